@@ -1,0 +1,1 @@
+//! A mock BeamNG.tech simulator server

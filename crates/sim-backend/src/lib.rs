@@ -1,0 +1,1 @@
+//! Answers BeamNG.tech requests from the simulation

@@ -1,0 +1,72 @@
+//! The seam between the server, which owns sockets and the clock, and whatever answers requests.
+
+use crate::{Dialect, Failure, Notice, Reply, Request};
+
+/// A backend's own number for a vehicle.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VehicleKey(pub u32);
+
+/// The port on which a request arrived.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Origin {
+    /// A game-engine port.
+    Ge,
+    /// That vehicle's port.
+    Vehicle(VehicleKey),
+}
+
+/// A request, with what is known of its sender.
+#[derive(Debug, Clone, Copy)]
+pub struct Call<'a> {
+    /// The request.
+    pub request: &'a Request,
+    /// Where it arrived.
+    pub origin: Origin,
+    /// What its client expects.
+    pub dialect: &'a Dialect,
+}
+
+/// How a backend wants the wall clock turned into frames.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Pace {
+    /// Whether frames run without being asked for.
+    pub running: bool,
+    /// Frames per second of wall time, at `--speed 1`.
+    pub frames_per_s: f64,
+}
+
+/// Answers requests. It opens no socket and reads no clock, and one task owns it.
+pub trait Backend: Send {
+    /// The replies to a request: usually one, sometimes none or two.
+    fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply>;
+
+    /// The pace at which [`Backend::run_frame`] is to be called.
+    fn pace(&self) -> Pace;
+
+    /// Advances time by one frame.
+    fn run_frame(&mut self);
+
+    /// Returns to the state at start-up, as a restarted game does. All vehicle ports are closed by then.
+    fn restart(&mut self);
+}
+
+/// The effects that a backend can ask of the server while it handles a request.
+pub trait Host {
+    /// Owns up to an invention. Under `--strict` this fails, so call it before changing anything.
+    fn notice(&mut self, notice: Notice) -> Result<(), Failure>;
+
+    /// The port on which that vehicle listens from now on; the same one when asked again.
+    fn open_vehicle_port(&mut self, vehicle: VehicleKey, name: &str) -> Result<u16, Failure>;
+
+    /// The port that a client may dial for that vehicle without asking first, if there is one.
+    fn listed_vehicle_port(&self, vehicle: VehicleKey) -> Option<u16>;
+
+    /// Closes that vehicle's port and sockets, if it has any.
+    fn close_vehicle_port(&mut self, vehicle: VehicleKey);
+
+    /// Runs that many frames, paused or not. The replies to this request wait for them.
+    fn step(&mut self, frames: u32);
+
+    /// Ends this run of the game once the replies to this request are sent.
+    fn quit(&mut self) -> Result<(), Failure>;
+}

@@ -1,0 +1,142 @@
+//! Every request type, with its port, its replies and how far the simulation supports it.
+//!
+//! The table itself is `catalogue.txt`.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use crate::{Dialect, Origin, Reply, Request, Table};
+
+/// Where the game takes a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Port {
+    /// On the game-engine port.
+    Ge,
+    /// On a vehicle's port.
+    Vehicle,
+    /// On either.
+    Both,
+}
+
+impl Port {
+    /// Whether a request for this port may come from `origin`.
+    pub fn admits(self, origin: Origin) -> bool {
+        self == Self::Both || (self == Self::Ge) == (origin == Origin::Ge)
+    }
+}
+
+/// How far the simulation supports a request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Support {
+    /// It acts on the world, or reads it.
+    Modelled,
+    /// What it sets can be read back.
+    Stored,
+    /// It has no effect that the game's protocol shows either.
+    Acknowledged,
+    /// It gets the game's "not handled" error.
+    Refused,
+}
+
+/// The reply to a request that succeeds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ReplyKind {
+    /// There is none.
+    Silent,
+    /// It has no `type`.
+    Untyped,
+    /// It has this `type`.
+    Typed(&'static str),
+}
+
+/// One row of the catalogue.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Entry {
+    /// The request's `type`.
+    pub request: &'static str,
+    /// The field whose presence selects this row, for types that have two.
+    pub when_set: Option<&'static str>,
+    /// Where the game takes it.
+    pub port: Port,
+    /// How far the simulation supports it.
+    pub support: Support,
+    /// Its reply.
+    pub reply: ReplyKind,
+    /// The further ack of dialects with [`Dialect::second_acks`].
+    pub second_ack: Option<&'static str>,
+}
+
+impl Entry {
+    /// The `type` of each reply that a client of that dialect waits for, in order.
+    pub fn reply_kinds(&self, dialect: &Dialect) -> impl Iterator<Item = ReplyKind> + use<> {
+        // Games up to 0.33 send no ack here. A surplus one is harmless unless replies are paired by order.
+        let unawaited = dialect.pairs_by_order && self.request == "SetLicensePlate";
+        let first = Some(self.reply).filter(|reply| *reply != ReplyKind::Silent && !unawaited);
+        first.into_iter().chain(self.second_ack.filter(|_| dialect.second_acks).map(ReplyKind::Typed))
+    }
+
+    /// The replies that carry `results` to a client of that dialect.
+    pub fn replies(&self, mut results: Table, dialect: &Dialect) -> Vec<Reply> {
+        let reply = |kind| match (kind, std::mem::take(&mut results)) {
+            (ReplyKind::Typed(kind), results) => Reply::new(kind, results),
+            (_, results) => Reply(results),
+        };
+        self.reply_kinds(dialect).map(reply).collect()
+    }
+
+    fn parse(line: &'static str) -> Option<Self> {
+        let mut columns = line.split_whitespace();
+        let name = columns.next()?;
+        let (request, when_set) = name.split_once('?').map_or((name, None), |(request, field)| (request, Some(field)));
+        let port = match columns.next()? {
+            "ge" => Port::Ge,
+            "vehicle" => Port::Vehicle,
+            "both" => Port::Both,
+            _ => return None,
+        };
+        let support = match columns.next()? {
+            "modelled" => Support::Modelled,
+            "stored" => Support::Stored,
+            "acknowledged" => Support::Acknowledged,
+            "refused" => Support::Refused,
+            _ => return None,
+        };
+        let reply = match columns.next()? {
+            "-" => ReplyKind::Silent,
+            "untyped" => ReplyKind::Untyped,
+            kind => ReplyKind::Typed(kind),
+        };
+        Some(Self { request, when_set, port, support, reply, second_ack: columns.next() })
+    }
+}
+
+static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    let rows = include_str!("catalogue.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    rows.map(|line| Entry::parse(line).expect("every test reads this table, so its rows are well formed")).collect()
+});
+
+static BY_TYPE: LazyLock<HashMap<&str, &[Entry]>> = LazyLock::new(|| {
+    ENTRIES.chunk_by(|one, next| one.request == next.request).map(|rows| (rows[0].request, rows)).collect()
+});
+
+/// All rows, by family.
+pub fn entries() -> &'static [Entry] {
+    &ENTRIES
+}
+
+/// The row for a request, if its type is known.
+pub fn lookup(request: &Request) -> Option<&'static Entry> {
+    let rows = BY_TYPE.get(request.kind()?)?;
+    rows.iter().find(|row| row.when_set.is_none_or(|field| request.0[field].is_truthy()))
+}
+
+/// The port for which a request is meant, as far as its type and fields tell.
+pub fn intended_port(request: &Request) -> Port {
+    if request.kind() == Some("SensorRequest") {
+        // Clients name the vehicle only in what they ask of the game engine.
+        let sensors = request.0["sensors"].as_table().map_or(&[][..], Table::entries);
+        let names_vehicle = sensors.iter().any(|(_, sensor)| sensor["vehicle"].is_truthy());
+        return if names_vehicle { Port::Ge } else { Port::Vehicle };
+    }
+    lookup(request).map_or(Port::Both, |entry| entry.port)
+}

@@ -1,0 +1,86 @@
+//! Everything that differs between client versions. No other code compares versions.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::{Framing, Request};
+
+/// A protocol version such as `v1.27`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ProtocolVersion {
+    major: u16,
+    minor: u16,
+}
+
+impl ProtocolVersion {
+    /// That of BeamNGpy 1.21 to 1.24.
+    pub const OLDEST: Self = Self::v1(19);
+    /// That of BeamNGpy 1.36.
+    pub const NEWEST: Self = Self::v1(27);
+
+    const fn v1(minor: u16) -> Self {
+        Self { major: 1, minor }
+    }
+}
+
+impl FromStr for ProtocolVersion {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts = text.strip_prefix('v').and_then(|numbers| numbers.split_once('.'));
+        parts
+            .and_then(|(major, minor)| Some(Self { major: major.parse().ok()?, minor: minor.parse().ok()? }))
+            .ok_or_else(|| format!("a protocol version looks like {}", Self::NEWEST))
+    }
+}
+
+impl fmt::Display for ProtocolVersion {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "v{}.{}", self.major, self.minor)
+    }
+}
+
+/// What one connection's client expects.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Dialect {
+    /// The version that `Hello` reports.
+    pub version: ProtocolVersion,
+    /// Text leaves as str and whole numbers as integers, because the client converts neither.
+    pub plain_values: bool,
+    /// Replies are paired with requests by order alone, so one that is not awaited does harm.
+    pub pairs_by_order: bool,
+    /// Sensor queries are followed by a second reply.
+    pub second_acks: bool,
+    /// `[]` in place of an empty map of vehicles breaks the client.
+    pub needs_empty_maps: bool,
+}
+
+impl Default for Dialect {
+    fn default() -> Self {
+        Self::of(ProtocolVersion::NEWEST, Framing::Binary)
+    }
+}
+
+impl Dialect {
+    /// The dialect of a client with that version and framing.
+    pub fn of(version: ProtocolVersion, framing: Framing) -> Self {
+        let ascii = framing == Framing::Ascii;
+        Self {
+            version,
+            plain_values: ascii,
+            pairs_by_order: version <= ProtocolVersion::OLDEST,
+            second_acks: !ascii && version <= ProtocolVersion::v1(21),
+            needs_empty_maps: version <= ProtocolVersion::v1(21),
+        }
+    }
+
+    /// The dialect once `request` has arrived. `insisted` is the version of a server that plays one game release.
+    pub fn after(self, request: &Request, framing: Framing, insisted: Option<ProtocolVersion>) -> Self {
+        let announced = || request.announced_version()?.parse().ok();
+        let implied = match framing {
+            Framing::Ascii => ProtocolVersion::OLDEST,
+            Framing::Binary => self.version,
+        };
+        Self::of(insisted.or_else(announced).unwrap_or(implied), framing)
+    }
+}

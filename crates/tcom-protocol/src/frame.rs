@@ -1,0 +1,97 @@
+//! The length prefix around each message.
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use tokio_util::codec::{Decoder, Encoder};
+
+/// The largest payload that is accepted.
+pub const MAX_FRAME_BYTES: usize = 64 << 20;
+
+/// How a connection writes the length of a message.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Framing {
+    /// Four bytes, big-endian.
+    #[default]
+    Binary,
+    /// Sixteen decimal digits, used by BeamNGpy up to 1.23.
+    Ascii,
+}
+
+impl Framing {
+    fn prefix_bytes(self) -> usize {
+        match self {
+            Self::Binary => 4,
+            Self::Ascii => 16,
+        }
+    }
+}
+
+/// One message, still encoded.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Frame {
+    /// The form of its length prefix.
+    pub framing: Framing,
+    /// What follows the prefix.
+    pub payload: Bytes,
+}
+
+/// Why a byte stream cannot be read any further.
+#[derive(Debug, thiserror::Error)]
+pub enum FrameError {
+    /// The prefix announces more than [`MAX_FRAME_BYTES`].
+    #[error("A frame of {0} bytes is over the limit of {MAX_FRAME_BYTES}. Does the client speak BeamNG's protocol?")]
+    TooLarge(u64),
+    /// A sixteen-digit prefix holds something else.
+    #[error("The length of a frame is not 16 decimal digits.")]
+    NotDigits,
+    /// The transport failed, or ended in the middle of a frame.
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+/// Cuts a byte stream into frames. The first four bytes decide the framing for good.
+#[derive(Debug, Default)]
+pub struct FrameCodec {
+    framing: Option<Framing>,
+}
+
+impl Decoder for FrameCodec {
+    type Item = Frame;
+    type Error = FrameError;
+
+    fn decode(&mut self, input: &mut BytesMut) -> Result<Option<Frame>, FrameError> {
+        let Some(&start) = input.first_chunk::<4>() else { return Ok(None) };
+        let framing = *self.framing.get_or_insert(if &start == b"0000" { Framing::Ascii } else { Framing::Binary });
+        let Some(prefix) = input.get(..framing.prefix_bytes()) else { return Ok(None) };
+        let length = match framing {
+            Framing::Binary => u64::from(u32::from_be_bytes(start)),
+            Framing::Ascii if prefix.iter().all(u8::is_ascii_digit) => {
+                prefix.iter().fold(0, |length, digit| length * 10 + u64::from(digit - b'0'))
+            }
+            Framing::Ascii => return Err(FrameError::NotDigits),
+        };
+        if length > MAX_FRAME_BYTES as u64 {
+            return Err(FrameError::TooLarge(length));
+        }
+        // The buffer grows with what arrives, so a bare prefix costs no memory.
+        if input.len() < prefix.len() + length as usize {
+            return Ok(None);
+        }
+        input.advance(framing.prefix_bytes());
+        Ok(Some(Frame { framing, payload: input.split_to(length as usize).freeze() }))
+    }
+}
+
+impl Encoder<Frame> for FrameCodec {
+    type Error = FrameError;
+
+    fn encode(&mut self, Frame { framing, payload }: Frame, output: &mut BytesMut) -> Result<(), FrameError> {
+        let length = u32::try_from(payload.len()).map_err(|_| FrameError::TooLarge(payload.len() as u64))?;
+        output.reserve(framing.prefix_bytes() + payload.len());
+        match framing {
+            Framing::Binary => output.put_u32(length),
+            Framing::Ascii => output.put_slice(format!("{length:016}").as_bytes()),
+        }
+        output.put_slice(&payload);
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! Notices: how the mock owns up to inventing or ignoring something.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// What a notice is about. Users exempt kinds from `--strict` by these names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NoticeKind {
+    /// A level without a data file.
+    Level,
+    /// A vehicle model without a data file.
+    Model,
+    /// A part configuration that the model's data file lacks.
+    Config,
+    /// A scene object that is left out of the world.
+    Object,
+    /// A vehicle placed deep under the ground.
+    Ground,
+    /// A sensor type that gives no reading.
+    Sensor,
+    /// A request, or a part of one, that is not served.
+    Message,
+    /// A `Quit` that cut other clients off.
+    Quit,
+    /// A bug in the mock.
+    Internal,
+}
+
+impl NoticeKind {
+    const NAMES: [(Self, &str); 9] = [
+        (Self::Level, "level"),
+        (Self::Model, "model"),
+        (Self::Config, "config"),
+        (Self::Object, "object"),
+        (Self::Ground, "ground"),
+        (Self::Sensor, "sensor"),
+        (Self::Message, "message"),
+        (Self::Quit, "quit"),
+        (Self::Internal, "internal"),
+    ];
+}
+
+impl fmt::Display for NoticeKind {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        Self::NAMES.iter().filter(|(kind, _)| kind == self).try_for_each(|(_, name)| out.write_str(name))
+    }
+}
+
+impl FromStr for NoticeKind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = Self::NAMES.iter().find(|(_, name)| name.eq_ignore_ascii_case(text.trim()));
+        found
+            .map(|(kind, _)| *kind)
+            .ok_or_else(|| format!("the kinds of notice are {}", Self::NAMES.map(|(_, name)| name).join(", ")))
+    }
+}
+
+/// Something that the mock invented or ignored, and that the client may rely on.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Notice {
+    /// What it is about.
+    pub kind: NoticeKind,
+    /// One printable line that names the thing.
+    pub message: String,
+}
+
+impl Notice {
+    /// A notice whose message may quote the client.
+    pub fn new(kind: NoticeKind, message: impl AsRef<str>) -> Self {
+        Self { kind, message: printable(message.as_ref()) }
+    }
+}
+
+/// Makes a client's text fit for a log: one line, no terminal escapes, and cut short if long.
+pub fn printable(text: &str) -> String {
+    const MAX_CHARS: usize = 600;
+    let mut line = String::new();
+    let mut chars = text.chars();
+    for next in chars.by_ref().take(MAX_CHARS) {
+        match next {
+            '"' | '\'' | '\\' => line.push(next),
+            _ => line.extend(next.escape_debug()),
+        }
+    }
+    if chars.next().is_some() {
+        line.push_str("...");
+    }
+    line
+}

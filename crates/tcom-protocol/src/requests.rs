@@ -1,0 +1,277 @@
+//! The arguments of requests, under the names and in the units that the game uses.
+//!
+//! Each struct is named after its request's `type`. Unknown keys are ignored, as in the game.
+#![allow(missing_docs, reason = "the fields are the protocol's own")]
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{self, Deserializer, IgnoredAny, Visitor};
+
+/// A scene object as a request names it: every look-up by name also takes the id.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum NameOrId<'a> {
+    Name(&'a str),
+    Id(f64),
+}
+
+impl fmt::Display for NameOrId<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Name(name) => out.write_str(name),
+            Self::Id(id) => write!(out, "{id}"),
+        }
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for NameOrId<'a> {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        struct Either;
+        impl<'de> Visitor<'de> for Either {
+            type Value = NameOrId<'de>;
+
+            fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+                out.write_str("a name or an id")
+            }
+
+            fn visit_borrowed_str<E>(self, name: &'de str) -> Result<Self::Value, E> {
+                Ok(NameOrId::Name(name))
+            }
+
+            fn visit_f64<E>(self, id: f64) -> Result<Self::Value, E> {
+                Ok(NameOrId::Id(id))
+            }
+        }
+        source.deserialize_any(Either)
+    }
+}
+
+/// A number from `MIN` to `MAX`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Within<const MIN: i64, const MAX: i64>(pub f64);
+
+impl<'de, const MIN: i64, const MAX: i64> Deserialize<'de> for Within<MIN, MAX> {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let number = f64::deserialize(source)?;
+        if (MIN as f64..=MAX as f64).contains(&number) {
+            return Ok(Self(number));
+        }
+        Err(de::Error::custom(format_args!("must be from {MIN} to {MAX}, not {number:?}")))
+    }
+}
+
+/// A whole number from `MIN` to `MAX`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Count<const MIN: u32, const MAX: u32>(pub u32);
+
+impl<'de, const MIN: u32, const MAX: u32> Deserialize<'de> for Count<MIN, MAX> {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let number = i64::deserialize(source)?;
+        let count = u32::try_from(number).ok().filter(|count| (MIN..=MAX).contains(count));
+        count.map(Self).ok_or_else(|| de::Error::custom(format_args!("must be from {MIN} to {MAX}, not {number}")))
+    }
+}
+
+/// A part configuration: the path of a `.pc` file, a Lua table as text, or a table.
+#[derive(Debug, Deserialize)]
+#[serde(untagged)]
+pub enum PartConfig<'a> {
+    Text(&'a str),
+    Table(IgnoredAny),
+}
+
+// System and time
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct GetSystemInfo {
+    pub os: bool,
+    pub cpu: bool,
+    pub gpu: bool,
+    pub power: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Step {
+    pub count: Count<1, 1_000_000>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetPhysicsDeterministic {
+    pub speed_factor: Option<Within<-100, 100>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct FpsLimit {
+    pub fps: Within<1, 10_000>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SetGravity {
+    pub gravity: Within<-1000, 1000>,
+}
+
+// Levels and scenarios
+
+#[derive(Debug, Deserialize)]
+pub struct GetScenarios<'a> {
+    #[serde(borrow)]
+    pub levels: Option<Vec<&'a str>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct CreateScenario<'a> {
+    pub name: Option<&'a str>,
+    pub level: Option<&'a str>,
+    pub prefab: Option<&'a str>,
+    pub info: Option<BTreeMap<&'a str, IgnoredAny>>,
+    #[serde(default)]
+    pub json: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct DeleteScenario<'a> {
+    pub path: &'a str,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct LoadScenario<'a> {
+    pub path: Option<&'a str>,
+}
+
+// Vehicles, from outside
+
+/// The arguments of any request that only names a vehicle.
+#[derive(Debug, Deserialize)]
+pub struct Vid<'a> {
+    #[serde(borrow)]
+    pub vid: NameOrId<'a>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SpawnVehicle<'a> {
+    pub name: &'a str,
+    pub model: &'a str,
+    #[serde(rename = "partConfig")]
+    pub part_config: Option<PartConfig<'a>>,
+    #[serde(rename = "licenseText")]
+    pub license_text: Option<&'a str>,
+    pub color: Option<&'a str>,
+    #[serde(default)]
+    pub replace: bool,
+    pub replace_vid: Option<NameOrId<'a>>,
+}
+
+/// Where a `SpawnVehicle` puts a vehicle that replaces no other.
+#[derive(Debug, Deserialize)]
+pub struct SpawnPlacement {
+    pub pos: [f64; 3],
+    pub rot: Option<[f64; 4]>,
+    /// What clients up to 1.35 call `safe_spawn`.
+    pub cling: Option<bool>,
+    pub safe_spawn: Option<bool>,
+}
+
+/// Also the arguments of `WaitForVehicleReconnect`.
+#[derive(Debug, Deserialize)]
+pub struct WaitForSpawn<'a> {
+    #[serde(borrow)]
+    pub name: NameOrId<'a>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct StartVehicleConnection<'a> {
+    #[serde(borrow)]
+    pub vid: NameOrId<'a>,
+    #[serde(default)]
+    pub exts: Vec<&'a str>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct GetCurrentVehicles {
+    pub include_config: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Teleport<'a> {
+    #[serde(borrow)]
+    pub vehicle: NameOrId<'a>,
+    pub pos: [f64; 3],
+    pub rot: Option<[f64; 4]>,
+    pub reset: Option<bool>,
+    #[serde(default)]
+    pub safe_spawn: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct UpdateScenario<'a> {
+    #[serde(borrow)]
+    pub vehicles: Vec<NameOrId<'a>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SetLicensePlate<'a> {
+    #[serde(borrow)]
+    pub vid: NameOrId<'a>,
+    pub text: &'a str,
+}
+
+// Driving and body
+
+#[derive(Debug, Deserialize)]
+pub struct Control {
+    pub steering: Option<f64>,
+    pub throttle: Option<f64>,
+    pub brake: Option<f64>,
+    pub parkingbrake: Option<f64>,
+    pub clutch: Option<f64>,
+    pub gear: Option<i64>,
+    #[serde(default)]
+    pub is_adas: bool,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SetShiftMode {
+    pub mode: i64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetLights {
+    pub left_signal: Option<bool>,
+    pub right_signal: Option<bool>,
+    pub hazard_signal: Option<bool>,
+    pub head_lights: Option<Count<0, 2>>,
+    pub fog_lights: Option<Count<0, 2>>,
+    pub light_bar: Option<Count<0, 2>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SetColor {
+    pub r: f64,
+    pub g: f64,
+    pub b: f64,
+    pub a: f64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SetVelocity {
+    pub velocity: Within<-1000, 1000>,
+    pub dt: Option<Within<0, 1_000_000>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SensorRequest<'a> {
+    /// By the user's own name for each sensor.
+    #[serde(borrow)]
+    pub sensors: BTreeMap<&'a str, SensorQuery<'a>>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct SensorQuery<'a> {
+    #[serde(rename = "type")]
+    pub kind: &'a str,
+}

@@ -1,0 +1,190 @@
+//! Values as the game's Lua sees them: one number type, one string type, and tables.
+
+use std::borrow::Cow;
+
+/// A value in a request or a reply.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Value {
+    /// No value. A [`Table`] never holds one.
+    Nil,
+    /// True or false.
+    Bool(bool),
+    /// Any number: the game cannot tell integers from floats.
+    Number(f64),
+    /// A string that is valid UTF-8, whether it travels as str or as bin.
+    Text(Cow<'static, str>),
+    /// Any other string.
+    Binary(Vec<u8>),
+    /// An array.
+    List(Vec<Value>),
+    /// A map. An empty one leaves as an empty array, as it does from the game.
+    Table(Table),
+    /// An empty map that leaves as a map, for the few places where `[]` breaks a client.
+    EmptyMap,
+}
+
+impl Value {
+    /// The text, if this is one.
+    pub fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    /// The number, if this is one.
+    pub fn as_number(&self) -> Option<f64> {
+        if let Self::Number(number) = self { Some(*number) } else { None }
+    }
+
+    /// The table, if this is one.
+    pub fn as_table(&self) -> Option<&Table> {
+        if let Self::Table(table) = self { Some(table) } else { None }
+    }
+
+    /// The items, if this is a list.
+    pub fn as_list(&self) -> Option<&[Value]> {
+        if let Self::List(items) = self { Some(items) } else { None }
+    }
+
+    /// Lua's truth: only nil and false are false, so `0` and `""` are true.
+    pub fn is_truthy(&self) -> bool {
+        !matches!(self, Self::Nil | Self::Bool(false))
+    }
+
+    /// 1.0 or 0.0, the form of most on/off readings.
+    pub fn flag(on: bool) -> Self {
+        Self::Number(f64::from(u8::from(on)))
+    }
+}
+
+/// Looks a key up; a missing one is nil, as in Lua.
+impl std::ops::Index<&str> for Value {
+    type Output = Value;
+
+    fn index(&self, key: &str) -> &Value {
+        self.as_table().map_or(&Value::Nil, |table| &table[key])
+    }
+}
+
+/// A map that keeps its order, so that equal replies are equal bytes.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Table(Vec<(Value, Value)>);
+
+impl Table {
+    /// An empty table with room for `entries`.
+    pub fn with_capacity(entries: usize) -> Self {
+        Self(Vec::with_capacity(entries))
+    }
+
+    /// Appends an entry without looking for an earlier one of that key. A nil value is left out.
+    pub fn push(&mut self, key: impl Into<Value>, value: impl Into<Value>) {
+        let value = value.into();
+        if !matches!(value, Value::Nil) {
+            self.0.push((key.into(), value));
+        }
+    }
+
+    /// Replaces the value under `key`; nil removes it.
+    pub fn set(&mut self, key: &'static str, value: impl Into<Value>) {
+        self.0.retain(|(other, _)| other.as_text() != Some(key));
+        self.push(key, value);
+    }
+
+    /// The value under `key`. Of two equal keys the later wins, as in Lua.
+    pub fn get(&self, key: &str) -> Option<&Value> {
+        self.0.iter().rev().find(|(other, _)| other.as_text() == Some(key)).map(|(_, value)| value)
+    }
+
+    /// The entries, in order.
+    pub fn entries(&self) -> &[(Value, Value)] {
+        &self.0
+    }
+
+    /// Whether there is no entry.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// Looks a key up; a missing one is nil, as in Lua.
+impl std::ops::Index<&str> for Table {
+    type Output = Value;
+
+    fn index(&self, key: &str) -> &Value {
+        self.get(key).unwrap_or(&Value::Nil)
+    }
+}
+
+impl<K: Into<Value>, V: Into<Value>> Extend<(K, V)> for Table {
+    fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
+        let entries = entries.into_iter();
+        self.0.reserve(entries.size_hint().0);
+        entries.for_each(|(key, value)| self.push(key, value));
+    }
+}
+
+impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Table {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let mut table = Self::default();
+        table.extend(entries);
+        table
+    }
+}
+
+impl IntoIterator for Table {
+    type Item = (Value, Value);
+    type IntoIter = std::vec::IntoIter<(Value, Value)>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
+/// Builds a [`Table`] from `key => value` pairs. A `None` value leaves its key out.
+#[macro_export]
+macro_rules! table {
+    () => { $crate::Table::default() };
+    ($($key:expr => $value:expr),+ $(,)?) => {
+        $crate::Table::from_iter([$(($crate::Value::from($key), $crate::Value::from($value))),+])
+    };
+}
+
+macro_rules! value_from {
+    ($($source:ty => |$name:ident| $value:expr;)+) => {$(
+        impl From<$source> for Value {
+            fn from($name: $source) -> Self {
+                $value
+            }
+        }
+    )+};
+}
+
+value_from! {
+    bool => |flag| Value::Bool(flag);
+    f64 => |number| Value::Number(number);
+    u8 => |number| Value::Number(number.into());
+    u16 => |number| Value::Number(number.into());
+    u32 => |number| Value::Number(number.into());
+    i32 => |number| Value::Number(number.into());
+    &'static str => |text| Value::Text(text.into());
+    String => |text| Value::Text(text.into());
+    &String => |text| Value::Text(text.clone().into());
+    Table => |table| Value::Table(table);
+    Vec<Value> => |items| Value::List(items);
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Nil, Into::into)
+    }
+}
+
+impl<T: Into<Value>, const N: usize> From<[T; N]> for Value {
+    fn from(items: [T; N]) -> Self {
+        items.into_iter().collect()
+    }
+}
+
+impl<T: Into<Value>> FromIterator<T> for Value {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self::List(items.into_iter().map(Into::into).collect())
+    }
+}

@@ -1,0 +1,1 @@
+//! Listeners and the clock in front of a backend
