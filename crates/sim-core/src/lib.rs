@@ -1,1 +1,17 @@
-//! A small, repeatable driving simulation
+//! A small, repeatable driving simulation.
+//!
+//! This crate knows nothing of MessagePack, tokio, files or the wall clock. Units are SI unless a name says
+//! otherwise. The world is right-handed with Z up; a vehicle's own axes are +X left, +Y backwards and +Z up.
+
+mod ground;
+mod math;
+mod pose;
+mod spec;
+pub mod vehicle;
+mod world;
+
+pub use ground::Ground;
+pub use pose::{Pose, WORLD_EXTENT_M};
+pub use spec::{Drive, Fuel, GearboxKind, SpecError, VehicleSpec};
+pub use vehicle::Vehicle;
+pub use world::{DEFAULT_GRAVITY_MPS2, Placement, VehicleId, World};

@@ -1,0 +1,42 @@
+//! Where something is and how it is turned.
+
+use glam::{DQuat, DVec3};
+
+/// How far from the origin anything may be placed, along each axis.
+pub const WORLD_EXTENT_M: f64 = 1e7;
+
+/// A position and an orientation.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Pose {
+    /// In the world.
+    pub position: DVec3,
+    /// Turns the body's axes into the world's. Of unit length.
+    pub rotation: DQuat,
+}
+
+impl Pose {
+    /// At `position`, facing -Y.
+    pub fn at(position: DVec3) -> Self {
+        Self { position, rotation: DQuat::IDENTITY }
+    }
+
+    /// The way the body faces.
+    pub fn forward(&self) -> DVec3 {
+        self.rotation * DVec3::NEG_Y
+    }
+
+    /// The body's left.
+    pub fn left(&self) -> DVec3 {
+        self.rotation * DVec3::X
+    }
+
+    /// The body's up.
+    pub fn up(&self) -> DVec3 {
+        self.rotation * DVec3::Z
+    }
+
+    /// The world position of a point on the body.
+    pub fn to_world(&self, body_point: DVec3) -> DVec3 {
+        self.position + self.rotation * body_point
+    }
+}

@@ -1,0 +1,298 @@
+//! The figures that make one vehicle differ from another.
+
+use glam::DVec3;
+use serde::Deserialize;
+
+use crate::math::RAD_PER_S_PER_RPM;
+use crate::vehicle::Lever;
+
+/// The driven axles.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Drive {
+    /// The front wheels.
+    Front,
+    /// The rear wheels.
+    Rear,
+    /// All wheels.
+    All,
+    /// None: a prop or a trailer.
+    None,
+}
+
+/// What the engine runs on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fuel {
+    /// Petrol, in litres.
+    Petrol,
+    /// Diesel, in litres.
+    Diesel,
+    /// A battery, in kilowatt hours.
+    Electric,
+}
+
+/// How the engine is coupled to the wheels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GearboxKind {
+    /// The driver picks a ratio. The clutch works by itself.
+    Manual,
+    /// A lever and a torque converter.
+    Automatic,
+    /// A lever and clutches, so no creeping.
+    DualClutch,
+}
+
+/// One configuration of a vehicle. The fields are the keys of a vehicle file; the defaults are a mid-size saloon.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct VehicleSpec {
+    /// With a full tank.
+    pub mass_kg: f64,
+    /// Of the bounding box.
+    pub length_m: f64,
+    /// Of the bounding box.
+    pub width_m: f64,
+    /// From the ground to the roof.
+    pub height_m: f64,
+    /// From axle to axle.
+    pub wheelbase_m: f64,
+    /// The share of the weight that the front axle carries at rest.
+    pub front_weight_share: f64,
+    /// How far the point that is reported as the position lies behind the front end, as a share of the length.
+    pub reference_behind_front_share: f64,
+    /// How far that point lies right of the centre line.
+    pub reference_right_m: f64,
+    /// How far that point rests above the ground.
+    pub reference_height_m: f64,
+    /// Of the driven wheels.
+    pub tyre_radius_m: f64,
+    /// The tyres' coefficient of friction.
+    pub grip: f64,
+    /// The drag coefficient times the frontal area.
+    pub drag_area_m2: f64,
+    /// The steering wheel's travel each way.
+    pub steering_wheel_lock_deg: f64,
+    /// The front wheels' angle at full lock.
+    pub road_wheel_lock_deg: f64,
+    /// The extra wheel angle, in radians, that each m/s² of cornering takes.
+    pub understeer_s2_per_m: f64,
+    /// The deceleration that a full brake pedal asks for, in g. Grip may allow less.
+    pub brake_g: f64,
+    /// Whether the wheels keep turning under a full brake.
+    pub abs: bool,
+    /// Whether there is traction and stability control.
+    pub esc: bool,
+    /// Whether the light bar has a siren.
+    pub siren: bool,
+    /// The driven axles.
+    pub drive: Drive,
+    /// What the engine runs on.
+    pub fuel: Fuel,
+    /// In the unit of [`Fuel`].
+    pub fuel_capacity: f64,
+    /// Full-throttle torque, as pairs of rpm and Nm.
+    pub torque_curve: Vec<[f64; 2]>,
+    /// Zero for an electric motor.
+    pub idle_rpm: f64,
+    /// Where the limiter cuts in.
+    pub max_rpm: f64,
+    /// Zero without a turbocharger.
+    pub max_boost_psi: f64,
+    /// How the engine is coupled to the wheels.
+    pub gearbox: GearboxKind,
+    /// The lever's positions in order, out of `PRNDS21M`. A manual gearbox has none.
+    pub lever: String,
+    /// The forward gears, from first up.
+    pub gear_ratios: Vec<f64>,
+    /// Without its sign.
+    pub reverse_ratio: f64,
+    /// Between the gearbox and the wheels.
+    pub final_drive: f64,
+    /// How long an upshift interrupts the drive.
+    pub shift_time_s: f64,
+}
+
+impl Default for VehicleSpec {
+    fn default() -> Self {
+        Self {
+            mass_kg: 1500.0,
+            length_m: 4.6,
+            width_m: 1.9,
+            height_m: 1.45,
+            wheelbase_m: 2.7,
+            front_weight_share: 0.52,
+            reference_behind_front_share: 0.45,
+            reference_right_m: 0.0,
+            reference_height_m: 0.2,
+            tyre_radius_m: 0.32,
+            grip: 1.0,
+            drag_area_m2: 0.7,
+            steering_wheel_lock_deg: 450.0,
+            road_wheel_lock_deg: 35.0,
+            understeer_s2_per_m: 0.003,
+            brake_g: 1.3,
+            abs: true,
+            esc: false,
+            siren: false,
+            drive: Drive::Rear,
+            fuel: Fuel::Petrol,
+            fuel_capacity: 50.0,
+            torque_curve: vec![[800.0, 140.0], [4000.0, 250.0], [6000.0, 220.0], [6500.0, 190.0]],
+            idle_rpm: 800.0,
+            max_rpm: 6500.0,
+            max_boost_psi: 0.0,
+            gearbox: GearboxKind::Automatic,
+            lever: "PRNDSM".to_owned(),
+            gear_ratios: vec![3.8, 2.2, 1.5, 1.15, 0.9, 0.72],
+            reverse_ratio: 3.4,
+            final_drive: 3.5,
+            shift_time_s: 0.3,
+        }
+    }
+}
+
+/// A figure that the model cannot work with.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SpecError {
+    /// The field's name.
+    pub key: &'static str,
+    /// What it must be.
+    pub requirement: String,
+}
+
+impl VehicleSpec {
+    /// Checks that the figures keep every later calculation finite.
+    pub fn validate(&self) -> Result<(), SpecError> {
+        let require = |holds: bool, key, requirement: &str| {
+            if holds { Ok(()) } else { Err(SpecError { key, requirement: requirement.to_owned() }) }
+        };
+        macro_rules! ranges {
+            ($($field:ident: $min:expr, $max:expr;)+) => {$(
+                let holds = ($min..=$max).contains(&self.$field);
+                require(holds, stringify!($field), &format!("from {} to {}", $min, $max))?;
+            )+};
+        }
+        ranges! {
+            mass_kg: 0.1, 1e6;
+            length_m: 0.05, 100.0;
+            width_m: 0.05, 100.0;
+            height_m: 0.05, 100.0;
+            wheelbase_m: 0.05, self.length_m;
+            front_weight_share: 0.1, 0.9;
+            reference_behind_front_share: 0.0, 1.0;
+            reference_right_m: -self.width_m, self.width_m;
+            reference_height_m: 0.0, self.height_m;
+            tyre_radius_m: 0.01, 5.0;
+            grip: 0.01, 5.0;
+            drag_area_m2: 0.001, 1000.0;
+            steering_wheel_lock_deg: 10.0, 2000.0;
+            road_wheel_lock_deg: 0.0, 70.0;
+            understeer_s2_per_m: 0.0, 0.1;
+            brake_g: 0.0, 10.0;
+            fuel_capacity: 0.1, 1e5;
+            max_rpm: 500.0, 30_000.0;
+            idle_rpm: 0.0, self.max_rpm / 3.0;
+            max_boost_psi: 0.0, 200.0;
+            reverse_ratio: 0.1, 100.0;
+            final_drive: 0.1, 100.0;
+            shift_time_s: 0.0, 5.0;
+        }
+        require(self.fuel == Fuel::Electric || self.idle_rpm >= 100.0, "idle_rpm", "at least 100 unless electric")?;
+
+        let plausible = |&[rpm, torque_nm]: &[f64; 2]| (0.0..=1e5).contains(&rpm) && (0.0..=1e5).contains(&torque_nm);
+        let curve = &self.torque_curve;
+        require(
+            curve.iter().all(plausible)
+                && curve.is_sorted_by(|one, next| one[0] < next[0])
+                && curve.iter().any(|[rpm, torque_nm]| rpm * torque_nm >= 1.0),
+            "torque_curve",
+            "pairs of rpm and Nm, from 0 to 100000, with rising rpm and some torque",
+        )?;
+        require(
+            (1..=24).contains(&self.gear_ratios.len())
+                && self.gear_ratios.iter().all(|ratio| (0.1..=100.0).contains(ratio))
+                && self.gear_ratios.is_sorted_by(|one, next| one > next),
+            "gear_ratios",
+            "1 to 24 falling ratios from 0.1 to 100",
+        )?;
+        require(
+            self.lever.chars().all(|letter| Lever::from_letter(letter).is_some())
+                && "RND".chars().all(|letter| self.lever.contains(letter)),
+            "lever",
+            "letters out of PRNDS21M, with R, N and D among them",
+        )
+    }
+
+    /// The number of forward gears.
+    pub fn top_gear(&self) -> i32 {
+        self.gear_ratios.len() as i32
+    }
+
+    /// Engine speed over road speed in a gear, in rad/m: negative in reverse, zero in neutral.
+    pub(crate) fn engine_rad_per_m(&self, gear: i32) -> f64 {
+        let ratio = match gear {
+            ..0 => -self.reverse_ratio,
+            0 => 0.0,
+            1.. => self.gear_ratios[gear as usize - 1],
+        };
+        ratio * self.final_drive / self.tyre_radius_m
+    }
+
+    /// The engine speed that a gear gives at a road speed.
+    pub(crate) fn rpm_in_gear(&self, gear: i32, speed_mps: f64) -> f64 {
+        self.engine_rad_per_m(gear) * speed_mps / RAD_PER_S_PER_RPM
+    }
+
+    /// The full-throttle torque at an engine speed. The curve is level beyond its ends.
+    pub(crate) fn full_torque_nm(&self, rpm: f64) -> f64 {
+        let curve = &self.torque_curve;
+        match curve.partition_point(|point| point[0] < rpm) {
+            0 => curve[0][1],
+            above if above == curve.len() => curve[above - 1][1],
+            above => {
+                let ([low_rpm, low_nm], [high_rpm, high_nm]) = (curve[above - 1], curve[above]);
+                low_nm + (high_nm - low_nm) * (rpm - low_rpm) / (high_rpm - low_rpm)
+            }
+        }
+    }
+
+    /// The highest torque on the curve.
+    pub(crate) fn peak_torque_nm(&self) -> f64 {
+        self.torque_curve.iter().map(|point| point[1]).fold(0.0, f64::max)
+    }
+
+    /// The point of the curve with the most power, as rpm and Nm.
+    pub(crate) fn peak_power_point(&self) -> [f64; 2] {
+        let stronger =
+            |best: [f64; 2], point: &[f64; 2]| if point[0] * point[1] > best[0] * best[1] { *point } else { best };
+        self.torque_curve.iter().fold([0.0, 0.0], stronger)
+    }
+
+    /// The height of the centre of gravity. A share of the roof's height is close enough for road vehicles.
+    pub(crate) fn cog_height_m(&self) -> f64 {
+        0.37 * self.height_m
+    }
+
+    /// How far the centre of gravity lies ahead of the rear axle.
+    pub(crate) fn cog_to_rear_axle_m(&self) -> f64 {
+        self.wheelbase_m * self.front_weight_share
+    }
+
+    /// The least and the greatest corner of the bounding box, from the centre of gravity along the body's axes.
+    pub(crate) fn hull_m(&self) -> (DVec3, DVec3) {
+        const FRONT_SHARE_OF_OVERHANG: f64 = 0.45;
+        let to_front_axle_m = self.wheelbase_m - self.cog_to_rear_axle_m();
+        let to_front_m = to_front_axle_m + FRONT_SHARE_OF_OVERHANG * (self.length_m - self.wheelbase_m);
+        let least = DVec3::new(-self.width_m / 2.0, -to_front_m, -self.cog_height_m());
+        (least, least + DVec3::new(self.width_m, self.length_m, self.height_m))
+    }
+
+    /// The reference point, from the centre of gravity along the body's axes.
+    pub(crate) fn reference_m(&self) -> DVec3 {
+        let (least, _) = self.hull_m();
+        let behind_front_m = self.reference_behind_front_share * self.length_m;
+        DVec3::new(-self.reference_right_m, least.y + behind_front_m, least.z + self.reference_height_m)
+    }
+}

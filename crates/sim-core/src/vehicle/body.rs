@@ -1,0 +1,157 @@
+//! The rigid body: gravity, air drag, and contact with the ground.
+
+use glam::{DQuat, DVec2, DVec3};
+
+use crate::{Ground, Pose, VehicleSpec};
+
+const AIR_DENSITY_KG_PER_M3: f64 = 1.2;
+/// A body that touches the ground rolls onto its wheels at this rate. There are no rollovers.
+const RIGHTING_RAD_PER_S: f64 = 3.0;
+/// The cosine of the largest tilt against the ground at which the wheels still carry the body.
+const UPRIGHT_COSINE: f64 = 0.99;
+/// A body placed in the ground comes up at this speed, as in the game.
+const SURFACING_MPS: f64 = 0.25;
+/// From this depth the game would let a body fall. Here it waits, and then comes up too.
+pub(crate) const DEEPLY_BURIED_M: f64 = 1.5;
+const SURFACING_DELAY_S: f64 = 0.5;
+
+/// Where the body is and how it moves.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Body {
+    /// Of the centre of gravity.
+    pub pose: Pose,
+    /// Of the centre of gravity, in the world.
+    pub velocity_mps: DVec3,
+    /// About the body's up axis; positive turns left.
+    pub yaw_rate_rad_per_s: f64,
+    /// The ground's normal, while the body touches it.
+    pub contact_normal: Option<DVec3>,
+    /// How long ago it was placed in the ground, until it is out.
+    buried_s: Option<f64>,
+}
+
+/// The plane through the ground under the wheels.
+struct Surface {
+    height_m: f64,
+    normal: DVec3,
+}
+
+impl Body {
+    /// At rest with its reference point at `pose`.
+    pub(super) fn new(spec: &VehicleSpec, pose: Pose, ground: &Ground) -> Self {
+        let pose = Pose { position: pose.to_world(-spec.reference_m()), ..pose };
+        let mut body =
+            Self { pose, velocity_mps: DVec3::ZERO, yaw_rate_rad_per_s: 0.0, contact_normal: None, buried_s: None };
+        let surface = body.surface(spec, ground);
+        let gap_m = body.pose.position.z - body.resting_height_m(spec, &surface);
+        body.contact_normal = Some(surface.normal).filter(|_| gap_m <= 1e-9);
+        body.buried_s = Some(0.0).filter(|_| gap_m < -1e-9);
+        body
+    }
+
+    /// The pose of the reference point that stands on its wheels at the same place and heading as `pose`.
+    pub(super) fn grounded(spec: &VehicleSpec, pose: Pose, ground: &Ground) -> Pose {
+        let heading = heading(&pose).extend(0.0);
+        let mut pose = pose;
+        // Tilting the body moves its wheels over the ground a little, so the plane is found twice.
+        for _ in 0..2 {
+            let up = Self::new(spec, pose, ground).surface(spec, ground).normal;
+            let back = -(heading - DVec3::Z * heading.dot(up) / up.z).normalize();
+            pose.rotation = DQuat::from_rotation_axes(back.cross(up), back, up).normalize();
+        }
+        let body = Self::new(spec, pose, ground);
+        pose.position.z += body.resting_height_m(spec, &body.surface(spec, ground)) - body.pose.position.z;
+        pose
+    }
+
+    /// The speed along the body's forward axis; negative when reversing.
+    pub fn forward_speed_mps(&self) -> f64 {
+        self.velocity_mps.dot(self.pose.forward())
+    }
+
+    /// Whether the wheels carry the body.
+    pub fn is_on_wheels(&self) -> bool {
+        self.contact_normal.is_some_and(|normal| normal.dot(self.pose.up()) > UPRIGHT_COSINE)
+    }
+
+    /// Applies the forces that act with or without ground.
+    pub(super) fn fly(&mut self, spec: &VehicleSpec, gravity_mps2: f64, dt_s: f64) {
+        let drag_per_m = 0.5 * AIR_DENSITY_KG_PER_M3 * spec.drag_area_m2 / spec.mass_kg;
+        self.velocity_mps /= 1.0 + drag_per_m * self.velocity_mps.length() * dt_s;
+        self.velocity_mps.z += gravity_mps2 * dt_s;
+        if let Some(normal) = self.contact_normal {
+            self.velocity_mps -= normal * self.velocity_mps.dot(normal).min(0.0);
+        }
+    }
+
+    /// Moves on for `dt_s`, and keeps out of the ground.
+    pub(super) fn travel(&mut self, spec: &VehicleSpec, ground: &Ground, gravity_mps2: f64, dt_s: f64) {
+        self.pose.position += self.velocity_mps * dt_s;
+        if self.yaw_rate_rad_per_s != 0.0 {
+            let turn = DQuat::from_rotation_z(self.yaw_rate_rad_per_s * dt_s);
+            self.pose.rotation = (self.pose.rotation * turn).normalize();
+        }
+
+        let surface = self.surface(spec, ground);
+        let gap_m = self.pose.position.z - self.resting_height_m(spec, &surface);
+        // A body on the ground follows it downwards as fast as gravity can pull, and no faster.
+        let reach_m = if self.contact_normal.is_some() { 1e-9 - gravity_mps2 * dt_s * dt_s } else { 0.0 };
+        if gap_m > reach_m.max(0.0) {
+            (self.contact_normal, self.buried_s) = (None, None);
+            return;
+        }
+        self.contact_normal = Some(surface.normal);
+        self.velocity_mps -= surface.normal * self.velocity_mps.dot(surface.normal);
+        self.right_itself(surface.normal, dt_s);
+        let resting_m = self.resting_height_m(spec, &surface);
+        self.pose.position.z = resting_m - self.depth_left_m(resting_m - self.pose.position.z, dt_s);
+    }
+
+    fn right_itself(&mut self, normal: DVec3, dt_s: f64) {
+        let up = self.pose.up();
+        let axis = up.cross(normal);
+        let tilt_rad = libm::atan2(axis.length(), up.dot(normal));
+        if tilt_rad > 1e-9 {
+            let axis = if axis.length() > 1e-9 { axis.normalize() } else { self.pose.forward() };
+            let turn = DQuat::from_axis_angle(axis, tilt_rad.min(RIGHTING_RAD_PER_S * dt_s));
+            self.pose.rotation = (turn * self.pose.rotation).normalize();
+        }
+    }
+
+    /// How deep the body stays in the ground. Only one that was placed there comes up gradually.
+    fn depth_left_m(&mut self, depth_m: f64, dt_s: f64) -> f64 {
+        let Some(buried_s) = self.buried_s else { return 0.0 };
+        let rising_mps = match buried_s < SURFACING_DELAY_S {
+            true if depth_m > DEEPLY_BURIED_M => 0.0,
+            true => SURFACING_MPS,
+            false => SURFACING_MPS + 5.0 * depth_m,
+        };
+        let left_m = (depth_m - rising_mps * dt_s).max(0.0);
+        self.buried_s = Some(buried_s + dt_s).filter(|_| left_m > 0.0);
+        left_m
+    }
+
+    fn surface(&self, spec: &VehicleSpec, ground: &Ground) -> Surface {
+        let heading = heading(&self.pose);
+        let (along, across) = (heading * spec.wheelbase_m / 2.0, heading.perp() * spec.width_m / 2.0);
+        let centre = self.pose.position.truncate();
+        let [front, rear, left, right] =
+            [along, -along, across, -across].map(|offset| ground.height_m(centre + offset));
+        let slope = heading * (front - rear) / spec.wheelbase_m + heading.perp() * (left - right) / spec.width_m;
+        Surface { height_m: (front + rear + left + right) / 4.0, normal: (-slope).extend(1.0).normalize() }
+    }
+
+    /// The height of the centre of gravity at which the lowest corner of the hull touches the surface.
+    fn resting_height_m(&self, spec: &VehicleSpec, surface: &Surface) -> f64 {
+        let (least, greatest) = spec.hull_m();
+        let down = self.pose.rotation.inverse() * -surface.normal;
+        surface.height_m + (down * least).max(down * greatest).element_sum() / surface.normal.z
+    }
+}
+
+/// The way a body faces, seen from above. One that stands on its nose faces the way it will when it comes down.
+fn heading(pose: &Pose) -> DVec2 {
+    let forward = pose.forward();
+    let level = if forward.z.abs() < 0.9999 { forward } else { pose.up() * -forward.z };
+    level.truncate().normalize()
+}

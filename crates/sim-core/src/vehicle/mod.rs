@@ -1,0 +1,207 @@
+//! One vehicle. Each step runs its parts in order: controls, gearbox, engine, tyres, body.
+
+mod body;
+mod controls;
+mod engine;
+mod gauges;
+mod gearbox;
+mod lights;
+mod tyres;
+
+use std::sync::Arc;
+
+use glam::DVec3;
+
+pub use body::Body;
+pub(crate) use body::DEEPLY_BURIED_M;
+pub use controls::{Controls, InputChange, Inputs};
+pub use engine::Engine;
+pub use gauges::Gauges;
+pub use gearbox::{Gearbox, Lever, Pedals, ShiftMode};
+pub use lights::{LightChange, Lights, Signal, Switches};
+pub use tyres::Tyres;
+
+use crate::{Ground, Pose, VehicleSpec};
+
+/// A longer frame is cut into equal steps. At this length 50 and 60 frames a second need one step each.
+const MAX_STEP_S: f64 = 0.0201;
+
+/// What tells one vehicle from another, apart from its figures.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Identity {
+    /// Unique in the world.
+    pub name: String,
+    /// The model that was asked for, even if a stand-in serves it.
+    pub model: String,
+    /// The part configuration that was asked for.
+    pub config: String,
+    /// The text on its plates.
+    pub license: Option<String>,
+    /// Red, green, blue and gloss.
+    pub paint: Option<[f64; 4]>,
+}
+
+/// A change of velocity, spread evenly over some time.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Push {
+    change_mps: DVec3,
+    left_s: f64,
+}
+
+/// A vehicle or a prop.
+#[derive(Debug, Clone, PartialEq)]
+#[allow(missing_docs, reason = "each part is documented on its type")]
+pub struct Vehicle {
+    pub identity: Identity,
+    pub spec: Arc<VehicleSpec>,
+    pub controls: Controls,
+    pub gearbox: Gearbox,
+    pub engine: Engine,
+    pub tyres: Tyres,
+    pub body: Body,
+    pub lights: Lights,
+    pub gauges: Gauges,
+    /// Held in place until its scenario starts. Inputs are stored meanwhile.
+    pub is_frozen: bool,
+    push: Option<Push>,
+}
+
+impl Vehicle {
+    pub(crate) fn new(
+        identity: Identity,
+        spec: Arc<VehicleSpec>,
+        pose: Pose,
+        ground: &Ground,
+        gravity_mps2: f64,
+    ) -> Self {
+        let mut vehicle = Self {
+            identity,
+            controls: Controls::default(),
+            gearbox: Gearbox::new(ShiftMode::default()),
+            engine: Engine::new(&spec),
+            tyres: Tyres::default(),
+            body: Body::new(&spec, pose, ground),
+            lights: Lights::default(),
+            gauges: Gauges::default(),
+            is_frozen: false,
+            push: None,
+            spec,
+        };
+        vehicle.gauges = Gauges::fresh(&vehicle, gravity_mps2);
+        vehicle
+    }
+
+    /// The pose nearest to `pose` in which a vehicle of that kind stands on its wheels.
+    pub(crate) fn grounded(spec: &VehicleSpec, pose: Pose, ground: &Ground) -> Pose {
+        Body::grounded(spec, pose, ground)
+    }
+
+    /// The pose of the reference point, which is the vehicle's position for all outside purposes.
+    pub fn pose(&self) -> Pose {
+        Pose { position: self.body.pose.to_world(self.spec.reference_m()), ..self.body.pose }
+    }
+
+    /// The velocity of the reference point.
+    pub fn velocity_mps(&self) -> DVec3 {
+        let turning_mps = (DVec3::Z * self.body.yaw_rate_rad_per_s).cross(self.spec.reference_m());
+        self.body.velocity_mps + self.body.pose.rotation * turning_mps
+    }
+
+    /// The middle of the front end.
+    pub fn front(&self) -> DVec3 {
+        let (least, _) = self.spec.hull_m();
+        self.body.pose.to_world(DVec3::new(0.0, least.y, least.z + 0.55 * self.spec.height_m))
+    }
+
+    /// The bounding box: at the front bottom right, top right, top left and bottom left, then the same at the rear.
+    pub fn corners(&self) -> [DVec3; 8] {
+        let (least, greatest) = self.spec.hull_m();
+        let ring = [(least.x, least.z), (least.x, greatest.z), (greatest.x, greatest.z), (greatest.x, least.z)];
+        std::array::from_fn(|corner| {
+            let (x, z) = ring[corner % 4];
+            self.body.pose.to_world(DVec3::new(x, if corner < 4 { least.y } else { greatest.y }, z))
+        })
+    }
+
+    /// The steering wheel's angle, positive to the left.
+    pub fn steering_wheel_deg(&self) -> f64 {
+        -self.controls.filtered.steering * self.spec.steering_wheel_lock_deg
+    }
+
+    /// What the engine and the brakes get.
+    pub fn pedals(&self) -> Pedals {
+        if self.is_frozen { Pedals { throttle: 0.0, brake: 1.0 } } else { self.gearbox.pedals }
+    }
+
+    /// The speed of the drive shaft; negative when reversing.
+    pub fn gearbox_output_rad_per_s(&self) -> f64 {
+        self.tyres.tread_speed_mps / self.spec.tyre_radius_m * self.spec.final_drive
+    }
+
+    /// Pushes for `duration_s` with the force that would bring a free body to `speed_mps` along its heading.
+    pub fn push_to_speed(&mut self, speed_mps: f64, duration_s: f64) {
+        let change_mps = self.body.pose.forward() * speed_mps - self.body.velocity_mps;
+        self.push = Some(Push { change_mps, left_s: duration_s }).filter(|_| duration_s > 0.0);
+    }
+
+    /// Moves it without stopping it: the velocity turns with the body.
+    pub(crate) fn move_to(&mut self, pose: Pose, ground: &Ground) {
+        let old = std::mem::replace(&mut self.body, Body::new(&self.spec, pose, ground));
+        self.body.velocity_mps = pose.rotation * (old.pose.rotation.inverse() * old.velocity_mps);
+        self.body.yaw_rate_rad_per_s = old.yaw_rate_rad_per_s;
+    }
+
+    /// Puts it at `pose` as new: stopped, refuelled and parked in neutral. Pedals, shift mode and lamps stay.
+    pub(crate) fn reset_at(&mut self, pose: Pose, ground: &Ground, gravity_mps2: f64) {
+        self.body = Body::new(&self.spec, pose, ground);
+        self.controls.reset();
+        self.gearbox.reset();
+        self.lights.reset();
+        self.engine = Engine::new(&self.spec);
+        self.tyres = Tyres::default();
+        self.push = None;
+        self.gauges = Gauges::fresh(self, gravity_mps2);
+    }
+
+    pub(crate) fn run_frame(&mut self, ground: &Ground, gravity_mps2: f64, frame_s: f64) {
+        let before_mps = self.body.velocity_mps;
+        let steps = (frame_s / MAX_STEP_S).ceil();
+        for _ in 0..steps as u32 {
+            self.step(ground, gravity_mps2, frame_s / steps);
+        }
+        let acceleration_mps2 = (self.body.velocity_mps - before_mps) / frame_s;
+        self.gauges = self.gauges.after_frame(self, acceleration_mps2, gravity_mps2, frame_s);
+    }
+
+    fn step(&mut self, ground: &Ground, gravity_mps2: f64, dt_s: f64) {
+        let spec = &*self.spec;
+        let speed_mps = self.body.forward_speed_mps();
+        self.controls.filter(spec, dt_s);
+        self.lights.update(self.steering_wheel_deg(), dt_s);
+        if !self.is_frozen {
+            self.gearbox.update(spec, &self.controls.filtered, speed_mps, dt_s);
+        }
+        let pedals = self.pedals();
+        if pedals.throttle > 0.0 {
+            self.controls.drive_off();
+        }
+
+        let inputs = self.controls.filtered;
+        let demand = tyres::Demand {
+            engine: self.engine.update(spec, &self.gearbox, inputs.clutch, speed_mps, dt_s),
+            steering: inputs.steering,
+            brake: pedals.brake,
+            parking_brake: inputs.parking_brake,
+            is_locked: self.is_frozen || self.gearbox.lever == Lever::Park,
+        };
+        if let Some(Push { change_mps, left_s }) = self.push {
+            let now_mps = change_mps * (dt_s.min(left_s) / left_s);
+            self.body.velocity_mps += now_mps;
+            self.push =
+                Some(Push { change_mps: change_mps - now_mps, left_s: left_s - dt_s }).filter(|_| left_s > dt_s);
+        }
+        self.body.fly(spec, gravity_mps2, dt_s);
+        self.tyres = Tyres::grip(spec, &mut self.body, &demand, gravity_mps2, dt_s);
+        self.body.travel(spec, ground, gravity_mps2, dt_s);
+    }
+}

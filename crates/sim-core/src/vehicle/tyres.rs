@@ -1,0 +1,157 @@
+//! What the tyres do to the body: a bicycle model with understeer and a limit on grip.
+//!
+//! The yaw rate lags behind the steady-state value of the single-track model, v·tan δ / (L + K·v²). Forces are
+//! applied as bounded changes of velocity, which is stable at any speed and lets a braked car stand exactly still.
+
+use super::Body;
+use super::engine::WheelForces;
+use crate::math::{approach, lag_share, saturate};
+use crate::{DEFAULT_GRAVITY_MPS2, Drive, VehicleSpec};
+
+/// The lag from the front wheels' angle to the yaw rate.
+const YAW_LAG_S: f64 = 0.06;
+/// The rear tyres' slip angle for each m/s² of cornering.
+const REAR_SLIP_RAD_S2_PER_M: f64 = 0.004;
+const ROLLING_RESISTANCE: f64 = 0.013;
+/// The wheels' inertia, as a share of the vehicle's mass.
+const WHEEL_INERTIA_SHARE: f64 = 0.03;
+/// Shares of the best grip: in a steady turn, with locked wheels, and with only the rear wheels locked.
+const CORNERING_SHARE: f64 = 0.87;
+const SLIDING_SHARE: f64 = 0.85;
+const PARKING_BRAKE_SHARE: f64 = 0.4;
+
+/// What the vehicle asks of its tyres.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Demand {
+    pub engine: WheelForces,
+    pub steering: f64,
+    pub brake: f64,
+    pub parking_brake: f64,
+    /// Held by the parking pawl, or frozen.
+    pub is_locked: bool,
+}
+
+/// How the tyres coped in the last step.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Tyres {
+    /// The speed of the treads; negative when reversing.
+    pub tread_speed_mps: f64,
+    /// The share of the engine's force that the tyres could not pass on.
+    pub excess_drive: f64,
+    /// Whether the brakes asked for more than the tyres could give.
+    pub is_brake_limited: bool,
+    /// Whether the steering did.
+    pub is_cornering_limited: bool,
+    /// The heat going into the brakes.
+    pub brake_power_w: f64,
+}
+
+impl Tyres {
+    pub(super) fn grip(spec: &VehicleSpec, body: &mut Body, demand: &Demand, gravity_mps2: f64, dt_s: f64) -> Self {
+        let mut tyres = Self { tread_speed_mps: body.forward_speed_mps(), ..Self::default() };
+        let Some(normal) = body.contact_normal else { return tyres };
+        let grip_mps2 = spec.grip * (-gravity_mps2 * normal.z).max(0.0);
+        if !body.is_on_wheels() || spec.drive == Drive::None {
+            scrape(body, spec, SLIDING_SHARE * grip_mps2, dt_s);
+            return Self::default();
+        }
+
+        let (forward, left) = (body.pose.forward(), body.pose.left());
+        let (ahead_mps, aside_mps) = (tyres.tread_speed_mps, body.velocity_mps.dot(left));
+        let new_ahead_mps = tyres.roll(spec, demand, grip_mps2, ahead_mps, body.yaw_rate_rad_per_s, dt_s);
+        // Braking and driving use up grip, but some is always left to steer with.
+        let used_mps2 = (new_ahead_mps - ahead_mps) / dt_s;
+        let spare_mps2 = (grip_mps2 * grip_mps2 - used_mps2 * used_mps2).max(0.1 * grip_mps2 * grip_mps2).sqrt();
+        let yaw_rate = tyres.steer(spec, demand, spare_mps2, new_ahead_mps, body.yaw_rate_rad_per_s, dt_s);
+
+        // Gripping tyres turn the velocity with the body and do no work. What grip is left stops a slide.
+        let speed_mps = libm::hypot(new_ahead_mps, aside_mps).max(1e-9);
+        let turn_rad = yaw_rate.clamp(-spare_mps2 / speed_mps, spare_mps2 / speed_mps) * dt_s;
+        let rear_slip_mps = -REAR_SLIP_RAD_S2_PER_M * new_ahead_mps * yaw_rate * new_ahead_mps.abs();
+        let gripping_aside_mps = rear_slip_mps + yaw_rate * spec.cog_to_rear_axle_m();
+        let spare_mps = (spare_mps2 * dt_s - turn_rad.abs() * speed_mps).max(0.0);
+        let new_aside_mps = approach(aside_mps, gripping_aside_mps, spare_mps);
+
+        let (sin, cos) = libm::sincos(turn_rad);
+        let lifting_mps = body.velocity_mps.dot(normal).max(0.0);
+        body.velocity_mps = forward * (new_ahead_mps * cos - new_aside_mps * sin)
+            + left * (new_ahead_mps * sin + new_aside_mps * cos)
+            + normal * if lifting_mps > 1e-9 { lifting_mps } else { 0.0 };
+        body.yaw_rate_rad_per_s = yaw_rate;
+        tyres
+    }
+
+    /// The forward speed after the engine, the brakes and the resistances have acted for `dt_s`.
+    fn roll(
+        &mut self,
+        spec: &VehicleSpec,
+        demand: &Demand,
+        grip_mps2: f64,
+        ahead_mps: f64,
+        yaw_rate: f64,
+        dt_s: f64,
+    ) -> f64 {
+        let inertial_kg = spec.mass_kg * (1.0 + WHEEL_INERTIA_SHARE) + demand.engine.rotating_mass_kg;
+        // The parking brake holds a standing car against any engine.
+        let held = if ahead_mps.abs() < 0.2 { demand.parking_brake } else { 0.0 };
+        let asked_mps2 = if demand.is_locked { 0.0 } else { demand.engine.drive_n * (1.0 - held) / inertial_kg };
+        let traction_mps2 = grip_mps2 * driven_weight_share(spec, asked_mps2);
+        let drive_mps2 = asked_mps2.clamp(-traction_mps2, traction_mps2);
+        self.excess_drive = if asked_mps2 == 0.0 { 0.0 } else { 1.0 - drive_mps2 / asked_mps2 };
+
+        let brake_mps2 = demand.brake * spec.brake_g * -DEFAULT_GRAVITY_MPS2;
+        self.is_brake_limited = brake_mps2 > grip_mps2 && ahead_mps.abs() > 1.0;
+        let is_sliding = demand.is_locked || (self.is_brake_limited && !spec.abs);
+        let cornering_mps2 = ahead_mps * yaw_rate;
+        let resisting_mps2 = brake_mps2
+            + demand.parking_brake * PARKING_BRAKE_SHARE * grip_mps2
+            + (demand.engine.drag_n / inertial_kg).min(traction_mps2)
+            + ROLLING_RESISTANCE * grip_mps2 / spec.grip
+            + (REAR_SLIP_RAD_S2_PER_M + spec.understeer_s2_per_m / 2.0) * cornering_mps2 * cornering_mps2;
+        let most_mps2 = grip_mps2 + drive_mps2.abs();
+        let slowing_mps2 = if is_sliding { SLIDING_SHARE * most_mps2 } else { resisting_mps2.min(most_mps2) };
+
+        let new_ahead_mps = approach(ahead_mps + drive_mps2 * dt_s, 0.0, slowing_mps2 * dt_s);
+        self.tread_speed_mps = if is_sliding { 0.0 } else { new_ahead_mps };
+        self.brake_power_w = brake_mps2.min(grip_mps2) * spec.mass_kg * self.tread_speed_mps.abs();
+        new_ahead_mps
+    }
+
+    /// The yaw rate after the steering has acted for `dt_s`.
+    fn steer(
+        &mut self,
+        spec: &VehicleSpec,
+        demand: &Demand,
+        spare_mps2: f64,
+        ahead_mps: f64,
+        yaw_rate: f64,
+        dt_s: f64,
+    ) -> f64 {
+        let wheel_rad = -demand.steering * spec.road_wheel_lock_deg.to_radians();
+        let asked =
+            ahead_mps * libm::tan(wheel_rad) / (spec.wheelbase_m + spec.understeer_s2_per_m * ahead_mps * ahead_mps);
+        let most = CORNERING_SHARE * spare_mps2 / ahead_mps.abs().max(0.1);
+        self.is_cornering_limited = asked.abs() > most;
+        let target = saturate(asked, most);
+        let lagged =
+            if ahead_mps == 0.0 { f64::INFINITY } else { (target - yaw_rate).abs() * lag_share(YAW_LAG_S, dt_s) };
+        approach(yaw_rate, target, lagged.min(2.0 * spare_mps2 / spec.wheelbase_m * dt_s))
+    }
+}
+
+/// The share of the weight on the driven wheels when they push as hard as they can, which shifts weight.
+fn driven_weight_share(spec: &VehicleSpec, direction: f64) -> f64 {
+    let shift = (spec.grip * spec.cog_height_m() / spec.wheelbase_m).min(0.5).copysign(direction);
+    match spec.drive {
+        Drive::Front => (spec.front_weight_share / (1.0 + shift)).min(1.0),
+        Drive::Rear => ((1.0 - spec.front_weight_share) / (1.0 - shift)).min(1.0),
+        Drive::All => 1.0,
+        Drive::None => 0.0,
+    }
+}
+
+/// Friction on a body that has no wheels on the ground.
+fn scrape(body: &mut Body, spec: &VehicleSpec, friction_mps2: f64, dt_s: f64) {
+    body.velocity_mps = body.velocity_mps.move_towards(glam::DVec3::ZERO, friction_mps2 * dt_s);
+    body.yaw_rate_rad_per_s = approach(body.yaw_rate_rad_per_s, 0.0, 2.0 * friction_mps2 / spec.length_m * dt_s);
+}
