@@ -1,1 +1,103 @@
-//! Answers BeamNG.tech requests from the simulation
+//! Answers BeamNG.tech requests from the simulation.
+//!
+//! It turns wire messages into calls on `sim-core`, and reads data files and the user folder. It opens no socket.
+
+mod content;
+mod game;
+mod geometry;
+mod handlers;
+mod prefab;
+mod readings;
+mod scenario;
+mod scenario_store;
+mod text;
+mod user_folder;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use tcom_protocol::{Backend, Call, Host, Notice, Pace, Reply};
+
+pub use content::{Content, ContentError};
+use game::Game;
+pub use user_folder::UserFolder;
+
+/// The folders that clients are told of, as they see them.
+#[derive(Debug, Clone)]
+pub struct ReportedPaths {
+    /// Stands for the game's installation.
+    pub home: PathBuf,
+    /// The user folder, without the version folder in it.
+    pub user: String,
+}
+
+/// Why the scenario named at start-up cannot be loaded.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot start in '{name}': {cause}")]
+pub struct StartError {
+    name: String,
+    cause: String,
+}
+
+/// What outlives a restart of the game.
+struct Installation {
+    content: Content,
+    user_folder: UserFolder,
+    paths: ReportedPaths,
+    /// The levels of which the log has said that they are stand-ins.
+    introduced_levels: BTreeSet<String>,
+}
+
+/// A [`Backend`] that simulates.
+pub struct SimBackend {
+    installation: Installation,
+    game: Game,
+    game_at_start: Game,
+}
+
+impl SimBackend {
+    /// A game in its main menu.
+    pub fn new(content: Content, user_folder: UserFolder, paths: ReportedPaths) -> Self {
+        let installation = Installation { content, user_folder, paths, introduced_levels: BTreeSet::new() };
+        Self { installation, game: Game::default(), game_at_start: Game::default() }
+    }
+
+    /// Loads and starts a scenario, now and after every restart. Gives the notices that loading it raises.
+    pub fn start_in(&mut self, name: &str) -> Result<Vec<Notice>, StartError> {
+        let failed = |cause: String| StartError { name: name.to_owned(), cause };
+        let Installation { content, user_folder, .. } = &self.installation;
+        let scenario = scenario_store::find(content, user_folder, name).map_err(failed)?;
+        self.installation.introduce_level(&scenario.level);
+        let notices = self.game.load(scenario, &self.installation.content);
+        self.game.start();
+        self.game_at_start = self.game.clone();
+        Ok(notices)
+    }
+}
+
+impl Installation {
+    fn introduce_level(&mut self, name: &str) {
+        let Some(level) = self.content.level(name) else { return };
+        if level.is_stock && self.introduced_levels.insert(level.name.clone()) {
+            tracing::info!("level '{}' is a stand-in: bare ground at known heights, not the game's map", level.name);
+        }
+    }
+}
+
+impl Backend for SimBackend {
+    fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
+        handlers::dispatch(handlers::Context { game: &mut self.game, installation: &mut self.installation, call, host })
+    }
+
+    fn pace(&self) -> Pace {
+        self.game.pace()
+    }
+
+    fn run_frame(&mut self) {
+        self.game.run_frame();
+    }
+
+    fn restart(&mut self) {
+        self.game = self.game_at_start.clone();
+    }
+}

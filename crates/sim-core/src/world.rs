@@ -74,6 +74,11 @@ impl World {
         self.vehicles.iter().map(|(id, vehicle)| (*id, vehicle))
     }
 
+    /// All vehicles, oldest first.
+    pub fn vehicles_mut(&mut self) -> impl Iterator<Item = &mut Vehicle> {
+        self.vehicles.values_mut()
+    }
+
     /// That vehicle, if it still exists.
     pub fn vehicle(&self, id: VehicleId) -> Option<&Vehicle> {
         self.vehicles.get(&id)

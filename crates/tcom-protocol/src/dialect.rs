@@ -53,6 +53,8 @@ pub struct Dialect {
     pub second_acks: bool,
     /// `[]` in place of an empty map of vehicles breaks the client.
     pub needs_empty_maps: bool,
+    /// A `level` beside the current scenario's `levelName` breaks the client.
+    pub level_by_name_only: bool,
 }
 
 impl Default for Dialect {
@@ -71,7 +73,13 @@ impl Dialect {
             pairs_by_order: version <= ProtocolVersion::OLDEST,
             second_acks: !ascii && version <= ProtocolVersion::v1(21),
             needs_empty_maps: version <= ProtocolVersion::v1(21),
+            level_by_name_only: version <= ProtocolVersion::v1(21),
         }
+    }
+
+    /// Whether the client is newer than any that this version knows. It is served as the newest.
+    pub fn is_unknown(&self) -> bool {
+        self.version > ProtocolVersion::NEWEST
     }
 
     /// The dialect once `request` has arrived. `insisted` is the version of a server that plays one game release.

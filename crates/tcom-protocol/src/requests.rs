@@ -158,7 +158,6 @@ pub struct SpawnVehicle<'a> {
     pub part_config: Option<PartConfig<'a>>,
     #[serde(rename = "licenseText")]
     pub license_text: Option<&'a str>,
-    pub color: Option<&'a str>,
     #[serde(default)]
     pub replace: bool,
     pub replace_vid: Option<NameOrId<'a>>,

@@ -1,0 +1,63 @@
+//! What all data files share: TOML, a format number, and errors that give file, line and cause.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, Deserializer};
+
+use crate::text;
+
+/// The newest value of `format` that this version reads.
+const FORMAT: u32 = 1;
+
+/// A data file that cannot be used, as `file:line: cause`.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ContentError(String);
+
+impl ContentError {
+    pub(super) fn in_file(path: &Path, cause: impl Display) -> Self {
+        Self(format!("{}: {cause}", path.display()))
+    }
+}
+
+pub(super) struct DataFile<'a> {
+    /// The file's name without its extension.
+    pub name: String,
+    pub is_stock: bool,
+    path: &'a Path,
+    text: String,
+}
+
+impl<'a> DataFile<'a> {
+    pub fn decode(path: &'a Path, bytes: &[u8], is_stock: bool) -> Result<Self, ContentError> {
+        let text = text::decode(bytes).map_err(|cause| ContentError::in_file(path, cause))?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self { name, is_stock, path, text: text.replace("\r\n", "\n").replace('\r', "\n") })
+    }
+
+    /// The document, without its `format` key.
+    pub fn parse(&self) -> Result<Spanned<DeTable<'_>>, ContentError> {
+        let mut document = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
+        match document.get_mut().remove("format") {
+            Some(format) if self.text[format.span()] == FORMAT.to_string() => Ok(document),
+            Some(format) => Err(self.error(format.span(), format_args!("this version reads only format = {FORMAT}"))),
+            None => Err(self.error(0..0, format_args!("the file must start with format = {FORMAT}"))),
+        }
+    }
+
+    pub fn deserialize<T: DeserializeOwned>(&self, table: Spanned<DeTable>) -> Result<T, ContentError> {
+        T::deserialize(Deserializer::from(table)).map_err(|error| self.toml_error(&error))
+    }
+
+    pub fn error(&self, span: Range<usize>, cause: impl Display) -> ContentError {
+        ContentError(format!("{}:{}: {cause}", self.path.display(), text::line_at(&self.text, span.start)))
+    }
+
+    fn toml_error(&self, error: &toml::de::Error) -> ContentError {
+        self.error(error.span().unwrap_or_default(), error.message())
+    }
+}

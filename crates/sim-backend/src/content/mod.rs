@@ -1,0 +1,123 @@
+//! Vehicles, levels and scenarios as data: the files of `scenarios/`, and the user's own in the same form.
+
+mod file;
+mod level;
+mod model;
+mod scenario;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use include_dir::{Dir, include_dir};
+
+pub use file::ContentError;
+use file::DataFile;
+pub use level::Level;
+pub use model::Model;
+
+use crate::scenario::Scenario;
+
+static STOCK: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../scenarios");
+
+/// Serves any model that has no data file.
+const STAND_IN_MODEL: &str = "etk800";
+
+/// All data files, each by its name in lower case.
+#[derive(Debug, Default)]
+pub struct Content {
+    models: BTreeMap<String, Model>,
+    levels: BTreeMap<String, Level>,
+    scenarios: BTreeMap<String, Scenario>,
+}
+
+impl Content {
+    /// The stock files, then those in `user_dir`, which replace stock files of the same name.
+    pub fn load(user_dir: Option<&Path>) -> Result<Self, ContentError> {
+        let mut content = Self::default();
+        let mut found_own = false;
+        for folder in ["vehicles", "levels", ""] {
+            let stock = STOCK.get_dir(folder).unwrap_or(&STOCK).files();
+            for file in stock.filter(|file| is_data_file(file.path())) {
+                content.add(folder, &DataFile::decode(file.path(), file.contents(), true)?)?;
+            }
+            for path in user_dir.map_or(Ok(Vec::new()), |dir| own_files(dir, folder))? {
+                let bytes = std::fs::read(&path).map_err(|error| ContentError::in_file(&path, error))?;
+                content.add(folder, &DataFile::decode(&path, &bytes, false)?)?;
+                found_own = true;
+            }
+        }
+        if let Some(dir) = user_dir.filter(|_| !found_own) {
+            tracing::warn!("{} holds no *.toml, vehicles/*.toml or levels/*.toml", dir.display());
+        }
+        Ok(content)
+    }
+
+    fn add(&mut self, folder: &str, file: &DataFile) -> Result<(), ContentError> {
+        let key = file.name.to_lowercase();
+        match folder {
+            "vehicles" => drop(self.models.insert(key, model::read(file)?)),
+            "levels" => drop(self.levels.insert(key, level::read(file)?)),
+            _ => {
+                let mut scenario = scenario::read(file)?;
+                scenario.level = self.level_name(&scenario.level).to_owned();
+                self.scenarios.insert(key, scenario);
+            }
+        }
+        Ok(())
+    }
+
+    /// The model of that name or alias, in any case.
+    pub(crate) fn model(&self, name: &str) -> Option<&Model> {
+        let by_alias =
+            || self.models().find(|model| model.aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name)));
+        self.models.get(&name.to_lowercase()).or_else(by_alias)
+    }
+
+    pub(crate) fn stand_in_model(&self) -> &Model {
+        &self.models[STAND_IN_MODEL]
+    }
+
+    pub(crate) fn models(&self) -> impl Iterator<Item = &Model> {
+        self.models.values()
+    }
+
+    /// The level of that name, in any case.
+    pub(crate) fn level(&self, name: &str) -> Option<&Level> {
+        self.levels.get(&name.to_lowercase())
+    }
+
+    /// A level's name as its data file spells it, if it has one.
+    pub(crate) fn level_name<'a>(&'a self, name: &'a str) -> &'a str {
+        self.level(name).map_or(name, |level| &level.name)
+    }
+
+    pub(crate) fn levels(&self) -> impl Iterator<Item = &Level> {
+        self.levels.values()
+    }
+
+    /// The scenarios, each with the name of its file in lower case.
+    pub(crate) fn scenarios(&self) -> impl Iterator<Item = (&String, &Scenario)> {
+        self.scenarios.iter()
+    }
+}
+
+/// Hidden files are left out: editors and archivers drop their own beside the user's.
+fn is_data_file(path: &Path) -> bool {
+    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !is_hidden && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+fn own_files(dir: &Path, folder: &str) -> Result<Vec<std::path::PathBuf>, ContentError> {
+    let list = |dir: &Path| {
+        let paths = std::fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        paths.map_err(|error| ContentError::in_file(dir, error))
+    };
+    let mut paths: Vec<std::path::PathBuf> = list(dir)?;
+    if !folder.is_empty() {
+        let found = paths.iter().find(|path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(folder)));
+        paths = found.map_or(Ok(Vec::new()), |folder| list(folder))?;
+    }
+    paths.retain(|path| is_data_file(path));
+    paths.sort();
+    Ok(paths)
+}

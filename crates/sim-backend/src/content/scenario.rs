@@ -1,0 +1,70 @@
+//! `<name>.toml`: a level and the vehicles on it.
+
+use serde::Deserialize;
+use sim_core::{Placement, Pose};
+use tcom_protocol::{Table, table};
+use toml::Spanned;
+
+use super::{ContentError, DataFile};
+use crate::geometry;
+use crate::scenario::{Scenario, VehicleOrder, VehiclePlan, check_names};
+use crate::scenario_store::info_path;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScenarioFile {
+    level: String,
+    description: Option<String>,
+    #[serde(default)]
+    freeroam: bool,
+    #[serde(default)]
+    vehicles: Vec<VehicleEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct VehicleEntry {
+    name: Spanned<String>,
+    model: String,
+    config: Option<String>,
+    license: Option<String>,
+    pos: Spanned<[f64; 3]>,
+    rot: Option<Spanned<[f64; 4]>>,
+}
+
+pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
+    let ScenarioFile { level, description, freeroam, vehicles: entries } = file.deserialize(file.parse()?)?;
+    let vehicles = entries.iter().map(|entry| plan(file, entry)).collect::<Result<Vec<_>, _>>()?;
+    check_names(&vehicles).map_err(|(index, cause)| file.error(entries[index].name.span(), cause))?;
+
+    // The first vehicle is the player's.
+    let roles = vehicles.iter().enumerate().map(|(index, plan)| {
+        (&plan.order.name, table! { "playerUsable" => true, "startFocus" => (index == 0).then_some(true) })
+    });
+    let info = table! {
+        "name" => &file.name,
+        "description" => description,
+        "difficulty" => 0,
+        "authors" => "beamng-mock",
+        "vehicles" => roles.collect::<Table>(),
+    };
+    let path = info_path(&level, &file.name);
+    Ok(Scenario { path, level, info, is_freeroam: freeroam, vehicles, notices: Vec::new() })
+}
+
+fn plan(file: &DataFile, entry: &VehicleEntry) -> Result<VehiclePlan, ContentError> {
+    let position = geometry::position(*entry.pos.get_ref());
+    let mut pose = Pose::at(position.map_err(|rule| file.error(entry.pos.span(), format_args!("pos {rule}")))?);
+    if let Some(rot) = &entry.rot {
+        let rotation = geometry::rotation(*rot.get_ref());
+        pose.rotation = rotation.map_err(|rule| file.error(rot.span(), format_args!("rot {rule}")))?;
+    }
+    let order = VehicleOrder {
+        name: entry.name.get_ref().clone(),
+        model: entry.model.clone(),
+        config: entry.config.clone(),
+        license: entry.license.clone(),
+        paint: None,
+    };
+    Ok(VehiclePlan { order, pose, placement: Placement::OnNearGround })
+}

@@ -1,0 +1,138 @@
+//! The state of one run of the game: the world, the scenario around it, and the pace of time.
+
+use std::sync::Arc;
+
+use sim_core::vehicle::{Identity, LightChange};
+use sim_core::{Ground, Placement, Pose, VehicleId, VehicleSpec, World};
+use tcom_protocol::requests::NameOrId;
+use tcom_protocol::{Notice, NoticeKind, Pace};
+
+use crate::Content;
+use crate::content::Level;
+use crate::scenario::Scenario;
+
+/// The frame limit when no client has set one.
+const DEFAULT_FRAMES_PER_S: f64 = 60.0;
+/// What a frame lasts for each unit of a positive speed factor.
+const SPEED_FACTOR_FRAME_S: f64 = 0.05;
+
+/// Everything that `Quit` restores.
+#[derive(Debug, Clone)]
+pub struct Game {
+    pub world: World,
+    /// `None` in the main menu.
+    pub loaded: Option<Loaded>,
+    pub player: Option<VehicleId>,
+    pub is_paused: bool,
+    pub frame_limit_per_s: Option<f64>,
+    /// Above zero, a frame lasts a multiple of 50 ms; otherwise one period of the frame limit.
+    pub speed_factor: f64,
+}
+
+/// The scenario, or the bare level, that is loaded.
+#[derive(Debug, Clone)]
+pub struct Loaded {
+    pub scenario: Arc<Scenario>,
+    /// The world's time at the last start or restart.
+    pub started_at_s: Option<f64>,
+    /// The scenario's vehicles as they were loaded, for a restart.
+    grid: Vec<(Identity, Arc<VehicleSpec>, Pose)>,
+}
+
+impl Default for Game {
+    fn default() -> Self {
+        let world = World::new(Ground::flat(0.0));
+        Self { world, loaded: None, player: None, is_paused: false, frame_limit_per_s: None, speed_factor: 0.0 }
+    }
+}
+
+impl Game {
+    pub fn pace(&self) -> Pace {
+        let frames_per_s = self.frame_limit_per_s.unwrap_or(DEFAULT_FRAMES_PER_S);
+        Pace { running: self.loaded.is_some() && !self.is_paused, frames_per_s }
+    }
+
+    pub fn run_frame(&mut self) {
+        let factor = self.speed_factor;
+        self.world.run_frame(if factor > 0.0 { factor * SPEED_FACTOR_FRAME_S } else { 1.0 / self.pace().frames_per_s });
+    }
+
+    /// The loaded scenario, unless it is only a level.
+    pub fn scenario(&self) -> Option<&Loaded> {
+        self.loaded.as_ref().filter(|loaded| !loaded.scenario.is_freeroam)
+    }
+
+    pub fn find_vehicle(&self, wanted: NameOrId) -> Option<VehicleId> {
+        let by_id = |number: f64| self.world.vehicles().map(|(id, _)| id).find(|id| f64::from(id.0) == number);
+        match wanted {
+            NameOrId::Name(name) => self.world.find(name).or_else(|| by_id(name.parse().ok()?)),
+            NameOrId::Id(number) => by_id(number),
+        }
+    }
+
+    /// Replaces the world with a scenario that has not started. Gives what it had to invent or ignore.
+    pub fn load(&mut self, scenario: Scenario, content: &Content) -> Vec<Notice> {
+        let mut notices = scenario.notices.clone();
+        let level = content.level(&scenario.level).cloned().unwrap_or_else(|| {
+            let message = format!("level '{}' has no data file; the ground forms under the vehicles", scenario.level);
+            notices.insert(0, Notice::new(NoticeKind::Level, message));
+            Level::stand_in(&scenario.level)
+        });
+        self.world.load(level.ground);
+
+        // Lowest first: where the ground is not known, a car that is dropped on another must not raise it.
+        let mut plans: Vec<_> = scenario.vehicles.iter().collect();
+        plans.sort_by(|one, other| one.pose.position.z.total_cmp(&other.pose.position.z));
+        let mut grid = Vec::new();
+        for plan in plans {
+            let (identity, spec, stand_in) = plan.order.fill(content);
+            notices.extend(stand_in);
+            notices.extend(self.burial_notice(&identity.name, &spec, plan.pose, plan.placement));
+            let id = self.world.spawn(identity.clone(), spec.clone(), plan.pose, plan.placement);
+            if let Some(vehicle) = self.world.vehicle_mut(id) {
+                vehicle.is_frozen = true;
+                grid.push((identity, spec, vehicle.pose()));
+            }
+        }
+        self.player = scenario.player().and_then(|name| self.world.find(name));
+        self.loaded = Some(Loaded { scenario: Arc::new(scenario), started_at_s: None, grid });
+        notices
+    }
+
+    /// Lets the vehicles drive, and zeroes the timer.
+    pub fn start(&mut self) {
+        if let Some(loaded) = &mut self.loaded {
+            loaded.started_at_s = Some(self.world.time_s());
+        }
+        self.world.vehicles_mut().for_each(|vehicle| vehicle.is_frozen = false);
+    }
+
+    /// Puts the scenario's vehicles back as new, those that were despawned too, and starts.
+    pub fn restart(&mut self) {
+        let Some(loaded) = &self.loaded else { return };
+        for (identity, spec, pose) in &loaded.grid {
+            match self.world.find(&identity.name) {
+                Some(id) => self.world.teleport(id, *pose, Placement::Exact, true),
+                None => drop(self.world.spawn(identity.clone(), spec.clone(), *pose, Placement::Exact)),
+            }
+        }
+        for vehicle in self.world.vehicles_mut() {
+            vehicle.lights.command(LightChange { lightbar: Some(0), ..LightChange::default() }, &vehicle.spec);
+        }
+        self.player = loaded.scenario.player().and_then(|name| self.world.find(name)).or(self.player);
+        self.start();
+    }
+
+    /// Returns to the main menu. The pause and the frame settings stay.
+    pub fn unload(&mut self) {
+        self.world.load(Ground::flat(0.0));
+        (self.loaded, self.player) = (None, None);
+    }
+
+    /// Owns up if a vehicle is about to be put where the game would let it fall out of the world.
+    pub fn burial_notice(&self, name: &str, spec: &VehicleSpec, pose: Pose, placement: Placement) -> Option<Notice> {
+        let depth_m = self.world.deep_burial_m(spec, pose).filter(|_| placement == Placement::Exact)?;
+        let message = format!("vehicle '{name}' was put {depth_m:.0} m under the ground, and is lifted out of it");
+        Some(Notice::new(NoticeKind::Ground, message))
+    }
+}

@@ -1,0 +1,39 @@
+//! Between the game's conventions for places and rotations and the textbook ones of `sim-core`.
+
+use glam::{DQuat, DVec3};
+use sim_core::WORLD_EXTENT_M;
+use tcom_protocol::Value;
+
+/// A position within the world. The error says what it must be.
+pub fn position(xyz: [f64; 3]) -> Result<DVec3, String> {
+    if xyz.iter().all(|coordinate| coordinate.abs() <= WORLD_EXTENT_M) {
+        return Ok(xyz.into());
+    }
+    Err(format!("must be finite and within {WORLD_EXTENT_M} m of the origin, not {xyz:?}"))
+}
+
+/// The game's quaternions are the inverse of the textbook ones, and need not be of unit length.
+pub fn rotation(xyzw: [f64; 4]) -> Result<DQuat, String> {
+    let unit = glam::DVec4::from(xyzw).try_normalize();
+    unit.map(|unit| DQuat::from_vec4(unit).conjugate()).ok_or_else(|| format!("must be a rotation, not {xyzw:?}"))
+}
+
+/// The rows of a prefab's matrix are the object's axes. Scale and skew are taken out.
+pub fn rotation_from_rows(rows: [f64; 9]) -> Result<DQuat, String> {
+    let rotation = || {
+        let back = DVec3::from_slice(&rows[3..6]).try_normalize()?;
+        let left = back.cross(DVec3::from_slice(&rows[6..])).try_normalize()?;
+        Some(DQuat::from_rotation_axes(left, back, left.cross(back)).normalize())
+    };
+    rotation().ok_or_else(|| format!("must be a rotation, not {rows:?}"))
+}
+
+/// A vector on the wire.
+pub fn vector(vector: DVec3) -> Value {
+    vector.to_array().into()
+}
+
+/// A rotation on the wire.
+pub fn quaternion(rotation: DQuat) -> Value {
+    rotation.conjugate().to_array().into()
+}

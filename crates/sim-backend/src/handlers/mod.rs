@@ -1,0 +1,122 @@
+//! One module for each family of requests. The catalogue decides which are served, and names their replies.
+
+mod driving;
+mod scenarios;
+mod sensors;
+mod system;
+mod time;
+mod vehicles;
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use sim_core::{Vehicle, VehicleId};
+use tcom_protocol::catalogue::{self, Support};
+use tcom_protocol::requests::NameOrId;
+use tcom_protocol::{Call, Failure, Host, Notice, NoticeKind, Origin, Reply, Table, VehicleKey};
+
+use crate::Installation;
+use crate::game::Game;
+
+/// All that a handler can reach.
+pub struct Context<'a> {
+    pub game: &'a mut Game,
+    pub installation: &'a mut Installation,
+    pub call: Call<'a>,
+    pub host: &'a mut dyn Host,
+}
+
+/// The fields of the reply, without its `type`.
+type Results = Result<Table, Failure>;
+
+/// A handler checks everything, and raises its notices, before it changes anything.
+type Handler = fn(&mut Context) -> Results;
+
+static HANDLERS: LazyLock<HashMap<&str, Handler>> = LazyLock::new(|| {
+    let families = [system::ALL, time::ALL, scenarios::ALL, vehicles::ALL, driving::ALL, sensors::ALL];
+    families.into_iter().flatten().copied().collect()
+});
+
+pub fn dispatch(mut context: Context) -> Vec<Reply> {
+    answer(&mut context).unwrap_or_else(|failure| vec![failure.into()])
+}
+
+fn answer(context: &mut Context) -> Result<Vec<Reply>, Failure> {
+    let Call { request, origin, dialect } = context.call;
+    let kind = request.kind().ok_or_else(|| Failure::error("Got message without message type."))?;
+    let Some(entry) = catalogue::lookup(request) else {
+        return Err(context.refuse(format!("'{kind}' is no known request type")));
+    };
+    if !entry.port.admits(origin) {
+        let right_port = if origin == Origin::Ge { "a vehicle's port" } else { "the game-engine port" };
+        return Err(context.refuse(format!("'{kind}' must be sent to {right_port}")));
+    }
+    let results = match (entry.support, HANDLERS.get(entry.request)) {
+        (Support::Acknowledged, _) => Table::default(),
+        (Support::Modelled | Support::Stored, Some(handler)) => handler(context)?,
+        _ => return Err(context.refuse(format!("'{kind}' is not served by this version of the mock"))),
+    };
+    Ok(entry.replies(results, dialect))
+}
+
+impl<'a> Context<'a> {
+    fn parse<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
+        self.call.request.parse()
+    }
+
+    /// An error in the form that [`Self::parse`] gives, for a rule that it cannot check.
+    fn bad_field(&self, field: &str, rule: &str) -> Failure {
+        Failure::error(format!("{}: field '{field}' {rule}.", self.call.request.kind().unwrap_or_default()))
+    }
+
+    fn raise(&mut self, notices: impl IntoIterator<Item = Notice>) -> Result<(), Failure> {
+        notices.into_iter().try_for_each(|notice| self.host.notice(notice))
+    }
+
+    /// Some requests await no reply, so the error alone could go unseen.
+    fn refuse(&mut self, reason: String) -> Failure {
+        // The reply is an error with or without `--strict`.
+        let _ = self.host.notice(Notice::new(NoticeKind::Message, &reason));
+        Failure::not_handled(&reason)
+    }
+
+    /// The vehicle that a request names.
+    fn named_vehicle(&self, wanted: NameOrId) -> Result<(VehicleId, &Vehicle), Failure> {
+        let found = self.game.find_vehicle(wanted).and_then(|id| Some((id, self.game.world.vehicle(id)?)));
+        found.ok_or_else(|| Failure::error(vehicle_not_found(wanted)))
+    }
+
+    /// The vehicle on whose port the request arrived.
+    fn own_vehicle(&mut self) -> Result<(VehicleId, &mut Vehicle), Failure> {
+        let id = if let Origin::Vehicle(VehicleKey(id)) = self.call.origin { Some(VehicleId(id)) } else { None };
+        let found = id.and_then(|id| Some((id, self.game.world.vehicle_mut(id)?)));
+        found.ok_or_else(|| Failure::error("This port's vehicle is gone."))
+    }
+
+    fn close_all_vehicle_ports(&mut self) {
+        self.game.world.vehicles().for_each(|(id, _)| self.host.close_vehicle_port(key(id)));
+    }
+}
+
+fn key(id: VehicleId) -> VehicleKey {
+    VehicleKey(id.0)
+}
+
+fn vehicle_not_found(wanted: NameOrId) -> String {
+    format!("Vehicle not found: \"{wanted}\"")
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_catalogue_promises_exactly_the_requests_that_have_a_handler() {
+        let served =
+            catalogue::entries().iter().filter(|row| matches!(row.support, Support::Modelled | Support::Stored));
+        assert_eq!(served.map(|row| row.request).collect::<BTreeSet<_>>(), HANDLERS.keys().copied().collect());
+    }
+}

@@ -1,0 +1,86 @@
+use glam::DVec3;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+
+const JSON: &str = concat!(
+    r#"{ "name": "ego", "class": "BeamNGVehicle", "position": [1, 2e0, np.float64(3.5)], "color": [1, 0, 0, 0], "#,
+    r#""jBeam": "etk800", "licenseText": "A "B", \C", "partConfig": "vehicles\etk800\new.pc", "#,
+    r#""rotationMatrix": [0, -1, 0, 1, 0, 0, 0, 0, 1], "spawnAutoplace": "true"}"#,
+    "\r\n\n",
+    r#"{ "name": "road", "class":"DecalRoad", "looped": false, "nodes": [ [0, 0, 0, 10], [0, 9, nan, 10],]}"#,
+    "\n",
+    r#"{ "name": "c", "class": "BeamNGVehicle", "JBeam": "cones", "a": (1, None), "b": {'k': True}, "c": <x at 0>,}"#,
+    "\n",
+    r#"{ "name": "s_group", "class": "SimGroup"}"#,
+);
+
+const TORQUE: &str = r#"//--- begin
+$ThisPrefab = new SimGroup() {
+    canSave = "1";
+    new BeamNGVehicle(ego) {
+        JBeam = "etk800";
+        color = "(1, 0, 0, 0)";
+        position = "1 2 3.5";
+        rotationMatrix = "0 -1 0 1 0 0 0 0 1";
+        licenseText = "A "B", \C";        partConfig = "vehicles\etk800\new.pc";
+    };
+    new DecalRoad(road) {
+        Node = "0 0 0 10";
+        Node = "0 9 0 10";
+    };
+    new BeamNGVehicle(c) { JBeam = "cones"; };
+};"#;
+
+#[test]
+fn both_dialects_give_the_same_vehicles() {
+    for text in [JSON, TORQUE] {
+        let prefab = read(text).unwrap();
+        let [ego, cone] = &prefab.vehicles[..] else { panic!("{prefab:?}") };
+        assert_eq!((ego.order.name.as_str(), ego.order.model.as_str()), ("ego", "etk800"));
+        assert_eq!(ego.order.license.as_deref(), Some(r#"A "B", \C"#));
+        assert_eq!(ego.order.config.as_deref(), Some(r"vehicles\etk800\new.pc"));
+        assert_eq!(ego.order.paint, Some([1.0, 0.0, 0.0, 0.0]));
+        assert_eq!(ego.pose.position, DVec3::new(1.0, 2.0, 3.5));
+        assert!(ego.pose.forward().abs_diff_eq(DVec3::NEG_X, 1e-12));
+        assert_eq!((cone.order.model.as_str(), cone.placement), ("cones", Placement::Exact));
+        let [notice] = &prefab.notices[..] else { panic!("{prefab:?}") };
+        assert!(notice.message.starts_with("DecalRoad objects, such as 'road'"));
+    }
+    assert_eq!(read(JSON).unwrap().vehicles[0].placement, Placement::OnNearGround);
+}
+
+#[test]
+fn errors_give_the_line_and_the_cause() {
+    let deep = format!("{{\"a\": {}", "[".repeat(10_000));
+    for (text, error) in [
+        (JSON.replace("2e0", "nan"), "1: object 'ego': position must be finite"),
+        (JSON.replace("[0, -1, 0, 1,", "[0, -1, 0, 0,"), "1: object 'ego': rotationmatrix must be a rotation"),
+        (JSON.replace("10],]}", "10],"), "3: expected a value"),
+        (JSON.replace("JBeam", "model"), "4: object 'c': jBeam, its model, is missing"),
+        (deep, "1: values nest more than 64 deep"),
+        (TORQUE.replace("1 2 3.5", "1 2"), "4: object 'ego': position must be 3 numbers"),
+        (TORQUE.replace("Node = \"0 9", "Node 9"), "13: expected key"),
+        (TORQUE.replace("\n};", ""), "15: a block is not closed"),
+    ] {
+        let actual = read(&text).unwrap_err().to_string();
+        assert!(actual.starts_with(error), "{actual}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn a_damaged_prefab_gives_an_error_or_sound_poses(
+        json: bool, at: prop::sample::Index, cut in 0..20_usize, patch in r#"[\[\]{}()"',:;= é\n0-9e]{0,6}"#,
+    ) {
+        let mut text = if json { JSON } else { TORQUE }.to_owned();
+        let start = at.index(text.len());
+        text.replace_range(start..(start + cut).min(text.len()), &patch);
+        for plan in read(&text).unwrap_or_default().vehicles {
+            prop_assert!(plan.pose.position.is_finite() && plan.pose.rotation.is_normalized());
+        }
+    }
+}
