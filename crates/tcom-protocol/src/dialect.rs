@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Framing, Request};
+use crate::{Failure, Framing, Request};
 
 /// A protocol version such as `v1.27`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,6 +80,12 @@ impl Dialect {
     /// Whether the client is newer than any that this version knows. It is served as the newest.
     pub fn is_unknown(&self) -> bool {
         self.version > ProtocolVersion::NEWEST
+    }
+
+    /// The error for a client whose framing the version that the server insists on has dropped.
+    pub fn refusal(&self) -> Option<Failure> {
+        let text = || format!("Unsupported client version. This server speaks only protocol {}.", self.version);
+        (self.plain_values && self.version > ProtocolVersion::OLDEST).then(|| Failure::error(text()))
     }
 
     /// The dialect once `request` has arrived. `insisted` is the version of a server that plays one game release.

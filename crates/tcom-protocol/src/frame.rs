@@ -54,6 +54,13 @@ pub struct FrameCodec {
     framing: Option<Framing>,
 }
 
+impl FrameCodec {
+    /// The framing of the stream, as far as it is known.
+    pub fn framing(&self) -> Framing {
+        self.framing.unwrap_or_default()
+    }
+}
+
 impl Decoder for FrameCodec {
     type Item = Frame;
     type Error = FrameError;

@@ -44,6 +44,11 @@ impl Reply {
         Self(message)
     }
 
+    /// What it says, if it is an error of either kind.
+    pub fn error_text(&self) -> Option<&str> {
+        self.0["bngError"].as_text().or(self.0["bngValueError"].as_text())
+    }
+
     /// The whole message, for a request with that `_id`.
     pub fn with_id(mut self, id: Option<&Value>) -> Table {
         self.0.push("_id", id.cloned());

@@ -1,0 +1,78 @@
+//! Where notices are logged, counted and, under `--strict`, turned into errors.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tcom_protocol::{Failure, Notice, NoticeKind};
+
+/// A client can invent names without end, so only this many different notices are kept.
+const MAX_DISTINCT: usize = 1000;
+
+/// The notices of one server. Clones share them.
+#[derive(Debug, Clone, Default)]
+pub struct Notices {
+    /// Under `--strict`, the kinds that still pass.
+    allowed: Option<Arc<[NoticeKind]>>,
+    report: Arc<Mutex<NoticeReport>>,
+}
+
+/// All that was raised so far.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct NoticeReport {
+    /// Each notice and how often it was raised, oldest first.
+    pub counted: Vec<(Notice, u64)>,
+    /// How many more were raised once the list was full.
+    pub dropped: u64,
+}
+
+impl Notices {
+    /// Notices that fail their request, unless they are of an `allowed` kind.
+    pub fn strict(allowed: &[NoticeKind]) -> Self {
+        Self { allowed: Some(allowed.into()), ..Self::default() }
+    }
+
+    /// Counts a notice, and logs it the first time. Fails if its request must.
+    pub fn raise(&self, notice: Notice) -> Result<(), Failure> {
+        let Notice { kind, message } = &notice;
+        let is_refused = self.allowed.as_ref().is_some_and(|allowed| !allowed.contains(kind));
+        let refusal = is_refused.then(|| format!("Refused under --strict: {message}. To accept it: --allow {kind}"));
+        self.count(notice);
+        refusal.map_or(Ok(()), |text| Err(Failure::error(text)))
+    }
+
+    /// Counts a notice of something that cannot be refused any more.
+    pub fn count(&self, notice: Notice) {
+        let mut report = self.lock();
+        if let Some((_, count)) = report.counted.iter_mut().find(|(known, _)| *known == notice) {
+            *count += 1;
+        } else if report.counted.len() < MAX_DISTINCT {
+            tracing::warn!("notice ({}): {}", notice.kind, notice.message);
+            report.counted.push((notice, 1));
+        } else {
+            report.dropped += 1;
+        }
+    }
+
+    /// All that was raised so far.
+    pub fn report(&self) -> NoticeReport {
+        self.lock().clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, NoticeReport> {
+        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_list_still_counts_and_still_refuses() {
+        let notices = Notices::strict(&[NoticeKind::Level]);
+        let numbered = |number: usize| Notice::new(NoticeKind::Level, number.to_string());
+        (0..MAX_DISTINCT + 5).chain([0]).for_each(|number| notices.raise(numbered(number)).unwrap());
+        assert!(notices.raise(Notice::new(NoticeKind::Model, "late")).is_err());
+        let report = notices.report();
+        assert_eq!((report.counted.len(), &report.counted[0], report.dropped), (MAX_DISTINCT, &(numbered(0), 2), 6));
+    }
+}
