@@ -1,0 +1,69 @@
+//! The game's own single-dash flags, with which BeamNGpy launches it.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use super::{arguments, child};
+
+/// What starts the game's server. The mock has it running anyway.
+const SERVER_EXTENSIONS: [&str; 2] = ["tech/techCore", "util/researchGE"];
+
+/// A launch by a client.
+#[derive(Debug, Default)]
+pub struct Launch {
+    pub executable: PathBuf,
+    /// The same as a `serve` command line.
+    pub arguments: Vec<OsString>,
+    /// Statements of `-lua` that are not carried out.
+    pub ignored_lua: Vec<String>,
+    /// Clients before 1.24 run the game once just to set up its user folder.
+    pub exits_at_once: bool,
+}
+
+/// `None` unless the command line starts with a flag in the game's style.
+pub fn read(command_line: &[OsString]) -> Option<Launch> {
+    let (executable, flags) = command_line.split_first()?;
+    flags.first().filter(|first| matches!(first.as_encoded_bytes(), [b'-', second, _, ..] if *second != b'-'))?;
+
+    let mut launch = Launch { executable: executable.into(), ..Launch::default() };
+    let (mut port, mut host, mut user_path) = (None, None, None);
+    for pair in flags.windows(2) {
+        let value = Some(pair[1].clone());
+        match pair[0].to_string_lossy().to_ascii_lowercase().as_str() {
+            "-tport" | "-rport" => port = value,
+            "-tcom-listen-ip" => host = value,
+            "-userpath" => user_path = value,
+            "-lua" => port = launch.read_lua(&pair[1].to_string_lossy()).or(port),
+            _ => {}
+        }
+    }
+    // Under `serve -- COMMAND` the variable tells of the outer server's port.
+    let has_admin = arguments::is_in_environment("admin-port") && std::env::var_os(child::PARENT_VARIABLE).is_none();
+    let options = [
+        ("--port=", port),
+        ("--host=", host),
+        ("--user-path=", user_path),
+        ("--admin-port=", (!has_admin).then(|| "off".into())),
+        ("--on-quit=", Some("exit".into())),
+    ];
+    let given = options.into_iter().filter_map(|(name, value)| Some(OsString::from_iter([name.into(), value?])));
+    launch.arguments = [executable.clone(), "serve".into()].into_iter().chain(given).collect();
+    Some(launch)
+}
+
+impl Launch {
+    /// Gives the port, which clients 1.28 to 1.31 name nowhere else.
+    fn read_lua(&mut self, chunk: &str) -> Option<OsString> {
+        let mut port = None;
+        for statement in chunk.split(';').map(str::trim).filter(|statement| !statement.is_empty()) {
+            let call = statement.strip_suffix(')').and_then(|call| call.split_once('('));
+            match call.map(|(function, argument)| (function.trim(), argument.trim().trim_matches(['\'', '"']))) {
+                Some(("tech_techCore.openServer", number)) => port = Some(number.into()),
+                Some(("shutdown", _)) => self.exits_at_once = true,
+                Some(("extensions.load" | "registerCoreModule", name)) if SERVER_EXTENSIONS.contains(&name) => {}
+                _ => self.ignored_lua.push(statement.to_owned()),
+            }
+        }
+        port
+    }
+}

@@ -1,0 +1,36 @@
+//! The requests to stop that the system can send.
+
+use std::io;
+
+#[cfg(unix)]
+use tokio::signal::unix::{Signal, SignalKind, signal};
+#[cfg(windows)]
+use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    Interrupt,
+    Terminate,
+}
+
+/// Catches the signals from the moment that it is made.
+#[cfg(unix)]
+pub struct Signals(Signal, Signal);
+#[cfg(windows)]
+pub struct Signals(CtrlC, CtrlBreak);
+
+impl Signals {
+    pub fn new() -> io::Result<Self> {
+        #[cfg(unix)]
+        return Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?));
+        #[cfg(windows)]
+        return Ok(Self(ctrl_c()?, ctrl_break()?));
+    }
+
+    pub async fn next(&mut self) -> Stop {
+        tokio::select! {
+            _ = self.0.recv() => Stop::Interrupt,
+            _ = self.1.recv() => Stop::Terminate,
+        }
+    }
+}

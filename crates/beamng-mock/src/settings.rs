@@ -1,0 +1,135 @@
+//! The options of `serve`. Their comments are its `--help`.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use clap::Parser;
+use clap::builder::BoolishValueParser;
+use tcom_protocol::{NoticeKind, ProtocolVersion};
+use tcom_server::{ClockMode, OnQuit, VehiclePortMode};
+
+/// How far the HTTP port lies above the game-engine port, unless it is given.
+const ADMIN_PORT_OFFSET: u16 = 1000;
+
+/// How a server listens, keeps time and finds its files.
+#[derive(Debug, Clone, Parser)]
+pub struct Settings {
+    /// Address of every listener
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1", value_parser = host)]
+    pub host: IpAddr,
+
+    /// Game-engine ports, all into one world; 0 picks a free one
+    #[arg(long, value_name = "P[,P]", default_value = "25252", value_delimiter = ',', value_parser = port)]
+    pub port: Vec<u16>,
+
+    /// Port of the HTTP API [default: the first game-engine port + 1000]
+    #[arg(long, value_name = "P|off")]
+    pub admin_port: Option<AdminPort>,
+
+    /// Where vehicles listen: on ports that the system picks, in a range, or on the game-engine port itself
+    #[arg(long, value_name = "any|A-B|shared", default_value = "any")]
+    pub vehicle_ports: VehiclePortMode,
+
+    /// With shared vehicle ports: the port that clients see from outside [default: the one they came to]
+    #[arg(long, value_name = "P", value_parser = clap::value_parser!(u16).range(1..))]
+    pub advertise_port: Option<u16>,
+
+    /// What Quit does after its ack: restore the start-up world, or end the server
+    #[arg(long, value_name = "reset|exit", default_value = "reset")]
+    pub on_quit: OnQuit,
+
+    /// Insist on one protocol version, as one game release would [default: each client's own]
+    #[arg(long, value_name = "vX.Y")]
+    pub protocol: Option<ProtocolVersion>,
+
+    /// Answer with an error wherever the mock would invent or ignore something
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    pub strict: bool,
+
+    /// Kinds of notice that pass under --strict: level, model, config, object, ground, sensor, message, quit
+    #[arg(long, value_name = "KIND[,KIND]", value_delimiter = ',')]
+    pub allow: Vec<NoticeKind>,
+
+    /// real: time follows the wall clock and a Step is computed at once; paced: a Step takes its wall time;
+    /// stepped: only Step moves time
+    #[arg(long, value_name = "real|paced|stepped", default_value = "real")]
+    pub clock: ClockMode,
+
+    /// Simulated seconds per wall second
+    #[arg(long, value_name = "X", default_value = "1", value_parser = speed, allow_negative_numbers = true)]
+    pub speed: f64,
+
+    /// The game's user folder, where created scenarios are kept [default: a temporary folder]
+    #[arg(long, value_name = "DIR")]
+    pub user_path: Option<PathBuf>,
+
+    /// That folder as the client sees it, outside a container
+    #[arg(long, value_name = "DIR")]
+    pub advertise_user_path: Option<String>,
+
+    /// A folder of your own vehicle, level and scenario files
+    #[arg(long, value_name = "DIR")]
+    pub scenarios: Option<PathBuf>,
+
+    /// Begin in this scenario; freeroam is a level with one car, thePlayer [default: the main menu]
+    #[arg(long, value_name = "NAME")]
+    pub start: Option<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::parse_from(["beamng-mock"])
+    }
+}
+
+impl Settings {
+    /// The port of the HTTP API, if there is one. Zero stands for a free one.
+    pub fn http_port(&self) -> Option<u16> {
+        let beside = |port: &u16| port.checked_add(ADMIN_PORT_OFFSET).filter(|_| *port > 0);
+        match self.admin_port {
+            Some(AdminPort::Off) => None,
+            Some(AdminPort::On(port)) => Some(port),
+            None => Some(self.port.first().and_then(beside).unwrap_or(0)),
+        }
+    }
+}
+
+/// The value of `--admin-port`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum AdminPort {
+    /// No HTTP API.
+    Off,
+    /// On this port; zero picks a free one.
+    On(u16),
+}
+
+impl FromStr for AdminPort {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // YAML turns a bare `off` into `false`.
+        if ["off", "false"].iter().any(|word| text.trim().eq_ignore_ascii_case(word)) {
+            return Ok(Self::Off);
+        }
+        port(text).map(Self::On).map_err(|rule| format!("{rule}, or off"))
+    }
+}
+
+fn port(text: &str) -> Result<u16, &'static str> {
+    text.trim().parse().map_err(|_| "give a port from 0 to 65535")
+}
+
+fn host(text: &str) -> Result<IpAddr, &'static str> {
+    match text.trim().to_ascii_lowercase().as_str() {
+        "localhost" => Ok(Ipv4Addr::LOCALHOST.into()),
+        // The game's word for every interface.
+        "*" => Ok(Ipv4Addr::UNSPECIFIED.into()),
+        address => address.parse().map_err(|_| "give an IP address, such as 0.0.0.0 for every interface"),
+    }
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    let speed = text.trim().parse().ok();
+    speed.filter(|speed| (0.001..=1e6).contains(speed)).ok_or("give a number from 0.001 to 1000000")
+}
