@@ -1,0 +1,93 @@
+//! Good requests with one field spoilt, under a fixed seed.
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+use tcom_protocol::catalogue::{Port, intended_port};
+use tcom_protocol::{Origin, Request, Table, Value, table};
+
+use crate::rig::{Rig, is_error, stock};
+
+fn good_requests() -> Vec<Table> {
+    let (pos, rot) = ([5, 5, 101], [0.0, 0.0, 0.6, 0.8]);
+    vec![
+        table! { "type" => "Control", "throttle" => 1, "steering" => 0.3, "brake" => 0, "clutch" => 0, "gear" => 2 },
+        table! { "type" => "Control", "parkingbrake" => 1, "steering" => -1, "is_adas" => true },
+        table! { "type" => "SetShiftMode", "mode" => 0 },
+        table! { "type" => "SetLights", "headLights" => 2, "leftSignal" => true, "lightBar" => 1 },
+        table! { "type" => "SetColor", "r" => 1, "g" => 0, "b" => 0, "a" => 1 },
+        table! { "type" => "SetVelocity", "velocity" => 30, "dt" => 0.1 },
+        table! { "type" => "SetGravity", "gravity" => -3 },
+        table! { "type" => "FPSLimit", "fps" => 20 },
+        table! { "type" => "SetPhysicsDeterministic", "speedFactor" => 2 },
+        table! { "type" => "Step", "count" => 7, "ack" => true },
+        table! { "type" => "Teleport", "vehicle" => "car", "pos" => pos, "rot" => rot, "reset" => false },
+        table! { "type" => "SpawnVehicle", "name" => "new", "model" => "pickup", "pos" => pos, "rot" => rot, "color" => rot },
+        table! { "type" => "SpawnVehicle", "name" => "swap", "model" => "etki", "replace" => true, "replace_vid" => "ego" },
+        table! { "type" => "SetLicensePlate", "vid" => "car", "text" => "X" },
+        table! { "type" => "LoadScenario", "path" => "/levels/gridmap_v2/scenarios/none.json" },
+        table! { "type" => "CreateScenario", "level" => "x", "name" => "y", "info" => table! { "a" => 1 }, "prefab" => "" },
+    ]
+}
+
+fn spoilt_values() -> Vec<Value> {
+    let numbers = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, f64::MAX, f64::MIN, 5e-324, -1.0, 0.0, 0.5, 999.0];
+    let vectors = numbers.into_iter().flat_map(|number| [Value::from([number; 3]), Value::from([number; 4])]);
+    let others =
+        [Value::Nil, true.into(), "".into(), "../x".into(), Value::Binary(vec![0xff]), table! { 1 => 1 }.into()];
+    numbers.into_iter().map(Value::from).chain(vectors).chain(others).collect()
+}
+
+/// All that a client can read of the world.
+fn snapshot(rig: &mut Rig) -> Vec<Value> {
+    let listed = rig.ge(table! { "type" => "GetCurrentVehicles", "include_config" => true });
+    let names: Value = listed["result"].as_table().unwrap().entries().iter().map(|(name, _)| name.clone()).collect();
+    let queries = [
+        table! { "type" => "UpdateScenario", "vehicles" => names },
+        table! { "type" => "GetGravity" },
+        table! { "type" => "GameStateRequest" },
+        table! { "type" => "GetScenarios" },
+    ];
+    let mut seen: Vec<Value> = queries.map(|query| rig.ge(query).into()).into();
+    seen.extend(["State", "Electrics", "GForces"].map(|sensor| rig.sense(sensor)));
+    seen.push(listed.into());
+    seen
+}
+
+fn is_finite(value: &Value) -> bool {
+    match value {
+        Value::Number(number) => number.is_finite(),
+        Value::List(items) => items.iter().all(is_finite),
+        Value::Table(table) => table.entries().iter().all(|(_, value)| is_finite(value)),
+        _ => true,
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_refused_request_leaves_no_trace_and_a_served_one_no_infinity(
+        is_strict: bool,
+        script in prop::collection::vec((select(good_requests()), any::<Index>(), select(spoilt_values())), 1..12),
+    ) {
+        // The twin gets only what the first accepts, so that a hidden change shows a few frames later too.
+        let [mut rig, mut twin] = [(); 2].map(|()| Rig::with_car(stock(), "etk800", "854_190d_A"));
+        rig.host.is_strict = is_strict;
+        for (good, field, value) in script {
+            let spoilt_key = good.entries()[1..][field.index(good.entries().len() - 1)].0.clone();
+            let spoil = |(key, old): (Value, Value)| if key == spoilt_key { (key, value.clone()) } else { (key, old) };
+            let request = Request(good.into_iter().map(spoil).collect());
+            let origin = if intended_port(&request) == Port::Vehicle { rig.car } else { Origin::Ge };
+            if !is_error(&rig.send(origin, request.0.clone())) {
+                twin.send(origin, request.0);
+            }
+            let [seen, expected] = [&mut rig, &mut twin].map(|rig| {
+                rig.ge(table! { "type" => "Step", "count" => 5 });
+                snapshot(rig)
+            });
+            prop_assert!(seen.iter().all(is_finite), "{seen:?}");
+            prop_assert_eq!(seen, expected);
+        }
+    }
+}
