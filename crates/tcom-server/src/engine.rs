@@ -11,6 +11,7 @@ use crate::clients::{Client, Clients};
 use crate::clock::Clock;
 use crate::effects::{Deferred, Effects};
 use crate::queue::{Job, Queue};
+use crate::shared_port::SharedPort;
 use crate::socket::{Event, Events, Received, Socket, SocketId};
 use crate::vehicle_ports::{Asker, VehiclePorts};
 use crate::{ClockMode, Notices, OnQuit, Options};
@@ -81,6 +82,7 @@ impl Engine {
             while let Ok(event) = self.inbox.try_recv() {
                 self.admit(event);
             }
+            self.ports.shared.iter_mut().for_each(SharedPort::settle);
             self.run_frames();
             let until = Instant::now() + SLICE;
             while let Some(job) = self.next_job() {

@@ -127,9 +127,9 @@ impl SharedPort {
             self.identify(socket, id, now);
         }
         // A `Hello` suits any vehicle, which leaves the old socket time to close.
-        let mut unsettled = std::mem::take(&mut self.unsettled);
-        unsettled.retain(|other| (*other == socket && port == Port::Both) || !self.settle(*other));
-        self.unsettled = unsettled;
+        if port == Port::Vehicle {
+            self.settle();
+        }
         self.requests += 1;
 
         let Some(track) = self.tracks.get_mut(&socket) else { return Ok(Origin::Ge) };
@@ -186,8 +186,15 @@ impl SharedPort {
         self.tracks.entry(socket).and_modify(|track| (track.role, track.spoke_at) = (role, self.requests));
     }
 
+    /// To be called before any reply leaves, since the client may close further sockets once it has one.
+    pub fn settle(&mut self) {
+        let mut unsettled = std::mem::take(&mut self.unsettled);
+        unsettled.retain(|socket| !self.narrow(*socket));
+        self.unsettled = unsettled;
+    }
+
     /// Narrows the sockets that one may continue to those that closed as it opened. False while none has.
-    fn settle(&mut self, socket: SocketId) -> bool {
+    fn narrow(&mut self, socket: SocketId) -> bool {
         let Some(Track { role: Role::Continuing(continued), opened_at, .. }) = self.tracks.get(&socket) else {
             return true;
         };

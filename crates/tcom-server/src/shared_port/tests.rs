@@ -93,7 +93,7 @@ fn cars_that_redial_in_turn_keep_their_own_sockets() {
         let again = rig.open(HERE);
         rig.port.closed(old);
         rig.send(again, "Hello", 1).unwrap();
-        rig.send(SocketId(0), "Pause", 0).unwrap();
+        rig.port.settle();
         again
     });
     assert_eq!((rig.drives(a, 2), rig.drives(b, 2)), (Ok(A), Ok(B)));

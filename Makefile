@@ -1,0 +1,35 @@
+PYTHON ?= python3
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+VENV := .venv
+
+.PHONY: build demo test test-more lint image
+
+build:
+	cargo build --release --locked
+
+demo: build $(VENV)/examples.stamp
+	$(TARGET)/release/beamng-mock serve --port 0 -- $(VENV)/bin/python examples/drive.py
+
+test: build $(VENV)/tests.stamp
+	cargo test --release --locked --quiet
+	$(VENV)/bin/python -m pytest
+
+test-more: build $(VENV)/tests.stamp
+	$(VENV)/bin/python -m pytest tests/more
+
+lint: $(VENV)/tests.stamp $(VENV)/.ci.stamp
+	cargo fmt --check
+	cargo clippy --locked --all-targets --quiet -- -D warnings
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+
+image:
+	@case "$$(uname)" in Linux) ;; *) echo "This needs Linux. Use: docker build -f docker/Dockerfile -t beamng-mock ."; exit 2;; esac
+	docker/make-root $(TARGET)/image
+	docker build --quiet --target prebuilt --file docker/Dockerfile --tag beamng-mock:latest $(TARGET)/image
+
+$(VENV)/%.stamp: %/requirements.txt examples/requirements.txt
+	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@

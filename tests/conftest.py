@@ -1,0 +1,36 @@
+import contextlib
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support.process import BINARY, Mock  # noqa: E402
+
+
+@pytest.fixture
+def serve():
+    """Starts servers on free ports. None may have panicked by the end of the test."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*options, **variables):
+            mock = stack.enter_context(Mock([BINARY, *options], BEAMNG_MOCK_PORT=0, **variables))
+            stack.callback(check_log, mock)
+            return mock
+
+        yield start
+
+
+def check_log(mock):
+    assert "panicked" not in mock.log()
+
+
+@pytest.fixture
+def mock(serve):
+    return serve()
+
+
+@pytest.fixture
+def bng(mock):
+    client = mock.open()
+    yield client
+    client.disconnect()

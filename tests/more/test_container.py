@@ -1,0 +1,95 @@
+"""The image that `make image` builds."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from beamngpy import BeamNGpy
+
+from support.drives import car, quick_start, start, three_cars_that_redial
+from support.process import HOST, ROOT, free_ports, get_json, wait_until
+
+IMAGE = "beamng-mock:latest"
+# The first test also waits for the static build.
+pytestmark = pytest.mark.timeout(1200)
+
+
+def docker(*arguments):
+    return subprocess.check_output(["docker", *map(str, arguments)], text=True).strip()
+
+
+def inspect(name):
+    return json.loads(docker("inspect", name))[0]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def image():
+    if not shutil.which("docker") or subprocess.run(["docker", "info"], capture_output=True, check=False).returncode:
+        pytest.skip("no Docker engine answers")
+    subprocess.run(["make", "image"], cwd=ROOT, check=True)
+
+
+@pytest.fixture
+def container():
+    """Starts containers, and waits until their own health check passes."""
+    started = []
+
+    def run(*options, arguments=()):
+        started.append(name := docker("run", "--detach", *options, IMAGE, *arguments))
+        state = wait_until(lambda: (state := inspect(name)["State"])["Health"]["Status"] != "starting" and state)
+        assert state["Health"]["Status"] == "healthy", state
+        return name
+
+    yield run
+    for name in started:
+        docker("rm", "--force", name)
+
+
+def drive_twice(port):
+    for drive in (quick_start, three_cars_that_redial):
+        bng = BeamNGpy(HOST, port).open(launch=False)
+        drive(bng)
+        bng.close()
+
+
+def test_the_image_is_small_and_not_root():
+    image = inspect(IMAGE)
+    assert image["Size"] <= 15_000_000
+    assert image["Config"]["User"] == "65532:65532"
+
+
+def test_a_drive_with_the_port_range_published(container):
+    # Only the vehicles' ports must keep their numbers.
+    ge, old_ge, admin = free_ports(3)
+    mappings = [f"{ge}:25252", f"{old_ge}:64256", f"{admin}:26252", "25253-25300:25253-25300"]
+    container(*(f"--publish={HOST}:{mapping}" for mapping in mappings))
+    drive_twice(ge)
+    drive_twice(old_ge)
+    assert get_json(admin, "/notices")["notices"] == []
+
+
+def test_a_drive_with_one_port_published_under_another_number(container):
+    (port,) = free_ports(1)
+    shared = ["--env=BEAMNG_MOCK_VEHICLE_PORTS=shared", f"--env=BEAMNG_MOCK_ADVERTISE_PORT={port}"]
+    container(f"--publish={HOST}:{port}:25252", *shared)
+    drive_twice(port)
+
+
+def test_any_uid_can_serve_with_moved_ports_and_a_mounted_user_folder(container, tmp_path):
+    (port,) = free_ports(1)
+    tmp_path.chmod(0o777)
+    options = ["--user=1001", f"--publish={HOST}:{port}:{port}", f"--volume={tmp_path}:/user"]
+    arguments = [f"--port={port}", "--vehicle-ports=shared", "--user-path=/user", f"--advertise-user-path={tmp_path}"]
+    container(*options, arguments=arguments)
+    bng = BeamNGpy(HOST, port).open(launch=False)
+    start(bng, car())
+    assert (Path(bng.user_with_version) / "levels/tech_ground/scenarios/test.json").stat().st_uid == 1001
+
+
+def test_sigterm_stops_it(container):
+    name = container()
+    # One that ignored the signal would be killed, and show 137.
+    docker("stop", name)
+    assert inspect(name)["State"]["ExitCode"] == 0

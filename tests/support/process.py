@@ -1,0 +1,88 @@
+"""The built binary, run as users run it."""
+
+import contextlib
+import json
+import os
+import re
+import socket
+import subprocess
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+from beamngpy import BeamNGpy
+
+from support.raw import RawClient
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / "beamng-mock"
+HOST = "127.0.0.1"
+
+
+def environment(**variables):
+    """This process's, without what would configure a mock."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(("BEAMNG_MOCK_", "BNG_"))}
+    return kept | {name: str(value) for name, value in variables.items()}
+
+
+def run(*arguments, **variables):
+    command = [BINARY, *map(str, arguments)]
+    options = {"capture_output": True, "text": True, "stdin": subprocess.DEVNULL, "timeout": 60}
+    return subprocess.run(command, env=environment(**variables), check=False, **options)
+
+
+def free_ports(count):
+    """A run of free ports, below those that the system hands out by itself."""
+    for first in range(20000 + os.getpid() % 50 * 100, 30000, count):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as sockets:
+            for port in range(first, first + count):
+                sockets.enter_context(socket.socket()).bind(("", port))
+            return range(first, first + count)
+    raise OSError("no free ports")
+
+
+def wait_until(condition, patience_s=30):
+    deadline = time.monotonic() + patience_s
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result
+
+
+def get_json(port, route):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(f"http://{HOST}:{port}{route}", timeout=30) as response:
+        return json.load(response)
+
+
+class Mock(contextlib.ExitStack):
+    """A server that has printed its ready line. Leaving it ends the process and its bare clients."""
+
+    def __init__(self, command, **variables):
+        super().__init__()
+        self._log_path = Path(self.enter_context(tempfile.TemporaryDirectory())) / "log"
+        with self._log_path.open("w") as log:
+            streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "text": True}
+            self.process = subprocess.Popen(list(map(str, command)), env=environment(**variables), **streams)
+        self.enter_context(self.process)
+        self.callback(self.process.terminate)
+        self.ready_line = self.process.stdout.readline()
+        ready = re.fullmatch(r"ready tcom=\S+:(\d+) admin=(?:off|\S+:(\d+))\n", self.ready_line)
+        assert ready, self.log()
+        self.port, self.admin_port = int(ready[1]), ready[2] and int(ready[2])
+
+    def log(self):
+        return self._log_path.read_text()
+
+    def notices(self):
+        return get_json(self.admin_port, "/notices")["notices"]
+
+    def open(self, **options):
+        return BeamNGpy(HOST, self.port, **options).open(launch=False)
+
+    def raw(self, port=None, **options):
+        return self.enter_context(RawClient(HOST, int(port or self.port), **options))
+
+    def raw_vehicle(self, ge, vid):
+        return self.raw(ge.ask("StartVehicleConnection", vid=vid)["result"])

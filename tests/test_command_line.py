@@ -1,0 +1,115 @@
+"""Options, exit statuses and signals."""
+
+import re
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.process import BINARY, HOST, ROOT, Mock, environment, free_ports, get_json, run
+
+
+def test_two_ports_lead_into_one_world_and_the_api_lies_a_thousand_above():
+    first, second = free_ports(2)
+    with Mock([BINARY, "--port", f"{first},{second}"]) as mock:
+        assert mock.ready_line == f"ready tcom={HOST}:{first} admin={HOST}:{first + 1000}\n"
+        mock.raw(first).ask("SetGravity", gravity=-2)
+        assert mock.raw(second).ask("GetGravity")["gravity"] == -2
+        assert get_json(first + 1000, "/health")["status"] == "ready"
+        assert run("health", "--port", first).returncode == 0
+        assert run("health", BEAMNG_MOCK_PORT=second, BEAMNG_MOCK_ADMIN_PORT="off").returncode == 0
+        assert run("health", "--port", 0, "--of-process", mock.process.pid).returncode == (sys.platform != "linux") * 2
+        assert run("health", "--admin-port", second).returncode == 1
+    assert run("health", "--port", first).returncode == 1
+
+
+@pytest.mark.parametrize("option", ["--port", "--admin-port"])
+def test_a_port_in_use_is_one_line_and_status_2(option):
+    with socket.create_server((HOST, 0)) as taken:
+        port = taken.getsockname()[1]
+        result = run(option, port, BEAMNG_MOCK_PORT=0)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert re.fullmatch(f"error: cannot listen on {HOST}:{port}: the port is in use; .*{option}.*\n", result.stderr)
+
+
+def listed_options():
+    return set(re.findall(r"^ +(--[a-z-]+)", run("serve", "--help").stdout, re.MULTILINE))
+
+
+def test_every_option_is_read_from_the_environment():
+    # These take any text, and other tests show their effect.
+    for option in listed_options() - {"--advertise-user-path"}:
+        variable = "BEAMNG_MOCK_" + option[2:].upper().replace("-", "_")
+        result = run(**{"BEAMNG_MOCK_PORT": 0, variable: "/dev/null/nonsense"})
+        assert result.returncode == 2 and "nonsense" in result.stderr, option
+
+
+def test_the_manual_lists_exactly_the_options_there_are():
+    manual = (ROOT / "docs/command-line.md").read_text()
+    assert set(re.findall(r"^\| `(--[a-z-]+)", manual, re.MULTILINE)) == listed_options()
+
+
+def test_the_command_line_wins_and_stray_variables_are_ignored(serve):
+    stray = {"BEAMNG_MOCK_SPEED": "", "BEAMNG_MOCK_ADMIN_PORT": "tcp://10.0.0.1:1", "BEAMNG_MOCK_WHAT": "x"}
+    mock = serve("--start", "two_cars", BEAMNG_MOCK_START="freeroam", BEAMNG_MOCK_STRICT="0", **stray)
+    ge = mock.raw()
+    assert list(ge.ask("GetCurrentVehicles")["result"]) == ["ego", "other"]
+    assert ge.ask("SpawnVehicle", name="x", model="hovercar", pos=[9, 9, 100])["success"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--vehicle-ports", "9-3"], "rising range"),
+        (["--speed", "-1"], "from 0.001"),
+        (["--speed", "nan"], "from 0.001"),
+        (["--allow", "all"], "the kinds of notice are"),
+        (["--start", "nowhere"], "freeroam, two_cars"),
+        (["--", "no-such-program"], "cannot run 'no-such-program'"),
+    ],
+)
+def test_bad_usage_names_its_cause(arguments, cause):
+    result = run("--port", 0, *arguments)
+    assert result.returncode == 2 and cause in result.stderr
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_server_cleanly_even_in_a_step(serve, tmp_path, stop):
+    mock = serve("--clock", "paced", TMPDIR=tmp_path)
+    ge = mock.raw()
+    assert Path(ge.ask("GetEnvironmentPaths")["home"].decode()).parent == tmp_path
+    ge.send("Step", count=1_000_000, ack=True)
+    mock.process.send_signal(stop)
+    assert (mock.process.wait(), mock.process.stdout.read()) == (0, "")
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_on_quit_exit(serve):
+    mock = serve("--on-quit", "exit")
+    mock.open().close()
+    assert mock.process.wait() == 0
+
+
+def test_a_commands_status_is_the_servers():
+    assert run("--port", 0, "--", sys.executable, "-c", "raise SystemExit(7)").returncode == 7
+
+
+def test_a_signal_reaches_the_command(serve):
+    mock = serve("--", sys.executable, "-c", "import time; print(flush=True); time.sleep(100)")
+    mock.process.stdout.readline()
+    mock.process.terminate()
+    assert mock.process.wait() == 128 + signal.SIGTERM
+
+
+def test_an_unread_log_does_not_stop_the_server(serve):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([BINARY, "--port", "0", "--log", "debug"], env=environment(), **pipes) as process:
+        try:
+            ge = serve().raw(re.search(r":(\d+)", process.stdout.readline())[1])
+            assert all(ge.ask("Pause")["type"] == b"Paused" for _ in range(10_000))
+        finally:
+            process.terminate()
+        assert process.wait() == 0
