@@ -18,7 +18,7 @@ DRIVE = 2
 
 def describe(car: Vehicle) -> str:
     car.sensors.poll()
-    x, y, z = car.state["pos"]
+    x, y, z = car.sensors["state"]["pos"]
     dash = car.sensors["electrics"]
     return (
         f"{car.sensors['timer']['time']:4.0f} s {dash['wheelspeed'] * 3.6:6.1f} km/h"

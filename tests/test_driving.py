@@ -174,3 +174,39 @@ def test_damage_has_the_games_shape(bng):
     assert (damage["damage"], damage["lowpressure"], damage["part_damage"]) == (0, False, [])
     expected = {"eventCount": 0, "damage": 0, "maxEvents": 100, "invMaxEvents": 0.01}
     assert damage["deform_group_damage"]["driveshaft"] == expected
+
+
+def test_set_velocity_pushes_and_recover_stops_on_the_spot(bng):
+    start(bng, ego := car())
+    ego.control(gear=0, parkingbrake=0)
+    bng.control.step(30)
+    ego.set_velocity(20, dt=0.5)
+    bng.control.step(30)
+    assert speed_mps(ego) == pytest.approx(20, abs=0.3)
+    pos = read(ego)["pos"]
+    assert ego.get_center_of_gravity() == pytest.approx([pos[0] + 0.33, pos[1] + 0.23, 0.53], abs=0.01)
+    ego.recover()
+    assert (speed_mps(ego), read(ego)["pos"]) == (0, pytest.approx(pos))
+
+
+def test_an_assistants_throttle_is_only_a_ceiling(bng):
+    start(bng, ego := car())
+    ego.control(throttle=0.6)
+    for ceiling, expected in ((1, 0.6), (0.2, 0.2)):
+        ego.control(throttle=ceiling, brake=0, steering=0, is_adas=True)
+        bng.control.step(10)
+        assert read(ego, "electrics")["throttle_input"] == pytest.approx(expected)
+
+
+def test_a_car_climbs_the_ground_between_two_spawn_points(bng):
+    start(bng, ego := car(), level="hill")
+    bng.vehicles.spawn(car("summit"), (0, -200, 20))
+    ego.control(throttle=1)
+    bng.control.step(400)
+    before = read(ego)
+    bng.control.step(1)
+    after = read(ego)
+    assert 5 < after["pos"][2] < 15 and after["dir"][2] > 0.1
+    assert (after["pos"][2] - before["pos"][2]) / math.dist(after["pos"], before["pos"]) == pytest.approx(
+        after["dir"][2], abs=0.005
+    )

@@ -46,7 +46,9 @@ def test_the_client_launches_drives_and_quits_twice(home, tmp_path):
 @pytest.mark.parametrize("client", COMMAND_LINES)
 def test_every_clients_command_line(home, tmp_path, client):
     port, user = free_ports(1)[0], tmp_path / "a user"
-    words = [{"P": port, "U": user}.get(word, word.replace("(P)", f"({port})")) for word in COMMAND_LINES[client].split()]
+    words = [
+        {"P": port, "U": user}.get(word, word.replace("(P)", f"({port})")) for word in COMMAND_LINES[client].split()
+    ]
     with Mock([home / "BinLinux/BeamNG.tech.x64", *words], BEAMNG_MOCK_PORT=1, BEAMNG_MOCK_STRICT=1) as game:
         assert game.ready_line == f"ready tcom={HOST}:{port} admin=off\n"
         ge = game.raw()

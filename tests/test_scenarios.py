@@ -1,6 +1,7 @@
 """The life of scenarios, vehicles and clients."""
 
 import math
+import re
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from beamngpy import Scenario, Vehicle
 from beamngpy.logging import BNGError, BNGValueError
 
 from support.drives import car, read, speed_mps, start, yaw
+from support.process import ROOT
 
 
 def test_a_scenario_from_make_to_delete(bng):
@@ -44,7 +46,8 @@ def test_a_scenario_from_make_to_delete(bng):
 
 def test_spawn_teleport_replace_and_despawn(bng):
     start(bng, ego := car())
-    assert bng.vehicles.spawn(other := car("other", "pickup"), (20, 0, 30))
+    other = car("other", "pickup")
+    assert bng.vehicles.spawn(other, (20, 0, 30))
     assert not bng.vehicles.spawn(car("other"), (40, 0, 0))
     assert read(other)["pos"] == pytest.approx([20, 0, 0.2], abs=0.3)
 
@@ -173,3 +176,28 @@ def test_strict_refuses_all_but_the_allowed_kinds(serve):
     with pytest.raises(BNGError, match="configuration 'mine'"):
         start(bng, car("next", part_config="vehicles/etk800/mine.pc"))
     assert "next" not in bng.vehicles.get_current()
+
+
+def test_player_plate_and_paint_read_back(bng):
+    start(bng, ego := car(license="FIRST"), other := car("other"))
+    assert bng.vehicles.get_player_vehicle_id()["vid"] == "ego"
+    bng.vehicles.switch(other)
+    assert bng.vehicles.get_player_vehicle_id()["vid"] == "other"
+    other.set_license_plate("SECOND")
+    ego.set_color((0.25, 0.5, 1.0, 1.0))
+    configs = {vid: info["config"] for vid, info in bng.vehicles.get_current_info().items()}
+    assert [configs[vid]["licenseName"] for vid in ("ego", "other")] == ["FIRST", "SECOND"]
+    assert configs["ego"]["paints"][0]["baseColor"] == [0.25, 0.5, 1, 1]
+
+
+def test_the_manuals_data_files_work_together(serve, tmp_path):
+    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/data-files.md").read_text(), re.DOTALL)
+    for name, text in zip(("vehicles/kart", "levels/mesa", "race"), examples, strict=True):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / f"{name}.toml").write_text(text)
+    bng = serve("--scenarios", tmp_path, "--strict").open()
+    (scenario,) = bng.scenario.get_level_scenarios("mesa")
+    bng.scenario.load(scenario)
+    box = scenario.get_vehicle("ego").get_bbox()
+    assert math.dist(box["front_bottom_left"], box["rear_bottom_left"]) == pytest.approx(1.9)
+    assert box["front_bottom_left"][2] == pytest.approx(40, abs=0.01)

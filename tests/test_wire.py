@@ -97,7 +97,9 @@ def test_a_bad_field_is_named_and_changes_nothing(mock):
     assert ego.state() == {key: pytest.approx(value) for key, value in (before | {"time": 1}).items()}
 
 
-@pytest.mark.parametrize("payload", [b"", b"\xc1", b"\x01", b"\x80\x00", b"\x91" * 100_000, b"\xdd\xff\xff\xff\xff"], ids=len)
+@pytest.mark.parametrize(
+    "payload", [b"", b"\xc1", b"\x01", b"\x80\x00", b"\x91" * 100_000, b"\xdd\xff\xff\xff\xff"], ids=len
+)
 def test_a_malformed_payload_gets_an_error_and_the_connection_lives(mock, payload):
     ge = mock.raw()
     ge.socket.sendall(ge.frame(payload))

@@ -1,0 +1,63 @@
+//! A backend with bugs, behind a real socket.
+
+use std::net::Ipv4Addr;
+
+use futures_util::{SinkExt, StreamExt};
+use tcom_protocol::{
+    Backend, Call, Dialect, Frame, FrameCodec, Framing, Host, NoticeKind, Pace, Reply, msgpack, table,
+};
+use tcom_server::{ClockMode, Notices, OnQuit, Options, Server, VehiclePortMode};
+use tokio::net::TcpStream;
+use tokio_util::codec::Framed;
+
+struct Buggy;
+
+impl Backend for Buggy {
+    fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
+        match call.request.kind() {
+            Some("Crash") => panic!("a bug in a handler"),
+            Some("Step") => host.step(1000),
+            _ => {}
+        }
+        vec![Reply::new("Done", table! {})]
+    }
+
+    fn pace(&self) -> Pace {
+        Pace { running: false, frames_per_s: 60.0 }
+    }
+
+    fn run_frame(&mut self) {
+        panic!("a bug in a frame");
+    }
+
+    fn restart(&mut self) {}
+}
+
+#[tokio::test]
+async fn a_panic_costs_one_request() {
+    let options = Options {
+        host: Ipv4Addr::LOCALHOST.into(),
+        ports: vec![0],
+        vehicle_ports: VehiclePortMode::Any,
+        advertised_port: None,
+        on_quit: OnQuit::Reset,
+        protocol: None,
+        clock: ClockMode::Real,
+        speed: 1.0,
+    };
+    let notices = Notices::default();
+    let server = Server::bind(options, Box::new(Buggy), notices.clone()).unwrap();
+    let mut client = Framed::new(TcpStream::connect(server.addresses()[0]).await.unwrap(), FrameCodec::default());
+    tokio::spawn(server.run());
+
+    for (kind, key, expected) in
+        [("Crash", "bngError", "Crash"), ("Step", "bngError", "a frame"), ("Other", "type", "Done")]
+    {
+        let payload = msgpack::encode(&table! { "type" => kind }, &Dialect::default()).into();
+        client.send(Frame { framing: Framing::Binary, payload }).await.unwrap();
+        let reply = msgpack::decode(&client.next().await.unwrap().unwrap().payload).unwrap();
+        assert!(reply[key].as_text().is_some_and(|text| text.contains(expected)), "{reply:?}");
+    }
+    let counted: Vec<_> = notices.report().counted.into_iter().map(|(notice, count)| (notice.kind, count)).collect();
+    assert_eq!(counted, [(NoticeKind::Internal, 1); 2]);
+}
