@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from support.process import BINARY, HOST, ROOT, Mock, environment, free_ports, get_json, run
+from support.process import BINARY, HOST, ROOT, Mock, environment, free_ports, get_json, run, wait_until
 
 
 def test_two_ports_lead_into_one_world_and_the_api_lies_a_thousand_above():
-    first, second = free_ports(2)
+    first, second = free_ports(1001)[:2]
     with Mock([BINARY, "--port", f"{first},{second}"]) as mock:
         assert mock.ready_line == f"ready tcom={HOST}:{first} admin={HOST}:{first + 1000}\n"
         mock.raw(first).ask("SetGravity", gravity=-2)
@@ -78,10 +78,14 @@ def test_bad_usage_names_its_cause(arguments, cause):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_the_server_cleanly_even_in_a_step(serve, tmp_path, stop):
-    mock = serve("--clock", "paced", TMPDIR=tmp_path)
+    mock = serve("--clock", "paced", "--start", "two_cars", TMPDIR=tmp_path)
     ge = mock.raw()
+    ge.ask("Pause")
+    ego = mock.raw_vehicle(ge, "ego")
+    before_s = ego.state()["time"]
     assert Path(ge.ask("GetEnvironmentPaths")["home"].decode()).parent == tmp_path
     ge.send("Step", count=1_000_000, ack=True)
+    wait_until(lambda: ego.state()["time"] > before_s)
     mock.process.send_signal(stop)
     assert (mock.process.wait(), mock.process.stdout.read()) == (0, "")
     assert list(tmp_path.iterdir()) == []
@@ -113,3 +117,20 @@ def test_an_unread_log_does_not_stop_the_server(serve):
         finally:
             process.terminate()
         assert process.wait() == 0
+
+
+@pytest.mark.parametrize(("options", "status"), [([], 0), (["--strict"], 1), (["--strict", "--allow", "unseen"], 0)])
+def test_strict_fails_a_command_that_passed_on_an_error_it_could_not_see(options, status):
+    script = (
+        f"import os, beamngpy\nwith beamngpy.BeamNGpy('{HOST}', int(os.environ['BEAMNG_MOCK_PORT'])) as bng:\n"
+        "    bng.control.step(2.5, wait=False)"
+    )
+    result = run("--port", 0, *options, "--", sys.executable, "-c", script)
+    assert result.returncode == status and "Step failed" in result.stderr
+
+
+def test_a_mock_that_the_command_leaves_behind_ends_too():
+    script = "import subprocess as s, sys; print(s.Popen(sys.argv[1:], stdout=s.PIPE).stdout.readline().split()[0])"
+    # The inner mock holds the pipe of stderr, so this returns only once it has ended.
+    result = run("--port", 0, "--admin-port", free_ports(1)[0], "--", sys.executable, "-c", script, BINARY, "--port", 0)
+    assert (result.returncode, result.stdout.splitlines()[1]) == (0, "b'ready'")

@@ -136,10 +136,10 @@ def test_the_user_folder_outlives_the_server(serve, tmp_path):
 
 def test_no_scenario_name_leads_out_of_the_user_folder(serve, tmp_path):
     ge = serve("--user-path", tmp_path / "a/b/user").raw()
-    for level, name in (("../../..", "out"), ("x", "../../../../../out")):
+    for level, name in (("../../..", "out"), ("x", "../../../../../out"), ("x", "too long" * 40)):
         reply = ge.ask("CreateScenario", level=level, name=name, info={"name": "out"}, prefab="", json=True)
         assert reply["bngValueError"].startswith(b"Could not write scenario")
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+    assert [path.name for path in tmp_path.rglob("*")] == ["a", "b", "user", "current"]
 
 
 def test_a_prefab_in_the_old_script_dialect(mock):
@@ -175,7 +175,7 @@ def test_strict_refuses_all_but_the_allowed_kinds(serve):
         bng.vehicles.spawn(Vehicle("other", "hovercar"), (0, 9, 0))
     with pytest.raises(BNGError, match="configuration 'mine'"):
         start(bng, car("next", part_config="vehicles/etk800/mine.pc"))
-    assert "next" not in bng.vehicles.get_current()
+    assert list(bng.vehicles.get_current()) == ["ego"]
 
 
 def test_player_plate_and_paint_read_back(bng):
@@ -201,3 +201,12 @@ def test_the_manuals_data_files_work_together(serve, tmp_path):
     box = scenario.get_vehicle("ego").get_bbox()
     assert math.dist(box["front_bottom_left"], box["rear_bottom_left"]) == pytest.approx(1.9)
     assert box["front_bottom_left"][2] == pytest.approx(40, abs=0.01)
+
+
+def test_a_restart_puts_a_replacement_on_its_predecessors_place(serve):
+    ge = serve("--start", "two_cars").raw()
+    ge.ask("SpawnVehicle", name="bus", model="citybus", replace=True, replace_vid="other")
+    ge.ask("Teleport", vehicle="bus", pos=[50, 50, 101])
+    ge.ask("RestartScenario")
+    assert list(ge.ask("GetCurrentVehicles")["result"]) == ["ego", "bus"]
+    assert ge.ask("UpdateScenario", vehicles=["bus"])["vehicles"]["bus"]["pos"][:2] == pytest.approx([4, 0], abs=0.01)

@@ -114,3 +114,15 @@ def test_stepped_runs_give_identical_bytes(serve):
     runs = [recorded_drive(first, 0), recorded_drive(second, 0.02), recorded_drive(first, 0.001)]
     assert len(set(runs[0])) > 250
     assert runs[0] == runs[1] == runs[2]
+
+
+def test_paced_frames_that_were_not_awaited_end_with_their_client(serve):
+    mock = serve("--start", "two_cars", "--clock", "paced")
+    first, second = mock.raw(), mock.raw()
+    first.ask("Pause")
+    first.send("Step", count=1_000_000, ack=False)
+    first.socket.shutdown(1)
+    assert first.receive() is None
+    before_s = second.timer_s()
+    second.ask("Step", count=6, ack=True)
+    assert second.timer_s() - before_s == pytest.approx(0.1)

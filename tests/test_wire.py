@@ -79,6 +79,7 @@ BAD_FIELDS = [
     ("Teleport", {"vehicle": "ego", "pos": [0, 1e300, 0]}, "pos"),
     ("Teleport", {"vehicle": "ego", "pos": [9, 9, 100], "rot": [0, 0, 0, 0]}, "rot"),
     ("SpawnVehicle", {"name": "x", "pos": [0, 0, 0]}, "model"),
+    ("SpawnVehicle", {"name": "x", "model": "etki", "pos": [0, 0, 0], "color": "nan 0 0 1"}, "color"),
     ("LoadScenario", {"path": 7}, "path"),
     ("Control", {"throttle": 1, "steering": "left"}, "steering"),
     ("Control", {"throttle": 1, "brake": math.nan}, "brake"),
@@ -143,3 +144,11 @@ def test_a_clients_text_cannot_forge_a_log_line(serve):
     mock.raw().ask("x\nERROR forged \x1b[31m")
     wait_until(lambda: mock.log().count("forged") >= 2)
     assert "\nERROR" not in mock.log() and "\x1b" not in mock.log()
+
+
+def test_a_failure_that_nobody_awaits_is_a_notice_and_does_not_shift_an_old_clients_replies(mock):
+    ge = mock.raw(ascii_lengths=True)
+    ge.send("Step", count=30.5, ack=False)
+    assert ge.ask("Pause")["type"] == "Paused"
+    (notice,) = mock.notices()
+    assert notice["kind"] == "unseen" and "'count'" in notice["message"]

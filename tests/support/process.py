@@ -34,10 +34,11 @@ def run(*arguments, **variables):
 
 def free_ports(count):
     """A run of free ports, below those that the system hands out by itself."""
-    for first in range(20000 + os.getpid() % 50 * 100, 30000, count):
-        with contextlib.suppress(OSError), contextlib.ExitStack() as sockets:
+    for first in range(20000 + os.getpid() % 50 * 100, 30000, min(count, 100)):
+        with contextlib.suppress(OSError):
             for port in range(first, first + count):
-                sockets.enter_context(socket.socket()).bind(("", port))
+                with socket.socket() as probe:
+                    probe.bind(("", port))
             return range(first, first + count)
     raise OSError("no free ports")
 

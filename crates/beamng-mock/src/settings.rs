@@ -14,6 +14,7 @@ const ADMIN_PORT_OFFSET: u16 = 1000;
 
 /// How a server listens, keeps time and finds its files.
 #[derive(Debug, Clone, Parser)]
+#[non_exhaustive]
 pub struct Settings {
     /// Address of every listener
     #[arg(long, value_name = "IP", default_value = "127.0.0.1", value_parser = host)]
@@ -47,7 +48,8 @@ pub struct Settings {
     #[arg(long, value_parser = BoolishValueParser::new())]
     pub strict: bool,
 
-    /// Kinds of notice that pass under --strict: level, model, config, object, ground, sensor, message, quit
+    /// Kinds of notice that pass under --strict: level, model, config, object, ground, sensor, message, lua,
+    /// protocol, unseen, quit
     #[arg(long, value_name = "KIND[,KIND]", value_delimiter = ',')]
     pub allow: Vec<NoticeKind>,
 
@@ -75,6 +77,10 @@ pub struct Settings {
     /// Begin in this scenario; freeroam is a level with one car, thePlayer [default: the main menu]
     #[arg(long, value_name = "NAME")]
     pub start: Option<String>,
+
+    /// Where clients are told that the game is installed. By default it is the user folder.
+    #[arg(skip)]
+    pub home: Option<PathBuf>,
 }
 
 impl Default for Settings {

@@ -36,7 +36,7 @@ pub struct Loaded {
     /// The world's time at the last start or restart.
     pub started_at_s: Option<f64>,
     /// The scenario's vehicles as they were loaded, for a restart.
-    grid: Vec<(Identity, Arc<VehicleSpec>, Pose)>,
+    grid: Vec<(VehicleId, Identity, Arc<VehicleSpec>, Pose)>,
 }
 
 impl Default for Game {
@@ -91,7 +91,7 @@ impl Game {
             let id = self.world.spawn(identity.clone(), spec.clone(), plan.pose, plan.placement);
             if let Some(vehicle) = self.world.vehicle_mut(id) {
                 vehicle.is_frozen = true;
-                grid.push((identity, spec, vehicle.pose()));
+                grid.push((id, identity, spec, vehicle.pose()));
             }
         }
         self.player = scenario.player().and_then(|name| self.world.find(name));
@@ -110,8 +110,9 @@ impl Game {
     /// Puts the scenario's vehicles back as new, those that were despawned too, and starts.
     pub fn restart(&mut self) {
         let Some(loaded) = &self.loaded else { return };
-        for (identity, spec, pose) in &loaded.grid {
-            match self.world.find(&identity.name) {
+        for (id, identity, spec, pose) in &loaded.grid {
+            // A replacement keeps the id, and the place on the grid with it.
+            match self.world.vehicle(*id).map(|_| *id).or_else(|| self.world.find(&identity.name)) {
                 Some(id) => self.world.teleport(id, *pose, Placement::Exact, true),
                 None => drop(self.world.spawn(identity.clone(), spec.clone(), *pose, Placement::Exact)),
             }

@@ -44,6 +44,8 @@ impl UserFolder {
         let root = self.root()?;
         let draft = |path: &str| format!("{path}.{}.tmp", std::process::id());
         let paths = files.iter().map(|(path, _)| relative(path)).collect::<io::Result<Vec<_>>>()?;
+        let folders = paths.iter().flat_map(|path| Path::new(path).ancestors().skip(1));
+        let new_folders: Vec<_> = folders.filter(|folder| !root.exists(folder)).collect();
         let drafted = paths.iter().zip(files).try_for_each(|(path, (_, text))| {
             root.create_dir_all(path.rsplit_once('/').map_or(".", |(folder, _)| folder))?;
             root.write(draft(path), text)
@@ -51,6 +53,7 @@ impl UserFolder {
         let written = drafted.and_then(|()| paths.iter().try_for_each(|path| root.rename(draft(path), &root, path)));
         if written.is_err() {
             paths.iter().for_each(|path| drop(root.remove_file(draft(path))));
+            new_folders.iter().for_each(|folder| drop(root.remove_dir(folder)));
         }
         written
     }

@@ -130,6 +130,11 @@ pub fn lookup(request: &Request) -> Option<&'static Entry> {
     rows.iter().find(|row| row.when_set.is_none_or(|field| request.0[field].is_truthy()))
 }
 
+/// Whether the client goes on without waiting for a reply to this request.
+pub fn is_unawaited(request: &Request) -> bool {
+    lookup(request).is_some_and(|row| row.reply == ReplyKind::Silent)
+}
+
 /// The port for which a request is meant, as far as its type and fields tell.
 pub fn intended_port(request: &Request) -> Port {
     if request.kind() == Some("SensorRequest") {

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 /// What a notice is about. Users exempt kinds from `--strict` by these names.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum NoticeKind {
     /// A level without a data file.
     Level,
@@ -18,8 +19,14 @@ pub enum NoticeKind {
     Ground,
     /// A sensor type that gives no reading.
     Sensor,
-    /// A request, or a part of one, that is not served.
+    /// A request that is not served, or that has no effect.
     Message,
+    /// Lua, or an extension, that is not run.
+    Lua,
+    /// A protocol version newer than any that is known.
+    Protocol,
+    /// An error in reply to a request whose client waits for none.
+    Unseen,
     /// A `Quit` that cut other clients off.
     Quit,
     /// A bug in the mock.
@@ -27,7 +34,7 @@ pub enum NoticeKind {
 }
 
 impl NoticeKind {
-    const NAMES: [(Self, &str); 9] = [
+    const NAMES: [(Self, &str); 12] = [
         (Self::Level, "level"),
         (Self::Model, "model"),
         (Self::Config, "config"),
@@ -35,6 +42,9 @@ impl NoticeKind {
         (Self::Ground, "ground"),
         (Self::Sensor, "sensor"),
         (Self::Message, "message"),
+        (Self::Lua, "lua"),
+        (Self::Protocol, "protocol"),
+        (Self::Unseen, "unseen"),
         (Self::Quit, "quit"),
         (Self::Internal, "internal"),
     ];

@@ -3,7 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use tcom_protocol::{Backend, Call, Dialect, Failure, Framing, Notice, NoticeKind, Origin, Reply, Value, printable};
+use tcom_protocol::{
+    Backend, Call, Dialect, Failure, Framing, Notice, NoticeKind, Origin, Reply, Value, catalogue, printable,
+};
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio_util::task::TaskTracker;
 
@@ -35,6 +37,8 @@ pub struct Engine {
     clock: Clock,
     /// The answer to a `Step` whose frames are running. The game-engine ports wait for it.
     blocking: Option<(Answer, u32)>,
+    /// Who sent the last `Step`.
+    stepper: Option<SocketId>,
     /// Set when a frame has panicked, so that the wall clock does not repeat it without end.
     is_stalled: bool,
     is_over: bool,
@@ -65,6 +69,7 @@ impl Engine {
             queue: Queue::new(options.clock == ClockMode::Stepped),
             clock: Clock::new(options.clock, options.speed, Instant::now()),
             blocking: None,
+            stepper: None,
             is_stalled: false,
             is_over: false,
             options,
@@ -125,6 +130,7 @@ impl Engine {
                 let socket = Socket::spawn(id, stream, self.events.clone(), &self.socket_tasks);
                 self.clients.insert(id, Client::new(socket, peer, port, origin));
                 self.ports.shared.iter_mut().for_each(|shared| shared.opened(id, peer));
+                self.ports.note_dialled(origin);
             }
             Event::Received(socket, mut received) => {
                 let Some(client) = self.clients.get_mut(socket) else { return };
@@ -134,9 +140,7 @@ impl Engine {
                         Err(failure) => received.refusal = Some(failure),
                     }
                 }
-                if let Origin::Vehicle(vehicle) = client.origin {
-                    self.ports.note_dialled(vehicle);
-                }
+                self.ports.note_dialled(client.origin);
                 self.queue.push(Job { socket, origin: client.origin, received: Some(received) });
             }
             Event::Ended(socket) => {
@@ -171,7 +175,12 @@ impl Engine {
         let has_left = |socket| self.clients.get(socket).is_none_or(|client| client.has_ended);
         match self.blocking.take_if(|(answer, _)| !self.clock.is_stepping() || has_left(answer.socket)) {
             // An interrupted script must not keep the next one waiting.
-            Some((_, frames)) if self.clock.is_stepping() => self.clock.forgive(frames.into()),
+            Some((answer, frames)) if self.clock.is_stepping() => {
+                self.clock.forgive(frames.into());
+                let failure =
+                    Failure::error("The step was cut short, because its client closed its end of the socket.");
+                self.send(Answer { replies: vec![failure.into()], ..answer });
+            }
             Some((answer, _)) => self.send(answer),
             None => {}
         }
@@ -183,10 +192,10 @@ impl Engine {
     }
 
     fn serve(&mut self, Job { socket, origin, received }: Job) {
-        let Some(Received { framing, request, refusal, .. }) = received else { return self.clients.close(socket) };
+        let Some(Received { framing, request, refusal, .. }) = received else { return self.close(socket) };
         let Some(&Client { peer, port, .. }) = self.clients.get(socket) else { return };
         let dialect = self.clients.hear(socket, origin, &request, framing);
-        let (replies, deferred) = match refusal.or_else(|| dialect.refusal()) {
+        let (mut replies, deferred) = match refusal.or_else(|| dialect.refusal()) {
             Some(failure) => (vec![failure.into()], Deferred::default()),
             None => {
                 self.call_backend(Call { request: &request, origin, dialect: &dialect }, Asker { socket, peer, port })
@@ -195,6 +204,14 @@ impl Engine {
         let outcome = || replies.iter().find_map(Reply::error_text).map_or("ok".to_owned(), printable);
         tracing::debug!("socket {}: {}: {}", socket.0, printable(request.kind().unwrap_or("no type")), outcome());
 
+        if catalogue::is_unawaited(&request) {
+            self.notices.count_unseen(&request, &replies);
+            // Such a client would take the error for the reply to its next request.
+            replies.retain(|_| !dialect.pairs_by_order);
+        }
+        if deferred.frames > 0 {
+            self.stepper = Some(socket);
+        }
         let answer = Answer { socket, id: request.id().cloned(), dialect, framing, replies };
         if deferred.frames > 0 && !answer.replies.is_empty() {
             self.blocking = Some((answer, deferred.frames));
@@ -202,6 +219,14 @@ impl Engine {
             self.send(answer);
         }
         self.carry_out(deferred);
+    }
+
+    fn close(&mut self, socket: SocketId) {
+        self.clients.close(socket);
+        // Paced frames that were not awaited would run on into the next client's scenario.
+        if self.options.clock == ClockMode::Paced && self.stepper == Some(socket) {
+            self.clock.forgive(u64::MAX);
+        }
     }
 
     fn call_backend(&mut self, call: Call, asker: Asker) -> (Vec<Reply>, Deferred) {

@@ -45,6 +45,8 @@ impl Server {
     }
 
     /// Serves until it is dropped or, under [`OnQuit::Exit`], until a client quits.
+    ///
+    /// The order of requests across sockets holds only on a runtime with one thread.
     pub async fn run(mut self) {
         self.engine.run().await;
         drop(self.listeners);

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tcom_protocol::{Failure, Notice, NoticeKind};
+use tcom_protocol::{Failure, Notice, NoticeKind, Reply, Request};
 
 /// A client can invent names without end, so only this many different notices are kept.
 const MAX_DISTINCT: usize = 1000;
@@ -17,6 +17,7 @@ pub struct Notices {
 
 /// All that was raised so far.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct NoticeReport {
     /// Each notice and how often it was raised, oldest first.
     pub counted: Vec<(Notice, u64)>,
@@ -33,7 +34,7 @@ impl Notices {
     /// Counts a notice, and logs it the first time. Fails if its request must.
     pub fn raise(&self, notice: Notice) -> Result<(), Failure> {
         let Notice { kind, message } = &notice;
-        let is_refused = self.allowed.as_ref().is_some_and(|allowed| !allowed.contains(kind));
+        let is_refused = self.refuses(*kind);
         let refusal = is_refused.then(|| format!("Refused under --strict: {message}. To accept it: --allow {kind}"));
         self.count(notice);
         refusal.map_or(Ok(()), |text| Err(Failure::error(text)))
@@ -50,6 +51,23 @@ impl Notices {
         } else {
             report.dropped += 1;
         }
+    }
+
+    /// Counts the error, if any, among the replies to a request whose client does not wait for them.
+    pub(crate) fn count_unseen(&self, request: &Request, replies: &[Reply]) {
+        if let Some(error) = replies.iter().find_map(Reply::error_text) {
+            let (kind, cause) = (request.kind().unwrap_or_default(), error.lines().last().unwrap_or_default());
+            self.count(Notice::new(NoticeKind::Unseen, format!("{kind} failed, and its client cannot know: {cause}")));
+        }
+    }
+
+    /// Whether `--strict` has met a failure that no client has seen.
+    pub fn has_unseen_refusal(&self) -> bool {
+        self.refuses(NoticeKind::Unseen) && self.lock().counted.iter().any(|(seen, _)| seen.kind == NoticeKind::Unseen)
+    }
+
+    fn refuses(&self, kind: NoticeKind) -> bool {
+        self.allowed.as_ref().is_some_and(|allowed| !allowed.contains(&kind))
     }
 
     /// All that was raised so far.

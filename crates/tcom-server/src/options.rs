@@ -29,6 +29,7 @@ pub struct Options {
 
 /// Where vehicles listen.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum VehiclePortMode {
     /// On ports that the system picks, as in the game.
     Any,
@@ -57,6 +58,7 @@ impl FromStr for VehiclePortMode {
 
 /// What `Quit` does after its ack.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum OnQuit {
     /// Close all sockets, restore the start-up world and keep serving.
     Reset,
@@ -78,6 +80,7 @@ impl FromStr for OnQuit {
 
 /// What moves time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ClockMode {
     /// The wall clock, unless paused. A `Step` is computed at once.
     Real,

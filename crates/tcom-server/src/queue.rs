@@ -2,8 +2,7 @@
 
 use std::collections::VecDeque;
 
-use tcom_protocol::Origin;
-use tcom_protocol::catalogue::{self, ReplyKind};
+use tcom_protocol::{Origin, catalogue};
 
 use crate::socket::{Received, SocketId};
 
@@ -20,9 +19,7 @@ pub struct Job {
 impl Job {
     /// Whether its client goes on without waiting for it.
     fn is_unawaited(&self) -> bool {
-        let request = self.received.as_ref().map(|received| &received.request);
-        self.origin == Origin::Ge
-            && request.and_then(catalogue::lookup).is_some_and(|row| row.reply == ReplyKind::Silent)
+        self.origin == Origin::Ge && self.received.as_ref().is_some_and(|sent| catalogue::is_unawaited(&sent.request))
     }
 }
 

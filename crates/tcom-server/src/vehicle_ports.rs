@@ -79,8 +79,10 @@ impl VehiclePorts {
         self.listeners.get(&vehicle).map(|listener| listener.address().port())
     }
 
-    pub fn note_dialled(&mut self, vehicle: VehicleKey) {
-        self.undialled.remove(&vehicle).inspect(CancellationToken::cancel);
+    pub fn note_dialled(&mut self, port: Origin) {
+        if let Origin::Vehicle(vehicle) = port {
+            self.undialled.remove(&vehicle).inspect(CancellationToken::cancel);
+        }
     }
 
     pub fn close(&mut self, vehicle: VehicleKey) {
@@ -93,7 +95,7 @@ impl VehiclePorts {
         self.listeners.clear();
         self.undialled.clear();
         self.last_port = None;
-        self.shared.iter_mut().for_each(|shared| *shared = SharedPort::default());
+        self.shared.iter_mut().for_each(SharedPort::forget_all);
     }
 
     fn listen(&self, vehicle: VehicleKey) -> Result<Listener, String> {

@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
 use std::path::Path;
 use std::process::{ExitCode, ExitStatus};
+use std::time::Duration;
 
 use beamng_mock::MockServer;
 use tokio::process::{Child, Command};
@@ -12,36 +13,48 @@ use super::Outcome;
 use super::arguments::{Exported, variable};
 use super::signals::{Signals, Stop};
 
-/// Holds this process's id, for a mock that the command launches in its turn.
-pub const PARENT_VARIABLE: &str = "BEAMNG_MOCK_PARENT";
+/// Names a file that stays locked while this process lives, for a mock that the command starts in its turn.
+const OUTER_LOCK_VARIABLE: &str = "BEAMNG_MOCK_OUTER_LOCK";
 
 /// A script that dials another port launches a second mock from `BNG_HOME`, so the options are passed on too.
 pub fn environment(typed: &Exported, server: &MockServer, home: &Path) -> Exported {
-    let admin_port = server.admin_address().map_or("off".to_owned(), |address| address.port().to_string());
+    let admin_url = server.admin_address().map(|address| format!("http://{address}")).unwrap_or_default();
     let own = [
         (variable("port"), server.address().port().to_string().into()),
-        (variable("admin-port"), admin_port.into()),
+        (variable("admin-url"), admin_url.into()),
+        // That port is taken, so an inner mock must not ask for it.
+        (variable("admin-port"), OsString::new()),
         ("BNG_HOME".to_owned(), home.into()),
-        (PARENT_VARIABLE.to_owned(), std::process::id().to_string().into()),
     ];
     typed.iter().cloned().chain(own).collect()
 }
 
 /// The server stays up until the command has ended, so that an interrupted client can still close.
-pub async fn run(program: &OsStr, arguments: &[OsString], environment: &Exported, signals: &mut Signals) -> Outcome {
-    let spawned = Command::new(program).args(arguments).envs(environment.iter().cloned()).spawn();
+pub async fn run(program: &OsStr, arguments: &[OsString], environment: Exported, signals: &mut Signals) -> Outcome {
+    let lock = tempfile::NamedTempFile::with_prefix("beamng-mock-lock-")?;
+    lock.as_file().lock()?;
+    let spawned = Command::new(program).args(arguments).envs(environment).env(OUTER_LOCK_VARIABLE, lock.path()).spawn();
     let mut child = spawned.map_err(|error| format!("cannot run '{}': {error}", program.display()))?;
     let mut was_asked = false;
     loop {
         tokio::select! {
             status = child.wait() => return Ok(exit_code(status?)),
             stop = signals.next() => match stop {
+                _ if std::mem::replace(&mut was_asked, true) => child.start_kill()?,
                 // A terminal sends Ctrl-C to the command as well.
                 Stop::Interrupt if std::io::stdin().is_terminal() => {}
-                _ if std::mem::replace(&mut was_asked, true) => child.start_kill()?,
                 _ => pass_on(&mut child, stop),
             },
         }
+    }
+}
+
+/// Ends with the server whose command started this one, so that a failed script leaves nothing behind.
+pub async fn outer_server_ended() {
+    let Some(path) = std::env::var_os(OUTER_LOCK_VARIABLE) else { return std::future::pending().await };
+    let Ok(lock) = std::fs::File::open(path) else { return };
+    while matches!(lock.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)) {
+        tokio::time::sleep(Duration::from_millis(200)).await;
     }
 }
 

@@ -3,10 +3,14 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::{arguments, child};
+use super::arguments;
 
 /// What starts the game's server. The mock has it running anyway.
 const SERVER_EXTENSIONS: [&str; 2] = ["tech/techCore", "util/researchGE"];
+
+/// The flags that clients pass by themselves. Those that are not read have nothing to act on here.
+const USUAL_FLAGS: &str = "-tport -rport -tcom-listen-ip -userpath -lua -tcom -tcom-debug -no-tcom-debug -nosteam \
+    -console -headless -gfx -physicsfps";
 
 /// A launch by a client.
 #[derive(Debug, Default)]
@@ -16,6 +20,7 @@ pub struct Launch {
     pub arguments: Vec<OsString>,
     /// Statements of `-lua` that are not carried out.
     pub ignored_lua: Vec<String>,
+    pub unknown_flags: Vec<String>,
     /// Clients before 1.24 run the game once just to set up its user folder.
     pub exits_at_once: bool,
 }
@@ -26,6 +31,8 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
     flags.first().filter(|first| matches!(first.as_encoded_bytes(), [b'-', second, _, ..] if *second != b'-'))?;
 
     let mut launch = Launch { executable: executable.into(), ..Launch::default() };
+    let is_unknown = |word: &String| word.starts_with('-') && !USUAL_FLAGS.split(' ').any(|usual| usual == word);
+    launch.unknown_flags = flags.iter().map(|word| word.to_string_lossy().into_owned()).filter(is_unknown).collect();
     let (mut port, mut host, mut user_path) = (None, None, None);
     for pair in flags.windows(2) {
         let value = Some(pair[1].clone());
@@ -37,8 +44,7 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
             _ => {}
         }
     }
-    // Under `serve -- COMMAND` the variable tells of the outer server's port.
-    let has_admin = arguments::is_in_environment("admin-port") && std::env::var_os(child::PARENT_VARIABLE).is_none();
+    let has_admin = arguments::is_in_environment("admin-port");
     let options = [
         ("--port=", port),
         ("--host=", host),

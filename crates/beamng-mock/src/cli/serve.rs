@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use beamng_mock::MockServer;
-use tcom_protocol::{Notice, NoticeKind};
+use tcom_protocol::{Notice, NoticeKind, printable};
 use tcom_server::NoticeReport;
 use tempfile::TempDir;
 use tracing::level_filters::LevelFilter;
@@ -20,6 +20,7 @@ use super::{Outcome, child, home};
 const MAX_LOG_BACKLOG_LINES: usize = 4096;
 
 pub fn run(options: &ServeOptions, exported: &Exported) -> Outcome {
+    let _flush_log = start_log(options.log);
     serve(options, exported, None, Vec::new())
 }
 
@@ -27,12 +28,15 @@ pub fn as_game(launch: Launch) -> Outcome {
     let (Command::Serve(options), _) = arguments::parse(launch.arguments).unwrap_or_else(|error| error.exit()) else {
         unreachable!("a launch is always turned into `serve`");
     };
-    let ignored = |statement| Notice::new(NoticeKind::Message, format!("Lua given at launch is not run: {statement}"));
+    let _flush_log = start_log(options.log);
+    if !launch.unknown_flags.is_empty() {
+        tracing::warn!("acting as the game, and ignoring {}", printable(&launch.unknown_flags.join(" ")));
+    }
+    let ignored = |statement| Notice::new(NoticeKind::Lua, format!("Lua given at launch is not run: {statement}"));
     serve(&options, &Vec::new(), home::around(&launch.executable), launch.ignored_lua.iter().map(ignored).collect())
 }
 
 fn serve(options: &ServeOptions, exported: &Exported, home: Option<&Path>, notices: Vec<Notice>) -> Outcome {
-    let _flush_log = start_log(options.log);
     allow_many_sockets();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     // Before the ready line, so that a signal right after it ends the server cleanly too.
@@ -46,23 +50,27 @@ fn serve(options: &ServeOptions, exported: &Exported, home: Option<&Path>, notic
             .map_err(|error| format!("cannot make a temporary folder: {error}"))?;
         home::make(temporary.path())?
     };
-    let server = MockServer::start(&options.settings, &home)?;
+    let mut settings = options.settings.clone();
+    settings.home = Some(home.clone());
+    let mut server = MockServer::start(&settings)?;
     notices.into_iter().try_for_each(|notice| server.notices().raise(notice))?;
     let admin = server.admin_address().map_or("off".to_owned(), |address| address.to_string());
     let _ = writeln!(std::io::stdout(), "ready tcom={} admin={admin}", server.address());
 
     let outcome = runtime.block_on(async {
         if let Some((program, arguments)) = options.command.split_first() {
-            return child::run(program, arguments, &child::environment(exported, &server, &home), &mut signals).await;
+            return child::run(program, arguments, child::environment(exported, &server, &home), &mut signals).await;
         }
         tokio::select! {
             () = server.ended() => {}
+            () = child::outer_server_ended() => {}
             _ = signals.next() => {}
         }
         Ok(ExitCode::SUCCESS)
     });
+    let has_failed = !server.stop() || server.notices().has_unseen_refusal();
     list_notices(&server.notices().report());
-    outcome
+    outcome.map(|status| if has_failed && status == ExitCode::SUCCESS { ExitCode::FAILURE } else { status })
 }
 
 fn start_log(level: LevelFilter) -> WorkerGuard {
@@ -72,7 +80,7 @@ fn start_log(level: LevelFilter) -> WorkerGuard {
     flush
 }
 
-fn list_notices(NoticeReport { counted, dropped }: &NoticeReport) {
+fn list_notices(NoticeReport { counted, dropped, .. }: &NoticeReport) {
     if counted.is_empty() {
         return;
     }

@@ -74,7 +74,7 @@ impl<'a> Context<'a> {
         notices.into_iter().try_for_each(|notice| self.host.notice(notice))
     }
 
-    /// Some requests await no reply, so the error alone could go unseen.
+    /// Programs catch errors, so the error alone could go unnoticed.
     fn refuse(&mut self, reason: String) -> Failure {
         // The reply is an error with or without `--strict`.
         let _ = self.host.notice(Notice::new(NoticeKind::Message, &reason));

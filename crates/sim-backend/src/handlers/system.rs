@@ -17,7 +17,7 @@ fn hello(context: &mut Context) -> Results {
     let dialect = context.call.dialect;
     if dialect.is_unknown() {
         let message = format!("protocol {} is unknown, and is served as {}", dialect.version, ProtocolVersion::NEWEST);
-        context.host.notice(Notice::new(NoticeKind::Message, message))?;
+        context.host.notice(Notice::new(NoticeKind::Protocol, message))?;
     }
     Ok(table! { "protocolVersion" => dialect.version.to_string() })
 }

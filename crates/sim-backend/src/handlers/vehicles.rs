@@ -47,6 +47,12 @@ fn spawn(context: &mut Context) -> Results {
     if context.game.loaded.is_none() {
         return Err(Failure::error("No level is loaded. Load a scenario before spawning a vehicle."));
     }
+    let color = &context.call.request.0["color"];
+    // The game ignores the names of colours too, which old clients send.
+    let is_name = color.as_text().is_some_and(|name| name.chars().all(char::is_alphabetic));
+    if color.is_truthy() && !is_name && prefab::paint(color).is_none() {
+        return Err(context.bad_field("color", "must be 3 or 4 finite numbers"));
+    }
     let order = VehicleOrder {
         name: request.name.to_owned(),
         model: request.model.to_owned(),
@@ -54,7 +60,7 @@ fn spawn(context: &mut Context) -> Results {
             .part_config
             .map(|config| if let PartConfig::Text(text) = config { text } else { "{}" }.to_owned()),
         license: request.license_text.map(str::to_owned),
-        paint: prefab::paint(&context.call.request.0["color"]),
+        paint: prefab::paint(color),
     };
     let success = if request.replace { replace(context, &order, request.replace_vid)? } else { add(context, &order)? };
     Ok(table! { "name" => order.name, "success" => success })
@@ -112,7 +118,7 @@ fn wait_for_spawn(context: &mut Context) -> Results {
 fn start_connection(context: &mut Context) -> Results {
     let StartVehicleConnection { vid, exts } = context.parse()?;
     context.named_vehicle(vid)?;
-    let ignored = |name| Notice::new(NoticeKind::Message, format!("vehicle extension '{name}' is not loaded"));
+    let ignored = |name| Notice::new(NoticeKind::Lua, format!("vehicle extension '{name}' is not loaded"));
     context.raise(exts.into_iter().map(ignored))?;
     connect(context, vid)
 }

@@ -84,6 +84,8 @@ pub struct SharedPort {
     /// The `Continuing` sockets that wait for an old one to close.
     unsettled: Vec<SocketId>,
     requests: u64,
+    /// Whether the server has closed a vehicle's socket. Its client may come back at any time, with any `_id`.
+    has_cut_sockets: bool,
 }
 
 impl SharedPort {
@@ -97,7 +99,14 @@ impl SharedPort {
 
     pub fn forget_vehicle(&mut self, vehicle: VehicleKey) {
         self.claims.retain(|claim| claim.vehicle != Some(vehicle));
-        self.tracks.retain(|_, track| track.closed_at.is_none() || track.vehicle() != Some(vehicle));
+        let gone = self.tracks.extract_if(.., |_, track| track.vehicle() == Some(vehicle));
+        self.has_cut_sockets |= gone.filter(|(_, track)| track.closed_at.is_none()).count() > 0;
+    }
+
+    /// All sockets are closed, and all vehicles gone.
+    pub fn forget_all(&mut self) {
+        let is_cut = |track: &Track| track.role.may_be_vehicle() && track.closed_at.is_none();
+        *self = Self { has_cut_sockets: self.has_cut_sockets || self.tracks.values().any(is_cut), ..Self::default() };
     }
 
     pub fn opened(&mut self, socket: SocketId, peer: IpAddr) {
@@ -163,7 +172,7 @@ impl SharedPort {
         let is_continued =
             |track: &Track| track.peer == peer && track.last_id == id.map(|id| id - 1.0) && track.role.may_be_vehicle();
         let tracks = self.tracks.iter().filter(|(_, track)| is_continued(track));
-        let continued: Vec<_> = tracks.map(|(socket, track)| (*socket, track.vehicle())).collect();
+        let mut continued: Vec<_> = tracks.map(|(socket, track)| (*socket, track.vehicle())).collect();
 
         // Ids start at 0, so a socket that continues one vehicle's count is not the first socket of another.
         let fits = |claim: &Claim| {
@@ -179,6 +188,8 @@ impl SharedPort {
             }
             None if continued.is_empty() => Role::Unclaimed,
             None => {
+                // Then a matching `_id` proves nothing until the old socket closes.
+                continued.extend(self.has_cut_sockets.then_some((socket, None)));
                 self.unsettled.push(socket);
                 Role::Continuing(continued)
             }

@@ -165,3 +165,16 @@ fn a_claim_is_for_its_own_host_and_does_not_last() {
     let late = rig.hello(0);
     assert_eq!(rig.drives(late, 1), Err(UNANNOUNCED.to_owned()));
 }
+
+#[test]
+fn the_client_of_a_despawned_car_does_not_get_the_car_whose_id_it_matches() {
+    let (mut rig, [_, b]) = Rig::with_two_cars();
+    rig.drives(b, 1).unwrap();
+    rig.port.forget_vehicle(A);
+    let lost = rig.hello(2);
+    assert_eq!(rig.drives(lost, 3), Err(AMBIGUOUS.to_owned()));
+
+    rig.port.closed(b);
+    let again = rig.open(HERE);
+    assert_eq!(rig.drives(again, 2), Ok(B));
+}
