@@ -2,7 +2,7 @@ PYTHON ?= python3
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 VENV := .venv
 
-.PHONY: build demo test test-more lint image
+.PHONY: build demo test test-more bench lint image
 
 build:
 	cargo build --release --locked
@@ -16,6 +16,9 @@ test: build $(VENV)/tests.stamp
 
 test-more: build $(VENV)/tests.stamp
 	$(VENV)/bin/python -m pytest tests/more
+
+bench: build $(VENV)/tests.stamp
+	PYTHONPATH=tests $(VENV)/bin/python tests/bench/big_replay.py
 
 lint: $(VENV)/tests.stamp $(VENV)/.ci.stamp
 	cargo fmt --check

@@ -1,10 +1,11 @@
 import contextlib
+import shutil
 
 import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support.process import BINARY, Mock  # noqa: E402
+from support.process import BINARY, ROOT, Mock  # noqa: E402
 
 
 @pytest.fixture
@@ -18,6 +19,12 @@ def serve():
             return mock
 
         yield start
+
+
+@pytest.fixture
+def samples(tmp_path):
+    """A copy of the sample captures, to spoil."""
+    return shutil.copytree(ROOT / "tests/fixtures", tmp_path / "samples")
 
 
 def check_log(mock):

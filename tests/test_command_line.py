@@ -41,14 +41,14 @@ def listed_options():
 
 def test_every_option_is_read_from_the_environment():
     # These take any text, and other tests show their effect.
-    for option in listed_options() - {"--advertise-user-path"}:
+    for option in listed_options() - {"--advertise-user-path", "--ignore"}:
         variable = "BEAMNG_MOCK_" + option[2:].upper().replace("-", "_")
         result = run(**{"BEAMNG_MOCK_PORT": 0, variable: "/dev/null/nonsense"})
         assert result.returncode == 2 and "nonsense" in result.stderr, option
 
 
 def test_the_manual_lists_exactly_the_options_there_are():
-    manual = (ROOT / "docs/command-line.md").read_text()
+    manual = (ROOT / "docs/command-line.md").read_text() + (ROOT / "docs/replay.md").read_text()
     assert set(re.findall(r"^\| `(--[a-z-]+)", manual, re.MULTILINE)) == listed_options()
 
 
@@ -67,6 +67,7 @@ def test_the_command_line_wins_and_stray_variables_are_ignored(serve):
         (["--speed", "-1"], "from 0.001"),
         (["--speed", "nan"], "from 0.001"),
         (["--allow", "all"], "the kinds of notice are"),
+        (["-strict"], "unexpected argument"),
         (["--start", "nowhere"], "freeroam, two_cars"),
         (["--", "no-such-program"], "cannot run 'no-such-program'"),
     ],

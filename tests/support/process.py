@@ -26,9 +26,9 @@ def environment(**variables):
     return kept | {name: str(value) for name, value in variables.items()}
 
 
-def run(*arguments, **variables):
+def run(*arguments, timeout_s=60, **variables):
     command = [BINARY, *map(str, arguments)]
-    options = {"capture_output": True, "text": True, "stdin": subprocess.DEVNULL, "timeout": 60}
+    options = {"capture_output": True, "text": True, "stdin": subprocess.DEVNULL, "timeout": timeout_s}
     return subprocess.run(command, env=environment(**variables), check=False, **options)
 
 
@@ -76,6 +76,11 @@ class Mock(contextlib.ExitStack):
     def log(self):
         return self._log_path.read_text()
 
+    def stop(self):
+        """Gives the exit status."""
+        self.process.terminate()
+        return self.process.wait()
+
     def notices(self):
         return get_json(self.admin_port, "/notices")["notices"]
 
@@ -87,3 +92,14 @@ class Mock(contextlib.ExitStack):
 
     def raw_vehicle(self, ge, vid):
         return self.raw(ge.ask("StartVehicleConnection", vid=vid)["result"])
+
+
+def succeed(*arguments, **options):
+    """What a command prints, which must exit with 0."""
+    result = run(*arguments, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def info(*files):
+    return json.loads(succeed("capture", "info", *files, "--json"))

@@ -10,11 +10,17 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod replay;
 mod server;
 mod settings;
 mod worker;
+mod world;
 
+pub use replay::{Leniency, OnMiss, Replay, Timing};
+pub use replay_backend::{Matching, Summary};
 pub use server::{MockServer, StartError};
 pub use settings::{AdminPort, Settings};
+pub use tcom_capture::Progress;
 pub use tcom_protocol::{Notice, NoticeKind, ProtocolVersion};
-pub use tcom_server::{ClockMode, NoticeReport, Notices, OnQuit, VehiclePortMode};
+pub use tcom_server::{ClockMode, Launcher, NoticeReport, Notices, OnQuit, Upstream, VehiclePortMode};
+pub use world::{World, seconds};

@@ -2,11 +2,15 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use sim_backend::{Content, ContentError, ReportedPaths, SimBackend, UserFolder};
-use tcom_protocol::Failure;
-use tcom_server::{BindError, Notices, Options, Server, VehiclePortMode};
+use replay_backend::{Ledger, Summary};
+use sim_backend::{ContentError, VERSION_FOLDER};
+use tcom_capture::game::{self, Kind};
+use tcom_capture::{Capture, CaptureError, Header, Outputs, Recorder, tcap};
+use tcom_protocol::{Backend, Failure};
+use tcom_server::{Answerer, BindError, Notices, Options, Server, VehiclePortMode};
+use tcom_tools::ToolError;
 use tempfile::TempDir;
 
 use crate::Settings;
@@ -29,9 +33,15 @@ pub enum StartError {
     Strict(#[from] Failure),
     #[error("cannot use {} as the user folder: {cause}", path.display())]
     UserFolder { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Capture(#[from] CaptureError),
+    #[error(transparent)]
+    Play(#[from] ToolError),
+    #[error("cannot warm up: {0}")]
+    WarmUp(String),
     #[error("no game-engine port is given")]
     NoPort,
-    #[error("cannot start: {0}")]
+    #[error(transparent)]
     System(#[from] io::Error),
 }
 
@@ -40,6 +50,7 @@ pub struct MockServer {
     address: SocketAddr,
     admin_address: Option<SocketAddr>,
     notices: Notices,
+    ledger: Option<Ledger>,
     game: Worker,
     /// On a thread of its own, so that a heavy frame does not fail a health check.
     _admin: Option<Worker>,
@@ -49,18 +60,29 @@ pub struct MockServer {
 impl MockServer {
     /// Returns once every port accepts connections.
     pub fn start(settings: &Settings) -> Result<Self, StartError> {
-        let notices = if settings.strict { Notices::strict(&settings.allow) } else { Notices::default() };
-        let (user_path, temporary) = match &settings.user_path {
-            Some(path) => (std::path::absolute(path)?, None),
-            None => TempDir::with_prefix("beamng-mock-user-").map(|dir| (dir.path().to_owned(), Some(dir)))?,
-        };
-        let backend = simulation(settings, user_path, &notices)?;
+        let Settings { world, replay, progress, .. } = settings;
+        let notices = world.notices();
+        let (user_path, temporary) = user_folder(settings)?;
+        let captures = Capture::open_all(&replay.captures)?;
+        let inputs: Vec<_> =
+            captures.iter().flat_map(|capture| capture.files.clone()).chain(world.warm_up.clone()).collect();
+        let outputs = Outputs::new(&inputs, settings.overwrite).live();
+        settings.record.iter().try_for_each(|path| outputs.check(path))?;
 
-        let (address, game) = Worker::spawn("server", || {
-            let server =
-                Server::bind(options(settings)?, Box::new(backend), notices.clone()).map_err(StartError::Port)?;
-            Ok((server.addresses()[0], server.run()))
-        })?;
+        let simulation = || {
+            let home = settings.home.as_ref().unwrap_or(&user_path);
+            Ok(Box::new(world.simulation(&user_path, home, &notices, progress)?) as Box<dyn Backend>)
+        };
+        let (answerer, source, ledger) = if let Some(upstream) = &settings.proxy {
+            (Answerer::Game(upstream.clone()), "proxy", None)
+        } else if captures.is_empty() {
+            (Answerer::Backend(simulation()?, notices.clone()), "mock", None)
+        } else {
+            let backend = replay.backend(&captures, simulation, progress)?;
+            let ledger = backend.ledger();
+            (Answerer::Backend(Box::new(backend), notices.clone()), "replay", Some(ledger))
+        };
+
         let serve_admin = |port| {
             Worker::spawn("admin", || {
                 let (listener, address) =
@@ -68,8 +90,15 @@ impl MockServer {
                 Ok((address, mock_admin::serve(listener, notices.clone())))
             })
         };
-        let (admin_address, _admin) = settings.http_port().map(serve_admin).transpose()?.unzip();
-        Ok(Self { address, admin_address, notices, game, _admin, _temporary_user_folder: temporary })
+        let ((address, admin), game) = Worker::spawn("server", || {
+            let mut server = Server::bind(options(settings)?).map_err(StartError::Port)?;
+            let admin = settings.http_port().map(serve_admin).transpose()?;
+            // Last, so that a server that cannot start leaves no recording behind.
+            recorders(settings, source, &outputs, &user_path)?.for_each(|recorder| server.add_tap(Box::new(recorder)));
+            Ok(((server.addresses()[0], admin), server.run(answerer)))
+        })?;
+        let (admin_address, _admin) = admin.unzip();
+        Ok(Self { address, admin_address, notices, ledger, game, _admin, _temporary_user_folder: temporary })
     }
 
     /// The first game-engine port.
@@ -87,6 +116,11 @@ impl MockServer {
         &self.notices
     }
 
+    /// Under replay, its misses and unused records so far.
+    pub fn replay_summary(&self) -> Option<Summary> {
+        self.ledger.as_ref().map(Ledger::summary)
+    }
+
     /// Waits for a client's `Quit` to end the server, which it does only under `--on-quit exit`.
     pub async fn ended(&self) {
         self.game.ended().await;
@@ -98,16 +132,51 @@ impl MockServer {
     }
 }
 
-fn simulation(settings: &Settings, path: PathBuf, notices: &Notices) -> Result<SimBackend, StartError> {
-    let content = Content::load(settings.scenarios.as_deref())?;
-    let user = settings.advertise_user_path.clone().unwrap_or_else(|| path.to_string_lossy().into_owned());
-    let home = settings.home.clone().unwrap_or_else(|| path.clone());
-    let user_folder = UserFolder::open(&path).map_err(|cause| StartError::UserFolder { path, cause })?;
-    let mut backend = SimBackend::new(content, user_folder, ReportedPaths { home, user });
-    if let Some(name) = &settings.start {
-        backend.start_in(name)?.into_iter().try_for_each(|notice| notices.raise(notice))?;
+fn user_folder(settings: &Settings) -> io::Result<(PathBuf, Option<TempDir>)> {
+    if let Some(path) = &settings.world.user_path {
+        return Ok((std::path::absolute(path)?, None));
     }
-    Ok(backend)
+    let mut folder = TempDir::with_prefix("beamng-mock-user-")?;
+    // The capture would go with it.
+    folder.disable_cleanup(settings.captures_requests);
+    Ok((folder.path().to_owned(), Some(folder)))
+}
+
+fn recorders(
+    settings: &Settings,
+    source: &str,
+    outputs: &Outputs,
+    user_path: &Path,
+) -> io::Result<impl Iterator<Item = Recorder> + use<>> {
+    let own = |path: &PathBuf| {
+        let mut header = Header::new(source, true, true);
+        if source == "mock" {
+            header.options = settings.world.to_options();
+            header.options.push("clock", format!("{:?}", settings.clock).to_lowercase());
+            header.options.push("speed", settings.speed.to_string());
+        }
+        let name = path.display().to_string();
+        let writer = tcap::Writer::new(outputs.create(path)?, &header);
+        Recorder::new(
+            Box::new(writer.map_err(|error| io::Error::other(format!("cannot write {name}: {error}")))?),
+            name,
+            true,
+        )
+    };
+    let games = || {
+        let prefix = user_path.join(VERSION_FOLDER).join("tcomCapture");
+        let name = format!("{}.*.log", prefix.display());
+        tracing::info!("capturing the requests in {name}");
+        // The game, too, deletes the capture of its last run.
+        Recorder::new(
+            Box::new(game::Writer::new(&prefix, Kind::Requests, false, &Outputs::new(&[], true).live())?),
+            name,
+            false,
+        )
+    };
+    let recorders =
+        [settings.record.as_ref().map(own).transpose()?, settings.captures_requests.then(games).transpose()?];
+    Ok(recorders.into_iter().flatten())
 }
 
 fn options(settings: &Settings) -> Result<Options, StartError> {
@@ -121,7 +190,7 @@ fn options(settings: &Settings) -> Result<Options, StartError> {
         vehicle_ports: settings.vehicle_ports.clone(),
         advertised_port: settings.advertise_port,
         on_quit: settings.on_quit,
-        protocol: settings.protocol,
+        protocol: settings.world.protocol,
         clock: settings.clock,
         speed: settings.speed,
     })

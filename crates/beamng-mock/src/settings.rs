@@ -6,8 +6,10 @@ use std::str::FromStr;
 
 use clap::Parser;
 use clap::builder::BoolishValueParser;
-use tcom_protocol::{NoticeKind, ProtocolVersion};
-use tcom_server::{ClockMode, OnQuit, VehiclePortMode};
+use tcom_capture::Progress;
+use tcom_server::{ClockMode, OnQuit, Upstream, VehiclePortMode};
+
+use crate::{Replay, World};
 
 /// How far the HTTP port lies above the game-engine port, unless it is given.
 const ADMIN_PORT_OFFSET: u16 = 1000;
@@ -40,43 +42,42 @@ pub struct Settings {
     #[arg(long, value_name = "reset|exit", default_value = "reset")]
     pub on_quit: OnQuit,
 
-    /// Insist on one protocol version, as one game release would [default: each client's own]
-    #[arg(long, value_name = "vX.Y")]
-    pub protocol: Option<ProtocolVersion>,
+    /// Record both directions, losslessly
+    #[arg(long, value_name = "FILE.tcap")]
+    pub record: Option<PathBuf>,
 
-    /// Answer with an error wherever the mock would invent or ignore something
+    /// Let --record replace an existing file
     #[arg(long, value_parser = BoolishValueParser::new())]
-    pub strict: bool,
-
-    /// Kinds of notice that pass under --strict: level, model, config, object, ground, sensor, message, lua,
-    /// protocol, unseen, quit
-    #[arg(long, value_name = "KIND[,KIND]", value_delimiter = ',')]
-    pub allow: Vec<NoticeKind>,
+    pub overwrite: bool,
 
     /// real: time follows the wall clock and a Step is computed at once; paced: a Step takes its wall time;
     /// stepped: only Step moves time
-    #[arg(long, value_name = "real|paced|stepped", default_value = "real")]
+    #[arg(long, value_name = "real|paced|stepped", default_value = "real", help_heading = "Simulation")]
     pub clock: ClockMode,
 
     /// Simulated seconds per wall second
-    #[arg(long, value_name = "X", default_value = "1", value_parser = speed, allow_negative_numbers = true)]
+    #[arg(long, value_name = "X", default_value = "1", value_parser = speed, allow_negative_numbers = true, help_heading = "Simulation")]
     pub speed: f64,
 
-    /// The game's user folder, where created scenarios are kept [default: a temporary folder]
-    #[arg(long, value_name = "DIR")]
-    pub user_path: Option<PathBuf>,
+    /// What is simulated.
+    #[command(flatten)]
+    pub world: World,
 
-    /// That folder as the client sees it, outside a container
-    #[arg(long, value_name = "DIR")]
-    pub advertise_user_path: Option<String>,
+    /// What is replayed in its place.
+    #[command(flatten)]
+    pub replay: Replay,
 
-    /// A folder of your own vehicle, level and scenario files
-    #[arg(long, value_name = "DIR")]
-    pub scenarios: Option<PathBuf>,
+    /// A real game to pass everything on to, in place of both.
+    #[arg(skip)]
+    pub proxy: Option<Upstream>,
 
-    /// Begin in this scenario; freeroam is a level with one car, thePlayer [default: the main menu]
-    #[arg(long, value_name = "NAME")]
-    pub start: Option<String>,
+    /// Whether to write the requests into the user folder, as the game does under `-tcom-debug`.
+    #[arg(skip)]
+    pub captures_requests: bool,
+
+    /// Follows the reading of captures at start-up, and can cancel it.
+    #[arg(skip)]
+    pub progress: Progress,
 
     /// Where clients are told that the game is installed. By default it is the user folder.
     #[arg(skip)]

@@ -20,7 +20,7 @@ use tcom_protocol::{Backend, Call, Host, Notice, Pace, Reply};
 
 pub use content::{Content, ContentError};
 use game::Game;
-pub use user_folder::UserFolder;
+pub use user_folder::{UserFolder, VERSION_FOLDER};
 
 /// The folders that clients are told of, as they see them.
 #[derive(Debug, Clone)]
@@ -70,8 +70,13 @@ impl SimBackend {
         self.installation.introduce_level(&scenario.level);
         let notices = self.game.load(scenario, &self.installation.content);
         self.game.start();
-        self.game_at_start = self.game.clone();
+        self.keep_as_start();
         Ok(notices)
+    }
+
+    /// Makes the present state the one that a restart returns to.
+    pub fn keep_as_start(&mut self) {
+        self.game_at_start = self.game.clone();
     }
 }
 

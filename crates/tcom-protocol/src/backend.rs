@@ -1,5 +1,7 @@
 //! The seam between the server, which owns sockets and the clock, and whatever answers requests.
 
+use std::time::Duration;
+
 use crate::{Dialect, Failure, Notice, Reply, Request};
 
 /// A backend's own number for a vehicle.
@@ -22,6 +24,8 @@ pub struct Call<'a> {
     pub request: &'a Request,
     /// Where it arrived.
     pub origin: Origin,
+    /// Tells its socket from others on that port.
+    pub socket: u64,
     /// What its client expects.
     pub dialect: &'a Dialect,
 }
@@ -35,6 +39,15 @@ pub struct Pace {
     pub frames_per_s: f64,
 }
 
+/// When a reply is due.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Delay {
+    /// This long after its request.
+    AfterRequest(Duration),
+    /// This long after the reply before it, on any socket.
+    AfterLastReply(Duration),
+}
+
 /// Answers requests. It opens no socket and reads no clock, and one task owns it.
 pub trait Backend: Send {
     /// The replies to a request: usually one, sometimes none or two.
@@ -42,6 +55,11 @@ pub trait Backend: Send {
 
     /// The pace at which [`Backend::run_frame`] is to be called.
     fn pace(&self) -> Pace;
+
+    /// Whether its replies follow from the frames that it has run, so that a recording should count them.
+    fn is_simulation(&self) -> bool {
+        true
+    }
 
     /// Advances time by one frame.
     fn run_frame(&mut self);
@@ -60,6 +78,14 @@ pub trait Host {
 
     /// The port that a client may dial for that vehicle without asking first, if there is one.
     fn listed_vehicle_port(&self, vehicle: VehicleKey) -> Option<u16>;
+
+    /// Opens that vehicle's port in order to list it, unless clients have to ask for it.
+    fn offer_vehicle_port(&mut self, _vehicle: VehicleKey, _name: &str) -> Option<u16> {
+        None
+    }
+
+    /// Holds the replies to this request back.
+    fn delay(&mut self, _delay: Delay) {}
 
     /// Closes that vehicle's port and sockets, if it has any.
     fn close_vehicle_port(&mut self, vehicle: VehicleKey);

@@ -2,10 +2,10 @@
 //!
 //! The table itself is `catalogue.txt`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use crate::{Dialect, Origin, Reply, Request, Table};
+use crate::{Dialect, Origin, Reply, Request, Table, error_text};
 
 /// Where the game takes a request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,7 +70,7 @@ impl Entry {
     /// The `type` of each reply that a client of that dialect waits for, in order.
     pub fn reply_kinds(&self, dialect: &Dialect) -> impl Iterator<Item = ReplyKind> + use<> {
         // Games up to 0.33 send no ack here. A surplus one is harmless unless replies are paired by order.
-        let unawaited = dialect.pairs_by_order && self.request == "SetLicensePlate";
+        let unawaited = dialect.pairs_by_order && self.may_go_unanswered();
         let first = Some(self.reply).filter(|reply| *reply != ReplyKind::Silent && !unawaited);
         first.into_iter().chain(self.second_ack.filter(|_| dialect.second_acks).map(ReplyKind::Typed))
     }
@@ -82,6 +82,20 @@ impl Entry {
             (_, results) => Reply(results),
         };
         self.reply_kinds(dialect).map(reply).collect()
+    }
+
+    /// Whether some releases of the game send no reply to it.
+    pub fn may_go_unanswered(&self) -> bool {
+        self.request == "SetLicensePlate"
+    }
+
+    /// Whether `reply` can be the first answer to this request. An error can answer any.
+    pub fn is_answered_by(&self, reply: &Table) -> bool {
+        match (self.reply, reply["type"].as_text()) {
+            (ReplyKind::Typed(expected), Some(kind)) => expected == kind,
+            (ReplyKind::Untyped, None) => true,
+            (_, kind) => kind.is_none() && error_text(reply).is_some(),
+        }
     }
 
     fn parse(line: &'static str) -> Option<Self> {
@@ -135,11 +149,44 @@ pub fn is_unawaited(request: &Request) -> bool {
     lookup(request).is_some_and(|row| row.reply == ReplyKind::Silent)
 }
 
+/// Whether a reply of that `type` is only the further ack of [`Dialect::second_acks`].
+pub fn is_second_ack(kind: &str) -> bool {
+    static KINDS: LazyLock<HashSet<&str>> = LazyLock::new(|| ENTRIES.iter().filter_map(|row| row.second_ack).collect());
+    KINDS.contains(kind)
+}
+
+/// What a request is sent for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Its reply.
+    Query,
+    /// Its effect. The reply, if any, holds nothing but its `type`.
+    Setter,
+    /// Its effect, and something in its reply.
+    Both,
+}
+
+/// What a request is sent for, as its name tells. An unknown one counts as a query.
+pub fn purpose(request: &Request) -> Purpose {
+    const QUERIES: &str = "Get Poll Is Find List Collect Fetch SendAdHoc Unpack Sync Echo SensorRequest GameState \
+        UpdateScenario CameraWorld StartVehicleConnection WaitFor";
+    const WITH_RESULTS: &str = "CreateScenario SpawnVehicle Teleport AddDebug StopRecording CreatePlatoon SplitPlatoon \
+        SetTrafficSignal";
+    let Some(Entry { request: kind, .. }) = lookup(request) else { return Purpose::Query };
+    let is_among = |prefixes: &str| prefixes.split(' ').any(|prefix| kind.starts_with(prefix));
+    match kind.starts_with("QueueLua") {
+        true if request.0["resp"].is_truthy() => Purpose::Query,
+        _ if is_among(QUERIES) => Purpose::Query,
+        _ if is_among(WITH_RESULTS) => Purpose::Both,
+        _ => Purpose::Setter,
+    }
+}
+
 /// The port for which a request is meant, as far as its type and fields tell.
 pub fn intended_port(request: &Request) -> Port {
     if request.kind() == Some("SensorRequest") {
         // Clients name the vehicle only in what they ask of the game engine.
-        let sensors = request.0["sensors"].as_table().map_or(&[][..], Table::entries);
+        let sensors = request.0["sensors"].entries();
         let names_vehicle = sensors.iter().any(|(_, sensor)| sensor["vehicle"].is_truthy());
         return if names_vehicle { Port::Ge } else { Port::Vehicle };
     }

@@ -18,6 +18,16 @@ impl ProtocolVersion {
     /// That of BeamNGpy 1.36.
     pub const NEWEST: Self = Self::v1(27);
 
+    /// The flags that make a game of this version serve on `port`.
+    pub fn launch_flags(self, port: u16) -> Vec<String> {
+        let flags = match self.minor {
+            ..=21 => format!("-rport {port} -nosteam -lua registerCoreModule('tech/techCore')"),
+            22 => format!("-nosteam -lua extensions.load('tech/techCore');tech_techCore.openServer({port})"),
+            23.. => format!("-nosteam -tcom -tport {port}"),
+        };
+        flags.split(' ').map(str::to_owned).collect()
+    }
+
     const fn v1(minor: u16) -> Self {
         Self { major: 1, minor }
     }
@@ -55,6 +65,12 @@ pub struct Dialect {
     pub needs_empty_maps: bool,
     /// A `level` beside the current scenario's `levelName` breaks the client.
     pub level_by_name_only: bool,
+    /// Camera images are packed in a poll over the socket.
+    pub packs_polled_images: bool,
+    /// Camera images are packed in shared memory too.
+    pub packs_shared_images: bool,
+    /// The size of a lidar point's colour.
+    pub lidar_colour_bytes: usize,
 }
 
 impl Default for Dialect {
@@ -74,7 +90,15 @@ impl Dialect {
             second_acks: !ascii && version <= ProtocolVersion::v1(21),
             needs_empty_maps: version <= ProtocolVersion::v1(21),
             level_by_name_only: version <= ProtocolVersion::v1(21),
+            packs_polled_images: version >= ProtocolVersion::v1(23),
+            packs_shared_images: version == ProtocolVersion::v1(23),
+            lidar_colour_bytes: if version <= ProtocolVersion::v1(22) { 4 } else { 3 },
         }
+    }
+
+    /// How clients write their requests, and how files hold values: text as str, whole numbers as integers.
+    pub fn plain() -> Self {
+        Self { plain_values: true, ..Self::default() }
     }
 
     /// Whether the client is newer than any that this version knows. It is served as the newest.

@@ -3,8 +3,11 @@
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use tokio_util::codec::{Decoder, Encoder};
 
-/// The largest payload that is accepted.
+/// The largest request that is accepted.
 pub const MAX_FRAME_BYTES: usize = 64 << 20;
+
+/// The largest reply that is taken from a game. Three images of a 4K camera are 100 MB.
+pub const MAX_REPLY_BYTES: usize = 512 << 20;
 
 /// How a connection writes the length of a message.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -37,9 +40,9 @@ pub struct Frame {
 /// Why a byte stream cannot be read any further.
 #[derive(Debug, thiserror::Error)]
 pub enum FrameError {
-    /// The prefix announces more than [`MAX_FRAME_BYTES`].
-    #[error("A frame of {0} bytes is over the limit of {MAX_FRAME_BYTES}. Does the client speak BeamNG's protocol?")]
-    TooLarge(u64),
+    /// The prefix announces that many bytes, which is over that limit.
+    #[error("A frame of {0} bytes is over the limit of {1}. Does the other end speak BeamNG's protocol?")]
+    TooLarge(u64, usize),
     /// A sixteen-digit prefix holds something else.
     #[error("The length of a frame is not 16 decimal digits.")]
     NotDigits,
@@ -52,9 +55,15 @@ pub enum FrameError {
 #[derive(Debug, Default)]
 pub struct FrameCodec {
     framing: Option<Framing>,
+    reads_replies: bool,
 }
 
 impl FrameCodec {
+    /// For the client's end, which reads the larger messages.
+    pub fn for_replies() -> Self {
+        Self { reads_replies: true, ..Self::default() }
+    }
+
     /// The framing of the stream, as far as it is known.
     pub fn framing(&self) -> Framing {
         self.framing.unwrap_or_default()
@@ -76,8 +85,9 @@ impl Decoder for FrameCodec {
             }
             Framing::Ascii => return Err(FrameError::NotDigits),
         };
-        if length > MAX_FRAME_BYTES as u64 {
-            return Err(FrameError::TooLarge(length));
+        let limit = if self.reads_replies { MAX_REPLY_BYTES } else { MAX_FRAME_BYTES };
+        if length > limit as u64 {
+            return Err(FrameError::TooLarge(length, limit));
         }
         // The buffer grows with what arrives, so a bare prefix costs no memory.
         if input.len() < prefix.len() + length as usize {
@@ -92,7 +102,8 @@ impl Encoder<Frame> for FrameCodec {
     type Error = FrameError;
 
     fn encode(&mut self, Frame { framing, payload }: Frame, output: &mut BytesMut) -> Result<(), FrameError> {
-        let length = u32::try_from(payload.len()).map_err(|_| FrameError::TooLarge(payload.len() as u64))?;
+        let length =
+            u32::try_from(payload.len()).map_err(|_| FrameError::TooLarge(payload.len() as u64, u32::MAX as usize))?;
         output.reserve(framing.prefix_bytes() + payload.len());
         match framing {
             Framing::Binary => output.put_u32(length),

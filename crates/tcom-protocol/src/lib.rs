@@ -5,18 +5,25 @@
 mod backend;
 pub mod catalogue;
 mod dialect;
+mod direct;
 mod fields;
 mod frame;
+pub mod layouts;
 mod message;
 pub mod msgpack;
 mod notice;
+pub mod ports;
 pub mod requests;
+pub mod sensors;
+mod tap;
 mod value;
 
-pub use backend::{Backend, Call, Host, Origin, Pace, VehicleKey};
+pub use backend::{Backend, Call, Delay, Host, Origin, Pace, VehicleKey};
 pub use dialect::{Dialect, ProtocolVersion};
+pub use direct::{Direct, DirectAnswer};
 pub use fields::FieldError;
-pub use frame::{Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES};
-pub use message::{Failure, Reply, Request};
+pub use frame::{Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, MAX_REPLY_BYTES};
+pub use message::{Failure, Reply, Request, error_text};
 pub use notice::{Notice, NoticeKind, printable};
+pub use tap::{Direction, Tap, Traffic};
 pub use value::{Table, Value};

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::{FieldError, Table, Value, fields, printable, table};
 
 /// A decoded request, `type` and `_id` included.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Request(pub Table);
 
 impl Request {
@@ -46,7 +46,7 @@ impl Reply {
 
     /// What it says, if it is an error of either kind.
     pub fn error_text(&self) -> Option<&str> {
-        self.0["bngError"].as_text().or(self.0["bngValueError"].as_text())
+        error_text(&self.0)
     }
 
     /// The whole message, for a request with that `_id`.
@@ -54,6 +54,11 @@ impl Reply {
         self.0.push("_id", id.cloned());
         self.0
     }
+}
+
+/// What a reply says, if it is an error of either kind.
+pub fn error_text(reply: &Table) -> Option<&str> {
+    reply["bngError"].as_text().or(reply["bngValueError"].as_text())
 }
 
 /// An error reply. The client raises unrelated classes for the two kinds, and programs catch one or the other.

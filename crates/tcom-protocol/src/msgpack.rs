@@ -19,6 +19,9 @@ pub enum DecodeError {
     /// Not MessagePack, or past a limit.
     #[error("The message cannot be read as MessagePack: {0}.")]
     Invalid(#[from] rmp_serde::decode::Error),
+    /// The length prefix covers less than one value.
+    #[error("The frame ends in the middle of its message.")]
+    CutShort,
     /// The length prefix covers more than one value.
     #[error("The message is followed by {0} more bytes in its frame.")]
     TrailingBytes(usize),
@@ -29,7 +32,11 @@ pub enum DecodeError {
 
 /// Reads the one map that a frame holds.
 pub fn decode(mut payload: &[u8]) -> Result<Table, DecodeError> {
-    let value = read_value(&mut rmp_serde::Deserializer::new(&mut payload))?;
+    use rmp_serde::decode::Error::{InvalidDataRead, InvalidMarkerRead};
+    let value = read_value(&mut rmp_serde::Deserializer::new(&mut payload)).map_err(|error| match error {
+        InvalidMarkerRead(_) | InvalidDataRead(_) => DecodeError::CutShort,
+        other => other.into(),
+    })?;
     match value {
         _ if !payload.is_empty() => Err(DecodeError::TrailingBytes(payload.len())),
         Value::Table(table) => Ok(table),
@@ -110,7 +117,7 @@ impl<'de> Visitor<'de> for Reader<'_> {
     }
 
     fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Value, E> {
-        Ok(String::from_utf8(bytes.to_vec()).map_or_else(|error| Value::Binary(error.into_bytes()), Value::from))
+        Ok(Value::string(bytes.to_vec()))
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {

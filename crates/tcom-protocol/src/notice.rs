@@ -27,6 +27,8 @@ pub enum NoticeKind {
     Protocol,
     /// An error in reply to a request whose client waits for none.
     Unseen,
+    /// A replayed answer that is not the recording's own.
+    Replay,
     /// A `Quit` that cut other clients off.
     Quit,
     /// A bug in the mock.
@@ -34,7 +36,7 @@ pub enum NoticeKind {
 }
 
 impl NoticeKind {
-    const NAMES: [(Self, &str); 12] = [
+    const NAMES: [(Self, &str); 13] = [
         (Self::Level, "level"),
         (Self::Model, "model"),
         (Self::Config, "config"),
@@ -45,6 +47,7 @@ impl NoticeKind {
         (Self::Lua, "lua"),
         (Self::Protocol, "protocol"),
         (Self::Unseen, "unseen"),
+        (Self::Replay, "replay"),
         (Self::Quit, "quit"),
         (Self::Internal, "internal"),
     ];

@@ -29,6 +29,26 @@ impl Value {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
 
+    /// The bytes of a string, whether or not they happen to be UTF-8.
+    pub fn as_bytes(&self) -> Option<&[u8]> {
+        if let Self::Binary(bytes) = self { Some(bytes) } else { self.as_text().map(str::as_bytes) }
+    }
+
+    /// A string, as [`Self::Text`] if it is UTF-8.
+    pub fn string(bytes: Vec<u8>) -> Self {
+        String::from_utf8(bytes).map_or_else(|error| Self::Binary(error.into_bytes()), Self::from)
+    }
+
+    /// The entries if this is a table, and otherwise none.
+    pub fn entries(&self) -> &[(Value, Value)] {
+        self.as_table().map_or(&[], Table::entries)
+    }
+
+    /// The table to change, if this is one.
+    pub fn as_table_mut(&mut self) -> Option<&mut Table> {
+        if let Self::Table(table) = self { Some(table) } else { None }
+    }
+
     /// The number, if this is one.
     pub fn as_number(&self) -> Option<f64> {
         if let Self::Number(number) = self { Some(*number) } else { None }
@@ -91,6 +111,21 @@ impl Table {
     /// The value under `key`. Of two equal keys the later wins, as in Lua.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.0.iter().rev().find(|(other, _)| other.as_text() == Some(key)).map(|(_, value)| value)
+    }
+
+    /// The value under `key`, to change it in its place.
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
+        self.0.iter_mut().rev().find(|(other, _)| other.as_text() == Some(key)).map(|(_, value)| value)
+    }
+
+    /// The entries, to change them in their places.
+    pub fn entries_mut(&mut self) -> &mut [(Value, Value)] {
+        &mut self.0
+    }
+
+    /// Removes the entries whose key is not wanted.
+    pub fn retain(&mut self, is_wanted: impl Fn(&Value) -> bool) {
+        self.0.retain(|(key, _)| is_wanted(key));
     }
 
     /// The entries, in order.

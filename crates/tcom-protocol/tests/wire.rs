@@ -48,7 +48,7 @@ fn a_bad_payload_names_its_cause() {
         (b"\x80\x01\x02", "2 more bytes"),
         (b"\x01", "not a map"),
         (b"\xc1", "MessagePack"),
-        (b"\xdd\xff\xff\xff\xff", "MessagePack"),
+        (b"\xdd\xff\xff\xff\xff", "ends in the middle"),
         (&nested, "nests more than"),
         (&many, "more than 4000000 values"),
     ];
@@ -61,8 +61,8 @@ fn a_bad_payload_names_its_cause() {
 #[test]
 fn a_bad_prefix_is_refused_before_its_payload_arrives() {
     let decode = |bytes: &[u8]| FrameCodec::default().decode(&mut BytesMut::from(bytes));
-    assert!(matches!(decode(b"GET "), Err(FrameError::TooLarge(0x4745_5420))));
-    assert!(matches!(decode(b"0000999999999999"), Err(FrameError::TooLarge(999_999_999_999))));
+    assert!(matches!(decode(b"GET "), Err(FrameError::TooLarge(0x4745_5420, _))));
+    assert!(matches!(decode(b"0000999999999999"), Err(FrameError::TooLarge(999_999_999_999, _))));
     assert!(matches!(decode(b"00000000000000+1"), Err(FrameError::NotDigits)));
 }
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
+use std::sync::Arc;
 
-use tcom_protocol::{Dialect, Frame, Framing, Origin, ProtocolVersion, Request, Table, msgpack};
+use tcom_protocol::{Dialect, Direction, Frame, Origin, ProtocolVersion, Table, Tap, Traffic};
 
-use crate::socket::{Overflow, Socket, SocketId};
+use crate::socket::{Overflow, Received, Socket, SocketId};
 
 pub struct Client {
     socket: Socket,
@@ -17,11 +18,12 @@ pub struct Client {
     pub has_ended: bool,
     /// `None` until it sends a request.
     dialect: Option<Dialect>,
+    vehicle: Option<Arc<str>>,
 }
 
 impl Client {
     pub fn new(socket: Socket, peer: IpAddr, port: u16, origin: Origin) -> Self {
-        Self { socket, peer, port, origin, has_ended: false, dialect: None }
+        Self { socket, peer, port, origin, has_ended: false, dialect: None, vehicle: None }
     }
 }
 
@@ -30,11 +32,14 @@ pub struct Clients {
     /// The dialect that each port heard last. A client that redials says no `Hello`.
     last_dialects: BTreeMap<Origin, Dialect>,
     insisted: Option<ProtocolVersion>,
+    pub taps: Vec<Box<dyn Tap>>,
+    /// What the taps are told of the backend's frames.
+    pub world_frame: Option<u64>,
 }
 
 impl Clients {
     pub fn new(insisted: Option<ProtocolVersion>) -> Self {
-        Self { open: BTreeMap::new(), last_dialects: BTreeMap::new(), insisted }
+        Self { open: BTreeMap::new(), last_dialects: BTreeMap::new(), insisted, taps: Vec::new(), world_frame: None }
     }
 
     pub fn insert(&mut self, id: SocketId, client: Client) {
@@ -50,17 +55,24 @@ impl Clients {
     }
 
     pub fn close(&mut self, id: SocketId) {
-        self.open.remove(&id);
+        if self.open.remove(&id).is_some_and(|client| client.dialect.is_some()) {
+            self.taps.iter_mut().for_each(|tap| tap.closed(id.0));
+        }
     }
 
     pub fn close_port(&mut self, origin: Origin) {
-        self.open.retain(|_, client| client.origin != origin);
+        self.close_where(|client| client.origin == origin);
         self.last_dialects.remove(&origin);
     }
 
     pub fn close_all(&mut self) {
-        self.open.clear();
+        self.close_where(|_| true);
         self.last_dialects.retain(|origin, _| *origin == Origin::Ge);
+    }
+
+    fn close_where(&mut self, is_meant: impl Fn(&Client) -> bool) {
+        let meant: Vec<_> = self.open.iter().filter(|(_, client)| is_meant(client)).map(|(id, _)| *id).collect();
+        meant.into_iter().for_each(|id| self.close(id));
     }
 
     /// How many others use a game-engine port. A probe that sent nothing does not count.
@@ -69,23 +81,39 @@ impl Clients {
         self.open.iter().filter(|(id, client)| **id != own && is_active(client)).count()
     }
 
-    /// The dialect in which to answer this request, which may change it.
-    pub fn hear(&mut self, id: SocketId, origin: Origin, request: &Request, framing: Framing) -> Dialect {
+    /// Shows a request to the taps, and gives the dialect in which to answer it, which it may change.
+    pub fn hear(&mut self, id: SocketId, origin: Origin, vehicle: Option<&Arc<str>>, received: &Received) -> Dialect {
         let Some(client) = self.open.get_mut(&id) else { return Dialect::default() };
+        let Received { frame, request, .. } = received;
         let inherited = || [origin, Origin::Ge].iter().find_map(|port| self.last_dialects.get(port)).copied();
-        let dialect = client.dialect.or_else(inherited).unwrap_or_default().after(request, framing, self.insisted);
-        client.dialect = Some(dialect);
+        let dialect =
+            client.dialect.or_else(inherited).unwrap_or_default().after(request, frame.framing, self.insisted);
+        (client.dialect, client.vehicle) = (Some(dialect), vehicle.cloned());
         self.last_dialects.insert(origin, dialect);
+        self.show(id, Direction::Request, frame, &request.0);
         dialect
     }
 
-    /// Sends a message. The client is dropped if it has stopped reading.
-    pub fn send(&mut self, id: SocketId, message: &Table, dialect: &Dialect, framing: Framing) {
-        let Some(client) = self.open.get_mut(&id) else { return };
-        if let Err(Overflow) = client.socket.send(Frame { framing, payload: msgpack::encode(message, dialect).into() })
-        {
+    /// Sends a frame that says `message`. The client is dropped if it has stopped reading.
+    pub fn send(&mut self, id: SocketId, frame: Frame, message: &Table) {
+        self.show(id, Direction::Reply, &frame, message);
+        let Some(client) = self.open.get(&id) else { return };
+        if let Err(Overflow) = client.socket.send(frame) {
             tracing::warn!("closing a connection from {} that does not read its replies", client.peer);
             self.close(id);
         }
+    }
+
+    fn show(&mut self, id: SocketId, direction: Direction, frame: &Frame, message: &Table) {
+        let Some(Client { vehicle, .. }) = self.open.get(&id) else { return };
+        let traffic = Traffic {
+            socket: id.0,
+            vehicle: vehicle.as_ref(),
+            direction,
+            frame,
+            message,
+            world_frame: self.world_frame,
+        };
+        self.taps.iter_mut().for_each(|tap| tap.see(traffic));
     }
 }

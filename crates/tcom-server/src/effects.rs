@@ -1,6 +1,6 @@
 //! What a backend asks of the server while it handles one request.
 
-use tcom_protocol::{Failure, Host, Notice, NoticeKind, VehicleKey};
+use tcom_protocol::{Delay, Failure, Host, Notice, NoticeKind, VehicleKey};
 
 use crate::Notices;
 use crate::clients::Clients;
@@ -19,6 +19,7 @@ pub struct Effects<'a> {
 pub struct Deferred {
     pub closed_vehicles: Vec<VehicleKey>,
     pub frames: u32,
+    pub delay: Option<Delay>,
     pub quits: bool,
 }
 
@@ -33,6 +34,14 @@ impl Host for Effects<'_> {
 
     fn listed_vehicle_port(&self, vehicle: VehicleKey) -> Option<u16> {
         self.ports.listed(vehicle)
+    }
+
+    fn offer_vehicle_port(&mut self, vehicle: VehicleKey, name: &str) -> Option<u16> {
+        self.ports.offer(vehicle, name)
+    }
+
+    fn delay(&mut self, delay: Delay) {
+        self.deferred.delay = Some(delay);
     }
 
     fn close_vehicle_port(&mut self, vehicle: VehicleKey) {

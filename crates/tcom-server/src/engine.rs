@@ -3,38 +3,28 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use tcom_protocol::{
-    Backend, Call, Dialect, Failure, Framing, Notice, NoticeKind, Origin, Reply, Value, catalogue, printable,
-};
-use tokio::sync::mpsc::UnboundedReceiver;
-use tokio_util::task::TaskTracker;
+use tcom_protocol::{Backend, Call, Failure, Notice, NoticeKind, Origin, Reply, catalogue, printable};
 
-use crate::clients::{Client, Clients};
 use crate::clock::Clock;
+use crate::delays::Delays;
 use crate::effects::{Deferred, Effects};
+use crate::network::{Answer, Arrival, Network};
 use crate::queue::{Job, Queue};
-use crate::shared_port::SharedPort;
-use crate::socket::{Event, Events, Received, Socket, SocketId};
-use crate::vehicle_ports::{Asker, VehiclePorts};
+use crate::socket::SocketId;
+use crate::vehicle_ports::Asker;
 use crate::{ClockMode, Notices, OnQuit, Options};
 
 /// How long frames, and then requests, may keep the sockets waiting.
 const SLICE: Duration = Duration::from_millis(2);
-/// How long the ack of the last `Quit` may take to leave.
-const LAST_REPLY_WAIT: Duration = Duration::from_millis(500);
 
-pub struct Engine {
-    options: Options,
+pub struct Engine<'a> {
+    options: &'a Options,
+    network: &'a mut Network,
     backend: Box<dyn Backend>,
     notices: Notices,
-    events: Events,
-    inbox: UnboundedReceiver<Event>,
-    socket_tasks: TaskTracker,
-    sockets_so_far: u64,
-    clients: Clients,
-    ports: VehiclePorts,
     queue: Queue,
     clock: Clock,
+    delays: Delays,
     /// The answer to a `Step` whose frames are running. The game-engine ports wait for it.
     blocking: Option<(Answer, u32)>,
     /// Who sent the last `Step`.
@@ -44,50 +34,33 @@ pub struct Engine {
     is_over: bool,
 }
 
-/// Replies, and how to send them.
-struct Answer {
-    socket: SocketId,
-    id: Option<Value>,
-    dialect: Dialect,
-    framing: Framing,
-    replies: Vec<Reply>,
-}
-
-impl Engine {
-    pub fn new(
-        options: Options,
-        backend: Box<dyn Backend>,
-        notices: Notices,
-        events: Events,
-        inbox: UnboundedReceiver<Event>,
-    ) -> Self {
+impl<'a> Engine<'a> {
+    pub fn new(options: &'a Options, network: &'a mut Network, backend: Box<dyn Backend>, notices: Notices) -> Self {
+        network.clients.world_frame = backend.is_simulation().then_some(0);
         Self {
-            socket_tasks: TaskTracker::new(),
-            sockets_so_far: 0,
-            clients: Clients::new(options.protocol),
-            ports: VehiclePorts::new(&options, events.clone()),
             queue: Queue::new(options.clock == ClockMode::Stepped),
             clock: Clock::new(options.clock, options.speed, Instant::now()),
+            delays: Delays::default(),
             blocking: None,
             stepper: None,
             is_stalled: false,
             is_over: false,
             options,
+            network,
             backend,
             notices,
-            events,
-            inbox,
         }
     }
 
-    pub async fn run(&mut self) {
+    pub async fn run(mut self) {
         while !self.is_over {
-            self.wait().await;
+            let first = self.wait().await;
             self.queue.next_turn();
-            while let Ok(event) = self.inbox.try_recv() {
-                self.admit(event);
+            for arrival in first.into_iter().chain(std::iter::from_fn(|| self.network.try_next())) {
+                if let Arrival::Client(job) = arrival {
+                    self.queue.push(job);
+                }
             }
-            self.ports.shared.iter_mut().for_each(SharedPort::settle);
             self.run_frames();
             let until = Instant::now() + SLICE;
             while let Some(job) = self.next_job() {
@@ -96,59 +69,23 @@ impl Engine {
                     break;
                 }
             }
+            while let Some(answer) = self.delays.pop_due() {
+                self.network.send(answer);
+            }
         }
-    }
-
-    pub async fn finish(self) {
-        self.socket_tasks.close();
-        let _ = tokio::time::timeout(LAST_REPLY_WAIT, self.socket_tasks.wait()).await;
     }
 
     /// Lets the other tasks run, and returns when there is something to do.
-    async fn wait(&mut self) {
+    async fn wait(&mut self) -> Option<Arrival> {
         let now = self.observe_clock();
-        let next_frame_at = self.clock.next_frame_at();
-        if next_frame_at.is_some_and(|at| at <= now) || self.queue.has_work(self.blocking.is_some()) {
-            return tokio::task::yield_now().await;
+        let due_at = self.clock.next_frame_at().into_iter().chain(self.delays.next_at()).min();
+        if due_at.is_some_and(|at| at <= now) || self.queue.has_work(self.blocking.is_some()) {
+            tokio::task::yield_now().await;
+            return None;
         }
-        let event = match next_frame_at {
-            Some(at) => tokio::time::timeout_at(at.into(), self.inbox.recv()).await.unwrap_or_default(),
-            None => self.inbox.recv().await,
-        };
-        event.into_iter().for_each(|event| self.admit(event));
-    }
-
-    fn admit(&mut self, event: Event) {
-        match event {
-            // The port may have closed since.
-            Event::Accepted { origin: Origin::Vehicle(vehicle), port, .. }
-                if self.ports.listed(vehicle) != Some(port) => {}
-            Event::Accepted { stream, peer, port, origin } => {
-                self.sockets_so_far += 1;
-                let id = SocketId(self.sockets_so_far);
-                tracing::debug!("socket {}: from {peer} to port {port}", id.0);
-                let socket = Socket::spawn(id, stream, self.events.clone(), &self.socket_tasks);
-                self.clients.insert(id, Client::new(socket, peer, port, origin));
-                self.ports.shared.iter_mut().for_each(|shared| shared.opened(id, peer));
-                self.ports.note_dialled(origin);
-            }
-            Event::Received(socket, mut received) => {
-                let Some(client) = self.clients.get_mut(socket) else { return };
-                if let (Some(shared), None) = (&mut self.ports.shared, &received.refusal) {
-                    match shared.route(socket, &received.request, Instant::now()) {
-                        Ok(origin) => client.origin = origin,
-                        Err(failure) => received.refusal = Some(failure),
-                    }
-                }
-                self.ports.note_dialled(client.origin);
-                self.queue.push(Job { socket, origin: client.origin, received: Some(received) });
-            }
-            Event::Ended(socket) => {
-                self.ports.shared.iter_mut().for_each(|shared| shared.closed(socket));
-                let Some(client) = self.clients.get_mut(socket) else { return };
-                client.has_ended = true;
-                self.queue.push(Job { socket, origin: client.origin, received: None });
-            }
+        match due_at {
+            Some(at) => tokio::time::timeout_at(at.into(), self.network.next()).await.ok(),
+            None => Some(self.network.next().await),
         }
     }
 
@@ -168,11 +105,12 @@ impl Engine {
                 self.clock.forgive(u64::MAX);
                 self.is_stalled = true;
             }
+            self.network.clients.world_frame.iter_mut().for_each(|frames| *frames += 1);
             if self.observe_clock() > until {
                 break;
             }
         }
-        let has_left = |socket| self.clients.get(socket).is_none_or(|client| client.has_ended);
+        let has_left = |socket| self.network.clients.get(socket).is_none_or(|client| client.has_ended);
         match self.blocking.take_if(|(answer, _)| !self.clock.is_stepping() || has_left(answer.socket)) {
             // An interrupted script must not keep the next one waiting.
             Some((answer, frames)) if self.clock.is_stepping() => {
@@ -192,27 +130,26 @@ impl Engine {
     }
 
     fn serve(&mut self, Job { socket, origin, received }: Job) {
-        let Some(Received { framing, request, refusal, .. }) = received else { return self.close(socket) };
-        let Some(&Client { peer, port, .. }) = self.clients.get(socket) else { return };
-        let dialect = self.clients.hear(socket, origin, &request, framing);
-        let (mut replies, deferred) = match refusal.or_else(|| dialect.refusal()) {
+        let Some(mut received) = received else { return self.close(socket) };
+        let Some((asker, mut answer)) = self.network.hear(socket, origin, &received) else { return };
+        let (request, dialect) = (&received.request, answer.dialect);
+        let (mut replies, deferred) = match received.refusal.take().or_else(|| dialect.refusal()) {
             Some(failure) => (vec![failure.into()], Deferred::default()),
-            None => {
-                self.call_backend(Call { request: &request, origin, dialect: &dialect }, Asker { socket, peer, port })
-            }
+            None => self.call_backend(Call { request, origin, socket: socket.0, dialect: &dialect }, asker),
         };
         let outcome = || replies.iter().find_map(Reply::error_text).map_or("ok".to_owned(), printable);
         tracing::debug!("socket {}: {}: {}", socket.0, printable(request.kind().unwrap_or("no type")), outcome());
 
-        if catalogue::is_unawaited(&request) {
-            self.notices.count_unseen(&request, &replies);
+        if catalogue::is_unawaited(request) {
+            self.notices.count_unseen(request, &replies);
             // Such a client would take the error for the reply to its next request.
             replies.retain(|_| !dialect.pairs_by_order);
         }
         if deferred.frames > 0 {
             self.stepper = Some(socket);
         }
-        let answer = Answer { socket, id: request.id().cloned(), dialect, framing, replies };
+        answer.replies = replies;
+        answer.due_at = deferred.delay.map(|delay| self.delays.due_at(delay));
         if deferred.frames > 0 && !answer.replies.is_empty() {
             self.blocking = Some((answer, deferred.frames));
         } else {
@@ -222,7 +159,7 @@ impl Engine {
     }
 
     fn close(&mut self, socket: SocketId) {
-        self.clients.close(socket);
+        self.network.clients.close(socket);
         // Paced frames that were not awaited would run on into the next client's scenario.
         if self.options.clock == ClockMode::Paced && self.stepper == Some(socket) {
             self.clock.forgive(u64::MAX);
@@ -230,18 +167,20 @@ impl Engine {
     }
 
     fn call_backend(&mut self, call: Call, asker: Asker) -> (Vec<Reply>, Deferred) {
-        let Self { backend, notices, clients, ports, .. } = self;
+        let Self { backend, notices, network: Network { clients, ports, .. }, .. } = self;
         let mut effects = Effects { asker, notices, clients, ports, deferred: Deferred::default() };
         let replies = guard(notices, call.request.kind().unwrap_or_default(), || backend.handle(call, &mut effects));
         (replies.unwrap_or_else(|failure| vec![failure.into()]), effects.deferred)
     }
 
-    fn send(&mut self, Answer { socket, id, dialect, framing, replies }: Answer) {
-        replies.into_iter().for_each(|reply| self.clients.send(socket, &reply.with_id(id.as_ref()), &dialect, framing));
+    fn send(&mut self, answer: Answer) {
+        if let Some(answer) = self.delays.hold(answer) {
+            self.network.send(answer);
+        }
     }
 
-    fn carry_out(&mut self, Deferred { closed_vehicles, frames, quits }: Deferred) {
-        closed_vehicles.into_iter().for_each(|vehicle| self.clients.close_port(Origin::Vehicle(vehicle)));
+    fn carry_out(&mut self, Deferred { closed_vehicles, frames, quits, .. }: Deferred) {
+        closed_vehicles.into_iter().for_each(|vehicle| self.network.clients.close_port(Origin::Vehicle(vehicle)));
         if frames > 0 {
             self.is_stalled = false;
             self.observe_clock();
@@ -249,8 +188,8 @@ impl Engine {
             self.run_frames();
         }
         if quits {
-            self.clients.close_all();
-            self.ports.close_all();
+            self.network.clients.close_all();
+            self.network.ports.close_all();
             self.backend.restart();
             self.clock = Clock::new(self.options.clock, self.options.speed, Instant::now());
             self.is_stalled = false;

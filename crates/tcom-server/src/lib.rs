@@ -1,14 +1,17 @@
-//! Listeners and the clock in front of a [`Backend`]. It knows no physics.
+//! Listeners and the clock in front of a [`Backend`] or a real game. It knows no physics.
 //!
 //! Each socket has a task that reads and writes it. One more task, the engine, owns the backend and all else.
 
 mod clients;
 mod clock;
+mod delays;
 mod effects;
 mod engine;
 mod listener;
+mod network;
 mod notices;
 mod options;
+mod proxy;
 mod queue;
 mod shared_port;
 mod socket;
@@ -16,40 +19,56 @@ mod vehicle_ports;
 
 use std::net::SocketAddr;
 
-use tcom_protocol::{Backend, Origin};
-use tokio::sync::mpsc;
+use tcom_protocol::{Backend, Tap};
 
 use engine::Engine;
 pub use listener::{BindError, bind};
+use network::Network;
 pub use notices::{NoticeReport, Notices};
 pub use options::{ClockMode, OnQuit, Options, VehiclePortMode};
+use proxy::Proxy;
+pub use proxy::{Launcher, Upstream};
+
+/// Who answers the clients.
+pub enum Answerer {
+    /// A backend, in this process.
+    Backend(Box<dyn Backend>, Notices),
+    /// A game, behind a proxy.
+    Game(Upstream),
+}
 
 /// A server whose game-engine ports accept connections.
 pub struct Server {
-    engine: Engine,
-    listeners: Vec<listener::Listener>,
+    options: Options,
+    network: Network,
 }
 
 impl Server {
     /// Opens the game-engine ports. It must be called inside a tokio runtime.
-    pub fn bind(options: Options, backend: Box<dyn Backend>, notices: Notices) -> Result<Self, BindError> {
-        let (events, inbox) = mpsc::unbounded_channel();
-        let open = |port: &u16| listener::Listener::open((options.host, *port).into(), Origin::Ge, events.clone());
-        let listeners = options.ports.iter().map(open).collect::<Result<_, _>>()?;
-        Ok(Self { engine: Engine::new(options, backend, notices, events, inbox), listeners })
+    pub fn bind(options: Options) -> Result<Self, BindError> {
+        Ok(Self { network: Network::bind(&options)?, options })
     }
 
     /// The addresses of the game-engine ports, in the order of [`Options::ports`].
     pub fn addresses(&self) -> Vec<SocketAddr> {
-        self.listeners.iter().map(listener::Listener::address).collect()
+        self.network.addresses()
+    }
+
+    /// Shows all traffic to one more tap.
+    pub fn add_tap(&mut self, tap: Box<dyn Tap>) {
+        self.network.clients.taps.push(tap);
     }
 
     /// Serves until it is dropped or, under [`OnQuit::Exit`], until a client quits.
     ///
     /// The order of requests across sockets holds only on a runtime with one thread.
-    pub async fn run(mut self) {
-        self.engine.run().await;
-        drop(self.listeners);
-        self.engine.finish().await;
+    pub async fn run(mut self, answerer: Answerer) {
+        match answerer {
+            Answerer::Backend(backend, notices) => {
+                Engine::new(&self.options, &mut self.network, backend, notices).run().await
+            }
+            Answerer::Game(upstream) => Proxy::new(upstream, &mut self.network).run(self.options.on_quit).await,
+        }
+        self.network.finish().await;
     }
 }

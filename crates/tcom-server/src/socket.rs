@@ -1,4 +1,4 @@
-//! One client's socket: requests in, frames out, and an orderly end.
+//! One socket: messages in, frames out, and an orderly end.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -6,9 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
-use tcom_protocol::{
-    Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Origin, Request, Table, msgpack,
-};
+use tcom_protocol::{Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Origin, Request, msgpack};
 use tokio::net::TcpStream;
 use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
@@ -44,9 +42,10 @@ pub enum Event {
 
 pub type Events = mpsc::UnboundedSender<Event>;
 
-/// One frame from a client.
+/// One frame from the other end, which for a proxy may be the game.
 pub struct Received {
-    pub framing: Framing,
+    /// Without a payload if the stream cannot be read any further.
+    pub frame: Frame,
     /// Empty if the frame cannot be read.
     pub request: Request,
     /// Why it is not to reach the backend.
@@ -65,11 +64,31 @@ pub struct Socket {
 /// The client has stopped reading its replies.
 pub struct Overflow;
 
+impl Received {
+    fn failure(framing: Framing, cause: impl ToString) -> Self {
+        let frame = Frame { framing, payload: Default::default() };
+        Self { frame, request: Request::default(), refusal: Some(Failure::error(cause.to_string())), _room: None }
+    }
+}
+
 impl Socket {
-    pub fn spawn(id: SocketId, stream: TcpStream, events: Events, tasks: &TaskTracker) -> Self {
+    /// Frames can be sent at once, and wait for `stream`. If that fails, its error is the only thing received.
+    pub fn spawn(
+        id: SocketId,
+        stream: impl Future<Output = Result<TcpStream, String>> + Send + 'static,
+        codec: FrameCodec,
+        events: Events,
+        tasks: &TaskTracker,
+    ) -> Self {
         let ((frames, outbox), (_keep_open, closed)) = (mpsc::unbounded_channel(), oneshot::channel());
         let unsent_bytes = Arc::<AtomicUsize>::default();
-        tasks.spawn(serve(id, stream, events, Outbox { frames: outbox, unsent_bytes: unsent_bytes.clone() }, closed));
+        let outbox = Outbox { frames: outbox, unsent_bytes: unsent_bytes.clone(), closed };
+        tasks.spawn(async move {
+            match stream.await {
+                Ok(stream) => serve(id, stream, codec, events, outbox).await,
+                Err(cause) => drop(events.send(Event::Received(id, Received::failure(Framing::Binary, cause)))),
+            }
+        });
         Self { frames, unsent_bytes, _keep_open }
     }
 
@@ -90,13 +109,15 @@ fn cost_bytes(frame: &Frame) -> usize {
 struct Outbox {
     frames: mpsc::UnboundedReceiver<Frame>,
     unsent_bytes: Arc<AtomicUsize>,
+    closed: oneshot::Receiver<()>,
 }
 
-async fn serve(id: SocketId, mut stream: TcpStream, events: Events, outbox: Outbox, closed: oneshot::Receiver<()>) {
+async fn serve(id: SocketId, mut stream: TcpStream, codec: FrameCodec, events: Events, outbox: Outbox) {
+    let Outbox { frames, unsent_bytes, closed } = outbox;
     let _ = stream.set_nodelay(true);
     let (mut input, output) = stream.split();
     let reading = async {
-        read(id, &mut input, &events).await;
+        read(id, FramedRead::new(&mut input, codec), &events).await;
         let _ = events.send(Event::Ended(id));
         std::future::pending().await
     };
@@ -106,7 +127,7 @@ async fn serve(id: SocketId, mut stream: TcpStream, events: Events, outbox: Outb
     };
     tokio::select! {
         biased;
-        _ = write(output, outbox) => {}
+        _ = write(output, frames, &unsent_bytes) => {}
         () = reading => {}
         () = stuck => {}
     }
@@ -115,34 +136,36 @@ async fn serve(id: SocketId, mut stream: TcpStream, events: Events, outbox: Outb
     let _ = timeout(LINGER, tokio::io::copy(&mut input, &mut tokio::io::sink())).await;
 }
 
-async fn read(id: SocketId, input: &mut ReadHalf<'_>, events: &Events) {
+async fn read(id: SocketId, mut frames: FramedRead<&mut ReadHalf<'_>, FrameCodec>, events: &Events) {
     let room = Arc::new(Semaphore::new(MAX_WAITING_BYTES as usize));
-    let mut frames = FramedRead::new(input, FrameCodec::default());
-    let forward = |framing, request: Result<Table, String>, _room| {
-        let refusal = request.as_ref().err().map(Failure::error);
-        let received = Received { framing, request: Request(request.unwrap_or_default()), refusal, _room };
-        let _ = events.send(Event::Received(id, received));
-    };
+    let forward = |received| drop(events.send(Event::Received(id, received)));
     loop {
         match frames.next().await {
             Some(Ok(frame)) => {
                 let share = cost_bytes(&frame).min(MAX_WAITING_BYTES as usize) as u32;
-                let share = room.clone().acquire_many_owned(share).await.ok();
-                forward(frame.framing, msgpack::decode(&frame.payload).map_err(|error| error.to_string()), share);
+                let _room = room.clone().acquire_many_owned(share).await.ok();
+                forward(match msgpack::decode(&frame.payload) {
+                    Ok(message) => Received { frame, request: Request(message), refusal: None, _room },
+                    Err(error) => Received { _room, frame: frame.clone(), ..Received::failure(frame.framing, error) },
+                });
             }
             None | Some(Err(FrameError::Io(_))) => return,
             // There is no telling where the next frame starts.
-            Some(Err(error)) => return forward(frames.decoder().framing(), Err(error.to_string()), None),
+            Some(Err(error)) => return forward(Received::failure(frames.decoder().framing(), error)),
         }
     }
 }
 
-async fn write(output: WriteHalf<'_>, mut outbox: Outbox) -> Result<(), FrameError> {
+async fn write(
+    output: WriteHalf<'_>,
+    mut frames: mpsc::UnboundedReceiver<Frame>,
+    unsent_bytes: &AtomicUsize,
+) -> Result<(), FrameError> {
     let mut output = FramedWrite::new(output, FrameCodec::default());
-    while let Some(frame) = outbox.frames.recv().await {
-        outbox.unsent_bytes.fetch_sub(cost_bytes(&frame), Ordering::Relaxed);
+    while let Some(frame) = frames.recv().await {
+        unsent_bytes.fetch_sub(cost_bytes(&frame), Ordering::Relaxed);
         output.feed(frame).await?;
-        if outbox.frames.is_empty() {
+        if frames.is_empty() {
             output.flush().await?;
         }
     }

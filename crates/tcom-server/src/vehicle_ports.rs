@@ -33,6 +33,7 @@ pub struct VehiclePorts {
     advertised_port: Option<u16>,
     events: Events,
     listeners: BTreeMap<VehicleKey, Listener>,
+    names: BTreeMap<VehicleKey, Arc<str>>,
     /// Ports of a range go round, so that a client with a stale port fails rather than drives another car.
     last_port: Option<u16>,
     /// For each port that has not been dialled yet, what calls off the warning.
@@ -50,6 +51,7 @@ impl VehiclePorts {
             advertised_port: options.advertised_port,
             events,
             listeners: BTreeMap::new(),
+            names: BTreeMap::new(),
             last_port: None,
             undialled: BTreeMap::new(),
             has_warned: Arc::default(),
@@ -60,18 +62,34 @@ impl VehiclePorts {
     pub fn open(&mut self, vehicle: VehicleKey, name: &str, asker: Asker) -> Result<u16, Failure> {
         let port = if let Some(shared) = &mut self.shared {
             shared.expect(vehicle, asker, Instant::now());
+            self.names.insert(vehicle, name.into());
             self.advertised_port.unwrap_or(asker.port)
         } else if let Some(port) = self.listed(vehicle) {
             return Ok(port);
         } else {
-            let listener = self.listen(vehicle).map_err(|cause| {
-                tracing::warn!("no port for vehicle '{}': {cause}", printable(name));
-                Failure::error(format!("No port for vehicle '{name}': {cause}."))
-            })?;
-            *self.last_port.insert(self.listeners.entry(vehicle).or_insert(listener).address().port())
+            self.open_own(vehicle, name)?
         };
         self.warn_unless_dialled(vehicle, name, port);
         Ok(port)
+    }
+
+    /// Opens a port that a client may never dial.
+    pub fn offer(&mut self, vehicle: VehicleKey, name: &str) -> Option<u16> {
+        self.listed(vehicle).or_else(|| self.shared.is_none().then(|| self.open_own(vehicle, name).ok())?)
+    }
+
+    fn open_own(&mut self, vehicle: VehicleKey, name: &str) -> Result<u16, Failure> {
+        let listener = self.listen(vehicle).map_err(|cause| {
+            tracing::warn!("no port for vehicle '{}': {cause}", printable(name));
+            Failure::error(format!("No port for vehicle '{name}': {cause}."))
+        })?;
+        self.names.insert(vehicle, name.into());
+        Ok(*self.last_port.insert(self.listeners.entry(vehicle).or_insert(listener).address().port()))
+    }
+
+    /// The vehicle's name, for a vehicle's port.
+    pub fn name(&self, port: Origin) -> Option<&Arc<str>> {
+        if let Origin::Vehicle(vehicle) = port { self.names.get(&vehicle) } else { None }
     }
 
     /// `None` on a shared port too: a socket that dialled it unannounced would name no vehicle.
@@ -87,12 +105,14 @@ impl VehiclePorts {
 
     pub fn close(&mut self, vehicle: VehicleKey) {
         self.listeners.remove(&vehicle);
+        self.names.remove(&vehicle);
         self.undialled.remove(&vehicle);
         self.shared.iter_mut().for_each(|shared| shared.forget_vehicle(vehicle));
     }
 
     pub fn close_all(&mut self) {
         self.listeners.clear();
+        self.names.clear();
         self.undialled.clear();
         self.last_port = None;
         self.shared.iter_mut().for_each(SharedPort::forget_all);

@@ -9,6 +9,11 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 use tracing::level_filters::LevelFilter;
 
+use super::capture::CaptureCommand;
+use super::play::{PlayOptions, VerifyOptions};
+use super::real_game::GameOptions;
+use super::sample::SampleOptions;
+
 const ENVIRONMENT_HELP: &str = "Every option is also an environment variable: --vehicle-ports is \
     BEAMNG_MOCK_VEHICLE_PORTS, and --strict is BEAMNG_MOCK_STRICT=1. The command line wins.";
 
@@ -19,6 +24,32 @@ pub enum Command {
     /// Simulate, for BeamNGpy or any other client
     #[command(after_help = ENVIRONMENT_HELP)]
     Serve(ServeOptions),
+    /// Answer from recordings, with no simulation
+    #[command(after_help = ENVIRONMENT_HELP, mut_arg("replay", |option| option.hide(true)))]
+    Replay {
+        /// A .tcap, the game's response capture with or without its requests, or BeamNGpy's log
+        #[arg(value_name = "CAPTURE", required_unless_present = "replay")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        server: ServeOptions,
+    },
+    /// Stand between clients and a real game, to record them
+    #[command(after_help = ENVIRONMENT_HELP, mut_args = hide_unless_proxied)]
+    Proxy {
+        #[command(flatten)]
+        game: GameOptions,
+        #[command(flatten)]
+        server: ServeOptions,
+    },
+    /// Send a capture's requests to the simulation or to a live host, as the game's capture player does
+    Play(PlayOptions),
+    /// Play a real game's recording against the simulation, and report how the replies differ
+    Verify(VerifyOptions),
+    /// Look at, merge, convert and compare captures
+    #[command(subcommand)]
+    Capture(CaptureCommand),
+    /// Poll every vehicle of a running simulator into gzipped JSON
+    Sample(SampleOptions),
     /// Exit with 0 if the server that the same options or environment describe is ready
     Health(HealthOptions),
     /// Make a folder that works as BNG_HOME, so that BeamNGpy launches the mock
@@ -30,9 +61,6 @@ pub enum Command {
 
 #[derive(Debug, Args)]
 pub struct ServeOptions {
-    #[command(flatten)]
-    pub settings: Settings,
-
     /// How much goes to stderr; debug shows every request
     #[arg(long, value_name = "off|error|warn|info|debug", default_value = "info")]
     pub log: LevelFilter,
@@ -40,16 +68,19 @@ pub struct ServeOptions {
     /// Run this with BEAMNG_MOCK_PORT and BNG_HOME set, and end with its exit status
     #[arg(last = true)]
     pub command: Vec<OsString>,
+
+    #[command(flatten)]
+    pub settings: Settings,
 }
 
 #[derive(Debug, Args)]
 pub struct HealthOptions {
-    #[command(flatten)]
-    pub server: ServeOptions,
-
     /// Take the options from the command line of this process (Linux)
     #[arg(long, value_name = "PID")]
     pub of_process: Option<u32>,
+
+    #[command(flatten)]
+    pub server: ServeOptions,
 }
 
 /// Options as environment variables.
@@ -61,14 +92,19 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Exported), clap::
     if arguments.get(1).is_none_or(|first| first.as_encoded_bytes().starts_with(b"-") && !is_general(first)) {
         arguments.insert(arguments.len().min(1), "serve".into());
     }
-    let definition = Command::command().mut_subcommands(|command| command.mut_args(with_environment));
+    let serving = ["serve", "replay", "proxy", "health"];
+    let definition = serving
+        .into_iter()
+        .fold(Command::command(), |all, name| all.mut_subcommand(name, |command| command.mut_args(with_environment)));
     let serve_help = definition
         .find_subcommand("serve")
         .cloned()
-        .map(|serve| serve.help_template("Options of serve:\n{options}{after-help}").max_term_width(110).render_help());
-    let matches = definition.after_help(serve_help.unwrap_or_default()).try_get_matches_from(arguments);
+        .map(|serve| serve.help_template("Of serve:\n\n{all-args}{after-help}").max_term_width(110).render_help());
+    let matches = definition.clone().after_help(serve_help.unwrap_or_default()).try_get_matches_from(arguments);
     let matches = matches.map_err(blame_environment)?;
-    Ok((Command::from_arg_matches(&matches)?, matches.subcommand_matches("serve").map(typed).unwrap_or_default()))
+    let exported =
+        matches.subcommand().and_then(|(name, matches)| Some(typed(definition.find_subcommand(name)?, matches)));
+    Ok((Command::from_arg_matches(&matches)?, exported.unwrap_or_default()))
 }
 
 /// The variable that stands for an option.
@@ -101,12 +137,22 @@ fn blame_environment(mut error: clap::Error) -> clap::Error {
     error
 }
 
-fn typed(matches: &ArgMatches) -> Exported {
-    let definition = ServeOptions::augment_args(clap::Command::new("serve"));
+fn hide_unless_proxied(option: Arg) -> Arg {
+    match option.get_help_heading() {
+        Some(_) if option.get_id() == "protocol" => {
+            option.help_heading(None).help("With --launch: that game's version, if it is older than v1.23")
+        }
+        Some(_) => option.hide(true),
+        None => option,
+    }
+}
+
+fn typed(definition: &clap::Command, matches: &ArgMatches) -> Exported {
     let exported = |option: &Arg| {
         let id = option.get_id().as_str();
         matches.value_source(id).filter(|source| *source == ValueSource::CommandLine)?;
-        Some((variable(option.get_long()?), matches.get_raw(id)?.collect::<Vec<_>>().join(",".as_ref())))
+        let long = option.get_long().or((id == "files").then_some("replay"))?;
+        Some((variable(long), matches.get_raw(id)?.collect::<Vec<_>>().join(",".as_ref())))
     };
     definition.get_arguments().filter_map(exported).collect()
 }

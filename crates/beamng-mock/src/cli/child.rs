@@ -22,8 +22,9 @@ pub fn environment(typed: &Exported, server: &MockServer, home: &Path) -> Export
     let own = [
         (variable("port"), server.address().port().to_string().into()),
         (variable("admin-url"), admin_url.into()),
-        // That port is taken, so an inner mock must not ask for it.
+        // These are taken, so an inner mock must not ask for them.
         (variable("admin-port"), OsString::new()),
+        (variable("record"), OsString::new()),
         ("BNG_HOME".to_owned(), home.into()),
     ];
     typed.iter().cloned().chain(own).collect()

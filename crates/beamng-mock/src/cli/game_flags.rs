@@ -21,6 +21,8 @@ pub struct Launch {
     /// Statements of `-lua` that are not carried out.
     pub ignored_lua: Vec<String>,
     pub unknown_flags: Vec<String>,
+    /// `-tcom-debug`.
+    pub is_debugging: bool,
     /// Clients before 1.24 run the game once just to set up its user folder.
     pub exits_at_once: bool,
 }
@@ -30,9 +32,13 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
     let (executable, flags) = command_line.split_first()?;
     flags.first().filter(|first| matches!(first.as_encoded_bytes(), [b'-', second, _, ..] if *second != b'-'))?;
 
+    // Otherwise it is a slip for one of our own options.
+    flags.iter().find(|word| USUAL_FLAGS.split(' ').any(|usual| *word == usual))?;
+
     let mut launch = Launch { executable: executable.into(), ..Launch::default() };
     let is_unknown = |word: &String| word.starts_with('-') && !USUAL_FLAGS.split(' ').any(|usual| usual == word);
     launch.unknown_flags = flags.iter().map(|word| word.to_string_lossy().into_owned()).filter(is_unknown).collect();
+    launch.is_debugging = flags.iter().any(|word| word == "-tcom-debug");
     let (mut port, mut host, mut user_path) = (None, None, None);
     for pair in flags.windows(2) {
         let value = Some(pair[1].clone());
@@ -53,7 +59,9 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
         ("--on-quit=", Some("exit".into())),
     ];
     let given = options.into_iter().filter_map(|(name, value)| Some(OsString::from_iter([name.into(), value?])));
-    launch.arguments = [executable.clone(), "serve".into()].into_iter().chain(given).collect();
+    // Under `proxy -- COMMAND` the client must reach the real game on any port, not a simulation.
+    let command = if ["to", "launch"].into_iter().any(arguments::is_in_environment) { "proxy" } else { "serve" };
+    launch.arguments = [executable.clone(), command.into()].into_iter().chain(given).collect();
     Some(launch)
 }
 

@@ -43,7 +43,9 @@ fn settings_of(process: u32) -> Option<Settings> {
     // An init program may stand in front.
     let own = command_line.split_terminator('\0').skip_while(|word| !Path::new(word).ends_with("beamng-mock"));
     match arguments::parse(own.map(OsString::from).collect()) {
-        Ok((Command::Serve(options), _)) => Some(options.settings),
+        Ok((Command::Serve(server) | Command::Replay { server, .. } | Command::Proxy { server, .. }, _)) => {
+            Some(server.settings)
+        }
         _ => None,
     }
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 /// Every name that some client tries, on some system.
-const EXECUTABLES: [&str; 8] = [
+pub const EXECUTABLES: [&str; 8] = [
     "BinLinux/BeamNG.tech.x64",
     "BinLinux/BeamNG.x64",
     "BinLinux/BeamNG.drive.x64",

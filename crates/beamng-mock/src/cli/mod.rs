@@ -1,10 +1,15 @@
 //! The command line: one module for each command, and for each source of options.
 
 mod arguments;
+mod capture;
 mod child;
+mod console;
 mod game_flags;
 mod health;
 mod home;
+mod play;
+mod real_game;
+mod sample;
 mod serve;
 mod signals;
 
@@ -17,21 +22,37 @@ use arguments::Command;
 /// The exit status for bad usage or an unreadable input.
 pub const BAD_USAGE: u8 = 2;
 
-/// An exit status, or one line that says what went wrong.
-type Outcome = Result<ExitCode, Box<dyn std::error::Error>>;
+/// One line that says what went wrong.
+type Error = Box<dyn std::error::Error + Send + Sync>;
+type Outcome = Result<ExitCode, Error>;
 
 pub fn run(arguments: Vec<OsString>) -> Outcome {
-    if let Some(launch) = game_flags::read(&arguments) {
-        return if launch.exits_at_once { Ok(ExitCode::SUCCESS) } else { serve::as_game(launch) };
+    let launch = game_flags::read(&arguments);
+    if launch.as_ref().is_some_and(|launch| launch.exits_at_once) {
+        return Ok(ExitCode::SUCCESS);
     }
+    let arguments = launch.as_ref().map_or(arguments, |launch| launch.arguments.clone());
     let (command, exported) = arguments::parse(arguments).unwrap_or_else(|error| error.exit());
     match command {
-        Command::Serve(options) => serve::run(&options, &exported),
-        Command::Health(options) => health::run(options),
-        Command::Home { dir } => {
-            let dir = home::make(&dir)?;
-            let _ = writeln!(std::io::stdout(), "{}", dir.display());
-            Ok(ExitCode::SUCCESS)
+        Command::Serve(server) => serve::run(server, None, launch, &exported),
+        Command::Replay { files, mut server } => {
+            if !files.is_empty() {
+                server.settings.replay.captures = files;
+            }
+            serve::run(server, None, launch, &exported)
         }
+        Command::Proxy { game, server } => serve::run(server, Some(game), launch, &exported),
+        Command::Play(options) => play::play(options),
+        Command::Verify(options) => play::verify(options),
+        Command::Capture(command) => capture::run(command),
+        Command::Sample(options) => sample::run(options),
+        Command::Health(options) => health::run(options),
+        Command::Home { dir } => report(format_args!("{}\n", home::make(&dir)?.display()), false),
     }
+}
+
+/// Prints a command's result, even into a closed pipe. A finding is exit status 1.
+fn report(text: impl std::fmt::Display, has_finding: bool) -> Outcome {
+    let _ = write!(std::io::stdout(), "{text}");
+    Ok(if has_finding { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }

@@ -1,65 +1,45 @@
-//! `serve`: runs a server until a signal, a `Quit` or the end of its command.
+//! `serve`, `replay` and `proxy`: run a server until a signal, a `Quit` or the end of its command.
 
-use std::io::Write;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use beamng_mock::MockServer;
-use tcom_protocol::{Notice, NoticeKind, printable};
-use tcom_server::NoticeReport;
+use beamng_mock::{MockServer, Notice, NoticeKind, OnMiss, Summary};
+use tcom_protocol::printable;
 use tempfile::TempDir;
-use tracing::level_filters::LevelFilter;
-use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 
-use super::arguments::{self, Command, Exported, ServeOptions};
+use super::arguments::{Exported, ServeOptions};
+use super::console::{Console, list_notices};
 use super::game_flags::Launch;
-use super::signals::Signals;
-use super::{Outcome, child, home};
+use super::real_game::GameOptions;
+use super::{Outcome, child, home, report};
 
-/// Beyond this many unwritten lines the log loses some, so that an unread pipe cannot stop the server.
-const MAX_LOG_BACKLOG_LINES: usize = 4096;
-
-pub fn run(options: &ServeOptions, exported: &Exported) -> Outcome {
-    let _flush_log = start_log(options.log);
-    serve(options, exported, None, Vec::new())
-}
-
-pub fn as_game(launch: Launch) -> Outcome {
-    let (Command::Serve(options), _) = arguments::parse(launch.arguments).unwrap_or_else(|error| error.exit()) else {
-        unreachable!("a launch is always turned into `serve`");
-    };
-    let _flush_log = start_log(options.log);
+/// `game` makes it a proxy. `launch` is there if a client has started it as the game.
+pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Launch>, exported: &Exported) -> Outcome {
+    let (ServeOptions { log, command, mut settings }, launch) = (options, launch.unwrap_or_default());
+    let mut console = Console::new(log)?;
+    allow_many_sockets();
     if !launch.unknown_flags.is_empty() {
         tracing::warn!("acting as the game, and ignoring {}", printable(&launch.unknown_flags.join(" ")));
     }
+    let (home, _temporary) = home_folder(&launch)?;
+    (settings.home, settings.captures_requests) = (Some(home.clone()), launch.is_debugging);
+    let mut server = console.run(|progress| {
+        settings.progress = progress.clone();
+        settings.proxy = game.map(|game| game.upstream(&settings)).transpose()?;
+        Ok(MockServer::start(&settings)?)
+    })?;
     let ignored = |statement| Notice::new(NoticeKind::Lua, format!("Lua given at launch is not run: {statement}"));
-    serve(&options, &Vec::new(), home::around(&launch.executable), launch.ignored_lua.iter().map(ignored).collect())
-}
-
-fn serve(options: &ServeOptions, exported: &Exported, home: Option<&Path>, notices: Vec<Notice>) -> Outcome {
-    allow_many_sockets();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    // Before the ready line, so that a signal right after it ends the server cleanly too.
-    let mut signals = runtime.block_on(async { Signals::new() })?;
-
-    let temporary;
-    let home = if let Some(home) = home {
-        std::path::absolute(home)?
-    } else {
-        temporary = TempDir::with_prefix("beamng-mock-home-")
-            .map_err(|error| format!("cannot make a temporary folder: {error}"))?;
-        home::make(temporary.path())?
-    };
-    let mut settings = options.settings.clone();
-    settings.home = Some(home.clone());
-    let mut server = MockServer::start(&settings)?;
-    notices.into_iter().try_for_each(|notice| server.notices().raise(notice))?;
+    launch.ignored_lua.iter().map(ignored).try_for_each(|notice| server.notices().raise(notice))?;
     let admin = server.admin_address().map_or("off".to_owned(), |address| address.to_string());
-    let _ = writeln!(std::io::stdout(), "ready tcom={} admin={admin}", server.address());
+    report(format_args!("ready tcom={} admin={admin}\n", server.address()), false)?;
 
+    let Console { runtime, signals, .. } = &mut console;
     let outcome = runtime.block_on(async {
-        if let Some((program, arguments)) = options.command.split_first() {
-            return child::run(program, arguments, child::environment(exported, &server, &home), &mut signals).await;
+        if settings.progress.is_cancelled() {
+            return Ok(ExitCode::SUCCESS);
+        }
+        if let Some((program, arguments)) = command.split_first() {
+            return child::run(program, arguments, child::environment(exported, &server, &home), signals).await;
         }
         tokio::select! {
             () = server.ended() => {}
@@ -68,25 +48,32 @@ fn serve(options: &ServeOptions, exported: &Exported, home: Option<&Path>, notic
         }
         Ok(ExitCode::SUCCESS)
     });
-    let has_failed = !server.stop() || server.notices().has_unseen_refusal();
-    list_notices(&server.notices().report());
+    // Ends a wait for the real game.
+    settings.progress.cancel();
+    let has_crashed = !server.stop();
+    let summary = server.replay_summary().inspect(list_replay).unwrap_or_default();
+    list_notices(server.notices());
+    let has_missed = summary.miss_count > 0 && settings.replay.on_miss == OnMiss::Error;
+    let has_failed = has_crashed || has_missed || server.notices().has_unseen_refusal();
     outcome.map(|status| if has_failed && status == ExitCode::SUCCESS { ExitCode::FAILURE } else { status })
 }
 
-fn start_log(level: LevelFilter) -> WorkerGuard {
-    let (writer, flush) =
-        NonBlockingBuilder::default().buffered_lines_limit(MAX_LOG_BACKLOG_LINES).finish(std::io::stderr());
-    tracing_subscriber::fmt().with_writer(writer).with_max_level(level).with_target(false).init();
-    flush
+fn home_folder(launch: &Launch) -> Result<(PathBuf, Option<TempDir>), super::Error> {
+    if let Some(home) = home::around(&launch.executable) {
+        return Ok((std::path::absolute(home)?, None));
+    }
+    let failed = |error| format!("cannot make a temporary folder (a read-only container needs --tmpfs /tmp): {error}");
+    let temporary = TempDir::with_prefix("beamng-mock-home-").map_err(failed)?;
+    Ok((home::make(temporary.path())?, Some(temporary)))
 }
 
-fn list_notices(NoticeReport { counted, dropped, .. }: &NoticeReport) {
-    if counted.is_empty() {
-        return;
+fn list_replay(Summary { misses, miss_count, unused, .. }: &Summary) {
+    if *miss_count == 0 && unused.is_empty() {
+        return tracing::info!("replay: no miss, and no unused record");
     }
-    let lines = counted.iter().map(|(notice, count)| format!("\n  {count:>4} x {}: {}", notice.kind, notice.message));
-    let rest = (*dropped > 0).then(|| format!("\n  {dropped:>4} more are not listed"));
-    tracing::warn!("what the mock invented or ignored:{}", lines.chain(rest).collect::<String>());
+    let misses = misses.iter().map(|(miss, count)| format!("\n  {count:>4} x {miss}"));
+    let unused = unused.iter().map(|line| format!("\n  unused records: {line}"));
+    tracing::warn!("replay: misses: {miss_count}{}", misses.chain(unused).collect::<String>());
 }
 
 /// Each vehicle takes two file descriptors, and macOS starts with 256.

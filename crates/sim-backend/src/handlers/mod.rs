@@ -43,7 +43,7 @@ pub fn dispatch(mut context: Context) -> Vec<Reply> {
 }
 
 fn answer(context: &mut Context) -> Result<Vec<Reply>, Failure> {
-    let Call { request, origin, dialect } = context.call;
+    let Call { request, origin, dialect, .. } = context.call;
     let kind = request.kind().ok_or_else(|| Failure::error("Got message without message type."))?;
     let Some(entry) = catalogue::lookup(request) else {
         return Err(context.refuse(format!("'{kind}' is no known request type")));

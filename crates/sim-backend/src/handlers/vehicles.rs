@@ -16,7 +16,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("SpawnVehicle", spawn),
     ("DespawnVehicle", despawn),
     ("WaitForSpawn", wait_for_spawn),
-    ("WaitForVehicleReconnect", |context| connect(context, context.parse::<WaitForSpawn>()?.name)),
+    ("WaitForVehicleReconnect", wait_for_reconnect),
     ("StartVehicleConnection", start_connection),
     ("GetCurrentVehicles", current_vehicles),
     ("GetPlayerVehicleID", player_vehicle),
@@ -117,17 +117,17 @@ fn wait_for_spawn(context: &mut Context) -> Results {
 
 fn start_connection(context: &mut Context) -> Results {
     let StartVehicleConnection { vid, exts } = context.parse()?;
-    context.named_vehicle(vid)?;
+    let (id, name) = context.named_vehicle(vid).map(|(id, vehicle)| (id, vehicle.identity.name.clone()))?;
     let ignored = |name| Notice::new(NoticeKind::Lua, format!("vehicle extension '{name}' is not loaded"));
     context.raise(exts.into_iter().map(ignored))?;
-    connect(context, vid)
-}
-
-fn connect(context: &mut Context, wanted: NameOrId) -> Results {
-    let (id, vehicle) = context.named_vehicle(wanted)?;
-    let name = vehicle.identity.name.clone();
     let port = context.host.open_vehicle_port(key(id), &name)?;
     Ok(table! { "vid" => name, "result" => port })
+}
+
+/// The client ignores this port, and redials its old one.
+fn wait_for_reconnect(context: &mut Context) -> Results {
+    let (id, vehicle) = context.named_vehicle(context.parse::<WaitForSpawn>()?.name)?;
+    Ok(table! { "vid" => &vehicle.identity.name, "result" => context.host.listed_vehicle_port(key(id)).unwrap_or(0) })
 }
 
 fn part_config(vehicle: &Vehicle) -> Table {

@@ -68,7 +68,7 @@ impl Rig {
 
     /// The first reply, which may be an error; an empty table if there is none.
     pub fn send(&mut self, origin: Origin, request: Table) -> Table {
-        let call = Call { request: &Request(request), origin, dialect: &Dialect::default() };
+        let call = Call { request: &Request(request), origin, socket: 0, dialect: &Dialect::default() };
         let replies = self.backend.handle(call, &mut self.host);
         (0..std::mem::take(&mut self.host.frames)).for_each(|_| self.backend.run_frame());
         replies.into_iter().next().map(|reply| reply.0).unwrap_or_default()

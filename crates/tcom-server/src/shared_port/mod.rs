@@ -21,7 +21,7 @@ const MAX_REMEMBERED: usize = 8192;
 const UNANNOUNCED: &str = "This socket belongs to no vehicle. Under --vehicle-ports shared, a vehicle's socket must \
     follow its StartVehicleConnection, or continue the _id of its earlier socket.";
 const AMBIGUOUS: &str = "It is ambiguous which vehicle this socket belongs to, since several share one port. \
-    Connect them one at a time, or start the mock with --vehicle-ports A-B.";
+    Disconnect the vehicle and connect it again, one at a time, or start the mock with --vehicle-ports A-B.";
 
 /// A `StartVehicleConnection` whose socket has not come yet.
 #[derive(Debug, Clone)]
@@ -134,6 +134,10 @@ impl SharedPort {
         let (port, id) = (intended_port(request), request.id().and_then(Value::as_number));
         if port != Port::Ge && self.tracks.get(&socket).is_some_and(|track| matches!(track.role, Role::New)) {
             self.identify(socket, id, now);
+            // A client redials without `Hello` only after its socket has broken, which may be some requests ago.
+            if port == Port::Vehicle && !self.has_cut_sockets && !self.narrow(socket) {
+                self.tracks.entry(socket).and_modify(|track| track.opened_at = 0);
+            }
         }
         // A `Hello` suits any vehicle, which leaves the old socket time to close.
         if port == Port::Vehicle {
@@ -174,11 +178,8 @@ impl SharedPort {
         let tracks = self.tracks.iter().filter(|(_, track)| is_continued(track));
         let mut continued: Vec<_> = tracks.map(|(socket, track)| (*socket, track.vehicle())).collect();
 
-        // Ids start at 0, so a socket that continues one vehicle's count is not the first socket of another.
-        let fits = |claim: &Claim| {
-            let is_same = |(_, vehicle): &(_, _)| *vehicle == claim.vehicle;
-            claim.asker.peer == peer && (id.is_none() || continued.is_empty() || continued.iter().any(is_same))
-        };
+        // Ids start at 0, so a socket that continues a count is a redial, whatever is pending.
+        let fits = |claim: &Claim| claim.asker.peer == peer && (id.is_none() || continued.is_empty());
         self.claims.retain(|claim| now.duration_since(claim.made_at) < CLAIM_LASTS);
         let vehicle = only(self.claims.iter().filter(|claim| fits(claim)).map(|claim| claim.vehicle));
         let role = match self.claims.iter().position(fits).and_then(|oldest| self.claims.remove(oldest)) {
@@ -218,6 +219,7 @@ impl SharedPort {
         if let [(old, _)] = closed[..] {
             self.tracks.remove(&old);
         }
+        self.unsettled.retain(|other| *other != socket);
         self.tracks.entry(socket).and_modify(|track| track.role = Role::Continuing(closed));
         true
     }

@@ -178,3 +178,23 @@ fn the_client_of_a_despawned_car_does_not_get_the_car_whose_id_it_matches() {
     let again = rig.open(HERE);
     assert_eq!(rig.drives(again, 2), Ok(B));
 }
+
+#[test]
+fn a_redial_leaves_a_pending_claim_to_its_own_socket() {
+    let (mut rig, [_, b]) = Rig::with_two_cars();
+    rig.ask(A);
+    rig.port.closed(b);
+    let again = rig.hello(1);
+    assert_eq!(rig.drives(again, 2), Ok(B));
+    let new = rig.hello(0);
+    assert_eq!(rig.drives(new, 1), Ok(A));
+}
+
+#[test]
+fn a_redial_without_hello_continues_a_socket_that_broke_earlier() {
+    let (mut rig, [_, b]) = Rig::with_two_cars();
+    rig.port.closed(b);
+    rig.hello(0);
+    let again = rig.open(HERE);
+    assert_eq!(rig.drives(again, 1), Ok(B));
+}

@@ -1,0 +1,69 @@
+//! What every long command needs: a log, signals, and a progress bar.
+
+use std::time::Duration;
+
+use beamng_mock::{NoticeReport, Notices, Progress};
+use indicatif::{ProgressBar, ProgressStyle};
+use tokio::runtime::Runtime;
+use tracing::level_filters::LevelFilter;
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+
+use super::Error;
+use super::signals::Signals;
+
+/// Beyond this many unwritten lines the log loses some, so that an unread pipe cannot stop the server.
+const MAX_LOG_BACKLOG_LINES: usize = 4096;
+/// A job that is done sooner shows no bar.
+const TICK: Duration = Duration::from_millis(300);
+
+pub struct Console {
+    pub runtime: Runtime,
+    /// Caught from the start, so that one right after the ready line ends the server cleanly too.
+    pub signals: Signals,
+    _flush_log: WorkerGuard,
+}
+
+impl Console {
+    pub fn new(level: LevelFilter) -> std::io::Result<Self> {
+        let (log, _flush_log) =
+            NonBlockingBuilder::default().buffered_lines_limit(MAX_LOG_BACKLOG_LINES).finish(std::io::stderr());
+        tracing_subscriber::fmt().with_writer(log).with_max_level(level).with_target(false).init();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(Self { signals: runtime.block_on(async { Signals::new() })?, runtime, _flush_log })
+    }
+
+    /// Does `work` while a terminal shows its progress. A signal cancels that progress.
+    pub fn run<T: Send>(&mut self, work: impl FnOnce(&Progress) -> Result<T, Error> + Send) -> Result<T, Error> {
+        let (progress, (done, mut result)) = (Progress::default(), tokio::sync::oneshot::channel());
+        let bar =
+            ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_bar} {percent:>3} %  {elapsed}")?);
+        let outcome = std::thread::scope(|threads| {
+            threads.spawn(|| done.send(work(&progress)).is_ok());
+            self.runtime.block_on(async {
+                loop {
+                    tokio::select! {
+                        outcome = &mut result => break outcome,
+                        _ = self.signals.next() => progress.cancel(),
+                        () = tokio::time::sleep(TICK) => {
+                            let [done, total] = progress.state();
+                            bar.set_length(total.max(1));
+                            bar.set_position(done);
+                        }
+                    }
+                }
+            })
+        });
+        bar.finish_and_clear();
+        outcome?
+    }
+}
+
+pub fn list_notices(notices: &Notices) {
+    let NoticeReport { counted, dropped, .. } = notices.report();
+    if counted.is_empty() {
+        return;
+    }
+    let lines = counted.iter().map(|(notice, count)| format!("\n  {count:>4} x {}: {}", notice.kind, notice.message));
+    let rest = (dropped > 0).then(|| format!("\n  {dropped:>4} more are not listed"));
+    tracing::warn!("what the mock invented or ignored:{}", lines.chain(rest).collect::<String>());
+}

@@ -1,0 +1,201 @@
+//! `play` and `verify`.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use beamng_mock::{Notices, Progress, World};
+use clap::Args;
+use tcom_capture::game::{self, Kind};
+use tcom_capture::{Capture, Event, Header, Outputs, tcap};
+use tcom_tools::play::{Schedule, Script, Stage, Transcript, against_backend, against_host};
+use tcom_tools::{Address, Verdict};
+use tempfile::TempDir;
+use tracing::level_filters::LevelFilter;
+
+use super::console::{Console, list_notices};
+use super::{Error, Outcome, report};
+
+/// The reported folders, the same in every run.
+const NEUTRAL_HOME: &str = "/beamng-mock";
+
+#[derive(Debug, Args)]
+pub struct PlayOptions {
+    /// The game's request captures, .tcap files, BeamNGpy's logs or .csv charts. Several start together
+    #[arg(value_name = "CAPTURE", required = true)]
+    files: Vec<PathBuf>,
+
+    /// Write the replies to PREFIX.log; or, if it ends in .tcap, both directions to that file
+    #[arg(long, value_name = "PREFIX")]
+    output: Option<PathBuf>,
+
+    /// Write PREFIX.<context>.log for each connection instead
+    #[arg(long)]
+    no_merge: bool,
+
+    /// Replace existing output
+    #[arg(long)]
+    overwrite: bool,
+
+    /// The least time from one request to the next; -1 follows the recorded times
+    #[arg(long, value_name = "S", default_value = "-1", value_parser = gap, allow_negative_numbers = true)]
+    dt: f64,
+
+    /// The capture's seconds per wall second, or max
+    #[arg(long, value_name = "X", default_value = "1", value_parser = speed, allow_negative_numbers = true)]
+    speed: f64,
+
+    /// Play against this running simulator
+    #[arg(long, value_name = "HOST:PORT", conflicts_with = "World")]
+    to: Option<Address>,
+
+    #[command(flatten)]
+    world: World,
+}
+
+#[derive(Debug, Args)]
+pub struct VerifyOptions {
+    /// Recordings with both directions: a .tcap, a request and a response capture, or BeamNGpy's log
+    #[arg(value_name = "CAPTURE", required = true)]
+    files: Vec<PathBuf>,
+
+    /// A larger distance from a recorded position is a finding
+    #[arg(long, value_name = "METRES", default_value = "1")]
+    max_error: f64,
+
+    #[command(flatten)]
+    world: World,
+}
+
+fn gap(text: &str) -> Result<f64, &'static str> {
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|gap_s| *gap_s == -1.0 || (0.0..=3600.0).contains(gap_s))
+        .ok_or("give -1, or from 0 to 3600 seconds")
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    let speed = if text.eq_ignore_ascii_case("max") { Some(f64::INFINITY) } else { text.trim().parse().ok() };
+    speed.filter(|speed| *speed >= 0.001).ok_or("give a number from 0.001, or max")
+}
+
+pub fn play(PlayOptions { files, output, no_merge, overwrite, dt, speed, to, mut world }: PlayOptions) -> Outcome {
+    let mut console = Console::new(LevelFilter::INFO)?;
+    let captures = Capture::open_all(&files)?;
+    captures.iter().filter(|_| to.is_none()).for_each(|capture| world.fill_from(capture));
+    let inputs: Vec<_> =
+        captures.iter().flat_map(|capture| capture.files.clone()).chain(world.warm_up.clone()).collect();
+    let (outputs, notices) = (Outputs::new(&inputs, overwrite), world.notices());
+    let mut transcript = Transcript::default();
+    match output {
+        Some(path) if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("tcap")) => {
+            transcript
+                .sinks
+                .push(Box::new(tcap::Writer::new(outputs.create(&path)?, &Header::new("play", true, true))?));
+        }
+        Some(path) => {
+            let prefix = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("log")) {
+                path.with_extension("")
+            } else {
+                path
+            };
+            transcript.sinks.push(Box::new(game::Writer::new(&prefix, Kind::Responses, !no_merge, &outputs)?));
+        }
+        None => {}
+    }
+
+    let schedule = Schedule { gap_s: Some(dt).filter(|gap_s| *gap_s >= 0.0), speed };
+    let outcome = console.run(|progress| {
+        let script = checked_script(&captures, progress)?;
+        transcript.progress = progress.clone();
+        let Some(host) = to else { return simulate(script, schedule, &world, &notices, &mut transcript) };
+        let cancelled = async {
+            while !progress.is_cancelled() {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        };
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            tokio::select! {
+                outcome = against_host(script, schedule, host, &mut transcript) => Ok(outcome?),
+                () = cancelled => Ok(()),
+            }
+        })
+    });
+    // What was played before a failure is kept.
+    let written = if outcome.is_ok() || transcript.replies > 0 {
+        transcript.finish().and_then(|()| outputs.commit())?
+    } else {
+        Vec::new()
+    };
+    outcome?;
+    list_notices(&notices);
+    let Transcript { requests, replies, errors, first_error, progress, .. } = &transcript;
+    let first_error = first_error.iter().map(|error| format!("The first error is to {error}\n"));
+    let written =
+        written.iter().filter(|path| !game::is_attachment(path)).map(|path| format!("Wrote {}\n", path.display()));
+    let verb = if progress.is_cancelled() { "Stopped after" } else { "Played" };
+    let details: String = first_error.chain(written).collect();
+    report(
+        format_args!("{verb} {requests} requests. Replies: {replies}, of which errors: {errors}.\n{details}"),
+        progress.is_cancelled(),
+    )
+}
+
+/// Reads the captures through first, so that a mistake in them stops the job before anything is sent.
+fn checked_script(captures: &[Capture], progress: &Progress) -> Result<Script, Error> {
+    let mut requests = 0;
+    for record in Script::new(captures, true, progress)? {
+        requests += u64::from(matches!(record?.event, Event::Request(_)));
+    }
+    progress.begin(requests);
+    Ok(Script::new(captures, true, &Progress::default())?)
+}
+
+fn simulate(
+    script: Script,
+    schedule: Schedule,
+    world: &World,
+    notices: &Notices,
+    transcript: &mut Transcript,
+) -> Result<(), Error> {
+    let (temporary, mut world) = (TempDir::with_prefix("beamng-mock-user-")?, world.clone());
+    if world.user_path.is_none() {
+        world.advertise_user_path.get_or_insert(format!("{NEUTRAL_HOME}/user"));
+    }
+    let user_path = std::path::absolute(world.user_path.as_deref().unwrap_or(temporary.path()))?;
+    let mut backend = world.simulation(&user_path, Path::new(NEUTRAL_HOME), notices, &Progress::default())?;
+    let stage = Stage {
+        backend: &mut backend,
+        raise: &mut |notice| notices.raise(notice),
+        protocol: world.protocol,
+        until_s: None,
+    };
+    Ok(against_backend(script, schedule, stage, transcript)?)
+}
+
+pub fn verify(VerifyOptions { files, max_error, world }: VerifyOptions) -> Outcome {
+    let mut console = Console::new(LevelFilter::INFO)?;
+    let verdict = console.run(|progress| {
+        let mut verdict = Verdict::default();
+        for capture in Capture::open_all(&files)? {
+            if !(capture.header.has_requests && capture.header.has_replies) {
+                return Err(format!(
+                    "{}: verify needs the requests and their replies; give both captures",
+                    capture.path().display()
+                )
+                .into());
+            }
+            let (mut world, played) = (world.clone(), tempfile::NamedTempFile::with_prefix("beamng-mock-played-")?);
+            world.fill_from(&capture);
+            let sink = tcap::Writer::new(played.reopen()?, &Header::new("play", true, true))?;
+            let mut transcript =
+                Transcript { sinks: vec![Box::new(sink)], progress: progress.clone(), ..Transcript::default() };
+            let script = Script::new(std::slice::from_ref(&capture), false, progress)?;
+            simulate(script, Schedule::AT_ONCE, &world, &world.notices(), &mut transcript)?;
+            transcript.finish()?;
+            verdict.add(&capture, &Capture::open(&[played.path().to_owned()])?, progress)?;
+        }
+        Ok(verdict)
+    })?;
+    report(&verdict, verdict.has_findings(max_error))
+}

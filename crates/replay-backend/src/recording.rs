@@ -1,0 +1,185 @@
+//! The index of a recording: 16 bytes in memory for each exchange, which itself lies in a temporary file.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+
+use tcom_capture::{Capture, CaptureError, Comparison, Exchange, Exchanges, Handle, Progress, Store};
+use tcom_protocol::Request;
+
+use crate::Matching;
+use crate::opening::Opening;
+
+/// After these, the same poll at the same step sees another world.
+const JUMPS: &str = "LoadScenario MapLoaded StartScenario ScenarioStarted RestartScenario ScenarioRestarted \
+    StopScenario ScenarioStopped SpawnVehicle VehicleSpawned DespawnVehicle VehicleDespawned Teleport Teleported \
+    Recover Recovered";
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Entry {
+    pub handle: Handle,
+    /// Of its request's [`tcom_capture::Fingerprint`].
+    pub sum: f32,
+    /// The steps before it, and two flags.
+    packed: u32,
+}
+
+impl Entry {
+    const USED: u32 = 1 << 31;
+    const EVER_USED: u32 = 1 << 30;
+    const MAX_STEPS: u32 = Self::EVER_USED - 1;
+
+    pub fn steps(self) -> u64 {
+        (self.packed & Self::MAX_STEPS).into()
+    }
+
+    /// Since its run last began.
+    pub fn is_used(self) -> bool {
+        self.packed & Self::USED != 0
+    }
+
+    pub fn was_ever_used(self) -> bool {
+        self.packed & Self::EVER_USED != 0
+    }
+
+    pub fn mark_used(&mut self) {
+        self.packed |= Self::USED | Self::EVER_USED;
+    }
+}
+
+/// Which exchanges are searched together.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Key {
+    pub vehicle: Option<Arc<str>>,
+    /// A hash of the `type`, or zero in a sequence.
+    pub kind: u64,
+    /// The request's shape, or the lane in a sequence.
+    pub variant: u64,
+}
+
+impl Key {
+    pub fn new(vehicle: Option<&Arc<str>>, kind: Option<&str>, variant: u64) -> Self {
+        let kind = kind.map_or(0, |kind| BuildHasherDefault::<DefaultHasher>::default().hash_one(kind));
+        Self { vehicle: vehicle.cloned(), kind, variant }
+    }
+
+    /// All variants of its type.
+    pub fn family(&self) -> std::ops::RangeInclusive<Self> {
+        Self { variant: 0, ..self.clone() }..=Self { variant: u64::MAX, ..self.clone() }
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Group {
+    pub entries: Vec<Entry>,
+    /// No entry before this one is still to come.
+    pub next: usize,
+    /// In a sequence: the next entry was missed by a request of its own type, which may have stood for it.
+    pub may_skip: bool,
+    /// In a sequence: the live socket that last took from it.
+    pub socket: Option<u64>,
+}
+
+/// What lies between two `Quit`s.
+#[derive(Debug, Default)]
+pub(crate) struct Run {
+    pub has_requests: bool,
+    pub groups: BTreeMap<Key, Group>,
+    pub jumps: Vec<Entry>,
+    pub vehicles: BTreeSet<Arc<str>>,
+}
+
+impl Run {
+    pub fn rewind(&mut self) {
+        for group in self.groups.values_mut() {
+            group.entries.iter_mut().for_each(|entry| entry.packed &= !Entry::USED);
+            *group = Group { entries: std::mem::take(&mut group.entries), ..Group::default() };
+        }
+    }
+}
+
+/// Captures, ready to be replayed one after the other.
+pub struct Recording {
+    pub(crate) store: Store,
+    pub(crate) runs: Vec<Run>,
+    pub(crate) opening: Opening,
+    pub(crate) matching: Matching,
+    pub(crate) comparison: Comparison,
+    pub(crate) has_memory: bool,
+}
+
+impl Recording {
+    /// Reads the captures through, so that a mistake in them shows now.
+    pub fn load(
+        captures: &[Capture],
+        matching: Matching,
+        comparison: Comparison,
+        progress: &Progress,
+    ) -> Result<Self, CaptureError> {
+        let (store, runs, opening) = Default::default();
+        let mut recording = Self { store, runs, opening, matching, comparison, has_memory: false };
+        for capture in captures {
+            let (has_requests, first_run) = (capture.header.has_requests, recording.runs.len());
+            let refuse = |cause: &str| Err(CaptureError::in_file(capture.path(), cause));
+            if !capture.header.has_replies {
+                return refuse(
+                    "it holds only requests. Give its response capture too, or make one with \
+                    `beamng-mock play FILE --output NAME`, and replay NAME.log",
+                );
+            }
+            if matching == Matching::Request && !has_requests {
+                return refuse(
+                    "--match request needs the requests; give the request capture too, or match by sequence or time",
+                );
+            }
+            for exchange in Exchanges::new(capture.records(progress)?, has_requests) {
+                let exchange = exchange?;
+                let run = first_run + exchange.run;
+                while recording.runs.len() <= run {
+                    recording.runs.push(Run { has_requests, ..Run::default() });
+                }
+                recording.add(run, &exchange)?;
+            }
+            if recording.runs.len() == first_run {
+                return refuse("it holds no record");
+            }
+        }
+        Ok(recording)
+    }
+
+    fn add(&mut self, run: usize, exchange: &Exchange) -> std::io::Result<()> {
+        let (run, vehicle) = (&mut self.runs[run], exchange.vehicle.as_ref());
+        run.vehicles.extend(vehicle.cloned());
+        let is_unreadable = exchange.request.as_ref().is_some_and(|request| request.table().is_empty());
+        if is_unreadable || self.opening.take(exchange) {
+            return Ok(());
+        }
+        self.has_memory |= !exchange.memory.is_empty();
+        let (key, [sum, _]) = match (self.matching, &exchange.request) {
+            (Matching::Sequence, _) => (Key::new(vehicle, None, exchange.lane as u64), [0.0; 2]),
+            (_, None) => (Key::new(vehicle, Some(exchange.kind()), 0), [0.0; 2]),
+            (_, Some(request)) => locate(&self.comparison, self.matching, vehicle, request.as_request()),
+        };
+        let packed = exchange.steps.min(Entry::MAX_STEPS.into()) as u32;
+        let entry = Entry { handle: self.store.push(exchange)?, sum: sum as f32, packed };
+        run.groups.entry(key).or_default().entries.push(entry);
+        run.jumps.extend(JUMPS.split_whitespace().any(|jump| jump == exchange.kind()).then_some(entry));
+        Ok(())
+    }
+}
+
+/// The group of a request that is matched by content, and its sum with its slack.
+pub(crate) fn locate(
+    comparison: &Comparison,
+    matching: Matching,
+    vehicle: Option<&Arc<str>>,
+    request: &Request,
+) -> (Key, [f64; 2]) {
+    let kind = request.kind().unwrap_or_default();
+    // By time, any poll can serve for any of its sensors, and any step for any other.
+    if matching == Matching::Time && matches!(kind, "SensorRequest" | "Step") {
+        return (Key::new(vehicle, Some(kind), 0), [0.0; 2]);
+    }
+    let print = comparison.fingerprint(&request.0);
+    (Key::new(vehicle, Some(kind), print.shape), [print.sum, print.slack])
+}

@@ -1,0 +1,74 @@
+//! What a replay has missed, and what it has left unused.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use tcom_capture::{Handle, port_name};
+use tcom_protocol::printable;
+
+use crate::Recording;
+
+/// How many different misses are kept.
+const MAX_MISSES: usize = 100;
+
+/// The outcome of a replay so far.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The first different misses, each with its count.
+    pub misses: Vec<(String, u64)>,
+    /// How many requests have missed.
+    pub miss_count: u64,
+    /// One line for each connection with records that no request has taken.
+    pub unused: Vec<String>,
+}
+
+pub(crate) struct State {
+    pub recording: Recording,
+    summary: Summary,
+}
+
+impl State {
+    pub fn count_miss(&mut self, miss: &str) {
+        let Summary { misses, miss_count, .. } = &mut self.summary;
+        *miss_count += 1;
+        if let Some((_, count)) = misses.iter_mut().find(|(known, _)| known == miss) {
+            *count += 1;
+        } else if misses.len() < MAX_MISSES {
+            tracing::warn!("{miss}");
+            misses.push((miss.to_owned(), 1));
+        }
+    }
+}
+
+/// Lets the owner of a server look at its replay. Clones share it.
+#[derive(Clone)]
+pub struct Ledger(Arc<Mutex<State>>);
+
+impl Ledger {
+    pub(crate) fn new(recording: Recording) -> Self {
+        Self(Arc::new(Mutex::new(State { recording, summary: Summary::default() })))
+    }
+
+    pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The outcome so far.
+    pub fn summary(&self) -> Summary {
+        let State { recording: Recording { runs, store, .. }, summary } = &mut *self.lock();
+        let mut by_port = BTreeMap::<_, (u64, Handle)>::new();
+        for (key, group) in runs.iter().flat_map(|run| &run.groups) {
+            let mut unused = group.entries.iter().filter(|entry| !entry.was_ever_used());
+            if let Some(first) = unused.next() {
+                let (count, earliest) = by_port.entry(key.vehicle.clone()).or_insert((0, first.handle));
+                (*count, *earliest) = (*count + 1 + unused.count() as u64, first.handle.min(*earliest));
+            }
+        }
+        let describe = |(vehicle, (count, first)): (Option<Arc<str>>, _)| {
+            let first = store.get(first).unwrap_or_default();
+            format!("{count} on {}, from {} at {}", port_name(vehicle.as_deref()), printable(first.kind()), first.place)
+        };
+        Summary { unused: by_port.into_iter().map(describe).collect(), ..summary.clone() }
+    }
+}

@@ -1,0 +1,218 @@
+//! Reads a typed chart of inputs, as people and spreadsheets save it.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+use csv::{ReaderBuilder, StringRecord};
+use tcom_protocol::table;
+
+use super::{PEDALS, READINGS, TEXT_MARK};
+use crate::{CaptureError, Event, Message, Place, Progress, Record, input};
+
+/// A chart is sorted, so it is read whole.
+const MAX_BYTES: u64 = 256 << 20;
+const MAX_TIME_S: f64 = 1e6;
+
+/// Whether a file that starts so is meant as a chart.
+pub fn looks_like(path: &Path, start: &[u8]) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    [".csv", ".tsv"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
+        || find_header(&String::from_utf8_lossy(start)).is_some()
+}
+
+/// A `Control` for each row, by time.
+pub fn read(path: &Path, progress: &Progress) -> Result<Vec<Record>, CaptureError> {
+    let mut bytes = Vec::new();
+    input::open(path, progress)?
+        .take(MAX_BYTES)
+        .read_to_end(&mut bytes)
+        .map_err(|error| CaptureError::in_file(path, error))?;
+    if bytes.len() as u64 == MAX_BYTES {
+        return Err(CaptureError::in_file(path, format_args!("a chart may have at most {MAX_BYTES} bytes")));
+    }
+    // What is not UTF-8 comes from Excel's plain "CSV".
+    let text = String::from_utf8(bytes)
+        .unwrap_or_else(|error| encoding_rs::WINDOWS_1252.decode(error.as_bytes()).0.into_owned());
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let file = Place::start(path);
+    let (delimiter, header_line) = find_header(&text)
+        .ok_or_else(|| Place { number: 1, ..file.clone() }.error("no row has a 'time' column beside others"))?;
+
+    let (mut columns, mut records) = (Vec::new(), Vec::new());
+    let mut chart = Chart::default();
+    for (line, row) in rows(&text, delimiter).filter(|(line, _)| *line >= header_line) {
+        let place = Place { number: line, ..file.clone() };
+        if line == header_line {
+            columns = read_header(&row, &place)?;
+        } else if !is_header(&row) && !row[0].starts_with('#') {
+            let record = chart.read_row(&columns, &row).map_err(|cause| place.error(cause))?;
+            records.push(Record { place, ..record });
+        }
+    }
+    records.sort_by(|one, other| one.time_s.total_cmp(&other.time_s));
+    Ok(records)
+}
+
+/// The rows that are not empty, each with its line.
+fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, StringRecord)> {
+    let reader = ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All)
+        .from_reader(text.as_bytes());
+    reader.into_records().flatten().filter(|row| row.iter().any(|cell| !cell.is_empty())).filter_map(|row| {
+        // A row's position is where the one before it ended.
+        let position = row.position()?;
+        let blank_lines = text[position.byte() as usize..].bytes().take_while(|byte| *byte == b'\n').count();
+        Some((position.line() + blank_lines as u64, row))
+    })
+}
+
+fn find_header(text: &str) -> Option<(u8, u64)> {
+    const MAX_TITLE_ROWS: usize = 50;
+    let with = |delimiter| {
+        rows(text, delimiter).take(MAX_TITLE_ROWS).find(|(_, row)| is_header(row)).map(|(line, _)| (delimiter, line))
+    };
+    b",;\t|".iter().copied().filter_map(with).min_by_key(|(_, line)| *line)
+}
+
+fn is_header(row: &StringRecord) -> bool {
+    row.iter().filter(|cell| !cell.is_empty()).count() > 1 && row.iter().any(|cell| name_and_unit(cell).0 == "time")
+}
+
+/// `parkingbrake` and `%` for `Parking brake (%)`.
+fn name_and_unit(heading: &str) -> (String, String) {
+    let heading = heading.to_lowercase();
+    let (name, unit) =
+        heading.split_once(['(', '[']).or(heading.strip_suffix("_s").zip(Some("s"))).unwrap_or((&heading, ""));
+    (name.chars().filter(|letter| letter.is_alphanumeric()).collect(), unit.trim_matches([')', ']', ' ']).to_owned())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Column {
+    Time,
+    Vehicle,
+    Gear,
+    Pedal(&'static str),
+    Other,
+    /// It has no heading, so it must be empty.
+    Unnamed,
+}
+
+/// Each column, and what its numbers are multiplied by.
+fn read_header(row: &StringRecord, place: &Place) -> Result<Vec<(Column, f64)>, CaptureError> {
+    let mut columns = Vec::new();
+    for heading in row {
+        let (name, unit) = name_and_unit(heading);
+        let column = match name.as_str() {
+            "time" => Column::Time,
+            "vehicle" => Column::Vehicle,
+            "gear" => Column::Gear,
+            "" => Column::Unnamed,
+            name => PEDALS.into_iter().find(|pedal| *pedal == name).map_or(Column::Other, Column::Pedal),
+        };
+        let scale = match (column, unit.as_str()) {
+            (Column::Time, "" | "s" | "sec" | "seconds") | (Column::Pedal(_), "" | "-" | "0-1" | "0..1" | "-1..1") => {
+                1.0
+            }
+            (Column::Time, "ms") => 0.001,
+            (Column::Pedal(_), "%") => 0.01,
+            (Column::Time | Column::Pedal(_), _) => {
+                return Err(place.error(format_args!("the unit of '{heading}' is not known")));
+            }
+            _ => 1.0,
+        };
+        if column == Column::Other && !READINGS.contains(&name.as_str()) {
+            let is_near = |known: &&str| {
+                strsim::damerau_levenshtein(known, &name) <= 1 || name.len() > 3 && known.starts_with(&name)
+            };
+            match PEDALS.into_iter().chain(["vehicle", "gear"]).find(is_near) {
+                Some(known) => {
+                    return Err(place.error(format_args!("column '{heading}' is not known; is it '{known}'?")));
+                }
+                None => place.warn(format_args!("column '{heading}' drives nothing, and is ignored")),
+            }
+        } else if !matches!(column, Column::Other | Column::Unnamed)
+            && columns.iter().any(|(other, _)| *other == column)
+        {
+            return Err(place.error(format_args!("two columns are named '{heading}'")));
+        }
+        columns.push((column, scale));
+    }
+    if !columns.iter().any(|(column, _)| matches!(column, Column::Gear | Column::Pedal(_))) {
+        return Err(place.error(format_args!("no column drives the car; give any of {}, gear", PEDALS.join(", "))));
+    }
+    Ok(columns)
+}
+
+#[derive(Default)]
+struct Chart {
+    time_s: f64,
+    /// For each vehicle: its connection, its rows so far, and the time of the last.
+    vehicles: BTreeMap<Arc<str>, (u64, u32, f64)>,
+}
+
+impl Chart {
+    fn read_row(&mut self, columns: &[(Column, f64)], row: &StringRecord) -> Result<Record, String> {
+        let (mut control, mut vehicle) = (table! { "type" => "Control" }, "");
+        let cells = row.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
+        for ((column, scale), cell) in
+            cells.map(|(index, cell)| (columns.get(index).copied().unwrap_or((Column::Unnamed, 1.0)), cell))
+        {
+            let within = |name: &str, least: f64, most: f64| {
+                let fitting = number(cell, scale).filter(|number| (least..=most).contains(number));
+                fitting.ok_or_else(|| format!("{name} must be a number from {least} to {most}, not '{cell}'"))
+            };
+            match column {
+                Column::Time => self.time_s = within("time, in seconds,", 0.0, MAX_TIME_S)?,
+                Column::Vehicle => vehicle = cell.strip_prefix(TEXT_MARK).unwrap_or(cell),
+                Column::Gear => control.push(
+                    "gear",
+                    gear(cell).ok_or_else(|| {
+                        format!("gear must be a whole number from -1, or one of R, N, P, D, S and M, not '{cell}'")
+                    })?,
+                ),
+                Column::Pedal(name) => {
+                    control.push(name, within(name, if name == "steering" { -1.0 } else { 0.0 }, 1.0)?)
+                }
+                Column::Unnamed => {
+                    return Err(format!(
+                        "'{cell}' stands under no heading; with decimal commas, separate the cells by semicolons"
+                    ));
+                }
+                Column::Other => {}
+            }
+        }
+        let next_connection = self.vehicles.len() as u64 + 1;
+        let (connection, rows, last_s) = self.vehicles.entry(vehicle.into()).or_insert((next_connection, 0, 0.0));
+        if self.time_s < *last_s {
+            return Err(format!("time runs back from {last_s} to {}", self.time_s));
+        }
+        control.push("_id", *rows);
+        (*rows, *last_s) = (*rows + 1, self.time_s);
+        Ok(Record::new(self.time_s, *connection, Some(vehicle.into()), Event::Request(Message::request(control))))
+    }
+}
+
+fn number(cell: &str, scale: f64) -> Option<f64> {
+    let (digits, scale) = cell.strip_suffix('%').map_or((cell, scale), |digits| (digits, 0.01));
+    digits
+        .trim_start_matches(TEXT_MARK)
+        .trim()
+        .replace(',', ".")
+        .replace('−', "-")
+        .parse()
+        .ok()
+        .map(|number: f64| number * scale)
+}
+
+/// A letter is a position of an automatic's lever, as a written chart shows it.
+fn gear(cell: &str) -> Option<f64> {
+    const LEVER: [(&str, f64); 6] = [("R", -1.0), ("N", 0.0), ("P", 1.0), ("D", 2.0), ("S", 3.0), ("M", 6.0)];
+    let letter = cell.trim_end_matches(|digit: char| digit.is_ascii_digit());
+    let lever = LEVER.iter().find(|(known, _)| known.eq_ignore_ascii_case(letter)).map(|(_, gear)| *gear);
+    lever.or(number(cell, 1.0).filter(|gear| gear.fract() == 0.0 && (-1.0..=24.0).contains(gear)))
+}

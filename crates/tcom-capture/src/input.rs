@@ -1,0 +1,79 @@
+//! Files as people keep them: gzipped or not, with any byte order mark and any line ends.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::bufread::MultiGzDecoder;
+use tcom_protocol::MAX_REPLY_BYTES;
+
+use crate::{CaptureError, Place, Progress};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const BUFFER_BYTES: usize = 64 << 10;
+
+struct Counted(File, Progress);
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.1.is_cancelled() {
+            return Err(io::Error::other("stopped by a signal"));
+        }
+        let count = self.0.read(buffer)?;
+        self.1.advance(count as u64);
+        Ok(count)
+    }
+}
+
+pub type Input = Box<dyn BufRead + Send>;
+
+/// A file's contents, unzipped, without a byte order mark, and as UTF-8 if that mark said UTF-16.
+pub fn open(path: &Path, progress: &Progress) -> Result<Input, CaptureError> {
+    fn buffered(source: impl Read + Send + 'static) -> Input {
+        Box::new(BufReader::with_capacity(BUFFER_BYTES, source))
+    }
+    let open = || {
+        let mut input = buffered(Counted(File::open(path)?, progress.clone()));
+        if input.fill_buf()?.starts_with(&GZIP_MAGIC) {
+            input = buffered(MultiGzDecoder::new(input));
+        }
+        io::Result::Ok(buffered(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)))
+    };
+    open().map_err(|error| CaptureError::in_file(path, error))
+}
+
+/// The lines of a file that are not blank, as bytes.
+pub struct Lines {
+    input: Input,
+    /// That of the line that was read last.
+    pub place: Place,
+    /// Whether the file has ended in the middle of a line, or of its gzip stream.
+    pub is_cut: bool,
+}
+
+impl Lines {
+    pub fn open(path: &Path, progress: &Progress) -> Result<Self, CaptureError> {
+        Ok(Self { input: open(path, progress)?, place: Place::start(path), is_cut: false })
+    }
+
+    pub fn next(&mut self) -> Result<Option<Vec<u8>>, CaptureError> {
+        while !self.is_cut {
+            let mut line = Vec::new();
+            match self.input.by_ref().take(MAX_REPLY_BYTES as u64).read_until(b'\n', &mut line) {
+                Ok(0) => break,
+                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(self.place.error(error)),
+                _ => self.place.number += 1,
+            }
+            if line.len() == MAX_REPLY_BYTES {
+                return Err(self.place.error(format_args!("the line is over {MAX_REPLY_BYTES} bytes long")));
+            }
+            self.is_cut = !line.ends_with(b"\n");
+            line.truncate(line.trim_ascii_end().len());
+            if !line.is_empty() || self.is_cut {
+                return Ok(Some(line));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,36 @@
+//! Reads, writes, pairs and converts captures. It knows no physics and opens no socket.
+//!
+//! Every form is read as a stream of [`Record`]s and written through a [`Sink`], so no file has to fit in memory.
+
+mod capture;
+mod chart;
+mod client_log;
+mod compare;
+mod error;
+mod exchange;
+mod filter;
+pub mod game;
+mod input;
+mod literal;
+mod output;
+mod progress;
+mod record;
+mod recorder;
+mod samples;
+mod shared_memory;
+mod store;
+pub mod tcap;
+mod timeline;
+
+pub use capture::{Capture, Form, Records};
+pub use chart::ChartWriter;
+pub use compare::{Comparison, Difference, Fingerprint};
+pub use error::{CaptureError, Place};
+pub use exchange::{Exchange, Exchanges};
+pub use filter::{Filter, Selection};
+pub use output::{Outputs, Sink};
+pub use progress::Progress;
+pub use record::{Event, Header, Memory, Message, Record, port_name};
+pub use recorder::Recorder;
+pub use samples::{SampleFile, SampleWriter};
+pub use store::{Handle, Store};

@@ -1,0 +1,106 @@
+//! Records a server's traffic, on a thread of its own.
+
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use tcom_protocol::{Direction, Tap, Traffic};
+
+use crate::shared_memory::Watcher;
+use crate::{Event, Message, Record, Sink};
+
+/// A killed server loses no more than this.
+const FLUSH_EVERY: Duration = Duration::from_millis(500);
+/// With more than this unwritten, the server waits for the disk.
+const MAX_UNWRITTEN_RECORDS: usize = 256;
+
+enum Order {
+    Write(Record),
+    /// The sender is dropped when it is done.
+    Flush(SyncSender<()>),
+}
+
+/// A [`Tap`] that writes to a [`Sink`]. Dropping it finishes the file.
+pub struct Recorder {
+    orders: Option<SyncSender<Order>>,
+    thread: Option<JoinHandle<()>>,
+    started: Instant,
+    memory: Option<Watcher>,
+}
+
+impl Recorder {
+    /// `name` stands for the file in the log.
+    pub fn new(sink: Box<dyn Sink>, name: String, keeps_shared_memory: bool) -> std::io::Result<Self> {
+        let (orders, inbox) = mpsc::sync_channel(MAX_UNWRITTEN_RECORDS);
+        let thread = std::thread::Builder::new().name("recorder".to_owned()).spawn(move || {
+            // Ending the thread closes the channel, and the server goes on without it.
+            if let Err(error) = write(sink, &inbox) {
+                tracing::error!("recording has stopped, since {name} cannot be written: {error}. Serving goes on");
+            }
+        })?;
+        let memory = keeps_shared_memory.then(Watcher::default);
+        Ok(Self { orders: Some(orders), thread: Some(thread), started: Instant::now(), memory })
+    }
+
+    fn order(&self, order: Order) {
+        if let Some(orders) = &self.orders {
+            let _ = orders.send(order);
+        }
+    }
+}
+
+impl Tap for Recorder {
+    fn see(&mut self, Traffic { socket, vehicle, direction, frame, message, world_frame }: Traffic) {
+        let raw = Message::raw(frame.clone());
+        let (event, memory) = match (direction, &mut self.memory) {
+            (Direction::Request, watcher) => {
+                watcher.iter_mut().for_each(|watcher| watcher.see_request(socket, message));
+                (Event::Request(raw), None)
+            }
+            (Direction::Reply, watcher) => {
+                (Event::Reply(raw), watcher.as_mut().map(|watcher| watcher.before_reply(socket, message)))
+            }
+        };
+        let record = Record {
+            frame: world_frame,
+            ..Record::new(self.started.elapsed().as_secs_f64(), socket, vehicle.cloned(), event)
+        };
+        memory.into_iter().flatten().for_each(|memory| self.order(Order::Write(record.beside(Event::Memory(memory)))));
+        self.order(Order::Write(record));
+        // A test may look at the file as soon as its `close()` returns.
+        if direction == Direction::Reply && message["type"].as_text() == Some("Quit") {
+            let (done, waiting) = mpsc::sync_channel(0);
+            self.order(Order::Flush(done));
+            let _ = waiting.recv();
+        }
+    }
+
+    fn closed(&mut self, socket: u64) {
+        self.order(Order::Write(Record::new(self.started.elapsed().as_secs_f64(), socket, None, Event::Closed)));
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
+        self.orders = None;
+        self.thread.take().map(JoinHandle::join);
+    }
+}
+
+fn write(mut sink: Box<dyn Sink>, inbox: &Receiver<Order>) -> std::io::Result<()> {
+    let mut flush_at: Option<Instant> = None;
+    loop {
+        if flush_at.take_if(|at| *at <= Instant::now()).is_some() {
+            sink.flush()?;
+        }
+        match inbox.recv_timeout(flush_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()))) {
+            Ok(Order::Write(record)) => {
+                sink.write(&record)?;
+                flush_at.get_or_insert_with(|| Instant::now() + FLUSH_EVERY);
+            }
+            Ok(Order::Flush(_done)) => sink.flush()?,
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => return sink.finish(),
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Sample files: the states of all vehicles over time, as gzipped JSON.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use tcom_protocol::msgpack::Encoded;
+use tcom_protocol::{Dialect, Table, table};
+
+use crate::timeline::{Observation, Timeline};
+use crate::{Record, Sink};
+
+/// Writes `{"frames": [{"time", "vehicles"}, ...], "nframes", "caprate"}` a frame at a time.
+pub struct SampleFile {
+    out: BufWriter<GzEncoder<File>>,
+    frames: u64,
+    first_s: f64,
+    last_s: f64,
+}
+
+impl SampleFile {
+    /// Starts the file.
+    pub fn new(file: File) -> io::Result<Self> {
+        let mut out = BufWriter::new(GzEncoder::new(file, Compression::default()));
+        out.write_all(b"{\"frames\":[").map(|()| Self { out, frames: 0, first_s: 0.0, last_s: 0.0 })
+    }
+
+    /// Adds the states, by vehicle, at one time.
+    pub fn push(&mut self, time_s: f64, vehicles: Table) -> io::Result<()> {
+        if self.frames == 0 {
+            self.first_s = time_s;
+        } else {
+            self.out.write_all(b",")?;
+        }
+        (self.frames, self.last_s) = (self.frames + 1, time_s);
+        let frame = table! { "time" => time_s, "vehicles" => vehicles };
+        Ok(serde_json::to_writer(&mut self.out, &Encoded(&frame, &Dialect::plain()))?)
+    }
+
+    /// From its first frame to its last.
+    pub fn length_s(&self) -> f64 {
+        self.last_s - self.first_s
+    }
+
+    /// Ends the file.
+    pub fn finish(&mut self) -> io::Result<()> {
+        let rate_hz = if self.length_s() > 0.0 { (self.frames - 1) as f64 / self.length_s() } else { 0.0 };
+        writeln!(self.out, "],\"nframes\":{},\"caprate\":{rate_hz:?}}}", self.frames)?;
+        self.out.flush()?;
+        self.out.get_mut().try_finish()
+    }
+}
+
+/// A [`Sink`] that makes a sample file of the State polls in a recording.
+pub struct SampleWriter {
+    file: SampleFile,
+    timeline: Timeline,
+    frame: Option<(f64, Table)>,
+}
+
+impl SampleWriter {
+    /// Starts the file.
+    pub fn new(file: File) -> io::Result<Self> {
+        Ok(Self { file: SampleFile::new(file)?, timeline: Timeline::default(), frame: None })
+    }
+}
+
+impl Sink for SampleWriter {
+    fn write(&mut self, record: &Record) -> io::Result<()> {
+        /// A client polls its vehicles one after the other. Polls this close belong to one round.
+        const ROUND_S: f64 = 0.05;
+        let Some(Observation { time_s, vehicle, state: Some(state), .. }) = self.timeline.observe(record) else {
+            return Ok(());
+        };
+        let is_over =
+            |(began_s, states): &mut (f64, Table)| states.get(&vehicle).is_some() || time_s - *began_s > ROUND_S;
+        if let Some((time_s, states)) = self.frame.take_if(is_over) {
+            self.file.push(time_s, states)?;
+        }
+        self.frame.get_or_insert((time_s, Table::default())).1.push(vehicle.to_string(), state.clone());
+        Ok(())
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        self.frame.take().map_or(Ok(()), |(time_s, states)| self.file.push(time_s, states))?;
+        self.file.finish()
+    }
+}

@@ -1,0 +1,170 @@
+//! `.tcap`, the project's own form. `docs/tcap.md` specifies it.
+
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+use tcom_protocol::{Dialect, Frame, Framing, MAX_REPLY_BYTES, Table, Value, msgpack, table};
+use zstd::stream::{read::Decoder, write::Encoder};
+
+use crate::input::{self, Input};
+use crate::{CaptureError, Event, Header, Memory, Message, Place, Progress, Record, Sink};
+
+/// How every such file starts. The line ends show a copy that was made as text.
+pub(crate) const MAGIC: &[u8] = b"TCAP\r\n\x1a";
+const VERSION: u8 = 1;
+const COMPRESSION_LEVEL: i32 = 1;
+
+/// Writes a `.tcap`.
+pub struct Writer<W: Write> {
+    /// One of these two holds the file: each flush ends a zstd frame, so that its checksum is there.
+    idle: Option<W>,
+    busy: Option<Encoder<'static, W>>,
+}
+
+impl<W: Write + Send> Writer<W> {
+    /// Writes the head of the file.
+    pub fn new(mut file: W, header: &Header) -> io::Result<Self> {
+        file.write_all(&[MAGIC, &[VERSION]].concat())?;
+        let mut writer = Self { idle: Some(file), busy: None };
+        writer.put(&table! {
+            "kind" => "header",
+            "program" => concat!("beamng-mock ", env!("CARGO_PKG_VERSION")),
+            "source" => &header.source,
+            "requests" => header.has_requests,
+            "replies" => header.has_replies,
+            "options" => header.options.clone(),
+        })?;
+        writer.flush().map(|()| writer)
+    }
+
+    fn put(&mut self, entry: &Table) -> io::Result<()> {
+        if let Some(file) = self.idle.take() {
+            self.busy.insert(Encoder::new(file, COMPRESSION_LEVEL)?).include_checksum(true)?;
+        }
+        let encoder = self.busy.as_mut().ok_or_else(|| io::Error::other("an earlier write has failed"))?;
+        let bytes = msgpack::encode(entry, &Dialect::plain());
+        encoder.write_all(&u32::try_from(bytes.len()).map_err(io::Error::other)?.to_be_bytes())?;
+        encoder.write_all(&bytes)
+    }
+}
+
+impl<W: Write + Send> Sink for Writer<W> {
+    fn write(&mut self, record: &Record) -> io::Result<()> {
+        let message = |kind: &'static str, message: &Message| {
+            let Frame { framing, payload } = message.frame();
+            let ascii = (*framing == Framing::Ascii).then_some(true);
+            table! { "kind" => kind, "ascii" => ascii, "payload" => Value::Binary(payload.to_vec()) }
+        };
+        let mut entry = match &record.event {
+            Event::Request(request) => message("request", request),
+            Event::Reply(reply) => message("reply", reply),
+            Event::Memory(memory) => memory_entry(memory),
+            Event::Closed => table! { "kind" => "closed" },
+        };
+        entry.push("time", record.time_s);
+        entry.push("frame", record.frame.map(|frame| frame as f64));
+        entry.push("connection", record.connection as f64);
+        entry.push("vehicle", record.vehicle.as_deref().map(str::to_owned));
+        self.put(&entry)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let Some(encoder) = self.busy.take() else { return Ok(()) };
+        self.idle.insert(encoder.finish()?).flush()
+    }
+}
+
+pub(crate) fn memory_entry(Memory { sensor, segment, offset, bytes }: &Memory) -> Table {
+    let bytes = Value::Binary(bytes.clone());
+    table! { "kind" => "memory", "sensor" => sensor, "segment" => segment, "offset" => *offset as f64, "bytes" => bytes }
+}
+
+pub(crate) fn read_memory(entry: &Table) -> Option<Memory> {
+    Some(Memory {
+        sensor: entry["sensor"].as_text()?.to_owned(),
+        segment: entry["segment"].as_text()?.to_owned(),
+        offset: entry["offset"].as_number()? as usize,
+        bytes: entry["bytes"].as_bytes()?.to_vec(),
+    })
+}
+
+pub(crate) struct Reader {
+    input: Decoder<'static, Input>,
+    place: Place,
+    pub header: Header,
+}
+
+impl Reader {
+    pub fn open(path: &Path, progress: &Progress) -> Result<Self, CaptureError> {
+        let (mut input, mut start) = (input::open(path, progress)?, [0; MAGIC.len() + 1]);
+        input.read_exact(&mut start).map_err(|_| CaptureError::in_file(path, "it ends before its header"))?;
+        if let Some(version) = start.last().filter(|version| **version != VERSION) {
+            let cause = format!("it is a .tcap of version {version}, and this release reads only version {VERSION}");
+            return Err(CaptureError::in_file(path, cause));
+        }
+        let mut reader =
+            Self { input: Decoder::with_buffer(input)?, place: Place::start(path), header: Header::default() };
+        let entry = reader.entry()?.filter(|entry| entry["kind"].as_text() == Some("header"));
+        let entry = entry.ok_or_else(|| CaptureError::in_file(path, "it has no header"))?;
+        reader.header = Header {
+            source: entry["source"].as_text().unwrap_or_default().to_owned(),
+            has_requests: entry["requests"].is_truthy(),
+            has_replies: entry["replies"].is_truthy(),
+            options: entry["options"].as_table().cloned().unwrap_or_default(),
+        };
+        Ok(reader)
+    }
+
+    pub fn next(&mut self) -> Result<Option<Record>, CaptureError> {
+        while let Some(entry) = self.entry()? {
+            let message = || {
+                let framing = if entry["ascii"].is_truthy() { Framing::Ascii } else { Framing::Binary };
+                Some(Message::raw(Frame { framing, payload: entry["payload"].as_bytes()?.to_vec().into() }))
+            };
+            let event = match entry["kind"].as_text() {
+                Some("request") => message().map(Event::Request),
+                Some("reply") => message().map(Event::Reply),
+                Some("memory") => read_memory(&entry).map(Event::Memory),
+                Some("closed") => Some(Event::Closed),
+                Some(_) => continue,
+                None => None,
+            };
+            let record = || {
+                Some(Record {
+                    time_s: entry["time"].as_number().filter(|time_s| time_s.is_finite())?,
+                    frame: entry["frame"].as_number().map(|frame| frame as u64),
+                    connection: entry["connection"].as_number()? as u64,
+                    vehicle: entry["vehicle"].as_text().map(Into::into),
+                    event: event?,
+                    place: self.place.clone(),
+                })
+            };
+            return record().map(Some).ok_or_else(|| self.place.error("the record lacks a field"));
+        }
+        Ok(None)
+    }
+
+    fn entry(&mut self) -> Result<Option<Table>, CaptureError> {
+        const ENVELOPE_BYTES: usize = 1 << 20;
+        self.place.number += 1;
+        let mut read = |length: usize| {
+            let mut bytes = Vec::with_capacity(length.min(ENVELOPE_BYTES));
+            self.input.by_ref().take(length as u64).read_to_end(&mut bytes)?;
+            if bytes.is_empty() || bytes.len() == length { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+        };
+        let bytes = read(4).and_then(|prefix: Vec<u8>| match prefix.try_into().map(u32::from_be_bytes) {
+            Ok(length) if length as usize > MAX_REPLY_BYTES + ENVELOPE_BYTES => Err(io::Error::other("it is too long")),
+            Ok(length) => read(length as usize).map(Some),
+            Err(_) => Ok(None),
+        });
+        let damaged = |cause: &dyn std::fmt::Display| self.place.error(format_args!("the record is damaged: {cause}"));
+        match bytes {
+            Ok(bytes) => bytes.map(|bytes| msgpack::decode(&bytes).map_err(|error| damaged(&error))).transpose(),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                self.place.warn("the recording is cut short here");
+                Ok(None)
+            }
+            Err(error) => Err(damaged(&error)),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The rendered sensors that a client has open, as its requests tell.
+
+use std::collections::BTreeMap;
+
+use crate::Table;
+
+/// The field of `OpenLidar` that names the segment for points.
+pub const LIDAR_POINTS_SEGMENT: &str = "pointCloudShmemHandle";
+/// The field of `OpenLidar` that names the segment for their colours.
+pub const LIDAR_COLOURS_SEGMENT: &str = "colourShmemHandle";
+
+const KINDS: [&str; 4] = ["Camera", "Lidar", "Radar", "Ultrasonic"];
+/// A client can invent names without end.
+const MAX_OPEN: usize = 1024;
+
+/// Whether a field of an `Open` request holds the name of a shared-memory segment, which is new in every run.
+pub fn names_segment(field: &str) -> bool {
+    ["ShmemName", "ShmemHandle", "shmemHandle", "shmemHandle2"].iter().any(|ending| field.ends_with(ending))
+}
+
+/// The sensor that a request opens, polls or closes, as `Lidar/roof`.
+pub fn sensor_of(request: &Table) -> Option<String> {
+    const VERBS: [&str; 5] = ["Open", "Close", "Poll", "GetPPI", "GetRangeDoppler"];
+    let kind = VERBS.iter().find_map(|verb| request["type"].as_text()?.strip_prefix(verb))?;
+    Some(format!("{kind}/{}", request["name"].as_text().filter(|_| KINDS.contains(&kind))?))
+}
+
+/// One sensor.
+#[derive(Debug, Clone)]
+pub struct Sensor {
+    /// The request that opened it.
+    pub opened_by: Table,
+}
+
+impl Sensor {
+    /// Its shared memory: the field that names each segment, and that name.
+    pub fn segments(&self) -> impl Iterator<Item = (&str, &str)> {
+        let texts = self.opened_by.entries().iter().filter_map(|(key, name)| key.as_text().zip(name.as_text()));
+        texts.filter(|(field, name)| names_segment(field) && !name.is_empty())
+    }
+
+    /// Whether its client reads the segments without asking.
+    pub fn is_streaming(&self) -> bool {
+        self.opened_by["isStreaming"].is_truthy()
+    }
+
+    /// A camera's width and height.
+    pub fn size(&self) -> Option<[u32; 2]> {
+        const MAX_SIDE: f64 = 8192.0;
+        let side = |index: usize| self.opened_by["size"].as_list()?.get(index)?.as_number();
+        let [width, height] = [0, 1].map(|index| side(index).filter(|side| (1.0..=MAX_SIDE).contains(side)));
+        Some([width? as u32, height? as u32])
+    }
+}
+
+/// The open sensors, under the names that [`sensor_of`] gives.
+#[derive(Debug, Default)]
+pub struct Sensors(pub BTreeMap<String, Sensor>);
+
+impl Sensors {
+    /// Follows a request. Gives the sensor that it closes or replaces.
+    pub fn follow(&mut self, request: &Table) -> Option<Sensor> {
+        let (sensor, kind) = (sensor_of(request)?, request["type"].as_text()?);
+        if kind.starts_with("Open") && self.0.len() < MAX_OPEN {
+            return self.0.insert(sensor, Sensor { opened_by: request.clone() });
+        }
+        kind.starts_with("Close").then(|| self.0.remove(&sensor))?
+    }
+}

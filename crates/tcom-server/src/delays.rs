@@ -1,0 +1,49 @@
+//! Answers that are held back, each socket's in order.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use tcom_protocol::Delay;
+
+use crate::network::Answer;
+use crate::socket::SocketId;
+
+/// A recording may hold a gap of any length.
+const MAX_DELAY: Duration = Duration::from_secs(3600);
+
+#[derive(Default)]
+pub struct Delays {
+    held: BTreeMap<SocketId, VecDeque<Answer>>,
+    last_due_at: Option<Instant>,
+}
+
+impl Delays {
+    pub fn due_at(&mut self, delay: Delay) -> Instant {
+        let now = Instant::now();
+        let due_at = match delay {
+            Delay::AfterRequest(wait) => now + wait.min(MAX_DELAY),
+            Delay::AfterLastReply(wait) => self.last_due_at.unwrap_or(now) + wait.min(MAX_DELAY),
+        };
+        *self.last_due_at.insert(due_at.max(now))
+    }
+
+    /// Gives the answer back if it can leave now.
+    pub fn hold(&mut self, answer: Answer) -> Option<Answer> {
+        if answer.due_at.is_none() && !self.held.contains_key(&answer.socket) {
+            return Some(answer);
+        }
+        self.held.entry(answer.socket).or_default().push_back(answer);
+        None
+    }
+
+    pub fn next_at(&self) -> Option<Instant> {
+        self.held.values().filter_map(VecDeque::front).map(|answer| answer.due_at.unwrap_or_else(Instant::now)).min()
+    }
+
+    pub fn pop_due(&mut self) -> Option<Answer> {
+        let is_due = |answer: &mut Answer| answer.due_at.is_none_or(|at| at <= Instant::now());
+        let answer = self.held.values_mut().find_map(|line| line.pop_front_if(is_due))?;
+        self.held.retain(|_, line| !line.is_empty());
+        Some(answer)
+    }
+}

@@ -1,0 +1,188 @@
+"""The capture player, the warm-up, typed charts and `verify`."""
+
+import math
+import time
+
+import pytest
+
+from support.drives import car, read, speed_mps, start
+from support.process import HOST, ROOT, info, run, succeed
+from support.sample_run import FIXTURES, drive, records
+
+REQUESTS = FIXTURES / "older/tcomCapture.log"
+
+
+def positions(path):
+    return [
+        message["data"]["state"]["state"]["pos"] for *_, message in records(path) if message.get("type") == "SensorData"
+    ]
+
+
+def test_the_result_is_the_same_at_any_speed_and_can_be_replayed(serve, tmp_path):
+    began = time.monotonic()
+    assert "114 requests. Replies: 114, of which errors: 1" in succeed(
+        "play", REQUESTS, "--output", tmp_path / "a", "--speed", 10
+    )
+    assert time.monotonic() - began > 0.8
+    succeed("play", REQUESTS.with_suffix(".18869.log"), "--output", tmp_path / "b.log", "--speed", "max")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.log", "b.log"]
+    assert (tmp_path / "a.log").read_bytes() == (tmp_path / "b.log").read_bytes()
+
+    replayed, simulated = drive(serve("replay", tmp_path / "a.log").open()), drive(serve("--clock", "stepped").open())
+    assert [ego["pos"] for ego, *_ in replayed] == positions(tmp_path / "a.log")[::2]
+    assert replayed[-1][0]["pos"] == pytest.approx(simulated[-1][0]["pos"], abs=0.01)
+
+
+def test_no_merge_writes_what_merge_joins(tmp_path):
+    succeed("play", REQUESTS, "--output", tmp_path / "whole", "--speed", "max")
+    succeed("play", REQUESTS, "--output", tmp_path / "parts", "--speed", "max", "--no-merge")
+    assert sorted(path.name for path in tmp_path.glob("parts*")) == [
+        "parts.10001.log",
+        "parts.10002.log",
+        "parts.GE.log",
+    ]
+    succeed("capture", "merge", tmp_path / "parts.10002.log")
+    assert records(tmp_path / "parts.log") == records(tmp_path / "whole.log")
+
+
+def test_dt_is_the_gap_between_requests(tmp_path):
+    succeed("play", REQUESTS, "--output", tmp_path / "a", "--speed", "max", "--dt", 0.5)
+    assert [time_s for time_s, *_ in records(tmp_path / "a.log")] == pytest.approx([index / 2 for index in range(114)])
+
+
+def test_against_a_live_host(serve, tmp_path):
+    for ports in ("any", "shared"):
+        mock = serve("--clock", "stepped", "--vehicle-ports", ports)
+        succeed("play", REQUESTS, "--to", f"{HOST}:{mock.port}", "--dt", 0, "--output", tmp_path / ports)
+    simulated = drive(serve("--clock", "stepped").open())
+    expected = [state["pos"] for ego, _, other in simulated for state in (ego, other)]
+    assert positions(tmp_path / "any.log") == positions(tmp_path / "shared.log") == expected
+
+
+def test_a_recording_under_the_real_clock_plays_back_to_the_same_replies(serve, tmp_path):
+    mock = serve("--record", tmp_path / "a.tcap", "--start", "freeroam", "--speed", 7)
+    for _ in range(2):
+        bng = mock.open()
+        assert list(bng.vehicles.get_current()) == ["thePlayer"]
+        start(bng, ego := car())
+        bng.control.resume()
+        for lap in range(20):
+            ego.control(throttle=1, steering=lap / 100)
+            time.sleep(0.01)
+            bng.control.step(3, wait=lap % 2 == 0)
+            read(ego)
+        assert speed_mps(ego) > 5
+        bng.close()
+    succeed("play", tmp_path / "a.tcap", "--speed", "max", "--output", tmp_path / "b")
+    report = succeed("capture", "diff", tmp_path / "a.tcap", tmp_path / "b.log", "--tolerance", 0)
+    assert int(report.split()[3]) > 150
+    assert "largest 0.00 m" in succeed("verify", tmp_path / "a.tcap")
+
+
+def test_a_warm_up_hands_over_its_world_after_each_quit(serve):
+    simulated = drive(serve("--clock", "stepped").open())
+    # The fifth step is sent at 4.4 s of the capture, and the sixth at 4.64 s.
+    for options, lap in (([], -1), (["--until", 4.5], 4)):
+        mock = serve("--warm-up", REQUESTS, *options)
+        for _ in range(2):
+            bng = mock.open()
+            assert bng.vehicles.get_states(["ego"])["ego"]["pos"] == pytest.approx(simulated[lap][0]["pos"], abs=0.01)
+            bng.control.step(60)
+            bng.close()
+
+
+CHART = "time,throttle,brake,steering,gear\n0,0.5,0,0,2\n2,,,0.1,\n3.5,0,0.25,,\n4,,,,\n"
+
+
+def after_chart(serve, tmp_path, data):
+    (tmp_path / "chart.csv").write_bytes(data)
+    mock = serve("--warm-up", tmp_path / "chart.csv", "--clock", "stepped")
+    return mock.raw_vehicle(mock.raw(), "thePlayer").state()
+
+
+def test_a_chart_drives_as_a_client_would_however_it_was_saved(serve, tmp_path):
+    mock = serve("--start", "freeroam", "--clock", "stepped")
+    ge = mock.raw()
+    player = mock.raw_vehicle(ge, "thePlayer")
+    for controls, frames in (
+        ({"throttle": 0.5, "gear": 2}, 120),
+        ({"steering": 0.1}, 90),
+        ({"throttle": 0, "brake": 0.25}, 30),
+    ):
+        player.ask("Control", **controls)
+        ge.ask("Step", count=frames, ack=True)
+    expected = player.state()
+    assert expected["time"] == 4 and math.hypot(*expected["vel"]) > 5
+
+    german = CHART.replace(",", ";").replace(".", ",").replace("\n", "\r\n")
+    forms = [
+        CHART.encode(),
+        b"\xef\xbb\xbf" + ("My drive;;\r\n\r\n" + german.upper().replace("\r\n2;", "\r\n;;;;\r\n2;")).encode(),
+        ("Fahrt über Land\n" + german).encode("cp1252"),
+        CHART.replace(",", "\t").encode("utf-16"),
+        b'Time (ms),Throttle [%], Brake ,steering,gear,notes\n0,50,0,0,D,go\n2000,,,"0,1"\n3500,0,25%\n4000\n',
+    ]
+    for data in forms:
+        assert after_chart(serve, tmp_path, data) == expected, data
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,throtle\n0,1\n", ":1: column 'throtle' is not known; is it 'throttle'?"),
+        ("time,throttle\n\n\n0,50\n", ":4: throttle must be a number from 0 to 1, not '50'"),
+        ("time,throttle\n0,0,5\n", ":2: '5' stands under no heading"),
+        ("time,throttle\n2,1\n1,1\n", ":3: time runs back from 2 to 1"),
+        ("time,gear\n0,fast\n", ":2: gear must be"),
+        ("when,throttle\n0,1\n", ":1: no row has a 'time' column"),
+        ("time,vehicle,brake\n0,nobody,1\n", ":2: There is no vehicle 'nobody'"),
+    ],
+)
+def test_a_bad_chart_is_refused(tmp_path, text, cause):
+    (path := tmp_path / "bad.csv").write_text(text)
+    result = run("--port", 0, "--warm-up", path)
+    assert result.returncode == 2 and f"{path}{cause}" in result.stderr
+
+
+def test_several_captures_play_together(tmp_path):
+    (tmp_path / "a.csv").write_text("time,throttle\n0,1\n2,\n")
+    (tmp_path / "b.csv").write_text("time,vehicle,throttle\n1,other,1\n2,other,\n")
+    succeed(
+        "play",
+        tmp_path / "a.csv",
+        tmp_path / "b.csv",
+        "--start",
+        "two_cars",
+        "--speed",
+        "max",
+        "--output",
+        tmp_path / "c",
+    )
+    *_, ego, other = positions(tmp_path / "c.log")
+    assert (ego[0], other[0]) == pytest.approx((0, 4), abs=0.01) and ego[1] < 3 * other[1] < -3
+    assert info(ROOT / "captures/slalom.csv")["requests"] == 8
+
+
+def test_play_harms_neither_its_input_nor_earlier_output(samples):
+    before = {path: path.read_bytes() for path in (samples / "older").iterdir()}
+    for prefix, options, cause in (("tcomCapture", ["--overwrite"], "is an input"), ("tcomOutput", [], "--overwrite")):
+        result = run("play", samples / "older/tcomCapture.GE.log", "--output", samples / "older" / prefix, *options)
+        assert result.returncode == 2 and cause in result.stderr
+    assert {path: path.read_bytes() for path in (samples / "older").iterdir()} == before
+    assert "holds only replies" in run("play", samples / "older/tcomOutput.log").stderr
+
+
+def test_verify_reports_keys_types_outcomes_and_distance(samples):
+    replies = samples / "newer/tcomOutput.log"
+    replies.write_text(replies.read_text().replace('"tech":true', '"tech":1,"extra":{"a":1}'))
+    result = run("verify", samples / "newer/tcomCapture.log", replies)
+    assert result.returncode == 1
+    for line in (
+        "1 x GetSystemInfo: extra",
+        "GetSystemInfo: tech is a number in the game, a boolean in the mock",
+        "OpenCamera: OpenedCamera from the game, bngError",
+    ):
+        assert line in result.stdout
+    succeed("play", REQUESTS, "--output", samples / "own", "--speed", "max")
+    distance_m = math.dist(positions(samples / "own.log")[-2], positions(samples / "newer/tcomOutput.20614.log")[-1])
+    assert f"last {distance_m:.2f} m, in 20 polls" in result.stdout

@@ -1,0 +1,264 @@
+"""The real client against recordings."""
+
+import gzip
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from beamngpy.logging import BNGError
+from beamngpy.sensors import Electrics, Lidar
+
+from support.process import ROOT, run, succeed
+from support.sample_run import FIXTURES, check_sights, control, drive, look, poll, recorded, set_up
+
+OLDER, NEWER = FIXTURES / "older", FIXTURES / "newer"
+PAIR = [OLDER / "tcomCapture.log", OLDER / "tcomOutput.log"]
+
+
+@pytest.mark.parametrize("form", ["older", "newer"])
+@pytest.mark.parametrize(
+    ("names", "match"),
+    [
+        ("tcomOutput.log", "sequence"),
+        ("tcomOutput.20651.log", "sequence"),
+        ("tcomOutput.GE.log", "time"),
+        ("tcomCapture.log tcomOutput.log", "sequence"),
+        ("tcomOutput.GE.log tcomCapture.18832.log", "request"),
+        ("*", "time"),
+    ],
+)
+def test_each_sample_form_gives_the_recorded_values(serve, form, names, match):
+    files = [path for name in names.split() for path in sorted((FIXTURES / form).glob(name))]
+    mock = serve("replay", *files, "--match", match)
+    # The second client follows one that left without Quit, the third one that sent it.
+    for has_quit in (False, True, True):
+        bng = mock.open(quit_on_close=has_quit)
+        assert bng.home == "/opt/BeamNG.tech/"
+        cars = set_up(bng)
+        assert drive(bng, cars) == recorded(form)
+        if form == "newer":
+            check_sights(*look(bng, cars[0]))
+        bng.close()
+    assert mock.stop() == 0
+    assert "no miss, and no unused record" in mock.log()
+
+
+def test_wire_types_are_restored_and_the_environment_alone_selects_replay(serve):
+    ge = serve(BEAMNG_MOCK_REPLAY=OLDER / "tcomOutput.log").raw()
+    assert ge.ask("Hello", _id=41, protocolVersion="v1.22") == {
+        "type": b"Hello",
+        "protocolVersion": b"v1.22",
+        "_id": 41,
+    }
+    assert ge.ask("GetCurrentScenario", _id=7) == {"bngValueError": b"No scenario loaded.", "_id": 7}
+    ge.ask("CreateScenario"), ge.ask("LoadScenario")
+    assert repr(ge.ask("GetCurrentVehicles")["result"]["ego"]["id"]) == "20614.0"
+
+
+def test_numeric_keys_empty_tables_raw_bytes_and_second_acks(serve, tmp_path):
+    capture = tmp_path / "roads.log"
+    capture.write_bytes(
+        b'TECH RESPONSE v1 COMPLETE\n1\nGE\n{"type":"RoadNetwork","data":{"7.5":{"a":{},"b":-9e999,"c":"\xff\0"}}}\n'
+        b'2\nGE\n{"type":"GetRoadGraph","data":{"12":1}}\n'
+    )
+    ge = serve("replay", capture).raw()
+    assert ge.ask("GetRoadNetwork")["data"] == {7.5: {"a": [], "b": -float("inf"), "c": b"\xff\0"}}
+    ge.ask("Hello", protocolVersion="v1.21")
+    assert ge.ask("GetRoadGraph")["data"] == {"12": 1}
+    assert ge.receive() == {"type": b"CompletedGetRoadGraph", "_id": 2}
+
+
+@pytest.mark.parametrize(("shared", "integer_depth"), [(False, True), (True, True), (True, False)])
+def test_attachments_take_the_form_that_the_live_client_asks_for(serve, shared, integer_depth):
+    mock = serve("replay", NEWER / "tcomOutput.log", "--vehicle-ports", "shared")
+    before = set(Path("/dev/shm").glob("psm_*"))
+    cars = set_up(bng := mock.open())
+    drive(bng, cars)
+    check_sights(*look(bng, cars[0], shared, integer_depth))
+    assert set(Path("/dev/shm").glob("psm_*")) <= before
+    assert [notice["message"] for notice in mock.notices()] == [
+        "the recording lacks the colours of Lidar/roof_lidar; filler stands in"
+    ]
+
+
+def test_only_the_clients_own_shared_memory_is_opened(serve):
+    ge = serve("replay", NEWER / "tcomOutput.log").raw()
+    for name, cause in (("../secret", b"no segment such a name"), ("psm_00000000", b"--ipc=host")):
+        assert cause in ge.ask("OpenLidar", name="a", pointCloudShmemHandle=name)["bngError"]
+
+
+def test_a_miss_names_connection_record_and_fields_and_fails_the_run(serve):
+    mock = serve("replay", *PAIR)
+    ego, other = set_up(bng := mock.open())
+    expected = r"Control on vehicle 'ego': expected Control at \S+tcomCapture.log:46, where throttle is 0.9 now, 0.6 in"
+    with pytest.raises(BNGError, match=expected):
+        ego.control(throttle=0.9, brake=0, steering=0, parkingbrake=0)
+    with pytest.raises(BNGError, match=r"Resume on GE: expected Step at \S+:52"):
+        bng.control.resume()
+    # Both the recorded request and the one after it can follow a miss.
+    with pytest.raises(BNGError, match="parkingbrake is absent now"):
+        other.control(throttle=0.3)
+    other.control(throttle=0.3, parkingbrake=0)
+    bng.control.step(10)
+    assert poll(ego, other) == recorded("older")[0]
+    assert mock.stop() == 1
+    summary = mock.log().split("replay: misses: 3")[1]
+    assert "throttle is 0.9" in summary and "unused records: 19 on GE, from Step at" in summary
+
+
+def test_replies_alone_catch_another_type_and_other_sensors(serve):
+    ego, other = set_up(serve("replay", OLDER / "tcomOutput.log").open())
+    with pytest.raises(BNGError, match="expected the reply Controlled at"):
+        ego.sensors.poll()
+    control(ego, other, 0)
+    with pytest.raises(BNGError, match="which is for 'electrics, state', not 'state'"):
+        ego.sensors.poll("state")
+
+
+def test_by_request_in_any_order_with_tolerance_and_repeats(serve):
+    mock = serve("replay", *PAIR, "--match", "request", "--tolerance", 0.01, "--ignore", "parkingbrake")
+    ego, other = set_up(bng := mock.open())
+    expected = recorded("older")
+    assert [poll(ego, other) for _ in range(22)] == expected + expected[-1:] * 2
+    ego.control(throttle=0, brake=0.505, steering=0.25)
+    bng.control.pause()
+    with pytest.raises(BNGError, match=r"nearest recorded request is Control at \S+, where brake is 0.6 now, 0.5 in"):
+        ego.control(throttle=0, brake=0.6, steering=0.25)
+    with pytest.raises(BNGError, match="has no Resume on this connection"):
+        bng.control.resume()
+
+
+def test_by_time_polls_may_come_and_go_and_setters_may_change(serve):
+    mock = serve("replay", *PAIR, "--match", "time")
+    ego, other = set_up(bng := mock.open())
+    expected = recorded("older")
+    ego.sensors.attach("renamed", Electrics())
+    for lap in range(0, 20, 2):
+        ego.control(throttle=1, brake=0, steering=0, parkingbrake=0)
+        ego.set_lights(headlights=1)
+        bng.control.step(3)
+        bng.control.step(7, wait=False)
+        bng.control.pause()
+        other.sensors.poll()
+        ego.sensors.poll("renamed")
+        assert ego.sensors["renamed"]["rpm"] == expected[lap][1]
+        assert poll(ego, other) == poll(ego, other) == expected[lap]
+        bng.control.step(10)
+    notices = [notice["message"] for notice in mock.notices()]
+    assert "Control on vehicle 'ego' differs from the recording in throttle;" in notices[0]
+    assert "SetLights on vehicle 'ego' is not in the recording at this step" in notices[1]
+
+    bng.control.step(5)
+    with pytest.raises(BNGError, match="no SensorRequest after 205 steps; the nearest is after 200"):
+        ego.sensors.poll()
+
+
+def test_by_time_a_poll_stays_on_its_side_of_a_teleport(serve, tmp_path):
+    def script(mock, polls_before):
+        ge = mock.raw()
+        ego = mock.raw_vehicle(ge, "ego")
+        before = [ego.state()["pos"][0] for _ in range(polls_before)]
+        ge.ask("Teleport", vehicle="ego", pos=[50, 0, 101])
+        after = ego.state()["pos"][0]
+        ge.ask("Quit")
+        return [round(x) for x in [*before, after]]
+
+    script(serve("--start", "two_cars", "--clock", "stepped", "--record", tmp_path / "a.tcap"), 2)
+    mock = serve("replay", tmp_path / "a.tcap", "--match", "time")
+    assert (script(mock, 0), script(mock, 4)) == ([50], [0, 0, 0, 0, 50])
+
+
+def test_a_simulation_that_has_heard_everything_answers_the_misses(serve):
+    mock = serve("replay", *PAIR, "--on-miss", "sim", "--clock", "stepped")
+    cars = set_up(bng := mock.open())
+    assert drive(bng, cars) == recorded("older")
+    assert mock.notices() == []
+    simulated = drive(serve("--clock", "stepped").open())
+    assert poll(*cars) == simulated[-1] != recorded("older")[-1]
+    assert "answered by the simulation" in mock.notices()[0]["message"]
+    assert mock.stop() == 0 and "misses: 2" in mock.log()
+
+
+@pytest.mark.parametrize("files", [PAIR, PAIR[1:]], ids=["pair", "alone"])
+def test_recorded_timing_makes_the_load_slow_again(serve, files):
+    ge = serve("replay", *files, "--timing", "recorded", "--match", "time").raw()
+    began = time.monotonic()
+    ge.send("LoadScenario", path="/levels/smallgrid/scenarios/two_cars.json", precompileShaders=True)
+    ge.send("Hello")
+    assert [ge.receive()["type"] for _ in range(2)] == [b"MapLoaded", b"Hello"]
+    assert time.monotonic() - began > 3.1
+
+
+def test_files_as_people_keep_them(serve, samples):
+    folder = samples / "older"
+    for path in folder.glob("tcomOutput.*.log"):
+        text = b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n")
+        cut = text[:-30] if "20651" in path.name else text
+        (folder / path.name.replace("tcomOutput", "My run-1.v2").replace(".log", ".LOG.gz")).write_bytes(
+            gzip.compress(cut)
+        )
+    mock = serve("replay", folder / "My run-1.v2.GE.LOG.gz")
+    ego, other = set_up(bng := mock.open())
+    with pytest.raises(BNGError, match="vehicle 'other': the recording of this connection has ended"):
+        drive(bng, (ego, other))
+    assert dict(ego.sensors["state"]) == recorded("older")[-1][0]
+    assert "20651.LOG.gz:124: the last record is cut short" in mock.log()
+
+
+def test_a_missing_attachment_is_a_warning_and_filler(serve, samples):
+    (samples / "newer/tcomOutput_front_cam_34_colour.png").unlink()
+    mock = serve("replay", samples / "newer/tcomOutput.log")
+    cars = set_up(bng := mock.open())
+    drive(bng, cars)
+    colour, _, points = look(bng, cars[0])
+    assert (colour.shape, colour.min(), len(points)) == ((24, 32, 3), 255, 48)
+    assert "colour.png is lost" in mock.log() and "colour image" in mock.notices()[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("TECH RESPONSE v2 COMPLETE\n", ":1: expected TECH CAPTURE or"),
+        ("TECH RESPONSE v1 COMPLETE\nsoon\nGE\n{}\n", ":2: expected a time, not 'soon'"),
+        ("TECH RESPONSE v1 COMPLETE\n1\nego\n{}\n", ":3: expected GE or a vehicle's id"),
+        ('TECH RESPONSE v1 COMPLETE\n1\nGE\n{"a":}\n', ":4: column 6: expected a value"),
+        ("TECH CAPTURE v1 COMPLETE\n", ": it holds only requests. Give its response capture too, or make one with"),
+        ("TECH RESPONSE v1 COMPLETE\n", ": it holds no record"),
+        ("hello\n", ":1: this is no .tcap"),
+        ("x |Sending {'a' 1}.\n", ":1: in the message, column 6"),
+        ("TCAP\r\n\x1a\x09", ": it is a .tcap of version 9"),
+        ("", ": it is empty"),
+    ],
+)
+def test_anything_else_is_refused_with_file_line_and_cause(tmp_path, text, cause):
+    (path := tmp_path / "bad.log").write_bytes(text.encode())
+    result = run("replay", path, "--port", 0)
+    assert (result.returncode, result.stdout) == (2, "") and f"error: {path}{cause}" in result.stderr
+
+
+def test_by_request_says_that_it_needs_the_requests():
+    result = run("replay", OLDER / "tcomOutput.log", "--match", "request", "--port", 0)
+    assert result.returncode == 2 and "needs the requests" in result.stderr
+
+
+def test_a_command_that_passed_after_a_miss_fails():
+    script = (
+        "import os, beamngpy\nbng = beamngpy.BeamNGpy('localhost', int(os.environ['BEAMNG_MOCK_PORT'])).open()\n"
+        "try: bng.control.resume()\nexcept Exception: pass"
+    )
+    assert run("replay", *PAIR, "--port", 0, "--", sys.executable, "-c", script).returncode == 1
+
+
+def test_the_default_lidar_reads_shared_memory(serve):
+    cars = set_up(bng := serve("replay", NEWER / "tcomOutput.log", "--match", "time").open())
+    drive(bng, cars)
+    lidar = Lidar("roof_lidar", bng, cars[0])
+    assert lidar.poll()["pointCloud"].shape == (48, 3)
+    lidar.remove()
+
+
+def test_the_readmes_replay_prints_what_the_simulation_does():
+    demo = ["--port", 0, "--strict", "--", sys.executable, ROOT / "examples/drive.py"]
+    replayed = succeed("replay", ROOT / "captures/drive.tcap", *demo).splitlines()[1:]
+    assert len(replayed) == 14 and "81.4 km/h" in replayed[5]
