@@ -15,6 +15,8 @@ from support.sample_run import FIXTURES, check_sights, drive, look, recorded, re
 
 PAIR = [FIXTURES / "newer/tcomCapture.log", FIXTURES / "newer/tcomOutput.log"]
 
+KEPT = """"chunk":"cd('/home/user'); return '/levels/a/media/sign.dae'","""
+
 
 def convert(*arguments):
     succeed("capture", "convert", *arguments)
@@ -60,8 +62,11 @@ def test_diff_names_the_first_difference_and_sums_up_the_rest(samples):
     result = run("capture", "diff", PAIR[0], changed)
     first, count, steering, pause = result.stdout.splitlines()
     assert result.returncode == 1 and first == f"First difference: Pause on GE at {PAIR[0]}:43 is only in the first."
-    assert (count, pause.strip()) == ("13 of 117 exchanges differ:", "1 x Pause on GE: only in the first")
-    assert steering.strip() == "12 x Control on vehicle 'ego': request steering, by up to 1.000e-2"
+    assert (count, pause.strip()) == (
+        "13 of 117 exchanges differ (requests only):",
+        "1 x Pause on GE: only in the first",
+    )
+    assert steering.strip() == "12 x Control on vehicle 'ego': request steering, by up to 0.01"
     for option in (["--tolerance", 0.02], ["--ignore", "steering"]):
         assert "1 of 117" in run("capture", "diff", PAIR[0], changed, *option).stdout
 
@@ -86,10 +91,11 @@ def test_convert_keeps_a_range_vehicles_types_and_signals(tmp_path):
 
 def test_scrub_takes_the_users_name_out(samples, tmp_path):
     requests = samples / "newer/tcomCapture.log"
-    requests.write_text(requests.read_text().replace('"name":"two_cars"', r'"name":"C:\\Users\\driver\\x"'))
+    requests.write_text(requests.read_text().replace('"name":"two_cars"', KEPT + r'"name":"C:\\Users\\driver\\x"'))
     for options, count in (([], 3), (["--scrub", "--overwrite"], 0)):
         convert(requests, PAIR[1], tmp_path / "a.log", *options)
         assert sum(path.read_text().count("driver") for path in tmp_path.glob("a*.log")) == count
+        assert KEPT in (tmp_path / "a.log").read_text()
 
 
 def test_a_chart_has_a_column_for_each_signal_and_drives_the_same_way(serve, tmp_path):
@@ -180,3 +186,18 @@ def test_sample_drops_a_short_run_and_needs_a_simulator(serve, tmp_path):
     assert "nothing is saved" in run(*command, "--min-length", 60).stderr and list(tmp_path.iterdir()) == []
     mock.stop()
     assert (result := run(*command)).returncode == 2 and "cannot reach" in result.stderr
+
+
+def test_a_filter_does_not_change_the_time_of_a_chart(tmp_path):
+    convert(*PAIR, tmp_path / "a.csv", "--type", "SensorRequest", "--vehicle", "ego", "--from", 4)
+    assert [float(row["time"]) for row in rows(tmp_path / "a.csv")] == pytest.approx(
+        [lap / 6 for lap in range(18)], abs=1e-6
+    )
+
+
+def test_new_requests_are_not_left_beside_old_replies(tmp_path):
+    convert(*PAIR, tmp_path / "a.log")
+    assert "(requests and replies)" in succeed("capture", "diff", tmp_path / "a.log", f"{PAIR[0]},{PAIR[1]}")
+    succeed("play", tmp_path / "a.log", "--speed", "max", "--output", tmp_path / "a_response", "--overwrite")
+    convert(*PAIR, tmp_path / "a.log", "--only", "requests", "--overwrite")
+    assert info(tmp_path / "a.log")["responses"] == 0

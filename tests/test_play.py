@@ -133,6 +133,9 @@ def test_a_chart_drives_as_a_client_would_however_it_was_saved(serve, tmp_path):
         ("time,throttle\n\n\n0,50\n", ":4: throttle must be a number from 0 to 1, not '50'"),
         ("time,throttle\n0,0,5\n", ":2: '5' stands under no heading"),
         ("time,throttle\n2,1\n1,1\n", ":3: time runs back from 2 to 1"),
+        ("time,throttle,break\n0,1,0\n", ":1: column 'break' is not known; is it 'brake'?"),
+        ('time,throttle,note\n0,1,"go\n1,0,\n', ":2: a quote is not closed"),
+        ("time,throttle\n#REF!,1\n", ":2: time, in seconds, must be"),
         ("time,gear\n0,fast\n", ":2: gear must be"),
         ("when,throttle\n0,1\n", ":1: no row has a 'time' column"),
         ("time,vehicle,brake\n0,nobody,1\n", ":2: There is no vehicle 'nobody'"),
@@ -186,3 +189,17 @@ def test_verify_reports_keys_types_outcomes_and_distance(samples):
     succeed("play", REQUESTS, "--output", samples / "own", "--speed", "max")
     distance_m = math.dist(positions(samples / "own.log")[-2], positions(samples / "newer/tcomOutput.20614.log")[-1])
     assert f"last {distance_m:.2f} m, in 20 polls" in result.stdout
+
+
+def test_overwrite_replaces_only_parts_of_the_earlier_output(tmp_path):
+    command = ["play", ROOT / "captures/slalom.csv", "--speed", "max", "--overwrite", "--output"]
+    (tmp_path / "out.2024.log").write_text("notes")
+    succeed(*command, tmp_path / "out", "--no-merge")
+    succeed(*command, tmp_path / "out")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out.2024.log", "out.log"]
+
+    succeed(*command, tmp_path / "both.tcap")
+    assert "largest 0.00 m" in succeed("verify", tmp_path / "both.tcap")
+    assert run(*command, tmp_path / "out", "--start", "two_cars").returncode == 0
+    (tmp_path / "lost.csv").write_text("time,vehicle,throttle\n0,nobody,1\n")
+    assert run("play", tmp_path / "lost.csv").returncode == 1

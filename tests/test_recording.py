@@ -145,6 +145,8 @@ def test_a_killed_recorder_leaves_a_readable_file_that_is_not_overwritten(serve,
     assert drive(serve("replay", tape).open()) == live
     assert info(tape)["options"] == {"seed": "7", "clock": "real", "speed": "1"}
 
+    assert "cut short" in run("capture", "info", tape).stderr
+
     whole = tape.read_bytes()
     for command in (["serve"], ["replay", tape, "--overwrite"]):
         result = run(*command, "--port", 0, "--record", tape)
@@ -163,6 +165,7 @@ def test_a_full_disk_is_reported_and_serving_goes_on(tmp_path):
         for _ in range(2):
             closed_after(drive, mock)
         wait_until(lambda: "recording has stopped" in mock.log())
+        assert mock.stop() == 1
 
 
 def test_tcom_debug_writes_the_requests_as_the_game_does(tmp_path):
@@ -199,3 +202,19 @@ with beamngpy.BeamNGpy("localhost", int(os.environ["BEAMNG_MOCK_PORT"])) as bng:
     assert drive(bng, cars) == recorded("newer")
     check_sights(*look(bng, cars[0]))
     assert mock.stop() == 0 and "does not say which vehicle" in mock.log()
+
+
+def test_pipelined_requests_and_a_script_on_another_port_are_recorded(serve, tmp_path):
+    def burst(mock):
+        ge = mock.raw()
+        ge.socket.sendall(b"".join(ge.request("GetGravity") for _ in range(2000)))
+        return [ge.receive() for _ in range(2000)]
+
+    proxy = serve("proxy", "--to", f"{HOST}:{serve().port}", "--record", tmp_path / "a.tcap")
+    live = burst(proxy)
+    proxy.stop()
+    assert burst(serve("replay", tmp_path / "a.tcap")) == live
+
+    script = f"import beamngpy\nwith beamngpy.BeamNGpy('{HOST}', {free_ports(1)[0]}) as bng: bng.control.pause()"
+    succeed("--port", 0, "--record", tmp_path / "b.tcap", "--", sys.executable, "-c", script)
+    assert info(tmp_path / "b.tcap")["types"]["Pause"] == 1

@@ -9,7 +9,7 @@ import pytest
 from beamngpy.logging import BNGError
 from beamngpy.sensors import Electrics, Lidar
 
-from support.process import ROOT, run, succeed
+from support.process import ROOT, free_ports, run, succeed
 from support.sample_run import FIXTURES, check_sights, control, drive, look, poll, recorded, set_up
 
 OLDER, NEWER = FIXTURES / "older", FIXTURES / "newer"
@@ -72,13 +72,11 @@ def test_numeric_keys_empty_tables_raw_bytes_and_second_acks(serve, tmp_path):
 @pytest.mark.parametrize(("shared", "integer_depth"), [(False, True), (True, True), (True, False)])
 def test_attachments_take_the_form_that_the_live_client_asks_for(serve, shared, integer_depth):
     mock = serve("replay", NEWER / "tcomOutput.log", "--vehicle-ports", "shared")
-    before = set(Path("/dev/shm").glob("psm_*"))
     cars = set_up(bng := mock.open())
     drive(bng, cars)
     check_sights(*look(bng, cars[0], shared, integer_depth))
-    assert set(Path("/dev/shm").glob("psm_*")) <= before
     assert [notice["message"] for notice in mock.notices()] == [
-        "the recording lacks the colours of Lidar/roof_lidar; filler stands in"
+        "the recording lacks the colours of Lidar/roof_lidar; filler or an empty reading stands in"
     ]
 
 
@@ -148,6 +146,7 @@ def test_by_time_polls_may_come_and_go_and_setters_may_change(serve):
     notices = [notice["message"] for notice in mock.notices()]
     assert "Control on vehicle 'ego' differs from the recording in throttle;" in notices[0]
     assert "SetLights on vehicle 'ego' is not in the recording at this step" in notices[1]
+    assert "passes over a recorded Control on vehicle 'other'" in notices[2]
 
     bng.control.step(5)
     with pytest.raises(BNGError, match="no SensorRequest after 205 steps; the nearest is after 200"):
@@ -245,9 +244,12 @@ def test_by_request_says_that_it_needs_the_requests():
 def test_a_command_that_passed_after_a_miss_fails():
     script = (
         "import os, beamngpy\nbng = beamngpy.BeamNGpy('localhost', int(os.environ['BEAMNG_MOCK_PORT'])).open()\n"
-        "try: bng.control.resume()\nexcept Exception: pass"
+        "try: bng.control.resume()\nexcept Exception: print('passed')"
     )
-    assert run("replay", *PAIR, "--port", 0, "--", sys.executable, "-c", script).returncode == 1
+    # The second time the script dials another port, and launches a mock from BNG_HOME.
+    for text in (script, script.replace("os.environ['BEAMNG_MOCK_PORT']", str(free_ports(1)[0]))):
+        result = run("replay", *PAIR, "--port", 0, "--", sys.executable, "-c", text)
+        assert result.returncode == 1 and "passed" in result.stdout and "misses: 1" in result.stderr
 
 
 def test_the_default_lidar_reads_shared_memory(serve):
@@ -255,10 +257,71 @@ def test_the_default_lidar_reads_shared_memory(serve):
     drive(bng, cars)
     lidar = Lidar("roof_lidar", bng, cars[0])
     assert lidar.poll()["pointCloud"].shape == (48, 3)
+    segment = Path("/dev/shm", lidar.point_cloud_shmem.name)
+    assert segment.exists() == (sys.platform == "linux")
     lidar.remove()
+    assert not segment.exists()
 
 
 def test_the_readmes_replay_prints_what_the_simulation_does():
     demo = ["--port", 0, "--strict", "--", sys.executable, ROOT / "examples/drive.py"]
     replayed = succeed("replay", ROOT / "captures/drive.tcap", *demo).splitlines()[1:]
-    assert len(replayed) == 14 and "81.4 km/h" in replayed[5]
+    assert len(replayed) == 14 and replayed == succeed("serve", *demo).splitlines()[1:]
+
+
+@pytest.fixture
+def replayed(serve, tmp_path):
+    """Records a script from the simulation, and gives a replay of that."""
+
+    def record(script, *options):
+        recorder = serve("--start", "two_cars", "--clock", "stepped", "--record", tmp_path / "a.tcap")
+        script(recorder)
+        recorder.stop()
+        return serve("replay", tmp_path / "a.tcap", *options)
+
+    return record
+
+
+def test_by_time_a_query_follows_the_setter_before_it_or_says_so(replayed):
+    def script(mock):
+        ge = mock.raw()
+        ego = mock.raw_vehicle(ge, "ego")
+        ge.ask("GetGravity"), ge.ask("SetGravity", gravity=-1), ge.ask("GetGravity")
+        ego.state(), ge.ask("Teleport", vehicle="ego", pos=[50, 0, 101])
+
+    mock = replayed(script, "--match", "time")
+    ge = mock.raw()
+    ego = mock.raw_vehicle(ge, "ego")
+    ge.ask("SetGravity", gravity=-1)
+    assert (ge.ask("GetGravity")["gravity"], mock.notices()) == (-1, [])
+    ge.ask("Teleport", vehicle="ego", pos=[50, 0, 101])
+    ego.state()
+    assert "from the other side of a change" in mock.notices()[0]["message"]
+
+
+def test_in_sequence_a_poll_at_another_step_is_owned_up_to(serve):
+    ego, other = set_up(serve("replay", *PAIR, "--strict").open())
+    control(ego, other, 0)
+    with pytest.raises(BNGError, match="was recorded after another count of steps"):
+        ego.sensors.poll()
+
+
+@pytest.mark.parametrize("match", ["sequence", "request", "time"])
+def test_a_recorded_reconnect_stays_in_its_run_and_a_new_client_starts_the_next(replayed, match):
+    def client(mock, gravity):
+        with mock.raw() as ge:
+            ge.ask("Hello")
+            assert ge.ask("SetGravity", gravity=gravity)["type"] == b"GravitySet"
+            seen = ge.ask("GetGravity")["gravity"]
+        with mock.raw() as ge:
+            ge.ask("Hello")
+            ge.ask("Quit")
+        return seen
+
+    mock = replayed(lambda mock: [client(mock, gravity) for gravity in (-1, -2, -3)], "--match", match, "--strict")
+    assert [client(mock, gravity) for gravity in (-1, -2, -3, -1)] == [-1, -2, -3, -1]
+    with mock.raw() as ge:
+        ge.ask("Hello")
+    with mock.raw() as ge:
+        ge.ask("Hello")
+    assert client(mock, -3) == -3 and mock.stop() == 0

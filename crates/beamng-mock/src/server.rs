@@ -3,6 +3,8 @@
 use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use replay_backend::{Ledger, Summary};
 use sim_backend::{ContentError, VERSION_FOLDER};
@@ -51,6 +53,7 @@ pub struct MockServer {
     admin_address: Option<SocketAddr>,
     notices: Notices,
     ledger: Option<Ledger>,
+    recording_failure: Arc<OnceLock<String>>,
     game: Worker,
     /// On a thread of its own, so that a heavy frame does not fail a health check.
     _admin: Option<Worker>,
@@ -64,10 +67,9 @@ impl MockServer {
         let notices = world.notices();
         let (user_path, temporary) = user_folder(settings)?;
         let captures = Capture::open_all(&replay.captures)?;
-        let inputs: Vec<_> =
-            captures.iter().flat_map(|capture| capture.files.clone()).chain(world.warm_up.clone()).collect();
-        let outputs = Outputs::new(&inputs, settings.overwrite).live();
-        settings.record.iter().try_for_each(|path| outputs.check(path))?;
+        let inputs: Vec<_> = captures.iter().flat_map(Capture::protected_files).chain(world.warm_up.clone()).collect();
+        settings.record.iter().try_for_each(|path| Outputs::new(&inputs, settings.overwrite).check(path))?;
+        let recording_failure = Arc::default();
 
         let simulation = || {
             let home = settings.home.as_ref().unwrap_or(&user_path);
@@ -94,11 +96,21 @@ impl MockServer {
             let mut server = Server::bind(options(settings)?).map_err(StartError::Port)?;
             let admin = settings.http_port().map(serve_admin).transpose()?;
             // Last, so that a server that cannot start leaves no recording behind.
-            recorders(settings, source, &outputs, &user_path)?.for_each(|recorder| server.add_tap(Box::new(recorder)));
+            recorders(settings, source, &inputs, &user_path, &recording_failure)?
+                .for_each(|recorder| server.add_tap(Box::new(recorder)));
             Ok(((server.addresses()[0], admin), server.run(answerer)))
         })?;
         let (admin_address, _admin) = admin.unzip();
-        Ok(Self { address, admin_address, notices, ledger, game, _admin, _temporary_user_folder: temporary })
+        Ok(Self {
+            address,
+            admin_address,
+            notices,
+            ledger,
+            recording_failure,
+            game,
+            _admin,
+            _temporary_user_folder: temporary,
+        })
     }
 
     /// The first game-engine port.
@@ -119,6 +131,11 @@ impl MockServer {
     /// Under replay, its misses and unused records so far.
     pub fn replay_summary(&self) -> Option<Summary> {
         self.ledger.as_ref().map(Ledger::summary)
+    }
+
+    /// Why recording has stopped, if it has.
+    pub fn recording_failure(&self) -> Option<&str> {
+        self.recording_failure.get().map(String::as_str)
     }
 
     /// Waits for a client's `Quit` to end the server, which it does only under `--on-quit exit`.
@@ -145,22 +162,25 @@ fn user_folder(settings: &Settings) -> io::Result<(PathBuf, Option<TempDir>)> {
 fn recorders(
     settings: &Settings,
     source: &str,
-    outputs: &Outputs,
+    inputs: &[PathBuf],
     user_path: &Path,
+    failure: &Arc<OnceLock<String>>,
 ) -> io::Result<impl Iterator<Item = Recorder> + use<>> {
     let own = |path: &PathBuf| {
         let mut header = Header::new(source, true, true);
+        header.started_unix_s = SystemTime::UNIX_EPOCH.elapsed().ok().map(|since| since.as_secs_f64());
         if source == "mock" {
             header.options = settings.world.to_options();
             header.options.push("clock", format!("{:?}", settings.clock).to_lowercase());
             header.options.push("speed", settings.speed.to_string());
         }
         let name = path.display().to_string();
-        let writer = tcap::Writer::new(outputs.create(path)?, &header);
+        let writer = tcap::Writer::new(Outputs::new(inputs, settings.overwrite).live().create(path)?, &header);
         Recorder::new(
             Box::new(writer.map_err(|error| io::Error::other(format!("cannot write {name}: {error}")))?),
             name,
             true,
+            failure.clone(),
         )
     };
     let games = || {
@@ -169,9 +189,10 @@ fn recorders(
         tracing::info!("capturing the requests in {name}");
         // The game, too, deletes the capture of its last run.
         Recorder::new(
-            Box::new(game::Writer::new(&prefix, Kind::Requests, false, &Outputs::new(&[], true).live())?),
+            Box::new(game::Writer::new(&prefix, Kind::Requests, false, &Outputs::new(inputs, true).live())?),
             name,
             false,
+            failure.clone(),
         )
     };
     let recorders =

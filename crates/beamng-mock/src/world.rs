@@ -50,7 +50,7 @@ pub struct World {
     #[arg(long, value_name = "CAPTURE")]
     pub warm_up: Option<PathBuf>,
 
-    /// End the warm-up at this time of the capture
+    /// End the warm-up at this wall time of the capture
     #[arg(long, value_name = "SECONDS", requires = "warm_up", value_parser = seconds, allow_negative_numbers = true)]
     pub until: Option<f64>,
 
@@ -107,12 +107,18 @@ impl World {
             }
             None => {}
         }
+        if capture.form != Form::Chart && self.until.is_some_and(|until_s| until_s > transcript.last_s) {
+            tracing::warn!(
+                "--until counts the capture's wall time, and all of it was played: {:.3} s",
+                transcript.last_s
+            );
+        }
         backend.keep_as_start();
         Ok(backend)
     }
 
     /// These options as a recording keeps them.
-    pub(crate) fn to_options(&self) -> Table {
+    pub fn to_options(&self) -> Table {
         let path =
             |path: &Option<PathBuf>| Some(std::path::absolute(path.as_ref()?).ok()?.to_string_lossy().into_owned());
         let allowed = self.allow.iter().map(ToString::to_string).collect::<Vec<_>>().join(",");

@@ -13,8 +13,9 @@ use tcom_protocol::{
 
 use crate::fallback::Fallback;
 use crate::matching::{Found, Miss, Position, Search};
+use crate::recording::Run;
 use crate::restore::{LiveSensors, Segments};
-use crate::{Ledger, Recording, opening};
+use crate::{Ledger, Matching, Recording, opening};
 
 /// A [`Backend`] that answers from a [`Recording`].
 pub struct ReplayBackend {
@@ -70,10 +71,8 @@ impl ReplayBackend {
         let kind = request.kind().ok_or_else(|| Failure::error("Got message without message type."))?;
         match kind {
             "Hello" => {
-                // A client that left without `Quit` at the end of a run is followed by one that starts anew.
-                if origin == Origin::Ge && self.is_run_over() {
-                    self.close_ports(host, |_| true);
-                    self.restart();
+                if origin == Origin::Ge {
+                    self.greet(host);
                 }
                 return Ok(vec![Reply::new("Hello", table! { "protocolVersion" => dialect.version.to_string() })]);
             }
@@ -116,15 +115,11 @@ impl ReplayBackend {
         let Call { request, dialect, .. } = call;
         let kind = request.kind().unwrap_or_default();
         let opened = Segments::open(&request.0)?;
-        let Found { exchange: Exchange { request: asked, reply, delay, memory, place, .. }, change } =
+        let Found { exchange: Exchange { request: asked, reply, delay, memory, place, .. }, doubts } =
             self.find(vehicle, call, host)?;
         let mut own_up = |what: String| host.notice(Notice::new(NoticeKind::Replay, what));
-        if let Some(change) = change {
-            own_up(format!(
-                "{kind} on {} {change}; it is acknowledged, and has no effect",
-                port_name(vehicle.map(|name| &**name))
-            ))?;
-        }
+        let port = || port_name(vehicle.map(|name| &**name));
+        doubts.iter().try_for_each(|doubt| own_up(format!("{kind} on {} {doubt}", port())))?;
         let row = catalogue::lookup(request);
         let mut reply = match (reply, row) {
             (Some(reply), _) => reply.into_table(),
@@ -137,7 +132,7 @@ impl ReplayBackend {
         if error_text(&reply).is_none() {
             self.sensors.follow(&request.0, opened);
             for lacking in self.sensors.restore(&request.0, &mut reply, &memory, dialect).map_err(Miss)? {
-                own_up(format!("the recording lacks {lacking}; filler stands in"))?;
+                own_up(format!("the recording lacks {lacking}; filler or an empty reading stands in"))?;
             }
             if let Some(sensor) = self.unrecorded_stream(request) {
                 own_up(format!("the recording lacks what {sensor} streams; its memory stays empty"))?;
@@ -191,11 +186,21 @@ impl ReplayBackend {
         Some(name).filter(|_| has_segments && !self.ledger.lock().recording.has_memory)
     }
 
-    fn is_run_over(&self) -> bool {
-        let recording = &self.ledger.lock().recording;
-        let groups = &recording.runs[self.run].groups;
-        let is_used_up = groups.values().all(|group| group.entries.last().is_none_or(|last| last.is_used()));
-        is_used_up && !groups.is_empty()
+    /// A client that the run does not have, after one that left without `Quit`, starts the next run.
+    fn greet(&mut self, host: &mut dyn Host) {
+        let is_newcomer = {
+            let Recording { runs, matching, .. } = &self.ledger.lock().recording;
+            let Run { groups, hellos, .. } = &runs[self.run];
+            let is_used_up =
+                *matching == Matching::Sequence && groups.values().all(|lane| lane.next == lane.entries.len());
+            self.position.hellos >= (*hellos).max(1) && (host.is_only_client() || is_used_up && !groups.is_empty())
+        };
+        if is_newcomer {
+            tracing::info!("a new client has come without a Quit, and starts the next run of the replay");
+            self.close_ports(host, |_| true);
+            self.restart();
+        }
+        self.position.hellos += 1;
     }
 
     fn open_ports(&mut self, reply: &mut Table, call: Call, host: &mut dyn Host) -> Result<(), Failure> {

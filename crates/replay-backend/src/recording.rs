@@ -5,15 +5,17 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use tcom_capture::{Capture, CaptureError, Comparison, Exchange, Exchanges, Handle, Progress, Store};
-use tcom_protocol::Request;
+use tcom_protocol::catalogue::{self, Purpose, ReplyKind};
+use tcom_protocol::{Request, Value, table};
 
 use crate::Matching;
+use crate::matching::sensor_names;
 use crate::opening::Opening;
 
-/// After these, the same poll at the same step sees another world.
-const JUMPS: &str = "LoadScenario MapLoaded StartScenario ScenarioStarted RestartScenario ScenarioRestarted \
-    StopScenario ScenarioStopped SpawnVehicle VehicleSpawned DespawnVehicle VehicleDespawned Teleport Teleported \
-    Recover Recovered";
+/// After these, the same poll of a vehicle at the same step sees another world.
+const JUMPS: &str = "LoadScenario RestartScenario StopScenario SpawnVehicle DespawnVehicle Teleport Recover";
+/// These change no answer before the next frame.
+const TIMELESS: &str = "Control Pause Resume";
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Entry {
@@ -59,8 +61,13 @@ pub(crate) struct Key {
 
 impl Key {
     pub fn new(vehicle: Option<&Arc<str>>, kind: Option<&str>, variant: u64) -> Self {
-        let kind = kind.map_or(0, |kind| BuildHasherDefault::<DefaultHasher>::default().hash_one(kind));
+        let kind = kind.map_or(0, hash);
         Self { vehicle: vehicle.cloned(), kind, variant }
+    }
+
+    /// Where only replies are known. `sensors` holds the names of a poll's sensors.
+    pub fn of_reply(vehicle: Option<&Arc<str>>, kind: &str, sensors: &Value) -> Self {
+        Self::new(vehicle, Some(kind), if kind == "SensorData" { hash(sensor_names(sensors)) } else { 0 })
     }
 
     /// All variants of its type.
@@ -69,9 +76,15 @@ impl Key {
     }
 }
 
+fn hash(what: impl std::hash::Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(what)
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Group {
     pub entries: Vec<Entry>,
+    /// By time: whether they are sent for their effect.
+    pub holds_commands: bool,
     /// No entry before this one is still to come.
     pub next: usize,
     /// In a sequence: the next entry was missed by a request of its own type, which may have stood for it.
@@ -85,7 +98,11 @@ pub(crate) struct Group {
 pub(crate) struct Run {
     pub has_requests: bool,
     pub groups: BTreeMap<Key, Group>,
+    /// By time: the commands that part the polls of one step, and those that part its other queries.
     pub jumps: Vec<Entry>,
+    pub changes: Vec<Entry>,
+    /// How often a client said `Hello` to the game engine.
+    pub hellos: usize,
     pub vehicles: BTreeSet<Arc<str>>,
 }
 
@@ -93,7 +110,7 @@ impl Run {
     pub fn rewind(&mut self) {
         for group in self.groups.values_mut() {
             group.entries.iter_mut().for_each(|entry| entry.packed &= !Entry::USED);
-            *group = Group { entries: std::mem::take(&mut group.entries), ..Group::default() };
+            (group.next, group.may_skip, group.socket) = (0, false, None);
         }
     }
 }
@@ -132,6 +149,9 @@ impl Recording {
                     "--match request needs the requests; give the request capture too, or match by sequence or time",
                 );
             }
+            if matching == Matching::Time && !has_requests {
+                tracing::warn!("without the requests, each awaited Step counts as one; keep their number and length");
+            }
             for exchange in Exchanges::new(capture.records(progress)?, has_requests) {
                 let exchange = exchange?;
                 let run = first_run + exchange.run;
@@ -150,6 +170,7 @@ impl Recording {
     fn add(&mut self, run: usize, exchange: &Exchange) -> std::io::Result<()> {
         let (run, vehicle) = (&mut self.runs[run], exchange.vehicle.as_ref());
         run.vehicles.extend(vehicle.cloned());
+        run.hellos += usize::from(vehicle.is_none() && exchange.kind() == "Hello");
         let is_unreadable = exchange.request.as_ref().is_some_and(|request| request.table().is_empty());
         if is_unreadable || self.opening.take(exchange) {
             return Ok(());
@@ -157,15 +178,41 @@ impl Recording {
         self.has_memory |= !exchange.memory.is_empty();
         let (key, [sum, _]) = match (self.matching, &exchange.request) {
             (Matching::Sequence, _) => (Key::new(vehicle, None, exchange.lane as u64), [0.0; 2]),
-            (_, None) => (Key::new(vehicle, Some(exchange.kind()), 0), [0.0; 2]),
+            (_, None) => {
+                let sensors = exchange.reply.as_ref().map_or(&Value::Nil, |reply| &reply.table()["data"]);
+                (Key::of_reply(vehicle, exchange.kind(), sensors), [0.0; 2])
+            }
             (_, Some(request)) => locate(&self.comparison, self.matching, vehicle, request.as_request()),
         };
         let packed = exchange.steps.min(Entry::MAX_STEPS.into()) as u32;
         let entry = Entry { handle: self.store.push(exchange)?, sum: sum as f32, packed };
-        run.groups.entry(key).or_default().entries.push(entry);
-        run.jumps.extend(JUMPS.split_whitespace().any(|jump| jump == exchange.kind()).then_some(entry));
+        let group = run.groups.entry(key).or_default();
+        group.entries.push(entry);
+        if let Some(command) = command_of(exchange).filter(|_| self.matching == Matching::Time) {
+            let is_among = |kinds: &str| kinds.split(' ').any(|kind| kind == command);
+            group.holds_commands = true;
+            run.jumps.extend(is_among(JUMPS).then_some(entry));
+            run.changes.extend((!is_among(TIMELESS)).then_some(entry));
+        }
         Ok(())
     }
+}
+
+/// The type of its request, if that is sent for its effect and is no `Step`.
+fn command_of(exchange: &Exchange) -> Option<&'static str> {
+    let guessed;
+    let request = match &exchange.request {
+        Some(request) => request.as_request(),
+        None => {
+            let is_its_request =
+                |row: &&catalogue::Entry| matches!(row.reply, ReplyKind::Typed(kind) if kind == exchange.kind());
+            guessed = Request(table! { "type" => catalogue::entries().iter().find(is_its_request)?.request });
+            &guessed
+        }
+    };
+    catalogue::lookup(request)
+        .map(|row| row.request)
+        .filter(|kind| *kind != "Step" && catalogue::purpose(request) != Purpose::Query)
 }
 
 /// The group of a request that is matched by content, and its sum with its slack.
@@ -176,8 +223,8 @@ pub(crate) fn locate(
     request: &Request,
 ) -> (Key, [f64; 2]) {
     let kind = request.kind().unwrap_or_default();
-    // By time, any poll can serve for any of its sensors, and any step for any other.
-    if matching == Matching::Time && matches!(kind, "SensorRequest" | "Step") {
+    // By time, any step can serve for any other.
+    if matching == Matching::Time && kind == "Step" {
         return (Key::new(vehicle, Some(kind), 0), [0.0; 2]);
     }
     let print = comparison.fingerprint(&request.0);

@@ -81,6 +81,10 @@ impl LiveSensors {
             ("PollLidar", Some(lidar), Some(cloud)) => lacking = self.restore_cloud(&name, &lidar, cloud, dialect)?,
             _ => {}
         }
+        if !["Poll", "AdHocPoll", "FullCamera", "GetPPI", "GetRangeDoppler"].iter().any(|start| kind.starts_with(start))
+        {
+            return Ok(lacking);
+        }
         // Radar returns, and what the game does not save of other replies. No bytes means no reading.
         let mut restore_bytes = |what: &str, value: &mut Value| {
             if let Some(attachment) = Attachment::of(value) {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tcom_capture::{Handle, port_name};
-use tcom_protocol::printable;
 
 use crate::Recording;
 
@@ -67,7 +66,7 @@ impl Ledger {
         }
         let describe = |(vehicle, (count, first)): (Option<Arc<str>>, _)| {
             let first = store.get(first).unwrap_or_default();
-            format!("{count} on {}, from {} at {}", port_name(vehicle.as_deref()), printable(first.kind()), first.place)
+            format!("{count} on {}, from {} at {}", port_name(vehicle.as_deref()), first.name(), first.place)
         };
         Summary { unused: by_port.into_iter().map(describe).collect(), ..summary.clone() }
     }

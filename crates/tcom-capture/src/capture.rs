@@ -64,6 +64,7 @@ impl Capture {
         }
         for capture in captures.iter_mut().filter(|capture| capture.replies.is_none()) {
             if let Some(replies) = capture.requests.as_ref().and_then(Set::responses_beside) {
+                tracing::debug!("the replies are in {}", replies.files[0].display());
                 *capture = Self::game(capture.requests.take(), Some(replies));
             }
         }
@@ -122,6 +123,16 @@ impl Capture {
         let header = Header::new("game", requests.is_some(), replies.is_some());
         let files = requests.iter().chain(&replies).flat_map(|set| set.files.clone()).collect();
         Self { form: Form::Game, header, files, requests, replies }
+    }
+
+    /// Lets go of a response capture that is not needed, so that it may be written anew.
+    pub fn without_response_capture(self) -> Self {
+        if self.requests.is_some() { Self::game(self.requests, None) } else { self }
+    }
+
+    /// The files that a job which reads it must leave alone.
+    pub fn protected_files(&self) -> Vec<PathBuf> {
+        self.requests.iter().chain(&self.replies).flat_map(Set::all_files).chain(self.files.clone()).collect()
     }
 
     /// The first of its files, to name it by.

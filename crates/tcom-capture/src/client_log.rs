@@ -150,7 +150,7 @@ impl Reader {
         let nearest = distances.and_then(|all| all.into_iter().min_by(|one, other| one.0.total_cmp(&other.0)));
         if nearest.is_none() && candidates.len() > 1 && !std::mem::replace(&mut self.has_guessed, true) {
             place
-                .warn("the log does not say which vehicle this is for; here and later, the first connected is assumed");
+                .warn("the log does not say which vehicle this is for; here and later, the first connected is assumed. If the replay misses, try --match time");
         }
         nearest.map(|(_, index)| index).or(candidates.first().copied())
     }

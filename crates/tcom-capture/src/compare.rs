@@ -45,9 +45,9 @@ pub struct Difference {
 /// A few bytes that tell which messages can be the same, so that the rest need not be read.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Fingerprint {
-    /// A hash of all but the numbers.
+    /// A hash of its keys, flags and types.
     pub shape: u64,
-    /// A weighted sum of the numbers.
+    /// A weighted sum of its numbers, and of hashes of its texts.
     pub sum: f64,
     /// How far the sum of an equal message, kept as an `f32`, can be off.
     pub slack: f64,
@@ -193,8 +193,17 @@ impl Comparison {
                 print.slack += weight * number.abs().max(1.0) * (self.tolerance + f64::from(f32::EPSILON));
                 0
             }
-            Value::Text(text) if path == "prefab" => hash(NUMBER.replace_all(&self.masked(path, text), "")),
-            Value::Text(text) => hash(self.masked(path, text)),
+            Value::Text(text) if path.ends_with("type") => hash(text),
+            // In the sum, since a recording may hold a million different texts.
+            Value::Text(text) => {
+                let masked = self.masked(path, text);
+                let own =
+                    hash(if path == "prefab" { NUMBER.replace_all(&masked, "") } else { Cow::Borrowed(&*masked) });
+                let part = (own % (1 << 20)) as f64 / 1024.0;
+                print.sum += part;
+                print.slack += part * f64::from(f32::EPSILON);
+                1
+            }
             Value::Bool(flag) => hash(flag),
             _ => 0,
         };

@@ -1,8 +1,9 @@
 //! Where something stands in a capture, and what can be wrong with it.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use tcom_protocol::printable;
 
@@ -43,7 +44,13 @@ impl Place {
     }
 
     pub(crate) fn warn(&self, loss: impl Display) {
-        tracing::warn!("{}", self.error(loss));
+        // Some commands read a capture twice.
+        static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+        const MAX_WARNINGS: usize = 1000;
+        let (warning, mut told) = (self.error(loss).0, TOLD.lock().unwrap_or_else(PoisonError::into_inner));
+        if told.len() < MAX_WARNINGS && told.insert(warning.clone()) {
+            tracing::warn!("{warning}");
+        }
     }
 }
 

@@ -4,13 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tcom_protocol::{Delay, catalogue};
+use tcom_protocol::{Delay, catalogue, error_text, printable};
 
-use crate::{CaptureError, Event, Memory, Message, Place, Record, Records};
+use crate::{CaptureError, Event, Memory, Message, Place, Record, Records, port_name};
 
-/// A request is taken to have no reply once this many later ones, or bytes, wait behind it.
-const MAX_OPEN: usize = 256;
-const MAX_OPEN_BYTES: usize = 32 << 20;
+/// A request is taken to have no reply once the exchanges behind it take about this much memory.
+const MAX_HELD_BYTES: usize = 48 << 20;
 
 /// A request and its reply. A capture may lack either.
 #[derive(Debug, Clone, Default)]
@@ -40,91 +39,123 @@ impl Exchange {
     pub fn kind(&self) -> &str {
         self.request.as_ref().or(self.reply.as_ref()).map_or("", Message::kind)
     }
+
+    /// What to call it in a message.
+    pub fn name(&self) -> String {
+        printable(Some(self.kind()).filter(|kind| !kind.is_empty()).unwrap_or("a message without a type"))
+    }
+
+    /// `Control on vehicle 'ego'`.
+    pub fn title(&self) -> String {
+        format!("{} on {}", self.name(), port_name(self.vehicle.as_deref()))
+    }
 }
 
-struct Open {
+struct Held {
     exchange: Exchange,
     sent_s: f64,
     awaits_reply: bool,
+    cost_bytes: usize,
 }
 
 #[derive(Default)]
 struct Connection {
-    open: VecDeque<Open>,
+    /// The numbers of its exchanges that await a reply.
+    open: VecDeque<usize>,
     memory: Vec<Memory>,
 }
 
-/// The exchanges of a capture, each connection's in order.
+/// The exchanges of a capture, in the order of their requests.
 pub struct Exchanges {
     records: Records,
     has_requests: bool,
     connections: BTreeMap<u64, Connection>,
     /// For each port, the open connection in each lane.
     lanes: BTreeMap<Option<Arc<str>>, Vec<Option<u64>>>,
-    done: VecDeque<Exchange>,
+    held: VecDeque<Held>,
+    held_bytes: usize,
+    /// The number of the first exchange that is held.
+    given: usize,
     run: usize,
     steps: u64,
     last_reply_s: Option<f64>,
+    has_warned: bool,
+}
+
+/// A decoded message takes several times its bytes, unless most of them are an image.
+fn cost_bytes(message: &Message) -> usize {
+    let bytes = message.frame().payload.len();
+    size_of::<Held>() + 2 * bytes + (8 * bytes).min(64 << 10)
 }
 
 impl Exchanges {
     /// `has_requests` is that of the capture's header.
     pub fn new(records: Records, has_requests: bool) -> Self {
-        let (connections, lanes, done) = Default::default();
-        Self { records, has_requests, connections, lanes, done, run: 0, steps: 0, last_reply_s: None }
+        let (connections, lanes, held) = Default::default();
+        Self {
+            records,
+            has_requests,
+            connections,
+            lanes,
+            held,
+            held_bytes: 0,
+            given: 0,
+            run: 0,
+            steps: 0,
+            last_reply_s: None,
+            has_warned: false,
+        }
     }
 
     fn take(&mut self, Record { time_s, connection, vehicle, event, place, .. }: Record) {
-        let seconds = |span_s: f64| Duration::try_from_secs_f64(span_s).unwrap_or_default();
-        match event {
-            Event::Memory(memory) => self.connections.entry(connection).or_default().memory.push(memory),
-            Event::Closed => self.close(connection),
-            Event::Request(request) => {
-                let is_step = request.kind() == "Step";
-                let steps = request.table()["count"].as_number().filter(|_| is_step).unwrap_or_default() as u32;
-                let begun = self.begin(connection, vehicle, place, request.kind(), steps);
-                let awaits_reply = !catalogue::is_unawaited(request.as_request());
-                let open =
-                    Open { exchange: Exchange { request: Some(request), ..begun }, sent_s: time_s, awaits_reply };
-                self.connections.entry(connection).or_default().open.push_back(open);
-            }
-            Event::Reply(reply) if catalogue::is_second_ack(reply.kind()) => {}
-            Event::Reply(reply) if self.has_requests => {
-                let Connection { open, memory } = self.connections.entry(connection).or_default();
-                let is_answered = |open: &&mut Open| {
-                    let Some(request) = open.exchange.request.as_ref().filter(|_| open.awaits_reply) else {
-                        return false;
-                    };
-                    let may_skip = || {
-                        catalogue::lookup(request.as_request()).is_some_and(|row| !row.is_answered_by(reply.table()))
-                    };
-                    request.id() == reply.id() && (request.id().is_some() || !may_skip())
-                };
-                if let Some(Open { exchange, sent_s, awaits_reply }) = open.iter_mut().find(is_answered) {
-                    exchange.delay = Some(Delay::AfterRequest(seconds(time_s - *sent_s)));
-                    (exchange.reply, exchange.memory, *awaits_reply) = (Some(reply), std::mem::take(memory), false);
-                }
-            }
+        let (exchange, awaits_reply) = match event {
+            Event::Memory(memory) => return self.connections.entry(connection).or_default().memory.push(memory),
+            Event::Closed => return self.close(connection),
+            Event::Reply(reply) if catalogue::is_second_ack(reply.kind()) => return,
+            Event::Reply(reply) if self.has_requests => return self.answer(connection, time_s, reply, &place),
             Event::Reply(reply) => {
                 let begun = self.begin(connection, vehicle, place, reply.kind(), (reply.kind() == "Stepped").into());
                 let gap = seconds(time_s - self.last_reply_s.replace(time_s).unwrap_or(time_s));
                 let memory = std::mem::take(&mut self.connections.entry(connection).or_default().memory);
-                self.done.push_back(Exchange {
-                    reply: Some(reply),
-                    delay: Some(Delay::AfterLastReply(gap)),
-                    memory,
-                    ..begun
-                });
+                (Exchange { reply: Some(reply), delay: Some(Delay::AfterLastReply(gap)), memory, ..begun }, false)
             }
-        }
-        let Some(Connection { open, .. }) = self.connections.get_mut(&connection) else { return };
-        let size_bytes = |open: &Open| open.exchange.reply.as_ref().map_or(0, |reply| reply.frame().payload.len());
-        while open.front().is_some_and(|first| !first.awaits_reply)
-            || open.len() > MAX_OPEN
-            || open.iter().map(size_bytes).sum::<usize>() > MAX_OPEN_BYTES
-        {
-            self.done.extend(open.pop_front().map(|first| first.exchange));
-        }
+            Event::Request(request) => {
+                let steps = request.table()["count"].as_number().filter(|_| request.kind() == "Step");
+                let begun = self.begin(connection, vehicle, place, request.kind(), steps.unwrap_or_default() as u32);
+                let awaits_reply = !catalogue::is_unawaited(request.as_request());
+                (Exchange { request: Some(request), ..begun }, awaits_reply)
+            }
+        };
+        self.connections
+            .entry(connection)
+            .or_default()
+            .open
+            .extend(awaits_reply.then_some(self.given + self.held.len()));
+        let cost_bytes = exchange.request.iter().chain(&exchange.reply).map(cost_bytes).sum();
+        self.held_bytes += cost_bytes;
+        self.held.push_back(Held { exchange, sent_s: time_s, awaits_reply, cost_bytes });
+    }
+
+    fn answer(&mut self, connection: u64, time_s: f64, reply: Message, place: &Place) {
+        let Connection { open, memory } = self.connections.entry(connection).or_default();
+        while open.pop_front_if(|number| *number < self.given).is_some() {}
+        let is_answered = |number: &usize| {
+            let Some(request) = &self.held[number - self.given].exchange.request else { return false };
+            let fits = || catalogue::lookup(request.as_request()).is_none_or(|row| row.is_answered_by(reply.table()));
+            request.id() == reply.id() && (request.id().is_some() || fits())
+        };
+        let Some(number) = open.iter().position(is_answered).and_then(|index| open.remove(index)) else {
+            // Errors also answer requests that await none.
+            if error_text(reply.table()).is_none() && !std::mem::replace(&mut self.has_warned, true) {
+                place.warn("this reply, and maybe later ones, answers no request, and is left out");
+            }
+            return;
+        };
+        let held = &mut self.held[number - self.given];
+        let added_bytes = cost_bytes(&reply) + memory.iter().map(|part| part.bytes.len()).sum::<usize>();
+        (held.cost_bytes, self.held_bytes) = (held.cost_bytes + added_bytes, self.held_bytes + added_bytes);
+        held.exchange.delay = Some(Delay::AfterRequest(seconds(time_s - held.sent_s)));
+        (held.exchange.reply, held.exchange.memory, held.awaits_reply) = (Some(reply), std::mem::take(memory), false);
     }
 
     fn begin(&mut self, connection: u64, vehicle: Option<Arc<str>>, place: Place, kind: &str, steps: u32) -> Exchange {
@@ -148,22 +179,33 @@ impl Exchanges {
 
     fn close(&mut self, connection: u64) {
         let open = self.connections.remove(&connection).unwrap_or_default().open;
-        self.done.extend(open.into_iter().map(|open| open.exchange));
+        let still_held = open.into_iter().filter_map(|number| number.checked_sub(self.given));
+        still_held.for_each(|index| self.held[index].awaits_reply = false);
         self.lanes.values_mut().flatten().filter(|user| **user == Some(connection)).for_each(|user| *user = None);
     }
+}
+
+fn seconds(span_s: f64) -> Duration {
+    Duration::try_from_secs_f64(span_s).unwrap_or_default()
 }
 
 impl Iterator for Exchanges {
     type Item = Result<Exchange, CaptureError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        while self.done.is_empty() {
+        while self
+            .held
+            .front()
+            .is_none_or(|first| first.awaits_reply && self.held_bytes - first.cost_bytes <= MAX_HELD_BYTES)
+        {
             match self.records.next() {
                 Some(Ok(record)) => self.take(record),
                 Some(Err(error)) => return Some(Err(error)),
-                None => self.close(*self.connections.keys().next()?),
+                None => break,
             }
         }
-        self.done.pop_front().map(Ok)
+        let first = self.held.pop_front()?;
+        (self.given, self.held_bytes) = (self.given + 1, self.held_bytes - first.cost_bytes);
+        Some(Ok(first.exchange))
     }
 }

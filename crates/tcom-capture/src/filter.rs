@@ -32,13 +32,15 @@ pub struct Filter {
     /// For each connection, whether the requests with recent `_id`s were kept.
     verdicts: BTreeMap<u64, Vec<(Option<f64>, bool)>>,
     unmet: BTreeSet<String>,
+    /// The game's folders as it has reported them, and what stands for each.
+    folders: Vec<(String, &'static str)>,
 }
 
 impl Filter {
     /// `has_requests` is that of the capture's header.
     pub fn new(selection: Selection, has_requests: bool) -> Self {
         let unmet = selection.vehicles.iter().chain(&selection.kinds).chain(&selection.signals).cloned().collect();
-        Self { selection, has_requests, verdicts: BTreeMap::new(), unmet }
+        Self { selection, has_requests, verdicts: BTreeMap::new(), unmet, folders: Vec::new() }
     }
 
     /// The vehicles, types and signals that were asked for, and that no record has had.
@@ -46,14 +48,14 @@ impl Filter {
         self.unmet.iter()
     }
 
-    /// The record as it is to be written, if it is.
-    pub fn apply(&mut self, mut record: Record) -> Option<Record> {
+    /// Tells whether the record is kept, and if so makes it what is to be written.
+    pub fn apply(&mut self, record: &mut Record) -> bool {
         const REMEMBERED: usize = 64;
         let last = |verdicts: &[(Option<f64>, bool)]| verdicts.last().is_none_or(|(_, is_kept)| *is_kept);
         let is_kept = match &record.event {
             Event::Request(request) => {
                 let (is_kept, verdicts) =
-                    (self.selects(&record, request), self.verdicts.entry(record.connection).or_default());
+                    (self.selects(record, request), self.verdicts.entry(record.connection).or_default());
                 verdicts.drain(..verdicts.len().saturating_sub(REMEMBERED));
                 verdicts.push((request.id(), is_kept));
                 is_kept
@@ -62,7 +64,7 @@ impl Filter {
                 let verdicts = self.verdicts.get(&record.connection).map_or(&[][..], Vec::as_slice);
                 verdicts.iter().rfind(|(id, _)| *id == reply.id()).map_or(last(verdicts), |(_, is_kept)| *is_kept)
             }
-            Event::Reply(reply) => self.selects(&record, reply),
+            Event::Reply(reply) => self.selects(record, reply),
             Event::Memory(_) => self.verdicts.get(&record.connection).is_none_or(|verdicts| last(verdicts)),
             Event::Closed => self
                 .verdicts
@@ -76,14 +78,14 @@ impl Filter {
         {
             let mut table = message.table().clone();
             // A message that stays as it is keeps its very bytes.
-            if self.keep_signals(&mut table) | (self.selection.scrubs && Self::scrub(&mut table)) {
+            if self.keep_signals(&mut table) | (self.selection.scrubs && self.scrub(&mut table)) {
                 let framing = message.frame().framing;
                 let dialect =
                     if is_request || framing == Framing::Ascii { Dialect::plain() } else { Dialect::default() };
                 *message = Message::encoded(table, &dialect, framing);
             }
         }
-        is_kept.then_some(record)
+        is_kept
     }
 
     fn selects(&mut self, record: &Record, message: &Message) -> bool {
@@ -110,29 +112,39 @@ impl Filter {
     }
 
     /// Replaces what is personal in paths. Tells whether there was any.
-    pub fn scrub(message: &mut Table) -> bool {
-        let are_paths = message["type"].as_text() == Some("GetEnvironmentPaths");
-        let neutral = [("home", "/opt/BeamNG.tech"), ("user", "/home/user/BeamNG.tech/current")];
-        let replace = |(key, path): &(&str, &'static str)| message.get_mut(key).map(|old| *old = (*path).into());
-        let replaced = neutral.iter().filter(|_| are_paths).filter_map(replace).count();
-        scrub_table(message) || replaced > 0
-    }
-}
-
-fn scrub_table(table: &mut Table) -> bool {
-    table.entries_mut().iter_mut().fold(false, |any, (key, value)| scrub_value(key) | scrub_value(value) | any)
-}
-
-fn scrub_value(value: &mut Value) -> bool {
-    static HOME: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?i)([\\/](?:home|users|media)[\\/]+|pytest-of-)[^\\/"\n]+"#).expect("valid"));
-    match value {
-        Value::Text(text) if text.contains(['/', '\\']) => {
-            let scrubbed = HOME.replace_all(text, "${1}user").into_owned();
-            std::mem::replace(text, scrubbed.into()) != *text
+    pub fn scrub(&mut self, message: &mut Table) -> bool {
+        const NEUTRAL: [(&str, &str); 2] = [("user", "/home/user/BeamNG.tech/current"), ("home", "/opt/BeamNG.tech")];
+        for (key, neutral) in NEUTRAL.iter().filter(|_| message["type"].as_text() == Some("GetEnvironmentPaths")) {
+            let folder = message[key].as_text().unwrap_or_default().trim_end_matches(['/', '\\']);
+            if folder.len() > 3 && !self.folders.iter().any(|(known, _)| known == folder) {
+                self.folders.push((folder.to_owned(), neutral));
+            }
         }
-        Value::List(items) => items.iter_mut().fold(false, |any, item| scrub_value(item) | any),
-        Value::Table(table) => scrub_table(table),
-        _ => false,
+        self.scrub_table(message)
+    }
+
+    fn scrub_table(&self, table: &mut Table) -> bool {
+        table
+            .entries_mut()
+            .iter_mut()
+            .fold(false, |any, (key, value)| self.scrub_value(key) | self.scrub_value(value) | any)
+    }
+
+    fn scrub_value(&self, value: &mut Value) -> bool {
+        static HOME: LazyLock<Regex> = LazyLock::new(|| {
+            let start = r#"(?:^|["'\s=(])(?:[a-z]:|/mnt/[a-z]|/run)?[\\/]+(?:home|users|media)[\\/]+"#;
+            Regex::new(&format!(r#"(?i)({start}|pytest-of-)[^\\/"'\n]+"#)).expect("the pattern is fixed")
+        });
+        match value {
+            Value::Text(text) if text.contains(['/', '\\']) => {
+                let replace = |text: String, (folder, neutral): &(String, &str)| text.replace(folder, neutral);
+                let scrubbed =
+                    HOME.replace_all(&self.folders.iter().fold(text.to_string(), replace), "${1}user").into_owned();
+                std::mem::replace(text, scrubbed.into()) != *text
+            }
+            Value::List(items) => items.iter_mut().fold(false, |any, item| self.scrub_value(item) | any),
+            Value::Table(table) => self.scrub_table(table),
+            _ => false,
+        }
     }
 }

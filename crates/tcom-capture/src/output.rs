@@ -14,6 +14,9 @@ pub trait Sink: Send {
     /// One more record.
     fn write(&mut self, record: &Record) -> io::Result<()>;
 
+    /// A record that is left out, but may tell the time or a camera's size.
+    fn pass_over(&mut self, _record: &Record) {}
+
     /// Makes what was written so far readable, where the form allows it.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
@@ -81,6 +84,7 @@ impl Outputs {
     /// Removes a file of an earlier job that would be taken for a part of this one's.
     pub fn supersede(&self, path: &Path) -> io::Result<()> {
         self.check(path)?;
+        tracing::info!("{} is a part of the capture that is replaced", path.display());
         if self.is_live {
             return fs::remove_file(path);
         }

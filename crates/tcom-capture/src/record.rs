@@ -17,12 +17,14 @@ pub struct Header {
     pub has_replies: bool,
     /// The options of the mock that made it, `seed` among them, under their names on the command line.
     pub options: Table,
+    /// When a live recording began.
+    pub started_unix_s: Option<f64>,
 }
 
 impl Header {
     /// Without options.
     pub fn new(source: &str, has_requests: bool, has_replies: bool) -> Self {
-        Self { source: source.to_owned(), has_requests, has_replies, options: Table::default() }
+        Self { source: source.to_owned(), has_requests, has_replies, ..Self::default() }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Records a server's traffic, on a thread of its own.
 
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -29,13 +30,19 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// `name` stands for the file in the log.
-    pub fn new(sink: Box<dyn Sink>, name: String, keeps_shared_memory: bool) -> std::io::Result<Self> {
+    /// `name` stands for the file in the log. `failure` gets the cause if writing has to stop.
+    pub fn new(
+        sink: Box<dyn Sink>,
+        name: String,
+        keeps_shared_memory: bool,
+        failure: Arc<OnceLock<String>>,
+    ) -> std::io::Result<Self> {
         let (orders, inbox) = mpsc::sync_channel(MAX_UNWRITTEN_RECORDS);
         let thread = std::thread::Builder::new().name("recorder".to_owned()).spawn(move || {
             // Ending the thread closes the channel, and the server goes on without it.
             if let Err(error) = write(sink, &inbox) {
-                tracing::error!("recording has stopped, since {name} cannot be written: {error}. Serving goes on");
+                let cause = failure.get_or_init(|| format!("{name} cannot be written: {error}"));
+                tracing::error!("recording has stopped, since {cause}. Serving goes on");
             }
         })?;
         let memory = keeps_shared_memory.then(Watcher::default);

@@ -82,6 +82,10 @@ impl Sink for SampleWriter {
         Ok(())
     }
 
+    fn pass_over(&mut self, record: &Record) {
+        self.timeline.pass_over(record);
+    }
+
     fn finish(&mut self) -> io::Result<()> {
         self.frame.take().map_or(Ok(()), |(time_s, states)| self.file.push(time_s, states))?;
         self.file.finish()

@@ -32,7 +32,8 @@ impl<W: Write + Send> Writer<W> {
             "source" => &header.source,
             "requests" => header.has_requests,
             "replies" => header.has_replies,
-            "options" => header.options.clone(),
+            "options" => if header.options.is_empty() { Value::EmptyMap } else { header.options.clone().into() },
+            "started" => header.started_unix_s,
         })?;
         writer.flush().map(|()| writer)
     }
@@ -68,6 +69,10 @@ impl<W: Write + Send> Sink for Writer<W> {
         self.put(&entry)
     }
 
+    fn finish(&mut self) -> io::Result<()> {
+        self.put(&table! { "kind" => "end" }).and_then(|()| self.flush())
+    }
+
     fn flush(&mut self) -> io::Result<()> {
         let Some(encoder) = self.busy.take() else { return Ok(()) };
         self.idle.insert(encoder.finish()?).flush()
@@ -91,6 +96,8 @@ pub(crate) fn read_memory(entry: &Table) -> Option<Memory> {
 pub(crate) struct Reader {
     input: Decoder<'static, Input>,
     place: Place,
+    /// Whether the file may end here: after its `end`, or after a `Quit`, which its writer may outlive.
+    is_whole: bool,
     pub header: Header,
 }
 
@@ -102,14 +109,19 @@ impl Reader {
             let cause = format!("it is a .tcap of version {version}, and this release reads only version {VERSION}");
             return Err(CaptureError::in_file(path, cause));
         }
-        let mut reader =
-            Self { input: Decoder::with_buffer(input)?, place: Place::start(path), header: Header::default() };
+        let mut reader = Self {
+            input: Decoder::with_buffer(input)?,
+            place: Place::start(path),
+            is_whole: false,
+            header: Header::default(),
+        };
         let entry = reader.entry()?.filter(|entry| entry["kind"].as_text() == Some("header"));
         let entry = entry.ok_or_else(|| CaptureError::in_file(path, "it has no header"))?;
         reader.header = Header {
             source: entry["source"].as_text().unwrap_or_default().to_owned(),
             has_requests: entry["requests"].is_truthy(),
             has_replies: entry["replies"].is_truthy(),
+            started_unix_s: entry["started"].as_number(),
             options: entry["options"].as_table().cloned().unwrap_or_default(),
         };
         Ok(reader)
@@ -126,9 +138,15 @@ impl Reader {
                 Some("reply") => message().map(Event::Reply),
                 Some("memory") => read_memory(&entry).map(Event::Memory),
                 Some("closed") => Some(Event::Closed),
-                Some(_) => continue,
+                Some(kind) => {
+                    self.is_whole |= kind == "end";
+                    continue;
+                }
                 None => None,
             };
+            if let Some(Event::Request(request)) = &event {
+                self.is_whole = request.kind() == "Quit";
+            }
             let record = || {
                 Some(Record {
                     time_s: entry["time"].as_number().filter(|time_s| time_s.is_finite())?,
@@ -140,6 +158,9 @@ impl Reader {
                 })
             };
             return record().map(Some).ok_or_else(|| self.place.error("the record lacks a field"));
+        }
+        if !self.is_whole {
+            self.place.warn("the recording is cut short here; its writer has not finished it");
         }
         Ok(None)
     }
@@ -161,7 +182,7 @@ impl Reader {
         match bytes {
             Ok(bytes) => bytes.map(|bytes| msgpack::decode(&bytes).map_err(|error| damaged(&error))).transpose(),
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-                self.place.warn("the recording is cut short here");
+                self.is_whole = false;
                 Ok(None)
             }
             Err(error) => Err(damaged(&error)),

@@ -55,6 +55,12 @@ impl Timeline {
         Some(Observation { time_s, vehicle, inputs, state, electrics })
     }
 
+    pub fn pass_over(&mut self, record: &Record) {
+        if let Event::Request(request) = &record.event {
+            self.advance(record, request.table());
+        }
+    }
+
     fn advance(&mut self, record: &Record, request: &Table) {
         let limit_s = 1.0 / self.frames_per_s.unwrap_or(DEFAULT_FRAMES_PER_S);
         let frame_s = if self.speed_factor > 0.0 { self.speed_factor * SPEED_FACTOR_FRAME_S } else { limit_s };

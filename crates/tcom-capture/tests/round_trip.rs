@@ -95,7 +95,7 @@ proptest! {
     #[test]
     fn a_tcap_keeps_every_byte_and_any_cut_keeps_a_start(mut records in prop::collection::vec(any_record(), 1..12), cut: Index) {
         records[0].time_s = 0.0;
-        let header = Header { options: table! { "seed" => "7" }, ..Header::new("mock", true, false) };
+        let header = Header { options: table! { "seed" => "7" }, started_unix_s: Some(1.5), ..Header::new("mock", true, false) };
         let folder = TempDir::new().unwrap();
         let path = write_tcap(folder.path(), &header, &records);
         let facts = |records: Vec<Record>| records.into_iter().map(|it| (it.time_s, it.frame, it.connection, it.vehicle, it.event)).collect::<Vec<_>>();

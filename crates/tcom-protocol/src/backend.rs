@@ -84,6 +84,11 @@ pub trait Host {
         None
     }
 
+    /// Whether no other client uses a game-engine port.
+    fn is_only_client(&self) -> bool {
+        true
+    }
+
     /// Holds the replies to this request back.
     fn delay(&mut self, _delay: Delay) {}
 

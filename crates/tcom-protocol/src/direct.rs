@@ -39,7 +39,9 @@ impl Direct {
             Some(name) => match self.connect(backend, name) {
                 Some(key) => Origin::Vehicle(key),
                 None => {
-                    let failure = Failure::error(format!("There is no vehicle '{name}' to send this to."));
+                    let failure = Failure::error(format!(
+                        "There is no vehicle '{name}'. Is it in the scenario that --start names?"
+                    ));
                     return DirectAnswer { replies: vec![failure.into()], ..DirectAnswer::default() };
                 }
             },

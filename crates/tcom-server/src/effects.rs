@@ -40,6 +40,10 @@ impl Host for Effects<'_> {
         self.ports.offer(vehicle, name)
     }
 
+    fn is_only_client(&self) -> bool {
+        self.clients.others_at_ge(self.asker.socket) == 0
+    }
+
     fn delay(&mut self, delay: Delay) {
         self.deferred.delay = Some(delay);
     }
@@ -54,7 +58,7 @@ impl Host for Effects<'_> {
     }
 
     fn quit(&mut self) -> Result<(), Failure> {
-        if self.clients.others_at_ge(self.asker.socket) > 0 {
+        if !self.is_only_client() {
             let message = "Quit also disconnects other clients; BeamNGpy sends none with quit_on_close=False";
             self.notice(Notice::new(NoticeKind::Quit, message))?;
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use tcom_capture::{Capture, Comparison, Difference, Exchange, Message, Progress, port_name};
+use tcom_capture::{Capture, Comparison, Difference, Exchange, Message, Progress};
 use tcom_protocol::{Table, Value, ports, printable};
 
 use crate::ToolError;
@@ -14,6 +14,8 @@ const MAX_SUMMARY_LINES: usize = 30;
 /// What differs.
 #[derive(Debug, Default)]
 pub struct Diff {
+    /// What both captures hold.
+    directions: &'static str,
     compared: u64,
     differing: u64,
     first: Option<String>,
@@ -23,8 +25,16 @@ pub struct Diff {
 
 /// Compares what both captures hold. Ports, object ids and the game's folders differ in every run, and do not count.
 pub fn diff(captures: [&Capture; 2], comparison: &Comparison, progress: &Progress) -> Result<Diff, ToolError> {
-    let mut diff = Diff::default();
     let has_replies = captures.iter().all(|capture| capture.header.has_replies);
+    let has_requests = captures.iter().all(|capture| capture.header.has_requests);
+    let directions = if has_requests && has_replies {
+        "requests and replies"
+    } else if has_requests {
+        "requests only"
+    } else {
+        "replies only"
+    };
+    let mut diff = Diff { directions, ..Diff::default() };
     align(captures, progress, |pair| diff.add(pair, has_replies, comparison))?;
     Ok(diff)
 }
@@ -45,12 +55,6 @@ pub(crate) fn lasting(reply: Option<&Message>) -> Table {
     table
 }
 
-/// `Control on vehicle 'ego'`.
-pub(crate) fn title(exchange: &Exchange) -> String {
-    let kind = Some(exchange.kind()).filter(|kind| !kind.is_empty()).unwrap_or("an error");
-    format!("{} on {}", printable(kind), port_name(exchange.vehicle.as_deref()))
-}
-
 /// A field's path without its indexes, so that a list counts as one field.
 pub(crate) fn without_indexes(path: &str) -> String {
     printable(&path.split('.').filter(|part| part.parse::<f64>().is_err()).collect::<Vec<_>>().join("."))
@@ -68,8 +72,8 @@ impl Diff {
             let side = if pair[0].is_some() { "first" } else { "second" };
             for alone in pair.iter().flatten() {
                 self.differing += 1;
-                self.first.get_or_insert_with(|| format!("{} at {} is only in the {side}", title(alone), alone.place));
-                self.fields.entry(format!("{}: only in the {side}", title(alone))).or_default().0 += 1;
+                self.first.get_or_insert_with(|| format!("{} at {} is only in the {side}", alone.title(), alone.place));
+                self.fields.entry(format!("{}: only in the {side}", alone.title())).or_default().0 += 1;
             }
             return;
         };
@@ -87,12 +91,12 @@ impl Diff {
             for field in differences.into_iter().flatten() {
                 let described = || field.describe("in the first", "in the second");
                 self.first.get_or_insert_with(|| {
-                    format!("{} at {} and {}: in the {part}, {}", title(first), first.place, second.place, described())
+                    format!("{} at {} and {}: in the {part}, {}", first.title(), first.place, second.place, described())
                 });
                 let gap =
                     field.first.as_number().zip(field.second.as_number()).map(|(first, second)| (first - second).abs());
                 let largest =
-                    counted.entry(format!("{}: {part} {}", title(first), without_indexes(&field.path))).or_default();
+                    counted.entry(format!("{}: {part} {}", first.title(), without_indexes(&field.path))).or_default();
                 *largest = larger(*largest, gap);
             }
         }
@@ -110,15 +114,23 @@ fn larger(one: Option<f64>, other: Option<f64>) -> Option<f64> {
 
 impl fmt::Display for Diff {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Some(first) = &self.first else { return writeln!(out, "No difference in {} exchanges.", self.compared) };
-        writeln!(out, "First difference: {first}.\n{} of {} exchanges differ:", self.differing, self.compared)?;
+        let Some(first) = &self.first else {
+            return writeln!(out, "No difference in {} exchanges ({}).", self.compared, self.directions);
+        };
+        writeln!(
+            out,
+            "First difference: {first}.\n{} of {} exchanges differ ({}):",
+            self.differing, self.compared, self.directions
+        )?;
         let mut fields: Vec<_> = self.fields.iter().collect();
         fields.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
         for (field, (count, largest)) in fields.iter().take(MAX_SUMMARY_LINES) {
             writeln!(
                 out,
                 "{count:>7} x {field}{}",
-                largest.map(|gap| format!(", by up to {gap:.3e}")).unwrap_or_default()
+                largest
+                    .map(|gap| format!(", by up to {}", format!("{gap:.2e}").parse().unwrap_or(gap)))
+                    .unwrap_or_default()
             )?;
         }
         let rest = fields.len().saturating_sub(MAX_SUMMARY_LINES);

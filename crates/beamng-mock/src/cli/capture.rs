@@ -37,7 +37,7 @@ pub enum CaptureCommand {
     Convert(ConvertOptions),
     /// Compare two captures; exit with 1 if they differ
     Diff {
-        /// A capture
+        /// A capture, or REQUESTS,RESPONSES
         first: PathBuf,
         /// Another, in any form
         second: PathBuf,
@@ -103,7 +103,7 @@ pub fn run(command: CaptureCommand) -> Outcome {
             CaptureCommand::Merge { file, overwrite } => wrote(vec![game::merge(&file, overwrite, progress)?]),
             CaptureCommand::Convert(options) => wrote(convert(options, progress)?),
             CaptureCommand::Diff { first, second, leniency } => {
-                let (first, second) = (Capture::open(&[first])?, Capture::open(&[second])?);
+                let (first, second) = (open_side(first)?, open_side(second)?);
                 let diff = tcom_tools::diff([&first, &second], &leniency.comparison(), progress)?;
                 (diff.to_string(), !diff.is_empty())
             }
@@ -120,66 +120,74 @@ fn convert(options: ConvertOptions, progress: &Progress) -> Result<Vec<PathBuf>,
     if !header.has_requests && !header.has_replies {
         return Err(format!("{} holds only the other direction", capture.path().display()).into());
     }
+    let outputs = Outputs::new(&capture.protected_files(), options.overwrite);
+    let is_chart = options.out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv"));
+    let selection = Selection {
+        from_s: options.from,
+        until_s: options.until,
+        vehicles: options.vehicle.clone(),
+        kinds: options.kind.clone(),
+        signals: if is_chart { Vec::new() } else { options.signal.clone() },
+        scrubs: options.scrub,
+    };
+    let mut filter = Filter::new(selection, capture.header.has_requests);
     if options.scrub {
-        Filter::scrub(&mut header.options);
+        filter.scrub(&mut header.options);
     }
-    let outputs = Outputs::new(&capture.files, options.overwrite);
-    let (mut sinks, is_chart) = sinks(&options, &header, &outputs)?;
-
-    let ConvertOptions { from, until, vehicle, kind, signal, scrub, .. } = options;
-    let signals = if is_chart { Vec::new() } else { signal };
-    let selection = Selection { from_s: from, until_s: until, vehicles: vehicle, kinds: kind, signals, scrubs: scrub };
-    let (mut filter, mut kept) = (Filter::new(selection, capture.header.has_requests), 0);
+    let (mut sinks, mut kept, mut last_s) = (sinks(&options, &header, &outputs)?, 0, 0.0);
     for record in capture.records(progress)? {
-        let Some(record) = filter.apply(record?) else { continue };
-        // The game's form needs the requests to save images, even if it is not to hold them.
-        let is_wanted =
+        let mut record = record?;
+        let has_direction =
             if matches!(record.event, Event::Request(_)) { header.has_requests } else { header.has_replies };
-        kept += u64::from(is_wanted);
-        sinks
-            .iter_mut()
-            .filter(|(_, takes_all)| is_wanted || *takes_all)
-            .try_for_each(|(sink, _)| sink.write(&record))?;
+        if filter.apply(&mut record) && has_direction {
+            kept += 1;
+            sinks.iter_mut().try_for_each(|sink| sink.write(&record))?;
+        } else {
+            sinks.iter_mut().for_each(|sink| sink.pass_over(&record));
+        }
+        last_s = record.time_s;
     }
     if let Some(name) = filter.unmet().next() {
         return Err(
             format!("the recording has no vehicle, type or signal '{name}'; `capture info` lists what it has").into()
         );
     }
+    if options.from.into_iter().chain(options.until).any(|time_s| time_s > last_s) {
+        tracing::warn!("--from and --until count wall time, of which the capture has {last_s:.3} s");
+    }
     if kept == 0 {
         return Err("no record is left to write".into());
     }
-    sinks.iter_mut().try_for_each(|(sink, _)| sink.finish())?;
+    sinks.iter_mut().try_for_each(|sink| sink.finish())?;
     Ok(outputs.commit()?)
 }
 
-/// A writer, and whether it picks its direction by itself.
-type Choosy = (Box<dyn Sink>, bool);
-
-/// The writers for the form of `OUT`, and whether that is a chart.
-fn sinks(options: &ConvertOptions, header: &Header, outputs: &Outputs) -> Result<(Vec<Choosy>, bool), Error> {
+/// The writers for the form of `OUT`.
+fn sinks(options: &ConvertOptions, header: &Header, outputs: &Outputs) -> Result<Vec<Box<dyn Sink>>, Error> {
     let (out, name) = (&options.out, options.out.to_string_lossy().to_lowercase());
-    let ending = [".tcap", ".log", ".csv", ".json.gz"].into_iter().find(|ending| name.ends_with(ending));
-    let games = |prefix: &Path, kind| {
-        game::Writer::new(prefix, kind, true, outputs).map(|writer| (Box::new(writer) as _, true))
-    };
-    let sinks: Vec<Choosy> = match ending {
-        Some(".tcap") => vec![(Box::new(tcap::Writer::new(outputs.create(out)?, header)?), false)],
-        Some(".csv") => {
-            vec![(Box::new(ChartWriter::new(outputs.create(out)?, &options.signal, options.changes_only)?), false)]
-        }
-        Some(".json.gz") => vec![(Box::new(SampleWriter::new(outputs.create(out)?)?), false)],
+    Ok(match [".tcap", ".log", ".csv", ".json.gz"].into_iter().find(|ending| name.ends_with(ending)) {
+        Some(".tcap") => vec![Box::new(tcap::Writer::new(outputs.create(out)?, header)?)],
+        Some(".csv") => vec![Box::new(ChartWriter::new(outputs.create(out)?, &options.signal, options.changes_only)?)],
+        Some(".json.gz") => vec![Box::new(SampleWriter::new(outputs.create(out)?)?)],
         Some(_) => {
-            let prefix = out.with_extension("");
-            let mut beside = prefix.clone().into_os_string();
-            beside.push(if header.has_requests { RESPONSE_SUFFIX } else { "" });
-            let requests = header.has_requests.then(|| games(&prefix, Kind::Requests));
-            requests
-                .into_iter()
-                .chain(header.has_replies.then(|| games(beside.as_ref(), Kind::Responses)))
-                .collect::<Result<_, _>>()?
+            let (prefix, mut beside) = (out.with_extension(""), out.with_extension("").into_os_string());
+            beside.push(RESPONSE_SUFFIX);
+            let writer = |prefix: &Path, kind| game::Writer::new(prefix, kind, true, outputs).map(Box::new);
+            match (header.has_requests, header.has_replies) {
+                (true, true) => vec![writer(&prefix, Kind::Requests)?, writer(beside.as_ref(), Kind::Responses)?],
+                (true, false) => {
+                    // Earlier replies would be taken for those to the new requests.
+                    game::supersede(beside.as_ref(), Kind::Responses, outputs)?;
+                    vec![writer(&prefix, Kind::Requests)?]
+                }
+                (false, _) => vec![writer(&prefix, Kind::Responses)?],
+            }
         }
         None => return Err(format!("{}: the name must end in .tcap, .log, .csv or .json.gz", out.display()).into()),
-    };
-    Ok((sinks, ending == Some(".csv")))
+    })
+}
+
+fn open_side(path: PathBuf) -> Result<Capture, Error> {
+    let pair = path.to_str().filter(|_| !path.exists()).and_then(|both| both.split_once(','));
+    Ok(Capture::open(&pair.map_or(vec![path.clone()], |(one, other)| vec![one.into(), other.into()]))?)
 }

@@ -2,11 +2,12 @@
 
 use std::ffi::{OsStr, OsString};
 use std::io::IsTerminal;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
 
-use beamng_mock::MockServer;
+use beamng_mock::{MockServer, Settings};
 use tokio::process::{Child, Command};
 
 use super::Outcome;
@@ -17,7 +18,7 @@ use super::signals::{Signals, Stop};
 const OUTER_LOCK_VARIABLE: &str = "BEAMNG_MOCK_OUTER_LOCK";
 
 /// A script that dials another port launches a second mock from `BNG_HOME`, so the options are passed on too.
-pub fn environment(typed: &Exported, server: &MockServer, home: &Path) -> Exported {
+pub fn environment(typed: &Exported, settings: &Settings, server: &MockServer, home: &Path) -> Exported {
     let admin_url = server.admin_address().map(|address| format!("http://{address}")).unwrap_or_default();
     let own = [
         (variable("port"), server.address().port().to_string().into()),
@@ -27,7 +28,14 @@ pub fn environment(typed: &Exported, server: &MockServer, home: &Path) -> Export
         (variable("record"), OsString::new()),
         ("BNG_HOME".to_owned(), home.into()),
     ];
-    typed.iter().cloned().chain(own).collect()
+    // There is one recording, so that second mock only passes its client on to this one.
+    let is_single = settings.record.is_some() || settings.proxy.is_some() || !settings.replay.captures.is_empty();
+    let host = Some(settings.host).filter(|host| !host.is_unspecified()).unwrap_or(Ipv4Addr::LOCALHOST.into());
+    let relay = [
+        (variable("to"), SocketAddr::new(host, server.address().port()).to_string().into()),
+        (variable("launch"), OsString::new()),
+    ];
+    typed.iter().cloned().chain(own).chain(relay.into_iter().filter(|_| is_single)).collect()
 }
 
 /// The server stays up until the command has ended, so that an interrupted client can still close.

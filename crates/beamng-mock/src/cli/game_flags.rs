@@ -59,7 +59,7 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
         ("--on-quit=", Some("exit".into())),
     ];
     let given = options.into_iter().filter_map(|(name, value)| Some(OsString::from_iter([name.into(), value?])));
-    // Under `proxy -- COMMAND` the client must reach the real game on any port, not a simulation.
+    // Under an outer server that records or replays, the client must reach that one on any port.
     let command = if ["to", "launch"].into_iter().any(arguments::is_in_environment) { "proxy" } else { "serve" };
     launch.arguments = [executable.clone(), command.into()].into_iter().chain(given).collect();
     Some(launch)

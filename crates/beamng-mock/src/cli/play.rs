@@ -6,7 +6,7 @@ use std::time::Duration;
 use beamng_mock::{Notices, Progress, World};
 use clap::Args;
 use tcom_capture::game::{self, Kind};
-use tcom_capture::{Capture, Event, Header, Outputs, tcap};
+use tcom_capture::{Capture, Event, Form, Header, Outputs, tcap};
 use tcom_tools::play::{Schedule, Script, Stage, Transcript, against_backend, against_host};
 use tcom_tools::{Address, Verdict};
 use tempfile::TempDir;
@@ -81,17 +81,21 @@ fn speed(text: &str) -> Result<f64, &'static str> {
 
 pub fn play(PlayOptions { files, output, no_merge, overwrite, dt, speed, to, mut world }: PlayOptions) -> Outcome {
     let mut console = Console::new(LevelFilter::INFO)?;
-    let captures = Capture::open_all(&files)?;
+    let captures: Vec<_> = Capture::open_all(&files)?.into_iter().map(Capture::without_response_capture).collect();
+    let has_chart = captures.iter().any(|capture| capture.form == Form::Chart);
+    if has_chart && dt >= 0.0 {
+        tracing::warn!("--dt replaces the times of the chart");
+    }
     captures.iter().filter(|_| to.is_none()).for_each(|capture| world.fill_from(capture));
     let inputs: Vec<_> =
-        captures.iter().flat_map(|capture| capture.files.clone()).chain(world.warm_up.clone()).collect();
+        captures.iter().flat_map(Capture::protected_files).chain(files).chain(world.warm_up.clone()).collect();
     let (outputs, notices) = (Outputs::new(&inputs, overwrite), world.notices());
     let mut transcript = Transcript::default();
     match output {
         Some(path) if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("tcap")) => {
-            transcript
-                .sinks
-                .push(Box::new(tcap::Writer::new(outputs.create(&path)?, &Header::new("play", true, true))?));
+            let options = if to.is_none() { world.to_options() } else { Default::default() };
+            let header = Header { options, ..Header::new("play", true, true) };
+            transcript.sinks.push(Box::new(tcap::Writer::new(outputs.create(&path)?, &header)?));
         }
         Some(path) => {
             let prefix = if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("log")) {
@@ -137,7 +141,8 @@ pub fn play(PlayOptions { files, output, no_merge, overwrite, dt, speed, to, mut
     let details: String = first_error.chain(written).collect();
     report(
         format_args!("{verb} {requests} requests. Replies: {replies}, of which errors: {errors}.\n{details}"),
-        progress.is_cancelled(),
+        // A program may have expected its errors, but a chart has not.
+        progress.is_cancelled() || has_chart && *errors > 0,
     )
 }
 

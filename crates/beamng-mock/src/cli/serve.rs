@@ -39,7 +39,8 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
             return Ok(ExitCode::SUCCESS);
         }
         if let Some((program, arguments)) = command.split_first() {
-            return child::run(program, arguments, child::environment(exported, &server, &home), signals).await;
+            return child::run(program, arguments, child::environment(exported, &settings, &server, &home), signals)
+                .await;
         }
         tokio::select! {
             () = server.ended() => {}
@@ -54,7 +55,9 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
     let summary = server.replay_summary().inspect(list_replay).unwrap_or_default();
     list_notices(server.notices());
     let has_missed = summary.miss_count > 0 && settings.replay.on_miss == OnMiss::Error;
-    let has_failed = has_crashed || has_missed || server.notices().has_unseen_refusal();
+    let has_lost =
+        server.recording_failure().inspect(|cause| tracing::error!("the recording is incomplete: {cause}")).is_some();
+    let has_failed = has_crashed || has_lost || has_missed || server.notices().has_unseen_refusal();
     outcome.map(|status| if has_failed && status == ExitCode::SUCCESS { ExitCode::FAILURE } else { status })
 }
 
@@ -73,7 +76,8 @@ fn list_replay(Summary { misses, miss_count, unused, .. }: &Summary) {
     }
     let misses = misses.iter().map(|(miss, count)| format!("\n  {count:>4} x {miss}"));
     let unused = unused.iter().map(|line| format!("\n  unused records: {line}"));
-    tracing::warn!("replay: misses: {miss_count}{}", misses.chain(unused).collect::<String>());
+    let summary = format!("replay: misses: {miss_count}{}", misses.chain(unused).collect::<String>());
+    if *miss_count == 0 { tracing::info!("{summary}") } else { tracing::warn!("{summary}") }
 }
 
 /// Each vehicle takes two file descriptors, and macOS starts with 256.

@@ -15,13 +15,14 @@ const MAX_VARIANTS: usize = 64;
 impl Search<'_> {
     pub(super) fn by_content(&mut self) -> Result<Exchange, Miss> {
         let (key, sums) = locate(self.comparison, Matching::Request, self.vehicle, self.request);
-        let (next, length) = self.run.groups.get(&key).map_or((0, 0), |group| (group.next, group.entries.len()));
-        let fits = |search: &Self, recorded: &Exchange| search.misfit(recorded).is_none();
-        if let Some(found) = self.take(&key, next..length, 0..length, |entry| is_near(entry, sums), fits)? {
+        let all = 0..self.run.groups.get(&key).map_or(0, |group| group.entries.len());
+        if let Some(found) = self.take(&key, all.clone(), all, |entry| is_near(entry, sums))? {
             return Ok(found);
         }
-        Err(Miss(match self.nearest(&key, sums[0], |_| true)? {
-            Some(nearest) => format!("the nearest recorded request is {}", self.misfit(&nearest).unwrap_or_default()),
+        Err(Miss(match self.nearest(&key, sums[0], |_| None)? {
+            Some((.., nearest)) => {
+                format!("the nearest recorded request is {}", self.misfit(&nearest).unwrap_or_default())
+            }
             None => format!("the recording has no {} on this connection", printable(self.kind())),
         }))
     }
@@ -33,53 +34,57 @@ impl Search<'_> {
         fresh: Range<usize>,
         repeatable: Range<usize>,
         may_fit: impl Fn(Entry) -> bool,
-        fits: impl Fn(&Self, &Exchange) -> bool,
     ) -> Result<Option<Exchange>, Miss> {
         let Some(group) = self.run.groups.get(key) else { return Ok(None) };
-        let unused = fresh.filter(|index| !group.entries[*index].is_used());
+        let unused = (fresh.start.max(group.next)..fresh.end).filter(|index| !group.entries[*index].is_used());
         let used = repeatable.rev().filter(|index| group.entries[*index].is_used());
         let mut found = None;
         for index in unused.chain(used).filter(|index| may_fit(group.entries[*index])) {
             let recorded = self.store.get(group.entries[index].handle)?;
-            if fits(self, &recorded) {
+            if self.misfit(&recorded).is_none() {
                 found = Some((index, recorded));
                 break;
             }
         }
-        let Some(((index, recorded), group)) = found.zip(self.run.groups.get_mut(key)) else { return Ok(None) };
-        group.entries[index].mark_used();
-        group.next += group.entries[group.next..].iter().take_while(|entry| entry.is_used()).count();
-        if let Ok(jump) = self.run.jumps.binary_search_by_key(&group.entries[index].handle, |jump| jump.handle) {
-            self.position.jumps = jump + 1;
-        }
-        Ok(Some(recorded))
+        found.iter().for_each(|(index, _)| self.mark_used(key, *index));
+        Ok(found.map(|(_, recorded)| recorded))
     }
 
-    /// The exchange of this type whose request differs in the fewest fields.
+    pub(super) fn mark_used(&mut self, key: &Key, index: usize) {
+        let Some(group) = self.run.groups.get_mut(key) else { return };
+        group.entries[index].mark_used();
+        group.next += group.entries[group.next..].iter().take_while(|entry| entry.is_used()).count();
+        if group.holds_commands {
+            self.position.last_command = self.position.last_command.max(Some(group.entries[index].handle));
+        }
+    }
+
+    /// The exchange of this type whose request differs in the fewest fields. `among` may narrow each group.
     pub(super) fn nearest(
         &mut self,
         key: &Key,
         sum: f64,
-        is_eligible: impl Fn(Entry) -> bool,
-    ) -> Result<Option<Exchange>, Miss> {
-        let distance = |entry: &Entry| (f64::from(entry.sum) - sum).abs();
+        among: impl Fn(&[Entry]) -> Option<Range<usize>>,
+    ) -> Result<Option<(Key, usize, Exchange)>, Miss> {
         let others = self.run.groups.range(key.family()).filter(|(other, _)| *other != key).take(MAX_VARIANTS);
-        let mut best: Option<(usize, Exchange)> = None;
-        for group in self.run.groups.get(key).into_iter().chain(others.map(|(_, group)| group)) {
-            let eligible = || group.entries.iter().filter(|entry| is_eligible(**entry));
-            let closest = eligible().min_by(|one, other| distance(one).total_cmp(&distance(other)));
-            for entry in eligible().find(|entry| !entry.is_used()).into_iter().chain(closest) {
-                let recorded = self.store.get(entry.handle)?;
-                let differing = recorded
-                    .request
-                    .as_ref()
-                    .map_or(0, |request| self.comparison.differences(request.table(), &self.request.0).len());
+        let mut best: Option<(usize, (Key, usize, Exchange))> = None;
+        for (key, group) in self.run.groups.get_key_value(key).into_iter().chain(others) {
+            let range = among(&group.entries).unwrap_or(0..group.entries.len());
+            let distance = |index: &usize| (f64::from(group.entries[*index].sum) - sum).abs();
+            let closest = range.clone().min_by(|one, other| distance(one).total_cmp(&distance(other)));
+            let unused = (range.start.max(group.next)..range.end).find(|index| !group.entries[*index].is_used());
+            for index in unused.into_iter().chain(closest) {
+                let recorded = self.store.get(group.entries[index].handle)?;
+                let differing = |request: &tcom_capture::Message| {
+                    self.comparison.differences(request.table(), &self.request.0).len()
+                };
+                let differing = recorded.request.as_ref().map_or(0, differing);
                 if best.as_ref().is_none_or(|(fewest, _)| differing < *fewest) {
-                    best = Some((differing, recorded));
+                    best = Some((differing, (key.clone(), index, recorded)));
                 }
             }
         }
-        Ok(best.map(|(_, recorded)| recorded))
+        Ok(best.map(|(_, nearest)| nearest))
     }
 }
 

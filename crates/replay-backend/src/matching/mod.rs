@@ -7,7 +7,8 @@ mod time;
 use std::io;
 use std::sync::Arc;
 
-use tcom_capture::{Comparison, Exchange, Store};
+use tcom_capture::{Comparison, Exchange, Handle, Store};
+use tcom_protocol::requests::Step;
 use tcom_protocol::{Request, catalogue, printable};
 
 use crate::Matching;
@@ -20,8 +21,10 @@ const MAX_NAMED_FIELDS: usize = 8;
 #[derive(Debug, Default)]
 pub(crate) struct Position {
     pub steps: u64,
-    /// How many of the run's jumps lie behind it.
-    pub jumps: usize,
+    /// The latest recorded command that it has sent too.
+    pub last_command: Option<Handle>,
+    /// How often a client has said `Hello` to the game engine.
+    pub hellos: usize,
 }
 
 pub(crate) struct Search<'a> {
@@ -37,13 +40,13 @@ pub(crate) struct Search<'a> {
 pub(crate) struct Found {
     /// Without a reply where a bare ack will do.
     pub exchange: Exchange,
-    /// How the request differs from the recording, if it is let pass anyway.
-    pub change: Option<String>,
+    /// Why the client may not get what a game would have answered. Each goes on a sentence about the request.
+    pub doubts: Vec<String>,
 }
 
 impl From<Exchange> for Found {
     fn from(exchange: Exchange) -> Self {
-        Self { exchange, change: None }
+        Self { exchange, doubts: Vec::new() }
     }
 }
 
@@ -58,10 +61,15 @@ impl From<io::Error> for Miss {
 
 impl Search<'_> {
     pub fn find(&mut self, matching: Matching) -> Result<Found, Miss> {
+        let steps_before = self.position.steps;
+        if let Some(Ok(Step { count })) = (self.kind() == "Step").then(|| self.request.parse()) {
+            let is_awaited = !catalogue::is_unawaited(self.request);
+            self.position.steps += if self.run.has_requests { count.0.into() } else { u64::from(is_awaited) };
+        }
         match matching {
             Matching::Sequence => self.next_in_sequence(),
             Matching::Request => self.by_content().map(Found::from),
-            Matching::Time => self.by_time(),
+            Matching::Time => self.by_time(steps_before),
         }
     }
 
@@ -110,7 +118,7 @@ impl Search<'_> {
     }
 }
 
-fn sensor_names(sensors: &tcom_protocol::Value) -> Vec<&str> {
+pub(crate) fn sensor_names(sensors: &tcom_protocol::Value) -> Vec<&str> {
     let mut names: Vec<_> = sensors.entries().iter().filter_map(|(name, _)| name.as_text()).collect();
     names.sort_unstable();
     names

@@ -32,7 +32,12 @@ impl Search<'_> {
                         lane.entries[index].mark_used();
                         (lane.next, lane.may_skip, lane.socket) = (index + 1, false, Some(self.socket));
                     });
-                    return Ok(recorded.into());
+                    // Nothing else orders a vehicle's connection and the game engine's.
+                    let is_untimely = self.run.has_requests
+                        && self.vehicle.is_some()
+                        && self.run.groups[key].entries[index].steps() != self.position.steps;
+                    let doubt = is_untimely.then(|| "was recorded after another count of steps".to_owned());
+                    return Ok(Found { exchange: recorded, doubts: doubt.into_iter().collect() });
                 };
                 let is_same_kind = recorded.request.is_some() && recorded.kind() == self.kind();
                 if expected.as_ref().is_none_or(|(.., was_same): &(_, _, _, bool)| is_same_kind && !was_same) {

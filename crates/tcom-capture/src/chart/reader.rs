@@ -44,9 +44,12 @@ pub fn read(path: &Path, progress: &Progress) -> Result<Vec<Record>, CaptureErro
     let mut chart = Chart::default();
     for (line, row) in rows(&text, delimiter).filter(|(line, _)| *line >= header_line) {
         let place = Place { number: line, ..file.clone() };
+        if row.iter().any(|cell| cell.contains('\n')) && text.matches('"').count() % 2 == 1 {
+            return Err(place.error("a quote is not closed"));
+        }
         if line == header_line {
             columns = read_header(&row, &place)?;
-        } else if !is_header(&row) && !row[0].starts_with('#') {
+        } else if !is_header(&row) && !row[0].starts_with("# ") && !is_units(&row) {
             let record = chart.read_row(&columns, &row).map_err(|cause| place.error(cause))?;
             records.push(Record { place, ..record });
         }
@@ -81,6 +84,11 @@ fn find_header(text: &str) -> Option<(u8, u64)> {
 
 fn is_header(row: &StringRecord) -> bool {
     row.iter().filter(|cell| !cell.is_empty()).count() > 1 && row.iter().any(|cell| name_and_unit(cell).0 == "time")
+}
+
+/// A row that only confirms the usual units.
+fn is_units(row: &StringRecord) -> bool {
+    row.iter().all(|cell| ["", "-", "s", "0-1"].contains(&cell.trim_matches(['(', ')', '[', ']'])))
 }
 
 /// `parkingbrake` and `%` for `Parking brake (%)`.
@@ -127,7 +135,8 @@ fn read_header(row: &StringRecord, place: &Place) -> Result<Vec<(Column, f64)>, 
         };
         if column == Column::Other && !READINGS.contains(&name.as_str()) {
             let is_near = |known: &&str| {
-                strsim::damerau_levenshtein(known, &name) <= 1 || name.len() > 3 && known.starts_with(&name)
+                strsim::damerau_levenshtein(known, &name.replace("break", "brake")) <= 1
+                    || name.len() > 3 && known.starts_with(&name)
             };
             match PEDALS.into_iter().chain(["vehicle", "gear"]).find(is_near) {
                 Some(known) => {

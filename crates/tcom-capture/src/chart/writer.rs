@@ -33,6 +33,7 @@ struct Row {
     cells: Vec<String>,
     written: Vec<String>,
     is_controlled: bool,
+    has_electrics: bool,
 }
 
 impl ChartWriter {
@@ -76,17 +77,22 @@ impl Sink for ChartWriter {
         }
         let row = self.rows.entry(seen.vehicle.clone()).or_default();
         row.is_controlled |= seen.inputs.is_some();
+        row.has_electrics |= seen.electrics.is_some();
         [&mut row.cells, &mut row.written]
             .into_iter()
             .for_each(|cells| cells.resize(self.signals.len(), String::new()));
         for (signal, place) in self.signals.iter().zip(&mut row.cells) {
-            if let Some(value) = read_signal(signal, &seen, row.is_controlled) {
+            if let Some(value) = read_signal(signal, &seen, row.is_controlled, row.has_electrics) {
                 *place = cell(&value);
                 self.unseen.remove(signal);
             }
         }
         self.due.extend((!self.due.contains(&seen.vehicle)).then_some(seen.vehicle));
         Ok(())
+    }
+
+    fn pass_over(&mut self, record: &Record) {
+        self.timeline.pass_over(record);
     }
 
     fn finish(&mut self) -> io::Result<()> {
@@ -106,7 +112,7 @@ impl Sink for ChartWriter {
     }
 }
 
-fn read_signal(signal: &str, seen: &Observation, is_controlled: bool) -> Option<Value> {
+fn read_signal(signal: &str, seen: &Observation, is_controlled: bool, has_electrics: bool) -> Option<Value> {
     let electric = |key: &str| seen.electrics?.get(key).cloned();
     let axis = |index: usize| Some(vector(&seen.state?["pos"])?[index].into());
     match signal {
@@ -114,7 +120,7 @@ fn read_signal(signal: &str, seen: &Observation, is_controlled: bool) -> Option<
         "y" => axis(1),
         "z" => axis(2),
         "speed" => vector(&seen.state?["vel"]).map(|[x, y, z]| x.hypot(y).hypot(z).into()),
-        "gear" => electric("gear").or_else(|| seen.inputs?.get("gear").cloned()),
+        "gear" if !has_electrics => seen.inputs?.get("gear").cloned(),
         pedal if PEDALS.contains(&pedal) && is_controlled => seen.inputs?.get(pedal).cloned(),
         pedal if PEDALS.contains(&pedal) => electric(&format!("{pedal}_input")),
         key => electric(key),

@@ -65,6 +65,11 @@ impl Set {
         (self.kind, folder, self.prefix.file_name().map(|name| name.to_ascii_lowercase()))
     }
 
+    /// Its files in both forms, merged and intermediate.
+    pub fn all_files(&self) -> Vec<PathBuf> {
+        [self.files.clone(), members(&self.prefix)].concat()
+    }
+
     pub fn responses_beside(&self) -> Option<Self> {
         let files = members(&with_suffix(&self.prefix, RESPONSE_SUFFIX));
         files.iter().rev().filter_map(|file| Self::around(file).ok()).find(|set| set.kind == Kind::Responses)
@@ -92,7 +97,7 @@ fn is_context(text: &str) -> bool {
 }
 
 /// The files that carry that name, in any letter case. A gzipped copy counts only where the plain file is gone.
-pub(super) fn members(prefix: &Path) -> Vec<PathBuf> {
+fn members(prefix: &Path) -> Vec<PathBuf> {
     let folder = prefix.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let base = prefix.file_name().unwrap_or_default().to_string_lossy();
     let names =
@@ -102,6 +107,16 @@ pub(super) fn members(prefix: &Path) -> Vec<PathBuf> {
     files.sort();
     files.dedup_by(|later, earlier| later.with_extension("") == *earlier);
     files
+}
+
+/// Has `outputs` remove the files that a reader would take for a part of the new capture of that name and kind.
+pub fn supersede(prefix: &Path, kind: Kind, outputs: &Outputs) -> std::io::Result<()> {
+    let is_part = |file: &PathBuf| {
+        let has_context = file.file_name().and_then(|name| split_name(name.to_str()?)?.1).is_some();
+        let header = Lines::open(file, &Progress::default()).and_then(|mut lines| read_header(&mut lines));
+        header.is_ok_and(|header| header == (kind, !has_context))
+    };
+    members(prefix).into_iter().filter(is_part).try_for_each(|file| outputs.supersede(&file))
 }
 
 fn read_header(lines: &mut Lines) -> Result<(Kind, bool), CaptureError> {

@@ -11,7 +11,7 @@ use tcom_protocol::{Table, Value, table};
 
 use super::attachments::{Attachment, LOST, Part};
 use super::reader::object_ids;
-use super::set::{members, with_suffix};
+use super::set::{supersede, with_suffix};
 use super::{GE, Kind, json};
 use crate::{Event, Memory, Outputs, Record, Sink};
 
@@ -43,7 +43,7 @@ pub struct Writer {
 impl Writer {
     /// Writes `<prefix>.log` if merged, and otherwise `<prefix>.<context>.log`.
     pub fn new(prefix: &Path, kind: Kind, is_merged: bool, outputs: &Outputs) -> io::Result<Self> {
-        members(prefix).iter().try_for_each(|earlier| outputs.supersede(earlier))?;
+        supersede(prefix, kind, outputs)?;
         let mut writer = Self {
             prefix: prefix.to_owned(),
             kind,
@@ -153,7 +153,8 @@ impl Writer {
                 continue;
             };
             let name = self.attachment_name(&sensor, id, part);
-            part.write(attachment, BufWriter::new(self.outputs.create(&self.prefix.with_file_name(&name))?))?;
+            let mut file = BufWriter::new(self.outputs.create(&self.prefix.with_file_name(&name))?);
+            part.write(attachment, &mut file).and_then(|()| file.flush())?;
             *value = format!("/{name}").into();
         }
         // The game does not save these, and they would make the file binary.
@@ -185,10 +186,7 @@ impl Sink for Writer {
             (Event::Request(request), Kind::Requests) if !request.kind().is_empty() => {
                 self.put_record(record, request.table())?
             }
-            (Event::Request(request), Kind::Responses) => {
-                self.sensors.follow(request.table());
-                self.polls.extend(sensor_of(request.table()).map(|sensor| (record.connection, (sensor, Vec::new()))));
-            }
+            (Event::Request(_), Kind::Responses) => self.pass_over(record),
             (Event::Memory(memory), Kind::Responses) => {
                 self.polls.entry(record.connection).and_modify(|(_, held)| held.push(memory.clone()));
             }
@@ -204,6 +202,13 @@ impl Sink for Writer {
             _ => {}
         }
         Ok(())
+    }
+
+    fn pass_over(&mut self, record: &Record) {
+        if let Event::Request(request) = &record.event {
+            self.sensors.follow(request.table());
+            self.polls.extend(sensor_of(request.table()).map(|sensor| (record.connection, (sensor, Vec::new()))));
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

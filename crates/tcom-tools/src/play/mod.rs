@@ -87,7 +87,9 @@ pub struct Transcript {
     pub replies: u64,
     /// How many of them were errors.
     pub errors: u64,
-    /// The first of those, with the place of its request.
+    /// The recorded time of the request at which the simulation stopped.
+    pub last_s: f64,
+    /// The first error, with the place of its request.
     pub first_error: Option<String>,
 }
 

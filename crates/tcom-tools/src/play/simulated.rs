@@ -44,6 +44,7 @@ pub fn against_backend(
             continue;
         };
         if until_s.is_some_and(|until_s| record.time_s > until_s || request.kind() == "Quit") {
+            transcript.last_s = record.time_s;
             break;
         }
         // The mock's own recordings say at which frame each request was served, steps included.
@@ -58,7 +59,7 @@ pub fn against_backend(
                 schedule.gap_s.map_or(record.time_s, |gap_s| last_sent_s.map_or(0.0, |sent_s| sent_s + gap_s)),
             ),
         }
-        last_sent_s = Some(time.now_s);
+        (last_sent_s, transcript.last_s) = (Some(time.now_s), record.time_s);
         let wall = Duration::try_from_secs_f64(time.now_s / schedule.speed).unwrap_or_default();
         while started.elapsed() < wall && !progress.is_cancelled() {
             std::thread::sleep(wall.saturating_sub(started.elapsed()).min(NAP));
