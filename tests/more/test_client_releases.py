@@ -22,14 +22,25 @@ def install(release):
     return folder
 
 
+def drive(release, tmp_path, *command):
+    """The last position and speed."""
+    folder, script = install(release), Path(__file__).with_name("any_client_drive.py")
+    result = run(*command, "--port", 0, "--", sys.executable, script, release, tmp_path, PYTHONPATH=folder)
+    assert result.returncode == 0, result.stderr
+    client, *readings = json.loads(result.stdout.splitlines()[-1])
+    assert Path(client).is_relative_to(folder)
+    return readings
+
+
 @pytest.mark.parametrize("vehicle_ports", ["any", "shared"])
 @pytest.mark.parametrize("release", RELEASES.split())
 def test_it_drives_a_car(release, vehicle_ports, tmp_path):
-    folder, script = install(release), Path(__file__).with_name("any_client_drive.py")
-    options = ["--port", 0, "--strict", "--vehicle-ports", vehicle_ports]
-    result = run(*options, "--", sys.executable, script, release, tmp_path, PYTHONPATH=folder)
-    assert result.returncode == 0, result.stderr
-    client, pos, speed_mps = json.loads(result.stdout.splitlines()[-1])
-    assert Path(client).is_relative_to(folder)
+    pos, speed_mps = drive(release, tmp_path, "--strict", "--vehicle-ports", vehicle_ports)
     assert pos == [pytest.approx(-60, abs=3), pytest.approx(6, abs=0.01), pytest.approx(0.205)]
     assert speed_mps == pytest.approx(22.5, abs=1)
+
+
+@pytest.mark.parametrize("release", ["1.21.1", "1.24", "1.26.1", "1.31"])
+def test_it_is_recorded_through_the_proxy_and_replayed(serve, release, tmp_path):
+    live = drive(release, tmp_path, "proxy", "--to", f"localhost:{serve().port}", "--record", tmp_path / "a.tcap")
+    assert live[1] > 20 and drive(release, tmp_path, "replay", tmp_path / "a.tcap", "--strict") == live
