@@ -2,7 +2,7 @@ PYTHON ?= python3
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 VENV := .venv
 
-.PHONY: build demo test test-more bench lint image
+.PHONY: build demo test test-more fidelity bench lint image
 
 build:
 	cargo build --release --locked
@@ -16,6 +16,9 @@ test: build $(VENV)/tests.stamp
 
 test-more: build $(VENV)/tests.stamp
 	$(VENV)/bin/python -m pytest tests/more
+
+fidelity: build $(VENV)/tests.stamp
+	PYTHONPATH=tests $(VENV)/bin/python tests/fidelity/traces.py "$(TRACES)" $(TARGET)/fidelity.png
 
 bench: build $(VENV)/tests.stamp
 	PYTHONPATH=tests $(VENV)/bin/python tests/bench/big_replay.py

@@ -68,7 +68,7 @@ def test_the_command_line_wins_and_stray_variables_are_ignored(serve):
         (["--speed", "nan"], "from 0.001"),
         (["--allow", "all"], "the kinds of notice are"),
         (["-strict"], "unexpected argument"),
-        (["--start", "nowhere"], "freeroam, two_cars"),
+        (["--start", "nowhere"], "raceway_lap, two_cars"),
         (["--", "no-such-program"], "cannot run 'no-such-program'"),
     ],
 )

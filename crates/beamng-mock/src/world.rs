@@ -25,8 +25,8 @@ pub struct World {
     #[arg(long, value_parser = BoolishValueParser::new())]
     pub strict: bool,
 
-    /// Kinds of notice that pass under --strict: level, model, config, object, ground, sensor, message, lua,
-    /// protocol, unseen, replay, quit
+    /// Kinds of notice that pass under --strict: level, model, config, object, ground, waypoint, ai, sensor,
+    /// message, lua, protocol, unseen, replay, quit
     #[arg(long, value_name = "KIND[,KIND]", value_delimiter = ',')]
     pub allow: Vec<NoticeKind>,
 
@@ -54,7 +54,7 @@ pub struct World {
     #[arg(long, value_name = "SECONDS", requires = "warm_up", value_parser = seconds, allow_negative_numbers = true)]
     pub until: Option<f64>,
 
-    /// Seeds all that is random. It is kept in recordings [default: 0]
+    /// Decides where the AI wanders, and what traffic spawns [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 }
@@ -84,6 +84,7 @@ impl World {
         let user_folder = UserFolder::open(user_path)
             .map_err(|cause| StartError::UserFolder { path: user_path.to_owned(), cause })?;
         let mut backend = SimBackend::new(content, user_folder, ReportedPaths { home: home.to_owned(), user });
+        backend.set_seed(self.seed.unwrap_or_default());
 
         let warm_up =
             self.warm_up.iter().map(|path| Capture::open(std::slice::from_ref(path))).collect::<Result<Vec<_>, _>>()?;

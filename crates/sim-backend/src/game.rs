@@ -1,14 +1,18 @@
 //! The state of one run of the game: the world, the scenario around it, and the pace of time.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use glam::DVec2;
 use sim_core::vehicle::{Identity, LightChange};
-use sim_core::{Ground, Placement, Pose, VehicleId, VehicleSpec, World};
+use sim_core::{Ground, Land, Placement, Pose, VehicleId, VehicleSpec, World};
 use tcom_protocol::requests::NameOrId;
 use tcom_protocol::{Notice, NoticeKind, Pace};
 
 use crate::Content;
 use crate::content::Level;
+use crate::handlers::Traffic;
+use crate::platoon::Platoon;
 use crate::scenario::Scenario;
 
 /// The frame limit when no client has set one.
@@ -33,15 +37,28 @@ pub struct Game {
 #[derive(Debug, Clone)]
 pub struct Loaded {
     pub scenario: Arc<Scenario>,
+    pub level: Arc<Level>,
+    /// The group that holds the scenario's own vehicles, roads and objects in the scene tree, and their ids.
+    pub prefab_name: String,
+    pub prefab_ids: BTreeSet<u32>,
+    pub traffic: Traffic,
+    /// A platoon's id is its place here, from 1.
+    pub platoons: Vec<Platoon>,
+    /// What `ResetTerrain` brings back, and the ids of the roads that it takes away.
+    pub ground_before_import: Option<(Ground, Vec<u32>)>,
     /// The world's time at the last start or restart.
     pub started_at_s: Option<f64>,
     /// The scenario's vehicles as they were loaded, for a restart.
     grid: Vec<(VehicleId, Identity, Arc<VehicleSpec>, Pose)>,
 }
 
+fn void() -> Arc<Land> {
+    Arc::new(Ground::flat(0.0).into())
+}
+
 impl Default for Game {
     fn default() -> Self {
-        let world = World::new(Ground::flat(0.0));
+        let world = World::new(void());
         Self { world, loaded: None, player: None, is_paused: false, frame_limit_per_s: None, speed_factor: 0.0 }
     }
 }
@@ -74,11 +91,20 @@ impl Game {
     pub fn load(&mut self, scenario: Scenario, content: &Content) -> Vec<Notice> {
         let mut notices = scenario.notices.clone();
         let level = content.level(&scenario.level).cloned().unwrap_or_else(|| {
-            let message = format!("level '{}' has no data file; the ground forms under the vehicles", scenario.level);
+            let message =
+                format!("level '{}' has no data file; ground and roads form under the vehicles", scenario.level);
             notices.insert(0, Notice::new(NoticeKind::Level, message));
-            Level::stand_in(&scenario.level)
+            Arc::new(Level::stand_in(&scenario.level))
         });
-        self.world.load(level.ground);
+        self.world.load(level.land());
+        let mut prefab_ids = BTreeSet::new();
+        if !scenario.level_items.is_empty() || !scenario.scenery.is_empty() {
+            let land = self.world.land_mut();
+            scenario.level_items.add_to(land);
+            let first_id = land.next_id();
+            scenario.scenery.add_to(land);
+            prefab_ids.extend(first_id..land.next_id());
+        }
 
         // Lowest first: where the ground is not known, a car that is dropped on another must not raise it.
         let mut plans: Vec<_> = scenario.vehicles.iter().collect();
@@ -91,12 +117,39 @@ impl Game {
             let id = self.world.spawn(identity.clone(), spec.clone(), plan.pose, plan.placement);
             if let Some(vehicle) = self.world.vehicle_mut(id) {
                 vehicle.is_frozen = true;
+                prefab_ids.insert(id.0);
                 grid.push((id, identity, spec, vehicle.pose()));
             }
         }
         self.player = scenario.player().and_then(|name| self.world.find(name));
-        self.loaded = Some(Loaded { scenario: Arc::new(scenario), started_at_s: None, grid });
+        if self.world.land().invents_roads && self.world.land().map().nodes().len() == 0 {
+            self.world.land_mut().invent_street(DVec2::ZERO, DVec2::NEG_Y);
+        }
+        let file = scenario.path.rsplit('/').next().unwrap_or_default();
+        self.loaded = Some(Loaded {
+            prefab_name: file.trim_end_matches(".json").to_lowercase(),
+            prefab_ids,
+            scenario: Arc::new(scenario),
+            level,
+            traffic: Traffic::default(),
+            platoons: Vec::new(),
+            ground_before_import: None,
+            started_at_s: None,
+            grid,
+        });
         notices
+    }
+
+    /// Removes a vehicle. Its platoon closes up.
+    pub fn despawn(&mut self, id: VehicleId) {
+        self.world.despawn(id);
+        self.player.take_if(|player| *player == id);
+        let platoons = self.loaded.iter_mut().flat_map(|loaded| &mut loaded.platoons);
+        for platoon in platoons.filter(|platoon| platoon.members.contains(&id)) {
+            let old = platoon.clone();
+            platoon.members.retain(|member| *member != id);
+            platoon.take_over(&old, &mut self.world);
+        }
     }
 
     /// Lets the vehicles drive, and zeroes the timer.
@@ -126,7 +179,7 @@ impl Game {
 
     /// Returns to the main menu. The pause and the frame settings stay.
     pub fn unload(&mut self) {
-        self.world.load(Ground::flat(0.0));
+        self.world.load(void());
         (self.loaded, self.player) = (None, None);
     }
 

@@ -1,7 +1,7 @@
 //! Between the game's conventions for places and rotations and the textbook ones of `sim-core`.
 
 use glam::{DQuat, DVec3};
-use sim_core::WORLD_EXTENT_M;
+use sim_core::{Pose, WORLD_EXTENT_M};
 use tcom_protocol::Value;
 
 /// A position within the world. The error says what it must be.
@@ -16,6 +16,23 @@ pub fn position(xyz: [f64; 3]) -> Result<DVec3, String> {
 pub fn rotation(xyzw: [f64; 4]) -> Result<DQuat, String> {
     let unit = glam::DVec4::from(xyzw).try_normalize();
     unit.map(|unit| DQuat::from_vec4(unit).conjugate()).ok_or_else(|| format!("must be a rotation, not {xyzw:?}"))
+}
+
+/// The error names the field, `pos` or `rot`, and says what it must be.
+pub fn pose(pos: [f64; 3], rot: Option<[f64; 4]>) -> Result<Pose, (&'static str, String)> {
+    Ok(Pose {
+        position: position(pos).map_err(|rule| ("pos", rule))?,
+        rotation: rot.map_or(Ok(DQuat::IDENTITY), rotation).map_err(|rule| ("rot", rule))?,
+    })
+}
+
+/// The extents of an object.
+pub fn size(xyz: [f64; 3]) -> Result<DVec3, String> {
+    const LARGEST_M: f64 = 100_000.0;
+    if xyz.iter().all(|extent_m| (0.0..=LARGEST_M).contains(extent_m)) {
+        return Ok(xyz.into());
+    }
+    Err(format!("must be from 0 to {LARGEST_M}, not {xyz:?}"))
 }
 
 /// The rows of a prefab's matrix are the object's axes. Scale and skew are taken out.

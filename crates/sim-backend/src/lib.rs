@@ -3,9 +3,12 @@
 //! It turns wire messages into calls on `sim-core`, and reads data files and the user folder. It opens no socket.
 
 mod content;
+mod export;
 mod game;
 mod geometry;
 mod handlers;
+mod maps;
+mod platoon;
 mod prefab;
 mod readings;
 mod scenario;
@@ -66,12 +69,19 @@ impl SimBackend {
     pub fn start_in(&mut self, name: &str) -> Result<Vec<Notice>, StartError> {
         let failed = |cause: String| StartError { name: name.to_owned(), cause };
         let Installation { content, user_folder, .. } = &self.installation;
-        let scenario = scenario_store::find(content, user_folder, name).map_err(failed)?;
+        let found = scenario_store::find(content, user_folder, name);
+        let scenario =
+            found.and_then(|scenario| scenario_store::with_level_items(user_folder, scenario)).map_err(failed)?;
         self.installation.introduce_level(&scenario.level);
         let notices = self.game.load(scenario, &self.installation.content);
         self.game.start();
         self.keep_as_start();
         Ok(notices)
+    }
+
+    /// Decides where the AI wanders, now and after every restart.
+    pub fn set_seed(&mut self, seed: u64) {
+        (self.game.world.seed, self.game_at_start.world.seed) = (seed, seed);
     }
 
     /// Makes the present state the one that a restart returns to.
@@ -84,7 +94,7 @@ impl Installation {
     fn introduce_level(&mut self, name: &str) {
         let Some(level) = self.content.level(name) else { return };
         if level.is_stock && self.introduced_levels.insert(level.name.clone()) {
-            tracing::info!("level '{}' is a stand-in: bare ground at known heights, not the game's map", level.name);
+            tracing::info!("level '{}' is a stand-in: invented roads and ground, not the game's map", level.name);
         }
     }
 }

@@ -8,12 +8,13 @@ use sim_core::{Placement, Pose, VehicleSpec};
 use tcom_protocol::{Notice, NoticeKind, Table};
 
 use crate::Content;
+use crate::maps::Scenery;
 
 /// The most vehicles in one world.
 pub const MAX_VEHICLES: usize = 4096;
 
 /// A scenario that is ready to be loaded.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Scenario {
     /// Of its info file, as clients name it.
     pub path: String,
@@ -23,6 +24,9 @@ pub struct Scenario {
     /// Whether it only sets up a level, and counts as no scenario.
     pub is_freeroam: bool,
     pub vehicles: Vec<VehiclePlan>,
+    pub scenery: Scenery,
+    /// What programs have written into the level itself.
+    pub level_items: Scenery,
     /// What loading it has to own up to.
     pub notices: Vec<Notice>,
 }

@@ -5,6 +5,7 @@ use std::io;
 use tcom_protocol::msgpack::{Encoded, read_value};
 use tcom_protocol::{Dialect, Notice, NoticeKind, Table, Value};
 
+use crate::maps::Scenery;
 use crate::scenario::{Scenario, check_names};
 use crate::{Content, UserFolder, prefab};
 
@@ -137,7 +138,7 @@ fn read_info(content: &Content, folder: &UserFolder, path: &str) -> Result<Scena
         _ => return Err(format!("{path}: it is not a list that holds one object")),
     };
     let level = content.level_name(split(path).map_or("", |(level, _)| level)).to_owned();
-    Ok(Scenario { path: path.to_owned(), level, info, is_freeroam: false, vehicles: Vec::new(), notices: Vec::new() })
+    Ok(Scenario { path: path.to_owned(), level, info, ..Scenario::default() })
 }
 
 /// Adds the prefab beside the info file or, if there is none, those that the info file lists.
@@ -153,10 +154,27 @@ fn with_prefabs(folder: &UserFolder, mut scenario: Scenario) -> Result<Scenario,
             continue;
         };
         let text = folder.read(&path).map_err(|error| format!("{path}: {error}"))?;
-        let prefab = prefab::read(&text).map_err(|error| format!("{path}:{error}"))?;
-        scenario.vehicles.extend(prefab.vehicles);
-        scenario.notices.extend(prefab.notices);
+        let scenery = add_vehicles(&mut scenario, &path, &text)?;
+        scenario.scenery.append(scenery);
     }
     check_names(&scenario.vehicles).map_err(|(_, cause)| format!("{}: {cause}", scenario.path))?;
     Ok(scenario)
+}
+
+/// Adds what programs have written into the level itself, which the game reads at every load.
+pub fn with_level_items(folder: &UserFolder, mut scenario: Scenario) -> Result<Scenario, String> {
+    for (path, text) in folder.level_items(&scenario.level) {
+        let scenery = add_vehicles(&mut scenario, &path, &text.map_err(|error| format!("{path}: {error}"))?)?;
+        scenario.level_items.append(scenery);
+    }
+    check_names(&scenario.vehicles).map_err(|(_, cause)| format!("{}: {cause}", scenario.path))?;
+    Ok(scenario)
+}
+
+/// Gives the rest of the prefab.
+fn add_vehicles(scenario: &mut Scenario, path: &str, text: &str) -> Result<Scenery, String> {
+    let prefab = prefab::read(text).map_err(|error| format!("{path}:{error}"))?;
+    scenario.vehicles.extend(prefab.vehicles);
+    scenario.notices.extend(prefab.notices);
+    Ok(prefab.scenery)
 }

@@ -1,5 +1,6 @@
 //! The game's user folder: the only place that is read or written for a client.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
@@ -29,14 +30,64 @@ impl UserFolder {
 
     /// The text of a file.
     pub(crate) fn read(&self, path: &str) -> io::Result<String> {
-        let (root, path) = (self.root()?, relative(path)?);
+        Self::read_in(&self.root()?, relative(path)?)
+    }
+
+    /// The bytes of a file.
+    pub(crate) fn read_bytes(&self, path: &str) -> io::Result<Vec<u8>> {
+        Self::bytes_in(&self.root()?, relative(path)?)
+    }
+
+    fn read_in(root: &Dir, path: &str) -> io::Result<String> {
+        crate::text::decode(&Self::bytes_in(root, path)?).map_err(io::Error::other)
+    }
+
+    fn bytes_in(root: &Dir, path: &str) -> io::Result<Vec<u8>> {
         // Opening a pipe would wait for ever.
         if !root.metadata(path).map(|file| file.is_file() && file.len() <= MAX_FILE_BYTES)? {
             return Err(io::Error::other(format!("it is not a plain file of at most {MAX_FILE_BYTES} bytes")));
         }
         let mut bytes = Vec::new();
         root.open(path)?.read_to_end(&mut bytes)?;
-        crate::text::decode(&bytes).map_err(io::Error::other)
+        Ok(bytes)
+    }
+
+    /// The path and the text of each `items.level.json` of a level. Programs write them into the user folder itself
+    /// or into the folder of some release, and of several with one path the newest counts.
+    pub(crate) fn level_items(&self, level: &str) -> Vec<(String, io::Result<String>)> {
+        const MAX_DEPTH: usize = 12;
+        let Some(Ok(outer)) = self.0.parent().map(|path| Dir::open_ambient_dir(path, cap_std::ambient_authority()))
+        else {
+            return Vec::new();
+        };
+        let names = |folder: &str| {
+            let entries = outer.read_dir(folder).into_iter().flatten().flatten();
+            let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+            names.sort();
+            names
+        };
+        let mut newest = BTreeMap::new();
+        for release in [".".to_owned()].into_iter().chain(names(".")) {
+            let own = names(&format!("{release}/levels")).into_iter().filter(|name| name.eq_ignore_ascii_case(level));
+            let mut folders: Vec<_> =
+                own.map(|name| (format!("{release}/levels/{name}/main"), String::new())).collect();
+            while let Some((main, below)) = folders.pop() {
+                for name in names(&format!("{main}{below}")) {
+                    let (below, path) = (format!("{below}/{name}"), format!("{main}{below}/{name}"));
+                    let Ok(found) = outer.symlink_metadata(&path) else { continue };
+                    if found.is_dir() && below.matches('/').count() < MAX_DEPTH {
+                        folders.push((main.clone(), below));
+                    } else if name.eq_ignore_ascii_case("items.level.json") {
+                        let file = (found.modified().ok(), path);
+                        newest
+                            .entry(below.to_lowercase())
+                            .and_modify(|best| *best = file.clone().max(std::mem::take(best)))
+                            .or_insert(file);
+                    }
+                }
+            }
+        }
+        newest.into_values().map(|(_, path)| (path.clone(), Self::read_in(&outer, &path))).collect()
     }
 
     /// Writes some files. None is touched until all contents are on disk.

@@ -3,14 +3,18 @@
 //! This crate knows nothing of MessagePack, tokio, files or the wall clock. Units are SI unless a name says
 //! otherwise. The world is right-handed with Z up; a vehicle's own axes are +X left, +Y backwards and +Z up.
 
-mod ground;
+mod collision;
+pub mod driver;
+mod land;
 mod math;
 mod pose;
+pub mod roads;
 mod spec;
 pub mod vehicle;
 mod world;
 
-pub use ground::Ground;
+pub use land::{Ground, Heightmap, Land, Object, Shape};
+pub use math::dice;
 pub use pose::{Pose, WORLD_EXTENT_M};
 pub use spec::{Drive, Fuel, GearboxKind, SpecError, VehicleSpec};
 pub use vehicle::Vehicle;

@@ -1,5 +1,9 @@
 //! Small helpers. Anything transcendental goes through `libm`, so that every platform gives the same bits.
 
+use glam::DVec2;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
 /// Radians per second in one revolution per minute.
 pub const RAD_PER_S_PER_RPM: f64 = std::f64::consts::TAU / 60.0;
 
@@ -25,4 +29,29 @@ pub fn saturate(value: f64, limit: f64) -> f64 {
     }
     let squared = (value / limit) * (value / limit);
     value / (1.0 + squared * squared).sqrt().sqrt()
+}
+
+/// Rises from 0 to 1 as `share` does, and is level at both ends and beyond.
+pub fn smoothstep(share: f64) -> f64 {
+    let share = share.clamp(0.0, 1.0);
+    share * share * (3.0 - 2.0 * share)
+}
+
+/// The unit vector at that angle from X.
+pub fn direction(angle_rad: f64) -> DVec2 {
+    let (sin, cos) = libm::sincos(angle_rad);
+    DVec2::new(cos, sin)
+}
+
+/// The point at `share` of a Hermite curve. Its tangents are as long as its chord, so it never loops.
+pub fn curve([from, to]: [DVec2; 2], [start, end]: [DVec2; 2], share: f64) -> DVec2 {
+    let bulge = (start * (1.0 - share) - end * share) * from.distance(to);
+    from + (to - from) * smoothstep(share) + bulge * (share * (1.0 - share))
+}
+
+/// Random numbers that depend on nothing but the seed and on what they are for.
+pub fn dice(seed: u64, purpose: u64) -> impl Rng {
+    let mut dice = ChaCha8Rng::seed_from_u64(seed);
+    dice.set_stream(purpose);
+    dice
 }

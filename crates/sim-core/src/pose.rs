@@ -1,6 +1,6 @@
 //! Where something is and how it is turned.
 
-use glam::{DQuat, DVec3};
+use glam::{DQuat, DVec2, DVec3};
 
 /// How far from the origin anything may be placed, along each axis.
 pub const WORLD_EXTENT_M: f64 = 1e7;
@@ -18,6 +18,18 @@ impl Pose {
     /// At `position`, facing -Y.
     pub fn at(position: DVec3) -> Self {
         Self { position, rotation: DQuat::IDENTITY }
+    }
+
+    /// Upright at `position`, facing along `heading`.
+    pub fn facing(position: DVec3, heading: DVec2) -> Self {
+        Self { position, rotation: DQuat::from_rotation_z(libm::atan2(heading.x, -heading.y)) }
+    }
+
+    /// The way the body faces, seen from above. One that stands on its nose faces the way it will when it comes down.
+    pub fn heading(&self) -> DVec2 {
+        let forward = self.forward();
+        let level = if forward.z.abs() < 0.9999 { forward } else { self.up() * -forward.z };
+        level.truncate().normalize()
     }
 
     /// The way the body faces.

@@ -1,13 +1,14 @@
 //! The figures that make one vehicle differ from another.
 
 use glam::DVec3;
-use serde::Deserialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::math::RAD_PER_S_PER_RPM;
 use crate::vehicle::Lever;
 
 /// The driven axles.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Drive {
     /// The front wheels.
@@ -21,7 +22,7 @@ pub enum Drive {
 }
 
 /// What the engine runs on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Fuel {
     /// Petrol, in litres.
@@ -33,7 +34,7 @@ pub enum Fuel {
 }
 
 /// How the engine is coupled to the wheels.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GearboxKind {
     /// The driver picks a ratio. The clutch works by itself.
@@ -45,7 +46,7 @@ pub enum GearboxKind {
 }
 
 /// One configuration of a vehicle. The fields are the keys of a vehicle file; the defaults are a mid-size saloon.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct VehicleSpec {
     /// With a full tank.
@@ -70,6 +71,8 @@ pub struct VehicleSpec {
     pub tyre_radius_m: f64,
     /// The tyres' coefficient of friction.
     pub grip: f64,
+    /// The share of that which the driven wheels pass on under power.
+    pub traction_share: f64,
     /// The drag coefficient times the frontal area.
     pub drag_area_m2: f64,
     /// The steering wheel's travel each way.
@@ -86,6 +89,8 @@ pub struct VehicleSpec {
     pub esc: bool,
     /// Whether the light bar has a siren.
     pub siren: bool,
+    /// Whether it couples to the rear of a vehicle.
+    pub trailer: bool,
     /// The driven axles.
     pub drive: Drive,
     /// What the engine runs on.
@@ -128,6 +133,7 @@ impl Default for VehicleSpec {
             reference_height_m: 0.2,
             tyre_radius_m: 0.32,
             grip: 1.0,
+            traction_share: 1.0,
             drag_area_m2: 0.7,
             steering_wheel_lock_deg: 450.0,
             road_wheel_lock_deg: 35.0,
@@ -136,6 +142,7 @@ impl Default for VehicleSpec {
             abs: true,
             esc: false,
             siren: false,
+            trailer: false,
             drive: Drive::Rear,
             fuel: Fuel::Petrol,
             fuel_capacity: 50.0,
@@ -186,6 +193,7 @@ impl VehicleSpec {
             reference_height_m: 0.0, self.height_m;
             tyre_radius_m: 0.01, 5.0;
             grip: 0.01, 5.0;
+            traction_share: 0.1, 1.0;
             drag_area_m2: 0.001, 1000.0;
             steering_wheel_lock_deg: 10.0, 2000.0;
             road_wheel_lock_deg: 0.0, 70.0;
@@ -199,6 +207,7 @@ impl VehicleSpec {
             final_drive: 0.1, 100.0;
             shift_time_s: 0.0, 5.0;
         }
+        require(!self.trailer || self.drive == Drive::None, "trailer", "false unless drive is \"none\"")?;
         require(self.fuel == Fuel::Electric || self.idle_rpm >= 100.0, "idle_rpm", "at least 100 unless electric")?;
 
         let plausible = |&[rpm, torque_nm]: &[f64; 2]| (0.0..=1e5).contains(&rpm) && (0.0..=1e5).contains(&torque_nm);

@@ -16,7 +16,7 @@ struct Rig(World, VehicleId);
 
 impl Rig {
     fn new(spec: VehicleSpec, ground: Ground, pose: Pose, placement: Placement) -> Self {
-        let mut world = World::new(ground);
+        let mut world = World::new(Arc::new(ground.into()));
         let id = world.spawn(Identity::default(), Arc::new(spec), pose, placement);
         Self(world, id)
     }

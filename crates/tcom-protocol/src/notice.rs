@@ -13,10 +13,14 @@ pub enum NoticeKind {
     Model,
     /// A part configuration that the model's data file lacks.
     Config,
-    /// A scene object that is left out of the world.
+    /// A scene object whose form or effect is not simulated.
     Object,
     /// A vehicle placed deep under the ground.
     Ground,
+    /// A waypoint name that a stand-in level lacks.
+    Waypoint,
+    /// An order that leaves the AI unable to drive.
+    Ai,
     /// A sensor type that gives no reading.
     Sensor,
     /// A request that is not served, or that has no effect.
@@ -36,12 +40,14 @@ pub enum NoticeKind {
 }
 
 impl NoticeKind {
-    const NAMES: [(Self, &str); 13] = [
+    const NAMES: [(Self, &str); 15] = [
         (Self::Level, "level"),
         (Self::Model, "model"),
         (Self::Config, "config"),
         (Self::Object, "object"),
         (Self::Ground, "ground"),
+        (Self::Waypoint, "waypoint"),
+        (Self::Ai, "ai"),
         (Self::Sensor, "sensor"),
         (Self::Message, "message"),
         (Self::Lua, "lua"),

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -11,7 +11,7 @@ use toml::de::{DeTable, Deserializer};
 use crate::text;
 
 /// The newest value of `format` that this version reads.
-const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 1;
 
 /// A data file that cannot be used, as `file:line: cause`.
 #[derive(Debug, thiserror::Error)]
@@ -37,6 +37,11 @@ impl<'a> DataFile<'a> {
         let text = text::decode(bytes).map_err(|cause| ContentError::in_file(path, cause))?;
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Self { name, is_stock, path, text: text.replace("\r\n", "\n").replace('\r', "\n") })
+    }
+
+    /// The file that this one means by a path, which may have been written on Windows.
+    pub fn beside(&self, path: &str) -> PathBuf {
+        self.path.with_file_name("").join(path.replace('\\', "/"))
     }
 
     /// The document, without its `format` key.

@@ -1,58 +1,272 @@
 //! `levels/<name>.toml`.
 
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use glam::{DVec2, DVec3};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use sim_core::Ground;
+use sim_core::roads::Road;
+use sim_core::{Ground, Land, Object, Shape};
 use toml::Spanned;
 
 use super::{ContentError, DataFile};
-use crate::geometry;
+use crate::maps::{self, RoadBudget, Scenery};
+use crate::{geometry, text};
 
 const DEFAULT_SIZE_M: [u32; 2] = [2048, 2048];
 
 /// A level.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Level {
     pub name: String,
     pub title: String,
     pub size_m: [u32; 2],
-    pub ground: Ground,
     pub is_stock: bool,
+    plan: Plan,
+    /// Made at the first load, so that the stock levels cost the start nothing.
+    land: OnceLock<Arc<Land>>,
+}
+
+#[derive(Debug)]
+struct Plan {
+    ground: Ground,
+    invents_roads: bool,
+    scenery: Scenery,
+    /// A place and a heading each.
+    streets: Vec<[DVec2; 2]>,
+    signals: Vec<Spanned<DVec2>>,
 }
 
 impl Level {
     /// A level without a data file.
     pub fn stand_in(name: &str) -> Self {
-        let (title, ground) = (name.to_owned(), Ground::through(Vec::new()));
-        Self { name: name.to_owned(), title, size_m: DEFAULT_SIZE_M, ground, is_stock: false }
+        let (scenery, streets, signals, land) = Default::default();
+        let plan = Plan { ground: Ground::through(Vec::new()), invents_roads: true, scenery, streets, signals };
+        Self { name: name.to_owned(), title: name.to_owned(), size_m: DEFAULT_SIZE_M, is_stock: false, plan, land }
+    }
+
+    pub fn land(&self) -> Arc<Land> {
+        self.land.get_or_init(|| Arc::new(self.plan.build().0)).clone()
+    }
+
+    /// The names of a real map's graph nodes.
+    pub fn places(&self) -> &BTreeMap<String, DVec3> {
+        &self.plan.scenery.places
     }
 }
 
-#[derive(Deserialize)]
+impl Plan {
+    /// Also tells where the first signal stands in the file that has no junction.
+    fn build(&self) -> (Land, Option<Range<usize>>) {
+        let mut land = Land::from(self.ground.clone());
+        self.scenery.add_to(&mut land);
+        if self.invents_roads {
+            (0..self.scenery.roads.len()).for_each(|road| land.line_road(road));
+            land.clear_roads();
+        }
+        land.invents_roads = true;
+        self.streets.iter().for_each(|[place, heading]| land.invent_street(*place, *heading));
+        land.invents_roads = self.invents_roads;
+        let misplaced = self.signals.iter().find(|place| !land.add_signals(*place.get_ref()));
+        (land, misplaced.map(Spanned::span))
+    }
+}
+
+/// A level of beamng-mock. Lengths are in metres.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct LevelFile {
+pub(super) struct LevelFile {
+    /// The name that the list of levels shows.
     title: Option<String>,
+    /// What the list of levels reports, and what an imported terrain covers.
     size_m: Option<[u32; 2]>,
+    /// The height of ground that is level and never changes.
+    #[schemars(with = "Option<f64>")]
     flat_ground_m: Option<Spanned<f64>>,
+    /// Points that the ground passes through.
     #[serde(default)]
+    #[schemars(with = "Vec<[f64; 3]>")]
     ground_anchors: Vec<Spanned<[f64; 3]>>,
+    /// An OpenDRIVE file with the roads, relative to this file.
+    #[schemars(with = "Option<String>")]
+    opendrive: Option<Spanned<String>>,
+    /// A capture with the game's replies to road queries, relative to this file.
+    #[schemars(with = "Option<String>")]
+    capture: Option<Spanned<String>>,
+    /// Whether streets form under vehicles. By default they do, unless the ground is flat or the roads are real.
+    invent_roads: Option<bool>,
+    /// Places that get an invented street even if no vehicle is put there.
+    #[serde(default)]
+    #[schemars(with = "Vec<StreetEntry>")]
+    streets: Vec<Spanned<StreetEntry>>,
+    #[serde(default)]
+    #[schemars(with = "Vec<RoadEntry>")]
+    roads: Vec<Spanned<RoadEntry>>,
+    /// The places, as x and y, of the junctions that have traffic lights.
+    #[serde(default)]
+    #[schemars(with = "Vec<[f64; 2]>")]
+    signals: Vec<Spanned<[f64; 2]>>,
+    /// Named places that the AI can be sent to.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, [f64; 3]>")]
+    waypoints: BTreeMap<String, Spanned<[f64; 3]>>,
+    /// Walls and ramps.
+    #[serde(default)]
+    #[schemars(with = "Vec<BoxEntry>")]
+    boxes: Vec<Spanned<BoxEntry>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct StreetEntry {
+    /// The x and y of the middle of its right lane.
+    pos: [f64; 2],
+    /// The direction in which that lane runs.
+    facing: [f64; 2],
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct RoadEntry {
+    name: Option<String>,
+    /// The id under which clients find it.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    id: Option<u32>,
+    persistent_id: Option<String>,
+    /// The x and y of at least two points on its middle.
+    nodes: Vec<[f64; 2]>,
+    width_m: f64,
+    /// Whether it bends through its nodes, or runs straight between them. True by default.
+    smooth: Option<bool>,
+    #[serde(default)]
+    looped: bool,
+    #[serde(default)]
+    one_way: bool,
+    /// 50 by default.
+    speed_limit_kmh: Option<f64>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct BoxEntry {
+    name: String,
+    /// Its middle.
+    pos: [f64; 3],
+    /// A quaternion, as the game takes it.
+    rot: Option<[f64; 4]>,
+    /// Along its X, Y and Z.
+    size_m: [f64; 3],
 }
 
 pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
     let level: LevelFile = file.deserialize(file.parse()?)?;
     let point = |xyz, span, key| geometry::position(xyz).map_err(|rule| file.error(span, format_args!("{key} {rule}")));
-    let ground = match (level.flat_ground_m, level.ground_anchors.as_slice()) {
+    let mut scenery = real_map(file, &level)?;
+    let is_real = !scenery.roads.is_empty();
+    let ground = match (&level.flat_ground_m, level.ground_anchors.as_slice()) {
         (Some(height), []) => Ground::flat(point([0.0, 0.0, *height.get_ref()], height.span(), "flat_ground_m")?.z),
         (Some(height), _) => return Err(file.error(height.span(), "give flat_ground_m or ground_anchors, not both")),
+        (None, []) if is_real => Ground::under(&scenery.roads),
         (None, anchors) => {
             let points = anchors.iter().map(|anchor| point(*anchor.get_ref(), anchor.span(), "an anchor"));
             Ground::through(points.collect::<Result<_, _>>()?)
         }
     };
-    Ok(Level {
-        name: file.name.clone(),
-        title: level.title.unwrap_or_else(|| file.name.clone()),
-        size_m: level.size_m.unwrap_or(DEFAULT_SIZE_M),
+    let (mut budget, mut ids) = (RoadBudget::default(), scenery.roads.iter().map(|road| road.id).collect());
+    scenery.roads.extend(each(file, &level.roads, |entry| entry.road(&mut budget, &mut ids))?);
+    scenery.objects.extend(each(file, &level.boxes, BoxEntry::object)?);
+    for (name, xyz) in &level.waypoints {
+        let position = point(*xyz.get_ref(), xyz.span(), "a waypoint")?;
+        scenery.objects.push(Object::new(name, Object::WAYPOINT, sim_core::Pose::at(position)));
+    }
+    let plan = Plan {
+        invents_roads: level.invent_roads.unwrap_or(!is_real && ground.takes_anchors()),
         ground,
-        is_stock: file.is_stock,
+        scenery,
+        streets: each(file, &level.streets, StreetEntry::place_and_heading)?,
+        signals: level.signals.iter().map(|place| Spanned::new(place.span(), DVec2::from(*place.get_ref()))).collect(),
+    };
+    each(file, &level.signals, |&[x, y]| geometry::position([x, y, 0.0]).map_err(|rule| format!("a signal {rule}")))?;
+    let land = OnceLock::new();
+    if !plan.signals.is_empty() {
+        match plan.build() {
+            (_, Some(span)) => return Err(file.error(span, "no junction lies within 60 m of this signal")),
+            (built, None) => _ = land.set(Arc::new(built)),
+        }
+    }
+    let (name, title) = (file.name.clone(), level.title.unwrap_or_else(|| file.name.clone()));
+    Ok(Level { name, title, size_m: level.size_m.unwrap_or(DEFAULT_SIZE_M), is_stock: file.is_stock, plan, land })
+}
+
+fn each<E, T>(
+    file: &DataFile,
+    entries: &[Spanned<E>],
+    mut read: impl FnMut(&E) -> Result<T, String>,
+) -> Result<Vec<T>, ContentError> {
+    entries.iter().map(|entry| read(entry.get_ref()).map_err(|cause| file.error(entry.span(), cause))).collect()
+}
+
+fn real_map(file: &DataFile, level: &LevelFile) -> Result<Scenery, ContentError> {
+    let (name, is_capture) = match (&level.opendrive, &level.capture) {
+        (None, None) => return Ok(Scenery::default()),
+        (Some(name), Some(_)) => return Err(file.error(name.span(), "give opendrive or capture, not both")),
+        (Some(name), None) => (name, false),
+        (None, Some(name)) => (name, true),
+    };
+    let path = file.beside(name.get_ref());
+    let scenery = if is_capture {
+        maps::capture::read(&path)
+    } else {
+        let bytes = std::fs::read(&path).map_err(|error| error.to_string());
+        bytes.and_then(|bytes| maps::opendrive::read(&text::decode(&bytes)?))
+    };
+    scenery.map_err(|cause| {
+        let path = path.display().to_string();
+        let cause = tcom_protocol::printable(cause.strip_prefix(&format!("{path}: ")).unwrap_or(&cause));
+        file.error(name.span(), format_args!("{path}: {cause}"))
     })
+}
+
+impl StreetEntry {
+    fn place_and_heading(&self) -> Result<[DVec2; 2], String> {
+        let place = geometry::position([self.pos[0], self.pos[1], 0.0]).map_err(|rule| format!("pos {rule}"))?;
+        Ok([place.truncate(), DVec2::from(self.facing).try_normalize().ok_or("facing must be a direction")?])
+    }
+}
+
+impl RoadEntry {
+    fn road(&self, budget: &mut RoadBudget, ids: &mut BTreeSet<u32>) -> Result<Road, String> {
+        let nodes = self.nodes.iter().map(|&[x, y]| maps::section([x, y, 0.0], self.width_m));
+        let nodes = nodes.collect::<Result<Vec<_>, _>>().map_err(|rule| format!("a road {rule}"))?;
+        budget.spend(&nodes)?;
+        let mut road = Road {
+            id: self.id.unwrap_or(0),
+            name: self.name.clone().unwrap_or_default(),
+            fields: self.persistent_id.iter().map(|id| ("persistentId".to_owned(), id.clone())).collect(),
+            speed_limit_mps: self.speed_limit_kmh.map_or(Road::default().speed_limit_mps, |limit_kmh| limit_kmh / 3.6),
+            is_looped: self.looped,
+            is_one_way: self.one_way,
+            ..Road::default()
+        };
+        road.shape(nodes, self.smooth.unwrap_or(true));
+        match self.id {
+            _ if road.sections.len() < 2 => Err("nodes must hold two different points".to_owned()),
+            _ if !(1.0..=1000.0).contains(&self.speed_limit_kmh.unwrap_or(1.0)) => {
+                Err("speed_limit_kmh must be from 1 to 1000".to_owned())
+            }
+            Some(id) if !(1..=1_000_000_000).contains(&id) => Err("id must be from 1 to 1000000000".to_owned()),
+            Some(id) if !ids.insert(id) => Err(format!("two roads have the id {id}")),
+            _ => Ok(road),
+        }
+    }
+}
+
+impl BoxEntry {
+    fn object(&self) -> Result<Object, String> {
+        let pose = geometry::pose(self.pos, self.rot).map_err(|(key, rule)| format!("{key} {rule}"))?;
+        let size_m = geometry::size(self.size_m).map_err(|rule| format!("size_m {rule}"))?;
+        Ok(Object { scale: size_m, shape: Some(Shape::cuboid(size_m)), ..Object::new(&self.name, "TSStatic", pose) })
+    }
 }

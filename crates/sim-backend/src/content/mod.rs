@@ -4,9 +4,12 @@ mod file;
 mod level;
 mod model;
 mod scenario;
+#[cfg(test)]
+mod schema;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 
@@ -26,7 +29,7 @@ const STAND_IN_MODEL: &str = "etk800";
 #[derive(Debug, Default)]
 pub struct Content {
     models: BTreeMap<String, Model>,
-    levels: BTreeMap<String, Level>,
+    levels: BTreeMap<String, Arc<Level>>,
     scenarios: BTreeMap<String, Scenario>,
 }
 
@@ -56,7 +59,7 @@ impl Content {
         let key = file.name.to_lowercase();
         match folder {
             "vehicles" => drop(self.models.insert(key, model::read(file)?)),
-            "levels" => drop(self.levels.insert(key, level::read(file)?)),
+            "levels" => drop(self.levels.insert(key, Arc::new(level::read(file)?))),
             _ => {
                 let mut scenario = scenario::read(file)?;
                 scenario.level = self.level_name(&scenario.level).to_owned();
@@ -82,7 +85,7 @@ impl Content {
     }
 
     /// The level of that name, in any case.
-    pub(crate) fn level(&self, name: &str) -> Option<&Level> {
+    pub(crate) fn level(&self, name: &str) -> Option<&Arc<Level>> {
         self.levels.get(&name.to_lowercase())
     }
 
@@ -91,7 +94,7 @@ impl Content {
         self.level(name).map_or(name, |level| &level.name)
     }
 
-    pub(crate) fn levels(&self) -> impl Iterator<Item = &Level> {
+    pub(crate) fn levels(&self) -> impl Iterator<Item = &Arc<Level>> {
         self.levels.values()
     }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use sim_core::VehicleSpec;
 use toml::Spanned;
@@ -23,19 +24,27 @@ pub struct Model {
     pub configs: BTreeMap<String, Arc<VehicleSpec>>,
 }
 
-#[derive(Deserialize)]
+/// A vehicle model of beamng-mock.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct ModelFile {
+pub(super) struct ModelFile {
+    /// The name that the list of models shows.
     name: Option<String>,
+    /// Car, Truck, Trailer or Prop. Traffic is made of cars.
     #[serde(rename = "type")]
     class: Option<String>,
+    /// Other model names that it serves.
     #[serde(default)]
     aliases: Vec<String>,
+    /// Needed if there are several configurations.
+    #[schemars(with = "Option<String>")]
     default_config: Option<Spanned<String>>,
     // These two are read from the document itself, which knows the line of each figure.
     #[serde(rename = "base")]
+    #[schemars(with = "Option<VehicleSpec>")]
     _base: Option<toml::Table>,
     #[serde(rename = "configs")]
+    #[schemars(with = "Option<BTreeMap<String, VehicleSpec>>")]
     _configs: Option<BTreeMap<String, toml::Table>>,
 }
 

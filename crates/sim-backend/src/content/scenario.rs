@@ -1,5 +1,6 @@
 //! `<name>.toml`: a level and the vehicles on it.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use sim_core::{Placement, Pose};
 use tcom_protocol::{Table, table};
@@ -10,30 +11,40 @@ use crate::geometry;
 use crate::scenario::{Scenario, VehicleOrder, VehiclePlan, check_names};
 use crate::scenario_store::info_path;
 
-#[derive(Deserialize)]
+/// A scenario of beamng-mock.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct ScenarioFile {
+pub(super) struct ScenarioFile {
     level: String,
     description: Option<String>,
+    /// The path under which clients load it, if not the usual one of its level and name.
+    #[schemars(with = "Option<String>")]
+    path: Option<Spanned<String>>,
+    /// Whether it only sets up a level, and counts as no scenario.
     #[serde(default)]
     freeroam: bool,
+    /// The first is the player's.
     #[serde(default)]
     vehicles: Vec<VehicleEntry>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct VehicleEntry {
+    #[schemars(with = "String")]
     name: Spanned<String>,
     model: String,
     config: Option<String>,
     license: Option<String>,
+    #[schemars(with = "[f64; 3]")]
     pos: Spanned<[f64; 3]>,
+    /// A quaternion, as the game takes it.
+    #[schemars(with = "Option<[f64; 4]>")]
     rot: Option<Spanned<[f64; 4]>>,
 }
 
 pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
-    let ScenarioFile { level, description, freeroam, vehicles: entries } = file.deserialize(file.parse()?)?;
+    let ScenarioFile { level, description, path, freeroam, vehicles: entries } = file.deserialize(file.parse()?)?;
     let vehicles = entries.iter().map(|entry| plan(file, entry)).collect::<Result<Vec<_>, _>>()?;
     check_names(&vehicles).map_err(|(index, cause)| file.error(entries[index].name.span(), cause))?;
 
@@ -48,8 +59,12 @@ pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
         "authors" => "beamng-mock",
         "vehicles" => roles.collect::<Table>(),
     };
-    let path = info_path(&level, &file.name);
-    Ok(Scenario { path, level, info, is_freeroam: freeroam, vehicles, notices: Vec::new() })
+    let path = match path {
+        Some(path) if path.get_ref().starts_with('/') && path.get_ref().ends_with(".json") => path.into_inner(),
+        Some(path) => return Err(file.error(path.span(), "path must start with / and end in .json")),
+        None => info_path(&level, &file.name),
+    };
+    Ok(Scenario { path, level, info, is_freeroam: freeroam, vehicles, ..Scenario::default() })
 }
 
 fn plan(file: &DataFile, entry: &VehicleEntry) -> Result<VehiclePlan, ContentError> {

@@ -72,6 +72,6 @@ fn set_velocity(context: &mut Context) -> Results {
 fn recover(context: &mut Context) -> Results {
     let (id, vehicle) = context.own_vehicle()?;
     let pose = vehicle.pose();
-    context.game.world.teleport(id, pose, Placement::OnGround, true);
+    context.game.world.teleport(id, pose, Placement::OnLevelAsItIs, true);
     Ok(table! {})
 }

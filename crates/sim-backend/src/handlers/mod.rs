@@ -1,23 +1,36 @@
 //! One module for each family of requests. The catalogue decides which are served, and names their replies.
 
+mod ai;
 mod driving;
+mod equipment;
+mod meshes;
+mod platoons;
+mod roads;
 mod scenarios;
+mod scene;
+mod scripts;
 mod sensors;
+mod signals;
 mod system;
+mod terrain;
 mod time;
+mod traffic;
 mod vehicles;
+mod waypoints;
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use glam::DQuat;
 use serde::Deserialize;
-use sim_core::{Vehicle, VehicleId};
+use sim_core::{Pose, Vehicle, VehicleId};
 use tcom_protocol::catalogue::{self, Support};
 use tcom_protocol::requests::NameOrId;
 use tcom_protocol::{Call, Failure, Host, Notice, NoticeKind, Origin, Reply, Table, VehicleKey};
+pub use traffic::Traffic;
 
-use crate::Installation;
-use crate::game::Game;
+use crate::game::{Game, Loaded};
+use crate::{Installation, geometry};
 
 /// All that a handler can reach.
 pub struct Context<'a> {
@@ -34,7 +47,25 @@ type Results = Result<Table, Failure>;
 type Handler = fn(&mut Context) -> Results;
 
 static HANDLERS: LazyLock<HashMap<&str, Handler>> = LazyLock::new(|| {
-    let families = [system::ALL, time::ALL, scenarios::ALL, vehicles::ALL, driving::ALL, sensors::ALL];
+    let families = [
+        system::ALL,
+        time::ALL,
+        scenarios::ALL,
+        vehicles::ALL,
+        driving::ALL,
+        sensors::ALL,
+        ai::ALL,
+        scripts::ALL,
+        roads::ALL,
+        waypoints::ALL,
+        meshes::ALL,
+        scene::ALL,
+        terrain::ALL,
+        traffic::ALL,
+        signals::ALL,
+        platoons::ALL,
+        equipment::ALL,
+    ];
     families.into_iter().flatten().copied().collect()
 });
 
@@ -94,9 +125,38 @@ impl<'a> Context<'a> {
         found.ok_or_else(|| Failure::error("This port's vehicle is gone."))
     }
 
+    fn loaded(&self) -> Result<&Loaded, Failure> {
+        self.game.loaded.as_ref().ok_or_else(no_level)
+    }
+
+    fn loaded_mut(&mut self) -> Result<&mut Loaded, Failure> {
+        self.game.loaded.as_mut().ok_or_else(no_level)
+    }
+
+    /// The fields `pos` and `rot`.
+    fn pose(&self, pos: [f64; 3], rot: Option<[f64; 4]>, otherwise: DQuat) -> Result<Pose, Failure> {
+        let pose = geometry::pose(pos, rot).map_err(|(field, rule)| self.bad_field(field, &rule))?;
+        Ok(Pose { rotation: rot.map_or(otherwise, |_| pose.rotation), ..pose })
+    }
+
+    fn despawn(&mut self, id: VehicleId) {
+        self.host.close_vehicle_port(key(id));
+        self.game.despawn(id);
+    }
+
+    /// Each is a path in the user folder, and its text.
+    fn write_files(&self, files: &[(&str, &str)]) -> Results {
+        let written = self.installation.user_folder.write(files).map(|()| Table::default());
+        written.map_err(|error| Failure::error(format!("Could not write \"{}\": {error}", files[0].0)))
+    }
+
     fn close_all_vehicle_ports(&mut self) {
         self.game.world.vehicles().for_each(|(id, _)| self.host.close_vehicle_port(key(id)));
     }
+}
+
+fn no_level() -> Failure {
+    Failure::error("No level is loaded. Load a scenario first.")
 }
 
 fn key(id: VehicleId) -> VehicleKey {

@@ -29,7 +29,7 @@ const NO_SCENARIO: &str = "No scenario loaded.";
 
 fn describe_level(content: &Content, name: &str) -> Table {
     let stand_in = Level::stand_in(name);
-    let level = content.level(name).unwrap_or(&stand_in);
+    let level = content.level(name).map_or(&stand_in, AsRef::as_ref);
     let folder = format!("/levels/{}", level.name);
     table! {
         "levelName" => &level.name,
@@ -143,6 +143,7 @@ fn load(context: &mut Context) -> Results {
     let Installation { content, user_folder, .. } = &*context.installation;
     let scenario = scenario_store::open(content, user_folder, path)
         .ok_or_else(|| Failure::value_error(format!("Scenario not found: \"{path}\"")))?
+        .and_then(|scenario| scenario_store::with_level_items(user_folder, scenario))
         .map_err(|cause| Failure::error(format!("Could not load the scenario: {cause}")))?;
 
     let level = scenario.level.clone();

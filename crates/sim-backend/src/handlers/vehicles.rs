@@ -1,14 +1,14 @@
 //! Vehicles as the game engine sees them: spawning, moving, listing and connecting.
 
 use glam::DQuat;
-use sim_core::{Placement, Pose, Vehicle};
+use sim_core::{Placement, Vehicle};
 use tcom_protocol::requests::{
     GetCurrentVehicles, NameOrId, PartConfig, SetLicensePlate, SpawnPlacement, SpawnVehicle, StartVehicleConnection,
     Teleport, UpdateScenario, Vid, WaitForSpawn,
 };
 use tcom_protocol::{Failure, Notice, NoticeKind, Table, Value, table};
 
-use super::{Context, Handler, Results, key, vehicle_not_found};
+use super::{Context, Handler, Results, key, scene, vehicle_not_found};
 use crate::scenario::{MAX_VEHICLES, VehicleOrder};
 use crate::{geometry, prefab, readings};
 
@@ -28,13 +28,6 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("GetAvailableVehicles", available_vehicles),
 ];
 
-fn pose(context: &Context, pos: [f64; 3], rot: Option<[f64; 4]>, otherwise: DQuat) -> Result<Pose, Failure> {
-    Ok(Pose {
-        position: geometry::position(pos).map_err(|rule| context.bad_field("pos", &rule))?,
-        rotation: rot.map_or(Ok(otherwise), geometry::rotation).map_err(|rule| context.bad_field("rot", &rule))?,
-    })
-}
-
 fn placement(is_safe: bool) -> Placement {
     if is_safe { Placement::OnGround } else { Placement::Exact }
 }
@@ -44,9 +37,7 @@ fn spawn(context: &mut Context) -> Results {
     if request.name.is_empty() {
         return Err(context.bad_field("name", "must not be empty"));
     }
-    if context.game.loaded.is_none() {
-        return Err(Failure::error("No level is loaded. Load a scenario before spawning a vehicle."));
-    }
+    context.loaded()?;
     let color = &context.call.request.0["color"];
     // The game ignores the names of colours too, which old clients send.
     let is_name = color.as_text().is_some_and(|name| name.chars().all(char::is_alphabetic));
@@ -69,9 +60,8 @@ fn spawn(context: &mut Context) -> Results {
 /// False if the name is taken.
 fn add(context: &mut Context, order: &VehicleOrder) -> Result<bool, Failure> {
     let SpawnPlacement { pos, rot, cling, safe_spawn } = context.parse()?;
-    let (pose, placement) =
-        (pose(context, pos, rot, DQuat::IDENTITY)?, placement(safe_spawn.or(cling).unwrap_or(true)));
-    if context.game.world.find(&order.name).is_some() {
+    let (pose, placement) = (context.pose(pos, rot, DQuat::IDENTITY)?, placement(safe_spawn.or(cling).unwrap_or(true)));
+    if scene::is_taken(context.game, &order.name) {
         return Ok(false);
     }
     if context.game.world.vehicles().len() >= MAX_VEHICLES {
@@ -102,9 +92,7 @@ fn replace(context: &mut Context, order: &VehicleOrder, old: Option<NameOrId>) -
 fn despawn(context: &mut Context) -> Results {
     let Vid { vid } = context.parse()?;
     if let Some(id) = context.game.find_vehicle(vid) {
-        context.host.close_vehicle_port(key(id));
-        context.game.world.despawn(id);
-        context.game.player.take_if(|player| *player == id);
+        context.despawn(id);
     }
     Ok(table! {})
 }
@@ -178,7 +166,7 @@ fn switch(context: &mut Context) -> Results {
 fn teleport(context: &mut Context) -> Results {
     let Teleport { vehicle, pos, rot, reset, safe_spawn } = context.parse()?;
     let Ok((id, vehicle)) = context.named_vehicle(vehicle) else { return Ok(table! { "success" => false }) };
-    let (pose, placement) = (pose(context, pos, rot, vehicle.pose().rotation)?, placement(safe_spawn));
+    let (pose, placement) = (context.pose(pos, rot, vehicle.pose().rotation)?, placement(safe_spawn));
     context.raise(context.game.burial_notice(&vehicle.identity.name, &vehicle.spec, pose, placement))?;
     context.game.world.teleport(id, pose, placement, reset.unwrap_or(true));
     Ok(table! { "success" => true })

@@ -47,7 +47,6 @@ impl Cursor<'_> {
             let mut table = Table::default();
             self.items('}', |cursor| {
                 let key = cursor.scalar(ends_nested)?;
-                let key = key.as_text().map(str::to_lowercase).map_or(key, Value::from);
                 if !cursor.eat(':') {
                     return Err(cursor.expected("':'"));
                 }

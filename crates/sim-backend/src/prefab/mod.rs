@@ -1,21 +1,25 @@
 //! Prefabs: the list of a scenario's objects, which the client writes by filling in a text template.
 
 mod json;
+mod road;
 mod torque;
 
 use std::collections::BTreeMap;
 
-use sim_core::{Placement, Pose};
+use glam::DVec3;
+use sim_core::{Placement, Pose, Shape};
 use tcom_protocol::{Notice, NoticeKind, Table, Value};
 
 use crate::geometry;
+use crate::maps::{RoadBudget, Scenery, field_text};
 use crate::scenario::{VehicleOrder, VehiclePlan};
 
 /// What a prefab adds to the world.
 #[derive(Debug, Default)]
 pub struct Prefab {
     pub vehicles: Vec<VehiclePlan>,
-    /// About the objects that are left out.
+    pub scenery: Scenery,
+    /// About the objects that are not what they are in the game.
     pub notices: Vec<Notice>,
 }
 
@@ -27,28 +31,54 @@ pub struct PrefabError {
     cause: String,
 }
 
-/// One object. The game ignores the case of field names, so they are in lower case.
+/// One object. The game ignores the case of field names.
 #[derive(Debug)]
 struct Object {
     line: usize,
     fields: Table,
 }
 
+/// The classes that make no difference to a vehicle, beside the ground that the level has anyway.
+const HARMLESS: [&str; 13] = [
+    "BeamNGWaypoint",
+    "CameraBookmark",
+    "CloudLayer",
+    "GroundCover",
+    "GroundPlane",
+    "LevelInfo",
+    "PointLight",
+    "ScatterSky",
+    "SkyBox",
+    "SpawnSphere",
+    "SpotLight",
+    "Sun",
+    "TimeOfDay",
+];
+
 /// Reads either dialect.
 pub fn read(text: &str) -> Result<Prefab, PrefabError> {
     let objects = if text.trim_start().starts_with('{') { json::parse(text)? } else { torque::parse(text)? };
-    let mut prefab = Prefab::default();
-    let mut left_out = BTreeMap::new();
+    let (mut prefab, mut budget, mut inexact) = (Prefab::default(), RoadBudget::default(), BTreeMap::new());
     for object in &objects {
         match object.text("class").unwrap_or_default() {
             class if class.eq_ignore_ascii_case("BeamNGVehicle") => prefab.vehicles.push(object.vehicle()?),
+            class @ ("DecalRoad" | "MeshRoad") => {
+                prefab.scenery.roads.push(object.road(class == "MeshRoad", &mut budget)?)
+            }
             "SimGroup" => {}
-            class => drop(left_out.entry(class).or_insert(object.text("name").unwrap_or_default())),
+            class => {
+                prefab.scenery.objects.push(object.placed(class)?);
+                inexact.entry(class).or_insert(object.text("name").unwrap_or_default());
+            }
         }
     }
-    for (class, first) in left_out {
-        let message = format!("{class} objects, such as '{first}', are not simulated and are left out of the world");
-        prefab.notices.push(Notice::new(NoticeKind::Object, message));
+    for (class, first) in inexact.into_iter().filter(|(class, _)| !HARMLESS.contains(class)) {
+        let fate = if class == "TSStatic" {
+            "are boxes of 1 m times their scale, since their meshes are the game's"
+        } else {
+            "are listed, but have no effect"
+        };
+        prefab.notices.push(Notice::new(NoticeKind::Object, format!("{class} objects, such as '{first}', {fate}")));
     }
     Ok(prefab)
 }
@@ -75,8 +105,46 @@ pub fn paint(value: &Value) -> Option<[f64; 4]> {
 }
 
 impl Object {
+    fn field(&self, name: &str) -> &Value {
+        let is_it = |key: &Value| key.as_text().is_some_and(|key| key.eq_ignore_ascii_case(name));
+        self.fields.entries().iter().rfind(|(key, _)| is_it(key)).map_or(&Value::Nil, |(_, value)| value)
+    }
+
+    /// Its other fields, as text.
+    fn texts(&self, without: &[&str]) -> Vec<(String, String)> {
+        const MAX_FIELDS: usize = 256;
+        let texts = self.fields.entries().iter().filter_map(|(key, value)| Some((key.as_text()?, value)));
+        let kept = texts
+            .filter(|(key, _)| !key.starts_with("__") && !without.iter().any(|other| other.eq_ignore_ascii_case(key)));
+        kept.filter_map(|(key, value)| Some((key.to_owned(), field_text(value)?))).take(MAX_FIELDS).collect()
+    }
+
+    fn pose(&self) -> Result<Pose, PrefabError> {
+        Ok(Pose {
+            position: self.parsed("position", geometry::position)?.unwrap_or_default(),
+            rotation: self.parsed("rotationMatrix", geometry::rotation_from_rows)?.unwrap_or_default(),
+        })
+    }
+
+    fn placed(&self, class: &str) -> Result<sim_core::Object, PrefabError> {
+        // A negative scale mirrors.
+        let scale = self.parsed("scale", |xyz: [f64; 3]| geometry::size(xyz.map(f64::abs)))?.unwrap_or(DVec3::ONE);
+        let is_solid = class == "TSStatic" && self.text("collisionType") != Some("None");
+        Ok(sim_core::Object {
+            scale,
+            fields: self.texts(&["name", "class", "position", "rotationMatrix", "scale"]),
+            shape: is_solid.then_some(Shape::Standing(scale)),
+            ..sim_core::Object::new(self.text("name").unwrap_or_default(), class, self.pose()?)
+        })
+    }
+
     fn text(&self, key: &str) -> Option<&str> {
-        self.fields[key].as_text()
+        self.field(key).as_text()
+    }
+
+    fn flag(&self, key: &str) -> bool {
+        matches!(*self.field(key), Value::Bool(true) | Value::Number(1.0))
+            || matches!(self.text(key), Some("true" | "True" | "1"))
     }
 
     /// A field of `N` numbers, as `convert` reads it.
@@ -85,7 +153,7 @@ impl Object {
         key: &str,
         convert: fn([f64; N]) -> Result<T, String>,
     ) -> Result<Option<T>, PrefabError> {
-        let Some(value) = self.fields.get(key) else { return Ok(None) };
+        let Some(value) = Some(self.field(key)).filter(|value| **value != Value::Nil) else { return Ok(None) };
         let numbers = numbers(value).and_then(|numbers| numbers.try_into().ok());
         let converted = numbers.ok_or_else(|| format!("must be {N} numbers")).and_then(convert);
         converted.map(Some).map_err(|rule| self.error(&format!("{key} {rule}")))
@@ -101,14 +169,10 @@ impl Object {
             model: self.text("jbeam").ok_or_else(|| self.error("jBeam, its model, is missing"))?.to_owned(),
             config: self.text("partconfig").map(str::to_owned),
             license: self.text("licensetext").map(str::to_owned),
-            paint: paint(&self.fields["color"]),
+            paint: paint(self.field("color")),
         };
-        let pose = Pose {
-            position: self.parsed("position", geometry::position)?.unwrap_or_default(),
-            rotation: self.parsed("rotationmatrix", geometry::rotation_from_rows)?.unwrap_or_default(),
-        };
-        let autoplace = &self.fields["spawnautoplace"];
-        let is_placed = *autoplace == Value::Bool(true) || matches!(autoplace.as_text(), Some("true" | "True" | "1"));
+        let pose = self.pose()?;
+        let is_placed = self.flag("spawnautoplace");
         Ok(VehiclePlan { order, pose, placement: if is_placed { Placement::OnNearGround } else { Placement::Exact } })
     }
 }

@@ -9,7 +9,7 @@ const JSON: &str = concat!(
     r#""jBeam": "etk800", "licenseText": "A "B", \C", "partConfig": "vehicles\etk800\new.pc", "#,
     r#""rotationMatrix": [0, -1, 0, 1, 0, 0, 0, 0, 1], "spawnAutoplace": "true"}"#,
     "\r\n\n",
-    r#"{ "name": "road", "class":"DecalRoad", "looped": false, "nodes": [ [0, 0, 0, 10], [0, 9, nan, 10],]}"#,
+    r#"{ "name": "road", "class":"DecalRoad", "looped": false, "nodes": [ [0, 0, 0, 10], [0, 9, 0, 10],]}"#,
     "\n",
     r#"{ "name": "c", "class": "BeamNGVehicle", "JBeam": "cones", "a": (1, None), "b": {'k': True}, "c": <x at 0>,}"#,
     "\n",
@@ -45,8 +45,11 @@ fn both_dialects_give_the_same_vehicles() {
         assert_eq!(ego.pose.position, DVec3::new(1.0, 2.0, 3.5));
         assert!(ego.pose.forward().abs_diff_eq(DVec3::NEG_X, 1e-12));
         assert_eq!((cone.order.model.as_str(), cone.placement), ("cones", Placement::Exact));
-        let [notice] = &prefab.notices[..] else { panic!("{prefab:?}") };
-        assert!(notice.message.starts_with("DecalRoad objects, such as 'road'"));
+        let [road] = &prefab.scenery.roads[..] else { panic!("{prefab:?}") };
+        let sections: Vec<_> =
+            road.sections.iter().map(|section| (section.middle.y.round(), section.width_m)).collect();
+        assert_eq!(sections, [(0.0, 10.0), (3.0, 10.0), (6.0, 10.0), (9.0, 10.0)]);
+        assert_eq!(prefab.notices, []);
     }
     assert_eq!(read(JSON).unwrap().vehicles[0].placement, Placement::OnNearGround);
 }
@@ -56,7 +59,7 @@ fn errors_give_the_line_and_the_cause() {
     let deep = format!("{{\"a\": {}", "[".repeat(10_000));
     for (text, error) in [
         (JSON.replace("2e0", "nan"), "1: object 'ego': position must be finite"),
-        (JSON.replace("[0, -1, 0, 1,", "[0, -1, 0, 0,"), "1: object 'ego': rotationmatrix must be a rotation"),
+        (JSON.replace("[0, -1, 0, 1,", "[0, -1, 0, 0,"), "1: object 'ego': rotationMatrix must be a rotation"),
         (JSON.replace("10],]}", "10],"), "3: expected a value"),
         (JSON.replace("JBeam", "model"), "4: object 'c': jBeam, its model, is missing"),
         (deep, "1: values nest more than 64 deep"),

@@ -27,7 +27,7 @@ pub(super) fn parse(text: &str) -> Result<Vec<Object>, PrefabError> {
         } else {
             let (key, value, after) = field(statement).ok_or_else(|| error("expected key = \"value\"; or a block"))?;
             let owner = *open.last().ok_or_else(|| error("a field lies outside any block"))?;
-            objects[owner].fields.push(key.to_lowercase(), value.to_owned());
+            objects[owner].fields.push(key.to_owned(), value.to_owned());
             after
         };
         line += statement[..statement.len() - rest.len()].matches('\n').count();

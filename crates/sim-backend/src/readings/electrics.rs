@@ -10,7 +10,7 @@ const HOT_OIL_C: f64 = 130.0;
 const LOW_FUEL_SHARE: f64 = 0.1;
 
 /// Keys of things that the model lacks: no latch opens, no horn sounds and no tyre goes flat.
-const ALWAYS_ZERO: [&str; 11] = [
+const ALWAYS_ZERO: [&str; 10] = [
     "doorFLCoupler_notAttached",
     "doorFRCoupler_notAttached",
     "doorRLCoupler_notAttached",
@@ -19,7 +19,6 @@ const ALWAYS_ZERO: [&str; 11] = [
     "hoodCatchCoupler_notAttached",
     "tailgateCoupler_notAttached",
     "horn",
-    "lowpressure",
     "parking",
     "nop",
 ];
@@ -135,7 +134,8 @@ fn engine(vehicle: &Vehicle) -> Table {
         "ignition" => true,
         "ignitionLevel" => 2,
         "engineRunning" => Value::flag(engine.is_running(spec)),
-        "checkengine" => false,
+        "checkengine" => super::damage::is_engine_damaged(vehicle),
+        "lowpressure" => Value::flag(vehicle.damage.flat_tyres() > 0),
         "twoStep" => false,
         "fuel" => fuel_share,
         "fuelVolume" => engine.fuel,

@@ -90,7 +90,7 @@ fn stock_vehicles_perform_within_a_tenth_of_their_published_figures() {
 }
 
 #[test]
-fn every_stock_vehicle_drives_off_unless_it_is_a_prop() {
+fn every_stock_vehicle_drives_off_unless_it_is_a_prop_or_a_trailer() {
     let available = Rig::new(stock(), "freeroam").ge(table! { "type" => "GetAvailableVehicles" });
     let models = available["vehicles"].as_table().unwrap().entries();
     assert!(models.len() >= 12);
@@ -99,7 +99,8 @@ fn every_stock_vehicle_drives_off_unless_it_is_a_prop() {
             let mut rig = Rig::with_car(stock(), model.as_text().unwrap(), config.as_text().unwrap());
             rig.control(1.0, 0.0);
             rig.ge(table! { "type" => "Step", "count" => 300 });
-            let expected_mps = if described["type"].as_text() == Some("Prop") { 0.0..=0.0 } else { 5.0..=45.0 };
+            let expected_mps =
+                if matches!(described["type"].as_text(), Some("Prop" | "Trailer")) { 0.0..=0.0 } else { 5.0..=45.0 };
             let (speed_mps, _) = motion(&mut rig);
             assert!(expected_mps.contains(&speed_mps), "{model:?} {config:?}: {speed_mps} m/s after 5 s");
         }

@@ -1,5 +1,6 @@
 //! Pedals and wheel: what the driver asks for, and the filter through which it reaches the car.
 
+use super::Pedals;
 use crate::VehicleSpec;
 use crate::math::approach;
 
@@ -45,6 +46,8 @@ pub struct Controls {
     pub filtered: Inputs,
     /// The steering that has reached the car, less an assistant's correction.
     pub unassisted_steering: f64,
+    /// What a cruise control asks for in place of the pedals.
+    pub(crate) cruise: Option<Pedals>,
     /// Whether the first throttle will release the parking brake.
     auto_release: bool,
 }
@@ -61,7 +64,7 @@ impl Default for Controls {
     fn default() -> Self {
         let parked = Inputs { parking_brake: 1.0, ..Inputs::default() };
         let assist = Assist { throttle_ceiling: 1.0, brake_floor: 0.0, steering_correction: 0.0 };
-        Self { commanded: parked, assist, filtered: parked, unassisted_steering: 0.0, auto_release: true }
+        Self { commanded: parked, assist, filtered: parked, unassisted_steering: 0.0, cruise: None, auto_release: true }
     }
 }
 
@@ -106,6 +109,16 @@ impl Controls {
         let corrected = (commanded.steering + assist.steering_correction).clamp(-1.0, 1.0);
         filtered.steering = turn_wheel(filtered.steering, corrected, spec, dt_s);
         self.unassisted_steering = turn_wheel(self.unassisted_steering, commanded.steering, spec, dt_s);
+    }
+
+    /// The driver's brake overrules a cruise control.
+    pub(super) fn under_cruise_control(&self) -> Inputs {
+        match self.cruise {
+            Some(Pedals { throttle, brake }) if self.filtered.brake == 0.0 => {
+                Inputs { throttle, brake, ..self.filtered }
+            }
+            _ => self.filtered,
+        }
     }
 
     /// Releases the parking brake of a fresh vehicle. Called while the engine gets throttle.

@@ -7,7 +7,7 @@ use crate::{Drive, Fuel, GearboxKind, VehicleSpec};
 /// A running engine settles a little under its nominal idle speed.
 const IDLE_SHARE: f64 = 0.97;
 /// Friction and pumping losses at half the maximum speed, as a share of the peak torque.
-const FRICTION_SHARE: f64 = 0.2;
+const FRICTION_SHARE: f64 = 0.195;
 /// The rotating inertia for each Nm of peak torque, in kg·m².
 const INERTIA_PER_NM: f64 = 0.0006;
 /// The share of the engine's torque that reaches the wheels.
@@ -16,6 +16,10 @@ const DRIVELINE_EFFICIENCY: f64 = 0.93;
 const SYNCHRONISING_RPM_PER_S: f64 = 15_000.0;
 /// The engine speed at which a full-throttle start slips, as a share of the maximum.
 const LAUNCH_SHARE: f64 = 0.4;
+/// How long a manual's clutch takes to close when the vehicle pulls away.
+const CLUTCH_BITE_S: f64 = 0.6;
+/// The share of the peak power that the throttle lets through, for each unit of a small opening.
+const THROTTLE_FLOW: f64 = 0.75;
 /// How much a stalled torque converter adds to the torque.
 const CONVERTER_GAIN: f64 = 0.8;
 /// What a stalled torque converter passes on at idle, as a share of the peak torque.
@@ -34,6 +38,8 @@ pub struct Engine {
     pub fuel: f64,
     /// From 0, open, to 1, locked: the clutch, or a torque converter's lock-up.
     pub coupling: f64,
+    /// From 0 to 1: how far the clutch has closed since the vehicle stood.
+    bite: f64,
 }
 
 /// What the engine does to the driven wheels.
@@ -50,7 +56,7 @@ pub(super) struct WheelForces {
 impl Engine {
     /// Idling, with a full tank.
     pub(super) fn new(spec: &VehicleSpec) -> Self {
-        let mut engine = Self { rpm: 0.0, load: 0.0, fuel: spec.fuel_capacity, coupling: 0.0 };
+        let mut engine = Self { rpm: 0.0, load: 0.0, fuel: spec.fuel_capacity, coupling: 0.0, bite: 0.0 };
         if engine.is_running(spec) {
             engine.rpm = IDLE_SHARE * spec.idle_rpm;
             engine.burn(spec, 0.0, 0.0);
@@ -78,7 +84,9 @@ impl Engine {
         let inertia_kg_m2 = INERTIA_PER_NM * spec.peak_torque_nm();
         let rpm_per_nm = dt_s / inertia_kg_m2 / RAD_PER_S_PER_RPM;
 
-        let closed = if spec.gearbox == GearboxKind::Manual { 1.0 - clutch_pedal } else { 1.0 };
+        let is_pulling = speed_mps.abs() > 0.5 || (gear != 0 && throttle > 0.0);
+        self.bite = if is_pulling { (self.bite + dt_s / CLUTCH_BITE_S).min(1.0) } else { 0.0 };
+        let closed = if spec.gearbox == GearboxKind::Manual { (1.0 - clutch_pedal).min(self.bite) } else { 1.0 };
         let capacity_nm = if gear == 0 { 0.0 } else { 1.5 * closed * spec.peak_torque_nm() };
         let idle_rpm = IDLE_SHARE * spec.idle_rpm;
         let launch_rpm = idle_rpm + throttle * (LAUNCH_SHARE * spec.max_rpm - idle_rpm);
@@ -138,16 +146,17 @@ impl Engine {
         if spec.fuel == Fuel::Electric {
             return throttle * most_nm;
         }
-        // A throttle plate meters the flow of air, so a part throttle gives constant power, not constant torque.
+        // A throttle plate meters the flow of air, so a small throttle gives constant power, not constant torque.
         let idle_rpm = IDLE_SHARE * spec.idle_rpm;
         let [peak_rpm, peak_nm] = spec.peak_power_point();
         let idle_nm_rpm = friction_nm(spec, idle_rpm) * idle_rpm;
         let full_nm_rpm = (peak_nm + friction_nm(spec, spec.max_rpm)) * peak_rpm;
-        most_nm.min((idle_nm_rpm + throttle * full_nm_rpm) / self.rpm.max(1.0))
+        let metered_nm = (idle_nm_rpm + throttle * THROTTLE_FLOW * full_nm_rpm) / self.rpm.max(1.0);
+        most_nm.min(metered_nm + throttle * (most_nm - metered_nm))
     }
 }
 
 fn friction_nm(spec: &VehicleSpec, rpm: f64) -> f64 {
-    let at_rest = if spec.fuel == Fuel::Electric { 0.0 } else { 0.5 };
-    FRICTION_SHARE * spec.peak_torque_nm() * (at_rest + rpm / spec.max_rpm)
+    let (at_rest, rise) = if spec.fuel == Fuel::Electric { (0.0, 1.0) } else { (0.95, 0.1) };
+    FRICTION_SHARE * spec.peak_torque_nm() * (at_rest + rise * rpm / spec.max_rpm)
 }

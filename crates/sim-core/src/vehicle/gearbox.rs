@@ -1,7 +1,7 @@
 //! Choosing the gear, in the game's two manners: arcade and realistic.
 
 use super::Inputs;
-use crate::math::{blend, lag_share};
+use crate::math::approach;
 use crate::{GearboxKind, VehicleSpec};
 
 /// Below this speed, arcade mode takes the car to be standing.
@@ -14,9 +14,14 @@ const PEDAL_MEMORY_S: f64 = 0.25;
 const DWELL_S: f64 = 0.5;
 /// How long a downshift, or a shift by hand, takes at most.
 const QUICK_SHIFT_S: f64 = 0.1;
-/// How fast the shift points follow a throttle that opens, and one that closes.
+/// A throttle that would open fully in less than this time is being stabbed.
+const STAB_S: f64 = 6.0;
+/// How long the shift points take from the earliest to the latest, and back.
 const EAGERNESS_RISE_S: f64 = 0.3;
-const EAGERNESS_FALL_S: f64 = 4.0;
+const EAGERNESS_FALL_S: f64 = 14.0;
+/// The eagerness from which it shifts as late as it can, and the earliest shift as a share of that.
+const EAGER_THROTTLE: f64 = 0.8;
+const EARLIEST_SHIFT_SHARE: f64 = 0.36;
 
 /// Who picks the direction and the gear.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -108,6 +113,7 @@ pub struct Gearbox {
     since_brake_s: f64,
     /// From 0 to 1: how much throttle has been used of late, and so how late to shift.
     eagerness: f64,
+    last_throttle: f64,
 }
 
 impl Gearbox {
@@ -126,6 +132,7 @@ impl Gearbox {
             since_throttle_s: PEDAL_MEMORY_S,
             since_brake_s: PEDAL_MEMORY_S,
             eagerness: 0.0,
+            last_throttle: 0.0,
         }
     }
 
@@ -137,6 +144,10 @@ impl Gearbox {
     /// Takes effect in the next step.
     pub fn request_mode(&mut self, mode: ShiftMode) {
         self.requested_mode = mode;
+    }
+
+    pub(crate) fn requested_mode(&self) -> ShiftMode {
+        self.requested_mode
     }
 
     /// A ratio for a manual, a lever position for an automatic. It also selects realistic mode.
@@ -172,9 +183,7 @@ impl Gearbox {
             ShiftMode::Realistic => Pedals { throttle: inputs.throttle, brake: inputs.brake },
         };
 
-        let throttle = self.pedals.throttle;
-        let lag_s = if throttle > self.eagerness { EAGERNESS_RISE_S } else { EAGERNESS_FALL_S };
-        self.eagerness = blend(self.eagerness, throttle, lag_share(lag_s, dt_s));
+        self.follow_mood(speed_mps, dt_s);
         let is_manual = spec.gearbox == GearboxKind::Manual;
         let driver_shifts = self.mode == ShiftMode::Realistic && (is_manual || self.lever == Lever::Manual);
         if self.gear > 0 && !driver_shifts && self.since_shift_s >= DWELL_S {
@@ -183,6 +192,19 @@ impl Gearbox {
         if self.is_shifting() && is_manual {
             self.pedals.throttle = 0.0;
         }
+    }
+
+    /// A stab at the throttle counts for more than its depth, and braking keeps the mood.
+    fn follow_mood(&mut self, speed_mps: f64, dt_s: f64) {
+        let Pedals { throttle, brake } = self.pedals;
+        let stab = ((throttle - std::mem::replace(&mut self.last_throttle, throttle)) / dt_s * STAB_S).max(1.0);
+        let wanted = match speed_mps.abs() < 1.0 {
+            true => 0.0,
+            false if brake > 0.0 => self.eagerness,
+            false => (throttle * stab).min(1.0),
+        };
+        let rate_per_s = if wanted > self.eagerness { 1.0 / EAGERNESS_RISE_S } else { 1.0 / EAGERNESS_FALL_S };
+        self.eagerness = approach(self.eagerness, wanted, rate_per_s * dt_s);
     }
 
     fn run_timers(&mut self, inputs: &Inputs, dt_s: f64) {
@@ -257,7 +279,7 @@ impl Gearbox {
 
     fn shift_by_itself(&mut self, spec: &VehicleSpec, speed_mps: f64) {
         /// A downshift must leave this much room below the upshift point, or the gearbox would hunt.
-        const DOWNSHIFT_SHARE: f64 = 0.75;
+        const DOWNSHIFT_SHARE: f64 = 0.62;
         let (eagerness, highest_gear) = match self.lever {
             Lever::Sport => (self.eagerness.max(0.7), spec.top_gear()),
             Lever::Second => (1.0, spec.top_gear().min(2)),
@@ -265,8 +287,8 @@ impl Gearbox {
             _ => (self.eagerness, spec.top_gear()),
         };
         let latest_rpm = (0.96 * spec.max_rpm).min(1.12 * spec.peak_power_point()[0]);
-        let earliest_rpm = (0.4 * latest_rpm).max(2.2 * spec.idle_rpm);
-        let upshift_rpm = earliest_rpm + (latest_rpm - earliest_rpm) * (1.1 * eagerness).min(1.0);
+        let earliest_rpm = (EARLIEST_SHIFT_SHARE * latest_rpm).max(2.2 * spec.idle_rpm);
+        let upshift_rpm = earliest_rpm + (latest_rpm - earliest_rpm) * (eagerness / EAGER_THROTTLE).min(1.0);
         let rpm_in = |gear| spec.rpm_in_gear(gear, speed_mps);
         if self.gear < highest_gear && rpm_in(self.gear) > upshift_rpm {
             self.start_shift(self.gear + 1, spec.shift_time_s);

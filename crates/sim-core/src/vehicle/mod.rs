@@ -2,6 +2,7 @@
 
 mod body;
 mod controls;
+mod damage;
 mod engine;
 mod gauges;
 mod gearbox;
@@ -15,16 +16,18 @@ use glam::DVec3;
 pub use body::Body;
 pub(crate) use body::DEEPLY_BURIED_M;
 pub use controls::{Controls, InputChange, Inputs};
+pub use damage::{Damage, Side};
 pub use engine::Engine;
 pub use gauges::Gauges;
 pub use gearbox::{Gearbox, Lever, Pedals, ShiftMode};
 pub use lights::{LightChange, Lights, Signal, Switches};
 pub use tyres::Tyres;
 
-use crate::{Ground, Pose, VehicleSpec};
+use crate::driver::Driver;
+use crate::{Land, Pose, VehicleId, VehicleSpec};
 
 /// A longer frame is cut into equal steps. At this length 50 and 60 frames a second need one step each.
-const MAX_STEP_S: f64 = 0.0201;
+pub(crate) const MAX_STEP_S: f64 = 0.0201;
 
 /// What tells one vehicle from another, apart from its figures.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -39,6 +42,33 @@ pub struct Identity {
     pub license: Option<String>,
     /// Red, green, blue and gloss.
     pub paint: Option<[f64; 4]>,
+}
+
+/// A vehicle's tow hitch, or a trailer's drawbar.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Coupler {
+    /// It latches only to one that searches.
+    #[default]
+    Idle,
+    /// It latches to whatever fits and comes near.
+    Searching {
+        /// Until it gives up.
+        left_s: f64,
+    },
+    /// It is coupled.
+    Latched {
+        /// To that vehicle.
+        partner: VehicleId,
+        /// Which weighs this much.
+        partner_kg: f64,
+    },
+}
+
+impl Coupler {
+    /// The vehicle that it is coupled to.
+    pub fn partner(self) -> Option<VehicleId> {
+        if let Self::Latched { partner, .. } = self { Some(partner) } else { None }
+    }
 }
 
 /// A change of velocity, spread evenly over some time.
@@ -61,28 +91,28 @@ pub struct Vehicle {
     pub body: Body,
     pub lights: Lights,
     pub gauges: Gauges,
+    pub damage: Damage,
+    pub driver: Driver,
+    pub coupler: Coupler,
     /// Held in place until its scenario starts. Inputs are stored meanwhile.
     pub is_frozen: bool,
     push: Option<Push>,
 }
 
 impl Vehicle {
-    pub(crate) fn new(
-        identity: Identity,
-        spec: Arc<VehicleSpec>,
-        pose: Pose,
-        ground: &Ground,
-        gravity_mps2: f64,
-    ) -> Self {
+    pub(crate) fn new(identity: Identity, spec: Arc<VehicleSpec>, pose: Pose, land: &Land, gravity_mps2: f64) -> Self {
         let mut vehicle = Self {
             identity,
             controls: Controls::default(),
             gearbox: Gearbox::new(ShiftMode::default()),
             engine: Engine::new(&spec),
             tyres: Tyres::default(),
-            body: Body::new(&spec, pose, ground),
+            body: Body::new(&spec, pose, land),
             lights: Lights::default(),
             gauges: Gauges::default(),
+            damage: Damage::default(),
+            driver: Driver::default(),
+            coupler: Coupler::Idle,
             is_frozen: false,
             push: None,
             spec,
@@ -92,8 +122,8 @@ impl Vehicle {
     }
 
     /// The pose nearest to `pose` in which a vehicle of that kind stands on its wheels.
-    pub(crate) fn grounded(spec: &VehicleSpec, pose: Pose, ground: &Ground) -> Pose {
-        Body::grounded(spec, pose, ground)
+    pub(crate) fn grounded(spec: &VehicleSpec, pose: Pose, land: &Land) -> Pose {
+        Body::grounded(spec, pose, land)
     }
 
     /// The pose of the reference point, which is the vehicle's position for all outside purposes.
@@ -111,6 +141,16 @@ impl Vehicle {
     pub fn front(&self) -> DVec3 {
         let (least, _) = self.spec.hull_m();
         self.body.pose.to_world(DVec3::new(0.0, least.y, least.z + 0.55 * self.spec.height_m))
+    }
+
+    /// The pose in which its front point lies over `point`, and it faces along `heading`.
+    pub fn pose_with_front_at(&self, point: DVec3, heading: glam::DVec2) -> Pose {
+        let rotation = Pose::facing(point, heading).rotation;
+        let (front_m, _) = self.spec.hull_m();
+        Pose {
+            position: point + rotation * (self.spec.reference_m() - DVec3::new(0.0, front_m.y, front_m.z)),
+            rotation,
+        }
     }
 
     /// The bounding box: at the front bottom right, top right, top left and bottom left, then the same at the rear.
@@ -145,41 +185,48 @@ impl Vehicle {
     }
 
     /// Moves it without stopping it: the velocity turns with the body.
-    pub(crate) fn move_to(&mut self, pose: Pose, ground: &Ground) {
-        let old = std::mem::replace(&mut self.body, Body::new(&self.spec, pose, ground));
+    pub(crate) fn move_to(&mut self, pose: Pose, land: &Land) {
+        let old = std::mem::replace(&mut self.body, Body::new(&self.spec, pose, land));
         self.body.velocity_mps = pose.rotation * (old.pose.rotation.inverse() * old.velocity_mps);
         self.body.yaw_rate_rad_per_s = old.yaw_rate_rad_per_s;
+        self.driver.forget_roads();
+    }
+
+    /// Takes it to `pose` within one step, at whatever speed that needs.
+    pub(crate) fn drag_to(&mut self, pose: Pose, land: &Land, dt_s: f64) {
+        let old = std::mem::replace(&mut self.body, Body::new(&self.spec, pose, land)).pose;
+        self.body.velocity_mps = (self.body.pose.position - old.position) / dt_s;
+        self.body.yaw_rate_rad_per_s = old.heading().perp_dot(pose.heading()) / dt_s;
+        self.tyres.tread_speed_mps = self.body.forward_speed_mps();
     }
 
     /// Puts it at `pose` as new: stopped, refuelled and parked in neutral. Pedals, shift mode and lamps stay.
-    pub(crate) fn reset_at(&mut self, pose: Pose, ground: &Ground, gravity_mps2: f64) {
-        self.body = Body::new(&self.spec, pose, ground);
+    pub(crate) fn reset_at(&mut self, pose: Pose, land: &Land, gravity_mps2: f64) {
+        self.body = Body::new(&self.spec, pose, land);
         self.controls.reset();
         self.gearbox.reset();
         self.lights.reset();
         self.engine = Engine::new(&self.spec);
         self.tyres = Tyres::default();
         self.push = None;
+        self.damage = Damage::default();
+        self.driver.drop_route();
         self.gauges = Gauges::fresh(self, gravity_mps2);
     }
 
-    pub(crate) fn run_frame(&mut self, ground: &Ground, gravity_mps2: f64, frame_s: f64) {
-        let before_mps = self.body.velocity_mps;
-        let steps = (frame_s / MAX_STEP_S).ceil();
-        for _ in 0..steps as u32 {
-            self.step(ground, gravity_mps2, frame_s / steps);
-        }
+    /// Updates the gauges after a frame that it began with the velocity `before_mps`.
+    pub(crate) fn end_frame(&mut self, before_mps: DVec3, gravity_mps2: f64, frame_s: f64) {
         let acceleration_mps2 = (self.body.velocity_mps - before_mps) / frame_s;
         self.gauges = self.gauges.after_frame(self, acceleration_mps2, gravity_mps2, frame_s);
     }
 
-    fn step(&mut self, ground: &Ground, gravity_mps2: f64, dt_s: f64) {
+    pub(crate) fn step(&mut self, land: &Land, gravity_mps2: f64, dt_s: f64) {
         let spec = &*self.spec;
         let speed_mps = self.body.forward_speed_mps();
         self.controls.filter(spec, dt_s);
         self.lights.update(self.steering_wheel_deg(), dt_s);
         if !self.is_frozen {
-            self.gearbox.update(spec, &self.controls.filtered, speed_mps, dt_s);
+            self.gearbox.update(spec, &self.controls.under_cruise_control(), speed_mps, dt_s);
         }
         let pedals = self.pedals();
         if pedals.throttle > 0.0 {
@@ -193,6 +240,8 @@ impl Vehicle {
             brake: pedals.brake,
             parking_brake: inputs.parking_brake,
             is_locked: self.is_frozen || self.gearbox.lever == Lever::Park,
+            flat_tyres: self.damage.flat_tyres(),
+            towed_kg: if let Coupler::Latched { partner_kg, .. } = self.coupler { partner_kg } else { 0.0 },
         };
         if let Some(Push { change_mps, left_s }) = self.push {
             let now_mps = change_mps * (dt_s.min(left_s) / left_s);
@@ -202,6 +251,9 @@ impl Vehicle {
         }
         self.body.fly(spec, gravity_mps2, dt_s);
         self.tyres = Tyres::grip(spec, &mut self.body, &demand, gravity_mps2, dt_s);
-        self.body.travel(spec, ground, gravity_mps2, dt_s);
+        let falling_mps = self.body.velocity_mps;
+        self.body.travel(spec, land, gravity_mps2, dt_s);
+        let landing_mps = self.body.velocity_mps - falling_mps;
+        self.damage.land(spec.mass_kg, self.body.pose.rotation.inverse() * -landing_mps);
     }
 }

@@ -9,14 +9,19 @@ use crate::math::{approach, lag_share, saturate};
 use crate::{DEFAULT_GRAVITY_MPS2, Drive, VehicleSpec};
 
 /// The lag from the front wheels' angle to the yaw rate.
-const YAW_LAG_S: f64 = 0.06;
+const YAW_LAG_S: f64 = 0.11;
 /// The rear tyres' slip angle for each m/s² of cornering.
-const REAR_SLIP_RAD_S2_PER_M: f64 = 0.004;
+const REAR_SLIP_RAD_S2_PER_M: f64 = 0.005;
+/// The deceleration for each (m/s²)² of cornering.
+const CORNERING_DRAG_S2_PER_M: f64 = 0.014;
 const ROLLING_RESISTANCE: f64 = 0.013;
+/// What each flat tyre adds to that, and the share of the grip that it takes away.
+const FLAT_ROLLING_RESISTANCE: f64 = 0.02;
+const FLAT_GRIP_SHARE: f64 = 0.12;
 /// The wheels' inertia, as a share of the vehicle's mass.
 const WHEEL_INERTIA_SHARE: f64 = 0.03;
 /// Shares of the best grip: in a steady turn, with locked wheels, and with only the rear wheels locked.
-const CORNERING_SHARE: f64 = 0.87;
+const CORNERING_SHARE: f64 = 0.92;
 const SLIDING_SHARE: f64 = 0.85;
 const PARKING_BRAKE_SHARE: f64 = 0.4;
 
@@ -29,6 +34,9 @@ pub(super) struct Demand {
     pub parking_brake: f64,
     /// Held by the parking pawl, or frozen.
     pub is_locked: bool,
+    pub flat_tyres: u8,
+    /// A trailer has to be pulled and stopped too, but adds no grip.
+    pub towed_kg: f64,
 }
 
 /// How the tyres coped in the last step.
@@ -50,7 +58,8 @@ impl Tyres {
     pub(super) fn grip(spec: &VehicleSpec, body: &mut Body, demand: &Demand, gravity_mps2: f64, dt_s: f64) -> Self {
         let mut tyres = Self { tread_speed_mps: body.forward_speed_mps(), ..Self::default() };
         let Some(normal) = body.contact_normal else { return tyres };
-        let grip_mps2 = spec.grip * (-gravity_mps2 * normal.z).max(0.0);
+        let grip = spec.grip * (1.0 - FLAT_GRIP_SHARE * f64::from(demand.flat_tyres));
+        let grip_mps2 = grip * (-gravity_mps2 * normal.z).max(0.0);
         if !body.is_on_wheels() || spec.drive == Drive::None {
             scrape(body, spec, SLIDING_SHARE * grip_mps2, dt_s);
             return Self::default();
@@ -73,10 +82,10 @@ impl Tyres {
         let new_aside_mps = approach(aside_mps, gripping_aside_mps, spare_mps);
 
         let (sin, cos) = libm::sincos(turn_rad);
-        let lifting_mps = body.velocity_mps.dot(normal).max(0.0);
+        let lifting_mps = body.velocity_mps.dot(body.pose.up());
         body.velocity_mps = forward * (new_ahead_mps * cos - new_aside_mps * sin)
             + left * (new_ahead_mps * sin + new_aside_mps * cos)
-            + normal * if lifting_mps > 1e-9 { lifting_mps } else { 0.0 };
+            + body.pose.up() * if lifting_mps.abs() > 1e-9 { lifting_mps } else { 0.0 };
         body.yaw_rate_rad_per_s = yaw_rate;
         tyres
     }
@@ -91,11 +100,12 @@ impl Tyres {
         yaw_rate: f64,
         dt_s: f64,
     ) -> f64 {
-        let inertial_kg = spec.mass_kg * (1.0 + WHEEL_INERTIA_SHARE) + demand.engine.rotating_mass_kg;
+        let inertial_kg = spec.mass_kg * (1.0 + WHEEL_INERTIA_SHARE) + demand.engine.rotating_mass_kg + demand.towed_kg;
+        let own_share = spec.mass_kg / (spec.mass_kg + demand.towed_kg);
         // The parking brake holds a standing car against any engine.
         let held = if ahead_mps.abs() < 0.2 { demand.parking_brake } else { 0.0 };
         let asked_mps2 = if demand.is_locked { 0.0 } else { demand.engine.drive_n * (1.0 - held) / inertial_kg };
-        let traction_mps2 = grip_mps2 * driven_weight_share(spec, asked_mps2);
+        let traction_mps2 = spec.traction_share * own_share * grip_mps2 * driven_weight_share(spec, asked_mps2);
         let drive_mps2 = asked_mps2.clamp(-traction_mps2, traction_mps2);
         self.excess_drive = if asked_mps2 == 0.0 { 0.0 } else { 1.0 - drive_mps2 / asked_mps2 };
 
@@ -103,12 +113,12 @@ impl Tyres {
         self.is_brake_limited = brake_mps2 > grip_mps2 && ahead_mps.abs() > 1.0;
         let is_sliding = demand.is_locked || (self.is_brake_limited && !spec.abs);
         let cornering_mps2 = ahead_mps * yaw_rate;
-        let resisting_mps2 = brake_mps2
+        let resisting_mps2 = own_share * brake_mps2
             + demand.parking_brake * PARKING_BRAKE_SHARE * grip_mps2
             + (demand.engine.drag_n / inertial_kg).min(traction_mps2)
-            + ROLLING_RESISTANCE * grip_mps2 / spec.grip
-            + (REAR_SLIP_RAD_S2_PER_M + spec.understeer_s2_per_m / 2.0) * cornering_mps2 * cornering_mps2;
-        let most_mps2 = grip_mps2 + drive_mps2.abs();
+            + (ROLLING_RESISTANCE + FLAT_ROLLING_RESISTANCE * f64::from(demand.flat_tyres)) * grip_mps2 / spec.grip
+            + CORNERING_DRAG_S2_PER_M * cornering_mps2 * cornering_mps2;
+        let most_mps2 = own_share * grip_mps2 + drive_mps2.abs();
         let slowing_mps2 = if is_sliding { SLIDING_SHARE * most_mps2 } else { resisting_mps2.min(most_mps2) };
 
         let new_ahead_mps = approach(ahead_mps + drive_mps2 * dt_s, 0.0, slowing_mps2 * dt_s);

@@ -1,6 +1,12 @@
-//! The height of the ground: flat, or a smooth surface through known points.
+//! The height of the ground: flat, a smooth surface through known points, or a heightmap.
+
+use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
+
+use super::Heightmap;
+use crate::math::smoothstep;
+use crate::roads::{Road, Surface};
 
 /// A point nearer than this to an anchor or a vehicle adds no anchor.
 const ANCHOR_SPACING_M: f64 = 50.0;
@@ -17,6 +23,8 @@ pub struct Ground {
     /// Local corrections, each bringing the surface to one added anchor.
     mounds: Vec<Mound>,
     takes_anchors: bool,
+    /// It stands in for the anchors.
+    terrain: Option<Arc<Heightmap>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -32,25 +40,61 @@ impl Mound {
         if distance_squared >= self.radius_m * self.radius_m {
             return 0.0;
         }
-        let nearness = 1.0 - distance_squared.sqrt() / self.radius_m;
-        self.rise_m * nearness * nearness * (3.0 - 2.0 * nearness)
+        self.rise_m * smoothstep(1.0 - distance_squared.sqrt() / self.radius_m)
     }
 }
 
 impl Ground {
     /// Level ground that never changes.
     pub fn flat(height_m: f64) -> Self {
-        Self { anchors: vec![DVec3::Z * height_m], mounds: Vec::new(), takes_anchors: false }
+        Self { takes_anchors: false, ..Self::through(vec![DVec3::Z * height_m]) }
     }
 
     /// Smooth ground through `anchors`, which may gain more.
     pub fn through(anchors: Vec<DVec3>) -> Self {
-        Self { anchors, mounds: Vec::new(), takes_anchors: true }
+        Self { anchors, mounds: Vec::new(), takes_anchors: true, terrain: None }
+    }
+
+    /// A heightmap that never changes.
+    pub fn terrain(heightmap: Heightmap) -> Self {
+        Self { terrain: Some(Arc::new(heightmap)), ..Self::flat(0.0) }
+    }
+
+    /// A heightmap that is level across `roads` and `margin_m` beside them, and is as it was from `fade_m` further.
+    pub fn cut_for(mut heightmap: Heightmap, roads: &[Road], margin_m: f64, fade_m: f64) -> Self {
+        let sections = roads.iter().flat_map(|road| &road.sections);
+        let points = sections.map(|cut| (cut.middle.extend(cut.height_m), cut.width_m / 2.0 + margin_m));
+        heightmap.level_around(&points.collect::<Vec<_>>(), fade_m);
+        Self::terrain(heightmap)
+    }
+
+    /// Ground that is known only from the heights of the roads on it.
+    pub fn under(roads: &[Road]) -> Self {
+        const BORDER_M: f64 = 20.0;
+        let roads: &Vec<_> = &roads.iter().filter(|road| road.surface == Surface::Surveyed).cloned().collect();
+        let places = || roads.iter().flat_map(|road| &road.sections).map(|section| section.middle);
+        let (least, most) = (places().reduce(DVec2::min), places().reduce(DVec2::max));
+        let bounds = [least.unwrap_or_default() - BORDER_M, most.unwrap_or_default() + BORDER_M];
+        Self::cut_for(Heightmap::sampled(bounds, |_| 0.0), roads, 0.0, f64::INFINITY)
     }
 
     /// The height at a point.
     pub fn height_m(&self, point: DVec2) -> f64 {
+        if let Some(terrain) = &self.terrain {
+            return terrain.height_m(point);
+        }
         self.interpolated_m(point) + self.mounds.iter().map(|mound| mound.rise_at(point)).sum::<f64>()
+    }
+
+    /// Whether it bends to meet the vehicles that are put on it.
+    pub fn takes_anchors(&self) -> bool {
+        self.takes_anchors
+    }
+
+    /// The direction straight out of it at a point.
+    pub fn normal(&self, point: DVec2) -> DVec3 {
+        let fall = |axis: DVec2| self.height_m(point - axis / 2.0) - self.height_m(point + axis / 2.0);
+        DVec3::new(fall(DVec2::X), fall(DVec2::Y), 1.0).normalize()
     }
 
     /// Shepard's inverse-distance weighting, which is level at each anchor and never overshoots.

@@ -3,17 +3,34 @@
 //! Each struct is named after its request's `type`. Unknown keys are ignored, as in the game.
 #![allow(missing_docs, reason = "the fields are the protocol's own")]
 
+mod ai;
+mod scene;
+mod traffic;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
+pub use ai::*;
+pub use scene::*;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, IgnoredAny, Visitor};
+pub use traffic::*;
 
 /// A scene object as a request names it: every look-up by name also takes the id.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum NameOrId<'a> {
     Name(&'a str),
     Id(f64),
+}
+
+impl NameOrId<'_> {
+    /// Whether it means the object with that name and id.
+    pub fn names(self, name: &str, id: u32) -> bool {
+        match self {
+            Self::Name(wanted) => (wanted == name && !name.is_empty()) || wanted.parse() == Ok(f64::from(id)),
+            Self::Id(wanted) => wanted == f64::from(id),
+        }
+    }
 }
 
 impl fmt::Display for NameOrId<'_> {

@@ -1,0 +1,103 @@
+//! The AI's modes and settings. The game acknowledges any of these, however vain.
+
+use sim_core::Drive;
+use sim_core::driver::{Mode, Settings, SpeedMode};
+use tcom_protocol::requests::{
+    SetAiAggression, SetAiAvoidCars, SetAiMode, SetAiSpan, SetAiSpeed, SetAiTarget, SetDriveInLane,
+};
+use tcom_protocol::{Notice, NoticeKind, table};
+
+use super::{Context, Handler, Results};
+
+pub(super) const NO_ROADS: &str = "this level has no road, unless the scenario adds one";
+
+pub(super) const ALL: &[(&str, Handler)] = &[
+    ("SetAiMode", |context| set_mode(context, context.parse::<SetAiMode>()?.mode)),
+    ("SetAiSpan", |context| set_mode(context, if context.parse::<SetAiSpan>()?.span { "span" } else { "disabled" })),
+    ("SetAiSpeed", |context| {
+        let SetAiSpeed { speed, mode } = context.parse()?;
+        set(context, |settings| {
+            (settings.speed_mps, settings.speed_mode) = (speed.0, speed_mode(mode.unwrap_or("limit")))
+        })
+    }),
+    ("SetAiAggression", |context| {
+        let SetAiAggression { aggression } = context.parse()?;
+        set(context, |settings| settings.aggression = aggression.0)
+    }),
+    ("SetDriveInLane", |context| {
+        let SetDriveInLane { lane } = context.parse()?;
+        set(context, |settings| settings.keeps_lane = lane == "on")
+    }),
+    ("SetAiAvoidCars", |context| {
+        let SetAiAvoidCars { avoid_cars } = context.parse()?;
+        set(context, |settings| settings.avoids_cars = Some(avoid_cars))
+    }),
+    ("SetAiTarget", set_target),
+];
+
+fn set(context: &mut Context, change: impl FnOnce(&mut Settings)) -> Results {
+    change(&mut context.own_vehicle()?.1.driver.settings);
+    Ok(table! {})
+}
+
+pub(super) fn speed_mode(name: &str) -> SpeedMode {
+    match name {
+        "limit" => SpeedMode::Limit,
+        "set" => SpeedMode::Set,
+        "legal" => SpeedMode::Legal,
+        _ => SpeedMode::Off,
+    }
+}
+
+pub(super) fn cannot_drive(context: &mut Context, cause: &str) -> Results {
+    let message = format!("the AI of '{}' cannot drive: {cause}", context.own_vehicle()?.1.identity.name);
+    context.raise([Notice::new(NoticeKind::Ai, message)]).map(|()| table! {})
+}
+
+fn set_mode(context: &mut Context, name: &str) -> Results {
+    let mode = match name {
+        "disabled" => Mode::Disabled,
+        "random" => Mode::Random,
+        "span" => Mode::Span,
+        "traffic" => Mode::Traffic,
+        "manual" => Mode::Manual,
+        "chase" => Mode::Chase,
+        "follow" => Mode::Follow,
+        "flee" => Mode::Flee,
+        "stop" | "stopping" => Mode::Stop,
+        _ => return cannot_drive(context, &format!("there is no mode '{name}'")),
+    };
+    let (own, old_target) = context.own_vehicle().map(|(id, vehicle)| (id, vehicle.driver.settings.target))?;
+    let world = &context.game.world;
+    let only_other =
+        || world.vehicles().map(|(id, _)| id).find(|id| *id != own).filter(|_| world.vehicles().len() == 2);
+    let target = old_target
+        .filter(|id| world.vehicle(*id).is_some())
+        .or_else(only_other)
+        .or(context.game.player.filter(|id| *id != own));
+    let is_alone = world.vehicles().len() == 1;
+    let has_engine = world.vehicle(own).is_some_and(|vehicle| vehicle.spec.drive != Drive::None);
+    match mode {
+        Mode::Disabled | Mode::Stop => {}
+        _ if !has_engine => drop(cannot_drive(context, "it has no engine")?),
+        Mode::Random | Mode::Span | Mode::Traffic if world.land().map().nodes().len() == 0 => {
+            drop(cannot_drive(context, NO_ROADS)?)
+        }
+        Mode::Chase | Mode::Follow | Mode::Flee if is_alone => {
+            drop(cannot_drive(context, "there is no other vehicle")?)
+        }
+        _ => {}
+    }
+    let (_, vehicle) = context.own_vehicle()?;
+    vehicle.driver.settings.target = target;
+    vehicle.set_driver_mode(mode);
+    Ok(table! {})
+}
+
+fn set_target(context: &mut Context) -> Results {
+    let SetAiTarget { target } = context.parse()?;
+    match context.game.find_vehicle(target) {
+        Some(id) => set(context, |settings| settings.target = Some(id)),
+        None => cannot_drive(context, &format!("there is no vehicle '{target}' to be its target")),
+    }
+}

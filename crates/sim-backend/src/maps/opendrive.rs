@@ -1,0 +1,58 @@
+//! The roads of an OpenDRIVE file. The driving lanes of each lane section become one road.
+
+use std::collections::BTreeMap;
+
+use glam::DVec3;
+use sim_core::roads::{Road, Surface};
+use xodr::{Direction, Lane};
+
+use super::{RoadBudget, Scenery, section};
+
+pub fn read(text: &str) -> Result<Scenery, String> {
+    let network = xodr::load_str(text).map_err(|error| error.to_string())?;
+    let mut groups = BTreeMap::<_, Vec<(i32, &Lane)>>::new();
+    for lane in network.driving_lanes() {
+        if let Some((place, road)) =
+            network.road_lane(lane.id).and_then(|place| Some((place, network.road(place.road)?)))
+        {
+            groups.entry((road.od_id(), place.section)).or_default().push((place.od_id, lane));
+        }
+    }
+    let (mut scenery, mut budget) = (Scenery::default(), RoadBudget::default());
+    for ((id, part), mut lanes) in groups {
+        lanes.sort_by_key(|(number, _)| *number);
+        let (right, left) = (lanes[0].1, lanes[lanes.len() - 1].1);
+        let cuts = (right.center.length() / 2.0).ceil().clamp(1.0, 1e6) as u32;
+        let cut = |index: u32| {
+            let edge = |lane: &Lane, side: f64| {
+                let along_m = lane.center.length() * index as f32 / cuts as f32;
+                let (xodr::Point { x, y, z }, ahead) =
+                    (lane.center.point_at(along_m), lane.center.pose_at(along_m).heading);
+                let left = glam::Vec2::new(-ahead.y, ahead.x).as_dvec2().normalize_or_zero();
+                DVec3::new(x.into(), y.into(), z.into())
+                    + (left * side * f64::from(lane.width_at(along_m)) / 2.0).extend(0.0)
+            };
+            let (from, to) = (edge(right, -1.0), edge(left, 1.0));
+            section(from.midpoint(to).into(), from.distance(to))
+        };
+        let mut nodes =
+            (0..=cuts).map(cut).collect::<Result<Vec<_>, _>>().map_err(|rule| format!("road {id} {rule}"))?;
+        budget.spend(&nodes)?;
+        let all_run = |direction| lanes.iter().all(|(_, lane)| lane.direction == direction);
+        if all_run(Direction::Backward) {
+            nodes.reverse();
+        }
+        let mut road = Road {
+            name: if part == 0 { format!("road_{id}") } else { format!("road_{id}_{part}") },
+            surface: Surface::Surveyed,
+            is_one_way: all_run(Direction::Forward) || all_run(Direction::Backward),
+            ..Road::default()
+        };
+        if let Some(xodr::SpeedLimit::Max(limit_mps)) = network.speed_limit_at(right.id, right.center.length() / 2.0) {
+            road.speed_limit_mps = f64::from(limit_mps).clamp(1.0, 1000.0);
+        }
+        road.shape(nodes, false);
+        scenery.roads.push(road);
+    }
+    if scenery.roads.is_empty() { Err("it has no driving lane".to_owned()) } else { Ok(scenery) }
+}

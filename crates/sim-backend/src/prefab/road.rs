@@ -1,0 +1,43 @@
+//! A `DecalRoad` or a `MeshRoad`, in either dialect.
+
+use sim_core::roads::{Road, Section, Surface};
+use tcom_protocol::Value;
+
+use super::{Object, PrefabError, numbers};
+use crate::maps::{self, RoadBudget};
+
+impl Object {
+    pub(super) fn road(&self, is_mesh: bool, budget: &mut RoadBudget) -> Result<Road, PrefabError> {
+        let is_node = |key: &Value| key.as_text().is_some_and(|key| key.eq_ignore_ascii_case("node"));
+        let repeated = self.fields.entries().iter().filter(|(key, _)| is_node(key)).map(|(_, node)| node);
+        let given: Vec<_> =
+            self.field("nodes").as_list().unwrap_or_default().iter().chain(repeated).map(numbers).collect();
+        let section = |node: &Option<Vec<f64>>| match node.as_deref() {
+            Some(&[x, y, z, width_m, ..]) => maps::section([x, y, z], width_m),
+            _ => Err("must be x, y, z and a width".to_owned()),
+        };
+        let nodes: Vec<Section> = given
+            .iter()
+            .map(section)
+            .collect::<Result<_, _>>()
+            .map_err(|rule| self.error(&format!("a node {rule}")))?;
+        budget.spend(&nodes).map_err(|cause| self.error(&cause))?;
+
+        let mut road = maps::road_from_fields(self.texts(&["name", "class", "position", "nodes", "node"]));
+        road.name = self.text("name").unwrap_or_default().to_owned();
+        if is_mesh {
+            let depths_m =
+                given.iter().filter_map(|node| node.as_ref()?.get(4).copied()).filter(|depth_m| depth_m.is_finite());
+            (road.surface, road.drivability) = (Surface::Mesh { depth_m: depths_m.fold(0.0, f64::max) }, -1.0);
+        } else if self.flag("overObjects") {
+            road.surface = Surface::PaintOverObjects;
+        }
+        // The client turns interpolation off by an angle that no bend reaches.
+        let break_angle_deg = self.field("breakAngle").as_number().or_else(|| self.text("breakAngle")?.parse().ok());
+        road.shape(nodes, break_angle_deg.is_none_or(|angle_deg| angle_deg < 180.0));
+        if self.flag("flipDirection") {
+            road.sections.reverse();
+        }
+        Ok(road)
+    }
+}

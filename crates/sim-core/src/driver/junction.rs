@@ -1,0 +1,132 @@
+//! Who goes first at a junction. A driver claims its way through, and of two that cross, the longer waiting one goes.
+
+use glam::DVec2;
+
+use super::path::{Path, Point};
+use super::pilot::Progress;
+use super::speed::sight_m;
+use super::traffic::{Lead, Outlook};
+use super::{Scene, Sighting};
+use crate::roads::Light;
+
+/// Junctions with less room than this between them are claimed as one, so that nobody waits inside one.
+const WAITING_ROOM_M: f64 = 14.0;
+const STOP_LINE_M: f64 = 1.5;
+
+/// A way through a junction, or through some that follow each other closely.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Claim {
+    junctions: [Option<usize>; 4],
+    entry: DVec2,
+    heading: DVec2,
+    /// Whether it leaves oncoming traffic its lane.
+    keeps_right: bool,
+    waited_s: f64,
+    is_granted: bool,
+}
+
+impl Claim {
+    /// The first one on a path, and how far along it begins.
+    fn first_on(path: &Path, until_m: f64) -> Option<(Self, f64)> {
+        let start = path.passed + path.ahead(until_m).iter().position(|point| point.junction.is_some())?;
+        let (entry, mut junctions) = (&path.points[start], [None; 4]);
+        let mut exit: &Point = entry;
+        for point in &path.points[start..] {
+            if point.along_m > exit.along_m + WAITING_ROOM_M {
+                break;
+            }
+            if point.junction.is_some() {
+                let Some(slot) = junctions.iter_mut().find(|slot| slot.is_none() || **slot == point.junction) else {
+                    break;
+                };
+                (*slot, exit) = (point.junction, point);
+            }
+        }
+        let is_lone = junctions[1].is_none();
+        let keeps_right = is_lone
+            && path.keeps_lane
+            && entry.tangent.perp_dot(exit.tangent) < 0.3
+            && entry.tangent.dot(exit.tangent) > -0.5;
+        let claim = Self {
+            junctions,
+            entry: entry.mark.place,
+            heading: entry.tangent,
+            keeps_right,
+            waited_s: 0.0,
+            is_granted: false,
+        };
+        Some((claim, entry.along_m))
+    }
+
+    fn shares_junction(&self, other: &Self) -> bool {
+        self.junctions.iter().flatten().any(|junction| other.junctions.contains(&Some(*junction)))
+    }
+
+    fn crosses(&self, other: &Self) -> bool {
+        const SAME_ENTRY_M: f64 = 4.5;
+        let alike = self.heading.dot(other.heading);
+        let follows = alike > 0.95
+            && self.entry.distance(other.entry) < SAME_ENTRY_M
+            && self.heading.perp_dot(other.entry - self.entry).abs() < 1.0;
+        self.shares_junction(other) && !follows && !(alike < -0.95 && self.keeps_right && other.keeps_right)
+    }
+}
+
+impl Outlook {
+    /// Sets the stop line and the claim. Tells whether a light holds the driver up.
+    #[allow(clippy::too_many_arguments)]
+    pub(super) fn mind_junction(
+        &mut self,
+        path: &Path,
+        Progress { front_m, speed_mps }: Progress,
+        braking_mps2: f64,
+        (yields, obeys_lights): (bool, bool),
+        lead: Option<(Lead, &Sighting)>,
+        scene: &Scene,
+        dt_s: f64,
+    ) -> bool {
+        /// What it brakes with, at most, for a light that changes.
+        const HARD_BRAKING_MPS2: f64 = 4.0;
+        const CLAIMED_FROM_M: f64 = 10.0;
+        let (old, own) = (self.claim.take(), scene.own);
+        self.stop_line_m = None;
+        let Some((mut claim, entry_m)) = Claim::first_on(path, front_m + sight_m(speed_mps, braking_mps2)) else {
+            return false;
+        };
+        let (old, room_m) = (old.filter(|old| old.shares_junction(&claim)), entry_m - front_m);
+        let needs_m = |braking_mps2: f64| speed_mps * speed_mps / (2.0 * braking_mps2);
+        let signals = &scene.land.signals;
+        let signal = signals.facing(claim.entry, claim.heading).filter(|_| obeys_lights);
+        let is_held = signal.is_some_and(|signal| match signals.light(signal, scene.time_s) {
+            Light::Green => false,
+            Light::Yellow => room_m > needs_m(braking_mps2) || old.is_none_or(|old| !old.is_granted),
+            Light::Red => room_m > needs_m(HARD_BRAKING_MPS2),
+        }) && room_m > 0.0;
+        if !is_held && (room_m <= 0.0 || old.is_some_and(|old| old.is_granted)) {
+            self.claim = Some(Claim { is_granted: true, ..old.unwrap_or(claim) });
+            return false;
+        }
+        self.stop_line_m = Some(entry_m - STOP_LINE_M).filter(|_| yields || is_held);
+        // A claim from behind one that waits would hold up the very vehicles that it waits for.
+        let is_granted = |other: &Sighting| {
+            other.intent.claim.is_some_and(|theirs| theirs.is_granted && theirs.shares_junction(&claim))
+        };
+        let is_next = lead.is_none_or(|(lead, other)| {
+            lead.rear_m > entry_m || is_granted(other) || (!other.intent.is_under_way && room_m < CLAIMED_FROM_M)
+        });
+        if is_held || !is_next || room_m > needs_m(braking_mps2) + speed_mps + CLAIMED_FROM_M {
+            return is_held;
+        }
+        claim.waited_s = old.map_or(0.0, |old| old.waited_s + dt_s);
+        let goes_first = |other: &Sighting| {
+            let theirs = other.intent.claim.filter(|theirs| other.id != own.id && theirs.crosses(&claim));
+            theirs.is_some_and(|theirs| {
+                theirs.is_granted || (theirs.waited_s, own.id) > (claim.waited_s + dt_s, other.id)
+            })
+        };
+        claim.is_granted = !yields || !scene.others.iter().any(goes_first);
+        self.stop_line_m.take_if(|_| claim.is_granted);
+        self.claim = Some(claim);
+        false
+    }
+}

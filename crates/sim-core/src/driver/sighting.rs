@@ -1,0 +1,98 @@
+//! What a driver knows of the world in one step.
+
+use glam::DVec2;
+
+use super::junction::Claim;
+use super::traffic::Passing;
+use crate::{Land, Vehicle, VehicleId};
+
+/// A vehicle is taken to stand below this speed.
+const STANDING_MPS: f64 = 0.3;
+
+/// What a driver sees of a vehicle.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Sighting {
+    pub id: VehicleId,
+    pub trailer: Option<VehicleId>,
+    /// Of its centre of gravity.
+    pub place: DVec2,
+    pub height_m: f64,
+    pub velocity_mps: DVec2,
+    pub heading: DVec2,
+    /// Half its length, and half its width.
+    pub half_m: DVec2,
+    pub intent: Intent,
+}
+
+/// What other drivers can tell of a driver's plans.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Intent {
+    /// If it stands, it is only waiting.
+    pub(super) is_under_way: bool,
+    pub(super) claim: Option<Claim>,
+    pub(super) passing: Option<Passing>,
+}
+
+impl Sighting {
+    pub fn of(id: VehicleId, Vehicle { body, spec, driver, coupler, .. }: &Vehicle) -> Self {
+        let intent = driver.intent();
+        Self {
+            id,
+            trailer: coupler.partner(),
+            place: body.pose.position.truncate(),
+            height_m: body.pose.position.z,
+            velocity_mps: body.velocity_mps.truncate(),
+            heading: body.pose.heading(),
+            half_m: DVec2::new(spec.length_m, spec.width_m) / 2.0,
+            intent: Intent {
+                is_under_way: intent.is_under_way || (spec.trailer && coupler.partner().is_some()),
+                ..intent
+            },
+        }
+    }
+
+    pub fn stands(&self) -> bool {
+        self.velocity_mps.length_squared() < STANDING_MPS * STANDING_MPS
+    }
+
+    /// How far it reaches from its middle in a direction.
+    pub fn extent_m(&self, direction: DVec2) -> f64 {
+        self.half_m.x * self.heading.dot(direction).abs() + self.half_m.y * self.heading.perp_dot(direction).abs()
+    }
+
+    /// Whether a place lies within `margin_m` of its outline.
+    pub fn covers(&self, place: DVec2, margin_m: f64) -> bool {
+        let offset = place - self.place;
+        offset.dot(self.heading).abs() < self.half_m.x + margin_m
+            && offset.perp_dot(self.heading).abs() < self.half_m.y + margin_m
+    }
+}
+
+pub(crate) struct Scene<'a> {
+    pub own: &'a Sighting,
+    /// All vehicles, by id.
+    pub others: &'a [Sighting],
+    pub land: &'a Land,
+    pub seed: u64,
+    /// Since the level was loaded.
+    pub time_s: f64,
+}
+
+impl Scene<'_> {
+    pub fn find(&self, id: Option<VehicleId>) -> Option<&Sighting> {
+        self.others.binary_search_by_key(&id?, |other| other.id).ok().map(|index| &self.others[index])
+    }
+
+    /// The other vehicles within that distance, but for its own trailer and those on a bridge or under one.
+    pub fn around(&self, reach_m: f64) -> impl Iterator<Item = &Sighting> + Clone {
+        const HEADROOM_M: f64 = 3.5;
+        const STEEPEST_ROAD: f64 = 0.4;
+        let own = self.own;
+        self.others.iter().filter(move |other| {
+            other.place.distance_squared(own.place) < reach_m * reach_m
+                && other.id != own.id
+                && Some(other.id) != own.trailer
+                && (other.height_m - own.height_m).abs() < HEADROOM_M + STEEPEST_ROAD * other.place.distance(own.place)
+        })
+    }
+}

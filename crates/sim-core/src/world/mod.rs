@@ -1,0 +1,151 @@
+//! The world: the level, the vehicles and time.
+
+mod placing;
+mod towing;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use placing::Placement;
+
+use crate::collision::collide;
+use crate::driver::{self, Scene, Sighting};
+use crate::vehicle::MAX_STEP_S;
+use crate::{Land, Vehicle};
+
+/// Along Z.
+pub const DEFAULT_GRAVITY_MPS2: f64 = -9.807;
+/// Ids start high, as in the game, so that a program cannot mistake them for indexes.
+const FIRST_ID: u32 = 10_001;
+
+/// A vehicle's number. It is never used again in the same world.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VehicleId(pub u32);
+
+/// Everything that is simulated. A clone is a snapshot.
+#[derive(Debug, Clone, PartialEq)]
+pub struct World {
+    /// Along Z, so negative.
+    pub gravity_mps2: f64,
+    /// Decides where the drivers wander.
+    pub seed: u64,
+    /// Shared between snapshots until one changes it.
+    land: Arc<Land>,
+    loaded_at_s: f64,
+    vehicles: BTreeMap<VehicleId, Vehicle>,
+    next_id: u32,
+    time: Time,
+}
+
+/// Counts equal frames, so that sixty frames of 1/60 s are exactly one second.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+struct Time {
+    start_s: f64,
+    frame_s: f64,
+    frames: u64,
+}
+
+impl World {
+    /// An empty world at time zero.
+    pub fn new(land: Arc<Land>) -> Self {
+        let (vehicles, time) = Default::default();
+        Self { gravity_mps2: DEFAULT_GRAVITY_MPS2, seed: 0, land, loaded_at_s: 0.0, vehicles, next_id: FIRST_ID, time }
+    }
+
+    /// Removes all vehicles, replaces the level and restores gravity. Time and ids go on.
+    pub fn load(&mut self, land: Arc<Land>) {
+        let Self { next_id, time, seed, .. } = *self;
+        *self = Self { next_id, time, seed, loaded_at_s: self.time_s(), ..Self::new(land) };
+    }
+
+    /// The simulated time since the world was made.
+    pub fn time_s(&self) -> f64 {
+        self.time.start_s + self.time.frames as f64 * self.time.frame_s
+    }
+
+    /// The simulated time since the level was loaded.
+    pub fn level_time_s(&self) -> f64 {
+        self.time_s() - self.loaded_at_s
+    }
+
+    /// The level.
+    pub fn land(&self) -> &Land {
+        &self.land
+    }
+
+    /// The level, to change it.
+    pub fn land_mut(&mut self) -> &mut Land {
+        Arc::make_mut(&mut self.land)
+    }
+
+    /// Removes roads. Every driver on the roads finds its way anew.
+    pub fn remove_roads(&mut self, ids: &[u32]) {
+        self.land_mut().remove_roads(ids);
+        self.vehicles_mut().for_each(|vehicle| vehicle.driver.forget_roads());
+    }
+
+    /// All vehicles, oldest first.
+    pub fn vehicles(&self) -> impl ExactSizeIterator<Item = (VehicleId, &Vehicle)> {
+        self.vehicles.iter().map(|(id, vehicle)| (*id, vehicle))
+    }
+
+    /// All vehicles, oldest first.
+    pub fn vehicles_mut(&mut self) -> impl Iterator<Item = &mut Vehicle> {
+        self.vehicles.values_mut()
+    }
+
+    /// That vehicle, if it still exists.
+    pub fn vehicle(&self, id: VehicleId) -> Option<&Vehicle> {
+        self.vehicles.get(&id)
+    }
+
+    /// That vehicle, if it still exists.
+    pub fn vehicle_mut(&mut self, id: VehicleId) -> Option<&mut Vehicle> {
+        self.vehicles.get_mut(&id)
+    }
+
+    /// The vehicle of that name.
+    pub fn find(&self, name: &str) -> Option<VehicleId> {
+        self.vehicles().find(|(_, vehicle)| vehicle.identity.name == name).map(|(id, _)| id)
+    }
+
+    /// Advances time by one frame.
+    pub fn run_frame(&mut self, frame_s: f64) {
+        if frame_s != self.time.frame_s {
+            self.time = Time { start_s: self.time_s(), frame_s, frames: 0 };
+        }
+        self.time.frames += 1;
+        let before_mps: Vec<_> = self.vehicles.values().map(|vehicle| vehicle.body.velocity_mps).collect();
+        let steps = (frame_s / MAX_STEP_S).ceil();
+        for _ in 0..steps as u32 {
+            self.step(frame_s / steps);
+        }
+        for (vehicle, before_mps) in self.vehicles.values_mut().zip(before_mps) {
+            vehicle.end_frame(before_mps, self.gravity_mps2, frame_s);
+        }
+    }
+
+    /// All decide, and then all move.
+    fn step(&mut self, dt_s: f64) {
+        if self.vehicles.values().any(|vehicle| vehicle.driver.is_busy()) {
+            let mut others: Vec<_> = self.vehicles().map(|(id, vehicle)| Sighting::of(id, vehicle)).collect();
+            let (land, seed, time_s) = (&*self.land, self.seed, self.level_time_s());
+            for (index, vehicle) in self.vehicles.values_mut().enumerate() {
+                driver::drive(vehicle, &Scene { own: &others[index], others: &others, land, seed, time_s }, dt_s);
+                // At once, or two would take the same junction in one step.
+                others[index].intent = vehicle.driver.intent();
+            }
+        }
+        self.latch_couplers(dt_s);
+        let free =
+            self.vehicles.values_mut().filter(|vehicle| !vehicle.spec.trailer || vehicle.coupler.partner().is_none());
+        free.for_each(|vehicle| vehicle.step(&self.land, self.gravity_mps2, dt_s));
+        let rigs = self.rigs();
+        rigs.iter().for_each(|rig| self.tow(*rig, dt_s));
+
+        let motion = |id| (self.vehicles[&id].body.pose.position, self.vehicles[&id].body.velocity_mps);
+        let before: Vec<_> = rigs.iter().map(|rig| rig.map(motion)).collect();
+        collide(&mut self.vehicles.iter_mut().collect::<Vec<_>>(), &self.land, dt_s);
+        rigs.into_iter().zip(before).for_each(|(rig, before)| self.share_blows(rig, before));
+    }
+}

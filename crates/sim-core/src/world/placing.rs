@@ -1,0 +1,172 @@
+//! Putting vehicles into the world. A stand-in level forms under them.
+
+use std::sync::Arc;
+
+use glam::{DVec2, DVec3};
+use rand::seq::SliceRandom;
+
+use super::{VehicleId, World};
+use crate::collision::is_free;
+use crate::math::{dice, direction};
+use crate::roads::{MAIN_ROAD_DRIVABILITY, Way};
+use crate::vehicle::{DEEPLY_BURIED_M, Identity};
+use crate::{Drive, Pose, Vehicle, VehicleSpec};
+
+/// [`Placement::OnNearGround`] leaves a vehicle that is higher than this in the air.
+const NEAR_GROUND_M: f64 = 20.0;
+
+/// What happens to a vehicle that is put above or below the ground, or into something.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Placement {
+    /// It stays there, and then falls, comes up or is pushed out.
+    Exact,
+    /// It is set on its wheels, at the nearest free spot.
+    OnGround,
+    /// The same, unless it is far up.
+    OnNearGround,
+    /// As [`Self::OnGround`], for a place that no client has chosen. The level does not form under it.
+    OnLevelAsItIs,
+}
+
+impl World {
+    /// Adds a vehicle. Its name must be free.
+    pub fn spawn(&mut self, identity: Identity, spec: Arc<VehicleSpec>, pose: Pose, placement: Placement) -> VehicleId {
+        // The roads of a real map bring their own ids.
+        while self.land.object(self.next_id).is_some()
+            || self.land.map().roads().iter().any(|road| road.id == self.next_id)
+        {
+            self.next_id += 1;
+        }
+        let id = VehicleId(self.next_id);
+        self.next_id += 1;
+        let pose = self.place(id, &spec, pose, placement);
+        self.vehicles.insert(id, Vehicle::new(identity, spec, pose, &self.land, self.gravity_mps2));
+        id
+    }
+
+    /// Puts a new vehicle in the place of an old one, under the same id.
+    pub fn replace(&mut self, id: VehicleId, identity: Identity, spec: Arc<VehicleSpec>) {
+        self.uncouple(id);
+        let Some(old) = self.vehicles.get_mut(&id) else { return };
+        let stands = old.body.is_on_wheels();
+        let pose = if stands { Vehicle::grounded(&spec, old.pose(), &self.land) } else { old.pose() };
+        let was_frozen = old.is_frozen;
+        *old = Vehicle::new(identity, spec, pose, &self.land, self.gravity_mps2);
+        old.is_frozen = was_frozen;
+    }
+
+    /// Removes a vehicle.
+    pub fn despawn(&mut self, id: VehicleId) {
+        self.uncouple(id);
+        self.vehicles.remove(&id);
+    }
+
+    /// Moves a vehicle, without its trailer. With `reset` it arrives stopped and as new; without, it keeps its speed.
+    pub fn teleport(&mut self, id: VehicleId, pose: Pose, placement: Placement, reset: bool) {
+        let Some(spec) = self.vehicle(id).map(|vehicle| vehicle.spec.clone()) else { return };
+        self.uncouple(id);
+        let pose = self.place(id, &spec, pose, placement);
+        let Some(vehicle) = self.vehicles.get_mut(&id) else { return };
+        if reset {
+            vehicle.reset_at(pose, &self.land, self.gravity_mps2);
+        } else {
+            vehicle.move_to(pose, &self.land);
+        }
+    }
+
+    /// Offers the ground some points that vehicles are going to drive through.
+    pub fn anchor_ground(&mut self, points: &[DVec3]) {
+        if self.land.ground.takes_anchors() {
+            let ground = &mut Arc::make_mut(&mut self.land).ground;
+            let places = || self.vehicles.values().map(|vehicle| vehicle.body.pose.position.truncate());
+            points.iter().for_each(|point| ground.add_anchor(*point, places()));
+        }
+    }
+
+    /// How far under the ground a vehicle put exactly at `pose` would be, if the game would let it fall from there.
+    pub fn deep_burial_m(&self, spec: &VehicleSpec, pose: Pose) -> Option<f64> {
+        let mut ground = self.land.ground.clone();
+        ground.add_anchor(footing(spec, pose), self.vehicles.values().map(|other| other.body.pose.position.truncate()));
+        let surface_m = if ground == self.land.ground {
+            self.land.surface_m(pose.position)
+        } else {
+            ground.height_m(pose.position.truncate())
+        };
+        Some(surface_m - pose.position.z).filter(|depth_m| *depth_m > DEEPLY_BURIED_M)
+    }
+
+    fn place(&mut self, id: VehicleId, spec: &VehicleSpec, pose: Pose, placement: Placement) -> Pose {
+        if placement != Placement::OnLevelAsItIs {
+            self.anchor_ground(&[footing(spec, pose)]);
+            let middle = pose.to_world(DVec3::X * spec.reference_right_m).truncate();
+            if spec.drive != Drive::None && self.land.lacks_street(middle, pose.heading()) {
+                self.land_mut().invent_street(middle, pose.heading());
+            }
+        }
+        let is_near = || pose.position.z - self.land.surface_m(pose.position) <= NEAR_GROUND_M;
+        match placement {
+            Placement::Exact => pose,
+            Placement::OnNearGround if !is_near() => pose,
+            _ => self.free_spot(id, spec, pose),
+        }
+    }
+
+    /// The nearest pose on its wheels in which a vehicle touches nothing, or else the one under `pose`.
+    pub fn free_spot(&self, id: VehicleId, spec: &VehicleSpec, pose: Pose) -> Pose {
+        const STEP_M: f64 = 1.0;
+        const RINGS: u32 = 15;
+        const BEARINGS: u32 = 8;
+        let reach_m = STEP_M * f64::from(RINGS) + spec.length_m;
+        let is_near = |other: &&Vehicle| {
+            other.pose().position.truncate().distance(pose.position.truncate()) < reach_m + other.spec.length_m
+        };
+        let others: Vec<_> =
+            self.vehicles().filter(|(other, _)| *other != id).map(|(_, other)| other).filter(is_near).collect();
+        let offsets = (1..=RINGS).flat_map(|ring| {
+            let bearing = |step| direction(f64::from(step) * std::f64::consts::TAU / f64::from(BEARINGS));
+            (0..BEARINGS).map(move |step| pose.heading().perp().rotate(bearing(step)) * STEP_M * f64::from(ring))
+        });
+        let at = |offset: DVec2| {
+            Vehicle::grounded(spec, Pose { position: pose.position + offset.extend(0.0), ..pose }, &self.land)
+        };
+        let mut spots = [DVec2::ZERO].into_iter().chain(offsets).map(at);
+        spots.find(|spot| is_free(spec, *spot, &others, &self.land)).unwrap_or_else(|| at(DVec2::ZERO))
+    }
+
+    /// Up to `count` spots on the main roads, clear of junctions, of vehicles and of each other. They lie in the
+    /// right lane, or beside it if `are_parked`, and near `centre` but not at it. `draw` picks among such sets.
+    pub fn road_spots(&self, centre: DVec2, count: usize, are_parked: bool, draw: u64) -> Vec<Pose> {
+        const NEAR_M: std::ops::Range<f64> = 50.0..350.0;
+        const APART_M: f64 = 18.0;
+        const PARKED_BEYOND_EDGE_M: f64 = 1.5;
+        let map = self.land.map();
+        let is_clear = |way: Way| {
+            let ahead = std::iter::successors(Some(way), |way| map.next(*way));
+            ahead.take(4).filter(|way| map.node(way.node).junction.is_none()).count() == 4
+        };
+        let fits = |way: &Way| !map.is_wrong(*way) && is_clear(*way) && is_clear(way.turned());
+        let mut ways: Vec<_> = map.nodes().flat_map(|(id, _)| Way::both(id)).filter(fits).collect();
+        ways.shuffle(&mut dice(self.seed, draw));
+        ways.sort_by_key(|way| {
+            let distance_m = map.place(way.node).distance(centre);
+            let rank = if distance_m < NEAR_M.start { u64::MAX } else { (distance_m / NEAR_M.end) as u64 };
+            (map.road_of(way.node).drivability < MAIN_ROAD_DRIVABILITY, rank)
+        });
+        let mut taken: rstar::RTree<[f64; 2]> = rstar::RTree::new();
+        self.vehicles.values().for_each(|vehicle| taken.insert(vehicle.pose().position.truncate().into()));
+        let spot = |way: Way| {
+            let (section, heading) = (map.node(way.node).section, map.heading(way));
+            let beside = section.middle - heading.perp() * (section.width_m / 2.0 + PARKED_BEYOND_EDGE_M);
+            let place = if are_parked { beside } else { map.lane(way) };
+            let is_free = taken.locate_within_distance(place.into(), APART_M * APART_M).next().is_none();
+            is_free.then(|| taken.insert(place.into()))?;
+            Some(Pose::facing(self.land.on_road(map.road_of(way.node), section, place), heading))
+        };
+        ways.into_iter().filter_map(spot).take(count).collect()
+    }
+}
+
+/// The point on which a vehicle at `pose` would rest.
+fn footing(spec: &VehicleSpec, pose: Pose) -> DVec3 {
+    pose.position.with_z(pose.position.z - spec.reference_height_m)
+}

@@ -1,0 +1,76 @@
+"""Roads and long drives with the real client."""
+
+import math
+
+import numpy as np
+from beamngpy import Road, Scenario
+
+from support.drives import read
+
+TOWN = {"level": "west_coast_usa", "pos": (-717.121, 101, 118.675)}
+
+
+def road(*places, width_m=8, z=0, **options):
+    made = Road("asphalt", **options)
+    made.add_nodes(*[(x, y, z, width_m) for x, y in places])
+    return made
+
+
+def stage(bng, cars, *, level="tech_ground", roads=(), waypoints=None, meshes=(), **placing):
+    """A started, paused scenario at 60 frames a second. `cars` gives each vehicle's position and rotation."""
+    scenario = Scenario(level, "Stage")
+    for vehicle, (pos, rot) in cars.items():
+        scenario.add_vehicle(vehicle, pos=pos, rot_quat=rot, **placing)
+    for made in roads:
+        (scenario.add_road if isinstance(made, Road) else scenario.add_mesh_road)(made)
+    for name, pos in (waypoints or {}).items():
+        scenario.add_checkpoints([pos], [(1, 1, 1)], ids=[name])
+    for mesh in meshes:
+        scenario.add_procedural_mesh(mesh)
+    scenario.make(bng)
+    bng.settings.set_deterministic(60)
+    bng.control.pause()
+    bng.scenario.load(scenario)
+    bng.scenario.start()
+    return scenario
+
+
+class Track:
+    """Where a vehicle has been."""
+
+    def __init__(self, states):
+        self.pos, self.vel, self.dir = (np.array([state[key] for state in states]) for key in ("pos", "vel", "dir"))
+        self.xy, self.speed = self.pos[:, :2], np.linalg.norm(self.vel, axis=1)
+        self.length_m = np.linalg.norm(np.diff(self.xy, axis=0), axis=1).sum()
+
+    def distances_m(self, point):
+        return np.linalg.norm(self.pos[:, : len(point)] - point, axis=1)
+
+
+def watch(bng, vehicles, seconds, every_frames=15):
+    """Steps, and gives the track of each vehicle. It takes vehicles or their names."""
+    names, rows = [getattr(vehicle, "vid", vehicle) for vehicle in vehicles], []
+    for _ in range(round(seconds * 60 / every_frames)):
+        bng.control.step(every_frames)
+        rows.append(bng.vehicles.get_states(names))
+    return [Track([row[name] for row in rows]) for name in names]
+
+
+def damage(vehicle):
+    return read(vehicle, "damage")["damage"]
+
+
+def middles(described):
+    return np.array([edge["middle"] for edge in described["edges"]])
+
+
+def length_m(points):
+    return np.linalg.norm(np.diff(points[:, :2], axis=0), axis=1).sum()
+
+
+def beyond_edge_m(bng, places):
+    """How far each place lies outside the nearest road; negative on it."""
+    edges = [edge for described in bng.scenario.get_road_network().values() for edge in described["edges"]]
+    centres = np.array([edge["middle"][:2] for edge in edges])
+    halves = np.array([math.dist(edge["left"][:2], edge["right"][:2]) / 2 for edge in edges])
+    return np.array([(np.linalg.norm(centres - place[:2], axis=1) - halves).min() for place in places])

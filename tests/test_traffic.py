@@ -1,0 +1,250 @@
+"""Traffic, its signals, cruise control, platoons and trailers."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from beamngpy import Vehicle
+from beamngpy.logging import BNGError, BNGValueError
+from beamngpy.sensors import Damage
+
+from support.drives import car, read, speed_mps, yaw
+from support.roads import TOWN, beyond_edge_m, damage, road, stage, watch
+
+NORTH = yaw(180)
+
+
+def in_town(bng):
+    ego = car()
+    stage(bng, {ego: (TOWN["pos"], yaw(45))}, level=TOWN["level"])
+    return ego
+
+
+def names(bng, prefix):
+    return [name for name in bng.vehicles.get_current_info() if name.startswith(prefix)]
+
+
+def damages(bng):
+    found = {}
+    for name in bng.vehicles.get_current_info():
+        vehicle = Vehicle(name, model="etk800")
+        vehicle.sensors.attach("damage", Damage())
+        vehicle.connect(bng)
+        found[name] = damage(vehicle)
+        vehicle.disconnect()
+    return found
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_twenty_cars_cross_junctions_for_ten_minutes_without_a_collision(serve, seed):
+    """The player's car stands in a lane all the while."""
+    mock = serve("--seed", seed, "--strict")
+    bng = mock.open()
+    in_town(bng)
+    bng.traffic.spawn(max_amount=20, parked_amount=6)
+    tracks = watch(bng, names(bng, "traffic"), 600, 60)
+    assert len(tracks) == 20 and min(track.length_m for track in tracks) > 2000
+    assert set(damages(bng).values()) == {0}
+    assert max(track.speed.max() for track in tracks) > 13
+
+    graph = bng.connection.send({"type": "GetRoadGraph"}).recv()["data"]
+    forks = [graph["coords"][name][:2] for name, links in graph["graph"].items() if len(links) > 2]
+    for track in tracks:
+        is_crossing = np.min([track.distances_m(fork) for fork in forks], axis=0) < 12
+        assert np.sum(np.diff(is_crossing.astype(int)) == 1) >= 4
+
+
+def test_traffic_is_spawned_parked_reset_and_stopped(bng):
+    ego = in_town(bng)
+    bng.traffic.spawn(max_amount=3)
+    bng.traffic.spawn(max_amount=6, police_ratio=0.5, parked_amount=2)
+    listed, driving, parked = bng.vehicles.get_current_info(), names(bng, "traffic"), names(bng, "parked")
+    assert (len(driving), len(parked), bng.vehicles.get_player_vehicle_id()["vid"]) == (6, 2, "ego")
+    assert sum("police" in info["config"]["partConfigFilename"] for info in listed.values()) == 3
+    tracks = watch(bng, driving + parked, 10)
+    assert [track.length_m > 20 for track in tracks] == [True] * 6 + [False] * 2
+    assert list(beyond_edge_m(bng, [track.pos[0] for track in tracks]) < 0) == [True] * 6 + [False] * 2
+
+    bng.traffic.start([ego])
+    bng.traffic.reset()
+    assert read(ego)["pos"][:2] == pytest.approx(TOWN["pos"][:2], abs=0.01)
+    for before, after in zip(tracks, watch(bng, driving, 1, 1), strict=False):
+        assert after.distances_m(TOWN["pos"][:2])[0] > 45 and after.distances_m(before.xy[-1])[0] > 5
+    assert watch(bng, [ego], 10)[0].length_m > 50
+    bng.traffic.stop(stop=True)
+    assert max(track.speed[-1] for track in watch(bng, [ego, *driving], 5)) < 0.01
+    with pytest.raises(BNGValueError, match="Vehicle not present for traffic: ghost"):
+        bng.traffic.start([car("ghost")])
+
+
+def test_traffic_without_roads_is_a_notice(serve):
+    bng = serve("--strict").open()
+    stage(bng, {car(): ((0, 0, 0), NORTH)})
+    with pytest.raises(BNGError, match="room for only 0 of 8"):
+        bng.traffic.spawn()
+    assert list(bng.vehicles.get_current_info()) == ["ego"]
+
+
+def test_a_car_waits_at_a_red_light_and_goes_on_green(bng):
+    ego, signals = in_town(bng), bng.traffic_signals
+    name = signals.list_instances()[0]["name"]
+    light = signals.get_traffic_light(name, 80)
+    heading = np.array(light["signal_dir"])
+    ego.teleport(light["pos"], yaw(math.degrees(math.atan2(-heading[0], -heading[1]))), safe_spawn=True)
+    assert signals.set_instance_strict_state(name, 3)["after"]["state"] == "redTrafficLight"
+    ego.ai.set_mode("traffic")
+    bng.control.step(60 * 60)
+    assert -4 < (np.array(read(ego)["front"]) - light["signal_pos"]) @ heading < 0.5 and abs(speed_mps(ego)) < 0.01
+    [[entry]] = [found for ways in signals.get_map_node_signals().values() for found in ways.values()][:1]
+    assert (entry["instance"], entry["action"]) == (name, 2)
+    signals.set_instance_strict_state(name, 1)
+    assert watch(bng, [ego], 10)[0].length_m > 40
+
+
+def test_lights_take_turns_for_the_times_that_are_set(bng):
+    in_town(bng)
+    signals = bng.traffic_signals
+    own = signals.get_editor_signals("signal_1")
+    signals.set_controller_state_duration(own["controller"]["name"], 1, 5)
+    assert signals.get_editor_signals("signal_1")["controller"]["states"][0]["duration"] == 5
+    assert len(signals.get_timing_snapshot()["controllers"]) == len(signals.list_instances()) / 2
+    bng.control.step(30)
+    shown = []
+    for _ in range(27):
+        junction = [one for one in signals.list_instances() if one["sequenceId"] == own["sequence"]["id"]]
+        open_ways = [one["dir"] for one in junction if one["state"] != "redTrafficLight"]
+        assert all(abs(np.dot(*pair)) > 0.9 for pair in itertools.combinations(open_ways, 2))
+        shown.append(signals.get_instance_state("signal_1")["state"][0])
+        bng.control.step(60)
+    assert "".join(shown) == "g" * 5 + "y" * 4 + "r" * 18
+    with pytest.raises(BNGValueError, match="Traffic signal not found"):
+        signals.get_instance_state("signal_0")
+
+
+def test_cruise_control_holds_its_speed_and_then_its_distance(bng):
+    ego, other = car(), car("other")
+    stage(bng, {ego: ((0, 0, 0), NORTH), other: ((0, 400, 0), NORTH)})
+    other.acc.start(8)
+    ego.acc.start(20)
+    bng.control.step(15 * 60)
+    electrics = read(ego, "electrics")
+    assert speed_mps(ego) == pytest.approx(20, abs=0.3) and electrics["throttle"] > 0 == electrics["throttle_input"]
+    for speed in (8, 0):
+        other.acc.change_speed(speed)
+        own, theirs = watch(bng, [ego, other], 50)
+        assert own.speed[-1] == pytest.approx(speed, abs=0.3)
+        assert theirs.pos[-1, 1] - own.pos[-1, 1] - 4.75 == pytest.approx(10, abs=2)
+    ego.acc.stop()
+    ego.control(throttle=1)
+    bng.control.step(240)
+    assert damage(ego) > 0
+
+
+def gaps_m(tracks):
+    return [math.dist(one.pos[-1], other.pos[-1]) for one, other in itertools.pairwise(tracks)]
+
+
+def test_a_platoon_follows_its_leader_through_town(bng):
+    cars = [car(f"car{index}") for index in range(4)]
+    stage(bng, {one: ((0, 12 * index, 10), yaw(0)) for index, one in enumerate(cars)}, level="Utah")
+    platoon = bng.platoon.create(*cars[:2])
+    bng.platoon.join(platoon, cars[3])
+    bng.platoon.join(platoon, cars[2], index=2)
+    bng.platoon.launch(platoon, 2, 12)
+    tracks = watch(bng, cars, 180)
+    assert min(track.length_m for track in tracks) > 1200 and max(gaps_m(tracks)) < 22
+    assert beyond_edge_m(bng, tracks[-1].pos[::4]).max() < 1.5
+    assert set(damages(bng).values()) == {0}
+
+
+def test_a_platoon_changes_speed_splits_and_disbands(bng):
+    cars = [car(f"car{index}") for index in range(5)]
+    stage(bng, {one: ((2, -12 * index, 0), NORTH) for index, one in enumerate(cars)}, roads=[road((0, -99), (0, 4000))])
+    platoon = bng.platoon.create(*cars[:2])
+    for one in cars[2:]:
+        bng.platoon.join(platoon, one)
+    with pytest.raises(BNGValueError, match="in a platoon already"):
+        bng.platoon.join(platoon, cars[1])
+    with pytest.raises(BNGValueError, match="needs two vehicles"):
+        bng.platoon.split(platoon, 4)
+
+    def speeds():
+        return [track.speed[-1] for track in watch(bng, cars, 30, 600)]
+
+    bng.platoon.launch(platoon, 3, 10)
+    assert speeds() == pytest.approx([10] * 5, abs=0.4)
+    rear = bng.platoon.split(platoon, 2)
+    bng.platoon.change_speed(platoon, 18)
+    assert speeds() == pytest.approx([18, 18, 10, 10, 10], abs=0.4)
+    bng.platoon.leave(rear, cars[4])
+    assert speeds() == pytest.approx([18, 18, 10, 10, 0], abs=0.4)
+    bng.platoon.disband(rear)
+    assert speeds() == pytest.approx([18, 18, 0, 0, 0], abs=0.4)
+
+
+def test_the_platoons_of_older_clients_go_by_their_leader(bng):
+    cars = [car(f"car{index}") for index in range(3)]
+    stage(bng, {one: ((2, -12 * index, 0), NORTH) for index, one in enumerate(cars)}, roads=[road((0, -99), (0, 4000))])
+    ask = bng.connection.send
+    ask({"type": "LoadPlatoon", "leaderID": "car0", "follower1ID": "car2", "speed": 15}).ack("platoonLoaded")
+    ask({"type": "JoinMiddlePlatoon", "leaderID": "car0", "vPid": "car0", "vid": "car1", "speed": 15}).ack(
+        "platoonJoined"
+    )
+    assert gaps_m(watch(bng, cars, 40, 600)) == pytest.approx([17, 17], abs=2)
+    ask({"type": "LeavePlatoon", "leaderID": "car0", "vid": "car2"}).ack("platoonLeft")
+    assert [track.speed[-1] > 13 for track in watch(bng, cars, 10, 600)] == [True, True, False]
+
+
+def test_a_trailer_follows_its_hitch_until_it_is_let_go(bng):
+    ego, alone, trailer = car(model="pickup"), car("alone", "pickup"), car("trailer", "boxutility")
+    stage(bng, {ego: ((0, 0, 0), NORTH), alone: ((-50, 0, 0), NORTH), trailer: ((0, -5.4, 0), NORTH)})
+    ego.couplers.attach()
+    for vehicle in (ego, alone):
+        vehicle.control(throttle=1)
+    own, light, towed = watch(bng, [ego, alone, trailer], 4)
+    assert 0.65 < own.speed[-1] / light.speed[-1] < 0.85 and towed.speed[-1] == pytest.approx(own.speed[-1], rel=0.02)
+
+    ego.control(throttle=0.15, steering=0.3)
+    own, towed = watch(bng, [ego, trailer], 15)
+    assert np.linalg.norm(own.xy - towed.xy, axis=1) == pytest.approx(5, abs=0.2)
+    lag_deg = np.degrees(np.arccos(own.dir[-1] @ towed.dir[-1]))
+    assert 5 < lag_deg < 30 and damage(trailer) == 0
+
+    ego.control(steering=0)
+    ego.couplers.toggle()
+    read(ego)
+    own, towed = watch(bng, [ego, trailer], 10)
+    assert towed.speed[-1] == 0 and math.dist(own.pos[-1], towed.pos[-1]) > 40
+
+
+def test_a_whole_world_repeats_byte_for_byte(serve):
+    def replies():
+        mock = serve("--clock", "stepped", "--seed", 7)
+        ge, seen = mock.raw(), []
+
+        def ask(client, kind, **fields):
+            client.send(kind, **fields)
+            seen.append(client.receive_bytes())
+            assert b"bngError" not in seen[-1] and b"bngValueError" not in seen[-1], seen[-1]
+
+        ask(ge, "LoadScenario", path="/levels/west_coast_usa/scenarios/bus/bus_wcusa.json")
+        ask(ge, "StartScenario")
+        ask(ge, "SpawnTraffic", max_amount=20)
+        ask(ge, "CreateCube", name="wall", pos=[-2050, 0, 50], size=[30, 1, 9])
+        for index, mode in enumerate(["random", "span", "chase", "flee", None]):
+            ask(ge, "SpawnVehicle", name=f"car{index}", model="etk800", pos=[-2000, 9 * index - 36, 50], rot=yaw(90))
+            vehicle = mock.raw_vehicle(ge, f"car{index}")
+            ask(vehicle, "SetAiTarget", target="traffic_1")
+            ask(vehicle, "SetAiMode", mode=mode) if mode else ask(vehicle, "Control", throttle=1)
+        vehicles = [name for name in ge.ask("GetCurrentVehicles")["result"]]
+        for _ in range(30):
+            ask(ge, "Step", count=240, ack=True)
+            ask(ge, "UpdateScenario", vehicles=vehicles)
+        ask(vehicle, "SensorRequest", sensors={"it": {"type": "Damage"}})
+        assert b"bumper_F" in seen[-1]
+        for kind in ("GetRoadGraph", "SyncScene", "ListTrafficSignalInstances"):
+            ask(ge, kind)
+        return seen
+
+    assert replies() == replies()
