@@ -198,7 +198,7 @@ def test_the_exports_describe_the_same_roads(serve, tmp_path):
     lengths = {
         float(one.get("id")): float(one.get("length")) for one in ElementTree.parse(f"{prefix}.xodr").iter("road")
     }
-    assert lengths == pytest.approx({key: length_m(middles(one)) for key, one in roads.items()}, abs=4.1)
+    assert lengths == pytest.approx({key: length_m(middles(one)) for key, one in roads.items()}, abs=0.01)
     nodes, ways, *_ = OpenStreetMapImporter.extract_road_data(f"{prefix}.osm")
     ways_m = [length_m(np.array([(nodes[key].x, nodes[key].y) for key in way.nodes]) * 111320) for way in ways.values()]
     assert set(ways) == set(roads) and sum(ways_m) == pytest.approx(total_m, rel=0.01)

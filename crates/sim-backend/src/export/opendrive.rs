@@ -1,4 +1,4 @@
-//! OpenDRIVE 1.4. Each road is a run of straight lines with a lane each way. Roads meet by their geometry alone.
+//! OpenDRIVE 1.5. Each road is a run of straight lines with a lane each way. Roads meet by their geometry alone.
 
 use sim_core::Land;
 use sim_core::roads::Road;
@@ -8,7 +8,7 @@ use super::{Files, HEADER, escaped};
 pub fn opendrive(land: &Land) -> Files {
     let roads: String =
         land.map().roads().iter().filter(|road| road.is_drivable()).map(|road| element(land, road)).collect();
-    vec![(".xodr", format!("{HEADER}\n<OpenDRIVE>\n<header revMajor=\"1\" revMinor=\"4\"/>\n{roads}</OpenDRIVE>\n"))]
+    vec![(".xodr", format!("{HEADER}\n<OpenDRIVE>\n<header revMajor=\"1\" revMinor=\"5\"/>\n{roads}</OpenDRIVE>\n"))]
 }
 
 fn element(land: &Land, road: &Road) -> String {
@@ -33,9 +33,10 @@ fn element(land: &Land, road: &Road) -> String {
         s += length_m;
     }
     let lane = |side: &str, id: i32| format!("<{side}><lane id=\"{id}\" type=\"driving\">\n{widths}</lane></{side}>\n");
+    let rule = if road.keeps_left { r#" rule="LHT""# } else { "" };
     let left = if road.is_one_way { String::new() } else { lane("left", 1) };
     [
-        format!("<road name=\"{}\" length=\"{s:.6}\" id=\"{}\" junction=\"-1\">\n", escaped(&road.name), road.id),
+        format!("<road name=\"{}\" length=\"{s:.6}\" id=\"{}\" junction=\"-1\"{rule}>\n", escaped(&road.name), road.id),
         format!("<type s=\"0\" type=\"town\"><speed max=\"{:.2}\" unit=\"m/s\"/></type>\n", road.speed_limit_mps),
         format!("<planView>\n{plan}</planView>\n<elevationProfile>\n{heights}</elevationProfile>\n"),
         format!("<lanes>\n{offsets}<laneSection s=\"0\">\n{left}<center><lane id=\"0\" type=\"none\"/></center>\n"),

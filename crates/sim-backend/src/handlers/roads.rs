@@ -51,12 +51,13 @@ pub(super) fn node_names(land: &Land) -> Vec<String> {
     names.into_iter().enumerate().map(name).collect()
 }
 
+/// Those of a looped road end where they began.
 pub(super) fn edges(land: &Land, road: &Road) -> Value {
     let edge = |index: usize| {
         let points = road.edges(index).map(|place| vector(land.on_road(road, road.sections[index], place)));
         ["left", "middle", "right"].into_iter().zip(points).collect::<Table>()
     };
-    (0..road.sections.len()).map(edge).collect()
+    (0..road.sections.len()).chain(road.is_looped.then_some(0)).map(edge).collect()
 }
 
 /// The game gives every field as text.

@@ -46,6 +46,7 @@ pub fn read(text: &str) -> Result<Scenery, String> {
             name: if part == 0 { format!("road_{id}") } else { format!("road_{id}_{part}") },
             surface: Surface::Surveyed,
             is_one_way: all_run(Direction::Forward) || all_run(Direction::Backward),
+            keeps_left: right.direction == Direction::Backward && left.direction == Direction::Forward,
             ..Road::default()
         };
         if let Some(xodr::SpeedLimit::Max(limit_mps)) = network.speed_limit_at(right.id, right.center.length() / 2.0) {

@@ -20,7 +20,7 @@ pub(super) struct Claim {
     entry: DVec2,
     heading: DVec2,
     /// Whether it leaves oncoming traffic its lane.
-    keeps_right: bool,
+    spares_oncoming: bool,
     waited_s: f64,
     is_granted: bool,
 }
@@ -43,15 +43,15 @@ impl Claim {
             }
         }
         let is_lone = junctions[1].is_none();
-        let keeps_right = is_lone
+        let spares_oncoming = is_lone
             && path.keeps_lane
-            && entry.tangent.perp_dot(exit.tangent) < 0.3
+            && entry.tangent.perp_dot(exit.tangent) * if entry.keeps_left { -1.0 } else { 1.0 } < 0.3
             && entry.tangent.dot(exit.tangent) > -0.5;
         let claim = Self {
             junctions,
             entry: entry.mark.place,
             heading: entry.tangent,
-            keeps_right,
+            spares_oncoming,
             waited_s: 0.0,
             is_granted: false,
         };
@@ -68,7 +68,7 @@ impl Claim {
         let follows = alike > 0.95
             && self.entry.distance(other.entry) < SAME_ENTRY_M
             && self.heading.perp_dot(other.entry - self.entry).abs() < 1.0;
-        self.shares_junction(other) && !follows && !(alike < -0.95 && self.keeps_right && other.keeps_right)
+        self.shares_junction(other) && !follows && !(alike < -0.95 && self.spares_oncoming && other.spares_oncoming)
     }
 }
 
@@ -87,6 +87,7 @@ impl Outlook {
     ) -> bool {
         /// What it brakes with, at most, for a light that changes.
         const HARD_BRAKING_MPS2: f64 = 4.0;
+        const STUCK_S: f64 = 30.0;
         const CLAIMED_FROM_M: f64 = 10.0;
         let (old, own) = (self.claim.take(), scene.own);
         self.stop_line_m = None;
@@ -103,7 +104,8 @@ impl Outlook {
             Light::Red => room_m > needs_m(HARD_BRAKING_MPS2),
         }) && room_m > 0.0;
         if !is_held && (room_m <= 0.0 || old.is_some_and(|old| old.is_granted)) {
-            self.claim = Some(Claim { is_granted: true, ..old.unwrap_or(claim) });
+            // One that is stuck must not close the junction for ever. The others still see it in their way.
+            self.claim = Some(Claim { is_granted: true, ..old.unwrap_or(claim) }).filter(|_| self.stood_s < STUCK_S);
             return false;
         }
         self.stop_line_m = Some(entry_m - STOP_LINE_M).filter(|_| yields || is_held);

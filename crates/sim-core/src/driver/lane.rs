@@ -38,6 +38,7 @@ impl Path {
                 source,
                 junction: map.node(way.node).junction,
                 limit_mps: Some(map.road_of(way.node).speed_limit_mps),
+                keeps_left: map.road_of(way.node).keeps_left,
                 ..Point::default()
             }
         };
@@ -87,11 +88,13 @@ impl Path {
     }
 }
 
-/// A loop to the left that begins at `start`, and ends beside it facing back.
+/// A loop across the road that begins at `start`, and ends beside it facing back.
 fn turn_around(start: Point, middle: DVec2) -> impl Iterator<Item = Point> {
     let centre = middle + start.tangent * 1.5 * TURNING_CIRCLE_M;
     (-4..=4).map(move |step| {
-        let place = centre + start.tangent.rotate(direction(f64::from(step) * 0.48)) * TURNING_CIRCLE_M;
+        let place = centre
+            + start.tangent.rotate(direction(f64::from(step) * if start.keeps_left { -0.48 } else { 0.48 }))
+                * TURNING_CIRCLE_M;
         Point { mark: Mark { place, ..Mark::default() }, ..start }
     })
 }

@@ -1,11 +1,12 @@
 //! The AI. It works the same pedals and wheel as a client, so the vehicle cannot tell them apart.
 //!
 //! `plan` decides where to go, `lane` makes a `path` of that, and `pilot` follows the path at the speed that `speed`
-//! allows. `traffic` and `junction` mind the other vehicles.
+//! allows. `traffic`, `passing` and `junction` mind the other vehicles.
 
 mod cruise;
 mod junction;
 mod lane;
+mod passing;
 mod path;
 mod pilot;
 mod plan;

@@ -36,6 +36,7 @@ pub(super) struct Point {
     pub source: usize,
     pub junction: Option<usize>,
     pub limit_mps: Option<f64>,
+    pub keeps_left: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

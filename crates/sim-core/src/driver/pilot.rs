@@ -63,19 +63,15 @@ impl Driver {
             return Some(self.halt(0.0, 0.0));
         }
         self.trip.path = Some(path);
-        if has_arrived
-            || self.mode == Mode::Stop
-            || wanted_mps < 0.2
-            || (progress.speed_mps < -CRAWL_MPS && self.trip.stuck_s >= 0.0)
-        {
+        if self.trip.stuck_s < 0.0 && self.mode != Mode::Stop {
+            self.trip.stuck_s = (self.trip.stuck_s + dt_s).min(0.0);
+            return Some(inputs(-steering, 0.0, 0.2, false));
+        }
+        if has_arrived || self.mode == Mode::Stop || wanted_mps < 0.2 || progress.speed_mps < -CRAWL_MPS {
             return Some(self.halt(steering, ahead_mps));
         }
 
         let stuck_s = &mut self.trip.stuck_s;
-        if *stuck_s < 0.0 {
-            *stuck_s = (*stuck_s + dt_s).min(0.0);
-            return Some(inputs(-steering, 0.0, 0.3, false));
-        }
         *stuck_s = if ahead_mps.abs() < 0.2 && wanted_mps > 1.0 && !is_reversing { *stuck_s + dt_s } else { 0.0 };
         *stuck_s = if *stuck_s > STUCK_AFTER_S { -STUCK_AFTER_S } else { *stuck_s };
         // Marks have to be met, and a target kept up with, so there it presses harder.

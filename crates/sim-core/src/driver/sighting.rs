@@ -3,7 +3,7 @@
 use glam::DVec2;
 
 use super::junction::Claim;
-use super::traffic::Passing;
+use super::passing::Passing;
 use crate::{Land, Vehicle, VehicleId};
 
 /// A vehicle is taken to stand below this speed.

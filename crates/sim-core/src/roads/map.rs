@@ -201,10 +201,15 @@ impl RoadMap {
         way.is_backwards && self.road_of(way.node).is_one_way
     }
 
-    /// The middle of the lane on the right.
+    /// The middle of the lane for that way.
     pub(crate) fn lane(&self, way: Way) -> DVec2 {
-        let right_m = if self.road_of(way.node).is_one_way { 0.0 } else { self.nodes[way.node].section.width_m / 4.0 };
-        self.place(way.node) - self.heading(way).perp() * right_m
+        let share = if self.road_of(way.node).is_one_way { 0.0 } else { 0.25 };
+        self.place(way.node) + self.outwards_across(way) * share * self.nodes[way.node].section.width_m
+    }
+
+    /// From the middle of the road towards the kerb that this way keeps to.
+    pub(crate) fn outwards_across(&self, way: Way) -> DVec2 {
+        self.heading(way).perp() * if self.road_of(way.node).keeps_left { 1.0 } else { -1.0 }
     }
 
     /// The next way on the same road.

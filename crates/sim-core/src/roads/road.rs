@@ -54,6 +54,8 @@ pub struct Road {
     pub drivability: f64,
     /// Whether it is to be driven only in the order of its sections.
     pub is_one_way: bool,
+    /// Whether its traffic drives on the left.
+    pub keeps_left: bool,
     /// Whether its last section leads on to its first.
     pub is_looped: bool,
     /// No two that follow each other are at the same place.
@@ -70,6 +72,7 @@ impl Default for Road {
             speed_limit_mps: 50.0 / 3.6,
             drivability: 1.0,
             is_one_way: false,
+            keeps_left: false,
             is_looped: false,
             sections: Vec::new(),
         }

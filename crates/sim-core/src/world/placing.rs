@@ -156,7 +156,7 @@ impl World {
         self.vehicles.values().for_each(|vehicle| taken.insert(vehicle.pose().position.truncate().into()));
         let spot = |way: Way| {
             let (section, heading) = (map.node(way.node).section, map.heading(way));
-            let beside = section.middle - heading.perp() * (section.width_m / 2.0 + PARKED_BEYOND_EDGE_M);
+            let beside = section.middle + map.outwards_across(way) * (section.width_m / 2.0 + PARKED_BEYOND_EDGE_M);
             let place = if are_parked { beside } else { map.lane(way) };
             let is_free = taken.locate_within_distance(place.into(), APART_M * APART_M).next().is_none();
             is_free.then(|| taken.insert(place.into()))?;
