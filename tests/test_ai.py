@@ -175,7 +175,7 @@ def test_the_flow_of_the_road_testing_tools(serve, tmp_path):
         [track] = watch(bng, [ego], 35)
         x, y = track.xy.T
         right_m = (x - side * 40 * (1 - np.cos(y / 40))) / np.hypot(1, np.sin(y / 40))
-        assert 1.2 < right_m.min() and right_m.max() < 3
+        assert right_m.min() > 1.2 and right_m.max() < 3
         assert track.distances_m(nodes[-1][:2])[-1] < 4 and track.speed[-1] == 0
 
 

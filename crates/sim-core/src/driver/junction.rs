@@ -26,8 +26,8 @@ pub(super) struct Claim {
 }
 
 impl Claim {
-    /// The first one on a path, and how far along it begins.
-    fn first_on(path: &Path, until_m: f64) -> Option<(Self, f64)> {
+    /// The first one on a path, and how far along it begins and ends.
+    fn first_on(path: &Path, until_m: f64) -> Option<(Self, [f64; 2])> {
         let start = path.passed + path.ahead(until_m).iter().position(|point| point.junction.is_some())?;
         let (entry, mut junctions) = (&path.points[start], [None; 4]);
         let mut exit: &Point = entry;
@@ -55,7 +55,7 @@ impl Claim {
             waited_s: 0.0,
             is_granted: false,
         };
-        Some((claim, entry.along_m))
+        Some((claim, [entry.along_m, exit.along_m]))
     }
 
     fn shares_junction(&self, other: &Self) -> bool {
@@ -72,26 +72,29 @@ impl Claim {
     }
 }
 
+/// How a driver comes up to a junction.
+pub(super) struct Approach<'a> {
+    pub progress: Progress,
+    pub braking_mps2: f64,
+    /// Whether it minds other vehicles.
+    pub yields: bool,
+    pub obeys_lights: bool,
+    /// The first vehicle on its path.
+    pub lead: Option<(Lead, &'a Sighting)>,
+}
+
 impl Outlook {
     /// Sets the stop line and the claim. Tells whether a light holds the driver up.
-    #[allow(clippy::too_many_arguments)]
-    pub(super) fn mind_junction(
-        &mut self,
-        path: &Path,
-        Progress { front_m, speed_mps }: Progress,
-        braking_mps2: f64,
-        (yields, obeys_lights): (bool, bool),
-        lead: Option<(Lead, &Sighting)>,
-        scene: &Scene,
-        dt_s: f64,
-    ) -> bool {
+    pub(super) fn mind_junction(&mut self, path: &Path, approach: Approach, scene: &Scene, dt_s: f64) -> bool {
         /// What it brakes with, at most, for a light that changes.
         const HARD_BRAKING_MPS2: f64 = 4.0;
         const STUCK_S: f64 = 30.0;
         const CLAIMED_FROM_M: f64 = 10.0;
+        let Approach { progress: Progress { front_m, speed_mps }, braking_mps2, yields, obeys_lights, lead } = approach;
         let (old, own) = (self.claim.take(), scene.own);
         self.stop_line_m = None;
-        let Some((mut claim, entry_m)) = Claim::first_on(path, front_m + sight_m(speed_mps, braking_mps2)) else {
+        let Some((mut claim, [entry_m, exit_m])) = Claim::first_on(path, front_m + sight_m(speed_mps, braking_mps2))
+        else {
             return false;
         };
         let (old, room_m) = (old.filter(|old| old.shares_junction(&claim)), entry_m - front_m);
@@ -116,7 +119,13 @@ impl Outlook {
         let is_next = lead.is_none_or(|(lead, other)| {
             lead.rear_m > entry_m || is_granted(other) || (!other.intent.is_under_way && room_m < CLAIMED_FROM_M)
         });
-        if is_held || !is_next || room_m > needs_m(braking_mps2) + speed_mps + CLAIMED_FROM_M {
+        let is_jammed = lead.is_some_and(|(lead, other)| {
+            other.stands()
+                && other.intent.is_under_way
+                && lead.rear_m < exit_m + 2.0 * own.half_m.x
+                && !is_granted(other)
+        });
+        if is_held || !is_next || is_jammed || room_m > needs_m(braking_mps2) + speed_mps + CLAIMED_FROM_M {
             return is_held;
         }
         claim.waited_s = old.map_or(0.0, |old| old.waited_s + dt_s);

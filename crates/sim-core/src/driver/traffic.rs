@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 
-use super::junction::Claim;
+use super::junction::{Approach, Claim};
 use super::passing::{Passing, pass};
 use super::path::{Path, Point};
 use super::pilot::Progress;
@@ -76,21 +76,26 @@ impl Driver {
         let is_oncoming =
             |other: &&Sighting| other.velocity_mps.dot(own.heading) < -1.0 || other.intent.claim.is_some();
         self.trip.gives_way |= others.iter().any(is_oncoming);
+        let behind = own.place - own.heading * (own.half_m.x + 2.0 * own.half_m.y);
+        let is_clear_behind = !others.iter().any(|other| other.covers(behind, own.half_m.y + CLEARANCE_M));
+        self.trip.stuck_s = if is_clear_behind { self.trip.stuck_s } else { self.trip.stuck_s.max(0.0) };
         let ahead = path.ahead(front_m + sight_m);
         let ahead = &ahead[ahead.partition_point(|point| point.along_m < front_m - own.half_m.x)..];
         let found = others.iter().filter_map(|other| Some((in_the_way(other, ahead, own)?, *other)));
         let first = found.min_by(|one, other| one.0.rear_m.total_cmp(&other.0.rear_m));
         outlook.lead = first.map(|(lead, _)| lead);
 
-        let obeys_lights = self.mode == Mode::Traffic;
-        let is_held_by_light =
-            outlook.mind_junction(path, progress, braking_mps2, (avoids, obeys_lights), first, scene, LOOK_S);
+        let approach =
+            Approach { progress, braking_mps2, yields: avoids, obeys_lights: self.mode == Mode::Traffic, lead: first };
+        let is_held_by_light = outlook.mind_junction(path, approach, scene, LOOK_S);
         let is_due = |other: &Sighting| {
             /// Two drivers that face each other would wait for ever.
             const DEADLOCK_S: f64 = 10.0;
             const PATIENCE_S: f64 = 1.0;
             let is_deadlock = other.heading.dot(own.heading) < 0.5 && outlook.stood_s > DEADLOCK_S;
-            other.stands() && (is_deadlock || (!other.intent.is_under_way && outlook.stood_s > PATIENCE_S))
+            other.stands()
+                && other.intent.passing.is_none_or(|_| outlook.stood_s > 3.0 * DEADLOCK_S)
+                && (is_deadlock || (!other.intent.is_under_way && outlook.stood_s > PATIENCE_S))
         };
         let may_pass = !is_held_by_light && self.cruise_mps.is_none() && !path.route.is_empty();
         if let Some((lead, blocker)) =
@@ -98,13 +103,9 @@ impl Driver {
         {
             const LEAST_GAP_M: f64 = 4.0;
             const BACKING_UP_S: f64 = 1.5;
-            let behind = Sighting { place: own.place - own.heading * own.half_m.x, ..*own };
             if lead.rear_m - front_m > LEAST_GAP_M {
                 outlook.passing = pass(path, lead.rear_m, blocker, scene).or(outlook.passing);
-            } else if !others.iter().any(|other| {
-                behind.covers(other.place, other.half_m.y)
-                    || other.covers(behind.place - own.heading * own.half_m.x, own.half_m.y)
-            }) {
+            } else if is_clear_behind {
                 (self.trip.stuck_s, outlook.stood_s) = (-BACKING_UP_S, 0.0);
             }
         }
