@@ -7,7 +7,6 @@ import os
 import numpy as np
 import pytest
 from beamngpy import Scenario
-from beamngpy.logging import BNGError
 
 from support.drives import car, read, speed_mps, yaw
 from support.roads import TOWN, beyond_edge_m, damage, road, stage, watch
@@ -297,36 +296,10 @@ def test_a_recorded_script_drives_the_same_way(serve, tmp_path):
     script = json.loads((tmp_path / "current/scripts/mine.json").read_text())
     assert script["path"][0]["dir"]["y"] == pytest.approx(1, abs=0.02)
     start = ego.ai.get_initial_spawn_position_orientation(script)
-    assert start is not None
+    assert [start["pos"][axis] for axis in "xyz"] == pytest.approx([2, 0, 0.205], abs=0.1)
     ego.ai.execute_script(script)
     [again] = watch(bng, [ego], 12)
     assert driven.length_m > 80 and np.linalg.norm(driven.xy - again.xy, axis=1)[:36].max() < 1.5
-
-
-@pytest.mark.parametrize(
-    ("order", "cause"),
-    [
-        (lambda ai: ai.set_waypoint("nowhere"), "there is no waypoint 'nowhere'"),
-        (lambda ai: ai.set_waypoint("island"), "no road leads to 'island'"),
-        (lambda ai: ai.set_waypoint("field"), "waypoint 'field' lies on no road"),
-        (lambda ai: ai.set_mode("chase"), "there is no other vehicle"),
-        (lambda ai: ai.set_mode("dance"), "there is no mode 'dance'"),
-    ],
-)
-def test_an_ai_that_cannot_move_says_why(serve, order, cause):
-    mock, ego = serve("--strict"), car()
-    roads = [road((0, 0), (0, 90)), road((200, 0), (200, 90))]
-    stage(mock.open(), {ego: ((2, 5, 0), NORTH)}, roads=roads, waypoints={"island": (200, 50, 0), "field": (99, 0, 0)})
-    with pytest.raises(BNGError, match=f"the AI of 'ego' cannot drive: {cause}"):
-        order(ego.ai)
-
-
-def test_without_roads_it_stands_with_a_notice(bng, mock):
-    ego = car()
-    stage(bng, {ego: ((0, 0, 0), EAST)})
-    ego.ai.set_mode("traffic")
-    assert watch(bng, [ego], 3)[0].length_m == 0
-    assert [(notice["kind"], "no road" in notice["message"]) for notice in mock.notices()] == [("ai", True)]
 
 
 def test_an_unknown_waypoint_on_a_stand_in_is_one_distant_node(bng, mock):

@@ -245,6 +245,32 @@ def test_an_opendrive_level_has_its_bridge_and_its_speed_limit(serve, tmp_path):
     assert damage(low) == damage(high) == 0
 
 
+@pytest.mark.parametrize(
+    ("right", "wrong", "line", "cause"),
+    [
+        ('hdg="1.5707963" ', "", 4, '"2"'),
+        ('"0.0005"', '"0,0005"', 4, '"2"'),
+        ("<arc", "<ark", 4, '"2"'),
+        ('b="0.08"', 'b="0,08"', 4, "elevation"),
+        ("km/h", "kph", 2, "kph"),
+        ('a="3.5"', 'a="3,5"', 2, '"1"'),
+    ],
+)
+def test_a_mistake_in_an_opendrive_file_names_its_road(tmp_path, right, wrong, line, cause):
+    lanes = f'<lanes><laneSection s="0">{LANE.format("right", -1)}</laneSection></lanes>'
+    text = BRIDGE.format(lanes=lanes).replace(right, wrong)
+    (level_file(tmp_path, 'opendrive = "map.xodr"') / "levels/map.xodr").write_text(text)
+    result = run("--port", 0, "--scenarios", tmp_path, "--", "true")
+    assert result.returncode == 2 and f"map.xodr: line {line}: " in result.stderr and cause in result.stderr
+
+
+def test_a_prefab_that_is_listed_over_and_over_is_refused(mock):
+    ge, long_road = mock.raw(), {"class": "DecalRoad", "nodes": [[0, 19000 * index, 0, 8] for index in range(100)]}
+    ge.ask("CreateScenario", level="tig", name="one", prefab=json.dumps(long_road), info={}, json=True)
+    ge.ask("CreateScenario", level="tig", name="all", info={"prefabs": ["/levels/tig/scenarios/one.prefab.json"] * 200})
+    assert b"may hold 1000000 objects" in ge.ask("LoadScenario", path="/levels/tig/scenarios/all.json")["bngError"]
+
+
 @pytest.mark.parametrize("query", ["network", "edges", "graph"])
 def test_a_level_made_from_a_capture(serve, tmp_path, query):
     recorded = serve("--record", tmp_path / "roads.tcap")

@@ -183,6 +183,24 @@ def test_a_platoon_changes_speed_splits_and_disbands(bng):
     assert speeds() == pytest.approx([18, 18, 0, 0, 0], abs=0.4)
 
 
+def test_a_fast_platoon_does_not_run_into_the_leader_that_leaves_it(bng):
+    cars = [car(f"car{index}", "pickup") for index in range(3)]
+    stage(bng, {one: ((0, -15 * index, 0), NORTH) for index, one in enumerate(cars)})
+    platoon = bng.platoon.create(*cars[:2])
+    bng.platoon.join(platoon, cars[2])
+    bng.platoon.launch(platoon, 3, 30)
+    assert watch(bng, cars, 70, 600)[1].speed[-1] > 29
+    bng.platoon.leave(platoon, cars[0])
+    assert watch(bng, cars, 30, 600)[0].speed[-1] == 0 and set(damages(bng).values()) == {0}
+
+
+def test_traffic_on_the_drag_strip_keeps_moving(bng):
+    stage(bng, {car(): ((0, 0, 100), NORTH)}, level="gridmap_v2")
+    bng.traffic.spawn(parked_amount=0)
+    tracks = watch(bng, [f"traffic_{number}" for number in range(1, 9)], 300, 60)
+    assert min(track.length_m for track in tracks) > 2000 and set(damages(bng).values()) == {0}
+
+
 def test_the_platoons_of_older_clients_go_by_their_leader(bng):
     cars = [car(f"car{index}") for index in range(3)]
     stage(bng, {one: ((2, -12 * index, 0), NORTH) for index, one in enumerate(cars)}, roads=[road((0, -99), (0, 4000))])

@@ -35,6 +35,10 @@ def start(bng, *vehicles, level="tech_ground", pos=(0, 0, 0), rot=(0, 0, 0, 1)):
     scenario = Scenario(level, "test")
     for index, vehicle in enumerate(vehicles):
         scenario.add_vehicle(vehicle, pos=(pos[0] + 10 * index, pos[1], pos[2]), rot_quat=rot)
+    return begin(bng, scenario)
+
+
+def begin(bng, scenario):
     scenario.make(bng)
     bng.settings.set_deterministic(60)
     bng.control.pause()

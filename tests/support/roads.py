@@ -5,7 +5,7 @@ import math
 import numpy as np
 from beamngpy import Road, Scenario
 
-from support.drives import read
+from support.drives import begin, read
 
 TOWN = {"level": "west_coast_usa", "pos": (-717.121, 101, 118.675)}
 
@@ -27,12 +27,7 @@ def stage(bng, cars, *, level="tech_ground", roads=(), waypoints=None, meshes=()
         scenario.add_checkpoints([pos], [(1, 1, 1)], ids=[name])
     for mesh in meshes:
         scenario.add_procedural_mesh(mesh)
-    scenario.make(bng)
-    bng.settings.set_deterministic(60)
-    bng.control.pause()
-    bng.scenario.load(scenario)
-    bng.scenario.start()
-    return scenario
+    return begin(bng, scenario)
 
 
 class Track:

@@ -113,7 +113,7 @@ impl Game {
         for plan in plans {
             let (identity, spec, stand_in) = plan.order.fill(content);
             notices.extend(stand_in);
-            notices.extend(self.burial_notice(&identity.name, &spec, plan.pose, plan.placement));
+            notices.extend(self.ground_notice(&identity.name, &spec, plan.pose, plan.placement));
             let id = self.world.spawn(identity.clone(), spec.clone(), plan.pose, plan.placement);
             if let Some(vehicle) = self.world.vehicle_mut(id) {
                 vehicle.is_frozen = true;
@@ -183,10 +183,18 @@ impl Game {
         (self.loaded, self.player) = (None, None);
     }
 
-    /// Owns up if a vehicle is about to be put where the game would let it fall out of the world.
-    pub fn burial_notice(&self, name: &str, spec: &VehicleSpec, pose: Pose, placement: Placement) -> Option<Notice> {
-        let depth_m = self.world.deep_burial_m(spec, pose).filter(|_| placement == Placement::Exact)?;
-        let message = format!("vehicle '{name}' was put {depth_m:.0} m under the ground, and is lifted out of it");
+    /// Owns up if a vehicle is about to be put where the game would let it fall out of the world, or on a cliff.
+    pub fn ground_notice(&self, name: &str, spec: &VehicleSpec, pose: Pose, placement: Placement) -> Option<Notice> {
+        let buried = self.world.deep_burial_m(spec, pose).filter(|_| placement == Placement::Exact);
+        let message = match (buried, self.world.cliff_grade(spec, pose)) {
+            (Some(depth_m), _) => {
+                format!("vehicle '{name}' was put {depth_m:.0} m under the ground, and is lifted out of it")
+            }
+            (_, Some(grade)) => {
+                format!("the ground bends to vehicle '{name}' at {:.0} %, which is too steep to drive", 100.0 * grade)
+            }
+            _ => return None,
+        };
         Some(Notice::new(NoticeKind::Ground, message))
     }
 }

@@ -56,13 +56,15 @@ pub struct SimBackend {
     installation: Installation,
     game: Game,
     game_at_start: Game,
+    /// What frames have brought up.
+    untold: Vec<Notice>,
 }
 
 impl SimBackend {
     /// A game in its main menu.
     pub fn new(content: Content, user_folder: UserFolder, paths: ReportedPaths) -> Self {
         let installation = Installation { content, user_folder, paths, introduced_levels: BTreeSet::new() };
-        Self { installation, game: Game::default(), game_at_start: Game::default() }
+        Self { installation, game: Game::default(), game_at_start: Game::default(), untold: Vec::new() }
     }
 
     /// Loads and starts a scenario, now and after every restart. Gives the notices that loading it raises.
@@ -110,6 +112,11 @@ impl Backend for SimBackend {
 
     fn run_frame(&mut self) {
         self.game.run_frame();
+        self.untold.extend(self.game.world.vehicles_mut().filter_map(handlers::stall_notice));
+    }
+
+    fn take_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.untold)
     }
 
     fn restart(&mut self) {

@@ -173,8 +173,13 @@ pub fn with_level_items(folder: &UserFolder, mut scenario: Scenario) -> Result<S
 
 /// Gives the rest of the prefab.
 fn add_vehicles(scenario: &mut Scenario, path: &str, text: &str) -> Result<Scenery, String> {
+    const MAX_ITEMS: usize = 1_000_000;
     let prefab = prefab::read(text).map_err(|error| format!("{path}:{error}"))?;
     scenario.vehicles.extend(prefab.vehicles);
     scenario.notices.extend(prefab.notices);
+    let items: usize = [&scenario.scenery, &scenario.level_items, &prefab.scenery].map(Scenery::items).iter().sum();
+    if items + scenario.vehicles.len() > MAX_ITEMS {
+        return Err(format!("{path}: the files of a scenario may hold {MAX_ITEMS} objects and road edges in all"));
+    }
     Ok(prefab.scenery)
 }

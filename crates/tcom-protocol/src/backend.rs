@@ -64,6 +64,11 @@ pub trait Backend: Send {
     /// Advances time by one frame.
     fn run_frame(&mut self);
 
+    /// What the frames since the last call have to own up to.
+    fn take_notices(&mut self) -> Vec<Notice> {
+        Vec::new()
+    }
+
     /// Returns to the state at start-up, as a restarted game does. All vehicle ports are closed by then.
     fn restart(&mut self);
 }

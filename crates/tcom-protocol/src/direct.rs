@@ -34,6 +34,7 @@ impl Direct {
         dialect: &Dialect,
         raise: Raise,
     ) -> DirectAnswer {
+        backend.take_notices().into_iter().for_each(|notice| drop(raise(notice)));
         let origin = match vehicle {
             None => Origin::Ge,
             Some(name) => match self.connect(backend, name) {

@@ -110,6 +110,9 @@ impl<'a> Engine<'a> {
                 break;
             }
         }
+        for notice in self.backend.take_notices() {
+            self.raise_late(notice);
+        }
         let has_left = |socket| self.network.clients.get(socket).is_none_or(|client| client.has_ended);
         match self.blocking.take_if(|(answer, _)| !self.clock.is_stepping() || has_left(answer.socket)) {
             // An interrupted script must not keep the next one waiting.
@@ -121,6 +124,16 @@ impl<'a> Engine<'a> {
             }
             Some((answer, _)) => self.send(answer),
             None => {}
+        }
+    }
+
+    /// Under `--strict` it fails the `Step` that is awaited, or else the run.
+    fn raise_late(&mut self, notice: Notice) {
+        let unseen = Notice::new(NoticeKind::Unseen, format!("no client can know that {}", notice.message));
+        match (self.notices.raise(notice), &mut self.blocking) {
+            (Err(failure), Some((answer, _))) => answer.replies = vec![failure.into()],
+            (Err(_), None) => self.notices.count(unseen),
+            (Ok(()), _) => {}
         }
     }
 

@@ -49,7 +49,10 @@ impl<'a> DataFile<'a> {
         let mut document = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
         match document.get_mut().remove("format") {
             Some(format) if self.text[format.span()] == FORMAT.to_string() => Ok(document),
-            Some(format) => Err(self.error(format.span(), format_args!("this version reads only format = {FORMAT}"))),
+            Some(format) => {
+                let given = &self.text[format.span()];
+                Err(self.error(format.span(), format_args!("this version reads only format = {FORMAT}, not {given}")))
+            }
             None => Err(self.error(0..0, format_args!("the file must start with format = {FORMAT}"))),
         }
     }

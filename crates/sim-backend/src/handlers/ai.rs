@@ -1,11 +1,11 @@
 //! The AI's modes and settings. The game acknowledges any of these, however vain.
 
-use sim_core::Drive;
-use sim_core::driver::{Mode, Settings, SpeedMode};
+use sim_core::driver::{Mode, Settings, SpeedMode, Stall};
+use sim_core::{Drive, Vehicle};
 use tcom_protocol::requests::{
     SetAiAggression, SetAiAvoidCars, SetAiMode, SetAiSpan, SetAiSpeed, SetAiTarget, SetDriveInLane,
 };
-use tcom_protocol::{Notice, NoticeKind, table};
+use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
 use super::{Context, Handler, Results};
 
@@ -16,9 +16,8 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("SetAiSpan", |context| set_mode(context, if context.parse::<SetAiSpan>()?.span { "span" } else { "disabled" })),
     ("SetAiSpeed", |context| {
         let SetAiSpeed { speed, mode } = context.parse()?;
-        set(context, |settings| {
-            (settings.speed_mps, settings.speed_mode) = (speed.0, speed_mode(mode.unwrap_or("limit")))
-        })
+        let mode = speed_mode(context, mode)?;
+        set(context, |settings| (settings.speed_mps, settings.speed_mode) = (speed.0, mode))
     }),
     ("SetAiAggression", |context| {
         let SetAiAggression { aggression } = context.parse()?;
@@ -40,18 +39,38 @@ fn set(context: &mut Context, change: impl FnOnce(&mut Settings)) -> Results {
     Ok(table! {})
 }
 
-pub(super) fn speed_mode(name: &str) -> SpeedMode {
-    match name {
+pub(super) fn speed_mode(context: &mut Context, name: Option<&str>) -> Result<SpeedMode, Failure> {
+    Ok(match name.unwrap_or("limit") {
         "limit" => SpeedMode::Limit,
         "set" => SpeedMode::Set,
         "legal" => SpeedMode::Legal,
-        _ => SpeedMode::Off,
-    }
+        "off" => SpeedMode::Off,
+        name => {
+            let message = format!("there is no speed mode '{name}', so the AI ignores the speed");
+            context.raise([Notice::new(NoticeKind::Ai, message)]).map(|()| SpeedMode::Off)?
+        }
+    })
 }
 
 pub(super) fn cannot_drive(context: &mut Context, cause: &str) -> Results {
-    let message = format!("the AI of '{}' cannot drive: {cause}", context.own_vehicle()?.1.identity.name);
-    context.raise([Notice::new(NoticeKind::Ai, message)]).map(|()| table! {})
+    let notice = notice(context.own_vehicle()?.1, cause);
+    context.raise([notice]).map(|()| table! {})
+}
+
+fn notice(vehicle: &Vehicle, cause: &str) -> Notice {
+    Notice::new(NoticeKind::Ai, format!("the AI of '{}' cannot drive: {cause}", vehicle.identity.name))
+}
+
+/// If the vehicle's driver has just come to stand, why.
+pub fn stall_notice(vehicle: &mut Vehicle) -> Option<Notice> {
+    let cause = match vehicle.driver.take_stall()? {
+        Stall::NoTarget => "it has no target",
+        Stall::NoRoad => NO_ROADS,
+        Stall::NoRoute => "no road leads to its waypoint any more",
+        Stall::DeadEnd => "its road leads nowhere",
+        Stall::Blocked => "something blocks its way",
+    };
+    Some(notice(vehicle, cause))
 }
 
 fn set_mode(context: &mut Context, name: &str) -> Results {
@@ -80,9 +99,7 @@ fn set_mode(context: &mut Context, name: &str) -> Results {
     match mode {
         Mode::Disabled | Mode::Stop => {}
         _ if !has_engine => drop(cannot_drive(context, "it has no engine")?),
-        Mode::Random | Mode::Span | Mode::Traffic if world.land().map().nodes().len() == 0 => {
-            drop(cannot_drive(context, NO_ROADS)?)
-        }
+        _ if mode.wanders() && world.land().map().nodes().len() == 0 => drop(cannot_drive(context, NO_ROADS)?),
         Mode::Chase | Mode::Follow | Mode::Flee if is_alone => {
             drop(cannot_drive(context, "there is no other vehicle")?)
         }
@@ -96,8 +113,12 @@ fn set_mode(context: &mut Context, name: &str) -> Results {
 
 fn set_target(context: &mut Context) -> Results {
     let SetAiTarget { target } = context.parse()?;
-    match context.game.find_vehicle(target) {
-        Some(id) => set(context, |settings| settings.target = Some(id)),
-        None => cannot_drive(context, &format!("there is no vehicle '{target}' to be its target")),
+    let (own, _) = context.own_vehicle()?;
+    let found = context.game.find_vehicle(target);
+    match found {
+        None => drop(cannot_drive(context, &format!("there is no vehicle '{target}' to be its target"))?),
+        Some(id) if id == own => drop(cannot_drive(context, "it cannot be its own target")?),
+        Some(_) => {}
     }
+    set(context, |settings| settings.target = found.filter(|id| *id != own))
 }

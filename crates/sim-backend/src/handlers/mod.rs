@@ -21,6 +21,7 @@ mod waypoints;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+pub use ai::stall_notice;
 use glam::DQuat;
 use serde::Deserialize;
 use sim_core::{Pose, Vehicle, VehicleId};

@@ -122,7 +122,12 @@ fn road_edges(context: &mut Context) -> Results {
 }
 
 fn graph(context: &mut Context) -> Results {
+    /// Each takes some 5 kB while the reply is made.
+    const MAX_NODES: usize = 100_000;
     let land = context.game.world.land();
+    if land.map().nodes().len() > MAX_NODES {
+        return Err(Failure::error(format!("The road graph is sent only while it has at most {MAX_NODES} nodes.")));
+    }
     let (map, names) = (land.map(), node_names(land));
     let mut links = vec![Table::default(); names.len()];
     for [from, to] in map.stretches().chain(map.joins()) {

@@ -40,6 +40,7 @@ struct Course {
     /// With the front on the first point, facing the next.
     start: Pose,
     points: Vec<DVec3>,
+    clings: bool,
 }
 
 /// Each point comes with its time and its speed.
@@ -67,6 +68,7 @@ fn course(
         marks: marks.collect(),
         start: context.own_vehicle()?.1.pose_with_front_at(points[0], heading),
         points,
+        clings: context.call.request.0["cling"].is_truthy(),
     })
 }
 
@@ -103,7 +105,7 @@ fn line(context: &mut Context) -> Results {
 
 fn follow(context: &mut Context, course: &Course, starts_there: bool, delay_s: f64) -> Results {
     let (id, _) = context.own_vehicle()?;
-    context.game.world.anchor_ground(&course.points);
+    context.game.world.anchor_ground(&course.points, course.clings);
     if starts_there {
         context.game.world.teleport(id, course.start, Placement::OnLevelAsItIs, true);
     }
@@ -119,7 +121,7 @@ fn initial_pose(context: &mut Context) -> Results {
     let (course, _) = script(context)?;
     let (id, _) = context.own_vehicle()?;
     let mut trial = context.game.world.clone();
-    trial.anchor_ground(&course.points[..1]);
+    trial.anchor_ground(&course.points[..1], course.clings);
     trial.teleport(id, course.start, Placement::OnLevelAsItIs, true);
     let Pose { position, rotation } = trial.vehicle(id).map_or(course.start, sim_core::Vehicle::pose);
     let (pos, rot) =

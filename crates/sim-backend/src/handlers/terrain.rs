@@ -63,8 +63,9 @@ fn heightmap(context: &mut Context) -> Results {
     let height_m = |x: usize, y: usize| {
         heights_m[x][if is_flipped { size[1] - 1 - y } else { y }].clamp(z_min.0, z_max.0) - z_min.0
     };
-    context.loaded_mut()?.ground_before_import = None;
-    context.game.world.land_mut().ground = Ground::terrain(Heightmap::new(origin, cell_m, size, height_m));
+    let ground = Ground::terrain(Heightmap::new(origin, cell_m, size, height_m));
+    context.loaded_mut()?.ground_before_import.iter_mut().for_each(|(before, _)| *before = ground.clone());
+    context.game.world.land_mut().ground = ground;
     Ok(table! {})
 }
 

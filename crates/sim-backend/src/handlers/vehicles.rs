@@ -68,7 +68,7 @@ fn add(context: &mut Context, order: &VehicleOrder) -> Result<bool, Failure> {
         return Err(Failure::error(format!("A world holds at most {MAX_VEHICLES} vehicles.")));
     }
     let (identity, spec, stand_in) = order.fill(&context.installation.content);
-    context.raise(stand_in.into_iter().chain(context.game.burial_notice(&order.name, &spec, pose, placement)))?;
+    context.raise(stand_in.into_iter().chain(context.game.ground_notice(&order.name, &spec, pose, placement)))?;
     context.game.player = Some(context.game.world.spawn(identity, spec, pose, placement));
     Ok(true)
 }
@@ -167,7 +167,7 @@ fn teleport(context: &mut Context) -> Results {
     let Teleport { vehicle, pos, rot, reset, safe_spawn } = context.parse()?;
     let Ok((id, vehicle)) = context.named_vehicle(vehicle) else { return Ok(table! { "success" => false }) };
     let (pose, placement) = (context.pose(pos, rot, vehicle.pose().rotation)?, placement(safe_spawn));
-    context.raise(context.game.burial_notice(&vehicle.identity.name, &vehicle.spec, pose, placement))?;
+    context.raise(context.game.ground_notice(&vehicle.identity.name, &vehicle.spec, pose, placement))?;
     context.game.world.teleport(id, pose, placement, reset.unwrap_or(true));
     Ok(table! { "success" => true })
 }

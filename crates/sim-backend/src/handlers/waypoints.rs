@@ -114,13 +114,13 @@ fn drive_using_path(context: &mut Context) -> Results {
     }
     let names = lap.iter().chain(lap[1..].iter().cycle().take((lap.len() - 1) * (laps - 1)));
     let speed_mps = |name: &str| Some(request.wp_speeds.as_ref()?.get(name)?.0);
+    let speed_mode =
+        request.route_speed.map_or(Ok(SpeedMode::Off), |_| speed_mode(context, request.route_speed_mode))?;
     if drive_to(context, &names.map(|name| (*name, speed_mps(name))).collect::<Vec<_>>())? {
         let settings = &mut context.own_vehicle()?.1.driver.settings;
         *settings = Settings {
             speed_mps: request.route_speed.map_or(0.0, |speed| speed.0),
-            speed_mode: request
-                .route_speed
-                .map_or(SpeedMode::Off, |_| speed_mode(request.route_speed_mode.unwrap_or("limit"))),
+            speed_mode,
             aggression: request.aggression.map_or(Settings::default().aggression, |aggression| aggression.0),
             keeps_lane: request.drive_in_lane,
             avoids_cars: request.avoid_cars,

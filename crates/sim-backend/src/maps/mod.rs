@@ -36,6 +36,11 @@ impl Scenery {
         self.objects.iter().for_each(|object| _ = land.add_object(object.clone()));
     }
 
+    /// What takes memory: its objects, and the sections of its roads.
+    pub fn items(&self) -> usize {
+        self.objects.len() + self.roads.iter().map(|road| road.sections.len() + 1).sum::<usize>()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.roads.is_empty() && self.objects.is_empty()
     }

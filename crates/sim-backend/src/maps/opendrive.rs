@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 
 use glam::DVec3;
 use sim_core::roads::{Road, Surface};
-use xodr::{Direction, Lane};
+use xodr::{Direction, ImportError, Lane, Warning};
 
 use super::{RoadBudget, Scenery, section};
 
 pub fn read(text: &str) -> Result<Scenery, String> {
-    let network = xodr::load_str(text).map_err(|error| error.to_string())?;
+    let (network, provenance) = xodr::load_str_with_provenance(text).map_err(|error| explain(text, &error))?;
+    provenance
+        .warnings
+        .iter()
+        .find(|warning| alters_road(warning))
+        .map_or(Ok(()), |fault| Err(located(text, fault)))?;
     let mut groups = BTreeMap::<_, Vec<(i32, &Lane)>>::new();
     for lane in network.driving_lanes() {
         if let Some((place, road)) =
@@ -56,4 +61,39 @@ pub fn read(text: &str) -> Result<Scenery, String> {
         scenery.roads.push(road);
     }
     if scenery.roads.is_empty() { Err("it has no driving lane".to_owned()) } else { Ok(scenery) }
+}
+
+/// The reader drops what it cannot make out, and goes on. That matters where it changes what is used here.
+fn alters_road(warning: &Warning) -> bool {
+    const USED: [&str; 4] = ["elevation", "width", "border", "laneOffset"];
+    match warning {
+        Warning::RecordDropped { record, .. } | Warning::RecordValueUnreadable { record, .. } => {
+            USED.contains(&record.trim_matches(['<', '>']))
+        }
+        Warning::RoadSkipped { .. }
+        | Warning::GeometryDropped { .. }
+        | Warning::LaneSectionDropped { .. }
+        | Warning::LaneIdUnreadable { .. }
+        | Warning::SpeedLimitDropped { .. } => true,
+        _ => false,
+    }
+}
+
+fn located(text: &str, fault: &Warning) -> String {
+    let line = roxmltree::Document::parse(text).ok().and_then(|document| {
+        let is_it = |node: &roxmltree::Node| node.has_tag_name("road") && node.attribute("id") == Some(fault.road_id());
+        Some(crate::text::line_at(text, document.descendants().find(is_it)?.range().start))
+    });
+    line.map_or(fault.to_string(), |line| format!("line {line}: {fault}"))
+}
+
+/// A file whose only road is at fault gives no warnings, so it is read again beside a sound road.
+fn explain(text: &str, error: &ImportError) -> String {
+    const SOUND: &str = r#"<road id="beamng-mock" length="9" junction="-1"><planView>
+        <geometry s="0" x="0" y="0" hdg="0" length="9"><line/></geometry></planView><lanes><laneSection s="0"><right>
+        <lane id="-1" type="driving"><width sOffset="0" a="3" b="0" c="0" d="0"/></lane>
+        </right></laneSection></lanes></road></OpenDRIVE>"#;
+    let again = xodr::load_str_with_provenance(&text.replace("</OpenDRIVE>", SOUND));
+    let fault = again.ok().and_then(|(_, provenance)| provenance.warnings.into_iter().find(alters_road));
+    fault.map_or(error.to_string(), |fault| located(text, &fault))
 }

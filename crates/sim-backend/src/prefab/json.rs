@@ -8,7 +8,7 @@ use tcom_protocol::{Table, Value};
 use super::{Object, PrefabError};
 
 pub(super) fn parse(text: &str) -> Result<Vec<Object>, PrefabError> {
-    let lines = (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty());
+    let lines = (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty() && !text.trim().starts_with("//"));
     lines
         .map(|(line, text)| {
             object(text).map(|fields| Object { line, fields }).map_err(|cause| PrefabError { line, cause })
@@ -18,8 +18,8 @@ pub(super) fn parse(text: &str) -> Result<Vec<Object>, PrefabError> {
 
 fn object(line: &str) -> Result<Table, String> {
     let mut cursor = Cursor { rest: line };
-    match cursor.value(0)? {
-        Value::Table(fields) if cursor.rest.trim().is_empty() => Ok(fields),
+    match line.trim_start().starts_with('{').then(|| cursor.value(0)).transpose()? {
+        Some(Value::Table(fields)) if cursor.rest.trim().is_empty() => Ok(fields),
         _ => Err("a line must hold one object".to_owned()),
     }
 }

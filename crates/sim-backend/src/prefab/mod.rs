@@ -57,7 +57,12 @@ const HARMLESS: [&str; 13] = [
 
 /// Reads either dialect.
 pub fn read(text: &str) -> Result<Prefab, PrefabError> {
-    let objects = if text.trim_start().starts_with('{') { json::parse(text)? } else { torque::parse(text)? };
+    let first_line = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with("//"));
+    let objects = if first_line.is_some_and(|line| line.starts_with(['{', '['])) {
+        json::parse(text)?
+    } else {
+        torque::parse(text)?
+    };
     let (mut prefab, mut budget, mut inexact) = (Prefab::default(), RoadBudget::default(), BTreeMap::new());
     for object in &objects {
         match object.text("class").unwrap_or_default() {

@@ -45,6 +45,23 @@ pub struct Driver {
     /// How often it has drawn a route.
     draws: u64,
     trip: Trip,
+    /// Until it is taken.
+    stall: Option<Stall>,
+}
+
+/// Why a driver has come to stand.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stall {
+    /// There is nobody to chase, follow or flee.
+    NoTarget,
+    /// The level has none.
+    NoRoad,
+    /// No road leads to its next stop any more.
+    NoRoute,
+    /// Its road ends, and it may not turn around.
+    DeadEnd,
+    /// Something is in its way, which it cannot see.
+    Blocked,
 }
 
 /// All that a new order or a reset makes void.
@@ -66,6 +83,13 @@ struct Trip {
     outlook: traffic::Outlook,
     /// How long it has been pushing in vain; negative while it backs up.
     stuck_s: f64,
+    /// Where it last backed up, and how often it has there.
+    backed_up: (DVec2, u32),
+    /// How long it has had no path, in a mode that needs one.
+    lost_s: f64,
+    has_stalled: bool,
+    /// Whether it stops gently, for the sake of those behind.
+    pulls_up: bool,
 }
 
 impl Driver {
@@ -77,6 +101,17 @@ impl Driver {
     /// Starts to record a script.
     pub fn start_recording(&mut self) {
         (self.recording, self.recorded_s) = (Some(Vec::new()), 0.0);
+    }
+
+    /// Why it cannot go on. That is told once for each order.
+    pub fn take_stall(&mut self) -> Option<Stall> {
+        self.stall.take()
+    }
+
+    fn stall(&mut self, cause: Stall) {
+        if !std::mem::replace(&mut self.trip.has_stalled, true) {
+            self.stall = Some(cause);
+        }
     }
 
     pub(crate) fn is_busy(&self) -> bool {
@@ -131,10 +166,10 @@ impl Vehicle {
         }
     }
 
-    /// Brakes and parks, whoever was driving.
+    /// Brakes gently and parks, whoever was driving.
     pub fn park(&mut self) {
         self.set_cruise(None);
-        self.driver.mode = Mode::Stop;
+        (self.driver.mode, self.driver.trip.pulls_up) = (Mode::Stop, true);
     }
 
     fn hand_back_gearbox(&mut self) {
@@ -186,8 +221,9 @@ pub(crate) fn drive(vehicle: &mut Vehicle, scene: &Scene, dt_s: f64) {
         vehicle.gearbox.request_mode(ShiftMode::Arcade);
         vehicle.controls.command(change);
     }
+    let is_parked = driver.trip.path.is_none() && vehicle.body.forward_speed_mps().abs() <= pilot::CRAWL_MPS;
     vehicle.driver = driver;
-    if vehicle.driver.mode == Mode::Disabled {
+    if vehicle.driver.mode == Mode::Disabled || (vehicle.driver.mode == Mode::Manual && is_parked) {
         vehicle.hand_back_gearbox();
     }
 }

@@ -1,9 +1,9 @@
 //! Works the wheel and the pedals: pure pursuit of a point on the path, and a pull towards the wanted speed.
 
 use super::path::Path;
-use super::{Driver, Mode, Scene, inputs};
+use super::{Driver, Mode, Scene, Stall, inputs};
 use crate::vehicle::{InputChange, Pedals};
-use crate::{DEFAULT_GRAVITY_MPS2, Vehicle};
+use crate::{DEFAULT_GRAVITY_MPS2, Vehicle, VehicleSpec};
 
 const LOOKAHEAD_S: f64 = 0.4;
 const LEAST_LOOKAHEAD_M: f64 = 4.5;
@@ -30,8 +30,9 @@ impl Driver {
     pub(super) fn pilot(&mut self, vehicle: &Vehicle, scene: &Scene, dt_s: f64) -> Option<InputChange> {
         let (spec, own, ahead_mps) = (&*vehicle.spec, scene.own, vehicle.body.forward_speed_mps());
         let Some(mut path) = self.trip.path.take() else {
-            let is_idle = matches!(self.mode, Mode::Disabled | Mode::Manual);
-            return (!is_idle).then(|| self.halt(0.0, ahead_mps));
+            // One that loses its route must not leave the pedals as they were.
+            let is_idle = self.mode == Mode::Disabled || (self.mode == Mode::Manual && self.own_shift_mode.is_none());
+            return (!is_idle).then(|| self.halt(spec, 0.0, ahead_mps));
         };
         let rear_axle = own.place - own.heading * spec.cog_to_rear_axle_m();
         let along_m = self.advance(&mut path, rear_axle);
@@ -59,8 +60,12 @@ impl Driver {
             self.trip.stops.clear();
             self.trip.outlook = Default::default();
             self.trip.path = self.trip.legs.pop_front();
-            self.mode = if self.mode == Mode::Marks && self.trip.path.is_none() { Mode::Disabled } else { self.mode };
-            return Some(self.halt(0.0, 0.0));
+            if self.mode.wanders() {
+                self.stall(Stall::DeadEnd);
+            }
+            let is_over = self.mode.wanders() || (self.mode == Mode::Marks && self.trip.path.is_none());
+            self.mode = if is_over { Mode::Disabled } else { self.mode };
+            return Some(self.halt(spec, 0.0, 0.0));
         }
         self.trip.path = Some(path);
         if self.trip.stuck_s < 0.0 && self.mode != Mode::Stop {
@@ -68,12 +73,14 @@ impl Driver {
             return Some(inputs(-steering, 0.0, 0.2, false));
         }
         if has_arrived || self.mode == Mode::Stop || wanted_mps < 0.2 || progress.speed_mps < -CRAWL_MPS {
-            return Some(self.halt(steering, ahead_mps));
+            return Some(self.halt(spec, steering, ahead_mps));
         }
 
         let stuck_s = &mut self.trip.stuck_s;
         *stuck_s = if ahead_mps.abs() < 0.2 && wanted_mps > 1.0 && !is_reversing { *stuck_s + dt_s } else { 0.0 };
-        *stuck_s = if *stuck_s > STUCK_AFTER_S { -STUCK_AFTER_S } else { *stuck_s };
+        if *stuck_s > STUCK_AFTER_S {
+            self.back_up(own.place);
+        }
         // Marks have to be met, and a target kept up with, so there it presses harder.
         let eagerness = if matches!(self.mode, Mode::Marks | Mode::Follow) { 4.0 } else { 1.0 };
         let Pedals { throttle, brake } = pedals(vehicle, sign, wanted_mps, eagerness);
@@ -95,13 +102,28 @@ impl Driver {
         along_m
     }
 
-    fn halt(&mut self, steering: f64, ahead_mps: f64) -> InputChange {
+    fn back_up(&mut self, place: glam::DVec2) {
+        const SAME_PLACE_M: f64 = 15.0;
+        const TRIES: u32 = 3;
+        let (last, tries) = self.trip.backed_up;
+        let tries = if last.distance(place) < SAME_PLACE_M { tries + 1 } else { 1 };
+        (self.trip.stuck_s, self.trip.backed_up) = (-STUCK_AFTER_S, (place, tries));
+        // A chaser pushes its target on purpose.
+        if tries == TRIES && self.mode != Mode::Chase {
+            self.stall(Stall::Blocked);
+        }
+    }
+
+    fn halt(&mut self, spec: &VehicleSpec, steering: f64, ahead_mps: f64) -> InputChange {
         const STILL_MPS: f64 = 0.08;
+        const GENTLE_G: f64 = 0.3;
+        let pedal = if self.trip.pulls_up { (GENTLE_G / spec.brake_g).min(1.0) } else { 1.0 };
         if self.mode == Mode::Stop && ahead_mps.abs() < STILL_MPS {
             self.drop_route();
         }
         // Rolling backwards, the throttle is the brake only in reverse gear, so the parking brake helps.
-        let [throttle, brake] = [ahead_mps < -CRAWL_MPS, ahead_mps > CRAWL_MPS].map(|is_down| u8::from(is_down).into());
+        let [throttle, brake] =
+            [ahead_mps < -CRAWL_MPS, ahead_mps > CRAWL_MPS].map(|is_down| if is_down { pedal } else { 0.0 });
         inputs(steering, throttle, brake, ahead_mps <= CRAWL_MPS)
     }
 }

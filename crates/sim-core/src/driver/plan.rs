@@ -5,7 +5,7 @@ use rand::seq::IndexedRandom;
 
 use super::lane::Leg;
 use super::path::Path;
-use super::{Driver, Mode, Scene, Sighting, Stop};
+use super::{Driver, Mode, Scene, Sighting, Stall, Stop};
 use crate::math::dice;
 use crate::roads::{MAIN_ROAD_DRIVABILITY, RoadMap, Way};
 
@@ -25,6 +25,7 @@ impl Driver {
         self.trip.path_s += dt_s;
         self.trip.target_stood_s =
             if target.is_some_and(Sighting::stands) { self.trip.target_stood_s + dt_s } else { 0.0 };
+        self.mind_lack_of_path(dt_s);
         let old = self.trip.path.as_ref();
         let mut path = match self.mode {
             Mode::Disabled | Mode::Marks | Mode::Stop => return,
@@ -40,10 +41,19 @@ impl Driver {
             }
             Mode::Manual if old.is_none() && !self.trip.stops.is_empty() => {
                 let route = through(&self.trip.stops, own, map);
-                self.trip.stops.truncate(if route.is_some() { usize::MAX } else { 0 });
+                if route.is_none() {
+                    self.trip.stops.clear();
+                    self.stall(Stall::NoRoute);
+                }
                 route.map(|route| Path::along_roads(route, map, keeps_lane))
             }
-            Mode::Random | Mode::Span | Mode::Traffic if old.is_none_or(|old| is_running_out(old, own)) => {
+            _ if self.mode.wanders() && old.is_some_and(goes_nowhere) => {
+                self.stall(Stall::DeadEnd);
+                self.mode = Mode::Stop;
+                None
+            }
+            _ if self.mode.wanders() && old.is_none_or(|old| old.end_m.is_none() && is_running_out(old, own)) => {
+                self.trip.stops.clear();
                 let old = self
                     .trip
                     .path
@@ -64,7 +74,18 @@ impl Driver {
         self.trip.outlook.look_again();
     }
 
-    /// Adds to a route.
+    /// Orders come in several requests, so it waits a little before it complains.
+    fn mind_lack_of_path(&mut self, dt_s: f64) {
+        const PATIENCE_S: f64 = 2.0;
+        let pursues = matches!(self.mode, Mode::Chase | Mode::Follow | Mode::Flee);
+        let is_lost = self.trip.path.is_none() && (pursues || self.mode.wanders());
+        self.trip.lost_s = if is_lost { self.trip.lost_s + dt_s } else { 0.0 };
+        if self.trip.lost_s > PATIENCE_S {
+            self.stall(if pursues { Stall::NoTarget } else { Stall::NoRoad });
+        }
+    }
+
+    /// Adds to a route. Where a one-way road ends, that gets a stop.
     fn wander(&mut self, route: &mut Vec<Leg>, scene: &Scene) {
         let (map, visited) = (scene.land.map(), &mut self.trip.visited);
         self.draws += 1;
@@ -80,7 +101,16 @@ impl Driver {
         };
         match goal.and_then(|goal| map.route(route.last()?.way, goal, true)).filter(|ways| ways.len() > 1) {
             Some(ways) => route.extend(ways[1..].iter().copied().map(Leg::from)),
-            None => walk(route, map, |ways| ways.choose(&mut dice).copied()),
+            None => {
+                let first = route.len();
+                walk(route, map, |ways| ways.choose(&mut dice).copied());
+                let turns_back = |index: &usize| map.is_wrong(route[*index].way) && !map.is_wrong(route[index - 1].way);
+                if let Some(end) = (first.max(1)..route.len()).find(turns_back) {
+                    route.truncate(end);
+                    let place = scene.land.node_position(route[end - 1].way.node);
+                    self.trip.stops.push(Stop { place, speed_mps: None });
+                }
+            }
         }
         if self.mode == Mode::Span {
             visited.extend(route.iter().map(|leg| leg.way.node).chain(goal));
@@ -163,6 +193,12 @@ fn is_running_out(path: &Path, own: &Sighting) -> bool {
     const GENTLEST_BRAKING_MPS2: f64 = 2.0;
     let braking_m = own.velocity_mps.length_squared() / (2.0 * GENTLEST_BRAKING_MPS2);
     path.length_m() - path.points[path.passed].along_m < HORIZON_M + braking_m
+}
+
+/// A loop that is smaller than a path's steps adds legs, and no length.
+fn goes_nowhere(path: &Path) -> bool {
+    const LEGS: usize = 1000;
+    path.route.len() > LEGS && path.length_m() < HORIZON_M / 10.0
 }
 
 pub(super) fn is_on_road(vehicle: &Sighting, map: &RoadMap) -> bool {

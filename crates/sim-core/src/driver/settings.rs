@@ -30,6 +30,13 @@ pub enum Mode {
     Marks,
 }
 
+impl Mode {
+    /// Whether it drives on the roads without a goal.
+    pub fn wanders(self) -> bool {
+        matches!(self, Self::Random | Self::Span | Self::Traffic)
+    }
+}
+
 /// What [`Settings::speed_mps`] means.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum SpeedMode {

@@ -115,6 +115,19 @@ impl Ground {
     /// Bends the ground through `point`, unless it is flat or `point` is near an anchor or one of `vehicles`.
     /// The height at every earlier anchor and around every vehicle stays as it is.
     pub fn add_anchor(&mut self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) {
+        match self.mound_for(point, vehicles) {
+            Some(mound) if mound.radius_m.is_finite() => self.mounds.push(mound),
+            Some(_) => self.anchors.push(point),
+            None => {}
+        }
+    }
+
+    /// The steepest slope that [`Self::add_anchor`] would add.
+    pub(crate) fn grade_to(&self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) -> f64 {
+        self.mound_for(point, vehicles).map_or(0.0, |mound| 1.5 * mound.rise_m.abs() / mound.radius_m)
+    }
+
+    fn mound_for(&self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) -> Option<Mound> {
         let centre = point.truncate();
         let nearest_m = |nearest_m: f64, other: DVec2| nearest_m.min(other.distance(centre));
         let anchors = self.anchors.iter().map(|anchor| anchor.truncate());
@@ -122,13 +135,9 @@ impl Ground {
         let to_vehicle_m = vehicles.fold(f64::INFINITY, nearest_m);
         let is_full = self.mounds.len() == MAX_ADDED_ANCHORS;
         if !self.takes_anchors || is_full || to_anchor_m.min(to_vehicle_m) <= ANCHOR_SPACING_M {
-            return;
+            return None;
         }
         let radius_m = to_anchor_m.min(to_vehicle_m - VEHICLE_CLEARANCE_M);
-        if radius_m.is_finite() {
-            self.mounds.push(Mound { centre, radius_m, rise_m: point.z - self.height_m(centre) });
-        } else {
-            self.anchors.push(point);
-        }
+        Some(Mound { centre, radius_m, rise_m: point.z - self.height_m(centre) })
     }
 }

@@ -14,6 +14,8 @@ use crate::{Drive, Pose, Vehicle, VehicleSpec};
 
 /// [`Placement::OnNearGround`] leaves a vehicle that is higher than this in the air.
 const NEAR_GROUND_M: f64 = 20.0;
+/// A car climbs no steeper slope with any speed.
+const DRIVABLE_GRADE: f64 = 0.5;
 
 /// What happens to a vehicle that is put above or below the ground, or into something.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -74,13 +76,24 @@ impl World {
         }
     }
 
-    /// Offers the ground some points that vehicles are going to drive through.
-    pub fn anchor_ground(&mut self, points: &[DVec3]) {
+    /// Offers the ground some points that vehicles are going to drive through. If they `cling` to it, their
+    /// heights are only hints, and one that would make a cliff is passed over.
+    pub fn anchor_ground(&mut self, points: &[DVec3], cling: bool) {
         if self.land.ground.takes_anchors() {
             let ground = &mut Arc::make_mut(&mut self.land).ground;
             let places = || self.vehicles.values().map(|vehicle| vehicle.body.pose.position.truncate());
-            points.iter().for_each(|point| ground.add_anchor(*point, places()));
+            for point in points {
+                if !cling || ground.grade_to(*point, places()) < DRIVABLE_GRADE / 2.0 {
+                    ground.add_anchor(*point, places());
+                }
+            }
         }
+    }
+
+    /// The slope that would lead to a vehicle put at `pose`, if that is too steep to drive.
+    pub fn cliff_grade(&self, spec: &VehicleSpec, pose: Pose) -> Option<f64> {
+        let places = self.vehicles.values().map(|other| other.body.pose.position.truncate());
+        Some(self.land.ground.grade_to(footing(spec, pose), places)).filter(|grade| *grade > DRIVABLE_GRADE)
     }
 
     /// How far under the ground a vehicle put exactly at `pose` would be, if the game would let it fall from there.
@@ -97,7 +110,7 @@ impl World {
 
     fn place(&mut self, id: VehicleId, spec: &VehicleSpec, pose: Pose, placement: Placement) -> Pose {
         if placement != Placement::OnLevelAsItIs {
-            self.anchor_ground(&[footing(spec, pose)]);
+            self.anchor_ground(&[footing(spec, pose)], false);
             let middle = pose.to_world(DVec3::X * spec.reference_right_m).truncate();
             if spec.drive != Drive::None && self.land.lacks_street(middle, pose.heading()) {
                 self.land_mut().invent_street(middle, pose.heading());
