@@ -54,9 +54,17 @@ pub struct World {
     #[arg(long, value_name = "SECONDS", requires = "warm_up", value_parser = seconds, allow_negative_numbers = true)]
     pub until: Option<f64>,
 
-    /// Decides where the AI wanders, and what traffic spawns [default: 0]
+    /// Decides where the AI wanders, what traffic spawns and what noise the sensors have [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
+
+    /// Whether lidars, radars, ultrasonic sensors and IMUs have a little noise [default: on]
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub noise: Option<bool>,
+
+    /// How many threads render; the result is the same [default: one a core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
 }
 
 /// Reads a span of time from the command line.
@@ -85,6 +93,8 @@ impl World {
             .map_err(|cause| StartError::UserFolder { path: user_path.to_owned(), cause })?;
         let mut backend = SimBackend::new(content, user_folder, ReportedPaths { home: home.to_owned(), user });
         backend.set_seed(self.seed.unwrap_or_default());
+        backend.set_noise(self.noise.unwrap_or(true));
+        backend.set_threads(self.threads.and_then(|count| usize::from(count).try_into().ok()));
 
         let warm_up =
             self.warm_up.iter().map(|path| Capture::open(std::slice::from_ref(path))).collect::<Result<Vec<_>, _>>()?;
@@ -125,6 +135,7 @@ impl World {
         let allowed = self.allow.iter().map(ToString::to_string).collect::<Vec<_>>().join(",");
         table! {
             "seed" => self.seed.unwrap_or_default().to_string(),
+            "noise" => (self.noise == Some(false)).then_some("off"),
             "start" => self.start.as_ref(),
             "protocol" => self.protocol.map(|version| version.to_string()),
             "strict" => self.strict.then_some("true"),
@@ -149,6 +160,7 @@ impl World {
         };
         self.start = self.start.take().or_else(|| own_start(capture));
         self.seed = self.seed.or_else(|| text("seed")?.parse().ok());
+        self.noise = self.noise.or(text("noise").map(|noise| noise != "off"));
         self.protocol = self.protocol.or_else(|| text("protocol")?.parse().ok());
         self.scenarios = self.scenarios.take().or_else(|| path("scenarios"));
         if self.warm_up.is_none() {

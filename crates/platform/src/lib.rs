@@ -2,4 +2,4 @@
 
 mod segment;
 
-pub use segment::Segment;
+pub use segment::{Segment, Segments};

@@ -14,7 +14,7 @@ use tcom_protocol::{
 use crate::fallback::Fallback;
 use crate::matching::{Found, Miss, Position, Search};
 use crate::recording::Run;
-use crate::restore::{LiveSensors, Segments};
+use crate::restore::{LiveSensors, open_segments};
 use crate::{Ledger, Matching, Recording, opening};
 
 /// A [`Backend`] that answers from a [`Recording`].
@@ -92,7 +92,7 @@ impl ReplayBackend {
                 let port = port_name(vehicle.as_deref());
                 let miss = format!("Replay miss of {} on {port}: {cause}.", printable(kind));
                 self.ledger.lock().count_miss(&miss);
-                let (Some(fallback), Some(replies)) = (&mut self.fallback, simulated) else {
+                let (Some(fallback), Some(mut replies)) = (&mut self.fallback, simulated) else {
                     return Err(Failure::error(miss));
                 };
                 host.notice(Notice::new(
@@ -100,6 +100,14 @@ impl ReplayBackend {
                     format!("{kind} on {port} is answered by the simulation"),
                 ))?;
                 fallback.own_up(host)?;
+                if let Some(Reply(reply)) = replies.first_mut().filter(|reply| reply.error_text().is_none()) {
+                    self.sensors.follow(&request.0, open_segments(&request.0)?);
+                    self.sensors.restore(&request.0, reply, &[], dialect).map_err(Failure::error)?;
+                    if self.sensors.streams(&request.0) {
+                        let message = format!("{kind} opens a stream, which the simulation does not fill in a replay");
+                        host.notice(Notice::new(NoticeKind::Replay, message))?;
+                    }
+                }
                 replies
             }
         };
@@ -114,7 +122,7 @@ impl ReplayBackend {
     fn replay(&mut self, vehicle: Option<&Arc<str>>, call: Call, host: &mut dyn Host) -> Result<Vec<Reply>, Refusal> {
         let Call { request, dialect, .. } = call;
         let kind = request.kind().unwrap_or_default();
-        let opened = Segments::open(&request.0)?;
+        let opened = open_segments(&request.0)?;
         let Found { exchange: Exchange { request: asked, reply, delay, memory, place, .. }, doubts } =
             self.find(vehicle, call, host)?;
         let mut own_up = |what: String| host.notice(Notice::new(NoticeKind::Replay, what));

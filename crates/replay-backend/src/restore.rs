@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use platform::Segment;
+use platform::Segments;
 use tcom_capture::Memory;
 use tcom_capture::game::attachments::{Attachment, LOST};
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES, keep_floats_binary};
@@ -12,24 +12,10 @@ use tcom_protocol::{Dialect, Failure, Table, Value, table};
 /// Never valid UTF-8, which clients would turn into text.
 const FILLER: u8 = 0xff;
 
-/// A sensor's segments, by the field that names each.
-#[derive(Default)]
-pub(crate) struct Segments(BTreeMap<String, Segment>);
-
-impl Segments {
-    /// Those that a request names, if it opens a sensor.
-    pub fn open(request: &Table) -> Result<Self, Failure> {
-        let Some(sensor) = sensor_of(request) else { return Ok(Self::default()) };
-        let open = |(field, name): (&str, &str)| {
-            Segment::open(name).map(|segment| (field.to_owned(), segment)).map_err(|error| {
-                Failure::error(format!(
-                    "The mock cannot reach the shared memory '{name}' of {sensor}: {error}. Run it on the client's \
-                    machine as the same user (docker run --ipc=host --user), or pass is_using_shared_memory=False."
-                ))
-            })
-        };
-        Sensor { opened_by: request.clone() }.segments().map(open).collect::<Result<_, _>>().map(Self)
-    }
+/// Those that a request names, if it opens a sensor.
+pub(crate) fn open_segments(request: &Table) -> Result<Segments, Failure> {
+    let Some(sensor) = sensor_of(request) else { return Ok(Segments::default()) };
+    Segments::open(&sensor, Sensor { opened_by: request.clone() }.segments()).map_err(Failure::error)
 }
 
 /// The live client's sensors.
@@ -39,22 +25,21 @@ pub(crate) struct LiveSensors {
     segments: BTreeMap<String, Segments>,
 }
 
-impl Drop for LiveSensors {
-    fn drop(&mut self) {
-        self.segments.values().flat_map(|segments| segments.0.values()).for_each(Segment::unlink);
-    }
-}
-
 impl LiveSensors {
     /// Follows a request that has succeeded.
     pub fn follow(&mut self, request: &Table, opened: Segments) {
         let Some(name) = sensor_of(request) else { return };
         if self.sensors.follow(request).is_some() {
-            self.segments.remove(&name).iter().flat_map(|segments| segments.0.values()).for_each(Segment::unlink);
+            self.segments.remove(&name);
         }
-        if !opened.0.is_empty() && self.sensors.0.contains_key(&name) {
-            self.segments.insert(name, opened);
+        if !opened.is_empty() && self.sensors.0.contains_key(&name) {
+            self.segments.insert(name, opened.adopt());
         }
+    }
+
+    /// Whether a request has opened a sensor that streams into shared memory.
+    pub fn streams(&self, request: &Table) -> bool {
+        request["isStreaming"].is_truthy() && sensor_of(request).is_some_and(|name| self.segments.contains_key(&name))
     }
 
     /// Fills shared memory and the reply. Gives what the recording lacks, and filler stands for.
@@ -126,9 +111,17 @@ impl LiveSensors {
                 *value = value.as_number().map_or(Value::Binary(Vec::new()), Value::from);
                 return Ok(None);
             }
+            // A simulation without a live client has sent what belongs in shared memory. No bytes means no reading.
+            None if value.as_bytes() == Some(&[]) => {
+                *value = 0.into();
+                return Ok(None);
+            }
             None => {
                 let pixel = if channel == Channel::Depth { 1.0_f32.to_le_bytes() } else { [FILLER; 4] };
-                (pixel.repeat(width as usize * height as usize), true)
+                let pixels = width as usize * height as usize;
+                let sent = value.as_bytes().filter(|bytes| *bytes != LOST.as_bytes());
+                let sent = sent.and_then(|bytes| channel.unpack(bytes, pixels));
+                sent.map_or_else(|| (pixel.repeat(pixels), true), |plain| (plain, false))
             }
         };
         let is_packed = if is_shared { dialect.packs_shared_images } else { dialect.packs_polled_images };
@@ -152,15 +145,16 @@ impl LiveSensors {
         dialect: &Dialect,
     ) -> Result<Vec<String>, String> {
         let is_shared = lidar.opened_by[LIDAR_POINTS_SEGMENT].is_truthy();
-        let (mut points, lacking) = match Attachment::of(&cloud["pointCloud"]) {
-            Some(attachment) => (attachment.bytes.to_vec(), "colours"),
-            None if cloud["pointCloud"].as_bytes().is_some_and(|bytes| bytes != LOST.as_bytes()) && !is_shared => {
-                return Ok(Vec::new());
-            }
-            None => (Vec::new(), "points"),
+        let sent = |key| cloud[key].as_bytes().filter(|bytes| *bytes != LOST.as_bytes());
+        let (points, colours, lacking) = match (Attachment::of(&cloud["pointCloud"]), sent("pointCloud")) {
+            (Some(attachment), _) => (attachment.bytes, None, Some("colours")),
+            (None, Some(_)) if !is_shared => return Ok(Vec::new()),
+            (None, Some(points)) => (points, sent("colours"), sent("colours").is_none().then_some("colours")),
+            (None, None) => (&[][..], None, Some("points")),
         };
         let count = points.len() / LIDAR_POINT_BYTES;
-        let colours = vec![FILLER; count * dialect.lidar_colour_bytes];
+        let mut points = points[..count * LIDAR_POINT_BYTES].to_vec();
+        let colours = colours.map_or_else(|| vec![FILLER; count * dialect.lidar_colour_bytes], <[u8]>::to_vec);
         *cloud = if is_shared {
             self.write(name, LIDAR_POINTS_SEGMENT, 0, &points)?;
             self.write(name, LIDAR_COLOURS_SEGMENT, 0, &colours)?;
@@ -170,16 +164,11 @@ impl LiveSensors {
             points.extend((count as f32).to_le_bytes().into_iter().filter(|_| lidar.is_streaming()));
             table! { "pointCloud" => Value::Binary(keep_floats_binary(points)), "colours" => Value::Binary(colours) }
         };
-        Ok(vec![format!("the {lacking} of {name}")])
+        Ok(lacking.map(|part| format!("the {part} of {name}")).into_iter().collect())
     }
 
     /// A sensor that the live client has not opened so is passed over.
     fn write(&mut self, sensor: &str, field: &str, offset: usize, bytes: &[u8]) -> Result<(), String> {
-        let Some(segment) = self.segments.get_mut(sensor).and_then(|segments| segments.0.get_mut(field)) else {
-            return Ok(());
-        };
-        segment
-            .write(offset, bytes)
-            .map_err(|error| format!("the shared memory of {sensor} cannot be written: {error}"))
+        self.segments.get_mut(sensor).map_or(Ok(()), |segments| segments.write(field, offset, bytes))
     }
 }

@@ -14,6 +14,7 @@ use crate::content::Level;
 use crate::handlers::Traffic;
 use crate::platoon::Platoon;
 use crate::scenario::Scenario;
+use crate::sensors::Sensors;
 
 /// The frame limit when no client has set one.
 const DEFAULT_FRAMES_PER_S: f64 = 60.0;
@@ -24,6 +25,7 @@ const SPEED_FACTOR_FRAME_S: f64 = 0.05;
 #[derive(Debug, Clone)]
 pub struct Game {
     pub world: World,
+    pub sensors: Sensors,
     /// `None` in the main menu.
     pub loaded: Option<Loaded>,
     pub player: Option<VehicleId>,
@@ -58,8 +60,16 @@ fn void() -> Arc<Land> {
 
 impl Default for Game {
     fn default() -> Self {
-        let world = World::new(void());
-        Self { world, loaded: None, player: None, is_paused: false, frame_limit_per_s: None, speed_factor: 0.0 }
+        let (world, sensors) = (World::new(void()), Sensors::default());
+        Self {
+            world,
+            sensors,
+            loaded: None,
+            player: None,
+            is_paused: false,
+            frame_limit_per_s: None,
+            speed_factor: 0.0,
+        }
     }
 }
 
@@ -72,6 +82,7 @@ impl Game {
     pub fn run_frame(&mut self) {
         let factor = self.speed_factor;
         self.world.run_frame(if factor > 0.0 { factor * SPEED_FACTOR_FRAME_S } else { 1.0 / self.pace().frames_per_s });
+        self.sensors.follow_frame(&self.world);
     }
 
     /// The loaded scenario, unless it is only a level.

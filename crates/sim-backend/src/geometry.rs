@@ -2,7 +2,7 @@
 
 use glam::{DQuat, DVec3};
 use sim_core::{Pose, WORLD_EXTENT_M};
-use tcom_protocol::Value;
+use tcom_protocol::{Table, Value, table};
 
 /// A position within the world. The error says what it must be.
 pub fn position(xyz: [f64; 3]) -> Result<DVec3, String> {
@@ -48,6 +48,11 @@ pub fn rotation_from_rows(rows: [f64; 9]) -> Result<DQuat, String> {
 /// A vector on the wire.
 pub fn vector(vector: DVec3) -> Value {
     vector.to_array().into()
+}
+
+/// The same as the engine's own vectors leave.
+pub fn named_vector(vector: DVec3) -> Table {
+    table! { "x" => vector.x, "y" => vector.y, "z" => vector.z }
 }
 
 /// A rotation on the wire.

@@ -13,16 +13,19 @@ mod prefab;
 mod readings;
 mod scenario;
 mod scenario_store;
+mod sensors;
 mod text;
 mod user_folder;
 
 use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use tcom_protocol::{Backend, Call, Host, Notice, Pace, Reply};
+use tcom_protocol::{Backend, Call, Host, Notice, Pace, Reply, Work};
 
 pub use content::{Content, ContentError};
 use game::Game;
+use sensors::Threads;
 pub use user_folder::{UserFolder, VERSION_FOLDER};
 
 /// The folders that clients are told of, as they see them.
@@ -47,6 +50,7 @@ struct Installation {
     content: Content,
     user_folder: UserFolder,
     paths: ReportedPaths,
+    threads: Threads,
     /// The levels of which the log has said that they are stand-ins.
     introduced_levels: BTreeSet<String>,
 }
@@ -63,7 +67,8 @@ pub struct SimBackend {
 impl SimBackend {
     /// A game in its main menu.
     pub fn new(content: Content, user_folder: UserFolder, paths: ReportedPaths) -> Self {
-        let installation = Installation { content, user_folder, paths, introduced_levels: BTreeSet::new() };
+        let (threads, introduced_levels) = Default::default();
+        let installation = Installation { content, user_folder, paths, threads, introduced_levels };
         Self { installation, game: Game::default(), game_at_start: Game::default(), untold: Vec::new() }
     }
 
@@ -81,9 +86,19 @@ impl SimBackend {
         Ok(notices)
     }
 
-    /// Decides where the AI wanders, now and after every restart.
+    /// Decides where the AI wanders and what noise the sensors have, now and after every restart.
     pub fn set_seed(&mut self, seed: u64) {
         (self.game.world.seed, self.game_at_start.world.seed) = (seed, seed);
+    }
+
+    /// Switches the sensors' noise on or off, now and after every restart.
+    pub fn set_noise(&mut self, is_on: bool) {
+        (self.game.sensors.is_noiseless, self.game_at_start.sensors.is_noiseless) = (!is_on, !is_on);
+    }
+
+    /// How many threads render; by default one a core.
+    pub fn set_threads(&mut self, count: Option<NonZeroUsize>) {
+        self.installation.threads = Threads::new(count);
     }
 
     /// Makes the present state the one that a restart returns to.
@@ -103,7 +118,8 @@ impl Installation {
 
 impl Backend for SimBackend {
     fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
-        handlers::dispatch(handlers::Context { game: &mut self.game, installation: &mut self.installation, call, host })
+        let Self { game, installation, .. } = self;
+        handlers::dispatch(handlers::Context { game, installation, call, host, rendering: None })
     }
 
     fn pace(&self) -> Pace {
@@ -113,6 +129,12 @@ impl Backend for SimBackend {
     fn run_frame(&mut self) {
         self.game.run_frame();
         self.untold.extend(self.game.world.vehicles_mut().filter_map(handlers::stall_notice));
+    }
+
+    fn take_work(&mut self) -> Option<Work> {
+        let streams = Some(self.game.sensors.take_streams(true)).filter(|streams| !streams.is_empty())?;
+        let threads = self.installation.threads.clone();
+        Some(Box::new(move || sensors::fill_streams(&threads, streams)))
     }
 
     fn take_notices(&mut self) -> Vec<Notice> {

@@ -45,6 +45,24 @@ pub enum GearboxKind {
     DualClutch,
 }
 
+/// What cameras see of a vehicle, within its bounding box.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum BodyStyle {
+    /// A car with a boot.
+    Saloon,
+    /// A car whose cabin reaches its tail.
+    Estate,
+    /// A short cabin, and a bed.
+    Pickup,
+    /// Windows all round.
+    Bus,
+    /// A plain box; on wheels if it is a trailer.
+    Box,
+    /// A traffic cone.
+    Cone,
+}
+
 /// One configuration of a vehicle. The fields are the keys of a vehicle file; the defaults are a mid-size saloon.
 #[derive(Debug, Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -57,6 +75,8 @@ pub struct VehicleSpec {
     pub width_m: f64,
     /// From the ground to the roof.
     pub height_m: f64,
+    /// What it looks like.
+    pub body: BodyStyle,
     /// From axle to axle.
     pub wheelbase_m: f64,
     /// The share of the weight that the front axle carries at rest.
@@ -126,6 +146,7 @@ impl Default for VehicleSpec {
             length_m: 4.6,
             width_m: 1.9,
             height_m: 1.45,
+            body: BodyStyle::Saloon,
             wheelbase_m: 2.7,
             front_weight_share: 0.52,
             reference_behind_front_share: 0.45,
@@ -296,6 +317,17 @@ impl VehicleSpec {
         let to_front_m = to_front_axle_m + FRONT_SHARE_OF_OVERHANG * (self.length_m - self.wheelbase_m);
         let least = DVec3::new(-self.width_m / 2.0, -to_front_m, -self.cog_height_m());
         (least, least + DVec3::new(self.width_m, self.length_m, self.height_m))
+    }
+
+    /// The origin of vehicle space, from the centre of gravity along the body's axes.
+    pub(crate) fn origin_m(&self) -> DVec3 {
+        let (least, greatest) = self.hull_m();
+        least.midpoint(greatest).with_z(least.z)
+    }
+
+    /// Along the Y axis of vehicle space, so mostly negative.
+    pub(crate) fn front_axle_m(&self) -> f64 {
+        self.cog_to_rear_axle_m() - self.wheelbase_m - self.origin_m().y
     }
 
     /// The reference point, from the centre of gravity along the body's axes.

@@ -48,6 +48,18 @@ pub enum Delay {
     AfterLastReply(Duration),
 }
 
+/// What long work has brought about.
+#[derive(Debug, Default)]
+pub struct Outcome {
+    /// They follow those that its request has had.
+    pub replies: Vec<Reply>,
+    /// What it has to own up to.
+    pub notices: Vec<Notice>,
+}
+
+/// Long work, such as rendering. It needs nothing of its backend, so it can run on another thread.
+pub type Work = Box<dyn FnOnce() -> Outcome + Send>;
+
 /// Answers requests. It opens no socket and reads no clock, and one task owns it.
 pub trait Backend: Send {
     /// The replies to a request: usually one, sometimes none or two.
@@ -63,6 +75,11 @@ pub trait Backend: Send {
 
     /// Advances time by one frame.
     fn run_frame(&mut self);
+
+    /// What brings the clients' shared memory up to the frames that have run. The ack of a `Step` waits for it.
+    fn take_work(&mut self) -> Option<Work> {
+        None
+    }
 
     /// What the frames since the last call have to own up to.
     fn take_notices(&mut self) -> Vec<Notice> {
@@ -92,6 +109,18 @@ pub trait Host {
     /// Whether no other client uses a game-engine port.
     fn is_only_client(&self) -> bool {
         true
+    }
+
+    /// Whether a client is there to read the shared memory that requests name.
+    fn is_live(&self) -> bool {
+        false
+    }
+
+    /// Has work done before this request counts as answered. Gives its replies, if it is done at once.
+    fn offload(&mut self, work: Work) -> Vec<Reply> {
+        let Outcome { replies, notices } = work();
+        notices.into_iter().for_each(|notice| drop(self.notice(notice)));
+        replies
     }
 
     /// Holds the replies to this request back.

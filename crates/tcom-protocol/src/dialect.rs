@@ -71,6 +71,10 @@ pub struct Dialect {
     pub packs_shared_images: bool,
     /// The size of a lidar point's colour.
     pub lidar_colour_bytes: usize,
+    /// A full camera request gives depth in metres, not from 0 to 1.
+    pub full_depth_in_metres: bool,
+    /// A mesh's nodes and beams are lists and numbers, not maps.
+    pub compact_mesh: bool,
 }
 
 impl Default for Dialect {
@@ -93,6 +97,8 @@ impl Dialect {
             packs_polled_images: version >= ProtocolVersion::v1(23),
             packs_shared_images: version == ProtocolVersion::v1(23),
             lidar_colour_bytes: if version <= ProtocolVersion::v1(22) { 4 } else { 3 },
+            full_depth_in_metres: version <= ProtocolVersion::v1(22),
+            compact_mesh: version >= ProtocolVersion::v1(23),
         }
     }
 

@@ -59,6 +59,10 @@ pub(crate) fn from_table<'a, T: Deserialize<'a>>(table: &'a Table) -> Result<T, 
     T::deserialize(MapAccessDeserializer::new(Entries::of(table.entries())))
 }
 
+pub(crate) fn from_field<'a, T: Deserialize<'a>>(table: &'a Table, key: &str) -> Result<T, FieldError> {
+    T::deserialize(Field(&table[key])).map_err(|error| error.within(&format!(".{key}")))
+}
+
 #[derive(Clone, Copy)]
 struct Field<'a>(&'a Value);
 

@@ -35,14 +35,29 @@ impl Channel {
         ["colourShmemName", "annotationShmemName", "depthShmemName"][self as usize]
     }
 
+    /// The size of a packed image.
+    pub fn packed_bytes(self, pixels: usize, integer_depth: bool) -> usize {
+        match self {
+            Self::Colour => 3 * pixels,
+            Self::Annotation => 1 + 3 * pixels,
+            Self::Depth if integer_depth => pixels,
+            Self::Depth => 4 * pixels,
+        }
+    }
+
     /// Packs a plain image.
     pub fn pack(self, plain: &[u8], integer_depth: bool) -> Vec<u8> {
         let pixels = plain.as_chunks::<4>().0.iter();
         match self {
-            Self::Colour => pixels.flat_map(|[red, green, blue, _]| [*red, *green, *blue]).collect(),
-            Self::Annotation => [vec![0], Self::Colour.pack(plain, false)].concat(),
+            Self::Colour | Self::Annotation => {
+                let header_bytes = usize::from(self == Self::Annotation);
+                let mut packed = vec![0; header_bytes + 3 * pixels.len()];
+                let places = packed[header_bytes..].as_chunks_mut().0.iter_mut();
+                places.zip(pixels).for_each(|(rgb, [red, green, blue, _])| *rgb = [*red, *green, *blue]);
+                packed
+            }
             Self::Depth if integer_depth => {
-                pixels.map(|depth| (f32::from_le_bytes(*depth) * 255.0).round() as u8).collect()
+                pixels.map(|depth| (f32::from_le_bytes(*depth) * 255.0 + 0.5) as u8).collect()
             }
             Self::Depth => plain.to_vec(),
         }

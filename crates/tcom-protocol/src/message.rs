@@ -24,10 +24,18 @@ impl Request {
         self.0["protocolVersion"].as_text().filter(|_| self.kind() == Some("Hello"))
     }
 
+    /// One of its arguments.
+    pub fn field<'a, T: Deserialize<'a>>(&'a self, key: &str) -> Result<T, Failure> {
+        fields::from_field(&self.0, key).map_err(|error| self.blame(&error))
+    }
+
+    fn blame(&self, error: &FieldError) -> Failure {
+        Failure::error(format!("{}: {error}.", self.kind().unwrap_or("Request")))
+    }
+
     /// Its arguments, as one of the structs in [`crate::requests`].
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Failure> {
-        fields::from_table(&self.0)
-            .map_err(|error: FieldError| Failure::error(format!("{}: {error}.", self.kind().unwrap_or("Request"))))
+        fields::from_table(&self.0).map_err(|error| self.blame(&error))
     }
 }
 

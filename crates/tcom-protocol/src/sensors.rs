@@ -9,6 +9,13 @@ pub const LIDAR_POINTS_SEGMENT: &str = "pointCloudShmemHandle";
 /// The field of `OpenLidar` that names the segment for their colours.
 pub const LIDAR_COLOURS_SEGMENT: &str = "colourShmemHandle";
 
+/// The field of `OpenRadar` that names the segment for its view from above, and that of `OpenUltrasonic`.
+pub const PLAN_SEGMENT: &str = "shmemHandle";
+/// The field of `OpenRadar` that names the segment for its other picture.
+pub const RANGE_DOPPLER_SEGMENT: &str = "shmemHandle2";
+/// The most pixels along a side of an image.
+pub const MAX_SIDE: u32 = 8192;
+
 const KINDS: [&str; 4] = ["Camera", "Lidar", "Radar", "Ultrasonic"];
 /// A client can invent names without end.
 const MAX_OPEN: usize = 1024;
@@ -46,9 +53,8 @@ impl Sensor {
 
     /// A camera's width and height.
     pub fn size(&self) -> Option<[u32; 2]> {
-        const MAX_SIDE: f64 = 8192.0;
         let side = |index: usize| self.opened_by["size"].as_list()?.get(index)?.as_number();
-        let [width, height] = [0, 1].map(|index| side(index).filter(|side| (1.0..=MAX_SIDE).contains(side)));
+        let [width, height] = [0, 1].map(|index| side(index).filter(|side| (1.0..=MAX_SIDE.into()).contains(side)));
         Some([width? as u32, height? as u32])
     }
 }

@@ -1,6 +1,6 @@
 //! What a backend asks of the server while it handles one request.
 
-use tcom_protocol::{Delay, Failure, Host, Notice, NoticeKind, VehicleKey};
+use tcom_protocol::{Delay, Failure, Host, Notice, NoticeKind, Reply, VehicleKey, Work};
 
 use crate::Notices;
 use crate::clients::Clients;
@@ -21,6 +21,7 @@ pub struct Deferred {
     pub frames: u32,
     pub delay: Option<Delay>,
     pub quits: bool,
+    pub work: Option<Work>,
 }
 
 impl Host for Effects<'_> {
@@ -42,6 +43,15 @@ impl Host for Effects<'_> {
 
     fn is_only_client(&self) -> bool {
         self.clients.others_at_ge(self.asker.socket) == 0
+    }
+
+    fn is_live(&self) -> bool {
+        true
+    }
+
+    fn offload(&mut self, work: Work) -> Vec<Reply> {
+        self.deferred.work = Some(work);
+        Vec::new()
     }
 
     fn delay(&mut self, delay: Delay) {

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use tcom_protocol::{Backend, Call, Failure, Notice, NoticeKind, Origin, Reply, catalogue, printable};
+use tcom_protocol::{Backend, Call, Failure, Notice, NoticeKind, Origin, Outcome, Reply, catalogue, printable};
 
 use crate::clock::Clock;
 use crate::delays::Delays;
@@ -12,6 +12,7 @@ use crate::network::{Answer, Arrival, Network};
 use crate::queue::{Job, Queue};
 use crate::socket::SocketId;
 use crate::vehicle_ports::Asker;
+use crate::workshop::{Done, Workshop};
 use crate::{ClockMode, Notices, OnQuit, Options};
 
 /// How long frames, and then requests, may keep the sockets waiting.
@@ -25,6 +26,7 @@ pub struct Engine<'a> {
     queue: Queue,
     clock: Clock,
     delays: Delays,
+    workshop: Workshop,
     /// The answer to a `Step` whose frames are running. The game-engine ports wait for it.
     blocking: Option<(Answer, u32)>,
     /// Who sent the last `Step`.
@@ -41,6 +43,7 @@ impl<'a> Engine<'a> {
             queue: Queue::new(options.clock == ClockMode::Stepped),
             clock: Clock::new(options.clock, options.speed, Instant::now()),
             delays: Delays::default(),
+            workshop: Workshop::default(),
             blocking: None,
             stepper: None,
             is_stalled: false,
@@ -61,6 +64,9 @@ impl<'a> Engine<'a> {
                     self.queue.push(job);
                 }
             }
+            while let Some(done) = self.workshop.take_done() {
+                self.deliver(done);
+            }
             self.run_frames();
             let until = Instant::now() + SLICE;
             while let Some(job) = self.next_job() {
@@ -79,13 +85,21 @@ impl<'a> Engine<'a> {
     async fn wait(&mut self) -> Option<Arrival> {
         let now = self.observe_clock();
         let due_at = self.clock.next_frame_at().into_iter().chain(self.delays.next_at()).min();
-        if due_at.is_some_and(|at| at <= now) || self.queue.has_work(self.blocking.is_some()) {
+        let has_job = !self.holds_all() && self.queue.has_work(self.holds_ge());
+        if due_at.is_some_and(|at| at <= now) || has_job {
             tokio::task::yield_now().await;
             return None;
         }
-        match due_at {
-            Some(at) => tokio::time::timeout_at(at.into(), self.network.next()).await.ok(),
-            None => Some(self.network.next().await),
+        let timer = async {
+            match due_at {
+                Some(at) => tokio::time::sleep_until(at.into()).await,
+                None => std::future::pending().await,
+            }
+        };
+        tokio::select! {
+            arrival = self.network.next() => Some(arrival),
+            () = self.workshop.wait() => None,
+            () = timer => None,
         }
     }
 
@@ -111,7 +125,7 @@ impl<'a> Engine<'a> {
             }
         }
         for notice in self.backend.take_notices() {
-            self.raise_late(notice);
+            raise_late(&self.notices, notice, self.blocking.as_mut().map(|(answer, _)| answer));
         }
         let has_left = |socket| self.network.clients.get(socket).is_none_or(|client| client.has_ended);
         match self.blocking.take_if(|(answer, _)| !self.clock.is_stepping() || has_left(answer.socket)) {
@@ -122,31 +136,46 @@ impl<'a> Engine<'a> {
                     Failure::error("The step was cut short, because its client closed its end of the socket.");
                 self.send(Answer { replies: vec![failure.into()], ..answer });
             }
-            Some((answer, _)) => self.send(answer),
+            Some((answer, _)) => match self.backend.take_work() {
+                None if self.workshop.is_idle() => self.send(answer),
+                work => self.workshop.add(work.unwrap_or(Box::new(Outcome::default)), Some(answer)),
+            },
+            // Streams are rendered once for a whole step, and no faster than that can be done.
+            None if !self.clock.is_stepping() && self.workshop.is_idle() => {
+                self.backend.take_work().into_iter().for_each(|work| self.workshop.add(work, None));
+            }
             None => {}
         }
     }
 
-    /// Under `--strict` it fails the `Step` that is awaited, or else the run.
-    fn raise_late(&mut self, notice: Notice) {
-        let unseen = Notice::new(NoticeKind::Unseen, format!("no client can know that {}", notice.message));
-        match (self.notices.raise(notice), &mut self.blocking) {
-            (Err(failure), Some((answer, _))) => answer.replies = vec![failure.into()],
-            (Err(_), None) => self.notices.count(unseen),
-            (Ok(()), _) => {}
-        }
+    fn deliver(&mut self, Done { outcome, mut answer }: Done) {
+        let Outcome { mut replies, notices } = outcome.unwrap_or_else(|| Outcome {
+            replies: vec![bug(&self.notices, "a rendering").into()],
+            notices: Vec::new(),
+        });
+        answer.iter_mut().for_each(|answer| answer.replies.append(&mut replies));
+        notices.into_iter().for_each(|notice| raise_late(&self.notices, notice, answer.as_mut()));
+        answer.into_iter().for_each(|answer| self.send(answer));
+    }
+
+    /// Under a stepped clock no request overtakes a `Step`, or the rendering that it has caused.
+    fn holds_all(&self) -> bool {
+        self.options.clock == ClockMode::Stepped && (self.clock.is_stepping() || !self.workshop.is_idle())
+    }
+
+    fn holds_ge(&self) -> bool {
+        self.blocking.is_some() || self.workshop.holds_answer()
     }
 
     fn next_job(&mut self) -> Option<Job> {
-        let holds_all = self.options.clock == ClockMode::Stepped && self.clock.is_stepping();
-        if holds_all { None } else { self.queue.pop(self.blocking.is_some()) }
+        if self.holds_all() { None } else { self.queue.pop(self.holds_ge()) }
     }
 
     fn serve(&mut self, Job { socket, origin, received }: Job) {
         let Some(mut received) = received else { return self.close(socket) };
         let Some((asker, mut answer)) = self.network.hear(socket, origin, &received) else { return };
         let (request, dialect) = (&received.request, answer.dialect);
-        let (mut replies, deferred) = match received.refusal.take().or_else(|| dialect.refusal()) {
+        let (mut replies, mut deferred) = match received.refusal.take().or_else(|| dialect.refusal()) {
             Some(failure) => (vec![failure.into()], Deferred::default()),
             None => self.call_backend(Call { request, origin, socket: socket.0, dialect: &dialect }, asker),
         };
@@ -165,6 +194,8 @@ impl<'a> Engine<'a> {
         answer.due_at = deferred.delay.map(|delay| self.delays.due_at(delay));
         if deferred.frames > 0 && !answer.replies.is_empty() {
             self.blocking = Some((answer, deferred.frames));
+        } else if let Some(work) = deferred.work.take() {
+            self.workshop.add(work, Some(answer));
         } else {
             self.send(answer);
         }
@@ -213,10 +244,22 @@ impl<'a> Engine<'a> {
 
 /// Turns a panic into an error and a notice, so that a bug costs one request and not the server.
 fn guard<T>(notices: &Notices, what: &str, work: impl FnOnce() -> T) -> Result<T, Failure> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|_| {
-        let notice = Notice::new(NoticeKind::Internal, format!("a bug in beamng-mock ended {what}; its log has more"));
-        let failure = Failure::error(&notice.message);
-        notices.count(notice);
-        failure
-    })
+    catch_unwind(AssertUnwindSafe(work)).map_err(|_| bug(notices, what))
+}
+
+fn bug(notices: &Notices, what: &str) -> Failure {
+    let notice = Notice::new(NoticeKind::Internal, format!("a bug in beamng-mock ended {what}; its log has more"));
+    let failure = Failure::error(&notice.message);
+    notices.count(notice);
+    failure
+}
+
+/// For what comes up after a request was served. Under `--strict` it fails the answer that is awaited, or else the run.
+fn raise_late(notices: &Notices, notice: Notice, awaited: Option<&mut Answer>) {
+    let unseen = Notice::new(NoticeKind::Unseen, format!("no client can know that {}", notice.message));
+    match (notices.raise(notice), awaited) {
+        (Err(failure), Some(answer)) => answer.replies = vec![failure.into()],
+        (Err(_), None) => notices.count(unseen),
+        (Ok(()), _) => {}
+    }
 }

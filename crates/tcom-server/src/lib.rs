@@ -16,6 +16,7 @@ mod queue;
 mod shared_port;
 mod socket;
 mod vehicle_ports;
+mod workshop;
 
 use std::net::SocketAddr;
 

@@ -1,10 +1,13 @@
 //! The shared memory that a client makes for a sensor.
 
+mod set;
 #[cfg_attr(unix, path = "posix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
 
 use std::io;
+
+pub use set::Segments;
 
 /// An open segment. None is ever made or resized here.
 pub struct Segment(system::Segment);

@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use glam::{DVec2, DVec3};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use sim_core::optics::Class;
 use sim_core::roads::Road;
 use sim_core::{Ground, Land, Object, Shape};
 use toml::Spanned;
@@ -33,6 +34,8 @@ pub struct Level {
 struct Plan {
     ground: Ground,
     invents_roads: bool,
+    /// Of the ground, and of the roads.
+    classes: [Class; 2],
     scenery: Scenery,
     /// A place and a heading each.
     streets: Vec<[DVec2; 2]>,
@@ -43,7 +46,8 @@ impl Level {
     /// A level without a data file.
     pub fn stand_in(name: &str) -> Self {
         let (scenery, streets, signals, land) = Default::default();
-        let plan = Plan { ground: Ground::through(Vec::new()), invents_roads: true, scenery, streets, signals };
+        let (ground, classes) = (Ground::through(Vec::new()), [Class::Grass, Class::Street]);
+        let plan = Plan { ground, invents_roads: true, classes, scenery, streets, signals };
         Self { name: name.to_owned(), title: name.to_owned(), size_m: DEFAULT_SIZE_M, is_stock: false, plan, land }
     }
 
@@ -61,6 +65,7 @@ impl Plan {
     /// Also tells where the first signal stands in the file that has no junction.
     fn build(&self) -> (Land, Option<Range<usize>>) {
         let mut land = Land::from(self.ground.clone());
+        [land.ground_class, land.road_class] = self.classes;
         self.scenery.add_to(&mut land);
         if self.invents_roads {
             (0..self.scenery.roads.len()).for_each(|road| land.line_road(road));
@@ -89,6 +94,10 @@ pub(super) struct LevelFile {
     #[serde(default)]
     #[schemars(with = "Vec<[f64; 3]>")]
     ground_anchors: Vec<Spanned<[f64; 3]>>,
+    /// The annotation class of the bare ground, which also decides its colour. By default ASPHALT if flat, else GRASS.
+    ground_class: Option<Class>,
+    /// That of the roads. STREET by default.
+    road_class: Option<Class>,
     /// An OpenDRIVE file with the roads, relative to this file.
     #[schemars(with = "Option<String>")]
     opendrive: Option<Spanned<String>>,
@@ -183,6 +192,10 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
     }
     let plan = Plan {
         invents_roads: level.invent_roads.unwrap_or(!is_real && ground.takes_anchors()),
+        classes: [
+            level.ground_class.unwrap_or(if level.flat_ground_m.is_some() { Class::Asphalt } else { Class::Grass }),
+            level.road_class.unwrap_or(Class::Street),
+        ],
         ground,
         scenery,
         streets: each(file, &level.streets, StreetEntry::place_and_heading)?,

@@ -60,6 +60,7 @@ fn set_lights(context: &mut Context) -> Results {
 fn set_color(context: &mut Context) -> Results {
     let SetColor { r, g, b, a } = context.parse()?;
     context.own_vehicle()?.1.identity.paint = Some([r, g, b, a]);
+    context.game.world.note_edit();
     Ok(table! {})
 }
 

@@ -2,6 +2,7 @@
 
 mod ai;
 mod driving;
+mod environment;
 mod equipment;
 mod meshes;
 mod platoons;
@@ -27,10 +28,11 @@ use serde::Deserialize;
 use sim_core::{Pose, Vehicle, VehicleId};
 use tcom_protocol::catalogue::{self, Support};
 use tcom_protocol::requests::NameOrId;
-use tcom_protocol::{Call, Failure, Host, Notice, NoticeKind, Origin, Reply, Table, VehicleKey};
+use tcom_protocol::{Call, Failure, Host, Notice, NoticeKind, Origin, Outcome, Reply, Table, VehicleKey};
 pub use traffic::Traffic;
 
 use crate::game::{Game, Loaded};
+use crate::sensors::fill_streams;
 use crate::{Installation, geometry};
 
 /// All that a handler can reach.
@@ -39,7 +41,11 @@ pub struct Context<'a> {
     pub installation: &'a mut Installation,
     pub call: Call<'a>,
     pub host: &'a mut dyn Host,
+    /// What makes the fields of the reply, if that takes long.
+    pub rendering: Option<Render>,
 }
+
+type Render = Box<dyn FnOnce() -> Result<Table, String> + Send>;
 
 /// The fields of the reply, without its `type`.
 type Results = Result<Table, Failure>;
@@ -54,7 +60,7 @@ static HANDLERS: LazyLock<HashMap<&str, Handler>> = LazyLock::new(|| {
         scenarios::ALL,
         vehicles::ALL,
         driving::ALL,
-        sensors::ALL,
+        environment::ALL,
         ai::ALL,
         scripts::ALL,
         roads::ALL,
@@ -67,7 +73,7 @@ static HANDLERS: LazyLock<HashMap<&str, Handler>> = LazyLock::new(|| {
         platoons::ALL,
         equipment::ALL,
     ];
-    families.into_iter().flatten().copied().collect()
+    families.into_iter().flatten().copied().chain(sensors::all()).collect()
 });
 
 pub fn dispatch(mut context: Context) -> Vec<Reply> {
@@ -89,12 +95,34 @@ fn answer(context: &mut Context) -> Result<Vec<Reply>, Failure> {
         (Support::Modelled | Support::Stored, Some(handler)) => handler(context)?,
         _ => return Err(context.refuse(format!("'{kind}' is not served by this version of the mock"))),
     };
-    Ok(entry.replies(results, dialect))
+    let Game { world, sensors, .. } = &mut *context.game;
+    sensors.follow_edits(world);
+    let (streams, rendering) = (sensors.take_streams(false), context.rendering.take());
+    if streams.is_empty() && rendering.is_none() {
+        return Ok(entry.replies(results, dialect));
+    }
+    let (threads, dialect) = (context.installation.threads.clone(), *dialect);
+    Ok(context.host.offload(Box::new(move || {
+        let outcome = fill_streams(&threads, streams);
+        let results = rendering.map_or(Ok(results), |render| threads.run(render).map_err(Failure::error));
+        let replies = results.map_or_else(|failure| vec![failure.into()], |results| entry.replies(results, &dialect));
+        Outcome { replies, ..outcome }
+    })))
 }
 
 impl<'a> Context<'a> {
     fn parse<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
         self.call.request.parse()
+    }
+
+    fn field<T: Deserialize<'a>>(&self, key: &str) -> Result<T, Failure> {
+        self.call.request.field(key)
+    }
+
+    /// Has the fields of the reply made off this thread.
+    fn render(&mut self, render: impl FnOnce() -> Result<Table, String> + Send + 'static) -> Results {
+        self.rendering = Some(Box::new(render));
+        Ok(Table::default())
     }
 
     /// An error in the form that [`Self::parse`] gives, for a rule that it cannot check.

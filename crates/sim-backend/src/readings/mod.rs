@@ -2,12 +2,14 @@
 
 mod damage;
 mod electrics;
+mod samples;
 
 use sim_core::Vehicle;
 use tcom_protocol::{Table, table};
 
 pub use damage::damage;
 pub use electrics::electrics;
+pub use samples::{from_zero, samples};
 
 use crate::geometry::{quaternion, vector};
 

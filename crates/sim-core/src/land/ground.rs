@@ -86,6 +86,11 @@ impl Ground {
         self.interpolated_m(point) + self.mounds.iter().map(|mound| mound.rise_at(point)).sum::<f64>()
     }
 
+    /// Whether it has one height everywhere.
+    pub(crate) fn is_level(&self) -> bool {
+        self.terrain.is_none() && self.mounds.is_empty() && self.anchors.len() <= 1
+    }
+
     /// Whether it bends to meet the vehicles that are put on it.
     pub fn takes_anchors(&self) -> bool {
         self.takes_anchors

@@ -17,6 +17,7 @@ pub use object::{Object, Shape};
 pub(crate) use solid::{KERB_M, Solid};
 
 use crate::Pose;
+use crate::optics::Class;
 use crate::roads::{NodeId, Road, RoadMap, Section, Signals, Surface};
 
 /// Well above the ids of vehicles.
@@ -33,6 +34,10 @@ pub struct Land {
     pub signals: Signals,
     /// Whether streets are made up under the vehicles that are put where there is none.
     pub invents_roads: bool,
+    /// What the bare ground is, to a camera.
+    pub ground_class: Class,
+    /// The same for the roads.
+    pub road_class: Class,
     map: RoadMap,
     objects: BTreeMap<u32, Object>,
     solids: RTree<Solid>,
@@ -50,7 +55,19 @@ impl PartialEq for Land {
 impl From<Ground> for Land {
     fn from(ground: Ground) -> Self {
         let (signals, map, objects, solids) = Default::default();
-        Self { ground, signals, invents_roads: false, map, objects, solids, next_id: FIRST_ID, invented_streets: 0 }
+        let (ground_class, road_class) = (Class::Asphalt, Class::Street);
+        Self {
+            ground,
+            signals,
+            invents_roads: false,
+            ground_class,
+            road_class,
+            map,
+            objects,
+            solids,
+            next_id: FIRST_ID,
+            invented_streets: 0,
+        }
     }
 }
 

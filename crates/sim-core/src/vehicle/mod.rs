@@ -7,6 +7,7 @@ mod engine;
 mod gauges;
 mod gearbox;
 mod lights;
+mod motion;
 mod tyres;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ pub use engine::Engine;
 pub use gauges::Gauges;
 pub use gearbox::{Gearbox, Lever, Pedals, ShiftMode};
 pub use lights::{LightChange, Lights, Signal, Switches};
+pub use motion::Motion;
 pub use tyres::Tyres;
 
 use crate::driver::Driver;
@@ -96,6 +98,9 @@ pub struct Vehicle {
     pub coupler: Coupler,
     /// Held in place until its scenario starts. Inputs are stored meanwhile.
     pub is_frozen: bool,
+    /// What the engine gave the wheels in the last step; positive forwards.
+    pub(crate) drive_force_n: f64,
+    rates: motion::Rates,
     push: Option<Push>,
 }
 
@@ -114,6 +119,8 @@ impl Vehicle {
             driver: Driver::default(),
             coupler: Coupler::Idle,
             is_frozen: false,
+            drive_force_n: 0.0,
+            rates: Default::default(),
             push: None,
             spec,
         };
@@ -208,16 +215,16 @@ impl Vehicle {
         self.lights.reset();
         self.engine = Engine::new(&self.spec);
         self.tyres = Tyres::default();
-        self.push = None;
+        (self.push, self.drive_force_n, self.rates) = Default::default();
         self.damage = Damage::default();
         self.driver.drop_route();
         self.gauges = Gauges::fresh(self, gravity_mps2);
     }
 
-    /// Updates the gauges after a frame that it began with the velocity `before_mps`.
-    pub(crate) fn end_frame(&mut self, before_mps: DVec3, gravity_mps2: f64, frame_s: f64) {
-        let acceleration_mps2 = (self.body.velocity_mps - before_mps) / frame_s;
-        self.gauges = self.gauges.after_frame(self, acceleration_mps2, gravity_mps2, frame_s);
+    /// Updates the gauges after a frame.
+    pub(crate) fn end_frame(&mut self, start: motion::FrameStart, gravity_mps2: f64, frame_s: f64) {
+        self.rates = self.rates_since(start, frame_s);
+        self.gauges = self.gauges.after_frame(self, self.rates.acceleration_mps2, gravity_mps2, frame_s);
     }
 
     pub(crate) fn step(&mut self, land: &Land, gravity_mps2: f64, dt_s: f64) {
@@ -243,6 +250,7 @@ impl Vehicle {
             flat_tyres: self.damage.flat_tyres(),
             towed_kg: if let Coupler::Latched { partner_kg, .. } = self.coupler { partner_kg } else { 0.0 },
         };
+        self.drive_force_n = demand.engine.drive_n - demand.engine.drag_n * speed_mps.clamp(-1.0, 1.0);
         if let Some(Push { change_mps, left_s }) = self.push {
             let now_mps = change_mps * (dt_s.min(left_s) / left_s);
             self.body.velocity_mps += now_mps;

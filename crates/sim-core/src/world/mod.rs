@@ -10,6 +10,7 @@ pub use placing::Placement;
 
 use crate::collision::collide;
 use crate::driver::{self, Scene, Sighting};
+use crate::optics::TimeOfDay;
 use crate::vehicle::MAX_STEP_S;
 use crate::{Land, Vehicle};
 
@@ -29,6 +30,9 @@ pub struct World {
     pub gravity_mps2: f64,
     /// Decides where the drivers wander.
     pub seed: u64,
+    /// What lights it.
+    pub time_of_day: TimeOfDay,
+    edits: u64,
     /// Shared between snapshots until one changes it.
     land: Arc<Land>,
     loaded_at_s: f64,
@@ -48,14 +52,15 @@ struct Time {
 impl World {
     /// An empty world at time zero.
     pub fn new(land: Arc<Land>) -> Self {
-        let (vehicles, time) = Default::default();
-        Self { gravity_mps2: DEFAULT_GRAVITY_MPS2, seed: 0, land, loaded_at_s: 0.0, vehicles, next_id: FIRST_ID, time }
+        let (seed, time_of_day, edits, loaded_at_s, vehicles, time) = Default::default();
+        let (gravity_mps2, next_id) = (DEFAULT_GRAVITY_MPS2, FIRST_ID);
+        Self { gravity_mps2, seed, time_of_day, edits, land, loaded_at_s, vehicles, next_id, time }
     }
 
-    /// Removes all vehicles, replaces the level and restores gravity. Time and ids go on.
+    /// Removes all vehicles, replaces the level and restores gravity and the time of day. Time and ids go on.
     pub fn load(&mut self, land: Arc<Land>) {
         let Self { next_id, time, seed, .. } = *self;
-        *self = Self { next_id, time, seed, loaded_at_s: self.time_s(), ..Self::new(land) };
+        *self = Self { next_id, time, seed, edits: self.edits + 1, loaded_at_s: self.time_s(), ..Self::new(land) };
     }
 
     /// The simulated time since the world was made.
@@ -73,8 +78,23 @@ impl World {
         &self.land
     }
 
+    pub(crate) fn shared_land(&self) -> Arc<Land> {
+        self.land.clone()
+    }
+
+    /// How often what can be seen has changed other than by a frame.
+    pub fn edits(&self) -> u64 {
+        self.edits
+    }
+
+    /// Counts such a change. The world's own methods do so themselves.
+    pub fn note_edit(&mut self) {
+        self.edits += 1;
+    }
+
     /// The level, to change it.
     pub fn land_mut(&mut self) -> &mut Land {
+        self.note_edit();
         Arc::make_mut(&mut self.land)
     }
 
@@ -115,13 +135,14 @@ impl World {
             self.time = Time { start_s: self.time_s(), frame_s, frames: 0 };
         }
         self.time.frames += 1;
-        let before_mps: Vec<_> = self.vehicles.values().map(|vehicle| vehicle.body.velocity_mps).collect();
+        self.time_of_day.advance(frame_s);
+        let starts: Vec<_> = self.vehicles.values().map(Vehicle::start_frame).collect();
         let steps = (frame_s / MAX_STEP_S).ceil();
         for _ in 0..steps as u32 {
             self.step(frame_s / steps);
         }
-        for (vehicle, before_mps) in self.vehicles.values_mut().zip(before_mps) {
-            vehicle.end_frame(before_mps, self.gravity_mps2, frame_s);
+        for (vehicle, start) in self.vehicles.values_mut().zip(starts) {
+            vehicle.end_frame(start, self.gravity_mps2, frame_s);
         }
     }
 

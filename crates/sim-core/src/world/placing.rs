@@ -48,6 +48,7 @@ impl World {
 
     /// Puts a new vehicle in the place of an old one, under the same id.
     pub fn replace(&mut self, id: VehicleId, identity: Identity, spec: Arc<VehicleSpec>) {
+        self.note_edit();
         self.uncouple(id);
         let Some(old) = self.vehicles.get_mut(&id) else { return };
         let stands = old.body.is_on_wheels();
@@ -59,6 +60,7 @@ impl World {
 
     /// Removes a vehicle.
     pub fn despawn(&mut self, id: VehicleId) {
+        self.note_edit();
         self.uncouple(id);
         self.vehicles.remove(&id);
     }
@@ -109,6 +111,7 @@ impl World {
     }
 
     fn place(&mut self, id: VehicleId, spec: &VehicleSpec, pose: Pose, placement: Placement) -> Pose {
+        self.note_edit();
         if placement != Placement::OnLevelAsItIs {
             self.anchor_ground(&[footing(spec, pose)], false);
             let middle = pose.to_world(DVec3::X * spec.reference_right_m).truncate();

@@ -5,6 +5,7 @@
 
 mod ai;
 mod scene;
+mod sensors;
 mod traffic;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use std::fmt;
 
 pub use ai::*;
 pub use scene::*;
+pub use sensors::*;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, IgnoredAny, Visitor};
 pub use traffic::*;
@@ -290,4 +292,6 @@ pub struct SensorRequest<'a> {
 pub struct SensorQuery<'a> {
     #[serde(rename = "type")]
     pub kind: &'a str,
+    /// That of an IMU.
+    pub name: Option<&'a str>,
 }

@@ -1,0 +1,24 @@
+//! The world as cameras, lidars and radars see it: triangles with paint on them, and a rasteriser.
+
+pub(crate) mod bodywork;
+mod class;
+mod daylight;
+mod fan;
+pub(crate) mod form;
+mod objects;
+mod paint;
+mod raster;
+mod snapshot;
+mod terrain;
+mod view;
+
+#[cfg(test)]
+mod tests;
+
+pub use class::Class;
+pub use daylight::TimeOfDay;
+pub use fan::Eye;
+pub(crate) use fan::Fan;
+pub(crate) use raster::{BAND_ROWS, Raster};
+pub use snapshot::Snapshot;
+pub(crate) use view::{Face, Surface, View};

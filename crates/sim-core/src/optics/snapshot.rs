@@ -1,0 +1,43 @@
+//! All that can be seen at one moment.
+
+use std::sync::Arc;
+
+use super::TimeOfDay;
+use super::bodywork::Livery;
+use crate::vehicle::Motion;
+use crate::{Land, VehicleId, VehicleSpec, World};
+
+/// It costs little to take, and can be rendered later on any thread.
+#[derive(Debug)]
+pub struct Snapshot {
+    pub(super) land: Arc<Land>,
+    pub(super) figures: Vec<Figure>,
+    pub(super) time_of_day: TimeOfDay,
+    pub(crate) level_time_s: f64,
+}
+
+#[derive(Debug)]
+pub(super) struct Figure {
+    pub id: VehicleId,
+    pub spec: Arc<VehicleSpec>,
+    pub motion: Motion,
+    pub livery: Livery,
+}
+
+impl Snapshot {
+    /// The world as it is now.
+    pub fn of(world: &World) -> Self {
+        let figures = world.vehicles().map(|(id, vehicle)| Figure {
+            id,
+            spec: vehicle.spec.clone(),
+            motion: vehicle.motion(),
+            livery: Livery::of(vehicle),
+        });
+        Self {
+            land: world.shared_land(),
+            figures: figures.collect(),
+            time_of_day: world.time_of_day,
+            level_time_s: world.level_time_s(),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What a rendered sensor keeps of the moment at which it was due.
+
+use std::sync::Arc;
+
+use glam::{DVec3, Vec3};
+use rayon::prelude::*;
+
+use super::Noise;
+use crate::optics::{Eye, Fan, Raster, Snapshot, Surface, View};
+
+/// All that a reading depends on, apart from its sensor's settings.
+#[derive(Debug, Clone)]
+pub struct Shot {
+    /// The world.
+    pub snapshot: Arc<Snapshot>,
+    /// The sensor in it.
+    pub eye: Eye,
+    /// Of the sensor.
+    pub velocity_mps: DVec3,
+    /// For this reading.
+    pub noise: Noise,
+}
+
+/// Where a ray has met something.
+pub(super) struct Hit<'a> {
+    pub view: &'a View<'a>,
+    pub surface: &'a Surface<'a>,
+    /// The ray's column and row.
+    pub cell: [usize; 2],
+    /// From the eye, along the world's axes.
+    pub offset_m: Vec3,
+    pub range_m: f32,
+    /// For this ray.
+    pub noise: Noise,
+}
+
+impl Hit<'_> {
+    /// From 0, for a ray that grazes its surface, to 1.
+    pub fn facing(&self) -> f32 {
+        (-self.surface.normal.dot(self.offset_m) / self.range_m).clamp(0.0, 1.0)
+    }
+}
+
+impl Shot {
+    /// Reads each hit that lies deeper than `near` and within `range_m`, row by row.
+    pub(super) fn scan<T: Send>(
+        &self,
+        fan: &Fan,
+        near: f64,
+        range_m: f64,
+        read: impl Fn(Hit) -> Option<T> + Sync,
+    ) -> Vec<T> {
+        let (view, axes) = (&View::new(&self.snapshot, self.eye.position, range_m), self.eye.axes.as_mat3());
+        let raster = Raster::new(&view.faces, &self.eye, fan, [near, range_m]);
+        let bands = raster.bands().map(|band| {
+            let (mut readings, mut surfaces) = (Vec::new(), view.surfaces());
+            band.for_each(|column, row, hit| {
+                let Some((face, depth)) = hit else { return };
+                let offset_m = axes * fan.ray(column, row) * depth;
+                let noise = self.noise.part((row * fan.columns.len() + column) as u64);
+                let (surface, cell) = (surfaces.of(face), [column, row]);
+                let hit = Hit { view, surface, cell, offset_m, range_m: offset_m.length(), noise };
+                readings.extend(Some(hit).filter(|hit| f64::from(hit.range_m) <= range_m).and_then(&read));
+            });
+            readings
+        });
+        bands.collect::<Vec<_>>().into_iter().flatten().collect()
+    }
+}
