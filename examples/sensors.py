@@ -17,15 +17,19 @@ HEADING = (0, 0, 0.3826834, 0.9238795)
 ONCOMING = (0, 0, 0.9238795, -0.3826834)
 
 
-def plot_cloud(points: NDArray[np.float32], own: NDArray[np.float64], path: Path) -> None:
-    """From above, around the car, coloured by height."""
-    x, y, z = (points - own).T
-    figure = Figure(figsize=(4.8, 3.6), layout="constrained")
-    axes = figure.subplots()
-    axes.set(xlim=(-48, 24), ylim=(-42, 16), xlabel="east, m", ylabel="north, m", aspect="equal")
-    dots = axes.scatter(x, y, c=z, s=1.2, linewidths=0, cmap="turbo", vmin=-0.5, vmax=3)
-    figure.colorbar(dots, label="height, m", shrink=0.8)
-    figure.savefig(path, dpi=400 / 3)
+def plot_cloud(points: NDArray[np.float32], ego: Vehicle, path: Path) -> None:
+    """Seen from above and behind the car, and coloured by height."""
+    ego.sensors.poll()
+    forward, up = np.array(ego.state["dir"]), np.array(ego.state["up"])
+    right_m, ahead_m, up_m = np.array([np.cross(forward, up), forward, up]) @ (points - ego.state["pos"]).T
+    shown = ahead_m > 2
+    # A pinhole 5 m behind the car, 3 m left of it and 4 m up.
+    across, upwards = np.array([right_m + 3, up_m - 4])[:, shown] / (ahead_m[shown] + 5)
+    figure = Figure(figsize=(6.4, 4.8), facecolor="black")
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.3, 0.42), ylim=(-0.42, 0.12))
+    axes.scatter(across, upwards, c=up_m[shown], s=2.5, linewidths=0, cmap="turbo", vmin=-0.6, vmax=2)
+    axes.set_axis_off()
+    figure.savefig(path, dpi=100)
 
 
 def main(folder: Path) -> None:
@@ -44,16 +48,20 @@ def main(folder: Path) -> None:
         camera = Camera(
             "front", bng, ego, pos=(0, -1, 1.7), resolution=(640, 480), field_of_view_y=50, near_far_planes=(0.1, 120)
         )
-        lidar = Lidar("roof", bng, ego, pos=(0, 0, 2), density=25, is_using_shared_memory=False)
+        lidar = Lidar(
+            "roof", bng, ego, pos=(0, -0.5, 1.8), vertical_resolution=128, density=8, is_using_shared_memory=False
+        )
         ego.control(throttle=0.3)
         bng.control.step(30)
 
         folder.mkdir(parents=True, exist_ok=True)
-        for name, image in camera.poll().items():
+        images = camera.poll()
+        # Depth is linear, and so is dark wherever anything is near.
+        images["depth"] = images["depth"].point(lambda level: 16 * level**0.5)
+        for name, image in images.items():
             image.save(folder / f"{name}.png")
         points = lidar.poll()["pointCloud"]
-        ego.sensors.poll()
-        plot_cloud(points, np.array(ego.state["pos"]), folder / "lidar.png")
+        plot_cloud(points, ego, folder / "lidar.png")
         print(f"Saved three images and a plot of {len(points)} points in {folder}.")
 
 

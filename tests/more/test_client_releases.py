@@ -22,13 +22,18 @@ def install(release):
     return folder
 
 
+def printed(script, release, arguments, command):
+    """The last line of a script that runs with that client, beside that command of the mock."""
+    python = [sys.executable, Path(__file__).with_name(script), release, *arguments]
+    result = run(*command, "--port", 0, "--", *python, PYTHONPATH=install(release))
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout.splitlines()[-1])
+
+
 def drive(release, tmp_path, *command):
     """The last position and speed."""
-    folder, script = install(release), Path(__file__).with_name("any_client_drive.py")
-    result = run(*command, "--port", 0, "--", sys.executable, script, release, tmp_path, PYTHONPATH=folder)
-    assert result.returncode == 0, result.stderr
-    client, *readings = json.loads(result.stdout.splitlines()[-1])
-    assert Path(client).is_relative_to(folder)
+    client, *readings = printed("any_client_drive.py", release, [tmp_path], command)
+    assert Path(client).is_relative_to(install(release))
     return readings
 
 
@@ -44,3 +49,26 @@ def test_it_drives_a_car(release, vehicle_ports, tmp_path):
 def test_it_is_recorded_through_the_proxy_and_replayed(serve, release, tmp_path):
     live = drive(release, tmp_path, "proxy", "--to", f"localhost:{serve().port}", "--record", tmp_path / "a.tcap")
     assert live[1] > 20 and drive(release, tmp_path, "replay", tmp_path / "a.tcap", "--strict") == live
+
+
+SENSING = [*RELEASES[RELEASES.index("1.26.1") :].split(), "1.36"]
+
+
+@pytest.mark.parametrize(
+    ("release", "route"), [(it, "socket") for it in SENSING] + [(it, "memory") for it in SENSING if it >= "1.30"]
+)
+def test_it_measures_a_cube(release, route, tmp_path):
+    seen = printed("any_client_sensors.py", release, [tmp_path, route], ["--strict"])
+    assert Path(seen["client"]).is_relative_to(install(release))
+    assert seen["pixel"] == [32, 21] and seen["echo_m"] in (None, pytest.approx(4, abs=0.01))
+    for view in seen["views"]:
+        assert view["outline"] == [25, 54, 15, 44]
+        assert view["face"] == pytest.approx([-2, -10, 2, -10], abs=0.1)
+        assert view["sky"][2] > view["sky"][0] + 30
+        # Clients up to 1.28 rank the depths.
+        far, near = view["depths"]
+        assert (far, near) == pytest.approx((255, 51), abs=1) if release >= "1.29" else far != near
+    speed_mps, *others = seen["speeds_mps"]
+    assert speed_mps > 7 and others == pytest.approx([speed_mps] * 2, abs=0.1)
+    if release < "1.29":
+        assert seen["old_imu"]["gY"] < -3 and seen["old_imu"]["aZ"] == pytest.approx(0, abs=0.01)

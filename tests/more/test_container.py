@@ -1,15 +1,19 @@
 """The image that `make image` builds."""
 
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 from beamngpy import BeamNGpy
+from beamngpy.logging import BNGError
+from beamngpy.sensors import Lidar
 
 from support.drives import car, quick_start, start, three_cars_that_redial
 from support.process import HOST, ROOT, free_ports, get_json, wait_until
+from support.sights import FACE_Y, cube_scene
 
 IMAGE = "beamng-mock:latest"
 # The first test also waits for the static build.
@@ -86,6 +90,20 @@ def test_any_uid_can_serve_with_moved_ports_and_a_mounted_user_folder(container,
     bng = BeamNGpy(HOST, port).open(launch=False)
     start(bng, car())
     assert (Path(bng.user_with_version) / "levels/tech_ground/scenarios/test.json").stat().st_uid == 1001
+
+
+@pytest.mark.parametrize("flags", [["--ipc=host", f"--user={os.getuid()}"], ["--ipc=host"], []], ids=len)
+def test_the_default_lidar_needs_the_two_flags_that_its_error_names(container, flags):
+    (port,) = free_ports(1)
+    container(f"--publish={HOST}:{port}:{port}", *flags, arguments=[f"--port={port}", "--vehicle-ports=shared"])
+    bng = BeamNGpy(HOST, port).open(launch=False)
+    ego, _ = cube_scene(bng)
+    if len(flags) < 2:
+        with pytest.raises(BNGError, match="--ipc=host --user"):
+            Lidar("roof", bng, ego)
+    points = Lidar("roof", bng, ego, is_using_shared_memory=len(flags) == 2).poll()["pointCloud"]
+    assert points[points[:, 2] > 2, 1].mean() == pytest.approx(FACE_Y, abs=0.01)
+    bng.close()
 
 
 def test_sigterm_stops_it(container):

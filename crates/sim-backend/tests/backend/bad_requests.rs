@@ -33,6 +33,15 @@ fn good_requests() -> Vec<Table> {
         table! { "type" => "DeflateTire", "wheelId" => 1 },
         table! { "type" => "CreateCube", "size" => [2, 3, 4], "pos" => [50, -4, 101], "rot" => rot, "name" => "cube" },
         table! { "type" => "CreateRing", "radius" => 2, "thickness" => 1, "pos" => [50, 0, 101], "rot" => rot },
+        table! { "type" => "OpenCamera", "name" => "it", "vid" => "car", "pos" => pos, "up" => pos, "fovY" => 50, "size" => [4, 4] },
+        table! { "type" => "SetCameraSensorDirection", "name" => "it", "dirX" => 1, "dirY" => 0, "dirZ" => 0 },
+        table! { "type" => "SetCameraSensorPosition", "name" => "it", "posX" => 1, "posY" => 0, "posZ" => 9 },
+        table! { "type" => "OpenLidar", "name" => "it", "dir" => pos, "vAngle" => 9, "hAngle" => 2, "maxDist" => 9, "hz" => 3 },
+        table! { "type" => "OpenUltrasonic", "name" => "it", "vid" => "car", "size" => [4, 4], "fixed_window_size" => 3, "pos" => pos },
+        table! { "type" => "OpenGPS", "name" => "it", "vid" => "car", "refLat" => 50, "physicsUpdateTime" => 0.01, "pos" => pos },
+        table! { "type" => "OpenAdvancedIMU", "name" => "it", "vid" => "car", "smootherStrength" => 1, "dir" => pos },
+        table! { "type" => "OpenAdvancedIMU", "name" => "it", "vid" => "car", "accelWindowWidth" => 9, "GFXUpdateTime" => 0 },
+        table! { "type" => "TimeOfDayChange", "time" => 0.3, "play" => true, "dayLength" => 9, "dayScale" => 2 },
         table! { "type" => "LoadScenario", "path" => "/levels/gridmap_v2/scenarios/none.json" },
         table! { "type" => "CreateScenario", "level" => "x", "name" => "y", "info" => table! { "a" => 1 }, "prefab" => "" },
     ]
@@ -58,6 +67,13 @@ fn snapshot(rig: &mut Rig) -> Vec<Value> {
     ];
     let mut seen: Vec<Value> = queries.map(|query| rig.ge(query).into()).into();
     seen.extend(["State", "Electrics", "GForces"].map(|sensor| rig.sense(sensor)));
+    // Under `--strict` an unknown sensor gives an error, and the twin is not strict.
+    let was_strict = std::mem::take(&mut rig.host.is_strict);
+    let polls = ["PollCamera", "PollLidar", "PollUltrasonic", "PollGPSGE", "PollAdvancedImuGE", "GetTimeOfDay"];
+    seen.extend(
+        polls.map(|poll| rig.ge(table! { "type" => poll, "name" => "it", "isUsingSharedMemory" => false }).into()),
+    );
+    rig.host.is_strict = was_strict;
     seen.push(listed.into());
     seen
 }
