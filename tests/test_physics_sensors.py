@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from beamngpy.sensors import GPS, AdvancedIMU, IdealRadar, Mesh, PowertrainSensor, RoadsSensor
 
-from support.drives import car, read, speed_mps, start, yaw
+from support.drives import car, read, speed_mps, yaw
 from support.roads import road, stage
 from support.sights import ad_hoc, cube_scene, middle
 

@@ -177,13 +177,14 @@ def test_play_harms_neither_its_input_nor_earlier_output(samples):
 
 def test_verify_reports_keys_types_outcomes_and_distance(samples):
     replies = samples / "newer/tcomOutput.log"
-    replies.write_text(replies.read_text().replace('"tech":true', '"tech":1,"extra":{"a":1}'))
+    spoilt = replies.read_text().replace('"tech":true', '"tech":1,"extra":{"a":1}')
+    replies.write_text(spoilt.replace('"type":"OpenedCamera"', '"bngError":"No licence."'))
     result = run("verify", samples / "newer/tcomCapture.log", replies)
     assert result.returncode == 1
     for line in (
         "1 x GetSystemInfo: extra",
         "GetSystemInfo: tech is a number in the game, a boolean in the mock",
-        "OpenCamera: OpenedCamera from the game, bngError",
+        "OpenCamera: bngError from the game, OpenedCamera",
     ):
         assert line in result.stdout
     succeed("play", REQUESTS, "--output", samples / "own", "--speed", "max")
