@@ -44,14 +44,16 @@ def test_the_imu_integrates_to_the_velocity_and_the_heading(bng, period_s):
     assert column(samples, "pos")[-1] == pytest.approx(state["pos"], abs=0.01)
 
 
-def test_the_imu_counts_a_crash_once(bng):
+@pytest.mark.parametrize("period_s", [0.01, 0.05, 0.06, 0.5])
+def test_the_imu_counts_a_crash_once(bng, period_s):
     ego, _ = cube_scene(bng)
     ego.control(throttle=1)
     bng.control.step(60)
-    before, imu = speed_mps(ego), AdvancedIMU("imu", bng, ego, pos=(0, 0, 0.5))
+    before, imu = speed_mps(ego), AdvancedIMU("imu", bng, ego, pos=(0, 0, 0.5), physics_update_time=period_s)
     bng.control.step(180)
     forward_mps2 = column(imu.poll(), "accRaw")[:, 0]
-    assert forward_mps2.min() < -100 and forward_mps2.sum() * 0.01 == pytest.approx(speed_mps(ego) - before, abs=0.1)
+    assert forward_mps2.min() * period_s < -2
+    assert forward_mps2.sum() * period_s == pytest.approx(speed_mps(ego) - before, abs=0.1)
 
 
 def test_the_imu_feels_its_lever_arm_and_gravity(bng):
@@ -213,3 +215,14 @@ def test_a_late_poll_gets_the_newest_samples_and_a_notice(mock, bng):
     assert (len(times_s), times_s[-1]) == (30_000, pytest.approx(read(ego)["time"]))
     assert np.diff(times_s) == pytest.approx(0.0005)
     assert "GPS 'gps' was polled so late" in mock.notices()[0]["message"]
+
+
+def test_uncollected_ad_hoc_samples_are_bounded(mock, bng):
+    ego, _ = cube_scene(bng)
+    gps, requests = GPS("gps", bng, ego, gfx_update_time=1000, physics_update_time=0), []
+    for _ in range(8):
+        bng.control.step(900)
+        requests.append(gps.send_ad_hoc_poll_request())
+    assert gps.collect_ad_hoc_poll_request(requests[1]) is False
+    assert "left for too long" in mock.notices()[0]["message"]
+    assert len(gps.collect_ad_hoc_poll_request(requests[2])) == 30_000

@@ -184,7 +184,7 @@ def test_verify_reports_keys_types_outcomes_and_distance(samples):
     for line in (
         "1 x GetSystemInfo: extra",
         "GetSystemInfo: tech is a number in the game, a boolean in the mock",
-        "OpenCamera: bngError from the game, OpenedCamera",
+        "OpenCamera: bngError (No licence.) from the game, OpenedCamera",
     ):
         assert line in result.stdout
     succeed("play", REQUESTS, "--output", samples / "own", "--speed", "max")

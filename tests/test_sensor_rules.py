@@ -202,6 +202,7 @@ def test_sensors_go_with_their_vehicle(serve):
         (Camera, {"resolution": (8000, 8000)}, "at most 36000000 pixels"),
         (Camera, {"field_of_view_y": 180}, "'fovY'"),
         (Camera, {"near_far_planes": (5, 5)}, "'nearFarPlanes'"),
+        (Ultrasonic, {"range_min_cutoff": 9}, "'range_min_cutoff'"),
         (Lidar, {"density": 0}, "'density'"),
         (Lidar, {"vertical_resolution": 5000}, "'vRes'"),
         (Radar, {"size": (4000, 4000)}, "at most 3200000"),

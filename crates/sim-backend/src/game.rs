@@ -81,6 +81,7 @@ impl Game {
 
     pub fn run_frame(&mut self) {
         let factor = self.speed_factor;
+        self.sensors.settle(&self.world, |_| true);
         self.world.run_frame(if factor > 0.0 { factor * SPEED_FACTOR_FRAME_S } else { 1.0 / self.pace().frames_per_s });
         self.sensors.follow_frame(&self.world);
     }

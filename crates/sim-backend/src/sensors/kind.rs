@@ -38,12 +38,12 @@ impl Kind {
     }
 
     pub fn is_rendered(self) -> bool {
-        self <= Self::Ultrasonic
+        matches!(self, Self::Camera | Self::Lidar | Self::Radar | Self::Ultrasonic)
     }
 }
 
 impl fmt::Display for Kind {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(Self::NAMES[*self as usize].1)
+        Self::NAMES.iter().find(|(kind, _)| kind == self).map_or(Ok(()), |(_, name)| out.write_str(name))
     }
 }

@@ -22,6 +22,8 @@ pub use threads::Threads;
 pub const MAX_SENSORS: usize = 1024;
 /// Of more ad-hoc readings that nobody collects, the oldest are dropped.
 const MAX_AD_HOC: usize = 256;
+/// The same once they hold more samples, or objects of levels that have since been edited, than this.
+const MAX_AD_HOC_ITEMS: usize = 200_000;
 /// What one physics sensor keeps for its next poll, and what all of them keep together.
 const MAX_SAMPLES: [usize; 2] = [30_000, 600_000];
 
@@ -52,7 +54,9 @@ pub struct Sensors {
     pub physical: BTreeMap<Key, Physical>,
     /// The IMUs of clients up to 1.28, each with its place in vehicle space.
     pub old_imus: BTreeMap<(VehicleId, String), DVec3>,
-    ad_hoc: BTreeMap<u32, (Kind, AdHoc)>,
+    /// Each with its weight against [`MAX_AD_HOC_ITEMS`].
+    ad_hoc: BTreeMap<u32, (Kind, AdHoc, usize)>,
+    edits_at_last_ad_hoc: u64,
     next_id: u32,
     next_request: u32,
     seen_edits: u64,
@@ -75,27 +79,36 @@ impl Sensors {
         (id, noise.part(id.into()))
     }
 
-    pub fn keep_ad_hoc(&mut self, kind: Kind, reading: AdHoc) -> u32 {
-        if self.ad_hoc.len() == MAX_AD_HOC {
-            self.ad_hoc.pop_first();
+    pub fn keep_ad_hoc(&mut self, kind: Kind, reading: AdHoc, world: &World) -> u32 {
+        let weight = match &reading {
+            AdHoc::Samples(_, samples) => samples.len(),
+            _ if std::mem::replace(&mut self.edits_at_last_ad_hoc, world.edits()) == world.edits() => 0,
+            AdHoc::Rendering(_) => world.land().objects().len(),
+        };
+        let mut total = weight + self.ad_hoc.values().map(|(.., weight)| weight).sum::<usize>();
+        while self.ad_hoc.len() == MAX_AD_HOC || (total > MAX_AD_HOC_ITEMS && !self.ad_hoc.is_empty()) {
+            total -= self.ad_hoc.pop_first().map_or(0, |(_, (.., weight))| weight);
         }
         let id = self.next_request;
         self.next_request = id.wrapping_add(1);
-        self.ad_hoc.insert(id, (kind, reading));
+        self.ad_hoc.insert(id, (kind, reading, weight));
         id
     }
 
     pub fn has_ad_hoc(&self, kind: Kind, id: f64) -> bool {
-        f64::from(id as u32) == id && self.ad_hoc.get(&(id as u32)).is_some_and(|(own, _)| *own == kind)
+        f64::from(id as u32) == id && self.ad_hoc.get(&(id as u32)).is_some_and(|(own, ..)| *own == kind)
     }
 
     pub fn collect_ad_hoc(&mut self, kind: Kind, id: f64) -> Option<AdHoc> {
-        self.has_ad_hoc(kind, id).then(|| self.ad_hoc.remove(&(id as u32)))?.map(|(_, reading)| reading)
+        self.has_ad_hoc(kind, id).then(|| self.ad_hoc.remove(&(id as u32)))?.map(|(_, reading, _)| reading)
     }
 
     pub fn follow_frame(&mut self, world: &World) {
         let capacity = MAX_SAMPLES[0].min(MAX_SAMPLES[1] / self.physical.len().max(1));
-        self.physical.values_mut().for_each(|sensor| sensor.probe.follow(world, capacity));
+        for ((kind, _), sensor) in &mut self.physical {
+            // A mesh gives only its newest sample.
+            sensor.probe.follow(world, if *kind == Kind::Mesh { 1 } else { capacity });
+        }
         let mut snapshot = None;
         for sensor in self.rendered.values_mut().filter(|sensor| sensor.is_due(world)) {
             sensor.update(world, snapshot.get_or_insert_with(|| Arc::new(Snapshot::of(world))));
@@ -111,9 +124,16 @@ impl Sensors {
         self.rendered.retain(|_, sensor| sensor.placing.carrier.is_none_or(exists));
         self.physical.retain(|_, sensor| exists(sensor.probe.vehicle()));
         self.old_imus.retain(|(id, _), _| exists(*id));
+        self.rendered.values_mut().for_each(Rendered::outdate);
+        self.settle(world, |sensor| sensor.is_streaming);
+    }
+
+    /// Takes the readings that edits have outdated. A reading holds the level, which the next edit would have to
+    /// copy, so this waits until a sensor is asked or time moves on.
+    pub fn settle(&mut self, world: &World, is_wanted: impl Fn(&Rendered) -> bool) {
         let mut snapshot = None;
-        for sensor in self.rendered.values_mut() {
-            sensor.refresh(world, snapshot.get_or_insert_with(|| Arc::new(Snapshot::of(world))));
+        for sensor in self.rendered.values_mut().filter(|sensor| sensor.is_outdated && is_wanted(sensor)) {
+            sensor.catch_up(world, snapshot.get_or_insert_with(|| Arc::new(Snapshot::of(world))));
         }
     }
 

@@ -57,6 +57,8 @@ pub struct Rendered {
     pub is_visualised: bool,
     /// Whether its client reads shared memory without asking.
     pub is_streaming: bool,
+    /// Whether its last reading has been dropped, and is yet to be taken anew.
+    pub(super) is_outdated: bool,
     noise: Noise,
     due_at_s: f64,
     ad_hocs: u64,
@@ -73,6 +75,7 @@ impl Rendered {
             max_pending: 10.0,
             is_visualised: false,
             is_streaming: false,
+            is_outdated: false,
             noise,
             due_at_s: 0.0,
             ad_hocs: 0,
@@ -97,9 +100,19 @@ impl Rendered {
     }
 
     /// Takes a reading outside the schedule, unless it never takes any.
-    pub(super) fn refresh(&mut self, world: &World, snapshot: &Arc<Snapshot>) {
+    fn refresh(&mut self, world: &World, snapshot: &Arc<Snapshot>) {
+        self.outdate();
+        self.catch_up(world, snapshot);
+    }
+
+    pub(super) fn outdate(&mut self) {
         if self.update_s >= 0.0 {
-            self.latest.number += 1;
+            (self.latest.number, self.latest.shot, self.is_outdated) = (self.latest.number + 1, None, true);
+        }
+    }
+
+    pub(super) fn catch_up(&mut self, world: &World, snapshot: &Arc<Snapshot>) {
+        if std::mem::take(&mut self.is_outdated) {
             self.latest.shot = Some(self.shot(world, snapshot.clone(), self.latest.number));
             self.lag = Some(Lag::Request);
         }

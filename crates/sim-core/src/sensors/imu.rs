@@ -7,8 +7,6 @@ use crate::vehicle::Motion;
 
 const NOISE_MPS2: f64 = 0.005;
 const NOISE_RAD_PER_S: f64 = 1e-4;
-/// A sample gives the mean since the one before, or of this much if that is longer ago.
-const LONGEST_MEAN_S: f64 = 0.05;
 
 /// How the smooth readings follow the raw ones.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -24,7 +22,8 @@ pub enum Smoothing {
 pub struct Imu {
     /// Whether gravity is added. As in the game it points down, unlike the reading of a real accelerometer.
     pub adds_gravity: bool,
-    mount: Mount,
+    /// Where it sits.
+    pub mount: Mount,
     smoothing: Smoothing,
     /// The changes of velocity and of spin since the last sample, and how long they took.
     changes: ([DVec3; 2], f64),
@@ -56,9 +55,6 @@ impl Imu {
     /// Sums up what happens between samples, so that a blow that lasts one frame counts exactly once.
     pub(super) fn feel(&mut self, motion: &Motion, dt_s: f64) {
         let (sums, span_s) = &mut self.changes;
-        if *span_s + dt_s > LONGEST_MEAN_S {
-            (*sums, *span_s) = Default::default();
-        }
         sums[0] += motion.acceleration_at(motion.pose.to_world(self.mount.position)) * dt_s;
         sums[1] += motion.spin_change_rad_per_s2 * dt_s;
         *span_s += dt_s;

@@ -58,6 +58,7 @@ impl Context<'_> {
     /// The sensor that the request names. The game answers for an unknown one too, though with nothing.
     fn known_sensor(&mut self) -> Result<Option<Key>, Failure> {
         let (kind, name) = self.sensor_key()?;
+        self.game.sensors.settle(&self.game.world, |_| true);
         if self.game.sensors.has(&(kind, name.clone())) {
             return Ok(Some((kind, name)));
         }
@@ -78,7 +79,7 @@ fn send_ad_hoc(context: &mut Context) -> Results {
     let rendering = sensors.rendered.get_mut(&key).map(|sensor| AdHoc::Rendering(sensor.ad_hoc(world).into()));
     let samples =
         sensors.physical.get_mut(&key).map(|sensor| AdHoc::Samples(key.1.clone(), sensor.probe.hand_over(world)));
-    Ok(table! { "data" => rendering.or(samples).map(|reading| sensors.keep_ad_hoc(key.0, reading)) })
+    Ok(table! { "data" => rendering.or(samples).map(|reading| sensors.keep_ad_hoc(key.0, reading, world)) })
 }
 
 fn ad_hoc_id(context: &mut Context) -> Result<f64, Failure> {

@@ -115,7 +115,8 @@ fn open_physical(context: &mut Context, key: Key, Placing { carrier, mount, .. }
         Kind::Powertrain => Gauge::Powertrain,
         Kind::IdealRadar => Gauge::IdealRadar,
         Kind::Roads => Gauge::Lane,
-        _ => Gauge::Motion,
+        Kind::Mesh => Gauge::Motion,
+        Kind::Camera | Kind::Lidar | Kind::Radar | Kind::Ultrasonic => unreachable!("these are rendered"),
     };
     make_room(context, Some(&key).filter(|key| context.game.sensors.has(key)))?;
     let (world, sensors) = (&context.game.world, &mut context.game.sensors);

@@ -121,6 +121,7 @@ fn beam(context: &Context, is_radar: bool) -> Result<Device, Failure> {
         given.range_min_cutoff.map_or(cutoffs_m[0], |range| range.0),
         given.range_direct_max_cutoff.map_or(cutoffs_m[1], |range| range.0).min(far_m),
     ];
+    let ranges_m = span(context, "range_min_cutoff", ranges_m)?;
     if is_radar {
         return Ok(Device::Radar(Radar { size, fov_y_rad, near_m, ranges_m }, bins(context)?));
     }
