@@ -65,6 +65,10 @@ pub struct World {
     /// How many threads render; the result is the same [default: one a core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
+
+    /// What the game's `-lua` flag has given, to be run before any client connects.
+    #[arg(skip)]
+    pub launch_lua: Vec<String>,
 }
 
 /// Reads a span of time from the command line.
@@ -101,6 +105,7 @@ impl World {
         if let Some(name) = self.start.clone().or_else(|| warm_up.iter().find_map(own_start)) {
             backend.start_in(&name)?.into_iter().try_for_each(|notice| notices.raise(notice))?;
         }
+        self.launch_lua.iter().flat_map(|chunk| backend.run_lua(chunk)).try_for_each(|notice| notices.raise(notice))?;
         let Some(capture) = warm_up.first() else { return Ok(backend) };
         let mut refusal = None;
         let mut raise =

@@ -1,20 +1,22 @@
 //! The state of one run of the game: the world, the scenario around it, and the pace of time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use glam::DVec2;
 use sim_core::vehicle::{Identity, LightChange};
 use sim_core::{Ground, Land, Placement, Pose, VehicleId, VehicleSpec, World};
 use tcom_protocol::requests::NameOrId;
-use tcom_protocol::{Notice, NoticeKind, Pace};
+use tcom_protocol::{Notice, NoticeKind, Pace, Value};
 
-use crate::Content;
 use crate::content::Level;
+use crate::fittings::Fittings;
 use crate::handlers::Traffic;
+use crate::lua::Scripting;
 use crate::platoon::Platoon;
 use crate::scenario::Scenario;
 use crate::sensors::Sensors;
+use crate::{Content, logging};
 
 /// The frame limit when no client has set one.
 const DEFAULT_FRAMES_PER_S: f64 = 60.0;
@@ -33,6 +35,12 @@ pub struct Game {
     pub frame_limit_per_s: Option<f64>,
     /// Above zero, a frame lasts a multiple of 50 ms; otherwise one period of the frame limit.
     pub speed_factor: f64,
+    pub settings: BTreeMap<String, Value>,
+    /// For each kind of debug drawing.
+    pub last_drawing_ids: BTreeMap<&'static str, f64>,
+    /// Only of the vehicles that have needed any.
+    pub fittings: BTreeMap<VehicleId, Fittings>,
+    pub scripting: Scripting,
 }
 
 /// The scenario, or the bare level, that is loaded.
@@ -69,6 +77,10 @@ impl Default for Game {
             is_paused: false,
             frame_limit_per_s: None,
             speed_factor: 0.0,
+            settings: BTreeMap::new(),
+            last_drawing_ids: BTreeMap::new(),
+            fittings: BTreeMap::new(),
+            scripting: Scripting::default(),
         }
     }
 }
@@ -79,11 +91,38 @@ impl Game {
         Pace { running: self.loaded.is_some() && !self.is_paused, frames_per_s }
     }
 
-    pub fn run_frame(&mut self) {
-        let factor = self.speed_factor;
+    pub fn frame_s(&self) -> f64 {
+        if self.speed_factor > 0.0 { self.speed_factor * SPEED_FACTOR_FRAME_S } else { 1.0 / self.pace().frames_per_s }
+    }
+
+    /// Gives what the frame has to own up to.
+    pub fn run_frame(&mut self) -> Vec<Notice> {
         self.sensors.settle(&self.world, |_| true);
-        self.world.run_frame(if factor > 0.0 { factor * SPEED_FACTOR_FRAME_S } else { 1.0 / self.pace().frames_per_s });
+        self.world.run_frame(self.frame_s());
         self.sensors.follow_frame(&self.world);
+        let world = &self.world;
+        let logs = self.fittings.iter_mut();
+        let ends =
+            logs.filter_map(|(id, fittings)| logging::follow_frame(fittings, world.vehicle(*id)?, world.time_s()));
+        ends.map(|cause| Notice::new(NoticeKind::Sensor, format!("a log has ended. {cause}"))).collect()
+    }
+
+    /// A copy to restart from. It cannot hold Lua's states or open logs, which all clones share.
+    pub fn snapshot(&self) -> Self {
+        let mut copy = Self { scripting: Scripting::default(), ..self.clone() };
+        copy.fittings.values_mut().for_each(|fittings| (fittings.lua, fittings.log) = (None, None));
+        copy
+    }
+
+    /// Those of a vehicle that exists.
+    pub fn fittings(&mut self, id: VehicleId) -> &mut Fittings {
+        self.fittings.entry(id).or_default()
+    }
+
+    /// Puts a new vehicle in the place of an old one, under the same id.
+    pub fn replace(&mut self, id: VehicleId, identity: Identity, spec: Arc<VehicleSpec>) {
+        self.fittings.remove(&id);
+        self.world.replace(id, identity, spec);
     }
 
     /// The loaded scenario, unless it is only a level.
@@ -109,6 +148,7 @@ impl Game {
             Arc::new(Level::stand_in(&scenario.level))
         });
         self.world.load(level.land());
+        self.fittings.clear();
         let mut prefab_ids = BTreeSet::new();
         if !scenario.level_items.is_empty() || !scenario.scenery.is_empty() {
             let land = self.world.land_mut();
@@ -155,6 +195,7 @@ impl Game {
     /// Removes a vehicle. Its platoon closes up.
     pub fn despawn(&mut self, id: VehicleId) {
         self.world.despawn(id);
+        self.fittings.remove(&id);
         self.player.take_if(|player| *player == id);
         let platoons = self.loaded.iter_mut().flat_map(|loaded| &mut loaded.platoons);
         for platoon in platoons.filter(|platoon| platoon.members.contains(&id)) {
@@ -192,6 +233,7 @@ impl Game {
     /// Returns to the main menu. The pause and the frame settings stay.
     pub fn unload(&mut self) {
         self.world.load(void());
+        self.fittings.clear();
         (self.loaded, self.player) = (None, None);
     }
 

@@ -2,12 +2,19 @@
 //!
 //! It turns wire messages into calls on `sim-core`, and reads data files and the user folder. It opens no socket.
 
+mod captures;
 mod content;
 mod export;
+mod fittings;
 mod game;
 mod geometry;
 mod handlers;
+mod logging;
+mod lua;
 mod maps;
+mod offstage;
+mod order;
+mod parts;
 mod platoon;
 mod prefab;
 mod readings;
@@ -21,10 +28,15 @@ use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use tcom_protocol::{Backend, Call, Host, Notice, Pace, Reply, Work};
+use tcom_protocol::{
+    Aftermath, Backend, Call, Dialect, Failure, Host, Notice, NoticeKind, Origin, Pace, Reply, Request, Work,
+};
 
+use captures::Captures;
 pub use content::{Content, ContentError};
 use game::Game;
+use handlers::Context;
+use offstage::Offstage;
 use sensors::Threads;
 pub use user_folder::{UserFolder, VERSION_FOLDER};
 
@@ -45,12 +57,13 @@ pub struct StartError {
     cause: String,
 }
 
-/// What outlives a restart of the game.
+/// What is no part of a snapshot. All but the captures outlives a restart of the game.
 struct Installation {
     content: Content,
     user_folder: UserFolder,
     paths: ReportedPaths,
     threads: Threads,
+    captures: Captures,
     /// The levels of which the log has said that they are stand-ins.
     introduced_levels: BTreeSet<String>,
 }
@@ -60,16 +73,15 @@ pub struct SimBackend {
     installation: Installation,
     game: Game,
     game_at_start: Game,
-    /// What frames have brought up.
-    untold: Vec<Notice>,
+    offstage: Offstage,
 }
 
 impl SimBackend {
     /// A game in its main menu.
     pub fn new(content: Content, user_folder: UserFolder, paths: ReportedPaths) -> Self {
-        let (threads, introduced_levels) = Default::default();
-        let installation = Installation { content, user_folder, paths, threads, introduced_levels };
-        Self { installation, game: Game::default(), game_at_start: Game::default(), untold: Vec::new() }
+        let (threads, captures, introduced_levels) = Default::default();
+        let installation = Installation { content, user_folder, paths, threads, captures, introduced_levels };
+        Self { installation, game: Game::default(), game_at_start: Game::default(), offstage: Offstage::default() }
     }
 
     /// Loads and starts a scenario, now and after every restart. Gives the notices that loading it raises.
@@ -103,7 +115,42 @@ impl SimBackend {
 
     /// Makes the present state the one that a restart returns to.
     pub fn keep_as_start(&mut self) {
-        self.game_at_start = self.game.clone();
+        self.game_at_start = self.game.snapshot();
+    }
+
+    /// Runs the game engine's Lua as the game's `-lua` flag does. Gives the notices that it raises.
+    pub fn run_lua(&mut self, chunk: &str) -> Vec<Notice> {
+        self.run_offstage(|context| lua::run_chunk(context, None, chunk.to_owned().into(), false).map(drop));
+        self.take_notices()
+    }
+
+    fn run_offstage(&mut self, act: impl FnOnce(&mut Context) -> Result<(), Failure>) {
+        let call = Call { request: &Request::default(), origin: Origin::Ge, socket: 0, dialect: &Dialect::default() };
+        let mut context = Context::new(&mut self.game, &mut self.installation, call, &mut self.offstage);
+        if let Err(failure) = act(&mut context) {
+            self.offstage.notices.push(Notice::new(NoticeKind::Lua, failure.to_string()));
+        }
+        self.game.sensors.follow_edits(&self.game.world);
+    }
+
+    fn play_on(&mut self) {
+        let Some(mut playback) = self.installation.captures.playback.take() else { return };
+        let outcome = playback.advance(&mut self.game, &mut self.installation, &mut self.offstage);
+        if outcome.as_ref().is_ok_and(|goes_on| *goes_on) {
+            self.installation.captures.playback = Some(playback);
+            return;
+        }
+        let (finished, quits) = playback.finish();
+        let causes = outcome
+            .err()
+            .map(|error| error.to_string())
+            .into_iter()
+            .chain(finished.err().map(|error| error.to_string()));
+        self.offstage.notices.extend(
+            causes.map(|cause| Notice::new(NoticeKind::Lua, format!("a capture was not played to its end: {cause}"))),
+        );
+        self.offstage.aftermath.quits |= quits;
+        (self.installation.captures.is_playing, self.installation.captures.owed_frames) = (false, 0);
     }
 }
 
@@ -118,17 +165,33 @@ impl Installation {
 
 impl Backend for SimBackend {
     fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
-        let Self { game, installation, .. } = self;
-        handlers::dispatch(handlers::Context { game, installation, call, host, rendering: None })
+        let mut context = Context::new(&mut self.game, &mut self.installation, call, host);
+        let (owner, world, recording) =
+            (context.owner(), &context.game.world, &mut context.installation.captures.recording);
+        let vehicle = || owner.and_then(|id| world.vehicle(id)).map(|vehicle| vehicle.identity.name.as_str());
+        if let Some(Err(error)) =
+            recording.as_mut().map(|recording| recording.add(call.request, vehicle(), world.time_s()))
+        {
+            *recording = None;
+            let _ = context.raise([Notice::new(NoticeKind::Lua, format!("capturing requests has stopped: {error}"))]);
+        }
+        handlers::dispatch(context)
     }
 
     fn pace(&self) -> Pace {
-        self.game.pace()
+        let pace = self.game.pace();
+        Pace { running: pace.running || self.installation.captures.is_playing, ..pace }
     }
 
     fn run_frame(&mut self) {
-        self.game.run_frame();
-        self.untold.extend(self.game.world.vehicles_mut().filter_map(handlers::stall_notice));
+        let captures = &mut self.installation.captures;
+        if !captures.is_playing || captures.owed_frames > 0 || self.game.pace().running {
+            captures.owed_frames = captures.owed_frames.saturating_sub(1);
+            self.run_offstage(|context| lua::run_frame(context, context.game.frame_s()));
+            self.offstage.notices.extend(self.game.run_frame());
+            self.offstage.notices.extend(self.game.world.vehicles_mut().filter_map(handlers::stall_notice));
+        }
+        self.play_on();
     }
 
     fn take_work(&mut self) -> Option<Work> {
@@ -138,10 +201,15 @@ impl Backend for SimBackend {
     }
 
     fn take_notices(&mut self) -> Vec<Notice> {
-        std::mem::take(&mut self.untold)
+        std::mem::take(&mut self.offstage.notices)
+    }
+
+    fn take_aftermath(&mut self) -> Aftermath {
+        std::mem::take(&mut self.offstage.aftermath)
     }
 
     fn restart(&mut self) {
-        self.game = self.game_at_start.clone();
+        self.installation.captures.playback.take().map(captures::Playback::finish);
+        (self.game, self.installation.captures) = (self.game_at_start.clone(), Captures::default());
     }
 }

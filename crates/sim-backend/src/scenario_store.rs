@@ -168,6 +168,8 @@ pub fn with_level_items(folder: &UserFolder, mut scenario: Scenario) -> Result<S
         scenario.level_items.append(scenery);
     }
     check_names(&scenario.vehicles).map_err(|(_, cause)| format!("{}: {cause}", scenario.path))?;
+    let resolved = scenario.vehicles.iter_mut().try_for_each(|plan| plan.order.resolve(folder));
+    resolved.map_err(|cause| format!("{}: {cause}", scenario.path))?;
     Ok(scenario)
 }
 

@@ -109,6 +109,30 @@ impl UserFolder {
         written
     }
 
+    /// Starts a file that grows as time passes.
+    pub(crate) fn create(&self, path: &str) -> io::Result<std::fs::File> {
+        let (root, path) = (self.root()?, relative(path)?);
+        if root.metadata(path).is_ok_and(|existing| !existing.is_file()) {
+            return Err(io::Error::other("it is not a plain file"));
+        }
+        root.create_dir_all(path.rsplit_once('/').map_or(".", |(folder, _)| folder))?;
+        Ok(root.create(path)?.into_std())
+    }
+
+    /// Where a file is or would be on disk, for the readers and writers that take a path. Its folder is made.
+    pub(crate) fn real_path(&self, path: &str) -> io::Result<PathBuf> {
+        let (root, path) = (self.root()?, relative(path)?);
+        let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
+        if name.is_empty() || name == "." || name.contains(['\\', ':']) {
+            return Err(io::Error::other("it is not the name of a file"));
+        }
+        root.create_dir_all(folder)?;
+        if root.symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
+            return Err(io::Error::other("it is not a plain file"));
+        }
+        Ok(self.0.join(root.canonicalize(folder)?).join(name))
+    }
+
     /// Removes a file, if it is there.
     pub(crate) fn remove(&self, path: &str) -> io::Result<()> {
         match self.root()?.remove_file(relative(path)?) {

@@ -47,6 +47,13 @@ impl Pose {
         self.rotation * DVec3::Z
     }
 
+    /// In radians: the rise of its left side, the rise of its nose, and its turn to the left from -Y.
+    pub fn roll_pitch_yaw(&self) -> [f64; 3] {
+        let heading = self.heading();
+        let pitch_rad = libm::asin(self.forward().z.clamp(-1.0, 1.0));
+        [libm::atan2(self.left().z, self.up().z), pitch_rad, libm::atan2(heading.x, -heading.y)]
+    }
+
     /// The world position of a point on the body.
     pub fn to_world(&self, body_point: DVec3) -> DVec3 {
         self.position + self.rotation * body_point

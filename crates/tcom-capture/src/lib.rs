@@ -28,6 +28,7 @@ pub use compare::{Comparison, Difference, Fingerprint};
 pub use error::{CaptureError, Place};
 pub use exchange::{Exchange, Exchanges};
 pub use filter::{Filter, Selection};
+pub use literal::read as read_literal;
 pub use output::{Outputs, Sink};
 pub use progress::Progress;
 pub use record::{Event, Header, Memory, Message, Record, port_name};

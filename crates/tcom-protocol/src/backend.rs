@@ -60,6 +60,15 @@ pub struct Outcome {
 /// Long work, such as rendering. It needs nothing of its backend, so it can run on another thread.
 pub type Work = Box<dyn FnOnce() -> Outcome + Send>;
 
+/// What a backend has done by itself during frames, and the server has to follow.
+#[derive(Debug, Default)]
+pub struct Aftermath {
+    /// Their ports are to be closed.
+    pub removed_vehicles: Vec<VehicleKey>,
+    /// Whether this run of the game is over.
+    pub quits: bool,
+}
+
 /// Answers requests. It opens no socket and reads no clock, and one task owns it.
 pub trait Backend: Send {
     /// The replies to a request: usually one, sometimes none or two.
@@ -84,6 +93,11 @@ pub trait Backend: Send {
     /// What the frames since the last call have to own up to.
     fn take_notices(&mut self) -> Vec<Notice> {
         Vec::new()
+    }
+
+    /// What else those frames have brought about.
+    fn take_aftermath(&mut self) -> Aftermath {
+        Aftermath::default()
     }
 
     /// Returns to the state at start-up, as a restarted game does. All vehicle ports are closed by then.

@@ -64,6 +64,10 @@ pub struct Entry {
     pub reply: ReplyKind,
     /// The further ack of dialects with [`Dialect::second_acks`].
     pub second_ack: Option<&'static str>,
+    /// Why it is only acknowledged, or refused.
+    pub reason: Option<&'static str>,
+    /// The heading under which it stands.
+    pub family: &'static str,
 }
 
 impl Entry {
@@ -98,7 +102,8 @@ impl Entry {
         }
     }
 
-    fn parse(line: &'static str) -> Option<Self> {
+    fn parse(line: &'static str, family: &'static str) -> Option<Self> {
+        let (line, reason) = line.split_once("# ").map_or((line, None), |(line, reason)| (line, Some(reason)));
         let mut columns = line.split_whitespace();
         let name = columns.next()?;
         let (request, when_set) = name.split_once('?').map_or((name, None), |(request, field)| (request, Some(field)));
@@ -120,13 +125,15 @@ impl Entry {
             "untyped" => ReplyKind::Untyped,
             kind => ReplyKind::Typed(kind),
         };
-        Some(Self { request, when_set, port, support, reply, second_ack: columns.next() })
+        Some(Self { request, when_set, port, support, reply, second_ack: columns.next(), reason, family })
     }
 }
 
 static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    let rows = include_str!("catalogue.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    rows.map(|line| Entry::parse(line).expect("every test reads this table, so its rows are well formed")).collect()
+    let families = include_str!("catalogue.txt").split("\n# ").filter_map(|family| family.split_once('\n'));
+    let rows = families.flat_map(|(family, rows)| rows.lines().map(move |line| (line, family.trim())));
+    let rows = rows.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
+    rows.map(|(line, family)| Entry::parse(line, family).expect("every test reads this table")).collect()
 });
 
 static BY_TYPE: LazyLock<HashMap<&str, &[Entry]>> = LazyLock::new(|| {

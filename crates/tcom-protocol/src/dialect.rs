@@ -75,6 +75,10 @@ pub struct Dialect {
     pub full_depth_in_metres: bool,
     /// A mesh's nodes and beams are lists and numbers, not maps.
     pub compact_mesh: bool,
+    /// The client turns the images of a camera that is not static by half a turn.
+    pub turns_images: bool,
+    /// A part configuration is a tree, not a map of slots.
+    pub has_part_trees: bool,
 }
 
 impl Default for Dialect {
@@ -99,6 +103,8 @@ impl Dialect {
             lidar_colour_bytes: if version <= ProtocolVersion::v1(22) { 4 } else { 3 },
             full_depth_in_metres: version <= ProtocolVersion::v1(22),
             compact_mesh: version >= ProtocolVersion::v1(23),
+            turns_images: version <= ProtocolVersion::v1(20),
+            has_part_trees: version >= ProtocolVersion::v1(23),
         }
     }
 

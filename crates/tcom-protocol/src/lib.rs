@@ -18,7 +18,7 @@ pub mod sensors;
 mod tap;
 mod value;
 
-pub use backend::{Backend, Call, Delay, Host, Origin, Outcome, Pace, VehicleKey, Work};
+pub use backend::{Aftermath, Backend, Call, Delay, Host, Origin, Outcome, Pace, VehicleKey, Work};
 pub use dialect::{Dialect, ProtocolVersion};
 pub use direct::{Direct, DirectAnswer};
 pub use fields::FieldError;

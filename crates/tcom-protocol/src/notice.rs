@@ -25,7 +25,7 @@ pub enum NoticeKind {
     Sensor,
     /// A request that is not served, or that has no effect.
     Message,
-    /// Lua, or an extension, that is not run.
+    /// A Lua error that the client cannot see, or a part of the game's Lua that is not there.
     Lua,
     /// A protocol version newer than any that is known.
     Protocol,

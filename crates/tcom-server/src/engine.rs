@@ -3,7 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use tcom_protocol::{Backend, Call, Failure, Notice, NoticeKind, Origin, Outcome, Reply, catalogue, printable};
+use tcom_protocol::{
+    Aftermath, Backend, Call, Failure, Notice, NoticeKind, Origin, Outcome, Reply, catalogue, printable,
+};
 
 use crate::clock::Clock;
 use crate::delays::Delays;
@@ -68,6 +70,9 @@ impl<'a> Engine<'a> {
                 self.deliver(done);
             }
             self.run_frames();
+            let Aftermath { removed_vehicles, quits } = self.backend.take_aftermath();
+            removed_vehicles.iter().for_each(|vehicle| self.network.ports.close(*vehicle));
+            self.carry_out(Deferred { closed_vehicles: removed_vehicles, quits, ..Deferred::default() });
             let until = Instant::now() + SLICE;
             while let Some(job) = self.next_job() {
                 self.serve(job);

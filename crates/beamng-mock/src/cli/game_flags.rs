@@ -18,8 +18,8 @@ pub struct Launch {
     pub executable: PathBuf,
     /// The same as a `serve` command line.
     pub arguments: Vec<OsString>,
-    /// Statements of `-lua` that are not carried out.
-    pub ignored_lua: Vec<String>,
+    /// Each `-lua` that does more than start the server.
+    pub lua: Vec<String>,
     pub unknown_flags: Vec<String>,
     /// `-tcom-debug`.
     pub is_debugging: bool,
@@ -68,16 +68,17 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
 impl Launch {
     /// Gives the port, which clients 1.28 to 1.31 name nowhere else.
     fn read_lua(&mut self, chunk: &str) -> Option<OsString> {
-        let mut port = None;
+        let (mut port, mut does_more) = (None, false);
         for statement in chunk.split(';').map(str::trim).filter(|statement| !statement.is_empty()) {
             let call = statement.strip_suffix(')').and_then(|call| call.split_once('('));
             match call.map(|(function, argument)| (function.trim(), argument.trim().trim_matches(['\'', '"']))) {
                 Some(("tech_techCore.openServer", number)) => port = Some(number.into()),
                 Some(("shutdown", _)) => self.exits_at_once = true,
                 Some(("extensions.load" | "registerCoreModule", name)) if SERVER_EXTENSIONS.contains(&name) => {}
-                _ => self.ignored_lua.push(statement.to_owned()),
+                _ => does_more = true,
             }
         }
+        self.lua.extend(does_more.then(|| chunk.to_owned()));
         port
     }
 }

@@ -23,13 +23,15 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
     }
     let (home, _temporary) = home_folder(&launch)?;
     (settings.home, settings.captures_requests) = (Some(home.clone()), launch.is_debugging);
+    settings.world.launch_lua = launch.lua.clone();
     let mut server = console.run(|progress| {
         settings.progress = progress.clone();
         settings.proxy = game.map(|game| game.upstream(&settings)).transpose()?;
         Ok(MockServer::start(&settings)?)
     })?;
     let ignored = |statement| Notice::new(NoticeKind::Lua, format!("Lua given at launch is not run: {statement}"));
-    launch.ignored_lua.iter().map(ignored).try_for_each(|notice| server.notices().raise(notice))?;
+    let is_simulated = settings.proxy.is_none() && settings.replay.captures.is_empty();
+    launch.lua.iter().filter(|_| !is_simulated).map(ignored).try_for_each(|notice| server.notices().raise(notice))?;
     let admin = server.admin_address().map_or("off".to_owned(), |address| address.to_string());
     report(format_args!("ready tcom={} admin={admin}\n", server.address()), false)?;
 

@@ -22,6 +22,11 @@ impl ContentError {
     pub(super) fn in_file(path: &Path, cause: impl Display) -> Self {
         Self(format!("{}: {cause}", path.display()))
     }
+
+    /// For a cause that starts with `:line:`.
+    pub(super) fn at_line(path: &Path, cause: impl Display) -> Self {
+        Self(format!("{}{cause}", path.display()))
+    }
 }
 
 pub(super) struct DataFile<'a> {

@@ -3,12 +3,13 @@
 mod file;
 mod level;
 mod model;
+mod modules;
 mod scenario;
 #[cfg(test)]
 mod schema;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
@@ -17,6 +18,7 @@ pub use file::ContentError;
 use file::DataFile;
 pub use level::Level;
 pub use model::Model;
+pub use modules::{Modules, Side};
 
 use crate::scenario::Scenario;
 
@@ -31,16 +33,17 @@ pub struct Content {
     models: BTreeMap<String, Model>,
     levels: BTreeMap<String, Arc<Level>>,
     scenarios: BTreeMap<String, Scenario>,
+    pub(crate) modules: Modules,
 }
 
 impl Content {
     /// The stock files, then those in `user_dir`, which replace stock files of the same name.
     pub fn load(user_dir: Option<&Path>) -> Result<Self, ContentError> {
-        let mut content = Self::default();
-        let mut found_own = false;
+        let modules = user_dir.map(Modules::load).transpose()?.unwrap_or_default();
+        let (mut found_own, mut content) = (!modules.is_empty(), Self { modules, ..Self::default() });
         for folder in ["vehicles", "levels", ""] {
             let stock = STOCK.get_dir(folder).unwrap_or(&STOCK).files();
-            for file in stock.filter(|file| is_data_file(file.path())) {
+            for file in stock.filter(|file| has_ending(file.path(), "toml")) {
                 content.add(folder, &DataFile::decode(file.path(), file.contents(), true)?)?;
             }
             for path in user_dir.map_or(Ok(Vec::new()), |dir| own_files(dir, folder))? {
@@ -50,7 +53,7 @@ impl Content {
             }
         }
         if let Some(dir) = user_dir.filter(|_| !found_own) {
-            tracing::warn!("{} holds no *.toml, vehicles/*.toml or levels/*.toml", dir.display());
+            tracing::warn!("{} holds no *.toml, vehicles/*.toml, levels/*.toml or lua/", dir.display());
         }
         Ok(content)
     }
@@ -76,8 +79,9 @@ impl Content {
         self.models.get(&name.to_lowercase()).or_else(by_alias)
     }
 
-    pub(crate) fn stand_in_model(&self) -> &Model {
-        &self.models[STAND_IN_MODEL]
+    /// That model, or else the one that stands in for it.
+    pub(crate) fn serving_model(&self, name: &str) -> &Model {
+        self.model(name).unwrap_or_else(|| &self.models[STAND_IN_MODEL])
     }
 
     pub(crate) fn models(&self) -> impl Iterator<Item = &Model> {
@@ -105,22 +109,23 @@ impl Content {
 }
 
 /// Hidden files are left out: editors and archivers drop their own beside the user's.
-fn is_data_file(path: &Path) -> bool {
+fn has_ending(path: &Path, ending: &str) -> bool {
     let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    !is_hidden && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+    !is_hidden && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(ending))
 }
 
-fn own_files(dir: &Path, folder: &str) -> Result<Vec<std::path::PathBuf>, ContentError> {
-    let list = |dir: &Path| {
-        let paths = std::fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        paths.map_err(|error| ContentError::in_file(dir, error))
-    };
-    let mut paths: Vec<std::path::PathBuf> = list(dir)?;
+fn list(dir: &Path) -> Result<Vec<PathBuf>, ContentError> {
+    let paths = std::fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    paths.map_err(|error| ContentError::in_file(dir, error))
+}
+
+fn own_files(dir: &Path, folder: &str) -> Result<Vec<PathBuf>, ContentError> {
+    let mut paths = list(dir)?;
     if !folder.is_empty() {
         let found = paths.iter().find(|path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(folder)));
         paths = found.map_or(Ok(Vec::new()), |folder| list(folder))?;
     }
-    paths.retain(|path| is_data_file(path));
+    paths.retain(|path| has_ending(path, "toml"));
     paths.sort();
     Ok(paths)
 }

@@ -8,7 +8,8 @@ use toml::Spanned;
 
 use super::{ContentError, DataFile};
 use crate::geometry;
-use crate::scenario::{Scenario, VehicleOrder, VehiclePlan, check_names};
+use crate::order::VehicleOrder;
+use crate::scenario::{Scenario, VehiclePlan, check_names};
 use crate::scenario_store::info_path;
 
 /// A scenario of beamng-mock.
@@ -79,7 +80,7 @@ fn plan(file: &DataFile, entry: &VehicleEntry) -> Result<VehiclePlan, ContentErr
         model: entry.model.clone(),
         config: entry.config.clone(),
         license: entry.license.clone(),
-        paint: None,
+        ..VehicleOrder::default()
     };
     Ok(VehiclePlan { order, pose, placement: Placement::OnNearGround })
 }

@@ -6,7 +6,6 @@ use tcom_protocol::requests::{Control, Count, SetColor, SetLights, SetShiftMode,
 use tcom_protocol::table;
 
 use super::{Context, Handler, Results};
-use crate::geometry;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("Control", control),
@@ -15,9 +14,6 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("SetColor", set_color),
     ("SetVelocity", set_velocity),
     ("Recover", recover),
-    ("GetCenterOfGravity", |context| {
-        Ok(table! { "data" => geometry::vector(context.own_vehicle()?.1.body.pose.position) })
-    }),
 ];
 
 fn control(context: &mut Context) -> Results {

@@ -1,16 +1,29 @@
-//! The time of day, and the annotation classes.
+//! The time of day, the weather, and the annotation classes.
 
-use sim_core::optics::{Class, TimeOfDay};
-use tcom_protocol::requests::TimeOfDayChange;
-use tcom_protocol::{Table, Value, table};
+use sim_core::optics::{Class, TimeOfDay, Weather};
+use tcom_protocol::requests::{TimeOfDayChange, Within};
+use tcom_protocol::{Notice, NoticeKind, Table, Value, table};
 
 use super::{Context, Handler, Results};
 
 const DAY_S: f64 = 86_400.0;
+const CLEAR: Weather = Weather { cloud: 0.0, fog_per_m: 0.0 };
+const FOG: Weather = Weather { cloud: 1.0, fog_per_m: 1.0 / 50.0 };
+/// Each with the time of day that it sets. The game's figures are not published, so these follow the names.
+const PRESETS: [(&str, Weather, Option<f64>); 7] = [
+    ("sunny", CLEAR, None),
+    ("sunny_noon", CLEAR, Some(0.0)),
+    ("sunny_evening", CLEAR, Some(0.22)),
+    ("cloudy_evening", Weather { cloud: 0.8, ..CLEAR }, Some(0.22)),
+    ("rainy", Weather { cloud: 1.0, fog_per_m: 1.0 / 400.0 }, None),
+    ("foggy_morning", FOG, Some(0.8)),
+    ("foggy_night", FOG, Some(0.5)),
+];
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("GetTimeOfDay", time_of_day),
     ("TimeOfDayChange", change_time_of_day),
+    ("SetWeatherPreset", set_weather),
     ("GetAnnotations", |_| {
         let classes = Class::ALL.iter().map(|(_, name, colour)| (*name, *colour));
         // The game's table has an entry without a name.
@@ -62,7 +75,21 @@ fn change_time_of_day(context: &mut Context) -> Results {
         night_scale: night_scale.map_or(old.night_scale, |scale| scale.0),
         day_length_s: day_length.map_or(old.day_length_s, |length| length.0),
         azimuth_override_rad: azimuth_override.map_or(old.azimuth_override_rad, |azimuth| azimuth.0),
+        ..old
     };
+    context.game.world.note_edit();
+    Ok(table! {})
+}
+
+fn set_weather(context: &mut Context) -> Results {
+    let (wanted, span): (&str, Option<Within<0, 1_000_000>>) = (context.field("preset")?, context.field("time")?);
+    let Some((_, weather, time)) = PRESETS.into_iter().find(|(name, ..)| *name == wanted) else {
+        let message = format!("there is no weather '{wanted}', only {}", PRESETS.map(|(name, ..)| name).join(", "));
+        return context.raise([Notice::new(NoticeKind::Message, message)]).map(|()| table! {});
+    };
+    let (day, span_s) = (&mut context.game.world.time_of_day, span.map_or(0.0, |span| span.0));
+    (day.time, day.forecast) = (time.unwrap_or(day.time), (weather, span_s));
+    day.weather = if span_s == 0.0 { weather } else { day.weather };
     context.game.world.note_edit();
     Ok(table! {})
 }

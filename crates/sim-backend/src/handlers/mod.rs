@@ -1,17 +1,24 @@
 //! One module for each family of requests. The catalogue decides which are served, and names their replies.
 
 mod ai;
+mod captures;
 mod driving;
 mod environment;
 mod equipment;
+mod logging;
+mod lua;
 mod meshes;
+mod parts;
 mod platoons;
 mod roads;
 mod scenarios;
 mod scene;
+mod screen;
 mod scripts;
 mod sensors;
+mod settings;
 mod signals;
+mod structure;
 mod system;
 mod terrain;
 mod time;
@@ -24,13 +31,15 @@ use std::sync::LazyLock;
 
 pub use ai::stall_notice;
 use glam::DQuat;
+pub use lua::serve_lua;
 use serde::Deserialize;
 use sim_core::{Pose, Vehicle, VehicleId};
-use tcom_protocol::catalogue::{self, Support};
+use tcom_protocol::catalogue::{self, Entry, Support};
 use tcom_protocol::requests::NameOrId;
 use tcom_protocol::{Call, Failure, Host, Notice, NoticeKind, Origin, Outcome, Reply, Table, VehicleKey};
 pub use traffic::Traffic;
 
+use crate::fittings::Fittings;
 use crate::game::{Game, Loaded};
 use crate::sensors::fill_streams;
 use crate::{Installation, geometry};
@@ -42,7 +51,9 @@ pub struct Context<'a> {
     pub call: Call<'a>,
     pub host: &'a mut dyn Host,
     /// What makes the fields of the reply, if that takes long.
-    pub rendering: Option<Render>,
+    rendering: Option<Render>,
+    /// The replies, if they are not those of the catalogue.
+    verbatim: Option<Vec<Reply>>,
 }
 
 type Render = Box<dyn FnOnce() -> Result<Table, String> + Send>;
@@ -72,29 +83,47 @@ static HANDLERS: LazyLock<HashMap<&str, Handler>> = LazyLock::new(|| {
         signals::ALL,
         platoons::ALL,
         equipment::ALL,
+        parts::ALL,
+        structure::ALL,
+        screen::ALL,
+        settings::ALL,
+        logging::ALL,
+        lua::ALL,
     ];
     families.into_iter().flatten().copied().chain(sensors::all()).collect()
 });
 
+/// A handler is named as its row is, or else by the type alone.
+fn handler(entry: &Entry) -> Option<Handler> {
+    let of_row = entry.when_set.and_then(|field| HANDLERS.get(format!("{}?{field}", entry.request).as_str()));
+    of_row.or_else(|| HANDLERS.get(entry.request)).copied()
+}
+
 pub fn dispatch(mut context: Context) -> Vec<Reply> {
-    answer(&mut context).unwrap_or_else(|failure| vec![failure.into()])
+    let replies = answer(&mut context);
+    // A chunk may edit the world before it fails.
+    context.game.sensors.follow_edits(&context.game.world);
+    replies.unwrap_or_else(|failure| vec![failure.into()])
 }
 
 fn answer(context: &mut Context) -> Result<Vec<Reply>, Failure> {
     let Call { request, origin, dialect, .. } = context.call;
     let kind = request.kind().ok_or_else(|| Failure::error("Got message without message type."))?;
     let Some(entry) = catalogue::lookup(request) else {
-        return Err(context.refuse(format!("'{kind}' is no known request type")));
+        let replies = crate::lua::offer_request(context, context.owner())?;
+        return replies.ok_or_else(|| context.refuse(format!("'{kind}' is no known request type")));
     };
     if !entry.port.admits(origin) {
         let right_port = if origin == Origin::Ge { "a vehicle's port" } else { "the game-engine port" };
         return Err(context.refuse(format!("'{kind}' must be sent to {right_port}")));
     }
-    let results = match (entry.support, HANDLERS.get(entry.request)) {
-        (Support::Acknowledged, _) => Table::default(),
-        (Support::Modelled | Support::Stored, Some(handler)) => handler(context)?,
-        _ => return Err(context.refuse(format!("'{kind}' is not served by this version of the mock"))),
-    };
+    if entry.support == Support::Refused {
+        return Err(context.refuse(format!("'{kind}' is not served: {}", entry.reason.unwrap_or_default())));
+    }
+    let results = handler(entry).map_or(Ok(Table::default()), |handler| handler(context))?;
+    if let Some(replies) = context.verbatim.take() {
+        return Ok(replies);
+    }
     let Game { world, sensors, .. } = &mut *context.game;
     sensors.follow_edits(world);
     let (streams, rendering) = (sensors.take_streams(false), context.rendering.take());
@@ -111,6 +140,10 @@ fn answer(context: &mut Context) -> Result<Vec<Reply>, Failure> {
 }
 
 impl<'a> Context<'a> {
+    pub fn new(game: &'a mut Game, installation: &'a mut Installation, call: Call<'a>, host: &'a mut dyn Host) -> Self {
+        Self { game, installation, call, host, rendering: None, verbatim: None }
+    }
+
     fn parse<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
         self.call.request.parse()
     }
@@ -130,7 +163,7 @@ impl<'a> Context<'a> {
         Failure::error(format!("{}: field '{field}' {rule}.", self.call.request.kind().unwrap_or_default()))
     }
 
-    fn raise(&mut self, notices: impl IntoIterator<Item = Notice>) -> Result<(), Failure> {
+    pub fn raise(&mut self, notices: impl IntoIterator<Item = Notice>) -> Result<(), Failure> {
         notices.into_iter().try_for_each(|notice| self.host.notice(notice))
     }
 
@@ -147,11 +180,19 @@ impl<'a> Context<'a> {
         found.ok_or_else(|| Failure::error(vehicle_not_found(wanted)))
     }
 
-    /// The vehicle on whose port the request arrived.
+    /// The vehicle on whose port the request arrived, if any.
+    pub fn owner(&self) -> Option<VehicleId> {
+        if let Origin::Vehicle(VehicleKey(id)) = self.call.origin { Some(VehicleId(id)) } else { None }
+    }
+
     fn own_vehicle(&mut self) -> Result<(VehicleId, &mut Vehicle), Failure> {
-        let id = if let Origin::Vehicle(VehicleKey(id)) = self.call.origin { Some(VehicleId(id)) } else { None };
-        let found = id.and_then(|id| Some((id, self.game.world.vehicle_mut(id)?)));
+        let found = self.owner().and_then(|id| Some((id, self.game.world.vehicle_mut(id)?)));
         found.ok_or_else(|| Failure::error("This port's vehicle is gone."))
+    }
+
+    fn own_fittings(&mut self) -> Result<&mut Fittings, Failure> {
+        let (id, _) = self.own_vehicle()?;
+        Ok(self.game.fittings(id))
     }
 
     fn loaded(&self) -> Result<&Loaded, Failure> {
@@ -203,9 +244,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_catalogue_promises_exactly_the_requests_that_have_a_handler() {
-        let served =
-            catalogue::entries().iter().filter(|row| matches!(row.support, Support::Modelled | Support::Stored));
-        assert_eq!(served.map(|row| row.request).collect::<BTreeSet<_>>(), HANDLERS.keys().copied().collect());
+    fn the_catalogue_promises_the_requests_that_have_a_handler() {
+        for entry in catalogue::entries() {
+            match entry.support {
+                Support::Modelled | Support::Stored => assert!(handler(entry).is_some(), "{entry:?}"),
+                Support::Refused => assert!(handler(entry).is_none(), "{entry:?}"),
+                Support::Acknowledged => {}
+            }
+        }
+        let known: BTreeSet<_> = catalogue::entries().iter().map(|entry| entry.request).collect();
+        HANDLERS.keys().for_each(|name| assert!(known.contains(name.split('?').next().unwrap()), "{name}"));
     }
 }

@@ -129,6 +129,22 @@ impl Entry<'_> {
     }
 }
 
+/// What Lua can ask of an object.
+pub(super) fn inspect(game: &Game, wanted: NameOrId) -> Option<Table> {
+    let entry = find(game, wanted)?;
+    let pose = entry.pose().unwrap_or(Pose::at(DVec3::ZERO));
+    let (mut found, is_vehicle) = (entry.header(), entry.class == VEHICLE);
+    found.extend(entry.placement(Some(pose)));
+    found.extend(table! {
+        "fields" => entry.fields(),
+        "forward" => vector(if is_vehicle { pose.forward() } else { -pose.forward() }),
+        "up" => vector(pose.up()),
+        "angles" => pose.roll_pitch_yaw(),
+        "velocity" => vector(if let Thing::Vehicle(vehicle) = entry.thing { vehicle.velocity_mps() } else { DVec3::ZERO }),
+    });
+    Some(found)
+}
+
 fn find_class(context: &mut Context) -> Results {
     let FindObjectsClass { class } = context.parse()?;
     let found = entries(context.game).filter(|entry| entry.class.eq_ignore_ascii_case(class)).map(|entry| {

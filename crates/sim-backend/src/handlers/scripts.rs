@@ -32,7 +32,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
         vehicle.driver.start_recording();
         Ok(table! {})
     }),
-    ("StopRecording", stop_recording),
+    ("StopRecording?filename", stop_recording),
 ];
 
 struct Course {

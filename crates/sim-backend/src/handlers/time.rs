@@ -1,6 +1,6 @@
 //! Pausing, stepping, the length of a frame, and gravity.
 
-use tcom_protocol::requests::{FpsLimit, SetGravity, SetPhysicsDeterministic, Step};
+use tcom_protocol::requests::{SetGravity, SetPhysicsDeterministic, Step};
 use tcom_protocol::table;
 
 use super::{Context, Handler, Results};
@@ -11,8 +11,6 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("Step", step),
     ("SetPhysicsDeterministic", set_deterministic),
     ("SetPhysicsNonDeterministic", |context| set(&mut context.game.speed_factor, 0.0)),
-    ("FPSLimit", set_frame_limit),
-    ("RemoveFPSLimit", |context| set(&mut context.game.frame_limit_per_s, None)),
     ("GetGravity", |context| Ok(table! { "gravity" => context.game.world.gravity_mps2 })),
     ("SetGravity", set_gravity),
 ];
@@ -25,6 +23,8 @@ fn set<T>(setting: &mut T, value: T) -> Results {
 fn step(context: &mut Context) -> Results {
     let Step { count } = context.parse()?;
     context.host.step(count.0);
+    let captures = &mut context.installation.captures;
+    captures.owed_frames += if captures.is_playing { count.0.into() } else { 0 };
     Ok(table! {})
 }
 
@@ -36,11 +36,6 @@ fn set_deterministic(context: &mut Context) -> Results {
         return Err(context.bad_field("speedFactor", &format!("must be at least {LEAST_POSITIVE_FACTOR} if positive")));
     }
     set(&mut context.game.speed_factor, factor)
-}
-
-fn set_frame_limit(context: &mut Context) -> Results {
-    let FpsLimit { fps } = context.parse()?;
-    set(&mut context.game.frame_limit_per_s, Some(fps.0))
 }
 
 fn set_gravity(context: &mut Context) -> Results {

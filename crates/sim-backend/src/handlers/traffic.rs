@@ -12,7 +12,8 @@ use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
 use super::ai::NO_ROADS;
 use super::{Context, Handler, Results, scene};
-use crate::scenario::{MAX_VEHICLES, VehicleOrder};
+use crate::order::VehicleOrder;
+use crate::scenario::MAX_VEHICLES;
 
 /// These stand for the game's settings.
 const DEFAULT_DRIVING: u32 = 8;
@@ -67,8 +68,13 @@ fn spawn(context: &mut Context) -> Results {
             let is_police = !is_parked && index < police;
             let model = cars.choose(&mut dice).filter(|_| !is_police).unwrap_or(&POLICE.0).to_string();
             let paint = Some([dice.random(), dice.random(), dice.random(), 1.0]);
-            let order =
-                VehicleOrder { name, model, config: is_police.then(|| POLICE.1.to_owned()), license: None, paint };
+            let order = VehicleOrder {
+                name,
+                model,
+                config: is_police.then(|| POLICE.1.to_owned()),
+                paint,
+                ..VehicleOrder::default()
+            };
             let (identity, spec, _) = order.fill(content);
             let id = next.world.spawn(identity, spec, pose, Placement::OnLevelAsItIs);
             traffic.spawned.push(id);

@@ -1,16 +1,17 @@
 //! Vehicles as the game engine sees them: spawning, moving, listing and connecting.
 
 use glam::DQuat;
-use sim_core::{Placement, Vehicle};
+use sim_core::Placement;
 use tcom_protocol::requests::{
-    GetCurrentVehicles, NameOrId, PartConfig, SetLicensePlate, SpawnPlacement, SpawnVehicle, StartVehicleConnection,
-    Teleport, UpdateScenario, Vid, WaitForSpawn,
+    GetCurrentVehicles, NameOrId, SetLicensePlate, SpawnPlacement, SpawnVehicle, StartVehicleConnection, Teleport,
+    UpdateScenario, Vid, WaitForSpawn,
 };
 use tcom_protocol::{Failure, Notice, NoticeKind, Table, Value, table};
 
-use super::{Context, Handler, Results, key, scene, vehicle_not_found};
-use crate::scenario::{MAX_VEHICLES, VehicleOrder};
-use crate::{geometry, prefab, readings};
+use super::{Context, Handler, Results, key, parts, scene, vehicle_not_found};
+use crate::order::{VehicleOrder, describe_config};
+use crate::scenario::MAX_VEHICLES;
+use crate::{geometry, lua, prefab, readings};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("SpawnVehicle", spawn),
@@ -47,12 +48,11 @@ fn spawn(context: &mut Context) -> Results {
     let order = VehicleOrder {
         name: request.name.to_owned(),
         model: request.model.to_owned(),
-        config: request
-            .part_config
-            .map(|config| if let PartConfig::Text(text) = config { text } else { "{}" }.to_owned()),
         license: request.license_text.map(str::to_owned),
         paint: prefab::paint(color),
+        ..VehicleOrder::default()
     };
+    let order = parts::configured(context, order, "partConfig")?;
     let success = if request.replace { replace(context, &order, request.replace_vid)? } else { add(context, &order)? };
     Ok(table! { "name" => order.name, "success" => success })
 }
@@ -85,7 +85,7 @@ fn replace(context: &mut Context, order: &VehicleOrder, old: Option<NameOrId>) -
     let (identity, spec, stand_in) = order.fill(&context.installation.content);
     context.raise(stand_in)?;
     context.host.close_vehicle_port(key(id));
-    context.game.world.replace(id, identity, spec);
+    context.game.replace(id, identity, spec);
     Ok(true)
 }
 
@@ -106,8 +106,7 @@ fn wait_for_spawn(context: &mut Context) -> Results {
 fn start_connection(context: &mut Context) -> Results {
     let StartVehicleConnection { vid, exts } = context.parse()?;
     let (id, name) = context.named_vehicle(vid).map(|(id, vehicle)| (id, vehicle.identity.name.clone()))?;
-    let ignored = |name| Notice::new(NoticeKind::Lua, format!("vehicle extension '{name}' is not loaded"));
-    context.raise(exts.into_iter().map(ignored))?;
+    lua::load_extensions(context, id, &exts)?;
     let port = context.host.open_vehicle_port(key(id), &name)?;
     Ok(table! { "vid" => name, "result" => port })
 }
@@ -118,16 +117,6 @@ fn wait_for_reconnect(context: &mut Context) -> Results {
     Ok(table! { "vid" => &vehicle.identity.name, "result" => context.host.listed_vehicle_port(key(id)).unwrap_or(0) })
 }
 
-fn part_config(vehicle: &Vehicle) -> Table {
-    let identity = &vehicle.identity;
-    table! {
-        "model" => &identity.model,
-        "partConfigFilename" => format!("vehicles/{}/{}.pc", identity.model, identity.config),
-        "licenseName" => identity.license.as_ref(),
-        "paints" => identity.paint.map(|paint| [table! { "baseColor" => paint }]),
-    }
-}
-
 fn current_vehicles(context: &mut Context) -> Results {
     let GetCurrentVehicles { include_config } = context.parse()?;
     let listed = context.game.world.vehicles().map(|(id, vehicle)| {
@@ -136,7 +125,7 @@ fn current_vehicles(context: &mut Context) -> Results {
             "name" => &vehicle.identity.name,
             "model" => &vehicle.identity.model,
             "port" => context.host.listed_vehicle_port(key(id)),
-            "config" => include_config.then(|| part_config(vehicle)),
+            "config" => include_config.then(|| describe_config(&vehicle.identity, &context.installation.content, context.call.dialect)),
         };
         (&vehicle.identity.name, info)
     });

@@ -12,7 +12,8 @@ use tcom_protocol::{Notice, NoticeKind, Table, Value};
 
 use crate::geometry;
 use crate::maps::{RoadBudget, Scenery, field_text};
-use crate::scenario::{VehicleOrder, VehiclePlan};
+use crate::order::VehicleOrder;
+use crate::scenario::VehiclePlan;
 
 /// What a prefab adds to the world.
 #[derive(Debug, Default)]
@@ -175,6 +176,7 @@ impl Object {
             config: self.text("partconfig").map(str::to_owned),
             license: self.text("licensetext").map(str::to_owned),
             paint: paint(self.field("color")),
+            ..VehicleOrder::default()
         };
         let pose = self.pose()?;
         let is_placed = self.flag("spawnautoplace");

@@ -9,8 +9,8 @@ const IDLE_BOOST_PSI: f64 = -3.5;
 const HOT_OIL_C: f64 = 130.0;
 const LOW_FUEL_SHARE: f64 = 0.1;
 
-/// Keys of things that the model lacks: no latch opens, no horn sounds and no tyre goes flat.
-const ALWAYS_ZERO: [&str; 10] = [
+/// Keys of things that the model lacks: no latch opens.
+const ALWAYS_ZERO: [&str; 9] = [
     "doorFLCoupler_notAttached",
     "doorFRCoupler_notAttached",
     "doorRLCoupler_notAttached",
@@ -18,7 +18,6 @@ const ALWAYS_ZERO: [&str; 10] = [
     "hoodLatchCoupler_notAttached",
     "hoodCatchCoupler_notAttached",
     "tailgateCoupler_notAttached",
-    "horn",
     "parking",
     "nop",
 ];
@@ -29,7 +28,7 @@ pub fn electrics(vehicle: &Vehicle) -> Table {
         values.extend(part(vehicle));
     }
     values.extend(ALWAYS_ZERO.map(|key| (key, 0)));
-    table! { "type" => "Electrics", "values" => values }
+    values
 }
 
 fn inputs(vehicle: &Vehicle) -> Table {
@@ -130,9 +129,9 @@ fn engine(vehicle: &Vehicle) -> Table {
         "engineThrottle" => vehicle.pedals().throttle,
         "engineLoad" => engine.load,
         "exhaustFlow" => engine.load,
-        "running" => true,
-        "ignition" => true,
-        "ignitionLevel" => 2,
+        "running" => vehicle.ignition_level() > 1,
+        "ignition" => vehicle.ignition_level() > 1,
+        "ignitionLevel" => vehicle.ignition_level(),
         "engineRunning" => Value::flag(engine.is_running(spec)),
         "checkengine" => super::damage::is_engine_damaged(vehicle),
         "lowpressure" => Value::flag(vehicle.damage.flat_tyres() > 0),
@@ -157,9 +156,9 @@ fn engine(vehicle: &Vehicle) -> Table {
 
 fn driving_aids(vehicle: &Vehicle) -> Table {
     let (spec, tyres) = (&*vehicle.spec, &vehicle.tyres);
-    let abs = spec.abs && tyres.is_brake_limited;
-    let tcs = spec.esc && tyres.excess_drive > 0.0;
-    let esc = spec.esc && tyres.is_cornering_limited;
+    let abs = spec.abs && vehicle.equipment.is_abs_on && tyres.is_brake_limited;
+    let tcs = spec.esc && vehicle.equipment.is_esc_on && tyres.excess_drive > 0.0;
+    let esc = spec.esc && vehicle.equipment.is_esc_on && tyres.is_cornering_limited;
     let lamp = |active: bool| Value::flag(active && vehicle.lights.is_blink_lit());
     table! {
         "hasABS" => Value::flag(spec.abs),
@@ -215,6 +214,7 @@ fn lights(vehicle: &Vehicle) -> Table {
         ("reverse_wigwag_L", or_wigwag(reversing, true)),
         ("reverse_wigwag_R", or_wigwag(reversing, false)),
         ("reverse", reversing),
+        ("horn", vehicle.equipment.is_horn_on),
         ("parkingbrakelight", vehicle.controls.filtered.parking_brake > 0.0),
     ];
     values.extend(flags.map(|(key, on)| (key, Value::flag(on))));

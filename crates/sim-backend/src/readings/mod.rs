@@ -3,13 +3,15 @@
 mod damage;
 mod electrics;
 mod samples;
+mod structure;
 
 use sim_core::Vehicle;
 use tcom_protocol::{Table, table};
 
 pub use damage::damage;
 pub use electrics::electrics;
-pub use samples::{from_zero, samples};
+pub use samples::{device, from_zero, samples};
+pub use structure::{Node, find_nodes, mass_properties, node_info};
 
 use crate::geometry::{quaternion, vector};
 

@@ -52,7 +52,7 @@ fn imu(inertia: &Inertia, node_kg: f64) -> Table {
     }
 }
 
-fn device(device: &Device) -> Table {
+pub fn device(device: &Device) -> Table {
     let mut fields = table! {
         "inputAV" => device.input_rad_per_s,
         "gearRatio" => device.ratio,

@@ -21,6 +21,8 @@ pub enum Device {
         layers: Layers<bool>,
         integer_depth: bool,
         depth_in_metres: bool,
+        /// Its client turns each image by half a turn, so they leave upside down.
+        is_turned: bool,
     },
     Lidar {
         lidar: Lidar,
@@ -197,26 +199,27 @@ impl Rendering {
 
     /// Each with its key. One that is switched off, or has never been due, is empty.
     fn images(&self, route: Route, is_packed: bool) -> Vec<(&'static str, Channel, Vec<u8>)> {
-        let Device::Camera { camera, layers, integer_depth, depth_in_metres } = self.device else { return Vec::new() };
+        let Device::Camera { camera, layers, integer_depth, depth_in_metres, is_turned } = self.device else {
+            return Vec::new();
+        };
         let is_full = route == Route::Full;
         let layers = if is_full { Layers { colour: true, class: true, instance: true, depth: true } } else { layers };
         let Layers { colour, class, instance, mut depth } =
             self.shot.as_ref().map(|shot| camera.render(shot, layers)).unwrap_or_default();
         if depth_in_metres || (is_full && self.dialect.full_depth_in_metres) {
-            let [near_m, far_m] = camera.planes_m.map(|plane_m| plane_m as f32);
-            depth
-                .iter_mut()
-                .for_each(|pixel| *pixel = (near_m + (far_m - near_m) * f32::from_le_bytes(*pixel)).to_le_bytes());
+            camera.put_in_metres(&mut depth);
         }
         let named = Channel::ALL
             .into_iter()
             .zip([colour, class, depth])
             .map(|(channel, image)| (channel.key(), channel, image));
-        let laid_out =
-            named.chain(is_full.then_some(("instance", Channel::Annotation, instance))).map(|(key, channel, image)| {
+        let laid_out = named.chain(is_full.then_some(("instance", Channel::Annotation, instance))).map(
+            |(key, channel, mut image)| {
+                is_turned.then(|| image.reverse());
                 let plain = image.into_flattened();
                 (key, channel, if is_packed && !plain.is_empty() { channel.pack(&plain, integer_depth) } else { plain })
-            });
+            },
+        );
         laid_out.collect()
     }
 

@@ -1,8 +1,11 @@
 //! What vehicles look like. Each fills its bounding box, and has its origin under the middle of that, on the ground.
 
+use std::collections::BTreeMap;
+
 use glam::{DVec2, DVec3, Vec3};
 
 use super::Class;
+use super::class::instance_colour;
 use super::form::{Finish, Form, circle, matt, rectangle};
 use crate::{BodyStyle, Vehicle, VehicleSpec};
 
@@ -25,6 +28,7 @@ pub(crate) struct Livery {
     is_braking: bool,
     /// The right indicator, and the left.
     blinks: [bool; 2],
+    pub(super) shows_parts: bool,
 }
 
 impl Livery {
@@ -37,8 +41,18 @@ impl Livery {
             has_lamps_on: switches.headlights > 0,
             is_braking: vehicle.gearbox.pedals.brake > 0.0,
             blinks: [switches.signal.right() && is_lit, switches.signal.left() && is_lit],
+            shows_parts: vehicle.identity.shows_parts,
         }
     }
+}
+
+pub(super) fn part_colour(part: &str) -> [u8; 3] {
+    instance_colour(part.bytes().fold(0_u32, |number, byte| number.wrapping_mul(257).wrapping_add(byte.into())))
+}
+
+/// The visible parts of a kind of vehicle, each with its colour in a class image that shows parts.
+pub fn part_colours(spec: &VehicleSpec) -> BTreeMap<&'static str, [u8; 3]> {
+    form(spec, &Livery::default()).facets.iter().map(|facet| (facet.part, part_colour(facet.part))).collect()
 }
 
 pub(super) fn class(spec: &VehicleSpec) -> Class {

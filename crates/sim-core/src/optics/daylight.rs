@@ -1,10 +1,19 @@
-//! The time of day, and the light that it gives.
+//! The time of day and the weather, and the light that they give.
 
 use std::f64::consts::TAU;
 
 use glam::{DVec3, Vec3};
 
-use crate::math::{direction, smoothstep};
+use crate::math::{blend, direction, smoothstep};
+
+/// The default is a clear sky.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Weather {
+    /// From 0 to 1, which hides the sun.
+    pub cloud: f64,
+    /// What lies `1 / fog_per_m` away has half its contrast in a colour image.
+    pub fog_per_m: f64,
+}
 
 /// Where the sun stands, and how it moves.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -21,6 +30,10 @@ pub struct TimeOfDay {
     pub day_length_s: f64,
     /// Unless zero, the sun's bearing, clockwise from +Y.
     pub azimuth_override_rad: f64,
+    /// As it is now.
+    pub weather: Weather,
+    /// What it turns into, and the seconds that are left until then.
+    pub forecast: (Weather, f64),
 }
 
 impl Default for TimeOfDay {
@@ -32,12 +45,21 @@ impl Default for TimeOfDay {
             night_scale: 2.0,
             day_length_s: 1800.0,
             azimuth_override_rad: 0.0,
+            weather: Weather::default(),
+            forecast: Default::default(),
         }
     }
 }
 
 impl TimeOfDay {
     pub(crate) fn advance(&mut self, dt_s: f64) {
+        let ((coming, left_s), now) = (self.forecast, self.weather);
+        let share = if left_s > dt_s { dt_s / left_s } else { 1.0 };
+        self.weather = Weather {
+            cloud: blend(now.cloud, coming.cloud, share),
+            fog_per_m: blend(now.fog_per_m, coming.fog_per_m, share),
+        };
+        self.forecast.1 = (left_s - dt_s).max(0.0);
         if self.is_playing {
             let scale = if (0.25..0.75).contains(&self.time) { self.night_scale } else { self.day_scale };
             self.time = (self.time + scale * dt_s / self.day_length_s).rem_euclid(1.0);
@@ -54,13 +76,17 @@ impl TimeOfDay {
         }
         let [day, height] = [(sun.z + 0.15) / 0.4, sun.z / 0.4].map(|share| smoothstep(share) as f32);
         let dusk = Vec3::new(1.0, 0.6, 0.35);
-        Daylight {
+        let clear = Daylight {
+            fog_per_m: self.weather.fog_per_m as f32,
             sun: sun.as_vec3(),
             direct: dusk.lerp(Vec3::new(1.0, 0.98, 0.92), height) * 0.5 * smoothstep(sun.z / 0.1) as f32,
             ambient: Vec3::new(0.1, 0.11, 0.17).lerp(Vec3::new(0.6, 0.62, 0.66), day),
             zenith: Vec3::new(0.01, 0.02, 0.06).lerp(Vec3::new(0.27, 0.5, 0.87), day),
             horizon: Vec3::new(0.04, 0.05, 0.1).lerp(dusk.lerp(Vec3::new(0.74, 0.84, 0.95), height), day),
-        }
+        };
+        let (cloud, grey) = (self.weather.cloud as f32, 1.15 * clear.ambient);
+        let [zenith, horizon] = [clear.zenith, clear.horizon].map(|sky| sky.lerp(grey, cloud));
+        Daylight { direct: clear.direct * (1.0 - cloud), zenith, horizon, ..clear }
     }
 }
 
@@ -72,12 +98,19 @@ pub(crate) struct Daylight {
     ambient: Vec3,
     zenith: Vec3,
     horizon: Vec3,
+    fog_per_m: f32,
 }
 
 impl Daylight {
     /// What falls on a surface. Less of the sky lights one that is turned away from it.
     pub fn on(&self, normal: Vec3) -> Vec3 {
         self.ambient * (0.9 + 0.1 * normal.z) + self.direct * normal.dot(self.sun).max(0.0)
+    }
+
+    /// A colour as it shows from that far.
+    pub fn through_fog(&self, colour: Vec3, distance_m: f32) -> Vec3 {
+        let thickness = self.fog_per_m * distance_m;
+        if thickness == 0.0 { colour } else { self.horizon.lerp(colour, 1.0 / (1.0 + thickness * thickness)) }
     }
 
     /// The sky in a direction, of any length.

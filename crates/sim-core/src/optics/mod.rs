@@ -15,8 +15,9 @@ mod view;
 #[cfg(test)]
 mod tests;
 
+pub use bodywork::part_colours;
 pub use class::Class;
-pub use daylight::TimeOfDay;
+pub use daylight::{TimeOfDay, Weather};
 pub use fan::Eye;
 pub(crate) use fan::Fan;
 pub(crate) use raster::{BAND_ROWS, Raster};

@@ -25,6 +25,12 @@ pub(super) struct Figure {
 }
 
 impl Snapshot {
+    /// The world without its vehicles.
+    pub fn of_level(world: &World) -> Self {
+        let (land, time_of_day, level_time_s) = (world.shared_land(), world.time_of_day, world.level_time_s());
+        Self { land, figures: Vec::new(), time_of_day, level_time_s }
+    }
+
     /// The world as it is now.
     pub fn of(world: &World) -> Self {
         let figures = world.vehicles().map(|(id, vehicle)| Figure {
@@ -33,11 +39,6 @@ impl Snapshot {
             motion: vehicle.motion(),
             livery: Livery::of(vehicle),
         });
-        Self {
-            land: world.shared_land(),
-            figures: figures.collect(),
-            time_of_day: world.time_of_day,
-            level_time_s: world.level_time_s(),
-        }
+        Self { figures: figures.collect(), ..Self::of_level(world) }
     }
 }

@@ -33,6 +33,8 @@ pub(crate) struct Thing<'a> {
     class: Class,
     /// `None` for what shows in its class's colour in an instance image.
     pub instance: Option<[u8; 3]>,
+    /// What a class image shows in place of its class.
+    pub part_colour: Option<[u8; 3]>,
     pub is_ground: bool,
     /// `None` for what stands still.
     pub motion: Option<&'a Motion>,
@@ -77,7 +79,10 @@ impl<'a> View<'a> {
             let size_m = DVec3::new(spec.width_m, spec.length_m, spec.height_m);
             if pose.position.distance(self.eye) < reach_m + size_m.length() {
                 let thing = Thing::fixed(bodywork::class(spec), Some(figure.id.0));
-                self.add(Thing { motion: Some(&figure.motion), ..thing }, pose, &bodywork::form(spec, &figure.livery));
+                for facets in bodywork::form(spec, &figure.livery).facets.chunk_by(|one, next| one.part == next.part) {
+                    let part_colour = figure.livery.shows_parts.then(|| bodywork::part_colour(facets[0].part));
+                    self.add(Thing { motion: Some(&figure.motion), part_colour, ..thing }, pose, facets);
+                }
                 self.paint.add_shade(pose.position, pose.heading(), size_m.truncate());
             }
         }
@@ -102,7 +107,7 @@ impl<'a> View<'a> {
             }
             first_node += if road.is_drivable() { road.sections.len() } else { 0 };
         }
-        self.add(Thing::fixed(land.road_class, None), Pose::at(DVec3::ZERO), &decks);
+        self.add(Thing::fixed(land.road_class, None), Pose::at(DVec3::ZERO), &decks.facets);
     }
 
     fn add_objects(&mut self, snapshot: &Snapshot, reach_m: f64) {
@@ -114,7 +119,7 @@ impl<'a> View<'a> {
             let place = signal.place - signal.heading.perp() * KERB_M;
             let pose = Pose::facing(place.extend(land.ground.height_m(place)), signal.heading);
             let form = objects::traffic_light(land.signals.light(signal, snapshot.level_time_s));
-            self.add(Thing::fixed(Class::TrafficSignals, Some(number)), pose, &form);
+            self.add(Thing::fixed(Class::TrafficSignals, Some(number)), pose, &form.facets);
         }
         let shaped = land.objects().filter_map(|(id, object)| {
             let away_m = object.pose.position.truncate().distance(eye) - objects::reach_m(object.shape?);
@@ -126,15 +131,15 @@ impl<'a> View<'a> {
             if self.faces.len() < MAX_FACES {
                 let class = objects::class(object);
                 let form = objects::form(id, shape, class, object.is_roadside);
-                self.add(Thing::fixed(class, Some(id)), land.pose_of(object), &form);
+                self.add(Thing::fixed(class, Some(id)), land.pose_of(object), &form.facets);
             }
         }
     }
 
-    fn add(&mut self, thing: Thing<'a>, pose: Pose, form: &Form) {
+    fn add(&mut self, thing: Thing<'a>, pose: Pose, facets: &[Facet]) {
         self.things.push(thing);
         let (turn, offset) = (glam::DMat3::from_quat(pose.rotation), pose.position - self.eye);
-        for Facet { corners, finish, .. } in &form.facets {
+        for Facet { corners, finish, .. } in facets {
             self.add_face(corners.map(|corner| turn * corner + offset), *finish);
         }
     }
@@ -175,7 +180,7 @@ impl<'a> View<'a> {
 
 impl Thing<'_> {
     fn fixed(class: Class, id: Option<u32>) -> Self {
-        Self { class, instance: id.map(instance_colour), is_ground: false, motion: None }
+        Self { class, instance: id.map(instance_colour), part_colour: None, is_ground: false, motion: None }
     }
 }
 

@@ -58,19 +58,31 @@ impl Camera {
                         let (surface, point) = (surfaces.of(face), ray * depth_m);
                         let spot = view.spot(surface, point);
                         let colour = spot.colour * surface.light * view.grain(surface, point, depth_m);
-                        (colour, spot.class, surface.thing.instance, ((depth_m - start_m) * per_m).clamp(0.0, 1.0))
+                        let (colour, class) = (
+                            view.daylight.through_fog(colour, depth_m),
+                            surface.thing.part_colour.unwrap_or(spot.class.colour()),
+                        );
+                        (colour, class, surface.thing.instance, ((depth_m - start_m) * per_m).clamp(0.0, 1.0))
                     }
-                    None => (view.daylight.sky(ray), Class::Sky, None, 1.0),
+                    None => (view.daylight.sky(ray), Class::Sky.colour(), None, 1.0),
                 };
                 let put = |image: &mut [[u8; 4]], pixel| image.get_mut(index).into_iter().for_each(|own| *own = pixel);
                 put(colours, opaque(levels(colour)));
-                put(classes, opaque(class.colour()));
-                put(instances, opaque(instance.unwrap_or(class.colour())));
+                put(classes, opaque(class));
+                put(instances, opaque(instance.unwrap_or(class)));
                 put(depths, depth.to_le_bytes());
             });
         });
         let [colour, class, instance, depth] = images;
         Layers { colour, class, instance, depth }
+    }
+
+    /// Turns a depth image into distances along the optical axis.
+    pub fn put_in_metres(&self, depth: &mut [[u8; 4]]) {
+        let [near_m, far_m] = self.planes_m.map(|plane_m| plane_m as f32);
+        depth
+            .iter_mut()
+            .for_each(|pixel| *pixel = (near_m + (far_m - near_m) * f32::from_le_bytes(*pixel)).to_le_bytes());
     }
 
     /// Where in the image a point lies, whether or not it is hidden or clipped; `None` outside it.

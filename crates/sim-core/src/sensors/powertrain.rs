@@ -35,7 +35,8 @@ pub struct Powertrain {
 }
 
 impl Powertrain {
-    pub(super) fn of(vehicle: &Vehicle) -> Self {
+    /// As it runs now.
+    pub fn of(vehicle: &Vehicle) -> Self {
         let (spec, m_per_rad) = (&*vehicle.spec, vehicle.spec.tyre_radius_m / vehicle.spec.final_drive);
         Self {
             drive: spec.drive,

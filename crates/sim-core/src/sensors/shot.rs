@@ -42,6 +42,12 @@ impl Hit<'_> {
 }
 
 impl Shot {
+    /// How far the ray straight ahead goes, and the normal of what it meets, if that is within `range_m`.
+    pub fn cast(&self, range_m: f64) -> Option<(f64, DVec3)> {
+        let read = |hit: Hit| Some((hit.range_m.into(), hit.surface.normal.as_dvec3()));
+        self.scan(&Fan::pinhole([1, 1], 0.1), 0.001, range_m, read).pop()
+    }
+
     /// Reads each hit that lies deeper than `near` and within `range_m`, row by row.
     pub(super) fn scan<T: Send>(
         &self,

@@ -85,6 +85,11 @@ impl Controls {
         self.auto_release &= !(was_parked && self.commanded.parking_brake == 0.0);
     }
 
+    /// What the driver has last asked for.
+    pub fn commanded(&self) -> Inputs {
+        self.commanded
+    }
+
     /// Takes an assistance system's inputs: a ceiling on the throttle, a floor under the brake, and a correction
     /// to the steering.
     pub fn assist(&mut self, change: InputChange) {

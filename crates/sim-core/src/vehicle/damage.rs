@@ -42,7 +42,7 @@ impl Damage {
     }
 
     /// `towards` points from the body at what it has hit, along the body's axes.
-    pub(crate) fn absorb(&mut self, energy_j: f64, towards: DVec3) {
+    pub fn absorb(&mut self, energy_j: f64, towards: DVec3) {
         let towards = towards.normalize_or_zero();
         for (axis, part) in towards.to_array().into_iter().enumerate().filter(|(_, part)| part.abs() > 0.05) {
             self.sides_j[2 * axis + usize::from(part < 0.0)] += energy_j * part * part;

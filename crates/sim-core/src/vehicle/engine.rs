@@ -38,6 +38,8 @@ pub struct Engine {
     pub fuel: f64,
     /// From 0, open, to 1, locked: the clutch, or a torque converter's lock-up.
     pub coupling: f64,
+    /// By the ignition.
+    pub(super) is_stopped: bool,
     /// From 0 to 1: how far the clutch has closed since the vehicle stood.
     bite: f64,
 }
@@ -56,7 +58,8 @@ pub(super) struct WheelForces {
 impl Engine {
     /// Idling, with a full tank.
     pub(super) fn new(spec: &VehicleSpec) -> Self {
-        let mut engine = Self { rpm: 0.0, load: 0.0, fuel: spec.fuel_capacity, coupling: 0.0, bite: 0.0 };
+        let mut engine =
+            Self { rpm: 0.0, load: 0.0, fuel: spec.fuel_capacity, coupling: 0.0, is_stopped: false, bite: 0.0 };
         if engine.is_running(spec) {
             engine.rpm = IDLE_SHARE * spec.idle_rpm;
             engine.burn(spec, 0.0, 0.0);
@@ -64,9 +67,9 @@ impl Engine {
         engine
     }
 
-    /// Whether there is an engine, and fuel for it.
+    /// Whether there is an engine, with fuel and ignition.
     pub fn is_running(&self, spec: &VehicleSpec) -> bool {
-        spec.drive != Drive::None && self.fuel > 0.0
+        spec.drive != Drive::None && self.fuel > 0.0 && !self.is_stopped
     }
 
     pub(super) fn update(

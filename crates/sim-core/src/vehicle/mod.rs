@@ -4,12 +4,15 @@ mod body;
 mod controls;
 mod damage;
 mod engine;
+mod equipment;
 mod gauges;
 mod gearbox;
 mod lights;
 mod motion;
+mod structure;
 mod tyres;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use glam::DVec3;
@@ -19,10 +22,12 @@ pub(crate) use body::DEEPLY_BURIED_M;
 pub use controls::{Controls, InputChange, Inputs};
 pub use damage::{Damage, Side};
 pub use engine::Engine;
+pub use equipment::Equipment;
 pub use gauges::Gauges;
 pub use gearbox::{Gearbox, Lever, Pedals, ShiftMode};
 pub use lights::{LightChange, Lights, Signal, Switches};
 pub use motion::Motion;
+pub use structure::MassProperties;
 pub use tyres::Tyres;
 
 use crate::driver::Driver;
@@ -40,6 +45,12 @@ pub struct Identity {
     pub model: String,
     /// The part configuration that was asked for.
     pub config: String,
+    /// The parts that were asked for in place of that configuration's, by slot.
+    pub parts: BTreeMap<String, String>,
+    /// The tuning values that were asked for.
+    pub tuning: BTreeMap<String, f64>,
+    /// Whether each of its parts has a colour of its own in a class image.
+    pub shows_parts: bool,
     /// The text on its plates.
     pub license: Option<String>,
     /// Red, green, blue and gloss.
@@ -92,12 +103,17 @@ pub struct Vehicle {
     pub tyres: Tyres,
     pub body: Body,
     pub lights: Lights,
+    pub equipment: Equipment,
     pub gauges: Gauges,
     pub damage: Damage,
     pub driver: Driver,
     pub coupler: Coupler,
+    /// Where it was made, or last reset.
+    pub reset_pose: Pose,
     /// Held in place until its scenario starts. Inputs are stored meanwhile.
     pub is_frozen: bool,
+    /// Braked by its parking assistant.
+    pub(crate) is_held: bool,
     /// What the engine gave the wheels in the last step; positive forwards.
     pub(crate) drive_force_n: f64,
     rates: motion::Rates,
@@ -114,11 +130,14 @@ impl Vehicle {
             tyres: Tyres::default(),
             body: Body::new(&spec, pose, land),
             lights: Lights::default(),
+            equipment: Equipment::default(),
             gauges: Gauges::default(),
             damage: Damage::default(),
             driver: Driver::default(),
             coupler: Coupler::Idle,
+            reset_pose: pose,
             is_frozen: false,
+            is_held: false,
             drive_force_n: 0.0,
             rates: Default::default(),
             push: None,
@@ -177,7 +196,7 @@ impl Vehicle {
 
     /// What the engine and the brakes get.
     pub fn pedals(&self) -> Pedals {
-        if self.is_frozen { Pedals { throttle: 0.0, brake: 1.0 } } else { self.gearbox.pedals }
+        if self.is_frozen || self.is_held { Pedals { throttle: 0.0, brake: 1.0 } } else { self.gearbox.pedals }
     }
 
     /// The speed of the drive shaft; negative when reversing.
@@ -187,7 +206,12 @@ impl Vehicle {
 
     /// Pushes for `duration_s` with the force that would bring a free body to `speed_mps` along its heading.
     pub fn push_to_speed(&mut self, speed_mps: f64, duration_s: f64) {
-        let change_mps = self.body.pose.forward() * speed_mps - self.body.velocity_mps;
+        self.push_to_velocity(self.body.pose.forward() * speed_mps, duration_s);
+    }
+
+    /// The same in any direction.
+    pub fn push_to_velocity(&mut self, velocity_mps: DVec3, duration_s: f64) {
+        let change_mps = velocity_mps - self.body.velocity_mps;
         self.push = Some(Push { change_mps, left_s: duration_s }).filter(|_| duration_s > 0.0);
     }
 
@@ -209,11 +233,12 @@ impl Vehicle {
 
     /// Puts it at `pose` as new: stopped, refuelled and parked in neutral. Pedals, shift mode and lamps stay.
     pub(crate) fn reset_at(&mut self, pose: Pose, land: &Land, gravity_mps2: f64) {
-        self.body = Body::new(&self.spec, pose, land);
+        (self.body, self.reset_pose) = (Body::new(&self.spec, pose, land), pose);
         self.controls.reset();
         self.gearbox.reset();
         self.lights.reset();
         self.engine = Engine::new(&self.spec);
+        self.equipment.ignition_level = Equipment::default().ignition_level;
         self.tyres = Tyres::default();
         (self.push, self.drive_force_n, self.rates) = Default::default();
         self.damage = Damage::default();
@@ -247,6 +272,7 @@ impl Vehicle {
             brake: pedals.brake,
             parking_brake: inputs.parking_brake,
             is_locked: self.is_frozen || self.gearbox.lever == Lever::Park,
+            has_abs: spec.abs && self.equipment.is_abs_on,
             flat_tyres: self.damage.flat_tyres(),
             towed_kg: if let Coupler::Latched { partner_kg, .. } = self.coupler { partner_kg } else { 0.0 },
         };

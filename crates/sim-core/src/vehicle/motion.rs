@@ -33,7 +33,7 @@ impl Motion {
     }
 
     /// As it was a moment ago, within the last frame.
-    pub(crate) fn earlier(&self, ago_s: f64) -> Self {
+    pub fn earlier(&self, ago_s: f64) -> Self {
         let turn = glam::DQuat::from_scaled_axis(-self.spin_rad_per_s * ago_s);
         Self {
             pose: Pose {

@@ -34,6 +34,7 @@ pub(super) struct Demand {
     pub parking_brake: f64,
     /// Held by the parking pawl, or frozen.
     pub is_locked: bool,
+    pub has_abs: bool,
     pub flat_tyres: u8,
     /// A trailer has to be pulled and stopped too, but adds no grip.
     pub towed_kg: f64,
@@ -111,7 +112,7 @@ impl Tyres {
 
         let brake_mps2 = demand.brake * spec.brake_g * -DEFAULT_GRAVITY_MPS2;
         self.is_brake_limited = brake_mps2 > grip_mps2 && ahead_mps.abs() > 1.0;
-        let is_sliding = demand.is_locked || (self.is_brake_limited && !spec.abs);
+        let is_sliding = demand.is_locked || (self.is_brake_limited && !demand.has_abs);
         let cornering_mps2 = ahead_mps * yaw_rate;
         let resisting_mps2 = own_share * brake_mps2
             + demand.parking_brake * PARKING_BRAKE_SHARE * grip_mps2

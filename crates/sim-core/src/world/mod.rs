@@ -1,5 +1,6 @@
 //! The world: the level, the vehicles and time.
 
+mod parking;
 mod placing;
 mod towing;
 
@@ -157,6 +158,7 @@ impl World {
                 others[index].intent = vehicle.driver.intent();
             }
         }
+        self.assist_parking();
         self.latch_couplers(dt_s);
         let free =
             self.vehicles.values_mut().filter(|vehicle| !vehicle.spec.trailer || vehicle.coupler.partner().is_none());

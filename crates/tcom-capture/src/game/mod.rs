@@ -12,7 +12,7 @@ pub(crate) use json::write_value;
 pub(crate) use pair::Pair;
 pub(crate) use reader::Reader;
 pub(crate) use set::Set;
-pub use set::{Kind, RESPONSE_SUFFIX, merge, supersede};
+pub use set::{Kind, RESPONSE_SUFFIX, is_intermediate, merge, supersede};
 pub use writer::Writer;
 
 /// The context of the game engine. A vehicle's is its object id.

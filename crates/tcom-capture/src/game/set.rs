@@ -184,6 +184,11 @@ fn read_entry(lines: &mut Lines) -> Result<Option<Entry>, CaptureError> {
     }
 }
 
+/// Whether that file of a capture is yet to be merged.
+pub fn is_intermediate(path: &Path) -> Result<bool, CaptureError> {
+    Set::around(path).map(|set| !set.is_merged)
+}
+
 /// Merges the intermediate files of which `path` is one, and gives the merged file. They stay as they are.
 pub fn merge(path: &Path, may_overwrite: bool, progress: &Progress) -> Result<PathBuf, CaptureError> {
     let set = Set::around(path)?;

@@ -4,7 +4,9 @@
 #![allow(missing_docs, reason = "the fields are the protocol's own")]
 
 mod ai;
+mod logging;
 mod scene;
+mod screen;
 mod sensors;
 mod traffic;
 
@@ -12,7 +14,9 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 pub use ai::*;
+pub use logging::*;
 pub use scene::*;
+pub use screen::*;
 pub use sensors::*;
 use serde::Deserialize;
 use serde::de::{self, Deserializer, IgnoredAny, Visitor};
@@ -92,14 +96,6 @@ impl<'de, const MIN: u32, const MAX: u32> Deserialize<'de> for Count<MIN, MAX> {
     }
 }
 
-/// A part configuration: the path of a `.pc` file, a Lua table as text, or a table.
-#[derive(Debug, Deserialize)]
-#[serde(untagged)]
-pub enum PartConfig<'a> {
-    Text(&'a str),
-    Table(IgnoredAny),
-}
-
 // System and time
 
 #[derive(Debug, Default, Deserialize)]
@@ -120,11 +116,6 @@ pub struct Step {
 #[serde(rename_all = "camelCase")]
 pub struct SetPhysicsDeterministic {
     pub speed_factor: Option<Within<-100, 100>>,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct FpsLimit {
-    pub fps: Within<1, 10_000>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -173,8 +164,6 @@ pub struct Vid<'a> {
 pub struct SpawnVehicle<'a> {
     pub name: &'a str,
     pub model: &'a str,
-    #[serde(rename = "partConfig")]
-    pub part_config: Option<PartConfig<'a>>,
     #[serde(rename = "licenseText")]
     pub license_text: Option<&'a str>,
     #[serde(default)]

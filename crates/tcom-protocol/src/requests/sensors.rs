@@ -170,3 +170,17 @@ pub struct TimeOfDayChange {
     pub day_length: Option<Within<1, 1_000_000_000>>,
     pub azimuth_override: Option<Within<-1000, 1000>>,
 }
+
+/// A camera of the clients before 1.24, which is an entry of a `SensorRequest`.
+#[derive(Debug, Deserialize)]
+pub struct PolledCamera<'a> {
+    #[serde(borrow)]
+    pub vehicle: Option<NameOrId<'a>>,
+    pub pos: [f64; 3],
+    pub direction: [f64; 3],
+    pub fov: f64,
+    pub resolution: [Side; 2],
+    pub near_far: [Metres; 2],
+    #[serde(default)]
+    pub shmem: bool,
+}

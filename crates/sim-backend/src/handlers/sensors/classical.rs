@@ -3,8 +3,9 @@
 use glam::DVec3;
 use sim_core::sensors::Mesh;
 use tcom_protocol::requests::{AddImu, SensorName, SensorQuery, SensorRequest};
-use tcom_protocol::{Failure, Notice, NoticeKind, Origin, Table, table};
+use tcom_protocol::{Failure, Notice, NoticeKind, Origin, Request, Table, table};
 
+use super::polled_camera::{MAX_PIXELS, Picture};
 use super::{Context, Handler, Results, opening};
 use crate::readings;
 
@@ -19,8 +20,14 @@ fn poll(context: &mut Context) -> Results {
     if sensors.len() > MAX_SENSORS_PER_POLL {
         return Err(context.bad_field("sensors", &format!("must hold at most {MAX_SENSORS_PER_POLL} sensors")));
     }
-    let mut data = Table::with_capacity(sensors.len());
+    let (mut data, mut pictures) = (Table::with_capacity(sensors.len()), Vec::new());
     for (name, sensor) in sensors {
+        if sensor.kind == "Camera" && context.call.origin == Origin::Ge {
+            let mut camera = Request(context.call.request.0["sensors"][name].as_table().cloned().unwrap_or_default());
+            camera.0.set("type", "SensorRequest");
+            pictures.push((name.to_owned(), Picture::take(context, camera.parse()?)?));
+            continue;
+        }
         let reading = read(context, &sensor)?;
         if reading.is_none() {
             // The game leaves out what it does not know, too.
@@ -30,7 +37,16 @@ fn poll(context: &mut Context) -> Results {
         }
         data.push(name.to_owned(), reading);
     }
-    Ok(table! { "data" => data })
+    if pictures.is_empty() {
+        return Ok(table! { "data" => data });
+    }
+    if pictures.iter().map(|(_, picture)| picture.camera.size[0] * picture.camera.size[1]).sum::<usize>() > MAX_PIXELS {
+        return Err(context.bad_field("sensors", &format!("must have at most {MAX_PIXELS} pixels in all")));
+    }
+    context.render(move || {
+        data.extend(pictures.into_iter().map(|(name, picture)| (name, picture.render())));
+        Ok(table! { "data" => data })
+    })
 }
 
 fn read(context: &mut Context, &SensorQuery { kind, name }: &SensorQuery) -> Result<Option<Table>, Failure> {
@@ -45,10 +61,14 @@ fn read(context: &mut Context, &SensorQuery { kind, name }: &SensorQuery) -> Res
     if kind == "IMU" {
         return read_imu(context, name.unwrap_or_default()).map(Some);
     }
+    if kind == "Electrics" {
+        let mut values = readings::electrics(context.own_vehicle()?.1);
+        values.extend(context.own_fittings()?.own_electrics.clone());
+        return Ok(Some(table! { "type" => "Electrics", "values" => values }));
+    }
     let (_, vehicle) = context.own_vehicle()?;
     Ok(match kind {
         "State" => Some(readings::state(vehicle, time_s)),
-        "Electrics" => Some(readings::electrics(vehicle)),
         "GForces" => Some(readings::g_forces(vehicle)),
         "Damage" => Some(readings::damage(vehicle)),
         _ => None,

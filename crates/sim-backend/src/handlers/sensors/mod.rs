@@ -6,6 +6,7 @@ mod mesh;
 mod opening;
 mod optics;
 mod physical;
+mod polled_camera;
 mod rendered;
 
 use tcom_protocol::catalogue;

@@ -40,12 +40,12 @@ fn sides(size: Option<[Side; 2]>) -> [Option<Side>; 2] {
     size.map_or([None; 2], |sides| sides.map(Some))
 }
 
-fn fov_rad(context: &Context, fov_deg: f64) -> Result<f64, Failure> {
+pub(super) fn fov_rad(context: &Context, fov_deg: f64) -> Result<f64, Failure> {
     let rule = || context.bad_field("fovY", &format!("must be from 0.01 to 179 degrees, not {fov_deg:?}"));
     (0.01..=179.0).contains(&fov_deg).then_some(fov_deg.to_radians()).ok_or_else(rule)
 }
 
-fn span(context: &Context, field: &str, [least, most]: [f64; 2]) -> Result<[f64; 2], Failure> {
+pub(super) fn span(context: &Context, field: &str, [least, most]: [f64; 2]) -> Result<[f64; 2], Failure> {
     let rule = || context.bad_field(field, &format!("must run from less to more, not from {least:?} to {most:?}"));
     (1e-6..f64::MAX).contains(&(most - least)).then_some([least, most]).ok_or_else(rule)
 }
@@ -67,7 +67,8 @@ fn camera(context: &Context) -> Result<Device, Failure> {
     let depth_in_metres =
         context.call.dialect.full_depth_in_metres && context.parse::<Mounting>()?.is_dir_world_space.is_none();
     let layers = Layers { colour, class, instance: false, depth };
-    Ok(Device::Camera { camera, layers, integer_depth: given.integer_depth, depth_in_metres })
+    let is_turned = context.call.dialect.turns_images && !context.parse::<Mounting>()?.is_static;
+    Ok(Device::Camera { camera, layers, integer_depth: given.integer_depth, depth_in_metres, is_turned })
 }
 
 fn lidar(context: &Context, is_streaming: bool) -> Result<Device, Failure> {

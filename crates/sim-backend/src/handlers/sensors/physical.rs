@@ -1,10 +1,13 @@
 //! Polls and setters of the sensors that sample their vehicle.
 
+use glam::DVec3;
+use sim_core::optics::Eye;
 use sim_core::sensors::{Gauge, Sample};
 use tcom_protocol::requests::{Seconds, SensorId};
 use tcom_protocol::{Table, Value, table};
 
 use super::{Context, Handler, Results};
+use crate::geometry::named_vector;
 use crate::readings;
 use crate::sensors::{Key, Kind, Physical};
 
@@ -29,6 +32,8 @@ pub(super) const SINGLE: &[(&str, Handler)] = &[
             }
         })
     }),
+    ("GetAdvancedIMUSensorPosition", |context| locate_imu(context, |eye| eye.position)),
+    ("GetAdvancedIMUSensorDirection", |context| locate_imu(context, |eye| eye.axes.y_axis)),
     ("IsTimeEvolutionComplete", |context| {
         context.sensor_notice("the VehicleFeeder runs no test, and is complete at once".to_owned())?;
         Ok(table! { "data" => true })
@@ -38,6 +43,15 @@ pub(super) const SINGLE: &[(&str, Handler)] = &[
 fn set(context: &mut Context, change: impl FnOnce(&mut Physical)) -> Results {
     context.known_sensor()?.and_then(|key| context.game.sensors.physical.get_mut(&key)).map(change);
     Ok(table! {})
+}
+
+fn locate_imu(context: &mut Context, part: fn(Eye) -> DVec3) -> Results {
+    let eye = context.known_sensor()?.and_then(|key| {
+        let probe = &context.game.sensors.physical[&key].probe;
+        let Gauge::Imu(imu) = &probe.gauge else { return None };
+        Some(imu.mount.eye(context.game.world.vehicle(probe.vehicle())?.motion().pose))
+    });
+    Ok(table! { "data" => eye.map(part).map(named_vector) })
 }
 
 fn write(context: &Context, sensor: &Physical, samples: &[Sample]) -> Vec<Table> {

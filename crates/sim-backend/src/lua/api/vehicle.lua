@@ -1,0 +1,132 @@
+-- A vehicle's body, controls and machinery.
+local mock = ...
+local ask, ignoring = mock.ask, mock.ignoring
+
+local function inspect() return ask { type = 'Inspect', name = mock.id }.object end
+local function machinery() return ask { type = 'Machinery' } end
+
+-- Gives a table some members that are read anew each time.
+local function live(module, readers)
+  return setmetatable(module, { __index = function(_, key) return readers[key] and readers[key]() end })
+end
+
+obj, objectId = mock.getters(inspect), mock.id
+function obj:getRollPitchYaw() return unpack(inspect().angles) end
+function obj:queueGameEngineLua(chunk) ask { type = 'Enqueue', chunk = chunk } end
+function obj:queueLuaCommand(chunk) ask { type = 'Enqueue', vid = mock.id, chunk = chunk } end
+function obj:queueObjectLuaCommand(id, chunk) ask { type = 'Enqueue', vid = id, chunk = chunk } end
+
+FILTER_KBD, FILTER_PAD, FILTER_DIRECT, FILTER_KBD2 = 0, 1, 2, 3
+local CONTROLS = { throttle = true, brake = true, steering = true, clutch = true, parkingbrake = true }
+local otherInputs = {}
+
+input = live({
+  event = function(name, value)
+    if CONTROLS[name] then ask { type = 'Control', [name] = value } else otherInputs[name] = value end
+  end,
+}, {
+  lastInputs = function()
+    local inputs = machinery().inputs
+    for name, value in next, otherInputs do inputs[name] = value end
+    return { ['local'] = inputs }
+  end,
+})
+
+-- `electrics.values` is one table for good. Once a chunk has read it, it is brought up to date for each run.
+local values, builtIn = {}, nil
+
+local function refresh()
+  local fresh = ask { type = 'Electrics' }.values
+  for key in next, builtIn or fresh do values[key] = nil end
+  for key, value in next, fresh do values[key] = value end
+  builtIn = fresh
+end
+
+function mock.beforeRun() return builtIn and refresh() end
+
+function mock.afterRun()
+  if not builtIn then return end
+  local own = {}
+  for key, value in next, values do
+    if builtIn[key] == nil then own[key] = value end
+  end
+  ask { type = 'SetOwnElectrics', values = own }
+end
+
+local function equip(request)
+  request.type = 'Equip'
+  ask(request)
+  mock.beforeRun()
+end
+
+electrics = live({
+  horn = function(isOn) equip { horn = not not isOn } end,
+  setIgnitionLevel = function(level) equip { ignition = level } end,
+  setLightsState = function(state) ask { type = 'SetLights', headLights = state } end,
+}, {
+  values = function()
+    if not builtIn then refresh() end
+    return values
+  end,
+})
+
+local mainController = { shiftToGearIndex = function(gear) ask { type = 'Control', gear = gear } end }
+
+function mainController.setGearboxMode(name)
+  local mode = ({ realistic = 0, arcade = 2 })[name]
+  if mode then ask { type = 'SetShiftMode', mode = mode } else mock.notice(("there is no gearbox mode '%s'"):format(name)) end
+end
+
+controller = { mainController = mainController }
+
+function controller.getController(name)
+  if name == 'vehicleController' or name == 'main' then return mainController end
+  mock.notice(("there is no controller '%s'"):format(name))
+end
+
+function controller.loadControllerExternal(file) mock.notice(("controller '%s' is not loaded"):format(file)) end
+
+local function devices()
+  local found = machinery()
+  local TYPES = {
+    mainEngine = found.isElectric and 'electricMotor' or 'combustionEngine', gearbox = found.gearbox,
+    torqueConverter = 'torqueConverter', clutch = 'frictionClutch',
+  }
+  for name, device in next, found.devices do
+    device.name, device.type = name, TYPES[name] or device.mode and 'differential' or 'shaft'
+  end
+  return found.devices
+end
+
+powertrain = { getDevices = devices, getDevice = function(name) return devices()[name] end }
+
+local function wheelsFromZero()
+  local all = {}
+  for index, wheel in ipairs(machinery().wheels) do all[index - 1] = wheel end
+  return all
+end
+
+local function wheelCount() return #machinery().wheels end
+
+wheels = live(
+  { setABSBehavior = function(mode) equip { abs = mode ~= 'off' } end },
+  { wheels = wheelsFromZero, wheelRotators = wheelsFromZero, wheelCount = wheelCount, wheelRotatorCount = wheelCount }
+)
+
+v = { data = live({}, { input = function() return { steeringWheelLock = machinery().steeringWheelLock } end }) }
+
+beamstate = {
+  toggleCouplers = function(tag) ask { type = 'ToggleCouplers', tag = tag } end,
+  attachCouplers = function(tag) ask { type = 'AttachCouplers', tag = tag } end,
+  detachCouplers = function(tag) ask { type = 'DetachCouplers', tag = tag } end,
+  deflateTire = function(wheel) ask { type = 'DeflateTire', wheelId = wheel } end,
+  breakHinges = function() ask { type = 'BreakPanels' } end,
+  breakAllBreakgroups = function() ask { type = 'BreakPanels' } end,
+}
+
+thrusters = {
+  applyVelocity = function(velocity, seconds) ask { type = 'Push', velocity = vec3(velocity):toTable(), dt = seconds or 1 } end,
+}
+
+hydros = ignoring 'enableVirtualWheel'
+mock.provide('tech_techCore', {})
