@@ -12,10 +12,10 @@ demo: build $(VENV)/examples.stamp
 
 test: build $(VENV)/tests.stamp
 	cargo test --release --locked --quiet
-	$(VENV)/bin/python -m pytest
+	$(VENV)/bin/python -m pytest -n 3 --whole-api
 
 test-more: build $(VENV)/tests.stamp
-	$(VENV)/bin/python -m pytest tests/more
+	$(VENV)/bin/python -m pytest -n 3 --dist loadgroup tests/more
 
 fidelity: build $(VENV)/tests.stamp
 	PYTHONPATH=tests $(VENV)/bin/python tests/fidelity/traces.py "$(TRACES)" $(TARGET)/fidelity.png

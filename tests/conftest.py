@@ -5,7 +5,18 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
+from support.coverage import Coverage  # noqa: E402
 from support.process import BINARY, ROOT, Mock  # noqa: E402
+
+
+def pytest_addoption(parser):
+    text = "fail unless the run has used every served request type, and every public method of the client"
+    parser.addoption("--whole-api", action="store_true", help=text)
+
+
+def pytest_configure(config):
+    if config.getoption("--whole-api"):
+        config.pluginmanager.register(Coverage())
 
 
 @pytest.fixture

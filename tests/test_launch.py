@@ -61,7 +61,7 @@ def test_a_launch_takes_other_options_from_the_environment_and_owns_up_to_its_lu
     command = [home / "BeamNG.tech.exe", "-tcom", "-tport", 0, "-lua", "extensions.load('my/mod');"]
     with Mock(command, BEAMNG_MOCK_ADMIN_PORT=0, BEAMNG_MOCK_START="freeroam") as game:
         assert list(game.raw().ask("GetCurrentVehicles")["result"]) == ["thePlayer"]
-        assert "my/mod" in get_json(game.admin_port, "/notices")["notices"][0]["message"]
+        assert "no extension 'my_mod'" in get_json(game.admin_port, "/notices")["notices"][0]["message"]
 
 
 def test_the_run_that_old_clients_make_first_exits_at_once():

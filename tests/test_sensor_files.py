@@ -47,7 +47,8 @@ def test_a_vehicle_file_mounts_its_sensors_however_the_car_stands(bng, encoding)
     start(bng, ego, rot=yaw(90))
     sensors = [CAMERA | {"pos": (3, 1, 2), "dir": (0, -1, 0)}, IMU]
     path = save(bng, "my car.json", {"jBeam": "etk800", "sensors": sensors}, encoding)
-    camera, imu = VehicleSensorConfig("set", bng, ego, path).sensors
+    config = VehicleSensorConfig("set", bng, ego, path)
+    camera, imu = config.sensors
     # The car faces -X, so its right is +Y.
     assert camera.get_position() == pytest.approx(np.add(read(ego)["pos"], (-3, 1, 2)), abs=1e-6)
     assert camera.get_direction() == pytest.approx((0, -1, 0), abs=1e-6)
@@ -59,13 +60,18 @@ def test_a_vehicle_file_mounts_its_sensors_however_the_car_stands(bng, encoding)
     bng.control.step(30)
     samples = imu.poll()
     assert len(samples) == 5 and samples[4]["accSmooth"] == pytest.approx([0, -9.81, 0], abs=0.02)
+    config.remove()
+    assert "data" not in bng.connection.send({"type": "PollCamera", "name": camera.name}).recv()
 
 
 def test_a_map_file_sets_up_static_sensors_and_a_bad_one_says_why(bng):
     ego, _ = cube_scene(bng)
     path = save(bng, "map.json", [CAMERA | {"pos": (-5, 0, 1), "dir": (1, 0, 0)}])
-    (camera,) = MapSensorConfig("set", bng, path).sensors
+    config = MapSensorConfig("set", bng, path)
+    (camera,) = config.sensors
     assert camera.get_position() == (-5, 0, 1) and CAR in colours_in(camera.poll()["annotation"])
+    config.remove()
+    assert "data" not in bng.connection.send({"type": "PollCamera", "name": camera.name}).recv()
 
     with pytest.raises(BNGError, match="does not hold the sensors of a vehicle"):
         VehicleSensorConfig("set", bng, ego, path)

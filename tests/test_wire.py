@@ -59,7 +59,7 @@ def test_frames_may_be_split_and_merged_and_some_get_no_reply(mock):
 
 @pytest.mark.parametrize(
     ("kind", "reason"),
-    [("Frobnicate", "no known request type"), ("StartCosimulation", "not served"), ("Control", "a vehicle's port")],
+    [("Frobnicate", "no known request type"), ("OpenShmem", "not served"), ("Control", "a vehicle's port")],
 )
 def test_what_is_not_served_says_so(mock, kind, reason):
     error = mock.raw().ask(kind)["bngError"].decode()

@@ -13,6 +13,7 @@ bng = BeamNGpy("localhost", int(os.environ["BEAMNG_MOCK_PORT"]), user=sys.argv[2
 car, scenario = Vehicle("ego", model="etk800"), Scenario("tech_ground", "any")
 if release < (1, 29):
     car.sensors.attach("imu", sensors.IMU(pos=(0, 0, 0.3)))
+    car.sensors.attach("forces", sensors.GForces())
 scenario.add_vehicle(car, pos=(30, 0, 0.2))
 scenario.add_procedural_mesh(ProceduralCube(pos=(0, -12, 2), size=(4, 4, 4), name="cube"))
 scenario.make(bng)
@@ -53,7 +54,7 @@ seen["speeds_mps"] = [-car.state["vel"][1], sum(sample["accRaw"][0] for sample i
 node = mesh.poll()["nodes"][0]
 velocity = node[2] if release >= (1, 32) else node["vel"]
 seen["speeds_mps"].append(-velocity[1 if release < (1, 27) else "y"])
-seen["old_imu"] = release < (1, 29) and dict(car.sensors["imu"])
+seen["old_imu"] = release < (1, 29) and {**car.sensors["imu"], **car.sensors["forces"]}
 camera.remove()
 lidar.remove()
 print(json.dumps(seen))

@@ -1,13 +1,16 @@
 """Older releases of the client, from PyPI. They cover both framings and both prefab dialects."""
 
+import contextlib
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from support.process import BINARY, run
+from support.catalogue import KNOWN_TYPES, request_types
+from support.process import BINARY, environment, free_ports, run, succeed
 
 RELEASES = "1.21.1 1.22 1.23.1 1.24 1.25.1 1.26.1 1.27.1 1.28 1.29 1.30 1.31 1.32 1.33.1 1.34.1 1.35.1"
 
@@ -15,10 +18,14 @@ RELEASES = "1.21.1 1.22 1.23.1 1.24 1.25.1 1.26.1 1.27.1 1.28 1.29 1.30 1.31 1.3
 def install(release):
     """Its other dependencies are those of the newest release."""
     folder = BINARY.parents[1] / "clients" / release
-    if not (folder / "beamngpy").is_dir():
+    if not folder.is_dir():
+        # Another worker may want the same release.
+        draft = f"{folder}.{os.getpid()}"
         packages = [f"beamngpy=={release}"] + ["PyOpenGL"] * (release < "1.29")
-        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", folder]
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", draft]
         subprocess.run(pip + packages, check=True)
+        with contextlib.suppress(OSError):
+            os.rename(draft, folder)
     return folder
 
 
@@ -51,6 +58,32 @@ def test_it_is_recorded_through_the_proxy_and_replayed(serve, release, tmp_path)
     assert live[1] > 20 and drive(release, tmp_path, "replay", tmp_path / "a.tcap", "--strict") == live
 
 
+@pytest.mark.timeout(600)
+def test_one_server_takes_every_release_on_a_tour(mock, tmp_path):
+    home = succeed("home", tmp_path / "home").strip()
+    for release in [*RELEASES.split(), "1.36"]:
+        command = [sys.executable, Path(__file__).with_name("any_client_tour.py"), release, tmp_path]
+        variables = environment(BEAMNG_MOCK_PORT=mock.port, BNG_HOME=home, PYTHONPATH=install(release))
+        result = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+        assert result.returncode == 0, f"{release}: {result.stderr}"
+        assert Path(json.loads(result.stdout.splitlines()[-1])).is_relative_to(install(release))
+    assert mock.notices() == []
+
+
+@pytest.mark.parametrize("release", RELEASES[RELEASES.index("1.25.1") :].split())
+def test_it_can_send_nothing_that_the_catalogue_lacks(release):
+    sent = request_types(install(release) / "beamngpy")
+    assert len(sent) > 130 and sent <= KNOWN_TYPES, sent - KNOWN_TYPES
+
+
+@pytest.mark.parametrize("release", ["1.21.1", "1.22", "1.23.1", "1.24", "1.25.1", "1.28"])
+def test_it_launches_the_mock_as_the_game(release, tmp_path):
+    home = succeed("home", tmp_path / "home").strip()
+    command = [sys.executable, Path(__file__).with_name("any_client_launch.py"), str(free_ports(1)[0]), home, tmp_path]
+    output = subprocess.check_output(command, env=environment(PYTHONPATH=install(release)), text=True)
+    assert json.loads(output.splitlines()[-1]) == "menu"
+
+
 SENSING = [*RELEASES[RELEASES.index("1.26.1") :].split(), "1.36"]
 
 
@@ -71,4 +104,5 @@ def test_it_measures_a_cube(release, route, tmp_path):
     speed_mps, *others = seen["speeds_mps"]
     assert speed_mps > 7 and others == pytest.approx([speed_mps] * 2, abs=0.1)
     if release < "1.29":
-        assert seen["old_imu"]["gY"] < -3 and seen["old_imu"]["aZ"] == pytest.approx(0, abs=0.01)
+        assert seen["old_imu"]["gY"] == pytest.approx(seen["old_imu"]["gy"], abs=0.01) and seen["old_imu"]["gy"] < -1
+        assert seen["old_imu"]["aZ"] == pytest.approx(0, abs=0.01)

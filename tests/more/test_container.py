@@ -17,7 +17,7 @@ from support.sights import FACE_Y, cube_scene
 
 IMAGE = "beamng-mock:latest"
 # The first test also waits for the static build.
-pytestmark = pytest.mark.timeout(1200)
+pytestmark = [pytest.mark.timeout(1200), pytest.mark.xdist_group("docker")]
 
 
 def docker(*arguments):

@@ -38,7 +38,7 @@ pub struct World {
     #[arg(long, value_name = "DIR")]
     pub advertise_user_path: Option<String>,
 
-    /// A folder of your own vehicle, level and scenario files
+    /// A folder of your own vehicle, level and scenario files, and Lua modules
     #[arg(long, value_name = "DIR")]
     pub scenarios: Option<PathBuf>,
 

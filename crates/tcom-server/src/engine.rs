@@ -70,9 +70,6 @@ impl<'a> Engine<'a> {
                 self.deliver(done);
             }
             self.run_frames();
-            let Aftermath { removed_vehicles, quits } = self.backend.take_aftermath();
-            removed_vehicles.iter().for_each(|vehicle| self.network.ports.close(*vehicle));
-            self.carry_out(Deferred { closed_vehicles: removed_vehicles, quits, ..Deferred::default() });
             let until = Instant::now() + SLICE;
             while let Some(job) = self.next_job() {
                 self.serve(job);
@@ -83,6 +80,9 @@ impl<'a> Engine<'a> {
             while let Some(answer) = self.delays.pop_due() {
                 self.network.send(answer);
             }
+            let Aftermath { removed_vehicles, quits } = self.backend.take_aftermath();
+            removed_vehicles.iter().for_each(|vehicle| self.network.ports.close(*vehicle));
+            self.carry_out(Deferred { closed_vehicles: removed_vehicles, quits, ..Deferred::default() });
         }
     }
 

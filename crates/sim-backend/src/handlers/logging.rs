@@ -47,8 +47,7 @@ fn start_log(context: &mut Context) -> Results {
     let unknown: Vec<_> = signals.iter().filter(|(_, signal)| signal.is_none()).map(|(name, _)| *name).collect();
     let message = format!("a log has empty columns, since there is no signal '{}'", unknown.join("', '"));
     context.raise((!unknown.is_empty()).then(|| Notice::new(NoticeKind::Sensor, message)))?;
-    // First, since the new log may take the same file.
-    stop_log(context)?;
+    flush_log(context)?;
     let (folder, now_s) = (&context.installation.user_folder, context.game.world.time_s());
     let log = Log::of_signals(folder, filepath, signals, steps.map_or(1, |steps| steps.0), now_s);
     context.own_fittings()?.log = Some(log.map_err(Failure::error)?);
@@ -56,7 +55,7 @@ fn start_log(context: &mut Context) -> Results {
 }
 
 fn start_statistics(context: &mut Context, folder: Option<&str>) -> Results {
-    stop_log(context)?;
+    flush_log(context)?;
     let mut settings = context.own_fittings()?.statistics.clone();
     settings.folder = folder.map_or(settings.folder, str::to_owned);
     let log = settings.start(&context.installation.user_folder, context.game.world.time_s()).map_err(Failure::error)?;
@@ -65,8 +64,15 @@ fn start_statistics(context: &mut Context, folder: Option<&str>) -> Results {
     Ok(table! {})
 }
 
+/// A new log may take the files of the running one, or fail and leave it running.
+fn flush_log(context: &mut Context) -> Result<(), Failure> {
+    context.own_fittings()?.log.iter().try_for_each(Log::flush).map_err(Failure::error)
+}
+
 fn stop_log(context: &mut Context) -> Results {
-    context.own_fittings()?.log.take().map_or(Ok(()), Log::finish).map(|()| table! {}).map_err(Failure::error)
+    let flushed = flush_log(context);
+    context.own_fittings()?.log = None;
+    flushed.map(|()| table! {})
 }
 
 fn start_sampler(context: &mut Context) -> Results {

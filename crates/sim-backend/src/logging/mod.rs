@@ -149,7 +149,7 @@ impl Log {
         Ok(())
     }
 
-    pub fn finish(self) -> Result<(), String> {
+    pub fn flush(&self) -> Result<(), String> {
         self.sheets.lock().unwrap_or_else(PoisonError::into_inner).iter_mut().try_for_each(Sheet::flush)
     }
 }

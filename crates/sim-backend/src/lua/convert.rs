@@ -66,9 +66,12 @@ pub fn from_lua(meter: &Meter, value: &LuaValue, depth: usize) -> mlua::Result<V
 /// Lua's own order changes from run to run. Keys that are tables or functions come last, and keep it.
 pub fn sorted_keys(lua: &Lua, meter: &Meter, table: &mlua::Table) -> mlua::Result<mlua::Table> {
     let (mut plain, others) = (Vec::new(), lua.create_table()?);
-    table.for_each(|key: LuaValue, _: LuaValue| match from_lua(meter, &key, MAX_DEPTH)? {
-        Value::Nil => others.raw_push(key),
-        key => Ok(plain.push(key)),
+    table.for_each(|key: LuaValue, _: LuaValue| {
+        match from_lua(meter, &key, MAX_DEPTH)? {
+            Value::Nil => others.raw_push(key)?,
+            key => plain.push(key),
+        }
+        Ok(())
     })?;
     plain.sort_by(key_order);
     let keys = lua.create_table_with_capacity(plain.len(), 0)?;

@@ -104,7 +104,7 @@ impl Interpreter {
             Ok((from_lua(meter, &result, 0)?, has_hooks))
         });
         if outcome.as_ref().is_err_and(|error| error.to_string().contains("not enough memory")) {
-            meter.run_out_of_memory();
+            let _ = meter.run_out_of_memory();
         }
         *budget = meter.budget();
         // A hook that spends the budget would do so in every frame.
@@ -128,7 +128,7 @@ fn primitives(lua: &Lua, meter: &Meter) -> mlua::Result<mlua::Table> {
     let own = meter.clone();
     mock.set("charge", lua.create_function(move |_, units: f64| own.charge(units as u64))?)?;
     let own = meter.clone();
-    mock.set("runOutOfMemory", lua.create_function(move |_, ()| Ok(own.run_out_of_memory()))?)?;
+    mock.set("runOutOfMemory", lua.create_function(move |_, ()| own.run_out_of_memory())?)?;
     let own = meter.clone();
     mock.set("sortedKeys", lua.create_function(move |lua, table| sorted_keys(lua, &own, &table))?)?;
     let own = meter.clone();

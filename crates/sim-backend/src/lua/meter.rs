@@ -86,8 +86,10 @@ impl Meter {
         lua.set_memory_limit(limit_bytes).map(drop)
     }
 
-    pub fn run_out_of_memory(&self) {
+    /// Ends the run, as a spent budget does.
+    pub fn run_out_of_memory(&self) -> mlua::Result<()> {
         self.counts().budget.excess.get_or_insert(Excess::Memory);
+        self.charge(0)
     }
 
     /// Fails from the moment at which the budget is spent.

@@ -41,7 +41,8 @@ impl Scripting {
         if self.queue.len() == MAX_QUEUED || queued_bytes + chunk.len() > MAX_STATE_BYTES {
             return Err(Failure::error("too many chunks are queued"));
         }
-        Ok(self.queue.push_back((owner, chunk)))
+        self.queue.push_back((owner, chunk));
+        Ok(())
     }
 }
 

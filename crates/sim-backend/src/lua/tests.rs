@@ -19,6 +19,8 @@ const PROBE: &str = r#"
       for one, other in text:gmatch(pattern) do found[#found + 1] = one .. '/' .. tostring(other) end
       return table.concat(found, ',')
     end
+    -- Lua overlooks an unfinished capture for as long as nothing reads it.
+    if not pcall(string.gsub, text, pattern, type) then return 'malformed' end
     return table.concat({
       show(pcall(string.find, text, pattern, start)), show(pcall(string.find, text, pattern, start, true)),
       show(pcall(string.match, text, pattern, start)), show(pcall(all)),

@@ -12,7 +12,7 @@ const RIGHTING_RAD_PER_S: f64 = 3.0;
 const UPRIGHT_COSINE: f64 = 0.99;
 /// A body placed in the ground comes up at this speed, as in the game.
 const SURFACING_MPS: f64 = 0.25;
-/// From this depth the game would let a body fall. Here it waits, and then comes up too.
+/// From this depth the game would let a body fall. Here it sinks for a moment, and then comes up too.
 pub(crate) const DEEPLY_BURIED_M: f64 = 1.5;
 const SURFACING_DELAY_S: f64 = 0.5;
 /// A body that is put this deep into a solid, and a kerb's height more, comes to stand on it.
@@ -68,6 +68,12 @@ impl Body {
         pose.position.z +=
             body.resting_height_m(spec, &body.surface(spec, land, PLACING_REACH_M, 0.0)) - body.pose.position.z;
         pose
+    }
+
+    /// How far a body with its reference point at `pose` would reach into what it stands on.
+    pub(crate) fn depth_m(spec: &VehicleSpec, pose: Pose, land: &Land) -> f64 {
+        let body = Self::new(spec, pose, land);
+        (body.resting_height_m(spec, &body.surface(spec, land, PLACING_REACH_M, 0.0)) - body.pose.position.z).max(0.0)
     }
 
     /// The speed along the body's forward axis; negative when reversing.
@@ -129,7 +135,7 @@ impl Body {
     fn depth_left_m(&mut self, depth_m: f64, dt_s: f64) -> f64 {
         let Some(buried_s) = self.buried_s else { return 0.0 };
         let rising_mps = match buried_s < SURFACING_DELAY_S {
-            true if depth_m > DEEPLY_BURIED_M => 0.0,
+            true if depth_m > DEEPLY_BURIED_M => -SURFACING_MPS,
             true => SURFACING_MPS,
             false => SURFACING_MPS + 5.0 * depth_m,
         };

@@ -9,7 +9,7 @@ use super::{VehicleId, World};
 use crate::collision::is_free;
 use crate::math::{dice, direction};
 use crate::roads::{MAIN_ROAD_DRIVABILITY, Way};
-use crate::vehicle::{DEEPLY_BURIED_M, Identity};
+use crate::vehicle::{Body, DEEPLY_BURIED_M, Identity};
 use crate::{Drive, Pose, Vehicle, VehicleSpec};
 
 /// [`Placement::OnNearGround`] leaves a vehicle that is higher than this in the air.
@@ -69,7 +69,11 @@ impl World {
     pub fn teleport(&mut self, id: VehicleId, pose: Pose, placement: Placement, reset: bool) {
         let Some(spec) = self.vehicle(id).map(|vehicle| vehicle.spec.clone()) else { return };
         self.uncouple(id);
-        let pose = self.place(id, &spec, pose, placement);
+        let mut pose = self.place(id, &spec, pose, placement);
+        // The ground pushes a corner that a tilt has dug into it out at once.
+        let [tilted_m, upright_m] =
+            [pose, Pose::facing(pose.position, pose.heading())].map(|pose| Body::depth_m(&spec, pose, &self.land));
+        pose.position.z += if tilted_m > upright_m + 1e-6 { tilted_m - upright_m } else { 0.0 };
         let Some(vehicle) = self.vehicles.get_mut(&id) else { return };
         if reset {
             vehicle.reset_at(pose, &self.land, self.gravity_mps2);
