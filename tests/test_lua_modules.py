@@ -150,3 +150,38 @@ def test_a_frame_hook_that_deletes_a_vehicle_closes_its_port(serve, mod):
     bng.queue_lua_command("extensions.load('spinner')")
     bng.control.step(1)
     assert socket.receive() is None
+
+
+def test_a_capture_with_a_step_plays_under_a_stepped_clock(serve):
+    bng = serve("--clock", "stepped").open()
+    folder, pos = captured_drive(bng)
+    bng.queue_lua_command("extensions.tech_capturePlayer.playCapture('runs/one.GE.log', true, 0)")
+    bng.control.step(600)
+    assert last_position(folder / "one_response.log") == pytest.approx(pos)
+
+
+def test_a_refused_capture_leaves_the_running_one(bng):
+    bng.queue_lua_command("extensions.tech_techCapture.enableRequestCapture('z')")
+    with pytest.raises(BNGError, match="may not hold"):
+        bng.queue_lua_command("tech_techCapture.enableRequestCapture('../z')", True)
+    bng.env.get_gravity()
+    assert "GetGravity" in (Path(bng.user_with_version) / "z.GE.log").read_text()
+
+
+def test_frame_hooks_share_the_memory_of_all_states_and_a_stopped_one_is_named(serve, mod):
+    hog = "local kept, mb = {}, ('x'):rep(1e3):rep(1e3) return {updateGFX = function() kept[#kept + 1] = mb .. 1 end}"
+    (mod / "lua/vehicle/extensions/hog.lua").write_text(hog)
+    mock = serve("--scenarios", mod, "--clock", "stepped")
+    bng = mock.open()
+    start(bng)
+    for number in range(7):
+        bng.vehicles.spawn(Vehicle(f"car{number}", "etk800", extensions=["hog"]), (10 * number, 0, 0.5))
+    bng.control.step(90)
+    stopped = [notice["message"] for notice in mock.notices()]
+    assert stopped and all("hooks of 'car" in text and "not enough memory" in text for text in stopped)
+
+
+def test_a_missing_member_of_a_vehicle_table_raises_a_notice(mock, bng):
+    start(bng, ego := Vehicle("ego", "etk800"))
+    assert ego.queue_lua_command("return v.data.nodes or ai.mode or jsonDecode('1,\"x\":2')", True) == "nil"
+    assert [notice["message"].split("'")[1] for notice in mock.notices()] == ["v.data.nodes", "ai.mode"]

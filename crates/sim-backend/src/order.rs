@@ -37,7 +37,10 @@ impl VehicleOrder {
             (Value::Nil, _) | (_, Some("")) => Ok(()),
             (_, Some(table)) if table.starts_with('{') => {
                 self.config.take_if(|config| config.trim() == table);
-                self.take_table(&lua::read_literal(table).map_err(|cause| format!("is no Lua table: {cause}"))?, folder)
+                self.take_table(
+                    &lua::read_constructor(table).map_err(|cause| format!("is no Lua table: {cause}"))?,
+                    folder,
+                )
             }
             (_, Some(path)) => self.take_file(path, folder),
             (Value::Table(_) | Value::EmptyMap, _) => self.take_table(config, folder),

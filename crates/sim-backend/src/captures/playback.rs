@@ -26,6 +26,8 @@ pub struct Playback {
     dialect: Dialect,
     now_s: f64,
     last_sent_s: f64,
+    /// Those of its own `Step` that are yet to run.
+    awaited_frames: u64,
 }
 
 impl Playback {
@@ -39,7 +41,8 @@ impl Playback {
                 output.map(|(prefix, is_merged)| game::Writer::new(&prefix, Kind::Responses, is_merged, &outputs));
             let (records, output) =
                 (capture.records(&Progress::default())?.peekable(), writer.transpose()?.zip(Some(outputs)));
-            Ok(Self { records, output, gap_s, quits, dialect: Dialect::default(), now_s: 0.0, last_sent_s: f64::MIN })
+            let dialect = Dialect::default();
+            Ok(Self { records, output, gap_s, quits, dialect, now_s: 0.0, last_sent_s: f64::MIN, awaited_frames: 0 })
         };
         open().map_err(|error| error.to_string())
     }
@@ -52,9 +55,10 @@ impl Playback {
         host: &mut dyn Host,
     ) -> Result<bool, Box<dyn Error>> {
         self.now_s += game.pace().frames_per_s.recip();
+        self.awaited_frames = self.awaited_frames.saturating_sub(1);
         for _ in 0..MAX_REQUESTS_PER_FRAME {
             let due_s = match self.records.peek() {
-                _ if installation.captures.owed_frames > 0 => break,
+                _ if self.awaited_frames > 0 => break,
                 None => return Ok(false),
                 Some(Ok(record)) => self.gap_s.map_or(record.time_s, |gap_s| self.last_sent_s + gap_s),
                 Some(Err(_)) => self.now_s,
@@ -65,7 +69,9 @@ impl Playback {
                 self.quits = true;
                 return Ok(false);
             }
+            let owed_before = installation.captures.owed_frames;
             self.send(Record { time_s: self.now_s, ..record }, game, installation, host)?;
+            self.awaited_frames = installation.captures.owed_frames - owed_before;
         }
         Ok(true)
     }

@@ -10,10 +10,10 @@ use crate::captures::{Playback, Recording, merge};
 
 pub(super) const OF_THE_API: &[(&str, Handler)] = &[
     ("StartCapture", |context| {
+        let prefix = path(context, "name")?;
         // First, since the new one may take the same files.
         context.installation.captures.recording = None;
-        let recording =
-            Recording::start(path(context, "name")?, context.game.world.time_s()).map_err(Failure::error)?;
+        let recording = Recording::start(prefix, context.game.world.time_s()).map_err(Failure::error)?;
         context.installation.captures.recording = Some(recording);
         Ok(table! {})
     }),

@@ -9,6 +9,8 @@ use crate::readings::find_nodes;
 
 const MAX_SIGNALS: usize = 1024;
 const MAX_QUANTITIES: usize = 64;
+/// Each sample holds a copy.
+const MAX_KEY_BYTES: usize = 256;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("StartVSLLogging", start_log),
@@ -82,6 +84,9 @@ fn start_sampler(context: &mut Context) -> Results {
     }
     let (spec, mut known) = (context.own_vehicle()?.1.spec.clone(), Vec::new());
     for wanted in quantities {
+        if wanted.key.is_some_and(|key| key.len() > MAX_KEY_BYTES) {
+            return Err(context.bad_field("quantities", &format!("must have keys of at most {MAX_KEY_BYTES} bytes")));
+        }
         let StructureQuery { without_wheels, nodes } = wanted.data;
         let quantity = match wanted.name {
             "mass_properties" => Quantity::Mass { without_wheels },

@@ -8,7 +8,7 @@ use sim_core::{GearboxKind, Placement, Pose, VehicleId};
 use tcom_protocol::catalogue::{self, Port};
 use tcom_protocol::requests::{Count, NameOrId, Speed, Vid, Within};
 use tcom_protocol::{
-    Call, Dialect, Failure, Notice, NoticeKind, Origin, Reply, Request, Table, Value, printable, table,
+    Call, Dialect, Failure, Notice, NoticeKind, Origin, Reply, Request, Table, Value, msgpack, printable, table,
 };
 
 use super::{Context, Handler, Results, ai, captures, key, scene};
@@ -46,7 +46,7 @@ const OF_THE_API: &[(&str, Handler)] = &[
     ("Level", |context| Ok(table! { "name" => context.game.loaded.as_ref().map(|loaded| &loaded.level.name) })),
     ("DecodeJson", |context| {
         let wrapped = [b"{'value':", context.call.request.0["text"].as_bytes().unwrap_or_default(), b"}"].concat();
-        Ok(tcom_capture::read_literal(&wrapped).unwrap_or_default())
+        Ok(tcom_capture::read_literal(&wrapped).ok().filter(|read| read.entries().len() == 1).unwrap_or_default())
     }),
     ("Module", |context| {
         let (modules, side) = (&context.installation.content.modules, Side::of(context.owner()));
@@ -74,8 +74,12 @@ const OF_THE_API: &[(&str, Handler)] = &[
     }),
     ("Electrics", |context| Ok(table! { "values" => readings::electrics(context.own_vehicle()?.1) })),
     ("SetOwnElectrics", |context| {
-        context.own_fittings()?.own_electrics =
-            context.call.request.0["values"].as_table().cloned().unwrap_or_default();
+        const MAX_BYTES: usize = 64 << 10;
+        let values = context.call.request.0["values"].as_table().cloned().unwrap_or_default();
+        if msgpack::encode(&values, &Dialect::default()).len() > MAX_BYTES {
+            return Err(Failure::error(format!("the keys added to electrics.values hold over {MAX_BYTES} bytes")));
+        }
+        context.own_fittings()?.own_electrics = values;
         Ok(table! {})
     }),
     ("SetRouteSpeed", |context| {

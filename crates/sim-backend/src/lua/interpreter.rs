@@ -142,7 +142,10 @@ fn primitives(lua: &Lua, meter: &Meter) -> mlua::Result<mlua::Table> {
 /// No hook interrupts the compiler, and it keeps pending jumps in lists that it walks for each new one.
 fn compiling_units(source: &[u8]) -> u64 {
     let jumps = ["elseif", "goto", "break", "::"].map(|word| memchr::memmem::find_iter(source, word).count() as u64);
-    source.len() as u64 + jumps.iter().sum::<u64>().pow(2) / 4
+    let ends_word = |at: usize| source.get(at).is_none_or(|next| !next.is_ascii_alphanumeric());
+    let operators = ["or", "and"]
+        .map(|word| memchr::memmem::find_iter(source, word).filter(|at| ends_word(at + word.len())).count() as u64);
+    source.len() as u64 + jumps.iter().sum::<u64>().pow(2) / 4 + operators.iter().sum::<u64>().pow(2) / 24
 }
 
 /// Gives what `string.find` does, or false and the fault of the pattern. `start` counts from 1, and lies in the text.
@@ -176,7 +179,7 @@ fn search(
 }
 
 /// The value of a table constructor. It can call nothing, and has work in proportion to its length.
-pub fn read_literal(text: &str) -> Result<Value, String> {
+pub fn read_constructor(text: &str) -> Result<Value, String> {
     const MAX_BYTES: usize = 1 << 20;
     let read = || {
         let lua = Lua::new_with(StdLib::NONE, LuaOptions::default())?;

@@ -10,7 +10,7 @@ mod patterns;
 use std::collections::VecDeque;
 
 use interpreter::{Fault, MAX_STATE_BYTES};
-pub use interpreter::{Interpreter, check_syntax, read_literal};
+pub use interpreter::{Interpreter, check_syntax, read_constructor};
 use meter::{Budget, Excess};
 use sim_core::VehicleId;
 use tcom_protocol::{Failure, Notice, NoticeKind, Reply, Value, table};
@@ -58,15 +58,23 @@ fn states(game: &Game) -> impl Iterator<Item = (Owner, &Interpreter)> {
     game.scripting.engine.iter().map(|state| (None, state)).chain(of_vehicles)
 }
 
+fn state_bytes(game: &Game, owner: Owner) -> usize {
+    let own = owner.map_or(game.scripting.engine.as_ref(), |id| game.fittings.get(&id)?.lua.as_ref());
+    own.map_or(0, Interpreter::used_bytes)
+}
+
 /// One request, or one frame, with all the Lua that it sets off.
 struct Run<'a, 'b> {
     context: &'a mut Context<'b>,
     budget: Budget,
+    /// What all states hold.
+    total_bytes: usize,
 }
 
 impl<'a, 'b> Run<'a, 'b> {
     fn new(context: &'a mut Context<'b>) -> Self {
-        Self { context, budget: Budget::full() }
+        let total_bytes = states(context.game).map(|(_, state)| state.used_bytes()).sum();
+        Self { context, budget: Budget::full(), total_bytes }
     }
 
     fn call(&mut self, owner: Owner, entry: &str, argument: Value) -> Result<Value, Failure> {
@@ -77,23 +85,26 @@ impl<'a, 'b> Run<'a, 'b> {
         }
         let make =
             |seed| Interpreter::new(owner.map(|id| id.0), seed).map_err(|error| Failure::error(error.to_string()));
-        let interpreter = state(game, owner).clone().map_or_else(|| make(game.world.seed), Ok)?;
+        let existing = state(game, owner).clone();
+        let others_bytes = self.total_bytes.saturating_sub(existing.as_ref().map_or(0, Interpreter::used_bytes));
+        let interpreter = existing.map_or_else(|| make(game.world.seed), Ok)?;
         *state(game, owner) = Some(interpreter.clone());
-        if entry != "frame" {
-            let others = states(game).filter(|(other, _)| *other != owner).map(|(_, other)| other.used_bytes());
-            interpreter.set_limit(MAX_TOTAL_BYTES.saturating_sub(others.sum()).clamp(1 << 20, MAX_STATE_BYTES));
-        }
+        interpreter.set_limit(MAX_TOTAL_BYTES.saturating_sub(others_bytes).clamp(1 << 20, MAX_STATE_BYTES));
         let context = &mut *self.context;
         let outcome =
             interpreter.call(entry, &argument, &mut self.budget, &mut |request| serve_lua(context, owner, request));
-        outcome.map_err(|fault| self.failure(fault, owner, &interpreter))
+        let outcome = outcome.map_err(|fault| self.failure(fault, owner, &interpreter));
+        self.total_bytes = others_bytes + state_bytes(self.context.game, owner);
+        outcome
     }
 
     fn failure(&mut self, fault: Fault, owner: Owner, interpreter: &Interpreter) -> Failure {
         let game = &mut *self.context.game;
         game.scripting.queue.clear();
         let cause = match fault {
-            Fault::Excess(Excess::Work) => "it has used up its budget of work; is there an endless loop?".to_owned(),
+            Fault::Excess(Excess::Work) => {
+                "it has used up its budget of work, by an endless loop or too large a job".to_owned()
+            }
             // With so little room it could not even run the chunk that frees some.
             Fault::Excess(Excess::Memory) if interpreter.collect() > MAX_STATE_BYTES / 4 => {
                 owner.is_none_or(|id| game.fittings.contains_key(&id)).then(|| state(game, owner).take());
@@ -183,7 +194,16 @@ pub fn run_frame(context: &mut Context, frame_s: f64) -> Result<(), Failure> {
         return Ok(());
     }
     let mut run = Run::new(context);
-    due.into_iter().try_for_each(|owner| run.call(owner, "frame", frame_s.into()).map(drop))?;
+    for owner in due {
+        if let Err(failure) = run.call(owner, "frame", frame_s.into()) {
+            let vehicle = owner.and_then(|id| run.context.game.world.vehicle(id));
+            let name = vehicle.map_or("the engine".to_owned(), |vehicle| format!("'{}'", vehicle.identity.name));
+            let message = format!("the frame hooks of {name} are off; all hooks share a frame's limits. {failure}");
+            run.context.raise([Notice::new(NoticeKind::Lua, message)])?;
+            // That hook is off now, so the others cannot be held up again.
+            run.budget = Budget::full();
+        }
+    }
     run.drain_queue(1)
 }
 

@@ -50,3 +50,5 @@ function ai.driveUsingPath(options)
     avoidCars = options.avoidCars and options.avoidCars == 'on',
   }
 end
+
+mock.live('ai', ai, {})

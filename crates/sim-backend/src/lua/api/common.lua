@@ -65,7 +65,8 @@ local function literal(value)
   if kind == 'number' or kind == 'boolean' or mock.isVector(value) then return tostring(value) end
   if kind ~= 'table' then return 'nil' end
   local isPlain = isList(value)
-  return '{' .. items(value, function(key, item) return (isPlain and '' or '[' .. literal(key) .. ']=') .. literal(item) end) .. '}'
+  local function show(key, item) return (isPlain and '' or '[' .. literal(key) .. ']=') .. literal(item) end
+  return '{' .. items(value, show) .. '}'
 end
 
 jsonEncode, jsonEncodePretty, serialize, dumps = json, json, literal, literal

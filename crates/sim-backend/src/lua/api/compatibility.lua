@@ -24,7 +24,8 @@ bit = { tobit = function(number) return signed(bit32.bor(number)) end }
 for _, name in ipairs { 'band', 'bor', 'bxor', 'bnot' } do
   bit[name] = function(...) return signed(bit32[name](...)) end
 end
-for name, own in pairs { lshift = 'lshift', rshift = 'rshift', arshift = 'arshift', rol = 'lrotate', ror = 'rrotate' } do
+local SHIFTS = { lshift = 'lshift', rshift = 'rshift', arshift = 'arshift', rol = 'lrotate', ror = 'rrotate' }
+for name, own in pairs(SHIFTS) do
   bit[name] = function(number, places) return signed(bit32[own](number, places % 32)) end
 end
 

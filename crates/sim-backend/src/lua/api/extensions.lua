@@ -101,9 +101,8 @@ function mock.hooks(hook)
 end
 
 package = { loaded = required }
-for name, module in pairs { bit = bit, math = math, string = string, table = table, ['table.new'] = table.new, ['table.clear'] = table.clear } do
-  required[name] = module
-end
+for _, name in ipairs { 'bit', 'math', 'string', 'table' } do required[name] = _G[name] end
+required['table.new'], required['table.clear'] = table.new, table.clear
 
 function require(name)
   mock.expect(name, 'string', 1, 'require')
@@ -115,7 +114,8 @@ function require(name)
 end
 
 -- A chunk that tests for a part of the game would take its other branch without a word.
-local GAMES_OWN = { io = true, ffi = true, jit = true, editor = true, map = true, createObject = true, setfenv = true, getfenv = true }
+local GAMES_OWN = {}
+for name in ('io ffi jit editor map createObject setfenv getfenv'):gmatch('%S+') do GAMES_OWN[name] = true end
 for _, family in ipairs { 'core', 'tech', 'gameplay', 'scenario', 'ui', 'util', 'freeroam', 'career' } do
   GAMES_OWN[family .. '_'] = true
 end

@@ -122,7 +122,8 @@ function table.sort(list, isBefore)
   expect(list, 'table', 1, 'sort')
   local copy = {}
   for index = 1, rawlen(list) do copy[index] = rawget(list, index) end
-  sort(copy, isBefore and function(one, other) return (isBefore(one, other)) end or function(one, other) return one < other end)
+  isBefore = isBefore or function(one, other) return one < other end
+  sort(copy, function(one, other) return (isBefore(one, other)) end)
   for index = 1, #copy do rawset(list, index, copy[index]) end
 end
 

@@ -16,7 +16,9 @@ local function wrap(name)
   local found = isName and ask { type = 'Inspect', name = name }.object
   if not found then return nil end
   local methods = found.class == 'BeamNGVehicle' and Vehicle or Object
-  local function member(object, key) return methods[key] or key == 'name' and inspect(object).name or Object.getField(object, key) end
+  local function member(object, key)
+    return methods[key] or key == 'name' and inspect(object).name or Object.getField(object, key)
+  end
   local object = known[found.id] or setmetatable({}, { __index = member })
   ids[object], known[found.id] = found.id, object
   return object
@@ -29,7 +31,10 @@ function Object:getField(wanted)
 end
 
 function Object:delete() ask { type = 'RemoveObject', name = self:getID() } end
-function Object:setPosition(place) ask { type = 'TeleportScenarioObject', id = self:getID(), pos = vec3(place):toTable() } end
+
+function Object:setPosition(place)
+  ask { type = 'TeleportScenarioObject', id = self:getID(), pos = vec3(place):toTable() }
+end
 
 function Vehicle:getJBeamFilename() return inspect(self).fields.JBeam end
 function Vehicle:reset() ask { type = 'Reset', vid = self:getID() } end
@@ -52,7 +57,8 @@ local function vehicleIds()
   return all
 end
 
-scenetree = setmetatable({ findObject = wrap, findObjectById = wrap }, { __index = function(_, name) return wrap(name) end })
+scenetree = { findObject = wrap, findObjectById = wrap }
+setmetatable(scenetree, { __index = function(_, name) return wrap(name) end })
 
 function scenetree.findClassObjects(class)
   local names = {}
@@ -126,12 +132,15 @@ local function cast(from, direction, range)
   return ask { type = 'Cast', from = vec3(from):toTable(), direction = vec3(direction):toTable(), range = range }
 end
 
-function castRayStatic(from, direction, range) return math.min(cast(from, direction, range).distance or range, range) end
+function castRayStatic(from, direction, range)
+  return math.min(cast(from, direction, range).distance or range, range)
+end
 
 Engine = mock.ignoring 'setFPSLimiter setFPSLimiterEnabled'
 
 function Engine.castRay(from, to)
   local way = vec3(to) - vec3(from)
   local hit = cast(from, way, way:length())
-  return hit.distance and { pt = vec3(from) + way:normalized() * hit.distance, dist = hit.distance, norm = vec3(hit.normal) }
+  if not hit.distance then return nil end
+  return { pt = vec3(from) + way:normalized() * hit.distance, dist = hit.distance, norm = vec3(hit.normal) }
 end

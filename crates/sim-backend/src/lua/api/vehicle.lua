@@ -6,9 +6,14 @@ local function inspect() return ask { type = 'Inspect', name = mock.id }.object 
 local function machinery() return ask { type = 'Machinery' } end
 
 -- Gives a table some members that are read anew each time.
-local function live(module, readers)
-  return setmetatable(module, { __index = function(_, key) return readers[key] and readers[key]() end })
+local function live(name, module, readers)
+  local function read(_, key)
+    if readers[key] then return readers[key]() end
+    mock.notice(("Lua reads '%s.%s', which the game may have and the mock has not"):format(name, key))
+  end
+  return setmetatable(module, { __index = read })
 end
+mock.live = live
 
 obj, objectId = mock.getters(inspect), mock.id
 function obj:getRollPitchYaw() return unpack(inspect().angles) end
@@ -20,7 +25,7 @@ FILTER_KBD, FILTER_PAD, FILTER_DIRECT, FILTER_KBD2 = 0, 1, 2, 3
 local CONTROLS = { throttle = true, brake = true, steering = true, clutch = true, parkingbrake = true }
 local otherInputs = {}
 
-input = live({
+input = live('input', {
   event = function(name, value)
     if CONTROLS[name] then ask { type = 'Control', [name] = value } else otherInputs[name] = value end
   end,
@@ -59,7 +64,7 @@ local function equip(request)
   mock.beforeRun()
 end
 
-electrics = live({
+electrics = live('electrics', {
   horn = function(isOn) equip { horn = not not isOn } end,
   setIgnitionLevel = function(level) equip { ignition = level } end,
   setLightsState = function(state) ask { type = 'SetLights', headLights = state } end,
@@ -74,7 +79,8 @@ local mainController = { shiftToGearIndex = function(gear) ask { type = 'Control
 
 function mainController.setGearboxMode(name)
   local mode = ({ realistic = 0, arcade = 2 })[name]
-  if mode then ask { type = 'SetShiftMode', mode = mode } else mock.notice(("there is no gearbox mode '%s'"):format(name)) end
+  if not mode then return mock.notice(("there is no gearbox mode '%s'"):format(name)) end
+  ask { type = 'SetShiftMode', mode = mode }
 end
 
 controller = { mainController = mainController }
@@ -109,11 +115,14 @@ end
 local function wheelCount() return #machinery().wheels end
 
 wheels = live(
+  'wheels',
   { setABSBehavior = function(mode) equip { abs = mode ~= 'off' } end },
   { wheels = wheelsFromZero, wheelRotators = wheelsFromZero, wheelCount = wheelCount, wheelRotatorCount = wheelCount }
 )
 
-v = { data = live({}, { input = function() return { steeringWheelLock = machinery().steeringWheelLock } end }) }
+local function inputData() return { steeringWheelLock = machinery().steeringWheelLock } end
+
+v = { data = live('v.data', {}, { input = inputData }) }
 
 beamstate = {
   toggleCouplers = function(tag) ask { type = 'ToggleCouplers', tag = tag } end,
@@ -125,7 +134,9 @@ beamstate = {
 }
 
 thrusters = {
-  applyVelocity = function(velocity, seconds) ask { type = 'Push', velocity = vec3(velocity):toTable(), dt = seconds or 1 } end,
+  applyVelocity = function(velocity, seconds)
+    ask { type = 'Push', velocity = vec3(velocity):toTable(), dt = seconds or 1 }
+  end,
 }
 
 hydros = ignoring 'enableVirtualWheel'
