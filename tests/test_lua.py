@@ -80,7 +80,7 @@ def test_strict_turns_an_unseen_error_into_a_reply(serve):
     with pytest.raises(BNGError, match=r"--strict.*attempt to call field 'setValue'"):
         vehicle = car()
         start(serve("--strict").open(), vehicle)
-        vehicle.queue_lua_command("input.setValue('throttle', 1)")
+        vehicle.queue_lua_command("beamstate.setValue('throttle', 1)")
 
 
 def test_globals_last_as_long_as_their_state(mock, bng, ego):

@@ -10,6 +10,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod backends;
 mod replay;
 mod server;
 mod settings;
@@ -22,5 +23,9 @@ pub use server::{MockServer, StartError};
 pub use settings::{AdminPort, Settings};
 pub use tcom_capture::Progress;
 pub use tcom_protocol::{Notice, NoticeKind, ProtocolVersion};
-pub use tcom_server::{ClockMode, Launcher, NoticeReport, Notices, OnQuit, Upstream, VehiclePortMode};
+pub use tcom_rules as rules;
+pub use tcom_server::{
+    ClockMode, Control, ControlError, Launcher, NoticeReport, Notices, OnQuit, Steering, Switch, Upstream,
+    VehiclePortMode,
+};
 pub use world::{World, seconds};

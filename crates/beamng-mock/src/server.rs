@@ -1,21 +1,24 @@
 //! A whole server that runs beside its owner.
 
-use std::io;
+use std::io::{self, Read};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
-use replay_backend::{Ledger, Summary};
+use mock_admin::{Parts, Uploads};
+use replay_backend::Summary;
 use sim_backend::{ContentError, VERSION_FOLDER};
 use tcom_capture::game::{self, Kind};
 use tcom_capture::{Capture, CaptureError, Header, Outputs, Recorder, tcap};
-use tcom_protocol::{Backend, Failure};
-use tcom_server::{Answerer, BindError, Notices, Options, Server, VehiclePortMode};
+use tcom_protocol::Failure;
+use tcom_rules::{Journal, RuleBook, RuleError, RulesFile};
+use tcom_server::{Answerer, BindError, Control, Notices, Options, Server, Steering, VehiclePortMode};
 use tcom_tools::ToolError;
 use tempfile::TempDir;
 
 use crate::Settings;
+use crate::backends::Backends;
 use crate::worker::Worker;
 
 /// Why a server cannot start. Each is one line that names the cause.
@@ -41,6 +44,10 @@ pub enum StartError {
     Play(#[from] ToolError),
     #[error("cannot warm up: {0}")]
     WarmUp(String),
+    #[error("{}: {cause}", path.display())]
+    RulesFile { path: PathBuf, cause: String },
+    #[error(transparent)]
+    Rule(#[from] RuleError),
     #[error("no game-engine port is given")]
     NoPort,
     #[error(transparent)]
@@ -51,8 +58,11 @@ pub enum StartError {
 pub struct MockServer {
     address: SocketAddr,
     admin_address: Option<SocketAddr>,
-    notices: Notices,
-    ledger: Option<Ledger>,
+    backends: Arc<Backends>,
+    steering: Steering,
+    control: Control,
+    /// That of a rule which has ended it.
+    exit_status: Arc<OnceLock<u8>>,
     recording_failure: Arc<OnceLock<String>>,
     game: Worker,
     /// On a thread of its own, so that a heavy frame does not fail a health check.
@@ -63,49 +73,64 @@ pub struct MockServer {
 impl MockServer {
     /// Returns once every port accepts connections.
     pub fn start(settings: &Settings) -> Result<Self, StartError> {
-        let Settings { world, replay, progress, .. } = settings;
-        let notices = world.notices();
+        let Settings { world, replay, .. } = settings;
+        let (notices, steering) = (world.notices(), steering(settings)?);
         let (user_path, temporary) = user_folder(settings)?;
         let captures = Capture::open_all(&replay.captures)?;
-        let inputs: Vec<_> = captures.iter().flat_map(Capture::protected_files).chain(world.warm_up.clone()).collect();
+        let others = world.warm_up.iter().chain(&settings.rules).cloned();
+        let inputs: Vec<_> = captures.iter().flat_map(Capture::protected_files).chain(others).collect();
         settings.record.iter().try_for_each(|path| Outputs::new(&inputs, settings.overwrite).check(path))?;
-        let recording_failure = Arc::default();
+        let (recording_failure, exit_status) = (Arc::default(), Arc::<OnceLock<u8>>::default());
 
-        let simulation = || {
-            let home = settings.home.as_ref().unwrap_or(&user_path);
-            Ok(Box::new(world.simulation(&user_path, home, &notices, progress)?) as Box<dyn Backend>)
-        };
-        let (answerer, source, ledger) = if let Some(upstream) = &settings.proxy {
-            (Answerer::Game(upstream.clone()), "proxy", None)
-        } else if captures.is_empty() {
-            (Answerer::Backend(simulation()?, notices.clone()), "mock", None)
-        } else {
-            let backend = replay.backend(&captures, simulation, progress)?;
-            let ledger = backend.ledger();
-            (Answerer::Backend(Box::new(backend), notices.clone()), "replay", Some(ledger))
+        let owns_user_folder = temporary.is_some() && !settings.captures_requests;
+        let uploads = settings.http_port().map(|_| Uploads::new(user_path.join(VERSION_FOLDER), owns_user_folder));
+        let uploads = uploads.transpose()?;
+        let backends = Arc::new(Backends {
+            settings: settings.clone(),
+            user_path: user_path.clone(),
+            uploads: uploads.as_ref().map(Uploads::scenarios),
+            notices: notices.clone(),
+            made: Default::default(),
+        });
+        let (answerer, source) = match &settings.proxy {
+            Some(upstream) => (Answerer::Game(upstream.clone()), "proxy"),
+            None => {
+                (Answerer::Backend(backends.first(&captures)?), if captures.is_empty() { "mock" } else { "replay" })
+            }
         };
 
-        let serve_admin = |port| {
+        let serve_admin = |(port, uploads), control| {
+            let (recording, token) = (settings.record.clone(), settings.admin_token.clone());
+            let (steering, notices, factory) = (steering.clone(), notices.clone(), backends.clone());
             Worker::spawn("admin", || {
                 let (listener, address) =
                     tcom_server::bind((settings.host, port).into()).map_err(StartError::AdminPort)?;
-                Ok((address, mock_admin::serve(listener, notices.clone())))
+                let parts = Parts { control, steering, notices, factory, uploads, recording, token };
+                Ok((address, mock_admin::serve(listener, parts)))
             })
         };
-        let ((address, admin), game) = Worker::spawn("server", || {
-            let mut server = Server::bind(options(settings)?).map_err(StartError::Port)?;
-            let admin = settings.http_port().map(serve_admin).transpose()?;
+        let ((address, control, admin), game) = Worker::spawn("server", || {
+            let mut server =
+                Server::bind(options(settings)?, steering.clone(), notices.clone()).map_err(StartError::Port)?;
+            let admin = settings.http_port().zip(uploads).map(|own| serve_admin(own, server.control())).transpose()?;
             // Last, so that a server that cannot start leaves no recording behind.
             recorders(settings, source, &inputs, &user_path, &recording_failure)?
                 .for_each(|recorder| server.add_tap(Box::new(recorder)));
-            Ok(((server.addresses()[0], admin), server.run(answerer)))
+            let (started, exit_status) = ((server.addresses()[0], server.control(), admin), exit_status.clone());
+            Ok((started, async move {
+                if let Some(status) = server.run(answerer).await {
+                    tracing::warn!("a rule ends the server, with exit status {}", exit_status.get_or_init(|| status));
+                }
+            }))
         })?;
         let (admin_address, _admin) = admin.unzip();
         Ok(Self {
             address,
             admin_address,
-            notices,
-            ledger,
+            backends,
+            steering,
+            control,
+            exit_status,
             recording_failure,
             game,
             _admin,
@@ -125,12 +150,27 @@ impl MockServer {
 
     /// What the server has invented or ignored.
     pub fn notices(&self) -> &Notices {
-        &self.notices
+        &self.backends.notices
+    }
+
+    /// Its rules and its journal.
+    pub fn steering(&self) -> &Steering {
+        &self.steering
+    }
+
+    /// Resets its world, looks at it and changes it. Any executor can await that.
+    pub fn control(&self) -> &Control {
+        &self.control
+    }
+
+    /// That of the rule which has ended it, if one has. The process goes on.
+    pub fn exit_status(&self) -> Option<u8> {
+        self.exit_status.get().copied()
     }
 
     /// Under replay, its misses and unused records so far.
     pub fn replay_summary(&self) -> Option<Summary> {
-        self.ledger.as_ref().map(Ledger::summary)
+        self.backends.replay_summary()
     }
 
     /// Why recording has stopped, if it has.
@@ -138,7 +178,7 @@ impl MockServer {
         self.recording_failure.get().map(String::as_str)
     }
 
-    /// Waits for a client's `Quit` to end the server, which it does only under `--on-quit exit`.
+    /// Waits for the server to end by itself: by a rule, or by a `Quit` under `--on-quit exit`.
     pub async fn ended(&self) {
         self.game.ended().await;
     }
@@ -147,6 +187,24 @@ impl MockServer {
     pub fn stop(&mut self) -> bool {
         self.game.stop()
     }
+}
+
+fn steering(settings: &Settings) -> Result<Steering, StartError> {
+    const MAX_FILE_BYTES: u64 = 32 << 20;
+    let read = |path: &PathBuf| {
+        let read = || -> Result<_, Box<dyn std::error::Error>> {
+            let mut bytes = Vec::new();
+            if std::fs::File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)? as u64 == MAX_FILE_BYTES {
+                return Err(format!("a rules file must be under {MAX_FILE_BYTES} bytes").into());
+            }
+            Ok(RulesFile::read(&sim_backend::decode_text(&bytes)?)?.rules)
+        };
+        read().map_err(|cause| StartError::RulesFile { path: path.clone(), cause: cause.to_string() })
+    };
+    let mut rules = settings.rules.as_ref().map(read).transpose()?.unwrap_or_default();
+    rules.extend_from_slice(&settings.own_rules);
+    let book = RuleBook::new(&rules, settings.world.seed.unwrap_or_default(), settings.chaos)?;
+    Ok(Steering::new(book, Journal::new(usize::from(settings.journal_mb) << 20)))
 }
 
 fn user_folder(settings: &Settings) -> io::Result<(PathBuf, Option<TempDir>)> {

@@ -7,6 +7,7 @@ use std::str::FromStr;
 use clap::Parser;
 use clap::builder::BoolishValueParser;
 use tcom_capture::Progress;
+use tcom_rules::Rule;
 use tcom_server::{ClockMode, OnQuit, Upstream, VehiclePortMode};
 
 use crate::{Replay, World};
@@ -30,6 +31,10 @@ pub struct Settings {
     #[arg(long, value_name = "P|off")]
     pub admin_port: Option<AdminPort>,
 
+    /// Every route of the HTTP API but /health then needs `Authorization: Bearer T`
+    #[arg(long, value_name = "T", value_parser = token, hide_env_values = true)]
+    pub admin_token: Option<String>,
+
     /// Where vehicles listen: on ports that the system picks, in a range, or on the game-engine port itself
     #[arg(long, value_name = "any|A-B|shared", default_value = "any")]
     pub vehicle_ports: VehiclePortMode,
@@ -50,6 +55,18 @@ pub struct Settings {
     #[arg(long, value_parser = BoolishValueParser::new())]
     pub overwrite: bool,
 
+    /// Stubs and faults, as JSON or TOML
+    #[arg(long, value_name = "FILE")]
+    pub rules: Option<PathBuf>,
+
+    /// Give each client run another seeded fault, and list it under /rules
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    pub chaos: bool,
+
+    /// How much of the recent traffic the journal keeps; 0 is off
+    #[arg(long, value_name = "N", default_value = "8", value_parser = clap::value_parser!(u16).range(..=1024))]
+    pub journal_mb: u16,
+
     /// real: time follows the wall clock and a Step is computed at once; paced: a Step takes its wall time;
     /// stepped: only Step moves time
     #[arg(long, value_name = "real|paced|stepped", default_value = "real", help_heading = "Simulation")]
@@ -66,6 +83,10 @@ pub struct Settings {
     /// What is replayed in its place.
     #[command(flatten)]
     pub replay: Replay,
+
+    /// More rules, which follow those of the file.
+    #[arg(skip)]
+    pub own_rules: Vec<Rule>,
 
     /// A real game to pass everything on to, in place of both.
     #[arg(skip)]
@@ -125,6 +146,11 @@ impl FromStr for AdminPort {
 
 fn port(text: &str) -> Result<u16, &'static str> {
     text.trim().parse().map_err(|_| "give a port from 0 to 65535")
+}
+
+fn token(text: &str) -> Result<String, &'static str> {
+    let is_plain = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic());
+    is_plain.then(|| text.to_owned()).ok_or("give letters, digits and punctuation of ASCII, without spaces")
 }
 
 fn host(text: &str) -> Result<IpAddr, &'static str> {

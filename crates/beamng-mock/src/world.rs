@@ -54,7 +54,7 @@ pub struct World {
     #[arg(long, value_name = "SECONDS", requires = "warm_up", value_parser = seconds, allow_negative_numbers = true)]
     pub until: Option<f64>,
 
-    /// Decides where the AI wanders, what traffic spawns and what noise the sensors have [default: 0]
+    /// Decides where the AI wanders, what traffic spawns, the noise of the sensors and the chance in rules [default: 0]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
 
@@ -88,10 +88,11 @@ impl World {
         &self,
         user_path: &Path,
         home: &Path,
+        uploads: Option<&Path>,
         notices: &Notices,
         progress: &Progress,
     ) -> Result<SimBackend, StartError> {
-        let content = Content::load(self.scenarios.as_deref())?;
+        let content = Content::load(self.scenarios.as_deref(), uploads)?;
         let user = self.advertise_user_path.clone().unwrap_or_else(|| user_path.to_string_lossy().into_owned());
         let user_folder = UserFolder::open(user_path)
             .map_err(|cause| StartError::UserFolder { path: user_path.to_owned(), cause })?;

@@ -1,7 +1,9 @@
 //! What differs between operating systems. It has no C dependency, and knows no other crate of the project.
 
+mod family;
 mod segment;
 mod stopwatch;
 
+pub use family::{Family, forbid_core_dumps};
 pub use segment::{Segment, Segments};
 pub use stopwatch::Stopwatch;

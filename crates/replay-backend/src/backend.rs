@@ -15,7 +15,7 @@ use crate::fallback::Fallback;
 use crate::matching::{Found, Miss, Position, Search};
 use crate::recording::Run;
 use crate::restore::{LiveSensors, open_segments};
-use crate::{Ledger, Matching, Recording, opening};
+use crate::{Ledger, Matching, Recording, Summary, opening};
 
 /// A [`Backend`] that answers from a [`Recording`].
 pub struct ReplayBackend {
@@ -250,10 +250,6 @@ impl Backend for ReplayBackend {
         self.fallback.as_ref().map_or(Pace { running: false, frames_per_s: 60.0 }, |fallback| fallback.backend.pace())
     }
 
-    fn is_simulation(&self) -> bool {
-        false
-    }
-
     fn run_frame(&mut self) {
         self.fallback.iter_mut().for_each(|fallback| fallback.backend.run_frame());
     }
@@ -264,5 +260,11 @@ impl Backend for ReplayBackend {
         runs[self.run].rewind();
         (self.position, self.vehicles, self.sensors) = Default::default();
         self.fallback.iter_mut().for_each(|Fallback { direct, backend, .. }| direct.restart(&mut **backend));
+    }
+
+    fn reset(&mut self) {
+        self.run = self.ledger.lock().recording.runs.len() - 1;
+        self.restart();
+        self.ledger.lock().recent = Summary::default();
     }
 }

@@ -25,18 +25,31 @@ pub struct Summary {
 pub(crate) struct State {
     pub recording: Recording,
     summary: Summary,
+    /// Only the misses since the last reset.
+    pub recent: Summary,
 }
 
 impl State {
     pub fn count_miss(&mut self, miss: &str) {
-        let Summary { misses, miss_count, .. } = &mut self.summary;
+        self.summary.count_miss(miss);
+        if self.recent.count_miss(miss) {
+            tracing::warn!("{miss}");
+        }
+    }
+}
+
+impl Summary {
+    /// Whether it is a new one, and is listed.
+    fn count_miss(&mut self, miss: &str) -> bool {
+        let Summary { misses, miss_count, .. } = self;
         *miss_count += 1;
         if let Some((_, count)) = misses.iter_mut().find(|(known, _)| known == miss) {
             *count += 1;
         } else if misses.len() < MAX_MISSES {
-            tracing::warn!("{miss}");
             misses.push((miss.to_owned(), 1));
+            return true;
         }
+        false
     }
 }
 
@@ -46,16 +59,22 @@ pub struct Ledger(Arc<Mutex<State>>);
 
 impl Ledger {
     pub(crate) fn new(recording: Recording) -> Self {
-        Self(Arc::new(Mutex::new(State { recording, summary: Summary::default() })))
+        Self(Arc::new(Mutex::new(State { recording, summary: Summary::default(), recent: Summary::default() })))
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// The first different misses with their counts, since the start or else since the last reset.
+    pub fn misses(&self, since_start: bool) -> Vec<(String, u64)> {
+        let state = self.lock();
+        if since_start { &state.summary } else { &state.recent }.misses.clone()
+    }
+
     /// The outcome so far.
     pub fn summary(&self) -> Summary {
-        let State { recording: Recording { runs, store, .. }, summary } = &mut *self.lock();
+        let State { recording: Recording { runs, store, .. }, summary, .. } = &mut *self.lock();
         let mut by_port = BTreeMap::<_, (u64, Handle)>::new();
         for (key, group) in runs.iter().flat_map(|run| &run.groups) {
             let mut unused = group.entries.iter().filter(|entry| !entry.was_ever_used());

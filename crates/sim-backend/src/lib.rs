@@ -14,6 +14,7 @@ mod lua;
 mod maps;
 mod offstage;
 mod order;
+mod outside;
 mod parts;
 mod platoon;
 mod prefab;
@@ -27,9 +28,11 @@ mod user_folder;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, Sender};
 
 use tcom_protocol::{
-    Aftermath, Backend, Call, Dialect, Failure, Host, Notice, NoticeKind, Origin, Pace, Reply, Request, Work,
+    Aftermath, Backend, Call, Dialect, Failure, Host, Notice, NoticeKind, Origin, Pace, Reply, Request, Simulation,
+    Work,
 };
 
 use captures::Captures;
@@ -38,6 +41,7 @@ use game::Game;
 use handlers::Context;
 use offstage::Offstage;
 use sensors::Threads;
+pub use text::decode as decode_text;
 pub use user_folder::{UserFolder, VERSION_FOLDER};
 
 /// The folders that clients are told of, as they see them.
@@ -74,6 +78,7 @@ pub struct SimBackend {
     game: Game,
     game_at_start: Game,
     offstage: Offstage,
+    new_content: (Sender<Content>, Receiver<Content>),
 }
 
 impl SimBackend {
@@ -81,7 +86,13 @@ impl SimBackend {
     pub fn new(content: Content, user_folder: UserFolder, paths: ReportedPaths) -> Self {
         let (threads, captures, introduced_levels) = Default::default();
         let installation = Installation { content, user_folder, paths, threads, captures, introduced_levels };
-        Self { installation, game: Game::default(), game_at_start: Game::default(), offstage: Offstage::default() }
+        let (game, game_at_start, offstage) = Default::default();
+        Self { installation, game, game_at_start, offstage, new_content: mpsc::channel() }
+    }
+
+    /// What is sent there replaces its data files from the next request on. What is loaded stays as it is.
+    pub fn content_sender(&self) -> Sender<Content> {
+        self.new_content.0.clone()
     }
 
     /// Loads and starts a scenario, now and after every restart. Gives the notices that loading it raises.
@@ -165,6 +176,9 @@ impl Installation {
 
 impl Backend for SimBackend {
     fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
+        if let Some(content) = self.new_content.1.try_iter().last() {
+            self.installation.content = content;
+        }
         let mut context = Context::new(&mut self.game, &mut self.installation, call, host);
         let (owner, world, recording) =
             (context.owner(), &context.game.world, &mut context.installation.captures.recording);
@@ -181,6 +195,10 @@ impl Backend for SimBackend {
     fn pace(&self) -> Pace {
         let pace = self.game.pace();
         Pace { running: pace.running || self.installation.captures.is_playing, ..pace }
+    }
+
+    fn simulation(&mut self) -> Option<&mut dyn Simulation> {
+        Some(self)
     }
 
     fn run_frame(&mut self) {
@@ -211,5 +229,10 @@ impl Backend for SimBackend {
     fn restart(&mut self) {
         self.installation.captures.playback.take().map(captures::Playback::finish);
         (self.game, self.installation.captures) = (self.game_at_start.clone(), Captures::default());
+    }
+
+    fn reset(&mut self) {
+        self.restart();
+        self.offstage = Offstage::default();
     }
 }

@@ -76,10 +76,14 @@ impl Tap for Recorder {
         self.order(Order::Write(record));
         // A test may look at the file as soon as its `close()` returns.
         if direction == Direction::Reply && message["type"].as_text() == Some("Quit") {
-            let (done, waiting) = mpsc::sync_channel(0);
-            self.order(Order::Flush(done));
-            let _ = waiting.recv();
+            self.flush();
         }
+    }
+
+    fn flush(&mut self) {
+        let (done, waiting) = mpsc::sync_channel(0);
+        self.order(Order::Flush(done));
+        let _ = waiting.recv();
     }
 
     fn closed(&mut self, socket: u64) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Dialect, Failure, Notice, Reply, Request};
+use crate::{Dialect, Failure, Notice, Reply, Request, Simulation};
 
 /// A backend's own number for a vehicle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,9 +77,9 @@ pub trait Backend: Send {
     /// The pace at which [`Backend::run_frame`] is to be called.
     fn pace(&self) -> Pace;
 
-    /// Whether its replies follow from the frames that it has run, so that a recording should count them.
-    fn is_simulation(&self) -> bool {
-        true
+    /// Its world, if its replies follow from one.
+    fn simulation(&mut self) -> Option<&mut dyn Simulation> {
+        None
     }
 
     /// Advances time by one frame.
@@ -102,6 +102,11 @@ pub trait Backend: Send {
 
     /// Returns to the state at start-up, as a restarted game does. All vehicle ports are closed by then.
     fn restart(&mut self);
+
+    /// The same, and it also forgets what outlives a restart.
+    fn reset(&mut self) {
+        self.restart();
+    }
 }
 
 /// The effects that a backend can ask of the server while it handles a request.

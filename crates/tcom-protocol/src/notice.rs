@@ -23,7 +23,7 @@ pub enum NoticeKind {
     Ai,
     /// A sensor type that gives no reading.
     Sensor,
-    /// A request that is not served, or that has no effect.
+    /// A request that is not served, has no effect, or holds a slip of its client.
     Message,
     /// A Lua error that the client cannot see, or a part of the game's Lua that is not there.
     Lua,
@@ -35,12 +35,14 @@ pub enum NoticeKind {
     Replay,
     /// A `Quit` that cut other clients off.
     Quit,
+    /// A rule that could not do what it says.
+    Rule,
     /// A bug in the mock.
     Internal,
 }
 
 impl NoticeKind {
-    const NAMES: [(Self, &str); 15] = [
+    const NAMES: [(Self, &str); 16] = [
         (Self::Level, "level"),
         (Self::Model, "model"),
         (Self::Config, "config"),
@@ -55,6 +57,7 @@ impl NoticeKind {
         (Self::Unseen, "unseen"),
         (Self::Replay, "replay"),
         (Self::Quit, "quit"),
+        (Self::Rule, "rule"),
         (Self::Internal, "internal"),
     ];
 }

@@ -38,6 +38,11 @@ pub fn ends_all_vehicles(reply: &Table) -> bool {
     matches!(reply["type"].as_text(), Some("MapLoaded" | "ScenarioStopped" | "Quit"))
 }
 
+/// The vehicle that a game-engine request may be about.
+pub fn named_vehicle(request: &Table) -> Option<&str> {
+    ["vid", "vehicle", "name"].into_iter().find_map(|key| request[key].as_text())
+}
+
 /// The vehicle that a request removes.
 pub fn removed_vehicle(request: &Table) -> Option<&str> {
     match request["type"].as_text()? {

@@ -37,4 +37,7 @@ pub trait Tap: Send {
 
     /// That socket will carry no more.
     fn closed(&mut self, socket: u64);
+
+    /// Returns once all that it has seen is on disk.
+    fn flush(&mut self);
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use tcom_protocol::{Dialect, Direction, Frame, Origin, ProtocolVersion, Table, Tap, Traffic};
 
+use crate::outbox::Outgoing;
 use crate::socket::{Overflow, Received, Socket, SocketId};
 
 pub struct Client {
@@ -18,7 +19,7 @@ pub struct Client {
     pub has_ended: bool,
     /// `None` until it sends a request.
     dialect: Option<Dialect>,
-    vehicle: Option<Arc<str>>,
+    pub vehicle: Option<Arc<str>>,
 }
 
 impl Client {
@@ -60,6 +61,15 @@ impl Clients {
         }
     }
 
+    /// Back to the start: no socket, and no reply that is still on its way.
+    pub fn reset(&mut self) {
+        for (id, client) in std::mem::take(&mut self.open) {
+            self.taps.iter_mut().filter(|_| client.dialect.is_some()).for_each(|tap| tap.closed(id.0));
+            client.socket.abort();
+        }
+        self.last_dialects.clear();
+    }
+
     pub fn close_port(&mut self, origin: Origin) {
         self.close_where(|client| client.origin == origin);
         self.last_dialects.remove(&origin);
@@ -94,17 +104,16 @@ impl Clients {
         dialect
     }
 
-    /// Sends a frame that says `message`. The client is dropped if it has stopped reading.
-    pub fn send(&mut self, id: SocketId, frame: Frame, message: &Table) {
-        self.show(id, Direction::Reply, &frame, message);
+    /// The client is dropped if it has stopped reading.
+    pub fn send(&mut self, id: SocketId, outgoing: Outgoing) {
         let Some(client) = self.open.get(&id) else { return };
-        if let Err(Overflow) = client.socket.send(frame) {
+        if let Err(Overflow) = client.socket.send(outgoing) {
             tracing::warn!("closing a connection from {} that does not read its replies", client.peer);
             self.close(id);
         }
     }
 
-    fn show(&mut self, id: SocketId, direction: Direction, frame: &Frame, message: &Table) {
+    pub fn show(&mut self, id: SocketId, direction: Direction, frame: &Frame, message: &Table) {
         let Some(Client { vehicle, .. }) = self.open.get(&id) else { return };
         let traffic = Traffic {
             socket: id.0,

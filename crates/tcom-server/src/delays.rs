@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tcom_protocol::Delay;
 
-use crate::network::Answer;
+use crate::exchange::Answer;
 use crate::socket::SocketId;
 
 /// A recording may hold a gap of any length.

@@ -4,17 +4,21 @@
 
 mod clients;
 mod clock;
+mod control;
 mod delays;
 mod effects;
 mod engine;
+mod exchange;
 mod listener;
 mod network;
 mod notices;
 mod options;
+mod outbox;
 mod proxy;
 mod queue;
 mod shared_port;
 mod socket;
+mod steering;
 mod vehicle_ports;
 mod workshop;
 
@@ -22,6 +26,7 @@ use std::net::SocketAddr;
 
 use tcom_protocol::{Backend, Tap};
 
+pub use control::{Control, ControlError, Switch};
 use engine::Engine;
 pub use listener::{BindError, bind};
 use network::Network;
@@ -29,11 +34,12 @@ pub use notices::{NoticeReport, Notices};
 pub use options::{ClockMode, OnQuit, Options, VehiclePortMode};
 use proxy::Proxy;
 pub use proxy::{Launcher, Upstream};
+pub use steering::{Books, Steering};
 
 /// Who answers the clients.
 pub enum Answerer {
     /// A backend, in this process.
-    Backend(Box<dyn Backend>, Notices),
+    Backend(Box<dyn Backend>),
     /// A game, behind a proxy.
     Game(Upstream),
 }
@@ -46,8 +52,8 @@ pub struct Server {
 
 impl Server {
     /// Opens the game-engine ports. It must be called inside a tokio runtime.
-    pub fn bind(options: Options) -> Result<Self, BindError> {
-        Ok(Self { network: Network::bind(&options)?, options })
+    pub fn bind(options: Options, steering: Steering, notices: Notices) -> Result<Self, BindError> {
+        Ok(Self { network: Network::bind(&options, steering, notices)?, options })
     }
 
     /// The addresses of the game-engine ports, in the order of [`Options::ports`].
@@ -55,21 +61,29 @@ impl Server {
         self.network.addresses()
     }
 
+    /// A handle for use while it runs.
+    pub fn control(&self) -> Control {
+        self.network.control.clone()
+    }
+
     /// Shows all traffic to one more tap.
     pub fn add_tap(&mut self, tap: Box<dyn Tap>) {
         self.network.clients.taps.push(tap);
     }
 
-    /// Serves until it is dropped or, under [`OnQuit::Exit`], until a client quits.
+    /// Serves until it is dropped or, under [`OnQuit::Exit`], until a client quits. If a rule ends it, gives that
+    /// rule's exit status.
     ///
     /// The order of requests across sockets holds only on a runtime with one thread.
-    pub async fn run(mut self, answerer: Answerer) {
+    pub async fn run(mut self, answerer: Answerer) -> Option<u8> {
         match answerer {
-            Answerer::Backend(backend, notices) => {
-                Engine::new(&self.options, &mut self.network, backend, notices).run().await
-            }
+            Answerer::Backend(backend) => Engine::new(&self.options, &mut self.network, backend).run().await,
             Answerer::Game(upstream) => Proxy::new(upstream, &mut self.network).run(self.options.on_quit).await,
         }
-        self.network.finish().await;
+        let status = self.network.exit_status;
+        if status.is_none() {
+            self.network.finish().await;
+        }
+        status
     }
 }

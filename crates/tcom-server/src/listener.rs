@@ -34,15 +34,20 @@ impl BindError {
 
 /// Opens a port, and tells which it is. It must be called inside a tokio runtime.
 pub fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), BindError> {
-    let listen = || {
+    let (socket, bound) = reserve(address)?;
+    Ok((socket.listen(BACKLOG).map_err(|cause| BindError { address, cause })?, bound))
+}
+
+/// A port that refuses connections, until it listens.
+fn reserve(address: SocketAddr) -> Result<(TcpSocket, SocketAddr), BindError> {
+    let reserve = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         // This lets a port be reused at once. On Windows it would let two servers share one.
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(address)?;
-        let bound = socket.local_addr()?;
-        Ok((socket.listen(BACKLOG)?, bound))
+        socket.local_addr().map(|bound| (socket, bound))
     };
-    listen().map_err(|cause| BindError { address, cause })
+    reserve().map_err(|cause| BindError { address, cause })
 }
 
 /// Accepts until it is dropped.
@@ -58,6 +63,23 @@ impl Listener {
         let (socket, address) = bind(address)?;
         let socket = Arc::new(Mutex::new(Some(socket)));
         let task = tokio::spawn(accept(socket.clone(), address.port(), origin, events));
+        Ok(Self { address, socket, _task: AbortOnDropHandle::new(task) })
+    }
+
+    pub fn open_after(wait: Duration, address: SocketAddr, events: Events) -> Result<Self, BindError> {
+        if wait.is_zero() {
+            return Self::open(address, Origin::Ge, events);
+        }
+        let ((reserved, address), socket) = (reserve(address)?, Arc::new(Mutex::new(None)));
+        let shared = socket.clone();
+        let task = tokio::spawn(async move {
+            tokio::time::sleep(wait).await;
+            match reserved.listen(BACKLOG) {
+                Ok(listener) => *shared.lock().unwrap_or_else(PoisonError::into_inner) = Some(listener),
+                Err(cause) => return tracing::error!("{}", BindError { address, cause }),
+            }
+            accept(shared, address.port(), Origin::Ge, events).await;
+        });
         Ok(Self { address, socket, _task: AbortOnDropHandle::new(task) })
     }
 

@@ -3,62 +3,85 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use tcom_protocol::{Dialect, Frame, FrameCodec, Framing, Origin, Reply, Value, msgpack};
+use tcom_protocol::{FrameCodec, Origin, Overview};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_util::task::TaskTracker;
 
 use crate::clients::{Client, Clients};
+use crate::control::Order;
 use crate::listener::Listener;
 use crate::queue::Job;
 use crate::shared_port::SharedPort;
-use crate::socket::{Event, Events, Received, Socket, SocketId};
-use crate::vehicle_ports::{Asker, VehiclePorts};
-use crate::{BindError, Options};
+use crate::socket::{Event, Received, Socket, SocketId};
+use crate::vehicle_ports::VehiclePorts;
+use crate::{BindError, Control, Notices, Options, Steering};
 
 /// How long the ack of the last `Quit` may take to leave.
 const LAST_REPLY_WAIT: Duration = Duration::from_millis(500);
 
-/// A frame, or the end of a socket.
+/// A frame, the end of a socket, or something that no socket has brought.
 pub enum Arrival {
     Client(Job),
     /// On a socket that is no client's: one that was dialled, or has been closed.
     Other(SocketId, Option<Received>),
-}
-
-/// Replies, and how to send them.
-pub struct Answer {
-    pub socket: SocketId,
-    pub id: Option<Value>,
-    pub dialect: Dialect,
-    pub framing: Framing,
-    pub due_at: Option<Instant>,
-    pub replies: Vec<Reply>,
+    Order(Order),
+    /// A rule has ended the server.
+    Exit,
 }
 
 pub struct Network {
     pub clients: Clients,
     pub ports: VehiclePorts,
+    pub steering: Steering,
+    pub notices: Notices,
+    pub is_simulated: bool,
+    /// What the replies have shown. Of a simulation only the time, which the engine keeps up.
+    pub overview: Overview,
+    /// Set when a rule ends the server.
+    pub exit_status: Option<u8>,
+    pub sockets_before_reset: u64,
+    pub control: Control,
     listeners: Vec<Listener>,
-    events: Events,
     inbox: UnboundedReceiver<Event>,
     socket_tasks: TaskTracker,
     sockets_so_far: u64,
 }
 
 impl Network {
-    pub fn bind(options: &Options) -> Result<Self, BindError> {
-        let (events, inbox) = mpsc::unbounded_channel();
-        let open = |port: &u16| Listener::open((options.host, *port).into(), Origin::Ge, events.clone());
+    pub fn bind(options: &Options, steering: Steering, notices: Notices) -> Result<Self, BindError> {
+        let ((events, inbox), wait) = (mpsc::unbounded_channel(), steering.lock().opening_delay);
+        let open = |port: &u16| Listener::open_after(wait, (options.host, *port).into(), events.clone());
+        notices.keep_as_start();
         Ok(Self {
             clients: Clients::new(options.protocol),
             ports: VehiclePorts::new(options, events.clone()),
             listeners: options.ports.iter().map(open).collect::<Result<_, _>>()?,
+            is_simulated: false,
+            overview: Overview::default(),
+            exit_status: None,
+            sockets_before_reset: 0,
+            // A little later, so that a healthy server does accept.
+            control: Control { events, opens_at: Instant::now() + wait + wait.min(Duration::from_millis(50)) },
             socket_tasks: TaskTracker::new(),
             sockets_so_far: 0,
-            events,
+            steering,
+            notices,
             inbox,
         })
+    }
+
+    /// Its part of a reset.
+    pub fn reset(&mut self) {
+        self.clients.reset();
+        self.ports.close_all();
+        self.steering.lock().reset();
+        self.notices.reset();
+        (self.overview, self.sockets_before_reset) = (Overview::default(), self.sockets_so_far);
+    }
+
+    pub fn flush_taps(&mut self) {
+        self.clients.taps.iter_mut().for_each(|tap| tap.flush());
     }
 
     pub fn addresses(&self) -> Vec<SocketAddr> {
@@ -97,21 +120,7 @@ impl Network {
     ) -> (SocketId, Socket) {
         self.sockets_so_far += 1;
         let id = SocketId(self.sockets_so_far);
-        (id, Socket::spawn(id, stream, codec, self.events.clone(), &self.socket_tasks))
-    }
-
-    /// Takes up a request. Gives its sender and an answer without replies, unless its socket has been closed.
-    pub fn hear(&mut self, socket: SocketId, origin: Origin, received: &Received) -> Option<(Asker, Answer)> {
-        let &Client { peer, port, .. } = self.clients.get(socket)?;
-        let dialect = self.clients.hear(socket, origin, self.ports.name(origin), received);
-        let (id, framing) = (received.request.id().cloned(), received.frame.framing);
-        Some((Asker { socket, peer, port }, Answer { socket, id, dialect, framing, due_at: None, replies: Vec::new() }))
-    }
-
-    pub fn send(&mut self, Answer { socket, id, dialect, framing, replies, .. }: Answer) {
-        for message in replies.into_iter().map(|reply| reply.with_id(id.as_ref())) {
-            self.clients.send(socket, Frame { framing, payload: msgpack::encode(&message, &dialect).into() }, &message);
-        }
+        (id, Socket::spawn(id, stream, codec, self.control.events.clone(), &self.socket_tasks))
     }
 
     fn admit(&mut self, event: Event) -> Option<Arrival> {
@@ -128,8 +137,10 @@ impl Network {
                 self.clients.insert(id, Client::new(socket, peer, port, origin));
                 self.ports.shared.iter_mut().for_each(|shared| shared.opened(id, peer));
                 self.ports.note_dialled(origin);
-                return None;
+                self.greet(id, origin, port);
+                return self.exit_status.map(|_| Arrival::Exit);
             }
+            Event::Order(order) => return Some(Arrival::Order(order)),
             Event::Received(socket, received) => (socket, Some(received)),
             Event::Ended(socket) => {
                 self.ports.shared.iter_mut().for_each(|shared| shared.closed(socket));

@@ -12,7 +12,15 @@ const MAX_DISTINCT: usize = 1000;
 pub struct Notices {
     /// Under `--strict`, the kinds that still pass.
     allowed: Option<Arc<[NoticeKind]>>,
-    report: Arc<Mutex<NoticeReport>>,
+    reports: Arc<Mutex<Reports>>,
+}
+
+#[derive(Debug, Default)]
+struct Reports {
+    since_start: NoticeReport,
+    since_reset: NoticeReport,
+    /// What a reset goes back to.
+    of_start: NoticeReport,
 }
 
 /// All that was raised so far.
@@ -23,6 +31,21 @@ pub struct NoticeReport {
     pub counted: Vec<(Notice, u64)>,
     /// How many more were raised once the list was full.
     pub dropped: u64,
+}
+
+impl NoticeReport {
+    /// Whether it is a new one, and is listed.
+    fn count(&mut self, notice: &Notice) -> bool {
+        if let Some((_, count)) = self.counted.iter_mut().find(|(known, _)| known == notice) {
+            *count += 1;
+        } else if self.counted.len() < MAX_DISTINCT {
+            self.counted.push((notice.clone(), 1));
+            return true;
+        } else {
+            self.dropped += 1;
+        }
+        false
+    }
 }
 
 impl Notices {
@@ -42,15 +65,21 @@ impl Notices {
 
     /// Counts a notice of something that cannot be refused any more.
     pub fn count(&self, notice: Notice) {
-        let mut report = self.lock();
-        if let Some((_, count)) = report.counted.iter_mut().find(|(known, _)| *known == notice) {
-            *count += 1;
-        } else if report.counted.len() < MAX_DISTINCT {
+        let mut reports = self.lock();
+        reports.since_start.count(&notice);
+        if reports.since_reset.count(&notice) {
             tracing::warn!("notice ({}): {}", notice.kind, notice.message);
-            report.counted.push((notice, 1));
-        } else {
-            report.dropped += 1;
         }
+    }
+
+    pub(crate) fn keep_as_start(&self) {
+        let mut reports = self.lock();
+        reports.of_start = reports.since_reset.clone();
+    }
+
+    pub(crate) fn reset(&self) {
+        let mut reports = self.lock();
+        reports.since_reset = reports.of_start.clone();
     }
 
     /// Counts the error, if any, among the replies to a request whose client does not wait for them.
@@ -63,20 +92,26 @@ impl Notices {
 
     /// Whether `--strict` has met a failure that no client has seen.
     pub fn has_unseen_refusal(&self) -> bool {
-        self.refuses(NoticeKind::Unseen) && self.lock().counted.iter().any(|(seen, _)| seen.kind == NoticeKind::Unseen)
+        self.refuses(NoticeKind::Unseen)
+            && self.report_since_start().counted.iter().any(|(seen, _)| seen.kind == NoticeKind::Unseen)
     }
 
     fn refuses(&self, kind: NoticeKind) -> bool {
         self.allowed.as_ref().is_some_and(|allowed| !allowed.contains(&kind))
     }
 
-    /// All that was raised so far.
+    /// All that was raised since the last reset.
     pub fn report(&self) -> NoticeReport {
-        self.lock().clone()
+        self.lock().since_reset.clone()
     }
 
-    fn lock(&self) -> MutexGuard<'_, NoticeReport> {
-        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    /// All that was ever raised.
+    pub fn report_since_start(&self) -> NoticeReport {
+        self.lock().since_start.clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Reports> {
+        self.reports.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

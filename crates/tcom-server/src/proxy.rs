@@ -1,18 +1,31 @@
 //! Passes frames between clients and a game as they are. Only the announced vehicle ports change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Debug;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::{SinkExt, StreamExt};
 use tcom_protocol::ports::{self, Announcement};
-use tcom_protocol::{Failure, Frame, FrameCodec, Origin, Table, VehicleKey, msgpack};
+use tcom_protocol::{
+    Dialect, Failure, Frame, FrameCodec, Framing, Origin, Reply, Request, Table, VehicleKey, catalogue, msgpack,
+};
 use tokio::net::TcpStream;
+use tokio_util::codec::Framed;
 
 use crate::OnQuit;
-use crate::network::{Answer, Arrival, Network};
+use crate::control::{ControlError, Order, Switch};
+use crate::exchange::{Answer, Heard};
+use crate::network::{Arrival, Network};
+use crate::outbox::Outgoing;
 use crate::queue::Job;
 use crate::socket::{Received, Socket, SocketId};
 use crate::vehicle_ports::Asker;
+
+/// A game may leave requests unanswered without end.
+const MAX_AWAITED: usize = 4096;
+/// All clients wait for a request that a rule injects.
+const INJECTION_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Where the game is.
 #[derive(Debug, Clone)]
@@ -38,8 +51,21 @@ pub trait Launcher: Debug + Send + Sync {
 struct Link {
     socket: Socket,
     asker: Asker,
-    /// How to answer the latest request.
-    answer: Answer,
+    /// How to send a reply that belongs to no request.
+    sequel: Answer,
+    /// Oldest first.
+    awaited: VecDeque<Answer>,
+}
+
+impl Link {
+    /// A reply without an `_id` is for the oldest request.
+    fn answer_for(&mut self, reply: &Table) -> Answer {
+        let is_second =
+            reply["type"].as_text().is_some_and(catalogue::is_second_ack) && self.sequel.dialect.second_acks;
+        let is_meant = |answer: &Answer| reply.get("_id").is_none_or(|id| answer.id.as_ref() == Some(id));
+        let index = self.awaited.iter().position(is_meant).filter(|_| !is_second || reply.get("_id").is_some());
+        index.and_then(|index| self.awaited.remove(index)).unwrap_or_else(|| self.sequel.sequel())
+    }
 }
 
 pub struct Proxy<'a> {
@@ -60,13 +86,16 @@ impl<'a> Proxy<'a> {
     }
 
     pub async fn run(mut self, on_quit: OnQuit) {
-        loop {
+        while self.network.exit_status.is_none() {
             let mut arrivals = vec![self.network.next().await];
             arrivals.extend(std::iter::from_fn(|| self.network.try_next()));
             for arrival in arrivals {
                 match arrival {
+                    _ if self.network.exit_status.is_some() => {}
+                    Arrival::Exit => {}
+                    Arrival::Order(order) => self.obey(order),
                     Arrival::Client(Job { socket, origin, received: Some(request) }) => {
-                        self.pass_on(socket, origin, request)
+                        self.pass_on(socket, origin, request).await
                     }
                     Arrival::Client(Job { socket, .. }) => self.close(socket),
                     Arrival::Other(link, Some(reply)) => {
@@ -88,26 +117,92 @@ impl<'a> Proxy<'a> {
         }
     }
 
-    fn pass_on(&mut self, socket: SocketId, origin: Origin, received: Received) {
-        let Some((asker, answer)) = self.network.hear(socket, origin, &received) else { return };
+    fn obey(&mut self, order: Order) {
+        match order {
+            Order::Reset(Switch::To(_), done) => {
+                let _ = done.send(Err(ControlError::Unsupported("a proxy cannot replay")));
+            }
+            Order::Reset(_, done) => {
+                self.network.reset();
+                (self.links, self.link_ids, self.vehicles) = Default::default();
+                let _ = done.send(Ok(()));
+            }
+            Order::Overview(done) => drop(done.send(Ok(self.network.overview.clone()))),
+            Order::Flush(done) => {
+                self.network.flush_taps();
+                let _ = done.send(Ok(()));
+            }
+            Order::Ask(request, mut done) => {
+                let asking = self.ask(request);
+                tokio::spawn(async move {
+                    tokio::select! {
+                        reply = asking => drop(done.send(reply.map(|reply| vec![reply]).map_err(ControlError::Unreachable))),
+                        () = done.closed() => {}
+                    }
+                });
+            }
+            Order::Change(change) => drop(change(None)),
+        }
+    }
+
+    /// One request of our own, on a socket of its own.
+    fn ask(&self, Request(mut request): Request) -> impl Future<Output = Result<Reply, String>> + use<> {
+        let stream = self.dial(Origin::Ge);
+        request.set("_id", 0);
+        async move {
+            let mut frames = Framed::new(stream.ok_or("")?.await?, FrameCodec::for_replies());
+            let payload = msgpack::encode(&request, &Dialect::plain()).into();
+            frames.send(Frame { framing: Framing::Binary, payload }).await.map_err(|error| error.to_string())?;
+            if catalogue::is_unawaited(&Request(request)) {
+                return Ok(Reply(Table::default()));
+            }
+            let frame = frames.next().await.ok_or("The game has closed the connection.")?;
+            msgpack::decode(&frame.map_err(|error| error.to_string())?.payload)
+                .map(Reply)
+                .map_err(|why| why.to_string())
+        }
+    }
+
+    async fn inject(&mut self, request: Request) {
+        let outcome = tokio::time::timeout(INJECTION_PATIENCE, self.ask(request)).await;
+        let outcome = outcome.unwrap_or_else(|_| Err("the game has not answered".to_owned()));
+        if let Some(cause) = outcome.map_or_else(Some, |reply| reply.error_text().map(str::to_owned)) {
+            self.network.count_failed_injection(cause);
+        }
+    }
+
+    async fn pass_on(&mut self, socket: SocketId, origin: Origin, received: Received) {
+        let Some(Heard { asker, mut answer, stub, injected }) = self.network.hear(socket, origin, &received) else {
+            return;
+        };
+        for request in injected {
+            self.inject(request).await;
+        }
         // What is not MessagePack is for the game to judge.
         let is_for_game = received.request.0.is_empty() && !received.frame.payload.is_empty();
-        if let Some(failure) = received.refusal.filter(|_| !is_for_game) {
-            return self.network.send(Answer { replies: vec![failure.into()], ..answer });
+        if let Some(replies) = stub.or(received.refusal.filter(|_| !is_for_game).map(|failure| vec![failure.into()])) {
+            answer.replies = replies;
+            return self.network.send(answer);
         }
         let link = match self.link_ids.get(&(socket, origin)).and_then(|id| self.links.get_mut(id)) {
-            Some(link) => {
-                link.answer = answer;
-                link
-            }
+            Some(link) => link,
             None => {
                 let Some(stream) = self.dial(origin) else { return self.close(socket) };
                 let (id, to_game) = self.network.spawn_socket(stream, FrameCodec::for_replies());
                 self.link_ids.insert((socket, origin), id);
-                self.links.entry(id).or_insert(Link { socket: to_game, asker, answer })
+                let (sequel, awaited) = Default::default();
+                self.links.entry(id).or_insert(Link { socket: to_game, asker, sequel, awaited })
             }
         };
-        if link.socket.send(received.frame).is_err() {
+        link.sequel = answer.sequel();
+        let has_overflowed = link.socket.send(Outgoing::Frame(received.frame)).is_err();
+        if catalogue::lookup(&received.request).is_none_or(|row| row.reply_kinds(&answer.dialect).next().is_some()) {
+            link.awaited.drain(..link.awaited.len().saturating_sub(MAX_AWAITED));
+            link.awaited.push_back(answer);
+        } else {
+            self.network.send(answer);
+        }
+        if has_overflowed {
             self.close(socket);
         }
         // A replacement may fail, so only a despawn frees the port here.
@@ -136,11 +231,12 @@ impl<'a> Proxy<'a> {
     }
 
     fn pass_back(&mut self, link: SocketId, Received { mut frame, request, refusal, .. }: Received) {
-        let Some(Link { asker, answer, .. }) = self.links.get(&link) else { return };
-        let (asker, mut answer) = (*asker, Answer { id: answer.id.clone(), replies: Vec::new(), ..*answer });
+        let Some(link) = self.links.get_mut(&link) else { return };
+        let (asker, mut answer) = (link.asker, link.answer_for(&request.0));
         if let Some(failure) = refusal.filter(|_| frame.payload.is_empty()) {
             tracing::warn!("{failure}");
-            self.network.send(Answer { replies: vec![failure.into()], ..answer });
+            answer.replies = vec![failure.into()];
+            self.network.send(answer);
             return self.close(asker.socket);
         }
         let mut reply = request.0;
@@ -148,17 +244,17 @@ impl<'a> Proxy<'a> {
             Ok(true) => frame = Frame { payload: msgpack::encode(&reply, &answer.dialect).into(), ..frame },
             Ok(false) => {}
             Err(failure) => {
-                answer.id = reply.get("_id").cloned();
-                return self.network.send(Answer { replies: vec![failure.into()], ..answer });
+                (answer.id, answer.replies) = (reply.get("_id").cloned(), vec![failure.into()]);
+                return self.network.send(answer);
             }
         }
-        self.network.clients.send(asker.socket, frame, &reply);
         if ports::ends_all_vehicles(&reply) {
             std::mem::take(&mut self.vehicles).into_values().for_each(|(key, _)| self.network.ports.close(key));
         }
         if reply["type"].as_text() == Some("Quit") {
             self.upstream.launcher.iter().for_each(|launcher| launcher.note_quit());
         }
+        self.network.send_encoded(answer, vec![(frame, reply)]);
     }
 
     /// Whether the reply has changed.

@@ -60,6 +60,15 @@ impl Queue {
         line.push_back(Waiting { number: self.arrivals, turn: self.turn, is_unawaited, job });
     }
 
+    /// Stands for all that has arrived so far.
+    pub fn mark(&self) -> u64 {
+        self.arrivals
+    }
+
+    pub fn has_served(&self, mark: u64) -> bool {
+        [&self.ge, &self.vehicles].iter().all(|line| line.front().is_none_or(|waiting| waiting.number > mark))
+    }
+
     pub fn has_work(&self, holds_ge: bool) -> bool {
         !self.vehicles.is_empty() || (!holds_ge && !self.ge.is_empty())
     }

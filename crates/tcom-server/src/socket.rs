@@ -2,29 +2,32 @@
 
 use std::net::IpAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use futures_util::{SinkExt, StreamExt};
+use futures_util::StreamExt;
 use tcom_protocol::{Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Origin, Request, msgpack};
+use tcom_rules::Ending;
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
-use tokio::net::tcp::{ReadHalf, WriteHalf};
+use tokio::net::tcp::ReadHalf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 use tokio::time::{sleep, timeout};
-use tokio_util::codec::{FramedRead, FramedWrite};
+use tokio_util::codec::FramedRead;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+
+use crate::control::Order;
+use crate::outbox::{Backlog, OVERHEAD_BYTES, Outbox, Outgoing};
 
 /// A socket is not read while this much of what it sent waits to be served.
 const MAX_WAITING_BYTES: u32 = 4 << 20;
-/// What a waiting request costs beyond its payload.
-const REQUEST_OVERHEAD_BYTES: usize = 256;
 /// A client that leaves this much unread is not going to read it.
 const MAX_UNSENT_BYTES: usize = 2 * MAX_FRAME_BYTES;
 /// How long a closing socket may take to deliver its last replies, and then to be closed by its client.
 const LINGER: Duration = Duration::from_secs(5);
 
-/// A socket's number. Later sockets have higher ones.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// A socket's number, from 1. Later sockets have higher ones.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SocketId(pub u64);
 
 /// What the engine hears from the network.
@@ -38,6 +41,7 @@ pub enum Event {
     Received(SocketId, Received),
     /// The client will send no more. It may still read.
     Ended(SocketId),
+    Order(Order),
 }
 
 pub type Events = mpsc::UnboundedSender<Event>;
@@ -56,9 +60,10 @@ pub struct Received {
 
 /// The engine's end of a socket. Dropping it closes the socket, after the frames that were sent.
 pub struct Socket {
-    frames: mpsc::UnboundedSender<Frame>,
-    unsent_bytes: Arc<AtomicUsize>,
-    _keep_open: oneshot::Sender<()>,
+    outgoing: mpsc::UnboundedSender<Outgoing>,
+    backlog: Arc<Backlog>,
+    /// A message ends the socket at once.
+    keep_open: oneshot::Sender<()>,
 }
 
 /// The client has stopped reading its replies.
@@ -80,60 +85,69 @@ impl Socket {
         events: Events,
         tasks: &TaskTracker,
     ) -> Self {
-        let ((frames, outbox), (_keep_open, closed)) = (mpsc::unbounded_channel(), oneshot::channel());
-        let unsent_bytes = Arc::<AtomicUsize>::default();
-        let outbox = Outbox { frames: outbox, unsent_bytes: unsent_bytes.clone(), closed };
+        let ((outgoing, waiting), (keep_open, closed)) = (mpsc::unbounded_channel(), oneshot::channel());
+        let backlog = Arc::<Backlog>::default();
+        let outbox = Outbox { waiting, backlog: backlog.clone() };
         tasks.spawn(async move {
             match stream.await {
-                Ok(stream) => serve(id, stream, codec, events, outbox).await,
+                Ok(stream) => serve(id, stream, codec, events, outbox, closed).await,
                 Err(cause) => drop(events.send(Event::Received(id, Received::failure(Framing::Binary, cause)))),
             }
         });
-        Self { frames, unsent_bytes, _keep_open }
+        Self { outgoing, backlog, keep_open }
     }
 
-    pub fn send(&self, frame: Frame) -> Result<(), Overflow> {
-        if self.unsent_bytes.fetch_add(cost_bytes(&frame), Ordering::Relaxed) > MAX_UNSENT_BYTES {
+    pub fn send(&self, outgoing: Outgoing) -> Result<(), Overflow> {
+        if self.backlog.add(&outgoing) > MAX_UNSENT_BYTES {
             return Err(Overflow);
         }
         // If the task is gone, it has told the engine.
-        let _ = self.frames.send(frame);
+        let _ = self.outgoing.send(outgoing);
         Ok(())
+    }
+
+    /// Closes it without the frames that have yet to leave.
+    pub fn abort(self) {
+        let _ = self.keep_open.send(());
     }
 }
 
-fn cost_bytes(frame: &Frame) -> usize {
-    frame.payload.len() + REQUEST_OVERHEAD_BYTES
-}
-
-struct Outbox {
-    frames: mpsc::UnboundedReceiver<Frame>,
-    unsent_bytes: Arc<AtomicUsize>,
+async fn serve(
+    id: SocketId,
+    mut stream: TcpStream,
+    codec: FrameCodec,
+    events: Events,
+    outbox: Outbox,
     closed: oneshot::Receiver<()>,
-}
-
-async fn serve(id: SocketId, mut stream: TcpStream, codec: FrameCodec, events: Events, outbox: Outbox) {
-    let Outbox { frames, unsent_bytes, closed } = outbox;
+) {
     let _ = stream.set_nodelay(true);
     let (mut input, output) = stream.split();
+    let (backlog, has_left) = (outbox.backlog.clone(), CancellationToken::new());
     let reading = async {
         read(id, FramedRead::new(&mut input, codec), &events).await;
         let _ = events.send(Event::Ended(id));
+        has_left.cancel();
         std::future::pending().await
     };
     let stuck = async {
-        let _ = closed.await;
-        sleep(LINGER).await;
+        if closed.await.is_err() {
+            has_left.run_until_cancelled(sleep(backlog.planned())).await;
+            sleep(LINGER).await;
+        }
     };
-    tokio::select! {
+    let ending = tokio::select! {
         biased;
-        _ = write(output, frames, &unsent_bytes) => {}
-        () = reading => {}
-        () = stuck => {}
-    }
+        () = stuck => None,
+        written = outbox.write(output) => written.ok(),
+        () = reading => None,
+    };
     let _ = events.send(Event::Ended(id));
+    if ending == Some(Ending::Reset) {
+        return drop(stream.set_zero_linger());
+    }
+    let _ = stream.shutdown().await;
     // Closing with unread input sends a reset, which can destroy the last reply and makes BeamNGpy redial.
-    let _ = timeout(LINGER, tokio::io::copy(&mut input, &mut tokio::io::sink())).await;
+    let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }
 
 async fn read(id: SocketId, mut frames: FramedRead<&mut ReadHalf<'_>, FrameCodec>, events: &Events) {
@@ -142,7 +156,7 @@ async fn read(id: SocketId, mut frames: FramedRead<&mut ReadHalf<'_>, FrameCodec
     loop {
         match frames.next().await {
             Some(Ok(frame)) => {
-                let share = cost_bytes(&frame).min(MAX_WAITING_BYTES as usize) as u32;
+                let share = (frame.payload.len() + OVERHEAD_BYTES).min(MAX_WAITING_BYTES as usize) as u32;
                 let _room = room.clone().acquire_many_owned(share).await.ok();
                 forward(match msgpack::decode(&frame.payload) {
                     Ok(message) => Received { frame, request: Request(message), refusal: None, _room },
@@ -154,20 +168,4 @@ async fn read(id: SocketId, mut frames: FramedRead<&mut ReadHalf<'_>, FrameCodec
             Some(Err(error)) => return forward(Received::failure(frames.decoder().framing(), error)),
         }
     }
-}
-
-async fn write(
-    output: WriteHalf<'_>,
-    mut frames: mpsc::UnboundedReceiver<Frame>,
-    unsent_bytes: &AtomicUsize,
-) -> Result<(), FrameError> {
-    let mut output = FramedWrite::new(output, FrameCodec::default());
-    while let Some(frame) = frames.recv().await {
-        unsent_bytes.fetch_sub(cost_bytes(&frame), Ordering::Relaxed);
-        output.feed(frame).await?;
-        if frames.is_empty() {
-            output.flush().await?;
-        }
-    }
-    output.close().await
 }

@@ -92,6 +92,10 @@ impl VehiclePorts {
         if let Origin::Vehicle(vehicle) = port { self.names.get(&vehicle) } else { None }
     }
 
+    pub fn key(&self, name: &str) -> Option<VehicleKey> {
+        self.names.iter().find(|(_, own)| ***own == *name).map(|(key, _)| *key)
+    }
+
     /// `None` on a shared port too: a socket that dialled it unannounced would name no vehicle.
     pub fn listed(&self, vehicle: VehicleKey) -> Option<u16> {
         self.listeners.get(&vehicle).map(|listener| listener.address().port())

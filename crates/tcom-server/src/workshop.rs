@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use tcom_protocol::{Outcome, Work};
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use crate::network::Answer;
+use crate::exchange::Answer;
 
 pub struct Done {
     /// `None` after a panic.

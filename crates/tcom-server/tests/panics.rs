@@ -6,7 +6,7 @@ use futures_util::{SinkExt, StreamExt};
 use tcom_protocol::{
     Backend, Call, Dialect, Frame, FrameCodec, Framing, Host, NoticeKind, Pace, Reply, msgpack, table,
 };
-use tcom_server::{Answerer, ClockMode, Notices, OnQuit, Options, Server, VehiclePortMode};
+use tcom_server::{Answerer, ClockMode, Notices, OnQuit, Options, Server, Steering, VehiclePortMode};
 use tokio::net::TcpStream;
 use tokio_util::codec::Framed;
 
@@ -46,9 +46,9 @@ async fn a_panic_costs_one_request() {
         speed: 1.0,
     };
     let notices = Notices::default();
-    let server = Server::bind(options).unwrap();
+    let server = Server::bind(options, Steering::default(), notices.clone()).unwrap();
     let mut client = Framed::new(TcpStream::connect(server.addresses()[0]).await.unwrap(), FrameCodec::default());
-    tokio::spawn(server.run(Answerer::Backend(Box::new(Buggy), notices.clone())));
+    tokio::spawn(server.run(Answerer::Backend(Box::new(Buggy))));
 
     for (kind, key, expected) in
         [("Crash", "bngError", "Crash"), ("Step", "bngError", "a frame"), ("Other", "type", "Done")]

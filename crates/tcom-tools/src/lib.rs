@@ -3,6 +3,7 @@
 mod align;
 mod client;
 mod diff;
+pub mod fuzz;
 mod info;
 pub mod play;
 mod sample;

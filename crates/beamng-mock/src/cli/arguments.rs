@@ -10,6 +10,8 @@ use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 use tracing::level_filters::LevelFilter;
 
 use super::capture::CaptureCommand;
+use super::check::CheckOptions;
+use super::fuzz::FuzzOptions;
 use super::play::{PlayOptions, VerifyOptions};
 use super::real_game::GameOptions;
 use super::sample::SampleOptions;
@@ -52,6 +54,12 @@ pub enum Command {
     Sample(SampleOptions),
     /// Exit with 0 if the server that the same options or environment describe is ready
     Health(HealthOptions),
+    /// Print that server's notices and replay misses, and exit with 1 if there are any
+    #[command(mut_args = hide_unless_checked)]
+    Check(CheckOptions),
+    /// Run a client many times under faults, and shrink each failure to a rules file
+    #[command(mut_args = adapt_to_fuzzing)]
+    Fuzz(FuzzOptions),
     /// Make a folder that works as BNG_HOME, so that BeamNGpy launches the mock
     Home {
         /// A new folder, or one that this command made
@@ -92,7 +100,7 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Exported), clap::
     if arguments.get(1).is_none_or(|first| first.as_encoded_bytes().starts_with(b"-") && !is_general(first)) {
         arguments.insert(arguments.len().min(1), "serve".into());
     }
-    let serving = ["serve", "replay", "proxy", "health"];
+    let serving = ["serve", "replay", "proxy", "health", "check"];
     let definition = serving
         .into_iter()
         .fold(Command::command(), |all, name| all.mut_subcommand(name, |command| command.mut_args(with_environment)));
@@ -144,6 +152,24 @@ fn hide_unless_proxied(option: Arg) -> Arg {
         }
         Some(_) => option.hide(true),
         None => option,
+    }
+}
+
+fn hide_unless_checked(option: Arg) -> Arg {
+    match option.get_id().as_str() {
+        "allow" => option.help_heading(None).help("Kinds of notice that pass"),
+        "admin_url" | "since_start" | "of_process" | "host" | "port" | "admin_port" | "admin_token" => option,
+        _ => option.hide(true),
+    }
+}
+
+fn adapt_to_fuzzing(option: Arg) -> Arg {
+    match option.get_id().as_str() {
+        "seed" => option.help_heading(None).help("Decides which faults are tried [default: 0]"),
+        "port" => option.default_value("0").help("For a client with a fixed port; the runs then take turns"),
+        "rules" => option.help("Rules that hold in every run, such as stubs"),
+        "admin_port" | "admin_token" | "record" | "overwrite" | "chaos" | "journal_mb" => option.hide(true),
+        _ => option,
     }
 }
 

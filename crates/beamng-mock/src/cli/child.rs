@@ -28,12 +28,18 @@ pub fn environment(typed: &Exported, settings: &Settings, server: &MockServer, h
         (variable("record"), OsString::new()),
         ("BNG_HOME".to_owned(), home.into()),
     ];
-    // There is one recording, so that second mock only passes its client on to this one.
-    let is_single = settings.record.is_some() || settings.proxy.is_some() || !settings.replay.captures.is_empty();
+    // There is one recording and one count for each rule, so that second mock only passes its client on to this one.
+    let is_single = settings.record.is_some()
+        || settings.proxy.is_some()
+        || !settings.replay.captures.is_empty()
+        || settings.rules.is_some()
+        || settings.chaos;
     let host = Some(settings.host).filter(|host| !host.is_unspecified()).unwrap_or(Ipv4Addr::LOCALHOST.into());
     let relay = [
         (variable("to"), SocketAddr::new(host, server.address().port()).to_string().into()),
         (variable("launch"), OsString::new()),
+        (variable("rules"), OsString::new()),
+        (variable("chaos"), OsString::new()),
     ];
     typed.iter().cloned().chain(own).chain(relay.into_iter().filter(|_| is_single)).collect()
 }

@@ -59,7 +59,7 @@ impl Console {
 }
 
 pub fn list_notices(notices: &Notices) {
-    let NoticeReport { counted, dropped, .. } = notices.report();
+    let NoticeReport { counted, dropped, .. } = notices.report_since_start();
     if counted.is_empty() {
         return;
     }

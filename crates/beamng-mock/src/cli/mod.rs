@@ -2,11 +2,14 @@
 
 mod arguments;
 mod capture;
+mod check;
 mod child;
 mod console;
+mod fuzz;
 mod game_flags;
 mod health;
 mod home;
+mod http;
 mod play;
 mod real_game;
 mod sample;
@@ -47,6 +50,8 @@ pub fn run(arguments: Vec<OsString>) -> Outcome {
         Command::Capture(command) => capture::run(command),
         Command::Sample(options) => sample::run(options),
         Command::Health(options) => health::run(options),
+        Command::Check(options) => check::run(options),
+        Command::Fuzz(options) => fuzz::run(options),
         Command::Home { dir } => report(format_args!("{}\n", home::make(&dir)?.display()), false),
     }
 }

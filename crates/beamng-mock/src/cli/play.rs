@@ -168,7 +168,7 @@ fn simulate(
         world.advertise_user_path.get_or_insert(format!("{NEUTRAL_HOME}/user"));
     }
     let user_path = std::path::absolute(world.user_path.as_deref().unwrap_or(temporary.path()))?;
-    let mut backend = world.simulation(&user_path, Path::new(NEUTRAL_HOME), notices, &Progress::default())?;
+    let mut backend = world.simulation(&user_path, Path::new(NEUTRAL_HOME), None, notices, &Progress::default())?;
     let stage = Stage {
         backend: &mut backend,
         raise: &mut |notice| notices.raise(notice),

@@ -49,13 +49,14 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
             () = child::outer_server_ended() => {}
             _ = signals.next() => {}
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(server.exit_status().map_or(ExitCode::SUCCESS, ExitCode::from))
     });
     // Ends a wait for the real game.
     settings.progress.cancel();
     let has_crashed = !server.stop();
     let summary = server.replay_summary().inspect(list_replay).unwrap_or_default();
     list_notices(server.notices());
+    list_idle_rules(&server);
     let has_missed = summary.miss_count > 0 && settings.replay.on_miss == OnMiss::Error;
     let has_lost =
         server.recording_failure().inspect(|cause| tracing::error!("the recording is incomplete: {cause}")).is_some();
@@ -72,6 +73,15 @@ fn home_folder(launch: &Launch) -> Result<(PathBuf, Option<TempDir>), super::Err
     Ok((home::make(temporary.path())?, Some(temporary)))
 }
 
+/// A test of a fault that never came proves nothing.
+fn list_idle_rules(server: &MockServer) {
+    let rules = server.steering().lock().rules.listing().rules;
+    let idle: Vec<_> = rules.iter().filter(|listed| listed.fired == 0).map(|listed| listed.id.to_string()).collect();
+    if !idle.is_empty() {
+        tracing::warn!("rules that have not fired: {}", idle.join(", "));
+    }
+}
+
 fn list_replay(Summary { misses, miss_count, unused, .. }: &Summary) {
     if *miss_count == 0 && unused.is_empty() {
         return tracing::info!("replay: no miss, and no unused record");
@@ -83,7 +93,7 @@ fn list_replay(Summary { misses, miss_count, unused, .. }: &Summary) {
 }
 
 /// Each vehicle takes two file descriptors, and macOS starts with 256.
-fn allow_many_sockets() {
+pub fn allow_many_sockets() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -29,24 +29,35 @@ impl ContentError {
     }
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Source {
+    Stock,
+    User,
+    Upload,
+}
+
 pub(super) struct DataFile<'a> {
     /// The file's name without its extension.
     pub name: String,
-    pub is_stock: bool,
+    pub source: Source,
     path: &'a Path,
     text: String,
 }
 
 impl<'a> DataFile<'a> {
-    pub fn decode(path: &'a Path, bytes: &[u8], is_stock: bool) -> Result<Self, ContentError> {
+    pub fn decode(path: &'a Path, bytes: &[u8], source: Source) -> Result<Self, ContentError> {
         let text = text::decode(bytes).map_err(|cause| ContentError::in_file(path, cause))?;
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { name, is_stock, path, text: text.replace("\r\n", "\n").replace('\r', "\n") })
+        Ok(Self { name, source, path, text: text.replace("\r\n", "\n").replace('\r', "\n") })
     }
 
     /// The file that this one means by a path, which may have been written on Windows.
-    pub fn beside(&self, path: &str) -> PathBuf {
-        self.path.with_file_name("").join(path.replace('\\', "/"))
+    pub fn beside(&self, path: &Spanned<String>) -> Result<PathBuf, ContentError> {
+        let relative = PathBuf::from(path.get_ref().replace('\\', "/"));
+        if self.source == Source::Upload && !relative.components().all(|part| matches!(part, Component::Normal(_))) {
+            return Err(self.error(path.span(), "an uploaded file can name only files in its own folder or below"));
+        }
+        Ok(self.path.with_file_name("").join(relative))
     }
 
     /// The document, without its `format` key.

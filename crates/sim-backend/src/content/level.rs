@@ -210,7 +210,14 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
         }
     }
     let (name, title) = (file.name.clone(), level.title.unwrap_or_else(|| file.name.clone()));
-    Ok(Level { name, title, size_m: level.size_m.unwrap_or(DEFAULT_SIZE_M), is_stock: file.is_stock, plan, land })
+    Ok(Level {
+        name,
+        title,
+        size_m: level.size_m.unwrap_or(DEFAULT_SIZE_M),
+        is_stock: file.source == super::Source::Stock,
+        plan,
+        land,
+    })
 }
 
 fn each<E, T>(
@@ -228,7 +235,7 @@ fn real_map(file: &DataFile, level: &LevelFile) -> Result<Scenery, ContentError>
         (Some(name), None) => (name, false),
         (None, Some(name)) => (name, true),
     };
-    let path = file.beside(name.get_ref());
+    let path = file.beside(name)?;
     let scenery = if is_capture {
         maps::capture::read(&path)
     } else {

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use include_dir::{Dir, include_dir};
 
 pub use file::ContentError;
-use file::DataFile;
+use file::{DataFile, Source};
 pub use level::Level;
 pub use model::Model;
 pub use modules::{Modules, Side};
@@ -37,19 +37,27 @@ pub struct Content {
 }
 
 impl Content {
-    /// The stock files, then those in `user_dir`, which replace stock files of the same name.
-    pub fn load(user_dir: Option<&Path>) -> Result<Self, ContentError> {
-        let modules = user_dir.map(Modules::load).transpose()?.unwrap_or_default();
-        let (mut found_own, mut content) = (!modules.is_empty(), Self { modules, ..Self::default() });
+    /// The stock files, then those in `user_dir`, then those that were uploaded. Each replaces any of its name.
+    pub fn load(user_dir: Option<&Path>, uploads: Option<&Path>) -> Result<Self, ContentError> {
+        let mut content = Self::default();
+        let dirs = || {
+            [(user_dir, Source::User), (uploads, Source::Upload)]
+                .into_iter()
+                .filter_map(|(dir, source)| Some((dir?, source)))
+        };
+        dirs().try_for_each(|(dir, _)| content.modules.add_from(dir))?;
+        let mut found_own = !content.modules.is_empty();
         for folder in ["vehicles", "levels", ""] {
             let stock = STOCK.get_dir(folder).unwrap_or(&STOCK).files();
             for file in stock.filter(|file| has_ending(file.path(), "toml")) {
-                content.add(folder, &DataFile::decode(file.path(), file.contents(), true)?)?;
+                content.add(folder, &DataFile::decode(file.path(), file.contents(), Source::Stock)?)?;
             }
-            for path in user_dir.map_or(Ok(Vec::new()), |dir| own_files(dir, folder))? {
-                let bytes = std::fs::read(&path).map_err(|error| ContentError::in_file(&path, error))?;
-                content.add(folder, &DataFile::decode(&path, &bytes, false)?)?;
-                found_own = true;
+            for (dir, source) in dirs() {
+                for path in own_files(dir, folder)? {
+                    let bytes = std::fs::read(&path).map_err(|error| ContentError::in_file(&path, error))?;
+                    content.add(folder, &DataFile::decode(&path, &bytes, source)?)?;
+                    found_own = true;
+                }
             }
         }
         if let Some(dir) = user_dir.filter(|_| !found_own) {

@@ -28,9 +28,9 @@ impl Side {
 pub struct Modules(BTreeMap<String, String>);
 
 impl Modules {
-    pub(super) fn load(user_dir: &Path) -> Result<Self, ContentError> {
+    pub(super) fn add_from(&mut self, user_dir: &Path) -> Result<(), ContentError> {
         const MAX_DEPTH: usize = 16;
-        let (mut modules, mut folders) = (Self::default(), vec!["lua".to_owned()]);
+        let mut folders = vec!["lua".to_owned()];
         while let Some(folder) = folders.pop().filter(|folder| user_dir.join(folder).is_dir()) {
             for path in super::list(&user_dir.join(&folder))? {
                 let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -38,11 +38,11 @@ impl Modules {
                     folders.push(format!("{folder}/{name}"));
                 } else if super::has_ending(&path, "lua") {
                     let key = format!("{folder}/{}", path.file_stem().unwrap_or_default().to_string_lossy());
-                    modules.0.insert(key, read(&path)?);
+                    self.0.insert(key, read(&path)?);
                 }
             }
         }
-        Ok(modules)
+        Ok(())
     }
 
     pub(super) fn is_empty(&self) -> bool {

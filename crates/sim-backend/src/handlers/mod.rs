@@ -36,7 +36,7 @@ use serde::Deserialize;
 use sim_core::{Pose, Vehicle, VehicleId};
 use tcom_protocol::catalogue::{self, Entry, Support};
 use tcom_protocol::requests::NameOrId;
-use tcom_protocol::{Call, Failure, Host, Notice, NoticeKind, Origin, Outcome, Reply, Table, VehicleKey};
+use tcom_protocol::{Call, Failure, Host, Notice, NoticeKind, Origin, Outcome, Reply, Table, VehicleKey, mistakes};
 pub use traffic::Traffic;
 
 use crate::fittings::Fittings;
@@ -113,9 +113,8 @@ fn answer(context: &mut Context) -> Result<Vec<Reply>, Failure> {
         let replies = crate::lua::offer_request(context, context.owner())?;
         return replies.ok_or_else(|| context.refuse(format!("'{kind}' is no known request type")));
     };
-    if !entry.port.admits(origin) {
-        let right_port = if origin == Origin::Ge { "a vehicle's port" } else { "the game-engine port" };
-        return Err(context.refuse(format!("'{kind}' must be sent to {right_port}")));
+    if let Some(reason) = mistakes::wrong_port(request, origin) {
+        return Err(context.refuse(reason));
     }
     if entry.support == Support::Refused {
         return Err(context.refuse(format!("'{kind}' is not served: {}", entry.reason.unwrap_or_default())));

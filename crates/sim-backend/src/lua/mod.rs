@@ -101,14 +101,16 @@ impl<'a, 'b> Run<'a, 'b> {
     fn failure(&mut self, fault: Fault, owner: Owner, interpreter: &Interpreter) -> Failure {
         let game = &mut *self.context.game;
         game.scripting.queue.clear();
+        // Near the limit the collections use up the work before the memory runs out.
+        let hoard_bytes = if matches!(fault, Fault::Excess(Excess::Work)) { 3 } else { 1 } * MAX_STATE_BYTES / 4;
         let cause = match fault {
-            Fault::Excess(Excess::Work) => {
-                "it has used up its budget of work, by an endless loop or too large a job".to_owned()
-            }
             // With so little room it could not even run the chunk that frees some.
-            Fault::Excess(Excess::Memory) if interpreter.collect() > MAX_STATE_BYTES / 4 => {
+            Fault::Excess(_) if interpreter.collect() > hoard_bytes => {
                 owner.is_none_or(|id| game.fittings.contains_key(&id)).then(|| state(game, owner).take());
                 "not enough memory. Its globals held most of it, and are cleared.".to_owned()
+            }
+            Fault::Excess(Excess::Work) => {
+                "it has used up its budget of work, by an endless loop or too large a job".to_owned()
             }
             Fault::Excess(Excess::Memory) => "not enough memory".to_owned(),
             Fault::Error(text) => text,

@@ -56,6 +56,10 @@ pub(super) fn is_engine_damaged(vehicle: &Vehicle) -> bool {
     vehicle.damage.on_j(Side::Front) > 0.3 * GROUP_J_PER_KG * vehicle.spec.mass_kg
 }
 
+pub fn total_damage(vehicle: &Vehicle) -> f64 {
+    vehicle.damage.total_j() + FLAT_TYRE_DAMAGE * f64::from(vehicle.damage.flat_tyres())
+}
+
 pub fn damage(vehicle: &Vehicle) -> Table {
     let from_tyres = FLAT_TYRE_DAMAGE * f64::from(vehicle.damage.flat_tyres());
     let has_parts = vehicle.spec.drive != Drive::None;
@@ -71,7 +75,7 @@ pub fn damage(vehicle: &Vehicle) -> Table {
     );
     table! {
         "type" => "Damage",
-        "damage" => vehicle.damage.total_j() + from_tyres,
+        "damage" => total_damage(vehicle),
         "damage_ext" => from_tyres,
         "lowpressure" => from_tyres > 0.0,
         "part_damage" => parts.collect::<Table>(),

@@ -8,7 +8,7 @@ mod structure;
 use sim_core::Vehicle;
 use tcom_protocol::{Table, table};
 
-pub use damage::damage;
+pub use damage::{damage, total_damage};
 pub use electrics::electrics;
 pub use samples::{device, from_zero, samples};
 pub use structure::{Node, find_nodes, mass_properties, node_info};

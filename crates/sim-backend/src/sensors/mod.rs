@@ -120,12 +120,23 @@ impl Sensors {
         if std::mem::replace(&mut self.seen_edits, world.edits()) == world.edits() || self.count() == 0 {
             return;
         }
-        let exists = |id: VehicleId| world.vehicle(id).is_some();
-        self.rendered.retain(|_, sensor| sensor.placing.carrier.is_none_or(exists));
-        self.physical.retain(|_, sensor| exists(sensor.probe.vehicle()));
-        self.old_imus.retain(|(id, _), _| exists(*id));
+        self.keep_on(|id| world.vehicle(id).is_some());
         self.rendered.values_mut().for_each(Rendered::outdate);
         self.settle(world, |sensor| sensor.is_streaming);
+    }
+
+    fn keep_on(&mut self, stays: impl Fn(VehicleId) -> bool) {
+        self.rendered.retain(|_, sensor| sensor.placing.carrier.is_none_or(&stays));
+        self.physical.retain(|_, sensor| stays(sensor.probe.vehicle()));
+        self.old_imus.retain(|(id, _), _| stays(*id));
+    }
+
+    /// Moves into another world, with the vehicles that are in both.
+    pub fn move_to(&mut self, world: &World, stays: impl Fn(VehicleId) -> bool) {
+        self.keep_on(stays);
+        self.seen_edits = world.edits();
+        self.rendered.values_mut().for_each(|sensor| sensor.restart(world));
+        self.physical.values_mut().for_each(|sensor| sensor.probe.restart(world));
     }
 
     /// Takes the readings that edits have outdated. A reading holds the level, which the next edit would have to

@@ -14,7 +14,7 @@ fn load(files: &[(&str, &[u8])]) -> Result<Content, String> {
         std::fs::write(path, bytes).unwrap();
     }
     let own_part = |message: String| message[dir.path().as_os_str().len() + 1..].replace('\\', "/");
-    Content::load(Some(dir.path())).map_err(|error| own_part(error.to_string()))
+    Content::load(Some(dir.path()), None).map_err(|error| own_part(error.to_string()))
 }
 
 const KART: &str = "format = 1\n[base]\nfuel_capacity = 7\n[configs.only]\nmax_rpm = 9000\n";

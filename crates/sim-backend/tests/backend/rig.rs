@@ -93,7 +93,7 @@ impl Rig {
 }
 
 pub fn stock() -> Content {
-    Content::load(None).unwrap()
+    Content::load(None, None).unwrap()
 }
 
 pub fn is_error(reply: &Table) -> bool {

@@ -94,6 +94,11 @@ impl Probe {
         }
     }
 
+    /// Starts over in a world whose time has jumped.
+    pub fn restart(&mut self, world: &World) {
+        *self = Self::new(self.gauge.clone(), world, self.vehicle, [self.period_s, self.hand_over_s], self.noise);
+    }
+
     /// What it sits on.
     pub fn vehicle(&self) -> VehicleId {
         self.vehicle

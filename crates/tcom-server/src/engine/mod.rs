@@ -1,5 +1,8 @@
 //! The one task that owns the backend. It takes turns at running frames and at serving requests.
 
+mod orders;
+
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
@@ -8,9 +11,11 @@ use tcom_protocol::{
 };
 
 use crate::clock::Clock;
+use crate::control::Order;
 use crate::delays::Delays;
 use crate::effects::{Deferred, Effects};
-use crate::network::{Answer, Arrival, Network};
+use crate::exchange::{Answer, Heard};
+use crate::network::{Arrival, Network};
 use crate::queue::{Job, Queue};
 use crate::socket::SocketId;
 use crate::vehicle_ports::Asker;
@@ -24,8 +29,12 @@ pub struct Engine<'a> {
     options: &'a Options,
     network: &'a mut Network,
     backend: Box<dyn Backend>,
+    /// That of the start, while another one answers.
+    first_backend: Option<Box<dyn Backend>>,
     notices: Notices,
     queue: Queue,
+    /// Each waits for the requests that came before it, as the queue marks them.
+    orders: VecDeque<(u64, Order)>,
     clock: Clock,
     delays: Delays,
     workshop: Workshop,
@@ -39,8 +48,9 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(options: &'a Options, network: &'a mut Network, backend: Box<dyn Backend>, notices: Notices) -> Self {
-        network.clients.world_frame = backend.is_simulation().then_some(0);
+    pub fn new(options: &'a Options, network: &'a mut Network, mut backend: Box<dyn Backend>) -> Self {
+        network.is_simulated = backend.simulation().is_some();
+        network.clients.world_frame = network.is_simulated.then_some(0);
         Self {
             queue: Queue::new(options.clock == ClockMode::Stepped),
             clock: Clock::new(options.clock, options.speed, Instant::now()),
@@ -50,20 +60,24 @@ impl<'a> Engine<'a> {
             stepper: None,
             is_stalled: false,
             is_over: false,
+            first_backend: None,
+            orders: VecDeque::new(),
+            notices: network.notices.clone(),
             options,
             network,
             backend,
-            notices,
         }
     }
 
     pub async fn run(mut self) {
-        while !self.is_over {
-            let first = self.wait().await;
+        while !self.is_over && self.network.exit_status.is_none() {
+            let mut next = self.wait().await;
             self.queue.next_turn();
-            for arrival in first.into_iter().chain(std::iter::from_fn(|| self.network.try_next())) {
-                if let Arrival::Client(job) = arrival {
-                    self.queue.push(job);
+            while let Some(arrival) = next.take().or_else(|| self.network.try_next()) {
+                match arrival {
+                    Arrival::Client(job) => self.queue.push(job),
+                    Arrival::Order(order) => self.take_order(order),
+                    Arrival::Other(..) | Arrival::Exit => {}
                 }
             }
             while let Some(done) = self.workshop.take_done() {
@@ -71,12 +85,7 @@ impl<'a> Engine<'a> {
             }
             self.run_frames();
             let until = Instant::now() + SLICE;
-            while let Some(job) = self.next_job() {
-                self.serve(job);
-                if self.observe_clock() > until {
-                    break;
-                }
-            }
+            while self.network.exit_status.is_none() && self.serve_next() && self.observe_clock() <= until {}
             while let Some(answer) = self.delays.pop_due() {
                 self.network.send(answer);
             }
@@ -90,7 +99,7 @@ impl<'a> Engine<'a> {
     async fn wait(&mut self) -> Option<Arrival> {
         let now = self.observe_clock();
         let due_at = self.clock.next_frame_at().into_iter().chain(self.delays.next_at()).min();
-        let has_job = !self.holds_all() && self.queue.has_work(self.holds_ge());
+        let has_job = (!self.holds_all() && self.queue.has_work(self.holds_ge())) || self.is_order_due();
         if due_at.is_some_and(|at| at <= now) || has_job {
             tokio::task::yield_now().await;
             return None;
@@ -132,14 +141,18 @@ impl<'a> Engine<'a> {
         for notice in self.backend.take_notices() {
             raise_late(&self.notices, notice, self.blocking.as_mut().map(|(answer, _)| answer));
         }
-        let has_left = |socket| self.network.clients.get(socket).is_none_or(|client| client.has_ended);
-        match self.blocking.take_if(|(answer, _)| !self.clock.is_stepping() || has_left(answer.socket)) {
+        let has_left = |answer: &Answer| match &answer.outsider {
+            Some(outsider) => outsider.is_closed(),
+            None => self.network.clients.get(answer.socket).is_none_or(|client| client.has_ended),
+        };
+        match self.blocking.take_if(|(answer, _)| !self.clock.is_stepping() || has_left(answer)) {
             // An interrupted script must not keep the next one waiting.
-            Some((answer, frames)) if self.clock.is_stepping() => {
+            Some((mut answer, frames)) if self.clock.is_stepping() => {
                 self.clock.forgive(frames.into());
                 let failure =
                     Failure::error("The step was cut short, because its client closed its end of the socket.");
-                self.send(Answer { replies: vec![failure.into()], ..answer });
+                answer.replies = vec![failure.into()];
+                self.send(answer);
             }
             Some((answer, _)) => match self.backend.take_work() {
                 None if self.workshop.is_idle() => self.send(answer),
@@ -172,16 +185,29 @@ impl<'a> Engine<'a> {
         self.blocking.is_some() || self.workshop.holds_answer()
     }
 
-    fn next_job(&mut self) -> Option<Job> {
-        if self.holds_all() { None } else { self.queue.pop(self.holds_ge()) }
+    /// False if nothing can be served now.
+    fn serve_next(&mut self) -> bool {
+        if self.is_order_due() {
+            self.orders.pop_front().into_iter().for_each(|(_, order)| self.obey(order));
+            return true;
+        }
+        let job = if self.holds_all() { None } else { self.queue.pop(self.holds_ge()) };
+        job.map(|job| self.serve(job)).is_some()
     }
 
     fn serve(&mut self, Job { socket, origin, received }: Job) {
         let Some(mut received) = received else { return self.close(socket) };
-        let Some((asker, mut answer)) = self.network.hear(socket, origin, &received) else { return };
+        if let Some(simulation) = self.backend.simulation() {
+            self.network.overview.time = simulation.time_s();
+        }
+        let Some(Heard { asker, answer, stub, injected }) = self.network.hear(socket, origin, &received) else {
+            return;
+        };
+        injected.iter().for_each(|request| self.inject(request));
         let (request, dialect) = (&received.request, answer.dialect);
-        let (mut replies, mut deferred) = match received.refusal.take().or_else(|| dialect.refusal()) {
-            Some(failure) => (vec![failure.into()], Deferred::default()),
+        let refusal = received.refusal.take().or_else(|| dialect.refusal());
+        let (mut replies, deferred) = match stub.or(refusal.map(|failure| vec![failure.into()])) {
+            Some(replies) => (replies, Deferred::default()),
             None => self.call_backend(Call { request, origin, socket: socket.0, dialect: &dialect }, asker),
         };
         let outcome = || replies.iter().find_map(Reply::error_text).map_or("ok".to_owned(), printable);
@@ -192,8 +218,12 @@ impl<'a> Engine<'a> {
             // Such a client would take the error for the reply to its next request.
             replies.retain(|_| !dialect.pairs_by_order);
         }
+        self.answer(answer, replies, deferred);
+    }
+
+    fn answer(&mut self, mut answer: Answer, replies: Vec<Reply>, mut deferred: Deferred) {
         if deferred.frames > 0 {
-            self.stepper = Some(socket);
+            self.stepper = Some(answer.socket);
         }
         answer.replies = replies;
         answer.due_at = deferred.delay.map(|delay| self.delays.due_at(delay));

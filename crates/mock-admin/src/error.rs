@@ -1,0 +1,122 @@
+//! Errors as JSON, and JSON bodies whose errors name the field.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::io;
+
+use axum::Json;
+use axum::body::to_bytes;
+use axum::extract::{FromRequest, Request};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tcom_rules::RuleError;
+use tcom_server::ControlError;
+use utoipa::openapi::{self, RefOr};
+use utoipa::{IntoResponses, PartialSchema, ToSchema};
+
+const MAX_BODY_BYTES: usize = 1 << 20;
+
+/// Why a request was refused.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Error {
+    #[serde(skip)]
+    status: StatusCode,
+    /// The cause.
+    error: String,
+}
+
+impl Error {
+    pub fn new(status: StatusCode, cause: impl Display) -> Self {
+        Self { status, error: cause.to_string() }
+    }
+
+    pub fn bad(cause: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, cause)
+    }
+
+    pub fn missing(what: impl Display) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format_args!("there is no {what}"))
+    }
+
+    pub fn conflict(cause: impl Display) -> Self {
+        Self::new(StatusCode::CONFLICT, cause)
+    }
+}
+
+impl IntoResponses for Error {
+    fn responses() -> BTreeMap<String, RefOr<openapi::Response>> {
+        let content = openapi::Content::new(Some(<Self as PartialSchema>::schema()));
+        let response = openapi::ResponseBuilder::new().description("Refused").content("application/json", content);
+        [("default".to_owned(), response.build().into())].into()
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        (self.status, Json(self)).into_response()
+    }
+}
+
+impl From<RuleError> for Error {
+    fn from(error: RuleError) -> Self {
+        Self::bad(error)
+    }
+}
+
+impl From<ControlError> for Error {
+    fn from(error: ControlError) -> Self {
+        let is_upstream = matches!(error, ControlError::Unreachable(_));
+        Self::new(if is_upstream { StatusCode::BAD_GATEWAY } else { StatusCode::CONFLICT }, error)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        if error.kind() == io::ErrorKind::NotFound { Self::missing("such file") } else { Self::conflict(error) }
+    }
+}
+
+/// The framework's own refusals are plain text.
+pub async fn in_json(response: Response) -> Response {
+    let is_json = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+    if is_json || !response.status().is_client_error() {
+        return response;
+    }
+    let (mut head, body) = response.into_parts();
+    let text = String::from_utf8_lossy(&to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default()).into_owned();
+    let cause = if text.is_empty() { head.status.canonical_reason().unwrap_or_default() } else { &text };
+    let (own, body) = Error::new(head.status, cause).into_response().into_parts();
+    head.headers.remove(CONTENT_LENGTH);
+    head.headers.extend(own.headers);
+    Response::from_parts(head, body)
+}
+
+/// A JSON body, still as text. An empty one is `{}`.
+pub struct JsonText(pub String);
+
+impl<S: Sync> FromRequest<S> for JsonText {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Error> {
+        let too_large =
+            |_| Error::new(StatusCode::PAYLOAD_TOO_LARGE, format_args!("a body may hold {MAX_BODY_BYTES} bytes"));
+        let bytes = to_bytes(request.into_body(), MAX_BODY_BYTES).await.map_err(too_large)?;
+        let text = str::from_utf8(&bytes).map_err(|_| Error::bad("the body is not UTF-8"))?;
+        Ok(Self(if text.is_empty() { "{}" } else { text.trim_start_matches('\u{feff}') }.to_owned()))
+    }
+}
+
+/// A JSON body.
+pub struct Body<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Error> {
+        let JsonText(text) = JsonText::from_request(request, state).await?;
+        Ok(Self(tcom_rules::read_json(text.as_bytes())?))
+    }
+}

@@ -1,0 +1,60 @@
+//! Keeps out web pages in the user's browser, and those who lack the token.
+
+use std::net::IpAddr;
+
+use axum::body::HttpBody;
+use axum::extract::Request;
+use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, ORIGIN, WWW_AUTHENTICATE};
+use axum::http::{HeaderName, Method, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+use crate::{Error, State};
+
+pub async fn admit(api: State, request: Request, next: Next) -> Response {
+    let forbidden = |cause| Error::new(StatusCode::FORBIDDEN, cause).into_response();
+    let host = header(&request, HOST);
+    // A page can point a name of its own at 127.0.0.1, and is then of the same origin.
+    if api.is_on_loopback && !host.is_none_or(is_loopback) {
+        return forbidden("on loopback the API answers only to localhost and to loopback addresses");
+    }
+    let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, name)| Some(name) == host);
+    if !header(&request, ORIGIN).is_none_or(is_own) {
+        return forbidden("the API answers no web page of another origin");
+    }
+    if api.parts.token.as_ref().is_some_and(|token| request.uri().path() != "/health" && !bears(&request, token)) {
+        let refusal = Error::new(StatusCode::UNAUTHORIZED, "give the server's --admin-token as Authorization: Bearer");
+        return ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response();
+    }
+    // A page can send no other method that changes anything without asking first.
+    if request.method() == Method::POST && !is_json(&request) {
+        let cause = "send the body as Content-Type: application/json";
+        return Error::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause).into_response();
+    }
+    ([("x-content-type-options", "nosniff")], next.run(request).await).into_response()
+}
+
+fn header(request: &Request, name: HeaderName) -> Option<&str> {
+    request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
+}
+
+fn is_loopback(host: &str) -> bool {
+    let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
+    let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
+    name.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+}
+
+/// The time that it takes tells nothing of how much was right.
+fn bears(request: &Request, token: &str) -> bool {
+    let credentials = header(request, AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let given = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, given)| given);
+    let differences = given.bytes().zip(token.bytes()).fold(0, |all, (one, other)| all | (one ^ other));
+    std::hint::black_box(differences) == 0 && given.len() == token.len()
+}
+
+/// Without a body it may also have no type, or the one that curl and Python give by themselves.
+fn is_json(request: &Request) -> bool {
+    let kind = header(request, CONTENT_TYPE).and_then(|kind| kind.split(';').next()).map(str::trim);
+    let is_bare = request.body().is_end_stream() && kind.is_none_or(|kind| kind == "application/x-www-form-urlencoded");
+    is_bare || kind.is_some_and(|kind| kind.eq_ignore_ascii_case("application/json"))
+}

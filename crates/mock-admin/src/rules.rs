@@ -1,0 +1,71 @@
+//! Lists, adds and deletes rules.
+
+use std::collections::BTreeMap;
+
+use axum::Json;
+use axum::extract::Path;
+use serde::Serialize;
+use serde::de::IgnoredAny;
+use tcom_rules::{Listed, Listing, Rule, RulesFile, read_json};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::error::JsonText;
+use crate::{Error, Reply, Routes, State};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_rules, add_rule, clear_rules)).routes(routes!(delete_rule))
+}
+
+/// The rules, and how often each has fired
+#[utoipa::path(get, path = "/rules", tag = "Rules", responses((status = 200, body = Listing), Error))]
+async fn list_rules(api: State) -> Reply<Listing> {
+    Ok(Json(api.parts.steering.lock().rules.listing()))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Added {
+    /// That of the rule; of a whole file, that of its last.
+    id: Option<u64>,
+    rules: Vec<Listed>,
+    /// What is allowed, and may still be a slip.
+    warnings: Vec<String>,
+}
+
+/// Add a rule
+///
+/// It also takes a whole rules file as JSON, and then adds all of its rules or none.
+#[utoipa::path(
+    post, path = "/rules", tag = "Rules",
+    request_body = Rule,
+    responses((status = 200, body = Added), Error),
+)]
+async fn add_rule(api: State, JsonText(text): JsonText) -> Reply<Added> {
+    let is_file = read_json::<BTreeMap<String, IgnoredAny>>(text.as_bytes())?.contains_key("rules");
+    let rules = if is_file { RulesFile::read(&text)?.rules } else { vec![read_json::<Rule>(text.as_bytes())?] };
+    let warnings = rules.iter().flat_map(Rule::warnings).collect();
+    let rules = api.parts.steering.add_rules(rules)?;
+    Ok(Json(Added { id: rules.last().map(|listed| listed.id), rules, warnings }))
+}
+
+/// Delete all rules
+///
+/// A reset brings back those of `--rules`.
+#[utoipa::path(delete, path = "/rules", tag = "Rules", responses((status = 200, body = Listing), Error))]
+async fn clear_rules(api: State) -> Reply<Listing> {
+    api.parts.steering.lock().rules.clear();
+    list_rules(api).await
+}
+
+/// Delete one rule
+#[utoipa::path(
+    delete, path = "/rules/{id}", tag = "Rules",
+    params(("id" = u64, Path)),
+    responses((status = 200, body = Listing), Error),
+)]
+async fn delete_rule(api: State, Path(id): Path<u64>) -> Reply<Listing> {
+    if !api.parts.steering.lock().rules.remove(id) {
+        return Err(Error::missing(format_args!("rule {id}")));
+    }
+    list_rules(api).await
+}

@@ -1,0 +1,305 @@
+//! Files in and out, for a server that started before the checkout and can mount nothing.
+
+use std::fs::File;
+use std::io::{self, Seek};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use axum::Json;
+use axum::body::Body as Stream;
+use axum::extract::Path;
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt;
+use serde::{Deserialize, Serialize};
+use tcom_protocol::Overview;
+use tcom_server::Switch;
+use tempfile::TempDir;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio_util::io::ReaderStream;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::error::Body;
+use crate::shelf::{Item, Name, Shelf};
+use crate::status::reset_with;
+use crate::{Error, Parts, Reply, Routes, State, aside};
+
+/// Of all uploads together.
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_FILES: usize = 10_000;
+/// Uploads take turns, so one that stalls has to go.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn routes() -> Routes {
+    let files = Routes::new().routes(routes!(list_files)).routes(routes!(get_file, put_file, delete_file));
+    let captures = files.routes(routes!(put_capture, delete_capture)).routes(routes!(begin_replay, end_replay));
+    captures.routes(routes!(put_data_file, delete_data_file)).routes(routes!(recording))
+}
+
+/// Where uploads are kept. Dropping it deletes them.
+#[derive(Debug)]
+pub struct Uploads {
+    folder: TempDir,
+    user_folder: Shelf,
+    /// Whether all else in the user folder is the clients' doing, and goes with a reset.
+    owns_user_folder: bool,
+    turn: tokio::sync::Mutex<()>,
+}
+
+impl Uploads {
+    /// `user_folder` is the root of the paths in messages.
+    pub fn new(user_folder: PathBuf, owns_user_folder: bool) -> io::Result<Self> {
+        let folder = TempDir::with_prefix("beamng-mock-uploads-")?;
+        std::fs::create_dir(folder.path().join("scenarios"))?;
+        Ok(Self { folder, user_folder: Shelf(user_folder), owns_user_folder, turn: Default::default() })
+    }
+
+    /// The folder of uploaded data files.
+    pub fn scenarios(&self) -> PathBuf {
+        self.shelf("scenarios").0
+    }
+
+    fn shelf(&self, name: &str) -> Shelf {
+        Shelf(self.folder.path().join(name))
+    }
+
+    pub(crate) fn restore_user_folder(&self) -> io::Result<()> {
+        let uploaded = self.shelf("files");
+        self.owns_user_folder.then(|| self.user_folder.empty()).transpose()?;
+        let mut names =
+            uploaded.list()?.into_iter().filter(|_| self.owns_user_folder).flat_map(|item| Name::new(item.path));
+        names.try_for_each(|name| self.user_folder.put(&name, &mut uploaded.open(&name)?))
+    }
+
+    async fn receive(&self, body: Stream) -> Result<File, Error> {
+        let all = self.shelf("").list()?;
+        let mut used_bytes: u64 = all.iter().map(|item| item.bytes).sum();
+        let (mut file, mut chunks) = (tokio::fs::File::from_std(tempfile::tempfile()?), body.into_data_stream());
+        loop {
+            if used_bytes > MAX_BYTES || all.len() >= MAX_FILES {
+                let cause = format!("there is room for {MAX_FILES} uploads of {MAX_BYTES} bytes in all; delete some");
+                return Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
+            }
+            let stalled = |_| Error::new(StatusCode::REQUEST_TIMEOUT, "the upload has stalled");
+            let Some(chunk) = tokio::time::timeout(PATIENCE, chunks.next()).await.map_err(stalled)? else { break };
+            let chunk = chunk.map_err(Error::bad)?;
+            used_bytes += chunk.len() as u64;
+            file.write_all(&chunk).await?;
+        }
+        file.flush().await?;
+        let mut file = file.into_std().await;
+        Ok(file.rewind().map(|()| file)?)
+    }
+}
+
+/// The bytes of a file.
+#[derive(ToSchema)]
+#[schema(value_type = String, format = Binary)]
+#[expect(dead_code, reason = "it only describes bodies")]
+struct Contents(Vec<u8>);
+
+#[derive(Serialize, ToSchema)]
+struct FileList {
+    files: Vec<Item>,
+}
+
+/// Changes one file of a shelf: `body` is its new contents, or else it is deleted. Gives what the shelf then holds.
+async fn edit(
+    api: State,
+    path: String,
+    body: Option<Stream>,
+    apply: fn(&Parts, &Name, Option<File>) -> Result<Shelf, Error>,
+) -> Reply<FileList> {
+    let (name, own) = (Name::new(path)?, api.0.clone());
+    let _turn = api.parts.uploads.turn.lock().await;
+    let file = match body {
+        Some(body) => Some(api.parts.uploads.receive(body).await?),
+        None => None,
+    };
+    aside(move || Ok(Json(FileList { files: apply(&own.parts, &name, file)?.list()? }))).await
+}
+
+fn store(shelf: &Shelf, name: &Name, file: Option<File>) -> io::Result<()> {
+    file.map_or_else(|| shelf.remove(name), |mut file| shelf.put(name, &mut file))
+}
+
+async fn download(file: File) -> Result<Response, Error> {
+    // It may still grow.
+    let length = file.metadata()?.len();
+    let body = Stream::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file).take(length), 64 << 10));
+    Ok(([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_LENGTH, &length.to_string())], body).into_response())
+}
+
+/// The files in the user folder
+#[utoipa::path(get, path = "/files", tag = "Files", responses((status = 200, body = FileList), Error))]
+async fn list_files(api: State) -> Reply<FileList> {
+    aside(move || Ok(Json(FileList { files: api.parts.uploads.user_folder.list()? }))).await
+}
+
+/// Download a file of the user folder
+#[utoipa::path(
+    get, path = "/files/{*path}", tag = "Files",
+    params(("path" = String, Path, description = "A relative path")),
+    responses((status = 200, body = Contents, content_type = "application/octet-stream"), Error),
+)]
+async fn get_file(api: State, Path(path): Path<String>) -> Result<Response, Error> {
+    download(api.parts.uploads.user_folder.open(&Name::new(path)?)?).await
+}
+
+fn edit_user_file(Parts { uploads, .. }: &Parts, name: &Name, file: Option<File>) -> Result<Shelf, Error> {
+    let (copies, is_kept) = (uploads.shelf("files"), file.is_some());
+    store(&uploads.user_folder, name, file)?;
+    match is_kept {
+        true => copies.put(name, &mut uploads.user_folder.open(name)?)?,
+        false => drop(copies.remove(name)),
+    }
+    Ok(uploads.user_folder.clone())
+}
+
+/// Put a file into the user folder
+#[utoipa::path(
+    put, path = "/files/{*path}", tag = "Files",
+    params(("path" = String, Path, description = "A relative path")),
+    request_body(content = Contents, content_type = "application/octet-stream"),
+    responses((status = 200, body = FileList), Error),
+)]
+async fn put_file(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
+    edit(api, path, Some(body), edit_user_file).await
+}
+
+/// Delete a file of the user folder
+#[utoipa::path(
+    delete, path = "/files/{*path}", tag = "Files",
+    params(("path" = String, Path, description = "A relative path")),
+    responses((status = 200, body = FileList), Error),
+)]
+async fn delete_file(api: State, Path(path): Path<String>) -> Reply<FileList> {
+    edit(api, path, None, edit_user_file).await
+}
+
+fn edit_data_file(Parts { uploads, factory, .. }: &Parts, name: &Name, file: Option<File>) -> Result<Shelf, Error> {
+    let shelf = uploads.shelf("scenarios");
+    let before = shelf.open(name).ok();
+    store(&shelf, name, file)?;
+    if let Err(cause) = factory.reload_content() {
+        store(&shelf, name, before)?;
+        return Err(Error::bad(without_folder(&cause, &shelf)));
+    }
+    Ok(shelf)
+}
+
+fn without_folder(cause: &str, Shelf(folder): &Shelf) -> String {
+    cause.replace(&folder.join("").display().to_string(), "")
+}
+
+/// Upload a level, a vehicle, a scenario or a Lua module
+///
+/// Its path is that which it would have under `--scenarios`. Upload a map before the level that names it.
+#[utoipa::path(
+    put, path = "/scenarios/{*path}", tag = "Files",
+    params(("path" = String, Path, description = "A relative path")),
+    request_body(content = Contents, content_type = "application/octet-stream"),
+    responses((status = 200, body = FileList), Error),
+)]
+async fn put_data_file(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
+    edit(api, path, Some(body), edit_data_file).await
+}
+
+/// Delete such an upload
+#[utoipa::path(
+    delete, path = "/scenarios/{*path}", tag = "Files",
+    params(("path" = String, Path, description = "A relative path")),
+    responses((status = 200, body = FileList), Error),
+)]
+async fn delete_data_file(api: State, Path(path): Path<String>) -> Reply<FileList> {
+    edit(api, path, None, edit_data_file).await
+}
+
+fn edit_capture(parts: &Parts, name: &Name, file: Option<File>) -> Result<Shelf, Error> {
+    let shelf = parts.uploads.shelf("captures");
+    Ok(store(&shelf, name, file).map(|()| shelf)?)
+}
+
+/// Upload a capture, or one of its attachments
+#[utoipa::path(
+    put, path = "/captures/{*path}", tag = "Files",
+    params(("path" = String, Path, description = "A relative path")),
+    request_body(content = Contents, content_type = "application/octet-stream"),
+    responses((status = 200, body = FileList), Error),
+)]
+async fn put_capture(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
+    edit(api, path, Some(body), edit_capture).await
+}
+
+/// Delete such an upload
+#[utoipa::path(
+    delete, path = "/captures/{*path}", tag = "Files",
+    params(("path" = String, Path, description = "A relative path")),
+    responses((status = 200, body = FileList), Error),
+)]
+async fn delete_capture(api: State, Path(path): Path<String>) -> Reply<FileList> {
+    edit(api, path, None, edit_capture).await
+}
+
+/// How a replay matches, as in `--match`.
+#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "they are the values of that option")]
+pub enum Matching {
+    Sequence,
+    Request,
+    Time,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Replay {
+    /// The paths of uploaded captures.
+    #[schema(min_items = 1, max_items = 64)]
+    captures: Vec<String>,
+    /// By default that of the server's options, which also decide all else.
+    #[serde(rename = "match")]
+    matching: Option<Matching>,
+}
+
+/// Reset, and answer from uploaded captures from now on
+#[utoipa::path(
+    post, path = "/replay", tag = "Files",
+    request_body = Replay,
+    responses((status = 200, body = Overview), Error),
+)]
+async fn begin_replay(api: State, Body(Replay { captures, matching }): Body<Replay>) -> Reply<Overview> {
+    if !(1..=64).contains(&captures.len()) {
+        return Err(Error::bad("captures: must hold 1 to 64 paths"));
+    }
+    let (shelf, factory) = (api.parts.uploads.shelf("captures"), api.parts.factory.clone());
+    let backend = aside(move || {
+        let locate = |path| {
+            let name = Name::new(path)?;
+            shelf.open(&name).map_err(|_| Error::missing(format_args!("uploaded capture '{}'", name.as_str())))?;
+            Ok(shelf.0.join(name.as_str()))
+        };
+        let paths = captures.into_iter().map(locate).collect::<Result<_, Error>>()?;
+        factory.replay(paths, matching).map_err(|cause| Error::bad(without_folder(&cause, &shelf)))
+    });
+    reset_with(api, Switch::To(backend.await?)).await
+}
+
+/// Reset, and answer as at start-up again
+#[utoipa::path(delete, path = "/replay", tag = "Files", responses((status = 200, body = Overview), Error))]
+async fn end_replay(api: State) -> Reply<Overview> {
+    reset_with(api, Switch::Back).await
+}
+
+/// Download the recording so far
+#[utoipa::path(
+    get, path = "/recording", tag = "Files",
+    responses((status = 200, body = Contents, content_type = "application/octet-stream"), Error),
+)]
+async fn recording(api: State) -> Result<Response, Error> {
+    let path = api.parts.recording.as_ref().ok_or_else(|| Error::missing("recording; start with --record"))?;
+    api.parts.control.flush().await?;
+    download(File::open(path)?).await
+}

@@ -1,0 +1,186 @@
+//! Looks at the world, and changes it from outside. Each change is answered with the new state.
+
+use axum::Json;
+use axum::extract::Path;
+use serde::Deserialize;
+use tcom_protocol::{Blow, BodySide, Overview, Request, Table, table};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use crate::error::Body;
+use crate::{Error, Reply, Routes, State};
+
+pub fn routes() -> Routes {
+    let time = Routes::new().routes(routes!(step)).routes(routes!(pause)).routes(routes!(resume));
+    let vehicles = time.routes(routes!(spawn)).routes(routes!(despawn)).routes(routes!(teleport));
+    vehicles.routes(routes!(damage)).routes(routes!(set_player)).routes(routes!(state))
+}
+
+/// The state of the world
+///
+/// Under replay and proxy it is what the replies so far have shown.
+#[utoipa::path(get, path = "/state", tag = "World", responses((status = 200, body = Overview), Error))]
+pub async fn state(api: State) -> Reply<Overview> {
+    Ok(Json(api.parts.control.overview().await?))
+}
+
+async fn ask(api: &State, request: Table) -> Result<Table, Error> {
+    Ok(api.parts.control.ask(Request(request)).await?.0)
+}
+
+async fn change(api: State, request: Table) -> Reply<Overview> {
+    ask(&api, request).await?;
+    state(api).await
+}
+
+/// The game acknowledges most requests for a vehicle that it lacks.
+async fn require_vehicle(api: &State, vid: &str) -> Result<(), Error> {
+    let listed = ask(api, table! { "type" => "GetCurrentVehicles" }).await?;
+    listed["result"][vid].is_truthy().then_some(()).ok_or_else(|| Error::missing(format_args!("vehicle '{vid}'")))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Step {
+    /// How many frames; by default one.
+    #[schema(minimum = 1, maximum = 1000000)]
+    count: Option<u32>,
+}
+
+/// Run frames, paused or not
+#[utoipa::path(
+    post, path = "/step", tag = "World",
+    request_body = Step,
+    responses((status = 200, body = Overview), Error),
+)]
+async fn step(api: State, Body(Step { count }): Body<Step>) -> Reply<Overview> {
+    change(api, table! { "type" => "Step", "count" => count.unwrap_or(1), "ack" => true }).await
+}
+
+/// Pause the world
+#[utoipa::path(post, path = "/pause", tag = "World", responses((status = 200, body = Overview), Error))]
+async fn pause(api: State) -> Reply<Overview> {
+    change(api, table! { "type" => "Pause" }).await
+}
+
+/// Let the world run
+#[utoipa::path(post, path = "/resume", tag = "World", responses((status = 200, body = Overview), Error))]
+async fn resume(api: State) -> Reply<Overview> {
+    change(api, table! { "type" => "Resume" }).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Spawn {
+    vid: String,
+    /// Such as `etk800`.
+    model: String,
+    /// It is put on the ground there.
+    pos: [f64; 3],
+    /// A quaternion, as BeamNGpy takes it.
+    rot: Option<[f64; 4]>,
+    /// A part configuration's name or path.
+    config: Option<String>,
+}
+
+/// Add a vehicle
+///
+/// The player stays in the same one.
+#[utoipa::path(
+    post, path = "/vehicles", tag = "World",
+    request_body = Spawn,
+    responses((status = 200, body = Overview), Error),
+)]
+async fn spawn(api: State, Body(Spawn { vid, model, pos, rot, config }): Body<Spawn>) -> Reply<Overview> {
+    let player = ask(&api, table! { "type" => "GetPlayerVehicleID" }).await.ok();
+    let request = table! {
+        "type" => "SpawnVehicle", "name" => &vid, "model" => model, "partConfig" => config,
+        "pos" => pos, "rot" => rot.unwrap_or([0.0, 0.0, 0.0, 1.0]), "cling" => true,
+    };
+    if !ask(&api, request).await?["success"].is_truthy() {
+        return Err(Error::conflict(format_args!("the name '{vid}' is taken")));
+    }
+    match player {
+        Some(player) => change(api, table! { "type" => "SwitchVehicle", "vid" => player["vid"].clone() }).await,
+        None => state(api).await,
+    }
+}
+
+/// Remove a vehicle
+#[utoipa::path(
+    delete, path = "/vehicles/{vid}", tag = "World",
+    params(("vid" = String, Path)),
+    responses((status = 200, body = Overview), Error),
+)]
+async fn despawn(api: State, Path(vid): Path<String>) -> Reply<Overview> {
+    require_vehicle(&api, &vid).await?;
+    change(api, table! { "type" => "DespawnVehicle", "vid" => vid }).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Teleport {
+    pos: [f64; 3],
+    /// A quaternion, as BeamNGpy takes it. By default it keeps its own.
+    rot: Option<[f64; 4]>,
+    /// Whether it is stopped and repaired; by default it is.
+    reset: Option<bool>,
+}
+
+/// Move a vehicle
+#[utoipa::path(
+    post, path = "/vehicles/{vid}/teleport", tag = "World",
+    params(("vid" = String, Path)),
+    request_body = Teleport,
+    responses((status = 200, body = Overview), Error),
+)]
+async fn teleport(api: State, Path(vid): Path<String>, Body(to): Body<Teleport>) -> Reply<Overview> {
+    require_vehicle(&api, &vid).await?;
+    let reset = to.reset.unwrap_or(true);
+    change(api, table! { "type" => "Teleport", "vehicle" => vid, "pos" => to.pos, "rot" => to.rot, "reset" => reset })
+        .await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Damage {
+    /// What the Damage sensor's `damage` gains.
+    #[schema(minimum = 0, maximum = 1e12)]
+    energy_j: f64,
+    /// By default the front.
+    #[serde(default)]
+    side: BodySide,
+}
+
+/// Damage a vehicle, in a simulation
+#[utoipa::path(
+    post, path = "/vehicles/{vid}/damage", tag = "World",
+    params(("vid" = String, Path)),
+    request_body = Damage,
+    responses((status = 200, body = Overview), Error),
+)]
+async fn damage(api: State, Path(vid): Path<String>, Body(Damage { energy_j, side }): Body<Damage>) -> Reply<Overview> {
+    if !(0.0..=1e12).contains(&energy_j) {
+        return Err(Error::bad("energy_j: must be from 0 to 1e12"));
+    }
+    require_vehicle(&api, &vid).await?;
+    api.parts.control.change(move |world| Ok((world.damage(&vid, Blow { energy_j, side })?, Vec::new()))).await?;
+    state(api).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Player {
+    vid: String,
+}
+
+/// Put the player in a vehicle
+#[utoipa::path(
+    post, path = "/player", tag = "World",
+    request_body = Player,
+    responses((status = 200, body = Overview), Error),
+)]
+async fn set_player(api: State, Body(Player { vid }): Body<Player>) -> Reply<Overview> {
+    require_vehicle(&api, &vid).await?;
+    change(api, table! { "type" => "SwitchVehicle", "vid" => vid }).await
+}

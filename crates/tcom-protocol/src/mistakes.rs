@@ -1,0 +1,63 @@
+//! Slips of a client that the game would pass over without a word. The keys of each request are in `keys.txt`.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use crate::{Notice, NoticeKind, Origin, Request, Value, catalogue};
+
+/// No more of a request's keys are looked at.
+const MAX_KEYS: usize = 64;
+const MAX_KEY_BYTES: usize = 40;
+
+/// Each key, and whether it is a flag.
+static KEYS: LazyLock<HashMap<&str, Vec<(&str, bool)>>> = LazyLock::new(|| {
+    let mut all = HashMap::<_, Vec<_>>::new();
+    let rows = include_str!("keys.txt").lines().filter(|line| !line.starts_with('#'));
+    for (kind, keys) in rows.filter_map(|line| line.split_once(' ')) {
+        all.entry(kind).or_default().extend(keys.split(' ').map(|key| (key.trim_end_matches('?'), key.ends_with('?'))));
+    }
+    all
+});
+
+/// Why a request does not belong on the port that it came to, if it does not.
+pub fn wrong_port(request: &Request, origin: Origin) -> Option<String> {
+    let entry = catalogue::lookup(request).filter(|entry| !entry.port.admits(origin))?;
+    let right_port = if origin == Origin::Ge { "a vehicle's port" } else { "the game-engine port" };
+    Some(format!("'{}' must be sent to {right_port}", entry.request))
+}
+
+/// Keys that look misspelt, and flags that look false and are not.
+pub fn in_fields(request: &Request) -> Vec<Notice> {
+    let Some((kind, known)) = request.kind().and_then(|kind| KEYS.get_key_value(kind)) else { return Vec::new() };
+    let slip = |(key, value): &(Value, Value)| {
+        let key = key.as_text().filter(|key| !["type", "_id"].contains(key) && key.len() <= MAX_KEY_BYTES)?;
+        if let Some((_, is_flag)) = known.iter().find(|(name, _)| *name == key) {
+            let shown = is_flag.then(|| false_looking(value))??;
+            return Some(format!("{kind} has {shown} for '{key}', which the game takes as true; send false"));
+        }
+        let absent = known.iter().map(|(name, _)| *name).filter(|name| request.0.get(name).is_none());
+        let (_, meant) = absent.filter_map(|name| Some((typos(key, name)?, name))).min()?;
+        Some(format!("{kind} has the unknown key '{key}', which is ignored; is it '{meant}'?"))
+    };
+    let slips = request.0.entries().iter().take(MAX_KEYS).filter_map(slip);
+    slips.map(|message| Notice::new(NoticeKind::Message, message)).collect()
+}
+
+fn false_looking(value: &Value) -> Option<String> {
+    match value {
+        Value::Number(0.0) => Some("0".to_owned()),
+        Value::Text(text) if text.is_empty() || text.eq_ignore_ascii_case("false") => Some(format!("\"{text}\"")),
+        _ => None,
+    }
+}
+
+/// Case and underscores aside; `None` if there are too many for a slip.
+fn typos(sent: &str, known: &str) -> Option<usize> {
+    let [sent, known] = [sent, known].map(|key| key.to_lowercase().replace('_', ""));
+    let most = match known.len() {
+        ..=3 => 0,
+        4..=7 => 1,
+        _ => 2,
+    };
+    Some(strsim::osa_distance(&sent, &known)).filter(|count| *count <= most)
+}

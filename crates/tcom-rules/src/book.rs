@@ -1,0 +1,201 @@
+//! The rules of one server, with their counts.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use serde::Serialize;
+use tcom_protocol::{Table, Value};
+use utoipa::ToSchema;
+
+use crate::chaos::Chaos;
+use crate::{Event, Matcher, Plan, Rule, RuleError, Seen, dice};
+
+/// How many rules may be live at once. As many spent ones are remembered.
+pub const MAX_RULES: usize = 1000;
+/// The JSON of the live rules together, and that of the spent ones.
+const MAX_RULES_BYTES: usize = 16 << 20;
+/// The replies that are kept for `stale`, and their bytes.
+const MAX_KEPT: (usize, usize) = (256, 128 << 20);
+
+/// A rule, and how it has fared.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Listed {
+    /// Counts from 1, since the start or the last reset.
+    pub id: u64,
+    /// The rule itself.
+    #[serde(flatten)]
+    #[schema(value_type = Object)]
+    pub rule: Rule,
+    /// How many requests have fitted it.
+    pub matched: u64,
+    /// How many it has acted on.
+    pub fired: u64,
+}
+
+/// All rules, oldest first.
+#[derive(Debug, Clone, Serialize, ToSchema)]
+pub struct Listing {
+    /// Those that are in force.
+    pub rules: Vec<Listed>,
+    /// Those whose `times` are used up.
+    pub spent: Vec<Listed>,
+}
+
+#[derive(Debug, Clone)]
+struct Live {
+    id: u64,
+    rule: Arc<Rule>,
+    matcher: Matcher,
+    /// That of its actions alone, so that a rule does the same when its neighbours are taken away.
+    subject: u64,
+    bytes: usize,
+    fired: u64,
+}
+
+impl Live {
+    fn listed(&self) -> Listed {
+        Listed { id: self.id, rule: (*self.rule).clone(), matched: self.matcher.count, fired: self.fired }
+    }
+
+    fn is_spent(&self) -> bool {
+        self.rule.times.is_some_and(|times| self.fired >= times || self.matcher.is_past())
+    }
+}
+
+/// Whose port, and the request without its `_id`.
+pub(crate) type StaleKey = (Option<String>, Table);
+
+/// It decides what happens to each request.
+#[derive(Debug, Clone, Default)]
+pub struct RuleBook {
+    seed: u64,
+    live: Vec<Live>,
+    spent: VecDeque<Live>,
+    last_id: u64,
+    kept: VecDeque<(StaleKey, Vec<Bytes>)>,
+    chaos: Option<Chaos>,
+}
+
+impl RuleBook {
+    /// The rules of a server's start. With `has_chaos`, each client run gets one more.
+    pub fn new(rules: &[Rule], seed: u64, has_chaos: bool) -> Result<Self, RuleError> {
+        let mut book = Self { seed, chaos: has_chaos.then(|| Chaos::new(seed)), ..Self::default() };
+        rules.iter().try_for_each(|rule| book.push(rule.clone(), 0.0).map(drop))?;
+        Ok(book)
+    }
+
+    /// Adds a rule to a running server, at that wall time.
+    pub fn add(&mut self, rule: Rule, wall_s: f64) -> Result<Listed, RuleError> {
+        if rule.when.event == Some(Event::Start) {
+            return Err(RuleError::new("when.event", "the start is over; give this rule in --rules"));
+        }
+        self.push(rule, wall_s)
+    }
+
+    fn push(&mut self, rule: Rule, wall_s: f64) -> Result<Listed, RuleError> {
+        rule.check()?;
+        let bytes = serde_json::to_vec(&rule).map_or(0, |json| json.len());
+        if self.live.len() >= MAX_RULES
+            || bytes + self.live.iter().map(|live| live.bytes).sum::<usize>() > MAX_RULES_BYTES
+        {
+            let cause = format!("there is room for {MAX_RULES} rules of {MAX_RULES_BYTES} bytes in all; delete some");
+            return Err(RuleError::new("", cause));
+        }
+        rule.warnings().iter().for_each(|warning| tracing::warn!("rule {}: {warning}", self.last_id + 1));
+        let mut matcher = Matcher::new(&rule.when)?;
+        (matcher.since_s, matcher.span) = (wall_s, rule.times.unwrap_or(1));
+        self.last_id += 1;
+        let live =
+            Live { id: self.last_id, subject: dice::subject(&rule.then), bytes, rule: rule.into(), matcher, fired: 0 };
+        Ok(self.live.push_mut(live).listed())
+    }
+
+    /// False if there is no such rule.
+    pub fn remove(&mut self, id: u64) -> bool {
+        let count = self.live.len() + self.spent.len();
+        self.live.retain(|live| live.id != id);
+        self.spent.retain(|live| live.id != id);
+        self.live.len() + self.spent.len() < count
+    }
+
+    /// Removes all rules.
+    pub fn clear(&mut self) {
+        (self.live, self.spent, self.kept) = Default::default();
+    }
+
+    /// The rules with their counts.
+    pub fn listing(&self) -> Listing {
+        Listing {
+            rules: self.live.iter().map(Live::listed).collect(),
+            spent: self.spent.iter().map(Live::listed).collect(),
+        }
+    }
+
+    /// Fires the rules of the start. Gives how long the game-engine ports stay closed.
+    pub fn start(&mut self) -> Duration {
+        let request = &Table::default();
+        let seen = Seen { event: Event::Start, request, vehicle: None, port: 0, wall_s: 0.0, world_s: 0.0 };
+        self.decide(&seen).map(|mut plan| plan.delay()).unwrap_or_default()
+    }
+
+    /// A new client has greeted the server, with no other there.
+    pub fn begin_client_run(&mut self, wall_s: f64) {
+        let Some(chaos) = &mut self.chaos else { return };
+        let (rule, last_id) = (chaos.next_rule(), chaos.rule_id);
+        tracing::info!("chaos: {}", serde_json::json!({ "rules": [rule] }));
+        self.retire(|live| Some(live.id) == last_id);
+        let id = self.push(rule, wall_s).ok().map(|listed| listed.id);
+        self.chaos.iter_mut().for_each(|chaos| chaos.rule_id = id);
+    }
+
+    /// Counts an event. Gives what the rules do to it, if anything.
+    pub fn decide(&mut self, seen: &Seen) -> Option<Box<Plan>> {
+        if let Some(chaos) = self.chaos.as_mut().filter(|_| seen.event == Event::Request) {
+            chaos.count_request();
+        }
+        let (mut fired, mut subject, mut count) = (Vec::new(), 0, 0);
+        for live in &mut self.live {
+            if live.matcher.selects(seen, self.seed) {
+                live.fired += 1;
+                fired.push((live.id, live.rule.clone()));
+                (subject, count) = (live.subject, live.fired);
+            }
+        }
+        let may_go_stale = self.live.iter().any(|live| live.rule.then.stale && live.matcher.fits(seen));
+        if self.live.iter().any(Live::is_spent) {
+            self.retire(Live::is_spent);
+        }
+        if fired.is_empty() && !may_go_stale {
+            return None;
+        }
+        let stale_key = may_go_stale.then(|| {
+            let mut request = seen.request.clone();
+            request.set("_id", Value::Nil);
+            (seen.vehicle.map(str::to_owned), request)
+        });
+        let last_replies = self.kept.iter().find(|(key, _)| Some(key) == stale_key.as_ref());
+        let last_replies = last_replies.map(|(_, replies)| replies.clone());
+        Some(Box::new(Plan { fired, dice: dice::roll(self.seed, subject, count), stale_key, last_replies }))
+    }
+
+    /// Keeps the true replies to a request, if a rule may want them again.
+    pub fn remember(&mut self, plan: &mut Plan, replies: impl FnOnce() -> Vec<Bytes>) {
+        let Some(key) = plan.stale_key.take() else { return };
+        self.kept.retain(|(other, _)| *other != key);
+        self.kept.push_back((key, replies()));
+        let bytes = |kept: &VecDeque<(_, Vec<Bytes>)>| kept.iter().flat_map(|(_, all)| all).map(Bytes::len).sum();
+        while self.kept.len() > MAX_KEPT.0 || MAX_KEPT.1 < bytes(&self.kept) {
+            self.kept.pop_front();
+        }
+    }
+
+    fn retire(&mut self, is_over: impl Fn(&Live) -> bool) {
+        self.spent.extend(self.live.extract_if(.., |live| is_over(live)));
+        while self.spent.len() > MAX_RULES || self.spent.iter().map(|live| live.bytes).sum::<usize>() > MAX_RULES_BYTES
+        {
+            self.spent.pop_front();
+        }
+    }
+}

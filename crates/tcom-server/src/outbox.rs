@@ -1,0 +1,129 @@
+//! Writes one socket's replies in order: at once, or as badly as the rules want.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use futures_util::SinkExt;
+use tcom_protocol::{Frame, FrameCodec, FrameError};
+use tcom_rules::{Delivery, Ending};
+use tokio::io::AsyncWriteExt;
+use tokio::net::tcp::WriteHalf;
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_util::codec::FramedWrite;
+
+/// What a waiting message costs beyond its payload.
+pub const OVERHEAD_BYTES: usize = 256;
+/// How long a reply waits to be overtaken. A client may send nothing more until it has that reply.
+const OVERTAKING_WAIT: Duration = Duration::from_millis(100);
+/// Without a pause the system joins the pieces again.
+const PIECE_PAUSE: Duration = Duration::from_millis(1);
+const MAX_PIECES: usize = 64;
+const THROTTLED_WRITES_PER_S: u32 = 100;
+/// A reset destroys what the client has not read yet.
+const READING_TIME: Duration = Duration::from_millis(50);
+
+pub enum Outgoing {
+    Frame(Frame),
+    Faulty(Delivery),
+}
+
+impl Outgoing {
+    /// Its bytes, and the milliseconds that it is meant to take.
+    fn cost(&self) -> (usize, u64) {
+        match self {
+            Self::Frame(frame) => (frame.payload.len() + OVERHEAD_BYTES, 0),
+            Self::Faulty(Delivery { bytes, delay, bytes_per_s, .. }) => {
+                let throttled_ms = bytes_per_s.map_or(0, |rate| 1000 * bytes.len() as u64 / u64::from(rate));
+                (bytes.len() + OVERHEAD_BYTES, delay.as_millis() as u64 + throttled_ms)
+            }
+        }
+    }
+}
+
+/// What has yet to leave.
+#[derive(Default)]
+pub struct Backlog {
+    bytes: AtomicUsize,
+    planned_ms: AtomicU64,
+}
+
+impl Backlog {
+    /// Gives the bytes that were there before.
+    pub fn add(&self, outgoing: &Outgoing) -> usize {
+        let (bytes, planned_ms) = outgoing.cost();
+        self.planned_ms.fetch_add(planned_ms, Ordering::Relaxed);
+        self.bytes.fetch_add(bytes, Ordering::Relaxed)
+    }
+
+    pub fn planned(&self) -> Duration {
+        Duration::from_millis(self.planned_ms.load(Ordering::Relaxed))
+    }
+}
+
+pub struct Outbox {
+    pub waiting: UnboundedReceiver<Outgoing>,
+    pub backlog: Arc<Backlog>,
+}
+
+impl Outbox {
+    /// Until the engine drops its end, or a rule ends the socket.
+    pub async fn write(mut self, output: WriteHalf<'_>) -> Result<Ending, FrameError> {
+        let mut output = FramedWrite::new(output, FrameCodec::default());
+        while let Some(first) = self.waiting.recv().await {
+            let overtaker = match &first {
+                Outgoing::Faulty(delivery) if delivery.is_overtaken => {
+                    output.flush().await?;
+                    timeout(OVERTAKING_WAIT, self.waiting.recv()).await.ok().flatten()
+                }
+                _ => None,
+            };
+            for outgoing in overtaker.into_iter().chain([first]) {
+                let (bytes, planned_ms) = outgoing.cost();
+                self.backlog.bytes.fetch_sub(bytes, Ordering::Relaxed);
+                match outgoing {
+                    Outgoing::Frame(frame) => output.feed(frame).await?,
+                    Outgoing::Faulty(delivery) => {
+                        output.flush().await?;
+                        deliver(output.get_mut(), &delivery).await?;
+                        self.backlog.planned_ms.fetch_sub(planned_ms, Ordering::Relaxed);
+                        if let Some(ending) = delivery.ending {
+                            return Ok(ending);
+                        }
+                    }
+                }
+            }
+            if self.waiting.is_empty() {
+                output.flush().await?;
+            }
+        }
+        output.flush().await.map(|()| Ending::Close)
+    }
+}
+
+async fn deliver(output: &mut WriteHalf<'_>, delivery: &Delivery) -> std::io::Result<()> {
+    let Delivery { bytes, delay, piece_bytes, bytes_per_s, ending, .. } = delivery;
+    if !delay.is_zero() {
+        sleep(*delay).await;
+    }
+    let (started, mut sent) = (Instant::now(), 0);
+    let throttled_bytes = bytes_per_s.map_or(usize::MAX, |rate| (rate / THROTTLED_WRITES_PER_S).max(1) as usize);
+    let mut sizes = std::iter::repeat_n(*piece_bytes, MAX_PIECES).flatten();
+    while sent < bytes.len() {
+        let split = sizes.next();
+        let piece = &bytes[sent..][..split.unwrap_or(usize::MAX).min(throttled_bytes).min(bytes.len() - sent)];
+        sent += piece.len();
+        if let Some(rate) = bytes_per_s {
+            sleep_until(started + Duration::from_secs_f64(sent as f64 / f64::from(*rate))).await;
+        }
+        output.write_all(piece).await?;
+        if split.is_some() && sent < bytes.len() {
+            sleep(PIECE_PAUSE).await;
+        }
+    }
+    if *ending == Some(Ending::Reset) && !bytes.is_empty() {
+        sleep(READING_TIME).await;
+    }
+    Ok(())
+}

@@ -1,0 +1,67 @@
+//! The rules and the journal of one server, which its owner shares with the task that serves.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tcom_rules::{Journal, Listed, Rule, RuleBook, RuleError};
+
+/// Clones share them.
+#[derive(Debug, Clone)]
+pub struct Steering(Arc<Mutex<Books>>);
+
+/// Serving waits while they are locked.
+#[derive(Debug)]
+pub struct Books {
+    /// The stubs and faults.
+    pub rules: RuleBook,
+    /// The recent traffic.
+    pub journal: Journal,
+    rules_at_start: RuleBook,
+    reset_at: Instant,
+    pub(crate) opening_delay: Duration,
+}
+
+impl Default for Steering {
+    fn default() -> Self {
+        Self::new(RuleBook::default(), Journal::default())
+    }
+}
+
+impl Steering {
+    /// A reset goes back to these rules.
+    pub fn new(mut rules: RuleBook, journal: Journal) -> Self {
+        let opening_delay = rules.start();
+        let books = Books { rules_at_start: rules.clone(), rules, journal, reset_at: Instant::now(), opening_delay };
+        Self(Arc::new(Mutex::new(books)))
+    }
+
+    /// The rules and the journal.
+    pub fn lock(&self) -> MutexGuard<'_, Books> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Puts all of them in force, or none.
+    pub fn add_rules(&self, rules: Vec<Rule>) -> Result<Vec<Listed>, RuleError> {
+        let mut books = self.lock();
+        let (wall_s, mut draft) = (books.wall_s(), books.rules.clone());
+        let added = rules.into_iter().map(|rule| draft.add(rule, wall_s)).collect::<Result<_, _>>()?;
+        books.rules = draft;
+        Ok(added)
+    }
+
+    /// A copy of the journal.
+    pub fn journal(&self) -> Journal {
+        self.lock().journal.clone()
+    }
+}
+
+impl Books {
+    pub(crate) fn wall_s(&self) -> f64 {
+        self.reset_at.elapsed().as_secs_f64()
+    }
+
+    pub(crate) fn reset(&mut self) {
+        (self.rules, self.reset_at) = (self.rules_at_start.clone(), Instant::now());
+        self.journal.clear();
+    }
+}
