@@ -6,7 +6,8 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.coverage import Coverage  # noqa: E402
-from support.process import BINARY, ROOT, Mock  # noqa: E402
+from support.process import BINARY, HOST, ROOT, Mock  # noqa: E402
+from support.raw import tour  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -45,6 +46,20 @@ def check_log(mock):
 @pytest.fixture
 def mock(serve):
     return serve()
+
+
+@pytest.fixture(params=["simulation", "replay", "proxy"])
+def any_mock(request, serve, tmp_path):
+    """Each kind of server in turn, in a world with `ego` and `other`. It knows the requests of `support.raw.tour`."""
+    world = ["--start", "two_cars", "--clock", "stepped"]
+    if request.param == "simulation":
+        return serve(*world)
+    if request.param == "proxy":
+        return serve("proxy", "--to", f"{HOST}:{serve(*world).port}")
+    recorder = serve(*world, "--record", tmp_path / "tour.tcap")
+    tour(recorder)
+    recorder.stop()
+    return serve("replay", tmp_path / "tour.tcap", "--match", "request")
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The server's catalogue of request types, and the types that a client's source names."""
 
 import ast
+import collections
 import re
 from pathlib import Path
 
@@ -14,6 +15,9 @@ ROWS = [
 # A name such as `Step?ack` is the row for the requests that have that field.
 SUPPORT = {row[0]: row[2] for row in ROWS}
 KNOWN_TYPES = {name.split("?")[0] for name in SUPPORT}
+KEYS = collections.defaultdict(set)
+for kind, *keys in map(str.split, (ROOT / "crates/tcom-protocol/src/keys.txt").read_text().splitlines()):
+    KEYS[kind].update(key.rstrip("?") for key in keys)
 SENDERS = re.compile(r"send_(recv|ack)_|_?message$|_send_sensor_request$|_set_sensor$")
 # These are the types of polled sensors, and of what the client makes of a reading.
 SENSORS = {"Camera", "Damage", "Electrics", "GForces", "IMU", "Lidar", "State", "Timer"}

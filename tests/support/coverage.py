@@ -9,11 +9,12 @@ import beamngpy
 import pytest
 from beamngpy.connection import Connection
 
-from support.catalogue import SUPPORT, row_of
+from support.catalogue import KEYS, KNOWN_TYPES, SUPPORT, row_of
 from support.raw import RawClient
 
 # What holds no method that talks to a simulator: file formats, mathematics, the template-car generator and plumbing.
 OFFLINE_MODULES = ("connection", "logging", "misc", "types", "utils", "tools.template_car", "sensors.shmem")
+UNLISTED = "keys.txt lacks: "
 LEFT_OUT = (
     # It cannot be made, since its request is refused.
     "VehicleFeeder.",
@@ -41,7 +42,14 @@ class Coverage:
             self.wanted.add(title)
             self.watch(owner, name, lambda *_, title=title, **__: title)
         self.watch(Connection, "send", lambda _, data: row_of(data))
+        self.watch(Connection, "_pack_data", lambda _, data: self.note_keys(data))
         self.watch(RawClient, "request", lambda _, kind, **fields: row_of(fields | {"type": kind}))
+
+    def note_keys(self, request):
+        if request.get("type") in KNOWN_TYPES:
+            unlisted = set(request) - KEYS[request["type"]] - {"type", "_id"}
+            self.used.update(f"{UNLISTED}{request['type']} {key}" for key in unlisted)
+        return ""
 
     def watch(self, owner, name, title):
         method = getattr(owner, name)
@@ -60,6 +68,8 @@ class Coverage:
     def pytest_sessionfinish(self, session):
         if hasattr(session.config, "workeroutput"):
             session.config.workeroutput["used"] = sorted(self.used)
-        elif missing := sorted(name for name in self.wanted - self.used if not name.startswith(LEFT_OUT)):
-            print(f"\nNo test uses: {', '.join(missing)}")
+            return
+        unused = [f"No test uses: {name}" for name in self.wanted - self.used if not name.startswith(LEFT_OUT)]
+        if faults := sorted(unused + [name for name in self.used if name.startswith(UNLISTED)]):
+            print("", *faults, sep="\n")
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED

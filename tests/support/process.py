@@ -8,7 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
-import urllib.request
+from http.client import HTTPConnection
 from pathlib import Path
 
 from beamngpy import BeamNGpy
@@ -51,10 +51,20 @@ def wait_until(condition, patience_s=30):
     return result
 
 
+def http(port, method, route, body=None, headers=()):
+    """The status and the body. What is not bytes travels as JSON."""
+    own = {} if body is None or isinstance(body, bytes) else {"Content-Type": "application/json"}
+    with contextlib.closing(HTTPConnection(HOST, port, timeout=60)) as connection:
+        connection.request(method, route, json.dumps(body) if own else body, own | dict(headers))
+        response = connection.getresponse()
+        is_json = response.getheader("Content-Type") == "application/json"
+        return response.status, json.load(response) if is_json else response.read()
+
+
 def get_json(port, route):
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with direct.open(f"http://{HOST}:{port}{route}", timeout=30) as response:
-        return json.load(response)
+    status, body = http(port, "GET", route)
+    assert status == 200, body
+    return body
 
 
 class Mock(contextlib.ExitStack):
@@ -83,6 +93,15 @@ class Mock(contextlib.ExitStack):
 
     def notices(self):
         return get_json(self.admin_port, "/notices")["notices"]
+
+    def api(self, request, body=None, status=200, headers=()):
+        """The answer to a request such as `POST /reset`, which must have that status."""
+        found, answer = http(self.admin_port, *request.split(" "), body, headers)
+        assert found == status, answer
+        return answer
+
+    def rule(self, when=None, times=None, **then):
+        return self.api("POST /rules", {"when": when or {}, "times": times, "then": then})["id"]
 
     def open(self, **options):
         return BeamNGpy(HOST, self.port, **options).open(launch=False)

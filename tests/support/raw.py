@@ -54,3 +54,14 @@ class RawClient:
 
     def timer_s(self):
         return self.ask("SensorRequest", sensors={"it": {"type": "Timer", "vehicle": "ego"}})["data"]["it"]["time"]
+
+
+def tour(mock):
+    """A few requests on both kinds of port. Gives the vehicle's state."""
+    ge = mock.raw()
+    for kind in ("GetGravity", "GetLevels", "Pause"):
+        ge.ask(kind)
+    ego = mock.raw_vehicle(ge, "ego")
+    ego.ask("Control", throttle=1)
+    ge.ask("Step", count=60, ack=True)
+    return ego.state()

@@ -46,6 +46,7 @@ pub struct Network {
     inbox: UnboundedReceiver<Event>,
     socket_tasks: TaskTracker,
     sockets_so_far: u64,
+    dialled_so_far: u64,
 }
 
 impl Network {
@@ -65,6 +66,7 @@ impl Network {
             control: Control { events, opens_at: Instant::now() + wait + wait.min(Duration::from_millis(50)) },
             socket_tasks: TaskTracker::new(),
             sockets_so_far: 0,
+            dialled_so_far: 0,
             steering,
             notices,
             inbox,
@@ -113,14 +115,14 @@ impl Network {
         None
     }
 
-    pub fn spawn_socket(
+    /// A socket to the game. Its number counts down from the top, so that the clients' have no gaps.
+    pub fn dial(
         &mut self,
         stream: impl Future<Output = Result<TcpStream, String>> + Send + 'static,
-        codec: FrameCodec,
     ) -> (SocketId, Socket) {
-        self.sockets_so_far += 1;
-        let id = SocketId(self.sockets_so_far);
-        (id, Socket::spawn(id, stream, codec, self.control.events.clone(), &self.socket_tasks))
+        self.dialled_so_far += 1;
+        let (id, events) = (SocketId(u64::MAX - self.dialled_so_far), self.control.events.clone());
+        (id, Socket::spawn(id, stream, FrameCodec::for_replies(), events, &self.socket_tasks))
     }
 
     fn admit(&mut self, event: Event) -> Option<Arrival> {
@@ -132,7 +134,10 @@ impl Network {
                 return None;
             }
             Event::Accepted { stream, peer, port, origin } => {
-                let (id, socket) = self.spawn_socket(std::future::ready(Ok(stream)), FrameCodec::default());
+                self.sockets_so_far += 1;
+                let (id, stream, events) =
+                    (SocketId(self.sockets_so_far), std::future::ready(Ok(stream)), self.control.events.clone());
+                let socket = Socket::spawn(id, stream, FrameCodec::default(), events, &self.socket_tasks);
                 tracing::debug!("socket {}: from {peer} to port {port}", id.0);
                 self.clients.insert(id, Client::new(socket, peer, port, origin));
                 self.ports.shared.iter_mut().for_each(|shared| shared.opened(id, peer));

@@ -188,7 +188,7 @@ impl<'a> Proxy<'a> {
             Some(link) => link,
             None => {
                 let Some(stream) = self.dial(origin) else { return self.close(socket) };
-                let (id, to_game) = self.network.spawn_socket(stream, FrameCodec::for_replies());
+                let (id, to_game) = self.network.dial(stream);
                 self.link_ids.insert((socket, origin), id);
                 let (sequel, awaited) = Default::default();
                 self.links.entry(id).or_insert(Link { socket: to_game, asker, sequel, awaited })

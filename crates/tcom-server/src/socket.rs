@@ -26,7 +26,7 @@ const MAX_UNSENT_BYTES: usize = 2 * MAX_FRAME_BYTES;
 /// How long a closing socket may take to deliver its last replies, and then to be closed by its client.
 const LINGER: Duration = Duration::from_secs(5);
 
-/// A socket's number, from 1. Later sockets have higher ones.
+/// A socket's number. Those of clients count from 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SocketId(pub u64);
 

@@ -1,0 +1,43 @@
+//! Tests a Rust client against a server in its own process: `cargo run --example in_process`.
+
+use std::error::Error;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+
+use beamng_mock::{MockServer, Settings, rules};
+use tcom_protocol::{Dialect, Table, msgpack, table};
+
+/// Stands for the client under test.
+fn ask(socket: &mut TcpStream, request: Table) -> Result<Table, Box<dyn Error>> {
+    let payload = msgpack::encode(&request, &Dialect::plain());
+    socket.write_all(&[&u32::try_from(payload.len())?.to_be_bytes()[..], &payload].concat())?;
+    let mut prefix = [0; 4];
+    socket.read_exact(&mut prefix)?;
+    let mut reply = vec![0; u32::from_be_bytes(prefix) as usize];
+    socket.read_exact(&mut reply)?;
+    Ok(msgpack::decode(&reply)?)
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let mut settings = Settings::default();
+    settings.port = vec![0];
+    // Dropping it stops it.
+    let server = MockServer::start(&settings)?;
+    let rule = br#"{"when": {"type": "GetGravity", "nth": 2}, "then": {"error": "boom"}}"#;
+    server.steering().add_rules(vec![rules::read_json(rule)?])?;
+
+    let mut socket = TcpStream::connect(server.address())?;
+    assert_eq!(ask(&mut socket, table! { "type" => "GetGravity" })?["gravity"].as_number(), Some(-9.807));
+    assert_eq!(ask(&mut socket, table! { "type" => "GetGravity" })?["bngError"].as_text(), Some("boom"));
+
+    let expectation = rules::read_json(br#"{"when": {"type": "GetGravity"}, "times": 2}"#)?;
+    let verdict = server.steering().journal().verify(&expectation)?;
+    assert!(verdict.passed, "{}", verdict.message);
+    println!("{}", verdict.message);
+    Ok(())
+}
+
+#[test]
+fn it_passes() {
+    main().unwrap();
+}
