@@ -13,6 +13,8 @@ use tokio_util::sync::CancellationToken;
 
 /// Of each stream only the end is kept.
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
+/// An error that quotes a huge reply would push its own stack out.
+const MAX_LINE_BYTES: usize = 2000;
 /// For a hung client to say where it is, and for the last of its output.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
@@ -83,9 +85,12 @@ pub async fn run(command: &[OsString], port: u16, patience: Duration, stop: &Can
 }
 
 async fn keep_tail(stream: Option<impl AsyncRead + Unpin>, tail: &mut VecDeque<u8>) {
-    let (Some(mut stream), mut buffer) = (stream, vec![0; 8192]) else { return };
+    let (Some(mut stream), mut buffer, mut line_bytes) = (stream, vec![0; 8192], 0) else { return };
     while let Ok(count @ 1..) = stream.read(&mut buffer).await {
-        tail.extend(&buffer[..count]);
+        for &byte in &buffer[..count] {
+            line_bytes = if byte == b'\n' { 0 } else { line_bytes + 1 };
+            tail.extend((line_bytes <= MAX_LINE_BYTES).then_some(byte));
+        }
         tail.drain(..tail.len().saturating_sub(MAX_OUTPUT_BYTES));
     }
 }
