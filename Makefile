@@ -2,7 +2,7 @@ PYTHON ?= python3
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 VENV := .venv
 
-.PHONY: build demo test test-more fidelity bench lint image
+.PHONY: build demo test test-more fidelity bench lint lint-more image wheel dist-test
 
 build:
 	cargo build --release --locked
@@ -14,8 +14,15 @@ test: build $(VENV)/tests.stamp
 	cargo test --release --locked --quiet
 	$(VENV)/bin/python -m pytest -n 3 --whole-api
 
-test-more: build $(VENV)/tests.stamp
+test-more: build $(VENV)/tests/more.stamp
 	$(VENV)/bin/python -m pytest -n 3 --dist loadgroup tests/more
+
+dist-test: wheel $(VENV)/tests.stamp
+	$(VENV)/bin/python -m pytest tests/dist $(ONLY:%=-k %)
+
+wheel: $(VENV)/tests/dist.stamp
+	rm -rf $(TARGET)/wheels
+	$(VENV)/bin/maturin build --release --out $(TARGET)/wheels
 
 fidelity: build $(VENV)/tests.stamp
 	PYTHONPATH=tests $(VENV)/bin/python tests/fidelity/traces.py "$(TRACES)" $(TARGET)/fidelity.png
@@ -23,12 +30,15 @@ fidelity: build $(VENV)/tests.stamp
 bench: build $(VENV)/tests.stamp
 	PYTHONPATH=tests $(VENV)/bin/python tests/bench/big_replay.py
 
-lint: $(VENV)/tests.stamp $(VENV)/.ci.stamp
+lint: $(VENV)/tests/more.stamp $(VENV)/.ci.stamp
 	cargo fmt --check
 	cargo clippy --locked --all-targets --quiet -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+
+lint-more:
+	.ci/lint-more $(TARGET)
 
 image:
 	@case "$$(uname)" in Linux) ;; *) echo "This needs Linux. Use: docker build -f docker/Dockerfile -t beamng-mock ."; exit 2;; esac
@@ -38,4 +48,4 @@ image:
 $(VENV)/%.stamp: %/requirements.txt examples/requirements.txt
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
-	touch $@
+	mkdir -p $(@D) && touch $@

@@ -7,11 +7,10 @@ import signal
 import subprocess
 import sys
 import xml.etree.ElementTree as ET
-from pathlib import Path
 
 import pytest
 
-from support.process import BINARY, ROOT, environment, free_ports, run, wait_until
+from support.process import BINARY, ROOT, environment, free_ports, is_alive, run, wait_until
 
 TINY = [sys.executable, ROOT / "tests/support/tiny_client.py", "{port}"]
 SHORT_SCRIPT = """
@@ -29,11 +28,6 @@ ego.sensors.poll()
 
 def findings(folder):
     return {file.name.removesuffix(".rules.json"): json.loads(file.read_text()) for file in folder.glob("*.rules.json")}
-
-
-def is_alive(process_id):
-    status = Path(f"/proc/{process_id}/stat")
-    return status.exists() and status.read_text().rsplit(") ", 1)[1][0] != "Z"
 
 
 def test_a_planted_bug_is_found_and_shrunk_to_one_rule(serve, tmp_path):
@@ -134,3 +128,15 @@ def test_no_process_is_left_behind(tmp_path, is_interrupted):
         assert b" runs: " in fuzzer.stdout.read()
     assert len(ids.read_text().split()) > 10
     wait_until(lambda: not any(map(is_alive, ids.read_text().split())))
+
+
+def test_a_bug_in_the_handler_of_an_expected_error_is_a_crash(tmp_path):
+    script = f"import runpy\ntry:\n    runpy.run_path({str(TINY[1])!r})\nexcept SystemExit:\n    misspelt()"
+    run("fuzz", "--runs", 6, "--expect", "refused", "--out", tmp_path, "--", TINY[0], "-c", script, "{port}", "none")
+    assert list(findings(tmp_path)) == ["crash-nameerror-string-5"]
+
+
+def test_runs_that_meet_no_fault_prove_nothing(tmp_path):
+    once = ["sh", "-c", f'mkdir {tmp_path}/flag || exit 0; "$@"', "sh", *TINY, "none"]
+    result = run("fuzz", "--runs", 4, "--out", tmp_path, "--", *once)
+    assert result.returncode == 2 and "4 met no fault" in result.stdout and "most runs have met no" in result.stderr

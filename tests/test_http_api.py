@@ -31,8 +31,7 @@ def test_the_state_is_what_the_client_reads(any_mock):
 def test_the_world_is_changed_from_outside(serve, world, is_proxied):
     front = serve("proxy", "--to", f"{HOST}:{world.port}") if is_proxied else world
     bng = front.open()
-    front.api("POST /pause")
-    assert world.api("GET /state")["paused"]
+    assert front.api("POST /pause")["paused"] and world.api("GET /state")["paused"]
     front.api("POST /resume")
     front.api("POST /step", {"count": 30})
     front.api("POST /step")
@@ -46,8 +45,9 @@ def test_the_world_is_changed_from_outside(serve, world, is_proxied):
     assert state["pos"][:2] == pytest.approx([70, 20]) and state["dir"] == pytest.approx([0, 1, 0], abs=0.01)
     front.api("POST /player", {"vid": "other"})
     assert bng.vehicles.get_player_vehicle_id()["vid"] == "other"
-    front.api("DELETE /vehicles/ego")
-    assert sorted(bng.vehicles.get_current_info()) == ["a b/<i>", "other"]
+    after = front.api("DELETE /vehicles/ego")
+    assert (after["player"], after["vehicles"]["a b/<i>"]["pos"]) == ("other", list(state["pos"]))
+    assert sorted(after["vehicles"]) == sorted(bng.vehicles.get_current_info()) == ["a b/<i>", "other"]
     assert front.api("POST /player", {"vid": "ego"}, 404) == {"error": "there is no vehicle 'ego'"}
     assert "count" in front.api("POST /step", {"count": 0}, 409)["error"]
     assert front.api("GET /journal?type=Step")["entries"] == []
@@ -197,6 +197,18 @@ def test_verification_shows_the_nearest_misses(mock, bng):
     assert "expected at least 3, found 2.\n  2 x Control" in verdict["message"]
 
 
+def test_a_slip_or_a_shortened_request_proves_no_absence(mock):
+    mock.raw().ask("Pause", filler="x" * 2_000_000)
+    cases = [
+        ({"type": "Contorl"}, "is it Control?"),
+        ({"type": "Teleport", "vehicle": "ego"}, "goes to the game engine"),
+        ({"type": "Pause", "fields": {"filler": {"$contains": "xx"}}}, "shortened 1"),
+    ]
+    for when, cause in cases:
+        assert cause in mock.api("POST /verify", {"when": when, "times": 0}, 417)["message"]
+    assert mock.api("POST /verify", {"when": {"type": "Control", "vehicle": "ego"}, "times": 0})["passed"]
+
+
 def test_a_full_journal_says_so_and_proves_no_absence(serve):
     mock = serve("--journal-mb", 1)
     client = mock.raw()
@@ -207,6 +219,7 @@ def test_a_full_journal_says_so_and_proves_no_absence(serve):
     assert (journal["dropped"], len(journal["entries"])) == (21, 10)
     assert "dropped 21" in mock.api("POST /verify", {"when": {"type": "Pause"}, "times": 0}, 417)["message"]
     assert mock.api("POST /verify", {"when": {"type": "GetGravity"}, "at_least": 10})["passed"]
+    mock.api("POST /verify", {"when": {"type": "GetGravity", "nth": 1}}, 417)
     off = serve("--journal-mb", 0)
     off.raw().ask("Pause")
     assert off.api("GET /journal") == {"entries": [], "dropped": 1}
@@ -248,6 +261,7 @@ def test_a_level_is_uploaded_and_a_bad_one_changes_nothing(mock, bng):
     for path in ("/etc/passwd", "../../x.xodr"):
         text = f"format = 1\nopendrive = '{path}'".encode()
         assert "its own folder" in mock.api("PUT /scenarios/levels/spy.toml", text, 400)["error"]
+    assert "nothing would read" in mock.api("PUT /scenarios/level/a.toml", b"format = 1", 400)["error"]
     listed = mock.api("PUT /scenarios/lua/common/answer.lua", b"return 42")["files"]
     assert [file["path"] for file in listed] == ["levels/mesa.toml", "lua/common/answer.lua"]
     assert bng.queue_lua_command("return require('answer')", True) == "42"
@@ -356,3 +370,11 @@ def test_schemathesis_finds_no_server_error(world, tmp_path):
     assert result.returncode == 0, result.stdout[-6000:]
     world.api("POST /reset")
     assert tour(world)["time"] == pytest.approx(1)
+
+
+def test_the_advertised_port_is_set_for_good(serve, world):
+    assert "shared" in world.api("PUT /advertised-port", {"port": 4000}, 409)["error"]
+    mock = serve(*WORLD, "--vehicle-ports", "shared")
+    mock.api("PUT /advertised-port", {"port": 4000})
+    mock.api("POST /reset")
+    assert mock.raw().ask("StartVehicleConnection", vid="ego")["result"] == 4000

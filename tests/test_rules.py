@@ -112,7 +112,7 @@ def test_a_patch_reaches_into_lists_and_owns_up_to_a_wrong_path(any_mock):
     any_mock.rule({"vehicle": "ego", "type": "Sensor*"}, patch={"set": {"data.*.state.pos.2": 7, "dta.it": 1}})
     state = tour(any_mock)
     assert state["pos"][2] == 7 and state["time"] == pytest.approx(1)
-    assert [notice["message"] for notice in any_mock.notices()] == ["rule 1 patches 'dta.it', which a reply lacks"]
+    assert [notice["message"] for notice in any_mock.notices()] == ["rule 1 finds nothing to change at 'dta.it'"]
 
 
 def test_exit_ends_the_process_and_close_port_the_vehicle(any_mock):
@@ -262,7 +262,7 @@ def test_a_misspelt_type_and_a_rule_that_never_fires_are_pointed_out(mock):
     added = mock.api("POST /rules", {"when": {"type": "Contol"}, "then": {"drop": True}})
     assert added["warnings"] == ["'Contol' is no known request type; is it Control?"]
     mock.stop()
-    assert "rules that have not fired: 1" in mock.log()
+    assert "never fired: rule 1" in mock.log()
 
 
 def test_the_number_of_rules_is_limited(mock):
@@ -331,3 +331,24 @@ def test_under_strict_a_slip_changes_nothing_and_a_key_of_ones_own_passes(serve)
     assert b"Refused under --strict" in client.ask("Step", count=5, ack=0)["bngError"]
     assert client.ask("Step", count=6, ack=True, trace="abc")["type"] == b"Stepped"
     assert mock.api("GET /state")["time"] == pytest.approx(0.1)
+
+
+def test_a_stub_waits_for_the_replies_before_it(any_mock):
+    any_mock.rule({"type": "Pause"}, ignore=True, close=True)
+    client = any_mock.raw()
+    client.socket.sendall(client.request("Step", count=60, ack=True) + client.request("Pause"))
+    assert [client.receive(), client.receive()] == [{"type": b"Stepped", "_id": 0}, None]
+
+
+def test_a_mutation_that_changes_nothing_is_owned_up_to(mock):
+    assert faulty(mock, patch={"mutate": {"gravity": "str"}}).receive() == TRUE_REPLY
+    assert [notice["kind"] for notice in mock.notices()] == ["rule"]
+
+
+def test_chaos_goes_on_after_a_reset(serve):
+    mock, names = serve("--chaos"), []
+    for _ in range(3):
+        mock.raw().send("Hello")
+        names.append(wait_until(lambda: sum(mock.api("GET /rules").values(), []))[0]["name"].split(":")[0])  # noqa: RUF017
+        mock.api("POST /reset")
+    assert names == ["chaos run 1", "chaos run 2", "chaos run 3"]

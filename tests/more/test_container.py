@@ -1,9 +1,6 @@
 """The image that `make image` builds."""
 
-import json
 import os
-import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,44 +8,13 @@ from beamngpy import BeamNGpy
 from beamngpy.logging import BNGError
 from beamngpy.sensors import Lidar
 
+from support.containers import IMAGE, docker, inspect
 from support.drives import car, quick_start, start, three_cars_that_redial
-from support.process import HOST, ROOT, free_ports, get_json, wait_until
+from support.process import HOST, free_ports, get_json
 from support.sights import FACE_Y, cube_scene
 
-IMAGE = "beamng-mock:latest"
 # The first test also waits for the static build.
 pytestmark = [pytest.mark.timeout(1200), pytest.mark.xdist_group("docker")]
-
-
-def docker(*arguments):
-    return subprocess.check_output(["docker", *map(str, arguments)], text=True).strip()
-
-
-def inspect(name):
-    return json.loads(docker("inspect", name))[0]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def image():
-    if not shutil.which("docker") or subprocess.run(["docker", "info"], capture_output=True, check=False).returncode:
-        pytest.skip("no Docker engine answers")
-    subprocess.run(["make", "image"], cwd=ROOT, check=True)
-
-
-@pytest.fixture
-def container():
-    """Starts containers, and waits until their own health check passes."""
-    started = []
-
-    def run(*options, arguments=()):
-        started.append(name := docker("run", "--detach", *options, IMAGE, *arguments))
-        state = wait_until(lambda: (state := inspect(name)["State"])["Health"]["Status"] != "starting" and state)
-        assert state["Health"]["Status"] == "healthy", state
-        return name
-
-    yield run
-    for name in started:
-        docker("rm", "--force", name)
 
 
 def drive_twice(port):
@@ -58,10 +24,10 @@ def drive_twice(port):
         bng.close()
 
 
-def test_the_image_is_small_and_not_root():
-    image = inspect(IMAGE)
-    assert image["Size"] <= 15_000_000
-    assert image["Config"]["User"] == "65532:65532"
+def test_the_image_is_small_and_not_root(image):
+    built = inspect(IMAGE)
+    assert built["Size"] <= 15_000_000
+    assert built["Config"]["User"] == "65532:65532"
 
 
 def test_a_drive_with_the_port_range_published(container):

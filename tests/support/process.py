@@ -18,6 +18,8 @@ from support.raw import RawClient
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / "beamng-mock"
 HOST = "127.0.0.1"
+# What makes the Python package work from its source.
+PACKAGE = {"PYTHONPATH": ROOT / "crates/beamng-mock/python", "BEAMNG_MOCK_BINARY": BINARY}
 
 
 def environment(**variables):
@@ -41,6 +43,12 @@ def free_ports(count):
                     probe.bind(("", port))
             return range(first, first + count)
     raise OSError("no free ports")
+
+
+def is_alive(process_id):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{process_id}/stat").read_text().rsplit(") ", 1)[1][0] != "Z"
+    return False
 
 
 def wait_until(condition, patience_s=30):
@@ -79,9 +87,9 @@ class Mock(contextlib.ExitStack):
         self.enter_context(self.process)
         self.callback(self.process.terminate)
         self.ready_line = self.process.stdout.readline()
-        ready = re.fullmatch(r"ready tcom=\S+:(\d+) admin=(?:off|\S+:(\d+))\n", self.ready_line)
+        ready = re.fullmatch(r"ready tcom=(?:off|\S+:(\d+)) admin=(?:off|\S+:(\d+))\n", self.ready_line)
         assert ready, self.log()
-        self.port, self.admin_port = int(ready[1]), ready[2] and int(ready[2])
+        self.port, self.admin_port = ready[1] and int(ready[1]), ready[2] and int(ready[2])
 
     def log(self):
         return self._log_path.read_text()

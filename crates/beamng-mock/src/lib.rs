@@ -14,13 +14,14 @@ mod backends;
 mod replay;
 mod server;
 mod settings;
+mod viewing;
 mod worker;
 mod world;
 
 pub use replay::{Leniency, OnMiss, Replay, Timing};
 pub use replay_backend::{Matching, Summary};
 pub use server::{MockServer, StartError};
-pub use settings::{AdminPort, Settings};
+pub use settings::{AdminPort, Settings, host, token};
 pub use tcom_capture::Progress;
 pub use tcom_protocol::{Notice, NoticeKind, ProtocolVersion};
 pub use tcom_rules as rules;
@@ -28,4 +29,5 @@ pub use tcom_server::{
     ClockMode, Control, ControlError, Launcher, NoticeReport, Notices, OnQuit, Steering, Switch, Upstream,
     VehiclePortMode,
 };
+pub use viewing::Viewer;
 pub use world::{World, seconds};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
+use mock_admin::viewer::{self, Live, Watch};
 use mock_admin::{Parts, Uploads};
 use replay_backend::Summary;
 use sim_backend::{ContentError, VERSION_FOLDER};
@@ -30,6 +31,8 @@ pub enum StartError {
     Port(BindError),
     #[error("{0}; choose another with --admin-port, or set that to off")]
     AdminPort(BindError),
+    #[error("{0}; choose another with --admin-port")]
+    ViewerPort(BindError),
     #[error(transparent)]
     Content(#[from] ContentError),
     #[error(transparent)]
@@ -99,20 +102,26 @@ impl MockServer {
             }
         };
 
-        let serve_admin = |(port, uploads), control| {
+        let serve_admin = |(port, uploads), server: &mut Server| {
+            let (control, watch) = (server.control(), Watch::new(steering.clone()));
+            server.add_tap(Box::new(watch.clone()));
+            let (title, world) =
+                (format!("live {}", source.replace("mock", "simulation")), viewer::World::Served(control.clone()));
+            let view =
+                Live { title, world, watch, notices: notices.clone(), read_prefab: sim_backend::scene_of_prefab };
             let (recording, token) = (settings.record.clone(), settings.admin_token.clone());
             let (steering, notices, factory) = (steering.clone(), notices.clone(), backends.clone());
             Worker::spawn("admin", || {
                 let (listener, address) =
                     tcom_server::bind((settings.host, port).into()).map_err(StartError::AdminPort)?;
-                let parts = Parts { control, steering, notices, factory, uploads, recording, token };
-                Ok((address, mock_admin::serve(listener, parts)))
+                let parts = Parts { control, steering, notices, factory, uploads, recording };
+                Ok((address, mock_admin::serve(listener, parts, view, token)))
             })
         };
         let ((address, control, admin), game) = Worker::spawn("server", || {
             let mut server =
                 Server::bind(options(settings)?, steering.clone(), notices.clone()).map_err(StartError::Port)?;
-            let admin = settings.http_port().zip(uploads).map(|own| serve_admin(own, server.control())).transpose()?;
+            let admin = settings.http_port().zip(uploads).map(|own| serve_admin(own, &mut server)).transpose()?;
             // Last, so that a server that cannot start leaves no recording behind.
             recorders(settings, source, &inputs, &user_path, &recording_failure)?
                 .for_each(|recorder| server.add_tap(Box::new(recorder)));

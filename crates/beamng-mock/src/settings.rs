@@ -27,7 +27,7 @@ pub struct Settings {
     #[arg(long, value_name = "P[,P]", default_value = "25252", value_delimiter = ',', value_parser = port)]
     pub port: Vec<u16>,
 
-    /// Port of the HTTP API [default: the first game-engine port + 1000]
+    /// Port of the HTTP API and the viewer [default: the first game-engine port + 1000]
     #[arg(long, value_name = "P|off")]
     pub admin_port: Option<AdminPort>,
 
@@ -148,12 +148,16 @@ fn port(text: &str) -> Result<u16, &'static str> {
     text.trim().parse().map_err(|_| "give a port from 0 to 65535")
 }
 
-fn token(text: &str) -> Result<String, &'static str> {
+/// Reads a token from the command line.
+#[doc(hidden)]
+pub fn token(text: &str) -> Result<String, &'static str> {
     let is_plain = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic());
     is_plain.then(|| text.to_owned()).ok_or("give letters, digits and punctuation of ASCII, without spaces")
 }
 
-fn host(text: &str) -> Result<IpAddr, &'static str> {
+/// Reads an address from the command line.
+#[doc(hidden)]
+pub fn host(text: &str) -> Result<IpAddr, &'static str> {
     match text.trim().to_ascii_lowercase().as_str() {
         "localhost" => Ok(Ipv4Addr::LOCALHOST.into()),
         // The game's word for every interface.

@@ -3,28 +3,37 @@
 use std::net::IpAddr;
 
 use axum::body::HttpBody;
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, ORIGIN, WWW_AUTHENTICATE};
 use axum::http::{HeaderName, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 
-use crate::{Error, State};
+use crate::Error;
 
-pub async fn admit(api: State, request: Request, next: Next) -> Response {
+#[derive(Clone)]
+pub struct Gate {
+    pub is_on_loopback: bool,
+    pub token: Option<String>,
+}
+
+pub async fn admit(gate: State<Gate>, request: Request, next: Next) -> Response {
     let forbidden = |cause| Error::new(StatusCode::FORBIDDEN, cause).into_response();
     let host = header(&request, HOST);
     // A page can point a name of its own at 127.0.0.1, and is then of the same origin.
-    if api.is_on_loopback && !host.is_none_or(is_loopback) {
+    if gate.is_on_loopback && !host.is_none_or(is_loopback) {
         return forbidden("on loopback the API answers only to localhost and to loopback addresses");
     }
     let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, name)| Some(name) == host);
     if !header(&request, ORIGIN).is_none_or(is_own) {
         return forbidden("the API answers no web page of another origin");
     }
-    if api.parts.token.as_ref().is_some_and(|token| request.uri().path() != "/health" && !bears(&request, token)) {
+    if gate.token.as_ref().is_some_and(|token| request.uri().path() != "/health" && !bears(&request, token)) {
         let refusal = Error::new(StatusCode::UNAUTHORIZED, "give the server's --admin-token as Authorization: Bearer");
-        return ([(WWW_AUTHENTICATE, "Bearer")], refusal).into_response();
+        // A browser then asks for a password, and sends it with all that the viewer fetches.
+        return ([(WWW_AUTHENTICATE, "Basic realm=\"beamng-mock\"")], refusal).into_response();
     }
     // A page can send no other method that changes anything without asking first.
     if request.method() == Method::POST && !is_json(&request) {
@@ -47,7 +56,14 @@ fn is_loopback(host: &str) -> bool {
 /// The time that it takes tells nothing of how much was right.
 fn bears(request: &Request, token: &str) -> bool {
     let credentials = header(request, AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let given = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |(_, given)| given);
+    let given = match credentials {
+        Some((scheme, given)) if scheme.eq_ignore_ascii_case("bearer") => given.to_owned(),
+        Some((scheme, pair)) if scheme.eq_ignore_ascii_case("basic") => {
+            let pair = String::from_utf8(STANDARD.decode(pair).unwrap_or_default()).unwrap_or_default();
+            pair.split_once(':').unwrap_or_default().1.to_owned()
+        }
+        _ => return false,
+    };
     let differences = given.bytes().zip(token.bytes()).fold(0, |all, (one, other)| all | (one ^ other));
     std::hint::black_box(differences) == 0 && given.len() == token.len()
 }

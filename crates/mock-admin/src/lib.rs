@@ -1,4 +1,4 @@
-//! The HTTP API of `beamng-mock`. Its OpenAPI description is made from the handlers.
+//! The HTTP API and the viewer of `beamng-mock`. The API's OpenAPI description is made from the handlers.
 
 mod error;
 mod guard;
@@ -8,6 +8,7 @@ mod shelf;
 mod snapshots;
 mod status;
 mod uploads;
+pub mod viewer;
 mod world;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::http::StatusCode;
 use axum::routing::get;
+use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
 use tcom_protocol::{Backend, Snapshot};
 use tcom_server::{Control, Notices, Steering};
@@ -52,13 +54,10 @@ pub struct Parts {
     pub uploads: Uploads,
     /// The file of `--record`.
     pub recording: Option<PathBuf>,
-    /// What every route but `/health` asks for.
-    pub token: Option<String>,
 }
 
 struct Api {
     parts: Parts,
-    is_on_loopback: bool,
     snapshots: Mutex<BTreeMap<String, Snapshot>>,
 }
 
@@ -66,31 +65,36 @@ type State = axum::extract::State<Arc<Api>>;
 type Routes = OpenApiRouter<Arc<Api>>;
 type Reply<T> = Result<Json<T>, Error>;
 
-/// Serves the API for as long as the server behind it runs.
-pub async fn serve(listener: TcpListener, parts: Parts) {
-    let is_on_loopback = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
-    let (control, api) = (parts.control.clone(), Arc::new(Api { parts, is_on_loopback, snapshots: Mutex::default() }));
+/// Serves the API and the viewer, for as long as the server behind them runs. Every route but `/health` asks for `token`.
+pub async fn serve(listener: TcpListener, parts: Parts, view: viewer::Live, token: Option<String>) {
+    let (control, api) = (parts.control.clone(), Arc::new(Api { parts, snapshots: Mutex::default() }));
+    let (routes, description) = documented_routes().split_for_parts();
+    let description = complete(description);
+    let routes = routes.route("/openapi.json", get(async move || Json(description))).with_state(api);
     tokio::select! {
-        // It retries a failed accept by itself, and never returns.
-        _ = axum::serve(listener, router(api)) => {}
+        () = serve_guarded(listener, routes.merge(viewer::routes(Arc::new(view))), token) => {}
         () = control.ended() => {}
     }
+}
+
+/// Serves only the viewer, until it is dropped.
+pub async fn serve_viewer(listener: TcpListener, source: Arc<dyn viewer::Source>, token: Option<String>) {
+    serve_guarded(listener, viewer::routes(source).route("/health", get(async || status::ready())), token).await;
+}
+
+async fn serve_guarded(listener: TcpListener, routes: Router, token: Option<String>) {
+    let is_on_loopback = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
+    let routes = routes
+        .fallback(async || Error::missing("such route"))
+        .layer(middleware::from_fn_with_state(guard::Gate { is_on_loopback, token }, guard::admit))
+        .layer(middleware::map_response(error::in_json));
+    // It retries a failed accept by itself, and never returns.
+    let _ = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), routes).await;
 }
 
 fn documented_routes() -> Routes {
     let families = [status::routes, world::routes, snapshots::routes, rules::routes, journal::routes, uploads::routes];
     families.into_iter().fold(Routes::new(), |all, routes| all.merge(routes()))
-}
-
-fn router(api: Arc<Api>) -> Router {
-    let (routes, description) = documented_routes().split_for_parts();
-    let description = complete(description);
-    routes
-        .route("/openapi.json", get(async move || Json(description)))
-        .fallback(async || Error::new(StatusCode::NOT_FOUND, "there is no such route; /openapi.json lists them"))
-        .layer(middleware::from_fn_with_state(api.clone(), guard::admit))
-        .layer(middleware::map_response(error::in_json))
-        .with_state(api)
 }
 
 fn complete(mut description: OpenApi) -> OpenApi {

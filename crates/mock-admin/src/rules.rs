@@ -43,7 +43,7 @@ struct Added {
 async fn add_rule(api: State, JsonText(text): JsonText) -> Reply<Added> {
     let is_file = read_json::<BTreeMap<String, IgnoredAny>>(text.as_bytes())?.contains_key("rules");
     let rules = if is_file { RulesFile::read(&text)?.rules } else { vec![read_json::<Rule>(text.as_bytes())?] };
-    let warnings = rules.iter().flat_map(Rule::warnings).collect();
+    let warnings = rules.iter().flat_map(|rule| rule.when.warnings()).collect();
     let rules = api.parts.steering.add_rules(rules)?;
     Ok(Json(Added { id: rules.last().map(|listed| listed.id), rules, warnings }))
 }

@@ -82,7 +82,11 @@ impl Shelf {
     }
 
     pub fn remove(&self, Name(path): &Name) -> io::Result<()> {
-        self.root()?.remove_file(path)
+        let root = self.root()?;
+        root.remove_file(path)?;
+        // An empty folder is not listed, and would keep its name from a file.
+        let _ = Path::new(path).ancestors().skip(1).try_for_each(|folder| root.remove_dir(folder));
+        Ok(())
     }
 
     pub fn empty(&self) -> io::Result<()> {

@@ -1,4 +1,4 @@
-//! Health, notices and reset.
+//! Health, notices, reset and the advertised port.
 
 use axum::Json;
 use axum::extract::Query;
@@ -9,14 +9,15 @@ use tcom_server::Switch;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use crate::error::Body;
 use crate::{Error, Reply, Routes, SERVICE, State, aside};
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(health)).routes(routes!(notices)).routes(routes!(reset))
+    Routes::new().routes(routes!(health)).routes(routes!(notices)).routes(routes!(reset)).routes(routes!(advertise))
 }
 
 #[derive(Serialize, ToSchema)]
-struct Health {
+pub struct Health {
     /// Always `ready`.
     status: &'static str,
     service: &'static str,
@@ -29,7 +30,11 @@ async fn health(api: State) -> Reply<Health> {
     if !api.parts.control.is_open() {
         return Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, "a rule keeps the game-engine port closed for now"));
     }
-    Ok(Json(Health { status: "ready", service: SERVICE, version: env!("CARGO_PKG_VERSION") }))
+    Ok(ready())
+}
+
+pub fn ready() -> Json<Health> {
+    Json(Health { status: "ready", service: SERVICE, version: env!("CARGO_PKG_VERSION") })
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -88,4 +93,24 @@ pub async fn reset_with(api: State, switch: Switch) -> Reply<Overview> {
     control.reset(switch).await?;
     aside(move || Ok(api.parts.uploads.restore_user_folder()?)).await?;
     Ok(Json(control.overview().await?))
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Advertised {
+    #[schema(value_type = u16, minimum = 1)]
+    port: std::num::NonZeroU16,
+}
+
+/// Set `--advertise-port`
+///
+/// It is for a container whose published port is known only once it runs. A reset keeps it.
+#[utoipa::path(
+    put, path = "/advertised-port", tag = "Server",
+    request_body = Advertised,
+    responses((status = 200, body = Advertised), Error),
+)]
+async fn advertise(api: State, Body(advertised): Body<Advertised>) -> Reply<Advertised> {
+    api.parts.control.advertise(advertised.port.get()).await?;
+    Ok(Json(advertised))
 }

@@ -181,6 +181,15 @@ async fn delete_file(api: State, Path(path): Path<String>) -> Reply<FileList> {
 
 fn edit_data_file(Parts { uploads, factory, .. }: &Parts, name: &Name, file: Option<File>) -> Result<Shelf, Error> {
     let shelf = uploads.shelf("scenarios");
+    let path = name.as_str().to_lowercase();
+    let is_read = match (path.rsplit_once('.').unwrap_or_default().1, path.rsplit_once('/').unwrap_or_default().0) {
+        ("toml", folder) => ["", "levels", "vehicles"].contains(&folder),
+        ("lua", _) => name.as_str().starts_with("lua/"),
+        _ => true,
+    };
+    if !is_read {
+        return Err(Error::bad("nothing would read it there; use *.toml, levels/*.toml, vehicles/*.toml or lua/"));
+    }
     let before = shelf.open(name).ok();
     store(&shelf, name, file)?;
     if let Err(cause) = factory.reload_content() {

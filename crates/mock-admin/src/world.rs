@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::Path;
 use serde::Deserialize;
-use tcom_protocol::{Blow, BodySide, Overview, Request, Table, table};
+use tcom_protocol::{Blow, BodySide, Overview, Request, Table, Value, table};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -30,6 +30,16 @@ async fn ask(api: &State, request: Table) -> Result<Table, Error> {
 
 async fn change(api: State, request: Table) -> Reply<Overview> {
     ask(&api, request).await?;
+    // A proxy knows only what replies show.
+    if api.parts.control.look(|_| ()).await.is_none() {
+        let listed = ask(&api, table! { "type" => "GetCurrentVehicles" }).await?;
+        let names: Value = listed["result"].entries().iter().map(|(name, _)| name.clone()).collect();
+        for request in
+            [table! { "type" => "UpdateScenario", "vehicles" => names }, table! { "type" => "GetPlayerVehicleID" }]
+        {
+            let _ = ask(&api, request).await;
+        }
+    }
     state(api).await
 }
 
@@ -102,7 +112,7 @@ async fn spawn(api: State, Body(Spawn { vid, model, pos, rot, config }): Body<Sp
     }
     match player {
         Some(player) => change(api, table! { "type" => "SwitchVehicle", "vid" => player["vid"].clone() }).await,
-        None => state(api).await,
+        None => change(api, table! { "type" => "SwitchVehicle", "vid" => vid }).await,
     }
 }
 

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use glam::DVec3;
 use sim_core::Vehicle;
+use tcom_protocol::scene::{Scene, SensorSign, SightWork};
 use tcom_protocol::{Blow, BodySide, Failure, Overview, Simulation, Snapshot, VehicleKey, VehicleOverview};
 
-use crate::SimBackend;
 use crate::game::Game;
 use crate::sensors::Sensors;
+use crate::{SimBackend, plan_view};
 
 impl Simulation for SimBackend {
     fn time_s(&self) -> f64 {
@@ -25,6 +26,30 @@ impl Simulation for SimBackend {
             player: player.and_then(|id| world.vehicle(id)).map(|vehicle| vehicle.identity.name.clone()),
             vehicles: world.vehicles().map(|(_, vehicle)| (vehicle.identity.name.clone(), brief(vehicle))).collect(),
         }
+    }
+
+    fn scene(&self) -> Scene {
+        let land = self.game.world.land();
+        let mut scene = plan_view::scene(land.map().roads(), land.objects().map(|(_, object)| object));
+        let places = self.game.loaded.iter().flat_map(|loaded| loaded.level.places());
+        scene.waypoints.extend(places.map(|(name, place)| (name.clone(), place.truncate().as_vec2().into())));
+        scene
+    }
+
+    fn scene_revision(&self) -> u64 {
+        // A reset or a restore may bring the same count of edits in another land.
+        let land = self.game.world.land();
+        self.game.world.edits()
+            ^ (std::ptr::from_ref(land).addr() as u64).rotate_left(16)
+            ^ u64::from(land.next_id()) << 40
+    }
+
+    fn sensors(&self) -> Vec<SensorSign> {
+        plan_view::sensors(&self.game)
+    }
+
+    fn sight(&self, sensor: &str) -> Option<SightWork> {
+        plan_view::sight(&self.game, sensor, self.installation.threads.clone())
     }
 
     fn damage(&mut self, name: &str, Blow { energy_j, side }: Blow) -> Result<(), Failure> {
@@ -76,6 +101,8 @@ fn brief(vehicle: &Vehicle) -> VehicleOverview {
         dir: Some(pose.forward().into()),
         vel: Some(vehicle.velocity_mps().into()),
         rotation: Some(pose.rotation.conjugate().into()),
+        middle: Some((vehicle.corners().into_iter().sum::<DVec3>() / 8.0).truncate().into()),
+        size: Some([vehicle.spec.length_m, vehicle.spec.width_m]),
         throttle: Some(pedals.throttle),
         brake: Some(pedals.brake),
         steering: Some(vehicle.controls.filtered.steering),

@@ -24,6 +24,10 @@ pub struct Exchange {
     pub steps: u64,
     /// Of the request if there is one, and otherwise of the reply.
     pub place: Place,
+    /// The wall time of that record.
+    pub time_s: f64,
+    /// Its frame, if the recording counts them.
+    pub frame: Option<u64>,
     /// The request.
     pub request: Option<Message>,
     /// Its first reply. The second ack of old dialects is left out.
@@ -53,7 +57,6 @@ impl Exchange {
 
 struct Held {
     exchange: Exchange,
-    sent_s: f64,
     awaits_reply: bool,
     cost_bytes: usize,
 }
@@ -107,7 +110,7 @@ impl Exchanges {
         }
     }
 
-    fn take(&mut self, Record { time_s, connection, vehicle, event, place, .. }: Record) {
+    fn take(&mut self, Record { time_s, frame, connection, vehicle, event, place }: Record) {
         let (exchange, awaits_reply) = match event {
             Event::Memory(memory) => return self.connections.entry(connection).or_default().memory.push(memory),
             Event::Closed => return self.close(connection),
@@ -133,7 +136,7 @@ impl Exchanges {
             .extend(awaits_reply.then_some(self.given + self.held.len()));
         let cost_bytes = exchange.request.iter().chain(&exchange.reply).map(cost_bytes).sum();
         self.held_bytes += cost_bytes;
-        self.held.push_back(Held { exchange, sent_s: time_s, awaits_reply, cost_bytes });
+        self.held.push_back(Held { exchange: Exchange { time_s, frame, ..exchange }, awaits_reply, cost_bytes });
     }
 
     fn answer(&mut self, connection: u64, time_s: f64, reply: Message, place: &Place) {
@@ -154,7 +157,7 @@ impl Exchanges {
         let held = &mut self.held[number - self.given];
         let added_bytes = cost_bytes(&reply) + memory.iter().map(|part| part.bytes.len()).sum::<usize>();
         (held.cost_bytes, self.held_bytes) = (held.cost_bytes + added_bytes, self.held_bytes + added_bytes);
-        held.exchange.delay = Some(Delay::AfterRequest(seconds(time_s - held.sent_s)));
+        held.exchange.delay = Some(Delay::AfterRequest(seconds(time_s - held.exchange.time_s)));
         (held.exchange.reply, held.exchange.memory, held.awaits_reply) = (Some(reply), std::mem::take(memory), false);
     }
 

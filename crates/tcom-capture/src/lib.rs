@@ -33,5 +33,6 @@ pub use output::{Outputs, Sink};
 pub use progress::Progress;
 pub use record::{Event, Header, Memory, Message, Record, port_name};
 pub use recorder::Recorder;
-pub use samples::{SampleFile, SampleWriter};
+pub use samples::{SampleFile, SampleWriter, is_sample_file, read_samples};
 pub use store::{Handle, Store};
+pub use timeline::Timeline;

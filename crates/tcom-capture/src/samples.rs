@@ -1,15 +1,17 @@
 //! Sample files: the states of all vehicles over time, as gzipped JSON.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufRead, BufWriter, Write};
+use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use tcom_protocol::msgpack::Encoded;
-use tcom_protocol::{Dialect, Table, table};
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use tcom_protocol::msgpack::{self, Encoded};
+use tcom_protocol::{Dialect, Table, Value, table};
 
 use crate::timeline::{Observation, Timeline};
-use crate::{Record, Sink};
+use crate::{CaptureError, Progress, Record, Sink, input};
 
 /// Writes `{"frames": [{"time", "vehicles"}, ...], "nframes", "caprate"}` a frame at a time.
 pub struct SampleFile {
@@ -89,5 +91,66 @@ impl Sink for SampleWriter {
     fn finish(&mut self) -> io::Result<()> {
         self.frame.take().map_or(Ok(()), |(time_s, states)| self.file.push(time_s, states))?;
         self.file.finish()
+    }
+}
+
+/// Whether it is JSON, as no capture is.
+pub fn is_sample_file(path: &Path) -> bool {
+    let starts_object =
+        |mut text: input::Input| text.fill_buf().is_ok_and(|start| start.trim_ascii().starts_with(b"{"));
+    input::open(path, &Progress::default()).is_ok_and(starts_object)
+}
+
+/// Gives each frame's time and states to `take`, without holding the file in memory.
+pub fn read_samples(path: &Path, progress: &Progress, mut take: impl FnMut(f64, &Value)) -> Result<(), CaptureError> {
+    progress.begin(path.metadata().map_or(0, |file| file.len()));
+    let mut source = serde_json::Deserializer::from_reader(io::BufReader::new(input::open(path, progress)?));
+    let read = source.deserialize_map(Frames(&mut take));
+    read.map_err(|error| CaptureError::in_file(path, format_args!("it is no sample file: {error}")))
+}
+
+/// Visits the file's object, and then its list.
+struct Frames<'a>(&'a mut dyn FnMut(f64, &Value));
+
+struct Frame(Value);
+
+impl<'de> serde::Deserialize<'de> for Frame {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        msgpack::read_value(source).map(Self)
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Frames<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<(), D::Error> {
+        source.deserialize_seq(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Frames<'_> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("a list of frames")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        let mut outcome = Err(Error::missing_field("frames"));
+        while let Some(key) = fields.next_key::<String>()? {
+            if key == "frames" {
+                outcome = Ok(fields.next_value_seed(Frames(&mut *self.0))?);
+            } else {
+                fields.next_value::<IgnoredAny>()?;
+            }
+        }
+        outcome
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut frames: A) -> Result<(), A::Error> {
+        while let Some(Frame(frame)) = frames.next_element()? {
+            self.0(frame["time"].as_number().ok_or_else(|| Error::missing_field("time"))?, &frame["vehicles"]);
+        }
+        Ok(())
     }
 }

@@ -16,7 +16,7 @@ const WRITE_BUFFER_BYTES: usize = 256 << 10;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Handle(u64);
 
-/// The exchanges, without their lane, run and steps, which the owner keeps if it needs them.
+/// The exchanges, without their lane, run, steps and times, which the owner keeps if it needs them.
 pub struct Store {
     file: SpooledTempFile,
     written_bytes: u64,

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use tcom_protocol::{Table, Value};
 
-use crate::{Event, Record};
+use crate::{Event, Exchange, Record};
 
 const DEFAULT_FRAMES_PER_S: f64 = 60.0;
 const SPEED_FACTOR_FRAME_S: f64 = 0.05;
 
 /// One vehicle's part in one record.
-pub struct Observation<'a> {
+pub(crate) struct Observation<'a> {
     pub time_s: f64,
     pub vehicle: Arc<str>,
     /// The fields of a `Control`.
@@ -35,10 +35,10 @@ pub struct Timeline {
 }
 
 impl Timeline {
-    pub fn observe<'a>(&mut self, record: &'a Record) -> Option<Observation<'a>> {
+    pub(crate) fn observe<'a>(&mut self, record: &'a Record) -> Option<Observation<'a>> {
         let (inputs, readings) = match &record.event {
             Event::Request(request) => {
-                self.advance(record, request.table());
+                self.advance(record.time_s, record.frame, request.table());
                 (Some(request.table()).filter(|_| request.kind() == "Control"), &[][..])
             }
             Event::Reply(reply) if reply.kind() == "SensorData" => (None, reply.table()["data"].entries()),
@@ -55,20 +55,26 @@ impl Timeline {
         Some(Observation { time_s, vehicle, inputs, state, electrics })
     }
 
-    pub fn pass_over(&mut self, record: &Record) {
+    /// The time at which the request of the next exchange came.
+    pub fn time_of(&mut self, exchange: &Exchange) -> f64 {
+        exchange.request.iter().for_each(|request| self.advance(exchange.time_s, exchange.frame, request.table()));
+        self.time_s
+    }
+
+    pub(crate) fn pass_over(&mut self, record: &Record) {
         if let Event::Request(request) = &record.event {
-            self.advance(record, request.table());
+            self.advance(record.time_s, record.frame, request.table());
         }
     }
 
-    fn advance(&mut self, record: &Record, request: &Table) {
+    fn advance(&mut self, wall_s: f64, frame: Option<u64>, request: &Table) {
         let limit_s = 1.0 / self.frames_per_s.unwrap_or(DEFAULT_FRAMES_PER_S);
         let frame_s = if self.speed_factor > 0.0 { self.speed_factor * SPEED_FACTOR_FRAME_S } else { limit_s };
         let stepped_s = std::mem::take(&mut self.stepped_s);
-        self.time_s += match (self.last.replace((record.time_s, record.frame)), record.frame) {
+        self.time_s += match (self.last.replace((wall_s, frame)), frame) {
             (Some((_, Some(before))), Some(now)) => now.saturating_sub(before) as f64 * frame_s,
             (Some((before_s, _)), _) if !self.is_paused && !self.is_loading => {
-                stepped_s.max((record.time_s - before_s) * frame_s / limit_s)
+                stepped_s.max((wall_s - before_s) * frame_s / limit_s)
             }
             _ => stepped_s,
         };

@@ -16,6 +16,7 @@ mod notice;
 mod overview;
 pub mod ports;
 pub mod requests;
+pub mod scene;
 pub mod sensors;
 mod simulation;
 mod tap;

@@ -34,6 +34,10 @@ pub struct VehicleOverview {
     pub dir: Option<[f64; 3]>,
     pub vel: Option<[f64; 3]>,
     pub rotation: Option<[f64; 4]>,
+    /// The middle of its outline, in plan.
+    pub middle: Option<[f64; 2]>,
+    /// Its length and its width.
+    pub size: Option<[f64; 2]>,
     pub throttle: Option<f64>,
     pub brake: Option<f64>,
     pub steering: Option<f64>,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
+use crate::scene::{Scene, SensorSign, SightWork};
 use crate::{Failure, Overview, VehicleKey};
 
 /// A copy of a world, which only its own kind of backend can read.
@@ -41,6 +42,18 @@ pub trait Simulation {
 
     /// Its state, in brief.
     fn overview(&self) -> Overview;
+
+    /// Its roads and objects.
+    fn scene(&self) -> Scene;
+
+    /// Changes whenever those may have.
+    fn scene_revision(&self) -> u64;
+
+    /// Its open cameras and lidars.
+    fn sensors(&self) -> Vec<SensorSign>;
+
+    /// The last reading of one, small enough for a screen. Clients get the same readings with or without it.
+    fn sight(&self, sensor: &str) -> Option<SightWork>;
 
     /// Damages the vehicle of that name.
     fn damage(&mut self, vehicle: &str, blow: Blow) -> Result<(), Failure>;

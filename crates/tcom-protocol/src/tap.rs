@@ -39,5 +39,8 @@ pub trait Tap: Send {
     fn closed(&mut self, socket: u64);
 
     /// Returns once all that it has seen is on disk.
-    fn flush(&mut self);
+    fn flush(&mut self) {}
+
+    /// The server is back at its start.
+    fn reset(&mut self) {}
 }

@@ -1,12 +1,13 @@
 //! The rules of one server, with their counts.
 
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use serde::Serialize;
-use tcom_protocol::{Table, Value};
+use tcom_protocol::{Dialect, Table, Value, msgpack};
 use utoipa::ToSchema;
 
 use crate::chaos::Chaos;
@@ -64,8 +65,8 @@ impl Live {
     }
 }
 
-/// Whose port, and the request without its `_id`.
-pub(crate) type StaleKey = (Option<String>, Table);
+/// A hash of whose port it is, and of the request without its `_id`.
+pub(crate) type StaleKey = u64;
 
 /// It decides what happens to each request.
 #[derive(Debug, Clone, Default)]
@@ -103,7 +104,7 @@ impl RuleBook {
             let cause = format!("there is room for {MAX_RULES} rules of {MAX_RULES_BYTES} bytes in all; delete some");
             return Err(RuleError::new("", cause));
         }
-        rule.warnings().iter().for_each(|warning| tracing::warn!("rule {}: {warning}", self.last_id + 1));
+        rule.when.warnings().iter().for_each(|warning| tracing::warn!("rule {}: {warning}", self.last_id + 1));
         let mut matcher = Matcher::new(&rule.when)?;
         (matcher.since_s, matcher.span) = (wall_s, rule.times.unwrap_or(1));
         self.last_id += 1;
@@ -118,6 +119,12 @@ impl RuleBook {
         self.live.retain(|live| live.id != id);
         self.spent.retain(|live| live.id != id);
         self.live.len() + self.spent.len() < count
+    }
+
+    /// Back to the rules of the start. Chaos goes on, or each test after a reset would meet the same fault.
+    pub fn reset(&mut self, start: &Self) {
+        *self = Self { chaos: self.chaos.take(), ..start.clone() };
+        self.chaos.iter_mut().for_each(|chaos| chaos.rule_id = None);
     }
 
     /// Removes all rules.
@@ -173,7 +180,8 @@ impl RuleBook {
         let stale_key = may_go_stale.then(|| {
             let mut request = seen.request.clone();
             request.set("_id", Value::Nil);
-            (seen.vehicle.map(str::to_owned), request)
+            BuildHasherDefault::<DefaultHasher>::new()
+                .hash_one((seen.vehicle, msgpack::encode(&request, &Dialect::plain())))
         });
         let last_replies = self.kept.iter().find(|(key, _)| Some(key) == stale_key.as_ref());
         let last_replies = last_replies.map(|(_, replies)| replies.clone());

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use tcom_protocol::catalogue::{self, Port};
 use tcom_protocol::{Request, printable};
 
-use crate::{Event, Matcher, Patch, Rule, RuleError, Then, json, path};
+use crate::{Event, Matcher, Patch, PortKind, Rule, RuleError, Then, When, json, path};
 
 const MAX_DELAY_MS: u32 = 3_600_000;
 const ANSWERS: [&str; 5] = ["reply", "error", "value_error", "ignore", "stale"];
@@ -22,19 +22,28 @@ impl Rule {
         }
         self.then.check(self.when.event.unwrap_or(Event::Request)).map_err(|error| error.within("then"))
     }
+}
 
+impl When {
     /// What is allowed, and may still be a slip.
     pub fn warnings(&self) -> Vec<String> {
-        let known = || catalogue::entries().iter().map(|entry| entry.request);
-        let kinds = self.when.kind.iter().flat_map(|kinds| kinds.as_slice());
-        let unknown = kinds.filter(|kind| !kind.contains('*') && known().all(|known| known != *kind));
+        let is_for_vehicle = self.vehicle.is_some() || self.port == Some(crate::Port::Kind(PortKind::Vehicle));
         let warn = |kind: &String| {
             let start: String = kind.to_lowercase().chars().take(64).collect();
-            let nearest = known().map(|known| (strsim::osa_distance(&known.to_lowercase(), &start), known)).min()?;
-            let text = || format!("'{}' is no known request type; is it {}?", printable(kind), nearest.1);
-            (nearest.0 <= 2).then(text)
+            let distance = |known: &str| (known != kind, strsim::osa_distance(&known.to_lowercase(), &start));
+            let nearest = catalogue::entries().iter().min_by_key(|entry| distance(entry.request))?;
+            match distance(nearest.request) {
+                (false, _) if is_for_vehicle && nearest.port == Port::Ge => {
+                    Some(format!("{kind} goes to the game engine, not to a vehicle's port; name the vehicle in fields"))
+                }
+                (true, ..=2) => {
+                    Some(format!("'{}' is no known request type; is it {}?", printable(kind), nearest.request))
+                }
+                _ => None,
+            }
         };
-        unknown.take(16).filter_map(warn).collect()
+        let kinds = self.kind.iter().flat_map(|kinds| kinds.as_slice());
+        kinds.filter(|kind| !kind.contains('*')).take(16).filter_map(warn).collect()
     }
 }
 
@@ -82,6 +91,9 @@ impl Then {
             let request = Request(json::to_table(request).map_err(|cause| RuleError::new("inject", cause))?);
             if request.kind().is_none() || catalogue::intended_port(&request) == Port::Vehicle {
                 return Err(RuleError::new("inject.type", "must be a request of the game-engine port"));
+            }
+            if request.kind() == Some("Step") {
+                return Err(RuleError::new("inject.type", "a Step would still run when the request is served"));
             }
         }
         self.patch.iter().try_for_each(Patch::check).map_err(|error| error.within("patch"))

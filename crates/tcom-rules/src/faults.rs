@@ -37,7 +37,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// Each with the name that reports give it. The last four are what the game itself may do.
+    /// Each with the name that reports give it.
     pub const NAMED: [(Self, &str); 25] = [
         (Self::Drop, "drop"),
         (Self::Close, "close"),
@@ -78,7 +78,7 @@ impl Fault {
 
     /// Whether a healthy game may do it.
     pub fn is_legal(self) -> bool {
-        self >= Self::Delay
+        matches!(self, Self::Delay | Self::Split | Self::Reorder | Self::ShuffleKeys)
     }
 
     /// The fields of that reply that it can spoil; `None` if it is not about a field.

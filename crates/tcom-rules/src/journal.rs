@@ -18,16 +18,20 @@ const LONG_STRING_BYTES: usize = 4096;
 /// One request. Its messages stay encoded until somebody looks.
 #[derive(Debug, Clone)]
 pub struct Entry {
-    number: u64,
+    /// Counts requests from 1.
+    pub number: u64,
     connection: u64,
     port: u16,
     /// Whose port it came to; `None` for the game engine's.
     pub vehicle: Option<Arc<str>>,
     wall_s: f64,
-    world_s: f64,
+    /// The simulated time at which it came.
+    pub world_s: f64,
     request: Bytes,
+    pub(crate) is_abridged: bool,
     reply: Option<Bytes>,
-    rules: Vec<u64>,
+    /// The ids of the rules that have acted on it.
+    pub rules: Vec<u64>,
 }
 
 /// A request and its reply.
@@ -129,8 +133,9 @@ impl Journal {
         if self.capacity_bytes > 0 {
             let Seen { port, wall_s, world_s, .. } = *seen;
             let (number, request) = (self.last_number, abridged(frame, seen.request, WHOLE_BYTES[0]));
-            let (connection, vehicle) = (socket, vehicle.cloned());
-            let entry = Entry { number, connection, port, vehicle, wall_s, world_s, request, reply: None, rules };
+            let (connection, vehicle, is_abridged) = (socket, vehicle.cloned(), frame.payload.len() > WHOLE_BYTES[0]);
+            let entry =
+                Entry { number, connection, port, vehicle, wall_s, world_s, request, is_abridged, reply: None, rules };
             self.used_bytes += entry.cost_bytes();
             self.entries.push_back(entry);
             self.trim();
@@ -163,6 +168,11 @@ impl Journal {
         self.entries.iter()
     }
 
+    /// Those with a number below `number`, newest first.
+    pub fn before(&self, number: u64) -> impl Iterator<Item = &Entry> {
+        self.entries.range(..self.entries.partition_point(|entry| entry.number < number)).rev()
+    }
+
     pub(crate) fn select(&self, mut matcher: Matcher) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(move |entry| matcher.selects(&entry.seen(&entry.request()), 0))
     }
@@ -175,23 +185,25 @@ impl Journal {
     }
 }
 
-/// A copy, since a frame may keep a much larger buffer alive.
-fn abridged(frame: &Frame, message: &Table, whole_bytes: usize) -> Bytes {
+/// With their lengths in their places.
+pub fn without_long_strings(message: &Table) -> Table {
     fn shorten(value: &Value) -> Value {
         match value {
             Value::List(items) => items.iter().map(shorten).collect(),
-            Value::Table(table) => shorten_all(table).into(),
+            Value::Table(table) => without_long_strings(table).into(),
             other => match other.as_bytes().filter(|bytes| bytes.len() > LONG_STRING_BYTES) {
                 Some(bytes) => format!("<{} bytes>", bytes.len()).into(),
                 None => other.clone(),
             },
         }
     }
-    fn shorten_all(table: &Table) -> Table {
-        table.entries().iter().map(|(key, value)| (key.clone(), shorten(value))).collect()
-    }
+    message.entries().iter().map(|(key, value)| (key.clone(), shorten(value))).collect()
+}
+
+/// A copy, since a frame may keep a much larger buffer alive.
+fn abridged(frame: &Frame, message: &Table, whole_bytes: usize) -> Bytes {
     match frame.payload.len() <= whole_bytes {
         true => Bytes::copy_from_slice(&frame.payload),
-        false => Bytes::copy_from_slice(&msgpack::encode(&shorten_all(message), &Dialect::plain())),
+        false => Bytes::copy_from_slice(&msgpack::encode(&without_long_strings(message), &Dialect::plain())),
     }
 }

@@ -20,7 +20,7 @@ mod verification;
 
 pub use book::{Listed, Listing, MAX_RULES, RuleBook};
 pub use dice::{Dice, roll};
-pub use journal::{Entry, EntryView, Journal, Page};
+pub use journal::{Entry, EntryView, Journal, Page, without_long_strings};
 pub use matcher::{Matcher, Seen};
 pub use plan::{Delivery, Ending, Plan, Tampered};
 pub use reading::{RuleError, read_json};

@@ -9,6 +9,8 @@ use crate::{RuleError, json};
 const MAX_REGEX_BYTES: usize = 64 << 10;
 /// Clients may have held a number as a 32-bit float.
 const TOLERANCE: f64 = 1e-7;
+/// Large whole numbers, such as ids, must still differ.
+const MAX_SCALE: f64 = 1e3;
 
 /// What a value must be, and how the user wrote that.
 #[derive(Debug, Clone)]
@@ -96,7 +98,7 @@ impl Test {
     fn fits(&self, value: &Value) -> bool {
         match (self, value) {
             (Self::Equal(Value::Number(wanted)), Value::Number(found)) => {
-                (wanted - found).abs() <= TOLERANCE * wanted.abs().min(1e3)
+                (wanted - found).abs() <= TOLERANCE * wanted.abs().min(MAX_SCALE)
             }
             (Self::Equal(wanted), found) => wanted == found,
             (Self::Items(wanted), Value::List(found)) => {

@@ -124,7 +124,13 @@ impl Plan {
 
     /// Acts on the true replies, of which there may be none. What changes a message changes the first.
     pub fn apply(mut self, mut frames: Vec<Frame>, dialect: &Dialect) -> Tampered {
-        let misses = frames.first_mut().map(|first| self.change(first, dialect)).unwrap_or_default();
+        let misses = match frames.first_mut() {
+            Some(first) => self.change(first, dialect),
+            None => {
+                let patching = self.fired.iter().filter(|(_, rule)| rule.then.patch.is_some());
+                patching.map(|(id, _)| format!("rule {id} patches a request that has no reply")).collect()
+            }
+        };
         let ending = self.newest(|then| then.reset.then_some(Ending::Reset).or(then.close.then_some(Ending::Close)));
         let cut_at = self.newest(|then| then.truncate_bytes);
         if self.any(|then| then.drop) || (ending.is_some() && cut_at.is_none()) {
@@ -159,7 +165,7 @@ impl Plan {
         if let Some(mut tamper) = is_changed.then(|| Tamper::open(&frame.payload, dialect, &mut self.dice)).flatten() {
             for (id, rule) in &self.fired {
                 let missed = rule.then.patch.iter().flat_map(|patch| tamper.patch(patch));
-                misses.extend(missed.map(|path| format!("rule {id} patches '{path}', which a reply lacks")));
+                misses.extend(missed.map(|path| format!("rule {id} finds nothing to change at '{path}'")));
             }
             id.into_iter().for_each(|how| tamper.spoil("_id", how));
             kind.into_iter().for_each(|how| tamper.spoil("type", how));

@@ -62,13 +62,14 @@ impl<'a> Tamper<'a> {
             if self.room_bytes == 0 {
                 return old;
             }
+            let before = old.clone().filter(|_| mutation.is_some());
             let existed = old.is_some();
             let new = make(old);
             self.room_bytes = self.room_bytes.saturating_sub(new.as_ref().map_or(0, |new| encode(new).len()));
-            has_hit |= existed || new.is_some();
+            has_hit |= if mutation.is_some() { new != before } else { existed || new.is_some() };
             new
         });
-        (!has_hit).then(|| path.to_owned())
+        (!has_hit && path != ANY_FIELD).then(|| path.to_owned())
     }
 
     fn any_field(&mut self, mutation: Option<Mutation>) -> Option<String> {

@@ -69,7 +69,15 @@ impl Journal {
         let matcher = Matcher::new(&expectation.when).map_err(|error| error.within("when"))?;
         let (least, most) = expectation.bounds()?;
         let (count, dropped) = (self.select(matcher.clone()).count() as u64, self.dropped());
-        let passed = count >= least && most.is_none_or(|most| count + dropped <= most);
+        let When { nth, from_nth, fields, .. } = &expectation.when;
+        let may_hide =
+            |entry: &&Entry| entry.is_abridged && fields.is_some() && matcher.has_type(&entry.seen(&entry.request()));
+        let unknown = dropped + self.entries().filter(may_hide).count() as u64;
+        // A slip in `when` would pass for the absence that is expected.
+        let slips = if count == 0 { expectation.when.warnings() } else { Vec::new() };
+        let is_miscounted = unknown > 0 && nth.or(*from_nth).is_some();
+        let passed =
+            count >= least && most.is_none_or(|most| count + unknown <= most) && slips.is_empty() && !is_miscounted;
         let wanted = match most {
             None => format!("at least {least}"),
             Some(most) if most == least => format!("exactly {most}"),
@@ -77,9 +85,14 @@ impl Journal {
         };
         let when = printable(&serde_json::to_string(&expectation.when).unwrap_or_default());
         let mut message = format!("Requests like {when}: expected {wanted}, found {count}.");
-        if dropped > 0 && !passed {
-            let _ = write!(message, " The journal has dropped {dropped} more, which may count; raise --journal-mb.");
+        if unknown > 0 && !passed {
+            let _ = write!(
+                message,
+                " The journal has dropped {dropped} and shortened {}, which may count.",
+                unknown - dropped
+            );
         }
+        message.extend(slips.iter().map(|slip| format!(" {slip}")));
         let nearest = if count < least { self.nearest(&matcher) } else { Vec::new() };
         for NearMiss { differences, count, entry } in &nearest {
             let kind = entry.kind.as_deref().unwrap_or("a request without a type");

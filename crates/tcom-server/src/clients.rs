@@ -68,6 +68,7 @@ impl Clients {
             client.socket.abort();
         }
         self.last_dialects.clear();
+        self.taps.iter_mut().for_each(|tap| tap.reset());
     }
 
     pub fn close_port(&mut self, origin: Origin) {

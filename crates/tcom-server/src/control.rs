@@ -33,9 +33,19 @@ pub enum Order {
     /// With another backend from then on, or with the first again.
     Reset(Switch, Done<()>),
     Overview(Done<Overview>),
-    Flush(Done<()>),
+    /// What concerns only the sockets, whoever answers.
+    Network(NetworkOrder, Done<()>),
     Ask(Request, Done<Vec<Reply>>),
+    /// The game behind a proxy has answered an `Ask`.
+    Answered(Reply, Done<Vec<Reply>>),
     Change(Change),
+    /// The same, but it only reads, and so need not wait its turn.
+    Look(Change),
+}
+
+pub enum NetworkOrder {
+    Flush,
+    Advertise(u16),
 }
 
 /// Which backend answers after a reset.
@@ -84,7 +94,12 @@ impl Control {
 
     /// Has the recording written out.
     pub async fn flush(&self) -> Result<(), ControlError> {
-        self.order(Order::Flush).await
+        self.order(|done| Order::Network(NetworkOrder::Flush, done)).await
+    }
+
+    /// Sets the shared port's number as clients see it from outside, for good.
+    pub async fn advertise(&self, port: u16) -> Result<(), ControlError> {
+        self.order(|done| Order::Network(NetworkOrder::Advertise(port), done)).await
     }
 
     /// Makes a game-engine request that no rule, journal or recording sees. An error reply is an error.
@@ -92,6 +107,17 @@ impl Control {
         let reply = self.order(|done| Order::Ask(request, done)).await?.into_iter().next();
         let reply = reply.unwrap_or(Reply(Default::default()));
         reply.error_text().map(Failure::error).map_or(Ok(reply), |failure| Err(failure.into()))
+    }
+
+    /// Reads the simulation, even in the middle of a step. `None` if there is none.
+    pub async fn look<T: Send + 'static>(&self, read: impl FnOnce(&dyn Simulation) -> T + Send + 'static) -> Option<T> {
+        let look = |done: Done<Option<T>>| {
+            Order::Look(Box::new(|simulation| {
+                let _ = done.send(Ok(simulation.map(|simulation| read(simulation))));
+                Vec::new()
+            }))
+        };
+        self.order(look).await.ok()?
     }
 
     /// Acts on the simulation between two requests. `act` gives a result, and the vehicles that it has removed.

@@ -9,7 +9,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_util::task::TaskTracker;
 
 use crate::clients::{Client, Clients};
-use crate::control::Order;
+use crate::control::{ControlError, NetworkOrder, Order};
 use crate::listener::Listener;
 use crate::queue::Job;
 use crate::shared_port::SharedPort;
@@ -82,8 +82,13 @@ impl Network {
         (self.overview, self.sockets_before_reset) = (Overview::default(), self.sockets_so_far);
     }
 
-    pub fn flush_taps(&mut self) {
-        self.clients.taps.iter_mut().for_each(|tap| tap.flush());
+    pub fn obey(&mut self, order: NetworkOrder) -> Result<(), ControlError> {
+        match order {
+            NetworkOrder::Flush => self.clients.taps.iter_mut().for_each(|tap| tap.flush()),
+            NetworkOrder::Advertise(port) if self.ports.shared.is_some() => self.ports.advertised_port = Some(port),
+            NetworkOrder::Advertise(_) => return Err(ControlError::Unsupported("that needs --vehicle-ports shared")),
+        }
+        Ok(())
     }
 
     pub fn addresses(&self) -> Vec<SocketAddr> {

@@ -61,7 +61,8 @@ impl Books {
     }
 
     pub(crate) fn reset(&mut self) {
-        (self.rules, self.reset_at) = (self.rules_at_start.clone(), Instant::now());
+        self.rules.reset(&self.rules_at_start);
+        self.reset_at = Instant::now();
         self.journal.clear();
     }
 }

@@ -30,7 +30,7 @@ pub struct Asker {
 pub struct VehiclePorts {
     host: IpAddr,
     mode: VehiclePortMode,
-    advertised_port: Option<u16>,
+    pub advertised_port: Option<u16>,
     events: Events,
     listeners: BTreeMap<VehicleKey, Listener>,
     names: BTreeMap<VehicleKey, Arc<str>>,

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use beamng_mock::Settings;
+use clap::builder::BoolishValueParser;
 use clap::error::{ContextKind, ContextValue};
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
@@ -15,6 +16,7 @@ use super::fuzz::FuzzOptions;
 use super::play::{PlayOptions, VerifyOptions};
 use super::real_game::GameOptions;
 use super::sample::SampleOptions;
+use super::view::ViewOptions;
 
 const ENVIRONMENT_HELP: &str = "Every option is also an environment variable: --vehicle-ports is \
     BEAMNG_MOCK_VEHICLE_PORTS, and --strict is BEAMNG_MOCK_STRICT=1. The command line wins.";
@@ -52,6 +54,8 @@ pub enum Command {
     Capture(CaptureCommand),
     /// Poll every vehicle of a running simulator into gzipped JSON
     Sample(SampleOptions),
+    /// Open a capture or a sample file in the viewer
+    View(ViewOptions),
     /// Exit with 0 if the server that the same options or environment describe is ready
     Health(HealthOptions),
     /// Print that server's notices and replay misses, and exit with 1 if there are any
@@ -72,6 +76,10 @@ pub struct ServeOptions {
     /// How much goes to stderr; debug shows every request
     #[arg(long, value_name = "off|error|warn|info|debug", default_value = "info")]
     pub log: LevelFilter,
+
+    /// End when stdin closes or the parent process is gone, so that a killed test leaves no server behind
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    pub exit_with_parent: bool,
 
     /// Run this with BEAMNG_MOCK_PORT and BNG_HOME set, and end with its exit status
     #[arg(last = true)]

@@ -26,6 +26,7 @@ pub fn environment(typed: &Exported, settings: &Settings, server: &MockServer, h
         // These are taken, so an inner mock must not ask for them.
         (variable("admin-port"), OsString::new()),
         (variable("record"), OsString::new()),
+        (variable("exit-with-parent"), OsString::new()),
         ("BNG_HOME".to_owned(), home.into()),
     ];
     // There is one recording and one count for each rule, so that second mock only passes its client on to this one.

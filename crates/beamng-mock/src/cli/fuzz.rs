@@ -106,9 +106,10 @@ pub fn run(FuzzOptions { out, runs, timeout, expect, legal, jobs, command, mut s
         }
     })?;
     let text = results.write(&out).map_err(|error| format!("cannot write into {}: {error}", out.display()))?;
-    if stop.is_cancelled() && !results.has_findings() {
-        report(text, false)?;
-        return Err("stopped by a signal".into());
+    let void = "most runs have met no fault; the client must send the same requests in each run";
+    let doubt = stop.is_cancelled().then_some("stopped by a signal").or(results.is_void().then_some(void));
+    if let Some(cause) = doubt.filter(|_| !results.has_findings()) {
+        return report(text, false).and(Err(cause.into()));
     }
     report(text, results.has_findings())
 }

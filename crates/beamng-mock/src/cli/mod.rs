@@ -15,6 +15,7 @@ mod real_game;
 mod sample;
 mod serve;
 mod signals;
+mod view;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -49,6 +50,7 @@ pub fn run(arguments: Vec<OsString>) -> Outcome {
         Command::Verify(options) => play::verify(options),
         Command::Capture(command) => capture::run(command),
         Command::Sample(options) => sample::run(options),
+        Command::View(options) => view::run(options),
         Command::Health(options) => health::run(options),
         Command::Check(options) => check::run(options),
         Command::Fuzz(options) => fuzz::run(options),

@@ -5,14 +5,17 @@ use std::time::Duration;
 
 use beamng_mock::{Notices, Progress, World};
 use clap::Args;
+use mock_admin::viewer;
 use tcom_capture::game::{self, Kind};
 use tcom_capture::{Capture, Event, Form, Header, Outputs, tcap};
+use tcom_protocol::Backend;
 use tcom_tools::play::{Schedule, Script, Stage, Transcript, against_backend, against_host};
 use tcom_tools::{Address, Verdict};
 use tempfile::TempDir;
 use tracing::level_filters::LevelFilter;
 
 use super::console::{Console, list_notices};
+use super::view::{Place, Shown};
 use super::{Error, Outcome, report};
 
 /// The reported folders, the same in every run.
@@ -49,6 +52,9 @@ pub struct PlayOptions {
     to: Option<Address>,
 
     #[command(flatten)]
+    viewer: Place,
+
+    #[command(flatten)]
     world: World,
 }
 
@@ -79,7 +85,9 @@ fn speed(text: &str) -> Result<f64, &'static str> {
     speed.filter(|speed| *speed >= 0.001).ok_or("give a number from 0.001, or max")
 }
 
-pub fn play(PlayOptions { files, output, no_merge, overwrite, dt, speed, to, mut world }: PlayOptions) -> Outcome {
+pub fn play(
+    PlayOptions { files, output, no_merge, overwrite, dt, speed, to, viewer, mut world }: PlayOptions,
+) -> Outcome {
     let mut console = Console::new(LevelFilter::INFO)?;
     let captures: Vec<_> = Capture::open_all(&files)?.into_iter().map(Capture::without_response_capture).collect();
     let has_chart = captures.iter().any(|capture| capture.form == Form::Chart);
@@ -112,7 +120,10 @@ pub fn play(PlayOptions { files, output, no_merge, overwrite, dt, speed, to, mut
     let outcome = console.run(|progress| {
         let script = checked_script(&captures, progress)?;
         transcript.progress = progress.clone();
-        let Some(host) = to else { return simulate(script, schedule, &world, &notices, &mut transcript) };
+        let viewer = Some(&viewer).filter(|place| place.is_given());
+        let Some(host) = to else { return simulate(script, schedule, &world, viewer, &notices, &mut transcript) };
+        let _viewer =
+            viewer.map(|place| place.watch(viewer::World::Revealed, &notices, &mut transcript)).transpose()?;
         let cancelled = async {
             while !progress.is_cancelled() {
                 tokio::time::sleep(Duration::from_millis(50)).await;
@@ -160,6 +171,7 @@ fn simulate(
     script: Script,
     schedule: Schedule,
     world: &World,
+    viewer: Option<&Place>,
     notices: &Notices,
     transcript: &mut Transcript,
 ) -> Result<(), Error> {
@@ -168,9 +180,17 @@ fn simulate(
         world.advertise_user_path.get_or_insert(format!("{NEUTRAL_HOME}/user"));
     }
     let user_path = std::path::absolute(world.user_path.as_deref().unwrap_or(temporary.path()))?;
-    let mut backend = world.simulation(&user_path, Path::new(NEUTRAL_HOME), None, notices, &Progress::default())?;
+    let simulation = world.simulation(&user_path, Path::new(NEUTRAL_HOME), None, notices, &Progress::default())?;
+    let (mut backend, _viewer): (Box<dyn Backend>, _) = match viewer {
+        None => (Box::new(simulation), None),
+        Some(place) => {
+            let shown = Shown::new(simulation, schedule.speed, transcript.progress.clone());
+            let viewer = place.watch(viewer::World::Shared(shown.simulation.clone()), notices, transcript)?;
+            (Box::new(shown), Some(viewer))
+        }
+    };
     let stage = Stage {
-        backend: &mut backend,
+        backend: &mut *backend,
         raise: &mut |notice| notices.raise(notice),
         protocol: world.protocol,
         until_s: None,
@@ -196,7 +216,7 @@ pub fn verify(VerifyOptions { files, max_error, world }: VerifyOptions) -> Outco
             let mut transcript =
                 Transcript { sinks: vec![Box::new(sink)], progress: progress.clone(), ..Transcript::default() };
             let script = Script::new(std::slice::from_ref(&capture), false, progress)?;
-            simulate(script, Schedule::AT_ONCE, &world, &world.notices(), &mut transcript)?;
+            simulate(script, Schedule::AT_ONCE, &world, None, &world.notices(), &mut transcript)?;
             transcript.finish()?;
             verdict.add(&capture, &Capture::open(&[played.path().to_owned()])?, progress)?;
         }

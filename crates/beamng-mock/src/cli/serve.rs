@@ -11,11 +11,12 @@ use super::arguments::{Exported, ServeOptions};
 use super::console::{Console, list_notices};
 use super::game_flags::Launch;
 use super::real_game::GameOptions;
-use super::{Outcome, child, home, report};
+use super::{Outcome, child, home, report, signals};
 
 /// `game` makes it a proxy. `launch` is there if a client has started it as the game.
 pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Launch>, exported: &Exported) -> Outcome {
-    let (ServeOptions { log, command, mut settings }, launch) = (options, launch.unwrap_or_default());
+    let (ServeOptions { log, exit_with_parent, command, mut settings }, launch) = (options, launch.unwrap_or_default());
+    let orphaned = exit_with_parent.then(signals::parent_gone).unwrap_or_default();
     let mut console = Console::new(log)?;
     allow_many_sockets();
     if !launch.unknown_flags.is_empty() {
@@ -34,6 +35,7 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
     launch.lua.iter().filter(|_| !is_simulated).map(ignored).try_for_each(|notice| server.notices().raise(notice))?;
     let admin = server.admin_address().map_or("off".to_owned(), |address| address.to_string());
     report(format_args!("ready tcom={} admin={admin}\n", server.address()), false)?;
+    server.admin_address().iter().for_each(|address| tracing::info!("the viewer is at http://{address}/"));
 
     let Console { runtime, signals, .. } = &mut console;
     let outcome = runtime.block_on(async {
@@ -47,6 +49,7 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
         tokio::select! {
             () = server.ended() => {}
             () = child::outer_server_ended() => {}
+            () = orphaned.cancelled() => {}
             _ = signals.next() => {}
         }
         Ok(server.exit_status().map_or(ExitCode::SUCCESS, ExitCode::from))
@@ -76,9 +79,10 @@ fn home_folder(launch: &Launch) -> Result<(PathBuf, Option<TempDir>), super::Err
 /// A test of a fault that never came proves nothing.
 fn list_idle_rules(server: &MockServer) {
     let rules = server.steering().lock().rules.listing().rules;
-    let idle: Vec<_> = rules.iter().filter(|listed| listed.fired == 0).map(|listed| listed.id.to_string()).collect();
+    let idle: Vec<_> =
+        rules.iter().filter(|listed| listed.fired == 0).map(|listed| format!("rule {}", listed.id)).collect();
     if !idle.is_empty() {
-        tracing::warn!("rules that have not fired: {}", idle.join(", "));
+        tracing::warn!("never fired: {}", idle.join(", "));
     }
 }
 

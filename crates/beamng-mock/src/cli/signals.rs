@@ -6,6 +6,7 @@ use std::io;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 #[cfg(windows)]
 use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
+use tokio_util::sync::CancellationToken;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stop {
@@ -33,4 +34,23 @@ impl Signals {
             _ = self.1.recv() => Stop::Terminate,
         }
     }
+}
+
+/// It is cancelled when stdin closes. A forked copy of the parent can keep that open, so the parent is watched too.
+pub fn parent_gone() -> CancellationToken {
+    let gone = CancellationToken::new();
+    let guard = gone.clone().drop_guard();
+    std::thread::spawn(move || (io::copy(&mut io::stdin(), &mut io::sink()), drop(guard)));
+    #[cfg(unix)]
+    {
+        use std::os::unix::process::parent_id;
+        let (parent, guard) = (parent_id(), gone.clone().drop_guard());
+        std::thread::spawn(move || {
+            while parent_id() == parent {
+                std::thread::sleep(std::time::Duration::from_millis(500));
+            }
+            drop(guard);
+        });
+    }
+    gone
 }

@@ -111,7 +111,7 @@ impl Rendered {
         }
     }
 
-    pub(super) fn catch_up(&mut self, world: &World, snapshot: &Arc<Snapshot>) {
+    pub fn catch_up(&mut self, world: &World, snapshot: &Arc<Snapshot>) {
         if std::mem::take(&mut self.is_outdated) {
             self.latest.shot = Some(self.shot(world, snapshot.clone(), self.latest.number));
             self.lag = Some(Lag::Request);

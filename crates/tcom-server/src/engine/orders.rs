@@ -40,15 +40,13 @@ impl Engine<'_> {
                 let own = self.backend.simulation().map(|simulation| simulation.overview());
                 let _ = done.send(Ok(own.unwrap_or_else(|| self.network.overview.clone())));
             }
-            Order::Flush(done) => {
-                self.network.flush_taps();
-                let _ = done.send(Ok(()));
-            }
+            Order::Network(order, done) => drop(done.send(self.network.obey(order))),
             Order::Ask(request, done) => match self.call_from_outside(&request) {
                 Ok((replies, deferred)) => self.answer(Answer::for_outsider(done), replies, deferred),
                 Err(error) => drop(done.send(Err(error))),
             },
-            Order::Change(change) => {
+            Order::Answered(reply, done) => drop(done.send(Ok(vec![reply]))),
+            Order::Change(change) | Order::Look(change) => {
                 let removed = guard(&self.notices, "a change", || change(self.backend.simulation()));
                 let closed_vehicles = removed.unwrap_or_default();
                 closed_vehicles.iter().for_each(|vehicle| self.network.ports.close(*vehicle));

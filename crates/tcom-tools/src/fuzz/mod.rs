@@ -78,6 +78,7 @@ struct Finding {
     runs: u32,
     /// The one with the fewest faults.
     best: Trial,
+    best_number: usize,
     has_repeated: bool,
 }
 
@@ -107,17 +108,17 @@ impl Campaign {
         let trials = plans
             .take_until(stop.cancelled())
             .map(async |(number, faults)| runner.trial(faults).await.map(|trial| trial.map(|trial| (number, trial))));
-        let (mut trials, mut best_runs) = (std::pin::pin!(trials.buffer_unordered(at_once)), Vec::new());
+        let mut trials = std::pin::pin!(trials.buffer_unordered(at_once));
         while let Some(done) = trials.try_next().await? {
             if let Some((number, trial)) = done {
-                results.add(number, trial, &mut best_runs);
+                results.add(number, trial);
                 progress.show(&results);
             }
         }
         progress.finish(results.findings.len());
-        let mut findings: Vec<_> = best_runs.into_iter().zip(std::mem::take(&mut results.findings)).collect();
-        findings.sort_by_key(|(number, _)| *number);
-        let shrunk = stream::iter(findings).map(|(_, finding)| runner.shrink(finding)).buffered(at_once);
+        let mut findings = std::mem::take(&mut results.findings);
+        findings.sort_by_key(|finding| finding.best_number);
+        let shrunk = stream::iter(findings).map(|finding| runner.shrink(finding)).buffered(at_once);
         shrunk.try_collect::<Vec<_>>().await?.into_iter().for_each(|finding| results.add_shrunk(finding));
         Ok(results)
     }

@@ -34,10 +34,11 @@ impl Symptom {
 impl Outcome {
     /// `None` if it was stopped.
     pub fn of(end: End, output: &str, expect: Option<&Regex>, faults: &[Fault]) -> Option<Self> {
+        let is_final = |pattern: &Regex| pattern.is_match(&without_handled_errors(output));
         Some(match end {
             End::Stopped => return None,
             End::Exited(status) if status.success() => Self::Passed,
-            End::Exited(_) if expect.is_some_and(|pattern| pattern.is_match(output)) => Self::Expected,
+            End::Exited(status) if status.code().is_some() && expect.is_some_and(is_final) => Self::Expected,
             End::Exited(status) => {
                 let error = error_of(output).unwrap_or_else(|| status.to_string());
                 Self::Failed(Symptom { is_hang: false, error, place: place_of(output) })
@@ -48,6 +49,15 @@ impl Outcome {
                 Self::Failed(Symptom { is_hang: true, error, place: places(&PYTHON_FRAME, stack).next() })
             }
         })
+    }
+}
+
+/// Python also prints the error whose handler has failed, and that one may well be expected.
+fn without_handled_errors(output: &str) -> String {
+    const START: &str = "Traceback (most recent call last):";
+    match output.split_once(START).zip(output.rsplit_once(START)) {
+        Some(((before, _), (_, last))) => format!("{before}{START}{last}"),
+        None => output.to_owned(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Chooses the faults of each run: first the exchanges, the kinds of fault and the fields that were tried least.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::Rng;
 use rand::seq::IndexedRandom;
@@ -50,6 +50,8 @@ pub struct Planner {
 
 fn sites(journal: &Journal) -> Vec<Site> {
     let mut by_type = BTreeMap::<_, (u64, Vec<(Option<Vec<String>>, Site)>)>::new();
+    // The name of an only vehicle tells nothing, and may be new in each run.
+    let has_several = journal.entries().filter_map(|entry| entry.vehicle.as_ref()).collect::<BTreeSet<_>>().len() > 1;
     for entry in journal.entries() {
         let (request, reply) = (entry.request(), entry.reply());
         let Some(kind) = request["type"].as_text() else { continue };
@@ -59,8 +61,8 @@ fn sites(journal: &Journal) -> Vec<Site> {
         if let Some((_, site)) = sites.iter_mut().find(|(known, _)| *known == shape) {
             site.nths.push(*count);
         } else if sites.len() < MAX_SHAPES {
-            let vehicle = entry.vehicle.as_deref().map(str::to_owned);
-            let port = vehicle.is_none().then_some(Port::Kind(PortKind::Ge));
+            let vehicle = entry.vehicle.as_deref().map(str::to_owned).filter(|_| has_several);
+            let port = Some(Port::Kind(if entry.vehicle.is_some() { PortKind::Vehicle } else { PortKind::Ge }));
             let when = When { kind: Some(Types::One(kind.to_owned())), port, vehicle, ..When::default() };
             sites.push((
                 shape,

@@ -13,7 +13,7 @@ use super::outcome::{Outcome, Symptom};
 use super::{Campaign, Finding, Trial};
 
 const QUOTED_LINES: usize = 12;
-const OUTCOMES: [&str; 4] = ["passed", "failed as expected", "crashed", "hung"];
+const OUTCOMES: [&str; 5] = ["passed", "failed as expected", "crashed", "hung", "met no fault"];
 
 /// What a campaign has found.
 pub struct Results {
@@ -21,7 +21,7 @@ pub struct Results {
     seed: u64,
     pub(super) timeout: Duration,
     /// In the order of [`OUTCOMES`].
-    counts: [u32; 4],
+    counts: [u32; 5],
     /// The same for the runs that had only that fault.
     by_fault: BTreeMap<&'static str, [u32; 4]>,
     /// How often the clean run has sent each type.
@@ -50,9 +50,10 @@ impl Results {
         }
     }
 
-    /// `best_runs` has the number of each finding's best run, so that the order in which runs end decides nothing.
-    pub(super) fn add(&mut self, number: usize, trial: Trial, best_runs: &mut Vec<usize>) {
+    /// The order in which runs end decides nothing.
+    pub(super) fn add(&mut self, number: usize, trial: Trial) {
         let column = match &trial.outcome {
+            Outcome::Passed | Outcome::Expected if trial.faults.is_empty() => 4,
             Outcome::Passed => 0,
             Outcome::Expected => 1,
             Outcome::Failed(symptom) => 2 + usize::from(symptom.is_hang),
@@ -62,16 +63,15 @@ impl Results {
             self.by_fault.entry(only.fault.name()).or_default()[column] += 1;
         }
         let Outcome::Failed(symptom) = trial.outcome.clone() else { return };
-        match self.findings.iter_mut().zip(best_runs.iter_mut()).find(|(known, _)| known.symptom == symptom) {
-            Some((known, best_run)) => {
+        match self.findings.iter_mut().find(|known| known.symptom == symptom) {
+            Some(known) => {
                 known.runs += 1;
-                if (trial.faults.len(), number) < (known.best.faults.len(), *best_run) {
-                    (known.best, *best_run) = (trial, number);
+                if (trial.faults.len(), number) < (known.best.faults.len(), known.best_number) {
+                    (known.best, known.best_number) = (trial, number);
                 }
             }
             None => {
-                self.findings.push(Finding { symptom, runs: 1, best: trial, has_repeated: false });
-                best_runs.push(number);
+                self.findings.push(Finding { symptom, runs: 1, best: trial, best_number: number, has_repeated: false })
             }
         }
     }
@@ -87,6 +87,11 @@ impl Results {
     /// Whether any run has crashed or hung.
     pub fn has_findings(&self) -> bool {
         !self.findings.is_empty()
+    }
+
+    /// Whether most runs have met no fault, so that their passing shows nothing.
+    pub fn is_void(&self) -> bool {
+        2 * self.counts[4] > self.counts.iter().sum()
     }
 
     pub(super) fn tally(&self) -> String {
@@ -118,6 +123,17 @@ impl Results {
         writeln!(out, "Seed {}; a run has hung after {:.1} s.", self.seed, self.timeout.as_secs_f64())?;
         for (number, (name, finding)) in named.iter().enumerate() {
             write!(out, "\n{}. {}\n{}", number + 1, title(&finding.symptom), details(finding, name, folder))?;
+        }
+        let others = std::fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|file| file.file_name().into_string().ok());
+        let is_old = |file: &String| {
+            file.strip_suffix(".rules.json").is_some_and(|stem| named.iter().all(|(name, _)| name != stem))
+        };
+        if let count @ 1.. = others.filter(is_old).count() {
+            writeln!(out, "\nOther rules files in that folder, which are not of this campaign: {count}")?;
         }
         writeln!(out, "\nRuns with one fault    passed  expected   crashed      hung")?;
         for (name, counts) in &self.by_fault {
@@ -179,7 +195,7 @@ fn details(Finding { runs, best, has_repeated, .. }: &Finding, name: &str, folde
     };
     let file = printable(&folder.join(format!("{name}.rules.json")).to_string_lossy());
     format!(
-        "   Runs: {runs}.{doubt}\n{rules}   Repeat it under: beamng-mock serve --rules {file}\n{}",
+        "   Runs: {runs}.{doubt}\n{rules}   To repeat it, serve with the same options and --rules {file}\n{}",
         quoted(&best.output)
     )
 }

@@ -1,11 +1,13 @@
 //! Passes frames between clients and a game as they are. Only the announced vehicle ports change.
 
-use std::collections::{BTreeMap, VecDeque};
+mod link;
+
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{SinkExt, StreamExt};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use tcom_protocol::ports::{self, Announcement};
 use tcom_protocol::{
     Dialect, Failure, Frame, FrameCodec, Framing, Origin, Reply, Request, Table, VehicleKey, catalogue, msgpack,
@@ -13,19 +15,19 @@ use tcom_protocol::{
 use tokio::net::TcpStream;
 use tokio_util::codec::Framed;
 
+use self::link::{Link, Wait};
 use crate::OnQuit;
 use crate::control::{ControlError, Order, Switch};
-use crate::exchange::{Answer, Heard};
+use crate::exchange::Heard;
 use crate::network::{Arrival, Network};
 use crate::outbox::Outgoing;
 use crate::queue::Job;
-use crate::socket::{Received, Socket, SocketId};
+use crate::socket::{Event, Received, SocketId};
 use crate::vehicle_ports::Asker;
 
-/// A game may leave requests unanswered without end.
-const MAX_AWAITED: usize = 4096;
 /// All clients wait for a request that a rule injects.
 const INJECTION_PATIENCE: Duration = Duration::from_secs(5);
+const OUTSIDE_PATIENCE: Duration = Duration::from_secs(60);
 
 /// Where the game is.
 #[derive(Debug, Clone)]
@@ -45,27 +47,6 @@ pub trait Launcher: Debug + Send + Sync {
 
     /// The game has acknowledged a `Quit`, and is about to exit.
     fn note_quit(&self);
-}
-
-/// One socket to the game, for one client's.
-struct Link {
-    socket: Socket,
-    asker: Asker,
-    /// How to send a reply that belongs to no request.
-    sequel: Answer,
-    /// Oldest first.
-    awaited: VecDeque<Answer>,
-}
-
-impl Link {
-    /// A reply without an `_id` is for the oldest request.
-    fn answer_for(&mut self, reply: &Table) -> Answer {
-        let is_second =
-            reply["type"].as_text().is_some_and(catalogue::is_second_ack) && self.sequel.dialect.second_acks;
-        let is_meant = |answer: &Answer| reply.get("_id").is_none_or(|id| answer.id.as_ref() == Some(id));
-        let index = self.awaited.iter().position(is_meant).filter(|_| !is_second || reply.get("_id").is_some());
-        index.and_then(|index| self.awaited.remove(index)).unwrap_or_else(|| self.sequel.sequel())
-    }
 }
 
 pub struct Proxy<'a> {
@@ -101,6 +82,8 @@ impl<'a> Proxy<'a> {
                     Arrival::Other(link, Some(reply)) => {
                         let has_quit = reply.request.kind() == Some("Quit");
                         self.pass_back(link, reply);
+                        let ready = self.links.get_mut(&link).into_iter().flat_map(Link::take_ready);
+                        ready.for_each(|answer| self.network.send(answer));
                         if has_quit && on_quit == OnQuit::Exit {
                             return self.network.clients.close_all();
                         }
@@ -128,28 +111,33 @@ impl<'a> Proxy<'a> {
                 let _ = done.send(Ok(()));
             }
             Order::Overview(done) => drop(done.send(Ok(self.network.overview.clone()))),
-            Order::Flush(done) => {
-                self.network.flush_taps();
-                let _ = done.send(Ok(()));
-            }
-            Order::Ask(request, mut done) => {
-                let asking = self.ask(request);
+            Order::Network(order, done) => drop(done.send(self.network.obey(order))),
+            Order::Ask(request, done) => {
+                let (asking, events) = (self.ask(request, OUTSIDE_PATIENCE), self.network.control.events.clone());
                 tokio::spawn(async move {
-                    tokio::select! {
-                        reply = asking => drop(done.send(reply.map(|reply| vec![reply]).map_err(ControlError::Unreachable))),
-                        () = done.closed() => {}
+                    match asking.await {
+                        Ok(reply) => drop(events.send(Event::Order(Order::Answered(reply, done)))),
+                        Err(cause) => drop(done.send(Err(ControlError::Unreachable(cause)))),
                     }
                 });
             }
-            Order::Change(change) => drop(change(None)),
+            Order::Answered(reply, done) => {
+                self.network.overview.learn(None, &reply.0);
+                let _ = done.send(Ok(vec![reply]));
+            }
+            Order::Change(change) | Order::Look(change) => drop(change(None)),
         }
     }
 
     /// One request of our own, on a socket of its own.
-    fn ask(&self, Request(mut request): Request) -> impl Future<Output = Result<Reply, String>> + use<> {
+    fn ask(
+        &self,
+        Request(mut request): Request,
+        patience: Duration,
+    ) -> impl Future<Output = Result<Reply, String>> + use<> {
         let stream = self.dial(Origin::Ge);
         request.set("_id", 0);
-        async move {
+        let asking = async move {
             let mut frames = Framed::new(stream.ok_or("")?.await?, FrameCodec::for_replies());
             let payload = msgpack::encode(&request, &Dialect::plain()).into();
             frames.send(Frame { framing: Framing::Binary, payload }).await.map_err(|error| error.to_string())?;
@@ -160,12 +148,13 @@ impl<'a> Proxy<'a> {
             msgpack::decode(&frame.map_err(|error| error.to_string())?.payload)
                 .map(Reply)
                 .map_err(|why| why.to_string())
-        }
+        };
+        let silence = move |_| Err(format!("The game has not answered in {} s.", patience.as_secs()));
+        tokio::time::timeout(patience, asking).map(move |outcome| outcome.unwrap_or_else(silence))
     }
 
     async fn inject(&mut self, request: Request) {
-        let outcome = tokio::time::timeout(INJECTION_PATIENCE, self.ask(request)).await;
-        let outcome = outcome.unwrap_or_else(|_| Err("the game has not answered".to_owned()));
+        let outcome = self.ask(request, INJECTION_PATIENCE).await;
         if let Some(cause) = outcome.map_or_else(Some, |reply| reply.error_text().map(str::to_owned)) {
             self.network.count_failed_injection(cause);
         }
@@ -182,7 +171,10 @@ impl<'a> Proxy<'a> {
         let is_for_game = received.request.0.is_empty() && !received.frame.payload.is_empty();
         if let Some(replies) = stub.or(received.refusal.filter(|_| !is_for_game).map(|failure| vec![failure.into()])) {
             answer.replies = replies;
-            return self.network.send(answer);
+            return match self.link_ids.get(&(socket, origin)).and_then(|id| self.links.get_mut(id)) {
+                Some(link) => link.enqueue(answer, Wait::Turn).for_each(|ready| self.network.send(ready)),
+                None => self.network.send(answer),
+            };
         }
         let link = match self.link_ids.get(&(socket, origin)).and_then(|id| self.links.get_mut(id)) {
             Some(link) => link,
@@ -190,18 +182,16 @@ impl<'a> Proxy<'a> {
                 let Some(stream) = self.dial(origin) else { return self.close(socket) };
                 let (id, to_game) = self.network.dial(stream);
                 self.link_ids.insert((socket, origin), id);
-                let (sequel, awaited) = Default::default();
-                self.links.entry(id).or_insert(Link { socket: to_game, asker, sequel, awaited })
+                self.links.entry(id).or_insert(Link::new(to_game, asker))
             }
         };
-        link.sequel = answer.sequel();
         let has_overflowed = link.socket.send(Outgoing::Frame(received.frame)).is_err();
-        if catalogue::lookup(&received.request).is_none_or(|row| row.reply_kinds(&answer.dialect).next().is_some()) {
-            link.awaited.drain(..link.awaited.len().saturating_sub(MAX_AWAITED));
-            link.awaited.push_back(answer);
-        } else {
-            self.network.send(answer);
-        }
+        let wait = match catalogue::lookup(&received.request) {
+            Some(row) if row.reply_kinds(&answer.dialect).next().is_none() => Wait::Turn,
+            Some(row) if row.may_go_unanswered() => Wait::Chance,
+            _ => Wait::Reply,
+        };
+        link.enqueue(answer, wait).for_each(|ready| self.network.send(ready));
         if has_overflowed {
             self.close(socket);
         }

@@ -1,0 +1,108 @@
+"""Finds the server's binary, starts it and ends it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+
+_NAME = "beamng-mock.exe" if sys.platform == "win32" else "beamng-mock"
+_READY = re.compile(r"ready tcom=(\S+):(\d+) admin=\S+:(\d+)")
+_LOOPBACKS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+_PATIENCE_S = 10
+
+
+class StartError(RuntimeError):
+    """The server has not started. The message is its own."""
+
+
+def _candidates() -> Iterator[object]:
+    try:
+        yield from (file.locate() for file in metadata.files("beamng-mock") or [] if file.name == _NAME)
+    except metadata.PackageNotFoundError:
+        yield Path(sysconfig.get_path("scripts"), _NAME)
+    # `pip install --target` records a place that it does not use.
+    yield Path(__file__).parents[1] / "bin" / _NAME
+    yield shutil.which(_NAME)
+
+
+def binary() -> Path:
+    """The server that came with this package, or the one that `BEAMNG_MOCK_BINARY` names."""
+    if chosen := os.environ.get("BEAMNG_MOCK_BINARY"):
+        return Path(chosen)
+    for candidate in _candidates():
+        if candidate and Path(str(candidate)).is_file():
+            return Path(str(candidate)).resolve()
+    raise StartError(f"{_NAME} is not installed; install the package again, or set BEAMNG_MOCK_BINARY")
+
+
+def flags(options: Mapping[str, object]) -> Iterator[str]:
+    """`vehicle_ports="shared"` is `--vehicle-ports=shared`."""
+    for name, value in options.items():
+        flag = "--" + name.replace("_", "-")
+        if name == "noise" and isinstance(value, bool):
+            yield f"{flag}={'on' if value else 'off'}"
+        elif value is True:
+            yield flag
+        elif isinstance(value, (list, tuple, set, frozenset)):
+            yield from (f"{flag}={item}" for item in value)
+        elif value is not None and value is not False:
+            yield f"{flag}={value}"
+
+
+class Process:
+    """A server that is ready. It ends by itself when this process does, however that happens."""
+
+    def __init__(self, command: str, options: Mapping[str, object]) -> None:
+        # It has no name, so nothing is left of it. Appending lets it be read while the server writes.
+        self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._popen = subprocess.Popen(
+            [binary(), command, "--exit-with-parent", *flags(options)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            # Ctrl-C is for the tests, whose teardown still needs the server.
+            start_new_session=True,
+        )
+        self._final_log: str | None = None
+        try:
+            ready = self._popen.stdout and _READY.match(self._popen.stdout.readline().decode())
+        except BaseException:
+            self.stop()
+            raise
+        if not ready:
+            self.stop()
+            raise StartError(self.log().strip() or "the server has no HTTP API, which MockServer needs")
+        self.host = _LOOPBACKS.get(ready[1], ready[1])
+        self.port, self.admin_port, self.pid = int(ready[2]), int(ready[3]), self._popen.pid
+
+    def is_running(self) -> bool:
+        return self._popen.poll() is None
+
+    def log(self) -> str:
+        if self._final_log is not None:
+            return self._final_log
+        self._log.seek(0)
+        return self._log.read().decode(errors="replace")
+
+    def stop(self) -> int:
+        """Gives its exit status."""
+        if self._final_log is None:
+            # On Windows this would kill it. There the end of its stdin stops it.
+            if sys.platform != "win32":
+                self._popen.terminate()
+            try:
+                self._popen.communicate(timeout=_PATIENCE_S)
+            except subprocess.TimeoutExpired:
+                self._popen.kill()
+                self._popen.communicate()
+            self._final_log = self.log()
+            self._log.close()
+        return self._popen.returncode

@@ -1,0 +1,87 @@
+"""A server for the length of a `with` block."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from typing import TypeVar
+
+from beamng_mock._api import Api
+from beamng_mock._process import Process
+
+_Self = TypeVar("_Self", bound="MockServer")
+
+
+class MockServer(Api):
+    """A beamng-mock process on free ports.
+
+    The options are those of the command line, with underscores: `MockServer(clock="stepped", strict=True)`.
+    `replay=FILE` makes it a replay, and `to="HOST:PORT"` a proxy.
+    """
+
+    def __init__(self, **options: object) -> None:
+        self._options = {"port": 0, "admin_port": 0, **options}
+        self._process: Process | None = None
+
+    def __enter__(self: _Self) -> _Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def start(self: _Self) -> _Self:
+        """Returns once clients can connect. It does nothing to a running server."""
+        if not self.is_running:
+            self.stop()
+            is_proxy = self._options.get("to") or self._options.get("launch")
+            self._process = Process("proxy" if is_proxy else "serve", self._options)
+            weakref.finalize(self, _stop_in_owner, self._process, os.getpid())
+        return self
+
+    def stop(self) -> int | None:
+        """Ends the server, and gives its exit status."""
+        return self._process.stop() if self._process else None
+
+    @property
+    def is_running(self) -> bool:
+        """False before the start, after the stop, and once a rule has ended it."""
+        return self._process is not None and self._process.is_running()
+
+    @property
+    def host(self) -> str:
+        """For `BeamNGpy(host, port)`."""
+        return self._started().host.strip("[]")
+
+    @property
+    def port(self) -> int:
+        """The game-engine port."""
+        return self._started().port
+
+    @property
+    def admin_url(self) -> str:
+        """Where the HTTP API and the viewer are."""
+        return f"http://{self._endpoint()[0]}"
+
+    @property
+    def pid(self) -> int:
+        """The id of the server's process."""
+        return self._started().pid
+
+    def log(self) -> str:
+        """All that the server has logged so far."""
+        return self._started().log()
+
+    def _started(self) -> Process:
+        if self._process is None:
+            raise RuntimeError("the server has not been started; use `with MockServer() as server:` or start()")
+        return self._process
+
+    def _endpoint(self) -> tuple[str, str | None]:
+        process, token = self._started(), self._options.get("admin_token") or os.environ.get("BEAMNG_MOCK_ADMIN_TOKEN")
+        return f"{process.host}:{process.admin_port}", str(token) if token else None
+
+
+def _stop_in_owner(process: Process, owner_pid: int) -> None:
+    # A forked copy of the owner must leave the server alone.
+    if os.getpid() == owner_pid:
+        process.stop()

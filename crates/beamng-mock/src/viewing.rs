@@ -1,0 +1,31 @@
+//! The viewer without a server behind it.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use mock_admin::viewer::Source;
+
+use crate::StartError;
+use crate::worker::Worker;
+
+/// Dropping it stops it.
+pub struct Viewer {
+    address: SocketAddr,
+    _worker: Worker,
+}
+
+impl Viewer {
+    /// Returns once its port accepts connections.
+    pub fn start(address: SocketAddr, source: Arc<dyn Source>, token: Option<String>) -> Result<Self, StartError> {
+        let (address, _worker) = Worker::spawn("viewer", || {
+            let (listener, address) = tcom_server::bind(address).map_err(StartError::ViewerPort)?;
+            Ok((address, mock_admin::serve_viewer(listener, source, token)))
+        })?;
+        Ok(Self { address, _worker })
+    }
+
+    /// Where a browser finds it.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+}

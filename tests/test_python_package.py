@@ -1,0 +1,169 @@
+"""MockServer and the pytest plugin, from their source. tests/dist installs them."""
+
+import os
+import signal
+import subprocess
+import sys
+import textwrap
+
+import pytest
+from beamng_mock import ApiError, MockServer, StartError
+from beamngpy import BeamNGpy
+from beamngpy.logging import BNGError
+
+from support.drives import car, read, start
+from support.process import BINARY, HOST, PACKAGE, ROOT, environment, info, is_alive, wait_until
+
+
+@pytest.fixture(autouse=True)
+def own_binary(monkeypatch):
+    monkeypatch.setenv("BEAMNG_MOCK_BINARY", str(BINARY))
+
+
+@pytest.fixture
+def suite(tmp_path):
+    """Runs a user's test file, and gives the exit status and the output."""
+
+    def run(source, *options):
+        (tmp_path / "test_own.py").write_text("import pytest\n" + textwrap.dedent(source))
+        command = [sys.executable, "-m", "pytest", "-p", "beamng_mock.pytest_plugin", "--strict-markers", *options]
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        result = subprocess.run(command, cwd=tmp_path, env=environment(**PACKAGE), check=False, **streams)
+        return result.returncode, result.stdout
+
+    return run
+
+
+def test_every_method_of_the_server():
+    with MockServer(clock="stepped", allow=["model", "level"], noise=False, strict=True, admin_token="t") as server:
+        assert server.admin_url.startswith(f"http://{server.host}:")
+        bng = BeamNGpy(server.host, server.port).open(launch=False)
+        start(bng, ego := car(model="hovercraft"))
+        assert [notice["kind"] for notice in server.notices()] == ["model"] and "hovercraft" in server.log()
+
+        rule = server.add_rule(when={"type": "Control"}, then={"error": "boom"}, times=1)
+        with pytest.raises(BNGError, match="boom"):
+            ego.control(throttle=0.5)
+        ego.control(throttle=1)
+        assert [(listed["id"], listed["fired"]) for listed in server.rules()] == [(rule, 1)]
+        assert [entry["request"]["throttle"] for entry in server.journal(type="Control", vehicle="ego")] == [0.5, 1]
+        server.verify(type="Control", fields={"throttle": 1}, times=1)
+        with pytest.raises(AssertionError, match=r"throttle is 0\.5, not 1"):
+            server.verify(type="Control", fields={"throttle": 1}, at_least=2)
+        with pytest.raises(ApiError, match=r"then\.dorp"):
+            server.add_rule({"then": {"dorp": True}})
+        server.remove_rule(rule)
+        server.add_rule({"then": {"drop": True}})
+        server.clear_rules()
+
+        assert [server.snapshot("a/b")] == server.snapshots()
+        bng.control.step(60)
+        assert server.state()["vehicles"]["ego"]["pos"] == read(ego)["pos"]
+        server.restore("a/b")
+        assert read(ego)["vel"] == [0, 0, 0]
+        server.reset()
+        assert (server.state()["vehicles"], server.notices(), server.journal(), server.misses()) == ({}, [], [], [])
+    assert (server.is_running, is_alive(server.pid), server.stop()) == (False, False, 0)
+
+
+def test_a_bad_option_gives_the_servers_own_words():
+    with pytest.raises(StartError, match="give real, paced or stepped"):
+        MockServer(clock="sundial").start()
+    with pytest.raises(RuntimeError, match="has not been started"):
+        _ = MockServer().port
+
+
+@pytest.mark.parametrize("has_forked", [False, True])
+def test_the_server_ends_when_python_is_killed(tmp_path, has_forked):
+    script = f"""
+import os, time, beamng_mock
+server = beamng_mock.MockServer().start()
+if {has_forked} and os.fork() == 0:
+    time.sleep(600)
+print(server.pid, flush=True)
+time.sleep(600)
+"""
+    options = {"env": environment(**PACKAGE, TMPDIR=tmp_path), "stdout": subprocess.PIPE, "start_new_session": True}
+    with subprocess.Popen([sys.executable, "-c", script], **options) as python:
+        try:
+            server_id = int(python.stdout.readline())
+            assert is_alive(server_id) and list(tmp_path.iterdir())
+            python.kill()
+            wait_until(lambda: not is_alive(server_id))
+        finally:
+            os.killpg(python.pid, signal.SIGKILL)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("options", [[], ["-n", "2"]], ids=["alone", "xdist"])
+def test_each_test_gets_a_fresh_server_and_a_closed_client(suite, options):
+    source = """
+        @pytest.fixture(scope="session")
+        def beamng_mock_options():
+            return {"start": "two_cars"}
+
+        @pytest.mark.parametrize("turn", range(6))
+        def test_fresh(beamng, beamng_mock, turn):
+            assert beamng.connection is None and beamng_mock.journal() == beamng_mock.rules() == []
+            assert sorted(beamng.open().vehicles.get_current_info()) == ["ego", "other"]
+            beamng.vehicles.despawn(beamng.vehicles.get_current()["other"])
+            beamng_mock.add_rule(then={"exit": True} if turn == 2 else {"drop": True})
+            beamng.connection.send({"type": "Pause"})
+
+        @pytest.mark.beamng_mock(start="freeroam")
+        def test_own_options(beamng_mock):
+            assert list(beamng_mock.state()["vehicles"]) == ["thePlayer"]
+    """
+    status, output = suite(source, *options)
+    assert status == 0 and "7 passed" in output, output
+
+
+def test_a_failure_shows_the_notices_and_the_last_requests(suite):
+    source = """
+        def test_fails(beamng):
+            beamng.open().env.set_gravity(-1.6)
+            beamng.connection.send({"type": "Non\\nsense"}).recv()
+    """
+    status, output = suite(source)
+    assert status == 1 and "1 x message: 'Non\\nsense' is no known request type" in output
+    assert 'engine: SetGravity {"gravity": -1.6} -> "GravitySet"' in output and "engine: Non\\nsense {}" in output
+
+
+def test_a_capture_is_recorded_replayed_and_its_test_run_against_the_game(suite, mock, tmp_path):
+    source = """
+        @pytest.mark.beamng_replay("captures/{test}.tcap")
+        def test_gravity(beamng):
+            with beamng as bng:
+                assert bng.env.get_gravity() == GRAVITY
+
+        def test_plain(beamng):
+            assert beamng.open().env.get_gravity() == PLAIN
+    """
+
+    def run(gravity, plain, *options):
+        return suite(source.replace("GRAVITY", str(gravity)).replace("PLAIN", str(plain)), *options)
+
+    game, capture = f"{HOST}:{mock.port}", tmp_path / "captures/test_gravity.tcap"
+    mock.raw().ask("SetGravity", gravity=-1.5)
+    assert "is missing; record it with --beamng-record" in run(-1.5, -9.807)[1]
+    assert run(-1.5, -9.807, f"--beamng-record={game}")[0] == 0 and info(capture)["source"] == "proxy"
+    recorded = capture.read_bytes()
+    assert run(0, -9.807, f"--beamng-record={game}")[0] == 1
+    assert (capture.read_bytes(), list(capture.parent.iterdir())) == (recorded, [capture])
+
+    mock.raw().ask("SetGravity", gravity=-3)
+    assert run(-3, -3, f"--beamng-game={game}")[0] == 0
+    assert "pass -n 0" in run(-3, -3, f"--beamng-game={game}", "-n", "2")[1]
+    mock.stop()
+    assert run(-1.5, -9.807)[0] == 0
+
+
+def test_a_replay_miss_fails_a_test_that_has_caught_it(suite):
+    source = f"""
+        @pytest.mark.beamng_replay({str(ROOT / "captures/drive.tcap")!r})
+        def test_swallows(beamng):
+            with pytest.raises(Exception):
+                beamng.open().env.get_gravity()
+    """
+    status, output = suite(source)
+    assert status == 1 and "1 x miss: Replay miss of GetGravity" in output
