@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 
+import numpy as np
 import pytest
 from beamng_mock import ApiError, MockServer, StartError
 from beamngpy import BeamNGpy
@@ -47,7 +48,7 @@ def test_every_method_of_the_server():
         ego.control(throttle=1)
         assert [(listed["id"], listed["fired"]) for listed in server.rules()] == [(rule, 1)]
         assert [entry["request"]["throttle"] for entry in server.journal(type="Control", vehicle="ego")] == [0.5, 1]
-        server.verify(type="Control", fields={"throttle": 1}, times=1)
+        server.verify(type="Control", fields={"throttle": np.float32(1)}, times=1)
         with pytest.raises(AssertionError, match=r"throttle is 0\.5, not 1"):
             server.verify(type="Control", fields={"throttle": 1}, at_least=2)
         with pytest.raises(ApiError, match=r"then\.dorp"):
@@ -143,7 +144,7 @@ def test_a_capture_is_recorded_replayed_and_its_test_run_against_the_game(suite,
     def run(gravity, plain, *options):
         return suite(source.replace("GRAVITY", str(gravity)).replace("PLAIN", str(plain)), *options)
 
-    game, capture = f"{HOST}:{mock.port}", tmp_path / "captures/test_gravity.tcap"
+    game, capture = f"{HOST}:{mock.port}", tmp_path / "captures/test_own.test_gravity.tcap"
     mock.raw().ask("SetGravity", gravity=-1.5)
     assert "is missing; record it with --beamng-record" in run(-1.5, -9.807)[1]
     assert run(-1.5, -9.807, f"--beamng-record={game}")[0] == 0 and info(capture)["source"] == "proxy"
@@ -167,3 +168,51 @@ def test_a_replay_miss_fails_a_test_that_has_caught_it(suite):
     """
     status, output = suite(source)
     assert status == 1 and "1 x miss: Replay miss of GetGravity" in output
+
+
+def test_what_would_pass_by_mistake_fails(suite):
+    source = """
+        @pytest.mark.beamng_mock(strict=True)
+        def test_unseen(beamng):
+            beamng.open().control.step(1.5, wait=False)
+            beamng.env.get_gravity()
+
+        @pytest.mark.beamng_mock(strict=True)
+        def test_after_it(beamng):
+            beamng.open().env.get_gravity()
+
+        @pytest.mark.beamng_mock({"strict": True})
+        def test_positional(beamng): ...
+    """
+    output = suite(source)[1]
+    assert "1 failed, 1 passed, 1 error" in output and "has failed unseen" in output and "only keywords" in output
+    assert "--beamng-game takes HOST:PORT" in suite(source, "--beamng-game=localhost")[1]
+
+
+def test_each_test_records_its_own_capture_and_none_ends_the_game(suite, serve, tmp_path):
+    source = """
+        pytestmark = pytest.mark.beamng_replay("{test}.tcap")
+
+        class TestOne:
+            @pytest.mark.parametrize("sign", ["+", "*", "a", "A"])
+            def test_same(self, beamng, beamng_mock, sign):
+                beamng_mock.clear_rules()
+                with beamng as bng:
+                    bng.env.set_gravity(-ord(sign))
+
+        class TestTwo(TestOne): ...
+    """
+    game = serve("--on-quit", "exit")
+    assert suite(source, f"--beamng-record={HOST}:{game.port}")[0] == 0
+    assert game.raw().ask("GetGravity")["gravity"] == -ord("A")
+    assert len({path.name.lower() for path in tmp_path.glob("*.tcap")}) == 8 and suite(source)[0] == 0
+
+
+def test_an_option_wins_over_the_environment(monkeypatch):
+    monkeypatch.setenv("BEAMNG_MOCK_STRICT", "1")
+    with MockServer(strict=False) as server:
+        start(BeamNGpy(server.host, server.port).open(launch=False), car(model="hovercraft"))
+        assert list(server.state()["vehicles"]) == ["ego"]
+    monkeypatch.setenv("BEAMNG_MOCK_BINARY", "no-such-program")
+    with pytest.raises(StartError, match="BEAMNG_MOCK_BINARY is 'no-such-program'"):
+        MockServer().start()

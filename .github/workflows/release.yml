@@ -65,6 +65,13 @@ jobs:
         with:
           command: sdist
           args: --out dist
+      - name: Drive a car with the source archive
+        run: |
+          python -m pip install dist/*.tar.gz beamngpy
+          beamng-mock serve --port 0 -- python examples/drive.py
+      - name: The tag must name the version
+        if: github.ref_type == 'tag'
+        run: test "$(beamng-mock --version)" = "beamng-mock ${GITHUB_REF_NAME#v}"
       - name: Build the image, and drive a car in it
         run: |
           docker build --file docker/Dockerfile --tag beamng-mock:latest .

@@ -17,7 +17,7 @@ jobs:
       SIMULATOR_HOST: localhost
     steps:
       - uses: actions/checkout@v4
-      - run: pip install beamngpy
+      - run: pip install beamngpy==1.36
       - run: curl -fsS -T examples/ci/items.level.json "$SIMULATOR_HOST:26252/files/levels/smallgrid/main/items.level.json"
       - run: python examples/ci/smoke.py
       - name: Fail if the mock has invented anything

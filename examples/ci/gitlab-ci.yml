@@ -16,7 +16,7 @@ test:
     SIMULATOR_HOST: simulator
     HOME: /tmp
   script:
-    - pip install beamngpy
+    - pip install beamngpy==1.36
     - curl -fsS -T examples/ci/items.level.json "$SIMULATOR_HOST:26252/files/levels/smallgrid/main/items.level.json"
     - python examples/ci/smoke.py
     # Fails if the mock has invented anything.

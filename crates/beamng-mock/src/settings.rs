@@ -43,8 +43,8 @@ pub struct Settings {
     #[arg(long, value_name = "P", value_parser = clap::value_parser!(u16).range(1..))]
     pub advertise_port: Option<u16>,
 
-    /// What Quit does after its ack: restore the start-up world, or end the server
-    #[arg(long, value_name = "reset|exit", default_value = "reset")]
+    /// What Quit does after its ack: restore the start-up world, end the server, or nothing
+    #[arg(long, value_name = "reset|exit|ignore", default_value = "reset")]
     pub on_quit: OnQuit,
 
     /// Record both directions, losslessly

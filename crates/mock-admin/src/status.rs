@@ -62,6 +62,8 @@ struct NoticeList {
     dropped: u64,
     /// The requests that a replay could not answer.
     misses: Vec<Counted>,
+    /// Whether, under `--strict`, a request has failed whose client cannot know.
+    unseen_refusal: bool,
 }
 
 /// What the mock has invented, ignored or missed
@@ -72,12 +74,13 @@ struct NoticeList {
 )]
 async fn notices(api: State, Query(Span { since_start }): Query<Span>) -> Reply<NoticeList> {
     let report = if since_start { api.parts.notices.report_since_start() } else { api.parts.notices.report() };
+    let (unseen_refusal, dropped) = (api.parts.notices.has_unseen_refusal(&report), report.dropped);
     let notices = report.counted.into_iter();
     let notices =
         notices.map(|(notice, count)| Counted { kind: notice.kind.to_string(), message: notice.message, count });
     let misses = aside(move || Ok(api.parts.factory.misses(since_start))).await?.into_iter();
     let misses = misses.map(|(message, count)| Counted { kind: "miss".to_owned(), message, count });
-    Ok(Json(NoticeList { notices: notices.collect(), dropped: report.dropped, misses: misses.collect() }))
+    Ok(Json(NoticeList { notices: notices.collect(), dropped, misses: misses.collect(), unseen_refusal }))
 }
 
 /// Back to the state at start-up

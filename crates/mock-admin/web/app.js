@@ -16,6 +16,7 @@ const select = (name) => {
 };
 const [map, panel, timeline, log] = [new MapView(view, select), new Panel(select), new Timeline(), new Log()];
 const [momentTurn, sceneTurn, cloudTurn] = [throttled(25), throttled(500), throttled(200)];
+const pause = (spanMs) => new Promise((resolve) => setTimeout(resolve, spanMs));
 let sceneRevision = null;
 let lastWish = null;
 
@@ -60,12 +61,16 @@ function take(moment) {
 async function fetchMoment() {
   const wish = { time: timeline.timeS, name: view.selected };
   if (timeline.isShown && JSON.stringify(wish) === lastWish) return;
-  try {
-    take(await (await ask("moment", wish)).json());
+  const moment = await ask("moment", wish).then((response) => response.json()).catch(() => null);
+  if (moment) {
+    // A world that stands still is asked less often.
+    const isStill = moment.duration === null && moment.time === view.moment?.time;
+    take(moment);
     lastWish = JSON.stringify(wish);
-  } catch {
+    if (isStill) await pause(100);
+  } else {
     byId("status").className = byId("status").textContent = "disconnected";
-    await new Promise((resolve) => setTimeout(resolve, 1000));
+    await pause(1000);
   }
 }
 
@@ -98,13 +103,15 @@ function frame(nowMs) {
   cloudTurn(fetchClouds);
   map.draw();
   panel.update(view);
-  log.update(view.moment);
+  log.update(view.moment, timeline.isPlaying);
 }
 
 addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input[type=search], select") || byId("detail").open;
   const isPressing = event.key === " " && event.target.matches("input[type=checkbox]");
-  const action = timeline.keys()[event.key] ?? map.keys[event.key] ?? { "/": () => byId("filter").focus() }[event.key];
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  const action = timeline.keys()[key] ?? map.keys[key] ?? { "/": () => byId("filter").focus() }[key];
+  if (key === "Escape") byId("filter").blur();
   if (!action || isTyping || isPressing || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();

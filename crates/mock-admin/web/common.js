@@ -28,7 +28,7 @@ export function throttled(intervalMs) {
     const nowMs = performance.now();
     if (nowMs < freeAtMs) return;
     freeAtMs = Infinity;
-    await job().catch(() => {});
+    await job().catch((error) => console.warn(error));
     freeAtMs = nowMs + intervalMs;
   };
 }

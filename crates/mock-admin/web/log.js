@@ -8,13 +8,15 @@ export class Log {
   #rows = new Map();
   #lastNotices = "";
 
-  update({ time, duration }) {
+  update({ time, duration }, isPlaying) {
     const [list, last] = [byId("log"), this.#lastWish];
     const wish = { time, filter: byId("filter").value, problems: byId("problems").checked };
     const isRefiltered = wish.filter !== last.filter || wish.problems !== last.problems;
     this.#turn(async () => {
       const isAtEnd = list.scrollHeight - list.scrollTop - list.clientHeight < 30;
-      if (!isRefiltered && (duration === null ? !isAtEnd : time === last.time)) return;
+      const isLive = duration === null;
+      const isHeld = (!isAtEnd && (isLive || isPlaying)) || (!isLive && time === last.time);
+      if (isHeld && !isRefiltered) return;
       this.#show(await (await ask("log", wish)).json());
       this.#lastWish = wish;
     });

@@ -188,7 +188,7 @@ function paintLabels(context, labels) {
   for (const { x, y, text, colour, abovePx } of labels.sort((one, other) => one.rank - other.rank)) {
     if (taken.length === MAX_LABELS) break;
     const [shown, baseline] = [(text ?? "").slice(0, 60), y - abovePx];
-    const halfPx = 3.5 * shown.length;
+    const halfPx = 3.5 * shown.length + 4;
     if (taken.some((other) => Math.abs(other.x - x) < other.halfPx + halfPx && Math.abs(other.baseline - baseline) < 14)) continue;
     taken.push({ x, baseline, halfPx });
     context.fillStyle = colour;

@@ -3,6 +3,7 @@
 import { ask, byId, cleared, element, setText, throttled } from "./common.js";
 
 export const HISTORY_S = 30;
+const MAX_GAP_S = 1.5;
 const MAX_CAMERAS = 8;
 
 const percent = (share) => `${Math.round(100 * share)} %`;
@@ -42,7 +43,7 @@ export class Panel {
     if (names !== this.#names) {
       this.#names = names;
       const option = (name) => element("option", { value: name }, name === moment.player ? `${name} (player)` : name);
-      byId("cars").replaceChildren(...[...cars.keys()].map(option));
+      byId("cars").replaceChildren(...[...cars.keys()].sort(new Intl.Collator("en", { numeric: true }).compare).map(option));
     }
     if (byId("cars").value !== selected) byId("cars").value = selected;
     const car = cars.get(selected);
@@ -88,12 +89,19 @@ function drawPlot({ canvas, top, colours }, history, nowS) {
     const values = known.map(([, car]) => car[key]);
     const [low, high] = [Math.min(0, ...values), Math.max(top, ...values)];
     const xOf = (timeS) => width * (1 - (nowS - timeS) / spanS);
-    const path = new Path2D();
-    known.forEach(([timeS, car]) => path.lineTo(xOf(timeS), height - 2 - ((height - 6) * (car[key] - low)) / (high - low)));
-    Object.assign(context, { strokeStyle: colour, fillStyle: `${colour}22`, lineWidth: 1.5, lineJoin: "round" });
-    context.stroke(path);
-    path.lineTo(xOf(known.at(-1)[0]), height);
-    path.lineTo(xOf(known[0][0]), height);
-    context.fill(path);
+    const yOf = (car) => height - 2 - ((height - 6) * (car[key] - low)) / (high - low);
+    Object.assign(context, { strokeStyle: colour, fillStyle: `${colour}22`, lineWidth: 1.5, lineJoin: "round", lineCap: "round" });
+    // Across a gap nothing is known, so nothing is drawn.
+    const runs = [];
+    known.forEach((sample, index) => (sample[0] - known[index - 1]?.[0] <= MAX_GAP_S ? runs.at(-1).push(sample) : runs.push([sample])));
+    for (const run of runs) {
+      const path = new Path2D();
+      path.moveTo(xOf(run[0][0]) - 2, yOf(run[0][1]));
+      run.forEach(([timeS, car]) => path.lineTo(xOf(timeS), yOf(car)));
+      context.stroke(path);
+      path.lineTo(xOf(run.at(-1)[0]), height);
+      path.lineTo(xOf(run[0][0]) - 2, height);
+      context.fill(path);
+    }
   }
 }

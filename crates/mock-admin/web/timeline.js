@@ -10,7 +10,7 @@ export class Timeline {
   timeS = 0;
   isShown = false;
   #durationS = 0;
-  #isPlaying = false;
+  isPlaying = false;
   #lastMs = 0;
 
   constructor() {
@@ -31,9 +31,9 @@ export class Timeline {
     // A hidden tab gets no frames, and must not jump when it is shown again.
     const passedS = Math.min(nowMs - this.#lastMs, 500) / 1000;
     this.#lastMs = nowMs;
-    if (this.#isPlaying) this.#seek(this.timeS + passedS * byId("speed").value);
-    this.#isPlaying &&= this.timeS < this.#durationS;
-    setText(byId("play"), this.#isPlaying ? "Pause" : "Play");
+    if (this.isPlaying) this.#seek(this.timeS + passedS * byId("speed").value);
+    this.isPlaying &&= this.timeS < this.#durationS;
+    setText(byId("play"), this.isPlaying ? "Pause" : "Play");
   }
 
   keys() {
@@ -50,8 +50,8 @@ export class Timeline {
   }
 
   #toggle() {
-    this.#isPlaying = !this.#isPlaying;
-    if (this.#isPlaying && this.timeS >= this.#durationS) this.#seek(0);
+    this.isPlaying = !this.isPlaying;
+    if (this.isPlaying && this.timeS >= this.#durationS) this.#seek(0);
   }
 
   #seek(timeS) {

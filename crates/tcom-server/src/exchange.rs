@@ -1,7 +1,8 @@
 //! A request's way past the rules, the journal and the taps, and its replies' way back. Whoever answers uses it.
 
 use tcom_protocol::{
-    Dialect, Direction, Frame, Framing, Notice, NoticeKind, Origin, Reply, Table, Value, mistakes, msgpack, ports,
+    Dialect, Direction, Frame, Framing, Notice, NoticeKind, Origin, Reply, Table, Value, catalogue, mistakes, msgpack,
+    ports,
 };
 use tcom_rules::{Event, Plan, Seen, Tampered};
 
@@ -84,6 +85,9 @@ impl Network {
             let replies = vec![slips.try_for_each(|notice| self.notices.raise(notice)).err()?.into()];
             Some(replies)
         });
+        let is_ignored = self.ignores_quit && origin == Origin::Ge && request.kind() == Some("Quit");
+        let ack = || Some(catalogue::lookup(request)?.replies(Table::default(), &dialect));
+        let stub = stub.or_else(|| is_ignored.then(ack)?);
         let (id, framing) = (request.id().cloned(), frame.framing);
         let answer = Answer { socket, id, dialect, framing, entry, plan, doomed, ..Answer::default() };
         Some(Heard { asker: Asker { socket, peer, port }, answer, stub, injected })

@@ -36,6 +36,7 @@ pub struct Network {
     pub steering: Steering,
     pub notices: Notices,
     pub is_simulated: bool,
+    pub ignores_quit: bool,
     /// What the replies have shown. Of a simulation only the time, which the engine keeps up.
     pub overview: Overview,
     /// Set when a rule ends the server.
@@ -59,6 +60,7 @@ impl Network {
             ports: VehiclePorts::new(options, events.clone()),
             listeners: options.ports.iter().map(open).collect::<Result<_, _>>()?,
             is_simulated: false,
+            ignores_quit: options.on_quit == crate::OnQuit::Ignore,
             overview: Overview::default(),
             exit_status: None,
             sockets_before_reset: 0,

@@ -90,10 +90,9 @@ impl Notices {
         }
     }
 
-    /// Whether `--strict` has met a failure that no client has seen.
-    pub fn has_unseen_refusal(&self) -> bool {
-        self.refuses(NoticeKind::Unseen)
-            && self.report_since_start().counted.iter().any(|(seen, _)| seen.kind == NoticeKind::Unseen)
+    /// Whether a report holds a failure that no client has seen, and that `--strict` does not let pass.
+    pub fn has_unseen_refusal(&self, report: &NoticeReport) -> bool {
+        self.refuses(NoticeKind::Unseen) && report.counted.iter().any(|(seen, _)| seen.kind == NoticeKind::Unseen)
     }
 
     fn refuses(&self, kind: NoticeKind) -> bool {

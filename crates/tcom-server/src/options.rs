@@ -64,6 +64,8 @@ pub enum OnQuit {
     Reset,
     /// End the server, as the game does.
     Exit,
+    /// Nothing. A proxy keeps it from its game.
+    Ignore,
 }
 
 impl FromStr for OnQuit {
@@ -73,7 +75,8 @@ impl FromStr for OnQuit {
         match text.trim().to_ascii_lowercase().as_str() {
             "reset" => Ok(Self::Reset),
             "exit" => Ok(Self::Exit),
-            _ => Err("give reset or exit"),
+            "ignore" => Ok(Self::Ignore),
+            _ => Err("give reset, exit or ignore"),
         }
     }
 }

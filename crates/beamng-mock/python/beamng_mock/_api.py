@@ -12,6 +12,7 @@ from urllib.parse import quote
 Json = dict[str, Any]
 
 _VERIFICATION_FAILED = 417
+_PATIENCE_S = 600
 
 
 class ApiError(RuntimeError):
@@ -25,6 +26,15 @@ class ApiError(RuntimeError):
         return self.message
 
 
+def _plain(value: Any) -> object:
+    """Any mapping, and NumPy's numbers and arrays."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"{type(value).__name__} cannot be sent as JSON")
+
+
 class Api:
     """Keyword arguments named `when` are the keys of a rule's `when`, such as `type`, `vehicle` and `fields`."""
 
@@ -32,13 +42,13 @@ class Api:
         """`HOST:PORT`, and the token."""
         raise NotImplementedError
 
-    def api(self, method: str, route: str, body: Mapping[str, object] | bytes | None = None) -> Any:
+    def api(self, method: str, route: str, body: object = None) -> Any:
         """Any route of the HTTP API. Bytes travel as they are, and all else as JSON."""
         address, token = self._endpoint()
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        if isinstance(body, Mapping):
-            body, headers["Content-Type"] = json.dumps(dict(body)).encode(), "application/json"
-        with closing(HTTPConnection(address)) as connection:
+        if body is not None and not isinstance(body, bytes):
+            body, headers["Content-Type"] = json.dumps(body, default=_plain).encode(), "application/json"
+        with closing(HTTPConnection(address, timeout=_PATIENCE_S)) as connection:
             connection.request(method, route, body, headers)
             response = connection.getresponse()
             content = response.read()

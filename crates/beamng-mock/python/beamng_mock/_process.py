@@ -36,6 +36,8 @@ def _candidates() -> Iterator[object]:
 def binary() -> Path:
     """The server that came with this package, or the one that `BEAMNG_MOCK_BINARY` names."""
     if chosen := os.environ.get("BEAMNG_MOCK_BINARY"):
+        if not shutil.which(chosen):
+            raise StartError(f"BEAMNG_MOCK_BINARY is {chosen!r}, which is no program")
         return Path(chosen)
     for candidate in _candidates():
         if candidate and Path(str(candidate)).is_file():
@@ -61,10 +63,14 @@ class Process:
     """A server that is ready. It ends by itself when this process does, however that happens."""
 
     def __init__(self, command: str, options: Mapping[str, object]) -> None:
+        # `strict=False` gives no flag, and must still win over its variable.
+        overridden = {f"BEAMNG_MOCK_{name.upper()}" for name, value in options.items() if value is not None}
+        command_line = [str(binary()), command, "--exit-with-parent", *flags(options)]
         # It has no name, so nothing is left of it. Appending lets it be read while the server writes.
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._popen = subprocess.Popen(
-            [binary(), command, "--exit-with-parent", *flags(options)],
+            command_line,
+            env={name: value for name, value in os.environ.items() if name not in overridden},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,

@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import subprocess
+import zlib
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,6 +19,7 @@ from beamng_mock import ApiError, Json, MockServer, binary
 
 _LAST_REQUESTS = 15
 _MAX_LINE_CHARS = 200
+_MAX_PARAMETER_CHARS = 80
 # A server is kept for each set of options, up to this many.
 _MAX_SERVERS = 4
 # These mean something to a proxy too.
@@ -30,6 +33,19 @@ class _Use:
     server: MockServer
     must_not_miss: bool = False
     has_passed: bool = field(default=False, init=False)
+
+    def __post_init__(self) -> None:
+        self._earlier_log_chars = len(self.server.log())
+
+    def log(self) -> str:
+        return self.server.log()[self._earlier_log_chars :]
+
+    def hidden_failure(self) -> str | None:
+        """One that the test has caught, or could not see."""
+        report = self.server.api("GET", "/notices")
+        if self.must_not_miss and report["misses"]:
+            return "the replay has missed a request"
+        return "under `strict` a request has failed unseen" if report["unseen_refusal"] else None
 
 
 _USE = pytest.StashKey[_Use]()
@@ -46,8 +62,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "beamng_mock(**options): options of this test's MockServer")
     config.addinivalue_line("markers", "beamng_replay(capture, **options): answer from this file, beside the test's")
-    has_game = config.getoption("--beamng-game") or config.getoption("--beamng-record")
-    if has_game and config.getoption("numprocesses", None):
+    games = {option: game for option in ("--beamng-game", "--beamng-record") if (game := config.getoption(option))}
+    for option, game in games.items():
+        if not re.fullmatch(r".+:\d+", game):
+            raise pytest.UsageError(f"{option} takes HOST:PORT, such as localhost:25252, not {game!r}")
+    if games and config.getoption("numprocesses", None):
         raise pytest.UsageError("a real game has one world, so its tests cannot run side by side; pass -n 0")
 
 
@@ -72,12 +91,14 @@ def beamng_mock(
     """A running MockServer, as it was at its start."""
     options = dict(beamng_mock_options)
     for marker in reversed(list(request.node.iter_markers("beamng_mock"))):
+        if marker.args:
+            pytest.fail("the marker beamng_mock takes only keywords, such as strict=True", pytrace=False)
         options |= marker.kwargs
     capture = None
     if replay := request.node.get_closest_marker("beamng_replay"):
         if len(replay.args) != 1:
             pytest.fail("beamng_replay takes the path of one capture", pytrace=False)
-        capture = request.path.parent / str(replay.args[0]).replace("{test}", _file_name(request.node.name))
+        capture = request.path.parent / str(replay.args[0]).replace("{test}", _file_name(request.node))
         options |= {"replay": capture, **replay.kwargs}
 
     source = request.config.getoption("--beamng-record") if capture else None
@@ -91,8 +112,12 @@ def beamng_mock(
     yield server
 
 
-def _file_name(test_name: str) -> str:
-    return "".join(letter if letter.isalnum() or letter in "-_." else "_" for letter in test_name).rstrip("_")
+def _file_name(item: pytest.Item) -> str:
+    """No two tests of a folder share one, even where a file system ignores case."""
+    name, bracket, parameters = f"{item.path.stem}.{item.nodeid.partition('::')[2]}".replace("::", ".").partition("[")
+    plain = re.sub(r"[^a-z0-9_.-]", "_", parameters[:-1].lower())[:_MAX_PARAMETER_CHARS]
+    checksum = "" if plain == parameters[:-1] else f"-{zlib.crc32(parameters.encode()):08x}"
+    return f"{name}-{plain}{checksum}" if bracket else name
 
 
 def _fresh(servers: dict[str, MockServer], options: dict[str, object]) -> MockServer:
@@ -119,11 +144,9 @@ def _through_proxy(
     if draft:
         draft.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with MockServer(
-            to=game, record=draft, **{name: options[name] for name in _PROXY_OPTIONS if name in options}
-        ) as proxy:
-            # The next test needs the game too.
-            proxy.add_rule(name="keep the game running", when={"type": "Quit"}, then={"ignore": True})
+        own = {name: options[name] for name in _PROXY_OPTIONS if name in options}
+        # The next test needs the game too.
+        with MockServer(to=game, record=draft, on_quit="ignore", **own) as proxy:
             use = item.stash[_USE] = _Use(proxy)
             yield proxy
         if capture and draft and use.has_passed:
@@ -160,14 +183,13 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     if use is None or report.when == "teardown":
         return
     try:
-        # The test may have caught the error.
-        if report.when == "call" and report.passed and use.must_not_miss and use.server.misses():
-            report.outcome, report.longrepr = "failed", "The test has passed, but the replay has missed a request."
+        if report.when == "call" and report.passed and (failure := use.hidden_failure()):
+            report.outcome, report.longrepr = "failed", f"The test has passed, but {failure}."
         if report.failed:
             report.sections += _sections(use.server)
     except OSError:
         if report.failed:
-            report.sections.append(("beamng-mock has ended; its log", use.server.log()))
+            report.sections.append(("beamng-mock has ended; its log", use.log()))
     use.has_passed = report.when == "call" and report.passed
 
 

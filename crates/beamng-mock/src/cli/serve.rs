@@ -63,7 +63,8 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
     let has_missed = summary.miss_count > 0 && settings.replay.on_miss == OnMiss::Error;
     let has_lost =
         server.recording_failure().inspect(|cause| tracing::error!("the recording is incomplete: {cause}")).is_some();
-    let has_failed = has_crashed || has_lost || has_missed || server.notices().has_unseen_refusal();
+    let has_refused = server.notices().has_unseen_refusal(&server.notices().report_since_start());
+    let has_failed = has_crashed || has_lost || has_missed || has_refused;
     outcome.map(|status| if has_failed && status == ExitCode::SUCCESS { ExitCode::FAILURE } else { status })
 }
 

@@ -153,7 +153,8 @@ impl Film {
             act.readings.entry(name).or_default().push(self.log.len());
         }
         let count = self.subjects.len() as u32;
-        let subject = *self.subjects.entry((exchange.kind().to_owned(), exchange.vehicle.clone())).or_insert(count);
+        let vehicle = super::log::subject(exchange.vehicle.as_deref(), request).map(Into::into);
+        let subject = *self.subjects.entry((exchange.kind().to_owned(), vehicle)).or_insert(count);
         let handle = self.store.get_mut().unwrap_or_else(PoisonError::into_inner).push(exchange)?;
         self.log.push(Logged { time_s, handle, subject, is_error: error_text(reply).is_some() });
         Ok(())

@@ -31,6 +31,11 @@ impl Wish {
     }
 }
 
+/// The vehicle whose port a request has used, or that it names.
+pub(super) fn subject<'a>(vehicle: Option<&'a str>, request: &'a Table) -> Option<&'a str> {
+    vehicle.or(request["vid"].as_text())
+}
+
 impl Line {
     pub(super) fn of(
         number: u64,
@@ -39,7 +44,7 @@ impl Line {
         [request, reply]: [&Table; 2],
         rules: &[u64],
     ) -> Self {
-        let shown = if request.is_empty() { reply } else { request };
+        let (shown, vehicle) = (if request.is_empty() { reply } else { request }, subject(vehicle, request));
         let field = |(key, value): &(Value, Value)| {
             let key = key.as_text().filter(|key| !["type", "_id"].contains(key))?;
             Some(match value {
