@@ -1,8 +1,9 @@
 PYTHON ?= python3
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 VENV := .venv
+PEERS := $(TARGET)/peers
 
-.PHONY: build demo test test-more fidelity bench lint lint-more image wheel dist-test
+.PHONY: build demo test test-more fidelity bench bench-check peers lint lint-more image wheel dist-test
 
 build:
 	cargo build --release --locked
@@ -27,8 +28,21 @@ wheel: $(VENV)/tests/dist.stamp
 fidelity: build $(VENV)/tests.stamp
 	PYTHONPATH=tests $(VENV)/bin/python tests/fidelity/traces.py "$(TRACES)" $(TARGET)/fidelity.png
 
-bench: build $(VENV)/tests.stamp
+bench: peers $(VENV)/tests.stamp
+	PYTHONPATH=tests $(PEERS)/bin/python tests/bench/peers.py --write
 	PYTHONPATH=tests $(VENV)/bin/python tests/bench/big_replay.py
+
+bench-check: peers
+	PYTHONPATH=tests $(PEERS)/bin/python tests/bench/peers.py --quick
+
+peers: build $(PEERS)/installed
+	cargo build --release --locked --bin beamng-mock --example responder
+
+# Apart from the tests' packages, whose versions they would move.
+$(PEERS)/installed: tests/bench/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	touch $@
 
 lint: $(VENV)/tests/more.stamp $(VENV)/.ci.stamp
 	cargo fmt --check

@@ -34,7 +34,10 @@ impl Worker {
         let end = ended.clone();
         let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
             let _tell_the_owner = end.drop_guard_ref();
-            runtime.block_on(end.run_until_cancelled(work));
+            // As a task, since each wake of the future that is blocked on costs a system call.
+            if let Err(error) = runtime.block_on(runtime.spawn(end.clone().run_until_cancelled_owned(work))) {
+                std::panic::resume_unwind(error.into_panic());
+            }
         })?;
         Ok((result, Self { ended, thread: Some(thread) }))
     }

@@ -4,6 +4,7 @@
 
 use glam::{DVec2, DVec3};
 
+use crate::grid::Grid;
 use crate::land::{KERB_M, Solid};
 use crate::{Land, Pose, Vehicle, VehicleId, VehicleSpec};
 
@@ -131,15 +132,13 @@ pub(crate) fn is_free(spec: &VehicleSpec, pose: Pose, others: &[&Vehicle], land:
 pub(crate) fn collide(vehicles: &mut [(&VehicleId, &mut Vehicle)], land: &Land, dt_s: f64) {
     let mut parties: Vec<_> = vehicles.iter().map(|(_, vehicle)| Party::of_vehicle(vehicle)).collect();
     let reaches_m: Vec<_> = parties.iter().map(|party| party.reach_m(dt_s)).collect();
-    let mut by_x: Vec<_> =
-        (0..parties.len()).map(|index| (parties[index].centre.x - reaches_m[index], index)).collect();
-    by_x.sort_by(|one, other| one.0.total_cmp(&other.0));
-
-    for (place, &(start_m, first)) in by_x.iter().enumerate() {
-        for &(_, second) in
-            by_x[place + 1..].iter().take_while(|(other_m, _)| *other_m <= start_m + 2.0 * reaches_m[first])
-        {
-            if (parties[first].centre.y - parties[second].centre.y).abs() < reaches_m[first] + reaches_m[second]
+    let widest_m = reaches_m.iter().copied().fold(1.0, f64::max);
+    let (grid, mut near) = (Grid::new(parties.iter().map(|party| party.centre.truncate()), 8.0 * widest_m), Vec::new());
+    for first in 0..parties.len().saturating_sub(1) {
+        grid.find(parties[first].centre.truncate(), reaches_m[first] + widest_m, &mut near);
+        for &second in near.iter().filter(|second| **second > first) {
+            if (parties[first].centre - parties[second].centre).truncate().abs().max_element()
+                < reaches_m[first] + reaches_m[second]
                 && vehicles[first].1.coupler.partner() != Some(*vehicles[second].0)
                 && let Some(hit) = Hit::between(&parties[first], &parties[second], dt_s)
             {

@@ -5,6 +5,7 @@
 
 mod collision;
 pub mod driver;
+mod grid;
 mod land;
 mod math;
 pub mod optics;

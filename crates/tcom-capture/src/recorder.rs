@@ -1,6 +1,6 @@
 //! Records a server's traffic, on a thread of its own.
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -12,6 +12,8 @@ use crate::{Event, Message, Record, Sink};
 
 /// A killed server loses no more than this.
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
+/// Records gather for this long, since waking the thread costs more than writing one.
+const GATHERING: Duration = Duration::from_millis(20);
 /// With more than this unwritten, the server waits for the disk.
 const MAX_UNWRITTEN_RECORDS: usize = 256;
 
@@ -50,9 +52,16 @@ impl Recorder {
     }
 
     fn order(&self, order: Order) {
-        if let Some(orders) = &self.orders {
+        if let Some(orders) = &self.orders
+            && let Err(TrySendError::Full(order)) = orders.try_send(order)
+        {
+            self.hurry();
             let _ = orders.send(order);
         }
+    }
+
+    fn hurry(&self) {
+        self.thread.iter().for_each(|thread| thread.thread().unpark());
     }
 }
 
@@ -83,6 +92,7 @@ impl Tap for Recorder {
     fn flush(&mut self) {
         let (done, waiting) = mpsc::sync_channel(0);
         self.order(Order::Flush(done));
+        self.hurry();
         let _ = waiting.recv();
     }
 
@@ -94,6 +104,7 @@ impl Tap for Recorder {
 impl Drop for Recorder {
     fn drop(&mut self) {
         self.orders = None;
+        self.hurry();
         self.thread.take().map(JoinHandle::join);
     }
 }
@@ -104,7 +115,11 @@ fn write(mut sink: Box<dyn Sink>, inbox: &Receiver<Order>) -> std::io::Result<()
         if flush_at.take_if(|at| *at <= Instant::now()).is_some() {
             sink.flush()?;
         }
-        match inbox.recv_timeout(flush_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()))) {
+        let next = inbox.try_recv().or_else(|_| {
+            std::thread::park_timeout(GATHERING);
+            inbox.recv_timeout(flush_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now())))
+        });
+        match next {
             Ok(Order::Write(record)) => {
                 sink.write(&record)?;
                 flush_at.get_or_insert_with(|| Instant::now() + FLUSH_EVERY);

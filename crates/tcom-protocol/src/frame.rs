@@ -98,18 +98,25 @@ impl Decoder for FrameCodec {
     }
 }
 
-impl Encoder<Frame> for FrameCodec {
-    type Error = FrameError;
-
-    fn encode(&mut self, Frame { framing, payload }: Frame, output: &mut BytesMut) -> Result<(), FrameError> {
-        let length =
-            u32::try_from(payload.len()).map_err(|_| FrameError::TooLarge(payload.len() as u64, u32::MAX as usize))?;
-        output.reserve(framing.prefix_bytes() + payload.len());
-        match framing {
+impl Frame {
+    /// Writes what comes before the payload.
+    pub fn put_prefix(&self, output: &mut BytesMut) -> Result<(), FrameError> {
+        let bytes = self.payload.len();
+        let length = u32::try_from(bytes).map_err(|_| FrameError::TooLarge(bytes as u64, u32::MAX as usize))?;
+        match self.framing {
             Framing::Binary => output.put_u32(length),
             Framing::Ascii => output.put_slice(format!("{length:016}").as_bytes()),
         }
-        output.put_slice(&payload);
+        Ok(())
+    }
+}
+
+impl Encoder<Frame> for FrameCodec {
+    type Error = FrameError;
+
+    fn encode(&mut self, frame: Frame, output: &mut BytesMut) -> Result<(), FrameError> {
+        frame.put_prefix(output)?;
+        output.put_slice(&frame.payload);
         Ok(())
     }
 }

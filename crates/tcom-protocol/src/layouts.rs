@@ -2,6 +2,9 @@
 //!
 //! An image is *plain*, with four bytes a pixel: RGBA, or a float32 depth from 0 to 1. Some dialects want it *packed*.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16};
+
 /// Three float32.
 pub const LIDAR_POINT_BYTES: usize = 12;
 
@@ -47,19 +50,18 @@ impl Channel {
 
     /// Packs a plain image.
     pub fn pack(self, plain: &[u8], integer_depth: bool) -> Vec<u8> {
-        let pixels = plain.as_chunks::<4>().0.iter();
+        let pixels = plain.as_chunks().0;
+        let mut packed = vec![0; self.packed_bytes(pixels.len(), integer_depth)];
+        self.pack_pixels(pixels, &mut packed[self.packed_bytes(0, integer_depth)..], integer_depth);
+        packed
+    }
+
+    /// Packs any run of pixels, without what comes before the first of an image.
+    pub fn pack_pixels(self, pixels: &[[u8; 4]], packed: &mut [u8], integer_depth: bool) {
         match self {
-            Self::Colour | Self::Annotation => {
-                let header_bytes = usize::from(self == Self::Annotation);
-                let mut packed = vec![0; header_bytes + 3 * pixels.len()];
-                let places = packed[header_bytes..].as_chunks_mut().0.iter_mut();
-                places.zip(pixels).for_each(|(rgb, [red, green, blue, _])| *rgb = [*red, *green, *blue]);
-                packed
-            }
-            Self::Depth if integer_depth => {
-                pixels.map(|depth| (f32::from_le_bytes(*depth) * 255.0 + 0.5) as u8).collect()
-            }
-            Self::Depth => plain.to_vec(),
+            Self::Colour | Self::Annotation => dispatch!(Level::new(), simd => drop_alpha(simd, pixels, packed)),
+            Self::Depth if integer_depth => dispatch!(Level::new(), _simd => round_depths(pixels, packed)),
+            Self::Depth => packed.copy_from_slice(pixels.as_flattened()),
         }
     }
 
@@ -80,6 +82,26 @@ impl Channel {
             }
             _ => None,
         }
+    }
+}
+
+#[inline(always)]
+fn drop_alpha<S: Simd>(simd: S, pixels: &[[u8; 4]], packed: &mut [u8]) {
+    const ORDER: [u8; 16] = [0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0];
+    // Each write of four pixels spills into the next two.
+    let (most, last) = pixels.split_at(pixels.len().saturating_sub(2) / 4 * 4);
+    for (index, four) in most.as_flattened().as_chunks().0.iter().enumerate() {
+        u8x16::load_array(simd, *four).swizzle_dyn(ORDER).store_slice(&mut packed[12 * index..][..16]);
+    }
+    packed[3 * most.len()..].chunks_mut(3).zip(last).for_each(|(rgb, pixel)| rgb.copy_from_slice(&pixel[..3]));
+}
+
+#[inline(always)]
+fn round_depths(pixels: &[[u8; 4]], packed: &mut [u8]) {
+    /// Adding it rounds a small number into the float's lowest byte.
+    const ROUNDING: f32 = (1 << 23) as f32;
+    for (level, depth) in packed.iter_mut().zip(pixels) {
+        *level = (f32::from_le_bytes(*depth).clamp(0.0, 1.0) * 255.0 + ROUNDING).to_bits() as u8;
     }
 }
 
@@ -109,6 +131,12 @@ mod tests {
             assert_eq!(channel.unpack(packed, 2).unwrap(), plain);
         }
         assert_eq!(Channel::Annotation.unpack(&[2, 4, 5, 6, 0, 1, 2, 3, 0, 1, 0], 2).unwrap(), rgba);
+        for bytes in (0..20).map(|pixels| (0..4 * pixels).collect::<Vec<u8>>()) {
+            let rgb: Vec<_> = bytes.iter().copied().filter(|index| index % 4 != 3).collect();
+            assert_eq!(Channel::Colour.pack(&bytes, true), rgb);
+        }
+        let depths = [-1.0, 0.4, 0.6, 100.4, 254.6, 300.0].map(|level: f32| (level / 255.0).to_le_bytes());
+        assert_eq!(Channel::Depth.pack(depths.as_flattened(), true), [0, 0, 1, 100, 255, 255]);
         assert_eq!(Channel::Annotation.unpack(&[1, 4, 5, 6, 0, 1, 0], 2), None);
     }
 }

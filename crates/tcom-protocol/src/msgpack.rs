@@ -12,6 +12,8 @@ use crate::{Dialect, Table, Value};
 pub const MAX_DEPTH: usize = 64;
 /// How many values one message may hold. A value takes one byte on the wire, but 32 in memory.
 pub const MAX_VALUES: usize = 4_000_000;
+/// An announced length is the client's word, so no more than this is reserved for it.
+const TRUSTED_LENGTH: usize = 256;
 
 /// Why a payload is no message.
 #[derive(Debug, thiserror::Error)]
@@ -47,11 +49,16 @@ pub fn decode(mut payload: &[u8]) -> Result<Table, DecodeError> {
 
 /// Writes a message in the encoding that `dialect` asks for.
 pub fn encode(message: &Table, dialect: &Dialect) -> Vec<u8> {
-    let mut payload = Vec::with_capacity(256);
+    let mut payload = Vec::with_capacity(message.entries().iter().map(room_bytes).sum());
     Encoded(message, dialect)
         .serialize(&mut rmp_serde::Serializer::new(&mut payload))
         .expect("writing to memory cannot fail, and every length is known");
     payload
+}
+
+/// Mostly enough for an entry, so that an image is not copied again while its payload grows.
+fn room_bytes((_, value): &(Value, Value)) -> usize {
+    48 + value.as_bytes().map_or_else(|| value.entries().iter().map(room_bytes).sum(), <[u8]>::len)
 }
 
 /// Reads a value from any self-describing format, within this module's limits.
@@ -122,8 +129,7 @@ impl<'de> Visitor<'de> for Reader<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
         let reader = self.deeper()?;
-        // The announced length is the client's word, so nothing is reserved for it.
-        let mut items = Vec::new();
+        let mut items = Vec::with_capacity(source.size_hint().unwrap_or_default().min(TRUSTED_LENGTH));
         while let Some(item) = source.next_element_seed(reader)? {
             items.push(item);
         }
@@ -132,7 +138,7 @@ impl<'de> Visitor<'de> for Reader<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
         let reader = self.deeper()?;
-        let mut table = Table::default();
+        let mut table = Table::with_capacity(source.size_hint().unwrap_or_default().min(TRUSTED_LENGTH));
         while let Some((key, value)) = source.next_entry_seed(reader, reader)? {
             table.push(key, value);
         }

@@ -15,6 +15,8 @@ use tokio_util::codec::FramedWrite;
 
 /// What a waiting message costs beyond its payload.
 pub const OVERHEAD_BYTES: usize = 256;
+/// A larger payload is written from where it lies: a second write costs less than a copy.
+const COPIED_BYTES: usize = 128 << 10;
 /// How long a reply waits to be overtaken. A client may send nothing more until it has that reply.
 const OVERTAKING_WAIT: Duration = Duration::from_millis(100);
 /// Without a pause the system joins the pieces again.
@@ -83,6 +85,11 @@ impl Outbox {
                 let (bytes, planned_ms) = outgoing.cost();
                 self.backlog.bytes.fetch_sub(bytes, Ordering::Relaxed);
                 match outgoing {
+                    Outgoing::Frame(frame) if frame.payload.len() > COPIED_BYTES => {
+                        frame.put_prefix(output.write_buffer_mut())?;
+                        output.flush().await?;
+                        output.get_mut().write_all(&frame.payload).await?;
+                    }
                     Outgoing::Frame(frame) => output.feed(frame).await?,
                     Outgoing::Faulty(delivery) => {
                         output.flush().await?;

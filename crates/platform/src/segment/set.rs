@@ -46,9 +46,24 @@ impl Segments {
 
     /// Copies a part in. A segment that was not named is passed over.
     pub fn write(&mut self, field: &str, offset: usize, bytes: &[u8]) -> Result<(), String> {
-        let written = self.open.get_mut(field).map_or(Ok(()), |segment| segment.write(offset, bytes));
-        written.map_err(|error| format!("the shared memory of {} cannot be written: {error}", self.sensor))
+        self.open.get_mut(field).map_or(Ok(()), |segment| write(&self.sensor, segment, offset, bytes))
     }
+
+    /// The same from the start of several segments, as jobs that may run side by side.
+    pub fn writes(
+        &mut self,
+        parts: &[(&str, &[u8])],
+    ) -> impl Iterator<Item = impl FnOnce() -> Result<(), String> + Send> {
+        let sensor = &self.sensor;
+        self.open.iter_mut().filter_map(move |(field, segment)| {
+            let (_, bytes) = parts.iter().find(|(own, _)| own == field)?;
+            Some(move || write(sensor, segment, 0, bytes))
+        })
+    }
+}
+
+fn write(sensor: &str, segment: &mut Segment, offset: usize, bytes: &[u8]) -> Result<(), String> {
+    segment.write(offset, bytes).map_err(|error| format!("the shared memory of {sensor} cannot be written: {error}"))
 }
 
 impl Drop for Segments {

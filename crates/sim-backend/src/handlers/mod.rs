@@ -41,7 +41,7 @@ pub use traffic::Traffic;
 
 use crate::fittings::Fittings;
 use crate::game::{Game, Loaded};
-use crate::sensors::fill_streams;
+use crate::sensors::{Threads, fill_streams};
 use crate::{Installation, geometry};
 
 /// All that a handler can reach.
@@ -56,7 +56,7 @@ pub struct Context<'a> {
     verbatim: Option<Vec<Reply>>,
 }
 
-type Render = Box<dyn FnOnce() -> Result<Table, String> + Send>;
+type Render = Box<dyn FnOnce(&Threads) -> Result<Table, String> + Send>;
 
 /// The fields of the reply, without its `type`.
 type Results = Result<Table, Failure>;
@@ -132,7 +132,7 @@ fn answer(context: &mut Context) -> Result<Vec<Reply>, Failure> {
     let (threads, dialect) = (context.installation.threads.clone(), *dialect);
     Ok(context.host.offload(Box::new(move || {
         let outcome = fill_streams(&threads, streams);
-        let results = rendering.map_or(Ok(results), |render| threads.run(render).map_err(Failure::error));
+        let results = rendering.map_or(Ok(results), |render| render(&threads).map_err(Failure::error));
         let replies = results.map_or_else(|failure| vec![failure.into()], |results| entry.replies(results, &dialect));
         Outcome { replies, ..outcome }
     })))
@@ -153,6 +153,11 @@ impl<'a> Context<'a> {
 
     /// Has the fields of the reply made off this thread.
     fn render(&mut self, render: impl FnOnce() -> Result<Table, String> + Send + 'static) -> Results {
+        self.off_thread(|threads| threads.run(render))
+    }
+
+    /// The same for work that knows whether it needs the rendering threads.
+    fn off_thread(&mut self, render: impl FnOnce(&Threads) -> Result<Table, String> + Send + 'static) -> Results {
         self.rendering = Some(Box::new(render));
         Ok(Table::default())
     }

@@ -4,10 +4,14 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use platform::Segments;
+use rayon::prelude::*;
+use sim_core::optics::Canvas;
 use sim_core::sensors::{Bins, Camera, Layers, Lidar, Radar, Return, Shot, Ultrasonic};
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES, keep_floats_binary};
 use tcom_protocol::sensors::{LIDAR_COLOURS_SEGMENT, LIDAR_POINTS_SEGMENT, PLAN_SEGMENT, RANGE_DOPPLER_SEGMENT};
 use tcom_protocol::{Dialect, Table, Value, table};
+
+use super::Threads;
 
 /// What an ultrasonic sensor reads with nothing in range.
 const NO_ECHO_M: f64 = 9999.9;
@@ -55,11 +59,13 @@ struct Filled {
     segments: Segments,
     /// The number of the reading in them, and its sizes.
     reading: Option<(u64, Table)>,
+    /// Kept for the next reading, since new memory costs as much as rendering into it.
+    images: [Vec<u8>; 4],
 }
 
 impl Memory {
     pub fn new(segments: Segments) -> Self {
-        Self(Arc::new(Mutex::new(Filled { segments: segments.adopt(), reading: None })))
+        Self(Arc::new(Mutex::new(Filled { segments: segments.adopt(), reading: None, images: Default::default() })))
     }
 }
 
@@ -109,6 +115,18 @@ impl Device {
 }
 
 impl Rendering {
+    /// Makes it on those threads, unless it is too small to gain from them.
+    pub fn on<T: Send>(
+        self,
+        threads: &Threads,
+        make: impl FnOnce(Self) -> Result<T, String> + Send,
+    ) -> Result<T, String> {
+        match self.device {
+            Device::Lidar { lidar, .. } if Shot::needs_no_threads(lidar.size) => make(self),
+            _ => threads.run(|| make(self)),
+        }
+    }
+
     /// The `data` of a reply.
     pub fn for_socket(&self, route: Route) -> Value {
         match self.device {
@@ -116,7 +134,13 @@ impl Rendering {
                 let dialect = &self.dialect;
                 let is_packed =
                     if route == Route::Poll { dialect.packs_polled_images } else { dialect.packs_shared_images };
-                let images = self.images(route, is_packed).into_iter().map(|(key, channel, bytes)| {
+                let mut images = Default::default();
+                self.draw(route, is_packed, &mut images);
+                let [colour, class, instance, depth] = images;
+                let named = Channel::ALL.into_iter().zip([colour, class, depth]);
+                let named = named.map(|(channel, image)| (channel.key(), channel, image));
+                let instance = (route == Route::Full).then_some(("instance", Channel::Annotation, instance));
+                let images = named.chain(instance).map(|(key, channel, bytes)| {
                     let is_float = channel == Channel::Depth && !(is_packed && self.has_integer_depth());
                     (key, Value::Binary(if is_float { keep_floats_binary(bytes) } else { bytes }))
                 });
@@ -146,7 +170,7 @@ impl Rendering {
     /// Writes it into shared memory, unless it is there already. Gives the sizes for a reply.
     pub fn into_memory(self) -> Result<Table, String> {
         let Some(Memory(memory)) = &self.memory else { return Ok(Table::default()) };
-        let Filled { segments, reading } = &mut *memory.lock().unwrap_or_else(PoisonError::into_inner);
+        let Filled { segments, reading, images } = &mut *memory.lock().unwrap_or_else(PoisonError::into_inner);
         // A client that read past the end of a segment that has shrunk would crash.
         self.device.needs(&self.dialect).into_iter().try_for_each(|(field, bytes)| segments.check(field, bytes))?;
         let before = match reading.take() {
@@ -156,10 +180,12 @@ impl Rendering {
         let mut sizes = Table::default();
         match self.device {
             Device::Camera { .. } => {
-                for (key, channel, bytes) in self.images(Route::Poll, self.dialect.packs_shared_images) {
-                    segments.write(channel.segment(), 0, &bytes)?;
-                    sizes.push(key, bytes.len() as f64);
-                }
+                self.draw(Route::Poll, self.dialect.packs_shared_images, images);
+                let [colour, class, _, depth] = &*images;
+                let parts = [(Channel::Colour, colour), (Channel::Annotation, class), (Channel::Depth, depth)];
+                sizes.extend(parts.map(|(channel, image)| (channel.key(), image.len() as f64)));
+                let parts = parts.map(|(channel, image)| (channel.segment(), &image[..]));
+                segments.writes(&parts).collect::<Vec<_>>().into_par_iter().try_for_each(|write| write())?;
             }
             Device::Lidar { ends_with_count, segment_bytes, .. } => {
                 let [mut points, mut colours] = self.cloud();
@@ -197,30 +223,39 @@ impl Rendering {
         matches!(self.device, Device::Camera { integer_depth: true, .. })
     }
 
-    /// Each with its key. One that is switched off, or has never been due, is empty.
-    fn images(&self, route: Route, is_packed: bool) -> Vec<(&'static str, Channel, Vec<u8>)> {
-        let Device::Camera { camera, layers, integer_depth, depth_in_metres, is_turned } = self.device else {
-            return Vec::new();
+    /// In the order of [`Layers`]. One that is switched off, or has never been due, is empty.
+    fn draw(&self, route: Route, is_packed: bool, images: &mut [Vec<u8>; 4]) {
+        let (Device::Camera { camera, layers, integer_depth, depth_in_metres, is_turned }, Some(shot)) =
+            (self.device, &self.shot)
+        else {
+            return images.fill(Vec::new());
         };
         let is_full = route == Route::Full;
         let layers = if is_full { Layers { colour: true, class: true, instance: true, depth: true } } else { layers };
-        let Layers { colour, class, instance, mut depth } =
-            self.shot.as_ref().map(|shot| camera.render(shot, layers)).unwrap_or_default();
-        if depth_in_metres || (is_full && self.dialect.full_depth_in_metres) {
-            camera.put_in_metres(&mut depth);
-        }
-        let named = Channel::ALL
-            .into_iter()
-            .zip([colour, class, depth])
-            .map(|(channel, image)| (channel.key(), channel, image));
-        let laid_out = named.chain(is_full.then_some(("instance", Channel::Annotation, instance))).map(
-            |(key, channel, mut image)| {
-                is_turned.then(|| image.reverse());
-                let plain = image.into_flattened();
-                (key, channel, if is_packed && !plain.is_empty() { channel.pack(&plain, integer_depth) } else { plain })
-            },
-        );
-        laid_out.collect()
+        let is_in_metres = depth_in_metres || (is_full && self.dialect.full_depth_in_metres);
+        let channels = [Channel::Colour, Channel::Annotation, Channel::Annotation, Channel::Depth];
+        let bytes_of =
+            |channel: Channel, pixels| if is_packed { channel.packed_bytes(pixels, integer_depth) } else { 4 * pixels };
+        let layouts = channels.map(|channel| {
+            move |pixels: &mut [[u8; 4]], bytes: &mut [u8]| {
+                (is_in_metres && channel == Channel::Depth).then(|| camera.put_in_metres(pixels));
+                is_turned.then(|| pixels.reverse());
+                match is_packed {
+                    true => channel.pack_pixels(pixels, bytes, integer_depth),
+                    false => bytes.copy_from_slice(pixels.as_flattened()),
+                }
+            }
+        });
+        let (mut each, [width, height]) = (images.iter_mut().zip(channels).zip(&layouts), camera.size);
+        let canvases = layers.map(|is_wanted| {
+            let ((image, channel), lay_out) = each.next().expect("one for each layer");
+            let bytes = if is_wanted { bytes_of(channel, width * height) } else { 0 };
+            if image.len() != bytes {
+                *image = vec![0; bytes];
+            }
+            Canvas { bytes: image.get_mut(bytes_of(channel, 0)..).unwrap_or_default(), lay_out }
+        });
+        camera.render_onto(shot, canvases, is_turned);
     }
 
     /// The bytes of its points, and of their colours.

@@ -156,6 +156,6 @@ impl Sensors {
 
 /// Writes readings into shared memory. Nobody has asked for them, so what fails becomes a notice.
 pub fn fill_streams(threads: &Threads, streams: Vec<Rendering>) -> Outcome {
-    let failures = streams.into_iter().filter_map(|rendering| threads.run(|| rendering.into_memory()).err());
+    let failures = streams.into_iter().filter_map(|rendering| rendering.on(threads, Rendering::into_memory).err());
     Outcome { replies: Vec::new(), notices: failures.map(|cause| Notice::new(NoticeKind::Sensor, cause)).collect() }
 }

@@ -28,7 +28,7 @@ pub(super) struct Claim {
 impl Claim {
     /// The first one on a path, and how far along it begins and ends.
     fn first_on(path: &Path, until_m: f64) -> Option<(Self, [f64; 2])> {
-        let start = path.passed + path.ahead(until_m).iter().position(|point| point.junction.is_some())?;
+        let start = path.passed + path.stakes_ahead(until_m).position(|stake| stake.is_in_junction)?;
         let (entry, mut junctions) = (&path.points[start], [None; 4]);
         let mut exit: &Point = entry;
         for point in &path.points[start..] {

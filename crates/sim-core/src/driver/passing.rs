@@ -58,6 +58,6 @@ pub(super) fn pass(path: &mut Path, rear_m: f64, blocker: &Sighting, scene: &Sce
     if scene.around(f64::INFINITY).any(|other| other.id != blocker.id && hinders(other)) {
         return None;
     }
-    path.points[path.passed..][..points.len()].copy_from_slice(&points);
+    path.replace_ahead(&points);
     Some(Passing { end_m, barrier, heading: last.tangent })
 }

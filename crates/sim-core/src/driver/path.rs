@@ -39,10 +39,27 @@ pub(super) struct Point {
     pub keeps_left: bool,
 }
 
+/// What every step needs of a point. With a thousand vehicles, whole points would not stay in the processor's cache.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Stake {
+    pub place: DVec2,
+    pub along_m: f64,
+    /// This and the speeds are infinite where they set no limit.
+    pub radius_m: f32,
+    pub given_mps: f32,
+    pub limit_mps: f32,
+    /// That of its point, which is far below `u32::MAX`.
+    pub source: u32,
+    pub is_in_junction: bool,
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Path {
     /// At least one.
     pub points: Vec<Point>,
+    /// One for each point.
+    pub stakes: Vec<Stake>,
+    pub length_m: f64,
     /// Empty off the roads.
     pub route: Vec<Leg>,
     /// The point that the vehicle has passed last.
@@ -51,6 +68,15 @@ pub(super) struct Path {
     pub keeps_lane: bool,
     /// How far along the front is to stop, unless more will be added.
     pub end_m: Option<f64>,
+}
+
+impl Stake {
+    fn of(point: &Point) -> Self {
+        let bounds = [Some(point.curvature_per_m.max(1e-6).recip()), point.mark.speed_mps, point.limit_mps];
+        let [radius_m, given_mps, limit_mps] = bounds.map(|bound| bound.map_or(f32::INFINITY, |bound| bound as f32));
+        let (place, along_m, source) = (point.mark.place, point.along_m, point.source as u32);
+        Self { place, along_m, radius_m, given_mps, limit_mps, source, is_in_junction: point.junction.is_some() }
+    }
 }
 
 impl Path {
@@ -65,7 +91,15 @@ impl Path {
             }
         }
         measure(&mut points);
-        Self { points, ..Self::default() }
+        let length_m = points.last().map_or(0.0, |last| last.along_m);
+        Self { stakes: points.iter().map(Stake::of).collect(), length_m, points, ..Self::default() }
+    }
+
+    /// Puts other points in place of the next ones.
+    pub fn replace_ahead(&mut self, points: &[Point]) {
+        for (index, point) in (self.passed..).zip(points) {
+            (self.points[index], self.stakes[index]) = (*point, Stake::of(point));
+        }
     }
 
     pub fn through(places: impl IntoIterator<Item = DVec2>) -> Self {
@@ -91,29 +125,29 @@ impl Path {
         let leg = |(&start, end): (&usize, usize)| {
             let path =
                 Self::new(marks[start..=end].iter().map(|&mark| Point { mark, ..Point::default() }).collect(), 0);
-            Self { end_m: Some(path.length_m() + if end + 1 == marks.len() { OVERSHOOT_M } else { 0.0 }), ..path }
+            Self { end_m: Some(path.length_m + if end + 1 == marks.len() { OVERSHOOT_M } else { 0.0 }), ..path }
         };
         starts.iter().zip(ends).map(leg).collect()
     }
 
-    pub fn length_m(&self) -> f64 {
-        self.points.last().map_or(0.0, |last| last.along_m)
-    }
-
     /// The points from the one passed last up to that far along.
     pub fn ahead(&self, until_m: f64) -> &[Point] {
-        let ahead = &self.points[self.passed..];
-        &ahead[..ahead.partition_point(|point| point.along_m <= until_m)]
+        &self.points[self.passed..][..self.stakes_ahead(until_m).count()]
+    }
+
+    /// Their stakes. They are few, and a search of the whole path would miss the cache.
+    pub fn stakes_ahead(&self, until_m: f64) -> impl Iterator<Item = &Stake> {
+        self.stakes[self.passed..].iter().take_while(move |stake| stake.along_m <= until_m)
     }
 
     /// Moves on to where `place` is, and tells how far along that is.
     pub fn advance(&mut self, place: DVec2) -> f64 {
         // Not farther, since a path may come back to where it has been.
         const SEARCHED_M: f64 = 12.0;
-        let searched = self.ahead(self.points[self.passed].along_m + SEARCHED_M).len();
+        let searched = self.stakes_ahead(self.stakes[self.passed].along_m + SEARCHED_M).count();
         let on_segment = |index: usize| {
-            let (from, to) = (&self.points[index], &self.points[index + 1]);
-            let (direction, offset) = ((to.mark.place - from.mark.place).normalize_or_zero(), place - from.mark.place);
+            let (from, to) = (&self.stakes[index], &self.stakes[index + 1]);
+            let (direction, offset) = ((to.place - from.place).normalize_or_zero(), place - from.place);
             let along_m = offset.dot(direction);
             let miss = offset - direction * along_m.clamp(0.0, to.along_m - from.along_m);
             (miss.length_squared(), index, from.along_m + along_m)
@@ -129,13 +163,22 @@ impl Path {
 
     /// The place that far along. Beyond its end, the path runs straight on.
     pub fn place_at(&self, along_m: f64) -> DVec2 {
-        let [from, to] = self.around(self.points.partition_point(|point| point.along_m < along_m));
-        from.mark.place + (to.mark.place - from.mark.place).normalize_or(to.tangent) * (along_m - from.along_m).max(0.0)
+        let is_short = |stake: &Stake| stake.along_m < along_m;
+        let index = match self.stakes[self.passed..].iter().take_while(|stake| is_short(stake)).count() {
+            0 => self.stakes[..self.passed].partition_point(is_short),
+            count => self.passed + count,
+        };
+        let [from, to] = self.around(index);
+        let (start, end) = (&self.stakes[from], &self.stakes[to]);
+        let direction = (end.place - start.place).try_normalize().unwrap_or_else(|| self.points[to].tangent);
+        start.place + direction * (along_m - start.along_m).max(0.0)
     }
 
     /// How far along a timed path the front is to be at that time, and how fast.
     pub fn schedule(&self, time_s: f64) -> Option<(f64, f64)> {
-        let [from, to] = self.around(self.points.partition_point(|point| point.mark.time_s <= Some(time_s)));
+        let [from, to] = self
+            .around(self.points.partition_point(|point| point.mark.time_s <= Some(time_s)))
+            .map(|index| &self.points[index]);
         let (from_s, span_s) = (from.mark.time_s?, to.mark.time_s? - from.mark.time_s?);
         let speed_mps = if time_s >= from_s { (to.along_m - from.along_m) / span_s.max(1e-3) } else { 0.0 };
         let due_m = (from.along_m + speed_mps * (time_s - from_s)).min(to.along_m);
@@ -143,9 +186,9 @@ impl Path {
     }
 
     /// The ends of the segment that ends at `index`, or of the nearest one.
-    fn around(&self, index: usize) -> [&Point; 2] {
+    fn around(&self, index: usize) -> [usize; 2] {
         let to = index.max(1).min(self.points.len() - 1);
-        [&self.points[to.saturating_sub(1)], &self.points[to]]
+        [to.saturating_sub(1), to]
     }
 }
 

@@ -94,9 +94,9 @@ impl Driver {
 
     /// Moves on along the path, and ticks off the stops that it has passed.
     fn advance(&mut self, path: &mut Path, rear_axle: glam::DVec2) -> f64 {
-        let before = path.points[path.passed].source;
+        let before = path.stakes[path.passed].source as usize;
         let along_m = path.advance(rear_axle);
-        let legs = path.route.get_mut(before..path.points[path.passed].source).unwrap_or_default();
+        let legs = path.route.get_mut(before..path.stakes[path.passed].source as usize).unwrap_or_default();
         let passed: usize = legs.iter_mut().map(|leg| std::mem::take(&mut leg.stops)).sum();
         self.trip.stops.drain(..passed.min(self.trip.stops.len().saturating_sub(1)));
         along_m

@@ -157,7 +157,7 @@ impl Driver {
                 Some(Path::along_roads(vec![start(own, map)?.into()], map, keeps_lane).relaid(map, keeps_lane, extend))
             }
         });
-        let leads_there = |path: &Path| path.place_at(path.length_m()).distance(target.place) < SIGHT_M;
+        let leads_there = |path: &Path| path.place_at(path.length_m).distance(target.place) < SIGHT_M;
         let trail = &mut self.trip.trail;
         if let Some(path) = by_road.flatten().filter(leads_there) {
             trail.clear();
@@ -192,13 +192,13 @@ impl Driver {
 fn is_running_out(path: &Path, own: &Sighting) -> bool {
     const GENTLEST_BRAKING_MPS2: f64 = 2.0;
     let braking_m = own.velocity_mps.length_squared() / (2.0 * GENTLEST_BRAKING_MPS2);
-    path.length_m() - path.points[path.passed].along_m < HORIZON_M + braking_m
+    path.length_m - path.stakes[path.passed].along_m < HORIZON_M + braking_m
 }
 
 /// A loop that is smaller than a path's steps adds legs, and no length.
 fn goes_nowhere(path: &Path) -> bool {
     const LEGS: usize = 1000;
-    path.route.len() > LEGS && path.length_m() < HORIZON_M / 10.0
+    path.route.len() > LEGS && path.length_m < HORIZON_M / 10.0
 }
 
 pub(super) fn is_on_road(vehicle: &Sighting, map: &RoadMap) -> bool {

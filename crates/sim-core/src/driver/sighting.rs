@@ -4,6 +4,7 @@ use glam::DVec2;
 
 use super::junction::Claim;
 use super::passing::Passing;
+use crate::grid::Grid;
 use crate::{Land, Vehicle, VehicleId};
 
 /// A vehicle is taken to stand below this speed.
@@ -72,6 +73,8 @@ pub(crate) struct Scene<'a> {
     pub own: &'a Sighting,
     /// All vehicles, by id.
     pub others: &'a [Sighting],
+    /// Of `others`.
+    pub grid: &'a Grid,
     pub land: &'a Land,
     pub seed: u64,
     /// Since the level was loaded.
@@ -83,12 +86,19 @@ impl Scene<'_> {
         self.others.binary_search_by_key(&id?, |other| other.id).ok().map(|index| &self.others[index])
     }
 
+    /// At least all vehicles within that distance, its own too.
+    pub fn near(&self, reach_m: f64) -> impl Iterator<Item = &Sighting> + Clone {
+        let mut indexes = Vec::with_capacity(64);
+        self.grid.find(self.own.place, reach_m, &mut indexes);
+        indexes.into_iter().map(|index| &self.others[index])
+    }
+
     /// The other vehicles within that distance, but for its own trailer and those on a bridge or under one.
     pub fn around(&self, reach_m: f64) -> impl Iterator<Item = &Sighting> + Clone {
         const HEADROOM_M: f64 = 3.5;
         const STEEPEST_ROAD: f64 = 0.4;
         let own = self.own;
-        self.others.iter().filter(move |other| {
+        self.near(reach_m).filter(move |other| {
             other.place.distance_squared(own.place) < reach_m * reach_m
                 && other.id != own.id
                 && Some(other.id) != own.trailer

@@ -49,7 +49,7 @@ impl Driver {
     pub(super) fn wanted_mps(&self, path: &Path, progress: Progress, spec: &VehicleSpec, scene: &Scene) -> f64 {
         const LEAST_MPS: f64 = 1.0;
         let (Progress { front_m, speed_mps }, braking_mps2) = (progress, self.braking_mps2(spec));
-        let ahead = path.ahead(front_m + sight_m(speed_mps, braking_mps2));
+        let ahead = path.stakes_ahead(front_m + sight_m(speed_mps, braking_mps2));
         let (is_marked, mode) = (self.mode == Mode::Marks, self.settings.speed_mode);
         let mut wanted_mps = match (self.cruise_mps, mode) {
             _ if is_marked => self.marked_mps(path, front_m),
@@ -63,15 +63,18 @@ impl Driver {
             (mode == SpeedMode::Legal && self.cruise_mps.is_none()).then_some(0.4 + 2.0 * self.settings.aggression);
         // The brakes lag behind what is wanted, so it aims short by that much.
         let lag_m = speed_mps / BRAKING_PER_S;
-        for point in ahead {
-            let curve_mps =
-                minds_curves.then(|| (braking_mps2 / point.curvature_per_m.max(1e-6)).sqrt().max(TURNING_AROUND_MPS));
-            let given_mps = point.mark.speed_mps.filter(|_| point.along_m >= front_m || !is_marked);
-            let legal_mps = point.limit_mps.zip(legal_share).map(|(limit_mps, share)| limit_mps * share);
-            let then_mps = [curve_mps, given_mps, legal_mps].into_iter().flatten().fold(f64::INFINITY, f64::min);
-            wanted_mps =
-                wanted_mps.min(before((point.along_m - front_m).max(0.0), then_mps.max(LEAST_MPS), braking_mps2));
+        // In squares, which spares two roots at each stake.
+        let mut least_m2_per_s2 = f64::INFINITY;
+        for stake in ahead {
+            let [radius_m, given_mps, limit_mps] = [stake.radius_m, stake.given_mps, stake.limit_mps].map(f64::from);
+            let curve =
+                if minds_curves { (braking_mps2 * radius_m).max(TURNING_AROUND_MPS.powi(2)) } else { f64::INFINITY };
+            let given_mps = if stake.along_m >= front_m || !is_marked { given_mps } else { f64::INFINITY };
+            let then_mps = legal_share.map_or(given_mps, |share| given_mps.min(limit_mps * share)).max(LEAST_MPS);
+            let gain = 2.0 * braking_mps2 * (stake.along_m - front_m).max(0.0);
+            least_m2_per_s2 = least_m2_per_s2.min(curve.min(then_mps * then_mps) + gain);
         }
+        wanted_mps = wanted_mps.min(least_m2_per_s2.sqrt());
         if let Some(end_m) = path.end_m {
             wanted_mps = wanted_mps.min(before((end_m - front_m - lag_m).max(0.0), 0.7, braking_mps2));
         }
@@ -101,7 +104,7 @@ impl Driver {
         }
         let timed = path
             .schedule(self.trip.path_s)
-            .map(|(due_m, due_mps)| due_mps + CATCH_UP_PER_S * (due_m.min(path.length_m() + 2.0) - front_m));
+            .map(|(due_m, due_mps)| due_mps + CATCH_UP_PER_S * (due_m.min(path.length_m + 2.0) - front_m));
         let at_front = path.points[..].partition_point(|point| point.along_m < front_m).min(path.points.len() - 1);
         timed.or(path.points[at_front].mark.speed_mps.map(|speed_mps| speed_mps.max(1.0))).unwrap_or(f64::INFINITY)
     }

@@ -4,7 +4,7 @@ use glam::DVec2;
 
 use super::junction::{Approach, Claim};
 use super::passing::{Passing, pass};
-use super::path::{Path, Point};
+use super::path::{Path, Point, Stake};
 use super::pilot::Progress;
 use super::speed::sight_m;
 use super::{Driver, Mode, Scene, Sighting};
@@ -80,7 +80,8 @@ impl Driver {
         let is_clear_behind = !others.iter().any(|other| other.covers(behind, own.half_m.y + CLEARANCE_M));
         self.trip.stuck_s = if is_clear_behind { self.trip.stuck_s } else { self.trip.stuck_s.max(0.0) };
         let ahead = path.ahead(front_m + sight_m);
-        let ahead = &ahead[ahead.partition_point(|point| point.along_m < front_m - own.half_m.x)..];
+        let skipped = path.stakes_ahead(front_m - own.half_m.x).count().min(ahead.len());
+        let ahead = (&ahead[skipped..], &path.stakes[path.passed..][skipped..ahead.len()]);
         let found = others.iter().filter_map(|other| Some((in_the_way(other, ahead, own)?, *other)));
         let first = found.min_by(|one, other| one.0.rear_m.total_cmp(&other.0.rear_m));
         outlook.lead = first.map(|(lead, _)| lead);
@@ -112,18 +113,18 @@ impl Driver {
     }
 }
 
-fn in_the_way(other: &Sighting, ahead: &[Point], own: &Sighting) -> Option<Lead> {
+fn in_the_way(other: &Sighting, (points, stakes): (&[Point], &[Stake]), own: &Sighting) -> Option<Lead> {
     /// A vehicle that no AI drives claims no junction, so it is taken to be where it will be within this time too.
     const FORESEEN_S: [f64; 3] = [0.5, 1.0, 1.5];
     const BARRIER_M: f64 = 3.0;
     let meets = |other: &Sighting| {
-        let point = ahead.iter().find(|point| other.covers(point.mark.place, own.half_m.y + CLEARANCE_M))?;
+        // One that is only beside or behind the driver is its own concern.
+        let stakes = Some(stakes).filter(|_| (other.place - own.place).dot(own.heading) > 0.0)?;
+        let point = &points[stakes.iter().position(|stake| other.covers(stake.place, own.half_m.y + CLEARANCE_M))?];
         let rear_m = point.along_m + point.tangent.dot(other.place - point.mark.place) - other.extent_m(point.tangent);
         let is_parked = other.stands() && !other.intent.is_under_way;
         let standing_gap_m = if is_parked { PULL_OUT_GAP_M } else { QUEUE_GAP_M };
-        // One that is only beside or behind the driver is its own concern.
         Some(Lead { rear_m, speed_mps: other.velocity_mps.dot(point.tangent), standing_gap_m })
-            .filter(|_| (other.place - own.place).dot(own.heading) > 0.0)
     };
     let is_crossing = !other.intent.is_under_way && !other.stands() && other.heading.dot(own.heading).abs() < 0.7;
     let foreseen = FORESEEN_S

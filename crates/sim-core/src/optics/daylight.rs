@@ -2,8 +2,10 @@
 
 use std::f64::consts::TAU;
 
+use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 
+use super::lanes::{Floats, Triple};
 use crate::math::{blend, direction, smoothstep};
 
 /// The default is a clear sky.
@@ -107,15 +109,21 @@ impl Daylight {
         self.ambient * (0.9 + 0.1 * normal.z) + self.direct * normal.dot(self.sun).max(0.0)
     }
 
-    /// A colour as it shows from that far.
-    pub fn through_fog(&self, colour: Vec3, distance_m: f32) -> Vec3 {
-        let thickness = self.fog_per_m * distance_m;
-        if thickness == 0.0 { colour } else { self.horizon.lerp(colour, 1.0 / (1.0 + thickness * thickness)) }
+    /// Colours as they show from that far.
+    #[inline(always)]
+    pub(super) fn through_fog<S: Simd>(&self, colours: Triple<S>, distances_m: Floats<S>) -> Triple<S> {
+        if self.fog_per_m == 0.0 {
+            return colours;
+        }
+        let thickness = distances_m * self.fog_per_m;
+        (colours + -self.horizon) * (1.0 / (1.0 + thickness * thickness)) + self.horizon
     }
 
-    /// The sky in a direction, of any length.
-    pub fn sky(&self, direction: Vec3) -> Vec3 {
-        let rise = direction.z.max(0.0) / direction.length();
-        self.horizon.lerp(self.zenith, 1.3 * rise / (rise + 0.3))
+    /// The sky in directions of any length.
+    #[inline(always)]
+    pub(super) fn sky<S: Simd>(&self, Triple(x, y, z): Triple<S>) -> Triple<S> {
+        let up = z.max(0.0);
+        let height = 1.3 * up / (up + 0.3 * (x * x + y * y + z * z).sqrt());
+        Triple::splat(x.simd, self.zenith - self.horizon) * height + self.horizon
     }
 }

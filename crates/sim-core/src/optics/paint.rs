@@ -2,9 +2,11 @@
 //!
 //! All of it is looked up by place, so it follows any surface exactly. Places are relative to the eye.
 
-use glam::{DVec2, DVec3, UVec2, Vec2, Vec3};
+use fearless_simd::prelude::*;
+use glam::{DVec2, DVec3, Vec2, Vec3};
 
 use super::Class;
+use super::lanes::{self, Floats, Groups, Integers, Mask, Triple};
 use crate::Land;
 use crate::roads::{Road, Surface};
 
@@ -12,6 +14,7 @@ use crate::roads::{Road, Surface};
 const REACH_M: f64 = 4000.0;
 /// A side of the grid that finds the strips at a place.
 const CELLS: u32 = 128;
+const MIDDLE: f32 = CELLS as f32 / 2.0;
 /// Of more strips on one cell, the later ones are not drawn.
 const MAX_STRIPS_PER_CELL: usize = 256;
 /// A road with heights of its own shows on what lies this near to them.
@@ -49,11 +52,29 @@ struct Strip {
     shows_m: [[f32; 2]; 2],
 }
 
-/// What is seen at a point.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Spot {
-    pub class: Class,
-    pub colour: Vec3,
+/// What is seen at the point of each lane.
+pub(super) struct Spots<S: Simd> {
+    /// As pixels.
+    pub classes: Integers<S>,
+    pub colours: Triple<S>,
+    /// Paint covers only that of a lower rank.
+    ranks: Integers<S>,
+}
+
+impl<S: Simd> Spots<S> {
+    #[inline(always)]
+    pub fn bare(simd: S, class: Class, colour: Vec3) -> Self {
+        let (classes, colours) = (lanes::pixels(simd, class.colour()), Triple::splat(simd, colour));
+        Self { classes, colours, ranks: Integers::splat(simd, 0) }
+    }
+
+    #[inline(always)]
+    fn cover(&mut self, mask: Mask<S>, rank: i32, class: Class, colour: Vec3) {
+        let (wins, own) = (mask & self.ranks.simd_lt(rank), Self::bare(mask.token(), class, colour));
+        self.ranks = wins.select(own.ranks + rank, self.ranks);
+        self.classes = wins.select(own.classes, self.classes);
+        self.colours.replace(wins, own.colours);
+    }
 }
 
 pub(super) struct Paint {
@@ -133,9 +154,10 @@ impl Paint {
         let [from, to] = ends;
         // A mitred corner reaches beyond half the width.
         let spread = |end: End| end.tangent.perp().abs() * end.half_width_m * 1.5;
-        let least = self.cell((from.middle - spread(from)).min(to.middle - spread(to)));
-        let most = self.cell((from.middle + spread(from)).max(to.middle + spread(to)));
-        for cell in (least.y..=most.y).flat_map(|y| (least.x..=most.x).map(move |x| (y * CELLS + x) as usize)) {
+        let least = (from.middle - spread(from)).min(to.middle - spread(to));
+        let most = (from.middle + spread(from)).max(to.middle + spread(to));
+        let [west, east, south, north] = [least.x, most.x, least.y, most.y].map(|offset_m| self.grid_line(offset_m));
+        for cell in (south..=north).flat_map(|y| (west..=east).map(move |x| (y * CELLS + x) as usize)) {
             if usize::from(self.counts[cell]) < MAX_STRIPS_PER_CELL {
                 self.counts[cell] += 1;
                 let next = std::mem::replace(&mut self.firsts[cell], self.links.len() as u32);
@@ -149,50 +171,67 @@ impl Paint {
         self.reach_m.into()
     }
 
-    fn cell(&self, place: Vec2) -> UVec2 {
-        ((place + self.reach_m) * (CELLS as f32 / 2.0 / self.reach_m)).as_uvec2().min(UVec2::splat(CELLS - 1))
+    /// The column or the row of a cell. Cells grow with their distance, as what a pixel covers does.
+    fn grid_line(&self, offset_m: f32) -> u32 {
+        let away = (offset_m.abs() * (MIDDLE * MIDDLE / self.reach_m)).sqrt().min(MIDDLE - 0.5);
+        (away.copysign(offset_m) + MIDDLE) as u32
     }
 
-    /// What shows at a point of an upward face, which without paint would be `bare`.
-    pub fn at(&self, point: Vec3, is_ground: bool, bare: Spot) -> Spot {
-        let (place, mut spot, mut rank, mut is_shaded) = (point.truncate(), bare, 0, false);
-        let mut link = self.firsts[self.cell(place).dot(UVec2::new(1, CELLS)) as usize];
-        while let Some(&[strip, next]) = self.links.get(link as usize) {
-            link = next;
-            let Strip { ends: [from, to], right, coat, shows_m } = &self.strips[strip as usize];
-            let (past_m, short_m) = ((place - from.middle).dot(from.tangent), -(place - to.middle).dot(to.tangent));
-            let [low_m, high_m] = shows_m[usize::from(!is_ground)];
-            if past_m < 0.0 || short_m <= 0.0 || point.z < low_m || point.z > high_m {
-                continue;
-            }
-            let (share, aside_m) = (past_m / (past_m + short_m), (place - from.middle).dot(*right).abs());
-            let inside_m = from.half_width_m + (to.half_width_m - from.half_width_m) * share - aside_m;
-            if inside_m < 0.0 {
-                continue;
-            }
-            let is_on_dash = || (from.along_m + (to.along_m - from.along_m) * share) % (DASH_PERIOD_M as f32) < DASH_M;
-            let (own_rank, class, colour) = match *coat {
-                Coat::Shade => {
-                    is_shaded = true;
+    /// The same for each lane.
+    #[inline(always)]
+    fn grid_lines<S: Simd>(&self, offsets_m: Floats<S>) -> Integers<S> {
+        let away = (offsets_m.abs() * (MIDDLE * MIDDLE / self.reach_m)).sqrt().min(MIDDLE - 0.5);
+        (away.copysign(offsets_m) + MIDDLE).to_int()
+    }
+
+    /// Paints those points of an upward face that are in `mask`.
+    #[inline(always)]
+    pub fn apply<S: Simd>(&self, points: Triple<S>, mask: Mask<S>, is_ground: bool, spots: &mut Spots<S>) {
+        let mut shaded = Mask::splat(mask.token(), false);
+        for (cell, mask) in Groups::new(self.grid_lines(points.0) + (self.grid_lines(points.1) << CELLS.ilog2()), mask)
+        {
+            let mut link = self.firsts.get(cell as usize).copied().unwrap_or(NO_LINK);
+            while let Some(&[strip, next]) = self.links.get(link as usize) {
+                link = next;
+                let Strip { ends: [from, to], right, coat, shows_m } = &self.strips[strip as usize];
+                let (past_m, short_m) = (points.along(from.middle, from.tangent), points.along(to.middle, -to.tangent));
+                let is_beside = mask & past_m.simd_ge(0.0) & short_m.simd_gt(0.0);
+                if is_beside.all_false() {
                     continue;
                 }
-                Coat::Line { is_dashed: false, colour } => (3, Class::SolidLine, colour),
-                Coat::Line { colour, .. } if is_on_dash() => (3, Class::DashedLine, colour),
-                Coat::Line { .. } => continue,
-                Coat::Road { has_edge_lines: true, .. } if (inside_m - VERGE_M).abs() < LINE_M / 2.0 => {
-                    (2, Class::SolidLine, WHITE)
+                let [low_m, high_m] = shows_m[usize::from(!is_ground)];
+                let (share, aside_m) = (past_m / (past_m + short_m), points.along(from.middle, *right).abs());
+                let inside_m = share * (to.half_width_m - from.half_width_m) + from.half_width_m - aside_m;
+                let is_on = is_beside & inside_m.simd_ge(0.0) & points.2.simd_ge(low_m) & points.2.simd_le(high_m);
+                let along_m = share * (to.along_m - from.along_m) + from.along_m;
+                match *coat {
+                    _ if is_on.all_false() => {}
+                    Coat::Shade => shaded |= is_on,
+                    Coat::Line { is_dashed: false, colour } => spots.cover(is_on, 3, Class::SolidLine, colour),
+                    Coat::Line { colour, .. } => spots.cover(is_on & is_dash(along_m), 3, Class::DashedLine, colour),
+                    Coat::Road { has_edge_lines, has_centre_line } => {
+                        spots.cover(is_on, 1, self.road_class, ASPHALT);
+                        let is_on_edge = is_on & (inside_m - VERGE_M).abs().simd_lt(LINE_M / 2.0);
+                        if has_edge_lines && is_on_edge.any_true() {
+                            spots.cover(is_on_edge, 2, Class::SolidLine, WHITE);
+                        }
+                        let is_on_centre = is_on & aside_m.simd_lt(LINE_M / 2.0);
+                        if has_centre_line && is_on_centre.any_true() {
+                            spots.cover(is_on_centre & is_dash(along_m), 2, Class::DashedLine, WHITE);
+                        }
+                    }
                 }
-                Coat::Road { has_centre_line: true, .. } if aside_m < LINE_M / 2.0 && is_on_dash() => {
-                    (2, Class::DashedLine, WHITE)
-                }
-                Coat::Road { .. } => (1, self.road_class, ASPHALT),
-            };
-            if own_rank > rank {
-                (spot, rank) = (Spot { class, colour }, own_rank);
             }
         }
-        Spot { colour: spot.colour * if is_shaded { 0.45 } else { 1.0 }, ..spot }
+        if shaded.any_true() {
+            spots.colours.replace(shaded, spots.colours * Vec3::splat(0.45));
+        }
     }
+}
+
+#[inline(always)]
+fn is_dash<S: Simd>(along_m: Floats<S>) -> Mask<S> {
+    (along_m / DASH_PERIOD_M as f32).fract().simd_lt(DASH_M / DASH_PERIOD_M as f32)
 }
 
 /// The colour of bare ground.
@@ -209,14 +248,19 @@ pub(super) fn ground_colour(class: Class) -> Vec3 {
 /// The texture repeats at this distance.
 pub(super) const GRAIN_PERIOD_M: f64 = 512.0;
 
-/// A factor near 1 that is fixed to the ground. Each size of speck fades out before it gets smaller than a pixel.
-pub(super) fn grain(place: Vec2, distance_m: f32) -> f32 {
-    let speck = |per_m: f32, fades_m: f32| {
-        let last = (GRAIN_PERIOD_M as f32 * per_m) as i32 - 1;
-        // Moved to where truncating is rounding down.
-        let cell = ((place + GRAIN_PERIOD_M as f32) * per_m).as_ivec2() & last;
-        let hash = (cell.x.wrapping_mul(0x2545_f491) ^ cell.y.wrapping_mul(0x6c8e_9cf5)).wrapping_mul(0x5bd1_e995);
-        (hash >> 16) as f32 / 32768.0 * (1.0 - distance_m / fades_m).max(0.0)
-    };
-    1.0 + 0.05 * speck(16.0, 20.0) + 0.035 * speck(1.0, 120.0)
+/// Factors near 1 that are fixed to the ground.
+#[inline(always)]
+pub(super) fn grain<S: Simd>(places: Triple<S>, distances_m: Floats<S>) -> Floats<S> {
+    1.0 + 0.05 * specks(places, distances_m, 16.0, 20.0) + 0.035 * specks(places, distances_m, 1.0, 120.0)
+}
+
+/// From -1 to 1. They fade out before they get smaller than a pixel.
+#[inline(always)]
+fn specks<S: Simd>(places: Triple<S>, distances_m: Floats<S>, per_m: f32, fades_m: f32) -> Floats<S> {
+    let last = (GRAIN_PERIOD_M as f32 * per_m) as i32 - 1;
+    // Moved to where truncating is rounding down.
+    let Triple(x, y, _) = (places + Vec3::splat(GRAIN_PERIOD_M as f32)) * Vec3::splat(per_m);
+    let (x, y) = (x.to_int::<Integers<S>>() & last, y.to_int::<Integers<S>>() & last);
+    let hash = ((x * 0x2545_f491) ^ (y * 0x6c8e_9cf5)) * 0x5bd1_e995;
+    (hash >> 16).to_float::<Floats<S>>() * (1.0 / 32768.0) * (1.0 - distances_m * fades_m.recip()).max(0.0)
 }

@@ -1,22 +1,22 @@
-//! Finds the nearest face on every ray of a fan, in tiles of eight rays at a time.
+//! Finds the nearest face on every ray of a fan, in tiles of sixteen rays at a time.
 //!
 //! A ray meets a triangle if it lies inside the three planes through the eye and its edges. That needs no clipping,
 //! suits pinholes and sweeps alike, and leaves no gap: two triangles compute a shared edge with opposite signs.
 
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 use glam::{DVec3, Vec2, Vec3};
-use rayon::prelude::*;
-use wide::{CmpGe, CmpGt, CmpLe, f32x8};
 
+use super::lanes::{self, Floats, Integers, LANES};
 use super::{Eye, Face, Fan};
 
 /// The rows that one thread takes at a time.
 pub(crate) const BAND_ROWS: usize = 16;
-const LANES: usize = 8;
 /// Nothing can be seen from nearer, whatever a sensor asks for.
 const NEAREST: f64 = 1e-3;
-const NO_FACE: f32 = -1.0;
+const NO_FACE: i32 = -1;
 
 /// A face as the rays meet it. Each vector is multiplied with a ray.
 struct Triangle {
@@ -25,16 +25,16 @@ struct Triangle {
     /// It gives one over the depth.
     nearness: Vec3,
     /// Its face's index.
-    face: f32,
+    face: i32,
     rows: Range<usize>,
-    /// The columns, counted in eights.
+    /// The columns, counted in tiles.
     tiles: [Range<usize>; 2],
 }
 
 /// The columns of one tile.
 struct Tile {
-    x: f32x8,
-    y: f32x8,
+    x: [f32; LANES],
+    y: [f32; LANES],
     least: Vec2,
     most: Vec2,
 }
@@ -49,12 +49,22 @@ pub(crate) struct Raster<'a> {
     nearness: [f32; 2],
 }
 
+/// The hits in one row of a tile.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(crate) struct Hits {
+    /// One over the depth.
+    pub nearness: [f32; LANES],
+    /// Each an index, or negative for none.
+    pub faces: [i32; LANES],
+}
+
 /// The hits in some rows.
 pub(crate) struct Band {
     pub rows: Range<usize>,
     width: usize,
-    /// The nearness and the face, by tile and then by row.
-    cells: Vec<[f32x8; 2]>,
+    /// By row, and then by tile.
+    cells: Vec<Hits>,
 }
 
 impl<'a> Raster<'a> {
@@ -72,38 +82,45 @@ impl<'a> Raster<'a> {
         Self { fan, tiles, triangles, bins, nearness: [far, near].map(|depth| depth.recip() as f32) }
     }
 
-    /// From the top. No band depends on another, so the number of threads changes nothing.
-    pub fn bands(&self) -> impl IndexedParallelIterator<Item = Band> {
-        self.bins.par_iter().enumerate().map(|(index, bin)| {
-            let rows = index * BAND_ROWS..((index + 1) * BAND_ROWS).min(self.fan.rows.len());
-            let cells = vec![[self.nearness[0], NO_FACE].map(f32x8::splat); self.tiles.len() * rows.len()];
-            let mut band = Band { rows, width: self.fan.columns.len(), cells };
-            bin.iter().for_each(|index| self.draw(&self.triangles[*index as usize], &mut band));
-            band
-        })
+    pub fn band_count(&self) -> usize {
+        self.bins.len()
     }
 
-    fn draw(&self, triangle: &Triangle, band: &mut Band) {
-        let Triangle { edges, nearness, .. } = *triangle;
+    /// Counted from the top. No band depends on another, so the number of threads changes nothing.
+    pub fn band(&self, level: Level, index: usize) -> Band {
+        let rows = index * BAND_ROWS..((index + 1) * BAND_ROWS).min(self.fan.rows.len());
+        let none = Hits { nearness: [self.nearness[0]; LANES], faces: [NO_FACE; LANES] };
+        let cells = vec![none; self.tiles.len() * rows.len()];
+        let mut band = Band { rows, width: self.fan.columns.len(), cells };
+        dispatch!(level, simd => for triangle in &self.bins[index] {
+            self.draw(simd, &self.triangles[*triangle as usize], &mut band);
+        });
+        band
+    }
+
+    #[inline(always)]
+    fn draw<S: Simd>(&self, simd: S, triangle: &Triangle, band: &mut Band) {
+        let Triangle { edges: edges @ [a, b, c], nearness, .. } = *triangle;
         let rows = triangle.rows.start.max(band.rows.start)..triangle.rows.end.min(band.rows.end);
         let heights = &self.fan.rows[rows.clone()];
         let rises = edges.map(|edge| (edge.z * heights[0]).max(edge.z * heights[heights.len() - 1]));
-        let (face, nearest) = (f32x8::splat(triangle.face), f32x8::splat(self.nearness[1]));
-        for index in triangle.tiles.iter().cloned().flatten() {
+        let face = Integers::splat(simd, triangle.face);
+        for index in triangle.tiles[0].clone().chain(triangle.tiles[1].clone()) {
             let tile = &self.tiles[index];
             let most = |edge: Vec3| (edge.truncate() * tile.least).max(edge.truncate() * tile.most).element_sum();
-            if (0..3).any(|edge| most(edges[edge]) + rises[edge] < 0.0) {
+            if most(a) + rises[0] < 0.0 || most(b) + rises[1] < 0.0 || most(c) + rises[2] < 0.0 {
                 continue;
             }
-            let across = |vector: Vec3| tile.x * vector.x + tile.y * vector.y;
-            let (sides, level) = (edges.map(across), across(nearness));
-            let cells = &mut band.cells[index * band.rows.len() + rows.start - band.rows.start..];
-            for ([best, seen], height) in cells.iter_mut().zip(heights) {
-                let [first, second, third] = [0, 1, 2].map(|edge| sides[edge] + edges[edge].z * height);
-                let own = level + nearness.z * height;
-                let is_inside = first.fast_min(second).fast_min(third).cmp_ge(f32x8::ZERO);
-                let wins = is_inside & own.cmp_gt(*best) & own.cmp_le(nearest);
-                (*best, *seen) = (wins.blend(own, *best), wins.blend(face, *seen));
+            let (x, y) = (Floats::load_array(simd, tile.x), Floats::load_array(simd, tile.y));
+            let sides = [x * a.x + y * a.y, x * b.x + y * b.y, x * c.x + y * c.y];
+            let level = x * nearness.x + y * nearness.y;
+            for (row, height) in (rows.start - band.rows.start..).zip(heights) {
+                let least = (sides[0] + a.z * height).min(sides[1] + b.z * height).min(sides[2] + c.z * height);
+                let (own, hits) = (level + nearness.z * height, &mut band.cells[row * self.tiles.len() + index]);
+                let best = Floats::load_array(simd, hits.nearness);
+                let wins = least.simd_ge(0.0) & own.simd_gt(best) & own.simd_le(self.nearness[1]);
+                hits.nearness = wins.select(own, best).to_array();
+                hits.faces = wins.select(face, Integers::load_array(simd, hits.faces)).to_array();
             }
         }
     }
@@ -119,7 +136,7 @@ impl Triangle {
         Some(Self {
             edges: [b.cross(a), c.cross(b), a.cross(c)].map(|edge| edge.as_vec3()),
             nearness: (normal / normal.dot(a)).as_vec3(),
-            face: face as f32,
+            face: face as i32,
             rows,
             tiles: columns.map(|run| if run.is_empty() { 0..0 } else { run.start / LANES..run.end.div_ceil(LANES) }),
         })
@@ -128,25 +145,29 @@ impl Triangle {
 
 impl Tile {
     fn new(columns: &[Vec2]) -> Self {
-        let lanes: [_; LANES] = std::array::from_fn(|lane| columns[lane.min(columns.len() - 1)]);
         Self {
-            x: lanes.map(|column| column.x).into(),
-            y: lanes.map(|column| column.y).into(),
-            least: lanes.into_iter().fold(Vec2::MAX, Vec2::min),
-            most: lanes.into_iter().fold(Vec2::MIN, Vec2::max),
+            x: lanes::spread(columns, |column| column.x),
+            y: lanes::spread(columns, |column| column.y),
+            least: columns.iter().copied().fold(Vec2::MAX, Vec2::min),
+            most: columns.iter().copied().fold(Vec2::MIN, Vec2::max),
         }
     }
 }
 
 impl Band {
+    /// Those of one row, from the left.
+    pub fn tiles(&self, row: usize) -> impl Iterator<Item = &Hits> {
+        let count = self.width.div_ceil(LANES);
+        self.cells[(row - self.rows.start) * count..][..count].iter()
+    }
+
     /// Visits every ray, row by row: its column, its row, and the index and the depth of the face that it meets.
     pub fn for_each(&self, mut visit: impl FnMut(usize, usize, Option<(usize, f32)>)) {
-        for (offset, row) in self.rows.clone().enumerate() {
-            for (tile, [nearness, faces]) in self.cells[offset..].iter().step_by(self.rows.len()).enumerate() {
-                let (depths, faces) = ((f32x8::ONE / *nearness).to_array(), faces.to_array());
+        for row in self.rows.clone() {
+            for (tile, Hits { nearness, faces }) in self.tiles(row).enumerate() {
+                let depths = nearness.map(f32::recip);
                 for lane in 0..LANES.min(self.width - tile * LANES) {
-                    let hit = (faces[lane] != NO_FACE).then_some((faces[lane] as u32 as usize, depths[lane]));
-                    visit(tile * LANES + lane, row, hit);
+                    visit(tile * LANES + lane, row, usize::try_from(faces[lane]).ok().map(|face| (face, depths[lane])));
                 }
             }
         }

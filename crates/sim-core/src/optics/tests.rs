@@ -3,13 +3,14 @@
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use fearless_simd::Level;
 use glam::{DMat3, DQuat, DVec2, DVec3, EulerRot};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rayon::prelude::*;
 
 use super::form::Form;
 use super::*;
+use crate::sensors::{Camera, Noise, Shot};
 use crate::vehicle::Identity;
 use crate::{BodyStyle, Ground, Land, Object, Placement, Pose, Shape, VehicleSpec, World};
 
@@ -76,8 +77,9 @@ proptest! {
         };
         let view = View::new(&snapshot, eye.position, 60.0);
         let (mut hits, mut wrong) = (0, 0);
-        for band in Raster::new(&view.faces, &eye, &fan, depths.into()).bands().collect::<Vec<_>>() {
-            band.for_each(|column, row, hit| {
+        let raster = Raster::new(&view.faces, &eye, &fan, depths.into());
+        for index in 0..raster.band_count() {
+            raster.band(Level::new(), index).for_each(|column, row, hit| {
                 let expected = cast(&view.faces, eye.axes * fan.ray(column, row).as_dvec3(), depths.into());
                 let ratio = hit.zip(expected).map(|((_, depth), expected)| f64::from(depth) / expected);
                 hits += usize::from(expected.is_some());
@@ -87,6 +89,24 @@ proptest! {
         // In single precision a ray that grazes an edge may fall to its other side.
         prop_assert!(wrong <= 1, "{wrong} of {hits} hits differ");
     }
+}
+
+#[test]
+fn the_oldest_processor_renders_the_same_bytes_as_this_one() {
+    let mut snapshot = town(true);
+    snapshot.time_of_day.weather.fog_per_m = 0.01;
+    let position = DVec3::new(0.0, -3.0, 4.0 + snapshot.land.ground.height_m(DVec2::ZERO));
+    let eye = Eye { position, axes: DMat3::from_euler(EulerRot::ZXY, 1.2, -0.2, 0.1) };
+    let shot = Shot { snapshot: Arc::new(snapshot), eye, velocity_mps: DVec3::ZERO, noise: Noise::OFF };
+    let camera = Camera { size: [201, 150], fov_y_rad: 1.2, planes_m: [0.1, 300.0] };
+    let [oldest, own] = [Level::baseline(), Level::new()].map(|level| {
+        let mut images = [(); 4].map(|()| vec![0; 4 * 201 * 150]);
+        let lay_out: LayOut = &|pixels, bytes| bytes.copy_from_slice(pixels.as_flattened());
+        camera.render_with(level, &shot, images.each_mut().map(|bytes| Canvas { bytes, lay_out }).into(), false);
+        images
+    });
+    let classes: std::collections::BTreeSet<_> = own[1].chunks(4).collect();
+    assert!(classes.len() > 4 && oldest == own, "{classes:?}");
 }
 
 /// Six times the volume, which is positive if the faces look outwards.

@@ -1,11 +1,14 @@
 //! The faces around one eye.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 use glam::{DVec2, DVec3, Vec2, Vec3};
 
 use super::class::instance_colour;
 use super::daylight::Daylight;
 use super::form::{Facet, Finish, Form, matt};
-use super::paint::{self, Paint, Spot};
+use super::lanes::{Floats, Mask, Triple};
+use super::paint::{self, Paint, Spots};
 use super::{Class, Snapshot, bodywork, objects, terrain};
 use crate::Pose;
 use crate::vehicle::Motion;
@@ -164,17 +167,35 @@ impl<'a> View<'a> {
             Finish::Glowing(colour) => (colour, Vec3::ONE),
         };
         let is_painted = thing.is_ground || (thing.motion.is_none() && normal.z > PAINTED_UP);
-        Surface { thing, normal: normal.as_vec3(), light, bare: Spot { class: thing.class, colour }, is_painted }
+        Surface { thing, normal: normal.as_vec3(), light, colour, is_painted }
     }
 
-    /// The class and the unlit colour at a point of a surface, which is given from the eye.
-    pub fn spot(&self, surface: &Surface, point: Vec3) -> Spot {
-        if surface.is_painted { self.paint.at(point, surface.thing.is_ground, surface.bare) } else { surface.bare }
+    /// The classes and the unlit colours at points of a surface, given from the eye. Only the lanes of `mask` count.
+    #[inline(always)]
+    pub(super) fn spots<S: Simd>(&self, surface: &Surface, points: Triple<S>, mask: Mask<S>) -> Spots<S> {
+        let mut spots = Spots::bare(mask.token(), surface.thing.class, surface.colour);
+        if surface.is_painted {
+            self.paint.apply(points, mask, surface.thing.is_ground, &mut spots);
+        }
+        spots
     }
 
-    /// How much brighter the texture makes a point that is seen from `distance_m`.
-    pub fn grain(&self, surface: &Surface, point: Vec3, distance_m: f32) -> f32 {
-        if surface.is_painted { paint::grain(self.grain_origin + point.truncate(), distance_m) } else { 1.0 }
+    /// The colour of the class at one such point.
+    pub fn class_colour(&self, surface: &Surface, point: Vec3) -> [u8; 3] {
+        let pixel = dispatch!(Level::new(), simd => {
+            self.spots(surface, Triple::splat(simd, point), Mask::splat(simd, true)).classes[0]
+        });
+        let [red, green, blue, _] = pixel.to_le_bytes();
+        [red, green, blue]
+    }
+
+    /// How much brighter the texture makes points that are seen from `distances_m`.
+    #[inline(always)]
+    pub(super) fn grain<S: Simd>(&self, surface: &Surface, points: Triple<S>, distances_m: Floats<S>) -> Floats<S> {
+        match surface.is_painted {
+            true => paint::grain(points + self.grain_origin.extend(0.0), distances_m),
+            false => Floats::splat(distances_m.simd, 1.0),
+        }
     }
 }
 
@@ -191,6 +212,7 @@ pub(crate) struct Surfaces<'a> {
 }
 
 impl<'a> Surfaces<'a> {
+    #[inline]
     pub fn of(&mut self, face: usize) -> &Surface<'a> {
         self.last.take_if(|(last, _)| *last != face);
         &self.last.get_or_insert_with(|| (face, self.view.surface(face))).1
@@ -204,6 +226,6 @@ pub(crate) struct Surface<'a> {
     /// Of unit length.
     pub normal: Vec3,
     pub light: Vec3,
-    bare: Spot,
+    colour: Vec3,
     is_painted: bool,
 }

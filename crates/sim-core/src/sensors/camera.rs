@@ -1,10 +1,11 @@
 //! A pinhole camera. All its images come from the same rays.
 
-use glam::{DVec2, DVec3, Vec3};
+use fearless_simd::{Level, dispatch};
+use glam::{DVec2, DVec3};
 use rayon::prelude::*;
 
 use super::Shot;
-use crate::optics::{BAND_ROWS, Class, Eye, Fan, Raster, View};
+use crate::optics::{BAND_ROWS, Canvas, Eye, Fan, LayOut, Raster, Shader, View};
 
 /// A camera's optics.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,48 +34,57 @@ pub struct Layers<T> {
 /// Rows of pixels, from the top left. An image that was not asked for is empty.
 pub type Images = Layers<Vec<[u8; 4]>>;
 
+impl<T> Layers<T> {
+    /// The same change to each.
+    pub fn map<U>(self, change: impl FnMut(T) -> U) -> Layers<U> {
+        self.into_array().map(change).into()
+    }
+
+    /// In the order of the fields.
+    pub fn into_array(self) -> [T; 4] {
+        [self.colour, self.class, self.instance, self.depth]
+    }
+}
+
+impl<T> From<[T; 4]> for Layers<T> {
+    fn from([colour, class, instance, depth]: [T; 4]) -> Self {
+        Self { colour, class, instance, depth }
+    }
+}
+
 impl Camera {
     /// The images that are wanted.
     pub fn render(&self, shot: &Shot, wanted: Layers<bool>) -> Images {
-        let ([width, height], [near_m, far_m]) = (self.size, self.planes_m);
-        let (fan, axes) = (Fan::pinhole(self.size, self.fov_y_rad), shot.eye.axes.as_mat3());
-        let view = View::new(&shot.snapshot, shot.eye.position, far_m * fan.longest());
-        let raster = Raster::new(&view.faces, &shot.eye, &fan, self.planes_m);
-        let (start_m, per_m) = (near_m as f32, (far_m - near_m).recip() as f32);
-        let across: Vec<_> = fan.columns.iter().map(|column| axes * column.extend(0.0)).collect();
+        let pixels = self.size[0] * self.size[1];
+        let mut images = wanted.into_array().map(|is_wanted| vec![[0; 4]; usize::from(is_wanted) * pixels]);
+        let lay_out: LayOut = &|pixels, bytes| bytes.copy_from_slice(pixels.as_flattened());
+        self.render_onto(
+            shot,
+            images.each_mut().map(|image| Canvas { bytes: image.as_flattened_mut(), lay_out }).into(),
+            false,
+        );
+        images.into()
+    }
 
-        let mut images = [wanted.colour, wanted.class, wanted.instance, wanted.depth]
-            .map(|is_wanted| vec![[0; 4]; if is_wanted { width * height } else { 0 }]);
-        let mut chunks = images.each_mut().map(|image| image.chunks_mut(width * BAND_ROWS));
-        let next_band = |_| chunks.each_mut().map(|chunks| chunks.next().unwrap_or_default());
-        let outputs: Vec<_> = (0..height.div_ceil(BAND_ROWS)).map(next_band).collect();
-        raster.bands().zip(outputs).for_each(|(band, [colours, classes, instances, depths])| {
-            let mut surfaces = view.surfaces();
-            band.for_each(|column, row, hit| {
-                let (ray, index) =
-                    (across[column] + axes.z_axis * fan.rows[row], (row - band.rows.start) * width + column);
-                let (colour, class, instance, depth) = match hit {
-                    Some((face, depth_m)) => {
-                        let (surface, point) = (surfaces.of(face), ray * depth_m);
-                        let spot = view.spot(surface, point);
-                        let colour = spot.colour * surface.light * view.grain(surface, point, depth_m);
-                        let (colour, class) = (
-                            view.daylight.through_fog(colour, depth_m),
-                            surface.thing.part_colour.unwrap_or(spot.class.colour()),
-                        );
-                        (colour, class, surface.thing.instance, ((depth_m - start_m) * per_m).clamp(0.0, 1.0))
-                    }
-                    None => (view.daylight.sky(ray), Class::Sky.colour(), None, 1.0),
-                };
-                let put = |image: &mut [[u8; 4]], pixel| image.get_mut(index).into_iter().for_each(|own| *own = pixel);
-                put(colours, opaque(levels(colour)));
-                put(classes, opaque(class));
-                put(instances, opaque(instance.unwrap_or(class)));
-                put(depths, depth.to_le_bytes());
-            });
+    /// Fills each canvas that has any bytes.
+    pub fn render_onto(&self, shot: &Shot, canvases: Layers<Canvas>, is_bottom_up: bool) {
+        self.render_with(Level::new(), shot, canvases, is_bottom_up);
+    }
+
+    pub(crate) fn render_with(&self, level: Level, shot: &Shot, canvases: Layers<Canvas>, is_bottom_up: bool) {
+        let (height, fan) = (self.size[1], Fan::pinhole(self.size, self.fov_y_rad));
+        let view = View::new(&shot.snapshot, shot.eye.position, self.planes_m[1] * fan.longest());
+        let raster = Raster::new(&view.faces, &shot.eye, &fan, self.planes_m);
+        let shader = Shader::new(&view, &fan, &shot.eye, self.planes_m);
+        let mut rows = canvases.into_array().map(|Canvas { bytes, lay_out }| {
+            bytes.chunks_mut((bytes.len() / height).max(1)).map(move |bytes| Canvas { bytes, lay_out })
         });
-        let [colour, class, instance, depth] = images;
-        Layers { colour, class, instance, depth }
+        let mut rows: Vec<_> = (0..height).map(|_| rows.each_mut().map(Iterator::next)).collect();
+        is_bottom_up.then(|| rows.reverse());
+        rows.par_chunks_mut(BAND_ROWS).enumerate().with_max_len(1).for_each(|(index, rows)| {
+            let band = raster.band(level, index);
+            dispatch!(level, simd => shader.shade(simd, &band, rows));
+        });
     }
 
     /// Turns a depth image into distances along the optical axis.
@@ -93,12 +103,4 @@ impl Camera {
         let pixel = size / 2.0 + DVec2::new(local.x, -local.z) * focal_px / local.y;
         (local.y > 0.0 && pixel.cmpge(DVec2::ZERO).all() && pixel.cmplt(size).all()).then_some(pixel)
     }
-}
-
-fn levels(colour: Vec3) -> [u8; 3] {
-    (colour * 255.0 + 0.5).to_array().map(|level| level as u8)
-}
-
-fn opaque([red, green, blue]: [u8; 3]) -> [u8; 4] {
-    [red, green, blue, 255]
 }

@@ -36,7 +36,7 @@ impl Lidar {
         shot.scan(&fan, NEAREST_M, self.range_m, |hit| {
             let point = shot.eye.position + hit.offset_m.as_dvec3() + hit.noise.vector(NOISE_M);
             let colour = match self.is_annotated {
-                true => hit.view.spot(hit.surface, hit.offset_m).class.colour(),
+                true => hit.view.class_colour(hit.surface, hit.offset_m),
                 false => rainbow(hit.range_m / self.range_m as f32),
             };
             Some((point.as_vec3().into(), colour))

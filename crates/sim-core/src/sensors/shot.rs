@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use fearless_simd::Level;
 use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
@@ -42,6 +43,11 @@ impl Hit<'_> {
 }
 
 impl Shot {
+    /// Whether a scan of that many columns and rows stays on its caller's thread, since waking others would cost more.
+    pub fn needs_no_threads([columns, rows]: [usize; 2]) -> bool {
+        columns * rows < 50_000
+    }
+
     /// How far the ray straight ahead goes, and the normal of what it meets, if that is within `range_m`.
     pub fn cast(&self, range_m: f64) -> Option<(f64, DVec3)> {
         let read = |hit: Hit| Some((hit.range_m.into(), hit.surface.normal.as_dvec3()));
@@ -58,18 +64,28 @@ impl Shot {
     ) -> Vec<T> {
         let (view, axes) = (&View::new(&self.snapshot, self.eye.position, range_m), self.eye.axes.as_mat3());
         let raster = Raster::new(&view.faces, &self.eye, fan, [near, range_m]);
-        let bands = raster.bands().map(|band| {
-            let (mut readings, mut surfaces) = (Vec::new(), view.surfaces());
+        let read_band = |mut readings: Vec<T>, index| {
+            let (band, mut surfaces) = (raster.band(Level::new(), index), view.surfaces());
+            readings.reserve(band.rows.len() * fan.columns.len());
             band.for_each(|column, row, hit| {
                 let Some((face, depth)) = hit else { return };
                 let offset_m = axes * fan.ray(column, row) * depth;
                 let noise = self.noise.part((row * fan.columns.len() + column) as u64);
                 let (surface, cell) = (surfaces.of(face), [column, row]);
                 let hit = Hit { view, surface, cell, offset_m, range_m: offset_m.length(), noise };
-                readings.extend(Some(hit).filter(|hit| f64::from(hit.range_m) <= range_m).and_then(&read));
+                if let Some(reading) = Some(hit).filter(|hit| f64::from(hit.range_m) <= range_m).and_then(&read) {
+                    readings.push(reading);
+                }
             });
             readings
-        });
-        bands.collect::<Vec<_>>().into_iter().flatten().collect()
+        };
+        if Self::needs_no_threads([fan.columns.len(), fan.rows.len()]) {
+            return (0..raster.band_count()).fold(Vec::new(), read_band);
+        }
+        let join = |mut all: Vec<T>, mut next| {
+            all.append(&mut next);
+            all
+        };
+        (0..raster.band_count()).into_par_iter().fold(Vec::new, read_band).reduce_with(join).unwrap_or_default()
     }
 }

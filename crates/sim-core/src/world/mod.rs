@@ -11,12 +11,15 @@ pub use placing::Placement;
 
 use crate::collision::collide;
 use crate::driver::{self, Scene, Sighting};
+use crate::grid::Grid;
 use crate::optics::TimeOfDay;
 use crate::vehicle::MAX_STEP_S;
 use crate::{Land, Vehicle};
 
 /// Along Z.
 pub const DEFAULT_GRAVITY_MPS2: f64 = -9.807;
+/// About as far as a driver looks.
+const SIGHT_CELL_M: f64 = 100.0;
 /// Ids start high, as in the game, so that a program cannot mistake them for indexes.
 const FIRST_ID: u32 = 10_001;
 
@@ -147,22 +150,25 @@ impl World {
         }
     }
 
-    /// All decide, and then all move.
+    /// All decide on what they saw before any moved. So each can move at once, while it is in the processor's cache.
     fn step(&mut self, dt_s: f64) {
-        if self.vehicles.values().any(|vehicle| vehicle.driver.is_busy()) {
-            let mut others: Vec<_> = self.vehicles().map(|(id, vehicle)| Sighting::of(id, vehicle)).collect();
-            let (land, seed, time_s) = (&*self.land, self.seed, self.level_time_s());
-            for (index, vehicle) in self.vehicles.values_mut().enumerate() {
-                driver::drive(vehicle, &Scene { own: &others[index], others: &others, land, seed, time_s }, dt_s);
+        let has_driver = self.vehicles.values().any(|vehicle| vehicle.driver.is_busy());
+        let seen = self.vehicles().take(if has_driver { usize::MAX } else { 0 });
+        let mut others: Vec<_> = seen.map(|(id, vehicle)| Sighting::of(id, vehicle)).collect();
+        let grid = &Grid::new(others.iter().map(|other| other.place), SIGHT_CELL_M);
+        self.assist_parking();
+        self.latch_couplers(dt_s);
+        let (land, seed, time_s) = (&*self.land, self.seed, self.level_time_s());
+        for (index, vehicle) in self.vehicles.values_mut().enumerate() {
+            if let Some(own) = others.get(index) {
+                driver::drive(vehicle, &Scene { own, others: &others, grid, land, seed, time_s }, dt_s);
                 // At once, or two would take the same junction in one step.
                 others[index].intent = vehicle.driver.intent();
             }
+            if !vehicle.spec.trailer || vehicle.coupler.partner().is_none() {
+                vehicle.step(land, self.gravity_mps2, dt_s);
+            }
         }
-        self.assist_parking();
-        self.latch_couplers(dt_s);
-        let free =
-            self.vehicles.values_mut().filter(|vehicle| !vehicle.spec.trailer || vehicle.coupler.partner().is_none());
-        free.for_each(|vehicle| vehicle.step(&self.land, self.gravity_mps2, dt_s));
         let rigs = self.rigs();
         rigs.iter().for_each(|rig| self.tow(*rig, dt_s));
 

@@ -133,14 +133,14 @@ fn move_mount(context: &mut Context, given: DVec3, part: fn(&mut Mount) -> &mut 
 }
 
 pub(super) fn send(context: &mut Context, rendering: Rendering, route: Route) -> Results {
-    context.render(move || Ok(table! { "data" => rendering.for_socket(route) }))
+    context.off_thread(move |threads| rendering.on(threads, |own| Ok(table! { "data" => own.for_socket(route) })))
 }
 
 fn poll(context: &mut Context) -> Results {
     let wants_memory: bool = context.field("isUsingSharedMemory")?;
     match with(context, |sensor, _| sensor.latest.clone())? {
         Some(rendering) if wants_memory && rendering.memory.is_some() => {
-            context.render(move || Ok(table! { "data" => rendering.into_memory()? }))
+            context.off_thread(move |threads| Ok(table! { "data" => rendering.on(threads, Rendering::into_memory)? }))
         }
         Some(rendering) => send(context, rendering, Route::Poll),
         None => Ok(table! {}),

@@ -1,0 +1,80 @@
+"""What all benchmarks share."""
+
+import contextlib
+import os
+import re
+import statistics
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.process import BINARY, Mock
+
+
+@dataclass
+class Effort:
+    """How much to measure. A quick run shows only that the benchmarks work."""
+
+    is_quick: bool
+
+    def of(self, full, quick):
+        return quick if self.is_quick else full
+
+    def medians(self, *measures):
+        """They take turns, so that a noisy spell hits all alike. The first round warms up."""
+        rounds = [[measure() for measure in measures] for _ in range(self.of(16, 2))][1:]
+        return [statistics.median(values) for values in zip(*rounds, strict=True)]
+
+
+@dataclass
+class Row:
+    work: str
+    own: str
+    peer: str
+    figure: float
+    unit: str
+    target: float
+    is_least: bool = True
+
+    def __str__(self):
+        is_met = self.figure >= self.target if self.is_least else self.figure <= self.target
+        figure = f"{self.figure:,.0f}" if self.figure >= 100 else f"{self.figure:.3g}"
+        target = f"{'at least' if self.is_least else 'at most'} {self.target:,}"
+        cells = [self.work, self.own, self.peer, f"{figure} {self.unit}", target, "yes" if is_met else "**no**"]
+        return f"| {' | '.join(cells)} |"
+
+
+def server(*options):
+    return Mock([BINARY, *options, "--port", 0])
+
+
+def cpu_s(mock):
+    """Of all its threads. Linux gives each process a clock."""
+    return time.clock_gettime(~mock.process.pid << 3 | 2)
+
+
+def cpu_of(mock, work):
+    before_s = cpu_s(mock)
+    work()
+    return cpu_s(mock) - before_s
+
+
+def timed(work, clock=time.perf_counter):
+    before_s = clock()
+    work()
+    return clock() - before_s
+
+
+def resident_mb(mock):
+    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{mock.process.pid}/status").read_text())[1]) * 1.024 / 1000
+
+
+@contextlib.contextmanager
+def on_one_core():
+    """This process, and those that it starts meanwhile."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
