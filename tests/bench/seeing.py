@@ -54,6 +54,12 @@ def polls(bng, poll, count):
         poll()
 
 
+def fill_memory(bng):
+    """Without the client's own copy of the images."""
+    sizes = bng.connection.send({"type": "PollCamera", "name": "eye", "isUsingSharedMemory": True}).recv()["data"]
+    assert sizes["colour"] == 3 * 1920 * 1080
+
+
 def rows(effort):
     scene, count = embree(), effort.of(20, 1)
     layers = {"is_render_annotations": True, "is_render_depth": True, "near_far_planes": (0.1, 1000)}
@@ -83,10 +89,7 @@ def rows(effort):
         frames, cameras, count = [], [], effort.of(5, 1)
         for bng in map(street, (one, two)):
             cameras.append(Camera("eye", bng, resolution=(1920, 1080), is_using_shared_memory=True, **layers, **LOOK))
-            poll = lambda bng=bng: bng.connection.send(
-                {"type": "PollCamera", "name": "eye", "isUsingSharedMemory": True}
-            ).recv()  # noqa: E731
-            frames.append(lambda bng=bng, poll=poll: timed(lambda: polls(bng, poll, count)) / count)
+            frames.append(lambda bng=bng: timed(lambda: polls(bng, lambda: fill_memory(bng), count)) / count)
         one_ms, two_ms = (1000 * time_s for time_s in effort.medians(*frames))
         work = "1920 × 1080 into shared memory, on two threads"  # noqa: RUF001
         yield Row(work, f"{two_ms:.1f} ms", f"one thread: {one_ms:.1f} ms", one_ms / two_ms, "times faster", 1.6)
