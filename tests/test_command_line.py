@@ -41,7 +41,7 @@ def listed_options():
 
 def test_every_option_is_read_from_the_environment():
     # These take any text, and other tests show their effect.
-    for option in listed_options() - {"--advertise-user-path", "--ignore"}:
+    for option in listed_options() - {"--admin-token", "--advertise-user-path", "--ignore"}:
         variable = "BEAMNG_MOCK_" + option[2:].upper().replace("-", "_")
         result = run(**{"BEAMNG_MOCK_PORT": 0, variable: "/dev/null/nonsense"})
         assert result.returncode == 2 and "nonsense" in result.stderr, option

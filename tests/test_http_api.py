@@ -147,7 +147,7 @@ def test_a_reset_closes_sockets_and_starts_every_kind_of_server_over(any_mock):
     client.ask("Control")
     any_mock.api("POST /reset")
     assert client.receive() is None
-    assert any_mock.api("GET /notices") == {"notices": [], "dropped": 0, "misses": []}
+    assert any_mock.api("GET /notices") == {"notices": [], "dropped": 0, "misses": [], "unseen_refusal": False}
     assert any_mock.api("GET /journal") == {"entries": [], "dropped": 0}
     assert tour(any_mock)["time"] in (before["time"], pytest.approx(2))
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from beamngpy import ProceduralCube, Scenario
+from beamngpy import ProceduralCube, Scenario, ScenarioObject
 from beamngpy.logging import BNGError, BNGValueError
 from beamngpy.sensors import GPS, AdvancedIMU, Camera, Lidar, Mesh, State
 from beamngpy.sensors.vehicle_feeder import VehicleFeeder
@@ -45,10 +45,13 @@ def test_a_scenario_is_found_and_edited_while_it_runs(bng):
     bng.vehicles.await_spawn("first")
     with pytest.warns(match="deprecated"):
         assert first.get_part_options()["licenseName"] == "NEW"
+    assert first._ge_api.get_part_options() == ask(bng, "GetPartOptions", vid="first")["options"] != []
 
     scenario.add_procedural_mesh(cube := ProceduralCube(pos=(0, -9, 1), size=(2, 2, 2), name="cube"))
     (found,) = scenario.find_procedural_meshes()
     assert (found.name, tuple(found.pos)) == ("cube", (0, -9, 1))
+    (told,) = ask(bng, "FindObjectsClass", **{"class": "ProceduralMesh"})["objects"]
+    assert ScenarioObject.from_game_dict({key: told[key] for key in ("name", "position")}).pos == [0, -9, 1]
     scenario.remove_procedural_mesh(cube)
     scenario.remove_vehicle(second)
     assert scenario.find_procedural_meshes() == [] and list(bng.vehicles.get_current()) == ["first"]
@@ -155,10 +158,8 @@ def test_what_has_no_effect_is_acknowledged_and_the_rest_refused(mock, bng):
     for sensor in (AdvancedIMU("imu", bng, ego), GPS("gps", bng, ego)):
         sensor.set_is_visualised(False)
     Terrain_Importer.open_close_world_editor(bng, True)
-    acks = [
-        ask(bng, kind, name="x")["type"]
-        for kind in ("EngineFlags", "ResetNavgraph", "CloseShmem", "CloseVehicleFeeder")
-    ]
+    acks = [ask(bng, kind)["type"] for kind in ("EngineFlags", "ResetNavgraph")]
+    acks += [ask(bng, kind, name="x")["type"] for kind in ("CloseShmem", "CloseVehicleFeeder")]
     assert acks == ["SetEngineFlags", "ResetNavgraph", "ClosedShmem", "ClosedVehicleFeeder"]
     assert ask(ego, "StopCosimulation")["type"] == "CosimulationStopped"
     assert read(ego) == before and mock.notices() == []

@@ -300,8 +300,9 @@ def test_chaos_gives_each_client_run_another_fault_and_repeats_by_seed(serve):
         for run_number in range(1, 25):
             client = mock.raw()
             client.socket.sendall(b"".join(client.request(kind) for kind in ("Hello", "GetGravity")))
-            client.socket.shutdown(socket.SHUT_WR)
-            with contextlib.suppress(ConnectionResetError):
+            # The fault may be a reset, which can come before either.
+            with contextlib.suppress(OSError):
+                client.socket.shutdown(socket.SHUT_WR)
                 client.input.read()
             wait_until(lambda: len(mock.api("GET /rules")["spent"]) == run_number)  # noqa: B023
         return mock.api("GET /rules")["spent"]

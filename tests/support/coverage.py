@@ -19,6 +19,8 @@ LEFT_OUT = (
     # It cannot be made, since its request is refused.
     "VehicleFeeder.",
     "TemporalSmoother.",
+    # It is abstract.
+    "ProceduralMesh.place",
     # It fails within the client under current releases of Pillow.
     "Camera.depth_buffer_processing",
 )
