@@ -168,7 +168,7 @@ def test_pan_zoom_follow_and_select(mock, bng, visit):
 
 
 def test_the_log_marks_problems_and_a_clients_text_stays_text(serve, visit):
-    mock, name = serve("--admin-token", "sesame"), '<img/src="x"/onerror="throw(1)">'
+    mock, name = serve("--admin-token", "sesame"), '<img\tsrc="x"\tonerror="throw(1)">'
     bng, token = mock.open(), {"Authorization": "Bearer sesame"}
     start(bng)
     bng.vehicles.spawn(evil := car(name, "<b>hover</b>"), (0, 0, 0))
