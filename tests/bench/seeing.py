@@ -57,7 +57,7 @@ def polls(bng, poll, count):
 def fill_memory(bng):
     """Without the client's own copy of the images."""
     sizes = bng.connection.send({"type": "PollCamera", "name": "eye", "isUsingSharedMemory": True}).recv()["data"]
-    assert sizes["colour"] == 3 * 1920 * 1080
+    assert sizes["colour"] == 4 * 1920 * 1080
 
 
 def rows(effort):

@@ -2,8 +2,8 @@
 
 use std::io;
 
-use tcom_protocol::msgpack::{Encoded, read_value};
-use tcom_protocol::{Dialect, Notice, NoticeKind, Table, Value};
+use tcom_protocol::bridge::{Plain, read_value};
+use tcom_protocol::{Notice, NoticeKind, Table, Value};
 
 use crate::maps::Scenery;
 use crate::scenario::{Scenario, check_names};
@@ -30,7 +30,7 @@ fn split(path: &str) -> Option<(&str, &str)> {
 /// Stores a scenario under `path`, replacing any that is there.
 pub fn save(folder: &UserFolder, path: &str, info: &Value, prefab: Option<&str>, is_json: bool) -> io::Result<()> {
     let (_, stem) = split(path).ok_or_else(|| io::Error::other("that is no name for a level or a scenario"))?;
-    let info = serde_json::to_string(&[Encoded(info, &Dialect::plain())])?;
+    let info = serde_json::to_string(&[Plain(info)])?;
     let Some(prefab) = prefab else { return folder.write(&[(path, &info)]) };
     let (own, other) = if is_json { (JSON_PREFAB, TORQUE_PREFAB) } else { (TORQUE_PREFAB, JSON_PREFAB) };
     folder.write(&[(&format!("{stem}{own}"), prefab), (path, &info)])?;

@@ -7,8 +7,8 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use tcom_protocol::msgpack::{self, Encoded};
-use tcom_protocol::{Dialect, Table, Value, table};
+use tcom_protocol::bridge::{Plain, read_value};
+use tcom_protocol::{Table, Value, table};
 
 use crate::timeline::{Observation, Timeline};
 use crate::{CaptureError, Progress, Record, Sink, input};
@@ -37,7 +37,7 @@ impl SampleFile {
         }
         (self.frames, self.last_s) = (self.frames + 1, time_s);
         let frame = table! { "time" => time_s, "vehicles" => vehicles };
-        Ok(serde_json::to_writer(&mut self.out, &Encoded(&frame, &Dialect::plain()))?)
+        Ok(serde_json::to_writer(&mut self.out, &Plain(&frame))?)
     }
 
     /// From its first frame to its last.
@@ -116,7 +116,7 @@ struct Frame(Value);
 
 impl<'de> serde::Deserialize<'de> for Frame {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        msgpack::read_value(source).map(Self)
+        read_value(source).map(Self)
     }
 }
 

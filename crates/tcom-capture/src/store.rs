@@ -1,9 +1,12 @@
 //! Keeps exchanges in a temporary file, so that a recording of any size can be looked into at random.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::Arc;
 use std::time::Duration;
 
-use tcom_protocol::{Delay, Dialect, Frame, Framing, Value, msgpack, table};
+use bytes::{Buf, BufMut, Bytes};
+use tcom_protocol::{Delay, Dialect, Frame, Framing, msgpack};
 use tempfile::SpooledTempFile;
 
 use crate::{Exchange, Message, Place, tcap};
@@ -11,6 +14,8 @@ use crate::{Exchange, Message, Place, tcap};
 /// A smaller recording never touches the disk.
 const IN_MEMORY_BYTES: usize = 8 << 20;
 const WRITE_BUFFER_BYTES: usize = 256 << 10;
+/// Exchanges are mostly wanted in their order, so one read serves several.
+const READ_AHEAD_BYTES: u64 = 32 << 10;
 
 /// Where an exchange lies. Later ones have greater handles.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,38 +26,48 @@ pub struct Store {
     file: SpooledTempFile,
     written_bytes: u64,
     unwritten: Vec<u8>,
+    /// Where the last read began, and what it gave.
+    window: (u64, Bytes),
+    /// Of files and vehicles, which the file has by their indexes.
+    names: Vec<Arc<str>>,
+    indexes: BTreeMap<Arc<str>, u32>,
 }
 
 impl Default for Store {
     fn default() -> Self {
-        Self { file: SpooledTempFile::new(IN_MEMORY_BYTES), written_bytes: 0, unwritten: Vec::new() }
+        let (written_bytes, unwritten, window, names, indexes) = Default::default();
+        Self { file: SpooledTempFile::new(IN_MEMORY_BYTES), written_bytes, unwritten, window, names, indexes }
     }
 }
 
 impl Store {
     /// Adds an exchange.
     pub fn push(&mut self, exchange: &Exchange) -> io::Result<Handle> {
-        let (after_request, after_reply) = match exchange.delay {
-            Some(Delay::AfterRequest(wait)) => (Some(wait.as_secs_f64()), None),
-            Some(Delay::AfterLastReply(wait)) => (None, Some(wait.as_secs_f64())),
-            None => (None, None),
+        let (start, file) = (self.unwritten.len(), self.index_of(&exchange.place.file));
+        let vehicle = exchange.vehicle.as_ref().map_or(u32::MAX, |name| self.index_of(name));
+        let (delay_kind, wait) = match exchange.delay {
+            None => (0, Duration::ZERO),
+            Some(Delay::AfterRequest(wait)) => (1, wait),
+            Some(Delay::AfterLastReply(wait)) => (2, wait),
         };
-        let about = table! {
-            "v" => exchange.vehicle.as_deref().map(str::to_owned),
-            "f" => exchange.place.file.to_string(),
-            "n" => exchange.place.number as f64,
-            "q" => after_request,
-            "r" => after_reply,
-            "m" => exchange.memory.iter().map(tcap::memory_entry).collect::<Value>(),
+        let out = &mut self.unwritten;
+        out.put_u64(0);
+        out.put_u32(vehicle);
+        out.put_u32(file);
+        out.put_u64(exchange.place.number);
+        out.put_u8(delay_kind);
+        out.put_u64(wait.as_nanos().try_into().unwrap_or(u64::MAX));
+        let mut put = |part: &[u8]| {
+            out.put_u32(part.len() as u32);
+            out.put_slice(part);
         };
-        let about = msgpack::encode(&about, &Dialect::plain());
-        let [request, reply] = [&exchange.request, &exchange.reply]
-            .map(|part| part.as_ref().map_or(&[][..], |part| &part.frame().payload));
-        let handle = Handle(self.written_bytes + self.unwritten.len() as u64);
-        for part in [&about, request, reply] {
-            self.unwritten.extend(u32::try_from(part.len()).map_err(io::Error::other)?.to_le_bytes());
+        for message in [&exchange.request, &exchange.reply] {
+            put(message.as_ref().map_or(&[], |message| &message.frame().payload));
         }
-        [&about, request, reply].iter().for_each(|part| self.unwritten.extend_from_slice(part));
+        exchange.memory.iter().for_each(|part| put(&msgpack::encode(&tcap::memory_entry(part), &Dialect::plain())));
+        let length = (out.len() - start - 8) as u64;
+        (&mut out[start..]).put_u64(length);
+        let handle = Handle(self.written_bytes + start as u64);
         if self.unwritten.len() > WRITE_BUFFER_BYTES {
             self.write_out()?;
         }
@@ -60,33 +75,42 @@ impl Store {
     }
 
     /// Reads an exchange back.
-    pub fn get(&mut self, handle: Handle) -> io::Result<Exchange> {
+    pub fn get(&mut self, Handle(start): Handle) -> io::Result<Exchange> {
         self.write_out()?;
-        self.file.seek(SeekFrom::Start(handle.0))?;
-        let mut lengths = [[0; 4]; 3];
-        self.file.read_exact(lengths.as_flattened_mut())?;
-        let lengths = lengths.map(|length| u32::from_le_bytes(length) as usize);
-        let mut bytes = vec![0; lengths.iter().sum()];
-        self.file.read_exact(&mut bytes)?;
-        let mut all = Frame { framing: Framing::Binary, payload: bytes.into() };
-        let [about, request, reply] = lengths.map(|length| Frame { payload: all.payload.split_to(length), ..all });
+        let length = self.read(start, 8)?.get_u64();
+        let mut bytes = self.read(start + 8, length)?;
+        let [vehicle, file] = [(); 2].map(|()| self.names.get(bytes.get_u32() as usize).cloned());
+        let place = Place { file: file.unwrap_or_default(), number: bytes.get_u64() };
+        let delay = match (bytes.get_u8(), Duration::from_nanos(bytes.get_u64())) {
+            (1, wait) => Some(Delay::AfterRequest(wait)),
+            (2, wait) => Some(Delay::AfterLastReply(wait)),
+            _ => None,
+        };
+        let mut parts = std::iter::from_fn(|| bytes.try_get_u32().ok().map(|length| bytes.split_to(length as usize)));
+        let [request, reply] = [(); 2].map(|()| {
+            let payload = parts.next().filter(|payload| !payload.is_empty())?;
+            Some(Message::raw(Frame { framing: Framing::Binary, payload }))
+        });
+        let memory = parts.filter_map(|part| tcap::read_memory(&msgpack::decode(&part).ok()?)).collect();
+        Ok(Exchange { vehicle, place, delay, memory, request, reply, ..Exchange::default() })
+    }
 
-        let about = msgpack::decode(&about.payload).map_err(io::Error::other)?;
-        let wait = |key| about[key].as_number().map(Duration::from_secs_f64);
-        let [request, reply] = [request, reply].map(|frame| (!frame.payload.is_empty()).then(|| Message::raw(frame)));
-        let memory = about["m"].as_list().unwrap_or_default().iter().filter_map(Value::as_table);
-        Ok(Exchange {
-            vehicle: about["v"].as_text().map(Into::into),
-            place: Place {
-                file: about["f"].as_text().unwrap_or_default().into(),
-                number: about["n"].as_number().unwrap_or_default() as u64,
-            },
-            delay: wait("q").map(Delay::AfterRequest).or(wait("r").map(Delay::AfterLastReply)),
-            memory: memory.filter_map(tcap::read_memory).collect(),
-            request,
-            reply,
-            ..Exchange::default()
+    fn index_of(&mut self, name: &Arc<str>) -> u32 {
+        *self.indexes.entry(name.clone()).or_insert_with(|| {
+            self.names.push(name.clone());
+            self.names.len() as u32 - 1
         })
+    }
+
+    fn read(&mut self, start: u64, length: u64) -> io::Result<Bytes> {
+        if start < self.window.0 || start + length > self.window.0 + self.window.1.len() as u64 {
+            let mut bytes = vec![0; length.max(READ_AHEAD_BYTES.min(self.written_bytes - start)) as usize];
+            self.file.seek(SeekFrom::Start(start))?;
+            self.file.read_exact(&mut bytes)?;
+            self.window = (start, bytes.into());
+        }
+        let offset = (start - self.window.0) as usize;
+        Ok(self.window.1.slice(offset..offset + length as usize))
     }
 
     fn write_out(&mut self) -> io::Result<()> {

@@ -13,19 +13,22 @@ use crate::{CaptureError, Event, Header, Memory, Message, Place, Progress, Recor
 pub(crate) const MAGIC: &[u8] = b"TCAP\r\n\x1a";
 const VERSION: u8 = 1;
 const COMPRESSION_LEVEL: i32 = 1;
+const GATHERED_BYTES: usize = 32 << 10;
 
 /// Writes a `.tcap`.
 pub struct Writer<W: Write> {
     /// One of these two holds the file: each flush ends a zstd frame, so that its checksum is there.
     idle: Option<W>,
     busy: Option<Encoder<'static, W>>,
+    /// Entries that wait to be compressed together.
+    gathered: Vec<u8>,
 }
 
 impl<W: Write + Send> Writer<W> {
     /// Writes the head of the file.
     pub fn new(mut file: W, header: &Header) -> io::Result<Self> {
         file.write_all(&[MAGIC, &[VERSION]].concat())?;
-        let mut writer = Self { idle: Some(file), busy: None };
+        let mut writer = Self { idle: Some(file), busy: None, gathered: Vec::new() };
         writer.put(&table! {
             "kind" => "header",
             "program" => concat!("beamng-mock ", env!("CARGO_PKG_VERSION")),
@@ -34,46 +37,63 @@ impl<W: Write + Send> Writer<W> {
             "replies" => header.has_replies,
             "options" => if header.options.is_empty() { Value::EmptyMap } else { header.options.clone().into() },
             "started" => header.started_unix_s,
-        })?;
+        }, None)?;
         writer.flush().map(|()| writer)
     }
 
-    fn put(&mut self, entry: &Table) -> io::Result<()> {
-        if let Some(file) = self.idle.take() {
+    fn put(&mut self, entry: &Table, payload: Option<&[u8]>) -> io::Result<()> {
+        let start = self.gathered.len() + 4;
+        self.gathered.resize(start, 0);
+        let mut out = msgpack::Writer::new(std::mem::take(&mut self.gathered), &Dialect::plain());
+        out.map(entry.entries().len() + usize::from(payload.is_some()));
+        entry.entries().iter().flat_map(|(key, value)| [key, value]).for_each(|part| out.value(part));
+        if let Some(payload) = payload {
+            out.key("payload");
+            out.bytes(payload);
+        }
+        self.gathered = out.finish();
+        let length = u32::try_from(self.gathered.len() - start).map_err(io::Error::other)?;
+        self.gathered[start - 4..start].copy_from_slice(&length.to_be_bytes());
+        if self.gathered.len() > GATHERED_BYTES { self.compress() } else { Ok(()) }
+    }
+
+    fn compress(&mut self) -> io::Result<()> {
+        if let Some(file) = self.idle.take_if(|_| !self.gathered.is_empty()) {
             self.busy.insert(Encoder::new(file, COMPRESSION_LEVEL)?).include_checksum(true)?;
         }
-        let encoder = self.busy.as_mut().ok_or_else(|| io::Error::other("an earlier write has failed"))?;
-        let bytes = msgpack::encode(entry, &Dialect::plain());
-        encoder.write_all(&u32::try_from(bytes.len()).map_err(io::Error::other)?.to_be_bytes())?;
-        encoder.write_all(&bytes)
+        match &mut self.busy {
+            Some(encoder) => encoder.write_all(&self.gathered).map(|()| self.gathered.clear()),
+            None if self.idle.is_some() => Ok(()),
+            None => Err(io::Error::other("an earlier write has failed")),
+        }
     }
 }
 
 impl<W: Write + Send> Sink for Writer<W> {
     fn write(&mut self, record: &Record) -> io::Result<()> {
-        let message = |kind: &'static str, message: &Message| {
-            let Frame { framing, payload } = message.frame();
-            let ascii = (*framing == Framing::Ascii).then_some(true);
-            table! { "kind" => kind, "ascii" => ascii, "payload" => Value::Binary(payload.to_vec()) }
+        let (mut entry, message) = match &record.event {
+            Event::Request(request) => (table! { "kind" => "request" }, Some(request.frame())),
+            Event::Reply(reply) => (table! { "kind" => "reply" }, Some(reply.frame())),
+            Event::Memory(memory) => (memory_entry(memory), None),
+            Event::Closed => (table! { "kind" => "closed" }, None),
         };
-        let mut entry = match &record.event {
-            Event::Request(request) => message("request", request),
-            Event::Reply(reply) => message("reply", reply),
-            Event::Memory(memory) => memory_entry(memory),
-            Event::Closed => table! { "kind" => "closed" },
-        };
-        entry.push("time", record.time_s);
-        entry.push("frame", record.frame.map(|frame| frame as f64));
-        entry.push("connection", record.connection as f64);
-        entry.push("vehicle", record.vehicle.as_deref().map(str::to_owned));
-        self.put(&entry)
+        let is_ascii = message.is_some_and(|frame| frame.framing == Framing::Ascii);
+        entry.append(table! {
+            "ascii" => is_ascii.then_some(true),
+            "time" => record.time_s,
+            "frame" => record.frame.map(|frame| frame as f64),
+            "connection" => record.connection as f64,
+            "vehicle" => record.vehicle.as_deref().map(|name| Value::Text(name.into())),
+        });
+        self.put(&entry, message.map(|frame| &frame.payload[..]))
     }
 
     fn finish(&mut self) -> io::Result<()> {
-        self.put(&table! { "kind" => "end" }).and_then(|()| self.flush())
+        self.put(&table! { "kind" => "end" }, None).and_then(|()| self.flush())
     }
 
     fn flush(&mut self) -> io::Result<()> {
+        self.compress()?;
         let Some(encoder) = self.busy.take() else { return Ok(()) };
         self.idle.insert(encoder.finish()?).flush()
     }

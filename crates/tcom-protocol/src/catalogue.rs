@@ -2,8 +2,9 @@
 //!
 //! The table itself is `catalogue.txt`.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Dialect, Origin, Reply, Request, Table, error_text};
 
@@ -136,7 +137,7 @@ static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     rows.map(|(line, family)| Entry::parse(line, family).expect("every test reads this table")).collect()
 });
 
-static BY_TYPE: LazyLock<HashMap<&str, &[Entry]>> = LazyLock::new(|| {
+static BY_TYPE: LazyLock<FxHashMap<&str, &[Entry]>> = LazyLock::new(|| {
     ENTRIES.chunk_by(|one, next| one.request == next.request).map(|rows| (rows[0].request, rows)).collect()
 });
 
@@ -158,7 +159,7 @@ pub fn is_unawaited(request: &Request) -> bool {
 
 /// Whether a reply of that `type` is only the further ack of [`Dialect::second_acks`].
 pub fn is_second_ack(kind: &str) -> bool {
-    static KINDS: LazyLock<HashSet<&str>> = LazyLock::new(|| ENTRIES.iter().filter_map(|row| row.second_ack).collect());
+    static KINDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| ENTRIES.iter().filter_map(|row| row.second_ack).collect());
     KINDS.contains(kind)
 }
 

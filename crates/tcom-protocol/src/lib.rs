@@ -3,6 +3,7 @@
 //! This crate knows nothing of physics, files or sockets.
 
 mod backend;
+pub mod bridge;
 pub mod catalogue;
 mod dialect;
 mod direct;

@@ -48,7 +48,7 @@ impl Reply {
     pub fn new(kind: &'static str, results: Table) -> Self {
         let mut message = Table::with_capacity(results.entries().len() + 2);
         message.push("type", kind);
-        message.extend(results);
+        message.append(results);
         Self(message)
     }
 

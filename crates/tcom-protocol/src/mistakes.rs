@@ -1,7 +1,8 @@
 //! Slips of a client that the game would pass over without a word. The keys of each request are in `keys.txt`.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 
 use crate::{Notice, NoticeKind, Origin, Request, Value, catalogue};
 
@@ -10,8 +11,8 @@ const MAX_KEYS: usize = 64;
 const MAX_KEY_BYTES: usize = 40;
 
 /// Each key, and whether it is a flag.
-static KEYS: LazyLock<HashMap<&str, Vec<(&str, bool)>>> = LazyLock::new(|| {
-    let mut all = HashMap::<_, Vec<_>>::new();
+static KEYS: LazyLock<FxHashMap<&str, Vec<(&str, bool)>>> = LazyLock::new(|| {
+    let mut all = FxHashMap::<_, Vec<_>>::default();
     let rows = include_str!("keys.txt").lines().filter(|line| !line.starts_with('#'));
     for (kind, keys) in rows.filter_map(|line| line.split_once(' ')) {
         all.entry(kind).or_default().extend(keys.split(' ').map(|key| (key.trim_end_matches('?'), key.ends_with('?'))));

@@ -1,10 +1,9 @@
 //! MessagePack, read as leniently and written as oddly as the game does it.
+//!
+//! It works on `rmp`'s markers and not through serde, whose layers cost more than all else in a small request.
 
-use std::cell::Cell;
-use std::fmt;
-
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
-use serde::ser::{Serialize, SerializeMap, Serializer};
+use rmp::Marker;
+use rmp::encode::{self, ByteBuf};
 
 use crate::{Dialect, Table, Value};
 
@@ -18,9 +17,15 @@ const TRUSTED_LENGTH: usize = 256;
 /// Why a payload is no message.
 #[derive(Debug, thiserror::Error)]
 pub enum DecodeError {
-    /// Not MessagePack, or past a limit.
-    #[error("The message cannot be read as MessagePack: {0}.")]
-    Invalid(#[from] rmp_serde::decode::Error),
+    /// An extension type, or the one byte that MessagePack never uses.
+    #[error("The message cannot be read as MessagePack: the game knows no value that starts with {0:#04x}.")]
+    UnknownMarker(u8),
+    /// Past [`MAX_DEPTH`].
+    #[error("The message cannot be read as MessagePack: it nests more than {MAX_DEPTH} deep.")]
+    TooDeep,
+    /// Past [`MAX_VALUES`].
+    #[error("The message cannot be read as MessagePack: it holds more than {MAX_VALUES} values.")]
+    TooMany,
     /// The length prefix covers less than one value.
     #[error("The frame ends in the middle of its message.")]
     CutShort,
@@ -33,161 +38,191 @@ pub enum DecodeError {
 }
 
 /// Reads the one map that a frame holds.
-pub fn decode(mut payload: &[u8]) -> Result<Table, DecodeError> {
-    use rmp_serde::decode::Error::{InvalidDataRead, InvalidMarkerRead};
-    let value = read_value(&mut rmp_serde::Deserializer::new(&mut payload)).map_err(|error| match error {
-        InvalidMarkerRead(_) | InvalidDataRead(_) => DecodeError::CutShort,
-        other => other.into(),
-    })?;
-    match value {
-        _ if !payload.is_empty() => Err(DecodeError::TrailingBytes(payload.len())),
+pub fn decode(payload: &[u8]) -> Result<Table, DecodeError> {
+    let mut reader = Reader { rest: payload, values_left: MAX_VALUES };
+    match reader.value(0)? {
+        _ if !reader.rest.is_empty() => Err(DecodeError::TrailingBytes(reader.rest.len())),
         Value::Table(table) => Ok(table),
         Value::List(items) if items.is_empty() => Ok(Table::default()),
         _ => Err(DecodeError::NotAMap),
     }
 }
 
-/// Writes a message in the encoding that `dialect` asks for.
-pub fn encode(message: &Table, dialect: &Dialect) -> Vec<u8> {
-    let mut payload = Vec::with_capacity(message.entries().iter().map(room_bytes).sum());
-    Encoded(message, dialect)
-        .serialize(&mut rmp_serde::Serializer::new(&mut payload))
-        .expect("writing to memory cannot fail, and every length is known");
-    payload
-}
-
-/// Mostly enough for an entry, so that an image is not copied again while its payload grows.
-fn room_bytes((_, value): &(Value, Value)) -> usize {
-    48 + value.as_bytes().map_or_else(|| value.entries().iter().map(room_bytes).sum(), <[u8]>::len)
-}
-
-/// Reads a value from any self-describing format, within this module's limits.
-pub fn read_value<'de, D: de::Deserializer<'de>>(source: D) -> Result<Value, D::Error> {
-    Reader { depth: 0, values_left: &Cell::new(MAX_VALUES) }.deserialize(source)
-}
-
-#[derive(Clone, Copy)]
 struct Reader<'a> {
-    depth: usize,
-    values_left: &'a Cell<usize>,
+    rest: &'a [u8],
+    values_left: usize,
 }
 
 impl Reader<'_> {
-    fn deeper<E: de::Error>(self) -> Result<Self, E> {
-        if self.depth == MAX_DEPTH {
-            return Err(E::custom(format_args!("it nests more than {MAX_DEPTH} deep")));
+    #[inline(always)]
+    fn take<const BYTES: usize>(&mut self) -> Result<[u8; BYTES], DecodeError> {
+        let (bytes, rest) = self.rest.split_first_chunk().ok_or(DecodeError::CutShort)?;
+        self.rest = rest;
+        Ok(*bytes)
+    }
+
+    /// Without a call for what replies mostly hold.
+    #[inline(always)]
+    fn value(&mut self, depth: usize) -> Result<Value, DecodeError> {
+        self.values_left = self.values_left.checked_sub(1).ok_or(DecodeError::TooMany)?;
+        let [first] = self.take()?;
+        match Marker::from_u8(first) {
+            Marker::F64 => Ok(f64::from_be_bytes(self.take()?).into()),
+            Marker::FixStr(length) => self.string(length.into()),
+            other => self.other_value(other, depth),
         }
-        Ok(Self { depth: self.depth + 1, ..self })
+    }
+
+    fn other_value(&mut self, marker: Marker, depth: usize) -> Result<Value, DecodeError> {
+        use Marker::*;
+        let length = match marker {
+            FixArray(length) | FixMap(length) => length.into(),
+            Str8 | Bin8 => u8::from_be_bytes(self.take()?).into(),
+            Str16 | Bin16 | Array16 | Map16 => u16::from_be_bytes(self.take()?).into(),
+            Str32 | Bin32 | Array32 | Map32 => u32::from_be_bytes(self.take()?) as usize,
+            _ => 0,
+        };
+        Ok(Value::Number(match marker {
+            Null => return Ok(Value::Nil),
+            True | False => return Ok((marker == True).into()),
+            Str8 | Str16 | Str32 | Bin8 | Bin16 | Bin32 => return self.string(length),
+            FixArray(_) | Array16 | Array32 | FixMap(_) | Map16 | Map32 if depth == MAX_DEPTH => {
+                return Err(DecodeError::TooDeep);
+            }
+            FixArray(_) | Array16 | Array32 => {
+                let mut items = Vec::with_capacity(length.min(TRUSTED_LENGTH));
+                for _ in 0..length {
+                    items.push(self.value(depth + 1)?);
+                }
+                return Ok(items.into());
+            }
+            FixMap(_) | Map16 | Map32 => {
+                let mut table = Table::with_capacity(length.min(TRUSTED_LENGTH));
+                for _ in 0..length {
+                    table.push(self.value(depth + 1)?, self.value(depth + 1)?);
+                }
+                return Ok(table.into());
+            }
+            FixPos(number) => number.into(),
+            FixNeg(number) => number.into(),
+            U8 => u8::from_be_bytes(self.take()?).into(),
+            U16 => u16::from_be_bytes(self.take()?).into(),
+            U32 => u32::from_be_bytes(self.take()?).into(),
+            U64 => u64::from_be_bytes(self.take()?) as f64,
+            I8 => i8::from_be_bytes(self.take()?).into(),
+            I16 => i16::from_be_bytes(self.take()?).into(),
+            I32 => i32::from_be_bytes(self.take()?).into(),
+            I64 => i64::from_be_bytes(self.take()?) as f64,
+            F32 => f32::from_be_bytes(self.take()?).into(),
+            _ => return Err(DecodeError::UnknownMarker(marker.to_u8())),
+        }))
+    }
+
+    #[inline(always)]
+    fn string(&mut self, length: usize) -> Result<Value, DecodeError> {
+        let bytes = self.rest.split_off(..length).ok_or(DecodeError::CutShort)?;
+        Ok(str::from_utf8(bytes).map_or_else(|_| Value::Binary(bytes.to_vec()), |text| Value::Text(text.into())))
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Reader<'_> {
-    type Value = Value;
-
-    fn deserialize<D: de::Deserializer<'de>>(self, source: D) -> Result<Value, D::Error> {
-        let left = self.values_left.get().checked_sub(1);
-        let too_many = || de::Error::custom(format_args!("it holds more than {MAX_VALUES} values"));
-        self.values_left.set(left.ok_or_else(too_many)?);
-        source.deserialize_any(self)
-    }
+/// Writes a message in the encoding that `dialect` asks for.
+pub fn encode(message: &Table, dialect: &Dialect) -> Vec<u8> {
+    let mut writer = Writer::new(Vec::with_capacity(room_bytes(message, 2)), dialect);
+    writer.table(message);
+    writer.finish()
 }
 
-impl<'de> Visitor<'de> for Reader<'_> {
-    type Value = Value;
-
-    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str("nil, a boolean, a number, a string, an array or a map")
-    }
-
-    fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Nil)
-    }
-
-    fn visit_bool<E>(self, flag: bool) -> Result<Value, E> {
-        Ok(Value::Bool(flag))
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Value, E> {
-        Ok(Value::Number(number as f64))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Value, E> {
-        Ok(Value::Number(number as f64))
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Value, E> {
-        Ok(Value::Number(number))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Value, E> {
-        Ok(text.to_owned().into())
-    }
-
-    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Value, E> {
-        Ok(Value::string(bytes.to_vec()))
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
-        let reader = self.deeper()?;
-        let mut items = Vec::with_capacity(source.size_hint().unwrap_or_default().min(TRUSTED_LENGTH));
-        while let Some(item) = source.next_element_seed(reader)? {
-            items.push(item);
-        }
-        Ok(Value::List(items))
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut source: A) -> Result<Value, A::Error> {
-        let reader = self.deeper()?;
-        let mut table = Table::with_capacity(source.size_hint().unwrap_or_default().min(TRUSTED_LENGTH));
-        while let Some((key, value)) = source.next_entry_seed(reader, reader)? {
-            table.push(key, value);
-        }
-        Ok(Value::Table(table))
-    }
+/// Mostly enough, so that an image is not copied again while its payload grows. Images lie near the top.
+fn room_bytes(table: &Table, depth: usize) -> usize {
+    let of_entry = |(_, value): &(Value, Value)| match value {
+        Value::Binary(bytes) => bytes.len(),
+        Value::Table(inner) if depth > 0 => room_bytes(inner, depth - 1),
+        Value::Table(inner) => 32 * inner.entries().len(),
+        _ => 0,
+    };
+    48 * table.entries().len() + table.entries().iter().map(of_entry).sum::<usize>()
 }
 
-/// A value or table as a dialect writes it. Also serves formats other than MessagePack.
-pub struct Encoded<'a, T>(pub &'a T, pub &'a Dialect);
+/// The number as an integer, if it is one that a float holds exactly.
+pub(crate) fn whole_number(number: f64) -> Option<i64> {
+    Some(number as i64).filter(|whole| *whole as f64 == number && whole.unsigned_abs() <= 1 << 53)
+}
 
-impl Serialize for Encoded<'_, Value> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        const LARGEST_EXACT_INTEGER: f64 = (1_u64 << 53) as f64;
-        let Self(value, dialect) = *self;
+/// Appends to a payload piece by piece, for those who have no [`Table`] at hand.
+pub struct Writer {
+    out: ByteBuf,
+    is_plain: bool,
+}
+
+// Writing to memory cannot fail, which is why every result is dropped.
+impl Writer {
+    /// It goes on after what `payload` holds.
+    pub fn new(payload: Vec<u8>, dialect: &Dialect) -> Self {
+        Self { out: payload.into(), is_plain: dialect.plain_values }
+    }
+
+    /// The payload.
+    pub fn finish(self) -> Vec<u8> {
+        self.out.into_vec()
+    }
+
+    /// Announces that many keys, each with its value.
+    pub fn map(&mut self, entries: usize) {
+        let _ = encode::write_map_len(&mut self.out, entries as u32);
+    }
+
+    /// As str, since clients turn bin values into text, but not bin keys.
+    #[inline]
+    pub fn key(&mut self, key: &str) {
+        let _ = encode::write_str(&mut self.out, key);
+    }
+
+    /// As bin.
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        let _ = encode::write_bin(&mut self.out, bytes);
+    }
+
+    /// Any value.
+    #[inline(always)]
+    pub fn value(&mut self, value: &Value) {
         match value {
-            Value::Nil => out.serialize_unit(),
-            Value::Bool(flag) => out.serialize_bool(*flag),
-            Value::Number(number)
-                if dialect.plain_values && number.fract() == 0.0 && number.abs() <= LARGEST_EXACT_INTEGER =>
-            {
-                out.serialize_i64(*number as i64)
-            }
             // Adding zero turns -0.0 into 0.0, as the game's encoder does.
-            Value::Number(number) => out.serialize_f64(number + 0.0),
-            Value::Text(text) if dialect.plain_values => out.serialize_str(text),
-            Value::Text(text) => out.serialize_bytes(text.as_bytes()),
-            Value::Binary(bytes) => out.serialize_bytes(bytes),
-            Value::List(items) => out.collect_seq(items.iter().map(|item| Encoded(item, dialect))),
-            Value::Table(table) => Encoded(table, dialect).serialize(out),
-            Value::EmptyMap => out.serialize_map(Some(0))?.end(),
+            Value::Number(number) if !self.is_plain => drop(encode::write_f64(&mut self.out, number + 0.0)),
+            _ => self.other_value(value),
         }
     }
-}
 
-impl Serialize for Encoded<'_, Table> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let Self(table, dialect) = *self;
-        if table.is_empty() {
-            return out.collect_seq([(); 0]);
-        }
-        let mut map = out.serialize_map(Some(table.entries().len()))?;
-        for (key, value) in table.entries() {
-            // Clients turn bin values into text, but not bin keys.
-            match key.as_text() {
-                Some(text) => map.serialize_key(text)?,
-                None => map.serialize_key(&Encoded(key, dialect))?,
+    fn other_value(&mut self, value: &Value) {
+        match value {
+            Value::Nil => drop(encode::write_nil(&mut self.out)),
+            Value::Bool(flag) => drop(encode::write_bool(&mut self.out, *flag)),
+            Value::Number(number) => match whole_number(*number) {
+                Some(whole) => drop(encode::write_sint(&mut self.out, whole)),
+                None => drop(encode::write_f64(&mut self.out, *number)),
+            },
+            Value::Text(text) if self.is_plain => self.key(text),
+            Value::Text(text) => self.bytes(text.as_bytes()),
+            Value::Binary(bytes) => self.bytes(bytes),
+            Value::List(items) => {
+                let _ = encode::write_array_len(&mut self.out, items.len() as u32);
+                items.iter().for_each(|item| self.value(item));
             }
-            map.serialize_value(&Encoded(value, dialect))?;
+            Value::Table(table) => self.table(table),
+            Value::EmptyMap => self.map(0),
         }
-        map.end()
+    }
+
+    fn table(&mut self, table: &Table) {
+        if table.is_empty() {
+            return drop(encode::write_array_len(&mut self.out, 0));
+        }
+        self.map(table.entries().len());
+        for (key, value) in table.entries() {
+            match key.as_text() {
+                Some(text) => self.key(text),
+                None => self.value(key),
+            }
+            self.value(value);
+        }
     }
 }

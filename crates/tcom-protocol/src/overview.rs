@@ -48,7 +48,8 @@ pub struct VehicleOverview {
 
 fn numbers<const N: usize>(value: &Value) -> Option<[f64; N]> {
     let items = value.as_list().filter(|items| items.len() == N)?;
-    items.iter().map(Value::as_number).collect::<Option<Vec<_>>>()?.try_into().ok()
+    let is_numeric = items.iter().all(|item| item.as_number().is_some());
+    is_numeric.then(|| std::array::from_fn(|index| items[index].as_number().unwrap_or_default()))
 }
 
 impl Overview {
@@ -82,8 +83,10 @@ impl Overview {
     }
 
     fn change(&mut self, name: Option<&str>, change: impl FnOnce(&mut VehicleOverview)) {
-        if let Some(name) = name.filter(|name| self.vehicles.len() < MAX_VEHICLES || self.vehicles.contains_key(*name))
-        {
+        let Some(name) = name else { return };
+        if let Some(known) = self.vehicles.get_mut(name) {
+            change(known);
+        } else if self.vehicles.len() < MAX_VEHICLES {
             change(self.vehicles.entry(name.to_owned()).or_default());
         }
     }

@@ -1,6 +1,6 @@
 //! Values as the game's Lua sees them: one number type, one string type, and tables.
 
-use std::borrow::Cow;
+use compact_str::CompactString;
 
 /// A value in a request or a reply.
 #[derive(Debug, Clone, PartialEq)]
@@ -11,8 +11,8 @@ pub enum Value {
     Bool(bool),
     /// Any number: the game cannot tell integers from floats.
     Number(f64),
-    /// A string that is valid UTF-8, whether it travels as str or as bin.
-    Text(Cow<'static, str>),
+    /// A string that is valid UTF-8, whether it travels as str or as bin. A short one takes no allocation.
+    Text(CompactString),
     /// Any other string.
     Binary(Vec<u8>),
     /// An array.
@@ -25,6 +25,7 @@ pub enum Value {
 
 impl Value {
     /// The text, if this is one.
+    #[inline]
     pub fn as_text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }
@@ -100,6 +101,11 @@ impl Table {
         if !matches!(value, Value::Nil) {
             self.0.push((key.into(), value));
         }
+    }
+
+    /// Appends all entries of another, in the same way.
+    pub fn append(&mut self, mut other: Self) {
+        self.0.append(&mut other.0);
     }
 
     /// Replaces the value under `key`; nil removes it.
@@ -185,6 +191,7 @@ macro_rules! table {
 macro_rules! value_from {
     ($($source:ty => |$name:ident| $value:expr;)+) => {$(
         impl From<$source> for Value {
+            #[inline]
             fn from($name: $source) -> Self {
                 $value
             }
@@ -199,9 +206,9 @@ value_from! {
     u16 => |number| Value::Number(number.into());
     u32 => |number| Value::Number(number.into());
     i32 => |number| Value::Number(number.into());
-    &'static str => |text| Value::Text(text.into());
+    &'static str => |text| Value::Text(CompactString::const_new(text));
     String => |text| Value::Text(text.into());
-    &String => |text| Value::Text(text.clone().into());
+    &String => |text| Value::Text(text.into());
     Table => |table| Value::Table(table);
     Vec<Value> => |items| Value::List(items);
 }

@@ -15,7 +15,7 @@ pub fn of_value(value: &Value) -> Json {
         Value::Number(number) if !number.is_finite() => number.to_string().into(),
         Value::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => (*number as i64).into(),
         Value::Number(number) => (*number).into(),
-        Value::Text(text) => text.as_ref().into(),
+        Value::Text(text) => text.as_str().into(),
         Value::Binary(bytes) => json!({ BYTES_KEY: STANDARD.encode(bytes) }),
         Value::List(items) => items.iter().map(of_value).collect(),
         Value::Table(table) => of_table(table),

@@ -6,8 +6,7 @@ use beamng_mock::{Leniency, Progress, seconds};
 use clap::{Args, Subcommand, ValueEnum};
 use tcom_capture::game::{self, Kind, RESPONSE_SUFFIX};
 use tcom_capture::{Capture, ChartWriter, Event, Filter, Header, Outputs, SampleWriter, Selection, Sink, tcap};
-use tcom_protocol::Dialect;
-use tcom_protocol::msgpack::Encoded;
+use tcom_protocol::bridge::Plain;
 use tcom_tools::Info;
 use tracing::level_filters::LevelFilter;
 
@@ -97,7 +96,7 @@ pub fn run(command: CaptureCommand) -> Outcome {
         Ok(match command {
             CaptureCommand::Info { files, json } => {
                 let info = Info::of(Capture::open(&files)?, progress)?;
-                let as_json = || serde_json::to_string_pretty(&Encoded(&info.to_table(), &Dialect::plain()));
+                let as_json = || serde_json::to_string_pretty(&Plain(&info.to_table()));
                 (if json { as_json()? + "\n" } else { info.to_string() }, false)
             }
             CaptureCommand::Merge { file, overwrite } => wrote(vec![game::merge(&file, overwrite, progress)?]),

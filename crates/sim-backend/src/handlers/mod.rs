@@ -26,12 +26,12 @@ mod traffic;
 mod vehicles;
 mod waypoints;
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
 pub use ai::stall_notice;
 use glam::DQuat;
 pub use lua::serve_lua;
+use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use sim_core::{Pose, Vehicle, VehicleId};
 use tcom_protocol::catalogue::{self, Entry, Support};
@@ -64,7 +64,7 @@ type Results = Result<Table, Failure>;
 /// A handler checks everything, and raises its notices, before it changes anything.
 type Handler = fn(&mut Context) -> Results;
 
-static HANDLERS: LazyLock<HashMap<&str, Handler>> = LazyLock::new(|| {
+static HANDLERS: LazyLock<FxHashMap<&str, Handler>> = LazyLock::new(|| {
     let families = [
         system::ALL,
         time::ALL,

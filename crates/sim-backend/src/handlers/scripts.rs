@@ -3,9 +3,9 @@
 use glam::DVec3;
 use sim_core::driver::{Mark, Mode};
 use sim_core::{Placement, Pose};
-use tcom_protocol::msgpack::Encoded;
+use tcom_protocol::bridge::Plain;
 use tcom_protocol::requests::{Filename, SetAiLine, SetAiScript};
-use tcom_protocol::{Dialect, Failure, Request, Table, Value, table};
+use tcom_protocol::{Failure, Request, Table, Value, table};
 
 use super::{Context, Handler, Results};
 use crate::geometry;
@@ -145,7 +145,7 @@ fn stop_recording(context: &mut Context) -> Results {
         );
     }
     let script = table! { "path" => nodes.into_iter().collect::<Value>() };
-    let json = serde_json::to_string(&Encoded(&script, &Dialect::plain()))
+    let json = serde_json::to_string(&Plain(&script))
         .map_err(|error| Failure::error(error.to_string()))?;
     context.write_files(&[(filename, &json)])?;
     context.own_vehicle()?.1.driver.recording = None;

@@ -77,7 +77,7 @@ impl Sheet {
         let cell = |column: &Option<Signal>| match column.as_ref().map(|signal| signal.read(moment)) {
             Some(Value::Number(number)) => (number + 0.0).to_string(),
             Some(Value::Bool(flag)) => flag.to_string(),
-            Some(Value::Text(word)) => word.into_owned(),
+            Some(Value::Text(word)) => word.into_string(),
             Some(_) => missing.to_owned(),
             None => String::new(),
         };

@@ -23,9 +23,9 @@ const ALWAYS_ZERO: [&str; 9] = [
 ];
 
 pub fn electrics(vehicle: &Vehicle) -> Table {
-    let mut values = Table::with_capacity(128);
+    let mut values = Table::with_capacity(136);
     for part in [inputs, gearbox, motion, engine, driving_aids, lights] {
-        values.extend(part(vehicle));
+        values.append(part(vehicle));
     }
     values.extend(ALWAYS_ZERO.map(|key| (key, 0)));
     values
