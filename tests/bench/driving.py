@@ -11,15 +11,21 @@ from measuring import Row, cpu_of, resident_mb, server, timed
 
 from support.drives import begin, yaw
 
-BLOCK_M, BLOCKS = 200, 12
+BLOCK_M, CARS_PER_BLOCK = 200, 8
 FRAMES_PER_S = 60
 
 
-def town(mock):
+def blocks_a_side(count):
+    """Just enough, or few cars would thin out as they drive, and meet less often than many."""
+    return math.ceil(math.sqrt(count / CARS_PER_BLOCK))
+
+
+def town(mock, count):
+    side = blocks_a_side(count)
     bng, scenario = mock.open(), Scenario("smallgrid", "town")
-    for line, is_turned in itertools.product(range(BLOCKS + 1), (False, True)):
+    for line, is_turned in itertools.product(range(side + 1), (False, True)):
         road = Road("road", rid=f"road_{line}_{is_turned}")
-        places = [(line * BLOCK_M, along * BLOCK_M) for along in range(BLOCKS + 1)]
+        places = [(line * BLOCK_M, along * BLOCK_M) for along in range(side + 1)]
         road.add_nodes(*((*(place[::-1] if is_turned else place), 0, 10) for place in places))
         scenario.add_road(road)
     begin(bng, scenario)
@@ -27,8 +33,7 @@ def town(mock):
 
 
 def fill(mock, ge, count):
-    """Eight cars to a block from one corner on, so that any number is equally dense."""
-    blocks = sorted(itertools.product(range(BLOCKS), repeat=2), key=max)
+    blocks = itertools.product(range(blocks_a_side(count)), repeat=2)
     lots = list(itertools.product((40, 80, 120, 160), (2.5, -2.5)))
     places = [(east * BLOCK_M + side, north * BLOCK_M + along) for east, north in blocks for along, side in lots]
     for number, (x, y) in enumerate(places[:count]):
@@ -57,7 +62,7 @@ def highway():
 
 def rows(effort):
     with server() as mock:
-        fill(mock, ge := town(mock), 50)
+        fill(mock, ge := town(mock, 50), 50)
         road, frames, seconds = highway(), effort.of(30, 2), effort.of(20, 1)
 
         def peer():
@@ -76,7 +81,7 @@ def rows(effort):
     with server("--journal-mb", 0) as few, server("--journal-mb", 0) as many:
         steps, added_mb, seconds = [], [], effort.of(3, 1)
         for mock, count in ((few, effort.of(100, 10)), (many, effort.of(1000, 100))):
-            ge, before_mb = town(mock), resident_mb(mock)
+            ge, before_mb = town(mock, count), resident_mb(mock)
             fill(mock, ge, count)
             added_mb.append(resident_mb(mock) - before_mb)
             steps.append(lambda mock=mock, ge=ge: cpu_of(mock, lambda: step(ge, seconds)))
@@ -88,7 +93,7 @@ def rows(effort):
         yield Row("1,000 AI cars, added memory", *figures, "times", 13, is_least=False)
 
     with server() as mock:
-        fill(mock, ge := town(mock), 1)
+        fill(mock, ge := town(mock, 1), 1)
         seconds = effort.of(1000, 10)
         (wall_s,) = effort.medians(lambda: timed(lambda: step(ge, seconds)))
         frame_us = 1e6 * wall_s / (seconds * FRAMES_PER_S)

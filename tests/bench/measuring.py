@@ -21,9 +21,11 @@ class Effort:
         return quick if self.is_quick else full
 
     def medians(self, *measures):
-        """They take turns, so that a noisy spell hits all alike. The first round warms up."""
-        rounds = [[measure() for measure in measures] for _ in range(self.of(16, 2))][1:]
-        return [statistics.median(values) for values in zip(*rounds, strict=True)]
+        """They take turns, and each counts relative to its round, so that a slow spell cancels out. One round warms up."""
+        rounds = [[measure() for measure in measures] for _ in range(self.of(26, 2))][1:]
+        paces = [statistics.geometric_mean(values) for values in rounds]
+        shares = [[value / pace for value in values] for values, pace in zip(rounds, paces, strict=True)]
+        return [statistics.median(paces) * statistics.median(values) for values in zip(*shares, strict=True)]
 
 
 @dataclass

@@ -53,8 +53,10 @@ impl LiveSensors {
         for Memory { sensor, segment, offset, bytes } in memory {
             self.write(sensor, segment, *offset, bytes)?;
         }
-        let (kind, mut lacking) = (reply["type"].as_text().unwrap_or_default().to_owned(), Vec::new());
-        let Some(data) = reply.get_mut("data") else { return Ok(lacking) };
+        const WITH_BYTES: [&str; 5] = ["Poll", "AdHocPoll", "FullCamera", "GetPPI", "GetRangeDoppler"];
+        let kind = reply["type"].as_text().filter(|kind| WITH_BYTES.iter().any(|start| kind.starts_with(start)));
+        let mut lacking = Vec::new();
+        let (Some(kind), Some(data)) = (kind.map(str::to_owned), reply.get_mut("data")) else { return Ok(lacking) };
         let name = sensor_of(request).unwrap_or_default();
         let sensor = self.sensors.0.get(&name).cloned().filter(|_| memory.iter().all(|held| held.sensor != name));
         match (kind.as_str(), sensor, data.as_table_mut()) {
@@ -65,10 +67,6 @@ impl LiveSensors {
             }
             ("PollLidar", Some(lidar), Some(cloud)) => lacking = self.restore_cloud(&name, &lidar, cloud, dialect)?,
             _ => {}
-        }
-        if !["Poll", "AdHocPoll", "FullCamera", "GetPPI", "GetRangeDoppler"].iter().any(|start| kind.starts_with(start))
-        {
-            return Ok(lacking);
         }
         // Radar returns, and what the game does not save of other replies. No bytes means no reading.
         let mut restore_bytes = |what: &str, value: &mut Value| {

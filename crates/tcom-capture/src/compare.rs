@@ -68,7 +68,8 @@ impl Comparison {
         let is_copy = |(one, other): (&(Value, Value), &(Value, Value))| {
             one.0 == other.0 && (one.1 == other.1 || one.0.as_text() == Some("_id"))
         };
-        if first.entries().len() == second.entries().len() && first.entries().iter().zip(second.entries()).all(is_copy) {
+        if first.entries().len() == second.entries().len() && first.entries().iter().zip(second.entries()).all(is_copy)
+        {
             return found;
         }
         self.compare_tables(&mut String::new(), first, second, &mut found);

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, Bytes};
-use tcom_protocol::{Delay, Dialect, Frame, Framing, msgpack};
+use tcom_protocol::{Delay, Frame, Framing};
 use tempfile::SpooledTempFile;
 
-use crate::{Exchange, Message, Place, tcap};
+use crate::{Exchange, Memory, Message, Place};
 
 /// A smaller recording never touches the disk.
 const IN_MEMORY_BYTES: usize = 8 << 20;
@@ -64,7 +64,11 @@ impl Store {
         for message in [&exchange.request, &exchange.reply] {
             put(message.as_ref().map_or(&[], |message| &message.frame().payload));
         }
-        exchange.memory.iter().for_each(|part| put(&msgpack::encode(&tcap::memory_entry(part), &Dialect::plain())));
+        for Memory { sensor, segment, offset, bytes } in &exchange.memory {
+            [sensor.as_bytes(), segment.as_bytes(), &(*offset as u64).to_be_bytes(), bytes]
+                .into_iter()
+                .for_each(&mut put);
+        }
         let length = (out.len() - start - 8) as u64;
         (&mut out[start..]).put_u64(length);
         let handle = Handle(self.written_bytes + start as u64);
@@ -91,7 +95,11 @@ impl Store {
             let payload = parts.next().filter(|payload| !payload.is_empty())?;
             Some(Message::raw(Frame { framing: Framing::Binary, payload }))
         });
-        let memory = parts.filter_map(|part| tcap::read_memory(&msgpack::decode(&part).ok()?)).collect();
+        let memory = std::iter::from_fn(|| {
+            let [sensor, segment] = [parts.next()?, parts.next()?].map(|name| String::from_utf8_lossy(&name).into());
+            Some(Memory { sensor, segment, offset: parts.next()?.get_u64() as usize, bytes: parts.next()?.to_vec() })
+        });
+        let memory = memory.collect();
         Ok(Exchange { vehicle, place, delay, memory, request, reply, ..Exchange::default() })
     }
 

@@ -3,7 +3,9 @@
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use tcom_protocol::{Dialect, Frame, Framing, MAX_REPLY_BYTES, Table, Value, msgpack, table};
+use serde::{Serialize, Serializer};
+use tcom_protocol::bridge::Plain;
+use tcom_protocol::{Frame, Framing, MAX_REPLY_BYTES, Table, Value, msgpack, table};
 use zstd::stream::{read::Decoder, write::Encoder};
 
 use crate::input::{self, Input};
@@ -13,7 +15,41 @@ use crate::{CaptureError, Event, Header, Memory, Message, Place, Progress, Recor
 pub(crate) const MAGIC: &[u8] = b"TCAP\r\n\x1a";
 const VERSION: u8 = 1;
 const COMPRESSION_LEVEL: i32 = 1;
+/// A wider window would push the client out of the processor's cache.
+const WINDOW_BITS: u32 = 15;
 const GATHERED_BYTES: usize = 32 << 10;
+
+/// A record, as it is written.
+#[derive(Serialize)]
+struct Entry<'a> {
+    kind: &'a str,
+    time: f64,
+    connection: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frame: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    vehicle: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ascii: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    payload: Option<Bin<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sensor: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    segment: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    offset: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes: Option<Bin<'a>>,
+}
+
+struct Bin<'a>(&'a [u8]);
+
+impl Serialize for Bin<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_bytes(self.0)
+    }
+}
 
 /// Writes a `.tcap`.
 pub struct Writer<W: Write> {
@@ -29,7 +65,7 @@ impl<W: Write + Send> Writer<W> {
     pub fn new(mut file: W, header: &Header) -> io::Result<Self> {
         file.write_all(&[MAGIC, &[VERSION]].concat())?;
         let mut writer = Self { idle: Some(file), busy: None, gathered: Vec::new() };
-        writer.put(&table! {
+        writer.put(Plain(&table! {
             "kind" => "header",
             "program" => concat!("beamng-mock ", env!("CARGO_PKG_VERSION")),
             "source" => &header.source,
@@ -37,21 +73,14 @@ impl<W: Write + Send> Writer<W> {
             "replies" => header.has_replies,
             "options" => if header.options.is_empty() { Value::EmptyMap } else { header.options.clone().into() },
             "started" => header.started_unix_s,
-        }, None)?;
+        }))?;
         writer.flush().map(|()| writer)
     }
 
-    fn put(&mut self, entry: &Table, payload: Option<&[u8]>) -> io::Result<()> {
+    fn put(&mut self, entry: impl Serialize) -> io::Result<()> {
         let start = self.gathered.len() + 4;
         self.gathered.resize(start, 0);
-        let mut out = msgpack::Writer::new(std::mem::take(&mut self.gathered), &Dialect::plain());
-        out.map(entry.entries().len() + usize::from(payload.is_some()));
-        entry.entries().iter().flat_map(|(key, value)| [key, value]).for_each(|part| out.value(part));
-        if let Some(payload) = payload {
-            out.key("payload");
-            out.bytes(payload);
-        }
-        self.gathered = out.finish();
+        rmp_serde::encode::write_named(&mut self.gathered, &entry).map_err(io::Error::other)?;
         let length = u32::try_from(self.gathered.len() - start).map_err(io::Error::other)?;
         self.gathered[start - 4..start].copy_from_slice(&length.to_be_bytes());
         if self.gathered.len() > GATHERED_BYTES { self.compress() } else { Ok(()) }
@@ -59,7 +88,8 @@ impl<W: Write + Send> Writer<W> {
 
     fn compress(&mut self) -> io::Result<()> {
         if let Some(file) = self.idle.take_if(|_| !self.gathered.is_empty()) {
-            self.busy.insert(Encoder::new(file, COMPRESSION_LEVEL)?).include_checksum(true)?;
+            let encoder = self.busy.insert(Encoder::new(file, COMPRESSION_LEVEL)?);
+            encoder.include_checksum(true).and_then(|()| encoder.window_log(WINDOW_BITS))?;
         }
         match &mut self.busy {
             Some(encoder) => encoder.write_all(&self.gathered).map(|()| self.gathered.clear()),
@@ -71,25 +101,29 @@ impl<W: Write + Send> Writer<W> {
 
 impl<W: Write + Send> Sink for Writer<W> {
     fn write(&mut self, record: &Record) -> io::Result<()> {
-        let (mut entry, message) = match &record.event {
-            Event::Request(request) => (table! { "kind" => "request" }, Some(request.frame())),
-            Event::Reply(reply) => (table! { "kind" => "reply" }, Some(reply.frame())),
-            Event::Memory(memory) => (memory_entry(memory), None),
-            Event::Closed => (table! { "kind" => "closed" }, None),
+        let (kind, frame, memory) = match &record.event {
+            Event::Request(request) => ("request", Some(request.frame()), None),
+            Event::Reply(reply) => ("reply", Some(reply.frame()), None),
+            Event::Memory(memory) => ("memory", None, Some(memory)),
+            Event::Closed => ("closed", None, None),
         };
-        let is_ascii = message.is_some_and(|frame| frame.framing == Framing::Ascii);
-        entry.append(table! {
-            "ascii" => is_ascii.then_some(true),
-            "time" => record.time_s,
-            "frame" => record.frame.map(|frame| frame as f64),
-            "connection" => record.connection as f64,
-            "vehicle" => record.vehicle.as_deref().map(|name| Value::Text(name.into())),
-        });
-        self.put(&entry, message.map(|frame| &frame.payload[..]))
+        self.put(Entry {
+            kind,
+            time: record.time_s,
+            frame: record.frame,
+            connection: record.connection,
+            vehicle: record.vehicle.as_deref(),
+            ascii: frame.is_some_and(|frame| frame.framing == Framing::Ascii).then_some(true),
+            payload: frame.map(|frame| Bin(&frame.payload)),
+            sensor: memory.map(|memory| &*memory.sensor),
+            segment: memory.map(|memory| &*memory.segment),
+            offset: memory.map(|memory| memory.offset),
+            bytes: memory.map(|memory| Bin(&memory.bytes)),
+        })
     }
 
     fn finish(&mut self) -> io::Result<()> {
-        self.put(&table! { "kind" => "end" }, None).and_then(|()| self.flush())
+        self.put(Plain(&table! { "kind" => "end" })).and_then(|()| self.flush())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -99,12 +133,7 @@ impl<W: Write + Send> Sink for Writer<W> {
     }
 }
 
-pub(crate) fn memory_entry(Memory { sensor, segment, offset, bytes }: &Memory) -> Table {
-    let bytes = Value::Binary(bytes.clone());
-    table! { "kind" => "memory", "sensor" => sensor, "segment" => segment, "offset" => *offset as f64, "bytes" => bytes }
-}
-
-pub(crate) fn read_memory(entry: &Table) -> Option<Memory> {
+fn read_memory(entry: &Table) -> Option<Memory> {
     Some(Memory {
         sensor: entry["sensor"].as_text()?.to_owned(),
         segment: entry["segment"].as_text()?.to_owned(),

@@ -159,7 +159,8 @@ pub fn is_unawaited(request: &Request) -> bool {
 
 /// Whether a reply of that `type` is only the further ack of [`Dialect::second_acks`].
 pub fn is_second_ack(kind: &str) -> bool {
-    static KINDS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| ENTRIES.iter().filter_map(|row| row.second_ack).collect());
+    static KINDS: LazyLock<FxHashSet<&str>> =
+        LazyLock::new(|| ENTRIES.iter().filter_map(|row| row.second_ack).collect());
     KINDS.contains(kind)
 }
 

@@ -127,9 +127,9 @@ impl Reader<'_> {
 
 /// Writes a message in the encoding that `dialect` asks for.
 pub fn encode(message: &Table, dialect: &Dialect) -> Vec<u8> {
-    let mut writer = Writer::new(Vec::with_capacity(room_bytes(message, 2)), dialect);
+    let mut writer = Writer { out: ByteBuf::with_capacity(room_bytes(message, 2)), is_plain: dialect.plain_values };
     writer.table(message);
-    writer.finish()
+    writer.out.into_vec()
 }
 
 /// Mostly enough, so that an image is not copied again while its payload grows. Images lie near the top.
@@ -148,43 +148,16 @@ pub(crate) fn whole_number(number: f64) -> Option<i64> {
     Some(number as i64).filter(|whole| *whole as f64 == number && whole.unsigned_abs() <= 1 << 53)
 }
 
-/// Appends to a payload piece by piece, for those who have no [`Table`] at hand.
-pub struct Writer {
+struct Writer {
     out: ByteBuf,
     is_plain: bool,
 }
 
 // Writing to memory cannot fail, which is why every result is dropped.
 impl Writer {
-    /// It goes on after what `payload` holds.
-    pub fn new(payload: Vec<u8>, dialect: &Dialect) -> Self {
-        Self { out: payload.into(), is_plain: dialect.plain_values }
-    }
-
-    /// The payload.
-    pub fn finish(self) -> Vec<u8> {
-        self.out.into_vec()
-    }
-
-    /// Announces that many keys, each with its value.
-    pub fn map(&mut self, entries: usize) {
-        let _ = encode::write_map_len(&mut self.out, entries as u32);
-    }
-
-    /// As str, since clients turn bin values into text, but not bin keys.
-    #[inline]
-    pub fn key(&mut self, key: &str) {
-        let _ = encode::write_str(&mut self.out, key);
-    }
-
-    /// As bin.
-    pub fn bytes(&mut self, bytes: &[u8]) {
-        let _ = encode::write_bin(&mut self.out, bytes);
-    }
-
-    /// Any value.
+    /// Without a call for what replies mostly hold.
     #[inline(always)]
-    pub fn value(&mut self, value: &Value) {
+    fn value(&mut self, value: &Value) {
         match value {
             // Adding zero turns -0.0 into 0.0, as the game's encoder does.
             Value::Number(number) if !self.is_plain => drop(encode::write_f64(&mut self.out, number + 0.0)),
@@ -200,15 +173,15 @@ impl Writer {
                 Some(whole) => drop(encode::write_sint(&mut self.out, whole)),
                 None => drop(encode::write_f64(&mut self.out, *number)),
             },
-            Value::Text(text) if self.is_plain => self.key(text),
-            Value::Text(text) => self.bytes(text.as_bytes()),
-            Value::Binary(bytes) => self.bytes(bytes),
+            Value::Text(text) if self.is_plain => drop(encode::write_str(&mut self.out, text)),
+            Value::Text(text) => drop(encode::write_bin(&mut self.out, text.as_bytes())),
+            Value::Binary(bytes) => drop(encode::write_bin(&mut self.out, bytes)),
             Value::List(items) => {
                 let _ = encode::write_array_len(&mut self.out, items.len() as u32);
                 items.iter().for_each(|item| self.value(item));
             }
             Value::Table(table) => self.table(table),
-            Value::EmptyMap => self.map(0),
+            Value::EmptyMap => drop(encode::write_map_len(&mut self.out, 0)),
         }
     }
 
@@ -216,10 +189,11 @@ impl Writer {
         if table.is_empty() {
             return drop(encode::write_array_len(&mut self.out, 0));
         }
-        self.map(table.entries().len());
+        let _ = encode::write_map_len(&mut self.out, table.entries().len() as u32);
         for (key, value) in table.entries() {
             match key.as_text() {
-                Some(text) => self.key(text),
+                // Clients turn bin values into text, but not bin keys.
+                Some(text) => drop(encode::write_str(&mut self.out, text)),
                 None => self.value(key),
             }
             self.value(value);

@@ -28,8 +28,9 @@ pub fn names_segment(field: &str) -> bool {
 /// The sensor that a request opens, polls or closes, as `Lidar/roof`.
 pub fn sensor_of(request: &Table) -> Option<String> {
     const VERBS: [&str; 5] = ["Open", "Close", "Poll", "GetPPI", "GetRangeDoppler"];
-    let kind = VERBS.iter().find_map(|verb| request["type"].as_text()?.strip_prefix(verb))?;
-    Some(format!("{kind}/{}", request["name"].as_text().filter(|_| KINDS.contains(&kind))?))
+    let (name, kind) = (request["name"].as_text()?, request["type"].as_text()?);
+    let kind = VERBS.iter().find_map(|verb| kind.strip_prefix(verb)).filter(|kind| KINDS.contains(kind))?;
+    Some(format!("{kind}/{name}"))
 }
 
 /// One sensor.

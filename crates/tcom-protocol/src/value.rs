@@ -96,6 +96,7 @@ impl Table {
     }
 
     /// Appends an entry without looking for an earlier one of that key. A nil value is left out.
+    #[inline]
     pub fn push(&mut self, key: impl Into<Value>, value: impl Into<Value>) {
         let value = value.into();
         if !matches!(value, Value::Nil) {
@@ -115,6 +116,7 @@ impl Table {
     }
 
     /// The value under `key`. Of two equal keys the later wins, as in Lua.
+    #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.0.iter().rev().find(|(other, _)| other.as_text() == Some(key)).map(|(_, value)| value)
     }
@@ -149,6 +151,7 @@ impl Table {
 impl std::ops::Index<&str> for Table {
     type Output = Value;
 
+    #[inline]
     fn index(&self, key: &str) -> &Value {
         self.get(key).unwrap_or(&Value::Nil)
     }
@@ -183,9 +186,11 @@ impl IntoIterator for Table {
 #[macro_export]
 macro_rules! table {
     () => { $crate::Table::default() };
-    ($($key:expr => $value:expr),+ $(,)?) => {
-        $crate::Table::from_iter([$(($crate::Value::from($key), $crate::Value::from($value))),+])
-    };
+    ($($key:expr => $value:expr),+ $(,)?) => {{
+        let mut table = $crate::Table::with_capacity([$(stringify!($key)),+].len());
+        $(table.push($key, $value);)+
+        table
+    }};
 }
 
 macro_rules! value_from {

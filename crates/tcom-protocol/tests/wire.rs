@@ -3,6 +3,7 @@
 use bytes::{Bytes, BytesMut};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use tcom_protocol::bridge::{Plain, read_value};
 use tcom_protocol::msgpack::{self, MAX_DEPTH, MAX_VALUES};
 use tcom_protocol::{Dialect, Frame, FrameCodec, FrameError, Framing, ProtocolVersion, Table, Value, table};
 use tokio_util::codec::{Decoder, Encoder};
@@ -90,6 +91,28 @@ proptest! {
     fn messages_survive_both_encodings(message in tables(values())) {
         for dialect in [Dialect::default(), oldest()] {
             prop_assert_eq!(&msgpack::decode(&msgpack::encode(&message, &dialect)).unwrap(), &message);
+        }
+    }
+
+    #[test]
+    fn rmp_serde_writes_the_same_bytes(message in tables(values())) {
+        prop_assert_eq!(msgpack::encode(&message, &Dialect::plain()), rmp_serde::to_vec(&Plain(&message)).unwrap());
+    }
+
+    #[test]
+    fn rmp_serde_reads_every_marker_alike(rest in prop::collection::vec(prop_oneof![0..3_u8, any::<u8>()], 40)) {
+        for marker in 0..=255 {
+            let bytes = [&[0x81, 0x01, marker], &rest[..]].concat();
+            let mut unread = &bytes[..];
+            let theirs = read_value(&mut rmp_serde::Deserializer::new(&mut unread));
+            match theirs {
+                Ok(theirs) => {
+                    let own = Value::from(msgpack::decode(&bytes[..bytes.len() - unread.len()]).unwrap());
+                    // As text, so that NaN equals NaN.
+                    prop_assert_eq!(format!("{own:?}"), format!("{theirs:?}"));
+                }
+                Err(_) => prop_assert!(msgpack::decode(&bytes).is_err()),
+            }
         }
     }
 

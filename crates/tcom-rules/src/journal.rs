@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use serde::Serialize;
 use serde_json::Value as Json;
 use tcom_protocol::{Dialect, Frame, Table, Value, msgpack};
@@ -14,6 +14,8 @@ use crate::{Event, Matcher, Seen, json};
 /// A longer request, and a longer reply, loses its long strings: a few camera frames would push out all else.
 const WHOLE_BYTES: [usize; 2] = [1 << 20, 64 << 10];
 const LONG_STRING_BYTES: usize = 4096;
+/// Messages share blocks of this size, since the allocator asks the system for small ones page by page.
+const BLOCK_BYTES: usize = 64 << 10;
 
 /// One request. Its messages stay encoded until somebody looks.
 #[derive(Debug, Clone)]
@@ -114,6 +116,8 @@ pub struct Journal {
     used_bytes: usize,
     entries: VecDeque<Entry>,
     last_number: u64,
+    /// The free rest of the newest block.
+    block: BytesMut,
 }
 
 impl Journal {
@@ -132,7 +136,7 @@ impl Journal {
         self.last_number += 1;
         if self.capacity_bytes > 0 {
             let Seen { port, wall_s, world_s, .. } = *seen;
-            let (number, request) = (self.last_number, abridged(frame, seen.request, WHOLE_BYTES[0]));
+            let (number, request) = (self.last_number, abridged(&mut self.block, frame, seen.request, WHOLE_BYTES[0]));
             let (connection, vehicle, is_abridged) = (socket, vehicle.cloned(), frame.payload.len() > WHOLE_BYTES[0]);
             let entry =
                 Entry { number, connection, port, vehicle, wall_s, world_s, request, is_abridged, reply: None, rules };
@@ -147,7 +151,7 @@ impl Journal {
     pub fn add_reply(&mut self, number: u64, frame: &Frame, message: &Table) {
         let index = number.checked_sub(self.dropped() + 1).and_then(|index| usize::try_from(index).ok());
         if let Some(Entry { reply: reply @ None, .. }) = index.and_then(|index| self.entries.get_mut(index)) {
-            self.used_bytes += reply.insert(abridged(frame, message, WHOLE_BYTES[1])).len();
+            self.used_bytes += reply.insert(abridged(&mut self.block, frame, message, WHOLE_BYTES[1])).len();
             self.trim();
         }
     }
@@ -201,9 +205,17 @@ pub fn without_long_strings(message: &Table) -> Table {
 }
 
 /// A copy, since a frame may keep a much larger buffer alive.
-fn abridged(frame: &Frame, message: &Table, whole_bytes: usize) -> Bytes {
-    match frame.payload.len() <= whole_bytes {
-        true => Bytes::copy_from_slice(&frame.payload),
-        false => Bytes::copy_from_slice(&msgpack::encode(&without_long_strings(message), &Dialect::plain())),
+fn abridged(block: &mut BytesMut, frame: &Frame, message: &Table, whole_bytes: usize) -> Bytes {
+    let length = frame.payload.len();
+    if length > whole_bytes {
+        return Bytes::copy_from_slice(&msgpack::encode(&without_long_strings(message), &Dialect::plain()));
     }
+    if length > BLOCK_BYTES / 8 {
+        return Bytes::copy_from_slice(&frame.payload);
+    }
+    if length > block.capacity() {
+        *block = BytesMut::with_capacity(BLOCK_BYTES);
+    }
+    block.extend_from_slice(&frame.payload);
+    block.split().freeze()
 }

@@ -48,7 +48,9 @@ impl Workshop {
     }
 
     pub fn take_done(&mut self) -> Option<Done> {
-        self.wait().now_or_never();
+        if !self.is_idle() {
+            self.wait().now_or_never();
+        }
         self.done.pop_front()
     }
 }

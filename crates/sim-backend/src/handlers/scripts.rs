@@ -145,8 +145,7 @@ fn stop_recording(context: &mut Context) -> Results {
         );
     }
     let script = table! { "path" => nodes.into_iter().collect::<Value>() };
-    let json = serde_json::to_string(&Plain(&script))
-        .map_err(|error| Failure::error(error.to_string()))?;
+    let json = serde_json::to_string(&Plain(&script)).map_err(|error| Failure::error(error.to_string()))?;
     context.write_files(&[(filename, &json)])?;
     context.own_vehicle()?.1.driver.recording = None;
     Ok(table! {})

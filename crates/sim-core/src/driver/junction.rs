@@ -6,7 +6,7 @@ use super::path::{Path, Point};
 use super::pilot::Progress;
 use super::speed::sight_m;
 use super::traffic::{Lead, Outlook};
-use super::{Scene, Sighting};
+use super::{Intent, Scene, Sighting};
 use crate::roads::Light;
 
 /// Junctions with less room than this between them are claimed as one, so that nobody waits inside one.
@@ -16,7 +16,7 @@ const STOP_LINE_M: f64 = 1.5;
 /// A way through a junction, or through some that follow each other closely.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Claim {
-    junctions: [Option<usize>; 4],
+    junctions: [Option<u32>; 4],
     entry: DVec2,
     heading: DVec2,
     /// Whether it leaves oncoming traffic its lane.
@@ -35,11 +35,9 @@ impl Claim {
             if point.along_m > exit.along_m + WAITING_ROOM_M {
                 break;
             }
-            if point.junction.is_some() {
-                let Some(slot) = junctions.iter_mut().find(|slot| slot.is_none() || **slot == point.junction) else {
-                    break;
-                };
-                (*slot, exit) = (point.junction, point);
+            if let junction @ Some(_) = point.junction.map(|junction| junction as u32) {
+                let Some(slot) = junctions.iter_mut().find(|slot| slot.is_none() || **slot == junction) else { break };
+                (*slot, exit) = (junction, point);
             }
         }
         let is_lone = junctions[1].is_none();
@@ -69,6 +67,23 @@ impl Claim {
             && self.entry.distance(other.entry) < SAME_ENTRY_M
             && self.heading.perp_dot(other.entry - self.entry).abs() < 1.0;
         self.shares_junction(other) && !follows && !(alike < -0.95 && self.spares_oncoming && other.spares_oncoming)
+    }
+}
+
+/// Each junction that has been claimed in this step, with the claimant's index. It is far smaller than the sightings.
+#[derive(Default)]
+pub(crate) struct Claimants(Vec<[u32; 2]>);
+
+impl Claimants {
+    pub fn add(&mut self, index: usize, intent: &Intent) {
+        let junctions = intent.claim.iter().flat_map(|claim| claim.junctions.iter().flatten());
+        self.0.extend(junctions.map(|junction| [*junction, index as u32]));
+    }
+
+    /// At least all whose claims share a junction with that one.
+    fn of(&self, claim: &Claim) -> impl Iterator<Item = usize> {
+        let at = |wanted: u32| self.0.iter().filter(move |[junction, _]| *junction == wanted);
+        claim.junctions.into_iter().flatten().flat_map(at).map(|[_, index]| *index as usize)
     }
 }
 
@@ -135,7 +150,7 @@ impl Outlook {
                 theirs.is_granted || (theirs.waited_s, own.id) > (claim.waited_s + dt_s, other.id)
             })
         };
-        claim.is_granted = !yields || !scene.others.iter().any(goes_first);
+        claim.is_granted = !yields || !scene.claimants.of(&claim).any(|index| goes_first(&scene.others[index]));
         self.stop_line_m.take_if(|_| claim.is_granted);
         self.claim = Some(claim);
         false

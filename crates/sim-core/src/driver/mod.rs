@@ -19,6 +19,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use glam::{DVec2, DVec3};
 
+pub(crate) use junction::Claimants;
 pub use path::Mark;
 use path::Path;
 pub use settings::{Mode, Settings, SpeedMode, Stop};
@@ -203,6 +204,14 @@ impl Vehicle {
 fn inputs(steering: f64, throttle: f64, brake: f64, is_parked: bool) -> InputChange {
     let [steering, throttle, brake, parking_brake] = [steering, throttle, brake, u8::from(is_parked).into()].map(Some);
     InputChange { steering, throttle, brake, parking_brake, clutch: Some(0.0) }
+}
+
+/// Reads what these drivers are about to need. Among a thousand each would wait for memory; so they wait together.
+pub(crate) fn fetch_paths<'a>(drivers: impl Iterator<Item = &'a Driver>) {
+    const USUAL_STAKES: usize = 28;
+    let paths = drivers.filter_map(|driver| driver.trip.path.as_ref());
+    let stakes = paths.flat_map(|path| path.stakes[path.passed..].iter().take(USUAL_STAKES).step_by(2));
+    std::hint::black_box(stakes.fold(0, |all, stake| all ^ stake.source));
 }
 
 pub(crate) fn drive(vehicle: &mut Vehicle, scene: &Scene, dt_s: f64) {

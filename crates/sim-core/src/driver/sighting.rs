@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 
-use super::junction::Claim;
+use super::junction::{Claim, Claimants};
 use super::passing::Passing;
 use crate::grid::Grid;
 use crate::{Land, Vehicle, VehicleId};
@@ -75,6 +75,7 @@ pub(crate) struct Scene<'a> {
     pub others: &'a [Sighting],
     /// Of `others`.
     pub grid: &'a Grid,
+    pub claimants: &'a Claimants,
     pub land: &'a Land,
     pub seed: u64,
     /// Since the level was loaded.

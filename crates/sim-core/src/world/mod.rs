@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub use placing::Placement;
 
 use crate::collision::collide;
-use crate::driver::{self, Scene, Sighting};
+use crate::driver::{self, Claimants, Scene, Sighting};
 use crate::grid::Grid;
 use crate::optics::TimeOfDay;
 use crate::vehicle::MAX_STEP_S;
@@ -20,6 +20,8 @@ use crate::{Land, Vehicle};
 pub const DEFAULT_GRAVITY_MPS2: f64 = -9.807;
 /// About as far as a driver looks.
 const SIGHT_CELL_M: f64 = 100.0;
+/// So many drivers' paths fit the processor's first cache.
+const FETCHED_TOGETHER: usize = 16;
 /// Ids start high, as in the game, so that a program cannot mistake them for indexes.
 const FIRST_ID: u32 = 10_001;
 
@@ -156,14 +158,23 @@ impl World {
         let seen = self.vehicles().take(if has_driver { usize::MAX } else { 0 });
         let mut others: Vec<_> = seen.map(|(id, vehicle)| Sighting::of(id, vehicle)).collect();
         let grid = &Grid::new(others.iter().map(|other| other.place), SIGHT_CELL_M);
+        let mut claimants = Claimants::default();
+        others.iter().enumerate().for_each(|(index, other)| claimants.add(index, &other.intent));
         self.assist_parking();
         self.latch_couplers(dt_s);
         let (land, seed, time_s) = (&*self.land, self.seed, self.level_time_s());
-        for (index, vehicle) in self.vehicles.values_mut().enumerate() {
+        let mut vehicles: Vec<_> = self.vehicles.values_mut().collect();
+        for index in 0..vehicles.len() {
+            if index % FETCHED_TOGETHER == 0 {
+                driver::fetch_paths(vehicles[index..].iter().take(FETCHED_TOGETHER).map(|vehicle| &vehicle.driver));
+            }
+            let vehicle = &mut *vehicles[index];
             if let Some(own) = others.get(index) {
-                driver::drive(vehicle, &Scene { own, others: &others, grid, land, seed, time_s }, dt_s);
+                let scene = Scene { own, others: &others, grid, claimants: &claimants, land, seed, time_s };
+                driver::drive(vehicle, &scene, dt_s);
                 // At once, or two would take the same junction in one step.
                 others[index].intent = vehicle.driver.intent();
+                claimants.add(index, &others[index].intent);
             }
             if !vehicle.spec.trailer || vehicle.coupler.partner().is_none() {
                 vehicle.step(land, self.gravity_mps2, dt_s);

@@ -83,8 +83,7 @@ impl<'a> Engine<'a> {
             while let Some(done) = self.workshop.take_done() {
                 self.deliver(done);
             }
-            self.run_frames();
-            let until = Instant::now() + SLICE;
+            let until = self.run_frames() + SLICE;
             while self.network.exit_status.is_none() && self.serve_next() && self.observe_clock() <= until {}
             while let Some(answer) = self.delays.pop_due() {
                 self.network.send(answer);
@@ -124,9 +123,10 @@ impl<'a> Engine<'a> {
         now
     }
 
-    /// Runs a slice of the frames that are due, and answers the `Step` that they complete.
-    fn run_frames(&mut self) {
-        let until = self.observe_clock() + SLICE;
+    /// Runs a slice of the frames that are due, and answers the `Step` that they complete. Tells when it ended.
+    fn run_frames(&mut self) -> Instant {
+        let mut now = self.observe_clock();
+        let until = now + SLICE;
         while self.clock.take_frame() {
             if let Err(failure) = guard(&self.notices, "a frame", || self.backend.run_frame()) {
                 self.blocking.iter_mut().for_each(|(answer, _)| answer.replies = vec![failure.clone().into()]);
@@ -134,7 +134,8 @@ impl<'a> Engine<'a> {
                 self.is_stalled = true;
             }
             self.network.clients.world_frame.iter_mut().for_each(|frames| *frames += 1);
-            if self.observe_clock() > until {
+            now = self.observe_clock();
+            if now > until {
                 break;
             }
         }
@@ -164,6 +165,7 @@ impl<'a> Engine<'a> {
             }
             None => {}
         }
+        now
     }
 
     fn deliver(&mut self, Done { outcome, mut answer }: Done) {
