@@ -3,7 +3,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 VENV := .venv
 PEERS := $(TARGET)/peers
 
-.PHONY: build demo test test-more fidelity bench bench-check peers lint lint-more image wheel dist-test
+.PHONY: build demo test test-more fidelity bench bench-check soak fuzz peers lint lint-more image wheel dist-test
 
 build:
 	cargo build --release --locked
@@ -32,8 +32,16 @@ bench: peers $(VENV)/tests.stamp
 	PYTHONPATH=tests $(PEERS)/bin/python tests/bench/peers.py --write
 	PYTHONPATH=tests $(VENV)/bin/python tests/bench/big_replay.py
 
-bench-check: peers
+bench-check: peers $(VENV)/tests.stamp
 	PYTHONPATH=tests $(PEERS)/bin/python tests/bench/peers.py --quick
+	$(MAKE) soak QUICK=1
+
+soak: build $(VENV)/tests.stamp
+	PYTHONPATH=tests $(VENV)/bin/python tests/bench/soak.py $(QUICK:%=--quick)
+	PYTHONPATH=tests $(VENV)/bin/python tests/bench/growth.py $(QUICK:%=--quick)
+
+fuzz:
+	crates/hardening/fuzz $(ONLY)
 
 peers: build $(PEERS)/installed
 	cargo build --release --locked --bin beamng-mock --example responder
@@ -46,7 +54,7 @@ $(PEERS)/installed: tests/bench/requirements.txt
 
 lint: $(VENV)/tests/more.stamp $(VENV)/.ci.stamp
 	cargo fmt --check
-	cargo clippy --locked --all-targets --quiet -- -D warnings
+	cargo clippy --locked --all-targets --all-features --quiet -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy

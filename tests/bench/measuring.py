@@ -21,7 +21,8 @@ class Effort:
         return quick if self.is_quick else full
 
     def medians(self, *measures):
-        """They take turns, and each counts relative to its round, so that a slow spell cancels out. One round warms up."""
+        """They take turns, and each counts relative to its round, so that a slow spell cancels out."""
+        # The first round warms up.
         rounds = [[measure() for measure in measures] for _ in range(self.of(26, 2))][1:]
         paces = [statistics.geometric_mean(values) for values in rounds]
         shares = [[value / pace for value in values] for values, pace in zip(rounds, paces, strict=True)]
@@ -67,8 +68,12 @@ def timed(work, clock=time.perf_counter):
     return clock() - before_s
 
 
-def resident_mb(mock):
-    return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{mock.process.pid}/status").read_text())[1]) * 1.024 / 1000
+def resident_mb(mock, key="VmRSS"):
+    return int(re.search(rf"{key}:\s+(\d+)", Path(f"/proc/{mock.process.pid}/status").read_text())[1]) * 1.024 / 1000
+
+
+def peak_mb(mock):
+    return resident_mb(mock, "VmHWM")
 
 
 @contextlib.contextmanager

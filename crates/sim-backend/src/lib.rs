@@ -159,6 +159,7 @@ impl SimBackend {
             .map(|error| error.to_string())
             .into_iter()
             .chain(finished.err().map(|error| error.to_string()));
+        let causes = causes.map(|cause| self.installation.user_folder.in_clients_terms(&cause));
         self.offstage.notices.extend(
             causes.map(|cause| Notice::new(NoticeKind::Lua, format!("a capture was not played to its end: {cause}"))),
         );

@@ -130,7 +130,21 @@ impl UserFolder {
         if root.symlink_metadata(path).is_ok_and(|existing| !existing.is_file()) {
             return Err(io::Error::other("it is not a plain file"));
         }
-        Ok(self.0.join(root.canonicalize(folder)?).join(name))
+        // A capture is all files whose names start alike, and these are opened by their paths too.
+        let stem = name.split('.').next().unwrap_or(name).to_lowercase();
+        for entry in root.read_dir(folder)?.flatten() {
+            let is_plain = entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_dir());
+            let other = entry.file_name().to_string_lossy().into_owned();
+            if !is_plain && other.to_lowercase().starts_with(&stem) {
+                return Err(io::Error::other(format!("'{other}' beside it is not a plain file")));
+            }
+        }
+        Ok(self.0.join(root.canonicalize(folder)?).join(name).components().collect())
+    }
+
+    /// A message about such paths, with each as clients know it.
+    pub(crate) fn in_clients_terms(&self, message: &str) -> String {
+        message.replace(&*self.0.components().collect::<PathBuf>().to_string_lossy(), "")
     }
 
     /// Removes a file, if it is there.

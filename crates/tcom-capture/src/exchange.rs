@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tcom_protocol::{Delay, catalogue, error_text, printable};
+use tcom_protocol::{Delay, MAX_REPLY_BYTES, catalogue, error_text, printable};
 
 use crate::{CaptureError, Event, Memory, Message, Place, Record, Records, port_name};
 
@@ -77,6 +77,8 @@ pub struct Exchanges {
     lanes: BTreeMap<Option<Arc<str>>, Vec<Option<u64>>>,
     held: VecDeque<Held>,
     held_bytes: usize,
+    /// Of the shared memory that waits for its reply.
+    memory_bytes: usize,
     /// The number of the first exchange that is held.
     given: usize,
     run: usize,
@@ -91,6 +93,10 @@ fn cost_bytes(message: &Message) -> usize {
     size_of::<Held>() + 2 * bytes + (8 * bytes).min(64 << 10)
 }
 
+fn memory_bytes(parts: &[Memory]) -> usize {
+    parts.iter().map(|part| 2 * size_of::<Memory>() + part.sensor.len() + part.segment.len() + part.bytes.len()).sum()
+}
+
 impl Exchanges {
     /// `has_requests` is that of the capture's header.
     pub fn new(records: Records, has_requests: bool) -> Self {
@@ -102,6 +108,7 @@ impl Exchanges {
             lanes,
             held,
             held_bytes: 0,
+            memory_bytes: 0,
             given: 0,
             run: 0,
             steps: 0,
@@ -112,7 +119,10 @@ impl Exchanges {
 
     fn take(&mut self, Record { time_s, frame, connection, vehicle, event, place }: Record) {
         let (exchange, awaits_reply) = match event {
-            Event::Memory(memory) => return self.connections.entry(connection).or_default().memory.push(memory),
+            Event::Memory(memory) => {
+                self.memory_bytes += memory_bytes(std::slice::from_ref(&memory));
+                return self.connections.entry(connection).or_default().memory.push(memory);
+            }
             Event::Closed => return self.close(connection),
             Event::Reply(reply) if catalogue::is_second_ack(reply.kind()) => return,
             Event::Reply(reply) if self.has_requests => return self.answer(connection, time_s, reply, &place),
@@ -120,6 +130,7 @@ impl Exchanges {
                 let begun = self.begin(connection, vehicle, place, reply.kind(), (reply.kind() == "Stepped").into());
                 let gap = seconds(time_s - self.last_reply_s.replace(time_s).unwrap_or(time_s));
                 let memory = std::mem::take(&mut self.connections.entry(connection).or_default().memory);
+                self.memory_bytes -= memory_bytes(&memory);
                 (Exchange { reply: Some(reply), delay: Some(Delay::AfterLastReply(gap)), memory, ..begun }, false)
             }
             Event::Request(request) => {
@@ -155,7 +166,8 @@ impl Exchanges {
             return;
         };
         let held = &mut self.held[number - self.given];
-        let added_bytes = cost_bytes(&reply) + memory.iter().map(|part| part.bytes.len()).sum::<usize>();
+        let added_bytes = cost_bytes(&reply) + memory_bytes(memory);
+        self.memory_bytes -= memory_bytes(memory);
         (held.cost_bytes, self.held_bytes) = (held.cost_bytes + added_bytes, self.held_bytes + added_bytes);
         held.exchange.delay = Some(Delay::AfterRequest(seconds(time_s - held.exchange.time_s)));
         (held.exchange.reply, held.exchange.memory, held.awaits_reply) = (Some(reply), std::mem::take(memory), false);
@@ -181,7 +193,8 @@ impl Exchanges {
     }
 
     fn close(&mut self, connection: u64) {
-        let open = self.connections.remove(&connection).unwrap_or_default().open;
+        let Connection { open, memory } = self.connections.remove(&connection).unwrap_or_default();
+        self.memory_bytes -= memory_bytes(&memory);
         let still_held = open.into_iter().filter_map(|number| number.checked_sub(self.given));
         still_held.for_each(|index| self.held[index].awaits_reply = false);
         self.lanes.values_mut().flatten().filter(|user| **user == Some(connection)).for_each(|user| *user = None);
@@ -202,6 +215,10 @@ impl Iterator for Exchanges {
             .is_none_or(|first| first.awaits_reply && self.held_bytes - first.cost_bytes <= MAX_HELD_BYTES)
         {
             match self.records.next() {
+                Some(Ok(Record { event: Event::Memory(_), place, .. })) if self.memory_bytes > MAX_REPLY_BYTES => {
+                    let cause = format!("over {MAX_REPLY_BYTES} bytes of shared memory wait for a reply");
+                    return Some(Err(place.error(cause)));
+                }
                 Some(Ok(record)) => self.take(record),
                 Some(Err(error)) => return Some(Err(error)),
                 None => break,

@@ -1,14 +1,15 @@
 //! Sample files: the states of all vehicles over time, as gzipped JSON.
 
+use std::cell::Cell;
 use std::fs::File;
-use std::io::{self, BufRead, BufWriter, Write};
+use std::io::{self, BufRead, BufWriter, Read, Write};
 use std::path::Path;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use tcom_protocol::bridge::{Plain, read_value};
-use tcom_protocol::{Table, Value, table};
+use tcom_protocol::{MAX_FRAME_BYTES, Table, Value, table};
 
 use crate::timeline::{Observation, Timeline};
 use crate::{CaptureError, Progress, Record, Sink, input};
@@ -104,9 +105,25 @@ pub fn is_sample_file(path: &Path) -> bool {
 /// Gives each frame's time and states to `take`, without holding the file in memory.
 pub fn read_samples(path: &Path, progress: &Progress, mut take: impl FnMut(f64, &Value)) -> Result<(), CaptureError> {
     progress.begin(path.metadata().map_or(0, |file| file.len()));
-    let mut source = serde_json::Deserializer::from_reader(io::BufReader::new(input::open(path, progress)?));
-    let read = source.deserialize_map(Frames(&mut take));
+    let frame_bytes = Cell::new(0);
+    let input = io::BufReader::new(FrameByFrame(input::open(path, progress)?, &frame_bytes));
+    let read = serde_json::Deserializer::from_reader(input).deserialize_map(Frames(&mut |time_s, states| {
+        frame_bytes.set(0);
+        take(time_s, states);
+    }));
     read.map_err(|error| CaptureError::in_file(path, format_args!("it is no sample file: {error}")))
+}
+
+/// Counts what is read of one frame, since the JSON reader holds a string of any length.
+struct FrameByFrame<'a>(input::Input, &'a Cell<usize>);
+
+impl Read for FrameByFrame<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.1.get() > MAX_FRAME_BYTES {
+            return Err(io::Error::other(format!("a frame is over {MAX_FRAME_BYTES} bytes long")));
+        }
+        self.0.read(buffer).inspect(|count| self.1.update(|before| before + count))
+    }
 }
 
 /// Visits the file's object, and then its list.

@@ -43,6 +43,11 @@ pub enum FrameError {
     /// The prefix announces that many bytes, which is over that limit.
     #[error("A frame of {0} bytes is over the limit of {1}. Does the other end speak BeamNG's protocol?")]
     TooLarge(u64, usize),
+    /// The frames that are arriving on all connections need more than that many bytes.
+    #[error(
+        "Large frames of over {0} bytes in all are arriving at once. Send this one again when the others are done."
+    )]
+    Crowded(usize),
     /// A sixteen-digit prefix holds something else.
     #[error("The length of a frame is not 16 decimal digits.")]
     NotDigits,

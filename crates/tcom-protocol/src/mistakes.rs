@@ -9,6 +9,8 @@ use crate::{Notice, NoticeKind, Origin, Request, Value, catalogue};
 /// No more of a request's keys are looked at.
 const MAX_KEYS: usize = 64;
 const MAX_KEY_BYTES: usize = 40;
+/// A name is kept, and many replies repeat it.
+pub const MAX_NAME_BYTES: usize = 4096;
 
 /// Each key, and whether it is a flag.
 static KEYS: LazyLock<FxHashMap<&str, Vec<(&str, bool)>>> = LazyLock::new(|| {
@@ -25,6 +27,14 @@ pub fn wrong_port(request: &Request, origin: Origin) -> Option<String> {
     let entry = catalogue::lookup(request).filter(|entry| !entry.port.admits(origin))?;
     let right_port = if origin == Origin::Ge { "a vehicle's port" } else { "the game-engine port" };
     Some(format!("'{}' must be sent to {right_port}", entry.request))
+}
+
+/// The key of a name that is over [`MAX_NAME_BYTES`], if there is one.
+pub fn overlong_name(request: &Request) -> Option<&str> {
+    const NAMES: [&str; 8] = ["name", "model", "level", "target", "material", "annotation", "licenseText", "text"];
+    let long =
+        request.0.entries().iter().filter(|(_, value)| value.as_bytes().is_some_and(|it| it.len() > MAX_NAME_BYTES));
+    long.filter_map(|(key, _)| key.as_text()).find(|key| NAMES.contains(key))
 }
 
 /// Keys that look misspelt, and flags that look false and are not.

@@ -187,7 +187,8 @@ impl Writer {
 
     fn table(&mut self, table: &Table) {
         if table.is_empty() {
-            return drop(encode::write_array_len(&mut self.out, 0));
+            let _ = encode::write_array_len(&mut self.out, 0);
+            return;
         }
         let _ = encode::write_map_len(&mut self.out, table.entries().len() as u32);
         for (key, value) in table.entries() {

@@ -70,6 +70,16 @@ impl Value {
         !matches!(self, Self::Nil | Self::Bool(false))
     }
 
+    /// Whether it holds no NaN and no infinity, however deep.
+    pub fn is_finite(&self) -> bool {
+        match self {
+            Self::Number(number) => number.is_finite(),
+            Self::List(items) => items.iter().all(Self::is_finite),
+            Self::Table(table) => table.is_finite(),
+            _ => true,
+        }
+    }
+
     /// 1.0 or 0.0, the form of most on/off readings.
     pub fn flag(on: bool) -> Self {
         Self::Number(f64::from(u8::from(on)))
@@ -139,6 +149,11 @@ impl Table {
     /// The entries, in order.
     pub fn entries(&self) -> &[(Value, Value)] {
         &self.0
+    }
+
+    /// Whether its keys and values hold no NaN and no infinity.
+    pub fn is_finite(&self) -> bool {
+        self.0.iter().all(|(key, value)| key.is_finite() && value.is_finite())
     }
 
     /// Whether there is no entry.

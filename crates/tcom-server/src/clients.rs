@@ -1,13 +1,20 @@
 //! The open sockets, and what each one's client expects.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use tcom_protocol::{Dialect, Direction, Frame, Origin, ProtocolVersion, Table, Tap, Traffic};
 
+use crate::intake::Received;
 use crate::outbox::Outgoing;
-use crate::socket::{Overflow, Received, Socket, SocketId};
+use crate::socket::{Overflow, Socket, SocketId};
+
+/// For the replies that all clients leave unread, but for the one that leaves most.
+const MAX_ALL_UNSENT_BYTES: usize = 256 << 20;
+/// Only a socket with more than this unsent is a reason to add them all up.
+const SMALL_BACKLOG_BYTES: usize = 64 << 10;
 
 pub struct Client {
     socket: Socket,
@@ -56,15 +63,18 @@ impl Clients {
     }
 
     pub fn close(&mut self, id: SocketId) {
-        if self.open.remove(&id).is_some_and(|client| client.dialect.is_some()) {
-            self.taps.iter_mut().for_each(|tap| tap.closed(id.0));
-        }
+        self.remove(id);
+    }
+
+    fn remove(&mut self, id: SocketId) -> Option<Client> {
+        let client = self.open.remove(&id)?;
+        self.taps.iter_mut().filter(|_| client.dialect.is_some()).for_each(|tap| tap.closed(id.0));
+        Some(client)
     }
 
     /// Back to the start: no socket, and no reply that is still on its way.
     pub fn reset(&mut self) {
-        for (id, client) in std::mem::take(&mut self.open) {
-            self.taps.iter_mut().filter(|_| client.dialect.is_some()).for_each(|tap| tap.closed(id.0));
+        while let Some(client) = self.open.keys().next().copied().and_then(|id| self.remove(id)) {
             client.socket.abort();
         }
         self.last_dialects.clear();
@@ -105,13 +115,25 @@ impl Clients {
         dialect
     }
 
-    /// The client is dropped if it has stopped reading.
+    /// A client that has stopped reading is dropped, and it may be another one.
     pub fn send(&mut self, id: SocketId, outgoing: Outgoing) {
-        let Some(client) = self.open.get(&id) else { return };
-        if let Err(Overflow) = client.socket.send(outgoing) {
+        let Some(client) = self.open.get_mut(&id) else { return };
+        let deaf = match client.socket.send(outgoing) {
+            Err(Overflow) => Some(id),
+            Ok(()) if client.socket.unsent_bytes() > SMALL_BACKLOG_BYTES => self.hoarder(),
+            Ok(()) => None,
+        };
+        if let Some(client) = deaf.and_then(|id| self.remove(id)) {
             tracing::warn!("closing a connection from {} that does not read its replies", client.peer);
-            self.close(id);
+            client.socket.abort();
         }
+    }
+
+    /// The client that leaves most unread, if the others together leave too much.
+    fn hoarder(&self) -> Option<SocketId> {
+        let backlogs = || self.open.iter().map(|(id, client)| (client.socket.unsent_bytes(), Reverse(*id)));
+        let (most_bytes, Reverse(id)) = backlogs().max()?;
+        (backlogs().map(|(bytes, _)| bytes).sum::<usize>() - most_bytes > MAX_ALL_UNSENT_BYTES).then_some(id)
     }
 
     pub fn show(&mut self, id: SocketId, direction: Direction, frame: &Frame, message: &Table) {

@@ -8,9 +8,10 @@ use tcom_rules::{Event, Plan, Seen, Tampered};
 
 use crate::clients::Client;
 use crate::control::Done;
+use crate::intake::Received;
 use crate::network::Network;
 use crate::outbox::Outgoing;
-use crate::socket::{Received, SocketId};
+use crate::socket::SocketId;
 use crate::vehicle_ports::Asker;
 
 /// Replies, and how to send them.

@@ -9,6 +9,7 @@ mod delays;
 mod effects;
 mod engine;
 mod exchange;
+mod intake;
 mod listener;
 mod network;
 mod notices;

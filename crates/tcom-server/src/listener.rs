@@ -108,7 +108,9 @@ async fn accept(socket: Arc<Mutex<Option<TcpListener>>>, port: u16, origin: Orig
             }
             Err(error) => {
                 if !std::mem::replace(&mut is_failing, true) {
-                    tracing::warn!("cannot accept a connection on port {port}: {error}");
+                    tracing::warn!(
+                        "cannot accept a connection on port {port}: {error}; close some, or raise `ulimit -n`"
+                    );
                 }
                 tokio::time::sleep(RETRY_AFTER).await;
             }

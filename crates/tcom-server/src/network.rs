@@ -3,20 +3,26 @@
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use tcom_protocol::{FrameCodec, Origin, Overview};
+use tcom_protocol::{Dialect, Failure, Frame, Framing, Notice, NoticeKind, Origin, Overview, Reply, msgpack};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_util::task::TaskTracker;
 
 use crate::clients::{Client, Clients};
 use crate::control::{ControlError, NetworkOrder, Order};
+use crate::intake::{Commons, Intake, Received};
 use crate::listener::Listener;
+use crate::outbox::Outgoing;
 use crate::queue::Job;
 use crate::shared_port::SharedPort;
-use crate::socket::{Event, Received, Socket, SocketId};
+use crate::socket::{Event, Socket, SocketId};
 use crate::vehicle_ports::VehiclePorts;
 use crate::{BindError, Control, Notices, Options, Steering};
 
+/// Two for each vehicle that a world can hold.
+const MAX_CONNECTIONS: usize = 8192;
+/// So many more are told why they are turned away. Each takes a file descriptor until it has read that.
+const MAX_TURNED_AWAY: usize = 256;
 /// How long the ack of the last `Quit` may take to leave.
 const LAST_REPLY_WAIT: Duration = Duration::from_millis(500);
 
@@ -46,6 +52,7 @@ pub struct Network {
     listeners: Vec<Listener>,
     inbox: UnboundedReceiver<Event>,
     socket_tasks: TaskTracker,
+    commons: Commons,
     sockets_so_far: u64,
     dialled_so_far: u64,
 }
@@ -67,6 +74,7 @@ impl Network {
             // A little later, so that a healthy server does accept.
             control: Control { events, opens_at: Instant::now() + wait + wait.min(Duration::from_millis(50)) },
             socket_tasks: TaskTracker::new(),
+            commons: Commons::default(),
             sockets_so_far: 0,
             dialled_so_far: 0,
             steering,
@@ -129,7 +137,23 @@ impl Network {
     ) -> (SocketId, Socket) {
         self.dialled_so_far += 1;
         let (id, events) = (SocketId(u64::MAX - self.dialled_so_far), self.control.events.clone());
-        (id, Socket::spawn(id, stream, FrameCodec::for_replies(), events, &self.socket_tasks))
+        (id, Socket::spawn(id, stream, Intake::of_game(), events, &self.socket_tasks))
+    }
+
+    fn accept(&self, id: SocketId, stream: TcpStream) -> Socket {
+        let (stream, events) = (std::future::ready(Ok(stream)), self.control.events.clone());
+        Socket::spawn(id, stream, Intake::of_client(&self.commons), events, &self.socket_tasks)
+    }
+
+    fn turn_away(&self, stream: TcpStream) {
+        let text = format!("{MAX_CONNECTIONS} connections are open, and no more are served; close those that are done");
+        self.notices.count(Notice::new(NoticeKind::Protocol, &text));
+        if self.socket_tasks.len() < MAX_CONNECTIONS + MAX_TURNED_AWAY {
+            let payload = msgpack::encode(&Reply::from(Failure::error(text)).0, &Dialect::default()).into();
+            let _ = self
+                .accept(SocketId::default(), stream)
+                .send(Outgoing::Frame(Frame { framing: Framing::Binary, payload }));
+        }
     }
 
     fn admit(&mut self, event: Event) -> Option<Arrival> {
@@ -140,11 +164,14 @@ impl Network {
             {
                 return None;
             }
+            Event::Accepted { stream, .. } if self.socket_tasks.len() >= MAX_CONNECTIONS => {
+                self.turn_away(stream);
+                return None;
+            }
             Event::Accepted { stream, peer, port, origin } => {
                 self.sockets_so_far += 1;
-                let (id, stream, events) =
-                    (SocketId(self.sockets_so_far), std::future::ready(Ok(stream)), self.control.events.clone());
-                let socket = Socket::spawn(id, stream, FrameCodec::default(), events, &self.socket_tasks);
+                let id = SocketId(self.sockets_so_far);
+                let socket = self.accept(id, stream);
                 tracing::debug!("socket {}: from {peer} to port {port}", id.0);
                 self.clients.insert(id, Client::new(socket, peer, port, origin));
                 self.ports.shared.iter_mut().for_each(|shared| shared.opened(id, peer));

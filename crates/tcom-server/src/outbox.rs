@@ -52,11 +52,16 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    /// Gives the bytes that were there before.
+    /// Gives the bytes that it adds.
     pub fn add(&self, outgoing: &Outgoing) -> usize {
         let (bytes, planned_ms) = outgoing.cost();
         self.planned_ms.fetch_add(planned_ms, Ordering::Relaxed);
-        self.bytes.fetch_add(bytes, Ordering::Relaxed)
+        self.bytes.fetch_add(bytes, Ordering::Relaxed);
+        bytes
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes.load(Ordering::Relaxed)
     }
 
     pub fn planned(&self) -> Duration {
@@ -83,7 +88,6 @@ impl Outbox {
             };
             for outgoing in overtaker.into_iter().chain([first]) {
                 let (bytes, planned_ms) = outgoing.cost();
-                self.backlog.bytes.fetch_sub(bytes, Ordering::Relaxed);
                 match outgoing {
                     Outgoing::Frame(frame) if frame.payload.len() > COPIED_BYTES => {
                         frame.put_prefix(output.write_buffer_mut())?;
@@ -100,6 +104,7 @@ impl Outbox {
                         }
                     }
                 }
+                self.backlog.bytes.fetch_sub(bytes, Ordering::Relaxed);
             }
             if self.waiting.is_empty() {
                 output.flush().await?;

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use tcom_protocol::{Origin, catalogue};
 
-use crate::socket::{Received, SocketId};
+use crate::intake::Received;
+use crate::socket::SocketId;
 
 /// A turn of the engine follows a look at all sockets. After two, whatever was sent earlier has been read.
 const TURNS_TO_SETTLE: u64 = 2;

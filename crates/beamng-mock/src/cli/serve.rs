@@ -102,7 +102,7 @@ pub fn allow_many_sockets() {
     #[cfg(unix)]
     {
         use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        const WANTED: u64 = 10_240;
+        const WANTED: u64 = 16_384;
         let limit = getrlimit(Resource::Nofile);
         let wanted = Some(limit.maximum.map_or(WANTED, |maximum| maximum.min(WANTED)));
         if limit.current.is_some() && limit.current < wanted {

@@ -28,7 +28,7 @@ static STOCK: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../scenarios");
 const STAND_IN_MODEL: &str = "etk800";
 
 /// All data files, each by its name in lower case.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Content {
     models: BTreeMap<String, Model>,
     levels: BTreeMap<String, Arc<Level>>,

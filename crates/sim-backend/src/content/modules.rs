@@ -24,7 +24,7 @@ impl Side {
 }
 
 /// Sources by their paths, such as `lua/ge/extensions/my/mod`, without the ending.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Modules(BTreeMap<String, String>);
 
 impl Modules {

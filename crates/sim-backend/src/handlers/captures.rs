@@ -13,7 +13,8 @@ pub(super) const OF_THE_API: &[(&str, Handler)] = &[
         let prefix = path(context, "name")?;
         // First, since the new one may take the same files.
         context.installation.captures.recording = None;
-        let recording = Recording::start(prefix, context.game.world.time_s()).map_err(Failure::error)?;
+        let recording =
+            Recording::start(prefix, context.game.world.time_s()).map_err(|cause| failure(context, &cause))?;
         context.installation.captures.recording = Some(recording);
         Ok(table! {})
     }),
@@ -39,8 +40,12 @@ fn path(context: &Context, field: &str) -> Result<PathBuf, Failure> {
         .map_err(|error| Failure::error(format!("cannot use \"{given}\": {error}")))
 }
 
+fn failure(context: &Context, cause: &str) -> Failure {
+    Failure::error(context.installation.user_folder.in_clients_terms(cause))
+}
+
 fn merged(context: &mut Context, removes_parts: bool) -> Result<PathBuf, Failure> {
-    let merged = merge(&path(context, "file")?, removes_parts).map_err(Failure::error)?;
+    let merged = merge(&path(context, "file")?, removes_parts).map_err(|cause| failure(context, &cause))?;
     // It would write on into files that are gone.
     context
         .installation
@@ -58,7 +63,8 @@ fn play(context: &mut Context) -> Results {
     let output = context.field::<Option<&str>>("output")?.map(|_| path(context, "output")).transpose()?;
     let output = output.zip(Some(context.field("mergesOutput")?));
     let (gap_s, quits) = (gap.map(|gap| gap.0).filter(|gap_s| *gap_s >= 0.0), context.field("quits")?);
-    let playback = Playback::open(&merged(context, true)?, output, gap_s, quits).map_err(Failure::error)?;
+    let playback =
+        Playback::open(&merged(context, true)?, output, gap_s, quits).map_err(|cause| failure(context, &cause))?;
     let captures = &mut context.installation.captures;
     (captures.playback, captures.is_playing) = (Some(playback), true);
     Ok(table! {})

@@ -36,7 +36,9 @@ use serde::Deserialize;
 use sim_core::{Pose, Vehicle, VehicleId};
 use tcom_protocol::catalogue::{self, Entry, Support};
 use tcom_protocol::requests::NameOrId;
-use tcom_protocol::{Call, Failure, Host, Notice, NoticeKind, Origin, Outcome, Reply, Table, VehicleKey, mistakes};
+use tcom_protocol::{
+    Call, Failure, Host, Notice, NoticeKind, Origin, Outcome, Reply, Table, Value, VehicleKey, mistakes,
+};
 pub use traffic::Traffic;
 
 use crate::fittings::Fittings;
@@ -119,6 +121,9 @@ fn answer(context: &mut Context) -> Result<Vec<Reply>, Failure> {
     if entry.support == Support::Refused {
         return Err(context.refuse(format!("'{kind}' is not served: {}", entry.reason.unwrap_or_default())));
     }
+    if let Some(key) = mistakes::overlong_name(request) {
+        return Err(context.bad_field(key, &format!("must be at most {} bytes long", mistakes::MAX_NAME_BYTES)));
+    }
     let results = handler(entry).map_or(Ok(Table::default()), |handler| handler(context))?;
     if let Some(replies) = context.verbatim.take() {
         return Ok(replies);
@@ -149,6 +154,12 @@ impl<'a> Context<'a> {
 
     fn field<T: Deserialize<'a>>(&self, key: &str) -> Result<T, Failure> {
         self.call.request.field(key)
+    }
+
+    /// A field of any shape, which a reply may give back.
+    fn finite(&self, key: &str) -> Result<&'a Value, Failure> {
+        let value = &self.call.request.0[key];
+        value.is_finite().then_some(value).ok_or_else(|| self.bad_field(key, "must hold only finite numbers"))
     }
 
     /// Has the fields of the reply made off this thread.

@@ -115,7 +115,7 @@ fn create(context: &mut Context) -> Results {
     let is_loaded = context.game.scenario().is_some_and(|loaded| loaded.scenario.path == path);
     let changes_loaded =
         is_loaded && prefab.is_some() && scenario_store::stored_prefab(folder, &path).as_deref() != prefab;
-    scenario_store::save(folder, &path, &context.call.request.0["info"], prefab, json)
+    scenario_store::save(folder, &path, context.finite("info")?, prefab, json)
         .map_err(|error| Failure::value_error(format!("Could not write scenario \"{path}\": {error}")))?;
     if changes_loaded {
         stop(context)?;

@@ -34,7 +34,7 @@ fn change(context: &mut Context) -> Results {
     if context.game.settings.len() >= MAX_SETTINGS && !context.game.settings.contains_key(key) {
         return Err(context.bad_field("key", &format!("must be one of the {MAX_SETTINGS} that are set")));
     }
-    context.game.settings.insert(key.to_owned(), request["value"].clone());
+    context.game.settings.insert(key.to_owned(), context.finite("value")?.clone());
     apply(context)
 }
 

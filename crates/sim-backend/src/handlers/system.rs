@@ -9,7 +9,7 @@ use crate::user_folder::VERSION_FOLDER;
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("Hello", hello),
     ("Quit", |context| context.host.quit().map(|()| table! {})),
-    ("Echo", |context| Ok(table! { "data" => context.call.request.0["data"].clone() })),
+    ("Echo", |context| Ok(table! { "data" => context.finite("data")?.clone() })),
     ("GetSystemInfo", system_info),
     ("GetEnvironmentPaths", environment_paths),
 ];

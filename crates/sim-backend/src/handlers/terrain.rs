@@ -87,13 +87,14 @@ fn terrain_and_roads(context: &mut Context) -> Results {
 }
 
 /// The size of an image, and its first channel from 0 to 1. As in the game, only 2,001 pixels a side are used.
-fn greys(png: &[u8]) -> Result<([usize; 2], Vec<f32>), png::DecodingError> {
+fn greys(png: &[u8]) -> Result<([usize; 2], Vec<f32>), Box<dyn std::error::Error>> {
     const USED_PIXELS: usize = 2001;
+    const MAX_BYTES: usize = 256 << 20;
     let mut decoder = png::Decoder::new(std::io::Cursor::new(png));
     decoder.set_transformations(png::Transformations::EXPAND);
     let mut reader = decoder.read_info()?;
-    let length =
-        reader.output_buffer_size().filter(|bytes| *bytes <= 256 << 20).ok_or(png::DecodingError::LimitsExceeded)?;
+    let length = reader.output_buffer_size().filter(|bytes| *bytes <= MAX_BYTES);
+    let length = length.ok_or_else(|| format!("the image is too large; {USED_PIXELS} pixels a side are used"))?;
     let mut bytes = vec![0; length];
     let frame = reader.next_frame(&mut bytes)?;
     let sample_bytes = frame.bit_depth as usize / 8;

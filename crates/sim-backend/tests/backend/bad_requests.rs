@@ -78,15 +78,6 @@ fn snapshot(rig: &mut Rig) -> Vec<Value> {
     seen
 }
 
-fn is_finite(value: &Value) -> bool {
-    match value {
-        Value::Number(number) => number.is_finite(),
-        Value::List(items) => items.iter().all(is_finite),
-        Value::Table(table) => table.entries().iter().all(|(_, value)| is_finite(value)),
-        _ => true,
-    }
-}
-
 proptest! {
     #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
@@ -110,7 +101,7 @@ proptest! {
                 rig.ge(table! { "type" => "Step", "count" => 5 });
                 snapshot(rig)
             });
-            prop_assert!(seen.iter().all(is_finite), "{seen:?}");
+            prop_assert!(seen.iter().all(Value::is_finite), "{seen:?}");
             prop_assert_eq!(seen, expected);
         }
     }

@@ -5,14 +5,18 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use csv::{ReaderBuilder, StringRecord};
-use tcom_protocol::table;
+use tcom_protocol::{Dialect, Frame, Framing, msgpack, table};
 
 use super::{PEDALS, READINGS, TEXT_MARK};
 use crate::{CaptureError, Event, Message, Place, Progress, Record, input};
 
 /// A chart is sorted, so it is read whole.
 const MAX_BYTES: u64 = 256 << 20;
+/// An hour of four cars at 60 Hz fits.
+const MAX_ROWS: usize = 1_000_000;
+const MAX_ROW_BYTES: u64 = 1 << 20;
 const MAX_TIME_S: f64 = 1e6;
 
 /// Whether a file that starts so is meant as a chart.
@@ -35,21 +39,26 @@ pub fn read(path: &Path, progress: &Progress) -> Result<Vec<Record>, CaptureErro
     // What is not UTF-8 comes from Excel's plain "CSV".
     let text = String::from_utf8(bytes)
         .unwrap_or_else(|error| encoding_rs::WINDOWS_1252.decode(error.as_bytes()).0.into_owned());
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
     let file = Place::start(path);
     let (delimiter, header_line) = find_header(&text)
         .ok_or_else(|| Place { number: 1, ..file.clone() }.error("no row has a 'time' column beside others"))?;
 
     let (mut columns, mut records) = (Vec::new(), Vec::new());
-    let mut chart = Chart::default();
+    let (mut chart, has_lone_quote) = (Chart::default(), text.matches('"').count() % 2 == 1);
     for (line, row) in rows(&text, delimiter).filter(|(line, _)| *line >= header_line) {
         let place = Place { number: line, ..file.clone() };
-        if row.iter().any(|cell| cell.contains('\n')) && text.matches('"').count() % 2 == 1 {
+        let row = row
+            .ok_or_else(|| place.error(format_args!("the row is over {MAX_ROW_BYTES} bytes long; is a quote open?")))?;
+        if has_lone_quote && row.iter().any(|cell| cell.contains('\n')) {
             return Err(place.error("a quote is not closed"));
         }
         if line == header_line {
             columns = read_header(&row, &place)?;
         } else if !is_header(&row) && !row[0].starts_with("# ") && !is_units(&row) {
+            if records.len() == MAX_ROWS {
+                return Err(place.error(format_args!("a chart may have at most {MAX_ROWS} rows; split it")));
+            }
             let record = chart.read_row(&columns, &row).map_err(|cause| place.error(cause))?;
             records.push(Record { place, ..record });
         }
@@ -58,26 +67,33 @@ pub fn read(path: &Path, progress: &Progress) -> Result<Vec<Record>, CaptureErro
     Ok(records)
 }
 
-/// The rows that are not empty, each with its line.
-fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, StringRecord)> {
-    let reader = ReaderBuilder::new()
+/// The rows that are not empty, each with its line. `None` stands for one that is too long.
+fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, Option<StringRecord>)> {
+    let mut reader = ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
         .flexible(true)
         .trim(csv::Trim::All)
-        .from_reader(text.as_bytes());
-    reader.into_records().flatten().filter(|row| row.iter().any(|cell| !cell.is_empty())).filter_map(|row| {
+        .from_reader(text.as_bytes().take(0));
+    let all = std::iter::from_fn(move || {
+        let (mut row, start) = (StringRecord::new(), reader.position().clone());
+        reader.get_mut().set_limit(MAX_ROW_BYTES);
+        let is_read = reader.read_record(&mut row).unwrap_or(true);
         // A row's position is where the one before it ended.
-        let position = row.position()?;
-        let blank_lines = text[position.byte() as usize..].bytes().take_while(|byte| *byte == b'\n').count();
-        Some((position.line() + blank_lines as u64, row))
-    })
+        let blank_lines = text.as_bytes()[start.byte() as usize..].iter().take_while(|byte| **byte == b'\n').count();
+        let is_cut = reader.get_ref().limit() == 0;
+        (is_read || is_cut).then(|| (start.line() + blank_lines as u64, (!is_cut).then_some(row)))
+    });
+    all.filter(|(_, row)| row.as_ref().is_none_or(|row| row.iter().any(|cell| !cell.is_empty())))
 }
 
 fn find_header(text: &str) -> Option<(u8, u64)> {
     const MAX_TITLE_ROWS: usize = 50;
     let with = |delimiter| {
-        rows(text, delimiter).take(MAX_TITLE_ROWS).find(|(_, row)| is_header(row)).map(|(line, _)| (delimiter, line))
+        rows(text, delimiter)
+            .take(MAX_TITLE_ROWS)
+            .find(|(_, row)| row.as_ref().is_some_and(is_header))
+            .map(|(line, _)| (delimiter, line))
     };
     b",;\t|".iter().copied().filter_map(with).min_by_key(|(_, line)| *line)
 }
@@ -202,7 +218,10 @@ impl Chart {
         }
         control.push("_id", *rows);
         (*rows, *last_s) = (*rows + 1, self.time_s);
-        Ok(Record::new(self.time_s, *connection, Some(vehicle.into()), Event::Request(Message::request(control))))
+        // All rows are held, and the bytes alone take a fraction of the room.
+        let payload = Bytes::copy_from_slice(&msgpack::encode(&control, &Dialect::plain()));
+        let request = Message::raw(Frame { framing: Framing::Binary, payload });
+        Ok(Record::new(self.time_s, *connection, Some(vehicle.into()), Event::Request(request)))
     }
 }
 

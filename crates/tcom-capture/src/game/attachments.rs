@@ -7,12 +7,14 @@ use std::path::Path;
 
 use png::{BitDepth, ColorType, Transformations};
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES};
-use tcom_protocol::{MAX_REPLY_BYTES, Table, Value, table};
+use tcom_protocol::{Table, Value, table};
 
 use crate::Place;
 
 /// What the game writes for a binary part that it does not save.
 pub const LOST: &str = "userdata";
+/// As it lies on disk, and unpacked. The image of an 8K camera fits.
+const MAX_FILE_BYTES: usize = 144 << 20;
 /// Range, Doppler speed, azimuth, elevation, cross-section, signal to noise and facing, as float32.
 const RADAR_RETURN_BYTES: usize = 28;
 
@@ -71,6 +73,10 @@ impl Part {
     }
 
     fn read(self, path: &Path) -> io::Result<Value> {
+        // A pipe or a device would never end.
+        if !path.metadata().map(|file| file.is_file() && file.len() <= MAX_FILE_BYTES as u64)? {
+            return Err(io::Error::other(format!("it is not a plain file of at most {MAX_FILE_BYTES} bytes")));
+        }
         let (bytes, size) = match self {
             Self::Image(channel) => {
                 let (rgba, size) = read_png(path)?;
@@ -132,7 +138,7 @@ fn read_png(path: &Path) -> io::Result<(Vec<u8>, [u32; 2])> {
     let mut decoder = png::Decoder::new(BufReader::new(std::fs::File::open(path)?));
     decoder.set_transformations(Transformations::ALPHA | Transformations::normalize_to_color8());
     let mut reader = decoder.read_info()?;
-    let size_bytes = reader.output_buffer_size().filter(|size_bytes| *size_bytes <= MAX_REPLY_BYTES / 4);
+    let size_bytes = reader.output_buffer_size().filter(|size_bytes| *size_bytes <= MAX_FILE_BYTES);
     let mut pixels = vec![0; size_bytes.ok_or_else(|| io::Error::other("the image is too large"))?];
     let image = reader.next_frame(&mut pixels)?;
     // Tools that shrink PNGs turn a depth image into a grey one.

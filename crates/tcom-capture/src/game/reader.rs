@@ -62,5 +62,5 @@ pub(super) fn object_ids(reply: &Table) -> impl Iterator<Item = (&str, u64)> {
     let listed = reply["result"].entries().iter().filter(move |_| kind == Some("GetCurrentVehicles"));
     let player = (kind == Some("getPlayerVehicleID")).then(|| (&reply["vid"], &reply["id"]));
     let all = listed.map(|(name, info)| (name, &info["id"])).chain(player);
-    all.filter_map(|(name, id)| Some((name.as_text()?, id.as_number()? as u64)))
+    all.filter_map(|(name, id)| Some((name.as_text()?, u32::try_from(id.as_number()? as u64).ok()?.into())))
 }

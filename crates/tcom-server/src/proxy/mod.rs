@@ -19,10 +19,11 @@ use self::link::{Link, Wait};
 use crate::OnQuit;
 use crate::control::{ControlError, Order, Switch};
 use crate::exchange::Heard;
+use crate::intake::Received;
 use crate::network::{Arrival, Network};
 use crate::outbox::Outgoing;
 use crate::queue::Job;
-use crate::socket::{Event, Received, SocketId};
+use crate::socket::{Event, SocketId};
 use crate::vehicle_ports::Asker;
 
 /// All clients wait for a request that a rule injects.
