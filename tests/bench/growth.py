@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import Effort, cpu_of, cpu_s, peak_mb, server
+from measuring import Effort, cpu_of, cpu_s, peak_mb, resident_mb, server
 
 WORLD = ["--start", "two_cars", "--clock", "stepped"]
 MOST_TIMES = 15
@@ -101,7 +101,7 @@ def journal(mock, count):
 
 def cost_of(work, count):
     with server(*WORLD) as mock:
-        before_mb = peak_mb(mock)
+        before_mb = resident_mb(mock)
         return cpu_of(mock, lambda: work(mock, count)), peak_mb(mock) - before_mb
 
 
@@ -111,7 +111,7 @@ def cost_of_chart(count):
         chart = Path(folder, "a.csv")
         chart.write_text("time,throttle\n" + "".join(f"{row / 60},0.{row % 3}\n" for row in range(count)))
         with server(*WORLD, "--warm-up", chart) as mock:
-            return cpu_s(mock) - cpu_s(idle), peak_mb(mock) - peak_mb(idle)
+            return cpu_s(mock) - cpu_s(idle), peak_mb(mock) - resident_mb(idle)
 
 
 def main():

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::{Bytes, BytesMut};
 use tcom_protocol::{Framing, MAX_FRAME_BYTES, Origin};
 use tcom_rules::Ending;
 use tokio::io::AsyncWriteExt;
@@ -19,6 +20,10 @@ use crate::outbox::{Backlog, Outbox, Outgoing};
 
 /// A client that leaves this much unread, beside its largest reply, is not going to read it.
 const MAX_UNSENT_BYTES: usize = 2 * MAX_FRAME_BYTES;
+/// Behind this much, replies are moved into slabs. Those are so large that the system gets them back when they are
+/// freed, while many small replies would leave the heap as large as it ever was.
+const LONG_BACKLOG_BYTES: usize = 8 << 20;
+const SLAB_BYTES: usize = 33 << 20;
 /// How long a closing socket may take to deliver its last replies, and then to be closed by its client.
 const LINGER: Duration = Duration::from_secs(5);
 
@@ -47,6 +52,7 @@ pub struct Socket {
     outgoing: mpsc::UnboundedSender<Outgoing>,
     backlog: Arc<Backlog>,
     largest_sent_bytes: usize,
+    slab: BytesMut,
     /// A message ends the socket at once.
     keep_open: oneshot::Sender<()>,
 }
@@ -72,17 +78,32 @@ impl Socket {
                 Err(cause) => drop(events.send(Event::Received(id, Received::failure(Framing::Binary, cause)))),
             }
         });
-        Self { outgoing, backlog, largest_sent_bytes: 0, keep_open }
+        Self { outgoing, backlog, largest_sent_bytes: 0, slab: BytesMut::new(), keep_open }
     }
 
-    pub fn send(&mut self, outgoing: Outgoing) -> Result<(), Overflow> {
+    pub fn send(&mut self, mut outgoing: Outgoing) -> Result<(), Overflow> {
         if self.unsent_bytes() > MAX_UNSENT_BYTES + self.largest_sent_bytes {
             return Err(Overflow);
+        }
+        if let Outgoing::Frame(frame) = &mut outgoing {
+            self.stow(&mut frame.payload);
         }
         self.largest_sent_bytes = self.largest_sent_bytes.max(self.backlog.add(&outgoing));
         // If the task is gone, it has told the engine.
         let _ = self.outgoing.send(outgoing);
         Ok(())
+    }
+
+    fn stow(&mut self, payload: &mut Bytes) {
+        if self.unsent_bytes() < LONG_BACKLOG_BYTES {
+            self.slab = BytesMut::new();
+        } else if payload.len() < LONG_BACKLOG_BYTES {
+            if self.slab.capacity() < payload.len() {
+                self.slab = BytesMut::with_capacity(SLAB_BYTES);
+            }
+            self.slab.extend_from_slice(payload);
+            *payload = self.slab.split().freeze();
+        }
     }
 
     pub fn unsent_bytes(&self) -> usize {
