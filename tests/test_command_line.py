@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.process import BINARY, HOST, ROOT, Mock, environment, free_ports, get_json, run, wait_until
+from support.raw import RawClient
 
 
 def test_two_ports_lead_into_one_world_and_the_api_lies_a_thousand_above():
@@ -135,3 +136,13 @@ def test_a_mock_that_the_command_leaves_behind_ends_too():
     # The inner mock holds the pipe of stderr, so this returns only once it has ended.
     result = run("--port", 0, "--admin-port", free_ports(1)[0], "--", sys.executable, "-c", script, BINARY, "--port", 0)
     assert (result.returncode, result.stdout.splitlines()[1]) == (0, "b'ready'")
+
+
+def test_host_is_the_address_of_every_listener(serve):
+    mock = serve("--host", "127.0.0.2", "--start", "two_cars")
+    with RawClient("127.0.0.2", mock.port) as ge:
+        vehicle_port = int(ge.ask("StartVehicleConnection", vid="ego")["result"])
+        for port in (mock.port, mock.admin_port, vehicle_port):
+            RawClient("127.0.0.2", port).close()
+            assert f"0200007F:{port:04X} 00000000:0000" in Path("/proc/net/tcp").read_text()
+    assert mock.ready_line == f"ready tcom=127.0.0.2:{mock.port} admin=127.0.0.2:{mock.admin_port}\n"

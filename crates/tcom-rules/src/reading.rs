@@ -70,7 +70,8 @@ fn read_toml(text: &str) -> Result<RulesFile, RuleError> {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         format!("{} at line {}", error.message(), before.matches('\n').count() + 1)
     };
-    let whole = |error| RuleError::new("", describe(&error));
+    let hint = if text.contains("\"rules\"") { "; if this is JSON, nothing may stand before its '{'" } else { "" };
+    let whole = |error| RuleError::new("", describe(&error) + hint);
     if !is_finite(&toml::Value::Table(text.parse().map_err(whole)?)) {
         return Err(RuleError::new("", "nan and inf are not numbers here; use patch.mutate"));
     }
