@@ -7,6 +7,7 @@ import os
 import numpy as np
 import pytest
 from beamngpy import Scenario
+from beamngpy.logging import BNGError
 
 from support.drives import car, read, speed_mps, yaw
 from support.roads import TOWN, beyond_edge_m, damage, road, stage, watch
@@ -261,6 +262,16 @@ def test_a_script_is_met_in_time(bng):
     assert math.dist(read(ego)["pos"], (-825, 0, 117)) < 2.5
     bng.control.step(60)
     assert math.dist(read(ego)["pos"], (-825, 0, 117)) < 2 and speed_mps(ego) == pytest.approx(0, abs=1e-6)
+
+
+def test_the_mode_script_keeps_a_script_running(serve):
+    ego = on_straight(bng := serve("--strict").open())
+    with pytest.raises(BNGError, match="it has no script"):
+        ego.ai.set_mode("script")
+    ego.ai.execute_script([{"x": 50, "y": y, "z": 0, "t": y / 5} for y in (0, 30)])
+    ego.ai.set_mode("script")
+    bng.control.step(500)
+    assert read(ego)["front"][:2] == pytest.approx([50, 30], abs=1.5)
 
 
 def test_a_script_that_doubles_back_is_driven_in_reverse(bng):

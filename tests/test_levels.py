@@ -264,6 +264,14 @@ def test_a_mistake_in_an_opendrive_file_names_its_road(tmp_path, right, wrong, l
     assert result.returncode == 2 and f"map.xodr: line {line}: " in result.stderr and cause in result.stderr
 
 
+def test_an_opendrive_include_is_not_left_out_in_silence(tmp_path):
+    lanes = f'<lanes><laneSection s="0">{LANE.format("right", -1)}</laneSection></lanes>'
+    text = BRIDGE.format(lanes=lanes).replace("</OpenDRIVE>", '<include file="more.xodr"/></OpenDRIVE>')
+    (level_file(tmp_path, 'opendrive = "map.xodr"') / "levels/map.xodr").write_text(text)
+    result = run("--port", 0, "--scenarios", tmp_path, "--", "true")
+    assert result.returncode == 2 and '<include> is not followed; paste "more.xodr"' in result.stderr
+
+
 def test_a_prefab_that_is_listed_over_and_over_is_refused(mock):
     ge, long_road = mock.raw(), {"class": "DecalRoad", "nodes": [[0, 19000 * index, 0, 8] for index in range(100)]}
     ge.ask("CreateScenario", level="tig", name="one", prefab=json.dumps(long_road), info={}, json=True)

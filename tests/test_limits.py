@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import resource
+import socket
 import struct
 import subprocess
 
@@ -11,7 +12,7 @@ import pytest
 import zstandard
 from PIL import Image
 
-from support.process import BINARY, Mock, environment, wait_until
+from support.process import BINARY, Mock, environment, run, wait_until
 
 MIB = 1 << 20
 CAPPED = ["prlimit", f"--data={10**9}", BINARY]
@@ -58,7 +59,7 @@ TOO_MUCH = [
     ("", "ImportHeightmap", {"w": 8193, "h": 1, "zMin": 0, "zMax": 1}, "8192"),
     ("", "ChangeSetting", {"key": "a", "value": "a" * 16384}, "16384"),
     ("", "QueueLuaCommandGE", {"chunk": "while true do end"}, "budget"),
-    ("", "QueueLuaCommandGE", {"chunk": "local a = ('a'):rep(2^26) local b, c = a .. 1, a .. 2"}, "memory"),
+    ("", "QueueLuaCommandGE", {"chunk": "local a = ('a'):rep(2^10):rep(2^16) local b, c = a .. 1, a .. 2"}, "memory"),
     ("ego", "SetVelocity", {"velocity": 1001}, "1000"),
     ("ego", "SensorRequest", {"sensors": {str(name): {"type": "State"} for name in range(257)}}, "256"),
     ("ego", "SetAiLine", {"line": [{"pos": [0, 0, 0]}, {"pos": [1.1e6, 0, 0]}]}, "1000 km"),
@@ -109,15 +110,14 @@ def test_connections(capped):
     wait_until(lambda: "type" in capped.raw().ask("Pause"))
 
 
-def test_frames_that_never_end_share_their_room_and_give_it_back(capped):
+def test_frames_that_never_end_make_room_for_newer_ones(capped):
     clients, start = [capped.raw() for _ in range(20)], struct.pack(">I", 64 * MIB) + bytes(60 * MIB)
     for client in clients:
         client.socket.sendall(start)
-    assert "arriving at once" in error_of(clients[-1].receive())
-    assert capped.raw().ask("Pause")["type"] == b"Paused"
-    for client in clients:
-        client.close()
-    wait_until(lambda: "type" in capped.raw().ask("Pause", filler=bytes(60 * MIB)))
+    assert capped.raw().ask("Pause", filler=bytes(60 * MIB))["type"] == b"Paused"
+    assert all("arriving at once" in error_of(client.receive()) for client in clients[:17])
+    clients[17].socket.sendall(bytes(4 * MIB))
+    assert "arriving" not in error_of(clients[17].receive())
 
 
 def test_a_connection_does_not_keep_the_room_of_its_largest_frame(capped):
@@ -140,6 +140,58 @@ def test_many_clients_that_each_leave_a_little_unread(capped):
         with contextlib.suppress(ConnectionError):
             capped.raw().socket.sendall(request * 9)
     assert "does not read its replies" in capped.log()
+
+
+def leave_unread(mock, client, size_mib):
+    """Returns when all have been served."""
+    client.socket.sendall(client.request("Echo", data=bytes(MIB)) * size_mib)
+    client.send("SetGravity", gravity=-(mark := client.socket.getsockname()[1] / 1000))
+    with mock.raw() as ge:
+        wait_until(lambda: ge.ask("GetGravity")["gravity"] == pytest.approx(-mark))
+
+
+def test_a_client_that_reads_outlives_those_that_do_not(capped):
+    for _ in range(6):
+        leave_unread(capped, capped.raw(), 48)
+    assert "does not read" not in capped.log()
+    assert len(capped.raw().ask("Echo", data=bytes(60 * MIB))["data"]) == 60 * MIB
+    wait_until(lambda: "does not read" in capped.log())
+
+
+def test_clients_that_close_their_end_and_never_read(capped):
+    for _ in range(14):
+        leave_unread(capped, client := capped.raw(), 110)
+        client.socket.shutdown(socket.SHUT_WR)
+
+
+def test_a_connection_does_not_keep_the_room_of_its_longest_backlog(capped):
+    for _ in range(32):
+        leave_unread(capped, client := capped.raw(), 20)
+        assert [len(client.receive()["data"]) for _ in range(20)] == [MIB] * 20
+
+
+DEEP_TOML = (".".join("a" * 79) + " = {") * 78 + "b = 1" + "}" * 78
+DATA_FILES = [
+    ("vehicles/deep.toml", lambda: f"format = 1\n[base]\n{DEEP_TOML}", "deep.toml:3: values may be nested at most 64"),
+    ("levels/large.toml", lambda: "format = 1\n" + "#" * 4 * MIB, "at most 4194304 bytes"),
+    ("levels/dense.toml", lambda: "format = 1\na = [" + "0," * (2 * MIB - 9) + "]", "unknown field `a`"),
+    ("lua/ge/large.lua", lambda: "-" * (4 * MIB + 1), "at most 4194304 bytes"),
+    ("lua/ge/slow.lua", lambda: "if a then " + "elseif a then " * 200_000 + "end", "budget"),
+]
+
+
+@pytest.mark.parametrize(("name", "make", "limit"), DATA_FILES, ids=[file[0] for file in DATA_FILES])
+def test_an_uploaded_data_file(capped, name, make, limit):
+    assert limit in str(capped.api(f"PUT /scenarios/{name}", make().encode(), status=400))
+
+
+@pytest.mark.parametrize(
+    ("text", "limit"), [(DEEP_TOML, "128 deep"), ("#" * 4 * MIB, "4194304")], ids=["deep", "large"]
+)
+def test_a_rules_file(tmp_path, text, limit):
+    (rules := tmp_path / "a.toml").write_text(f"[[rules]]\n[rules.then.reply]\n{text}")
+    result = run("--port", 0, "--rules", rules, "--", "true")
+    assert result.returncode == 2 and limit in result.stderr
 
 
 def gzipped(start, filler, size_mib):

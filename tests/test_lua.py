@@ -234,6 +234,7 @@ def test_settings_are_shared_with_the_client_and_set_the_frame(bng, ego):
     assert value(bng, "settings.getValue('fpsLimit')") == 60
     for change, frame_s in [
         (lambda: bng.queue_lua_command("settings.setValue('fpsLimit', 20)"), 0.05),
+        (lambda: bng.settings.change("fpsLimit", "10"), 0.1),
         (lambda: bng.settings.change("fpsLimitEnabled", False), 1 / 60),
         (lambda: bng.queue_lua_command("be:setPhysicsSpeedFactor(2)"), 0.1),
         (bng.settings.set_nondeterministic, 1 / 60),

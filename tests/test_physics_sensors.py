@@ -87,6 +87,21 @@ def test_the_imu_smooths_as_the_game_does(bng):
     assert second[0] > 2.5
 
 
+@pytest.mark.parametrize("key", ["frequencyCutoff", "accelFrequencyCutoff"])
+def test_the_cutoff_of_older_clients_makes_a_low_pass_filter(bng, key):
+    ego = on_road(bng)
+    bng.connection.send(
+        {"type": "OpenAdvancedIMU", "name": "it", "vid": "ego", "physicsUpdateTime": 0.01, key: 0.2}
+    ).recv()
+    ego.control(throttle=1)
+    bng.control.step(60)
+    expected = 0
+    for sample in bng.connection.send({"type": "PollAdvancedImuGE", "name": "it"}).recv()["data"].values():
+        expected += (sample["accRaw"][0] - expected) * 2 * np.pi * 0.2 * 0.01
+        assert sample["accSmooth"][0] == pytest.approx(expected, rel=0.01, abs=1e-6)
+    assert expected > 1
+
+
 def test_gps_moves_by_the_right_degrees(bng):
     ego = on_road(bng, heading_deg=-135)
     gps = GPS("gps", bng, ego, ref_lon=8.8, ref_lat=60, is_send_immediately=True)

@@ -140,7 +140,7 @@ def test_the_meshs_triangles_are_queried(bng):
     start(bng, ego := car())
     Mesh("mesh", bng, ego)
     nodes = np.array([node["pos"] for node in ego.get_node_info()])
-    assert len(ask(bng, "PollMeshGE", name="mesh")["data"]["nodes"]) == len(nodes) - 10
+    assert len(ask(bng, "PollMeshGE", name="mesh")["data"][0]["nodes"]) == len(nodes) - 10
     triangles = [list(map(int, it)) for it in ask(bng, "GetFullTriangleData", vid="ego")["data"].values()]
     wheel = [list(map(int, it)) for it in ask(bng, "GetWheelTriangleData", vid="ego", wheelIndex=3)["data"].values()]
     hub = ego.get_node_info(["fw1l"])[0]["pos"]

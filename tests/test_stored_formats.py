@@ -26,5 +26,10 @@ def test_a_tcap_of_version_1(serve):
     assert fixture.read_bytes().startswith(b"TCAP\r\n\x1a\x01")
     assert (info(fixture)["requests"], info(fixture)["responses"]) == (24, 24)
     mock = serve("replay", fixture)
-    assert recorded_run(mock) == (-9.807, [0.0, -2.8513416809526553, 0.20499999999999996], 216, [0.5407190918922424, 11.888912200927734, 0.00010183429549215361])
+    assert recorded_run(mock) == (
+        -9.807,
+        [0.0, -2.8513416809526553, 0.20499999999999996],
+        216,
+        [0.5407190918922424, 11.888912200927734, 0.00010183429549215361],
+    )
     assert mock.stop() == 0 and "no miss, and no unused record" in mock.log()

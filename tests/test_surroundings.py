@@ -76,6 +76,9 @@ def test_fog_comes_in_its_time_and_hides_what_is_far(mock, bng):
     clear = contrast()
     assert bng.env.get_tod()["timeStr"] == "12:00:00" and clear > 100
     bng.env.set_weather_preset("foggy_morning", time=2)
+    # As BeamNGpy 1.25.1 sends it.
+    bng.connection.send({"type": "TimeOfDayChange", "tod": 0.25}).ack("TimeOfDayChanged")
+    assert bng.env.get_tod()["timeStr"] == "18:00:00"
     bng.env.set_tod(0)
     assert contrast() == clear
     bng.control.step(60)

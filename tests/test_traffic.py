@@ -206,7 +206,7 @@ def test_the_platoons_of_older_clients_go_by_their_leader(bng):
     stage(bng, {one: ((2, -12 * index, 0), NORTH) for index, one in enumerate(cars)}, roads=[road((0, -99), (0, 4000))])
     ask = bng.connection.send
     ask({"type": "LoadPlatoon", "leaderID": "car0", "follower1ID": "car2", "speed": 15}).ack("platoonLoaded")
-    ask({"type": "JoinMiddlePlatoon", "leaderID": "car0", "vPid": "car0", "vid": "car1", "speed": 15}).ack(
+    ask({"type": "JoinMiddlePlatoon", "leaderID": "car0", "vPid": "car2", "vid": "car1", "speed": 15}).ack(
         "platoonJoined"
     )
     assert gaps_m(watch(bng, cars, 40, 600)) == pytest.approx([17, 17], abs=2)

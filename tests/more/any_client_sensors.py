@@ -51,7 +51,8 @@ for images, cloud in [
 car.sensors.poll()
 seen["echo_m"] = sonar and sonar.poll()["distance"]
 seen["speeds_mps"] = [-car.state["vel"][1], sum(sample["accRaw"][0] for sample in imu.poll().values()) * 0.01]
-node = mesh.poll()["nodes"][0]
+reading = mesh.poll()
+node = mesh.convert_node_indices_to_int()[0] if release < (1, 27) else reading["nodes"][0]
 velocity = node[2] if release >= (1, 32) else node["vel"]
 seen["speeds_mps"].append(-velocity[1 if release < (1, 27) else "y"])
 seen["old_imu"] = release < (1, 29) and {**car.sensors["imu"], **car.sensors["forces"]}

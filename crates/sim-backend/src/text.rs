@@ -1,6 +1,19 @@
 //! Text files as people save them.
 
+use std::io::Read;
+use std::path::Path;
+
 use encoding_rs::{Encoding, UTF_8};
+
+/// The text of a file of at most that size.
+pub fn read(path: &Path, max_bytes: u64) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| error.to_string())? as u64 > max_bytes {
+        return Err(format!("such a file may have at most {max_bytes} bytes"));
+    }
+    Ok(decode(&bytes)?)
+}
 
 /// Decodes UTF-8, or the encoding that a byte order mark names.
 pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {

@@ -45,7 +45,7 @@ pub enum FrameError {
     TooLarge(u64, usize),
     /// The frames that are arriving on all connections need more than that many bytes.
     #[error(
-        "Large frames of over {0} bytes in all are arriving at once. Send this one again when the others are done."
+        "Large frames of over {0} bytes in all are arriving at once, and this one has taken longest. Send it again."
     )]
     Crowded(usize),
     /// A sixteen-digit prefix holds something else.

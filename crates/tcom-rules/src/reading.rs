@@ -4,10 +4,15 @@ use std::fmt::Display;
 
 use serde::de::DeserializeOwned;
 use tcom_protocol::printable;
+use toml::de::{DeTable, DeValue};
 
 use crate::{MAX_RULES, RulesFile};
 
 const FORMAT: u32 = 1;
+/// JSON's parser has the same limit. TOML's counts brackets and dots apart, and together they would overflow the stack.
+const MAX_DEPTH: usize = 128;
+/// Parsing takes up to a hundred times as much.
+const MAX_TOML_BYTES: usize = 4 << 20;
 
 /// A field, and what is wrong with it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -72,19 +77,27 @@ fn read_toml(text: &str) -> Result<RulesFile, RuleError> {
     };
     let hint = if text.contains("\"rules\"") { "; if this is JSON, nothing may stand before its '{'" } else { "" };
     let whole = |error| RuleError::new("", describe(&error) + hint);
-    if !is_finite(&toml::Value::Table(text.parse().map_err(whole)?)) {
-        return Err(RuleError::new("", "nan and inf are not numbers here; use patch.mutate"));
+    if text.len() > MAX_TOML_BYTES {
+        return Err(RuleError::new("", format_args!("TOML may have at most {MAX_TOML_BYTES} bytes; use JSON")));
     }
-    let source = toml::Deserializer::parse(text).map_err(whole)?;
+    let document = DeTable::parse(text).map_err(whole)?;
+    document.get_ref().values().try_for_each(|value| check_fits_json(value.get_ref(), 1))?;
+    let source = toml::Deserializer::from(document);
     serde_path_to_error::deserialize(source).map_err(|error| RuleError::of(error, describe))
 }
 
-/// JSON's values would turn the others into null.
-fn is_finite(value: &toml::Value) -> bool {
+fn check_fits_json(value: &DeValue, depth: usize) -> Result<(), RuleError> {
+    let check = |item: &toml::Spanned<DeValue>| check_fits_json(item.get_ref(), depth + 1);
     match value {
-        toml::Value::Float(number) => number.is_finite(),
-        toml::Value::Array(items) => items.iter().all(is_finite),
-        toml::Value::Table(table) => table.values().all(is_finite),
-        _ => true,
+        _ if depth > MAX_DEPTH => {
+            Err(RuleError::new("", format_args!("values may be nested at most {MAX_DEPTH} deep")))
+        }
+        // They would turn into null.
+        DeValue::Float(number) if !number.as_str().parse().is_ok_and(f64::is_finite) => {
+            Err(RuleError::new("", "nan and inf are not numbers here; use patch.mutate"))
+        }
+        DeValue::Array(items) => items.iter().try_for_each(check),
+        DeValue::Table(table) => table.values().try_for_each(check),
+        _ => Ok(()),
     }
 }

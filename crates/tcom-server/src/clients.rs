@@ -1,20 +1,15 @@
 //! The open sockets, and what each one's client expects.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use tcom_protocol::{Dialect, Direction, Frame, Origin, ProtocolVersion, Table, Tap, Traffic};
 
+use crate::backlog::{Backlog, hoarder};
 use crate::intake::Received;
 use crate::outbox::Outgoing;
-use crate::socket::{Overflow, Socket, SocketId};
-
-/// For the replies that all clients leave unread, but for the one that leaves most.
-const MAX_ALL_UNSENT_BYTES: usize = 256 << 20;
-/// Only a socket with more than this unsent is a reason to add them all up.
-const SMALL_BACKLOG_BYTES: usize = 64 << 10;
+use crate::socket::{Socket, SocketId};
 
 pub struct Client {
     socket: Socket,
@@ -37,6 +32,8 @@ impl Client {
 
 pub struct Clients {
     open: BTreeMap<SocketId, Client>,
+    /// What closed sockets have yet to deliver.
+    closing: Vec<Arc<Backlog>>,
     /// The dialect that each port heard last. A client that redials says no `Hello`.
     last_dialects: BTreeMap<Origin, Dialect>,
     insisted: Option<ProtocolVersion>,
@@ -47,7 +44,14 @@ pub struct Clients {
 
 impl Clients {
     pub fn new(insisted: Option<ProtocolVersion>) -> Self {
-        Self { open: BTreeMap::new(), last_dialects: BTreeMap::new(), insisted, taps: Vec::new(), world_frame: None }
+        Self {
+            open: BTreeMap::new(),
+            closing: Vec::new(),
+            last_dialects: BTreeMap::new(),
+            insisted,
+            taps: Vec::new(),
+            world_frame: None,
+        }
     }
 
     pub fn insert(&mut self, id: SocketId, client: Client) {
@@ -63,7 +67,9 @@ impl Clients {
     }
 
     pub fn close(&mut self, id: SocketId) {
-        self.remove(id);
+        self.closing.retain(|backlog| !backlog.is_small());
+        let backlog = self.remove(id).map(|client| client.socket.backlog);
+        self.closing.extend(backlog.filter(|backlog| !backlog.is_small()));
     }
 
     fn remove(&mut self, id: SocketId) -> Option<Client> {
@@ -75,7 +81,7 @@ impl Clients {
     /// Back to the start: no socket, and no reply that is still on its way.
     pub fn reset(&mut self) {
         while let Some(client) = self.open.keys().next().copied().and_then(|id| self.remove(id)) {
-            client.socket.abort();
+            client.socket.backlog.abandon();
         }
         self.last_dialects.clear();
         self.taps.iter_mut().for_each(|tap| tap.reset());
@@ -117,23 +123,30 @@ impl Clients {
 
     /// A client that has stopped reading is dropped, and it may be another one.
     pub fn send(&mut self, id: SocketId, outgoing: Outgoing) {
-        let Some(client) = self.open.get_mut(&id) else { return };
-        let deaf = match client.socket.send(outgoing) {
-            Err(Overflow) => Some(id),
-            Ok(()) if client.socket.unsent_bytes() > SMALL_BACKLOG_BYTES => self.hoarder(),
-            Ok(()) => None,
-        };
-        if let Some(client) = deaf.and_then(|id| self.remove(id)) {
-            tracing::warn!("closing a connection from {} that does not read its replies", client.peer);
-            client.socket.abort();
+        let Some(Client { socket, .. }) = self.open.get(&id) else { return };
+        match socket.send(outgoing) {
+            Err(_) => self.drop_deaf(id),
+            Ok(()) if !socket.backlog.is_small() => self.drop_hoarders(),
+            Ok(()) => {}
         }
     }
 
-    /// The client that leaves most unread, if the others together leave too much.
-    fn hoarder(&self) -> Option<SocketId> {
-        let backlogs = || self.open.iter().map(|(id, client)| (client.socket.unsent_bytes(), Reverse(*id)));
-        let (most_bytes, Reverse(id)) = backlogs().max()?;
-        (backlogs().map(|(bytes, _)| bytes).sum::<usize>() - most_bytes > MAX_ALL_UNSENT_BYTES).then_some(id)
+    fn drop_hoarders(&mut self) {
+        loop {
+            let open = self.open.iter().map(|(id, client)| (Some(*id), &*client.socket.backlog));
+            match hoarder(open.chain(self.closing.iter().map(|backlog| (None, &**backlog)))) {
+                Some((Some(id), _)) => self.drop_deaf(id),
+                Some((None, backlog)) => backlog.abandon(),
+                None => return,
+            }
+        }
+    }
+
+    fn drop_deaf(&mut self, id: SocketId) {
+        if let Some(client) = self.remove(id) {
+            tracing::warn!("closing a connection from {} that does not read its replies", client.peer);
+            client.socket.backlog.abandon();
+        }
     }
 
     pub fn show(&mut self, id: SocketId, direction: Direction, frame: &Frame, message: &Table) {

@@ -10,6 +10,8 @@ use crate::socket::SocketId;
 
 /// A recording may hold a gap of any length.
 const MAX_DELAY: Duration = Duration::from_secs(3600);
+/// For one socket. Only a client that sends without waiting for replies gets there.
+const MAX_HELD: usize = 16;
 
 #[derive(Default)]
 pub struct Delays {
@@ -27,13 +29,14 @@ impl Delays {
         *self.last_due_at.insert(due_at.max(now))
     }
 
-    /// Gives the answer back if it can leave now.
+    /// Gives the answer back if it can leave now, or an older one that has to leave early.
     pub fn hold(&mut self, answer: Answer) -> Option<Answer> {
         if answer.due_at.is_none() && !self.held.contains_key(&answer.socket) {
             return Some(answer);
         }
-        self.held.entry(answer.socket).or_default().push_back(answer);
-        None
+        let line = self.held.entry(answer.socket).or_default();
+        line.push_back(answer);
+        if line.len() > MAX_HELD { line.pop_front() } else { None }
     }
 
     pub fn next_at(&self) -> Option<Instant> {

@@ -4,19 +4,19 @@ use std::sync::Arc;
 
 use bytes::BytesMut;
 use futures_util::StreamExt;
+use futures_util::future::{AbortHandle, Abortable};
 use tcom_protocol::{Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Request, Value, msgpack};
 use tokio::net::tcp::ReadHalf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::codec::{Decoder, FramedRead};
 
+use crate::arrivals::{Arrivals, MAX_ARRIVING_BYTES, Share};
 use crate::outbox::OVERHEAD_BYTES;
 
 /// A socket is not read while its requests that wait to be served may take this much memory.
 const MAX_WAITING_BYTES: usize = 1 << 20;
 /// A larger request waits with being decoded while those of all sockets may take this much.
 const MAX_ALL_WAITING_BYTES: usize = 256 << 20;
-/// For the buffers of all frames that are still arriving.
-const MAX_ARRIVING_BYTES: usize = 4 * MAX_FRAME_BYTES;
 /// A buffer up to this size is not counted, so that small requests always get through.
 const SMALL_BYTES: usize = 64 << 10;
 
@@ -42,41 +42,42 @@ impl Received {
 /// The memory that the sockets of all clients share.
 #[derive(Clone)]
 pub struct Commons {
-    arriving: Arc<Semaphore>,
+    arriving: Arrivals,
     waiting: Arc<Semaphore>,
 }
 
 impl Default for Commons {
     fn default() -> Self {
-        Self {
-            arriving: Semaphore::new(MAX_ARRIVING_BYTES).into(),
-            waiting: Semaphore::new(MAX_ALL_WAITING_BYTES).into(),
-        }
+        Self { arriving: Arrivals::default(), waiting: Semaphore::new(MAX_ALL_WAITING_BYTES).into() }
     }
 }
 
-/// A codec that accounts for its buffer.
+/// How a socket is read.
 pub struct Intake {
     codec: FrameCodec,
     /// `None` for the game behind a proxy.
     commons: Option<Commons>,
-    buffer_share: Option<OwnedSemaphorePermit>,
 }
 
-impl Decoder for Intake {
+/// A codec that accounts for its buffer.
+struct Metered {
+    intake: Intake,
+    reader: AbortHandle,
+    buffer_share: Option<Share>,
+}
+
+impl Decoder for Metered {
     type Item = Frame;
     type Error = FrameError;
 
     fn decode(&mut self, input: &mut BytesMut) -> Result<Option<Frame>, FrameError> {
-        let frame = self.codec.decode(input)?;
-        let Some(Commons { arriving, .. }) = &self.commons else { return Ok(frame) };
+        let frame = self.intake.codec.decode(input)?;
+        let Some(Commons { arriving, .. }) = &self.intake.commons else { return Ok(frame) };
         match &frame {
             // The buffer would otherwise stay that large for as long as the socket lives.
             Some(frame) if frame.payload.len() > SMALL_BYTES => *input = BytesMut::from(&input[..]),
             None if input.len() > SMALL_BYTES => {
-                self.buffer_share = None;
-                let share = arriving.clone().try_acquire_many_owned(input.capacity() as u32);
-                self.buffer_share = Some(share.map_err(|_| FrameError::Crowded(MAX_ARRIVING_BYTES))?);
+                self.buffer_share.get_or_insert_with(|| arriving.begin(self.reader.clone())).resize(input.len());
             }
             _ => {}
         }
@@ -86,24 +87,32 @@ impl Decoder for Intake {
 
 impl Intake {
     pub fn of_client(commons: &Commons) -> Self {
-        Self { codec: FrameCodec::default(), commons: Some(commons.clone()), buffer_share: None }
+        Self { codec: FrameCodec::default(), commons: Some(commons.clone()) }
     }
 
     pub fn of_game() -> Self {
-        Self { codec: FrameCodec::for_replies(), commons: None, buffer_share: None }
+        Self { codec: FrameCodec::for_replies(), commons: None }
     }
 
     /// Until the stream ends, or cannot be read any further.
     pub async fn read(self, input: &mut ReadHalf<'_>, forward: impl Fn(Received)) {
-        let (own_room, all_room) = (Arc::new(Semaphore::new(MAX_WAITING_BYTES)), self.commons.clone());
-        let mut frames = FramedRead::new(input, self);
-        loop {
-            let frame = match frames.next().await {
-                Some(Ok(frame)) => frame,
-                None | Some(Err(FrameError::Io(_))) => return,
-                // There is no telling where the next frame starts.
-                Some(Err(error)) => return forward(Received::failure(frames.decoder().codec.framing(), error)),
-            };
+        let (reader, registration) = AbortHandle::new_pair();
+        let mut frames = FramedRead::new(input, Metered { intake: self, reader, buffer_share: None });
+        let ending = Abortable::new(Self::forward_all(&mut frames, &forward), registration).await;
+        match ending.unwrap_or(Err(FrameError::Crowded(MAX_ARRIVING_BYTES))) {
+            Ok(()) | Err(FrameError::Io(_)) => {}
+            // There is no telling where the next frame starts.
+            Err(error) => forward(Received::failure(frames.decoder().intake.codec.framing(), error)),
+        }
+    }
+
+    async fn forward_all(
+        frames: &mut FramedRead<&mut ReadHalf<'_>, Metered>,
+        forward: impl Fn(Received),
+    ) -> Result<(), FrameError> {
+        let own_room = Arc::new(Semaphore::new(MAX_WAITING_BYTES));
+        let all_room = frames.decoder().intake.commons.clone();
+        while let Some(frame) = frames.next().await.transpose()? {
             let bytes = most_memory_bytes(&frame);
             let own = own_room.clone().acquire_many_owned(bytes.min(MAX_WAITING_BYTES) as u32).await.ok();
             let shared = match all_room.as_ref().filter(|_| bytes > MAX_WAITING_BYTES) {
@@ -118,6 +127,7 @@ impl Intake {
                 }
             });
         }
+        Ok(())
     }
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Each socket has a task that reads and writes it. One more task, the engine, owns the backend and all else.
 
+mod arrivals;
+mod backlog;
 mod clients;
 mod clock;
 mod control;

@@ -1,9 +1,9 @@
 //! Writes one socket's replies in order: at once, or as badly as the rules want.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::SinkExt;
 use tcom_protocol::{Frame, FrameCodec, FrameError};
 use tcom_rules::{Delivery, Ending};
@@ -12,6 +12,8 @@ use tokio::net::tcp::WriteHalf;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::codec::FramedWrite;
+
+use crate::backlog::Backlog;
 
 /// What a waiting message costs beyond its payload.
 pub const OVERHEAD_BYTES: usize = 256;
@@ -32,40 +34,15 @@ pub enum Outgoing {
 }
 
 impl Outgoing {
-    /// Its bytes, and the milliseconds that it is meant to take.
-    fn cost(&self) -> (usize, u64) {
+    /// Its bytes, and the time that it is meant to take.
+    pub fn cost(&self) -> (usize, Duration) {
         match self {
-            Self::Frame(frame) => (frame.payload.len() + OVERHEAD_BYTES, 0),
+            Self::Frame(frame) => (frame.payload.len() + OVERHEAD_BYTES, Duration::ZERO),
             Self::Faulty(Delivery { bytes, delay, bytes_per_s, .. }) => {
                 let throttled_ms = bytes_per_s.map_or(0, |rate| 1000 * bytes.len() as u64 / u64::from(rate));
-                (bytes.len() + OVERHEAD_BYTES, delay.as_millis() as u64 + throttled_ms)
+                (bytes.len() + OVERHEAD_BYTES, *delay + Duration::from_millis(throttled_ms))
             }
         }
-    }
-}
-
-/// What has yet to leave.
-#[derive(Default)]
-pub struct Backlog {
-    bytes: AtomicUsize,
-    planned_ms: AtomicU64,
-}
-
-impl Backlog {
-    /// Gives the bytes that it adds.
-    pub fn add(&self, outgoing: &Outgoing) -> usize {
-        let (bytes, planned_ms) = outgoing.cost();
-        self.planned_ms.fetch_add(planned_ms, Ordering::Relaxed);
-        self.bytes.fetch_add(bytes, Ordering::Relaxed);
-        bytes
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.bytes.load(Ordering::Relaxed)
-    }
-
-    pub fn planned(&self) -> Duration {
-        Duration::from_millis(self.planned_ms.load(Ordering::Relaxed))
     }
 }
 
@@ -87,30 +64,37 @@ impl Outbox {
                 _ => None,
             };
             for outgoing in overtaker.into_iter().chain([first]) {
-                let (bytes, planned_ms) = outgoing.cost();
+                let cost = outgoing.cost();
                 match outgoing {
                     Outgoing::Frame(frame) if frame.payload.len() > COPIED_BYTES => {
                         frame.put_prefix(output.write_buffer_mut())?;
                         output.flush().await?;
-                        output.get_mut().write_all(&frame.payload).await?;
+                        self.write_large(output.get_mut(), frame.payload).await?;
                     }
                     Outgoing::Frame(frame) => output.feed(frame).await?,
                     Outgoing::Faulty(delivery) => {
                         output.flush().await?;
                         deliver(output.get_mut(), &delivery).await?;
-                        self.backlog.planned_ms.fetch_sub(planned_ms, Ordering::Relaxed);
                         if let Some(ending) = delivery.ending {
                             return Ok(ending);
                         }
                     }
                 }
-                self.backlog.bytes.fetch_sub(bytes, Ordering::Relaxed);
+                self.backlog.advance(cost);
             }
             if self.waiting.is_empty() {
                 output.flush().await?;
             }
         }
         output.flush().await.map(|()| Ending::Close)
+    }
+
+    /// A client that reads it does not count as stalled meanwhile.
+    async fn write_large(&self, output: &mut WriteHalf<'_>, mut payload: Bytes) -> std::io::Result<()> {
+        while output.write_buf(&mut payload).await? > 0 {
+            self.backlog.advance((0, Duration::ZERO));
+        }
+        if payload.is_empty() { Ok(()) } else { Err(std::io::ErrorKind::WriteZero.into()) }
     }
 }
 

@@ -4,8 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::{Bytes, BytesMut};
-use tcom_protocol::{Framing, MAX_FRAME_BYTES, Origin};
+use tcom_protocol::{Framing, Origin};
 use tcom_rules::Ending;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
@@ -14,16 +13,11 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::backlog::{Backlog, Overflow};
 use crate::control::Order;
 use crate::intake::{Intake, Received};
-use crate::outbox::{Backlog, Outbox, Outgoing};
+use crate::outbox::{Outbox, Outgoing};
 
-/// A client that leaves this much unread, beside its largest reply, is not going to read it.
-const MAX_UNSENT_BYTES: usize = 2 * MAX_FRAME_BYTES;
-/// Behind this much, replies are moved into slabs. Those are so large that the system gets them back when they are
-/// freed, while many small replies would leave the heap as large as it ever was.
-const LONG_BACKLOG_BYTES: usize = 8 << 20;
-const SLAB_BYTES: usize = 33 << 20;
 /// How long a closing socket may take to deliver its last replies, and then to be closed by its client.
 const LINGER: Duration = Duration::from_secs(5);
 
@@ -50,15 +44,9 @@ pub type Events = mpsc::UnboundedSender<Event>;
 /// The engine's end of a socket. Dropping it closes the socket, after the frames that were sent.
 pub struct Socket {
     outgoing: mpsc::UnboundedSender<Outgoing>,
-    backlog: Arc<Backlog>,
-    largest_sent_bytes: usize,
-    slab: BytesMut,
-    /// A message ends the socket at once.
-    keep_open: oneshot::Sender<()>,
+    pub backlog: Arc<Backlog>,
+    _keep_open: oneshot::Sender<()>,
 }
-
-/// The client has stopped reading its replies.
-pub struct Overflow;
 
 impl Socket {
     /// Frames can be sent at once, and wait for `stream`. If that fails, its error is the only thing received.
@@ -78,41 +66,16 @@ impl Socket {
                 Err(cause) => drop(events.send(Event::Received(id, Received::failure(Framing::Binary, cause)))),
             }
         });
-        Self { outgoing, backlog, largest_sent_bytes: 0, slab: BytesMut::new(), keep_open }
+        Self { outgoing, backlog, _keep_open: keep_open }
     }
 
-    pub fn send(&mut self, mut outgoing: Outgoing) -> Result<(), Overflow> {
-        if self.unsent_bytes() > MAX_UNSENT_BYTES + self.largest_sent_bytes {
-            return Err(Overflow);
-        }
-        if let Outgoing::Frame(frame) = &mut outgoing {
-            self.stow(&mut frame.payload);
-        }
-        self.largest_sent_bytes = self.largest_sent_bytes.max(self.backlog.add(&outgoing));
+    pub fn send(&self, mut outgoing: Outgoing) -> Result<(), Overflow> {
+        let cost = outgoing.cost();
+        let payload = if let Outgoing::Frame(frame) = &mut outgoing { Some(&mut frame.payload) } else { None };
+        self.backlog.add(cost, payload)?;
         // If the task is gone, it has told the engine.
-        let _ = self.outgoing.send(outgoing);
+        self.outgoing.send(outgoing).unwrap_or_else(|_| self.backlog.abandon());
         Ok(())
-    }
-
-    fn stow(&mut self, payload: &mut Bytes) {
-        if self.unsent_bytes() < LONG_BACKLOG_BYTES {
-            self.slab = BytesMut::new();
-        } else if payload.len() < LONG_BACKLOG_BYTES {
-            if self.slab.capacity() < payload.len() {
-                self.slab = BytesMut::with_capacity(SLAB_BYTES);
-            }
-            self.slab.extend_from_slice(payload);
-            *payload = self.slab.split().freeze();
-        }
-    }
-
-    pub fn unsent_bytes(&self) -> usize {
-        self.backlog.bytes()
-    }
-
-    /// Closes it without the frames that have yet to leave.
-    pub fn abort(self) {
-        let _ = self.keep_open.send(());
     }
 }
 
@@ -134,10 +97,12 @@ async fn serve(
         std::future::pending().await
     };
     let stuck = async {
-        if closed.await.is_err() {
+        let _ = closed.await;
+        let lingering = async {
             has_left.run_until_cancelled(sleep(backlog.planned())).await;
             sleep(LINGER).await;
-        }
+        };
+        backlog.abandoned.run_until_cancelled(lingering).await;
     };
     let ending = tokio::select! {
         biased;
@@ -145,6 +110,7 @@ async fn serve(
         written = outbox.write(output) => written.ok(),
         () = reading => None,
     };
+    backlog.abandon();
     let _ = events.send(Event::Ended(id));
     if ending == Some(Ending::Reset) {
         return drop(stream.set_zero_linger());

@@ -18,7 +18,13 @@ fn is_good(path: &Path) -> bool {
 /// Each is served from its first line to its last in the scenario `two_cars`.
 pub fn scripts() -> Vec<Vec<Line>> {
     let good = files("requests").into_iter().filter(|path| is_good(path));
-    good.map(|path| read_script(&std::fs::read(path).unwrap()).collect()).collect()
+    let read = |path: PathBuf| {
+        let text = std::fs::read_to_string(&path).unwrap();
+        let script: Vec<_> = read_script(text.as_bytes()).collect();
+        assert_eq!(script.len(), text.lines().count(), "a line of {} cannot be read", path.display());
+        script
+    };
+    good.map(read).collect()
 }
 
 #[test]

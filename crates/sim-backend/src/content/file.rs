@@ -6,12 +6,16 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use toml::Spanned;
-use toml::de::{DeTable, Deserializer};
+use toml::de::{DeTable, DeValue, Deserializer};
 
 use crate::text;
 
 /// The newest value of `format` that this version reads.
 pub(super) const FORMAT: u32 = 1;
+/// Parsing takes up to a hundred times as much.
+const MAX_BYTES: u64 = 4 << 20;
+/// The parser limits brackets and dots each by themselves, and together they would overflow the stack.
+const MAX_DEPTH: usize = 64;
 
 /// A data file that cannot be used, as `file:line: cause`.
 #[derive(Debug, thiserror::Error)]
@@ -45,10 +49,14 @@ pub(super) struct DataFile<'a> {
 }
 
 impl<'a> DataFile<'a> {
-    pub fn decode(path: &'a Path, bytes: &[u8], source: Source) -> Result<Self, ContentError> {
-        let text = text::decode(bytes).map_err(|cause| ContentError::in_file(path, cause))?;
+    pub fn read(path: &'a Path, source: Source) -> Result<Self, ContentError> {
+        let text = text::read(path, MAX_BYTES).map_err(|cause| ContentError::in_file(path, cause))?;
+        Ok(Self::new(path, &text, source))
+    }
+
+    pub fn new(path: &'a Path, text: &str, source: Source) -> Self {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { name, source, path, text: text.replace("\r\n", "\n").replace('\r', "\n") })
+        Self { name, source, path, text: text.replace("\r\n", "\n").replace('\r', "\n") }
     }
 
     /// The file that this one means by a path, which may have been written on Windows.
@@ -63,6 +71,9 @@ impl<'a> DataFile<'a> {
     /// The document, without its `format` key.
     pub fn parse(&self) -> Result<Spanned<DeTable<'_>>, ContentError> {
         let mut document = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
+        if let Some(span) = document.get_ref().values().find_map(|value| too_deep(value, 1)) {
+            return Err(self.error(span, format_args!("values may be nested at most {MAX_DEPTH} deep")));
+        }
         match document.get_mut().remove("format") {
             Some(format) if self.text[format.span()] == FORMAT.to_string() => Ok(document),
             Some(format) => {
@@ -83,5 +94,14 @@ impl<'a> DataFile<'a> {
 
     fn toml_error(&self, error: &toml::de::Error) -> ContentError {
         self.error(error.span().unwrap_or_default(), error.message())
+    }
+}
+
+fn too_deep(value: &Spanned<DeValue>, depth: usize) -> Option<Range<usize>> {
+    match value.get_ref() {
+        _ if depth > MAX_DEPTH => Some(value.span()),
+        DeValue::Array(items) => items.iter().find_map(|item| too_deep(item, depth + 1)),
+        DeValue::Table(table) => table.values().find_map(|item| too_deep(item, depth + 1)),
+        _ => None,
     }
 }

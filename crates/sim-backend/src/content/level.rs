@@ -239,8 +239,7 @@ fn real_map(file: &DataFile, level: &LevelFile) -> Result<Scenery, ContentError>
     let scenery = if is_capture {
         maps::capture::read(&path)
     } else {
-        let bytes = std::fs::read(&path).map_err(|error| error.to_string());
-        bytes.and_then(|bytes| maps::opendrive::read(&text::decode(&bytes)?))
+        text::read(&path, maps::opendrive::MAX_BYTES).and_then(|text| maps::opendrive::read(&text))
     };
     scenery.map_err(|cause| {
         let path = path.display().to_string();

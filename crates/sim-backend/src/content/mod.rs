@@ -50,12 +50,12 @@ impl Content {
         for folder in ["vehicles", "levels", ""] {
             let stock = STOCK.get_dir(folder).unwrap_or(&STOCK).files();
             for file in stock.filter(|file| has_ending(file.path(), "toml")) {
-                content.add(folder, &DataFile::decode(file.path(), file.contents(), Source::Stock)?)?;
+                let text = file.contents_utf8().unwrap_or_default();
+                content.add(folder, &DataFile::new(file.path(), text, Source::Stock))?;
             }
             for (dir, source) in dirs() {
                 for path in own_files(dir, folder)? {
-                    let bytes = std::fs::read(&path).map_err(|error| ContentError::in_file(&path, error))?;
-                    content.add(folder, &DataFile::decode(&path, &bytes, source)?)?;
+                    content.add(folder, &DataFile::read(&path, source)?)?;
                     found_own = true;
                 }
             }

@@ -87,8 +87,8 @@ fn global_name(path: &str) -> String {
 }
 
 fn read(path: &Path) -> Result<String, ContentError> {
-    let bytes = std::fs::read(path).map_err(|error| ContentError::in_file(path, error))?;
-    let source = text::decode(&bytes).map_err(|cause| ContentError::in_file(path, cause))?;
+    const MAX_BYTES: u64 = 4 << 20;
+    let source = text::read(path, MAX_BYTES).map_err(|cause| ContentError::in_file(path, cause))?;
     // Lua cuts a long name short, so the path is put in afterwards.
     lua::check_syntax("", &source).map(|()| source).map_err(|cause| ContentError::at_line(path, cause))
 }

@@ -84,6 +84,9 @@ fn set_mode(context: &mut Context, name: &str) -> Results {
         "follow" => Mode::Follow,
         "flee" => Mode::Flee,
         "stop" | "stopping" => Mode::Stop,
+        // `TrafficConfig` confirms a script in this way.
+        "script" if context.own_vehicle()?.1.driver.mode() == Mode::Marks => return Ok(table! {}),
+        "script" => return cannot_drive(context, "it has no script; call set_script() first"),
         _ => return cannot_drive(context, &format!("there is no mode '{name}'")),
     };
     let (own, old_target) = context.own_vehicle().map(|(id, vehicle)| (id, vehicle.driver.settings.target))?;

@@ -60,13 +60,15 @@ fn clock_time(text: &str) -> Option<f64> {
 fn change_time_of_day(context: &mut Context) -> Results {
     let TimeOfDayChange { play, day_scale, night_scale, day_length, azimuth_override } = context.parse()?;
     let old = context.game.world.time_of_day;
-    let time = match &context.call.request.0["time"] {
+    // BeamNGpy up to 1.25.1 has the other name.
+    let key = if context.call.request.0.get("tod").is_some() { "tod" } else { "time" };
+    let time = match &context.call.request.0[key] {
         Value::Nil => Some(old.time),
         Value::Number(time) if (0.0..=1.0).contains(time) => Some(*time),
         Value::Number(time) => time.is_finite().then(|| time.rem_euclid(1.0)),
         other => other.as_text().and_then(clock_time),
     };
-    let time = time.ok_or_else(|| context.bad_field("time", "must be a finite number, or a time such as 18:30:00"))?;
+    let time = time.ok_or_else(|| context.bad_field(key, "must be a finite number, or a time such as 18:30:00"))?;
     context.loaded()?;
     context.game.world.time_of_day = TimeOfDay {
         time,

@@ -96,13 +96,13 @@ fn place_of(context: &Context, platoon: &Platoon, field: &str, given: Option<Nam
 
 fn join(context: &mut Context) -> Results {
     let ((id, mut platoon), request): (_, PlatoonRequest) = (named(context)?, context.parse()?);
-    let place = match (request.index, request.predecessor) {
+    let place = match (request.index, request.successor) {
         (Some(Count(index)), _) if index as usize > platoon.members.len() => {
             return Err(context.bad_field("index", &format!("must be at most {}", platoon.members.len())));
         }
         (Some(Count(index)), _) => index as usize,
         (None, None) => platoon.members.len(),
-        (None, predecessor) => place_of(context, &platoon, "vPid", predecessor)? + 1,
+        (None, successor) => place_of(context, &platoon, "vPid", successor)?,
     };
     platoon.members.insert(place, newcomer(context, "followerID", request.member, &[])?);
     store(context, id, platoon)

@@ -25,8 +25,12 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 
 fn change(context: &mut Context) -> Results {
     let (key, request): (&str, _) = (context.field("key")?, &context.call.request.0);
+    let mut value = context.finite("value")?.clone();
     if key == LIMIT {
-        context.field::<Within<1, 10_000>>("value")?;
+        // The client's signature asks for text.
+        let limit = value.as_number().or_else(|| value.as_text()?.trim().parse().ok());
+        let limit = limit.filter(|limit| (1.0..=10_000.0).contains(limit));
+        value = limit.ok_or_else(|| context.bad_field("value", "must be a number from 1 to 10000"))?.into();
     }
     if msgpack::encode(request, &Dialect::plain()).len() > MAX_REQUEST_BYTES {
         return Err(context.bad_field("value", &format!("must take at most {MAX_REQUEST_BYTES} bytes with its key")));
@@ -34,7 +38,7 @@ fn change(context: &mut Context) -> Results {
     if context.game.settings.len() >= MAX_SETTINGS && !context.game.settings.contains_key(key) {
         return Err(context.bad_field("key", &format!("must be one of the {MAX_SETTINGS} that are set")));
     }
-    context.game.settings.insert(key.to_owned(), context.finite("value")?.clone());
+    context.game.settings.insert(key.to_owned(), value);
     apply(context)
 }
 

@@ -7,7 +7,7 @@ use mlua::{Function, IntoLuaMulti, Lua, LuaOptions, LuaString, MultiValue, StdLi
 use tcom_protocol::{Request, Table, Value};
 
 use super::convert::{from_lua, sorted_keys, to_lua};
-use super::meter::{Budget, Excess, Meter};
+use super::meter::{Budget, Excess, Meter, WORK_UNITS};
 use super::patterns::{Capture, Matcher, Stop};
 
 pub const MAX_STATE_BYTES: usize = 128 << 20;
@@ -195,7 +195,11 @@ pub fn read_constructor(text: &str) -> Result<Value, String> {
 
 /// The error is Lua's own, as `name:line: cause`.
 pub fn check_syntax(name: &str, source: &str) -> Result<(), String> {
+    if compiling_units(source.as_bytes()) > WORK_UNITS {
+        return Err(format!("{name}:1: compiling it would go over Lua's budget of {WORK_UNITS} units; split it"));
+    }
     let compile = |lua: Lua| {
+        lua.set_memory_limit(MAX_STATE_BYTES)?;
         lua.load(source).set_name(format!("@{name}")).set_mode(mlua::chunk::ChunkMode::Text).into_function().map(drop)
     };
     Lua::new_with(StdLib::NONE, LuaOptions::default()).and_then(compile).map_err(|error| match error {

@@ -10,7 +10,7 @@ use mlua::{HookTriggers, Lua, VmState};
 use platform::Stopwatch;
 
 /// For one request, or one frame.
-const WORK_UNITS: u64 = 30_000_000;
+pub const WORK_UNITS: u64 = 30_000_000;
 /// A few instructions cost more than any hook can see, such as the comparison of two huge strings.
 const BACKSTOP: Duration = Duration::from_secs(2);
 const TICK_INSTRUCTIONS: u32 = 100;

@@ -8,6 +8,8 @@ use xodr::{Direction, ImportError, Lane, Warning};
 
 use super::{RoadBudget, Scenery, section};
 
+pub const MAX_BYTES: u64 = 256 << 20;
+
 pub fn read(text: &str) -> Result<Scenery, String> {
     let (network, provenance) = xodr::load_str_with_provenance(text).map_err(|error| explain(text, &error))?;
     provenance
@@ -71,6 +73,7 @@ fn alters_road(warning: &Warning) -> bool {
             USED.contains(&record.trim_matches(['<', '>']))
         }
         Warning::RoadSkipped { .. }
+        | Warning::IncludeDropped { .. }
         | Warning::GeometryDropped { .. }
         | Warning::LaneSectionDropped { .. }
         | Warning::LaneIdUnreadable { .. }
@@ -80,6 +83,9 @@ fn alters_road(warning: &Warning) -> bool {
 }
 
 fn located(text: &str, fault: &Warning) -> String {
+    if let Warning::IncludeDropped { file, .. } = fault {
+        return format!("<include> is not followed; paste {file:?} in its place");
+    }
     let line = roxmltree::Document::parse(text).ok().and_then(|document| {
         let is_it = |node: &roxmltree::Node| node.has_tag_name("road") && node.attribute("id") == Some(fault.road_id());
         Some(crate::text::line_at(text, document.descendants().find(is_it)?.range().start))

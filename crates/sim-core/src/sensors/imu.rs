@@ -17,6 +17,13 @@ pub enum Smoothing {
     Strength(f64),
 }
 
+impl Smoothing {
+    /// That of a low-pass filter with this cutoff. A window of width `w` has a time constant of `w / 4000` s.
+    pub fn window_width(cutoff_hz: f64) -> f64 {
+        4000.0 / (std::f64::consts::TAU * cutoff_hz.max(1e-6))
+    }
+}
+
 /// A unit and its filters.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Imu {

@@ -126,6 +126,9 @@ pub struct OpenAdvancedImu {
     pub window_width: Option<f64>,
     pub accel_window_width: Option<f64>,
     pub gyro_window_width: Option<f64>,
+    pub frequency_cutoff: Option<f64>,
+    pub accel_frequency_cutoff: Option<f64>,
+    pub gyro_frequency_cutoff: Option<f64>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -53,9 +53,9 @@ pub struct PlatoonRequest<'a> {
     pub second_member: Option<NameOrId<'a>>,
     #[serde(rename = "follower3ID")]
     pub third_member: Option<NameOrId<'a>>,
-    /// The member that a new one joins behind.
+    /// The member that a new one joins in front of.
     #[serde(rename = "vPid")]
-    pub predecessor: Option<NameOrId<'a>>,
+    pub successor: Option<NameOrId<'a>>,
     pub index: Option<Count<0, 4096>>,
     #[serde(rename = "leaderMode", alias = "mode")]
     pub mode: Option<Count<0, 3>>,

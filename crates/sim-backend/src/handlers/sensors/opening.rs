@@ -102,8 +102,14 @@ fn open_physical(context: &mut Context, key: Key, Placing { carrier, mount, .. }
     let gauge = match key.0 {
         Kind::Imu => {
             let given: OpenAdvancedImu = context.parse()?;
-            let widths = [given.accel_window_width, given.gyro_window_width]
-                .map(|width| width.or(given.window_width).unwrap_or(50.0));
+            let own = [
+                (given.accel_window_width, given.accel_frequency_cutoff),
+                (given.gyro_window_width, given.gyro_frequency_cutoff),
+            ];
+            let widths = own.map(|(width, cutoff_hz)| {
+                let by_cutoff = cutoff_hz.or(given.frequency_cutoff).map(Smoothing::window_width);
+                width.or(given.window_width).or(by_cutoff).unwrap_or(50.0)
+            });
             let smoothing = given.smoother_strength.map_or(Smoothing::Windows(widths), Smoothing::Strength);
             Gauge::Imu(Imu::new(mount, smoothing, given.is_using_gravity).into())
         }

@@ -69,7 +69,8 @@ fn newest(context: &Context, sensor: &Physical) -> Table {
 fn poll_all(context: &mut Context) -> Results {
     let Some(key) = context.known_sensor()? else { return Ok(table! { "data" => table! {} }) };
     if key.0 == Kind::Mesh {
-        return Ok(table! { "data" => newest(context, &context.game.sensors.physical[&key]) });
+        let reading = newest(context, &context.game.sensors.physical[&key]);
+        return Ok(table! { "data" => readings::from_zero(vec![reading]) });
     }
     let sensor = context.game.sensors.physical.get_mut(&key).expect("it is known");
     // Even if this is refused, the next poll starts afresh.
