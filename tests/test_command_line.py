@@ -146,3 +146,15 @@ def test_host_is_the_address_of_every_listener(serve):
             RawClient("127.0.0.2", port).close()
             assert f"0200007F:{port:04X} 00000000:0000" in Path("/proc/net/tcp").read_text()
     assert mock.ready_line == f"ready tcom=127.0.0.2:{mock.port} admin=127.0.0.2:{mock.admin_port}\n"
+
+
+def test_a_misspelt_variable_and_a_misleading_name_get_a_warning(tmp_path):
+    variables = environment(BEAMNG_MOCK_STRCT=1, BEAMNG_MOCK_SERVICE_HOST="a", BEAMNG_MOCK_CLOCK="stepped")
+    command = [BINARY, "--port", "0", "--record", tmp_path / "a.log", "--", "true"]
+    log = subprocess.run(command, env=variables, capture_output=True, text=True).stderr
+    assert log.count("is no option") == 1 and "did you mean BEAMNG_MOCK_STRICT?" in log and "will be a .tcap" in log
+
+
+def test_the_wrong_kind_of_address_is_named(mock):
+    assert "give the HTTP port" in run("check", "--admin-url", f"{HOST}:{mock.port}").stderr
+    assert "give HOST:PORT" in run("play", ROOT / "captures/drive.tcap", "--to", f"http://{HOST}:{mock.port}").stderr

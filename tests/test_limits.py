@@ -6,6 +6,7 @@ import resource
 import socket
 import struct
 import subprocess
+import time
 
 import msgpack
 import pytest
@@ -156,6 +157,38 @@ def test_a_client_that_reads_outlives_those_that_do_not(capped):
     assert "does not read" not in capped.log()
     assert len(capped.raw().ask("Echo", data=bytes(60 * MIB))["data"]) == 60 * MIB
     wait_until(lambda: "does not read" in capped.log())
+
+
+@pytest.mark.parametrize("is_delayed", [False, True])
+def test_a_client_in_the_middle_of_a_large_reply_outlives_those_that_read_nothing(capped, is_delayed):
+    reader, others = capped.raw(), [capped.raw() for _ in range(7)]
+    if is_delayed:
+        capped.rule({"type": "Echo"}, times=1, delay_ms=1)
+    reader.send("Echo", data=bytes(60 * MIB))
+    left = struct.unpack(">I", reader.input.read(4))[0]
+    for client in others:
+        leave_unread(capped, client, 50)
+        left -= len(reader.input.read(7 * MIB))
+    assert len(reader.input.read(left)) == left and "does not read" in capped.log()
+
+
+def test_a_client_that_has_closed_its_end_may_read_for_as_long_as_it_takes(capped):
+    (client := capped.raw()).send("Echo", data=bytes(60 * MIB))
+    client.socket.shutdown(socket.SHUT_WR)
+    left = struct.unpack(">I", client.input.read(4))[0]
+    for _ in range(6):
+        left -= len(client.input.read(7 * MIB))
+        time.sleep(1)
+    assert len(client.input.read(left)) == left
+
+
+def test_a_step_ends_with_its_client_however_much_that_has_sent_since(serve):
+    mock = serve("--start", "two_cars", "--clock", "paced")
+    with mock.raw() as ge:
+        ge.ask("Pause")
+        ge.send("Step", count=100_000, ack=True)
+        ge.socket.sendall(ge.request("GameStateRequest") * 1000)
+    assert mock.raw().ask("Pause")["type"] == b"Paused"
 
 
 def test_clients_that_close_their_end_and_never_read(capped):

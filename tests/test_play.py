@@ -4,6 +4,7 @@ import math
 import time
 
 import pytest
+from beamngpy.sensors import Camera, Lidar, Radar, Ultrasonic
 
 from support.drives import car, read, speed_mps, start
 from support.process import HOST, ROOT, info, run, succeed
@@ -204,3 +205,20 @@ def test_overwrite_replaces_only_parts_of_the_earlier_output(tmp_path):
     assert run(*command, tmp_path / "out", "--start", "two_cars").returncode == 0
     (tmp_path / "lost.csv").write_text("time,vehicle,throttle\n0,nobody,1\n")
     assert run("play", tmp_path / "lost.csv").returncode == 1
+
+
+def test_verify_agrees_with_the_mock_on_sensors_in_shared_memory(serve, tmp_path):
+    mock = serve("--record", tape := tmp_path / "a.tcap", "--clock", "stepped")
+    start(bng := mock.open(), ego := car())
+    camera = Camera("eye", bng, ego, resolution=(32, 24), is_using_shared_memory=True)
+    lidar, radar = (
+        Lidar("roof", bng, ego, vertical_resolution=2, density=5000),
+        Radar("nose", bng, ego, is_streaming=True),
+    )
+    sonar = Ultrasonic("sonar", bng, ego, is_streaming=True)
+    bng.control.step(30)
+    for poll in (camera.poll, lidar.poll, radar.poll, radar.get_ppi, radar.get_range_doppler, sonar.poll):
+        poll()
+    mock.stop()
+    result = run("verify", tape)
+    assert result.returncode == 0 and "readings in shared memory" in result.stdout, result.stdout

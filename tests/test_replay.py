@@ -1,6 +1,7 @@
 """The real client against recordings."""
 
 import gzip
+import socket
 import sys
 import time
 from pathlib import Path
@@ -195,6 +196,16 @@ def test_recorded_timing_holds_back_only_so_many_replies(serve, tmp_path):
     ge = serve("replay", tmp_path / "a.log", "--timing", "recorded").raw()
     ge.socket.sendall(b"".join(ge.request("Echo") for _ in range(20)))
     assert [ge.receive()["data"] for _ in range(4)] == [0, 1, 2, 3]
+
+
+def test_recorded_timing_does_not_wait_for_a_client_that_has_left(serve, tmp_path):
+    records = "".join(f'{time_s}\nGE\n{{"type": "Echo", "data": {time_s}}}\n' for time_s in (0, 3000, 3000.1))
+    (tmp_path / "a.log").write_text("TECH RESPONSE v1 COMPLETE\n" + records)
+    mock = serve("replay", tmp_path / "a.log", "--timing", "recorded")
+    (first := mock.raw()).socket.sendall(first.request("Echo") * 2)
+    assert first.receive()["data"] == 0
+    first.socket.shutdown(socket.SHUT_WR)
+    assert first.receive() is None and mock.raw().ask("Echo")["data"] == 3000.1
 
 
 def test_files_as_people_keep_them(serve, samples):

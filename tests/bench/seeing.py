@@ -14,6 +14,7 @@ from support.drives import begin
 
 BOXES = [((-1) ** number * (8 + number % 3 * 4), -15 - 8 * number, 2) for number in range(20)]
 BOX_M, EYE, FOV_DEG, RANGE_M = 4, (0, 0, 2), 70, 120
+BOX_COLOUR, GROUND_TRIANGLES = (0, 196, 196), 4
 LOOK = {"pos": EYE, "dir": (0, -1, 0), "up": (0, 0, 1), "requested_update_time": 0.001, "is_static": True}
 
 
@@ -40,12 +41,14 @@ def embree():
     return scene
 
 
-def caster(scene, directions):
-    """Gives a function that casts those rays, and how many of them hit within the lidar's range."""
+def rays(directions):
     directions = np.ascontiguousarray(directions / np.linalg.norm(directions, axis=1, keepdims=True), np.float32)
-    origins = np.tile(np.float32(EYE), (len(directions), 1))
-    hits = (scene.run(origins, directions, query="DISTANCE") < RANGE_M).sum()
-    return lambda: timed(lambda: scene.run(origins, directions, query="DISTANCE"), time.process_time), hits
+    return np.tile(np.float32(EYE), (len(directions), 1)), directions
+
+
+def casting_s(scene, rays, count):
+    """As many times in a row as the mock renders, so that its caches are as warm."""
+    return timed(lambda: [scene.run(*rays, query="DISTANCE") for _ in range(count)], time.process_time) / count
 
 
 def polls(bng, poll, count):
@@ -69,8 +72,13 @@ def rows(effort):
         assert all(len(image) >= 640 * 480 for image in camera.poll_raw().values())
         across, up = np.meshgrid(np.arange(640) - 319.5, np.arange(480) - 239.5)
         ahead = np.full(across.size, -240 / np.tan(np.radians(FOV_DEG / 2)))
-        cast, _ = caster(scene, np.stack([across.ravel(), ahead, up.ravel()], axis=1))
-        own_s, peer_s = effort.medians(lambda: cpu_of(mock, lambda: polls(bng, camera.poll_raw, count)) / count, cast)
+        pixels = rays(np.stack([-across.ravel(), ahead, -up.ravel()], axis=1))
+        on_a_box = (np.array(camera.poll()["annotation"])[..., :3] == BOX_COLOUR).all(axis=-1).ravel()
+        assert (on_a_box != (scene.run(*pixels) >= GROUND_TRIANGLES)).sum() < 0.02 * on_a_box.sum()
+        own_s, peer_s = effort.medians(
+            lambda: cpu_of(mock, lambda: polls(bng, camera.poll_raw, count)) / count,
+            lambda: casting_s(scene, pixels, count),
+        )
         work = "640 × 480 colour, depth and annotation by socket, CPU per frame"  # noqa: RUF001
         yield Row(work, f"{1000 * own_s:.1f} ms", f"Embree: {1000 * peer_s:.1f} ms", peer_s / own_s, "times faster", 5)
         camera.remove()
@@ -78,9 +86,13 @@ def rows(effort):
         lidar = Lidar("roof", bng, vertical_resolution=64, max_distance=RANGE_M, is_using_shared_memory=False, **LOOK)
         points = lidar.poll()["pointCloud"]
         # Embree gets only the rays that return, and so wastes none on the sky.
-        cast, hits = caster(scene, points - EYE)
+        beams = rays(points - EYE)
+        hits = (scene.run(*beams, query="DISTANCE") < RANGE_M).sum()
         assert hits > 0.98 * len(points) > 10_000
-        own_s, peer_s = effort.medians(lambda: cpu_of(mock, lambda: polls(bng, lidar.poll_raw, count)) / count, cast)
+        own_s, peer_s = effort.medians(
+            lambda: cpu_of(mock, lambda: polls(bng, lidar.poll_raw, count)) / count,
+            lambda: casting_s(scene, beams, count),
+        )
         own, theirs = len(points) / own_s / 1e6, hits / peer_s / 1e6
         work = "Lidar of 64 channels by socket, points per CPU second"
         yield Row(work, f"{own:.1f} million", f"Embree: {theirs:.1f} million", own / theirs, "times", 1)

@@ -181,8 +181,9 @@ def test_the_log_marks_problems_and_a_clients_text_stays_text(serve, visit):
     page = visit(mock, http_credentials={"username": "", "password": "sesame"})
     expect(page.locator("#cars")).to_have_value(name)
     page.locator("#problems").check()
-    expect(page.locator("#log .row")).to_have_class(["row fault", "row error"])
-    expect(page.locator("#log .error")).to_contain_text("<script>throw 1</script>")
+    expect(page.locator("#log .row")).to_have_class(["row error", "row fault", "row error"])
+    # The client asks for the player's car even in an empty scenario.
+    expect(page.locator("#log .error")).to_contain_text(["There is no vehicle", "<script>throw 1</script>"])
     expect(page.locator("#notices .notice")).to_contain_text("model '<b>hover</b>' has no data file")
     page.locator("#problems").uncheck()
     page.locator("#filter").fill("img control")

@@ -242,6 +242,9 @@ fn recorders(
             header.options.push("speed", settings.speed.to_string());
         }
         let name = path.display().to_string();
+        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("log")) {
+            tracing::warn!("{name} will be a .tcap; `capture convert` makes the game's .log form of it");
+        }
         let writer = tcap::Writer::new(Outputs::new(inputs, settings.overwrite).live().create(path)?, &header);
         Recorder::new(
             Box::new(writer.map_err(|error| io::Error::other(format!("cannot write {name}: {error}")))?),

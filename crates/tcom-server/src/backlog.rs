@@ -87,6 +87,11 @@ impl Backlog {
         self.state().stalled_since.is_none()
     }
 
+    /// Whether it is large, and has moved within that time.
+    pub fn is_moving(&self, within: Duration) -> bool {
+        self.state().stalled_since.is_some_and(|since| since.elapsed() < within)
+    }
+
     pub fn planned(&self) -> Duration {
         self.state().planned
     }

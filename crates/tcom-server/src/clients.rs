@@ -83,6 +83,7 @@ impl Clients {
         while let Some(client) = self.open.keys().next().copied().and_then(|id| self.remove(id)) {
             client.socket.backlog.abandon();
         }
+        self.closing.drain(..).for_each(|backlog| backlog.abandon());
         self.last_dialects.clear();
         self.taps.iter_mut().for_each(|tap| tap.reset());
     }
@@ -136,7 +137,10 @@ impl Clients {
             let open = self.open.iter().map(|(id, client)| (Some(*id), &*client.socket.backlog));
             match hoarder(open.chain(self.closing.iter().map(|backlog| (None, &**backlog)))) {
                 Some((Some(id), _)) => self.drop_deaf(id),
-                Some((None, backlog)) => backlog.abandon(),
+                Some((None, backlog)) => {
+                    tracing::warn!("dropping the last replies of a connection that does not read them");
+                    backlog.abandon();
+                }
                 None => return,
             }
         }

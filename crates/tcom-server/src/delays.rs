@@ -39,6 +39,13 @@ impl Delays {
         if line.len() > MAX_HELD { line.pop_front() } else { None }
     }
 
+    /// Its answers will never leave, so the next client's do not wait for them.
+    pub fn forget(&mut self, socket: SocketId) {
+        if self.held.remove(&socket).is_some() {
+            self.last_due_at = self.held.values().flatten().filter_map(|answer| answer.due_at).max();
+        }
+    }
+
     pub fn next_at(&self) -> Option<Instant> {
         self.held.values().filter_map(VecDeque::front).map(|answer| answer.due_at.unwrap_or_else(Instant::now)).min()
     }

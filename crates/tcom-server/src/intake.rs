@@ -1,11 +1,13 @@
 //! Reads one socket's frames, within what memory that socket and all of them together may take.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::BytesMut;
 use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, Abortable};
 use tcom_protocol::{Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Request, Value, msgpack};
+use tokio::io::Interest;
 use tokio::net::tcp::ReadHalf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::codec::{Decoder, FramedRead};
@@ -94,11 +96,11 @@ impl Intake {
         Self { codec: FrameCodec::for_replies(), commons: None }
     }
 
-    /// Until the stream ends, or cannot be read any further.
-    pub async fn read(self, input: &mut ReadHalf<'_>, forward: impl Fn(Received)) {
+    /// Until the stream ends, or cannot be read any further. `leaving` tells of an end that lies behind unread requests.
+    pub async fn read(self, input: &mut ReadHalf<'_>, forward: impl Fn(Received), leaving: impl Fn()) {
         let (reader, registration) = AbortHandle::new_pair();
         let mut frames = FramedRead::new(input, Metered { intake: self, reader, buffer_share: None });
-        let ending = Abortable::new(Self::forward_all(&mut frames, &forward), registration).await;
+        let ending = Abortable::new(Self::forward_all(&mut frames, &forward, leaving), registration).await;
         match ending.unwrap_or(Err(FrameError::Crowded(MAX_ARRIVING_BYTES))) {
             Ok(()) | Err(FrameError::Io(_)) => {}
             // There is no telling where the next frame starts.
@@ -109,25 +111,43 @@ impl Intake {
     async fn forward_all(
         frames: &mut FramedRead<&mut ReadHalf<'_>, Metered>,
         forward: impl Fn(Received),
+        leaving: impl Fn(),
     ) -> Result<(), FrameError> {
         let own_room = Arc::new(Semaphore::new(MAX_WAITING_BYTES));
         let all_room = frames.decoder().intake.commons.clone();
         while let Some(frame) = frames.next().await.transpose()? {
             let bytes = most_memory_bytes(&frame);
-            let own = own_room.clone().acquire_many_owned(bytes.min(MAX_WAITING_BYTES) as u32).await.ok();
-            let shared = match all_room.as_ref().filter(|_| bytes > MAX_WAITING_BYTES) {
-                Some(Commons { waiting, .. }) => waiting.clone().acquire_many_owned(bytes as u32).await.ok(),
-                None => None,
+            let room = async {
+                let own = own_room.clone().acquire_many_owned(bytes.min(MAX_WAITING_BYTES) as u32).await.ok();
+                match all_room.as_ref().filter(|_| bytes > MAX_WAITING_BYTES) {
+                    Some(Commons { waiting, .. }) => [own, waiting.clone().acquire_many_owned(bytes as u32).await.ok()],
+                    None => [own, None],
+                }
+            };
+            let _room = tokio::select! {
+                biased;
+                room = room => room,
+                never = watch_for_end(frames.get_ref(), &leaving) => match never {},
             };
             frames.decoder_mut().buffer_share = None;
             forward(match msgpack::decode(&frame.payload) {
-                Ok(message) => Received { frame, request: Request(message), refusal: None, _room: [own, shared] },
-                Err(error) => {
-                    Received { _room: [own, shared], frame: frame.clone(), ..Received::failure(frame.framing, error) }
-                }
+                Ok(message) => Received { frame, request: Request(message), refusal: None, _room },
+                Err(error) => Received { _room, frame: frame.clone(), ..Received::failure(frame.framing, error) },
             });
         }
         Ok(())
+    }
+}
+
+/// A socket with unread input is always ready, so its end can only be looked for now and then.
+async fn watch_for_end(input: &ReadHalf<'_>, leaving: impl Fn()) -> std::convert::Infallible {
+    const INTERVAL: Duration = Duration::from_millis(100);
+    loop {
+        tokio::time::sleep(INTERVAL).await;
+        if input.ready(Interest::READABLE).await.ok().is_none_or(|ready| ready.is_read_closed()) {
+            leaving();
+            return std::future::pending().await;
+        }
     }
 }
 

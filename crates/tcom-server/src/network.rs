@@ -181,6 +181,10 @@ impl Network {
             }
             Event::Order(order) => return Some(Arrival::Order(order)),
             Event::Received(socket, received) => (socket, Some(received)),
+            Event::Leaving(socket) => {
+                self.clients.get_mut(socket)?.has_ended = true;
+                return None;
+            }
             Event::Ended(socket) => {
                 self.ports.shared.iter_mut().for_each(|shared| shared.closed(socket));
                 (socket, None)

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures_util::SinkExt;
 use tcom_protocol::{Frame, FrameCodec, FrameError};
 use tcom_rules::{Delivery, Ending};
@@ -69,12 +68,12 @@ impl Outbox {
                     Outgoing::Frame(frame) if frame.payload.len() > COPIED_BYTES => {
                         frame.put_prefix(output.write_buffer_mut())?;
                         output.flush().await?;
-                        self.write_large(output.get_mut(), frame.payload).await?;
+                        write_all(output.get_mut(), &frame.payload, &self.backlog).await?;
                     }
                     Outgoing::Frame(frame) => output.feed(frame).await?,
                     Outgoing::Faulty(delivery) => {
                         output.flush().await?;
-                        deliver(output.get_mut(), &delivery).await?;
+                        deliver(output.get_mut(), &delivery, &self.backlog).await?;
                         if let Some(ending) = delivery.ending {
                             return Ok(ending);
                         }
@@ -88,17 +87,20 @@ impl Outbox {
         }
         output.flush().await.map(|()| Ending::Close)
     }
-
-    /// A client that reads it does not count as stalled meanwhile.
-    async fn write_large(&self, output: &mut WriteHalf<'_>, mut payload: Bytes) -> std::io::Result<()> {
-        while output.write_buf(&mut payload).await? > 0 {
-            self.backlog.advance((0, Duration::ZERO));
-        }
-        if payload.is_empty() { Ok(()) } else { Err(std::io::ErrorKind::WriteZero.into()) }
-    }
 }
 
-async fn deliver(output: &mut WriteHalf<'_>, delivery: &Delivery) -> std::io::Result<()> {
+/// A client that reads a large reply does not count as stalled meanwhile.
+async fn write_all(output: &mut WriteHalf<'_>, mut bytes: &[u8], backlog: &Backlog) -> std::io::Result<()> {
+    while !bytes.is_empty() {
+        if output.write_buf(&mut bytes).await? == 0 {
+            return Err(std::io::ErrorKind::WriteZero.into());
+        }
+        backlog.advance((0, Duration::ZERO));
+    }
+    Ok(())
+}
+
+async fn deliver(output: &mut WriteHalf<'_>, delivery: &Delivery, backlog: &Backlog) -> std::io::Result<()> {
     let Delivery { bytes, delay, piece_bytes, bytes_per_s, ending, .. } = delivery;
     if !delay.is_zero() {
         sleep(*delay).await;
@@ -113,7 +115,7 @@ async fn deliver(output: &mut WriteHalf<'_>, delivery: &Delivery) -> std::io::Re
         if let Some(rate) = bytes_per_s {
             sleep_until(started + Duration::from_secs_f64(sent as f64 / f64::from(*rate))).await;
         }
-        output.write_all(piece).await?;
+        write_all(output, piece, backlog).await?;
         if split.is_some() && sent < bytes.len() {
             sleep(PIECE_PAUSE).await;
         }

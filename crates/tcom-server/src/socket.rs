@@ -18,7 +18,7 @@ use crate::control::Order;
 use crate::intake::{Intake, Received};
 use crate::outbox::{Outbox, Outgoing};
 
-/// How long a closing socket may take to deliver its last replies, and then to be closed by its client.
+/// How long a closing socket waits for its client to read on, and then to close its end.
 const LINGER: Duration = Duration::from_secs(5);
 
 /// A socket's number. Those of clients count from 1.
@@ -34,6 +34,8 @@ pub enum Event {
         origin: Origin,
     },
     Received(SocketId, Received),
+    /// The client has closed its end, and some of its requests have yet to be read.
+    Leaving(SocketId),
     /// The client will send no more. It may still read.
     Ended(SocketId),
     Order(Order),
@@ -91,7 +93,8 @@ async fn serve(
     let (mut input, output) = stream.split();
     let (backlog, has_left) = (outbox.backlog.clone(), CancellationToken::new());
     let reading = async {
-        intake.read(&mut input, |received| drop(events.send(Event::Received(id, received)))).await;
+        let forward = |received| drop(events.send(Event::Received(id, received)));
+        intake.read(&mut input, forward, || drop(events.send(Event::Leaving(id)))).await;
         let _ = events.send(Event::Ended(id));
         has_left.cancel();
         std::future::pending().await
@@ -101,6 +104,9 @@ async fn serve(
         let lingering = async {
             has_left.run_until_cancelled(sleep(backlog.planned())).await;
             sleep(LINGER).await;
+            while backlog.is_moving(LINGER) {
+                sleep(LINGER).await;
+            }
         };
         backlog.abandoned.run_until_cancelled(lingering).await;
     };

@@ -27,7 +27,11 @@ impl FromStr for Address {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (host, port) = text.trim().rsplit_once(':').filter(|(host, _)| !host.is_empty()).unwrap_or_default();
+        let (host, port) = text
+            .trim()
+            .rsplit_once(':')
+            .filter(|(host, _)| !host.is_empty() && !host.contains('/'))
+            .unwrap_or_default();
         let port = port.parse().ok().filter(|port| *port > 0).ok_or("give HOST:PORT, such as localhost:25252")?;
         Ok(Self { host: host.trim_matches(['[', ']']).to_owned(), port })
     }

@@ -14,6 +14,7 @@ use crate::diff::{lasting, without_indexes};
 #[derive(Debug, Default)]
 pub struct Verdict {
     replies: u64,
+    readings_in_memory: u64,
     /// Each of these four maps a line of the report to its count.
     other_outcomes: BTreeMap<String, u64>,
     missing_keys: BTreeMap<String, u64>,
@@ -47,6 +48,10 @@ impl Verdict {
         if games.0 != mocks.0 {
             let line = format!("{kind}: {}{} from the game, {}{} from the mock", games.0, games.1, mocks.0, mocks.1);
             return *self.other_outcomes.entry(line).or_default() += 1;
+        }
+        // Such a reply holds only sizes. A played sensor has no shared memory, and gives its reading instead.
+        if game.request.as_ref().is_some_and(|request| request.table()["isUsingSharedMemory"].is_truthy()) {
+            return self.readings_in_memory += 1;
         }
         let [games, mocks] = replies.map(lasting);
         let mut lines = std::collections::BTreeSet::new();
@@ -100,6 +105,9 @@ fn position(reply: &Table) -> Option<&[Value]> {
 impl fmt::Display for Verdict {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         writeln!(out, "Compared {} replies.", self.replies)?;
+        if self.readings_in_memory > 0 {
+            writeln!(out, "Of {} readings in shared memory, only the outcome was compared.", self.readings_in_memory)?;
+        }
         let lists = [
             ("Other outcomes", &self.other_outcomes),
             ("Missing keys", &self.missing_keys),

@@ -135,6 +135,26 @@ pub fn is_in_environment(option: &str) -> bool {
     std::env::var_os(variable(option)).is_some_and(is_meant)
 }
 
+/// Variables that are a slip away from that of an option, each with that one. Others may be a container's.
+pub fn misspelt_variables() -> Vec<(String, String)> {
+    let is_ours = |name: &String| name.starts_with(&variable(""));
+    let set: Vec<_> = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_ours).collect();
+    if set.is_empty() {
+        return Vec::new();
+    }
+    let known: Vec<_> = Command::command()
+        .get_subcommands()
+        .flat_map(|it| it.get_arguments())
+        .filter_map(Arg::get_long)
+        .map(variable)
+        .collect();
+    let meant = |name: String| {
+        let near = known.iter().find(|near| strsim::osa_distance(near, &name.to_ascii_uppercase()) <= 1)?;
+        Some((name, near.clone()))
+    };
+    set.into_iter().filter(|name| !known.contains(name)).filter_map(meant).collect()
+}
+
 fn with_environment(option: Arg) -> Arg {
     match option.get_long().filter(|long| is_in_environment(long)).map(variable) {
         Some(variable) => option.env(variable),

@@ -55,13 +55,16 @@ impl Endpoint {
         stream.set_read_timeout(Some(PATIENCE))?;
         let authorization = token.map(|token| format!("Authorization: Bearer {token}\r\n")).unwrap_or_default();
         stream.write_all(format!("GET {route} HTTP/1.0\r\nHost: {self}\r\n{authorization}\r\n").as_bytes())?;
-        let mut answer = String::new();
-        stream.take(MAX_ANSWER_BYTES).read_to_string(&mut answer)?;
+        let mut answer = Vec::new();
+        stream.take(MAX_ANSWER_BYTES).read_to_end(&mut answer)?;
+        let answer = String::from_utf8_lossy(&answer);
         let (head, body) = answer.split_once("\r\n\r\n").unwrap_or_default();
         let body: Json = serde_json::from_str(body).unwrap_or_default();
         if head.split(' ').nth(1) == Some("200") && body.is_object() {
             return Ok(body);
         }
-        Err(io::Error::other(printable(body["error"].as_str().unwrap_or("something else answers there"))))
+        Err(io::Error::other(printable(
+            body["error"].as_str().unwrap_or("something else answers there; give the HTTP port, as in --admin-port"),
+        )))
     }
 }

@@ -7,7 +7,7 @@ use beamng_mock::{MockServer, Notice, NoticeKind, OnMiss, Summary};
 use tcom_protocol::printable;
 use tempfile::TempDir;
 
-use super::arguments::{Exported, ServeOptions};
+use super::arguments::{Exported, ServeOptions, misspelt_variables};
 use super::console::{Console, list_notices};
 use super::game_flags::Launch;
 use super::real_game::GameOptions;
@@ -19,6 +19,9 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
     let orphaned = exit_with_parent.then(signals::parent_gone).unwrap_or_default();
     let mut console = Console::new(log)?;
     allow_many_sockets();
+    for (given, meant) in misspelt_variables() {
+        tracing::warn!("{} is no option, and is ignored; did you mean {meant}?", printable(&given));
+    }
     if !launch.unknown_flags.is_empty() {
         tracing::warn!("acting as the game, and ignoring {}", printable(&launch.unknown_flags.join(" ")));
     }

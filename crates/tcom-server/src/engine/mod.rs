@@ -241,6 +241,7 @@ impl<'a> Engine<'a> {
 
     fn close(&mut self, socket: SocketId) {
         self.network.clients.close(socket);
+        self.delays.forget(socket);
         // Paced frames that were not awaited would run on into the next client's scenario.
         if self.options.clock == ClockMode::Paced && self.stepper == Some(socket) {
             self.clock.forgive(u64::MAX);
