@@ -105,13 +105,17 @@ def cost_of(work, count):
         return cpu_of(mock, lambda: work(mock, count)), peak_mb(mock) - before_mb
 
 
-def cost_of_chart(count):
+def cost_with_chart(count):
     """It is played as a warm-up, which ends in a server that can be measured."""
-    with tempfile.TemporaryDirectory() as folder, server(*WORLD) as idle:
+    with tempfile.TemporaryDirectory() as folder:
         chart = Path(folder, "a.csv")
         chart.write_text("time,throttle\n" + "".join(f"{row / 60},0.{row % 3}\n" for row in range(count)))
         with server(*WORLD, "--warm-up", chart) as mock:
-            return cpu_s(mock) - cpu_s(idle), peak_mb(mock) - resident_mb(idle)
+            return cpu_s(mock), peak_mb(mock)
+
+
+def cost_of_chart(count):
+    return [whole - start for whole, start in zip(cost_with_chart(count), cost_with_chart(2), strict=True)]
 
 
 def main():

@@ -15,7 +15,7 @@ const MAX_ALL_BYTES: usize = 256 << 20;
 const SMALL_BYTES: usize = 64 << 10;
 /// Behind this much, replies are moved into slabs. Those are so large that the system gets them back when they are
 /// freed, while many small replies would leave the heap as large as it ever was.
-const LONG_BYTES: usize = 8 << 20;
+const LONG_BYTES: usize = 1 << 20;
 const SLAB_BYTES: usize = 33 << 20;
 
 #[derive(Default)]
@@ -50,7 +50,7 @@ impl Backlog {
         if state.bytes > MAX_BYTES + state.largest_reply_bytes {
             return Err(Overflow);
         }
-        if let Some(payload) = payload.filter(|payload| state.bytes >= LONG_BYTES && payload.len() < LONG_BYTES) {
+        if let Some(payload) = payload.filter(|payload| state.bytes >= LONG_BYTES && payload.len() < SLAB_BYTES / 4) {
             if state.slab.capacity() < payload.len() {
                 state.slab = BytesMut::with_capacity(SLAB_BYTES);
             }

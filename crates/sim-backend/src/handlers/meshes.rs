@@ -45,7 +45,7 @@ fn add(context: &mut Context, shape: Shape) -> Results {
         return Err(Failure::error(format!("A level holds at most {MAX_OBJECTS} objects.")));
     }
     let name = name.map_or_else(|| format!("procObj{}", land.next_id()), str::to_owned);
-    let namesake = land.objects().find(|(_, other)| other.class == CLASS && other.name == name).map(|(id, _)| id);
+    let namesake = land.object_named(CLASS, &name).map(|(id, _)| id);
     namesake.and_then(|id| land.remove_object(id));
     let fields = [("material", material), ("annotation", annotation)];
     let fields = fields.into_iter().filter_map(|(key, text)| Some((key.to_owned(), text?.to_owned()))).collect();

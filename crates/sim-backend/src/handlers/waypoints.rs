@@ -56,7 +56,7 @@ fn find_stops(
     let (mut stops, mut notices) = (Vec::<Stop>::new(), Vec::new());
     for &(name, speed_mps) in orders {
         let land = world.land();
-        let waypoint = land.objects().find(|(_, object)| object.class == Object::WAYPOINT && object.name == name);
+        let waypoint = land.object_named(Object::WAYPOINT, name);
         let known =
             waypoint.map(|(_, object)| object.pose.position).or(level.places().get(name).copied()).or_else(|| {
                 let by_name =

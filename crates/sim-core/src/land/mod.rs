@@ -6,7 +6,8 @@ mod object;
 mod solid;
 mod streets;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use glam::{DVec2, DVec3};
 use rstar::{AABB, RTree};
@@ -40,6 +41,8 @@ pub struct Land {
     pub road_class: Class,
     map: RoadMap,
     objects: BTreeMap<u32, Object>,
+    /// The hash of each object's name, and its id.
+    names: BTreeSet<(u64, u32)>,
     solids: RTree<Solid>,
     next_id: u32,
     invented_streets: usize,
@@ -54,7 +57,7 @@ impl PartialEq for Land {
 
 impl From<Ground> for Land {
     fn from(ground: Ground) -> Self {
-        let (signals, map, objects, solids) = Default::default();
+        let (signals, map, objects, names, solids) = Default::default();
         let (ground_class, road_class) = (Class::Asphalt, Class::Street);
         Self {
             ground,
@@ -64,11 +67,16 @@ impl From<Ground> for Land {
             road_class,
             map,
             objects,
+            names,
             solids,
             next_id: FIRST_ID,
             invented_streets: 0,
         }
     }
+}
+
+fn hash(name: &str) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
 }
 
 impl Land {
@@ -85,6 +93,12 @@ impl Land {
     /// That object, if it still exists.
     pub fn object(&self, id: u32) -> Option<&Object> {
         self.objects.get(&id)
+    }
+
+    /// The oldest object of that class and name.
+    pub fn object_named(&self, class: &str, name: &str) -> Option<(u32, &Object)> {
+        let alike = self.names.range((hash(name), 0)..=(hash(name), u32::MAX));
+        alike.map(|(_, id)| (*id, &self.objects[id])).find(|(_, object)| object.class == class && object.name == name)
     }
 
     /// Where an object is now.
@@ -145,12 +159,14 @@ impl Land {
     /// Puts an object that was taken out back under its id.
     pub fn put_object(&mut self, id: u32, object: Object) {
         self.add_solids(solids(id, &object));
+        self.names.insert((hash(&object.name), id));
         self.objects.insert(id, object);
     }
 
     /// Takes an object out.
     pub fn remove_object(&mut self, id: u32) -> Option<Object> {
         let object = self.objects.remove(&id)?;
+        self.names.remove(&(hash(&object.name), id));
         solids(id, &object).iter().for_each(|solid| drop(self.solids.remove(solid)));
         Some(object)
     }
