@@ -132,7 +132,7 @@ def main():
         ("km of road", roads, 20),
         ("strings in Lua", lua, 30_000),
         ("requests in the journal", journal, 1000),
-        ("rows of a chart", None, 20_000),
+        ("rows of a chart", None, 36_000),
     ]
     print("| Usual size | CPU | At ten times | Added memory | At ten times |\n|---|---|---|---|---|")
     for name, work, count in usual:
