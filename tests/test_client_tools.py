@@ -8,7 +8,7 @@ import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from beamngpy import Scenario
+from beamngpy import Road, Scenario
 from beamngpy.sensors import Camera, Electrics, Mesh, Radar
 from beamngpy.tools import NavigraphData, OpenDriveImporter, OpenStreetMapImporter, SumoImporter
 from beamngpy.vehicle.lka import LaneKeepingAssist
@@ -68,6 +68,31 @@ def test_imported_osm_and_sumo_roads_carry_cars(bng, tmp_path):
     (tmp_path / "b.edg.xml").write_text('<edges><edge id="c" from="a" to="b" numLanes="2"/></edges>')
     SumoImporter.import_sumo(str(tmp_path / "b"), scenario := Scenario("tech_ground", "sumo"))
     assert carries_a_car(bng, scenario)
+
+
+@pytest.mark.parametrize(("given", "width_m"), [("4 m", 4), ("narrow", 1)])
+def test_an_osm_width_in_words(mock, bng, tmp_path, given, width_m):
+    nodes = '<node id="1" lon="0" lat="0"/><node id="2" lon="0.001" lat="0"/>'
+    way = f'<way id="3"><nd ref="1"/><nd ref="2"/><tag k="width" v="{given}"/></way>'
+    (tmp_path / "a.osm").write_text(f"<osm>{nodes}{way}</osm>")
+    OpenStreetMapImporter.import_osm(str(tmp_path / "a.osm"), scenario := Scenario("tech_ground", "osm"))
+    [road] = scenario.mesh_roads
+    x, y, z = np.mean([node[:3] for node in road.nodes], axis=0).tolist()
+    begin(bng, scenario)
+    heights_m = [
+        float(bng.queue_lua_command(f"return castRayStatic(vec3({x}, {y + aside_m}, 99), vec3(0, 0, -1), 200)", True))
+        for aside_m in (width_m / 2 - 0.1, width_m / 2 + 0.1)
+    ]
+    assert heights_m == pytest.approx([99 - z, 99], abs=0.001) and z > 0
+    assert "a list for a width" in mock.notices()[0]["message"]
+
+
+def test_a_lane_that_tapers_to_a_rounding_error(bng):
+    (road := Road("asphalt", rid="taper", interpolate=False)).add_nodes((0, 0, 0, 3.5), (0, 30, 0, -0.00001))
+    (scenario := Scenario("tech_ground", "taper")).add_road(road)
+    begin(bng, scenario)
+    end = bng.scenario.get_road_edges("taper")[-1]
+    assert end["left"] == end["right"] == [0, 30, 0]
 
 
 def plotted(plot, *arguments):

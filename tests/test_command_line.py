@@ -12,6 +12,8 @@ import pytest
 from support.process import BINARY, HOST, ROOT, Mock, environment, free_ports, get_json, run, wait_until
 from support.raw import RawClient
 
+DRIVE = ROOT / "captures/drive.tcap"
+
 
 def test_two_ports_lead_into_one_world_and_the_api_lies_a_thousand_above():
     first, second = free_ports(1001)[:2]
@@ -70,6 +72,10 @@ def test_the_command_line_wins_and_stray_variables_are_ignored(serve):
         (["--allow", "all"], "the kinds of notice are"),
         (["-strict"], "unexpected argument"),
         (["--start", "nowhere"], "raceway_lap, two_cars"),
+        (["python", "a.py"], "put -- before it"),
+        (["--rules", DRIVE], "it is a recording; give it to `replay`"),
+        (["--scenarios", ROOT / "scenarios/levels"], "give --scenarios the folder above"),
+        (["--scenarios", ROOT / "scenarios/two_cars.toml"], "give the folder that holds this file"),
         (["--", "no-such-program"], "cannot run 'no-such-program'"),
     ],
 )
@@ -157,4 +163,34 @@ def test_a_misspelt_variable_and_a_misleading_name_get_a_warning(tmp_path):
 
 def test_the_wrong_kind_of_address_is_named(mock):
     assert "give the HTTP port" in run("check", "--admin-url", f"{HOST}:{mock.port}").stderr
-    assert "give HOST:PORT" in run("play", ROOT / "captures/drive.tcap", "--to", f"http://{HOST}:{mock.port}").stderr
+    assert "give HOST:PORT" in run("play", DRIVE, "--to", f"http://{HOST}:{mock.port}").stderr
+
+
+@pytest.mark.parametrize("start", [[], ["serve"], ["replay", DRIVE], ["fuzz"], ["proxy", "--to", "127.0.0.1:1"]])
+@pytest.mark.parametrize("command", [["python", "a.py"], ["python", "-m", "pytest"]])
+def test_a_command_without_its_separator(start, command):
+    result = run(*start, *command, BEAMNG_MOCK_PORT=0)
+    assert result.returncode == 2 and "put -- before it" in result.stderr
+
+
+@pytest.mark.parametrize(("words", "meant"), [(["--stirct"], "--strict"), (["repaly"], "replay")])
+def test_a_misspelt_word_is_not_taken_for_a_command(words, meant):
+    assert meant in (error := run(*words).stderr) and "put --" not in error
+
+
+@pytest.mark.parametrize(
+    ("idle", "remedy"),
+    [
+        (["--match", "time"], ["--replay", DRIVE]),
+        (["--start", "two_cars", "--replay", DRIVE], ["--on-miss", "sim"]),
+        (["--allow", "level"], ["--strict"]),
+        (["--overwrite"], ["--record", "a.tcap"]),
+        (["--speed", 2, "--clock", "stepped"], ["--clock", "real"]),
+        (["--advertise-port", 9], ["--vehicle-ports", "shared"]),
+    ],
+)
+def test_an_option_without_effect_gets_a_warning(serve, monkeypatch, tmp_path, idle, remedy):
+    monkeypatch.chdir(tmp_path)
+    vain, sound = serve(*idle), serve(*idle, *remedy)
+    assert (vain.stop(), sound.stop()) == (0, 0)
+    assert f"{idle[0]} has no effect" in vain.log() and "no effect" not in sound.log()

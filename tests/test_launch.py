@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from beamngpy import BeamNGpy
+from beamngpy import BeamNGpy, Scenario
 from beamngpy.beamng.filesystem import BINARIES, BINARIES_LINUX
+from beamngpy.logging import BNGValueError
+from beamngpy.sensors import GPS, Camera
 
-from support.drives import quick_start
+from support.drives import car, quick_start, start
 from support.process import BINARY, HOST, ROOT, Mock, free_ports, get_json, run
 
 CORE = "registerCoreModule('tech/techCore')"
@@ -103,3 +105,20 @@ def test_the_demo():
     assert result.returncode == 0, result.stderr
     speeds_kmh = [float(line.split()[2]) for line in result.stdout.splitlines() if line.endswith("rpm")]
     assert max(speeds_kmh) > 70 and speeds_kmh[-1] == 0
+
+
+def test_a_launch_without_a_gpu_has_no_rendered_sensors(home):
+    with BeamNGpy(HOST, free_ports(1)[0], home=str(home), nogpu=True) as bng:
+        start(bng, ego := car())
+        with pytest.raises(BNGValueError, match="requires a rendering backend"):
+            Camera("camera", bng, ego)
+        assert GPS("gps", bng, ego).get_position()[2] > 0
+
+
+def test_a_launch_without_a_user_folder_keeps_its_files(home):
+    bng = BeamNGpy(HOST, free_ports(1)[0], home=str(home))
+    with bng:
+        (scenario := Scenario("tech_ground", "kept")).make(bng)
+    with bng:
+        assert scenario.path in [found.path for found in bng.scenario.get_level_scenarios("tech_ground")]
+    assert list((home / "user").rglob("kept.json"))

@@ -165,6 +165,24 @@ def test_a_heightmap_becomes_the_ground(bng, is_flipped, y):
     assert ground_m(bng, ego, -14, y) == pytest.approx(0.1 * 50 + 0.05 * 20, abs=0.08)
     with pytest.raises(BNGError, match="field 'data' must hold a finite height"):
         Terrain_Importer.import_heightmap(bng, heights, 101, 100)
+    with pytest.raises(BNGError, match="in dicts and not in lists"):
+        Terrain_Importer.import_heightmap(bng, [[5.0] * 100] * 100, 100, 100)
+
+
+def test_a_terrain_import_on_a_level_without_terrain(mock, bng):
+    stage(bng, {}, level="smallgrid")
+    Terrain_Importer.peaks_and_road_import(bng, [{"x": 0, "y": 0, "z": 9}], [], 50, 3)
+    assert "the game imports nothing" in mock.notices()[0]["message"]
+
+
+@pytest.mark.parametrize("level", ["west_coast_usa", "hirochi_raceway"])
+def test_no_link_of_the_graph_is_without_length(bng, level):
+    stage(bng, {}, level=level)
+    data = NavigraphData(bng)
+    lengths_m = [
+        (data.coords2d[one] - data.coords2d[other]).length() for one in data.graph for other in data.graph[one]
+    ]
+    assert min(lengths_m) >= 0.01 and is_connected(bng)
 
 
 def test_imported_terrain_has_roads_until_it_is_reset(serve, tmp_path):

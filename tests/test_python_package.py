@@ -67,6 +67,12 @@ def test_every_method_of_the_server():
     assert (server.is_running, is_alive(server.pid), server.stop()) == (False, False, 0)
 
 
+def test_a_start_that_never_ends(tmp_path):
+    os.mkfifo(tmp_path / "rules")
+    with pytest.raises(StartError, match=r"not ready after 0\.2 s"):
+        MockServer(rules=tmp_path / "rules").start(timeout_s=0.2)
+
+
 def test_a_bad_option_gives_the_servers_own_words():
     with pytest.raises(StartError, match="give real, paced or stepped"):
         MockServer(clock="sundial").start()

@@ -182,7 +182,7 @@ def test_tcom_debug_writes_the_requests_as_the_game_does(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
 def test_the_clients_own_log_is_a_recording(serve, tmp_path, encoding):
     log = tmp_path / "client.log"
     script = f"""

@@ -271,7 +271,7 @@ def test_the_number_of_rules_is_limited(mock):
     assert len(mock.api("GET /rules")["rules"]) == 999
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 @pytest.mark.parametrize("text", ['{"rules": [\r\n{"then": {"error": "é"}}]}', '[[rules]]\r\nthen.error = "é"'])
 def test_a_rules_file_as_people_save_it(serve, tmp_path, text, encoding):
     (tmp_path / "my rules").write_bytes(text.encode(encoding))

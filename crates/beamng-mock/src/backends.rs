@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use replay_backend::{Ledger, Matching, Summary};
+use replay_backend::{Ledger, Summary};
 use sim_backend::Content;
 use tcom_capture::Capture;
-use tcom_protocol::Backend;
+use tcom_protocol::{Backend, Matching};
 use tcom_server::Notices;
 
 use crate::{Replay, Settings, StartError};
@@ -95,16 +95,12 @@ impl mock_admin::Factory for Backends {
         Ok(())
     }
 
-    fn replay(&self, paths: Vec<PathBuf>, matching: Option<mock_admin::Matching>) -> Result<Box<dyn Backend>, String> {
+    fn replay(&self, paths: Vec<PathBuf>, matching: Option<Matching>) -> Result<Box<dyn Backend>, String> {
         if self.settings.proxy.is_some() {
             return Err("a proxy cannot replay".to_owned());
         }
         let mut options = self.settings.replay.clone();
-        options.matching = matching.map_or(options.matching, |matching| match matching {
-            mock_admin::Matching::Sequence => Matching::Sequence,
-            mock_admin::Matching::Request => Matching::Request,
-            mock_admin::Matching::Time => Matching::Time,
-        });
+        options.matching = matching.unwrap_or(options.matching);
         let captures = Capture::open_all(&paths).map_err(|error| error.to_string())?;
         self.replay_of(&options, &captures, 1).map_err(|error| error.to_string())
     }

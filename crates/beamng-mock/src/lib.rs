@@ -19,11 +19,12 @@ mod worker;
 mod world;
 
 pub use replay::{Leniency, OnMiss, Replay, Timing};
-pub use replay_backend::{Matching, Summary};
+pub use replay_backend::Summary;
 pub use server::{MockServer, StartError};
 pub use settings::{AdminPort, Settings, host, token};
 pub use tcom_capture::Progress;
-pub use tcom_protocol::{Notice, NoticeKind, ProtocolVersion};
+pub use tcom_protocol as protocol;
+pub use tcom_protocol::{Matching, Notice, NoticeKind, ProtocolVersion};
 pub use tcom_rules as rules;
 pub use tcom_server::{
     ClockMode, Control, ControlError, Launcher, NoticeReport, Notices, OnQuit, Steering, Switch, Upstream,

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use replay_backend::{Matching, Recording, ReplayBackend};
+use replay_backend::{Recording, ReplayBackend};
 use tcom_capture::{Capture, Comparison, Progress};
-use tcom_protocol::Backend;
+use tcom_protocol::{Backend, Matching};
 
 use crate::StartError;
 
-/// The comments are the `--help`.
+/// Which captures a server answers from, and how closely clients must follow them.
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Replay")]
 #[non_exhaustive]
@@ -74,6 +74,7 @@ fn tolerance(text: &str) -> Result<f64, &'static str> {
 
 impl Leniency {
     /// The rules that it stands for.
+    #[doc(hidden)]
     pub fn comparison(&self) -> Comparison {
         let ignored = self.ignore.iter().map(|field| field.trim().to_owned()).filter(|field| !field.is_empty());
         Comparison::new(self.tolerance, &ignored.collect::<Vec<_>>())

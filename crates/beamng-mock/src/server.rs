@@ -1,6 +1,6 @@
 //! A whole server that runs beside its owner.
 
-use std::io::{self, Read};
+use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -11,10 +11,10 @@ use mock_admin::{Parts, Uploads};
 use replay_backend::Summary;
 use sim_backend::{ContentError, VERSION_FOLDER};
 use tcom_capture::game::{self, Kind};
-use tcom_capture::{Capture, CaptureError, Header, Outputs, Recorder, tcap};
+use tcom_capture::{Capture, CaptureError, Header, Outputs, Recorder, tcap, text};
 use tcom_protocol::Failure;
 use tcom_rules::{Journal, RuleBook, RuleError, RulesFile};
-use tcom_server::{Answerer, BindError, Control, Notices, Options, Server, Steering, VehiclePortMode};
+use tcom_server::{Answerer, BindError, Control, Notices, Options, Server, Steering};
 use tcom_tools::ToolError;
 use tempfile::TempDir;
 
@@ -24,35 +24,50 @@ use crate::worker::Worker;
 
 /// Why a server cannot start. Each is one line that names the cause.
 #[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "the messages say it")]
 #[non_exhaustive]
 pub enum StartError {
+    /// A game-engine port cannot be opened.
     #[error("{0}; choose another with --port")]
     Port(BindError),
+    /// The port of the HTTP API cannot be opened.
     #[error("{0}; choose another with --admin-port, or set that to off")]
     AdminPort(BindError),
+    /// The port of a viewer without a server cannot be opened.
     #[error("{0}; choose another with --admin-port")]
     ViewerPort(BindError),
+    /// A vehicle, level, scenario or Lua file has a mistake.
     #[error(transparent)]
     Content(#[from] ContentError),
+    /// The scenario to begin in cannot be loaded.
     #[error(transparent)]
     Scenario(#[from] sim_backend::StartError),
+    /// The start has raised a notice under `strict`.
     #[error(transparent)]
     Strict(#[from] Failure),
+    /// The user folder cannot be made or opened.
     #[error("cannot use {} as the user folder: {cause}", path.display())]
+    #[allow(missing_docs, reason = "the names say it")]
     UserFolder { path: PathBuf, cause: io::Error },
+    /// A capture cannot be read, or a recording cannot be begun.
     #[error(transparent)]
     Capture(#[from] CaptureError),
+    /// The capture of the warm-up cannot be played.
     #[error(transparent)]
     Play(#[from] ToolError),
+    /// A row of the warm-up's chart was refused.
     #[error("cannot warm up: {0}")]
     WarmUp(String),
+    /// The rules file cannot be read, or has a mistake.
     #[error("{}: {cause}", path.display())]
+    #[allow(missing_docs, reason = "the names say it")]
     RulesFile { path: PathBuf, cause: String },
+    /// The rules do not fit, or one of `own_rules` has a mistake.
     #[error(transparent)]
     Rule(#[from] RuleError),
+    /// `port` is empty.
     #[error("no game-engine port is given")]
     NoPort,
+    /// The system has refused a thread or a file.
     #[error(transparent)]
     System(#[from] io::Error),
 }
@@ -172,7 +187,7 @@ impl MockServer {
         &self.control
     }
 
-    /// That of the rule which has ended it, if one has. The process goes on.
+    /// The status with which a rule's `exit` has ended the server, if one has. The process goes on.
     pub fn exit_status(&self) -> Option<u8> {
         self.exit_status.get().copied()
     }
@@ -201,14 +216,9 @@ impl MockServer {
 fn steering(settings: &Settings) -> Result<Steering, StartError> {
     const MAX_FILE_BYTES: u64 = 32 << 20;
     let read = |path: &PathBuf| {
-        let read = || -> Result<_, Box<dyn std::error::Error>> {
-            let mut bytes = Vec::new();
-            if std::fs::File::open(path)?.take(MAX_FILE_BYTES).read_to_end(&mut bytes)? as u64 == MAX_FILE_BYTES {
-                return Err(format!("a rules file must be under {MAX_FILE_BYTES} bytes").into());
-            }
-            Ok(RulesFile::read(&sim_backend::decode_text(&bytes)?)?.rules)
-        };
-        read().map_err(|cause| StartError::RulesFile { path: path.clone(), cause: cause.to_string() })
+        let file =
+            text::read(path, MAX_FILE_BYTES).and_then(|text| RulesFile::read(&text).map_err(|it| it.to_string()));
+        file.map(|file| file.rules).map_err(|cause| StartError::RulesFile { path: path.clone(), cause })
     };
     let mut rules = settings.rules.as_ref().map(read).transpose()?.unwrap_or_default();
     rules.extend_from_slice(&settings.own_rules);
@@ -272,9 +282,6 @@ fn recorders(
 
 fn options(settings: &Settings) -> Result<Options, StartError> {
     settings.port.first().ok_or(StartError::NoPort)?;
-    if settings.advertise_port.is_some() && settings.vehicle_ports != VehiclePortMode::Shared {
-        tracing::warn!("--advertise-port has no effect without --vehicle-ports shared");
-    }
     Ok(Options {
         host: settings.host,
         ports: settings.port.clone(),

@@ -8,7 +8,8 @@ use mock_admin::viewer::Source;
 use crate::StartError;
 use crate::worker::Worker;
 
-/// Dropping it stops it.
+/// The page of the `view` command. Dropping it closes its port.
+#[doc(hidden)]
 pub struct Viewer {
     address: SocketAddr,
     _worker: Worker,

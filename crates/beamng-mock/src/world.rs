@@ -12,7 +12,7 @@ use tcom_tools::play::{Schedule, Script, Stage, Transcript, against_backend};
 
 use crate::StartError;
 
-/// Shared by `serve` and `play`. The comments are their `--help`.
+/// What is simulated, from which files, and how strictly. `serve` and `play` share these options.
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Simulation")]
 #[non_exhaustive]
@@ -84,6 +84,7 @@ impl World {
     }
 
     /// A simulation with `user_path` as its user folder, in the state in which clients first meet it.
+    #[doc(hidden)]
     pub fn simulation(
         &self,
         user_path: &Path,
@@ -135,6 +136,7 @@ impl World {
     }
 
     /// These options as a recording keeps them.
+    #[doc(hidden)]
     pub fn to_options(&self) -> Table {
         let path =
             |path: &Option<PathBuf>| Some(std::path::absolute(path.as_ref()?).ok()?.to_string_lossy().into_owned());
@@ -153,6 +155,7 @@ impl World {
     }
 
     /// Takes what is not set from the options under which `capture` was recorded.
+    #[doc(hidden)]
     pub fn fill_from(&mut self, capture: &Capture) {
         let options = &capture.header.options;
         let text = |name: &str| options[name].as_text();

@@ -23,6 +23,6 @@ pub fn read_script(text: &[u8]) -> impl Iterator<Item = Line> {
     text.split(|byte| *byte == b'\n').filter_map(|line| {
         let (name, json) = line.split_at(line.iter().position(|byte| *byte == b'{')?);
         let vehicle = Some(String::from_utf8_lossy(name).trim().to_owned()).filter(|name| !name.is_empty());
-        Some(Line { vehicle, request: Request(tcom_capture::read_literal(json).ok()?) })
+        Some(Line { vehicle, request: Request(tcom_protocol::literal::read(json).ok()?) })
     })
 }

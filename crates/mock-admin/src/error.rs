@@ -1,4 +1,4 @@
-//! Errors as JSON, and JSON bodies whose errors name the field.
+//! Errors as JSON.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -6,18 +6,16 @@ use std::io;
 
 use axum::Json;
 use axum::body::to_bytes;
-use axum::extract::{FromRequest, Request};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 use tcom_rules::RuleError;
 use tcom_server::ControlError;
 use utoipa::openapi::{self, RefOr};
 use utoipa::{IntoResponses, PartialSchema, ToSchema};
 
-const MAX_BODY_BYTES: usize = 1 << 20;
+use crate::body::MAX_BODY_BYTES;
 
 /// Why a request was refused.
 #[derive(Debug, Serialize, ToSchema)]
@@ -92,31 +90,4 @@ pub async fn in_json(response: Response) -> Response {
     head.headers.remove(CONTENT_LENGTH);
     head.headers.extend(own.headers);
     Response::from_parts(head, body)
-}
-
-/// A JSON body, still as text. An empty one is `{}`.
-pub struct JsonText(pub String);
-
-impl<S: Sync> FromRequest<S> for JsonText {
-    type Rejection = Error;
-
-    async fn from_request(request: Request, _: &S) -> Result<Self, Error> {
-        let too_large =
-            |_| Error::new(StatusCode::PAYLOAD_TOO_LARGE, format_args!("a body may hold {MAX_BODY_BYTES} bytes"));
-        let bytes = to_bytes(request.into_body(), MAX_BODY_BYTES).await.map_err(too_large)?;
-        let text = str::from_utf8(&bytes).map_err(|_| Error::bad("the body is not UTF-8"))?;
-        Ok(Self(if text.is_empty() { "{}" } else { text.trim_start_matches('\u{feff}') }.to_owned()))
-    }
-}
-
-/// A JSON body.
-pub struct Body<T>(pub T);
-
-impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
-    type Rejection = Error;
-
-    async fn from_request(request: Request, state: &S) -> Result<Self, Error> {
-        let JsonText(text) = JsonText::from_request(request, state).await?;
-        Ok(Self(tcom_rules::read_json(text.as_bytes())?))
-    }
 }

@@ -8,7 +8,7 @@ use tcom_rules::{Expectation, Matcher, Page, PortKind, Types, Verdict, When};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::error::Body;
+use crate::body::Body;
 use crate::{Error, Reply, Routes, State, aside};
 
 pub fn routes() -> Routes {

@@ -1,8 +1,11 @@
 //! The HTTP API and the viewer of `beamng-mock`. The API's OpenAPI description is made from the handlers.
 
+mod body;
+mod connections;
 mod error;
 mod guard;
 mod journal;
+mod recordings;
 mod rules;
 mod shelf;
 mod snapshots;
@@ -17,9 +20,8 @@ use std::sync::{Arc, Mutex};
 
 use axum::http::StatusCode;
 use axum::routing::get;
-use axum::serve::ListenerExt;
 use axum::{Json, Router, middleware};
-use tcom_protocol::{Backend, Snapshot};
+use tcom_protocol::{Backend, Matching, Snapshot};
 use tcom_server::{Control, Notices, Steering};
 use tokio::net::TcpListener;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
@@ -27,7 +29,7 @@ use utoipa::openapi::{Info, OpenApi};
 use utoipa_axum::router::OpenApiRouter;
 
 use error::Error;
-pub use uploads::{Matching, Uploads};
+pub use uploads::Uploads;
 
 /// What `GET /health` calls this program, so that another server on the port does not pass for it.
 pub const SERVICE: &str = "beamng-mock";
@@ -88,12 +90,19 @@ async fn serve_guarded(listener: TcpListener, routes: Router, token: Option<Stri
         .fallback(async || Error::missing("such route"))
         .layer(middleware::from_fn_with_state(guard::Gate { is_on_loopback, token }, guard::admit))
         .layer(middleware::map_response(error::in_json));
-    // It retries a failed accept by itself, and never returns.
-    let _ = axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), routes).await;
+    connections::serve(listener, routes).await;
 }
 
 fn documented_routes() -> Routes {
-    let families = [status::routes, world::routes, snapshots::routes, rules::routes, journal::routes, uploads::routes];
+    let families = [
+        status::routes,
+        world::routes,
+        snapshots::routes,
+        rules::routes,
+        journal::routes,
+        uploads::routes,
+        recordings::routes,
+    ];
     families.into_iter().fold(Routes::new(), |all, routes| all.merge(routes()))
 }
 

@@ -10,7 +10,7 @@ use tcom_rules::{Listed, Listing, Rule, RulesFile, read_json};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::JsonText;
+use crate::body::JsonText;
 use crate::{Error, Reply, Routes, State};
 
 pub fn routes() -> Routes {

@@ -49,6 +49,11 @@ impl Shelf {
         Dir::open_ambient_dir(&self.0, cap_std::ambient_authority())
     }
 
+    /// A message about its files, with each as the client knows it.
+    pub fn without_folder(&self, message: &str) -> String {
+        message.replace(&self.0.join("").display().to_string(), "")
+    }
+
     /// Its plain files, sorted.
     pub fn list(&self) -> io::Result<Vec<Item>> {
         let (root, mut folders, mut items) = (self.root()?, vec![String::new()], Vec::new());

@@ -9,7 +9,7 @@ use tcom_server::Switch;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use crate::error::Body;
+use crate::body::Body;
 use crate::{Error, Reply, Routes, SERVICE, State, aside};
 
 pub fn routes() -> Routes {

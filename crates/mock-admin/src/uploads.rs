@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Seek};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use axum::Json;
 use axum::body::Body as Stream;
@@ -11,31 +10,29 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt;
-use serde::{Deserialize, Serialize};
-use tcom_protocol::Overview;
-use tcom_server::Switch;
+use serde::Serialize;
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::io::ReaderStream;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::Body;
+use crate::body::next_chunk;
 use crate::shelf::{Item, Name, Shelf};
-use crate::status::reset_with;
 use crate::{Error, Parts, Reply, Routes, State, aside};
 
 /// Of all uploads together.
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_FILES: usize = 10_000;
-/// Uploads take turns, so one that stalls has to go.
-const PATIENCE: Duration = Duration::from_secs(30);
+
+/// The shelves. The first has copies of what went into the user folder, for after a reset.
+const FILES: &str = "files";
+const SCENARIOS: &str = "scenarios";
+pub const CAPTURES: &str = "captures";
 
 pub fn routes() -> Routes {
     let files = Routes::new().routes(routes!(list_files)).routes(routes!(get_file, put_file, delete_file));
-    let captures = files.routes(routes!(put_capture, delete_capture)).routes(routes!(begin_replay, end_replay));
-    captures.routes(routes!(put_data_file, delete_data_file)).routes(routes!(recording))
+    files.routes(routes!(put_capture, delete_capture)).routes(routes!(put_data_file, delete_data_file))
 }
 
 /// Where uploads are kept. Dropping it deletes them.
@@ -52,29 +49,31 @@ impl Uploads {
     /// `user_folder` is the root of the paths in messages.
     pub fn new(user_folder: PathBuf, owns_user_folder: bool) -> io::Result<Self> {
         let folder = TempDir::with_prefix("beamng-mock-uploads-")?;
-        std::fs::create_dir(folder.path().join("scenarios"))?;
+        std::fs::create_dir(folder.path().join(SCENARIOS))?;
         Ok(Self { folder, user_folder: Shelf(user_folder), owns_user_folder, turn: Default::default() })
     }
 
     /// The folder of uploaded data files.
     pub fn scenarios(&self) -> PathBuf {
-        self.shelf("scenarios").0
+        self.shelf(SCENARIOS).0
     }
 
-    fn shelf(&self, name: &str) -> Shelf {
+    pub(crate) fn shelf(&self, name: &str) -> Shelf {
         Shelf(self.folder.path().join(name))
     }
 
     pub(crate) fn restore_user_folder(&self) -> io::Result<()> {
-        let uploaded = self.shelf("files");
+        let uploaded = self.shelf(FILES);
         self.owns_user_folder.then(|| self.user_folder.empty()).transpose()?;
         let mut names =
             uploaded.list()?.into_iter().filter(|_| self.owns_user_folder).flat_map(|item| Name::new(item.path));
         names.try_for_each(|name| self.user_folder.put(&name, &mut uploaded.open(&name)?))
     }
 
-    async fn receive(&self, body: Stream) -> Result<File, Error> {
-        let all = self.shelf("").list()?;
+    /// An upload that it will replace does not count.
+    async fn receive(&self, shelf: &str, name: &Name, body: Stream) -> Result<File, Error> {
+        let (mut all, own_path) = (self.shelf("").list()?, format!("{shelf}/{}", name.as_str()));
+        all.retain(|item| item.path != own_path);
         let mut used_bytes: u64 = all.iter().map(|item| item.bytes).sum();
         let (mut file, mut chunks) = (tokio::fs::File::from_std(tempfile::tempfile()?), body.into_data_stream());
         loop {
@@ -82,9 +81,7 @@ impl Uploads {
                 let cause = format!("there is room for {MAX_FILES} uploads of {MAX_BYTES} bytes in all; delete some");
                 return Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
             }
-            let stalled = |_| Error::new(StatusCode::REQUEST_TIMEOUT, "the upload has stalled");
-            let Some(chunk) = tokio::time::timeout(PATIENCE, chunks.next()).await.map_err(stalled)? else { break };
-            let chunk = chunk.map_err(Error::bad)?;
+            let Some(chunk) = next_chunk(&mut chunks).await? else { break };
             used_bytes += chunk.len() as u64;
             file.write_all(&chunk).await?;
         }
@@ -98,7 +95,7 @@ impl Uploads {
 #[derive(ToSchema)]
 #[schema(value_type = String, format = Binary)]
 #[expect(dead_code, reason = "it only describes bodies")]
-struct Contents(Vec<u8>);
+pub struct Contents(Vec<u8>);
 
 #[derive(Serialize, ToSchema)]
 struct FileList {
@@ -108,24 +105,26 @@ struct FileList {
 /// Changes one file of a shelf: `body` is its new contents, or else it is deleted. Gives what the shelf then holds.
 async fn edit(
     api: State,
+    shelf: &'static str,
     path: String,
     body: Option<Stream>,
-    apply: fn(&Parts, &Name, Option<File>) -> Result<Shelf, Error>,
+    apply: fn(&Parts, Shelf, &Name, Option<File>) -> Result<Shelf, Error>,
 ) -> Reply<FileList> {
     let (name, own) = (Name::new(path)?, api.0.clone());
     let _turn = api.parts.uploads.turn.lock().await;
     let file = match body {
-        Some(body) => Some(api.parts.uploads.receive(body).await?),
+        Some(body) => Some(api.parts.uploads.receive(shelf, &name, body).await?),
         None => None,
     };
-    aside(move || Ok(Json(FileList { files: apply(&own.parts, &name, file)?.list()? }))).await
+    aside(move || Ok(Json(FileList { files: apply(&own.parts, own.parts.uploads.shelf(shelf), &name, file)?.list()? })))
+        .await
 }
 
 fn store(shelf: &Shelf, name: &Name, file: Option<File>) -> io::Result<()> {
     file.map_or_else(|| shelf.remove(name), |mut file| shelf.put(name, &mut file))
 }
 
-async fn download(file: File) -> Result<Response, Error> {
+pub async fn download(file: File) -> Result<Response, Error> {
     // It may still grow.
     let length = file.metadata()?.len();
     let body = Stream::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file).take(length), 64 << 10));
@@ -148,8 +147,13 @@ async fn get_file(api: State, Path(path): Path<String>) -> Result<Response, Erro
     download(api.parts.uploads.user_folder.open(&Name::new(path)?)?).await
 }
 
-fn edit_user_file(Parts { uploads, .. }: &Parts, name: &Name, file: Option<File>) -> Result<Shelf, Error> {
-    let (copies, is_kept) = (uploads.shelf("files"), file.is_some());
+fn edit_user_file(
+    Parts { uploads, .. }: &Parts,
+    copies: Shelf,
+    name: &Name,
+    file: Option<File>,
+) -> Result<Shelf, Error> {
+    let is_kept = file.is_some();
     store(&uploads.user_folder, name, file)?;
     match is_kept {
         true => copies.put(name, &mut uploads.user_folder.open(name)?)?,
@@ -166,7 +170,7 @@ fn edit_user_file(Parts { uploads, .. }: &Parts, name: &Name, file: Option<File>
     responses((status = 200, body = FileList), Error),
 )]
 async fn put_file(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
-    edit(api, path, Some(body), edit_user_file).await
+    edit(api, FILES, path, Some(body), edit_user_file).await
 }
 
 /// Delete a file of the user folder
@@ -176,11 +180,15 @@ async fn put_file(api: State, Path(path): Path<String>, body: Stream) -> Reply<F
     responses((status = 200, body = FileList), Error),
 )]
 async fn delete_file(api: State, Path(path): Path<String>) -> Reply<FileList> {
-    edit(api, path, None, edit_user_file).await
+    edit(api, FILES, path, None, edit_user_file).await
 }
 
-fn edit_data_file(Parts { uploads, factory, .. }: &Parts, name: &Name, file: Option<File>) -> Result<Shelf, Error> {
-    let shelf = uploads.shelf("scenarios");
+fn edit_data_file(
+    Parts { factory, .. }: &Parts,
+    shelf: Shelf,
+    name: &Name,
+    file: Option<File>,
+) -> Result<Shelf, Error> {
     let path = name.as_str().to_lowercase();
     let is_read = match (path.rsplit_once('.').unwrap_or_default().1, path.rsplit_once('/').unwrap_or_default().0) {
         ("toml", folder) => ["", "levels", "vehicles"].contains(&folder),
@@ -194,13 +202,9 @@ fn edit_data_file(Parts { uploads, factory, .. }: &Parts, name: &Name, file: Opt
     store(&shelf, name, file)?;
     if let Err(cause) = factory.reload_content() {
         store(&shelf, name, before)?;
-        return Err(Error::bad(without_folder(&cause, &shelf)));
+        return Err(Error::bad(shelf.without_folder(&cause)));
     }
     Ok(shelf)
-}
-
-fn without_folder(cause: &str, Shelf(folder): &Shelf) -> String {
-    cause.replace(&folder.join("").display().to_string(), "")
 }
 
 /// Upload a level, a vehicle, a scenario or a Lua module
@@ -213,7 +217,7 @@ fn without_folder(cause: &str, Shelf(folder): &Shelf) -> String {
     responses((status = 200, body = FileList), Error),
 )]
 async fn put_data_file(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
-    edit(api, path, Some(body), edit_data_file).await
+    edit(api, SCENARIOS, path, Some(body), edit_data_file).await
 }
 
 /// Delete such an upload
@@ -223,11 +227,10 @@ async fn put_data_file(api: State, Path(path): Path<String>, body: Stream) -> Re
     responses((status = 200, body = FileList), Error),
 )]
 async fn delete_data_file(api: State, Path(path): Path<String>) -> Reply<FileList> {
-    edit(api, path, None, edit_data_file).await
+    edit(api, SCENARIOS, path, None, edit_data_file).await
 }
 
-fn edit_capture(parts: &Parts, name: &Name, file: Option<File>) -> Result<Shelf, Error> {
-    let shelf = parts.uploads.shelf("captures");
+fn edit_capture(_: &Parts, shelf: Shelf, name: &Name, file: Option<File>) -> Result<Shelf, Error> {
     Ok(store(&shelf, name, file).map(|()| shelf)?)
 }
 
@@ -239,7 +242,7 @@ fn edit_capture(parts: &Parts, name: &Name, file: Option<File>) -> Result<Shelf,
     responses((status = 200, body = FileList), Error),
 )]
 async fn put_capture(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
-    edit(api, path, Some(body), edit_capture).await
+    edit(api, CAPTURES, path, Some(body), edit_capture).await
 }
 
 /// Delete such an upload
@@ -249,66 +252,5 @@ async fn put_capture(api: State, Path(path): Path<String>, body: Stream) -> Repl
     responses((status = 200, body = FileList), Error),
 )]
 async fn delete_capture(api: State, Path(path): Path<String>) -> Reply<FileList> {
-    edit(api, path, None, edit_capture).await
-}
-
-/// How a replay matches, as in `--match`.
-#[derive(Debug, Clone, Copy, Deserialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-#[allow(missing_docs, reason = "they are the values of that option")]
-pub enum Matching {
-    Sequence,
-    Request,
-    Time,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Replay {
-    /// The paths of uploaded captures.
-    #[schema(min_items = 1, max_items = 64)]
-    captures: Vec<String>,
-    /// By default that of the server's options, which also decide all else.
-    #[serde(rename = "match")]
-    matching: Option<Matching>,
-}
-
-/// Reset, and answer from uploaded captures from now on
-#[utoipa::path(
-    post, path = "/replay", tag = "Files",
-    request_body = Replay,
-    responses((status = 200, body = Overview), Error),
-)]
-async fn begin_replay(api: State, Body(Replay { captures, matching }): Body<Replay>) -> Reply<Overview> {
-    if !(1..=64).contains(&captures.len()) {
-        return Err(Error::bad("captures: must hold 1 to 64 paths"));
-    }
-    let (shelf, factory) = (api.parts.uploads.shelf("captures"), api.parts.factory.clone());
-    let backend = aside(move || {
-        let locate = |path| {
-            let name = Name::new(path)?;
-            shelf.open(&name).map_err(|_| Error::missing(format_args!("uploaded capture '{}'", name.as_str())))?;
-            Ok(shelf.0.join(name.as_str()))
-        };
-        let paths = captures.into_iter().map(locate).collect::<Result<_, Error>>()?;
-        factory.replay(paths, matching).map_err(|cause| Error::bad(without_folder(&cause, &shelf)))
-    });
-    reset_with(api, Switch::To(backend.await?)).await
-}
-
-/// Reset, and answer as at start-up again
-#[utoipa::path(delete, path = "/replay", tag = "Files", responses((status = 200, body = Overview), Error))]
-async fn end_replay(api: State) -> Reply<Overview> {
-    reset_with(api, Switch::Back).await
-}
-
-/// Download the recording so far
-#[utoipa::path(
-    get, path = "/recording", tag = "Files",
-    responses((status = 200, body = Contents, content_type = "application/octet-stream"), Error),
-)]
-async fn recording(api: State) -> Result<Response, Error> {
-    let path = api.parts.recording.as_ref().ok_or_else(|| Error::missing("recording; start with --record"))?;
-    api.parts.control.flush().await?;
-    download(File::open(path)?).await
+    edit(api, CAPTURES, path, None, edit_capture).await
 }

@@ -7,7 +7,7 @@ use tcom_protocol::{Blow, BodySide, Overview, Request, Table, Value, table};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use crate::error::Body;
+use crate::body::Body;
 use crate::{Error, Reply, Routes, State};
 
 pub fn routes() -> Routes {

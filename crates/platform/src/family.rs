@@ -63,12 +63,3 @@ impl Drop for Family {
         }
     }
 }
-
-/// For this process, and all that it starts from now on.
-pub fn forbid_core_dumps() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) });
-    }
-}

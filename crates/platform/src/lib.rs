@@ -1,9 +1,11 @@
 //! What differs between operating systems. It has no C dependency, and knows no other crate of the project.
 
 mod family;
+mod process;
 mod segment;
 mod stopwatch;
 
-pub use family::{Family, forbid_core_dumps};
+pub use family::Family;
+pub use process::{Stop, allow_many_sockets, forbid_core_dumps};
 pub use segment::{Segment, Segments};
 pub use stopwatch::Stopwatch;

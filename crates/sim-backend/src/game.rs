@@ -18,11 +18,6 @@ use crate::scenario::Scenario;
 use crate::sensors::Sensors;
 use crate::{Content, logging};
 
-/// The frame limit when no client has set one.
-const DEFAULT_FRAMES_PER_S: f64 = 60.0;
-/// What a frame lasts for each unit of a positive speed factor.
-const SPEED_FACTOR_FRAME_S: f64 = 0.05;
-
 /// Everything that `Quit` restores.
 #[derive(Debug, Clone)]
 pub struct Game {
@@ -87,12 +82,16 @@ impl Default for Game {
 
 impl Game {
     pub fn pace(&self) -> Pace {
-        let frames_per_s = self.frame_limit_per_s.unwrap_or(DEFAULT_FRAMES_PER_S);
+        let frames_per_s = self.frame_limit_per_s.unwrap_or(Pace::DEFAULT_FRAMES_PER_S);
         Pace { running: self.loaded.is_some() && !self.is_paused, frames_per_s }
     }
 
     pub fn frame_s(&self) -> f64 {
-        if self.speed_factor > 0.0 { self.speed_factor * SPEED_FACTOR_FRAME_S } else { 1.0 / self.pace().frames_per_s }
+        if self.speed_factor > 0.0 {
+            self.speed_factor * Pace::SPEED_FACTOR_FRAME_S
+        } else {
+            1.0 / self.pace().frames_per_s
+        }
     }
 
     /// Gives what the frame has to own up to.

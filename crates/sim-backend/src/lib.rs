@@ -13,8 +13,6 @@ mod logging;
 mod lua;
 mod maps;
 mod offstage;
-mod order;
-mod outside;
 mod parts;
 mod plan_view;
 mod platoon;
@@ -23,8 +21,9 @@ mod readings;
 mod scenario;
 mod scenario_store;
 mod sensors;
-mod text;
+mod simulation;
 mod user_folder;
+mod vehicle_order;
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
@@ -43,7 +42,6 @@ use handlers::Context;
 use offstage::Offstage;
 pub use plan_view::scene_of_prefab;
 use sensors::Threads;
-pub use text::decode as decode_text;
 pub use user_folder::{UserFolder, VERSION_FOLDER};
 
 /// The folders that clients are told of, as they see them.

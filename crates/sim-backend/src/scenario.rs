@@ -3,13 +3,10 @@
 use std::collections::BTreeSet;
 
 use sim_core::{Placement, Pose};
-use tcom_protocol::{Notice, Table};
+use tcom_protocol::{MAX_VEHICLES, Notice, Table};
 
 use crate::maps::Scenery;
-use crate::order::VehicleOrder;
-
-/// The most vehicles in one world.
-pub const MAX_VEHICLES: usize = 4096;
+use crate::vehicle_order::VehicleOrder;
 
 /// A scenario that is ready to be loaded.
 #[derive(Debug, Clone, Default)]

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use tcom_protocol::bridge::{Plain, read_value};
+use tcom_protocol::serde_value::{Plain, read_value};
 use tcom_protocol::{Notice, NoticeKind, Table, Value};
 
 use crate::maps::Scenery;

@@ -39,7 +39,7 @@ impl UserFolder {
     }
 
     fn read_in(root: &Dir, path: &str) -> io::Result<String> {
-        crate::text::decode(&Self::bytes_in(root, path)?).map_err(io::Error::other)
+        tcom_capture::text::decode(&Self::bytes_in(root, path)?).map_err(io::Error::other)
     }
 
     fn bytes_in(root: &Dir, path: &str) -> io::Result<Vec<u8>> {

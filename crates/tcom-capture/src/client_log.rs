@@ -6,10 +6,10 @@ use std::sync::{Arc, LazyLock};
 
 use regex_lite::Regex;
 use tcom_protocol::catalogue::{self, Port};
-use tcom_protocol::{Table, Value, ports};
+use tcom_protocol::{Table, literal, ports};
 
 use crate::input::Lines;
-use crate::{CaptureError, Event, Message, Place, Progress, Record, literal};
+use crate::{CaptureError, Event, Message, Place, Progress, Record};
 
 /// A poll's reply follows within this many messages.
 const LOOKAHEAD: usize = 4;
@@ -181,10 +181,10 @@ impl Reader {
     fn learn_places(&mut self, request: &Table) {
         let objects = request["prefab"].as_text().unwrap_or_default().lines();
         for object in objects.filter_map(|object| literal::read(object.as_bytes()).ok()) {
-            self.positions.extend(object["name"].as_text().map(str::to_owned).zip(vector(&object["position"])));
+            self.positions.extend(object["name"].as_text().map(str::to_owned).zip(object["position"].as_numbers()));
         }
         let name = request["vehicle"].as_text().or(request["name"].as_text().filter(|_| request["model"].is_truthy()));
-        self.positions.extend(name.map(str::to_owned).zip(vector(&request["pos"])));
+        self.positions.extend(name.map(str::to_owned).zip(request["pos"].as_numbers()));
         if let Some(removed) = ports::removed_vehicle(request) {
             self.connections.retain(|connection| connection.vehicle.as_deref() != Some(removed));
         }
@@ -192,10 +192,5 @@ impl Reader {
 }
 
 fn position_in(reply: &Table) -> Option<[f64; 3]> {
-    reply["data"].entries().iter().find_map(|(_, reading)| vector(&reading["state"]["pos"]))
-}
-
-/// Three numbers.
-pub(crate) fn vector(value: &Value) -> Option<[f64; 3]> {
-    value.as_list()?.iter().map(Value::as_number).collect::<Option<Vec<_>>>()?.try_into().ok()
+    reply["data"].entries().iter().find_map(|(_, reading)| reading["state"]["pos"].as_numbers())
 }

@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use tcom_protocol::MAX_REPLY_BYTES;
 
-use crate::{CaptureError, Place, Progress};
+use crate::{CaptureError, Place, Progress, text};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const BUFFER_BYTES: usize = 64 << 10;
@@ -28,7 +28,7 @@ impl Read for Counted {
 
 pub type Input = Box<dyn BufRead + Send>;
 
-/// A file's contents, unzipped, without a byte order mark, and as UTF-8 if that mark said UTF-16.
+/// A file's contents, unzipped, without a byte order mark, and as UTF-8 if it was UTF-16.
 pub fn open(path: &Path, progress: &Progress) -> Result<Input, CaptureError> {
     fn buffered(source: impl Read + Send + 'static) -> Input {
         Box::new(BufReader::with_capacity(BUFFER_BYTES, source))
@@ -38,7 +38,10 @@ pub fn open(path: &Path, progress: &Progress) -> Result<Input, CaptureError> {
         if input.fill_buf()?.starts_with(&GZIP_MAGIC) {
             input = buffered(MultiGzDecoder::new(input));
         }
-        io::Result::Ok(buffered(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input)))
+        let encoding = text::unmarked_utf16(input.fill_buf()?);
+        let decoded =
+            DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(input);
+        io::Result::Ok(buffered(decoded))
     };
     open().map_err(|error| CaptureError::in_file(path, error))
 }

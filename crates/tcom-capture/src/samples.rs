@@ -8,7 +8,7 @@ use std::path::Path;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
-use tcom_protocol::bridge::{Plain, read_value};
+use tcom_protocol::serde_value::{Plain, read_value};
 use tcom_protocol::{MAX_FRAME_BYTES, Table, Value, table};
 
 use crate::timeline::{Observation, Timeline};

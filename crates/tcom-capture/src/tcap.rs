@@ -4,7 +4,7 @@ use std::io::{self, Read, Write};
 use std::path::Path;
 
 use serde::{Serialize, Serializer};
-use tcom_protocol::bridge::Plain;
+use tcom_protocol::serde_value::Plain;
 use tcom_protocol::{Frame, Framing, MAX_REPLY_BYTES, Table, Value, msgpack, table};
 use zstd::stream::{read::Decoder, write::Encoder};
 

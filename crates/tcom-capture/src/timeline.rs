@@ -2,12 +2,9 @@
 
 use std::sync::Arc;
 
-use tcom_protocol::{Table, Value};
+use tcom_protocol::{Pace, Table, Value};
 
 use crate::{Event, Exchange, Record};
-
-const DEFAULT_FRAMES_PER_S: f64 = 60.0;
-const SPEED_FACTOR_FRAME_S: f64 = 0.05;
 
 /// One vehicle's part in one record.
 pub(crate) struct Observation<'a> {
@@ -68,8 +65,8 @@ impl Timeline {
     }
 
     fn advance(&mut self, wall_s: f64, frame: Option<u64>, request: &Table) {
-        let limit_s = 1.0 / self.frames_per_s.unwrap_or(DEFAULT_FRAMES_PER_S);
-        let frame_s = if self.speed_factor > 0.0 { self.speed_factor * SPEED_FACTOR_FRAME_S } else { limit_s };
+        let limit_s = 1.0 / self.frames_per_s.unwrap_or(Pace::DEFAULT_FRAMES_PER_S);
+        let frame_s = if self.speed_factor > 0.0 { self.speed_factor * Pace::SPEED_FACTOR_FRAME_S } else { limit_s };
         let stepped_s = std::mem::take(&mut self.stepped_s);
         self.time_s += match (self.last.replace((wall_s, frame)), frame) {
             (Some((_, Some(before))), Some(now)) => now.saturating_sub(before) as f64 * frame_s,

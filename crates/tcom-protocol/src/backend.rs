@@ -39,6 +39,13 @@ pub struct Pace {
     pub frames_per_s: f64,
 }
 
+impl Pace {
+    /// The game's frame limit when no client has set one.
+    pub const DEFAULT_FRAMES_PER_S: f64 = 60.0;
+    /// What a frame lasts for each unit of a positive speed factor.
+    pub const SPEED_FACTOR_FRAME_S: f64 = 0.05;
+}
+
 /// When a reply is due.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Delay {

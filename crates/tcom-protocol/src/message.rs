@@ -20,7 +20,7 @@ impl Request {
     }
 
     /// The client's protocol version, if this is a `Hello` that has one.
-    pub fn announced_version(&self) -> Option<&str> {
+    pub(crate) fn announced_version(&self) -> Option<&str> {
         self.0["protocolVersion"].as_text().filter(|_| self.kind() == Some("Hello"))
     }
 

@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 use crate::{Table, Value, ports};
 
-/// A client or a game can invent names without end.
-const MAX_VEHICLES: usize = 4096;
+/// The most vehicles in one world.
+pub const MAX_VEHICLES: usize = 4096;
 
 /// The state of a world.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
@@ -44,12 +44,6 @@ pub struct VehicleOverview {
     pub gear: Option<f64>,
     pub rpm: Option<f64>,
     pub damage: Option<f64>,
-}
-
-fn numbers<const N: usize>(value: &Value) -> Option<[f64; N]> {
-    let items = value.as_list().filter(|items| items.len() == N)?;
-    let is_numeric = items.iter().all(|item| item.as_number().is_some());
-    is_numeric.then(|| std::array::from_fn(|index| items[index].as_number().unwrap_or_default()))
 }
 
 impl Overview {
@@ -95,9 +89,9 @@ impl Overview {
 impl VehicleOverview {
     fn take_state(&mut self, state: &Value) {
         for (own, key) in [(&mut self.pos, "pos"), (&mut self.dir, "dir"), (&mut self.vel, "vel")] {
-            *own = numbers(&state[key]).or(*own);
+            *own = state[key].as_numbers().or(*own);
         }
-        self.rotation = numbers(&state["rotation"]).or(self.rotation);
+        self.rotation = state["rotation"].as_numbers().or(self.rotation);
     }
 
     fn take_reading(&mut self, reading: &Value) {

@@ -15,10 +15,10 @@ pub const PLAN_SEGMENT: &str = "shmemHandle";
 pub const RANGE_DOPPLER_SEGMENT: &str = "shmemHandle2";
 /// The most pixels along a side of an image.
 pub const MAX_SIDE: u32 = 8192;
+/// The most sensors in one world.
+pub const MAX_SENSORS: usize = 1024;
 
 const KINDS: [&str; 4] = ["Camera", "Lidar", "Radar", "Ultrasonic"];
-/// A client can invent names without end.
-const MAX_OPEN: usize = 1024;
 
 /// Whether a field of an `Open` request holds the name of a shared-memory segment, which is new in every run.
 pub fn names_segment(field: &str) -> bool {
@@ -68,7 +68,7 @@ impl Sensors {
     /// Follows a request. Gives the sensor that it closes or replaces.
     pub fn follow(&mut self, request: &Table) -> Option<Sensor> {
         let (sensor, kind) = (sensor_of(request)?, request["type"].as_text()?);
-        if kind.starts_with("Open") && self.0.len() < MAX_OPEN {
+        if kind.starts_with("Open") && self.0.len() < MAX_SENSORS {
             return self.0.insert(sensor, Sensor { opened_by: request.clone() });
         }
         kind.starts_with("Close").then(|| self.0.remove(&sensor))?

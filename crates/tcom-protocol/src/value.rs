@@ -65,6 +65,12 @@ impl Value {
         if let Self::List(items) = self { Some(items) } else { None }
     }
 
+    /// The items, if this is a list of that many numbers.
+    pub fn as_numbers<const N: usize>(&self) -> Option<[f64; N]> {
+        let items = self.as_list()?.as_array::<N>().filter(|items| items.iter().all(|it| it.as_number().is_some()))?;
+        Some(items.each_ref().map(|item| item.as_number().unwrap_or_default()))
+    }
+
     /// Lua's truth: only nil and false are false, so `0` and `""` are true.
     pub fn is_truthy(&self) -> bool {
         !matches!(self, Self::Nil | Self::Bool(false))

@@ -3,8 +3,8 @@
 use bytes::{Bytes, BytesMut};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tcom_protocol::bridge::{Plain, read_value};
 use tcom_protocol::msgpack::{self, MAX_DEPTH, MAX_VALUES};
+use tcom_protocol::serde_value::{Plain, read_value};
 use tcom_protocol::{Dialect, Frame, FrameCodec, FrameError, Framing, ProtocolVersion, Table, Value, table};
 use tokio_util::codec::{Decoder, Encoder};
 

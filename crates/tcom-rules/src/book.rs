@@ -11,12 +11,9 @@ use tcom_protocol::{Dialect, Table, Value, msgpack};
 use utoipa::ToSchema;
 
 use crate::chaos::Chaos;
+use crate::size::Size;
 use crate::{Event, Matcher, Plan, Rule, RuleError, Seen, dice};
 
-/// How many rules may be live at once. As many spent ones are remembered.
-pub const MAX_RULES: usize = 1000;
-/// The JSON of the live rules together, and that of the spent ones.
-const MAX_RULES_BYTES: usize = 16 << 20;
 /// The replies that are kept for `stale`, and their bytes.
 const MAX_KEPT: (usize, usize) = (256, 128 << 20);
 
@@ -51,7 +48,7 @@ struct Live {
     matcher: Matcher,
     /// That of its actions alone, so that a rule does the same when its neighbours are taken away.
     subject: u64,
-    bytes: usize,
+    size: Size,
     fired: u64,
 }
 
@@ -97,19 +94,16 @@ impl RuleBook {
 
     fn push(&mut self, rule: Rule, wall_s: f64) -> Result<Listed, RuleError> {
         rule.check()?;
-        let bytes = serde_json::to_vec(&rule).map_or(0, |json| json.len());
-        if self.live.len() >= MAX_RULES
-            || bytes + self.live.iter().map(|live| live.bytes).sum::<usize>() > MAX_RULES_BYTES
-        {
-            let cause = format!("there is room for {MAX_RULES} rules of {MAX_RULES_BYTES} bytes in all; delete some");
-            return Err(RuleError::new("", cause));
+        let size = Size::of(&rule);
+        if let Some(room) = Size::exceeded(self.live.iter().map(|live| live.size).chain([size])) {
+            return Err(RuleError::new("", format_args!("there is room for {room} in all; delete some")));
         }
         rule.when.warnings().iter().for_each(|warning| tracing::warn!("rule {}: {warning}", self.last_id + 1));
         let mut matcher = Matcher::new(&rule.when)?;
         (matcher.since_s, matcher.span) = (wall_s, rule.times.unwrap_or(1));
         self.last_id += 1;
         let live =
-            Live { id: self.last_id, subject: dice::subject(&rule.then), bytes, rule: rule.into(), matcher, fired: 0 };
+            Live { id: self.last_id, subject: dice::subject(&rule.then), size, rule: rule.into(), matcher, fired: 0 };
         Ok(self.live.push_mut(live).listed())
     }
 
@@ -201,8 +195,7 @@ impl RuleBook {
 
     fn retire(&mut self, is_over: impl Fn(&Live) -> bool) {
         self.spent.extend(self.live.extract_if(.., |live| is_over(live)));
-        while self.spent.len() > MAX_RULES || self.spent.iter().map(|live| live.bytes).sum::<usize>() > MAX_RULES_BYTES
-        {
+        while Size::exceeded(self.spent.iter().map(|live| live.size)).is_some() {
             self.spent.pop_front();
         }
     }

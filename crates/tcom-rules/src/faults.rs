@@ -38,7 +38,7 @@ pub enum Fault {
 
 impl Fault {
     /// Each with the name that reports give it.
-    pub const NAMED: [(Self, &str); 25] = [
+    const NAMED: [(Self, &str); 25] = [
         (Self::Drop, "drop"),
         (Self::Close, "close"),
         (Self::Reset, "reset"),

@@ -28,6 +28,17 @@ pub fn of_table(table: &Table) -> Json {
     Json::Object(table.entries().iter().map(|(key, value)| (key_text(key), of_value(value))).collect())
 }
 
+/// How many values a JSON text holds, give or take its empty lists. Each takes far more memory than text.
+pub(crate) fn count_values(text: &[u8]) -> usize {
+    let (mut count, mut is_quoted, mut is_escaped) = (1, false, false);
+    for byte in text {
+        is_quoted ^= *byte == b'"' && !is_escaped;
+        is_escaped = *byte == b'\\' && !is_escaped;
+        count += usize::from(!is_quoted && b",[{".contains(byte));
+    }
+    count
+}
+
 pub(crate) fn key_text(key: &Value) -> String {
     key.as_text().map_or_else(|| of_value(key).to_string(), str::to_owned)
 }

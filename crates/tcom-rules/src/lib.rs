@@ -15,10 +15,11 @@ mod pattern;
 mod plan;
 mod reading;
 mod rule;
+mod size;
 mod tamper;
 mod verification;
 
-pub use book::{Listed, Listing, MAX_RULES, RuleBook};
+pub use book::{Listed, Listing, RuleBook};
 pub use dice::{Dice, roll};
 pub use journal::{Entry, EntryView, Journal, Page, without_long_strings};
 pub use matcher::{Matcher, Seen};

@@ -3,7 +3,7 @@
 use rand::Rng;
 use tcom_protocol::Table;
 
-use crate::pattern::Subset;
+use crate::pattern::{MAX_REGEXES, Subset, count_regexes};
 use crate::{Clock, Event, Port, PortKind, RuleError, When, dice};
 
 /// What a matcher can look at.
@@ -57,6 +57,9 @@ impl Matcher {
         ];
         if let Some((_, field, cause)) = faults.into_iter().find(|(is_at_fault, ..)| *is_at_fault) {
             return Err(RuleError::new(field, cause));
+        }
+        if count_regexes(when) > MAX_REGEXES {
+            return Err(RuleError::new("fields", format_args!("may hold {MAX_REGEXES} regular expressions")));
         }
         let fields = Subset::new(when.fields.iter().flatten()).map_err(|error| error.within("fields"))?;
         Ok(Self { when: when.clone(), fields, subject: dice::subject(when), since_s: 0.0, span: 1, count: 0 })

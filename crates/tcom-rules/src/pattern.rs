@@ -4,9 +4,11 @@ use regex_lite::{Regex, RegexBuilder};
 use serde_json::Value as Json;
 use tcom_protocol::{Table, Value};
 
-use crate::{RuleError, json};
+use crate::{RuleError, When, json};
 
 const MAX_REGEX_BYTES: usize = 64 << 10;
+/// In one selection, and in all rules together.
+pub const MAX_REGEXES: usize = 1000;
 /// Clients may have held a number as a 32-bit float.
 const TOLERANCE: f64 = 1e-7;
 /// Large whole numbers, such as ids, must still differ.
@@ -84,10 +86,7 @@ impl Test {
         let number = || argument.as_f64().ok_or_else(|| RuleError::new("", "must be a number"));
         Ok(match name {
             "$contains" => Self::Contains(text()?.to_owned()),
-            "$regex" => {
-                let built = RegexBuilder::new(text()?).size_limit(MAX_REGEX_BYTES).build();
-                Self::Regex(built.map_err(|error| RuleError::new("", error))?)
-            }
+            "$regex" => Self::Regex(compile(text()?).map_err(|cause| RuleError::new("", cause))?),
             "$min" => Self::Within(number()?, f64::INFINITY),
             "$max" => Self::Within(f64::NEG_INFINITY, number()?),
             "$not" => Self::Not(Pattern::new(argument)?.into()),
@@ -113,4 +112,33 @@ impl Test {
             _ => false,
         }
     }
+}
+
+fn compile(text: &str) -> Result<Regex, String> {
+    let within = |limit_bytes: usize| {
+        RegexBuilder::new(text).size_limit(limit_bytes).build().map_err(|error| match error.to_string() {
+            cause if cause.contains("size limit") => {
+                format!("{cause} of {limit_bytes} bytes; use smaller counts, and (?:...) in place of groups")
+            }
+            cause => cause,
+        })
+    };
+    // A match takes as much again for each group, which the crate's limit does not count.
+    match within(MAX_REGEX_BYTES)? {
+        regex if regex.captures_len() <= 2 => Ok(regex),
+        regex => within(2 * MAX_REGEX_BYTES / regex.captures_len()),
+    }
+}
+
+pub fn count_regexes(when: &When) -> usize {
+    fn within(json: &Json) -> usize {
+        match json {
+            Json::Array(items) => items.iter().map(within).sum(),
+            Json::Object(fields) => {
+                usize::from(fields.contains_key("$regex")) + fields.values().map(within).sum::<usize>()
+            }
+            _ => 0,
+        }
+    }
+    when.fields.iter().flatten().map(|(_, json)| within(json)).sum()
 }

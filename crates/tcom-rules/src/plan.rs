@@ -167,6 +167,7 @@ impl Plan {
                 let missed = rule.then.patch.iter().flat_map(|patch| tamper.patch(patch));
                 misses.extend(missed.map(|path| format!("rule {id} finds nothing to change at '{path}'")));
             }
+            misses.extend(tamper.shortfall());
             id.into_iter().for_each(|how| tamper.spoil("_id", how));
             kind.into_iter().for_each(|how| tamper.spoil("type", how));
             shuffles.then(|| tamper.shuffle_keys());

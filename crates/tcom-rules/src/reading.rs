@@ -6,7 +6,8 @@ use serde::de::DeserializeOwned;
 use tcom_protocol::printable;
 use toml::de::{DeTable, DeValue};
 
-use crate::{MAX_RULES, RulesFile};
+use crate::size::{MAX_RULES, MAX_VALUES};
+use crate::{RulesFile, json};
 
 const FORMAT: u32 = 1;
 /// JSON's parser has the same limit. TOML's counts brackets and dots apart, and together they would overflow the stack.
@@ -44,6 +45,9 @@ pub fn read_json<T: DeserializeOwned>(text: &[u8]) -> Result<T, RuleError> {
     // A struct would take a list too, by position.
     if text.trim_ascii_start().first() != Some(&b'{') {
         return Err(RuleError::new("", "it must be a JSON object"));
+    }
+    if json::count_values(text) > MAX_VALUES {
+        return Err(RuleError::new("", format_args!("it may hold {MAX_VALUES} values; send large data as $base64")));
     }
     let mut source = serde_json::Deserializer::from_slice(text);
     let read = serde_path_to_error::deserialize(&mut source);

@@ -17,6 +17,7 @@ pub struct Tamper<'a> {
     dialect: &'a Dialect,
     dice: &'a mut Dice,
     room_bytes: usize,
+    has_run_out: bool,
 }
 
 /// Makes the new value from the old, if there was one. `None` takes the field out.
@@ -27,7 +28,13 @@ impl<'a> Tamper<'a> {
     pub fn open(mut payload: &[u8], dialect: &'a Dialect, dice: &'a mut Dice) -> Option<Self> {
         msgpack::decode(payload).ok()?;
         let message = rmpv::decode::read_value(&mut payload).ok()?;
-        Some(Self { message, dialect, dice, room_bytes: MAX_GROWTH_BYTES })
+        Some(Self { message, dialect, dice, room_bytes: MAX_GROWTH_BYTES, has_run_out: false })
+    }
+
+    /// Says so if a patch has left something as it was, for lack of room.
+    pub fn shortfall(&self) -> Option<String> {
+        self.has_run_out
+            .then(|| format!("patches may add {} MiB to a reply, and have left the rest", MAX_GROWTH_BYTES >> 20))
     }
 
     pub fn finish(self) -> Vec<u8> {
@@ -60,6 +67,7 @@ impl<'a> Tamper<'a> {
         let mut has_hit = false;
         walk(&mut self.message, &steps, &mut |old| {
             if self.room_bytes == 0 {
+                self.has_run_out = true;
                 return old;
             }
             let before = old.clone().filter(|_| mutation.is_some());

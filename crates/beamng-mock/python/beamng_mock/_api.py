@@ -9,6 +9,7 @@ from http.client import HTTPConnection
 from typing import Any
 from urllib.parse import quote
 
+#: An object of the HTTP API.
 Json = dict[str, Any]
 
 _VERIFICATION_FAILED = 417
@@ -16,7 +17,7 @@ _PATIENCE_S = 600
 
 
 class ApiError(RuntimeError):
-    """The server has refused a request."""
+    """The server has refused a request. `status` is its HTTP status, and `message` the cause."""
 
     def __init__(self, status: int, message: str) -> None:
         super().__init__(status, message)
@@ -36,7 +37,7 @@ def _plain(value: Any) -> object:
 
 
 class Api:
-    """Keyword arguments named `when` are the keys of a rule's `when`, such as `type`, `vehicle` and `fields`."""
+    """The methods of `MockServer` that act on a running server."""
 
     def _endpoint(self) -> tuple[str, str | None]:
         """`HOST:PORT`, and the token."""
@@ -83,13 +84,16 @@ class Api:
         self.api("DELETE", "/rules")
 
     def journal(self, *, last: int | None = None, **when: object) -> list[Json]:
-        """The requests that are selected, with their replies, oldest first."""
+        """The requests that fit, or the `last` so many of them, with their replies, oldest first.
+
+        `when` is the keys of a rule's `when`, such as `type`, `vehicle` and `fields`.
+        """
         return list(self.api("POST", "/journal/search", {"when": when, "last": last})["entries"])
 
     def verify(
         self, *, times: int | None = None, at_least: int | None = None, at_most: int | None = None, **when: object
     ) -> None:
-        """Raises an AssertionError with the nearest misses, unless such requests came that often, or at all."""
+        """Raises an AssertionError with the nearest misses, unless `journal(**when)` has that many, or any."""
         __tracebackhide__ = True
         verdict = self.api("POST", "/verify", {"when": when, "times": times, "at_least": at_least, "at_most": at_most})
         if not verdict["passed"]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import queue
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
@@ -62,7 +64,7 @@ def flags(options: Mapping[str, object]) -> Iterator[str]:
 class Process:
     """A server that is ready. It ends by itself when this process does, however that happens."""
 
-    def __init__(self, command: str, options: Mapping[str, object]) -> None:
+    def __init__(self, command: str, options: Mapping[str, object], timeout_s: float) -> None:
         # `strict=False` gives no flag, and must still win over its variable.
         overridden = {f"BEAMNG_MOCK_{name.upper()}" for name, value in options.items() if value is not None}
         command_line = [str(binary()), command, "--exit-with-parent", *flags(options)]
@@ -79,7 +81,7 @@ class Process:
         )
         self._final_log: str | None = None
         try:
-            ready = self._popen.stdout and _READY.match(self._popen.stdout.readline().decode())
+            ready = _READY.match(self._first_line(timeout_s))
         except BaseException:
             self.stop()
             raise
@@ -88,6 +90,18 @@ class Process:
             raise StartError(self.log().strip() or "the server has no HTTP API, which MockServer needs")
         self.host = _LOOPBACKS.get(ready[1], ready[1])
         self.port, self.admin_port, self.pid = int(ready[2]), int(ready[3]), self._popen.pid
+
+    def _first_line(self, timeout_s: float) -> str:
+        # Windows cannot wait on a pipe with a timeout, so a thread reads it.
+        lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        output = self._popen.stdout
+        threading.Thread(target=lambda: lines.put(output.readline() if output else b""), daemon=True).start()
+        try:
+            return lines.get(timeout=timeout_s).decode(errors="replace")
+        except queue.Empty:
+            self._popen.kill()
+            cause = f"the server is not ready after {timeout_s:g} s; if it needs longer, use start(timeout_s=...)"
+            raise StartError(f"{cause}\n{self.log()}".strip()) from None
 
     def is_running(self) -> bool:
         return self._popen.poll() is None

@@ -29,12 +29,12 @@ class MockServer(Api):
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def start(self: _Self) -> _Self:
-        """Returns once clients can connect. It does nothing to a running server."""
+    def start(self: _Self, timeout_s: float = 600) -> _Self:
+        """Returns once clients can connect, or raises `StartError`. It does nothing to a running server."""
         if not self.is_running:
             self.stop()
             is_proxy = self._options.get("to") or self._options.get("launch")
-            self._process = Process("proxy" if is_proxy else "serve", self._options)
+            self._process = Process("proxy" if is_proxy else "serve", self._options, timeout_s)
             weakref.finalize(self, _stop_in_owner, self._process, os.getpid())
         return self
 

@@ -16,6 +16,7 @@ use super::fuzz::FuzzOptions;
 use super::play::{PlayOptions, VerifyOptions};
 use super::real_game::GameOptions;
 use super::sample::SampleOptions;
+use super::slips;
 use super::view::ViewOptions;
 
 const ENVIRONMENT_HELP: &str = "Every option is also an environment variable: --vehicle-ports is \
@@ -116,8 +117,8 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Exported), clap::
         .find_subcommand("serve")
         .cloned()
         .map(|serve| serve.help_template("Of serve:\n\n{all-args}{after-help}").max_term_width(110).render_help());
-    let matches = definition.clone().after_help(serve_help.unwrap_or_default()).try_get_matches_from(arguments);
-    let matches = matches.map_err(blame_environment)?;
+    let matches = definition.clone().after_help(serve_help.unwrap_or_default()).try_get_matches_from(&arguments);
+    let matches = matches.map_err(|error| slips::suggest_separator(blame_environment(error), &arguments))?;
     let exported =
         matches.subcommand().and_then(|(name, matches)| Some(typed(definition.find_subcommand(name)?, matches)));
     Ok((Command::from_arg_matches(&matches)?, exported.unwrap_or_default()))
@@ -133,26 +134,6 @@ pub fn is_in_environment(option: &str) -> bool {
     // Kubernetes and linked containers set `<SERVICE>_PORT=tcp://...` for a service of this name.
     let is_meant = |value: OsString| !value.is_empty() && !value.as_encoded_bytes().starts_with(b"tcp://");
     std::env::var_os(variable(option)).is_some_and(is_meant)
-}
-
-/// Variables that are a slip away from that of an option, each with that one. Others may be a container's.
-pub fn misspelt_variables() -> Vec<(String, String)> {
-    let is_ours = |name: &String| name.starts_with(&variable(""));
-    let set: Vec<_> = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).filter(is_ours).collect();
-    if set.is_empty() {
-        return Vec::new();
-    }
-    let known: Vec<_> = Command::command()
-        .get_subcommands()
-        .flat_map(|it| it.get_arguments())
-        .filter_map(Arg::get_long)
-        .map(variable)
-        .collect();
-    let meant = |name: String| {
-        let near = known.iter().find(|near| strsim::osa_distance(near, &name.to_ascii_uppercase()) <= 1)?;
-        Some((name, near.clone()))
-    };
-    set.into_iter().filter(|name| !known.contains(name)).filter_map(meant).collect()
 }
 
 fn with_environment(option: Arg) -> Arg {

@@ -6,7 +6,7 @@ use beamng_mock::{Leniency, Progress, seconds};
 use clap::{Args, Subcommand, ValueEnum};
 use tcom_capture::game::{self, Kind, RESPONSE_SUFFIX};
 use tcom_capture::{Capture, ChartWriter, Event, Filter, Header, Outputs, SampleWriter, Selection, Sink, tcap};
-use tcom_protocol::bridge::Plain;
+use tcom_protocol::serde_value::Plain;
 use tcom_tools::Info;
 use tracing::level_filters::LevelFilter;
 

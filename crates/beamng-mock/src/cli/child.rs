@@ -8,11 +8,12 @@ use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
 
 use beamng_mock::{MockServer, Settings};
-use tokio::process::{Child, Command};
+use platform::Stop;
+use tokio::process::Command;
 
 use super::Outcome;
 use super::arguments::{Exported, variable};
-use super::signals::{Signals, Stop};
+use super::signals::Signals;
 
 /// Names a file that stays locked while this process lives, for a mock that the command starts in its turn.
 const OUTER_LOCK_VARIABLE: &str = "BEAMNG_MOCK_OUTER_LOCK";
@@ -59,7 +60,8 @@ pub async fn run(program: &OsStr, arguments: &[OsString], environment: Exported,
                 _ if std::mem::replace(&mut was_asked, true) => child.start_kill()?,
                 // A terminal sends Ctrl-C to the command as well.
                 Stop::Interrupt if std::io::stdin().is_terminal() => {}
-                _ => pass_on(&mut child, stop),
+                _ if child.id().is_none_or(|id| stop.send_to(id)) => {}
+                _ => child.start_kill()?,
             },
         }
     }
@@ -72,19 +74,6 @@ pub async fn outer_server_ended() {
     while matches!(lock.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)) {
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
-}
-
-#[cfg(unix)]
-fn pass_on(child: &mut Child, stop: Stop) {
-    use rustix::process::{Pid, Signal, kill_process};
-    if let Some(id) = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
-        let _ = kill_process(id, if stop == Stop::Interrupt { Signal::INT } else { Signal::TERM });
-    }
-}
-
-#[cfg(not(unix))]
-fn pass_on(child: &mut Child, _: Stop) {
-    let _ = child.start_kill();
 }
 
 /// As a shell reports it.

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::level_filters::LevelFilter;
 
 use super::console::Console;
-use super::{Outcome, report, serve};
+use super::{Outcome, report};
 
 /// The clean run's journal is all that the fuzzer knows of the client.
 const JOURNAL_MB: u16 = 64;
@@ -79,7 +79,7 @@ pub fn run(FuzzOptions { out, runs, timeout, expect, legal, jobs, command, mut s
         return Err("fuzz takes neither --record nor --chaos".into());
     }
     let mut console = Console::new(LevelFilter::OFF)?;
-    serve::allow_many_sockets();
+    platform::allow_many_sockets();
     std::fs::create_dir_all(&out).map_err(|error| format!("cannot make {}: {error}", out.display()))?;
     // Every server has the default seed, so that a finding needs no `--seed`.
     let seed = settings.world.seed.take().unwrap_or_default();

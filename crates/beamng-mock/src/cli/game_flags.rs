@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::arguments;
+use beamng_mock::rules::{Rule, RuleError};
+
+use super::{arguments, home};
 
 /// What starts the game's server. The mock has it running anyway.
 const SERVER_EXTENSIONS: [&str; 2] = ["tech/techCore", "util/researchGE"];
@@ -11,6 +13,8 @@ const SERVER_EXTENSIONS: [&str; 2] = ["tech/techCore", "util/researchGE"];
 /// The flags that clients pass by themselves. Those that are not read have nothing to act on here.
 const USUAL_FLAGS: &str = "-tport -rport -tcom-listen-ip -userpath -lua -tcom -tcom-debug -no-tcom-debug -nosteam \
     -console -headless -gfx -physicsfps";
+
+pub const NO_GPU_RULE_NAME: &str = "-gfx null";
 
 /// A launch by a client.
 #[derive(Debug, Default)]
@@ -23,6 +27,8 @@ pub struct Launch {
     pub unknown_flags: Vec<String>,
     /// `-tcom-debug`.
     pub is_debugging: bool,
+    /// `-gfx null`, which BeamNGpy passes for `nogpu=True`.
+    pub has_no_gpu: bool,
     /// Clients before 1.24 run the game once just to set up its user folder.
     pub exits_at_once: bool,
 }
@@ -46,9 +52,13 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
             "-tport" | "-rport" => port = value,
             "-tcom-listen-ip" => host = value,
             "-userpath" => user_path = value,
+            "-gfx" => launch.has_no_gpu = pair[1].eq_ignore_ascii_case("null"),
             "-lua" => port = launch.read_lua(&pair[1].to_string_lossy()).or(port),
             _ => {}
         }
+    }
+    if !arguments::is_in_environment("user-path") {
+        user_path = user_path.or_else(|| home::user_folder(&launch.executable).map(Into::into));
     }
     let has_admin = arguments::is_in_environment("admin-port");
     let options = [
@@ -66,6 +76,16 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
 }
 
 impl Launch {
+    /// What the game refuses under these flags.
+    pub fn rule(&self) -> Result<Option<Rule>, RuleError> {
+        let rule = serde_json::json!({
+            "name": NO_GPU_RULE_NAME,
+            "when": { "type": ["OpenCamera", "OpenLidar", "OpenRadar", "OpenUltrasonic"] },
+            "then": { "value_error": "This feature requires a rendering backend to be available. Launch without nogpu." },
+        });
+        self.has_no_gpu.then(|| tcom_rules::read_json(rule.to_string().as_bytes())).transpose()
+    }
+
     /// Gives the port, which clients 1.28 to 1.31 name nowhere else.
     fn read_lua(&mut self, chunk: &str) -> Option<OsString> {
         let (mut port, mut does_more) = (None, false);

@@ -36,6 +36,11 @@ pub fn around(executable: &Path) -> Option<&Path> {
     executable.ancestors().nth(name.split('/').count()).filter(|home| !home.as_os_str().is_empty())
 }
 
+/// The game's user folder outlives a run, so that of a launched mock does too, if its home can be written to.
+pub fn user_folder(executable: &Path) -> Option<PathBuf> {
+    around(executable).map(|home| home.join("user")).filter(|folder| fs::create_dir_all(folder).is_ok())
+}
+
 fn is_ours_to_replace(path: &Path, is_licence: bool) -> bool {
     match fs::read(path) {
         Ok(bytes) if is_licence => bytes.is_empty(),

@@ -15,6 +15,7 @@ mod real_game;
 mod sample;
 mod serve;
 mod signals;
+mod slips;
 mod view;
 
 use std::ffi::OsString;
@@ -40,6 +41,7 @@ pub fn run(arguments: Vec<OsString>) -> Outcome {
     match command {
         Command::Serve(server) => serve::run(server, None, launch, &exported),
         Command::Replay { files, mut server } => {
+            slips::check_captures(&files, &server.command)?;
             if !files.is_empty() {
                 server.settings.replay.captures = files;
             }

@@ -119,11 +119,8 @@ impl Launcher for Process {
 impl Drop for Process {
     fn drop(&mut self) {
         let Some(mut child) = self.process.get_mut().unwrap_or_else(PoisonError::into_inner).take() else { return };
-        if !*self.has_quit.get_mut() && matches!(child.try_wait(), Ok(None)) {
-            #[cfg(unix)]
-            let _ =
-                rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::TERM);
-            #[cfg(not(unix))]
+        let is_running = !*self.has_quit.get_mut() && matches!(child.try_wait(), Ok(None));
+        if is_running && !platform::Stop::Terminate.send_to(child.id()) {
             let _ = child.kill();
         }
         await_exit(child);

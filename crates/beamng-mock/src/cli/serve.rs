@@ -7,26 +7,25 @@ use beamng_mock::{MockServer, Notice, NoticeKind, OnMiss, Summary};
 use tcom_protocol::printable;
 use tempfile::TempDir;
 
-use super::arguments::{Exported, ServeOptions, misspelt_variables};
+use super::arguments::{Exported, ServeOptions};
 use super::console::{Console, list_notices};
-use super::game_flags::Launch;
+use super::game_flags::{Launch, NO_GPU_RULE_NAME};
 use super::real_game::GameOptions;
-use super::{Outcome, child, home, report, signals};
+use super::{Outcome, child, home, report, signals, slips};
 
 /// `game` makes it a proxy. `launch` is there if a client has started it as the game.
 pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Launch>, exported: &Exported) -> Outcome {
     let (ServeOptions { log, exit_with_parent, command, mut settings }, launch) = (options, launch.unwrap_or_default());
     let orphaned = exit_with_parent.then(signals::parent_gone).unwrap_or_default();
     let mut console = Console::new(log)?;
-    allow_many_sockets();
-    for (given, meant) in misspelt_variables() {
-        tracing::warn!("{} is no option, and is ignored; did you mean {meant}?", printable(&given));
-    }
+    platform::allow_many_sockets();
+    slips::warnings(&settings, exported, !command.is_empty()).iter().for_each(|line| tracing::warn!("{line}"));
     if !launch.unknown_flags.is_empty() {
         tracing::warn!("acting as the game, and ignoring {}", printable(&launch.unknown_flags.join(" ")));
     }
     let (home, _temporary) = home_folder(&launch)?;
     (settings.home, settings.captures_requests) = (Some(home.clone()), launch.is_debugging);
+    settings.own_rules.extend(launch.rule()?);
     settings.world.launch_lua = launch.lua.clone();
     let mut server = console.run(|progress| {
         settings.progress = progress.clone();
@@ -83,8 +82,11 @@ fn home_folder(launch: &Launch) -> Result<(PathBuf, Option<TempDir>), super::Err
 /// A test of a fault that never came proves nothing.
 fn list_idle_rules(server: &MockServer) {
     let rules = server.steering().lock().rules.listing().rules;
-    let idle: Vec<_> =
-        rules.iter().filter(|listed| listed.fired == 0).map(|listed| format!("rule {}", listed.id)).collect();
+    let idle: Vec<_> = rules
+        .iter()
+        .filter(|listed| listed.fired == 0 && listed.rule.name.as_deref() != Some(NO_GPU_RULE_NAME))
+        .map(|listed| format!("rule {}", listed.id))
+        .collect();
     if !idle.is_empty() {
         tracing::warn!("never fired: {}", idle.join(", "));
     }
@@ -98,18 +100,4 @@ fn list_replay(Summary { misses, miss_count, unused, .. }: &Summary) {
     let unused = unused.iter().map(|line| format!("\n  unused records: {line}"));
     let summary = format!("replay: misses: {miss_count}{}", misses.chain(unused).collect::<String>());
     if *miss_count == 0 { tracing::info!("{summary}") } else { tracing::warn!("{summary}") }
-}
-
-/// Each vehicle takes two file descriptors, and macOS starts with 256.
-pub fn allow_many_sockets() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        const WANTED: u64 = 16_384;
-        let limit = getrlimit(Resource::Nofile);
-        let wanted = Some(limit.maximum.map_or(WANTED, |maximum| maximum.min(WANTED)));
-        if limit.current.is_some() && limit.current < wanted {
-            let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, ..limit });
-        }
-    }
 }

@@ -3,10 +3,11 @@
 use std::fs::File;
 use std::path::Path;
 
-use replay_backend::{Matching, Recording, ReplayBackend};
+use replay_backend::{Recording, ReplayBackend};
 use tcom_capture::game::attachments::Attachment;
 use tcom_capture::game::{self, Kind};
 use tcom_capture::{Capture, ChartWriter, Comparison, Event, Outputs, Progress, Record, SampleWriter, Sink, tcap};
+use tcom_protocol::Matching;
 use tcom_protocol::{Dialect, Direct};
 
 use super::{folder_of, split_files};

@@ -4,7 +4,7 @@ use tcom_protocol::{Dialect, Frame, Framing, Request, msgpack, table};
 use tcom_rules::{Event, RuleBook, RulesFile, Seen};
 
 pub fn rules(input: &[u8]) -> bool {
-    let Some(file) = sim_backend::decode_text(input).ok().and_then(|text| RulesFile::read(&text).ok()) else {
+    let Some(file) = tcom_capture::text::decode(input).ok().and_then(|text| RulesFile::read(&text).ok()) else {
         return false;
     };
     let Ok(mut book) = RuleBook::new(&file.rules, 1, false) else { return false };

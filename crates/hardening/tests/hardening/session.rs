@@ -96,6 +96,6 @@ impl Session {
         stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
         stream.read_to_string(&mut answer).unwrap();
         assert!(answer.starts_with("HTTP/1.0 20"), "{answer}");
-        tcom_capture::read_literal(answer.split_once("\r\n\r\n").unwrap().1.as_bytes()).unwrap()
+        tcom_protocol::literal::read(answer.split_once("\r\n\r\n").unwrap().1.as_bytes()).unwrap()
     }
 }

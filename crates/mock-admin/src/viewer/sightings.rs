@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 use tcom_protocol::scene::{Footprint, Scene};
-use tcom_protocol::sensors::{Sensor, sensor_of};
+use tcom_protocol::sensors::{MAX_SENSORS, Sensor, sensor_of};
 use tcom_protocol::{Table, Value, error_text};
 use tcom_rules::json;
 
 /// Of each kind of thing. A client can invent them without end.
 const MAX_THINGS: usize = 200_000;
-const MAX_SENSORS: usize = 1024;
 const MAX_SHOWN_DRAWINGS: usize = 2000;
 
 /// Gives what the prefab of a `CreateScenario` adds to its level.
@@ -62,7 +61,8 @@ pub struct Sightings {
     removed_drawings: Vec<Drawing>,
 }
 
-fn numbers<const N: usize>(value: &Value) -> Option<[f32; N]> {
+/// A place may come with its height, and a colour with its alpha.
+fn first_numbers<const N: usize>(value: &Value) -> Option<[f32; N]> {
     let first = value.as_list()?.iter().take(N).map(|item| item.as_number().map(|number| number as f32));
     first.collect::<Option<Vec<_>>>()?.try_into().ok()
 }
@@ -73,7 +73,7 @@ fn items(value: &Value) -> &[Value] {
 
 fn middle_line(edges: &Value) -> Vec<[f32; 3]> {
     let cut = |edge: &Value| {
-        let ([left_x, left_y], [right_x, right_y]) = (numbers(&edge["left"])?, numbers(&edge["right"])?);
+        let ([left_x, left_y], [right_x, right_y]) = (first_numbers(&edge["left"])?, first_numbers(&edge["right"])?);
         Some([(left_x + right_x) / 2.0, (left_y + right_y) / 2.0, (left_x - right_x).hypot(left_y - right_y)])
     };
     items(edges).iter().filter_map(cut).collect()
@@ -152,7 +152,7 @@ impl Sightings {
                     |key| reply["data"][key].entries().iter().map(|(node, value)| (name(node), value)).collect();
                 let [places, half_widths]: [BTreeMap<_, _>; 2] = ["coords", "widths"].map(by_name);
                 let cut = |node: &String| {
-                    let [x, y] = numbers(places.get(node)?)?;
+                    let [x, y] = first_numbers(places.get(node)?)?;
                     Some([x, y, 2.0 * half_widths.get(node)?.as_number()? as f32])
                 };
                 for (from, links) in reply["data"]["graph"].entries() {
@@ -166,20 +166,26 @@ impl Sightings {
                 let found =
                     items(&reply["objects"]).iter().filter(|found| found["type"].as_text() == Some("BeamNGWaypoint"));
                 self.waypoints
-                    .extend(found.filter_map(|found| Some((name(&found["name"]), numbers(&found["position"])?))));
+                    .extend(found.filter_map(|found| Some((name(&found["name"]), first_numbers(&found["position"])?))));
             }
             _ => {
                 let number = |key| request[key].as_number().map(|number| number as f32);
                 let (size, round) = match request["type"].as_text()? {
-                    "CreateCube" => (numbers(&request["size"]).map(|[length, width]| [width, length])?, false),
+                    "CreateCube" => (first_numbers(&request["size"]).map(|[length, width]| [width, length])?, false),
                     "CreateBump" => ([number("width")?, number("length")?], false),
                     "CreateCylinder" | "CreateCone" => ([2.0 * number("radius")?; 2], true),
                     "CreateRing" => ([number("thickness")?, 2.0 * number("radius")?], false),
                     _ => return None,
                 };
                 // The game's quaternions turn clockwise.
-                let turn = numbers(&request["rot"]).map_or(0.0, |[_, _, z, w]| -2.0 * z.atan2(w));
-                self.objects.push(Footprint { at: numbers(&request["pos"])?, size, turn, round, roadside: false });
+                let turn = first_numbers(&request["rot"]).map_or(0.0, |[_, _, z, w]| -2.0 * z.atan2(w));
+                self.objects.push(Footprint {
+                    at: first_numbers(&request["pos"])?,
+                    size,
+                    turn,
+                    round,
+                    roadside: false,
+                });
             }
         }
         Some(())
@@ -193,9 +199,9 @@ impl Sightings {
         let mut add = |id: &Value, points: &[Value], radius: &Value, colour: &Value| {
             let drawing = Drawing {
                 kind,
-                points: points.iter().filter_map(numbers).collect(),
+                points: points.iter().filter_map(first_numbers).collect(),
                 radius: radius.as_number().unwrap_or_default() as f32,
-                colour: numbers(colour),
+                colour: first_numbers(colour),
                 text: request["content"].as_text().map(|text| text.chars().take(200).collect()),
                 span_s: time_s..f64::INFINITY,
             };

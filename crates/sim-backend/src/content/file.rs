@@ -5,10 +5,9 @@ use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use serde::de::DeserializeOwned;
+use tcom_capture::text;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
-
-use crate::text;
 
 /// The newest value of `format` that this version reads.
 pub(super) const FORMAT: u32 = 1;
@@ -25,6 +24,10 @@ pub struct ContentError(String);
 impl ContentError {
     pub(super) fn in_file(path: &Path, cause: impl Display) -> Self {
         Self(format!("{}: {cause}", path.display()))
+    }
+
+    pub(super) fn with_advice(self, advice: &str) -> Self {
+        Self(self.0 + advice)
     }
 
     /// For a cause that starts with `:line:`.

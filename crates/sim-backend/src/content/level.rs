@@ -10,11 +10,12 @@ use serde::Deserialize;
 use sim_core::optics::Class;
 use sim_core::roads::Road;
 use sim_core::{Ground, Land, Object, Shape};
+use tcom_capture::text;
 use toml::Spanned;
 
 use super::{ContentError, DataFile};
+use crate::geometry;
 use crate::maps::{self, RoadBudget, Scenery};
-use crate::{geometry, text};
 
 const DEFAULT_SIZE_M: [u32; 2] = [2048, 2048];
 

@@ -55,13 +55,14 @@ impl Content {
             }
             for (dir, source) in dirs() {
                 for path in own_files(dir, folder)? {
-                    content.add(folder, &DataFile::read(&path, source)?)?;
+                    let added = content.add(folder, &DataFile::read(&path, source)?);
+                    added.map_err(|error| if folder.is_empty() { error.with_advice(advice(dir)) } else { error })?;
                     found_own = true;
                 }
             }
         }
         if let Some(dir) = user_dir.filter(|_| !found_own) {
-            tracing::warn!("{} holds no *.toml, vehicles/*.toml, levels/*.toml or lua/", dir.display());
+            tracing::warn!("{} holds no *.toml, vehicles/*.toml, levels/*.toml or lua/{}", dir.display(), advice(dir));
         }
         Ok(content)
     }
@@ -124,7 +125,18 @@ fn has_ending(path: &Path, ending: &str) -> bool {
 
 fn list(dir: &Path) -> Result<Vec<PathBuf>, ContentError> {
     let paths = std::fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    paths.map_err(|error| ContentError::in_file(dir, error))
+    paths.map_err(|error| ContentError::in_file(dir, error).with_advice(advice(dir)))
+}
+
+/// For a `--scenarios` that points one step too deep.
+fn advice(dir: &Path) -> &'static str {
+    match dir.file_name().map(|name| name.to_ascii_lowercase()) {
+        _ if dir.is_file() => "; give the folder that holds this file, or its levels/ or vehicles/",
+        Some(name) if ["levels", "vehicles", "lua"].iter().any(|own| name == *own) => {
+            "; give --scenarios the folder above this one"
+        }
+        _ => "",
+    }
 }
 
 fn own_files(dir: &Path, folder: &str) -> Result<Vec<PathBuf>, ContentError> {

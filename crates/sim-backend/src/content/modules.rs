@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use tcom_capture::text;
+
 use super::ContentError;
-use crate::{lua, text};
+use crate::lua;
 
 /// The two kinds of Lua state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -8,9 +8,9 @@ use toml::Spanned;
 
 use super::{ContentError, DataFile};
 use crate::geometry;
-use crate::order::VehicleOrder;
 use crate::scenario::{Scenario, VehiclePlan, check_names};
 use crate::scenario_store::info_path;
+use crate::vehicle_order::VehicleOrder;
 
 /// A scenario of beamng-mock.
 #[derive(Deserialize, JsonSchema)]

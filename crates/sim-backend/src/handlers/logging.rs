@@ -18,7 +18,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("ApplyVSLSettingsFromJSON", |context| {
         let path: &str = context.field("fileName")?;
         let text = context.installation.user_folder.read(path).map_err(|error| error.to_string());
-        let file = text.and_then(|text| tcom_capture::read_literal(text.as_bytes()));
+        let file = text.and_then(|text| tcom_protocol::literal::read(text.as_bytes()));
         let settings = file.and_then(|file| Request(file).parse().map_err(|failure| failure.to_string()));
         let settings = settings.map_err(|cause| Failure::error(format!("Could not read \"{path}\": {cause}")))?;
         context.own_fittings()?.statistics.apply(settings);

@@ -46,7 +46,7 @@ const OF_THE_API: &[(&str, Handler)] = &[
     ("Level", |context| Ok(table! { "name" => context.game.loaded.as_ref().map(|loaded| &loaded.level.name) })),
     ("DecodeJson", |context| {
         let wrapped = [b"{'value':", context.call.request.0["text"].as_bytes().unwrap_or_default(), b"}"].concat();
-        Ok(tcom_capture::read_literal(&wrapped).ok().filter(|read| read.entries().len() == 1).unwrap_or_default())
+        Ok(tcom_protocol::literal::read(&wrapped).ok().filter(|read| read.entries().len() == 1).unwrap_or_default())
     }),
     ("Module", |context| {
         let (modules, side) = (&context.installation.content.modules, Side::of(context.owner()));

@@ -6,8 +6,8 @@ use tcom_protocol::requests::Vid;
 use tcom_protocol::{Table, Value, table};
 
 use super::{Context, Handler, Results};
-use crate::order::{VehicleOrder, describe_config};
 use crate::parts;
+use crate::vehicle_order::{VehicleOrder, describe_config};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("GetPartConfig", |context| {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use petgraph::unionfind::UnionFind;
 use sim_core::roads::{NodeId, Road, Surface};
 use sim_core::{Land, Object};
 use tcom_protocol::requests::{Filename, GetDecalRoadEdges, GetRoadNetwork, NameOrId};
@@ -121,6 +122,23 @@ fn road_edges(context: &mut Context) -> Results {
     Ok(table! { "edges" => edges(land, road.ok_or_else(|| Failure::error(format!("Road not found: \"{wanted}\"")))?) })
 }
 
+/// The node that stands for each. The game makes one of those that lie on each other, and clients divide by the
+/// length of a link.
+fn merged_nodes(land: &Land, names: &[String]) -> Vec<NodeId> {
+    const SAME_PLACE_M: f64 = 0.01;
+    let (map, mut groups) = (land.map(), UnionFind::new(names.len()));
+    for [one, other] in map.stretches().chain(map.joins()) {
+        if map.place(one).distance(map.place(other)) < SAME_PLACE_M {
+            groups.union(one, other);
+        }
+    }
+    let mut chosen: Vec<_> = (0..names.len()).collect();
+    for id in (0..names.len()).filter(|id| land.object_named(Object::WAYPOINT, &names[*id]).is_some()) {
+        chosen[groups.find(id)] = id;
+    }
+    (0..names.len()).map(|id| chosen[groups.find(id)]).collect()
+}
+
 fn graph(context: &mut Context) -> Results {
     /// Each takes some 5 kB while the reply is made.
     const MAX_NODES: usize = 100_000;
@@ -129,10 +147,15 @@ fn graph(context: &mut Context) -> Results {
         return Err(Failure::error(format!("The road graph is sent only while it has at most {MAX_NODES} nodes.")));
     }
     let (map, names) = (land.map(), node_names(land));
-    let mut links = vec![Table::default(); names.len()];
+    let (merged, mut links, mut linked) =
+        (merged_nodes(land, &names), vec![Table::default(); names.len()], BTreeSet::new());
     for [from, to] in map.stretches().chain(map.joins()) {
         let road = map.road_of(from);
         let is_one_way = road.is_one_way && map.node(from).road == map.node(to).road;
+        let [from, to] = [merged[from], merged[to]];
+        if from == to || !linked.insert([from.min(to), from.max(to)]) {
+            continue;
+        }
         let link = table! {
             "len" => map.place(from).distance(map.place(to)) / road.drivability,
             "drivability" => road.drivability,
@@ -147,7 +170,7 @@ fn graph(context: &mut Context) -> Results {
         links[to].push(&names[from], link);
     }
     let by_node = |value: &dyn Fn(NodeId) -> Value| {
-        map_of(context, names.iter().enumerate().map(|(id, name)| (name, value(id))).collect())
+        map_of(context, (0..names.len()).filter(|id| merged[*id] == *id).map(|id| (&names[id], value(id))).collect())
     };
     let data = table! {
         "graph" => by_node(&|id| links[id].clone().into()),

@@ -3,8 +3,8 @@
 use glam::DVec3;
 use sim_core::driver::{Mark, Mode};
 use sim_core::{Placement, Pose};
-use tcom_protocol::bridge::Plain;
 use tcom_protocol::requests::{Filename, SetAiLine, SetAiScript};
+use tcom_protocol::serde_value::Plain;
 use tcom_protocol::{Failure, Request, Table, Value, table};
 
 use super::{Context, Handler, Results};

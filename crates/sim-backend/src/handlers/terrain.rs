@@ -4,7 +4,7 @@ use glam::{DVec2, DVec3, UVec2};
 use sim_core::roads::{Road, Section, Surface};
 use sim_core::{Ground, Heightmap};
 use tcom_protocol::requests::{Count, ImportHeightmap, ImportedRoads, PeaksAndRoadImport, TerrainAndRoadImport};
-use tcom_protocol::{Failure, Value, table};
+use tcom_protocol::{Failure, Notice, NoticeKind, Value, table};
 
 use super::{Context, Handler, Results};
 use crate::maps::RoadBudget;
@@ -16,16 +16,14 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("ResetTerrain", reset),
 ];
 
-/// The first `count` entries of a map with whole numbers for keys, or of a list.
+/// The first `count` entries of a map with whole numbers for keys. In the game a list would start at 1, and fail.
 fn indexed(value: &Value, count: usize) -> Option<Vec<&Value>> {
     let mut found = vec![None; count];
     let by_key = value
         .entries()
         .iter()
         .filter_map(|(key, item)| Some((key.as_number().filter(|key| *key >= 0.0)? as usize, item)));
-    for (index, item) in
-        value.as_list().unwrap_or_default().iter().enumerate().chain(by_key).filter(|(index, _)| *index < count)
-    {
+    for (index, item) in by_key.filter(|(index, _)| *index < count) {
         found[index] = Some(item);
     }
     found.into_iter().collect()
@@ -51,7 +49,7 @@ fn heightmap(context: &mut Context) -> Results {
     let heights_m: Option<Vec<Vec<f64>>> =
         indexed(&context.call.request.0["data"], size[0]).and_then(|all| all.into_iter().map(column).collect());
     let rule = format!(
-        "must hold a finite height at each [x][y], for x from 0 to {} and y from 0 to {}",
+        "must hold a finite height at each [x][y], for x from 0 to {} and y from 0 to {}, in dicts and not in lists",
         columns - 1,
         rows - 1
     );
@@ -133,6 +131,9 @@ fn lay_roads(context: &mut Context, heightmap: Heightmap) -> Results {
         road.shape(nodes, true);
         roads.push(road);
     }
+    let is_bare = context.loaded()?.level.name == "smallgrid";
+    let message = "on smallgrid the game imports nothing, since that level has no terrain; use tech_ground";
+    context.raise(is_bare.then(|| Notice::new(NoticeKind::Ground, message)))?;
     reset(context)?;
     let land = context.game.world.land_mut();
     let (old, first_id) = (

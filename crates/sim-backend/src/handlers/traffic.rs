@@ -8,12 +8,11 @@ use rand::seq::IndexedRandom;
 use sim_core::driver::Mode;
 use sim_core::{Placement, VehicleId, dice};
 use tcom_protocol::requests::{Count, SpawnTraffic, StartTraffic, StopTraffic};
-use tcom_protocol::{Failure, Notice, NoticeKind, table};
+use tcom_protocol::{Failure, MAX_VEHICLES, Notice, NoticeKind, table};
 
 use super::ai::NO_ROADS;
 use super::{Context, Handler, Results, scene};
-use crate::order::VehicleOrder;
-use crate::scenario::MAX_VEHICLES;
+use crate::vehicle_order::VehicleOrder;
 
 /// These stand for the game's settings.
 const DEFAULT_DRIVING: u32 = 8;

@@ -6,11 +6,10 @@ use tcom_protocol::requests::{
     GetCurrentVehicles, NameOrId, SetLicensePlate, SpawnPlacement, SpawnVehicle, StartVehicleConnection, Teleport,
     UpdateScenario, Vid, WaitForSpawn,
 };
-use tcom_protocol::{Failure, Notice, NoticeKind, Table, Value, table};
+use tcom_protocol::{Failure, MAX_VEHICLES, Notice, NoticeKind, Table, Value, table};
 
 use super::{Context, Handler, Results, key, parts, scene, vehicle_not_found};
-use crate::order::{VehicleOrder, describe_config};
-use crate::scenario::MAX_VEHICLES;
+use crate::vehicle_order::{VehicleOrder, describe_config};
 use crate::{geometry, lua, prefab, readings};
 
 pub(super) const ALL: &[(&str, Handler)] = &[

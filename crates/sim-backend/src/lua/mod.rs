@@ -39,7 +39,9 @@ impl Scripting {
     pub fn enqueue(&mut self, owner: Owner, chunk: String) -> Result<(), Failure> {
         let queued_bytes: usize = self.queue.iter().map(|(_, chunk)| chunk.len()).sum();
         if self.queue.len() == MAX_QUEUED || queued_bytes + chunk.len() > MAX_STATE_BYTES {
-            return Err(Failure::error("too many chunks are queued"));
+            return Err(Failure::error(format!(
+                "at most {MAX_QUEUED} chunks, of {MAX_STATE_BYTES} bytes in all, may be queued"
+            )));
         }
         self.queue.push_back((owner, chunk));
         Ok(())

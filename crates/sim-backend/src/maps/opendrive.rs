@@ -9,8 +9,13 @@ use xodr::{Direction, ImportError, Lane, Warning};
 use super::{RoadBudget, Scenery, section};
 
 pub const MAX_BYTES: u64 = 256 << 20;
+/// The XML parser sets 72 bytes aside for each `<` and `=`, and may double that.
+const MAX_MARKS: usize = 4_000_000;
 
 pub fn read(text: &str) -> Result<Scenery, String> {
+    if memchr::memchr2_iter(b'<', b'=', text.as_bytes()).count() > MAX_MARKS {
+        return Err(format!("it may have {MAX_MARKS} tags and attributes; export a smaller area"));
+    }
     let (network, provenance) = xodr::load_str_with_provenance(text).map_err(|error| explain(text, &error))?;
     provenance
         .warnings
@@ -88,7 +93,7 @@ fn located(text: &str, fault: &Warning) -> String {
     }
     let line = roxmltree::Document::parse(text).ok().and_then(|document| {
         let is_it = |node: &roxmltree::Node| node.has_tag_name("road") && node.attribute("id") == Some(fault.road_id());
-        Some(crate::text::line_at(text, document.descendants().find(is_it)?.range().start))
+        Some(tcom_capture::text::line_at(text, document.descendants().find(is_it)?.range().start))
     });
     line.map_or(fault.to_string(), |line| format!("line {line}: {fault}"))
 }

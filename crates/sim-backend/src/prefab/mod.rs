@@ -12,8 +12,8 @@ use tcom_protocol::{Notice, NoticeKind, Table, Value};
 
 use crate::geometry;
 use crate::maps::{RoadBudget, Scenery, field_text};
-use crate::order::VehicleOrder;
 use crate::scenario::VehiclePlan;
+use crate::vehicle_order::VehicleOrder;
 
 /// What a prefab adds to the world.
 #[derive(Debug, Default)]
@@ -85,6 +85,11 @@ pub fn read(text: &str) -> Result<Prefab, PrefabError> {
             "are listed, but have no effect"
         };
         prefab.notices.push(Notice::new(NoticeKind::Object, format!("{class} objects, such as '{first}', {fate}")));
+    }
+    if let Some(road) = objects.iter().find(|object| object.has_listed_width()) {
+        let name = road.text("name").unwrap_or_default();
+        let message = format!("roads such as '{name}' have a list for a width; its first number is taken, or else 1 m");
+        prefab.notices.push(Notice::new(NoticeKind::Object, message));
     }
     Ok(prefab)
 }

@@ -1,20 +1,27 @@
 //! The files that the game's sensor editors save: JSON whose `data` is a value in the game's packed text.
 
-use tcom_protocol::msgpack::MAX_DEPTH;
+use tcom_protocol::msgpack::{MAX_DEPTH, MAX_VALUES};
+use tcom_protocol::serde_value::read_value;
 use tcom_protocol::{Table, Value};
 
 /// The value in a file. A vector becomes a table of `x`, `y` and `z`.
 pub fn read(text: &str) -> Result<Value, String> {
-    let file: serde_json::Value = serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?;
-    let packed = file["data"].as_str().and_then(|data| data.strip_prefix('a'));
+    let mut source = serde_json::Deserializer::from_str(text);
+    let file = read_value(&mut source).and_then(|file| source.end().map(|()| file));
+    let file = file.map_err(|error| format!("it is not JSON that can be read: {error}"))?;
+    let packed = file["data"].as_text().and_then(|data| data.strip_prefix('a'));
     let packed = packed.ok_or("its \"data\" must be a packed text that starts with 'a'")?;
-    let mut cursor = Cursor { rest: packed };
+    let mut cursor = Cursor { rest: packed, values: 0 };
     let value = cursor.value(0).filter(|_| cursor.rest.trim_end() == "~");
+    if cursor.values > MAX_VALUES {
+        return Err(format!("its \"data\" holds more than {MAX_VALUES} values"));
+    }
     value.ok_or_else(|| format!("its \"data\" cannot be unpacked near byte {}", packed.len() - cursor.rest.len() + 1))
 }
 
 struct Cursor<'a> {
     rest: &'a str,
+    values: usize,
 }
 
 impl<'a> Cursor<'a> {
@@ -42,7 +49,8 @@ impl<'a> Cursor<'a> {
     }
 
     fn value(&mut self, depth: usize) -> Option<Value> {
-        let token = self.take(1).filter(|_| depth < MAX_DEPTH)?.as_bytes()[0];
+        self.values += 1;
+        let token = self.take(1).filter(|_| depth < MAX_DEPTH && self.values <= MAX_VALUES)?.as_bytes()[0];
         Some(match token {
             b'-' => self.number()?.into(),
             b'=' => (-self.number()?).into(),

@@ -19,7 +19,6 @@ use sim_core::{VehicleId, World};
 use tcom_protocol::{Dialect, Notice, NoticeKind, Outcome};
 pub use threads::Threads;
 
-pub const MAX_SENSORS: usize = 1024;
 /// Of more ad-hoc readings that nobody collects, the oldest are dropped.
 const MAX_AD_HOC: usize = 256;
 /// The same once they hold more samples, or objects of levels that have since been edited, than this.

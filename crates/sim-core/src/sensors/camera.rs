@@ -41,7 +41,7 @@ impl<T> Layers<T> {
     }
 
     /// In the order of the fields.
-    pub fn into_array(self) -> [T; 4] {
+    fn into_array(self) -> [T; 4] {
         [self.colour, self.class, self.instance, self.depth]
     }
 }

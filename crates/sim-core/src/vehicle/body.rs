@@ -82,7 +82,7 @@ impl Body {
     }
 
     /// Whether the wheels carry the body.
-    pub fn is_on_wheels(&self) -> bool {
+    pub(crate) fn is_on_wheels(&self) -> bool {
         self.contact_normal.is_some_and(|normal| normal.dot(self.pose.up()) > UPRIGHT_COSINE)
     }
 

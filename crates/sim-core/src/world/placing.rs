@@ -132,7 +132,7 @@ impl World {
     }
 
     /// The nearest pose on its wheels in which a vehicle touches nothing, or else the one under `pose`.
-    pub fn free_spot(&self, id: VehicleId, spec: &VehicleSpec, pose: Pose) -> Pose {
+    fn free_spot(&self, id: VehicleId, spec: &VehicleSpec, pose: Pose) -> Pose {
         const STEP_M: f64 = 1.0;
         const RINGS: u32 = 15;
         const BEARINGS: u32 = 8;

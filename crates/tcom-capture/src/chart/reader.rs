@@ -30,10 +30,10 @@ pub fn looks_like(path: &Path, start: &[u8]) -> bool {
 pub fn read(path: &Path, progress: &Progress) -> Result<Vec<Record>, CaptureError> {
     let mut bytes = Vec::new();
     input::open(path, progress)?
-        .take(MAX_BYTES)
+        .take(MAX_BYTES + 1)
         .read_to_end(&mut bytes)
         .map_err(|error| CaptureError::in_file(path, error))?;
-    if bytes.len() as u64 == MAX_BYTES {
+    if bytes.len() as u64 > MAX_BYTES {
         return Err(CaptureError::in_file(path, format_args!("a chart may have at most {MAX_BYTES} bytes")));
     }
     // What is not UTF-8 comes from Excel's plain "CSV".

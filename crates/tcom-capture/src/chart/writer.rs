@@ -8,7 +8,6 @@ use std::sync::Arc;
 use tcom_protocol::Value;
 
 use super::{PEDALS, READINGS, TEXT_MARK};
-use crate::client_log::vector;
 use crate::timeline::{Observation, Timeline};
 use crate::{Record, Sink};
 
@@ -114,12 +113,12 @@ impl Sink for ChartWriter {
 
 fn read_signal(signal: &str, seen: &Observation, is_controlled: bool, has_electrics: bool) -> Option<Value> {
     let electric = |key: &str| seen.electrics?.get(key).cloned();
-    let axis = |index: usize| Some(vector(&seen.state?["pos"])?[index].into());
+    let axis = |index: usize| Some(seen.state?["pos"].as_numbers::<3>()?[index].into());
     match signal {
         "x" => axis(0),
         "y" => axis(1),
         "z" => axis(2),
-        "speed" => vector(&seen.state?["vel"]).map(|[x, y, z]| x.hypot(y).hypot(z).into()),
+        "speed" => seen.state?["vel"].as_numbers::<3>().map(|[x, y, z]| libm::hypot(libm::hypot(x, y), z).into()),
         "gear" if !has_electrics => seen.inputs?.get("gear").cloned(),
         pedal if PEDALS.contains(&pedal) && is_controlled => seen.inputs?.get(pedal).cloned(),
         pedal if PEDALS.contains(&pedal) => electric(&format!("{pedal}_input")),

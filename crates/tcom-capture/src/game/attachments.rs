@@ -168,13 +168,15 @@ fn read_pcd(path: &Path) -> io::Result<Vec<u8>> {
 /// The game saves a return as a point of three float64, and loses the rest. Clients take logarithms of the ones.
 fn radar_return(point: &[u8; 24]) -> [u8; RADAR_RETURN_BYTES] {
     let [x, y, z] = std::array::from_fn(|axis| f64::from_le_bytes(point.as_chunks().0[axis]));
-    let fields = [x.hypot(y).hypot(z), 0.0, y.atan2(x), z.atan2(x.hypot(y)), 1.0, 1.0, 1.0];
+    let level_m = libm::hypot(x, y);
+    let fields = [libm::hypot(level_m, z), 0.0, libm::atan2(y, x), libm::atan2(z, level_m), 1.0, 1.0, 1.0];
     std::array::from_fn(|byte| (fields[byte / 4] as f32).to_le_bytes()[byte % 4])
 }
 
 fn radar_point(fields: &[u8; RADAR_RETURN_BYTES]) -> [u8; 24] {
     let [range_m, azimuth, elevation] =
         [0, 2, 3].map(|field| f64::from(f32::from_le_bytes(fields.as_chunks().0[field])));
-    let point = [azimuth.cos() * elevation.cos(), azimuth.sin() * elevation.cos(), elevation.sin()];
+    let ((left, ahead), (up, level)) = (libm::sincos(azimuth), libm::sincos(elevation));
+    let point = [ahead * level, left * level, up];
     std::array::from_fn(|byte| (range_m * point[byte / 8]).to_le_bytes()[byte % 8])
 }

@@ -3,9 +3,11 @@
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use tcom_protocol::literal;
+
 use super::GE;
 use crate::input::Lines;
-use crate::{CaptureError, Outputs, Place, Progress, literal};
+use crate::{CaptureError, Outputs, Place, Progress};
 
 /// What follows the name of a request capture in that of its response capture.
 pub const RESPONSE_SUFFIX: &str = "_response";

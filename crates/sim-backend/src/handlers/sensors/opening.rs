@@ -4,12 +4,13 @@ use glam::{DVec2, DVec3};
 use platform::Segments;
 use sim_core::sensors::{Gauge, Gps, Imu, Mount, Probe, Smoothing, Snapping};
 use tcom_protocol::requests::{Mounting, NameOrId, OpenAdvancedImu, OpenGps, Sampling, Updating};
+use tcom_protocol::sensors::MAX_SENSORS;
 use tcom_protocol::sensors::{LIDAR_POINTS_SEGMENT, Sensor};
 use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
 use super::{Context, Results, optics};
 use crate::geometry;
-use crate::sensors::{Key, Kind, MAX_SENSORS, Memory, Physical, Placing, Rendered, Rendering};
+use crate::sensors::{Key, Kind, Memory, Physical, Placing, Rendered, Rendering};
 
 pub(super) fn open(context: &mut Context) -> Results {
     let (key, placing) = (context.sensor_key()?, placing(context)?);

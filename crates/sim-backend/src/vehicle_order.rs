@@ -63,7 +63,7 @@ impl VehicleOrder {
         self.is_config_resolved = own.is_some();
         let Some(own) = own else { return Ok(()) };
         let text = folder.read(&own).map_err(|error| error.to_string());
-        let file = text.and_then(|text| tcom_capture::read_literal(text.as_bytes()));
+        let file = text.and_then(|text| tcom_protocol::literal::read(text.as_bytes()));
         self.take_choices(&file.map_err(|cause| format!("cannot be read from {own}: {cause}"))?.into())
     }
 

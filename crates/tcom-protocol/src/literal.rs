@@ -1,7 +1,7 @@
 //! Reads a table from one line of the game's JSON or of a Python `repr`. Neither is UTF-8 JSON, so no crate reads them.
 
-use tcom_protocol::msgpack::{MAX_DEPTH, MAX_VALUES};
-use tcom_protocol::{Table, Value};
+use crate::msgpack::{MAX_DEPTH, MAX_VALUES};
+use crate::{Table, Value};
 
 /// The table that is all of `line`, or the column and the cause of the mistake.
 pub fn read(line: &[u8]) -> Result<Table, String> {
@@ -135,7 +135,7 @@ impl<'a> Reader<'a> {
 
 #[cfg(test)]
 mod tests {
-    use tcom_protocol::table;
+    use crate::table;
 
     use super::*;
 

@@ -1,0 +1,31 @@
+//! The ways of a replay, by the names that the command line and the HTTP API share.
+
+use std::str::FromStr;
+
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+/// How a live request finds its recorded reply.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Matching {
+    /// It must be the next one on its connection.
+    Sequence,
+    /// By content, in any order. The last fitting reply repeats.
+    Request,
+    /// By content and the count of steps. A changed setter is acknowledged.
+    Time,
+}
+
+impl FromStr for Matching {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "sequence" => Ok(Self::Sequence),
+            "request" => Ok(Self::Request),
+            "time" => Ok(Self::Time),
+            _ => Err("give sequence, request or time"),
+        }
+    }
+}
