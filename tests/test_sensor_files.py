@@ -64,6 +64,19 @@ def test_a_vehicle_file_mounts_its_sensors_however_the_car_stands(bng, encoding)
     assert "data" not in bng.connection.send({"type": "PollCamera", "name": camera.name}).recv()
 
 
+def test_a_vehicle_file_turns_directions_on_a_tilted_car_as_the_game_does(bng):
+    start(bng, ego := car())
+    ego.teleport((0, 0, 20), rot_quat=(0.2, 0.1, 0.4, 0.79**0.5))
+    state = read(ego)
+    axes = np.array([state["dir"], np.cross(state["dir"], state["up"]), state["up"]])
+    path = save(bng, "car.json", {"sensors": [CAMERA | {"pos": (3, 1, 2), "dir": (1, 0, 0)}]})
+    request = {"type": "UnpackVehicleSensorConfiguration", "filepath": path, "vid": ego.vid}
+    (camera,) = bng.connection.send(request).recv()["data"]
+    given = [[camera[key][axis] for axis in "xyz"] for key in ("pos", "dir", "up")]
+    assert not np.allclose(axes, axes.T, atol=0.1)
+    np.testing.assert_allclose(given, [(3, 1, 2) @ axes, axes[:, 0], axes[:, 2]], atol=1e-6)
+
+
 def test_a_map_file_sets_up_static_sensors_and_a_bad_one_says_why(bng):
     ego, _ = cube_scene(bng)
     path = save(bng, "map.json", [CAMERA | {"pos": (-5, 0, 1), "dir": (1, 0, 0)}])

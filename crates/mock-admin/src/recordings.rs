@@ -45,7 +45,7 @@ async fn begin_replay(api: State, Body(Replay { captures, matching }): Body<Repl
         let locate = |path| {
             let name = Name::new(path)?;
             shelf.open(&name).map_err(|_| Error::missing(format_args!("uploaded capture '{}'", name.as_str())))?;
-            Ok(shelf.0.join(name.as_str()))
+            Ok(shelf.path().join(name.as_str()))
         };
         let paths = captures.into_iter().map(locate).collect::<Result<_, Error>>()?;
         factory.replay(paths, matching).map_err(|cause| Error::bad(shelf.without_folder(&cause)))

@@ -1,9 +1,9 @@
-//! A folder that no name leads out of, by `..` or by a link.
+//! A folder as the API shows it: a flat list of plain files.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use cap_std::fs::Dir;
+use platform::{Confined, Entry};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -41,28 +41,29 @@ pub struct Item {
 }
 
 #[derive(Debug, Clone)]
-pub struct Shelf(pub PathBuf);
+pub struct Shelf(Confined);
 
 impl Shelf {
-    fn root(&self) -> io::Result<Dir> {
-        std::fs::create_dir_all(&self.0)?;
-        Dir::open_ambient_dir(&self.0, cap_std::ambient_authority())
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        Self(Confined::new(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
     }
 
     /// A message about its files, with each as the client knows it.
     pub fn without_folder(&self, message: &str) -> String {
-        message.replace(&self.0.join("").display().to_string(), "")
+        message.replace(&self.path().join("").display().to_string(), "")
     }
 
     /// Its plain files, sorted.
     pub fn list(&self) -> io::Result<Vec<Item>> {
-        let (root, mut folders, mut items) = (self.root()?, vec![String::new()], Vec::new());
+        let (mut folders, mut items) = (vec![String::new()], Vec::new());
         while let Some(folder) = folders.pop().filter(|_| items.len() < MAX_LISTED) {
-            for entry in root.read_dir(Path::new(".").join(&folder))?.flatten() {
-                let (Ok(name), Ok(found)) = (entry.file_name().into_string(), entry.metadata()) else { continue };
-                if found.is_file() {
-                    items.push(Item { path: format!("{folder}{name}"), bytes: found.len() });
-                } else if found.is_dir() && folder.matches('/').count() < MAX_DEPTH {
+            for Entry { name, is_folder, file_bytes, .. } in self.0.entries(&folder)? {
+                items.extend(file_bytes.map(|bytes| Item { path: format!("{folder}{name}"), bytes }));
+                if is_folder && folder.matches('/').count() < MAX_DEPTH {
                     folders.push(format!("{folder}{name}/"));
                 }
             }
@@ -71,34 +72,24 @@ impl Shelf {
         Ok(items)
     }
 
+    /// What is not listed is not found.
     pub fn open(&self, Name(path): &Name) -> io::Result<std::fs::File> {
-        let root = self.root()?;
-        // Opening a pipe would wait for ever.
-        root.metadata(path)?.is_file().then_some(()).ok_or(io::ErrorKind::NotFound)?;
-        Ok(root.open(path)?.into_std())
+        self.0.open(path).map_err(|error| match error.kind() {
+            io::ErrorKind::InvalidInput => io::ErrorKind::NotFound.into(),
+            _ => error,
+        })
     }
 
-    /// Readers see the old file or the new one, never a part.
-    pub fn put(&self, Name(path): &Name, contents: &mut impl io::Read) -> io::Result<()> {
-        let (root, draft) = (self.root()?, format!(".upload.{}.tmp", std::process::id()));
-        root.create_dir_all(path.rsplit_once('/').map_or(".", |(folder, _)| folder))?;
-        let written = io::copy(contents, &mut root.create(&draft)?).and_then(|_| root.rename(&draft, &root, path));
-        written.inspect_err(|_| drop(root.remove_file(&draft)))
+    pub fn put(&self, Name(path): &Name, contents: impl io::Read) -> io::Result<()> {
+        self.0.replace(&mut [(path, contents)])
     }
 
+    /// An empty folder is not listed, and would keep its name from a file, so it goes too.
     pub fn remove(&self, Name(path): &Name) -> io::Result<()> {
-        let root = self.root()?;
-        root.remove_file(path)?;
-        // An empty folder is not listed, and would keep its name from a file.
-        let _ = Path::new(path).ancestors().skip(1).try_for_each(|folder| root.remove_dir(folder));
-        Ok(())
+        self.0.remove(path).map(|()| self.0.prune(path))
     }
 
     pub fn empty(&self) -> io::Result<()> {
-        let root = self.root()?;
-        root.entries()?.try_for_each(|entry| {
-            let entry = entry?;
-            if entry.file_type()?.is_dir() { root.remove_dir_all(entry.file_name()) } else { entry.remove_file() }
-        })
+        self.0.empty()
     }
 }

@@ -50,16 +50,16 @@ impl Uploads {
     pub fn new(user_folder: PathBuf, owns_user_folder: bool) -> io::Result<Self> {
         let folder = TempDir::with_prefix("beamng-mock-uploads-")?;
         std::fs::create_dir(folder.path().join(SCENARIOS))?;
-        Ok(Self { folder, user_folder: Shelf(user_folder), owns_user_folder, turn: Default::default() })
+        Ok(Self { folder, user_folder: Shelf::new(user_folder), owns_user_folder, turn: Default::default() })
     }
 
     /// The folder of uploaded data files.
     pub fn scenarios(&self) -> PathBuf {
-        self.shelf(SCENARIOS).0
+        self.shelf(SCENARIOS).path().to_owned()
     }
 
     pub(crate) fn shelf(&self, name: &str) -> Shelf {
-        Shelf(self.folder.path().join(name))
+        Shelf::new(self.folder.path().join(name))
     }
 
     pub(crate) fn restore_user_folder(&self) -> io::Result<()> {
@@ -67,7 +67,7 @@ impl Uploads {
         self.owns_user_folder.then(|| self.user_folder.empty()).transpose()?;
         let mut names =
             uploaded.list()?.into_iter().filter(|_| self.owns_user_folder).flat_map(|item| Name::new(item.path));
-        names.try_for_each(|name| self.user_folder.put(&name, &mut uploaded.open(&name)?))
+        names.try_for_each(|name| self.user_folder.put(&name, uploaded.open(&name)?))
     }
 
     /// An upload that it will replace does not count.
@@ -121,7 +121,7 @@ async fn edit(
 }
 
 fn store(shelf: &Shelf, name: &Name, file: Option<File>) -> io::Result<()> {
-    file.map_or_else(|| shelf.remove(name), |mut file| shelf.put(name, &mut file))
+    file.map_or_else(|| shelf.remove(name), |file| shelf.put(name, file))
 }
 
 pub async fn download(file: File) -> Result<Response, Error> {
@@ -156,7 +156,7 @@ fn edit_user_file(
     let is_kept = file.is_some();
     store(&uploads.user_folder, name, file)?;
     match is_kept {
-        true => copies.put(name, &mut uploads.user_folder.open(name)?)?,
+        true => copies.put(name, uploads.user_folder.open(name)?)?,
         false => drop(copies.remove(name)),
     }
     Ok(uploads.user_folder.clone())

@@ -1,10 +1,12 @@
 //! What differs between operating systems. It has no C dependency, and knows no other crate of the project.
 
+mod confined;
 mod family;
 mod process;
 mod segment;
 mod stopwatch;
 
+pub use confined::{Confined, Entry};
 pub use family::Family;
 pub use process::{Stop, allow_many_sockets, forbid_core_dumps};
 pub use segment::{Segment, Segments};

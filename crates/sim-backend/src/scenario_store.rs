@@ -2,6 +2,7 @@
 
 use std::io;
 
+use platform::Entry;
 use tcom_protocol::serde_value::{Plain, read_value};
 use tcom_protocol::{Notice, NoticeKind, Table, Value};
 
@@ -98,7 +99,7 @@ pub fn list(content: &Content, folder: &UserFolder) -> Vec<Scenario> {
 
 /// The levels that have a folder in the user folder.
 pub fn created_levels(folder: &UserFolder) -> impl Iterator<Item = String> {
-    folder.list("/levels").into_iter().filter(|(_, is_folder)| *is_folder).map(|(name, _)| name)
+    folder.list("/levels").into_iter().filter(|entry| entry.is_folder).map(|entry| entry.name)
 }
 
 /// The scenario that a user means by `name`: a data file's name, a path, or the name of a created scenario.
@@ -118,7 +119,7 @@ pub fn find(content: &Content, folder: &UserFolder, name: &str) -> Result<Scenar
 }
 
 fn collect_info_paths(folder: &UserFolder, path: &str, depth_left: usize, found: &mut Vec<String>) {
-    for (name, is_folder) in folder.list(path) {
+    for Entry { name, is_folder, .. } in folder.list(path) {
         let path = format!("{path}/{name}");
         if is_folder && depth_left > 0 {
             collect_info_paths(folder, &path, depth_left - 1, found);

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 
-use glam::DVec3;
+use glam::{DMat3, DVec3};
 use sim_core::Pose;
 use tcom_protocol::requests::{Filepath, Vid};
 use tcom_protocol::{Failure, Table, Value, table};
@@ -60,8 +60,11 @@ fn describe(mut sensor: Table, vehicle: Option<Pose>) -> Table {
         sensor.extend(defaults.into_iter().filter(|(key, _)| sensor.get(key).is_none()).collect::<Vec<_>>());
     }
     for (pose, key) in vehicle.iter().flat_map(|pose| ["pos", "dir", "up"].map(|key| (pose, key))) {
-        if let [Some(ahead), Some(right), Some(up)] = ["x", "y", "z"].map(|axis| sensor[key][axis].as_number()) {
-            sensor.set(key, named_vector(pose.rotation * DVec3::new(-right, -ahead, up)));
+        let ahead_right_up = DMat3::from_quat(pose.rotation) * DMat3::from_cols(-DVec3::Y, -DVec3::X, DVec3::Z);
+        // The game projects directions where it should combine them. On a level car that comes to the same.
+        let turn = if key == "pos" { ahead_right_up } else { ahead_right_up.transpose() };
+        if let [Some(x), Some(y), Some(z)] = ["x", "y", "z"].map(|axis| sensor[key][axis].as_number()) {
+            sensor.set(key, named_vector(turn * DVec3::new(x, y, z)));
         }
     }
     sensor
