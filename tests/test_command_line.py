@@ -116,17 +116,6 @@ def test_a_signal_reaches_the_command(serve):
     assert mock.process.wait() == 128 + signal.SIGTERM
 
 
-def test_an_unread_log_does_not_stop_the_server(serve):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([BINARY, "--port", "0", "--log", "debug"], env=environment(), **pipes) as process:
-        try:
-            ge = serve().raw(re.search(r":(\d+)", process.stdout.readline())[1])
-            assert all(ge.ask("Pause")["type"] == b"Paused" for _ in range(10_000))
-        finally:
-            process.terminate()
-        assert process.wait() == 0
-
-
 @pytest.mark.parametrize(("options", "status"), [([], 0), (["--strict"], 1), (["--strict", "--allow", "unseen"], 0)])
 def test_strict_fails_a_command_that_passed_on_an_error_it_could_not_see(options, status):
     script = (

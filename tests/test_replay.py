@@ -190,14 +190,6 @@ def test_recorded_timing_makes_the_load_slow_again(serve, files):
     assert time.monotonic() - began > 3.1
 
 
-def test_recorded_timing_holds_back_only_so_many_replies(serve, tmp_path):
-    hours_apart = "".join(f'\n{3600 * hour}\nGE\n{{"type": "Echo", "data": {hour}}}\n' for hour in range(20))
-    (tmp_path / "a.log").write_text("TECH RESPONSE v1 COMPLETE" + hours_apart.replace("\n\n", "\n"))
-    ge = serve("replay", tmp_path / "a.log", "--timing", "recorded").raw()
-    ge.socket.sendall(b"".join(ge.request("Echo") for _ in range(20)))
-    assert [ge.receive()["data"] for _ in range(4)] == [0, 1, 2, 3]
-
-
 def test_recorded_timing_does_not_wait_for_a_client_that_has_left(serve, tmp_path):
     records = "".join(f'{time_s}\nGE\n{{"type": "Echo", "data": {time_s}}}\n' for time_s in (0, 3000, 3000.1))
     (tmp_path / "a.log").write_text("TECH RESPONSE v1 COMPLETE\n" + records)

@@ -13,8 +13,8 @@ def serve_capped():
     """Each server must still answer at the end of the test."""
     with contextlib.ExitStack() as stack:
 
-        def start(*options):
-            mock = stack.enter_context(Mock([*CAPPED, *options], BEAMNG_MOCK_PORT=0))
+        def start(*options, **variables):
+            mock = stack.enter_context(Mock([*CAPPED, *options], BEAMNG_MOCK_PORT=0, **variables))
             stack.callback(check_lives, mock)
             return mock
 

@@ -2,16 +2,18 @@
 
 import contextlib
 import json
+import re
 import resource
 import socket
 import struct
+import subprocess
 import time
 from http.client import HTTPConnection
 
 import pytest
 
-from support.limits import MIB, error_of, http_head
-from support.process import HOST, wait_until
+from support.limits import CAPPED, MIB, error_of, http_head
+from support.process import HOST, environment, wait_until
 
 
 def test_connections(capped):
@@ -130,6 +132,25 @@ def test_requests_that_a_game_never_answers(serve, serve_capped):
     client = serve_capped("proxy", "--to", f"{HOST}:{game.port}").raw()
     client.socket.sendall(client.request("Echo", data=bytes(100_000)) * 12_000)
     assert client.ask("Pause") == {"type": b"Paused", "_id": 1}
+
+
+def test_recorded_timing_holds_back_only_so_many_replies(serve_capped, tmp_path):
+    hours_apart = "".join(f'\n{3600 * hour}\nGE\n{{"type": "Echo", "data": {hour}}}\n' for hour in range(20))
+    (tmp_path / "a.log").write_text("TECH RESPONSE v1 COMPLETE" + hours_apart.replace("\n\n", "\n"))
+    ge = serve_capped("replay", tmp_path / "a.log", "--timing", "recorded", "--on-miss", "sim").raw()
+    ge.socket.sendall(b"".join(ge.request("Echo") for _ in range(20)))
+    assert [ge.receive()["data"] for _ in range(4)] == [0, 1, 2, 3]
+
+
+def test_an_unread_log_does_not_stop_the_server(serve):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*CAPPED, "--port", "0", "--log", "debug"], env=environment(), **pipes) as process:
+        try:
+            ge = serve().raw(re.search(r":(\d+)", process.stdout.readline())[1])
+            assert all(ge.ask("Pause")["type"] == b"Paused" for _ in range(10_000))
+        finally:
+            process.terminate()
+        assert process.wait() == 0
 
 
 def test_a_recording_of_more_than_fits_in_memory(serve_capped, tmp_path):

@@ -47,6 +47,12 @@ def record(**fields):
     return struct.pack(">I", len(packed := msgpack.packb(fields))) + packed
 
 
+def widest_window():
+    packer = zstandard.ZstdCompressor(compression_params=zstandard.ZstdCompressionParameters(window_log=31))
+    stream = packer.compressobj()
+    return tcap(HEADER) + stream.compress(bytes(MIB)) + stream.flush()
+
+
 HEADER = record(kind="header", requests=True, replies=True), 1
 MEMORY = record(kind="memory", time=0, connection=1, sensor="a", segment="b", offset=0, bytes=bytes(MIB))
 GAME = b'TECH RESPONSE v1 COMPLETE\n0\nGE\n{"a":'
@@ -56,6 +62,7 @@ BOMBS = [
     ("replay", "client.txt.gz", lambda: gzipped(b"Sending {", b"a", 4000), "over 536870912 bytes long"),
     ("replay", "record.tcap", lambda: tcap(HEADER, (b"\xff" * MIB, 4200)), "too long"),
     ("replay", "memory.tcap", lambda: tcap(HEADER, (MEMORY, 4000)), "shared memory wait"),
+    ("replay", "window.tcap", widest_window, "too much memory"),
     ("play", "bytes.csv.gz", lambda: gzipped(b"time,brake\n", b"0,1\n", 4000), "at most 268435456 bytes"),
     ("play", "rows.csv.gz", lambda: gzipped(b"time,brake\n", b"0,1\n", 250), "at most 1000000 rows"),
     ("play", "cells.csv.gz", lambda: gzipped(b"time,brake\n", b",", 250), "over 1048576 bytes long"),
@@ -75,12 +82,17 @@ def test_images_and_attachments_without_end(capped, tmp_path):
     reply = capped.raw().ask("TerrainAndRoadImport", pngPath="a.png", zMax=1, roads=[], DOI=1, margin=1)
     assert "too large" in error_of(reply)
     (tmp_path / "a.pcd").symlink_to("/dev/zero")
-    polls = ['"PollCamera", "data": {"colour": "a.png"}', '"PollRadar", "data": "a.pcd"']
+    polls = [
+        '"PollCamera", "data": {"colour": "a.png"}',
+        '"PollRadar", "data": "a.pcd"',
+        '"PollRadar", "data": "b.pcd"',
+    ]
+    sparse(tmp_path / "b.pcd", 4000 * MIB)
     (tmp_path / "a.log").write_text(
         "TECH RESPONSE v1 COMPLETE" + "".join(f'\n0\nGE\n{{"type": {it}}}\n' for it in polls)
     )
     log = subprocess.run([*CAPPED, "capture", "info", tmp_path / "a.log"], capture_output=True, text=True).stderr
-    assert "too large" in log and "not a plain file" in log
+    assert "too large" in log and log.count(f"not a plain file of at most {144 * MIB} bytes") == 2
 
 
 def sparse(path, size_bytes):

@@ -36,6 +36,7 @@ TOO_MUCH = [
     ("", "PeaksAndRoadImport", GROUND | {"peaks": [{"x": 0, "y": 0, "z": 0}] * 1001, "roads": []}, "1000"),
     ("", "PeaksAndRoadImport", GROUND | {"peaks": [{"x": 0, "y": 0, "z": 0}], "roads": [road(2.1e6)]}, "2000 km"),
     ("", "ImportHeightmap", {"w": 8193, "h": 1, "zMin": 0, "zMax": 1}, "8192"),
+    ("", "ExportOpenDrive", {"filename": lambda: "a/" * 9_000_000 + "b"}, "64 names"),
     ("", "ChangeSetting", {"key": "a", "value": "a" * 16384}, "16384"),
     ("", "QueueLuaCommandGE", {"chunk": "while true do end"}, "budget"),
     ("", "QueueLuaCommandGE", {"chunk": "local a = ('a'):rep(2^10):rep(2^16) local b, c = a .. 1, a .. 2"}, "memory"),
@@ -46,6 +47,7 @@ TOO_MUCH = [
     ("ego", "SetAiLine", {"line": [{"pos": [0, 0, 0]}, {"pos": [1.1e6, 0, 0]}]}, "1000 km"),
     ("ego", "DriveUsingPath", {"wpTargetList": ["a"] * 2001}, "2000"),
     ("ego", "StartVSLLogging", {"data": {"filepath": "a.csv", "signals": ["rpm"] * 1025}}, "1024"),
+    ("ego", "StartVSLLogging", {"data": {"filepath": "a/" * 64 + "a.csv", "signals": ["rpm"]}}, "64 names"),
     ("ego", "StartRecording", {"quantities": [{"name": "node_info"}] * 65}, "64"),
 ]
 

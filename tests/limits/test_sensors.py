@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.limits import error_of
+from support.limits import MIB, error_of
 
 
 def test_a_full_request_of_the_largest_camera(capped):
@@ -48,3 +48,16 @@ def test_triangles_in_sight(capped):
         ge.ask("CreateRing", name=f"n{number}", pos=[number % 140, 50 + number // 140, 103], radius=1, thickness=0.2)
     ge.ask("OpenCamera", name="it", size=[64, 64], pos=[70, 0, 103], dir=[0, 1, 0], renderDepth=True, isStatic=True)
     assert len(ge.ask("PollCamera", name="it")["data"]["depth"]) == 64 * 64 * 4
+
+
+def test_a_log_that_nobody_stops(serve_capped, tmp_path):
+    mock = serve_capped("--start", "two_cars", "--clock", "stepped", "--user-path", tmp_path)
+    ego = mock.raw_vehicle(ge := mock.raw(), "ego")
+    ego.ask("Control", throttle=0.3, steering=0.1)
+    ego.ask("StartVSLLogging", data={"filepath": "a.csv", "signals": ["vehiclePositionY"] * 1024})
+    for _ in range(20):
+        ge.ask("Step", count=100, ack=True)
+    log = tmp_path / "current/a.csv"
+    size_bytes = log.stat().st_size
+    log.unlink()
+    assert 1023 * MIB < size_bytes <= 1024 * MIB and "reached 1 GiB" in mock.notices()[0]["message"]

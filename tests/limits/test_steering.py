@@ -100,6 +100,24 @@ def test_an_upload_that_is_replaced_leaves_its_room(capped):
         assert capped.api("PUT /captures/a", bytes(520 * MIB))["files"] == [{"path": "a", "bytes": 520 * MIB}]
 
 
+def test_the_number_of_uploads(serve_capped, tmp_path):
+    mock = serve_capped(TMPDIR=tmp_path)
+    mock.api("PUT /captures/first", b"a")
+    # Each upload is answered with a list of all, so the rest are put beside it.
+    (first,) = tmp_path.glob("*/captures/first")
+    for number in range(9998):
+        first.with_name(str(number)).touch()
+    assert len(mock.api("PUT /captures/last", b"a")["files"]) == 10_000
+    assert "10000 uploads" in mock.api("PUT /captures/more", b"a", 413)["error"]
+
+
+def test_a_body_that_stalls_lets_the_next_upload_in(capped):
+    with socket.create_connection((HOST, capped.admin_port), timeout=60) as connection:
+        connection.sendall(http_head("PUT /captures/a", 9) + b"a")
+        assert connection.recv(12) == b"HTTP/1.1 408"
+        assert capped.api("PUT /captures/b", b"b")["files"] == [{"path": "b", "bytes": 1}]
+
+
 def test_headers(capped):
     capped.api("GET /health", headers={"Cookie": "a" * 60_000})
     with socket.create_connection((HOST, capped.admin_port), timeout=30) as connection:
