@@ -16,11 +16,17 @@ SECRET = "s3cret"
 FORGERY = "x\r\nERROR forged \x1b[31m\x9b2J\u202e"
 
 
+def parse(request):
+    """JSON, but for keys that are whole numbers."""
+    quoted = re.sub(r"(?<=[{ ])(\d+): ", r'"\1": ', request)
+    return json.loads(quoted, object_pairs_hook=lambda pairs: {int(k) if k.isdigit() else k: v for k, v in pairs})
+
+
 def scripts():
     """Together they hold every served request. Each line is a vehicle or none, and a request."""
     for file in sorted((CORPUS / "requests").glob("*.txt")):
         lines = [line.partition("{") for line in file.read_text().splitlines()]
-        yield [(vehicle.strip(), json.loads(brace + rest)) for vehicle, brace, rest in lines]
+        yield [(vehicle.strip(), parse(brace + rest)) for vehicle, brace, rest in lines]
 
 
 def with_each_text(value, new):

@@ -112,7 +112,10 @@ def test_a_launch_without_a_gpu_has_no_rendered_sensors(home):
         start(bng, ego := car())
         with pytest.raises(BNGValueError, match="requires a rendering backend"):
             Camera("camera", bng, ego)
-        assert GPS("gps", bng, ego).get_position()[2] > 0
+        gps = GPS("gps", bng, ego, ref_lat=48, is_send_immediately=True)
+        bng.control.pause()
+        bng.control.step(10)
+        assert gps.poll()["lat"] == pytest.approx(48, abs=0.001)
 
 
 def test_a_launch_without_a_user_folder_keeps_its_files(home):
