@@ -48,7 +48,7 @@ def test_without_roads_it_stands_with_a_notice(bng, mock):
 
 def test_a_mistyped_speed_mode_is_a_notice(bng, mock):
     on_road(bng).ai.set_speed(5, "Limit")
-    assert causes(mock) == ["there is no speed mode 'Limit', so the AI ignores the speed"]
+    assert causes(mock) == ["there is no speed mode 'Limit', so the AI ignores the speed; use limit, set or legal"]
 
 
 @pytest.mark.parametrize(

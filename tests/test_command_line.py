@@ -1,5 +1,6 @@
 """Options, exit statuses and signals."""
 
+import os
 import re
 import signal
 import socket
@@ -183,3 +184,23 @@ def test_an_option_without_effect_gets_a_warning(serve, monkeypatch, tmp_path, i
     vain, sound = serve(*idle), serve(*idle, *remedy)
     assert (vain.stop(), sound.stop()) == (0, 0)
     assert f"{idle[0]} has no effect" in vain.log() and "no effect" not in sound.log()
+
+
+@pytest.mark.parametrize("start", [[], ["serve"]])
+def test_a_capture_without_replay(start):
+    assert "beamng-mock replay FILE" in (error := run(*start, DRIVE).stderr) and "put --" not in error
+
+
+def test_a_process_that_is_no_server_is_pointed_out(mock):
+    result = run("check", "--admin-port", mock.admin_port, "--of-process", os.getpid())
+    assert result.returncode == 0 and "is no beamng-mock server" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["serve", "--port", 0], ["play", DRIVE], ["verify", DRIVE], ["fuzz", "--", "true"]],
+    ids=lambda it: it[0],
+)
+def test_a_missing_temporary_folder_is_named(tmp_path, command):
+    result = run(*command, TMPDIR=tmp_path / "gone")
+    assert result.returncode == 2 and "set TMPDIR" in result.stderr

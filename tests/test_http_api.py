@@ -243,7 +243,8 @@ def test_check_fails_a_job_that_passed_on_fakes(serve):
 
     assert check() == (0, "no notice and no replay miss\n")
     start(mock.open(), car(model="hover\x1b[2J"))
-    assert check() == (1, "   1 x model: model 'hover\\u{1b}[2J' has no data file; etk800 854_190d_A stands in\n")
+    stand_in = "etk800 854_190d_A stands in until --scenarios gives one"
+    assert check() == (1, f"   1 x model: model 'hover\\u{{1b}}[2J' has no data file; {stand_in}\n")
     assert check("--allow", "model")[0] == 0
     mock.api("POST /reset", headers={"Authorization": "Bearer sesame"})
     assert (check()[0], check("--since-start")[0]) == (0, 1)
@@ -287,6 +288,22 @@ def test_files_go_into_and_come_out_of_the_user_folder(mock, bng):
     mock.api(f"DELETE /files/{path}")
     mock.api("POST /reset")
     mock.api(f"GET /files/{path}", status=404)
+
+
+@pytest.mark.parametrize(
+    ("asked", "status", "remedy"),
+    [
+        ("PUT /files/a/b/c", 409, "is a file; delete that first"),
+        ("PUT /files/a", 409, "name a file in it"),
+        ("DELETE /files/a", 409, "name a file in it"),
+        ("GET /nowhere", 404, "/openapi.json"),
+        ("PUT /health", 405, "Allow header"),
+    ],
+)
+def test_a_refusal_says_what_to_do(mock, asked, status, remedy):
+    mock.api("PUT /files/a/b", b"kept")
+    assert remedy in mock.api(asked, status=status)["error"]
+    assert mock.api("GET /files/a/b") == b"kept"
 
 
 def test_no_path_leads_out_of_its_folder(serve, tmp_path):

@@ -125,3 +125,22 @@ def test_a_launch_without_a_user_folder_keeps_its_files(home):
     with bng:
         assert scenario.path in [found.path for found in bng.scenario.get_level_scenarios("tech_ground")]
     assert list((home / "user").rglob("kept.json"))
+
+
+def test_a_launch_without_a_gpu_replays_and_verifies_its_own_recording(home, tmp_path):
+    command, tape = [home / "BeamNG.tech.exe", "-tcom", "-tport", 0, "-gfx", "null"], tmp_path / "a.tcap"
+    for variables in ({"BEAMNG_MOCK_RECORD": tape, "BEAMNG_MOCK_START": "freeroam"}, {"BEAMNG_MOCK_REPLAY": tape}):
+        with Mock(command, **variables) as game:
+            assert b"rendering backend" in (ge := game.raw()).ask("OpenCamera", name="it")["bngValueError"]
+            assert ge.ask("Pause")["type"] == b"Paused" and game.stop() == 0
+    assert run("verify", tape).returncode == 0
+
+
+def test_launches_side_by_side_keep_their_scenarios_apart(home):
+    one, other = (BeamNGpy(HOST, port, home=str(home)) for port in free_ports(2))
+    with one, other:
+        for bng, name in ((one, "of_one"), (other, "of_other")):
+            (scenario := Scenario("tech_ground", "same")).add_vehicle(car(name))
+            scenario.make(bng)
+        one.connection.message("LoadScenario", path=scenario.path)
+        assert list(one.vehicles.get_current()) == ["of_one"]

@@ -185,6 +185,13 @@ def test_no_link_of_the_graph_is_without_length(bng, level):
     assert min(lengths_m) >= 0.01 and is_connected(bng)
 
 
+def test_opposite_one_way_roads_between_two_nodes_are_one_link_both_ways(bng):
+    ends = [(0, 0), (3, 0)]
+    stage(bng, {}, roads=[road(*ends, one_way=True), road(*reversed(ends), one_way=True)])
+    links = [link for node in NavigraphData(bng).graph.values() for link in node.values()]
+    assert [link["oneWay"] for link in links] == [False, False]
+
+
 def test_imported_terrain_has_roads_until_it_is_reset(serve, tmp_path):
     bng, ego = serve("--user-path", tmp_path).open(), car()
     stage(bng, {ego: ((0, 0, 0), NORTH)})

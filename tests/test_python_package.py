@@ -14,6 +14,7 @@ from beamngpy.logging import BNGError
 
 from support.drives import car, read, start
 from support.process import BINARY, HOST, PACKAGE, ROOT, environment, info, is_alive, wait_until
+from support.raw import RawClient
 
 
 @pytest.fixture(autouse=True)
@@ -71,6 +72,20 @@ def test_a_start_that_never_ends(tmp_path):
     os.mkfifo(tmp_path / "rules")
     with pytest.raises(StartError, match=r"not ready after 0\.2 s"):
         MockServer(rules=tmp_path / "rules").start(timeout_s=0.2)
+
+
+def test_a_start_that_times_out_ends_the_game_that_it_launched(tmp_path):
+    (game := tmp_path / "BinLinux/BeamNG.tech.x64").parent.mkdir()
+    game.write_text(f"#!/bin/sh\necho $$ > '{tmp_path}/id'\nexec sleep 60\n")
+    game.chmod(0o755)
+    with pytest.raises(StartError, match="not ready after 2 s"):
+        MockServer(launch=tmp_path).start(timeout_s=2)
+    wait_until(lambda: not is_alive(int((tmp_path / "id").read_text())))
+
+
+def test_a_server_without_a_gpu():
+    with MockServer(gpu=False, start="freeroam") as server, RawClient(server.host, server.port) as ge:
+        assert b"rendering backend" in ge.ask("OpenLidar", name="it")["bngValueError"]
 
 
 def test_a_bad_option_gives_the_servers_own_words():

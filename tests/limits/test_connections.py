@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 import re
 import resource
 import socket
@@ -155,8 +156,11 @@ def test_an_unread_log_does_not_stop_the_server(serve):
 
 def test_a_recording_of_more_than_fits_in_memory(serve_capped, tmp_path):
     client = serve_capped("--record", tmp_path / "a.tcap").raw()
+    # Unlike zeros, this is packed more slowly than it arrives.
+    data = random.Random(0).randbytes(15 * MIB).hex().encode()
     for _ in range(24):
-        assert len(client.ask("Echo", data=bytes(30 * MIB))["data"]) == 30 * MIB
+        assert client.ask("Echo", data=data)["data"] == data
+    (tmp_path / "a.tcap").unlink()
 
 
 def test_forgotten_http_connections_make_room(capped):
@@ -173,3 +177,14 @@ def test_forgotten_http_connections_make_room(capped):
         forgotten[-1].sendall(b" ")
         assert forgotten[-1].recv(12) == b"HTTP/1.1 400"
         assert [connection.recv(12) for connection in forgotten[:700]] == [b""] * 700
+
+
+def test_an_http_request_that_is_being_served_outlasts_idle_connections(serve_capped):
+    mock = serve_capped("--start", "two_cars", "--clock", "paced")
+    with contextlib.ExitStack() as stack:
+        stepping, ego = socket.create_connection((HOST, mock.admin_port), 30), mock.raw_vehicle(mock.raw(), "ego")
+        stack.enter_context(stepping).sendall(http_head("POST /step", len(body := b'{"count": 240}')) + body)
+        wait_until(lambda: mock.api("GET /state")["time"] > 0)
+        for _ in range(300):
+            stack.enter_context(socket.create_connection((HOST, mock.admin_port), 30))
+        assert stepping.recv(12) == b"HTTP/1.1 200" and ego.timer_s() == pytest.approx(4)

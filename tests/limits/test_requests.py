@@ -1,10 +1,8 @@
 """What one request may hold, and how much all may bring into the world."""
 
-import json
-
 import pytest
 
-from support.limits import error_of
+from support.limits import error_of, load
 
 
 def nested(depth):
@@ -31,6 +29,7 @@ TOO_MUCH = [
     ("", "OpenCamera", {"name": "a", "size": [8193, 1]}, "8192"),
     ("", "OpenCamera", {"name": "a", "size": [8192, 8192]}, "36000000"),
     ("", "OpenLidar", {"name": "a", "vRes": 4097}, "4096"),
+    ("", "OpenLidar", {"name": "a", "vRes": 4096, "rps": 10**9}, "3200000"),
     ("", "OpenUltrasonic", {"name": "a", "size": [2000, 2000]}, "3200000"),
     ("", "OpenRadar", {"name": "a", "range_bins": 2000, "azimuth_bins": 2000}, "1000000"),
     ("", "PeaksAndRoadImport", GROUND | {"peaks": [{"x": 0, "y": 0, "z": 0}] * 1001, "roads": []}, "1000"),
@@ -77,12 +76,6 @@ def test_one_too_many(capped, kind, fields, limit, at_start):
     *served, refused = (ge.ask(kind, name=f"n{number}", **fields(number)) for number in range(limit - at_start + 1))
     assert all("type" in reply for reply in served) and str(limit) in error_of(refused)
     assert ge.ask("Step", count=2, ack=True)["type"] == b"Stepped"
-
-
-def load(ge, items, level="smallgrid"):
-    prefab = "\n".join(map(json.dumps, items))
-    path = ge.ask("CreateScenario", level=level, name="a", prefab=prefab, info={}, json=True)["result"]
-    return ge.ask("LoadScenario", path=path)
 
 
 def cones(count):
@@ -150,6 +143,20 @@ def test_different_notices(capped):
 def test_queued_lua(capped):
     chunk = "for _ = 1, 4097 do scenetree.ego:queueLuaCommand('') end"
     assert "4096 chunks" in error_of(capped.raw().ask("QueueLuaCommandGE", chunk=chunk, resp=True))
+
+
+def test_the_bytes_of_queued_lua(capped):
+    ge = capped.raw()
+    chunk = "local text = (' '):rep(2^10):rep(2^13) for _ = 1, 17 do scenetree.ego:queueLuaCommand(text) end"
+    assert "too large a job" in error_of(ge.ask("QueueLuaCommandGE", chunk=chunk, resp=True))
+
+
+def test_lua_whose_work_cannot_be_counted(capped):
+    ge = capped.raw()
+    chunk = "local a = ('a'):rep(2^10):rep(2^13) local b = a .. 'b' n = 0 while a < b do n = n + 1 end"
+    assert "budget" in error_of(ge.ask("QueueLuaCommandGE", chunk=chunk, resp=True))
+    # The units of work would have lasted for millions of rounds.
+    assert 0 < int(ge.ask("QueueLuaCommandGE", chunk="return n", resp=True)["resp"]) < 1e6
 
 
 def test_the_lua_of_all_vehicles(capped):

@@ -1,8 +1,9 @@
 """What sensors and logs may take."""
 
+import numpy as np
 import pytest
 
-from support.limits import MIB, error_of
+from support.limits import MIB, error_of, load
 
 
 def test_a_full_request_of_the_largest_camera(capped):
@@ -33,6 +34,16 @@ def test_uncollected_ad_hoc_readings(capped):
     assert len(kept["data"]["colour"]) >= 1920 * 1080 * 3
 
 
+def test_samples_of_one_sensor_and_of_ad_hoc_readings(capped):
+    (ge := capped.raw()).ask("OpenGPS", name="it", vid="ego", physicsUpdateTime=0, GFXUpdateTime=1000)
+    requests = []
+    for _ in range(8):
+        ge.ask("Step", count=1000, ack=True)
+        requests.append(ge.ask("SendAdHocRequestGPS", name="it", vid="ego")["data"])
+    lost, kept = (ge.ask("CollectAdHocPollRequestGPS", requestId=request).get("data") for request in requests[1:3])
+    assert not lost and len(kept) == 30_000
+
+
 def test_unfetched_samples_of_the_recorder(capped):
     ego = capped.raw_vehicle(ge := capped.raw(), "ego")
     ego.ask("StartRecording", steps=1, quantities=[{"name": "mass_properties", "key": key} for key in "abcd"])
@@ -42,12 +53,34 @@ def test_unfetched_samples_of_the_recorder(capped):
     assert "oldest were dropped" in capped.notices()[0]["message"]
 
 
+def classes_seen(ge, pos, direction):
+    """How many there are before a camera that would see for 100 km."""
+    view = {"pos": pos, "dir": direction, "fovY": 20, "nearFarPlanes": [1, 1e5], "isStatic": True}
+    ge.ask("OpenCamera", name="it", size=[64, 64], renderAnnotations=True, **view)
+    picture = ge.ask("PollCamera", name="it")["data"]["annotation"]
+    return len(np.unique(np.frombuffer(picture, np.uint8).reshape(64 * 64, -1), axis=0))
+
+
 def test_triangles_in_sight(capped):
     ge = capped.raw()
+    ge.ask("CreateCube", name="far", pos=[70, -500, 400], size=[50, 50, 50])
+    assert classes_seen(ge, [70, 0, 103], [0, -5, 3]) == 2
     for number in range(10_000):
         ge.ask("CreateRing", name=f"n{number}", pos=[number % 140, 50 + number // 140, 103], radius=1, thickness=0.2)
-    ge.ask("OpenCamera", name="it", size=[64, 64], pos=[70, 0, 103], dir=[0, 1, 0], renderDepth=True, isStatic=True)
-    assert len(ge.ask("PollCamera", name="it")["data"]["depth"]) == 64 * 64 * 4
+    assert classes_seen(ge, [70, 0, 103], [0, -5, 3]) == 1
+
+
+@pytest.mark.parametrize(("away_m", "classes"), [(45_000, 2), (55_000, 1)])
+def test_how_far_sensors_see(capped, away_m, classes):
+    (ge := capped.raw()).ask("CreateCube", name="far", pos=[0, away_m, 20_000], size=[2000, 2000, 2000])
+    assert classes_seen(ge, [0, 0, 20_000], [0, 1, 0]) == classes
+
+
+@pytest.mark.parametrize(("away_m", "classes"), [(3500, 2), (5000, 1)])
+def test_how_far_sensors_see_roads(capped, away_m, classes):
+    road = {"class": "DecalRoad", "drivability": 1, "nodes": [[-100, away_m, 0, 100], [100, away_m, 0, 100]]}
+    load(ge := capped.raw(), [road])
+    assert classes_seen(ge, [0, 0, 2000], [0, away_m, -2000]) == classes
 
 
 def test_a_log_that_nobody_stops(serve_capped, tmp_path):

@@ -65,6 +65,19 @@ def test_replies_that_are_kept_for_stale(capped):
         assert client.ask("Echo", data=[number, bytes(4 * MIB)])["data"][0] == number
 
 
+def test_the_number_of_replies_that_are_kept_for_stale(capped):
+    capped.rule({"type": "GetGravity", "from_nth": 258}, stale=True)
+    ge = capped.raw()
+    (then,) = {ge.ask("GetGravity", key=number)["gravity"] for number in range(257)}
+    ge.ask("SetGravity", gravity=-2)
+    assert [ge.ask("GetGravity", key=number)["gravity"] for number in (1, 0)] == [then, -2]
+
+
+def test_the_depth_of_an_upload(capped):
+    capped.api("PUT /files" + "/a" * 16, b"a")
+    assert "at most 16 names" in capped.api("PUT /files" + "/b" * 17, b"a", 400)["error"]
+
+
 def test_the_journal(capped):
     client = capped.raw()
     for _ in range(1200):

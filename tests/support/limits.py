@@ -1,5 +1,6 @@
 """What the trials of limits share."""
 
+import json
 import subprocess
 
 from support.process import BINARY, environment
@@ -23,3 +24,9 @@ def refusal(*arguments):
 def http_head(request, length_bytes):
     fields = ["Host: localhost", "Content-Type: application/json", f"Content-Length: {length_bytes}"]
     return "\r\n".join([f"{request} HTTP/1.1", *fields, "", ""]).encode()
+
+
+def load(ge, items, level="smallgrid"):
+    prefab = "\n".join(map(json.dumps, items))
+    path = ge.ask("CreateScenario", level=level, name="a", prefab=prefab, info={}, json=True)["result"]
+    return ge.ask("LoadScenario", path=path)

@@ -4,8 +4,8 @@ use std::error::Error;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
+use beamng_mock::protocol::{Dialect, Table, msgpack, table};
 use beamng_mock::{MockServer, Settings, rules};
-use tcom_protocol::{Dialect, Table, msgpack, table};
 
 /// Stands for the client under test.
 fn ask(socket: &mut TcpStream, request: Table) -> Result<Table, Box<dyn Error>> {

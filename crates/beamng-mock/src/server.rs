@@ -230,7 +230,7 @@ fn user_folder(settings: &Settings) -> io::Result<(PathBuf, Option<TempDir>)> {
     if let Some(path) = &settings.world.user_path {
         return Ok((std::path::absolute(path)?, None));
     }
-    let mut folder = TempDir::with_prefix("beamng-mock-user-")?;
+    let mut folder = TempDir::with_prefix("beamng-mock-user-").map_err(platform::blame_temporary_folder)?;
     // The capture would go with it.
     folder.disable_cleanup(settings.captures_requests);
     Ok((folder.path().to_owned(), Some(folder)))

@@ -62,6 +62,10 @@ pub struct World {
     #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub noise: Option<bool>,
 
+    /// With off, cameras, lidars, radars and ultrasonic sensors are refused, as under nogpu=True [default: on]
+    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub gpu: Option<bool>,
+
     /// How many threads render; the result is the same [default: one a core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
@@ -100,6 +104,7 @@ impl World {
         let mut backend = SimBackend::new(content, user_folder, ReportedPaths { home: home.to_owned(), user });
         backend.set_seed(self.seed.unwrap_or_default());
         backend.set_noise(self.noise.unwrap_or(true));
+        backend.set_gpu(self.gpu.unwrap_or(true));
         backend.set_threads(self.threads.and_then(|count| usize::from(count).try_into().ok()));
 
         let warm_up =
@@ -144,6 +149,7 @@ impl World {
         table! {
             "seed" => self.seed.unwrap_or_default().to_string(),
             "noise" => (self.noise == Some(false)).then_some("off"),
+            "gpu" => (self.gpu == Some(false)).then_some("off"),
             "start" => self.start.as_ref(),
             "protocol" => self.protocol.map(|version| version.to_string()),
             "strict" => self.strict.then_some("true"),
@@ -170,6 +176,7 @@ impl World {
         self.start = self.start.take().or_else(|| own_start(capture));
         self.seed = self.seed.or_else(|| text("seed")?.parse().ok());
         self.noise = self.noise.or(text("noise").map(|noise| noise != "off"));
+        self.gpu = self.gpu.or(text("gpu").map(|gpu| gpu != "off"));
         self.protocol = self.protocol.or_else(|| text("protocol")?.parse().ok());
         self.scenarios = self.scenarios.take().or_else(|| path("scenarios"));
         if self.warm_up.is_none() {

@@ -73,7 +73,13 @@ impl From<ControlError> for Error {
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        if error.kind() == io::ErrorKind::NotFound { Self::missing("such file") } else { Self::conflict(error) }
+        use io::ErrorKind::{AlreadyExists, IsADirectory, NotADirectory, NotFound};
+        match error.kind() {
+            NotFound => Self::missing("such file"),
+            IsADirectory => Self::conflict("that is a folder; name a file in it"),
+            AlreadyExists | NotADirectory => Self::conflict("a folder of that path is a file; delete that first"),
+            _ => Self::conflict(error),
+        }
     }
 }
 

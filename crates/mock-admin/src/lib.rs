@@ -87,7 +87,10 @@ pub async fn serve_viewer(listener: TcpListener, source: Arc<dyn viewer::Source>
 async fn serve_guarded(listener: TcpListener, routes: Router, token: Option<String>) {
     let is_on_loopback = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
     let routes = routes
-        .fallback(async || Error::missing("such route"))
+        .fallback(async || Error::missing("such route; a server lists its own at /openapi.json"))
+        .method_not_allowed_fallback(async || {
+            Error::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes only the methods in the Allow header")
+        })
         .layer(middleware::from_fn_with_state(guard::Gate { is_on_loopback, token }, guard::admit))
         .layer(middleware::map_response(error::in_json));
     connections::serve(listener, routes).await;
@@ -119,6 +122,6 @@ fn complete(mut description: OpenApi) -> OpenApi {
 
 /// Keeps long work off the thread that answers `/health`.
 async fn aside<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
-    let bug = |_| Error::new(StatusCode::INTERNAL_SERVER_ERROR, "a bug in beamng-mock; its log has more");
+    let bug = |_| Error::new(StatusCode::INTERNAL_SERVER_ERROR, "a bug in beamng-mock; please report it with the log");
     tokio::task::spawn_blocking(work).await.map_err(bug)?
 }

@@ -44,7 +44,8 @@ async fn begin_replay(api: State, Body(Replay { captures, matching }): Body<Repl
     let backend = aside(move || {
         let locate = |path| {
             let name = Name::new(path)?;
-            shelf.open(&name).map_err(|_| Error::missing(format_args!("uploaded capture '{}'", name.as_str())))?;
+            let absent = format!("uploaded capture '{0}'; PUT /captures/{0} first", name.as_str());
+            shelf.open(&name).map_err(|_| Error::missing(absent))?;
             Ok(shelf.path().join(name.as_str()))
         };
         let paths = captures.into_iter().map(locate).collect::<Result<_, Error>>()?;

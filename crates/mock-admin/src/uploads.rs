@@ -48,7 +48,7 @@ pub struct Uploads {
 impl Uploads {
     /// `user_folder` is the root of the paths in messages.
     pub fn new(user_folder: PathBuf, owns_user_folder: bool) -> io::Result<Self> {
-        let folder = TempDir::with_prefix("beamng-mock-uploads-")?;
+        let folder = TempDir::with_prefix("beamng-mock-uploads-").map_err(platform::blame_temporary_folder)?;
         std::fs::create_dir(folder.path().join(SCENARIOS))?;
         Ok(Self { folder, user_folder: Shelf::new(user_folder), owns_user_folder, turn: Default::default() })
     }
@@ -75,7 +75,8 @@ impl Uploads {
         let (mut all, own_path) = (self.shelf("").list()?, format!("{shelf}/{}", name.as_str()));
         all.retain(|item| item.path != own_path);
         let mut used_bytes: u64 = all.iter().map(|item| item.bytes).sum();
-        let (mut file, mut chunks) = (tokio::fs::File::from_std(tempfile::tempfile()?), body.into_data_stream());
+        let file = tempfile::tempfile().map_err(platform::blame_temporary_folder)?;
+        let (mut file, mut chunks) = (tokio::fs::File::from_std(file), body.into_data_stream());
         loop {
             if used_bytes > MAX_BYTES || all.len() >= MAX_FILES {
                 let cause = format!("there is room for {MAX_FILES} uploads of {MAX_BYTES} bytes in all; delete some");
@@ -83,7 +84,7 @@ impl Uploads {
             }
             let Some(chunk) = next_chunk(&mut chunks).await? else { break };
             used_bytes += chunk.len() as u64;
-            file.write_all(&chunk).await?;
+            file.write_all(&chunk).await.map_err(platform::blame_temporary_folder)?;
         }
         file.flush().await?;
         let mut file = file.into_std().await;

@@ -1,4 +1,4 @@
-//! A folder that no path leads out of, by `..` or by a link. Whatever file a client names goes through one.
+//! A folder that no path leads out of, by `..` or by a link. Whatever file a client names is looked up in one.
 
 use std::fs::File;
 use std::io::{self, Read};

@@ -1,13 +1,17 @@
-//! What differs between operating systems. It has no C dependency, and knows no other crate of the project.
+//! What the rest needs of the operating system, in one form for all systems.
+//!
+//! It has no C dependency, and knows no other crate of the project.
 
 mod confined;
 mod family;
 mod process;
 mod segment;
 mod stopwatch;
+mod temporary;
 
 pub use confined::{Confined, Entry};
 pub use family::Family;
 pub use process::{Stop, allow_many_sockets, forbid_core_dumps};
 pub use segment::{Segment, Segments};
 pub use stopwatch::Stopwatch;
+pub use temporary::blame_temporary_folder;

@@ -141,8 +141,8 @@ impl Game {
     pub fn load(&mut self, scenario: Scenario, content: &Content) -> Vec<Notice> {
         let mut notices = scenario.notices.clone();
         let level = content.level(&scenario.level).cloned().unwrap_or_else(|| {
-            let message =
-                format!("level '{}' has no data file; ground and roads form under the vehicles", scenario.level);
+            let stand_in = "ground and roads form under the vehicles until --scenarios gives one";
+            let message = format!("level '{}' has no data file; {stand_in}", scenario.level);
             notices.insert(0, Notice::new(NoticeKind::Level, message));
             Arc::new(Level::stand_in(&scenario.level))
         });

@@ -66,6 +66,7 @@ struct Installation {
     content: Content,
     user_folder: UserFolder,
     paths: ReportedPaths,
+    has_gpu: bool,
     threads: Threads,
     captures: Captures,
     /// The levels of which the log has said that they are stand-ins.
@@ -85,7 +86,8 @@ impl SimBackend {
     /// A game in its main menu.
     pub fn new(content: Content, user_folder: UserFolder, paths: ReportedPaths) -> Self {
         let (threads, captures, introduced_levels) = Default::default();
-        let installation = Installation { content, user_folder, paths, threads, captures, introduced_levels };
+        let installation =
+            Installation { content, user_folder, paths, has_gpu: true, threads, captures, introduced_levels };
         let (game, game_at_start, offstage) = Default::default();
         Self { installation, game, game_at_start, offstage, new_content: mpsc::channel() }
     }
@@ -117,6 +119,11 @@ impl SimBackend {
     /// Switches the sensors' noise on or off, now and after every restart.
     pub fn set_noise(&mut self, is_on: bool) {
         (self.game.sensors.is_noiseless, self.game_at_start.sensors.is_noiseless) = (!is_on, !is_on);
+    }
+
+    /// Without one it refuses rendered sensors, as the game does.
+    pub fn set_gpu(&mut self, is_there: bool) {
+        self.installation.has_gpu = is_there;
     }
 
     /// How many threads render; by default one a core.

@@ -30,7 +30,9 @@ fn split(path: &str) -> Option<(&str, &str)> {
 
 /// Stores a scenario under `path`, replacing any that is there.
 pub fn save(folder: &UserFolder, path: &str, info: &Value, prefab: Option<&str>, is_json: bool) -> io::Result<()> {
-    let (_, stem) = split(path).ok_or_else(|| io::Error::other("that is no name for a level or a scenario"))?;
+    let rule =
+        "that is no name for a level or a scenario; a level's has no '/', and a scenario's does not end in .prefab";
+    let (_, stem) = split(path).ok_or_else(|| io::Error::other(rule))?;
     let info = serde_json::to_string(&[Plain(info)])?;
     let Some(prefab) = prefab else { return folder.write(&[(path, &info)]) };
     let (own, other) = if is_json { (JSON_PREFAB, TORQUE_PREFAB) } else { (TORQUE_PREFAB, JSON_PREFAB) };

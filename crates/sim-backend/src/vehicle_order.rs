@@ -103,7 +103,9 @@ impl VehicleOrder {
         let identity = Identity { name, model: self.model.clone(), config, parts, tuning, shows_parts, license, paint };
 
         let served = served_config(model, wanted);
-        let stand_in = |kind, unknown| Notice::new(kind, format!("{unknown}; {} {served} stands in", model.key));
+        let stand_in = |kind, unknown| {
+            Notice::new(kind, format!("{unknown}; {} {served} stands in until --scenarios gives one", model.key))
+        };
         let mut notices = Vec::new();
         if content.model(&self.model).is_none() {
             notices.push(stand_in(NoticeKind::Model, format!("model '{}' has no data file", self.model)));

@@ -125,9 +125,7 @@ impl Store {
         if !self.unwritten.is_empty() {
             let written =
                 self.file.seek(SeekFrom::Start(self.written_bytes)).and_then(|_| self.file.write_all(&self.unwritten));
-            written.map_err(|error| {
-                io::Error::other(format!("cannot unpack the recording into the temporary folder: {error}"))
-            })?;
+            written.map_err(platform::blame_temporary_folder)?;
             self.written_bytes += self.unwritten.len() as u64;
             self.unwritten.clear();
         }

@@ -155,7 +155,8 @@ impl Reader {
         let (mut input, mut start) = (input::open(path, progress)?, [0; MAGIC.len() + 1]);
         input.read_exact(&mut start).map_err(|_| CaptureError::in_file(path, "it ends before its header"))?;
         if let Some(version) = start.last().filter(|version| **version != VERSION) {
-            let cause = format!("it is a .tcap of version {version}, and this release reads only version {VERSION}");
+            let own = format!("this release reads only version {VERSION}; upgrade beamng-mock");
+            let cause = format!("it is a .tcap of version {version}, and {own}");
             return Err(CaptureError::in_file(path, cause));
         }
         let mut reader = Self {

@@ -56,7 +56,7 @@ impl Then {
             other.map_or(Ok(()), |action| Err(RuleError::new(*action, format_args!("cannot go with {beside}"))))
         };
         if actions.is_empty() {
-            return Err(RuleError::new("", "it has no action"));
+            return Err(RuleError::new("", "it has no action; give one, such as reply, error, delay_ms or drop"));
         }
         match event {
             Event::Request => {}
@@ -110,7 +110,9 @@ impl Patch {
         }
         let mut paths = self.set.keys().chain(&self.remove).chain(self.mutate.keys());
         let bad = paths.find(|path| path.is_empty() || path::split(path).len() > tcom_protocol::msgpack::MAX_DEPTH);
-        bad.map_or(Ok(()), |path| Err(RuleError::new("", format_args!("'{path}' is no path"))))
+        bad.map_or(Ok(()), |path| {
+            Err(RuleError::new("", format_args!("'{path}' is no path; join 1 to 64 keys by dots")))
+        })
     }
 }
 

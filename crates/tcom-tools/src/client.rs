@@ -52,7 +52,8 @@ pub struct Client {
 impl Client {
     pub async fn connect(address: Address) -> io::Result<Self> {
         let stream = TcpStream::connect((address.host.as_str(), address.port)).await;
-        let stream = stream.map_err(|error| io::Error::other(format!("cannot reach {address}: {error}")))?;
+        let remedy = format!("start a mock there, or the game with -tcom -tport {}", address.port);
+        let stream = stream.map_err(|error| io::Error::other(format!("cannot reach {address}: {error}; {remedy}")))?;
         stream.set_nodelay(true)?;
         Ok(Self { frames: Framed::new(stream, FrameCodec::for_replies()), address, next_id: 0 })
     }

@@ -51,7 +51,7 @@ def flags(options: Mapping[str, object]) -> Iterator[str]:
     """`vehicle_ports="shared"` is `--vehicle-ports=shared`."""
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
-        if name == "noise" and isinstance(value, bool):
+        if name in ("noise", "gpu") and isinstance(value, bool):
             yield f"{flag}={'on' if value else 'off'}"
         elif value is True:
             yield flag
@@ -99,7 +99,6 @@ class Process:
         try:
             return lines.get(timeout=timeout_s).decode(errors="replace")
         except queue.Empty:
-            self._popen.kill()
             cause = f"the server is not ready after {timeout_s:g} s; if it needs longer, use start(timeout_s=...)"
             raise StartError(f"{cause}\n{self.log()}".strip()) from None
 

@@ -21,10 +21,13 @@ use super::view::ViewOptions;
 
 const ENVIRONMENT_HELP: &str = "Every option is also an environment variable: --vehicle-ports is \
     BEAMNG_MOCK_VEHICLE_PORTS, and --strict is BEAMNG_MOCK_STRICT=1. The command line wins.";
+const SERVE_TEMPLATE: &str = "To run a program against it: beamng-mock serve -- python my_script.py\n\n\
+    What `serve` takes:\n\n{all-args}{after-help}";
 
 /// A mock BeamNG.tech simulator server. With no command it runs `serve`.
 #[derive(Debug, Parser)]
 #[command(name = "beamng-mock", bin_name = "beamng-mock", version, args_override_self = true, max_term_width = 110)]
+#[command(override_usage = "beamng-mock [COMMAND] [OPTIONS]")]
 pub enum Command {
     /// Simulate, for BeamNGpy or any other client
     #[command(after_help = ENVIRONMENT_HELP)]
@@ -58,8 +61,9 @@ pub enum Command {
     /// Open a capture or a sample file in the viewer
     View(ViewOptions),
     /// Exit with 0 if the server that the same options or environment describe is ready
+    #[command(mut_args = hide_unless_addressing)]
     Health(HealthOptions),
-    /// Print that server's notices and replay misses, and exit with 1 if there are any
+    /// Print a running server's notices and replay misses, and exit with 1 if there are any
     #[command(mut_args = hide_unless_checked)]
     Check(CheckOptions),
     /// Run a client many times under faults, and shrink each failure to a rules file
@@ -116,9 +120,9 @@ pub fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Exported), clap::
     let serve_help = definition
         .find_subcommand("serve")
         .cloned()
-        .map(|serve| serve.help_template("Of serve:\n\n{all-args}{after-help}").max_term_width(110).render_help());
+        .map(|serve| serve.help_template(SERVE_TEMPLATE).max_term_width(110).render_help());
     let matches = definition.clone().after_help(serve_help.unwrap_or_default()).try_get_matches_from(&arguments);
-    let matches = matches.map_err(|error| slips::suggest_separator(blame_environment(error), &arguments))?;
+    let matches = matches.map_err(|error| slips::explain_stray_word(blame_environment(error), &arguments))?;
     let exported =
         matches.subcommand().and_then(|(name, matches)| Some(typed(definition.find_subcommand(name)?, matches)));
     Ok((Command::from_arg_matches(&matches)?, exported.unwrap_or_default()))
@@ -167,7 +171,16 @@ fn hide_unless_proxied(option: Arg) -> Arg {
 fn hide_unless_checked(option: Arg) -> Arg {
     match option.get_id().as_str() {
         "allow" => option.help_heading(None).help("Kinds of notice that pass"),
-        "admin_url" | "since_start" | "of_process" | "host" | "port" | "admin_port" | "admin_token" => option,
+        "admin_url" | "since_start" | "admin_token" => option,
+        _ => hide_unless_addressing(option),
+    }
+}
+
+fn hide_unless_addressing(option: Arg) -> Arg {
+    match option.get_id().as_str() {
+        "host" => option.help("The address that the server listens on"),
+        "port" => option.help("Its game-engine port"),
+        "of_process" | "admin_port" => option,
         _ => option.hide(true),
     }
 }

@@ -24,11 +24,15 @@ pub struct CheckOptions {
 }
 
 pub fn run(CheckOptions { admin_url, since_start, described }: CheckOptions) -> Outcome {
-    let settings = described.of_process.and_then(health::settings_of).unwrap_or(described.server.settings);
+    let settings = health::described(described);
     let own = || settings.http_port().filter(|port| *port > 0).map(|port| Endpoint::on(settings.host, port));
     let endpoint = admin_url.or_else(own).ok_or("these options describe no HTTP API; give --admin-url")?;
     let listed = endpoint.get(&format!("/notices?since_start={since_start}"), settings.admin_token.as_deref());
-    let listed = listed.map_err(|error| format!("cannot ask the beamng-mock at {endpoint}: {error}"))?;
+    let listed = listed.map_err(|error| {
+        let is_absent = error.kind() == std::io::ErrorKind::ConnectionRefused;
+        let remedy = if is_absent { "; check before it ends, or give its --admin-url" } else { "" };
+        format!("cannot ask the beamng-mock at {endpoint}: {error}{remedy}")
+    })?;
     let (Some(notices), Some(misses)) = (listed["notices"].as_array(), listed["misses"].as_array()) else {
         return Err(format!("something else than beamng-mock answers at {endpoint}").into());
     };

@@ -48,7 +48,7 @@ pub fn environment(typed: &Exported, settings: &Settings, server: &MockServer, h
 
 /// The server stays up until the command has ended, so that an interrupted client can still close.
 pub async fn run(program: &OsStr, arguments: &[OsString], environment: Exported, signals: &mut Signals) -> Outcome {
-    let lock = tempfile::NamedTempFile::with_prefix("beamng-mock-lock-")?;
+    let lock = tempfile::NamedTempFile::with_prefix("beamng-mock-lock-").map_err(platform::blame_temporary_folder)?;
     lock.as_file().lock()?;
     let spawned = Command::new(program).args(arguments).envs(environment).env(OUTER_LOCK_VARIABLE, lock.path()).spawn();
     let mut child = spawned.map_err(|error| format!("cannot run '{}': {error}", program.display()))?;

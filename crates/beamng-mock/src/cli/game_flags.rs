@@ -1,9 +1,8 @@
 //! The game's own single-dash flags, with which BeamNGpy launches it.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::PathBuf;
-
-use beamng_mock::rules::{Rule, RuleError};
 
 use super::{arguments, home};
 
@@ -13,8 +12,6 @@ const SERVER_EXTENSIONS: [&str; 2] = ["tech/techCore", "util/researchGE"];
 /// The flags that clients pass by themselves. Those that are not read have nothing to act on here.
 const USUAL_FLAGS: &str = "-tport -rport -tcom-listen-ip -userpath -lua -tcom -tcom-debug -no-tcom-debug -nosteam \
     -console -headless -gfx -physicsfps";
-
-pub const NO_GPU_RULE_NAME: &str = "-gfx null";
 
 /// A launch by a client.
 #[derive(Debug, Default)]
@@ -27,8 +24,8 @@ pub struct Launch {
     pub unknown_flags: Vec<String>,
     /// `-tcom-debug`.
     pub is_debugging: bool,
-    /// `-gfx null`, which BeamNGpy passes for `nogpu=True`.
-    pub has_no_gpu: bool,
+    /// Keeps other launches out of the home's user folder.
+    pub _user_folder_lock: Option<File>,
     /// Clients before 1.24 run the game once just to set up its user folder.
     pub exits_at_once: bool,
 }
@@ -45,26 +42,28 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
     let is_unknown = |word: &String| word.starts_with('-') && !USUAL_FLAGS.split(' ').any(|usual| usual == word);
     launch.unknown_flags = flags.iter().map(|word| word.to_string_lossy().into_owned()).filter(is_unknown).collect();
     launch.is_debugging = flags.iter().any(|word| word == "-tcom-debug");
-    let (mut port, mut host, mut user_path) = (None, None, None);
+    let (mut port, mut host, mut user_path, mut gpu) = (None, None, None, None);
     for pair in flags.windows(2) {
         let value = Some(pair[1].clone());
         match pair[0].to_string_lossy().to_ascii_lowercase().as_str() {
             "-tport" | "-rport" => port = value,
             "-tcom-listen-ip" => host = value,
             "-userpath" => user_path = value,
-            "-gfx" => launch.has_no_gpu = pair[1].eq_ignore_ascii_case("null"),
+            "-gfx" => gpu = pair[1].eq_ignore_ascii_case("null").then(|| "off".into()),
             "-lua" => port = launch.read_lua(&pair[1].to_string_lossy()).or(port),
             _ => {}
         }
     }
-    if !arguments::is_in_environment("user-path") {
-        user_path = user_path.or_else(|| home::user_folder(&launch.executable).map(Into::into));
+    if user_path.is_none() && !arguments::is_in_environment("user-path") {
+        let claimed = home::claim_user_folder(&launch.executable);
+        (user_path, launch._user_folder_lock) = claimed.map(|(folder, lock)| (folder.into(), lock)).unzip();
     }
     let has_admin = arguments::is_in_environment("admin-port");
     let options = [
         ("--port=", port),
         ("--host=", host),
         ("--user-path=", user_path),
+        ("--gpu=", gpu),
         ("--admin-port=", (!has_admin).then(|| "off".into())),
         ("--on-quit=", Some("exit".into())),
     ];
@@ -76,16 +75,6 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
 }
 
 impl Launch {
-    /// What the game refuses under these flags.
-    pub fn rule(&self) -> Result<Option<Rule>, RuleError> {
-        let rule = serde_json::json!({
-            "name": NO_GPU_RULE_NAME,
-            "when": { "type": ["OpenCamera", "OpenLidar", "OpenRadar", "OpenUltrasonic"] },
-            "then": { "value_error": "This feature requires a rendering backend to be available. Launch without nogpu." },
-        });
-        self.has_no_gpu.then(|| tcom_rules::read_json(rule.to_string().as_bytes())).transpose()
-    }
-
     /// Gives the port, which clients 1.28 to 1.31 name nowhere else.
     fn read_lua(&mut self, chunk: &str) -> Option<OsString> {
         let (mut port, mut does_more) = (None, false);

@@ -11,8 +11,8 @@ use super::Outcome;
 use super::arguments::{self, Command, HealthOptions};
 use super::http::Endpoint;
 
-pub fn run(HealthOptions { server, of_process }: HealthOptions) -> Outcome {
-    let settings = of_process.and_then(settings_of).unwrap_or(server.settings);
+pub fn run(options: HealthOptions) -> Outcome {
+    let settings = described(options);
     let (endpoint, answer) = match (settings.http_port(), settings.port.first()) {
         (Some(port @ 1..), _) => (Endpoint::on(settings.host, port), ask as fn(&Endpoint) -> io::Result<()>),
         // A bare connection, since a `Hello` would count as a client.
@@ -28,8 +28,18 @@ pub fn run(HealthOptions { server, of_process }: HealthOptions) -> Outcome {
     ))
 }
 
+/// The settings of the server that is meant.
+pub fn described(HealthOptions { server, of_process }: HealthOptions) -> Settings {
+    let Some(process) = of_process else { return server.settings };
+    settings_of(process).unwrap_or_else(|| {
+        let _ =
+            writeln!(io::stderr(), "process {process} is no beamng-mock server, so the other options say where to ask");
+        server.settings
+    })
+}
+
 /// A container's health check sees the server's environment, but not its arguments.
-pub fn settings_of(process: u32) -> Option<Settings> {
+fn settings_of(process: u32) -> Option<Settings> {
     let command_line = std::fs::read_to_string(format!("/proc/{process}/cmdline")).ok()?;
     // An init program may stand in front.
     let own = command_line.split_terminator('\0').skip_while(|word| !Path::new(word).ends_with("beamng-mock"));

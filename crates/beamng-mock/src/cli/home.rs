@@ -37,8 +37,11 @@ pub fn around(executable: &Path) -> Option<&Path> {
 }
 
 /// The game's user folder outlives a run, so that of a launched mock does too, if its home can be written to.
-pub fn user_folder(executable: &Path) -> Option<PathBuf> {
-    around(executable).map(|home| home.join("user")).filter(|folder| fs::create_dir_all(folder).is_ok())
+/// Parallel tests would load each other's scenarios, so it serves one launch at a time: that which holds the lock.
+pub fn claim_user_folder(executable: &Path) -> Option<(PathBuf, fs::File)> {
+    let folder = around(executable)?.join("user");
+    let lock = fs::create_dir_all(&folder).and_then(|()| fs::File::create(folder.join(".lock"))).ok()?;
+    lock.try_lock().ok().map(|()| (folder, lock))
 }
 
 fn is_ours_to_replace(path: &Path, is_licence: bool) -> bool {

@@ -175,7 +175,8 @@ fn simulate(
     notices: &Notices,
     transcript: &mut Transcript,
 ) -> Result<(), Error> {
-    let (temporary, mut world) = (TempDir::with_prefix("beamng-mock-user-")?, world.clone());
+    let temporary = TempDir::with_prefix("beamng-mock-user-").map_err(platform::blame_temporary_folder)?;
+    let mut world = world.clone();
     if world.user_path.is_none() {
         world.advertise_user_path.get_or_insert(format!("{NEUTRAL_HOME}/user"));
     }
@@ -210,7 +211,8 @@ pub fn verify(VerifyOptions { files, max_error, world }: VerifyOptions) -> Outco
                 )
                 .into());
             }
-            let (mut world, played) = (world.clone(), tempfile::NamedTempFile::with_prefix("beamng-mock-played-")?);
+            let played = tempfile::NamedTempFile::with_prefix("beamng-mock-played-");
+            let (mut world, played) = (world.clone(), played.map_err(platform::blame_temporary_folder)?);
             world.fill_from(&capture);
             let sink = tcap::Writer::new(played.reopen()?, &Header::new("play", true, true))?;
             let mut transcript =

@@ -68,7 +68,8 @@ impl GameOptions {
 fn executable(home: &Path) -> Result<PathBuf, String> {
     let mut own = EXECUTABLES.iter().filter(|name| name.starts_with("BinLinux") == cfg!(target_os = "linux"));
     let found = own.find(|name| home.join(name).is_file()).map(|name| home.join(name));
-    found.ok_or_else(|| format!("{} holds no executable of the game for this system", home.display()))
+    let remedy = "give the folder that holds BinLinux or Bin64";
+    found.ok_or_else(|| format!("{} holds no executable of the game for this system; {remedy}", home.display()))
 }
 
 #[derive(Debug)]

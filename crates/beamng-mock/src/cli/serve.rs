@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use beamng_mock::rules::Listed;
 use beamng_mock::{MockServer, Notice, NoticeKind, OnMiss, Summary};
 use tcom_protocol::printable;
 use tempfile::TempDir;
 
 use super::arguments::{Exported, ServeOptions};
 use super::console::{Console, list_notices};
-use super::game_flags::{Launch, NO_GPU_RULE_NAME};
+use super::game_flags::Launch;
 use super::real_game::GameOptions;
 use super::{Outcome, child, home, report, signals, slips};
 
@@ -25,7 +26,6 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
     }
     let (home, _temporary) = home_folder(&launch)?;
     (settings.home, settings.captures_requests) = (Some(home.clone()), launch.is_debugging);
-    settings.own_rules.extend(launch.rule()?);
     settings.world.launch_lua = launch.lua.clone();
     let mut server = console.run(|progress| {
         settings.progress = progress.clone();
@@ -74,21 +74,23 @@ fn home_folder(launch: &Launch) -> Result<(PathBuf, Option<TempDir>), super::Err
     if let Some(home) = home::around(&launch.executable) {
         return Ok((std::path::absolute(home)?, None));
     }
-    let failed = |error| format!("cannot make a temporary folder (a read-only container needs --tmpfs /tmp): {error}");
-    let temporary = TempDir::with_prefix("beamng-mock-home-").map_err(failed)?;
+    let temporary = TempDir::with_prefix("beamng-mock-home-").map_err(platform::blame_temporary_folder)?;
     Ok((home::make(temporary.path())?, Some(temporary)))
 }
 
 /// A test of a fault that never came proves nothing.
 fn list_idle_rules(server: &MockServer) {
     let rules = server.steering().lock().rules.listing().rules;
-    let idle: Vec<_> = rules
-        .iter()
-        .filter(|listed| listed.fired == 0 && listed.rule.name.as_deref() != Some(NO_GPU_RULE_NAME))
-        .map(|listed| format!("rule {}", listed.id))
-        .collect();
+    let describe = |Listed { id, rule, .. }: &Listed| match &rule.name {
+        Some(name) => format!("rule {id} ({})", printable(name)),
+        None => format!("rule {id}"),
+    };
+    let idle: Vec<_> = rules.iter().filter(|listed| listed.fired == 0).map(describe).collect();
     if !idle.is_empty() {
-        tracing::warn!("never fired: {}", idle.join(", "));
+        tracing::warn!(
+            "never fired: {}; compare each `when` with the requests that --log debug shows",
+            idle.join(", ")
+        );
     }
 }
 
@@ -99,5 +101,8 @@ fn list_replay(Summary { misses, miss_count, unused, .. }: &Summary) {
     let misses = misses.iter().map(|(miss, count)| format!("\n  {count:>4} x {miss}"));
     let unused = unused.iter().map(|line| format!("\n  unused records: {line}"));
     let summary = format!("replay: misses: {miss_count}{}", misses.chain(unused).collect::<String>());
-    if *miss_count == 0 { tracing::info!("{summary}") } else { tracing::warn!("{summary}") }
+    match miss_count {
+        0 => tracing::info!("{summary}"),
+        _ => tracing::warn!("{summary}\n  Record it again, or see --match, --ignore, --tolerance and --on-miss."),
+    }
 }

@@ -11,10 +11,11 @@ use tcom_server::{ClockMode, VehiclePortMode};
 
 use super::arguments::{Command, Exported, is_in_environment, variable};
 
-const SEPARATOR_TIP: &str = "to run a command beside the server, put -- before it";
+const SEPARATOR_TIP: &str = "if that is a command to run beside the server, put -- before it";
+const REPLAY_TIP: &str = "to answer from a recording, run: beamng-mock replay FILE";
 
-/// Words that the parser cannot place are most often a command without its `--`.
-pub fn suggest_separator(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
+/// Words that the parser cannot place are most often a command without its `--`, or a capture without `replay`.
+pub fn explain_stray_word(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
     let has_better =
         [ContextKind::SuggestedArg, ContextKind::SuggestedSubcommand].map(|kind| error.get(kind).is_some());
     let runs_commands = |name: &OsString| ["serve", "replay", "proxy", "fuzz"].iter().any(|own| name == own);
@@ -24,7 +25,10 @@ pub fn suggest_separator(mut error: clap::Error, arguments: &[OsString]) -> clap
         _ => false,
     };
     if is_stray && !has_better.contains(&true) && !arguments.iter().any(|word| word == "--") {
-        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![SEPARATOR_TIP.into()]));
+        let stray = error.get(ContextKind::InvalidSubcommand).or(error.get(ContextKind::InvalidArg));
+        let stray = stray.map(|word| word.to_string().to_lowercase()).unwrap_or_default();
+        let tip = if stray.ends_with(".tcap") || stray.ends_with(".log") { REPLAY_TIP } else { SEPARATOR_TIP };
+        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     error
 }

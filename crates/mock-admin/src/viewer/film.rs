@@ -13,7 +13,7 @@ use tcom_protocol::{Overview, Table, Value, error_text, ports, table};
 use tcom_rules::json;
 
 use super::log::{Line, MAX_LINES};
-use super::sightings::{ReadPrefab, Sightings};
+use super::scenery::{ReadPrefab, Scenery};
 use super::tracks::{Car, Tracks};
 use super::{Moment, Source, Wish, sight};
 
@@ -34,7 +34,7 @@ struct Logged {
 #[derive(Default)]
 struct Act {
     from_s: f64,
-    sightings: Sightings,
+    scenery: Scenery,
     /// For each sensor, the numbers of the exchanges that hold its readings.
     readings: BTreeMap<String, Vec<usize>>,
     players: Vec<(f64, String)>,
@@ -138,11 +138,11 @@ impl Film {
         let ([request, reply], time_s) = (tables(exchange), self.duration_s);
         // After a `Quit` the last level stays in sight.
         if let Some(act) = self.acts.last_mut().filter(|_| reply["type"].as_text() == Some("MapLoaded")) {
-            let sightings = act.sightings.next(request);
-            self.acts.push(Act { from_s: time_s, sightings, ..Act::default() });
+            let scenery = act.scenery.next(request);
+            self.acts.push(Act { from_s: time_s, scenery, ..Act::default() });
         }
         let Some(act) = self.acts.last_mut() else { return Ok(()) };
-        act.sightings.learn(Some(time_s), request, reply);
+        act.scenery.learn(Some(time_s), request, reply);
         let switched = request["vid"].as_text().filter(|_| exchange.kind() == "SwitchVehicle");
         let told = world.player.as_deref().filter(|_| reply["type"].as_text() == Some("getPlayerVehicleID"));
         act.players.extend(switched.or(told).map(|name| (time_s, name.to_owned())));
@@ -176,11 +176,11 @@ impl Film {
 impl Source for Film {
     fn moment(&self, wish: &Wish) -> Moment {
         let time = if wish.time >= 0.0 { wish.time.min(self.duration_s) } else { 0.0 };
-        let (Act { sightings, readings, players, .. }, tracks) = (self.act(time), &self.tracks.by_name);
+        let (Act { scenery, readings, players, .. }, tracks) = (self.act(time), &self.tracks.by_name);
         let cars: BTreeMap<_, _> =
             tracks.iter().filter_map(|(name, track)| Some((name.clone(), track.at(time)?))).collect();
         let sign = |(name, numbers): (&String, &Vec<usize>)| {
-            let vehicle = sightings.sensors.get(name).and_then(|opened| opened.vehicle.clone());
+            let vehicle = scenery.sensors.get(name).and_then(|opened| opened.vehicle.clone());
             Some(SensorSign { name: name.clone(), vehicle, revision: self.last_reading(numbers, time)? as u64 })
         };
         Moment {
@@ -188,25 +188,25 @@ impl Source for Film {
             time,
             duration: Some(self.duration_s),
             paused: false,
-            level: sightings.level.clone(),
+            level: scenery.level.clone(),
             player: players.iter().rfind(|(from_s, _)| *from_s <= time).map(|(_, name)| name.clone()),
-            scene_revision: sightings.revision.to_string(),
+            scene_revision: scenery.revision.to_string(),
             trails: cars.keys().map(|name| (name.clone(), tracks[name].trail(time, TRAIL.0, TRAIL.1))).collect(),
             history: tracks.get(&wish.name).iter().flat_map(|track| track.past(time, HISTORY.0, HISTORY.1)).collect(),
-            drawings: sightings.drawings(time),
+            drawings: scenery.drawings(time),
             sensors: readings.iter().filter_map(sign).collect(),
             cars,
         }
     }
 
     fn scene(&self, wish: &Wish) -> Scene {
-        self.act(wish.time).sightings.scene(self.read_prefab)()
+        self.act(wish.time).scenery.scene(self.read_prefab)()
     }
 
     fn sight(&self, wish: &Wish) -> Option<Sight> {
-        let Act { sightings, readings, .. } = self.act(wish.time);
+        let Act { scenery, readings, .. } = self.act(wish.time);
         let exchange = self.exchange(self.last_reading(readings.get(&wish.name)?, wish.time)?)?;
-        let size = sightings.sensors.get(&wish.name).and_then(|opened| opened.size);
+        let size = scenery.sensors.get(&wish.name).and_then(|opened| opened.size);
         sight::of_exchange(&wish.name, size, tables(&exchange)[1], &exchange.memory)
     }
 

@@ -13,7 +13,7 @@ use tcom_server::{Control, Notices, Steering};
 use tokio::runtime::Handle;
 
 use super::log::{Line, MAX_LINES};
-use super::sightings::{ReadPrefab, Sightings};
+use super::scenery::{ReadPrefab, Scenery};
 use super::tracks::Car;
 use super::{Moment, Source, Wish, sight};
 
@@ -42,7 +42,7 @@ pub struct Watch {
 
 #[derive(Default)]
 struct Watched {
-    sightings: Sightings,
+    scenery: Scenery,
     awaited: VecDeque<(u64, Message)>,
     /// Each sensor's last reply, and how many there were.
     readings: BTreeMap<String, (u64, Message)>,
@@ -64,7 +64,7 @@ impl Watch {
 
 impl Watched {
     fn start_over(&mut self, request: &Table) {
-        self.sightings = self.sightings.next(request);
+        self.scenery = self.scenery.next(request);
         self.readings.clear();
     }
 }
@@ -76,7 +76,7 @@ impl Tap for Watch {
         }
         let mut watched = self.lock();
         if direction == Direction::Request {
-            if message["type"].as_text().is_some_and(Sightings::needs) {
+            if message["type"].as_text().is_some_and(Scenery::needs) {
                 (watched.awaited.len() == MAX_AWAITED).then(|| watched.awaited.pop_front());
                 watched.awaited.push_back((socket, Message::raw(frame.clone())));
             }
@@ -89,9 +89,9 @@ impl Tap for Watch {
         if ports::ends_all_vehicles(message) {
             watched.start_over(&request);
         }
-        watched.sightings.learn(None, &request, message);
+        watched.scenery.learn(None, &request, message);
         match sensor_of(&request).filter(|_| error_text(message).is_none()) {
-            Some(name) if !watched.sightings.sensors.contains_key(&name) => drop(watched.readings.remove(&name)),
+            Some(name) if !watched.scenery.sensors.contains_key(&name) => drop(watched.readings.remove(&name)),
             Some(name) if message["data"].is_truthy() => {
                 let count = watched.readings.get(&name).map_or(0, |(count, _)| count + 1);
                 watched.readings.insert(name, (count, Message::raw(frame.clone())));
@@ -165,13 +165,13 @@ impl Live {
         } else {
             None
         };
-        let Watched { sightings, readings, overview, .. } = &*self.watch.lock();
+        let Watched { scenery, readings, overview, .. } = &*self.watch.lock();
         let sign = |(name, (revision, _)): (&String, &(u64, _))| {
-            let vehicle = sightings.sensors.get(name).and_then(|opened| opened.vehicle.clone());
+            let vehicle = scenery.sensors.get(name).and_then(|opened| opened.vehicle.clone());
             SensorSign { name: name.clone(), vehicle, revision: *revision }
         };
-        let overview = Overview { level: sightings.level.clone(), ..served.unwrap_or_else(|| overview.clone()) };
-        (overview, sightings.revision, readings.iter().map(sign).collect())
+        let overview = Overview { level: scenery.level.clone(), ..served.unwrap_or_else(|| overview.clone()) };
+        (overview, scenery.revision, readings.iter().map(sign).collect())
     }
 }
 
@@ -182,13 +182,13 @@ impl Source for Live {
             simulated.unwrap_or_else(|| self.revealed());
         let cars = vehicles.into_iter().filter_map(|(name, vehicle)| Some((name, Car::of(&vehicle)?))).collect();
         let (title, scene_revision) = (self.title.clone(), revision.to_string());
-        let drawings = self.watch.lock().sightings.drawings(0.0);
+        let drawings = self.watch.lock().scenery.drawings(0.0);
         Moment { title, time, paused, level, player, scene_revision, cars, drawings, sensors, ..Moment::default() }
     }
 
     fn scene(&self, _: &Wish) -> Scene {
         self.look(|world| world.scene()).unwrap_or_else(|| {
-            let make = self.watch.lock().sightings.scene(self.read_prefab);
+            let make = self.watch.lock().scenery.scene(self.read_prefab);
             make()
         })
     }
@@ -200,7 +200,7 @@ impl Source for Live {
         }
         let watched = self.watch.lock();
         let (size, reply) =
-            (watched.sightings.sensors.get(&wish.name)?.size, watched.readings.get(&wish.name)?.1.clone());
+            (watched.scenery.sensors.get(&wish.name)?.size, watched.readings.get(&wish.name)?.1.clone());
         drop(watched);
         sight::of_exchange(&wish.name, size, reply.table(), &[])
     }

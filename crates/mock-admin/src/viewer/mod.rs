@@ -3,8 +3,8 @@
 mod film;
 mod live;
 mod log;
+mod scenery;
 mod sight;
-mod sightings;
 mod tracks;
 
 use std::collections::BTreeMap;
@@ -22,8 +22,8 @@ use tcom_protocol::scene::{Scene, SensorSign, Sight};
 pub use film::Film;
 pub use live::{Live, Watch, World};
 use log::Line;
-use sightings::Drawing;
-pub use sightings::ReadPrefab;
+use scenery::Drawing;
+pub use scenery::ReadPrefab;
 use tracks::Car;
 
 use crate::{Error, aside};

@@ -46,7 +46,8 @@ pub(super) fn speed_mode(context: &mut Context, name: Option<&str>) -> Result<Sp
         "legal" => SpeedMode::Legal,
         "off" => SpeedMode::Off,
         name => {
-            let message = format!("there is no speed mode '{name}', so the AI ignores the speed");
+            let message =
+                format!("there is no speed mode '{name}', so the AI ignores the speed; use limit, set or legal");
             context.raise([Notice::new(NoticeKind::Ai, message)]).map(|()| SpeedMode::Off)?
         }
     })
@@ -87,7 +88,10 @@ fn set_mode(context: &mut Context, name: &str) -> Results {
         // `TrafficConfig` confirms a script in this way.
         "script" if context.own_vehicle()?.1.driver.mode() == Mode::Marks => return Ok(table! {}),
         "script" => return cannot_drive(context, "it has no script; call set_script() first"),
-        _ => return cannot_drive(context, &format!("there is no mode '{name}'")),
+        _ => {
+            let known = "disabled, random, span, traffic, manual, chase, follow, flee or stop";
+            return cannot_drive(context, &format!("there is no mode '{name}'; use {known}"));
+        }
     };
     let (own, old_target) = context.own_vehicle().map(|(id, vehicle)| (id, vehicle.driver.settings.target))?;
     let world = &context.game.world;

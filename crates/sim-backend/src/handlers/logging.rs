@@ -47,7 +47,8 @@ fn start_log(context: &mut Context) -> Results {
     let (_, vehicle) = context.own_vehicle()?;
     let signals: Vec<_> = signals.into_iter().map(|name| (name, Signal::named(name, vehicle))).collect();
     let unknown: Vec<_> = signals.iter().filter(|(_, signal)| signal.is_none()).map(|(name, _)| *name).collect();
-    let message = format!("a log has empty columns, since there is no signal '{}'", unknown.join("', '"));
+    let (unknown_names, known) = (unknown.join("', '"), "docs/vehicles.md lists the signals");
+    let message = format!("a log has empty columns, since there is no signal '{unknown_names}'; {known}");
     context.raise((!unknown.is_empty()).then(|| Notice::new(NoticeKind::Sensor, message)))?;
     flush_log(context)?;
     let (folder, now_s) = (&context.installation.user_folder, context.game.world.time_s());

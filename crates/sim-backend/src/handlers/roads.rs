@@ -149,10 +149,15 @@ fn graph(context: &mut Context) -> Results {
     let (map, names) = (land.map(), node_names(land));
     let (merged, mut links, mut linked) =
         (merged_nodes(land, &names), vec![Table::default(); names.len()], BTreeSet::new());
+    let ways = |[from, to]: [NodeId; 2]| {
+        let is_one_way = map.road_of(from).is_one_way && map.node(from).road == map.node(to).road;
+        [[merged[from], merged[to]], [merged[to], merged[from]]].into_iter().take(if is_one_way { 1 } else { 2 })
+    };
+    // Roads between the same two nodes make one link, which goes each way that one of them does.
+    let passable: BTreeSet<_> = map.stretches().chain(map.joins()).flat_map(ways).collect();
     for [from, to] in map.stretches().chain(map.joins()) {
-        let road = map.road_of(from);
-        let is_one_way = road.is_one_way && map.node(from).road == map.node(to).road;
-        let [from, to] = [merged[from], merged[to]];
+        let (road, [from, to]) = (map.road_of(from), [merged[from], merged[to]]);
+        let is_one_way = !passable.contains(&[to, from]);
         if from == to || !linked.insert([from.min(to), from.max(to)]) {
             continue;
         }

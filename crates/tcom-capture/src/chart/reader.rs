@@ -145,7 +145,8 @@ fn read_header(row: &StringRecord, place: &Place) -> Result<Vec<(Column, f64)>, 
             (Column::Time, "ms") => 0.001,
             (Column::Pedal(_), "%") => 0.01,
             (Column::Time | Column::Pedal(_), _) => {
-                return Err(place.error(format_args!("the unit of '{heading}' is not known")));
+                let known = if column == Column::Time { "s or ms" } else { "% or none" };
+                return Err(place.error(format_args!("the unit of '{heading}' is not known; use {known}")));
             }
             _ => 1.0,
         };

@@ -41,7 +41,7 @@ impl ChartWriter {
         let standard = || PEDALS.iter().chain(&READINGS).map(|name| name.to_string()).collect();
         let (unseen, signals) =
             (signals.iter().cloned().collect(), if signals.is_empty() { standard() } else { signals.to_vec() });
-        let mut body = csv::Writer::from_writer(tempfile::tempfile()?);
+        let mut body = csv::Writer::from_writer(tempfile::tempfile().map_err(platform::blame_temporary_folder)?);
         body.write_record(["time", "vehicle"].into_iter().chain(signals.iter().map(String::as_str)).map(as_text))?;
         let (timeline, time, rows, due) = Default::default();
         Ok(Self { file, body, is_ascii: true, signals, unseen, only_changes, timeline, time, rows, due })

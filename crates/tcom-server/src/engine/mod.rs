@@ -286,7 +286,8 @@ fn guard<T>(notices: &Notices, what: &str, work: impl FnOnce() -> T) -> Result<T
 }
 
 fn bug(notices: &Notices, what: &str) -> Failure {
-    let notice = Notice::new(NoticeKind::Internal, format!("a bug in beamng-mock ended {what}; its log has more"));
+    let notice =
+        Notice::new(NoticeKind::Internal, format!("a bug in beamng-mock ended {what}; please report it with the log"));
     let failure = Failure::error(&notice.message);
     notices.count(notice);
     failure

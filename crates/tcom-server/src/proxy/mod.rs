@@ -217,7 +217,8 @@ impl<'a> Proxy<'a> {
                     .map_err(|error| error.to_string())??;
             }
             let stream = TcpStream::connect((host.as_str(), port)).await;
-            stream.map_err(|error| format!("The proxy cannot reach the game at {host}:{port}: {error}."))
+            let remedy = "Start the game with -tcom, and give its -tport in --to.";
+            stream.map_err(|error| format!("The proxy cannot reach the game at {host}:{port}: {error}. {remedy}"))
         })
     }
 

@@ -66,6 +66,10 @@ fn placing(context: &Context) -> Result<Placing, Failure> {
 }
 
 fn open_rendered(context: &mut Context, key: Key, placing: Placing) -> Result<(), Failure> {
+    if !context.installation.has_gpu {
+        let cause = "This feature requires a rendering backend to be available. Leave out nogpu=True or --gpu off.";
+        return Err(Failure::value_error(cause));
+    }
     let Updating { update_time, priority, is_visualised, is_streaming } = context.parse()?;
     let (device, dialect) = (optics::device(context, is_streaming)?, *context.call.dialect);
     let opened = Sensor { opened_by: context.call.request.0.clone() };

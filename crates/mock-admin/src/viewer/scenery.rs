@@ -47,7 +47,7 @@ pub struct Opened {
 
 /// Of one level, from its load on.
 #[derive(Debug, Default)]
-pub struct Sightings {
+pub struct Scenery {
     pub level: Option<String>,
     pub revision: u64,
     pub sensors: BTreeMap<String, Opened>,
@@ -79,7 +79,7 @@ fn middle_line(edges: &Value) -> Vec<[f32; 3]> {
     items(edges).iter().filter_map(cut).collect()
 }
 
-impl Sightings {
+impl Scenery {
     /// Whether [`Self::learn`] may need a request of that type.
     pub fn needs(kind: &str) -> bool {
         const STARTS: [&str; 9] = [
