@@ -198,9 +198,9 @@ def test_a_process_that_is_no_server_is_pointed_out(mock):
 
 @pytest.mark.parametrize(
     "command",
-    [["serve", "--port", 0], ["play", DRIVE], ["verify", DRIVE], ["fuzz", "--", "true"]],
+    [["serve", "--port", 0], ["play", DRIVE], ["verify", DRIVE], ["fuzz", "--out", "{}", "--", "true"]],
     ids=lambda it: it[0],
 )
 def test_a_missing_temporary_folder_is_named(tmp_path, command):
-    result = run(*command, TMPDIR=tmp_path / "gone")
+    result = run(*(tmp_path if word == "{}" else word for word in command), TMPDIR=tmp_path / "gone")
     assert result.returncode == 2 and "set TMPDIR" in result.stderr

@@ -142,5 +142,5 @@ def test_launches_side_by_side_keep_their_scenarios_apart(home):
         for bng, name in ((one, "of_one"), (other, "of_other")):
             (scenario := Scenario("tech_ground", "same")).add_vehicle(car(name))
             scenario.make(bng)
-        one.connection.message("LoadScenario", path=scenario.path)
+        one.connection.send({"type": "LoadScenario", "path": scenario.path}).ack("MapLoaded")
         assert list(one.vehicles.get_current()) == ["of_one"]

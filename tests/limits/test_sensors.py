@@ -58,7 +58,7 @@ def classes_seen(ge, pos, direction):
     view = {"pos": pos, "dir": direction, "fovY": 20, "nearFarPlanes": [1, 1e5], "isStatic": True}
     ge.ask("OpenCamera", name="it", size=[64, 64], renderAnnotations=True, **view)
     picture = ge.ask("PollCamera", name="it")["data"]["annotation"]
-    return len(np.unique(np.frombuffer(picture, np.uint8).reshape(64 * 64, -1), axis=0))
+    return len(np.unique(np.frombuffer(picture, np.uint8, offset=1).reshape(64 * 64, 3), axis=0))
 
 
 def test_triangles_in_sight(capped):
