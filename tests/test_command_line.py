@@ -77,7 +77,17 @@ def test_the_command_line_wins_and_stray_variables_are_ignored(serve):
         (["--rules", DRIVE], "it is a recording; give it to `replay`"),
         (["--scenarios", ROOT / "scenarios/levels"], "give --scenarios the folder above"),
         (["--scenarios", ROOT / "scenarios/two_cars.toml"], "give the folder that holds this file"),
+        (["--scenarios", ROOT], "and any other file out"),
+        (["--scenarios", "gone"], "check the path"),
+        (["--rules", "gone.json"], "check the path"),
+        (["--replay", "gone.tcap"], "check the path"),
+        (["--rules", ROOT], "name a file in it"),
+        (["--replay", ROOT], "name a file in it"),
+        (["--host", "192.0.2.1"], "give --host an address of this machine"),
+        (["--protocol", "1.36"], "v1.27, which is that of BeamNGpy 1.36"),
         (["--", "no-such-program"], "cannot run 'no-such-program'"),
+        (["--", "python a.py"], "put no quotes around"),
+        (["--", ROOT / "examples/drive.py"], "name its interpreter first"),
     ],
 )
 def test_bad_usage_names_its_cause(arguments, cause):
@@ -204,3 +214,11 @@ def test_a_process_that_is_no_server_is_pointed_out(mock):
 def test_a_missing_temporary_folder_is_named(tmp_path, command):
     result = run(*(tmp_path if word == "{}" else word for word in command), TMPDIR=tmp_path / "gone")
     assert result.returncode == 2 and "set TMPDIR" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("version", "is_known"), [("v0.35", False), ("v1.19", True), ("v1.27", True), ("v1.36", False)]
+)
+def test_a_release_given_as_the_protocol_gets_a_warning(version, is_known):
+    result = run("--port", 0, "--protocol", version, "--", "true")
+    assert (result.returncode, "suits no known client" in result.stderr) == (0, not is_known)

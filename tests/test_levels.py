@@ -2,6 +2,7 @@
 
 import json
 import math
+import sys
 import xml.etree.ElementTree as ElementTree
 
 import jsonschema
@@ -332,6 +333,20 @@ def test_a_level_made_from_a_capture(serve, tmp_path, query):
     [track] = watch(bng, [ego], 110, 30)
     assert track.distances_m(goal)[-1] < 1 and damage(ego) == 0
     assert max(np.linalg.norm(middles(original) - point, axis=1).min() for point in track.pos) < 2.5
+
+
+def test_the_example_records_the_roads_of_a_level(mock, serve, tmp_path):
+    script = [sys.executable, ROOT / "examples/dump_roads.py", "west_coast_usa"]
+    proxy = ["proxy", "--port", 0, "--to", f"localhost:{mock.port}", "--record", tmp_path / "roads.tcap"]
+    assert run(*proxy, "--", *script).returncode == 0
+    originals = mock.open().scenario.get_road_network()
+    bng = serve("--scenarios", level_file(tmp_path, 'capture = "../roads.tcap"'), "--strict").open()
+    stage(bng, {}, level="mine")
+    lengths_m = [
+        {name: length_m(middles(it)) for name, it in roads.items()}
+        for roads in (originals, bng.scenario.get_road_network())
+    ]
+    assert len(originals) > 5 and lengths_m[1] == pytest.approx(lengths_m[0], rel=0.01)
 
 
 def test_a_level_file_with_its_own_junction(serve, tmp_path):

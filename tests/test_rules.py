@@ -275,7 +275,9 @@ def test_the_number_of_rules_is_limited(mock):
 @pytest.mark.parametrize("text", ['{"rules": [\r\n{"then": {"error": "é"}}]}', '[[rules]]\r\nthen.error = "é"'])
 def test_a_rules_file_as_people_save_it(serve, tmp_path, text, encoding):
     (tmp_path / "my rules").write_bytes(text.encode(encoding))
-    assert serve("--rules", tmp_path / "my rules").raw().ask("Pause")["bngError"] == "é".encode()
+    started, posted = serve("--rules", tmp_path / "my rules"), serve()
+    posted.api("POST /rules", text.encode(encoding))
+    assert [mock.raw().ask("Pause")["bngError"] for mock in (started, posted)] == ["é".encode()] * 2
 
 
 @pytest.mark.parametrize(
@@ -286,6 +288,9 @@ def test_a_rules_file_as_people_save_it(serve, tmp_path, text, encoding):
         ("[[rules]]\nthen.reply.a = nan", "use patch.mutate"),
         ('{"format": 2, "rules": []}', "format: this version reads only 1"),
         ("", "missing field `rules`"),
+        ('{"then": {"drop": true}}', 'a rules file is JSON, as {"rules": [...]}'),
+        ('[{"then": {"drop": true}}]', 'a rules file is JSON, as {"rules": [...]}'),
+        ("rules:\n  - then: {drop: true}", "or TOML, with [[rules]] above each"),
     ],
 )
 def test_a_bad_rules_file_stops_the_start(tmp_path, text, error):

@@ -108,13 +108,18 @@ def test_a_malformed_payload_gets_an_error_and_the_connection_lives(mock, payloa
     assert ge.ask("Pause")["type"] == b"Paused"
 
 
-@pytest.mark.parametrize("start", [struct.pack(">I", 2**26 + 1) + bytes(100_000), b"GET / HTTP/1.1\r\n\r\n"], ids=len)
-def test_an_oversized_frame_costs_only_its_connection(mock, start):
+@pytest.mark.parametrize(
+    ("start", "cause"),
+    [(struct.pack(">I", 2**26 + 1) + bytes(100_000), "over the limit"), (b"GET / HTTP/1.1\r\n\r\n", "This is HTTP")],
+    ids=["large", "http"],
+)
+def test_an_oversized_frame_costs_only_its_connection(mock, start, cause):
     bystander, ge = mock.raw(), mock.raw()
     ge.socket.sendall(start)
-    assert b"over the limit" in ge.receive()["bngError"]
+    assert cause in ge.receive()["bngError"].decode()
     assert ge.receive() is None
     assert bystander.ask("Pause")["type"] == b"Paused"
+    wait_until(lambda: cause in mock.log())
 
 
 def test_corrupted_requests_each_get_one_reply(mock):

@@ -27,13 +27,13 @@ use crate::worker::Worker;
 #[non_exhaustive]
 pub enum StartError {
     /// A game-engine port cannot be opened.
-    #[error("{0}; choose another with --port")]
+    #[error("{}", .0.with_remedy("choose another with --port"))]
     Port(BindError),
     /// The port of the HTTP API cannot be opened.
-    #[error("{0}; choose another with --admin-port, or set that to off")]
+    #[error("{}", .0.with_remedy("choose another with --admin-port, or set that to off"))]
     AdminPort(BindError),
     /// The port of a viewer without a server cannot be opened.
-    #[error("{0}; choose another with --admin-port")]
+    #[error("{}", .0.with_remedy("choose another with --admin-port"))]
     ViewerPort(BindError),
     /// A vehicle, level, scenario or Lua file has a mistake.
     #[error(transparent)]

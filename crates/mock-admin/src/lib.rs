@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use axum::http::StatusCode;
+use axum::http::{Method, StatusCode};
 use axum::routing::get;
 use axum::{Json, Router, middleware};
 use tcom_protocol::{Backend, Matching, Snapshot};
@@ -88,8 +88,9 @@ async fn serve_guarded(listener: TcpListener, routes: Router, token: Option<Stri
     let is_on_loopback = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
     let routes = routes
         .fallback(async || Error::missing("such route; a server lists its own at /openapi.json"))
-        .method_not_allowed_fallback(async || {
-            Error::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes only the methods in the Allow header")
+        .method_not_allowed_fallback(async |method: Method| {
+            let cause = format!("this route takes no {method}; use a method of the Allow header, or see /openapi.json");
+            Error::new(StatusCode::METHOD_NOT_ALLOWED, cause)
         })
         .layer(middleware::from_fn_with_state(guard::Gate { is_on_loopback, token }, guard::admit))
         .layer(middleware::map_response(error::in_json));

@@ -43,7 +43,7 @@ pub fn open(path: &Path, progress: &Progress) -> Result<Input, CaptureError> {
             DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(input);
         io::Result::Ok(buffered(decoded))
     };
-    open().map_err(|error| CaptureError::in_file(path, error))
+    open().map_err(|error| CaptureError::in_file(path, platform::blame_path(error)))
 }
 
 /// The lines of a file that are not blank, as bytes.

@@ -9,7 +9,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 pub fn read(path: &Path, max_bytes: u64) -> Result<String, String> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| error.to_string())? as u64 > max_bytes {
+    if read.map_err(|error| platform::blame_path(error).to_string())? as u64 > max_bytes {
         return Err(format!("such a file may have at most {max_bytes} bytes"));
     }
     Ok(decode(&bytes)?)

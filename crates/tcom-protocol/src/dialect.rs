@@ -18,6 +18,11 @@ impl ProtocolVersion {
     /// That of BeamNGpy 1.36.
     pub const NEWEST: Self = Self::v1(27);
 
+    /// Whether a client that is served speaks it.
+    pub fn is_known(self) -> bool {
+        (Self::OLDEST..=Self::NEWEST).contains(&self)
+    }
+
     /// The flags that make a game of this version serve on `port`.
     pub fn launch_flags(self, port: u16) -> Vec<String> {
         let flags = match self.minor {
@@ -40,7 +45,7 @@ impl FromStr for ProtocolVersion {
         let parts = text.strip_prefix('v').and_then(|numbers| numbers.split_once('.'));
         parts
             .and_then(|(major, minor)| Some(Self { major: major.parse().ok()?, minor: minor.parse().ok()? }))
-            .ok_or_else(|| format!("a protocol version looks like {}", Self::NEWEST))
+            .ok_or_else(|| format!("a protocol version looks like {}, which is that of BeamNGpy 1.36", Self::NEWEST))
     }
 }
 

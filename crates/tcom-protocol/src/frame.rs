@@ -9,6 +9,9 @@ pub const MAX_FRAME_BYTES: usize = 64 << 20;
 /// The largest reply that is taken from a game. Three images of a 4K camera are 100 MB.
 pub const MAX_REPLY_BYTES: usize = 512 << 20;
 
+/// As lengths, all of these are over both limits.
+const HTTP_STARTS: [&[u8; 4]; 6] = [b"GET ", b"HEAD", b"POST", b"PUT ", b"DELE", b"HTTP"];
+
 /// How a connection writes the length of a message.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Framing {
@@ -41,8 +44,13 @@ pub struct Frame {
 #[derive(Debug, thiserror::Error)]
 pub enum FrameError {
     /// The prefix announces that many bytes, which is over that limit.
-    #[error("A frame of {0} bytes is over the limit of {1}. Does the other end speak BeamNG's protocol?")]
+    #[error("A frame of {0} bytes is over the limit of {1}. Is its length in front of it, as 4 bytes, big-endian?")]
     TooLarge(u64, usize),
+    /// The stream begins as an HTTP request or response does.
+    #[error(
+        "This is HTTP, not BeamNG's protocol. The HTTP API and the viewer have their own port, by default 1000 higher."
+    )]
+    Http,
     /// The frames that are arriving on all connections need more than that many bytes.
     #[error(
         "Large frames of over {0} bytes in all are arriving at once, and this one has taken longest. Send it again."
@@ -84,6 +92,7 @@ impl Decoder for FrameCodec {
         let framing = *self.framing.get_or_insert(if &start == b"0000" { Framing::Ascii } else { Framing::Binary });
         let Some(prefix) = input.get(..framing.prefix_bytes()) else { return Ok(None) };
         let length = match framing {
+            Framing::Binary if HTTP_STARTS.contains(&&start) => return Err(FrameError::Http),
             Framing::Binary => u64::from(u32::from_be_bytes(start)),
             Framing::Ascii if prefix.iter().all(u8::is_ascii_digit) => {
                 prefix.iter().fold(0, |length, digit| length * 10 + u64::from(digit - b'0'))

@@ -32,6 +32,9 @@ pub enum DecodeError {
     /// The length prefix covers more than one value.
     #[error("The message is followed by {0} more bytes in its frame.")]
     TrailingBytes(usize),
+    /// It begins with a brace, which no map does.
+    #[error("The message looks like JSON. Send it as MessagePack.")]
+    Json,
     /// One value, but no map.
     #[error("The message is not a map.")]
     NotAMap,
@@ -41,6 +44,7 @@ pub enum DecodeError {
 pub fn decode(payload: &[u8]) -> Result<Table, DecodeError> {
     let mut reader = Reader { rest: payload, values_left: MAX_VALUES };
     match reader.value(0)? {
+        _ if payload.starts_with(b"{") => Err(DecodeError::Json),
         _ if !reader.rest.is_empty() => Err(DecodeError::TrailingBytes(reader.rest.len())),
         Value::Table(table) => Ok(table),
         Value::List(items) if items.is_empty() => Ok(Table::default()),

@@ -45,8 +45,9 @@ fn any_number_or_string_type_is_read_and_nil_is_absent() {
 fn a_bad_payload_names_its_cause() {
     let nested = [vec![0x91; MAX_DEPTH + 1], vec![0xc0]].concat();
     let many = [vec![0xdd], (MAX_VALUES as u32).to_be_bytes().to_vec(), vec![0; MAX_VALUES]].concat();
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 7] = [
         (b"\x80\x01\x02", "2 more bytes"),
+        (br#"{"type": "Hello"}"#, "looks like JSON"),
         (b"\x01", "not a map"),
         (b"\xc1", "MessagePack"),
         (b"\xdd\xff\xff\xff\xff", "ends in the middle"),

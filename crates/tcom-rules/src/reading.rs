@@ -10,6 +10,7 @@ use crate::size::{MAX_RULES, MAX_VALUES};
 use crate::{RulesFile, json};
 
 const FORMAT: u32 = 1;
+const FORM: &str = r#"; a rules file is JSON, as {"rules": [...]}, or TOML, with [[rules]] above each"#;
 /// JSON's parser has the same limit. TOML's counts brackets and dots apart, and together they would overflow the stack.
 const MAX_DEPTH: usize = 128;
 /// Parsing takes up to a hundred times as much.
@@ -60,7 +61,10 @@ impl RulesFile {
     pub fn read(text: &str) -> Result<Self, RuleError> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let is_toml = !text.trim_start().starts_with(['{', '[']) || text.trim_start().starts_with("[[");
-        let file: Self = if is_toml { read_toml(&text)? } else { read_json(text.as_bytes())? };
+        let file = if is_toml { read_toml(&text) } else { read_json::<Self>(text.as_bytes()) };
+        let has_form = text.contains("\"rules\"") || text.contains("[[rules");
+        let file =
+            file.map_err(|error| if has_form { error } else { RuleError { cause: error.cause + FORM, ..error } })?;
         if let Some(format) = file.format.filter(|format| *format != FORMAT) {
             return Err(RuleError::new("format", format_args!("this version reads only {FORMAT}, not {format}")));
         }

@@ -104,7 +104,11 @@ impl Intake {
         match ending.unwrap_or(Err(FrameError::Crowded(MAX_ARRIVING_BYTES))) {
             Ok(()) | Err(FrameError::Io(_)) => {}
             // There is no telling where the next frame starts.
-            Err(error) => forward(Received::failure(frames.decoder().intake.codec.framing(), error)),
+            Err(error) => {
+                // Whoever writes such frames can hardly read the reply.
+                tracing::warn!("a connection is closed: {error}");
+                forward(Received::failure(frames.decoder().intake.codec.framing(), error));
+            }
         }
     }
 

@@ -30,6 +30,12 @@ impl BindError {
     pub fn is_in_use(&self) -> bool {
         self.cause.kind() == io::ErrorKind::AddrInUse
     }
+
+    /// The error, and that remedy unless the host is at fault.
+    pub fn with_remedy(&self, of_port: &str) -> String {
+        let is_foreign = self.cause.kind() == io::ErrorKind::AddrNotAvailable;
+        format!("{self}; {}", if is_foreign { "give --host an address of this machine, or 0.0.0.0" } else { of_port })
+    }
 }
 
 /// Opens a port, and tells which it is. It must be called inside a tokio runtime.

@@ -51,7 +51,7 @@ pub async fn run(program: &OsStr, arguments: &[OsString], environment: Exported,
     let lock = tempfile::NamedTempFile::with_prefix("beamng-mock-lock-").map_err(platform::blame_temporary_folder)?;
     lock.as_file().lock()?;
     let spawned = Command::new(program).args(arguments).envs(environment).env(OUTER_LOCK_VARIABLE, lock.path()).spawn();
-    let mut child = spawned.map_err(|error| format!("cannot run '{}': {error}", program.display()))?;
+    let mut child = spawned.map_err(|error| platform::blame_program(program, &error))?;
     let mut was_asked = false;
     loop {
         tokio::select! {

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use beamng_mock::{OnMiss, Settings};
+use beamng_mock::{OnMiss, ProtocolVersion, Settings};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, CommandFactory};
 use tcom_protocol::printable;
@@ -64,7 +64,11 @@ pub fn warnings(settings: &Settings, typed: &Exported, has_command: bool) -> Vec
     let idle = conditions.into_iter().filter(|(_, is_met, _)| !is_met).flat_map(|(options, _, reason)| {
         options.iter().filter(|option| is_given(option)).map(move |option| format!("--{option} has no effect {reason}"))
     });
-    idle.chain(misspelt_variables()).collect()
+    let unknown = world.protocol.filter(|version| !version.is_known()).map(|version| {
+        let (oldest, newest) = (ProtocolVersion::OLDEST, ProtocolVersion::NEWEST);
+        format!("--protocol {version} suits no known client: BeamNGpy 1.21 to 1.36 speak {oldest} to {newest}")
+    });
+    idle.chain(unknown).chain(misspelt_variables()).collect()
 }
 
 /// Only those that are a slip away from the variable of an option. Others may be a container's.

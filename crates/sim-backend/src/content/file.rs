@@ -73,7 +73,7 @@ impl<'a> DataFile<'a> {
 
     /// The document, without its `format` key.
     pub fn parse(&self) -> Result<Spanned<DeTable<'_>>, ContentError> {
-        let mut document = DeTable::parse(&self.text).map_err(|error| self.toml_error(&error))?;
+        let mut document = DeTable::parse(&self.text).map_err(|error| self.syntax_error(&error))?;
         if let Some(span) = document.get_ref().values().find_map(|value| too_deep(value, 1)) {
             return Err(self.error(span, format_args!("values may be nested at most {MAX_DEPTH} deep")));
         }
@@ -87,12 +87,23 @@ impl<'a> DataFile<'a> {
         }
     }
 
+    /// Whether it is TOML without that key.
+    pub fn lacks(&self, key: &str) -> bool {
+        DeTable::parse(&self.text).is_ok_and(|document| !document.get_ref().contains_key(key))
+    }
+
     pub fn deserialize<T: DeserializeOwned>(&self, table: Spanned<DeTable>) -> Result<T, ContentError> {
         T::deserialize(Deserializer::from(table)).map_err(|error| self.toml_error(&error))
     }
 
     pub fn error(&self, span: Range<usize>, cause: impl Display) -> ContentError {
         ContentError(format!("{}:{}: {cause}", self.path.display(), text::line_at(&self.text, span.start)))
+    }
+
+    fn syntax_error(&self, error: &toml::de::Error) -> ContentError {
+        let line = text::line_at(&self.text, error.span().unwrap_or_default().start);
+        let has_backslash = self.text.lines().nth(line - 1).is_some_and(|line| line.contains('\\'));
+        self.toml_error(error).with_advice(if has_backslash { "; write a path with forward slashes" } else { "" })
     }
 
     fn toml_error(&self, error: &toml::de::Error) -> ContentError {

@@ -27,6 +27,9 @@ static STOCK: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../scenarios");
 /// Serves any model that has no data file.
 const STAND_IN_MODEL: &str = "etk800";
 
+const NO_SCENARIO_ADVICE: &str = "; each *.toml of this folder is read as a scenario, so move a level to levels/, a \
+    vehicle to vehicles/, and any other file out";
+
 /// All data files, each by its name in lower case.
 #[derive(Debug, Clone, Default)]
 pub struct Content {
@@ -55,8 +58,12 @@ impl Content {
             }
             for (dir, source) in dirs() {
                 for path in own_files(dir, folder)? {
-                    let added = content.add(folder, &DataFile::read(&path, source)?);
-                    added.map_err(|error| if folder.is_empty() { error.with_advice(advice(dir)) } else { error })?;
+                    let file = DataFile::read(&path, source)?;
+                    content.add(folder, &file).map_err(|error| match advice(dir) {
+                        _ if !folder.is_empty() => error,
+                        "" if file.lacks("level") => error.with_advice(NO_SCENARIO_ADVICE),
+                        advice => error.with_advice(advice),
+                    })?;
                     found_own = true;
                 }
             }
@@ -125,7 +132,7 @@ fn has_ending(path: &Path, ending: &str) -> bool {
 
 fn list(dir: &Path) -> Result<Vec<PathBuf>, ContentError> {
     let paths = std::fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    paths.map_err(|error| ContentError::in_file(dir, error).with_advice(advice(dir)))
+    paths.map_err(|error| ContentError::in_file(dir, platform::blame_path(error)).with_advice(advice(dir)))
 }
 
 /// For a `--scenarios` that points one step too deep.

@@ -88,8 +88,9 @@ pub(super) fn read(file: &DataFile) -> Result<Model, ContentError> {
 fn spec(file: &DataFile, figures: Spanned<DeTable>) -> Result<Arc<VehicleSpec>, ContentError> {
     let spec: VehicleSpec = file.deserialize(figures.clone())?;
     spec.validate().map_err(|error| {
-        let span = figures.get_ref().get(error.key).map_or(figures.span(), Spanned::span);
-        file.error(span, format_args!("{} must be {}", error.key, error.requirement))
+        let given = figures.get_ref().get(error.key).map(Spanned::span);
+        let advice = if given.is_some() { "" } else { "; its default is not, so give it" };
+        file.error(given.unwrap_or(figures.span()), format_args!("{} must be {}{advice}", error.key, error.requirement))
     })?;
     Ok(Arc::new(spec))
 }

@@ -69,3 +69,17 @@ fn a_mistake_gives_file_line_and_cause() {
         assert!(error.starts_with(&format!("{name}:{expected}")), "{error}");
     }
 }
+
+#[test]
+fn a_mistake_whose_cause_lies_elsewhere_ends_with_advice() {
+    let cases = [
+        ("vehicles/a.toml", "format = 1\n[base]\nlength_m = 1.9\n", "its default is not, so give it"),
+        ("levels/a.toml", "format = 1\nopendrive = \"C:\\Users\\a.xodr\"\n", "with forward slashes"),
+        ("a.toml", "format = 1\nflat_ground_m = 4\n", "and any other file out"),
+        ("a.toml", "format = 1\nlevel = 4\n", "expected a string"),
+    ];
+    for (name, text, expected) in cases {
+        let error = load(&[(name, text.as_bytes())]).unwrap_err();
+        assert!(error.ends_with(expected), "{error}");
+    }
+}

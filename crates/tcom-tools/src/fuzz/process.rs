@@ -44,7 +44,7 @@ pub async fn run(command: &[OsString], port: u16, patience: Duration, stop: &Can
     process.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let (mut family, started) = (Family::found(&mut process), Instant::now());
     let spawned = tokio::process::Command::from(process).kill_on_drop(true).spawn();
-    let mut child = spawned.map_err(|error| format!("cannot run '{}': {error}", program.display()))?;
+    let mut child = spawned.map_err(|error| platform::blame_program(&program, &error))?;
     family.head = child.id();
 
     let (mut tails, streams) = (<[VecDeque<u8>; 2]>::default(), (child.stdout.take(), child.stderr.take()));

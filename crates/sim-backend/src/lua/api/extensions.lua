@@ -124,7 +124,7 @@ setmetatable(_G, {
   __index = function(_, name)
     local isGames = type(name) == 'string' and (GAMES_OWN[name] or GAMES_OWN[name:match('^%l+_') or ''])
     if isGames and not mock.ask { type = 'Module', name = name, isExtension = true }.path then
-      mock.notice(("Lua reads '%s', which the game may have and the mock has not; add it under --scenarios"):format(name))
+      mock.notice(("Lua reads '%s', which the game may have and the mock has not; write a stand-in under --scenarios"):format(name))
     end
   end,
 })
