@@ -14,6 +14,7 @@ from support.process import BINARY, HOST, ROOT, Mock, environment, free_ports, g
 from support.raw import RawClient
 
 DRIVE = ROOT / "captures/drive.tcap"
+DEMO = ROOT / "examples/drive.py"
 
 
 def test_two_ports_lead_into_one_world_and_the_api_lies_a_thousand_above():
@@ -84,6 +85,7 @@ def test_the_command_line_wins_and_stray_variables_are_ignored(serve):
         (["--rules", ROOT], "name a file in it"),
         (["--replay", ROOT], "name a file in it"),
         (["--host", "192.0.2.1"], "give --host an address of this machine"),
+        (["--user-path", "/dev/null/user"], "give --user-path one that can be written to"),
         (["--protocol", "1.36"], "v1.27, which is that of BeamNGpy 1.36"),
         (["--", "no-such-program"], "cannot run 'no-such-program'"),
         (["--", "python a.py"], "put no quotes around"),
@@ -222,3 +224,25 @@ def test_a_missing_temporary_folder_is_named(tmp_path, command):
 def test_a_release_given_as_the_protocol_gets_a_warning(version, is_known):
     result = run("--port", 0, "--protocol", version, "--", "true")
     assert (result.returncode, "suits no known client" in result.stderr) == (0, not is_known)
+
+
+def test_a_misspelt_option_gets_one_tip():
+    error = run("--clok=stepped").stderr
+    assert "'--clock'" in error and error.count("tip:") == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "is_told"),
+    [("exit(1)", True), ("exit(0)", False), (DEMO.read_text() + "exit(1)", False)],
+    ids=["failed", "passed", "came"],
+)
+def test_a_failed_command_that_never_came_is_told_of_the_port(script, is_told):
+    assert ("give that as --port" in run("--port", 0, "--", sys.executable, "-c", script).stderr) == is_told
+
+
+@pytest.mark.parametrize(
+    ("start", "remedy"), [(b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"), (b"PK\3\4\0", "as CSV")]
+)
+def test_what_only_holds_a_capture(tmp_path, start, remedy):
+    (tmp_path / "a.tcap").write_bytes(start)
+    assert remedy in run("replay", tmp_path / "a.tcap", "--port", 0).stderr

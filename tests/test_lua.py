@@ -245,3 +245,10 @@ def test_settings_are_shared_with_the_client_and_set_the_frame(bng, ego):
         before_s = read(ego)["time"]
         bng.control.step(10)
         assert read(ego)["time"] - before_s == pytest.approx(10 * frame_s)
+
+
+def test_a_refusal_that_ends_a_chunk_is_told_once(serve):
+    mock = serve("--strict")
+    error = mock.raw().ask("QueueLuaCommandGE", chunk="x = core_foo")["bngError"]
+    assert error.startswith(b"Refused under --strict: Lua reads 'core_foo'") and error.count(b"--allow") == 1
+    assert len(mock.notices()) == 1

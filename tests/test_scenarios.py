@@ -210,3 +210,15 @@ def test_a_restart_puts_a_replacement_on_its_predecessors_place(serve):
     ge.ask("RestartScenario")
     assert list(ge.ask("GetCurrentVehicles")["result"]) == ["ego", "bus"]
     assert ge.ask("UpdateScenario", vehicles=["bus"])["vehicles"]["bus"]["pos"][:2] == pytest.approx([4, 0], abs=0.01)
+
+
+def test_a_misspelt_level_or_model_is_guessed(mock):
+    (ge := mock.raw()).ask("CreateScenario", level="west_cost_usa", name="it", prefab="", info={})
+    ge.ask("LoadScenario", path="/levels/west_cost_usa/scenarios/it.json")
+    for number, model in enumerate(["etk80", "hovercar"]):
+        ge.ask("SpawnVehicle", name=model, model=model, pos=[9 * number, 0, 0])
+    assert [notice["message"].split(";")[0] for notice in mock.notices()] == [
+        "level 'west_cost_usa' has no data file (is it 'west_coast_usa'?)",
+        "model 'etk80' has no data file (is it 'etk800'?)",
+        "model 'hovercar' has no data file",
+    ]

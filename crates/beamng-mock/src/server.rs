@@ -45,7 +45,7 @@ pub enum StartError {
     #[error(transparent)]
     Strict(#[from] Failure),
     /// The user folder cannot be made or opened.
-    #[error("cannot use {} as the user folder: {cause}", path.display())]
+    #[error("cannot use {} as the user folder: {cause}; give --user-path one that can be written to (with Docker, see its --user)", path.display())]
     #[allow(missing_docs, reason = "the names say it")]
     UserFolder { path: PathBuf, cause: io::Error },
     /// A capture cannot be read, or a recording cannot be begun.

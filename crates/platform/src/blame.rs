@@ -15,7 +15,7 @@ pub fn blame_temporary_folder(error: io::Error) -> io::Error {
 /// For a read of something that a person has named.
 pub fn blame_path(error: io::Error) -> io::Error {
     let remedy = match error.kind() {
-        ErrorKind::NotFound => "check the path",
+        ErrorKind::NotFound => "check the path, and in a container its mount",
         ErrorKind::IsADirectory => "name a file in it",
         ErrorKind::PermissionDenied => "let this user read it",
         _ => return error,

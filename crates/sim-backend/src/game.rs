@@ -142,7 +142,7 @@ impl Game {
         let mut notices = scenario.notices.clone();
         let level = content.level(&scenario.level).cloned().unwrap_or_else(|| {
             let stand_in = "ground and roads form under the vehicles until --scenarios gives one";
-            let message = format!("level '{}' has no data file; {stand_in}", scenario.level);
+            let message = format!("{}; {stand_in}", content.missing_level(&scenario.level));
             notices.insert(0, Notice::new(NoticeKind::Level, message));
             Arc::new(Level::stand_in(&scenario.level))
         });

@@ -108,7 +108,7 @@ impl VehicleOrder {
         };
         let mut notices = Vec::new();
         if content.model(&self.model).is_none() {
-            notices.push(stand_in(NoticeKind::Model, format!("model '{}' has no data file", self.model)));
+            notices.push(stand_in(NoticeKind::Model, content.missing_model(&self.model)));
         } else if !self.is_config_resolved && !served.eq_ignore_ascii_case(wanted) {
             notices.push(stand_in(NoticeKind::Config, format!("configuration '{wanted}' is in no data file")));
         }

@@ -99,6 +99,10 @@ impl Capture {
             (Form::Tcap, tcap::Reader::open(path, &Progress::default())?.header)
         } else if start.starts_with(b"TCAP") {
             return Err(CaptureError::in_file(path, "its line ends were converted; copy and commit a .tcap as binary"));
+        } else if start.starts_with(b"version https://git-lfs") {
+            return Err(CaptureError::in_file(path, "it is only a pointer of Git LFS; run `git lfs pull`"));
+        } else if start.starts_with(b"PK\x03\x04") {
+            return Err(CaptureError::in_file(path, "it is a ZIP file or a workbook; unpack it, or save it as CSV"));
         } else if start.trim_ascii_start().starts_with(b"TECH ") {
             let set = Set::around(path)?;
             return Ok(if set.kind == Kind::Requests {

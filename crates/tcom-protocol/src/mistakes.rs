@@ -47,11 +47,15 @@ pub fn in_fields(request: &Request) -> Vec<Notice> {
             return Some(format!("{kind} has {shown} for '{key}', which the game takes as true; send false"));
         }
         let absent = known.iter().map(|(name, _)| *name).filter(|name| request.0.get(name).is_none());
-        let (_, meant) = absent.filter_map(|name| Some((typos(key, name)?, name))).min()?;
-        Some(format!("{kind} has the unknown key '{key}', which is ignored; is it '{meant}'?"))
+        Some(format!("{kind} has the unknown key '{key}', which is ignored; is it '{}'?", meant(key, absent)?))
     };
     let slips = request.0.entries().iter().take(MAX_KEYS).filter_map(slip);
     slips.map(|message| Notice::new(NoticeKind::Message, message)).collect()
+}
+
+/// The known name that is nearest to one which was sent, if a slip can explain the difference.
+pub fn meant<'a>(sent: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    known.filter_map(|name| Some((typos(sent, name)?, name))).min().map(|(_, name)| name)
 }
 
 fn false_looking(value: &Value) -> Option<String> {

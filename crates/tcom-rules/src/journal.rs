@@ -116,6 +116,7 @@ pub struct Journal {
     used_bytes: usize,
     entries: VecDeque<Entry>,
     last_number: u64,
+    was_ever_used: bool,
     /// The free rest of the newest block.
     block: BytesMut,
 }
@@ -128,12 +129,18 @@ impl Journal {
 
     /// Forgets all, and counts from 1 again.
     pub fn clear(&mut self) {
-        *self = Self::new(self.capacity_bytes);
+        *self = Self { was_ever_used: self.was_ever_used, ..Self::new(self.capacity_bytes) };
+    }
+
+    /// Whether any request has come, even before it was last cleared.
+    pub fn was_ever_used(&self) -> bool {
+        self.was_ever_used
     }
 
     /// Notes a request, and gives its number.
     pub fn add(&mut self, seen: &Seen, vehicle: Option<&Arc<str>>, socket: u64, frame: &Frame, rules: Vec<u64>) -> u64 {
         self.last_number += 1;
+        self.was_ever_used = true;
         if self.capacity_bytes > 0 {
             let Seen { port, wall_s, world_s, .. } = *seen;
             let (number, request) = (self.last_number, abridged(&mut self.block, frame, seen.request, WHOLE_BYTES[0]));

@@ -6,6 +6,7 @@ use tcom_protocol::{Failure, Notice, NoticeKind, Reply, Request};
 
 /// A client can invent names without end, so only this many different notices are kept.
 const MAX_DISTINCT: usize = 1000;
+const REFUSAL: &str = "Refused under --strict: ";
 
 /// The notices of one server. Clones share them.
 #[derive(Debug, Clone, Default)]
@@ -58,7 +59,11 @@ impl Notices {
     pub fn raise(&self, notice: Notice) -> Result<(), Failure> {
         let Notice { kind, message } = &notice;
         let is_refused = self.refuses(*kind);
-        let refusal = is_refused.then(|| format!("Refused under --strict: {message}. To accept it: --allow {kind}"));
+        // A refusal that has ended a Lua chunk comes back as that chunk's error.
+        if let Some(start) = message.find(REFUSAL).filter(|_| is_refused && *kind == NoticeKind::Lua) {
+            return Err(Failure::error(&message[start..]));
+        }
+        let refusal = is_refused.then(|| format!("{REFUSAL}{message}. To accept it: --allow {kind}"));
         self.count(notice);
         refusal.map_or(Ok(()), |text| Err(Failure::error(text)))
     }

@@ -11,6 +11,7 @@ use tempfile::TempDir;
 use super::arguments::{Exported, ServeOptions};
 use super::console::{Console, list_notices};
 use super::game_flags::Launch;
+use super::http::Endpoint;
 use super::real_game::GameOptions;
 use super::{Outcome, child, home, report, signals, slips};
 
@@ -37,7 +38,9 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
     launch.lua.iter().filter(|_| !is_simulated).map(ignored).try_for_each(|notice| server.notices().raise(notice))?;
     let admin = server.admin_address().map_or("off".to_owned(), |address| address.to_string());
     report(format_args!("ready tcom={} admin={admin}\n", server.address()), false)?;
-    server.admin_address().iter().for_each(|address| tracing::info!("the viewer is at http://{address}/"));
+    if let Some(address) = server.admin_address() {
+        tracing::info!("the viewer is at http://{}/", Endpoint::on(address.ip(), address.port()));
+    }
 
     let Console { runtime, signals, .. } = &mut console;
     let outcome = runtime.block_on(async {
@@ -62,6 +65,13 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
     let summary = server.replay_summary().inspect(list_replay).unwrap_or_default();
     list_notices(server.notices());
     list_idle_rules(&server);
+    let has_command_failed = !command.is_empty() && outcome.as_ref().is_ok_and(|status| *status != ExitCode::SUCCESS);
+    if has_command_failed && !server.steering().lock().journal.was_ever_used() {
+        tracing::warn!(
+            "no request has come to {}; if the command dials another port, give that as --port",
+            server.address()
+        );
+    }
     let has_missed = summary.miss_count > 0 && settings.replay.on_miss == OnMiss::Error;
     let has_lost =
         server.recording_failure().inspect(|cause| tracing::error!("the recording is incomplete: {cause}")).is_some();

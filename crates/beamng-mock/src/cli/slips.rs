@@ -18,6 +18,10 @@ const REPLAY_TIP: &str = "to answer from a recording, run: beamng-mock replay FI
 pub fn explain_stray_word(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
     let has_better =
         [ContextKind::SuggestedArg, ContextKind::SuggestedSubcommand].map(|kind| error.get(kind).is_some());
+    if has_better[0] {
+        // Beside the option that was meant, the parser would advise to pass the misspelt one as a value.
+        error.remove(ContextKind::Suggested);
+    }
     let runs_commands = |name: &OsString| ["serve", "replay", "proxy", "fuzz"].iter().any(|own| name == own);
     let is_stray = match error.kind() {
         ErrorKind::InvalidSubcommand => arguments.get(1).is_some_and(|name| name != "capture" && name != "help"),

@@ -16,6 +16,7 @@ use tcom_tools::play::Transcript;
 use tracing::level_filters::LevelFilter;
 
 use super::console::Console;
+use super::http::Endpoint;
 use super::{Error, Outcome, report};
 
 const JOURNAL_BYTES: usize = 8 << 20;
@@ -54,7 +55,7 @@ impl Place {
 
     fn serve(&self, source: Arc<dyn Source>) -> Result<Viewer, Error> {
         let viewer = Viewer::start((self.host, self.admin_port.unwrap_or(0)).into(), source, self.admin_token.clone())?;
-        tracing::info!("open http://{}/", viewer.address());
+        tracing::info!("open http://{}/", Endpoint::on(viewer.address().ip(), viewer.address().port()));
         report(format_args!("ready tcom=off admin={}\n", viewer.address()), false).map(|_| viewer)
     }
 

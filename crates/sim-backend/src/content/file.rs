@@ -107,7 +107,9 @@ impl<'a> DataFile<'a> {
     }
 
     fn toml_error(&self, error: &toml::de::Error) -> ContentError {
-        self.error(error.span().unwrap_or_default(), error.message())
+        let is_single = error.message().ends_with("map, expected a sequence");
+        let advice = if is_single { "; a list of tables takes [[two brackets]]" } else { "" };
+        self.error(error.span().unwrap_or_default(), error.message()).with_advice(advice)
     }
 }
 

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
+use tcom_protocol::mistakes;
 
 pub use file::ContentError;
 use file::{DataFile, Source};
@@ -118,10 +119,25 @@ impl Content {
         self.levels.values()
     }
 
+    /// Says that a level has no data file.
+    pub(crate) fn missing_level(&self, name: &str) -> String {
+        missing("level", name, self.levels().map(|level| level.name.as_str()))
+    }
+
+    /// Says that a model has no data file.
+    pub(crate) fn missing_model(&self, name: &str) -> String {
+        missing("model", name, self.models().map(|model| model.key.as_str()))
+    }
+
     /// The scenarios, each with the name of its file in lower case.
     pub(crate) fn scenarios(&self) -> impl Iterator<Item = (&String, &Scenario)> {
         self.scenarios.iter()
     }
+}
+
+fn missing<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let guess = mistakes::meant(name, known).map(|meant| format!(" (is it '{meant}'?)")).unwrap_or_default();
+    format!("{kind} '{name}' has no data file{guess}")
 }
 
 /// Hidden files are left out: editors and archivers drop their own beside the user's.

@@ -75,6 +75,7 @@ fn a_mistake_whose_cause_lies_elsewhere_ends_with_advice() {
     let cases = [
         ("vehicles/a.toml", "format = 1\n[base]\nlength_m = 1.9\n", "its default is not, so give it"),
         ("levels/a.toml", "format = 1\nopendrive = \"C:\\Users\\a.xodr\"\n", "with forward slashes"),
+        ("levels/a.toml", "format = 1\n[roads]\nwidth_m = 4\n", "takes [[two brackets]]"),
         ("a.toml", "format = 1\nflat_ground_m = 4\n", "and any other file out"),
         ("a.toml", "format = 1\nlevel = 4\n", "expected a string"),
     ];
