@@ -275,9 +275,12 @@ def test_the_number_of_rules_is_limited(mock):
 @pytest.mark.parametrize("text", ['{"rules": [\r\n{"then": {"error": "é"}}]}', '[[rules]]\r\nthen.error = "é"'])
 def test_a_rules_file_as_people_save_it(serve, tmp_path, text, encoding):
     (tmp_path / "my rules").write_bytes(text.encode(encoding))
-    started, posted = serve("--rules", tmp_path / "my rules"), serve()
-    posted.api("POST /rules", text.encode(encoding))
-    assert [mock.raw().ask("Pause")["bngError"] for mock in (started, posted)] == ["é".encode()] * 2
+    assert serve("--rules", tmp_path / "my rules").raw().ask("Pause")["bngError"] == "é".encode()
+
+
+def test_toml_is_sent_to_the_command_line(mock):
+    answer = mock.api("POST /rules", b"[[rules]]\nthen.drop = true", 400, {"Content-Type": "application/json"})
+    assert "give the file to --rules" in answer["error"]
 
 
 @pytest.mark.parametrize(

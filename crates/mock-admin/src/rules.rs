@@ -34,15 +34,17 @@ struct Added {
 
 /// Add a rule
 ///
-/// It also takes a whole rules file, and then adds all of its rules or none.
+/// It also takes a whole rules file as JSON, and then adds all of its rules or none.
 #[utoipa::path(
     post, path = "/rules", tag = "Rules",
     request_body = Rule,
     responses((status = 200, body = Added), Error),
 )]
 async fn add_rule(api: State, JsonText(text): JsonText) -> Reply<Added> {
-    let is_toml = text.lines().any(|line| line.trim_start().starts_with("[[rules"));
-    let is_file = is_toml || read_json::<BTreeMap<String, IgnoredAny>>(text.as_bytes())?.contains_key("rules");
+    if text.lines().any(|line| line.starts_with("[[rules")) {
+        return Err(Error::bad("this is TOML; send the rules as JSON, or give the file to --rules"));
+    }
+    let is_file = read_json::<BTreeMap<String, IgnoredAny>>(text.as_bytes())?.contains_key("rules");
     let rules = if is_file { RulesFile::read(&text)?.rules } else { vec![read_json::<Rule>(text.as_bytes())?] };
     let warnings = rules.iter().flat_map(|rule| rule.when.warnings()).collect();
     let rules = api.parts.steering.add_rules(rules)?;
