@@ -63,7 +63,8 @@ fn a_bad_payload_names_its_cause() {
 #[test]
 fn a_bad_prefix_is_refused_before_its_payload_arrives() {
     let decode = |bytes: &[u8]| FrameCodec::default().decode(&mut BytesMut::from(bytes));
-    assert!(matches!(decode(b"GET "), Err(FrameError::TooLarge(0x4745_5420, _))));
+    assert!(matches!(decode(b"GET "), Err(FrameError::Http)));
+    assert!(matches!(decode(b"GOT "), Err(FrameError::TooLarge(0x474f_5420, _))));
     assert!(matches!(decode(b"0000999999999999"), Err(FrameError::TooLarge(999_999_999_999, _))));
     assert!(matches!(decode(b"00000000000000+1"), Err(FrameError::NotDigits)));
 }
