@@ -175,9 +175,16 @@ def test_a_command_without_its_separator(start, command):
     assert result.returncode == 2 and "put -- before it" in result.stderr
 
 
-@pytest.mark.parametrize(("words", "meant"), [(["--stirct"], "--strict"), (["repaly"], "replay")])
-def test_a_misspelt_word_is_not_taken_for_a_command(words, meant):
-    assert meant in (error := run(*words).stderr) and "put --" not in error
+@pytest.mark.parametrize("program", ["poetry", "check.py", "./health", r"serve\run"])
+def test_a_program_is_not_taken_for_a_misspelt_word(program):
+    assert "put -- before it" in (error := run(program).stderr) and "similar" not in error
+
+
+@pytest.mark.parametrize(
+    ("word", "meant"), [("--stirct", "--strict"), ("repaly", "replay"), ("cap", "capture"), ("healthcheck", "health")]
+)
+def test_a_misspelt_word_is_not_taken_for_a_command(word, meant):
+    assert f"'{meant}'" in (error := run(word).stderr) and "put --" not in error
 
 
 @pytest.mark.parametrize(
@@ -199,8 +206,10 @@ def test_an_option_without_effect_gets_a_warning(serve, monkeypatch, tmp_path, i
 
 
 @pytest.mark.parametrize("start", [[], ["serve"]])
-def test_a_capture_without_replay(start):
-    assert "beamng-mock replay FILE" in (error := run(*start, DRIVE).stderr) and "put --" not in error
+@pytest.mark.parametrize("capture", ["drive.tcap", "replay.tcap", "capture.LOG", "/check/captures/drive.tcap"])
+def test_a_capture_without_replay(start, capture):
+    assert "beamng-mock replay FILE" in (error := run(*start, capture).stderr)
+    assert "put --" not in error and "similar" not in error
 
 
 def test_a_process_that_is_no_server_is_pointed_out(mock):

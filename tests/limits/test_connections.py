@@ -181,10 +181,12 @@ def test_forgotten_http_connections_make_room(capped):
 
 def test_an_http_request_that_is_being_served_outlasts_idle_connections(serve_capped):
     mock = serve_capped("--start", "two_cars", "--clock", "paced")
+    paused_at_s = mock.api("POST /pause")["time"]
     with contextlib.ExitStack() as stack:
         stepping = socket.create_connection((HOST, mock.admin_port), 30)
         stack.enter_context(stepping).sendall(http_head("POST /step", len(body := b'{"count": 240}')) + body)
-        wait_until(lambda: mock.api("GET /state")["time"] > 0)
+        wait_until(lambda: mock.api("GET /state")["time"] > paused_at_s)
         for _ in range(300):
             stack.enter_context(socket.create_connection((HOST, mock.admin_port), 30))
-        assert stepping.recv(12) == b"HTTP/1.1 200" and mock.api("GET /state")["time"] == pytest.approx(4)
+        assert stepping.recv(12) == b"HTTP/1.1 200"
+        assert mock.api("GET /state")["time"] == pytest.approx(paused_at_s + 4)

@@ -16,6 +16,14 @@ const REPLAY_TIP: &str = "to answer from a recording, run: beamng-mock replay FI
 
 /// Words that the parser cannot place are most often a command without its `--`, or a capture without `replay`.
 pub fn explain_stray_word(mut error: clap::Error, arguments: &[OsString]) -> clap::Error {
+    let stray = error.get(ContextKind::InvalidSubcommand).or(error.get(ContextKind::InvalidArg));
+    let stray = stray.map(|word| word.to_string().to_lowercase()).unwrap_or_default();
+    if let Some(ContextValue::Strings(mut guesses)) = error.remove(ContextKind::SuggestedSubcommand) {
+        guesses.retain(|command| is_meant(command, &stray));
+        if !guesses.is_empty() {
+            error.insert(ContextKind::SuggestedSubcommand, ContextValue::Strings(guesses));
+        }
+    }
     let has_better =
         [ContextKind::SuggestedArg, ContextKind::SuggestedSubcommand].map(|kind| error.get(kind).is_some());
     if has_better[0] {
@@ -29,12 +37,16 @@ pub fn explain_stray_word(mut error: clap::Error, arguments: &[OsString]) -> cla
         _ => false,
     };
     if is_stray && !has_better.contains(&true) && !arguments.iter().any(|word| word == "--") {
-        let stray = error.get(ContextKind::InvalidSubcommand).or(error.get(ContextKind::InvalidArg));
-        let stray = stray.map(|word| word.to_string().to_lowercase()).unwrap_or_default();
         let tip = if stray.ends_with(".tcap") || stray.ends_with(".log") { REPLAY_TIP } else { SEPARATOR_TIP };
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     error
+}
+
+/// The parser guesses by shared letters: it takes `replay.tcap` for `replay`, and `poetry` for `proxy`.
+fn is_meant(command: &str, word: &str) -> bool {
+    let is_path = word.contains(['.', '/', '\\']);
+    !is_path && (strsim::osa_distance(command, word) <= 2 || command.starts_with(word) || word.starts_with(command))
 }
 
 /// `replay` takes any number of files, so there such a command parses.
