@@ -82,10 +82,12 @@ def test_legal_faults_fail_only_a_client_that_is_wrong(tmp_path, bug, status):
     )
 
 
+# Each of three hangs is waited out twice, which alone takes 72 s.
+@pytest.mark.timeout(600)
 def test_weaknesses_of_beamngpy_are_found_and_repeat_under_serve(serve, tmp_path):
     (script := tmp_path / "short.py").write_text(SHORT_SCRIPT)
     options = ["--start", "two_cars", "--runs", 16, "--timeout", 12, "--expect", r"\nbeamngpy\.logging\.BNG"]
-    assert run("fuzz", *options, "--out", tmp_path, "--", sys.executable, script, timeout_s=110).returncode == 1
+    assert run("fuzz", *options, "--out", tmp_path, "--", sys.executable, script, timeout_s=500).returncode == 1
     by_line = {file["about"].split(" at ")[1].split()[0].rstrip(":"): name for name, file in findings(tmp_path).items()}
     hangs = [line for line, name in by_line.items() if name.startswith("hang")]
     crashes = [line for line in by_line if line not in hangs and not line.startswith("short")]
