@@ -1,5 +1,6 @@
 import contextlib
 import shutil
+import signal
 
 import pytest
 
@@ -16,6 +17,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A script's background job ignores SIGINT, and so would the programs that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     if config.getoption("--whole-api"):
         config.pluginmanager.register(Coverage())
 

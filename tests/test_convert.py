@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from support.drives import car, start
-from support.process import BINARY, HOST, environment, info, run, succeed, wait_until
+from support.process import BINARY, HOST, environment, info, run, running, succeed, wait_until
 from support.sample_run import FIXTURES, check_sights, drive, look, recorded, records, set_up
 
 PAIR = [FIXTURES / "newer/tcomCapture.log", FIXTURES / "newer/tcomOutput.log"]
@@ -166,7 +166,7 @@ def test_sample_starts_a_file_for_each_scenario_and_saves_at_the_end(serve, tmp_
         before = mock.log().count("SensorRequest")
         wait_until(lambda: mock.log().count("SensorRequest") > before + 30)
 
-    with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE, text=True) as sampler:
+    with running(command, env=environment(), stdout=subprocess.PIPE, text=True) as sampler:
         await_samples()
         start(mock.open(), car("solo"), pos=(3, 4, 0))
         await_samples()

@@ -10,7 +10,7 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
-from support.process import BINARY, ROOT, environment, free_ports, is_alive, run, wait_until
+from support.process import BINARY, ROOT, environment, free_ports, is_alive, run, running, wait_until
 
 TINY = [sys.executable, ROOT / "tests/support/tiny_client.py", "{port}"]
 SHORT_SCRIPT = """
@@ -95,7 +95,7 @@ def test_weaknesses_of_beamngpy_are_found_and_repeat_under_serve(serve, tmp_path
     for line in hangs[:1] + crashes[:2]:
         mock = serve("--start", "two_cars", "--rules", tmp_path / f"{by_line[line]}.rules.json")
         variables = environment(BEAMNG_MOCK_PORT=mock.port, PYTHONFAULTHANDLER=1)
-        with subprocess.Popen([sys.executable, script], env=variables, stderr=subprocess.PIPE, text=True) as client:
+        with running([sys.executable, script], env=variables, stderr=subprocess.PIPE, text=True) as client:
             if line in hangs:
                 wait_until(lambda: mock.api("GET /rules")["spent"])  # noqa: B023
                 with pytest.raises(subprocess.TimeoutExpired):
@@ -123,7 +123,7 @@ def test_no_process_is_left_behind(tmp_path, is_interrupted):
     script = f'sleep 600 & echo $! >>{ids}; setsid sleep 600 & echo $! >>{ids}; "$@" || wait'
     options = ["--runs", "9999" if is_interrupted else "6", "--timeout", "3", "--out", tmp_path]
     command = [BINARY, "fuzz", *options, "--", "sh", "-c", script, "sh", *TINY, "none"]
-    with subprocess.Popen(command, env=environment(), stdout=subprocess.PIPE) as fuzzer:
+    with running(command, env=environment(), stdout=subprocess.PIPE) as fuzzer:
         if is_interrupted:
             wait_until(lambda: ids.exists() and len(ids.read_text().split()) > 10)
             os.kill(fuzzer.pid, signal.SIGTERM)

@@ -14,7 +14,7 @@ from http.client import HTTPConnection
 import pytest
 
 from support.limits import CAPPED, MIB, error_of, http_head
-from support.process import HOST, environment, wait_until
+from support.process import HOST, environment, running, wait_until
 
 
 def test_connections(capped):
@@ -145,13 +145,10 @@ def test_recorded_timing_holds_back_only_so_many_replies(serve_capped, tmp_path)
 
 def test_an_unread_log_does_not_stop_the_server(serve):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*CAPPED, "--port", "0", "--log", "debug"], env=environment(), **pipes) as process:
-        try:
-            ge = serve().raw(re.search(r":(\d+)", process.stdout.readline())[1])
-            assert all(ge.ask("Pause")["type"] == b"Paused" for _ in range(10_000))
-        finally:
-            process.terminate()
-        assert process.wait() == 0
+    with running([*CAPPED, "--port", "0", "--log", "debug"], env=environment(), **pipes) as process:
+        ge = serve().raw(re.search(r":(\d+)", process.stdout.readline())[1])
+        assert all(ge.ask("Pause")["type"] == b"Paused" for _ in range(10_000))
+    assert process.returncode == 0
 
 
 def test_a_recording_of_more_than_fits_in_memory(serve_capped, tmp_path):

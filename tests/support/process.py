@@ -34,6 +34,20 @@ def run(*arguments, timeout_s=60, **variables):
     return subprocess.run(command, env=environment(**variables), check=False, **options)
 
 
+@contextlib.contextmanager
+def running(command, **options):
+    """A process that ends with the block. `Popen` alone would wait for it for good, even once a test has timed out."""
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(60)
+            finally:
+                process.kill()
+
+
 def free_ports(count):
     """A run of free ports, below those that the system hands out by itself."""
     for first in range(20000 + os.getpid() % 50 * 100, 30000, min(count, 100)):
@@ -83,9 +97,7 @@ class Mock(contextlib.ExitStack):
         self._log_path = Path(self.enter_context(tempfile.TemporaryDirectory())) / "log"
         with self._log_path.open("w") as log:
             streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": log, "text": True}
-            self.process = subprocess.Popen(list(map(str, command)), env=environment(**variables), **streams)
-        self.enter_context(self.process)
-        self.callback(self.process.terminate)
+            self.process = self.enter_context(running(list(map(str, command)), env=environment(**variables), **streams))
         self.ready_line = self.process.stdout.readline()
         ready = re.fullmatch(r"ready tcom=(?:off|\S+:(\d+)) admin=(?:off|\S+:(\d+))\n", self.ready_line)
         assert ready, self.log()
