@@ -1,6 +1,5 @@
 //! Errors as JSON.
 
-use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io;
 
@@ -9,16 +8,15 @@ use axum::body::to_bytes;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
 use serde::Serialize;
 use tcom_rules::RuleError;
 use tcom_server::ControlError;
-use utoipa::openapi::{self, RefOr};
-use utoipa::{IntoResponses, PartialSchema, ToSchema};
 
 use crate::body::MAX_BODY_BYTES;
 
 /// Why a request was refused.
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Error {
     #[serde(skip)]
     status: StatusCode,
@@ -41,14 +39,6 @@ impl Error {
 
     pub fn conflict(cause: impl Display) -> Self {
         Self::new(StatusCode::CONFLICT, cause)
-    }
-}
-
-impl IntoResponses for Error {
-    fn responses() -> BTreeMap<String, RefOr<openapi::Response>> {
-        let content = openapi::Content::new(Some(<Self as PartialSchema>::schema()));
-        let response = openapi::ResponseBuilder::new().description("Refused").content("application/json", content);
-        [("default".to_owned(), response.build().into())].into()
     }
 }
 

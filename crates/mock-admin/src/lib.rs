@@ -1,10 +1,11 @@
-//! The HTTP API and the viewer of `beamng-mock`. The API's OpenAPI description is made from the handlers.
+//! The HTTP API and the viewer of `beamng-mock`.
 
 mod body;
 mod connections;
 mod error;
 mod guard;
 mod journal;
+mod openapi;
 mod recordings;
 mod rules;
 mod shelf;
@@ -24,11 +25,9 @@ use axum::{Json, Router, middleware};
 use tcom_protocol::{Backend, Matching, Snapshot};
 use tcom_server::{Control, Notices, Steering};
 use tokio::net::TcpListener;
-use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
-use utoipa::openapi::{Info, OpenApi};
-use utoipa_axum::router::OpenApiRouter;
 
 use error::Error;
+use openapi::Routes;
 pub use uploads::Uploads;
 
 /// What `GET /health` calls this program, so that another server on the port does not pass for it.
@@ -64,15 +63,14 @@ struct Api {
 }
 
 type State = axum::extract::State<Arc<Api>>;
-type Routes = OpenApiRouter<Arc<Api>>;
 type Reply<T> = Result<Json<T>, Error>;
 
 /// Serves the API and the viewer, for as long as the server behind them runs. Every route but `/health` asks for `token`.
 pub async fn serve(listener: TcpListener, parts: Parts, view: viewer::Live, token: Option<String>) {
     let (control, api) = (parts.control.clone(), Arc::new(Api { parts, snapshots: Mutex::default() }));
-    let (routes, description) = documented_routes().split_for_parts();
-    let description = complete(description);
-    let routes = routes.route("/openapi.json", get(async move || Json(description))).with_state(api);
+    let Routes { router, operations, .. } = documented_routes();
+    let operations = Arc::new(operations);
+    let routes = router.route("/openapi.json", get(async move || Json(openapi::describe(&operations)))).with_state(api);
     tokio::select! {
         () = serve_guarded(listener, routes.merge(viewer::routes(Arc::new(view))), token) => {}
         () = control.ended() => {}
@@ -98,27 +96,15 @@ async fn serve_guarded(listener: TcpListener, routes: Router, token: Option<Stri
 }
 
 fn documented_routes() -> Routes {
-    let families = [
-        status::routes,
-        world::routes,
-        snapshots::routes,
-        rules::routes,
-        journal::routes,
-        uploads::routes,
-        recordings::routes,
-    ];
-    families.into_iter().fold(Routes::new(), |all, routes| all.merge(routes()))
-}
-
-fn complete(mut description: OpenApi) -> OpenApi {
-    description.info = Info::new(SERVICE, env!("CARGO_PKG_VERSION"));
-    // OpenAPI has no way to say that a parameter may hold slashes.
-    let paths = std::mem::take(&mut description.paths.paths);
-    description.paths.paths = paths.into_iter().map(|(path, item)| (path.replace("{*", "{"), item)).collect();
-    let bearer = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    description.components.get_or_insert_default().add_security_scheme("token", bearer);
-    description.security = Some(vec![SecurityRequirement::default(), SecurityRequirement::new("token", [""; 0])]);
-    description
+    let mut routes = Routes::default();
+    status::add_routes(&mut routes);
+    world::add_routes(&mut routes);
+    snapshots::add_routes(&mut routes);
+    rules::add_routes(&mut routes);
+    journal::add_routes(&mut routes);
+    uploads::add_routes(&mut routes);
+    recordings::add_routes(&mut routes);
+    routes
 }
 
 /// Keeps long work off the thread that answers `/health`.

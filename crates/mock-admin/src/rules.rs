@@ -4,26 +4,34 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::Path;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::IgnoredAny;
 use tcom_rules::{Listed, Listing, Rule, RulesFile, read_json};
-use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::body::JsonText;
 use crate::{Error, Reply, Routes, State};
 
-pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_rules, add_rule, clear_rules)).routes(routes!(delete_rule))
+pub fn add_routes(routes: &mut Routes) {
+    routes.tag = "Rules";
+    routes.add("GET /rules", list_rules, "The rules, and how often each has fired").returns::<Listing>();
+    routes
+        .add("POST /rules", add_rule, "Add a rule")
+        .details("It also takes a whole rules file as JSON, and then adds all of its rules or none.")
+        .takes::<Rule>()
+        .returns::<Added>();
+    routes
+        .add("DELETE /rules", clear_rules, "Delete all rules")
+        .details("A reset brings back those of `--rules`.")
+        .returns::<Listing>();
+    routes.add("DELETE /rules/{id}", delete_rule, "Delete one rule").returns::<Listing>();
 }
 
-/// The rules, and how often each has fired
-#[utoipa::path(get, path = "/rules", tag = "Rules", responses((status = 200, body = Listing), Error))]
 async fn list_rules(api: State) -> Reply<Listing> {
     Ok(Json(api.parts.steering.lock().rules.listing()))
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, JsonSchema)]
 struct Added {
     /// That of the rule; of a whole file, that of its last.
     id: Option<u64>,
@@ -32,14 +40,6 @@ struct Added {
     warnings: Vec<String>,
 }
 
-/// Add a rule
-///
-/// It also takes a whole rules file as JSON, and then adds all of its rules or none.
-#[utoipa::path(
-    post, path = "/rules", tag = "Rules",
-    request_body = Rule,
-    responses((status = 200, body = Added), Error),
-)]
 async fn add_rule(api: State, JsonText(text): JsonText) -> Reply<Added> {
     if text.lines().any(|line| line.starts_with("[[rules")) {
         return Err(Error::bad("this is TOML; send the rules as JSON, or give the file to --rules"));
@@ -51,21 +51,11 @@ async fn add_rule(api: State, JsonText(text): JsonText) -> Reply<Added> {
     Ok(Json(Added { id: rules.last().map(|listed| listed.id), rules, warnings }))
 }
 
-/// Delete all rules
-///
-/// A reset brings back those of `--rules`.
-#[utoipa::path(delete, path = "/rules", tag = "Rules", responses((status = 200, body = Listing), Error))]
 async fn clear_rules(api: State) -> Reply<Listing> {
     api.parts.steering.lock().rules.clear();
     list_rules(api).await
 }
 
-/// Delete one rule
-#[utoipa::path(
-    delete, path = "/rules/{id}", tag = "Rules",
-    params(("id" = u64, Path)),
-    responses((status = 200, body = Listing), Error),
-)]
 async fn delete_rule(api: State, Path(id): Path<u64>) -> Reply<Listing> {
     if !api.parts.steering.lock().rules.remove(id) {
         return Err(Error::missing(format_args!("rule {id}")));

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 
 use platform::{Confined, Entry};
+use schemars::JsonSchema;
 use serde::Serialize;
-use utoipa::ToSchema;
 
 use crate::Error;
 
@@ -34,7 +34,7 @@ impl Name {
     }
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Item {
     pub path: String,
     pub bytes: u64,

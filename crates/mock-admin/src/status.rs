@@ -3,20 +3,33 @@
 use axum::Json;
 use axum::extract::Query;
 use axum::http::StatusCode;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tcom_protocol::Overview;
 use tcom_server::Switch;
-use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::routes;
 
 use crate::body::Body;
 use crate::{Error, Reply, Routes, SERVICE, State, aside};
 
-pub fn routes() -> Routes {
-    Routes::new().routes(routes!(health)).routes(routes!(notices)).routes(routes!(reset)).routes(routes!(advertise))
+pub fn add_routes(routes: &mut Routes) {
+    routes.tag = "Server";
+    routes.add("GET /health", health, "Whether clients can connect").returns::<Health>();
+    routes
+        .add("GET /notices", notices, "What the mock has invented, ignored or missed")
+        .query::<Span>()
+        .returns::<NoticeList>();
+    routes
+        .add("POST /reset", reset, "Back to the state at start-up")
+        .details("It closes all sockets. Snapshots, uploads and the recording stay.")
+        .returns::<Overview>();
+    routes
+        .add("PUT /advertised-port", advertise, "Set `--advertise-port`")
+        .details("It is for a container whose published port is known only once it runs. A reset keeps it.")
+        .takes::<Advertised>()
+        .returns::<Advertised>();
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, JsonSchema)]
 pub struct Health {
     /// Always `ready`.
     status: &'static str,
@@ -24,8 +37,6 @@ pub struct Health {
     version: &'static str,
 }
 
-/// Whether clients can connect
-#[utoipa::path(get, path = "/health", tag = "Server", responses((status = 200, body = Health), Error))]
 async fn health(api: State) -> Reply<Health> {
     if !api.parts.control.is_open() {
         return Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, "a rule keeps the game-engine port closed for now"));
@@ -37,16 +48,15 @@ pub fn ready() -> Json<Health> {
     Json(Health { status: "ready", service: SERVICE, version: env!("CARGO_PKG_VERSION") })
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
 struct Span {
     /// Also those that a reset has cleared.
     #[serde(default)]
     since_start: bool,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, JsonSchema)]
 struct Counted {
     /// The kind of notice, or `miss`.
     kind: String,
@@ -54,7 +64,7 @@ struct Counted {
     count: u64,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, JsonSchema)]
 struct NoticeList {
     /// Oldest first.
     notices: Vec<Counted>,
@@ -66,12 +76,6 @@ struct NoticeList {
     unseen_refusal: bool,
 }
 
-/// What the mock has invented, ignored or missed
-#[utoipa::path(
-    get, path = "/notices", tag = "Server",
-    params(Span),
-    responses((status = 200, body = NoticeList), Error),
-)]
 async fn notices(api: State, Query(Span { since_start }): Query<Span>) -> Reply<NoticeList> {
     let report = if since_start { api.parts.notices.report_since_start() } else { api.parts.notices.report() };
     let (unseen_refusal, dropped) = (api.parts.notices.has_unseen_refusal(&report), report.dropped);
@@ -83,10 +87,6 @@ async fn notices(api: State, Query(Span { since_start }): Query<Span>) -> Reply<
     Ok(Json(NoticeList { notices: notices.collect(), dropped, misses: misses.collect(), unseen_refusal }))
 }
 
-/// Back to the state at start-up
-///
-/// It closes all sockets. Snapshots, uploads and the recording stay.
-#[utoipa::path(post, path = "/reset", tag = "Server", responses((status = 200, body = Overview), Error))]
 async fn reset(api: State) -> Reply<Overview> {
     reset_with(api, Switch::Keep).await
 }
@@ -98,21 +98,12 @@ pub async fn reset_with(api: State, switch: Switch) -> Reply<Overview> {
     Ok(Json(control.overview().await?))
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Advertised {
-    #[schema(value_type = u16, minimum = 1)]
     port: std::num::NonZeroU16,
 }
 
-/// Set `--advertise-port`
-///
-/// It is for a container whose published port is known only once it runs. A reset keeps it.
-#[utoipa::path(
-    put, path = "/advertised-port", tag = "Server",
-    request_body = Advertised,
-    responses((status = 200, body = Advertised), Error),
-)]
 async fn advertise(api: State, Body(advertised): Body<Advertised>) -> Reply<Advertised> {
     api.parts.control.advertise(advertised.port.get()).await?;
     Ok(Json(advertised))

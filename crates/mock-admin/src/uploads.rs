@@ -10,12 +10,11 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use schemars::JsonSchema;
 use serde::Serialize;
 use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::io::ReaderStream;
-use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::body::next_chunk;
 use crate::shelf::{Item, Name, Shelf};
@@ -30,9 +29,25 @@ const FILES: &str = "files";
 const SCENARIOS: &str = "scenarios";
 pub const CAPTURES: &str = "captures";
 
-pub fn routes() -> Routes {
-    let files = Routes::new().routes(routes!(list_files)).routes(routes!(get_file, put_file, delete_file));
-    files.routes(routes!(put_capture, delete_capture)).routes(routes!(put_data_file, delete_data_file))
+pub fn add_routes(routes: &mut Routes) {
+    routes.tag = "Files";
+    routes.add("GET /files", list_files, "The files in the user folder").returns::<FileList>();
+    routes.add("GET /files/{*path}", get_file, "Download a file of the user folder").returns_file();
+    routes.add("PUT /files/{*path}", put_file, "Put a file into the user folder").takes_file().returns::<FileList>();
+    routes.add("DELETE /files/{*path}", delete_file, "Delete a file of the user folder").returns::<FileList>();
+    routes
+        .add("PUT /scenarios/{*path}", put_data_file, "Upload a level, a vehicle, a scenario or a Lua module")
+        .details(
+            "Its path is that which it would have under `--scenarios`. Upload a map before the level that names it.",
+        )
+        .takes_file()
+        .returns::<FileList>();
+    routes.add("DELETE /scenarios/{*path}", delete_data_file, "Delete an uploaded data file").returns::<FileList>();
+    routes
+        .add("PUT /captures/{*path}", put_capture, "Upload a capture, or one of its attachments")
+        .takes_file()
+        .returns::<FileList>();
+    routes.add("DELETE /captures/{*path}", delete_capture, "Delete an uploaded capture").returns::<FileList>();
 }
 
 /// Where uploads are kept. Dropping it deletes them.
@@ -92,13 +107,7 @@ impl Uploads {
     }
 }
 
-/// The bytes of a file.
-#[derive(ToSchema)]
-#[schema(value_type = String, format = Binary)]
-#[expect(dead_code, reason = "it only describes bodies")]
-pub struct Contents(Vec<u8>);
-
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, JsonSchema)]
 struct FileList {
     files: Vec<Item>,
 }
@@ -132,18 +141,10 @@ pub async fn download(file: File) -> Result<Response, Error> {
     Ok(([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_LENGTH, &length.to_string())], body).into_response())
 }
 
-/// The files in the user folder
-#[utoipa::path(get, path = "/files", tag = "Files", responses((status = 200, body = FileList), Error))]
 async fn list_files(api: State) -> Reply<FileList> {
     aside(move || Ok(Json(FileList { files: api.parts.uploads.user_folder.list()? }))).await
 }
 
-/// Download a file of the user folder
-#[utoipa::path(
-    get, path = "/files/{*path}", tag = "Files",
-    params(("path" = String, Path, description = "A relative path")),
-    responses((status = 200, body = Contents, content_type = "application/octet-stream"), Error),
-)]
 async fn get_file(api: State, Path(path): Path<String>) -> Result<Response, Error> {
     download(api.parts.uploads.user_folder.open(&Name::new(path)?)?).await
 }
@@ -163,23 +164,10 @@ fn edit_user_file(
     Ok(uploads.user_folder.clone())
 }
 
-/// Put a file into the user folder
-#[utoipa::path(
-    put, path = "/files/{*path}", tag = "Files",
-    params(("path" = String, Path, description = "A relative path")),
-    request_body(content = Contents, content_type = "application/octet-stream"),
-    responses((status = 200, body = FileList), Error),
-)]
 async fn put_file(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
     edit(api, FILES, path, Some(body), edit_user_file).await
 }
 
-/// Delete a file of the user folder
-#[utoipa::path(
-    delete, path = "/files/{*path}", tag = "Files",
-    params(("path" = String, Path, description = "A relative path")),
-    responses((status = 200, body = FileList), Error),
-)]
 async fn delete_file(api: State, Path(path): Path<String>) -> Reply<FileList> {
     edit(api, FILES, path, None, edit_user_file).await
 }
@@ -208,25 +196,10 @@ fn edit_data_file(
     Ok(shelf)
 }
 
-/// Upload a level, a vehicle, a scenario or a Lua module
-///
-/// Its path is that which it would have under `--scenarios`. Upload a map before the level that names it.
-#[utoipa::path(
-    put, path = "/scenarios/{*path}", tag = "Files",
-    params(("path" = String, Path, description = "A relative path")),
-    request_body(content = Contents, content_type = "application/octet-stream"),
-    responses((status = 200, body = FileList), Error),
-)]
 async fn put_data_file(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
     edit(api, SCENARIOS, path, Some(body), edit_data_file).await
 }
 
-/// Delete such an upload
-#[utoipa::path(
-    delete, path = "/scenarios/{*path}", tag = "Files",
-    params(("path" = String, Path, description = "A relative path")),
-    responses((status = 200, body = FileList), Error),
-)]
 async fn delete_data_file(api: State, Path(path): Path<String>) -> Reply<FileList> {
     edit(api, SCENARIOS, path, None, edit_data_file).await
 }
@@ -235,23 +208,10 @@ fn edit_capture(_: &Parts, shelf: Shelf, name: &Name, file: Option<File>) -> Res
     Ok(store(&shelf, name, file).map(|()| shelf)?)
 }
 
-/// Upload a capture, or one of its attachments
-#[utoipa::path(
-    put, path = "/captures/{*path}", tag = "Files",
-    params(("path" = String, Path, description = "A relative path")),
-    request_body(content = Contents, content_type = "application/octet-stream"),
-    responses((status = 200, body = FileList), Error),
-)]
 async fn put_capture(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
     edit(api, CAPTURES, path, Some(body), edit_capture).await
 }
 
-/// Delete such an upload
-#[utoipa::path(
-    delete, path = "/captures/{*path}", tag = "Files",
-    params(("path" = String, Path, description = "A relative path")),
-    responses((status = 200, body = FileList), Error),
-)]
 async fn delete_capture(api: State, Path(path): Path<String>) -> Reply<FileList> {
     edit(api, CAPTURES, path, None, edit_capture).await
 }

@@ -2,24 +2,36 @@
 
 use axum::Json;
 use axum::extract::Path;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tcom_protocol::{Blow, BodySide, Overview, Request, Table, Value, table};
-use utoipa::ToSchema;
-use utoipa_axum::routes;
 
 use crate::body::Body;
 use crate::{Error, Reply, Routes, State};
 
-pub fn routes() -> Routes {
-    let time = Routes::new().routes(routes!(step)).routes(routes!(pause)).routes(routes!(resume));
-    let vehicles = time.routes(routes!(spawn)).routes(routes!(despawn)).routes(routes!(teleport));
-    vehicles.routes(routes!(damage)).routes(routes!(set_player)).routes(routes!(state))
+pub fn add_routes(routes: &mut Routes) {
+    routes.tag = "World";
+    routes
+        .add("GET /state", state, "The state of the world")
+        .details("Under replay and proxy it is what the replies so far have shown.")
+        .returns::<Overview>();
+    routes.add("POST /step", step, "Run frames, paused or not").takes::<Step>().returns::<Overview>();
+    routes.add("POST /pause", pause, "Pause the world").returns::<Overview>();
+    routes.add("POST /resume", resume, "Let the world run").returns::<Overview>();
+    routes
+        .add("POST /vehicles", spawn, "Add a vehicle")
+        .details("The player stays in the same one.")
+        .takes::<Spawn>()
+        .returns::<Overview>();
+    routes.add("DELETE /vehicles/{vid}", despawn, "Remove a vehicle").returns::<Overview>();
+    routes.add("POST /vehicles/{vid}/teleport", teleport, "Move a vehicle").takes::<Teleport>().returns::<Overview>();
+    routes
+        .add("POST /vehicles/{vid}/damage", damage, "Damage a vehicle, in a simulation")
+        .takes::<Damage>()
+        .returns::<Overview>();
+    routes.add("POST /player", set_player, "Put the player in a vehicle").takes::<Player>().returns::<Overview>();
 }
 
-/// The state of the world
-///
-/// Under replay and proxy it is what the replies so far have shown.
-#[utoipa::path(get, path = "/state", tag = "World", responses((status = 200, body = Overview), Error))]
 pub async fn state(api: State) -> Reply<Overview> {
     Ok(Json(api.parts.control.overview().await?))
 }
@@ -49,37 +61,27 @@ async fn require_vehicle(api: &State, vid: &str) -> Result<(), Error> {
     listed["result"][vid].is_truthy().then_some(()).ok_or_else(|| Error::missing(format_args!("vehicle '{vid}'")))
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Step {
     /// How many frames; by default one.
-    #[schema(minimum = 1, maximum = 1000000)]
+    #[schemars(range(min = 1, max = 1000000))]
     count: Option<u32>,
 }
 
-/// Run frames, paused or not
-#[utoipa::path(
-    post, path = "/step", tag = "World",
-    request_body = Step,
-    responses((status = 200, body = Overview), Error),
-)]
 async fn step(api: State, Body(Step { count }): Body<Step>) -> Reply<Overview> {
     change(api, table! { "type" => "Step", "count" => count.unwrap_or(1), "ack" => true }).await
 }
 
-/// Pause the world
-#[utoipa::path(post, path = "/pause", tag = "World", responses((status = 200, body = Overview), Error))]
 async fn pause(api: State) -> Reply<Overview> {
     change(api, table! { "type" => "Pause" }).await
 }
 
-/// Let the world run
-#[utoipa::path(post, path = "/resume", tag = "World", responses((status = 200, body = Overview), Error))]
 async fn resume(api: State) -> Reply<Overview> {
     change(api, table! { "type" => "Resume" }).await
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Spawn {
     vid: String,
@@ -93,14 +95,6 @@ struct Spawn {
     config: Option<String>,
 }
 
-/// Add a vehicle
-///
-/// The player stays in the same one.
-#[utoipa::path(
-    post, path = "/vehicles", tag = "World",
-    request_body = Spawn,
-    responses((status = 200, body = Overview), Error),
-)]
 async fn spawn(api: State, Body(Spawn { vid, model, pos, rot, config }): Body<Spawn>) -> Reply<Overview> {
     let player = ask(&api, table! { "type" => "GetPlayerVehicleID" }).await.ok();
     let request = table! {
@@ -116,18 +110,12 @@ async fn spawn(api: State, Body(Spawn { vid, model, pos, rot, config }): Body<Sp
     }
 }
 
-/// Remove a vehicle
-#[utoipa::path(
-    delete, path = "/vehicles/{vid}", tag = "World",
-    params(("vid" = String, Path)),
-    responses((status = 200, body = Overview), Error),
-)]
 async fn despawn(api: State, Path(vid): Path<String>) -> Reply<Overview> {
     require_vehicle(&api, &vid).await?;
     change(api, table! { "type" => "DespawnVehicle", "vid" => vid }).await
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Teleport {
     pos: [f64; 3],
@@ -137,13 +125,6 @@ struct Teleport {
     reset: Option<bool>,
 }
 
-/// Move a vehicle
-#[utoipa::path(
-    post, path = "/vehicles/{vid}/teleport", tag = "World",
-    params(("vid" = String, Path)),
-    request_body = Teleport,
-    responses((status = 200, body = Overview), Error),
-)]
 async fn teleport(api: State, Path(vid): Path<String>, Body(to): Body<Teleport>) -> Reply<Overview> {
     require_vehicle(&api, &vid).await?;
     let reset = to.reset.unwrap_or(true);
@@ -151,24 +132,17 @@ async fn teleport(api: State, Path(vid): Path<String>, Body(to): Body<Teleport>)
         .await
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Damage {
     /// What the Damage sensor's `damage` gains.
-    #[schema(minimum = 0, maximum = 1e12)]
+    #[schemars(range(min = 0, max = 1e12))]
     energy_j: f64,
     /// By default the front.
     #[serde(default)]
     side: BodySide,
 }
 
-/// Damage a vehicle, in a simulation
-#[utoipa::path(
-    post, path = "/vehicles/{vid}/damage", tag = "World",
-    params(("vid" = String, Path)),
-    request_body = Damage,
-    responses((status = 200, body = Overview), Error),
-)]
 async fn damage(api: State, Path(vid): Path<String>, Body(Damage { energy_j, side }): Body<Damage>) -> Reply<Overview> {
     if !(0.0..=1e12).contains(&energy_j) {
         return Err(Error::bad("energy_j: must be from 0 to 1e12"));
@@ -178,18 +152,12 @@ async fn damage(api: State, Path(vid): Path<String>, Body(Damage { energy_j, sid
     state(api).await
 }
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Player {
     vid: String,
 }
 
-/// Put the player in a vehicle
-#[utoipa::path(
-    post, path = "/player", tag = "World",
-    request_body = Player,
-    responses((status = 200, body = Overview), Error),
-)]
 async fn set_player(api: State, Body(Player { vid }): Body<Player>) -> Reply<Overview> {
     require_vehicle(&api, &vid).await?;
     change(api, table! { "type" => "SwitchVehicle", "vid" => vid }).await

@@ -113,6 +113,16 @@ pub fn keep_floats_binary(mut floats: Vec<u8>) -> Vec<u8> {
     floats
 }
 
+/// The bytes of a lidar's points, and of their colours, which take `colour_bytes` each.
+pub fn pack_cloud(cloud: &[([f32; 3], [u8; 3])], colour_bytes: usize) -> [Vec<u8>; 2] {
+    let points: Vec<_> = cloud.iter().map(|(point, _)| point.map(f32::to_le_bytes)).collect();
+    let mut colours = vec![255; colour_bytes * cloud.len()];
+    for (bytes, (_, rgb)) in colours.chunks_mut(colour_bytes).zip(cloud) {
+        bytes[..3].copy_from_slice(rgb);
+    }
+    [points.into_flattened().into_flattened(), colours]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

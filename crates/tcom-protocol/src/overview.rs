@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
-use utoipa::ToSchema;
 
 use crate::{Table, Value, ports};
 
@@ -11,7 +11,7 @@ use crate::{Table, Value, ports};
 pub const MAX_VEHICLES: usize = 4096;
 
 /// The state of a world.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Overview {
     /// Simulated seconds.
     pub time: f64,
@@ -26,7 +26,7 @@ pub struct Overview {
 }
 
 /// Under the names and in the units of the game's sensors. Null is what no reply has shown.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[allow(missing_docs, reason = "they are the keys of State, Electrics and Damage")]
 pub struct VehicleOverview {
     pub model: Option<String>,

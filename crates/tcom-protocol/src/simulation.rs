@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use utoipa::ToSchema;
 
 use crate::scene::{Scene, SensorSign, SightWork};
 use crate::{Failure, Overview, VehicleKey};
@@ -13,7 +13,7 @@ use crate::{Failure, Overview, VehicleKey};
 pub type Snapshot = Arc<dyn Any + Send + Sync>;
 
 /// A side of a vehicle.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs, reason = "they are directions")]
 pub enum BodySide {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use schemars::JsonSchema;
 use serde::Serialize;
 use tcom_protocol::{Dialect, Table, Value, msgpack};
-use utoipa::ToSchema;
 
 use crate::chaos::Chaos;
 use crate::size::Size;
@@ -18,13 +18,13 @@ use crate::{Event, Matcher, Plan, Rule, RuleError, Seen, dice};
 const MAX_KEPT: (usize, usize) = (256, 128 << 20);
 
 /// A rule, and how it has fared.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Listed {
     /// Counts from 1, since the start or the last reset.
     pub id: u64,
     /// The rule itself.
     #[serde(flatten)]
-    #[schema(value_type = Object)]
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub rule: Rule,
     /// How many requests have fitted it.
     pub matched: u64,
@@ -33,7 +33,7 @@ pub struct Listed {
 }
 
 /// All rules, oldest first.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Listing {
     /// Those that are in force.
     pub rules: Vec<Listed>,

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::{Bytes, BytesMut};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value as Json;
 use tcom_protocol::{Dialect, Frame, Table, Value, msgpack};
-use utoipa::ToSchema;
 
 use crate::{Event, Matcher, Seen, json};
 
@@ -37,7 +37,7 @@ pub struct Entry {
 }
 
 /// A request and its reply.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct EntryView {
     /// Counts requests from 1, since the start or the last reset.
     pub number: u64,
@@ -53,17 +53,17 @@ pub struct EntryView {
     /// Simulated time.
     pub world_s: f64,
     /// Empty if it was no message.
-    #[schema(value_type = Object)]
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub request: Json,
     /// As the client got it; null if it has got none.
-    #[schema(value_type = Option<Object>)]
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
     pub reply: Option<Json>,
     /// The ids of the rules that have acted on it.
     pub rules: Vec<u64>,
 }
 
 /// Entries of the journal, oldest first.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Page {
     /// Those that were asked for.
     pub entries: Vec<EntryView>,

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Not;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use utoipa::ToSchema;
 
 /// What `--rules` reads.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RulesFile {
     /// The version of this form: 1.
@@ -22,7 +22,7 @@ pub struct RulesFile {
 }
 
 /// What happens to which requests.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     /// A note for people.
@@ -32,7 +32,7 @@ pub struct Rule {
     #[serde(default)]
     pub when: When,
     /// After firing this often the rule is spent. By default it stays.
-    #[schema(minimum = 1)]
+    #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub times: Option<u64>,
     /// What happens.
@@ -40,7 +40,7 @@ pub struct Rule {
 }
 
 /// Selects requests. All that is given must hold.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct When {
     /// What is waited for. By default a request.
@@ -60,23 +60,23 @@ pub struct When {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fields: Option<BTreeMap<String, Json>>,
     /// Only the nth of the requests that fit, counted from 1. With `times`, that many from the nth.
-    #[schema(minimum = 1)]
+    #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub nth: Option<u64>,
     /// The nth of the requests that fit, and all after it.
-    #[schema(minimum = 1)]
+    #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from_nth: Option<u64>,
     /// The seeded chance that a request which fits is selected.
-    #[schema(minimum = 0, maximum = 1)]
+    #[schemars(range(min = 0, max = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub probability: Option<f64>,
     /// Not before this time.
-    #[schema(minimum = 0)]
+    #[schemars(range(min = 0))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after_s: Option<f64>,
     /// Only before this time.
-    #[schema(minimum = 0)]
+    #[schemars(range(min = 0))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before_s: Option<f64>,
     /// The clock of those times. By default the wall's.
@@ -85,7 +85,7 @@ pub struct When {
 }
 
 /// What a rule waits for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     /// A client's request.
@@ -97,7 +97,7 @@ pub enum Event {
 }
 
 /// One request type, or several.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "give a type, or a list of types")]
 pub enum Types {
     /// This one.
@@ -107,7 +107,7 @@ pub enum Types {
 }
 
 /// A kind of port, or its number.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "give \"ge\", \"vehicle\" or the number of a port")]
 pub enum Port {
     /// Any of this kind.
@@ -117,7 +117,7 @@ pub enum Port {
 }
 
 /// The two kinds of port.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum PortKind {
     /// The game engine's.
@@ -127,7 +127,7 @@ pub enum PortKind {
 }
 
 /// What a time window is measured by.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Clock {
     /// Real seconds since the rule was added; in the journal, since the start or the last reset.
@@ -137,7 +137,7 @@ pub enum Clock {
 }
 
 /// The actions of a rule.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Then {
     /// This whole reply, with `_id` filled in. The request is not served.
@@ -171,7 +171,7 @@ pub struct Then {
     #[serde(default, skip_serializing_if = "Not::not")]
     pub shuffle_keys: bool,
     /// Changes this many bytes of the reply, but not its length.
-    #[schema(minimum = 1, maximum = 1000000)]
+    #[schemars(range(min = 1, max = 1000000))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub corrupt_bytes: Option<u32>,
     /// Sends only this many bytes of the reply's frame, and never all.
@@ -187,19 +187,19 @@ pub struct Then {
     #[serde(default, skip_serializing_if = "Not::not")]
     pub reorder: bool,
     /// Holds the reply back.
-    #[schema(maximum = 3600000)]
+    #[schemars(range(max = 3600000))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay_ms: Option<u32>,
     /// Holds it back by a seeded amount more, up to this.
-    #[schema(maximum = 3600000)]
+    #[schemars(range(max = 3600000))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub jitter_ms: Option<u32>,
-    /// Sends the reply in pieces of this size, 1 ms apart. After 64 pieces the rest follows whole.
-    #[schema(minimum = 1)]
+    /// Sends the reply in pieces of this size, with pauses between them. After 64 pieces the rest follows whole.
+    #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub split_bytes: Option<u32>,
     /// Sends the reply at this rate.
-    #[schema(minimum = 1)]
+    #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub throttle_bytes_per_s: Option<u32>,
     /// Closes the socket in place of the reply, or after `truncate_bytes` of it.
@@ -218,7 +218,7 @@ pub struct Then {
 
 /// Changes to a reply. A path is keys and list indices joined by dots; `*` is all at its level, and `?` alone is a
 /// seeded choice among all fields.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Patch {
     /// New values by path.
@@ -233,7 +233,7 @@ pub struct Patch {
 }
 
 /// A bad value, made from the right one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Mutation {
     /// A number for text, and text for all else.
@@ -249,7 +249,7 @@ pub enum Mutation {
 }
 
 /// How a field of the envelope goes bad.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Spoil {
     /// It has another value.
@@ -259,7 +259,7 @@ pub enum Spoil {
 }
 
 /// The server's exit status, or true for 1.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "give true, or an exit status from 0 to 255")]
 pub enum Exit {
     /// Whether it exits.

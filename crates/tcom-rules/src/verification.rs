@@ -4,16 +4,16 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tcom_protocol::printable;
-use utoipa::ToSchema;
 
 use crate::{Entry, EntryView, Journal, Matcher, RuleError, When};
 
 const MAX_SHOWN: usize = 3;
 
 /// How often some requests must have come. By default at least once.
-#[derive(Debug, Clone, Default, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Expectation {
     /// Which requests.
@@ -27,7 +27,7 @@ pub struct Expectation {
 }
 
 /// Requests that were not selected, all for the same reasons.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct NearMiss {
     /// Those reasons.
     pub differences: Vec<String>,
@@ -38,7 +38,7 @@ pub struct NearMiss {
 }
 
 /// Whether an expectation was met.
-#[derive(Debug, Clone, Serialize, ToSchema)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Verdict {
     /// False too if the dropped entries could change it.
     pub passed: bool,

@@ -26,6 +26,7 @@ mod vehicle_ports;
 mod workshop;
 
 use std::net::SocketAddr;
+use std::pin::Pin;
 
 use tcom_protocol::{Backend, Tap};
 
@@ -78,7 +79,12 @@ impl Server {
     /// rule's exit status.
     ///
     /// The order of requests across sockets holds only on a runtime with one thread.
-    pub async fn run(mut self, answerer: Answerer) -> Option<u8> {
+    pub fn run(self, answerer: Answerer) -> Pin<Box<dyn Future<Output = Option<u8>> + Send>> {
+        // Boxed, the loop is compiled here, at this crate's optimisation level, and not in each caller.
+        Box::pin(self.serve(answerer))
+    }
+
+    async fn serve(mut self, answerer: Answerer) -> Option<u8> {
         match answerer {
             Answerer::Backend(backend) => Engine::new(&self.options, &mut self.network, backend).run().await,
             Answerer::Game(upstream) => Proxy::new(upstream, &mut self.network).run(self.options.on_quit).await,

@@ -6,13 +6,11 @@ use beamng_mock::{NoticeReport, Notices, Progress};
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::runtime::Runtime;
 use tracing::level_filters::LevelFilter;
-use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 
 use super::Error;
+use super::log::Log;
 use super::signals::Signals;
 
-/// Beyond this many unwritten lines the log loses some, so that an unread pipe cannot stop the server.
-const MAX_LOG_BACKLOG_LINES: usize = 4096;
 /// A job that is done sooner shows no bar.
 const TICK: Duration = Duration::from_millis(300);
 
@@ -20,16 +18,14 @@ pub struct Console {
     pub runtime: Runtime,
     /// Caught from the start, so that one right after the ready line ends the server cleanly too.
     pub signals: Signals,
-    _flush_log: WorkerGuard,
+    _log: Log,
 }
 
 impl Console {
     pub fn new(level: LevelFilter) -> std::io::Result<Self> {
-        let (log, _flush_log) =
-            NonBlockingBuilder::default().buffered_lines_limit(MAX_LOG_BACKLOG_LINES).finish(std::io::stderr());
-        tracing_subscriber::fmt().with_writer(log).with_max_level(level).with_target(false).init();
+        let log = Log::start(level)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { signals: runtime.block_on(async { Signals::new() })?, runtime, _flush_log })
+        Ok(Self { signals: runtime.block_on(async { Signals::new() })?, runtime, _log: log })
     }
 
     /// Does `work` while a terminal shows its progress. A signal cancels that progress.

@@ -10,6 +10,7 @@ mod game_flags;
 mod health;
 mod home;
 mod http;
+mod log;
 mod play;
 mod real_game;
 mod sample;

@@ -7,7 +7,7 @@ use platform::Segments;
 use rayon::prelude::*;
 use sim_core::optics::Canvas;
 use sim_core::sensors::{Bins, Camera, Layers, Lidar, Radar, Return, Shot, Ultrasonic};
-use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES, keep_floats_binary};
+use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES, keep_floats_binary, pack_cloud};
 use tcom_protocol::sensors::{LIDAR_COLOURS_SEGMENT, LIDAR_POINTS_SEGMENT, PLAN_SEGMENT, RANGE_DOPPLER_SEGMENT};
 use tcom_protocol::{Dialect, Table, Value, table};
 
@@ -261,11 +261,7 @@ impl Rendering {
     /// The bytes of its points, and of their colours.
     fn cloud(&self) -> [Vec<u8>; 2] {
         let (Device::Lidar { lidar, .. }, Some(shot)) = (self.device, &self.shot) else { return Default::default() };
-        let (cloud, colour_bytes) = (lidar.render(shot), self.dialect.lidar_colour_bytes);
-        let points: Vec<_> = cloud.iter().map(|(point, _)| point.map(f32::to_le_bytes)).collect();
-        let mut colours = vec![255; colour_bytes * cloud.len()];
-        colours.chunks_mut(colour_bytes).zip(&cloud).for_each(|(bytes, (_, rgb))| bytes[..3].copy_from_slice(rgb));
-        [points.into_flattened().into_flattened(), colours]
+        pack_cloud(&lidar.render(shot), self.dialect.lidar_colour_bytes)
     }
 
     fn returns(&self, radar: &Radar) -> Vec<Return> {
