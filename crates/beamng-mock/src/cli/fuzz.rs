@@ -29,7 +29,7 @@ pub struct FuzzOptions {
     #[arg(long, value_name = "N", default_value = "100", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     runs: u32,
 
-    /// A run that takes longer has hung [default: three times the clean run's time, and 2 s]
+    /// A run that goes on for longer after its last fault has hung [default: three times the clean run's time, and 2 s]
     #[arg(long, value_name = "S", value_parser = timeout, allow_negative_numbers = true)]
     timeout: Option<Duration>,
 

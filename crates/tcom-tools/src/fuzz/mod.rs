@@ -5,6 +5,7 @@ mod planner;
 mod process;
 mod progress;
 mod report;
+mod runner;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -12,9 +13,8 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use regex_lite::Regex;
 use tcom_protocol::Notice;
-use tcom_rules::{Rule, faults::Fault};
+use tcom_rules::Rule;
 use tcom_server::{Notices, Steering};
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use outcome::{Outcome, Symptom};
@@ -22,6 +22,7 @@ use planner::{Injection, Planner};
 use process::{End, Run};
 use progress::Progress;
 pub use report::Results;
+use runner::{Runner, START_TIMEOUT, wait_for};
 
 /// For a clean run without `--timeout`.
 const CLEAN_PATIENCE: Duration = Duration::from_secs(600);
@@ -51,7 +52,7 @@ pub struct Campaign {
     pub runs: u32,
     /// Decides which.
     pub seed: u64,
-    /// When a run has hung.
+    /// How long after its last fault a run has hung.
     pub timeout: Option<Duration>,
     /// The output of a run that fails as it should.
     pub expect: Option<Regex>,
@@ -82,15 +83,6 @@ struct Finding {
     has_repeated: bool,
 }
 
-struct Runner<'a> {
-    campaign: &'a Campaign,
-    timeout: Duration,
-    /// After this long a run gives up its place among those that work.
-    busy_for: Duration,
-    working: Semaphore,
-    stop: &'a CancellationToken,
-}
-
 impl Campaign {
     /// Fails if the clean run does. After `stop` it gives what it has.
     pub async fn run(&self, stop: &CancellationToken) -> Result<Results, String> {
@@ -100,7 +92,7 @@ impl Campaign {
         let crowding = jobs.div_ceil(std::thread::available_parallelism().map_or(1, Into::into)) as u32;
         results.timeout = self.timeout.unwrap_or(Duration::from_secs(2) + 3 * crowding * clean_took);
         let busy_for = 2 * crowding * clean_took + Duration::from_millis(100);
-        let runner = Runner { campaign: self, timeout: results.timeout, busy_for, working: Semaphore::new(jobs), stop };
+        let runner = Runner::new(self, results.timeout, busy_for, stop);
         let at_once = self.jobs.map_or(1, |jobs| jobs * (1 + WAITING_PER_JOB));
 
         let progress = Progress::new(self.runs);
@@ -119,22 +111,48 @@ impl Campaign {
         let mut findings = std::mem::take(&mut results.findings);
         findings.sort_by_key(|finding| finding.best_number);
         let shrunk = stream::iter(findings).map(|finding| runner.shrink(finding)).buffered(at_once);
-        shrunk.try_collect::<Vec<_>>().await?.into_iter().for_each(|finding| results.add_shrunk(finding));
+        for finding in shrunk.try_collect::<Vec<_>>().await? {
+            results.add_shrunk(finding);
+        }
+        if results.has_findings() && !stop.is_cancelled() {
+            // A client that has come to fail by itself would repeat any finding.
+            let second = self.run_clean("a second clean run", "so its failures under faults prove nothing", stop).await;
+            if !stop.is_cancelled() {
+                second?;
+            }
+        }
         Ok(results)
     }
 
-    async fn learn(&self, stop: &CancellationToken) -> Result<(Planner, Duration, Results), String> {
+    /// Fails unless the client passes without faults. Gives its server, and how long it took.
+    async fn run_clean(
+        &self,
+        name: &str,
+        consequence: &str,
+        stop: &CancellationToken,
+    ) -> Result<(Box<dyn Stage>, Duration), String> {
         let (stage, patience) = ((self.start)(Vec::new())?, self.timeout.unwrap_or(CLEAN_PATIENCE));
-        let Run { end, output, took } = process::run(&self.command, stage.port(), patience, stop).await?;
-        let failed = |how: &str| {
-            format!("the clean run {how}, so no fault was tried. Its output ends:\n{}", report::quoted(&output))
+        let has_asked = || stage.steering().lock().journal.entries().next().is_some();
+        let deadline = async {
+            if wait_for(has_asked, START_TIMEOUT.max(patience)).await {
+                tokio::time::sleep(patience).await;
+            }
         };
-        match end {
-            End::Exited(status) if status.success() => {}
-            End::Exited(status) => return Err(failed(&format!("has failed ({status})"))),
-            End::TimedOut => return Err(failed(&format!("has not ended in {} s", patience.as_secs_f64()))),
+        let Run { end, output, took } = process::run(&self.command, stage.port(), deadline, stop).await?;
+        let failure = match end {
+            End::Exited(status) if status.success() => return Ok((stage, took)),
+            End::Exited(status) => format!("has failed ({status})"),
+            End::TimedOut if has_asked() => {
+                format!("has not ended {} s after its first request", patience.as_secs_f64())
+            }
+            End::TimedOut => format!("has sent no request in {} s", took.as_secs()),
             End::Stopped => return Err("stopped by a signal".to_owned()),
-        }
+        };
+        Err(format!("{name} {failure}, {consequence}. Its output ends:\n{}", report::quoted(&output)))
+    }
+
+    async fn learn(&self, stop: &CancellationToken) -> Result<(Planner, Duration, Results), String> {
+        let (stage, took) = self.run_clean("the clean run", "so no fault was tried", stop).await?;
         let journal = stage.steering().journal();
         if journal.dropped() > 0 {
             return Err("the clean run has sent too much to learn; fuzz a shorter one".to_owned());
@@ -144,56 +162,5 @@ impl Campaign {
         )?;
         let notices: Vec<(Notice, u64)> = stage.notices().report().counted;
         Ok((planner, took, Results::new(self, &journal, notices)))
-    }
-}
-
-impl Runner<'_> {
-    /// `None` after a signal.
-    async fn trial(&self, mut faults: Vec<Injection>) -> Result<Option<Trial>, String> {
-        let mut place = self.working.acquire().await.ok();
-        if self.stop.is_cancelled() {
-            return Ok(None);
-        }
-        let stage = (self.campaign.start)(faults.iter().map(|fault| fault.rule.clone()).collect())?;
-        let mut running = std::pin::pin!(process::run(&self.campaign.command, stage.port(), self.timeout, self.stop));
-        let Run { end, output, .. } = match tokio::time::timeout(self.busy_for, &mut running).await {
-            Ok(run) => run,
-            Err(_) => {
-                place.take();
-                running.await
-            }
-        }?;
-        let listing = stage.steering().lock().rules.listing();
-        let fired: Vec<_> = listing.rules.iter().chain(&listing.spent).filter(|listed| listed.fired > 0).collect();
-        faults.retain(|fault| fired.iter().any(|listed| listed.rule == fault.rule));
-        let kinds: Vec<Fault> = faults.iter().map(|injection| injection.fault).collect();
-        let outcome = Outcome::of(end, &output, self.campaign.expect.as_ref(), &kinds);
-        Ok(outcome.map(|outcome| Trial { faults, outcome, output }))
-    }
-
-    /// Takes away each fault that the failure does not need, and sees the rest fail once more.
-    async fn shrink(&self, mut finding: Finding) -> Result<Finding, String> {
-        let mut index = 0;
-        while index < finding.best.faults.len() && finding.best.faults.len() > 1 {
-            let mut fewer = finding.best.faults.clone();
-            fewer.remove(index);
-            index += usize::from(!self.repeats(fewer, &mut finding).await?);
-        }
-        if !finding.has_repeated {
-            self.repeats(finding.best.faults.clone(), &mut finding).await?;
-        }
-        Ok(finding)
-    }
-
-    async fn repeats(&self, faults: Vec<Injection>, finding: &mut Finding) -> Result<bool, String> {
-        let trial = self.trial(faults).await?;
-        let Some((Outcome::Failed(symptom), trial)) = trial.map(|trial| (trial.outcome.clone(), trial)) else {
-            return Ok(false);
-        };
-        let is_same = symptom.looks_like(&finding.symptom);
-        if is_same {
-            (finding.symptom, finding.best, finding.has_repeated) = (symptom, trial, true);
-        }
-        Ok(is_same)
     }
 }

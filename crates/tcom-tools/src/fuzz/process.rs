@@ -15,8 +15,10 @@ use tokio_util::sync::CancellationToken;
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 /// An error that quotes a huge reply would push its own stack out.
 const MAX_LINE_BYTES: usize = 2000;
-/// For a hung client to say where it is, and for the last of its output.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+/// For a hung client to say where it is. Only one that ignores the signal takes this long.
+const STACK_DUMP_TIME: Duration = Duration::from_secs(5);
+/// For the last output of a client that has ended. Only a pipe that another process holds open takes this long.
+const LAST_OUTPUT_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Clone, Copy)]
 pub enum End {
@@ -33,7 +35,13 @@ pub struct Run {
     pub took: Duration,
 }
 
-pub async fn run(command: &[OsString], port: u16, patience: Duration, stop: &CancellationToken) -> Result<Run, String> {
+/// The client has hung if `deadline` ends before it does.
+pub async fn run(
+    command: &[OsString],
+    port: u16,
+    deadline: impl Future<Output = ()>,
+    stop: &CancellationToken,
+) -> Result<Run, String> {
     let fill =
         |word: &OsString| word.to_str().map_or(word.clone(), |word| word.replace("{port}", &port.to_string()).into());
     let program = command.first().map(fill).ok_or("there is no command")?;
@@ -50,14 +58,15 @@ pub async fn run(command: &[OsString], port: u16, patience: Duration, stop: &Can
     let (mut tails, streams) = (<[VecDeque<u8>; 2]>::default(), (child.stdout.take(), child.stderr.take()));
     let (is_over, mut took) = (CancellationToken::new(), Duration::ZERO);
     let waiting = async {
-        let end = match stop.run_until_cancelled(timeout(patience, child.wait())).await {
-            Some(Ok(status)) => End::Exited(status.map_err(|error| error.to_string())?),
-            Some(Err(_)) => {
+        let end = tokio::select! {
+            biased;
+            () = stop.cancelled() => End::Stopped,
+            status = child.wait() => End::Exited(status.map_err(|error| error.to_string())?),
+            () = deadline => {
                 family.abort();
-                let _ = timeout(LAST_WORDS, child.wait()).await;
+                let _ = timeout(STACK_DUMP_TIME, child.wait()).await;
                 End::TimedOut
             }
-            None => End::Stopped,
         };
         took = started.elapsed();
         drop(family);
@@ -68,7 +77,7 @@ pub async fn run(command: &[OsString], port: u16, patience: Duration, stop: &Can
     let reading = async {
         let give_up = async {
             is_over.cancelled().await;
-            tokio::time::sleep(LAST_WORDS).await;
+            tokio::time::sleep(LAST_OUTPUT_TIME).await;
         };
         tokio::select! {
             _ = async { tokio::join!(keep_tail(streams.0, out), keep_tail(streams.1, err)) } => {}

@@ -28,6 +28,10 @@ pub struct Results {
     request_types: BTreeMap<String, u32>,
     notices: Vec<(Notice, u64)>,
     pub(super) findings: Vec<Finding>,
+    /// Failures after a fault that did not come again under the same rules.
+    unrepeated: Vec<Finding>,
+    /// The output of the first run that failed before any fault.
+    faultless_failure: Option<String>,
 }
 
 impl Results {
@@ -47,13 +51,15 @@ impl Results {
             request_types,
             notices,
             findings,
+            unrepeated: Vec::new(),
+            faultless_failure: None,
         }
     }
 
     /// The order in which runs end decides nothing.
     pub(super) fn add(&mut self, number: usize, trial: Trial) {
         let column = match &trial.outcome {
-            Outcome::Passed | Outcome::Expected if trial.faults.is_empty() => 4,
+            _ if trial.faults.is_empty() => 4,
             Outcome::Passed => 0,
             Outcome::Expected => 1,
             Outcome::Failed(symptom) => 2 + usize::from(symptom.is_hang),
@@ -63,6 +69,10 @@ impl Results {
             self.by_fault.entry(only.fault.name()).or_default()[column] += 1;
         }
         let Outcome::Failed(symptom) = trial.outcome.clone() else { return };
+        if trial.faults.is_empty() {
+            self.faultless_failure.get_or_insert(trial.output);
+            return;
+        }
         match self.findings.iter_mut().find(|known| known.symptom == symptom) {
             Some(known) => {
                 known.runs += 1;
@@ -78,13 +88,17 @@ impl Results {
 
     /// Shrinking may have made it the same as another.
     pub(super) fn add_shrunk(&mut self, finding: Finding) {
+        if !finding.has_repeated {
+            self.unrepeated.push(finding);
+            return;
+        }
         match self.findings.iter_mut().find(|known| known.symptom == finding.symptom) {
             Some(known) => known.runs += finding.runs,
             None => self.findings.push(finding),
         }
     }
 
-    /// Whether any run has crashed or hung.
+    /// Whether a fault has made the client crash or hang, and has done so again.
     pub fn has_findings(&self) -> bool {
         !self.findings.is_empty()
     }
@@ -120,9 +134,18 @@ impl Results {
 
     fn text(&self, named: &[(String, &Finding)], folder: &Path) -> Result<String, std::fmt::Error> {
         let mut out = format!("Fuzzed: {}\n", self.command);
-        writeln!(out, "Seed {}; a run has hung after {:.1} s.", self.seed, self.timeout.as_secs_f64())?;
+        writeln!(out, "Seed {}; a run has hung {:.1} s after its last fault.", self.seed, self.timeout.as_secs_f64())?;
         for (number, (name, finding)) in named.iter().enumerate() {
             write!(out, "\n{}. {}\n{}", number + 1, title(&finding.symptom), details(finding, name, folder))?;
+        }
+        if !self.unrepeated.is_empty() {
+            writeln!(out, "\nFailures that did not repeat, and so are no findings")?;
+        }
+        for Finding { symptom, best, .. } in &self.unrepeated {
+            write!(out, "- {}\n{}{}", title(symptom), rule_lines(best), quoted(&best.output))?;
+        }
+        if let Some(output) = &self.faultless_failure {
+            write!(out, "\nA run has failed before any fault, so the client is flaky\n{}", quoted(output))?;
         }
         let others = std::fs::read_dir(folder)
             .into_iter()
@@ -170,11 +193,7 @@ impl Results {
 
 fn title(Symptom { is_hang, error, place }: &Symptom) -> String {
     let place = place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
-    match (is_hang, error.is_empty()) {
-        (true, true) => format!("Hang{place}"),
-        (true, false) => format!("Hang{place} after {error}"),
-        (false, _) => format!("Crash{place}: {error}"),
-    }
+    if *is_hang { format!("Hang{place} after {error}") } else { format!("Crash{place}: {error}") }
 }
 
 fn file_stem(Symptom { is_hang, error, place }: &Symptom) -> String {
@@ -185,19 +204,15 @@ fn file_stem(Symptom { is_hang, error, place }: &Symptom) -> String {
     words.join("-").to_lowercase().chars().take(100).collect()
 }
 
-fn details(Finding { runs, best, has_repeated, .. }: &Finding, name: &str, folder: &Path) -> String {
+fn rule_lines(trial: &Trial) -> String {
     let rule = |injection: &super::Injection| printable(&serde_json::to_string(&injection.rule).unwrap_or_default());
-    let rules: String = best.faults.iter().map(|injection| format!("   Rule: {}\n", rule(injection))).collect();
-    let doubt = match (best.faults.is_empty(), has_repeated) {
-        (true, _) => " It met no fault, so the client is flaky or --timeout is too short.",
-        (_, false) => " It was not seen to fail again.",
-        _ => "",
-    };
+    trial.faults.iter().map(|injection| format!("   Rule: {}\n", rule(injection))).collect()
+}
+
+fn details(Finding { runs, best, .. }: &Finding, name: &str, folder: &Path) -> String {
     let file = printable(&folder.join(format!("{name}.rules.json")).to_string_lossy());
-    format!(
-        "   Runs: {runs}.{doubt}\n{rules}   To repeat it, serve with the same options and --rules {file}\n{}",
-        quoted(&best.output)
-    )
+    let (rules, output) = (rule_lines(best), quoted(&best.output));
+    format!("   Runs: {runs}.\n{rules}   To repeat it, serve with the same options and --rules {file}\n{output}")
 }
 
 /// The end of a client's output, fit for a terminal.
