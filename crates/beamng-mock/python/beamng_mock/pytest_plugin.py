@@ -7,6 +7,7 @@ import json
 import os
 import re
 import subprocess
+import weakref
 import zlib
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
@@ -48,7 +49,8 @@ class _Use:
         return "under `strict` a request has failed unseen" if report["unseen_refusal"] else None
 
 
-_USE = pytest.StashKey[_Use]()
+# pytest loads this plugin in every project, so it uses nothing newer than pytest 6.2, which has no `Item.stash`.
+_USES: weakref.WeakKeyDictionary[pytest.Item, _Use] = weakref.WeakKeyDictionary()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -98,7 +100,7 @@ def beamng_mock(
     if replay := request.node.get_closest_marker("beamng_replay"):
         if len(replay.args) != 1:
             pytest.fail("beamng_replay takes the path of one capture", pytrace=False)
-        capture = request.path.parent / str(replay.args[0]).replace("{test}", _file_name(request.node))
+        capture = _test_file(request.node).parent / str(replay.args[0]).replace("{test}", _file_name(request.node))
         options |= {"replay": capture, **replay.kwargs}
 
     source = request.config.getoption("--beamng-record") if capture else None
@@ -108,13 +110,20 @@ def beamng_mock(
     if capture and not capture.exists():
         pytest.fail(f"{capture} is missing; record it with --beamng-record=HOST:PORT", pytrace=False)
     server = _fresh(_beamng_servers, options)
-    request.node.stash[_USE] = _Use(server, must_not_miss=options.get("on_miss") != "sim")
+    _USES[request.node] = _Use(server, must_not_miss=options.get("on_miss") != "sim")
     yield server
+
+
+def _test_file(item: pytest.Item) -> Path:
+    # `Item.path` came with pytest 7, and `Item.fspath` is on its way out.
+    return item.path if hasattr(item, "path") else Path(item.fspath)
 
 
 def _file_name(item: pytest.Item) -> str:
     """No two tests of a folder share one, even where a file system ignores case."""
-    name, bracket, parameters = f"{item.path.stem}.{item.nodeid.partition('::')[2]}".replace("::", ".").partition("[")
+    name, bracket, parameters = f"{_test_file(item).stem}.{item.nodeid.partition('::')[2]}".replace(
+        "::", "."
+    ).partition("[")
     plain = re.sub(r"[^a-z0-9_.-]", "_", parameters[:-1].lower())[:_MAX_PARAMETER_CHARS]
     checksum = "" if plain == parameters[:-1] else f"-{zlib.crc32(parameters.encode()):08x}"
     return f"{name}-{plain}{checksum}" if bracket else name
@@ -147,7 +156,7 @@ def _through_proxy(
         own = {name: options[name] for name in _PROXY_OPTIONS if name in options}
         # The next test needs the game too.
         with MockServer(to=game, record=draft, on_quit="ignore", **own) as proxy:
-            use = item.stash[_USE] = _Use(proxy)
+            use = _USES[item] = _Use(proxy)
             yield proxy
         if capture and draft and use.has_passed:
             if proxy.stop() != 0:
@@ -179,7 +188,7 @@ def beamng(beamng_mock: MockServer, tmp_path_factory: pytest.TempPathFactory) ->
 @pytest.hookimpl(hookwrapper=True, trylast=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     report: pytest.TestReport = (yield).get_result()
-    use = item.stash.get(_USE, None)
+    use = _USES.get(item)
     if use is None or report.when == "teardown":
         return
     try:
