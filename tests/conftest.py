@@ -7,7 +7,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 from support.coverage import Coverage  # noqa: E402
-from support.process import BINARY, HOST, ROOT, Mock  # noqa: E402
+from support.process import BINARY, HOST, ROOT, Mock, let_a_world_run  # noqa: E402
 from support.raw import tour  # noqa: E402
 
 
@@ -23,6 +23,11 @@ def pytest_configure(config):
         config.pluginmanager.register(Coverage())
 
 
+def pytest_collection_modifyitems(items):
+    # Were the longest test to start late, the other workers would have to wait for it.
+    items.sort(key=lambda item: item.get_closest_marker("longest") is None)
+
+
 @pytest.fixture
 def serve():
     """Starts servers on free ports. None may have panicked by the end of the test."""
@@ -34,6 +39,12 @@ def serve():
             return mock
 
         yield start
+
+
+@pytest.fixture
+def pass_time(serve):
+    """Waits for a span of simulated time on another server. What takes an hour must still be waiting then."""
+    return lambda span_s: let_a_world_run(serve("--start", "two_cars"), span_s)
 
 
 @pytest.fixture

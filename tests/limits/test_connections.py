@@ -60,7 +60,7 @@ def test_many_clients_that_each_leave_a_little_unread(capped):
     for _ in range(16):
         with contextlib.suppress(ConnectionError):
             capped.raw().socket.sendall(request * 9)
-    assert "does not read its replies" in capped.log()
+    capped.wait_for_log("does not read its replies")
 
 
 def leave_unread(mock, client, size_mib):
@@ -76,7 +76,7 @@ def test_a_client_that_reads_outlives_those_that_do_not(capped):
         leave_unread(capped, capped.raw(), 48)
     assert "does not read" not in capped.log()
     assert len(capped.raw().ask("Echo", data=bytes(60 * MIB))["data"]) == 60 * MIB
-    wait_until(lambda: "does not read" in capped.log())
+    capped.wait_for_log("does not read")
 
 
 @pytest.mark.parametrize("is_delayed", [False, True])
@@ -89,7 +89,8 @@ def test_a_client_in_the_middle_of_a_large_reply_outlives_those_that_read_nothin
     for client in others:
         leave_unread(capped, client, 50)
         left -= len(reader.input.read(7 * MIB))
-    assert len(reader.input.read(left)) == left and "does not read" in capped.log()
+    assert len(reader.input.read(left)) == left
+    capped.wait_for_log("does not read")
 
 
 def test_a_client_that_has_closed_its_end_may_read_for_as_long_as_it_takes(capped):

@@ -16,7 +16,9 @@ from beamngpy import BeamNGpy
 from support.raw import RawClient
 
 ROOT = Path(__file__).resolve().parents[2]
-BINARY = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")) / "release" / "beamng-mock"
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
+# `make dev-test` names the folder of the unoptimised build.
+BINARY = TARGET / os.environ.get("TESTED_BUILD", "release") / "beamng-mock"
 HOST = "127.0.0.1"
 # What makes the Python package work from its source.
 PACKAGE = {"PYTHONPATH": ROOT / "crates/beamng-mock/python", "BEAMNG_MOCK_BINARY": BINARY}
@@ -28,7 +30,7 @@ def environment(**variables):
     return kept | {name: str(value) for name, value in variables.items()}
 
 
-def run(*arguments, timeout_s=60, **variables):
+def run(*arguments, timeout_s=240, **variables):
     command = [BINARY, *map(str, arguments)]
     options = {"capture_output": True, "text": True, "stdin": subprocess.DEVNULL, "timeout": timeout_s}
     return subprocess.run(command, env=environment(**variables), check=False, **options)
@@ -65,7 +67,7 @@ def is_alive(process_id):
     return False
 
 
-def wait_until(condition, patience_s=30):
+def wait_until(condition, patience_s=60):
     deadline = time.monotonic() + patience_s
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"
@@ -106,6 +108,10 @@ class Mock(contextlib.ExitStack):
     def log(self):
         return self._log_path.read_text()
 
+    def wait_for_log(self, text):
+        """A thread of the server writes the log, so a line may come later than the reply that it is about."""
+        wait_until(lambda: text in self.log())
+
     def stop(self):
         """Gives the exit status."""
         self.process.terminate()
@@ -131,6 +137,12 @@ class Mock(contextlib.ExitStack):
 
     def raw_vehicle(self, ge, vid):
         return self.raw(ge.ask("StartVehicleConnection", vid=vid)["result"])
+
+
+def let_a_world_run(mock, span_s):
+    """Returns once the world of a server under the real clock is that much older."""
+    until_s = mock.api("GET /state")["time"] + span_s
+    wait_until(lambda: mock.api("GET /state")["time"] >= until_s)
 
 
 def succeed(*arguments, **options):

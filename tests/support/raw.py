@@ -1,6 +1,7 @@
 """A client that sends anything, and converts nothing."""
 
 import itertools
+import select
 import socket
 import struct
 
@@ -44,6 +45,10 @@ class RawClient:
     def receive(self):
         payload = self.receive_bytes()
         return payload and msgpack.unpackb(payload, strict_map_key=False)
+
+    def has_input(self):
+        """Whether bytes have arrived that no `receive` has touched."""
+        return bool(select.select([self.socket], [], [], 0)[0])
 
     def ask(self, kind, **fields):
         self.send(kind, **fields)

@@ -1,4 +1,4 @@
-"""A careful little client. Its second argument plants a bug in it."""
+"""A careful little client. Its second argument plants a bug in it, and a third sets its timeout in seconds."""
 
 import socket
 import struct
@@ -7,7 +7,8 @@ import sys
 import msgpack
 
 BUG = sys.argv[2]
-connection = socket.create_connection(("127.0.0.1", int(sys.argv[1])), timeout=1)
+TIMEOUT_S = float(sys.argv[3]) if len(sys.argv) > 3 else 1
+connection = socket.create_connection(("127.0.0.1", int(sys.argv[1])), timeout=TIMEOUT_S)
 
 
 def refuse(cause):

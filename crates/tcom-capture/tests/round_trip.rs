@@ -6,8 +6,10 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use tcom_capture::game::{self, Kind};
-use tcom_capture::{Capture, CaptureError, Event, Header, Memory, Message, Outputs, Progress, Record, Sink, tcap};
-use tcom_protocol::{Frame, Framing, Table, Value, table};
+use tcom_capture::{
+    Capture, CaptureError, Event, Exchange, Exchanges, Header, Memory, Message, Outputs, Progress, Record, Sink, tcap,
+};
+use tcom_protocol::{Delay, Frame, Framing, Table, Value, table};
 use tempfile::TempDir;
 
 /// What the game's JSON can hold: no NaN, no nil, and one kind of empty table.
@@ -132,5 +134,19 @@ proptest! {
         if let Err(error) = read(path.clone()) {
             prop_assert!(error.to_string().starts_with(&*path.to_string_lossy()), "{error}");
         }
+    }
+}
+
+#[test]
+fn an_exchange_keeps_the_time_that_its_reply_took() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/older");
+    let (requests, replies) = (folder.join("tcomCapture.log"), folder.join("tcomOutput.log"));
+    for files in [vec![requests, replies.clone()], vec![replies]] {
+        let capture = Capture::open(&files).unwrap();
+        let exchanges = Exchanges::new(capture.records(&Progress::default()).unwrap(), capture.header.has_requests);
+        let is_load = |exchange: &Exchange| exchange.reply.as_ref().is_some_and(|reply| reply.kind() == "MapLoaded");
+        let load = exchanges.map(Result::unwrap).find(is_load).unwrap();
+        let (Delay::AfterRequest(took) | Delay::AfterLastReply(took)) = load.delay.unwrap();
+        assert!((3.1..3.3).contains(&took.as_secs_f64()), "{took:?}");
     }
 }

@@ -20,8 +20,7 @@ pub struct Delays {
 }
 
 impl Delays {
-    pub fn due_at(&mut self, delay: Delay) -> Instant {
-        let now = Instant::now();
+    pub fn due_at(&mut self, delay: Delay, now: Instant) -> Instant {
         let due_at = match delay {
             Delay::AfterRequest(wait) => now + wait.min(MAX_DELAY),
             Delay::AfterLastReply(wait) => self.last_due_at.unwrap_or(now) + wait.min(MAX_DELAY),
@@ -55,5 +54,19 @@ impl Delays {
         let answer = self.held.values_mut().find_map(|line| line.pop_front_if(is_due))?;
         self.held.retain(|_, line| !line.is_empty());
         Some(answer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_reply_is_due_as_long_after_its_request_or_the_last_reply_as_it_was_recorded() {
+        let (mut delays, now) = (Delays::default(), Instant::now());
+        let load = Duration::from_millis(3100);
+        assert_eq!(delays.due_at(Delay::AfterRequest(load), now), now + load);
+        assert_eq!(delays.due_at(Delay::AfterLastReply(load), now), now + 2 * load);
+        assert_eq!(delays.due_at(Delay::AfterLastReply(load), now + 9 * load), now + 9 * load);
     }
 }

@@ -22,6 +22,8 @@ const COPIED_BYTES: usize = 128 << 10;
 const OVERTAKING_WAIT: Duration = Duration::from_millis(100);
 /// Without a pause the system joins the pieces again.
 const PIECE_PAUSE: Duration = Duration::from_millis(1);
+/// The first pause is longer, so that a client on a busy machine also gets to read a part of the reply.
+const FIRST_PIECE_PAUSE: Duration = Duration::from_millis(20);
 const MAX_PIECES: usize = 64;
 const THROTTLED_WRITES_PER_S: u32 = 100;
 /// A reset destroys what the client has not read yet.
@@ -101,27 +103,84 @@ async fn write_all(output: &mut WriteHalf<'_>, mut bytes: &[u8], backlog: &Backl
 }
 
 async fn deliver(output: &mut WriteHalf<'_>, delivery: &Delivery, backlog: &Backlog) -> std::io::Result<()> {
-    let Delivery { bytes, delay, piece_bytes, bytes_per_s, ending, .. } = delivery;
-    if !delay.is_zero() {
-        sleep(*delay).await;
+    let (started, mut unsent) = (Instant::now(), &delivery.bytes[..]);
+    if !delivery.delay.is_zero() {
+        sleep(delivery.delay).await;
     }
-    let (started, mut sent) = (Instant::now(), 0);
-    let throttled_bytes = bytes_per_s.map_or(usize::MAX, |rate| (rate / THROTTLED_WRITES_PER_S).max(1) as usize);
-    let mut sizes = std::iter::repeat_n(*piece_bytes, MAX_PIECES).flatten();
-    while sent < bytes.len() {
-        let split = sizes.next();
-        let piece = &bytes[sent..][..split.unwrap_or(usize::MAX).min(throttled_bytes).min(bytes.len() - sent)];
-        sent += piece.len();
-        if let Some(rate) = bytes_per_s {
-            sleep_until(started + Duration::from_secs_f64(sent as f64 / f64::from(*rate))).await;
+    for piece in pieces(delivery) {
+        if !piece.due_after.is_zero() {
+            sleep_until(started + piece.due_after).await;
         }
-        write_all(output, piece, backlog).await?;
-        if split.is_some() && sent < bytes.len() {
-            sleep(PIECE_PAUSE).await;
+        let (bytes, rest) = unsent.split_at(piece.size_bytes);
+        write_all(output, bytes, backlog).await?;
+        unsent = rest;
+        if !piece.pause.is_zero() && !unsent.is_empty() {
+            sleep(piece.pause).await;
         }
     }
-    if *ending == Some(Ending::Reset) && !bytes.is_empty() {
+    if delivery.ending == Some(Ending::Reset) && !delivery.bytes.is_empty() {
         sleep(READING_TIME).await;
     }
     Ok(())
+}
+
+/// One write of a slow reply.
+#[derive(Debug, PartialEq)]
+struct Piece {
+    size_bytes: usize,
+    /// The least time from the start of the delivery to this write.
+    due_after: Duration,
+    /// The least time from this write to the next.
+    pause: Duration,
+}
+
+fn pieces(delivery: &Delivery) -> impl Iterator<Item = Piece> {
+    let (mut sent_bytes, mut number) = (0, 0);
+    std::iter::from_fn(move || {
+        let unsent_bytes = delivery.bytes.len() - sent_bytes;
+        if unsent_bytes == 0 {
+            return None;
+        }
+        let mut piece = Piece { size_bytes: unsent_bytes, due_after: delivery.delay, pause: Duration::ZERO };
+        number += 1;
+        if let Some(split_bytes) = delivery.piece_bytes.filter(|_| number <= MAX_PIECES) {
+            piece.size_bytes = piece.size_bytes.min(split_bytes);
+            piece.pause = if number == 1 { FIRST_PIECE_PAUSE } else { PIECE_PAUSE };
+        }
+        if let Some(rate) = delivery.bytes_per_s {
+            piece.size_bytes = piece.size_bytes.min((rate / THROTTLED_WRITES_PER_S).max(1) as usize);
+            piece.due_after += Duration::from_secs((sent_bytes + piece.size_bytes) as u64) / rate;
+        }
+        sent_bytes += piece.size_bytes;
+        Some(piece)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each write of 100 bytes: its size, when it is due, and the pause after it, in milliseconds.
+    fn writes(delay_ms: u64, piece_bytes: Option<usize>, bytes_per_s: Option<u32>) -> Vec<(usize, u128, u128)> {
+        let (bytes, delay) = (vec![0; 100].into(), Duration::from_millis(delay_ms));
+        let delivery = Delivery { bytes, delay, piece_bytes, bytes_per_s, is_overtaken: false, ending: None };
+        pieces(&delivery).map(|it| (it.size_bytes, it.due_after.as_millis(), it.pause.as_millis())).collect()
+    }
+
+    #[test]
+    fn a_delayed_reply_leaves_whole() {
+        assert_eq!(writes(300, None, None), [(100, 300, 0)]);
+    }
+
+    #[test]
+    fn a_throttled_reply_keeps_to_its_rate_after_its_delay() {
+        assert_eq!(writes(300, None, Some(4000)), [(40, 310, 0), (40, 320, 0), (20, 325, 0)]);
+        assert_eq!(writes(0, None, Some(2)).last(), Some(&(1, 50_000, 0)));
+    }
+
+    #[test]
+    fn a_split_reply_pauses_between_at_most_64_pieces() {
+        assert_eq!(writes(0, Some(40), None), [(40, 0, 20), (40, 0, 1), (20, 0, 1)]);
+        assert_eq!(writes(0, Some(1), None)[63..], [(1, 0, 1), (36, 0, 0)]);
+    }
 }

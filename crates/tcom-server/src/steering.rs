@@ -66,3 +66,15 @@ impl Books {
         self.journal.clear();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_example_of_a_late_port_keeps_it_closed_for_3_s() {
+        let file = tcom_rules::RulesFile::read(include_str!("../../../examples/rules/late-port.json")).unwrap();
+        let steering = Steering::new(RuleBook::new(&file.rules, 0, false).unwrap(), Journal::default());
+        assert_eq!(steering.lock().opening_delay, Duration::from_secs(3));
+    }
+}

@@ -228,7 +228,7 @@ impl<'a> Engine<'a> {
             self.stepper = Some(answer.socket);
         }
         answer.replies = replies;
-        answer.due_at = deferred.delay.map(|delay| self.delays.due_at(delay));
+        answer.due_at = deferred.delay.map(|delay| self.delays.due_at(delay, Instant::now()));
         if deferred.frames > 0 && !answer.replies.is_empty() {
             self.blocking = Some((answer, deferred.frames));
         } else if let Some(work) = deferred.work.take() {

@@ -28,10 +28,10 @@ pub async fn against_host(
             game.clients.retain(|(connection, _), _| *connection != record.connection);
             continue;
         };
-        let wait = |span_s: f64| Duration::try_from_secs_f64(span_s.min(1e9) / schedule.speed).unwrap_or_default();
-        let due = schedule
-            .gap_s
-            .map_or(started + wait(record.time_s), |gap_s| last_sent.map_or(started, |sent| sent + wait(gap_s)));
+        let due = match schedule.gap_s {
+            Some(gap_s) => last_sent.map_or(started, |sent| sent + schedule.wall_time(gap_s)),
+            None => started + schedule.wall_time(record.time_s),
+        };
         if due > Instant::now() {
             tokio::time::sleep_until(due).await;
         }

@@ -3,6 +3,8 @@
 mod live;
 mod simulated;
 
+use std::time::Duration;
+
 use tcom_capture::{Capture, CaptureError, Event, Form, Message, Progress, Record, Records, Sink};
 use tcom_protocol::{error_text, printable, table};
 
@@ -23,6 +25,12 @@ pub struct Schedule {
 impl Schedule {
     /// By the recorded times, without waiting for them.
     pub const AT_ONCE: Self = Self { gap_s: None, speed: f64::INFINITY };
+
+    /// How long that span of the recording takes to play.
+    fn wall_time(self, span_s: f64) -> Duration {
+        const LONGEST_S: f64 = 1e9;
+        Duration::try_from_secs_f64(span_s.min(LONGEST_S) / self.speed).unwrap_or_default()
+    }
 }
 
 /// The requests of some captures, which all start together, by time.
@@ -115,5 +123,16 @@ impl Transcript {
     /// Ends the files.
     pub fn finish(&mut self) -> std::io::Result<()> {
         self.sinks.iter_mut().try_for_each(|sink| sink.finish())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_speed_divides_the_recorded_time() {
+        assert_eq!(Schedule { gap_s: None, speed: 10.0 }.wall_time(8.0), Duration::from_millis(800));
+        assert_eq!(Schedule::AT_ONCE.wall_time(8.0), Duration::ZERO);
     }
 }

@@ -60,7 +60,7 @@ pub fn against_backend(
             ),
         }
         (last_sent_s, transcript.last_s) = (Some(time.now_s), record.time_s);
-        let wall = Duration::try_from_secs_f64(time.now_s / schedule.speed).unwrap_or_default();
+        let wall = schedule.wall_time(time.now_s);
         while started.elapsed() < wall && !progress.is_cancelled() {
             std::thread::sleep(wall.saturating_sub(started.elapsed()).min(NAP));
         }

@@ -1,9 +1,9 @@
 """The real client against recordings."""
 
 import gzip
+import re
 import socket
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -180,14 +180,24 @@ def test_a_simulation_that_has_heard_everything_answers_the_misses(serve):
     assert mock.stop() == 0 and "misses: 2" in mock.log()
 
 
-@pytest.mark.parametrize("files", [PAIR, PAIR[1:]], ids=["pair", "alone"])
-def test_recorded_timing_makes_the_load_slow_again(serve, files):
-    ge = serve("replay", *files, "--timing", "recorded", "--match", "time").raw()
-    began = time.monotonic()
+def load_and_greet(mock):
+    ge = mock.raw()
     ge.send("LoadScenario", path="/levels/smallgrid/scenarios/two_cars.json", precompileShaders=True)
     ge.send("Hello")
+    return ge
+
+
+@pytest.mark.parametrize("files", [PAIR, PAIR[1:]], ids=["pair", "alone"])
+def test_recorded_timing_makes_the_load_slow_again(serve, files, tmp_path):
+    # In the copies every time is a thousand times later, so their load takes most of an hour.
+    copies = [tmp_path / file.name for file in files]
+    for file, copy in zip(files, copies, strict=True):
+        copy.write_text(re.sub(r"(?m)^\d+\.\d+$", lambda time_s: str(1000 * float(time_s[0])), file.read_text()))
+    options = ["--timing", "recorded", "--match", "time"]
+    slower = load_and_greet(serve("replay", *copies, *options))
+    ge = load_and_greet(serve("replay", *files, *options))
     assert [ge.receive()["type"] for _ in range(2)] == [b"MapLoaded", b"Hello"]
-    assert time.monotonic() - began > 3.1
+    assert not slower.has_input()
 
 
 def test_recorded_timing_does_not_wait_for_a_client_that_has_left(serve, tmp_path):
@@ -213,7 +223,7 @@ def test_files_as_people_keep_them(serve, samples):
     with pytest.raises(BNGError, match="vehicle 'other': the recording of this connection has ended"):
         drive(bng, (ego, other))
     assert dict(ego.sensors["state"]) == recorded("older")[-1][0]
-    assert "20651.LOG.gz:124: the last record is cut short" in mock.log()
+    mock.wait_for_log("20651.LOG.gz:124: the last record is cut short")
 
 
 def test_a_missing_attachment_is_a_warning_and_filler(serve, samples):
@@ -223,7 +233,8 @@ def test_a_missing_attachment_is_a_warning_and_filler(serve, samples):
     drive(bng, cars)
     colour, _, points = look(bng, cars[0])
     assert (colour.shape, colour.min(), len(points)) == ((24, 32, 3), 255, 48)
-    assert "colour.png is lost" in mock.log() and "colour image" in mock.notices()[0]["message"]
+    mock.wait_for_log("colour.png is lost")
+    assert "colour image" in mock.notices()[0]["message"]
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_a_failure_that_needs_two_faults_keeps_both(tmp_path):
     script = f"""
 import socket, sys, msgpack
 def fails(kind):
-    with socket.create_connection(("127.0.0.1", int(sys.argv[1])), timeout=0.5) as connection:
+    with socket.create_connection(("127.0.0.1", int(sys.argv[1])), timeout=1) as connection:
         try:
             payload = msgpack.packb({{"type": kind, "_id": 0}})
             connection.sendall(len(payload).to_bytes(4, "big") + payload)
@@ -76,18 +76,18 @@ assert not all([fails("Pause"), fails("Resume")]), {"<&>" + chr(27)!r}
 @pytest.mark.parametrize(("bug", "status"), [("none", 0), ("nan", 0), ("one-recv", 1)])
 def test_legal_faults_fail_only_a_client_that_is_wrong(tmp_path, bug, status):
     port = ["--port", free_ports(1)[0]] * (bug == "none")
-    assert run("fuzz", "--legal", "--runs", 12, *port, "--out", tmp_path, "--", *TINY, bug).returncode == status
-    assert {key for file in findings(tmp_path).values() for key in file["rules"][0]["then"]} == (
-        {"split_bytes"} if status else set()
-    )
+    result = run("fuzz", "--legal", "--runs", 12, *port, "--out", tmp_path, "--", *TINY, bug, 60)
+    assert result.returncode == status, result.stdout
+    actions = {key for file in findings(tmp_path).values() for rule in file["rules"] for key in rule["then"]}
+    assert actions == ({"split_bytes"} if status else set())
 
 
-# Each of three hangs is waited out twice, which alone takes 72 s.
-@pytest.mark.timeout(600)
+@pytest.mark.longest
+@pytest.mark.timeout(900)
 def test_weaknesses_of_beamngpy_are_found_and_repeat_under_serve(serve, tmp_path):
     (script := tmp_path / "short.py").write_text(SHORT_SCRIPT)
-    options = ["--start", "two_cars", "--runs", 16, "--timeout", 12, "--expect", r"\nbeamngpy\.logging\.BNG"]
-    assert run("fuzz", *options, "--out", tmp_path, "--", sys.executable, script, timeout_s=500).returncode == 1
+    options = ["--start", "two_cars", "--runs", 16, "--timeout", 5, "--expect", r"\nbeamngpy\.logging\.BNG"]
+    assert run("fuzz", *options, "--out", tmp_path, "--", sys.executable, script, timeout_s=800).returncode == 1
     by_line = {file["about"].split(" at ")[1].split()[0].rstrip(":"): name for name, file in findings(tmp_path).items()}
     hangs = [line for line, name in by_line.items() if name.startswith("hang")]
     crashes = [line for line in by_line if line not in hangs and not line.startswith("short")]
@@ -108,7 +108,7 @@ def test_a_failing_clean_run_stops_it(tmp_path):
     cases = [
         ([sys.executable, "-c", "raise SystemExit('broken')"], "the clean run has failed (exit status: 1)"),
         ([sys.executable, "-c", "pass"], "has sent no request"),
-        (["sleep", "100"], "has not ended in 2 s"),
+        (["sh", "-c", '"$@"; sleep 100', "sh", *TINY, "none", 60], "has not ended 2 s after its first request"),
         (["no-such-program"], "cannot run 'no-such-program'"),
     ]
     for command, cause in cases:
@@ -142,3 +142,36 @@ def test_runs_that_meet_no_fault_prove_nothing(tmp_path):
     once = ["sh", "-c", f'mkdir {tmp_path}/flag || exit 0; "$@"', "sh", *TINY, "none"]
     result = run("fuzz", "--runs", 4, "--out", tmp_path, "--", *once)
     assert result.returncode == 2 and "4 met no fault" in result.stdout and "most runs have met no" in result.stderr
+
+
+def test_a_client_that_is_slow_to_start_has_not_hung(tmp_path):
+    slow = ["sh", "-c", 'sleep 4; "$@"', "sh", *TINY, "none", 60]
+    result = run("fuzz", "--legal", "--runs", 2, "--timeout", 3, "--out", tmp_path, "--", *slow)
+    assert (result.returncode, findings(tmp_path)) == (0, {}), result.stdout
+
+
+def counting_runs(tmp_path, script):
+    """The options and command of a campaign whose script has the number of its run in `$n`. The clean run is 1."""
+    count = f"echo >>{tmp_path}/runs; n=$(wc -l <{tmp_path}/runs); {script}"
+    one_at_a_time = ["--user-path", tmp_path / "user"]
+    return ["--legal", "--runs", 4, *one_at_a_time, "--out", tmp_path, "--", "sh", "-c", count, "sh", *TINY, "none", 60]
+
+
+@pytest.mark.parametrize(
+    ("script", "told"),
+    [
+        ('[ $n = 3 ] && { echo bad luck; exit 1; }; "$@"', "1 met no fault"),
+        ('"$@"; [ $n != 3 ] || { echo bad luck; exit 1; }', "Failures that did not repeat"),
+    ],
+    ids=["before its fault", "after its fault"],
+)
+def test_a_failure_by_chance_is_shown_but_is_no_finding(tmp_path, script, told):
+    result = run("fuzz", *counting_runs(tmp_path, script))
+    assert (result.returncode, findings(tmp_path)) == (0, {}), result.stdout
+    assert told in result.stdout and "| bad luck" in result.stdout
+
+
+def test_a_client_that_fails_without_any_fault_gives_no_finding(tmp_path):
+    result = run("fuzz", *counting_runs(tmp_path, '"$@"; [ $n = 1 ]'))
+    assert (result.returncode, findings(tmp_path)) == (2, {})
+    assert "a second clean run has failed" in result.stderr

@@ -378,10 +378,13 @@ def test_the_manual_lists_every_route(mock):
             assert any(f"{path}`" in line and f"`{method.upper()}" in line for line in manual), (method, path)
 
 
+@pytest.mark.timeout(600)
 def test_schemathesis_finds_no_server_error(world, tmp_path):
     checks = "not_a_server_error,response_schema_conformance,content_type_conformance,status_code_conformance"
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"http://{HOST}:{world.admin_port}/openapi.json"]
     options = ["--checks", checks, "--max-examples", "30", "--seed", "1", "--phases", "coverage,fuzzing"]
+    # A generated step may have a million frames.
+    options += ["--request-timeout", "300", "--suppress-health-check", "too_slow"]
     variables = environment(NO_PROXY=HOST, no_proxy=HOST)
     result = subprocess.run(command + options, cwd=tmp_path, env=variables, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout[-6000:]

@@ -7,7 +7,7 @@ import pytest
 from beamngpy.sensors import Camera, Lidar, Radar, Ultrasonic
 
 from support.drives import car, read, speed_mps, start
-from support.process import HOST, ROOT, info, run, succeed
+from support.process import BINARY, HOST, ROOT, environment, info, run, running, succeed
 from support.sample_run import FIXTURES, drive, records
 
 REQUESTS = FIXTURES / "older/tcomCapture.log"
@@ -20,11 +20,11 @@ def positions(path):
 
 
 def test_the_result_is_the_same_at_any_speed_and_can_be_replayed(serve, tmp_path):
-    began = time.monotonic()
-    assert "114 requests. Replies: 114, of which errors: 1" in succeed(
-        "play", REQUESTS, "--output", tmp_path / "a", "--speed", 10
-    )
-    assert time.monotonic() - began > 0.8
+    # At the lowest speed the capture's 8 s take over two hours.
+    with running([BINARY, "play", REQUESTS, "--speed", "0.001"], env=environment()) as slowest:
+        report = succeed("play", REQUESTS, "--output", tmp_path / "a", "--speed", 10)
+        assert slowest.poll() is None
+    assert "114 requests. Replies: 114, of which errors: 1" in report
     succeed("play", REQUESTS.with_suffix(".18869.log"), "--output", tmp_path / "b.log", "--speed", "max")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.log", "b.log"]
     assert (tmp_path / "a.log").read_bytes() == (tmp_path / "b.log").read_bytes()

@@ -7,16 +7,25 @@ import tarfile
 
 import pytest
 
-from support.process import BINARY, run
+from support.process import TARGET, run
 
 RELEASE = "1.36"
 SHA256 = "aa9f6007a1363c6081b924ee6fb6fedef37f11b7a2c469335e7aca8bc4ab0d9f"
 
-# The archive lacks these two.
+# The archive lacks these two. Its tests name port 25252, which may be in use here, so they are led to the mock's port.
 SUPPLIED = {
     "tests/conftest.py": """
+import os
 import pytest
 from beamngpy import BeamNGpy
+
+construct = BeamNGpy.__init__
+
+def construct_on_the_mocks_port(self, host, port, *arguments, **options):
+    assert port == 25252
+    construct(self, host, int(os.environ["BEAMNG_MOCK_PORT"]), *arguments, **options)
+
+BeamNGpy.__init__ = construct_on_the_mocks_port
 
 @pytest.fixture(scope="session")
 def beamng():
@@ -33,7 +42,7 @@ signal,Powertrain,gearbox gearRatio,The engaged ratio,number
 
 
 def source_archive():
-    archive = BINARY.parents[1] / "clients" / f"beamngpy-{RELEASE}.tar.gz"
+    archive = TARGET / "clients" / f"beamngpy-{RELEASE}.tar.gz"
     if not archive.exists():
         pip = [sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--no-binary", "beamngpy"]
         subprocess.run([*pip, "--dest", archive.parent, f"beamngpy=={RELEASE}"], check=True)
@@ -41,7 +50,8 @@ def source_archive():
     return archive
 
 
-# They mostly sleep, and they name the default port themselves.
+# BeamNGpy's tests mostly sleep.
+@pytest.mark.longest
 @pytest.mark.timeout(900)
 def test_all_33_pass_with_default_options(tmp_path):
     with tarfile.open(source_archive()) as archive:
@@ -52,6 +62,7 @@ def test_all_33_pass_with_default_options(tmp_path):
         (root / name).write_text(text)
     result = run(
         "serve",
+        "--port=0",
         "--",
         sys.executable,
         "-m",

@@ -1,4 +1,4 @@
-"""MockServer and the pytest plugin, from their source. tests/dist installs them."""
+"""MockServer and the pytest plugin, from their source. tests/release installs them."""
 
 import os
 import signal
@@ -16,6 +16,9 @@ from support.drives import car, read, start
 from support.process import BINARY, HOST, PACKAGE, ROOT, environment, info, is_alive, wait_until
 from support.raw import RawClient
 
+# tests/release sets this to environments with other releases of pytest.
+USERS_PYTHON = os.environ.get("USERS_PYTHON", sys.executable)
+
 
 @pytest.fixture(autouse=True)
 def own_binary(monkeypatch):
@@ -28,7 +31,7 @@ def suite(tmp_path):
 
     def run(source, *options):
         (tmp_path / "test_own.py").write_text("import pytest\n" + textwrap.dedent(source))
-        command = [sys.executable, "-m", "pytest", "-p", "beamng_mock.pytest_plugin", "--strict-markers", *options]
+        command = [USERS_PYTHON, "-m", "pytest", "-p", "beamng_mock.pytest_plugin", "--strict-markers", *options]
         streams = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
         result = subprocess.run(command, cwd=tmp_path, env=environment(**PACKAGE), check=False, **streams)
         return result.returncode, result.stdout
@@ -41,7 +44,8 @@ def test_every_method_of_the_server():
         assert server.admin_url.startswith(f"http://{server.host}:")
         bng = BeamNGpy(server.host, server.port).open(launch=False)
         start(bng, ego := car(model="hovercraft"))
-        assert [notice["kind"] for notice in server.notices()] == ["model"] and "hovercraft" in server.log()
+        assert [notice["kind"] for notice in server.notices()] == ["model"]
+        wait_until(lambda: "hovercraft" in server.log())
 
         rule = server.add_rule(when={"type": "Control"}, then={"error": "boom"}, times=1)
         with pytest.raises(BNGError, match="boom"):

@@ -1,16 +1,17 @@
 """Each way to install it, outside the checkout. Those from git take what is committed."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from support.process import BINARY, ROOT, environment
+from support.process import BINARY, ROOT, TARGET, environment
 
-TARGET = BINARY.parents[1]
-pytestmark = pytest.mark.timeout(1800)
+# One worker takes them all, since they share a build folder.
+pytestmark = [pytest.mark.timeout(1800), pytest.mark.xdist_group("installs")]
 
 
 @pytest.fixture
@@ -50,3 +51,14 @@ def test_pip(run, tmp_path, source):
 def test_cargo(run, tmp_path):
     run("cargo", "install", "--locked", "--root", "venv", "--git", f"file://{ROOT}", "beamng-mock")
     assert_drives(run, tmp_path)
+
+
+@pytest.mark.parametrize("system", ["manylinux_2_17", "musllinux_1_1"])
+def test_pip_takes_the_wheel_for_old_glibc_and_for_musl(tmp_path, system):
+    (wheel,) = (TARGET / "wheels").glob("*.whl")
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--only-binary=:all:", "--target", tmp_path]
+    subprocess.run([*pip, "--platform", f"{system}_{platform.machine()}", wheel], check=True)
+    installed = tmp_path / "bin/beamng-mock"
+    assert installed.read_bytes() == BINARY.read_bytes()
+    # Without an interpreter the binary loads no C library at all.
+    assert "INTERP" not in subprocess.check_output(["readelf", "--program-headers", installed], text=True)

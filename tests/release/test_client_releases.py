@@ -10,14 +10,14 @@ from pathlib import Path
 import pytest
 
 from support.catalogue import KNOWN_TYPES, request_types
-from support.process import BINARY, environment, free_ports, run, succeed
+from support.process import TARGET, environment, free_ports, run, succeed
 
 RELEASES = "1.21.1 1.22 1.23.1 1.24 1.25.1 1.26.1 1.27.1 1.28 1.29 1.30 1.31 1.32 1.33.1 1.34.1 1.35.1"
 
 
 def install(release):
     """Its other dependencies are those of the newest release."""
-    folder = BINARY.parents[1] / "clients" / release
+    folder = TARGET / "clients" / release
     if not folder.is_dir():
         # Another worker may want the same release.
         draft = f"{folder}.{os.getpid()}"

@@ -13,6 +13,7 @@ def test_quick_start_needs_no_invention(serve):
     quick_start(bng)
     bng.close()
     assert mock.notices() == []
+    assert mock.stop() == 0
     assert mock.log().count("'west_coast_usa' is a stand-in") == 1
 
 

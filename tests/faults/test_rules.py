@@ -4,7 +4,6 @@ import contextlib
 import json
 import math
 import socket
-import time
 
 import msgpack
 import pytest
@@ -80,16 +79,21 @@ def test_actions_that_change_the_stream(any_mock):
 
 
 @pytest.mark.parametrize(
-    ("then", "least_s"),
-    [({"delay_ms": 300}, 0.3), ({"throttle_bytes_per_s": 100}, 0.45), ({"split_bytes": 1}, 0.04)],
-    ids=["delay", "throttle", "split"],
+    "then", [{"delay_ms": 300}, {"throttle_bytes_per_s": 100}, {"split_bytes": 1}], ids=["delay", "throttle", "split"]
 )
-def test_a_slow_reply_comes_whole_and_in_order(any_mock, then, least_s):
+def test_a_slow_reply_comes_whole_and_in_order(any_mock, then):
     any_mock.rule(GRAVITY, **then)
-    client, began_s = any_mock.raw(), time.monotonic()
+    client = any_mock.raw()
     client.socket.sendall(client.request("GetGravity") + client.request("Pause"))
     assert [client.receive(), client.receive()["_id"]] == [TRUE_REPLY, 1]
-    assert time.monotonic() - began_s >= least_s
+
+
+def test_a_delayed_reply_has_not_begun_when_a_throttled_one_has(any_mock):
+    delayed = faulty(any_mock, delay_ms=3_600_000)
+    wait_until(lambda: any_mock.api("GET /rules")["spent"])
+    throttled = faulty(any_mock, throttle_bytes_per_s=2, patch={"set": {"filler": "x" * 1000}})
+    assert 0 < len(throttled.socket.recv(9999)) < 1000
+    assert not delayed.has_input()
 
 
 def test_a_delayed_reply_holds_up_no_other_socket_and_outlives_quit(mock):

@@ -1,4 +1,4 @@
-"""The three clocks. A slow machine cannot fail these: the wall clock only ever bounds a result from one side."""
+"""The three clocks, by the order of events. Their exact rates are tested in Rust, on made-up instants."""
 
 import time
 
@@ -9,23 +9,28 @@ from support.process import get_json, wait_until
 
 
 @pytest.mark.parametrize(("clock", "speed"), [("real", 1), ("paced", 1), ("real", 1000)])
-def test_the_world_runs_by_itself_until_paused(serve, clock, speed):
-    began = time.monotonic()
+def test_the_world_runs_by_itself_until_paused(serve, pass_time, clock, speed):
     ge = serve("--start", "two_cars", "--clock", clock, "--speed", speed).raw()
     wait_until(lambda: ge.timer_s() > 0.3 * speed)
     ge.ask("Pause")
     paused_at_s = ge.timer_s()
-    assert paused_at_s <= (time.monotonic() - began) * speed
-    time.sleep(0.1)
+    pass_time(0.1)
     assert ge.timer_s() == paused_at_s
     ge.ask("Resume")
     wait_until(lambda: ge.timer_s() > paused_at_s)
 
 
-def test_the_stepped_clock_moves_only_by_steps(serve):
+@pytest.mark.parametrize("clock", ["real", "paced"])
+def test_a_slowed_world_falls_behind(serve, pass_time, clock):
+    ge = serve("--start", "two_cars", "--clock", clock, "--speed", 0.001).raw()
+    pass_time(0.5)
+    assert ge.timer_s() < 0.4
+
+
+def test_the_stepped_clock_moves_only_by_steps(serve, pass_time):
     ge = serve("--start", "two_cars", "--clock", "stepped").raw()
     ge.ask("Step", count=30, ack=True)
-    time.sleep(0.1)
+    pass_time(0.1)
     assert ge.timer_s() == 0.5
 
 
@@ -36,12 +41,13 @@ def test_the_real_clock_computes_an_hour_at_once(bng):
 
 
 def test_a_paced_step_takes_its_wall_time(serve):
+    slowest = serve("--start", "two_cars", "--clock", "paced", "--speed", 0.001).raw()
+    slowest.send("Step", count=60, ack=True)
     bng = serve("--clock", "paced", "--speed", 2).open()
     start(bng, ego := car())
-    began = time.monotonic()
     bng.control.step(60)
-    assert time.monotonic() - began >= 59 / 120
     assert read(ego, "timer")["time"] == pytest.approx(1)
+    assert not slowest.has_input()
 
 
 @pytest.mark.parametrize(("rate", "factor", "expected_s"), [(60, None, 1), (20, None, 3), (60, 1, 3), (60, 4, 12)])
@@ -52,7 +58,7 @@ def test_the_deterministic_settings_decide_a_frames_length(bng, rate, factor, ex
     assert read(ego, "timer")["time"] == pytest.approx(expected_s)
 
 
-def test_a_step_holds_the_game_engine_but_not_vehicles_and_ends_with_its_client(serve):
+def test_a_step_holds_the_game_engine_but_not_vehicles_and_ends_with_its_client(serve, pass_time):
     mock = serve("--start", "two_cars", "--clock", "paced")
     stepper, waiter = mock.raw(), mock.raw()
     ego = mock.raw_vehicle(stepper, "ego")
@@ -67,7 +73,7 @@ def test_a_step_holds_the_game_engine_but_not_vehicles_and_ends_with_its_client(
     stepper.close()
     answered_s = waiter.receive()["data"]["it"]["time"]
     assert answered_s > sent_s + 0.2
-    time.sleep(0.1)
+    pass_time(0.1)
     assert waiter.timer_s() == answered_s
 
 

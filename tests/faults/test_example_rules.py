@@ -1,9 +1,10 @@
 """Each file of examples/rules does to the real client what it says."""
 
+import json
 import socket
 import sys
 import threading
-import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +21,19 @@ RULES = ROOT / "examples/rules"
 @pytest.fixture
 def troubled(serve):
     return lambda name, *options: serve("--rules", next(RULES.glob(f"{name}.*")), *options)
+
+
+@pytest.fixture
+def troubled_for_long(serve, tmp_path):
+    """A server with an example whose delay is a thousand times as long."""
+
+    def start_server(name):
+        example = json.loads((RULES / f"{name}.json").read_text())
+        example["rules"][0]["then"]["delay_ms"] *= 1000
+        (path := tmp_path / "longer.json").write_text(json.dumps(example))
+        return serve("--rules", path)
+
+    return start_server
 
 
 def driving(mock):
@@ -48,7 +62,7 @@ def assert_hangs(mock, action):
 
 
 def test_every_example_has_a_test_and_is_in_the_manual():
-    source, manual = (ROOT / "tests/test_troubles.py").read_text(), (ROOT / "docs/rules.md").read_text()
+    source, manual = Path(__file__).read_text(), (ROOT / "docs/rules.md").read_text()
     for file in RULES.iterdir():
         assert f'"{file.stem}"' in source and f"`{file.name}`" in manual
 
@@ -72,13 +86,15 @@ def test_a_load_that_never_ends(troubled):
     assert_hangs(mock, lambda: driving(mock))
 
 
-def test_some_polls_stall(troubled):
+def test_some_polls_stall(troubled, troubled_for_long):
     mock = troubled("stalling-polls")
     _, ego = driving(mock)
     while not mock.api("GET /rules")["rules"][0]["fired"]:
-        began_s = time.monotonic()
         assert read(ego)["vel"] == [0, 0, 0]
-    assert time.monotonic() - began_s >= 1
+
+    stalling = troubled_for_long("stalling-polls")
+    _, ego = driving(stalling)
+    assert_hangs(stalling, lambda: [read(ego) for _ in range(200)])
 
 
 @pytest.mark.parametrize(
@@ -131,11 +147,10 @@ def test_the_process_dies_after_many_scenarios(troubled):
     assert mock.process.wait(30) == 139
 
 
-def test_the_port_opens_late(troubled):
-    began_s = time.monotonic()
+def test_the_port_opens_late(troubled, troubled_for_long):
+    later = troubled_for_long("late-port")
     mock = troubled("late-port")
     client = BeamNGpy(HOST, mock.port)
-    assert http(mock.admin_port, "GET", "/health")[0] == 503 or time.monotonic() - began_s >= 3
 
     def opens():
         try:
@@ -144,12 +159,14 @@ def test_the_port_opens_late(troubled):
             return None
 
     quick_start(wait_until(opens))
-    assert time.monotonic() - began_s >= 3
     wait_until(lambda: http(mock.admin_port, "GET", "/health")[0] == 200)
+    assert http(later.admin_port, "GET", "/health")[0] == 503
+    with pytest.raises(ConnectionRefusedError):
+        later.raw()
 
 
 @pytest.mark.parametrize("is_proxied", [False, True])
-def test_physics_freezes_while_replies_go_on(serve, troubled, is_proxied):
+def test_physics_freezes_while_replies_go_on(serve, troubled, pass_time, is_proxied):
     rules = ["--rules", RULES / "frozen-physics.json"]
     bng, ego = driving(
         serve("proxy", "--to", f"{HOST}:{serve().port}", *rules) if is_proxied else troubled("frozen-physics")
@@ -158,7 +175,7 @@ def test_physics_freezes_while_replies_go_on(serve, troubled, is_proxied):
     states = [bng.control.step(60) or read(ego) for _ in range(4)]
     assert states[0]["pos"] != states[1]["pos"] and states[1] == states[2] == states[3]
     bng.control.resume()
-    time.sleep(0.2)
+    pass_time(0.2)
     assert read(ego) == states[1] and states[1]["vel"][1] < -3
 
 

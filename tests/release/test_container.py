@@ -1,6 +1,7 @@
 """The image that `make image` builds."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,11 +11,10 @@ from beamngpy.sensors import Lidar
 
 from support.containers import IMAGE, docker, inspect
 from support.drives import car, quick_start, start, three_cars_that_redial
-from support.process import HOST, free_ports, get_json
+from support.process import BINARY, HOST, free_ports, get_json
 from support.sights import FACE_Y, cube_scene
 
-# The first test also waits for the static build.
-pytestmark = [pytest.mark.timeout(1200), pytest.mark.xdist_group("docker")]
+pytestmark = [pytest.mark.timeout(600), pytest.mark.xdist_group("docker")]
 
 
 def drive_twice(port):
@@ -77,3 +77,16 @@ def test_sigterm_stops_it(container):
     # One that ignored the signal would be killed, and show 137.
     docker("stop", name)
     assert inspect(name)["State"]["ExitCode"] == 0
+
+
+def test_the_image_holds_the_tested_binary(container, tmp_path):
+    docker("cp", f"{container()}:/beamng-mock", tmp_path)
+    assert (tmp_path / "beamng-mock").read_bytes() == BINARY.read_bytes()
+
+
+def test_a_host_name_is_looked_up_without_the_systems_plug_ins(image, tmp_path):
+    """With `files` left out of this list, only a binary that ignores the list can find the name."""
+    (listing := tmp_path / "nsswitch.conf").write_text("hosts: mdns4_minimal\n")
+    options = ["--rm", "--network=none", "--add-host=game:127.0.0.1", f"--volume={listing}:/etc/nsswitch.conf"]
+    command = ["docker", "run", *options, IMAGE, "check", "--admin-url", "http://game:26252"]
+    assert "Connection refused" in subprocess.run(command, capture_output=True, text=True, check=False).stderr

@@ -1,0 +1,23 @@
+"""The tests of the pytest plugin, with the oldest and the newest pytest behind them."""
+
+import subprocess
+import sys
+
+import pytest
+
+from support.process import ROOT, environment
+
+
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize(
+    "packages", [["pytest==6.2.5", "pytest-xdist<3.6"], ["pytest", "pytest-xdist"]], ids=lambda it: it[0]
+)
+def test_the_plugin_works(tmp_path, packages):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)
+    subprocess.run(
+        [tmp_path / "bin/pip", "install", "--quiet", "--no-compile", "beamngpy==1.36", *packages], check=True
+    )
+    command = [sys.executable, "-m", "pytest", ROOT / "tests/interfaces/test_python_package.py"]
+    variables = environment(USERS_PYTHON=tmp_path / "bin/python")
+    result = subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True, check=False)
+    assert result.returncode == 0, result.stdout
