@@ -2,28 +2,59 @@ PYTHON ?= python3
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 VENV := .venv
 PEERS := $(TARGET)/peers
+PYTEST := $(VENV)/bin/python -m pytest
 
-.PHONY: build demo test test-more fidelity bench bench-check soak fuzz peers lint lint-more image wheel dist-test
+# On Linux the binary is static, so the same file serves the tests, the wheel and the image on any distribution.
+# The flags go to the last crate alone, which lets `cargo test` and clippy share the builds of all the others.
+ifeq ($(shell uname),Linux)
+LINK_FLAGS := -C target-feature=+crt-static -C link-arg=packaging/static_name_lookup.c
+WHEEL_FLAGS := --compatibility manylinux_2_17 musllinux_1_1
+endif
+# These two keep the image small. Packed relocations need glibc 2.36, and merging equal functions needs Rust's own linker.
+ifneq ($(shell grep -s DT_RELR /usr/include/elf.h),)
+LINK_FLAGS += -C link-arg=-Wl,-z,pack-relative-relocs
+endif
+ifeq ($(shell uname -sm),Linux x86_64)
+LINK_FLAGS += -C link-arg=-Wl,--icf=all
+endif
+
+.PHONY: build demo test dev-test release-check release-test fidelity bench bench-check soak fuzz peers
+.PHONY: lint release-lint image image-root wheel
 
 build:
-	cargo build --release --locked
+	cargo rustc --release --locked --package beamng-mock --bin beamng-mock -- $(LINK_FLAGS)
 
 demo: build $(VENV)/examples.stamp
 	$(TARGET)/release/beamng-mock serve --port 0 -- $(VENV)/bin/python examples/drive.py
 
 test: build $(VENV)/tests.stamp
 	cargo test --release --locked --quiet
-	$(VENV)/bin/python -m pytest -n 3 --whole-api
+	$(PYTEST) -n 4 --dist worksteal --whole-api
 
-test-more: build $(VENV)/tests/more.stamp
-	$(VENV)/bin/python -m pytest -n 3 --dist loadgroup tests/more
+dev-test: $(VENV)/tests.stamp
+	cargo build --locked --package beamng-mock --bin beamng-mock
+	TESTED_BUILD=debug $(PYTEST) $(TESTS)
 
-dist-test: wheel $(VENV)/tests.stamp
-	$(VENV)/bin/python -m pytest tests/dist $(ONLY:%=-k %)
+release-check:
+	.ci/release-packages
+	$(MAKE) release-lint release-test bench-check
 
-wheel: $(VENV)/tests/dist.stamp
+release-test: wheel $(VENV)/tests/release.stamp
+	$(PYTEST) -n 3 --dist loadgroup tests/release $(ONLY:%=-k %)
+
+wheel: build $(VENV)/packaging.stamp
 	rm -rf $(TARGET)/wheels
-	$(VENV)/bin/maturin build --release --out $(TARGET)/wheels
+	$(VENV)/bin/maturin build --release --out $(TARGET)/wheels $(WHEEL_FLAGS) -- $(LINK_FLAGS)
+
+image: image-root
+	docker build --quiet --target prebuilt --file docker/Dockerfile --tag beamng-mock:latest $(TARGET)/image
+
+# The image's whole file system.
+image-root: build
+	@test "$$(uname)" = Linux || { echo "This needs Linux. Use: docker build -f docker/Dockerfile -t beamng-mock ."; exit 2; }
+	install -d -m 1777 $(TARGET)/image/tmp
+	install -m 755 $(TARGET)/release/beamng-mock $(TARGET)/image/
+	install -m 644 LICENSE-APACHE LICENSE-MIT NOTICE $(TARGET)/image/
 
 fidelity: build $(VENV)/tests.stamp
 	PYTHONPATH=tests $(VENV)/bin/python tests/fidelity/traces.py "$(TRACES)" $(TARGET)/fidelity.png
@@ -44,7 +75,7 @@ fuzz:
 	crates/hardening/fuzz $(ONLY)
 
 peers: build $(PEERS)/installed
-	cargo build --release --locked --bin beamng-mock --example responder
+	cargo build --release --locked --example responder
 
 # Apart from the tests' packages, whose versions they would move.
 $(PEERS)/installed: tests/bench/requirements.txt
@@ -52,20 +83,19 @@ $(PEERS)/installed: tests/bench/requirements.txt
 	$(PEERS)/bin/pip install --quiet --disable-pip-version-check --requirement $<
 	touch $@
 
-lint: $(VENV)/tests/more.stamp $(VENV)/.ci.stamp
+# Under --release, clippy shares the macros and the C libraries with `make build`.
+lint: $(VENV)/.ci.stamp
 	cargo fmt --check
-	cargo clippy --locked --all-targets --all-features --quiet -- -D warnings
+	cargo clippy --release --locked --all-targets --quiet -- -D warnings
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
 
-lint-more:
-	.ci/lint-more $(TARGET)
-
-image:
-	@case "$$(uname)" in Linux) ;; *) echo "This needs Linux. Use: docker build -f docker/Dockerfile -t beamng-mock ."; exit 2;; esac
-	docker/make-root $(TARGET)/image
-	docker build --quiet --target prebuilt --file docker/Dockerfile --tag beamng-mock:latest $(TARGET)/image
+# With Ray and Testcontainers installed, mypy also checks the examples' calls into them.
+release-lint: $(VENV)/.ci.stamp $(VENV)/tests/release.stamp
+	$(VENV)/bin/mypy
+	cargo clippy --release --locked --package hardening --all-features --quiet -- -D warnings
+	.ci/release-lint $(TARGET)
 
 $(VENV)/%.stamp: %/requirements.txt examples/requirements.txt
 	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)

@@ -1,4 +1,4 @@
-# The image holds one static binary and an empty /tmp. There are two ways to it:
+# The image holds one static binary, its licences and an empty /tmp. There are two ways to it:
 #   make image                                            from a binary built on this machine; pulls nothing
 #   docker build -f docker/Dockerfile -t beamng-mock .    from source; needs only Docker
 
@@ -18,7 +18,7 @@ COPY . /
 FROM rust:1.95-slim-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN docker/make-root /image
+RUN apt-get update && apt-get install --yes --no-install-recommends make && make image-root
 
 FROM base
-COPY --from=build /image /
+COPY --from=build /source/target/image /

@@ -28,10 +28,16 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - uses: PyO3/maturin-action@v1
+      - if: runner.os == 'Linux'
+        name: Build the static wheel, for glibc and musl alike
+        run: |
+          rustup default 1.95
+          make wheel
+          mv target/wheels dist
+      - if: runner.os != 'Linux'
+        uses: PyO3/maturin-action@v1
         with:
           args: --release --out dist
-          manylinux: "2_28"
           rust-toolchain: "1.95"
       - name: Drive a car with the wheel, outside the checkout
         run: |
@@ -45,7 +51,7 @@ jobs:
         run: |
           python -m zipfile -e dist/*.whl unpacked
           mkdir "$NAME"
-          cp unpacked/*.data/scripts/* LICENSE-* "$NAME"
+          cp unpacked/*.data/scripts/* LICENSE-* NOTICE "$NAME"
           chmod +x "$NAME"/beamng-mock*
           "$NAME/beamng-mock" serve --port 0 -- python examples/drive.py
           tar czf "dist/$NAME.tar.gz" "$NAME"
