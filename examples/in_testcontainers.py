@@ -2,6 +2,7 @@
 
 import json
 from http.client import HTTPConnection
+from typing import Any
 
 from sprint import sprint
 from testcontainers.core.container import DockerContainer
@@ -9,7 +10,9 @@ from testcontainers.core.wait_strategies import LogMessageWaitStrategy
 
 
 def main() -> None:
-    container = DockerContainer("beamng-mock:latest").with_exposed_ports(25252, 26252)
+    # The ports have no authentication, so they get free host ports on loopback only.
+    loopback: Any = ("127.0.0.1", 0)
+    container = DockerContainer("beamng-mock:latest").with_bind_ports(25252, loopback).with_bind_ports(26252, loopback)
     container.with_env("BEAMNG_MOCK_VEHICLE_PORTS", "shared").waiting_for(LogMessageWaitStrategy("ready tcom="))
     with container:
         host, port = container.get_container_host_ip(), int(container.get_exposed_port(25252))

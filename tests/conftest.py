@@ -29,12 +29,19 @@ def pytest_collection_modifyitems(items):
 
 
 @pytest.fixture
-def serve():
+def server_variables(request):
+    return {"BEAMNG_MOCK_PORT": 0} | (
+        {"BEAMNG_MOCK_FAIL_AT_END": 1} if request.node.get_closest_marker("fail_at_end") else {}
+    )
+
+
+@pytest.fixture
+def serve(server_variables):
     """Starts servers on free ports. None may have panicked by the end of the test."""
     with contextlib.ExitStack() as stack:
 
         def start(*options, **variables):
-            mock = stack.enter_context(Mock([BINARY, *options], BEAMNG_MOCK_PORT=0, **variables))
+            mock = stack.enter_context(Mock([BINARY, *options], **server_variables, **variables))
             stack.callback(check_log, mock)
             return mock
 

@@ -19,5 +19,5 @@ test:
     - pip install beamngpy==1.36
     - curl -fsS -T examples/ci/items.level.json "$SIMULATOR_HOST:26252/files/levels/smallgrid/main/items.level.json"
     - python examples/ci/smoke.py
-    # Fails if the mock has invented anything.
-    - curl -fsS "$SIMULATOR_HOST:26252/notices" | tee /dev/stderr | grep -qF '"notices":[]'
+    # Fails if the mock has made anything up.
+    - curl -fsS "$SIMULATOR_HOST:26252/notices?since_start=true" | tee /dev/stderr | grep -qF '"failures":[]'

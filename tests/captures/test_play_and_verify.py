@@ -121,7 +121,7 @@ def test_a_chart_drives_as_a_client_would_however_it_was_saved(serve, tmp_path):
         b"\xef\xbb\xbf" + ("My drive;;\r\n\r\n" + german.upper().replace("\r\n2;", "\r\n;;;;\r\n2;")).encode(),
         ("Fahrt über Land\n" + german).encode("cp1252"),
         CHART.replace(",", "\t").encode("utf-16"),
-        CHART.encode("utf-16-le"),
+        b"\xfe\xff" + CHART.encode("utf-16-be"),
         b'Time (ms),Throttle [%], Brake ,steering,gear,notes\n0,50,0,0,D,go\n2000,,,"0,1"\n3500,0,25%\n4000\n',
     ]
     for data in forms:

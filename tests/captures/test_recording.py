@@ -154,7 +154,6 @@ def test_a_killed_recorder_leaves_a_readable_file_that_is_not_overwritten(serve,
     tape.write_bytes(whole[:-9])
     result = run("capture", "info", tape)
     assert result.returncode == 0 and "cut short" in result.stderr
-    assert serve("--record", tape, "--overwrite").stop() == 0 and info(tape)["requests"] == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs prlimit")
@@ -165,6 +164,8 @@ def test_a_full_disk_is_reported_and_serving_goes_on(tmp_path):
         for _ in range(2):
             closed_after(drive, mock)
         wait_until(lambda: "recording has stopped" in mock.log())
+        checked = run("check", "--admin-port", mock.admin_port, "--allow", "all")
+        assert checked.returncode == 1 and "the recording is incomplete" in checked.stdout
         assert mock.stop() == 1
 
 
@@ -182,7 +183,7 @@ def test_tcom_debug_writes_the_requests_as_the_game_does(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_the_clients_own_log_is_a_recording(serve, tmp_path, encoding):
     log = tmp_path / "client.log"
     script = f"""

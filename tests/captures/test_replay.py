@@ -83,7 +83,7 @@ def test_attachments_take_the_form_that_the_live_client_asks_for(serve, shared, 
 
 def test_only_the_clients_own_shared_memory_is_opened(serve):
     ge = serve("replay", NEWER / "tcomOutput.log").raw()
-    for name, cause in (("../secret", b"no segment such a name"), ("psm_00000000", b"--ipc=host")):
+    for name, cause in (("../secret", b"a segment such a name"), ("psm_00000000", b"--ipc=host")):
         assert cause in ge.ask("OpenLidar", name="a", pointCloudShmemHandle=name)["bngError"]
 
 
@@ -128,6 +128,7 @@ def test_by_request_in_any_order_with_tolerance_and_repeats(serve):
         bng.control.resume()
 
 
+@pytest.mark.fail_at_end
 def test_by_time_polls_may_come_and_go_and_setters_may_change(serve):
     mock = serve("replay", *PAIR, "--match", "time")
     ego, other = set_up(bng := mock.open())
@@ -145,7 +146,7 @@ def test_by_time_polls_may_come_and_go_and_setters_may_change(serve):
         assert poll(ego, other) == poll(ego, other) == expected[lap]
         bng.control.step(10)
     notices = [notice["message"] for notice in mock.notices()]
-    assert "Control on vehicle 'ego' differs from the recording in throttle;" in notices[0]
+    assert "Control on vehicle 'ego' differs from the recording in throttle," in notices[0]
     assert "SetLights on vehicle 'ego' is not in the recording at this step" in notices[1]
     assert "passes over a recorded Control on vehicle 'other'" in notices[2]
 
@@ -226,6 +227,7 @@ def test_files_as_people_keep_them(serve, samples):
     mock.wait_for_log("20651.LOG.gz:124: the last record is cut short")
 
 
+@pytest.mark.fail_at_end
 def test_a_missing_attachment_is_a_warning_and_filler(serve, samples):
     (samples / "newer/tcomOutput_front_cam_34_colour.png").unlink()
     mock = serve("replay", samples / "newer/tcomOutput.log")
@@ -304,6 +306,7 @@ def replayed(serve, tmp_path):
     return record
 
 
+@pytest.mark.fail_at_end
 def test_by_time_a_query_follows_the_setter_before_it_or_says_so(replayed):
     def script(mock):
         ge = mock.raw()

@@ -1,10 +1,12 @@
 """Files that an earlier release has written must open for ever. Never write these fixtures anew."""
 
+import zlib
+
 import numpy as np
-from beamngpy.sensors import Lidar
+from beamngpy.sensors import Camera, Lidar
 
 from support.drives import car, read, start
-from support.process import ROOT, info
+from support.process import ROOT, info, wait_until
 
 
 def recorded_run(mock):
@@ -32,4 +34,35 @@ def test_a_tcap_of_version_1(serve):
         216,
         [0.5407190918922424, 11.888912200927734, 0.00010183429549215361],
     )
+    assert mock.stop() == 0 and "no miss, and no unused record" in mock.log()
+
+
+def streamed_run(mock):
+    """What the fixture of version 2 has recorded: a stream that changes between requests, and then stands still."""
+    with mock.open() as bng:
+        start(bng, ego := car(), level="west_coast_usa", pos=(-717, 101, 118))
+        layers = {"is_render_annotations": False, "is_render_depth": False}
+        camera = Camera("it", bng, ego, resolution=(8, 6), is_using_shared_memory=True, is_streaming=True, **layers)
+
+        def frame():
+            return zlib.crc32(bytes(camera.stream_raw()["colour"]))
+
+        bng.control.step(120)
+        standing = []
+        for _ in range(3):
+            bng.control.step(10)
+            standing.append(frame())
+        ego.control(throttle=1, steering=1)
+        bng.control.resume()
+        wait_until(lambda: frame() != standing[-1])
+        bng.control.pause()
+        camera.remove()
+        return standing
+
+
+def test_a_tcap_of_version_2(serve):
+    fixture = ROOT / "tests/fixtures/version-2.tcap"
+    assert fixture.read_bytes().startswith(b"TCAP\r\n\x1a\x02")
+    mock = serve("replay", fixture)
+    assert streamed_run(mock) == [1326010628] * 3
     assert mock.stop() == 0 and "no miss, and no unused record" in mock.log()

@@ -71,6 +71,7 @@ def test_imported_osm_and_sumo_roads_carry_cars(bng, tmp_path):
 
 
 @pytest.mark.parametrize(("given", "width_m"), [("4 m", 4), ("narrow", 1)])
+@pytest.mark.fail_at_end
 def test_an_osm_width_in_words(mock, bng, tmp_path, given, width_m):
     nodes = '<node id="1" lon="0" lat="0"/><node id="2" lon="0.001" lat="0"/>'
     way = f'<way id="3"><nd ref="1"/><nd ref="2"/><tag k="width" v="{given}"/></way>'

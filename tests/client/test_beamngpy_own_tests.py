@@ -22,8 +22,7 @@ from beamngpy import BeamNGpy
 construct = BeamNGpy.__init__
 
 def construct_on_the_mocks_port(self, host, port, *arguments, **options):
-    assert port == 25252
-    construct(self, host, int(os.environ["BEAMNG_MOCK_PORT"]), *arguments, **options)
+    construct(self, host, int(os.environ["BEAMNG_MOCK_PORT"]) if port == 25252 else port, *arguments, **options)
 
 BeamNGpy.__init__ = construct_on_the_mocks_port
 

@@ -61,7 +61,9 @@ def test_every_clients_command_line(home, tmp_path, client):
 
 def test_a_launch_takes_other_options_from_the_environment_and_owns_up_to_its_lua(home):
     command = [home / "BeamNG.tech.exe", "-tcom", "-tport", 0, "-lua", "extensions.load('my/mod');"]
-    with Mock(command, BEAMNG_MOCK_ADMIN_PORT=0, BEAMNG_MOCK_START="freeroam") as game:
+    refused = run(*command[1:])
+    assert refused.returncode == 2 and "no extension 'my_mod'" in refused.stderr
+    with Mock(command, BEAMNG_MOCK_ADMIN_PORT=0, BEAMNG_MOCK_START="freeroam", BEAMNG_MOCK_ALLOW="lua") as game:
         assert list(game.raw().ask("GetCurrentVehicles")["result"]) == ["thePlayer"]
         assert "no extension 'my_mod'" in get_json(game.admin_port, "/notices")["notices"][0]["message"]
 

@@ -152,6 +152,7 @@ def test_the_meshs_triangles_are_queried(bng):
     assert nodes[list(map(int, corners))][:, 2] == pytest.approx(1.445)
 
 
+@pytest.mark.fail_at_end
 def test_what_has_no_effect_is_acknowledged_and_the_rest_refused(mock, bng):
     start(bng, ego := car())
     before = read(ego)

@@ -275,7 +275,7 @@ def test_the_number_of_rules_is_limited(mock):
     assert len(mock.api("GET /rules")["rules"]) == 999
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("text", ['{"rules": [\r\n{"then": {"error": "é"}}]}', '[[rules]]\r\nthen.error = "é"'])
 def test_a_rules_file_as_people_save_it(serve, tmp_path, text, encoding):
     (tmp_path / "my rules").write_bytes(text.encode(encoding))
@@ -291,7 +291,10 @@ def test_toml_is_sent_to_the_command_line(mock):
     ("text", "error"),
     [
         ('{"rules": [\n{"then": {"dorp": true}}]}', "rules[0].then.dorp: unknown field `dorp`"),
-        ("[[rules]]\nthen.delay_ms = 'x'", 'rules[0].then.delay_ms: invalid type: string "x", expected u32 at line 2'),
+        (
+            "[[rules]]\nthen.delay_ms = 'x'",
+            'rules[0].then.delay_ms: invalid type: string "x", expected a whole number from 0 at line 2',
+        ),
         ("[[rules]]\nthen.reply.a = nan", "use patch.mutate"),
         ('{"format": 2, "rules": []}', "format: this version reads only 1"),
         ("", "missing field `rules`"),

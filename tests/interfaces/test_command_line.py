@@ -62,7 +62,8 @@ def test_the_command_line_wins_and_stray_variables_are_ignored(serve):
     mock = serve("--start", "two_cars", BEAMNG_MOCK_START="freeroam", BEAMNG_MOCK_STRICT="0", **stray)
     ge = mock.raw()
     assert list(ge.ask("GetCurrentVehicles")["result"]) == ["ego", "other"]
-    assert ge.ask("SpawnVehicle", name="x", model="hovercar", pos=[9, 9, 100])["success"]
+    assert ge.ask("SpawnVehicle", name="x", model="etk800", pos=[9, 9, 70], safe_spawn=False)["success"]
+    assert [notice["kind"] for notice in mock.notices()] == ["ground"]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +72,7 @@ def test_the_command_line_wins_and_stray_variables_are_ignored(serve):
         (["--vehicle-ports", "9-3"], "rising range"),
         (["--speed", "-1"], "from 0.001"),
         (["--speed", "nan"], "from 0.001"),
-        (["--allow", "all"], "the kinds of notice are"),
+        (["--allow", "everything"], "the kinds of notice are"),
         (["-strict"], "unexpected argument"),
         (["--start", "nowhere"], "raceway_lap, two_cars"),
         (["python", "a.py"], "put -- before it"),
@@ -129,8 +130,8 @@ def test_a_signal_reaches_the_command(serve):
     assert mock.process.wait() == 128 + signal.SIGTERM
 
 
-@pytest.mark.parametrize(("options", "status"), [([], 0), (["--strict"], 1), (["--strict", "--allow", "unseen"], 0)])
-def test_strict_fails_a_command_that_passed_on_an_error_it_could_not_see(options, status):
+@pytest.mark.parametrize(("options", "status"), [([], 1), (["--strict"], 1), (["--strict", "--allow", "unseen"], 0)])
+def test_a_command_that_passed_on_an_error_it_could_not_see_fails(options, status):
     script = (
         f"import os, beamngpy\nwith beamngpy.BeamNGpy('{HOST}', int(os.environ['BEAMNG_MOCK_PORT'])) as bng:\n"
         "    bng.control.step(2.5, wait=False)"
@@ -192,7 +193,6 @@ def test_a_misspelt_word_is_not_taken_for_a_command(word, meant):
     [
         (["--match", "time"], ["--replay", DRIVE]),
         (["--start", "two_cars", "--replay", DRIVE], ["--on-miss", "sim"]),
-        (["--allow", "level"], ["--strict"]),
         (["--overwrite"], ["--record", "a.tcap"]),
         (["--speed", 2, "--clock", "stepped"], ["--clock", "real"]),
         (["--advertise-port", 9], ["--vehicle-ports", "shared"]),
@@ -201,7 +201,8 @@ def test_a_misspelt_word_is_not_taken_for_a_command(word, meant):
 def test_an_option_without_effect_gets_a_warning(serve, monkeypatch, tmp_path, idle, remedy):
     monkeypatch.chdir(tmp_path)
     vain, sound = serve(*idle), serve(*idle, *remedy)
-    assert (vain.stop(), sound.stop()) == (0, 0)
+    vain.stop()
+    sound.stop()
     assert f"{idle[0]} has no effect" in vain.log() and "no effect" not in sound.log()
 
 

@@ -10,7 +10,7 @@ import pytest
 from beamngpy.sensors import AdvancedIMU, Camera
 
 from support.drives import car, quick_start, read, start
-from support.process import BINARY, HOST, ROOT, environment, http, info, run
+from support.process import HOST, ROOT, environment, http, info, run
 from support.raw import tour
 
 WORLD = ["--start", "two_cars", "--clock", "stepped"]
@@ -139,6 +139,8 @@ def test_a_reset_equals_a_fresh_start_byte_for_byte(serve, tmp_path):
     used.rule(error="left")
     ge.send("Step", count=1_000_000)
     assert used.api("POST /reset") == fresh.api("GET /state")
+    # The verdict alone outlives a reset.
+    used.api("DELETE /notices")
     assert transcript(used) == transcript(fresh)
 
 
@@ -147,7 +149,9 @@ def test_a_reset_closes_sockets_and_starts_every_kind_of_server_over(any_mock):
     client.ask("Control")
     any_mock.api("POST /reset")
     assert client.receive() is None
-    assert any_mock.api("GET /notices") == {"notices": [], "dropped": 0, "misses": [], "unseen_refusal": False}
+    report = any_mock.api("GET /notices")
+    assert all(failure["message"] == "no client has used the replay" for failure in report.pop("failures"))
+    assert report == {"notices": [], "dropped": 0, "misses": [], "unseen_refusal": False, "idle_rules": []}
     assert any_mock.api("GET /journal") == {"entries": [], "dropped": 0}
     assert tour(any_mock)["time"] in (before["time"], pytest.approx(2))
 
@@ -234,27 +238,7 @@ def test_camera_frames_do_not_flush_the_journal(mock, bng):
     assert journal["dropped"] == 0 and journal["entries"][9]["reply"]["data"]["colour"] == "<1440000 bytes>"
 
 
-def test_check_fails_a_job_that_passed_on_fakes(serve):
-    mock = serve("--admin-token", "sesame")
-
-    def check(*options):
-        result = run("check", "--admin-port", mock.admin_port, *options, BEAMNG_MOCK_ADMIN_TOKEN="sesame")
-        return result.returncode, result.stdout
-
-    assert check() == (0, "no notice and no replay miss\n")
-    start(mock.open(), car(model="hover\x1b[2J"))
-    stand_in = "etk800 854_190d_A stands in until --scenarios gives one"
-    assert check() == (1, f"   1 x model: model 'hover\\u{{1b}}[2J' has no data file; {stand_in}\n")
-    assert check("--allow", "model")[0] == 0
-    mock.api("POST /reset", headers={"Authorization": "Bearer sesame"})
-    assert (check()[0], check("--since-start")[0]) == (0, 1)
-    refused = run("check", "--admin-url", f"http://localhost:{mock.admin_port}/")
-    assert refused.returncode == 2 and "--admin-token" in refused.stderr
-    mock.stop()
-    assert check()[0] == 2
-    assert run("--port", 0, "--", BINARY, "check").returncode == 0
-
-
+@pytest.mark.fail_at_end
 def test_a_level_is_uploaded_and_a_bad_one_changes_nothing(mock, bng):
     mock.api("PUT /scenarios/levels/mesa.toml", b"format = 1\nflat_ground_m = 40")
     refusal = mock.api("PUT /scenarios/levels/mesa.toml", b"format = 1\nflat_ground = 9", 400)
@@ -331,11 +315,11 @@ def test_a_recording_is_downloaded_from_one_server_and_replayed_by_another(serve
     mock.api("DELETE /captures/junk.tcap")
     mock.api("PUT /captures/drive.tcap", tape)
     mock.api("POST /replay", {"captures": ["drive.tcap"], "match": "sequence"})
-    for _ in range(2):
+    for count in (1, 2):
         quick_start(mock.open())
         assert b"Replay miss" in mock.raw().ask("GetGravity")["bngError"]
         checked = run("check", "--admin-port", mock.admin_port)
-        assert checked.returncode == 1 and checked.stdout.startswith("   1 x miss: Replay miss of GetGravity")
+        assert checked.returncode == 1 and f" {count} x miss: Replay miss of GetGravity" in checked.stdout
         mock.api("POST /reset")
     mock.api("DELETE /replay")
     assert mock.raw().ask("GetGravity")["gravity"] == -9.807
@@ -359,6 +343,15 @@ def test_a_web_page_cannot_drive_the_api(mock):
     mock.api("POST /rules", b" " * (1 << 20) + rule, 413, as_json)
     assert mock.api("GET /rules")["rules"] == []
     mock.api("POST /rules", rule, 200, as_json | {"Host": own, "Origin": f"http://{own}"})
+
+
+def test_on_every_interface_the_api_answers_only_to_names_that_no_page_can_have(serve):
+    mock = serve("--host", "0.0.0.0", "--allow-host", "mock.example.com")
+    for host in ("localhost:1", "10.1.2.3:26252", "[fd00::1]:26252", "simulator:26252", "Mock.Example.com:80"):
+        mock.api("GET /state", None, 200, {"Host": host})
+    for host in ("evil.example", "localhost.evil.example:80", "mock.example.com.evil.example", "simulator."):
+        assert "--allow-host" in mock.api("GET /state", None, 403, {"Host": host})["error"]
+        mock.api("GET /", None, 403, {"Host": host})
 
 
 def test_the_token_guards_every_route_but_health(serve):

@@ -1,14 +1,16 @@
 """MockServer and the pytest plugin, from their source. tests/release installs them."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
-from beamng_mock import ApiError, MockServer, StartError
+from beamng_mock import ApiError, IncompleteJournalError, MockServer, StartError
 from beamngpy import BeamNGpy
 from beamngpy.logging import BNGError
 
@@ -70,6 +72,22 @@ def test_every_method_of_the_server():
         server.reset()
         assert (server.state()["vehicles"], server.notices(), server.journal(), server.misses()) == ({}, [], [], [])
     assert (server.is_running, is_alive(server.pid), server.stop()) == (False, False, 0)
+
+
+def test_a_bare_server_refuses_what_it_would_make_up():
+    with MockServer() as server:
+        with pytest.raises(BNGError, match="--allow model"):
+            start(BeamNGpy(server.host, server.port).open(launch=False), car(model="hovercraft"))
+        assert [failure["kind"] for failure in server.failures()] == ["model"]
+
+
+def test_a_journal_that_has_dropped_requests_gives_no_short_list():
+    with MockServer(journal_mb=1) as server, RawClient(server.host, server.port) as ge:
+        for number in range(40):
+            ge.ask("Echo", data=bytes(50_000), number=number)
+        with pytest.raises(IncompleteJournalError, match="larger journal_mb"):
+            server.journal(type="Echo")
+        assert [entry["request"]["number"] for entry in server.journal(last=2)] == [38, 39]
 
 
 def test_a_start_that_never_ends(tmp_path):
@@ -197,12 +215,10 @@ def test_a_replay_miss_fails_a_test_that_has_caught_it(suite):
 
 def test_what_would_pass_by_mistake_fails(suite):
     source = """
-        @pytest.mark.beamng_mock(strict=True)
         def test_unseen(beamng):
             beamng.open().control.step(1.5, wait=False)
             beamng.env.get_gravity()
 
-        @pytest.mark.beamng_mock(strict=True)
         def test_after_it(beamng):
             beamng.open().env.get_gravity()
 
@@ -210,8 +226,94 @@ def test_what_would_pass_by_mistake_fails(suite):
         def test_positional(beamng): ...
     """
     output = suite(source)[1]
-    assert "1 failed, 1 passed, 1 error" in output and "has failed unseen" in output and "only keywords" in output
+    assert "1 failed, 1 passed, 1 error" in output and "1 x unseen: " in output and "only keywords" in output
     assert "--beamng-game takes HOST:PORT" in suite(source, "--beamng-game=localhost")[1]
+
+
+MISSPELT = """
+    from beamngpy import Vehicle
+
+    pytestmark = pytest.mark.beamng_mock(start="freeroam")
+
+    def spawn(bng, model):
+        bng.open().vehicles.spawn(Vehicle(model, model=model), (9, 0, 101))
+"""
+
+
+def test_a_made_up_answer_fails_only_the_test_that_met_it(suite):
+    source = """
+    def test_misspelt(beamng):
+        spawn(beamng, "etk8000")
+        beamng.queue_lua_command("core_lacking.call()")
+        print("reached the end")
+
+    def test_right(beamng):
+        spawn(beamng, "etk800")
+
+    @pytest.mark.beamng_mock(allow="model")
+    def test_accepted(beamng):
+        spawn(beamng, "etk8000")
+
+    def test_reset(beamng, beamng_mock):
+        spawn(beamng, "etk8000")
+        beamng_mock.reset()
+
+    @pytest.fixture
+    def late(beamng):
+        yield
+        spawn(beamng, "etk8000")
+
+    def test_in_teardown(late): ...
+    """
+    status, output = suite(MISSPELT + source, "-rfE")
+    assert status == 1 and "2 failed, 3 passed, 1 error" in output, output
+    assert all(f"test_own.py::test_{name}" in output for name in ("misspelt", "reset", "in_teardown"))
+    assert all(text in output for text in ("reached the end", "vehicles/NAME.toml", "--allow model", "--allow lua"))
+
+
+def test_a_test_that_leaves_its_replay_unused_fails(suite):
+    source = f"""
+        @pytest.mark.beamng_replay({str(ROOT / "captures/drive.tcap")!r})
+        def test_does_nothing(beamng): ...
+    """
+    status, output = suite(source)
+    assert status == 1 and "1 failed" in output and "no client has used the replay" in output
+
+
+def test_the_log_that_a_test_wrote_outlives_the_next_test(suite, tmp_path):
+    source = """
+        pytestmark = pytest.mark.beamng_mock(start="two_cars", clock="stepped")
+
+        def test_logs(beamng):
+            (ego := beamng.open().vehicles.get_current()["ego"]).connect(beamng)
+            ego.logging.start("a.csv", signals=["rpm"], steps=100)
+            beamng.control.step(60)
+            ego.logging.stop()
+
+        def test_next(beamng_mock):
+            assert beamng_mock.api("GET", "/files")["files"] == []
+    """
+    status, output = suite(source, f"--basetemp={tmp_path / 'kept'}")
+    folder = re.search(r"the files that test_own.py::test_logs wrote are kept in (\S+)", output)[1]
+    assert status == 0 and len(Path(folder, "a.csv").read_text().splitlines()) == 21
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs prlimit")
+def test_a_full_disk_fails_the_test_that_is_being_recorded(suite, tmp_path):
+    (binary := tmp_path / "ignores-the-signal").write_text(f'#!/bin/sh\ntrap "" XFSZ\nexec "{BINARY}" "$@"\n')
+    binary.chmod(0o755)
+    source = f"""
+        import os, resource
+
+        os.environ["BEAMNG_MOCK_BINARY"] = {str(binary)!r}
+
+        @pytest.mark.beamng_mock(record="a.tcap")
+        def test_records(beamng, beamng_mock):
+            resource.prlimit(beamng_mock.pid, resource.RLIMIT_FSIZE, (4000, 4000))
+            beamng.open().connection.send(dict(type="Echo", data=os.urandom(9000).hex())).recv()
+    """
+    status, output = suite(source)
+    assert status == 1 and "1 failed" in output and "the recording is incomplete" in output
 
 
 def test_each_test_records_its_own_capture_and_none_ends_the_game(suite, serve, tmp_path):
@@ -236,7 +338,9 @@ def test_each_test_records_its_own_capture_and_none_ends_the_game(suite, serve, 
 def test_an_option_wins_over_the_environment(monkeypatch):
     monkeypatch.setenv("BEAMNG_MOCK_STRICT", "1")
     with MockServer(strict=False) as server:
-        start(BeamNGpy(server.host, server.port).open(launch=False), car(model="hovercraft"))
+        start(BeamNGpy(server.host, server.port).open(launch=False), ego := car())
+        ego.teleport((0, 0, -30), safe_spawn=False)
+        assert [notice["kind"] for notice in server.notices()] == ["ground"]
         assert list(server.state()["vehicles"]) == ["ego"]
     monkeypatch.setenv("BEAMNG_MOCK_BINARY", "no-such-program")
     with pytest.raises(StartError, match="BEAMNG_MOCK_BINARY is 'no-such-program'"):

@@ -9,12 +9,12 @@ from support.process import Mock
 
 
 @pytest.fixture
-def serve_capped():
+def serve_capped(server_variables):
     """Each server must still answer at the end of the test."""
     with contextlib.ExitStack() as stack:
 
         def start(*options, **variables):
-            mock = stack.enter_context(Mock([*CAPPED, *options], BEAMNG_MOCK_PORT=0, **variables))
+            mock = stack.enter_context(Mock([*CAPPED, *options], **server_variables, **variables))
             stack.callback(check_lives, mock)
             return mock
 

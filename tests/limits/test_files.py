@@ -10,6 +10,7 @@ import zstandard
 from PIL import Image
 
 from support.limits import CAPPED, MIB, error_of, refusal
+from support.process import run
 
 DEEP_TOML = (".".join("a" * 79) + " = {") * 78 + "b = 1" + "}" * 78
 DATA_FILES = [
@@ -57,9 +58,9 @@ HEADER = record(kind="header", requests=True, replies=True), 1
 MEMORY = record(kind="memory", time=0, connection=1, sensor="a", segment="b", offset=0, bytes=bytes(MIB))
 GAME = b'TECH RESPONSE v1 COMPLETE\n0\nGE\n{"a":'
 BOMBS = [
-    ("replay", "line.log.gz", lambda: gzipped(GAME + b'"', b"a", 4000), "over 536870912 bytes long"),
+    ("replay", "line.log.gz", lambda: gzipped(GAME + b'"', b"a", 4000), "memory budget of 850 MB"),
     ("replay", "values.log.gz", lambda: gzipped(GAME + b"[", b"0,", 100) + gzip.compress(b"]}\n"), "too many values"),
-    ("replay", "client.txt.gz", lambda: gzipped(b"Sending {", b"a", 4000), "over 536870912 bytes long"),
+    ("replay", "client.txt.gz", lambda: gzipped(b"Sending {", b"a", 4000), "memory budget of 850 MB"),
     ("replay", "record.tcap", lambda: tcap(HEADER, (b"\xff" * MIB, 4200)), "too long"),
     ("replay", "memory.tcap", lambda: tcap(HEADER, (MEMORY, 4000)), "shared memory wait"),
     ("replay", "window.tcap", widest_window, "too much memory"),
@@ -74,6 +75,12 @@ BOMBS = [
 def test_a_small_file_that_unpacks_to_gigabytes(tmp_path, command, name, make, limit):
     assert (tmp_path / name).write_bytes(make()) < 5 * MIB
     assert name in (error := refusal(command, tmp_path / name)) and limit in error
+
+
+def test_a_line_that_never_ends_where_memory_is_plenty(tmp_path):
+    (tmp_path / "a.log.gz").write_bytes(gzipped(GAME + b'"', b"a", 4000))
+    result = run("replay", tmp_path / "a.log.gz", "--port", 0, "--memory-mb", 9000)
+    assert result.returncode == 2 and "over 536870912 bytes long" in result.stderr
 
 
 def test_images_and_attachments_without_end(capped, tmp_path):

@@ -85,6 +85,7 @@ def cones(count):
     )
 
 
+@pytest.mark.fail_at_end
 def test_objects(capped):
     load(ge := capped.raw(), cones(99_999))
     first, second = (ge.ask("CreateCube", name=name, pos=[0, 0, 0], size=[1, 1, 1]) for name in "ab")
@@ -95,6 +96,7 @@ def test_objects_of_a_scenario(capped):
     assert "may hold 1000000 objects" in error_of(load(capped.raw(), [{"class": "TSStatic"}] * 1_000_001))
 
 
+@pytest.mark.fail_at_end
 def test_fields_of_an_object(capped):
     load(ge := capped.raw(), [{"class": "TSStatic", "name": "it"} | {f"f{number}": 1 for number in range(10**5)}])
     shown = [key for key in ge.ask("GetObject", id="it")["result"] if key[1:].isdigit()]
@@ -122,6 +124,7 @@ def test_anchors(capped):
     assert heights_m[0] == pytest.approx(9, abs=0.5) and heights_m[1] < 1
 
 
+@pytest.mark.fail_at_end
 def test_invented_streets(capped):
     load(ge := capped.raw(), [CAR], level="nowhere")
     counts = []

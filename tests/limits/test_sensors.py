@@ -17,6 +17,7 @@ def test_pixels_of_classical_cameras(capped):
     assert "at most 20000000 pixels" in error_of(capped.raw().ask("SensorRequest", sensors=sensors))
 
 
+@pytest.mark.fail_at_end
 def test_unpolled_samples_of_many_sensors(capped):
     ge = capped.raw()
     for number in range(100):
@@ -44,6 +45,7 @@ def test_samples_of_one_sensor_and_of_ad_hoc_readings(capped):
     assert not lost and len(kept) == 30_000
 
 
+@pytest.mark.fail_at_end
 def test_unfetched_samples_of_the_recorder(capped):
     ego = capped.raw_vehicle(ge := capped.raw(), "ego")
     ego.ask("StartRecording", steps=1, quantities=[{"name": "mass_properties", "key": key} for key in "abcd"])

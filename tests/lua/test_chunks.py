@@ -62,6 +62,7 @@ def test_results_are_text_as_luajit_writes_it(mock, bng):
     assert bng.queue_lua_command("return 1") is None and mock.notices() == []
 
 
+@pytest.mark.fail_at_end
 def test_errors_are_those_of_the_game_and_unseen_ones_are_notices(mock, bng):
     with pytest.raises(BNGError) as error:
         bng.queue_lua_command("before = 1 foo.bar()", True)

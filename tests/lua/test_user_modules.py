@@ -70,6 +70,7 @@ def test_extensions_add_functions_hooks_and_message_types(serve, mod):
     assert bng.queue_lua_command("return extensions.my_referee.seconds", True) == "0"
 
 
+@pytest.mark.fail_at_end
 def test_what_an_extension_cannot_have_is_a_notice(serve, mod):
     mock = serve("--scenarios", mod)
     bng, ego = mock.open(), car()
@@ -112,6 +113,7 @@ def last_position(responses):
     return json.loads(last)["data"]["state"]["state"]["pos"]
 
 
+@pytest.mark.fail_at_end
 def test_requests_are_captured_merged_and_played(mock, bng):
     folder, pos = captured_drive(bng)
     assert len(list(folder.iterdir())) == 2
@@ -168,6 +170,7 @@ def test_a_refused_capture_leaves_the_running_one(bng):
     assert "GetGravity" in (Path(bng.user_with_version) / "z.GE.log").read_text()
 
 
+@pytest.mark.fail_at_end
 def test_frame_hooks_share_the_memory_of_all_states_and_a_stopped_one_is_named(serve, mod):
     hog = "local kept, mb = {}, ('x'):rep(1e3):rep(1e3) return {updateGFX = function() kept[#kept + 1] = mb .. 1 end}"
     (mod / "lua/vehicle/extensions/hog.lua").write_text(hog)
@@ -181,6 +184,7 @@ def test_frame_hooks_share_the_memory_of_all_states_and_a_stopped_one_is_named(s
     assert stopped and all("hooks of 'car" in text and "not enough memory" in text for text in stopped)
 
 
+@pytest.mark.fail_at_end
 def test_a_missing_member_of_a_vehicle_table_raises_a_notice(mock, bng):
     start(bng, ego := Vehicle("ego", "etk800"))
     assert ego.queue_lua_command("return v.data.nodes or ai.mode or jsonDecode('1,\"x\":2')", True) == "nil"

@@ -49,7 +49,7 @@ def flags(variables):
 def test_github_actions(container, client_image):
     job = yaml.safe_load((EXAMPLES / "ci/github-actions.yml").read_text())["jobs"]["test"]
     service = job["services"]["simulator"]
-    container(*shlex.split(service["options"]), *(f"--publish=127.0.0.1:{ports}" for ports in service["ports"]))
+    container(*shlex.split(service["options"]), *(f"--publish={ports}" for ports in service["ports"]))
     # There the steps run on the host.
     run_job([step["run"] for step in job["steps"] if "run" in step], job["env"], "--network=host", "--ipc=host")
 

@@ -161,6 +161,7 @@ def test_noise_is_small_and_follows_the_seed_alone(serve):
     assert (first[0][0] != second[0][0]).all() and (first[2] != second[2]).all()
 
 
+@pytest.mark.fail_at_end
 def test_unknown_and_repeated_names_raise_notices(mock, bng):
     ge, (ego, _) = mock.raw(), cube_scene(bng)
     first = Camera("eye", bng, ego, resolution=(8, 8))
@@ -242,6 +243,7 @@ def test_segments_are_unlinked_however_a_sensor_ends(mock, ending):
 
 
 @on_linux
+@pytest.mark.fail_at_end
 def test_a_segment_that_shrinks_gives_an_error_or_a_notice(mock, bng):
     ego, _ = cube_scene(bng)
     polled, streamed = Lidar("polled", bng, ego), Lidar("streamed", bng, ego, is_streaming=True)
@@ -264,10 +266,24 @@ def test_only_a_clients_own_segments_of_the_right_size_are_opened(mock, bng):
 
     try:
         assert "--ipc=host" in refusal("psm_00000000") and "is_using_shared_memory=False" in refusal("psm_00000000")
-        assert "gives no segment such a name" in refusal(foreign.name)
+        assert "gives a segment such a name" in refusal(foreign.name)
         assert "are needed" in refusal(small.name)
         assert not any(foreign.buf) and not any(small.buf)
     finally:
         # This fails if the mock has removed one.
         small.unlink()
         foreign.unlink()
+
+
+@on_linux
+@pytest.mark.parametrize("digits", [1, 16])
+def test_a_segment_that_beamng_rs_has_named_is_written(serve, digits):
+    segment = SharedMemory(f"shmem_{os.getpid():0{digits}X}", create=True, size=4 * 8 * 6)
+    ge, view = serve("--start", "two_cars").raw(), {"pos": [0, 0, 200], "dir": [0, 1, 1], "isStatic": True}
+    memory = {"useSharedMemory": True, "colourShmemName": f"/{segment.name}", "colourShmemSize": segment.size}
+    assert "type" in ge.ask("OpenCamera", name="it", size=[8, 6], renderColours=True, **view, **memory)
+    ge.ask("PollCamera", name="it", isUsingSharedMemory=True)
+    red, green, blue = segment.buf[:3]
+    assert 0 < red < green < blue
+    segment.close()
+    segment.unlink()

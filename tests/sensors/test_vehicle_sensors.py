@@ -222,6 +222,7 @@ def test_bulk_polls_drain_and_other_polls_do_not(bng, kind):
     assert len(bulk.poll()) == 50
 
 
+@pytest.mark.fail_at_end
 def test_a_late_poll_gets_the_newest_samples_and_a_notice(mock, bng):
     ego = on_road(bng)
     gps = GPS("gps", bng, ego, physics_update_time=-1)
@@ -232,6 +233,7 @@ def test_a_late_poll_gets_the_newest_samples_and_a_notice(mock, bng):
     assert "GPS 'gps' was polled so late" in mock.notices()[0]["message"]
 
 
+@pytest.mark.fail_at_end
 def test_uncollected_ad_hoc_samples_are_bounded(mock, bng):
     ego, _ = cube_scene(bng)
     gps, requests = GPS("gps", bng, ego, gfx_update_time=1000, physics_update_time=0), []

@@ -313,17 +313,18 @@ def test_a_recorded_script_drives_the_same_way(serve, tmp_path):
     assert driven.length_m > 80 and np.linalg.norm(driven.xy - again.xy, axis=1)[:36].max() < 1.5
 
 
+@pytest.mark.fail_at_end
 def test_an_unknown_waypoint_on_a_stand_in_is_one_distant_node(bng, mock):
     places = []
     for _ in range(2):
         ego = in_town(bng, rot=-45)
-        ego.ai.set_waypoint("Bridge26_2")
-        [found] = bng.scenario.find_objects_class("BeamNGWaypoint")
+        ego.ai.set_waypoint("Pier9")
+        [found] = [it for it in bng.scenario.find_objects_class("BeamNGWaypoint") if it.name == "Pier9"]
         places.append(found.pos)
     assert places[0] == places[1] and math.dist(places[0], TOWN["pos"]) > 1000
     [track] = watch(bng, [ego], 400, 60)
     assert track.distances_m(places[0])[-1] < 3
-    assert [(notice["kind"], "'Bridge26_2'" in notice["message"]) for notice in mock.notices()] == [("waypoint", True)]
+    assert [(notice["kind"], "'Pier9'" in notice["message"]) for notice in mock.notices()] == [("waypoint", True)]
 
 
 def test_a_stock_scenario_loads_by_its_path(bng):

@@ -17,13 +17,12 @@ def on_road(bng, *others, meshes=(), **options):
 
 
 def causes(mock):
-    return [notice["message"].split("cannot drive: ")[-1] for notice in mock.notices()]
+    return [notice["message"].split("cannot drive: ")[-1] for notice in mock.notices() if notice["kind"] == "ai"]
 
 
 @pytest.mark.parametrize(
     ("order", "cause"),
     [
-        (lambda ai: ai.set_waypoint("nowhere"), "there is no waypoint 'nowhere'"),
         (lambda ai: ai.set_waypoint("island"), "no road leads to 'island'"),
         (lambda ai: ai.set_waypoint("field"), "waypoint 'field' lies on no road"),
         (lambda ai: ai.set_mode("chase"), "there is no other vehicle"),
@@ -36,6 +35,11 @@ def test_an_ai_that_cannot_move_says_why(serve, order, cause):
     stage(mock.open(), {ego: ((2, 5, 0), NORTH)}, roads=roads, waypoints={"island": (200, 50, 0), "field": (99, 0, 0)})
     with pytest.raises(BNGError, match=f"the AI of 'ego' cannot drive: {cause}"):
         order(ego.ai)
+
+
+def test_a_waypoint_that_a_flat_level_lacks_is_refused(bng):
+    with pytest.raises(BNGError, match="level 'tech_ground' has no waypoint 'nowhere'"):
+        on_road(bng).ai.set_waypoint("nowhere")
 
 
 def test_without_roads_it_stands_with_a_notice(bng, mock):
@@ -61,6 +65,7 @@ def test_a_mistyped_speed_mode_is_a_notice(bng, mock):
         ),
     ],
 )
+@pytest.mark.fail_at_end
 def test_a_car_that_loses_its_route_stops_and_can_be_driven(bng, mock, mishap, cause):
     ego = on_road(bng)
     ego.ai.set_waypoint("goal")

@@ -199,6 +199,7 @@ def test_an_assistants_throttle_is_only_a_ceiling(bng):
         assert read(ego, "electrics")["throttle_input"] == pytest.approx(expected)
 
 
+@pytest.mark.fail_at_end
 def test_a_car_climbs_the_ground_between_two_spawn_points(bng):
     start(bng, ego := car(), level="hill")
     bng.vehicles.spawn(car("summit"), (0, -200, 20))

@@ -59,6 +59,7 @@ def level_file(tmp_path, text, name="mine"):
 
 
 @pytest.mark.parametrize("level", [*sorted(set(LEVELS) - FLAT), "unheard_of"])
+@pytest.mark.fail_at_end
 def test_connected_roads_form_under_the_cars(bng, level):
     ego, beside, far = car(), car("beside"), car("far")
     stage(bng, {ego: ((-1500, 40, 90), yaw(20)), beside: ((-1480, 45, 90), yaw(100))}, level=level)
@@ -110,6 +111,7 @@ def test_the_strip_and_the_barrier_of_gridmap(bng):
     assert damage(ego) > 1e5 and read(ego)["pos"][1] < 234
 
 
+@pytest.mark.fail_at_end
 def test_the_scene_lists_what_the_scenario_holds(bng, mock):
     ego, scenario = car(), Scenario("tech_ground", "My_Scene")
     scenario.add_vehicle(ego, rot_quat=NORTH)
@@ -170,6 +172,7 @@ def test_a_heightmap_becomes_the_ground(bng, is_flipped, y):
         Terrain_Importer.import_heightmap(bng, [[5.0] * 100] * 100, 100, 100)
 
 
+@pytest.mark.fail_at_end
 def test_a_terrain_import_on_a_level_without_terrain(mock, bng):
     stage(bng, {}, level="smallgrid")
     Terrain_Importer.peaks_and_road_import(bng, [{"x": 0, "y": 0, "z": 9}], [], 50, 3)

@@ -82,6 +82,7 @@ def test_a_table_and_a_file_of_the_users_configure_a_new_vehicle(mock, bng):
             bng.vehicles.spawn(car("bad", part_config=form), (0, 30, 0))
 
 
+@pytest.mark.fail_at_end
 def test_the_games_own_parts_are_stored_with_a_notice(mock, bng):
     ego = car()
     start(bng, ego)

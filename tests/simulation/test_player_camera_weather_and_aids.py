@@ -13,6 +13,7 @@ from support.sights import FACE_Y, cube_scene
 A, B, C, D = (0, 0, 1), (1, 0, 1), (1, 1, 1), (0, 1, 1)
 
 
+@pytest.mark.fail_at_end
 def test_player_cameras_keep_their_settings_for_each_vehicle(mock, bng):
     ego, other = car(), car("other")
     start(bng, ego, other)
@@ -64,6 +65,7 @@ def test_what_only_the_window_shows_is_acknowledged_and_leaves_no_trace(mock, bn
     assert mock.raw().ask("Echo", data={"a": [1]})["data"] == {"a": [1]}
 
 
+@pytest.mark.fail_at_end
 def test_fog_comes_in_its_time_and_hides_what_is_far(mock, bng):
     cube_scene(bng)
     camera = Camera("eye", bng, pos=(0, 80, 2), resolution=(64, 64), field_of_view_y=10, requested_update_time=0)
@@ -89,6 +91,7 @@ def test_fog_comes_in_its_time_and_hides_what_is_far(mock, bng):
     assert "'hail'" in mock.notices()[0]["message"]
 
 
+@pytest.mark.fail_at_end
 def test_esc_modes_cycle_and_off_keeps_it_from_acting(mock, bng):
     ego, truck = car(), car("truck", "pickup")
     start(bng, ego, truck)

@@ -153,6 +153,7 @@ def test_a_prefab_in_the_old_script_dialect(mock):
     assert state["pos"][:2] + state["dir"] == pytest.approx([5, 6, -1, 0, 0], abs=1e-6)
 
 
+@pytest.mark.fail_at_end
 def test_stand_ins_drive_and_are_owned_up_to(mock, bng):
     start(bng, ego := car(model="hovercar"), level="atlantis", pos=(900, -900, 333))
     bng.vehicles.spawn(car("other", "hovercar"), (910, -900, 333))
@@ -164,7 +165,7 @@ def test_stand_ins_drive_and_are_owned_up_to(mock, bng):
     assert "'atlantis'" in level["message"] and "'hovercar'" in model["message"]
 
     mock.process.terminate()
-    assert mock.process.wait() == 0
+    assert mock.process.wait() == 1
     assert mock.log().count("hovercar") == 2 and "2 x model" in mock.log()
 
 
@@ -212,12 +213,13 @@ def test_a_restart_puts_a_replacement_on_its_predecessors_place(serve):
     assert ge.ask("UpdateScenario", vehicles=["bus"])["vehicles"]["bus"]["pos"][:2] == pytest.approx([4, 0], abs=0.01)
 
 
+@pytest.mark.fail_at_end
 def test_a_misspelt_level_or_model_is_guessed(mock):
     (ge := mock.raw()).ask("CreateScenario", level="west_cost_usa", name="it", prefab="", info={})
     ge.ask("LoadScenario", path="/levels/west_cost_usa/scenarios/it.json")
     for number, model in enumerate(["etk80", "hovercar"]):
         ge.ask("SpawnVehicle", name=model, model=model, pos=[9 * number, 0, 0])
-    assert [notice["message"].split(";")[0] for notice in mock.notices()] == [
+    assert [notice["message"] for notice in mock.notices()] == [
         "level 'west_cost_usa' has no data file (is it 'west_coast_usa'?)",
         "model 'etk80' has no data file (is it 'etk800'?)",
         "model 'hovercar' has no data file",

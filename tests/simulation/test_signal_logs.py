@@ -33,6 +33,7 @@ def columns(path):
     return dict(zip(names, zip(*rows, strict=True) if rows else [()] * len(names), strict=True))
 
 
+@pytest.mark.fail_at_end
 def test_a_log_has_a_row_every_so_many_ticks(mock, bng, ego, folder):
     names = "vehiclePositionY vehicleVelocityY vehicleAccelerationY vehicleYaw wheelSpeedFL wheelSpeedFR rpm gear"
     signals = [*names.split(), "throttleInput", "gearbox gearRatio", "vehicleGroundSpeed", "imuAccelerationX", '=1,"2']

@@ -135,6 +135,7 @@ def is_plain(output):
     return "forged" in output and not re.search("\nERROR forged|[\r\x1b\x9b\u202e]", output)
 
 
+@pytest.mark.fail_at_end
 def test_no_text_of_any_request_acts_on_a_terminal(serve, tmp_path):
     recording = tmp_path / "run.tcap"
     mock = serve(*WORLD, "--log", "debug", "--record", recording)

@@ -82,7 +82,7 @@ def test_an_ambiguous_socket_gets_an_error_and_moves_no_car(serve):
 
 def test_the_log_says_what_to_publish_when_a_port_is_never_reached(serve):
     ports = span(free_ports(2))
-    advice = {ports: f"-p {ports}:{ports}", "any": "--vehicle-ports A-B", "shared": "--advertise-port"}
+    advice = {ports: f"-p 127.0.0.1:{ports}:{ports}", "any": "--vehicle-ports A-B", "shared": "--advertise-port"}
     mocks = {mode: serve("--vehicle-ports", mode, "--start", "two_cars") for mode in advice}
     for mock in mocks.values():
         ge = mock.raw()

@@ -1,19 +1,17 @@
-//! Makes a server's backends: the one of its start, and those that uploads ask for.
+//! Makes a server's backends, which are the one of its start and those that uploads ask for, and keeps their outcome.
 
 use std::path::PathBuf;
 use std::sync::mpsc::Sender;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use mock_admin::RunFailure;
 use replay_backend::{Ledger, Summary};
 use sim_backend::Content;
 use tcom_capture::Capture;
 use tcom_protocol::{Backend, Matching};
 use tcom_server::Notices;
 
-use crate::{Replay, Settings, StartError};
-
-/// Of replays that have been replaced, this many different misses are remembered.
-const MAX_EARLIER_MISSES: usize = 100;
+use crate::{Replay, Settings, StartError, verdict};
 
 pub struct Backends {
     pub settings: Settings,
@@ -21,6 +19,8 @@ pub struct Backends {
     /// The folder of uploaded data files.
     pub uploads: Option<PathBuf>,
     pub notices: Notices,
+    /// Why the recording will not be whole, if it will not.
+    pub recording_failure: Arc<OnceLock<String>>,
     pub made: Mutex<Made>,
 }
 
@@ -30,7 +30,8 @@ pub struct Made {
     content_senders: Vec<Sender<Content>>,
     /// That of the start, and that of the last upload.
     ledgers: [Option<Ledger>; 2],
-    earlier_misses: Vec<(String, u64)>,
+    /// That of the uploaded replays which others have replaced.
+    earlier: Option<Summary>,
 }
 
 impl Backends {
@@ -44,9 +45,12 @@ impl Backends {
     }
 
     fn simulation(&self) -> Result<Box<dyn Backend>, StartError> {
-        let Self { settings: Settings { world, home, progress, .. }, user_path, uploads, notices, .. } = self;
+        let Self { settings: Settings { world, home, progress, launches, .. }, user_path, uploads, notices, .. } = self;
         let home = home.as_ref().unwrap_or(user_path);
-        let backend = world.simulation(user_path, home, uploads.as_deref(), notices, progress)?;
+        let mut backend = world.simulation(user_path, home, uploads.as_deref(), notices, progress)?;
+        if let Some(next_launch) = launches.clone() {
+            backend.follow_launches(Box::new(move || next_launch.take()));
+        }
         self.made().content_senders.push(backend.content_sender());
         Ok(Box::new(backend))
     }
@@ -54,32 +58,45 @@ impl Backends {
     fn replay_of(&self, options: &Replay, captures: &[Capture], slot: usize) -> Result<Box<dyn Backend>, StartError> {
         let backend = options.backend(captures, || self.simulation(), &self.settings.progress)?;
         let mut made = self.made();
-        let replaced = made.ledgers[slot].replace(backend.ledger());
-        made.earlier_misses.extend(replaced.iter().flat_map(|ledger| ledger.misses(true)));
-        made.earlier_misses.truncate(MAX_EARLIER_MISSES);
+        if let Some(replaced) = made.ledgers[slot].replace(backend.ledger()) {
+            made.earlier.get_or_insert_default().add(replaced.summary(true));
+        }
         Ok(Box::new(backend))
     }
 
-    /// That of all replays together, if there was any.
-    pub fn replay_summary(&self) -> Option<Summary> {
+    /// That of all replays together, since the start or else since the last reset, if there was any.
+    pub fn replay_summary(&self, since_start: bool) -> Option<Summary> {
         let made = self.made();
-        let mut summary = made.ledgers.iter().flatten().map(Ledger::summary).reduce(|mut all, next| {
-            all.misses.extend(next.misses);
-            all.unused.extend(next.unused);
-            all.miss_count += next.miss_count;
-            all
-        })?;
-        summary.miss_count += made.earlier_misses.iter().map(|(_, count)| count).sum::<u64>();
-        summary.misses.extend(made.earlier_misses.iter().cloned());
-        Some(summary)
+        let mut all = made.earlier.clone().filter(|_| since_start);
+        for ledger in made.ledgers.iter().flatten().filter(|ledger| since_start || ledger.is_serving()) {
+            all.get_or_insert_default().add(ledger.summary(since_start));
+        }
+        all
     }
 }
 
 impl mock_admin::Factory for Backends {
     fn misses(&self, since_start: bool) -> Vec<(String, u64)> {
-        let made = self.made();
-        let earlier = made.earlier_misses.iter().filter(|_| since_start).cloned();
-        earlier.chain(made.ledgers.iter().flatten().flat_map(|ledger| ledger.misses(since_start))).collect()
+        self.replay_summary(since_start).unwrap_or_default().misses
+    }
+
+    fn failures(&self, since_start: bool) -> Vec<RunFailure> {
+        let report = if since_start { self.notices.report_since_start() } else { self.notices.report() };
+        let mut failures = verdict::notice_failures(&self.notices, &report);
+        if let Some(summary) = self.replay_summary(since_start) {
+            failures.extend(verdict::replay_failures(&self.notices, summary, self.settings.replay.on_miss));
+        }
+        failures.extend(self.recording_failure.get().map(|cause| verdict::recording_failure(cause)));
+        failures
+    }
+
+    fn forget_replays(&self) {
+        let mut made = self.made();
+        made.earlier = None;
+        for slot in &mut made.ledgers {
+            slot.take_if(|ledger| !ledger.is_serving());
+            slot.iter().for_each(Ledger::forget);
+        }
     }
 
     fn reload_content(&self) -> Result<(), String> {

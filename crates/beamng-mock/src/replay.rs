@@ -52,7 +52,7 @@ pub struct Leniency {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum OnMiss {
-    /// An error reply, and exit status 1.
+    /// An error reply, and a failed run.
     Error,
     /// A simulation that has heard every request.
     Sim,

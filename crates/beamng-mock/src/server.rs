@@ -7,20 +7,20 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use mock_admin::viewer::{self, Live, Watch};
-use mock_admin::{Parts, Uploads};
+use mock_admin::{Access, Factory, Parts, RunFailure, Uploads};
 use replay_backend::Summary;
 use sim_backend::{ContentError, VERSION_FOLDER};
 use tcom_capture::game::{self, Kind};
 use tcom_capture::{Capture, CaptureError, Header, Outputs, Recorder, tcap, text};
 use tcom_protocol::Failure;
 use tcom_rules::{Journal, RuleBook, RuleError, RulesFile};
-use tcom_server::{Answerer, BindError, Control, Notices, Options, Server, Steering};
+use tcom_server::{Answerer, BindError, Control, Notices, OnQuit, Options, Server, Steering};
 use tcom_tools::ToolError;
-use tempfile::TempDir;
 
-use crate::Settings;
 use crate::backends::Backends;
+use crate::recording::Replacement;
 use crate::worker::Worker;
+use crate::{Settings, TemporaryUserFolder};
 
 /// Why a server cannot start. Each is one line that names the cause.
 #[derive(Debug, thiserror::Error)]
@@ -41,7 +41,7 @@ pub enum StartError {
     /// The scenario to begin in cannot be loaded.
     #[error(transparent)]
     Scenario(#[from] sim_backend::StartError),
-    /// The start has raised a notice under `strict`.
+    /// The start has raised a notice that is refused.
     #[error(transparent)]
     Strict(#[from] Failure),
     /// The user folder cannot be made or opened.
@@ -64,6 +64,9 @@ pub enum StartError {
     /// The rules do not fit, or one of `own_rules` has a mistake.
     #[error(transparent)]
     Rule(#[from] RuleError),
+    /// `journal_mb` does not fit into the memory budget.
+    #[error("--journal-mb is too large: {0}")]
+    Journal(#[from] platform::memory::OverBudget),
     /// `port` is empty.
     #[error("no game-engine port is given")]
     NoPort,
@@ -72,7 +75,7 @@ pub enum StartError {
     System(#[from] io::Error),
 }
 
-/// A running server. Dropping it stops it, and removes its temporary user folder.
+/// A running server. Dropping it stops it, and removes its temporary user folder unless that holds results.
 pub struct MockServer {
     address: SocketAddr,
     admin_address: Option<SocketAddr>,
@@ -81,11 +84,13 @@ pub struct MockServer {
     control: Control,
     /// That of a rule which has ended it.
     exit_status: Arc<OnceLock<u8>>,
-    recording_failure: Arc<OnceLock<String>>,
+    replacement: Option<Replacement>,
     game: Worker,
     /// On a thread of its own, so that a heavy frame does not fail a health check.
     _admin: Option<Worker>,
-    _temporary_user_folder: Option<TempDir>,
+    temporary_user_folder: Option<TemporaryUserFolder>,
+    /// The folder of the copies of what was uploaded into the user folder.
+    uploaded_files: Option<PathBuf>,
 }
 
 impl MockServer {
@@ -98,16 +103,22 @@ impl MockServer {
         let others = world.warm_up.iter().chain(&settings.rules).cloned();
         let inputs: Vec<_> = captures.iter().flat_map(Capture::protected_files).chain(others).collect();
         settings.record.iter().try_for_each(|path| Outputs::new(&inputs, settings.overwrite).check(path))?;
-        let (recording_failure, exit_status) = (Arc::default(), Arc::<OnceLock<u8>>::default());
+        let (recording_failure, exit_status) = (Arc::<OnceLock<String>>::default(), Arc::<OnceLock<u8>>::default());
+        let replace = |old| Replacement::of(old, !settings.has_command, recording_failure.clone());
+        let replacement = settings.record.as_deref().filter(|path| path.is_file()).map(replace).transpose()?;
+        let draft = replacement.as_ref().map(|replacement| replacement.draft.clone());
+        let recording: Vec<_> = draft.into_iter().chain(settings.record.clone()).collect();
 
         let owns_user_folder = temporary.is_some() && !settings.captures_requests;
         let uploads = settings.http_port().map(|_| Uploads::new(user_path.join(VERSION_FOLDER), owns_user_folder));
         let uploads = uploads.transpose()?;
+        let uploaded_files = uploads.as_ref().map(Uploads::user_files);
         let backends = Arc::new(Backends {
             settings: settings.clone(),
             user_path: user_path.clone(),
             uploads: uploads.as_ref().map(Uploads::scenarios),
             notices: notices.clone(),
+            recording_failure: recording_failure.clone(),
             made: Default::default(),
         });
         let (answerer, source) = match &settings.proxy {
@@ -124,13 +135,13 @@ impl MockServer {
                 (format!("live {}", source.replace("mock", "simulation")), viewer::World::Served(control.clone()));
             let view =
                 Live { title, world, watch, notices: notices.clone(), read_prefab: sim_backend::scene_of_prefab };
-            let (recording, token) = (settings.record.clone(), settings.admin_token.clone());
+            let access = Access { token: settings.admin_token.clone(), host_names: settings.allow_host.clone() };
             let (steering, notices, factory) = (steering.clone(), notices.clone(), backends.clone());
             Worker::spawn("admin", || {
                 let (listener, address) =
                     tcom_server::bind((settings.host, port).into()).map_err(StartError::AdminPort)?;
-                let parts = Parts { control, steering, notices, factory, uploads, recording };
-                Ok((address, mock_admin::serve(listener, parts, view, token)))
+                let parts = Parts { control, steering, notices, factory, uploads, recording: recording.clone() };
+                Ok((address, mock_admin::serve(listener, parts, view, access)))
             })
         };
         let ((address, control, admin), game) = Worker::spawn("server", || {
@@ -138,8 +149,11 @@ impl MockServer {
                 Server::bind(options(settings)?, steering.clone(), notices.clone()).map_err(StartError::Port)?;
             let admin = settings.http_port().zip(uploads).map(|own| serve_admin(own, &mut server)).transpose()?;
             // Last, so that a server that cannot start leaves no recording behind.
-            recorders(settings, source, &inputs, &user_path, &recording_failure)?
+            recorders(settings, recording.first(), source, &inputs, &user_path, &recording_failure)?
                 .for_each(|recorder| server.add_tap(Box::new(recorder)));
+            if let Some(replacement) = &replacement {
+                server.add_tap(Box::new(replacement.clone()));
+            }
             let (started, exit_status) = ((server.addresses()[0], server.control(), admin), exit_status.clone());
             Ok((started, async move {
                 if let Some(status) = server.run(answerer).await {
@@ -155,10 +169,11 @@ impl MockServer {
             steering,
             control,
             exit_status,
-            recording_failure,
+            replacement,
             game,
             _admin,
-            _temporary_user_folder: temporary,
+            temporary_user_folder: temporary,
+            uploaded_files,
         })
     }
 
@@ -194,12 +209,22 @@ impl MockServer {
 
     /// Under replay, its misses and unused records so far.
     pub fn replay_summary(&self) -> Option<Summary> {
-        self.backends.replay_summary()
+        self.backends.replay_summary(true)
+    }
+
+    /// What fails the run so far: made-up answers, the misses and omissions of a replay, and an incomplete recording.
+    pub fn failures(&self) -> Vec<RunFailure> {
+        self.backends.failures(true)
+    }
+
+    /// The root of the user folder.
+    pub fn user_path(&self) -> &Path {
+        &self.backends.user_path
     }
 
     /// Why recording has stopped, if it has.
     pub fn recording_failure(&self) -> Option<&str> {
-        self.recording_failure.get().map(String::as_str)
+        self.backends.recording_failure.get().map(String::as_str)
     }
 
     /// Waits for the server to end by itself: by a rule, or by a `Quit` under `--on-quit exit`.
@@ -209,7 +234,26 @@ impl MockServer {
 
     /// Stops the server. False if a bug had ended it.
     pub fn stop(&mut self) -> bool {
-        self.game.stop()
+        self.stop_after(true)
+    }
+
+    /// The same. Unless the run has succeeded, its recording does not replace an older one.
+    #[doc(hidden)]
+    pub fn stop_after(&mut self, has_succeeded: bool) -> bool {
+        let has_ended_well = self.game.stop();
+        if let Some(replacement) = &self.replacement {
+            replacement.settle(has_succeeded && has_ended_well);
+        }
+        has_ended_well
+    }
+}
+
+impl Drop for MockServer {
+    fn drop(&mut self) {
+        self.stop();
+        if let Some(folder) = self.temporary_user_folder.as_mut().filter(|_| !self.backends.settings.discards_results) {
+            folder.keep_results(self.uploaded_files.as_deref());
+        }
     }
 }
 
@@ -223,21 +267,25 @@ fn steering(settings: &Settings) -> Result<Steering, StartError> {
     let mut rules = settings.rules.as_ref().map(read).transpose()?.unwrap_or_default();
     rules.extend_from_slice(&settings.own_rules);
     let book = RuleBook::new(&rules, settings.world.seed.unwrap_or_default(), settings.chaos)?;
-    Ok(Steering::new(book, Journal::new(usize::from(settings.journal_mb) << 20)))
+    let journal_bytes = usize::from(settings.journal_mb) << 20;
+    platform::memory::check_room_to_keep(journal_bytes)?;
+    Ok(Steering::new(book, Journal::new(journal_bytes)))
 }
 
-fn user_folder(settings: &Settings) -> io::Result<(PathBuf, Option<TempDir>)> {
+fn user_folder(settings: &Settings) -> io::Result<(PathBuf, Option<TemporaryUserFolder>)> {
     if let Some(path) = &settings.world.user_path {
         return Ok((std::path::absolute(path)?, None));
     }
-    let mut folder = TempDir::with_prefix("beamng-mock-user-").map_err(platform::blame_temporary_folder)?;
-    // The capture would go with it.
-    folder.disable_cleanup(settings.captures_requests);
+    let mut folder = TemporaryUserFolder::new()?;
+    if settings.captures_requests {
+        folder.keep();
+    }
     Ok((folder.path().to_owned(), Some(folder)))
 }
 
 fn recorders(
     settings: &Settings,
+    path: Option<&PathBuf>,
     source: &str,
     inputs: &[PathBuf],
     user_path: &Path,
@@ -275,19 +323,21 @@ fn recorders(
             failure.clone(),
         )
     };
-    let recorders =
-        [settings.record.as_ref().map(own).transpose()?, settings.captures_requests.then(games).transpose()?];
+    let recorders = [path.map(own).transpose()?, settings.captures_requests.then(games).transpose()?];
     Ok(recorders.into_iter().flatten())
 }
 
 fn options(settings: &Settings) -> Result<Options, StartError> {
     settings.port.first().ok_or(StartError::NoPort)?;
+    // `close()` sends `Quit`, which must not end a game that its user has started.
+    let guards_game = settings.proxy.as_ref().is_some_and(|game| game.launcher.is_none());
+    let on_quit = if guards_game && settings.on_quit != OnQuit::Exit { OnQuit::Ignore } else { settings.on_quit };
     Ok(Options {
         host: settings.host,
         ports: settings.port.clone(),
         vehicle_ports: settings.vehicle_ports.clone(),
         advertised_port: settings.advertise_port,
-        on_quit: settings.on_quit,
+        on_quit,
         protocol: settings.world.protocol,
         clock: settings.clock,
         speed: settings.speed,

@@ -7,10 +7,11 @@ use std::str::FromStr;
 use clap::Parser;
 use clap::builder::BoolishValueParser;
 use tcom_capture::Progress;
+use tcom_protocol::whole;
 use tcom_rules::Rule;
 use tcom_server::{ClockMode, OnQuit, Upstream, VehiclePortMode};
 
-use crate::{Replay, World};
+use crate::{LaunchFile, Replay, World};
 
 /// How far the HTTP port lies above the game-engine port, unless it is given.
 const ADMIN_PORT_OFFSET: u16 = 1000;
@@ -35,15 +36,20 @@ pub struct Settings {
     #[arg(long, value_name = "T", value_parser = token, hide_env_values = true)]
     pub admin_token: Option<String>,
 
+    /// Host names with a dot under which the HTTP API may be asked
+    #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = host_name)]
+    pub allow_host: Vec<String>,
+
     /// Where vehicles listen: on ports that the system picks, in a range, or on the game-engine port itself
     #[arg(long, value_name = "any|A-B|shared", default_value = "any")]
     pub vehicle_ports: VehiclePortMode,
 
     /// With shared vehicle ports: the port that clients see from outside [default: the one they came to]
-    #[arg(long, value_name = "P", value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, value_name = "P", value_parser = whole_number::<u16>(1, 65535))]
     pub advertise_port: Option<u16>,
 
-    /// What Quit does after its ack: restore the start-up world, end the server, or nothing
+    /// What Quit does after its ack: restore the start-up world, end the server, or nothing. A proxy passes Quit on
+    /// only with exit, or to a game that it has launched
     #[arg(long, value_name = "reset|exit|ignore", default_value = "reset")]
     pub on_quit: OnQuit,
 
@@ -51,7 +57,7 @@ pub struct Settings {
     #[arg(long, value_name = "FILE.tcap")]
     pub record: Option<PathBuf>,
 
-    /// Let --record replace an existing file
+    /// Let --record replace an existing file, once the new recording is there
     #[arg(long, value_parser = BoolishValueParser::new())]
     pub overwrite: bool,
 
@@ -64,8 +70,12 @@ pub struct Settings {
     pub chaos: bool,
 
     /// How much of the recent traffic the journal keeps; 0 is off
-    #[arg(long, value_name = "N", default_value = "8", value_parser = clap::value_parser!(u16).range(..=1024))]
+    #[arg(long, value_name = "N", default_value = "8", value_parser = whole_number::<u16>(0, 1024))]
     pub journal_mb: u16,
+
+    /// The memory that all sensors, snapshots, levels and messages share [default: 85 % of what Linux allows]
+    #[arg(long, value_name = "N", value_parser = whole_number::<u32>(50, 10_000_000))]
+    pub memory_mb: Option<u32>,
 
     /// real: time follows the wall clock and a Step is computed at once; paced: a Step takes its wall time;
     /// stepped: only Step moves time
@@ -99,6 +109,18 @@ pub struct Settings {
     /// Follows the reading of captures at start-up, and can cancel it.
     #[arg(skip)]
     pub progress: Progress,
+
+    /// Whether a command's end decides if the recording is good, and not a client's `Quit`.
+    #[arg(skip)]
+    pub has_command: bool,
+
+    /// Whether a temporary user folder goes at the end, even with the logs and exports of clients in it.
+    #[arg(skip)]
+    pub discards_results: bool,
+
+    /// Where mocks that the command launches announce their flags.
+    #[arg(skip)]
+    pub launches: Option<LaunchFile>,
 
     /// Where clients are told that the game is installed. By default it is the user folder.
     #[arg(skip)]
@@ -145,7 +167,29 @@ impl FromStr for AdminPort {
 }
 
 fn port(text: &str) -> Result<u16, &'static str> {
-    text.trim().parse().map_err(|_| "give a port from 0 to 65535")
+    whole::parse(text).ok_or("give a port from 0 to 65535")
+}
+
+/// Reads a whole number in that range from the command line.
+#[doc(hidden)]
+pub fn whole_number<T: TryFrom<u64>>(least: u64, most: u64) -> impl Fn(&str) -> Result<T, String> + Clone {
+    move |text| {
+        let number = whole::parse(text).filter(|number| (least..=most).contains(number));
+        number
+            .and_then(|number| T::try_from(number).ok())
+            .ok_or_else(|| format!("give a whole number from {least} to {most}"))
+    }
+}
+
+/// Reads a host name from the command line.
+#[doc(hidden)]
+pub fn host_name(text: &str) -> Result<String, &'static str> {
+    let name = text.trim();
+    let is_name =
+        !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
+    is_name
+        .then(|| name.to_owned())
+        .ok_or("give a name such as mock.example.com, without a scheme, a port or a wildcard")
 }
 
 /// Reads a token from the command line.

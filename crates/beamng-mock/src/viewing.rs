@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use mock_admin::Access;
 use mock_admin::viewer::Source;
 
 use crate::StartError;
@@ -17,10 +18,10 @@ pub struct Viewer {
 
 impl Viewer {
     /// Returns once its port accepts connections.
-    pub fn start(address: SocketAddr, source: Arc<dyn Source>, token: Option<String>) -> Result<Self, StartError> {
+    pub fn start(address: SocketAddr, source: Arc<dyn Source>, access: Access) -> Result<Self, StartError> {
         let (address, _worker) = Worker::spawn("viewer", || {
             let (listener, address) = tcom_server::bind(address).map_err(StartError::ViewerPort)?;
-            Ok((address, mock_admin::serve_viewer(listener, source, token)))
+            Ok((address, mock_admin::serve_viewer(listener, source, access)))
         })?;
         Ok(Self { address, _worker })
     }

@@ -6,11 +6,11 @@ use clap::Args;
 use clap::builder::BoolishValueParser;
 use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder};
 use tcom_capture::{Capture, Form, Progress};
-use tcom_protocol::{NoticeKind, ProtocolVersion, Table, table};
-use tcom_server::Notices;
+use tcom_protocol::{Allowed, ProtocolVersion, Table, table};
+use tcom_server::{Notices, Refusal};
 use tcom_tools::play::{Schedule, Script, Stage, Transcript, against_backend};
 
-use crate::StartError;
+use crate::{StartError, whole_number};
 
 /// What is simulated, from which files, and how strictly. `serve` and `play` share these options.
 #[derive(Debug, Clone, Default, Args)]
@@ -21,14 +21,18 @@ pub struct World {
     #[arg(long, value_name = "vX.Y")]
     pub protocol: Option<ProtocolVersion>,
 
-    /// Answer with an error wherever the mock would invent or ignore something
+    /// Answer with an error at once for every notice, the harmless ones too
     #[arg(long, value_parser = BoolishValueParser::new())]
     pub strict: bool,
 
-    /// Kinds of notice that pass under --strict: level, model, config, object, ground, waypoint, ai, sensor,
-    /// message, lua, protocol, unseen, replay, quit
+    /// Serve a request that raises a notice, and fail at the end or in `check`, as is done with a command after --
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    pub fail_at_end: bool,
+
+    /// Kinds of notice that fail nothing: level, model, config, object, ground, waypoint, ai, sensor, message, lua,
+    /// protocol, unseen, replay, quit, rule; or all
     #[arg(long, value_name = "KIND[,KIND]", value_delimiter = ',')]
-    pub allow: Vec<NoticeKind>,
+    pub allow: Vec<Allowed>,
 
     /// The game's user folder, where created scenarios are kept [default: a temporary folder]
     #[arg(long, value_name = "DIR")]
@@ -55,7 +59,7 @@ pub struct World {
     pub until: Option<f64>,
 
     /// Decides where the AI wanders, what traffic spawns, the noise of the sensors and the chance in rules [default: 0]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = whole_number::<u64>(0, u64::MAX))]
     pub seed: Option<u64>,
 
     /// Whether lidars, radars, ultrasonic sensors and IMUs have a little noise [default: on]
@@ -67,7 +71,7 @@ pub struct World {
     pub gpu: Option<bool>,
 
     /// How many threads render; the result is the same [default: one a core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(long, value_name = "N", value_parser = whole_number::<u16>(1, 1024))]
     pub threads: Option<u16>,
 
     /// What the game's `-lua` flag has given, to be run before any client connects.
@@ -82,9 +86,14 @@ pub fn seconds(text: &str) -> Result<f64, &'static str> {
 }
 
 impl World {
-    /// An empty list of notices, strict if this is.
+    /// An empty list of notices, which refuses what these options say.
     pub fn notices(&self) -> Notices {
-        if self.strict { Notices::strict(&self.allow) } else { Notices::default() }
+        let refusal = match (self.strict, self.fail_at_end) {
+            (true, _) => Refusal::OfAll,
+            (false, true) => Refusal::Never,
+            (false, false) => Refusal::OfMadeUp,
+        };
+        Notices::new(refusal, &self.allow)
     }
 
     /// A simulation with `user_path` as its user folder, in the state in which clients first meet it.
@@ -182,11 +191,10 @@ impl World {
         if self.warm_up.is_none() {
             (self.warm_up, self.until) = (path("warm-up"), text("until").and_then(|until| seconds(until).ok()));
         }
-        if !self.strict && text("strict").is_some() {
-            self.strict = true;
-            self.allow.extend(
-                text("allow").unwrap_or_default().split(',').filter_map(|kind| kind.parse::<NoticeKind>().ok()),
-            );
+        if !self.strict {
+            self.strict = text("strict").is_some();
+            let allowed = text("allow").unwrap_or_default().split(',');
+            self.allow.extend(allowed.filter_map(|kind| kind.parse::<Allowed>().ok()));
         }
     }
 }

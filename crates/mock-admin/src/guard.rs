@@ -13,24 +13,37 @@ use base64::engine::general_purpose::STANDARD;
 
 use crate::Error;
 
+/// Who may use the API and the viewer.
+#[derive(Debug, Clone, Default)]
+pub struct Access {
+    /// What every route but `/health` asks for.
+    pub token: Option<String>,
+    /// The further names under which the server may be asked.
+    pub host_names: Vec<String>,
+}
+
 #[derive(Clone)]
 pub struct Gate {
     pub is_on_loopback: bool,
-    pub token: Option<String>,
+    pub access: Access,
 }
 
 pub async fn admit(gate: State<Gate>, request: Request, next: Next) -> Response {
     let forbidden = |cause| Error::new(StatusCode::FORBIDDEN, cause).into_response();
     let host = header(&request, HOST);
-    // A page can point a name of its own at 127.0.0.1, and is then of the same origin.
-    if gate.is_on_loopback && !host.is_none_or(is_loopback) {
-        return forbidden("on loopback the API answers only to localhost and to loopback addresses");
+    // A page can point a name of its own at the server's address, and is then of the same origin.
+    if !host.is_none_or(|host| gate.answers_to(host)) {
+        return forbidden(if gate.is_on_loopback {
+            "on loopback the API answers only to localhost, to loopback addresses and to the names in --allow-host"
+        } else {
+            "the API answers only to IP addresses, to names without a dot and to the names in --allow-host"
+        });
     }
     let is_own = |origin: &str| origin.split_once("://").is_some_and(|(_, name)| Some(name) == host);
     if !header(&request, ORIGIN).is_none_or(is_own) {
         return forbidden("the API answers no web page of another origin");
     }
-    if gate.token.as_ref().is_some_and(|token| request.uri().path() != "/health" && !bears(&request, token)) {
+    if gate.access.token.as_ref().is_some_and(|token| request.uri().path() != "/health" && !bears(&request, token)) {
         let refusal = Error::new(StatusCode::UNAUTHORIZED, "give the server's --admin-token as Authorization: Bearer");
         // A browser then asks for a password, and sends it with all that the viewer fetches.
         return ([(WWW_AUTHENTICATE, "Basic realm=\"beamng-mock\"")], refusal).into_response();
@@ -47,10 +60,19 @@ fn header(request: &Request, name: HeaderName) -> Option<&str> {
     request.headers().get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
-fn is_loopback(host: &str) -> bool {
-    let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
-    let address = name.trim_matches(['[', ']']).parse::<IpAddr>();
-    name.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.is_loopback())
+impl Gate {
+    fn answers_to(&self, host: &str) -> bool {
+        let name = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
+        if self.access.host_names.iter().any(|listed| listed.eq_ignore_ascii_case(name)) {
+            return true;
+        }
+        match name.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(address) => address.is_loopback() || !self.is_on_loopback,
+            Err(_) if self.is_on_loopback => name.eq_ignore_ascii_case("localhost"),
+            // Nobody can register a name without a dot, and CI services have such names.
+            Err(_) => !name.is_empty() && !name.contains('.'),
+        }
+    }
 }
 
 /// The time that it takes tells nothing of how much was right.

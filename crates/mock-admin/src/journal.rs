@@ -5,6 +5,7 @@ use axum::extract::Query;
 use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tcom_protocol::whole;
 use tcom_rules::{Expectation, Matcher, Page, PortKind, Types, Verdict, When};
 
 use crate::body::Body;
@@ -57,8 +58,10 @@ struct Search {
     #[serde(default)]
     when: When,
     /// Only those with a higher number.
+    #[serde(default, deserialize_with = "whole::optional")]
     after: Option<u64>,
     /// Only the newest, this many.
+    #[serde(default, deserialize_with = "whole::optional")]
     last: Option<u32>,
 }
 

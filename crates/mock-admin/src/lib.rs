@@ -27,8 +27,10 @@ use tcom_server::{Control, Notices, Steering};
 use tokio::net::TcpListener;
 
 use error::Error;
+pub use guard::Access;
 use openapi::Routes;
-pub use uploads::Uploads;
+pub use status::RunFailure;
+pub use uploads::{Uploads, results_in};
 
 /// What `GET /health` calls this program, so that another server on the port does not pass for it.
 pub const SERVICE: &str = "beamng-mock";
@@ -37,6 +39,12 @@ pub const SERVICE: &str = "beamng-mock";
 pub trait Factory: Send + Sync {
     /// The replay misses with their counts, since the start or else since the last reset.
     fn misses(&self, since_start: bool) -> Vec<(String, u64)>;
+
+    /// What would fail the run if it ended now, over the same span.
+    fn failures(&self, since_start: bool) -> Vec<RunFailure>;
+
+    /// Forgets the outcome of the replays so far.
+    fn forget_replays(&self);
 
     /// Reads the data files anew, uploads included. The error gives file, line and cause.
     fn reload_content(&self) -> Result<(), String>;
@@ -53,8 +61,8 @@ pub struct Parts {
     pub notices: Notices,
     pub factory: Arc<dyn Factory>,
     pub uploads: Uploads,
-    /// The file of `--record`.
-    pub recording: Option<PathBuf>,
+    /// The file of `--record`: the first of these that exists.
+    pub recording: Vec<PathBuf>,
 }
 
 struct Api {
@@ -65,24 +73,24 @@ struct Api {
 type State = axum::extract::State<Arc<Api>>;
 type Reply<T> = Result<Json<T>, Error>;
 
-/// Serves the API and the viewer, for as long as the server behind them runs. Every route but `/health` asks for `token`.
-pub async fn serve(listener: TcpListener, parts: Parts, view: viewer::Live, token: Option<String>) {
+/// Serves the API and the viewer, for as long as the server behind them runs.
+pub async fn serve(listener: TcpListener, parts: Parts, view: viewer::Live, access: Access) {
     let (control, api) = (parts.control.clone(), Arc::new(Api { parts, snapshots: Mutex::default() }));
     let Routes { router, operations, .. } = documented_routes();
     let operations = Arc::new(operations);
     let routes = router.route("/openapi.json", get(async move || Json(openapi::describe(&operations)))).with_state(api);
     tokio::select! {
-        () = serve_guarded(listener, routes.merge(viewer::routes(Arc::new(view))), token) => {}
+        () = serve_guarded(listener, routes.merge(viewer::routes(Arc::new(view))), access) => {}
         () = control.ended() => {}
     }
 }
 
 /// Serves only the viewer, until it is dropped.
-pub async fn serve_viewer(listener: TcpListener, source: Arc<dyn viewer::Source>, token: Option<String>) {
-    serve_guarded(listener, viewer::routes(source).route("/health", get(async || status::ready())), token).await;
+pub async fn serve_viewer(listener: TcpListener, source: Arc<dyn viewer::Source>, access: Access) {
+    serve_guarded(listener, viewer::routes(source).route("/health", get(async || status::ready())), access).await;
 }
 
-async fn serve_guarded(listener: TcpListener, routes: Router, token: Option<String>) {
+async fn serve_guarded(listener: TcpListener, routes: Router, access: Access) {
     let is_on_loopback = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
     let routes = routes
         .fallback(async || Error::missing("such route; a server lists its own at /openapi.json"))
@@ -90,7 +98,7 @@ async fn serve_guarded(listener: TcpListener, routes: Router, token: Option<Stri
             let cause = format!("this route takes no {method}; use a method of the Allow header, or see /openapi.json");
             Error::new(StatusCode::METHOD_NOT_ALLOWED, cause)
         })
-        .layer(middleware::from_fn_with_state(guard::Gate { is_on_loopback, token }, guard::admit))
+        .layer(middleware::from_fn_with_state(guard::Gate { is_on_loopback, access }, guard::admit))
         .layer(middleware::map_response(error::in_json));
     connections::serve(listener, routes).await;
 }

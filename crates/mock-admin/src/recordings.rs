@@ -58,7 +58,7 @@ async fn end_replay(api: State) -> Reply<Overview> {
 }
 
 async fn recording(api: State) -> Result<Response, Error> {
-    let path = api.parts.recording.as_ref().ok_or_else(|| Error::missing("recording; start with --record"))?;
     api.parts.control.flush().await?;
-    download(File::open(path)?).await
+    let file = api.parts.recording.iter().find_map(|path| File::open(path).ok());
+    download(file.ok_or_else(|| Error::missing("recording; start with --record"))?).await
 }

@@ -48,6 +48,8 @@ async fn take(api: State, Path(name): Path<String>) -> Reply<SnapshotList> {
     if name.len() > MAX_NAME_BYTES {
         return Err(Error::bad(format_args!("a name may have {MAX_NAME_BYTES} bytes")));
     }
+    // A snapshot shares the level with the world, and costs its memory once the world moves on.
+    platform::memory::check_room_to_keep(0).map_err(|cause| Error::conflict(format_args!("{cause}")))?;
     let snapshot = api.parts.control.change(|world| Ok((world.snapshot(), Vec::new()))).await?;
     {
         let mut all = api.snapshots();

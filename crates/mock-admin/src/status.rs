@@ -5,7 +5,7 @@ use axum::extract::Query;
 use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tcom_protocol::Overview;
+use tcom_protocol::{NoticeKind, Overview, whole};
 use tcom_server::Switch;
 
 use crate::body::Body;
@@ -17,6 +17,10 @@ pub fn add_routes(routes: &mut Routes) {
     routes
         .add("GET /notices", notices, "What the mock has invented, ignored or missed")
         .query::<Span>()
+        .returns::<NoticeList>();
+    routes
+        .add("DELETE /notices", forget, "Start the verdict anew")
+        .details("It forgets the notices, misses and idle rules that a reset keeps for `check`.")
         .returns::<NoticeList>();
     routes
         .add("POST /reset", reset, "Back to the state at start-up")
@@ -72,19 +76,58 @@ struct NoticeList {
     dropped: u64,
     /// The requests that a replay could not answer.
     misses: Vec<Counted>,
-    /// Whether, under `--strict`, a request has failed whose client cannot know.
+    /// Whether `failures` holds a request that has failed and whose client cannot know.
     unseen_refusal: bool,
+    /// What would fail the run if it ended now.
+    failures: Vec<RunFailure>,
+    /// The rules that have never fired, over all resets. They fail nothing.
+    idle_rules: Vec<String>,
+}
+
+/// Something that fails a run.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct RunFailure {
+    /// The kind of notice, or `miss` or `recording`.
+    pub kind: String,
+    /// What has happened.
+    pub message: String,
+    /// How often.
+    pub count: u64,
+    /// What to supply, and the option that accepts it.
+    pub remedy: String,
+    /// Whether it is something that clients have left undone so far, and may yet do.
+    pub is_omission: bool,
 }
 
 async fn notices(api: State, Query(Span { since_start }): Query<Span>) -> Reply<NoticeList> {
+    // A full disk shows only once the recording is written out.
+    if !api.parts.recording.is_empty() {
+        api.parts.control.flush().await?;
+    }
     let report = if since_start { api.parts.notices.report_since_start() } else { api.parts.notices.report() };
-    let (unseen_refusal, dropped) = (api.parts.notices.has_unseen_refusal(&report), report.dropped);
+    let (dropped, idle_rules) = (report.dropped, api.parts.steering.lock().idle_rules());
     let notices = report.counted.into_iter();
     let notices =
         notices.map(|(notice, count)| Counted { kind: notice.kind.to_string(), message: notice.message, count });
-    let misses = aside(move || Ok(api.parts.factory.misses(since_start))).await?.into_iter();
-    let misses = misses.map(|(message, count)| Counted { kind: "miss".to_owned(), message, count });
-    Ok(Json(NoticeList { notices: notices.collect(), dropped, misses: misses.collect(), unseen_refusal }))
+    let factory = api.parts.factory.clone();
+    let (misses, failures) = aside(move || Ok((factory.misses(since_start), factory.failures(since_start)))).await?;
+    let unseen_refusal = failures.iter().any(|failure| failure.kind == NoticeKind::Unseen.to_string());
+    let misses = misses.into_iter().map(|(message, count)| Counted { kind: "miss".to_owned(), message, count });
+    Ok(Json(NoticeList {
+        notices: notices.collect(),
+        dropped,
+        misses: misses.collect(),
+        unseen_refusal,
+        failures,
+        idle_rules,
+    }))
+}
+
+async fn forget(api: State) -> Reply<NoticeList> {
+    api.parts.notices.forget();
+    api.parts.steering.lock().forget_earlier_rules();
+    api.parts.factory.forget_replays();
+    notices(api, Query(Span { since_start: true })).await
 }
 
 async fn reset(api: State) -> Reply<Overview> {
@@ -101,10 +144,15 @@ pub async fn reset_with(api: State, switch: Switch) -> Reply<Overview> {
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Advertised {
-    port: std::num::NonZeroU16,
+    #[serde(deserialize_with = "whole::required")]
+    #[schemars(range(min = 1))]
+    port: u16,
 }
 
 async fn advertise(api: State, Body(advertised): Body<Advertised>) -> Reply<Advertised> {
-    api.parts.control.advertise(advertised.port.get()).await?;
+    if advertised.port == 0 {
+        return Err(Error::bad("port: must be from 1 to 65535"));
+    }
+    api.parts.control.advertise(advertised.port).await?;
     Ok(Json(advertised))
 }

@@ -32,6 +32,10 @@ pub const CAPTURES: &str = "captures";
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Files";
     routes.add("GET /files", list_files, "The files in the user folder").returns::<FileList>();
+    routes
+        .add("GET /results", list_results, "The logs and exports that a reset would delete")
+        .details("They are the files of a temporary user folder that are neither scenarios nor uploads.")
+        .returns::<FileList>();
     routes.add("GET /files/{*path}", get_file, "Download a file of the user folder").returns_file();
     routes.add("PUT /files/{*path}", put_file, "Put a file into the user folder").takes_file().returns::<FileList>();
     routes.add("DELETE /files/{*path}", delete_file, "Delete a file of the user folder").returns::<FileList>();
@@ -73,6 +77,11 @@ impl Uploads {
         self.shelf(SCENARIOS).path().to_owned()
     }
 
+    /// The folder of the copies of what was uploaded into the user folder.
+    pub fn user_files(&self) -> PathBuf {
+        self.shelf(FILES).path().to_owned()
+    }
+
     pub(crate) fn shelf(&self, name: &str) -> Shelf {
         Shelf::new(self.folder.path().join(name))
     }
@@ -105,6 +114,19 @@ impl Uploads {
         let mut file = file.into_std().await;
         Ok(file.rewind().map(|()| file)?)
     }
+}
+
+/// The paths and sizes of what clients have made in a user folder, scenarios aside. `uploaded` is [`Uploads::user_files`].
+pub fn results_in(user_folder: &std::path::Path, uploaded: Option<&std::path::Path>) -> io::Result<Vec<(String, u64)>> {
+    let is_scenario = |path: &str| {
+        let names: Vec<_> = path.split('/').collect();
+        matches!(names[..], ["levels", _, "scenarios", .., file] if file.ends_with(".json") || file.ends_with(".prefab"))
+    };
+    let is_upload = |Item { path, bytes }: &Item| {
+        uploaded.and_then(|folder| folder.join(path).metadata().ok()).is_some_and(|copy| copy.len() == *bytes)
+    };
+    let all = Shelf::new(user_folder).list()?.into_iter();
+    Ok(all.filter(|item| !is_scenario(&item.path) && !is_upload(item)).map(|item| (item.path, item.bytes)).collect())
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -143,6 +165,19 @@ pub async fn download(file: File) -> Result<Response, Error> {
 
 async fn list_files(api: State) -> Reply<FileList> {
     aside(move || Ok(Json(FileList { files: api.parts.uploads.user_folder.list()? }))).await
+}
+
+async fn list_results(api: State) -> Reply<FileList> {
+    aside(move || {
+        let uploads = &api.parts.uploads;
+        let mut files = Vec::new();
+        if uploads.owns_user_folder {
+            let results = results_in(uploads.user_folder.path(), Some(&uploads.user_files()))?;
+            files.extend(results.into_iter().map(|(path, bytes)| Item { path, bytes }));
+        }
+        Ok(Json(FileList { files }))
+    })
+    .await
 }
 
 async fn get_file(api: State, Path(path): Path<String>) -> Result<Response, Error> {

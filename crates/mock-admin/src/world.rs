@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tcom_protocol::{Blow, BodySide, Overview, Request, Table, Value, table};
+use tcom_protocol::{Blow, BodySide, Overview, Request, Table, Value, table, whole};
 
 use crate::body::Body;
 use crate::{Error, Reply, Routes, State};
@@ -66,6 +66,7 @@ async fn require_vehicle(api: &State, vid: &str) -> Result<(), Error> {
 struct Step {
     /// How many frames; by default one.
     #[schemars(range(min = 1, max = 1000000))]
+    #[serde(default, deserialize_with = "whole::optional")]
     count: Option<u32>,
 }
 

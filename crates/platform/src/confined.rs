@@ -69,6 +69,16 @@ impl Confined {
         Ok(entries)
     }
 
+    /// Whether anything has that path. A link counts as itself.
+    pub fn has(&self, path: &str) -> bool {
+        self.root().and_then(|root| root.symlink_metadata(path)).is_ok()
+    }
+
+    /// When a name was last added to a folder, or removed from it.
+    pub fn folder_modified(&self, folder: &str) -> io::Result<SystemTime> {
+        Ok(self.root()?.metadata(Path::new(".").join(folder))?.modified()?.into_std())
+    }
+
     /// Opens a plain file for reading.
     pub fn open(&self, path: &str) -> io::Result<File> {
         let root = self.root()?;

@@ -5,6 +5,7 @@
 mod blame;
 mod confined;
 mod family;
+pub mod memory;
 mod process;
 mod segment;
 mod stopwatch;

@@ -1,6 +1,7 @@
 //! Turns a found exchange into the live client's replies, and a miss into an error.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use tcom_capture::{Exchange, port_name};
 use tcom_protocol::catalogue::{self, ReplyKind};
@@ -12,9 +13,11 @@ use tcom_protocol::{
 };
 
 use crate::fallback::Fallback;
-use crate::matching::{Found, Miss, Position, Search};
+use crate::matching::{Found, Miss, NOT_RECORDED, Position, Search};
 use crate::recording::Run;
-use crate::restore::{LiveSensors, open_segments};
+use crate::restore::{LiveSensors, open_segments, take_missing_attachments};
+use crate::streams::StreamPlayer;
+use crate::summary::State;
 use crate::{Ledger, Matching, Recording, Summary, opening};
 
 /// A [`Backend`] that answers from a [`Recording`].
@@ -22,11 +25,13 @@ pub struct ReplayBackend {
     ledger: Ledger,
     keeps_timing: bool,
     fallback: Option<Fallback>,
-    run: usize,
     position: Position,
     /// A vehicle's key is its index here.
     vehicles: Vec<Arc<str>>,
     sensors: LiveSensors,
+    stream_player: StreamPlayer,
+    /// Of what has gone wrong between requests.
+    late_notices: Vec<Notice>,
 }
 
 enum Refusal {
@@ -49,15 +54,16 @@ impl From<Failure> for Refusal {
 impl ReplayBackend {
     /// With `keeps_timing`, replies take as long as they did. A `fallback` answers the misses.
     pub fn new(recording: Recording, keeps_timing: bool, fallback: Option<Box<dyn Backend>>) -> Self {
-        let (position, vehicles, sensors) = Default::default();
+        let (position, vehicles, sensors, stream_player, late_notices) = Default::default();
         Self {
             ledger: Ledger::new(recording),
             keeps_timing,
             fallback: fallback.map(Fallback::new),
-            run: 0,
             position,
             vehicles,
             sensors,
+            stream_player,
+            late_notices,
         }
     }
 
@@ -76,7 +82,11 @@ impl ReplayBackend {
                 }
                 return Ok(vec![Reply::new("Hello", table! { "protocolVersion" => dialect.version.to_string() })]);
             }
-            "Quit" => return host.quit().map(|()| vec![Reply::new("Quit", table! {})]),
+            "Quit" => {
+                host.quit()?;
+                self.ledger.lock().note_visit(true);
+                return Ok(vec![Reply::new("Quit", table! {})]);
+            }
             _ => {}
         }
         let vehicle = if let Origin::Vehicle(VehicleKey(index)) = origin {
@@ -95,7 +105,8 @@ impl ReplayBackend {
                 let (Some(fallback), Some(mut replies)) = (&mut self.fallback, simulated) else {
                     return Err(Failure::error(miss));
                 };
-                host.notice(Notice::new(
+                // `--on-miss sim` has asked for this.
+                host.notice(Notice::harmless(
                     NoticeKind::Replay,
                     format!("{kind} on {port} is answered by the simulation"),
                 ))?;
@@ -123,11 +134,23 @@ impl ReplayBackend {
         let Call { request, dialect, .. } = call;
         let kind = request.kind().unwrap_or_default();
         let opened = open_segments(&request.0)?;
-        let Found { exchange: Exchange { request: asked, reply, delay, memory, place, .. }, doubts } =
-            self.find(vehicle, call, host)?;
-        let mut own_up = |what: String| host.notice(Notice::new(NoticeKind::Replay, what));
-        let port = || port_name(vehicle.map(|name| &**name));
-        doubts.iter().try_for_each(|doubt| own_up(format!("{kind} on {} {doubt}", port())))?;
+        let Found { exchange, doubts } = self.find(vehicle, call, host)?;
+        for doubt in doubts {
+            let port = port_name(vehicle.map(|name| &**name));
+            // A new sensor changes no recorded reply, and `--on-miss sim` has asked for its polls to be simulated.
+            let is_harmless =
+                self.fallback.is_some() && doubt.starts_with(NOT_RECORDED) && sensor_of(&request.0).is_some();
+            host.notice(Notice {
+                is_harmless,
+                ..Notice::new(NoticeKind::Replay, format!("{kind} on {port} {doubt}"))
+            })?;
+        }
+        let (streamed, is_games_capture) = {
+            let State { recording: Recording { runs, store, .. }, run, .. } = &mut *self.ledger.lock();
+            let streamed = self.stream_player.reach(&exchange, &runs[*run].streams, store).map_err(Miss::from)?;
+            (streamed, runs[*run].is_games_capture)
+        };
+        let Exchange { request: asked, reply, delay, memory, place, .. } = exchange;
         let row = catalogue::lookup(request);
         let mut reply = match (reply, row) {
             (Some(reply), _) => reply.into_table(),
@@ -139,12 +162,18 @@ impl ReplayBackend {
         reply.set("_id", Value::Nil);
         if error_text(&reply).is_none() {
             self.sensors.follow(&request.0, opened);
+            self.sensors.write_all(&streamed).map_err(Miss)?;
+            // Filler for what the game's format never holds is harmless. A file that has gone missing is not.
+            let is_harmless = !take_missing_attachments(&mut reply) && is_games_capture;
+            let mut own_up = |what| host.notice(Notice { is_harmless, ..Notice::new(NoticeKind::Replay, what) });
             for lacking in self.sensors.restore(&request.0, &mut reply, &memory, dialect).map_err(Miss)? {
                 own_up(format!("the recording lacks {lacking}; filler or an empty reading stands in"))?;
             }
             if let Some(sensor) = self.unrecorded_stream(request) {
                 own_up(format!("the recording lacks what {sensor} streams; its memory stays empty"))?;
             }
+        } else {
+            self.sensors.write_all(&streamed).map_err(Miss)?;
         }
         delay.filter(|_| self.keeps_timing).into_iter().for_each(|delay| host.delay(delay));
 
@@ -161,21 +190,24 @@ impl ReplayBackend {
         Call { request, socket, .. }: Call,
         host: &mut dyn Host,
     ) -> Result<Found, Refusal> {
-        let Recording { store, runs, opening, matching, comparison, .. } = &mut self.ledger.lock().recording;
+        let mut state = self.ledger.lock();
         let with_reply =
             |reply| Exchange { reply: Some(tcom_capture::Message::reply(reply)), ..Exchange::default() }.into();
-        if let Some(reply) = opening.recorded(request) {
+        if let Some(reply) = state.recording.opening.recorded(request) {
             return Ok(with_reply(reply.clone()));
         }
         if let Some(reply) = opening::invented(request) {
             let kind = request.kind().unwrap_or_default();
-            host.notice(Notice::new(
+            // The game's captures begin after these requests.
+            host.notice(Notice::harmless(
                 NoticeKind::Replay,
                 format!("the recording lacks {kind}; a neutral reply stands in"),
             ))?;
             return Ok(with_reply(reply));
         }
-        let run = &mut runs[self.run];
+        state.note_use();
+        let State { recording: Recording { store, runs, matching, comparison, .. }, run, .. } = &mut *state;
+        let run = &mut runs[*run];
         // The recorded client may have found the port in a list.
         let vid = request.0["vid"]
             .as_text()
@@ -197,8 +229,8 @@ impl ReplayBackend {
     /// A client that the run does not have, after one that left without `Quit`, starts the next run.
     fn greet(&mut self, host: &mut dyn Host) {
         let is_newcomer = {
-            let Recording { runs, matching, .. } = &self.ledger.lock().recording;
-            let Run { groups, hellos, .. } = &runs[self.run];
+            let State { recording: Recording { runs, matching, .. }, run, .. } = &*self.ledger.lock();
+            let Run { groups, hellos, .. } = &runs[*run];
             let is_used_up =
                 *matching == Matching::Sequence && groups.values().all(|lane| lane.next == lane.entries.len());
             self.position.hellos >= (*hellos).max(1) && (host.is_only_client() || is_used_up && !groups.is_empty())
@@ -209,6 +241,22 @@ impl ReplayBackend {
             self.restart();
         }
         self.position.hellos += 1;
+        self.ledger.lock().note_visit(false);
+    }
+
+    fn begin_run(&mut self, run: usize) {
+        self.ledger.lock().switch_to_run(run);
+        (self.position, self.vehicles, self.sensors, self.stream_player) = Default::default();
+        if let Some(Fallback { direct, backend, .. }) = &mut self.fallback {
+            direct.restart(&mut **backend);
+        }
+    }
+
+    fn play_streams(&mut self, now: Instant) -> Result<Option<Instant>, String> {
+        let State { recording: Recording { runs, store, .. }, run, .. } = &mut *self.ledger.lock();
+        let played = self.stream_player.follow_wall_clock(now, &runs[*run].streams, store);
+        let (due, next_at) = played.map_err(|error| error.to_string())?;
+        self.sensors.write_all(&due).map(|()| next_at)
     }
 
     fn open_ports(&mut self, reply: &mut Table, call: Call, host: &mut dyn Host) -> Result<(), Failure> {
@@ -254,17 +302,27 @@ impl Backend for ReplayBackend {
         self.fallback.iter_mut().for_each(|fallback| fallback.backend.run_frame());
     }
 
+    fn follow_wall_clock(&mut self, now: Instant) -> Option<Instant> {
+        if !self.sensors.has_shared_memory() {
+            return None;
+        }
+        self.play_streams(now).unwrap_or_else(|cause| {
+            self.late_notices.push(Notice::new(NoticeKind::Replay, format!("a stream cannot be played: {cause}")));
+            Some(now)
+        })
+    }
+
+    fn take_notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.late_notices)
+    }
+
     fn restart(&mut self) {
-        let runs = &mut self.ledger.lock().recording.runs;
-        self.run = (self.run + 1) % runs.len();
-        runs[self.run].rewind();
-        (self.position, self.vehicles, self.sensors) = Default::default();
-        self.fallback.iter_mut().for_each(|Fallback { direct, backend, .. }| direct.restart(&mut **backend));
+        let next_run = self.ledger.lock().run + 1;
+        self.begin_run(next_run);
     }
 
     fn reset(&mut self) {
-        self.run = self.ledger.lock().recording.runs.len() - 1;
-        self.restart();
-        self.ledger.lock().recent = Summary::default();
+        self.begin_run(0);
+        self.ledger.lock().since_reset = Summary::default();
     }
 }

@@ -6,6 +6,7 @@ mod matching;
 mod opening;
 mod recording;
 mod restore;
+mod streams;
 mod summary;
 
 use tcom_protocol::Matching;

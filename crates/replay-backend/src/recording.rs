@@ -11,6 +11,7 @@ use tcom_protocol::{Request, Value, table};
 use crate::Matching;
 use crate::matching::sensor_names;
 use crate::opening::Opening;
+use crate::streams::Streams;
 
 /// After these, the same poll of a vehicle at the same step sees another world.
 const JUMPS: &str = "LoadScenario RestartScenario StopScenario SpawnVehicle DespawnVehicle Teleport Recover";
@@ -83,7 +84,7 @@ fn hash(what: impl std::hash::Hash) -> u64 {
 #[derive(Debug, Default)]
 pub(crate) struct Group {
     pub entries: Vec<Entry>,
-    /// By time: whether they are sent for their effect.
+    /// Unless in a sequence: whether they are sent for their effect.
     pub holds_commands: bool,
     /// No entry before this one is still to come.
     pub next: usize,
@@ -97,6 +98,9 @@ pub(crate) struct Group {
 #[derive(Debug, Default)]
 pub(crate) struct Run {
     pub has_requests: bool,
+    /// Whether it comes from the game's own capture format, which leaves some data out.
+    pub is_games_capture: bool,
+    pub streams: Streams,
     pub groups: BTreeMap<Key, Group>,
     /// By time: the commands that part the polls of one step, and those that part its other queries.
     pub jumps: Vec<Entry>,
@@ -152,11 +156,18 @@ impl Recording {
             if matching == Matching::Time && !has_requests {
                 tracing::warn!("without the requests, each awaited Step counts as one; keep their number and length");
             }
-            for exchange in Exchanges::new(capture.records(progress)?, has_requests) {
+            if !has_requests {
+                let file = capture.path().display();
+                tracing::warn!(
+                    "{file} holds no requests, so a changed control cannot be noticed; give its request capture too"
+                );
+            }
+            let is_games_capture = capture.header.source == "game";
+            for exchange in Exchanges::new(capture.records(progress)?, has_requests).with_streams() {
                 let exchange = exchange?;
                 let run = first_run + exchange.run;
                 while recording.runs.len() <= run {
-                    recording.runs.push(Run { has_requests, ..Run::default() });
+                    recording.runs.push(Run { has_requests, is_games_capture, ..Run::default() });
                 }
                 recording.add(run, &exchange)?;
             }
@@ -169,6 +180,11 @@ impl Recording {
 
     fn add(&mut self, run: usize, exchange: &Exchange) -> std::io::Result<()> {
         let (run, vehicle) = (&mut self.runs[run], exchange.vehicle.as_ref());
+        if exchange.is_stream() {
+            self.has_memory = true;
+            run.streams.add_change(exchange, self.store.push(exchange)?);
+            return Ok(());
+        }
         run.vehicles.extend(vehicle.cloned());
         run.hellos += usize::from(vehicle.is_none() && exchange.kind() == "Hello");
         let is_unreadable = exchange.request.as_ref().is_some_and(|request| request.table().is_empty());
@@ -188,9 +204,13 @@ impl Recording {
         let entry = Entry { handle: self.store.push(exchange)?, sum: sum as f32, packed };
         let group = run.groups.entry(key).or_default();
         group.entries.push(entry);
-        if let Some(command) = command_of(exchange).filter(|_| self.matching == Matching::Time) {
+        let command = if self.matching == Matching::Sequence { None } else { command_of(exchange) };
+        group.holds_commands |= command.is_some();
+        if self.matching == Matching::Sequence || command.is_some() || exchange.kind() == "Step" {
+            run.streams.add_barrier(exchange);
+        }
+        if let Some(command) = command.filter(|_| self.matching == Matching::Time) {
             let is_among = |kinds: &str| kinds.split(' ').any(|kind| kind == command);
-            group.holds_commands = true;
             run.jumps.extend(is_among(JUMPS).then_some(entry));
             run.changes.extend((!is_among(TIMELESS)).then_some(entry));
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use platform::Segments;
 use tcom_capture::Memory;
-use tcom_capture::game::attachments::{Attachment, LOST};
+use tcom_capture::game::attachments::{Attachment, LOST, MISSING};
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES, keep_floats_binary};
 use tcom_protocol::sensors::{LIDAR_COLOURS_SEGMENT, LIDAR_POINTS_SEGMENT, Sensor, Sensors, sensor_of};
 use tcom_protocol::{Dialect, Failure, Table, Value, table};
@@ -16,6 +16,23 @@ const FILLER: u8 = 0xff;
 pub(crate) fn open_segments(request: &Table) -> Result<Segments, Failure> {
     let Some(sensor) = sensor_of(request) else { return Ok(Segments::default()) };
     Segments::open(&sensor, Sensor { opened_by: request.clone() }.segments()).map_err(Failure::error)
+}
+
+/// Marks the parts of a reply whose files were missing as lost, so that they get filler. Tells whether there were any.
+pub(crate) fn take_missing_attachments(reply: &mut Table) -> bool {
+    let Some(data) = reply.get_mut("data") else { return false };
+    let mut has_missing = false;
+    let mut mark = |value: &mut Value| {
+        if value.as_text() == Some(MISSING) {
+            *value = LOST.into();
+            has_missing = true;
+        }
+    };
+    mark(data);
+    for (_, value) in data.as_table_mut().into_iter().flat_map(Table::entries_mut) {
+        mark(value);
+    }
+    has_missing
 }
 
 /// The live client's sensors.
@@ -50,9 +67,7 @@ impl LiveSensors {
         memory: &[Memory],
         dialect: &Dialect,
     ) -> Result<Vec<String>, String> {
-        for Memory { sensor, segment, offset, bytes } in memory {
-            self.write(sensor, segment, *offset, bytes)?;
-        }
+        self.write_all(memory)?;
         const WITH_BYTES: [&str; 5] = ["Poll", "AdHocPoll", "FullCamera", "GetPPI", "GetRangeDoppler"];
         let kind = reply["type"].as_text().filter(|kind| WITH_BYTES.iter().any(|start| kind.starts_with(start)));
         let mut lacking = Vec::new();
@@ -163,6 +178,15 @@ impl LiveSensors {
             table! { "pointCloud" => Value::Binary(keep_floats_binary(points)), "colours" => Value::Binary(colours) }
         };
         Ok(lacking.map(|part| format!("the {part} of {name}")).into_iter().collect())
+    }
+
+    pub fn has_shared_memory(&self) -> bool {
+        !self.segments.is_empty()
+    }
+
+    /// Puts recorded parts into the live client's shared memory.
+    pub fn write_all(&mut self, parts: &[Memory]) -> Result<(), String> {
+        parts.iter().try_for_each(|part| self.write(&part.sensor, &part.segment, part.offset, &part.bytes))
     }
 
     /// A sensor that the live client has not opened so is passed over.

@@ -141,9 +141,7 @@ impl Game {
     pub fn load(&mut self, scenario: Scenario, content: &Content) -> Vec<Notice> {
         let mut notices = scenario.notices.clone();
         let level = content.level(&scenario.level).cloned().unwrap_or_else(|| {
-            let stand_in = "ground and roads form under the vehicles until --scenarios gives one";
-            let message = format!("{}; {stand_in}", content.missing_level(&scenario.level));
-            notices.insert(0, Notice::new(NoticeKind::Level, message));
+            notices.insert(0, Notice::new(NoticeKind::Level, content.missing_level(&scenario.level)));
             Arc::new(Level::stand_in(&scenario.level))
         });
         self.world.load(level.land());
@@ -248,6 +246,6 @@ impl Game {
             }
             _ => return None,
         };
-        Some(Notice::new(NoticeKind::Ground, message))
+        Some(Notice::harmless(NoticeKind::Ground, message))
     }
 }

@@ -22,6 +22,7 @@ mod scenario;
 mod scenario_store;
 mod sensors;
 mod simulation;
+mod spellings;
 mod user_folder;
 mod vehicle_order;
 
@@ -53,6 +54,20 @@ pub struct ReportedPaths {
     pub user: String,
 }
 
+/// What a client has asked for in launching the game, where that launch has led to this simulation.
+#[derive(Debug, Clone, Default)]
+pub struct Launch {
+    /// The game's `-userpath`.
+    pub user_path: Option<PathBuf>,
+    /// Whether it has `-gfx null`.
+    pub lacks_gpu: bool,
+    /// The chunks of `-lua`.
+    pub lua: Vec<String>,
+}
+
+/// Gives the launch that has been announced since it was last called, if any.
+pub type Launches = Box<dyn FnMut() -> Option<Launch> + Send>;
+
 /// Why the scenario named at start-up cannot be loaded.
 #[derive(Debug, thiserror::Error)]
 #[error("cannot start in '{name}': {cause}")]
@@ -80,6 +95,9 @@ pub struct SimBackend {
     game_at_start: Game,
     offstage: Offstage,
     new_content: (Sender<Content>, Receiver<Content>),
+    launches: Option<Launches>,
+    /// What a launch has replaced until the next restart: the user folder with its reported path, and the GPU.
+    before_launch: (Option<(UserFolder, String)>, Option<bool>),
 }
 
 impl SimBackend {
@@ -89,7 +107,15 @@ impl SimBackend {
         let installation =
             Installation { content, user_folder, paths, has_gpu: true, threads, captures, introduced_levels };
         let (game, game_at_start, offstage) = Default::default();
-        Self { installation, game, game_at_start, offstage, new_content: mpsc::channel() }
+        Self {
+            installation,
+            game,
+            game_at_start,
+            offstage,
+            new_content: mpsc::channel(),
+            launches: None,
+            before_launch: (None, None),
+        }
     }
 
     /// What is sent there replaces its data files from the next request on. What is loaded stays as it is.
@@ -129,6 +155,40 @@ impl SimBackend {
     /// How many threads render; by default one a core.
     pub fn set_threads(&mut self, count: Option<NonZeroUsize>) {
         self.installation.threads = Threads::new(count);
+    }
+
+    /// Asks there at each `Hello`, and takes a launch's settings for the rest of that run of the game.
+    pub fn follow_launches(&mut self, launches: Launches) {
+        self.launches = Some(launches);
+    }
+
+    fn take_launch(&mut self) -> Result<(), Failure> {
+        let Some(Launch { user_path, lacks_gpu, lua }) = self.launches.as_mut().and_then(|next| next()) else {
+            return Ok(());
+        };
+        self.undo_launch();
+        let Installation { user_folder, paths, has_gpu, .. } = &mut self.installation;
+        if let Some(path) = user_path {
+            let unusable = |error| Failure::error(format!("Cannot use {} as the user folder: {error}", path.display()));
+            let folder = std::mem::replace(user_folder, UserFolder::open(&path).map_err(unusable)?);
+            self.before_launch.0 = Some((folder, std::mem::replace(&mut paths.user, path.display().to_string())));
+        }
+        if lacks_gpu {
+            self.before_launch.1 = Some(std::mem::replace(has_gpu, false));
+        }
+        for chunk in lua {
+            self.run_offstage(|context| lua::run_chunk(context, None, chunk.into(), false).map(drop));
+        }
+        Ok(())
+    }
+
+    fn undo_launch(&mut self) {
+        if let Some((folder, reported)) = self.before_launch.0.take() {
+            (self.installation.user_folder, self.installation.paths.user) = (folder, reported);
+        }
+        if let Some(has_gpu) = self.before_launch.1.take() {
+            self.installation.has_gpu = has_gpu;
+        }
     }
 
     /// Makes the present state the one that a restart returns to.
@@ -187,6 +247,12 @@ impl Backend for SimBackend {
         if let Some(content) = self.new_content.1.try_iter().last() {
             self.installation.content = content;
         }
+        if call.origin == Origin::Ge
+            && call.request.kind() == Some("Hello")
+            && let Err(failure) = self.take_launch()
+        {
+            return vec![failure.into()];
+        }
         let mut context = Context::new(&mut self.game, &mut self.installation, call, host);
         let (owner, world, recording) =
             (context.owner(), &context.game.world, &mut context.installation.captures.recording);
@@ -235,6 +301,7 @@ impl Backend for SimBackend {
     }
 
     fn restart(&mut self) {
+        self.undo_launch();
         self.installation.captures.playback.take().map(captures::Playback::finish);
         (self.game, self.installation.captures) = (self.game_at_start.clone(), Captures::default());
     }

@@ -6,15 +6,26 @@ use std::path::{Path, PathBuf};
 
 use platform::{Confined, Entry};
 
+use crate::spellings::Spellings;
+
 /// The game keeps its files in a folder per release, and clients take the parent of that to be the user folder.
 pub const VERSION_FOLDER: &str = "current";
 const MAX_FILE_BYTES: u64 = 2 * tcom_protocol::MAX_FRAME_BYTES as u64;
+
+/// What a path is resolved for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Read,
+    /// The path is taken as it is spelt, so that no file of another spelling is lost.
+    Change,
+}
 
 /// The root of all paths in messages. No path leads out of it, by `..` or by a link.
 #[derive(Debug)]
 pub struct UserFolder {
     current: Confined,
     releases: Confined,
+    spellings: Spellings,
 }
 
 impl UserFolder {
@@ -22,17 +33,42 @@ impl UserFolder {
     pub fn open(path: &Path) -> io::Result<Self> {
         let current = Confined::new(path.join(VERSION_FOLDER));
         current.make_folder("")?;
-        Ok(Self { current, releases: Confined::new(path) })
+        Ok(Self { current, releases: Confined::new(path), spellings: Spellings::default() })
+    }
+
+    /// Every path that a client names goes through here. Gives it relative to the folder, with `/` between its names.
+    ///
+    /// As in the game, either slash parts names, and an existing file is found in any letter case; an exact match wins.
+    fn resolve(&self, path: &str, purpose: Purpose) -> io::Result<String> {
+        let names: Vec<_> = path.split(['/', '\\']).filter(|name| !name.is_empty()).collect();
+        if names.contains(&"..") {
+            return Err(io::Error::other("a path may not hold '..'"));
+        }
+        let as_given = names.join("/");
+        if purpose == Purpose::Change || self.current.has(&as_given) {
+            return Ok(as_given);
+        }
+        let mut found = String::new();
+        for name in names {
+            let within = |name: &str| if found.is_empty() { name.to_owned() } else { format!("{found}/{name}") };
+            found = if self.current.has(&within(name)) {
+                within(name)
+            } else {
+                let Some(spelling) = self.spellings.find(&self.current, &found, name) else { return Ok(as_given) };
+                within(&spelling)
+            };
+        }
+        Ok(found)
     }
 
     /// The text of a file.
     pub(crate) fn read(&self, path: &str) -> io::Result<String> {
-        text_in(&self.current, relative(path)?)
+        text_in(&self.current, &self.resolve(path, Purpose::Read)?)
     }
 
     /// The bytes of a file.
     pub(crate) fn read_bytes(&self, path: &str) -> io::Result<Vec<u8>> {
-        bytes_in(&self.current, relative(path)?)
+        bytes_in(&self.current, &self.resolve(path, Purpose::Read)?)
     }
 
     /// The path and the text of each `items.level.json` of a level. Programs write them into the user folder itself
@@ -65,20 +101,24 @@ impl UserFolder {
 
     /// Writes some files. None is touched until all contents are on disk.
     pub(crate) fn write(&self, files: &[(&str, &str)]) -> io::Result<()> {
-        let files = files.iter().map(|(path, text)| Ok((relative(path)?, text.as_bytes())));
-        self.current.replace(&mut files.collect::<io::Result<Vec<_>>>()?)
+        let paths =
+            files.iter().map(|(path, _)| self.resolve(path, Purpose::Change)).collect::<io::Result<Vec<_>>>()?;
+        let paths: Vec<_> = paths.iter().map(String::as_str).collect();
+        let mut files: Vec<_> = paths.iter().zip(files).map(|(path, (_, text))| (*path, text.as_bytes())).collect();
+        self.spellings.follow(&self.current, &paths, || self.current.replace(&mut files))
     }
 
     /// Starts a file that grows as time passes.
     pub(crate) fn create(&self, path: &str) -> io::Result<std::fs::File> {
-        self.current.create(relative(path)?)
+        self.current.create(&self.resolve(path, Purpose::Change)?)
     }
 
     /// Where a file is or would be on disk, for the readers and writers that take a path. Its folder is made.
     pub(crate) fn real_path(&self, path: &str) -> io::Result<PathBuf> {
-        let path = relative(path)?;
-        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-        if name.is_empty() || name == "." || name.contains(['\\', ':']) {
+        let is_folder = path.ends_with(['/', '\\']);
+        let path = self.resolve(path, Purpose::Change)?;
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+        if is_folder || name.is_empty() || name == "." || name.contains(':') {
             return Err(io::Error::other("it is not the name of a file"));
         }
         let real_folder = self.current.make_folder(folder)?;
@@ -101,7 +141,8 @@ impl UserFolder {
 
     /// Removes a file, if it is there.
     pub(crate) fn remove(&self, path: &str) -> io::Result<()> {
-        match self.current.remove(relative(path)?) {
+        let path = self.resolve(path, Purpose::Change)?;
+        match self.spellings.follow(&self.current, &[&path], || self.current.remove(&path)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             outcome => outcome,
         }
@@ -109,17 +150,13 @@ impl UserFolder {
 
     /// What a folder holds, sorted. Empty if it cannot be read.
     pub(crate) fn list(&self, folder: &str) -> Vec<Entry> {
-        relative(folder).and_then(|folder| self.current.entries(folder)).unwrap_or_default()
+        self.resolve(folder, Purpose::Read).and_then(|folder| self.current.entries(&folder)).unwrap_or_default()
     }
 
-    /// The path as it is spelt on disk, if it exists. The game ignores case; an exact match wins.
+    /// The path as it is spelt on disk, if it exists.
     pub(crate) fn locate(&self, path: &str) -> Option<String> {
-        relative(path).ok()?.split('/').try_fold(String::new(), |folder, wanted| {
-            let (entries, lowered) = (self.list(&folder), wanted.to_lowercase());
-            let exact = entries.iter().find(|entry| entry.name == wanted);
-            let found = exact.or_else(|| entries.iter().find(|entry| entry.name.to_lowercase() == lowered))?;
-            Some(format!("{folder}/{}", found.name))
-        })
+        let path = self.resolve(path, Purpose::Read).ok()?;
+        self.current.has(&path).then(|| format!("/{path}"))
     }
 }
 
@@ -134,11 +171,4 @@ fn bytes_in(folder: &Confined, path: &str) -> io::Result<Vec<u8>> {
     }
     file.read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-fn relative(path: &str) -> io::Result<&str> {
-    if path.split(['/', '\\']).any(|part| part == "..") {
-        return Err(io::Error::other("a path may not hold '..'"));
-    }
-    Ok(path.trim_start_matches('/'))
 }

@@ -58,8 +58,7 @@ impl VehicleOrder {
     /// A file in the user folder wins over a data file's configuration of that name, as a mod's does in the game.
     fn take_file(&mut self, path: &str, folder: &UserFolder) -> Result<(), String> {
         (self.config, self.parts, self.tuning) = (Some(path.to_owned()), BTreeMap::new(), BTreeMap::new());
-        let own =
-            Some(path.replace('\\', "/")).filter(|path| path.ends_with(".pc")).and_then(|path| folder.locate(&path));
+        let own = Some(path).filter(|path| path.ends_with(".pc")).and_then(|path| folder.locate(path));
         self.is_config_resolved = own.is_some();
         let Some(own) = own else { return Ok(()) };
         let text = folder.read(&own).map_err(|error| error.to_string());
@@ -103,14 +102,11 @@ impl VehicleOrder {
         let identity = Identity { name, model: self.model.clone(), config, parts, tuning, shows_parts, license, paint };
 
         let served = served_config(model, wanted);
-        let stand_in = |kind, unknown| {
-            Notice::new(kind, format!("{unknown}; {} {served} stands in until --scenarios gives one", model.key))
-        };
         let mut notices = Vec::new();
         if content.model(&self.model).is_none() {
-            notices.push(stand_in(NoticeKind::Model, content.missing_model(&self.model)));
+            notices.push(Notice::new(NoticeKind::Model, content.missing_model(&self.model)));
         } else if !self.is_config_resolved && !served.eq_ignore_ascii_case(wanted) {
-            notices.push(stand_in(NoticeKind::Config, format!("configuration '{wanted}' is in no data file")));
+            notices.push(Notice::new(NoticeKind::Config, format!("configuration '{wanted}' is in no data file")));
         }
         let (spec, vain) = parts::assemble(model, &model.configs[served], &identity);
         notices

@@ -17,7 +17,7 @@ pub mod vehicle;
 mod world;
 
 pub use land::{Ground, Heightmap, Land, Object, Shape};
-pub use math::dice;
+pub use math::{dice, name_key};
 pub use pose::{Pose, WORLD_EXTENT_M};
 pub use spec::{BodyStyle, Drive, Fuel, GearboxKind, SpecError, VehicleSpec};
 pub use vehicle::Vehicle;

@@ -55,3 +55,8 @@ pub fn dice(seed: u64, purpose: u64) -> impl Rng {
     dice.set_stream(purpose);
     dice
 }
+
+/// A number for [`dice`] that follows from a name alone.
+pub fn name_key(name: &str) -> u64 {
+    name.bytes().fold(0, |key, byte| key.wrapping_mul(257).wrapping_add(byte.into()))
+}

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::game::{self, Kind, Set};
-use crate::{CaptureError, Header, Place, Progress, Record, chart, client_log, input, tcap};
+use crate::{CaptureError, Header, Place, Progress, Record, chart, client_log, input, tcap, text};
 
 /// The records of a capture, in order. The first error is the last item.
 pub type Records = Box<dyn Iterator<Item = Result<Record, CaptureError>> + Send>;
@@ -103,6 +103,8 @@ impl Capture {
             return Err(CaptureError::in_file(path, "it is only a pointer of Git LFS; run `git lfs pull`"));
         } else if start.starts_with(b"PK\x03\x04") {
             return Err(CaptureError::in_file(path, "it is a ZIP file or a workbook; unpack it, or save it as CSV"));
+        } else if start.iter().take(4).any(|byte| *byte == 0) {
+            return Err(CaptureError::in_file(path, text::NO_TEXT));
         } else if start.trim_ascii_start().starts_with(b"TECH ") {
             let set = Set::around(path)?;
             return Ok(if set.kind == Kind::Requests {

@@ -11,7 +11,7 @@ use tcom_protocol::{Table, Value, printable, sensors};
 use crate::game::write_value;
 
 /// Paths below these are the game's own, and the same on every machine.
-const GAME_FOLDERS: &str = "levels vehicles gameplay scenarios art assets core lua settings tech ui mods";
+pub(crate) const GAME_FOLDERS: &str = "levels vehicles gameplay scenarios art assets core lua settings tech ui mods";
 const SHOWN_CHARS: usize = 60;
 
 static UUID: LazyLock<Regex> = LazyLock::new(|| regex(r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"));

@@ -44,6 +44,11 @@ impl Exchange {
         self.request.as_ref().or(self.reply.as_ref()).map_or("", Message::kind)
     }
 
+    /// Whether it holds no message, but only a change of a stream. See [`Exchanges::with_streams`].
+    pub fn is_stream(&self) -> bool {
+        self.request.is_none() && self.reply.is_none()
+    }
+
     /// What to call it in a message.
     pub fn name(&self) -> String {
         printable(Some(self.kind()).filter(|kind| !kind.is_empty()).unwrap_or("a message without a type"))
@@ -85,6 +90,7 @@ pub struct Exchanges {
     steps: u64,
     last_reply_s: Option<f64>,
     has_warned: bool,
+    gives_streams: bool,
 }
 
 /// A decoded message takes several times its bytes, unless most of them are an image.
@@ -114,7 +120,13 @@ impl Exchanges {
             steps: 0,
             last_reply_s: None,
             has_warned: false,
+            gives_streams: false,
         }
+    }
+
+    /// Also gives each change of a stream, as an exchange without messages. It may come before earlier requests.
+    pub fn with_streams(self) -> Self {
+        Self { gives_streams: true, ..self }
     }
 
     fn take(&mut self, Record { time_s, frame, connection, vehicle, event, place }: Record) {
@@ -123,6 +135,7 @@ impl Exchanges {
                 self.memory_bytes += memory_bytes(std::slice::from_ref(&memory));
                 return self.connections.entry(connection).or_default().memory.push(memory);
             }
+            Event::Stream(_) => return,
             Event::Closed => return self.close(connection),
             Event::Reply(reply) if catalogue::is_second_ack(reply.kind()) => return,
             Event::Reply(reply) if self.has_requests => return self.answer(connection, time_s, reply, &place),
@@ -218,6 +231,10 @@ impl Iterator for Exchanges {
                 Some(Ok(Record { event: Event::Memory(_), place, .. })) if self.memory_bytes > MAX_REPLY_BYTES => {
                     let cause = format!("over {MAX_REPLY_BYTES} bytes of shared memory wait for a reply");
                     return Some(Err(place.error(cause)));
+                }
+                Some(Ok(Record { event: Event::Stream(memory), time_s, place, .. })) if self.gives_streams => {
+                    let (run, memory) = (self.run, vec![memory]);
+                    return Some(Ok(Exchange { run, time_s, place, memory, ..Exchange::default() }));
                 }
                 Some(Ok(record)) => self.take(record),
                 Some(Err(error)) => return Some(Err(error)),

@@ -1,12 +1,10 @@
-//! Cuts a recording down, and takes personal paths out of it.
+//! Cuts a recording down.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
 use tcom_protocol::{Dialect, Framing, Table, Value};
 
-use crate::{Event, Message, Record};
+use crate::{Event, Message, Record, Scrubber};
 
 /// What to keep. An empty list keeps everything.
 #[derive(Debug, Clone, Default)]
@@ -21,8 +19,8 @@ pub struct Selection {
     pub kinds: Vec<String>,
     /// The keys of Electrics.
     pub signals: Vec<String>,
-    /// Whether to replace the names of users' home folders.
-    pub scrubs: bool,
+    /// What takes personal paths out.
+    pub scrubber: Option<Scrubber>,
 }
 
 /// Applies a [`Selection`] to the records of one capture, in order.
@@ -32,15 +30,13 @@ pub struct Filter {
     /// For each connection, whether the requests with recent `_id`s were kept.
     verdicts: BTreeMap<u64, Vec<(Option<f64>, bool)>>,
     unmet: BTreeSet<String>,
-    /// The game's folders as it has reported them, and what stands for each.
-    folders: Vec<(String, &'static str)>,
 }
 
 impl Filter {
     /// `has_requests` is that of the capture's header.
     pub fn new(selection: Selection, has_requests: bool) -> Self {
         let unmet = selection.vehicles.iter().chain(&selection.kinds).chain(&selection.signals).cloned().collect();
-        Self { selection, has_requests, verdicts: BTreeMap::new(), unmet, folders: Vec::new() }
+        Self { selection, has_requests, verdicts: BTreeMap::new(), unmet }
     }
 
     /// The vehicles, types and signals that were asked for, and that no record has had.
@@ -66,6 +62,11 @@ impl Filter {
             }
             Event::Reply(reply) => self.selects(record, reply),
             Event::Memory(_) => self.verdicts.get(&record.connection).is_none_or(|verdicts| last(verdicts)),
+            Event::Stream(_) => {
+                let Selection { from_s, until_s, kinds, .. } = &self.selection;
+                let keeps_openings = kinds.is_empty() || kinds.iter().any(|kind| kind.starts_with("Open"));
+                keeps_openings && (from_s.unwrap_or(f64::MIN)..=until_s.unwrap_or(f64::MAX)).contains(&record.time_s)
+            }
             Event::Closed => self
                 .verdicts
                 .remove(&record.connection)
@@ -74,11 +75,13 @@ impl Filter {
         let is_request = matches!(record.event, Event::Request(_));
         if let Event::Request(message) | Event::Reply(message) = &mut record.event
             && is_kept
-            && (self.selection.scrubs || !self.selection.signals.is_empty())
+            && (self.selection.scrubber.is_some() || !self.selection.signals.is_empty())
         {
             let mut table = message.table().clone();
             // A message that stays as it is keeps its very bytes.
-            if self.keep_signals(&mut table) | (self.selection.scrubs && self.scrub(&mut table)) {
+            let is_cut = self.keep_signals(&mut table);
+            let is_scrubbed = self.selection.scrubber.as_ref().is_some_and(|scrubber| scrubber.scrub(&mut table));
+            if is_cut || is_scrubbed {
                 let framing = message.frame().framing;
                 let dialect =
                     if is_request || framing == Framing::Ascii { Dialect::plain() } else { Dialect::default() };
@@ -109,42 +112,5 @@ impl Filter {
             self.unmet.retain(|name| values.get(name).is_none());
         };
         electrics.map(cut).count() > 0
-    }
-
-    /// Replaces what is personal in paths. Tells whether there was any.
-    pub fn scrub(&mut self, message: &mut Table) -> bool {
-        const NEUTRAL: [(&str, &str); 2] = [("user", "/home/user/BeamNG.tech/current"), ("home", "/opt/BeamNG.tech")];
-        for (key, neutral) in NEUTRAL.iter().filter(|_| message["type"].as_text() == Some("GetEnvironmentPaths")) {
-            let folder = message[key].as_text().unwrap_or_default().trim_end_matches(['/', '\\']);
-            if folder.len() > 3 && !self.folders.iter().any(|(known, _)| known == folder) {
-                self.folders.push((folder.to_owned(), neutral));
-            }
-        }
-        self.scrub_table(message)
-    }
-
-    fn scrub_table(&self, table: &mut Table) -> bool {
-        table
-            .entries_mut()
-            .iter_mut()
-            .fold(false, |any, (key, value)| self.scrub_value(key) | self.scrub_value(value) | any)
-    }
-
-    fn scrub_value(&self, value: &mut Value) -> bool {
-        static HOME: LazyLock<Regex> = LazyLock::new(|| {
-            let start = r#"(?:^|["'\s=(])(?:[a-z]:|/mnt/[a-z]|/run)?[\\/]+(?:home|users|media)[\\/]+"#;
-            Regex::new(&format!(r#"(?i)({start}|pytest-of-)[^\\/"'\n]+"#)).expect("the pattern is fixed")
-        });
-        match value {
-            Value::Text(text) if text.contains(['/', '\\']) => {
-                let replace = |text: String, (folder, neutral): &(String, &str)| text.replace(folder, neutral);
-                let scrubbed =
-                    HOME.replace_all(&self.folders.iter().fold(text.to_string(), replace), "${1}user").into_owned();
-                std::mem::replace(text, scrubbed.into()) != *text
-            }
-            Value::List(items) => items.iter_mut().fold(false, |any, item| self.scrub_value(item) | any),
-            Value::Table(table) => self.scrub_table(table),
-            _ => false,
-        }
     }
 }

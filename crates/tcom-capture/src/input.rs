@@ -4,14 +4,18 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
+use platform::memory::check_room_to_work;
 use tcom_protocol::MAX_REPLY_BYTES;
 
 use crate::{CaptureError, Place, Progress, text};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const BUFFER_BYTES: usize = 64 << 10;
+/// A long line is read in parts of this size, with a look at the memory budget after each.
+const LINE_PART_BYTES: usize = 4 << 20;
+/// How many copies of a record may exist at once: as it was read, decoded, encoded anew and stored.
+const RECORD_COPIES: usize = 4;
 
 struct Counted(File, Progress);
 
@@ -38,12 +42,14 @@ pub fn open(path: &Path, progress: &Progress) -> Result<Input, CaptureError> {
         if input.fill_buf()?.starts_with(&GZIP_MAGIC) {
             input = buffered(MultiGzDecoder::new(input));
         }
-        let encoding = text::unmarked_utf16(input.fill_buf()?);
-        let decoded =
-            DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(input);
-        io::Result::Ok(buffered(decoded))
+        io::Result::Ok(buffered(text::to_utf8(input)))
     };
     open().map_err(|error| CaptureError::in_file(path, platform::blame_path(error)))
+}
+
+/// Fails if a record of that size would exhaust the memory while it is worked on.
+pub fn check_room_for_record(bytes: usize) -> io::Result<()> {
+    check_room_to_work(RECORD_COPIES * bytes).map_err(|cause| io::Error::new(io::ErrorKind::OutOfMemory, cause))
 }
 
 /// The lines of a file that are not blank, as bytes.
@@ -60,12 +66,26 @@ impl Lines {
         Ok(Self { input: open(path, progress)?, place: Place::start(path), is_cut: false })
     }
 
+    /// Gives the line's length, which is at most the limit.
+    fn read_line(&mut self, line: &mut Vec<u8>) -> io::Result<usize> {
+        loop {
+            let read_bytes = self.input.by_ref().take(LINE_PART_BYTES as u64).read_until(b'\n', line)?;
+            if read_bytes < LINE_PART_BYTES || line.ends_with(b"\n") || line.len() >= MAX_REPLY_BYTES {
+                return Ok(line.len());
+            }
+            check_room_for_record(line.len())?;
+        }
+    }
+
     pub fn next(&mut self) -> Result<Option<Vec<u8>>, CaptureError> {
         while !self.is_cut {
             let mut line = Vec::new();
-            match self.input.by_ref().take(MAX_REPLY_BYTES as u64).read_until(b'\n', &mut line) {
+            match self.read_line(&mut line) {
                 Ok(0) => break,
-                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(self.place.error(error)),
+                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
+                    self.place.number += u64::from(error.kind() == io::ErrorKind::OutOfMemory);
+                    return Err(self.place.error(error));
+                }
                 _ => self.place.number += 1,
             }
             if line.len() == MAX_REPLY_BYTES {

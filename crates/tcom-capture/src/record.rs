@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use tcom_protocol::{Dialect, Frame, Framing, Request, Table, msgpack, printable};
 
 use crate::Place;
@@ -71,6 +72,8 @@ pub enum Event {
     Reply(Message),
     /// Shared memory held this when the next reply was sent.
     Memory(Memory),
+    /// A streaming sensor's shared memory came to hold this, whatever its client was doing.
+    Stream(Memory),
     /// The connection ended.
     Closed,
 }
@@ -85,7 +88,17 @@ pub struct Memory {
     /// Where in the segment the bytes lie.
     pub offset: usize,
     /// The bytes.
-    pub bytes: Vec<u8>,
+    pub bytes: Bytes,
+}
+
+/// The sensor, the segment and the offset of a [`Memory`].
+pub type MemoryPart = (String, String, usize);
+
+impl Memory {
+    /// Where it lies. Each record for a part replaces the one before it.
+    pub fn part(&self) -> MemoryPart {
+        (self.sensor.clone(), self.segment.clone(), self.offset)
+    }
 }
 
 /// A frame, decoded when it is first looked into.
@@ -141,7 +154,7 @@ impl Message {
 
     /// The same, for what takes a request.
     pub fn as_request(&self) -> &Request {
-        self.decoded.get_or_init(|| Request(msgpack::decode(&self.frame.payload).unwrap_or_default()))
+        self.decoded.get_or_init(|| Request(msgpack::decode_reply(&self.frame.payload).unwrap_or_default()))
     }
 
     /// Its `type`, or an empty text.

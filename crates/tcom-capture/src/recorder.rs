@@ -2,134 +2,201 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
-use std::sync::{Arc, OnceLock};
-use std::thread::JoinHandle;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread::{JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
+use tcom_protocol::msgpack::{self, DecodeError};
 use tcom_protocol::{Direction, Tap, Traffic};
 
-use crate::shared_memory::Watcher;
+use crate::shared_memory::{Seen, Watcher};
 use crate::{Event, Message, Record, Sink};
 
 /// A killed server loses no more than this.
 const FLUSH_EVERY: Duration = Duration::from_millis(500);
 /// Records gather for this long, since waking the thread costs more than writing one.
 const GATHERING: Duration = Duration::from_millis(20);
+/// How often streams are looked at for a new frame.
+const STREAM_INTERVAL: Duration = Duration::from_millis(10);
 /// With more than this unwritten, the server waits for the disk.
 const MAX_UNWRITTEN_RECORDS: usize = 256;
 const MAX_UNWRITTEN_BYTES: usize = 128 << 20;
 
 enum Order {
     Write(Record),
-    /// The sender is dropped when it is done.
-    Flush(SyncSender<()>),
+    Flush,
+    /// The sender is dropped when all earlier orders are done.
+    Acknowledge(SyncSender<()>),
+    Finish,
 }
 
 /// A [`Tap`] that writes to a [`Sink`]. Dropping it finishes the file.
 pub struct Recorder {
-    orders: Option<SyncSender<Order>>,
-    thread: Option<JoinHandle<()>>,
+    queue: Queue,
+    writing_thread: Option<JoinHandle<()>>,
+    /// Locked while its records are queued, so that they stand in the order in which they were seen.
+    watcher: Option<Arc<Mutex<Watcher>>>,
+    /// It begins with the first stream, and ends when its sender is dropped.
+    stream_thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+}
+
+/// The way to the writing thread.
+#[derive(Clone)]
+struct Queue {
+    orders: SyncSender<Order>,
+    writer: Thread,
     unwritten_bytes: Arc<AtomicUsize>,
     started: Instant,
-    memory: Option<Watcher>,
+    failure: Arc<OnceLock<String>>,
 }
 
 impl Recorder {
-    /// `name` stands for the file in the log. `failure` gets the cause if writing has to stop.
+    /// `name` stands for the file in the log. `failure` gets the cause if the recording will not be whole.
     pub fn new(
-        sink: Box<dyn Sink>,
+        mut sink: Box<dyn Sink>,
         name: String,
         keeps_shared_memory: bool,
         failure: Arc<OnceLock<String>>,
     ) -> std::io::Result<Self> {
         let (orders, inbox) = mpsc::sync_channel(MAX_UNWRITTEN_RECORDS);
         let unwritten_bytes = Arc::<AtomicUsize>::default();
-        let unwritten = unwritten_bytes.clone();
+        let (unwritten, own_failure) = (unwritten_bytes.clone(), failure.clone());
         let thread = std::thread::Builder::new().name("recorder".to_owned()).spawn(move || {
             // Ending the thread closes the channel, and the server goes on without it.
-            if let Err(error) = write(sink, &inbox, &unwritten) {
-                let cause = failure.get_or_init(|| format!("{name} cannot be written: {error}"));
+            if let Err(error) = write(&mut *sink, &inbox, &unwritten) {
+                let cause = own_failure.get_or_init(|| format!("{name} cannot be written: {error}"));
                 tracing::error!("recording has stopped, since {cause}. Serving goes on");
             }
         })?;
-        let memory = keeps_shared_memory.then(Watcher::default);
-        Ok(Self { orders: Some(orders), thread: Some(thread), unwritten_bytes, started: Instant::now(), memory })
+        let queue =
+            Queue { orders, writer: thread.thread().clone(), unwritten_bytes, started: Instant::now(), failure };
+        let watcher = keeps_shared_memory.then(Arc::default);
+        Ok(Self { queue, writing_thread: Some(thread), watcher, stream_thread: None })
     }
 
-    fn write(&mut self, record: Record) {
+    fn watch_streams(&mut self, watcher: Arc<Mutex<Watcher>>) {
+        let (queue, (stop, stopped)) = (self.queue.clone(), mpsc::channel());
+        let watch = move || {
+            let mut pause = STREAM_INTERVAL;
+            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
+                let (mut watcher, began) = (lock(&watcher), Instant::now());
+                queue.write_seen(watcher.changed_streams(), None, None);
+                // Large pictures are looked at less often, so that the server seldom waits for the lock.
+                pause = STREAM_INTERVAL.max(3 * began.elapsed());
+            }
+        };
+        match std::thread::Builder::new().name("streams".to_owned()).spawn(watch) {
+            Ok(thread) => self.stream_thread = Some((stop, thread)),
+            Err(error) => self.queue.fail(format!("streams cannot be watched: {error}")),
+        }
+    }
+}
+
+fn lock(watcher: &Mutex<Watcher>) -> MutexGuard<'_, Watcher> {
+    watcher.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Queue {
+    fn write(&self, socket: u64, vehicle: Option<&Arc<str>>, frame: Option<u64>, event: Event) {
+        let record =
+            Record { frame, ..Record::new(self.started.elapsed().as_secs_f64(), socket, vehicle.cloned(), event) };
         if self.unwritten_bytes.fetch_add(bytes_of(&record), Ordering::Relaxed) > MAX_UNWRITTEN_BYTES {
             self.flush();
         }
         self.order(Order::Write(record));
     }
 
-    fn order(&self, order: Order) {
-        if let Some(orders) = &self.orders
-            && let Err(TrySendError::Full(order)) = orders.try_send(order)
-        {
-            self.hurry();
-            let _ = orders.send(order);
+    fn write_seen(&self, Seen { events, failure }: Seen, vehicle: Option<&Arc<str>>, frame: Option<u64>) {
+        for (socket, event) in events {
+            let is_of_reply = matches!(event, Event::Memory(_));
+            self.write(socket, vehicle.filter(|_| is_of_reply), frame, event);
+        }
+        if let Some(cause) = failure {
+            self.fail(cause);
         }
     }
 
-    fn hurry(&self) {
-        self.thread.iter().for_each(|thread| thread.thread().unpark());
+    fn fail(&self, cause: String) {
+        if self.failure.set(cause.clone()).is_ok() {
+            tracing::error!("the recording will not be whole, since {cause}");
+        }
+    }
+
+    fn flush(&self) {
+        let (done, waiting) = mpsc::sync_channel(0);
+        // Should the first order fail, the second is dropped only after the failure has been noted.
+        self.order(Order::Flush);
+        self.order(Order::Acknowledge(done));
+        self.writer.unpark();
+        let _ = waiting.recv();
+    }
+
+    fn order(&self, order: Order) {
+        if let Err(TrySendError::Full(order)) = self.orders.try_send(order) {
+            self.writer.unpark();
+            let _ = self.orders.send(order);
+        }
     }
 }
 
 impl Tap for Recorder {
     fn see(&mut self, Traffic { socket, vehicle, direction, frame, message, world_frame }: Traffic) {
-        let raw = Message::raw(frame.clone());
-        let (event, memory) = match (direction, &mut self.memory) {
-            (Direction::Request, watcher) => {
-                watcher.iter_mut().for_each(|watcher| watcher.see_request(socket, message));
-                (Event::Request(raw), None)
+        let (raw, shared) = (Message::raw(frame.clone()), self.watcher.clone());
+        let mut watcher = shared.as_deref().map(lock);
+        if direction == Direction::Request {
+            if let Some(watcher) = &mut watcher {
+                watcher.see_request(socket, message);
             }
-            (Direction::Reply, watcher) => {
-                (Event::Reply(raw), watcher.as_mut().map(|watcher| watcher.before_reply(socket, message)))
+            return self.queue.write(socket, vehicle, world_frame, Event::Request(raw));
+        }
+        if let Some(watcher) = &mut watcher {
+            self.queue.write_seen(watcher.before_reply(socket, message), vehicle, world_frame);
+            if let Some(shared) = shared.as_ref().filter(|_| self.stream_thread.is_none() && watcher.has_streams()) {
+                self.watch_streams(shared.clone());
             }
-        };
-        let record = Record {
-            frame: world_frame,
-            ..Record::new(self.started.elapsed().as_secs_f64(), socket, vehicle.cloned(), event)
-        };
-        memory.into_iter().flatten().for_each(|memory| self.write(record.beside(Event::Memory(memory))));
-        self.write(record);
+        }
+        if message.is_empty()
+            && let Err(error @ (DecodeError::TooMany(_) | DecodeError::TooDeep)) = msgpack::decode_reply(&frame.payload)
+        {
+            self.queue.fail(format!("a reply is beyond what can be replayed. {error}"));
+        }
+        self.queue.write(socket, vehicle, world_frame, Event::Reply(raw));
         // A test may look at the file as soon as its `close()` returns.
-        if direction == Direction::Reply && message["type"].as_text() == Some("Quit") {
+        if message["type"].as_text() == Some("Quit") {
             self.flush();
         }
     }
 
     fn flush(&mut self) {
-        let (done, waiting) = mpsc::sync_channel(0);
-        self.order(Order::Flush(done));
-        self.hurry();
-        let _ = waiting.recv();
+        self.queue.flush();
     }
 
     fn closed(&mut self, socket: u64) {
-        self.write(Record::new(self.started.elapsed().as_secs_f64(), socket, None, Event::Closed));
+        self.queue.write(socket, None, None, Event::Closed);
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        self.orders = None;
-        self.hurry();
-        self.thread.take().map(JoinHandle::join);
+        if let Some((stop, thread)) = self.stream_thread.take() {
+            drop(stop);
+            let _ = thread.join();
+        }
+        self.queue.order(Order::Finish);
+        self.queue.writer.unpark();
+        self.writing_thread.take().map(JoinHandle::join);
     }
 }
 
 fn bytes_of(record: &Record) -> usize {
     match &record.event {
         Event::Request(message) | Event::Reply(message) => message.frame().payload.len(),
-        Event::Memory(memory) => memory.bytes.len(),
+        Event::Memory(memory) | Event::Stream(memory) => memory.bytes.len(),
         Event::Closed => 0,
     }
 }
 
-fn write(mut sink: Box<dyn Sink>, inbox: &Receiver<Order>, unwritten_bytes: &AtomicUsize) -> std::io::Result<()> {
+fn write(sink: &mut dyn Sink, inbox: &Receiver<Order>, unwritten_bytes: &AtomicUsize) -> std::io::Result<()> {
     let mut flush_at: Option<Instant> = None;
     loop {
         if flush_at.take_if(|at| *at <= Instant::now()).is_some() {
@@ -145,9 +212,10 @@ fn write(mut sink: Box<dyn Sink>, inbox: &Receiver<Order>, unwritten_bytes: &Ato
                 unwritten_bytes.fetch_sub(bytes_of(&record), Ordering::Relaxed);
                 flush_at.get_or_insert_with(|| Instant::now() + FLUSH_EVERY);
             }
-            Ok(Order::Flush(_done)) => sink.flush()?,
+            Ok(Order::Flush) => sink.flush()?,
+            Ok(Order::Acknowledge(done)) => drop(done),
             Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => return sink.finish(),
+            Ok(Order::Finish) | Err(RecvTimeoutError::Disconnected) => return sink.finish(),
         }
     }
 }

@@ -1,35 +1,54 @@
 //! Copies out of the sensors' shared memory what a client is about to read there.
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, RandomState};
 use std::io;
 
 use platform::Segment;
+use platform::memory::check_room_to_work;
 use tcom_protocol::layouts::LIDAR_POINT_BYTES;
 use tcom_protocol::sensors::{LIDAR_COLOURS_SEGMENT, LIDAR_POINTS_SEGMENT, Sensor, sensor_of};
-use tcom_protocol::{Table, printable};
+use tcom_protocol::{MAX_REPLY_BYTES, Table, error_text, printable};
 
-use crate::Memory;
+use crate::{Event, Memory};
 
 struct Watched {
     segments: Vec<(String, Segment)>,
     is_streaming: bool,
-    last_hash: u64,
+    /// The socket that has opened it.
+    socket: u64,
+    /// Of a stream: what was recorded last.
+    last: Vec<Memory>,
+}
+
+/// What a look at the shared memory has brought.
+#[derive(Default)]
+pub struct Seen {
+    /// What to record, each with the socket that it belongs to.
+    pub events: Vec<(u64, Event)>,
+    /// Why the recording lacks a sensor's memory.
+    pub failure: Option<String>,
 }
 
 #[derive(Default)]
 pub struct Watcher {
     sensors: BTreeMap<String, Watched>,
+    /// The sensor that each socket is opening, which counts once the reply says that it has opened.
+    openings: BTreeMap<u64, (String, Sensor)>,
     /// The sensor that each socket has just polled.
     polls: BTreeMap<u64, String>,
-    hasher: RandomState,
 }
 
 impl Watcher {
+    pub fn has_streams(&self) -> bool {
+        self.sensors.values().any(|watched| watched.is_streaming)
+    }
+
     pub fn see_request(&mut self, socket: u64, request: &Table) {
         let kind = request["type"].as_text().unwrap_or_default();
         match sensor_of(request) {
-            Some(name) if kind.starts_with("Open") => self.open(name, &Sensor { opened_by: request.clone() }),
+            Some(name) if kind.starts_with("Open") => {
+                self.openings.insert(socket, (name, Sensor { opened_by: request.clone() }));
+            }
             Some(name) if kind.starts_with("Close") => drop(self.sensors.remove(&name)),
             Some(name) => drop(self.polls.insert(socket, name)),
             None if kind == "Quit" => *self = Self::default(),
@@ -37,41 +56,69 @@ impl Watcher {
         }
     }
 
-    /// The polled sensor's memory, and that of each streaming sensor that has changed or been stepped.
-    pub fn before_reply(&mut self, socket: u64, reply: &Table) -> Vec<Memory> {
+    /// The polled sensor's memory, that of every stream after a step, and otherwise the streams that have changed.
+    pub fn before_reply(&mut self, socket: u64, reply: &Table) -> Seen {
+        let mut seen = Seen::default();
+        if let Some((name, sensor)) = self.openings.remove(&socket).filter(|_| error_text(reply).is_none()) {
+            seen.failure = self.open(&name, &sensor, socket).err().map(|error| failure(&name, &error));
+        }
         let (polled, is_step) = (self.polls.remove(&socket), reply["type"].as_text() == Some("Stepped"));
-        let mut all = Vec::new();
         self.sensors.retain(|name, watched| {
-            let is_polled = polled.as_ref() == Some(name);
-            if !is_polled && !watched.is_streaming {
-                return true;
+            let belongs_to_reply = polled.as_ref() == Some(name) || (is_step && watched.is_streaming);
+            if !belongs_to_reply {
+                return watched.look_for_change(name, &mut seen);
             }
-            let copied = copy(name, watched, reply).inspect_err(|error| warn(name, error));
-            let Ok(memory) = copied else { return false };
-            let hash = if watched.is_streaming { self.hasher.hash_one(&memory) } else { 0 };
-            if std::mem::replace(&mut watched.last_hash, hash) != hash || is_polled || is_step {
-                all.extend(memory);
+            let Some(parts) = watched.copy(name, reply, &mut seen) else { return false };
+            if watched.is_streaming {
+                watched.last = parts.clone();
             }
+            seen.events.extend(parts.into_iter().map(|part| (socket, Event::Memory(part))));
             true
         });
-        all
+        seen
     }
 
-    fn open(&mut self, name: String, sensor: &Sensor) {
+    /// The streams that have changed since they were last recorded.
+    pub fn changed_streams(&mut self) -> Seen {
+        let mut seen = Seen::default();
+        self.sensors.retain(|name, watched| watched.look_for_change(name, &mut seen));
+        seen
+    }
+
+    fn open(&mut self, name: &str, sensor: &Sensor, socket: u64) -> io::Result<()> {
+        self.sensors.remove(name);
         let opened = sensor.segments().map(|(field, segment)| Ok((field.to_owned(), Segment::open(segment)?)));
-        self.sensors.remove(&name);
-        match opened.collect::<io::Result<Vec<_>>>() {
-            Ok(segments) if segments.is_empty() => {}
-            Ok(segments) => {
-                drop(self.sensors.insert(name, Watched { segments, is_streaming: sensor.is_streaming(), last_hash: 0 }))
-            }
-            Err(error) => warn(&name, &error),
+        let segments = opened.collect::<io::Result<Vec<_>>>()?;
+        if !segments.is_empty() {
+            let watched = Watched { segments, is_streaming: sensor.is_streaming(), socket, last: Vec::new() };
+            self.sensors.insert(name.to_owned(), watched);
         }
+        Ok(())
     }
 }
 
-fn warn(sensor: &str, error: &io::Error) {
-    tracing::warn!("the shared memory of {} is not recorded: {error}", printable(sensor));
+impl Watched {
+    /// False if the sensor cannot be watched any more.
+    fn look_for_change(&mut self, name: &str, seen: &mut Seen) -> bool {
+        if !self.is_streaming {
+            return true;
+        }
+        let Some(parts) = self.copy(name, &Table::default(), seen) else { return false };
+        if parts != self.last {
+            seen.events.extend(parts.iter().map(|part| (self.socket, Event::Stream(part.clone()))));
+            self.last = parts;
+        }
+        true
+    }
+
+    fn copy(&self, name: &str, reply: &Table, seen: &mut Seen) -> Option<Vec<Memory>> {
+        copy(name, self, reply).inspect_err(|error| seen.failure = Some(failure(name, error))).ok()
+    }
+}
+
+fn failure(sensor: &str, error: &io::Error) -> String {
+    let remedy = "record on the client's machine as the same user, or open the sensor without shared memory";
+    format!("the shared memory of {} cannot be read: {error}; {remedy}", printable(sensor))
 }
 
 /// A lidar's segments are 48 MB, of which a reading fills only the start.
@@ -80,7 +127,8 @@ fn copy(sensor: &str, Watched { segments, is_streaming, .. }: &Watched, reply: &
     const MAX_COLOUR_BYTES: usize = 4;
     let mut memory = Vec::new();
     let mut part = |field: &str, segment: &Segment, offset, length| {
-        let bytes = segment.read(offset, length)?;
+        check_room_to_work(length).map_err(io::Error::other)?;
+        let bytes = segment.read(offset, length)?.into();
         memory.push(Memory { sensor: sensor.to_owned(), segment: field.to_owned(), offset, bytes });
         io::Result::Ok(())
     };
@@ -103,6 +151,9 @@ fn copy(sensor: &str, Watched { segments, is_streaming, .. }: &Watched, reply: &
             _ => usize::MAX,
         };
         part(field, segment, 0, used_bytes.min(segment.size_bytes()?))?;
+    }
+    if memory.iter().map(|part| part.bytes.len()).sum::<usize>() > MAX_REPLY_BYTES {
+        return Err(io::Error::other(format!("it holds over {MAX_REPLY_BYTES} bytes")));
     }
     Ok(memory)
 }

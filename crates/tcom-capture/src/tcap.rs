@@ -3,17 +3,20 @@
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use bytes::Bytes;
 use serde::{Serialize, Serializer};
 use tcom_protocol::serde_value::Plain;
 use tcom_protocol::{Frame, Framing, MAX_REPLY_BYTES, Table, Value, msgpack, table};
 use zstd::stream::{read::Decoder, write::Encoder};
 
 use crate::input::{self, Input};
+use crate::last_parts::LastParts;
 use crate::{CaptureError, Event, Header, Memory, Message, Place, Progress, Record, Sink};
 
 /// How every such file starts. The line ends show a copy that was made as text.
 pub(crate) const MAGIC: &[u8] = b"TCAP\r\n\x1a";
-const VERSION: u8 = 1;
+/// The version that is written. All earlier ones are read too.
+const VERSION: u8 = 2;
 const COMPRESSION_LEVEL: i32 = 1;
 /// A wider window would push the client out of the processor's cache.
 const WINDOW_BITS: u32 = 15;
@@ -41,6 +44,8 @@ struct Entry<'a> {
     offset: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<Bin<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unchanged: Option<bool>,
 }
 
 struct Bin<'a>(&'a [u8]);
@@ -58,13 +63,14 @@ pub struct Writer<W: Write> {
     busy: Option<Encoder<'static, W>>,
     /// Entries that wait to be compressed together.
     gathered: Vec<u8>,
+    last_parts: LastParts<()>,
 }
 
 impl<W: Write + Send> Writer<W> {
     /// Writes the head of the file.
     pub fn new(mut file: W, header: &Header) -> io::Result<Self> {
         file.write_all(&[MAGIC, &[VERSION]].concat())?;
-        let mut writer = Self { idle: Some(file), busy: None, gathered: Vec::new() };
+        let mut writer = Self { idle: Some(file), busy: None, gathered: Vec::new(), last_parts: LastParts::default() };
         writer.put(Plain(&table! {
             "kind" => "header",
             "program" => concat!("beamng-mock ", env!("CARGO_PKG_VERSION")),
@@ -105,8 +111,13 @@ impl<W: Write + Send> Sink for Writer<W> {
             Event::Request(request) => ("request", Some(request.frame()), None),
             Event::Reply(reply) => ("reply", Some(reply.frame()), None),
             Event::Memory(memory) => ("memory", None, Some(memory)),
+            Event::Stream(memory) => ("stream", None, Some(memory)),
             Event::Closed => ("closed", None, None),
         };
+        let changed = memory.filter(|memory| self.last_parts.unchanged(memory).is_none());
+        if let Some(memory) = changed {
+            self.last_parts.remember(memory, ());
+        }
         self.put(Entry {
             kind,
             time: record.time_s,
@@ -118,7 +129,8 @@ impl<W: Write + Send> Sink for Writer<W> {
             sensor: memory.map(|memory| &*memory.sensor),
             segment: memory.map(|memory| &*memory.segment),
             offset: memory.map(|memory| memory.offset),
-            bytes: memory.map(|memory| Bin(&memory.bytes)),
+            bytes: changed.map(|memory| Bin(&memory.bytes)),
+            unchanged: (memory.is_some() && changed.is_none()).then_some(true),
         })
     }
 
@@ -133,20 +145,12 @@ impl<W: Write + Send> Sink for Writer<W> {
     }
 }
 
-fn read_memory(entry: &Table) -> Option<Memory> {
-    Some(Memory {
-        sensor: entry["sensor"].as_text()?.to_owned(),
-        segment: entry["segment"].as_text()?.to_owned(),
-        offset: entry["offset"].as_number()? as usize,
-        bytes: entry["bytes"].as_bytes()?.to_vec(),
-    })
-}
-
 pub(crate) struct Reader {
     input: Decoder<'static, Input>,
     place: Place,
     /// Whether the file may end here: after its `end`, or after a `Quit`, which its writer may outlive.
     is_whole: bool,
+    last_parts: LastParts<()>,
     pub header: Header,
 }
 
@@ -154,8 +158,8 @@ impl Reader {
     pub fn open(path: &Path, progress: &Progress) -> Result<Self, CaptureError> {
         let (mut input, mut start) = (input::open(path, progress)?, [0; MAGIC.len() + 1]);
         input.read_exact(&mut start).map_err(|_| CaptureError::in_file(path, "it ends before its header"))?;
-        if let Some(version) = start.last().filter(|version| **version != VERSION) {
-            let own = format!("this release reads only version {VERSION}; upgrade beamng-mock");
+        if let Some(version) = start.last().filter(|version| !(1..=VERSION).contains(version)) {
+            let own = format!("this release reads versions 1 to {VERSION}; upgrade beamng-mock");
             let cause = format!("it is a .tcap of version {version}, and {own}");
             return Err(CaptureError::in_file(path, cause));
         }
@@ -163,6 +167,7 @@ impl Reader {
             input: Decoder::with_buffer(input)?,
             place: Place::start(path),
             is_whole: false,
+            last_parts: LastParts::default(),
             header: Header::default(),
         };
         let entry = reader.entry()?.filter(|entry| entry["kind"].as_text() == Some("header"));
@@ -186,7 +191,8 @@ impl Reader {
             let event = match entry["kind"].as_text() {
                 Some("request") => message().map(Event::Request),
                 Some("reply") => message().map(Event::Reply),
-                Some("memory") => read_memory(&entry).map(Event::Memory),
+                Some("memory") => self.memory(&entry).map(Event::Memory),
+                Some("stream") => self.memory(&entry).map(Event::Stream),
                 Some("closed") => Some(Event::Closed),
                 Some(kind) => {
                     self.is_whole |= kind == "end";
@@ -215,6 +221,22 @@ impl Reader {
         Ok(None)
     }
 
+    fn memory(&mut self, entry: &Table) -> Option<Memory> {
+        let mut memory = Memory {
+            sensor: entry["sensor"].as_text()?.to_owned(),
+            segment: entry["segment"].as_text()?.to_owned(),
+            offset: entry["offset"].as_number()? as usize,
+            bytes: Bytes::new(),
+        };
+        if entry["unchanged"].is_truthy() {
+            memory.bytes = self.last_parts.bytes(&memory.part())?;
+        } else {
+            memory.bytes = Bytes::copy_from_slice(entry["bytes"].as_bytes()?);
+            self.last_parts.remember(&memory, ());
+        }
+        Some(memory)
+    }
+
     fn entry(&mut self) -> Result<Option<Table>, CaptureError> {
         const ENVELOPE_BYTES: usize = 1 << 20;
         self.place.number += 1;
@@ -225,7 +247,7 @@ impl Reader {
         };
         let bytes = read(4).and_then(|prefix: Vec<u8>| match prefix.try_into().map(u32::from_be_bytes) {
             Ok(length) if length as usize > MAX_REPLY_BYTES + ENVELOPE_BYTES => Err(io::Error::other("it is too long")),
-            Ok(length) => read(length as usize).map(Some),
+            Ok(length) => input::check_room_for_record(length as usize).and_then(|()| read(length as usize)).map(Some),
             Err(_) => Ok(None),
         });
         let damaged = |cause: &dyn std::fmt::Display| self.place.error(format_args!("the record is damaged: {cause}"));
@@ -235,6 +257,7 @@ impl Reader {
                 self.is_whole = false;
                 Ok(None)
             }
+            Err(error) if error.kind() == io::ErrorKind::OutOfMemory => Err(self.place.error(error)),
             Err(error) => Err(damaged(&error)),
         }
     }

@@ -3,7 +3,15 @@
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+/// What to say of a file that is no text, or is UTF-16 without a byte order mark.
+pub(crate) const NO_TEXT: &str = "it is not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8";
+
+/// The one place where text is decoded. A byte order mark names the encoding, and without one the bytes pass as they are.
+pub(crate) fn to_utf8<R: Read>(source: R) -> impl Read + use<R> {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
+}
 
 /// The text of a file of at most that size.
 pub fn read(path: &Path, max_bytes: u64) -> Result<String, String> {
@@ -15,23 +23,15 @@ pub fn read(path: &Path, max_bytes: u64) -> Result<String, String> {
     Ok(decode(&bytes)?)
 }
 
-/// Decodes UTF-8 or UTF-16.
+/// The text that a whole file holds.
 pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {
     if bytes.starts_with(crate::tcap::MAGIC) {
         return Err("it is a recording; give it to `replay`, `play` or `view`");
     }
-    let unmarked = || (unmarked_utf16(bytes).unwrap_or(UTF_8), 0);
-    let (encoding, mark_bytes) = Encoding::for_bom(bytes).unwrap_or_else(unmarked);
-    let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark_bytes..]);
-    text.filter(|text| !text.contains('\0')).map(String::from).ok_or("it is not UTF-8 or UTF-16 text; save it as UTF-8")
-}
-
-/// Without a byte order mark, UTF-16 shows in the zero halves of its first two letters.
-pub(crate) fn unmarked_utf16(start: &[u8]) -> Option<&'static Encoding> {
-    match start {
-        [1..=255, 0, 1..=255, 0, ..] => Some(UTF_16LE),
-        [0, 1..=255, 0, 1..=255, ..] => Some(UTF_16BE),
-        _ => None,
+    let mut text = String::with_capacity(bytes.len());
+    match to_utf8(bytes).read_to_string(&mut text) {
+        Ok(_) if !text.contains('\0') => Ok(text),
+        _ => Err(NO_TEXT),
     }
 }
 

@@ -54,7 +54,8 @@ fn any_record() -> impl Strategy<Value = Record> {
         (framing, bytes()).prop_map(|(framing, payload)| Message::raw(Frame { framing, payload: payload.into() }))
     };
     let memory = (".*", ".*", 0..1_usize << 40, bytes());
-    let memory = memory.prop_map(|(sensor, segment, offset, bytes)| Memory { sensor, segment, offset, bytes });
+    let memory =
+        memory.prop_map(|(sensor, segment, offset, bytes)| Memory { sensor, segment, offset, bytes: bytes.into() });
     let event = prop_oneof![
         message().prop_map(Event::Request),
         message().prop_map(Event::Reply),

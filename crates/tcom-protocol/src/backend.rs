@@ -1,6 +1,6 @@
 //! The seam between the server, which owns sockets and the clock, and whatever answers requests.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::{Dialect, Failure, Notice, Reply, Request, Simulation};
 
@@ -92,6 +92,11 @@ pub trait Backend: Send {
     /// Advances time by one frame.
     fn run_frame(&mut self);
 
+    /// Does what is due by the wall clock, whatever moves the frames. Gives when to be called again at the latest.
+    fn follow_wall_clock(&mut self, _now: Instant) -> Option<Instant> {
+        None
+    }
+
     /// What brings the clients' shared memory up to the frames that have run. The ack of a `Step` waits for it.
     fn take_work(&mut self) -> Option<Work> {
         None
@@ -118,7 +123,7 @@ pub trait Backend: Send {
 
 /// The effects that a backend can ask of the server while it handles a request.
 pub trait Host {
-    /// Owns up to an invention. Under `--strict` this fails, so call it before changing anything.
+    /// Owns up to an invention. This may fail, so call it before changing anything.
     fn notice(&mut self, notice: Notice) -> Result<(), Failure>;
 
     /// The port on which that vehicle listens from now on; the same one when asked again.

@@ -56,6 +56,9 @@ pub enum FrameError {
         "Large frames of over {0} bytes in all are arriving at once, and this one has taken longest. Send it again."
     )]
     Crowded(usize),
+    /// The process has no memory left for the frame, for that reason.
+    #[error("The frame is refused, since {0}.")]
+    NoMemory(String),
     /// A sixteen-digit prefix holds something else.
     #[error("The length of a frame is not 16 decimal digits.")]
     NotDigits,

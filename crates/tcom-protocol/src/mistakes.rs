@@ -50,7 +50,7 @@ pub fn in_fields(request: &Request) -> Vec<Notice> {
         Some(format!("{kind} has the unknown key '{key}', which is ignored; is it '{}'?", meant(key, absent)?))
     };
     let slips = request.0.entries().iter().take(MAX_KEYS).filter_map(slip);
-    slips.map(|message| Notice::new(NoticeKind::Message, message)).collect()
+    slips.map(|message| Notice::harmless(NoticeKind::Message, message)).collect()
 }
 
 /// The known name that is nearest to one which was sent, if a slip can explain the difference.

@@ -11,8 +11,11 @@ use crate::{Dialect, Table, Value};
 pub const MAX_DEPTH: usize = 64;
 /// How many values one message may hold. A value takes one byte on the wire, but 32 in memory.
 pub const MAX_VALUES: usize = 4_000_000;
+/// The same for a reply, which may describe a whole map.
+pub const MAX_REPLY_VALUES: usize = 8_000_000;
 /// An announced length is the client's word, so no more than this is reserved for it.
 const TRUSTED_LENGTH: usize = 256;
+const MAX_SPARE_BYTES: usize = 64 << 10;
 
 /// Why a payload is no message.
 #[derive(Debug, thiserror::Error)]
@@ -23,9 +26,9 @@ pub enum DecodeError {
     /// Past [`MAX_DEPTH`].
     #[error("The message cannot be read as MessagePack: it nests more than {MAX_DEPTH} deep.")]
     TooDeep,
-    /// Past [`MAX_VALUES`].
-    #[error("The message cannot be read as MessagePack: it holds more than {MAX_VALUES} values.")]
-    TooMany,
+    /// Past that many values.
+    #[error("The message cannot be read as MessagePack: it holds more than {0} values.")]
+    TooMany(usize),
     /// The length prefix covers less than one value.
     #[error("The frame ends in the middle of its message.")]
     CutShort,
@@ -42,7 +45,16 @@ pub enum DecodeError {
 
 /// Reads the one map that a frame holds.
 pub fn decode(payload: &[u8]) -> Result<Table, DecodeError> {
-    let mut reader = Reader { rest: payload, values_left: MAX_VALUES };
+    decode_within(payload, MAX_VALUES)
+}
+
+/// The same with the higher limit of a reply.
+pub fn decode_reply(payload: &[u8]) -> Result<Table, DecodeError> {
+    decode_within(payload, MAX_REPLY_VALUES)
+}
+
+fn decode_within(payload: &[u8], max_values: usize) -> Result<Table, DecodeError> {
+    let mut reader = Reader { rest: payload, values_left: max_values, max_values };
     match reader.value(0)? {
         _ if payload.starts_with(b"{") => Err(DecodeError::Json),
         _ if !reader.rest.is_empty() => Err(DecodeError::TrailingBytes(reader.rest.len())),
@@ -55,6 +67,7 @@ pub fn decode(payload: &[u8]) -> Result<Table, DecodeError> {
 struct Reader<'a> {
     rest: &'a [u8],
     values_left: usize,
+    max_values: usize,
 }
 
 impl Reader<'_> {
@@ -68,7 +81,7 @@ impl Reader<'_> {
     /// Without a call for what replies mostly hold.
     #[inline(always)]
     fn value(&mut self, depth: usize) -> Result<Value, DecodeError> {
-        self.values_left = self.values_left.checked_sub(1).ok_or(DecodeError::TooMany)?;
+        self.values_left = self.values_left.checked_sub(1).ok_or(DecodeError::TooMany(self.max_values))?;
         let [first] = self.take()?;
         match Marker::from_u8(first) {
             Marker::F64 => Ok(f64::from_be_bytes(self.take()?).into()),
@@ -133,7 +146,12 @@ impl Reader<'_> {
 pub fn encode(message: &Table, dialect: &Dialect) -> Vec<u8> {
     let mut writer = Writer { out: ByteBuf::with_capacity(room_bytes(message, 2)), is_plain: dialect.plain_values };
     writer.table(message);
-    writer.out.into_vec()
+    let mut payload = writer.out.into_vec();
+    // A payload that has grown may hold twice its size, while the limits on unread replies count only its length.
+    if payload.capacity() - payload.len() > MAX_SPARE_BYTES {
+        payload.shrink_to_fit();
+    }
+    payload
 }
 
 /// Mostly enough, so that an image is not copied again while its payload grows. Images lie near the top.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-/// What a notice is about. Users exempt kinds from `--strict` by these names.
+/// What a notice is about. Users give these names to `--allow`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum NoticeKind {
@@ -60,6 +60,28 @@ impl NoticeKind {
         (Self::Rule, "rule"),
         (Self::Internal, "internal"),
     ];
+
+    /// What a user can supply or change, so that such a notice does not come.
+    fn advice(self) -> &'static str {
+        match self {
+            Self::Level => "Correct the name, or supply levels/NAME.toml in --scenarios",
+            Self::Model => "Correct the name, or supply vehicles/NAME.toml in --scenarios",
+            Self::Config => "Supply the figures under [configs.NAME] of vehicles/MODEL.toml in --scenarios",
+            Self::Object => "Supply its shape under [[boxes]] of a level in --scenarios, or remove the object",
+            Self::Ground => "Supply the ground of the level in --scenarios, or use another place",
+            Self::Waypoint => "Correct the name, or supply it under waypoints of the level in --scenarios",
+            Self::Ai => "Supply the roads of the level in --scenarios, or change the order",
+            Self::Sensor => "Change the sensor's use, or supply the reply by --rules or a recording",
+            Self::Message => "Correct the request, or supply the reply by --rules or a recording",
+            Self::Lua => "Correct the Lua, or supply what is missing under lua/ in --scenarios",
+            Self::Protocol => "Use a client that the mock knows, within its limits",
+            Self::Unseen => "Correct that request",
+            Self::Replay => "Supply a new recording, or give --ignore the fields that may differ",
+            Self::Quit => "Close the other clients first",
+            Self::Rule => "Correct the rule",
+            Self::Internal => "Please report it",
+        }
+    }
 }
 
 impl fmt::Display for NoticeKind {
@@ -79,6 +101,42 @@ impl FromStr for NoticeKind {
     }
 }
 
+/// A value of `--allow`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Allowed {
+    /// Every notice.
+    All,
+    /// The notices of one kind.
+    Kind(NoticeKind),
+}
+
+impl Allowed {
+    /// Whether it accepts notices of that kind.
+    pub fn covers(self, kind: NoticeKind) -> bool {
+        self == Self::All || self == Self::Kind(kind)
+    }
+}
+
+impl fmt::Display for Allowed {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::All => out.write_str("all"),
+            Self::Kind(kind) => kind.fmt(out),
+        }
+    }
+}
+
+impl FromStr for Allowed {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.trim().eq_ignore_ascii_case("all") {
+            return Ok(Self::All);
+        }
+        text.parse().map(Self::Kind).map_err(|kinds| format!("{kinds}; or give all"))
+    }
+}
+
 /// Something that the mock invented or ignored, and that the client may rely on.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Notice {
@@ -86,12 +144,24 @@ pub struct Notice {
     pub kind: NoticeKind,
     /// One printable line that names the thing.
     pub message: String,
+    /// Whether it fails nothing unless under `--strict`, as when it only explains what the game would do too.
+    pub is_harmless: bool,
 }
 
 impl Notice {
     /// A notice whose message may quote the client.
     pub fn new(kind: NoticeKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: printable(message.as_ref()) }
+        Self { kind, message: printable(message.as_ref()), is_harmless: false }
+    }
+
+    /// The same for a notice that fails nothing by default.
+    pub fn harmless(kind: NoticeKind, message: impl AsRef<str>) -> Self {
+        Self { is_harmless: true, ..Self::new(kind, message) }
+    }
+
+    /// Names the data to supply, and the option that accepts this notice.
+    pub fn remedy(&self) -> String {
+        format!("{}. To accept it: --allow {}", self.kind.advice(), self.kind)
     }
 }
 

@@ -141,6 +141,11 @@ impl RuleBook {
         self.decide(&seen).map(|mut plan| plan.delay()).unwrap_or_default()
     }
 
+    /// Whether it adds a fault of its own to each client run.
+    pub fn has_chaos(&self) -> bool {
+        self.chaos.is_some()
+    }
+
     /// A new client has greeted the server, with no other there.
     pub fn begin_client_run(&mut self, wall_s: f64) {
         let Some(chaos) = &mut self.chaos else { return };
@@ -161,7 +166,8 @@ impl RuleBook {
             if live.matcher.selects(seen, self.seed) {
                 live.fired += 1;
                 fired.push((live.id, live.rule.clone()));
-                (subject, count) = (live.subject, live.fired);
+                let (series, number) = live.matcher.last_draw.unwrap_or((0, live.fired));
+                (subject, count) = (live.subject ^ series, number);
             }
         }
         let may_go_stale = self.live.iter().any(|live| live.rule.then.stale && live.matcher.fits(seen));

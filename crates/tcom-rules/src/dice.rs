@@ -14,8 +14,7 @@ pub fn roll(seed: u64, subject: u64, nth: u64) -> Dice {
     Dice::from_seed(key)
 }
 
-/// FNV-1a of its JSON, which unlike the standard hasher is the same in every release.
+/// A hash of its JSON.
 pub fn subject(value: &impl Serialize) -> u64 {
-    let bytes = serde_json::to_vec(value).unwrap_or_default();
-    bytes.into_iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
+    tcom_protocol::name_hash(serde_json::to_vec(value).unwrap_or_default())
 }

@@ -1,10 +1,15 @@
 //! Decides which requests a `when` selects, and says why it passes one over.
 
+use std::collections::BTreeMap;
+
 use rand::Rng;
-use tcom_protocol::Table;
+use tcom_protocol::{Table, name_hash, ports};
 
 use crate::pattern::{MAX_REGEXES, Subset, count_regexes};
 use crate::{Clock, Event, Port, PortKind, RuleError, When, dice};
+
+/// A client can invent names without end. Beyond this many series of requests, the new ones share one count.
+const MAX_SERIES: usize = 10_000;
 
 /// What a matcher can look at.
 #[derive(Debug, Clone, Copy)]
@@ -34,6 +39,10 @@ pub struct Matcher {
     /// How many requests from the nth it selects.
     pub(crate) span: u64,
     pub(crate) count: u64,
+    /// Under `probability`, the count of each series: the requests of one type for one vehicle or sensor.
+    series_counts: BTreeMap<u64, u64>,
+    /// Under `probability`, the series of the last request that fitted, and its number there.
+    pub(crate) last_draw: Option<(u64, u64)>,
 }
 
 impl Matcher {
@@ -62,7 +71,16 @@ impl Matcher {
             return Err(RuleError::new("fields", format_args!("may hold {MAX_REGEXES} regular expressions")));
         }
         let fields = Subset::new(when.fields.iter().flatten()).map_err(|error| error.within("fields"))?;
-        Ok(Self { when: when.clone(), fields, subject: dice::subject(when), since_s: 0.0, span: 1, count: 0 })
+        Ok(Self {
+            when: when.clone(),
+            fields,
+            subject: dice::subject(when),
+            since_s: 0.0,
+            span: 1,
+            count: 0,
+            series_counts: BTreeMap::new(),
+            last_draw: None,
+        })
     }
 
     /// Whether it is the right kind of request, whenever it comes.
@@ -81,9 +99,25 @@ impl Matcher {
         }
         self.count += 1;
         let When { nth, from_nth, probability, .. } = self.when;
+        let is_drawn = probability.is_none_or(|chance| self.draw(seen, seed, chance));
         nth.is_none_or(|nth| (nth..nth.saturating_add(self.span)).contains(&self.count))
             && from_nth.is_none_or(|nth| self.count >= nth)
-            && probability.is_none_or(|chance| dice::roll(seed, self.subject, self.count).random_bool(chance))
+            && is_drawn
+    }
+
+    /// Each series draws by itself, so the way in which a client's threads interleave decides nothing.
+    fn draw(&mut self, seen: &Seen, seed: u64, chance: f64) -> bool {
+        let polled = || seen.request["sensors"].entries().iter().find_map(|(_, sensor)| sensor["vehicle"].as_text());
+        let named = ports::named_vehicle(seen.request).or_else(polled);
+        let parts = [seen.vehicle, named, seen.request["type"].as_text()];
+        let mut series = name_hash(parts.map(Option::unwrap_or_default).join("\n"));
+        if self.series_counts.len() >= MAX_SERIES && !self.series_counts.contains_key(&series) {
+            series = 0;
+        }
+        let count = self.series_counts.entry(series).or_default();
+        *count += 1;
+        self.last_draw = Some((series, *count));
+        dice::roll(seed, self.subject ^ series, *count).random_bool(chance)
     }
 
     /// Whether it can select no more.

@@ -6,6 +6,7 @@ use std::ops::Not;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
+use tcom_protocol::whole;
 
 /// What `--rules` reads.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -13,6 +14,7 @@ use serde_json::Value as Json;
 pub struct RulesFile {
     /// The version of this form: 1.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub format: Option<u32>,
     /// A note for people.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,6 +36,7 @@ pub struct Rule {
     /// After firing this often the rule is spent. By default it stays.
     #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub times: Option<u64>,
     /// What happens.
     pub then: Then,
@@ -62,10 +65,12 @@ pub struct When {
     /// Only the nth of the requests that fit, counted from 1. With `times`, that many from the nth.
     #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub nth: Option<u64>,
     /// The nth of the requests that fit, and all after it.
     #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub from_nth: Option<u64>,
     /// The seeded chance that a request which fits is selected.
     #[schemars(range(min = 0, max = 1))]
@@ -113,7 +118,7 @@ pub enum Port {
     /// Any of this kind.
     Kind(PortKind),
     /// The server's port of this number.
-    Number(u16),
+    Number(#[serde(deserialize_with = "whole::required")] u16),
 }
 
 /// The two kinds of port.
@@ -173,9 +178,11 @@ pub struct Then {
     /// Changes this many bytes of the reply, but not its length.
     #[schemars(range(min = 1, max = 1000000))]
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub corrupt_bytes: Option<u32>,
     /// Sends only this many bytes of the reply's frame, and never all.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub truncate_bytes: Option<u32>,
     /// Sends no reply.
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -189,18 +196,22 @@ pub struct Then {
     /// Holds the reply back.
     #[schemars(range(max = 3600000))]
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub delay_ms: Option<u32>,
     /// Holds it back by a seeded amount more, up to this.
     #[schemars(range(max = 3600000))]
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub jitter_ms: Option<u32>,
     /// Sends the reply in pieces of this size, with pauses between them. After 64 pieces the rest follows whole.
     #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub split_bytes: Option<u32>,
     /// Sends the reply at this rate.
     #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "whole::optional")]
     pub throttle_bytes_per_s: Option<u32>,
     /// Closes the socket in place of the reply, or after `truncate_bytes` of it.
     #[serde(default, skip_serializing_if = "Not::not")]
@@ -265,7 +276,14 @@ pub enum Exit {
     /// Whether it exits.
     Flag(bool),
     /// With this status.
-    Status(u8),
+    Status(#[serde(deserialize_with = "whole::required")] u8),
+}
+
+impl Rule {
+    /// Its name, or else what it selects.
+    pub fn title(&self) -> String {
+        self.name.clone().unwrap_or_else(|| format!("when {}", serde_json::to_string(&self.when).unwrap_or_default()))
+    }
 }
 
 impl Then {

@@ -7,6 +7,7 @@ use std::fmt::Write;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tcom_protocol::printable;
+use tcom_protocol::whole;
 
 use crate::{Entry, EntryView, Journal, Matcher, RuleError, When};
 
@@ -19,10 +20,13 @@ pub struct Expectation {
     /// Which requests.
     pub when: When,
     /// No fewer.
+    #[serde(default, deserialize_with = "whole::optional")]
     pub at_least: Option<u64>,
     /// No more.
+    #[serde(default, deserialize_with = "whole::optional")]
     pub at_most: Option<u64>,
     /// Exactly this many.
+    #[serde(default, deserialize_with = "whole::optional")]
     pub times: Option<u64>,
 }
 

@@ -81,7 +81,7 @@ impl Network {
         let stub = plan.as_mut().and_then(|plan| plan.stub(request, &dialect)).or_else(|| {
             // A simulation refuses a request on the wrong port by itself.
             let misplaced = mistakes::wrong_port(request, origin).filter(|_| !self.is_simulated);
-            let misplaced = misplaced.map(|reason| Notice::new(NoticeKind::Message, reason));
+            let misplaced = misplaced.map(|reason| Notice::harmless(NoticeKind::Message, reason));
             let mut slips = mistakes::in_fields(request).into_iter().chain(misplaced);
             let replies = vec![slips.try_for_each(|notice| self.notices.raise(notice)).err()?.into()];
             Some(replies)
@@ -136,9 +136,13 @@ impl Network {
         let frames: Vec<_> = messages.into_iter().map(|(frame, _)| frame).collect();
         self.steering.lock().rules.remember(&mut plan, || frames.iter().map(|frame| frame.payload.clone()).collect());
         let Tampered { frames, delivery, misses } = plan.apply(frames, &dialect);
-        misses.into_iter().for_each(|miss| self.notices.count(Notice::new(NoticeKind::Rule, miss)));
+        for miss in misses {
+            // Chaos picks its faults blindly, so one that finds nothing to change is nobody's mistake.
+            let is_harmless = self.steering.lock().rules.has_chaos();
+            self.notices.count(Notice { is_harmless, ..Notice::new(NoticeKind::Rule, miss) });
+        }
         for frame in frames {
-            self.note_reply(socket, entry, &frame, &msgpack::decode(&frame.payload).unwrap_or_default());
+            self.note_reply(socket, entry, &frame, &msgpack::decode_reply(&frame.payload).unwrap_or_default());
         }
         let is_last = delivery.ending.is_some();
         self.clients.send(socket, Outgoing::Faulty(delivery));

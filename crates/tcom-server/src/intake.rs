@@ -6,7 +6,8 @@ use std::time::Duration;
 use bytes::BytesMut;
 use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, Abortable};
-use tcom_protocol::{Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Request, Value, msgpack};
+use platform::memory::check_room_to_work;
+use tcom_protocol::{Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Request, Table, Value, msgpack};
 use tokio::io::Interest;
 use tokio::net::tcp::ReadHalf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -79,6 +80,8 @@ impl Decoder for Metered {
             // The buffer would otherwise stay that large for as long as the socket lives.
             Some(frame) if frame.payload.len() > SMALL_BYTES => *input = BytesMut::from(&input[..]),
             None if input.len() > SMALL_BYTES => {
+                // A growing buffer may be moved to one of twice its size.
+                check_room_to_work(2 * input.len()).map_err(|cause| FrameError::NoMemory(cause.to_string()))?;
                 self.buffer_share.get_or_insert_with(|| arriving.begin(self.reader.clone())).resize(input.len());
             }
             _ => {}
@@ -134,13 +137,24 @@ impl Intake {
                 never = watch_for_end(frames.get_ref(), &leaving) => match never {},
             };
             frames.decoder_mut().buffer_share = None;
-            forward(match msgpack::decode(&frame.payload) {
+            forward(match decode(&frame, all_room.is_some()) {
                 Ok(message) => Received { frame, request: Request(message), refusal: None, _room },
                 Err(error) => Received { _room, frame: frame.clone(), ..Received::failure(frame.framing, error) },
             });
         }
         Ok(())
     }
+}
+
+fn decode(frame: &Frame, is_request: bool) -> Result<Table, String> {
+    if !is_request {
+        return msgpack::decode_reply(&frame.payload).map_err(|error| error.to_string());
+    }
+    if frame.payload.len() > SMALL_BYTES {
+        let needed_bytes = most_memory_bytes(frame) - frame.payload.len();
+        check_room_to_work(needed_bytes).map_err(|cause| FrameError::NoMemory(cause.to_string()).to_string())?;
+    }
+    msgpack::decode(&frame.payload).map_err(|error| error.to_string())
 }
 
 /// A socket with unread input is always ready, so its end can only be looked for now and then.

@@ -34,7 +34,7 @@ pub use control::{Control, ControlError, Switch};
 use engine::Engine;
 pub use listener::{BindError, bind};
 use network::Network;
-pub use notices::{NoticeReport, Notices};
+pub use notices::{NoticeReport, Notices, Refusal};
 pub use options::{ClockMode, OnQuit, Options, VehiclePortMode};
 use proxy::Proxy;
 pub use proxy::{Launcher, Upstream};

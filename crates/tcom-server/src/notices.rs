@@ -1,18 +1,31 @@
-//! Where notices are logged, counted and, under `--strict`, turned into errors.
+//! Where notices are logged and counted, and where it is decided whether one fails its request or the run.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tcom_protocol::{Failure, Notice, NoticeKind, Reply, Request};
+use tcom_protocol::{Allowed, Failure, Notice, NoticeKind, Reply, Request};
 
 /// A client can invent names without end, so only this many different notices are kept.
 const MAX_DISTINCT: usize = 1000;
-const REFUSAL: &str = "Refused under --strict: ";
+const STRICT_REFUSAL: &str = "Refused under --strict: ";
+const REFUSAL: &str = "Refused by beamng-mock: ";
+
+/// Which notices turn their request's reply into an error.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Refusal {
+    /// None does. The owner of the server fails the run at its end.
+    #[default]
+    Never,
+    /// All that are not harmless do.
+    OfMadeUp,
+    /// All do, as under `--strict`.
+    OfAll,
+}
 
 /// The notices of one server. Clones share them.
 #[derive(Debug, Clone, Default)]
 pub struct Notices {
-    /// Under `--strict`, the kinds that still pass.
-    allowed: Option<Arc<[NoticeKind]>>,
+    refusal: Refusal,
+    allowed: Arc<[Allowed]>,
     reports: Arc<Mutex<Reports>>,
 }
 
@@ -39,33 +52,45 @@ impl NoticeReport {
     fn count(&mut self, notice: &Notice) -> bool {
         if let Some((_, count)) = self.counted.iter_mut().find(|(known, _)| known == notice) {
             *count += 1;
-        } else if self.counted.len() < MAX_DISTINCT {
-            self.counted.push((notice.clone(), 1));
-            return true;
-        } else {
-            self.dropped += 1;
+            return false;
         }
-        false
+        // A full list still takes the first of each sort, which may be the one that fails the run.
+        let is_alike =
+            |(known, _): &(Notice, u64)| known.kind == notice.kind && known.is_harmless == notice.is_harmless;
+        if self.counted.len() >= MAX_DISTINCT && self.counted.iter().any(is_alike) {
+            self.dropped += 1;
+            return false;
+        }
+        self.counted.push((notice.clone(), 1));
+        true
     }
 }
 
 impl Notices {
-    /// Notices that fail their request, unless they are of an `allowed` kind.
-    pub fn strict(allowed: &[NoticeKind]) -> Self {
-        Self { allowed: Some(allowed.into()), ..Self::default() }
+    /// An empty list. Notices that are `allowed` fail neither their request nor the run.
+    pub fn new(refusal: Refusal, allowed: &[Allowed]) -> Self {
+        Self { refusal, allowed: allowed.into(), reports: Arc::default() }
     }
 
     /// Counts a notice, and logs it the first time. Fails if its request must.
     pub fn raise(&self, notice: Notice) -> Result<(), Failure> {
-        let Notice { kind, message } = &notice;
-        let is_refused = self.refuses(*kind);
-        // A refusal that has ended a Lua chunk comes back as that chunk's error.
-        if let Some(start) = message.find(REFUSAL).filter(|_| is_refused && *kind == NoticeKind::Lua) {
-            return Err(Failure::error(&message[start..]));
+        let is_refused = match self.refusal {
+            Refusal::Never => false,
+            Refusal::OfMadeUp => self.fails_run(&notice),
+            Refusal::OfAll => !self.allows(notice.kind),
+        };
+        if !is_refused {
+            self.count(notice);
+            return Ok(());
         }
-        let refusal = is_refused.then(|| format!("{REFUSAL}{message}. To accept it: --allow {kind}"));
+        let opening = if self.refusal == Refusal::OfAll { STRICT_REFUSAL } else { REFUSAL };
+        // A refusal that has ended a Lua chunk comes back as that chunk's error.
+        if let Some(start) = notice.message.find(opening).filter(|_| notice.kind == NoticeKind::Lua) {
+            return Err(Failure::error(&notice.message[start..]));
+        }
+        let failure = Failure::error(format!("{opening}{}. {}", notice.message, notice.remedy()));
         self.count(notice);
-        refusal.map_or(Ok(()), |text| Err(Failure::error(text)))
+        Err(failure)
     }
 
     /// Counts a notice of something that cannot be refused any more.
@@ -87,6 +112,13 @@ impl Notices {
         reports.since_reset = reports.of_start.clone();
     }
 
+    /// Forgets all but the notices of the start, even those that a reset keeps for the verdict.
+    pub fn forget(&self) {
+        let mut reports = self.lock();
+        reports.since_reset = reports.of_start.clone();
+        reports.since_start = reports.of_start.clone();
+    }
+
     /// Counts the error, if any, among the replies to a request whose client does not wait for them.
     pub(crate) fn count_unseen(&self, request: &Request, replies: &[Reply]) {
         if let Some(error) = replies.iter().find_map(Reply::error_text) {
@@ -95,13 +127,18 @@ impl Notices {
         }
     }
 
-    /// Whether a report holds a failure that no client has seen, and that `--strict` does not let pass.
-    pub fn has_unseen_refusal(&self, report: &NoticeReport) -> bool {
-        self.refuses(NoticeKind::Unseen) && report.counted.iter().any(|(seen, _)| seen.kind == NoticeKind::Unseen)
+    /// Whether a run in which this notice is raised has failed.
+    pub fn fails_run(&self, notice: &Notice) -> bool {
+        !notice.is_harmless && !self.allows(notice.kind)
     }
 
-    fn refuses(&self, kind: NoticeKind) -> bool {
-        self.allowed.as_ref().is_some_and(|allowed| !allowed.contains(&kind))
+    /// Whether the clients were told of such a notice by an error reply, if it fails the run.
+    pub fn tells_clients(&self, kind: NoticeKind) -> bool {
+        self.refusal != Refusal::Never && !matches!(kind, NoticeKind::Unseen | NoticeKind::Rule)
+    }
+
+    fn allows(&self, kind: NoticeKind) -> bool {
+        self.allowed.iter().any(|allowed| allowed.covers(kind))
     }
 
     /// All that was raised since the last reset.
@@ -124,12 +161,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_full_list_still_counts_and_still_refuses() {
-        let notices = Notices::strict(&[NoticeKind::Level]);
+    fn a_full_list_still_counts_refuses_and_keeps_what_fails_the_run() {
+        let notices = Notices::new(Refusal::OfAll, &[Allowed::Kind(NoticeKind::Level)]);
         let numbered = |number: usize| Notice::new(NoticeKind::Level, number.to_string());
         (0..MAX_DISTINCT + 5).chain([0]).for_each(|number| notices.raise(numbered(number)).unwrap());
         assert!(notices.raise(Notice::new(NoticeKind::Model, "late")).is_err());
         let report = notices.report();
-        assert_eq!((report.counted.len(), &report.counted[0], report.dropped), (MAX_DISTINCT, &(numbered(0), 2), 6));
+        assert_eq!((&report.counted[0], report.dropped), (&(numbered(0), 2), 5));
+        assert_eq!(report.counted[MAX_DISTINCT..], [(Notice::new(NoticeKind::Model, "late"), 1)]);
+    }
+
+    #[test]
+    fn each_setting_refuses_its_own_notices() {
+        let is_refused = |refusal, allowed: &[Allowed]| {
+            let both = [Notice::new(NoticeKind::Ai, "made up"), Notice::harmless(NoticeKind::Ai, "as in the game")];
+            both.map(|notice| Notices::new(refusal, allowed).raise(notice).is_err())
+        };
+        assert_eq!(is_refused(Refusal::Never, &[]), [false, false]);
+        assert_eq!(is_refused(Refusal::OfMadeUp, &[]), [true, false]);
+        assert_eq!(is_refused(Refusal::OfAll, &[]), [true, true]);
+        assert_eq!(is_refused(Refusal::OfAll, &[Allowed::All]), [false, false]);
     }
 }

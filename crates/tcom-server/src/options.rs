@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-use tcom_protocol::ProtocolVersion;
+use tcom_protocol::{ProtocolVersion, whole};
 
 /// How the server listens and keeps time.
 #[derive(Debug, Clone)]
@@ -45,7 +45,7 @@ impl FromStr for VehiclePortMode {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let range = || {
             let (first, last) = text.split_once('-').unwrap_or((text, text));
-            let range = first.trim().parse().ok()?..=last.trim().parse().ok()?;
+            let range = whole::parse(first)?..=whole::parse(last)?;
             Some(range).filter(|range| *range.start() > 0 && !range.is_empty())
         };
         match text.trim().to_ascii_lowercase().as_str() {

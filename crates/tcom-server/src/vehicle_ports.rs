@@ -146,7 +146,9 @@ impl VehiclePorts {
         }
         let advice = match &self.mode {
             VehiclePortMode::Any => "start with --vehicle-ports A-B and publish that range".to_owned(),
-            VehiclePortMode::Range(range) => format!("publish ports {0} (docker run -p {0}:{0})", span(range)),
+            VehiclePortMode::Range(range) => {
+                format!("publish ports {0} (docker run -p 127.0.0.1:{0}:{0})", span(range))
+            }
             VehiclePortMode::Shared => format!("publish port {port}, or give the published one as --advertise-port"),
         };
         let or_shared = if self.shared.is_some() { "" } else { ", or use --vehicle-ports shared" };

@@ -53,7 +53,7 @@ impl Info {
                     info.errors += u64::from(error_text(reply.table()).is_some());
                     Some(reply).filter(|_| !info.capture.header.has_requests)
                 }
-                Event::Memory(memory) => {
+                Event::Memory(memory) | Event::Stream(memory) => {
                     info.shared_memory_bytes += memory.bytes.len() as u64;
                     None
                 }

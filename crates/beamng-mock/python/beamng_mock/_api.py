@@ -27,6 +27,10 @@ class ApiError(RuntimeError):
         return self.message
 
 
+class IncompleteJournalError(RuntimeError):
+    """The journal has dropped requests that the answer might have held."""
+
+
 def _plain(value: Any) -> object:
     """Any mapping, and NumPy's numbers and arrays."""
     if isinstance(value, Mapping):
@@ -87,8 +91,16 @@ class Api:
         """The requests that fit, or the `last` so many of them, with their replies, oldest first.
 
         `when` is the keys of a rule's `when`, such as `type`, `vehicle` and `fields`.
+        Raises `IncompleteJournalError` where the list could be too short.
         """
-        return list(self.api("POST", "/journal/search", {"when": when, "last": last})["entries"])
+        page = self.api("POST", "/journal/search", {"when": when, "last": last})
+        counts_from_first = "nth" in when or "from_nth" in when
+        if page["dropped"] and (len(page["entries"]) != last or counts_from_first):
+            raise IncompleteJournalError(
+                f"the journal has dropped its oldest {page['dropped']} requests; "
+                "start the server with a larger journal_mb, or ask only for the `last` few"
+            )
+        return list(page["entries"])
 
     def verify(
         self, *, times: int | None = None, at_least: int | None = None, at_most: int | None = None, **when: object
@@ -106,6 +118,10 @@ class Api:
     def misses(self) -> list[Json]:
         """The requests that a replay could not answer, in the same form."""
         return list(self.api("GET", "/notices")["misses"])
+
+    def failures(self) -> list[Json]:
+        """What fails the run so far, over all resets, each with `kind`, `message`, `count` and `remedy`."""
+        return list(self.api("GET", "/notices?since_start=true")["failures"])
 
     def snapshot(self, name: str = "default") -> str:
         """Keeps a copy of the world, which outlives a reset. Gives its name."""

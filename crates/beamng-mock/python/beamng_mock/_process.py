@@ -18,7 +18,8 @@ from pathlib import Path
 _NAME = "beamng-mock.exe" if sys.platform == "win32" else "beamng-mock"
 _READY = re.compile(r"ready tcom=(\S+):(\d+) admin=\S+:(\d+)")
 _LOOPBACKS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
-_PATIENCE_S = 10
+_KEPT_FILES = re.compile(r"the files that clients wrote are kept in .*")
+_PATIENCE_S = 60
 
 
 class StartError(RuntimeError):
@@ -124,4 +125,7 @@ class Process:
                 self._popen.communicate()
             self._final_log = self.log()
             self._log.close()
+            # Nobody sees the log unasked.
+            if kept := _KEPT_FILES.search(self._final_log):
+                print(f"beamng-mock: {kept[0]}", file=sys.stderr)
         return self._popen.returncode

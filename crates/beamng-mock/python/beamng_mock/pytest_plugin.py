@@ -13,6 +13,7 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pytest
 
@@ -24,7 +25,12 @@ _MAX_PARAMETER_CHARS = 80
 # A server is kept for each set of options, up to this many.
 _MAX_SERVERS = 4
 # These mean something to a proxy too.
-_PROXY_OPTIONS = ("host", "port", "admin_port", "admin_token", "vehicle_ports", "rules", "seed", "journal_mb", "log")
+_PROXY_OPTIONS = (
+    *("host", "port", "admin_port", "admin_token", "allow_host", "vehicle_ports", "rules", "seed"),
+    *("allow", "strict", "fail_at_end", "journal_mb", "memory_mb", "log"),
+)
+_RESULTS_SECTION = "beamng-mock results"
+_OWN_FIXTURES = {"beamng", "beamng_mock"}
 
 
 @dataclass
@@ -32,7 +38,6 @@ class _Use:
     """A test's use of a server."""
 
     server: MockServer
-    must_not_miss: bool = False
     has_passed: bool = field(default=False, init=False)
 
     def __post_init__(self) -> None:
@@ -41,12 +46,14 @@ class _Use:
     def log(self) -> str:
         return self.server.log()[self._earlier_log_chars :]
 
-    def hidden_failure(self) -> str | None:
-        """One that the test has caught, or could not see."""
-        report = self.server.api("GET", "/notices")
-        if self.must_not_miss and report["misses"]:
-            return "the replay has missed a request"
-        return "under `strict` a request has failed unseen" if report["unseen_refusal"] else None
+    def verdict(self, *, is_over: bool) -> str | None:
+        """Why the test fails though it has passed. What a replay has left unused counts only once it `is_over`."""
+        failures = [failure for failure in self.server.failures() if is_over or not failure["is_omission"]]
+        lines = [f"{it['count']} x {it['kind']}: {it['message']}\n    {it['remedy']}" for it in failures]
+        if not lines:
+            return None
+        options = 'In pytest, give an option as @pytest.mark.beamng_mock(allow="KIND"), or in beamng_mock_options.'
+        return "\n".join(["The test has passed, but beamng-mock fails it:", *lines, options])
 
 
 # pytest loads this plugin in every project, so it uses nothing newer than pytest 6.2, which has no `Item.stash`.
@@ -83,15 +90,18 @@ def _beamng_servers() -> Iterator[dict[str, MockServer]]:
     servers: dict[str, MockServer] = {}
     yield servers
     for server in servers.values():
-        server.stop()
+        _retire(server)
 
 
 @pytest.fixture
 def beamng_mock(
-    request: pytest.FixtureRequest, beamng_mock_options: dict[str, object], _beamng_servers: dict[str, MockServer]
+    request: pytest.FixtureRequest,
+    beamng_mock_options: dict[str, object],
+    _beamng_servers: dict[str, MockServer],
+    tmp_path_factory: pytest.TempPathFactory,
 ) -> Iterator[MockServer]:
     """A running MockServer, as it was at its start."""
-    options = dict(beamng_mock_options)
+    options = {"fail_at_end": True, **beamng_mock_options}
     for marker in reversed(list(request.node.iter_markers("beamng_mock"))):
         if marker.args:
             pytest.fail("the marker beamng_mock takes only keywords, such as strict=True", pytrace=False)
@@ -110,8 +120,38 @@ def beamng_mock(
     if capture and not capture.exists():
         pytest.fail(f"{capture} is missing; record it with --beamng-record=HOST:PORT", pytrace=False)
     server = _fresh(_beamng_servers, options)
-    _USES[request.node] = _Use(server, must_not_miss=options.get("on_miss") != "sim")
+    use = _USES[request.node] = _Use(server)
     yield server
+    _keep_results(request.node, server, tmp_path_factory)
+    _judge_teardown(use)
+
+
+def _keep_results(item: pytest.Item, server: MockServer, folders: pytest.TempPathFactory) -> None:
+    """Copies logs and exports out of the user folder, which the next test's reset empties."""
+    with contextlib.suppress(OSError):
+        if results := server.api("GET", "/results")["files"]:
+            folder = folders.mktemp("beamng-results")
+            for result in results:
+                (copy := folder / result["path"]).parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(server.api("GET", f"/files/{quote(result['path'])}"))
+            item.add_report_section("teardown", _RESULTS_SECTION, str(folder))
+
+
+def _judge_teardown(use: _Use) -> None:
+    """The test's own fixtures may have sent more requests since it passed."""
+    if use.has_passed and use.server.is_running:
+        with contextlib.suppress(OSError):
+            if verdict := use.verdict(is_over=True):
+                use.has_passed = False
+                pytest.fail(verdict, pytrace=False)
+
+
+def _retire(server: MockServer) -> None:
+    # The reset spares the server from keeping results that have been copied already.
+    with contextlib.suppress(OSError, ApiError):
+        if server.is_running:
+            server.reset()
+    server.stop()
 
 
 def _test_file(item: pytest.Item) -> Path:
@@ -136,11 +176,12 @@ def _fresh(servers: dict[str, MockServer], options: dict[str, object]) -> MockSe
         try:
             # This reset also ends a replay that a test has uploaded.
             server.api("DELETE", "/replay")
+            server.api("DELETE", "/notices")
         except (OSError, ApiError):
             server.stop()
     servers[key] = server.start()
     while len(servers) > _MAX_SERVERS:
-        servers.pop(next(iter(servers))).stop()
+        _retire(servers.pop(next(iter(servers))))
     return server
 
 
@@ -154,10 +195,10 @@ def _through_proxy(
         draft.parent.mkdir(parents=True, exist_ok=True)
     try:
         own = {name: options[name] for name in _PROXY_OPTIONS if name in options}
-        # The next test needs the game too.
-        with MockServer(to=game, record=draft, on_quit="ignore", **own) as proxy:
+        with MockServer(to=game, record=draft, **own) as proxy:
             use = _USES[item] = _Use(proxy)
             yield proxy
+            _judge_teardown(use)
         if capture and draft and use.has_passed:
             if proxy.stop() != 0:
                 pytest.fail(f"{capture} was not recorded:\n{proxy.log()}", pytrace=False)
@@ -192,8 +233,8 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     if use is None or report.when == "teardown":
         return
     try:
-        if report.when == "call" and report.passed and (failure := use.hidden_failure()):
-            report.outcome, report.longrepr = "failed", f"The test has passed, but {failure}."
+        if report.when == "call" and report.passed and (verdict := use.verdict(is_over=not _has_own_teardown(item))):
+            report.outcome, report.longrepr = "failed", verdict
         if report.failed:
             report.sections += _sections(use.server)
     except OSError:
@@ -202,9 +243,23 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     use.has_passed = report.when == "call" and report.passed
 
 
+def _has_own_teardown(item: pytest.Item) -> bool:
+    """Whether a fixture of the user's builds on ours, and so may still use the server after the test."""
+    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    return any(name != "beamng" and _OWN_FIXTURES & set(found[-1].argnames) for name, found in definitions.items())
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    for reports in terminalreporter.stats.values():
+        for report in reports:
+            if getattr(report, "when", None) == "teardown":
+                for _, folder in report.get_sections(f"Captured {_RESULTS_SECTION}"):
+                    terminalreporter.line(f"beamng-mock: the files that {report.nodeid} wrote are kept in {folder}")
+
+
 def _sections(server: MockServer) -> list[tuple[str, str]]:
     notices = [f"{item['count']} x {item['kind']}: {item['message']}" for item in server.notices() + server.misses()]
-    requests = [_describe(entry) for entry in server.journal(last=_LAST_REQUESTS)]
+    requests = [_describe(entry) for entry in server.api("GET", f"/journal?last={_LAST_REQUESTS}")["entries"]]
     parts = {"beamng-mock notices": notices, "beamng-mock last requests": requests}
     return [(title, "\n".join(lines)) for title, lines in parts.items() if lines]
 

@@ -63,7 +63,7 @@ pub enum Command {
     /// Exit with 0 if the server that the same options or environment describe is ready
     #[command(mut_args = hide_unless_addressing)]
     Health(HealthOptions),
-    /// Print a running server's notices and replay misses, and exit with 1 if there are any
+    /// Print a running server's notices and idle rules, and exit with 1 if its run has failed
     #[command(mut_args = hide_unless_checked)]
     Check(CheckOptions),
     /// Run a client many times under faults, and shrink each failure to a rules file
@@ -97,7 +97,7 @@ pub struct ServeOptions {
 #[derive(Debug, Args)]
 pub struct HealthOptions {
     /// Take the options from the command line of this process (Linux)
-    #[arg(long, value_name = "PID")]
+    #[arg(long, value_name = "PID", value_parser = beamng_mock::whole_number::<u32>(1, u32::MAX.into()))]
     pub of_process: Option<u32>,
 
     #[command(flatten)]
@@ -163,6 +163,7 @@ fn hide_unless_proxied(option: Arg) -> Arg {
         Some(_) if option.get_id() == "protocol" => {
             option.help_heading(None).help("With --launch: that game's version, if it is older than v1.23")
         }
+        Some(_) if ["allow", "strict", "fail_at_end"].contains(&option.get_id().as_str()) => option.help_heading(None),
         Some(_) => option.hide(true),
         None => option,
     }
@@ -170,7 +171,7 @@ fn hide_unless_proxied(option: Arg) -> Arg {
 
 fn hide_unless_checked(option: Arg) -> Arg {
     match option.get_id().as_str() {
-        "allow" => option.help_heading(None).help("Kinds of notice that pass"),
+        "allow" => option.help_heading(None).help("Kinds of notice that pass, or all"),
         "admin_url" | "since_start" | "admin_token" => option,
         _ => hide_unless_addressing(option),
     }
@@ -190,7 +191,8 @@ fn adapt_to_fuzzing(option: Arg) -> Arg {
         "seed" => option.help_heading(None).help("Decides which faults are tried [default: 0]"),
         "port" => option.default_value("0").help("For a client with a fixed port; the runs then take turns"),
         "rules" => option.help("Rules that hold in every run, such as stubs"),
-        "admin_port" | "admin_token" | "record" | "overwrite" | "chaos" | "journal_mb" => option.hide(true),
+        "admin_port" | "admin_token" | "record" | "overwrite" | "chaos" | "journal_mb" | "allow_host"
+        | "fail_at_end" => option.hide(true),
         _ => option,
     }
 }

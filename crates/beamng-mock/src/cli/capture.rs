@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use beamng_mock::{Leniency, Progress, seconds};
 use clap::{Args, Subcommand, ValueEnum};
 use tcom_capture::game::{self, Kind, RESPONSE_SUFFIX};
-use tcom_capture::{Capture, ChartWriter, Event, Filter, Header, Outputs, SampleWriter, Selection, Sink, tcap};
+use tcom_capture::{
+    Capture, ChartWriter, Event, Filter, Header, Outputs, SampleWriter, Scrubber, Selection, Sink, tcap,
+};
 use tcom_protocol::serde_value::Plain;
 use tcom_tools::Info;
 use tracing::level_filters::LevelFilter;
@@ -127,12 +129,12 @@ fn convert(options: ConvertOptions, progress: &Progress) -> Result<Vec<PathBuf>,
         vehicles: options.vehicle.clone(),
         kinds: options.kind.clone(),
         signals: if is_chart { Vec::new() } else { options.signal.clone() },
-        scrubs: options.scrub,
+        scrubber: options.scrub.then(|| Scrubber::learn_from(&capture, progress)).transpose()?,
     };
-    let mut filter = Filter::new(selection, capture.header.has_requests);
-    if options.scrub {
-        filter.scrub(&mut header.options);
+    if let Some(scrubber) = &selection.scrubber {
+        scrubber.scrub(&mut header.options);
     }
+    let mut filter = Filter::new(selection, capture.header.has_requests);
     let (mut sinks, mut kept, mut last_s) = (sinks(&options, &header, &outputs)?, 0, 0.0);
     for record in capture.records(progress)? {
         let mut record = record?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use beamng_mock::{NoticeReport, Notices, Progress};
+use beamng_mock::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::runtime::Runtime;
 use tracing::level_filters::LevelFilter;
@@ -52,14 +52,4 @@ impl Console {
         bar.finish_and_clear();
         outcome?
     }
-}
-
-pub fn list_notices(notices: &Notices) {
-    let NoticeReport { counted, dropped, .. } = notices.report_since_start();
-    if counted.is_empty() {
-        return;
-    }
-    let lines = counted.iter().map(|(notice, count)| format!("\n  {count:>4} x {}: {}", notice.kind, notice.message));
-    let rest = (dropped > 0).then(|| format!("\n  {dropped:>4} more are not listed"));
-    tracing::warn!("what the mock invented or ignored:{}", lines.chain(rest).collect::<String>());
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use beamng_mock::rules::Rule;
-use beamng_mock::{AdminPort, MockServer, Settings, Steering};
+use beamng_mock::{AdminPort, MockServer, Settings, Steering, whole_number};
 use clap::Args;
 use regex_lite::Regex;
 use tcom_tools::fuzz::{Campaign, Stage};
@@ -26,7 +26,7 @@ pub struct FuzzOptions {
     out: PathBuf,
 
     /// How many runs have faults; shrinking takes a few more
-    #[arg(long, value_name = "N", default_value = "100", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    #[arg(long, value_name = "N", default_value = "100", value_parser = whole_number::<u32>(1, 1_000_000))]
     runs: u32,
 
     /// A run that goes on for longer after its last fault has hung [default: three times the clean run's time, and 2 s]
@@ -42,7 +42,7 @@ pub struct FuzzOptions {
     legal: bool,
 
     /// How many runs work side by side [default: one a core]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
+    #[arg(long, value_name = "N", value_parser = whole_number::<u16>(1, 256))]
     jobs: Option<u16>,
 
     /// The client. `{port}` in it and BEAMNG_MOCK_PORT give its port
@@ -72,6 +72,11 @@ impl Stage for Server {
     fn notices(&self) -> &beamng_mock::Notices {
         self.0.notices()
     }
+
+    fn failures(&self) -> Option<String> {
+        let failures = self.0.failures();
+        (!failures.is_empty()).then(|| super::verdict::list(&failures))
+    }
 }
 
 pub fn run(FuzzOptions { out, runs, timeout, expect, legal, jobs, command, mut settings }: FuzzOptions) -> Outcome {
@@ -84,6 +89,8 @@ pub fn run(FuzzOptions { out, runs, timeout, expect, legal, jobs, command, mut s
     // Every server has the default seed, so that a finding needs no `--seed`.
     let seed = settings.world.seed.take().unwrap_or_default();
     (settings.admin_port, settings.journal_mb) = (Some(AdminPort::Off), JOURNAL_MB);
+    (settings.world.fail_at_end, settings.discards_results) = (true, true);
+    super::serve::set_memory_budget(&settings);
     let takes_turns = settings.port.iter().any(|port| *port > 0) || settings.world.user_path.is_some();
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let start = move |own_rules: Vec<Rule>| {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::path::PathBuf;
 
+use super::child::OuterServer;
 use super::{arguments, home};
 
 /// What starts the game's server. The mock has it running anyway.
@@ -26,6 +27,8 @@ pub struct Launch {
     pub is_debugging: bool,
     /// Keeps other launches out of the home's user folder.
     pub _user_folder_lock: Option<File>,
+    /// Under an outer server, the flags that this mock passes on to it with its client.
+    pub passed_on: Option<sim_backend::Launch>,
     /// Clients before 1.24 run the game once just to set up its user folder.
     pub exits_at_once: bool,
 }
@@ -54,6 +57,16 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
             _ => {}
         }
     }
+    let is_relay = ["to", "launch"].into_iter().any(arguments::is_in_environment);
+    let outer = OuterServer::find().filter(|_| is_relay);
+    if let Some(outers_user_path) = outer.as_ref().and_then(|outer| outer.user_path.clone()) {
+        let own_path = user_path.as_ref().and_then(|path| std::path::absolute(path).ok());
+        let lua = std::mem::take(&mut launch.lua);
+        launch.passed_on = Some(sim_backend::Launch { user_path: own_path, lacks_gpu: gpu.is_some(), lua });
+        user_path.get_or_insert(outers_user_path.into());
+    }
+    // A game that was running before is not this launch's to end. The client ends the relay by itself.
+    let guards_game = outer.is_none() && arguments::is_in_environment("to") && !arguments::is_in_environment("launch");
     if user_path.is_none() && !arguments::is_in_environment("user-path") {
         let claimed = home::claim_user_folder(&launch.executable);
         (user_path, launch._user_folder_lock) = claimed.map(|(folder, lock)| (folder.into(), lock)).unzip();
@@ -65,11 +78,12 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
         ("--user-path=", user_path),
         ("--gpu=", gpu),
         ("--admin-port=", (!has_admin).then(|| "off".into())),
-        ("--on-quit=", Some("exit".into())),
+        ("--on-quit=", (!guards_game).then(|| "exit".into())),
+        // The outer server sees every request too, and judges it.
+        ("--allow=", outer.map(|_| "all".into())),
     ];
     let given = options.into_iter().filter_map(|(name, value)| Some(OsString::from_iter([name.into(), value?])));
-    // Under an outer server that records or replays, the client must reach that one on any port.
-    let command = if ["to", "launch"].into_iter().any(arguments::is_in_environment) { "proxy" } else { "serve" };
+    let command = if is_relay { "proxy" } else { "serve" };
     launch.arguments = [executable.clone(), command.into()].into_iter().chain(given).collect();
     Some(launch)
 }

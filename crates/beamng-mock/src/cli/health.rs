@@ -9,7 +9,7 @@ use beamng_mock::Settings;
 
 use super::Outcome;
 use super::arguments::{self, Command, HealthOptions};
-use super::http::Endpoint;
+use super::http::{Endpoint, PATIENCE};
 
 pub fn run(options: HealthOptions) -> Outcome {
     let settings = described(options);
@@ -52,6 +52,6 @@ fn settings_of(process: u32) -> Option<Settings> {
 }
 
 fn ask(endpoint: &Endpoint) -> io::Result<()> {
-    let is_ready = endpoint.get("/health", None)?["service"] == mock_admin::SERVICE;
+    let is_ready = endpoint.get("/health", None, PATIENCE)?["service"] == mock_admin::SERVICE;
     if is_ready { Ok(()) } else { Err(io::Error::other("something else answers there")) }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::Value as Json;
 use tcom_protocol::printable;
 
-const PATIENCE: Duration = Duration::from_secs(2);
+pub const PATIENCE: Duration = Duration::from_secs(2);
 const MAX_ANSWER_BYTES: u64 = 16 << 20;
 
 /// `HOST:PORT`.
@@ -50,9 +50,9 @@ impl Endpoint {
     }
 
     /// Any status but 200 is an error.
-    pub fn get(&self, route: &str, token: Option<&str>) -> io::Result<Json> {
+    pub fn get(&self, route: &str, token: Option<&str>, patience: Duration) -> io::Result<Json> {
         let mut stream = self.connect()?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(patience))?;
         let authorization = token.map(|token| format!("Authorization: Bearer {token}\r\n")).unwrap_or_default();
         stream.write_all(format!("GET {route} HTTP/1.0\r\nHost: {self}\r\n{authorization}\r\n").as_bytes())?;
         let mut answer = Vec::new();

@@ -17,6 +17,7 @@ mod sample;
 mod serve;
 mod signals;
 mod slips;
+mod verdict;
 mod view;
 
 use std::ffi::OsString;

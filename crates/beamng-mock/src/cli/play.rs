@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use beamng_mock::{Notices, Progress, World};
+use beamng_mock::{Notices, OnQuit, Progress, TemporaryUserFolder, World, notice_failures};
 use clap::Args;
 use mock_admin::viewer;
 use tcom_capture::game::{self, Kind};
@@ -11,12 +11,11 @@ use tcom_capture::{Capture, Event, Form, Header, Outputs, tcap};
 use tcom_protocol::Backend;
 use tcom_tools::play::{Schedule, Script, Stage, Transcript, against_backend, against_host};
 use tcom_tools::{Address, Verdict};
-use tempfile::TempDir;
 use tracing::level_filters::LevelFilter;
 
-use super::console::{Console, list_notices};
+use super::console::Console;
 use super::view::{Place, Shown};
-use super::{Error, Outcome, report};
+use super::{Error, Outcome, report, verdict};
 
 /// The reported folders, the same in every run.
 const NEUTRAL_HOME: &str = "/beamng-mock";
@@ -50,6 +49,10 @@ pub struct PlayOptions {
     /// Play against this running simulator
     #[arg(long, value_name = "HOST:PORT", conflicts_with = "World")]
     to: Option<Address>,
+
+    /// With exit, a Quit in the capture is sent to the host of --to, and ends a real game. Otherwise it is held back
+    #[arg(long, value_name = "ignore|exit", requires = "to")]
+    on_quit: Option<OnQuit>,
 
     #[command(flatten)]
     viewer: Place,
@@ -86,7 +89,7 @@ fn speed(text: &str) -> Result<f64, &'static str> {
 }
 
 pub fn play(
-    PlayOptions { files, output, no_merge, overwrite, dt, speed, to, viewer, mut world }: PlayOptions,
+    PlayOptions { files, output, no_merge, overwrite, dt, speed, to, on_quit, viewer, mut world }: PlayOptions,
 ) -> Outcome {
     let mut console = Console::new(LevelFilter::INFO)?;
     let captures: Vec<_> = Capture::open_all(&files)?.into_iter().map(Capture::without_response_capture).collect();
@@ -97,6 +100,7 @@ pub fn play(
     captures.iter().filter(|_| to.is_none()).for_each(|capture| world.fill_from(capture));
     let inputs: Vec<_> =
         captures.iter().flat_map(Capture::protected_files).chain(files).chain(world.warm_up.clone()).collect();
+    world.fail_at_end = true;
     let (outputs, notices) = (Outputs::new(&inputs, overwrite), world.notices());
     let mut transcript = Transcript::default();
     match output {
@@ -121,7 +125,12 @@ pub fn play(
         let script = checked_script(&captures, progress)?;
         transcript.progress = progress.clone();
         let viewer = Some(&viewer).filter(|place| place.is_given());
-        let Some(host) = to else { return simulate(script, schedule, &world, viewer, &notices, &mut transcript) };
+        let Some(host) = to else {
+            let mut temporary = TemporaryUserFolder::new()?;
+            let played = simulate(script, schedule, &world, temporary.path(), viewer, &notices, &mut transcript);
+            temporary.keep_results(None);
+            return played;
+        };
         let _viewer =
             viewer.map(|place| place.watch(viewer::World::Revealed, &notices, &mut transcript)).transpose()?;
         let cancelled = async {
@@ -131,7 +140,7 @@ pub fn play(
         };
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
             tokio::select! {
-                outcome = against_host(script, schedule, host, &mut transcript) => Ok(outcome?),
+                outcome = against_host(script, schedule, host, on_quit == Some(OnQuit::Exit), &mut transcript) => Ok(outcome?),
                 () = cancelled => Ok(()),
             }
         })
@@ -143,7 +152,8 @@ pub fn play(
         Vec::new()
     };
     outcome?;
-    list_notices(&notices);
+    let failures = notice_failures(&notices, &notices.report_since_start());
+    verdict::log(&notices, &failures);
     let Transcript { requests, replies, errors, first_error, progress, .. } = &transcript;
     let first_error = first_error.iter().map(|error| format!("The first error is to {error}\n"));
     let written =
@@ -153,7 +163,7 @@ pub fn play(
     report(
         format_args!("{verb} {requests} requests. Replies: {replies}, of which errors: {errors}.\n{details}"),
         // A program may have expected its errors, but a chart has not.
-        progress.is_cancelled() || has_chart && *errors > 0,
+        progress.is_cancelled() || has_chart && *errors > 0 || !failures.is_empty(),
     )
 }
 
@@ -171,16 +181,16 @@ fn simulate(
     script: Script,
     schedule: Schedule,
     world: &World,
+    temporary_folder: &Path,
     viewer: Option<&Place>,
     notices: &Notices,
     transcript: &mut Transcript,
 ) -> Result<(), Error> {
-    let temporary = TempDir::with_prefix("beamng-mock-user-").map_err(platform::blame_temporary_folder)?;
     let mut world = world.clone();
     if world.user_path.is_none() {
         world.advertise_user_path.get_or_insert(format!("{NEUTRAL_HOME}/user"));
     }
-    let user_path = std::path::absolute(world.user_path.as_deref().unwrap_or(temporary.path()))?;
+    let user_path = std::path::absolute(world.user_path.as_deref().unwrap_or(temporary_folder))?;
     let simulation = world.simulation(&user_path, Path::new(NEUTRAL_HOME), None, notices, &Progress::default())?;
     let (mut backend, _viewer): (Box<dyn Backend>, _) = match viewer {
         None => (Box::new(simulation), None),
@@ -214,11 +224,14 @@ pub fn verify(VerifyOptions { files, max_error, world }: VerifyOptions) -> Outco
             let played = tempfile::NamedTempFile::with_prefix("beamng-mock-played-");
             let (mut world, played) = (world.clone(), played.map_err(platform::blame_temporary_folder)?);
             world.fill_from(&capture);
+            // What the mock makes up shows as a difference, which is what is asked for.
+            world.fail_at_end = true;
+            let temporary = TemporaryUserFolder::new()?;
             let sink = tcap::Writer::new(played.reopen()?, &Header::new("play", true, true))?;
             let mut transcript =
                 Transcript { sinks: vec![Box::new(sink)], progress: progress.clone(), ..Transcript::default() };
             let script = Script::new(std::slice::from_ref(&capture), false, progress)?;
-            simulate(script, Schedule::AT_ONCE, &world, None, &world.notices(), &mut transcript)?;
+            simulate(script, Schedule::AT_ONCE, &world, temporary.path(), None, &world.notices(), &mut transcript)?;
             transcript.finish()?;
             verdict.add(&capture, &Capture::open(&[played.path().to_owned()])?, progress)?;
         }

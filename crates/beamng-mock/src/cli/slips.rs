@@ -56,18 +56,16 @@ pub fn check_captures(files: &[PathBuf], command: &[OsString]) -> Result<(), Str
 }
 
 /// A line for each option and variable that will not do what its user thinks.
-pub fn warnings(settings: &Settings, typed: &Exported, has_command: bool) -> Vec<String> {
+pub fn warnings(settings: &Settings, typed: &Exported) -> Vec<String> {
     let Settings { world, replay, .. } = settings;
     let is_replay = !replay.captures.is_empty();
-    let conditions: [(&[&str], bool, &str); 6] = [
+    let conditions: [(&[&str], bool, &str); 5] = [
         (
             &["match", "on-miss", "timing", "tolerance", "ignore"],
             is_replay,
             "until a replay begins; give --replay FILE",
         ),
         (&["start", "warm-up"], !is_replay || replay.on_miss == OnMiss::Sim, "on a replay without --on-miss sim"),
-        // The command may run `check`.
-        (&["allow"], world.strict || has_command, "on the server without --strict"),
         (&["overwrite"], settings.record.is_some(), "without --record"),
         (&["speed"], settings.clock != ClockMode::Stepped, "under --clock stepped"),
         (&["advertise-port"], settings.vehicle_ports == VehiclePortMode::Shared, "without --vehicle-ports shared"),

@@ -36,7 +36,7 @@ pub struct ViewOptions {
 #[command(next_help_heading = "Viewer")]
 pub struct Place {
     /// Serve the viewer on this port; 0 picks a free one, as view does by itself
-    #[arg(long, value_name = "P", alias = "port")]
+    #[arg(long, value_name = "P", alias = "port", value_parser = beamng_mock::whole_number::<u16>(0, 65535))]
     admin_port: Option<u16>,
 
     /// Its address
@@ -46,6 +46,10 @@ pub struct Place {
     /// The password that it asks for
     #[arg(long, value_name = "T", value_parser = beamng_mock::token)]
     admin_token: Option<String>,
+
+    /// Host names with a dot under which it may be asked
+    #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = beamng_mock::host_name)]
+    allow_host: Vec<String>,
 }
 
 impl Place {
@@ -54,7 +58,8 @@ impl Place {
     }
 
     fn serve(&self, source: Arc<dyn Source>) -> Result<Viewer, Error> {
-        let viewer = Viewer::start((self.host, self.admin_port.unwrap_or(0)).into(), source, self.admin_token.clone())?;
+        let access = mock_admin::Access { token: self.admin_token.clone(), host_names: self.allow_host.clone() };
+        let viewer = Viewer::start((self.host, self.admin_port.unwrap_or(0)).into(), source, access)?;
         tracing::info!("open http://{}/", Endpoint::on(viewer.address().ip(), viewer.address().port()));
         report(format_args!("ready tcom=off admin={}\n", viewer.address()), false).map(|_| viewer)
     }

@@ -12,7 +12,7 @@ pub struct Segment {
 
 impl Segment {
     pub fn open(name: &str) -> io::Result<Self> {
-        let path = format!("/{name}");
+        let path = format!("/{}", name.trim_start_matches('/'));
         Ok(Self { file: shm::open(&path, shm::OFlags::RDWR, shm::Mode::empty())?.into(), path })
     }
 

@@ -37,6 +37,9 @@ pub(crate) struct Search<'a> {
     pub request: &'a Request,
 }
 
+/// How the doubt starts that a setter gets for which the recording has no counterpart.
+pub(crate) const NOT_RECORDED: &str = "is not in the recording at this step";
+
 pub(crate) struct Found {
     /// Without a reply where a bare ack will do.
     pub exchange: Exchange,

@@ -1,13 +1,14 @@
-//! `--match time`: a query gets what was recorded after as many steps, and a setter may change.
+//! `--match time`: a query gets what was recorded after as many steps, and a changed setter raises a notice.
 
 use std::ops::Range;
 
 use tcom_capture::{Exchange, Message};
 use tcom_protocol::catalogue::{self, Purpose, ReplyKind};
+use tcom_protocol::sensors::sensor_of;
 use tcom_protocol::{Reply, Table, Value, error_text, printable, table};
 
 use super::content::is_near;
-use super::{Found, Miss, Search};
+use super::{Found, Miss, NOT_RECORDED, Search};
 use crate::Matching;
 use crate::recording::{Entry, Key, locate};
 
@@ -109,11 +110,14 @@ impl Search<'_> {
         }
         let passed = |entries: &[Entry]| at_step(entries, steps_before).start..at_step(entries, steps).start;
         let mut doubts = Vec::new();
-        for group in self.run.groups.values().filter(|group| group.holds_commands) {
-            if let Some(entry) = group.entries[passed(&group.entries)].iter().find(|entry| !entry.is_used()) {
+        for group in self.run.groups.values_mut().filter(|group| group.holds_commands) {
+            let range = passed(&group.entries);
+            if let Some(entry) = group.entries[range.clone()].iter().find(|entry| !entry.is_used()) {
                 let left_out = self.store.get(entry.handle)?;
                 doubts.push(format!("passes over a recorded {}, whose effect stays in the replies", left_out.title()));
             }
+            // They have had their notice, and need no second one at the end of the run.
+            group.entries[range].iter_mut().for_each(Entry::mark_used);
         }
         let entries = self.run.groups.get_mut(key).map_or(&mut [][..], |group| &mut group.entries);
         let covered = passed(entries);
@@ -175,15 +179,16 @@ impl Search<'_> {
             }
         };
         // Without values, so that a setter in a loop is one notice.
-        let change = match nearest.and_then(|nearest| nearest.request.as_ref()) {
+        let recorded = nearest.and_then(|nearest| nearest.request.as_ref());
+        let change = match recorded.filter(|recorded| sensor_of(recorded.table()) == sensor_of(&self.request.0)) {
             Some(request) => {
                 let fields =
                     self.comparison.differences(request.table(), &self.request.0).into_iter().map(|field| field.path);
                 format!("differs from the recording in {}", fields.collect::<Vec<_>>().join(", "))
             }
-            None => "is not in the recording at this step".to_owned(),
+            None => NOT_RECORDED.to_owned(),
         };
-        let doubts = vec![format!("{change}; it is acknowledged, and has no effect")];
+        let doubts = vec![format!("{change}, so the recorded replies do not show its effect")];
         Some(Found { exchange: Exchange { reply, ..Exchange::default() }, doubts })
     }
 }

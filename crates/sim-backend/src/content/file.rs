@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use tcom_capture::text;
+use tcom_protocol::whole;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, Deserializer};
 
@@ -78,7 +79,7 @@ impl<'a> DataFile<'a> {
             return Err(self.error(span, format_args!("values may be nested at most {MAX_DEPTH} deep")));
         }
         match document.get_mut().remove("format") {
-            Some(format) if self.text[format.span()] == FORMAT.to_string() => Ok(document),
+            Some(format) if whole::parse(&self.text[format.span()]) == Some(FORMAT) => Ok(document),
             Some(format) => {
                 let given = &self.text[format.span()];
                 Err(self.error(format.span(), format_args!("this version reads only format = {FORMAT}, not {given}")))

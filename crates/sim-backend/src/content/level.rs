@@ -11,8 +11,10 @@ use sim_core::optics::Class;
 use sim_core::roads::Road;
 use sim_core::{Ground, Land, Object, Shape};
 use tcom_capture::text;
+use tcom_protocol::whole;
 use toml::Spanned;
 
+use super::numbers::{Numbers, check_quaternion};
 use super::{ContentError, DataFile};
 use crate::geometry;
 use crate::maps::{self, RoadBudget, Scenery};
@@ -87,14 +89,15 @@ pub(super) struct LevelFile {
     /// The name that the list of levels shows.
     title: Option<String>,
     /// What the list of levels reports, and what an imported terrain covers.
-    size_m: Option<[u32; 2]>,
+    #[schemars(with = "Option<[u32; 2]>")]
+    size_m: Option<Spanned<Numbers<2>>>,
     /// The height of ground that is level and never changes.
     #[schemars(with = "Option<f64>")]
     flat_ground_m: Option<Spanned<f64>>,
     /// Points that the ground passes through.
     #[serde(default)]
     #[schemars(with = "Vec<[f64; 3]>")]
-    ground_anchors: Vec<Spanned<[f64; 3]>>,
+    ground_anchors: Vec<Spanned<Numbers<3>>>,
     /// The annotation class of the bare ground, which also decides its colour. By default ASPHALT if flat, else GRASS.
     ground_class: Option<Class>,
     /// That of the roads. STREET by default.
@@ -117,11 +120,11 @@ pub(super) struct LevelFile {
     /// The places, as x and y, of the junctions that have traffic lights.
     #[serde(default)]
     #[schemars(with = "Vec<[f64; 2]>")]
-    signals: Vec<Spanned<[f64; 2]>>,
+    signals: Vec<Spanned<Numbers<2>>>,
     /// Named places that the AI can be sent to.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, [f64; 3]>")]
-    waypoints: BTreeMap<String, Spanned<[f64; 3]>>,
+    waypoints: BTreeMap<String, Spanned<Numbers<3>>>,
     /// Walls and ramps.
     #[serde(default)]
     #[schemars(with = "Vec<BoxEntry>")]
@@ -132,9 +135,9 @@ pub(super) struct LevelFile {
 #[serde(deny_unknown_fields)]
 struct StreetEntry {
     /// The x and y of the middle of its right lane.
-    pos: [f64; 2],
+    pos: Numbers<2>,
     /// The direction in which that lane runs.
-    facing: [f64; 2],
+    facing: Numbers<2>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -143,10 +146,11 @@ struct RoadEntry {
     name: Option<String>,
     /// The id under which clients find it.
     #[schemars(range(min = 1, max = 1_000_000_000))]
+    #[serde(default, deserialize_with = "whole::optional")]
     id: Option<u32>,
     persistent_id: Option<String>,
     /// The x and y of at least two points on its middle.
-    nodes: Vec<[f64; 2]>,
+    nodes: Vec<Numbers<2>>,
     width_m: f64,
     /// Whether it bends through its nodes, or runs straight between them. True by default.
     smooth: Option<bool>,
@@ -163,11 +167,11 @@ struct RoadEntry {
 struct BoxEntry {
     name: String,
     /// Its middle.
-    pos: [f64; 3],
+    pos: Numbers<3>,
     /// A quaternion, as the game takes it.
-    rot: Option<[f64; 4]>,
+    rot: Option<Numbers<4>>,
     /// Along its X, Y and Z.
-    size_m: [f64; 3],
+    size_m: Numbers<3>,
 }
 
 pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
@@ -180,7 +184,7 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
         (Some(height), _) => return Err(file.error(height.span(), "give flat_ground_m or ground_anchors, not both")),
         (None, []) if is_real => Ground::under(&scenery.roads),
         (None, anchors) => {
-            let points = anchors.iter().map(|anchor| point(*anchor.get_ref(), anchor.span(), "an anchor"));
+            let points = anchors.iter().map(|anchor| point(anchor.get_ref().0, anchor.span(), "an anchor"));
             Ground::through(points.collect::<Result<_, _>>()?)
         }
     };
@@ -188,7 +192,7 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
     scenery.roads.extend(each(file, &level.roads, |entry| entry.road(&mut budget, &mut ids))?);
     scenery.objects.extend(each(file, &level.boxes, BoxEntry::object)?);
     for (name, xyz) in &level.waypoints {
-        let position = point(*xyz.get_ref(), xyz.span(), "a waypoint")?;
+        let position = point(xyz.get_ref().0, xyz.span(), "a waypoint")?;
         scenery.objects.push(Object::new(name, Object::WAYPOINT, sim_core::Pose::at(position)));
     }
     let plan = Plan {
@@ -200,9 +204,11 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
         ground,
         scenery,
         streets: each(file, &level.streets, StreetEntry::place_and_heading)?,
-        signals: level.signals.iter().map(|place| Spanned::new(place.span(), DVec2::from(*place.get_ref()))).collect(),
+        signals: level.signals.iter().map(|place| Spanned::new(place.span(), DVec2::from(place.get_ref().0))).collect(),
     };
-    each(file, &level.signals, |&[x, y]| geometry::position([x, y, 0.0]).map_err(|rule| format!("a signal {rule}")))?;
+    each(file, &level.signals, |&Numbers([x, y])| {
+        geometry::position([x, y, 0.0]).map_err(|rule| format!("a signal {rule}"))
+    })?;
     let land = OnceLock::new();
     if !plan.signals.is_empty() {
         match plan.build() {
@@ -214,11 +220,19 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
     Ok(Level {
         name,
         title,
-        size_m: level.size_m.unwrap_or(DEFAULT_SIZE_M),
+        size_m: level.size_m.map_or(Ok(DEFAULT_SIZE_M), |size| whole_size(file, &size))?,
         is_stock: file.source == super::Source::Stock,
         plan,
         land,
     })
+}
+
+fn whole_size(file: &DataFile, size: &Spanned<Numbers<2>>) -> Result<[u32; 2], ContentError> {
+    let Numbers(sides_m) = *size.get_ref();
+    if sides_m.iter().any(|side_m| f64::from(*side_m as u32) != *side_m) {
+        return Err(file.error(size.span(), format_args!("size_m must be whole numbers from 0, not {sides_m:?}")));
+    }
+    Ok(sides_m.map(|side_m| side_m as u32))
 }
 
 fn each<E, T>(
@@ -251,14 +265,14 @@ fn real_map(file: &DataFile, level: &LevelFile) -> Result<Scenery, ContentError>
 
 impl StreetEntry {
     fn place_and_heading(&self) -> Result<[DVec2; 2], String> {
-        let place = geometry::position([self.pos[0], self.pos[1], 0.0]).map_err(|rule| format!("pos {rule}"))?;
-        Ok([place.truncate(), DVec2::from(self.facing).try_normalize().ok_or("facing must be a direction")?])
+        let place = geometry::position([self.pos.0[0], self.pos.0[1], 0.0]).map_err(|rule| format!("pos {rule}"))?;
+        Ok([place.truncate(), DVec2::from(self.facing.0).try_normalize().ok_or("facing must be a direction")?])
     }
 }
 
 impl RoadEntry {
     fn road(&self, budget: &mut RoadBudget, ids: &mut BTreeSet<u32>) -> Result<Road, String> {
-        let nodes = self.nodes.iter().map(|&[x, y]| maps::section([x, y, 0.0], self.width_m));
+        let nodes = self.nodes.iter().map(|&Numbers([x, y])| maps::section([x, y, 0.0], self.width_m));
         let nodes = nodes.collect::<Result<Vec<_>, _>>().map_err(|rule| format!("a road {rule}"))?;
         budget.spend(&nodes)?;
         let mut road = Road {
@@ -285,8 +299,9 @@ impl RoadEntry {
 
 impl BoxEntry {
     fn object(&self) -> Result<Object, String> {
-        let pose = geometry::pose(self.pos, self.rot).map_err(|(key, rule)| format!("{key} {rule}"))?;
-        let size_m = geometry::size(self.size_m).map_err(|rule| format!("size_m {rule}"))?;
+        let rot = self.rot.map(check_quaternion).transpose().map_err(|rule| format!("rot {rule}"))?;
+        let pose = geometry::pose(self.pos.0, rot).map_err(|(key, rule)| format!("{key} {rule}"))?;
+        let size_m = geometry::size(self.size_m.0).map_err(|rule| format!("size_m {rule}"))?;
         Ok(Object { scale: size_m, shape: Some(Shape::cuboid(size_m)), ..Object::new(&self.name, "TSStatic", pose) })
     }
 }

@@ -4,6 +4,7 @@ mod file;
 mod level;
 mod model;
 mod modules;
+mod numbers;
 mod scenario;
 #[cfg(test)]
 mod schema;

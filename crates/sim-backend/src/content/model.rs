@@ -9,6 +9,7 @@ use sim_core::VehicleSpec;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::numbers::wrong_count;
 use super::{ContentError, DataFile};
 
 /// A vehicle model.
@@ -86,6 +87,12 @@ pub(super) fn read(file: &DataFile) -> Result<Model, ContentError> {
 }
 
 fn spec(file: &DataFile, figures: Spanned<DeTable>) -> Result<Arc<VehicleSpec>, ContentError> {
+    let curve = figures.get_ref().get("torque_curve").and_then(|curve| curve.get_ref().as_array());
+    for point in curve.into_iter().flatten() {
+        if let Some(numbers) = point.get_ref().as_array().filter(|numbers| numbers.len() != 2) {
+            return Err(file.error(point.span(), wrong_count(2, numbers.len())));
+        }
+    }
     let spec: VehicleSpec = file.deserialize(figures.clone())?;
     spec.validate().map_err(|error| {
         let given = figures.get_ref().get(error.key).map(Spanned::span);

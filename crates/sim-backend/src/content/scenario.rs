@@ -6,6 +6,7 @@ use sim_core::{Placement, Pose};
 use tcom_protocol::{Table, table};
 use toml::Spanned;
 
+use super::numbers::{Numbers, check_quaternion};
 use super::{ContentError, DataFile};
 use crate::geometry;
 use crate::scenario::{Scenario, VehiclePlan, check_names};
@@ -38,10 +39,10 @@ struct VehicleEntry {
     config: Option<String>,
     license: Option<String>,
     #[schemars(with = "[f64; 3]")]
-    pos: Spanned<[f64; 3]>,
+    pos: Spanned<Numbers<3>>,
     /// A quaternion, as the game takes it.
     #[schemars(with = "Option<[f64; 4]>")]
-    rot: Option<Spanned<[f64; 4]>>,
+    rot: Option<Spanned<Numbers<4>>>,
 }
 
 pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
@@ -69,10 +70,10 @@ pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
 }
 
 fn plan(file: &DataFile, entry: &VehicleEntry) -> Result<VehiclePlan, ContentError> {
-    let position = geometry::position(*entry.pos.get_ref());
+    let position = geometry::position(entry.pos.get_ref().0);
     let mut pose = Pose::at(position.map_err(|rule| file.error(entry.pos.span(), format_args!("pos {rule}")))?);
     if let Some(rot) = &entry.rot {
-        let rotation = geometry::rotation(*rot.get_ref());
+        let rotation = check_quaternion(*rot.get_ref()).and_then(geometry::rotation);
         pose.rotation = rotation.map_err(|rule| file.error(rot.span(), format_args!("rot {rule}")))?;
     }
     let order = VehicleOrder {

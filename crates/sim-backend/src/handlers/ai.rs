@@ -48,7 +48,7 @@ pub(super) fn speed_mode(context: &mut Context, name: Option<&str>) -> Result<Sp
         name => {
             let message =
                 format!("there is no speed mode '{name}', so the AI ignores the speed; use limit, set or legal");
-            context.raise([Notice::new(NoticeKind::Ai, message)]).map(|()| SpeedMode::Off)?
+            context.raise([Notice::harmless(NoticeKind::Ai, message)]).map(|()| SpeedMode::Off)?
         }
     })
 }
@@ -59,7 +59,7 @@ pub(super) fn cannot_drive(context: &mut Context, cause: &str) -> Results {
 }
 
 fn notice(vehicle: &Vehicle, cause: &str) -> Notice {
-    Notice::new(NoticeKind::Ai, format!("the AI of '{}' cannot drive: {cause}", vehicle.identity.name))
+    Notice::harmless(NoticeKind::Ai, format!("the AI of '{}' cannot drive: {cause}", vehicle.identity.name))
 }
 
 /// If the vehicle's driver has just come to stand, why.

@@ -1,9 +1,11 @@
 //! What a vehicle is told on its own port: controls, gearbox, lights and body.
 
-use sim_core::Placement;
 use sim_core::vehicle::{InputChange, LightChange, ShiftMode};
-use tcom_protocol::requests::{Control, Count, SetColor, SetLights, SetShiftMode, SetVelocity};
-use tcom_protocol::table;
+use sim_core::{GearboxKind, Placement};
+use tcom_protocol::requests::{
+    Control, Count, LEVER_FIELD, SetColor, SetLights, SetShiftMode, SetVelocity, lever_on_manual,
+};
+use tcom_protocol::{Failure, table};
 
 use super::{Context, Handler, Results};
 
@@ -18,7 +20,11 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 
 fn control(context: &mut Context) -> Results {
     let Control { steering, throttle, brake, parkingbrake, clutch, gear, is_adas } = context.parse()?;
+    let lever = context.call.request.0[LEVER_FIELD].as_text();
     let (_, vehicle) = context.own_vehicle()?;
+    if let Some(letter) = lever.filter(|_| vehicle.spec.gearbox == GearboxKind::Manual) {
+        return Err(Failure::error(lever_on_manual(letter)));
+    }
     let change = InputChange { steering, throttle, brake, parking_brake: parkingbrake, clutch };
     if is_adas {
         vehicle.controls.assist(change);

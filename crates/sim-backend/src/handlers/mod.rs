@@ -101,6 +101,10 @@ fn handler(entry: &Entry) -> Option<Handler> {
     of_row.or_else(|| HANDLERS.get(entry.request)).copied()
 }
 
+/// How the types of the requests start that can add much to the world. All others are served even when memory is short.
+const GROWING_REQUESTS: [&str; 9] =
+    ["Open", "Spawn", "LoadScenario", "Create", "Import", "Terrain", "Peaks", "SendAdHoc", "QueueLua"];
+
 pub fn dispatch(mut context: Context) -> Vec<Reply> {
     let replies = answer(&mut context);
     // A chunk may edit the world before it fails.
@@ -123,6 +127,9 @@ fn answer(context: &mut Context) -> Result<Vec<Reply>, Failure> {
     }
     if let Some(key) = mistakes::overlong_name(request) {
         return Err(context.bad_field(key, &format!("must be at most {} bytes long", mistakes::MAX_NAME_BYTES)));
+    }
+    if GROWING_REQUESTS.iter().any(|start| kind.starts_with(start)) {
+        platform::memory::check_room_to_keep(0).map_err(|cause| context.over_budget(&cause))?;
     }
     let results = handler(entry).map_or(Ok(Table::default()), |handler| handler(context))?;
     if let Some(replies) = context.verbatim.take() {
@@ -178,13 +185,17 @@ impl<'a> Context<'a> {
         Failure::error(format!("{}: field '{field}' {rule}.", self.call.request.kind().unwrap_or_default()))
     }
 
+    fn over_budget(&self, cause: &platform::memory::OverBudget) -> Failure {
+        Failure::error(format!("{} is refused, since {cause}.", self.call.request.kind().unwrap_or_default()))
+    }
+
     pub fn raise(&mut self, notices: impl IntoIterator<Item = Notice>) -> Result<(), Failure> {
         notices.into_iter().try_for_each(|notice| self.host.notice(notice))
     }
 
     /// Programs catch errors, so the error alone could go unnoticed.
     fn refuse(&mut self, reason: String) -> Failure {
-        // The reply is an error with or without `--strict`.
+        // The reply is an error whether or not the notice is allowed.
         let _ = self.host.notice(Notice::new(NoticeKind::Message, &reason));
         Failure::not_handled(&reason)
     }

@@ -135,7 +135,7 @@ fn launch(context: &mut Context) -> Results {
         .mode
         .map_or(platoon.lead, |Count(mode)| [Lead::Client, Lead::Span, Lead::Traffic, Lead::Cruise][mode as usize]);
     if matches!(platoon.lead, Lead::Span | Lead::Traffic) && context.game.world.land().map().nodes().len() == 0 {
-        context.raise([Notice::new(NoticeKind::Ai, format!("a platoon cannot drive: {NO_ROADS}"))])?;
+        context.raise([Notice::harmless(NoticeKind::Ai, format!("a platoon cannot drive: {NO_ROADS}"))])?;
     }
     store(context, id, platoon)
 }

@@ -107,7 +107,7 @@ fn start(context: &mut Context) -> Results {
     let ids = participants.into_iter().map(find).collect::<Result<BTreeSet<_>, _>>()?;
     context.loaded()?;
     if context.game.world.land().map().nodes().len() == 0 && !ids.is_empty() {
-        context.raise([Notice::new(NoticeKind::Ai, format!("traffic cannot drive: {NO_ROADS}"))])?;
+        context.raise([Notice::harmless(NoticeKind::Ai, format!("traffic cannot drive: {NO_ROADS}"))])?;
     }
     set_mode(context, &ids, Mode::Traffic);
     context.loaded_mut()?.traffic.driven.extend(ids);

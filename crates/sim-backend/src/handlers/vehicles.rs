@@ -144,9 +144,8 @@ fn switch(context: &mut Context) -> Results {
     match context.game.find_vehicle(vid) {
         Some(id) => context.game.player = Some(id),
         // The game acknowledges any name.
-        None => {
-            context.raise([Notice::new(NoticeKind::Message, format!("there is no vehicle '{vid}' to switch to"))])?
-        }
+        None => context
+            .raise([Notice::harmless(NoticeKind::Message, format!("there is no vehicle '{vid}' to switch to"))])?,
     }
     Ok(table! {})
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use glam::{DVec2, DVec3};
 use rand::seq::IndexedRandom;
 use sim_core::driver::{Settings, SpeedMode, Stop};
-use sim_core::{Land, Object, Pose, Vehicle, World, dice};
+use sim_core::{Land, Object, Pose, Vehicle, World, dice, name_key};
 use tcom_protocol::requests::{DriveUsingPath, SetAiTarget};
 use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
@@ -34,26 +34,24 @@ fn distant_node(land: &Land, start: DVec3, name: &str) -> Option<DVec3> {
     let reachable = map.reachable(map.nearest(start)?);
     let farthest_m = reachable.iter().map(distance_m).fold(0.0, f64::max);
     let far: Vec<_> = reachable.into_iter().filter(|id| distance_m(id) >= 0.75 * farthest_m).collect();
-    let number = name.bytes().fold(0_u64, |number, byte| number.wrapping_mul(257).wrapping_add(byte.into()));
-    far.choose(&mut dice(0, number)).map(|id| land.node_position(*id))
+    far.choose(&mut dice(0, name_key(name))).map(|id| land.node_position(*id))
 }
 
 /// A name, and the speed at which to pass it if one is given.
 type Order<'a> = (&'a str, Option<f64>);
 
-/// The stops, and what had to be made up for them. A stand-in level gains the waypoints and the roads that they need.
+/// The stops; `notices` gets what had to be made up for them. A stand-in level gains the waypoints and the roads that they need.
 /// The error says why the vehicle cannot drive there.
 fn find_stops(
     world: &mut World,
     level: &Level,
     vehicle: &Vehicle,
     orders: &[Order],
-) -> Result<(Vec<Stop>, Vec<Notice>), String> {
+    notices: &mut Vec<Notice>,
+) -> Result<Vec<Stop>, String> {
     let (start, invents, mut nodes) = (vehicle.pose().position, world.land().invents_roads, None);
-    if world.land().map().nodes().len() == 0 {
-        return Err(NO_ROADS.to_owned());
-    }
-    let (mut stops, mut notices) = (Vec::<Stop>::new(), Vec::new());
+    let has_roads = world.land().map().nodes().len() > 0;
+    let mut stops = Vec::<Stop>::new();
     for &(name, speed_mps) in orders {
         let land = world.land();
         let waypoint = land.object_named(Object::WAYPOINT, name);
@@ -63,12 +61,16 @@ fn find_stops(
                     nodes.get_or_insert_with(|| node_names(land).into_iter().zip(0..).collect::<BTreeMap<_, _>>());
                 by_name.get(name).map(|id| land.node_position(*id))
             });
+        if known.is_none() {
+            notices.push(Notice::new(NoticeKind::Waypoint, format!("level '{}' has no waypoint '{name}'", level.name)));
+        }
+        if !has_roads {
+            return Err(NO_ROADS.to_owned());
+        }
         let place = known.or_else(|| distant_node(land, start, name).filter(|_| invents));
         let place = place.ok_or_else(|| format!("there is no waypoint '{name}'"))?;
         if known.is_none() {
             world.land_mut().add_object(Object::new(name, Object::WAYPOINT, Pose::at(place)));
-            let message = format!("waypoint '{name}' is in no data file; a distant road node stands in");
-            notices.push(Notice::new(NoticeKind::Waypoint, message));
         }
         let is_by_road = |world: &World| world.land().map().under(place.truncate(), ROADSIDE_M).next().is_some();
         if invents && !is_by_road(world) {
@@ -82,7 +84,7 @@ fn find_stops(
     }
     let names = || orders.iter().map(|(name, _)| *name).collect::<Vec<_>>().join("', '");
     if vehicle.can_reach(&stops, world.land().map()) {
-        Ok((stops, notices))
+        Ok(stops)
     } else {
         Err(format!("no road leads to '{}'", names()))
     }
@@ -91,9 +93,11 @@ fn find_stops(
 /// False if it cannot drive there.
 fn drive_to(context: &mut Context, orders: &[Order]) -> Result<bool, Failure> {
     let (level, mut next) = (context.loaded()?.level.clone(), context.game.world.clone());
-    match find_stops(&mut next, &level, context.own_vehicle()?.1, orders) {
-        Ok((stops, notices)) => {
-            context.raise(notices)?;
+    let mut notices = Vec::new();
+    let stops = find_stops(&mut next, &level, context.own_vehicle()?.1, orders, &mut notices);
+    context.raise(notices)?;
+    match stops {
+        Ok(stops) => {
             context.game.world = next;
             context.own_vehicle()?.1.drive_to(stops);
             Ok(true)

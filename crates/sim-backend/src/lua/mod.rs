@@ -89,7 +89,9 @@ impl<'a, 'b> Run<'a, 'b> {
             |seed| Interpreter::new(owner.map(|id| id.0), seed).map_err(|error| Failure::error(error.to_string()));
         let existing = state(game, owner).clone();
         let others_bytes = self.total_bytes.saturating_sub(existing.as_ref().map_or(0, Interpreter::used_bytes));
-        let interpreter = existing.map_or_else(|| make(game.world.seed), Ok)?;
+        let name = owner.and_then(|id| game.world.vehicle(id)).map(|vehicle| &vehicle.identity.name);
+        let seed = game.world.seed ^ name.map_or(0, tcom_protocol::name_hash);
+        let interpreter = existing.map_or_else(|| make(seed), Ok)?;
         *state(game, owner) = Some(interpreter.clone());
         interpreter.set_limit(MAX_TOTAL_BYTES.saturating_sub(others_bytes).clamp(1 << 20, MAX_STATE_BYTES));
         let context = &mut *self.context;
@@ -153,7 +155,14 @@ pub fn run_chunk(context: &mut Context, owner: Owner, chunk: Value, wants_result
     let is_seen = outcome["isUnprintable"].is_truthy() || (wants_result && outcome["isCompiled"].is_truthy());
     match outcome["error"].as_bytes() {
         None => Ok(Outcome::Done(wants_result.then(|| outcome["result"].clone()).into())),
-        Some(text) if is_seen => Err(Failure::error(String::from_utf8_lossy(text))),
+        Some(text) if is_seen => {
+            let text = String::from_utf8_lossy(text);
+            // Programs catch errors, and would then take a gap in the mock for an answer of the game.
+            if text.contains("attempt to call") && text.contains("(a nil value)") {
+                let _ = run.context.raise([Notice::new(NoticeKind::Lua, format!("Lua lacks a function: {text}"))]);
+            }
+            Err(Failure::error(text))
+        }
         Some(_) => run
             .own_up(&outcome["error"])
             .map(|()| if wants_result { Outcome::NotCompiled } else { Outcome::Done(Value::Nil) }),

@@ -56,6 +56,18 @@ const HARMLESS: [&str; 13] = [
     "TimeOfDay",
 ];
 
+/// The classes that only sound or shine in the game. They get a notice, but one that fails nothing.
+const DECORATIVE: [&str; 8] = [
+    "BasicClouds",
+    "ForestWindEmitter",
+    "Lightning",
+    "ParticleEmitterNode",
+    "Precipitation",
+    "SFXEmitter",
+    "SFXSpace",
+    "SimPath",
+];
+
 /// Reads either dialect.
 pub fn read(text: &str) -> Result<Prefab, PrefabError> {
     let first_line = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with("//"));
@@ -84,7 +96,8 @@ pub fn read(text: &str) -> Result<Prefab, PrefabError> {
         } else {
             "are listed, but have no effect"
         };
-        prefab.notices.push(Notice::new(NoticeKind::Object, format!("{class} objects, such as '{first}', {fate}")));
+        let notice = Notice::new(NoticeKind::Object, format!("{class} objects, such as '{first}', {fate}"));
+        prefab.notices.push(Notice { is_harmless: DECORATIVE.contains(&class), ..notice });
     }
     if let Some(road) = objects.iter().find(|object| object.has_listed_width()) {
         let name = road.text("name").unwrap_or_default();

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use platform::Segments;
+use platform::memory::{OverBudget, check_room_to_work};
 use rayon::prelude::*;
 use sim_core::optics::Canvas;
 use sim_core::sensors::{Bins, Camera, Layers, Lidar, Radar, Return, Shot, Ultrasonic};
@@ -64,8 +65,10 @@ struct Filled {
 }
 
 impl Memory {
-    pub fn new(segments: Segments) -> Self {
-        Self(Arc::new(Mutex::new(Filled { segments: segments.adopt(), reading: None, images: Default::default() })))
+    /// A camera's images are set aside at once, so that they count against the memory budget from its opening on.
+    pub fn new(segments: Segments, image_bytes: [usize; 4]) -> Self {
+        let images = image_bytes.map(|bytes| vec![0; bytes]);
+        Self(Arc::new(Mutex::new(Filled { segments: segments.adopt(), reading: None, images })))
     }
 }
 
@@ -89,6 +92,21 @@ pub struct Rendering {
 }
 
 impl Device {
+    /// The sizes of the images that it keeps between two readings into shared memory, in the order of [`Layers`].
+    pub fn shared_image_bytes(&self, dialect: &Dialect) -> [usize; 4] {
+        let Self::Camera { layers, .. } = self else { return [0; 4] };
+        let needs = self.needs(dialect);
+        let bytes = |is_on: bool, channel: Channel| {
+            needs.iter().find(|(field, _)| is_on && *field == channel.segment()).map_or(0, |(_, bytes)| *bytes)
+        };
+        [
+            bytes(layers.colour, Channel::Colour),
+            bytes(layers.class, Channel::Annotation),
+            0,
+            bytes(layers.depth, Channel::Depth),
+        ]
+    }
+
     /// The segments that it writes, and the least size of each.
     pub fn needs(&self, dialect: &Dialect) -> Vec<(&'static str, usize)> {
         match *self {
@@ -125,6 +143,14 @@ impl Rendering {
             Device::Lidar { lidar, .. } if Shot::needs_no_threads(lidar.size) => make(self),
             _ => threads.run(|| make(self)),
         }
+    }
+
+    /// Fails if the budget has no room for the images of a reply, and for their encoded copy.
+    pub fn check_room_for_socket(&self, route: Route) -> Result<(), OverBudget> {
+        let Device::Camera { camera, layers, .. } = self.device else { return Ok(()) };
+        let wanted = [layers.colour, layers.class, layers.depth].into_iter().filter(|is_on| *is_on).count();
+        let images = if route == Route::Full { 4 } else { wanted };
+        check_room_to_work(2 * images * 4 * camera.size[0] * camera.size[1])
     }
 
     /// The `data` of a reply.

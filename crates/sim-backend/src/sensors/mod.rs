@@ -16,7 +16,7 @@ pub use rendered::{Placing, Rendered};
 use sim_core::optics::Snapshot;
 use sim_core::sensors::{Noise, Probe, Sample};
 use sim_core::{VehicleId, World};
-use tcom_protocol::{Dialect, Notice, NoticeKind, Outcome};
+use tcom_protocol::{Dialect, Notice, NoticeKind, Outcome, name_hash};
 pub use threads::Threads;
 
 /// Of more ad-hoc readings that nobody collects, the oldest are dropped.
@@ -70,12 +70,12 @@ impl Sensors {
         self.rendered.contains_key(key) || self.physical.contains_key(key)
     }
 
-    /// An id for a new sensor, and its noise.
-    pub fn enrol(&mut self, world: &World) -> (u32, Noise) {
+    /// An id for a new sensor, and its noise, which follows from its name.
+    pub fn enrol(&mut self, world: &World, (kind, name): &Key) -> (u32, Noise) {
         let noise = if self.is_noiseless { Noise::OFF } else { Noise::seeded(world.seed) };
         let id = self.next_id;
         self.next_id = id.wrapping_add(1);
-        (id, noise.part(id.into()))
+        (id, noise.part(name_hash(format!("{kind}/{name}"))))
     }
 
     pub fn keep_ad_hoc(&mut self, kind: Kind, reading: AdHoc, world: &World) -> u32 {

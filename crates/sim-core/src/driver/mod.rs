@@ -45,6 +45,8 @@ pub struct Driver {
     own_shift_mode: Option<ShiftMode>,
     /// How often it has drawn a route.
     draws: u64,
+    /// Keys its random numbers. The vehicle's id would not do, since ids go on counting from load to load.
+    name_key: Option<u64>,
     trip: Trip,
     /// Until it is taken.
     stall: Option<Stall>,
@@ -219,6 +221,7 @@ pub(crate) fn drive(vehicle: &mut Vehicle, scene: &Scene, dt_s: f64) {
         return;
     }
     let mut driver = std::mem::take(&mut vehicle.driver);
+    driver.name_key.get_or_insert_with(|| crate::name_key(&vehicle.identity.name));
     driver.record(vehicle.front(), dt_s);
     driver.plan(scene, dt_s);
     let change = driver.pilot(vehicle, scene, dt_s);

@@ -89,7 +89,7 @@ impl Driver {
     fn wander(&mut self, route: &mut Vec<Leg>, scene: &Scene) {
         let (map, visited) = (scene.land.map(), &mut self.trip.visited);
         self.draws += 1;
-        let mut dice = dice(scene.seed, u64::from(scene.own.id.0) << 32 | self.draws);
+        let mut dice = dice(scene.seed, self.name_key.unwrap_or_default() << 32 | self.draws);
         let goal = match self.mode {
             Mode::Random => Some(dice.random_range(0..map.nodes().len() as u32) as usize),
             Mode::Span => {

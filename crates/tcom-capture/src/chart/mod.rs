@@ -12,3 +12,5 @@ const PEDALS: [&str; 5] = ["throttle", "brake", "steering", "parkingbrake", "clu
 const READINGS: [&str; 6] = ["gear", "x", "y", "z", "speed", "rpm"];
 /// A spreadsheet shows what follows this mark as text.
 const TEXT_MARK: char = '\'';
+/// Names the player's car where an empty cell could be taken to repeat the name above it.
+const PLAYER: &str = "(player)";

@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use csv::{ReaderBuilder, StringRecord};
-use tcom_protocol::{Dialect, Frame, Framing, msgpack, table};
+use tcom_protocol::requests::LEVER_FIELD;
+use tcom_protocol::{Dialect, Frame, Framing, Table, msgpack, table};
 
-use super::{PEDALS, READINGS, TEXT_MARK};
+use super::{PEDALS, PLAYER, READINGS, TEXT_MARK};
 use crate::{CaptureError, Event, Message, Place, Progress, Record, input};
 
 /// A chart is sorted, so it is read whole.
@@ -18,6 +19,8 @@ const MAX_BYTES: u64 = 256 << 20;
 const MAX_ROWS: usize = 1_000_000;
 const MAX_ROW_BYTES: u64 = 1 << 20;
 const MAX_TIME_S: f64 = 1e6;
+/// The positions of an automatic's lever, and the `gear` of `Control` that selects each.
+const LEVER: [(&str, f64); 6] = [("R", -1.0), ("N", 0.0), ("P", 1.0), ("D", 2.0), ("S", 3.0), ("M", 6.0)];
 
 /// Whether a file that starts so is meant as a chart.
 pub fn looks_like(path: &Path, start: &[u8]) -> bool {
@@ -45,7 +48,7 @@ pub fn read(path: &Path, progress: &Progress) -> Result<Vec<Record>, CaptureErro
         .ok_or_else(|| Place { number: 1, ..file.clone() }.error("no row has a 'time' column beside others"))?;
 
     let (mut columns, mut records) = (Vec::new(), Vec::new());
-    let (mut chart, has_lone_quote) = (Chart::default(), text.matches('"').count() % 2 == 1);
+    let (mut chart, has_lone_quote) = (Chart::new(&text, delimiter), text.matches('"').count() % 2 == 1);
     for (line, row) in rows(&text, delimiter).filter(|(line, _)| *line >= header_line) {
         let place = Place { number: line, ..file.clone() };
         let row = row
@@ -55,6 +58,7 @@ pub fn read(path: &Path, progress: &Progress) -> Result<Vec<Record>, CaptureErro
         }
         if line == header_line {
             columns = read_header(&row, &place)?;
+            chart.is_converted = ["x", "y", "z"].iter().all(|name| row.iter().any(|heading| heading == *name));
         } else if !is_header(&row) && !row[0].starts_with("# ") && !is_units(&row) {
             if records.len() == MAX_ROWS {
                 return Err(place.error(format_args!("a chart may have at most {MAX_ROWS} rows; split it")));
@@ -176,12 +180,72 @@ fn read_header(row: &StringRecord, place: &Place) -> Result<Vec<(Column, f64)>, 
 
 #[derive(Default)]
 struct Chart {
+    delimiter: u8,
+    /// Whether some cell has a comma between two digits, though commas do not part the cells.
+    has_decimal_commas: bool,
+    /// Whether `capture convert` has written it, so that its cells are what a vehicle reported.
+    is_converted: bool,
     time_s: f64,
     /// For each vehicle: its connection, its rows so far, and the time of the last.
     vehicles: BTreeMap<Arc<str>, (u64, u32, f64)>,
 }
 
 impl Chart {
+    fn new(text: &str, delimiter: u8) -> Self {
+        let is_decimal = |three: &[u8]| three[0].is_ascii_digit() && three[1] == b',' && three[2].is_ascii_digit();
+        let has_decimal_commas = delimiter != b',' && text.as_bytes().windows(3).any(is_decimal);
+        Self { delimiter, has_decimal_commas, ..Self::default() }
+    }
+
+    /// Refuses a time such as `1.500` where its mark may just as well set off thousands.
+    fn check_time(&self, cell: &str, is_in_ms: bool) -> Result<(), String> {
+        let Some((whole, decimals)) = cell.split_once(['.', ',']) else { return Ok(()) };
+        let looks_grouped = (1..=3).contains(&whole.len()) && !whole.starts_with('0') && decimals.len() == 3;
+        let is_doubtful = match (cell.contains('.'), self.delimiter) {
+            (true, b',') | (false, b';') => false,
+            (true, _) => is_in_ms || self.has_decimal_commas,
+            (false, _) => is_in_ms,
+        };
+        if looks_grouped && is_doubtful {
+            return Err(format!(
+                "the time '{cell}' may be {whole}{decimals} with a thousands separator, or a fraction; \
+                save the times without thousands separators, or with another number of decimals"
+            ));
+        }
+        Ok(())
+    }
+
+    /// An empty cell is the player's car, but in all other columns it repeats the cell above.
+    fn check_unnamed_row(&self) -> Result<(), String> {
+        match self.vehicles.keys().next() {
+            Some(name) if !name.is_empty() && !self.is_converted => Err(format!(
+                "the vehicle is empty below a named one; repeat the name, such as '{name}', or write {PLAYER} for the player's car"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn add_gear(&self, control: &mut Table, cell: &str) -> Result<(), String> {
+        let letter = cell.trim_end_matches(|digit: char| digit.is_ascii_digit()).to_ascii_uppercase();
+        let Some((_, position)) = LEVER.iter().find(|(known, _)| *known == letter) else {
+            let gear = number(cell, 1.0).filter(|gear| gear.fract() == 0.0 && (-1.0..=24.0).contains(gear));
+            let rule = || format!("gear must be a whole number from -1, or one of R, N, P, D, S and M, not '{cell}'");
+            control.push("gear", gear.ok_or_else(rule)?);
+            return Ok(());
+        };
+        // In S the gearbox picks the gear that a recording shows, and M starts in the first.
+        if cell.len() > 1 && letter != "S" && !cell.eq_ignore_ascii_case("M1") && !self.is_converted {
+            return Err(format!(
+                "gear '{cell}' cannot be selected, since control() only moves an automatic's lever; write {letter}, or a number on a manual"
+            ));
+        }
+        control.push("gear", *position);
+        if *position > 0.0 {
+            control.push(LEVER_FIELD, letter);
+        }
+        Ok(())
+    }
+
     fn read_row(&mut self, columns: &[(Column, f64)], row: &StringRecord) -> Result<Record, String> {
         let (mut control, mut vehicle) = (table! { "type" => "Control" }, "");
         let cells = row.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
@@ -193,14 +257,12 @@ impl Chart {
                 fitting.ok_or_else(|| format!("{name} must be a number from {least} to {most}, not '{cell}'"))
             };
             match column {
-                Column::Time => self.time_s = within("time, in seconds,", 0.0, MAX_TIME_S)?,
+                Column::Time => {
+                    self.check_time(cell, scale < 1.0)?;
+                    self.time_s = within("time, in seconds,", 0.0, MAX_TIME_S)?;
+                }
                 Column::Vehicle => vehicle = cell.strip_prefix(TEXT_MARK).unwrap_or(cell),
-                Column::Gear => control.push(
-                    "gear",
-                    gear(cell).ok_or_else(|| {
-                        format!("gear must be a whole number from -1, or one of R, N, P, D, S and M, not '{cell}'")
-                    })?,
-                ),
+                Column::Gear => self.add_gear(&mut control, cell)?,
                 Column::Pedal(name) => {
                     control.push(name, within(name, if name == "steering" { -1.0 } else { 0.0 }, 1.0)?)
                 }
@@ -211,6 +273,11 @@ impl Chart {
                 }
                 Column::Other => {}
             }
+        }
+        if vehicle.is_empty() {
+            self.check_unnamed_row()?;
+        } else if vehicle.eq_ignore_ascii_case(PLAYER) {
+            vehicle = "";
         }
         let next_connection = self.vehicles.len() as u64 + 1;
         let (connection, rows, last_s) = self.vehicles.entry(vehicle.into()).or_insert((next_connection, 0, 0.0));
@@ -236,12 +303,4 @@ fn number(cell: &str, scale: f64) -> Option<f64> {
         .parse()
         .ok()
         .map(|number: f64| number * scale)
-}
-
-/// A letter is a position of an automatic's lever, as a written chart shows it.
-fn gear(cell: &str) -> Option<f64> {
-    const LEVER: [(&str, f64); 6] = [("R", -1.0), ("N", 0.0), ("P", 1.0), ("D", 2.0), ("S", 3.0), ("M", 6.0)];
-    let letter = cell.trim_end_matches(|digit: char| digit.is_ascii_digit());
-    let lever = LEVER.iter().find(|(known, _)| known.eq_ignore_ascii_case(letter)).map(|(_, gear)| *gear);
-    lever.or(number(cell, 1.0).filter(|gear| gear.fract() == 0.0 && (-1.0..=24.0).contains(gear)))
 }

@@ -48,12 +48,14 @@ impl ChartWriter {
     }
 
     fn write_rows(&mut self) -> io::Result<()> {
+        let has_several = self.rows.len() > 1;
         for vehicle in std::mem::take(&mut self.due) {
             let Some(row) = self.rows.get_mut(&vehicle) else { continue };
             let is_new = |(cell, written): (&String, &String)| !cell.is_empty() && cell != written;
             if !self.only_changes || row.cells.iter().zip(&row.written).any(is_new) {
                 self.is_ascii &= vehicle.is_ascii();
-                self.body.write_record([&self.time, &as_text(&vehicle)].into_iter().chain(&row.cells))?;
+                let name = if vehicle.is_empty() && has_several { super::PLAYER.to_owned() } else { as_text(&vehicle) };
+                self.body.write_record([&self.time, &name].into_iter().chain(&row.cells))?;
             }
             for ((signal, cell), written) in self.signals.iter().zip(&mut row.cells).zip(&mut row.written) {
                 if !cell.is_empty() {

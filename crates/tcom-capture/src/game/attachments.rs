@@ -13,6 +13,8 @@ use crate::Place;
 
 /// What the game writes for a binary part that it does not save.
 pub const LOST: &str = "userdata";
+/// What stands for a part that the game did save, but whose file cannot be read.
+pub const MISSING: &str = "missing attachment";
 /// As it lies on disk, and unpacked. The image of an 8K camera fits.
 const MAX_FILE_BYTES: usize = 144 << 20;
 /// Range, Doppler speed, azimuth, elevation, cross-section, signal to noise and facing, as float32.
@@ -129,7 +131,7 @@ pub(super) fn load(reply: &mut Table, folder: &Path, place: &Place) {
         let Some(path) = name.map(|name| folder.join(name)).filter(|path| is_attachment(path)) else { continue };
         *value = part.read(&path).unwrap_or_else(|error| {
             place.warn(format_args!("attachment {} is lost: {error}", path.display()));
-            LOST.into()
+            MISSING.into()
         });
     }
 }

@@ -124,7 +124,7 @@ impl Writer {
         let size = self.sensors.0.get(&sensor).and_then(|camera| camera.size());
         let shared = |segment: &str| {
             let is_it = |memory: &&Memory| memory.sensor == sensor && memory.segment == segment && memory.offset == 0;
-            memory.iter().find(is_it).map(|memory| memory.bytes.clone())
+            memory.iter().find(is_it).map(|memory| memory.bytes.to_vec())
         };
         if let Some((points, data)) =
             shared(LIDAR_POINTS_SEGMENT).zip(reply.get_mut("data").and_then(Value::as_table_mut))

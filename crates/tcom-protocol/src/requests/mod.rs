@@ -284,3 +284,13 @@ pub struct SensorQuery<'a> {
     /// That of an IMU.
     pub name: Option<&'a str>,
 }
+
+/// A chart adds this field to a `Control` whose `gear` was typed as a letter of an automatic's lever. The game ignores it.
+pub const LEVER_FIELD: &str = "chartLever";
+
+/// Why such a `Control` must not reach a manual gearbox, which would take its number for a gear.
+pub fn lever_on_manual(letter: &str) -> String {
+    format!(
+        "gear '{letter}' is a position of an automatic's lever, and this vehicle has a manual gearbox; write a number"
+    )
+}

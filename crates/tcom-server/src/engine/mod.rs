@@ -97,7 +97,8 @@ impl<'a> Engine<'a> {
     /// Lets the other tasks run, and returns when there is something to do.
     async fn wait(&mut self) -> Option<Arrival> {
         let now = self.observe_clock();
-        let due_at = self.clock.next_frame_at().into_iter().chain(self.delays.next_at()).min();
+        let timers = [self.clock.next_frame_at(), self.delays.next_at(), self.backend.follow_wall_clock(now)];
+        let due_at = timers.into_iter().flatten().min();
         let has_job = (!self.holds_all() && self.queue.has_work(self.holds_ge())) || self.is_order_due();
         if due_at.is_some_and(|at| at <= now) || has_job {
             tokio::task::yield_now().await;
@@ -293,7 +294,7 @@ fn bug(notices: &Notices, what: &str) -> Failure {
     failure
 }
 
-/// For what comes up after a request was served. Under `--strict` it fails the answer that is awaited, or else the run.
+/// For what comes up after a request was served. A refusal fails the answer that is awaited, or else the run.
 fn raise_late(notices: &Notices, notice: Notice, awaited: Option<&mut Answer>) {
     let unseen = Notice::new(NoticeKind::Unseen, format!("no client can know that {}", notice.message));
     match (notices.raise(notice), awaited) {

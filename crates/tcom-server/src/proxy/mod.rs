@@ -146,7 +146,7 @@ impl<'a> Proxy<'a> {
                 return Ok(Reply(Table::default()));
             }
             let frame = frames.next().await.ok_or("The game has closed the connection.")?;
-            msgpack::decode(&frame.map_err(|error| error.to_string())?.payload)
+            msgpack::decode_reply(&frame.map_err(|error| error.to_string())?.payload)
                 .map(Reply)
                 .map_err(|why| why.to_string())
         };

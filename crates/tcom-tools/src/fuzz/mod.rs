@@ -39,6 +39,9 @@ pub trait Stage {
 
     /// What it has invented or ignored.
     fn notices(&self) -> &Notices;
+
+    /// A list of what fails its run, whatever the client's exit status, if there is any.
+    fn failures(&self) -> Option<String>;
 }
 
 /// Starts a server with those rules.
@@ -160,6 +163,9 @@ impl Campaign {
         let planner = Planner::new(&journal, self.seed, self.is_legal).ok_or(
             "the clean run has sent no request. Give the client its port by {port} or BEAMNG_MOCK_PORT, or give --port",
         )?;
+        if let Some(failures) = stage.failures() {
+            return Err(format!("the clean run has failed, so no fault was tried:\n{}", failures.trim_end()));
+        }
         let notices: Vec<(Notice, u64)> = stage.notices().report().counted;
         Ok((planner, took, Results::new(self, &journal, notices)))
     }

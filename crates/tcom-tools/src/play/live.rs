@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tcom_capture::{Event, Message, Record};
+use tcom_protocol::requests::{LEVER_FIELD, lever_on_manual};
 use tcom_protocol::{Failure, Reply, catalogue, ports, table};
 use tokio::time::Instant;
 
@@ -13,14 +14,15 @@ use super::{Schedule, Script, Transcript};
 use crate::ToolError;
 use crate::client::{Address, Client};
 
-/// Plays to the end. Each request waits for the reply to the one before it.
+/// Plays to the end. Each request waits for the reply to the one before it. Only with `sends_quit` may it end the game.
 pub async fn against_host(
     script: Script,
     schedule: Schedule,
     host: Address,
+    sends_quit: bool,
     transcript: &mut Transcript,
 ) -> Result<(), ToolError> {
-    let mut game = Game { host, clients: BTreeMap::new(), own: None, ports: BTreeMap::new() };
+    let mut game = Game { host, sends_quit, clients: BTreeMap::new(), own: None, ports: BTreeMap::new() };
     let (started, mut last_sent) = (Instant::now(), None);
     for record in script {
         let mut record = record?;
@@ -65,6 +67,7 @@ pub async fn against_host(
 
 struct Game {
     host: Address,
+    sends_quit: bool,
     clients: BTreeMap<(u64, Option<Arc<str>>), Client>,
     /// For what the capture does not ask itself.
     own: Option<Client>,
@@ -81,6 +84,11 @@ impl Game {
     }
 
     async fn exchange(&mut self, record: &Record, request: &Message, replies: &mut Vec<Message>) -> io::Result<()> {
+        if request.kind() == "Quit" && !self.sends_quit {
+            tracing::info!("a Quit is held back from the host; --on-quit exit sends it");
+            replies.push(Message::reply(Reply::new("Quit", table! {}).with_id(request.as_request().id())));
+            return Ok(());
+        }
         let key = (record.connection, record.vehicle.clone());
         let mut client = match (self.clients.remove(&key), record.vehicle.as_deref()) {
             (Some(client), _) => client,
@@ -92,6 +100,11 @@ impl Game {
                 }
             },
         };
+        if let Some(letter) = request.table()[LEVER_FIELD].as_text()
+            && has_manual_gearbox(&mut client).await?
+        {
+            return Err(io::Error::other(lever_on_manual(letter)));
+        }
         // The game answers nothing that it cannot read.
         let is_awaited = !catalogue::is_unawaited(request.as_request()) && !request.table().is_empty();
         let is_sure = catalogue::lookup(request.as_request()).is_none_or(|row| !row.may_go_unanswered());
@@ -120,4 +133,11 @@ impl Game {
             });
         }
     }
+}
+
+/// A manual reports its gear as a number, and an automatic as the letter of its lever.
+async fn has_manual_gearbox(vehicle: &mut Client) -> io::Result<bool> {
+    let sensors = table! { "electrics" => table! { "type" => "Electrics" } };
+    let reply = vehicle.ask(table! { "type" => "SensorRequest", "sensors" => sensors }).await?;
+    Ok(reply["data"]["electrics"]["values"]["gear"].as_number().is_some())
 }

@@ -34,8 +34,7 @@ fn unpack(context: &Context, vehicle: Option<Pose>) -> Results {
     let (Filepath { filepath }, folder) = (context.parse()?, &context.installation.user_folder);
     let unreadable =
         |cause: &dyn std::fmt::Display| Failure::error(format!("File {filepath} cannot be read: {cause}."));
-    let path = filepath.replace('\\', "/");
-    let text = folder.read(&folder.locate(&path).unwrap_or(path)).map_err(|error| match error.kind() {
+    let text = folder.read(filepath).map_err(|error| match error.kind() {
         ErrorKind::NotFound => Failure::error(format!("File {filepath} not found.")),
         _ => unreadable(&error),
     })?;

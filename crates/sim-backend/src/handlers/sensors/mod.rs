@@ -63,9 +63,9 @@ impl Context<'_> {
         if self.game.sensors.has(&(kind, name.clone())) {
             return Ok(Some((kind, name)));
         }
-        self.sensor_notice(format!(
-            "there is no {kind} '{name}'; it was closed, or went with its vehicle, or was never opened"
-        ))?;
+        let message =
+            format!("there is no {kind} '{name}'; it was closed, or went with its vehicle, or was never opened");
+        self.raise([Notice::harmless(NoticeKind::Sensor, message)])?;
         Ok(None)
     }
 

@@ -2,6 +2,7 @@
 
 use glam::{DVec2, DVec3};
 use platform::Segments;
+use platform::memory::check_room_to_keep;
 use sim_core::sensors::{Gauge, Gps, Imu, Mount, Probe, Smoothing, Snapping};
 use tcom_protocol::requests::{Mounting, NameOrId, OpenAdvancedImu, OpenGps, Sampling, Updating};
 use tcom_protocol::sensors::MAX_SENSORS;
@@ -22,7 +23,8 @@ pub(super) fn open(context: &mut Context) -> Results {
 pub(super) fn make_room(context: &mut Context, replaced: Option<&Key>) -> Result<(), Failure> {
     match replaced {
         Some((kind, name)) => {
-            context.sensor_notice(format!("{kind} '{name}' is opened again, which replaces the first"))
+            let message = format!("{kind} '{name}' is opened again, which replaces the first");
+            context.raise([Notice::harmless(NoticeKind::Sensor, message)])
         }
         None if context.game.sensors.count() < MAX_SENSORS => Ok(()),
         None => Err(Failure::error(format!("A world holds at most {MAX_SENSORS} sensors."))),
@@ -85,17 +87,21 @@ fn open_rendered(context: &mut Context, key: Key, placing: Placing) -> Result<()
     let depth_m = context.game.world.land().ground.height_m(eye.position.truncate()) - eye.position.z;
     if placing.carrier.is_none() && depth_m > 0.01 {
         let message = format!("{} '{}' is {depth_m:.1} m under the ground, and sees through it", key.0, key.1);
-        context.raise([Notice::new(NoticeKind::Ground, message)])?;
+        context.raise([Notice::harmless(NoticeKind::Ground, message)])?;
     }
+    context.raise(optics::beam_shape_notice(context, &key))?;
+    let image_bytes = if segments.is_empty() { [0; 4] } else { device.shared_image_bytes(&dialect) };
+    check_room_to_keep(image_bytes.iter().sum()).map_err(|cause| context.over_budget(&cause))?;
     make_room(context, Some(&key).filter(|key| context.game.sensors.has(key)))?;
 
     // The lidar of 1.29 never polls. Only clients up to that one have a dot in the names of segments.
     let never_polls = opened.opened_by[LIDAR_POINTS_SEGMENT].as_text().is_some_and(|name| name.contains('.'));
-    let memory = (!segments.is_empty()).then(|| Memory::new(segments));
+    let memory = (!segments.is_empty()).then(|| Memory::new(segments, image_bytes));
     let is_streaming = memory.is_some() && (is_streaming || never_polls);
     let (world, sensors) = (&context.game.world, &mut context.game.sensors);
     let latest = Rendering { device, dialect, memory, shot: None, number: 0 };
-    let mut sensor = Rendered::new(placing, latest, update_time.map_or(0.1, |time| time.0), sensors.enrol(world).1);
+    let mut sensor =
+        Rendered::new(placing, latest, update_time.map_or(0.1, |time| time.0), sensors.enrol(world, &key).1);
     (sensor.priority, sensor.is_visualised, sensor.is_streaming) = (priority, is_visualised, is_streaming);
     sensor.restart(world);
     sensors.rendered.insert(key, sensor);
@@ -131,7 +137,7 @@ fn open_physical(context: &mut Context, key: Key, Placing { carrier, mount, .. }
     };
     make_room(context, Some(&key).filter(|key| context.game.sensors.has(key)))?;
     let (world, sensors) = (&context.game.world, &mut context.game.sensors);
-    let (id, noise) = sensors.enrol(world);
+    let (id, noise) = sensors.enrol(world, &key);
     let times_s = [physics_update_time.map_or(0.01, |time| time.0), gfx_update_time.map_or(0.0, |time| time.0)];
     let probe = Probe::new(gauge, world, carrier.expect("a physics sensor has a vehicle"), times_s, noise);
     let is_oldest = context.call.request.0.get("isSendImmediately").is_some();

@@ -1,11 +1,11 @@
 //! The settings of a rendered sensor, from its `Open` request.
 
 use sim_core::sensors::{Bins, Camera, Layers, Lidar, Radar, Ultrasonic};
-use tcom_protocol::Failure;
 use tcom_protocol::requests::{Beam, Metres, Mounting, OpenCamera, OpenLidar, RadarBins, Side};
+use tcom_protocol::{Failure, Notice, NoticeKind};
 
 use super::Context;
-use crate::sensors::{Device, Kind};
+use crate::sensors::{Device, Key, Kind};
 
 /// Above the 8192 by 4320 of an 8K camera.
 const MAX_PIXELS: usize = 36_000_000;
@@ -128,6 +128,22 @@ fn beam(context: &Context, is_radar: bool) -> Result<Device, Failure> {
     }
     let window_rays = given.fixed_window_size.map_or(10, |rays| rays.0 as usize);
     Ok(Device::Ultrasonic(Ultrasonic { size, fov_y_rad, near_m, ranges_m, window_rays }))
+}
+
+/// The game's formula for a beam's shape is not published. The mock's beams stand for those of the clients' defaults.
+pub(super) fn beam_shape_notice(context: &Context, (kind, name): &Key) -> Option<Notice> {
+    const FIELDS: [&str; 5] =
+        ["range_roundness", "range_cutoff_sensitivity", "range_shape", "range_focus", "sensitivity"];
+    let defaults: &[f64] = match kind {
+        Kind::Radar => &[-2.0, 0.0, 0.23, 0.12],
+        Kind::Ultrasonic => &[-1.15, 0.0, 0.3, 0.376, 3.0],
+        _ => return None,
+    };
+    let is_changed = |(field, default): &(&&str, &f64)| {
+        context.call.request.0[field].as_number().is_some_and(|given| (given - **default).abs() > 1e-6)
+    };
+    let (field, _) = FIELDS.iter().zip(defaults).find(is_changed)?;
+    Some(Notice::new(NoticeKind::Sensor, format!("{kind} '{name}' has a {field} of its own, which changes no reading")))
 }
 
 fn bins(context: &Context) -> Result<Bins, Failure> {

@@ -133,6 +133,7 @@ fn move_mount(context: &mut Context, given: DVec3, part: fn(&mut Mount) -> &mut 
 }
 
 pub(super) fn send(context: &mut Context, rendering: Rendering, route: Route) -> Results {
+    rendering.check_room_for_socket(route).map_err(|cause| context.over_budget(&cause))?;
     context.off_thread(move |threads| rendering.on(threads, |own| Ok(table! { "data" => own.for_socket(route) })))
 }
 

@@ -53,7 +53,7 @@ function math.random(least, most)
   return least + floor(draw() * (most - least + 1))
 end
 
-math.randomseed(mock.seed + (mock.id or 0))
+math.randomseed(mock.seed)
 
 local function now() return mock.ask { type = 'Time' }.time end
 os = { clock = now, clockhp = now, time = function() return floor(now()) end }

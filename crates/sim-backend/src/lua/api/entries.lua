@@ -1,6 +1,6 @@
 -- The ways into a state.
 local mock = ...
-local pcall, load, tostring, type, ipairs = pcall, load, tostring, type, ipairs
+local pcall, load, tostring, type, ipairs = mock.pcall, load, tostring, type, ipairs
 local FRAME_HOOKS = mock.id and { 'updateGFX' } or { 'onUpdate', 'onPreRender' }
 local entries, isStarted = {}, false
 

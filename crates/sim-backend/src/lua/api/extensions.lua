@@ -1,6 +1,6 @@
 -- Extensions and `require`. Only the user's own modules can be loaded; the built-in ones are always there.
 local mock = ...
-local pairs, ipairs, pcall, rawget, rawset, type = pairs, ipairs, pcall, rawget, rawset, type
+local pairs, ipairs, pcall, rawget, rawset, type = pairs, ipairs, mock.pcall, rawget, rawset, type
 
 local builtIn, loaded, order, required = {}, {}, {}, {}
 -- Hooks that the game calls and the mock does not.

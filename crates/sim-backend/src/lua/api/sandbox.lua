@@ -28,7 +28,18 @@ local function unlessFatal(ok, ...)
   return ok, ...
 end
 
-local function pcall(...) return unlessFatal(stockPcall(...)) end
+function mock.pcall(...) return unlessFatal(stockPcall(...)) end
+
+-- A chunk that catches the lack of a function would take its other branch without a word.
+local function ownUpToGaps(ok, ...)
+  local cause = ...
+  if not ok and type(cause) == 'string' and cause:find('attempt to call', 1, true) and cause:find('a nil value', 1, true) then
+    mock.notice('Lua lacks a function: ' .. cause)
+  end
+  return ok, ...
+end
+
+local function pcall(...) return ownUpToGaps(mock.pcall(...)) end
 _G.pcall = pcall
 
 -- Lua's own runs the handler with hooks off. This one runs it after the stack has unwound.

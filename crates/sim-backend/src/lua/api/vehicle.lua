@@ -49,7 +49,31 @@ end
 
 function mock.beforeRun() return builtIn and refresh() end
 
+-- The tables of `wheels` and `powertrain` are copies. Each that a run was given lies here beside its first state.
+local lent = {}
+local MAX_LENT = 256
+
+local function lend(name, parts)
+  if #lent < MAX_LENT then lent[#lent + 1] = { name = name, parts = parts, before = deepcopy(parts) } end
+  return parts
+end
+
+local function ownUpToWrites()
+  local all = lent
+  lent = {}
+  for _, copy in ipairs(all) do
+    for partName, before in pairs(copy.before) do
+      for key, value in pairs(copy.parts[partName] or {}) do
+        if value ~= before[key] and value == value and type(value) ~= 'table' then
+          return mock.notice(("Lua writes '%s' in %s, which has no effect"):format(tostring(key), copy.name))
+        end
+      end
+    end
+  end
+end
+
 function mock.afterRun()
+  ownUpToWrites()
   if not builtIn then return end
   local own = {}
   for key, value in next, values do
@@ -101,7 +125,7 @@ local function devices()
   for name, device in next, found.devices do
     device.name, device.type = name, TYPES[name] or device.mode and 'differential' or 'shaft'
   end
-  return found.devices
+  return lend('powertrain', found.devices)
 end
 
 powertrain = { getDevices = devices, getDevice = function(name) return devices()[name] end }
@@ -109,7 +133,7 @@ powertrain = { getDevices = devices, getDevice = function(name) return devices()
 local function wheelsFromZero()
   local all = {}
   for index, wheel in ipairs(machinery().wheels) do all[index - 1] = wheel end
-  return all
+  return lend('wheels', all)
 end
 
 local function wheelCount() return #machinery().wheels end

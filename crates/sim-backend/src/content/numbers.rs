@@ -1,0 +1,52 @@
+//! Vectors in data files. A plain array would drop surplus numbers without a word.
+
+use std::borrow::Cow;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+/// Exactly `N` numbers.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Numbers<const N: usize>(pub [f64; N]);
+
+impl<'de, const N: usize> Deserialize<'de> for Numbers<N> {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let numbers = Vec::<f64>::deserialize(source)?;
+        let count = numbers.len();
+        numbers.try_into().map(Self).map_err(|_| D::Error::custom(wrong_count(N, count)))
+    }
+}
+
+impl<const N: usize> JsonSchema for Numbers<N>
+where
+    [f64; N]: JsonSchema,
+{
+    fn inline_schema() -> bool {
+        true
+    }
+
+    fn schema_name() -> Cow<'static, str> {
+        <[f64; N]>::schema_name()
+    }
+
+    fn json_schema(schemas: &mut SchemaGenerator) -> Schema {
+        <[f64; N]>::json_schema(schemas)
+    }
+}
+
+pub(super) fn wrong_count(wanted: usize, found: usize) -> String {
+    let advice = if found > wanted { "; write decimals with a point, as in 10.5" } else { "" };
+    format!("expected {wanted} numbers, but there are {found}{advice}")
+}
+
+/// Refuses a quaternion that is an angle in disguise, such as `[0, 0, 90, 1]`.
+pub(super) fn check_quaternion(Numbers(parts): Numbers<4>) -> Result<[f64; 4], String> {
+    if parts.iter().any(|part| part.abs() > 1.001) {
+        return Err(format!(
+            "must be a quaternion, whose parts lie from -1 to 1, not {parts:?}; \
+            it holds no degrees or radians, and a quarter turn is [0, 0, 0.7071, 0.7071]"
+        ));
+    }
+    Ok(parts)
+}
