@@ -8,7 +8,9 @@ PYTEST := $(VENV)/bin/python -m pytest
 # The flags go to the last crate alone, which lets `cargo test` and clippy share the builds of all the others.
 ifeq ($(shell uname),Linux)
 LINK_FLAGS := -C target-feature=+crt-static -C link-arg=packaging/static_name_lookup.c
-WHEEL_FLAGS := --compatibility manylinux_2_17 musllinux_1_1
+WHEEL_FLAGS := --compatibility manylinux_2_17
+# maturin gives a wheel the tags of one C library only.
+SECOND_WHEEL_TAG := musllinux_1_1_$(shell uname -m)
 endif
 # These two keep the image small. Packed relocations need glibc 2.36, and merging equal functions needs Rust's own linker.
 ifneq ($(shell grep -s DT_RELR /usr/include/elf.h),)
@@ -45,6 +47,9 @@ release-test: wheel $(VENV)/tests/release.stamp
 wheel: build $(VENV)/packaging.stamp
 	rm -rf $(TARGET)/wheels
 	$(VENV)/bin/maturin build --release --out $(TARGET)/wheels $(WHEEL_FLAGS) -- $(LINK_FLAGS)
+ifdef SECOND_WHEEL_TAG
+	$(VENV)/bin/wheel tags --remove --platform-tag +$(SECOND_WHEEL_TAG) $(TARGET)/wheels/*.whl
+endif
 
 image: image-root
 	docker build --quiet --target prebuilt --file docker/Dockerfile --tag beamng-mock:latest $(TARGET)/image
