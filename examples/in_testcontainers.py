@@ -12,7 +12,8 @@ from testcontainers.core.wait_strategies import LogMessageWaitStrategy
 def main() -> None:
     # The ports have no authentication, so they get free host ports on loopback only.
     loopback: Any = ("127.0.0.1", 0)
-    container = DockerContainer("beamng-mock:latest").with_bind_ports(25252, loopback).with_bind_ports(26252, loopback)
+    container = DockerContainer("beamng-mock:latest")
+    container.ports.update({"25252": loopback, "26252": loopback})
     container.with_env("BEAMNG_MOCK_VEHICLE_PORTS", "shared").waiting_for(LogMessageWaitStrategy("ready tcom="))
     with container:
         host, port = container.get_container_host_ip(), int(container.get_exposed_port(25252))

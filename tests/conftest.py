@@ -71,7 +71,10 @@ def mock(serve):
 
 @pytest.fixture(params=["simulation", "replay", "proxy"])
 def any_mock(request, serve, tmp_path):
-    """Each kind of server in turn, in a world with `ego` and `other`. It knows the requests of `support.raw.tour`."""
+    """Each kind of server in turn, in a world with `ego` and `other`. It knows the requests of `support.raw.tour`.
+
+    The replay answers them in any order and number.
+    """
     world = ["--start", "two_cars", "--clock", "stepped"]
     if request.param == "simulation":
         return serve(*world)
@@ -80,7 +83,7 @@ def any_mock(request, serve, tmp_path):
     recorder = serve(*world, "--record", tmp_path / "tour.tcap")
     tour(recorder)
     recorder.stop()
-    return serve("replay", tmp_path / "tour.tcap", "--match", "request")
+    return serve("replay", tmp_path / "tour.tcap", "--match", "request", "--allow", "replay")
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from support.drives import car, start
 from support.process import HOST, info, run, succeed
 from support.scripts import run_script
 
@@ -32,6 +33,19 @@ def test_a_temporary_user_folder_with_only_scenarios_and_uploads_is_removed(serv
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_result_is_one_even_among_the_scenarios_or_in_the_place_of_an_upload(mock, bng):
+    start(bng, ego := car())
+
+    def record(path):
+        ego.ai.start_recording()
+        ego.ai.stop_recording(path)
+
+    record(among_scenarios := "levels/tech_ground/scenarios/drive.json")
+    mock.api("PUT /files/a.json", b"x" * mock.api("GET /results")["files"][0]["bytes"])
+    record("a.json")
+    assert [result["path"] for result in mock.api("GET /results")["files"]] == ["a.json", among_scenarios]
+
+
 @pytest.fixture
 def old(tmp_path):
     assert run_script("bng.env.get_gravity()", "--record", tmp_path / "a.tcap").returncode == 0
@@ -50,8 +64,17 @@ def test_overwrite_replaces_the_old_recording_only_after_a_run_that_passed(old):
     failed = run_script("bng.control.pause(); bng.close(); raise SystemExit(3)", "--record", old, "--overwrite")
     assert failed.returncode == 3 and old.read_bytes() == before and "is in " + str(old.parent) in failed.stderr
     assert "Pause" in info(old.with_name("a.new.tcap"))["types"]
+    made_up = run_script("start(bng, car(model='hover'))", "--record", old, "--overwrite")
+    assert made_up.returncode == 1 and old.read_bytes() == before
     assert run_script("bng.control.resume()", "--record", old, "--overwrite").returncode == 0
     assert "Resume" in info(old)["types"] and "GetGravity" not in info(old)["types"]
+
+
+def test_a_failed_play_replaces_no_earlier_output(old):
+    before, chart = old.read_bytes(), old.with_name("a.csv")
+    chart.write_text("time,vehicle,throttle\n0,nobody,1\n")
+    result = run("play", chart, "--speed", "max", "--output", old, "--overwrite")
+    assert result.returncode != 0 and old.read_bytes() == before and sorted(old.parent.iterdir()) == [chart, old]
 
 
 def test_a_server_on_its_own_replaces_the_old_recording_at_the_first_quit(serve, old):

@@ -116,7 +116,8 @@ def test_replies_alone_catch_another_type_and_other_sensors(serve):
 
 
 def test_by_request_in_any_order_with_tolerance_and_repeats(serve):
-    mock = serve("replay", *PAIR, "--match", "request", "--tolerance", 0.01, "--ignore", "parkingbrake")
+    leniency = ["--tolerance", 0.01, "--ignore", "parkingbrake", "--allow", "replay"]
+    mock = serve("replay", *PAIR, "--match", "request", *leniency)
     ego, other = set_up(bng := mock.open())
     expected = recorded("older")
     assert [poll(ego, other) for _ in range(22)] == expected + expected[-1:] * 2

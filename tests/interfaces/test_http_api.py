@@ -149,9 +149,8 @@ def test_a_reset_closes_sockets_and_starts_every_kind_of_server_over(any_mock):
     client.ask("Control")
     any_mock.api("POST /reset")
     assert client.receive() is None
-    report = any_mock.api("GET /notices")
-    assert all(failure["message"] == "no client has used the replay" for failure in report.pop("failures"))
-    assert report == {"notices": [], "dropped": 0, "misses": [], "unseen_refusal": False, "idle_rules": []}
+    lists = {name: [] for name in ("notices", "misses", "failures", "idle_rules")}
+    assert any_mock.api("GET /notices") == {"dropped": 0, "unseen_refusal": False, **lists}
     assert any_mock.api("GET /journal") == {"entries": [], "dropped": 0}
     assert tour(any_mock)["time"] in (before["time"], pytest.approx(2))
 

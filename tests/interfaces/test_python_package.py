@@ -335,6 +335,28 @@ def test_each_test_records_its_own_capture_and_none_ends_the_game(suite, serve, 
     assert len({path.name.lower() for path in tmp_path.glob("*.tcap")}) == 8 and suite(source)[0] == 0
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "beamng_mock.stop()",
+        "beamng_mock.stop(); beamng_mock.start()",
+        "beamng.close()",
+        "beamng_mock.add_rule(then={'exit': True}); pytest.raises(Exception, beamng.control.pause)",
+    ],
+    ids=["stop", "restart", "quit", "rule"],
+)
+def test_a_server_that_has_ended_still_gives_its_verdict(suite, ending):
+    source = f"""
+        @pytest.mark.beamng_mock(on_quit="exit")
+        @pytest.mark.parametrize("chunk", ["lacking()", "return 1"])
+        def test_it(beamng, beamng_mock, chunk):
+            beamng.open().queue_lua_command(chunk)
+            {ending}
+    """
+    status, output = suite(source)
+    assert status == 1 and "1 failed, 1 passed" in output and "--allow lua" in output
+
+
 def test_an_option_wins_over_the_environment(monkeypatch):
     monkeypatch.setenv("BEAMNG_MOCK_STRICT", "1")
     with MockServer(strict=False) as server:

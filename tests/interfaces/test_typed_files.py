@@ -58,6 +58,7 @@ def test_a_whole_number_may_have_a_decimal_point(serve, tmp_path):
         ("time (ms)\tthrottle\n0\t1\n1,500\t0\n", ":3: the time '1,500' may be 1500"),
         ("time;throttle\n0;0,5\n1.500;0\n", ":3: the time '1.500' may be 1500"),
         ("time,vehicle,throttle\n0,other,1\n1,,0\n", ":3: the vehicle is empty below a named one; repeat the name"),
+        ("time,vehicle,throttle\n0,,1\n0,other,1\n1,,0\n", ":4: the vehicle is empty below a named one"),
         ("time,gear\n0,M3\n", ":2: gear 'M3' cannot be selected"),
     ],
 )
@@ -65,6 +66,13 @@ def test_a_chart_that_would_be_misread_is_refused(tmp_path, text, cause):
     (tmp_path / "a.csv").write_text(text)
     result = run("play", tmp_path / "a.csv", "--start", "two_cars", "--speed", "max")
     assert result.returncode == 2 and f"a.csv{cause}" in result.stderr
+
+
+def test_a_converted_chart_opens_and_names_what_it_cannot_play(tmp_path):
+    (tmp_path / "a.csv").write_text("time,vehicle,gear,x,y,z\n0,other,M2,0,0,0\n1,other,M3,0,0,0\n1,,D,0,0,0\n")
+    result = run("play", tmp_path / "a.csv", "--start", "two_cars", "--speed", "max")
+    assert result.returncode == 0 and "a.csv:2: a gear such as M3 cannot be selected" in result.stderr
+    assert "a.csv:4: an empty vehicle is the player's car" in result.stderr
 
 
 def test_a_chart_names_the_players_car_below_another(serve, tmp_path):

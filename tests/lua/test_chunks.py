@@ -78,10 +78,10 @@ def test_errors_are_those_of_the_game_and_unseen_ones_are_notices(mock, bng):
 
 
 def test_strict_turns_an_unseen_error_into_a_reply(serve):
-    with pytest.raises(BNGError, match=r"--strict.*attempt to call field 'setValue'"):
+    with pytest.raises(BNGError, match=r"--strict.*attempt to call global 'setValue'"):
         vehicle = car()
         start(serve("--strict").open(), vehicle)
-        vehicle.queue_lua_command("beamstate.setValue('throttle', 1)")
+        vehicle.queue_lua_command("setValue('throttle', 1)")
 
 
 def test_globals_last_as_long_as_their_state(mock, bng, ego):

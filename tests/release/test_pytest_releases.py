@@ -8,9 +8,10 @@ import pytest
 from support.process import ROOT, environment
 
 
+# BeamNGpy's dependencies bring in anyio, whose own plugin needs pytest 7 from its version 4 on.
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(
-    "packages", [["pytest==6.2.5", "pytest-xdist<3.6"], ["pytest", "pytest-xdist"]], ids=lambda it: it[0]
+    "packages", [["pytest==6.2.5", "pytest-xdist<3.6", "anyio<4"], ["pytest", "pytest-xdist"]], ids=lambda it: it[0]
 )
 def test_the_plugin_works(tmp_path, packages):
     subprocess.run([sys.executable, "-m", "venv", tmp_path], check=True)

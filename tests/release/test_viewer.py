@@ -105,9 +105,10 @@ def assert_furnished(page, frame):
     def is_drawn():
         image = pixels(page.locator("#map"))
         lidar = (image[..., 1] > 110) & (image[..., 0] < 60)
-        return lidar.sum() > 2000 and [colour_at(page, *at) for at in ((3, 42), (25, -5), (-20, 10))]
+        colours = [colour_at(page, *at) for at in ((3, 42), (25, -5), (-20, 10))]
+        return lidar.sum() > 2000 and colours == [ROAD, OBJECT, DRAWN]
 
-    wait_until(lambda: is_drawn() == [ROAD, OBJECT, DRAWN])
+    wait_until(is_drawn)
     picture = page.locator("#cameras img")
     expect(picture).to_have_js_property("naturalWidth", 120)
     shown = picture.evaluate(
@@ -168,7 +169,7 @@ def test_pan_zoom_follow_and_select(mock, bng, visit):
 
 
 def test_the_log_marks_problems_and_a_clients_text_stays_text(serve, visit):
-    mock, name = serve("--admin-token", "sesame"), '<img\tsrc="x"\tonerror="throw(1)">'
+    mock, name = serve("--admin-token", "sesame", "--allow", "model"), '<img\tsrc="x"\tonerror="throw(1)">'
     bng, token = mock.open(), {"Authorization": "Bearer sesame"}
     start(bng)
     bng.vehicles.spawn(evil := car(name, "<b>hover</b>"), (0, 0, 0))

@@ -1,5 +1,6 @@
 """Random streams follow from names, so neither earlier loads nor the order of a client's calls change them."""
 
+import pytest
 from beamngpy.sensors import Lidar
 
 from support.drives import car, read, start
@@ -24,6 +25,17 @@ def test_a_scenario_that_is_loaded_twice_runs_the_same_way(serve):
 
     first = drive()
     assert first[0][:2] != list(TOWN["pos"][:2]) and first[1] and drive() == first
+
+
+def test_a_random_ai_takes_the_same_way_after_each_restart(serve):
+    bng, ends = serve("--clock", "stepped").open(), []
+    start(bng, ego := car(), **TOWN)
+    for _ in range(4):
+        ego.ai.set_mode("random")
+        bng.control.step(3600)
+        ends.append(read(ego)["pos"])
+        bng.scenario.restart()
+    assert all(end == pytest.approx(ends[0], abs=1) for end in ends), ends
 
 
 def test_a_probability_hits_the_same_requests_of_a_vehicle_in_any_order(serve):

@@ -71,6 +71,12 @@ def test_notices_of_a_script_on_another_port_reach_the_first_mock():
     assert result.returncode == 1 and "reached the end" in result.stdout and "etk8000" in failures_in(result)
 
 
+def test_two_launched_games_that_share_one_world_fail_the_run():
+    first, second = free_ports(2)
+    result = run_script(f"BeamNGpy('127.0.0.1', {second}).open()", "serve", DIALLED_PORT=first)
+    assert result.returncode == 1 and "both share one world" in failures_in(result)
+
+
 def test_a_script_on_another_port_keeps_the_user_folder_and_the_flags_of_its_launch(tmp_path):
     body = f"""
         bng.close()
@@ -116,10 +122,15 @@ def test_only_scenery_that_can_change_a_result_is_refused(mock, kind, is_refused
         ("bng.queue_lua_command('pcall(function() be:lacking() end)')", "lacking"),
         ("try: bng.queue_lua_command('return be:lacking()', response=True)\nexcept Exception: pass", "lacking"),
         ("start(bng, ego := car())\nego.queue_lua_command('wheels.wheels[0].brakeTorque = 0')", "'brakeTorque'"),
+        ("start(bng, ego := car())\nego.queue_lua_command('if obj.lacking then return end')", "'obj.lacking'"),
+        ("start(bng, ego := car())\nego.queue_lua_command('x = beamstate.damage or 0')", "'beamstate.damage'"),
+        ("start(bng, ego := car())\nego.queue_lua_command('x = wheels.wheels[0].lacking')", "'wheels.0.lacking'"),
+        ("start(bng, ego := car())\nego.queue_lua_command('electrics.values.brakeOverride = 1')", "brakeOverride"),
+        ("start(bng, car())\nbng.queue_lua_command('be:getPlayerVehicle(0).position = vec3()')", "'position'"),
         ("try: bng.connection.send({'type': 'Nonsense'}).recv()\nexcept Exception: pass", "'Nonsense'"),
         ("bng.control.step(1.5, wait=False)\nbng.env.get_gravity()", "unseen"),
     ],
-    ids=["pcall", "caught", "copy", "request", "unseen"],
+    ids=["pcall", "caught", "copy", "method", "field", "part", "override", "object", "request", "unseen"],
 )
 def test_a_gap_that_the_program_does_not_notice_fails_the_run(body, cause):
     result = run_script(body, "serve")

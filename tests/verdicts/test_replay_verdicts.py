@@ -20,6 +20,7 @@ EDITS = {
     "changed": ("steering=0.2", "steering=-0.2", "differs from the recording in steering"),
     "new": ("bng.control.step", "ego.set_lights(headlights=1); bng.control.step", "SetLights on vehicle 'ego' is not"),
     "removed": ("ego.control(throttle=1, steering=0.2)", "", "passes over a recorded Control"),
+    "repeated": ("bng.control.step", "ego.control(throttle=1, steering=0.2); bng.control.step", "sent more often"),
     "changed last": ("brake=1", "brake=0.5", "differs from the recording in brake"),
     "new last": ("bng.close()", "bng.env.set_gravity(-1); bng.close()", "SetGravity on GE is not"),
     "removed last": ("ego.control(brake=1)", "", "recorded setters that were not sent: 1 on vehicle 'ego'"),
@@ -56,6 +57,44 @@ def test_by_time_polls_may_still_come_and_go(tape):
 def test_by_request_a_removed_setter_fails_the_run(tape):
     result = run_script(DRIVE.replace("ego.control(brake=1)", ""), "replay", tape, "--match", "request")
     assert result.returncode == 1 and "recorded setters that were not sent" in failures_in(result)
+
+
+SLALOM = """
+ego = bng.vehicles.get_current()["ego"]
+ego.connect(bng)
+for steering in [0.3, 0.3, -0.3, -0.3]:
+    ego.control(throttle=0.5, steering=steering)
+    bng.control.step(STEPS) if STEPS else None
+    read(ego)
+bng.close()
+"""
+
+
+@pytest.mark.parametrize(
+    ("match", "steps", "cause"),
+    [("time", 0, "in another order"), ("request", 0, "in another order"), ("request", 30, "another count of steps")],
+)
+def test_the_same_controls_in_another_order_fail_the_run(tmp_path, match, steps, cause):
+    body, replay = f"STEPS = {steps}{SLALOM}", ["replay", tmp_path / "a.tcap", "--match", match]
+    assert run_script(body, "--start", "two_cars", "--record", tmp_path / "a.tcap").returncode == 0
+    assert run_script(body, *replay).returncode == 0
+    mirrored = run_script(body.replace("steering=steering", "steering=-steering"), *replay)
+    assert mirrored.returncode == 1 and cause in failures_in(mirrored)
+
+
+def test_by_request_a_further_step_fails_the_run(tape):
+    result = run_script(DRIVE.replace("print(", "bng.control.step(30); print("), "replay", tape, "--match", "request")
+    assert result.returncode == 1 and "Step on GE is sent more often" in failures_in(result)
+
+
+@pytest.mark.parametrize(
+    ("match", "edit", "cause"),
+    [("sequence", "changed", "lacks a setter that the client has sent"), ("time", "removed last", "were not sent")],
+)
+def test_a_simulation_for_the_misses_hides_no_other_setter(tape, match, edit, cause):
+    options = ["--match", match, "--on-miss", "sim", "--start", "two_cars"]
+    result = run_script(DRIVE.replace(*EDITS[edit][:2]), "replay", tape, *options)
+    assert result.returncode == 1 and cause in failures_in(result)
 
 
 def test_a_replay_on_its_own_refuses_a_changed_setter(serve, tape):

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use mock_admin::viewer::{self, Live, Watch};
-use mock_admin::{Access, Factory, Parts, RunFailure, Uploads};
+use mock_admin::{Access, Factory, Parts, RunFailure, UploadedFiles, Uploads};
 use replay_backend::Summary;
 use sim_backend::{ContentError, VERSION_FOLDER};
 use tcom_capture::game::{self, Kind};
@@ -89,8 +89,7 @@ pub struct MockServer {
     /// On a thread of its own, so that a heavy frame does not fail a health check.
     _admin: Option<Worker>,
     temporary_user_folder: Option<TemporaryUserFolder>,
-    /// The folder of the copies of what was uploaded into the user folder.
-    uploaded_files: Option<PathBuf>,
+    uploaded_files: Option<UploadedFiles>,
 }
 
 impl MockServer {
@@ -242,7 +241,9 @@ impl MockServer {
     pub fn stop_after(&mut self, has_succeeded: bool) -> bool {
         let has_ended_well = self.game.stop();
         if let Some(replacement) = &self.replacement {
-            replacement.settle(has_succeeded && has_ended_well);
+            // A server on its own may have refused a request, and has then recorded nothing that is made up.
+            let has_failed = self.backends.settings.world.fail_at_end && !self.failures().is_empty();
+            replacement.settle(has_succeeded && has_ended_well && !has_failed);
         }
         has_ended_well
     }
@@ -252,7 +253,7 @@ impl Drop for MockServer {
     fn drop(&mut self) {
         self.stop();
         if let Some(folder) = self.temporary_user_folder.as_mut().filter(|_| !self.backends.settings.discards_results) {
-            folder.keep_results(self.uploaded_files.as_deref());
+            folder.keep_results(self.uploaded_files.as_ref());
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use mock_admin::UploadedFiles;
 use sim_backend::VERSION_FOLDER;
 use tcom_protocol::printable;
 use tempfile::TempDir;
@@ -31,7 +32,7 @@ impl TemporaryUserFolder {
     }
 
     /// It stays if clients have written logs, exports or other results into it, and the log says where they are.
-    pub fn keep_results(&mut self, uploaded: Option<&Path>) {
+    pub fn keep_results(&mut self, uploaded: Option<&UploadedFiles>) {
         let of_this_release = mock_admin::results_in(&self.path().join(VERSION_FOLDER), uploaded).unwrap_or_default();
         let mut paths: Vec<_> = of_this_release.iter().map(|(path, _)| format!("{VERSION_FOLDER}/{path}")).collect();
         let all = mock_admin::results_in(self.path(), None).unwrap_or_default().into_iter().map(|(path, _)| path);

@@ -20,7 +20,7 @@ fn of_notice(notice: &Notice, count: u64) -> RunFailure {
 }
 
 pub fn replay_failures(notices: &Notices, summary: Summary, on_miss: OnMiss) -> Vec<RunFailure> {
-    let (mut failures, mut omissions) = (Vec::new(), Vec::new());
+    let (mut failures, mut omissions) = (Vec::new(), summary.omissions);
     // A client that may be answered by the simulation is meant to leave the recording.
     if on_miss == OnMiss::Error {
         let remedy = "Record it again, or see --match, --ignore, --tolerance and --on-miss".to_owned();
@@ -33,7 +33,6 @@ pub fn replay_failures(notices: &Notices, summary: Summary, on_miss: OnMiss) -> 
                 is_omission: false,
             });
         }
-        omissions = summary.omissions;
     }
     if !summary.was_used {
         omissions = vec![("no client has used the replay".to_owned(), 1)];
@@ -49,6 +48,7 @@ pub fn replay_failures(notices: &Notices, summary: Summary, on_miss: OnMiss) -> 
 }
 
 pub fn recording_failure(cause: &str) -> RunFailure {
-    let (message, remedy) = (format!("the recording is incomplete: {cause}"), "Record it again".to_owned());
+    let (message, remedy) =
+        (format!("the recording is incomplete: {cause}"), "Remove that cause, and record it again".to_owned());
     RunFailure { kind: "recording".to_owned(), message, count: 1, remedy, is_omission: false }
 }

@@ -30,7 +30,7 @@ use error::Error;
 pub use guard::Access;
 use openapi::Routes;
 pub use status::RunFailure;
-pub use uploads::{Uploads, results_in};
+pub use uploads::{UploadedFiles, Uploads, results_in};
 
 /// What `GET /health` calls this program, so that another server on the port does not pass for it.
 pub const SERVICE: &str = "beamng-mock";

@@ -1,8 +1,10 @@
 //! Files in and out, for a server that started before the checkout and can mount nothing.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::body::Body as Stream;
@@ -57,19 +59,28 @@ pub fn add_routes(routes: &mut Routes) {
 /// Where uploads are kept. Dropping it deletes them.
 #[derive(Debug)]
 pub struct Uploads {
-    folder: TempDir,
+    folder: Arc<TempDir>,
     user_folder: Shelf,
     /// Whether all else in the user folder is the clients' doing, and goes with a reset.
     owns_user_folder: bool,
     turn: tokio::sync::Mutex<()>,
 }
 
+/// The copies of what was uploaded into the user folder. They last as long as this does, even once the API has ended.
+#[derive(Debug)]
+pub struct UploadedFiles(Arc<TempDir>);
+
 impl Uploads {
     /// `user_folder` is the root of the paths in messages.
     pub fn new(user_folder: PathBuf, owns_user_folder: bool) -> io::Result<Self> {
         let folder = TempDir::with_prefix("beamng-mock-uploads-").map_err(platform::blame_temporary_folder)?;
         std::fs::create_dir(folder.path().join(SCENARIOS))?;
-        Ok(Self { folder, user_folder: Shelf::new(user_folder), owns_user_folder, turn: Default::default() })
+        Ok(Self {
+            folder: folder.into(),
+            user_folder: Shelf::new(user_folder),
+            owns_user_folder,
+            turn: Default::default(),
+        })
     }
 
     /// The folder of uploaded data files.
@@ -77,9 +88,9 @@ impl Uploads {
         self.shelf(SCENARIOS).path().to_owned()
     }
 
-    /// The folder of the copies of what was uploaded into the user folder.
-    pub fn user_files(&self) -> PathBuf {
-        self.shelf(FILES).path().to_owned()
+    /// What tells an upload from a client's result.
+    pub fn user_files(&self) -> UploadedFiles {
+        UploadedFiles(self.folder.clone())
     }
 
     pub(crate) fn shelf(&self, name: &str) -> Shelf {
@@ -116,17 +127,26 @@ impl Uploads {
     }
 }
 
-/// The paths and sizes of what clients have made in a user folder, scenarios aside. `uploaded` is [`Uploads::user_files`].
-pub fn results_in(user_folder: &std::path::Path, uploaded: Option<&std::path::Path>) -> io::Result<Vec<(String, u64)>> {
-    let is_scenario = |path: &str| {
-        let names: Vec<_> = path.split('/').collect();
-        matches!(names[..], ["levels", _, "scenarios", .., file] if file.ends_with(".json") || file.ends_with(".prefab"))
-    };
+/// The paths and sizes of what clients have made in a user folder, scenarios aside.
+pub fn results_in(user_folder: &std::path::Path, uploaded: Option<&UploadedFiles>) -> io::Result<Vec<(String, u64)>> {
+    let all = Shelf::new(user_folder).list()?;
+    let scenario_files: BTreeSet<_> = all.iter().filter_map(|item| scenario_of_prefab(&item.path)).flatten().collect();
     let is_upload = |Item { path, bytes }: &Item| {
-        uploaded.and_then(|folder| folder.join(path).metadata().ok()).is_some_and(|copy| copy.len() == *bytes)
+        let Some(copy) = uploaded.map(|UploadedFiles(folder)| folder.path().join(FILES).join(path)) else {
+            return false;
+        };
+        copy.metadata().is_ok_and(|copy| copy.len() == *bytes)
+            && std::fs::read(copy).ok() == std::fs::read(user_folder.join(path)).ok()
     };
-    let all = Shelf::new(user_folder).list()?.into_iter();
-    Ok(all.filter(|item| !is_scenario(&item.path) && !is_upload(item)).map(|item| (item.path, item.bytes)).collect())
+    let results = all.into_iter().filter(|item| !scenario_files.contains(&item.path) && !is_upload(item));
+    Ok(results.map(|item| (item.path, item.bytes)).collect())
+}
+
+/// If that is the path of a created scenario's prefab: that path, and that of its info file.
+fn scenario_of_prefab(path: &str) -> Option<[String; 2]> {
+    let stem = path.strip_suffix(".prefab.json").or_else(|| path.strip_suffix(".prefab"))?;
+    let is_among_scenarios = matches!(path.split('/').collect::<Vec<_>>()[..], ["levels", _, "scenarios", ..]);
+    is_among_scenarios.then(|| [path.to_owned(), format!("{stem}.json")])
 }
 
 #[derive(Serialize, JsonSchema)]

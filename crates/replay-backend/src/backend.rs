@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use tcom_capture::{Exchange, port_name};
-use tcom_protocol::catalogue::{self, ReplyKind};
+use tcom_protocol::catalogue::{self, Purpose, ReplyKind};
 use tcom_protocol::ports::{self, Announcement};
 use tcom_protocol::sensors::{Sensor, sensor_of};
 use tcom_protocol::{
@@ -13,7 +13,7 @@ use tcom_protocol::{
 };
 
 use crate::fallback::Fallback;
-use crate::matching::{Found, Miss, NOT_RECORDED, Position, Search};
+use crate::matching::{Found, Miss, Position, Search};
 use crate::recording::Run;
 use crate::restore::{LiveSensors, open_segments, take_missing_attachments};
 use crate::streams::StreamPlayer;
@@ -56,7 +56,7 @@ impl ReplayBackend {
     pub fn new(recording: Recording, keeps_timing: bool, fallback: Option<Box<dyn Backend>>) -> Self {
         let (position, vehicles, sensors, stream_player, late_notices) = Default::default();
         Self {
-            ledger: Ledger::new(recording),
+            ledger: Ledger::new(recording, fallback.is_some()),
             keeps_timing,
             fallback: fallback.map(Fallback::new),
             position,
@@ -111,6 +111,8 @@ impl ReplayBackend {
                     format!("{kind} on {port} is answered by the simulation"),
                 ))?;
                 fallback.own_up(host)?;
+                self.position.has_left_recording |=
+                    catalogue::purpose(request) != Purpose::Query && sensor_of(&request.0).is_none();
                 if let Some(Reply(reply)) = replies.first_mut().filter(|reply| reply.error_text().is_none()) {
                     self.sensors.follow(&request.0, open_segments(&request.0)?);
                     self.sensors.restore(&request.0, reply, &[], dialect).map_err(Failure::error)?;
@@ -134,12 +136,15 @@ impl ReplayBackend {
         let Call { request, dialect, .. } = call;
         let kind = request.kind().unwrap_or_default();
         let opened = open_segments(&request.0)?;
-        let Found { exchange, doubts } = self.find(vehicle, call, host)?;
+        let Found { exchange, mut doubts, is_new } = self.find(vehicle, call, host)?;
+        let is_reading = kind == "SensorRequest" || kind.starts_with("Poll");
+        if is_reading && self.position.has_left_recording {
+            doubts.push("is answered from the recording, which lacks a setter that the client has sent".to_owned());
+        }
         for doubt in doubts {
             let port = port_name(vehicle.map(|name| &**name));
             // A new sensor changes no recorded reply, and `--on-miss sim` has asked for its polls to be simulated.
-            let is_harmless =
-                self.fallback.is_some() && doubt.starts_with(NOT_RECORDED) && sensor_of(&request.0).is_some();
+            let is_harmless = self.fallback.is_some() && is_new && sensor_of(&request.0).is_some();
             host.notice(Notice {
                 is_harmless,
                 ..Notice::new(NoticeKind::Replay, format!("{kind} on {port} {doubt}"))
@@ -212,8 +217,8 @@ impl ReplayBackend {
         let vid = request.0["vid"]
             .as_text()
             .filter(|vid| request.kind() == Some("StartVehicleConnection") && run.vehicles.contains(*vid));
-        let found =
-            Search { store, run, comparison, position: &mut self.position, vehicle, socket, request }.find(*matching);
+        let position = &mut self.position;
+        let found = Search { store, run, comparison, position, vehicle, socket, request, taken: None }.find(*matching);
         let connected = |vid: &str| {
             with_reply(Reply::new("StartVehicleConnection", table! { "vid" => vid.to_owned(), "result" => 0 }).0)
         };

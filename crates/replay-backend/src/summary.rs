@@ -60,6 +60,8 @@ pub(crate) struct State {
     pub run: usize,
     /// Whether a client has asked for a record of that run, or has quit it.
     is_begun: bool,
+    /// Whether a simulation answers the misses, so that a client is meant to leave a sequence.
+    has_fallback: bool,
     since_start: Summary,
     pub since_reset: Summary,
 }
@@ -106,7 +108,7 @@ impl State {
             return Vec::new();
         }
         let Recording { runs, store, matching, .. } = &mut self.recording;
-        let is_sequence = *matching == Matching::Sequence;
+        let is_sequence = *matching == Matching::Sequence && !self.has_fallback;
         let needed = runs[self.run].groups.iter().filter(|(_, group)| is_sequence || group.holds_commands);
         let what = if is_sequence { "unused records" } else { "recorded setters that were not sent" };
         describe_unused(needed, Entry::is_used, store).into_iter().map(|line| format!("{what}: {line}")).collect()
@@ -139,9 +141,9 @@ fn describe_unused<'a>(
 pub struct Ledger(Arc<Mutex<State>>);
 
 impl Ledger {
-    pub(crate) fn new(recording: Recording) -> Self {
+    pub(crate) fn new(recording: Recording, has_fallback: bool) -> Self {
         let (since_start, since_reset) = Default::default();
-        Self(Arc::new(Mutex::new(State { recording, run: 0, is_begun: false, since_start, since_reset })))
+        Self(Arc::new(Mutex::new(State { recording, run: 0, is_begun: false, has_fallback, since_start, since_reset })))
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {

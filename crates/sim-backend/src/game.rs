@@ -221,6 +221,7 @@ impl Game {
             }
         }
         for vehicle in self.world.vehicles_mut() {
+            vehicle.driver.restart_draws();
             vehicle.lights.command(LightChange { lightbar: Some(0), ..LightChange::default() }, &vehicle.spec);
         }
         self.player = loaded.scenario.player().and_then(|name| self.world.find(name)).or(self.player);

@@ -56,7 +56,7 @@ pub struct ReportedPaths {
 
 /// What a client has asked for in launching the game, where that launch has led to this simulation.
 #[derive(Debug, Clone, Default)]
-pub struct Launch {
+pub struct LaunchFlags {
     /// The game's `-userpath`.
     pub user_path: Option<PathBuf>,
     /// Whether it has `-gfx null`.
@@ -66,7 +66,7 @@ pub struct Launch {
 }
 
 /// Gives the launch that has been announced since it was last called, if any.
-pub type Launches = Box<dyn FnMut() -> Option<Launch> + Send>;
+pub type Launches = Box<dyn FnMut() -> Option<LaunchFlags> + Send>;
 
 /// Why the scenario named at start-up cannot be loaded.
 #[derive(Debug, thiserror::Error)]
@@ -96,8 +96,14 @@ pub struct SimBackend {
     offstage: Offstage,
     new_content: (Sender<Content>, Receiver<Content>),
     launches: Option<Launches>,
-    /// What a launch has replaced until the next restart: the user folder with its reported path, and the GPU.
-    before_launch: (Option<(UserFolder, String)>, Option<bool>),
+    before_launch: BeforeLaunch,
+}
+
+/// What a launch has replaced until the next restart.
+#[derive(Default)]
+struct BeforeLaunch {
+    user_folder_and_reported_path: Option<(UserFolder, String)>,
+    has_gpu: Option<bool>,
 }
 
 impl SimBackend {
@@ -114,7 +120,7 @@ impl SimBackend {
             offstage,
             new_content: mpsc::channel(),
             launches: None,
-            before_launch: (None, None),
+            before_launch: BeforeLaunch::default(),
         }
     }
 
@@ -162,19 +168,25 @@ impl SimBackend {
         self.launches = Some(launches);
     }
 
-    fn take_launch(&mut self) -> Result<(), Failure> {
-        let Some(Launch { user_path, lacks_gpu, lua }) = self.launches.as_mut().and_then(|next| next()) else {
+    fn take_launch(&mut self, host: &mut dyn Host) -> Result<(), Failure> {
+        let Some(LaunchFlags { user_path, lacks_gpu, lua }) = self.launches.as_mut().and_then(|next| next()) else {
             return Ok(());
         };
+        if !host.is_only_client() {
+            let message = "a second game is launched while the first has a client, and both share one world; \
+                start a server for each";
+            host.notice(Notice::new(NoticeKind::Message, message))?;
+        }
         self.undo_launch();
         let Installation { user_folder, paths, has_gpu, .. } = &mut self.installation;
         if let Some(path) = user_path {
             let unusable = |error| Failure::error(format!("Cannot use {} as the user folder: {error}", path.display()));
             let folder = std::mem::replace(user_folder, UserFolder::open(&path).map_err(unusable)?);
-            self.before_launch.0 = Some((folder, std::mem::replace(&mut paths.user, path.display().to_string())));
+            self.before_launch.user_folder_and_reported_path =
+                Some((folder, std::mem::replace(&mut paths.user, path.display().to_string())));
         }
         if lacks_gpu {
-            self.before_launch.1 = Some(std::mem::replace(has_gpu, false));
+            self.before_launch.has_gpu = Some(std::mem::replace(has_gpu, false));
         }
         for chunk in lua {
             self.run_offstage(|context| lua::run_chunk(context, None, chunk.into(), false).map(drop));
@@ -183,10 +195,10 @@ impl SimBackend {
     }
 
     fn undo_launch(&mut self) {
-        if let Some((folder, reported)) = self.before_launch.0.take() {
+        if let Some((folder, reported)) = self.before_launch.user_folder_and_reported_path.take() {
             (self.installation.user_folder, self.installation.paths.user) = (folder, reported);
         }
-        if let Some(has_gpu) = self.before_launch.1.take() {
+        if let Some(has_gpu) = self.before_launch.has_gpu.take() {
             self.installation.has_gpu = has_gpu;
         }
     }
@@ -249,7 +261,7 @@ impl Backend for SimBackend {
         }
         if call.origin == Origin::Ge
             && call.request.kind() == Some("Hello")
-            && let Err(failure) = self.take_launch()
+            && let Err(failure) = self.take_launch(host)
         {
             return vec![failure.into()];
         }

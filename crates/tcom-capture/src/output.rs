@@ -92,6 +92,12 @@ impl Outputs {
         Ok(())
     }
 
+    /// A file that a commit would replace or remove, if there is any.
+    pub fn first_to_be_replaced(&self) -> Option<PathBuf> {
+        let drafts = self.drafts.lock().unwrap_or_else(PoisonError::into_inner);
+        drafts.iter().map(|(_, path)| path).find(|path| path.exists()).cloned()
+    }
+
     /// Gives the files their names, and lists them.
     pub fn commit(&self) -> io::Result<Vec<PathBuf>> {
         let mut written = Vec::new();

@@ -18,7 +18,7 @@ from pathlib import Path
 _NAME = "beamng-mock.exe" if sys.platform == "win32" else "beamng-mock"
 _READY = re.compile(r"ready tcom=(\S+):(\d+) admin=\S+:(\d+)")
 _LOOPBACKS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
-_KEPT_FILES = re.compile(r"the files that clients wrote are kept in .*")
+KEPT_FILES = re.compile(r"the files that clients wrote are kept in (.*)")
 _PATIENCE_S = 60
 
 
@@ -126,6 +126,6 @@ class Process:
             self._final_log = self.log()
             self._log.close()
             # Nobody sees the log unasked.
-            if kept := _KEPT_FILES.search(self._final_log):
+            if kept := KEPT_FILES.search(self._final_log):
                 print(f"beamng-mock: {kept[0]}", file=sys.stderr)
         return self._popen.returncode

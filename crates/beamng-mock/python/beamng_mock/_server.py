@@ -22,6 +22,7 @@ class MockServer(Api):
     def __init__(self, **options: object) -> None:
         self._options = {"port": 0, "admin_port": 0, **options}
         self._process: Process | None = None
+        self._earlier_logs = ""
 
     def __enter__(self: _Self) -> _Self:
         return self.start()
@@ -34,7 +35,9 @@ class MockServer(Api):
         if not self.is_running:
             self.stop()
             is_proxy = self._options.get("to") or self._options.get("launch")
+            earlier_logs = self.log() if self._process else ""
             self._process = Process("proxy" if is_proxy else "serve", self._options, timeout_s)
+            self._earlier_logs = earlier_logs
             weakref.finalize(self, _stop_in_owner, self._process, os.getpid())
         return self
 
@@ -68,8 +71,8 @@ class MockServer(Api):
         return self._started().pid
 
     def log(self) -> str:
-        """All that the server has logged so far."""
-        return self._started().log()
+        """All that the server has logged so far, over all its starts."""
+        return self._earlier_logs + self._started().log()
 
     def _started(self) -> Process:
         if self._process is None:

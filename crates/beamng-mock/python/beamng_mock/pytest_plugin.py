@@ -18,6 +18,7 @@ from urllib.parse import quote
 import pytest
 
 from beamng_mock import ApiError, Json, MockServer, binary
+from beamng_mock._process import KEPT_FILES
 
 _LAST_REQUESTS = 15
 _MAX_LINE_CHARS = 200
@@ -31,6 +32,8 @@ _PROXY_OPTIONS = (
 )
 _RESULTS_SECTION = "beamng-mock results"
 _OWN_FIXTURES = {"beamng", "beamng_mock"}
+# What a server logs as it ends. The list goes on up to the next line with a date.
+_LOGGED_FAILURES = re.compile(r"what fails the run:\n((?:(?!\d{4}-).+\n)+)")
 
 
 @dataclass
@@ -48,8 +51,16 @@ class _Use:
 
     def verdict(self, *, is_over: bool) -> str | None:
         """Why the test fails though it has passed. What a replay has left unused counts only once it `is_over`."""
-        failures = [failure for failure in self.server.failures() if is_over or not failure["is_omission"]]
-        lines = [f"{it['count']} x {it['kind']}: {it['message']}\n    {it['remedy']}" for it in failures]
+        try:
+            failures = self.server.failures() if self.server.is_running else []
+        except (OSError, ApiError):
+            # The server is ending, by a rule or by a `Quit`.
+            failures = []
+            self.server.stop()
+        lines = [logged.rstrip() for logged in _LOGGED_FAILURES.findall(self.log())]
+        for failure in failures:
+            if is_over or not failure["is_omission"]:
+                lines.append(f"{failure['count']} x {failure['kind']}: {failure['message']}\n    {failure['remedy']}")
         if not lines:
             return None
         options = 'In pytest, give an option as @pytest.mark.beamng_mock(allow="KIND"), or in beamng_mock_options.'
@@ -123,6 +134,8 @@ def beamng_mock(
     use = _USES[request.node] = _Use(server)
     yield server
     _keep_results(request.node, server, tmp_path_factory)
+    for kept_by_server in KEPT_FILES.findall(use.log()):
+        request.node.add_report_section("teardown", _RESULTS_SECTION, kept_by_server)
     _judge_teardown(use)
 
 
@@ -139,11 +152,9 @@ def _keep_results(item: pytest.Item, server: MockServer, folders: pytest.TempPat
 
 def _judge_teardown(use: _Use) -> None:
     """The test's own fixtures may have sent more requests since it passed."""
-    if use.has_passed and use.server.is_running:
-        with contextlib.suppress(OSError):
-            if verdict := use.verdict(is_over=True):
-                use.has_passed = False
-                pytest.fail(verdict, pytrace=False)
+    if use.has_passed and (verdict := use.verdict(is_over=True)):
+        use.has_passed = False
+        pytest.fail(verdict, pytrace=False)
 
 
 def _retire(server: MockServer) -> None:
@@ -232,13 +243,12 @@ def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
     use = _USES.get(item)
     if use is None or report.when == "teardown":
         return
-    try:
-        if report.when == "call" and report.passed and (verdict := use.verdict(is_over=not _has_own_teardown(item))):
-            report.outcome, report.longrepr = "failed", verdict
-        if report.failed:
+    if report.when == "call" and report.passed and (verdict := use.verdict(is_over=not _has_own_teardown(item))):
+        report.outcome, report.longrepr = "failed", verdict
+    if report.failed:
+        try:
             report.sections += _sections(use.server)
-    except OSError:
-        if report.failed:
+        except (OSError, ApiError):
             report.sections.append(("beamng-mock has ended; its log", use.log()))
     use.has_passed = report.when == "call" and report.passed
 

@@ -136,8 +136,10 @@ fn convert(options: ConvertOptions, progress: &Progress) -> Result<Vec<PathBuf>,
     }
     let mut filter = Filter::new(selection, capture.header.has_requests);
     let (mut sinks, mut kept, mut last_s) = (sinks(&options, &header, &outputs)?, 0, 0.0);
+    let mut has_streams = false;
     for record in capture.records(progress)? {
         let mut record = record?;
+        has_streams |= matches!(record.event, Event::Stream(_));
         let has_direction =
             if matches!(record.event, Event::Request(_)) { header.has_requests } else { header.has_replies };
         if filter.apply(&mut record) && has_direction {
@@ -155,6 +157,9 @@ fn convert(options: ConvertOptions, progress: &Progress) -> Result<Vec<PathBuf>,
     }
     if options.from.into_iter().chain(options.until).any(|time_s| time_s > last_s) {
         tracing::warn!("--from and --until count wall time, of which the capture has {last_s:.3} s");
+    }
+    if has_streams && options.out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("log")) {
+        tracing::warn!("the game's form holds no streamed frames; keep the .tcap to replay them");
     }
     if kept == 0 {
         return Err("no record is left to write".into());

@@ -28,7 +28,7 @@ pub struct Launch {
     /// Keeps other launches out of the home's user folder.
     pub _user_folder_lock: Option<File>,
     /// Under an outer server, the flags that this mock passes on to it with its client.
-    pub passed_on: Option<sim_backend::Launch>,
+    pub passed_on: Option<sim_backend::LaunchFlags>,
     /// Clients before 1.24 run the game once just to set up its user folder.
     pub exits_at_once: bool,
 }
@@ -62,7 +62,7 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
     if let Some(outers_user_path) = outer.as_ref().and_then(|outer| outer.user_path.clone()) {
         let own_path = user_path.as_ref().and_then(|path| std::path::absolute(path).ok());
         let lua = std::mem::take(&mut launch.lua);
-        launch.passed_on = Some(sim_backend::Launch { user_path: own_path, lacks_gpu: gpu.is_some(), lua });
+        launch.passed_on = Some(sim_backend::LaunchFlags { user_path: own_path, lacks_gpu: gpu.is_some(), lua });
         user_path.get_or_insert(outers_user_path.into());
     }
     // A game that was running before is not this launch's to end. The client ends the relay by itself.

@@ -145,14 +145,19 @@ pub fn play(
             }
         })
     });
-    // What was played before a failure is kept.
-    let written = if outcome.is_ok() || transcript.replies > 0 {
-        transcript.finish().and_then(|()| outputs.commit())?
-    } else {
-        Vec::new()
-    };
-    outcome?;
     let failures = notice_failures(&notices, &notices.report_since_start());
+    // A program may have expected its errors, but a chart has not.
+    let has_failed = transcript.progress.is_cancelled() || has_chart && transcript.errors > 0 || !failures.is_empty();
+    let mut written = Vec::new();
+    // What was played before a failure is kept, unless it would take the place of an earlier output.
+    if outcome.is_ok() || transcript.replies > 0 {
+        transcript.finish()?;
+        match outputs.first_to_be_replaced().filter(|_| has_failed || outcome.is_err()) {
+            Some(old) => tracing::warn!("the run has failed, so {} is left as it was", old.display()),
+            None => written = outputs.commit()?,
+        }
+    }
+    outcome?;
     verdict::log(&notices, &failures);
     let Transcript { requests, replies, errors, first_error, progress, .. } = &transcript;
     let first_error = first_error.iter().map(|error| format!("The first error is to {error}\n"));
@@ -162,8 +167,7 @@ pub fn play(
     let details: String = first_error.chain(written).collect();
     report(
         format_args!("{verb} {requests} requests. Replies: {replies}, of which errors: {errors}.\n{details}"),
-        // A program may have expected its errors, but a chart has not.
-        progress.is_cancelled() || has_chart && *errors > 0 || !failures.is_empty(),
+        has_failed,
     )
 }
 

@@ -46,8 +46,10 @@ impl Search<'_> {
                 break;
             }
         }
-        found.iter().for_each(|(index, _)| self.mark_used(key, *index));
-        Ok(found.map(|(_, recorded)| recorded))
+        let Some((index, recorded)) = found else { return Ok(None) };
+        self.taken = Some(group.entries[index]);
+        self.mark_used(key, index);
+        Ok(Some(recorded))
     }
 
     pub(super) fn mark_used(&mut self, key: &Key, index: usize) {

@@ -1,9 +1,11 @@
 //! Finds the recorded exchange for a live request, or says why there is none.
 
 mod content;
+mod order;
 mod sequence;
 mod time;
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
@@ -12,10 +14,11 @@ use tcom_protocol::requests::Step;
 use tcom_protocol::{Request, catalogue, printable};
 
 use crate::Matching;
-use crate::recording::Run;
+use crate::recording::{Entry, Run};
 
 /// How many differing fields a miss names.
 const MAX_NAMED_FIELDS: usize = 8;
+const ANOTHER_STEP: &str = "was recorded after another count of steps";
 
 /// How far the live client has come in its run.
 #[derive(Debug, Default)]
@@ -25,6 +28,10 @@ pub(crate) struct Position {
     pub last_command: Option<Handle>,
     /// How often a client has said `Hello` to the game engine.
     pub hellos: usize,
+    /// For each series of setters, the latest recorded one that the client has sent too.
+    latest_setters: BTreeMap<order::Series, Handle>,
+    /// Whether the simulation has answered a setter that the recording lacks.
+    pub has_left_recording: bool,
 }
 
 pub(crate) struct Search<'a> {
@@ -35,21 +42,22 @@ pub(crate) struct Search<'a> {
     pub vehicle: Option<&'a Arc<str>>,
     pub socket: u64,
     pub request: &'a Request,
+    /// The entry with an equal request that the search has taken, as it was before.
+    pub taken: Option<Entry>,
 }
-
-/// How the doubt starts that a setter gets for which the recording has no counterpart.
-pub(crate) const NOT_RECORDED: &str = "is not in the recording at this step";
 
 pub(crate) struct Found {
     /// Without a reply where a bare ack will do.
     pub exchange: Exchange,
     /// Why the client may not get what a game would have answered. Each goes on a sentence about the request.
     pub doubts: Vec<String>,
+    /// Whether the request is a setter for which the recording has no counterpart.
+    pub is_new: bool,
 }
 
 impl From<Exchange> for Found {
     fn from(exchange: Exchange) -> Self {
-        Self { exchange, doubts: Vec::new() }
+        Self { exchange, doubts: Vec::new(), is_new: false }
     }
 }
 
@@ -69,11 +77,15 @@ impl Search<'_> {
             let is_awaited = !catalogue::is_unawaited(self.request);
             self.position.steps += if self.run.has_requests { count.0.into() } else { u64::from(is_awaited) };
         }
-        match matching {
-            Matching::Sequence => self.next_in_sequence(),
-            Matching::Request => self.by_content().map(Found::from),
-            Matching::Time => self.by_time(steps_before),
+        let mut found = match matching {
+            Matching::Sequence => self.next_in_sequence()?,
+            Matching::Request => self.by_content()?.into(),
+            Matching::Time => self.by_time(steps_before)?,
+        };
+        if let Some(entry) = self.taken.filter(|_| self.run.has_requests) {
+            found.doubts.extend(self.doubt_about_place(entry, matching, steps_before));
         }
+        Ok(found)
     }
 
     fn kind(&self) -> &str {

@@ -3,7 +3,7 @@
 use tcom_capture::Exchange;
 use tcom_protocol::catalogue;
 
-use super::{Found, Miss, Search};
+use super::{ANOTHER_STEP, Found, Miss, Search};
 use crate::recording::Key;
 
 impl Search<'_> {
@@ -36,8 +36,8 @@ impl Search<'_> {
                     let is_untimely = self.run.has_requests
                         && self.vehicle.is_some()
                         && self.run.groups[key].entries[index].steps() != self.position.steps;
-                    let doubt = is_untimely.then(|| "was recorded after another count of steps".to_owned());
-                    return Ok(Found { exchange: recorded, doubts: doubt.into_iter().collect() });
+                    let doubt = is_untimely.then(|| ANOTHER_STEP.to_owned());
+                    return Ok(Found { exchange: recorded, doubts: doubt.into_iter().collect(), is_new: false });
                 };
                 let is_same_kind = recorded.request.is_some() && recorded.kind() == self.kind();
                 if expected.as_ref().is_none_or(|(.., was_same): &(_, _, _, bool)| is_same_kind && !was_same) {

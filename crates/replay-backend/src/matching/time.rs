@@ -8,7 +8,7 @@ use tcom_protocol::sensors::sensor_of;
 use tcom_protocol::{Reply, Table, Value, error_text, printable, table};
 
 use super::content::is_near;
-use super::{Found, Miss, NOT_RECORDED, Search};
+use super::{Found, Miss, Search};
 use crate::Matching;
 use crate::recording::{Entry, Key, locate};
 
@@ -48,6 +48,7 @@ impl Search<'_> {
                 return Ok(Found {
                     exchange,
                     doubts: (may_cross && is_query).then(|| crossed.to_owned()).into_iter().collect(),
+                    is_new: false,
                 });
             }
         }
@@ -123,7 +124,11 @@ impl Search<'_> {
         let covered = passed(entries);
         entries[covered.clone()].iter_mut().for_each(Entry::mark_used);
         let last = entries[covered].last().map(|entry| self.store.get(entry.handle)).transpose()?;
-        Ok(Found { exchange: Exchange { request: None, reply: None, ..last.unwrap_or_default() }, doubts })
+        Ok(Found {
+            exchange: Exchange { request: None, reply: None, ..last.unwrap_or_default() },
+            doubts,
+            is_new: false,
+        })
     }
 
     /// What a recorded poll holds for one sensor of the live one: by its kind if requests are known, else by name.
@@ -180,16 +185,17 @@ impl Search<'_> {
         };
         // Without values, so that a setter in a loop is one notice.
         let recorded = nearest.and_then(|nearest| nearest.request.as_ref());
-        let change = match recorded.filter(|recorded| sensor_of(recorded.table()) == sensor_of(&self.request.0)) {
+        let counterpart = recorded.filter(|recorded| sensor_of(recorded.table()) == sensor_of(&self.request.0));
+        let change = match counterpart {
             Some(request) => {
                 let fields =
                     self.comparison.differences(request.table(), &self.request.0).into_iter().map(|field| field.path);
                 format!("differs from the recording in {}", fields.collect::<Vec<_>>().join(", "))
             }
-            None => NOT_RECORDED.to_owned(),
+            None => "is not in the recording at this step".to_owned(),
         };
         let doubts = vec![format!("{change}, so the recorded replies do not show its effect")];
-        Some(Found { exchange: Exchange { reply, ..Exchange::default() }, doubts })
+        Some(Found { exchange: Exchange { reply, ..Exchange::default() }, doubts, is_new: counterpart.is_none() })
     }
 }
 

@@ -123,9 +123,8 @@ impl<'a, 'b> Run<'a, 'b> {
     }
 
     fn own_up(&mut self, error: &Value) -> Result<(), Failure> {
-        let notice = |text| {
-            Notice::new(NoticeKind::Lua, format!("a Lua error that no client sees: {}", String::from_utf8_lossy(text)))
-        };
+        let notice =
+            |text| Notice::new(NoticeKind::Lua, format!("a Lua chunk has failed: {}", String::from_utf8_lossy(text)));
         self.context.raise(error.as_bytes().map(notice))
     }
 

@@ -106,6 +106,11 @@ impl Driver {
         (self.recording, self.recorded_s) = (Some(Vec::new()), 0.0);
     }
 
+    /// Makes the random routes start over, as they do in a new vehicle.
+    pub fn restart_draws(&mut self) {
+        self.draws = 0;
+    }
+
     /// Why it cannot go on. That is told once for each order.
     pub fn take_stall(&mut self) -> Option<Stall> {
         self.stall.take()

@@ -1,6 +1,6 @@
 //! Reads a typed chart of inputs, as people and spreadsheets save it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
@@ -60,6 +60,7 @@ pub fn read(path: &Path, progress: &Progress) -> Result<Vec<Record>, CaptureErro
             columns = read_header(&row, &place)?;
             chart.is_converted = ["x", "y", "z"].iter().all(|name| row.iter().any(|heading| heading == *name));
         } else if !is_header(&row) && !row[0].starts_with("# ") && !is_units(&row) {
+            chart.place = place.clone();
             if records.len() == MAX_ROWS {
                 return Err(place.error(format_args!("a chart may have at most {MAX_ROWS} rows; split it")));
             }
@@ -185,6 +186,10 @@ struct Chart {
     has_decimal_commas: bool,
     /// Whether `capture convert` has written it, so that its cells are what a vehicle reported.
     is_converted: bool,
+    /// What a converted chart is let off with. Each is logged once.
+    warnings: BTreeSet<&'static str>,
+    /// That of the row which is being read.
+    place: Place,
     time_s: f64,
     /// For each vehicle: its connection, its rows so far, and the time of the last.
     vehicles: BTreeMap<Arc<str>, (u64, u32, f64)>,
@@ -216,16 +221,24 @@ impl Chart {
     }
 
     /// An empty cell is the player's car, but in all other columns it repeats the cell above.
-    fn check_unnamed_row(&self) -> Result<(), String> {
-        match self.vehicles.keys().next() {
-            Some(name) if !name.is_empty() && !self.is_converted => Err(format!(
+    fn check_unnamed_row(&mut self) -> Result<(), String> {
+        let Some(name) = self.vehicles.keys().find(|name| !name.is_empty()) else { return Ok(()) };
+        if !self.is_converted {
+            return Err(format!(
                 "the vehicle is empty below a named one; repeat the name, such as '{name}', or write {PLAYER} for the player's car"
-            )),
-            _ => Ok(()),
+            ));
+        }
+        self.warn_once("an empty vehicle is the player's car, and does not repeat the name above it");
+        Ok(())
+    }
+
+    fn warn_once(&mut self, warning: &'static str) {
+        if self.warnings.insert(warning) {
+            self.place.warn(warning);
         }
     }
 
-    fn add_gear(&self, control: &mut Table, cell: &str) -> Result<(), String> {
+    fn add_gear(&mut self, control: &mut Table, cell: &str) -> Result<(), String> {
         let letter = cell.trim_end_matches(|digit: char| digit.is_ascii_digit()).to_ascii_uppercase();
         let Some((_, position)) = LEVER.iter().find(|(known, _)| *known == letter) else {
             let gear = number(cell, 1.0).filter(|gear| gear.fract() == 0.0 && (-1.0..=24.0).contains(gear));
@@ -234,10 +247,13 @@ impl Chart {
             return Ok(());
         };
         // In S the gearbox picks the gear that a recording shows, and M starts in the first.
-        if cell.len() > 1 && letter != "S" && !cell.eq_ignore_ascii_case("M1") && !self.is_converted {
-            return Err(format!(
-                "gear '{cell}' cannot be selected, since control() only moves an automatic's lever; write {letter}, or a number on a manual"
-            ));
+        if cell.len() > 1 && letter != "S" && !cell.eq_ignore_ascii_case("M1") {
+            if !self.is_converted {
+                return Err(format!(
+                    "gear '{cell}' cannot be selected, since control() only moves an automatic's lever; write {letter}, or a number on a manual"
+                ));
+            }
+            self.warn_once("a gear such as M3 cannot be selected, so only its letter is played");
         }
         control.push("gear", *position);
         if *position > 0.0 {

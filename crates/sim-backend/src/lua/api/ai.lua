@@ -51,4 +51,4 @@ function ai.driveUsingPath(options)
   }
 end
 
-mock.live('ai', ai, {})
+mock.live('ai', ai)

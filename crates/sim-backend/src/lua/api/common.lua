@@ -10,6 +10,15 @@ end
 
 function mock.notice(text) mock.ask { type = 'Notice', text = text } end
 
+-- Makes a table of the game's raise a notice for a member that it lacks. Each of `readers` gives a member anew each time.
+function mock.live(name, module, readers)
+  local function read(_, key)
+    if readers and readers[key] then return readers[key]() end
+    mock.notice(("Lua reads '%s.%s', which the game may have and the mock has not"):format(name, key))
+  end
+  return setmetatable(module, { __index = read })
+end
+
 function nop() end
 
 -- A table of functions that act only on the screen, the speakers or the player's own devices.

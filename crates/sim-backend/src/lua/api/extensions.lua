@@ -11,7 +11,7 @@ local UNCALLED = {
 }
 
 function mock.provide(name, module)
-  builtIn[name] = module
+  builtIn[name] = mock.live(name, module)
   _G[name] = module
 end
 

@@ -11,6 +11,16 @@ end
 local Object = mock.getters(inspect)
 local Vehicle = setmetatable({}, { __index = Object })
 
+-- A chunk may keep values of its own in an object, but the game's fields would move or change it.
+local PLACING_FIELDS = { position = true, rotation = true, scale = true, hidden = true }
+
+local function assign(object, key, value)
+  if PLACING_FIELDS[key] or Object.getField(object, key) then
+    mock.notice(("Lua writes the field '%s' of an object, which has no effect"):format(key))
+  end
+  rawset(object, key, value)
+end
+
 local function wrap(name)
   local isName = type(name) == 'string' or type(name) == 'number'
   local found = isName and ask { type = 'Inspect', name = name }.object
@@ -19,7 +29,7 @@ local function wrap(name)
   local function member(object, key)
     return methods[key] or key == 'name' and inspect(object).name or Object.getField(object, key)
   end
-  local object = known[found.id] or setmetatable({}, { __index = member })
+  local object = known[found.id] or setmetatable({}, { __index = member, __newindex = assign })
   ids[object], known[found.id] = found.id, object
   return object
 end
@@ -89,7 +99,7 @@ function activeVehiclesIterator()
   end
 end
 
-be = mock.ignoring 'executeJS'
+be = mock.live('be', mock.ignoring 'executeJS')
 function be:getPlayerVehicle(player) return getPlayerVehicle(player) end
 function be:getPlayerVehicleID(player) return ids[getPlayerVehicle(player) or be] or -1 end
 function be:getObjectCount() return #vehicleIds() end
@@ -136,7 +146,7 @@ function castRayStatic(from, direction, range)
   return math.min(cast(from, direction, range).distance or range, range)
 end
 
-Engine = mock.ignoring 'setFPSLimiter setFPSLimiterEnabled'
+Engine = mock.live('Engine', mock.ignoring 'setFPSLimiter setFPSLimiterEnabled')
 
 function Engine.castRay(from, to)
   local way = vec3(to) - vec3(from)

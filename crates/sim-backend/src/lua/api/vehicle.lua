@@ -1,21 +1,11 @@
 -- A vehicle's body, controls and machinery.
 local mock = ...
-local ask, ignoring = mock.ask, mock.ignoring
+local ask, ignoring, live = mock.ask, mock.ignoring, mock.live
 
 local function inspect() return ask { type = 'Inspect', name = mock.id }.object end
 local function machinery() return ask { type = 'Machinery' } end
 
--- Gives a table some members that are read anew each time.
-local function live(name, module, readers)
-  local function read(_, key)
-    if readers[key] then return readers[key]() end
-    mock.notice(("Lua reads '%s.%s', which the game may have and the mock has not"):format(name, key))
-  end
-  return setmetatable(module, { __index = read })
-end
-mock.live = live
-
-obj, objectId = mock.getters(inspect), mock.id
+obj, objectId = live('obj', mock.getters(inspect)), mock.id
 function obj:getRollPitchYaw() return unpack(inspect().angles) end
 function obj:queueGameEngineLua(chunk) ask { type = 'Enqueue', chunk = chunk } end
 function obj:queueLuaCommand(chunk) ask { type = 'Enqueue', vid = mock.id, chunk = chunk } end
@@ -55,6 +45,7 @@ local MAX_LENT = 256
 
 local function lend(name, parts)
   if #lent < MAX_LENT then lent[#lent + 1] = { name = name, parts = parts, before = deepcopy(parts) } end
+  for partName, part in next, parts do live(name .. '.' .. partName, part) end
   return parts
 end
 
@@ -72,12 +63,19 @@ local function ownUpToWrites()
   end
 end
 
+-- The game's controllers read these keys of `electrics.values`, and the mock's do not.
+local OVERRIDES, overridden = { throttleOverride = true, brakeOverride = true, throttleFactor = true }, {}
+
 function mock.afterRun()
   ownUpToWrites()
   if not builtIn then return end
   local own = {}
   for key, value in next, values do
     if builtIn[key] == nil then own[key] = value end
+    if OVERRIDES[key] and value ~= builtIn[key] and not overridden[key] then
+      overridden[key] = true
+      mock.notice(("Lua writes electrics.values.%s, which has no effect"):format(key))
+    end
   end
   ask { type = 'SetOwnElectrics', values = own }
 end
@@ -107,7 +105,7 @@ function mainController.setGearboxMode(name)
   ask { type = 'SetShiftMode', mode = mode }
 end
 
-controller = { mainController = mainController }
+controller = live('controller', { mainController = live('controller.mainController', mainController) })
 
 function controller.getController(name)
   if name == 'vehicleController' or name == 'main' then return mainController end
@@ -128,7 +126,7 @@ local function devices()
   return lend('powertrain', found.devices)
 end
 
-powertrain = { getDevices = devices, getDevice = function(name) return devices()[name] end }
+powertrain = live('powertrain', { getDevices = devices, getDevice = function(name) return devices()[name] end })
 
 local function wheelsFromZero()
   local all = {}
@@ -146,22 +144,22 @@ wheels = live(
 
 local function inputData() return { steeringWheelLock = machinery().steeringWheelLock } end
 
-v = { data = live('v.data', {}, { input = inputData }) }
+v = live('v', { data = live('v.data', {}, { input = inputData }) })
 
-beamstate = {
+beamstate = live('beamstate', {
   toggleCouplers = function(tag) ask { type = 'ToggleCouplers', tag = tag } end,
   attachCouplers = function(tag) ask { type = 'AttachCouplers', tag = tag } end,
   detachCouplers = function(tag) ask { type = 'DetachCouplers', tag = tag } end,
   deflateTire = function(wheel) ask { type = 'DeflateTire', wheelId = wheel } end,
   breakHinges = function() ask { type = 'BreakPanels' } end,
   breakAllBreakgroups = function() ask { type = 'BreakPanels' } end,
-}
+})
 
-thrusters = {
+thrusters = live('thrusters', {
   applyVelocity = function(velocity, seconds)
     ask { type = 'Push', velocity = vec3(velocity):toTable(), dt = seconds or 1 }
   end,
-}
+})
 
-hydros = ignoring 'enableVirtualWheel'
+hydros = live('hydros', ignoring 'enableVirtualWheel')
 mock.provide('tech_techCore', {})

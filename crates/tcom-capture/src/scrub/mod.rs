@@ -1,31 +1,20 @@
 //! Takes users' names out of the paths in a recording. It learns the names first, from the home folders among those paths.
 
+mod homes;
+mod paths;
+
 use std::collections::BTreeSet;
 use std::fmt::Write;
-use std::sync::LazyLock;
 
-use regex_lite::Regex;
 use tcom_protocol::{Table, Value};
 
-use crate::compare::GAME_FOLDERS;
 use crate::{Capture, CaptureError, Event, Progress};
 
 const NEUTRAL_NAME: &str = "user";
 /// The keys of `GetEnvironmentPaths`, and what stands for each of these folders.
 const NEUTRAL_FOLDERS: [(&str, &str); 2] = [("user", "/home/user/BeamNG.tech/current"), ("home", "/opt/BeamNG.tech")];
-/// These lie among the home folders, and are nobody's.
-const SHARED_HOMES: [&str; 5] = [NEUTRAL_NAME, "public", "default", "shared", "all users"];
 const SEPARATORS: [char; 2] = ['/', '\\'];
 const QUOTES: [char; 2] = ['"', '\''];
-
-/// The start of a path, up to the name of a home folder. Group 1 is what stands before the path, and 2 is the path.
-static HOME: LazyLock<Regex> = LazyLock::new(|| {
-    let root =
-        r"[a-z]:|/mnt/[a-z]|/cygdrive/[a-z]|/[a-z]|/run|/var|file:/*(?:[a-z]:)?|[\\/]{2,}[\w.$-]+(?:[\\/]+[a-z]\$)?";
-    let homes = "home|users|media|documents and settings";
-    let pattern = format!(r"(?i)(^|\\[nt]|[^\w\\/.-])((?:{root})?[\\/]+(?:{homes})[\\/]+|\S*?[\\/]pytest-of-)");
-    Regex::new(&pattern).expect("the pattern is fixed")
-});
 
 /// What is personal in one recording.
 #[derive(Debug, Clone, Default)]
@@ -70,14 +59,11 @@ impl Scrubber {
     }
 
     fn learn_names(&mut self, text: &str) {
-        for found in HOME.captures_iter(text) {
-            let (before, start, rest) = (&found[1], &found[2], &text[found.get(0).map_or(0, |all| all.end())..]);
-            let is_windows =
-                start.contains('\\') || start.contains(":/") && !start.contains(":///") || start.starts_with("/mnt/");
-            let (name, is_certain) = name_at(rest, before.chars().next(), is_windows);
-            let name = name.replace("\\'", "'");
-            if !name.is_empty() && !SHARED_HOMES.contains(&name.to_lowercase().as_str()) {
-                if is_certain { &mut self.names } else { &mut self.guessed_names }.insert(name);
+        for homes::User { name, is_certain } in homes::users_in(text) {
+            if is_certain {
+                self.names.insert(name);
+            } else {
+                self.guessed_names.insert(name);
             }
         }
     }
@@ -85,7 +71,8 @@ impl Scrubber {
     fn list_spellings(&mut self) {
         let is_explained = |guess: &&String| self.names.iter().any(|name| guess.starts_with(&format!("{name} ")));
         let mut spellings = BTreeSet::new();
-        for name in self.names.iter().chain(self.guessed_names.iter().filter(|guess| !is_explained(guess))) {
+        let names = self.names.iter().chain(self.guessed_names.iter().filter(|guess| !is_explained(guess)));
+        for name in names.flat_map(|name| [name.clone(), name.to_lowercase(), name.to_uppercase()]) {
             let (mut in_json, mut in_url) = (String::new(), String::new());
             for unit in name.encode_utf16() {
                 let _ = if unit < 128 {
@@ -113,10 +100,9 @@ impl Scrubber {
         let text = self.folders.iter().fold(text.to_owned(), |text, (folder, neutral)| text.replace(folder, neutral));
         let (mut scrubbed, mut rest) = (String::with_capacity(text.len()), text.as_str());
         while let Some(next) = rest.chars().next() {
-            let before = &text[..text.len() - rest.len()];
             let is_here = |name: &&String| {
                 rest.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
-                    && is_name_in_path(before, &rest[name.len()..])
+                    && paths::is_word_of_path(&scrubbed, &rest[name.len()..])
             };
             match self.spellings.iter().find(is_here) {
                 Some(name) => {
@@ -131,58 +117,6 @@ impl Scrubber {
         }
         scrubbed
     }
-}
-
-/// The name with which `rest` starts, and whether its end is certain. `opener` is the character before its path.
-fn name_at(rest: &str, opener: Option<char>, is_windows: bool) -> (&str, bool) {
-    let mut letters = rest.char_indices().peekable();
-    let mut end = rest.len();
-    while let Some((index, letter)) = letters.next() {
-        let next = letters.peek().map(|(_, next)| *next);
-        // The apostrophe of O'Brien, which Lua may have escaped, does not close a string.
-        let is_apostrophe =
-            |at: usize| rest[at..].strip_prefix('\'').is_some_and(|after| after.starts_with(char::is_alphabetic));
-        let is_part = match letter {
-            '\'' => is_apostrophe(index),
-            '\\' => is_apostrophe(index + 1) || next == Some('u') && rest.get(index + 2..index + 6).is_some_and(is_hex),
-            _ => !letter.is_control() && !"/\"<>|:*?,;=[]()".contains(letter),
-        };
-        if !is_part {
-            end = index;
-            break;
-        }
-    }
-    let (whole, after) = rest.split_at(end);
-    let stands_alone = opener.is_none_or(|opener| QUOTES.contains(&opener));
-    let is_closed = after.starts_with(SEPARATORS) && !whole.ends_with(' ') && whole.split(' ').count() <= 4;
-    if is_closed && (is_windows || stands_alone) || !whole.contains(' ') {
-        return (whole.trim_end_matches('.'), true);
-    }
-    let mut words = whole.split(' ');
-    let mut length = words.next().unwrap_or_default().len();
-    if is_windows {
-        length +=
-            words.take_while(|word| word.starts_with(char::is_uppercase)).map(|word| word.len() + 1).sum::<usize>();
-    }
-    (whole[..length].trim_end_matches('.'), !is_windows)
-}
-
-fn is_hex(digits: &str) -> bool {
-    digits.bytes().all(|digit| digit.is_ascii_hexdigit())
-}
-
-/// Whether what stands between these two texts is a whole word of a path.
-fn is_name_in_path(before: &str, after: &str) -> bool {
-    if after.starts_with(char::is_alphanumeric) {
-        return false;
-    }
-    let is_whole_folder = before.ends_with(SEPARATORS) && !after.starts_with(['_', '-']);
-    let word =
-        before.rsplit(|letter: char| letter.is_whitespace() || QUOTES.contains(&letter)).next().unwrap_or_default();
-    let first_folder = word.trim_start_matches('/').split('/').next().unwrap_or_default();
-    // A user may be called `west`, and `/levels/west_coast_usa` must stay.
-    let is_own_path = word.contains(SEPARATORS) && !GAME_FOLDERS.split(' ').any(|folder| folder == first_folder);
-    is_whole_folder || is_own_path && before.ends_with(['/', '\\', '_', '-'])
 }
 
 /// Offers each text that may hold a path to `edit`, which gives its replacement. Tells whether there was any.
@@ -235,7 +169,14 @@ mod tests {
             ("see /home/alice and more", "see /home/user and more"),
             ("see /home/alice and /tmp/x.", "see /home/user and /tmp/x."),
             (r"C:\Users\alice is full", r"C:\Users\user is full"),
+            (r"C:\Users\alice smith", r"C:\Users\user"),
             ("/tmp/pytest-of-alice/pytest-0", "/tmp/pytest-of-user/pytest-0"),
+            ("/nfs/home/alice/x", "/nfs/home/user/x"),
+            ("/Volumes/Data/Users/alice/x", "/Volumes/Data/Users/user/x"),
+            (r"\\wsl$\Ubuntu\home\alice\x", r"\\wsl$\Ubuntu\home\user\x"),
+            (r"\\?\C:\Users\alice\x", r"\\?\C:\Users\user\x"),
+            ("/media/alice/stick/a.csv", "/media/user/stick/a.csv"),
+            (r"print('failed:\n/home/alice/x')", r"print('failed:\n/home/user/x')"),
         ] {
             assert_scrubs(&[case]);
         }
@@ -252,6 +193,28 @@ mod tests {
             ("alice drives to /data/malice/alicexyz", "alice drives to /data/malice/alicexyz"),
             ("/levels/alice_springs/home/shed", "/levels/alice_springs/home/shed"),
             (r"C:\Users\Public\x", r"C:\Users\Public\x"),
+            ("~alice/x", "~user/x"),
+            ("out/alice", "out/user"),
+            ("read alice/data/x.csv now", "read user/data/x.csv now"),
+            (r"D:\OneDrive - alice\x", r"D:\OneDrive - user\x"),
+            (r"C:\Users\Émile.CORP\x", r"C:\Users\user\x"),
+            (r"d:\émile\x", r"d:\user\x"),
         ]);
+    }
+
+    #[test]
+    fn a_name_that_is_also_a_word_of_lua_or_of_the_game_stays_there() {
+        let homes = ["pi", "max", "tech"].map(|name| format!("/home/{name}/x"));
+        let others = [
+            "local pi=math.pi return 180/pi",
+            "return a/pi/2, b/max(c,1), 180 / pi",
+            "lua/ge/extensions/tech/techCore.lua",
+            "/levels/italy/max/x.json",
+            "/media/data/run1.csv",
+            "https://example.com/users/data/1",
+            "/srv/data/x",
+        ];
+        let cases = homes.iter().map(|home| (home.as_str(), "/home/user/x")).chain(others.map(|text| (text, text)));
+        assert_scrubs(&cases.collect::<Vec<_>>());
     }
 }
