@@ -8,7 +8,7 @@ from pathlib import Path
 
 from measuring import Effort, cpu_of, cpu_s, peak_mb, resident_mb, server
 
-WORLD = ["--start", "two_cars", "--clock", "stepped"]
+WORLD = ["--start", "two_cars", "--clock", "stepped", "--allow", "object"]
 MOST_TIMES = 15
 # Smaller amounts are lost among the pages that a first request touches.
 LEAST_MB = 1

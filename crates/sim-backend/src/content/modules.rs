@@ -80,7 +80,8 @@ impl Modules {
     }
 
     pub fn has_automatic(&self, side: Side) -> bool {
-        self.automatic(side).next().is_some()
+        // Each frame asks, and most worlds have no module at all.
+        !self.0.is_empty() && self.automatic(side).next().is_some()
     }
 }
 

@@ -22,6 +22,9 @@ pub const DEFAULT_GRAVITY_MPS2: f64 = -9.807;
 const SIGHT_CELL_M: f64 = 100.0;
 /// So many drivers' paths fit the processor's first cache.
 const FETCHED_TOGETHER: usize = 16;
+
+/// A list that each step makes anew. With few vehicles, allocating it would be a tenth of the step.
+type PerVehicle<T> = smallvec::SmallVec<[T; 2]>;
 /// Ids start high, as in the game, so that a program cannot mistake them for indexes.
 const FIRST_ID: u32 = 10_001;
 
@@ -142,7 +145,7 @@ impl World {
         }
         self.time.frames += 1;
         self.time_of_day.advance(frame_s);
-        let starts: Vec<_> = self.vehicles.values().map(Vehicle::start_frame).collect();
+        let starts: PerVehicle<_> = self.vehicles.values().map(Vehicle::start_frame).collect();
         let steps = (frame_s / MAX_STEP_S).ceil();
         for _ in 0..steps as u32 {
             self.step(frame_s / steps);
@@ -156,14 +159,14 @@ impl World {
     fn step(&mut self, dt_s: f64) {
         let has_driver = self.vehicles.values().any(|vehicle| vehicle.driver.is_busy());
         let seen = self.vehicles().take(if has_driver { usize::MAX } else { 0 });
-        let mut others: Vec<_> = seen.map(|(id, vehicle)| Sighting::of(id, vehicle)).collect();
+        let mut others: PerVehicle<_> = seen.map(|(id, vehicle)| Sighting::of(id, vehicle)).collect();
         let grid = &Grid::new(others.iter().map(|other| other.place), SIGHT_CELL_M);
         let mut claimants = Claimants::default();
         others.iter().enumerate().for_each(|(index, other)| claimants.add(index, &other.intent));
         self.assist_parking();
         self.latch_couplers(dt_s);
         let (land, seed, time_s) = (&*self.land, self.seed, self.level_time_s());
-        let mut vehicles: Vec<_> = self.vehicles.values_mut().collect();
+        let mut vehicles: PerVehicle<_> = self.vehicles.values_mut().collect();
         for index in 0..vehicles.len() {
             if index % FETCHED_TOGETHER == 0 {
                 driver::fetch_paths(vehicles[index..].iter().take(FETCHED_TOGETHER).map(|vehicle| &vehicle.driver));
@@ -180,12 +183,13 @@ impl World {
                 vehicle.step(land, self.gravity_mps2, dt_s);
             }
         }
+        drop(vehicles);
         let rigs = self.rigs();
         rigs.iter().for_each(|rig| self.tow(*rig, dt_s));
 
         let motion = |id| (self.vehicles[&id].body.pose.position, self.vehicles[&id].body.velocity_mps);
         let before: Vec<_> = rigs.iter().map(|rig| rig.map(motion)).collect();
-        collide(&mut self.vehicles.iter_mut().collect::<Vec<_>>(), &self.land, dt_s);
+        collide(&mut self.vehicles.iter_mut().collect::<PerVehicle<_>>(), &self.land, dt_s);
         rigs.into_iter().zip(before).for_each(|(rig, before)| self.share_blows(rig, before));
     }
 }

@@ -79,7 +79,7 @@ fn name_at(rest: &str, opener: Option<char>, is_windows: bool) -> (&str, bool) {
     let (whole, after) = rest.split_at(end);
     let stands_alone = opener.is_none_or(|opener| QUOTES.contains(&opener));
     let is_closed = after.starts_with(SEPARATORS) && !whole.ends_with(' ') && whole.split(' ').count() <= 4;
-    let is_first_and_last_name = is_windows && stands_alone && whole.split(' ').count() == 2;
+    let is_first_and_last_name = is_windows && stands_alone && whole.split(' ').count() == 2 && !whole.ends_with(' ');
     if is_closed && (is_windows || stands_alone) || is_first_and_last_name || !whole.contains(' ') {
         return (whole.trim_end_matches('.'), true);
     }

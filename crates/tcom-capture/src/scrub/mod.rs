@@ -170,6 +170,7 @@ mod tests {
             ("see /home/alice and /tmp/x.", "see /home/user and /tmp/x."),
             (r"C:\Users\alice is full", r"C:\Users\user is full"),
             (r"C:\Users\alice smith", r"C:\Users\user"),
+            (r"C:\Users\alice (work)", r"C:\Users\user (work)"),
             ("/tmp/pytest-of-alice/pytest-0", "/tmp/pytest-of-user/pytest-0"),
             ("/nfs/home/alice/x", "/nfs/home/user/x"),
             ("/Volumes/Data/Users/alice/x", "/Volumes/Data/Users/user/x"),
