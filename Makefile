@@ -37,9 +37,11 @@ dev-test: $(VENV)/tests.stamp
 	cargo build --locked --package beamng-mock --bin beamng-mock
 	TESTED_BUILD=debug $(PYTEST) $(TESTS)
 
+# The last line is there since only an unoptimised build checks how the options are declared.
 release-check:
 	.ci/release-packages
 	$(MAKE) release-lint release-test bench-check
+	$(MAKE) dev-test TESTS="tests/interfaces/test_command_line.py tests/captures/test_replay.py"
 
 release-test: wheel $(VENV)/tests/release.stamp
 	$(PYTEST) -n 3 --dist loadgroup tests/release $(ONLY:%=-k %)

@@ -1,4 +1,4 @@
-/* Linked into the static Linux binary only.
+/* Linked into the static Linux binary only. Cargo does not watch this file, so touch main.rs after an edit.
  *
  * To look up a host name, glibc loads the plug-ins that /etc/nsswitch.conf lists. A static program aborts on a plug-in
  * that was built for another release of glibc, so this one keeps to the two sources that are built in. */

@@ -13,6 +13,8 @@ import pytest
 from support.process import BINARY, ROOT, environment, free_ports, is_alive, run, running, wait_until
 
 TINY = [sys.executable, ROOT / "tests/support/tiny_client.py", "{port}"]
+# The tiny client gives up on a lost reply after 5 s, and must not have hung by then.
+PATIENT = ["--timeout", 30]
 SHORT_SCRIPT = """
 import os
 from beamngpy import BeamNGpy
@@ -31,7 +33,7 @@ def findings(folder):
 
 
 def test_a_planted_bug_is_found_and_shrunk_to_one_rule(serve, tmp_path):
-    result = run("fuzz", "--runs", 40, "--expect", "^refused", "--out", tmp_path, "--", *TINY, "nan")
+    result = run("fuzz", "--runs", 40, *PATIENT, "--expect", "^refused", "--out", tmp_path, "--", *TINY, "nan")
     ((name, file),) = findings(tmp_path).items()
     assert result.returncode == 1 and name.startswith("crash-valueerror-tiny-client-py-")
     when = {"type": "GetGravity", "port": "ge", "nth": 1}
@@ -48,7 +50,7 @@ def test_a_planted_bug_is_found_and_shrunk_to_one_rule(serve, tmp_path):
 
 
 def test_a_careful_client_passes_and_every_fault_is_tried(tmp_path):
-    result = run("fuzz", "--runs", 32, "--expect", "^refused", "--out", tmp_path, "--", *TINY, "none")
+    result = run("fuzz", "--runs", 32, *PATIENT, "--expect", "^refused", "--out", tmp_path, "--", *TINY, "none")
     assert (result.returncode, findings(tmp_path)) == (0, {})
     assert len(re.findall(r"^  [a-z-]+( +\d+){4}$", result.stdout, re.MULTILINE)) == 24
 
@@ -57,7 +59,7 @@ def test_a_failure_that_needs_two_faults_keeps_both(tmp_path):
     script = f"""
 import socket, sys, msgpack
 def fails(kind):
-    with socket.create_connection(("127.0.0.1", int(sys.argv[1])), timeout=1) as connection:
+    with socket.create_connection(("127.0.0.1", int(sys.argv[1])), timeout=3) as connection:
         try:
             payload = msgpack.packb({{"type": kind, "_id": 0}})
             connection.sendall(len(payload).to_bytes(4, "big") + payload)
@@ -66,7 +68,7 @@ def fails(kind):
             return True
 assert not all([fails("Pause"), fails("Resume")]), {"<&>" + chr(27)!r}
 """
-    result = run("fuzz", "--runs", 60, "--out", tmp_path, "--", sys.executable, "-c", script, "{port}")
+    result = run("fuzz", "--runs", 60, *PATIENT, "--out", tmp_path, "--", sys.executable, "-c", script, "{port}")
     shrunk = [sorted(rule["when"]["type"] for rule in file["rules"]) for file in findings(tmp_path).values()]
     assert ["Pause", "Resume"] in shrunk and all(len(types) < 3 for types in shrunk), result.stdout
     assert "\x1b" not in result.stdout
@@ -134,7 +136,8 @@ def test_no_process_is_left_behind(tmp_path, is_interrupted):
 
 def test_a_bug_in_the_handler_of_an_expected_error_is_a_crash(tmp_path):
     script = f"import runpy\ntry:\n    runpy.run_path({str(TINY[1])!r})\nexcept SystemExit:\n    misspelt()"
-    run("fuzz", "--runs", 6, "--expect", "refused", "--out", tmp_path, "--", TINY[0], "-c", script, "{port}", "none")
+    options = ["--runs", 6, *PATIENT, "--expect", "refused", "--out", tmp_path]
+    run("fuzz", *options, "--", TINY[0], "-c", script, "{port}", "none")
     assert list(findings(tmp_path)) == ["crash-nameerror-string-5"]
 
 
@@ -162,8 +165,10 @@ def counting_runs(tmp_path, script):
     [
         ('[ $n = 3 ] && { echo bad luck; exit 1; }; "$@"', "1 met no fault"),
         ('"$@"; [ $n != 3 ] || { echo bad luck; exit 1; }', "Failures that did not repeat"),
+        ('"$@"; case $n in 3|6) echo bad luck; exit 1; esac', "Failures that did not repeat"),
+        ('[ $n = 2 ] || "$@"; [ $n = 1 ] || { echo bad luck; exit 1; }', "Failures that may need no fault"),
     ],
-    ids=["before its fault", "after its fault"],
+    ids=["before its fault", "after its fault", "twice", "before and after"],
 )
 def test_a_failure_by_chance_is_shown_but_is_no_finding(tmp_path, script, told):
     result = run("fuzz", *counting_runs(tmp_path, script))
@@ -175,3 +180,15 @@ def test_a_client_that_fails_without_any_fault_gives_no_finding(tmp_path):
     result = run("fuzz", *counting_runs(tmp_path, '"$@"; [ $n = 1 ]'))
     assert (result.returncode, findings(tmp_path)) == (2, {})
     assert "a second clean run has failed" in result.stderr
+    assert "Failures that may need no fault" in (tmp_path / "report.txt").read_text()
+    assert ET.parse(tmp_path / "junit.xml").find("testsuite").get("errors") == "1"
+
+
+def test_a_signal_keeps_the_failures_so_far(tmp_path):
+    options = counting_runs(tmp_path, f'"$@"; [ $n = 3 ] && touch {tmp_path}/third && sleep 600; [ $n = 1 ]')
+    command = [BINARY, "fuzz", "--timeout", "200", *map(str, options)]
+    with running(command, env=environment(), stdout=subprocess.PIPE, text=True) as fuzzer:
+        wait_until((tmp_path / "third").exists)
+        fuzzer.send_signal(signal.SIGINT)
+        assert "It is not confirmed" in fuzzer.stdout.read() and fuzzer.wait() == 1
+    assert len(findings(tmp_path)) == 1

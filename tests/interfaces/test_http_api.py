@@ -356,6 +356,8 @@ def test_on_every_interface_the_api_answers_only_to_names_that_no_page_can_have(
 def test_the_token_guards_every_route_but_health(serve):
     mock = serve("--admin-token", "sesame")
     paths = mock.api("GET /openapi.json", headers={"Authorization": "Bearer sesame"})["paths"]
+    names = [operation["operationId"] for methods in paths.values() for operation in methods.values()]
+    assert len(set(names)) == len(names) and paths["/rules"]["post"]["operationId"] == "add_rule"
     routes = [(method.upper(), path.replace("{", "").replace("}", "")) for path in paths for method in paths[path]]
     for given in ({}, {"Authorization": "Bearer sesam"}, {"Authorization": "Bearer sesamee"}):
         passed = [path for method, path in routes if http(mock.admin_port, method, path, None, given)[0] != 401]

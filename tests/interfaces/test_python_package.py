@@ -100,8 +100,12 @@ def test_a_start_that_times_out_ends_the_game_that_it_launched(tmp_path):
     (game := tmp_path / "BinLinux/BeamNG.tech.x64").parent.mkdir()
     game.write_text(f"#!/bin/sh\necho $$ > '{tmp_path}/id'\nexec sleep 60\n")
     game.chmod(0o755)
-    with pytest.raises(StartError, match="not ready after 2 s"):
-        MockServer(launch=tmp_path).start(timeout_s=2)
+    # The game must have been launched by the time that the start gives up, which takes longer on a busy machine.
+    for timeout_s in (1, 4, 16, 50):
+        with pytest.raises(StartError, match=f"not ready after {timeout_s} s"):
+            MockServer(launch=tmp_path).start(timeout_s=timeout_s)
+        if (tmp_path / "id").exists() and (tmp_path / "id").read_text():
+            break
     wait_until(lambda: not is_alive(int((tmp_path / "id").read_text())))
 
 

@@ -7,7 +7,7 @@ import sys
 import msgpack
 
 BUG = sys.argv[2]
-TIMEOUT_S = float(sys.argv[3]) if len(sys.argv) > 3 else 1
+TIMEOUT_S = float(sys.argv[3]) if len(sys.argv) > 3 else 5
 connection = socket.create_connection(("127.0.0.1", int(sys.argv[1])), timeout=TIMEOUT_S)
 
 

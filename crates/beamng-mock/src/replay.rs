@@ -12,6 +12,8 @@ use crate::StartError;
 /// Which captures a server answers from, and how closely clients must follow them.
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Replay")]
+// The default id would be that of the `replay` command's own group.
+#[group(id = "ReplayOptions")]
 #[non_exhaustive]
 pub struct Replay {
     /// Answer from these captures, as the replay command does

@@ -39,6 +39,8 @@ impl Content {
 pub struct Operation {
     method: Method,
     path: &'static str,
+    /// The handler's name, after which generated clients name their method.
+    id: &'static str,
     tag: &'static str,
     summary: &'static str,
     details: &'static str,
@@ -93,6 +95,7 @@ impl Operation {
         let refusal = json!({ "description": "Refused", "content": Content::json::<Error>().describe(schemas) });
         responses.insert("default".to_owned(), refusal);
         let mut described = json!({
+            "operationId": self.id,
             "tags": [self.tag],
             "summary": self.summary,
             "description": self.details,
@@ -139,13 +142,15 @@ impl Routes {
         handler: impl Handler<T, Arc<Api>>,
         summary: &'static str,
     ) -> &mut Operation {
-        let (method, path) = route.split_once(' ').expect("every server adds every route, so the tests have");
+        let (method, path) = route.split_once(' ').expect("every route has a method and a path");
         let method: Method = method.parse().expect("every route names a method");
         let filter = MethodFilter::try_from(method.clone()).expect("every route's method is a standard one");
+        let id = std::any::type_name_of_val(&handler).rsplit("::").next().unwrap_or_default();
         self.router = std::mem::take(&mut self.router).route(path, on(filter, handler));
         self.operations.push_mut(Operation {
             method,
             path,
+            id,
             tag: self.tag,
             summary,
             details: "",

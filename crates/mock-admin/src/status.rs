@@ -19,7 +19,7 @@ pub fn add_routes(routes: &mut Routes) {
         .query::<Span>()
         .returns::<NoticeList>();
     routes
-        .add("DELETE /notices", forget, "Start the verdict anew")
+        .add("DELETE /notices", forget_notices, "Start the verdict anew")
         .details("It forgets the notices, misses and idle rules that a reset keeps for `check`.")
         .returns::<NoticeList>();
     routes
@@ -123,7 +123,7 @@ async fn notices(api: State, Query(Span { since_start }): Query<Span>) -> Reply<
     }))
 }
 
-async fn forget(api: State) -> Reply<NoticeList> {
+async fn forget_notices(api: State) -> Reply<NoticeList> {
     api.parts.notices.forget();
     api.parts.steering.lock().forget_earlier_rules();
     api.parts.factory.forget_replays();

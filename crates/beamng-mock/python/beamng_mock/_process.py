@@ -19,7 +19,9 @@ _NAME = "beamng-mock.exe" if sys.platform == "win32" else "beamng-mock"
 _READY = re.compile(r"ready tcom=(\S+):(\d+) admin=\S+:(\d+)")
 _LOOPBACKS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 KEPT_FILES = re.compile(r"the files that clients wrote are kept in (.*)")
+# A server that ends may have much of a recording to write. One that has not started has none.
 _PATIENCE_S = 60
+_UNSTARTED_PATIENCE_S = 10
 
 
 class StartError(RuntimeError):
@@ -84,7 +86,7 @@ class Process:
         try:
             ready = _READY.match(self._first_line(timeout_s))
         except BaseException:
-            self.stop()
+            self.stop(_UNSTARTED_PATIENCE_S)
             raise
         if not ready:
             self.stop()
@@ -112,14 +114,14 @@ class Process:
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
 
-    def stop(self) -> int:
+    def stop(self, patience_s: float = _PATIENCE_S) -> int:
         """Gives its exit status."""
         if self._final_log is None:
             # On Windows this would kill it. There the end of its stdin stops it.
             if sys.platform != "win32":
                 self._popen.terminate()
             try:
-                self._popen.communicate(timeout=_PATIENCE_S)
+                self._popen.communicate(timeout=patience_s)
             except subprocess.TimeoutExpired:
                 self._popen.kill()
                 self._popen.communicate()

@@ -114,7 +114,8 @@ pub fn run(FuzzOptions { out, runs, timeout, expect, legal, jobs, command, mut s
     })?;
     let text = results.write(&out).map_err(|error| format!("cannot write into {}: {error}", out.display()))?;
     let void = "most runs have met no fault; the client must send the same requests in each run";
-    let doubt = stop.is_cancelled().then_some("stopped by a signal").or(results.is_void().then_some(void));
+    let signal = stop.is_cancelled().then_some("stopped by a signal");
+    let doubt = results.clean_failure.as_deref().or(signal).or(results.is_void().then_some(void));
     if let Some(cause) = doubt.filter(|_| !results.has_findings()) {
         return report(text, false).and(Err(cause.into()));
     }

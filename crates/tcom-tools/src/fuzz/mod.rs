@@ -83,7 +83,16 @@ struct Finding {
     /// The one with the fewest faults.
     best: Trial,
     best_number: usize,
-    has_repeated: bool,
+    confirmation: Confirmation,
+}
+
+/// What came of running a failure again under the same rules.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Confirmation {
+    /// It has not been run often enough yet, or a signal has ended the campaign first.
+    Open,
+    Repeated,
+    NotRepeated,
 }
 
 impl Campaign {
@@ -120,8 +129,8 @@ impl Campaign {
         if results.has_findings() && !stop.is_cancelled() {
             // A client that has come to fail by itself would repeat any finding.
             let second = self.run_clean("a second clean run", "so its failures under faults prove nothing", stop).await;
-            if !stop.is_cancelled() {
-                second?;
+            if let Some(cause) = second.err().filter(|_| !stop.is_cancelled()) {
+                results.doubt_all_findings(cause);
             }
         }
         Ok(results)

@@ -10,10 +10,16 @@ use tcom_protocol::{Notice, printable};
 use tcom_rules::{Journal, RulesFile};
 
 use super::outcome::{Outcome, Symptom};
-use super::{Campaign, Finding, Trial};
+use super::{Campaign, Confirmation, Finding, Trial};
 
 const QUOTED_LINES: usize = 12;
 const OUTCOMES: [&str; 5] = ["passed", "failed as expected", "crashed", "hung", "met no fault"];
+// The places in `OUTCOMES`.
+const PASSED: usize = 0;
+const EXPECTED: usize = 1;
+const CRASHED: usize = 2;
+const HUNG: usize = 3;
+const MET_NO_FAULT: usize = 4;
 
 /// What a campaign has found.
 pub struct Results {
@@ -30,8 +36,12 @@ pub struct Results {
     pub(super) findings: Vec<Finding>,
     /// Failures after a fault that did not come again under the same rules.
     unrepeated: Vec<Finding>,
-    /// The output of the first run that failed before any fault.
-    faultless_failure: Option<String>,
+    /// Failures that did come again, of a client that also fails without a fault.
+    doubted: Vec<Finding>,
+    /// How runs have failed before any fault, each with the output of the first such run.
+    faultless_failures: Vec<(Symptom, String)>,
+    /// Why the closing clean run has failed, if it has.
+    pub clean_failure: Option<String>,
 }
 
 impl Results {
@@ -52,17 +62,20 @@ impl Results {
             notices,
             findings,
             unrepeated: Vec::new(),
-            faultless_failure: None,
+            doubted: Vec::new(),
+            faultless_failures: Vec::new(),
+            clean_failure: None,
         }
     }
 
     /// The order in which runs end decides nothing.
     pub(super) fn add(&mut self, number: usize, trial: Trial) {
         let column = match &trial.outcome {
-            _ if trial.faults.is_empty() => 4,
-            Outcome::Passed => 0,
-            Outcome::Expected => 1,
-            Outcome::Failed(symptom) => 2 + usize::from(symptom.is_hang),
+            _ if trial.faults.is_empty() => MET_NO_FAULT,
+            Outcome::Passed => PASSED,
+            Outcome::Expected => EXPECTED,
+            Outcome::Failed(symptom) if symptom.is_hang => HUNG,
+            Outcome::Failed(_) => CRASHED,
         };
         self.counts[column] += 1;
         if let [only] = &trial.faults[..] {
@@ -70,7 +83,9 @@ impl Results {
         }
         let Outcome::Failed(symptom) = trial.outcome.clone() else { return };
         if trial.faults.is_empty() {
-            self.faultless_failure.get_or_insert(trial.output);
+            if !self.comes_without_fault(&symptom) {
+                self.faultless_failures.push((symptom, trial.output));
+            }
             return;
         }
         match self.findings.iter_mut().find(|known| known.symptom == symptom) {
@@ -81,15 +96,30 @@ impl Results {
                 }
             }
             None => {
-                self.findings.push(Finding { symptom, runs: 1, best: trial, best_number: number, has_repeated: false })
+                let confirmation = Confirmation::Open;
+                self.findings.push(Finding { symptom, runs: 1, best: trial, best_number: number, confirmation })
             }
         }
     }
 
+    fn comes_without_fault(&self, symptom: &Symptom) -> bool {
+        self.faultless_failures.iter().any(|(faultless, _)| faultless.looks_like(symptom))
+    }
+
+    /// The client has come to fail by itself, and would repeat any finding.
+    pub(super) fn doubt_all_findings(&mut self, clean_failure: String) {
+        self.doubted.append(&mut self.findings);
+        self.clean_failure = Some(clean_failure);
+    }
+
     /// Shrinking may have made it the same as another.
     pub(super) fn add_shrunk(&mut self, finding: Finding) {
-        if !finding.has_repeated {
+        if finding.confirmation == Confirmation::NotRepeated {
             self.unrepeated.push(finding);
+            return;
+        }
+        if self.comes_without_fault(&finding.symptom) {
+            self.doubted.push(finding);
             return;
         }
         match self.findings.iter_mut().find(|known| known.symptom == finding.symptom) {
@@ -98,14 +128,14 @@ impl Results {
         }
     }
 
-    /// Whether a fault has made the client crash or hang, and has done so again.
+    /// Whether a fault has made the client crash or hang, and has done so again unless a signal came first.
     pub fn has_findings(&self) -> bool {
         !self.findings.is_empty()
     }
 
     /// Whether most runs have met no fault, so that their passing shows nothing.
     pub fn is_void(&self) -> bool {
-        2 * self.counts[4] > self.counts.iter().sum()
+        2 * self.counts[MET_NO_FAULT] > self.counts.iter().sum()
     }
 
     pub(super) fn tally(&self) -> String {
@@ -138,13 +168,15 @@ impl Results {
         for (number, (name, finding)) in named.iter().enumerate() {
             write!(out, "\n{}. {}\n{}", number + 1, title(&finding.symptom), details(finding, name, folder))?;
         }
-        if !self.unrepeated.is_empty() {
-            writeln!(out, "\nFailures that did not repeat, and so are no findings")?;
+        for (failures, cause) in [(&self.unrepeated, "did not repeat"), (&self.doubted, "may need no fault")] {
+            if !failures.is_empty() {
+                writeln!(out, "\nFailures that {cause}, and so are no findings")?;
+            }
+            for Finding { symptom, best, .. } in failures {
+                write!(out, "- {}\n{}{}", title(symptom), rule_lines(best), quoted(&best.output))?;
+            }
         }
-        for Finding { symptom, best, .. } in &self.unrepeated {
-            write!(out, "- {}\n{}{}", title(symptom), rule_lines(best), quoted(&best.output))?;
-        }
-        if let Some(output) = &self.faultless_failure {
+        if let Some((_, output)) = self.faultless_failures.first() {
             write!(out, "\nA run has failed before any fault, so the client is flaky\n{}", quoted(output))?;
         }
         let others = std::fs::read_dir(folder)
@@ -176,11 +208,23 @@ impl Results {
 
     /// A case for each finding, and one for each kind of fault that the client has always withstood.
     fn junit(&self, named: &[(String, &Finding)], folder: &Path) -> Result<String, std::fmt::Error> {
-        let withstood = self.by_fault.iter().filter(|(_, counts)| counts[2] + counts[3] == 0).map(|(name, _)| *name);
+        let withstood =
+            self.by_fault.iter().filter(|(_, counts)| counts[CRASHED] + counts[HUNG] == 0).map(|(name, _)| *name);
         let passing: Vec<_> = ["clean run"].into_iter().chain(withstood).collect();
-        let (tests, failures) = (passing.len() + named.len(), named.len());
+        let (failures, errors) = (named.len(), usize::from(self.clean_failure.is_some()));
+        let tests = passing.len() + failures + errors;
         let mut out = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n".to_owned();
-        writeln!(out, r#"<testsuite name="beamng-mock fuzz" tests="{tests}" failures="{failures}" errors="0">"#)?;
+        writeln!(
+            out,
+            r#"<testsuite name="beamng-mock fuzz" tests="{tests}" failures="{failures}" errors="{errors}">"#
+        )?;
+        if let Some(cause) = &self.clean_failure {
+            writeln!(
+                out,
+                r#"<testcase classname="fuzz" name="second clean run"><error>{}</error></testcase>"#,
+                xml(cause)
+            )?;
+        }
         passing.iter().try_for_each(|name| writeln!(out, r#"<testcase classname="fuzz" name="{name}"/>"#))?;
         for (name, finding) in named {
             let (message, body) = (xml(&title(&finding.symptom)), xml(&details(finding, name, folder)));
@@ -209,10 +253,12 @@ fn rule_lines(trial: &Trial) -> String {
     trial.faults.iter().map(|injection| format!("   Rule: {}\n", rule(injection))).collect()
 }
 
-fn details(Finding { runs, best, .. }: &Finding, name: &str, folder: &Path) -> String {
+fn details(Finding { runs, best, confirmation, .. }: &Finding, name: &str, folder: &Path) -> String {
     let file = printable(&folder.join(format!("{name}.rules.json")).to_string_lossy());
     let (rules, output) = (rule_lines(best), quoted(&best.output));
-    format!("   Runs: {runs}.\n{rules}   To repeat it, serve with the same options and --rules {file}\n{output}")
+    let doubt =
+        if *confirmation == Confirmation::Open { " It is not confirmed, since a signal came first." } else { "" };
+    format!("   Runs: {runs}.{doubt}\n{rules}   To repeat it, serve with the same options and --rules {file}\n{output}")
 }
 
 /// The end of a client's output, fit for a terminal.

@@ -10,15 +10,18 @@ use tokio_util::sync::CancellationToken;
 use super::outcome::Outcome;
 use super::planner::Injection;
 use super::process::{self, Run};
-use super::{Campaign, Finding, Stage, Trial};
+use super::{Campaign, Confirmation, Finding, Stage, Trial};
 
 /// How long a client may take to reach its first request or fault. On a busy machine, imports alone take many seconds.
 pub const START_TIMEOUT: Duration = Duration::from_secs(120);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// A hang is confirmed with this many times the timeout, so that a slow spell of the machine is not taken for one.
 const CONFIRMING_FACTOR: u32 = 2;
-/// Whether a client sees a reply in pieces is up to the system's scheduler, so such a failure gets more chances.
-const SPLIT_ATTEMPTS: usize = 4;
+/// How often a failure must come again. A client that fails by chance seldom does so that often in a row.
+const CRASH_REPEATS: usize = 3;
+const HANG_REPEATS: usize = 2;
+/// Whether a client sees a reply in pieces is up to the system's scheduler, so such a failure may stay away this often.
+const SPARE_SPLIT_ATTEMPTS: usize = 3;
 
 /// Whether the condition came true in time.
 pub async fn wait_for(condition: impl Fn() -> bool, patience: Duration) -> bool {
@@ -81,36 +84,44 @@ impl<'a> Runner<'a> {
         Ok(outcome.map(|outcome| Trial { faults, outcome, output }))
     }
 
-    /// Takes away each fault that the failure does not need, and sees the rest fail once more.
+    /// Takes away each fault that the failure does not need, and sees the rest fail again.
     pub async fn shrink(&self, mut finding: Finding) -> Result<Finding, String> {
         let mut index = 0;
         while index < finding.best.faults.len() && finding.best.faults.len() > 1 {
             let mut fewer = finding.best.faults.clone();
             fewer.remove(index);
-            if !self.repeats(fewer, &mut finding).await? {
+            if !self.repeats(fewer, 1, &mut finding).await? {
                 index += 1;
             }
         }
-        if !finding.has_repeated {
-            self.repeats(finding.best.faults.clone(), &mut finding).await?;
+        let times = if finding.symptom.is_hang { HANG_REPEATS } else { CRASH_REPEATS };
+        if self.repeats(finding.best.faults.clone(), times, &mut finding).await? {
+            finding.confirmation = Confirmation::Repeated;
+        } else if !self.stop.is_cancelled() {
+            finding.confirmation = Confirmation::NotRepeated;
         }
         Ok(finding)
     }
 
-    async fn repeats(&self, faults: Vec<Injection>, finding: &mut Finding) -> Result<bool, String> {
+    /// Whether the failure comes that many times under those faults. The finding then has them as its best.
+    async fn repeats(&self, faults: Vec<Injection>, times: usize, finding: &mut Finding) -> Result<bool, String> {
         let has_split = faults.iter().any(|injection| injection.fault == Fault::Split);
-        for _ in 0..if has_split { SPLIT_ATTEMPTS } else { 1 } {
+        let spare_attempts = if has_split { SPARE_SPLIT_ATTEMPTS } else { 0 };
+        let (mut failed, mut stayed_away) = (0, 0);
+        while stayed_away <= spare_attempts {
             let Some(trial) = self.trial_with_timeout(faults.clone(), CONFIRMING_FACTOR * self.timeout).await? else {
                 break;
             };
-            if let Outcome::Failed(symptom) = &trial.outcome
-                && symptom.looks_like(&finding.symptom)
-                && !trial.faults.is_empty()
-            {
-                finding.symptom = symptom.clone();
-                finding.best = trial;
-                finding.has_repeated = true;
-                return Ok(true);
+            match &trial.outcome {
+                Outcome::Failed(symptom) if symptom.looks_like(&finding.symptom) && !trial.faults.is_empty() => {
+                    failed += 1;
+                    if failed == times {
+                        finding.symptom = symptom.clone();
+                        finding.best = trial;
+                        return Ok(true);
+                    }
+                }
+                _ => stayed_away += 1,
             }
         }
         Ok(false)
