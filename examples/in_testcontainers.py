@@ -11,12 +11,13 @@ from testcontainers.core.wait_strategies import LogMessageWaitStrategy
 
 def main() -> None:
     # The ports have no authentication, so they get free host ports on loopback only.
-    loopback: Any = ("127.0.0.1", 0)
+    host = "127.0.0.1"
+    free_port: Any = (host, 0)
     container = DockerContainer("beamng-mock:latest")
-    container.ports.update({"25252": loopback, "26252": loopback})
+    container.ports.update({"25252": free_port, "26252": free_port})
     container.with_env("BEAMNG_MOCK_VEHICLE_PORTS", "shared").waiting_for(LogMessageWaitStrategy("ready tcom="))
     with container:
-        host, port = container.get_container_host_ip(), int(container.get_exposed_port(25252))
+        port = int(container.get_exposed_port(25252))
         # The server tells its clients which port to dial, and that is known only now.
         api = HTTPConnection(host, int(container.get_exposed_port(26252)))
         api.request("PUT", "/advertised-port", json.dumps({"port": port}), {"Content-Type": "application/json"})

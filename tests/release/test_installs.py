@@ -17,7 +17,11 @@ pytestmark = [pytest.mark.timeout(1800), pytest.mark.xdist_group("installs")]
 @pytest.fixture
 def run(tmp_path):
     """Runs a command in a new virtual environment, which has BeamNGpy."""
-    # Only the builds of dependencies are shared.
+    # Only the builds of dependencies are shared. Cargo would take our own crates from an earlier commit's build too.
+    own_crates = [f"--package={crate.name}" for crate in (ROOT / "crates").iterdir()]
+    subprocess.run(
+        ["cargo", "clean", "--release", "--target-dir", TARGET / "installs", *own_crates], cwd=ROOT, check=True
+    )
     variables = environment(PATH=f"{tmp_path}/venv/bin:{os.environ['PATH']}", CARGO_TARGET_DIR=TARGET / "installs")
 
     def run(*command):

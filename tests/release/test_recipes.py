@@ -84,7 +84,7 @@ def test_compose(client_image, mocks):
 
 
 def test_testcontainers(image):
-    variables = environment(TESTCONTAINERS_RYUK_DISABLED="true", TESTCONTAINERS_HOST_OVERRIDE="127.0.0.1")
+    variables = environment(TESTCONTAINERS_RYUK_DISABLED="true")
     output = subprocess.check_output([sys.executable, EXAMPLES / "in_testcontainers.py"], env=variables, text=True)
     assert 45 < distances_m(output)[0] < 75 and "port 25252" not in output
 
