@@ -30,7 +30,7 @@ pub struct Made {
     content_senders: Vec<Sender<Content>>,
     /// That of the start, and that of the last upload.
     ledgers: [Option<Ledger>; 2],
-    /// That of the uploaded replays which others have replaced.
+    /// The summary of the uploaded replays which others have replaced.
     earlier: Option<Summary>,
 }
 
@@ -64,7 +64,7 @@ impl Backends {
         Ok(Box::new(backend))
     }
 
-    /// That of all replays together, since the start or else since the last reset, if there was any.
+    /// The summary of all replays together, since the start or else since the last reset, if there was any.
     pub fn replay_summary(&self, since_start: bool) -> Option<Summary> {
         let made = self.made();
         let mut all = made.earlier.clone().filter(|_| since_start);

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use tcom_protocol::{Direction, Tap, Traffic};
 
-/// As a [`Tap`] it must stand behind the recorder, which has then written all that it sees. Clones share it.
+/// A recording that is to replace an old one. Add this [`Tap`] after the recorder, so that all it sees is written.
 #[derive(Clone)]
 pub struct Replacement {
     pub draft: PathBuf,

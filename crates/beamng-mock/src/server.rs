@@ -211,7 +211,7 @@ impl MockServer {
         self.backends.replay_summary(true)
     }
 
-    /// What fails the run so far: made-up answers, the misses and omissions of a replay, and an incomplete recording.
+    /// The run's failures so far: made-up answers, the misses and omissions of a replay, and an incomplete recording.
     pub fn failures(&self) -> Vec<RunFailure> {
         self.backends.failures(true)
     }
@@ -236,7 +236,7 @@ impl MockServer {
         self.stop_after(true)
     }
 
-    /// The same. Unless the run has succeeded, its recording does not replace an older one.
+    /// Stops the server. Unless the run has succeeded, its recording does not replace an older one.
     #[doc(hidden)]
     pub fn stop_after(&mut self, has_succeeded: bool) -> bool {
         let has_ended_well = self.game.stop();

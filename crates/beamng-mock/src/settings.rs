@@ -48,7 +48,7 @@ pub struct Settings {
     #[arg(long, value_name = "P", value_parser = whole_number::<u16>(1, 65535))]
     pub advertise_port: Option<u16>,
 
-    /// What Quit does after its ack: restore the start-up world, end the server, or nothing. A proxy passes Quit on
+    /// The effect of Quit: restore the start-up world, end the server, or none. A proxy passes Quit on
     /// only with exit, or to a game that it has launched
     #[arg(long, value_name = "reset|exit|ignore", default_value = "reset")]
     pub on_quit: OnQuit,

@@ -11,27 +11,27 @@ use tempfile::TempDir;
 /// How many of the kept files the log names.
 const NAMED_FILES: usize = 3;
 
-/// Dropping it deletes it, unless it is being kept.
+/// A user folder that is deleted when it is dropped, unless it is being kept.
 #[doc(hidden)]
 pub struct TemporaryUserFolder(TempDir);
 
 impl TemporaryUserFolder {
-    /// Makes an empty one.
+    /// Makes an empty folder.
     pub fn new() -> io::Result<Self> {
         TempDir::with_prefix("beamng-mock-user-").map(Self).map_err(platform::blame_temporary_folder)
     }
 
-    /// Where it is.
+    /// The folder's path.
     pub fn path(&self) -> &Path {
         self.0.path()
     }
 
-    /// It stays, whatever it holds.
+    /// Keeps the folder, whatever it holds.
     pub fn keep(&mut self) {
         self.0.disable_cleanup(true);
     }
 
-    /// It stays if clients have written logs, exports or other results into it, and the log says where they are.
+    /// Keeps the folder if clients have written logs, exports or other results into it, and logs where they are.
     pub fn keep_results(&mut self, uploaded: Option<&UploadedFiles>) {
         let of_this_release = mock_admin::results_in(&self.path().join(VERSION_FOLDER), uploaded).unwrap_or_default();
         let mut paths: Vec<_> = of_this_release.iter().map(|(path, _)| format!("{VERSION_FOLDER}/{path}")).collect();

@@ -7,7 +7,7 @@ use tcom_server::{NoticeReport, Notices};
 
 use crate::OnMiss;
 
-/// Those of the notices in a report that fail the run.
+/// The notices of a report that fail the run.
 #[doc(hidden)]
 pub fn notice_failures(notices: &Notices, report: &NoticeReport) -> Vec<RunFailure> {
     let failing = report.counted.iter().filter(|(notice, _)| notices.fails_run(notice));

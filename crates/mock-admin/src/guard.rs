@@ -16,7 +16,7 @@ use crate::Error;
 /// Who may use the API and the viewer.
 #[derive(Debug, Clone, Default)]
 pub struct Access {
-    /// What every route but `/health` asks for.
+    /// The token that every route but `/health` asks for.
     pub token: Option<String>,
     /// The further names under which the server may be asked.
     pub host_names: Vec<String>,

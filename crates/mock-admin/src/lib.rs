@@ -40,7 +40,7 @@ pub trait Factory: Send + Sync {
     /// The replay misses with their counts, since the start or else since the last reset.
     fn misses(&self, since_start: bool) -> Vec<(String, u64)>;
 
-    /// What would fail the run if it ended now, over the same span.
+    /// The run's failures if it ended now, since the start or else since the last reset.
     fn failures(&self, since_start: bool) -> Vec<RunFailure>;
 
     /// Forgets the outcome of the replays so far.

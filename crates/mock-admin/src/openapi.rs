@@ -14,7 +14,7 @@ use crate::{Api, Error, SERVICE};
 
 type MakeSchema = fn(&mut SchemaGenerator) -> Schema;
 
-/// What a request or a response carries.
+/// The body of a request or a response.
 #[derive(Clone, Copy)]
 enum Content {
     Json(MakeSchema),

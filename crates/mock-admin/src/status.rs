@@ -78,7 +78,7 @@ struct NoticeList {
     misses: Vec<Counted>,
     /// Whether `failures` holds a request that has failed and whose client cannot know.
     unseen_refusal: bool,
-    /// What would fail the run if it ended now.
+    /// The run's failures, if it ended now.
     failures: Vec<RunFailure>,
     /// The rules that have never fired, over all resets. They fail nothing.
     idle_rules: Vec<String>,
@@ -89,13 +89,13 @@ struct NoticeList {
 pub struct RunFailure {
     /// The kind of notice, or `miss` or `recording`.
     pub kind: String,
-    /// What has happened.
+    /// The cause of the failure.
     pub message: String,
     /// How often.
     pub count: u64,
-    /// What to supply, and the option that accepts it.
+    /// The data to supply, and the option that accepts the failure.
     pub remedy: String,
-    /// Whether it is something that clients have left undone so far, and may yet do.
+    /// Whether the failure is a request that clients have not sent so far, and may yet send.
     pub is_omission: bool,
 }
 

@@ -88,7 +88,7 @@ impl Uploads {
         self.shelf(SCENARIOS).path().to_owned()
     }
 
-    /// What tells an upload from a client's result.
+    /// The copies by which an upload is told from a client's result.
     pub fn user_files(&self) -> UploadedFiles {
         UploadedFiles(self.folder.clone())
     }

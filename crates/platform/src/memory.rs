@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 const MB: usize = 1_000_000;
-/// Of what the system allows. The rest is for stacks, the program itself and the allocator's gaps.
+/// The budget's share of the memory that the system allows. The rest is for stacks, the program itself and the allocator's gaps.
 const BUDGET_PERCENT: usize = 85;
-/// Of the budget. The rest stays free for the work of single requests.
+/// The share of the budget for lasting things. The rest stays free for the work of single requests.
 const KEPT_PERCENT: usize = 66;
 
 static ALLOCATED_BYTES: OnceLock<fn() -> usize> = OnceLock::new();

@@ -30,7 +30,7 @@ pub struct ReplayBackend {
     vehicles: Vec<Arc<str>>,
     sensors: LiveSensors,
     stream_player: StreamPlayer,
-    /// Of what has gone wrong between requests.
+    /// The notices that have come up between requests.
     late_notices: Vec<Notice>,
 }
 

@@ -98,7 +98,7 @@ pub(crate) struct Group {
 #[derive(Debug, Default)]
 pub(crate) struct Run {
     pub has_requests: bool,
-    /// Whether it comes from the game's own capture format, which leaves some data out.
+    /// Whether the run comes from the game's own capture format, which leaves some data out.
     pub is_games_capture: bool,
     pub streams: Streams,
     pub groups: BTreeMap<Key, Group>,

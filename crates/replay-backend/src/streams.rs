@@ -11,7 +11,7 @@ use tcom_protocol::Delay;
 #[derive(Debug, Clone, Copy)]
 struct Change {
     time_s: f64,
-    /// Its number in [`Streams::parts`].
+    /// The part's number in [`Streams::parts`].
     part: usize,
     handle: Handle,
 }
@@ -55,7 +55,7 @@ pub(crate) struct StreamPlayer {
     next: usize,
     /// When the latest exchange that the client has reached was answered in the recording.
     answered_s: f64,
-    /// When it was answered now; `None` until the wall clock is next looked at.
+    /// When the replay answered that exchange; `None` until the wall clock is next looked at.
     answered_at: Option<Instant>,
     /// The recorded time of the request that the streams wait for.
     until_s: f64,
@@ -78,7 +78,7 @@ impl StreamPlayer {
         self.play_up_to(answered_s, streams, store)
     }
 
-    /// What has come due by now, and when the next change does.
+    /// Gives the changes that have come due by now, and the time of the next one.
     pub fn follow_wall_clock(
         &mut self,
         now: Instant,

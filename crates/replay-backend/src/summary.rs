@@ -19,7 +19,7 @@ pub struct Summary {
     pub misses: Vec<(String, u64)>,
     /// How many requests have missed.
     pub miss_count: u64,
-    /// What clients have left out of the runs that they began, each with how often.
+    /// The records that clients have left out of the runs that they began, each with how often.
     pub omissions: Vec<(String, u64)>,
     /// Whether a client has used the replay.
     pub was_used: bool,

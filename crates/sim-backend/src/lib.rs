@@ -54,12 +54,12 @@ pub struct ReportedPaths {
     pub user: String,
 }
 
-/// What a client has asked for in launching the game, where that launch has led to this simulation.
+/// The flags with which a client has launched the game, where that launch has led to this simulation.
 #[derive(Debug, Clone, Default)]
 pub struct LaunchFlags {
     /// The game's `-userpath`.
     pub user_path: Option<PathBuf>,
-    /// Whether it has `-gfx null`.
+    /// Whether the launch has `-gfx null`.
     pub lacks_gpu: bool,
     /// The chunks of `-lua`.
     pub lua: Vec<String>,
@@ -99,7 +99,7 @@ pub struct SimBackend {
     before_launch: BeforeLaunch,
 }
 
-/// What a launch has replaced until the next restart.
+/// The settings that a launch has replaced until the next restart.
 #[derive(Default)]
 struct BeforeLaunch {
     user_folder_and_reported_path: Option<(UserFolder, String)>,

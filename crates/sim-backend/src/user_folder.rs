@@ -12,7 +12,7 @@ use crate::spellings::Spellings;
 pub const VERSION_FOLDER: &str = "current";
 const MAX_FILE_BYTES: u64 = 2 * tcom_protocol::MAX_FRAME_BYTES as u64;
 
-/// What a path is resolved for.
+/// The use for which a path is resolved.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
     Read,

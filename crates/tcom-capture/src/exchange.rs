@@ -44,7 +44,7 @@ impl Exchange {
         self.request.as_ref().or(self.reply.as_ref()).map_or("", Message::kind)
     }
 
-    /// Whether it holds no message, but only a change of a stream. See [`Exchanges::with_streams`].
+    /// Whether the exchange holds no message, but only a change of a stream. See [`Exchanges::with_streams`].
     pub fn is_stream(&self) -> bool {
         self.request.is_none() && self.reply.is_none()
     }

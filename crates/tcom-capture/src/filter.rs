@@ -19,7 +19,7 @@ pub struct Selection {
     pub kinds: Vec<String>,
     /// The keys of Electrics.
     pub signals: Vec<String>,
-    /// What takes personal paths out.
+    /// The scrubber that takes users' names out of paths.
     pub scrubber: Option<Scrubber>,
 }
 

@@ -95,7 +95,7 @@ pub struct Memory {
 pub type MemoryPart = (String, String, usize);
 
 impl Memory {
-    /// Where it lies. Each record for a part replaces the one before it.
+    /// The place of these bytes. Each record for a part replaces the one before it.
     pub fn part(&self) -> MemoryPart {
         (self.sensor.clone(), self.segment.clone(), self.offset)
     }

@@ -36,7 +36,7 @@ pub struct Recorder {
     writing_thread: Option<JoinHandle<()>>,
     /// Locked while its records are queued, so that they stand in the order in which they were seen.
     watcher: Option<Arc<Mutex<Watcher>>>,
-    /// It begins with the first stream, and ends when its sender is dropped.
+    /// The thread that watches streams. It begins with the first one, and ends when its sender is dropped.
     stream_thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 

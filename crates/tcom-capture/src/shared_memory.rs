@@ -16,14 +16,14 @@ struct Watched {
     is_streaming: bool,
     /// The socket that has opened it.
     socket: u64,
-    /// Of a stream: what was recorded last.
+    /// The parts of a stream that were recorded last.
     last: Vec<Memory>,
 }
 
-/// What a look at the shared memory has brought.
+/// The result of one look at the shared memory.
 #[derive(Default)]
 pub struct Seen {
-    /// What to record, each with the socket that it belongs to.
+    /// The events to record, each with the socket that it belongs to.
     pub events: Vec<(u64, Event)>,
     /// Why the recording lacks a sensor's memory.
     pub failure: Option<String>,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-/// What to say of a file that is no text, or is UTF-16 without a byte order mark.
+/// The error for a file that is no text, or is UTF-16 without a byte order mark.
 pub(crate) const NO_TEXT: &str = "it is not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8";
 
 /// The one place where text is decoded. A byte order mark names the encoding, and without one the bytes pass as they are.

@@ -11,7 +11,7 @@ use crate::{Dialect, Table, Value};
 pub const MAX_DEPTH: usize = 64;
 /// How many values one message may hold. A value takes one byte on the wire, but 32 in memory.
 pub const MAX_VALUES: usize = 4_000_000;
-/// The same for a reply, which may describe a whole map.
+/// How many values a reply may hold, since it may describe a whole map.
 pub const MAX_REPLY_VALUES: usize = 8_000_000;
 /// An announced length is the client's word, so no more than this is reserved for it.
 const TRUSTED_LENGTH: usize = 256;
@@ -48,7 +48,7 @@ pub fn decode(payload: &[u8]) -> Result<Table, DecodeError> {
     decode_within(payload, MAX_VALUES)
 }
 
-/// The same with the higher limit of a reply.
+/// Reads the one map that a frame holds, within the higher limit of a reply.
 pub fn decode_reply(payload: &[u8]) -> Result<Table, DecodeError> {
     decode_within(payload, MAX_REPLY_VALUES)
 }

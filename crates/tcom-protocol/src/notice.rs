@@ -61,7 +61,7 @@ impl NoticeKind {
         (Self::Internal, "internal"),
     ];
 
-    /// What a user can supply or change, so that such a notice does not come.
+    /// The data that a user can supply or change, so that such a notice does not come.
     fn advice(self) -> &'static str {
         match self {
             Self::Level => "Correct the name, or supply levels/NAME.toml in --scenarios",
@@ -111,7 +111,7 @@ pub enum Allowed {
 }
 
 impl Allowed {
-    /// Whether it accepts notices of that kind.
+    /// Whether this value accepts notices of that kind.
     pub fn covers(self, kind: NoticeKind) -> bool {
         self == Self::All || self == Self::Kind(kind)
     }
@@ -144,7 +144,7 @@ pub struct Notice {
     pub kind: NoticeKind,
     /// One printable line that names the thing.
     pub message: String,
-    /// Whether it fails nothing unless under `--strict`, as when it only explains what the game would do too.
+    /// Whether the notice fails nothing unless under `--strict`, as when it only explains what the game would do too.
     pub is_harmless: bool,
 }
 
@@ -154,7 +154,7 @@ impl Notice {
         Self { kind, message: printable(message.as_ref()), is_harmless: false }
     }
 
-    /// The same for a notice that fails nothing by default.
+    /// A notice that fails nothing by default.
     pub fn harmless(kind: NoticeKind, message: impl AsRef<str>) -> Self {
         Self { is_harmless: true, ..Self::new(kind, message) }
     }

@@ -17,7 +17,7 @@ pub fn required<'de, D: Deserializer<'de>, T: TryFrom<u64>>(source: D) -> Result
     Whole::deserialize(source)?.narrow()
 }
 
-/// The same for an `Option`, which also needs `#[serde(default)]`.
+/// For `#[serde(deserialize_with)]` on an `Option`, which also needs `#[serde(default)]`.
 pub fn optional<'de, D: Deserializer<'de>, T: TryFrom<u64>>(source: D) -> Result<Option<T>, D::Error> {
     Option::<Whole>::deserialize(source)?.map(Whole::narrow).transpose()
 }

@@ -141,7 +141,7 @@ impl RuleBook {
         self.decide(&seen).map(|mut plan| plan.delay()).unwrap_or_default()
     }
 
-    /// Whether it adds a fault of its own to each client run.
+    /// Whether the book adds a fault of its own to each client run.
     pub fn has_chaos(&self) -> bool {
         self.chaos.is_some()
     }

@@ -280,7 +280,7 @@ pub enum Exit {
 }
 
 impl Rule {
-    /// Its name, or else what it selects.
+    /// The rule's name, or else its `when`.
     pub fn title(&self) -> String {
         self.name.clone().unwrap_or_else(|| format!("when {}", serde_json::to_string(&self.when).unwrap_or_default()))
     }

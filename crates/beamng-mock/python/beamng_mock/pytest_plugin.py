@@ -32,7 +32,7 @@ _PROXY_OPTIONS = (
 )
 _RESULTS_SECTION = "beamng-mock results"
 _OWN_FIXTURES = {"beamng", "beamng_mock"}
-# What a server logs as it ends. The list goes on up to the next line with a date.
+# The failures that a server logs as it ends. The list goes on up to the next line with a date.
 _LOGGED_FAILURES = re.compile(r"what fails the run:\n((?:(?!\d{4}-).+\n)+)")
 
 

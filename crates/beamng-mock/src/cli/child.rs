@@ -21,11 +21,11 @@ use super::signals::Signals;
 const OUTER_FOLDER_VARIABLE: &str = "BEAMNG_MOCK_OUTER_FOLDER";
 /// Names this server's user folder, if it simulates.
 const OUTER_USER_PATH_VARIABLE: &str = "BEAMNG_MOCK_OUTER_USER_PATH";
-/// In that folder. It stays locked while this process lives.
+/// The file in that folder that stays locked while this process lives.
 const LOCK_FILE: &str = "lock";
 const LAUNCH_FILE: &str = "launch.json";
 
-/// What a server shares with the mocks that its command launches.
+/// The folder that a server shares with the mocks that its command launches.
 pub struct SharedFolder {
     _lock: File,
     folder: TempDir,

@@ -149,7 +149,7 @@ pub fn play(
     // A program may have expected its errors, but a chart has not.
     let has_failed = transcript.progress.is_cancelled() || has_chart && transcript.errors > 0 || !failures.is_empty();
     let mut written = Vec::new();
-    // What was played before a failure is kept, unless it would take the place of an earlier output.
+    // The replies from before a failure are kept, unless they would take the place of an earlier output.
     if outcome.is_ok() || transcript.replies > 0 {
         transcript.finish()?;
         match outputs.first_to_be_replaced().filter(|_| has_failed || outcome.is_err()) {
@@ -228,7 +228,7 @@ pub fn verify(VerifyOptions { files, max_error, world }: VerifyOptions) -> Outco
             let played = tempfile::NamedTempFile::with_prefix("beamng-mock-played-");
             let (mut world, played) = (world.clone(), played.map_err(platform::blame_temporary_folder)?);
             world.fill_from(&capture);
-            // What the mock makes up shows as a difference, which is what is asked for.
+            // A made-up answer shows as a difference, and differences are what `verify` reports.
             world.fail_at_end = true;
             let temporary = TemporaryUserFolder::new()?;
             let sink = tcap::Writer::new(played.reopen()?, &Header::new("play", true, true))?;

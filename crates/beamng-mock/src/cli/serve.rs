@@ -117,7 +117,7 @@ fn list_idle_rules(server: &MockServer) {
     }
 }
 
-/// What fails the run is left to the list of failures.
+/// Logs the misses and unused records that the list of failures does not show.
 fn list_replay(Summary { misses, miss_count, unused, .. }: &Summary, failures: &[RunFailure]) {
     if *miss_count == 0 && unused.is_empty() {
         return tracing::info!("replay: no miss, and no unused record");

@@ -186,9 +186,9 @@ struct Chart {
     has_decimal_commas: bool,
     /// Whether `capture convert` has written it, so that its cells are what a vehicle reported.
     is_converted: bool,
-    /// What a converted chart is let off with. Each is logged once.
+    /// The warnings that a converted chart has had, so that each is logged once.
     warnings: BTreeSet<&'static str>,
-    /// That of the row which is being read.
+    /// The place of the row that is being read.
     place: Place,
     time_s: f64,
     /// For each vehicle: its connection, its rows so far, and the time of the last.

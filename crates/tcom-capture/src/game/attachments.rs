@@ -13,7 +13,7 @@ use crate::Place;
 
 /// What the game writes for a binary part that it does not save.
 pub const LOST: &str = "userdata";
-/// What stands for a part that the game did save, but whose file cannot be read.
+/// The placeholder for a part that the game did save, but whose file cannot be read.
 pub const MISSING: &str = "missing attachment";
 /// As it lies on disk, and unpacked. The image of an 8K camera fits.
 const MAX_FILE_BYTES: usize = 144 << 20;

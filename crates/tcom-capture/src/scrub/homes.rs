@@ -6,7 +6,7 @@ use regex_lite::Regex;
 
 use super::{NEUTRAL_NAME, QUOTES, SEPARATORS, paths};
 
-/// These lie among the home folders, and are nobody's.
+/// The folders that lie among the home folders, and are nobody's.
 const SHARED_HOMES: [&str; 5] = [NEUTRAL_NAME, "public", "default", "shared", "all users"];
 
 /// The part of a path that stands right before a user's name.

@@ -16,7 +16,7 @@ const NEUTRAL_FOLDERS: [(&str, &str); 2] = [("user", "/home/user/BeamNG.tech/cur
 const SEPARATORS: [char; 2] = ['/', '\\'];
 const QUOTES: [char; 2] = ['"', '\''];
 
-/// What is personal in one recording.
+/// The users' names and the game's folders in one recording.
 #[derive(Debug, Clone, Default)]
 pub struct Scrubber {
     /// The names whose end was plain to see.

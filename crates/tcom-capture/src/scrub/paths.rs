@@ -14,7 +14,7 @@ fn ends_word(letter: char) -> bool {
     ends_phrase(letter) || letter.is_whitespace() || "()[]{}<>=,;*+".contains(letter)
 }
 
-/// What stands after the last quote or line end.
+/// The text after the last quote or line end.
 fn last_phrase(text: &str) -> &str {
     let end = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_PATH_BYTES))..];
     end.rsplit(ends_phrase).next().unwrap_or_default()

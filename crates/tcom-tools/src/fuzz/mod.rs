@@ -86,10 +86,10 @@ struct Finding {
     confirmation: Confirmation,
 }
 
-/// What came of running a failure again under the same rules.
+/// The result of running a failure again under the same rules.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Confirmation {
-    /// It has not been run often enough yet, or a signal has ended the campaign first.
+    /// The failure has not been run often enough yet, or a signal has ended the campaign first.
     Open,
     Repeated,
     NotRepeated,

@@ -128,7 +128,7 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// Those of the faults that the client has met so far.
+/// The faults that the client has met so far.
 fn fired(stage: &dyn Stage, faults: &[Injection]) -> Vec<Injection> {
     let listing = stage.steering().lock().rules.listing();
     let has_fired = |fault: &&Injection| {
