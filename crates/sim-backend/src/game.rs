@@ -171,7 +171,7 @@ impl Game {
             }
         }
         self.player = scenario.player().and_then(|name| self.world.find(name));
-        if self.world.land().invents_roads && self.world.land().map().nodes().len() == 0 {
+        if self.world.land().invents_roads && !self.world.land().map().has_drivable_road() {
             self.world.land_mut().invent_street(DVec2::ZERO, DVec2::NEG_Y);
         }
         let file = scenario.path.rsplit('/').next().unwrap_or_default();
@@ -221,7 +221,7 @@ impl Game {
             }
         }
         for vehicle in self.world.vehicles_mut() {
-            vehicle.driver.restart_draws();
+            vehicle.driver.restart();
             vehicle.lights.command(LightChange { lightbar: Some(0), ..LightChange::default() }, &vehicle.spec);
         }
         self.player = loaded.scenario.player().and_then(|name| self.world.find(name)).or(self.player);

@@ -31,6 +31,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender};
 
+use sim_core::GameRelease;
 use tcom_protocol::{
     Aftermath, Backend, Call, Dialect, Failure, Host, Notice, NoticeKind, Origin, Pace, Reply, Request, Simulation,
     Work,
@@ -97,6 +98,8 @@ pub struct SimBackend {
     new_content: (Sender<Content>, Receiver<Content>),
     launches: Option<Launches>,
     before_launch: BeforeLaunch,
+    /// The release that the last client to say `Hello` expects. It outlasts resets and snapshots.
+    release: Option<&'static GameRelease>,
 }
 
 /// The settings that a launch has replaced until the next restart.
@@ -121,6 +124,7 @@ impl SimBackend {
             new_content: mpsc::channel(),
             launches: None,
             before_launch: BeforeLaunch::default(),
+            release: None,
         }
     }
 
@@ -194,6 +198,10 @@ impl SimBackend {
         Ok(())
     }
 
+    fn take_release(&mut self) {
+        self.game.world.release = self.release.unwrap_or(self.game.world.release);
+    }
+
     fn undo_launch(&mut self) {
         if let Some((folder, reported)) = self.before_launch.user_folder_and_reported_path.take() {
             (self.installation.user_folder, self.installation.paths.user) = (folder, reported);
@@ -265,6 +273,10 @@ impl Backend for SimBackend {
         {
             return vec![failure.into()];
         }
+        if self.release.is_none() || (call.origin == Origin::Ge && call.request.kind() == Some("Hello")) {
+            self.release = Some(GameRelease::for_protocol(call.dialect.version.minor()));
+        }
+        self.take_release();
         let mut context = Context::new(&mut self.game, &mut self.installation, call, host);
         let (owner, world, recording) =
             (context.owner(), &context.game.world, &mut context.installation.captures.recording);
@@ -288,12 +300,13 @@ impl Backend for SimBackend {
     }
 
     fn run_frame(&mut self) {
+        self.take_release();
         let captures = &mut self.installation.captures;
         if !captures.is_playing || captures.owed_frames > 0 || self.game.pace().running {
             captures.owed_frames = captures.owed_frames.saturating_sub(1);
             self.run_offstage(|context| lua::run_frame(context, context.game.frame_s()));
             self.offstage.notices.extend(self.game.run_frame());
-            self.offstage.notices.extend(self.game.world.vehicles_mut().filter_map(handlers::stall_notice));
+            self.offstage.notices.extend(handlers::stall_notices(&mut self.game.world));
         }
         self.play_on();
     }

@@ -10,15 +10,17 @@ mod land;
 mod math;
 pub mod optics;
 mod pose;
+mod release;
 pub mod roads;
 pub mod sensors;
 mod spec;
 pub mod vehicle;
 mod world;
 
-pub use land::{Ground, Heightmap, Land, Object, Shape};
+pub use land::{Ground, Heightmap, Land, Object, ROADSIDE_M, Shape};
 pub use math::{dice, name_key};
 pub use pose::{Pose, WORLD_EXTENT_M};
+pub use release::{DrivingLaws, GameRelease};
 pub use spec::{BodyStyle, Drive, Fuel, GearboxKind, SpecError, VehicleSpec};
 pub use vehicle::Vehicle;
 pub use world::{DEFAULT_GRAVITY_MPS2, Placement, VehicleId, World};

@@ -1,6 +1,6 @@
 //! Small helpers. Anything transcendental goes through `libm`, so that every platform gives the same bits.
 
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -20,6 +20,11 @@ pub fn lag_share(time_constant_s: f64, dt_s: f64) -> f64 {
 /// Closes `share` of the gap to `target`, and the last bit at once, so that a settled value is exact.
 pub fn blend(value: f64, target: f64, share: f64) -> f64 {
     if (target - value).abs() < 1e-9 { target } else { value + (target - value) * share }
+}
+
+/// Moves `value` towards `target` as the game's smoothing filters do (`common/filters.lua`).
+pub fn smooth(value: f64, target: f64, rate_per_s: f64, dt_s: f64) -> f64 {
+    value + (target - value) * rate_per_s * dt_s / (1.0 + rate_per_s * dt_s)
 }
 
 /// Follows `value` while it is small, and levels off at `limit`.
@@ -47,6 +52,26 @@ pub fn direction(angle_rad: f64) -> DVec2 {
 pub fn curve([from, to]: [DVec2; 2], [start, end]: [DVec2; 2], share: f64) -> DVec2 {
     let bulge = (start * (1.0 - share) - end * share) * from.distance(to);
     from + (to - from) * smoothstep(share) + bulge * (share * (1.0 - share))
+}
+
+/// Where the foot of `point` lies on the line through two others: 0 at `from`, and 1 at `to`.
+pub fn share_along(point: DVec3, from: DVec3, to: DVec3) -> f64 {
+    (point - from).dot(to - from) / (from.distance_squared(to) + 1e-30)
+}
+
+/// The same as [`share_along`], seen from above.
+pub fn flat_share_along(point: DVec2, from: DVec2, to: DVec2) -> f64 {
+    (point - from).dot(to - from) / (from.distance_squared(to) + 1e-30)
+}
+
+/// Where two lines come closest, as a share along each. Parallel lines do so at the start of the first.
+pub fn closest_shares(one: [DVec3; 2], other: [DVec3; 2]) -> [f64; 2] {
+    let (first, second, apart) = (one[1] - one[0], other[1] - other[0], other[0] - one[0]);
+    let normal = first.cross(second);
+    if normal.length_squared() < 1e-20 {
+        return [0.0, share_along(one[0], other[0], other[1])];
+    }
+    [second, first].map(|line| apart.cross(line).dot(normal) / normal.length_squared())
 }
 
 /// Random numbers that depend on nothing but the seed and on what they are for.

@@ -1,4 +1,4 @@
-//! Everything that differs between client versions. No other code compares versions.
+//! What differs on the wire between client versions. What differs in the game's behaviour is in `sim-core`'s table of releases.
 
 use std::fmt;
 use std::str::FromStr;
@@ -21,6 +21,11 @@ impl ProtocolVersion {
     /// Whether a client that is served speaks it.
     pub fn is_known(self) -> bool {
         (Self::OLDEST..=Self::NEWEST).contains(&self)
+    }
+
+    /// The number after the dot. A version beyond v1 counts as the newest.
+    pub fn minor(self) -> u16 {
+        self.min(Self::NEWEST).minor
     }
 
     /// The flags that make a game of this version serve on `port`.

@@ -8,7 +8,7 @@ use glam::{DVec2, DVec3};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use sim_core::optics::Class;
-use sim_core::roads::Road;
+use sim_core::roads::{Road, Source, Spline};
 use sim_core::{Ground, Land, Object, Shape};
 use tcom_capture::text;
 use tcom_protocol::whole;
@@ -19,6 +19,7 @@ use super::{ContentError, DataFile};
 use crate::geometry;
 use crate::maps::{self, RoadBudget, Scenery};
 
+const DEFAULT_SPEED_LIMIT_KMH: f64 = 50.0;
 const DEFAULT_SIZE_M: [u32; 2] = [2048, 2048];
 
 /// A level.
@@ -189,14 +190,16 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
         }
     };
     let (mut budget, mut ids) = (RoadBudget::default(), scenery.roads.iter().map(|road| road.id).collect());
-    scenery.roads.extend(each(file, &level.roads, |entry| entry.road(&mut budget, &mut ids))?);
+    let invents_roads = level.invent_roads.unwrap_or(!is_real && ground.takes_anchors());
+    let source = if invents_roads { Source::StandIn } else { Source::Given };
+    scenery.roads.extend(each(file, &level.roads, |entry| entry.road(source, &mut budget, &mut ids))?);
     scenery.objects.extend(each(file, &level.boxes, BoxEntry::object)?);
     for (name, xyz) in &level.waypoints {
         let position = point(xyz.get_ref().0, xyz.span(), "a waypoint")?;
-        scenery.objects.push(Object::new(name, Object::WAYPOINT, sim_core::Pose::at(position)));
+        scenery.objects.push(Object::snapping_waypoint(name, position));
     }
     let plan = Plan {
-        invents_roads: level.invent_roads.unwrap_or(!is_real && ground.takes_anchors()),
+        invents_roads,
         classes: [
             level.ground_class.unwrap_or(if level.flat_ground_m.is_some() { Class::Asphalt } else { Class::Grass }),
             level.road_class.unwrap_or(Class::Street),
@@ -271,20 +274,20 @@ impl StreetEntry {
 }
 
 impl RoadEntry {
-    fn road(&self, budget: &mut RoadBudget, ids: &mut BTreeSet<u32>) -> Result<Road, String> {
+    fn road(&self, source: Source, budget: &mut RoadBudget, ids: &mut BTreeSet<u32>) -> Result<Road, String> {
         let nodes = self.nodes.iter().map(|&Numbers([x, y])| maps::section([x, y, 0.0], self.width_m));
         let nodes = nodes.collect::<Result<Vec<_>, _>>().map_err(|rule| format!("a road {rule}"))?;
-        budget.spend(&nodes)?;
         let mut road = Road {
             id: self.id.unwrap_or(0),
             name: self.name.clone().unwrap_or_default(),
             fields: self.persistent_id.iter().map(|id| ("persistentId".to_owned(), id.clone())).collect(),
-            speed_limit_mps: self.speed_limit_kmh.map_or(Road::default().speed_limit_mps, |limit_kmh| limit_kmh / 3.6),
+            source,
+            speed_limit_mps: Some(self.speed_limit_kmh.unwrap_or(DEFAULT_SPEED_LIMIT_KMH) / 3.6),
             is_looped: self.looped,
             is_one_way: self.one_way,
             ..Road::default()
         };
-        road.shape(nodes, self.smooth.unwrap_or(true));
+        budget.shape(&mut road, nodes, if self.smooth == Some(false) { Spline::Straight } else { Spline::Rounded })?;
         match self.id {
             _ if road.sections.len() < 2 => Err("nodes must hold two different points".to_owned()),
             _ if !(1.0..=1000.0).contains(&self.speed_limit_kmh.unwrap_or(1.0)) => {

@@ -1,16 +1,13 @@
-//! The drivable roads in the formats of other tools.
+//! The navigation graph in the formats of other tools.
 
+mod curve;
 mod opendrive;
 mod osm;
 mod sumo;
 
-use std::collections::BTreeMap;
-
-use glam::DVec3;
 pub use opendrive::opendrive;
 pub use osm::osm;
-use sim_core::Land;
-use sim_core::roads::{NodeId, Road};
+use sim_core::roads::{Link, NodeId, RoadGraph};
 pub use sumo::sumo;
 
 const HEADER: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
@@ -18,31 +15,45 @@ const HEADER: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 /// Each file's ending and its text.
 pub type Files = Vec<(&'static str, String)>;
 
-/// The graph with one point for each place where roads meet.
-struct Network<'a> {
-    points: BTreeMap<NodeId, DVec3>,
-    /// Each road with its points in order, and its width at each. A looped one ends where it began.
-    roads: Vec<(&'a Road, Vec<(NodeId, f64)>)>,
+/// Whether something changes at a node: roads meet or end there, or the lanes, the limit or the road are others.
+fn ends_stretch(graph: &RoadGraph, id: NodeId) -> bool {
+    let mut links = graph.links_from(id);
+    let (Some(one), Some(other), None) = (links.next(), links.next(), links.next()) else { return true };
+    let traits = |link: Link| (link.lanes, link.keeps_left, link.speed_limit_mps, link.road);
+    traits(one.reversed()) != traits(other)
 }
 
-impl<'a> Network<'a> {
-    fn of(land: &'a Land) -> Self {
-        let map = land.map();
-        let mut merged = petgraph::unionfind::UnionFind::new(map.nodes().len());
-        map.joins().for_each(|[one, other]| _ = merged.union(one, other));
-        let (mut points, mut roads) = (BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        for (id, node) in map.nodes() {
-            let point = merged.find(id);
-            points.insert(point, land.node_position(point));
-            roads.entry(node.road).or_default().push((point, node.section.width_m));
+/// The runs of links from one change to the next. Each has a forward lane, and none ends where it begins.
+fn stretches(graph: &RoadGraph) -> Vec<Vec<Link>> {
+    let is_end: Vec<_> = (0..graph.nodes().len()).map(|id| ends_stretch(graph, id)).collect();
+    let (mut is_walked, mut stretches) = (vec![false; is_end.len()], Vec::new());
+    // A loop without any change comes last, and starts anywhere.
+    let starts = (0..is_end.len()).filter(|id| is_end[*id]).chain((0..is_end.len()).filter(|id| !is_end[*id]));
+    for start in starts {
+        for first in graph.links_from(start) {
+            if is_walked[first.to.node] || (is_walked[start] && !is_end[start]) {
+                continue;
+            }
+            let (mut links, mut last) = (vec![first], first);
+            while !is_end[last.to.node] && last.to.node != start {
+                is_walked[last.to.node] = true;
+                let Some(next) = graph.links_from(last.to.node).find(|next| next.to.node != last.from.node) else {
+                    break;
+                };
+                links.push(next);
+                last = next;
+            }
+            if first.is_wrong_way() {
+                links = links.into_iter().rev().map(Link::reversed).collect();
+            }
+            if last.to.node == start {
+                stretches.push(links.split_off(links.len() / 2));
+            }
+            stretches.push(links);
         }
-        let finished = roads.into_iter().map(|(road, mut points)| {
-            points.extend(points.first().copied().filter(|_| map.roads()[road].is_looped));
-            points.dedup_by_key(|(point, _)| *point);
-            (&map.roads()[road], points)
-        });
-        Self { points, roads: finished.filter(|(_, points)| points.len() > 1).collect() }
+        is_walked[start] = true;
     }
+    stretches
 }
 
 /// Text as the value of an attribute.

@@ -2,14 +2,16 @@
 
 use glam::DVec2;
 use sim_core::Land;
+use sim_core::roads::Link;
 
-use super::{Files, HEADER, Network, escaped};
+use super::{Files, HEADER, escaped, stretches};
 
 const METRES_PER_DEGREE: f64 = 111_320.0;
 
 pub fn osm(land: &Land) -> Files {
-    let Network { points, roads } = Network::of(land);
-    let degrees = || points.values().map(|point| point.truncate() / METRES_PER_DEGREE);
+    let graph = land.graph();
+    let nodes: Vec<_> = graph.nodes().enumerate().filter(|(id, _)| graph.links_from(*id).next().is_some()).collect();
+    let degrees = || nodes.iter().map(|(_, node)| node.position.truncate() / METRES_PER_DEGREE);
     let [least, most] = [DVec2::min, DVec2::max].map(|pick| degrees().reduce(pick).unwrap_or_default());
     let mut lines = vec![
         HEADER.to_owned(),
@@ -19,30 +21,35 @@ pub fn osm(land: &Land) -> Files {
             least.y, least.x, most.y, most.x
         ),
     ];
-    lines.extend(points.iter().zip(degrees()).map(|((id, point), DVec2 { x: lon, y: lat })| {
-        format!(
-            r#"<node id="{}" version="1" lat="{lat:.9}" lon="{lon:.9}"><tag k="ele" v="{:.3}"/></node>"#,
-            id + 1,
-            point.z
-        )
-    }));
-    for (road, points) in roads {
-        let width_m = points.iter().map(|(_, width_m)| width_m).sum::<f64>() / points.len() as f64;
-        lines.push(format!(r#"<way id="{}" version="1">"#, road.id));
-        lines.extend(points.iter().map(|(id, _)| format!(r#"  <nd ref="{}"/>"#, id + 1)));
-        let tags = [
-            ("highway", "unclassified".to_owned()),
-            ("name", escaped(&road.name)),
-            ("width", format!("{width_m:.2}")),
-            ("maxspeed", format!("{:.0}", road.speed_limit_mps * 3.6)),
-            ("oneway", if road.is_one_way { "yes" } else { "no" }.to_owned()),
-        ];
-        lines.extend(
-            tags.iter()
-                .filter(|(_, value)| !value.is_empty())
-                .map(|(key, value)| format!(r#"  <tag k="{key}" v="{value}"/>"#)),
-        );
+    for ((id, node), DVec2 { x: lon, y: lat }) in nodes.iter().zip(degrees()) {
+        let (number, height_m) = (id + 1, node.position.z);
+        lines.push(format!(
+            r#"<node id="{number}" version="1" lat="{lat:.9}" lon="{lon:.9}"><tag k="ele" v="{height_m:.3}"/></node>"#
+        ));
+    }
+    for (number, links) in (1..).zip(stretches(graph)) {
+        lines.push(format!(r#"<way id="{number}" version="1">"#));
+        for id in [links[0].from.node].into_iter().chain(links.iter().map(|link| link.to.node)) {
+            lines.push(format!(r#"  <nd ref="{}"/>"#, id + 1));
+        }
+        for (key, value) in tags(land, &links).iter().filter(|(_, value)| !value.is_empty()) {
+            lines.push(format!(r#"  <tag k="{key}" v="{value}"/>"#));
+        }
         lines.push("</way>".to_owned());
     }
     vec![(".osm", lines.join("\n") + "\n</osm>\n")]
+}
+
+fn tags(land: &Land, links: &[Link]) -> [(&'static str, String); 7] {
+    let Link { lanes, speed_limit_mps, road, .. } = links[0];
+    let width_m = links.iter().map(|link| link.from.radius_m + link.to.radius_m).sum::<f64>() / links.len() as f64;
+    [
+        ("highway", "unclassified".to_owned()),
+        ("name", escaped(&land.map().roads()[road].name)),
+        ("width", format!("{width_m:.2}")),
+        ("maxspeed", format!("{:.0}", speed_limit_mps * 3.6)),
+        ("oneway", if lanes.is_one_way() { "yes" } else { "no" }.to_owned()),
+        ("lanes", lanes.count().to_string()),
+        ("lanes:forward", lanes.forward.to_string()),
+    ]
 }

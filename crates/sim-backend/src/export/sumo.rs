@@ -3,27 +3,25 @@
 use glam::DVec3;
 use sim_core::Land;
 
-use super::{Files, HEADER, Network};
+use super::{Files, HEADER};
 
 pub fn sumo(land: &Land) -> Files {
-    let Network { points, roads } = Network::of(land);
-    let node =
-        |(id, DVec3 { x, y, z }): (_, &DVec3)| format!("<node id=\"n{id}\" x=\"{x:.3}\" y=\"{y:.3}\" z=\"{z:.3}\"/>\n");
-    let mut edges = String::new();
-    for (road, points) in roads {
-        let (id, speed_mps) = (road.id, road.speed_limit_mps);
-        for (index, pair) in points.windows(2).enumerate() {
-            let ((from, width_m), (to, _)) = (pair[0], pair[1]);
-            let (ways, spread) = if road.is_one_way { (1, "center") } else { (2, "right") };
-            let lane_m = width_m / ways as f64;
-            edges.extend([("", from, to), ("-", to, from)].into_iter().take(ways).map(|(sign, from, to)| {
-                format!("<edge id=\"{sign}{id}_{index}\" from=\"n{from}\" to=\"n{to}\" numLanes=\"1\" ")
-                    + &format!("width=\"{lane_m:.2}\" speed=\"{speed_mps:.2}\" spreadType=\"{spread}\"/>\n")
-            }));
+    let (graph, mut nodes, mut edges) = (land.graph(), String::new(), String::new());
+    for (id, node) in graph.nodes().enumerate().filter(|(id, _)| graph.links_from(*id).next().is_some()) {
+        let DVec3 { x, y, z } = node.position;
+        nodes += &format!("<node id=\"n{id}\" x=\"{x:.3}\" y=\"{y:.3}\" z=\"{z:.3}\"/>\n");
+    }
+    for (number, link) in graph.links().enumerate() {
+        let lane_m = (link.from.radius_m + link.to.radius_m) / f64::from(link.lanes.count());
+        let spread = if link.lanes.is_one_way() { "center" } else { "right" };
+        for (sign, way) in [("", *link), ("-", link.reversed())].into_iter().filter(|(_, way)| !way.is_wrong_way()) {
+            let (from, to, lanes, speed_mps) = (way.from.node, way.to.node, way.lanes.forward, way.speed_limit_mps);
+            edges += &format!("<edge id=\"{sign}e{number}\" from=\"n{from}\" to=\"n{to}\" numLanes=\"{lanes}\" ");
+            edges += &format!("width=\"{lane_m:.2}\" speed=\"{speed_mps:.2}\" spreadType=\"{spread}\"/>\n");
         }
     }
     vec![
-        (".nod.xml", format!("{HEADER}\n<nodes>\n{}</nodes>\n", points.iter().map(node).collect::<String>())),
+        (".nod.xml", format!("{HEADER}\n<nodes>\n{nodes}</nodes>\n")),
         (".edg.xml", format!("{HEADER}\n<edges>\n{edges}</edges>\n")),
     ]
 }

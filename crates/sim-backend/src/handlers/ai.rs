@@ -1,7 +1,7 @@
 //! The AI's modes and settings. The game acknowledges any of these, however vain.
 
 use sim_core::driver::{Mode, Settings, SpeedMode, Stall};
-use sim_core::{Drive, Vehicle};
+use sim_core::{Drive, World};
 use tcom_protocol::requests::{
     SetAiAggression, SetAiAvoidCars, SetAiMode, SetAiSpan, SetAiSpeed, SetAiTarget, SetDriveInLane,
 };
@@ -54,24 +54,43 @@ pub(super) fn speed_mode(context: &mut Context, name: Option<&str>) -> Result<Sp
 }
 
 pub(super) fn cannot_drive(context: &mut Context, cause: &str) -> Results {
-    let notice = notice(context.own_vehicle()?.1, cause);
+    let notice = notice(&context.own_vehicle()?.1.identity.name, cause);
     context.raise([notice]).map(|()| table! {})
 }
 
-fn notice(vehicle: &Vehicle, cause: &str) -> Notice {
-    Notice::harmless(NoticeKind::Ai, format!("the AI of '{}' cannot drive: {cause}", vehicle.identity.name))
+fn notice(vehicle: &str, cause: &str) -> Notice {
+    Notice::harmless(NoticeKind::Ai, format!("the AI of '{vehicle}' cannot drive: {cause}"))
 }
 
-/// If the vehicle's driver has just come to stand, why.
-pub fn stall_notice(vehicle: &mut Vehicle) -> Option<Notice> {
-    let cause = match vehicle.driver.take_stall()? {
-        Stall::NoTarget => "it has no target",
-        Stall::NoRoad => NO_ROADS,
-        Stall::NoRoute => "no road leads to its waypoint any more",
-        Stall::DeadEnd => "its road leads nowhere",
-        Stall::Blocked => "something blocks its way",
+/// Why the drivers that have just given up have done so.
+pub fn stall_notices(world: &mut World) -> Vec<Notice> {
+    let stalls: Vec<_> = world
+        .vehicles_mut()
+        .filter_map(|vehicle| Some((vehicle.driver.take_stall()?, vehicle.identity.name.clone())))
+        .collect();
+    let land = world.land();
+    let explain = |(stall, name): (Stall, String)| {
+        let cause = match stall {
+            Stall::NoTarget => "it has no target".to_owned(),
+            Stall::NoRoad if !land.map().has_drivable_road() => NO_ROADS.to_owned(),
+            Stall::NoRoad => format!("no road lies within {:.0} m of it", land.graph().search_reach_m()),
+            Stall::OffRoad(waypoint) => off_road(&waypoint),
+            Stall::NoRoute(waypoint) => format!("no road leads to '{waypoint}'"),
+            Stall::DeadEnd => "its road leads nowhere".to_owned(),
+            Stall::Blocked => "something blocks its way".to_owned(),
+            Stall::VehicleAhead => "a vehicle stands in its lane".to_owned(),
+        };
+        notice(&name, &cause)
     };
-    Some(notice(vehicle, cause))
+    stalls.into_iter().map(explain).collect()
+}
+
+/// Why a waypoint is no node of a road.
+pub(super) fn off_road(waypoint: &str) -> String {
+    format!(
+        "waypoint '{waypoint}' lies on no road; to join one it must be nearer to the road's middle, in height too, than \
+         both its scale and half the road's width, and along a straight its scale must differ from that half width"
+    )
 }
 
 fn set_mode(context: &mut Context, name: &str) -> Results {
@@ -84,13 +103,14 @@ fn set_mode(context: &mut Context, name: &str) -> Results {
         "chase" => Mode::Chase,
         "follow" => Mode::Follow,
         "flee" => Mode::Flee,
-        "stop" | "stopping" => Mode::Stop,
+        "stop" => Mode::Stop,
         // `TrafficConfig` confirms a script in this way.
-        "script" if context.own_vehicle()?.1.driver.mode() == Mode::Marks => return Ok(table! {}),
+        "script" if context.own_vehicle()?.1.driver.mode() == Mode::Script => return Ok(table! {}),
         "script" => return cannot_drive(context, "it has no script; call set_script() first"),
         _ => {
             let known = "disabled, random, span, traffic, manual, chase, follow, flee or stop";
-            return cannot_drive(context, &format!("there is no mode '{name}'; use {known}"));
+            let cause = format!("there is no mode '{name}', so the controls stay as they are; use {known}");
+            cannot_drive(context, &cause).map(|_| Mode::Unknown)?
         }
     };
     let (own, old_target) = context.own_vehicle().map(|(id, vehicle)| (id, vehicle.driver.settings.target))?;
@@ -104,9 +124,14 @@ fn set_mode(context: &mut Context, name: &str) -> Results {
     let is_alone = world.vehicles().len() == 1;
     let has_engine = world.vehicle(own).is_some_and(|vehicle| vehicle.spec.drive != Drive::None);
     match mode {
-        Mode::Disabled | Mode::Stop => {}
+        Mode::Stop if world.vehicle(own).is_some_and(|vehicle| vehicle.driver.mode() == Mode::Script) => {
+            let message = "the mode 'stop' does not end a script, so the car drives on; use 'disabled'";
+            context.raise([Notice::harmless(NoticeKind::Ai, message)])?;
+        }
+        Mode::Disabled | Mode::Stop | Mode::Unknown => {}
         _ if !has_engine => drop(cannot_drive(context, "it has no engine")?),
-        _ if mode.wanders() && world.land().map().nodes().len() == 0 => drop(cannot_drive(context, NO_ROADS)?),
+        _ if mode.wanders() && !world.land().map().has_drivable_road() => drop(cannot_drive(context, NO_ROADS)?),
+        _ if mode.wanders() => _ = super::roads::checked_graph(world.land())?,
         Mode::Chase | Mode::Follow | Mode::Flee if is_alone => {
             drop(cannot_drive(context, "there is no other vehicle")?)
         }

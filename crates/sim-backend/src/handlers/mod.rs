@@ -28,7 +28,7 @@ mod waypoints;
 
 use std::sync::LazyLock;
 
-pub use ai::stall_notice;
+pub use ai::stall_notices;
 use glam::DQuat;
 pub use lua::serve_lua;
 use rustc_hash::FxHashMap;

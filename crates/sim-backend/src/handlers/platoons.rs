@@ -74,7 +74,7 @@ fn create(context: &mut Context) -> Result<u32, Failure> {
     for (field, given) in [("leaderID", request.leader), ("followerID", request.member)].into_iter().chain(optional) {
         members.push(newcomer(context, field, given, &members)?);
     }
-    let has_roads = context.game.world.land().map().nodes().len() > 0;
+    let has_roads = context.game.world.land().map().has_drivable_road();
     let lead = match request.speed {
         None => Lead::Client,
         Some(_) if has_roads => Lead::Traffic,
@@ -134,7 +134,7 @@ fn launch(context: &mut Context) -> Results {
     platoon.lead = request
         .mode
         .map_or(platoon.lead, |Count(mode)| [Lead::Client, Lead::Span, Lead::Traffic, Lead::Cruise][mode as usize]);
-    if matches!(platoon.lead, Lead::Span | Lead::Traffic) && context.game.world.land().map().nodes().len() == 0 {
+    if matches!(platoon.lead, Lead::Span | Lead::Traffic) && !context.game.world.land().map().has_drivable_road() {
         context.raise([Notice::harmless(NoticeKind::Ai, format!("a platoon cannot drive: {NO_ROADS}"))])?;
     }
     store(context, id, platoon)

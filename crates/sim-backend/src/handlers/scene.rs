@@ -82,7 +82,7 @@ impl Entry<'_> {
         match self.thing {
             Thing::Group => None,
             Thing::Vehicle(vehicle) => Some(vehicle.pose()),
-            Thing::Road(road) => road.sections.first().map(|first| Pose::at(land.on_road(road, *first, first.middle))),
+            Thing::Road(road) => road.edges.first().map(|first| Pose::at(land.on_road(road, first.middle))),
             Thing::Object(object) => Some(land.pose_of(object)),
         }
     }
@@ -212,7 +212,7 @@ fn remove(context: &mut Context) -> Results {
     match thing {
         Thing::Group => return Err(context.refuse(format!("'{name}' is a group, and cannot be removed"))),
         Thing::Vehicle(_) => context.despawn(VehicleId(id)),
-        Thing::Road(_) => context.game.world.remove_roads(&[id]),
+        Thing::Road(_) => context.game.world.land_mut().remove_roads(&[id]),
         Thing::Object(_) => _ = context.game.world.land_mut().remove_object(id),
     }
     Ok(table! {})

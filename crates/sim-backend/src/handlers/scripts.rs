@@ -1,7 +1,7 @@
 //! The AI off the roads: lines, scripts, and their recording.
 
 use glam::DVec3;
-use sim_core::driver::{Mark, Mode};
+use sim_core::driver::{LinePoint, Mode, ScriptNode, SpeedMode};
 use sim_core::{Placement, Pose};
 use tcom_protocol::requests::{Filename, SetAiLine, SetAiScript};
 use tcom_protocol::serde_value::Plain;
@@ -10,7 +10,7 @@ use tcom_protocol::{Failure, Request, Table, Value, table};
 use super::{Context, Handler, Results};
 use crate::geometry;
 
-/// Each 2 m of a path takes memory.
+/// A longer course is surely a mistake in its units.
 const MAX_LENGTH_M: f64 = 1e6;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
@@ -36,7 +36,9 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 ];
 
 struct Course {
-    marks: Vec<Mark>,
+    /// The time of each point, or none at all for a line.
+    times_s: Vec<f64>,
+    speeds_mps: Vec<Option<f64>>,
     /// With the front on the first point, facing the next.
     start: Pose,
     points: Vec<DVec3>,
@@ -59,13 +61,9 @@ fn course(
     if !given.is_sorted_by(|(_, one_s, _), (_, next_s, _)| one_s <= next_s && one_s.is_some() == next_s.is_some()) {
         return Err(context.bad_field(field, "must have times that never fall"));
     }
-    let marks = points.iter().zip(given).map(|(point, (_, time_s, speed_mps))| Mark {
-        place: point.truncate(),
-        time_s,
-        speed_mps,
-    });
     Ok(Course {
-        marks: marks.collect(),
+        times_s: given.iter().filter_map(|(_, time_s, _)| *time_s).collect(),
+        speeds_mps: given.iter().map(|(.., speed_mps)| *speed_mps).collect(),
         start: context.own_vehicle()?.1.pose_with_front_at(points[0], heading),
         points,
         clings: context.call.request.0["cling"].is_truthy(),
@@ -106,10 +104,26 @@ fn line(context: &mut Context) -> Results {
 fn follow(context: &mut Context, course: &Course, starts_there: bool, delay_s: f64) -> Results {
     let (id, _) = context.own_vehicle()?;
     context.game.world.anchor_ground(&course.points, course.clings);
-    if starts_there {
+    // The game puts the car on the first point of any line, and a script with speeds is a line.
+    let is_line = course.times_s.is_empty();
+    if starts_there || is_line {
         context.game.world.teleport(id, course.start, Placement::OnLevelAsItIs, true);
     }
-    context.own_vehicle()?.1.follow(&course.marks, delay_s);
+    if is_line {
+        let land = context.game.world.land();
+        let height_m = |point: &DVec3| if course.clings { land.ground().height_m(point.truncate()) } else { point.z };
+        let points = course.points.iter().zip(&course.speeds_mps);
+        let points = points
+            .map(|(point, &speed_mps)| LinePoint { position: point.with_z(height_m(point)), speed_mps })
+            .collect();
+        let (_, vehicle) = context.own_vehicle()?;
+        vehicle.driver.settings.speed_mode = SpeedMode::Off;
+        vehicle.follow_line(points);
+    } else {
+        let nodes = course.points.iter().zip(&course.times_s);
+        let nodes = nodes.map(|(point, &time_s)| ScriptNode { place: point.truncate(), time_s }).collect();
+        context.own_vehicle()?.1.follow_script(nodes, delay_s);
+    }
     Ok(table! {})
 }
 

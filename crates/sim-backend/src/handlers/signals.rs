@@ -1,12 +1,13 @@
 //! Traffic signals. Each is named by its place in the level's list, from 1.
 
+use std::collections::BTreeMap;
+
 use glam::DVec3;
 use sim_core::World;
 use sim_core::roads::{Light, Signal};
 use tcom_protocol::requests::{Count, SetTrafficSignalControllerDuration, SignalInstance};
 use tcom_protocol::{Failure, Table, Value, table};
 
-use super::roads::node_names;
 use super::{Context, Handler, Results};
 use crate::geometry::vector;
 
@@ -56,9 +57,10 @@ fn shown(world: &World, index: usize) -> (&'static str, &'static str, u8) {
 
 fn position(world: &World, signal: &Signal) -> DVec3 {
     let (land, map) = (world.land(), world.land().map());
-    let node = map.by_distance(signal.place).next();
-    let ground = || signal.place.extend(land.ground.height_m(signal.place));
-    node.map_or_else(ground, |id| land.on_road(map.road_of(id), map.node(id).section, signal.place))
+    match map.by_distance(signal.place).next() {
+        Some(id) => land.on_road(map.road_of(id), signal.place.extend(map.section(id).height_m)),
+        None => signal.place.extend(land.ground().height_m(signal.place)),
+    }
 }
 
 fn instance(world: &World, index: usize) -> Table {
@@ -122,14 +124,23 @@ fn force(context: &mut Context) -> Results {
 
 fn map_nodes(context: &mut Context) -> Results {
     let world = &context.game.world;
-    let (map, names) = (world.land().map(), node_names(world.land()));
+    let graph = super::roads::checked_graph(world.land())?;
     let listed = world.land().signals.all.iter().enumerate().filter_map(|(index, signal)| {
-        let at = map.by_distance(signal.place).next()?;
-        let next = map.by_distance(signal.place).find(|id| *id != at && (map.place(*id) - map.place(at)).dot(signal.heading) > 0.0)?;
+        let (link, _) = graph.best_link(position(world, signal), signal.heading)?;
+        let link = link.along(signal.heading);
         let (state, _, action) = shown(world, index);
         let entry = table! { "instance" => name(SIGNAL, index), "pos" => vector(position(world, signal)), "state" => state, "action" => action };
-        Some((&names[at], table! { &names[next] => [entry] }))
+        Some(((link.from.node, link.to.node), entry))
     });
+    let mut by_nodes = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
+    for ((from, to), entry) in listed {
+        by_nodes.entry(from).or_default().entry(to).or_default().push(entry);
+    }
+    let name = |id| &graph.node(id).name;
+    let ways = |ways: BTreeMap<_, Vec<Table>>| -> Table {
+        ways.into_iter().map(|(to, entries)| (name(to), entries.into_iter().collect::<Value>())).collect()
+    };
+    let listed = by_nodes.into_iter().map(|(from, onward)| (name(from), ways(onward)));
     Ok(table! { "data" => listed.collect::<Table>() })
 }
 

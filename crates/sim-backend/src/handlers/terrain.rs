@@ -1,7 +1,7 @@
 //! The requests that replace the ground.
 
 use glam::{DVec2, DVec3, UVec2};
-use sim_core::roads::{Road, Section, Surface};
+use sim_core::roads::{Road, Section, Spline, Surface};
 use sim_core::{Ground, Heightmap};
 use tcom_protocol::requests::{Count, ImportHeightmap, ImportedRoads, PeaksAndRoadImport, TerrainAndRoadImport};
 use tcom_protocol::{Failure, Notice, NoticeKind, Value, table};
@@ -63,7 +63,7 @@ fn heightmap(context: &mut Context) -> Results {
     };
     let ground = Ground::terrain(Heightmap::new(origin, cell_m, size, height_m));
     context.loaded_mut()?.ground_before_import.iter_mut().for_each(|(before, _)| *before = ground.clone());
-    context.game.world.land_mut().ground = ground;
+    context.game.world.land_mut().set_ground(ground);
     Ok(table! {})
 }
 
@@ -125,10 +125,11 @@ fn lay_roads(context: &mut Context, heightmap: Heightmap) -> Results {
     for nodes in given {
         let nodes = nodes.iter().map(|node| (DVec2::new(node.x.0, node.y.0), node.width.0));
         let nodes: Vec<_> =
-            nodes.map(|(middle, width_m)| Section { middle, height_m: heightmap.height_m(middle), width_m }).collect();
-        budget.spend(&nodes).map_err(|cause| context.bad_field("roads", &format!("is too large: {cause}")))?;
+            nodes.map(|(middle, width_m)| Section::level(middle.extend(heightmap.height_m(middle)), width_m)).collect();
         let mut road = Road { surface: Surface::Surveyed, ..Road::default() };
-        road.shape(nodes, true);
+        budget
+            .shape(&mut road, nodes, Spline::Rounded)
+            .map_err(|cause| context.bad_field("roads", &format!("is too large: {cause}")))?;
         roads.push(road);
     }
     let is_bare = context.loaded()?.level.name == "smallgrid";
@@ -136,10 +137,7 @@ fn lay_roads(context: &mut Context, heightmap: Heightmap) -> Results {
     context.raise(is_bare.then(|| Notice::new(NoticeKind::Ground, message)))?;
     reset(context)?;
     let land = context.game.world.land_mut();
-    let (old, first_id) = (
-        std::mem::replace(&mut land.ground, Ground::cut_for(heightmap, &roads, margin.0, influence.0)),
-        land.next_id(),
-    );
+    let (old, first_id) = (land.set_ground(Ground::cut_for(heightmap, &roads, margin.0, influence.0)), land.next_id());
     land.add_roads(roads);
     let ids = (first_id..land.next_id()).collect();
     context.loaded_mut()?.ground_before_import = Some((old, ids));
@@ -148,8 +146,9 @@ fn lay_roads(context: &mut Context, heightmap: Heightmap) -> Results {
 
 fn reset(context: &mut Context) -> Results {
     if let Some((ground, road_ids)) = context.loaded_mut()?.ground_before_import.take() {
-        context.game.world.remove_roads(&road_ids);
-        context.game.world.land_mut().ground = ground;
+        let land = context.game.world.land_mut();
+        land.remove_roads(&road_ids);
+        land.set_ground(ground);
     }
     Ok(table! {})
 }

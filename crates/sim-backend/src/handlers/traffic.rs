@@ -106,7 +106,7 @@ fn start(context: &mut Context) -> Results {
     };
     let ids = participants.into_iter().map(find).collect::<Result<BTreeSet<_>, _>>()?;
     context.loaded()?;
-    if context.game.world.land().map().nodes().len() == 0 && !ids.is_empty() {
+    if !context.game.world.land().map().has_drivable_road() && !ids.is_empty() {
         context.raise([Notice::harmless(NoticeKind::Ai, format!("traffic cannot drive: {NO_ROADS}"))])?;
     }
     set_mode(context, &ids, Mode::Traffic);

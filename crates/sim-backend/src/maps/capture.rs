@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use glam::DVec3;
-use sim_core::roads::{Road, Section, Surface};
-use sim_core::{Object, Pose};
+use sim_core::Object;
+use sim_core::roads::{Edge, Lanes, Road, Section, Spline, Surface};
 use tcom_capture::{Capture, Exchanges, Progress};
 use tcom_protocol::Value;
 
-use super::{RoadBudget, Scenery, field_text, road_from_fields, section};
+use super::{RoadBudget, RoadFields, Scenery, field_text, section};
 use crate::geometry;
 use crate::prefab::numbers;
 
@@ -42,9 +42,8 @@ pub fn read(path: &Path) -> Result<Scenery, String> {
             scenery.roads.extend(chains(&graph, &scenery.places, &mut budget)?);
         }
     }
-    let waypoint = |found: &Value| {
-        Some(Object::new(found["name"].as_text()?, Object::WAYPOINT, Pose::at(point(&found["position"])?)))
-    };
+    let waypoint =
+        |found: &Value| Some(Object::snapping_waypoint(found["name"].as_text()?, point(&found["position"])?));
     scenery.objects = waypoints.iter().filter_map(waypoint).collect();
     if scenery.roads.is_empty() {
         return Err("it holds no road; record get_road_network(), get_road_edges() or NavigraphData".to_owned());
@@ -101,24 +100,21 @@ fn described(key: &str, fields: Option<Value>, edges: &Value, budget: &mut RoadB
         let [Some(left), Some(middle), Some(right)] = ["left", "middle", "right"].map(|side| point(&edge[side])) else {
             return Err("an edge must have a left, a middle and a right point".to_owned());
         };
-        section(middle.into(), left.distance(right))
+        section(middle.into(), left.distance(right)).map(|_| Edge { left, middle, right })
     };
-    let nodes = edges.as_list().unwrap_or_default().iter().map(cut).collect::<Result<Vec<_>, _>>()?;
-    budget.spend(&nodes)?;
+    let edges = edges.as_list().unwrap_or_default().iter().map(cut).collect::<Result<Vec<_>, _>>()?;
+    budget.spend(&edges.iter().map(Edge::section).collect::<Vec<_>>())?;
     let mut road = fields.as_ref().map_or_else(Road::default, |fields| {
         let texts =
             fields.entries().iter().filter(|(name, _)| !matches!(name.as_text(), Some("edges" | "name" | "class")));
-        road_from_fields(texts.filter_map(|(name, value)| field_text(name).zip(field_text(value))).collect())
+        RoadFields::new(texts.filter_map(|(name, value)| field_text(name).zip(field_text(value))).collect()).road()
     });
     let id = key.parse().ok().filter(|id| (1.0..MAX_ID).contains(id));
     let name = fields.as_ref().and_then(|fields| fields["name"].as_text()).or(id.is_none().then_some(key));
     (road.id, road.name) = (id.map_or(0, |id: f64| id as u32), name.unwrap_or_default().to_owned());
     // Markings and dirt lie on the roads, and must not carry anything.
     road.surface = if road.drivability > 0.0 { Surface::Surveyed } else { Surface::PaintOverObjects };
-    road.shape(nodes, false);
-    if road.is_one_way && fields.is_some_and(|fields| fields["flipDirection"].as_text() == Some("1")) {
-        road.sections.reverse();
-    }
+    road.set_edges(edges);
     Ok(road)
 }
 
@@ -152,16 +148,17 @@ fn chains(graph: &Value, places: &BTreeMap<String, DVec3>, budget: &mut RoadBudg
         if chain.len() > 1 {
             let fields =
                 ["drivability", "speedLimit", "oneWay"].map(|key| Some(key.to_owned()).zip(field_text(&link[key])));
-            let mut road = road_from_fields(
-                [("drivability".to_owned(), "1".to_owned())].into_iter().chain(fields.into_iter().flatten()).collect(),
-            );
+            let drivable = [("drivability".to_owned(), "1".to_owned())];
+            let mut road = RoadFields::new(drivable.into_iter().chain(fields.into_iter().flatten()).collect()).road();
+            let count = |sign| link["lanes"].as_text().unwrap_or_default().matches(sign).take(100).count() as u16;
+            road.lanes = Some(Lanes { forward: count('+'), backward: count('-') }).filter(|lanes| lanes.count() > 0);
             let mut nodes = chain.iter().map(node).collect::<Result<Vec<_>, _>>()?;
-            budget.spend(&nodes)?;
             if link["inNode"].as_text() == Some(*second) {
                 nodes.reverse();
             }
             road.surface = Surface::Surveyed;
-            road.shape(nodes, true);
+            road.has_graph_from_edges = false;
+            budget.shape(&mut road, nodes, Spline::Rounded)?;
             roads.push(road);
         }
     }

@@ -1,18 +1,22 @@
 //! Roads and objects from files: what their readers share, and the readers of real maps.
 
 pub mod capture;
+mod fields;
 pub mod opendrive;
 
 use std::collections::BTreeMap;
 
+pub use fields::{RoadFields, field_text};
 use glam::DVec3;
-use sim_core::roads::{Road, Section};
+use sim_core::roads::{Road, Section, Spline};
 use sim_core::{Land, Object};
 
 use crate::geometry;
 
 /// Of all roads in one file or request. Each 4 m of it takes memory.
 const MAX_LENGTH_M: f64 = 2e6;
+/// The most edges that the splines of those roads may make.
+const MAX_EDGES: usize = 1_000_000;
 const MAX_WIDTH_M: f64 = 1000.0;
 
 /// What a file adds to a level.
@@ -34,11 +38,12 @@ impl Scenery {
     pub fn add_to(&self, land: &mut Land) {
         land.add_roads(self.roads.iter().cloned());
         self.objects.iter().for_each(|object| _ = land.add_object(object.clone()));
+        land.add_places(self.places.clone());
     }
 
     /// What takes memory: its objects, and the sections of its roads.
     pub fn items(&self) -> usize {
-        self.objects.len() + self.roads.iter().map(|road| road.sections.len() + 1).sum::<usize>()
+        self.objects.len() + self.roads.iter().map(|road| road.sections.len().max(road.edges.len()) + 1).sum::<usize>()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -50,13 +55,36 @@ impl Scenery {
 #[derive(Debug, Default)]
 pub struct RoadBudget {
     spent_m: f64,
+    edges: usize,
 }
 
 impl RoadBudget {
+    /// Lays a road through `nodes`, if the budget has room for it.
+    pub fn shape(&mut self, road: &mut Road, nodes: Vec<Section>, spline: Spline) -> Result<(), String> {
+        let before_m = self.spent_m;
+        self.spend(&nodes)?;
+        if let Spline::Improved { smoothness, detail } = spline {
+            self.edges += nodes.len() * Spline::steps_per_span(detail) as usize;
+            if self.edges > MAX_EDGES {
+                return Err(format!("the roads may have {MAX_EDGES} edges in all"));
+            }
+            // Long tangents make a curve much longer than the lines between its nodes.
+            self.spend_m((self.spent_m - before_m) * (smoothness.abs() - 1.0).max(0.0))?;
+        }
+        road.shape(nodes, spline);
+        Ok(())
+    }
+
     pub fn spend(&mut self, nodes: &[Section]) -> Result<(), String> {
         let closing_m = nodes.first().zip(nodes.last()).map_or(0.0, |(first, last)| first.middle.distance(last.middle));
-        self.spent_m +=
-            nodes.windows(2).map(|pair| pair[0].middle.distance(pair[1].middle)).sum::<f64>().max(closing_m);
+        // The game's older spline rule takes a step for each metre by which the width changes, too.
+        let length_m =
+            |pair: &[Section]| (pair[1].middle - pair[0].middle).extend(pair[1].width_m - pair[0].width_m).length();
+        self.spend_m(nodes.windows(2).map(length_m).sum::<f64>().max(closing_m))
+    }
+
+    fn spend_m(&mut self, length_m: f64) -> Result<(), String> {
+        self.spent_m += length_m;
         if self.spent_m > MAX_LENGTH_M {
             return Err(format!("the roads may be {} km long in all", MAX_LENGTH_M / 1000.0));
         }
@@ -69,33 +97,5 @@ pub fn section(xyz: [f64; 3], width_m: f64) -> Result<Section, String> {
     if !(0.0..=MAX_WIDTH_M).contains(&width_m) {
         return Err(format!("must be from 0 to {MAX_WIDTH_M} m wide, not {width_m}"));
     }
-    geometry::position(xyz).map(|middle| Section { middle: middle.truncate(), height_m: middle.z, width_m })
-}
-
-/// A road without sections, from the fields of a `DecalRoad` as the game writes them.
-pub fn road_from_fields(fields: Vec<(String, String)>) -> Road {
-    let text =
-        |name: &str| fields.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, text)| text.as_str());
-    let positive = |name| text(name)?.parse().ok().filter(|number: &f64| (1e-3..1e3).contains(number));
-    let flag = |name| matches!(text(name), Some("1" | "true" | "True"));
-    Road {
-        drivability: positive("drivability").map_or(-1.0, |drivability| drivability.min(1.0)),
-        speed_limit_mps: positive("speedLimit").unwrap_or(Road::default().speed_limit_mps),
-        is_one_way: flag("oneWay"),
-        is_looped: flag("looped"),
-        fields,
-        ..Road::default()
-    }
-}
-
-/// A field's value as the game gives it back: always text.
-pub fn field_text(value: &tcom_protocol::Value) -> Option<String> {
-    use tcom_protocol::Value;
-    match value {
-        Value::Text(text) => Some(text.to_string()),
-        Value::Number(number) => Some(number.to_string()),
-        Value::Bool(flag) => Some(u8::from(*flag).to_string()),
-        Value::List(items) => Some(items.iter().filter_map(field_text).collect::<Vec<_>>().join(" ")),
-        _ => None,
-    }
+    geometry::position(xyz).map(|middle| Section::level(middle, width_m))
 }

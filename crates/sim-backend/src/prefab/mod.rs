@@ -39,6 +39,9 @@ struct Object {
     fields: Table,
 }
 
+/// The most fields that an object keeps, and that a road may have.
+const MAX_FIELDS: usize = 256;
+
 /// The classes that make no difference to a vehicle, beside the ground that the level has anyway.
 const HARMLESS: [&str; 13] = [
     "BeamNGWaypoint",
@@ -77,11 +80,20 @@ pub fn read(text: &str) -> Result<Prefab, PrefabError> {
         torque::parse(text)?
     };
     let (mut prefab, mut budget, mut inexact) = (Prefab::default(), RoadBudget::default(), BTreeMap::new());
+    let mut unused = BTreeMap::new();
     for object in &objects {
         match object.text("class").unwrap_or_default() {
             class if class.eq_ignore_ascii_case("BeamNGVehicle") => prefab.vehicles.push(object.vehicle()?),
             class @ ("DecalRoad" | "MeshRoad") => {
-                prefab.scenery.roads.push(object.road(class == "MeshRoad", &mut budget)?)
+                let (road, complaints) = object.road(class == "MeshRoad", &mut budget)?;
+                for complaint in complaints {
+                    // One notice for each kind of field, since a level may have thousands of roads.
+                    let field = complaint.split(' ').next().unwrap_or_default().to_owned();
+                    unused
+                        .entry(field)
+                        .or_insert_with(|| format!("a field of road '{}' is not used: {complaint}", road.name));
+                }
+                prefab.scenery.roads.push(road);
             }
             "SimGroup" => {}
             class => {
@@ -99,6 +111,7 @@ pub fn read(text: &str) -> Result<Prefab, PrefabError> {
         let notice = Notice::new(NoticeKind::Object, format!("{class} objects, such as '{first}', {fate}"));
         prefab.notices.push(Notice { is_harmless: DECORATIVE.contains(&class), ..notice });
     }
+    prefab.notices.extend(unused.into_values().map(|message| Notice::new(NoticeKind::Object, message)));
     if let Some(road) = objects.iter().find(|object| object.has_listed_width()) {
         let name = road.text("name").unwrap_or_default();
         let message = format!("roads such as '{name}' have a list for a width; its first number is taken, or else 1 m");
@@ -134,13 +147,12 @@ impl Object {
         self.fields.entries().iter().rfind(|(key, _)| is_it(key)).map_or(&Value::Nil, |(_, value)| value)
     }
 
-    /// Its other fields, as text.
-    fn texts(&self, without: &[&str]) -> Vec<(String, String)> {
-        const MAX_FIELDS: usize = 256;
+    /// The object's other fields, as text.
+    fn texts(&self, without: &[&str]) -> impl Iterator<Item = (String, String)> {
         let texts = self.fields.entries().iter().filter_map(|(key, value)| Some((key.as_text()?, value)));
         let kept = texts
             .filter(|(key, _)| !key.starts_with("__") && !without.iter().any(|other| other.eq_ignore_ascii_case(key)));
-        kept.filter_map(|(key, value)| Some((key.to_owned(), field_text(value)?))).take(MAX_FIELDS).collect()
+        kept.filter_map(|(key, value)| Some((key.to_owned(), field_text(value)?)))
     }
 
     fn pose(&self) -> Result<Pose, PrefabError> {
@@ -156,7 +168,7 @@ impl Object {
         let is_solid = class == "TSStatic" && self.text("collisionType") != Some("None");
         Ok(sim_core::Object {
             scale,
-            fields: self.texts(&["name", "class", "position", "rotationMatrix", "scale"]),
+            fields: self.texts(&["name", "class", "position", "rotationMatrix", "scale"]).take(MAX_FIELDS).collect(),
             shape: is_solid.then_some(Shape::Standing(scale)),
             ..sim_core::Object::new(self.text("name").unwrap_or_default(), class, self.pose()?)
         })

@@ -3,8 +3,8 @@
 use sim_core::roads::{Road, Section, Surface};
 use tcom_protocol::Value;
 
-use super::{Object, PrefabError, numbers};
-use crate::maps::{self, RoadBudget};
+use super::{MAX_FIELDS, Object, PrefabError, numbers};
+use crate::maps::{self, RoadBudget, RoadFields};
 
 /// BeamNGpy's OpenDRIVE importer ends a tapering lane a rounding error below no width.
 const ROUNDING_M: f64 = 0.01;
@@ -36,7 +36,8 @@ impl Object {
         self.nodes().any(|node| listed_width_m(node).is_some())
     }
 
-    pub(super) fn road(&self, is_mesh: bool, budget: &mut RoadBudget) -> Result<Road, PrefabError> {
+    /// The road, and what is wrong with its fields.
+    pub(super) fn road(&self, is_mesh: bool, budget: &mut RoadBudget) -> Result<(Road, Vec<String>), PrefabError> {
         let given: Vec<_> = self.nodes().map(node_numbers).collect();
         let section = |node: &Option<Vec<f64>>| match node.as_deref() {
             Some(&[x, y, z, width_m, ..]) if (-ROUNDING_M..0.0).contains(&width_m) => maps::section([x, y, z], 0.0),
@@ -48,23 +49,27 @@ impl Object {
             .map(section)
             .collect::<Result<_, _>>()
             .map_err(|rule| self.error(&format!("a node {rule}")))?;
-        budget.spend(&nodes).map_err(|cause| self.error(&cause))?;
 
-        let mut road = maps::road_from_fields(self.texts(&["name", "class", "position", "nodes", "node"]));
+        let texts: Vec<_> = self.texts(&["name", "class", "position", "nodes", "node"]).collect();
+        if texts.len() > MAX_FIELDS {
+            return Err(self.error(&format!("a road may have {MAX_FIELDS} fields")));
+        }
+        let mut fields = RoadFields::new(texts);
+        let mut road = fields.road();
         road.name = self.text("name").unwrap_or_default().to_owned();
         if is_mesh {
             let depths_m =
                 given.iter().filter_map(|node| node.as_ref()?.get(4).copied()).filter(|depth_m| depth_m.is_finite());
             (road.surface, road.drivability) = (Surface::Mesh { depth_m: depths_m.fold(0.0, f64::max) }, -1.0);
-        } else if self.flag("overObjects") {
+        } else if fields.flag("overObjects", false) {
             road.surface = Surface::PaintOverObjects;
         }
-        // The client turns interpolation off by an angle that no bend reaches.
-        let break_angle_deg = self.field("breakAngle").as_number().or_else(|| self.text("breakAngle")?.parse().ok());
-        road.shape(nodes, break_angle_deg.is_none_or(|angle_deg| angle_deg < 180.0));
-        if self.flag("flipDirection") {
-            road.sections.reverse();
+        budget.shape(&mut road, nodes, fields.spline(is_mesh)).map_err(|cause| self.error(&cause))?;
+        for name in ["startTangent", "endTangent"] {
+            if fields.flag(name, false) {
+                fields.complaints.push(format!("{name} has no effect, so the road runs through all its nodes"));
+            }
         }
-        Ok(road)
+        Ok((road, fields.complaints))
     }
 }

@@ -1,7 +1,5 @@
 //! What a driver can be told.
 
-use glam::DVec3;
-
 use crate::VehicleId;
 
 /// What a driver is doing.
@@ -10,13 +8,13 @@ pub enum Mode {
     /// Nothing.
     #[default]
     Disabled,
-    /// Driving to one random place after another.
+    /// Wandering, turning at random.
     Random,
-    /// Heading for the farthest place not yet driven through.
+    /// Heading for the farthest road not yet driven along.
     Span,
     /// Wandering, turning at random and obeying the lights.
     Traffic,
-    /// Driving to its stops, if it has any.
+    /// Driving to its waypoints or along its line, if it has any.
     Manual,
     /// Ramming its target.
     Chase,
@@ -26,8 +24,10 @@ pub enum Mode {
     Flee,
     /// Braking, and then disabled.
     Stop,
-    /// Following given points, with no regard to roads.
-    Marks,
+    /// Following timed points, with no regard to roads.
+    Script,
+    /// Holding the controls as they are, which is what the game does for a mode that it does not know.
+    Unknown,
 }
 
 impl Mode {
@@ -47,7 +47,7 @@ pub enum SpeedMode {
     Limit,
     /// The speed to hold, whatever the curves.
     Set,
-    /// Nothing: the cap is the road's limit, scaled by aggression.
+    /// Nothing: the cap is the road's limit.
     Legal,
 }
 
@@ -79,13 +79,4 @@ impl Default for Settings {
             target: None,
         }
     }
-}
-
-/// A place to drive through.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Stop {
-    /// It is reached by the nearest road.
-    pub place: DVec3,
-    /// The speed to pass it at, at most.
-    pub speed_mps: Option<f64>,
 }

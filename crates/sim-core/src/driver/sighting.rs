@@ -1,11 +1,10 @@
 //! What a driver knows of the world in one step.
 
-use glam::DVec2;
+use glam::{DVec2, DVec3};
 
-use super::junction::{Claim, Claimants};
-use super::passing::Passing;
+use super::behaviour::{Claim, Claimants, Passing};
 use crate::grid::Grid;
-use crate::{Land, Vehicle, VehicleId};
+use crate::{DrivingLaws, Land, Vehicle, VehicleId};
 
 /// A vehicle is taken to stand below this speed.
 const STANDING_MPS: f64 = 0.3;
@@ -17,6 +16,7 @@ pub(crate) struct Sighting {
     pub trailer: Option<VehicleId>,
     /// Of its centre of gravity.
     pub place: DVec2,
+    /// The height of its underside.
     pub height_m: f64,
     pub velocity_mps: DVec2,
     pub heading: DVec2,
@@ -41,7 +41,7 @@ impl Sighting {
             id,
             trailer: coupler.partner(),
             place: body.pose.position.truncate(),
-            height_m: body.pose.position.z,
+            height_m: body.pose.position.z - spec.cog_height_m(),
             velocity_mps: body.velocity_mps.truncate(),
             heading: body.pose.heading(),
             half_m: DVec2::new(spec.length_m, spec.width_m) / 2.0,
@@ -50,6 +50,16 @@ impl Sighting {
                 ..intent
             },
         }
+    }
+
+    /// The point on the ground under the vehicle's middle.
+    pub fn foot(&self) -> DVec3 {
+        self.place.extend(self.height_m)
+    }
+
+    /// The middle of the vehicle's front, seen from above.
+    pub fn front(&self) -> DVec2 {
+        self.place + self.heading * self.half_m.x
     }
 
     pub fn stands(&self) -> bool {
@@ -77,6 +87,9 @@ pub(crate) struct Scene<'a> {
     pub grid: &'a Grid,
     pub claimants: &'a Claimants,
     pub land: &'a Land,
+    pub laws: &'static DrivingLaws,
+    /// The strength of gravity, which is positive.
+    pub gravity_mps2: f64,
     pub seed: u64,
     /// Since the level was loaded.
     pub time_s: f64,

@@ -60,11 +60,24 @@ impl Ground {
         Self { terrain: Some(Arc::new(heightmap)), ..Self::flat(0.0) }
     }
 
-    /// A heightmap that is level across `roads` and `margin_m` beside them, and is as it was from `fade_m` further.
+    /// A heightmap that follows `roads`, also `margin_m` beside them, and is as it was from `fade_m` further.
     pub fn cut_for(mut heightmap: Heightmap, roads: &[Road], margin_m: f64, fade_m: f64) -> Self {
-        let sections = roads.iter().flat_map(|road| &road.sections);
-        let points = sections.map(|cut| (cut.middle.extend(cut.height_m), cut.width_m / 2.0 + margin_m));
-        heightmap.level_around(&points.collect::<Vec<_>>(), fade_m);
+        /// A banked section sets the ground's height at this many points across it.
+        const BANKED_POINTS: u32 = 7;
+        let mut points = Vec::new();
+        for road in roads {
+            for (index, section) in road.sections.iter().enumerate() {
+                let edge = road.edge_at(index);
+                if (edge.left.z - edge.right.z).abs() < 0.01 {
+                    points.push((edge.middle, section.width_m / 2.0 + margin_m));
+                } else {
+                    let across =
+                        |point: u32| edge.left.lerp(edge.right, f64::from(point) / f64::from(BANKED_POINTS - 1));
+                    points.extend((0..BANKED_POINTS).map(|point| (across(point), section.width_m / 4.0 + margin_m)));
+                }
+            }
+        }
+        heightmap.level_around(&points, fade_m);
         Self::terrain(heightmap)
     }
 
@@ -119,12 +132,14 @@ impl Ground {
 
     /// Bends the ground through `point`, unless it is flat or `point` is near an anchor or one of `vehicles`.
     /// The height at every earlier anchor and around every vehicle stays as it is.
-    pub fn add_anchor(&mut self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) {
+    /// Tells whether the ground has changed.
+    pub fn add_anchor(&mut self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) -> bool {
         match self.mound_for(point, vehicles) {
             Some(mound) if mound.radius_m.is_finite() => self.mounds.push(mound),
             Some(_) => self.anchors.push(point),
-            None => {}
+            None => return false,
         }
+        true
     }
 
     /// The steepest slope that [`Self::add_anchor`] would add.

@@ -2,24 +2,28 @@
 
 mod ground;
 mod heightmap;
+mod navigation;
 mod object;
 mod solid;
 mod streets;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 use rstar::{AABB, RTree};
 
 pub use ground::Ground;
 pub use heightmap::Heightmap;
+use navigation::Navigation;
+pub use navigation::ROADSIDE_M;
 pub use object::{Object, Shape};
 pub(crate) use solid::{KERB_M, Solid};
 
 use crate::Pose;
 use crate::optics::Class;
-use crate::roads::{NodeId, Road, RoadMap, Section, Signals, Surface};
+use crate::roads::{Road, RoadMap, Signals, Surface};
 
 /// Well above the ids of vehicles.
 const FIRST_ID: u32 = 500_001;
@@ -29,8 +33,7 @@ const SURVEYED_REACH_M: f64 = 1.0;
 /// A level as it is now. Its roads and objects share one set of ids.
 #[derive(Debug, Clone)]
 pub struct Land {
-    /// The ground.
-    pub ground: Ground,
+    pub(crate) ground: Ground,
     /// The traffic lights.
     pub signals: Signals,
     /// Whether streets are made up under the vehicles that are put where there is none.
@@ -40,6 +43,9 @@ pub struct Land {
     /// The same for the roads.
     pub road_class: Class,
     map: RoadMap,
+    navigation: Navigation,
+    /// Names that drivers can be sent to, and that are no objects.
+    places: Arc<BTreeMap<String, DVec3>>,
     objects: BTreeMap<u32, Object>,
     /// The hash of each object's name, and its id.
     names: BTreeSet<(u64, u32)>,
@@ -66,6 +72,8 @@ impl From<Ground> for Land {
             ground_class,
             road_class,
             map,
+            navigation: Navigation::default(),
+            places: Arc::default(),
             objects,
             names,
             solids,
@@ -80,6 +88,24 @@ fn hash(name: &str) -> u64 {
 }
 
 impl Land {
+    /// The ground.
+    pub fn ground(&self) -> &Ground {
+        &self.ground
+    }
+
+    /// Replaces the ground, and gives the old one.
+    pub fn set_ground(&mut self, ground: Ground) -> Ground {
+        self.navigation.invalidate();
+        std::mem::replace(&mut self.ground, ground)
+    }
+
+    /// Offers the ground an anchor, as [`Ground::add_anchor`] describes.
+    pub(crate) fn add_anchor(&mut self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) {
+        if self.ground.add_anchor(point, vehicles) {
+            self.navigation.invalidate();
+        }
+    }
+
     /// The roads.
     pub fn map(&self) -> &RoadMap {
         &self.map
@@ -118,7 +144,7 @@ impl Land {
         self.next_id - 1
     }
 
-    /// Adds roads, and joins them to those that they meet. One whose id is zero gets one.
+    /// Adds roads. One whose id is zero gets one.
     pub fn add_roads(&mut self, roads: impl IntoIterator<Item = Road>) {
         let mut roads: Vec<_> = roads.into_iter().collect();
         self.next_id = roads.iter().map(|road| road.id + 1).fold(self.next_id, u32::max);
@@ -129,6 +155,7 @@ impl Land {
         let is_any = !roads.is_empty();
         self.map.extend(roads);
         if is_any {
+            self.navigation.invalidate();
             self.clear_roads();
         }
     }
@@ -141,8 +168,9 @@ impl Land {
         }
     }
 
-    /// The nodes of the other roads get new numbers.
-    pub(crate) fn remove_roads(&mut self, ids: &[u32]) {
+    /// Removes the roads of those ids.
+    pub fn remove_roads(&mut self, ids: &[u32]) {
+        self.navigation.invalidate();
         let (gone, kept): (Vec<_>, _) = self.map.roads().iter().cloned().partition(|road| ids.contains(&road.id));
         gone.iter().flat_map(Solid::of_road).for_each(|solid| drop(self.solids.remove(&solid)));
         self.map = RoadMap::default();
@@ -158,6 +186,9 @@ impl Land {
 
     /// Puts an object that was taken out back under its id.
     pub fn put_object(&mut self, id: u32, object: Object) {
+        if object.is_in_graph() {
+            self.navigation.invalidate();
+        }
         self.add_solids(solids(id, &object));
         self.names.insert((hash(&object.name), id));
         self.objects.insert(id, object);
@@ -166,6 +197,9 @@ impl Land {
     /// Takes an object out.
     pub fn remove_object(&mut self, id: u32) -> Option<Object> {
         let object = self.objects.remove(&id)?;
+        if object.is_in_graph() {
+            self.navigation.invalidate();
+        }
         self.names.remove(&(hash(&object.name), id));
         solids(id, &object).iter().for_each(|solid| drop(self.solids.remove(solid)));
         Some(object)
@@ -182,18 +216,13 @@ impl Land {
         self.support_m(point.truncate(), point.z + SURVEYED_REACH_M - KERB_M, 0.0)
     }
 
-    /// The point of a road over a place at one of its sections.
-    pub fn on_road(&self, road: &Road, section: Section, place: DVec2) -> DVec3 {
-        place.extend(match road.surface {
-            Surface::Paint => self.ground.height_m(place),
-            Surface::PaintOverObjects => self.surface_m(place.extend(section.height_m)),
-            Surface::Surveyed | Surface::Mesh { .. } => section.height_m,
-        })
-    }
-
-    /// Where a node of the road graph is.
-    pub fn node_position(&self, id: NodeId) -> DVec3 {
-        self.on_road(self.map.road_of(id), self.map.node(id).section, self.map.place(id))
+    /// Puts a point of a road, which has the road's own height, on the road's surface.
+    pub fn on_road(&self, road: &Road, point: DVec3) -> DVec3 {
+        match road.surface {
+            Surface::Paint => point.with_z(self.ground.height_m(point.truncate())),
+            Surface::PaintOverObjects => point.with_z(self.surface_m(point)),
+            Surface::Surveyed | Surface::Mesh { .. } => point,
+        }
     }
 
     /// What carries a wheel that was at the height `wheel_m`, and has rolled on by `rolled_m`.

@@ -60,6 +60,8 @@ pub struct Object {
     pub shape: Option<Shape>,
     /// Whether it was made up to stand beside a road. Then it follows the ground, and nothing hits it.
     pub is_roadside: bool,
+    /// Whether this is a waypoint that joins the road beside it, however far from its middle it lies.
+    pub snaps_to_road: bool,
 }
 
 impl Object {
@@ -68,7 +70,28 @@ impl Object {
 
     /// One without a shape.
     pub fn new(name: &str, class: &str, pose: Pose) -> Self {
-        let (name, class) = (name.to_owned(), class.to_owned());
-        Self { name, class, pose, scale: DVec3::ONE, fields: Vec::new(), shape: None, is_roadside: false }
+        Self {
+            name: name.to_owned(),
+            class: class.to_owned(),
+            pose,
+            scale: DVec3::ONE,
+            fields: Vec::new(),
+            shape: None,
+            is_roadside: false,
+            snaps_to_road: false,
+        }
+    }
+
+    /// A waypoint that joins the road beside it.
+    pub fn snapping_waypoint(name: &str, position: DVec3) -> Self {
+        Self { snaps_to_road: true, ..Self::new(name, Self::WAYPOINT, Pose::at(position)) }
+    }
+
+    /// Whether the object is a waypoint that becomes a node of the navigation graph.
+    pub(crate) fn is_in_graph(&self) -> bool {
+        let excludes = |(key, text): &(String, String)| {
+            key.eq_ignore_ascii_case("excludeFromMap") && matches!(&text[..], "1" | "true")
+        };
+        self.class == Self::WAYPOINT && !self.name.is_empty() && !self.fields.iter().any(excludes)
     }
 }

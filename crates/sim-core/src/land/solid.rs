@@ -120,13 +120,15 @@ impl Solid {
             let (half_width_m, rise_m) = (from.width_m.max(to.width_m) / 2.0, to.height_m - from.height_m);
             let bend = [index, next].map(|end| road.tangent(end).perp_dot(axis).abs());
             let half_length_m = length_m / 2.0 + OVERLAP_M + half_width_m * bend[0].max(bend[1]);
+            let cross_slope = from.cross_slope.midpoint(to.cross_slope);
+            let half_height_m = (depth_m + rise_m.abs()) / 2.0 + cross_slope.abs() * half_width_m;
             Some(Self {
                 owner: road.id,
                 centre: from.middle.midpoint(to.middle).extend(from.height_m + (rise_m - depth_m) / 2.0),
                 axis: Some(axis),
-                half_m: DVec3::new(half_length_m, half_width_m, (depth_m + rise_m.abs()) / 2.0),
+                half_m: DVec3::new(half_length_m, half_width_m, half_height_m),
                 is_surveyed: road.surface == Surface::Surveyed,
-                tops: vec![(axis * rise_m / length_m, depth_m / 2.0)],
+                tops: vec![(axis * rise_m / length_m + axis.perp() * cross_slope, depth_m / 2.0)],
             })
         };
         (0..road.sections.len()).filter_map(piece).collect()

@@ -9,9 +9,10 @@ use glam::{DVec2, DVec3};
 use super::{Land, Object, Shape};
 use crate::Pose;
 use crate::math::direction;
-use crate::roads::{MAIN_ROAD_DRIVABILITY, Road, Section};
+use crate::roads::{MAIN_ROAD_DRIVABILITY, Road, RoadGraph, Section, SectionId, Source, Spline};
 
 const WIDTH_M: f64 = 10.0;
+const SPEED_LIMIT_MPS: f64 = 50.0 / 3.6;
 /// A town is three blocks long and two deep. The smaller one is tried if the larger has no room.
 const BLOCKS_M: [f64; 2] = [240.0, 120.0];
 const CORNER_RADIUS_M: f64 = 40.0;
@@ -25,7 +26,7 @@ impl Land {
     pub fn lacks_street(&self, place: DVec2, heading: DVec2) -> bool {
         /// The cosine of the largest angle between a vehicle and its road.
         const ALONG: f64 = 0.85;
-        let is_along = |id| self.map.node(id).tangent.dot(heading).abs() > ALONG;
+        let is_along = |id| self.map.tangent(id).dot(heading).abs() > ALONG;
         self.invents_roads && self.invented_streets < MAX_INVENTED_STREETS && !self.map.under(place, 0.0).any(is_along)
     }
 
@@ -48,7 +49,8 @@ impl Land {
     }
 
     fn road_places(&self) -> impl Iterator<Item = DVec2> {
-        self.map.nodes().map(|(_, node)| node.section.middle)
+        let drivable = self.map.roads().iter().filter(|road| road.is_drivable());
+        drivable.flat_map(|road| &road.sections).map(|section| section.middle)
     }
 
     fn build_town(&mut self, town: &Town) {
@@ -86,10 +88,12 @@ impl Land {
                 roads.push(street(&places, false, 1.0));
             }
         }
-        self.add_roads(roads);
+        // The town's own graph is enough for its lights, and far cheaper than the level's.
+        let graph = RoadGraph::build(&roads, &[], &|_, _| 0.0);
         for along_m in crossings {
-            self.add_signals(town.at(along_m, block_m));
+            self.signals.add(&graph, town.at(along_m, block_m));
         }
+        self.add_roads(roads);
     }
 
     /// Wandering drivers leave it alone, since it may run into other roads at any angle.
@@ -104,9 +108,9 @@ impl Land {
     }
 
     fn nearest_main_road(&self, place: DVec2) -> Option<DVec2> {
-        let is_main = |id: &usize| self.map.road_of(*id).drivability >= MAIN_ROAD_DRIVABILITY;
+        let is_main = |id: &SectionId| self.map.road_of(*id).drivability >= MAIN_ROAD_DRIVABILITY;
         let found = self.map.by_distance(place).find(is_main).or_else(|| self.map.by_distance(place).next());
-        found.map(|id| self.map.place(id))
+        found.map(|id| self.map.section(id).middle)
     }
 
     /// A bend and then a straight, to the road that is nearest to a point `aim_m` ahead.
@@ -131,7 +135,10 @@ impl Land {
 
     /// Puts lights at the junction nearest to `place`. False if there is none.
     pub fn add_signals(&mut self, place: DVec2) -> bool {
-        self.signals.add(&self.map, place)
+        let mut signals = std::mem::take(&mut self.signals);
+        let has_junction = signals.add(self.graph(), place);
+        self.signals = signals;
+        has_junction
     }
 
     /// Houses, trees and lamp posts, on either side in turn.
@@ -190,7 +197,8 @@ impl Town {
 }
 
 fn street(places: &[DVec2], is_looped: bool, drivability: f64) -> Road {
-    let mut road = Road { is_looped, drivability, ..Road::default() };
-    road.shape(places.iter().map(|&middle| Section { middle, height_m: 0.0, width_m: WIDTH_M }).collect(), false);
+    let speed_limit_mps = Some(SPEED_LIMIT_MPS);
+    let mut road = Road { source: Source::StandIn, speed_limit_mps, is_looped, drivability, ..Road::default() };
+    road.shape(places.iter().map(|place| Section::level(place.extend(0.0), WIDTH_M)).collect(), Spline::Straight);
     road
 }

@@ -117,12 +117,13 @@ impl Paint {
                 let has_edge_lines = !is_in_junction && from.width_m >= 2.5;
                 Coat::Road {
                     has_edge_lines,
-                    has_centre_line: has_edge_lines && !road.is_one_way && from.width_m >= 5.0,
+                    has_centre_line: has_edge_lines && !road.lanes_at(from.width_m).is_one_way() && from.width_m >= 5.0,
                 }
             }
         };
         let [low_m, high_m] = [from.height_m.min(to.height_m), from.height_m.max(to.height_m)].map(|z| z - self.eye.z);
-        let own_m = [low_m as f32 - HEIGHT_REACH_M, high_m as f32 + HEIGHT_REACH_M];
+        let reach_m = HEIGHT_REACH_M + (from.cross_slope.abs() * from.width_m / 2.0) as f32;
+        let own_m = [low_m as f32 - reach_m, high_m as f32 + reach_m];
         let shows_m = match road.surface {
             Surface::Paint => [ANYWHERE, NOWHERE],
             Surface::PaintOverObjects => [ANYWHERE, [f32::MIN, own_m[1]]],

@@ -3,7 +3,7 @@
 use glam::{DVec2, DVec3};
 
 use super::form::circle;
-use crate::roads::{Road, Surface};
+use crate::roads::{Edge, Road, Surface};
 use crate::{Ground, Land};
 
 /// The side of a cell of ground, as a share of its distance.
@@ -42,7 +42,7 @@ pub(super) fn deck(land: &Land, road: &Road, ends: [usize; 2]) -> Option<[[DVec3
         _ => return None,
     };
     Some(ends.map(|end| {
-        let ([left, _, right], top_m) = (road.edges(end), road.sections[end].height_m);
-        [right.extend(top_m), right.extend(top_m - depth_m), left.extend(top_m - depth_m), left.extend(top_m)]
+        let (Edge { left, right, .. }, down) = (road.edge_at(end), DVec3::NEG_Z * depth_m);
+        [right, right + down, left + down, left]
     }))
 }

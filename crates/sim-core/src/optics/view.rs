@@ -92,23 +92,23 @@ impl<'a> View<'a> {
     }
 
     fn add_roads(&mut self, snapshot: &Snapshot, reach_m: f64) {
-        let (land, mut decks, mut first_node) = (&*snapshot.land, Form::default(), 0);
+        let (land, mut decks) = (&*snapshot.land, Form::default());
         for road in land.map().roads() {
-            let is_in_junction = |index| road.is_drivable() && land.map().node(first_node + index).junction.is_some();
             let mut along_m = 0.0;
             for ends in (0..road.sections.len()).filter_map(|index| Some([index, road.after(index, false)?])) {
                 let [from, to] = ends.map(|end| road.sections[end]);
                 let length_m = from.middle.distance(to.middle);
                 let away_m = from.middle.distance(self.eye.truncate()) - length_m - from.width_m.max(to.width_m);
                 if away_m < reach_m.min(self.paint.reach_m()) {
-                    self.paint.add_road(road, ends, along_m, ends.into_iter().all(is_in_junction));
+                    let middle = from.middle.midpoint(to.middle);
+                    let is_in_junction = road.is_drivable() && land.graph().is_in_junction(middle, -length_m / 2.0);
+                    self.paint.add_road(road, ends, along_m, is_in_junction);
                     if let Some([start, end]) = terrain::deck(land, road, ends) {
                         decks.solid(&start, &end, matt(0.6, 0.6, 0.58), matt(0.6, 0.6, 0.58));
                     }
                 }
                 along_m += length_m;
             }
-            first_node += if road.is_drivable() { road.sections.len() } else { 0 };
         }
         self.add(Thing::fixed(land.road_class, None), Pose::at(DVec3::ZERO), &decks.facets);
     }

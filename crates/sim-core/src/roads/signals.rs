@@ -2,7 +2,7 @@
 
 use glam::DVec2;
 
-use super::{RoadMap, Way};
+use super::{Link, NodeId, RoadGraph};
 
 /// What a signal shows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -47,23 +47,50 @@ pub struct Signals {
     pub all: Vec<Signal>,
 }
 
+/// The junction node nearest to a place, and those whose stop lines reach its own, as in an OpenDRIVE junction.
+fn junction_nodes(graph: &RoadGraph, place: DVec2) -> Vec<NodeId> {
+    const REACH_M: f64 = 60.0;
+    let distance_m = |id: &NodeId| graph.node(*id).position.truncate().distance(place);
+    let mut near: Vec<_> = graph.junctions_near(place, REACH_M).filter(|id| distance_m(id) < REACH_M).collect();
+    near.sort_by(|one, other| distance_m(one).total_cmp(&distance_m(other)));
+    let mut nodes: Vec<NodeId> = Vec::new();
+    for id in near {
+        let node = graph.node(id);
+        let touches = |other: &NodeId| {
+            let other = graph.node(*other);
+            node.position.distance(other.position)
+                < node.stop_line_m().unwrap_or(0.0) + other.stop_line_m().unwrap_or(0.0)
+        };
+        if nodes.is_empty() || nodes.iter().any(touches) {
+            nodes.push(id);
+        }
+    }
+    nodes
+}
+
 impl Signals {
     /// Puts lights at the junction that lies at `place`. False if there is none.
-    pub(crate) fn add(&mut self, map: &RoadMap, place: DVec2) -> bool {
-        const REACH_M: f64 = 60.0;
-        let near = || map.by_distance(place).take_while(|id| map.place(*id).distance(place) < REACH_M);
-        let Some(junction) = near().find_map(|id| map.node(id).junction) else { return false };
-        let is_inside = |way: &Way| map.node(way.node).junction == Some(junction);
-        let enters =
-            |way: &Way| map.next(way.turned()).is_some_and(|behind| !is_inside(&behind)) && !map.is_wrong(*way);
-        let entries: Vec<_> = near().flat_map(Way::both).filter(is_inside).filter(enters).collect();
-        for way in &entries {
-            let is_across = map.heading(*way).dot(map.heading(entries[0])).abs() < 0.7;
-            let controller = self.controllers.len() + usize::from(is_across);
-            self.all.push(Signal { place: map.lane(*way), heading: map.heading(*way), controller, forced: None });
+    pub(crate) fn add(&mut self, graph: &RoadGraph, place: DVec2) -> bool {
+        let nodes = junction_nodes(graph, place);
+        let centre = nodes.iter().map(|id| graph.node(*id).position.truncate()).sum::<DVec2>() / nodes.len() as f64;
+        let mut first_heading = None;
+        for &id in &nodes {
+            let node = graph.node(id);
+            for link in graph.links_from(id).map(Link::reversed).filter(|link| !link.is_wrong_way()) {
+                let heading = link.heading();
+                let comes_from_outside = heading.dot(centre - node.position.truncate()) > -1e-6;
+                if comes_from_outside && !nodes.contains(&link.from.node) {
+                    let is_across = heading.dot(*first_heading.get_or_insert(heading)).abs() < 0.7;
+                    let controller = self.controllers.len() + usize::from(is_across);
+                    let place = link.kerb_lane(1.0).truncate() - heading * node.stop_line_m().unwrap_or(0.0);
+                    self.all.push(Signal { place, heading, controller, forced: None });
+                }
+            }
         }
-        self.controllers.extend([(); 2].map(|()| Controller { durations_s: [12.0, 4.0, 1.0] }));
-        true
+        if !nodes.is_empty() {
+            self.controllers.extend([(); 2].map(|()| Controller { durations_s: [12.0, 4.0, 1.0] }));
+        }
+        !nodes.is_empty()
     }
 
     /// What a signal shows that long after the level was loaded.

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
-use crate::roads::{RoadMap, Way};
+use crate::roads::{Edge, RoadMap, Way};
 use crate::vehicle::Motion;
 use crate::{Land, VehicleSpec};
 
@@ -67,9 +67,10 @@ pub(super) fn lane(land: &Land, spec: &VehicleSpec, motion: &Motion) -> Option<L
         std::mem::replace(&mut ahead, next)
     });
     let points = ways.map(|way| {
-        let (road, node) = (map.road_of(way.node), map.node(way.node));
-        let left = map.heading(way).perp() * node.section.width_m / 2.0;
-        [left, DVec2::ZERO, -left].map(|aside| land.on_road(road, node.section, node.section.middle + aside))
+        let road = map.road_of(way.section);
+        let Edge { left, middle, right } = road.edge_at(way.section.index);
+        let points = if way.is_backwards { [right, middle, left] } else { [left, middle, right] };
+        points.map(|point| land.on_road(road, point))
     });
     let nodes = points.map(|[_, middle, _]| middle);
     let [first, second, third] = [0, 1, 2].map(|index| nodes[index].truncate());
@@ -78,15 +79,17 @@ pub(super) fn lane(land: &Land, spec: &VehicleSpec, motion: &Motion) -> Option<L
 
     // The stretch that the axle is on may begin at the nearest node, or end there.
     let place = front.truncate();
-    let is_past = (place - map.place(way.node)).dot(map.heading(way)) >= 0.0;
+    let is_past = (place - map.section(way.section).middle).dot(map.heading(way)) >= 0.0;
     let other = if is_past { map.next(way) } else { map.next(way.turned()).map(Way::turned) }.unwrap_or(way);
-    let (from, to) = (map.node(way.node).section, map.node(other.node).section);
+    let (from, to) = (map.section(way.section), map.section(other.section));
     let step = to.middle - from.middle;
     let share = ((place - from.middle).dot(step) / step.length_squared().max(1e-12)).clamp(0.0, 1.0);
     let along = map.heading(way).lerp(map.heading(other), share).normalize_or(heading);
     let offset = place - from.middle.lerp(to.middle, share);
     let from_centre_m = offset.length().copysign(offset.perp_dot(along));
-    let (half_width_m, road) = ((from.width_m + (to.width_m - from.width_m) * share) / 2.0, map.road_of(way.node));
+    let (half_width_m, road) = ((from.width_m + (to.width_m - from.width_m) * share) / 2.0, map.road_of(way.section));
+    let on_road = land.on_road(road, from.middle.lerp(to.middle, share).extend(from.height_m));
+    let link = land.graph().best_link(on_road, along);
     Some(Lane {
         from_centre_m,
         from_edges_m: [(half_width_m + from_centre_m).abs(), (half_width_m - from_centre_m).abs()],
@@ -96,16 +99,20 @@ pub(super) fn lane(land: &Land, spec: &VehicleSpec, motion: &Motion) -> Option<L
         nodes,
         lines: [0, 1, 2].map(|line| Cubic::through(points.map(|cut| cut[line]))),
         drivability: road.drivability,
-        speed_limit_mps: road.speed_limit_mps,
-        is_one_way: road.is_one_way,
+        speed_limit_mps: link.map_or(0.0, |(link, _)| link.speed_limit_mps),
+        is_one_way: road.lanes_at(from.width_m).is_one_way(),
     })
 }
 
-/// Along the same road, or where that ends onto the one that bends least.
+/// Along the same road, or where that ends onto the one that goes on from there.
 fn onwards(map: &RoadMap, way: Way) -> Way {
-    let straightness = |next: &Way| map.heading(*next).dot(map.heading(way));
-    let others = map.steps(way).filter(|(_, step)| step.is_proper).map(|(next, _)| next);
-    map.next(way)
-        .or_else(|| others.max_by(|one, other| straightness(one).total_cmp(&straightness(other))))
-        .unwrap_or(way)
+    const STEP_M: f64 = 6.0;
+    let onto_next_road = || {
+        let (end, heading) = (map.section(way.section), map.heading(way));
+        let ahead = end.middle + heading * STEP_M;
+        let next = map.way_under(ahead.extend(end.height_m), heading)?;
+        let goes_on = (map.section(next.section).middle - end.middle).dot(heading) > 1.0;
+        goes_on.then_some(next).filter(|_| map.under(ahead, 0.0).any(|id| id == next.section))
+    };
+    map.next(way).or_else(onto_next_road).unwrap_or(way)
 }

@@ -10,6 +10,8 @@ const LEVER_RATE_PER_S: f64 = 10.0;
 const STEERING_RATE_DEG_PER_S: f64 = 1100.0;
 /// Near its target the wheel slows, closing the gap at this rate.
 const STEERING_CLOSING_PER_S: f64 = 25.0;
+/// The AI's steering has a filter of its own, which turns the wheel at this even rate (`vehicle/input.lua`).
+const AI_STEERING_RATE_DEG_PER_S: f64 = 1800.0;
 
 /// The position of each control.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -37,6 +39,18 @@ pub struct InputChange {
     pub clutch: Option<f64>,
 }
 
+impl From<Inputs> for InputChange {
+    fn from(inputs: Inputs) -> Self {
+        Self {
+            steering: Some(inputs.steering),
+            throttle: Some(inputs.throttle),
+            brake: Some(inputs.brake),
+            parking_brake: Some(inputs.parking_brake),
+            clutch: Some(inputs.clutch),
+        }
+    }
+}
+
 /// The controls of one vehicle.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Controls {
@@ -50,6 +64,8 @@ pub struct Controls {
     pub(crate) cruise: Option<Pedals>,
     /// Whether the first throttle will release the parking brake.
     auto_release: bool,
+    /// Whether the AI has steered last.
+    is_steered_by_ai: bool,
 }
 
 /// What an assistance system lays over the driver's inputs.
@@ -64,7 +80,15 @@ impl Default for Controls {
     fn default() -> Self {
         let parked = Inputs { parking_brake: 1.0, ..Inputs::default() };
         let assist = Assist { throttle_ceiling: 1.0, brake_floor: 0.0, steering_correction: 0.0 };
-        Self { commanded: parked, assist, filtered: parked, unassisted_steering: 0.0, cruise: None, auto_release: true }
+        Self {
+            commanded: parked,
+            assist,
+            filtered: parked,
+            unassisted_steering: 0.0,
+            cruise: None,
+            auto_release: true,
+            is_steered_by_ai: false,
+        }
     }
 }
 
@@ -75,6 +99,7 @@ fn take(control: &mut f64, value: Option<f64>, min: f64) {
 impl Controls {
     /// Takes the driver's inputs. Values out of range are clamped.
     pub fn command(&mut self, change: InputChange) {
+        self.is_steered_by_ai &= change.steering.is_none();
         let was_parked = self.commanded.parking_brake > 0.0;
         take(&mut self.commanded.steering, change.steering, -1.0);
         take(&mut self.commanded.throttle, change.throttle, 0.0);
@@ -83,6 +108,12 @@ impl Controls {
         take(&mut self.commanded.clutch, change.clutch, 0.0);
         // In the game a release by hand overlaps the first throttle, and so uses up the automatic one.
         self.auto_release &= !(was_parked && self.commanded.parking_brake == 0.0);
+    }
+
+    /// Takes the inputs of the AI.
+    pub(crate) fn command_as_driver(&mut self, inputs: Inputs) {
+        self.command(inputs.into());
+        self.is_steered_by_ai = true;
     }
 
     /// What the driver has last asked for.
@@ -112,8 +143,15 @@ impl Controls {
         filtered.clutch = approach(filtered.clutch, commanded.clutch, LEVER_RATE_PER_S * dt_s);
         filtered.parking_brake = approach(filtered.parking_brake, commanded.parking_brake, LEVER_RATE_PER_S * dt_s);
         let corrected = (commanded.steering + assist.steering_correction).clamp(-1.0, 1.0);
-        filtered.steering = turn_wheel(filtered.steering, corrected, spec, dt_s);
-        self.unassisted_steering = turn_wheel(self.unassisted_steering, commanded.steering, spec, dt_s);
+        let turn = |position, target| {
+            if self.is_steered_by_ai {
+                approach(position, target, AI_STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg * dt_s)
+            } else {
+                turn_wheel(position, target, spec, dt_s)
+            }
+        };
+        filtered.steering = turn(filtered.steering, corrected);
+        self.unassisted_steering = turn(self.unassisted_steering, commanded.steering);
     }
 
     /// The driver's brake overrules a cruise control.

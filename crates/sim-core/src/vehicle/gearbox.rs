@@ -5,7 +5,7 @@ use crate::math::approach;
 use crate::{GearboxKind, VehicleSpec};
 
 /// Below this speed, arcade mode takes the car to be standing.
-const STANDSTILL_MPS: f64 = 0.5;
+pub(crate) const STANDSTILL_MPS: f64 = 0.5;
 /// The brake with which arcade mode holds a standing car.
 const HOLDING_BRAKE: f64 = 0.3;
 /// A released pedal still counts for this long when arcade mode picks a direction.

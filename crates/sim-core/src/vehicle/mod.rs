@@ -24,10 +24,12 @@ pub use damage::{Damage, Side};
 pub use engine::Engine;
 pub use equipment::Equipment;
 pub use gauges::Gauges;
+pub(crate) use gearbox::STANDSTILL_MPS;
 pub use gearbox::{Gearbox, Lever, Pedals, ShiftMode};
 pub use lights::{LightChange, Lights, Signal, Switches};
 pub use motion::Motion;
 pub use structure::MassProperties;
+pub(crate) use tyres::Slip;
 pub use tyres::Tyres;
 
 use crate::driver::Driver;
@@ -123,6 +125,7 @@ pub struct Vehicle {
 impl Vehicle {
     pub(crate) fn new(identity: Identity, spec: Arc<VehicleSpec>, pose: Pose, land: &Land, gravity_mps2: f64) -> Self {
         let mut vehicle = Self {
+            driver: Driver::named(&identity.name),
             identity,
             controls: Controls::default(),
             gearbox: Gearbox::new(ShiftMode::default()),
@@ -133,7 +136,6 @@ impl Vehicle {
             equipment: Equipment::default(),
             gauges: Gauges::default(),
             damage: Damage::default(),
-            driver: Driver::default(),
             coupler: Coupler::Idle,
             reset_pose: pose,
             is_frozen: false,
@@ -161,6 +163,16 @@ impl Vehicle {
     pub fn velocity_mps(&self) -> DVec3 {
         let turning_mps = (DVec3::Z * self.body.yaw_rate_rad_per_s).cross(self.spec.reference_m());
         self.body.velocity_mps + self.body.pose.rotation * turning_mps
+    }
+
+    /// The mean acceleration of the centre of gravity in the last frame.
+    pub(crate) fn acceleration_mps2(&self) -> DVec3 {
+        self.rates.acceleration_mps2
+    }
+
+    /// How fast the treads slide over the ground.
+    pub(crate) fn slip(&self) -> Slip {
+        self.tyres.slip(&self.spec, &self.body, self.controls.filtered.steering, self.rates.acceleration_mps2)
     }
 
     /// The middle of the front end.
@@ -220,7 +232,6 @@ impl Vehicle {
         let old = std::mem::replace(&mut self.body, Body::new(&self.spec, pose, land));
         self.body.velocity_mps = pose.rotation * (old.pose.rotation.inverse() * old.velocity_mps);
         self.body.yaw_rate_rad_per_s = old.yaw_rate_rad_per_s;
-        self.driver.forget_roads();
     }
 
     /// Takes it to `pose` within one step, at whatever speed that needs.
@@ -242,7 +253,7 @@ impl Vehicle {
         self.tyres = Tyres::default();
         (self.push, self.drive_force_n, self.rates) = Default::default();
         self.damage = Damage::default();
-        self.driver.drop_route();
+        self.reset_driver();
         self.gauges = Gauges::fresh(self, gravity_mps2);
     }
 
@@ -284,7 +295,7 @@ impl Vehicle {
                 Some(Push { change_mps: change_mps - now_mps, left_s: left_s - dt_s }).filter(|_| left_s > dt_s);
         }
         self.body.fly(spec, gravity_mps2, dt_s);
-        self.tyres = Tyres::grip(spec, &mut self.body, &demand, gravity_mps2, dt_s);
+        self.tyres = self.tyres.grip(spec, &mut self.body, &demand, gravity_mps2, dt_s);
         let falling_mps = self.body.velocity_mps;
         self.body.travel(spec, land, gravity_mps2, dt_s);
         let landing_mps = self.body.velocity_mps - falling_mps;

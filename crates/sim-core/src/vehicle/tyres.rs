@@ -3,9 +3,11 @@
 //! The yaw rate lags behind the steady-state value of the single-track model, v·tan δ / (L + K·v²). Forces are
 //! applied as bounded changes of velocity, which is stable at any speed and lets a braked car stand exactly still.
 
+use glam::{DVec2, DVec3};
+
 use super::Body;
 use super::engine::WheelForces;
-use crate::math::{approach, lag_share, saturate};
+use crate::math::{approach, blend, lag_share, saturate};
 use crate::{DEFAULT_GRAVITY_MPS2, Drive, VehicleSpec};
 
 /// The lag from the front wheels' angle to the yaw rate.
@@ -18,6 +20,9 @@ const ROLLING_RESISTANCE: f64 = 0.013;
 /// What each flat tyre adds to that, and the share of the grip that it takes away.
 const FLAT_ROLLING_RESISTANCE: f64 = 0.02;
 const FLAT_GRIP_SHARE: f64 = 0.12;
+/// How fast a wheel spins that passes on none of the engine's force, and the lag with which it gets there.
+const FULL_WHEELSPIN_MPS: f64 = 5.0;
+const WHEELSPIN_LAG_S: f64 = 0.3;
 /// The wheels' inertia, as a share of the vehicle's mass.
 const WHEEL_INERTIA_SHARE: f64 = 0.03;
 /// Shares of the best grip: in a steady turn, with locked wheels, and with only the rear wheels locked.
@@ -53,10 +58,55 @@ pub struct Tyres {
     pub is_cornering_limited: bool,
     /// The heat going into the brakes.
     pub brake_power_w: f64,
+    /// How much faster than the ground the driven treads would run, if the model let them spin.
+    wheelspin_mps: f64,
+}
+
+/// How fast the treads slide over the ground.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Slip {
+    /// The mean over all wheels.
+    pub mean_mps: f64,
+    /// The largest of the driven wheels.
+    pub driven_mps: f64,
 }
 
 impl Tyres {
-    pub(super) fn grip(spec: &VehicleSpec, body: &mut Body, demand: &Demand, gravity_mps2: f64, dt_s: f64) -> Self {
+    /// The model has no wheel speeds, so this takes the tyres to be as stiff along the road as they are across it.
+    pub(super) fn slip(&self, spec: &VehicleSpec, body: &Body, steering: f64, acceleration_mps2: DVec3) -> Slip {
+        /// The slip at which anti-lock brakes hold a wheel.
+        const ANTI_LOCK_SLIP: f64 = 0.12;
+        let (forward, left) = (body.pose.forward(), body.pose.left());
+        let (ahead_mps, aside_mps) = (body.velocity_mps.dot(forward), body.velocity_mps.dot(left));
+        let wheel_rad = -steering * spec.road_wheel_lock_deg.to_radians();
+        // The first two terms of the tangent are within 3 % of it at full lock.
+        let steered_mps = ahead_mps * wheel_rad * (1.0 + wheel_rad * wheel_rad / 3.0);
+        let rear_mps = aside_mps - body.yaw_rate_rad_per_s * spec.cog_to_rear_axle_m();
+        let front_mps = rear_mps + body.yaw_rate_rad_per_s * spec.wheelbase_m - steered_mps;
+
+        let creep = REAR_SLIP_RAD_S2_PER_M * acceleration_mps2.dot(forward).abs();
+        let along_mps = if self.is_brake_limited {
+            ahead_mps.abs() * if self.tread_speed_mps == 0.0 { 1.0 } else { ANTI_LOCK_SLIP }
+        } else {
+            ahead_mps.abs() * creep
+        };
+        let combined = |along_mps: f64, across_mps: f64| DVec2::new(along_mps, across_mps).length();
+        let driven_across_mps = if spec.drive == Drive::Rear { rear_mps } else { front_mps };
+        Slip {
+            mean_mps: combined(along_mps, front_mps).midpoint(combined(along_mps, rear_mps)),
+            driven_mps: combined(along_mps + self.wheelspin_mps, driven_across_mps),
+        }
+    }
+
+    /// The tyres after another step, in which they change the body's motion.
+    pub(super) fn grip(
+        &self,
+        spec: &VehicleSpec,
+        body: &mut Body,
+        demand: &Demand,
+        gravity_mps2: f64,
+        dt_s: f64,
+    ) -> Self {
         let mut tyres = Self { tread_speed_mps: body.forward_speed_mps(), ..Self::default() };
         let Some(normal) = body.contact_normal else { return tyres };
         let grip = spec.grip * (1.0 - FLAT_GRIP_SHARE * f64::from(demand.flat_tyres));
@@ -69,6 +119,8 @@ impl Tyres {
         let (forward, left) = (body.pose.forward(), body.pose.left());
         let (ahead_mps, aside_mps) = (tyres.tread_speed_mps, body.velocity_mps.dot(left));
         let new_ahead_mps = tyres.roll(spec, demand, grip_mps2, ahead_mps, body.yaw_rate_rad_per_s, dt_s);
+        tyres.wheelspin_mps =
+            blend(self.wheelspin_mps, FULL_WHEELSPIN_MPS * tyres.excess_drive, lag_share(WHEELSPIN_LAG_S, dt_s));
         // Braking and driving use up grip, but some is always left to steer with.
         let used_mps2 = (new_ahead_mps - ahead_mps) / dt_s;
         let spare_mps2 = (grip_mps2 * grip_mps2 - used_mps2 * used_mps2).max(0.1 * grip_mps2 * grip_mps2).sqrt();
@@ -163,6 +215,6 @@ fn driven_weight_share(spec: &VehicleSpec, direction: f64) -> f64 {
 
 /// Friction on a body that has no wheels on the ground.
 fn scrape(body: &mut Body, spec: &VehicleSpec, friction_mps2: f64, dt_s: f64) {
-    body.velocity_mps = body.velocity_mps.move_towards(glam::DVec3::ZERO, friction_mps2 * dt_s);
+    body.velocity_mps = body.velocity_mps.move_towards(DVec3::ZERO, friction_mps2 * dt_s);
     body.yaw_rate_rad_per_s = approach(body.yaw_rate_rad_per_s, 0.0, 2.0 * friction_mps2 / spec.length_m * dt_s);
 }

@@ -14,14 +14,14 @@ use crate::driver::{self, Claimants, Scene, Sighting};
 use crate::grid::Grid;
 use crate::optics::TimeOfDay;
 use crate::vehicle::MAX_STEP_S;
-use crate::{Land, Vehicle};
+use crate::{GameRelease, Land, Vehicle};
 
 /// Along Z.
 pub const DEFAULT_GRAVITY_MPS2: f64 = -9.807;
 /// About as far as a driver looks.
 const SIGHT_CELL_M: f64 = 100.0;
-/// So many drivers' paths fit the processor's first cache.
-const FETCHED_TOGETHER: usize = 16;
+/// The AI decides once a frame, but the game's frames last at most 50 ms.
+const LONGEST_DECISION_S: f64 = 0.0501;
 
 /// A list that each step makes anew. With few vehicles, allocating it would be a tenth of the step.
 type PerVehicle<T> = smallvec::SmallVec<[T; 2]>;
@@ -39,6 +39,8 @@ pub struct World {
     pub gravity_mps2: f64,
     /// Decides where the drivers wander.
     pub seed: u64,
+    /// The release of the game whose behaviour the world has.
+    pub release: &'static GameRelease,
     /// What lights it.
     pub time_of_day: TimeOfDay,
     edits: u64,
@@ -63,13 +65,25 @@ impl World {
     pub fn new(land: Arc<Land>) -> Self {
         let (seed, time_of_day, edits, loaded_at_s, vehicles, time) = Default::default();
         let (gravity_mps2, next_id) = (DEFAULT_GRAVITY_MPS2, FIRST_ID);
-        Self { gravity_mps2, seed, time_of_day, edits, land, loaded_at_s, vehicles, next_id, time }
+        Self {
+            gravity_mps2,
+            seed,
+            release: GameRelease::newest(),
+            time_of_day,
+            edits,
+            land,
+            loaded_at_s,
+            vehicles,
+            next_id,
+            time,
+        }
     }
 
     /// Removes all vehicles, replaces the level and restores gravity and the time of day. Time and ids go on.
     pub fn load(&mut self, land: Arc<Land>) {
-        let Self { next_id, time, seed, .. } = *self;
-        *self = Self { next_id, time, seed, edits: self.edits + 1, loaded_at_s: self.time_s(), ..Self::new(land) };
+        let Self { next_id, time, seed, release, .. } = *self;
+        *self =
+            Self { next_id, time, seed, release, edits: self.edits + 1, loaded_at_s: self.time_s(), ..Self::new(land) };
     }
 
     /// The simulated time since the world was made.
@@ -107,12 +121,6 @@ impl World {
         Arc::make_mut(&mut self.land)
     }
 
-    /// Removes roads. Every driver on the roads finds its way anew.
-    pub fn remove_roads(&mut self, ids: &[u32]) {
-        self.land_mut().remove_roads(ids);
-        self.vehicles_mut().for_each(|vehicle| vehicle.driver.forget_roads());
-    }
-
     /// All vehicles, oldest first.
     pub fn vehicles(&self) -> impl ExactSizeIterator<Item = (VehicleId, &Vehicle)> {
         self.vehicles.iter().map(|(id, vehicle)| (*id, vehicle))
@@ -146,9 +154,12 @@ impl World {
         self.time.frames += 1;
         self.time_of_day.advance(frame_s);
         let starts: PerVehicle<_> = self.vehicles.values().map(Vehicle::start_frame).collect();
-        let steps = (frame_s / MAX_STEP_S).ceil();
-        for _ in 0..steps as u32 {
-            self.step(frame_s / steps);
+        let steps = (frame_s / MAX_STEP_S).ceil() as u32;
+        let step_s = frame_s / f64::from(steps);
+        let steps_per_decision = ((LONGEST_DECISION_S / step_s) as u32).max(1);
+        for step in 0..steps {
+            let decision_s = f64::from(steps_per_decision.min(steps - step)) * step_s;
+            self.step(step_s, (step % steps_per_decision == 0).then_some(decision_s));
         }
         for (vehicle, start) in self.vehicles.values_mut().zip(starts) {
             vehicle.end_frame(start, self.gravity_mps2, frame_s);
@@ -156,8 +167,9 @@ impl World {
     }
 
     /// All decide on what they saw before any moved. So each can move at once, while it is in the processor's cache.
-    fn step(&mut self, dt_s: f64) {
-        let has_driver = self.vehicles.values().any(|vehicle| vehicle.driver.is_busy());
+    /// The drivers decide only in a step that has `decision_s`, which is the time until they decide again.
+    fn step(&mut self, dt_s: f64, decision_s: Option<f64>) {
+        let has_driver = decision_s.is_some() && self.vehicles.values().any(|vehicle| vehicle.driver.is_busy());
         let seen = self.vehicles().take(if has_driver { usize::MAX } else { 0 });
         let mut others: PerVehicle<_> = seen.map(|(id, vehicle)| Sighting::of(id, vehicle)).collect();
         let grid = &Grid::new(others.iter().map(|other| other.place), SIGHT_CELL_M);
@@ -166,15 +178,12 @@ impl World {
         self.assist_parking();
         self.latch_couplers(dt_s);
         let (land, seed, time_s) = (&*self.land, self.seed, self.level_time_s());
-        let mut vehicles: PerVehicle<_> = self.vehicles.values_mut().collect();
-        for index in 0..vehicles.len() {
-            if index % FETCHED_TOGETHER == 0 {
-                driver::fetch_paths(vehicles[index..].iter().take(FETCHED_TOGETHER).map(|vehicle| &vehicle.driver));
-            }
-            let vehicle = &mut *vehicles[index];
-            if let Some(own) = others.get(index) {
-                let scene = Scene { own, others: &others, grid, claimants: &claimants, land, seed, time_s };
-                driver::drive(vehicle, &scene, dt_s);
+        let (laws, gravity_mps2) = (self.release.driving, self.gravity_mps2.abs().max(1e-3));
+        for (index, vehicle) in self.vehicles.values_mut().enumerate() {
+            if let Some((own, decision_s)) = others.get(index).zip(decision_s) {
+                let scene =
+                    Scene { own, others: &others, grid, claimants: &claimants, land, laws, gravity_mps2, seed, time_s };
+                driver::drive(vehicle, &scene, decision_s);
                 // At once, or two would take the same junction in one step.
                 others[index].intent = vehicle.driver.intent();
                 claimants.add(index, &others[index].intent);
@@ -183,7 +192,6 @@ impl World {
                 vehicle.step(land, self.gravity_mps2, dt_s);
             }
         }
-        drop(vehicles);
         let rigs = self.rigs();
         rigs.iter().for_each(|rig| self.tow(*rig, dt_s));
 

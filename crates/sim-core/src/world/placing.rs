@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use super::{VehicleId, World};
 use crate::collision::is_free;
 use crate::math::{dice, direction};
-use crate::roads::{MAIN_ROAD_DRIVABILITY, Way};
+use crate::roads::MAIN_ROAD_DRIVABILITY;
 use crate::vehicle::{Body, DEEPLY_BURIED_M, Identity};
 use crate::{Drive, Pose, Vehicle, VehicleSpec};
 
@@ -86,11 +86,11 @@ impl World {
     /// heights are only hints, and one that would make a cliff is passed over.
     pub fn anchor_ground(&mut self, points: &[DVec3], cling: bool) {
         if self.land.ground.takes_anchors() {
-            let ground = &mut Arc::make_mut(&mut self.land).ground;
+            let land = Arc::make_mut(&mut self.land);
             let places = || self.vehicles.values().map(|vehicle| vehicle.body.pose.position.truncate());
             for point in points {
-                if !cling || ground.grade_to(*point, places()) < DRIVABLE_GRADE / 2.0 {
-                    ground.add_anchor(*point, places());
+                if !cling || land.ground.grade_to(*point, places()) < DRIVABLE_GRADE / 2.0 {
+                    land.add_anchor(*point, places());
                 }
             }
         }
@@ -159,30 +159,44 @@ impl World {
         const NEAR_M: std::ops::Range<f64> = 50.0..350.0;
         const APART_M: f64 = 18.0;
         const PARKED_BEYOND_EDGE_M: f64 = 1.5;
-        let map = self.land.map();
-        let is_clear = |way: Way| {
-            let ahead = std::iter::successors(Some(way), |way| map.next(*way));
-            ahead.take(4).filter(|way| map.node(way.node).junction.is_none()).count() == 4
-        };
-        let fits = |way: &Way| !map.is_wrong(*way) && is_clear(*way) && is_clear(way.turned());
-        let mut ways: Vec<_> = map.nodes().flat_map(|(id, _)| Way::both(id)).filter(fits).collect();
-        ways.shuffle(&mut dice(self.seed, draw));
-        ways.sort_by_key(|way| {
-            let distance_m = map.place(way.node).distance(centre);
+        const STEP_M: f64 = 4.0;
+        const JUNCTION_CLEARANCE_M: f64 = 12.0;
+        let graph = self.land.graph();
+        let mut candidates = Vec::new();
+        for link in graph.links().flat_map(|link| [*link, link.reversed()]).filter(|link| !link.is_wrong_way()) {
+            let steps = (link.length_m() / STEP_M).ceil();
+            for step in 0..steps as u32 {
+                let share = (f64::from(step) + 0.5) / steps;
+                let (middle, radius_m) = link.at(share);
+                let beside = middle + (link.towards_kerb() * (radius_m + PARKED_BEYOND_EDGE_M)).extend(0.0);
+                let position = if are_parked { beside } else { link.kerb_lane(share) };
+                candidates.push((position, link.heading(), link.drivability));
+            }
+        }
+        candidates.shuffle(&mut dice(self.seed, draw));
+        candidates.sort_by_key(|(position, _, drivability)| {
+            let distance_m = position.truncate().distance(centre);
             let rank = if distance_m < NEAR_M.start { u64::MAX } else { (distance_m / NEAR_M.end) as u64 };
-            (map.road_of(way.node).drivability < MAIN_ROAD_DRIVABILITY, rank)
+            (*drivability < MAIN_ROAD_DRIVABILITY, rank)
         });
+
         let mut taken: rstar::RTree<[f64; 2]> = rstar::RTree::new();
-        self.vehicles.values().for_each(|vehicle| taken.insert(vehicle.pose().position.truncate().into()));
-        let spot = |way: Way| {
-            let (section, heading) = (map.node(way.node).section, map.heading(way));
-            let beside = section.middle + map.outwards_across(way) * (section.width_m / 2.0 + PARKED_BEYOND_EDGE_M);
-            let place = if are_parked { beside } else { map.lane(way) };
+        for vehicle in self.vehicles.values() {
+            taken.insert(vehicle.pose().position.truncate().into());
+        }
+        let mut spots = Vec::new();
+        for (position, heading, _) in candidates {
+            if spots.len() == count {
+                break;
+            }
+            let place = position.truncate();
             let is_free = taken.locate_within_distance(place.into(), APART_M * APART_M).next().is_none();
-            is_free.then(|| taken.insert(place.into()))?;
-            Some(Pose::facing(self.land.on_road(map.road_of(way.node), section, place), heading))
-        };
-        ways.into_iter().filter_map(spot).take(count).collect()
+            if is_free && !graph.is_in_junction(place, JUNCTION_CLEARANCE_M) {
+                taken.insert(place.into());
+                spots.push(Pose::facing(position.with_z(self.land.surface_m(position)), heading));
+            }
+        }
+        spots
     }
 }
 

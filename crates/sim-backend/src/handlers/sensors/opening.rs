@@ -84,7 +84,7 @@ fn open_rendered(context: &mut Context, key: Key, placing: Placing) -> Result<()
         .try_for_each(|(field, bytes)| segments.check(field, bytes))
         .map_err(Failure::error)?;
     let (eye, _) = placing.eye(&context.game.world);
-    let depth_m = context.game.world.land().ground.height_m(eye.position.truncate()) - eye.position.z;
+    let depth_m = context.game.world.land().ground().height_m(eye.position.truncate()) - eye.position.z;
     if placing.carrier.is_none() && depth_m > 0.01 {
         let message = format!("{} '{}' is {depth_m:.1} m under the ground, and sees through it", key.0, key.1);
         context.raise([Notice::harmless(NoticeKind::Ground, message)])?;

@@ -18,27 +18,17 @@ function ai.setTarget(waypoint)
   ask { type = 'SetAiWaypoint', target = waypoint }
 end
 
--- What the bend at `here` allows.
-local function bendSpeed(before, here, after, aggression)
-  if not (before and after) then return math.huge end
-  before, here, after = vec3(before), vec3(here), vec3(after)
-  local sides = before:distance(here) * here:distance(after) * after:distance(before)
-  local radius = sides / (2 * (here - before):cross(after - here):length() + 1e-9)
-  return math.sqrt(math.max(aggression or 0.3, 0.1) * 9.81 * radius)
-end
-
--- A line has a speed at each point, and heeds no other.
 local function followScript(options)
-  local script, line = options.script, {}
-  for index, node in ipairs(script) do
-    local speed = options.routeSpeedMode ~= 'off' and options.routeSpeed or 1000
-    if options.routeSpeedMode ~= 'set' then
-      speed = math.min(speed, bendSpeed(script[index - 1], node, script[index + 1], options.aggression))
-    end
-    line[index] = { pos = vec3(node):toTable(), speed = node.v or speed }
+  local line = {}
+  for index, node in ipairs(options.script) do
+    line[index] = { pos = vec3(node):toTable(), speed = node.v }
   end
   ask { type = 'SetAiLine', line = line, cling = true }
-  if options.avoidCars == 'on' then mock.notice('the AI avoids no cars along a script') end
+  if options.routeSpeed then
+    ask { type = 'SetRouteSpeed', speed = options.routeSpeed, mode = options.routeSpeedMode or 'off' }
+  end
+  if options.aggression then ai.setAggression(options.aggression) end
+  if options.avoidCars then ai.setAvoidCars(options.avoidCars) end
 end
 
 function ai.driveUsingPath(options)

@@ -2,58 +2,70 @@
 
 use glam::DVec2;
 
-use super::path::{Path, Point};
-use super::pilot::Progress;
-use super::speed::sight_m;
-use super::traffic::{Lead, Outlook};
-use super::{Intent, Scene, Sighting};
+use super::lookout::{Lead, Outlook, sight_m};
+use crate::driver::planning::Plan;
+use crate::driver::{Car, Intent, Scene, Sighting};
 use crate::roads::Light;
 
 /// Junctions with less room than this between them are claimed as one, so that nobody waits inside one.
 const WAITING_ROOM_M: f64 = 14.0;
 const STOP_LINE_M: f64 = 1.5;
+/// A junction whose node lies farther than this beyond the search is taken to begin beyond it too.
+const LARGEST_JUNCTION_M: f64 = 40.0;
 
 /// A way through a junction, or through some that follow each other closely.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Claim {
+pub(in crate::driver) struct Claim {
     junctions: [Option<u32>; 4],
     entry: DVec2,
     heading: DVec2,
-    /// Whether it leaves oncoming traffic its lane.
+    /// Whether the way leaves oncoming traffic its lane.
     spares_oncoming: bool,
     waited_s: f64,
     is_granted: bool,
 }
 
 impl Claim {
-    /// The first one on a path, and how far along it begins and ends.
-    fn first_on(path: &Path, until_m: f64) -> Option<(Self, [f64; 2])> {
-        let start = path.passed + path.stakes_ahead(until_m).position(|stake| stake.is_in_junction)?;
-        let (entry, mut junctions) = (&path.points[start], [None; 4]);
-        let mut exit: &Point = entry;
-        for point in &path.points[start..] {
-            if point.along_m > exit.along_m + WAITING_ROOM_M {
+    /// The first claim within `sight_m` on a plan's route, and how far along the line it begins and ends.
+    fn first_on(plan: &Plan, own: &Sighting, sight_m: f64) -> Option<(Self, [f64; 2])> {
+        /// The junction that a car is crossing may lie this many steps behind it.
+        const STEPS_BEHIND: usize = 4;
+        let (steps, next) = (&plan.route.steps, plan.next_step());
+        let to_next = steps[next].position.truncate() - own.front();
+        let front_m =
+            steps[next].along_m - steps[next].link.map_or(to_next.length(), |link| to_next.dot(link.heading()));
+
+        let mut found: Option<(Self, [f64; 2])> = None;
+        for (index, step) in steps.iter().enumerate().skip(next.saturating_sub(STEPS_BEHIND)) {
+            let last_m = found.map_or(front_m + sight_m, |(_, [_, exit_m])| exit_m + WAITING_ROOM_M);
+            if let (Some(stop_line_m), Some(link)) = (step.stop_line_m, step.link) {
+                let (entry_m, exit_m) = (step.along_m - stop_line_m, step.along_m + stop_line_m);
+                let junction = Some(step.node as u32);
+                if entry_m > last_m {
+                    break;
+                } else if let Some((claim, span_m)) = &mut found {
+                    let Some(slot) = claim.junctions.iter_mut().find(|slot| slot.is_none()) else { break };
+                    *slot = junction;
+                    claim.spares_oncoming = false;
+                    span_m[1] = exit_m;
+                } else if exit_m + own.half_m.x > front_m {
+                    let heading = link.heading();
+                    let leaving = plan.route.link_after(index).map_or(heading, |link| link.heading());
+                    let claim = Self {
+                        junctions: [junction, None, None, None],
+                        entry: link.kerb_lane(1.0).truncate() - heading * stop_line_m,
+                        heading,
+                        spares_oncoming: leaving.dot(link.towards_kerb()) > -0.3 && leaving.dot(heading) > -0.5,
+                        waited_s: 0.0,
+                        is_granted: false,
+                    };
+                    found = Some((claim, [entry_m, exit_m]));
+                }
+            } else if step.along_m > last_m + LARGEST_JUNCTION_M {
                 break;
             }
-            if let junction @ Some(_) = point.junction.map(|junction| junction as u32) {
-                let Some(slot) = junctions.iter_mut().find(|slot| slot.is_none() || **slot == junction) else { break };
-                (*slot, exit) = (junction, point);
-            }
         }
-        let is_lone = junctions[1].is_none();
-        let spares_oncoming = is_lone
-            && path.keeps_lane
-            && entry.tangent.perp_dot(exit.tangent) * if entry.keeps_left { -1.0 } else { 1.0 } < 0.3
-            && entry.tangent.dot(exit.tangent) > -0.5;
-        let claim = Self {
-            junctions,
-            entry: entry.mark.place,
-            heading: entry.tangent,
-            spares_oncoming,
-            waited_s: 0.0,
-            is_granted: false,
-        };
-        Some((claim, [entry.along_m, exit.along_m]))
+        found.map(|(claim, span_m)| (claim, span_m.map(|along_m| along_m - front_m + plan.front_m())))
     }
 
     fn shares_junction(&self, other: &Self) -> bool {
@@ -89,27 +101,33 @@ impl Claimants {
 
 /// How a driver comes up to a junction.
 pub(super) struct Approach<'a> {
-    pub progress: Progress,
     pub braking_mps2: f64,
-    /// Whether it minds other vehicles.
+    /// Whether the driver minds other vehicles.
     pub yields: bool,
     pub obeys_lights: bool,
-    /// The first vehicle on its path.
+    /// The first vehicle on the line.
     pub lead: Option<(Lead, &'a Sighting)>,
 }
 
 impl Outlook {
     /// Sets the stop line and the claim. Tells whether a light holds the driver up.
-    pub(super) fn mind_junction(&mut self, path: &Path, approach: Approach, scene: &Scene, dt_s: f64) -> bool {
-        /// What it brakes with, at most, for a light that changes.
+    pub(super) fn mind_junction(
+        &mut self,
+        plan: &Plan,
+        car: &Car,
+        approach: Approach,
+        scene: &Scene,
+        dt_s: f64,
+    ) -> bool {
+        /// What a driver brakes with, at most, for a light that changes.
         const HARD_BRAKING_MPS2: f64 = 4.0;
         const STUCK_S: f64 = 30.0;
         const CLAIMED_FROM_M: f64 = 10.0;
-        let Approach { progress: Progress { front_m, speed_mps }, braking_mps2, yields, obeys_lights, lead } = approach;
+        let Approach { braking_mps2, yields, obeys_lights, lead } = approach;
+        let (front_m, speed_mps) = (plan.front_m(), car.speed_mps);
         let (old, own) = (self.claim.take(), scene.own);
         self.stop_line_m = None;
-        let Some((mut claim, [entry_m, exit_m])) = Claim::first_on(path, front_m + sight_m(speed_mps, braking_mps2))
-        else {
+        let Some((mut claim, [entry_m, exit_m])) = Claim::first_on(plan, own, sight_m(speed_mps, braking_mps2)) else {
             return false;
         };
         let (old, room_m) = (old.filter(|old| old.shares_junction(&claim)), entry_m - front_m);
