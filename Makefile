@@ -2,6 +2,7 @@ PYTHON ?= python3
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 VENV := .venv
 PEERS := $(TARGET)/peers
+OLD_CLIENT := $(TARGET)/old-client
 PYTEST := $(VENV)/bin/python -m pytest
 
 # On Linux the binary is static, so the same file serves the tests, the wheel and the image on any distribution.
@@ -20,7 +21,7 @@ ifeq ($(shell uname -sm),Linux x86_64)
 LINK_FLAGS += -C link-arg=-Wl,--icf=all
 endif
 
-.PHONY: build demo test dev-test release-check release-test fidelity bench bench-check soak fuzz peers
+.PHONY: build demo test dev-test release-check release-test fidelity verdicts bench bench-check soak fuzz peers
 .PHONY: lint release-lint image image-root wheel
 
 build:
@@ -63,8 +64,18 @@ image-root: build
 	install -m 755 $(TARGET)/release/beamng-mock $(TARGET)/image/
 	install -m 644 LICENSE-APACHE LICENSE-MIT NOTICE $(TARGET)/image/
 
-fidelity: build $(VENV)/tests.stamp
-	PYTHONPATH=tests $(VENV)/bin/python tests/fidelity/traces.py "$(TRACES)" $(TARGET)/fidelity.png
+fidelity: build $(OLD_CLIENT)/installed
+	PYTHONPATH=tests:$(OLD_CLIENT) $(VENV)/bin/python tests/fidelity/traces.py "$(TRACES)" $(TARGET)/fidelity.png
+
+verdicts: build $(OLD_CLIENT)/installed
+	$(if $(ROADS),,$(error Name the folder that holds roads.jsonl: make verdicts ROADS=DIR))
+	PYTHONPATH=tests:$(OLD_CLIENT) $(VENV)/bin/python tests/fidelity/verdicts.py "$(ROADS)"
+
+# The old client borrows its dependencies from the newest one, so installing it takes a second.
+$(OLD_CLIENT)/installed: tests/fidelity/requirements.txt $(VENV)/tests.stamp
+	rm -rf $(OLD_CLIENT)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-deps --target $(OLD_CLIENT) --requirement $<
+	touch $@
 
 bench: peers $(VENV)/tests.stamp
 	PYTHONPATH=tests $(PEERS)/bin/python tests/bench/peers.py --write

@@ -13,6 +13,8 @@ from beamngpy import Road, Scenario, Vehicle
 from support.process import BINARY, Mock
 
 STEP_S = 0.05
+# The traces come from an old game release, and the newest protocol would bring the newest AI.
+PROTOCOL = "v1.26"
 INPUTS = {"throttle": "throttle_input_01", "brake": "brake_input_01", "steering": "steering_input_pm1"}
 
 
@@ -20,10 +22,11 @@ def load(bng, trace, nodes):
     """A paused scenario with the trace's car at its start. Gives the car."""
     car = Vehicle("ego", model="etk800", part_config="vehicles/etk800/etk856t_M.pc")
     half_turn = math.atan2(-trace["dir_x_unit"][0], -trace["dir_y_unit"][0]) / 2
-    scenario, road = Scenario("tig", "fidelity"), Road("asphalt")
+    # The recorded runs had a road without the improved spline, and a goal as wide as the road.
+    scenario, road = Scenario("tig", "fidelity"), Road("asphalt", interpolate=False)
     road.add_nodes(*map(tuple, nodes))
     scenario.add_road(road)
-    scenario.add_checkpoints([tuple(nodes[-1][:3])], [(1, 1, 1)], ids=["goal"])
+    scenario.add_checkpoints([tuple(nodes[-1][:3])], [(nodes[-1][3] / 2,) * 3], ids=["goal"])
     pos = (float(trace["pos_x_m"][0]), float(trace["pos_y_m"][0]), -28)
     scenario.add_vehicle(car, pos=pos, rot_quat=(0, 0, math.sin(half_turn), math.cos(half_turn)))
     scenario.make(bng)
@@ -110,7 +113,7 @@ def main():
     paths = sorted(arguments.traces.glob("*.csv")) or sys.exit(f"{arguments.traces} holds no trace")
     figure, plots = plt.subplots(math.ceil(len(paths) / 4), 4, figsize=(16, 11), squeeze=False, layout="constrained")
     speed_errors, curvature_errors, offsets, time_errors = [], [], [], []
-    with Mock([BINARY, "--port", 0, "--clock", "stepped", "--strict"]) as mock:
+    with Mock([BINARY, "--port", 0, "--clock", "stepped", "--protocol", PROTOCOL, "--strict"]) as mock:
         bng = mock.open()
         for path, plot in zip(paths, plots.flat, strict=False):
             trace, road = (
