@@ -64,8 +64,8 @@ image-root: build
 	install -m 755 $(TARGET)/release/beamng-mock $(TARGET)/image/
 	install -m 644 LICENSE-APACHE LICENSE-MIT NOTICE $(TARGET)/image/
 
-fidelity: build $(OLD_CLIENT)/installed
-	PYTHONPATH=tests:$(OLD_CLIENT) $(VENV)/bin/python tests/fidelity/traces.py "$(TRACES)" $(TARGET)/fidelity.png
+fidelity: build $(VENV)/tests.stamp
+	PYTHONPATH=tests $(VENV)/bin/python tests/fidelity/traces.py "$(TRACES)" $(TARGET)/fidelity.png
 
 verdicts: build $(OLD_CLIENT)/installed
 	$(if $(ROADS),,$(error Name the folder that holds roads.jsonl: make verdicts ROADS=DIR))

@@ -3,6 +3,7 @@ import shutil
 import signal
 
 import pytest
+from beamngpy.connection import Connection
 
 pytest.register_assert_rewrite("support")
 
@@ -46,6 +47,12 @@ def serve(server_variables):
             return mock
 
         yield start
+
+
+@pytest.fixture
+def speak(monkeypatch):
+    """Makes the client announce another protocol version, so that it meets that release of the game."""
+    return lambda protocol: monkeypatch.setattr(Connection, "PROTOCOL_VERSION", protocol)
 
 
 @pytest.fixture

@@ -9,12 +9,13 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import numpy as np
 from beamngpy import Road, Scenario, Vehicle
+from beamngpy.connection import Connection
 
 from support.process import BINARY, Mock
 
 STEP_S = 0.05
-# The traces come from an old game release, and the newest protocol would bring the newest AI.
-PROTOCOL = "v1.26"
+# The traces come from BeamNG.research 1.7, and the oldest protocol that is served brings the nearest AI.
+PROTOCOL = "v1.19"
 INPUTS = {"throttle": "throttle_input_01", "brake": "brake_input_01", "steering": "steering_input_pm1"}
 
 
@@ -113,6 +114,7 @@ def main():
     paths = sorted(arguments.traces.glob("*.csv")) or sys.exit(f"{arguments.traces} holds no trace")
     figure, plots = plt.subplots(math.ceil(len(paths) / 4), 4, figsize=(16, 11), squeeze=False, layout="constrained")
     speed_errors, curvature_errors, offsets, time_errors = [], [], [], []
+    Connection.PROTOCOL_VERSION = PROTOCOL
     with Mock([BINARY, "--port", 0, "--clock", "stepped", "--protocol", PROTOCOL, "--strict"]) as mock:
         bng = mock.open()
         for path, plot in zip(paths, plots.flat, strict=False):

@@ -103,10 +103,21 @@ def test_fields_of_an_object(capped):
     assert 250 < len(shown) <= 256
 
 
+def zigzag(y, count):
+    """A road in which every node is a corner, so that none is thinned out."""
+    nodes = [[10 * index, y + 10 * (index % 2), 0, 4] for index in range(count)]
+    return {"class": "DecalRoad", "drivability": 1, "nodes": nodes, "useSubdivisions": False, "breakAngle": 360}
+
+
 def test_nodes_of_the_road_graph(capped):
-    nodes = [[[0, 50 * row, 0, 8], [9000, 50 * row, 0, 8]] for row in range(220)]
-    load(ge := capped.raw(), ({"class": "DecalRoad", "drivability": 1, "nodes": it} for it in nodes))
+    load(ge := capped.raw(), (zigzag(50 * row, 500) for row in range(201)))
     assert "at most 100000 nodes" in error_of(ge.ask("GetRoadGraph"))
+
+
+def test_roads_that_cross_too_often(capped):
+    crossing = ([[0, number / 50, 0, 4], [100, 100 - number / 50, 0, 4]] for number in range(5000))
+    load(ge := capped.raw(), ({"class": "DecalRoad", "drivability": 1, "nodes": nodes} for nodes in crossing))
+    assert "overlap too often" in error_of(ge.ask("GetRoadGraph"))
 
 
 CAR = {"class": "BeamNGVehicle", "name": "ego", "jBeam": "etk800", "position": [0, 0, 0]}

@@ -1,11 +1,11 @@
-"""An AI that cannot do as it is told stands still, and says why."""
+"""An AI that cannot do as it is told says why."""
 
 import pytest
 from beamngpy import ProceduralCube
 from beamngpy.logging import BNGError
 
-from support.drives import car, yaw
-from support.roads import TOWN, damage, road, stage, watch
+from support.drives import car, read, yaw
+from support.roads import TOWN, causes, damage, road, stage, watch
 
 NORTH, EAST = yaw(180), yaw(-90)
 
@@ -14,10 +14,6 @@ def on_road(bng, *others, meshes=(), **options):
     ego, roads = car(), [road((0, -50), (0, 500), rid="main", **options)]
     stage(bng, {ego: ((0, 0, 0), NORTH), **dict(others)}, roads=roads, waypoints={"goal": (0, 450, 0)}, meshes=meshes)
     return ego
-
-
-def causes(mock):
-    return [notice["message"].split("cannot drive: ")[-1] for notice in mock.notices() if notice["kind"] == "ai"]
 
 
 @pytest.mark.parametrize(
@@ -30,11 +26,13 @@ def causes(mock):
     ],
 )
 def test_an_ai_that_cannot_move_says_why(serve, order, cause):
-    mock, ego = serve("--strict"), car()
+    bng, ego = serve("--strict").open(), car()
     roads = [road((0, 0), (0, 90)), road((200, 0), (200, 90))]
-    stage(mock.open(), {ego: ((2, 5, 0), NORTH)}, roads=roads, waypoints={"island": (200, 50, 0), "field": (99, 0, 0)})
+    stage(bng, {ego: ((2, 5, 0), NORTH)}, roads=roads, waypoints={"island": (200, 50, 0), "field": (99, 0, 0)})
+    # As in the game, a route is looked for in the next frame.
     with pytest.raises(BNGError, match=f"the AI of 'ego' cannot drive: {cause}"):
         order(ego.ai)
+        bng.control.step(1)
 
 
 def test_a_waypoint_that_a_flat_level_lacks_is_refused(bng):
@@ -55,34 +53,24 @@ def test_a_mistyped_speed_mode_is_a_notice(bng, mock):
     assert causes(mock) == ["there is no speed mode 'Limit', so the AI ignores the speed; use limit, set or legal"]
 
 
-@pytest.mark.parametrize(
-    ("mishap", "cause"),
-    [
-        (lambda bng, ego: ego.ai.set_waypoint("typo"), "there is no waypoint 'typo'"),
-        (
-            lambda bng, ego: bng.connection.send({"type": "RemoveObject", "name": "main"}).recv(),
-            "no road leads to its waypoint any more",
-        ),
-    ],
-)
 @pytest.mark.fail_at_end
-def test_a_car_that_loses_its_route_stops_and_can_be_driven(bng, mock, mishap, cause):
+def test_a_car_keeps_its_route_when_the_road_is_removed(bng, mock):
     ego = on_road(bng)
     ego.ai.set_waypoint("goal")
-    assert watch(bng, [ego], 4)[0].speed[-1] > 10
-    mishap(bng, ego)
-    [track] = watch(bng, [ego], 10)
-    assert track.speed[-1] == 0 and track.length_m < 25 and causes(mock) == [cause]
-    ego.control(throttle=1, parkingbrake=0)
-    assert watch(bng, [ego], 4)[0].speed[-1] > 10
+    watch(bng, [ego], 4)
+    bng.connection.send({"type": "RemoveObject", "name": "main"}).recv()
+    watch(bng, [ego], 40)
+    assert read(ego)["front"][1] == pytest.approx(450, abs=1) and causes(mock) == []
 
 
-def test_a_follower_whose_target_goes_says_so(bng, mock):
+def test_a_follower_whose_target_goes_says_so_and_keeps_its_pedals(bng, mock):
     ego = on_road(bng, (other := car("other"), ((0, 200, 0), NORTH)))
     ego.ai.set_target("other", "follow")
     watch(bng, [ego], 3)
+    throttle = read(ego, "electrics")["throttle_input"]
     bng.vehicles.despawn(other)
-    assert watch(bng, [ego], 10)[0].speed[-1] == 0 and causes(mock) == ["it has no target"]
+    watch(bng, [ego], 5)
+    assert read(ego, "electrics")["throttle_input"] == throttle > 0 and causes(mock) == ["it has no target"]
 
 
 def test_a_car_does_not_chase_itself(bng, mock):
@@ -112,7 +100,7 @@ def test_a_loop_too_small_to_drive_ends_the_order(bng, mock):
     ego = car()
     stage(bng, {ego: ((0, 0, 0), NORTH)}, roads=[road((0, 0), (0.5, 0), (0, 0.5), looped=True)])
     ego.ai.set_mode("random")
-    assert watch(bng, [ego], 20)[0].speed[-1] == 0 and causes(mock) == ["its road leads nowhere"]
+    assert watch(bng, [ego], 20)[0].length_m == 0 and causes(mock) == ["no road lies within 128 m of it"]
 
 
 def test_a_script_that_clings_digs_no_pit(bng, mock):

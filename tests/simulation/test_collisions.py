@@ -145,11 +145,14 @@ def test_a_mesh_road_is_a_bridge_to_drive_over_and_under(bng):
     paint.add_nodes(*[(*node, 10) for node in nodes])
     cars = {ego: ((0, -10, 0), NORTH), below: ((-20, 90, 0), EAST)}
     stage(bng, cars, roads=[bridge, paint], waypoints={"end": nodes[-1]})
-    assert max(edge["middle"][2] for edge in bng.scenario.get_road_edges("paint")) == pytest.approx(5, abs=0.05)
+    # The spline rises above the two nodes at 5 m.
+    top_m = max(edge["middle"][2] for edge in bng.scenario.get_road_edges("paint"))
+    assert top_m == pytest.approx(5.56, abs=0.05)
     ego.ai.set_waypoint("end")
     launch(bng, below, 12)
     own, theirs = watch(bng, [ego, below], 35)
-    assert own.pos[:, 2].max() == pytest.approx(5.2, abs=0.1) and own.distances_m(nodes[-1])[-1] < 2
+    assert own.pos[:, 2].max() == pytest.approx(top_m + 0.2, abs=0.1)
+    assert read(ego)["front"][:2] == pytest.approx(nodes[-1][:2], abs=2)
     assert theirs.pos[:, 2].max() < 0.3 and theirs.pos[-1, 0] > 100 and damage(ego) == damage(below) == 0
 
     ego.teleport((20, 90, 7), NORTH, safe_spawn=True)

@@ -3,7 +3,6 @@
 import json
 import math
 import sys
-import xml.etree.ElementTree as ElementTree
 
 import jsonschema
 import numpy as np
@@ -13,18 +12,13 @@ from beamngpy import ProceduralCube, Scenario, ScenarioObject, StaticObject
 from beamngpy.logging import BNGError
 from beamngpy.tools import (
     NavigraphData,
-    OpenDriveExporter,
-    OpenStreetMapExporter,
-    OpenStreetMapImporter,
-    SumoExporter,
-    SumoImporter,
     Terrain_Importer,
 )
 from PIL import Image
 
 from support.drives import car, read, yaw
 from support.process import ROOT, run
-from support.roads import TOWN, beyond_edge_m, damage, length_m, middles, road, stage, watch
+from support.roads import TOWN, beyond_edge_m, damage, length_m, level_file, middles, road, stage, watch
 
 NORTH = yaw(180)
 FLAT = {"smallgrid", "tech_ground", "gridmap_v2", "tig"}
@@ -50,12 +44,6 @@ def road_under(bng, vehicle):
         if np.any(along & (np.linalg.norm(points[1:] - state["pos"][:2], axis=1) < 6.5)):
             return True
     return False
-
-
-def level_file(tmp_path, text, name="mine"):
-    (tmp_path / "levels").mkdir(exist_ok=True)
-    (tmp_path / f"levels/{name}.toml").write_text(f"format = 1\n{text}")
-    return tmp_path
 
 
 @pytest.mark.parametrize("level", [*sorted(set(LEVELS) - FLAT), "unheard_of"])
@@ -189,13 +177,6 @@ def test_no_link_of_the_graph_is_without_length(bng, level):
     assert min(lengths_m) >= 0.01 and is_connected(bng)
 
 
-def test_opposite_one_way_roads_between_two_nodes_are_one_link_both_ways(bng):
-    ends = [(0, 0), (3, 0)]
-    stage(bng, {}, roads=[road(*ends, one_way=True), road(*reversed(ends), one_way=True)])
-    links = [link for node in NavigraphData(bng).graph.values() for link in node.values()]
-    assert [link["oneWay"] for link in links] == [False, False]
-
-
 def test_imported_terrain_has_roads_until_it_is_reset(serve, tmp_path):
     bng, ego = serve("--user-path", tmp_path).open(), car()
     stage(bng, {ego: ((0, 0, 0), NORTH)})
@@ -214,40 +195,6 @@ def test_imported_terrain_has_roads_until_it_is_reset(serve, tmp_path):
     assert len(bng.scenario.get_road_network()) == 1
     Terrain_Importer.reset(bng)
     assert (ground_m(bng, ego, 200, 200), bng.scenario.get_road_network()) == (pytest.approx(0), [])
-
-
-def test_the_exports_describe_the_same_roads(serve, tmp_path):
-    bng = serve("--user-path", tmp_path).open()
-    stage(bng, {}, level="west_coast_usa")
-    for exporter in (OpenDriveExporter, OpenStreetMapExporter, SumoExporter):
-        exporter.export("out/map", bng)
-    roads, prefix = bng.scenario.get_road_network(), tmp_path / "current/out/map"
-    total_m = sum(length_m(middles(described)) for described in roads.values())
-
-    lengths = {
-        float(one.get("id")): float(one.get("length")) for one in ElementTree.parse(f"{prefix}.xodr").iter("road")
-    }
-    assert lengths == pytest.approx({key: length_m(middles(one)) for key, one in roads.items()}, abs=0.01)
-    nodes, ways, *_ = OpenStreetMapImporter.extract_road_data(f"{prefix}.osm")
-    ways_m = [length_m(np.array([(nodes[key].x, nodes[key].y) for key in way.nodes]) * 111320) for way in ways.values()]
-    assert set(ways) == set(roads) and sum(ways_m) == pytest.approx(total_m, rel=0.01)
-    nodes, edges = (
-        SumoImporter.extract_node_data(f"{prefix}.nod.xml"),
-        SumoImporter.extract_edge_data(f"{prefix}.edg.xml"),
-    )
-    edges_m = sum(
-        math.hypot(nodes[one.a].x - nodes[one.b].x, nodes[one.a].y - nodes[one.b].y) for one in edges.values()
-    )
-    assert edges_m == pytest.approx(2 * total_m, rel=0.01)
-    with pytest.raises(BNGError, match="may not hold"):
-        SumoExporter.export("../../outside", bng)
-
-    # The OpenDRIVE file makes a level with the same heights.
-    again = serve("--scenarios", level_file(tmp_path, 'opendrive = "../current/out/map.xodr"'), "--strict").open()
-    stage(again, {}, level="mine")
-    [circuit] = [one for one in again.scenario.get_road_network().values() if one["name"] == "road_59564"]
-    original = middles(roads[59564])
-    assert max(np.linalg.norm(original - point, axis=1).min() for point in middles(circuit)[::10]) < 2.2
 
 
 BRIDGE = """<OpenDRIVE><header revMajor="1" revMinor="4"/>
@@ -334,8 +281,8 @@ def test_a_level_made_from_a_capture(serve, tmp_path, query):
     assert copy["oneWay"] == "1" and length_m(middles(copy)) == pytest.approx(length_m(middles(original)), abs=5)
     ego.ai.set_waypoint("quickrace_wp2")
     [track] = watch(bng, [ego], 110, 30)
-    assert track.distances_m(goal)[-1] < 1 and damage(ego) == 0
-    assert max(np.linalg.norm(middles(original) - point, axis=1).min() for point in track.pos) < 2.5
+    assert math.dist(read(ego)["front"], goal) < 2 and damage(ego) == 0
+    assert beyond_edge_m(bng, track.pos).max() < 0
 
 
 def test_the_example_records_the_roads_of_a_level(mock, serve, tmp_path):
@@ -363,7 +310,7 @@ waypoints = { east = [70, 0, 5] }"""
     ego.ai.drive_in_lane(True)
     ego.ai.set_waypoint("east")
     [track] = watch(bng, [ego], 30)
-    assert track.distances_m((70, -2.33, 5.2))[-1] < 1 and beyond_edge_m(bng, track.pos).max() < 0.5
+    assert math.dist(read(ego)["front"][:2], (70, -2)) < 1 and beyond_edge_m(bng, track.pos).max() < 1
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from beamngpy.logging import BNGError, BNGValueError
 from beamngpy.sensors import Damage
 
 from support.drives import car, read, speed_mps, yaw
-from support.roads import TOWN, beyond_edge_m, damage, road, stage, watch
+from support.roads import TOWN, beyond_edge_m, damage, road, road_graph, stage, watch
 
 NORTH = yaw(180)
 
@@ -36,9 +36,10 @@ def damages(bng):
     return found
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2])
-def test_twenty_cars_cross_junctions_for_ten_minutes_without_a_collision(serve, seed):
+@pytest.mark.parametrize(("seed", "protocol"), [(0, "v1.27"), (1, "v1.27"), (2, "v1.26"), (0, "v1.26")])
+def test_twenty_cars_cross_junctions_for_ten_minutes_without_a_collision(serve, speak, seed, protocol):
     """The player's car stands in a lane all the while."""
+    speak(protocol)
     mock = serve("--seed", seed, "--strict")
     bng = mock.open()
     in_town(bng)
@@ -48,7 +49,7 @@ def test_twenty_cars_cross_junctions_for_ten_minutes_without_a_collision(serve, 
     assert set(damages(bng).values()) == {0}
     assert max(track.speed.max() for track in tracks) > 13
 
-    graph = bng.connection.send({"type": "GetRoadGraph"}).recv()["data"]
+    graph = road_graph(bng)
     forks = [graph["coords"][name][:2] for name, links in graph["graph"].items() if len(links) > 2]
     for track in tracks:
         is_crossing = np.min([track.distances_m(fork) for fork in forks], axis=0) < 12
@@ -96,8 +97,8 @@ def test_a_car_waits_at_a_red_light_and_goes_on_green(bng):
     ego.ai.set_mode("traffic")
     bng.control.step(60 * 60)
     assert -4 < (np.array(read(ego)["front"]) - light["signal_pos"]) @ heading < 0.5 and abs(speed_mps(ego)) < 0.01
-    [[entry]] = [found for ways in signals.get_map_node_signals().values() for found in ways.values()][:1]
-    assert (entry["instance"], entry["action"]) == (name, 2)
+    entries = [entry for ways in signals.get_map_node_signals().values() for found in ways.values() for entry in found]
+    assert [entry["action"] for entry in entries if entry["instance"] == name] == [2]
     signals.set_instance_strict_state(name, 1)
     assert watch(bng, [ego], 10)[0].length_m > 40
 

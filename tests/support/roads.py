@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from beamngpy import Road, Scenario
+from beamngpy.tools import OpenDriveExporter, OpenStreetMapExporter, SumoExporter
 
 from support.drives import begin, read
 
@@ -69,3 +70,28 @@ def beyond_edge_m(bng, places):
     centres = np.array([edge["middle"][:2] for edge in edges])
     halves = np.array([math.dist(edge["left"][:2], edge["right"][:2]) / 2 for edge in edges])
     return np.array([(np.linalg.norm(centres - place[:2], axis=1) - halves).min() for place in places])
+
+
+def road_graph(bng):
+    return bng.connection.send({"type": "GetRoadGraph"}).recv()["data"]
+
+
+def graph_links(bng):
+    """Each link of the road graph once."""
+    return [link for one, links in road_graph(bng)["graph"].items() for other, link in links.items() if one < other]
+
+
+def causes(mock):
+    """Why the AI could not drive, from each notice."""
+    return [notice["message"].split("cannot drive: ")[-1] for notice in mock.notices() if notice["kind"] == "ai"]
+
+
+def level_file(tmp_path, text, name="mine"):
+    (tmp_path / "levels").mkdir(exist_ok=True)
+    (tmp_path / f"levels/{name}.toml").write_text(f"format = 1\n{text}")
+    return tmp_path
+
+
+def export_all(bng, prefix):
+    for exporter in (OpenDriveExporter, OpenStreetMapExporter, SumoExporter):
+        exporter.export(prefix, bng)

@@ -12,9 +12,11 @@ pub struct GameRelease {
 }
 
 /// The releases, oldest first.
-static RELEASES: [GameRelease; 3] = [
-    // Up to 0.34.
-    GameRelease { first_protocol: 0, lists_roads_by_id: false, driving: &DrivingLaws::OF_0_33 },
+static RELEASES: [GameRelease; 4] = [
+    // Up to 0.26, and BeamNG.research.
+    GameRelease { first_protocol: 0, lists_roads_by_id: false, driving: &DrivingLaws::UP_TO_0_26 },
+    // 0.27 to 0.34.
+    GameRelease { first_protocol: 20, lists_roads_by_id: false, driving: &DrivingLaws::OF_0_33 },
     // 0.35 to 0.38.
     GameRelease { first_protocol: 23, lists_roads_by_id: true, driving: &DrivingLaws::OF_0_33 },
     // 0.39.
@@ -52,6 +54,8 @@ pub struct DrivingLaws {
     pub(crate) scales_legal_speed: bool,
     /// The lag of the wanted speed.
     pub(crate) wanted_speed_lag_s: f64,
+    /// The rate at which the error in speed, which opens the throttle, may grow towards its true value.
+    pub(crate) speed_error_rise_per_s: f64,
     /// Whether the throttle comes from a learned model of the car. Otherwise it is in proportion to the error.
     pub(crate) learns_throttle: bool,
     /// Whether each pedal keeps the smallest of its factors for slip, which are milder too. Otherwise they multiply.
@@ -69,6 +73,9 @@ pub struct DrivingLaws {
 }
 
 impl DrivingLaws {
+    /// A script from about 0.23 has this slower throttle. The release that changed it is not known.
+    pub(crate) const UP_TO_0_26: Self = Self { speed_error_rise_per_s: 0.2, ..Self::OF_0_33 };
+
     pub(crate) const OF_0_33: Self = Self {
         splits_by_speed: false,
         centring_m: None,
@@ -78,6 +85,7 @@ impl DrivingLaws {
         traffic_adds_up_forces: false,
         scales_legal_speed: true,
         wanted_speed_lag_s: 0.0,
+        speed_error_rise_per_s: 4.0,
         learns_throttle: false,
         keeps_smallest_factor: false,
         wheelspin_fall_per_s: 0.1,
@@ -96,6 +104,7 @@ impl DrivingLaws {
         traffic_adds_up_forces: true,
         scales_legal_speed: false,
         wanted_speed_lag_s: 0.1,
+        speed_error_rise_per_s: 4.0,
         learns_throttle: true,
         keeps_smallest_factor: true,
         wheelspin_fall_per_s: 0.4,

@@ -10,7 +10,7 @@ use sim_core::roads::{Lanes, Link, NodeId, RoadGraph};
 use super::curve::{self, Corner, Piece};
 use super::{Files, HEADER, escaped, stretches};
 
-/// A junction with more roads than this gets no ways through it, since their number grows with the square.
+/// The number of ways through a junction grows with the square of its roads.
 const MOST_ARMS: usize = 16;
 
 /// A road's end at a junction.
@@ -55,16 +55,20 @@ struct Road {
     speed_limit_mps: f64,
 }
 
-pub fn opendrive(land: &Land) -> Files {
+pub fn opendrive(land: &Land) -> Result<Files, String> {
     let (graph, mut roads, mut arms) = (land.graph(), Vec::new(), BTreeMap::<NodeId, Vec<Arm>>::new());
     for links in stretches(graph) {
         let name = &land.map().roads()[links[0].road].name;
         roads.extend(stretch_road(graph, &links, name, roads.len() + 1, &mut arms));
     }
+    if let Some((node, _)) = arms.iter().find(|(_, arms)| arms.len() > MOST_ARMS) {
+        let name = &graph.node(*node).name;
+        return Err(format!("An OpenDRIVE junction may join {MOST_ARMS} roads, and more meet at node '{name}'."));
+    }
     let junctions: String = arms.iter().map(|(node, arms)| junction(*node, arms, &mut roads)).collect();
     let roads: String = (1..).zip(&roads).map(|(id, road)| element(id, road)).collect();
     let header = r#"<header revMajor="1" revMinor="5"/>"#;
-    vec![(".xodr", format!("{HEADER}\n<OpenDRIVE>\n{header}\n{roads}{junctions}</OpenDRIVE>\n"))]
+    Ok(vec![(".xodr", format!("{HEADER}\n<OpenDRIVE>\n{header}\n{roads}{junctions}</OpenDRIVE>\n"))])
 }
 
 /// The road along some links, unless they have no length. Its ends at junctions are added to `arms`.
@@ -127,8 +131,8 @@ fn junction_id(node: NodeId) -> usize {
 /// The `<junction>` element for a node. Its connecting roads are added to `roads`.
 fn junction(node: NodeId, arms: &[Arm], roads: &mut Vec<Road>) -> String {
     let (id, mut connections) = (junction_id(node), Vec::new());
-    for (from_index, from) in arms.iter().enumerate().take(MOST_ARMS).filter(|(_, arm)| arm.lanes.forward > 0) {
-        for (to_index, to) in arms.iter().enumerate().take(MOST_ARMS).filter(|(_, arm)| arm.lanes.backward > 0) {
+    for (from_index, from) in arms.iter().enumerate().filter(|(_, arm)| arm.lanes.forward > 0) {
+        for (to_index, to) in arms.iter().enumerate().filter(|(_, arm)| arm.lanes.backward > 0) {
             if from_index == to_index {
                 continue;
             }

@@ -89,7 +89,8 @@ pub fn stall_notices(world: &mut World) -> Vec<Notice> {
 pub(super) fn off_road(waypoint: &str) -> String {
     format!(
         "waypoint '{waypoint}' lies on no road; to join one it must be nearer to the road's middle, in height too, than \
-         both its scale and half the road's width, and along a straight its scale must differ from that half width"
+         both its scale and half the road's width, and along a straight its scale must differ from that half width \
+         by more than a tenth"
     )
 }
 

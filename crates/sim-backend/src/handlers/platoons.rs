@@ -134,7 +134,11 @@ fn launch(context: &mut Context) -> Results {
     platoon.lead = request
         .mode
         .map_or(platoon.lead, |Count(mode)| [Lead::Client, Lead::Span, Lead::Traffic, Lead::Cruise][mode as usize]);
-    if matches!(platoon.lead, Lead::Span | Lead::Traffic) && !context.game.world.land().map().has_drivable_road() {
+    let needs_roads = matches!(platoon.lead, Lead::Span | Lead::Traffic);
+    if needs_roads {
+        super::roads::checked_graph(context.game.world.land())?;
+    }
+    if needs_roads && !context.game.world.land().map().has_drivable_road() {
         context.raise([Notice::harmless(NoticeKind::Ai, format!("a platoon cannot drive: {NO_ROADS}"))])?;
     }
     store(context, id, platoon)

@@ -17,8 +17,8 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("GetDecalRoadEdges", road_edges),
     ("GetRoadGraph", graph),
     ("ExportOpenDrive", |context| write(context, export::opendrive)),
-    ("ExportOpenStreetMap", |context| write(context, export::osm)),
-    ("ExportSumo", |context| write(context, export::sumo)),
+    ("ExportOpenStreetMap", |context| write(context, |land| Ok(export::osm(land)))),
+    ("ExportSumo", |context| write(context, |land| Ok(export::sumo(land)))),
 ];
 
 pub(super) fn class(road: &Road) -> &'static str {
@@ -164,11 +164,12 @@ fn graph(context: &mut Context) -> Results {
     Ok(table! { "data" => data })
 }
 
-fn write(context: &mut Context, export: fn(&Land) -> Files) -> Results {
+fn write(context: &mut Context, export: fn(&Land) -> Result<Files, String>) -> Results {
     let Filename { filename } = context.parse()?;
     context.loaded()?;
     checked_graph(context.game.world.land())?;
     let files: Vec<_> = export(context.game.world.land())
+        .map_err(Failure::error)?
         .into_iter()
         .map(|(ending, text)| (format!("{filename}{ending}"), text))
         .collect();

@@ -48,6 +48,7 @@ fn spawn(context: &mut Context) -> Results {
     let [driving, parked] = [(max_amount, DEFAULT_DRIVING), (parked_amount, DEFAULT_PARKED)]
         .map(|(given, usual)| given.map_or(usual, |Count(count)| count) as usize);
     let Traffic { spawned: old, draws, .. } = context.loaded()?.traffic.clone();
+    super::roads::checked_graph(context.game.world.land())?;
     let (centre, mut next) = (player_place(context), context.game.clone());
     old.iter().for_each(|id| next.despawn(*id));
     if next.world.vehicles().len() + driving + parked > MAX_VEHICLES {
@@ -106,6 +107,7 @@ fn start(context: &mut Context) -> Results {
     };
     let ids = participants.into_iter().map(find).collect::<Result<BTreeSet<_>, _>>()?;
     context.loaded()?;
+    super::roads::checked_graph(context.game.world.land())?;
     if !context.game.world.land().map().has_drivable_road() && !ids.is_empty() {
         context.raise([Notice::harmless(NoticeKind::Ai, format!("traffic cannot drive: {NO_ROADS}"))])?;
     }

@@ -104,11 +104,17 @@ fn described(key: &str, fields: Option<Value>, edges: &Value, budget: &mut RoadB
     };
     let edges = edges.as_list().unwrap_or_default().iter().map(cut).collect::<Result<Vec<_>, _>>()?;
     budget.spend(&edges.iter().map(Edge::section).collect::<Vec<_>>())?;
-    let mut road = fields.as_ref().map_or_else(Road::default, |fields| {
+    let mut road = Road::default();
+    if let Some(fields) = &fields {
         let texts =
             fields.entries().iter().filter(|(name, _)| !matches!(name.as_text(), Some("edges" | "name" | "class")));
-        RoadFields::new(texts.filter_map(|(name, value)| field_text(name).zip(field_text(value))).collect()).road()
-    });
+        let mut fields =
+            RoadFields::new(texts.filter_map(|(name, value)| field_text(name).zip(field_text(value))).collect());
+        road = fields.road();
+        for complaint in fields.complaints {
+            tracing::warn!("recorded road '{key}': {complaint}, so the default holds");
+        }
+    }
     let id = key.parse().ok().filter(|id| (1.0..MAX_ID).contains(id));
     let name = fields.as_ref().and_then(|fields| fields["name"].as_text()).or(id.is_none().then_some(key));
     (road.id, road.name) = (id.map_or(0, |id: f64| id as u32), name.unwrap_or_default().to_owned());

@@ -46,9 +46,8 @@ fn both_dialects_give_the_same_vehicles() {
         assert!(ego.pose.forward().abs_diff_eq(DVec3::NEG_X, 1e-12));
         assert_eq!((cone.order.model.as_str(), cone.placement), ("cones", Placement::Exact));
         let [road] = &prefab.scenery.roads[..] else { panic!("{prefab:?}") };
-        let sections: Vec<_> =
-            road.sections.iter().map(|section| (section.middle.y.round(), section.width_m)).collect();
-        assert_eq!(sections, [(0.0, 10.0), (3.0, 10.0), (6.0, 10.0), (9.0, 10.0)]);
+        let nodes: Vec<_> = road.nodes.iter().map(|node| (node.middle.y, node.width_m)).collect();
+        assert_eq!(nodes, [(0.0, 10.0), (9.0, 10.0)]);
         assert_eq!(prefab.notices, []);
     }
     assert_eq!(read(JSON).unwrap().vehicles[0].placement, Placement::OnNearGround);

@@ -197,9 +197,7 @@ impl Driver {
         demand.speed.wanted_mps = plan.wanted_mps;
         demand.speed.legal_mps = plan.legal_mps;
         match outlook.passing {
-            Some(passing) => {
-                demand.target += plan.points[1].direction.perp() * passing.shift_at(plan.front_m() + plan.look_ahead_m)
-            }
+            Some(passing) => demand.target = passing.target(plan),
             None => demand.outside_m = plan.outside_m(car),
         }
         // The game holds a set speed whatever is in the way.

@@ -60,6 +60,8 @@ pub struct Tyres {
     pub brake_power_w: f64,
     /// How much faster than the ground the driven treads would run, if the model let them spin.
     wheelspin_mps: f64,
+    /// The acceleration that the driven wheels pass on, in either direction.
+    drive_mps2: f64,
 }
 
 /// How fast the treads slide over the ground.
@@ -91,10 +93,14 @@ impl Tyres {
             ahead_mps.abs() * creep
         };
         let combined = |along_mps: f64, across_mps: f64| DVec2::new(along_mps, across_mps).length();
+        // The driven wheels push alone, and in a bend the inner one does its half with less weight on it.
+        let weight_share =
+            driven_weight_share(spec, self.drive_mps2) * inner_wheel_load(spec, acceleration_mps2.dot(left));
+        let pushing_mps = ahead_mps.abs() * REAR_SLIP_RAD_S2_PER_M * self.drive_mps2 / weight_share.max(0.1);
         let driven_across_mps = if spec.drive == Drive::Rear { rear_mps } else { front_mps };
         Slip {
             mean_mps: combined(along_mps, front_mps).midpoint(combined(along_mps, rear_mps)),
-            driven_mps: combined(along_mps + self.wheelspin_mps, driven_across_mps),
+            driven_mps: combined(along_mps.max(pushing_mps) + self.wheelspin_mps, driven_across_mps),
         }
     }
 
@@ -123,7 +129,7 @@ impl Tyres {
             blend(self.wheelspin_mps, FULL_WHEELSPIN_MPS * tyres.excess_drive, lag_share(WHEELSPIN_LAG_S, dt_s));
         // Braking and driving use up grip, but some is always left to steer with.
         let used_mps2 = (new_ahead_mps - ahead_mps) / dt_s;
-        let spare_mps2 = (grip_mps2 * grip_mps2 - used_mps2 * used_mps2).max(0.1 * grip_mps2 * grip_mps2).sqrt();
+        let spare_mps2 = spare_grip_mps2(grip_mps2, used_mps2);
         let yaw_rate = tyres.steer(spec, demand, spare_mps2, new_ahead_mps, body.yaw_rate_rad_per_s, dt_s);
 
         // Gripping tyres turn the velocity with the body and do no work. What grip is left stops a slide.
@@ -158,14 +164,17 @@ impl Tyres {
         // The parking brake holds a standing car against any engine.
         let held = if ahead_mps.abs() < 0.2 { demand.parking_brake } else { 0.0 };
         let asked_mps2 = if demand.is_locked { 0.0 } else { demand.engine.drive_n * (1.0 - held) / inertial_kg };
-        let traction_mps2 = spec.traction_share * own_share * grip_mps2 * driven_weight_share(spec, asked_mps2);
+        // Cornering uses up grip, but some is always left to drive with.
+        let cornering_mps2 = ahead_mps * yaw_rate;
+        let spare_mps2 = spare_grip_mps2(grip_mps2, cornering_mps2);
+        let traction_mps2 = spec.traction_share * own_share * spare_mps2 * driven_weight_share(spec, asked_mps2);
         let drive_mps2 = asked_mps2.clamp(-traction_mps2, traction_mps2);
+        self.drive_mps2 = drive_mps2.abs();
         self.excess_drive = if asked_mps2 == 0.0 { 0.0 } else { 1.0 - drive_mps2 / asked_mps2 };
 
         let brake_mps2 = demand.brake * spec.brake_g * -DEFAULT_GRAVITY_MPS2;
         self.is_brake_limited = brake_mps2 > grip_mps2 && ahead_mps.abs() > 1.0;
         let is_sliding = demand.is_locked || (self.is_brake_limited && !demand.has_abs);
-        let cornering_mps2 = ahead_mps * yaw_rate;
         let resisting_mps2 = own_share * brake_mps2
             + demand.parking_brake * PARKING_BRAKE_SHARE * grip_mps2
             + (demand.engine.drag_n / inertial_kg).min(traction_mps2)
@@ -202,6 +211,11 @@ impl Tyres {
     }
 }
 
+/// The grip that a friction circle leaves at right angles to the grip that is in use.
+fn spare_grip_mps2(grip_mps2: f64, used_mps2: f64) -> f64 {
+    (grip_mps2 * grip_mps2 - used_mps2 * used_mps2).max(0.1 * grip_mps2 * grip_mps2).sqrt()
+}
+
 /// The share of the weight on the driven wheels when they push as hard as they can, which shifts weight.
 fn driven_weight_share(spec: &VehicleSpec, direction: f64) -> f64 {
     let shift = (spec.grip * spec.cog_height_m() / spec.wheelbase_m).min(0.5).copysign(direction);
@@ -211,6 +225,14 @@ fn driven_weight_share(spec: &VehicleSpec, direction: f64) -> f64 {
         Drive::All => 1.0,
         Drive::None => 0.0,
     }
+}
+
+/// The load on a wheel at the inside of a bend, as a share of its load on a straight.
+fn inner_wheel_load(spec: &VehicleSpec, cornering_mps2: f64) -> f64 {
+    /// The distance between the left and the right wheels, as a share of the body's width.
+    const TRACK_SHARE: f64 = 0.8;
+    let tipping_mps2 = -DEFAULT_GRAVITY_MPS2 * TRACK_SHARE * spec.width_m / (2.0 * spec.cog_height_m());
+    (1.0 - cornering_mps2.abs() / tipping_mps2).max(0.0)
 }
 
 /// Friction on a body that has no wheels on the ground.

@@ -1,7 +1,8 @@
 //! Behaviour: where each mode goes, and how a driver minds other vehicles.
 //!
-//! `modes` picks the route for the mode: `goals` finds the route to given waypoints, `wandering` makes one up, and `pursuit` aims at another vehicle.
-//! `lookout` watches for vehicles on the line, with `junction` for the right of way and `passing` for a way around.
+//! `modes` picks the route for the mode: `goals` finds the route to given waypoints, `wandering` makes one up,
+//! and `pursuit` aims at another vehicle. `lookout` watches for vehicles on the line, with `junction` for the right of
+//! way and `passing` for a way around.
 
 mod goals;
 mod junction;

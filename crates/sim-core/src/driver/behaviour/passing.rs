@@ -9,6 +9,8 @@ use crate::math::smoothstep;
 
 /// The distance over which a car pulls out, and back in.
 const RAMP_M: f64 = 11.0;
+/// A passing car steers for a nearer point than the plan's target, with which it would pull out too slowly.
+const LOOK_AHEAD_M: f64 = 3.0;
 
 /// A way around a standing vehicle, as a sideways shift of the planned line.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,8 +33,15 @@ impl Passing {
     }
 
     /// The shift to the left, that far along the line.
-    pub fn shift_at(&self, along_m: f64) -> f64 {
+    pub(super) fn shift_at(&self, along_m: f64) -> f64 {
         self.shift_m * smoothstep(1.0 - (self.beside_m[0] - along_m).max(along_m - self.beside_m[1]) / RAMP_M)
+    }
+
+    /// The point on the shifted line that the car steers towards.
+    pub fn target(&self, plan: &Plan) -> DVec2 {
+        let along_m = plan.front_m() + LOOK_AHEAD_M;
+        let (place, heading) = on_line(plan, along_m);
+        place + heading.perp() * self.shift_at(along_m)
     }
 
     /// The way around `blocker`, whose near end is `rear_m` along the line, if there is room and nobody is coming.
@@ -49,7 +58,7 @@ impl Passing {
         let goes_outside = inwards * blocker_left_m > 1.0 || blocker.heading.dot(heading) < -0.5;
         let shift_m = blocker_left_m + avoided.extent_m(left) * if goes_outside { -inwards } else { inwards };
         // The car steers for a point ahead, and so turns back in early by that much.
-        let clear_m = rear_m + 2.0 * blocker.extent_m(heading) + 2.0 * own.half_m.x + plan.look_ahead_m;
+        let clear_m = rear_m + 2.0 * blocker.extent_m(heading) + 2.0 * own.half_m.x + LOOK_AHEAD_M;
         let beside_m = [rear_m - 3.0 * own.half_m.y, clear_m];
         let (end, end_heading) = on_line(plan, beside_m[1] + RAMP_M);
         let barrier = end + end_heading * own.half_m.x + end_heading.perp() * shift_m;

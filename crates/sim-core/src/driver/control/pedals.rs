@@ -46,7 +46,6 @@ impl SpeedControl {
     }
 
     pub fn pedals(&mut self, car: &Car, demand: &SpeedDemand, last: &Inputs, laws: &DrivingLaws, dt_s: f64) -> Pedals {
-        const ERROR_RISE_PER_S: f64 = 4.0;
         let most_braking_mps2 = car.usable_grip() * demand.gravity_mps2;
         let mut wanted_mps = demand.wanted_mps;
         if demand.is_stopping {
@@ -54,7 +53,8 @@ impl SpeedControl {
         }
         let error_mps = wanted_mps - car.speed_mps;
         let is_growing = 0.0 <= self.error_mps && self.error_mps <= error_mps;
-        self.error_mps = if is_growing { smooth(self.error_mps, error_mps, ERROR_RISE_PER_S, dt_s) } else { error_mps };
+        self.error_mps =
+            if is_growing { smooth(self.error_mps, error_mps, laws.speed_error_rise_per_s, dt_s) } else { error_mps };
 
         let Pedals { mut throttle, mut brake } = if laws.learns_throttle {
             let share = if self.error_mps > 0.0 {

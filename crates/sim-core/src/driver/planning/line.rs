@@ -214,7 +214,6 @@ impl Plan {
             let share = self.share.clamp(0.0, 1.0);
             left_m = left_m.max(points[0].length_m * (1.0 - share)).max(points[1].length_m * share);
         }
-        self.look_ahead_m = left_m;
 
         let mut from = points[0].place.lerp(points[1].place, self.share);
         for end in 1..points.len() {

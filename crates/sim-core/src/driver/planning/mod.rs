@@ -43,8 +43,6 @@ pub(super) struct Plan {
     pub points: Vec<Point>,
     /// The point that the car steers towards.
     pub target: DVec2,
-    /// The distance from the car's foot on the line to the target.
-    pub look_ahead_m: f64,
     /// The speed that the plan asks for at the car's front.
     pub wanted_mps: f64,
     /// The speed above which the older `legal` mode closes the throttle.
@@ -66,7 +64,6 @@ impl Plan {
             points: vec![Point::at_car(&route, car, rules.keeps_lane)],
             route,
             target: car.place(),
-            look_ahead_m: 0.0,
             wanted_mps: car.speed_mps,
             legal_mps: f64::INFINITY,
             target_piece: 0,
