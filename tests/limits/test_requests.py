@@ -115,8 +115,9 @@ def test_nodes_of_the_road_graph(capped):
 
 
 def test_roads_that_cross_too_often(capped):
-    crossing = ([[0, number / 50, 0, 4], [100, 100 - number / 50, 0, 4]] for number in range(5000))
-    load(ge := capped.raw(), ({"class": "DecalRoad", "drivability": 1, "nodes": nodes} for nodes in crossing))
+    rows = [[[0, 0.6 * number, 0, 0.2], [720, 0.6 * number, 0, 0.2]] for number in range(1200)]
+    columns = [[[y, x, z, width_m] for x, y, z, width_m in nodes] for nodes in rows]
+    load(ge := capped.raw(), ({"class": "DecalRoad", "drivability": 1, "nodes": nodes} for nodes in rows + columns))
     assert "overlap too often" in error_of(ge.ask("GetRoadGraph"))
 
 

@@ -277,9 +277,9 @@ def test_a_script_waits_for_its_delay_and_its_pause(bng):
 
 def test_a_script_that_lies_behind_the_car_is_driven_in_reverse(bng):
     ego = on_straight(bng)
-    ego.ai.set_script([{"x": 1.7, "y": 2 - 2 * t, "z": 0, "t": t} for t in range(1, 11)])
-    [track] = watch(bng, [ego], 14)
-    assert track.dir[:, 1].min() > 0.99 and read(ego)["front"][1] == pytest.approx(-18, abs=1.5)
+    ego.ai.set_script([{"x": 1.7, "y": 2 - 2 * t, "z": 0, "t": t} for t in range(1, 6)])
+    [track] = watch(bng, [ego], 10)
+    assert track.dir[:, 1].min() > 0.99 and read(ego)["front"][1] == pytest.approx(-8, abs=1)
 
 
 def test_a_line_starts_at_its_first_point_and_has_its_speeds(bng):

@@ -43,8 +43,8 @@ def test_each_release_settles_at_its_own_speed(serve, speak, protocol, mode, agg
     assert speed_mps(ego) == pytest.approx(expected_mps, abs=0.15)
 
 
-@pytest.mark.parametrize(("protocol", "least_mps", "most_mps"), [("v1.19", 5, 6.5), ("v1.20", 7, 10)])
-def test_the_oldest_games_take_up_a_higher_speed_slowly(serve, speak, protocol, least_mps, most_mps):
+@pytest.mark.parametrize(("protocol", "least", "most"), [("v1.19", 0.1, 0.4), ("v1.20", 0.9, 1)])
+def test_the_oldest_games_take_up_a_higher_speed_slowly(serve, speak, protocol, least, most):
     speak(protocol)
     ego = on_long_road(bng := serve().open())
     ego.ai.set_speed(6, "set")
@@ -52,8 +52,9 @@ def test_the_oldest_games_take_up_a_higher_speed_slowly(serve, speak, protocol, 
     ego.ai.set_waypoint("end")
     bng.control.step(20 * 60)
     ego.ai.set_speed(14, "set")
-    bng.control.step(60)
-    assert least_mps < speed_mps(ego) < most_mps
+    bng.control.step(15)
+    # After a quarter of a second, 5 % of the step has come through the slow lag, and 63 % through the quick one.
+    assert least < read(ego, "electrics")["throttle_input"] <= most
 
 
 def test_the_newer_game_accelerates_within_its_aggression(bng):

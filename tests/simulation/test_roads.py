@@ -49,6 +49,7 @@ def test_roads_in_line_join_only_within_half_their_width(bng, gap_m, node_count)
     assert len(road_graph(bng)["coords"]) == node_count
 
 
+@pytest.mark.fail_at_end
 def test_a_field_that_cannot_be_used_is_kept_and_named(mock):
     fields = {"drivability": 1, "speedLimit": "fast", "myTag": "blue", "autoLanes": False, "lanesLeft": 0}
     given = {"class": "DecalRoad", "name": "odd", "nodes": [[0, 0, 0, 8], [0, 90, 0, 8]], "lanesRight": 3} | fields

@@ -154,7 +154,11 @@ def test_a_platoon_follows_its_leader_through_town(bng):
     bng.platoon.join(platoon, cars[2], index=2)
     bng.platoon.launch(platoon, 2, 12)
     tracks = watch(bng, cars, 180)
-    assert min(track.length_m for track in tracks) > 1200 and max(gaps_m(tracks)) < 22
+    assert min(track.length_m for track in tracks) > 1200
+    # A follower falls back while it is still in a corner that the car ahead has left.
+    for one, other in itertools.pairwise(tracks):
+        distances_m = np.linalg.norm(one.xy - other.xy, axis=1)
+        assert np.median(distances_m) == pytest.approx(16, abs=1) and distances_m.max() < 40
     assert beyond_edge_m(bng, tracks[-1].pos[::4]).max() < 1.5
     assert set(damages(bng).values()) == {0}
 

@@ -67,7 +67,9 @@ impl NoticeKind {
             Self::Level => "Correct the name, or supply levels/NAME.toml in --scenarios",
             Self::Model => "Correct the name, or supply vehicles/NAME.toml in --scenarios",
             Self::Config => "Supply the figures under [configs.NAME] of vehicles/MODEL.toml in --scenarios",
-            Self::Object => "Supply its shape under [[boxes]] of a level in --scenarios, or remove the object",
+            Self::Object => {
+                "Correct or remove the object, or supply its shape under [[boxes]] of a level in --scenarios"
+            }
             Self::Ground => "Supply the ground of the level in --scenarios, or use another place",
             Self::Waypoint => "Correct the name, or supply it under waypoints of the level in --scenarios",
             Self::Ai => "Supply the roads of the level in --scenarios, or change the order",

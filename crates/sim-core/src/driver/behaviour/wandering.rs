@@ -52,7 +52,8 @@ impl Wandering {
         let is_usable = |link: &Link| {
             let is_at_end = (link.to.position - car.front).truncate().dot(link.heading()) < END_M;
             let is_dead_end = is_at_end && onward_links(graph, *link, taste.keeps_lane).next().is_none();
-            !is_dead_end && !(taste.keeps_lane && link.is_wrong_way())
+            let is_forbidden = taste.keeps_lane && link.is_wrong_way();
+            !is_dead_end && !is_forbidden
         };
         let faces_threat =
             taste.threat.is_some_and(|threat| (threat - car.place()).normalize_or_zero().dot(ahead.heading()) > 0.5);

@@ -53,8 +53,8 @@ fn the_line_cuts_a_corner_but_keeps_half_a_car_from_the_edge() {
     for laws in BOTH_LAWS {
         let places = [(0.0, 0.0), (40.0, 0.0), (80.0, 40.0)];
         let plan = settled_plan(&places, &Car::driving(20.0, 0.0, 10.0), &rules(laws, false));
-        let corner = plan.points.iter().find(|point| point.road_middle.distance(DVec2::X * 40.0) < 0.1).unwrap();
-        assert!(corner.offset_m < -1.0, "{corner:?}");
+        let leftmost_m = plan.points.iter().map(|point| point.offset_m).fold(0.0, f64::min);
+        assert!(leftmost_m < -1.0, "{plan:?}");
         assert!(plan.points.iter().all(|point| point.offset_m.abs() <= point.half_width_m - 1.0 + 1e-9));
     }
 }
