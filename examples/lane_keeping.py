@@ -80,8 +80,8 @@ def start_scenario(bng: BeamNGpy, name: str, centre_line: Points) -> Vehicle:
     road = Road("track_editor_C_center", rid="street", default_width=2 * LANE_WIDTH_M)
     road.add_nodes(*nodes)
     scenario.add_road(road)
-    # The AI finds only a waypoint that has joined the road, so the goal lies on the centre line and is as wide.
-    scenario.add_checkpoints([nodes[-1]], [(LANE_WIDTH_M, LANE_WIDTH_M, LANE_WIDTH_M)], ["goal"])
+    # The AI finds only a waypoint that has joined the road, so the goal lies on the centre line.
+    scenario.add_checkpoints([nodes[-1]], [(1.0, 1.0, 1.0)], ["goal"])
 
     car = Vehicle("ego", model="etk800")
     facing_x = (0, 0, -math.sqrt(0.5), math.sqrt(0.5))

@@ -22,6 +22,8 @@ def on_road(bng, *others, meshes=(), **options):
         (lambda ai: ai.set_waypoint("island"), "no road leads to 'island'"),
         (lambda ai: ai.set_waypoint("field"), "waypoint 'field' lies on no road"),
         (lambda ai: ai.set_mode("chase"), "there is no other vehicle"),
+        (lambda ai: ai.set_aggression(0), "its aggression must be above 0"),
+        (lambda ai: ai.set_speed(-1, "set"), "its speed must not be negative"),
         (lambda ai: ai.set_mode("dance"), "there is no mode 'dance'"),
     ],
 )

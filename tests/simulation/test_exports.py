@@ -8,7 +8,7 @@ import pytest
 from beamngpy.logging import BNGError
 from beamngpy.tools import OpenStreetMapImporter, SumoExporter, SumoImporter
 
-from support.roads import beyond_edge_m, export_all, length_m, level_file, middles, road, stage
+from support.roads import beyond_edge_m, export_all, length_m, level_file, middles, road, road_graph, stage
 
 
 def test_the_exports_describe_the_same_roads(serve, tmp_path):
@@ -59,3 +59,27 @@ def test_a_junction_of_too_many_roads_is_not_exported_in_part(serve, tmp_path):
     stage(bng, {}, roads=[road((0, 0), end) for end in ends])
     with pytest.raises(BNGError, match="may join 16 roads"):
         export_all(bng, "map")
+
+
+def test_a_grid_of_wide_roads_comes_back_from_opendrive_with_every_turn(serve, tmp_path):
+    """A way through a junction is one lane wide, so it ends far from the middle of the road that it is linked to."""
+    bng = serve("--user-path", tmp_path).open()
+    ring = road(
+        (0, 0), (150, -30), (300, 0), (330, 150), (300, 300), (150, 330), (0, 300), (-30, 150), width_m=15, looped=True
+    )
+    stage(bng, {}, roads=[ring, road((150, -30), (150, 330), width_m=15), road((-30, 150), (330, 150), width_m=15)])
+    export_all(bng, "map")
+    again = serve("--scenarios", level_file(tmp_path, 'opendrive = "../current/map.xodr"'), "--strict").open()
+    stage(again, {}, level="mine")
+    graph = road_graph(again)["graph"]
+    assert len(graph) > 20 and all(reachable(graph, start) == set(graph) for start in graph)
+
+
+def reachable(graph, start):
+    seen, front = set(), [start]
+    while front:
+        seen.add(name := front.pop())
+        for other, link in graph[name].items():
+            if other not in seen and (not link["oneWay"] or link["inNode"] == name):
+                front.append(other)
+    return seen

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.limits import load
+from support.limits import error_of, load
 from support.roads import graph_links, level_file, middles, road, road_graph, stage
 
 
@@ -62,6 +62,13 @@ def test_a_field_that_cannot_be_used_is_kept_and_named(mock):
     assert [link["lanes"] for link in graph_links(bng)] == ["+++"]
 
 
+@pytest.mark.parametrize("count", [-2, 1.9])
+def test_a_lane_count_must_be_a_whole_number(mock, count):
+    nodes = [[0, 0, 0, 8], [0, 90, 0, 8]]
+    reply = load(mock.raw(), [{"class": "DecalRoad", "nodes": nodes, "autoLanes": False, "lanesLeft": count}])
+    assert "lanesLeft must be a" in error_of(reply)
+
+
 def opendrive_road(number, x, heading_rad, left, right, banking_rad=0):
     def lanes(kinds, sign):
         width = '<width sOffset="0" a="3.5" b="0" c="0" d="0"/>'
@@ -96,3 +103,14 @@ def test_an_opendrive_road_keeps_its_lane_counts_and_its_banking(serve, tmp_path
     [described] = bng.scenario.get_road_network().values()
     edge = described["edges"][10]
     assert (edge["left"][2], edge["right"][2]) == pytest.approx((3.5 * np.sin(0.1), -7 * np.sin(0.1)), abs=0.01)
+
+
+def test_an_opendrive_road_is_cut_where_its_speed_limit_changes(serve, tmp_path):
+    types = "".join(
+        f'<type s="{s}" type="town"><speed max="{kmh}" unit="km/h"/></type>' for s, kmh in ((0, 30), (40, 100))
+    )
+    text = opendrive_road(1, 0, 0, ["driving"], ["driving"]).replace("<planView>", f"{types}<planView>")
+    graph = road_graph(on_opendrive(serve, tmp_path, text))
+    [cut] = [name for name, links in graph["graph"].items() if len(links) == 2]
+    limits_kmh = {graph["coords"][end][0]: round(3.6 * link["speedLimit"]) for end, link in graph["graph"][cut].items()}
+    assert graph["coords"][cut][0] == pytest.approx(40, abs=0.01) and limits_kmh == {0: 30, 100: 100}

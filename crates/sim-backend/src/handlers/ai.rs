@@ -9,7 +9,7 @@ use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
 use super::{Context, Handler, Results};
 
-pub(super) const NO_ROADS: &str = "this level has no road, unless the scenario adds one";
+pub(super) const NO_ROADS: &str = "this level has no road to drive on, unless the scenario adds one";
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("SetAiMode", |context| set_mode(context, context.parse::<SetAiMode>()?.mode)),
@@ -17,10 +17,16 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("SetAiSpeed", |context| {
         let SetAiSpeed { speed, mode } = context.parse()?;
         let mode = speed_mode(context, mode)?;
+        if speed.0 < 0.0 && matches!(mode, SpeedMode::Limit | SpeedMode::Set) {
+            cannot_drive(context, &format!("its speed must not be negative, as {} is", speed.0))?;
+        }
         set(context, |settings| (settings.speed_mps, settings.speed_mode) = (speed.0, mode))
     }),
     ("SetAiAggression", |context| {
         let SetAiAggression { aggression } = context.parse()?;
+        if aggression.0 <= 0.0 {
+            cannot_drive(context, &format!("its aggression must be above 0, not {}", aggression.0))?;
+        }
         set(context, |settings| settings.aggression = aggression.0)
     }),
     ("SetDriveInLane", |context| {

@@ -102,13 +102,21 @@ impl RoadFields {
         if self.flag("autoLanes", true) {
             return None;
         }
-        let [backward, forward] =
-            ["lanesLeft", "lanesRight"].map(|name| self.number(name, -100.0..=100.0).unwrap_or(1.0) as u16);
+        let (backward, forward) = (self.lane_count("lanesLeft"), self.lane_count("lanesRight"));
         if forward + backward == 0 {
             self.complaints.push("lanesLeft and lanesRight must not both be 0".to_owned());
             return None;
         }
         Some(Lanes { forward, backward })
+    }
+
+    fn lane_count(&mut self, name: &str) -> u16 {
+        let count = self.number(name, 0.0..=100.0).unwrap_or(1.0);
+        if count.fract() != 0.0 {
+            self.complaints.push(format!("{name} must be a whole number, not {count}"));
+            return 1;
+        }
+        count as u16
     }
 }
 

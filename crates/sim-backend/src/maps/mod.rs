@@ -1,6 +1,7 @@
 //! Roads and objects from files: what their readers share, and the readers of real maps.
 
 pub mod capture;
+mod carriageway;
 mod fields;
 pub mod opendrive;
 

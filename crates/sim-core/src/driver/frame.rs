@@ -3,12 +3,12 @@
 use glam::DVec2;
 
 use super::behaviour::{Course, swerve};
-use super::control::{self, Demand, LEAST_WANTED_MPS, Room, STOPPED_MPS, SpeedDemand, braking, parked};
+use super::control::{self, Demand, LEAST_WANTED_MPS, STOPPED_MPS, SpeedDemand, braking, parked};
 use super::planning::{Plan, Rules, SpeedRules};
+use super::surroundings::Surroundings;
 use super::{Car, Driver, Mode, Scene, SpeedMode, Stall, Trip};
-use crate::collision::is_free;
+use crate::Vehicle;
 use crate::vehicle::Inputs;
-use crate::{Pose, Vehicle, VehicleSpec};
 
 pub(crate) fn drive(vehicle: &mut Vehicle, scene: &Scene, dt_s: f64) {
     if !vehicle.driver.is_busy() || vehicle.is_frozen {
@@ -40,30 +40,6 @@ pub(crate) fn drive(vehicle: &mut Vehicle, scene: &Scene, dt_s: f64) {
         }
         vehicle.hand_back_gearbox();
     }
-}
-
-/// What a car may run into while it turns around.
-struct Surroundings<'a> {
-    spec: &'a VehicleSpec,
-    centre: Pose,
-    scene: &'a Scene<'a>,
-}
-
-impl Room for Surroundings<'_> {
-    fn is_free(&self, ahead_m: f64) -> bool {
-        let position = self.centre.to_world(self.spec.reference_m()) + self.centre.forward() * ahead_m;
-        is_clear_of_vehicles(self.scene, ahead_m)
-            && is_free(self.spec, Pose { position, ..self.centre }, &[], self.scene.land)
-    }
-}
-
-/// Whether no vehicle stands that far beyond the car's front, or behind its rear if the distance is negative.
-pub(super) fn is_clear_of_vehicles(scene: &Scene, ahead_m: f64) -> bool {
-    const REACH_M: f64 = 30.0;
-    let own = scene.own;
-    let end = own.place + own.heading * (own.half_m.x.copysign(ahead_m) + ahead_m);
-    let points = [-1.0, 0.0, 1.0].map(|side| end + own.heading.perp() * side * own.half_m.y);
-    !scene.around(REACH_M).any(|other| points.iter().any(|point| other.covers(*point, 0.3)))
 }
 
 impl Driver {

@@ -12,6 +12,7 @@ mod orders;
 mod planning;
 mod settings;
 mod sighting;
+mod surroundings;
 
 use glam::DVec3;
 
@@ -22,11 +23,11 @@ use car::Car;
 pub use control::ScriptNode;
 use control::{Controller, Script};
 pub(crate) use frame::drive;
-use frame::is_clear_of_vehicles;
 use planning::Plan;
 pub use settings::{Mode, Settings, SpeedMode};
 use sighting::Intent;
 pub(crate) use sighting::{Scene, Sighting};
+use surroundings::is_clear_of_vehicles;
 
 use crate::vehicle::ShiftMode;
 

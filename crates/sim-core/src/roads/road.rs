@@ -161,6 +161,8 @@ pub struct Road {
     pub is_private: bool,
     /// Whether other roads can join this one between its ends.
     pub joins_midway: bool,
+    /// A number for the first edge and one for the last. Ends with the same number are joined, wherever they lie.
+    pub joints: [Option<usize>; 2],
     /// Whether the graph follows the edges. Otherwise it follows the nodes.
     pub has_graph_from_edges: bool,
     /// Whether the last node leads on to the first.
@@ -189,6 +191,7 @@ impl Default for Road {
             keeps_left: false,
             is_private: false,
             joins_midway: true,
+            joints: [None; 2],
             has_graph_from_edges: true,
             is_looped: false,
             nodes: Vec::new(),

@@ -109,10 +109,10 @@ impl Driver {
 
         let is_on_trail = self.trip.pursuit.is_on_trail && self.trip.plan.is_some();
         if distance_m > if is_on_trail { 2.0 * SIGHT_M } else { SIGHT_M }
-            && let Some(new_route) = self.route_to_target(car, scene, target)
+            && let Some(course) = self.course_by_road(car, scene, target, most_mps)
         {
             self.trip.pursuit.is_on_trail = false;
-            return Course::Planned { new_route, most_mps };
+            return course;
         }
         if self.mode == Mode::Chase || distance_m > 2.0 * SIGHT_M {
             self.drop_plan();
@@ -129,20 +129,22 @@ impl Driver {
         Course::Planned { new_route: Some(route), most_mps }
     }
 
-    /// `None` if no road leads to the target. Otherwise a new route, unless the present one still serves.
-    fn route_to_target(&mut self, car: &Car, scene: &Scene, target: &Sighting) -> Option<Option<Route>> {
+    /// The course along the roads to the target, if any leads there. The present route is kept while it serves.
+    fn course_by_road(&mut self, car: &Car, scene: &Scene, target: &Sighting, most_mps: f64) -> Option<Course> {
         const REPLAN_S: f64 = 0.5;
         let (graph, keeps_lane) = (scene.land.graph(), self.settings.keeps_lane);
         let road_plan = self.trip.plan.as_mut().filter(|_| !self.trip.pursuit.is_on_trail);
+        let go_on = Course::Planned { new_route: None, most_mps };
         if self.trip.pursuit.replan_in_s > 0.0 {
-            return road_plan.map(|_| None);
+            return road_plan.is_some().then_some(go_on);
         }
         self.trip.pursuit.replan_in_s = REPLAN_S;
         let goal = pursuit::link_under(graph, scene.own).and(pursuit::link_under(graph, target))?;
         if road_plan.is_some_and(|plan| pursuit::redirect(plan, graph, goal, keeps_lane)) {
-            return Some(None);
+            return Some(go_on);
         }
-        pursuit::route_to(graph, car, target, goal, keeps_lane).map(Some)
+        let route = pursuit::route_to(graph, car, target, goal, keeps_lane)?;
+        Some(Course::Planned { new_route: Some(route), most_mps })
     }
 
     /// The aggression that the driver plans with. The game sets that of a pursuit by the distance to the target.

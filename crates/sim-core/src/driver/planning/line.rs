@@ -10,6 +10,8 @@ use crate::math::flat_share_along;
 pub(super) const LONGEST_PLAN_M: f64 = 550.0;
 /// A line whose points lie millimetres apart would otherwise make each frame slow.
 const MAX_POINTS: usize = 4096;
+/// The length that a piece near the car may have.
+const NEAR_PIECE_M: f64 = 6.0;
 const LOOK_AHEAD_S: f64 = 0.6;
 const LEAST_LOOK_AHEAD_M: f64 = 4.5;
 
@@ -51,7 +53,12 @@ impl Plan {
 
     /// Halves the first piece that is too long for its distance from the car.
     pub(super) fn split_a_piece(&mut self, car: &Car, rules: &Rules) {
-        let Some(index) = self.first_long_piece(car, rules).filter(|_| self.points.len() < MAX_POINTS) else { return };
+        let first_long_piece = if rules.laws.splits_by_speed {
+            self.first_long_piece_by_speed(car.speed_mps)
+        } else {
+            self.first_long_piece_by_distance()
+        };
+        let Some(index) = first_long_piece.filter(|_| self.points.len() < MAX_POINTS) else { return };
         if self.frames_until_split > 0 {
             self.frames_until_split -= 1;
             return;
@@ -70,31 +77,43 @@ impl Plan {
         self.points.insert(index + 1, point);
     }
 
-    fn first_long_piece(&self, car: &Car, rules: &Rules) -> Option<usize> {
-        const SHORTEST_LIMIT_M: f64 = 6.0;
-        let by_speed = rules.laws.splits_by_speed;
-        let mut ahead_m = if by_speed { -self.share * self.points[0].length_m } else { 0.0 };
+    /// The older script allows a piece a length that grows with its distance ahead.
+    fn first_long_piece_by_distance(&self) -> Option<usize> {
+        const LONGEST_PIECE_M: f64 = 220.0;
+        let mut ahead_m = 0.0;
+        for (index, pair) in self.points.windows(2).enumerate() {
+            let squared = ahead_m * ahead_m;
+            let limit_m = (NEAR_PIECE_M + 1e-5 * squared + 2.5e-7 * squared * squared).min(LONGEST_PIECE_M);
+            if pair[0].length_m > limit_m && pair[0].road_middle.distance(pair[1].road_middle) > limit_m {
+                return Some(index);
+            }
+            ahead_m += pair[0].length_m;
+            if ahead_m > LONGEST_PLAN_M {
+                break;
+            }
+        }
+        None
+    }
+
+    /// The newer script allows a piece half a second of driving, more far ahead, and less in a bend near the car.
+    fn first_long_piece_by_speed(&self, speed_mps: f64) -> Option<usize> {
+        const NEAR_M: f64 = 20.0;
+        const FARTHEST_SPLIT_M: f64 = 400.0;
+        /// A chord of this many radii misses its arc by 4.5 % of the radius.
+        const LONGEST_CHORD_RADII: f64 = 0.593;
+        let mut ahead_m = -self.share * self.points[0].length_m;
         for (index, pair) in self.points.windows(2).enumerate() {
             let length_m = pair[0].length_m;
-            let road_m = || pair[0].road_middle.distance(pair[1].road_middle);
-            let is_long = if by_speed {
-                let beyond_m = (ahead_m - car.speed_mps.max(20.0)).max(0.0);
-                // A chord of 0.6 radii misses its arc by 4.5 % of the radius.
-                let radii = length_m * pair[0].curvature_per_m.max(pair[1].curvature_per_m);
-                let is_too_long = length_m > (0.5 * car.speed_mps).max(SHORTEST_LIMIT_M) + 0.5 * beyond_m;
-                // A piece that leads across the road into a lane gets no shorter by halving.
-                (is_too_long || (ahead_m < 20.0 && length_m > 4.0 && radii > 0.593))
-                    && road_m() > SHORTEST_LIMIT_M / 2.0
-            } else {
-                let squared = ahead_m * ahead_m;
-                let limit_m = (SHORTEST_LIMIT_M + 1e-5 * squared + 2.5e-7 * squared * squared).min(220.0);
-                length_m > limit_m && road_m() > limit_m
-            };
-            if is_long {
+            let beyond_m = (ahead_m - speed_mps.max(NEAR_M)).max(0.0);
+            let is_long = length_m > (0.5 * speed_mps).max(NEAR_PIECE_M) + 0.5 * beyond_m;
+            let radii = length_m * pair[0].curvature_per_m.max(pair[1].curvature_per_m);
+            let cuts_bend = ahead_m < NEAR_M && length_m > 4.0 && radii > LONGEST_CHORD_RADII;
+            // A piece that leads across the road into a lane gets no shorter by halving.
+            if (is_long || cuts_bend) && pair[0].road_middle.distance(pair[1].road_middle) > NEAR_PIECE_M / 2.0 {
                 return Some(index);
             }
             ahead_m += length_m;
-            if ahead_m > if by_speed { 400.0 } else { LONGEST_PLAN_M } {
+            if ahead_m > FARTHEST_SPLIT_M {
                 break;
             }
         }

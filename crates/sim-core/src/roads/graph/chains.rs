@@ -21,6 +21,11 @@ impl Draft {
         road: &Road,
         height_m: &dyn Fn(&Road, DVec3) -> f64,
     ) -> Result<(), TooTangled> {
+        // A way through a junction that leads back to its start is a U-turn, which a driver can make anywhere.
+        let [start_joint, end_joint] = road.joints;
+        if !road.joins_midway && start_joint.is_some() && start_joint == end_joint {
+            return Ok(());
+        }
         let follows_edges = road.has_graph_from_edges && road.edges.len() > 2 && road.edges.len() >= road.nodes.len();
         let mut points =
             if follows_edges { self.points_from_edges(road, height_m)? } else { points_from_nodes(road, height_m) };
@@ -43,6 +48,8 @@ impl Draft {
             node.is_kept = needs_inner_node && number == points.len() / 2 + 1;
             ends.push(end);
         }
+        self.nodes[ends[0].node].joint = start_joint;
+        self.nodes[ends[ends.len() - 1].node].joint = end_joint;
         if road.is_looped && !follows_edges && !road.nodes.is_empty() {
             ends.push(ends[0]);
         }

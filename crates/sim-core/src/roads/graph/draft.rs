@@ -25,6 +25,8 @@ pub(super) struct DraftNode {
     pub is_waypoint: bool,
     /// Whether the node is an end of a road, and has not been fused yet.
     pub is_road_end: bool,
+    /// The number that the node shares with the ends of other roads which a map links it to.
+    pub joint: Option<usize>,
     /// Whether the node takes part in fusing and joining.
     pub can_join: bool,
     /// Whether thinning has to leave the node.
@@ -87,6 +89,7 @@ impl Draft {
             radius_m,
             is_waypoint: false,
             is_road_end: false,
+            joint: None,
             can_join: true,
             is_kept: false,
             is_removed: false,

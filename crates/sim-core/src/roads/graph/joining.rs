@@ -22,6 +22,19 @@ fn ends(link: &Link) -> [DVec3; 2] {
 }
 
 impl Draft {
+    /// Fuses the ends of roads that their map links. The game has no such step, since it does not read such maps.
+    pub(super) fn fuse_joints(&mut self) {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (id, node) in self.nodes.iter().enumerate() {
+            if let Some(joint) = node.joint {
+                groups.entry(joint).or_default().push(id);
+            }
+        }
+        if !groups.is_empty() {
+            self.fuse_groups(groups);
+        }
+    }
+
     /// Fuses the ends of roads that continue each other exactly.
     pub(super) fn fuse_matching_ends(&mut self) -> Result<(), TooTangled> {
         const TOLERANCE_M: f64 = 0.1;
@@ -58,8 +71,13 @@ impl Draft {
         for id in ids {
             members.entry(groups.find_mut(id)).or_default().push(id);
         }
+        self.fuse_groups(members);
+        Ok(())
+    }
+
+    fn fuse_groups(&mut self, groups: BTreeMap<usize, Vec<NodeId>>) {
         let mut new_ids: Vec<_> = (0..self.nodes.len()).collect();
-        for group in members.into_values().filter(|group| group.len() > 1) {
+        for group in groups.into_values().filter(|group| group.len() > 1) {
             let survivor = self.fuse_group(&group);
             for id in group {
                 new_ids[id] = survivor;
@@ -70,7 +88,6 @@ impl Draft {
             link.to.node = new_ids[link.to.node];
         }
         self.remove_redundant_links();
-        Ok(())
     }
 
     /// Puts one node at the mean of a group, and gives that node.

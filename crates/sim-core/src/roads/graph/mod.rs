@@ -186,6 +186,7 @@ impl RoadGraph {
             for (index, road) in roads.iter().enumerate().filter(|(_, road)| road.is_drivable()) {
                 draft.add_road(index, road, height_m)?;
             }
+            draft.fuse_joints();
             draft.fuse_matching_ends()?;
             draft.thin()?;
             draft.fuse_overlapping_nodes()?;
