@@ -101,7 +101,9 @@ def check_ai():
     bng.step(900)
     seen = poll()
     assert car.state["pos"][0] == pytest.approx(-2, abs=0.7) and -150 < car.state["pos"][1] < -100
-    assert seen["Electrics"]["wheelspeed"] == pytest.approx(10, abs=0.5) and seen["Damage"]["damage"] == 0
+    # Before game 0.39 the AI settles a little over 1 m/s under its limit.
+    settled_mps = 10 if release >= (1, 36) else 8.9
+    assert seen["Electrics"]["wheelspeed"] == pytest.approx(settled_mps, abs=0.3) and seen["Damage"]["damage"] == 0
     assert seen["Timer"]["time"] - before_s == pytest.approx(15) and seen["GForces"]["gz"] == pytest.approx(
         -9.8, abs=0.1
     )
