@@ -114,3 +114,10 @@ def test_an_opendrive_road_is_cut_where_its_speed_limit_changes(serve, tmp_path)
     [cut] = [name for name, links in graph["graph"].items() if len(links) == 2]
     limits_kmh = {graph["coords"][end][0]: round(3.6 * link["speedLimit"]) for end, link in graph["graph"][cut].items()}
     assert graph["coords"][cut][0] == pytest.approx(40, abs=0.01) and limits_kmh == {0: 30, 100: 100}
+
+
+def test_a_road_that_passes_beside_its_own_start_is_not_joined_to_it(bng):
+    places = [(0, 0), (100, 0), (150, 50), (100, 100), (-60, 100), (-100, 50), (-60, 9.6), (20, 9.6), (60, 50)]
+    stage(bng, {}, roads=[road(*places, width_m=10)])
+    link_counts = sorted(len(links) for links in road_graph(bng)["graph"].values())
+    assert link_counts[:3] == [1, 1, 2] and link_counts[-1] == 2

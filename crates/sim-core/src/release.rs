@@ -1,6 +1,6 @@
 //! The table of game releases. A client meets the behaviour of the release that it was written for.
 
-/// What differs between releases of the game.
+/// The behaviour that differs between releases of the game.
 #[derive(Debug, PartialEq)]
 pub struct GameRelease {
     /// The minor number of the first protocol version that has this behaviour, such as 27 for v1.27.
@@ -35,7 +35,7 @@ impl GameRelease {
     }
 }
 
-/// What differs between releases in the game's `vehicle/ai.lua`.
+/// The laws that differ between releases in the game's `vehicle/ai.lua`.
 #[derive(Debug, PartialEq)]
 pub struct DrivingLaws {
     /// Whether the pieces of the line grow with the speed. Otherwise they grow only with the distance ahead.

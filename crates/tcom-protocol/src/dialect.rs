@@ -1,4 +1,4 @@
-//! What differs on the wire between client versions. What differs in the game's behaviour is in `sim-core`'s table of releases.
+//! The differences on the wire between client versions. `sim-core`'s table of releases holds those in behaviour.
 
 use std::fmt;
 use std::str::FromStr;

@@ -117,7 +117,7 @@ impl Search<'_> {
                 let left_out = self.store.get(entry.handle)?;
                 doubts.push(format!("passes over a recorded {}, whose effect stays in the replies", left_out.title()));
             }
-            // These setters have had their notice, and need no second one at the end of the run.
+            // A setter that has had its notice needs no second one at the end of the run.
             group.entries[range].iter_mut().for_each(Entry::mark_used);
         }
         let entries = self.run.groups.get_mut(key).map_or(&mut [][..], |group| &mut group.entries);

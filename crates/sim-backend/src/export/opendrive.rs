@@ -44,7 +44,7 @@ impl Arm {
     }
 }
 
-/// What a `<road>` element is made from.
+/// The shape, the lanes and the links of one `<road>` element.
 struct Road {
     attributes: String,
     links: String,

@@ -24,7 +24,7 @@ const FLAGS: [&str; 12] = [
 /// A road's fields as text. Reading one that cannot be used gives its default, and leaves a complaint.
 pub struct RoadFields {
     texts: Vec<(String, String)>,
-    /// What is wrong with the fields that have been read.
+    /// A message for each field that has been read and cannot be used.
     pub complaints: Vec<String>,
 }
 

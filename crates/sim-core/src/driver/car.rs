@@ -1,4 +1,4 @@
-//! What a driver knows of its own car in one frame.
+//! The state of a driver's own car in one frame.
 
 use glam::{DVec2, DVec3};
 

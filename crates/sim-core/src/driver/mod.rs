@@ -96,7 +96,7 @@ impl Driver {
         Self { name_key: crate::name_key(name), ..Self::default() }
     }
 
-    /// What the AI is doing.
+    /// The mode that the AI is in.
     pub fn mode(&self) -> Mode {
         self.mode
     }

@@ -1,4 +1,4 @@
-//! What a client can tell the AI of a vehicle, and what the game's `ai.setMode` does at once.
+//! The orders that a client can give the AI of a vehicle, with the immediate effects of the game's `ai.setMode`.
 
 use super::behaviour::Order;
 use super::control::Script;

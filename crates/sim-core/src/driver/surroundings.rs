@@ -5,7 +5,7 @@ use super::control::Room;
 use crate::collision::is_free;
 use crate::{Pose, VehicleSpec};
 
-/// What a car may run into while it turns around.
+/// The vehicles and the objects that a car may run into while it turns around.
 pub(super) struct Surroundings<'a> {
     pub spec: &'a VehicleSpec,
     pub centre: Pose,

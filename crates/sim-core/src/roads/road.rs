@@ -105,7 +105,7 @@ impl Lanes {
     }
 }
 
-/// What a road is made of.
+/// The kind of surface that a road has.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Surface {
     /// Paint on the ground.
@@ -141,7 +141,7 @@ pub struct Road {
     pub name: String,
     /// The fields that the road was given, as text.
     pub fields: Vec<(String, String)>,
-    /// What the road is made of.
+    /// The kind of surface that the road has.
     pub surface: Surface,
     /// Where the road comes from.
     pub source: Source,

@@ -28,7 +28,7 @@ pub struct LinePoint {
     pub speed_mps: Option<f64>,
 }
 
-/// What a client has asked for. As in the game, it becomes a route in the next frame, from where the car is then.
+/// A client's waypoints or line. As in the game, they become a route in the next frame, from where the car is then.
 #[derive(Debug, Clone, PartialEq)]
 pub(in crate::driver) enum Order {
     Goals(Vec<Goal>),

@@ -119,7 +119,7 @@ impl Outlook {
         scene: &Scene,
         dt_s: f64,
     ) -> bool {
-        /// What a driver brakes with, at most, for a light that changes.
+        /// The hardest braking that a driver accepts for a light that changes.
         const HARD_BRAKING_MPS2: f64 = 4.0;
         const STUCK_S: f64 = 30.0;
         const CLAIMED_FROM_M: f64 = 10.0;

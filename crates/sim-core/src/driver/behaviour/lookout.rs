@@ -12,7 +12,7 @@ use crate::driver::{Car, Driver, Mode, Scene, Sighting};
 const LOOK_S: f64 = 0.1;
 /// The time gap to a vehicle ahead, beyond the gap at rest.
 const HEADWAY_S: f64 = 1.0;
-/// What a driver leaves between its side and another vehicle.
+/// The gap that a driver leaves between its side and another vehicle.
 pub(super) const CLEARANCE_M: f64 = 0.4;
 /// The gap at rest: in a queue, and to a vehicle that the driver may have to drive around.
 const QUEUE_GAP_M: f64 = 3.0;
@@ -20,7 +20,7 @@ pub(super) const PULL_OUT_GAP_M: f64 = 9.0;
 /// A driver plans to brake for other vehicles with this share of its budget, since the brakes lag.
 const BRAKING_SHARE: f64 = 0.7;
 
-/// What a driver saw when it last looked around.
+/// The vehicles and the junction that a driver saw when it last looked around.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(in crate::driver) struct Outlook {
     lead: Option<Lead>,

@@ -1,4 +1,4 @@
-//! What each mode drives towards in one frame.
+//! Picks the route or the target of each mode in one frame.
 
 use glam::DVec2;
 
@@ -7,7 +7,7 @@ use super::wandering::{Taste, Wandering};
 use crate::driver::planning::Route;
 use crate::driver::{Car, Driver, Mode, Scene, Sighting, Stall};
 
-/// What a driver is to do in this frame.
+/// A driver's task in this frame.
 #[derive(Debug, Clone, PartialEq)]
 pub(in crate::driver) enum Course {
     /// Leave the controls as they are, as the game's AI does when it has nothing to drive towards.

@@ -30,7 +30,7 @@ use traction::Traction;
 /// Below this speed the AI takes its car to have stopped.
 pub(super) const STOPPED_MPS: f64 = 0.15;
 
-/// What the controller is asked for in one frame.
+/// The target and the speed that the controller is asked for in one frame.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Demand {
     pub target: DVec2,

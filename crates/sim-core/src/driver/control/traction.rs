@@ -1,4 +1,4 @@
-//! What the AI takes back from its pedals when the tyres slip or the car runs wide.
+//! The factors by which the AI eases its pedals when the tyres slip or the car runs wide.
 
 use crate::DrivingLaws;
 use crate::driver::Car;

@@ -20,7 +20,7 @@ pub(super) use speed::SpeedRules;
 use super::Car;
 use crate::DrivingLaws;
 
-/// What planning depends on, beside the car and the route.
+/// The laws and the settings that planning depends on.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Rules {
     pub laws: &'static DrivingLaws,

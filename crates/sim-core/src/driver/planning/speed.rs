@@ -9,7 +9,7 @@ use super::{Plan, Point, Rules};
 use crate::driver::SpeedMode;
 use crate::math::smooth;
 
-/// What the speeds of a plan depend on.
+/// The settings that the speeds of a plan depend on.
 #[derive(Debug, Clone, Copy)]
 pub(in crate::driver) struct SpeedRules {
     pub mode: SpeedMode,

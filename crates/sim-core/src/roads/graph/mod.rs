@@ -91,7 +91,7 @@ pub struct Link {
 }
 
 impl Link {
-    /// What a gate adds to the length of a route.
+    /// The length that a gate adds to a route.
     pub const GATE_COST_M: f64 = 10_000.0;
 
     /// A one-way link that belongs to no road, for a line that a client has given.
@@ -352,7 +352,7 @@ impl RoadGraph {
         under.max_by(|one, other| alignment(one).total_cmp(&alignment(other))).or_else(|| self.closest_link(point))
     }
 
-    /// What a link counts for in a route.
+    /// The length that a link counts for in a route.
     pub fn cost_m(&self, link: &Link) -> f64 {
         let length_m = self.node(link.from.node).position.distance(self.node(link.to.node).position);
         length_m / link.drivability.min(1.0) + if link.is_gate { Link::GATE_COST_M } else { 0.0 }
