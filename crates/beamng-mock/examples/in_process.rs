@@ -27,8 +27,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     server.steering().add_rules(vec![rules::read_json(rule)?])?;
 
     let mut socket = TcpStream::connect(server.address())?;
-    assert_eq!(ask(&mut socket, table! { "type" => "GetGravity" })?["gravity"].as_number(), Some(-9.807));
-    assert_eq!(ask(&mut socket, table! { "type" => "GetGravity" })?["bngError"].as_text(), Some("boom"));
+    assert_eq!(
+        ask(&mut socket, table! { "type" => "GetGravity" })?["gravity"].as_number(),
+        Some(-9.807)
+    );
+    assert_eq!(
+        ask(&mut socket, table! { "type" => "GetGravity" })?["bngError"].as_text(),
+        Some("boom")
+    );
 
     let expectation = rules::read_json(br#"{"when": {"type": "GetGravity"}, "times": 2}"#)?;
     let verdict = server.steering().journal().verify(&expectation)?;

@@ -1,4 +1,5 @@
-//! Makes a server's backends, which are the one of its start and those that uploads ask for, and keeps their outcome.
+//! Makes a server's backends, which are the one of its start and those that uploads ask for, and
+//! keeps their outcome.
 
 use std::path::PathBuf;
 use std::sync::mpsc::Sender;
@@ -41,13 +42,31 @@ impl Backends {
 
     /// A replay if there are captures, and else a simulation.
     pub fn first(&self, captures: &[Capture]) -> Result<Box<dyn Backend>, StartError> {
-        if captures.is_empty() { self.simulation() } else { self.replay_of(&self.settings.replay, captures, 0) }
+        if captures.is_empty() {
+            self.simulation()
+        } else {
+            self.replay_of(&self.settings.replay, captures, 0)
+        }
     }
 
     fn simulation(&self) -> Result<Box<dyn Backend>, StartError> {
-        let Self { settings: Settings { world, home, progress, launches, .. }, user_path, uploads, notices, .. } = self;
+        let Self {
+            settings:
+                Settings {
+                    world,
+                    home,
+                    progress,
+                    launches,
+                    ..
+                },
+            user_path,
+            uploads,
+            notices,
+            ..
+        } = self;
         let home = home.as_ref().unwrap_or(user_path);
-        let mut backend = world.simulation(user_path, home, uploads.as_deref(), notices, progress)?;
+        let mut backend =
+            world.simulation(user_path, home, uploads.as_deref(), notices, progress)?;
         if let Some(next_launch) = launches.clone() {
             backend.follow_launches(Box::new(move || next_launch.take()));
         }
@@ -55,20 +74,33 @@ impl Backends {
         Ok(Box::new(backend))
     }
 
-    fn replay_of(&self, options: &Replay, captures: &[Capture], slot: usize) -> Result<Box<dyn Backend>, StartError> {
+    fn replay_of(
+        &self,
+        options: &Replay,
+        captures: &[Capture],
+        slot: usize,
+    ) -> Result<Box<dyn Backend>, StartError> {
         let backend = options.backend(captures, || self.simulation(), &self.settings.progress)?;
         let mut made = self.made();
         if let Some(replaced) = made.ledgers[slot].replace(backend.ledger()) {
-            made.earlier.get_or_insert_default().add(replaced.summary(true));
+            made.earlier
+                .get_or_insert_default()
+                .add(replaced.summary(true));
         }
         Ok(Box::new(backend))
     }
 
-    /// The summary of all replays together, since the start or else since the last reset, if there was any.
+    /// The summary of all replays together, since the start or else since the last reset, if there
+    /// was any.
     pub fn replay_summary(&self, since_start: bool) -> Option<Summary> {
         let made = self.made();
         let mut all = made.earlier.clone().filter(|_| since_start);
-        for ledger in made.ledgers.iter().flatten().filter(|ledger| since_start || ledger.is_serving()) {
+        for ledger in made
+            .ledgers
+            .iter()
+            .flatten()
+            .filter(|ledger| since_start || ledger.is_serving())
+        {
             all.get_or_insert_default().add(ledger.summary(since_start));
         }
         all
@@ -81,12 +113,24 @@ impl mock_admin::Factory for Backends {
     }
 
     fn failures(&self, since_start: bool) -> Vec<RunFailure> {
-        let report = if since_start { self.notices.report_since_start() } else { self.notices.report() };
+        let report = if since_start {
+            self.notices.report_since_start()
+        } else {
+            self.notices.report()
+        };
         let mut failures = verdict::notice_failures(&self.notices, &report);
         if let Some(summary) = self.replay_summary(since_start) {
-            failures.extend(verdict::replay_failures(&self.notices, summary, self.settings.replay.on_miss));
+            failures.extend(verdict::replay_failures(
+                &self.notices,
+                summary,
+                self.settings.replay.on_miss,
+            ));
         }
-        failures.extend(self.recording_failure.get().map(|cause| verdict::recording_failure(cause)));
+        failures.extend(
+            self.recording_failure
+                .get()
+                .map(|cause| verdict::recording_failure(cause)),
+        );
         failures
     }
 
@@ -103,22 +147,36 @@ impl mock_admin::Factory for Backends {
         if self.settings.proxy.is_some() {
             return Err("a proxy has no use for data files".to_owned());
         }
-        let load = || Content::load(self.settings.world.scenarios.as_deref(), self.uploads.as_deref());
+        let load = || {
+            Content::load(
+                self.settings.world.scenarios.as_deref(),
+                self.uploads.as_deref(),
+            )
+        };
         let mut loaded = Some(load().map_err(|error| error.to_string())?);
         let mut senders = std::mem::take(&mut self.made().content_senders);
-        senders
-            .retain(|sender| loaded.take().or_else(|| load().ok()).is_none_or(|content| sender.send(content).is_ok()));
+        senders.retain(|sender| {
+            loaded
+                .take()
+                .or_else(|| load().ok())
+                .is_none_or(|content| sender.send(content).is_ok())
+        });
         self.made().content_senders.extend(senders);
         Ok(())
     }
 
-    fn replay(&self, paths: Vec<PathBuf>, matching: Option<Matching>) -> Result<Box<dyn Backend>, String> {
+    fn replay(
+        &self,
+        paths: Vec<PathBuf>,
+        matching: Option<Matching>,
+    ) -> Result<Box<dyn Backend>, String> {
         if self.settings.proxy.is_some() {
             return Err("a proxy cannot replay".to_owned());
         }
         let mut options = self.settings.replay.clone();
         options.matching = matching.unwrap_or(options.matching);
         let captures = Capture::open_all(&paths).map_err(|error| error.to_string())?;
-        self.replay_of(&options, &captures, 1).map_err(|error| error.to_string())
+        self.replay_of(&options, &captures, 1)
+            .map_err(|error| error.to_string())
     }
 }

@@ -33,8 +33,8 @@ pub use tcom_protocol as protocol;
 pub use tcom_protocol::{Allowed, Matching, Notice, NoticeKind, ProtocolVersion};
 pub use tcom_rules as rules;
 pub use tcom_server::{
-    ClockMode, Control, ControlError, Launcher, NoticeReport, Notices, OnQuit, Steering, Switch, Upstream,
-    VehiclePortMode,
+    ClockMode, Control, ControlError, Launcher, NoticeReport, Notices, OnQuit, Steering, Switch,
+    Upstream, VehiclePortMode,
 };
 pub use user_folder::TemporaryUserFolder;
 pub use verdict::notice_failures;

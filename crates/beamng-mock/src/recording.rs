@@ -1,4 +1,5 @@
-//! A recording that is to replace an old one. It is written beside the old one until it is known to be good.
+//! A recording that is to replace an old one. It is written beside the old one until it is known to
+//! be good.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,8 @@ use std::sync::{Arc, OnceLock};
 
 use tcom_protocol::{Direction, Tap, Traffic};
 
-/// A recording that is to replace an old one. Add this [`Tap`] after the recorder, so that all it sees is written.
+/// A recording that is to replace an old one. Add this [`Tap`] after the recorder, so that all it
+/// sees is written.
 #[derive(Clone)]
 pub struct Replacement {
     pub draft: PathBuf,
@@ -28,10 +30,18 @@ impl Replacement {
             number += 1;
             draft = old.with_extension(format!("new-{number}.tcap"));
         }
-        Ok(Self { draft, old, ends_at_quit, failure, has_requests: Arc::default(), is_settled: Arc::default() })
+        Ok(Self {
+            draft,
+            old,
+            ends_at_quit,
+            failure,
+            has_requests: Arc::default(),
+            is_settled: Arc::default(),
+        })
     }
 
-    /// Puts the draft in the old file's place if it is whole and `is_wanted`. Only the first call counts.
+    /// Puts the draft in the old file's place if it is whole and `is_wanted`. Only the first call
+    /// counts.
     pub fn settle(&self, is_wanted: bool) {
         if self.is_settled.swap(true, Ordering::Relaxed) {
             return;
@@ -41,15 +51,23 @@ impl Replacement {
             let _ = std::fs::remove_file(&self.draft);
             tracing::warn!("nothing was recorded, so {old} is left as it was");
         } else if !is_wanted || self.failure.get().is_some() {
-            tracing::warn!("the run has failed, so {old} is left as it was; what was recorded is in {draft}");
+            tracing::warn!(
+                "the run has failed, so {old} is left as it was; what was recorded is in {draft}"
+            );
         } else if let Err(error) = std::fs::rename(&self.draft, &self.old) {
-            self.failure.get_or_init(|| format!("{draft} cannot replace {old}: {error}"));
+            self.failure
+                .get_or_init(|| format!("{draft} cannot replace {old}: {error}"));
         }
     }
 }
 
 impl Tap for Replacement {
-    fn see(&mut self, Traffic { direction, message, .. }: Traffic) {
+    fn see(
+        &mut self,
+        Traffic {
+            direction, message, ..
+        }: Traffic,
+    ) {
         const GREETINGS: [&str; 4] = ["Hello", "GetSystemInfo", "GetEnvironmentPaths", "Quit"];
         let kind = message["type"].as_text().unwrap_or_default();
         if direction == Direction::Request && !GREETINGS.contains(&kind) {

@@ -17,19 +17,41 @@ use crate::StartError;
 #[non_exhaustive]
 pub struct Replay {
     /// Answer from these captures, as the replay command does
-    #[arg(long = "replay", id = "replay", value_name = "CAPTURE[,CAPTURE]", value_delimiter = ',')]
+    #[arg(
+        long = "replay",
+        id = "replay",
+        value_name = "CAPTURE[,CAPTURE]",
+        value_delimiter = ','
+    )]
     pub captures: Vec<PathBuf>,
 
-    /// sequence: each connection's order; request: by content, in any order; time: by the count of steps
-    #[arg(long = "match", value_name = "sequence|request|time", default_value = "sequence")]
+    /// sequence: each connection's order; request: by content, in any order; time: by the count of
+    /// steps
+    #[arg(
+        long = "match",
+        value_name = "sequence|request|time",
+        default_value = "sequence"
+    )]
     pub matching: Matching,
 
     /// What answers a request that the recording cannot
-    #[arg(long, value_name = "error|sim", default_value = "error", ignore_case = true, hide_possible_values = true)]
+    #[arg(
+        long,
+        value_name = "error|sim",
+        default_value = "error",
+        ignore_case = true,
+        hide_possible_values = true
+    )]
     pub on_miss: OnMiss,
 
     /// Whether replies take as long as they did
-    #[arg(long, value_name = "none|recorded", default_value = "none", ignore_case = true, hide_possible_values = true)]
+    #[arg(
+        long,
+        value_name = "none|recorded",
+        default_value = "none",
+        ignore_case = true,
+        hide_possible_values = true
+    )]
     pub timing: Timing,
 
     /// When two requests are the same.
@@ -71,14 +93,22 @@ pub enum Timing {
 }
 
 fn tolerance(text: &str) -> Result<f64, &'static str> {
-    text.trim().parse().ok().filter(|tolerance| (0.0..=1e9).contains(tolerance)).ok_or("give a number from 0")
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|tolerance| (0.0..=1e9).contains(tolerance))
+        .ok_or("give a number from 0")
 }
 
 impl Leniency {
     /// The rules that it stands for.
     #[doc(hidden)]
     pub fn comparison(&self) -> Comparison {
-        let ignored = self.ignore.iter().map(|field| field.trim().to_owned()).filter(|field| !field.is_empty());
+        let ignored = self
+            .ignore
+            .iter()
+            .map(|field| field.trim().to_owned())
+            .filter(|field| !field.is_empty());
         Comparison::new(self.tolerance, &ignored.collect::<Vec<_>>())
     }
 }
@@ -91,8 +121,17 @@ impl Replay {
         simulation: impl FnOnce() -> Result<Box<dyn Backend>, StartError>,
         progress: &Progress,
     ) -> Result<ReplayBackend, StartError> {
-        let recording = Recording::load(captures, self.matching, self.leniency.comparison(), progress)?;
+        let recording = Recording::load(
+            captures,
+            self.matching,
+            self.leniency.comparison(),
+            progress,
+        )?;
         let fallback = (self.on_miss == OnMiss::Sim).then(simulation).transpose()?;
-        Ok(ReplayBackend::new(recording, self.timing == Timing::Recorded, fallback))
+        Ok(ReplayBackend::new(
+            recording,
+            self.timing == Timing::Recorded,
+            fallback,
+        ))
     }
 }

@@ -75,7 +75,8 @@ pub enum StartError {
     System(#[from] io::Error),
 }
 
-/// A running server. Dropping it stops it, and removes its temporary user folder unless that holds results.
+/// A running server. Dropping it stops it, and removes its temporary user folder unless that holds
+/// results.
 pub struct MockServer {
     address: SocketAddr,
     admin_address: Option<SocketAddr>,
@@ -100,16 +101,35 @@ impl MockServer {
         let (user_path, temporary) = user_folder(settings)?;
         let captures = Capture::open_all(&replay.captures)?;
         let others = world.warm_up.iter().chain(&settings.rules).cloned();
-        let inputs: Vec<_> = captures.iter().flat_map(Capture::protected_files).chain(others).collect();
-        settings.record.iter().try_for_each(|path| Outputs::new(&inputs, settings.overwrite).check(path))?;
-        let (recording_failure, exit_status) = (Arc::<OnceLock<String>>::default(), Arc::<OnceLock<u8>>::default());
+        let inputs: Vec<_> = captures
+            .iter()
+            .flat_map(Capture::protected_files)
+            .chain(others)
+            .collect();
+        settings
+            .record
+            .iter()
+            .try_for_each(|path| Outputs::new(&inputs, settings.overwrite).check(path))?;
+        let (recording_failure, exit_status) = (
+            Arc::<OnceLock<String>>::default(),
+            Arc::<OnceLock<u8>>::default(),
+        );
         let replace = |old| Replacement::of(old, !settings.has_command, recording_failure.clone());
-        let replacement = settings.record.as_deref().filter(|path| path.is_file()).map(replace).transpose()?;
-        let draft = replacement.as_ref().map(|replacement| replacement.draft.clone());
+        let replacement = settings
+            .record
+            .as_deref()
+            .filter(|path| path.is_file())
+            .map(replace)
+            .transpose()?;
+        let draft = replacement
+            .as_ref()
+            .map(|replacement| replacement.draft.clone());
         let recording: Vec<_> = draft.into_iter().chain(settings.record.clone()).collect();
 
         let owns_user_folder = temporary.is_some() && !settings.captures_requests;
-        let uploads = settings.http_port().map(|_| Uploads::new(user_path.join(VERSION_FOLDER), owns_user_folder));
+        let uploads = settings
+            .http_port()
+            .map(|_| Uploads::new(user_path.join(VERSION_FOLDER), owns_user_folder));
         let uploads = uploads.transpose()?;
         let uploaded_files = uploads.as_ref().map(Uploads::user_files);
         let backends = Arc::new(Backends {
@@ -122,41 +142,81 @@ impl MockServer {
         });
         let (answerer, source) = match &settings.proxy {
             Some(upstream) => (Answerer::Game(upstream.clone()), "proxy"),
-            None => {
-                (Answerer::Backend(backends.first(&captures)?), if captures.is_empty() { "mock" } else { "replay" })
-            }
+            None => (
+                Answerer::Backend(backends.first(&captures)?),
+                if captures.is_empty() {
+                    "mock"
+                } else {
+                    "replay"
+                },
+            ),
         };
 
         let serve_admin = |(port, uploads), server: &mut Server| {
             let (control, watch) = (server.control(), Watch::new(steering.clone()));
             server.add_tap(Box::new(watch.clone()));
-            let (title, world) =
-                (format!("live {}", source.replace("mock", "simulation")), viewer::World::Served(control.clone()));
-            let view =
-                Live { title, world, watch, notices: notices.clone(), read_prefab: sim_backend::scene_of_prefab };
-            let access = Access { token: settings.admin_token.clone(), host_names: settings.allow_host.clone() };
-            let (steering, notices, factory) = (steering.clone(), notices.clone(), backends.clone());
+            let (title, world) = (
+                format!("live {}", source.replace("mock", "simulation")),
+                viewer::World::Served(control.clone()),
+            );
+            let view = Live {
+                title,
+                world,
+                watch,
+                notices: notices.clone(),
+                read_prefab: sim_backend::scene_of_prefab,
+            };
+            let access = Access {
+                token: settings.admin_token.clone(),
+                host_names: settings.allow_host.clone(),
+            };
+            let (steering, notices, factory) =
+                (steering.clone(), notices.clone(), backends.clone());
             Worker::spawn("admin", || {
-                let (listener, address) =
-                    tcom_server::bind((settings.host, port).into()).map_err(StartError::AdminPort)?;
-                let parts = Parts { control, steering, notices, factory, uploads, recording: recording.clone() };
+                let (listener, address) = tcom_server::bind((settings.host, port).into())
+                    .map_err(StartError::AdminPort)?;
+                let parts = Parts {
+                    control,
+                    steering,
+                    notices,
+                    factory,
+                    uploads,
+                    recording: recording.clone(),
+                };
                 Ok((address, mock_admin::serve(listener, parts, view, access)))
             })
         };
         let ((address, control, admin), game) = Worker::spawn("server", || {
-            let mut server =
-                Server::bind(options(settings)?, steering.clone(), notices.clone()).map_err(StartError::Port)?;
-            let admin = settings.http_port().zip(uploads).map(|own| serve_admin(own, &mut server)).transpose()?;
+            let mut server = Server::bind(options(settings)?, steering.clone(), notices.clone())
+                .map_err(StartError::Port)?;
+            let admin = settings
+                .http_port()
+                .zip(uploads)
+                .map(|own| serve_admin(own, &mut server))
+                .transpose()?;
             // Last, so that a server that cannot start leaves no recording behind.
-            recorders(settings, recording.first(), source, &inputs, &user_path, &recording_failure)?
-                .for_each(|recorder| server.add_tap(Box::new(recorder)));
+            recorders(
+                settings,
+                recording.first(),
+                source,
+                &inputs,
+                &user_path,
+                &recording_failure,
+            )?
+            .for_each(|recorder| server.add_tap(Box::new(recorder)));
             if let Some(replacement) = &replacement {
                 server.add_tap(Box::new(replacement.clone()));
             }
-            let (started, exit_status) = ((server.addresses()[0], server.control(), admin), exit_status.clone());
+            let (started, exit_status) = (
+                (server.addresses()[0], server.control(), admin),
+                exit_status.clone(),
+            );
             Ok((started, async move {
                 if let Some(status) = server.run(answerer).await {
-                    tracing::warn!("a rule ends the server, with exit status {}", exit_status.get_or_init(|| status));
+                    tracing::warn!(
+                        "a rule ends the server, with exit status {}",
+                        exit_status.get_or_init(|| status)
+                    );
                 }
             }))
         })?;
@@ -211,7 +271,8 @@ impl MockServer {
         self.backends.replay_summary(true)
     }
 
-    /// The run's failures so far: made-up answers, the misses and omissions of a replay, and an incomplete recording.
+    /// The run's failures so far: made-up answers, the misses and omissions of a replay, and an
+    /// incomplete recording.
     pub fn failures(&self) -> Vec<RunFailure> {
         self.backends.failures(true)
     }
@@ -241,8 +302,10 @@ impl MockServer {
     pub fn stop_after(&mut self, has_succeeded: bool) -> bool {
         let has_ended_well = self.game.stop();
         if let Some(replacement) = &self.replacement {
-            // A server on its own may have refused a request, and has then recorded nothing that is made up.
-            let has_failed = self.backends.settings.world.fail_at_end && !self.failures().is_empty();
+            // A server on its own may have refused a request, and has then recorded nothing that is
+            // made up.
+            let has_failed =
+                self.backends.settings.world.fail_at_end && !self.failures().is_empty();
             replacement.settle(has_succeeded && has_ended_well && !has_failed);
         }
         has_ended_well
@@ -252,7 +315,11 @@ impl MockServer {
 impl Drop for MockServer {
     fn drop(&mut self) {
         self.stop();
-        if let Some(folder) = self.temporary_user_folder.as_mut().filter(|_| !self.backends.settings.discards_results) {
+        if let Some(folder) = self
+            .temporary_user_folder
+            .as_mut()
+            .filter(|_| !self.backends.settings.discards_results)
+        {
             folder.keep_results(self.uploaded_files.as_ref());
         }
     }
@@ -261,13 +328,26 @@ impl Drop for MockServer {
 fn steering(settings: &Settings) -> Result<Steering, StartError> {
     const MAX_FILE_BYTES: u64 = 32 << 20;
     let read = |path: &PathBuf| {
-        let file =
-            text::read(path, MAX_FILE_BYTES).and_then(|text| RulesFile::read(&text).map_err(|it| it.to_string()));
-        file.map(|file| file.rules).map_err(|cause| StartError::RulesFile { path: path.clone(), cause })
+        let file = text::read(path, MAX_FILE_BYTES)
+            .and_then(|text| RulesFile::read(&text).map_err(|it| it.to_string()));
+        file.map(|file| file.rules)
+            .map_err(|cause| StartError::RulesFile {
+                path: path.clone(),
+                cause,
+            })
     };
-    let mut rules = settings.rules.as_ref().map(read).transpose()?.unwrap_or_default();
+    let mut rules = settings
+        .rules
+        .as_ref()
+        .map(read)
+        .transpose()?
+        .unwrap_or_default();
     rules.extend_from_slice(&settings.own_rules);
-    let book = RuleBook::new(&rules, settings.world.seed.unwrap_or_default(), settings.chaos)?;
+    let book = RuleBook::new(
+        &rules,
+        settings.world.seed.unwrap_or_default(),
+        settings.chaos,
+    )?;
     let journal_bytes = usize::from(settings.journal_mb) << 20;
     platform::memory::check_room_to_keep(journal_bytes)?;
     Ok(Steering::new(book, Journal::new(journal_bytes)))
@@ -294,19 +374,37 @@ fn recorders(
 ) -> io::Result<impl Iterator<Item = Recorder> + use<>> {
     let own = |path: &PathBuf| {
         let mut header = Header::new(source, true, true);
-        header.started_unix_s = SystemTime::UNIX_EPOCH.elapsed().ok().map(|since| since.as_secs_f64());
+        header.started_unix_s = SystemTime::UNIX_EPOCH
+            .elapsed()
+            .ok()
+            .map(|since| since.as_secs_f64());
         if source == "mock" {
             header.options = settings.world.to_options();
-            header.options.push("clock", format!("{:?}", settings.clock).to_lowercase());
+            header
+                .options
+                .push("clock", format!("{:?}", settings.clock).to_lowercase());
             header.options.push("speed", settings.speed.to_string());
         }
         let name = path.display().to_string();
-        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("log")) {
-            tracing::warn!("{name} will be a .tcap; `capture convert` makes the game's .log form of it");
+        if path
+            .extension()
+            .is_some_and(|ending| ending.eq_ignore_ascii_case("log"))
+        {
+            tracing::warn!(
+                "{name} will be a .tcap; `capture convert` makes the game's .log form of it"
+            );
         }
-        let writer = tcap::Writer::new(Outputs::new(inputs, settings.overwrite).live().create(path)?, &header);
+        let writer = tcap::Writer::new(
+            Outputs::new(inputs, settings.overwrite)
+                .live()
+                .create(path)?,
+            &header,
+        );
         Recorder::new(
-            Box::new(writer.map_err(|error| io::Error::other(format!("cannot write {name}: {error}")))?),
+            Box::new(
+                writer
+                    .map_err(|error| io::Error::other(format!("cannot write {name}: {error}")))?,
+            ),
             name,
             true,
             failure.clone(),
@@ -318,21 +416,36 @@ fn recorders(
         tracing::info!("capturing the requests in {name}");
         // The game, too, deletes the capture of its last run.
         Recorder::new(
-            Box::new(game::Writer::new(&prefix, Kind::Requests, false, &Outputs::new(inputs, true).live())?),
+            Box::new(game::Writer::new(
+                &prefix,
+                Kind::Requests,
+                false,
+                &Outputs::new(inputs, true).live(),
+            )?),
             name,
             false,
             failure.clone(),
         )
     };
-    let recorders = [path.map(own).transpose()?, settings.captures_requests.then(games).transpose()?];
+    let recorders = [
+        path.map(own).transpose()?,
+        settings.captures_requests.then(games).transpose()?,
+    ];
     Ok(recorders.into_iter().flatten())
 }
 
 fn options(settings: &Settings) -> Result<Options, StartError> {
     settings.port.first().ok_or(StartError::NoPort)?;
     // `close()` sends `Quit`, which must not end a game that its user has started.
-    let guards_game = settings.proxy.as_ref().is_some_and(|game| game.launcher.is_none());
-    let on_quit = if guards_game && settings.on_quit != OnQuit::Exit { OnQuit::Ignore } else { settings.on_quit };
+    let guards_game = settings
+        .proxy
+        .as_ref()
+        .is_some_and(|game| game.launcher.is_none());
+    let on_quit = if guards_game && settings.on_quit != OnQuit::Exit {
+        OnQuit::Ignore
+    } else {
+        settings.on_quit
+    };
     Ok(Options {
         host: settings.host,
         ports: settings.port.clone(),

@@ -40,16 +40,18 @@ pub struct Settings {
     #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = host_name)]
     pub allow_host: Vec<String>,
 
-    /// Where vehicles listen: on ports that the system picks, in a range, or on the game-engine port itself
+    /// Where vehicles listen: on ports that the system picks, in a range, or on the game-engine
+    /// port itself
     #[arg(long, value_name = "any|A-B|shared", default_value = "any")]
     pub vehicle_ports: VehiclePortMode,
 
-    /// With shared vehicle ports: the port that clients see from outside [default: the one they came to]
+    /// With shared vehicle ports: the port that clients see from outside [default: the one they
+    /// came to]
     #[arg(long, value_name = "P", value_parser = whole_number::<u16>(1, 65535))]
     pub advertise_port: Option<u16>,
 
-    /// The effect of Quit: restore the start-up world, end the server, or none. A proxy passes Quit on
-    /// only with exit, or to a game that it has launched
+    /// The effect of Quit: restore the start-up world, end the server, or none. A proxy passes Quit
+    /// on only with exit, or to a game that it has launched
     #[arg(long, value_name = "reset|exit|ignore", default_value = "reset")]
     pub on_quit: OnQuit,
 
@@ -73,13 +75,19 @@ pub struct Settings {
     #[arg(long, value_name = "N", default_value = "8", value_parser = whole_number::<u16>(0, 1024))]
     pub journal_mb: u16,
 
-    /// The memory that all sensors, snapshots, levels and messages share [default: 85 % of what Linux allows]
+    /// The memory that all sensors, snapshots, levels and messages share [default: 85 % of what
+    /// Linux allows]
     #[arg(long, value_name = "N", value_parser = whole_number::<u32>(50, 10_000_000))]
     pub memory_mb: Option<u32>,
 
-    /// real: time follows the wall clock and a Step is computed at once; paced: a Step takes its wall time;
-    /// stepped: only Step moves time
-    #[arg(long, value_name = "real|paced|stepped", default_value = "real", help_heading = "Simulation")]
+    /// real: time follows the wall clock and a Step is computed at once; paced: a Step takes its
+    /// wall time; stepped: only Step moves time
+    #[arg(
+        long,
+        value_name = "real|paced|stepped",
+        default_value = "real",
+        help_heading = "Simulation"
+    )]
     pub clock: ClockMode,
 
     /// Simulated seconds per wall second
@@ -114,7 +122,8 @@ pub struct Settings {
     #[arg(skip)]
     pub has_command: bool,
 
-    /// Whether a temporary user folder goes at the end, even with the logs and exports of clients in it.
+    /// Whether a temporary user folder goes at the end, even with the logs and exports of clients
+    /// in it.
     #[arg(skip)]
     pub discards_results: bool,
 
@@ -159,10 +168,15 @@ impl FromStr for AdminPort {
 
     fn from_str(text: &str) -> Result<Self, String> {
         // YAML turns a bare `off` into `false`.
-        if ["off", "false"].iter().any(|word| text.trim().eq_ignore_ascii_case(word)) {
+        if ["off", "false"]
+            .iter()
+            .any(|word| text.trim().eq_ignore_ascii_case(word))
+        {
             return Ok(Self::Off);
         }
-        port(text).map(Self::On).map_err(|rule| format!("{rule}, or off"))
+        port(text)
+            .map(Self::On)
+            .map_err(|rule| format!("{rule}, or off"))
     }
 }
 
@@ -172,7 +186,10 @@ fn port(text: &str) -> Result<u16, &'static str> {
 
 /// Reads a whole number in that range from the command line.
 #[doc(hidden)]
-pub fn whole_number<T: TryFrom<u64>>(least: u64, most: u64) -> impl Fn(&str) -> Result<T, String> + Clone {
+pub fn whole_number<T: TryFrom<u64>>(
+    least: u64,
+    most: u64,
+) -> impl Fn(&str) -> Result<T, String> + Clone {
     move |text| {
         let number = whole::parse(text).filter(|number| (least..=most).contains(number));
         number
@@ -185,8 +202,10 @@ pub fn whole_number<T: TryFrom<u64>>(least: u64, most: u64) -> impl Fn(&str) -> 
 #[doc(hidden)]
 pub fn host_name(text: &str) -> Result<String, &'static str> {
     let name = text.trim();
-    let is_name =
-        !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
+    let is_name = !name.is_empty()
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
     is_name
         .then(|| name.to_owned())
         .ok_or("give a name such as mock.example.com, without a scheme, a port or a wildcard")
@@ -196,7 +215,9 @@ pub fn host_name(text: &str) -> Result<String, &'static str> {
 #[doc(hidden)]
 pub fn token(text: &str) -> Result<String, &'static str> {
     let is_plain = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic());
-    is_plain.then(|| text.to_owned()).ok_or("give letters, digits and punctuation of ASCII, without spaces")
+    is_plain
+        .then(|| text.to_owned())
+        .ok_or("give letters, digits and punctuation of ASCII, without spaces")
 }
 
 /// Reads an address from the command line.
@@ -206,11 +227,15 @@ pub fn host(text: &str) -> Result<IpAddr, &'static str> {
         "localhost" => Ok(Ipv4Addr::LOCALHOST.into()),
         // The game's word for every interface.
         "*" => Ok(Ipv4Addr::UNSPECIFIED.into()),
-        address => address.parse().map_err(|_| "give an IP address, such as 0.0.0.0 for every interface"),
+        address => address
+            .parse()
+            .map_err(|_| "give an IP address, such as 0.0.0.0 for every interface"),
     }
 }
 
 fn speed(text: &str) -> Result<f64, &'static str> {
     let speed = text.trim().parse().ok();
-    speed.filter(|speed| (0.001..=1e6).contains(speed)).ok_or("give a number from 0.001 to 1000000")
+    speed
+        .filter(|speed| (0.001..=1e6).contains(speed))
+        .ok_or("give a number from 0.001 to 1000000")
 }

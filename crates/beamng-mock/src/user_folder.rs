@@ -18,7 +18,9 @@ pub struct TemporaryUserFolder(TempDir);
 impl TemporaryUserFolder {
     /// Makes an empty folder.
     pub fn new() -> io::Result<Self> {
-        TempDir::with_prefix("beamng-mock-user-").map(Self).map_err(platform::blame_temporary_folder)
+        TempDir::with_prefix("beamng-mock-user-")
+            .map(Self)
+            .map_err(platform::blame_temporary_folder)
     }
 
     /// The folder's path.
@@ -31,19 +33,33 @@ impl TemporaryUserFolder {
         self.0.disable_cleanup(true);
     }
 
-    /// Keeps the folder if clients have written logs, exports or other results into it, and logs where they are.
+    /// Keeps the folder if clients have written logs, exports or other results into it, and logs
+    /// where they are.
     pub fn keep_results(&mut self, uploaded: Option<&UploadedFiles>) {
-        let of_this_release = mock_admin::results_in(&self.path().join(VERSION_FOLDER), uploaded).unwrap_or_default();
-        let mut paths: Vec<_> = of_this_release.iter().map(|(path, _)| format!("{VERSION_FOLDER}/{path}")).collect();
-        let all = mock_admin::results_in(self.path(), None).unwrap_or_default().into_iter().map(|(path, _)| path);
+        let of_this_release =
+            mock_admin::results_in(&self.path().join(VERSION_FOLDER), uploaded).unwrap_or_default();
+        let mut paths: Vec<_> = of_this_release
+            .iter()
+            .map(|(path, _)| format!("{VERSION_FOLDER}/{path}"))
+            .collect();
+        let all = mock_admin::results_in(self.path(), None)
+            .unwrap_or_default()
+            .into_iter()
+            .map(|(path, _)| path);
         paths.extend(all.filter(|path| !path.starts_with(&format!("{VERSION_FOLDER}/"))));
         if paths.is_empty() {
             return;
         }
         self.keep();
-        let more =
-            if paths.len() > NAMED_FILES { format!(" and {} more", paths.len() - NAMED_FILES) } else { String::new() };
+        let more = if paths.len() > NAMED_FILES {
+            format!(" and {} more", paths.len() - NAMED_FILES)
+        } else {
+            String::new()
+        };
         let named = printable(&paths[..paths.len().min(NAMED_FILES)].join(", "));
-        tracing::warn!("the files that clients wrote are kept in {} ({named}{more})", self.path().display());
+        tracing::warn!(
+            "the files that clients wrote are kept in {} ({named}{more})",
+            self.path().display()
+        );
     }
 }

@@ -18,7 +18,11 @@ pub struct Viewer {
 
 impl Viewer {
     /// Returns once its port accepts connections.
-    pub fn start(address: SocketAddr, source: Arc<dyn Source>, access: Access) -> Result<Self, StartError> {
+    pub fn start(
+        address: SocketAddr,
+        source: Arc<dyn Source>,
+        access: Access,
+    ) -> Result<Self, StartError> {
         let (address, _worker) = Worker::spawn("viewer", || {
             let (listener, address) = tcom_server::bind(address).map_err(StartError::ViewerPort)?;
             Ok((address, mock_admin::serve_viewer(listener, source, access)))

@@ -18,7 +18,9 @@ impl Worker {
         name: &str,
         prepare: impl FnOnce() -> Result<(T, F), StartError>,
     ) -> Result<(T, Self), StartError> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
         let inside = runtime.enter();
         let prepared = prepare();
         drop(inside);
@@ -32,14 +34,24 @@ impl Worker {
         };
         let ended = CancellationToken::new();
         let end = ended.clone();
-        let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
-            let _tell_the_owner = end.drop_guard_ref();
-            // As a task, since each wake of the future that is blocked on costs a system call.
-            if let Err(error) = runtime.block_on(runtime.spawn(end.clone().run_until_cancelled_owned(work))) {
-                std::panic::resume_unwind(error.into_panic());
-            }
-        })?;
-        Ok((result, Self { ended, thread: Some(thread) }))
+        let thread = std::thread::Builder::new()
+            .name(name.to_owned())
+            .spawn(move || {
+                let _tell_the_owner = end.drop_guard_ref();
+                // As a task, since each wake of the future that is blocked on costs a system call.
+                if let Err(error) =
+                    runtime.block_on(runtime.spawn(end.clone().run_until_cancelled_owned(work)))
+                {
+                    std::panic::resume_unwind(error.into_panic());
+                }
+            })?;
+        Ok((
+            result,
+            Self {
+                ended,
+                thread: Some(thread),
+            },
+        ))
     }
 
     pub async fn ended(&self) {
@@ -49,7 +61,9 @@ impl Worker {
     /// False if the future has panicked.
     pub fn stop(&mut self) -> bool {
         self.ended.cancel();
-        self.thread.take().is_none_or(|thread| thread.join().is_ok())
+        self.thread
+            .take()
+            .is_none_or(|thread| thread.join().is_ok())
     }
 }
 

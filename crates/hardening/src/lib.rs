@@ -1,4 +1,5 @@
-//! Feeds any bytes to each parser, and then uses what it has accepted. No part of the product depends on this crate.
+//! Feeds any bytes to each parser, and then uses what it has accepted. No part of the product
+//! depends on this crate.
 
 mod script;
 mod targets;

@@ -15,8 +15,17 @@ pub const MAX_BODY_BYTES: usize = 1 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub async fn next_chunk(chunks: &mut BodyDataStream) -> Result<Option<Bytes>, Error> {
-    let stalled = |_| Error::new(StatusCode::REQUEST_TIMEOUT, "the body has stalled; send it again");
-    tokio::time::timeout(PATIENCE, chunks.next()).await.map_err(stalled)?.transpose().map_err(Error::bad)
+    let stalled = |_| {
+        Error::new(
+            StatusCode::REQUEST_TIMEOUT,
+            "the body has stalled; send it again",
+        )
+    };
+    tokio::time::timeout(PATIENCE, chunks.next())
+        .await
+        .map_err(stalled)?
+        .transpose()
+        .map_err(Error::bad)
 }
 
 /// A JSON body, still as text. An empty one is `{}`.
@@ -27,8 +36,15 @@ impl<S: Sync> FromRequest<S> for JsonText {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Error> {
         // Growing by steps would take twice the room, and leave holes in the heap.
-        let announced_bytes = request.body().size_hint().lower().min(MAX_BODY_BYTES as u64) as usize;
-        let (mut bytes, mut chunks) = (Vec::with_capacity(announced_bytes), request.into_body().into_data_stream());
+        let announced_bytes = request
+            .body()
+            .size_hint()
+            .lower()
+            .min(MAX_BODY_BYTES as u64) as usize;
+        let (mut bytes, mut chunks) = (
+            Vec::with_capacity(announced_bytes),
+            request.into_body().into_data_stream(),
+        );
         while let Some(chunk) = next_chunk(&mut chunks).await? {
             if bytes.len() + chunk.len() > MAX_BODY_BYTES {
                 let cause = format!("a body may hold {MAX_BODY_BYTES} bytes");
@@ -36,8 +52,13 @@ impl<S: Sync> FromRequest<S> for JsonText {
             }
             bytes.extend_from_slice(&chunk);
         }
-        let text = tcom_capture::text::decode(&bytes).map_err(|cause| Error::bad(format_args!("the body: {cause}")))?;
-        Ok(Self(if text.is_empty() { "{}".to_owned() } else { text }))
+        let text = tcom_capture::text::decode(&bytes)
+            .map_err(|cause| Error::bad(format_args!("the body: {cause}")))?;
+        Ok(Self(if text.is_empty() {
+            "{}".to_owned()
+        } else {
+            text
+        }))
     }
 }
 

@@ -1,4 +1,5 @@
-//! Bounds the HTTP connections, so that forgotten ones take neither the memory nor the game ports' descriptors.
+//! Bounds the HTTP connections, so that forgotten ones take neither the memory nor the game ports'
+//! descriptors.
 
 use std::io;
 use std::pin::Pin;
@@ -24,8 +25,8 @@ const MAX_OPEN: usize = 256;
 /// It also limits the headers. With hyper's own limit, a connection takes 3 MB.
 const MAX_BUFFER_BYTES: usize = 64 << 10;
 
-/// Never returns. It makes room for a new connection by closing the one that has been quiet for longest, of those
-/// that are owed no answer if there are any.
+/// Never returns. It makes room for a new connection by closing the one that has been quiet for
+/// longest, of those that are owed no answer if there are any.
 pub async fn serve(mut listener: TcpListener, routes: Router) {
     let mut open: Vec<(AbortOnDropHandle<_>, Arc<Activity>)> = Vec::new();
     loop {
@@ -42,11 +43,16 @@ pub async fn serve(mut listener: TcpListener, routes: Router) {
         let (own, routes) = (activity.clone(), TowerToHyperService::new(routes.clone()));
         let service = service_fn(move |request: Request<Incoming>| {
             own.set_owed(request.body().is_end_stream());
-            let (own, response) = (own.clone(), routes.call(request.map(|body| WatchedBody(body, own.clone()))));
+            let (own, response) = (
+                own.clone(),
+                routes.call(request.map(|body| WatchedBody(body, own.clone()))),
+            );
             response.inspect(move |_| own.set_owed(false))
         });
         let watched = TokioIo::new(Watched(stream, activity.clone()));
-        let connection = http1::Builder::new().max_buf_size(MAX_BUFFER_BYTES).serve_connection(watched, service);
+        let connection = http1::Builder::new()
+            .max_buf_size(MAX_BUFFER_BYTES)
+            .serve_connection(watched, service);
         open.push((AbortOnDropHandle::new(tokio::spawn(connection)), activity));
     }
 }
@@ -62,7 +68,10 @@ struct Activity {
 impl Activity {
     /// The connection with the least is closed first.
     fn claim(&self) -> (bool, u64) {
-        (self.is_owed.load(Ordering::Relaxed), self.last.load(Ordering::Relaxed))
+        (
+            self.is_owed.load(Ordering::Relaxed),
+            self.last.load(Ordering::Relaxed),
+        )
     }
 
     fn set_owed(&self, is_owed: bool) {
@@ -71,7 +80,8 @@ impl Activity {
 
     fn note(&self) {
         static SO_FAR: AtomicU64 = AtomicU64::new(0);
-        self.last.store(SO_FAR.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
+        self.last
+            .store(SO_FAR.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
     }
 
     fn note_if_ready<T>(&self, outcome: Poll<T>) -> Poll<T> {
@@ -86,7 +96,10 @@ impl Body for WatchedBody {
     type Data = Bytes;
     type Error = hyper::Error;
 
-    fn poll_frame(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+    ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         let frame = ready!(Pin::new(&mut self.0).poll_frame(context));
         self.1.set_owed(frame.is_none());
         Poll::Ready(frame)
@@ -104,14 +117,22 @@ impl Body for WatchedBody {
 struct Watched(TcpStream, Arc<Activity>);
 
 impl AsyncRead for Watched {
-    fn poll_read(self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        context: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         let Self(stream, activity) = self.get_mut();
         activity.note_if_ready(Pin::new(stream).poll_read(context, buffer))
     }
 }
 
 impl AsyncWrite for Watched {
-    fn poll_write(self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        context: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         let Self(stream, activity) = self.get_mut();
         activity.note_if_ready(Pin::new(stream).poll_write(context, bytes))
     }

@@ -26,7 +26,10 @@ pub struct Error {
 
 impl Error {
     pub fn new(status: StatusCode, cause: impl Display) -> Self {
-        Self { status, error: cause.to_string() }
+        Self {
+            status,
+            error: cause.to_string(),
+        }
     }
 
     pub fn bad(cause: impl Display) -> Self {
@@ -57,7 +60,14 @@ impl From<RuleError> for Error {
 impl From<ControlError> for Error {
     fn from(error: ControlError) -> Self {
         let is_upstream = matches!(error, ControlError::Unreachable(_));
-        Self::new(if is_upstream { StatusCode::BAD_GATEWAY } else { StatusCode::CONFLICT }, error)
+        Self::new(
+            if is_upstream {
+                StatusCode::BAD_GATEWAY
+            } else {
+                StatusCode::CONFLICT
+            },
+            error,
+        )
     }
 }
 
@@ -67,7 +77,9 @@ impl From<io::Error> for Error {
         match error.kind() {
             NotFound => Self::missing("such file"),
             IsADirectory => Self::conflict("that is a folder; name a file in it"),
-            AlreadyExists | NotADirectory => Self::conflict("a folder of that path is a file; delete that first"),
+            AlreadyExists | NotADirectory => {
+                Self::conflict("a folder of that path is a file; delete that first")
+            }
             _ => Self::conflict(error),
         }
     }
@@ -75,13 +87,21 @@ impl From<io::Error> for Error {
 
 /// The framework's own refusals are plain text.
 pub async fn in_json(response: Response) -> Response {
-    let is_json = response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
+    let is_json = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .is_some_and(|kind| kind == "application/json");
     if is_json || !response.status().is_client_error() {
         return response;
     }
     let (mut head, body) = response.into_parts();
-    let text = String::from_utf8_lossy(&to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default()).into_owned();
-    let cause = if text.is_empty() { head.status.canonical_reason().unwrap_or_default() } else { &text };
+    let text = String::from_utf8_lossy(&to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default())
+        .into_owned();
+    let cause = if text.is_empty() {
+        head.status.canonical_reason().unwrap_or_default()
+    } else {
+        &text
+    };
     let (own, body) = Error::new(head.status, cause).into_response().into_parts();
     head.headers.remove(CONTENT_LENGTH);
     head.headers.extend(own.headers);

@@ -14,15 +14,27 @@ use crate::{Error, Reply, Routes, State, aside};
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Journal";
     routes
-        .add("GET /journal", list_journal, "The recent requests and their replies")
+        .add(
+            "GET /journal",
+            list_journal,
+            "The recent requests and their replies",
+        )
         .query::<Filter>()
         .returns::<Page>();
     routes
-        .add("POST /journal/search", search, "The recent requests that a rule's `when` selects")
+        .add(
+            "POST /journal/search",
+            search,
+            "The recent requests that a rule's `when` selects",
+        )
         .takes::<Search>()
         .returns::<Page>();
     routes
-        .add("POST /verify", verify, "Check how often some requests have come")
+        .add(
+            "POST /verify",
+            verify,
+            "Check how often some requests have come",
+        )
         .details("A failure has status 417, and shows the nearest misses.")
         .takes::<Expectation>()
         .returns::<Verdict>()
@@ -46,10 +58,24 @@ struct Filter {
 }
 
 async fn list_journal(api: State, Query(filter): Query<Filter>) -> Reply<Page> {
-    let [kind, vehicle] = [filter.kind, filter.vehicle].map(|text| text.filter(|text| !text.is_empty()));
+    let [kind, vehicle] =
+        [filter.kind, filter.vehicle].map(|text| text.filter(|text| !text.is_empty()));
     let port = filter.port.map(tcom_rules::Port::Kind);
-    let when = When { kind: kind.map(Types::One), vehicle, port, ..When::default() };
-    search(api, Body(Search { when, after: filter.after, last: filter.last })).await
+    let when = When {
+        kind: kind.map(Types::One),
+        vehicle,
+        port,
+        ..When::default()
+    };
+    search(
+        api,
+        Body(Search {
+            when,
+            after: filter.after,
+            last: filter.last,
+        }),
+    )
+    .await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -66,11 +92,31 @@ struct Search {
 }
 
 async fn search(api: State, Body(Search { when, after, last }): Body<Search>) -> Reply<Page> {
-    let (matcher, last) = (Matcher::new(&when)?, last.map_or(usize::MAX, |count| count as usize));
-    aside(move || Ok(Json(api.parts.steering.journal().page(matcher, after.unwrap_or(0), last)))).await
+    let (matcher, last) = (
+        Matcher::new(&when)?,
+        last.map_or(usize::MAX, |count| count as usize),
+    );
+    aside(move || {
+        Ok(Json(api.parts.steering.journal().page(
+            matcher,
+            after.unwrap_or(0),
+            last,
+        )))
+    })
+    .await
 }
 
-async fn verify(api: State, Body(expectation): Body<Expectation>) -> Result<(StatusCode, Json<Verdict>), Error> {
+async fn verify(
+    api: State,
+    Body(expectation): Body<Expectation>,
+) -> Result<(StatusCode, Json<Verdict>), Error> {
     let verdict = aside(move || Ok(api.parts.steering.journal().verify(&expectation)?)).await?;
-    Ok((if verdict.passed { StatusCode::OK } else { StatusCode::EXPECTATION_FAILED }, Json(verdict)))
+    Ok((
+        if verdict.passed {
+            StatusCode::OK
+        } else {
+            StatusCode::EXPECTATION_FAILED
+        },
+        Json(verdict),
+    ))
 }

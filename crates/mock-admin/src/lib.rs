@@ -50,7 +50,11 @@ pub trait Factory: Send + Sync {
     fn reload_content(&self) -> Result<(), String>;
 
     /// A backend that replays those captures.
-    fn replay(&self, captures: Vec<PathBuf>, matching: Option<Matching>) -> Result<Box<dyn Backend>, String>;
+    fn replay(
+        &self,
+        captures: Vec<PathBuf>,
+        matching: Option<Matching>,
+    ) -> Result<Box<dyn Backend>, String>;
 }
 
 /// All that the API acts on.
@@ -75,10 +79,23 @@ type Reply<T> = Result<Json<T>, Error>;
 
 /// Serves the API and the viewer, for as long as the server behind them runs.
 pub async fn serve(listener: TcpListener, parts: Parts, view: viewer::Live, access: Access) {
-    let (control, api) = (parts.control.clone(), Arc::new(Api { parts, snapshots: Mutex::default() }));
-    let Routes { router, operations, .. } = documented_routes();
+    let (control, api) = (
+        parts.control.clone(),
+        Arc::new(Api {
+            parts,
+            snapshots: Mutex::default(),
+        }),
+    );
+    let Routes {
+        router, operations, ..
+    } = documented_routes();
     let operations = Arc::new(operations);
-    let routes = router.route("/openapi.json", get(async move || Json(openapi::describe(&operations)))).with_state(api);
+    let routes = router
+        .route(
+            "/openapi.json",
+            get(async move || Json(openapi::describe(&operations))),
+        )
+        .with_state(api);
     tokio::select! {
         () = serve_guarded(listener, routes.merge(viewer::routes(Arc::new(view))), access) => {}
         () = control.ended() => {}
@@ -87,11 +104,18 @@ pub async fn serve(listener: TcpListener, parts: Parts, view: viewer::Live, acce
 
 /// Serves only the viewer, until it is dropped.
 pub async fn serve_viewer(listener: TcpListener, source: Arc<dyn viewer::Source>, access: Access) {
-    serve_guarded(listener, viewer::routes(source).route("/health", get(async || status::ready())), access).await;
+    serve_guarded(
+        listener,
+        viewer::routes(source).route("/health", get(async || status::ready())),
+        access,
+    )
+    .await;
 }
 
 async fn serve_guarded(listener: TcpListener, routes: Router, access: Access) {
-    let is_on_loopback = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
+    let is_on_loopback = listener
+        .local_addr()
+        .is_ok_and(|address| address.ip().is_loopback());
     let routes = routes
         .fallback(async || Error::missing("such route; a server lists its own at /openapi.json"))
         .method_not_allowed_fallback(async |method: Method| {
@@ -116,7 +140,14 @@ fn documented_routes() -> Routes {
 }
 
 /// Keeps long work off the thread that answers `/health`.
-async fn aside<T: Send + 'static>(work: impl FnOnce() -> Result<T, Error> + Send + 'static) -> Result<T, Error> {
-    let bug = |_| Error::new(StatusCode::INTERNAL_SERVER_ERROR, "a bug in beamng-mock; please report it with the log");
+async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Error> + Send + 'static,
+) -> Result<T, Error> {
+    let bug = |_| {
+        Error::new(
+            StatusCode::INTERNAL_SERVER_ERROR,
+            "a bug in beamng-mock; please report it with the log",
+        )
+    };
     tokio::task::spawn_blocking(work).await.map_err(bug)?
 }

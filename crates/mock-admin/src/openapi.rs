@@ -1,4 +1,5 @@
-//! The table of the API's routes. Each row gives both a handler and its part of the OpenAPI description.
+//! The table of the API's routes. Each row gives both a handler and its part of the OpenAPI
+//! description.
 
 use std::sync::Arc;
 
@@ -29,8 +30,12 @@ impl Content {
 
     fn describe(self, schemas: &mut SchemaGenerator) -> Json {
         match self {
-            Self::Json(make_schema) => json!({ "application/json": { "schema": make_schema(schemas) } }),
-            Self::File => json!({ "application/octet-stream": { "schema": { "type": "string", "format": "binary" } } }),
+            Self::Json(make_schema) => {
+                json!({ "application/json": { "schema": make_schema(schemas) } })
+            }
+            Self::File => {
+                json!({ "application/octet-stream": { "schema": { "type": "string", "format": "binary" } } })
+            }
         }
     }
 }
@@ -103,17 +108,27 @@ impl Operation {
             "responses": responses,
         });
         if let Some(body) = self.body {
-            described["requestBody"] = json!({ "required": true, "content": body.describe(schemas) });
+            described["requestBody"] =
+                json!({ "required": true, "content": body.describe(schemas) });
         }
         described
     }
 
     fn parameters(&self, schemas: &mut SchemaGenerator) -> Vec<Json> {
         let mut parameters = Vec::new();
-        for segment in self.path.split('/').filter(|segment| segment.starts_with('{')) {
+        for segment in self
+            .path
+            .split('/')
+            .filter(|segment| segment.starts_with('{'))
+        {
             let name = segment.trim_matches(['{', '*', '}']);
-            let schema = if name == "id" { u64::json_schema(schemas) } else { String::json_schema(schemas) };
-            parameters.push(json!({ "name": name, "in": "path", "required": true, "schema": schema }));
+            let schema = if name == "id" {
+                u64::json_schema(schemas)
+            } else {
+                String::json_schema(schemas)
+            };
+            parameters
+                .push(json!({ "name": name, "in": "path", "required": true, "schema": schema }));
         }
         if let Some(make_schema) = self.query {
             let query = make_schema(schemas).to_value();
@@ -142,10 +157,16 @@ impl Routes {
         handler: impl Handler<T, Arc<Api>>,
         summary: &'static str,
     ) -> &mut Operation {
-        let (method, path) = route.split_once(' ').expect("every route has a method and a path");
+        let (method, path) = route
+            .split_once(' ')
+            .expect("every route has a method and a path");
         let method: Method = method.parse().expect("every route names a method");
-        let filter = MethodFilter::try_from(method.clone()).expect("every route's method is a standard one");
-        let id = std::any::type_name_of_val(&handler).rsplit("::").next().unwrap_or_default();
+        let filter =
+            MethodFilter::try_from(method.clone()).expect("every route's method is a standard one");
+        let id = std::any::type_name_of_val(&handler)
+            .rsplit("::")
+            .next()
+            .unwrap_or_default();
         self.router = std::mem::take(&mut self.router).route(path, on(filter, handler));
         self.operations.push_mut(Operation {
             method,

@@ -17,11 +17,23 @@ use crate::{Error, Reply, Routes, State, aside};
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Files";
     routes
-        .add("POST /replay", begin_replay, "Reset, and answer from uploaded captures from now on")
+        .add(
+            "POST /replay",
+            begin_replay,
+            "Reset, and answer from uploaded captures from now on",
+        )
         .takes::<Replay>()
         .returns::<Overview>();
-    routes.add("DELETE /replay", end_replay, "Reset, and answer as at start-up again").returns::<Overview>();
-    routes.add("GET /recording", recording, "Download the recording so far").returns_file();
+    routes
+        .add(
+            "DELETE /replay",
+            end_replay,
+            "Reset, and answer as at start-up again",
+        )
+        .returns::<Overview>();
+    routes
+        .add("GET /recording", recording, "Download the recording so far")
+        .returns_file();
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -35,7 +47,10 @@ struct Replay {
     matching: Option<Matching>,
 }
 
-async fn begin_replay(api: State, Body(Replay { captures, matching }): Body<Replay>) -> Reply<Overview> {
+async fn begin_replay(
+    api: State,
+    Body(Replay { captures, matching }): Body<Replay>,
+) -> Reply<Overview> {
     if !(1..=64).contains(&captures.len()) {
         return Err(Error::bad("captures: must hold 1 to 64 paths"));
     }
@@ -43,12 +58,20 @@ async fn begin_replay(api: State, Body(Replay { captures, matching }): Body<Repl
     let backend = aside(move || {
         let locate = |path| {
             let name = Name::new(path)?;
-            let absent = format!("uploaded capture '{0}'; PUT /captures/{0} first", name.as_str());
+            let absent = format!(
+                "uploaded capture '{0}'; PUT /captures/{0} first",
+                name.as_str()
+            );
             shelf.open(&name).map_err(|_| Error::missing(absent))?;
             Ok(shelf.path().join(name.as_str()))
         };
-        let paths = captures.into_iter().map(locate).collect::<Result<_, Error>>()?;
-        factory.replay(paths, matching).map_err(|cause| Error::bad(shelf.without_folder(&cause)))
+        let paths = captures
+            .into_iter()
+            .map(locate)
+            .collect::<Result<_, Error>>()?;
+        factory
+            .replay(paths, matching)
+            .map_err(|cause| Error::bad(shelf.without_folder(&cause)))
     });
     reset_with(api, Switch::To(backend.await?)).await
 }
@@ -59,6 +82,10 @@ async fn end_replay(api: State) -> Reply<Overview> {
 
 async fn recording(api: State) -> Result<Response, Error> {
     api.parts.control.flush().await?;
-    let file = api.parts.recording.iter().find_map(|path| File::open(path).ok());
+    let file = api
+        .parts
+        .recording
+        .iter()
+        .find_map(|path| File::open(path).ok());
     download(file.ok_or_else(|| Error::missing("recording; start with --record"))?).await
 }

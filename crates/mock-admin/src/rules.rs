@@ -14,17 +14,27 @@ use crate::{Error, Reply, Routes, State};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Rules";
-    routes.add("GET /rules", list_rules, "The rules, and how often each has fired").returns::<Listing>();
+    routes
+        .add(
+            "GET /rules",
+            list_rules,
+            "The rules, and how often each has fired",
+        )
+        .returns::<Listing>();
     routes
         .add("POST /rules", add_rule, "Add a rule")
-        .details("It also takes a whole rules file as JSON, and then adds all of its rules or none.")
+        .details(
+            "It also takes a whole rules file as JSON, and then adds all of its rules or none.",
+        )
         .takes::<Rule>()
         .returns::<Added>();
     routes
         .add("DELETE /rules", clear_rules, "Delete all rules")
         .details("A reset brings back those of `--rules`.")
         .returns::<Listing>();
-    routes.add("DELETE /rules/{id}", delete_rule, "Delete one rule").returns::<Listing>();
+    routes
+        .add("DELETE /rules/{id}", delete_rule, "Delete one rule")
+        .returns::<Listing>();
 }
 
 async fn list_rules(api: State) -> Reply<Listing> {
@@ -42,13 +52,23 @@ struct Added {
 
 async fn add_rule(api: State, JsonText(text): JsonText) -> Reply<Added> {
     if text.lines().any(|line| line.starts_with("[[rules")) {
-        return Err(Error::bad("this is TOML; send the rules as JSON, or give the file to --rules"));
+        return Err(Error::bad(
+            "this is TOML; send the rules as JSON, or give the file to --rules",
+        ));
     }
     let is_file = read_json::<BTreeMap<String, IgnoredAny>>(text.as_bytes())?.contains_key("rules");
-    let rules = if is_file { RulesFile::read(&text)?.rules } else { vec![read_json::<Rule>(text.as_bytes())?] };
+    let rules = if is_file {
+        RulesFile::read(&text)?.rules
+    } else {
+        vec![read_json::<Rule>(text.as_bytes())?]
+    };
     let warnings = rules.iter().flat_map(|rule| rule.when.warnings()).collect();
     let rules = api.parts.steering.add_rules(rules)?;
-    Ok(Json(Added { id: rules.last().map(|listed| listed.id), rules, warnings }))
+    Ok(Json(Added {
+        id: rules.last().map(|listed| listed.id),
+        rules,
+        warnings,
+    }))
 }
 
 async fn clear_rules(api: State) -> Reply<Listing> {

@@ -23,7 +23,9 @@ impl Name {
                 && !part.contains(|letter: char| letter.is_control() || "\\:".contains(letter))
         };
         if path.split('/').count() > MAX_DEPTH || !path.split('/').all(is_plain) {
-            let rule = format!("at most {MAX_DEPTH} names between slashes, without '..', a backslash or a colon");
+            let rule = format!(
+                "at most {MAX_DEPTH} names between slashes, without '..', a backslash or a colon"
+            );
             return Err(Error::bad(format_args!("a path must be {rule}")));
         }
         Ok(Self(path))
@@ -61,8 +63,17 @@ impl Shelf {
     pub fn list(&self) -> io::Result<Vec<Item>> {
         let (mut folders, mut items) = (vec![String::new()], Vec::new());
         while let Some(folder) = folders.pop().filter(|_| items.len() < MAX_LISTED) {
-            for Entry { name, is_folder, file_bytes, .. } in self.0.entries(&folder)? {
-                items.extend(file_bytes.map(|bytes| Item { path: format!("{folder}{name}"), bytes }));
+            for Entry {
+                name,
+                is_folder,
+                file_bytes,
+                ..
+            } in self.0.entries(&folder)?
+            {
+                items.extend(file_bytes.map(|bytes| Item {
+                    path: format!("{folder}{name}"),
+                    bytes,
+                }));
                 if is_folder && folder.matches('/').count() < MAX_DEPTH {
                     folders.push(format!("{folder}{name}/"));
                 }

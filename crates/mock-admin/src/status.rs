@@ -13,9 +13,15 @@ use crate::{Error, Reply, Routes, SERVICE, State, aside};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Server";
-    routes.add("GET /health", health, "Whether clients can connect").returns::<Health>();
     routes
-        .add("GET /notices", notices, "What the mock has invented, ignored or missed")
+        .add("GET /health", health, "Whether clients can connect")
+        .returns::<Health>();
+    routes
+        .add(
+            "GET /notices",
+            notices,
+            "What the mock has invented, ignored or missed",
+        )
         .query::<Span>()
         .returns::<NoticeList>();
     routes
@@ -43,13 +49,20 @@ pub struct Health {
 
 async fn health(api: State) -> Reply<Health> {
     if !api.parts.control.is_open() {
-        return Err(Error::new(StatusCode::SERVICE_UNAVAILABLE, "a rule keeps the game-engine port closed for now"));
+        return Err(Error::new(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "a rule keeps the game-engine port closed for now",
+        ));
     }
     Ok(ready())
 }
 
 pub fn ready() -> Json<Health> {
-    Json(Health { status: "ready", service: SERVICE, version: env!("CARGO_PKG_VERSION") })
+    Json(Health {
+        status: "ready",
+        service: SERVICE,
+        version: env!("CARGO_PKG_VERSION"),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,15 +117,29 @@ async fn notices(api: State, Query(Span { since_start }): Query<Span>) -> Reply<
     if !api.parts.recording.is_empty() {
         api.parts.control.flush().await?;
     }
-    let report = if since_start { api.parts.notices.report_since_start() } else { api.parts.notices.report() };
+    let report = if since_start {
+        api.parts.notices.report_since_start()
+    } else {
+        api.parts.notices.report()
+    };
     let (dropped, idle_rules) = (report.dropped, api.parts.steering.lock().idle_rules());
     let notices = report.counted.into_iter();
-    let notices =
-        notices.map(|(notice, count)| Counted { kind: notice.kind.to_string(), message: notice.message, count });
+    let notices = notices.map(|(notice, count)| Counted {
+        kind: notice.kind.to_string(),
+        message: notice.message,
+        count,
+    });
     let factory = api.parts.factory.clone();
-    let (misses, failures) = aside(move || Ok((factory.misses(since_start), factory.failures(since_start)))).await?;
-    let unseen_refusal = failures.iter().any(|failure| failure.kind == NoticeKind::Unseen.to_string());
-    let misses = misses.into_iter().map(|(message, count)| Counted { kind: "miss".to_owned(), message, count });
+    let (misses, failures) =
+        aside(move || Ok((factory.misses(since_start), factory.failures(since_start)))).await?;
+    let unseen_refusal = failures
+        .iter()
+        .any(|failure| failure.kind == NoticeKind::Unseen.to_string());
+    let misses = misses.into_iter().map(|(message, count)| Counted {
+        kind: "miss".to_owned(),
+        message,
+        count,
+    });
     Ok(Json(NoticeList {
         notices: notices.collect(),
         dropped,

@@ -33,14 +33,41 @@ pub const CAPTURES: &str = "captures";
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Files";
-    routes.add("GET /files", list_files, "The files in the user folder").returns::<FileList>();
     routes
-        .add("GET /results", list_results, "The logs and exports that a reset would delete")
-        .details("They are the files of a temporary user folder that are neither scenarios nor uploads.")
+        .add("GET /files", list_files, "The files in the user folder")
         .returns::<FileList>();
-    routes.add("GET /files/{*path}", get_file, "Download a file of the user folder").returns_file();
-    routes.add("PUT /files/{*path}", put_file, "Put a file into the user folder").takes_file().returns::<FileList>();
-    routes.add("DELETE /files/{*path}", delete_file, "Delete a file of the user folder").returns::<FileList>();
+    routes
+        .add(
+            "GET /results",
+            list_results,
+            "The logs and exports that a reset would delete",
+        )
+        .details(
+            "They are the files of a temporary user folder that are neither scenarios nor uploads.",
+        )
+        .returns::<FileList>();
+    routes
+        .add(
+            "GET /files/{*path}",
+            get_file,
+            "Download a file of the user folder",
+        )
+        .returns_file();
+    routes
+        .add(
+            "PUT /files/{*path}",
+            put_file,
+            "Put a file into the user folder",
+        )
+        .takes_file()
+        .returns::<FileList>();
+    routes
+        .add(
+            "DELETE /files/{*path}",
+            delete_file,
+            "Delete a file of the user folder",
+        )
+        .returns::<FileList>();
     routes
         .add("PUT /scenarios/{*path}", put_data_file, "Upload a level, a vehicle, a scenario or a Lua module")
         .details(
@@ -48,12 +75,28 @@ pub fn add_routes(routes: &mut Routes) {
         )
         .takes_file()
         .returns::<FileList>();
-    routes.add("DELETE /scenarios/{*path}", delete_data_file, "Delete an uploaded data file").returns::<FileList>();
     routes
-        .add("PUT /captures/{*path}", put_capture, "Upload a capture, or one of its attachments")
+        .add(
+            "DELETE /scenarios/{*path}",
+            delete_data_file,
+            "Delete an uploaded data file",
+        )
+        .returns::<FileList>();
+    routes
+        .add(
+            "PUT /captures/{*path}",
+            put_capture,
+            "Upload a capture, or one of its attachments",
+        )
         .takes_file()
         .returns::<FileList>();
-    routes.add("DELETE /captures/{*path}", delete_capture, "Delete an uploaded capture").returns::<FileList>();
+    routes
+        .add(
+            "DELETE /captures/{*path}",
+            delete_capture,
+            "Delete an uploaded capture",
+        )
+        .returns::<FileList>();
 }
 
 /// Where uploads are kept. Dropping it deletes them.
@@ -66,14 +109,16 @@ pub struct Uploads {
     turn: tokio::sync::Mutex<()>,
 }
 
-/// The copies of what was uploaded into the user folder. They last as long as this does, even once the API has ended.
+/// The copies of what was uploaded into the user folder. They last as long as this does, even once
+/// the API has ended.
 #[derive(Debug)]
 pub struct UploadedFiles(Arc<TempDir>);
 
 impl Uploads {
     /// `user_folder` is the root of the paths in messages.
     pub fn new(user_folder: PathBuf, owns_user_folder: bool) -> io::Result<Self> {
-        let folder = TempDir::with_prefix("beamng-mock-uploads-").map_err(platform::blame_temporary_folder)?;
+        let folder = TempDir::with_prefix("beamng-mock-uploads-")
+            .map_err(platform::blame_temporary_folder)?;
         std::fs::create_dir(folder.path().join(SCENARIOS))?;
         Ok(Self {
             folder: folder.into(),
@@ -99,9 +144,14 @@ impl Uploads {
 
     pub(crate) fn restore_user_folder(&self) -> io::Result<()> {
         let uploaded = self.shelf(FILES);
-        self.owns_user_folder.then(|| self.user_folder.empty()).transpose()?;
-        let mut names =
-            uploaded.list()?.into_iter().filter(|_| self.owns_user_folder).flat_map(|item| Name::new(item.path));
+        self.owns_user_folder
+            .then(|| self.user_folder.empty())
+            .transpose()?;
+        let mut names = uploaded
+            .list()?
+            .into_iter()
+            .filter(|_| self.owns_user_folder)
+            .flat_map(|item| Name::new(item.path));
         names.try_for_each(|name| self.user_folder.put(&name, uploaded.open(&name)?))
     }
 
@@ -114,12 +164,18 @@ impl Uploads {
         let (mut file, mut chunks) = (tokio::fs::File::from_std(file), body.into_data_stream());
         loop {
             if used_bytes > MAX_BYTES || all.len() >= MAX_FILES {
-                let cause = format!("there is room for {MAX_FILES} uploads of {MAX_BYTES} bytes in all; delete some");
+                let cause = format!(
+                    "there is room for {MAX_FILES} uploads of {MAX_BYTES} bytes in all; delete some"
+                );
                 return Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
             }
-            let Some(chunk) = next_chunk(&mut chunks).await? else { break };
+            let Some(chunk) = next_chunk(&mut chunks).await? else {
+                break;
+            };
             used_bytes += chunk.len() as u64;
-            file.write_all(&chunk).await.map_err(platform::blame_temporary_folder)?;
+            file.write_all(&chunk)
+                .await
+                .map_err(platform::blame_temporary_folder)?;
         }
         file.flush().await?;
         let mut file = file.into_std().await;
@@ -128,24 +184,39 @@ impl Uploads {
 }
 
 /// The paths and sizes of what clients have made in a user folder, scenarios aside.
-pub fn results_in(user_folder: &std::path::Path, uploaded: Option<&UploadedFiles>) -> io::Result<Vec<(String, u64)>> {
+pub fn results_in(
+    user_folder: &std::path::Path,
+    uploaded: Option<&UploadedFiles>,
+) -> io::Result<Vec<(String, u64)>> {
     let all = Shelf::new(user_folder).list()?;
-    let scenario_files: BTreeSet<_> = all.iter().filter_map(|item| scenario_of_prefab(&item.path)).flatten().collect();
+    let scenario_files: BTreeSet<_> = all
+        .iter()
+        .filter_map(|item| scenario_of_prefab(&item.path))
+        .flatten()
+        .collect();
     let is_upload = |Item { path, bytes }: &Item| {
-        let Some(copy) = uploaded.map(|UploadedFiles(folder)| folder.path().join(FILES).join(path)) else {
+        let Some(copy) = uploaded.map(|UploadedFiles(folder)| folder.path().join(FILES).join(path))
+        else {
             return false;
         };
         copy.metadata().is_ok_and(|copy| copy.len() == *bytes)
             && std::fs::read(copy).ok() == std::fs::read(user_folder.join(path)).ok()
     };
-    let results = all.into_iter().filter(|item| !scenario_files.contains(&item.path) && !is_upload(item));
+    let results = all
+        .into_iter()
+        .filter(|item| !scenario_files.contains(&item.path) && !is_upload(item));
     Ok(results.map(|item| (item.path, item.bytes)).collect())
 }
 
 /// If that is the path of a created scenario's prefab: that path, and that of its info file.
 fn scenario_of_prefab(path: &str) -> Option<[String; 2]> {
-    let stem = path.strip_suffix(".prefab.json").or_else(|| path.strip_suffix(".prefab"))?;
-    let is_among_scenarios = matches!(path.split('/').collect::<Vec<_>>()[..], ["levels", _, "scenarios", ..]);
+    let stem = path
+        .strip_suffix(".prefab.json")
+        .or_else(|| path.strip_suffix(".prefab"))?;
+    let is_among_scenarios = matches!(
+        path.split('/').collect::<Vec<_>>()[..],
+        ["levels", _, "scenarios", ..]
+    );
     is_among_scenarios.then(|| [path.to_owned(), format!("{stem}.json")])
 }
 
@@ -154,7 +225,8 @@ struct FileList {
     files: Vec<Item>,
 }
 
-/// Changes one file of a shelf: `body` is its new contents, or else it is deleted. Gives what the shelf then holds.
+/// Changes one file of a shelf: `body` is its new contents, or else it is deleted. Gives what the
+/// shelf then holds.
 async fn edit(
     api: State,
     shelf: &'static str,
@@ -168,8 +240,12 @@ async fn edit(
         Some(body) => Some(api.parts.uploads.receive(shelf, &name, body).await?),
         None => None,
     };
-    aside(move || Ok(Json(FileList { files: apply(&own.parts, own.parts.uploads.shelf(shelf), &name, file)?.list()? })))
-        .await
+    aside(move || {
+        Ok(Json(FileList {
+            files: apply(&own.parts, own.parts.uploads.shelf(shelf), &name, file)?.list()?,
+        }))
+    })
+    .await
 }
 
 fn store(shelf: &Shelf, name: &Name, file: Option<File>) -> io::Result<()> {
@@ -179,12 +255,27 @@ fn store(shelf: &Shelf, name: &Name, file: Option<File>) -> io::Result<()> {
 pub async fn download(file: File) -> Result<Response, Error> {
     // It may still grow.
     let length = file.metadata()?.len();
-    let body = Stream::from_stream(ReaderStream::with_capacity(tokio::fs::File::from_std(file).take(length), 64 << 10));
-    Ok(([(CONTENT_TYPE, "application/octet-stream"), (CONTENT_LENGTH, &length.to_string())], body).into_response())
+    let body = Stream::from_stream(ReaderStream::with_capacity(
+        tokio::fs::File::from_std(file).take(length),
+        64 << 10,
+    ));
+    Ok((
+        [
+            (CONTENT_TYPE, "application/octet-stream"),
+            (CONTENT_LENGTH, &length.to_string()),
+        ],
+        body,
+    )
+        .into_response())
 }
 
 async fn list_files(api: State) -> Reply<FileList> {
-    aside(move || Ok(Json(FileList { files: api.parts.uploads.user_folder.list()? }))).await
+    aside(move || {
+        Ok(Json(FileList {
+            files: api.parts.uploads.user_folder.list()?,
+        }))
+    })
+    .await
 }
 
 async fn list_results(api: State) -> Reply<FileList> {
@@ -193,7 +284,11 @@ async fn list_results(api: State) -> Reply<FileList> {
         let mut files = Vec::new();
         if uploads.owns_user_folder {
             let results = results_in(uploads.user_folder.path(), Some(&uploads.user_files()))?;
-            files.extend(results.into_iter().map(|(path, bytes)| Item { path, bytes }));
+            files.extend(
+                results
+                    .into_iter()
+                    .map(|(path, bytes)| Item { path, bytes }),
+            );
         }
         Ok(Json(FileList { files }))
     })
@@ -234,13 +329,18 @@ fn edit_data_file(
     file: Option<File>,
 ) -> Result<Shelf, Error> {
     let path = name.as_str().to_lowercase();
-    let is_read = match (path.rsplit_once('.').unwrap_or_default().1, path.rsplit_once('/').unwrap_or_default().0) {
+    let is_read = match (
+        path.rsplit_once('.').unwrap_or_default().1,
+        path.rsplit_once('/').unwrap_or_default().0,
+    ) {
         ("toml", folder) => ["", "levels", "vehicles"].contains(&folder),
         ("lua", _) => name.as_str().starts_with("lua/"),
         _ => true,
     };
     if !is_read {
-        return Err(Error::bad("nothing would read it there; use *.toml, levels/*.toml, vehicles/*.toml or lua/"));
+        return Err(Error::bad(
+            "nothing would read it there; use *.toml, levels/*.toml, vehicles/*.toml or lua/",
+        ));
     }
     let before = shelf.open(name).ok();
     store(&shelf, name, file)?;

@@ -15,21 +15,40 @@ pub fn add_routes(routes: &mut Routes) {
         .add("GET /state", state, "The state of the world")
         .details("Under replay and proxy it is what the replies so far have shown.")
         .returns::<Overview>();
-    routes.add("POST /step", step, "Run frames, paused or not").takes::<Step>().returns::<Overview>();
-    routes.add("POST /pause", pause, "Pause the world").returns::<Overview>();
-    routes.add("POST /resume", resume, "Let the world run").returns::<Overview>();
+    routes
+        .add("POST /step", step, "Run frames, paused or not")
+        .takes::<Step>()
+        .returns::<Overview>();
+    routes
+        .add("POST /pause", pause, "Pause the world")
+        .returns::<Overview>();
+    routes
+        .add("POST /resume", resume, "Let the world run")
+        .returns::<Overview>();
     routes
         .add("POST /vehicles", spawn, "Add a vehicle")
         .details("The player stays in the same one.")
         .takes::<Spawn>()
         .returns::<Overview>();
-    routes.add("DELETE /vehicles/{vid}", despawn, "Remove a vehicle").returns::<Overview>();
-    routes.add("POST /vehicles/{vid}/teleport", teleport, "Move a vehicle").takes::<Teleport>().returns::<Overview>();
     routes
-        .add("POST /vehicles/{vid}/damage", damage, "Damage a vehicle, in a simulation")
+        .add("DELETE /vehicles/{vid}", despawn, "Remove a vehicle")
+        .returns::<Overview>();
+    routes
+        .add("POST /vehicles/{vid}/teleport", teleport, "Move a vehicle")
+        .takes::<Teleport>()
+        .returns::<Overview>();
+    routes
+        .add(
+            "POST /vehicles/{vid}/damage",
+            damage,
+            "Damage a vehicle, in a simulation",
+        )
         .takes::<Damage>()
         .returns::<Overview>();
-    routes.add("POST /player", set_player, "Put the player in a vehicle").takes::<Player>().returns::<Overview>();
+    routes
+        .add("POST /player", set_player, "Put the player in a vehicle")
+        .takes::<Player>()
+        .returns::<Overview>();
 }
 
 pub async fn state(api: State) -> Reply<Overview> {
@@ -45,10 +64,15 @@ async fn change(api: State, request: Table) -> Reply<Overview> {
     // A proxy knows only what replies show.
     if api.parts.control.look(|_| ()).await.is_none() {
         let listed = ask(&api, table! { "type" => "GetCurrentVehicles" }).await?;
-        let names: Value = listed["result"].entries().iter().map(|(name, _)| name.clone()).collect();
-        for request in
-            [table! { "type" => "UpdateScenario", "vehicles" => names }, table! { "type" => "GetPlayerVehicleID" }]
-        {
+        let names: Value = listed["result"]
+            .entries()
+            .iter()
+            .map(|(name, _)| name.clone())
+            .collect();
+        for request in [
+            table! { "type" => "UpdateScenario", "vehicles" => names },
+            table! { "type" => "GetPlayerVehicleID" },
+        ] {
             let _ = ask(&api, request).await;
         }
     }
@@ -58,7 +82,10 @@ async fn change(api: State, request: Table) -> Reply<Overview> {
 /// The game acknowledges most requests for a vehicle that it lacks.
 async fn require_vehicle(api: &State, vid: &str) -> Result<(), Error> {
     let listed = ask(api, table! { "type" => "GetCurrentVehicles" }).await?;
-    listed["result"][vid].is_truthy().then_some(()).ok_or_else(|| Error::missing(format_args!("vehicle '{vid}'")))
+    listed["result"][vid]
+        .is_truthy()
+        .then_some(())
+        .ok_or_else(|| Error::missing(format_args!("vehicle '{vid}'")))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -71,7 +98,11 @@ struct Step {
 }
 
 async fn step(api: State, Body(Step { count }): Body<Step>) -> Reply<Overview> {
-    change(api, table! { "type" => "Step", "count" => count.unwrap_or(1), "ack" => true }).await
+    change(
+        api,
+        table! { "type" => "Step", "count" => count.unwrap_or(1), "ack" => true },
+    )
+    .await
 }
 
 async fn pause(api: State) -> Reply<Overview> {
@@ -96,8 +127,19 @@ struct Spawn {
     config: Option<String>,
 }
 
-async fn spawn(api: State, Body(Spawn { vid, model, pos, rot, config }): Body<Spawn>) -> Reply<Overview> {
-    let player = ask(&api, table! { "type" => "GetPlayerVehicleID" }).await.ok();
+async fn spawn(
+    api: State,
+    Body(Spawn {
+        vid,
+        model,
+        pos,
+        rot,
+        config,
+    }): Body<Spawn>,
+) -> Reply<Overview> {
+    let player = ask(&api, table! { "type" => "GetPlayerVehicleID" })
+        .await
+        .ok();
     let request = table! {
         "type" => "SpawnVehicle", "name" => &vid, "model" => model, "partConfig" => config,
         "pos" => pos, "rot" => rot.unwrap_or([0.0, 0.0, 0.0, 1.0]), "cling" => true,
@@ -106,7 +148,13 @@ async fn spawn(api: State, Body(Spawn { vid, model, pos, rot, config }): Body<Sp
         return Err(Error::conflict(format_args!("the name '{vid}' is taken")));
     }
     match player {
-        Some(player) => change(api, table! { "type" => "SwitchVehicle", "vid" => player["vid"].clone() }).await,
+        Some(player) => {
+            change(
+                api,
+                table! { "type" => "SwitchVehicle", "vid" => player["vid"].clone() },
+            )
+            .await
+        }
         None => change(api, table! { "type" => "SwitchVehicle", "vid" => vid }).await,
     }
 }
@@ -126,7 +174,11 @@ struct Teleport {
     reset: Option<bool>,
 }
 
-async fn teleport(api: State, Path(vid): Path<String>, Body(to): Body<Teleport>) -> Reply<Overview> {
+async fn teleport(
+    api: State,
+    Path(vid): Path<String>,
+    Body(to): Body<Teleport>,
+) -> Reply<Overview> {
     require_vehicle(&api, &vid).await?;
     let reset = to.reset.unwrap_or(true);
     change(api, table! { "type" => "Teleport", "vehicle" => vid, "pos" => to.pos, "rot" => to.rot, "reset" => reset })
@@ -144,12 +196,19 @@ struct Damage {
     side: BodySide,
 }
 
-async fn damage(api: State, Path(vid): Path<String>, Body(Damage { energy_j, side }): Body<Damage>) -> Reply<Overview> {
+async fn damage(
+    api: State,
+    Path(vid): Path<String>,
+    Body(Damage { energy_j, side }): Body<Damage>,
+) -> Reply<Overview> {
     if !(0.0..=1e12).contains(&energy_j) {
         return Err(Error::bad("energy_j: must be from 0 to 1e12"));
     }
     require_vehicle(&api, &vid).await?;
-    api.parts.control.change(move |world| Ok((world.damage(&vid, Blow { energy_j, side })?, Vec::new()))).await?;
+    api.parts
+        .control
+        .change(move |world| Ok((world.damage(&vid, Blow { energy_j, side })?, Vec::new())))
+        .await?;
     state(api).await
 }
 

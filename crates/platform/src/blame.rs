@@ -7,9 +7,12 @@ const TEMPORARY_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
 
 /// For a write to the temporary folder.
 pub fn blame_temporary_folder(error: io::Error) -> io::Error {
-    let remedy =
-        format!("make room, or set {TEMPORARY_VARIABLE} to another (a read-only container needs --tmpfs /tmp)");
-    io::Error::other(format!("cannot write to the temporary folder: {error}; {remedy}"))
+    let remedy = format!(
+        "make room, or set {TEMPORARY_VARIABLE} to another (a read-only container needs --tmpfs /tmp)"
+    );
+    io::Error::other(format!(
+        "cannot write to the temporary folder: {error}; {remedy}"
+    ))
 }
 
 /// For a read of something that a person has named.
@@ -30,7 +33,9 @@ pub fn blame_program(program: &OsStr, error: &io::Error) -> String {
             "; put no quotes around a program and its arguments"
         }
         ErrorKind::NotFound => "; check its name, or give its path",
-        ErrorKind::PermissionDenied => "; if it is a script, name its interpreter first, as in -- python my_script.py",
+        ErrorKind::PermissionDenied => {
+            "; if it is a script, name its interpreter first, as in -- python my_script.py"
+        }
         _ => "",
     };
     format!("cannot run '{}': {error}{remedy}", program.display())

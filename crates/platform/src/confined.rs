@@ -1,4 +1,5 @@
-//! A folder that no path leads out of, by `..` or by a link. Whatever file a client names is looked up in one.
+//! A folder that no path leads out of, by `..` or by a link. Whatever file a client names is looked
+//! up in one.
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -49,7 +50,11 @@ impl Confined {
     pub fn make_folder(&self, folder: &str) -> io::Result<PathBuf> {
         let (root, folder) = (self.root()?, Path::new(".").join(shallow(folder)?));
         root.create_dir_all(&folder)?;
-        Ok(self.0.join(root.canonicalize(folder)?).components().collect())
+        Ok(self
+            .0
+            .join(root.canonicalize(folder)?)
+            .components()
+            .collect())
     }
 
     /// What a folder holds, sorted by name.
@@ -71,12 +76,18 @@ impl Confined {
 
     /// Whether anything has that path. A link counts as itself.
     pub fn has(&self, path: &str) -> bool {
-        self.root().and_then(|root| root.symlink_metadata(path)).is_ok()
+        self.root()
+            .and_then(|root| root.symlink_metadata(path))
+            .is_ok()
     }
 
     /// When a name was last added to a folder, or removed from it.
     pub fn folder_modified(&self, folder: &str) -> io::Result<SystemTime> {
-        Ok(self.root()?.metadata(Path::new(".").join(folder))?.modified()?.into_std())
+        Ok(self
+            .root()?
+            .metadata(Path::new(".").join(folder))?
+            .modified()?
+            .into_std())
     }
 
     /// Opens a plain file for reading.
@@ -94,21 +105,40 @@ impl Confined {
         Ok(root.create(path)?.into_std())
     }
 
-    /// Writes some files. None is touched until all contents are on disk, so readers never see a part of one.
+    /// Writes some files. None is touched until all contents are on disk, so readers never see a
+    /// part of one.
     pub fn replace(&self, files: &mut [(&str, impl Read)]) -> io::Result<()> {
-        files.iter().try_for_each(|(path, _)| shallow(path).map(drop))?;
+        files
+            .iter()
+            .try_for_each(|(path, _)| shallow(path).map(drop))?;
         let root = self.root()?;
-        let drafts: Vec<_> = files.iter().map(|(path, _)| (draft_beside(path), *path)).collect();
-        let folders = drafts.iter().flat_map(|(_, path)| Path::new(path).ancestors().skip(1));
+        let drafts: Vec<_> = files
+            .iter()
+            .map(|(path, _)| (draft_beside(path), *path))
+            .collect();
+        let folders = drafts
+            .iter()
+            .flat_map(|(_, path)| Path::new(path).ancestors().skip(1));
         let new_folders: Vec<_> = folders.filter(|folder| !root.exists(folder)).collect();
-        let drafted = drafts.iter().zip(files).try_for_each(|((draft, path), (_, contents))| {
-            root.create_dir_all(folder_of(path))?;
-            io::copy(contents, &mut root.create(draft)?).map(drop)
+        let drafted = drafts
+            .iter()
+            .zip(files)
+            .try_for_each(|((draft, path), (_, contents))| {
+                root.create_dir_all(folder_of(path))?;
+                io::copy(contents, &mut root.create(draft)?).map(drop)
+            });
+        let written = drafted.and_then(|()| {
+            drafts
+                .iter()
+                .try_for_each(|(from, to)| root.rename(from, &root, to))
         });
-        let written = drafted.and_then(|()| drafts.iter().try_for_each(|(from, to)| root.rename(from, &root, to)));
         if written.is_err() {
-            drafts.iter().for_each(|(draft, _)| drop(root.remove_file(draft)));
-            new_folders.iter().for_each(|folder| drop(root.remove_dir(folder)));
+            drafts
+                .iter()
+                .for_each(|(draft, _)| drop(root.remove_file(draft)));
+            new_folders
+                .iter()
+                .for_each(|folder| drop(root.remove_dir(folder)));
         }
         written
     }
@@ -121,7 +151,11 @@ impl Confined {
     /// Removes the folders above a path that are empty.
     pub fn prune(&self, path: &str) {
         let folders = Path::new(path).ancestors().skip(1);
-        let _ = self.root().and_then(|root| folders.into_iter().try_for_each(|folder| root.remove_dir(folder)));
+        let _ = self.root().and_then(|root| {
+            folders
+                .into_iter()
+                .try_for_each(|folder| root.remove_dir(folder))
+        });
     }
 
     /// Removes all that it holds.
@@ -129,14 +163,20 @@ impl Confined {
         let root = self.root()?;
         root.entries()?.try_for_each(|entry| {
             let entry = entry?;
-            if entry.file_type()?.is_dir() { root.remove_dir_all(entry.file_name()) } else { entry.remove_file() }
+            if entry.file_type()?.is_dir() {
+                root.remove_dir_all(entry.file_name())
+            } else {
+                entry.remove_file()
+            }
         })
     }
 }
 
 fn shallow(path: &str) -> io::Result<&str> {
     match path.split(['/', '\\']).nth(MAX_DEPTH) {
-        Some(_) => Err(io::Error::other(format!("a path may have at most {MAX_DEPTH} names"))),
+        Some(_) => Err(io::Error::other(format!(
+            "a path may have at most {MAX_DEPTH} names"
+        ))),
         None => Ok(path),
     }
 }
@@ -144,7 +184,10 @@ fn shallow(path: &str) -> io::Result<&str> {
 /// Opening a pipe would wait for ever.
 fn refuse_special(root: &Dir, path: &str) -> io::Result<()> {
     match root.metadata(path) {
-        Ok(found) if !found.is_file() => Err(io::Error::new(io::ErrorKind::InvalidInput, "it is not a plain file")),
+        Ok(found) if !found.is_file() => Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            "it is not a plain file",
+        )),
         _ => Ok(()),
     }
 }
@@ -153,8 +196,14 @@ fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or(".", |(folder, _)| folder)
 }
 
-/// In the same folder, which may be a mount of its own. Several servers may write there, even from one process.
+/// In the same folder, which may be a mount of its own. Several servers may write there, even from
+/// one process.
 fn draft_beside(path: &str) -> String {
     static SO_FAR: AtomicU64 = AtomicU64::new(0);
-    format!("{}/.draft-{}-{}.tmp", folder_of(path), std::process::id(), SO_FAR.fetch_add(1, Ordering::Relaxed))
+    format!(
+        "{}/.draft-{}-{}.tmp",
+        folder_of(path),
+        std::process::id(),
+        SO_FAR.fetch_add(1, Ordering::Relaxed)
+    )
 }

@@ -18,7 +18,14 @@ impl Stop {
     pub fn send_to(self, process_id: u32) -> bool {
         #[cfg(unix)]
         if let Some(id) = process_id.try_into().ok().and_then(Pid::from_raw) {
-            let _ = kill_process(id, if self == Self::Interrupt { Signal::INT } else { Signal::TERM });
+            let _ = kill_process(
+                id,
+                if self == Self::Interrupt {
+                    Signal::INT
+                } else {
+                    Signal::TERM
+                },
+            );
         }
         cfg!(unix)
     }
@@ -27,7 +34,13 @@ impl Stop {
 /// For this process, and all that it starts from now on.
 pub fn forbid_core_dumps() {
     #[cfg(unix)]
-    let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), ..getrlimit(Resource::Core) });
+    let _ = setrlimit(
+        Resource::Core,
+        Rlimit {
+            current: Some(0),
+            ..getrlimit(Resource::Core)
+        },
+    );
 }
 
 /// Each vehicle takes two file descriptors, and macOS starts with 256.
@@ -38,7 +51,13 @@ pub fn allow_many_sockets() {
         let limit = getrlimit(Resource::Nofile);
         let wanted = Some(limit.maximum.map_or(WANTED, |maximum| maximum.min(WANTED)));
         if limit.current.is_some() && limit.current < wanted {
-            let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted, ..limit });
+            let _ = setrlimit(
+                Resource::Nofile,
+                Rlimit {
+                    current: wanted,
+                    ..limit
+                },
+            );
         }
     }
 }

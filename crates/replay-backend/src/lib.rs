@@ -1,4 +1,5 @@
-//! Answers a live client from captures. It knows no physics and opens no socket; its fallback is any other backend.
+//! Answers a live client from captures. It knows no physics and opens no socket; its fallback is
+//! any other backend.
 
 mod backend;
 mod fallback;

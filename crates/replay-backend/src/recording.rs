@@ -1,10 +1,13 @@
-//! The index of a recording: 16 bytes in memory for each exchange, which itself lies in a temporary file.
+//! The index of a recording: 16 bytes in memory for each exchange, which itself lies in a temporary
+//! file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use tcom_capture::{Capture, CaptureError, Comparison, Exchange, Exchanges, Handle, Progress, Store};
+use tcom_capture::{
+    Capture, CaptureError, Comparison, Exchange, Exchanges, Handle, Progress, Store,
+};
 use tcom_protocol::catalogue::{self, Purpose, ReplyKind};
 use tcom_protocol::{Request, Value, table};
 
@@ -14,7 +17,8 @@ use crate::opening::Opening;
 use crate::streams::Streams;
 
 /// After these, the same poll of a vehicle at the same step sees another world.
-const JUMPS: &str = "LoadScenario RestartScenario StopScenario SpawnVehicle DespawnVehicle Teleport Recover";
+const JUMPS: &str =
+    "LoadScenario RestartScenario StopScenario SpawnVehicle DespawnVehicle Teleport Recover";
 /// These change no answer before the next frame.
 const TIMELESS: &str = "Control Pause Resume";
 
@@ -63,17 +67,35 @@ pub(crate) struct Key {
 impl Key {
     pub fn new(vehicle: Option<&Arc<str>>, kind: Option<&str>, variant: u64) -> Self {
         let kind = kind.map_or(0, hash);
-        Self { vehicle: vehicle.cloned(), kind, variant }
+        Self {
+            vehicle: vehicle.cloned(),
+            kind,
+            variant,
+        }
     }
 
     /// Where only replies are known. `sensors` holds the names of a poll's sensors.
     pub fn of_reply(vehicle: Option<&Arc<str>>, kind: &str, sensors: &Value) -> Self {
-        Self::new(vehicle, Some(kind), if kind == "SensorData" { hash(sensor_names(sensors)) } else { 0 })
+        Self::new(
+            vehicle,
+            Some(kind),
+            if kind == "SensorData" {
+                hash(sensor_names(sensors))
+            } else {
+                0
+            },
+        )
     }
 
     /// All variants of its type.
     pub fn family(&self) -> std::ops::RangeInclusive<Self> {
-        Self { variant: 0, ..self.clone() }..=Self { variant: u64::MAX, ..self.clone() }
+        Self {
+            variant: 0,
+            ..self.clone()
+        }..=Self {
+            variant: u64::MAX,
+            ..self.clone()
+        }
     }
 }
 
@@ -88,7 +110,8 @@ pub(crate) struct Group {
     pub holds_commands: bool,
     /// No entry before this one is still to come.
     pub next: usize,
-    /// In a sequence: the next entry was missed by a request of its own type, which may have stood for it.
+    /// In a sequence: the next entry was missed by a request of its own type, which may have stood
+    /// for it.
     pub may_skip: bool,
     /// In a sequence: the live socket that last took from it.
     pub socket: Option<u64>,
@@ -102,7 +125,8 @@ pub(crate) struct Run {
     pub is_games_capture: bool,
     pub streams: Streams,
     pub groups: BTreeMap<Key, Group>,
-    /// By time: the commands that part the polls of one step, and those that part its other queries.
+    /// By time: the commands that part the polls of one step, and those that part its other
+    /// queries.
     pub jumps: Vec<Entry>,
     pub changes: Vec<Entry>,
     /// How often a client said `Hello` to the game engine.
@@ -113,7 +137,10 @@ pub(crate) struct Run {
 impl Run {
     pub fn rewind(&mut self) {
         for group in self.groups.values_mut() {
-            group.entries.iter_mut().for_each(|entry| entry.packed &= !Entry::USED);
+            group
+                .entries
+                .iter_mut()
+                .for_each(|entry| entry.packed &= !Entry::USED);
             (group.next, group.may_skip, group.socket) = (0, false, None);
         }
     }
@@ -138,7 +165,14 @@ impl Recording {
         progress: &Progress,
     ) -> Result<Self, CaptureError> {
         let (store, runs, opening) = Default::default();
-        let mut recording = Self { store, runs, opening, matching, comparison, has_memory: false };
+        let mut recording = Self {
+            store,
+            runs,
+            opening,
+            matching,
+            comparison,
+            has_memory: false,
+        };
         for capture in captures {
             let (has_requests, first_run) = (capture.header.has_requests, recording.runs.len());
             let refuse = |cause: &str| Err(CaptureError::in_file(capture.path(), cause));
@@ -154,7 +188,9 @@ impl Recording {
                 );
             }
             if matching == Matching::Time && !has_requests {
-                tracing::warn!("without the requests, each awaited Step counts as one; keep their number and length");
+                tracing::warn!(
+                    "without the requests, each awaited Step counts as one; keep their number and length"
+                );
             }
             if !has_requests {
                 let file = capture.path().display();
@@ -163,11 +199,16 @@ impl Recording {
                 );
             }
             let is_games_capture = capture.header.source == "game";
-            for exchange in Exchanges::new(capture.records(progress)?, has_requests).with_streams() {
+            for exchange in Exchanges::new(capture.records(progress)?, has_requests).with_streams()
+            {
                 let exchange = exchange?;
                 let run = first_run + exchange.run;
                 while recording.runs.len() <= run {
-                    recording.runs.push(Run { has_requests, is_games_capture, ..Run::default() });
+                    recording.runs.push(Run {
+                        has_requests,
+                        is_games_capture,
+                        ..Run::default()
+                    });
                 }
                 recording.add(run, &exchange)?;
             }
@@ -187,7 +228,10 @@ impl Recording {
         }
         run.vehicles.extend(vehicle.cloned());
         run.hellos += usize::from(vehicle.is_none() && exchange.kind() == "Hello");
-        let is_unreadable = exchange.request.as_ref().is_some_and(|request| request.table().is_empty());
+        let is_unreadable = exchange
+            .request
+            .as_ref()
+            .is_some_and(|request| request.table().is_empty());
         if is_unreadable || self.opening.take(exchange) {
             return Ok(());
         }
@@ -195,16 +239,32 @@ impl Recording {
         let (key, [sum, _]) = match (self.matching, &exchange.request) {
             (Matching::Sequence, _) => (Key::new(vehicle, None, exchange.lane as u64), [0.0; 2]),
             (_, None) => {
-                let sensors = exchange.reply.as_ref().map_or(&Value::Nil, |reply| &reply.table()["data"]);
+                let sensors = exchange
+                    .reply
+                    .as_ref()
+                    .map_or(&Value::Nil, |reply| &reply.table()["data"]);
                 (Key::of_reply(vehicle, exchange.kind(), sensors), [0.0; 2])
             }
-            (_, Some(request)) => locate(&self.comparison, self.matching, vehicle, request.as_request()),
+            (_, Some(request)) => locate(
+                &self.comparison,
+                self.matching,
+                vehicle,
+                request.as_request(),
+            ),
         };
         let packed = exchange.steps.min(Entry::MAX_STEPS.into()) as u32;
-        let entry = Entry { handle: self.store.push(exchange)?, sum: sum as f32, packed };
+        let entry = Entry {
+            handle: self.store.push(exchange)?,
+            sum: sum as f32,
+            packed,
+        };
         let group = run.groups.entry(key).or_default();
         group.entries.push(entry);
-        let command = if self.matching == Matching::Sequence { None } else { command_of(exchange) };
+        let command = if self.matching == Matching::Sequence {
+            None
+        } else {
+            command_of(exchange)
+        };
         group.holds_commands |= command.is_some();
         if self.matching == Matching::Sequence || command.is_some() || exchange.kind() == "Step" {
             run.streams.add_barrier(exchange);
@@ -224,9 +284,10 @@ fn command_of(exchange: &Exchange) -> Option<&'static str> {
     let request = match &exchange.request {
         Some(request) => request.as_request(),
         None => {
-            let is_its_request =
-                |row: &&catalogue::Entry| matches!(row.reply, ReplyKind::Typed(kind) if kind == exchange.kind());
-            guessed = Request(table! { "type" => catalogue::entries().iter().find(is_its_request)?.request });
+            let is_its_request = |row: &&catalogue::Entry| matches!(row.reply, ReplyKind::Typed(kind) if kind == exchange.kind());
+            guessed = Request(
+                table! { "type" => catalogue::entries().iter().find(is_its_request)?.request },
+            );
             &guessed
         }
     };
@@ -248,5 +309,8 @@ pub(crate) fn locate(
         return (Key::new(vehicle, Some(kind), 0), [0.0; 2]);
     }
     let print = comparison.fingerprint(&request.0);
-    (Key::new(vehicle, Some(kind), print.shape), [print.sum, print.slack])
+    (
+        Key::new(vehicle, Some(kind), print.shape),
+        [print.sum, print.slack],
+    )
 }

@@ -1,4 +1,5 @@
-//! Plays the frames of streaming sensors by the wall clock, between the requests that they were recorded between.
+//! Plays the frames of streaming sensors by the wall clock, between the requests that they were
+//! recorded between.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -21,7 +22,8 @@ struct Change {
 pub(crate) struct Streams {
     changes: Vec<Change>,
     parts: BTreeMap<MemoryPart, usize>,
-    /// The times of the requests that the streams wait for, since what follows them may be their doing.
+    /// The times of the requests that the streams wait for, since what follows them may be their
+    /// doing.
     barriers_s: Vec<f64>,
     /// Whether a streaming sensor has been opened. Earlier requests need not be remembered.
     has_begun: bool,
@@ -32,12 +34,19 @@ impl Streams {
         for memory in &change.memory {
             let next_number = self.parts.len();
             let part = *self.parts.entry(memory.part()).or_insert(next_number);
-            self.changes.push(Change { time_s: change.time_s, part, handle });
+            self.changes.push(Change {
+                time_s: change.time_s,
+                part,
+                handle,
+            });
         }
     }
 
     pub fn add_barrier(&mut self, exchange: &Exchange) {
-        self.has_begun |= exchange.request.as_ref().is_some_and(|request| request.table()["isStreaming"].is_truthy());
+        self.has_begun |= exchange
+            .request
+            .as_ref()
+            .is_some_and(|request| request.table()["isStreaming"].is_truthy());
         if self.has_begun {
             self.barriers_s.push(exchange.time_s);
         }
@@ -63,14 +72,31 @@ pub(crate) struct StreamPlayer {
 
 impl StreamPlayer {
     /// Goes on to an exchange that is being answered. Gives what the streams showed by then.
-    pub fn reach(&mut self, exchange: &Exchange, streams: &Streams, store: &mut Store) -> io::Result<Vec<Memory>> {
-        let latency_s = if let Some(Delay::AfterRequest(wait)) = exchange.delay { wait.as_secs_f64() } else { 0.0 };
+    pub fn reach(
+        &mut self,
+        exchange: &Exchange,
+        streams: &Streams,
+        store: &mut Store,
+    ) -> io::Result<Vec<Memory>> {
+        let latency_s = if let Some(Delay::AfterRequest(wait)) = exchange.delay {
+            wait.as_secs_f64()
+        } else {
+            0.0
+        };
         let answered_s = exchange.time_s + latency_s;
         if streams.is_empty() {
             return Ok(Vec::new());
         }
-        let later_barriers = streams.barriers_s.partition_point(|time_s| *time_s <= exchange.time_s);
-        self.until_s = self.until_s.max(streams.barriers_s.get(later_barriers).copied().unwrap_or(f64::INFINITY));
+        let later_barriers = streams
+            .barriers_s
+            .partition_point(|time_s| *time_s <= exchange.time_s);
+        self.until_s = self.until_s.max(
+            streams
+                .barriers_s
+                .get(later_barriers)
+                .copied()
+                .unwrap_or(f64::INFINITY),
+        );
         if answered_s <= self.answered_s {
             return Ok(Vec::new());
         }
@@ -88,15 +114,27 @@ impl StreamPlayer {
         let answered_at = *self.answered_at.get_or_insert(now);
         let now_s = self.answered_s + now.duration_since(answered_at).as_secs_f64();
         let due = self.play_up_to(now_s.min(self.until_s), streams, store)?;
-        let next = streams.changes.get(self.next).filter(|change| change.time_s <= self.until_s);
+        let next = streams
+            .changes
+            .get(self.next)
+            .filter(|change| change.time_s <= self.until_s);
         let wait = next.and_then(|change| Duration::try_from_secs_f64(change.time_s - now_s).ok());
         Ok((due, wait.and_then(|wait| now.checked_add(wait))))
     }
 
     /// Only the last change of each part is read, since a client could not have seen the others.
-    fn play_up_to(&mut self, time_s: f64, streams: &Streams, store: &mut Store) -> io::Result<Vec<Memory>> {
+    fn play_up_to(
+        &mut self,
+        time_s: f64,
+        streams: &Streams,
+        store: &mut Store,
+    ) -> io::Result<Vec<Memory>> {
         let mut latest = BTreeMap::new();
-        while let Some(change) = streams.changes.get(self.next).filter(|change| change.time_s <= time_s) {
+        while let Some(change) = streams
+            .changes
+            .get(self.next)
+            .filter(|change| change.time_s <= time_s)
+        {
             latest.insert(change.part, change.handle);
             self.next += 1;
         }

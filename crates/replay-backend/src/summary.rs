@@ -23,7 +23,8 @@ pub struct Summary {
     pub omissions: Vec<(String, u64)>,
     /// Whether a client has used the replay.
     pub was_used: bool,
-    /// One line for each connection with records that no request has taken, whether or not they had to be.
+    /// One line for each connection with records that no request has taken, whether or not they had
+    /// to be.
     pub unused: Vec<String>,
 }
 
@@ -83,7 +84,8 @@ impl State {
         self.since_reset.was_used = true;
     }
 
-    /// A client has come or quit. That is all that a recording without any other request asks of it.
+    /// A client has come or quit. That is all that a recording without any other request asks of
+    /// it.
     pub fn note_visit(&mut self, is_quit: bool) {
         self.is_begun |= is_quit;
         if self.recording.runs.iter().all(|run| run.groups.is_empty()) {
@@ -102,16 +104,32 @@ impl State {
         self.is_begun = false;
     }
 
-    /// In a sequence every record must be used. The other ways to match let queries go, but no setter.
+    /// In a sequence every record must be used. The other ways to match let queries go, but no
+    /// setter.
     fn present_omissions(&mut self) -> Vec<String> {
         if !self.is_begun {
             return Vec::new();
         }
-        let Recording { runs, store, matching, .. } = &mut self.recording;
+        let Recording {
+            runs,
+            store,
+            matching,
+            ..
+        } = &mut self.recording;
         let is_sequence = *matching == Matching::Sequence && !self.has_fallback;
-        let needed = runs[self.run].groups.iter().filter(|(_, group)| is_sequence || group.holds_commands);
-        let what = if is_sequence { "unused records" } else { "recorded setters that were not sent" };
-        describe_unused(needed, Entry::is_used, store).into_iter().map(|line| format!("{what}: {line}")).collect()
+        let needed = runs[self.run]
+            .groups
+            .iter()
+            .filter(|(_, group)| is_sequence || group.holds_commands);
+        let what = if is_sequence {
+            "unused records"
+        } else {
+            "recorded setters that were not sent"
+        };
+        describe_unused(needed, Entry::is_used, store)
+            .into_iter()
+            .map(|line| format!("{what}: {line}"))
+            .collect()
     }
 }
 
@@ -125,13 +143,23 @@ fn describe_unused<'a>(
     for (key, group) in groups {
         let mut unused = group.entries.iter().filter(|entry| !is_used(**entry));
         if let Some(first) = unused.next() {
-            let (count, earliest) = by_port.entry(key.vehicle.clone()).or_insert((0, first.handle));
-            (*count, *earliest) = (*count + 1 + unused.count() as u64, first.handle.min(*earliest));
+            let (count, earliest) = by_port
+                .entry(key.vehicle.clone())
+                .or_insert((0, first.handle));
+            (*count, *earliest) = (
+                *count + 1 + unused.count() as u64,
+                first.handle.min(*earliest),
+            );
         }
     }
     let describe = |(vehicle, (count, first)): (Option<Arc<str>>, _)| {
         let first = store.get(first).unwrap_or_default();
-        format!("{count} on {}, from {} at {}", port_name(vehicle.as_deref()), first.name(), first.place)
+        format!(
+            "{count} on {}, from {} at {}",
+            port_name(vehicle.as_deref()),
+            first.name(),
+            first.place
+        )
     };
     by_port.into_iter().map(describe).collect()
 }
@@ -143,7 +171,14 @@ pub struct Ledger(Arc<Mutex<State>>);
 impl Ledger {
     pub(crate) fn new(recording: Recording, has_fallback: bool) -> Self {
         let (since_start, since_reset) = Default::default();
-        Self(Arc::new(Mutex::new(State { recording, run: 0, is_begun: false, has_fallback, since_start, since_reset })))
+        Self(Arc::new(Mutex::new(State {
+            recording,
+            run: 0,
+            is_begun: false,
+            has_fallback,
+            since_start,
+            since_reset,
+        })))
     }
 
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
@@ -164,12 +199,21 @@ impl Ledger {
     /// The outcome if the present run ended now, since the start or else since the last reset.
     pub fn summary(&self, since_start: bool) -> Summary {
         let mut state = self.lock();
-        let mut summary = if since_start { &state.since_start } else { &state.since_reset }.clone();
+        let mut summary = if since_start {
+            &state.since_start
+        } else {
+            &state.since_reset
+        }
+        .clone();
         for omission in state.present_omissions() {
             add_to_list(&mut summary.omissions, &omission, 1);
         }
         let Recording { runs, store, .. } = &mut state.recording;
-        summary.unused = describe_unused(runs.iter().flat_map(|run| &run.groups), Entry::was_ever_used, store);
+        summary.unused = describe_unused(
+            runs.iter().flat_map(|run| &run.groups),
+            Entry::was_ever_used,
+            store,
+        );
         summary
     }
 }

@@ -43,7 +43,8 @@ pub struct Game {
 pub struct Loaded {
     pub scenario: Arc<Scenario>,
     pub level: Arc<Level>,
-    /// The group that holds the scenario's own vehicles, roads and objects in the scene tree, and their ids.
+    /// The group that holds the scenario's own vehicles, roads and objects in the scene tree, and
+    /// their ids.
     pub prefab_name: String,
     pub prefab_ids: BTreeSet<u32>,
     pub traffic: Traffic,
@@ -83,7 +84,10 @@ impl Default for Game {
 impl Game {
     pub fn pace(&self) -> Pace {
         let frames_per_s = self.frame_limit_per_s.unwrap_or(Pace::DEFAULT_FRAMES_PER_S);
-        Pace { running: self.loaded.is_some() && !self.is_paused, frames_per_s }
+        Pace {
+            running: self.loaded.is_some() && !self.is_paused,
+            frames_per_s,
+        }
     }
 
     pub fn frame_s(&self) -> f64 {
@@ -101,15 +105,22 @@ impl Game {
         self.sensors.follow_frame(&self.world);
         let world = &self.world;
         let logs = self.fittings.iter_mut();
-        let ends =
-            logs.filter_map(|(id, fittings)| logging::follow_frame(fittings, world.vehicle(*id)?, world.time_s()));
-        ends.map(|cause| Notice::new(NoticeKind::Sensor, format!("a log has ended. {cause}"))).collect()
+        let ends = logs.filter_map(|(id, fittings)| {
+            logging::follow_frame(fittings, world.vehicle(*id)?, world.time_s())
+        });
+        ends.map(|cause| Notice::new(NoticeKind::Sensor, format!("a log has ended. {cause}")))
+            .collect()
     }
 
     /// A copy to restart from. It cannot hold Lua's states or open logs, which all clones share.
     pub fn snapshot(&self) -> Self {
-        let mut copy = Self { scripting: Scripting::default(), ..self.clone() };
-        copy.fittings.values_mut().for_each(|fittings| (fittings.lua, fittings.log) = (None, None));
+        let mut copy = Self {
+            scripting: Scripting::default(),
+            ..self.clone()
+        };
+        copy.fittings
+            .values_mut()
+            .for_each(|fittings| (fittings.lua, fittings.log) = (None, None));
         copy
     }
 
@@ -126,22 +137,33 @@ impl Game {
 
     /// The loaded scenario, unless it is only a level.
     pub fn scenario(&self) -> Option<&Loaded> {
-        self.loaded.as_ref().filter(|loaded| !loaded.scenario.is_freeroam)
+        self.loaded
+            .as_ref()
+            .filter(|loaded| !loaded.scenario.is_freeroam)
     }
 
     pub fn find_vehicle(&self, wanted: NameOrId) -> Option<VehicleId> {
-        let by_id = |number: f64| self.world.vehicles().map(|(id, _)| id).find(|id| f64::from(id.0) == number);
+        let by_id = |number: f64| {
+            self.world
+                .vehicles()
+                .map(|(id, _)| id)
+                .find(|id| f64::from(id.0) == number)
+        };
         match wanted {
             NameOrId::Name(name) => self.world.find(name).or_else(|| by_id(name.parse().ok()?)),
             NameOrId::Id(number) => by_id(number),
         }
     }
 
-    /// Replaces the world with a scenario that has not started. Gives what it had to invent or ignore.
+    /// Replaces the world with a scenario that has not started. Gives what it had to invent or
+    /// ignore.
     pub fn load(&mut self, scenario: Scenario, content: &Content) -> Vec<Notice> {
         let mut notices = scenario.notices.clone();
         let level = content.level(&scenario.level).cloned().unwrap_or_else(|| {
-            notices.insert(0, Notice::new(NoticeKind::Level, content.missing_level(&scenario.level)));
+            notices.insert(
+                0,
+                Notice::new(NoticeKind::Level, content.missing_level(&scenario.level)),
+            );
             Arc::new(Level::stand_in(&scenario.level))
         });
         self.world.load(level.land());
@@ -155,7 +177,8 @@ impl Game {
             prefab_ids.extend(first_id..land.next_id());
         }
 
-        // Lowest first: where the ground is not known, a car that is dropped on another must not raise it.
+        // Lowest first: where the ground is not known, a car that is dropped on another must not
+        // raise it.
         let mut plans: Vec<_> = scenario.vehicles.iter().collect();
         plans.sort_by(|one, other| one.pose.position.z.total_cmp(&other.pose.position.z));
         let mut grid = Vec::new();
@@ -163,7 +186,9 @@ impl Game {
             let (identity, spec, stand_in) = plan.order.fill(content);
             notices.extend(stand_in);
             notices.extend(self.ground_notice(&identity.name, &spec, plan.pose, plan.placement));
-            let id = self.world.spawn(identity.clone(), spec.clone(), plan.pose, plan.placement);
+            let id = self
+                .world
+                .spawn(identity.clone(), spec.clone(), plan.pose, plan.placement);
             if let Some(vehicle) = self.world.vehicle_mut(id) {
                 vehicle.is_frozen = true;
                 prefab_ids.insert(id.0);
@@ -172,7 +197,9 @@ impl Game {
         }
         self.player = scenario.player().and_then(|name| self.world.find(name));
         if self.world.land().invents_roads && !self.world.land().map().has_drivable_road() {
-            self.world.land_mut().invent_street(DVec2::ZERO, DVec2::NEG_Y);
+            self.world
+                .land_mut()
+                .invent_street(DVec2::ZERO, DVec2::NEG_Y);
         }
         let file = scenario.path.rsplit('/').next().unwrap_or_default();
         self.loaded = Some(Loaded {
@@ -194,7 +221,10 @@ impl Game {
         self.world.despawn(id);
         self.fittings.remove(&id);
         self.player.take_if(|player| *player == id);
-        let platoons = self.loaded.iter_mut().flat_map(|loaded| &mut loaded.platoons);
+        let platoons = self
+            .loaded
+            .iter_mut()
+            .flat_map(|loaded| &mut loaded.platoons);
         for platoon in platoons.filter(|platoon| platoon.members.contains(&id)) {
             let old = platoon.clone();
             platoon.members.retain(|member| *member != id);
@@ -207,7 +237,9 @@ impl Game {
         if let Some(loaded) = &mut self.loaded {
             loaded.started_at_s = Some(self.world.time_s());
         }
-        self.world.vehicles_mut().for_each(|vehicle| vehicle.is_frozen = false);
+        self.world
+            .vehicles_mut()
+            .for_each(|vehicle| vehicle.is_frozen = false);
     }
 
     /// Puts the scenario's vehicles back as new, those that were despawned too, and starts.
@@ -215,16 +247,36 @@ impl Game {
         let Some(loaded) = &self.loaded else { return };
         for (id, identity, spec, pose) in &loaded.grid {
             // A replacement keeps the id, and the place on the grid with it.
-            match self.world.vehicle(*id).map(|_| *id).or_else(|| self.world.find(&identity.name)) {
+            match self
+                .world
+                .vehicle(*id)
+                .map(|_| *id)
+                .or_else(|| self.world.find(&identity.name))
+            {
                 Some(id) => self.world.teleport(id, *pose, Placement::Exact, true),
-                None => drop(self.world.spawn(identity.clone(), spec.clone(), *pose, Placement::Exact)),
+                None => {
+                    drop(
+                        self.world
+                            .spawn(identity.clone(), spec.clone(), *pose, Placement::Exact),
+                    )
+                }
             }
         }
         for vehicle in self.world.vehicles_mut() {
             vehicle.driver.restart();
-            vehicle.lights.command(LightChange { lightbar: Some(0), ..LightChange::default() }, &vehicle.spec);
+            vehicle.lights.command(
+                LightChange {
+                    lightbar: Some(0),
+                    ..LightChange::default()
+                },
+                &vehicle.spec,
+            );
         }
-        self.player = loaded.scenario.player().and_then(|name| self.world.find(name)).or(self.player);
+        self.player = loaded
+            .scenario
+            .player()
+            .and_then(|name| self.world.find(name))
+            .or(self.player);
         self.start();
     }
 
@@ -235,15 +287,30 @@ impl Game {
         (self.loaded, self.player) = (None, None);
     }
 
-    /// Owns up if a vehicle is about to be put where the game would let it fall out of the world, or on a cliff.
-    pub fn ground_notice(&self, name: &str, spec: &VehicleSpec, pose: Pose, placement: Placement) -> Option<Notice> {
-        let buried = self.world.deep_burial_m(spec, pose).filter(|_| placement == Placement::Exact);
+    /// Owns up if a vehicle is about to be put where the game would let it fall out of the world,
+    /// or on a cliff.
+    pub fn ground_notice(
+        &self,
+        name: &str,
+        spec: &VehicleSpec,
+        pose: Pose,
+        placement: Placement,
+    ) -> Option<Notice> {
+        let buried = self
+            .world
+            .deep_burial_m(spec, pose)
+            .filter(|_| placement == Placement::Exact);
         let message = match (buried, self.world.cliff_grade(spec, pose)) {
             (Some(depth_m), _) => {
-                format!("vehicle '{name}' was put {depth_m:.0} m under the ground, and is lifted out of it")
+                format!(
+                    "vehicle '{name}' was put {depth_m:.0} m under the ground, and is lifted out of it"
+                )
             }
             (_, Some(grade)) => {
-                format!("the ground bends to vehicle '{name}' at {:.0} %, which is too steep to drive", 100.0 * grade)
+                format!(
+                    "the ground bends to vehicle '{name}' at {:.0} %, which is too steep to drive",
+                    100.0 * grade
+                )
             }
             _ => return None,
         };

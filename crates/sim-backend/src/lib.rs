@@ -1,6 +1,7 @@
 //! Answers BeamNG.tech requests from the simulation.
 //!
-//! It turns wire messages into calls on `sim-core`, and reads data files and the user folder. It opens no socket.
+//! It turns wire messages into calls on `sim-core`, and reads data files and the user folder. It
+//! opens no socket.
 
 mod captures;
 mod content;
@@ -33,8 +34,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use sim_core::GameRelease;
 use tcom_protocol::{
-    Aftermath, Backend, Call, Dialect, Failure, Host, Notice, NoticeKind, Origin, Pace, Reply, Request, Simulation,
-    Work,
+    Aftermath, Backend, Call, Dialect, Failure, Host, Notice, NoticeKind, Origin, Pace, Reply,
+    Request, Simulation, Work,
 };
 
 use captures::Captures;
@@ -55,7 +56,8 @@ pub struct ReportedPaths {
     pub user: String,
 }
 
-/// The flags with which a client has launched the game, where that launch has led to this simulation.
+/// The flags with which a client has launched the game, where that launch has led to this
+/// simulation.
 #[derive(Debug, Clone, Default)]
 pub struct LaunchFlags {
     /// The game's `-userpath`.
@@ -113,8 +115,15 @@ impl SimBackend {
     /// A game in its main menu.
     pub fn new(content: Content, user_folder: UserFolder, paths: ReportedPaths) -> Self {
         let (threads, captures, introduced_levels) = Default::default();
-        let installation =
-            Installation { content, user_folder, paths, has_gpu: true, threads, captures, introduced_levels };
+        let installation = Installation {
+            content,
+            user_folder,
+            paths,
+            has_gpu: true,
+            threads,
+            captures,
+            introduced_levels,
+        };
         let (game, game_at_start, offstage) = Default::default();
         Self {
             installation,
@@ -128,18 +137,28 @@ impl SimBackend {
         }
     }
 
-    /// What is sent there replaces its data files from the next request on. What is loaded stays as it is.
+    /// What is sent there replaces its data files from the next request on. What is loaded stays as
+    /// it is.
     pub fn content_sender(&self) -> Sender<Content> {
         self.new_content.0.clone()
     }
 
-    /// Loads and starts a scenario, now and after every restart. Gives the notices that loading it raises.
+    /// Loads and starts a scenario, now and after every restart. Gives the notices that loading it
+    /// raises.
     pub fn start_in(&mut self, name: &str) -> Result<Vec<Notice>, StartError> {
-        let failed = |cause: String| StartError { name: name.to_owned(), cause };
-        let Installation { content, user_folder, .. } = &self.installation;
+        let failed = |cause: String| StartError {
+            name: name.to_owned(),
+            cause,
+        };
+        let Installation {
+            content,
+            user_folder,
+            ..
+        } = &self.installation;
         let found = scenario_store::find(content, user_folder, name);
-        let scenario =
-            found.and_then(|scenario| scenario_store::with_level_items(user_folder, scenario)).map_err(failed)?;
+        let scenario = found
+            .and_then(|scenario| scenario_store::with_level_items(user_folder, scenario))
+            .map_err(failed)?;
         self.installation.introduce_level(&scenario.level);
         let notices = self.game.load(scenario, &self.installation.content);
         self.game.start();
@@ -154,7 +173,10 @@ impl SimBackend {
 
     /// Switches the sensors' noise on or off, now and after every restart.
     pub fn set_noise(&mut self, is_on: bool) {
-        (self.game.sensors.is_noiseless, self.game_at_start.sensors.is_noiseless) = (!is_on, !is_on);
+        (
+            self.game.sensors.is_noiseless,
+            self.game_at_start.sensors.is_noiseless,
+        ) = (!is_on, !is_on);
     }
 
     /// Without one it refuses rendered sensors, as the game does.
@@ -167,13 +189,19 @@ impl SimBackend {
         self.installation.threads = Threads::new(count);
     }
 
-    /// Asks there at each `Hello`, and takes a launch's settings for the rest of that run of the game.
+    /// Asks there at each `Hello`, and takes a launch's settings for the rest of that run of the
+    /// game.
     pub fn follow_launches(&mut self, launches: Launches) {
         self.launches = Some(launches);
     }
 
     fn take_launch(&mut self, host: &mut dyn Host) -> Result<(), Failure> {
-        let Some(LaunchFlags { user_path, lacks_gpu, lua }) = self.launches.as_mut().and_then(|next| next()) else {
+        let Some(LaunchFlags {
+            user_path,
+            lacks_gpu,
+            lua,
+        }) = self.launches.as_mut().and_then(|next| next())
+        else {
             return Ok(());
         };
         if !host.is_only_client() {
@@ -182,18 +210,32 @@ impl SimBackend {
             host.notice(Notice::new(NoticeKind::Message, message))?;
         }
         self.undo_launch();
-        let Installation { user_folder, paths, has_gpu, .. } = &mut self.installation;
+        let Installation {
+            user_folder,
+            paths,
+            has_gpu,
+            ..
+        } = &mut self.installation;
         if let Some(path) = user_path {
-            let unusable = |error| Failure::error(format!("Cannot use {} as the user folder: {error}", path.display()));
+            let unusable = |error| {
+                Failure::error(format!(
+                    "Cannot use {} as the user folder: {error}",
+                    path.display()
+                ))
+            };
             let folder = std::mem::replace(user_folder, UserFolder::open(&path).map_err(unusable)?);
-            self.before_launch.user_folder_and_reported_path =
-                Some((folder, std::mem::replace(&mut paths.user, path.display().to_string())));
+            self.before_launch.user_folder_and_reported_path = Some((
+                folder,
+                std::mem::replace(&mut paths.user, path.display().to_string()),
+            ));
         }
         if lacks_gpu {
             self.before_launch.has_gpu = Some(std::mem::replace(has_gpu, false));
         }
         for chunk in lua {
-            self.run_offstage(|context| lua::run_chunk(context, None, chunk.into(), false).map(drop));
+            self.run_offstage(|context| {
+                lua::run_chunk(context, None, chunk.into(), false).map(drop)
+            });
         }
         Ok(())
     }
@@ -218,21 +260,37 @@ impl SimBackend {
 
     /// Runs the game engine's Lua as the game's `-lua` flag does. Gives the notices that it raises.
     pub fn run_lua(&mut self, chunk: &str) -> Vec<Notice> {
-        self.run_offstage(|context| lua::run_chunk(context, None, chunk.to_owned().into(), false).map(drop));
+        self.run_offstage(|context| {
+            lua::run_chunk(context, None, chunk.to_owned().into(), false).map(drop)
+        });
         self.take_notices()
     }
 
     fn run_offstage(&mut self, act: impl FnOnce(&mut Context) -> Result<(), Failure>) {
-        let call = Call { request: &Request::default(), origin: Origin::Ge, socket: 0, dialect: &Dialect::default() };
-        let mut context = Context::new(&mut self.game, &mut self.installation, call, &mut self.offstage);
+        let call = Call {
+            request: &Request::default(),
+            origin: Origin::Ge,
+            socket: 0,
+            dialect: &Dialect::default(),
+        };
+        let mut context = Context::new(
+            &mut self.game,
+            &mut self.installation,
+            call,
+            &mut self.offstage,
+        );
         if let Err(failure) = act(&mut context) {
-            self.offstage.notices.push(Notice::new(NoticeKind::Lua, failure.to_string()));
+            self.offstage
+                .notices
+                .push(Notice::new(NoticeKind::Lua, failure.to_string()));
         }
         self.game.sensors.follow_edits(&self.game.world);
     }
 
     fn play_on(&mut self) {
-        let Some(mut playback) = self.installation.captures.playback.take() else { return };
+        let Some(mut playback) = self.installation.captures.playback.take() else {
+            return;
+        };
         let outcome = playback.advance(&mut self.game, &mut self.installation, &mut self.offstage);
         if outcome.as_ref().is_ok_and(|goes_on| *goes_on) {
             self.installation.captures.playback = Some(playback);
@@ -245,19 +303,30 @@ impl SimBackend {
             .into_iter()
             .chain(finished.err().map(|error| error.to_string()));
         let causes = causes.map(|cause| self.installation.user_folder.in_clients_terms(&cause));
-        self.offstage.notices.extend(
-            causes.map(|cause| Notice::new(NoticeKind::Lua, format!("a capture was not played to its end: {cause}"))),
-        );
+        self.offstage.notices.extend(causes.map(|cause| {
+            Notice::new(
+                NoticeKind::Lua,
+                format!("a capture was not played to its end: {cause}"),
+            )
+        }));
         self.offstage.aftermath.quits |= quits;
-        (self.installation.captures.is_playing, self.installation.captures.owed_frames) = (false, 0);
+        (
+            self.installation.captures.is_playing,
+            self.installation.captures.owed_frames,
+        ) = (false, 0);
     }
 }
 
 impl Installation {
     fn introduce_level(&mut self, name: &str) {
-        let Some(level) = self.content.level(name) else { return };
+        let Some(level) = self.content.level(name) else {
+            return;
+        };
         if level.is_stock && self.introduced_levels.insert(level.name.clone()) {
-            tracing::info!("level '{}' is a stand-in: invented roads and ground, not the game's map", level.name);
+            tracing::info!(
+                "level '{}' is a stand-in: invented roads and ground, not the game's map",
+                level.name
+            );
         }
     }
 }
@@ -273,26 +342,42 @@ impl Backend for SimBackend {
         {
             return vec![failure.into()];
         }
-        if self.release.is_none() || (call.origin == Origin::Ge && call.request.kind() == Some("Hello")) {
+        if self.release.is_none()
+            || (call.origin == Origin::Ge && call.request.kind() == Some("Hello"))
+        {
             self.release = Some(GameRelease::for_protocol(call.dialect.version.minor()));
         }
         self.take_release();
         let mut context = Context::new(&mut self.game, &mut self.installation, call, host);
-        let (owner, world, recording) =
-            (context.owner(), &context.game.world, &mut context.installation.captures.recording);
-        let vehicle = || owner.and_then(|id| world.vehicle(id)).map(|vehicle| vehicle.identity.name.as_str());
-        if let Some(Err(error)) =
-            recording.as_mut().map(|recording| recording.add(call.request, vehicle(), world.time_s()))
+        let (owner, world, recording) = (
+            context.owner(),
+            &context.game.world,
+            &mut context.installation.captures.recording,
+        );
+        let vehicle = || {
+            owner
+                .and_then(|id| world.vehicle(id))
+                .map(|vehicle| vehicle.identity.name.as_str())
+        };
+        if let Some(Err(error)) = recording
+            .as_mut()
+            .map(|recording| recording.add(call.request, vehicle(), world.time_s()))
         {
             *recording = None;
-            let _ = context.raise([Notice::new(NoticeKind::Lua, format!("capturing requests has stopped: {error}"))]);
+            let _ = context.raise([Notice::new(
+                NoticeKind::Lua,
+                format!("capturing requests has stopped: {error}"),
+            )]);
         }
         handlers::dispatch(context)
     }
 
     fn pace(&self) -> Pace {
         let pace = self.game.pace();
-        Pace { running: pace.running || self.installation.captures.is_playing, ..pace }
+        Pace {
+            running: pace.running || self.installation.captures.is_playing,
+            ..pace
+        }
     }
 
     fn simulation(&mut self) -> Option<&mut dyn Simulation> {
@@ -306,13 +391,16 @@ impl Backend for SimBackend {
             captures.owed_frames = captures.owed_frames.saturating_sub(1);
             self.run_offstage(|context| lua::run_frame(context, context.game.frame_s()));
             self.offstage.notices.extend(self.game.run_frame());
-            self.offstage.notices.extend(handlers::stall_notices(&mut self.game.world));
+            self.offstage
+                .notices
+                .extend(handlers::stall_notices(&mut self.game.world));
         }
         self.play_on();
     }
 
     fn take_work(&mut self) -> Option<Work> {
-        let streams = Some(self.game.sensors.take_streams(true)).filter(|streams| !streams.is_empty())?;
+        let streams =
+            Some(self.game.sensors.take_streams(true)).filter(|streams| !streams.is_empty())?;
         let threads = self.installation.threads.clone();
         Some(Box::new(move || sensors::fill_streams(&threads, streams)))
     }
@@ -327,7 +415,11 @@ impl Backend for SimBackend {
 
     fn restart(&mut self) {
         self.undo_launch();
-        self.installation.captures.playback.take().map(captures::Playback::finish);
+        self.installation
+            .captures
+            .playback
+            .take()
+            .map(captures::Playback::finish);
         (self.game, self.installation.captures) = (self.game_at_start.clone(), Captures::default());
     }
 

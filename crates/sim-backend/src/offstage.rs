@@ -1,4 +1,5 @@
-//! The host of what happens without a request: frame hooks, a played capture, and Lua that was given at launch.
+//! The host of what happens without a request: frame hooks, a played capture, and Lua that was
+//! given at launch.
 
 use tcom_protocol::{Aftermath, Failure, Host, Notice, VehicleKey};
 
@@ -12,7 +13,13 @@ pub struct Offstage {
 impl Host for Offstage {
     fn notice(&mut self, notice: Notice) -> Result<(), Failure> {
         // A hook may raise the same in every frame of a long step.
-        if !self.notices.iter().rev().take(8).any(|recent| *recent == notice) {
+        if !self
+            .notices
+            .iter()
+            .rev()
+            .take(8)
+            .any(|recent| *recent == notice)
+        {
             self.notices.push(notice);
         }
         Ok(())

@@ -1,4 +1,5 @@
-//! Parts. A slot is a group of a vehicle's figures, and its parts are the values that the model's configurations give them.
+//! Parts. A slot is a group of a vehicle's figures, and its parts are the values that the model's
+//! configurations give them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,12 +31,36 @@ const KINDS: [Kind; 8] = [
             reference_right_m reference_height_m drag_area_m2 steering_wheel_lock_deg road_wheel_lock_deg trailer),
         remove: None,
     },
-    Kind { name: "tires", copy: copy!(tyre_radius_m grip traction_share understeer_s2_per_m), remove: None },
-    Kind { name: "brakes", copy: copy!(brake_g abs), remove: Some(|spec| spec.brake_g = 0.0) },
-    Kind { name: "ESC", copy: copy!(esc), remove: Some(|spec| spec.esc = false) },
-    Kind { name: "lightbar", copy: copy!(siren), remove: Some(|spec| spec.siren = false) },
-    Kind { name: "differential", copy: copy!(drive final_drive), remove: None },
-    Kind { name: "transmission", copy: copy!(gearbox lever gear_ratios reverse_ratio shift_time_s), remove: None },
+    Kind {
+        name: "tires",
+        copy: copy!(tyre_radius_m grip traction_share understeer_s2_per_m),
+        remove: None,
+    },
+    Kind {
+        name: "brakes",
+        copy: copy!(brake_g abs),
+        remove: Some(|spec| spec.brake_g = 0.0),
+    },
+    Kind {
+        name: "ESC",
+        copy: copy!(esc),
+        remove: Some(|spec| spec.esc = false),
+    },
+    Kind {
+        name: "lightbar",
+        copy: copy!(siren),
+        remove: Some(|spec| spec.siren = false),
+    },
+    Kind {
+        name: "differential",
+        copy: copy!(drive final_drive),
+        remove: None,
+    },
+    Kind {
+        name: "transmission",
+        copy: copy!(gearbox lever gear_ratios reverse_ratio shift_time_s),
+        remove: None,
+    },
     Kind {
         name: "engine",
         copy: copy!(fuel fuel_capacity torque_curve idle_rpm max_rpm max_boost_psi),
@@ -66,35 +91,67 @@ impl Kind {
 fn slots(model: &Model) -> impl Iterator<Item = Slot<'_>> {
     let is_driven = model.configs.values().any(|spec| spec.drive != Drive::None);
     let slot = |kind: &'static Kind| {
-        let mut slot = Slot { id: format!("{}_{}", model.key, kind.name), kind, parts: Vec::new() };
-        for config in [&model.default_config].into_iter().chain(model.configs.keys()) {
+        let mut slot = Slot {
+            id: format!("{}_{}", model.key, kind.name),
+            kind,
+            parts: Vec::new(),
+        };
+        for config in [&model.default_config]
+            .into_iter()
+            .chain(model.configs.keys())
+        {
             let spec = &*model.configs[config];
-            if !kind.is_empty_in(spec) && slot.parts.iter().all(|(_, known)| !kind.is_alike(known, spec)) {
+            if !kind.is_empty_in(spec)
+                && slot
+                    .parts
+                    .iter()
+                    .all(|(_, known)| !kind.is_alike(known, spec))
+            {
                 slot.parts.push((format!("{}_{config}", slot.id), spec));
             }
         }
         slot
     };
-    KINDS[..if is_driven { KINDS.len() } else { 1 }].iter().map(slot).filter(|slot| !slot.parts.is_empty())
+    KINDS[..if is_driven { KINDS.len() } else { 1 }]
+        .iter()
+        .map(slot)
+        .filter(|slot| !slot.parts.is_empty())
 }
 
 /// The figures of `base` with those parts in it, and a line on whatever has no effect.
-pub fn assemble(model: &Model, base: &Arc<VehicleSpec>, identity: &Identity) -> (Arc<VehicleSpec>, Vec<String>) {
+pub fn assemble(
+    model: &Model,
+    base: &Arc<VehicleSpec>,
+    identity: &Identity,
+) -> (Arc<VehicleSpec>, Vec<String>) {
     let mut vain = Vec::new();
     let mut report = |what: &str, names: Vec<&str>| {
-        vain.extend((!names.is_empty()).then(|| format!("{} has no {what} '{}'", model.key, names.join("', '"))))
+        vain.extend(
+            (!names.is_empty())
+                .then(|| format!("{} has no {what} '{}'", model.key, names.join("', '"))),
+        )
     };
-    report("tuning variable", identity.tuning.keys().map(String::as_str).collect());
+    report(
+        "tuning variable",
+        identity.tuning.keys().map(String::as_str).collect(),
+    );
     if identity.parts.is_empty() {
         return (base.clone(), vain);
     }
-    let (mut spec, mut unslotted, mut unknown) = (VehicleSpec::clone(base), identity.parts.clone(), Vec::new());
+    let (mut spec, mut unslotted, mut unknown) =
+        (VehicleSpec::clone(base), identity.parts.clone(), Vec::new());
     for Slot { id, kind, parts } in slots(model) {
-        let Some(wanted) = unslotted.remove(&id) else { continue };
+        let Some(wanted) = unslotted.remove(&id) else {
+            continue;
+        };
         match (parts.iter().find(|(name, _)| *name == wanted), kind.remove) {
             (Some((_, donor)), _) => (kind.copy)(&mut spec, donor),
             (None, Some(remove)) if wanted.is_empty() => remove(&mut spec),
-            (None, _) => unknown.push(if wanted.is_empty() { format!("empty {id}") } else { wanted }),
+            (None, _) => unknown.push(if wanted.is_empty() {
+                format!("empty {id}")
+            } else {
+                wanted
+            }),
         }
     }
     report("slot", unslotted.keys().map(String::as_str).collect());
@@ -113,14 +170,35 @@ pub fn assemble(model: &Model, base: &Arc<VehicleSpec>, identity: &Identity) -> 
 
 /// For each slot, the parts that fit it.
 pub fn options(model: &Model) -> BTreeMap<String, Vec<String>> {
-    slots(model).map(|slot| (slot.id, slot.parts.into_iter().map(|(name, _)| name).collect())).collect()
+    slots(model)
+        .map(|slot| {
+            (
+                slot.id,
+                slot.parts.into_iter().map(|(name, _)| name).collect(),
+            )
+        })
+        .collect()
 }
 
 /// A vehicle's configuration. What was asked for reads back, even where it has no effect.
-pub fn describe(model: &Model, base: &VehicleSpec, identity: &Identity, dialect: &Dialect) -> Table {
+pub fn describe(
+    model: &Model,
+    base: &VehicleSpec,
+    identity: &Identity,
+    dialect: &Dialect,
+) -> Table {
     let fitted = |slot: Slot| {
-        let is_it = |(_, donor): &(_, &VehicleSpec)| !slot.kind.is_empty_in(base) && slot.kind.is_alike(donor, base);
-        (slot.id, slot.parts.into_iter().find(is_it).map(|(name, _)| name).unwrap_or_default())
+        let is_it = |(_, donor): &(_, &VehicleSpec)| {
+            !slot.kind.is_empty_in(base) && slot.kind.is_alike(donor, base)
+        };
+        (
+            slot.id,
+            slot.parts
+                .into_iter()
+                .find(is_it)
+                .map(|(name, _)| name)
+                .unwrap_or_default(),
+        )
     };
     let defaults: BTreeMap<_, _> = slots(model).map(fitted).collect();
     let mut chosen = defaults.clone();
@@ -139,9 +217,24 @@ pub fn describe(model: &Model, base: &VehicleSpec, identity: &Identity, dialect:
     let mut options = options(model);
     let children = chosen.iter().map(|(slot, part)| {
         let is_own = identity.parts.contains_key(slot);
-        (slot, node(slot, &format!("/{slot}/"), part, options.remove(slot).unwrap_or_default(), is_own))
+        (
+            slot,
+            node(
+                slot,
+                &format!("/{slot}/"),
+                part,
+                options.remove(slot).unwrap_or_default(),
+                is_own,
+            ),
+        )
     });
-    let mut root = node("main", "/", &identity.model, vec![identity.model.clone()], false);
+    let mut root = node(
+        "main",
+        "/",
+        &identity.model,
+        vec![identity.model.clone()],
+        false,
+    );
     root.push("children", children.collect::<Table>());
     config.push("partsTree", root);
     config
@@ -160,21 +253,37 @@ fn node(id: &str, path: &str, part: &String, suitable: Vec<String>, is_own: bool
     }
 }
 
-/// The parts that a configuration of either form names, if it names any. The error says what is wrong with it.
+/// The parts that a configuration of either form names, if it names any. The error says what is
+/// wrong with it.
 pub fn chosen(config: &Value) -> Result<Option<BTreeMap<String, String>>, String> {
     const MAX_SLOTS: usize = 4096;
-    let mut pairs: Vec<_> = config["parts"].entries().iter().map(|(slot, part)| (slot, part)).collect();
+    let mut pairs: Vec<_> = config["parts"]
+        .entries()
+        .iter()
+        .map(|(slot, part)| (slot, part))
+        .collect();
     let mut nodes = vec![&config["partsTree"]];
     while let Some(node) = nodes.pop() {
         let children = node["children"].entries();
-        pairs.extend(children.iter().map(|(slot, child)| (slot, &child["chosenPartName"])));
+        pairs.extend(
+            children
+                .iter()
+                .map(|(slot, child)| (slot, &child["chosenPartName"])),
+        );
         nodes.extend(children.iter().map(|(_, child)| child));
     }
     if pairs.len() > MAX_SLOTS {
         return Err(format!("must name at most {MAX_SLOTS} slots"));
     }
-    let text = |value: &Value| value.as_text().map(str::to_owned).ok_or("must name its slots and parts by text");
+    let text = |value: &Value| {
+        value
+            .as_text()
+            .map(str::to_owned)
+            .ok_or("must name its slots and parts by text")
+    };
     let named = pairs.into_iter().filter(|(_, part)| **part != Value::Nil);
-    let parts = named.map(|(slot, part)| Ok((text(slot)?, text(part)?))).collect::<Result<_, String>>()?;
+    let parts = named
+        .map(|(slot, part)| Ok((text(slot)?, text(part)?)))
+        .collect::<Result<_, String>>()?;
     Ok((config["parts"].is_truthy() || config["partsTree"].is_truthy()).then_some(parts))
 }

@@ -22,18 +22,24 @@ pub struct Platoon {
 }
 
 impl Platoon {
-    /// Gives new orders to the vehicles whose part differs from the one that they had in `old`. Any that left stops.
+    /// Gives new orders to the vehicles whose part differs from the one that they had in `old`. Any
+    /// that left stops.
     pub fn take_over(&self, old: &Self, world: &mut World) {
         let was_led = |id: &VehicleId| old.members.first() == Some(id);
         for id in old.members.iter().filter(|id| !self.members.contains(id)) {
             world.vehicle_mut(*id).into_iter().for_each(Vehicle::park);
         }
-        for pair in self.members.windows(2).filter(|pair| !old.members.windows(2).any(|known| known == *pair)) {
+        for pair in self
+            .members
+            .windows(2)
+            .filter(|pair| !old.members.windows(2).any(|known| known == *pair))
+        {
             if let Some(follower) = world.vehicle_mut(pair[1]) {
                 follower.set_cruise(None);
                 follower.set_driver_mode(Mode::Follow);
                 let settings = &mut follower.driver.settings;
-                (settings.target, settings.speed_mode, settings.keeps_lane) = (Some(pair[0]), SpeedMode::Off, true);
+                (settings.target, settings.speed_mode, settings.keeps_lane) =
+                    (Some(pair[0]), SpeedMode::Off, true);
             }
         }
         let is_new = !self.members.first().is_some_and(was_led) || self.lead != old.lead;

@@ -30,7 +30,9 @@ impl Scenario {
     /// The name of the vehicle that the player starts in.
     pub fn player(&self) -> Option<&str> {
         let names = || self.vehicles.iter().map(|plan| plan.order.name.as_str());
-        names().find(|name| self.info["vehicles"][name]["startFocus"].is_truthy()).or_else(|| names().next())
+        names()
+            .find(|name| self.info["vehicles"][name]["startFocus"].is_truthy())
+            .or_else(|| names().next())
     }
 }
 
@@ -45,10 +47,17 @@ pub struct VehiclePlan {
 /// Finds the first vehicle that cannot join those before it, and says why.
 pub fn check_names(plans: &[VehiclePlan]) -> Result<(), (usize, String)> {
     let mut taken = BTreeSet::new();
-    plans.iter().map(|plan| &plan.order.name).enumerate().try_for_each(|(index, name)| match taken.insert(name) {
-        _ if index == MAX_VEHICLES => Err((index, format!("a world holds at most {MAX_VEHICLES} vehicles"))),
-        _ if name.is_empty() => Err((index, "a vehicle has no name".to_owned())),
-        false => Err((index, format!("two vehicles are named '{name}'"))),
-        true => Ok(()),
-    })
+    plans
+        .iter()
+        .map(|plan| &plan.order.name)
+        .enumerate()
+        .try_for_each(|(index, name)| match taken.insert(name) {
+            _ if index == MAX_VEHICLES => Err((
+                index,
+                format!("a world holds at most {MAX_VEHICLES} vehicles"),
+            )),
+            _ if name.is_empty() => Err((index, "a vehicle has no name".to_owned())),
+            false => Err((index, format!("two vehicles are named '{name}'"))),
+            true => Ok(()),
+        })
 }

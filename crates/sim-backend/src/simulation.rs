@@ -6,7 +6,9 @@ use std::sync::Arc;
 use glam::DVec3;
 use sim_core::Vehicle;
 use tcom_protocol::scene::{Scene, SensorSign, SightWork};
-use tcom_protocol::{Blow, BodySide, Failure, Overview, Simulation, Snapshot, VehicleKey, VehicleOverview};
+use tcom_protocol::{
+    Blow, BodySide, Failure, Overview, Simulation, Snapshot, VehicleKey, VehicleOverview,
+};
 
 use crate::game::Game;
 use crate::sensors::Sensors;
@@ -18,21 +20,39 @@ impl Simulation for SimBackend {
     }
 
     fn overview(&self) -> Overview {
-        let Game { world, loaded, player, is_paused, .. } = &self.game;
+        let Game {
+            world,
+            loaded,
+            player,
+            is_paused,
+            ..
+        } = &self.game;
         Overview {
             time: world.time_s(),
             paused: *is_paused,
             level: loaded.as_ref().map(|loaded| loaded.level.name.clone()),
-            player: player.and_then(|id| world.vehicle(id)).map(|vehicle| vehicle.identity.name.clone()),
-            vehicles: world.vehicles().map(|(_, vehicle)| (vehicle.identity.name.clone(), brief(vehicle))).collect(),
+            player: player
+                .and_then(|id| world.vehicle(id))
+                .map(|vehicle| vehicle.identity.name.clone()),
+            vehicles: world
+                .vehicles()
+                .map(|(_, vehicle)| (vehicle.identity.name.clone(), brief(vehicle)))
+                .collect(),
         }
     }
 
     fn scene(&self) -> Scene {
         let land = self.game.world.land();
-        let mut scene = plan_view::scene(land.map().roads(), land.objects().map(|(_, object)| object));
-        let places = self.game.loaded.iter().flat_map(|loaded| loaded.level.places());
-        scene.waypoints.extend(places.map(|(name, place)| (name.clone(), place.truncate().as_vec2().into())));
+        let mut scene =
+            plan_view::scene(land.map().roads(), land.objects().map(|(_, object)| object));
+        let places = self
+            .game
+            .loaded
+            .iter()
+            .flat_map(|loaded| loaded.level.places());
+        scene
+            .waypoints
+            .extend(places.map(|(name, place)| (name.clone(), place.truncate().as_vec2().into())));
         scene
     }
 
@@ -53,7 +73,11 @@ impl Simulation for SimBackend {
     }
 
     fn damage(&mut self, name: &str, Blow { energy_j, side }: Blow) -> Result<(), Failure> {
-        let vehicle = self.game.world.find(name).and_then(|id| self.game.world.vehicle_mut(id));
+        let vehicle = self
+            .game
+            .world
+            .find(name)
+            .and_then(|id| self.game.world.vehicle_mut(id));
         let towards = match side {
             BodySide::Left => DVec3::X,
             BodySide::Right => DVec3::NEG_X,
@@ -70,23 +94,43 @@ impl Simulation for SimBackend {
     }
 
     fn snapshot(&self) -> Snapshot {
-        let mut copy = Game { sensors: Sensors::default(), ..self.game.snapshot() };
-        copy.fittings.values_mut().for_each(|fittings| fittings.sampler = None);
+        let mut copy = Game {
+            sensors: Sensors::default(),
+            ..self.game.snapshot()
+        };
+        copy.fittings
+            .values_mut()
+            .for_each(|fittings| fittings.sampler = None);
         Arc::new(copy)
     }
 
     /// Sensors and Lua states belong to the clients that are there now, so they stay.
     fn restore(&mut self, snapshot: &Snapshot) -> Result<Vec<VehicleKey>, Failure> {
-        let copy =
-            snapshot.downcast_ref::<Game>().ok_or_else(|| Failure::error("It is no snapshot of a simulation."))?;
-        let (old, game) = (std::mem::replace(&mut self.game, copy.clone()), &mut self.game);
+        let copy = snapshot
+            .downcast_ref::<Game>()
+            .ok_or_else(|| Failure::error("It is no snapshot of a simulation."))?;
+        let (old, game) = (
+            std::mem::replace(&mut self.game, copy.clone()),
+            &mut self.game,
+        );
         let is_gone = |(id, vehicle): &(_, &Vehicle)| {
-            game.world.vehicle(*id).is_none_or(|other| other.identity.name != vehicle.identity.name)
+            game.world
+                .vehicle(*id)
+                .is_none_or(|other| other.identity.name != vehicle.identity.name)
         };
-        let gone: BTreeSet<_> = old.world.vehicles().filter(is_gone).map(|(id, _)| id).collect();
+        let gone: BTreeSet<_> = old
+            .world
+            .vehicles()
+            .filter(is_gone)
+            .map(|(id, _)| id)
+            .collect();
         (game.sensors, game.scripting) = (old.sensors, old.scripting);
         game.sensors.move_to(&game.world, |id| !gone.contains(&id));
-        for (id, fittings) in old.fittings.into_iter().filter(|(id, _)| !gone.contains(id)) {
+        for (id, fittings) in old
+            .fittings
+            .into_iter()
+            .filter(|(id, _)| !gone.contains(id))
+        {
             game.fittings(id).lua = fittings.lua;
         }
         Ok(gone.into_iter().map(|id| VehicleKey(id.0)).collect())
@@ -101,7 +145,11 @@ fn brief(vehicle: &Vehicle) -> VehicleOverview {
         dir: Some(pose.forward().into()),
         vel: Some(vehicle.velocity_mps().into()),
         rotation: Some(pose.rotation.conjugate().into()),
-        middle: Some((vehicle.corners().into_iter().sum::<DVec3>() / 8.0).truncate().into()),
+        middle: Some(
+            (vehicle.corners().into_iter().sum::<DVec3>() / 8.0)
+                .truncate()
+                .into(),
+        ),
         size: Some([vehicle.spec.length_m, vehicle.spec.width_m]),
         throttle: Some(pedals.throttle),
         brake: Some(pedals.brake),

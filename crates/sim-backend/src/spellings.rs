@@ -29,35 +29,56 @@ impl Spellings {
     /// How that name is spelt in a folder of `root`.
     pub fn find(&self, root: &Confined, folder: &str, name: &str) -> Option<String> {
         let (modified, mut listings) = (root.folder_modified(folder).ok()?, self.lock());
-        if listings.get(folder).is_none_or(|listing| listing.modified != modified) {
+        if listings
+            .get(folder)
+            .is_none_or(|listing| listing.modified != modified)
+        {
             if listings.len() >= MAX_FOLDERS {
                 listings.clear();
             }
             let entries = root.entries(folder).ok()?.into_iter().rev();
-            let names = entries.map(|entry| (entry.name.to_lowercase(), entry.name)).collect();
+            let names = entries
+                .map(|entry| (entry.name.to_lowercase(), entry.name))
+                .collect();
             listings.insert(folder.to_owned(), Listing { modified, names });
         }
-        listings.get(folder)?.names.get(&name.to_lowercase()).cloned()
+        listings
+            .get(folder)?
+            .names
+            .get(&name.to_lowercase())
+            .cloned()
     }
 
-    /// Does a change of our own to some files, and follows it in the listings, which would otherwise be outdated by it.
+    /// Does a change of our own to some files, and follows it in the listings, which would
+    /// otherwise be outdated by it.
     pub fn follow<T>(&self, root: &Confined, paths: &[&str], change: impl FnOnce() -> T) -> T {
         let mut listings = self.lock();
-        let places: Vec<_> = paths.iter().map(|path| (*path, path.rsplit_once('/').unwrap_or(("", path)))).collect();
+        let places: Vec<_> = paths
+            .iter()
+            .map(|path| (*path, path.rsplit_once('/').unwrap_or(("", path))))
+            .collect();
         for (_, (folder, _)) in &places {
-            if listings.get(*folder).map(|listing| listing.modified) != root.folder_modified(folder).ok() {
+            if listings.get(*folder).map(|listing| listing.modified)
+                != root.folder_modified(folder).ok()
+            {
                 listings.remove(*folder);
             }
         }
         let outcome = change();
         for (path, (folder, name)) in places {
-            let (Some(listing), Ok(modified)) = (listings.get_mut(folder), root.folder_modified(folder)) else {
+            let (Some(listing), Ok(modified)) =
+                (listings.get_mut(folder), root.folder_modified(folder))
+            else {
                 continue;
             };
             listing.modified = modified;
             if root.has(path) {
                 listing.names.insert(name.to_lowercase(), name.to_owned());
-            } else if listing.names.get(&name.to_lowercase()).is_some_and(|listed| listed == name) {
+            } else if listing
+                .names
+                .get(&name.to_lowercase())
+                .is_some_and(|listed| listed == name)
+            {
                 listing.names.remove(&name.to_lowercase());
             }
         }

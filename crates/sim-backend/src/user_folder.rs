@@ -8,7 +8,8 @@ use platform::{Confined, Entry};
 
 use crate::spellings::Spellings;
 
-/// The game keeps its files in a folder per release, and clients take the parent of that to be the user folder.
+/// The game keeps its files in a folder per release, and clients take the parent of that to be the
+/// user folder.
 pub const VERSION_FOLDER: &str = "current";
 const MAX_FILE_BYTES: u64 = 2 * tcom_protocol::MAX_FRAME_BYTES as u64;
 
@@ -33,14 +34,23 @@ impl UserFolder {
     pub fn open(path: &Path) -> io::Result<Self> {
         let current = Confined::new(path.join(VERSION_FOLDER));
         current.make_folder("")?;
-        Ok(Self { current, releases: Confined::new(path), spellings: Spellings::default() })
+        Ok(Self {
+            current,
+            releases: Confined::new(path),
+            spellings: Spellings::default(),
+        })
     }
 
-    /// Every path that a client names goes through here. Gives it relative to the folder, with `/` between its names.
+    /// Every path that a client names goes through here. Gives it relative to the folder, with `/`
+    /// between its names.
     ///
-    /// As in the game, either slash parts names, and an existing file is found in any letter case; an exact match wins.
+    /// As in the game, either slash parts names, and an existing file is found in any letter case;
+    /// an exact match wins.
     fn resolve(&self, path: &str, purpose: Purpose) -> io::Result<String> {
-        let names: Vec<_> = path.split(['/', '\\']).filter(|name| !name.is_empty()).collect();
+        let names: Vec<_> = path
+            .split(['/', '\\'])
+            .filter(|name| !name.is_empty())
+            .collect();
         if names.contains(&"..") {
             return Err(io::Error::other("a path may not hold '..'"));
         }
@@ -50,11 +60,19 @@ impl UserFolder {
         }
         let mut found = String::new();
         for name in names {
-            let within = |name: &str| if found.is_empty() { name.to_owned() } else { format!("{found}/{name}") };
+            let within = |name: &str| {
+                if found.is_empty() {
+                    name.to_owned()
+                } else {
+                    format!("{found}/{name}")
+                }
+            };
             found = if self.current.has(&within(name)) {
                 within(name)
             } else {
-                let Some(spelling) = self.spellings.find(&self.current, &found, name) else { return Ok(as_given) };
+                let Some(spelling) = self.spellings.find(&self.current, &found, name) else {
+                    return Ok(as_given);
+                };
                 within(&spelling)
             };
         }
@@ -71,19 +89,42 @@ impl UserFolder {
         bytes_in(&self.current, &self.resolve(path, Purpose::Read)?)
     }
 
-    /// The path and the text of each `items.level.json` of a level. Programs write them into the user folder itself
-    /// or into the folder of some release, and of several with one path the newest counts.
+    /// The path and the text of each `items.level.json` of a level. Programs write them into the
+    /// user folder itself or into the folder of some release, and of several with one path the
+    /// newest counts.
     pub(crate) fn level_items(&self, level: &str) -> Vec<(String, io::Result<String>)> {
         const MAX_DEPTH: usize = 12;
-        let entries = |folder: &str| self.releases.entries(folder).unwrap_or_default().into_iter();
+        let entries = |folder: &str| {
+            self.releases
+                .entries(folder)
+                .unwrap_or_default()
+                .into_iter()
+        };
         let mut newest = BTreeMap::new();
-        for release in [".".to_owned()].into_iter().chain(entries(".").map(|entry| entry.name)) {
-            let own = entries(&format!("{release}/levels")).filter(|entry| entry.name.eq_ignore_ascii_case(level));
-            let mut folders: Vec<_> =
-                own.map(|entry| (format!("{release}/levels/{}/main", entry.name), String::new())).collect();
+        for release in [".".to_owned()]
+            .into_iter()
+            .chain(entries(".").map(|entry| entry.name))
+        {
+            let own = entries(&format!("{release}/levels"))
+                .filter(|entry| entry.name.eq_ignore_ascii_case(level));
+            let mut folders: Vec<_> = own
+                .map(|entry| {
+                    (
+                        format!("{release}/levels/{}/main", entry.name),
+                        String::new(),
+                    )
+                })
+                .collect();
             while let Some((main, below)) = folders.pop() {
-                for Entry { name, is_folder, modified, .. } in entries(&format!("{main}{below}")) {
-                    let (below, path) = (format!("{below}/{name}"), format!("{main}{below}/{name}"));
+                for Entry {
+                    name,
+                    is_folder,
+                    modified,
+                    ..
+                } in entries(&format!("{main}{below}"))
+                {
+                    let (below, path) =
+                        (format!("{below}/{name}"), format!("{main}{below}/{name}"));
                     if is_folder && below.matches('/').count() < MAX_DEPTH {
                         folders.push((main.clone(), below));
                     } else if name.eq_ignore_ascii_case("items.level.json") {
@@ -96,16 +137,26 @@ impl UserFolder {
                 }
             }
         }
-        newest.into_values().map(|(_, path)| (path.clone(), text_in(&self.releases, &path))).collect()
+        newest
+            .into_values()
+            .map(|(_, path)| (path.clone(), text_in(&self.releases, &path)))
+            .collect()
     }
 
     /// Writes some files. None is touched until all contents are on disk.
     pub(crate) fn write(&self, files: &[(&str, &str)]) -> io::Result<()> {
-        let paths =
-            files.iter().map(|(path, _)| self.resolve(path, Purpose::Change)).collect::<io::Result<Vec<_>>>()?;
+        let paths = files
+            .iter()
+            .map(|(path, _)| self.resolve(path, Purpose::Change))
+            .collect::<io::Result<Vec<_>>>()?;
         let paths: Vec<_> = paths.iter().map(String::as_str).collect();
-        let mut files: Vec<_> = paths.iter().zip(files).map(|(path, (_, text))| (*path, text.as_bytes())).collect();
-        self.spellings.follow(&self.current, &paths, || self.current.replace(&mut files))
+        let mut files: Vec<_> = paths
+            .iter()
+            .zip(files)
+            .map(|(path, (_, text))| (*path, text.as_bytes()))
+            .collect();
+        self.spellings
+            .follow(&self.current, &paths, || self.current.replace(&mut files))
     }
 
     /// Starts a file that grows as time passes.
@@ -113,7 +164,8 @@ impl UserFolder {
         self.current.create(&self.resolve(path, Purpose::Change)?)
     }
 
-    /// Where a file is or would be on disk, for the readers and writers that take a path. Its folder is made.
+    /// Where a file is or would be on disk, for the readers and writers that take a path. Its
+    /// folder is made.
     pub(crate) fn real_path(&self, path: &str) -> io::Result<PathBuf> {
         let is_folder = path.ends_with(['/', '\\']);
         let path = self.resolve(path, Purpose::Change)?;
@@ -124,11 +176,19 @@ impl UserFolder {
         let real_folder = self.current.make_folder(folder)?;
         // A capture is all files whose names start alike, and these are opened by their paths too.
         let stem = name.split('.').next().unwrap_or(name).to_lowercase();
-        for other in self.current.entries(folder)?.into_iter().filter(|entry| entry.file_bytes.is_none()) {
+        for other in self
+            .current
+            .entries(folder)?
+            .into_iter()
+            .filter(|entry| entry.file_bytes.is_none())
+        {
             if other.name == name {
                 return Err(io::Error::other("it is not a plain file"));
             } else if !other.is_folder && other.name.to_lowercase().starts_with(&stem) {
-                return Err(io::Error::other(format!("'{}' beside it is not a plain file", other.name)));
+                return Err(io::Error::other(format!(
+                    "'{}' beside it is not a plain file",
+                    other.name
+                )));
             }
         }
         Ok(real_folder.join(name))
@@ -142,7 +202,10 @@ impl UserFolder {
     /// Removes a file, if it is there.
     pub(crate) fn remove(&self, path: &str) -> io::Result<()> {
         let path = self.resolve(path, Purpose::Change)?;
-        match self.spellings.follow(&self.current, &[&path], || self.current.remove(&path)) {
+        match self
+            .spellings
+            .follow(&self.current, &[&path], || self.current.remove(&path))
+        {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             outcome => outcome,
         }
@@ -150,7 +213,9 @@ impl UserFolder {
 
     /// What a folder holds, sorted. Empty if it cannot be read.
     pub(crate) fn list(&self, folder: &str) -> Vec<Entry> {
-        self.resolve(folder, Purpose::Read).and_then(|folder| self.current.entries(&folder)).unwrap_or_default()
+        self.resolve(folder, Purpose::Read)
+            .and_then(|folder| self.current.entries(&folder))
+            .unwrap_or_default()
     }
 
     /// The path as it is spelt on disk, if it exists.
@@ -167,7 +232,9 @@ fn text_in(folder: &Confined, path: &str) -> io::Result<String> {
 fn bytes_in(folder: &Confined, path: &str) -> io::Result<Vec<u8>> {
     let (mut file, mut bytes) = (folder.open(path)?, Vec::new());
     if file.metadata()?.len() > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!("a file may have at most {MAX_FILE_BYTES} bytes")));
+        return Err(io::Error::other(format!(
+            "a file may have at most {MAX_FILE_BYTES} bytes"
+        )));
     }
     file.read_to_end(&mut bytes)?;
     Ok(bytes)

@@ -1,4 +1,5 @@
-//! Finds the vehicles near a place. It is built anew in every step, for which a tree would cost too much.
+//! Finds the vehicles near a place. It is built anew in every step, for which a tree would cost too
+//! much.
 
 use glam::{DVec2, I64Vec2};
 
@@ -19,8 +20,13 @@ pub(crate) struct Grid {
 impl Grid {
     pub fn new(places: impl ExactSizeIterator<Item = DVec2>, cell_m: f64) -> Self {
         let (count, starts, indexes) = (places.len(), Vec::new(), Vec::new());
-        let mut grid =
-            Self { per_m: cell_m.recip(), side: (4 * count).isqrt().next_power_of_two(), starts, indexes, count };
+        let mut grid = Self {
+            per_m: cell_m.recip(),
+            side: (4 * count).isqrt().next_power_of_two(),
+            starts,
+            indexes,
+            count,
+        };
         if count > FEW {
             let slots: Vec<_> = places.map(|place| grid.slot(grid.cell(place))).collect();
             (grid.starts, grid.indexes) = (vec![0; grid.side * grid.side + 1], vec![0; count]);
@@ -49,7 +55,8 @@ impl Grid {
         for y in least.y..most.y + 1 {
             for x in least.x..most.x + 1 {
                 let slot = self.slot(I64Vec2::new(x, y));
-                let indexes = &self.indexes[self.starts[slot] as usize..self.starts[slot + 1] as usize];
+                let indexes =
+                    &self.indexes[self.starts[slot] as usize..self.starts[slot + 1] as usize];
                 found.extend(indexes.iter().map(|index| *index as usize));
             }
         }

@@ -1,7 +1,8 @@
 //! A small, repeatable driving simulation.
 //!
-//! This crate knows nothing of MessagePack, tokio, files or the wall clock. Units are SI unless a name says
-//! otherwise. The world is right-handed with Z up; a vehicle's own axes are +X left, +Y backwards and +Z up.
+//! This crate knows nothing of MessagePack, tokio, files or the wall clock. Units are SI unless a
+//! name says otherwise. The world is right-handed with Z up; a vehicle's own axes are +X left, +Y
+//! backwards and +Z up.
 
 mod collision;
 pub mod driver;

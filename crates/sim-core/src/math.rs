@@ -1,4 +1,5 @@
-//! Small helpers. Anything transcendental goes through `libm`, so that every platform gives the same bits.
+//! Small helpers. Anything transcendental goes through `libm`, so that every platform gives the
+//! same bits.
 
 use glam::{DVec2, DVec3};
 use rand::{Rng, SeedableRng};
@@ -9,7 +10,11 @@ pub const RAD_PER_S_PER_RPM: f64 = std::f64::consts::TAU / 60.0;
 
 /// Moves `value` towards `target` by at most `step`.
 pub fn approach(value: f64, target: f64, step: f64) -> f64 {
-    if (target - value).abs() <= step { target } else { value + step.copysign(target - value) }
+    if (target - value).abs() <= step {
+        target
+    } else {
+        value + step.copysign(target - value)
+    }
 }
 
 /// The share of the gap that a first-order lag closes in `dt_s`. It is stable for any step.
@@ -17,9 +22,14 @@ pub fn lag_share(time_constant_s: f64, dt_s: f64) -> f64 {
     (dt_s / (time_constant_s + 0.5 * dt_s)).min(1.0)
 }
 
-/// Closes `share` of the gap to `target`, and the last bit at once, so that a settled value is exact.
+/// Closes `share` of the gap to `target`, and the last bit at once, so that a settled value is
+/// exact.
 pub fn blend(value: f64, target: f64, share: f64) -> f64 {
-    if (target - value).abs() < 1e-9 { target } else { value + (target - value) * share }
+    if (target - value).abs() < 1e-9 {
+        target
+    } else {
+        value + (target - value) * share
+    }
 }
 
 /// Moves `value` towards `target` as the game's smoothing filters do (`common/filters.lua`).
@@ -48,7 +58,8 @@ pub fn direction(angle_rad: f64) -> DVec2 {
     DVec2::new(cos, sin)
 }
 
-/// The point at `share` of a Hermite curve. Its tangents are as long as its chord, so it never loops.
+/// The point at `share` of a Hermite curve. Its tangents are as long as its chord, so it never
+/// loops.
 pub fn curve([from, to]: [DVec2; 2], [start, end]: [DVec2; 2], share: f64) -> DVec2 {
     let bulge = (start * (1.0 - share) - end * share) * from.distance(to);
     from + (to - from) * smoothstep(share) + bulge * (share * (1.0 - share))
@@ -64,7 +75,8 @@ pub fn flat_share_along(point: DVec2, from: DVec2, to: DVec2) -> f64 {
     (point - from).dot(to - from) / (from.distance_squared(to) + 1e-30)
 }
 
-/// Where two lines come closest, as a share along each. Parallel lines do so at the start of the first.
+/// Where two lines come closest, as a share along each. Parallel lines do so at the start of the
+/// first.
 pub fn closest_shares(one: [DVec3; 2], other: [DVec3; 2]) -> [f64; 2] {
     let (first, second, apart) = (one[1] - one[0], other[1] - other[0], other[0] - one[0]);
     let normal = first.cross(second);
@@ -83,5 +95,7 @@ pub fn dice(seed: u64, purpose: u64) -> impl Rng {
 
 /// A number for [`dice`] that follows from a name alone.
 pub fn name_key(name: &str) -> u64 {
-    name.bytes().fold(0, |key, byte| key.wrapping_mul(257).wrapping_add(byte.into()))
+    name.bytes().fold(0, |key, byte| {
+        key.wrapping_mul(257).wrapping_add(byte.into())
+    })
 }

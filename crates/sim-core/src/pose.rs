@@ -17,18 +17,29 @@ pub struct Pose {
 impl Pose {
     /// At `position`, facing -Y.
     pub fn at(position: DVec3) -> Self {
-        Self { position, rotation: DQuat::IDENTITY }
+        Self {
+            position,
+            rotation: DQuat::IDENTITY,
+        }
     }
 
     /// Upright at `position`, facing along `heading`.
     pub fn facing(position: DVec3, heading: DVec2) -> Self {
-        Self { position, rotation: DQuat::from_rotation_z(libm::atan2(heading.x, -heading.y)) }
+        Self {
+            position,
+            rotation: DQuat::from_rotation_z(libm::atan2(heading.x, -heading.y)),
+        }
     }
 
-    /// The way the body faces, seen from above. One that stands on its nose faces the way it will when it comes down.
+    /// The way the body faces, seen from above. One that stands on its nose faces the way it will
+    /// when it comes down.
     pub fn heading(&self) -> DVec2 {
         let forward = self.forward();
-        let level = if forward.z.abs() < 0.9999 { forward } else { self.up() * -forward.z };
+        let level = if forward.z.abs() < 0.9999 {
+            forward
+        } else {
+            self.up() * -forward.z
+        };
         level.truncate().normalize()
     }
 
@@ -47,11 +58,16 @@ impl Pose {
         self.rotation * DVec3::Z
     }
 
-    /// In radians: the rise of its left side, the rise of its nose, and its turn to the left from -Y.
+    /// In radians: the rise of its left side, the rise of its nose, and its turn to the left from
+    /// -Y.
     pub fn roll_pitch_yaw(&self) -> [f64; 3] {
         let heading = self.heading();
         let pitch_rad = libm::asin(self.forward().z.clamp(-1.0, 1.0));
-        [libm::atan2(self.left().z, self.up().z), pitch_rad, libm::atan2(heading.x, -heading.y)]
+        [
+            libm::atan2(self.left().z, self.up().z),
+            pitch_rad,
+            libm::atan2(heading.x, -heading.y),
+        ]
     }
 
     /// The world position of a point on the body.

@@ -63,7 +63,8 @@ pub enum BodyStyle {
     Cone,
 }
 
-/// One configuration of a vehicle. The fields are the keys of a vehicle file; the defaults are a mid-size saloon.
+/// One configuration of a vehicle. The fields are the keys of a vehicle file; the defaults are a
+/// mid-size saloon.
 #[derive(Debug, Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct VehicleSpec {
@@ -81,7 +82,8 @@ pub struct VehicleSpec {
     pub wheelbase_m: f64,
     /// The share of the weight that the front axle carries at rest.
     pub front_weight_share: f64,
-    /// How far the point that is reported as the position lies behind the front end, as a share of the length.
+    /// How far the point that is reported as the position lies behind the front end, as a share of
+    /// the length.
     pub reference_behind_front_share: f64,
     /// How far that point lies right of the centre line.
     pub reference_right_m: f64,
@@ -167,7 +169,12 @@ impl Default for VehicleSpec {
             drive: Drive::Rear,
             fuel: Fuel::Petrol,
             fuel_capacity: 50.0,
-            torque_curve: vec![[800.0, 140.0], [4000.0, 250.0], [6000.0, 220.0], [6500.0, 190.0]],
+            torque_curve: vec![
+                [800.0, 140.0],
+                [4000.0, 250.0],
+                [6000.0, 220.0],
+                [6500.0, 190.0],
+            ],
             idle_rpm: 800.0,
             max_rpm: 6500.0,
             max_boost_psi: 0.0,
@@ -194,7 +201,14 @@ impl VehicleSpec {
     /// Checks that the figures keep every later calculation finite.
     pub fn validate(&self) -> Result<(), SpecError> {
         let require = |holds: bool, key, requirement: &str| {
-            if holds { Ok(()) } else { Err(SpecError { key, requirement: requirement.to_owned() }) }
+            if holds {
+                Ok(())
+            } else {
+                Err(SpecError {
+                    key,
+                    requirement: requirement.to_owned(),
+                })
+            }
         };
         macro_rules! ranges {
             ($($field:ident: $min:expr, $max:expr;)+) => {$(
@@ -228,10 +242,20 @@ impl VehicleSpec {
             final_drive: 0.1, 100.0;
             shift_time_s: 0.0, 5.0;
         }
-        require(!self.trailer || self.drive == Drive::None, "trailer", "false unless drive is \"none\"")?;
-        require(self.fuel == Fuel::Electric || self.idle_rpm >= 100.0, "idle_rpm", "at least 100 unless electric")?;
+        require(
+            !self.trailer || self.drive == Drive::None,
+            "trailer",
+            "false unless drive is \"none\"",
+        )?;
+        require(
+            self.fuel == Fuel::Electric || self.idle_rpm >= 100.0,
+            "idle_rpm",
+            "at least 100 unless electric",
+        )?;
 
-        let plausible = |&[rpm, torque_nm]: &[f64; 2]| (0.0..=1e5).contains(&rpm) && (0.0..=1e5).contains(&torque_nm);
+        let plausible = |&[rpm, torque_nm]: &[f64; 2]| {
+            (0.0..=1e5).contains(&rpm) && (0.0..=1e5).contains(&torque_nm)
+        };
         let curve = &self.torque_curve;
         require(
             curve.iter().all(plausible)
@@ -242,13 +266,18 @@ impl VehicleSpec {
         )?;
         require(
             (1..=24).contains(&self.gear_ratios.len())
-                && self.gear_ratios.iter().all(|ratio| (0.1..=100.0).contains(ratio))
+                && self
+                    .gear_ratios
+                    .iter()
+                    .all(|ratio| (0.1..=100.0).contains(ratio))
                 && self.gear_ratios.is_sorted_by(|one, next| one > next),
             "gear_ratios",
             "1 to 24 falling ratios from 0.1 to 100",
         )?;
         require(
-            self.lever.chars().all(|letter| Lever::from_letter(letter).is_some())
+            self.lever
+                .chars()
+                .all(|letter| Lever::from_letter(letter).is_some())
                 && "RND".chars().all(|letter| self.lever.contains(letter)),
             "lever",
             "letters out of PRNDS21M, with R, N and D among them",
@@ -290,17 +319,26 @@ impl VehicleSpec {
 
     /// The highest torque on the curve.
     pub(crate) fn peak_torque_nm(&self) -> f64 {
-        self.torque_curve.iter().map(|point| point[1]).fold(0.0, f64::max)
+        self.torque_curve
+            .iter()
+            .map(|point| point[1])
+            .fold(0.0, f64::max)
     }
 
     /// The point of the curve with the most power, as rpm and Nm.
     pub(crate) fn peak_power_point(&self) -> [f64; 2] {
-        let stronger =
-            |best: [f64; 2], point: &[f64; 2]| if point[0] * point[1] > best[0] * best[1] { *point } else { best };
+        let stronger = |best: [f64; 2], point: &[f64; 2]| {
+            if point[0] * point[1] > best[0] * best[1] {
+                *point
+            } else {
+                best
+            }
+        };
         self.torque_curve.iter().fold([0.0, 0.0], stronger)
     }
 
-    /// The height of the centre of gravity. A share of the roof's height is close enough for road vehicles.
+    /// The height of the centre of gravity. A share of the roof's height is close enough for road
+    /// vehicles.
     pub(crate) fn cog_height_m(&self) -> f64 {
         0.37 * self.height_m
     }
@@ -310,13 +348,18 @@ impl VehicleSpec {
         self.wheelbase_m * self.front_weight_share
     }
 
-    /// The least and the greatest corner of the bounding box, from the centre of gravity along the body's axes.
+    /// The least and the greatest corner of the bounding box, from the centre of gravity along the
+    /// body's axes.
     pub(crate) fn hull_m(&self) -> (DVec3, DVec3) {
         const FRONT_SHARE_OF_OVERHANG: f64 = 0.45;
         let to_front_axle_m = self.wheelbase_m - self.cog_to_rear_axle_m();
-        let to_front_m = to_front_axle_m + FRONT_SHARE_OF_OVERHANG * (self.length_m - self.wheelbase_m);
+        let to_front_m =
+            to_front_axle_m + FRONT_SHARE_OF_OVERHANG * (self.length_m - self.wheelbase_m);
         let least = DVec3::new(-self.width_m / 2.0, -to_front_m, -self.cog_height_m());
-        (least, least + DVec3::new(self.width_m, self.length_m, self.height_m))
+        (
+            least,
+            least + DVec3::new(self.width_m, self.length_m, self.height_m),
+        )
     }
 
     /// The origin of vehicle space, from the centre of gravity along the body's axes.
@@ -334,6 +377,10 @@ impl VehicleSpec {
     pub(crate) fn reference_m(&self) -> DVec3 {
         let (least, _) = self.hull_m();
         let behind_front_m = self.reference_behind_front_share * self.length_m;
-        DVec3::new(-self.reference_right_m, least.y + behind_front_m, least.z + self.reference_height_m)
+        DVec3::new(
+            -self.reference_right_m,
+            least.y + behind_front_m,
+            least.z + self.reference_height_m,
+        )
     }
 }

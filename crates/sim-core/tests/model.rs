@@ -6,7 +6,9 @@ use glam::{DQuat, DVec2, DVec3};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use sim_core::vehicle::{Identity, InputChange, ShiftMode};
-use sim_core::{Drive, Fuel, GearboxKind, Ground, Placement, Pose, Vehicle, VehicleId, VehicleSpec, World};
+use sim_core::{
+    Drive, Fuel, GearboxKind, Ground, Placement, Pose, Vehicle, VehicleId, VehicleSpec, World,
+};
 
 const FRAME_S: f64 = 1.0 / 60.0;
 const G_MPS2: f64 = 9.807;
@@ -22,13 +24,26 @@ impl Rig {
     }
 
     fn on_flat(spec: VehicleSpec) -> Self {
-        Self::new(spec, Ground::flat(0.0), Pose::at(DVec3::ZERO), Placement::OnGround)
+        Self::new(
+            spec,
+            Ground::flat(0.0),
+            Pose::at(DVec3::ZERO),
+            Placement::OnGround,
+        )
     }
 
     /// On a hill that falls towards -Y, facing down it.
     fn on_hill() -> Self {
-        let ground = Ground::through(vec![DVec3::new(0.0, 40.0, 8.0), DVec3::new(0.0, -40.0, 0.0)]);
-        Self::new(VehicleSpec::default(), ground, Pose::at(DVec3::ZERO), Placement::OnGround)
+        let ground = Ground::through(vec![
+            DVec3::new(0.0, 40.0, 8.0),
+            DVec3::new(0.0, -40.0, 0.0),
+        ]);
+        Self::new(
+            VehicleSpec::default(),
+            ground,
+            Pose::at(DVec3::ZERO),
+            Placement::OnGround,
+        )
     }
 
     fn car(&mut self) -> &mut Vehicle {
@@ -42,20 +57,37 @@ impl Rig {
 
     fn drive(&mut self, throttle: f64, brake: f64, steering: f64, seconds: f64) -> &mut Vehicle {
         let [throttle, brake, steering, parking_brake] = [throttle, brake, steering, 0.0].map(Some);
-        self.car().controls.command(InputChange { throttle, brake, steering, parking_brake, clutch: None });
+        self.car().controls.command(InputChange {
+            throttle,
+            brake,
+            steering,
+            parking_brake,
+            clutch: None,
+        });
         self.run(seconds)
     }
 }
 
 #[track_caller]
 fn assert_near(actual: f64, expected: f64, tolerance: f64) {
-    assert!((actual - expected).abs() <= tolerance, "{actual} is not within {tolerance} of {expected}");
+    assert!(
+        (actual - expected).abs() <= tolerance,
+        "{actual} is not within {tolerance} of {expected}"
+    );
 }
 
 #[test]
 fn a_dropped_car_falls_freely_and_lands_on_its_wheels() {
-    let pose = Pose { position: DVec3::Z * 32.0, rotation: DQuat::from_rotation_x(std::f64::consts::FRAC_PI_2) };
-    let mut rig = Rig::new(VehicleSpec::default(), Ground::flat(0.0), pose, Placement::Exact);
+    let pose = Pose {
+        position: DVec3::Z * 32.0,
+        rotation: DQuat::from_rotation_x(std::f64::consts::FRAC_PI_2),
+    };
+    let mut rig = Rig::new(
+        VehicleSpec::default(),
+        Ground::flat(0.0),
+        pose,
+        Placement::Exact,
+    );
     let car = rig.run(1.0);
     assert_near(car.pose().position.z, 32.0 - G_MPS2 / 2.0, 0.1);
     assert_near(car.velocity_mps().z, -G_MPS2, 0.02);
@@ -67,7 +99,12 @@ fn a_dropped_car_falls_freely_and_lands_on_its_wheels() {
 #[test]
 fn a_buried_car_comes_up() {
     for depth_m in [0.0, 1.0, 30.0] {
-        let mut rig = Rig::new(VehicleSpec::default(), Ground::flat(depth_m), Pose::at(DVec3::ZERO), Placement::Exact);
+        let mut rig = Rig::new(
+            VehicleSpec::default(),
+            Ground::flat(depth_m),
+            Pose::at(DVec3::ZERO),
+            Placement::Exact,
+        );
         assert!(rig.run(0.2).pose().position.z < 0.1);
         assert_near(rig.run(3.0).pose().position.z, depth_m + 0.2, 1e-9);
     }
@@ -102,13 +139,20 @@ fn a_slow_car_turns_on_the_circle_that_its_wheelbase_gives() {
     let mut rig = Rig::on_flat(VehicleSpec::default());
     rig.car().gearbox.request_gear(2);
     let body = &rig.drive(0.0, 0.0, -0.5, 15.0).body;
-    assert_near(body.forward_speed_mps() / body.yaw_rate_rad_per_s, 2.7 / 17.5_f64.to_radians().tan(), 0.05);
+    assert_near(
+        body.forward_speed_mps() / body.yaw_rate_rad_per_s,
+        2.7 / 17.5_f64.to_radians().tan(),
+        0.05,
+    );
 }
 
 #[test]
 fn a_fast_car_corners_at_the_limit_of_its_grip() {
     for grip in [0.4, 1.0] {
-        let mut rig = Rig::on_flat(VehicleSpec { grip, ..VehicleSpec::default() });
+        let mut rig = Rig::on_flat(VehicleSpec {
+            grip,
+            ..VehicleSpec::default()
+        });
         rig.drive(1.0, 0.0, 0.0, 20.0);
         let lateral_g = rig.drive(0.3, 0.0, 1.0, 2.0).gauges.g_force_mps2.x / G_MPS2;
         assert_near(lateral_g, -0.85 * grip, 0.1 * grip);
@@ -118,7 +162,10 @@ fn a_fast_car_corners_at_the_limit_of_its_grip() {
 #[test]
 fn locked_wheels_stop_a_car_later_than_abs() {
     let stopping_m = |abs| {
-        let mut rig = Rig::on_flat(VehicleSpec { abs, ..VehicleSpec::default() });
+        let mut rig = Rig::on_flat(VehicleSpec {
+            abs,
+            ..VehicleSpec::default()
+        });
         rig.car().gearbox.request_gear(0);
         rig.drive(0.0, 0.0, 0.0, 0.5).body.velocity_mps = DVec3::NEG_Y * 20.0;
         -rig.drive(0.0, 1.0, 0.0, 5.0).pose().position.y
@@ -129,10 +176,20 @@ fn locked_wheels_stop_a_car_later_than_abs() {
 
 #[test]
 fn an_engine_stops_when_the_tank_is_dry() {
-    let mut rig = Rig::on_flat(VehicleSpec { fuel_capacity: 0.1, ..VehicleSpec::default() });
+    let mut rig = Rig::on_flat(VehicleSpec {
+        fuel_capacity: 0.1,
+        ..VehicleSpec::default()
+    });
     assert!(rig.drive(1.0, 0.0, 0.0, 5.0).body.forward_speed_mps() > 15.0);
     let car = rig.run(300.0);
-    assert_eq!((car.engine.fuel, car.engine.rpm, car.body.forward_speed_mps()), (0.0, 0.0, 0.0));
+    assert_eq!(
+        (
+            car.engine.fuel,
+            car.engine.rpm,
+            car.body.forward_speed_mps()
+        ),
+        (0.0, 0.0, 0.0)
+    );
 }
 
 #[test]
@@ -168,7 +225,10 @@ impl Action {
             Self::Gear(number) => rig.car().gearbox.request_gear(number),
             Self::Arcade => rig.car().gearbox.request_mode(ShiftMode::Arcade),
             Self::Run { frames, frame_s } => (0..frames).for_each(|_| rig.0.run_frame(frame_s)),
-            Self::Push { speed_mps, duration_s } => rig.car().push_to_speed(speed_mps, duration_s),
+            Self::Push {
+                speed_mps,
+                duration_s,
+            } => rig.car().push_to_speed(speed_mps, duration_s),
             Self::Teleport { pose, reset } => rig.0.teleport(rig.1, pose, Placement::Exact, reset),
             Self::Gravity(gravity_mps2) => rig.0.gravity_mps2 = gravity_mps2,
         }
@@ -189,12 +249,20 @@ fn driving() -> impl Strategy<Value = Action> {
 }
 
 fn points(extent_m: f64) -> impl Strategy<Value = DVec3> {
-    [-extent_m..extent_m, -extent_m..extent_m, -extent_m / 10.0..extent_m / 10.0].prop_map_into()
+    [
+        -extent_m..extent_m,
+        -extent_m..extent_m,
+        -extent_m / 10.0..extent_m / 10.0,
+    ]
+    .prop_map_into()
 }
 
 fn abuse() -> impl Strategy<Value = Action> {
-    let pose = (prop_oneof![points(300.0), points(1e7)], points(4.0))
-        .prop_map(|(position, turn)| Pose { position, rotation: DQuat::from_scaled_axis(turn) });
+    let pose =
+        (prop_oneof![points(300.0), points(1e7)], points(4.0)).prop_map(|(position, turn)| Pose {
+            position,
+            rotation: DQuat::from_scaled_axis(turn),
+        });
     prop_oneof![
         6 => driving(),
         1 => (-1000.0..1000.0, prop_oneof![Just(1e-300), 0.0..3.0])
@@ -205,14 +273,37 @@ fn abuse() -> impl Strategy<Value = Action> {
 }
 
 fn specs() -> impl Strategy<Value = VehicleSpec> {
-    let gearbox = prop::sample::select(vec![GearboxKind::Manual, GearboxKind::Automatic, GearboxKind::DualClutch]);
+    let gearbox = prop::sample::select(vec![
+        GearboxKind::Manual,
+        GearboxKind::Automatic,
+        GearboxKind::DualClutch,
+    ]);
     let drive = prop::sample::select(vec![Drive::Front, Drive::Rear, Drive::All, Drive::None]);
-    (gearbox, drive, any::<bool>(), any::<bool>(), 300.0..20_000.0, 0.2..1.6).prop_map(
-        |(gearbox, drive, abs, electric, mass_kg, grip)| {
-            let (fuel, idle_rpm) = if electric { (Fuel::Electric, 0.0) } else { (Fuel::Petrol, 800.0) };
-            VehicleSpec { gearbox, drive, abs, fuel, idle_rpm, mass_kg, grip, ..VehicleSpec::default() }
-        },
+    (
+        gearbox,
+        drive,
+        any::<bool>(),
+        any::<bool>(),
+        300.0..20_000.0,
+        0.2..1.6,
     )
+        .prop_map(|(gearbox, drive, abs, electric, mass_kg, grip)| {
+            let (fuel, idle_rpm) = if electric {
+                (Fuel::Electric, 0.0)
+            } else {
+                (Fuel::Petrol, 800.0)
+            };
+            VehicleSpec {
+                gearbox,
+                drive,
+                abs,
+                fuel,
+                idle_rpm,
+                mass_kg,
+                grip,
+                ..VehicleSpec::default()
+            }
+        })
 }
 
 proptest! {

@@ -36,11 +36,15 @@ pub struct Capture {
 }
 
 impl Capture {
-    /// The recordings that these files name. The game's request and response captures are paired in order.
+    /// The recordings that these files name. The game's request and response captures are paired in
+    /// order.
     pub fn open_all(paths: &[PathBuf]) -> Result<Vec<Self>, CaptureError> {
         let (mut captures, mut sets) = (Vec::<Self>::new(), Vec::new());
         // A shell's `name*` brings the attachments along.
-        for path in paths.iter().filter(|path| paths.len() == 1 || !game::is_attachment(path)) {
+        for path in paths
+            .iter()
+            .filter(|path| paths.len() == 1 || !game::is_attachment(path))
+        {
             let capture = Self::open_one(path)?;
             match capture.requests.as_ref().or(capture.replies.as_ref()) {
                 Some(set) if sets.contains(&set.identity()) => continue,
@@ -62,14 +66,20 @@ impl Capture {
                 None => captures.push(capture),
             }
         }
-        for capture in captures.iter_mut().filter(|capture| capture.replies.is_none()) {
+        for capture in captures
+            .iter_mut()
+            .filter(|capture| capture.replies.is_none())
+        {
             if let Some(replies) = capture.requests.as_ref().and_then(Set::responses_beside) {
                 tracing::debug!("the replies are in {}", replies.files[0].display());
                 *capture = Self::game(capture.requests.take(), Some(replies));
             }
         }
         match paths.first().filter(|_| captures.is_empty()) {
-            Some(path) => Err(CaptureError::in_file(path, "it is an attachment; give the capture that it belongs to")),
+            Some(path) => Err(CaptureError::in_file(
+                path,
+                "it is an attachment; give the capture that it belongs to",
+            )),
             None => Ok(captures),
         }
     }
@@ -90,19 +100,36 @@ impl Capture {
         const SNIFFED_BYTES: u64 = 4096;
         let mut start = Vec::new();
         // A damaged rest is reported by the reader, which knows the line.
-        match input::open(path, &Progress::default())?.take(SNIFFED_BYTES).read_to_end(&mut start) {
+        match input::open(path, &Progress::default())?
+            .take(SNIFFED_BYTES)
+            .read_to_end(&mut start)
+        {
             Err(error) if start.is_empty() => return Err(CaptureError::in_file(path, error)),
-            _ if start.trim_ascii().is_empty() => return Err(CaptureError::in_file(path, "it is empty")),
+            _ if start.trim_ascii().is_empty() => {
+                return Err(CaptureError::in_file(path, "it is empty"));
+            }
             _ => {}
         }
         let (form, header) = if start.starts_with(tcap::MAGIC) {
-            (Form::Tcap, tcap::Reader::open(path, &Progress::default())?.header)
+            (
+                Form::Tcap,
+                tcap::Reader::open(path, &Progress::default())?.header,
+            )
         } else if start.starts_with(b"TCAP") {
-            return Err(CaptureError::in_file(path, "its line ends were converted; copy and commit a .tcap as binary"));
+            return Err(CaptureError::in_file(
+                path,
+                "its line ends were converted; copy and commit a .tcap as binary",
+            ));
         } else if start.starts_with(b"version https://git-lfs") {
-            return Err(CaptureError::in_file(path, "it is only a pointer of Git LFS; run `git lfs pull`"));
+            return Err(CaptureError::in_file(
+                path,
+                "it is only a pointer of Git LFS; run `git lfs pull`",
+            ));
         } else if start.starts_with(b"PK\x03\x04") {
-            return Err(CaptureError::in_file(path, "it is a ZIP file or a workbook; unpack it, or save it as CSV"));
+            return Err(CaptureError::in_file(
+                path,
+                "it is a ZIP file or a workbook; unpack it, or save it as CSV",
+            ));
         } else if start.iter().take(4).any(|byte| *byte == 0) {
             return Err(CaptureError::in_file(path, text::NO_TEXT));
         } else if start.trim_ascii_start().starts_with(b"TECH ") {
@@ -114,7 +141,10 @@ impl Capture {
             });
         } else if chart::looks_like(path, &start) {
             (Form::Chart, Header::new("chart", true, false))
-        } else if client_log::Reader::open(path, &Progress::default())?.next()?.is_some() {
+        } else if client_log::Reader::open(path, &Progress::default())?
+            .next()?
+            .is_some()
+        {
             (Form::ClientLog, Header::new("client", true, true))
         } else {
             return Err(Place { number: 1, ..Place::start(path) }.error(
@@ -122,23 +152,48 @@ impl Capture {
                 If it is BeamNGpy's log, it needs log_communication=True and level=logging.DEBUG",
             ));
         };
-        Ok(Self { form, header, files: vec![path.to_owned()], requests: None, replies: None })
+        Ok(Self {
+            form,
+            header,
+            files: vec![path.to_owned()],
+            requests: None,
+            replies: None,
+        })
     }
 
     fn game(requests: Option<Set>, replies: Option<Set>) -> Self {
         let header = Header::new("game", requests.is_some(), replies.is_some());
-        let files = requests.iter().chain(&replies).flat_map(|set| set.files.clone()).collect();
-        Self { form: Form::Game, header, files, requests, replies }
+        let files = requests
+            .iter()
+            .chain(&replies)
+            .flat_map(|set| set.files.clone())
+            .collect();
+        Self {
+            form: Form::Game,
+            header,
+            files,
+            requests,
+            replies,
+        }
     }
 
     /// Lets go of a response capture that is not needed, so that it may be written anew.
     pub fn without_response_capture(self) -> Self {
-        if self.requests.is_some() { Self::game(self.requests, None) } else { self }
+        if self.requests.is_some() {
+            Self::game(self.requests, None)
+        } else {
+            self
+        }
     }
 
     /// The files that a job which reads it must leave alone.
     pub fn protected_files(&self) -> Vec<PathBuf> {
-        self.requests.iter().chain(&self.replies).flat_map(Set::all_files).chain(self.files.clone()).collect()
+        self.requests
+            .iter()
+            .chain(&self.replies)
+            .flat_map(Set::all_files)
+            .chain(self.files.clone())
+            .collect()
     }
 
     /// The first of its files, to name it by.
@@ -148,38 +203,54 @@ impl Capture {
 
     /// Reads it. Times count from its first record, except in a chart, which has its own zero.
     pub fn records(&self, progress: &Progress) -> Result<Records, CaptureError> {
-        progress.begin(self.files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum());
-        let mut next: Box<dyn FnMut() -> Result<Option<Record>, CaptureError> + Send> = match self.form {
-            Form::Chart => return Ok(Box::new(chart::read(self.path(), progress)?.into_iter().map(Ok))),
-            Form::Tcap => {
-                let mut reader = tcap::Reader::open(self.path(), progress)?;
-                Box::new(move || reader.next())
-            }
-            Form::ClientLog => {
-                let mut reader = client_log::Reader::open(self.path(), progress)?;
-                Box::new(move || reader.next())
-            }
-            Form::Game => {
-                let open = |set: &Option<Set>| set.as_ref().map(|set| game::Reader::open(set, progress)).transpose();
-                match (open(&self.requests)?, open(&self.replies)?) {
-                    (Some(requests), Some(replies)) => {
-                        let mut pair = game::Pair::new(requests, replies)?;
-                        Box::new(move || pair.next())
-                    }
-                    (one, other) => {
-                        let mut reader = one.or(other);
-                        Box::new(move || reader.as_mut().map_or(Ok(None), game::Reader::next))
+        progress.begin(
+            self.files
+                .iter()
+                .filter_map(|file| file.metadata().ok())
+                .map(|file| file.len())
+                .sum(),
+        );
+        let mut next: Box<dyn FnMut() -> Result<Option<Record>, CaptureError> + Send> =
+            match self.form {
+                Form::Chart => {
+                    return Ok(Box::new(
+                        chart::read(self.path(), progress)?.into_iter().map(Ok),
+                    ));
+                }
+                Form::Tcap => {
+                    let mut reader = tcap::Reader::open(self.path(), progress)?;
+                    Box::new(move || reader.next())
+                }
+                Form::ClientLog => {
+                    let mut reader = client_log::Reader::open(self.path(), progress)?;
+                    Box::new(move || reader.next())
+                }
+                Form::Game => {
+                    let open = |set: &Option<Set>| {
+                        set.as_ref()
+                            .map(|set| game::Reader::open(set, progress))
+                            .transpose()
+                    };
+                    match (open(&self.requests)?, open(&self.replies)?) {
+                        (Some(requests), Some(replies)) => {
+                            let mut pair = game::Pair::new(requests, replies)?;
+                            Box::new(move || pair.next())
+                        }
+                        (one, other) => {
+                            let mut reader = one.or(other);
+                            Box::new(move || reader.as_mut().map_or(Ok(None), game::Reader::next))
+                        }
                     }
                 }
-            }
-        };
+            };
         let (mut first_s, mut has_failed) = (None, false);
         let rebased = move || {
             let record = if has_failed { None } else { next().transpose() }?;
             has_failed = record.is_err();
-            Some(
-                record.map(|record| Record { time_s: record.time_s - *first_s.get_or_insert(record.time_s), ..record }),
-            )
+            Some(record.map(|record| Record {
+                time_s: record.time_s - *first_s.get_or_insert(record.time_s),
+                ..record
+            }))
         };
         Ok(Box::new(std::iter::from_fn(rebased).fuse()))
     }

@@ -36,7 +36,10 @@ pub struct Place {
 
 impl Place {
     pub(crate) fn start(path: &Path) -> Self {
-        Self { file: path.to_string_lossy().into(), number: 0 }
+        Self {
+            file: path.to_string_lossy().into(),
+            number: 0,
+        }
     }
 
     pub(crate) fn error(&self, cause: impl Display) -> CaptureError {
@@ -47,7 +50,10 @@ impl Place {
         // Some commands read a capture twice.
         static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
         const MAX_WARNINGS: usize = 1000;
-        let (warning, mut told) = (self.error(loss).0, TOLD.lock().unwrap_or_else(PoisonError::into_inner));
+        let (warning, mut told) = (
+            self.error(loss).0,
+            TOLD.lock().unwrap_or_else(PoisonError::into_inner),
+        );
         if told.len() < MAX_WARNINGS && told.insert(warning.clone()) {
             tracing::warn!("{warning}");
         }

@@ -49,7 +49,8 @@ pub fn open(path: &Path, progress: &Progress) -> Result<Input, CaptureError> {
 
 /// Fails if a record of that size would exhaust the memory while it is worked on.
 pub fn check_room_for_record(bytes: usize) -> io::Result<()> {
-    check_room_to_work(RECORD_COPIES * bytes).map_err(|cause| io::Error::new(io::ErrorKind::OutOfMemory, cause))
+    check_room_to_work(RECORD_COPIES * bytes)
+        .map_err(|cause| io::Error::new(io::ErrorKind::OutOfMemory, cause))
 }
 
 /// The lines of a file that are not blank, as bytes.
@@ -63,14 +64,25 @@ pub struct Lines {
 
 impl Lines {
     pub fn open(path: &Path, progress: &Progress) -> Result<Self, CaptureError> {
-        Ok(Self { input: open(path, progress)?, place: Place::start(path), is_cut: false })
+        Ok(Self {
+            input: open(path, progress)?,
+            place: Place::start(path),
+            is_cut: false,
+        })
     }
 
     /// Gives the line's length, which is at most the limit.
     fn read_line(&mut self, line: &mut Vec<u8>) -> io::Result<usize> {
         loop {
-            let read_bytes = self.input.by_ref().take(LINE_PART_BYTES as u64).read_until(b'\n', line)?;
-            if read_bytes < LINE_PART_BYTES || line.ends_with(b"\n") || line.len() >= MAX_REPLY_BYTES {
+            let read_bytes = self
+                .input
+                .by_ref()
+                .take(LINE_PART_BYTES as u64)
+                .read_until(b'\n', line)?;
+            if read_bytes < LINE_PART_BYTES
+                || line.ends_with(b"\n")
+                || line.len() >= MAX_REPLY_BYTES
+            {
                 return Ok(line.len());
             }
             check_room_for_record(line.len())?;
@@ -89,7 +101,9 @@ impl Lines {
                 _ => self.place.number += 1,
             }
             if line.len() == MAX_REPLY_BYTES {
-                return Err(self.place.error(format_args!("the line is over {MAX_REPLY_BYTES} bytes long")));
+                return Err(self.place.error(format_args!(
+                    "the line is over {MAX_REPLY_BYTES} bytes long"
+                )));
             }
             self.is_cut = !line.ends_with(b"\n");
             line.truncate(line.trim_ascii_end().len());

@@ -1,4 +1,5 @@
-//! Remembers the last bytes of each part of shared memory, so that an unchanged frame is stored once.
+//! Remembers the last bytes of each part of shared memory, so that an unchanged frame is stored
+//! once.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +7,8 @@ use bytes::Bytes;
 
 use crate::{Memory, MemoryPart};
 
-/// A `.tcap`'s reader must forget at the same moment as its writer, so `docs/tcap.md` gives both figures.
+/// A `.tcap`'s reader must forget at the same moment as its writer, so `docs/tcap.md` gives both
+/// figures.
 const MAX_BYTES: usize = 256 << 20;
 const MAX_PARTS: usize = 4096;
 
@@ -18,7 +20,10 @@ pub struct LastParts<T> {
 
 impl<T> Default for LastParts<T> {
     fn default() -> Self {
-        Self { parts: BTreeMap::new(), total_bytes: 0 }
+        Self {
+            parts: BTreeMap::new(),
+            total_bytes: 0,
+        }
     }
 }
 
@@ -34,7 +39,10 @@ impl<T> LastParts<T> {
     }
 
     pub fn remember(&mut self, memory: &Memory, note: T) {
-        if let Some((replaced, _)) = self.parts.insert(memory.part(), (memory.bytes.clone(), note)) {
+        if let Some((replaced, _)) = self
+            .parts
+            .insert(memory.part(), (memory.bytes.clone(), note))
+        {
             self.total_bytes -= replaced.len();
         }
         self.total_bytes += memory.bytes.len();

@@ -1,6 +1,8 @@
-//! Reads, writes, pairs and converts captures, and decodes text files. It knows no physics and opens no socket.
+//! Reads, writes, pairs and converts captures, and decodes text files. It knows no physics and
+//! opens no socket.
 //!
-//! Every form is read as a stream of [`Record`]s and written through a [`Sink`], so no file has to fit in memory.
+//! Every form is read as a stream of [`Record`]s and written through a [`Sink`], so no file has to
+//! fit in memory.
 
 mod capture;
 mod chart;

@@ -16,7 +16,8 @@ pub struct Header {
     pub has_requests: bool,
     /// Whether it holds what they were answered.
     pub has_replies: bool,
-    /// The options of the mock that made it, `seed` among them, under their names on the command line.
+    /// The options of the mock that made it, `seed` among them, under their names on the command
+    /// line.
     pub options: Table,
     /// When a live recording began.
     pub started_unix_s: Option<f64>,
@@ -25,7 +26,12 @@ pub struct Header {
 impl Header {
     /// Without options.
     pub fn new(source: &str, has_requests: bool, has_replies: bool) -> Self {
-        Self { source: source.to_owned(), has_requests, has_replies, ..Self::default() }
+        Self {
+            source: source.to_owned(),
+            has_requests,
+            has_replies,
+            ..Self::default()
+        }
     }
 }
 
@@ -38,7 +44,8 @@ pub struct Record {
     pub frame: Option<u64>,
     /// Tells connections apart, as far as the form can.
     pub connection: u64,
-    /// Whose port it is; `None` for the game engine's. In a chart, an empty name is the player's car.
+    /// Whose port it is; `None` for the game engine's. In a chart, an empty name is the player's
+    /// car.
     pub vehicle: Option<Arc<str>>,
     /// What happened.
     pub event: Event,
@@ -49,18 +56,32 @@ pub struct Record {
 impl Record {
     /// A record that comes from no file.
     pub fn new(time_s: f64, connection: u64, vehicle: Option<Arc<str>>, event: Event) -> Self {
-        Self { time_s, frame: None, connection, vehicle, event, place: Place::default() }
+        Self {
+            time_s,
+            frame: None,
+            connection,
+            vehicle,
+            event,
+            place: Place::default(),
+        }
     }
 
     /// Another event at the same time on the same connection.
     pub fn beside(&self, event: Event) -> Self {
-        Self { event, vehicle: self.vehicle.clone(), place: self.place.clone(), ..*self }
+        Self {
+            event,
+            vehicle: self.vehicle.clone(),
+            place: self.place.clone(),
+            ..*self
+        }
     }
 }
 
 /// How messages for users name a port.
 pub fn port_name(vehicle: Option<&str>) -> String {
-    vehicle.map_or("GE".to_owned(), |name| format!("vehicle '{}'", printable(name)))
+    vehicle.map_or("GE".to_owned(), |name| {
+        format!("vehicle '{}'", printable(name))
+    })
 }
 
 /// What can happen on a connection.
@@ -117,7 +138,10 @@ impl PartialEq for Message {
 impl Message {
     /// Those very bytes.
     pub fn raw(frame: Frame) -> Self {
-        Self { frame, decoded: OnceLock::new() }
+        Self {
+            frame,
+            decoded: OnceLock::new(),
+        }
     }
 
     /// As a client encodes it.
@@ -132,8 +156,14 @@ impl Message {
 
     /// In any encoding.
     pub fn encoded(table: Table, dialect: &Dialect, framing: Framing) -> Self {
-        let frame = Frame { framing, payload: msgpack::encode(&table, dialect).into() };
-        Self { frame, decoded: Request(table).into() }
+        let frame = Frame {
+            framing,
+            payload: msgpack::encode(&table, dialect).into(),
+        };
+        Self {
+            frame,
+            decoded: Request(table).into(),
+        }
     }
 
     /// Its bytes.
@@ -154,7 +184,8 @@ impl Message {
 
     /// The same, for what takes a request.
     pub fn as_request(&self) -> &Request {
-        self.decoded.get_or_init(|| Request(msgpack::decode_reply(&self.frame.payload).unwrap_or_default()))
+        self.decoded
+            .get_or_init(|| Request(msgpack::decode_reply(&self.frame.payload).unwrap_or_default()))
     }
 
     /// Its `type`, or an empty text.

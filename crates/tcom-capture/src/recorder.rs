@@ -34,9 +34,11 @@ enum Order {
 pub struct Recorder {
     queue: Queue,
     writing_thread: Option<JoinHandle<()>>,
-    /// Locked while its records are queued, so that they stand in the order in which they were seen.
+    /// Locked while its records are queued, so that they stand in the order in which they were
+    /// seen.
     watcher: Option<Arc<Mutex<Watcher>>>,
-    /// The thread that watches streams. It begins with the first one, and ends when its sender is dropped.
+    /// The thread that watches streams. It begins with the first one, and ends when its sender is
+    /// dropped.
     stream_thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
 }
 
@@ -51,7 +53,8 @@ struct Queue {
 }
 
 impl Recorder {
-    /// `name` stands for the file in the log. `failure` gets the cause if the recording will not be whole.
+    /// `name` stands for the file in the log. `failure` gets the cause if the recording will not be
+    /// whole.
     pub fn new(
         mut sink: Box<dyn Sink>,
         name: String,
@@ -61,17 +64,30 @@ impl Recorder {
         let (orders, inbox) = mpsc::sync_channel(MAX_UNWRITTEN_RECORDS);
         let unwritten_bytes = Arc::<AtomicUsize>::default();
         let (unwritten, own_failure) = (unwritten_bytes.clone(), failure.clone());
-        let thread = std::thread::Builder::new().name("recorder".to_owned()).spawn(move || {
-            // Ending the thread closes the channel, and the server goes on without it.
-            if let Err(error) = write(&mut *sink, &inbox, &unwritten) {
-                let cause = own_failure.get_or_init(|| format!("{name} cannot be written: {error}"));
-                tracing::error!("recording has stopped, since {cause}. Serving goes on");
-            }
-        })?;
-        let queue =
-            Queue { orders, writer: thread.thread().clone(), unwritten_bytes, started: Instant::now(), failure };
+        let thread = std::thread::Builder::new()
+            .name("recorder".to_owned())
+            .spawn(move || {
+                // Ending the thread closes the channel, and the server goes on without it.
+                if let Err(error) = write(&mut *sink, &inbox, &unwritten) {
+                    let cause =
+                        own_failure.get_or_init(|| format!("{name} cannot be written: {error}"));
+                    tracing::error!("recording has stopped, since {cause}. Serving goes on");
+                }
+            })?;
+        let queue = Queue {
+            orders,
+            writer: thread.thread().clone(),
+            unwritten_bytes,
+            started: Instant::now(),
+            failure,
+        };
         let watcher = keeps_shared_memory.then(Arc::default);
-        Ok(Self { queue, writing_thread: Some(thread), watcher, stream_thread: None })
+        Ok(Self {
+            queue,
+            writing_thread: Some(thread),
+            watcher,
+            stream_thread: None,
+        })
     }
 
     fn watch_streams(&mut self, watcher: Arc<Mutex<Watcher>>) {
@@ -81,13 +97,19 @@ impl Recorder {
             while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 let (mut watcher, began) = (lock(&watcher), Instant::now());
                 queue.write_seen(watcher.changed_streams(), None, None);
-                // Large pictures are looked at less often, so that the server seldom waits for the lock.
+                // Large pictures are looked at less often, so that the server seldom waits for the
+                // lock.
                 pause = STREAM_INTERVAL.max(3 * began.elapsed());
             }
         };
-        match std::thread::Builder::new().name("streams".to_owned()).spawn(watch) {
+        match std::thread::Builder::new()
+            .name("streams".to_owned())
+            .spawn(watch)
+        {
             Ok(thread) => self.stream_thread = Some((stop, thread)),
-            Err(error) => self.queue.fail(format!("streams cannot be watched: {error}")),
+            Err(error) => self
+                .queue
+                .fail(format!("streams cannot be watched: {error}")),
         }
     }
 }
@@ -98,15 +120,31 @@ fn lock(watcher: &Mutex<Watcher>) -> MutexGuard<'_, Watcher> {
 
 impl Queue {
     fn write(&self, socket: u64, vehicle: Option<&Arc<str>>, frame: Option<u64>, event: Event) {
-        let record =
-            Record { frame, ..Record::new(self.started.elapsed().as_secs_f64(), socket, vehicle.cloned(), event) };
-        if self.unwritten_bytes.fetch_add(bytes_of(&record), Ordering::Relaxed) > MAX_UNWRITTEN_BYTES {
+        let record = Record {
+            frame,
+            ..Record::new(
+                self.started.elapsed().as_secs_f64(),
+                socket,
+                vehicle.cloned(),
+                event,
+            )
+        };
+        if self
+            .unwritten_bytes
+            .fetch_add(bytes_of(&record), Ordering::Relaxed)
+            > MAX_UNWRITTEN_BYTES
+        {
             self.flush();
         }
         self.order(Order::Write(record));
     }
 
-    fn write_seen(&self, Seen { events, failure }: Seen, vehicle: Option<&Arc<str>>, frame: Option<u64>) {
+    fn write_seen(
+        &self,
+        Seen { events, failure }: Seen,
+        vehicle: Option<&Arc<str>>,
+        frame: Option<u64>,
+    ) {
         for (socket, event) in events {
             let is_of_reply = matches!(event, Event::Memory(_));
             self.write(socket, vehicle.filter(|_| is_of_reply), frame, event);
@@ -140,27 +178,46 @@ impl Queue {
 }
 
 impl Tap for Recorder {
-    fn see(&mut self, Traffic { socket, vehicle, direction, frame, message, world_frame }: Traffic) {
+    fn see(
+        &mut self,
+        Traffic {
+            socket,
+            vehicle,
+            direction,
+            frame,
+            message,
+            world_frame,
+        }: Traffic,
+    ) {
         let (raw, shared) = (Message::raw(frame.clone()), self.watcher.clone());
         let mut watcher = shared.as_deref().map(lock);
         if direction == Direction::Request {
             if let Some(watcher) = &mut watcher {
                 watcher.see_request(socket, message);
             }
-            return self.queue.write(socket, vehicle, world_frame, Event::Request(raw));
+            return self
+                .queue
+                .write(socket, vehicle, world_frame, Event::Request(raw));
         }
         if let Some(watcher) = &mut watcher {
-            self.queue.write_seen(watcher.before_reply(socket, message), vehicle, world_frame);
-            if let Some(shared) = shared.as_ref().filter(|_| self.stream_thread.is_none() && watcher.has_streams()) {
+            self.queue
+                .write_seen(watcher.before_reply(socket, message), vehicle, world_frame);
+            if let Some(shared) = shared
+                .as_ref()
+                .filter(|_| self.stream_thread.is_none() && watcher.has_streams())
+            {
                 self.watch_streams(shared.clone());
             }
         }
         if message.is_empty()
-            && let Err(error @ (DecodeError::TooMany(_) | DecodeError::TooDeep)) = msgpack::decode_reply(&frame.payload)
+            && let Err(error @ (DecodeError::TooMany(_) | DecodeError::TooDeep)) =
+                msgpack::decode_reply(&frame.payload)
         {
-            self.queue.fail(format!("a reply is beyond what can be replayed. {error}"));
+            self.queue
+                .fail(format!("a reply is beyond what can be replayed. {error}"));
         }
-        self.queue.write(socket, vehicle, world_frame, Event::Reply(raw));
+        self.queue
+            .write(socket, vehicle, world_frame, Event::Reply(raw));
         // A test may look at the file as soon as its `close()` returns.
         if message["type"].as_text() == Some("Quit") {
             self.flush();
@@ -196,7 +253,11 @@ fn bytes_of(record: &Record) -> usize {
     }
 }
 
-fn write(sink: &mut dyn Sink, inbox: &Receiver<Order>, unwritten_bytes: &AtomicUsize) -> std::io::Result<()> {
+fn write(
+    sink: &mut dyn Sink,
+    inbox: &Receiver<Order>,
+    unwritten_bytes: &AtomicUsize,
+) -> std::io::Result<()> {
     let mut flush_at: Option<Instant> = None;
     loop {
         if flush_at.take_if(|at| *at <= Instant::now()).is_some() {
@@ -204,7 +265,9 @@ fn write(sink: &mut dyn Sink, inbox: &Receiver<Order>, unwritten_bytes: &AtomicU
         }
         let next = inbox.try_recv().or_else(|_| {
             std::thread::park_timeout(GATHERING);
-            inbox.recv_timeout(flush_at.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now())))
+            inbox.recv_timeout(flush_at.map_or(Duration::MAX, |at| {
+                at.saturating_duration_since(Instant::now())
+            }))
         });
         match next {
             Ok(Order::Write(record)) => {
@@ -239,12 +302,27 @@ mod tests {
     #[test]
     fn large_replies_wait_for_a_slow_disk() {
         let written = Arc::<AtomicUsize>::default();
-        let mut recorder =
-            Recorder::new(Box::new(SlowDisk(written.clone())), String::new(), false, Arc::default()).unwrap();
-        let frame = &Frame { framing: Framing::Binary, payload: vec![0; MAX_UNWRITTEN_BYTES / 4].into() };
+        let mut recorder = Recorder::new(
+            Box::new(SlowDisk(written.clone())),
+            String::new(),
+            false,
+            Arc::default(),
+        )
+        .unwrap();
+        let frame = &Frame {
+            framing: Framing::Binary,
+            payload: vec![0; MAX_UNWRITTEN_BYTES / 4].into(),
+        };
         let (direction, message) = (Direction::Reply, &Table::default());
         for seen in 1..=30 {
-            recorder.see(Traffic { socket: 1, vehicle: None, direction, frame, message, world_frame: None });
+            recorder.see(Traffic {
+                socket: 1,
+                vehicle: None,
+                direction,
+                frame,
+                message,
+                world_frame: None,
+            });
             assert!(seen - written.load(Ordering::SeqCst) <= 5);
         }
         drop(recorder);

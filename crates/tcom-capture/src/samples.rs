@@ -26,7 +26,12 @@ impl SampleFile {
     /// Starts the file.
     pub fn new(file: File) -> io::Result<Self> {
         let mut out = BufWriter::new(GzEncoder::new(file, Compression::default()));
-        out.write_all(b"{\"frames\":[").map(|()| Self { out, frames: 0, first_s: 0.0, last_s: 0.0 })
+        out.write_all(b"{\"frames\":[").map(|()| Self {
+            out,
+            frames: 0,
+            first_s: 0.0,
+            last_s: 0.0,
+        })
     }
 
     /// Adds the states, by vehicle, at one time.
@@ -48,8 +53,16 @@ impl SampleFile {
 
     /// Ends the file.
     pub fn finish(&mut self) -> io::Result<()> {
-        let rate_hz = if self.length_s() > 0.0 { (self.frames - 1) as f64 / self.length_s() } else { 0.0 };
-        writeln!(self.out, "],\"nframes\":{},\"caprate\":{rate_hz:?}}}", self.frames)?;
+        let rate_hz = if self.length_s() > 0.0 {
+            (self.frames - 1) as f64 / self.length_s()
+        } else {
+            0.0
+        };
+        writeln!(
+            self.out,
+            "],\"nframes\":{},\"caprate\":{rate_hz:?}}}",
+            self.frames
+        )?;
         self.out.flush()?;
         self.out.get_mut().try_finish()
     }
@@ -65,7 +78,11 @@ pub struct SampleWriter {
 impl SampleWriter {
     /// Starts the file.
     pub fn new(file: File) -> io::Result<Self> {
-        Ok(Self { file: SampleFile::new(file)?, timeline: Timeline::default(), frame: None })
+        Ok(Self {
+            file: SampleFile::new(file)?,
+            timeline: Timeline::default(),
+            frame: None,
+        })
     }
 }
 
@@ -73,15 +90,25 @@ impl Sink for SampleWriter {
     fn write(&mut self, record: &Record) -> io::Result<()> {
         /// A client polls its vehicles one after the other. Polls this close belong to one round.
         const ROUND_S: f64 = 0.05;
-        let Some(Observation { time_s, vehicle, state: Some(state), .. }) = self.timeline.observe(record) else {
+        let Some(Observation {
+            time_s,
+            vehicle,
+            state: Some(state),
+            ..
+        }) = self.timeline.observe(record)
+        else {
             return Ok(());
         };
-        let is_over =
-            |(began_s, states): &mut (f64, Table)| states.get(&vehicle).is_some() || time_s - *began_s > ROUND_S;
+        let is_over = |(began_s, states): &mut (f64, Table)| {
+            states.get(&vehicle).is_some() || time_s - *began_s > ROUND_S
+        };
         if let Some((time_s, states)) = self.frame.take_if(is_over) {
             self.file.push(time_s, states)?;
         }
-        self.frame.get_or_insert((time_s, Table::default())).1.push(vehicle.to_string(), state.clone());
+        self.frame
+            .get_or_insert((time_s, Table::default()))
+            .1
+            .push(vehicle.to_string(), state.clone());
         Ok(())
     }
 
@@ -90,27 +117,37 @@ impl Sink for SampleWriter {
     }
 
     fn finish(&mut self) -> io::Result<()> {
-        self.frame.take().map_or(Ok(()), |(time_s, states)| self.file.push(time_s, states))?;
+        self.frame
+            .take()
+            .map_or(Ok(()), |(time_s, states)| self.file.push(time_s, states))?;
         self.file.finish()
     }
 }
 
 /// Whether it is JSON, as no capture is.
 pub fn is_sample_file(path: &Path) -> bool {
-    let starts_object =
-        |mut text: input::Input| text.fill_buf().is_ok_and(|start| start.trim_ascii().starts_with(b"{"));
+    let starts_object = |mut text: input::Input| {
+        text.fill_buf()
+            .is_ok_and(|start| start.trim_ascii().starts_with(b"{"))
+    };
     input::open(path, &Progress::default()).is_ok_and(starts_object)
 }
 
 /// Gives each frame's time and states to `take`, without holding the file in memory.
-pub fn read_samples(path: &Path, progress: &Progress, mut take: impl FnMut(f64, &Value)) -> Result<(), CaptureError> {
+pub fn read_samples(
+    path: &Path,
+    progress: &Progress,
+    mut take: impl FnMut(f64, &Value),
+) -> Result<(), CaptureError> {
     progress.begin(path.metadata().map_or(0, |file| file.len()));
     let frame_bytes = Cell::new(0);
     let input = io::BufReader::new(FrameByFrame(input::open(path, progress)?, &frame_bytes));
-    let read = serde_json::Deserializer::from_reader(input).deserialize_map(Frames(&mut |time_s, states| {
-        frame_bytes.set(0);
-        take(time_s, states);
-    }));
+    let read = serde_json::Deserializer::from_reader(input).deserialize_map(Frames(
+        &mut |time_s, states| {
+            frame_bytes.set(0);
+            take(time_s, states);
+        },
+    ));
     read.map_err(|error| CaptureError::in_file(path, format_args!("it is no sample file: {error}")))
 }
 
@@ -120,9 +157,13 @@ struct FrameByFrame<'a>(input::Input, &'a Cell<usize>);
 impl Read for FrameByFrame<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.1.get() > MAX_FRAME_BYTES {
-            return Err(io::Error::other(format!("a frame is over {MAX_FRAME_BYTES} bytes long")));
+            return Err(io::Error::other(format!(
+                "a frame is over {MAX_FRAME_BYTES} bytes long"
+            )));
         }
-        self.0.read(buffer).inspect(|count| self.1.update(|before| before + count))
+        self.0
+            .read(buffer)
+            .inspect(|count| self.1.update(|before| before + count))
     }
 }
 
@@ -166,7 +207,12 @@ impl<'de> Visitor<'de> for Frames<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut frames: A) -> Result<(), A::Error> {
         while let Some(Frame(frame)) = frames.next_element()? {
-            self.0(frame["time"].as_number().ok_or_else(|| Error::missing_field("time"))?, &frame["vehicles"]);
+            self.0(
+                frame["time"]
+                    .as_number()
+                    .ok_or_else(|| Error::missing_field("time"))?,
+                &frame["vehicles"],
+            );
         }
         Ok(())
     }

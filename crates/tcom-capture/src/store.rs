@@ -1,4 +1,5 @@
-//! Keeps exchanges in a temporary file, so that a recording of any size can be looked into at random.
+//! Keeps exchanges in a temporary file, so that a recording of any size can be looked into at
+//! random.
 
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -54,9 +55,16 @@ impl Default for Store {
 impl Store {
     /// Adds an exchange.
     pub fn push(&mut self, exchange: &Exchange) -> io::Result<Handle> {
-        let memory_starts: Vec<_> = exchange.memory.iter().map(|memory| self.push_bytes(memory)).collect();
+        let memory_starts: Vec<_> = exchange
+            .memory
+            .iter()
+            .map(|memory| self.push_bytes(memory))
+            .collect();
         let (start, file) = (self.unwritten.len(), self.index_of(&exchange.place.file));
-        let vehicle = exchange.vehicle.as_ref().map_or(u32::MAX, |name| self.index_of(name));
+        let vehicle = exchange
+            .vehicle
+            .as_ref()
+            .map_or(u32::MAX, |name| self.index_of(name));
         let (delay_kind, wait) = match exchange.delay {
             None => (0, Duration::ZERO),
             Some(Delay::AfterRequest(wait)) => (1, wait),
@@ -75,12 +83,25 @@ impl Store {
             out.put_slice(part);
         };
         for message in [&exchange.request, &exchange.reply] {
-            put(message.as_ref().map_or(&[], |message| &message.frame().payload));
+            put(message
+                .as_ref()
+                .map_or(&[], |message| &message.frame().payload));
         }
-        for (Memory { sensor, segment, offset, bytes }, start) in exchange.memory.iter().zip(memory_starts) {
+        for (
+            Memory {
+                sensor,
+                segment,
+                offset,
+                bytes,
+            },
+            start,
+        ) in exchange.memory.iter().zip(memory_starts)
+        {
             put(sensor.as_bytes());
             put(segment.as_bytes());
-            put([*offset as u64, start, bytes.len() as u64].map(u64::to_be_bytes).as_flattened());
+            put([*offset as u64, start, bytes.len() as u64]
+                .map(u64::to_be_bytes)
+                .as_flattened());
         }
         let length = (out.len() - start - 8) as u64;
         (&mut out[start..]).put_u64(length);
@@ -108,25 +129,57 @@ impl Store {
         let length = self.read(start, 8)?.get_u64();
         let mut bytes = self.read(start + 8, length)?;
         let [vehicle, file] = [(); 2].map(|()| self.names.get(bytes.get_u32() as usize).cloned());
-        let place = Place { file: file.unwrap_or_default(), number: bytes.get_u64() };
+        let place = Place {
+            file: file.unwrap_or_default(),
+            number: bytes.get_u64(),
+        };
         let time_s = bytes.get_f64();
         let delay = match (bytes.get_u8(), Duration::from_nanos(bytes.get_u64())) {
             (1, wait) => Some(Delay::AfterRequest(wait)),
             (2, wait) => Some(Delay::AfterLastReply(wait)),
             _ => None,
         };
-        let mut parts = std::iter::from_fn(|| bytes.try_get_u32().ok().map(|length| bytes.split_to(length as usize)));
+        let mut parts = std::iter::from_fn(|| {
+            bytes
+                .try_get_u32()
+                .ok()
+                .map(|length| bytes.split_to(length as usize))
+        });
         let [request, reply] = [(); 2].map(|()| {
             let payload = parts.next().filter(|payload| !payload.is_empty())?;
-            Some(Message::raw(Frame { framing: Framing::Binary, payload }))
+            Some(Message::raw(Frame {
+                framing: Framing::Binary,
+                payload,
+            }))
         });
         let mut memory = Vec::new();
-        while let (Some(sensor), Some(segment), Some(mut numbers)) = (parts.next(), parts.next(), parts.next()) {
-            let [sensor, segment] = [sensor, segment].map(|name| String::from_utf8_lossy(&name).into());
-            let (offset, start, length) = (numbers.get_u64() as usize, numbers.get_u64(), numbers.get_u64());
-            memory.push(Memory { sensor, segment, offset, bytes: self.read(start, length)? });
+        while let (Some(sensor), Some(segment), Some(mut numbers)) =
+            (parts.next(), parts.next(), parts.next())
+        {
+            let [sensor, segment] =
+                [sensor, segment].map(|name| String::from_utf8_lossy(&name).into());
+            let (offset, start, length) = (
+                numbers.get_u64() as usize,
+                numbers.get_u64(),
+                numbers.get_u64(),
+            );
+            memory.push(Memory {
+                sensor,
+                segment,
+                offset,
+                bytes: self.read(start, length)?,
+            });
         }
-        Ok(Exchange { vehicle, place, time_s, delay, memory, request, reply, ..Exchange::default() })
+        Ok(Exchange {
+            vehicle,
+            place,
+            time_s,
+            delay,
+            memory,
+            request,
+            reply,
+            ..Exchange::default()
+        })
     }
 
     fn index_of(&mut self, name: &Arc<str>) -> u32 {
@@ -138,7 +191,8 @@ impl Store {
 
     fn read(&mut self, start: u64, length: u64) -> io::Result<Bytes> {
         if start < self.window.0 || start + length > self.window.0 + self.window.1.len() as u64 {
-            let mut bytes = vec![0; length.max(READ_AHEAD_BYTES.min(self.written_bytes - start)) as usize];
+            let mut bytes =
+                vec![0; length.max(READ_AHEAD_BYTES.min(self.written_bytes - start)) as usize];
             self.file.seek(SeekFrom::Start(start))?;
             self.file.read_exact(&mut bytes)?;
             self.window = (start, bytes.into());
@@ -149,8 +203,10 @@ impl Store {
 
     fn write_out(&mut self) -> io::Result<()> {
         if !self.unwritten.is_empty() {
-            let written =
-                self.file.seek(SeekFrom::Start(self.written_bytes)).and_then(|_| self.file.write_all(&self.unwritten));
+            let written = self
+                .file
+                .seek(SeekFrom::Start(self.written_bytes))
+                .and_then(|_| self.file.write_all(&self.unwritten));
             written.map_err(platform::blame_temporary_folder)?;
             self.written_bytes += self.unwritten.len() as u64;
             self.unwritten.clear();

@@ -58,7 +58,8 @@ impl Serialize for Bin<'_> {
 
 /// Writes a `.tcap`.
 pub struct Writer<W: Write> {
-    /// One of these two holds the file: each flush ends a zstd frame, so that its checksum is there.
+    /// One of these two holds the file: each flush ends a zstd frame, so that its checksum is
+    /// there.
     idle: Option<W>,
     busy: Option<Encoder<'static, W>>,
     /// Entries that wait to be compressed together.
@@ -70,7 +71,12 @@ impl<W: Write + Send> Writer<W> {
     /// Writes the head of the file.
     pub fn new(mut file: W, header: &Header) -> io::Result<Self> {
         file.write_all(&[MAGIC, &[VERSION]].concat())?;
-        let mut writer = Self { idle: Some(file), busy: None, gathered: Vec::new(), last_parts: LastParts::default() };
+        let mut writer = Self {
+            idle: Some(file),
+            busy: None,
+            gathered: Vec::new(),
+            last_parts: LastParts::default(),
+        };
         writer.put(Plain(&table! {
             "kind" => "header",
             "program" => concat!("beamng-mock ", env!("CARGO_PKG_VERSION")),
@@ -89,16 +95,24 @@ impl<W: Write + Send> Writer<W> {
         rmp_serde::encode::write_named(&mut self.gathered, &entry).map_err(io::Error::other)?;
         let length = u32::try_from(self.gathered.len() - start).map_err(io::Error::other)?;
         self.gathered[start - 4..start].copy_from_slice(&length.to_be_bytes());
-        if self.gathered.len() > GATHERED_BYTES { self.compress() } else { Ok(()) }
+        if self.gathered.len() > GATHERED_BYTES {
+            self.compress()
+        } else {
+            Ok(())
+        }
     }
 
     fn compress(&mut self) -> io::Result<()> {
         if let Some(file) = self.idle.take_if(|_| !self.gathered.is_empty()) {
             let encoder = self.busy.insert(Encoder::new(file, COMPRESSION_LEVEL)?);
-            encoder.include_checksum(true).and_then(|()| encoder.window_log(WINDOW_BITS))?;
+            encoder
+                .include_checksum(true)
+                .and_then(|()| encoder.window_log(WINDOW_BITS))?;
         }
         match &mut self.busy {
-            Some(encoder) => encoder.write_all(&self.gathered).map(|()| self.gathered.clear()),
+            Some(encoder) => encoder
+                .write_all(&self.gathered)
+                .map(|()| self.gathered.clear()),
             None if self.idle.is_some() => Ok(()),
             None => Err(io::Error::other("an earlier write has failed")),
         }
@@ -124,7 +138,9 @@ impl<W: Write + Send> Sink for Writer<W> {
             frame: record.frame,
             connection: record.connection,
             vehicle: record.vehicle.as_deref(),
-            ascii: frame.is_some_and(|frame| frame.framing == Framing::Ascii).then_some(true),
+            ascii: frame
+                .is_some_and(|frame| frame.framing == Framing::Ascii)
+                .then_some(true),
             payload: frame.map(|frame| Bin(&frame.payload)),
             sensor: memory.map(|memory| &*memory.sensor),
             segment: memory.map(|memory| &*memory.segment),
@@ -135,12 +151,15 @@ impl<W: Write + Send> Sink for Writer<W> {
     }
 
     fn finish(&mut self) -> io::Result<()> {
-        self.put(Plain(&table! { "kind" => "end" })).and_then(|()| self.flush())
+        self.put(Plain(&table! { "kind" => "end" }))
+            .and_then(|()| self.flush())
     }
 
     fn flush(&mut self) -> io::Result<()> {
         self.compress()?;
-        let Some(encoder) = self.busy.take() else { return Ok(()) };
+        let Some(encoder) = self.busy.take() else {
+            return Ok(());
+        };
         self.idle.insert(encoder.finish()?).flush()
     }
 }
@@ -148,7 +167,8 @@ impl<W: Write + Send> Sink for Writer<W> {
 pub(crate) struct Reader {
     input: Decoder<'static, Input>,
     place: Place,
-    /// Whether the file may end here: after its `end`, or after a `Quit`, which its writer may outlive.
+    /// Whether the file may end here: after its `end`, or after a `Quit`, which its writer may
+    /// outlive.
     is_whole: bool,
     last_parts: LastParts<()>,
     pub header: Header,
@@ -157,8 +177,13 @@ pub(crate) struct Reader {
 impl Reader {
     pub fn open(path: &Path, progress: &Progress) -> Result<Self, CaptureError> {
         let (mut input, mut start) = (input::open(path, progress)?, [0; MAGIC.len() + 1]);
-        input.read_exact(&mut start).map_err(|_| CaptureError::in_file(path, "it ends before its header"))?;
-        if let Some(version) = start.last().filter(|version| !(1..=VERSION).contains(version)) {
+        input
+            .read_exact(&mut start)
+            .map_err(|_| CaptureError::in_file(path, "it ends before its header"))?;
+        if let Some(version) = start
+            .last()
+            .filter(|version| !(1..=VERSION).contains(version))
+        {
             let own = format!("this release reads versions 1 to {VERSION}; upgrade beamng-mock");
             let cause = format!("it is a .tcap of version {version}, and {own}");
             return Err(CaptureError::in_file(path, cause));
@@ -170,7 +195,9 @@ impl Reader {
             last_parts: LastParts::default(),
             header: Header::default(),
         };
-        let entry = reader.entry()?.filter(|entry| entry["kind"].as_text() == Some("header"));
+        let entry = reader
+            .entry()?
+            .filter(|entry| entry["kind"].as_text() == Some("header"));
         let entry = entry.ok_or_else(|| CaptureError::in_file(path, "it has no header"))?;
         reader.header = Header {
             source: entry["source"].as_text().unwrap_or_default().to_owned(),
@@ -185,8 +212,15 @@ impl Reader {
     pub fn next(&mut self) -> Result<Option<Record>, CaptureError> {
         while let Some(entry) = self.entry()? {
             let message = || {
-                let framing = if entry["ascii"].is_truthy() { Framing::Ascii } else { Framing::Binary };
-                Some(Message::raw(Frame { framing, payload: entry["payload"].as_bytes()?.to_vec().into() }))
+                let framing = if entry["ascii"].is_truthy() {
+                    Framing::Ascii
+                } else {
+                    Framing::Binary
+                };
+                Some(Message::raw(Frame {
+                    framing,
+                    payload: entry["payload"].as_bytes()?.to_vec().into(),
+                }))
             };
             let event = match entry["kind"].as_text() {
                 Some("request") => message().map(Event::Request),
@@ -205,7 +239,9 @@ impl Reader {
             }
             let record = || {
                 Some(Record {
-                    time_s: entry["time"].as_number().filter(|time_s| time_s.is_finite())?,
+                    time_s: entry["time"]
+                        .as_number()
+                        .filter(|time_s| time_s.is_finite())?,
                     frame: entry["frame"].as_number().map(|frame| frame as u64),
                     connection: entry["connection"].as_number()? as u64,
                     vehicle: entry["vehicle"].as_text().map(Into::into),
@@ -213,10 +249,13 @@ impl Reader {
                     place: self.place.clone(),
                 })
             };
-            return record().map(Some).ok_or_else(|| self.place.error("the record lacks a field"));
+            return record()
+                .map(Some)
+                .ok_or_else(|| self.place.error("the record lacks a field"));
         }
         if !self.is_whole {
-            self.place.warn("the recording is cut short here; its writer has not finished it");
+            self.place
+                .warn("the recording is cut short here; its writer has not finished it");
         }
         Ok(None)
     }
@@ -242,22 +281,43 @@ impl Reader {
         self.place.number += 1;
         let mut read = |length: usize| {
             let mut bytes = Vec::with_capacity(length.min(ENVELOPE_BYTES));
-            self.input.by_ref().take(length as u64).read_to_end(&mut bytes)?;
-            if bytes.is_empty() || bytes.len() == length { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+            self.input
+                .by_ref()
+                .take(length as u64)
+                .read_to_end(&mut bytes)?;
+            if bytes.is_empty() || bytes.len() == length {
+                Ok(bytes)
+            } else {
+                Err(io::ErrorKind::UnexpectedEof.into())
+            }
         };
-        let bytes = read(4).and_then(|prefix: Vec<u8>| match prefix.try_into().map(u32::from_be_bytes) {
-            Ok(length) if length as usize > MAX_REPLY_BYTES + ENVELOPE_BYTES => Err(io::Error::other("it is too long")),
-            Ok(length) => input::check_room_for_record(length as usize).and_then(|()| read(length as usize)).map(Some),
-            Err(_) => Ok(None),
-        });
-        let damaged = |cause: &dyn std::fmt::Display| self.place.error(format_args!("the record is damaged: {cause}"));
+        let bytes =
+            read(4).and_then(
+                |prefix: Vec<u8>| match prefix.try_into().map(u32::from_be_bytes) {
+                    Ok(length) if length as usize > MAX_REPLY_BYTES + ENVELOPE_BYTES => {
+                        Err(io::Error::other("it is too long"))
+                    }
+                    Ok(length) => input::check_room_for_record(length as usize)
+                        .and_then(|()| read(length as usize))
+                        .map(Some),
+                    Err(_) => Ok(None),
+                },
+            );
+        let damaged = |cause: &dyn std::fmt::Display| {
+            self.place
+                .error(format_args!("the record is damaged: {cause}"))
+        };
         match bytes {
-            Ok(bytes) => bytes.map(|bytes| msgpack::decode(&bytes).map_err(|error| damaged(&error))).transpose(),
+            Ok(bytes) => bytes
+                .map(|bytes| msgpack::decode(&bytes).map_err(|error| damaged(&error)))
+                .transpose(),
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
                 self.is_whole = false;
                 Ok(None)
             }
-            Err(error) if error.kind() == io::ErrorKind::OutOfMemory => Err(self.place.error(error)),
+            Err(error) if error.kind() == io::ErrorKind::OutOfMemory => {
+                Err(self.place.error(error))
+            }
             Err(error) => Err(damaged(&error)),
         }
     }

@@ -6,17 +6,23 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// The error for a file that is no text, or is UTF-16 without a byte order mark.
-pub(crate) const NO_TEXT: &str = "it is not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8";
+pub(crate) const NO_TEXT: &str =
+    "it is not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8";
 
-/// The one place where text is decoded. A byte order mark names the encoding, and without one the bytes pass as they are.
+/// The one place where text is decoded. A byte order mark names the encoding, and without one the
+/// bytes pass as they are.
 pub(crate) fn to_utf8<R: Read>(source: R) -> impl Read + use<R> {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(source)
 }
 
 /// The text of a file of at most that size.
 pub fn read(path: &Path, max_bytes: u64) -> Result<String, String> {
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes));
+    let read =
+        std::fs::File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes));
     if read.map_err(|error| platform::blame_path(error).to_string())? as u64 > max_bytes {
         return Err(format!("such a file may have at most {max_bytes} bytes"));
     }
@@ -37,5 +43,9 @@ pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {
 
 /// The line, counted from 1, in which a byte lies.
 pub fn line_at(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+    text.bytes()
+        .take(offset)
+        .filter(|byte| *byte == b'\n')
+        .count()
+        + 1
 }

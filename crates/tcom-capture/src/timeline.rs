@@ -16,7 +16,8 @@ pub(crate) struct Observation<'a> {
     pub electrics: Option<&'a Table>,
 }
 
-/// Wall time says nothing of a stepped run, so simulated time is rebuilt from the frames, steps and pauses.
+/// Wall time says nothing of a stepped run, so simulated time is rebuilt from the frames, steps and
+/// pauses.
 #[derive(Default)]
 pub struct Timeline {
     time_s: f64,
@@ -36,25 +37,46 @@ impl Timeline {
         let (inputs, readings) = match &record.event {
             Event::Request(request) => {
                 self.advance(record.time_s, record.frame, request.table());
-                (Some(request.table()).filter(|_| request.kind() == "Control"), &[][..])
+                (
+                    Some(request.table()).filter(|_| request.kind() == "Control"),
+                    &[][..],
+                )
             }
-            Event::Reply(reply) if reply.kind() == "SensorData" => (None, reply.table()["data"].entries()),
+            Event::Reply(reply) if reply.kind() == "SensorData" => {
+                (None, reply.table()["data"].entries())
+            }
             _ => return None,
         };
-        let reading = |key| readings.iter().find_map(|(_, reading): &'a (Value, Value)| reading[key].as_table());
-        let (vehicle, state, electrics) = (record.vehicle.clone()?, reading("state"), reading("values"));
+        let reading = |key| {
+            readings
+                .iter()
+                .find_map(|(_, reading): &'a (Value, Value)| reading[key].as_table())
+        };
+        let (vehicle, state, electrics) =
+            (record.vehicle.clone()?, reading("state"), reading("values"));
         inputs.or(state).or(electrics)?;
         let time_s = match self.last {
             Some(_) => self.time_s - *self.origin_s.get_or_insert(self.time_s),
             // Without requests, the vehicles' own clock is all there is.
-            None => state.and_then(|state| state["time"].as_number()).unwrap_or(record.time_s),
+            None => state
+                .and_then(|state| state["time"].as_number())
+                .unwrap_or(record.time_s),
         };
-        Some(Observation { time_s, vehicle, inputs, state, electrics })
+        Some(Observation {
+            time_s,
+            vehicle,
+            inputs,
+            state,
+            electrics,
+        })
     }
 
     /// The time at which the request of the next exchange came.
     pub fn time_of(&mut self, exchange: &Exchange) -> f64 {
-        exchange.request.iter().for_each(|request| self.advance(exchange.time_s, exchange.frame, request.table()));
+        exchange
+            .request
+            .iter()
+            .for_each(|request| self.advance(exchange.time_s, exchange.frame, request.table()));
         self.time_s
     }
 
@@ -66,7 +88,11 @@ impl Timeline {
 
     fn advance(&mut self, wall_s: f64, frame: Option<u64>, request: &Table) {
         let limit_s = 1.0 / self.frames_per_s.unwrap_or(Pace::DEFAULT_FRAMES_PER_S);
-        let frame_s = if self.speed_factor > 0.0 { self.speed_factor * Pace::SPEED_FACTOR_FRAME_S } else { limit_s };
+        let frame_s = if self.speed_factor > 0.0 {
+            self.speed_factor * Pace::SPEED_FACTOR_FRAME_S
+        } else {
+            limit_s
+        };
         let stepped_s = std::mem::take(&mut self.stepped_s);
         self.time_s += match (self.last.replace((wall_s, frame)), frame) {
             (Some((_, Some(before))), Some(now)) => now.saturating_sub(before) as f64 * frame_s,
@@ -75,7 +101,11 @@ impl Timeline {
             }
             _ => stepped_s,
         };
-        let number = |key| request[key].as_number().filter(|number| number.is_finite() && *number > 0.0);
+        let number = |key| {
+            request[key]
+                .as_number()
+                .filter(|number| number.is_finite() && *number > 0.0)
+        };
         match request["type"].as_text().unwrap_or_default() {
             "Step" => self.stepped_s = number("count").unwrap_or_default() * frame_s,
             kind @ ("Pause" | "Resume") => self.is_paused = kind == "Pause",
@@ -84,7 +114,14 @@ impl Timeline {
             "SetPhysicsDeterministic" | "SetPhysicsNonDeterministic" => {
                 self.speed_factor = number("speedFactor").unwrap_or_default()
             }
-            "Quit" => *self = Self { time_s: self.time_s, origin_s: self.origin_s, last: self.last, ..Self::default() },
+            "Quit" => {
+                *self = Self {
+                    time_s: self.time_s,
+                    origin_s: self.origin_s,
+                    last: self.last,
+                    ..Self::default()
+                }
+            }
             _ => {}
         }
     }

@@ -7,16 +7,24 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
 use tcom_capture::game::{self, Kind};
 use tcom_capture::{
-    Capture, CaptureError, Event, Exchange, Exchanges, Header, Memory, Message, Outputs, Progress, Record, Sink, tcap,
+    Capture, CaptureError, Event, Exchange, Exchanges, Header, Memory, Message, Outputs, Progress,
+    Record, Sink, tcap,
 };
 use tcom_protocol::{Delay, Frame, Framing, Table, Value, table};
 use tempfile::TempDir;
 
 /// What the game's JSON can hold: no NaN, no nil, and one kind of empty table.
 fn value() -> impl Strategy<Value = Value> {
-    let number = any::<f64>().prop_union(prop::num::f64::INFINITE).prop_map(Value::from);
+    let number = any::<f64>()
+        .prop_union(prop::num::f64::INFINITE)
+        .prop_map(Value::from);
     let string = prop::collection::vec(any::<u8>(), 0..20).prop_map(Value::string);
-    let leaf = prop_oneof![any::<bool>().prop_map(Value::from), number, string, ".{0,9}".prop_map(Value::from)];
+    let leaf = prop_oneof![
+        any::<bool>().prop_map(Value::from),
+        number,
+        string,
+        ".{0,9}".prop_map(Value::from)
+    ];
     leaf.prop_recursive(3, 20, 4, |inner| {
         prop_oneof![
             prop::collection::vec(inner.clone(), 1..4).prop_map(Value::from),
@@ -28,11 +36,17 @@ fn value() -> impl Strategy<Value = Value> {
 
 /// Requests on three ports, each with its reply.
 fn conversation() -> impl Strategy<Value = Vec<Record>> {
-    let exchange = (select(vec![None, Some("ego"), Some("a \"b\"")]), value(), value(), 0.0..2.0);
+    let exchange = (
+        select(vec![None, Some("ego"), Some("a \"b\"")]),
+        value(),
+        value(),
+        0.0..2.0,
+    );
     prop::collection::vec(exchange, 1..12).prop_map(|exchanges| {
         let (mut records, mut time_s) = (Vec::new(), 0.0);
         for ((vehicle, asked, answered, gap_s), id) in exchanges.into_iter().zip(0_u32..) {
-            let request = Message::request(table! { "type" => "Custom", "a" => asked, "_id" => id });
+            let request =
+                Message::request(table! { "type" => "Custom", "a" => asked, "_id" => id });
             let record = Record::new(
                 time_s,
                 vehicle.map_or(0, str::len) as u64,
@@ -51,30 +65,47 @@ fn any_record() -> impl Strategy<Value = Record> {
     let bytes = || prop::collection::vec(any::<u8>(), 0..40);
     let message = || {
         let framing = select(vec![Framing::Binary, Framing::Ascii]);
-        (framing, bytes()).prop_map(|(framing, payload)| Message::raw(Frame { framing, payload: payload.into() }))
+        (framing, bytes()).prop_map(|(framing, payload)| {
+            Message::raw(Frame {
+                framing,
+                payload: payload.into(),
+            })
+        })
     };
     let memory = (".*", ".*", 0..1_usize << 40, bytes());
-    let memory =
-        memory.prop_map(|(sensor, segment, offset, bytes)| Memory { sensor, segment, offset, bytes: bytes.into() });
+    let memory = memory.prop_map(|(sensor, segment, offset, bytes)| Memory {
+        sensor,
+        segment,
+        offset,
+        bytes: bytes.into(),
+    });
     let event = prop_oneof![
         message().prop_map(Event::Request),
         message().prop_map(Event::Reply),
         memory.prop_map(Event::Memory),
         Just(Event::Closed),
     ];
-    (0.0..1e6, any::<Option<u32>>(), any::<u32>(), any::<Option<String>>(), event).prop_map(
-        |(time_s, frame, connection, vehicle, event)| Record {
+    (
+        0.0..1e6,
+        any::<Option<u32>>(),
+        any::<u32>(),
+        any::<Option<String>>(),
+        event,
+    )
+        .prop_map(|(time_s, frame, connection, vehicle, event)| Record {
             frame: frame.map(u64::from),
             ..Record::new(time_s, connection.into(), vehicle.map(Into::into), event)
-        },
-    )
+        })
 }
 
 fn write_tcap(folder: &Path, header: &Header, records: &[Record]) -> PathBuf {
     let path = folder.join("a.tcap");
     let mut writer = tcap::Writer::new(std::fs::File::create(&path).unwrap(), header).unwrap();
     for pair in records.chunks(2) {
-        pair.iter().try_for_each(|record| writer.write(record)).and_then(|()| writer.flush()).unwrap();
+        pair.iter()
+            .try_for_each(|record| writer.write(record))
+            .and_then(|()| writer.flush())
+            .unwrap();
     }
     path
 }
@@ -83,13 +114,19 @@ fn write_games(folder: &Path, is_merged: bool, records: &[Record]) -> PathBuf {
     let outputs = Outputs::new(&[], false);
     for (name, kind) in [("a", Kind::Requests), ("a_response", Kind::Responses)] {
         let mut writer = game::Writer::new(&folder.join(name), kind, is_merged, &outputs).unwrap();
-        records.iter().try_for_each(|record| writer.write(record)).and_then(|()| writer.finish()).unwrap();
+        records
+            .iter()
+            .try_for_each(|record| writer.write(record))
+            .and_then(|()| writer.finish())
+            .unwrap();
     }
     outputs.commit().unwrap().remove(0)
 }
 
 fn read(path: PathBuf) -> Result<Vec<Record>, CaptureError> {
-    Capture::open(&[path])?.records(&Progress::default())?.collect()
+    Capture::open(&[path])?
+        .records(&Progress::default())?
+        .collect()
 }
 
 proptest! {
@@ -141,11 +178,22 @@ proptest! {
 #[test]
 fn an_exchange_keeps_the_time_that_its_reply_took() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/older");
-    let (requests, replies) = (folder.join("tcomCapture.log"), folder.join("tcomOutput.log"));
+    let (requests, replies) = (
+        folder.join("tcomCapture.log"),
+        folder.join("tcomOutput.log"),
+    );
     for files in [vec![requests, replies.clone()], vec![replies]] {
         let capture = Capture::open(&files).unwrap();
-        let exchanges = Exchanges::new(capture.records(&Progress::default()).unwrap(), capture.header.has_requests);
-        let is_load = |exchange: &Exchange| exchange.reply.as_ref().is_some_and(|reply| reply.kind() == "MapLoaded");
+        let exchanges = Exchanges::new(
+            capture.records(&Progress::default()).unwrap(),
+            capture.header.has_requests,
+        );
+        let is_load = |exchange: &Exchange| {
+            exchange
+                .reply
+                .as_ref()
+                .is_some_and(|reply| reply.kind() == "MapLoaded")
+        };
         let load = exchanges.map(Result::unwrap).find(is_load).unwrap();
         let (Delay::AfterRequest(took) | Delay::AfterLastReply(took)) = load.delay.unwrap();
         assert!((3.1..3.3).contains(&took.as_secs_f64()), "{took:?}");

@@ -1,4 +1,5 @@
-//! The benchmarks' peer: a server that does no work. `responder DIR` answers with `DIR/<type>`, a reply that ends in its `_id`.
+//! The benchmarks' peer: a server that does no work. `responder DIR` answers with `DIR/<type>`, a
+//! reply that ends in its `_id`.
 
 use std::io::{self, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -29,16 +30,28 @@ fn serve(mut stream: &TcpStream, replies: &mut Replies) -> io::Result<()> {
         input.read_exact(&mut prefix)?;
         request.resize(u32::from_be_bytes(prefix) as usize, 0);
         input.read_exact(&mut request)?;
-        let after = |part: &[u8]| request.windows(part.len()).rposition(|own| own == part).map(|at| at + part.len());
+        let after = |part: &[u8]| {
+            request
+                .windows(part.len())
+                .rposition(|own| own == part)
+                .map(|at| at + part.len())
+        };
         let id = match after(b"\xa3_id").map_or(&[][..], |at| &request[at..]) {
             [small @ ..0x80, ..] => u32::from(*small),
-            [marker @ 0xcc..=0xce, rest @ ..] => {
-                rest.iter().take(1 << (marker - 0xcc)).fold(0, |id, byte| id << 8 | u32::from(*byte))
-            }
+            [marker @ 0xcc..=0xce, rest @ ..] => rest
+                .iter()
+                .take(1 << (marker - 0xcc))
+                .fold(0, |id, byte| id << 8 | u32::from(*byte)),
             _ => 0,
         };
-        let (_, reply) = replies.iter_mut().find(|(kind, _)| after(kind).is_some()).ok_or(io::ErrorKind::NotFound)?;
-        reply.last_chunk_mut().into_iter().for_each(|end| *end = f64::from(id).to_be_bytes());
+        let (_, reply) = replies
+            .iter_mut()
+            .find(|(kind, _)| after(kind).is_some())
+            .ok_or(io::ErrorKind::NotFound)?;
+        reply
+            .last_chunk_mut()
+            .into_iter()
+            .for_each(|end| *end = f64::from(id).to_be_bytes());
         stream.write_all(reply)?;
     }
 }

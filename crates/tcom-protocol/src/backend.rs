@@ -92,12 +92,14 @@ pub trait Backend: Send {
     /// Advances time by one frame.
     fn run_frame(&mut self);
 
-    /// Does what is due by the wall clock, whatever moves the frames. Gives when to be called again at the latest.
+    /// Does what is due by the wall clock, whatever moves the frames. Gives when to be called again
+    /// at the latest.
     fn follow_wall_clock(&mut self, _now: Instant) -> Option<Instant> {
         None
     }
 
-    /// What brings the clients' shared memory up to the frames that have run. The ack of a `Step` waits for it.
+    /// What brings the clients' shared memory up to the frames that have run. The ack of a `Step`
+    /// waits for it.
     fn take_work(&mut self) -> Option<Work> {
         None
     }
@@ -112,7 +114,8 @@ pub trait Backend: Send {
         Aftermath::default()
     }
 
-    /// Returns to the state at start-up, as a restarted game does. All vehicle ports are closed by then.
+    /// Returns to the state at start-up, as a restarted game does. All vehicle ports are closed by
+    /// then.
     fn restart(&mut self);
 
     /// The same, and it also forgets what outlives a restart.
@@ -147,10 +150,13 @@ pub trait Host {
         false
     }
 
-    /// Has work done before this request counts as answered. Gives its replies, if it is done at once.
+    /// Has work done before this request counts as answered. Gives its replies, if it is done at
+    /// once.
     fn offload(&mut self, work: Work) -> Vec<Reply> {
         let Outcome { replies, notices } = work();
-        notices.into_iter().for_each(|notice| drop(self.notice(notice)));
+        notices
+            .into_iter()
+            .for_each(|notice| drop(self.notice(notice)));
         replies
     }
 

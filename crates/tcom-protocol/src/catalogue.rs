@@ -74,10 +74,15 @@ pub struct Entry {
 impl Entry {
     /// The `type` of each reply that a client of that dialect waits for, in order.
     pub fn reply_kinds(&self, dialect: &Dialect) -> impl Iterator<Item = ReplyKind> + use<> {
-        // Games up to 0.33 send no ack here. A surplus one is harmless unless replies are paired by order.
+        // Games up to 0.33 send no ack here. A surplus one is harmless unless replies are paired by
+        // order.
         let unawaited = dialect.pairs_by_order && self.may_go_unanswered();
         let first = Some(self.reply).filter(|reply| *reply != ReplyKind::Silent && !unawaited);
-        first.into_iter().chain(self.second_ack.filter(|_| dialect.second_acks).map(ReplyKind::Typed))
+        first.into_iter().chain(
+            self.second_ack
+                .filter(|_| dialect.second_acks)
+                .map(ReplyKind::Typed),
+        )
     }
 
     /// The replies that carry `results` to a client of that dialect.
@@ -104,10 +109,14 @@ impl Entry {
     }
 
     fn parse(line: &'static str, family: &'static str) -> Option<Self> {
-        let (line, reason) = line.split_once("# ").map_or((line, None), |(line, reason)| (line, Some(reason)));
+        let (line, reason) = line
+            .split_once("# ")
+            .map_or((line, None), |(line, reason)| (line, Some(reason)));
         let mut columns = line.split_whitespace();
         let name = columns.next()?;
-        let (request, when_set) = name.split_once('?').map_or((name, None), |(request, field)| (request, Some(field)));
+        let (request, when_set) = name
+            .split_once('?')
+            .map_or((name, None), |(request, field)| (request, Some(field)));
         let port = match columns.next()? {
             "ge" => Port::Ge,
             "vehicle" => Port::Vehicle,
@@ -126,19 +135,35 @@ impl Entry {
             "untyped" => ReplyKind::Untyped,
             kind => ReplyKind::Typed(kind),
         };
-        Some(Self { request, when_set, port, support, reply, second_ack: columns.next(), reason, family })
+        Some(Self {
+            request,
+            when_set,
+            port,
+            support,
+            reply,
+            second_ack: columns.next(),
+            reason,
+            family,
+        })
     }
 }
 
 static ENTRIES: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    let families = include_str!("catalogue.txt").split("\n# ").filter_map(|family| family.split_once('\n'));
-    let rows = families.flat_map(|(family, rows)| rows.lines().map(move |line| (line, family.trim())));
+    let families = include_str!("catalogue.txt")
+        .split("\n# ")
+        .filter_map(|family| family.split_once('\n'));
+    let rows =
+        families.flat_map(|(family, rows)| rows.lines().map(move |line| (line, family.trim())));
     let rows = rows.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'));
-    rows.map(|(line, family)| Entry::parse(line, family).expect("every test reads this table")).collect()
+    rows.map(|(line, family)| Entry::parse(line, family).expect("every test reads this table"))
+        .collect()
 });
 
 static BY_TYPE: LazyLock<FxHashMap<&str, &[Entry]>> = LazyLock::new(|| {
-    ENTRIES.chunk_by(|one, next| one.request == next.request).map(|rows| (rows[0].request, rows)).collect()
+    ENTRIES
+        .chunk_by(|one, next| one.request == next.request)
+        .map(|rows| (rows[0].request, rows))
+        .collect()
 });
 
 /// All rows, by family.
@@ -149,7 +174,10 @@ pub fn entries() -> &'static [Entry] {
 /// The row for a request, if its type is known.
 pub fn lookup(request: &Request) -> Option<&'static Entry> {
     let rows = BY_TYPE.get(request.kind()?)?;
-    rows.iter().find(|row| row.when_set.is_none_or(|field| request.0[field].is_truthy()))
+    rows.iter().find(|row| {
+        row.when_set
+            .is_none_or(|field| request.0[field].is_truthy())
+    })
 }
 
 /// Whether the client goes on without waiting for a reply to this request.
@@ -181,7 +209,9 @@ pub fn purpose(request: &Request) -> Purpose {
         UpdateScenario CameraWorld StartVehicleConnection WaitFor";
     const WITH_RESULTS: &str = "CreateScenario SpawnVehicle Teleport AddDebug StopRecording CreatePlatoon SplitPlatoon \
         SetTrafficSignal";
-    let Some(Entry { request: kind, .. }) = lookup(request) else { return Purpose::Query };
+    let Some(Entry { request: kind, .. }) = lookup(request) else {
+        return Purpose::Query;
+    };
     let is_among = |prefixes: &str| prefixes.split(' ').any(|prefix| kind.starts_with(prefix));
     match kind.starts_with("QueueLua") {
         true if request.0["resp"].is_truthy() => Purpose::Query,
@@ -196,8 +226,14 @@ pub fn intended_port(request: &Request) -> Port {
     if request.kind() == Some("SensorRequest") {
         // Clients name the vehicle only in what they ask of the game engine.
         let sensors = request.0["sensors"].entries();
-        let names_vehicle = sensors.iter().any(|(_, sensor)| sensor["vehicle"].is_truthy());
-        return if names_vehicle { Port::Ge } else { Port::Vehicle };
+        let names_vehicle = sensors
+            .iter()
+            .any(|(_, sensor)| sensor["vehicle"].is_truthy());
+        return if names_vehicle {
+            Port::Ge
+        } else {
+            Port::Vehicle
+        };
     }
     lookup(request).map_or(Port::Both, |entry| entry.port)
 }

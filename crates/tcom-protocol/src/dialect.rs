@@ -1,4 +1,5 @@
-//! The differences on the wire between client versions. `sim-core`'s table of releases holds those in behaviour.
+//! The differences on the wire between client versions. `sim-core`'s table of releases holds those
+//! in behaviour.
 
 use std::fmt;
 use std::str::FromStr;
@@ -32,7 +33,9 @@ impl ProtocolVersion {
     pub fn launch_flags(self, port: u16) -> Vec<String> {
         let flags = match self.minor {
             ..=21 => format!("-rport {port} -nosteam -lua registerCoreModule('tech/techCore')"),
-            22 => format!("-nosteam -lua extensions.load('tech/techCore');tech_techCore.openServer({port})"),
+            22 => format!(
+                "-nosteam -lua extensions.load('tech/techCore');tech_techCore.openServer({port})"
+            ),
             23.. => format!("-nosteam -tcom -tport {port}"),
         };
         flags.split(' ').map(str::to_owned).collect()
@@ -47,10 +50,22 @@ impl FromStr for ProtocolVersion {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts = text.strip_prefix('v').and_then(|numbers| numbers.split_once('.'));
+        let parts = text
+            .strip_prefix('v')
+            .and_then(|numbers| numbers.split_once('.'));
         parts
-            .and_then(|(major, minor)| Some(Self { major: major.parse().ok()?, minor: minor.parse().ok()? }))
-            .ok_or_else(|| format!("a protocol version looks like {}, which is that of BeamNGpy 1.36", Self::NEWEST))
+            .and_then(|(major, minor)| {
+                Some(Self {
+                    major: major.parse().ok()?,
+                    minor: minor.parse().ok()?,
+                })
+            })
+            .ok_or_else(|| {
+                format!(
+                    "a protocol version looks like {}, which is that of BeamNGpy 1.36",
+                    Self::NEWEST
+                )
+            })
     }
 }
 
@@ -110,7 +125,11 @@ impl Dialect {
             level_by_name_only: version <= ProtocolVersion::v1(21),
             packs_polled_images: version >= ProtocolVersion::v1(23),
             packs_shared_images: version == ProtocolVersion::v1(23),
-            lidar_colour_bytes: if version <= ProtocolVersion::v1(22) { 4 } else { 3 },
+            lidar_colour_bytes: if version <= ProtocolVersion::v1(22) {
+                4
+            } else {
+                3
+            },
             full_depth_in_metres: version <= ProtocolVersion::v1(22),
             compact_mesh: version >= ProtocolVersion::v1(23),
             turns_images: version <= ProtocolVersion::v1(20),
@@ -118,9 +137,13 @@ impl Dialect {
         }
     }
 
-    /// How clients write their requests, and how files hold values: text as str, whole numbers as integers.
+    /// How clients write their requests, and how files hold values: text as str, whole numbers as
+    /// integers.
     pub fn plain() -> Self {
-        Self { plain_values: true, ..Self::default() }
+        Self {
+            plain_values: true,
+            ..Self::default()
+        }
     }
 
     /// Whether the client is newer than any that this version knows. It is served as the newest.
@@ -130,12 +153,24 @@ impl Dialect {
 
     /// The error for a client whose framing the version that the server insists on has dropped.
     pub fn refusal(&self) -> Option<Failure> {
-        let text = || format!("Unsupported client version. This server speaks only protocol {}.", self.version);
-        (self.plain_values && self.version > ProtocolVersion::OLDEST).then(|| Failure::error(text()))
+        let text = || {
+            format!(
+                "Unsupported client version. This server speaks only protocol {}.",
+                self.version
+            )
+        };
+        (self.plain_values && self.version > ProtocolVersion::OLDEST)
+            .then(|| Failure::error(text()))
     }
 
-    /// The dialect once `request` has arrived. `insisted` is the version of a server that plays one game release.
-    pub fn after(self, request: &Request, framing: Framing, insisted: Option<ProtocolVersion>) -> Self {
+    /// The dialect once `request` has arrived. `insisted` is the version of a server that plays one
+    /// game release.
+    pub fn after(
+        self,
+        request: &Request,
+        framing: Framing,
+        insisted: Option<ProtocolVersion>,
+    ) -> Self {
         let announced = || request.announced_version()?.parse().ok();
         let implied = match framing {
             Framing::Ascii => ProtocolVersion::OLDEST,

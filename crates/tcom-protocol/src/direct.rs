@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Backend, Call, Dialect, Failure, Host, Notice, Origin, Reply, Request, VehicleKey, table};
+use crate::{
+    Backend, Call, Dialect, Failure, Host, Notice, Origin, Reply, Request, VehicleKey, table,
+};
 
 /// What one request has brought about.
 #[derive(Debug, Default)]
@@ -34,7 +36,10 @@ impl Direct {
         dialect: &Dialect,
         raise: Raise,
     ) -> DirectAnswer {
-        backend.take_notices().into_iter().for_each(|notice| drop(raise(notice)));
+        backend
+            .take_notices()
+            .into_iter()
+            .for_each(|notice| drop(raise(notice)));
         let origin = match vehicle {
             None => Origin::Ge,
             Some(name) => match self.connect(backend, name) {
@@ -43,13 +48,31 @@ impl Direct {
                     let failure = Failure::error(format!(
                         "There is no vehicle '{name}'. Is it in the scenario that --start names?"
                     ));
-                    return DirectAnswer { replies: vec![failure.into()], ..DirectAnswer::default() };
+                    return DirectAnswer {
+                        replies: vec![failure.into()],
+                        ..DirectAnswer::default()
+                    };
                 }
             },
         };
-        let mut host = DirectHost { vehicles: &mut self.vehicles, raise, answer: DirectAnswer::default() };
-        let replies = backend.handle(Call { request, origin, socket: 0, dialect }, &mut host);
-        let answer = DirectAnswer { replies, ..host.answer };
+        let mut host = DirectHost {
+            vehicles: &mut self.vehicles,
+            raise,
+            answer: DirectAnswer::default(),
+        };
+        let replies = backend.handle(
+            Call {
+                request,
+                origin,
+                socket: 0,
+                dialect,
+            },
+            &mut host,
+        );
+        let answer = DirectAnswer {
+            replies,
+            ..host.answer
+        };
         if answer.has_quit {
             self.restart(backend);
         }
@@ -64,8 +87,15 @@ impl Direct {
 
     fn connect(&mut self, backend: &mut dyn Backend, name: &str) -> Option<VehicleKey> {
         if !self.vehicles.contains_key(name) {
-            let request = Request(table! { "type" => "StartVehicleConnection", "vid" => name.to_owned() });
-            self.call(backend, None, &request, &Dialect::default(), &mut |_| Ok(()));
+            let request =
+                Request(table! { "type" => "StartVehicleConnection", "vid" => name.to_owned() });
+            self.call(
+                backend,
+                None,
+                &request,
+                &Dialect::default(),
+                &mut |_| Ok(()),
+            );
         }
         self.vehicles.get(name).copied()
     }
@@ -88,7 +118,10 @@ impl Host for DirectHost<'_, '_> {
     }
 
     fn listed_vehicle_port(&self, vehicle: VehicleKey) -> Option<u16> {
-        self.vehicles.values().any(|open| *open == vehicle).then_some(0)
+        self.vehicles
+            .values()
+            .any(|open| *open == vehicle)
+            .then_some(0)
     }
 
     fn close_vehicle_port(&mut self, vehicle: VehicleKey) {

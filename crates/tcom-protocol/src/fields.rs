@@ -1,7 +1,7 @@
 //! Reads typed structs out of wire values by the game's rules, and names the field that is wrong.
 //!
-//! Nil is absent, any value is a flag, whole floats are integers, an empty array is an empty map, and
-//! numbers must be finite.
+//! Nil is absent, any value is a flag, whole floats are integers, an empty array is an empty map,
+//! and numbers must be finite.
 
 use std::fmt;
 
@@ -29,13 +29,21 @@ impl FieldError {
 impl fmt::Display for FieldError {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let path = self.path.strip_prefix('.').unwrap_or(&self.path);
-        write!(out, "field '{}' {}", printable(path), printable(&self.problem))
+        write!(
+            out,
+            "field '{}' {}",
+            printable(path),
+            printable(&self.problem)
+        )
     }
 }
 
 impl de::Error for FieldError {
     fn custom<T: fmt::Display>(problem: T) -> Self {
-        Self { path: String::new(), problem: problem.to_string() }
+        Self {
+            path: String::new(),
+            problem: problem.to_string(),
+        }
     }
 
     fn missing_field(field: &'static str) -> Self {
@@ -59,7 +67,10 @@ pub(crate) fn from_table<'a, T: Deserialize<'a>>(table: &'a Table) -> Result<T, 
     T::deserialize(MapAccessDeserializer::new(Entries::of(table.entries())))
 }
 
-pub(crate) fn from_field<'a, T: Deserialize<'a>>(table: &'a Table, key: &str) -> Result<T, FieldError> {
+pub(crate) fn from_field<'a, T: Deserialize<'a>>(
+    table: &'a Table,
+    key: &str,
+) -> Result<T, FieldError> {
     T::deserialize(Field(&table[key])).map_err(|error| error.within(&format!(".{key}")))
 }
 
@@ -133,14 +144,22 @@ impl<'de> Deserializer<'de> for Field<'de> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FieldError> {
-        if matches!(self.0, Value::Nil) { visitor.visit_none() } else { visitor.visit_some(self) }
+        if matches!(self.0, Value::Nil) {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FieldError> {
         visitor.visit_seq(self.items().ok_or_else(|| self.is_not("a list"))?)
     }
 
-    fn deserialize_tuple<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value, FieldError> {
+    fn deserialize_tuple<V: Visitor<'de>>(
+        self,
+        length: usize,
+        visitor: V,
+    ) -> Result<V::Value, FieldError> {
         let items = self.items().filter(|items| items.0.len() == length);
         visitor.visit_seq(items.ok_or_else(|| self.is_not(format_args!("a list of {length}")))?)
     }
@@ -148,7 +167,9 @@ impl<'de> Deserializer<'de> for Field<'de> {
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, FieldError> {
         match self.0 {
             Value::Table(table) => visitor.visit_map(Entries::of(table.entries())),
-            _ if self.items().is_some_and(|items| items.0.len() == 0) => visitor.visit_map(Entries::of(&[])),
+            _ if self.items().is_some_and(|items| items.0.len() == 0) => {
+                visitor.visit_map(Entries::of(&[]))
+            }
             _ => Err(self.is_not("a map")),
         }
     }
@@ -162,7 +183,11 @@ impl<'de> Deserializer<'de> for Field<'de> {
         self.deserialize_map(visitor)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, FieldError> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, FieldError> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -187,9 +212,16 @@ struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, Value>>);
 impl<'de> de::SeqAccess<'de> for Items<'de> {
     type Error = FieldError;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, FieldError> {
-        let Some((index, item)) = self.0.next() else { return Ok(None) };
-        seed.deserialize(Field(item)).map(Some).map_err(|error| error.within(&format!("[{index}]")))
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, FieldError> {
+        let Some((index, item)) = self.0.next() else {
+            return Ok(None);
+        };
+        seed.deserialize(Field(item))
+            .map(Some)
+            .map_err(|error| error.within(&format!("[{index}]")))
     }
 }
 
@@ -200,20 +232,35 @@ struct Entries<'a> {
 
 impl<'a> Entries<'a> {
     fn of(entries: &'a [(Value, Value)]) -> Self {
-        Self { rest: entries.iter(), current: None }
+        Self {
+            rest: entries.iter(),
+            current: None,
+        }
     }
 }
 
 impl<'de> de::MapAccess<'de> for Entries<'de> {
     type Error = FieldError;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, FieldError> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, FieldError> {
         self.current = self.rest.next();
-        self.current.map(|(key, _)| seed.deserialize(Field(key)).map_err(|error| error.within(".<key>"))).transpose()
+        self.current
+            .map(|(key, _)| {
+                seed.deserialize(Field(key))
+                    .map_err(|error| error.within(".<key>"))
+            })
+            .transpose()
     }
 
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, FieldError> {
+    fn next_value_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<S::Value, FieldError> {
         let (key, value) = self.current.expect("serde asks for a key before its value");
-        seed.deserialize(Field(value)).map_err(|error| error.within(&format!(".{}", key.as_text().unwrap_or("?"))))
+        seed.deserialize(Field(value))
+            .map_err(|error| error.within(&format!(".{}", key.as_text().unwrap_or("?"))))
     }
 }

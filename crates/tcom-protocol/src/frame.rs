@@ -44,7 +44,9 @@ pub struct Frame {
 #[derive(Debug, thiserror::Error)]
 pub enum FrameError {
     /// The prefix announces that many bytes, which is over that limit.
-    #[error("A frame of {0} bytes is over the limit of {1}. Is its length in front of it, as 4 bytes, big-endian?")]
+    #[error(
+        "A frame of {0} bytes is over the limit of {1}. Is its length in front of it, as 4 bytes, big-endian?"
+    )]
     TooLarge(u64, usize),
     /// The stream begins as an HTTP request or response does.
     #[error(
@@ -77,7 +79,10 @@ pub struct FrameCodec {
 impl FrameCodec {
     /// For the client's end, which reads the larger messages.
     pub fn for_replies() -> Self {
-        Self { reads_replies: true, ..Self::default() }
+        Self {
+            reads_replies: true,
+            ..Self::default()
+        }
     }
 
     /// The framing of the stream, as far as it is known.
@@ -91,18 +96,30 @@ impl Decoder for FrameCodec {
     type Error = FrameError;
 
     fn decode(&mut self, input: &mut BytesMut) -> Result<Option<Frame>, FrameError> {
-        let Some(&start) = input.first_chunk::<4>() else { return Ok(None) };
-        let framing = *self.framing.get_or_insert(if &start == b"0000" { Framing::Ascii } else { Framing::Binary });
-        let Some(prefix) = input.get(..framing.prefix_bytes()) else { return Ok(None) };
+        let Some(&start) = input.first_chunk::<4>() else {
+            return Ok(None);
+        };
+        let framing = *self.framing.get_or_insert(if &start == b"0000" {
+            Framing::Ascii
+        } else {
+            Framing::Binary
+        });
+        let Some(prefix) = input.get(..framing.prefix_bytes()) else {
+            return Ok(None);
+        };
         let length = match framing {
             Framing::Binary if HTTP_STARTS.contains(&&start) => return Err(FrameError::Http),
             Framing::Binary => u64::from(u32::from_be_bytes(start)),
-            Framing::Ascii if prefix.iter().all(u8::is_ascii_digit) => {
-                prefix.iter().fold(0, |length, digit| length * 10 + u64::from(digit - b'0'))
-            }
+            Framing::Ascii if prefix.iter().all(u8::is_ascii_digit) => prefix
+                .iter()
+                .fold(0, |length, digit| length * 10 + u64::from(digit - b'0')),
             Framing::Ascii => return Err(FrameError::NotDigits),
         };
-        let limit = if self.reads_replies { MAX_REPLY_BYTES } else { MAX_FRAME_BYTES };
+        let limit = if self.reads_replies {
+            MAX_REPLY_BYTES
+        } else {
+            MAX_FRAME_BYTES
+        };
         if length > limit as u64 {
             return Err(FrameError::TooLarge(length, limit));
         }
@@ -111,7 +128,10 @@ impl Decoder for FrameCodec {
             return Ok(None);
         }
         input.advance(framing.prefix_bytes());
-        Ok(Some(Frame { framing, payload: input.split_to(length as usize).freeze() }))
+        Ok(Some(Frame {
+            framing,
+            payload: input.split_to(length as usize).freeze(),
+        }))
     }
 }
 
@@ -119,7 +139,8 @@ impl Frame {
     /// Writes what comes before the payload.
     pub fn put_prefix(&self, output: &mut BytesMut) -> Result<(), FrameError> {
         let bytes = self.payload.len();
-        let length = u32::try_from(bytes).map_err(|_| FrameError::TooLarge(bytes as u64, u32::MAX as usize))?;
+        let length = u32::try_from(bytes)
+            .map_err(|_| FrameError::TooLarge(bytes as u64, u32::MAX as usize))?;
         match self.framing {
             Framing::Binary => output.put_u32(length),
             Framing::Ascii => output.put_slice(format!("{length:016}").as_bytes()),

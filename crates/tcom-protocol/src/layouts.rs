@@ -1,6 +1,7 @@
 //! The bytes of camera images and lidar clouds.
 //!
-//! An image is *plain*, with four bytes a pixel: RGBA, or a float32 depth from 0 to 1. Some dialects want it *packed*.
+//! An image is *plain*, with four bytes a pixel: RGBA, or a float32 depth from 0 to 1. Some
+//! dialects want it *packed*.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16};
@@ -13,7 +14,8 @@ pub const LIDAR_POINT_BYTES: usize = 12;
 pub enum Channel {
     /// Packed as RGB.
     Colour,
-    /// Packed as a count of palette entries, those as RGBA, and an index a pixel. After a count of 0 comes RGB.
+    /// Packed as a count of palette entries, those as RGBA, and an index a pixel. After a count of
+    /// 0 comes RGB.
     Annotation,
     /// Packed as one byte a pixel if the camera has `integerDepth`, and otherwise not at all.
     Depth,
@@ -52,15 +54,23 @@ impl Channel {
     pub fn pack(self, plain: &[u8], integer_depth: bool) -> Vec<u8> {
         let pixels = plain.as_chunks().0;
         let mut packed = vec![0; self.packed_bytes(pixels.len(), integer_depth)];
-        self.pack_pixels(pixels, &mut packed[self.packed_bytes(0, integer_depth)..], integer_depth);
+        self.pack_pixels(
+            pixels,
+            &mut packed[self.packed_bytes(0, integer_depth)..],
+            integer_depth,
+        );
         packed
     }
 
     /// Packs any run of pixels, without what comes before the first of an image.
     pub fn pack_pixels(self, pixels: &[[u8; 4]], packed: &mut [u8], integer_depth: bool) {
         match self {
-            Self::Colour | Self::Annotation => dispatch!(Level::new(), simd => drop_alpha(simd, pixels, packed)),
-            Self::Depth if integer_depth => dispatch!(Level::new(), _simd => round_depths(pixels, packed)),
+            Self::Colour | Self::Annotation => {
+                dispatch!(Level::new(), simd => drop_alpha(simd, pixels, packed))
+            }
+            Self::Depth if integer_depth => {
+                dispatch!(Level::new(), _simd => round_depths(pixels, packed))
+            }
             Self::Depth => packed.copy_from_slice(pixels.as_flattened()),
         }
     }
@@ -70,16 +80,28 @@ impl Channel {
         let opaque = |rgb: &[u8]| [rgb[0], rgb[1], rgb[2], 255];
         match (self, bytes) {
             _ if bytes.len() == 4 * pixels => Some(bytes.to_vec()),
-            (Self::Colour, _) if bytes.len() == 3 * pixels => Some(bytes.chunks(3).flat_map(opaque).collect()),
+            (Self::Colour, _) if bytes.len() == 3 * pixels => {
+                Some(bytes.chunks(3).flat_map(opaque).collect())
+            }
             (Self::Annotation, [0, rgb @ ..]) => Self::Colour.unpack(rgb, pixels),
             (Self::Annotation, [colours, rest @ ..]) => {
                 let (palette, indexes) = rest.split_at_checked(4 * usize::from(*colours))?;
                 let colour = |index: &u8| palette.chunks(4).nth(usize::from(*index)).map(opaque);
-                Some(indexes.get(..pixels)?.iter().map(colour).collect::<Option<Vec<_>>>()?.into_flattened())
+                Some(
+                    indexes
+                        .get(..pixels)?
+                        .iter()
+                        .map(colour)
+                        .collect::<Option<Vec<_>>>()?
+                        .into_flattened(),
+                )
             }
-            (Self::Depth, _) if bytes.len() == pixels => {
-                Some(bytes.iter().flat_map(|level| (f32::from(*level) / 255.0).to_le_bytes()).collect())
-            }
+            (Self::Depth, _) if bytes.len() == pixels => Some(
+                bytes
+                    .iter()
+                    .flat_map(|level| (f32::from(*level) / 255.0).to_le_bytes())
+                    .collect(),
+            ),
             _ => None,
         }
     }
@@ -91,9 +113,14 @@ fn drop_alpha<S: Simd>(simd: S, pixels: &[[u8; 4]], packed: &mut [u8]) {
     // Each write of four pixels spills into the next two.
     let (most, last) = pixels.split_at(pixels.len().saturating_sub(2) / 4 * 4);
     for (index, four) in most.as_flattened().as_chunks().0.iter().enumerate() {
-        u8x16::load_array(simd, *four).swizzle_dyn(ORDER).store_slice(&mut packed[12 * index..][..16]);
+        u8x16::load_array(simd, *four)
+            .swizzle_dyn(ORDER)
+            .store_slice(&mut packed[12 * index..][..16]);
     }
-    packed[3 * most.len()..].chunks_mut(3).zip(last).for_each(|(rgb, pixel)| rgb.copy_from_slice(&pixel[..3]));
+    packed[3 * most.len()..]
+        .chunks_mut(3)
+        .zip(last)
+        .for_each(|(rgb, pixel)| rgb.copy_from_slice(&pixel[..3]));
 }
 
 #[inline(always)]
@@ -105,7 +132,8 @@ fn round_depths(pixels: &[[u8; 4]], packed: &mut [u8]) {
     }
 }
 
-/// Clients turn valid UTF-8 into text, and their decoders then fail. This moves the first float by at most 3e-5.
+/// Clients turn valid UTF-8 into text, and their decoders then fail. This moves the first float by
+/// at most 3e-5.
 pub fn keep_floats_binary(mut floats: Vec<u8>) -> Vec<u8> {
     if !floats.is_empty() && std::str::from_utf8(&floats).is_ok() {
         floats[0] = 0xff;
@@ -115,7 +143,10 @@ pub fn keep_floats_binary(mut floats: Vec<u8>) -> Vec<u8> {
 
 /// The bytes of a lidar's points, and of their colours, which take `colour_bytes` each.
 pub fn pack_cloud(cloud: &[([f32; 3], [u8; 3])], colour_bytes: usize) -> [Vec<u8>; 2] {
-    let points: Vec<_> = cloud.iter().map(|(point, _)| point.map(f32::to_le_bytes)).collect();
+    let points: Vec<_> = cloud
+        .iter()
+        .map(|(point, _)| point.map(f32::to_le_bytes))
+        .collect();
     let mut colours = vec![255; colour_bytes * cloud.len()];
     for (bytes, (_, rgb)) in colours.chunks_mut(colour_bytes).zip(cloud) {
         bytes[..3].copy_from_slice(rgb);
@@ -140,13 +171,26 @@ mod tests {
             assert_eq!(channel.pack(plain, true), packed);
             assert_eq!(channel.unpack(packed, 2).unwrap(), plain);
         }
-        assert_eq!(Channel::Annotation.unpack(&[2, 4, 5, 6, 0, 1, 2, 3, 0, 1, 0], 2).unwrap(), rgba);
+        assert_eq!(
+            Channel::Annotation
+                .unpack(&[2, 4, 5, 6, 0, 1, 2, 3, 0, 1, 0], 2)
+                .unwrap(),
+            rgba
+        );
         for bytes in (0..20).map(|pixels| (0..4 * pixels).collect::<Vec<u8>>()) {
-            let rgb: Vec<_> = bytes.iter().copied().filter(|index| index % 4 != 3).collect();
+            let rgb: Vec<_> = bytes
+                .iter()
+                .copied()
+                .filter(|index| index % 4 != 3)
+                .collect();
             assert_eq!(Channel::Colour.pack(&bytes, true), rgb);
         }
-        let depths = [-1.0, 0.4, 0.6, 100.4, 254.6, 300.0].map(|level: f32| (level / 255.0).to_le_bytes());
-        assert_eq!(Channel::Depth.pack(depths.as_flattened(), true), [0, 0, 1, 100, 255, 255]);
+        let depths =
+            [-1.0, 0.4, 0.6, 100.4, 254.6, 300.0].map(|level: f32| (level / 255.0).to_le_bytes());
+        assert_eq!(
+            Channel::Depth.pack(depths.as_flattened(), true),
+            [0, 0, 1, 100, 255, 255]
+        );
         assert_eq!(Channel::Annotation.unpack(&[1, 4, 5, 6, 0, 1, 0], 2), None);
     }
 }

@@ -1,11 +1,15 @@
-//! Reads a table from one line of the game's JSON or of a Python `repr`. Neither is UTF-8 JSON, so no crate reads them.
+//! Reads a table from one line of the game's JSON or of a Python `repr`. Neither is UTF-8 JSON, so
+//! no crate reads them.
 
 use crate::msgpack::{MAX_DEPTH, MAX_VALUES};
 use crate::{Table, Value};
 
 /// The table that is all of `line`, or the column and the cause of the mistake.
 pub fn read(line: &[u8]) -> Result<Table, String> {
-    let mut reader = Reader { rest: line, values: 0 };
+    let mut reader = Reader {
+        rest: line,
+        values: 0,
+    };
     let table = match reader.value(0) {
         Ok(Value::Table(table)) if reader.rest.trim_ascii().is_empty() => Ok(table),
         Ok(Value::Table(_)) => Err("text follows the message"),
@@ -25,13 +29,20 @@ type Read<T> = Result<T, &'static str>;
 impl<'a> Reader<'a> {
     fn eat(&mut self, byte: u8) -> bool {
         self.rest = self.rest.trim_ascii_start();
-        self.rest.strip_prefix(&[byte]).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(&[byte])
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a [u8] {
         let taken;
-        (taken, self.rest) =
-            self.rest.split_at(self.rest.iter().position(|byte| !wanted(*byte)).unwrap_or(self.rest.len()));
+        (taken, self.rest) = self.rest.split_at(
+            self.rest
+                .iter()
+                .position(|byte| !wanted(*byte))
+                .unwrap_or(self.rest.len()),
+        );
         taken
     }
 
@@ -49,9 +60,14 @@ impl<'a> Reader<'a> {
             })?;
             return Ok(table.into());
         }
-        if let Some([_, close]) = [*b"[]", *b"()"].into_iter().find(|[open, _]| self.eat(*open)) {
+        if let Some([_, close]) = [*b"[]", *b"()"]
+            .into_iter()
+            .find(|[open, _]| self.eat(*open))
+        {
             let mut list = Vec::new();
-            self.items(close, |reader| reader.value(depth + 1).map(|item| list.push(item)))?;
+            self.items(close, |reader| {
+                reader.value(depth + 1).map(|item| list.push(item))
+            })?;
             return Ok(list.into());
         }
         let word = self.take_while(|byte| byte.is_ascii_alphanumeric() || b"+-._".contains(&byte));
@@ -63,7 +79,11 @@ impl<'a> Reader<'a> {
             // Such as `np.float64(1.5)` and `bytearray(b'')`.
             ([_, ..], Some(b'(')) => {
                 let arguments = self.value(depth + 1)?;
-                arguments.as_list().and_then(<[Value]>::first).cloned().ok_or("expected a value")
+                arguments
+                    .as_list()
+                    .and_then(<[Value]>::first)
+                    .cloned()
+                    .ok_or("expected a value")
             }
             _ => str::from_utf8(word)
                 .ok()
@@ -105,7 +125,9 @@ impl<'a> Reader<'a> {
                 b'f' => bytes.push(12),
                 b'\\' | b'"' | b'\'' | b'/' => bytes.push(escaped),
                 b'x' if is_bytes => bytes.push(self.hex(2)? as u8),
-                b'x' | b'u' | b'U' => bytes.extend(self.character(escaped)?.encode_utf8(&mut [0; 4]).bytes()),
+                b'x' | b'u' | b'U' => {
+                    bytes.extend(self.character(escaped)?.encode_utf8(&mut [0; 4]).bytes())
+                }
                 // The game escapes nothing in a key.
                 _ => bytes.extend([b'\\', escaped]),
             }
@@ -118,7 +140,11 @@ impl<'a> Reader<'a> {
             b'u' => 4,
             _ => 8,
         })?;
-        if let Some(rest) = self.rest.strip_prefix(b"\\u").filter(|_| (0xd800..0xdc00).contains(&code)) {
+        if let Some(rest) = self
+            .rest
+            .strip_prefix(b"\\u")
+            .filter(|_| (0xd800..0xdc00).contains(&code))
+        {
             self.rest = rest;
             code = 0x1_0000 + ((code & 0x3ff) << 10) + (self.hex(4)? & 0x3ff);
         }
@@ -126,9 +152,14 @@ impl<'a> Reader<'a> {
     }
 
     fn hex(&mut self, digits: usize) -> Read<u32> {
-        let (digits, rest) = self.rest.split_at_checked(digits).ok_or("a string does not end")?;
+        let (digits, rest) = self
+            .rest
+            .split_at_checked(digits)
+            .ok_or("a string does not end")?;
         self.rest = rest;
-        let number = digits.iter().try_fold(0, |number, digit| Some(number * 16 + char::from(*digit).to_digit(16)?));
+        let number = digits.iter().try_fold(0, |number, digit| {
+            Some(number * 16 + char::from(*digit).to_digit(16)?)
+        });
         number.ok_or("expected hexadecimal digits")
     }
 }
@@ -142,8 +173,14 @@ mod tests {
     #[test]
     fn the_games_json() {
         let line = b"{\"a\":[1e-05,-9e999,inf,null],\"b\":\"\\\\x\\n\0\xff\",\"c\":{},\"d\":null}";
-        let list = vec![1e-5.into(), f64::NEG_INFINITY.into(), f64::INFINITY.into(), Value::Nil];
-        let expected = table! { "a" => list, "b" => Value::Binary(b"\\x\n\0\xff".to_vec()), "c" => table! {} };
+        let list = vec![
+            1e-5.into(),
+            f64::NEG_INFINITY.into(),
+            f64::INFINITY.into(),
+            Value::Nil,
+        ];
+        let expected =
+            table! { "a" => list, "b" => Value::Binary(b"\\x\n\0\xff".to_vec()), "c" => table! {} };
         assert_eq!(read(line), Ok(expected));
     }
 
@@ -151,7 +188,10 @@ mod tests {
     fn a_python_repr() {
         let line = br#"{'a': (np.float64(1.5),), 2.0: b'\xff"', "it's": '\xe9\U0001f697', 'b': True, 'c': None}"#;
         let binary = Value::Binary(b"\xff\"".to_vec());
-        assert_eq!(read(line), Ok(table! { "a" => [1.5], 2 => binary, "it's" => "é🚗", "b" => true }));
+        assert_eq!(
+            read(line),
+            Ok(table! { "a" => [1.5], 2 => binary, "it's" => "é🚗", "b" => true })
+        );
     }
 
     #[test]

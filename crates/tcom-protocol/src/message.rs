@@ -21,7 +21,9 @@ impl Request {
 
     /// The client's protocol version, if this is a `Hello` that has one.
     pub(crate) fn announced_version(&self) -> Option<&str> {
-        self.0["protocolVersion"].as_text().filter(|_| self.kind() == Some("Hello"))
+        self.0["protocolVersion"]
+            .as_text()
+            .filter(|_| self.kind() == Some("Hello"))
     }
 
     /// One of its arguments.
@@ -66,10 +68,13 @@ impl Reply {
 
 /// What a reply says, if it is an error of either kind.
 pub fn error_text(reply: &Table) -> Option<&str> {
-    reply["bngError"].as_text().or(reply["bngValueError"].as_text())
+    reply["bngError"]
+        .as_text()
+        .or(reply["bngValueError"].as_text())
 }
 
-/// An error reply. The client raises unrelated classes for the two kinds, and programs catch one or the other.
+/// An error reply. The client raises unrelated classes for the two kinds, and programs catch one or
+/// the other.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Failure {
     /// `bngError`, raised as `BNGError`.
@@ -93,7 +98,10 @@ impl Failure {
 
     /// The game's answer to a request that nothing handles, followed by the reason.
     pub fn not_handled(reason: &str) -> Self {
-        Self::Error(format!("The request was not handled by BeamNG.tech.\nbeamng-mock: {}", printable(reason)))
+        Self::Error(format!(
+            "The request was not handled by BeamNG.tech.\nbeamng-mock: {}",
+            printable(reason)
+        ))
     }
 }
 

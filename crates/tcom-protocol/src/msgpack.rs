@@ -1,6 +1,7 @@
 //! MessagePack, read as leniently and written as oddly as the game does it.
 //!
-//! It works on `rmp`'s markers and not through serde, whose layers cost more than all else in a small request.
+//! It works on `rmp`'s markers and not through serde, whose layers cost more than all else in a
+//! small request.
 
 use rmp::Marker;
 use rmp::encode::{self, ByteBuf};
@@ -21,7 +22,9 @@ const MAX_SPARE_BYTES: usize = 64 << 10;
 #[derive(Debug, thiserror::Error)]
 pub enum DecodeError {
     /// An extension type, or the one byte that MessagePack never uses.
-    #[error("The message cannot be read as MessagePack: the game knows no value that starts with {0:#04x}.")]
+    #[error(
+        "The message cannot be read as MessagePack: the game knows no value that starts with {0:#04x}."
+    )]
     UnknownMarker(u8),
     /// Past [`MAX_DEPTH`].
     #[error("The message cannot be read as MessagePack: it nests more than {MAX_DEPTH} deep.")]
@@ -54,7 +57,11 @@ pub fn decode_reply(payload: &[u8]) -> Result<Table, DecodeError> {
 }
 
 fn decode_within(payload: &[u8], max_values: usize) -> Result<Table, DecodeError> {
-    let mut reader = Reader { rest: payload, values_left: max_values, max_values };
+    let mut reader = Reader {
+        rest: payload,
+        values_left: max_values,
+        max_values,
+    };
     match reader.value(0)? {
         _ if payload.starts_with(b"{") => Err(DecodeError::Json),
         _ if !reader.rest.is_empty() => Err(DecodeError::TrailingBytes(reader.rest.len())),
@@ -81,7 +88,10 @@ impl Reader<'_> {
     /// Without a call for what replies mostly hold.
     #[inline(always)]
     fn value(&mut self, depth: usize) -> Result<Value, DecodeError> {
-        self.values_left = self.values_left.checked_sub(1).ok_or(DecodeError::TooMany(self.max_values))?;
+        self.values_left = self
+            .values_left
+            .checked_sub(1)
+            .ok_or(DecodeError::TooMany(self.max_values))?;
         let [first] = self.take()?;
         match Marker::from_u8(first) {
             Marker::F64 => Ok(f64::from_be_bytes(self.take()?).into()),
@@ -138,23 +148,31 @@ impl Reader<'_> {
     #[inline(always)]
     fn string(&mut self, length: usize) -> Result<Value, DecodeError> {
         let bytes = self.rest.split_off(..length).ok_or(DecodeError::CutShort)?;
-        Ok(str::from_utf8(bytes).map_or_else(|_| Value::Binary(bytes.to_vec()), |text| Value::Text(text.into())))
+        Ok(str::from_utf8(bytes).map_or_else(
+            |_| Value::Binary(bytes.to_vec()),
+            |text| Value::Text(text.into()),
+        ))
     }
 }
 
 /// Writes a message in the encoding that `dialect` asks for.
 pub fn encode(message: &Table, dialect: &Dialect) -> Vec<u8> {
-    let mut writer = Writer { out: ByteBuf::with_capacity(room_bytes(message, 2)), is_plain: dialect.plain_values };
+    let mut writer = Writer {
+        out: ByteBuf::with_capacity(room_bytes(message, 2)),
+        is_plain: dialect.plain_values,
+    };
     writer.table(message);
     let mut payload = writer.out.into_vec();
-    // A payload that has grown may hold twice its size, while the limits on unread replies count only its length.
+    // A payload that has grown may hold twice its size, while the limits on unread replies count
+    // only its length.
     if payload.capacity() - payload.len() > MAX_SPARE_BYTES {
         payload.shrink_to_fit();
     }
     payload
 }
 
-/// Mostly enough, so that an image is not copied again while its payload grows. Images lie near the top.
+/// Mostly enough, so that an image is not copied again while its payload grows. Images lie near the
+/// top.
 fn room_bytes(table: &Table, depth: usize) -> usize {
     let of_entry = |(_, value): &(Value, Value)| match value {
         Value::Binary(bytes) => bytes.len(),
@@ -182,7 +200,9 @@ impl Writer {
     fn value(&mut self, value: &Value) {
         match value {
             // Adding zero turns -0.0 into 0.0, as the game's encoder does.
-            Value::Number(number) if !self.is_plain => drop(encode::write_f64(&mut self.out, number + 0.0)),
+            Value::Number(number) if !self.is_plain => {
+                drop(encode::write_f64(&mut self.out, number + 0.0))
+            }
             _ => self.other_value(value),
         }
     }

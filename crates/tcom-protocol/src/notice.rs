@@ -66,14 +66,20 @@ impl NoticeKind {
         match self {
             Self::Level => "Correct the name, or supply levels/NAME.toml in --scenarios",
             Self::Model => "Correct the name, or supply vehicles/NAME.toml in --scenarios",
-            Self::Config => "Supply the figures under [configs.NAME] of vehicles/MODEL.toml in --scenarios",
+            Self::Config => {
+                "Supply the figures under [configs.NAME] of vehicles/MODEL.toml in --scenarios"
+            }
             Self::Object => {
                 "Correct or remove the object, or supply its shape under [[boxes]] of a level in --scenarios"
             }
             Self::Ground => "Supply the ground of the level in --scenarios, or use another place",
-            Self::Waypoint => "Correct the name, or supply it under waypoints of the level in --scenarios",
+            Self::Waypoint => {
+                "Correct the name, or supply it under waypoints of the level in --scenarios"
+            }
             Self::Ai => "Supply the roads of the level in --scenarios, or change the order",
-            Self::Sensor => "Change the sensor's use, or supply the reply by --rules or a recording",
+            Self::Sensor => {
+                "Change the sensor's use, or supply the reply by --rules or a recording"
+            }
             Self::Message => "Correct the request, or supply the reply by --rules or a recording",
             Self::Lua => "Correct the Lua, or supply what is missing under lua/ in --scenarios",
             Self::Protocol => "Use a client that the mock knows, within its limits",
@@ -88,7 +94,10 @@ impl NoticeKind {
 
 impl fmt::Display for NoticeKind {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        Self::NAMES.iter().filter(|(kind, _)| kind == self).try_for_each(|(_, name)| out.write_str(name))
+        Self::NAMES
+            .iter()
+            .filter(|(kind, _)| kind == self)
+            .try_for_each(|(_, name)| out.write_str(name))
     }
 }
 
@@ -96,10 +105,15 @@ impl FromStr for NoticeKind {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let found = Self::NAMES.iter().find(|(_, name)| name.eq_ignore_ascii_case(text.trim()));
-        found
-            .map(|(kind, _)| *kind)
-            .ok_or_else(|| format!("the kinds of notice are {}", Self::NAMES.map(|(_, name)| name).join(", ")))
+        let found = Self::NAMES
+            .iter()
+            .find(|(_, name)| name.eq_ignore_ascii_case(text.trim()));
+        found.map(|(kind, _)| *kind).ok_or_else(|| {
+            format!(
+                "the kinds of notice are {}",
+                Self::NAMES.map(|(_, name)| name).join(", ")
+            )
+        })
     }
 }
 
@@ -135,7 +149,9 @@ impl FromStr for Allowed {
         if text.trim().eq_ignore_ascii_case("all") {
             return Ok(Self::All);
         }
-        text.parse().map(Self::Kind).map_err(|kinds| format!("{kinds}; or give all"))
+        text.parse()
+            .map(Self::Kind)
+            .map_err(|kinds| format!("{kinds}; or give all"))
     }
 }
 
@@ -146,24 +162,36 @@ pub struct Notice {
     pub kind: NoticeKind,
     /// One printable line that names the thing.
     pub message: String,
-    /// Whether the notice fails nothing unless under `--strict`, as when it only explains what the game would do too.
+    /// Whether the notice fails nothing unless under `--strict`, as when it only explains what the
+    /// game would do too.
     pub is_harmless: bool,
 }
 
 impl Notice {
     /// A notice whose message may quote the client.
     pub fn new(kind: NoticeKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: printable(message.as_ref()), is_harmless: false }
+        Self {
+            kind,
+            message: printable(message.as_ref()),
+            is_harmless: false,
+        }
     }
 
     /// A notice that fails nothing by default.
     pub fn harmless(kind: NoticeKind, message: impl AsRef<str>) -> Self {
-        Self { is_harmless: true, ..Self::new(kind, message) }
+        Self {
+            is_harmless: true,
+            ..Self::new(kind, message)
+        }
     }
 
     /// Names the data to supply, and the option that accepts this notice.
     pub fn remedy(&self) -> String {
-        format!("{}. To accept it: --allow {}", self.kind.advice(), self.kind)
+        format!(
+            "{}. To accept it: --allow {}",
+            self.kind.advice(),
+            self.kind
+        )
     }
 }
 

@@ -27,7 +27,10 @@ pub struct Overview {
 
 /// Under the names and in the units of the game's sensors. Null is what no reply has shown.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
-#[allow(missing_docs, reason = "they are the keys of State, Electrics and Damage")]
+#[allow(
+    missing_docs,
+    reason = "they are the keys of State, Electrics and Damage"
+)]
 pub struct VehicleOverview {
     pub model: Option<String>,
     pub pos: Option<[f64; 3]>,
@@ -51,21 +54,30 @@ impl Overview {
     pub fn learn(&mut self, vehicle: Option<&str>, reply: &Table) {
         match (reply["type"].as_text(), vehicle) {
             (Some("Quit"), _) => *self = Self::default(),
-            _ if ports::ends_all_vehicles(reply) => (self.vehicles, self.player) = Default::default(),
+            _ if ports::ends_all_vehicles(reply) => {
+                (self.vehicles, self.player) = Default::default()
+            }
             (Some(kind @ ("Paused" | "Resumed")), _) => self.paused = kind == "Paused",
             (Some("getPlayerVehicleID"), _) => {
                 self.player = reply["vid"].as_text().map(str::to_owned);
             }
             (Some("GetCurrentVehicles"), _) => {
-                self.vehicles.retain(|name, _| reply["result"][name].is_truthy());
+                self.vehicles
+                    .retain(|name, _| reply["result"][name].is_truthy());
                 for (name, info) in reply["result"].entries() {
-                    self.change(name.as_text(), |vehicle| vehicle.model = info["model"].as_text().map(str::to_owned));
+                    self.change(name.as_text(), |vehicle| {
+                        vehicle.model = info["model"].as_text().map(str::to_owned)
+                    });
                 }
             }
-            (Some("ScenarioUpdate"), _) => reply["vehicles"]
-                .entries()
-                .iter()
-                .for_each(|(name, state)| self.change(name.as_text(), |vehicle| vehicle.take_state(state))),
+            (Some("ScenarioUpdate"), _) => {
+                reply["vehicles"]
+                    .entries()
+                    .iter()
+                    .for_each(|(name, state)| {
+                        self.change(name.as_text(), |vehicle| vehicle.take_state(state))
+                    })
+            }
             (Some("SensorData"), Some(_)) => {
                 for (_, reading) in reply["data"].entries() {
                     self.time = reading["state"]["time"].as_number().unwrap_or(self.time);
@@ -88,7 +100,11 @@ impl Overview {
 
 impl VehicleOverview {
     fn take_state(&mut self, state: &Value) {
-        for (own, key) in [(&mut self.pos, "pos"), (&mut self.dir, "dir"), (&mut self.vel, "vel")] {
+        for (own, key) in [
+            (&mut self.pos, "pos"),
+            (&mut self.dir, "dir"),
+            (&mut self.vel, "vel"),
+        ] {
             *own = state[key].as_numbers().or(*own);
         }
         self.rotation = state["rotation"].as_numbers().or(self.rotation);
@@ -96,9 +112,21 @@ impl VehicleOverview {
 
     fn take_reading(&mut self, reading: &Value) {
         self.take_state(&reading["state"]);
-        let Self { throttle, brake, steering, gear, rpm, damage, .. } = self;
+        let Self {
+            throttle,
+            brake,
+            steering,
+            gear,
+            rpm,
+            damage,
+            ..
+        } = self;
         let gauges = [throttle, brake, steering, gear, rpm];
-        for (own, key) in gauges.into_iter().zip(["throttle", "brake", "steering_input", "gearIndex", "rpm"]) {
+        for (own, key) in
+            gauges
+                .into_iter()
+                .zip(["throttle", "brake", "steering_input", "gearIndex", "rpm"])
+        {
             *own = reading["values"][key].as_number().or(*own);
         }
         *damage = reading["damage"].as_number().or(*damage);

@@ -11,11 +11,16 @@ pub enum Announcement {
     Listed,
 }
 
-/// Replaces each announced port by what `replace` makes of the vehicle's name and the port. `None` leaves it out.
-/// Tells whether there was any.
-pub fn replace_ports(reply: &mut Table, mut replace: impl FnMut(&str, f64, Announcement) -> Option<f64>) -> bool {
+/// Replaces each announced port by what `replace` makes of the vehicle's name and the port. `None`
+/// leaves it out. Tells whether there was any.
+pub fn replace_ports(
+    reply: &mut Table,
+    mut replace: impl FnMut(&str, f64, Announcement) -> Option<f64>,
+) -> bool {
     let mut replace_in = |holder: &mut Table, key, name: &Value, announcement| {
-        let (Some(name), Some(port)) = (name.as_text(), holder[key].as_number()) else { return false };
+        let (Some(name), Some(port)) = (name.as_text(), holder[key].as_number()) else {
+            return false;
+        };
         match (replace(name, port, announcement), holder.get_mut(key)) {
             (Some(port), Some(old)) => *old = port.into(),
             _ => holder.set(key, Value::Nil),
@@ -23,11 +28,21 @@ pub fn replace_ports(reply: &mut Table, mut replace: impl FnMut(&str, f64, Annou
         true
     };
     match reply["type"].as_text() {
-        Some("StartVehicleConnection") => replace_in(reply, "result", &reply["vid"].clone(), Announcement::Asked),
+        Some("StartVehicleConnection") => {
+            replace_in(reply, "result", &reply["vid"].clone(), Announcement::Asked)
+        }
         Some("GetCurrentVehicles") => {
-            let listed = reply.get_mut("result").and_then(Value::as_table_mut).map(Table::entries_mut);
-            let infos = listed.into_iter().flatten().filter_map(|(name, info)| Some((&*name, info.as_table_mut()?)));
-            infos.fold(false, |any, (name, info)| replace_in(info, "port", name, Announcement::Listed) | any)
+            let listed = reply
+                .get_mut("result")
+                .and_then(Value::as_table_mut)
+                .map(Table::entries_mut);
+            let infos = listed
+                .into_iter()
+                .flatten()
+                .filter_map(|(name, info)| Some((&*name, info.as_table_mut()?)));
+            infos.fold(false, |any, (name, info)| {
+                replace_in(info, "port", name, Announcement::Listed) | any
+            })
         }
         _ => false,
     }
@@ -35,12 +50,17 @@ pub fn replace_ports(reply: &mut Table, mut replace: impl FnMut(&str, f64, Annou
 
 /// Whether all vehicles, and their ports, are gone once this reply is sent.
 pub fn ends_all_vehicles(reply: &Table) -> bool {
-    matches!(reply["type"].as_text(), Some("MapLoaded" | "ScenarioStopped" | "Quit"))
+    matches!(
+        reply["type"].as_text(),
+        Some("MapLoaded" | "ScenarioStopped" | "Quit")
+    )
 }
 
 /// The vehicle that a game-engine request may be about.
 pub fn named_vehicle(request: &Table) -> Option<&str> {
-    ["vid", "vehicle", "name"].into_iter().find_map(|key| request[key].as_text())
+    ["vid", "vehicle", "name"]
+        .into_iter()
+        .find_map(|key| request[key].as_text())
 }
 
 /// The vehicle that a request removes.

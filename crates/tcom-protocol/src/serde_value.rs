@@ -1,4 +1,5 @@
-//! Values to and from the formats of serde, within the limits and with the habits of [`crate::msgpack`].
+//! Values to and from the formats of serde, within the limits and with the habits of
+//! [`crate::msgpack`].
 
 use std::cell::Cell;
 use std::fmt;
@@ -11,7 +12,11 @@ use crate::{Table, Value};
 
 /// Reads a value from any self-describing format.
 pub fn read_value<'de, D: de::Deserializer<'de>>(source: D) -> Result<Value, D::Error> {
-    Reader { depth: 0, values_left: &Cell::new(MAX_VALUES) }.deserialize(source)
+    Reader {
+        depth: 0,
+        values_left: &Cell::new(MAX_VALUES),
+    }
+    .deserialize(source)
 }
 
 #[derive(Clone, Copy)]
@@ -23,9 +28,14 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn deeper<E: de::Error>(self) -> Result<Self, E> {
         if self.depth == MAX_DEPTH {
-            return Err(E::custom(format_args!("it nests more than {MAX_DEPTH} deep")));
+            return Err(E::custom(format_args!(
+                "it nests more than {MAX_DEPTH} deep"
+            )));
         }
-        Ok(Self { depth: self.depth + 1, ..self })
+        Ok(Self {
+            depth: self.depth + 1,
+            ..self
+        })
     }
 }
 
@@ -119,7 +129,11 @@ impl Serialize for Plain<'_, Table> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match self.0.entries() {
             [] => out.collect_seq([(); 0]),
-            entries => out.collect_map(entries.iter().map(|(key, value)| (Plain(key), Plain(value)))),
+            entries => out.collect_map(
+                entries
+                    .iter()
+                    .map(|(key, value)| (Plain(key), Plain(value))),
+            ),
         }
     }
 }

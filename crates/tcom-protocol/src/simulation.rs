@@ -52,7 +52,8 @@ pub trait Simulation {
     /// Its open cameras and lidars.
     fn sensors(&self) -> Vec<SensorSign>;
 
-    /// The last reading of one, small enough for a screen. Clients get the same readings with or without it.
+    /// The last reading of one, small enough for a screen. Clients get the same readings with or
+    /// without it.
     fn sight(&self, sensor: &str) -> Option<SightWork>;
 
     /// Damages the vehicle of that name.

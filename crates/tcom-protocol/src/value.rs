@@ -11,7 +11,8 @@ pub enum Value {
     Bool(bool),
     /// Any number: the game cannot tell integers from floats.
     Number(f64),
-    /// A string that is valid UTF-8, whether it travels as str or as bin. A short one takes no allocation.
+    /// A string that is valid UTF-8, whether it travels as str or as bin. A short one takes no
+    /// allocation.
     Text(CompactString),
     /// Any other string.
     Binary(Vec<u8>),
@@ -27,12 +28,20 @@ impl Value {
     /// The text, if this is one.
     #[inline]
     pub fn as_text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// The bytes of a string, whether or not they happen to be UTF-8.
     pub fn as_bytes(&self) -> Option<&[u8]> {
-        if let Self::Binary(bytes) = self { Some(bytes) } else { self.as_text().map(str::as_bytes) }
+        if let Self::Binary(bytes) = self {
+            Some(bytes)
+        } else {
+            self.as_text().map(str::as_bytes)
+        }
     }
 
     /// A string, as [`Self::Text`] if it is UTF-8.
@@ -47,28 +56,51 @@ impl Value {
 
     /// The table to change, if this is one.
     pub fn as_table_mut(&mut self) -> Option<&mut Table> {
-        if let Self::Table(table) = self { Some(table) } else { None }
+        if let Self::Table(table) = self {
+            Some(table)
+        } else {
+            None
+        }
     }
 
     /// The number, if this is one.
     pub fn as_number(&self) -> Option<f64> {
-        if let Self::Number(number) = self { Some(*number) } else { None }
+        if let Self::Number(number) = self {
+            Some(*number)
+        } else {
+            None
+        }
     }
 
     /// The table, if this is one.
     pub fn as_table(&self) -> Option<&Table> {
-        if let Self::Table(table) = self { Some(table) } else { None }
+        if let Self::Table(table) = self {
+            Some(table)
+        } else {
+            None
+        }
     }
 
     /// The items, if this is a list.
     pub fn as_list(&self) -> Option<&[Value]> {
-        if let Self::List(items) = self { Some(items) } else { None }
+        if let Self::List(items) = self {
+            Some(items)
+        } else {
+            None
+        }
     }
 
     /// The items, if this is a list of that many numbers.
     pub fn as_numbers<const N: usize>(&self) -> Option<[f64; N]> {
-        let items = self.as_list()?.as_array::<N>().filter(|items| items.iter().all(|it| it.as_number().is_some()))?;
-        Some(items.each_ref().map(|item| item.as_number().unwrap_or_default()))
+        let items = self
+            .as_list()?
+            .as_array::<N>()
+            .filter(|items| items.iter().all(|it| it.as_number().is_some()))?;
+        Some(
+            items
+                .each_ref()
+                .map(|item| item.as_number().unwrap_or_default()),
+        )
     }
 
     /// Lua's truth: only nil and false are false, so `0` and `""` are true.
@@ -134,12 +166,20 @@ impl Table {
     /// The value under `key`. Of two equal keys the later wins, as in Lua.
     #[inline]
     pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.iter().rev().find(|(other, _)| other.as_text() == Some(key)).map(|(_, value)| value)
+        self.0
+            .iter()
+            .rev()
+            .find(|(other, _)| other.as_text() == Some(key))
+            .map(|(_, value)| value)
     }
 
     /// The value under `key`, to change it in its place.
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Value> {
-        self.0.iter_mut().rev().find(|(other, _)| other.as_text() == Some(key)).map(|(_, value)| value)
+        self.0
+            .iter_mut()
+            .rev()
+            .find(|(other, _)| other.as_text() == Some(key))
+            .map(|(_, value)| value)
     }
 
     /// The entries, to change them in their places.
@@ -159,7 +199,9 @@ impl Table {
 
     /// Whether its keys and values hold no NaN and no infinity.
     pub fn is_finite(&self) -> bool {
-        self.0.iter().all(|(key, value)| key.is_finite() && value.is_finite())
+        self.0
+            .iter()
+            .all(|(key, value)| key.is_finite() && value.is_finite())
     }
 
     /// Whether there is no entry.

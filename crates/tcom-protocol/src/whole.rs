@@ -9,7 +9,10 @@ use serde::{Deserialize, Deserializer};
 /// Reads one from a command line.
 pub fn parse<T: FromStr>(text: &str) -> Option<T> {
     let (digits, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), ""));
-    digits.parse().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))
+    digits
+        .parse()
+        .ok()
+        .filter(|_| fraction.bytes().all(|digit| digit == b'0'))
 }
 
 /// For `#[serde(deserialize_with)]` on an unsigned integer.
@@ -18,8 +21,12 @@ pub fn required<'de, D: Deserializer<'de>, T: TryFrom<u64>>(source: D) -> Result
 }
 
 /// For `#[serde(deserialize_with)]` on an `Option`, which also needs `#[serde(default)]`.
-pub fn optional<'de, D: Deserializer<'de>, T: TryFrom<u64>>(source: D) -> Result<Option<T>, D::Error> {
-    Option::<Whole>::deserialize(source)?.map(Whole::narrow).transpose()
+pub fn optional<'de, D: Deserializer<'de>, T: TryFrom<u64>>(
+    source: D,
+) -> Result<Option<T>, D::Error> {
+    Option::<Whole>::deserialize(source)?
+        .map(Whole::narrow)
+        .transpose()
 }
 
 struct Whole(u64);
@@ -50,7 +57,10 @@ impl Visitor<'_> for WholeVisitor {
     }
 
     fn visit_i64<E: Error>(self, number: i64) -> Result<Whole, E> {
-        number.try_into().map(Whole).map_err(|_| E::invalid_value(Unexpected::Signed(number), &self))
+        number
+            .try_into()
+            .map(Whole)
+            .map_err(|_| E::invalid_value(Unexpected::Signed(number), &self))
     }
 
     fn visit_f64<E: Error>(self, number: f64) -> Result<Whole, E> {

@@ -5,7 +5,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tcom_protocol::msgpack::{self, MAX_DEPTH, MAX_VALUES};
 use tcom_protocol::serde_value::{Plain, read_value};
-use tcom_protocol::{Dialect, Frame, FrameCodec, FrameError, Framing, ProtocolVersion, Table, Value, table};
+use tcom_protocol::{
+    Dialect, Frame, FrameCodec, FrameError, Framing, ProtocolVersion, Table, Value, table,
+};
 use tokio_util::codec::{Decoder, Encoder};
 
 fn oldest() -> Dialect {
@@ -14,37 +16,58 @@ fn oldest() -> Dialect {
 
 #[test]
 fn numbers_leave_as_float64_text_as_bin_and_keys_as_str() {
-    let bytes = msgpack::encode(&table! { "a" => 3, "b" => "x", "c" => -0.0 }, &Dialect::default());
-    assert_eq!(bytes, b"\x83\xa1a\xcb\x40\x08\0\0\0\0\0\0\xa1b\xc4\x01x\xa1c\xcb\0\0\0\0\0\0\0\0");
+    let bytes = msgpack::encode(
+        &table! { "a" => 3, "b" => "x", "c" => -0.0 },
+        &Dialect::default(),
+    );
+    assert_eq!(
+        bytes,
+        b"\x83\xa1a\xcb\x40\x08\0\0\0\0\0\0\xa1b\xc4\x01x\xa1c\xcb\0\0\0\0\0\0\0\0"
+    );
 }
 
 #[test]
 fn an_empty_table_leaves_as_an_array_and_nil_is_left_out() {
     let message = table! { "a" => table! {}, "b" => Value::EmptyMap, "c" => None::<f64> };
-    assert_eq!(msgpack::encode(&message, &Dialect::default()), b"\x82\xa1a\x90\xa1b\x80");
+    assert_eq!(
+        msgpack::encode(&message, &Dialect::default()),
+        b"\x82\xa1a\x90\xa1b\x80"
+    );
 }
 
 #[test]
 fn numeric_keys_leave_as_float64() {
-    assert_eq!(msgpack::encode(&table! { 2 => true }, &Dialect::default()), b"\x81\xcb\x40\0\0\0\0\0\0\0\xc3");
+    assert_eq!(
+        msgpack::encode(&table! { 2 => true }, &Dialect::default()),
+        b"\x81\xcb\x40\0\0\0\0\0\0\0\xc3"
+    );
 }
 
 #[test]
 fn the_oldest_clients_get_str_and_integers() {
     let bytes = msgpack::encode(&table! { "a" => 3, "b" => "x", "c" => 0.5 }, &oldest());
-    assert_eq!(bytes, b"\x83\xa1a\x03\xa1b\xa1x\xa1c\xcb\x3f\xe0\0\0\0\0\0\0");
+    assert_eq!(
+        bytes,
+        b"\x83\xa1a\x03\xa1b\xa1x\xa1c\xcb\x3f\xe0\0\0\0\0\0\0"
+    );
 }
 
 #[test]
 fn any_number_or_string_type_is_read_and_nil_is_absent() {
-    let message = msgpack::decode(b"\x84\xa1a\xff\xa1b\xca\x3f\0\0\0\xc4\x01c\xc4\x01x\xa1d\xc0").unwrap();
+    let message =
+        msgpack::decode(b"\x84\xa1a\xff\xa1b\xca\x3f\0\0\0\xc4\x01c\xc4\x01x\xa1d\xc0").unwrap();
     assert_eq!(message, table! { "a" => -1, "b" => 0.5, "c" => "x" });
 }
 
 #[test]
 fn a_bad_payload_names_its_cause() {
     let nested = [vec![0x91; MAX_DEPTH + 1], vec![0xc0]].concat();
-    let many = [vec![0xdd], (MAX_VALUES as u32).to_be_bytes().to_vec(), vec![0; MAX_VALUES]].concat();
+    let many = [
+        vec![0xdd],
+        (MAX_VALUES as u32).to_be_bytes().to_vec(),
+        vec![0; MAX_VALUES],
+    ]
+    .concat();
     let cases: [(&[u8], &str); 7] = [
         (b"\x80\x01\x02", "2 more bytes"),
         (br#"{"type": "Hello"}"#, "looks like JSON"),
@@ -64,9 +87,18 @@ fn a_bad_payload_names_its_cause() {
 fn a_bad_prefix_is_refused_before_its_payload_arrives() {
     let decode = |bytes: &[u8]| FrameCodec::default().decode(&mut BytesMut::from(bytes));
     assert!(matches!(decode(b"GET "), Err(FrameError::Http)));
-    assert!(matches!(decode(b"GOT "), Err(FrameError::TooLarge(0x474f_5420, _))));
-    assert!(matches!(decode(b"0000999999999999"), Err(FrameError::TooLarge(999_999_999_999, _))));
-    assert!(matches!(decode(b"00000000000000+1"), Err(FrameError::NotDigits)));
+    assert!(matches!(
+        decode(b"GOT "),
+        Err(FrameError::TooLarge(0x474f_5420, _))
+    ));
+    assert!(matches!(
+        decode(b"0000999999999999"),
+        Err(FrameError::TooLarge(999_999_999_999, _))
+    ));
+    assert!(matches!(
+        decode(b"00000000000000+1"),
+        Err(FrameError::NotDigits)
+    ));
 }
 
 fn values() -> impl Strategy<Value = Value> {
@@ -78,7 +110,10 @@ fn values() -> impl Strategy<Value = Value> {
         any::<Vec<u8>>().prop_map(|bytes| Value::Binary([vec![0xff], bytes].concat())),
     ];
     leaf.prop_recursive(4, 40, 6, |inner| {
-        prop_oneof![prop::collection::vec(inner.clone(), 0..6).prop_map(Value::List), tables(inner).prop_map_into()]
+        prop_oneof![
+            prop::collection::vec(inner.clone(), 0..6).prop_map(Value::List),
+            tables(inner).prop_map_into()
+        ]
     })
 }
 

@@ -54,11 +54,18 @@ struct Live {
 
 impl Live {
     fn listed(&self) -> Listed {
-        Listed { id: self.id, rule: (*self.rule).clone(), matched: self.matcher.count, fired: self.fired }
+        Listed {
+            id: self.id,
+            rule: (*self.rule).clone(),
+            matched: self.matcher.count,
+            fired: self.fired,
+        }
     }
 
     fn is_spent(&self) -> bool {
-        self.rule.times.is_some_and(|times| self.fired >= times || self.matcher.is_past())
+        self.rule
+            .times
+            .is_some_and(|times| self.fired >= times || self.matcher.is_past())
     }
 }
 
@@ -79,15 +86,24 @@ pub struct RuleBook {
 impl RuleBook {
     /// The rules of a server's start. With `has_chaos`, each client run gets one more.
     pub fn new(rules: &[Rule], seed: u64, has_chaos: bool) -> Result<Self, RuleError> {
-        let mut book = Self { seed, chaos: has_chaos.then(|| Chaos::new(seed)), ..Self::default() };
-        rules.iter().try_for_each(|rule| book.push(rule.clone(), 0.0).map(drop))?;
+        let mut book = Self {
+            seed,
+            chaos: has_chaos.then(|| Chaos::new(seed)),
+            ..Self::default()
+        };
+        rules
+            .iter()
+            .try_for_each(|rule| book.push(rule.clone(), 0.0).map(drop))?;
         Ok(book)
     }
 
     /// Adds a rule to a running server, at that wall time.
     pub fn add(&mut self, rule: Rule, wall_s: f64) -> Result<Listed, RuleError> {
         if rule.when.event == Some(Event::Start) {
-            return Err(RuleError::new("when.event", "the start is over; give this rule in --rules"));
+            return Err(RuleError::new(
+                "when.event",
+                "the start is over; give this rule in --rules",
+            ));
         }
         self.push(rule, wall_s)
     }
@@ -96,14 +112,26 @@ impl RuleBook {
         rule.check()?;
         let size = Size::of(&rule);
         if let Some(room) = Size::exceeded(self.live.iter().map(|live| live.size).chain([size])) {
-            return Err(RuleError::new("", format_args!("there is room for {room} in all; delete some")));
+            return Err(RuleError::new(
+                "",
+                format_args!("there is room for {room} in all; delete some"),
+            ));
         }
-        rule.when.warnings().iter().for_each(|warning| tracing::warn!("rule {}: {warning}", self.last_id + 1));
+        rule.when
+            .warnings()
+            .iter()
+            .for_each(|warning| tracing::warn!("rule {}: {warning}", self.last_id + 1));
         let mut matcher = Matcher::new(&rule.when)?;
         (matcher.since_s, matcher.span) = (wall_s, rule.times.unwrap_or(1));
         self.last_id += 1;
-        let live =
-            Live { id: self.last_id, subject: dice::subject(&rule.then), size, rule: rule.into(), matcher, fired: 0 };
+        let live = Live {
+            id: self.last_id,
+            subject: dice::subject(&rule.then),
+            size,
+            rule: rule.into(),
+            matcher,
+            fired: 0,
+        };
         Ok(self.live.push_mut(live).listed())
     }
 
@@ -115,9 +143,13 @@ impl RuleBook {
         self.live.len() + self.spent.len() < count
     }
 
-    /// Back to the rules of the start. Chaos goes on, or each test after a reset would meet the same fault.
+    /// Back to the rules of the start. Chaos goes on, or each test after a reset would meet the
+    /// same fault.
     pub fn reset(&mut self, start: &Self) {
-        *self = Self { chaos: self.chaos.take(), ..start.clone() };
+        *self = Self {
+            chaos: self.chaos.take(),
+            ..start.clone()
+        };
         self.chaos.iter_mut().for_each(|chaos| chaos.rule_id = None);
     }
 
@@ -137,8 +169,17 @@ impl RuleBook {
     /// Fires the rules of the start. Gives how long the game-engine ports stay closed.
     pub fn start(&mut self) -> Duration {
         let request = &Table::default();
-        let seen = Seen { event: Event::Start, request, vehicle: None, port: 0, wall_s: 0.0, world_s: 0.0 };
-        self.decide(&seen).map(|mut plan| plan.delay()).unwrap_or_default()
+        let seen = Seen {
+            event: Event::Start,
+            request,
+            vehicle: None,
+            port: 0,
+            wall_s: 0.0,
+            world_s: 0.0,
+        };
+        self.decide(&seen)
+            .map(|mut plan| plan.delay())
+            .unwrap_or_default()
     }
 
     /// Whether the book adds a fault of its own to each client run.
@@ -170,7 +211,10 @@ impl RuleBook {
                 (subject, count) = (live.subject ^ series, number);
             }
         }
-        let may_go_stale = self.live.iter().any(|live| live.rule.then.stale && live.matcher.fits(seen));
+        let may_go_stale = self
+            .live
+            .iter()
+            .any(|live| live.rule.then.stale && live.matcher.fits(seen));
         if self.live.iter().any(Live::is_spent) {
             self.retire(Live::is_spent);
         }
@@ -183,24 +227,37 @@ impl RuleBook {
             BuildHasherDefault::<DefaultHasher>::new()
                 .hash_one((seen.vehicle, msgpack::encode(&request, &Dialect::plain())))
         });
-        let last_replies = self.kept.iter().find(|(key, _)| Some(key) == stale_key.as_ref());
+        let last_replies = self
+            .kept
+            .iter()
+            .find(|(key, _)| Some(key) == stale_key.as_ref());
         let last_replies = last_replies.map(|(_, replies)| replies.clone());
-        Some(Box::new(Plan { fired, dice: dice::roll(self.seed, subject, count), stale_key, last_replies }))
+        Some(Box::new(Plan {
+            fired,
+            dice: dice::roll(self.seed, subject, count),
+            stale_key,
+            last_replies,
+        }))
     }
 
     /// Keeps the true replies to a request, if a rule may want them again.
     pub fn remember(&mut self, plan: &mut Plan, replies: impl FnOnce() -> Vec<Bytes>) {
-        let Some(key) = plan.stale_key.take() else { return };
+        let Some(key) = plan.stale_key.take() else {
+            return;
+        };
         self.kept.retain(|(other, _)| *other != key);
         self.kept.push_back((key, replies()));
-        let bytes = |kept: &VecDeque<(_, Vec<Bytes>)>| kept.iter().flat_map(|(_, all)| all).map(Bytes::len).sum();
+        let bytes = |kept: &VecDeque<(_, Vec<Bytes>)>| {
+            kept.iter().flat_map(|(_, all)| all).map(Bytes::len).sum()
+        };
         while self.kept.len() > MAX_KEPT.0 || MAX_KEPT.1 < bytes(&self.kept) {
             self.kept.pop_front();
         }
     }
 
     fn retire(&mut self, is_over: impl Fn(&Live) -> bool) {
-        self.spent.extend(self.live.extract_if(.., |live| is_over(live)));
+        self.spent
+            .extend(self.live.extract_if(.., |live| is_over(live)));
         while Size::exceeded(self.spent.iter().map(|live| live.size)).is_some() {
             self.spent.pop_front();
         }

@@ -20,7 +20,14 @@ pub struct Chaos {
 
 impl Chaos {
     pub fn new(seed: u64) -> Self {
-        Self { dice: dice::roll(seed, 0, 0), deck: Vec::new(), runs: 0, requests: 0, most_requests: 2, rule_id: None }
+        Self {
+            dice: dice::roll(seed, 0, 0),
+            deck: Vec::new(),
+            runs: 0,
+            requests: 0,
+            most_requests: 2,
+            rule_id: None,
+        }
     }
 
     pub fn count_request(&mut self) {
@@ -31,14 +38,18 @@ impl Chaos {
     pub fn next_rule(&mut self) -> Rule {
         if self.deck.is_empty() {
             // There has to be a server for the next run.
-            self.deck.extend(Fault::all().filter(|fault| *fault != Fault::Exit));
+            self.deck
+                .extend(Fault::all().filter(|fault| *fault != Fault::Exit));
             self.deck.shuffle(&mut self.dice);
         }
         let fault = self.deck.pop().unwrap_or(Fault::Drop);
         (self.runs, self.requests) = (self.runs + 1, 0);
         Rule {
             name: Some(format!("chaos run {}: {}", self.runs, fault.name())),
-            when: When { nth: Some(self.dice.random_range(1..=self.most_requests)), ..When::default() },
+            when: When {
+                nth: Some(self.dice.random_range(1..=self.most_requests)),
+                ..When::default()
+            },
             times: Some(1),
             then: fault.actions(None, &mut self.dice),
         }

@@ -73,12 +73,18 @@ impl Fault {
 
     /// As in [`Self::NAMED`].
     pub fn name(self) -> &'static str {
-        Self::NAMED.iter().find(|(fault, _)| *fault == self).map_or("", |(_, name)| name)
+        Self::NAMED
+            .iter()
+            .find(|(fault, _)| *fault == self)
+            .map_or("", |(_, name)| name)
     }
 
     /// Whether a healthy game may do it.
     pub fn is_legal(self) -> bool {
-        matches!(self, Self::Delay | Self::Split | Self::Reorder | Self::ShuffleKeys)
+        matches!(
+            self,
+            Self::Delay | Self::Split | Self::Reorder | Self::ShuffleKeys
+        )
     }
 
     /// The fields of that reply that it can spoil; `None` if it is not about a field.
@@ -110,8 +116,18 @@ impl Fault {
             Self::Duplicate => then.duplicate = true,
             Self::Id(how) => then.id = Some(how),
             Self::Type(how) => then.kind = Some(how),
-            Self::Remove => then.patch = Some(Patch { remove: vec![field], ..Patch::default() }),
-            Self::Mutate(how) => then.patch = Some(Patch { mutate: [(field, how)].into(), ..Patch::default() }),
+            Self::Remove => {
+                then.patch = Some(Patch {
+                    remove: vec![field],
+                    ..Patch::default()
+                })
+            }
+            Self::Mutate(how) => {
+                then.patch = Some(Patch {
+                    mutate: [(field, how)].into(),
+                    ..Patch::default()
+                })
+            }
             Self::Delay => then.delay_ms = Some(dice.random_range(50..=300)),
             Self::Split => then.split_bytes = [1, 3, 7, 20].choose(dice).copied(),
             Self::Reorder => then.reorder = true,
@@ -121,10 +137,16 @@ impl Fault {
     }
 }
 
-/// The paths that a mutation, or else a removal, would change; the shallowest first. Of a list only the first item.
+/// The paths that a mutation, or else a removal, would change; the shallowest first. Of a list only
+/// the first item.
 pub(crate) fn fields_for(reply: &Table, mutation: Option<Mutation>) -> Vec<String> {
     let children = |parent: &str, table: &'_ Table| -> Vec<String> {
-        table.entries().iter().take(MAX_FIELDS).map(|(key, _)| path::join(parent, &json::key_text(key))).collect()
+        table
+            .entries()
+            .iter()
+            .take(MAX_FIELDS)
+            .map(|(key, _)| path::join(parent, &json::key_text(key)))
+            .collect()
     };
     let values = |table| Table::entries(table).iter().map(|(_, value)| value);
     let mut open: VecDeque<_> = children("", reply).into_iter().zip(values(reply)).collect();
@@ -132,15 +154,21 @@ pub(crate) fn fields_for(reply: &Table, mutation: Option<Mutation>) -> Vec<Strin
     let mut found = Vec::new();
     while let Some((path, value)) = open.pop_front().filter(|_| found.len() < MAX_FIELDS) {
         match value {
-            Value::Table(table) => open.extend(children(&path, table).into_iter().zip(values(table))),
-            Value::List(items) => open.extend(items.first().map(|first| (path::join(&path, "0"), first))),
+            Value::Table(table) => {
+                open.extend(children(&path, table).into_iter().zip(values(table)))
+            }
+            Value::List(items) => {
+                open.extend(items.first().map(|first| (path::join(&path, "0"), first)))
+            }
             _ => {}
         }
         let is_changed = match (mutation, value) {
             (None | Some(Mutation::OtherType), _) => true,
             (Some(Mutation::Nan), value) => value.as_number().is_some(),
             (Some(Mutation::Str), value) => value.as_bytes().is_some(),
-            (Some(Mutation::Huge), value) => !matches!(value, Value::Table(_) | Value::EmptyMap | Value::Bool(_)),
+            (Some(Mutation::Huge), value) => {
+                !matches!(value, Value::Table(_) | Value::EmptyMap | Value::Bool(_))
+            }
             (Some(Mutation::Empty), Value::Number(number)) => *number != 0.0,
             (Some(Mutation::Empty), Value::List(items)) => !items.is_empty(),
             (Some(Mutation::Empty), value) => value.is_truthy() && value.as_bytes() != Some(b""),

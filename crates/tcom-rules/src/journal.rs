@@ -11,10 +11,12 @@ use tcom_protocol::{Dialect, Frame, Table, Value, msgpack};
 
 use crate::{Event, Matcher, Seen, json};
 
-/// A longer request, and a longer reply, loses its long strings: a few camera frames would push out all else.
+/// A longer request, and a longer reply, loses its long strings: a few camera frames would push out
+/// all else.
 const WHOLE_BYTES: [usize; 2] = [1 << 20, 64 << 10];
 const LONG_STRING_BYTES: usize = 4096;
-/// Messages share blocks of this size, since the allocator asks the system for small ones page by page.
+/// Messages share blocks of this size, since the allocator asks the system for small ones page by
+/// page.
 const BLOCK_BYTES: usize = 64 << 10;
 
 /// One request. Its messages stay encoded until somebody looks.
@@ -79,12 +81,26 @@ impl Entry {
 
     /// The first reply that the client got.
     pub fn reply(&self) -> Option<Table> {
-        self.reply.as_ref().map(|reply| msgpack::decode(reply).unwrap_or_default())
+        self.reply
+            .as_ref()
+            .map(|reply| msgpack::decode(reply).unwrap_or_default())
     }
 
     pub(crate) fn seen<'a>(&'a self, request: &'a Table) -> Seen<'a> {
-        let Self { port, wall_s, world_s, .. } = *self;
-        Seen { event: Event::Request, request, vehicle: self.vehicle.as_deref(), port, wall_s, world_s }
+        let Self {
+            port,
+            wall_s,
+            world_s,
+            ..
+        } = *self;
+        Seen {
+            event: Event::Request,
+            request,
+            vehicle: self.vehicle.as_deref(),
+            port,
+            wall_s,
+            world_s,
+        }
     }
 
     /// With its messages as JSON.
@@ -124,12 +140,18 @@ pub struct Journal {
 impl Journal {
     /// Zero keeps nothing.
     pub fn new(capacity_bytes: usize) -> Self {
-        Self { capacity_bytes, ..Self::default() }
+        Self {
+            capacity_bytes,
+            ..Self::default()
+        }
     }
 
     /// Forgets all, and counts from 1 again.
     pub fn clear(&mut self) {
-        *self = Self { was_ever_used: self.was_ever_used, ..Self::new(self.capacity_bytes) };
+        *self = Self {
+            was_ever_used: self.was_ever_used,
+            ..Self::new(self.capacity_bytes)
+        };
     }
 
     /// Whether any request has come, even before it was last cleared.
@@ -138,15 +160,44 @@ impl Journal {
     }
 
     /// Notes a request, and gives its number.
-    pub fn add(&mut self, seen: &Seen, vehicle: Option<&Arc<str>>, socket: u64, frame: &Frame, rules: Vec<u64>) -> u64 {
+    pub fn add(
+        &mut self,
+        seen: &Seen,
+        vehicle: Option<&Arc<str>>,
+        socket: u64,
+        frame: &Frame,
+        rules: Vec<u64>,
+    ) -> u64 {
         self.last_number += 1;
         self.was_ever_used = true;
         if self.capacity_bytes > 0 {
-            let Seen { port, wall_s, world_s, .. } = *seen;
-            let (number, request) = (self.last_number, abridged(&mut self.block, frame, seen.request, WHOLE_BYTES[0]));
-            let (connection, vehicle, is_abridged) = (socket, vehicle.cloned(), frame.payload.len() > WHOLE_BYTES[0]);
-            let entry =
-                Entry { number, connection, port, vehicle, wall_s, world_s, request, is_abridged, reply: None, rules };
+            let Seen {
+                port,
+                wall_s,
+                world_s,
+                ..
+            } = *seen;
+            let (number, request) = (
+                self.last_number,
+                abridged(&mut self.block, frame, seen.request, WHOLE_BYTES[0]),
+            );
+            let (connection, vehicle, is_abridged) = (
+                socket,
+                vehicle.cloned(),
+                frame.payload.len() > WHOLE_BYTES[0],
+            );
+            let entry = Entry {
+                number,
+                connection,
+                port,
+                vehicle,
+                wall_s,
+                world_s,
+                request,
+                is_abridged,
+                reply: None,
+                rules,
+            };
             self.used_bytes += entry.cost_bytes();
             self.entries.push_back(entry);
             self.trim();
@@ -156,15 +207,26 @@ impl Journal {
 
     /// Notes the reply to the request of that number, unless it has one.
     pub fn add_reply(&mut self, number: u64, frame: &Frame, message: &Table) {
-        let index = number.checked_sub(self.dropped() + 1).and_then(|index| usize::try_from(index).ok());
-        if let Some(Entry { reply: reply @ None, .. }) = index.and_then(|index| self.entries.get_mut(index)) {
-            self.used_bytes += reply.insert(abridged(&mut self.block, frame, message, WHOLE_BYTES[1])).len();
+        let index = number
+            .checked_sub(self.dropped() + 1)
+            .and_then(|index| usize::try_from(index).ok());
+        if let Some(Entry {
+            reply: reply @ None,
+            ..
+        }) = index.and_then(|index| self.entries.get_mut(index))
+        {
+            self.used_bytes += reply
+                .insert(abridged(&mut self.block, frame, message, WHOLE_BYTES[1]))
+                .len();
             self.trim();
         }
     }
 
     fn trim(&mut self) {
-        while let Some(oldest) = self.entries.pop_front_if(|_| self.used_bytes > self.capacity_bytes) {
+        while let Some(oldest) = self
+            .entries
+            .pop_front_if(|_| self.used_bytes > self.capacity_bytes)
+        {
             self.used_bytes -= oldest.cost_bytes();
         }
     }
@@ -181,18 +243,31 @@ impl Journal {
 
     /// Those with a number below `number`, newest first.
     pub fn before(&self, number: u64) -> impl Iterator<Item = &Entry> {
-        self.entries.range(..self.entries.partition_point(|entry| entry.number < number)).rev()
+        self.entries
+            .range(..self.entries.partition_point(|entry| entry.number < number))
+            .rev()
     }
 
     pub(crate) fn select(&self, mut matcher: Matcher) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(move |entry| matcher.selects(&entry.seen(&entry.request()), 0))
+        self.entries
+            .iter()
+            .filter(move |entry| matcher.selects(&entry.seen(&entry.request()), 0))
     }
 
     /// The `last` of the entries that are selected and have a number above `after`.
     pub fn page(&self, matcher: Matcher, after: u64, last: usize) -> Page {
-        let selected: Vec<_> = self.select(matcher).filter(|entry| entry.number > after).collect();
-        let entries = selected[selected.len().saturating_sub(last)..].iter().map(|entry| entry.view()).collect();
-        Page { entries, dropped: self.dropped() }
+        let selected: Vec<_> = self
+            .select(matcher)
+            .filter(|entry| entry.number > after)
+            .collect();
+        let entries = selected[selected.len().saturating_sub(last)..]
+            .iter()
+            .map(|entry| entry.view())
+            .collect();
+        Page {
+            entries,
+            dropped: self.dropped(),
+        }
     }
 }
 
@@ -202,20 +277,30 @@ pub fn without_long_strings(message: &Table) -> Table {
         match value {
             Value::List(items) => items.iter().map(shorten).collect(),
             Value::Table(table) => without_long_strings(table).into(),
-            other => match other.as_bytes().filter(|bytes| bytes.len() > LONG_STRING_BYTES) {
+            other => match other
+                .as_bytes()
+                .filter(|bytes| bytes.len() > LONG_STRING_BYTES)
+            {
                 Some(bytes) => format!("<{} bytes>", bytes.len()).into(),
                 None => other.clone(),
             },
         }
     }
-    message.entries().iter().map(|(key, value)| (key.clone(), shorten(value))).collect()
+    message
+        .entries()
+        .iter()
+        .map(|(key, value)| (key.clone(), shorten(value)))
+        .collect()
 }
 
 /// A copy, since a frame may keep a much larger buffer alive.
 fn abridged(block: &mut BytesMut, frame: &Frame, message: &Table, whole_bytes: usize) -> Bytes {
     let length = frame.payload.len();
     if length > whole_bytes {
-        return Bytes::copy_from_slice(&msgpack::encode(&without_long_strings(message), &Dialect::plain()));
+        return Bytes::copy_from_slice(&msgpack::encode(
+            &without_long_strings(message),
+            &Dialect::plain(),
+        ));
     }
     if length > BLOCK_BYTES / 8 {
         return Bytes::copy_from_slice(&frame.payload);

@@ -7,13 +7,16 @@ use tcom_protocol::{Table, Value};
 
 const BYTES_KEY: &str = "$base64";
 
-/// Whole numbers lose their `.0`. What JSON lacks becomes text, and bytes become `{"$base64": ...}`.
+/// Whole numbers lose their `.0`. What JSON lacks becomes text, and bytes become
+/// `{"$base64": ...}`.
 pub fn of_value(value: &Value) -> Json {
     match value {
         Value::Nil => Json::Null,
         Value::Bool(flag) => (*flag).into(),
         Value::Number(number) if !number.is_finite() => number.to_string().into(),
-        Value::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => (*number as i64).into(),
+        Value::Number(number) if number.fract() == 0.0 && number.abs() < 1e15 => {
+            (*number as i64).into()
+        }
         Value::Number(number) => (*number).into(),
         Value::Text(text) => text.as_str().into(),
         Value::Binary(bytes) => json!({ BYTES_KEY: STANDARD.encode(bytes) }),
@@ -25,10 +28,17 @@ pub fn of_value(value: &Value) -> Json {
 
 /// A key that is not text becomes its JSON.
 pub fn of_table(table: &Table) -> Json {
-    Json::Object(table.entries().iter().map(|(key, value)| (key_text(key), of_value(value))).collect())
+    Json::Object(
+        table
+            .entries()
+            .iter()
+            .map(|(key, value)| (key_text(key), of_value(value)))
+            .collect(),
+    )
 }
 
-/// How many values a JSON text holds, give or take its empty lists. Each takes far more memory than text.
+/// How many values a JSON text holds, give or take its empty lists. Each takes far more memory than
+/// text.
 pub(crate) fn count_values(text: &[u8]) -> usize {
     let (mut count, mut is_quoted, mut is_escaped) = (1, false, false);
     for byte in text {
@@ -40,7 +50,8 @@ pub(crate) fn count_values(text: &[u8]) -> usize {
 }
 
 pub(crate) fn key_text(key: &Value) -> String {
-    key.as_text().map_or_else(|| of_value(key).to_string(), str::to_owned)
+    key.as_text()
+        .map_or_else(|| of_value(key).to_string(), str::to_owned)
 }
 
 pub(crate) fn to_value(json: &Json) -> Result<Value, String> {
@@ -52,14 +63,24 @@ pub(crate) fn to_value(json: &Json) -> Result<Value, String> {
         Json::Array(items) => items.iter().map(to_value).collect::<Result<Value, _>>()?,
         Json::Object(entries) => match entries.get(BYTES_KEY) {
             Some(text) => {
-                let bytes = text.as_str().filter(|_| entries.len() == 1).and_then(|text| STANDARD.decode(text).ok());
-                Value::string(bytes.ok_or(format!("{BYTES_KEY} must stand alone, and hold Base64"))?)
+                let bytes = text
+                    .as_str()
+                    .filter(|_| entries.len() == 1)
+                    .and_then(|text| STANDARD.decode(text).ok());
+                Value::string(
+                    bytes.ok_or(format!("{BYTES_KEY} must stand alone, and hold Base64"))?,
+                )
             }
             None => to_table(entries)?.into(),
         },
     })
 }
 
-pub(crate) fn to_table<'a>(entries: impl IntoIterator<Item = (&'a String, &'a Json)>) -> Result<Table, String> {
-    entries.into_iter().map(|(key, value)| Ok((key, to_value(value)?))).collect()
+pub(crate) fn to_table<'a>(
+    entries: impl IntoIterator<Item = (&'a String, &'a Json)>,
+) -> Result<Table, String> {
+    entries
+        .into_iter()
+        .map(|(key, value)| Ok((key, to_value(value)?)))
+        .collect()
 }

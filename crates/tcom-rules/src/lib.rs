@@ -25,5 +25,7 @@ pub use journal::{Entry, EntryView, Journal, Page, without_long_strings};
 pub use matcher::{Matcher, Seen};
 pub use plan::{Delivery, Ending, Plan, Tampered};
 pub use reading::{RuleError, read_json};
-pub use rule::{Clock, Event, Exit, Mutation, Patch, Port, PortKind, Rule, RulesFile, Spoil, Then, Types, When};
+pub use rule::{
+    Clock, Event, Exit, Mutation, Patch, Port, PortKind, Rule, RulesFile, Spoil, Then, Types, When,
+};
 pub use verification::{Expectation, NearMiss, Verdict};

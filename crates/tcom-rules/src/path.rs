@@ -1,4 +1,5 @@
-//! Paths into a message: keys and list indices, joined by dots. A backslash makes the next character plain.
+//! Paths into a message: keys and list indices, joined by dots. A backslash makes the next
+//! character plain.
 
 /// One step.
 #[derive(Debug, Clone, PartialEq)]
@@ -11,7 +12,8 @@ pub enum Step {
 pub const ANY_FIELD: &str = "?";
 
 pub fn split(path: &str) -> Vec<Step> {
-    let (mut steps, mut key, mut is_escaped, mut chars) = (Vec::new(), String::new(), false, path.chars());
+    let (mut steps, mut key, mut is_escaped, mut chars) =
+        (Vec::new(), String::new(), false, path.chars());
     loop {
         match chars.next() {
             Some('\\') => {
@@ -20,7 +22,11 @@ pub fn split(path: &str) -> Vec<Step> {
             }
             next @ (Some('.') | None) => {
                 let (key, is_escaped) = (std::mem::take(&mut key), std::mem::take(&mut is_escaped));
-                steps.push(if key == "*" && !is_escaped { Step::All } else { Step::Key(key) });
+                steps.push(if key == "*" && !is_escaped {
+                    Step::All
+                } else {
+                    Step::Key(key)
+                });
                 if next.is_none() {
                     return steps;
                 }
@@ -31,9 +37,19 @@ pub fn split(path: &str) -> Vec<Step> {
 }
 
 pub fn join(parent: &str, key: &str) -> String {
-    let mut path = if parent.is_empty() { String::new() } else { format!("{parent}.") };
+    let mut path = if parent.is_empty() {
+        String::new()
+    } else {
+        format!("{parent}.")
+    };
     for letter in key.chars() {
-        path.extend(".*?\\".contains(letter).then_some('\\').into_iter().chain([letter]));
+        path.extend(
+            ".*?\\"
+                .contains(letter)
+                .then_some('\\')
+                .into_iter()
+                .chain([letter]),
+        );
     }
     path
 }
@@ -45,7 +61,9 @@ mod tests {
     #[test]
     fn a_joined_path_splits_into_its_keys() {
         let keys = ["data", "a.b", "*", "?", "c\\"];
-        let path = keys.iter().fold(String::new(), |path, key| join(&path, key));
+        let path = keys
+            .iter()
+            .fold(String::new(), |path, key| join(&path, key));
         assert_eq!(split(&path), keys.map(|key| Step::Key(key.to_owned())));
         assert_eq!(split("*.0"), [Step::All, Step::Key("0".to_owned())]);
     }

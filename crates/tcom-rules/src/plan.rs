@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use rand::Rng;
-use tcom_protocol::{Dialect, Failure, Frame, FrameCodec, Reply, Request, Table, Value, catalogue, msgpack, table};
+use tcom_protocol::{
+    Dialect, Failure, Frame, FrameCodec, Reply, Request, Table, Value, catalogue, msgpack, table,
+};
 use tokio_util::codec::Encoder;
 
 use crate::book::StaleKey;
@@ -67,7 +69,10 @@ impl Plan {
     }
 
     fn newest<'a, T>(&'a self, pick: impl Fn(&'a Then) -> Option<T>) -> Option<T> {
-        self.fired.iter().rev().find_map(|(_, rule)| pick(&rule.then))
+        self.fired
+            .iter()
+            .rev()
+            .find_map(|(_, rule)| pick(&rule.then))
     }
 
     fn any(&self, pick: impl Fn(&Then) -> bool) -> bool {
@@ -86,8 +91,14 @@ impl Plan {
 
     /// The game-engine requests to serve first.
     pub fn injected(&self) -> Vec<Request> {
-        let requests = self.fired.iter().filter_map(|(_, rule)| rule.then.inject.as_ref());
-        requests.filter_map(|request| json::to_table(request).ok()).map(Request).collect()
+        let requests = self
+            .fired
+            .iter()
+            .filter_map(|(_, rule)| rule.then.inject.as_ref());
+        requests
+            .filter_map(|request| json::to_table(request).ok())
+            .map(Request)
+            .collect()
     }
 
     /// The replies, if the request is not to be served.
@@ -97,9 +108,16 @@ impl Plan {
             Reply(reply)
         };
         let replies = self.newest(|then| match then {
-            Then { reply: Some(reply), .. } => Some(vec![without_id(json::to_table(reply).ok()?)]),
-            Then { error: Some(text), .. } => Some(vec![Failure::error(text).into()]),
-            Then { value_error: Some(text), .. } => Some(vec![Failure::value_error(text).into()]),
+            Then {
+                reply: Some(reply), ..
+            } => Some(vec![without_id(json::to_table(reply).ok()?)]),
+            Then {
+                error: Some(text), ..
+            } => Some(vec![Failure::error(text).into()]),
+            Then {
+                value_error: Some(text),
+                ..
+            } => Some(vec![Failure::value_error(text).into()]),
             Then { ignore: true, .. } => Some(match catalogue::lookup(request) {
                 Some(entry) => entry.replies(table! {}, dialect),
                 None => vec![Reply(table! { "type" => request.0["type"].clone() })],
@@ -117,21 +135,34 @@ impl Plan {
     }
 
     pub(crate) fn delay(&mut self) -> Duration {
-        let (delay_ms, jitter_ms) = (self.newest(|then| then.delay_ms), self.newest(|then| then.jitter_ms));
+        let (delay_ms, jitter_ms) = (
+            self.newest(|then| then.delay_ms),
+            self.newest(|then| then.jitter_ms),
+        );
         let jitter_ms = jitter_ms.map_or(0, |most| self.dice.random_range(0..=most));
         Duration::from_millis((delay_ms.unwrap_or(0) + jitter_ms).into())
     }
 
-    /// Acts on the true replies, of which there may be none. What changes a message changes the first.
+    /// Acts on the true replies, of which there may be none. What changes a message changes the
+    /// first.
     pub fn apply(mut self, mut frames: Vec<Frame>, dialect: &Dialect) -> Tampered {
         let misses = match frames.first_mut() {
             Some(first) => self.change(first, dialect),
             None => {
-                let patching = self.fired.iter().filter(|(_, rule)| rule.then.patch.is_some());
-                patching.map(|(id, _)| format!("rule {id} patches a request that has no reply")).collect()
+                let patching = self
+                    .fired
+                    .iter()
+                    .filter(|(_, rule)| rule.then.patch.is_some());
+                patching
+                    .map(|(id, _)| format!("rule {id} patches a request that has no reply"))
+                    .collect()
             }
         };
-        let ending = self.newest(|then| then.reset.then_some(Ending::Reset).or(then.close.then_some(Ending::Close)));
+        let ending = self.newest(|then| {
+            then.reset
+                .then_some(Ending::Reset)
+                .or(then.close.then_some(Ending::Close))
+        });
         let cut_at = self.newest(|then| then.truncate_bytes);
         if self.any(|then| then.drop) || (ending.is_some() && cut_at.is_none()) {
             frames.clear();
@@ -141,7 +172,9 @@ impl Plan {
             frames.extend_from_within(..);
         }
         let mut bytes = BytesMut::new();
-        frames.iter().for_each(|frame| drop(FrameCodec::default().encode(frame.clone(), &mut bytes)));
+        frames
+            .iter()
+            .for_each(|frame| drop(FrameCodec::default().encode(frame.clone(), &mut bytes)));
         if let Some(length) = cut_at {
             bytes.truncate(bytes.len().saturating_sub(1).min(length as usize));
             frames.clear();
@@ -149,23 +182,37 @@ impl Plan {
         let delivery = Delivery {
             bytes: bytes.freeze(),
             delay: self.delay(),
-            piece_bytes: self.newest(|then| then.split_bytes).map(|size| size as usize),
+            piece_bytes: self
+                .newest(|then| then.split_bytes)
+                .map(|size| size as usize),
             bytes_per_s: self.newest(|then| then.throttle_bytes_per_s),
             is_overtaken: self.any(|then| then.reorder),
             ending,
         };
-        Tampered { frames, delivery, misses }
+        Tampered {
+            frames,
+            delivery,
+            misses,
+        }
     }
 
     fn change(&mut self, frame: &mut Frame, dialect: &Dialect) -> Vec<String> {
         let (id, kind) = (self.newest(|then| then.id), self.newest(|then| then.kind));
-        let (shuffles, patches) = (self.any(|then| then.shuffle_keys), self.any(|then| then.patch.is_some()));
+        let (shuffles, patches) = (
+            self.any(|then| then.shuffle_keys),
+            self.any(|then| then.patch.is_some()),
+        );
         let mut misses = Vec::new();
         let is_changed = id.is_some() || kind.is_some() || shuffles || patches;
-        if let Some(mut tamper) = is_changed.then(|| Tamper::open(&frame.payload, dialect, &mut self.dice)).flatten() {
+        if let Some(mut tamper) = is_changed
+            .then(|| Tamper::open(&frame.payload, dialect, &mut self.dice))
+            .flatten()
+        {
             for (id, rule) in &self.fired {
                 let missed = rule.then.patch.iter().flat_map(|patch| tamper.patch(patch));
-                misses.extend(missed.map(|path| format!("rule {id} finds nothing to change at '{path}'")));
+                misses.extend(
+                    missed.map(|path| format!("rule {id} finds nothing to change at '{path}'")),
+                );
             }
             misses.extend(tamper.shortfall());
             id.into_iter().for_each(|how| tamper.spoil("_id", how));
@@ -173,11 +220,15 @@ impl Plan {
             shuffles.then(|| tamper.shuffle_keys());
             frame.payload = tamper.finish().into();
         }
-        if let Some(count) = self.newest(|then| then.corrupt_bytes).filter(|_| !frame.payload.is_empty()) {
+        if let Some(count) = self
+            .newest(|then| then.corrupt_bytes)
+            .filter(|_| !frame.payload.is_empty())
+        {
             let mut payload = frame.payload.to_vec();
             let last = u32::try_from(payload.len() - 1).unwrap_or(u32::MAX);
             for _ in 0..count {
-                payload[self.dice.random_range(0..=last) as usize] ^= self.dice.random_range(1..=u8::MAX);
+                payload[self.dice.random_range(0..=last) as usize] ^=
+                    self.dice.random_range(1..=u8::MAX);
             }
             frame.payload = payload.into();
         }

@@ -58,8 +58,8 @@ pub struct When {
     /// The vehicle on whose port it arrives. `*` stands for any text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vehicle: Option<String>,
-    /// A subset of the request. Null means absent. A value may be an object of tests: `$contains`, `$regex`,
-    /// `$min`, `$max`, `$not`.
+    /// A subset of the request. Null means absent. A value may be an object of tests: `$contains`,
+    /// `$regex`, `$min`, `$max`, `$not`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fields: Option<BTreeMap<String, Json>>,
     /// Only the nth of the requests that fit, counted from 1. With `times`, that many from the nth.
@@ -90,7 +90,9 @@ pub struct When {
 }
 
 /// What a rule waits for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Event {
     /// A client's request.
@@ -113,7 +115,10 @@ pub enum Types {
 
 /// A kind of port, or its number.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "give \"ge\", \"vehicle\" or the number of a port")]
+#[serde(
+    untagged,
+    expecting = "give \"ge\", \"vehicle\" or the number of a port"
+)]
 pub enum Port {
     /// Any of this kind.
     Kind(PortKind),
@@ -122,7 +127,9 @@ pub enum Port {
 }
 
 /// The two kinds of port.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum PortKind {
     /// The game engine's.
@@ -132,7 +139,9 @@ pub enum PortKind {
 }
 
 /// What a time window is measured by.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Clock {
     /// Real seconds since the rule was added; in the journal, since the start or the last reset.
@@ -203,7 +212,8 @@ pub struct Then {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(default, deserialize_with = "whole::optional")]
     pub jitter_ms: Option<u32>,
-    /// Sends the reply in pieces of this size, with pauses between them. After 64 pieces the rest follows whole.
+    /// Sends the reply in pieces of this size, with pauses between them. After 64 pieces the rest
+    /// follows whole.
     #[schemars(range(min = 1))]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(default, deserialize_with = "whole::optional")]
@@ -227,8 +237,8 @@ pub struct Then {
     pub exit: Option<Exit>,
 }
 
-/// Changes to a reply. A path is keys and list indices joined by dots; `*` is all at its level, and `?` alone is a
-/// seeded choice among all fields.
+/// Changes to a reply. A path is keys and list indices joined by dots; `*` is all at its level, and
+/// `?` alone is a seeded choice among all fields.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Patch {
@@ -244,7 +254,9 @@ pub struct Patch {
 }
 
 /// A bad value, made from the right one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Mutation {
     /// A number for text, and text for all else.
@@ -260,7 +272,9 @@ pub enum Mutation {
 }
 
 /// How a field of the envelope goes bad.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Spoil {
     /// It has another value.
@@ -282,7 +296,12 @@ pub enum Exit {
 impl Rule {
     /// The rule's name, or else its `when`.
     pub fn title(&self) -> String {
-        self.name.clone().unwrap_or_else(|| format!("when {}", serde_json::to_string(&self.when).unwrap_or_default()))
+        self.name.clone().unwrap_or_else(|| {
+            format!(
+                "when {}",
+                serde_json::to_string(&self.when).unwrap_or_default()
+            )
+        })
     }
 }
 
@@ -297,8 +316,13 @@ impl Then {
 
     /// The keys of the actions that it has.
     pub fn actions(&self) -> Vec<String> {
-        let Ok(Json::Object(keys)) = serde_json::to_value(self) else { return Vec::new() };
-        keys.into_iter().filter(|(_, value)| *value != false).map(|(key, _)| key).collect()
+        let Ok(Json::Object(keys)) = serde_json::to_value(self) else {
+            return Vec::new();
+        };
+        keys.into_iter()
+            .filter(|(_, value)| *value != false)
+            .map(|(key, _)| key)
+            .collect()
     }
 }
 

@@ -1,4 +1,5 @@
-//! How much room rules take. The limits hold for the live ones, and again for the spent ones that are remembered.
+//! How much room rules take. The limits hold for the live ones, and again for the spent ones that
+//! are remembered.
 
 use crate::Rule;
 use crate::json::count_values;
@@ -20,12 +21,19 @@ pub struct Size([usize; 4]);
 impl Size {
     pub fn of(rule: &Rule) -> Self {
         let text = serde_json::to_vec(rule).unwrap_or_default();
-        Self([1, text.len(), count_values(&text), count_regexes(&rule.when)])
+        Self([
+            1,
+            text.len(),
+            count_values(&text),
+            count_regexes(&rule.when),
+        ])
     }
 
     /// The first limit that these are beyond together, in words.
     pub fn exceeded(sizes: impl Iterator<Item = Self>) -> Option<String> {
-        let sums = sizes.fold([0; 4], |sums, Self(own)| std::array::from_fn(|index| sums[index] + own[index]));
+        let sums = sizes.fold([0; 4], |sums, Self(own)| {
+            std::array::from_fn(|index| sums[index] + own[index])
+        });
         LIMITS
             .into_iter()
             .zip(sums)

@@ -28,13 +28,23 @@ impl<'a> Tamper<'a> {
     pub fn open(mut payload: &[u8], dialect: &'a Dialect, dice: &'a mut Dice) -> Option<Self> {
         msgpack::decode(payload).ok()?;
         let message = rmpv::decode::read_value(&mut payload).ok()?;
-        Some(Self { message, dialect, dice, room_bytes: MAX_GROWTH_BYTES, has_run_out: false })
+        Some(Self {
+            message,
+            dialect,
+            dice,
+            room_bytes: MAX_GROWTH_BYTES,
+            has_run_out: false,
+        })
     }
 
     /// Says so if a patch has left something as it was, for lack of room.
     pub fn shortfall(&self) -> Option<String> {
-        self.has_run_out
-            .then(|| format!("patches may add {} MiB to a reply, and have left the rest", MAX_GROWTH_BYTES >> 20))
+        self.has_run_out.then(|| {
+            format!(
+                "patches may add {} MiB to a reply, and have left the rest",
+                MAX_GROWTH_BYTES >> 20
+            )
+        })
     }
 
     pub fn finish(self) -> Vec<u8> {
@@ -45,12 +55,17 @@ impl<'a> Tamper<'a> {
     pub fn patch(&mut self, patch: &Patch) -> Vec<String> {
         let mut missed = Vec::new();
         for (path, json) in &patch.set {
-            let wrapped = table! { "" => vec![json::to_value(json).unwrap_or(tcom_protocol::Value::Nil)] };
-            let encoded = rmpv::decode::read_value(&mut &msgpack::encode(&wrapped, self.dialect)[..]);
+            let wrapped =
+                table! { "" => vec![json::to_value(json).unwrap_or(tcom_protocol::Value::Nil)] };
+            let encoded =
+                rmpv::decode::read_value(&mut &msgpack::encode(&wrapped, self.dialect)[..]);
             let value = encoded.map_or(Wire::Nil, |wrapped| wrapped[""][0].clone());
             missed.extend(self.edit(path, None, |_| Some(value.clone())));
         }
-        patch.remove.iter().for_each(|path| missed.extend(self.edit(path, None, |_| None)));
+        patch
+            .remove
+            .iter()
+            .for_each(|path| missed.extend(self.edit(path, None, |_| None)));
         for (path, &mutation) in &patch.mutate {
             missed.extend(self.edit(path, Some(mutation), |old| Some(mutate(old?, mutation))));
         }
@@ -63,7 +78,11 @@ impl<'a> Tamper<'a> {
         mutation: Option<Mutation>,
         make: impl Fn(Option<Wire>) -> Option<Wire>,
     ) -> Option<String> {
-        let steps = path::split(&if path == ANY_FIELD { self.any_field(mutation)? } else { path.to_owned() });
+        let steps = path::split(&if path == ANY_FIELD {
+            self.any_field(mutation)?
+        } else {
+            path.to_owned()
+        });
         let mut has_hit = false;
         walk(&mut self.message, &steps, &mut |old| {
             if self.room_bytes == 0 {
@@ -73,8 +92,14 @@ impl<'a> Tamper<'a> {
             let before = old.clone().filter(|_| mutation.is_some());
             let existed = old.is_some();
             let new = make(old);
-            self.room_bytes = self.room_bytes.saturating_sub(new.as_ref().map_or(0, |new| encode(new).len()));
-            has_hit |= if mutation.is_some() { new != before } else { existed || new.is_some() };
+            self.room_bytes = self
+                .room_bytes
+                .saturating_sub(new.as_ref().map_or(0, |new| encode(new).len()));
+            has_hit |= if mutation.is_some() {
+                new != before
+            } else {
+                existed || new.is_some()
+            };
             new
         });
         (!has_hit && path != ANY_FIELD).then(|| path.to_owned())
@@ -82,7 +107,12 @@ impl<'a> Tamper<'a> {
 
     fn any_field(&mut self, mutation: Option<Mutation>) -> Option<String> {
         let fields = faults::fields_for(&msgpack::decode(&encode(&self.message)).ok()?, mutation);
-        Some(fields.choose(self.dice).cloned().unwrap_or("type".to_owned()))
+        Some(
+            fields
+                .choose(self.dice)
+                .cloned()
+                .unwrap_or("type".to_owned()),
+        )
     }
 
     pub fn spoil(&mut self, key: &str, how: Spoil) {
@@ -118,7 +148,9 @@ fn encode(value: &Wire) -> Vec<u8> {
 }
 
 fn walk(holder: &mut Wire, steps: &[Step], edit: Edit) {
-    let Some((step, rest)) = steps.split_first() else { return };
+    let Some((step, rest)) = steps.split_first() else {
+        return;
+    };
     let mut has_found = false;
     let mut visit = |key: &dyn Fn() -> String, value: &mut Wire| {
         if matches!(step, Step::Key(wanted) if *wanted != key()) {
@@ -129,17 +161,25 @@ fn walk(holder: &mut Wire, steps: &[Step], edit: Edit) {
             walk(value, rest, edit);
             return true;
         }
-        edit(Some(std::mem::replace(value, Wire::Nil))).map(|new| *value = new).is_some()
+        edit(Some(std::mem::replace(value, Wire::Nil)))
+            .map(|new| *value = new)
+            .is_some()
     };
     match holder {
         Wire::Map(entries) => entries.retain_mut(|(key, value)| visit(&|| key_text(key), value)),
         Wire::Array(items) => {
             let mut indices = 0..;
-            items.retain_mut(|item| indices.next().is_some_and(|index: usize| visit(&|| index.to_string(), item)));
+            items.retain_mut(|item| {
+                indices
+                    .next()
+                    .is_some_and(|index: usize| visit(&|| index.to_string(), item))
+            });
         }
         _ => return,
     }
-    let (Step::Key(key), false, []) = (step, has_found, rest) else { return };
+    let (Step::Key(key), false, []) = (step, has_found, rest) else {
+        return;
+    };
     // The game sends an empty map as an empty list.
     let is_map = holder.is_map() || holder.as_array().is_some_and(Vec::is_empty);
     match (is_map.then(|| edit(None)).flatten(), holder) {
@@ -150,7 +190,10 @@ fn walk(holder: &mut Wire, steps: &[Step], edit: Edit) {
 }
 
 fn key_text(key: &Wire) -> String {
-    key.as_slice().map_or_else(|| key.to_string(), |bytes| String::from_utf8_lossy(bytes).into_owned())
+    key.as_slice().map_or_else(
+        || key.to_string(),
+        |bytes| String::from_utf8_lossy(bytes).into_owned(),
+    )
 }
 
 fn mutate(value: Wire, mutation: Mutation) -> Wire {
@@ -167,7 +210,9 @@ fn mutate(value: Wire, mutation: Mutation) -> Wire {
         (Mutation::Huge, Wire::String(_)) => "x".repeat(HUGE_STRING_BYTES).into(),
         (Mutation::Huge, Wire::Array(items)) => {
             let first = items.into_iter().next().unwrap_or(Wire::F64(0.0));
-            let count = HUGE_LIST_ITEMS.min(MAX_GROWTH_BYTES / 8 / encode(&first).len()).max(1);
+            let count = HUGE_LIST_ITEMS
+                .min(MAX_GROWTH_BYTES / 8 / encode(&first).len())
+                .max(1);
             Wire::Array(vec![first; count])
         }
         (Mutation::Huge, _) => Wire::F64(1e308),

@@ -60,8 +60,13 @@ impl Expectation {
     fn bounds(&self) -> Result<(u64, Option<u64>), RuleError> {
         match (self.times, self.at_least, self.at_most) {
             (Some(times), None, None) => Ok((times, Some(times))),
-            (Some(_), ..) => Err(RuleError::new("times", "cannot go with at_least or at_most")),
-            (_, Some(least), Some(most)) if most < least => Err(RuleError::new("at_most", "is below at_least")),
+            (Some(_), ..) => Err(RuleError::new(
+                "times",
+                "cannot go with at_least or at_most",
+            )),
+            (_, Some(least), Some(most)) if most < least => {
+                Err(RuleError::new("at_most", "is below at_least"))
+            }
             (_, least, most) => Ok((least.unwrap_or(most.is_none().into()), most)),
         }
     }
@@ -73,15 +78,27 @@ impl Journal {
         let matcher = Matcher::new(&expectation.when).map_err(|error| error.within("when"))?;
         let (least, most) = expectation.bounds()?;
         let (count, dropped) = (self.select(matcher.clone()).count() as u64, self.dropped());
-        let When { nth, from_nth, fields, .. } = &expectation.when;
-        let may_hide =
-            |entry: &&Entry| entry.is_abridged && fields.is_some() && matcher.has_type(&entry.seen(&entry.request()));
+        let When {
+            nth,
+            from_nth,
+            fields,
+            ..
+        } = &expectation.when;
+        let may_hide = |entry: &&Entry| {
+            entry.is_abridged && fields.is_some() && matcher.has_type(&entry.seen(&entry.request()))
+        };
         let unknown = dropped + self.entries().filter(may_hide).count() as u64;
         // A slip in `when` would pass for the absence that is expected.
-        let slips = if count == 0 { expectation.when.warnings() } else { Vec::new() };
+        let slips = if count == 0 {
+            expectation.when.warnings()
+        } else {
+            Vec::new()
+        };
         let is_miscounted = unknown > 0 && nth.or(*from_nth).is_some();
-        let passed =
-            count >= least && most.is_none_or(|most| count + unknown <= most) && slips.is_empty() && !is_miscounted;
+        let passed = count >= least
+            && most.is_none_or(|most| count + unknown <= most)
+            && slips.is_empty()
+            && !is_miscounted;
         let wanted = match most {
             None => format!("at least {least}"),
             Some(most) if most == least => format!("exactly {most}"),
@@ -97,13 +114,32 @@ impl Journal {
             );
         }
         message.extend(slips.iter().map(|slip| format!(" {slip}")));
-        let nearest = if count < least { self.nearest(&matcher) } else { Vec::new() };
-        for NearMiss { differences, count, entry } in &nearest {
+        let nearest = if count < least {
+            self.nearest(&matcher)
+        } else {
+            Vec::new()
+        };
+        for NearMiss {
+            differences,
+            count,
+            entry,
+        } in &nearest
+        {
             let kind = entry.kind.as_deref().unwrap_or("a request without a type");
-            let line = format!("{count} x {kind}, last as number {}: {}", entry.number, differences.join("; "));
+            let line = format!(
+                "{count} x {kind}, last as number {}: {}",
+                entry.number,
+                differences.join("; ")
+            );
             let _ = write!(message, "\n  {}", printable(&line));
         }
-        Ok(Verdict { passed, count, dropped, message, nearest })
+        Ok(Verdict {
+            passed,
+            count,
+            dropped,
+            message,
+            nearest,
+        })
     }
 
     fn nearest(&self, matcher: &Matcher) -> Vec<NearMiss> {
@@ -114,15 +150,29 @@ impl Journal {
             let differences = matcher.differences(&seen);
             if !differences.is_empty() {
                 let distance = (!matcher.has_type(&seen), differences.len());
-                let group = groups.entry((distance, differences)).or_insert((0, index, entry));
+                let group = groups
+                    .entry((distance, differences))
+                    .or_insert((0, index, entry));
                 *group = (group.0 + 1, index, entry);
             }
         }
         let mut groups: Vec<_> = groups.into_iter().collect();
-        groups.sort_by_key(|((distance, _), (count, index, _))| (*distance, Reverse((*count, *index))));
+        groups.sort_by_key(|((distance, _), (count, index, _))| {
+            (*distance, Reverse((*count, *index)))
+        });
         // Other types are no near miss beside the right one.
-        let has_type = groups.first().is_some_and(|(((is_other, _), _), _)| !is_other);
-        let near = groups.into_iter().filter(|(((is_other, _), _), _)| !(has_type && *is_other)).take(MAX_SHOWN);
-        near.map(|((_, differences), (count, _, entry))| NearMiss { differences, count, entry: entry.view() }).collect()
+        let has_type = groups
+            .first()
+            .is_some_and(|(((is_other, _), _), _)| !is_other);
+        let near = groups
+            .into_iter()
+            .filter(|(((is_other, _), _), _)| !(has_type && *is_other))
+            .take(MAX_SHOWN);
+        near.map(|((_, differences), (count, _, entry))| NearMiss {
+            differences,
+            count,
+            entry: entry.view(),
+        })
+        .collect()
     }
 }

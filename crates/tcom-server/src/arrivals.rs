@@ -1,4 +1,5 @@
-//! The large frames that are still arriving. Where room runs out, the one that began first has to go.
+//! The large frames that are still arriving. Where room runs out, the one that began first has to
+//! go.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -35,7 +36,10 @@ impl Arrivals {
         let state = &mut *self.state();
         state.so_far += 1;
         state.frames.insert(state.so_far, (0, reader));
-        Share { arrivals: self.clone(), number: state.so_far }
+        Share {
+            arrivals: self.clone(),
+            number: state.so_far,
+        }
     }
 }
 
@@ -57,6 +61,9 @@ impl Share {
 impl Drop for Share {
     fn drop(&mut self) {
         let state = &mut *self.arrivals.state();
-        state.bytes -= state.frames.remove(&self.number).map_or(0, |(bytes, _)| bytes);
+        state.bytes -= state
+            .frames
+            .remove(&self.number)
+            .map_or(0, |(bytes, _)| bytes);
     }
 }

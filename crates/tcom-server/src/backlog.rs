@@ -13,8 +13,8 @@ const MAX_BYTES: usize = 2 * MAX_FRAME_BYTES;
 const MAX_ALL_BYTES: usize = 256 << 20;
 /// A backlog up to this size is not counted among all.
 const SMALL_BYTES: usize = 64 << 10;
-/// Behind this much, replies are moved into slabs. Those are so large that the system gets them back when they are
-/// freed, while many small replies would leave the heap as large as it ever was.
+/// Behind this much, replies are moved into slabs. Those are so large that the system gets them
+/// back when they are freed, while many small replies would leave the heap as large as it ever was.
 const LONG_BYTES: usize = 1 << 20;
 const SLAB_BYTES: usize = 33 << 20;
 
@@ -45,12 +45,18 @@ impl Backlog {
     }
 
     /// Counts one more reply, and may move its payload.
-    pub fn add(&self, (bytes, planned): (usize, Duration), payload: Option<&mut Bytes>) -> Result<(), Overflow> {
+    pub fn add(
+        &self,
+        (bytes, planned): (usize, Duration),
+        payload: Option<&mut Bytes>,
+    ) -> Result<(), Overflow> {
         let state = &mut *self.state();
         if state.bytes > MAX_BYTES + state.largest_reply_bytes {
             return Err(Overflow);
         }
-        if let Some(payload) = payload.filter(|payload| state.bytes >= LONG_BYTES && payload.len() < SLAB_BYTES / 4) {
+        if let Some(payload) =
+            payload.filter(|payload| state.bytes >= LONG_BYTES && payload.len() < SLAB_BYTES / 4)
+        {
             if state.slab.capacity() < payload.len() {
                 state.slab = BytesMut::with_capacity(SLAB_BYTES);
             }
@@ -89,7 +95,9 @@ impl Backlog {
 
     /// Whether it is large, and has moved within that time.
     pub fn is_moving(&self, within: Duration) -> bool {
-        self.state().stalled_since.is_some_and(|since| since.elapsed() < within)
+        self.state()
+            .stalled_since
+            .is_some_and(|since| since.elapsed() < within)
     }
 
     pub fn planned(&self) -> Duration {
@@ -98,10 +106,16 @@ impl Backlog {
 }
 
 /// If together they take too much: the owner of the one that has not moved for longest.
-pub fn hoarder<'a, Owner>(backlogs: impl Iterator<Item = (Owner, &'a Backlog)>) -> Option<(Owner, &'a Backlog)> {
+pub fn hoarder<'a, Owner>(
+    backlogs: impl Iterator<Item = (Owner, &'a Backlog)>,
+) -> Option<(Owner, &'a Backlog)> {
     let (mut all_bytes, mut most_bytes) = (0, 0);
     let stalled = backlogs.filter_map(|(owner, backlog)| {
-        let State { bytes, stalled_since, .. } = *backlog.state();
+        let State {
+            bytes,
+            stalled_since,
+            ..
+        } = *backlog.state();
         let since = stalled_since?;
         (all_bytes, most_bytes) = (all_bytes + bytes, most_bytes.max(bytes));
         Some((since, (owner, backlog)))

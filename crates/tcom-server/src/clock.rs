@@ -6,7 +6,8 @@ use tcom_protocol::Pace;
 
 use crate::ClockMode;
 
-/// After a longer stall, such as a suspended laptop, the lost time is given up rather than caught up on.
+/// After a longer stall, such as a suspended laptop, the lost time is given up rather than caught
+/// up on.
 const MAX_LAG_S: f64 = 1.0;
 
 #[derive(Debug)]
@@ -24,7 +25,14 @@ pub struct Clock {
 
 impl Clock {
     pub fn new(mode: ClockMode, speed: f64, now: Instant) -> Self {
-        Self { mode, speed, owed: 0, earned: 0.0, frames_per_s: 0.0, observed_at: now }
+        Self {
+            mode,
+            speed,
+            owed: 0,
+            earned: 0.0,
+            frames_per_s: 0.0,
+            observed_at: now,
+        }
     }
 
     pub fn owe(&mut self, frames: u32) {
@@ -49,7 +57,11 @@ impl Clock {
             ClockMode::Paced => pace.running || self.is_stepping(),
             ClockMode::Stepped => false,
         };
-        self.frames_per_s = if follows_wall { pace.frames_per_s * self.speed } else { 0.0 };
+        self.frames_per_s = if follows_wall {
+            pace.frames_per_s * self.speed
+        } else {
+            0.0
+        };
         self.earned = self.earned.min(1.0 + self.frames_per_s * MAX_LAG_S);
     }
 
@@ -93,7 +105,10 @@ mod tests {
 
         /// The frames that run in that time, at 50 a second.
         fn frames(&mut self, running: bool, wall_ms: u64) -> usize {
-            let pace = Pace { running, frames_per_s: 50.0 };
+            let pace = Pace {
+                running,
+                frames_per_s: 50.0,
+            };
             self.0.observe(pace, self.1);
             self.1 += Duration::from_millis(wall_ms);
             let due = || {
@@ -128,7 +143,10 @@ mod tests {
         }
         let mut rig = Rig::new(ClockMode::Paced, 1.0);
         rig.0.owe(10);
-        assert_eq!([0, 110, 900].map(|wall_ms| rig.frames(false, wall_ms)), [0, 5, 5]);
+        assert_eq!(
+            [0, 110, 900].map(|wall_ms| rig.frames(false, wall_ms)),
+            [0, 5, 5]
+        );
     }
 
     #[test]

@@ -82,7 +82,8 @@ impl Control {
         self.events.closed().await;
     }
 
-    /// Closes all sockets, and puts the world, the rules, the journal and the notices back as they started.
+    /// Closes all sockets, and puts the world, the rules, the journal and the notices back as they
+    /// started.
     pub async fn reset(&self, switch: Switch) -> Result<(), ControlError> {
         self.order(|done| Order::Reset(switch, done)).await
     }
@@ -94,23 +95,36 @@ impl Control {
 
     /// Has the recording written out.
     pub async fn flush(&self) -> Result<(), ControlError> {
-        self.order(|done| Order::Network(NetworkOrder::Flush, done)).await
+        self.order(|done| Order::Network(NetworkOrder::Flush, done))
+            .await
     }
 
     /// Sets the shared port's number as clients see it from outside, for good.
     pub async fn advertise(&self, port: u16) -> Result<(), ControlError> {
-        self.order(|done| Order::Network(NetworkOrder::Advertise(port), done)).await
+        self.order(|done| Order::Network(NetworkOrder::Advertise(port), done))
+            .await
     }
 
-    /// Makes a game-engine request that no rule, journal or recording sees. An error reply is an error.
+    /// Makes a game-engine request that no rule, journal or recording sees. An error reply is an
+    /// error.
     pub async fn ask(&self, request: Request) -> Result<Reply, ControlError> {
-        let reply = self.order(|done| Order::Ask(request, done)).await?.into_iter().next();
+        let reply = self
+            .order(|done| Order::Ask(request, done))
+            .await?
+            .into_iter()
+            .next();
         let reply = reply.unwrap_or(Reply(Default::default()));
-        reply.error_text().map(Failure::error).map_or(Ok(reply), |failure| Err(failure.into()))
+        reply
+            .error_text()
+            .map(Failure::error)
+            .map_or(Ok(reply), |failure| Err(failure.into()))
     }
 
     /// Reads the simulation, even in the middle of a step. `None` if there is none.
-    pub async fn look<T: Send + 'static>(&self, read: impl FnOnce(&dyn Simulation) -> T + Send + 'static) -> Option<T> {
+    pub async fn look<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&dyn Simulation) -> T + Send + 'static,
+    ) -> Option<T> {
         let look = |done: Done<Option<T>>| {
             Order::Look(Box::new(|simulation| {
                 let _ = done.send(Ok(simulation.map(|simulation| read(simulation))));
@@ -120,14 +134,16 @@ impl Control {
         self.order(look).await.ok()?
     }
 
-    /// Acts on the simulation between two requests. `act` gives a result, and the vehicles that it has removed.
+    /// Acts on the simulation between two requests. `act` gives a result, and the vehicles that it
+    /// has removed.
     pub async fn change<T: Send + 'static>(
         &self,
         act: impl FnOnce(&mut dyn Simulation) -> Result<(T, Vec<VehicleKey>), Failure> + Send + 'static,
     ) -> Result<T, ControlError> {
         let change = |done: Done<T>| {
             Order::Change(Box::new(|simulation| {
-                let outcome = simulation.ok_or(ControlError::Unsupported("only a simulation can do that"));
+                let outcome =
+                    simulation.ok_or(ControlError::Unsupported("only a simulation can do that"));
                 let (result, removed) = match outcome.and_then(|simulation| Ok(act(simulation)?)) {
                     Ok((result, removed)) => (Ok(result), removed),
                     Err(error) => (Err(error), Vec::new()),

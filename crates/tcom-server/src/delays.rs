@@ -35,23 +35,39 @@ impl Delays {
         }
         let line = self.held.entry(answer.socket).or_default();
         line.push_back(answer);
-        if line.len() > MAX_HELD { line.pop_front() } else { None }
+        if line.len() > MAX_HELD {
+            line.pop_front()
+        } else {
+            None
+        }
     }
 
     /// Its answers will never leave, so the next client's do not wait for them.
     pub fn forget(&mut self, socket: SocketId) {
         if self.held.remove(&socket).is_some() {
-            self.last_due_at = self.held.values().flatten().filter_map(|answer| answer.due_at).max();
+            self.last_due_at = self
+                .held
+                .values()
+                .flatten()
+                .filter_map(|answer| answer.due_at)
+                .max();
         }
     }
 
     pub fn next_at(&self) -> Option<Instant> {
-        self.held.values().filter_map(VecDeque::front).map(|answer| answer.due_at.unwrap_or_else(Instant::now)).min()
+        self.held
+            .values()
+            .filter_map(VecDeque::front)
+            .map(|answer| answer.due_at.unwrap_or_else(Instant::now))
+            .min()
     }
 
     pub fn pop_due(&mut self) -> Option<Answer> {
         let is_due = |answer: &mut Answer| answer.due_at.is_none_or(|at| at <= Instant::now());
-        let answer = self.held.values_mut().find_map(|line| line.pop_front_if(is_due))?;
+        let answer = self
+            .held
+            .values_mut()
+            .find_map(|line| line.pop_front_if(is_due))?;
         self.held.retain(|_, line| !line.is_empty());
         Some(answer)
     }
@@ -66,7 +82,13 @@ mod tests {
         let (mut delays, now) = (Delays::default(), Instant::now());
         let load = Duration::from_millis(3100);
         assert_eq!(delays.due_at(Delay::AfterRequest(load), now), now + load);
-        assert_eq!(delays.due_at(Delay::AfterLastReply(load), now), now + 2 * load);
-        assert_eq!(delays.due_at(Delay::AfterLastReply(load), now + 9 * load), now + 9 * load);
+        assert_eq!(
+            delays.due_at(Delay::AfterLastReply(load), now),
+            now + 2 * load
+        );
+        assert_eq!(
+            delays.due_at(Delay::AfterLastReply(load), now + 9 * load),
+            now + 9 * load
+        );
     }
 }

@@ -69,7 +69,8 @@ impl Host for Effects<'_> {
 
     fn quit(&mut self) -> Result<(), Failure> {
         if !self.is_only_client() {
-            let message = "Quit also disconnects other clients; BeamNGpy sends none with quit_on_close=False";
+            let message =
+                "Quit also disconnects other clients; BeamNGpy sends none with quit_on_close=False";
             self.notice(Notice::harmless(NoticeKind::Quit, message))?;
         }
         self.deferred.quits = true;

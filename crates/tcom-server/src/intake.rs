@@ -7,7 +7,10 @@ use bytes::BytesMut;
 use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, Abortable};
 use platform::memory::check_room_to_work;
-use tcom_protocol::{Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Request, Table, Value, msgpack};
+use tcom_protocol::{
+    Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Request, Table, Value,
+    msgpack,
+};
 use tokio::io::Interest;
 use tokio::net::tcp::ReadHalf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -37,8 +40,19 @@ pub struct Received {
 
 impl Received {
     pub fn failure(framing: Framing, cause: impl ToString) -> Self {
-        let (frame, refusal) = (Frame { framing, payload: Default::default() }, Failure::error(cause.to_string()));
-        Self { frame, request: Request::default(), refusal: Some(refusal), _room: [None, None] }
+        let (frame, refusal) = (
+            Frame {
+                framing,
+                payload: Default::default(),
+            },
+            Failure::error(cause.to_string()),
+        );
+        Self {
+            frame,
+            request: Request::default(),
+            refusal: Some(refusal),
+            _room: [None, None],
+        }
     }
 }
 
@@ -51,7 +65,10 @@ pub struct Commons {
 
 impl Default for Commons {
     fn default() -> Self {
-        Self { arriving: Arrivals::default(), waiting: Semaphore::new(MAX_ALL_WAITING_BYTES).into() }
+        Self {
+            arriving: Arrivals::default(),
+            waiting: Semaphore::new(MAX_ALL_WAITING_BYTES).into(),
+        }
     }
 }
 
@@ -75,14 +92,19 @@ impl Decoder for Metered {
 
     fn decode(&mut self, input: &mut BytesMut) -> Result<Option<Frame>, FrameError> {
         let frame = self.intake.codec.decode(input)?;
-        let Some(Commons { arriving, .. }) = &self.intake.commons else { return Ok(frame) };
+        let Some(Commons { arriving, .. }) = &self.intake.commons else {
+            return Ok(frame);
+        };
         match &frame {
             // The buffer would otherwise stay that large for as long as the socket lives.
             Some(frame) if frame.payload.len() > SMALL_BYTES => *input = BytesMut::from(&input[..]),
             None if input.len() > SMALL_BYTES => {
                 // A growing buffer may be moved to one of twice its size.
-                check_room_to_work(2 * input.len()).map_err(|cause| FrameError::NoMemory(cause.to_string()))?;
-                self.buffer_share.get_or_insert_with(|| arriving.begin(self.reader.clone())).resize(input.len());
+                check_room_to_work(2 * input.len())
+                    .map_err(|cause| FrameError::NoMemory(cause.to_string()))?;
+                self.buffer_share
+                    .get_or_insert_with(|| arriving.begin(self.reader.clone()))
+                    .resize(input.len());
             }
             _ => {}
         }
@@ -92,25 +114,51 @@ impl Decoder for Metered {
 
 impl Intake {
     pub fn of_client(commons: &Commons) -> Self {
-        Self { codec: FrameCodec::default(), commons: Some(commons.clone()) }
+        Self {
+            codec: FrameCodec::default(),
+            commons: Some(commons.clone()),
+        }
     }
 
     pub fn of_game() -> Self {
-        Self { codec: FrameCodec::for_replies(), commons: None }
+        Self {
+            codec: FrameCodec::for_replies(),
+            commons: None,
+        }
     }
 
-    /// Until the stream ends, or cannot be read any further. `leaving` tells of an end that lies behind unread requests.
-    pub async fn read(self, input: &mut ReadHalf<'_>, forward: impl Fn(Received), leaving: impl Fn()) {
+    /// Until the stream ends, or cannot be read any further. `leaving` tells of an end that lies
+    /// behind unread requests.
+    pub async fn read(
+        self,
+        input: &mut ReadHalf<'_>,
+        forward: impl Fn(Received),
+        leaving: impl Fn(),
+    ) {
         let (reader, registration) = AbortHandle::new_pair();
-        let mut frames = FramedRead::new(input, Metered { intake: self, reader, buffer_share: None });
-        let ending = Abortable::new(Self::forward_all(&mut frames, &forward, leaving), registration).await;
+        let mut frames = FramedRead::new(
+            input,
+            Metered {
+                intake: self,
+                reader,
+                buffer_share: None,
+            },
+        );
+        let ending = Abortable::new(
+            Self::forward_all(&mut frames, &forward, leaving),
+            registration,
+        )
+        .await;
         match ending.unwrap_or(Err(FrameError::Crowded(MAX_ARRIVING_BYTES))) {
             Ok(()) | Err(FrameError::Io(_)) => {}
             // There is no telling where the next frame starts.
             Err(error) => {
                 // Whoever writes such frames can hardly read the reply.
                 tracing::warn!("a connection is closed: {error}");
-                forward(Received::failure(frames.decoder().intake.codec.framing(), error));
+                forward(Received::failure(
+                    frames.decoder().intake.codec.framing(),
+                    error,
+                ));
             }
         }
     }
@@ -125,9 +173,16 @@ impl Intake {
         while let Some(frame) = frames.next().await.transpose()? {
             let bytes = most_memory_bytes(&frame);
             let room = async {
-                let own = own_room.clone().acquire_many_owned(bytes.min(MAX_WAITING_BYTES) as u32).await.ok();
+                let own = own_room
+                    .clone()
+                    .acquire_many_owned(bytes.min(MAX_WAITING_BYTES) as u32)
+                    .await
+                    .ok();
                 match all_room.as_ref().filter(|_| bytes > MAX_WAITING_BYTES) {
-                    Some(Commons { waiting, .. }) => [own, waiting.clone().acquire_many_owned(bytes as u32).await.ok()],
+                    Some(Commons { waiting, .. }) => [
+                        own,
+                        waiting.clone().acquire_many_owned(bytes as u32).await.ok(),
+                    ],
                     None => [own, None],
                 }
             };
@@ -138,8 +193,17 @@ impl Intake {
             };
             frames.decoder_mut().buffer_share = None;
             forward(match decode(&frame, all_room.is_some()) {
-                Ok(message) => Received { frame, request: Request(message), refusal: None, _room },
-                Err(error) => Received { _room, frame: frame.clone(), ..Received::failure(frame.framing, error) },
+                Ok(message) => Received {
+                    frame,
+                    request: Request(message),
+                    refusal: None,
+                    _room,
+                },
+                Err(error) => Received {
+                    _room,
+                    frame: frame.clone(),
+                    ..Received::failure(frame.framing, error)
+                },
             });
         }
         Ok(())
@@ -152,7 +216,8 @@ fn decode(frame: &Frame, is_request: bool) -> Result<Table, String> {
     }
     if frame.payload.len() > SMALL_BYTES {
         let needed_bytes = most_memory_bytes(frame) - frame.payload.len();
-        check_room_to_work(needed_bytes).map_err(|cause| FrameError::NoMemory(cause.to_string()).to_string())?;
+        check_room_to_work(needed_bytes)
+            .map_err(|cause| FrameError::NoMemory(cause.to_string()).to_string())?;
     }
     msgpack::decode(&frame.payload).map_err(|error| error.to_string())
 }
@@ -162,7 +227,12 @@ async fn watch_for_end(input: &ReadHalf<'_>, leaving: impl Fn()) -> std::convert
     const INTERVAL: Duration = Duration::from_millis(100);
     loop {
         tokio::time::sleep(INTERVAL).await;
-        if input.ready(Interest::READABLE).await.ok().is_none_or(|ready| ready.is_read_closed()) {
+        if input
+            .ready(Interest::READABLE)
+            .await
+            .ok()
+            .is_none_or(|ready| ready.is_read_closed())
+        {
             leaving();
             return std::future::pending().await;
         }
@@ -176,6 +246,7 @@ fn most_memory_bytes(frame: &Frame) -> usize {
 }
 
 const _: () = assert!(
-    OVERHEAD_BYTES + 2 * MAX_FRAME_BYTES + size_of::<Value>() * msgpack::MAX_VALUES <= MAX_ALL_WAITING_BYTES,
+    OVERHEAD_BYTES + 2 * MAX_FRAME_BYTES + size_of::<Value>() * msgpack::MAX_VALUES
+        <= MAX_ALL_WAITING_BYTES,
     "the largest request would wait for ever"
 );

@@ -1,6 +1,7 @@
 //! Listeners and the clock in front of a [`Backend`] or a real game. It knows no physics.
 //!
-//! Each socket has a task that reads and writes it. One more task, the engine, owns the backend and all else.
+//! Each socket has a task that reads and writes it. One more task, the engine, owns the backend and
+//! all else.
 
 mod arrivals;
 mod backlog;
@@ -57,7 +58,10 @@ pub struct Server {
 impl Server {
     /// Opens the game-engine ports. It must be called inside a tokio runtime.
     pub fn bind(options: Options, steering: Steering, notices: Notices) -> Result<Self, BindError> {
-        Ok(Self { network: Network::bind(&options, steering, notices)?, options })
+        Ok(Self {
+            network: Network::bind(&options, steering, notices)?,
+            options,
+        })
     }
 
     /// The addresses of the game-engine ports, in the order of [`Options::ports`].
@@ -75,19 +79,28 @@ impl Server {
         self.network.clients.taps.push(tap);
     }
 
-    /// Serves until it is dropped or, under [`OnQuit::Exit`], until a client quits. If a rule ends it, gives that
-    /// rule's exit status.
+    /// Serves until it is dropped or, under [`OnQuit::Exit`], until a client quits. If a rule ends
+    /// it, gives that rule's exit status.
     ///
     /// The order of requests across sockets holds only on a runtime with one thread.
     pub fn run(self, answerer: Answerer) -> Pin<Box<dyn Future<Output = Option<u8>> + Send>> {
-        // Boxed, the loop is compiled here, at this crate's optimisation level, and not in each caller.
+        // Boxed, the loop is compiled here, at this crate's optimisation level, and not in each
+        // caller.
         Box::pin(self.serve(answerer))
     }
 
     async fn serve(mut self, answerer: Answerer) -> Option<u8> {
         match answerer {
-            Answerer::Backend(backend) => Engine::new(&self.options, &mut self.network, backend).run().await,
-            Answerer::Game(upstream) => Proxy::new(upstream, &mut self.network).run(self.options.on_quit).await,
+            Answerer::Backend(backend) => {
+                Engine::new(&self.options, &mut self.network, backend)
+                    .run()
+                    .await
+            }
+            Answerer::Game(upstream) => {
+                Proxy::new(upstream, &mut self.network)
+                    .run(self.options.on_quit)
+                    .await
+            }
         }
         let status = self.network.exit_status;
         if status.is_none() {

@@ -34,20 +34,36 @@ impl BindError {
     /// The error, and that remedy unless the host is at fault.
     pub fn with_remedy(&self, of_port: &str) -> String {
         let is_foreign = self.cause.kind() == io::ErrorKind::AddrNotAvailable;
-        format!("{self}; {}", if is_foreign { "give --host an address of this machine, or 0.0.0.0" } else { of_port })
+        format!(
+            "{self}; {}",
+            if is_foreign {
+                "give --host an address of this machine, or 0.0.0.0"
+            } else {
+                of_port
+            }
+        )
     }
 }
 
 /// Opens a port, and tells which it is. It must be called inside a tokio runtime.
 pub fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), BindError> {
     let (socket, bound) = reserve(address)?;
-    Ok((socket.listen(BACKLOG).map_err(|cause| BindError { address, cause })?, bound))
+    Ok((
+        socket
+            .listen(BACKLOG)
+            .map_err(|cause| BindError { address, cause })?,
+        bound,
+    ))
 }
 
 /// A port that refuses connections, until it listens.
 fn reserve(address: SocketAddr) -> Result<(TcpSocket, SocketAddr), BindError> {
     let reserve = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        let socket = if address.is_ipv4() {
+            TcpSocket::new_v4()
+        } else {
+            TcpSocket::new_v6()
+        }?;
         // This lets a port be reused at once. On Windows it would let two servers share one.
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(address)?;
@@ -69,10 +85,18 @@ impl Listener {
         let (socket, address) = bind(address)?;
         let socket = Arc::new(Mutex::new(Some(socket)));
         let task = tokio::spawn(accept(socket.clone(), address.port(), origin, events));
-        Ok(Self { address, socket, _task: AbortOnDropHandle::new(task) })
+        Ok(Self {
+            address,
+            socket,
+            _task: AbortOnDropHandle::new(task),
+        })
     }
 
-    pub fn open_after(wait: Duration, address: SocketAddr, events: Events) -> Result<Self, BindError> {
+    pub fn open_after(
+        wait: Duration,
+        address: SocketAddr,
+        events: Events,
+    ) -> Result<Self, BindError> {
         if wait.is_zero() {
             return Self::open(address, Origin::Ge, events);
         }
@@ -81,12 +105,18 @@ impl Listener {
         let task = tokio::spawn(async move {
             tokio::time::sleep(wait).await;
             match reserved.listen(BACKLOG) {
-                Ok(listener) => *shared.lock().unwrap_or_else(PoisonError::into_inner) = Some(listener),
+                Ok(listener) => {
+                    *shared.lock().unwrap_or_else(PoisonError::into_inner) = Some(listener)
+                }
                 Err(cause) => return tracing::error!("{}", BindError { address, cause }),
             }
             accept(shared, address.port(), Origin::Ge, events).await;
         });
-        Ok(Self { address, socket, _task: AbortOnDropHandle::new(task) })
+        Ok(Self {
+            address,
+            socket,
+            _task: AbortOnDropHandle::new(task),
+        })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -96,21 +126,37 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        self.socket.lock().unwrap_or_else(PoisonError::into_inner).take();
+        self.socket
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take();
     }
 }
 
-async fn accept(socket: Arc<Mutex<Option<TcpListener>>>, port: u16, origin: Origin, events: Events) {
+async fn accept(
+    socket: Arc<Mutex<Option<TcpListener>>>,
+    port: u16,
+    origin: Origin,
+    events: Events,
+) {
     let mut is_failing = false;
     loop {
-        let next = poll_fn(|context| match &*socket.lock().unwrap_or_else(PoisonError::into_inner) {
-            Some(socket) => socket.poll_accept(context),
-            None => Poll::Pending,
-        });
+        let next =
+            poll_fn(
+                |context| match &*socket.lock().unwrap_or_else(PoisonError::into_inner) {
+                    Some(socket) => socket.poll_accept(context),
+                    None => Poll::Pending,
+                },
+            );
         match next.await {
             Ok((stream, peer)) => {
                 is_failing = false;
-                let _ = events.send(Event::Accepted { stream, peer: peer.ip(), port, origin });
+                let _ = events.send(Event::Accepted {
+                    stream,
+                    peer: peer.ip(),
+                    port,
+                    origin,
+                });
             }
             Err(error) => {
                 if !std::mem::replace(&mut is_failing, true) {

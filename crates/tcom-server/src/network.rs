@@ -1,9 +1,12 @@
-//! The clients' side of the server, whoever answers them: accepts sockets, and tells whose port each request is on.
+//! The clients' side of the server, whoever answers them: accepts sockets, and tells whose port
+//! each request is on.
 
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
-use tcom_protocol::{Dialect, Failure, Frame, Framing, Notice, NoticeKind, Origin, Overview, Reply, msgpack};
+use tcom_protocol::{
+    Dialect, Failure, Frame, Framing, Notice, NoticeKind, Origin, Overview, Reply, msgpack,
+};
 use tokio::net::TcpStream;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_util::task::TaskTracker;
@@ -21,7 +24,8 @@ use crate::{BindError, Control, Notices, Options, Steering};
 
 /// Two for each vehicle that a world can hold.
 const MAX_CONNECTIONS: usize = 8192;
-/// So many more are told why they are turned away. Each takes a file descriptor until it has read that.
+/// So many more are told why they are turned away. Each takes a file descriptor until it has read
+/// that.
 const MAX_TURNED_AWAY: usize = 256;
 /// How long the ack of the last `Quit` may take to leave.
 const LAST_REPLY_WAIT: Duration = Duration::from_millis(500);
@@ -58,9 +62,14 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn bind(options: &Options, steering: Steering, notices: Notices) -> Result<Self, BindError> {
+    pub fn bind(
+        options: &Options,
+        steering: Steering,
+        notices: Notices,
+    ) -> Result<Self, BindError> {
         let ((events, inbox), wait) = (mpsc::unbounded_channel(), steering.lock().opening_delay);
-        let open = |port: &u16| Listener::open_after(wait, (options.host, *port).into(), events.clone());
+        let open =
+            |port: &u16| Listener::open_after(wait, (options.host, *port).into(), events.clone());
         notices.keep_as_start();
         Ok(Self {
             clients: Clients::new(options.protocol),
@@ -72,7 +81,10 @@ impl Network {
             exit_status: None,
             sockets_before_reset: 0,
             // A little later, so that a healthy server does accept.
-            control: Control { events, opens_at: Instant::now() + wait + wait.min(Duration::from_millis(50)) },
+            control: Control {
+                events,
+                opens_at: Instant::now() + wait + wait.min(Duration::from_millis(50)),
+            },
             socket_tasks: TaskTracker::new(),
             commons: Commons::default(),
             sockets_so_far: 0,
@@ -95,8 +107,14 @@ impl Network {
     pub fn obey(&mut self, order: NetworkOrder) -> Result<(), ControlError> {
         match order {
             NetworkOrder::Flush => self.clients.taps.iter_mut().for_each(|tap| tap.flush()),
-            NetworkOrder::Advertise(port) if self.ports.shared.is_some() => self.ports.advertised_port = Some(port),
-            NetworkOrder::Advertise(_) => return Err(ControlError::Unsupported("that needs --vehicle-ports shared")),
+            NetworkOrder::Advertise(port) if self.ports.shared.is_some() => {
+                self.ports.advertised_port = Some(port)
+            }
+            NetworkOrder::Advertise(_) => {
+                return Err(ControlError::Unsupported(
+                    "that needs --vehicle-ports shared",
+                ));
+            }
         }
         Ok(())
     }
@@ -130,51 +148,81 @@ impl Network {
         None
     }
 
-    /// A socket to the game. Its number counts down from the top, so that the clients' have no gaps.
+    /// A socket to the game. Its number counts down from the top, so that the clients' have no
+    /// gaps.
     pub fn dial(
         &mut self,
         stream: impl Future<Output = Result<TcpStream, String>> + Send + 'static,
     ) -> (SocketId, Socket) {
         self.dialled_so_far += 1;
-        let (id, events) = (SocketId(u64::MAX - self.dialled_so_far), self.control.events.clone());
-        (id, Socket::spawn(id, stream, Intake::of_game(), events, &self.socket_tasks))
+        let (id, events) = (
+            SocketId(u64::MAX - self.dialled_so_far),
+            self.control.events.clone(),
+        );
+        (
+            id,
+            Socket::spawn(id, stream, Intake::of_game(), events, &self.socket_tasks),
+        )
     }
 
     fn accept(&self, id: SocketId, stream: TcpStream) -> Socket {
         let (stream, events) = (std::future::ready(Ok(stream)), self.control.events.clone());
-        Socket::spawn(id, stream, Intake::of_client(&self.commons), events, &self.socket_tasks)
+        Socket::spawn(
+            id,
+            stream,
+            Intake::of_client(&self.commons),
+            events,
+            &self.socket_tasks,
+        )
     }
 
     fn turn_away(&self, stream: TcpStream) {
-        let text = format!("{MAX_CONNECTIONS} connections are open, and no more are served; close those that are done");
+        let text = format!(
+            "{MAX_CONNECTIONS} connections are open, and no more are served; close those that are done"
+        );
         self.notices.count(Notice::new(NoticeKind::Protocol, &text));
         if self.socket_tasks.len() < MAX_CONNECTIONS + MAX_TURNED_AWAY {
-            let payload = msgpack::encode(&Reply::from(Failure::error(text)).0, &Dialect::default()).into();
+            let payload =
+                msgpack::encode(&Reply::from(Failure::error(text)).0, &Dialect::default()).into();
             let _ = self
                 .accept(SocketId::default(), stream)
-                .send(Outgoing::Frame(Frame { framing: Framing::Binary, payload }));
+                .send(Outgoing::Frame(Frame {
+                    framing: Framing::Binary,
+                    payload,
+                }));
         }
     }
 
     fn admit(&mut self, event: Event) -> Option<Arrival> {
         let (socket, mut received) = match event {
             // The port may have closed since.
-            Event::Accepted { origin: Origin::Vehicle(vehicle), port, .. }
-                if self.ports.listed(vehicle) != Some(port) =>
-            {
+            Event::Accepted {
+                origin: Origin::Vehicle(vehicle),
+                port,
+                ..
+            } if self.ports.listed(vehicle) != Some(port) => {
                 return None;
             }
             Event::Accepted { stream, .. } if self.socket_tasks.len() >= MAX_CONNECTIONS => {
                 self.turn_away(stream);
                 return None;
             }
-            Event::Accepted { stream, peer, port, origin } => {
+            Event::Accepted {
+                stream,
+                peer,
+                port,
+                origin,
+            } => {
                 self.sockets_so_far += 1;
                 let id = SocketId(self.sockets_so_far);
                 let socket = self.accept(id, stream);
                 tracing::debug!("socket {}: from {peer} to port {port}", id.0);
-                self.clients.insert(id, Client::new(socket, peer, port, origin));
-                self.ports.shared.iter_mut().for_each(|shared| shared.opened(id, peer));
+                self.clients
+                    .insert(id, Client::new(socket, peer, port, origin));
+                self.ports
+                    .shared
+                    .iter_mut()
+                    .for_each(|shared| shared.opened(id, peer));
                 self.ports.note_dialled(origin);
                 self.greet(id, origin, port);
                 return self.exit_status.map(|_| Arrival::Exit);
@@ -186,14 +234,25 @@ impl Network {
                 return None;
             }
             Event::Ended(socket) => {
-                self.ports.shared.iter_mut().for_each(|shared| shared.closed(socket));
+                self.ports
+                    .shared
+                    .iter_mut()
+                    .for_each(|shared| shared.closed(socket));
                 (socket, None)
             }
         };
-        let Some(client) = self.clients.get_mut(socket) else { return Some(Arrival::Other(socket, received)) };
+        let Some(client) = self.clients.get_mut(socket) else {
+            return Some(Arrival::Other(socket, received));
+        };
         client.has_ended |= received.is_none();
-        if let (Some(shared), Some(Received { request, refusal: refusal @ None, .. })) =
-            (&mut self.ports.shared, &mut received)
+        if let (
+            Some(shared),
+            Some(Received {
+                request,
+                refusal: refusal @ None,
+                ..
+            }),
+        ) = (&mut self.ports.shared, &mut received)
         {
             match shared.route(socket, request, Instant::now()) {
                 Ok(origin) => client.origin = origin,
@@ -201,6 +260,10 @@ impl Network {
             }
             self.ports.note_dialled(client.origin);
         }
-        Some(Arrival::Client(Job { socket, origin: client.origin, received }))
+        Some(Arrival::Client(Job {
+            socket,
+            origin: client.origin,
+            received,
+        }))
     }
 }

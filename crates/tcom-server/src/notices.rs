@@ -1,4 +1,5 @@
-//! Where notices are logged and counted, and where it is decided whether one fails its request or the run.
+//! Where notices are logged and counted, and where it is decided whether one fails its request or
+//! the run.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -55,8 +56,9 @@ impl NoticeReport {
             return false;
         }
         // A full list still takes the first of each sort, which may be the one that fails the run.
-        let is_alike =
-            |(known, _): &(Notice, u64)| known.kind == notice.kind && known.is_harmless == notice.is_harmless;
+        let is_alike = |(known, _): &(Notice, u64)| {
+            known.kind == notice.kind && known.is_harmless == notice.is_harmless
+        };
         if self.counted.len() >= MAX_DISTINCT && self.counted.iter().any(is_alike) {
             self.dropped += 1;
             return false;
@@ -69,7 +71,11 @@ impl NoticeReport {
 impl Notices {
     /// An empty list. Notices that are `allowed` fail neither their request nor the run.
     pub fn new(refusal: Refusal, allowed: &[Allowed]) -> Self {
-        Self { refusal, allowed: allowed.into(), reports: Arc::default() }
+        Self {
+            refusal,
+            allowed: allowed.into(),
+            reports: Arc::default(),
+        }
     }
 
     /// Counts a notice, and logs it the first time. Fails if its request must.
@@ -83,9 +89,17 @@ impl Notices {
             self.count(notice);
             return Ok(());
         }
-        let opening = if self.refusal == Refusal::OfAll { STRICT_REFUSAL } else { REFUSAL };
+        let opening = if self.refusal == Refusal::OfAll {
+            STRICT_REFUSAL
+        } else {
+            REFUSAL
+        };
         // A refusal that has ended a Lua chunk comes back as that chunk's error.
-        if let Some(start) = notice.message.find(opening).filter(|_| notice.kind == NoticeKind::Lua) {
+        if let Some(start) = notice
+            .message
+            .find(opening)
+            .filter(|_| notice.kind == NoticeKind::Lua)
+        {
             return Err(Failure::error(&notice.message[start..]));
         }
         let failure = Failure::error(format!("{opening}{}. {}", notice.message, notice.remedy()));
@@ -119,11 +133,18 @@ impl Notices {
         reports.since_start = reports.of_start.clone();
     }
 
-    /// Counts the error, if any, among the replies to a request whose client does not wait for them.
+    /// Counts the error, if any, among the replies to a request whose client does not wait for
+    /// them.
     pub(crate) fn count_unseen(&self, request: &Request, replies: &[Reply]) {
         if let Some(error) = replies.iter().find_map(Reply::error_text) {
-            let (kind, cause) = (request.kind().unwrap_or_default(), error.lines().last().unwrap_or_default());
-            self.count(Notice::new(NoticeKind::Unseen, format!("{kind} failed, and its client cannot know: {cause}")));
+            let (kind, cause) = (
+                request.kind().unwrap_or_default(),
+                error.lines().last().unwrap_or_default(),
+            );
+            self.count(Notice::new(
+                NoticeKind::Unseen,
+                format!("{kind} failed, and its client cannot know: {cause}"),
+            ));
         }
     }
 
@@ -164,17 +185,29 @@ mod tests {
     fn a_full_list_still_counts_refuses_and_keeps_what_fails_the_run() {
         let notices = Notices::new(Refusal::OfAll, &[Allowed::Kind(NoticeKind::Level)]);
         let numbered = |number: usize| Notice::new(NoticeKind::Level, number.to_string());
-        (0..MAX_DISTINCT + 5).chain([0]).for_each(|number| notices.raise(numbered(number)).unwrap());
-        assert!(notices.raise(Notice::new(NoticeKind::Model, "late")).is_err());
+        (0..MAX_DISTINCT + 5)
+            .chain([0])
+            .for_each(|number| notices.raise(numbered(number)).unwrap());
+        assert!(
+            notices
+                .raise(Notice::new(NoticeKind::Model, "late"))
+                .is_err()
+        );
         let report = notices.report();
         assert_eq!((&report.counted[0], report.dropped), (&(numbered(0), 2), 5));
-        assert_eq!(report.counted[MAX_DISTINCT..], [(Notice::new(NoticeKind::Model, "late"), 1)]);
+        assert_eq!(
+            report.counted[MAX_DISTINCT..],
+            [(Notice::new(NoticeKind::Model, "late"), 1)]
+        );
     }
 
     #[test]
     fn each_setting_refuses_its_own_notices() {
         let is_refused = |refusal, allowed: &[Allowed]| {
-            let both = [Notice::new(NoticeKind::Ai, "made up"), Notice::harmless(NoticeKind::Ai, "as in the game")];
+            let both = [
+                Notice::new(NoticeKind::Ai, "made up"),
+                Notice::harmless(NoticeKind::Ai, "as in the game"),
+            ];
             both.map(|notice| Notices::new(refusal, allowed).raise(notice).is_err())
         };
         assert_eq!(is_refused(Refusal::Never, &[]), [false, false]);

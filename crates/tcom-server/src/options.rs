@@ -51,7 +51,9 @@ impl FromStr for VehiclePortMode {
         match text.trim().to_ascii_lowercase().as_str() {
             "any" => Ok(Self::Any),
             "shared" => Ok(Self::Shared),
-            _ => range().map(Self::Range).ok_or("give any, shared, or a rising range of ports such as 25253-25300"),
+            _ => range()
+                .map(Self::Range)
+                .ok_or("give any, shared, or a rising range of ports such as 25253-25300"),
         }
     }
 }

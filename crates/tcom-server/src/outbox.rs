@@ -22,7 +22,8 @@ const COPIED_BYTES: usize = 128 << 10;
 const OVERTAKING_WAIT: Duration = Duration::from_millis(100);
 /// Without a pause the system joins the pieces again.
 const PIECE_PAUSE: Duration = Duration::from_millis(1);
-/// The first pause is longer, so that a client on a busy machine also gets to read a part of the reply.
+/// The first pause is longer, so that a client on a busy machine also gets to read a part of the
+/// reply.
 const FIRST_PIECE_PAUSE: Duration = Duration::from_millis(20);
 const MAX_PIECES: usize = 64;
 const THROTTLED_WRITES_PER_S: u32 = 100;
@@ -39,9 +40,18 @@ impl Outgoing {
     pub fn cost(&self) -> (usize, Duration) {
         match self {
             Self::Frame(frame) => (frame.payload.len() + OVERHEAD_BYTES, Duration::ZERO),
-            Self::Faulty(Delivery { bytes, delay, bytes_per_s, .. }) => {
-                let throttled_ms = bytes_per_s.map_or(0, |rate| 1000 * bytes.len() as u64 / u64::from(rate));
-                (bytes.len() + OVERHEAD_BYTES, *delay + Duration::from_millis(throttled_ms))
+            Self::Faulty(Delivery {
+                bytes,
+                delay,
+                bytes_per_s,
+                ..
+            }) => {
+                let throttled_ms =
+                    bytes_per_s.map_or(0, |rate| 1000 * bytes.len() as u64 / u64::from(rate));
+                (
+                    bytes.len() + OVERHEAD_BYTES,
+                    *delay + Duration::from_millis(throttled_ms),
+                )
             }
         }
     }
@@ -60,7 +70,10 @@ impl Outbox {
             let overtaker = match &first {
                 Outgoing::Faulty(delivery) if delivery.is_overtaken => {
                     output.flush().await?;
-                    timeout(OVERTAKING_WAIT, self.waiting.recv()).await.ok().flatten()
+                    timeout(OVERTAKING_WAIT, self.waiting.recv())
+                        .await
+                        .ok()
+                        .flatten()
                 }
                 _ => None,
             };
@@ -92,7 +105,11 @@ impl Outbox {
 }
 
 /// A client that reads a large reply does not count as stalled meanwhile.
-async fn write_all(output: &mut WriteHalf<'_>, mut bytes: &[u8], backlog: &Backlog) -> std::io::Result<()> {
+async fn write_all(
+    output: &mut WriteHalf<'_>,
+    mut bytes: &[u8],
+    backlog: &Backlog,
+) -> std::io::Result<()> {
     while !bytes.is_empty() {
         if output.write_buf(&mut bytes).await? == 0 {
             return Err(std::io::ErrorKind::WriteZero.into());
@@ -102,7 +119,11 @@ async fn write_all(output: &mut WriteHalf<'_>, mut bytes: &[u8], backlog: &Backl
     Ok(())
 }
 
-async fn deliver(output: &mut WriteHalf<'_>, delivery: &Delivery, backlog: &Backlog) -> std::io::Result<()> {
+async fn deliver(
+    output: &mut WriteHalf<'_>,
+    delivery: &Delivery,
+    backlog: &Backlog,
+) -> std::io::Result<()> {
     let (started, mut unsent) = (Instant::now(), &delivery.bytes[..]);
     if !delivery.delay.is_zero() {
         sleep(delivery.delay).await;
@@ -141,14 +162,24 @@ fn pieces(delivery: &Delivery) -> impl Iterator<Item = Piece> {
         if unsent_bytes == 0 {
             return None;
         }
-        let mut piece = Piece { size_bytes: unsent_bytes, due_after: delivery.delay, pause: Duration::ZERO };
+        let mut piece = Piece {
+            size_bytes: unsent_bytes,
+            due_after: delivery.delay,
+            pause: Duration::ZERO,
+        };
         number += 1;
         if let Some(split_bytes) = delivery.piece_bytes.filter(|_| number <= MAX_PIECES) {
             piece.size_bytes = piece.size_bytes.min(split_bytes);
-            piece.pause = if number == 1 { FIRST_PIECE_PAUSE } else { PIECE_PAUSE };
+            piece.pause = if number == 1 {
+                FIRST_PIECE_PAUSE
+            } else {
+                PIECE_PAUSE
+            };
         }
         if let Some(rate) = delivery.bytes_per_s {
-            piece.size_bytes = piece.size_bytes.min((rate / THROTTLED_WRITES_PER_S).max(1) as usize);
+            piece.size_bytes = piece
+                .size_bytes
+                .min((rate / THROTTLED_WRITES_PER_S).max(1) as usize);
             piece.due_after += Duration::from_secs((sent_bytes + piece.size_bytes) as u64) / rate;
         }
         sent_bytes += piece.size_bytes;
@@ -161,10 +192,29 @@ mod tests {
     use super::*;
 
     /// Each write of 100 bytes: its size, when it is due, and the pause after it, in milliseconds.
-    fn writes(delay_ms: u64, piece_bytes: Option<usize>, bytes_per_s: Option<u32>) -> Vec<(usize, u128, u128)> {
+    fn writes(
+        delay_ms: u64,
+        piece_bytes: Option<usize>,
+        bytes_per_s: Option<u32>,
+    ) -> Vec<(usize, u128, u128)> {
         let (bytes, delay) = (vec![0; 100].into(), Duration::from_millis(delay_ms));
-        let delivery = Delivery { bytes, delay, piece_bytes, bytes_per_s, is_overtaken: false, ending: None };
-        pieces(&delivery).map(|it| (it.size_bytes, it.due_after.as_millis(), it.pause.as_millis())).collect()
+        let delivery = Delivery {
+            bytes,
+            delay,
+            piece_bytes,
+            bytes_per_s,
+            is_overtaken: false,
+            ending: None,
+        };
+        pieces(&delivery)
+            .map(|it| {
+                (
+                    it.size_bytes,
+                    it.due_after.as_millis(),
+                    it.pause.as_millis(),
+                )
+            })
+            .collect()
     }
 
     #[test]
@@ -174,13 +224,19 @@ mod tests {
 
     #[test]
     fn a_throttled_reply_keeps_to_its_rate_after_its_delay() {
-        assert_eq!(writes(300, None, Some(4000)), [(40, 310, 0), (40, 320, 0), (20, 325, 0)]);
+        assert_eq!(
+            writes(300, None, Some(4000)),
+            [(40, 310, 0), (40, 320, 0), (20, 325, 0)]
+        );
         assert_eq!(writes(0, None, Some(2)).last(), Some(&(1, 50_000, 0)));
     }
 
     #[test]
     fn a_split_reply_pauses_between_at_most_64_pieces() {
-        assert_eq!(writes(0, Some(40), None), [(40, 0, 20), (40, 0, 1), (20, 0, 1)]);
+        assert_eq!(
+            writes(0, Some(40), None),
+            [(40, 0, 20), (40, 0, 1), (20, 0, 1)]
+        );
         assert_eq!(writes(0, Some(1), None)[63..], [(1, 0, 1), (36, 0, 0)]);
     }
 }

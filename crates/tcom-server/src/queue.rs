@@ -7,7 +7,8 @@ use tcom_protocol::{Origin, catalogue};
 use crate::intake::Received;
 use crate::socket::SocketId;
 
-/// A turn of the engine follows a look at all sockets. After two, whatever was sent earlier has been read.
+/// A turn of the engine follows a look at all sockets. After two, whatever was sent earlier has
+/// been read.
 const TURNS_TO_SETTLE: u64 = 2;
 
 pub struct Job {
@@ -20,7 +21,11 @@ pub struct Job {
 impl Job {
     /// Whether its client goes on without waiting for it.
     fn is_unawaited(&self) -> bool {
-        self.origin == Origin::Ge && self.received.as_ref().is_some_and(|sent| catalogue::is_unawaited(&sent.request))
+        self.origin == Origin::Ge
+            && self
+                .received
+                .as_ref()
+                .is_some_and(|sent| catalogue::is_unawaited(&sent.request))
     }
 }
 
@@ -31,7 +36,8 @@ struct Waiting {
     job: Job,
 }
 
-/// First come, first served. Vehicles have a line of their own, since they answer while the game engine is busy.
+/// First come, first served. Vehicles have a line of their own, since they answer while the game
+/// engine is busy.
 #[derive(Default)]
 pub struct Queue {
     ge: VecDeque<Waiting>,
@@ -46,7 +52,10 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(orders_sockets: bool) -> Self {
-        Self { orders_sockets, ..Self::default() }
+        Self {
+            orders_sockets,
+            ..Self::default()
+        }
     }
 
     pub fn next_turn(&mut self) {
@@ -57,8 +66,17 @@ impl Queue {
         self.arrivals += 1;
         let is_unawaited = self.orders_sockets && job.is_unawaited();
         self.unawaited += usize::from(is_unawaited);
-        let line = if job.origin == Origin::Ge { &mut self.ge } else { &mut self.vehicles };
-        line.push_back(Waiting { number: self.arrivals, turn: self.turn, is_unawaited, job });
+        let line = if job.origin == Origin::Ge {
+            &mut self.ge
+        } else {
+            &mut self.vehicles
+        };
+        line.push_back(Waiting {
+            number: self.arrivals,
+            turn: self.turn,
+            is_unawaited,
+            job,
+        });
     }
 
     /// Stands for all that has arrived so far.
@@ -67,7 +85,9 @@ impl Queue {
     }
 
     pub fn has_served(&self, mark: u64) -> bool {
-        [&self.ge, &self.vehicles].iter().all(|line| line.front().is_none_or(|waiting| waiting.number > mark))
+        [&self.ge, &self.vehicles]
+            .iter()
+            .all(|line| line.front().is_none_or(|waiting| waiting.number > mark))
     }
 
     pub fn has_work(&self, holds_ge: bool) -> bool {
@@ -76,12 +96,19 @@ impl Queue {
 
     pub fn pop(&mut self, holds_ge: bool) -> Option<Job> {
         let ge = self.ge.front().filter(|_| !holds_ge);
-        let vehicle = self.vehicles.front().filter(|waiting| !self.orders_sockets || self.is_settled(waiting));
+        let vehicle = self
+            .vehicles
+            .front()
+            .filter(|waiting| !self.orders_sockets || self.is_settled(waiting));
         let line = match (ge, vehicle) {
             (Some(ge), Some(vehicle)) if ge.number < vehicle.number => &mut self.ge,
             (_, Some(_)) => &mut self.vehicles,
-            // It waits its turn behind a vehicle's request that has yet to settle, unless that one waits for it.
-            (Some(ge), None) if self.unawaited > 0 || self.vehicles.front().is_none_or(|v| ge.number < v.number) => {
+            // It waits its turn behind a vehicle's request that has yet to settle, unless that one
+            // waits for it.
+            (Some(ge), None)
+                if self.unawaited > 0
+                    || self.vehicles.front().is_none_or(|v| ge.number < v.number) =>
+            {
                 &mut self.ge
             }
             _ => return None,
@@ -94,8 +121,10 @@ impl Queue {
         Some(waiting.job)
     }
 
-    /// Sockets are read in no fixed order, so a `Step` that was sent first may be read a little later.
+    /// Sockets are read in no fixed order, so a `Step` that was sent first may be read a little
+    /// later.
     fn is_settled(&self, waiting: &Waiting) -> bool {
-        self.unawaited == 0 && self.turn >= waiting.turn.max(self.last_unawaited_turn) + TURNS_TO_SETTLE
+        self.unawaited == 0
+            && self.turn >= waiting.turn.max(self.last_unawaited_turn) + TURNS_TO_SETTLE
     }
 }

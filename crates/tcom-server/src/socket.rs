@@ -51,7 +51,8 @@ pub struct Socket {
 }
 
 impl Socket {
-    /// Frames can be sent at once, and wait for `stream`. If that fails, its error is the only thing received.
+    /// Frames can be sent at once, and wait for `stream`. If that fails, its error is the only
+    /// thing received.
     pub fn spawn(
         id: SocketId,
         stream: impl Future<Output = Result<TcpStream, String>> + Send + 'static,
@@ -59,24 +60,41 @@ impl Socket {
         events: Events,
         tasks: &TaskTracker,
     ) -> Self {
-        let ((outgoing, waiting), (keep_open, closed)) = (mpsc::unbounded_channel(), oneshot::channel());
+        let ((outgoing, waiting), (keep_open, closed)) =
+            (mpsc::unbounded_channel(), oneshot::channel());
         let backlog = Arc::<Backlog>::default();
-        let outbox = Outbox { waiting, backlog: backlog.clone() };
+        let outbox = Outbox {
+            waiting,
+            backlog: backlog.clone(),
+        };
         tasks.spawn(async move {
             match stream.await {
                 Ok(stream) => serve(id, stream, intake, events, outbox, closed).await,
-                Err(cause) => drop(events.send(Event::Received(id, Received::failure(Framing::Binary, cause)))),
+                Err(cause) => drop(events.send(Event::Received(
+                    id,
+                    Received::failure(Framing::Binary, cause),
+                ))),
             }
         });
-        Self { outgoing, backlog, _keep_open: keep_open }
+        Self {
+            outgoing,
+            backlog,
+            _keep_open: keep_open,
+        }
     }
 
     pub fn send(&self, mut outgoing: Outgoing) -> Result<(), Overflow> {
         let cost = outgoing.cost();
-        let payload = if let Outgoing::Frame(frame) = &mut outgoing { Some(&mut frame.payload) } else { None };
+        let payload = if let Outgoing::Frame(frame) = &mut outgoing {
+            Some(&mut frame.payload)
+        } else {
+            None
+        };
         self.backlog.add(cost, payload)?;
         // If the task is gone, it has told the engine.
-        self.outgoing.send(outgoing).unwrap_or_else(|_| self.backlog.abandon());
+        self.outgoing
+            .send(outgoing)
+            .unwrap_or_else(|_| self.backlog.abandon());
         Ok(())
     }
 }
@@ -94,7 +112,11 @@ async fn serve(
     let (backlog, has_left) = (outbox.backlog.clone(), CancellationToken::new());
     let reading = async {
         let forward = |received| drop(events.send(Event::Received(id, received)));
-        intake.read(&mut input, forward, || drop(events.send(Event::Leaving(id)))).await;
+        intake
+            .read(&mut input, forward, || {
+                drop(events.send(Event::Leaving(id)))
+            })
+            .await;
         let _ = events.send(Event::Ended(id));
         has_left.cancel();
         std::future::pending().await
@@ -122,6 +144,7 @@ async fn serve(
         return drop(stream.set_zero_linger());
     }
     let _ = stream.shutdown().await;
-    // Closing with unread input sends a reset, which can destroy the last reply and makes BeamNGpy redial.
+    // Closing with unread input sends a reset, which can destroy the last reply and makes BeamNGpy
+    // redial.
     let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

@@ -58,7 +58,10 @@ impl Steering {
     pub fn add_rules(&self, rules: Vec<Rule>) -> Result<Vec<Listed>, RuleError> {
         let mut books = self.lock();
         let (wall_s, mut draft) = (books.wall_s(), books.rules.clone());
-        let added = rules.into_iter().map(|rule| draft.add(rule, wall_s)).collect::<Result<_, _>>()?;
+        let added = rules
+            .into_iter()
+            .map(|rule| draft.add(rule, wall_s))
+            .collect::<Result<_, _>>()?;
         books.rules = draft;
         Ok(added)
     }
@@ -78,7 +81,10 @@ impl Books {
     pub fn idle_rules(&self) -> Vec<String> {
         let mut all = self.earlier_rules.clone();
         self.add_present_rules(&mut all, usize::MAX);
-        all.into_iter().filter(|(_, has_fired)| !has_fired).map(|(description, _)| description).collect()
+        all.into_iter()
+            .filter(|(_, has_fired)| !has_fired)
+            .map(|(description, _)| description)
+            .collect()
     }
 
     /// Forgets the rules that resets have removed.
@@ -88,7 +94,10 @@ impl Books {
 
     fn add_present_rules(&self, all: &mut BTreeMap<String, bool>, most: usize) {
         let listing = self.rules.listing();
-        for Listed { id, rule, fired, .. } in listing.rules.into_iter().chain(listing.spent) {
+        for Listed {
+            id, rule, fired, ..
+        } in listing.rules.into_iter().chain(listing.spent)
+        {
             let description = printable(&format!("rule {id} ({})", rule.title()));
             if all.len() < most || all.contains_key(&description) {
                 *all.entry(description).or_default() |= fired > 0;
@@ -112,8 +121,13 @@ mod tests {
 
     #[test]
     fn the_example_of_a_late_port_keeps_it_closed_for_3_s() {
-        let file = tcom_rules::RulesFile::read(include_str!("../../../examples/rules/late-port.json")).unwrap();
-        let steering = Steering::new(RuleBook::new(&file.rules, 0, false).unwrap(), Journal::default());
+        let file =
+            tcom_rules::RulesFile::read(include_str!("../../../examples/rules/late-port.json"))
+                .unwrap();
+        let steering = Steering::new(
+            RuleBook::new(&file.rules, 0, false).unwrap(),
+            Journal::default(),
+        );
         assert_eq!(steering.lock().opening_delay, Duration::from_secs(3));
     }
 }

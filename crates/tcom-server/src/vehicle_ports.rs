@@ -34,7 +34,8 @@ pub struct VehiclePorts {
     events: Events,
     listeners: BTreeMap<VehicleKey, Listener>,
     names: BTreeMap<VehicleKey, Arc<str>>,
-    /// Ports of a range go round, so that a client with a stale port fails rather than drives another car.
+    /// Ports of a range go round, so that a client with a stale port fails rather than drives
+    /// another car.
     last_port: Option<u16>,
     /// For each port that has not been dialled yet, what calls off the warning.
     undialled: BTreeMap<VehicleKey, CancellationToken>,
@@ -75,7 +76,11 @@ impl VehiclePorts {
 
     /// Opens a port that a client may never dial.
     pub fn offer(&mut self, vehicle: VehicleKey, name: &str) -> Option<u16> {
-        self.listed(vehicle).or_else(|| self.shared.is_none().then(|| self.open_own(vehicle, name).ok())?)
+        self.listed(vehicle).or_else(|| {
+            self.shared
+                .is_none()
+                .then(|| self.open_own(vehicle, name).ok())?
+        })
     }
 
     fn open_own(&mut self, vehicle: VehicleKey, name: &str) -> Result<u16, Failure> {
@@ -84,26 +89,43 @@ impl VehiclePorts {
             Failure::error(format!("No port for vehicle '{name}': {cause}."))
         })?;
         self.names.insert(vehicle, name.into());
-        Ok(*self.last_port.insert(self.listeners.entry(vehicle).or_insert(listener).address().port()))
+        Ok(*self.last_port.insert(
+            self.listeners
+                .entry(vehicle)
+                .or_insert(listener)
+                .address()
+                .port(),
+        ))
     }
 
     /// The vehicle's name, for a vehicle's port.
     pub fn name(&self, port: Origin) -> Option<&Arc<str>> {
-        if let Origin::Vehicle(vehicle) = port { self.names.get(&vehicle) } else { None }
+        if let Origin::Vehicle(vehicle) = port {
+            self.names.get(&vehicle)
+        } else {
+            None
+        }
     }
 
     pub fn key(&self, name: &str) -> Option<VehicleKey> {
-        self.names.iter().find(|(_, own)| ***own == *name).map(|(key, _)| *key)
+        self.names
+            .iter()
+            .find(|(_, own)| ***own == *name)
+            .map(|(key, _)| *key)
     }
 
     /// `None` on a shared port too: a socket that dialled it unannounced would name no vehicle.
     pub fn listed(&self, vehicle: VehicleKey) -> Option<u16> {
-        self.listeners.get(&vehicle).map(|listener| listener.address().port())
+        self.listeners
+            .get(&vehicle)
+            .map(|listener| listener.address().port())
     }
 
     pub fn note_dialled(&mut self, port: Origin) {
         if let Origin::Vehicle(vehicle) = port {
-            self.undialled.remove(&vehicle).inspect(CancellationToken::cancel);
+            self.undialled
+                .remove(&vehicle)
+                .inspect(CancellationToken::cancel);
         }
     }
 
@@ -111,7 +133,9 @@ impl VehiclePorts {
         self.listeners.remove(&vehicle);
         self.names.remove(&vehicle);
         self.undialled.remove(&vehicle);
-        self.shared.iter_mut().for_each(|shared| shared.forget_vehicle(vehicle));
+        self.shared
+            .iter_mut()
+            .for_each(|shared| shared.forget_vehicle(vehicle));
     }
 
     pub fn close_all(&mut self) {
@@ -123,11 +147,23 @@ impl VehiclePorts {
     }
 
     fn listen(&self, vehicle: VehicleKey) -> Result<Listener, String> {
-        let open = |port| Listener::open((self.host, port).into(), Origin::Vehicle(vehicle), self.events.clone());
-        let VehiclePortMode::Range(range) = &self.mode else { return open(0).map_err(|error| error.to_string()) };
+        let open = |port| {
+            Listener::open(
+                (self.host, port).into(),
+                Origin::Vehicle(vehicle),
+                self.events.clone(),
+            )
+        };
+        let VehiclePortMode::Range(range) = &self.mode else {
+            return open(0).map_err(|error| error.to_string());
+        };
         let is_next = |port: &u16| self.last_port.is_none_or(|last| *port > last);
         let mut other_error = None;
-        for port in range.clone().filter(is_next).chain(range.clone().filter(|port| !is_next(port))) {
+        for port in range
+            .clone()
+            .filter(is_next)
+            .chain(range.clone().filter(|port| !is_next(port)))
+        {
             match open(port) {
                 Ok(listener) => return Ok(listener),
                 Err(error) if error.is_in_use() => {}
@@ -135,8 +171,12 @@ impl VehiclePorts {
                 Err(error) => other_error = Some(error.to_string()),
             }
         }
-        let full =
-            || format!("all ports of --vehicle-ports {} are in use; widen the range, or use shared", span(range));
+        let full = || {
+            format!(
+                "all ports of --vehicle-ports {} are in use; widen the range, or use shared",
+                span(range)
+            )
+        };
         Err(other_error.unwrap_or_else(full))
     }
 
@@ -145,20 +185,36 @@ impl VehiclePorts {
             return;
         }
         let advice = match &self.mode {
-            VehiclePortMode::Any => "start with --vehicle-ports A-B and publish that range".to_owned(),
-            VehiclePortMode::Range(range) => {
-                format!("publish ports {0} (docker run -p 127.0.0.1:{0}:{0})", span(range))
+            VehiclePortMode::Any => {
+                "start with --vehicle-ports A-B and publish that range".to_owned()
             }
-            VehiclePortMode::Shared => format!("publish port {port}, or give the published one as --advertise-port"),
+            VehiclePortMode::Range(range) => {
+                format!(
+                    "publish ports {0} (docker run -p 127.0.0.1:{0}:{0})",
+                    span(range)
+                )
+            }
+            VehiclePortMode::Shared => {
+                format!("publish port {port}, or give the published one as --advertise-port")
+            }
         };
-        let or_shared = if self.shared.is_some() { "" } else { ", or use --vehicle-ports shared" };
+        let or_shared = if self.shared.is_some() {
+            ""
+        } else {
+            ", or use --vehicle-ports shared"
+        };
         let warning = format!(
             "the client has not reached port {port} of vehicle '{}'. In a container or behind a firewall, {advice}{or_shared}",
             printable(name)
         );
-        let (dialled, has_warned) = (self.undialled.entry(vehicle).or_default().clone(), self.has_warned.clone());
+        let (dialled, has_warned) = (
+            self.undialled.entry(vehicle).or_default().clone(),
+            self.has_warned.clone(),
+        );
         tokio::spawn(async move {
-            let is_unreached = tokio::time::timeout(UNREACHED_AFTER, dialled.cancelled()).await.is_err();
+            let is_unreached = tokio::time::timeout(UNREACHED_AFTER, dialled.cancelled())
+                .await
+                .is_err();
             if is_unreached && !has_warned.swap(true, Ordering::Relaxed) {
                 tracing::warn!("{warning}");
             }

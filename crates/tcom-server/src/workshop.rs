@@ -36,15 +36,26 @@ impl Workshop {
 
     pub fn holds_answer(&self) -> bool {
         let running = self.running.iter().map(|(_, answer)| answer);
-        running.chain(self.waiting.iter().map(|(_, answer)| answer)).any(Option::is_some)
+        running
+            .chain(self.waiting.iter().map(|(_, answer)| answer))
+            .any(Option::is_some)
     }
 
     /// Returns once a piece is done. Nothing is lost if it is dropped before.
     pub async fn wait(&mut self) {
-        let Some((handle, _)) = &mut self.running else { return std::future::pending().await };
+        let Some((handle, _)) = &mut self.running else {
+            return std::future::pending().await;
+        };
         let outcome = handle.await.ok();
-        self.done.extend(self.running.take().map(|(_, answer)| Done { outcome, answer }));
-        self.running = self.waiting.pop_front().map(|(work, answer)| (spawn_blocking(work), answer));
+        self.done.extend(
+            self.running
+                .take()
+                .map(|(_, answer)| Done { outcome, answer }),
+        );
+        self.running = self
+            .waiting
+            .pop_front()
+            .map(|(work, answer)| (spawn_blocking(work), answer));
     }
 
     pub fn take_done(&mut self) -> Option<Done> {

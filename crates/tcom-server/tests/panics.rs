@@ -4,9 +4,12 @@ use std::net::Ipv4Addr;
 
 use futures_util::{SinkExt, StreamExt};
 use tcom_protocol::{
-    Backend, Call, Dialect, Frame, FrameCodec, Framing, Host, NoticeKind, Pace, Reply, msgpack, table,
+    Backend, Call, Dialect, Frame, FrameCodec, Framing, Host, NoticeKind, Pace, Reply, msgpack,
+    table,
 };
-use tcom_server::{Answerer, ClockMode, Notices, OnQuit, Options, Server, Steering, VehiclePortMode};
+use tcom_server::{
+    Answerer, ClockMode, Notices, OnQuit, Options, Server, Steering, VehiclePortMode,
+};
 use tokio::net::TcpStream;
 use tokio_util::codec::Framed;
 
@@ -23,7 +26,10 @@ impl Backend for Buggy {
     }
 
     fn pace(&self) -> Pace {
-        Pace { running: false, frames_per_s: 60.0 }
+        Pace {
+            running: false,
+            frames_per_s: 60.0,
+        }
     }
 
     fn run_frame(&mut self) {
@@ -47,17 +53,38 @@ async fn a_panic_costs_one_request() {
     };
     let notices = Notices::default();
     let server = Server::bind(options, Steering::default(), notices.clone()).unwrap();
-    let mut client = Framed::new(TcpStream::connect(server.addresses()[0]).await.unwrap(), FrameCodec::default());
+    let mut client = Framed::new(
+        TcpStream::connect(server.addresses()[0]).await.unwrap(),
+        FrameCodec::default(),
+    );
     tokio::spawn(server.run(Answerer::Backend(Box::new(Buggy))));
 
-    for (kind, key, expected) in
-        [("Crash", "bngError", "Crash"), ("Step", "bngError", "a frame"), ("Other", "type", "Done")]
-    {
+    for (kind, key, expected) in [
+        ("Crash", "bngError", "Crash"),
+        ("Step", "bngError", "a frame"),
+        ("Other", "type", "Done"),
+    ] {
         let payload = msgpack::encode(&table! { "type" => kind }, &Dialect::default()).into();
-        client.send(Frame { framing: Framing::Binary, payload }).await.unwrap();
+        client
+            .send(Frame {
+                framing: Framing::Binary,
+                payload,
+            })
+            .await
+            .unwrap();
         let reply = msgpack::decode(&client.next().await.unwrap().unwrap().payload).unwrap();
-        assert!(reply[key].as_text().is_some_and(|text| text.contains(expected)), "{reply:?}");
+        assert!(
+            reply[key]
+                .as_text()
+                .is_some_and(|text| text.contains(expected)),
+            "{reply:?}"
+        );
     }
-    let counted: Vec<_> = notices.report().counted.into_iter().map(|(notice, count)| (notice.kind, count)).collect();
+    let counted: Vec<_> = notices
+        .report()
+        .counted
+        .into_iter()
+        .map(|(notice, count)| (notice.kind, count))
+        .collect();
     assert_eq!(counted, [(NoticeKind::Internal, 1); 2]);
 }

@@ -11,7 +11,8 @@ use crate::ToolError;
 /// How far ahead the two may fall into step again, after an exchange that only one has.
 const LOOKAHEAD: usize = 32;
 
-/// Calls `visit` with each pair in the order of `first`. One of a pair is `None` where that capture lacks it.
+/// Calls `visit` with each pair in the order of `first`. One of a pair is `None` where that capture
+/// lacks it.
 pub fn align(
     captures: [&Capture; 2],
     progress: &Progress,
@@ -30,16 +31,26 @@ pub fn align(
     for (side, capture) in captures.iter().enumerate() {
         for exchange in Exchanges::new(capture.records(progress)?, capture.header.has_requests) {
             let exchange = exchange?;
-            let message = if by_requests { &exchange.request } else { &exchange.reply };
+            let message = if by_requests {
+                &exchange.request
+            } else {
+                &exchange.reply
+            };
             // How often a client redials is chance.
-            if let Some(kind) = message.as_ref().map(|message| message.kind()).filter(|kind| *kind != "Hello") {
+            if let Some(kind) = message
+                .as_ref()
+                .map(|message| message.kind())
+                .filter(|kind| *kind != "Hello")
+            {
                 ports.entry(exchange.vehicle.clone()).or_default()[side]
                     .push((store.push(&exchange)?, hasher.hash_one(kind)));
             }
         }
     }
     let mut pairs = Vec::new();
-    ports.into_values().for_each(|[first, second]| pair_up(&first, &second, &mut pairs));
+    ports
+        .into_values()
+        .for_each(|[first, second]| pair_up(&first, &second, &mut pairs));
     pairs.sort_by_key(|(order, _)| *order);
     for (_, pair) in pairs {
         let [first, second] = pair.map(|handle| handle.map(|handle| store.get(handle)).transpose());
@@ -54,17 +65,26 @@ fn pair_up(mut first: &[(Handle, u64)], mut second: &[(Handle, u64)], pairs: &mu
     let mut order = None;
     while let Some((own, _)) = first.first().or(second.first()) {
         let distance = |list: &[(Handle, u64)], other: &[(Handle, u64)]| {
-            list.iter().take(LOOKAHEAD).position(|(_, kind)| other.first().is_some_and(|(_, wanted)| wanted == kind))
+            list.iter()
+                .take(LOOKAHEAD)
+                .position(|(_, kind)| other.first().is_some_and(|(_, wanted)| wanted == kind))
         };
         let takes = match (distance(first, second), distance(second, first)) {
             (Some(0), _) | (None, None) => [true, true],
             (Some(here), there) if there.is_none_or(|there| here <= there) => [true, false],
             _ => [false, true],
         };
-        order = first.first().map(|(handle, _)| *handle).or(order).or(Some(*own));
+        order = first
+            .first()
+            .map(|(handle, _)| *handle)
+            .or(order)
+            .or(Some(*own));
         let take = |list: &mut &[(Handle, u64)], takes: bool| {
             takes.then(|| list.split_off_first().map(|(handle, _)| *handle))?
         };
-        pairs.push((order.unwrap_or_default(), [take(&mut first, takes[0]), take(&mut second, takes[1])]));
+        pairs.push((
+            order.unwrap_or_default(),
+            [take(&mut first, takes[0]), take(&mut second, takes[1])],
+        ));
     }
 }

@@ -32,8 +32,15 @@ impl FromStr for Address {
             .rsplit_once(':')
             .filter(|(host, _)| !host.is_empty() && !host.contains('/'))
             .unwrap_or_default();
-        let port = port.parse().ok().filter(|port| *port > 0).ok_or("give HOST:PORT, such as localhost:25252")?;
-        Ok(Self { host: host.trim_matches(['[', ']']).to_owned(), port })
+        let port = port
+            .parse()
+            .ok()
+            .filter(|port| *port > 0)
+            .ok_or("give HOST:PORT, such as localhost:25252")?;
+        Ok(Self {
+            host: host.trim_matches(['[', ']']).to_owned(),
+            port,
+        })
     }
 }
 
@@ -52,10 +59,19 @@ pub struct Client {
 impl Client {
     pub async fn connect(address: Address) -> io::Result<Self> {
         let stream = TcpStream::connect((address.host.as_str(), address.port)).await;
-        let remedy = format!("start a mock there, or the game with -tcom -tport {}", address.port);
-        let stream = stream.map_err(|error| io::Error::other(format!("cannot reach {address}: {error}; {remedy}")))?;
+        let remedy = format!(
+            "start a mock there, or the game with -tcom -tport {}",
+            address.port
+        );
+        let stream = stream.map_err(|error| {
+            io::Error::other(format!("cannot reach {address}: {error}; {remedy}"))
+        })?;
         stream.set_nodelay(true)?;
-        Ok(Self { frames: Framed::new(stream, FrameCodec::for_replies()), address, next_id: 0 })
+        Ok(Self {
+            frames: Framed::new(stream, FrameCodec::for_replies()),
+            address,
+            next_id: 0,
+        })
     }
 
     /// Connects and says `Hello`. Any version of the game will do.
@@ -66,7 +82,10 @@ impl Client {
     }
 
     pub async fn send(&mut self, message: &Message) -> io::Result<()> {
-        self.frames.send(message.frame().clone()).await.map_err(|error| self.lost(error))
+        self.frames
+            .send(message.frame().clone())
+            .await
+            .map_err(|error| self.lost(error))
     }
 
     pub async fn receive(&mut self) -> io::Result<Message> {
@@ -92,9 +111,15 @@ impl Client {
 
     /// The address of a vehicle's port, or the reason why it has none.
     pub async fn vehicle_address(&mut self, name: &str) -> io::Result<Result<Address, String>> {
-        let reply = self.ask(table! { "type" => "StartVehicleConnection", "vid" => name.to_owned() }).await?;
-        let address = reply["result"].as_number().map(|port| Address { port: port as u16, ..self.address.clone() });
-        Ok(address.ok_or_else(|| printable(error_text(&reply).unwrap_or("The vehicle has no port."))))
+        let reply = self
+            .ask(table! { "type" => "StartVehicleConnection", "vid" => name.to_owned() })
+            .await?;
+        let address = reply["result"].as_number().map(|port| Address {
+            port: port as u16,
+            ..self.address.clone()
+        });
+        Ok(address
+            .ok_or_else(|| printable(error_text(&reply).unwrap_or("The vehicle has no port."))))
     }
 
     fn lost(&self, cause: impl fmt::Display) -> io::Error {

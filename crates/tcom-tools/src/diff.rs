@@ -23,8 +23,13 @@ pub struct Diff {
     fields: BTreeMap<String, (u64, Option<f64>)>,
 }
 
-/// Compares what both captures hold. Ports, object ids and the game's folders differ in every run, and do not count.
-pub fn diff(captures: [&Capture; 2], comparison: &Comparison, progress: &Progress) -> Result<Diff, ToolError> {
+/// Compares what both captures hold. Ports, object ids and the game's folders differ in every run,
+/// and do not count.
+pub fn diff(
+    captures: [&Capture; 2],
+    comparison: &Comparison,
+    progress: &Progress,
+) -> Result<Diff, ToolError> {
     let has_replies = captures.iter().all(|capture| capture.header.has_replies);
     let has_requests = captures.iter().all(|capture| capture.header.has_requests);
     let directions = if has_requests && has_replies {
@@ -34,8 +39,13 @@ pub fn diff(captures: [&Capture; 2], comparison: &Comparison, progress: &Progres
     } else {
         "replies only"
     };
-    let mut diff = Diff { directions, ..Diff::default() };
-    align(captures, progress, |pair| diff.add(pair, has_replies, comparison))?;
+    let mut diff = Diff {
+        directions,
+        ..Diff::default()
+    };
+    align(captures, progress, |pair| {
+        diff.add(pair, has_replies, comparison)
+    })?;
     Ok(diff)
 }
 
@@ -47,8 +57,14 @@ pub(crate) fn lasting(reply: Option<&Message>) -> Table {
         "GetEnvironmentPaths" => table.retain(|key| key.as_text() == Some("type")),
         "getPlayerVehicleID" => table.set("id", Value::Nil),
         "GetCurrentVehicles" => {
-            let listed = table.get_mut("result").and_then(Value::as_table_mut).into_iter().flat_map(Table::entries_mut);
-            listed.filter_map(|(_, info)| info.as_table_mut()).for_each(|info| info.set("id", Value::Nil));
+            let listed = table
+                .get_mut("result")
+                .and_then(Value::as_table_mut)
+                .into_iter()
+                .flat_map(Table::entries_mut);
+            listed
+                .filter_map(|(_, info)| info.as_table_mut())
+                .for_each(|info| info.set("id", Value::Nil));
         }
         _ => {}
     }
@@ -57,7 +73,13 @@ pub(crate) fn lasting(reply: Option<&Message>) -> Table {
 
 /// A field's path without its indexes, so that a list counts as one field.
 pub(crate) fn without_indexes(path: &str) -> String {
-    printable(&path.split('.').filter(|part| part.parse::<f64>().is_err()).collect::<Vec<_>>().join("."))
+    printable(
+        &path
+            .split('.')
+            .filter(|part| part.parse::<f64>().is_err())
+            .collect::<Vec<_>>()
+            .join("."),
+    )
 }
 
 impl Diff {
@@ -72,31 +94,70 @@ impl Diff {
             let side = if pair[0].is_some() { "first" } else { "second" };
             for alone in pair.iter().flatten() {
                 self.differing += 1;
-                self.first.get_or_insert_with(|| format!("{} at {} is only in the {side}", alone.title(), alone.place));
-                self.fields.entry(format!("{}: only in the {side}", alone.title())).or_default().0 += 1;
+                self.first.get_or_insert_with(|| {
+                    format!("{} at {} is only in the {side}", alone.title(), alone.place)
+                });
+                self.fields
+                    .entry(format!("{}: only in the {side}", alone.title()))
+                    .or_default()
+                    .0 += 1;
             }
             return;
         };
         let requests = first.request.as_ref().zip(second.request.as_ref());
-        let in_request = requests.map(|(first, second)| comparison.differences(first.table(), second.table()));
-        let in_reply = has_replies
-            .then(|| comparison.differences(&lasting(first.reply.as_ref()), &lasting(second.reply.as_ref())));
-        let [first_bytes, second_bytes] =
-            [first, second].map(|own| Value::Binary(own.memory.iter().flat_map(|held| held.bytes.clone()).collect()));
-        let in_memory = (first_bytes != second_bytes)
-            .then(|| vec![Difference { path: "content".to_owned(), first: first_bytes, second: second_bytes }]);
+        let in_request =
+            requests.map(|(first, second)| comparison.differences(first.table(), second.table()));
+        let in_reply = has_replies.then(|| {
+            comparison.differences(
+                &lasting(first.reply.as_ref()),
+                &lasting(second.reply.as_ref()),
+            )
+        });
+        let [first_bytes, second_bytes] = [first, second].map(|own| {
+            Value::Binary(
+                own.memory
+                    .iter()
+                    .flat_map(|held| held.bytes.clone())
+                    .collect(),
+            )
+        });
+        let in_memory = (first_bytes != second_bytes).then(|| {
+            vec![Difference {
+                path: "content".to_owned(),
+                first: first_bytes,
+                second: second_bytes,
+            }]
+        });
 
         let mut counted = BTreeMap::<_, Option<f64>>::new();
-        for (part, differences) in [("request", in_request), ("reply", in_reply), ("shared memory", in_memory)] {
+        for (part, differences) in [
+            ("request", in_request),
+            ("reply", in_reply),
+            ("shared memory", in_memory),
+        ] {
             for field in differences.into_iter().flatten() {
                 let described = || field.describe("in the first", "in the second");
                 self.first.get_or_insert_with(|| {
-                    format!("{} at {} and {}: in the {part}, {}", first.title(), first.place, second.place, described())
+                    format!(
+                        "{} at {} and {}: in the {part}, {}",
+                        first.title(),
+                        first.place,
+                        second.place,
+                        described()
+                    )
                 });
-                let gap =
-                    field.first.as_number().zip(field.second.as_number()).map(|(first, second)| (first - second).abs());
-                let largest =
-                    counted.entry(format!("{}: {part} {}", first.title(), without_indexes(&field.path))).or_default();
+                let gap = field
+                    .first
+                    .as_number()
+                    .zip(field.second.as_number())
+                    .map(|(first, second)| (first - second).abs());
+                let largest = counted
+                    .entry(format!(
+                        "{}: {part} {}",
+                        first.title(),
+                        without_indexes(&field.path)
+                    ))
+                    .or_default();
                 *largest = larger(*largest, gap);
             }
         }
@@ -115,7 +176,11 @@ fn larger(one: Option<f64>, other: Option<f64>) -> Option<f64> {
 impl fmt::Display for Diff {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let Some(first) = &self.first else {
-            return writeln!(out, "No difference in {} exchanges ({}).", self.compared, self.directions);
+            return writeln!(
+                out,
+                "No difference in {} exchanges ({}).",
+                self.compared, self.directions
+            );
         };
         writeln!(
             out,
@@ -129,11 +194,18 @@ impl fmt::Display for Diff {
                 out,
                 "{count:>7} x {field}{}",
                 largest
-                    .map(|gap| format!(", by up to {}", format!("{gap:.2e}").parse().unwrap_or(gap)))
+                    .map(|gap| format!(
+                        ", by up to {}",
+                        format!("{gap:.2e}").parse().unwrap_or(gap)
+                    ))
                     .unwrap_or_default()
             )?;
         }
         let rest = fields.len().saturating_sub(MAX_SUMMARY_LINES);
-        if rest > 0 { writeln!(out, "and {rest} more fields") } else { Ok(()) }
+        if rest > 0 {
+            writeln!(out, "and {rest} more fields")
+        } else {
+            Ok(())
+        }
     }
 }

@@ -40,9 +40,14 @@ impl Info {
         for record in records {
             let record = record?;
             info.duration_s = info.duration_s.max(record.time_s);
-            info.vehicles.extend(
-                record.vehicle.as_deref().map(|name| if name.is_empty() { "the player's" } else { name }.to_owned()),
-            );
+            info.vehicles.extend(record.vehicle.as_deref().map(|name| {
+                if name.is_empty() {
+                    "the player's"
+                } else {
+                    name
+                }
+                .to_owned()
+            }));
             let counted = match &record.event {
                 Event::Request(request) => {
                     info.requests += 1;
@@ -61,7 +66,10 @@ impl Info {
             };
             if let Some(kind) = counted.map(|message| message.kind()) {
                 info.runs += u64::from(!std::mem::replace(&mut is_in_run, kind != "Quit"));
-                *info.kinds.entry(if kind.is_empty() { "(no type)" } else { kind }.to_owned()).or_default() += 1;
+                *info
+                    .kinds
+                    .entry(if kind.is_empty() { "(no type)" } else { kind }.to_owned())
+                    .or_default() += 1;
             }
         }
         Ok(info)
@@ -69,8 +77,19 @@ impl Info {
 
     /// The same, for programs.
     pub fn to_table(&self) -> Table {
-        let Capture { form, header, files, .. } = &self.capture;
-        let map = |table: Table| if table.is_empty() { Value::EmptyMap } else { table.into() };
+        let Capture {
+            form,
+            header,
+            files,
+            ..
+        } = &self.capture;
+        let map = |table: Table| {
+            if table.is_empty() {
+                Value::EmptyMap
+            } else {
+                table.into()
+            }
+        };
         table! {
             "form" => form_name(*form),
             "source" => &header.source,
@@ -99,19 +118,65 @@ fn form_name(form: Form) -> &'static str {
 
 impl fmt::Display for Info {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Capture { form, header, files, .. } = &self.capture;
-        let listed =
-            |names: Vec<String>| if names.is_empty() { "none".to_owned() } else { printable(&names.join(", ")) };
-        let option = |(name, value): &(Value, Value)| {
-            format!("--{} {}", name.as_text().unwrap_or_default(), value.as_text().unwrap_or_default())
+        let Capture {
+            form,
+            header,
+            files,
+            ..
+        } = &self.capture;
+        let listed = |names: Vec<String>| {
+            if names.is_empty() {
+                "none".to_owned()
+            } else {
+                printable(&names.join(", "))
+            }
         };
-        writeln!(out, "files      {}", listed(files.iter().map(|file| file.display().to_string()).collect()))?;
-        writeln!(out, "form       {}, made by: {}", form_name(*form), printable(&header.source))?;
-        writeln!(out, "options    {}", listed(header.options.entries().iter().map(option).collect()))?;
-        writeln!(out, "duration   {:.3} s\nruns       {}", self.duration_s, self.runs)?;
-        writeln!(out, "requests   {}\nresponses  {}, of which errors: {}", self.requests, self.responses, self.errors)?;
+        let option = |(name, value): &(Value, Value)| {
+            format!(
+                "--{} {}",
+                name.as_text().unwrap_or_default(),
+                value.as_text().unwrap_or_default()
+            )
+        };
+        writeln!(
+            out,
+            "files      {}",
+            listed(
+                files
+                    .iter()
+                    .map(|file| file.display().to_string())
+                    .collect()
+            )
+        )?;
+        writeln!(
+            out,
+            "form       {}, made by: {}",
+            form_name(*form),
+            printable(&header.source)
+        )?;
+        writeln!(
+            out,
+            "options    {}",
+            listed(header.options.entries().iter().map(option).collect())
+        )?;
+        writeln!(
+            out,
+            "duration   {:.3} s\nruns       {}",
+            self.duration_s, self.runs
+        )?;
+        writeln!(
+            out,
+            "requests   {}\nresponses  {}, of which errors: {}",
+            self.requests, self.responses, self.errors
+        )?;
         writeln!(out, "memory     {} bytes", self.shared_memory_bytes)?;
-        writeln!(out, "vehicles   {}", listed(self.vehicles.iter().cloned().collect()))?;
-        self.kinds.iter().try_for_each(|(kind, count)| writeln!(out, "{count:>9}  {}", printable(kind)))
+        writeln!(
+            out,
+            "vehicles   {}",
+            listed(self.vehicles.iter().cloned().collect())
+        )?;
+        self.kinds
+            .iter()
+            .try_for_each(|(kind, count)| writeln!(out, "{count:>9}  {}", printable(kind)))
     }
 }

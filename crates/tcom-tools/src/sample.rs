@@ -30,9 +30,16 @@ pub struct Sampling {
 }
 
 /// Samples until `stop` or until the simulator goes away. Gives the files that it has saved.
-pub async fn sample(sampling: &Sampling, stop: impl Future<Output = ()>) -> io::Result<Vec<PathBuf>> {
-    let mut files =
-        Files { sampling, outputs: Outputs::new(&[], sampling.may_overwrite), open: None, saved: Vec::new() };
+pub async fn sample(
+    sampling: &Sampling,
+    stop: impl Future<Output = ()>,
+) -> io::Result<Vec<PathBuf>> {
+    let mut files = Files {
+        sampling,
+        outputs: Outputs::new(&[], sampling.may_overwrite),
+        open: None,
+        saved: Vec::new(),
+    };
     files.outputs.check(&sampling.path)?;
     let work = async {
         let mut watched = Watched {
@@ -76,15 +83,33 @@ struct Watched {
 }
 
 impl Watched {
-    /// Connects to new vehicles. Tells whether another scenario has been loaded, or the same one anew.
+    /// Connects to new vehicles. Tells whether another scenario has been loaded, or the same one
+    /// anew.
     async fn list(&mut self) -> io::Result<bool> {
-        let scenario = self.game.ask(table! { "type" => "GetCurrentScenario" }).await?["result"]["sourceFile"].clone();
-        let listed = self.game.ask(table! { "type" => "GetCurrentVehicles", "include_config" => false }).await?;
-        self.vehicles.retain(|name, (id, _)| listed["result"][name.as_str()]["id"] == *id);
-        let has_changed = std::mem::replace(&mut self.scenario, scenario) != self.scenario || self.vehicles.is_empty();
-        for (name, info) in listed["result"].entries().iter().filter_map(|(name, info)| Some((name.as_text()?, info))) {
+        let scenario = self
+            .game
+            .ask(table! { "type" => "GetCurrentScenario" })
+            .await?["result"]["sourceFile"]
+            .clone();
+        let listed = self
+            .game
+            .ask(table! { "type" => "GetCurrentVehicles", "include_config" => false })
+            .await?;
+        self.vehicles
+            .retain(|name, (id, _)| listed["result"][name.as_str()]["id"] == *id);
+        let has_changed = std::mem::replace(&mut self.scenario, scenario) != self.scenario
+            || self.vehicles.is_empty();
+        for (name, info) in listed["result"]
+            .entries()
+            .iter()
+            .filter_map(|(name, info)| Some((name.as_text()?, info)))
+        {
             let is_new = !self.vehicles.contains_key(name);
-            if let (_, client @ None) = self.vehicles.entry(name.to_owned()).or_insert((info["id"].clone(), None)) {
+            if let (_, client @ None) = self
+                .vehicles
+                .entry(name.to_owned())
+                .or_insert((info["id"].clone(), None))
+            {
                 let opened = match self.game.vehicle_address(name).await? {
                     Ok(address) => Client::open(address).await,
                     Err(cause) => Err(io::Error::other(cause)),
@@ -100,10 +125,13 @@ impl Watched {
 
     /// The states by vehicle; `None` if one has gone.
     async fn poll(&mut self) -> Option<Table> {
-        let request =
-            table! { "type" => "SensorRequest", "sensors" => table! { "state" => table! { "type" => "State" } } };
+        let request = table! { "type" => "SensorRequest", "sensors" => table! { "state" => table! { "type" => "State" } } };
         // All are asked before any is read, so that they answer in the same frame.
-        for client in self.vehicles.values_mut().filter_map(|(_, client)| client.as_mut()) {
+        for client in self
+            .vehicles
+            .values_mut()
+            .filter_map(|(_, client)| client.as_mut())
+        {
             let _ = client.begin(request.clone()).await;
         }
         let (mut states, mut is_whole) = (Table::default(), true);
@@ -130,19 +158,28 @@ impl Files<'_> {
         let (file, began) = match &mut self.open {
             Some(open) => open,
             none => {
-                let mut paths = (self.saved.len() + 1..).map(|number| numbered(&self.sampling.path, number));
+                let mut paths =
+                    (self.saved.len() + 1..).map(|number| numbered(&self.sampling.path, number));
                 let path = paths
                     .find(|path| !self.saved.contains(path) && self.outputs.check(path).is_ok())
                     .unwrap_or_default();
-                none.insert((SampleFile::new(self.outputs.create(&path)?)?, Instant::now()))
+                none.insert((
+                    SampleFile::new(self.outputs.create(&path)?)?,
+                    Instant::now(),
+                ))
             }
         };
         file.push(began.elapsed().as_secs_f64(), states)
     }
 
     fn save(&mut self) -> io::Result<()> {
-        let Some((mut file, _)) = self.open.take() else { return Ok(()) };
-        let outputs = std::mem::replace(&mut self.outputs, Outputs::new(&[], self.sampling.may_overwrite));
+        let Some((mut file, _)) = self.open.take() else {
+            return Ok(());
+        };
+        let outputs = std::mem::replace(
+            &mut self.outputs,
+            Outputs::new(&[], self.sampling.may_overwrite),
+        );
         if file.length_s() < self.sampling.min_length_s {
             tracing::info!("dropped a run of {:.1} s", file.length_s());
             return Ok(());
@@ -158,6 +195,14 @@ impl Files<'_> {
 
 fn numbered(path: &Path, number: usize) -> PathBuf {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let (stem, ending) = name.split_at(name.rfind(".json").or(name.rfind('.')).unwrap_or(name.len()));
-    if number == 1 { path.to_owned() } else { path.with_file_name(format!("{stem}-{number}{ending}")) }
+    let (stem, ending) = name.split_at(
+        name.rfind(".json")
+            .or(name.rfind('.'))
+            .unwrap_or(name.len()),
+    );
+    if number == 1 {
+        path.to_owned()
+    } else {
+        path.with_file_name(format!("{stem}-{number}{ending}"))
+    }
 }

@@ -26,7 +26,13 @@ const SERVE_TEMPLATE: &str = "To run a program against it: beamng-mock serve -- 
 
 /// A mock BeamNG.tech simulator server. With no command it runs `serve`.
 #[derive(Debug, Parser)]
-#[command(name = "beamng-mock", bin_name = "beamng-mock", version, args_override_self = true, max_term_width = 110)]
+#[command(
+    name = "beamng-mock",
+    bin_name = "beamng-mock",
+    version,
+    args_override_self = true,
+    max_term_width = 110
+)]
 #[command(override_usage = "beamng-mock [COMMAND] [OPTIONS]")]
 pub enum Command {
     /// Simulate, for BeamNGpy or any other client
@@ -49,7 +55,8 @@ pub enum Command {
         #[command(flatten)]
         server: ServeOptions,
     },
-    /// Send a capture's requests to the simulation or to a live host, as the game's capture player does
+    /// Send a capture's requests to the simulation or to a live host, as the game's capture player
+    /// does
     Play(PlayOptions),
     /// Play a real game's recording against the simulation, and report how the replies differ
     Verify(VerifyOptions),
@@ -82,7 +89,8 @@ pub struct ServeOptions {
     #[arg(long, value_name = "off|error|warn|info|debug", default_value = "info")]
     pub log: LevelFilter,
 
-    /// End when stdin closes or the parent process is gone, so that a killed test leaves no server behind
+    /// End when stdin closes or the parent process is gone, so that a killed test leaves no server
+    /// behind
     #[arg(long, value_parser = BoolishValueParser::new())]
     pub exit_with_parent: bool,
 
@@ -109,39 +117,64 @@ pub type Exported = Vec<(String, OsString)>;
 
 /// The command, and the options that were typed for it.
 pub fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Exported), clap::Error> {
-    let is_general = |first: &OsString| ["-h", "--help", "-V", "--version"].iter().any(|flag| first == flag);
-    if arguments.get(1).is_none_or(|first| first.as_encoded_bytes().starts_with(b"-") && !is_general(first)) {
+    let is_general = |first: &OsString| {
+        ["-h", "--help", "-V", "--version"]
+            .iter()
+            .any(|flag| first == flag)
+    };
+    if arguments
+        .get(1)
+        .is_none_or(|first| first.as_encoded_bytes().starts_with(b"-") && !is_general(first))
+    {
         arguments.insert(arguments.len().min(1), "serve".into());
     }
     let serving = ["serve", "replay", "proxy", "health", "check"];
-    let definition = serving
-        .into_iter()
-        .fold(Command::command(), |all, name| all.mut_subcommand(name, |command| command.mut_args(with_environment)));
-    let serve_help = definition
-        .find_subcommand("serve")
-        .cloned()
-        .map(|serve| serve.help_template(SERVE_TEMPLATE).max_term_width(110).render_help());
-    let matches = definition.clone().after_help(serve_help.unwrap_or_default()).try_get_matches_from(&arguments);
-    let matches = matches.map_err(|error| slips::explain_stray_word(blame_environment(error), &arguments))?;
-    let exported =
-        matches.subcommand().and_then(|(name, matches)| Some(typed(definition.find_subcommand(name)?, matches)));
-    Ok((Command::from_arg_matches(&matches)?, exported.unwrap_or_default()))
+    let definition = serving.into_iter().fold(Command::command(), |all, name| {
+        all.mut_subcommand(name, |command| command.mut_args(with_environment))
+    });
+    let serve_help = definition.find_subcommand("serve").cloned().map(|serve| {
+        serve
+            .help_template(SERVE_TEMPLATE)
+            .max_term_width(110)
+            .render_help()
+    });
+    let matches = definition
+        .clone()
+        .after_help(serve_help.unwrap_or_default())
+        .try_get_matches_from(&arguments);
+    let matches =
+        matches.map_err(|error| slips::explain_stray_word(blame_environment(error), &arguments))?;
+    let exported = matches
+        .subcommand()
+        .and_then(|(name, matches)| Some(typed(definition.find_subcommand(name)?, matches)));
+    Ok((
+        Command::from_arg_matches(&matches)?,
+        exported.unwrap_or_default(),
+    ))
 }
 
 /// The variable that stands for an option.
 pub fn variable(option: &str) -> String {
-    format!("BEAMNG_MOCK_{}", option.to_ascii_uppercase().replace('-', "_"))
+    format!(
+        "BEAMNG_MOCK_{}",
+        option.to_ascii_uppercase().replace('-', "_")
+    )
 }
 
 /// Whether the environment gives that option.
 pub fn is_in_environment(option: &str) -> bool {
     // Kubernetes and linked containers set `<SERVICE>_PORT=tcp://...` for a service of this name.
-    let is_meant = |value: OsString| !value.is_empty() && !value.as_encoded_bytes().starts_with(b"tcp://");
+    let is_meant =
+        |value: OsString| !value.is_empty() && !value.as_encoded_bytes().starts_with(b"tcp://");
     std::env::var_os(variable(option)).is_some_and(is_meant)
 }
 
 fn with_environment(option: Arg) -> Arg {
-    match option.get_long().filter(|long| is_in_environment(long)).map(variable) {
+    match option
+        .get_long()
+        .filter(|long| is_in_environment(long))
+        .map(variable)
+    {
         Some(variable) => option.env(variable),
         None => option,
     }
@@ -149,10 +182,23 @@ fn with_environment(option: Arg) -> Arg {
 
 /// Clap names only the option, which the user may never have typed.
 fn blame_environment(mut error: clap::Error) -> clap::Error {
-    let option = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
-    let variable = variable(option.trim_start_matches('-').split(' ').next().unwrap_or_default());
-    let value = error.get(ContextKind::InvalidValue).map(ToString::to_string);
-    if std::env::var(&variable).is_ok_and(|set| value.is_some_and(|value| set.split(',').any(|part| part == value))) {
+    let option = error
+        .get(ContextKind::InvalidArg)
+        .map(ToString::to_string)
+        .unwrap_or_default();
+    let variable = variable(
+        option
+            .trim_start_matches('-')
+            .split(' ')
+            .next()
+            .unwrap_or_default(),
+    );
+    let value = error
+        .get(ContextKind::InvalidValue)
+        .map(ToString::to_string);
+    if std::env::var(&variable)
+        .is_ok_and(|set| value.is_some_and(|value| set.split(',').any(|part| part == value)))
+    {
         error.insert(ContextKind::InvalidArg, ContextValue::String(variable));
     }
     error
@@ -160,10 +206,12 @@ fn blame_environment(mut error: clap::Error) -> clap::Error {
 
 fn hide_unless_proxied(option: Arg) -> Arg {
     match option.get_help_heading() {
-        Some(_) if option.get_id() == "protocol" => {
-            option.help_heading(None).help("With --launch: that game's version, if it is older than v1.23")
+        Some(_) if option.get_id() == "protocol" => option
+            .help_heading(None)
+            .help("With --launch: that game's version, if it is older than v1.23"),
+        Some(_) if ["allow", "strict", "fail_at_end"].contains(&option.get_id().as_str()) => {
+            option.help_heading(None)
         }
-        Some(_) if ["allow", "strict", "fail_at_end"].contains(&option.get_id().as_str()) => option.help_heading(None),
         Some(_) => option.hide(true),
         None => option,
     }
@@ -171,7 +219,9 @@ fn hide_unless_proxied(option: Arg) -> Arg {
 
 fn hide_unless_checked(option: Arg) -> Arg {
     match option.get_id().as_str() {
-        "allow" => option.help_heading(None).help("Kinds of notice that pass, or all"),
+        "allow" => option
+            .help_heading(None)
+            .help("Kinds of notice that pass, or all"),
         "admin_url" | "since_start" | "admin_token" => option,
         _ => hide_unless_addressing(option),
     }
@@ -188,11 +238,15 @@ fn hide_unless_addressing(option: Arg) -> Arg {
 
 fn adapt_to_fuzzing(option: Arg) -> Arg {
     match option.get_id().as_str() {
-        "seed" => option.help_heading(None).help("Decides which faults are tried [default: 0]"),
-        "port" => option.default_value("0").help("For a client with a fixed port; the runs then take turns"),
+        "seed" => option
+            .help_heading(None)
+            .help("Decides which faults are tried [default: 0]"),
+        "port" => option
+            .default_value("0")
+            .help("For a client with a fixed port; the runs then take turns"),
         "rules" => option.help("Rules that hold in every run, such as stubs"),
-        "admin_port" | "admin_token" | "record" | "overwrite" | "chaos" | "journal_mb" | "allow_host"
-        | "fail_at_end" => option.hide(true),
+        "admin_port" | "admin_token" | "record" | "overwrite" | "chaos" | "journal_mb"
+        | "allow_host" | "fail_at_end" => option.hide(true),
         _ => option,
     }
 }
@@ -200,9 +254,14 @@ fn adapt_to_fuzzing(option: Arg) -> Arg {
 fn typed(definition: &clap::Command, matches: &ArgMatches) -> Exported {
     let exported = |option: &Arg| {
         let id = option.get_id().as_str();
-        matches.value_source(id).filter(|source| *source == ValueSource::CommandLine)?;
+        matches
+            .value_source(id)
+            .filter(|source| *source == ValueSource::CommandLine)?;
         let long = option.get_long().or((id == "files").then_some("replay"))?;
-        Some((variable(long), matches.get_raw(id)?.collect::<Vec<_>>().join(",".as_ref())))
+        Some((
+            variable(long),
+            matches.get_raw(id)?.collect::<Vec<_>>().join(",".as_ref()),
+        ))
     };
     definition.get_arguments().filter_map(exported).collect()
 }

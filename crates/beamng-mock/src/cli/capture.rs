@@ -6,7 +6,8 @@ use beamng_mock::{Leniency, Progress, seconds};
 use clap::{Args, Subcommand, ValueEnum};
 use tcom_capture::game::{self, Kind, RESPONSE_SUFFIX};
 use tcom_capture::{
-    Capture, ChartWriter, Event, Filter, Header, Outputs, SampleWriter, Scrubber, Selection, Sink, tcap,
+    Capture, ChartWriter, Event, Filter, Header, Outputs, SampleWriter, Scrubber, Selection, Sink,
+    tcap,
 };
 use tcom_protocol::serde_value::Plain;
 use tcom_tools::Info;
@@ -93,17 +94,35 @@ pub fn run(command: CaptureCommand) -> Outcome {
     let (text, has_finding) = Console::new(LevelFilter::INFO)?.run(|progress| {
         let wrote = |paths: Vec<PathBuf>| {
             let captures = paths.iter().filter(|path| !game::is_attachment(path));
-            (captures.map(|path| format!("Wrote {}\n", path.display())).collect(), false)
+            (
+                captures
+                    .map(|path| format!("Wrote {}\n", path.display()))
+                    .collect(),
+                false,
+            )
         };
         Ok(match command {
             CaptureCommand::Info { files, json } => {
                 let info = Info::of(Capture::open(&files)?, progress)?;
                 let as_json = || serde_json::to_string_pretty(&Plain(&info.to_table()));
-                (if json { as_json()? + "\n" } else { info.to_string() }, false)
+                (
+                    if json {
+                        as_json()? + "\n"
+                    } else {
+                        info.to_string()
+                    },
+                    false,
+                )
             }
-            CaptureCommand::Merge { file, overwrite } => wrote(vec![game::merge(&file, overwrite, progress)?]),
+            CaptureCommand::Merge { file, overwrite } => {
+                wrote(vec![game::merge(&file, overwrite, progress)?])
+            }
             CaptureCommand::Convert(options) => wrote(convert(options, progress)?),
-            CaptureCommand::Diff { first, second, leniency } => {
+            CaptureCommand::Diff {
+                first,
+                second,
+                leniency,
+            } => {
                 let (first, second) = (open_side(first)?, open_side(second)?);
                 let diff = tcom_tools::diff([&first, &second], &leniency.comparison(), progress)?;
                 (diff.to_string(), !diff.is_empty())
@@ -119,17 +138,31 @@ fn convert(options: ConvertOptions, progress: &Progress) -> Result<Vec<PathBuf>,
     header.has_requests &= options.only != Some(Direction::Responses);
     header.has_replies &= options.only != Some(Direction::Requests);
     if !header.has_requests && !header.has_replies {
-        return Err(format!("{} holds only the other direction", capture.path().display()).into());
+        return Err(format!(
+            "{} holds only the other direction",
+            capture.path().display()
+        )
+        .into());
     }
     let outputs = Outputs::new(&capture.protected_files(), options.overwrite);
-    let is_chart = options.out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv"));
+    let is_chart = options
+        .out
+        .extension()
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("csv"));
     let selection = Selection {
         from_s: options.from,
         until_s: options.until,
         vehicles: options.vehicle.clone(),
         kinds: options.kind.clone(),
-        signals: if is_chart { Vec::new() } else { options.signal.clone() },
-        scrubber: options.scrub.then(|| Scrubber::learn_from(&capture, progress)).transpose()?,
+        signals: if is_chart {
+            Vec::new()
+        } else {
+            options.signal.clone()
+        },
+        scrubber: options
+            .scrub
+            .then(|| Scrubber::learn_from(&capture, progress))
+            .transpose()?,
     };
     if let Some(scrubber) = &selection.scrubber {
         scrubber.scrub(&mut header.options);
@@ -140,8 +173,11 @@ fn convert(options: ConvertOptions, progress: &Progress) -> Result<Vec<PathBuf>,
     for record in capture.records(progress)? {
         let mut record = record?;
         has_streams |= matches!(record.event, Event::Stream(_));
-        let has_direction =
-            if matches!(record.event, Event::Request(_)) { header.has_requests } else { header.has_replies };
+        let has_direction = if matches!(record.event, Event::Request(_)) {
+            header.has_requests
+        } else {
+            header.has_replies
+        };
         if filter.apply(&mut record) && has_direction {
             kept += 1;
             sinks.iter_mut().try_for_each(|sink| sink.write(&record))?;
@@ -155,10 +191,22 @@ fn convert(options: ConvertOptions, progress: &Progress) -> Result<Vec<PathBuf>,
             format!("the recording has no vehicle, type or signal '{name}'; `capture info` lists what it has").into()
         );
     }
-    if options.from.into_iter().chain(options.until).any(|time_s| time_s > last_s) {
-        tracing::warn!("--from and --until count wall time, of which the capture has {last_s:.3} s");
+    if options
+        .from
+        .into_iter()
+        .chain(options.until)
+        .any(|time_s| time_s > last_s)
+    {
+        tracing::warn!(
+            "--from and --until count wall time, of which the capture has {last_s:.3} s"
+        );
     }
-    if has_streams && options.out.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("log")) {
+    if has_streams
+        && options
+            .out
+            .extension()
+            .is_some_and(|ending| ending.eq_ignore_ascii_case("log"))
+    {
         tracing::warn!("the game's form holds no streamed frames; keep the .tcap to replay them");
     }
     if kept == 0 {
@@ -169,31 +217,65 @@ fn convert(options: ConvertOptions, progress: &Progress) -> Result<Vec<PathBuf>,
 }
 
 /// The writers for the form of `OUT`.
-fn sinks(options: &ConvertOptions, header: &Header, outputs: &Outputs) -> Result<Vec<Box<dyn Sink>>, Error> {
+fn sinks(
+    options: &ConvertOptions,
+    header: &Header,
+    outputs: &Outputs,
+) -> Result<Vec<Box<dyn Sink>>, Error> {
     let (out, name) = (&options.out, options.out.to_string_lossy().to_lowercase());
-    Ok(match [".tcap", ".log", ".csv", ".json.gz"].into_iter().find(|ending| name.ends_with(ending)) {
-        Some(".tcap") => vec![Box::new(tcap::Writer::new(outputs.create(out)?, header)?)],
-        Some(".csv") => vec![Box::new(ChartWriter::new(outputs.create(out)?, &options.signal, options.changes_only)?)],
-        Some(".json.gz") => vec![Box::new(SampleWriter::new(outputs.create(out)?)?)],
-        Some(_) => {
-            let (prefix, mut beside) = (out.with_extension(""), out.with_extension("").into_os_string());
-            beside.push(RESPONSE_SUFFIX);
-            let writer = |prefix: &Path, kind| game::Writer::new(prefix, kind, true, outputs).map(Box::new);
-            match (header.has_requests, header.has_replies) {
-                (true, true) => vec![writer(&prefix, Kind::Requests)?, writer(beside.as_ref(), Kind::Responses)?],
-                (true, false) => {
-                    // Earlier replies would be taken for those to the new requests.
-                    game::supersede(beside.as_ref(), Kind::Responses, outputs)?;
-                    vec![writer(&prefix, Kind::Requests)?]
+    Ok(
+        match [".tcap", ".log", ".csv", ".json.gz"]
+            .into_iter()
+            .find(|ending| name.ends_with(ending))
+        {
+            Some(".tcap") => vec![Box::new(tcap::Writer::new(outputs.create(out)?, header)?)],
+            Some(".csv") => vec![Box::new(ChartWriter::new(
+                outputs.create(out)?,
+                &options.signal,
+                options.changes_only,
+            )?)],
+            Some(".json.gz") => vec![Box::new(SampleWriter::new(outputs.create(out)?)?)],
+            Some(_) => {
+                let (prefix, mut beside) = (
+                    out.with_extension(""),
+                    out.with_extension("").into_os_string(),
+                );
+                beside.push(RESPONSE_SUFFIX);
+                let writer = |prefix: &Path, kind| {
+                    game::Writer::new(prefix, kind, true, outputs).map(Box::new)
+                };
+                match (header.has_requests, header.has_replies) {
+                    (true, true) => vec![
+                        writer(&prefix, Kind::Requests)?,
+                        writer(beside.as_ref(), Kind::Responses)?,
+                    ],
+                    (true, false) => {
+                        // Earlier replies would be taken for those to the new requests.
+                        game::supersede(beside.as_ref(), Kind::Responses, outputs)?;
+                        vec![writer(&prefix, Kind::Requests)?]
+                    }
+                    (false, _) => vec![writer(&prefix, Kind::Responses)?],
                 }
-                (false, _) => vec![writer(&prefix, Kind::Responses)?],
             }
-        }
-        None => return Err(format!("{}: the name must end in .tcap, .log, .csv or .json.gz", out.display()).into()),
-    })
+            None => {
+                return Err(format!(
+                    "{}: the name must end in .tcap, .log, .csv or .json.gz",
+                    out.display()
+                )
+                .into());
+            }
+        },
+    )
 }
 
 fn open_side(path: PathBuf) -> Result<Capture, Error> {
-    let pair = path.to_str().filter(|_| !path.exists()).and_then(|both| both.split_once(','));
-    Ok(Capture::open(&pair.map_or(vec![path.clone()], |(one, other)| vec![one.into(), other.into()]))?)
+    let pair = path
+        .to_str()
+        .filter(|_| !path.exists())
+        .and_then(|both| both.split_once(','));
+    Ok(Capture::open(
+        &pair.map_or(vec![path.clone()], |(one, other)| {
+            vec![one.into(), other.into()]
+        }),
+    )?)
 }

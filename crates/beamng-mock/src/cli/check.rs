@@ -30,35 +30,64 @@ pub struct CheckOptions {
     described: HealthOptions,
 }
 
-pub fn run(CheckOptions { admin_url, since_start, described }: CheckOptions) -> Outcome {
+pub fn run(
+    CheckOptions {
+        admin_url,
+        since_start,
+        described,
+    }: CheckOptions,
+) -> Outcome {
     let settings = health::described(described);
-    let own = || settings.http_port().filter(|port| *port > 0).map(|port| Endpoint::on(settings.host, port));
-    let endpoint = admin_url.or_else(own).ok_or("these options describe no HTTP API; give --admin-url")?;
-    let listed =
-        endpoint.get(&format!("/notices?since_start={since_start}"), settings.admin_token.as_deref(), PATIENCE);
+    let own = || {
+        settings
+            .http_port()
+            .filter(|port| *port > 0)
+            .map(|port| Endpoint::on(settings.host, port))
+    };
+    let endpoint = admin_url
+        .or_else(own)
+        .ok_or("these options describe no HTTP API; give --admin-url")?;
+    let listed = endpoint.get(
+        &format!("/notices?since_start={since_start}"),
+        settings.admin_token.as_deref(),
+        PATIENCE,
+    );
     let listed = listed.map_err(|error| {
         let is_absent = error.kind() == std::io::ErrorKind::ConnectionRefused;
-        let remedy = if is_absent { "; check before it ends, or give its --admin-url" } else { "" };
+        let remedy = if is_absent {
+            "; check before it ends, or give its --admin-url"
+        } else {
+            ""
+        };
         format!("cannot ask the beamng-mock at {endpoint}: {error}{remedy}")
     })?;
     let [Some(notices), Some(failures), Some(idle_rules)] =
         ["notices", "failures", "idle_rules"].map(|key| listed[key].as_array())
     else {
-        return Err(format!("something else than this release of beamng-mock answers at {endpoint}").into());
+        return Err(format!(
+            "something else than this release of beamng-mock answers at {endpoint}"
+        )
+        .into());
     };
     let mut failures: Vec<_> = failures.iter().map(read_failure).collect();
     failures.retain(|failure| !is_allowed(failure, &settings.world.allow));
 
     let mut harmless = String::new();
     for notice in notices.iter().map(read_failure) {
-        if !failures.iter().any(|failure| (&failure.kind, &failure.message) == (&notice.kind, &notice.message)) {
+        if !failures
+            .iter()
+            .any(|failure| (&failure.kind, &failure.message) == (&notice.kind, &notice.message))
+        {
             harmless += &verdict::line(notice.count, &notice.kind, &notice.message);
         }
     }
     if listed["dropped"] != 0 {
         harmless += &format!("{} more are not listed\n", listed["dropped"]);
     }
-    let idle: String = idle_rules.iter().map(|rule| format!("    {}\n", text(rule))).collect();
+    let idle: String = idle_rules
+        .iter()
+        .map(|rule| format!("    {}\n", text(rule)))
+        .collect();
     let sections = [
         ("Notices that fail nothing", harmless),
         ("Rules that never fired", idle),
@@ -81,10 +110,19 @@ fn text(value: &Json) -> String {
 fn read_failure(item: &Json) -> RunFailure {
     let [kind, message, remedy] = ["kind", "message", "remedy"].map(|key| text(&item[key]));
     let count = item["count"].as_u64().unwrap_or_default();
-    RunFailure { kind, message, count, remedy, is_omission: item["is_omission"] == true }
+    RunFailure {
+        kind,
+        message,
+        count,
+        remedy,
+        is_omission: item["is_omission"] == true,
+    }
 }
 
 /// A miss and an incomplete recording are no notices, and nothing accepts them.
 fn is_allowed(failure: &RunFailure, allowed: &[Allowed]) -> bool {
-    failure.kind.parse::<NoticeKind>().is_ok_and(|kind| allowed.iter().any(|allowed| allowed.covers(kind)))
+    failure
+        .kind
+        .parse::<NoticeKind>()
+        .is_ok_and(|kind| allowed.iter().any(|allowed| allowed.covers(kind)))
 }

@@ -24,15 +24,25 @@ pub struct Console {
 impl Console {
     pub fn new(level: LevelFilter) -> std::io::Result<Self> {
         let log = Log::start(level)?;
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        Ok(Self { signals: runtime.block_on(async { Signals::new() })?, runtime, _log: log })
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?;
+        Ok(Self {
+            signals: runtime.block_on(async { Signals::new() })?,
+            runtime,
+            _log: log,
+        })
     }
 
     /// Does `work` while a terminal shows its progress. A signal cancels that progress.
-    pub fn run<T: Send>(&mut self, work: impl FnOnce(&Progress) -> Result<T, Error> + Send) -> Result<T, Error> {
+    pub fn run<T: Send>(
+        &mut self,
+        work: impl FnOnce(&Progress) -> Result<T, Error> + Send,
+    ) -> Result<T, Error> {
         let (progress, (done, mut result)) = (Progress::default(), tokio::sync::oneshot::channel());
-        let bar =
-            ProgressBar::no_length().with_style(ProgressStyle::with_template("{wide_bar} {percent:>3} %  {elapsed}")?);
+        let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template(
+            "{wide_bar} {percent:>3} %  {elapsed}",
+        )?);
         let outcome = std::thread::scope(|threads| {
             threads.spawn(|| done.send(work(&progress)).is_ok());
             self.runtime.block_on(async {

@@ -29,7 +29,8 @@ pub struct FuzzOptions {
     #[arg(long, value_name = "N", default_value = "100", value_parser = whole_number::<u32>(1, 1_000_000))]
     runs: u32,
 
-    /// A run that goes on for longer after its last fault has hung [default: three times the clean run's time, and 2 s]
+    /// A run that goes on for longer after its last fault has hung [default: three times the clean
+    /// run's time, and 2 s]
     #[arg(long, value_name = "S", value_parser = timeout, allow_negative_numbers = true)]
     timeout: Option<Duration>,
 
@@ -54,8 +55,12 @@ pub struct FuzzOptions {
 }
 
 fn timeout(text: &str) -> Result<Duration, &'static str> {
-    let span_s = beamng_mock::seconds(text).ok().filter(|span_s| *span_s > 0.0);
-    span_s.map(Duration::from_secs_f64).ok_or("give a number of seconds above 0")
+    let span_s = beamng_mock::seconds(text)
+        .ok()
+        .filter(|span_s| *span_s > 0.0);
+    span_s
+        .map(Duration::from_secs_f64)
+        .ok_or("give a number of seconds above 0")
 }
 
 struct Server(MockServer);
@@ -79,28 +84,57 @@ impl Stage for Server {
     }
 }
 
-pub fn run(FuzzOptions { out, runs, timeout, expect, legal, jobs, command, mut settings }: FuzzOptions) -> Outcome {
+pub fn run(
+    FuzzOptions {
+        out,
+        runs,
+        timeout,
+        expect,
+        legal,
+        jobs,
+        command,
+        mut settings,
+    }: FuzzOptions,
+) -> Outcome {
     if settings.record.is_some() || settings.chaos {
         return Err("fuzz takes neither --record nor --chaos".into());
     }
     let mut console = Console::new(LevelFilter::OFF)?;
     platform::allow_many_sockets();
-    std::fs::create_dir_all(&out).map_err(|error| format!("cannot make {}: {error}", out.display()))?;
+    std::fs::create_dir_all(&out)
+        .map_err(|error| format!("cannot make {}: {error}", out.display()))?;
     // Every server has the default seed, so that a finding needs no `--seed`.
     let seed = settings.world.seed.take().unwrap_or_default();
     (settings.admin_port, settings.journal_mb) = (Some(AdminPort::Off), JOURNAL_MB);
     (settings.world.fail_at_end, settings.discards_results) = (true, true);
     super::serve::set_memory_budget(&settings);
-    let takes_turns = settings.port.iter().any(|port| *port > 0) || settings.world.user_path.is_some();
+    let takes_turns =
+        settings.port.iter().any(|port| *port > 0) || settings.world.user_path.is_some();
     let cores = std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
     let start = move |own_rules: Vec<Rule>| {
         let mut settings = settings.clone();
         settings.own_rules = own_rules;
-        MockServer::start(&settings).map(|server| Box::new(Server(server)) as _).map_err(|error| error.to_string())
+        MockServer::start(&settings)
+            .map(|server| Box::new(Server(server)) as _)
+            .map_err(|error| error.to_string())
     };
-    let (jobs, stop) = (Some(jobs.map_or(cores, usize::from)).filter(|_| !takes_turns), CancellationToken::new());
-    let campaign = Campaign { command, runs, seed, timeout, expect, is_legal: legal, jobs, start: Box::new(start) };
-    let Console { runtime, signals, .. } = &mut console;
+    let (jobs, stop) = (
+        Some(jobs.map_or(cores, usize::from)).filter(|_| !takes_turns),
+        CancellationToken::new(),
+    );
+    let campaign = Campaign {
+        command,
+        runs,
+        seed,
+        timeout,
+        expect,
+        is_legal: legal,
+        jobs,
+        start: Box::new(start),
+    };
+    let Console {
+        runtime, signals, ..
+    } = &mut console;
     let results = runtime.block_on(async {
         let interrupt = async {
             signals.next().await;
@@ -112,10 +146,16 @@ pub fn run(FuzzOptions { out, runs, timeout, expect, legal, jobs, command, mut s
             results = interrupt => results,
         }
     })?;
-    let text = results.write(&out).map_err(|error| format!("cannot write into {}: {error}", out.display()))?;
+    let text = results
+        .write(&out)
+        .map_err(|error| format!("cannot write into {}: {error}", out.display()))?;
     let void = "most runs have met no fault; the client must send the same requests in each run";
     let signal = stop.is_cancelled().then_some("stopped by a signal");
-    let doubt = results.clean_failure.as_deref().or(signal).or(results.is_void().then_some(void));
+    let doubt = results
+        .clean_failure
+        .as_deref()
+        .or(signal)
+        .or(results.is_void().then_some(void));
     if let Some(cause) = doubt.filter(|_| !results.has_findings()) {
         return report(text, false).and(Err(cause.into()));
     }

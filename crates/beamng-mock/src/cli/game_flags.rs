@@ -36,14 +36,26 @@ pub struct Launch {
 /// `None` unless the command line starts with a flag in the game's style.
 pub fn read(command_line: &[OsString]) -> Option<Launch> {
     let (executable, flags) = command_line.split_first()?;
-    flags.first().filter(|first| matches!(first.as_encoded_bytes(), [b'-', second, _, ..] if *second != b'-'))?;
+    flags.first().filter(
+        |first| matches!(first.as_encoded_bytes(), [b'-', second, _, ..] if *second != b'-'),
+    )?;
 
     // Otherwise it is a slip for one of our own options.
-    flags.iter().find(|word| USUAL_FLAGS.split(' ').any(|usual| *word == usual))?;
+    flags
+        .iter()
+        .find(|word| USUAL_FLAGS.split(' ').any(|usual| *word == usual))?;
 
-    let mut launch = Launch { executable: executable.into(), ..Launch::default() };
-    let is_unknown = |word: &String| word.starts_with('-') && !USUAL_FLAGS.split(' ').any(|usual| usual == word);
-    launch.unknown_flags = flags.iter().map(|word| word.to_string_lossy().into_owned()).filter(is_unknown).collect();
+    let mut launch = Launch {
+        executable: executable.into(),
+        ..Launch::default()
+    };
+    let is_unknown =
+        |word: &String| word.starts_with('-') && !USUAL_FLAGS.split(' ').any(|usual| usual == word);
+    launch.unknown_flags = flags
+        .iter()
+        .map(|word| word.to_string_lossy().into_owned())
+        .filter(is_unknown)
+        .collect();
     launch.is_debugging = flags.iter().any(|word| word == "-tcom-debug");
     let (mut port, mut host, mut user_path, mut gpu) = (None, None, None, None);
     for pair in flags.windows(2) {
@@ -57,19 +69,31 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
             _ => {}
         }
     }
-    let is_relay = ["to", "launch"].into_iter().any(arguments::is_in_environment);
+    let is_relay = ["to", "launch"]
+        .into_iter()
+        .any(arguments::is_in_environment);
     let outer = OuterServer::find().filter(|_| is_relay);
     if let Some(outers_user_path) = outer.as_ref().and_then(|outer| outer.user_path.clone()) {
-        let own_path = user_path.as_ref().and_then(|path| std::path::absolute(path).ok());
+        let own_path = user_path
+            .as_ref()
+            .and_then(|path| std::path::absolute(path).ok());
         let lua = std::mem::take(&mut launch.lua);
-        launch.passed_on = Some(sim_backend::LaunchFlags { user_path: own_path, lacks_gpu: gpu.is_some(), lua });
+        launch.passed_on = Some(sim_backend::LaunchFlags {
+            user_path: own_path,
+            lacks_gpu: gpu.is_some(),
+            lua,
+        });
         user_path.get_or_insert(outers_user_path.into());
     }
-    // A game that was running before is not this launch's to end. The client ends the relay by itself.
-    let guards_game = outer.is_none() && arguments::is_in_environment("to") && !arguments::is_in_environment("launch");
+    // A game that was running before is not this launch's to end. The client ends the relay by
+    // itself.
+    let guards_game = outer.is_none()
+        && arguments::is_in_environment("to")
+        && !arguments::is_in_environment("launch");
     if user_path.is_none() && !arguments::is_in_environment("user-path") {
         let claimed = home::claim_user_folder(&launch.executable);
-        (user_path, launch._user_folder_lock) = claimed.map(|(folder, lock)| (folder.into(), lock)).unzip();
+        (user_path, launch._user_folder_lock) =
+            claimed.map(|(folder, lock)| (folder.into(), lock)).unzip();
     }
     let has_admin = arguments::is_in_environment("admin-port");
     let options = [
@@ -82,9 +106,14 @@ pub fn read(command_line: &[OsString]) -> Option<Launch> {
         // The outer server sees every request too, and judges it.
         ("--allow=", outer.map(|_| "all".into())),
     ];
-    let given = options.into_iter().filter_map(|(name, value)| Some(OsString::from_iter([name.into(), value?])));
+    let given = options
+        .into_iter()
+        .filter_map(|(name, value)| Some(OsString::from_iter([name.into(), value?])));
     let command = if is_relay { "proxy" } else { "serve" };
-    launch.arguments = [executable.clone(), command.into()].into_iter().chain(given).collect();
+    launch.arguments = [executable.clone(), command.into()]
+        .into_iter()
+        .chain(given)
+        .collect();
     Some(launch)
 }
 
@@ -92,12 +121,21 @@ impl Launch {
     /// Gives the port, which clients 1.28 to 1.31 name nowhere else.
     fn read_lua(&mut self, chunk: &str) -> Option<OsString> {
         let (mut port, mut does_more) = (None, false);
-        for statement in chunk.split(';').map(str::trim).filter(|statement| !statement.is_empty()) {
-            let call = statement.strip_suffix(')').and_then(|call| call.split_once('('));
-            match call.map(|(function, argument)| (function.trim(), argument.trim().trim_matches(['\'', '"']))) {
+        for statement in chunk
+            .split(';')
+            .map(str::trim)
+            .filter(|statement| !statement.is_empty())
+        {
+            let call = statement
+                .strip_suffix(')')
+                .and_then(|call| call.split_once('('));
+            match call.map(|(function, argument)| {
+                (function.trim(), argument.trim().trim_matches(['\'', '"']))
+            }) {
                 Some(("tech_techCore.openServer", number)) => port = Some(number.into()),
                 Some(("shutdown", _)) => self.exits_at_once = true,
-                Some(("extensions.load" | "registerCoreModule", name)) if SERVER_EXTENSIONS.contains(&name) => {}
+                Some(("extensions.load" | "registerCoreModule", name))
+                    if SERVER_EXTENSIONS.contains(&name) => {}
                 _ => does_more = true,
             }
         }

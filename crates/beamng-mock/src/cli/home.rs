@@ -25,7 +25,9 @@ pub fn make(dir: &Path) -> Result<PathBuf, String> {
     let is_foreign = |name: &&str| !is_ours_to_replace(&dir.join(name), *name == LICENCE);
     if let Some(name) = EXECUTABLES.into_iter().chain([LICENCE]).find(is_foreign) {
         let dir = dir.display();
-        return Err(format!("{dir} looks like a real installation, since it holds {name}; choose another folder"));
+        return Err(format!(
+            "{dir} looks like a real installation, since it holds {name}; choose another folder"
+        ));
     }
     fill(dir).map_err(|error| format!("cannot make a home folder in {}: {error}", dir.display()))
 }
@@ -33,14 +35,20 @@ pub fn make(dir: &Path) -> Result<PathBuf, String> {
 /// The home folder from which that executable was launched, if it lies in one.
 pub fn around(executable: &Path) -> Option<&Path> {
     let name = EXECUTABLES.iter().find(|name| executable.ends_with(name))?;
-    executable.ancestors().nth(name.split('/').count()).filter(|home| !home.as_os_str().is_empty())
+    executable
+        .ancestors()
+        .nth(name.split('/').count())
+        .filter(|home| !home.as_os_str().is_empty())
 }
 
-/// The game's user folder outlives a run, so that of a launched mock does too, if its home can be written to.
-/// Parallel tests would load each other's scenarios, so it serves one launch at a time: that which holds the lock.
+/// The game's user folder outlives a run, so that of a launched mock does too, if its home can be
+/// written to. Parallel tests would load each other's scenarios, so it serves one launch at a time:
+/// that which holds the lock.
 pub fn claim_user_folder(executable: &Path) -> Option<(PathBuf, fs::File)> {
     let folder = around(executable)?.join("user");
-    let lock = fs::create_dir_all(&folder).and_then(|()| fs::File::create(folder.join(".lock"))).ok()?;
+    let lock = fs::create_dir_all(&folder)
+        .and_then(|()| fs::File::create(folder.join(".lock")))
+        .ok()?;
     lock.try_lock().ok().map(|()| (folder, lock))
 }
 
@@ -49,7 +57,12 @@ fn is_ours_to_replace(path: &Path, is_licence: bool) -> bool {
         Ok(bytes) if is_licence => bytes.is_empty(),
         Ok(bytes) => memchr::memmem::find(&bytes, std::hint::black_box(SIGNATURE)).is_some(),
         // A link that leads nowhere is ours if it led to the mock.
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
             fs::read_link(path).map_or(true, |target| target.ends_with("beamng-mock"))
         }
         Err(_) => false,
@@ -62,7 +75,10 @@ fn fill(dir: &Path) -> io::Result<PathBuf> {
     for path in EXECUTABLES.map(|name| dir.join(name)) {
         fs::create_dir_all(path.parent().unwrap_or(&dir))?;
         // The running program may itself be one of these files.
-        if path.canonicalize().is_ok_and(|existing| existing == program) {
+        if path
+            .canonicalize()
+            .is_ok_and(|existing| existing == program)
+        {
             continue;
         }
         let _ = fs::remove_file(&path);

@@ -20,9 +20,16 @@ impl FromStr for Endpoint {
     type Err = &'static str;
 
     fn from_str(url: &str) -> Result<Self, Self::Err> {
-        let address = url.trim().trim_start_matches("http://").trim_end_matches('/');
-        let has_port = address.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
-        (has_port && !address.contains('/')).then(|| Self(address.to_owned())).ok_or("give http://HOST:PORT")
+        let address = url
+            .trim()
+            .trim_start_matches("http://")
+            .trim_end_matches('/');
+        let has_port = address
+            .rsplit_once(':')
+            .is_some_and(|(_, port)| port.parse::<u16>().is_ok());
+        (has_port && !address.contains('/'))
+            .then(|| Self(address.to_owned()))
+            .ok_or("give http://HOST:PORT")
     }
 }
 
@@ -45,7 +52,9 @@ impl Endpoint {
 
     pub fn connect(&self) -> io::Result<TcpStream> {
         let unknown = Err(io::Error::other("the name has no address"));
-        let attempt = |last: io::Result<_>, address| last.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
+        let attempt = |last: io::Result<_>, address| {
+            last.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE))
+        };
         self.0.to_socket_addrs()?.fold(unknown, attempt)
     }
 
@@ -53,8 +62,12 @@ impl Endpoint {
     pub fn get(&self, route: &str, token: Option<&str>, patience: Duration) -> io::Result<Json> {
         let mut stream = self.connect()?;
         stream.set_read_timeout(Some(patience))?;
-        let authorization = token.map(|token| format!("Authorization: Bearer {token}\r\n")).unwrap_or_default();
-        stream.write_all(format!("GET {route} HTTP/1.0\r\nHost: {self}\r\n{authorization}\r\n").as_bytes())?;
+        let authorization = token
+            .map(|token| format!("Authorization: Bearer {token}\r\n"))
+            .unwrap_or_default();
+        stream.write_all(
+            format!("GET {route} HTTP/1.0\r\nHost: {self}\r\n{authorization}\r\n").as_bytes(),
+        )?;
         let mut answer = Vec::new();
         stream.take(MAX_ANSWER_BYTES).read_to_end(&mut answer)?;
         let answer = String::from_utf8_lossy(&answer);
@@ -64,7 +77,9 @@ impl Endpoint {
             return Ok(body);
         }
         Err(io::Error::other(printable(
-            body["error"].as_str().unwrap_or("something else answers there; give the HTTP port, as in --admin-port"),
+            body["error"]
+                .as_str()
+                .unwrap_or("something else answers there; give the HTTP port, as in --admin-port"),
         )))
     }
 }

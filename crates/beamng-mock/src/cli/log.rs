@@ -38,16 +38,22 @@ impl Log {
     /// Sends all `tracing` events of that level to stderr from now on.
     pub fn start(level: LevelFilter) -> io::Result<Self> {
         let (sender, messages) = mpsc::sync_channel(MAX_BACKLOG_LINES);
-        std::thread::Builder::new().name("log".to_owned()).spawn(move || {
-            for message in messages {
-                match message {
-                    Message::Line(line) => drop(io::stderr().write_all(&line)),
-                    Message::Flush(done) => drop(done),
+        std::thread::Builder::new()
+            .name("log".to_owned())
+            .spawn(move || {
+                for message in messages {
+                    match message {
+                        Message::Line(line) => drop(io::stderr().write_all(&line)),
+                        Message::Flush(done) => drop(done),
+                    }
                 }
-            }
-        })?;
+            })?;
         let writer = Arc::new(LineSender(sender.clone()));
-        tracing_subscriber::fmt().with_writer(writer).with_max_level(level).with_target(false).init();
+        tracing_subscriber::fmt()
+            .with_writer(writer)
+            .with_max_level(level)
+            .with_target(false)
+            .init();
         Ok(Self(sender))
     }
 }

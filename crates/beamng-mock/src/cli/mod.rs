@@ -38,7 +38,9 @@ pub fn run(arguments: Vec<OsString>) -> Outcome {
     if launch.as_ref().is_some_and(|launch| launch.exits_at_once) {
         return Ok(ExitCode::SUCCESS);
     }
-    let arguments = launch.as_ref().map_or(arguments, |launch| launch.arguments.clone());
+    let arguments = launch
+        .as_ref()
+        .map_or(arguments, |launch| launch.arguments.clone());
     let (command, exported) = arguments::parse(arguments).unwrap_or_else(|error| error.exit());
     match command {
         Command::Serve(server) => serve::run(server, None, launch, &exported),
@@ -65,5 +67,9 @@ pub fn run(arguments: Vec<OsString>) -> Outcome {
 /// Prints a command's result, even into a closed pipe. A finding is exit status 1.
 fn report(text: impl std::fmt::Display, has_finding: bool) -> Outcome {
     let _ = write!(std::io::stdout(), "{text}");
-    Ok(if has_finding { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(if has_finding {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    })
 }

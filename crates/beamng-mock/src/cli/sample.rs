@@ -45,14 +45,38 @@ fn rate(text: &str) -> Result<f64, &'static str> {
         .ok_or("give a rate from 0.001 to 1000")
 }
 
-pub fn run(SampleOptions { to, rate, out, min_length, duration, overwrite }: SampleOptions) -> Outcome {
-    let Console { runtime, signals, .. } = &mut Console::new(LevelFilter::INFO)?;
-    let sampling = Sampling { host: to, rate_hz: rate, path: out, min_length_s: min_length, may_overwrite: overwrite };
+pub fn run(
+    SampleOptions {
+        to,
+        rate,
+        out,
+        min_length,
+        duration,
+        overwrite,
+    }: SampleOptions,
+) -> Outcome {
+    let Console {
+        runtime, signals, ..
+    } = &mut Console::new(LevelFilter::INFO)?;
+    let sampling = Sampling {
+        host: to,
+        rate_hz: rate,
+        path: out,
+        min_length_s: min_length,
+        may_overwrite: overwrite,
+    };
     let longest = duration.map_or(std::time::Duration::MAX, std::time::Duration::from_secs_f64);
-    let saved = runtime
-        .block_on(tcom_tools::sample(&sampling, async { drop(tokio::time::timeout(longest, signals.next()).await) }))?;
+    let saved = runtime.block_on(tcom_tools::sample(&sampling, async {
+        drop(tokio::time::timeout(longest, signals.next()).await)
+    }))?;
     if saved.is_empty() {
         tracing::warn!("nothing is saved, since no run with a vehicle was long enough");
     }
-    report(saved.iter().map(|path| format!("{}\n", path.display())).collect::<String>(), false)
+    report(
+        saved
+            .iter()
+            .map(|path| format!("{}\n", path.display()))
+            .collect::<String>(),
+        false,
+    )
 }

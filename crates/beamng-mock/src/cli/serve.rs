@@ -16,14 +16,34 @@ use super::real_game::GameOptions;
 use super::{Outcome, child, home, report, signals, slips, verdict};
 
 /// `game` makes it a proxy. `launch` is there if a client has started it as the game.
-pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Launch>, exported: &Exported) -> Outcome {
-    let (ServeOptions { log, exit_with_parent, command, mut settings }, launch) = (options, launch.unwrap_or_default());
-    let orphaned = exit_with_parent.then(signals::parent_gone).unwrap_or_default();
+pub fn run(
+    options: ServeOptions,
+    game: Option<GameOptions>,
+    launch: Option<Launch>,
+    exported: &Exported,
+) -> Outcome {
+    let (
+        ServeOptions {
+            log,
+            exit_with_parent,
+            command,
+            mut settings,
+        },
+        launch,
+    ) = (options, launch.unwrap_or_default());
+    let orphaned = exit_with_parent
+        .then(signals::parent_gone)
+        .unwrap_or_default();
     let mut console = Console::new(log)?;
     platform::allow_many_sockets();
-    slips::warnings(&settings, exported).iter().for_each(|line| tracing::warn!("{line}"));
+    slips::warnings(&settings, exported)
+        .iter()
+        .for_each(|line| tracing::warn!("{line}"));
     if !launch.unknown_flags.is_empty() {
-        tracing::warn!("acting as the game, and ignoring {}", printable(&launch.unknown_flags.join(" ")));
+        tracing::warn!(
+            "acting as the game, and ignoring {}",
+            printable(&launch.unknown_flags.join(" "))
+        );
     }
     let (home, _temporary) = home_folder(&launch)?;
     (settings.home, settings.captures_requests) = (Some(home.clone()), launch.is_debugging);
@@ -41,16 +61,36 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
         settings.proxy = game.map(|game| game.upstream(&settings)).transpose()?;
         Ok(MockServer::start(&settings)?)
     })?;
-    let ignored = |statement| Notice::harmless(NoticeKind::Lua, format!("Lua given at launch is not run: {statement}"));
+    let ignored = |statement| {
+        Notice::harmless(
+            NoticeKind::Lua,
+            format!("Lua given at launch is not run: {statement}"),
+        )
+    };
     let is_simulated = settings.proxy.is_none() && settings.replay.captures.is_empty();
-    launch.lua.iter().filter(|_| !is_simulated).map(ignored).try_for_each(|notice| server.notices().raise(notice))?;
-    let admin = server.admin_address().map_or("off".to_owned(), |address| address.to_string());
-    report(format_args!("ready tcom={} admin={admin}\n", server.address()), false)?;
+    launch
+        .lua
+        .iter()
+        .filter(|_| !is_simulated)
+        .map(ignored)
+        .try_for_each(|notice| server.notices().raise(notice))?;
+    let admin = server
+        .admin_address()
+        .map_or("off".to_owned(), |address| address.to_string());
+    report(
+        format_args!("ready tcom={} admin={admin}\n", server.address()),
+        false,
+    )?;
     if let Some(address) = server.admin_address() {
-        tracing::info!("the viewer is at http://{}/", Endpoint::on(address.ip(), address.port()));
+        tracing::info!(
+            "the viewer is at http://{}/",
+            Endpoint::on(address.ip(), address.port())
+        );
     }
 
-    let Console { runtime, signals, .. } = &mut console;
+    let Console {
+        runtime, signals, ..
+    } = &mut console;
     let outcome = runtime.block_on(async {
         if settings.progress.is_cancelled() {
             return Ok(ExitCode::SUCCESS);
@@ -65,11 +105,16 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
             () = orphaned.cancelled() => {}
             _ = signals.next() => {}
         }
-        Ok(server.exit_status().map_or(ExitCode::SUCCESS, ExitCode::from))
+        Ok(server
+            .exit_status()
+            .map_or(ExitCode::SUCCESS, ExitCode::from))
     });
     // Ends a wait for the real game.
     settings.progress.cancel();
-    let has_command_failed = settings.has_command && !outcome.as_ref().is_ok_and(|status| *status == ExitCode::SUCCESS);
+    let has_command_failed = settings.has_command
+        && !outcome
+            .as_ref()
+            .is_ok_and(|status| *status == ExitCode::SUCCESS);
     let has_crashed = !server.stop_after(!has_command_failed);
     let failures = server.failures();
     if let Some(summary) = server.replay_summary() {
@@ -85,11 +130,20 @@ pub fn run(options: ServeOptions, game: Option<GameOptions>, launch: Option<Laun
     verdict::log(server.notices(), &failures);
     // A server on its own has told its clients of most failures, by error replies.
     let is_told = |failure: &RunFailure| {
-        let is_refused = failure.kind.parse().is_ok_and(|kind| server.notices().tells_clients(kind));
+        let is_refused = failure
+            .kind
+            .parse()
+            .is_ok_and(|kind| server.notices().tells_clients(kind));
         is_refused && !failure.is_omission && !settings.has_command
     };
     let has_failed = has_crashed || !failures.iter().all(is_told);
-    outcome.map(|status| if has_failed && status == ExitCode::SUCCESS { ExitCode::FAILURE } else { status })
+    outcome.map(|status| {
+        if has_failed && status == ExitCode::SUCCESS {
+            ExitCode::FAILURE
+        } else {
+            status
+        }
+    })
 }
 
 pub fn set_memory_budget(settings: &Settings) {
@@ -102,7 +156,8 @@ fn home_folder(launch: &Launch) -> Result<(PathBuf, Option<TempDir>), super::Err
     if let Some(home) = home::around(&launch.executable) {
         return Ok((std::path::absolute(home)?, None));
     }
-    let temporary = TempDir::with_prefix("beamng-mock-home-").map_err(platform::blame_temporary_folder)?;
+    let temporary =
+        TempDir::with_prefix("beamng-mock-home-").map_err(platform::blame_temporary_folder)?;
     Ok((home::make(temporary.path())?, Some(temporary)))
 }
 
@@ -118,16 +173,34 @@ fn list_idle_rules(server: &MockServer) {
 }
 
 /// Logs the misses and unused records that the list of failures does not show.
-fn list_replay(Summary { misses, miss_count, unused, .. }: &Summary, failures: &[RunFailure]) {
+fn list_replay(
+    Summary {
+        misses,
+        miss_count,
+        unused,
+        ..
+    }: &Summary,
+    failures: &[RunFailure],
+) {
     if *miss_count == 0 && unused.is_empty() {
         return tracing::info!("replay: no miss, and no unused record");
     }
     let mut lines = String::new();
-    for (miss, count) in misses.iter().filter(|(miss, _)| failures.iter().all(|failure| failure.message != *miss)) {
+    for (miss, count) in misses
+        .iter()
+        .filter(|(miss, _)| failures.iter().all(|failure| failure.message != *miss))
+    {
         lines += &verdict::line(*count, "miss", miss);
     }
     if !failures.iter().any(|failure| failure.is_omission) {
-        lines.extend(unused.iter().map(|line| format!("  unused records: {line}\n")));
+        lines.extend(
+            unused
+                .iter()
+                .map(|line| format!("  unused records: {line}\n")),
+        );
     }
-    tracing::info!("{}", format!("replay: misses: {miss_count}\n{lines}").trim_end());
+    tracing::info!(
+        "{}",
+        format!("replay: misses: {miss_count}\n{lines}").trim_end()
+    );
 }

@@ -18,7 +18,10 @@ pub struct Signals(CtrlC, CtrlBreak);
 impl Signals {
     pub fn new() -> io::Result<Self> {
         #[cfg(unix)]
-        return Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?));
+        return Ok(Self(
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        ));
         #[cfg(windows)]
         return Ok(Self(ctrl_c()?, ctrl_break()?));
     }
@@ -31,7 +34,8 @@ impl Signals {
     }
 }
 
-/// It is cancelled when stdin closes. A forked copy of the parent can keep that open, so the parent is watched too.
+/// It is cancelled when stdin closes. A forked copy of the parent can keep that open, so the parent
+/// is watched too.
 pub fn parent_gone() -> CancellationToken {
     let gone = CancellationToken::new();
     let guard = gone.clone().drop_guard();

@@ -6,9 +6,14 @@ use beamng_mock::{NoticeReport, Notices, RunFailure};
 
 /// Logs the notices that fail nothing, and then the failures.
 pub fn log(notices: &Notices, failures: &[RunFailure]) {
-    let NoticeReport { counted, dropped, .. } = notices.report_since_start();
+    let NoticeReport {
+        counted, dropped, ..
+    } = notices.report_since_start();
     let mut lines = String::new();
-    for (notice, count) in counted.iter().filter(|(notice, _)| !notices.fails_run(notice)) {
+    for (notice, count) in counted
+        .iter()
+        .filter(|(notice, _)| !notices.fails_run(notice))
+    {
         lines += &line(*count, &notice.kind.to_string(), &notice.message);
     }
     if dropped > 0 {
@@ -30,7 +35,13 @@ pub fn line(count: u64, kind: &str, message: &str) -> String {
 pub fn list(failures: &[RunFailure]) -> String {
     let mut text = String::new();
     for series in failures.chunk_by(|one, next| one.remedy == next.remedy) {
-        for RunFailure { count, kind, message, .. } in series {
+        for RunFailure {
+            count,
+            kind,
+            message,
+            ..
+        } in series
+        {
             text += &line(*count, kind, message);
         }
         let _ = writeln!(text, "{:>9}{}", "", series[0].remedy);

@@ -23,7 +23,8 @@ const JOURNAL_BYTES: usize = 8 << 20;
 
 #[derive(Debug, Args)]
 pub struct ViewOptions {
-    /// A .tcap, the game's response capture with or without its requests, BeamNGpy's log, or a sample file
+    /// A .tcap, the game's response capture with or without its requests, BeamNGpy's log, or a
+    /// sample file
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
@@ -58,18 +59,46 @@ impl Place {
     }
 
     fn serve(&self, source: Arc<dyn Source>) -> Result<Viewer, Error> {
-        let access = mock_admin::Access { token: self.admin_token.clone(), host_names: self.allow_host.clone() };
-        let viewer = Viewer::start((self.host, self.admin_port.unwrap_or(0)).into(), source, access)?;
-        tracing::info!("open http://{}/", Endpoint::on(viewer.address().ip(), viewer.address().port()));
-        report(format_args!("ready tcom=off admin={}\n", viewer.address()), false).map(|_| viewer)
+        let access = mock_admin::Access {
+            token: self.admin_token.clone(),
+            host_names: self.allow_host.clone(),
+        };
+        let viewer = Viewer::start(
+            (self.host, self.admin_port.unwrap_or(0)).into(),
+            source,
+            access,
+        )?;
+        tracing::info!(
+            "open http://{}/",
+            Endpoint::on(viewer.address().ip(), viewer.address().port())
+        );
+        report(
+            format_args!("ready tcom=off admin={}\n", viewer.address()),
+            false,
+        )
+        .map(|_| viewer)
     }
 
     /// Shows what `transcript` is about to get.
-    pub fn watch(&self, world: World, notices: &Notices, transcript: &mut Transcript) -> Result<Viewer, Error> {
-        let watch = Watch::new(Steering::new(RuleBook::default(), Journal::new(JOURNAL_BYTES)));
+    pub fn watch(
+        &self,
+        world: World,
+        notices: &Notices,
+        transcript: &mut Transcript,
+    ) -> Result<Viewer, Error> {
+        let watch = Watch::new(Steering::new(
+            RuleBook::default(),
+            Journal::new(JOURNAL_BYTES),
+        ));
         transcript.sinks.push(Box::new(watch.clone()));
         let (title, notices) = ("live play".to_owned(), notices.clone());
-        self.serve(Arc::new(Live { title, world, watch, notices, read_prefab: scene_of_prefab }))
+        self.serve(Arc::new(Live {
+            title,
+            world,
+            watch,
+            notices,
+            read_prefab: scene_of_prefab,
+        }))
     }
 }
 
@@ -81,7 +110,8 @@ pub fn run(ViewOptions { files, place }: ViewOptions) -> Outcome {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A simulation that a viewer looks at. Its frames take their time, or a stepped capture would be over at once.
+/// A simulation that a viewer looks at. Its frames take their time, or a stepped capture would be
+/// over at once.
 pub struct Shown {
     pub simulation: Arc<Mutex<SimBackend>>,
     speed: f64,
@@ -91,11 +121,18 @@ pub struct Shown {
 
 impl Shown {
     pub fn new(simulation: SimBackend, speed: f64, progress: Progress) -> Self {
-        Self { simulation: Arc::new(Mutex::new(simulation)), speed, progress, due_at: Instant::now() }
+        Self {
+            simulation: Arc::new(Mutex::new(simulation)),
+            speed,
+            progress,
+            due_at: Instant::now(),
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, SimBackend> {
-        self.simulation.lock().unwrap_or_else(PoisonError::into_inner)
+        self.simulation
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -111,9 +148,16 @@ impl Backend for Shown {
     fn run_frame(&mut self) {
         const NAP: Duration = Duration::from_millis(50);
         let frame = Duration::from_secs_f64(1.0 / (self.pace().frames_per_s * self.speed));
-        self.due_at = self.due_at.max(Instant::now().checked_sub(NAP).unwrap_or(self.due_at)) + frame;
+        self.due_at = self
+            .due_at
+            .max(Instant::now().checked_sub(NAP).unwrap_or(self.due_at))
+            + frame;
         while Instant::now() < self.due_at && !self.progress.is_cancelled() {
-            std::thread::sleep(self.due_at.saturating_duration_since(Instant::now()).min(NAP));
+            std::thread::sleep(
+                self.due_at
+                    .saturating_duration_since(Instant::now())
+                    .min(NAP),
+            );
         }
         self.lock().run_frame();
     }

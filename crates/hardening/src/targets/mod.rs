@@ -11,7 +11,10 @@ use tempfile::TempDir;
 const NEXT_FILE: &[u8] = b"\n=====\n";
 
 fn split_files(input: &[u8]) -> (&[u8], Option<&[u8]>) {
-    match input.windows(NEXT_FILE.len()).position(|window| window == NEXT_FILE) {
+    match input
+        .windows(NEXT_FILE.len())
+        .position(|window| window == NEXT_FILE)
+    {
         Some(end) => (&input[..=end], Some(&input[end + NEXT_FILE.len()..])),
         None => (input, None),
     }
@@ -22,7 +25,9 @@ fn folder_of<'a>(files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> TempDi
     let folder = TempDir::new().unwrap();
     for (name, bytes) in files {
         let path = folder.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).and_then(|()| std::fs::write(&path, bytes)).unwrap();
+        std::fs::create_dir_all(path.parent().unwrap())
+            .and_then(|()| std::fs::write(&path, bytes))
+            .unwrap();
     }
     folder
 }

@@ -7,12 +7,24 @@ use hardening::{Line, TARGETS, read_script};
 use tcom_protocol::catalogue::{self, Support};
 
 fn files(folder: &str) -> Vec<PathBuf> {
-    let entries = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus").join(folder).read_dir().unwrap();
-    entries.map(|entry| entry.unwrap().path()).collect::<BTreeSet<_>>().into_iter().collect()
+    let entries = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("corpus")
+        .join(folder)
+        .read_dir()
+        .unwrap();
+    entries
+        .map(|entry| entry.unwrap().path())
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 fn is_good(path: &Path) -> bool {
-    !path.file_name().unwrap().to_string_lossy().starts_with("found-")
+    !path
+        .file_name()
+        .unwrap()
+        .to_string_lossy()
+        .starts_with("found-")
 }
 
 /// Each is served from its first line to its last in the scenario `two_cars`.
@@ -21,7 +33,12 @@ pub fn scripts() -> Vec<Vec<Line>> {
     let read = |path: PathBuf| {
         let text = std::fs::read_to_string(&path).unwrap();
         let script: Vec<_> = read_script(text.as_bytes()).collect();
-        assert_eq!(script.len(), text.lines().count(), "a line of {} cannot be read", path.display());
+        assert_eq!(
+            script.len(),
+            text.lines().count(),
+            "a line of {} cannot be read",
+            path.display()
+        );
         script
     };
     good.map(read).collect()
@@ -34,14 +51,30 @@ fn good_input_is_accepted_and_none_shows_a_fault() {
         assert!(files(name).iter().any(|path| is_good(path)), "{name}");
         for path in files(name) {
             println!("{}", path.display());
-            assert!(target(&std::fs::read(&path).unwrap()) || !is_good(&path), "{}", path.display());
+            assert!(
+                target(&std::fs::read(&path).unwrap()) || !is_good(&path),
+                "{}",
+                path.display()
+            );
         }
     }
 }
 
 #[test]
 fn the_scripts_hold_every_served_request() {
-    let sent: Vec<_> = scripts().concat().iter().filter_map(|line| catalogue::lookup(&line.request)).collect();
-    let served = catalogue::entries().iter().filter(|row| row.support != Support::Refused);
-    assert_eq!(served.filter(|row| !sent.contains(row)).map(|row| row.request).collect::<Vec<_>>(), [""; 0]);
+    let sent: Vec<_> = scripts()
+        .concat()
+        .iter()
+        .filter_map(|line| catalogue::lookup(&line.request))
+        .collect();
+    let served = catalogue::entries()
+        .iter()
+        .filter(|row| row.support != Support::Refused);
+    assert_eq!(
+        served
+            .filter(|row| !sent.contains(row))
+            .map(|row| row.request)
+            .collect::<Vec<_>>(),
+        [""; 0]
+    );
 }

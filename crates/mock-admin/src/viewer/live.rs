@@ -33,7 +33,8 @@ pub enum World {
     Revealed,
 }
 
-/// Follows the traffic: as a server's [`Tap`], or as a player's [`Sink`]. Clones share what it has seen.
+/// Follows the traffic: as a server's [`Tap`], or as a player's [`Sink`]. Clones share what it has
+/// seen.
 #[derive(Clone)]
 pub struct Watch {
     watched: Arc<Mutex<Watched>>,
@@ -54,7 +55,10 @@ struct Watched {
 impl Watch {
     /// The log is the journal of `steering`.
     pub fn new(steering: Steering) -> Self {
-        Self { watched: Arc::default(), steering }
+        Self {
+            watched: Arc::default(),
+            steering,
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, Watched> {
@@ -70,7 +74,17 @@ impl Watched {
 }
 
 impl Tap for Watch {
-    fn see(&mut self, Traffic { socket, vehicle, direction, frame, message, .. }: Traffic) {
+    fn see(
+        &mut self,
+        Traffic {
+            socket,
+            vehicle,
+            direction,
+            frame,
+            message,
+            ..
+        }: Traffic,
+    ) {
         if vehicle.is_some() {
             return;
         }
@@ -78,23 +92,39 @@ impl Tap for Watch {
         if direction == Direction::Request {
             if message["type"].as_text().is_some_and(Scenery::needs) {
                 (watched.awaited.len() == MAX_AWAITED).then(|| watched.awaited.pop_front());
-                watched.awaited.push_back((socket, Message::raw(frame.clone())));
+                watched
+                    .awaited
+                    .push_back((socket, Message::raw(frame.clone())));
             }
             return;
         }
-        let is_answered =
-            |(own, request): &(u64, Message)| *own == socket && request.id() == message["_id"].as_number();
-        let request = watched.awaited.iter().position(is_answered).and_then(|index| watched.awaited.remove(index));
-        let request = request.map(|(_, request)| request.into_table()).unwrap_or_default();
+        let is_answered = |(own, request): &(u64, Message)| {
+            *own == socket && request.id() == message["_id"].as_number()
+        };
+        let request = watched
+            .awaited
+            .iter()
+            .position(is_answered)
+            .and_then(|index| watched.awaited.remove(index));
+        let request = request
+            .map(|(_, request)| request.into_table())
+            .unwrap_or_default();
         if ports::ends_all_vehicles(message) {
             watched.start_over(&request);
         }
         watched.scenery.learn(None, &request, message);
         match sensor_of(&request).filter(|_| error_text(message).is_none()) {
-            Some(name) if !watched.scenery.sensors.contains_key(&name) => drop(watched.readings.remove(&name)),
+            Some(name) if !watched.scenery.sensors.contains_key(&name) => {
+                drop(watched.readings.remove(&name))
+            }
             Some(name) if message["data"].is_truthy() => {
-                let count = watched.readings.get(&name).map_or(0, |(count, _)| count + 1);
-                watched.readings.insert(name, (count, Message::raw(frame.clone())));
+                let count = watched
+                    .readings
+                    .get(&name)
+                    .map_or(0, |(count, _)| count + 1);
+                watched
+                    .readings
+                    .insert(name, (count, Message::raw(frame.clone())));
             }
             _ => {}
         }
@@ -110,15 +140,35 @@ impl Tap for Watch {
 }
 
 impl Sink for Watch {
-    fn write(&mut self, Record { time_s, connection, vehicle, event, .. }: &Record) -> std::io::Result<()> {
+    fn write(
+        &mut self,
+        Record {
+            time_s,
+            connection,
+            vehicle,
+            event,
+            ..
+        }: &Record,
+    ) -> std::io::Result<()> {
         let (direction, message) = match event {
             Event::Request(message) => (Direction::Request, message),
             Event::Reply(message) => (Direction::Reply, message),
             _ => return Ok(()),
         };
         let (frame, message, vehicle) = (message.frame(), message.table(), vehicle.as_ref());
-        self.see(Traffic { socket: *connection, vehicle, direction, frame, message, world_frame: None });
-        let (mut watched, mut books, name) = (self.lock(), self.steering.lock(), vehicle.map(|name| &**name));
+        self.see(Traffic {
+            socket: *connection,
+            vehicle,
+            direction,
+            frame,
+            message,
+            world_frame: None,
+        });
+        let (mut watched, mut books, name) = (
+            self.lock(),
+            self.steering.lock(),
+            vehicle.map(|name| &**name),
+        );
         if direction == Direction::Request {
             let event = tcom_rules::Event::Request;
             let seen = Seen {
@@ -129,7 +179,9 @@ impl Sink for Watch {
                 wall_s: *time_s,
                 world_s: watched.overview.time,
             };
-            watched.last_number = books.journal.add(&seen, vehicle, *connection, frame, Vec::new());
+            watched.last_number = books
+                .journal
+                .add(&seen, vehicle, *connection, frame, Vec::new());
         } else {
             books.journal.add_reply(watched.last_number, frame, message);
             watched.overview.learn(name, message);
@@ -151,10 +203,15 @@ pub struct Live {
 
 impl Live {
     /// `None` if there is no simulation.
-    fn look<T: Send + 'static>(&self, read: impl FnOnce(&dyn Simulation) -> T + Send + 'static) -> Option<T> {
+    fn look<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&dyn Simulation) -> T + Send + 'static,
+    ) -> Option<T> {
         match &self.world {
             World::Served(control) => Handle::current().block_on(control.look(read)),
-            World::Shared(simulation) => Some(read(&*simulation.lock().unwrap_or_else(PoisonError::into_inner))),
+            World::Shared(simulation) => Some(read(
+                &*simulation.lock().unwrap_or_else(PoisonError::into_inner),
+            )),
             World::Revealed => None,
         }
     }
@@ -165,25 +222,68 @@ impl Live {
         } else {
             None
         };
-        let Watched { scenery, readings, overview, .. } = &*self.watch.lock();
+        let Watched {
+            scenery,
+            readings,
+            overview,
+            ..
+        } = &*self.watch.lock();
         let sign = |(name, (revision, _)): (&String, &(u64, _))| {
-            let vehicle = scenery.sensors.get(name).and_then(|opened| opened.vehicle.clone());
-            SensorSign { name: name.clone(), vehicle, revision: *revision }
+            let vehicle = scenery
+                .sensors
+                .get(name)
+                .and_then(|opened| opened.vehicle.clone());
+            SensorSign {
+                name: name.clone(),
+                vehicle,
+                revision: *revision,
+            }
         };
-        let overview = Overview { level: scenery.level.clone(), ..served.unwrap_or_else(|| overview.clone()) };
-        (overview, scenery.revision, readings.iter().map(sign).collect())
+        let overview = Overview {
+            level: scenery.level.clone(),
+            ..served.unwrap_or_else(|| overview.clone())
+        };
+        (
+            overview,
+            scenery.revision,
+            readings.iter().map(sign).collect(),
+        )
     }
 }
 
 impl Source for Live {
     fn moment(&self, _: &Wish) -> Moment {
-        let simulated = self.look(|world| (world.overview(), world.scene_revision(), world.sensors()));
-        let (Overview { time, paused, level, player, vehicles }, revision, sensors) =
-            simulated.unwrap_or_else(|| self.revealed());
-        let cars = vehicles.into_iter().filter_map(|(name, vehicle)| Some((name, Car::of(&vehicle)?))).collect();
+        let simulated =
+            self.look(|world| (world.overview(), world.scene_revision(), world.sensors()));
+        let (
+            Overview {
+                time,
+                paused,
+                level,
+                player,
+                vehicles,
+            },
+            revision,
+            sensors,
+        ) = simulated.unwrap_or_else(|| self.revealed());
+        let cars = vehicles
+            .into_iter()
+            .filter_map(|(name, vehicle)| Some((name, Car::of(&vehicle)?)))
+            .collect();
         let (title, scene_revision) = (self.title.clone(), revision.to_string());
         let drawings = self.watch.lock().scenery.drawings(0.0);
-        Moment { title, time, paused, level, player, scene_revision, cars, drawings, sensors, ..Moment::default() }
+        Moment {
+            title,
+            time,
+            paused,
+            level,
+            player,
+            scene_revision,
+            cars,
+            drawings,
+            sensors,
+            ..Moment::default()
+        }
     }
 
     fn scene(&self, _: &Wish) -> Scene {
@@ -199,8 +299,10 @@ impl Source for Live {
             return work?();
         }
         let watched = self.watch.lock();
-        let (size, reply) =
-            (watched.scenery.sensors.get(&wish.name)?.size, watched.readings.get(&wish.name)?.1.clone());
+        let (size, reply) = (
+            watched.scenery.sensors.get(&wish.name)?.size,
+            watched.readings.get(&wish.name)?.1.clone(),
+        );
         drop(watched);
         sight::of_exchange(&wish.name, size, reply.table(), &[])
     }
@@ -208,24 +310,52 @@ impl Source for Live {
     fn log(&self, wish: &Wish) -> Vec<Line> {
         let (mut lines, mut before) = (Vec::new(), u64::MAX);
         while lines.len() < MAX_LINES {
-            let batch: Vec<_> = self.watch.steering.lock().journal.before(before).take(BATCH).cloned().collect();
+            let batch: Vec<_> = self
+                .watch
+                .steering
+                .lock()
+                .journal
+                .before(before)
+                .take(BATCH)
+                .cloned()
+                .collect();
             let Some(oldest) = batch.last() else { break };
             before = oldest.number;
             let all = batch.iter().map(|entry| {
                 let (request, reply) = (entry.request(), entry.reply().unwrap_or_default());
-                Line::of(entry.number, entry.world_s, entry.vehicle.as_deref(), [&request, &reply], &entry.rules)
+                Line::of(
+                    entry.number,
+                    entry.world_s,
+                    entry.vehicle.as_deref(),
+                    [&request, &reply],
+                    &entry.rules,
+                )
             });
-            lines.extend(all.filter(|line| line.is_wanted(wish)).take(MAX_LINES - lines.len()));
+            lines.extend(
+                all.filter(|line| line.is_wanted(wish))
+                    .take(MAX_LINES - lines.len()),
+            );
         }
         lines.reverse();
         let notices = self.notices.report().counted;
-        let newest = notices.iter().rev().map(Line::of_notice).filter(|line| line.is_wanted(wish));
+        let newest = notices
+            .iter()
+            .rev()
+            .map(Line::of_notice)
+            .filter(|line| line.is_wanted(wish));
         lines.extend(newest.take(MAX_NOTICE_LINES));
         lines
     }
 
     fn message(&self, wish: &Wish) -> Option<serde_json::Value> {
-        let entry = self.watch.steering.lock().journal.before(wish.number.checked_add(1)?).next()?.clone();
+        let entry = self
+            .watch
+            .steering
+            .lock()
+            .journal
+            .before(wish.number.checked_add(1)?)
+            .next()?
+            .clone();
         let view = Some(entry.view()).filter(|view| view.number == wish.number)?;
         Some(json!({ "request": view.request, "reply": view.reply }))
     }

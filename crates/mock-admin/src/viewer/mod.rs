@@ -106,20 +106,40 @@ pub trait Source: Send + Sync {
 pub(crate) fn routes(source: Arc<dyn Source>) -> Router {
     type Answer = fn(&dyn Source, &Wish) -> Option<Response>;
     let answers: [(_, Answer); 5] = [
-        ("/view/moment", |source, wish| Some(Json(source.moment(wish)).into_response())),
-        ("/view/scene", |source, wish| Some(Json(source.scene(wish)).into_response())),
-        ("/view/log", |source, wish| Some(Json(source.log(wish)).into_response())),
-        ("/view/message", |source, wish| Some(Json(source.message(wish)?).into_response())),
-        ("/view/sight", |source, wish| sight::encode(source.sight(wish)?)),
+        ("/view/moment", |source, wish| {
+            Some(Json(source.moment(wish)).into_response())
+        }),
+        ("/view/scene", |source, wish| {
+            Some(Json(source.scene(wish)).into_response())
+        }),
+        ("/view/log", |source, wish| {
+            Some(Json(source.log(wish)).into_response())
+        }),
+        ("/view/message", |source, wish| {
+            Some(Json(source.message(wish)?).into_response())
+        }),
+        ("/view/sight", |source, wish| {
+            sight::encode(source.sight(wish)?)
+        }),
     ];
-    let routes = answers.into_iter().fold(Router::new(), |routes, (route, answer)| {
-        let handle = async move |State(source): State<Arc<dyn Source>>, Query(wish): Query<Wish>| {
-            aside(move || answer(&*source, &wish).ok_or_else(|| Error::missing("such thing to show"))).await
-        };
-        routes.route(route, get(handle))
-    });
+    let routes = answers
+        .into_iter()
+        .fold(Router::new(), |routes, (route, answer)| {
+            let handle = async move |State(source): State<Arc<dyn Source>>,
+                                     Query(wish): Query<Wish>| {
+                aside(move || {
+                    answer(&*source, &wish).ok_or_else(|| Error::missing("such thing to show"))
+                })
+                .await
+            };
+            routes.route(route, get(handle))
+        });
     let routes = ASSETS.iter().fold(routes, |routes, &(route, kind, text)| {
-        let headers = [(CONTENT_TYPE, kind), (CONTENT_SECURITY_POLICY, POLICY), (CACHE_CONTROL, "no-cache")];
+        let headers = [
+            (CONTENT_TYPE, kind),
+            (CONTENT_SECURITY_POLICY, POLICY),
+            (CACHE_CONTROL, "no-cache"),
+        ];
         routes.route(route, get(async move || (headers, text)))
     });
     routes.with_state(source)

@@ -14,10 +14,13 @@ pub use set::Segments;
 pub struct Segment(system::Segment);
 
 impl Segment {
-    /// Opens the segment of that name, if the name is one that a known client gives. Other programs' memory is off limits.
+    /// Opens the segment of that name, if the name is one that a known client gives. Other
+    /// programs' memory is off limits.
     pub fn open(name: &str) -> io::Result<Self> {
         if !is_clients(name) {
-            return Err(io::Error::other("neither BeamNGpy nor beamng-rs gives a segment such a name"));
+            return Err(io::Error::other(
+                "neither BeamNGpy nor beamng-rs gives a segment such a name",
+            ));
         }
         system::Segment::open(name).map(Self)
     }
@@ -48,7 +51,9 @@ impl Segment {
     fn check(&self, offset: usize, length: usize) -> io::Result<()> {
         let (size, needed) = (self.size_bytes()?, offset.saturating_add(length));
         if needed > size {
-            Err(io::Error::other(format!("it has {size} bytes, and {needed} are needed")))
+            Err(io::Error::other(format!(
+                "it has {size} bytes, and {needed} are needed"
+            )))
         } else {
             Ok(())
         }
@@ -58,11 +63,14 @@ impl Segment {
 fn is_clients(name: &str) -> bool {
     let is_hex_after = |prefix: &str, digits: RangeInclusive<usize>| {
         let token = name.strip_prefix('/').unwrap_or(name).strip_prefix(prefix);
-        token.is_some_and(|token| digits.contains(&token.len()) && token.bytes().all(|digit| digit.is_ascii_hexdigit()))
+        token.is_some_and(|token| {
+            digits.contains(&token.len()) && token.bytes().all(|digit| digit.is_ascii_hexdigit())
+        })
     };
     let is_beamngpys = is_hex_after(if cfg!(windows) { "wnsm_" } else { "psm_" }, 8..=8);
     let is_beamng_rs = is_hex_after("shmem_", 1..=16);
-    // Up to 1.29, and only on Windows, the name is the client's process id, a dot and the sensor's name.
+    // Up to 1.29, and only on Windows, the name is the client's process id, a dot and the sensor's
+    // name.
     let is_tag = |(id, rest): (&str, &str)| id.parse::<u32>().is_ok() && !rest.contains('\\');
     is_beamngpys || is_beamng_rs || (cfg!(windows) && name.split_once('.').is_some_and(is_tag))
 }

@@ -13,11 +13,18 @@ pub struct Segment {
 impl Segment {
     pub fn open(name: &str) -> io::Result<Self> {
         let path = format!("/{}", name.trim_start_matches('/'));
-        Ok(Self { file: shm::open(&path, shm::OFlags::RDWR, shm::Mode::empty())?.into(), path })
+        Ok(Self {
+            file: shm::open(&path, shm::OFlags::RDWR, shm::Mode::empty())?.into(),
+            path,
+        })
     }
 
     pub fn size_bytes(&self) -> io::Result<usize> {
-        self.file.metadata()?.len().try_into().map_err(io::Error::other)
+        self.file
+            .metadata()?
+            .len()
+            .try_into()
+            .map_err(io::Error::other)
     }
 
     pub fn unlink(&self) {
@@ -38,19 +45,34 @@ impl Segment {
 }
 
 #[cfg(not(target_os = "linux"))]
-#[allow(unsafe_code, reason = "macOS gives access to shared memory only through a mapping")]
+#[allow(
+    unsafe_code,
+    reason = "macOS gives access to shared memory only through a mapping"
+)]
 impl Segment {
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
-        let map = memmap2::MmapOptions::new().len(offset + bytes.len()).map_raw(&self.file)?;
+        let map = memmap2::MmapOptions::new()
+            .len(offset + bytes.len())
+            .map_raw(&self.file)?;
         // SAFETY: the range lies in the mapping, and macOS lets no segment shrink.
-        unsafe { map.as_ptr().add(offset).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        unsafe {
+            map.as_ptr()
+                .add(offset)
+                .copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len())
+        };
         Ok(())
     }
 
     pub fn write(&mut self, offset: usize, bytes: &[u8]) -> io::Result<()> {
-        let map = memmap2::MmapOptions::new().len(offset + bytes.len()).map_raw(&self.file)?;
+        let map = memmap2::MmapOptions::new()
+            .len(offset + bytes.len())
+            .map_raw(&self.file)?;
         // SAFETY: as in `read`.
-        unsafe { map.as_mut_ptr().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        unsafe {
+            map.as_mut_ptr()
+                .add(offset)
+                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
         Ok(())
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::Segment;
 
-/// Each is known by the field of the request that has named it. Errors are sentences for the client.
+/// Each is known by the field of the request that has named it. Errors are sentences for the
+/// client.
 #[derive(Default)]
 pub struct Segments {
     sensor: String,
@@ -14,7 +15,10 @@ pub struct Segments {
 
 impl Segments {
     /// Opens those of the given fields and names.
-    pub fn open<'a>(sensor: &str, names: impl Iterator<Item = (&'a str, &'a str)>) -> Result<Self, String> {
+    pub fn open<'a>(
+        sensor: &str,
+        names: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Result<Self, String> {
         let open = |(field, name): (&str, &str)| {
             Segment::open(name).map(|segment| (field.to_owned(), segment)).map_err(|error| {
                 format!(
@@ -24,10 +28,15 @@ impl Segments {
                 )
             })
         };
-        Ok(Self { sensor: sensor.to_owned(), open: names.map(open).collect::<Result<_, _>>()?, is_adopted: false })
+        Ok(Self {
+            sensor: sensor.to_owned(),
+            open: names.map(open).collect::<Result<_, _>>()?,
+            is_adopted: false,
+        })
     }
 
-    /// From now on they are unlinked when this is dropped. Those of a request that fails are left alone.
+    /// From now on they are unlinked when this is dropped. Those of a request that fails are left
+    /// alone.
     pub fn adopt(mut self) -> Self {
         self.is_adopted = true;
         self
@@ -40,13 +49,19 @@ impl Segments {
 
     /// Fails if that field's segment is smaller. One that was not named passes.
     pub fn check(&self, field: &str, needed_bytes: usize) -> Result<(), String> {
-        let checked = self.open.get(field).map_or(Ok(()), |segment| segment.check(0, needed_bytes));
-        checked.map_err(|error| format!("the shared memory of {} is too small: {error}", self.sensor))
+        let checked = self
+            .open
+            .get(field)
+            .map_or(Ok(()), |segment| segment.check(0, needed_bytes));
+        checked
+            .map_err(|error| format!("the shared memory of {} is too small: {error}", self.sensor))
     }
 
     /// Copies a part in. A segment that was not named is passed over.
     pub fn write(&mut self, field: &str, offset: usize, bytes: &[u8]) -> Result<(), String> {
-        self.open.get_mut(field).map_or(Ok(()), |segment| write(&self.sensor, segment, offset, bytes))
+        self.open.get_mut(field).map_or(Ok(()), |segment| {
+            write(&self.sensor, segment, offset, bytes)
+        })
     }
 
     /// The same from the start of several segments, as jobs that may run side by side.
@@ -63,11 +78,16 @@ impl Segments {
 }
 
 fn write(sensor: &str, segment: &mut Segment, offset: usize, bytes: &[u8]) -> Result<(), String> {
-    segment.write(offset, bytes).map_err(|error| format!("the shared memory of {sensor} cannot be written: {error}"))
+    segment
+        .write(offset, bytes)
+        .map_err(|error| format!("the shared memory of {sensor} cannot be written: {error}"))
 }
 
 impl Drop for Segments {
     fn drop(&mut self) {
-        self.open.values().filter(|_| self.is_adopted).for_each(Segment::unlink);
+        self.open
+            .values()
+            .filter(|_| self.is_adopted)
+            .for_each(Segment::unlink);
     }
 }

@@ -5,8 +5,8 @@ use std::io;
 
 use windows_sys::Win32::Foundation::CloseHandle;
 use windows_sys::Win32::System::Memory::{
-    FILE_MAP_WRITE, MEMORY_BASIC_INFORMATION, MEMORY_MAPPED_VIEW_ADDRESS, MapViewOfFile, OpenFileMappingW,
-    UnmapViewOfFile, VirtualQuery,
+    FILE_MAP_WRITE, MEMORY_BASIC_INFORMATION, MEMORY_MAPPED_VIEW_ADDRESS, MapViewOfFile,
+    OpenFileMappingW, UnmapViewOfFile, VirtualQuery,
 };
 
 pub struct Segment {
@@ -33,7 +33,10 @@ impl Segment {
             }
             let mut region = MEMORY_BASIC_INFORMATION::default();
             VirtualQuery(view, &mut region, size_of_val(&region));
-            Ok(Self { address: view as usize, size_bytes: region.RegionSize })
+            Ok(Self {
+                address: view as usize,
+                size_bytes: region.RegionSize,
+            })
         }
     }
 
@@ -43,13 +46,21 @@ impl Segment {
 
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
         // SAFETY: the caller has checked the range against the view, whose size never changes.
-        unsafe { (self.address as *const u8).add(offset).copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len()) };
+        unsafe {
+            (self.address as *const u8)
+                .add(offset)
+                .copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len())
+        };
         Ok(())
     }
 
     pub fn write(&mut self, offset: usize, bytes: &[u8]) -> io::Result<()> {
         // SAFETY: as in `read`.
-        unsafe { (self.address as *mut u8).add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        unsafe {
+            (self.address as *mut u8)
+                .add(offset)
+                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
         Ok(())
     }
 
@@ -60,6 +71,10 @@ impl Segment {
 impl Drop for Segment {
     fn drop(&mut self) {
         // SAFETY: this is the address of a view that nothing else uses.
-        unsafe { UnmapViewOfFile(MEMORY_MAPPED_VIEW_ADDRESS { Value: self.address as _ }) };
+        unsafe {
+            UnmapViewOfFile(MEMORY_MAPPED_VIEW_ADDRESS {
+                Value: self.address as _,
+            })
+        };
     }
 }

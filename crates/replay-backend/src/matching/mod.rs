@@ -49,7 +49,8 @@ pub(crate) struct Search<'a> {
 pub(crate) struct Found {
     /// Without a reply where a bare ack will do.
     pub exchange: Exchange,
-    /// Why the client may not get what a game would have answered. Each goes on a sentence about the request.
+    /// Why the client may not get what a game would have answered. Each goes on a sentence about
+    /// the request.
     pub doubts: Vec<String>,
     /// Whether the request is a setter for which the recording has no counterpart.
     pub is_new: bool,
@@ -57,7 +58,11 @@ pub(crate) struct Found {
 
 impl From<Exchange> for Found {
     fn from(exchange: Exchange) -> Self {
-        Self { exchange, doubts: Vec::new(), is_new: false }
+        Self {
+            exchange,
+            doubts: Vec::new(),
+            is_new: false,
+        }
     }
 }
 
@@ -75,7 +80,11 @@ impl Search<'_> {
         let steps_before = self.position.steps;
         if let Some(Ok(Step { count })) = (self.kind() == "Step").then(|| self.request.parse()) {
             let is_awaited = !catalogue::is_unawaited(self.request);
-            self.position.steps += if self.run.has_requests { count.0.into() } else { u64::from(is_awaited) };
+            self.position.steps += if self.run.has_requests {
+                count.0.into()
+            } else {
+                u64::from(is_awaited)
+            };
         }
         let mut found = match matching {
             Matching::Sequence => self.next_in_sequence()?,
@@ -83,7 +92,9 @@ impl Search<'_> {
             Matching::Time => self.by_time(steps_before)?,
         };
         if let Some(entry) = self.taken.filter(|_| self.run.has_requests) {
-            found.doubts.extend(self.doubt_about_place(entry, matching, steps_before));
+            found
+                .doubts
+                .extend(self.doubt_about_place(entry, matching, steps_before));
         }
         Ok(found)
     }
@@ -92,16 +103,21 @@ impl Search<'_> {
         self.request.kind().unwrap_or_default()
     }
 
-    /// `None` if the exchange fits the live request. Otherwise what it is, and how the request differs.
+    /// `None` if the exchange fits the live request. Otherwise what it is, and how the request
+    /// differs.
     fn misfit(&self, recorded: &Exchange) -> Option<String> {
         let place = &recorded.place;
         if let Some(request) = &recorded.request {
             if request.kind() != self.kind() {
                 return Some(format!("{} at {place}", printable(request.kind())));
             }
-            let differences = self.comparison.differences(request.table(), &self.request.0);
-            let named =
-                differences.iter().take(MAX_NAMED_FIELDS).map(|field| field.describe("in the recording", "now"));
+            let differences = self
+                .comparison
+                .differences(request.table(), &self.request.0);
+            let named = differences
+                .iter()
+                .take(MAX_NAMED_FIELDS)
+                .map(|field| field.describe("in the recording", "now"));
             let rest = (differences.len() > MAX_NAMED_FIELDS)
                 .then(|| format!("{} more", differences.len() - MAX_NAMED_FIELDS));
             let fields = named.chain(rest).collect::<Vec<_>>().join("; ");
@@ -111,30 +127,55 @@ impl Search<'_> {
 
         // Without its request, a reply shows only its type and some names.
         let (reply, asked) = (recorded.reply.as_ref()?.table(), &self.request.0);
-        let is_unknown_too =
-            || catalogue::entries().iter().all(|row| !row.is_answered_by(reply)) || recorded.kind().is_empty();
-        let reply_to = |detail: String| Some(format!("the reply {} at {place}{detail}", printable(recorded.kind())));
-        if !catalogue::lookup(self.request).map_or_else(is_unknown_too, |row| row.is_answered_by(reply)) {
+        let is_unknown_too = || {
+            catalogue::entries()
+                .iter()
+                .all(|row| !row.is_answered_by(reply))
+                || recorded.kind().is_empty()
+        };
+        let reply_to = |detail: String| {
+            Some(format!(
+                "the reply {} at {place}{detail}",
+                printable(recorded.kind())
+            ))
+        };
+        if !catalogue::lookup(self.request)
+            .map_or_else(is_unknown_too, |row| row.is_answered_by(reply))
+        {
             return reply_to(String::new());
         }
         let (recorded_names, names) = match recorded.kind() {
-            "SensorData" => (sensor_names(&reply["data"]), sensor_names(&asked["sensors"])),
-            "StartVehicleConnection" => {
-                (reply["vid"].as_text().into_iter().collect(), asked["vid"].as_text().into_iter().collect())
-            }
-            "VehicleSpawned" => {
-                (reply["name"].as_text().into_iter().collect(), asked["name"].as_text().into_iter().collect())
-            }
+            "SensorData" => (
+                sensor_names(&reply["data"]),
+                sensor_names(&asked["sensors"]),
+            ),
+            "StartVehicleConnection" => (
+                reply["vid"].as_text().into_iter().collect(),
+                asked["vid"].as_text().into_iter().collect(),
+            ),
+            "VehicleSpawned" => (
+                reply["name"].as_text().into_iter().collect(),
+                asked["name"].as_text().into_iter().collect(),
+            ),
             _ => return None,
         };
         let listed = |names: &[&str]| printable(&names.join(", "));
-        (names != recorded_names && !names.is_empty())
-            .then(|| reply_to(format!(", which is for '{}', not '{}'", listed(&recorded_names), listed(&names))))?
+        (names != recorded_names && !names.is_empty()).then(|| {
+            reply_to(format!(
+                ", which is for '{}', not '{}'",
+                listed(&recorded_names),
+                listed(&names)
+            ))
+        })?
     }
 }
 
 pub(crate) fn sensor_names(sensors: &tcom_protocol::Value) -> Vec<&str> {
-    let mut names: Vec<_> = sensors.entries().iter().filter_map(|(name, _)| name.as_text()).collect();
+    let mut names: Vec<_> = sensors
+        .entries()
+        .iter()
+        .filter_map(|(name, _)| name.as_text())
+        .collect();
     names.sort_unstable();
     names
 }

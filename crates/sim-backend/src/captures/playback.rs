@@ -32,17 +32,38 @@ pub struct Playback {
 
 impl Playback {
     /// `output` is a prefix, and whether its files are merged.
-    pub fn open(path: &Path, output: Option<(PathBuf, bool)>, gap_s: Option<f64>, quits: bool) -> Result<Self, String> {
+    pub fn open(
+        path: &Path,
+        output: Option<(PathBuf, bool)>,
+        gap_s: Option<f64>,
+        quits: bool,
+    ) -> Result<Self, String> {
         let open = || -> Result<_, Box<dyn Error>> {
             let capture = Capture::open(&[path.to_owned()])?.without_response_capture();
-            capture.header.has_requests.then_some(()).ok_or("a response capture cannot be played")?;
+            capture
+                .header
+                .has_requests
+                .then_some(())
+                .ok_or("a response capture cannot be played")?;
             let outputs = Outputs::new(&capture.files, true);
-            let writer =
-                output.map(|(prefix, is_merged)| game::Writer::new(&prefix, Kind::Responses, is_merged, &outputs));
-            let (records, output) =
-                (capture.records(&Progress::default())?.peekable(), writer.transpose()?.zip(Some(outputs)));
+            let writer = output.map(|(prefix, is_merged)| {
+                game::Writer::new(&prefix, Kind::Responses, is_merged, &outputs)
+            });
+            let (records, output) = (
+                capture.records(&Progress::default())?.peekable(),
+                writer.transpose()?.zip(Some(outputs)),
+            );
             let dialect = Dialect::default();
-            Ok(Self { records, output, gap_s, quits, dialect, now_s: 0.0, last_sent_s: f64::MIN, awaited_frames: 0 })
+            Ok(Self {
+                records,
+                output,
+                gap_s,
+                quits,
+                dialect,
+                now_s: 0.0,
+                last_sent_s: f64::MIN,
+                awaited_frames: 0,
+            })
         };
         open().map_err(|error| error.to_string())
     }
@@ -60,17 +81,33 @@ impl Playback {
             let due_s = match self.records.peek() {
                 _ if self.awaited_frames > 0 => break,
                 None => return Ok(false),
-                Some(Ok(record)) => self.gap_s.map_or(record.time_s, |gap_s| self.last_sent_s + gap_s),
+                Some(Ok(record)) => self
+                    .gap_s
+                    .map_or(record.time_s, |gap_s| self.last_sent_s + gap_s),
                 Some(Err(_)) => self.now_s,
             };
-            let Some(record) = self.records.next_if(|_| due_s <= self.now_s + 1e-6).transpose()? else { break };
+            let Some(record) = self
+                .records
+                .next_if(|_| due_s <= self.now_s + 1e-6)
+                .transpose()?
+            else {
+                break;
+            };
             self.last_sent_s = self.now_s;
             if record_kind(&record) == "Quit" {
                 self.quits = true;
                 return Ok(false);
             }
             let owed_before = installation.captures.owed_frames;
-            self.send(Record { time_s: self.now_s, ..record }, game, installation, host)?;
+            self.send(
+                Record {
+                    time_s: self.now_s,
+                    ..record
+                },
+                game,
+                installation,
+                host,
+            )?;
             self.awaited_frames = installation.captures.owed_frames - owed_before;
         }
         Ok(true)
@@ -83,21 +120,36 @@ impl Playback {
         installation: &mut Installation,
         host: &mut dyn Host,
     ) -> std::io::Result<()> {
-        let Event::Request(message) = &record.event else { return Ok(()) };
+        let Event::Request(message) = &record.event else {
+            return Ok(());
+        };
         let request = message.as_request();
         self.dialect = self.dialect.after(request, Framing::Binary, None);
-        let found = |name: &str| game.find_vehicle(NameOrId::Name(name)).map(|id| Origin::Vehicle(VehicleKey(id.0)));
+        let found = |name: &str| {
+            game.find_vehicle(NameOrId::Name(name))
+                .map(|id| Origin::Vehicle(VehicleKey(id.0)))
+        };
         let replies = match record.vehicle.as_deref().map_or(Some(Origin::Ge), found) {
             Some(origin) => {
-                let call = Call { request, origin, socket: 0, dialect: &self.dialect };
+                let call = Call {
+                    request,
+                    origin,
+                    socket: 0,
+                    dialect: &self.dialect,
+                };
                 handlers::dispatch(Context::new(game, installation, call, host))
             }
             None => vec![
-                Failure::error(format!("There is no vehicle '{}'.", record.vehicle.as_deref().unwrap_or_default()))
-                    .into(),
+                Failure::error(format!(
+                    "There is no vehicle '{}'.",
+                    record.vehicle.as_deref().unwrap_or_default()
+                ))
+                .into(),
             ],
         };
-        let Some((writer, _)) = &mut self.output else { return Ok(()) };
+        let Some((writer, _)) = &mut self.output else {
+            return Ok(());
+        };
         writer.write(&record)?;
         replies.into_iter().try_for_each(|reply| {
             let mut reply = reply.with_id(request.id());
@@ -108,12 +160,17 @@ impl Playback {
 
     /// Completes its output, and tells whether the game is to quit.
     pub fn finish(self) -> (std::io::Result<()>, bool) {
-        let finish =
-            |(mut writer, outputs): (game::Writer, Outputs)| writer.finish().and_then(|()| outputs.commit().map(drop));
+        let finish = |(mut writer, outputs): (game::Writer, Outputs)| {
+            writer.finish().and_then(|()| outputs.commit().map(drop))
+        };
         (self.output.map_or(Ok(()), finish), self.quits)
     }
 }
 
 fn record_kind(record: &Record) -> &str {
-    if let Event::Request(message) = &record.event { message.kind() } else { "" }
+    if let Event::Request(message) = &record.event {
+        message.kind()
+    } else {
+        ""
+    }
 }

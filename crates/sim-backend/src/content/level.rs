@@ -51,12 +51,28 @@ impl Level {
     pub fn stand_in(name: &str) -> Self {
         let (scenery, streets, signals, land) = Default::default();
         let (ground, classes) = (Ground::through(Vec::new()), [Class::Grass, Class::Street]);
-        let plan = Plan { ground, invents_roads: true, classes, scenery, streets, signals };
-        Self { name: name.to_owned(), title: name.to_owned(), size_m: DEFAULT_SIZE_M, is_stock: false, plan, land }
+        let plan = Plan {
+            ground,
+            invents_roads: true,
+            classes,
+            scenery,
+            streets,
+            signals,
+        };
+        Self {
+            name: name.to_owned(),
+            title: name.to_owned(),
+            size_m: DEFAULT_SIZE_M,
+            is_stock: false,
+            plan,
+            land,
+        }
     }
 
     pub fn land(&self) -> Arc<Land> {
-        self.land.get_or_init(|| Arc::new(self.plan.build().0)).clone()
+        self.land
+            .get_or_init(|| Arc::new(self.plan.build().0))
+            .clone()
     }
 
     /// The names of a real map's graph nodes.
@@ -76,9 +92,14 @@ impl Plan {
             land.clear_roads();
         }
         land.invents_roads = true;
-        self.streets.iter().for_each(|[place, heading]| land.invent_street(*place, *heading));
+        self.streets
+            .iter()
+            .for_each(|[place, heading]| land.invent_street(*place, *heading));
         land.invents_roads = self.invents_roads;
-        let misplaced = self.signals.iter().find(|place| !land.add_signals(*place.get_ref()));
+        let misplaced = self
+            .signals
+            .iter()
+            .find(|place| !land.add_signals(*place.get_ref()));
         (land, misplaced.map(Spanned::span))
     }
 }
@@ -99,7 +120,8 @@ pub(super) struct LevelFile {
     #[serde(default)]
     #[schemars(with = "Vec<[f64; 3]>")]
     ground_anchors: Vec<Spanned<Numbers<3>>>,
-    /// The annotation class of the bare ground, which also decides its colour. By default ASPHALT if flat, else GRASS.
+    /// The annotation class of the bare ground, which also decides its colour. By default ASPHALT
+    /// if flat, else GRASS.
     ground_class: Option<Class>,
     /// That of the roads. STREET by default.
     road_class: Option<Class>,
@@ -109,7 +131,8 @@ pub(super) struct LevelFile {
     /// A capture with the game's replies to road queries, relative to this file.
     #[schemars(with = "Option<String>")]
     capture: Option<Spanned<String>>,
-    /// Whether streets form under vehicles. By default they do, unless the ground is flat or the roads are real.
+    /// Whether streets form under vehicles. By default they do, unless the ground is flat or the
+    /// roads are real.
     invent_roads: Option<bool>,
     /// Places that get an invented street even if no vehicle is put there.
     #[serde(default)]
@@ -177,37 +200,78 @@ struct BoxEntry {
 
 pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
     let level: LevelFile = file.deserialize(file.parse()?)?;
-    let point = |xyz, span, key| geometry::position(xyz).map_err(|rule| file.error(span, format_args!("{key} {rule}")));
+    let point = |xyz, span, key| {
+        geometry::position(xyz).map_err(|rule| file.error(span, format_args!("{key} {rule}")))
+    };
     let mut scenery = real_map(file, &level)?;
     let is_real = !scenery.roads.is_empty();
     let ground = match (&level.flat_ground_m, level.ground_anchors.as_slice()) {
-        (Some(height), []) => Ground::flat(point([0.0, 0.0, *height.get_ref()], height.span(), "flat_ground_m")?.z),
-        (Some(height), _) => return Err(file.error(height.span(), "give flat_ground_m or ground_anchors, not both")),
+        (Some(height), []) => Ground::flat(
+            point(
+                [0.0, 0.0, *height.get_ref()],
+                height.span(),
+                "flat_ground_m",
+            )?
+            .z,
+        ),
+        (Some(height), _) => {
+            return Err(file.error(
+                height.span(),
+                "give flat_ground_m or ground_anchors, not both",
+            ));
+        }
         (None, []) if is_real => Ground::under(&scenery.roads),
         (None, anchors) => {
-            let points = anchors.iter().map(|anchor| point(anchor.get_ref().0, anchor.span(), "an anchor"));
+            let points = anchors
+                .iter()
+                .map(|anchor| point(anchor.get_ref().0, anchor.span(), "an anchor"));
             Ground::through(points.collect::<Result<_, _>>()?)
         }
     };
-    let (mut budget, mut ids) = (RoadBudget::default(), scenery.roads.iter().map(|road| road.id).collect());
-    let invents_roads = level.invent_roads.unwrap_or(!is_real && ground.takes_anchors());
-    let source = if invents_roads { Source::StandIn } else { Source::Given };
-    scenery.roads.extend(each(file, &level.roads, |entry| entry.road(source, &mut budget, &mut ids))?);
-    scenery.objects.extend(each(file, &level.boxes, BoxEntry::object)?);
+    let (mut budget, mut ids) = (
+        RoadBudget::default(),
+        scenery.roads.iter().map(|road| road.id).collect(),
+    );
+    let invents_roads = level
+        .invent_roads
+        .unwrap_or(!is_real && ground.takes_anchors());
+    let source = if invents_roads {
+        Source::StandIn
+    } else {
+        Source::Given
+    };
+    scenery.roads.extend(each(file, &level.roads, |entry| {
+        entry.road(source, &mut budget, &mut ids)
+    })?);
+    scenery
+        .objects
+        .extend(each(file, &level.boxes, BoxEntry::object)?);
     for (name, xyz) in &level.waypoints {
         let position = point(xyz.get_ref().0, xyz.span(), "a waypoint")?;
-        scenery.objects.push(Object::snapping_waypoint(name, position));
+        scenery
+            .objects
+            .push(Object::snapping_waypoint(name, position));
     }
     let plan = Plan {
         invents_roads,
         classes: [
-            level.ground_class.unwrap_or(if level.flat_ground_m.is_some() { Class::Asphalt } else { Class::Grass }),
+            level
+                .ground_class
+                .unwrap_or(if level.flat_ground_m.is_some() {
+                    Class::Asphalt
+                } else {
+                    Class::Grass
+                }),
             level.road_class.unwrap_or(Class::Street),
         ],
         ground,
         scenery,
         streets: each(file, &level.streets, StreetEntry::place_and_heading)?,
-        signals: level.signals.iter().map(|place| Spanned::new(place.span(), DVec2::from(place.get_ref().0))).collect(),
+        signals: level
+            .signals
+            .iter()
+            .map(|place| Spanned::new(place.span(), DVec2::from(place.get_ref().0)))
+            .collect(),
     };
     each(file, &level.signals, |&Numbers([x, y])| {
         geometry::position([x, y, 0.0]).map_err(|rule| format!("a signal {rule}"))
@@ -215,15 +279,22 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
     let land = OnceLock::new();
     if !plan.signals.is_empty() {
         match plan.build() {
-            (_, Some(span)) => return Err(file.error(span, "no junction lies within 60 m of this signal")),
+            (_, Some(span)) => {
+                return Err(file.error(span, "no junction lies within 60 m of this signal"));
+            }
             (built, None) => _ = land.set(Arc::new(built)),
         }
     }
-    let (name, title) = (file.name.clone(), level.title.unwrap_or_else(|| file.name.clone()));
+    let (name, title) = (
+        file.name.clone(),
+        level.title.unwrap_or_else(|| file.name.clone()),
+    );
     Ok(Level {
         name,
         title,
-        size_m: level.size_m.map_or(Ok(DEFAULT_SIZE_M), |size| whole_size(file, &size))?,
+        size_m: level
+            .size_m
+            .map_or(Ok(DEFAULT_SIZE_M), |size| whole_size(file, &size))?,
         is_stock: file.source == super::Source::Stock,
         plan,
         land,
@@ -232,8 +303,14 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
 
 fn whole_size(file: &DataFile, size: &Spanned<Numbers<2>>) -> Result<[u32; 2], ContentError> {
     let Numbers(sides_m) = *size.get_ref();
-    if sides_m.iter().any(|side_m| f64::from(*side_m as u32) != *side_m) {
-        return Err(file.error(size.span(), format_args!("size_m must be whole numbers from 0, not {sides_m:?}")));
+    if sides_m
+        .iter()
+        .any(|side_m| f64::from(*side_m as u32) != *side_m)
+    {
+        return Err(file.error(
+            size.span(),
+            format_args!("size_m must be whole numbers from 0, not {sides_m:?}"),
+        ));
     }
     Ok(sides_m.map(|side_m| side_m as u32))
 }
@@ -243,13 +320,18 @@ fn each<E, T>(
     entries: &[Spanned<E>],
     mut read: impl FnMut(&E) -> Result<T, String>,
 ) -> Result<Vec<T>, ContentError> {
-    entries.iter().map(|entry| read(entry.get_ref()).map_err(|cause| file.error(entry.span(), cause))).collect()
+    entries
+        .iter()
+        .map(|entry| read(entry.get_ref()).map_err(|cause| file.error(entry.span(), cause)))
+        .collect()
 }
 
 fn real_map(file: &DataFile, level: &LevelFile) -> Result<Scenery, ContentError> {
     let (name, is_capture) = match (&level.opendrive, &level.capture) {
         (None, None) => return Ok(Scenery::default()),
-        (Some(name), Some(_)) => return Err(file.error(name.span(), "give opendrive or capture, not both")),
+        (Some(name), Some(_)) => {
+            return Err(file.error(name.span(), "give opendrive or capture, not both"));
+        }
         (Some(name), None) => (name, false),
         (None, Some(name)) => (name, true),
     };
@@ -261,39 +343,70 @@ fn real_map(file: &DataFile, level: &LevelFile) -> Result<Scenery, ContentError>
     };
     scenery.map_err(|cause| {
         let path = path.display().to_string();
-        let cause = tcom_protocol::printable(cause.strip_prefix(&format!("{path}: ")).unwrap_or(&cause));
+        let cause =
+            tcom_protocol::printable(cause.strip_prefix(&format!("{path}: ")).unwrap_or(&cause));
         file.error(name.span(), format_args!("{path}: {cause}"))
     })
 }
 
 impl StreetEntry {
     fn place_and_heading(&self) -> Result<[DVec2; 2], String> {
-        let place = geometry::position([self.pos.0[0], self.pos.0[1], 0.0]).map_err(|rule| format!("pos {rule}"))?;
-        Ok([place.truncate(), DVec2::from(self.facing.0).try_normalize().ok_or("facing must be a direction")?])
+        let place = geometry::position([self.pos.0[0], self.pos.0[1], 0.0])
+            .map_err(|rule| format!("pos {rule}"))?;
+        Ok([
+            place.truncate(),
+            DVec2::from(self.facing.0)
+                .try_normalize()
+                .ok_or("facing must be a direction")?,
+        ])
     }
 }
 
 impl RoadEntry {
-    fn road(&self, source: Source, budget: &mut RoadBudget, ids: &mut BTreeSet<u32>) -> Result<Road, String> {
-        let nodes = self.nodes.iter().map(|&Numbers([x, y])| maps::section([x, y, 0.0], self.width_m));
-        let nodes = nodes.collect::<Result<Vec<_>, _>>().map_err(|rule| format!("a road {rule}"))?;
+    fn road(
+        &self,
+        source: Source,
+        budget: &mut RoadBudget,
+        ids: &mut BTreeSet<u32>,
+    ) -> Result<Road, String> {
+        let nodes = self
+            .nodes
+            .iter()
+            .map(|&Numbers([x, y])| maps::section([x, y, 0.0], self.width_m));
+        let nodes = nodes
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(|rule| format!("a road {rule}"))?;
         let mut road = Road {
             id: self.id.unwrap_or(0),
             name: self.name.clone().unwrap_or_default(),
-            fields: self.persistent_id.iter().map(|id| ("persistentId".to_owned(), id.clone())).collect(),
+            fields: self
+                .persistent_id
+                .iter()
+                .map(|id| ("persistentId".to_owned(), id.clone()))
+                .collect(),
             source,
             speed_limit_mps: Some(self.speed_limit_kmh.unwrap_or(DEFAULT_SPEED_LIMIT_KMH) / 3.6),
             is_looped: self.looped,
             is_one_way: self.one_way,
             ..Road::default()
         };
-        budget.shape(&mut road, nodes, if self.smooth == Some(false) { Spline::Straight } else { Spline::Rounded })?;
+        budget.shape(
+            &mut road,
+            nodes,
+            if self.smooth == Some(false) {
+                Spline::Straight
+            } else {
+                Spline::Rounded
+            },
+        )?;
         match self.id {
             _ if road.sections.len() < 2 => Err("nodes must hold two different points".to_owned()),
             _ if !(1.0..=1000.0).contains(&self.speed_limit_kmh.unwrap_or(1.0)) => {
                 Err("speed_limit_kmh must be from 1 to 1000".to_owned())
             }
-            Some(id) if !(1..=1_000_000_000).contains(&id) => Err("id must be from 1 to 1000000000".to_owned()),
+            Some(id) if !(1..=1_000_000_000).contains(&id) => {
+                Err("id must be from 1 to 1000000000".to_owned())
+            }
             Some(id) if !ids.insert(id) => Err(format!("two roads have the id {id}")),
             _ => Ok(road),
         }
@@ -302,9 +415,18 @@ impl RoadEntry {
 
 impl BoxEntry {
     fn object(&self) -> Result<Object, String> {
-        let rot = self.rot.map(check_quaternion).transpose().map_err(|rule| format!("rot {rule}"))?;
-        let pose = geometry::pose(self.pos.0, rot).map_err(|(key, rule)| format!("{key} {rule}"))?;
+        let rot = self
+            .rot
+            .map(check_quaternion)
+            .transpose()
+            .map_err(|rule| format!("rot {rule}"))?;
+        let pose =
+            geometry::pose(self.pos.0, rot).map_err(|(key, rule)| format!("{key} {rule}"))?;
         let size_m = geometry::size(self.size_m.0).map_err(|rule| format!("size_m {rule}"))?;
-        Ok(Object { scale: size_m, shape: Some(Shape::cuboid(size_m)), ..Object::new(&self.name, "TSStatic", pose) })
+        Ok(Object {
+            scale: size_m,
+            shape: Some(Shape::cuboid(size_m)),
+            ..Object::new(&self.name, "TSStatic", pose)
+        })
     }
 }

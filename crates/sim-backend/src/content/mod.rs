@@ -1,4 +1,5 @@
-//! Vehicles, levels and scenarios as data: the files of `scenarios/`, and the user's own in the same form.
+//! Vehicles, levels and scenarios as data: the files of `scenarios/`, and the user's own in the
+//! same form.
 
 mod file;
 mod level;
@@ -42,7 +43,8 @@ pub struct Content {
 }
 
 impl Content {
-    /// The stock files, then those in `user_dir`, then those that were uploaded. Each replaces any of its name.
+    /// The stock files, then those in `user_dir`, then those that were uploaded. Each replaces any
+    /// of its name.
     pub fn load(user_dir: Option<&Path>, uploads: Option<&Path>) -> Result<Self, ContentError> {
         let mut content = Self::default();
         let dirs = || {
@@ -61,17 +63,23 @@ impl Content {
             for (dir, source) in dirs() {
                 for path in own_files(dir, folder)? {
                     let file = DataFile::read(&path, source)?;
-                    content.add(folder, &file).map_err(|error| match advice(dir) {
-                        _ if !folder.is_empty() => error,
-                        "" if file.lacks("level") => error.with_advice(NO_SCENARIO_ADVICE),
-                        advice => error.with_advice(advice),
-                    })?;
+                    content
+                        .add(folder, &file)
+                        .map_err(|error| match advice(dir) {
+                            _ if !folder.is_empty() => error,
+                            "" if file.lacks("level") => error.with_advice(NO_SCENARIO_ADVICE),
+                            advice => error.with_advice(advice),
+                        })?;
                     found_own = true;
                 }
             }
         }
         if let Some(dir) = user_dir.filter(|_| !found_own) {
-            tracing::warn!("{} holds no *.toml, vehicles/*.toml, levels/*.toml or lua/{}", dir.display(), advice(dir));
+            tracing::warn!(
+                "{} holds no *.toml, vehicles/*.toml, levels/*.toml or lua/{}",
+                dir.display(),
+                advice(dir)
+            );
         }
         Ok(content)
     }
@@ -92,14 +100,21 @@ impl Content {
 
     /// The model of that name or alias, in any case.
     pub(crate) fn model(&self, name: &str) -> Option<&Model> {
-        let by_alias =
-            || self.models().find(|model| model.aliases.iter().any(|alias| alias.eq_ignore_ascii_case(name)));
+        let by_alias = || {
+            self.models().find(|model| {
+                model
+                    .aliases
+                    .iter()
+                    .any(|alias| alias.eq_ignore_ascii_case(name))
+            })
+        };
         self.models.get(&name.to_lowercase()).or_else(by_alias)
     }
 
     /// That model, or else the one that stands in for it.
     pub(crate) fn serving_model(&self, name: &str) -> &Model {
-        self.model(name).unwrap_or_else(|| &self.models[STAND_IN_MODEL])
+        self.model(name)
+            .unwrap_or_else(|| &self.models[STAND_IN_MODEL])
     }
 
     pub(crate) fn models(&self) -> impl Iterator<Item = &Model> {
@@ -122,7 +137,11 @@ impl Content {
 
     /// Says that a level has no data file.
     pub(crate) fn missing_level(&self, name: &str) -> String {
-        missing("level", name, self.levels().map(|level| level.name.as_str()))
+        missing(
+            "level",
+            name,
+            self.levels().map(|level| level.name.as_str()),
+        )
     }
 
     /// Says that a model has no data file.
@@ -137,19 +156,29 @@ impl Content {
 }
 
 fn missing<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let guess = mistakes::meant(name, known).map(|meant| format!(" (is it '{meant}'?)")).unwrap_or_default();
+    let guess = mistakes::meant(name, known)
+        .map(|meant| format!(" (is it '{meant}'?)"))
+        .unwrap_or_default();
     format!("{kind} '{name}' has no data file{guess}")
 }
 
 /// Hidden files are left out: editors and archivers drop their own beside the user's.
 fn has_ending(path: &Path, ending: &str) -> bool {
-    let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    !is_hidden && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(ending))
+    let is_hidden = path
+        .file_name()
+        .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+    !is_hidden
+        && path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case(ending))
 }
 
 fn list(dir: &Path) -> Result<Vec<PathBuf>, ContentError> {
-    let paths = std::fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    paths.map_err(|error| ContentError::in_file(dir, platform::blame_path(error)).with_advice(advice(dir)))
+    let paths =
+        std::fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    paths.map_err(|error| {
+        ContentError::in_file(dir, platform::blame_path(error)).with_advice(advice(dir))
+    })
 }
 
 /// For a `--scenarios` that points one step too deep.
@@ -166,7 +195,10 @@ fn advice(dir: &Path) -> &'static str {
 fn own_files(dir: &Path, folder: &str) -> Result<Vec<PathBuf>, ContentError> {
     let mut paths = list(dir)?;
     if !folder.is_empty() {
-        let found = paths.iter().find(|path| path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(folder)));
+        let found = paths.iter().find(|path| {
+            path.file_name()
+                .is_some_and(|name| name.eq_ignore_ascii_case(folder))
+        });
         paths = found.map_or(Ok(Vec::new()), |folder| list(folder))?;
     }
     paths.retain(|path| has_ending(path, "toml"));

@@ -1,4 +1,5 @@
-//! `vehicles/<model>.toml`: shared figures under `[base]`, and what each configuration changes under `[configs.*]`.
+//! `vehicles/<model>.toml`: shared figures under `[base]`, and what each configuration changes
+//! under `[configs.*]`.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -52,7 +53,12 @@ pub(super) struct ModelFile {
 pub(super) fn read(file: &DataFile) -> Result<Model, ContentError> {
     let document = file.parse()?;
     let header: ModelFile = file.deserialize(document.clone())?;
-    let section = |key: &str| document.get_ref().get(key).and_then(|value| value.get_ref().as_table());
+    let section = |key: &str| {
+        document
+            .get_ref()
+            .get(key)
+            .and_then(|value| value.get_ref().as_table())
+    };
     let base = section("base").cloned().unwrap_or_default();
 
     let mut configs = BTreeMap::new();
@@ -61,7 +67,10 @@ pub(super) fn read(file: &DataFile) -> Result<Model, ContentError> {
         if let DeValue::Table(changes) = changes.get_ref() {
             figures.extend(changes.clone());
         }
-        configs.insert(name.get_ref().to_string(), spec(file, Spanned::new(name.span(), figures))?);
+        configs.insert(
+            name.get_ref().to_string(),
+            spec(file, Spanned::new(name.span(), figures))?,
+        );
     }
     if configs.is_empty() {
         configs.insert("default".to_owned(), spec(file, Spanned::new(0..0, base))?);
@@ -73,7 +82,10 @@ pub(super) fn read(file: &DataFile) -> Result<Model, ContentError> {
         None if configs.len() == 1 => names(),
         other => {
             let span = other.map(|name| name.span()).unwrap_or_default();
-            return Err(file.error(span, format_args!("default_config must be one of {}", names())));
+            return Err(file.error(
+                span,
+                format_args!("default_config must be one of {}", names()),
+            ));
         }
     };
     Ok(Model {
@@ -87,17 +99,31 @@ pub(super) fn read(file: &DataFile) -> Result<Model, ContentError> {
 }
 
 fn spec(file: &DataFile, figures: Spanned<DeTable>) -> Result<Arc<VehicleSpec>, ContentError> {
-    let curve = figures.get_ref().get("torque_curve").and_then(|curve| curve.get_ref().as_array());
+    let curve = figures
+        .get_ref()
+        .get("torque_curve")
+        .and_then(|curve| curve.get_ref().as_array());
     for point in curve.into_iter().flatten() {
-        if let Some(numbers) = point.get_ref().as_array().filter(|numbers| numbers.len() != 2) {
+        if let Some(numbers) = point
+            .get_ref()
+            .as_array()
+            .filter(|numbers| numbers.len() != 2)
+        {
             return Err(file.error(point.span(), wrong_count(2, numbers.len())));
         }
     }
     let spec: VehicleSpec = file.deserialize(figures.clone())?;
     spec.validate().map_err(|error| {
         let given = figures.get_ref().get(error.key).map(Spanned::span);
-        let advice = if given.is_some() { "" } else { "; its default is not, so give it" };
-        file.error(given.unwrap_or(figures.span()), format_args!("{} must be {}{advice}", error.key, error.requirement))
+        let advice = if given.is_some() {
+            ""
+        } else {
+            "; its default is not, so give it"
+        };
+        file.error(
+            given.unwrap_or(figures.span()),
+            format_args!("{} must be {}{advice}", error.key, error.requirement),
+        )
     })?;
     Ok(Arc::new(spec))
 }

@@ -14,7 +14,10 @@ impl<'de, const N: usize> Deserialize<'de> for Numbers<N> {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         let numbers = Vec::<f64>::deserialize(source)?;
         let count = numbers.len();
-        numbers.try_into().map(Self).map_err(|_| D::Error::custom(wrong_count(N, count)))
+        numbers
+            .try_into()
+            .map(Self)
+            .map_err(|_| D::Error::custom(wrong_count(N, count)))
     }
 }
 
@@ -36,7 +39,11 @@ where
 }
 
 pub(super) fn wrong_count(wanted: usize, found: usize) -> String {
-    let advice = if found > wanted { "; write decimals with a point, as in 10.5" } else { "" };
+    let advice = if found > wanted {
+        "; write decimals with a point, as in 10.5"
+    } else {
+        ""
+    };
     format!("expected {wanted} numbers, but there are {found}{advice}")
 }
 

@@ -46,13 +46,26 @@ struct VehicleEntry {
 }
 
 pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
-    let ScenarioFile { level, description, path, freeroam, vehicles: entries } = file.deserialize(file.parse()?)?;
-    let vehicles = entries.iter().map(|entry| plan(file, entry)).collect::<Result<Vec<_>, _>>()?;
-    check_names(&vehicles).map_err(|(index, cause)| file.error(entries[index].name.span(), cause))?;
+    let ScenarioFile {
+        level,
+        description,
+        path,
+        freeroam,
+        vehicles: entries,
+    } = file.deserialize(file.parse()?)?;
+    let vehicles = entries
+        .iter()
+        .map(|entry| plan(file, entry))
+        .collect::<Result<Vec<_>, _>>()?;
+    check_names(&vehicles)
+        .map_err(|(index, cause)| file.error(entries[index].name.span(), cause))?;
 
     // The first vehicle is the player's.
     let roles = vehicles.iter().enumerate().map(|(index, plan)| {
-        (&plan.order.name, table! { "playerUsable" => true, "startFocus" => (index == 0).then_some(true) })
+        (
+            &plan.order.name,
+            table! { "playerUsable" => true, "startFocus" => (index == 0).then_some(true) },
+        )
     });
     let info = table! {
         "name" => &file.name,
@@ -62,19 +75,33 @@ pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
         "vehicles" => roles.collect::<Table>(),
     };
     let path = match path {
-        Some(path) if path.get_ref().starts_with('/') && path.get_ref().ends_with(".json") => path.into_inner(),
-        Some(path) => return Err(file.error(path.span(), "path must start with / and end in .json")),
+        Some(path) if path.get_ref().starts_with('/') && path.get_ref().ends_with(".json") => {
+            path.into_inner()
+        }
+        Some(path) => {
+            return Err(file.error(path.span(), "path must start with / and end in .json"));
+        }
         None => info_path(&level, &file.name),
     };
-    Ok(Scenario { path, level, info, is_freeroam: freeroam, vehicles, ..Scenario::default() })
+    Ok(Scenario {
+        path,
+        level,
+        info,
+        is_freeroam: freeroam,
+        vehicles,
+        ..Scenario::default()
+    })
 }
 
 fn plan(file: &DataFile, entry: &VehicleEntry) -> Result<VehiclePlan, ContentError> {
     let position = geometry::position(entry.pos.get_ref().0);
-    let mut pose = Pose::at(position.map_err(|rule| file.error(entry.pos.span(), format_args!("pos {rule}")))?);
+    let mut pose = Pose::at(
+        position.map_err(|rule| file.error(entry.pos.span(), format_args!("pos {rule}")))?,
+    );
     if let Some(rot) = &entry.rot {
         let rotation = check_quaternion(*rot.get_ref()).and_then(geometry::rotation);
-        pose.rotation = rotation.map_err(|rule| file.error(rot.span(), format_args!("rot {rule}")))?;
+        pose.rotation =
+            rotation.map_err(|rule| file.error(rot.span(), format_args!("rot {rule}")))?;
     }
     let order = VehicleOrder {
         name: entry.name.get_ref().clone(),
@@ -83,5 +110,9 @@ fn plan(file: &DataFile, entry: &VehicleEntry) -> Result<VehiclePlan, ContentErr
         license: entry.license.clone(),
         ..VehicleOrder::default()
     };
-    Ok(VehiclePlan { order, pose, placement: Placement::OnNearGround })
+    Ok(VehiclePlan {
+        order,
+        pose,
+        placement: Placement::OnNearGround,
+    })
 }

@@ -11,7 +11,12 @@ use super::scenario::ScenarioFile;
 fn schema<T: JsonSchema>() -> String {
     let mut schema = schema_for!(T).to_value();
     schema["properties"]["format"] = json!({ "const": FORMAT });
-    let required = schema["required"].as_array().into_iter().flatten().cloned().chain([json!("format")]);
+    let required = schema["required"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .cloned()
+        .chain([json!("format")]);
     schema["required"] = required.collect::<Value>();
     format!("{schema:#}\n")
 }
@@ -19,10 +24,16 @@ fn schema<T: JsonSchema>() -> String {
 /// `UPDATE_SCHEMAS=1 cargo test schemas` writes them anew.
 #[test]
 fn the_shipped_schemas_are_those_of_the_readers() {
-    let all =
-        [("vehicle", schema::<ModelFile>()), ("level", schema::<LevelFile>()), ("scenario", schema::<ScenarioFile>())];
+    let all = [
+        ("vehicle", schema::<ModelFile>()),
+        ("level", schema::<LevelFile>()),
+        ("scenario", schema::<ScenarioFile>()),
+    ];
     for (name, schema) in all {
-        let path = format!("{}/../../docs/schemas/{name}.json", env!("CARGO_MANIFEST_DIR"));
+        let path = format!(
+            "{}/../../docs/schemas/{name}.json",
+            env!("CARGO_MANIFEST_DIR")
+        );
         if std::env::var_os("UPDATE_SCHEMAS").is_some() {
             std::fs::write(&path, &schema).unwrap();
         }

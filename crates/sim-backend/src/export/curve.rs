@@ -1,4 +1,5 @@
-//! Rounds the corners of a line of points into the straights and arcs that OpenDRIVE describes a road by.
+//! Rounds the corners of a line of points into the straights and arcs that OpenDRIVE describes a
+//! road by.
 
 use glam::{DVec2, DVec3};
 
@@ -34,7 +35,10 @@ pub(super) struct Piece {
 
 /// The length of the lines between the corners, seen from above.
 pub(super) fn length_m(corners: &[Corner]) -> f64 {
-    corners.windows(2).map(|pair| pair[0].place().distance(pair[1].place())).sum()
+    corners
+        .windows(2)
+        .map(|pair| pair[0].place().distance(pair[1].place()))
+        .sum()
 }
 
 /// Takes that length off the start of a line, which must be longer.
@@ -46,7 +50,8 @@ pub(super) fn shorten(corners: &mut Vec<Corner>, mut by_m: f64) {
     corners[0] = corners[0].lerp(&corners[1], by_m / length_m(&corners[..2]));
 }
 
-/// The pieces along the corners, no two of which may be at the same place. An arc begins at most `cut_m` from its corner.
+/// The pieces along the corners, no two of which may be at the same place. An arc begins at most
+/// `cut_m` from its corner.
 pub(super) fn pieces(corners: &[Corner], cut_m: impl Fn(&Corner) -> f64) -> Vec<Piece> {
     const SHORTEST_M: f64 = 1e-4;
     let heading_rad = |step: DVec2| libm::atan2(step.y, step.x);
@@ -64,18 +69,35 @@ pub(super) fn pieces(corners: &[Corner], cut_m: impl Fn(&Corner) -> f64) -> Vec<
     };
     for triple in corners.windows(3) {
         let (before, corner, after) = (&triple[0], &triple[1], &triple[2]);
-        let (arriving, leaving) = (corner.place() - before.place(), after.place() - corner.place());
-        let cut_m = cut_m(corner).min(arriving.length() / 2.0).min(leaving.length() / 2.0);
-        let (start, end) =
-            (corner.lerp(before, cut_m / arriving.length()), corner.lerp(after, cut_m / leaving.length()));
+        let (arriving, leaving) = (
+            corner.place() - before.place(),
+            after.place() - corner.place(),
+        );
+        let cut_m = cut_m(corner)
+            .min(arriving.length() / 2.0)
+            .min(leaving.length() / 2.0);
+        let (start, end) = (
+            corner.lerp(before, cut_m / arriving.length()),
+            corner.lerp(after, cut_m / leaving.length()),
+        );
         let turn_rad = libm::atan2(arriving.perp_dot(leaving), arriving.dot(leaving));
-        let arc_m = if turn_rad.abs() < 1e-9 { 2.0 * cut_m } else { cut_m * turn_rad / libm::tan(turn_rad / 2.0) };
+        let arc_m = if turn_rad.abs() < 1e-9 {
+            2.0 * cut_m
+        } else {
+            cut_m * turn_rad / libm::tan(turn_rad / 2.0)
+        };
         add(from, start, arriving, length_m(&[from, start]), 0.0);
         add(start, end, arriving, arc_m, turn_rad);
         from = end;
     }
     if let [.., before, last] = corners {
-        add(from, *last, last.place() - before.place(), length_m(&[from, *last]), 0.0);
+        add(
+            from,
+            *last,
+            last.place() - before.place(),
+            length_m(&[from, *last]),
+            0.0,
+        );
     }
     pieces
 }

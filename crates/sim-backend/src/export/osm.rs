@@ -10,9 +10,18 @@ const METRES_PER_DEGREE: f64 = 111_320.0;
 
 pub fn osm(land: &Land) -> Files {
     let graph = land.graph();
-    let nodes: Vec<_> = graph.nodes().enumerate().filter(|(id, _)| graph.links_from(*id).next().is_some()).collect();
-    let degrees = || nodes.iter().map(|(_, node)| node.position.truncate() / METRES_PER_DEGREE);
-    let [least, most] = [DVec2::min, DVec2::max].map(|pick| degrees().reduce(pick).unwrap_or_default());
+    let nodes: Vec<_> = graph
+        .nodes()
+        .enumerate()
+        .filter(|(id, _)| graph.links_from(*id).next().is_some())
+        .collect();
+    let degrees = || {
+        nodes
+            .iter()
+            .map(|(_, node)| node.position.truncate() / METRES_PER_DEGREE)
+    };
+    let [least, most] =
+        [DVec2::min, DVec2::max].map(|pick| degrees().reduce(pick).unwrap_or_default());
     let mut lines = vec![
         HEADER.to_owned(),
         r#"<osm version="0.6" generator="beamng-mock">"#.to_owned(),
@@ -29,10 +38,16 @@ pub fn osm(land: &Land) -> Files {
     }
     for (number, links) in (1..).zip(stretches(graph)) {
         lines.push(format!(r#"<way id="{number}" version="1">"#));
-        for id in [links[0].from.node].into_iter().chain(links.iter().map(|link| link.to.node)) {
+        for id in [links[0].from.node]
+            .into_iter()
+            .chain(links.iter().map(|link| link.to.node))
+        {
             lines.push(format!(r#"  <nd ref="{}"/>"#, id + 1));
         }
-        for (key, value) in tags(land, &links).iter().filter(|(_, value)| !value.is_empty()) {
+        for (key, value) in tags(land, &links)
+            .iter()
+            .filter(|(_, value)| !value.is_empty())
+        {
             lines.push(format!(r#"  <tag k="{key}" v="{value}"/>"#));
         }
         lines.push("</way>".to_owned());
@@ -41,14 +56,26 @@ pub fn osm(land: &Land) -> Files {
 }
 
 fn tags(land: &Land, links: &[Link]) -> [(&'static str, String); 7] {
-    let Link { lanes, speed_limit_mps, road, .. } = links[0];
-    let width_m = links.iter().map(|link| link.from.radius_m + link.to.radius_m).sum::<f64>() / links.len() as f64;
+    let Link {
+        lanes,
+        speed_limit_mps,
+        road,
+        ..
+    } = links[0];
+    let width_m = links
+        .iter()
+        .map(|link| link.from.radius_m + link.to.radius_m)
+        .sum::<f64>()
+        / links.len() as f64;
     [
         ("highway", "unclassified".to_owned()),
         ("name", escaped(&land.map().roads()[road].name)),
         ("width", format!("{width_m:.2}")),
         ("maxspeed", format!("{:.0}", speed_limit_mps * 3.6)),
-        ("oneway", if lanes.is_one_way() { "yes" } else { "no" }.to_owned()),
+        (
+            "oneway",
+            if lanes.is_one_way() { "yes" } else { "no" }.to_owned(),
+        ),
         ("lanes", lanes.count().to_string()),
         ("lanes:forward", lanes.forward.to_string()),
     ]

@@ -13,8 +13,8 @@ pub(super) const OF_THE_API: &[(&str, Handler)] = &[
         let prefix = path(context, "name")?;
         // First, since the new one may take the same files.
         context.installation.captures.recording = None;
-        let recording =
-            Recording::start(prefix, context.game.world.time_s()).map_err(|cause| failure(context, &cause))?;
+        let recording = Recording::start(prefix, context.game.world.time_s())
+            .map_err(|cause| failure(context, &cause))?;
         context.installation.captures.recording = Some(recording);
         Ok(table! {})
     }),
@@ -24,9 +24,13 @@ pub(super) const OF_THE_API: &[(&str, Handler)] = &[
     }),
     ("MergeCapture", |context| {
         let merged = merged(context, context.field("removesParts")?)?;
-        let folder =
-            context.field::<&str>("file")?.rsplit_once('/').map_or(String::new(), |(folder, _)| format!("{folder}/"));
-        Ok(table! { "path" => format!("{folder}{}", merged.file_name().unwrap_or_default().to_string_lossy()) })
+        let folder = context
+            .field::<&str>("file")?
+            .rsplit_once('/')
+            .map_or(String::new(), |(folder, _)| format!("{folder}/"));
+        Ok(
+            table! { "path" => format!("{folder}{}", merged.file_name().unwrap_or_default().to_string_lossy()) },
+        )
     }),
     ("PlayCapture", play),
 ];
@@ -45,7 +49,8 @@ fn failure(context: &Context, cause: &str) -> Failure {
 }
 
 fn merged(context: &mut Context, removes_parts: bool) -> Result<PathBuf, Failure> {
-    let merged = merge(&path(context, "file")?, removes_parts).map_err(|cause| failure(context, &cause))?;
+    let merged =
+        merge(&path(context, "file")?, removes_parts).map_err(|cause| failure(context, &cause))?;
     // It would write on into files that are gone.
     context
         .installation
@@ -60,11 +65,17 @@ fn play(context: &mut Context) -> Results {
         return Err(Failure::error("a capture is being played already"));
     }
     let gap: Option<Within<-1, 3600>> = context.field("dt")?;
-    let output = context.field::<Option<&str>>("output")?.map(|_| path(context, "output")).transpose()?;
+    let output = context
+        .field::<Option<&str>>("output")?
+        .map(|_| path(context, "output"))
+        .transpose()?;
     let output = output.zip(Some(context.field("mergesOutput")?));
-    let (gap_s, quits) = (gap.map(|gap| gap.0).filter(|gap_s| *gap_s >= 0.0), context.field("quits")?);
-    let playback =
-        Playback::open(&merged(context, true)?, output, gap_s, quits).map_err(|cause| failure(context, &cause))?;
+    let (gap_s, quits) = (
+        gap.map(|gap| gap.0).filter(|gap_s| *gap_s >= 0.0),
+        context.field("quits")?,
+    );
+    let playback = Playback::open(&merged(context, true)?, output, gap_s, quits)
+        .map_err(|cause| failure(context, &cause))?;
     let captures = &mut context.installation.captures;
     (captures.playback, captures.is_playing) = (Some(playback), true);
     Ok(table! {})

@@ -18,15 +18,28 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     }),
     ("GetPartOptions", |context| {
         let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-        let options = parts::options(context.installation.content.serving_model(&vehicle.identity.model));
-        let listed = options.into_iter().map(|(slot, parts)| (slot, parts.into_iter().collect::<Value>()));
+        let options = parts::options(
+            context
+                .installation
+                .content
+                .serving_model(&vehicle.identity.model),
+        );
+        let listed = options
+            .into_iter()
+            .map(|(slot, parts)| (slot, parts.into_iter().collect::<Value>()));
         Ok(table! { "options" => listed.collect::<Table>() })
     }),
     ("GetPartConfigForConfig", |context| {
-        let order = VehicleOrder { model: context.field("model")?, ..VehicleOrder::default() };
-        let (identity, _, notices) = configured(context, order, "config")?.fill(&context.installation.content);
+        let order = VehicleOrder {
+            model: context.field("model")?,
+            ..VehicleOrder::default()
+        };
+        let (identity, _, notices) =
+            configured(context, order, "config")?.fill(&context.installation.content);
         context.raise(notices)?;
-        Ok(table! { "config" => describe_config(&identity, &context.installation.content, context.call.dialect) })
+        Ok(
+            table! { "config" => describe_config(&identity, &context.installation.content, context.call.dialect) },
+        )
     }),
     ("SetPartConfig", |context| {
         let (id, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
@@ -41,8 +54,14 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     }),
     ("GetPartAnnotation", |context| {
         let wanted: &str = context.field("part")?;
-        let owners = context.game.world.vehicles().filter(|(_, vehicle)| wanted.starts_with(&vehicle.identity.model));
-        let found = owners.flat_map(|(_, vehicle)| colours(vehicle)).find(|(part, _)| part == wanted);
+        let owners = context
+            .game
+            .world
+            .vehicles()
+            .filter(|(_, vehicle)| wanted.starts_with(&vehicle.identity.model));
+        let found = owners
+            .flat_map(|(_, vehicle)| colours(vehicle))
+            .find(|(part, _)| part == wanted);
         Ok(table! { "color" => found.map(|(_, colour)| colour) })
     }),
 ];
@@ -53,8 +72,13 @@ pub(super) fn configured(
     mut order: VehicleOrder,
     field: &str,
 ) -> Result<VehicleOrder, tcom_protocol::Failure> {
-    let outcome = order.configure(&context.call.request.0[field], &context.installation.user_folder);
-    outcome.map(|()| order).map_err(|rule| context.bad_field(field, &rule))
+    let outcome = order.configure(
+        &context.call.request.0[field],
+        &context.installation.user_folder,
+    );
+    outcome
+        .map(|()| order)
+        .map_err(|rule| context.bad_field(field, &rule))
 }
 
 /// Its port and sockets stay, which suits each way in which clients reconnect.
@@ -67,11 +91,18 @@ fn rebuild(context: &mut Context, id: VehicleId, order: &VehicleOrder) -> Result
 
 fn show_parts(context: &mut Context, shows_parts: bool) -> Results {
     let (id, _) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-    context.game.world.vehicle_mut(id).into_iter().for_each(|vehicle| vehicle.identity.shows_parts = shows_parts);
+    context
+        .game
+        .world
+        .vehicle_mut(id)
+        .into_iter()
+        .for_each(|vehicle| vehicle.identity.shows_parts = shows_parts);
     context.game.world.note_edit();
     Ok(table! {})
 }
 
 fn colours(vehicle: &Vehicle) -> impl Iterator<Item = (String, [u8; 3])> {
-    part_colours(&vehicle.spec).into_iter().map(|(part, colour)| (format!("{}_{part}", vehicle.identity.model), colour))
+    part_colours(&vehicle.spec)
+        .into_iter()
+        .map(|(part, colour)| (format!("{}_{part}", vehicle.identity.model), colour))
 }

@@ -1,4 +1,5 @@
-//! Requests about platoons. Clients up to 1.35 know a platoon by its leader, and later ones by an id.
+//! Requests about platoons. Clients up to 1.35 know a platoon by its leader, and later ones by an
+//! id.
 
 use sim_core::VehicleId;
 use tcom_protocol::requests::{Count, NameOrId, PlatoonRequest};
@@ -9,7 +10,9 @@ use super::{Context, Handler, Results};
 use crate::platoon::{Lead, Platoon};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
-    ("CreatePlatoon", |context| Ok(table! { "platoonId" => create(context)? })),
+    ("CreatePlatoon", |context| {
+        Ok(table! { "platoonId" => create(context)? })
+    }),
     ("LoadPlatoon", |context| create(context).map(|_| table! {})),
     ("JoinPlatoon", join),
     ("JoinMiddlePlatoon", join),
@@ -21,12 +24,21 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("PlatoonSpeed", launch),
     ("DisbandPlatoon", |context| {
         let (id, platoon) = named(context)?;
-        store(context, id, Platoon { members: Vec::new(), ..platoon })
+        store(
+            context,
+            id,
+            Platoon {
+                members: Vec::new(),
+                ..platoon
+            },
+        )
     }),
 ];
 
 fn vehicle(context: &Context, field: &str, given: Option<NameOrId>) -> Result<VehicleId, Failure> {
-    Ok(context.named_vehicle(given.ok_or_else(|| context.bad_field(field, "is missing"))?)?.0)
+    Ok(context
+        .named_vehicle(given.ok_or_else(|| context.bad_field(field, "is missing"))?)?
+        .0)
 }
 
 fn newcomer(
@@ -36,9 +48,16 @@ fn newcomer(
     beside: &[VehicleId],
 ) -> Result<VehicleId, Failure> {
     let id = vehicle(context, field, given)?;
-    let mut members = context.loaded()?.platoons.iter().flat_map(|platoon| &platoon.members).chain(beside);
+    let mut members = context
+        .loaded()?
+        .platoons
+        .iter()
+        .flat_map(|platoon| &platoon.members)
+        .chain(beside);
     if let Some(name) = given.filter(|_| members.any(|member| *member == id)) {
-        return Err(Failure::value_error(format!("Vehicle \"{name}\" is in a platoon already.")));
+        return Err(Failure::value_error(format!(
+            "Vehicle \"{name}\" is in a platoon already."
+        )));
     }
     Ok(id)
 }
@@ -50,11 +69,20 @@ fn named(context: &Context) -> Result<(usize, Platoon), Failure> {
         Some(Count(id)) => (id as usize).checked_sub(1),
         None => {
             let leader = vehicle(context, "leaderID", request.leader)?;
-            platoons.iter().position(|platoon| platoon.members.first() == Some(&leader))
+            platoons
+                .iter()
+                .position(|platoon| platoon.members.first() == Some(&leader))
         }
     };
-    let found = index
-        .and_then(|index| Some((index, platoons.get(index).filter(|platoon| !platoon.members.is_empty())?.clone())));
+    let found = index.and_then(|index| {
+        Some((
+            index,
+            platoons
+                .get(index)
+                .filter(|platoon| !platoon.members.is_empty())?
+                .clone(),
+        ))
+    });
     found.ok_or_else(|| Failure::value_error("There is no such platoon."))
 }
 
@@ -69,9 +97,15 @@ fn store(context: &mut Context, index: usize, new: Platoon) -> Results {
 
 fn create(context: &mut Context) -> Result<u32, Failure> {
     let request: PlatoonRequest = context.parse()?;
-    let optional = [request.second_member, request.third_member].into_iter().flatten().map(|given| ("", Some(given)));
+    let optional = [request.second_member, request.third_member]
+        .into_iter()
+        .flatten()
+        .map(|given| ("", Some(given)));
     let mut members = Vec::new();
-    for (field, given) in [("leaderID", request.leader), ("followerID", request.member)].into_iter().chain(optional) {
+    for (field, given) in [("leaderID", request.leader), ("followerID", request.member)]
+        .into_iter()
+        .chain(optional)
+    {
         members.push(newcomer(context, field, given, &members)?);
     }
     let has_roads = context.game.world.land().map().has_drivable_road();
@@ -81,11 +115,24 @@ fn create(context: &mut Context) -> Result<u32, Failure> {
         Some(_) => Lead::Cruise,
     };
     let index = context.loaded()?.platoons.len();
-    store(context, index, Platoon { members, lead, speed_mps: request.speed.map_or(0.0, |speed| speed.0) })?;
+    store(
+        context,
+        index,
+        Platoon {
+            members,
+            lead,
+            speed_mps: request.speed.map_or(0.0, |speed| speed.0),
+        },
+    )?;
     Ok(index as u32 + 1)
 }
 
-fn place_of(context: &Context, platoon: &Platoon, field: &str, given: Option<NameOrId>) -> Result<usize, Failure> {
+fn place_of(
+    context: &Context,
+    platoon: &Platoon,
+    field: &str,
+    given: Option<NameOrId>,
+) -> Result<usize, Failure> {
     let id = vehicle(context, field, given)?;
     platoon
         .members
@@ -98,19 +145,29 @@ fn join(context: &mut Context) -> Results {
     let ((id, mut platoon), request): (_, PlatoonRequest) = (named(context)?, context.parse()?);
     let place = match (request.index, request.successor) {
         (Some(Count(index)), _) if index as usize > platoon.members.len() => {
-            return Err(context.bad_field("index", &format!("must be at most {}", platoon.members.len())));
+            return Err(context.bad_field(
+                "index",
+                &format!("must be at most {}", platoon.members.len()),
+            ));
         }
         (Some(Count(index)), _) => index as usize,
         (None, None) => platoon.members.len(),
         (None, successor) => place_of(context, &platoon, "vPid", successor)?,
     };
-    platoon.members.insert(place, newcomer(context, "followerID", request.member, &[])?);
+    platoon
+        .members
+        .insert(place, newcomer(context, "followerID", request.member, &[])?);
     store(context, id, platoon)
 }
 
 fn leave(context: &mut Context) -> Results {
     let (id, mut platoon) = named(context)?;
-    platoon.members.remove(place_of(context, &platoon, "vehicleID", context.parse::<PlatoonRequest>()?.member)?);
+    platoon.members.remove(place_of(
+        context,
+        &platoon,
+        "vehicleID",
+        context.parse::<PlatoonRequest>()?.member,
+    )?);
     store(context, id, platoon)
 }
 
@@ -120,9 +177,15 @@ fn split(context: &mut Context) -> Results {
         .index
         .map(|Count(index)| index as usize)
         .filter(|index| *index >= 2 && index + 2 <= front.members.len());
-    let place = place.ok_or_else(|| Failure::value_error("Each half of a split platoon needs two vehicles."))?;
-    let (rear, rear_id) =
-        (Platoon { members: front.members.split_off(place), ..front.clone() }, context.loaded()?.platoons.len());
+    let place = place
+        .ok_or_else(|| Failure::value_error("Each half of a split platoon needs two vehicles."))?;
+    let (rear, rear_id) = (
+        Platoon {
+            members: front.members.split_off(place),
+            ..front.clone()
+        },
+        context.loaded()?.platoons.len(),
+    );
     store(context, id, front)?;
     store(context, rear_id, rear)?;
     Ok(table! { "platoonId" => rear_id as u32 + 1 })
@@ -130,16 +193,22 @@ fn split(context: &mut Context) -> Results {
 
 fn launch(context: &mut Context) -> Results {
     let ((id, mut platoon), request): (_, PlatoonRequest) = (named(context)?, context.parse()?);
-    platoon.speed_mps = request.speed.ok_or_else(|| context.bad_field("speed", "is missing"))?.0;
-    platoon.lead = request
-        .mode
-        .map_or(platoon.lead, |Count(mode)| [Lead::Client, Lead::Span, Lead::Traffic, Lead::Cruise][mode as usize]);
+    platoon.speed_mps = request
+        .speed
+        .ok_or_else(|| context.bad_field("speed", "is missing"))?
+        .0;
+    platoon.lead = request.mode.map_or(platoon.lead, |Count(mode)| {
+        [Lead::Client, Lead::Span, Lead::Traffic, Lead::Cruise][mode as usize]
+    });
     let needs_roads = matches!(platoon.lead, Lead::Span | Lead::Traffic);
     if needs_roads {
         super::roads::checked_graph(context.game.world.land())?;
     }
     if needs_roads && !context.game.world.land().map().has_drivable_road() {
-        context.raise([Notice::harmless(NoticeKind::Ai, format!("a platoon cannot drive: {NO_ROADS}"))])?;
+        context.raise([Notice::harmless(
+            NoticeKind::Ai,
+            format!("a platoon cannot drive: {NO_ROADS}"),
+        )])?;
     }
     store(context, id, platoon)
 }

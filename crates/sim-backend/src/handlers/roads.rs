@@ -16,32 +16,56 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("GetDecalRoadData", road_data),
     ("GetDecalRoadEdges", road_edges),
     ("GetRoadGraph", graph),
-    ("ExportOpenDrive", |context| write(context, export::opendrive)),
-    ("ExportOpenStreetMap", |context| write(context, |land| Ok(export::osm(land)))),
-    ("ExportSumo", |context| write(context, |land| Ok(export::sumo(land)))),
+    ("ExportOpenDrive", |context| {
+        write(context, export::opendrive)
+    }),
+    ("ExportOpenStreetMap", |context| {
+        write(context, |land| Ok(export::osm(land)))
+    }),
+    ("ExportSumo", |context| {
+        write(context, |land| Ok(export::sumo(land)))
+    }),
 ];
 
 pub(super) fn class(road: &Road) -> &'static str {
-    if matches!(road.surface, Surface::Mesh { .. }) { "MeshRoad" } else { "DecalRoad" }
+    if matches!(road.surface, Surface::Mesh { .. }) {
+        "MeshRoad"
+    } else {
+        "DecalRoad"
+    }
 }
 
 fn decal_roads(land: &Land) -> impl Iterator<Item = &Road> {
-    land.map().roads().iter().filter(|road| class(road) == "DecalRoad")
+    land.map()
+        .roads()
+        .iter()
+        .filter(|road| class(road) == "DecalRoad")
 }
 
 /// The edges of a road, each point at the height of the road's surface.
 pub(super) fn edges(land: &Land, road: &Road) -> Value {
-    let edge = |&Edge { left, middle, right }: &Edge| {
+    let edge = |&Edge {
+                    left,
+                    middle,
+                    right,
+                }: &Edge| {
         let points = [left, middle, right].map(|point| vector(land.on_road(road, point)));
-        ["left", "middle", "right"].into_iter().zip(points).collect::<Table>()
+        ["left", "middle", "right"]
+            .into_iter()
+            .zip(points)
+            .collect::<Table>()
     };
     road.edges.iter().map(edge).collect()
 }
 
-/// The fields that a road was given, and the game's usual ones that it was not. The game gives every field as text.
+/// The fields that a road was given, and the game's usual ones that it was not. The game gives
+/// every field as text.
 pub(super) fn fields(road: &Road) -> Table {
     let flag = |on: bool| if on { "1" } else { "0" };
-    let lanes = road.lanes.unwrap_or(Lanes { forward: 1, backward: 1 });
+    let lanes = road.lanes.unwrap_or(Lanes {
+        forward: 1,
+        backward: 1,
+    });
     let mut fields = table! {
         "material" => "road_asphalt_2lane",
         "persistentId" => format!("00000000-0000-4000-8000-{:012}", road.id),
@@ -65,28 +89,44 @@ pub(super) fn fields(road: &Road) -> Table {
         "textureLength" => "5",
     };
     for (key, text) in &road.fields {
-        fields.retain(|other| other.as_text().is_none_or(|other| !other.eq_ignore_ascii_case(key)));
+        fields.retain(|other| {
+            other
+                .as_text()
+                .is_none_or(|other| !other.eq_ignore_ascii_case(key))
+        });
         fields.push(key, text);
     }
     fields
 }
 
 fn describe(road: &Road) -> Table {
-    table! { "name" => &road.name, "class" => class(road) }.into_iter().chain(fields(road)).collect()
+    table! { "name" => &road.name, "class" => class(road) }
+        .into_iter()
+        .chain(fields(road))
+        .collect()
 }
 
 fn map_of(context: &Context, table: Table) -> Value {
-    if table.is_empty() && context.call.dialect.needs_empty_maps { Value::EmptyMap } else { table.into() }
+    if table.is_empty() && context.call.dialect.needs_empty_maps {
+        Value::EmptyMap
+    } else {
+        table.into()
+    }
 }
 
 fn network(context: &mut Context) -> Results {
-    let GetRoadNetwork { include_edges, drivable_only } = context.parse()?;
+    let GetRoadNetwork {
+        include_edges,
+        drivable_only,
+    } = context.parse()?;
     let land = context.game.world.land();
-    let listed = decal_roads(land).filter(|road| road.drivability > 0.0 || !drivable_only).map(|road| {
-        let mut described = describe(road);
-        described.push("edges", include_edges.then(|| edges(land, road)));
-        (road.id, described)
-    });
+    let listed = decal_roads(land)
+        .filter(|road| road.drivability > 0.0 || !drivable_only)
+        .map(|road| {
+            let mut described = describe(road);
+            described.push("edges", include_edges.then(|| edges(land, road)));
+            (road.id, described)
+        });
     Ok(table! { "data" => listed.collect::<Table>() })
 }
 
@@ -109,21 +149,32 @@ fn road_edges(context: &mut Context) -> Results {
     let GetDecalRoadEdges { road: wanted } = context.parse()?;
     let land = context.game.world.land();
     let road = decal_roads(land).find(|road| NameOrId::names(wanted, &road.name, road.id));
-    Ok(table! { "edges" => edges(land, road.ok_or_else(|| Failure::error(format!("Road not found: \"{wanted}\"")))?) })
+    Ok(
+        table! { "edges" => edges(land, road.ok_or_else(|| Failure::error(format!("Road not found: \"{wanted}\"")))?) },
+    )
 }
 
 /// The level's navigation graph, unless building it was given up.
 pub(super) fn checked_graph(land: &Land) -> Result<&RoadGraph, Failure> {
     if land.graph().is_too_tangled() {
-        return Err(Failure::error("The roads overlap too often to be joined into a navigation graph."));
+        return Err(Failure::error(
+            "The roads overlap too often to be joined into a navigation graph.",
+        ));
     }
     Ok(land.graph())
 }
 
 /// The lanes from left to right, with `+` for one that runs forward.
 fn lane_signs(link: &Link) -> String {
-    let (forward, backward) = ("+".repeat(link.lanes.forward.into()), "-".repeat(link.lanes.backward.into()));
-    if link.keeps_left { forward + &backward } else { backward + &forward }
+    let (forward, backward) = (
+        "+".repeat(link.lanes.forward.into()),
+        "-".repeat(link.lanes.backward.into()),
+    );
+    if link.keeps_left {
+        forward + &backward
+    } else {
+        backward + &forward
+    }
 }
 
 fn graph(context: &mut Context) -> Results {
@@ -132,7 +183,9 @@ fn graph(context: &mut Context) -> Results {
     let land = context.game.world.land();
     let graph = checked_graph(land)?;
     if graph.nodes().len() > MAX_NODES {
-        return Err(Failure::error(format!("The road graph is sent only while it has at most {MAX_NODES} nodes.")));
+        return Err(Failure::error(format!(
+            "The road graph is sent only while it has at most {MAX_NODES} nodes."
+        )));
     }
     let mut links = vec![Table::default(); graph.nodes().len()];
     for link in graph.links() {
@@ -151,10 +204,20 @@ fn graph(context: &mut Context) -> Results {
         links[link.to.node].push(&from.name, described);
     }
     // A waypoint that is on no road has a place, but no entry among the links.
-    let linked =
-        graph.nodes().zip(links).filter(|(_, links)| !links.is_empty()).map(|(node, links)| (&node.name, links));
-    let by_node =
-        |value: &dyn Fn(&Node) -> Value| map_of(context, graph.nodes().map(|node| (&node.name, value(node))).collect());
+    let linked = graph
+        .nodes()
+        .zip(links)
+        .filter(|(_, links)| !links.is_empty())
+        .map(|(node, links)| (&node.name, links));
+    let by_node = |value: &dyn Fn(&Node) -> Value| {
+        map_of(
+            context,
+            graph
+                .nodes()
+                .map(|node| (&node.name, value(node)))
+                .collect(),
+        )
+    };
     let data = table! {
         "graph" => map_of(context, linked.collect()),
         "coords" => by_node(&|node| vector(node.position)),
@@ -173,6 +236,9 @@ fn write(context: &mut Context, export: fn(&Land) -> Result<Files, String>) -> R
         .into_iter()
         .map(|(ending, text)| (format!("{filename}{ending}"), text))
         .collect();
-    let files: Vec<_> = files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
+    let files: Vec<_> = files
+        .iter()
+        .map(|(path, text)| (path.as_str(), text.as_str()))
+        .collect();
     context.write_files(&files)
 }

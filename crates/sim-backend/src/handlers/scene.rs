@@ -3,7 +3,9 @@
 use glam::{DQuat, DVec3};
 use sim_core::roads::Road;
 use sim_core::{Object, Placement, Pose, Vehicle, VehicleId};
-use tcom_protocol::requests::{FindObjectsClass, GetObject, NameOrId, RemoveObject, TeleportScenarioObject};
+use tcom_protocol::requests::{
+    FindObjectsClass, GetObject, NameOrId, RemoveObject, TeleportScenarioObject,
+};
 use tcom_protocol::{Failure, Table, Value, table};
 
 use super::{Context, Handler, Results, roads};
@@ -12,7 +14,9 @@ use crate::geometry::{quaternion, vector};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("FindObjectsClass", find_class),
-    ("GetSceneTree", |context| tree(context, |entry| entry.header())),
+    ("GetSceneTree", |context| {
+        tree(context, |entry| entry.header())
+    }),
     ("SyncScene", |context| tree(context, |entry| entry.whole())),
     ("GetObject", object),
     ("TeleportScenarioObject", teleport),
@@ -20,7 +24,8 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 ];
 
 const VEHICLE: &str = "BeamNGVehicle";
-/// The ids of the groups: the root, the one in it, and the one in that which stands for the scenario's prefab.
+/// The ids of the groups: the root, the one in it, and the one in that which stands for the
+/// scenario's prefab.
 const GROUP_IDS: [u32; 3] = [1, 2, 3];
 
 #[derive(Clone, Copy)]
@@ -52,14 +57,29 @@ fn groups<'a>(game: &'a Game, loaded: &'a Loaded) -> [Entry<'a>; 3] {
 
 /// All but the groups.
 fn members(game: &Game) -> impl Iterator<Item = Entry<'_>> {
-    let (land, entry) = (game.world.land(), move |id, name, class, thing| Entry { game, id, name, class, thing });
-    let vehicles = game
-        .world
-        .vehicles()
-        .map(move |(id, vehicle)| entry(id.0, vehicle.identity.name.as_str(), VEHICLE, Thing::Vehicle(vehicle)));
-    let roads =
-        land.map().roads().iter().map(move |road| entry(road.id, &road.name, roads::class(road), Thing::Road(road)));
-    let objects = land.objects().map(move |(id, object)| entry(id, &object.name, &object.class, Thing::Object(object)));
+    let (land, entry) = (game.world.land(), move |id, name, class, thing| Entry {
+        game,
+        id,
+        name,
+        class,
+        thing,
+    });
+    let vehicles = game.world.vehicles().map(move |(id, vehicle)| {
+        entry(
+            id.0,
+            vehicle.identity.name.as_str(),
+            VEHICLE,
+            Thing::Vehicle(vehicle),
+        )
+    });
+    let roads = land
+        .map()
+        .roads()
+        .iter()
+        .map(move |road| entry(road.id, &road.name, roads::class(road), Thing::Road(road)));
+    let objects = land
+        .objects()
+        .map(move |(id, object)| entry(id, &object.name, &object.class, Thing::Object(object)));
     vehicles.chain(roads).chain(objects)
 }
 
@@ -82,13 +102,20 @@ impl Entry<'_> {
         match self.thing {
             Thing::Group => None,
             Thing::Vehicle(vehicle) => Some(vehicle.pose()),
-            Thing::Road(road) => road.edges.first().map(|first| Pose::at(land.on_road(road, first.middle))),
+            Thing::Road(road) => road
+                .edges
+                .first()
+                .map(|first| Pose::at(land.on_road(road, first.middle))),
             Thing::Object(object) => Some(land.pose_of(object)),
         }
     }
 
     fn placement(&self, pose: Option<Pose>) -> Table {
-        let scale = if let Thing::Object(object) = self.thing { object.scale } else { DVec3::ONE };
+        let scale = if let Thing::Object(object) = self.thing {
+            object.scale
+        } else {
+            DVec3::ONE
+        };
         match pose {
             Some(pose) => {
                 table! { "position" => vector(pose.position), "rotation" => quaternion(pose.rotation), "scale" => vector(scale) }
@@ -100,8 +127,8 @@ impl Entry<'_> {
     /// The client passes these on as arguments, where some names would clash with its own.
     fn fields(&self) -> Table {
         const RESERVED: [&str; 12] = [
-            "id", "oid", "name", "class", "type", "otype", "pos", "position", "rotation", "rot_quat", "scale",
-            "children",
+            "id", "oid", "name", "class", "type", "otype", "pos", "position", "rotation",
+            "rot_quat", "scale", "children",
         ];
         let mut fields = match self.thing {
             Thing::Group => Table::default(),
@@ -109,9 +136,16 @@ impl Entry<'_> {
                 table! { "JBeam" => &identity.model, "partConfig" => format!("vehicles/{}/{}.pc", identity.model, identity.config) }
             }
             Thing::Road(road) => roads::fields(road),
-            Thing::Object(object) => object.fields.iter().map(|(key, text)| (key, text)).collect(),
+            Thing::Object(object) => object
+                .fields
+                .iter()
+                .map(|(key, text)| (key, text))
+                .collect(),
         };
-        fields.retain(|key| key.as_text().is_some_and(|key| key != "self" && !RESERVED.contains(&key)));
+        fields.retain(|key| {
+            key.as_text()
+                .is_some_and(|key| key != "self" && !RESERVED.contains(&key))
+        });
         fields
     }
 
@@ -120,8 +154,10 @@ impl Entry<'_> {
     }
 
     fn whole(&self) -> Table {
-        let mut whole: Table =
-            [self.header(), self.placement(self.pose()), self.fields()].into_iter().flatten().collect();
+        let mut whole: Table = [self.header(), self.placement(self.pose()), self.fields()]
+            .into_iter()
+            .flatten()
+            .collect();
         if let (Thing::Road(road), "DecalRoad") = (self.thing, self.class) {
             whole.set("lines", roads::edges(self.game.world.land(), road));
         }
@@ -160,10 +196,14 @@ fn find_class(context: &mut Context) -> Results {
 
 fn tree(context: &mut Context, describe: fn(&Entry) -> Table) -> Results {
     let (loaded, game) = (context.loaded()?, &*context.game);
-    let (own, others): (Vec<_>, Vec<_>) = members(game).partition(|entry| loaded.prefab_ids.contains(&entry.id));
+    let (own, others): (Vec<_>, Vec<_>) =
+        members(game).partition(|entry| loaded.prefab_ids.contains(&entry.id));
     let group = |group: &Entry, inner: Option<Table>, members: Vec<Entry>| {
         let mut described = describe(group);
-        described.push("children", members.iter().map(describe).chain(inner).collect::<Value>());
+        described.push(
+            "children",
+            members.iter().map(describe).chain(inner).collect::<Value>(),
+        );
         described
     };
     let [root, outer, prefab] = groups(game, loaded);
@@ -173,7 +213,8 @@ fn tree(context: &mut Context, describe: fn(&Entry) -> Table) -> Results {
 
 fn object(context: &mut Context) -> Results {
     let GetObject { id } = context.parse()?;
-    let entry = find(context.game, id).ok_or_else(|| Failure::value_error(format!("Unknown object ID: {id}")))?;
+    let entry = find(context.game, id)
+        .ok_or_else(|| Failure::value_error(format!("Unknown object ID: {id}")))?;
     Ok(table! { "result" => entry.whole() })
 }
 
@@ -182,25 +223,49 @@ fn not_found(wanted: NameOrId) -> Failure {
 }
 
 fn teleport(context: &mut Context) -> Results {
-    let TeleportScenarioObject { id: wanted, pos, rot, cling, offset } = context.parse()?;
+    let TeleportScenarioObject {
+        id: wanted,
+        pos,
+        rot,
+        cling,
+        offset,
+    } = context.parse()?;
     let entry = find(context.game, wanted).ok_or_else(|| not_found(wanted))?;
-    let (id, mut pose) =
-        (entry.id, context.pose(pos, rot, entry.pose().map_or(DQuat::IDENTITY, |pose| pose.rotation))?);
+    let (id, mut pose) = (
+        entry.id,
+        context.pose(
+            pos,
+            rot,
+            entry.pose().map_or(DQuat::IDENTITY, |pose| pose.rotation),
+        )?,
+    );
     let is_vehicle = match entry.thing {
         Thing::Vehicle(_) => true,
         Thing::Object(_) => false,
         Thing::Group | Thing::Road(_) => {
-            return Err(context.refuse(format!("'{wanted}' is a road or a group, and cannot be moved")));
+            return Err(context.refuse(format!(
+                "'{wanted}' is a road or a group, and cannot be moved"
+            )));
         }
     };
     let world = &mut context.game.world;
     // It must not cling to itself.
-    let lifted = (!is_vehicle).then(|| world.land_mut().remove_object(id)).flatten();
+    let lifted = (!is_vehicle)
+        .then(|| world.land_mut().remove_object(id))
+        .flatten();
     if cling {
-        pose.position.z = world.land().surface_m(pose.position) + offset.map_or(0.0, |offset| offset.0);
+        pose.position.z =
+            world.land().surface_m(pose.position) + offset.map_or(0.0, |offset| offset.0);
     }
     match lifted {
-        Some(object) => world.land_mut().put_object(id, Object { pose, is_roadside: false, ..object }),
+        Some(object) => world.land_mut().put_object(
+            id,
+            Object {
+                pose,
+                is_roadside: false,
+                ..object
+            },
+        ),
         None => world.teleport(VehicleId(id), pose, Placement::Exact, true),
     }
     Ok(table! {})
@@ -210,7 +275,9 @@ fn remove(context: &mut Context) -> Results {
     let RemoveObject { name } = context.parse()?;
     let Entry { id, thing, .. } = find(context.game, name).ok_or_else(|| not_found(name))?;
     match thing {
-        Thing::Group => return Err(context.refuse(format!("'{name}' is a group, and cannot be removed"))),
+        Thing::Group => {
+            return Err(context.refuse(format!("'{name}' is a group, and cannot be removed")));
+        }
         Thing::Vehicle(_) => context.despawn(VehicleId(id)),
         Thing::Road(_) => context.game.world.land_mut().remove_roads(&[id]),
         Thing::Object(_) => _ = context.game.world.land_mut().remove_object(id),

@@ -12,12 +12,16 @@ use super::{Context, Handler, Results};
 use crate::geometry::vector;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
-    ("ListTrafficSignalInstances", |context| Ok(table! { "data" => instances(&context.game.world) })),
+    ("ListTrafficSignalInstances", |context| {
+        Ok(table! { "data" => instances(&context.game.world) })
+    }),
     ("GetTrafficSignalInstanceState", state),
     ("SetTrafficSignalStrictState", force),
     ("GetTrafficSignalMapNodes", map_nodes),
     ("GetTrafficSignalEditorData", editor_data),
-    ("GetTrafficSignalTimingSnapshot", |context| Ok(table! { "data" => everything(&context.game.world) })),
+    ("GetTrafficSignalTimingSnapshot", |context| {
+        Ok(table! { "data" => everything(&context.game.world) })
+    }),
     ("SetTrafficSignalControllerDuration", set_duration),
 ];
 
@@ -38,7 +42,11 @@ fn find(kind: &str, wanted: &str, count: usize) -> Result<usize, Failure> {
 }
 
 fn named_signal(context: &Context) -> Result<usize, Failure> {
-    find(SIGNAL, context.parse::<SignalInstance>()?.instance_name, context.game.world.land().signals.all.len())
+    find(
+        SIGNAL,
+        context.parse::<SignalInstance>()?.instance_name,
+        context.game.world.land().signals.all.len(),
+    )
 }
 
 /// The game's name for a light, its name for what it asks of drivers, and its number for that.
@@ -58,7 +66,10 @@ fn shown(world: &World, index: usize) -> (&'static str, &'static str, u8) {
 fn position(world: &World, signal: &Signal) -> DVec3 {
     let (land, map) = (world.land(), world.land().map());
     match map.by_distance(signal.place).next() {
-        Some(id) => land.on_road(map.road_of(id), signal.place.extend(map.section(id).height_m)),
+        Some(id) => land.on_road(
+            map.road_of(id),
+            signal.place.extend(map.section(id).height_m),
+        ),
         None => signal.place.extend(land.ground().height_m(signal.place)),
     }
 }
@@ -78,11 +89,15 @@ fn instance(world: &World, index: usize) -> Table {
 }
 
 fn instances(world: &World) -> Value {
-    (0..world.land().signals.all.len()).map(|index| instance(world, index)).collect()
+    (0..world.land().signals.all.len())
+        .map(|index| instance(world, index))
+        .collect()
 }
 
 fn controller(world: &World, index: usize) -> Table {
-    let timed = Light::CYCLE.into_iter().zip(world.land().signals.controllers[index].durations_s);
+    let timed = Light::CYCLE
+        .into_iter()
+        .zip(world.land().signals.controllers[index].durations_s);
     let states = timed.map(|(light, duration_s)| table! { "state" => words(light).0, "duration" => if duration_s.is_finite() { duration_s } else { -1.0 } });
     table! {
         "id" => id(index), "name" => name(CONTROLLER, index), "type" => "lightsBasic",
@@ -108,7 +123,10 @@ fn everything(world: &World) -> Table {
 fn state(context: &mut Context) -> Results {
     let (index, world) = (named_signal(context)?, &context.game.world);
     let (signal, mut data) = (&world.land().signals.all[index], instance(world, index));
-    for (key, DVec3 { x, y, z }) in [("pos", position(world, signal)), ("dir", signal.heading.extend(0.0))] {
+    for (key, DVec3 { x, y, z }) in [
+        ("pos", position(world, signal)),
+        ("dir", signal.heading.extend(0.0)),
+    ] {
         data.set(key, table! { "x" => x, "y" => y, "z" => z });
     }
     Ok(table! { "data" => data })
@@ -118,7 +136,8 @@ fn force(context: &mut Context) -> Results {
     let (index, SignalInstance { state_index, .. }) = (named_signal(context)?, context.parse()?);
     let world = &mut context.game.world;
     let before = instance(world, index);
-    world.land_mut().signals.all[index].forced = state_index.map(|Count(number)| Light::CYCLE[number as usize - 1]);
+    world.land_mut().signals.all[index].forced =
+        state_index.map(|Count(number)| Light::CYCLE[number as usize - 1]);
     Ok(table! { "data" => table! { "before" => before, "after" => instance(world, index) } })
 }
 
@@ -134,13 +153,22 @@ fn map_nodes(context: &mut Context) -> Results {
     });
     let mut by_nodes = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for ((from, to), entry) in listed {
-        by_nodes.entry(from).or_default().entry(to).or_default().push(entry);
+        by_nodes
+            .entry(from)
+            .or_default()
+            .entry(to)
+            .or_default()
+            .push(entry);
     }
     let name = |id| &graph.node(id).name;
     let ways = |ways: BTreeMap<_, Vec<Table>>| -> Table {
-        ways.into_iter().map(|(to, entries)| (name(to), entries.into_iter().collect::<Value>())).collect()
+        ways.into_iter()
+            .map(|(to, entries)| (name(to), entries.into_iter().collect::<Value>()))
+            .collect()
     };
-    let listed = by_nodes.into_iter().map(|(from, onward)| (name(from), ways(onward)));
+    let listed = by_nodes
+        .into_iter()
+        .map(|(from, onward)| (name(from), ways(onward)));
     Ok(table! { "data" => listed.collect::<Table>() })
 }
 
@@ -159,12 +187,23 @@ fn editor_data(context: &mut Context) -> Results {
 }
 
 fn set_duration(context: &mut Context) -> Results {
-    let SetTrafficSignalControllerDuration { controller_name, state_index: Count(number), duration_sec } =
-        context.parse()?;
+    let SetTrafficSignalControllerDuration {
+        controller_name,
+        state_index: Count(number),
+        duration_sec,
+    } = context.parse()?;
     let world = &mut context.game.world;
-    let index = find(CONTROLLER, controller_name, world.land().signals.controllers.len())?;
+    let index = find(
+        CONTROLLER,
+        controller_name,
+        world.land().signals.controllers.len(),
+    )?;
     let before = controller(world, index);
-    let duration_s = if duration_sec.0 < 0.0 { f64::INFINITY } else { duration_sec.0 };
+    let duration_s = if duration_sec.0 < 0.0 {
+        f64::INFINITY
+    } else {
+        duration_sec.0
+    };
     world.land_mut().signals.controllers[index].durations_s[number as usize - 1] = duration_s;
     Ok(table! { "data" => table! { "before" => before, "after" => controller(world, index) } })
 }

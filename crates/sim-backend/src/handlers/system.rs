@@ -9,7 +9,9 @@ use crate::user_folder::VERSION_FOLDER;
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("Hello", hello),
     ("Quit", |context| context.host.quit().map(|()| table! {})),
-    ("Echo", |context| Ok(table! { "data" => context.finite("data")?.clone() })),
+    ("Echo", |context| {
+        Ok(table! { "data" => context.finite("data")?.clone() })
+    }),
     ("GetSystemInfo", system_info),
     ("GetEnvironmentPaths", environment_paths),
 ];
@@ -17,13 +19,20 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 fn hello(context: &mut Context) -> Results {
     let dialect = context.call.dialect;
     if dialect.is_unknown() {
-        let message = format!("protocol {} is unknown, and is served as {}", dialect.version, ProtocolVersion::NEWEST);
-        context.host.notice(Notice::new(NoticeKind::Protocol, message))?;
+        let message = format!(
+            "protocol {} is unknown, and is served as {}",
+            dialect.version,
+            ProtocolVersion::NEWEST
+        );
+        context
+            .host
+            .notice(Notice::new(NoticeKind::Protocol, message))?;
     }
     Ok(table! { "protocolVersion" => dialect.version.to_string() })
 }
 
-/// Clients choose how to name shared memory by the kind of system. The rest is the same on every machine.
+/// Clients choose how to name shared memory by the kind of system. The rest is the same on every
+/// machine.
 fn system_info(context: &mut Context) -> Results {
     const NAME: &str = "beamng-mock";
     let wanted: GetSystemInfo = context.parse()?;
@@ -46,6 +55,9 @@ fn system_info(context: &mut Context) -> Results {
 fn environment_paths(context: &mut Context) -> Results {
     let paths = &context.installation.paths;
     // The advertised folder may be on another kind of system, and every client takes a slash.
-    let user = format!("{}/{VERSION_FOLDER}", paths.user.trim_end_matches(['/', '\\']));
+    let user = format!(
+        "{}/{VERSION_FOLDER}",
+        paths.user.trim_end_matches(['/', '\\'])
+    );
     Ok(table! { "home" => paths.home.to_string_lossy().into_owned(), "user" => user })
 }

@@ -10,8 +10,12 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("Resume", |context| set(&mut context.game.is_paused, false)),
     ("Step", step),
     ("SetPhysicsDeterministic", set_deterministic),
-    ("SetPhysicsNonDeterministic", |context| set(&mut context.game.speed_factor, 0.0)),
-    ("GetGravity", |context| Ok(table! { "gravity" => context.game.world.gravity_mps2 })),
+    ("SetPhysicsNonDeterministic", |context| {
+        set(&mut context.game.speed_factor, 0.0)
+    }),
+    ("GetGravity", |context| {
+        Ok(table! { "gravity" => context.game.world.gravity_mps2 })
+    }),
     ("SetGravity", set_gravity),
 ];
 
@@ -24,7 +28,11 @@ fn step(context: &mut Context) -> Results {
     let Step { count } = context.parse()?;
     context.host.step(count.0);
     let captures = &mut context.installation.captures;
-    captures.owed_frames += if captures.is_playing { count.0.into() } else { 0 };
+    captures.owed_frames += if captures.is_playing {
+        count.0.into()
+    } else {
+        0
+    };
     Ok(table! {})
 }
 
@@ -33,7 +41,10 @@ fn set_deterministic(context: &mut Context) -> Results {
     let SetPhysicsDeterministic { speed_factor } = context.parse()?;
     let factor = speed_factor.map_or(-1.0, |factor| factor.0);
     if factor > 0.0 && factor < LEAST_POSITIVE_FACTOR {
-        return Err(context.bad_field("speedFactor", &format!("must be at least {LEAST_POSITIVE_FACTOR} if positive")));
+        return Err(context.bad_field(
+            "speedFactor",
+            &format!("must be at least {LEAST_POSITIVE_FACTOR} if positive"),
+        ));
     }
     set(&mut context.game.speed_factor, factor)
 }

@@ -19,8 +19,12 @@ const DEFAULT_DRIVING: u32 = 8;
 const DEFAULT_PARKED: u32 = 4;
 const POLICE: (&str, &str) = ("etk800", "854_police_A");
 
-pub(super) const ALL: &[(&str, Handler)] =
-    &[("SpawnTraffic", spawn), ("StartTraffic", start), ("ResetTraffic", reset), ("StopTraffic", stop)];
+pub(super) const ALL: &[(&str, Handler)] = &[
+    ("SpawnTraffic", spawn),
+    ("StartTraffic", start),
+    ("ResetTraffic", reset),
+    ("StopTraffic", stop),
+];
 
 #[derive(Debug, Clone, Default)]
 pub struct Traffic {
@@ -32,41 +36,78 @@ pub struct Traffic {
 }
 
 fn player_place(context: &Context) -> DVec2 {
-    let player = context.game.player.and_then(|id| context.game.world.vehicle(id));
+    let player = context
+        .game
+        .player
+        .and_then(|id| context.game.world.vehicle(id));
     player.map_or(DVec2::ZERO, |player| player.pose().position.truncate())
 }
 
 fn shortage(wanted: usize, found: usize) -> Option<Notice> {
     (found < wanted).then(|| {
-        Notice::new(NoticeKind::Ai, format!("the roads have room for only {found} of {wanted} traffic vehicles"))
+        Notice::new(
+            NoticeKind::Ai,
+            format!("the roads have room for only {found} of {wanted} traffic vehicles"),
+        )
     })
 }
 
 /// The new vehicles take the place of those from an earlier request.
 fn spawn(context: &mut Context) -> Results {
-    let SpawnTraffic { max_amount, police_ratio, parked_amount } = context.parse()?;
-    let [driving, parked] = [(max_amount, DEFAULT_DRIVING), (parked_amount, DEFAULT_PARKED)]
-        .map(|(given, usual)| given.map_or(usual, |Count(count)| count) as usize);
-    let Traffic { spawned: old, draws, .. } = context.loaded()?.traffic.clone();
+    let SpawnTraffic {
+        max_amount,
+        police_ratio,
+        parked_amount,
+    } = context.parse()?;
+    let [driving, parked] = [
+        (max_amount, DEFAULT_DRIVING),
+        (parked_amount, DEFAULT_PARKED),
+    ]
+    .map(|(given, usual)| given.map_or(usual, |Count(count)| count) as usize);
+    let Traffic {
+        spawned: old,
+        draws,
+        ..
+    } = context.loaded()?.traffic.clone();
     super::roads::checked_graph(context.game.world.land())?;
     let (centre, mut next) = (player_place(context), context.game.clone());
     old.iter().for_each(|id| next.despawn(*id));
     if next.world.vehicles().len() + driving + parked > MAX_VEHICLES {
-        return Err(Failure::error(format!("A world holds at most {MAX_VEHICLES} vehicles.")));
+        return Err(Failure::error(format!(
+            "A world holds at most {MAX_VEHICLES} vehicles."
+        )));
     }
 
     let content = &context.installation.content;
-    let cars: Vec<_> = content.models().filter(|model| model.class == "Car").map(|model| model.key.as_str()).collect();
+    let cars: Vec<_> = content
+        .models()
+        .filter(|model| model.class == "Car")
+        .map(|model| model.key.as_str())
+        .collect();
     let police = (police_ratio.map_or(0.0, |ratio| ratio.0) * driving as f64).round() as usize;
-    let (mut dice, mut traffic) = (dice(next.world.seed, draws), Traffic { draws: draws + 3, ..Traffic::default() });
+    let (mut dice, mut traffic) = (
+        dice(next.world.seed, draws),
+        Traffic {
+            draws: draws + 3,
+            ..Traffic::default()
+        },
+    );
     let mut notices = Vec::new();
     for (is_parked, count, prefix) in [(false, driving, "traffic"), (true, parked, "parked")] {
-        let spots = next.world.road_spots(centre, count, is_parked, draws + 1 + u64::from(is_parked));
+        let spots =
+            next.world
+                .road_spots(centre, count, is_parked, draws + 1 + u64::from(is_parked));
         notices.extend(shortage(count, spots.len()));
-        let names = (1..).map(|number| format!("{prefix}_{number}")).filter(|name| !scene::is_taken(&next, name));
+        let names = (1..)
+            .map(|number| format!("{prefix}_{number}"))
+            .filter(|name| !scene::is_taken(&next, name));
         for (index, (name, pose)) in names.zip(spots).collect::<Vec<_>>().into_iter().enumerate() {
             let is_police = !is_parked && index < police;
-            let model = cars.choose(&mut dice).filter(|_| !is_police).unwrap_or(&POLICE.0).to_string();
+            let model = cars
+                .choose(&mut dice)
+                .filter(|_| !is_police)
+                .unwrap_or(&POLICE.0)
+                .to_string();
             let paint = Some([dice.random(), dice.random(), dice.random(), 1.0]);
             let order = VehicleOrder {
                 name,
@@ -76,7 +117,9 @@ fn spawn(context: &mut Context) -> Results {
                 ..VehicleOrder::default()
             };
             let (identity, spec, _) = order.fill(content);
-            let id = next.world.spawn(identity, spec, pose, Placement::OnLevelAsItIs);
+            let id = next
+                .world
+                .spawn(identity, spec, pose, Placement::OnLevelAsItIs);
             traffic.spawned.push(id);
             traffic.driven.extend((!is_parked).then_some(id));
         }
@@ -93,7 +136,12 @@ fn spawn(context: &mut Context) -> Results {
 
 fn set_mode(context: &mut Context, ids: &BTreeSet<VehicleId>, mode: Mode) {
     for id in ids {
-        context.game.world.vehicle_mut(*id).into_iter().for_each(|vehicle| vehicle.set_driver_mode(mode));
+        context
+            .game
+            .world
+            .vehicle_mut(*id)
+            .into_iter()
+            .for_each(|vehicle| vehicle.set_driver_mode(mode));
     }
 }
 
@@ -105,11 +153,17 @@ fn start(context: &mut Context) -> Results {
             .find_vehicle(vid)
             .ok_or_else(|| Failure::value_error(format!("Vehicle not present for traffic: {vid}")))
     };
-    let ids = participants.into_iter().map(find).collect::<Result<BTreeSet<_>, _>>()?;
+    let ids = participants
+        .into_iter()
+        .map(find)
+        .collect::<Result<BTreeSet<_>, _>>()?;
     context.loaded()?;
     super::roads::checked_graph(context.game.world.land())?;
     if !context.game.world.land().map().has_drivable_road() && !ids.is_empty() {
-        context.raise([Notice::harmless(NoticeKind::Ai, format!("traffic cannot drive: {NO_ROADS}"))])?;
+        context.raise([Notice::harmless(
+            NoticeKind::Ai,
+            format!("traffic cannot drive: {NO_ROADS}"),
+        )])?;
     }
     set_mode(context, &ids, Mode::Traffic);
     context.loaded_mut()?.traffic.driven.extend(ids);
@@ -118,14 +172,22 @@ fn start(context: &mut Context) -> Results {
 
 fn reset(context: &mut Context) -> Results {
     let (Traffic { driven, draws, .. }, game) = (&context.loaded()?.traffic, &*context.game);
-    let ids: Vec<_> =
-        driven.iter().copied().filter(|id| Some(*id) != game.player && game.world.vehicle(*id).is_some()).collect();
-    let spots = game.world.road_spots(player_place(context), ids.len(), false, *draws);
+    let ids: Vec<_> = driven
+        .iter()
+        .copied()
+        .filter(|id| Some(*id) != game.player && game.world.vehicle(*id).is_some())
+        .collect();
+    let spots = game
+        .world
+        .road_spots(player_place(context), ids.len(), false, *draws);
     context.raise(shortage(ids.len(), spots.len()))?;
     context.loaded_mut()?.traffic.draws += 1;
-    ids.into_iter()
-        .zip(spots)
-        .for_each(|(id, pose)| context.game.world.teleport(id, pose, Placement::OnLevelAsItIs, true));
+    ids.into_iter().zip(spots).for_each(|(id, pose)| {
+        context
+            .game
+            .world
+            .teleport(id, pose, Placement::OnLevelAsItIs, true)
+    });
     Ok(table! {})
 }
 

@@ -3,8 +3,8 @@
 use glam::DQuat;
 use sim_core::Placement;
 use tcom_protocol::requests::{
-    GetCurrentVehicles, NameOrId, SetLicensePlate, SpawnPlacement, SpawnVehicle, StartVehicleConnection, Teleport,
-    UpdateScenario, Vid, WaitForSpawn,
+    GetCurrentVehicles, NameOrId, SetLicensePlate, SpawnPlacement, SpawnVehicle,
+    StartVehicleConnection, Teleport, UpdateScenario, Vid, WaitForSpawn,
 };
 use tcom_protocol::{Failure, MAX_VEHICLES, Notice, NoticeKind, Table, Value, table};
 
@@ -29,7 +29,11 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 ];
 
 fn placement(is_safe: bool) -> Placement {
-    if is_safe { Placement::OnGround } else { Placement::Exact }
+    if is_safe {
+        Placement::OnGround
+    } else {
+        Placement::Exact
+    }
 }
 
 fn spawn(context: &mut Context) -> Results {
@@ -40,7 +44,9 @@ fn spawn(context: &mut Context) -> Results {
     context.loaded()?;
     let color = &context.call.request.0["color"];
     // The game ignores the names of colours too, which old clients send.
-    let is_name = color.as_text().is_some_and(|name| name.chars().all(char::is_alphabetic));
+    let is_name = color
+        .as_text()
+        .is_some_and(|name| name.chars().all(char::is_alphabetic));
     if color.is_truthy() && !is_name && prefab::paint(color).is_none() {
         return Err(context.bad_field("color", "must be 3 or 4 finite numbers"));
     }
@@ -52,33 +58,64 @@ fn spawn(context: &mut Context) -> Results {
         ..VehicleOrder::default()
     };
     let order = parts::configured(context, order, "partConfig")?;
-    let success = if request.replace { replace(context, &order, request.replace_vid)? } else { add(context, &order)? };
+    let success = if request.replace {
+        replace(context, &order, request.replace_vid)?
+    } else {
+        add(context, &order)?
+    };
     Ok(table! { "name" => order.name, "success" => success })
 }
 
 /// False if the name is taken.
 fn add(context: &mut Context, order: &VehicleOrder) -> Result<bool, Failure> {
-    let SpawnPlacement { pos, rot, cling, safe_spawn } = context.parse()?;
-    let (pose, placement) = (context.pose(pos, rot, DQuat::IDENTITY)?, placement(safe_spawn.or(cling).unwrap_or(true)));
+    let SpawnPlacement {
+        pos,
+        rot,
+        cling,
+        safe_spawn,
+    } = context.parse()?;
+    let (pose, placement) = (
+        context.pose(pos, rot, DQuat::IDENTITY)?,
+        placement(safe_spawn.or(cling).unwrap_or(true)),
+    );
     if scene::is_taken(context.game, &order.name) {
         return Ok(false);
     }
     if context.game.world.vehicles().len() >= MAX_VEHICLES {
-        return Err(Failure::error(format!("A world holds at most {MAX_VEHICLES} vehicles.")));
+        return Err(Failure::error(format!(
+            "A world holds at most {MAX_VEHICLES} vehicles."
+        )));
     }
     let (identity, spec, stand_in) = order.fill(&context.installation.content);
-    context.raise(stand_in.into_iter().chain(context.game.ground_notice(&order.name, &spec, pose, placement)))?;
+    context.raise(
+        stand_in.into_iter().chain(
+            context
+                .game
+                .ground_notice(&order.name, &spec, pose, placement),
+        ),
+    )?;
     context.game.player = Some(context.game.world.spawn(identity, spec, pose, placement));
     Ok(true)
 }
 
 /// False if a third vehicle has the name.
-fn replace(context: &mut Context, order: &VehicleOrder, old: Option<NameOrId>) -> Result<bool, Failure> {
-    let id = old.map_or(context.game.player, |old| context.game.find_vehicle(old)).ok_or_else(|| {
-        let old = old.unwrap_or(NameOrId::Name("of the player"));
-        Failure::error(format!("Vehicle '{old}' to be replaced was not found."))
-    })?;
-    if context.game.world.find(&order.name).is_some_and(|other| other != id) {
+fn replace(
+    context: &mut Context,
+    order: &VehicleOrder,
+    old: Option<NameOrId>,
+) -> Result<bool, Failure> {
+    let id = old
+        .map_or(context.game.player, |old| context.game.find_vehicle(old))
+        .ok_or_else(|| {
+            let old = old.unwrap_or(NameOrId::Name("of the player"));
+            Failure::error(format!("Vehicle '{old}' to be replaced was not found."))
+        })?;
+    if context
+        .game
+        .world
+        .find(&order.name)
+        .is_some_and(|other| other != id)
+    {
         return Ok(false);
     }
     let (identity, spec, stand_in) = order.fill(&context.installation.content);
@@ -104,7 +141,9 @@ fn wait_for_spawn(context: &mut Context) -> Results {
 
 fn start_connection(context: &mut Context) -> Results {
     let StartVehicleConnection { vid, exts } = context.parse()?;
-    let (id, name) = context.named_vehicle(vid).map(|(id, vehicle)| (id, vehicle.identity.name.clone()))?;
+    let (id, name) = context
+        .named_vehicle(vid)
+        .map(|(id, vehicle)| (id, vehicle.identity.name.clone()))?;
     lua::load_extensions(context, id, &exts)?;
     let port = context.host.open_vehicle_port(key(id), &name)?;
     Ok(table! { "vid" => name, "result" => port })
@@ -113,7 +152,9 @@ fn start_connection(context: &mut Context) -> Results {
 /// The client ignores this port, and redials its old one.
 fn wait_for_reconnect(context: &mut Context) -> Results {
     let (id, vehicle) = context.named_vehicle(context.parse::<WaitForSpawn>()?.name)?;
-    Ok(table! { "vid" => &vehicle.identity.name, "result" => context.host.listed_vehicle_port(key(id)).unwrap_or(0) })
+    Ok(
+        table! { "vid" => &vehicle.identity.name, "result" => context.host.listed_vehicle_port(key(id)).unwrap_or(0) },
+    )
 }
 
 fn current_vehicles(context: &mut Context) -> Results {
@@ -134,7 +175,10 @@ fn current_vehicles(context: &mut Context) -> Results {
 }
 
 fn player_vehicle(context: &mut Context) -> Results {
-    let player = context.game.player.and_then(|id| Some((id, context.game.world.vehicle(id)?)));
+    let player = context
+        .game
+        .player
+        .and_then(|id| Some((id, context.game.world.vehicle(id)?)));
     let (id, vehicle) = player.ok_or_else(|| Failure::error("There is no vehicle"))?;
     Ok(table! { "id" => id.0, "vid" => &vehicle.identity.name })
 }
@@ -144,27 +188,53 @@ fn switch(context: &mut Context) -> Results {
     match context.game.find_vehicle(vid) {
         Some(id) => context.game.player = Some(id),
         // The game acknowledges any name.
-        None => context
-            .raise([Notice::harmless(NoticeKind::Message, format!("there is no vehicle '{vid}' to switch to"))])?,
+        None => context.raise([Notice::harmless(
+            NoticeKind::Message,
+            format!("there is no vehicle '{vid}' to switch to"),
+        )])?,
     }
     Ok(table! {})
 }
 
 fn teleport(context: &mut Context) -> Results {
-    let Teleport { vehicle, pos, rot, reset, safe_spawn } = context.parse()?;
-    let Ok((id, vehicle)) = context.named_vehicle(vehicle) else { return Ok(table! { "success" => false }) };
-    let (pose, placement) = (context.pose(pos, rot, vehicle.pose().rotation)?, placement(safe_spawn));
-    context.raise(context.game.ground_notice(&vehicle.identity.name, &vehicle.spec, pose, placement))?;
-    context.game.world.teleport(id, pose, placement, reset.unwrap_or(true));
+    let Teleport {
+        vehicle,
+        pos,
+        rot,
+        reset,
+        safe_spawn,
+    } = context.parse()?;
+    let Ok((id, vehicle)) = context.named_vehicle(vehicle) else {
+        return Ok(table! { "success" => false });
+    };
+    let (pose, placement) = (
+        context.pose(pos, rot, vehicle.pose().rotation)?,
+        placement(safe_spawn),
+    );
+    context.raise(context.game.ground_notice(
+        &vehicle.identity.name,
+        &vehicle.spec,
+        pose,
+        placement,
+    ))?;
+    context
+        .game
+        .world
+        .teleport(id, pose, placement, reset.unwrap_or(true));
     Ok(table! { "success" => true })
 }
 
 fn states(context: &mut Context) -> Results {
     let UpdateScenario { vehicles } = context.parse()?;
-    let mut found = vehicles.into_iter().map(|vid| context.named_vehicle(vid)).collect::<Result<Vec<_>, _>>()?;
+    let mut found = vehicles
+        .into_iter()
+        .map(|vid| context.named_vehicle(vid))
+        .collect::<Result<Vec<_>, _>>()?;
     found.sort_by_key(|(id, _)| *id);
     found.dedup_by_key(|(id, _)| *id);
-    let states = found.into_iter().map(|(_, vehicle)| (&vehicle.identity.name, readings::motion(vehicle)));
+    let states = found
+        .into_iter()
+        .map(|(_, vehicle)| (&vehicle.identity.name, readings::motion(vehicle)));
     Ok(table! { "vehicles" => states.collect::<Table>() })
 }
 
@@ -175,14 +245,25 @@ fn bounding_box(context: &mut Context) -> Results {
 
 fn set_license_plate(context: &mut Context) -> Results {
     let SetLicensePlate { vid, text } = context.parse()?;
-    let vehicle = context.game.find_vehicle(vid).and_then(|id| context.game.world.vehicle_mut(id));
-    vehicle.ok_or_else(|| Failure::value_error(vehicle_not_found(vid)))?.identity.license = Some(text.to_owned());
+    let vehicle = context
+        .game
+        .find_vehicle(vid)
+        .and_then(|id| context.game.world.vehicle_mut(id));
+    vehicle
+        .ok_or_else(|| Failure::value_error(vehicle_not_found(vid)))?
+        .identity
+        .license = Some(text.to_owned());
     Ok(table! {})
 }
 
 fn available_vehicles(context: &mut Context) -> Results {
     let models = context.installation.content.models().map(|model| {
-        let config = |name| (name, table! { "key" => name, "model_key" => &model.key, "name" => name });
+        let config = |name| {
+            (
+                name,
+                table! { "key" => name, "model_key" => &model.key, "name" => name },
+            )
+        };
         let described = table! {
             "key" => &model.key,
             "name" => &model.name,

@@ -1,4 +1,5 @@
-//! What a vehicle records of itself as time passes: CSV logs in the user folder, and samples that a client fetches.
+//! What a vehicle records of itself as time passes: CSV logs in the user folder, and samples that a
+//! client fetches.
 
 mod sampler;
 mod signal;
@@ -33,7 +34,11 @@ struct Schedule {
 
 impl Schedule {
     fn new(now_s: f64, period_ticks: u32) -> Self {
-        Self { started_at_s: now_s, period_ticks, taken: 0 }
+        Self {
+            started_at_s: now_s,
+            period_ticks,
+            taken: 0,
+        }
     }
 
     /// The next row that is due: its time since the start, and how long ago that was.
@@ -55,33 +60,59 @@ struct Sheet {
 }
 
 impl Sheet {
-    fn create(folder: &UserFolder, path: &str, header: &[u8], columns: Vec<Option<Signal>>) -> Result<Self, String> {
-        let file = folder.create(path).map_err(|error| format!("Could not write \"{path}\": {error}"))?;
-        let mut sheet = Self { path: path.to_owned(), file: BufWriter::new(file), written_bytes: 0, columns };
-        sheet.write(header).and_then(|()| sheet.flush()).map(|()| sheet)
+    fn create(
+        folder: &UserFolder,
+        path: &str,
+        header: &[u8],
+        columns: Vec<Option<Signal>>,
+    ) -> Result<Self, String> {
+        let file = folder
+            .create(path)
+            .map_err(|error| format!("Could not write \"{path}\": {error}"))?;
+        let mut sheet = Self {
+            path: path.to_owned(),
+            file: BufWriter::new(file),
+            written_bytes: 0,
+            columns,
+        };
+        sheet
+            .write(header)
+            .and_then(|()| sheet.flush())
+            .map(|()| sheet)
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<(), String> {
         self.written_bytes += bytes.len();
         let fits = self.written_bytes <= MAX_FILE_BYTES;
-        let written = if fits { self.file.write_all(bytes) } else { Err(io::Error::other("it has reached 1 GiB")) };
+        let written = if fits {
+            self.file.write_all(bytes)
+        } else {
+            Err(io::Error::other("it has reached 1 GiB"))
+        };
         written.map_err(|error| format!("Could not write \"{}\": {error}", self.path))
     }
 
     fn flush(&mut self) -> Result<(), String> {
-        self.file.flush().map_err(|error| format!("Could not write \"{}\": {error}", self.path))
+        self.file
+            .flush()
+            .map_err(|error| format!("Could not write \"{}\": {error}", self.path))
     }
 
     /// Signals are numbers, flags or the game's own words, so no cell needs quotes.
     fn row(&self, time_s: f64, moment: &Moment, missing: &str) -> String {
-        let cell = |column: &Option<Signal>| match column.as_ref().map(|signal| signal.read(moment)) {
+        let cell = |column: &Option<Signal>| match column.as_ref().map(|signal| signal.read(moment))
+        {
             Some(Value::Number(number)) => (number + 0.0).to_string(),
             Some(Value::Bool(flag)) => flag.to_string(),
             Some(Value::Text(word)) => word.into_string(),
             Some(_) => missing.to_owned(),
             None => String::new(),
         };
-        [time_s.to_string()].into_iter().chain(self.columns.iter().map(cell)).collect::<Vec<_>>().join(",")
+        [time_s.to_string()]
+            .into_iter()
+            .chain(self.columns.iter().map(cell))
+            .collect::<Vec<_>>()
+            .join(",")
     }
 }
 
@@ -89,8 +120,13 @@ impl Sheet {
 enum Form {
     /// Of client 1.36: one file, with a row every so many ticks.
     Signals(Schedule),
-    /// Of the clients before it: a row in the first frame, and then in the first one after each period.
-    Statistics { started_at_s: f64, period_s: f64, due_at_s: f64 },
+    /// Of the clients before it: a row in the first frame, and then in the first one after each
+    /// period.
+    Statistics {
+        started_at_s: f64,
+        period_s: f64,
+        due_at_s: f64,
+    },
 }
 
 /// A running log. Dropping it completes its files.
@@ -116,19 +152,41 @@ impl Log {
         now_s: f64,
     ) -> Result<Self, String> {
         // A spreadsheet would run a name that starts like a formula.
-        let as_text =
-            |name: &str| format!("{}{name}", if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { "'" } else { "" });
+        let as_text = |name: &str| {
+            format!(
+                "{}{name}",
+                if name.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+                    "'"
+                } else {
+                    ""
+                }
+            )
+        };
         let mut header = csv::Writer::from_writer(Vec::new());
-        let names = ["timestamp"].into_iter().chain(signals.iter().map(|(name, _)| *name));
-        header.write_record(names.map(as_text)).map_err(|error| error.to_string())?;
+        let names = ["timestamp"]
+            .into_iter()
+            .chain(signals.iter().map(|(name, _)| *name));
+        header
+            .write_record(names.map(as_text))
+            .map_err(|error| error.to_string())?;
         let header = header.into_inner().map_err(|error| error.to_string())?;
-        let sheet = Sheet::create(folder, path, &header, signals.into_iter().map(|(_, signal)| signal).collect())?;
-        Ok(Self { form: Form::Signals(Schedule::new(now_s, period_ticks)), sheets: Arc::new(Mutex::new(vec![sheet])) })
+        let sheet = Sheet::create(
+            folder,
+            path,
+            &header,
+            signals.into_iter().map(|(_, signal)| signal).collect(),
+        )?;
+        Ok(Self {
+            form: Form::Signals(Schedule::new(now_s, period_ticks)),
+            sheets: Arc::new(Mutex::new(vec![sheet])),
+        })
     }
 
     fn follow(&mut self, vehicle: &Vehicle, now_s: f64) -> Result<(), String> {
-        let (mut sheets, mut moment) =
-            (self.sheets.lock().unwrap_or_else(PoisonError::into_inner), Moment::of(vehicle));
+        let (mut sheets, mut moment) = (
+            self.sheets.lock().unwrap_or_else(PoisonError::into_inner),
+            Moment::of(vehicle),
+        );
         match &mut self.form {
             Form::Signals(schedule) => {
                 while let Some([time_s, ago_s]) = schedule.next(now_s) {
@@ -137,7 +195,11 @@ impl Log {
                     sheets[0].write((row + "\n").as_bytes())?;
                 }
             }
-            Form::Statistics { started_at_s, period_s, due_at_s } if now_s + 1e-9 >= *due_at_s => {
+            Form::Statistics {
+                started_at_s,
+                period_s,
+                due_at_s,
+            } if now_s + 1e-9 >= *due_at_s => {
                 *due_at_s = now_s + *period_s;
                 for sheet in sheets.iter_mut() {
                     let row = sheet.row(now_s - *started_at_s, &moment, "nil");
@@ -150,13 +212,20 @@ impl Log {
     }
 
     pub fn flush(&self) -> Result<(), String> {
-        self.sheets.lock().unwrap_or_else(PoisonError::into_inner).iter_mut().try_for_each(Sheet::flush)
+        self.sheets
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter_mut()
+            .try_for_each(Sheet::flush)
     }
 }
 
 /// Records the frame that has just ended. Gives the cause if that ends the log.
 pub fn follow_frame(fittings: &mut Fittings, vehicle: &Vehicle, now_s: f64) -> Option<String> {
-    fittings.sampler.iter_mut().for_each(|sampler| sampler.follow(vehicle, now_s));
+    fittings
+        .sampler
+        .iter_mut()
+        .for_each(|sampler| sampler.follow(vehicle, now_s));
     let cause = fittings.log.as_mut()?.follow(vehicle, now_s).err()?;
     fittings.log = None;
     Some(cause)

@@ -29,7 +29,13 @@ pub struct Sampler {
 
 impl Sampler {
     pub fn new(quantities: Vec<(String, Quantity)>, period_ticks: u32, now_s: f64) -> Self {
-        let items = |(_, quantity): &(_, Quantity)| if let Quantity::Nodes(nodes) = quantity { nodes.len() } else { 1 };
+        let items = |(_, quantity): &(_, Quantity)| {
+            if let Quantity::Nodes(nodes) = quantity {
+                nodes.len()
+            } else {
+                1
+            }
+        };
         let capacity = (MAX_ITEMS / quantities.iter().map(items).sum::<usize>().max(1)).max(1);
         Self {
             quantities,
@@ -52,14 +58,22 @@ impl Sampler {
                 Quantity::Nodes(nodes) => node_info(nodes, pose),
             };
             let mut sample = table! { "time" => *time_s };
-            sample.extend(self.quantities.iter().map(|(key, quantity)| (key, read(quantity))));
+            sample.extend(
+                self.quantities
+                    .iter()
+                    .map(|(key, quantity)| (key, read(quantity))),
+            );
             self.samples.push_back(sample.into());
         }
-        self.samples.drain(..self.samples.len().saturating_sub(self.capacity));
+        self.samples
+            .drain(..self.samples.len().saturating_sub(self.capacity));
     }
 
     /// The samples since the last call, and whether older ones were lost.
     pub fn drain(&mut self) -> (Value, bool) {
-        (self.samples.drain(..).collect(), std::mem::take(&mut self.has_lost))
+        (
+            self.samples.drain(..).collect(),
+            std::mem::take(&mut self.has_lost),
+        )
     }
 }

@@ -23,7 +23,12 @@ pub(super) struct Moment<'a> {
 
 impl<'a> Moment<'a> {
     pub fn of(vehicle: &'a Vehicle) -> Self {
-        Self { motion: vehicle.motion(), vehicle, electrics: OnceCell::new(), devices: OnceCell::new() }
+        Self {
+            motion: vehicle.motion(),
+            vehicle,
+            electrics: OnceCell::new(),
+            devices: OnceCell::new(),
+        }
     }
 
     fn position(&self) -> DVec3 {
@@ -54,10 +59,18 @@ pub enum Signal {
 impl Signal {
     /// `None` if that vehicle has no such signal.
     pub fn named(name: &str, vehicle: &Vehicle) -> Option<Self> {
-        const INPUTS: [&str; 5] =
-            ["throttleInput", "steeringWheelPositionInput", "clutchInput", "parkingBrakeInput", "brakeInput"];
-        let after =
-            |prefix, endings: &[&str]| endings.iter().position(|ending| name.strip_prefix(prefix) == Some(ending));
+        const INPUTS: [&str; 5] = [
+            "throttleInput",
+            "steeringWheelPositionInput",
+            "clutchInput",
+            "parkingBrakeInput",
+            "brakeInput",
+        ];
+        let after = |prefix, endings: &[&str]| {
+            endings
+                .iter()
+                .position(|ending| name.strip_prefix(prefix) == Some(ending))
+        };
         let axis = |prefix| after(prefix, &["X", "Y", "Z"]);
         let signal = None
             .or(axis("vehiclePosition").map(Self::Position))
@@ -68,13 +81,21 @@ impl Signal {
             .or(after("wheelSpeed", &WHEELS).map(|wheel| Self::Wheel(wheel, "wheelSpeed")))
             .or((name == "vehicleGroundSpeed").then_some(Self::Speed))
             .or((name == "vehicleAltitude").then_some(Self::Position(2)))
-            .or(name.split_once(' ').map(|(device, key)| Self::Device(device.to_owned(), key.to_owned())))
+            .or(name
+                .split_once(' ')
+                .map(|(device, key)| Self::Device(device.to_owned(), key.to_owned())))
             .unwrap_or_else(|| Self::Electrics(name.to_owned()));
-        (!matches!(signal.read(&Moment::of(vehicle)), Value::Nil | Value::Table(_))).then_some(signal)
+        (!matches!(
+            signal.read(&Moment::of(vehicle)),
+            Value::Nil | Value::Table(_)
+        ))
+        .then_some(signal)
     }
 
     pub(super) fn read(&self, moment: &Moment) -> Value {
-        let Moment { motion, vehicle, .. } = moment;
+        let Moment {
+            motion, vehicle, ..
+        } = moment;
         match self {
             Self::Position(axis) => moment.position()[*axis].into(),
             Self::Velocity(axis) => motion.velocity_at(moment.position())[*axis].into(),
@@ -83,12 +104,24 @@ impl Signal {
             Self::Speed => motion.velocity_at(moment.position()).length().into(),
             Self::Input(number) => {
                 let inputs = vehicle.controls.commanded();
-                [inputs.throttle, inputs.steering, inputs.clutch, inputs.parking_brake, inputs.brake][*number].into()
+                [
+                    inputs.throttle,
+                    inputs.steering,
+                    inputs.clutch,
+                    inputs.parking_brake,
+                    inputs.brake,
+                ][*number]
+                    .into()
             }
-            Self::Electrics(key) => moment.electrics.get_or_init(|| readings::electrics(vehicle))[key].clone(),
+            Self::Electrics(key) => moment
+                .electrics
+                .get_or_init(|| readings::electrics(vehicle))[key]
+                .clone(),
             Self::Wheel(number, key) => wheel(vehicle, *number)[key].clone(),
             Self::Device(name, key) => {
-                let devices = moment.devices.get_or_init(|| Powertrain::of(vehicle).devices());
+                let devices = moment
+                    .devices
+                    .get_or_init(|| Powertrain::of(vehicle).devices());
                 devices
                     .iter()
                     .find(|device| device.name == name)
@@ -102,16 +135,25 @@ impl Signal {
 
 /// What the game's Lua knows of a wheel.
 pub fn wheel(vehicle: &Vehicle, number: usize) -> Table {
-    let (spec, name, is_front) = (&*vehicle.spec, WHEELS[number], WHEELS[number].starts_with('F'));
+    let (spec, name, is_front) = (
+        &*vehicle.spec,
+        WHEELS[number],
+        WHEELS[number].starts_with('F'),
+    );
     // The outer wheels of a bend have further to go.
     let side_m = spec.width_m * if name.ends_with('R') { 0.44 } else { -0.44 };
     let tread_mps = vehicle.tyres.tread_speed_mps;
-    let speed_mps = if tread_mps == 0.0 { 0.0 } else { tread_mps + vehicle.body.yaw_rate_rad_per_s * side_m };
+    let speed_mps = if tread_mps == 0.0 {
+        0.0
+    } else {
+        tread_mps + vehicle.body.yaw_rate_rad_per_s * side_m
+    };
     let axle = Powertrain::of(vehicle)
         .devices()
         .into_iter()
         .find(|device| device.name.strip_prefix("wheelaxle") == Some(name));
-    let all_brakes_nm = -sim_core::DEFAULT_GRAVITY_MPS2 * spec.brake_g * spec.mass_kg * spec.tyre_radius_m;
+    let all_brakes_nm =
+        -sim_core::DEFAULT_GRAVITY_MPS2 * spec.brake_g * spec.mass_kg * spec.tyre_radius_m;
     table! {
         "name" => name,
         "wheelID" => number as f64,

@@ -1,4 +1,5 @@
-//! Between Lua's values and those of the wire. Each value is charged, since a few tables can describe billions.
+//! Between Lua's values and those of the wire. Each value is charged, since a few tables can
+//! describe billions.
 
 use std::cmp::Ordering;
 
@@ -16,14 +17,17 @@ pub fn to_lua(lua: &Lua, meter: &Meter, value: &Value) -> mlua::Result<LuaValue>
         Value::Nil => LuaValue::Nil,
         Value::Bool(flag) => LuaValue::Boolean(*flag),
         Value::Number(number) => LuaValue::Number(*number),
-        Value::Text(_) | Value::Binary(_) => LuaValue::String(lua.create_string(value.as_bytes().unwrap_or_default())?),
+        Value::Text(_) | Value::Binary(_) => {
+            LuaValue::String(lua.create_string(value.as_bytes().unwrap_or_default())?)
+        }
         Value::List(_) | Value::Table(_) | Value::EmptyMap => {
             let table = lua.create_table()?;
             for (item, index) in value.as_list().unwrap_or_default().iter().zip(1_u32..) {
                 table.raw_set(index, to_lua(lua, meter, item)?)?;
             }
             // Lua has no other keys.
-            let is_key = |key: &Value| *key != Value::Nil && !key.as_number().is_some_and(f64::is_nan);
+            let is_key =
+                |key: &Value| *key != Value::Nil && !key.as_number().is_some_and(f64::is_nan);
             for (key, item) in value.entries().iter().filter(|(key, _)| is_key(key)) {
                 table.raw_set(to_lua(lua, meter, key)?, to_lua(lua, meter, item)?)?;
             }
@@ -47,12 +51,18 @@ pub fn from_lua(meter: &Meter, value: &LuaValue, depth: usize) -> mlua::Result<V
         LuaValue::Table(table) if depth < MAX_DEPTH => {
             let mut entries = Vec::new();
             table.for_each(|key: LuaValue, item: LuaValue| {
-                entries.push((from_lua(meter, &key, MAX_DEPTH)?, from_lua(meter, &item, depth + 1)?));
+                entries.push((
+                    from_lua(meter, &key, MAX_DEPTH)?,
+                    from_lua(meter, &item, depth + 1)?,
+                ));
                 Ok(())
             })?;
             entries.retain(|(key, _)| *key != Value::Nil);
             entries.sort_by(|(one, _), (other, _)| key_order(one, other));
-            let is_list = entries.iter().zip(1_u32..).all(|((key, _), index)| *key == index.into());
+            let is_list = entries
+                .iter()
+                .zip(1_u32..)
+                .all(|((key, _), index)| *key == index.into());
             if is_list {
                 entries.into_iter().map(|(_, item)| item).collect()
             } else {
@@ -63,7 +73,8 @@ pub fn from_lua(meter: &Meter, value: &LuaValue, depth: usize) -> mlua::Result<V
     })
 }
 
-/// Lua's own order changes from run to run. Keys that are tables or functions come last, and keep it.
+/// Lua's own order changes from run to run. Keys that are tables or functions come last, and keep
+/// it.
 pub fn sorted_keys(lua: &Lua, meter: &Meter, table: &mlua::Table) -> mlua::Result<mlua::Table> {
     let (mut plain, others) = (Vec::new(), lua.create_table()?);
     table.for_each(|key: LuaValue, _: LuaValue| {
@@ -75,8 +86,12 @@ pub fn sorted_keys(lua: &Lua, meter: &Meter, table: &mlua::Table) -> mlua::Resul
     })?;
     plain.sort_by(key_order);
     let keys = lua.create_table_with_capacity(plain.len(), 0)?;
-    plain.iter().try_for_each(|key| keys.raw_push(to_lua(lua, meter, key)?))?;
-    others.sequence_values::<LuaValue>().try_for_each(|key| keys.raw_push(key?))?;
+    plain
+        .iter()
+        .try_for_each(|key| keys.raw_push(to_lua(lua, meter, key)?))?;
+    others
+        .sequence_values::<LuaValue>()
+        .try_for_each(|key| keys.raw_push(key?))?;
     Ok(keys)
 }
 

@@ -1,7 +1,8 @@
 //! The budget of work and of memory that keeps Lua from holding up the server.
 //!
-//! A unit of work is about one instruction. Lua's own collector is off: collecting here makes all allocation show as
-//! growth, which is how a `..` of megabytes is charged, and lets the collections be charged too.
+//! A unit of work is about one instruction. Lua's own collector is off: collecting here makes all
+//! allocation show as growth, which is how a `..` of megabytes is charged, and lets the collections
+//! be charged too.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -37,7 +38,11 @@ impl Budget {
     }
 
     pub fn of(units: u64) -> Self {
-        Self { left_units: units, stopwatch: Stopwatch::start(), excess: None }
+        Self {
+            left_units: units,
+            stopwatch: Stopwatch::start(),
+            excess: None,
+        }
     }
 }
 
@@ -54,14 +59,20 @@ pub struct Meter(Arc<Mutex<Counts>>);
 
 impl Meter {
     pub fn attach(lua: &Lua, budget: Budget, limit_bytes: usize) -> mlua::Result<Self> {
-        let counts =
-            Counts { budget, seen_bytes: lua.used_memory(), collect_at_bytes: LEAST_GARBAGE_BYTES, limit_bytes };
+        let counts = Counts {
+            budget,
+            seen_bytes: lua.used_memory(),
+            collect_at_bytes: LEAST_GARBAGE_BYTES,
+            limit_bytes,
+        };
         let meter = Self(Arc::new(Mutex::new(counts)));
         lua.gc_stop();
         lua.set_memory_limit(limit_bytes)?;
         let own = meter.clone();
         let every_tick = HookTriggers::new().every_nth_instruction(TICK_INSTRUCTIONS);
-        lua.set_global_hook(every_tick, move |lua, _| own.tick(lua).map(|()| VmState::Continue))?;
+        lua.set_global_hook(every_tick, move |lua, _| {
+            own.tick(lua).map(|()| VmState::Continue)
+        })?;
         Ok(meter)
     }
 
@@ -99,7 +110,9 @@ impl Meter {
         if budget.left_units == 0 || budget.stopwatch.has_run_for(BACKSTOP) {
             budget.excess.get_or_insert(Excess::Work);
         }
-        budget.excess.map_or(Ok(()), |_| Err(mlua::Error::runtime("the budget is spent")))
+        budget
+            .excess
+            .map_or(Ok(()), |_| Err(mlua::Error::runtime("the budget is spent")))
     }
 
     pub fn charge_bytes(&self, bytes: usize) -> mlua::Result<()> {
@@ -108,11 +121,16 @@ impl Meter {
 
     fn tick(&self, lua: &Lua) -> mlua::Result<()> {
         let (used_bytes, mut counts) = (lua.used_memory(), self.counts());
-        let grown_bytes = used_bytes.saturating_sub(std::mem::replace(&mut counts.seen_bytes, used_bytes));
+        let grown_bytes =
+            used_bytes.saturating_sub(std::mem::replace(&mut counts.seen_bytes, used_bytes));
         let is_due = used_bytes > counts.collect_at_bytes;
         drop(counts);
         self.charge_bytes(grown_bytes + TICK_INSTRUCTIONS as usize * BYTES_PER_UNIT)?;
-        if is_due { self.charge_bytes(self.collect(lua)?) } else { Ok(()) }
+        if is_due {
+            self.charge_bytes(self.collect(lua)?)
+        } else {
+            Ok(())
+        }
     }
 
     /// Gives the bytes that are left in use.
@@ -120,7 +138,8 @@ impl Meter {
         lua.gc_collect()?;
         let (live_bytes, mut counts) = (lua.used_memory(), self.counts());
         let room_bytes = live_bytes.min(counts.limit_bytes.saturating_sub(live_bytes) / 2);
-        (counts.seen_bytes, counts.collect_at_bytes) = (live_bytes, live_bytes + room_bytes.max(LEAST_GARBAGE_BYTES));
+        (counts.seen_bytes, counts.collect_at_bytes) =
+            (live_bytes, live_bytes + room_bytes.max(LEAST_GARBAGE_BYTES));
         Ok(live_bytes)
     }
 }

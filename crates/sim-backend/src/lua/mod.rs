@@ -1,6 +1,8 @@
-//! Lua, as the game runs it: one state for the game engine and one for each vehicle, made on first use.
+//! Lua, as the game runs it: one state for the game engine and one for each vehicle, made on first
+//! use.
 //!
-//! The game's API is written in Lua, under `api/`. It acts through the same handlers as a client's requests.
+//! The game's API is written in Lua, under `api/`. It acts through the same handlers as a client's
+//! requests.
 
 mod convert;
 mod interpreter;
@@ -22,7 +24,8 @@ use crate::handlers::{Context, serve_lua};
 /// For all states together.
 const MAX_TOTAL_BYTES: usize = 512 << 20;
 const MAX_QUEUED: usize = 4096;
-/// Chunks that queue others are followed this far before a request is answered. The rest waits for the next frame.
+/// Chunks that queue others are followed this far before a request is answered. The rest waits for
+/// the next frame.
 const MAX_GENERATIONS: usize = 8;
 
 /// Whose state it is: a vehicle's, or else the game engine's.
@@ -56,12 +59,21 @@ fn state(game: &mut Game, owner: Owner) -> &mut Option<Interpreter> {
 }
 
 fn states(game: &Game) -> impl Iterator<Item = (Owner, &Interpreter)> {
-    let of_vehicles = game.fittings.iter().filter_map(|(id, fittings)| Some((Some(*id), fittings.lua.as_ref()?)));
-    game.scripting.engine.iter().map(|state| (None, state)).chain(of_vehicles)
+    let of_vehicles = game
+        .fittings
+        .iter()
+        .filter_map(|(id, fittings)| Some((Some(*id), fittings.lua.as_ref()?)));
+    game.scripting
+        .engine
+        .iter()
+        .map(|state| (None, state))
+        .chain(of_vehicles)
 }
 
 fn state_bytes(game: &Game, owner: Owner) -> usize {
-    let own = owner.map_or(game.scripting.engine.as_ref(), |id| game.fittings.get(&id)?.lua.as_ref());
+    let own = owner.map_or(game.scripting.engine.as_ref(), |id| {
+        game.fittings.get(&id)?.lua.as_ref()
+    });
     own.map_or(0, Interpreter::used_bytes)
 }
 
@@ -75,8 +87,14 @@ struct Run<'a, 'b> {
 
 impl<'a, 'b> Run<'a, 'b> {
     fn new(context: &'a mut Context<'b>) -> Self {
-        let total_bytes = states(context.game).map(|(_, state)| state.used_bytes()).sum();
-        Self { context, budget: Budget::full(), total_bytes }
+        let total_bytes = states(context.game)
+            .map(|(_, state)| state.used_bytes())
+            .sum();
+        Self {
+            context,
+            budget: Budget::full(),
+            total_bytes,
+        }
     }
 
     fn call(&mut self, owner: Owner, entry: &str, argument: Value) -> Result<Value, Failure> {
@@ -85,18 +103,29 @@ impl<'a, 'b> Run<'a, 'b> {
         if owner.is_some_and(|id| game.world.vehicle(id).is_none()) {
             return Ok(Value::Nil);
         }
-        let make =
-            |seed| Interpreter::new(owner.map(|id| id.0), seed).map_err(|error| Failure::error(error.to_string()));
+        let make = |seed| {
+            Interpreter::new(owner.map(|id| id.0), seed)
+                .map_err(|error| Failure::error(error.to_string()))
+        };
         let existing = state(game, owner).clone();
-        let others_bytes = self.total_bytes.saturating_sub(existing.as_ref().map_or(0, Interpreter::used_bytes));
-        let name = owner.and_then(|id| game.world.vehicle(id)).map(|vehicle| &vehicle.identity.name);
+        let others_bytes = self
+            .total_bytes
+            .saturating_sub(existing.as_ref().map_or(0, Interpreter::used_bytes));
+        let name = owner
+            .and_then(|id| game.world.vehicle(id))
+            .map(|vehicle| &vehicle.identity.name);
         let seed = game.world.seed ^ name.map_or(0, tcom_protocol::name_hash);
         let interpreter = existing.map_or_else(|| make(seed), Ok)?;
         *state(game, owner) = Some(interpreter.clone());
-        interpreter.set_limit(MAX_TOTAL_BYTES.saturating_sub(others_bytes).clamp(1 << 20, MAX_STATE_BYTES));
+        interpreter.set_limit(
+            MAX_TOTAL_BYTES
+                .saturating_sub(others_bytes)
+                .clamp(1 << 20, MAX_STATE_BYTES),
+        );
         let context = &mut *self.context;
-        let outcome =
-            interpreter.call(entry, &argument, &mut self.budget, &mut |request| serve_lua(context, owner, request));
+        let outcome = interpreter.call(entry, &argument, &mut self.budget, &mut |request| {
+            serve_lua(context, owner, request)
+        });
         let outcome = outcome.map_err(|fault| self.failure(fault, owner, &interpreter));
         self.total_bytes = others_bytes + state_bytes(self.context.game, owner);
         outcome
@@ -106,15 +135,23 @@ impl<'a, 'b> Run<'a, 'b> {
         let game = &mut *self.context.game;
         game.scripting.queue.clear();
         // Near the limit the collections use up the work before the memory runs out.
-        let hoard_bytes = if matches!(fault, Fault::Excess(Excess::Work)) { 3 } else { 1 } * MAX_STATE_BYTES / 4;
+        let hoard_bytes = if matches!(fault, Fault::Excess(Excess::Work)) {
+            3
+        } else {
+            1
+        } * MAX_STATE_BYTES
+            / 4;
         let cause = match fault {
             // With so little room it could not even run the chunk that frees some.
             Fault::Excess(_) if interpreter.collect() > hoard_bytes => {
-                owner.is_none_or(|id| game.fittings.contains_key(&id)).then(|| state(game, owner).take());
+                owner
+                    .is_none_or(|id| game.fittings.contains_key(&id))
+                    .then(|| state(game, owner).take());
                 "not enough memory. Its globals held most of it, and are cleared.".to_owned()
             }
             Fault::Excess(Excess::Work) => {
-                "it has used up its budget of work, by an endless loop or too large a job".to_owned()
+                "it has used up its budget of work, by an endless loop or too large a job"
+                    .to_owned()
             }
             Fault::Excess(Excess::Memory) => "not enough memory".to_owned(),
             Fault::Error(text) => text,
@@ -123,8 +160,12 @@ impl<'a, 'b> Run<'a, 'b> {
     }
 
     fn own_up(&mut self, error: &Value) -> Result<(), Failure> {
-        let notice =
-            |text| Notice::new(NoticeKind::Lua, format!("a Lua chunk has failed: {}", String::from_utf8_lossy(text)));
+        let notice = |text| {
+            Notice::new(
+                NoticeKind::Lua,
+                format!("a Lua chunk has failed: {}", String::from_utf8_lossy(text)),
+            )
+        };
         self.context.raise(error.as_bytes().map(notice))
     }
 
@@ -147,40 +188,71 @@ pub enum Outcome {
     NotCompiled,
 }
 
-pub fn run_chunk(context: &mut Context, owner: Owner, chunk: Value, wants_result: bool) -> Result<Outcome, Failure> {
+pub fn run_chunk(
+    context: &mut Context,
+    owner: Owner,
+    chunk: Value,
+    wants_result: bool,
+) -> Result<Outcome, Failure> {
     let mut run = Run::new(context);
     let outcome = run.call(owner, "chunk", chunk)?;
     run.drain_queue(MAX_GENERATIONS)?;
-    let is_seen = outcome["isUnprintable"].is_truthy() || (wants_result && outcome["isCompiled"].is_truthy());
+    let is_seen =
+        outcome["isUnprintable"].is_truthy() || (wants_result && outcome["isCompiled"].is_truthy());
     match outcome["error"].as_bytes() {
-        None => Ok(Outcome::Done(wants_result.then(|| outcome["result"].clone()).into())),
+        None => Ok(Outcome::Done(
+            wants_result.then(|| outcome["result"].clone()).into(),
+        )),
         Some(text) if is_seen => {
             let text = String::from_utf8_lossy(text);
-            // Programs catch errors, and would then take a gap in the mock for an answer of the game.
+            // Programs catch errors, and would then take a gap in the mock for an answer of the
+            // game.
             if text.contains("attempt to call") && text.contains("(a nil value)") {
-                let _ = run.context.raise([Notice::new(NoticeKind::Lua, format!("Lua lacks a function: {text}"))]);
+                let _ = run.context.raise([Notice::new(
+                    NoticeKind::Lua,
+                    format!("Lua lacks a function: {text}"),
+                )]);
             }
             Err(Failure::error(text))
         }
-        Some(_) => run
-            .own_up(&outcome["error"])
-            .map(|()| if wants_result { Outcome::NotCompiled } else { Outcome::Done(Value::Nil) }),
+        Some(_) => run.own_up(&outcome["error"]).map(|()| {
+            if wants_result {
+                Outcome::NotCompiled
+            } else {
+                Outcome::Done(Value::Nil)
+            }
+        }),
     }
 }
 
-pub fn load_extensions(context: &mut Context, id: VehicleId, names: &[&str]) -> Result<(), Failure> {
+pub fn load_extensions(
+    context: &mut Context,
+    id: VehicleId,
+    names: &[&str],
+) -> Result<(), Failure> {
     if names.is_empty() {
         return Ok(());
     }
     let mut run = Run::new(context);
-    run.call(Some(id), "load", names.iter().map(|name| name.to_string()).collect())?;
+    run.call(
+        Some(id),
+        "load",
+        names.iter().map(|name| name.to_string()).collect(),
+    )?;
     run.drain_queue(MAX_GENERATIONS)
 }
 
-/// Shows a request of an unknown type to the extensions. Gives their replies, if one has handled it.
+/// Shows a request of an unknown type to the extensions. Gives their replies, if one has handled
+/// it.
 pub fn offer_request(context: &mut Context, owner: Owner) -> Result<Option<Vec<Reply>>, Failure> {
     let has_state = states(context.game).any(|(other, _)| other == owner);
-    if !has_state && !context.installation.content.modules.has_automatic(Side::of(owner)) {
+    if !has_state
+        && !context
+            .installation
+            .content
+            .modules
+            .has_automatic(Side::of(owner))
+    {
         return Ok(None);
     }
     let (request, mut run) = (context.call.request.0.clone(), Run::new(context));
@@ -190,17 +262,34 @@ pub fn offer_request(context: &mut Context, owner: Owner) -> Result<Option<Vec<R
         return Err(Failure::error(String::from_utf8_lossy(text)));
     }
     let reply = |fields: &Value| Reply(fields.as_table().cloned().unwrap_or(table! {}));
-    Ok(outcome["replies"].as_list().map(|replies| replies.iter().map(reply).collect()))
+    Ok(outcome["replies"]
+        .as_list()
+        .map(|replies| replies.iter().map(reply).collect()))
 }
 
 /// Calls the extensions' frame hooks, and runs what is queued.
 pub fn run_frame(context: &mut Context, frame_s: f64) -> Result<(), Failure> {
     let (game, modules) = (&*context.game, &context.installation.content.modules);
-    let mut due: Vec<_> = states(game).filter(|(_, state)| state.wants_frames()).map(|(owner, _)| owner).collect();
-    due.extend((game.scripting.engine.is_none() && modules.has_automatic(Side::Engine)).then_some(None));
+    let mut due: Vec<_> = states(game)
+        .filter(|(_, state)| state.wants_frames())
+        .map(|(owner, _)| owner)
+        .collect();
+    due.extend(
+        (game.scripting.engine.is_none() && modules.has_automatic(Side::Engine)).then_some(None),
+    );
     if modules.has_automatic(Side::Vehicle) {
-        let is_new = |id: &VehicleId| game.fittings.get(id).is_none_or(|fittings| fittings.lua.is_none());
-        due.extend(game.world.vehicles().map(|(id, _)| id).filter(is_new).map(Some));
+        let is_new = |id: &VehicleId| {
+            game.fittings
+                .get(id)
+                .is_none_or(|fittings| fittings.lua.is_none())
+        };
+        due.extend(
+            game.world
+                .vehicles()
+                .map(|(id, _)| id)
+                .filter(is_new)
+                .map(Some),
+        );
     }
     if due.is_empty() && game.scripting.queue.is_empty() {
         return Ok(());
@@ -209,8 +298,12 @@ pub fn run_frame(context: &mut Context, frame_s: f64) -> Result<(), Failure> {
     for owner in due {
         if let Err(failure) = run.call(owner, "frame", frame_s.into()) {
             let vehicle = owner.and_then(|id| run.context.game.world.vehicle(id));
-            let name = vehicle.map_or("the engine".to_owned(), |vehicle| format!("'{}'", vehicle.identity.name));
-            let message = format!("the frame hooks of {name} are off; all hooks share a frame's limits. {failure}");
+            let name = vehicle.map_or("the engine".to_owned(), |vehicle| {
+                format!("'{}'", vehicle.identity.name)
+            });
+            let message = format!(
+                "the frame hooks of {name} are off; all hooks share a frame's limits. {failure}"
+            );
             run.context.raise([Notice::new(NoticeKind::Lua, message)])?;
             // That hook is off now, so the others cannot be held up again.
             run.budget = Budget::full();

@@ -1,4 +1,5 @@
-//! Lua's patterns, matched within a number of steps. Lua's own matcher can run for years between two hooks.
+//! Lua's patterns, matched within a number of steps. Lua's own matcher can run for years between
+//! two hooks.
 
 use std::ops::Range;
 
@@ -31,16 +32,29 @@ type Outcome = Result<Option<usize>, Stop>;
 
 impl<'a> Matcher<'a> {
     pub fn new(text: &'a [u8], steps: u64) -> Self {
-        Self { text, captures: Vec::new(), steps_left: steps }
+        Self {
+            text,
+            captures: Vec::new(),
+            steps_left: steps,
+        }
     }
 
     /// The first match from `start` on.
     pub fn find(&mut self, pattern: &[u8], start: usize) -> Result<Option<Range<usize>>, Stop> {
-        let (pattern, last) = pattern.strip_prefix(b"^").map_or((pattern, self.text.len()), |rest| (rest, start));
+        let (pattern, last) = pattern
+            .strip_prefix(b"^")
+            .map_or((pattern, self.text.len()), |rest| (rest, start));
         for at in start..=last {
             if let Some(end) = self.run(at, pattern, 0)? {
-                let is_open = self.captures.iter().any(|capture| matches!(capture, Capture::Open(_)));
-                return if is_open { Err(Stop::Malformed("unfinished capture")) } else { Ok(Some(at..end)) };
+                let is_open = self
+                    .captures
+                    .iter()
+                    .any(|capture| matches!(capture, Capture::Open(_)));
+                return if is_open {
+                    Err(Stop::Malformed("unfinished capture"))
+                } else {
+                    Ok(Some(at..end))
+                };
             }
         }
         Ok(None)
@@ -62,33 +76,56 @@ impl<'a> Matcher<'a> {
             let (next, rest) = match pattern {
                 [] => return Ok(Some(at)),
                 [b'$'] => return Ok(Some(at).filter(|at| *at == self.text.len())),
-                [b'(', b')', rest @ ..] => return self.open(Capture::Position(at), at, rest, depth),
+                [b'(', b')', rest @ ..] => {
+                    return self.open(Capture::Position(at), at, rest, depth);
+                }
                 [b'(', rest @ ..] => return self.open(Capture::Open(at), at, rest, depth),
                 [b')', rest @ ..] => return self.close(at, rest, depth),
                 [b'%', b'b', open, close, rest @ ..] => (self.balanced(at, *open, *close)?, rest),
-                [b'%', b'b', ..] => return Err(Stop::Malformed("malformed pattern (missing arguments to '%b')")),
+                [b'%', b'b', ..] => {
+                    return Err(Stop::Malformed(
+                        "malformed pattern (missing arguments to '%b')",
+                    ));
+                }
                 [b'%', b'f', set @ ..] if set.starts_with(b"[") => {
                     let (set, rest) = self.split_item(set)?;
-                    let is_in =
-                        |at: Option<usize>| admits(set, at.and_then(|at| self.text.get(at)).map_or(0, |byte| *byte));
-                    ((!is_in(at.checked_sub(1)) && is_in(Some(at))).then_some(at), rest)
+                    let is_in = |at: Option<usize>| {
+                        admits(
+                            set,
+                            at.and_then(|at| self.text.get(at)).map_or(0, |byte| *byte),
+                        )
+                    };
+                    (
+                        (!is_in(at.checked_sub(1)) && is_in(Some(at))).then_some(at),
+                        rest,
+                    )
                 }
-                [b'%', b'f', ..] => return Err(Stop::Malformed("missing '[' after '%f' in pattern")),
-                [b'%', digit @ b'0'..=b'9', rest @ ..] => (self.repeated(at, usize::from(digit - b'0'))?, rest),
+                [b'%', b'f', ..] => {
+                    return Err(Stop::Malformed("missing '[' after '%f' in pattern"));
+                }
+                [b'%', digit @ b'0'..=b'9', rest @ ..] => {
+                    (self.repeated(at, usize::from(digit - b'0'))?, rest)
+                }
                 _ => match self.split_item(pattern)? {
-                    (item, [kind @ (b'?' | b'*' | b'+' | b'-'), rest @ ..]) => match (kind, self.takes(item, at)?) {
-                        (b'+', false) => return Ok(None),
-                        (_, false) => (Some(at), rest),
-                        (b'-', true) => return self.fewest(at, item, rest, depth),
-                        (b'?', true) => return self.most(at..at + 1, rest, depth),
-                        (_, true) => {
-                            let mut end = at + 1;
-                            while self.takes(item, end)? {
-                                end += 1;
+                    (item, [kind @ (b'?' | b'*' | b'+' | b'-'), rest @ ..]) => {
+                        match (kind, self.takes(item, at)?) {
+                            (b'+', false) => return Ok(None),
+                            (_, false) => (Some(at), rest),
+                            (b'-', true) => return self.fewest(at, item, rest, depth),
+                            (b'?', true) => return self.most(at..at + 1, rest, depth),
+                            (_, true) => {
+                                let mut end = at + 1;
+                                while self.takes(item, end)? {
+                                    end += 1;
+                                }
+                                return self.most(
+                                    at + usize::from(*kind == b'+')..end,
+                                    rest,
+                                    depth,
+                                );
                             }
-                            return self.most(at + usize::from(*kind == b'+')..end, rest, depth);
                         }
-                    },
+                    }
                     (item, rest) => (self.takes(item, at)?.then_some(at + 1), rest),
                 },
             };
@@ -107,7 +144,11 @@ impl<'a> Matcher<'a> {
                 let mut end = 1 + usize::from(rest.starts_with(b"^"));
                 loop {
                     end += 1 + usize::from(pattern.get(end) == Some(&b'%'));
-                    if *pattern.get(end).ok_or(Stop::Malformed("malformed pattern (missing ']')"))? == b']' {
+                    if *pattern
+                        .get(end)
+                        .ok_or(Stop::Malformed("malformed pattern (missing ']')"))?
+                        == b']'
+                    {
                         break end + 1;
                     }
                 }
@@ -118,12 +159,16 @@ impl<'a> Matcher<'a> {
     }
 
     fn takes(&mut self, item: &[u8], at: usize) -> Result<bool, Stop> {
-        self.spend(1 + item.len() / 4).map(|()| self.text.get(at).is_some_and(|byte| admits(item, *byte)))
+        self.spend(1 + item.len() / 4)
+            .map(|()| self.text.get(at).is_some_and(|byte| admits(item, *byte)))
     }
 
     /// Goes on from the last of these places, ends included, from which the rest matches.
     fn most(&mut self, places: Range<usize>, rest: &[u8], depth: usize) -> Outcome {
-        (places.start..=places.end).rev().find_map(|at| self.run(at, rest, depth + 1).transpose()).transpose()
+        (places.start..=places.end)
+            .rev()
+            .find_map(|at| self.run(at, rest, depth + 1).transpose())
+            .transpose()
     }
 
     fn fewest(&mut self, mut at: usize, item: &[u8], rest: &[u8], depth: usize) -> Outcome {
@@ -147,7 +192,11 @@ impl<'a> Matcher<'a> {
 
     fn close(&mut self, at: usize, rest: &[u8], depth: usize) -> Outcome {
         let open = |(index, capture): (usize, &Capture)| {
-            if let Capture::Open(start) = capture { Some((index, *start)) } else { None }
+            if let Capture::Open(start) = capture {
+                Some((index, *start))
+            } else {
+                None
+            }
         };
         let innermost = self.captures.iter().enumerate().rev().find_map(open);
         let (index, start) = innermost.ok_or(Stop::Malformed("invalid pattern capture"))?;
@@ -160,20 +209,33 @@ impl<'a> Matcher<'a> {
     }
 
     fn balanced(&mut self, at: usize, open: u8, close: u8) -> Outcome {
-        let Some(inside) = self.text[at..].strip_prefix(&[open]) else { return Ok(None) };
+        let Some(inside) = self.text[at..].strip_prefix(&[open]) else {
+            return Ok(None);
+        };
         let mut level = 1;
         let length = inside.iter().position(|byte| {
-            level += if *byte == close { -1 } else { i64::from(*byte == open) };
+            level += if *byte == close {
+                -1
+            } else {
+                i64::from(*byte == open)
+            };
             level == 0
         });
-        self.spend(length.unwrap_or(inside.len())).map(|()| length.map(|length| at + length + 2))
+        self.spend(length.unwrap_or(inside.len()))
+            .map(|()| length.map(|length| at + length + 2))
     }
 
     fn repeated(&mut self, at: usize, number: usize) -> Outcome {
-        match number.checked_sub(1).and_then(|index| self.captures.get(index)).cloned() {
+        match number
+            .checked_sub(1)
+            .and_then(|index| self.captures.get(index))
+            .cloned()
+        {
             Some(Capture::Text(earlier)) => {
                 self.spend(earlier.len() / 16)?;
-                Ok(self.text[at..].starts_with(&self.text[earlier.clone()]).then_some(at + earlier.len()))
+                Ok(self.text[at..]
+                    .starts_with(&self.text[earlier.clone()])
+                    .then_some(at + earlier.len()))
             }
             Some(Capture::Position(_)) => Ok(None),
             _ => Err(Stop::Malformed("invalid capture index")),

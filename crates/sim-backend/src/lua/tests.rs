@@ -33,9 +33,14 @@ fn patterns_match_as_in_lua() {
     let pieces: Vec<_> = "a b a b . %a %d %S %. [ab] [^a] [a-c%d] []a] * + - ? * ( ) ( ) () ^ $ %b() %f[%w] %1 % [ 1"
         .split(' ')
         .collect();
-    let joined =
-        |pieces: Vec<&'static str>, most| prop::collection::vec(select(pieces), 0..most).prop_map(|all| all.concat());
-    let cases = (joined("a a b b c 1 . ( ) _ ]".split(' ').collect(), 9), joined(pieces, 6), -3..6);
+    let joined = |pieces: Vec<&'static str>, most| {
+        prop::collection::vec(select(pieces), 0..most).prop_map(|all| all.concat())
+    };
+    let cases = (
+        joined("a a b b c 1 . ( ) _ ]".split(' ').collect(), 9),
+        joined(pieces, 6),
+        -3..6,
+    );
     let (own, stock) = (
         Interpreter::new(None, 0).unwrap(),
         Lua::new_with(StdLib::STRING | StdLib::TABLE, LuaOptions::default()).unwrap(),
@@ -49,9 +54,17 @@ fn patterns_match_as_in_lua() {
     let outcome = TestRunner::new(config).run(&cases, |(text, pattern, start)| {
         let chunk = format!("local text, pattern, start = '{text}', '{pattern}', {start} {PROBE}");
         let found = own
-            .call("chunk", &chunk.clone().into(), &mut Budget::full(), &mut |_| (Ok(Default::default()), 0))
+            .call(
+                "chunk",
+                &chunk.clone().into(),
+                &mut Budget::full(),
+                &mut |_| (Ok(Default::default()), 0),
+            )
             .unwrap();
-        prop_assert_eq!(found["result"].as_text().unwrap(), stock.load(chunk).call::<String>(()).unwrap());
+        prop_assert_eq!(
+            found["result"].as_text().unwrap(),
+            stock.load(chunk).call::<String>(()).unwrap()
+        );
         Ok(())
     });
     outcome.unwrap();

@@ -21,7 +21,8 @@ const FLAGS: [&str; 12] = [
     "useSubdivisions",
 ];
 
-/// A road's fields as text. Reading one that cannot be used gives its default, and leaves a complaint.
+/// A road's fields as text. Reading one that cannot be used gives its default, and leaves a
+/// complaint.
 pub struct RoadFields {
     texts: Vec<(String, String)>,
     /// A message for each field that has been read and cannot be used.
@@ -37,13 +38,21 @@ impl RoadFields {
                 *text = u8::from(is_on).to_string();
             }
         }
-        Self { texts, complaints: Vec::new() }
+        Self {
+            texts,
+            complaints: Vec::new(),
+        }
     }
 
     /// The game leaves a field that was never set empty.
     fn text(&self, name: &str) -> Option<&str> {
-        let found = self.texts.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name));
-        found.map(|(_, text)| text.trim()).filter(|text| !text.is_empty())
+        let found = self
+            .texts
+            .iter()
+            .rfind(|(key, _)| key.eq_ignore_ascii_case(name));
+        found
+            .map(|(_, text)| text.trim())
+            .filter(|text| !text.is_empty())
     }
 
     fn number(&mut self, name: &str, range: RangeInclusive<f64>) -> Option<f64> {
@@ -65,7 +74,8 @@ impl RoadFields {
             Some("0") => false,
             Some("1") => true,
             Some(text) => {
-                self.complaints.push(format!("{name} must be true or false, not '{text}'"));
+                self.complaints
+                    .push(format!("{name} must be true or false, not '{text}'"));
                 default
             }
         }
@@ -75,9 +85,15 @@ impl RoadFields {
     pub fn spline(&mut self, is_mesh: bool) -> Spline {
         if self.flag("improvedSpline", false) && !is_mesh {
             let smoothness = self.number("smoothness", -100.0..=100.0).unwrap_or(0.5);
-            Spline::Improved { smoothness, detail: self.number("detail", 0.001..=1000.0).unwrap_or(0.1) }
+            Spline::Improved {
+                smoothness,
+                detail: self.number("detail", 0.001..=1000.0).unwrap_or(0.1),
+            }
         } else {
-            Spline::BreakAngle { angle_deg: self.number("breakAngle", 0.0..=1e6).unwrap_or(3.0), has_heights: is_mesh }
+            Spline::BreakAngle {
+                angle_deg: self.number("breakAngle", 0.0..=1e6).unwrap_or(3.0),
+                has_heights: is_mesh,
+            }
         }
     }
 
@@ -85,7 +101,9 @@ impl RoadFields {
     pub fn road(&mut self) -> Road {
         Road {
             drivability: self.number("drivability", -1e6..=1e6).unwrap_or(-1.0),
-            speed_limit_mps: self.number("speedLimit", -1e6..=1e6).filter(|limit_mps| *limit_mps > 0.0),
+            speed_limit_mps: self
+                .number("speedLimit", -1e6..=1e6)
+                .filter(|limit_mps| *limit_mps > 0.0),
             is_one_way: self.flag("oneWay", false),
             lanes: self.lanes(),
             is_flipped: self.flag("flipDirection", false),
@@ -104,7 +122,8 @@ impl RoadFields {
         }
         let (backward, forward) = (self.lane_count("lanesLeft"), self.lane_count("lanesRight"));
         if forward + backward == 0 {
-            self.complaints.push("lanesLeft and lanesRight must not both be 0".to_owned());
+            self.complaints
+                .push("lanesLeft and lanesRight must not both be 0".to_owned());
             return None;
         }
         Some(Lanes { forward, backward })
@@ -113,7 +132,8 @@ impl RoadFields {
     fn lane_count(&mut self, name: &str) -> u16 {
         let count = self.number(name, 0.0..=100.0).unwrap_or(1.0);
         if count.fract() != 0.0 {
-            self.complaints.push(format!("{name} must be a whole number, not {count}"));
+            self.complaints
+                .push(format!("{name} must be a whole number, not {count}"));
             return 1;
         }
         count as u16
@@ -126,7 +146,13 @@ pub fn field_text(value: &Value) -> Option<String> {
         Value::Text(text) => Some(text.to_string()),
         Value::Number(number) => Some(number.to_string()),
         Value::Bool(flag) => Some(u8::from(*flag).to_string()),
-        Value::List(items) => Some(items.iter().filter_map(field_text).collect::<Vec<_>>().join(" ")),
+        Value::List(items) => Some(
+            items
+                .iter()
+                .filter_map(field_text)
+                .collect::<Vec<_>>()
+                .join(" "),
+        ),
         _ => None,
     }
 }

@@ -38,13 +38,20 @@ impl Scenery {
 
     pub fn add_to(&self, land: &mut Land) {
         land.add_roads(self.roads.iter().cloned());
-        self.objects.iter().for_each(|object| _ = land.add_object(object.clone()));
+        self.objects
+            .iter()
+            .for_each(|object| _ = land.add_object(object.clone()));
         land.add_places(self.places.clone());
     }
 
     /// What takes memory: its objects, and the sections of its roads.
     pub fn items(&self) -> usize {
-        self.objects.len() + self.roads.iter().map(|road| road.sections.len().max(road.edges.len()) + 1).sum::<usize>()
+        self.objects.len()
+            + self
+                .roads
+                .iter()
+                .map(|road| road.sections.len().max(road.edges.len()) + 1)
+                .sum::<usize>()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -61,7 +68,12 @@ pub struct RoadBudget {
 
 impl RoadBudget {
     /// Lays a road through `nodes`, if the budget has room for it.
-    pub fn shape(&mut self, road: &mut Road, nodes: Vec<Section>, spline: Spline) -> Result<(), String> {
+    pub fn shape(
+        &mut self,
+        road: &mut Road,
+        nodes: Vec<Section>,
+        spline: Spline,
+    ) -> Result<(), String> {
         let before_m = self.spent_m;
         self.spend(&nodes)?;
         if let Spline::Improved { smoothness, detail } = spline {
@@ -77,17 +89,26 @@ impl RoadBudget {
     }
 
     pub fn spend(&mut self, nodes: &[Section]) -> Result<(), String> {
-        let closing_m = nodes.first().zip(nodes.last()).map_or(0.0, |(first, last)| first.middle.distance(last.middle));
+        let closing_m = nodes
+            .first()
+            .zip(nodes.last())
+            .map_or(0.0, |(first, last)| first.middle.distance(last.middle));
         // The game's older spline rule takes a step for each metre by which the width changes, too.
-        let length_m =
-            |pair: &[Section]| (pair[1].middle - pair[0].middle).extend(pair[1].width_m - pair[0].width_m).length();
+        let length_m = |pair: &[Section]| {
+            (pair[1].middle - pair[0].middle)
+                .extend(pair[1].width_m - pair[0].width_m)
+                .length()
+        };
         self.spend_m(nodes.windows(2).map(length_m).sum::<f64>().max(closing_m))
     }
 
     fn spend_m(&mut self, length_m: f64) -> Result<(), String> {
         self.spent_m += length_m;
         if self.spent_m > MAX_LENGTH_M {
-            return Err(format!("the roads may be {} km long in all", MAX_LENGTH_M / 1000.0));
+            return Err(format!(
+                "the roads may be {} km long in all",
+                MAX_LENGTH_M / 1000.0
+            ));
         }
         Ok(())
     }
@@ -96,7 +117,9 @@ impl RoadBudget {
 /// The error says what it must be.
 pub fn section(xyz: [f64; 3], width_m: f64) -> Result<Section, String> {
     if !(0.0..=MAX_WIDTH_M).contains(&width_m) {
-        return Err(format!("must be from 0 to {MAX_WIDTH_M} m wide, not {width_m}"));
+        return Err(format!(
+            "must be from 0 to {MAX_WIDTH_M} m wide, not {width_m}"
+        ));
     }
     geometry::position(xyz).map(|middle| Section::level(middle, width_m))
 }

@@ -37,32 +37,61 @@ $ThisPrefab = new SimGroup() {
 fn both_dialects_give_the_same_vehicles() {
     for text in [JSON, TORQUE] {
         let prefab = read(text).unwrap();
-        let [ego, cone] = &prefab.vehicles[..] else { panic!("{prefab:?}") };
-        assert_eq!((ego.order.name.as_str(), ego.order.model.as_str()), ("ego", "etk800"));
+        let [ego, cone] = &prefab.vehicles[..] else {
+            panic!("{prefab:?}")
+        };
+        assert_eq!(
+            (ego.order.name.as_str(), ego.order.model.as_str()),
+            ("ego", "etk800")
+        );
         assert_eq!(ego.order.license.as_deref(), Some(r#"A "B", \C"#));
         assert_eq!(ego.order.config.as_deref(), Some(r"vehicles\etk800\new.pc"));
         assert_eq!(ego.order.paint, Some([1.0, 0.0, 0.0, 0.0]));
         assert_eq!(ego.pose.position, DVec3::new(1.0, 2.0, 3.5));
         assert!(ego.pose.forward().abs_diff_eq(DVec3::NEG_X, 1e-12));
-        assert_eq!((cone.order.model.as_str(), cone.placement), ("cones", Placement::Exact));
-        let [road] = &prefab.scenery.roads[..] else { panic!("{prefab:?}") };
-        let nodes: Vec<_> = road.nodes.iter().map(|node| (node.middle.y, node.width_m)).collect();
+        assert_eq!(
+            (cone.order.model.as_str(), cone.placement),
+            ("cones", Placement::Exact)
+        );
+        let [road] = &prefab.scenery.roads[..] else {
+            panic!("{prefab:?}")
+        };
+        let nodes: Vec<_> = road
+            .nodes
+            .iter()
+            .map(|node| (node.middle.y, node.width_m))
+            .collect();
         assert_eq!(nodes, [(0.0, 10.0), (9.0, 10.0)]);
         assert_eq!(prefab.notices, []);
     }
-    assert_eq!(read(JSON).unwrap().vehicles[0].placement, Placement::OnNearGround);
+    assert_eq!(
+        read(JSON).unwrap().vehicles[0].placement,
+        Placement::OnNearGround
+    );
 }
 
 #[test]
 fn errors_give_the_line_and_the_cause() {
     let deep = format!("{{\"a\": {}", "[".repeat(10_000));
     for (text, error) in [
-        (JSON.replace("2e0", "nan"), "1: object 'ego': position must be finite"),
-        (JSON.replace("[0, -1, 0, 1,", "[0, -1, 0, 0,"), "1: object 'ego': rotationMatrix must be a rotation"),
+        (
+            JSON.replace("2e0", "nan"),
+            "1: object 'ego': position must be finite",
+        ),
+        (
+            JSON.replace("[0, -1, 0, 1,", "[0, -1, 0, 0,"),
+            "1: object 'ego': rotationMatrix must be a rotation",
+        ),
         (JSON.replace("10],]}", "10],"), "3: expected a value"),
-        (JSON.replace("JBeam", "model"), "4: object 'c': jBeam, its model, is missing"),
+        (
+            JSON.replace("JBeam", "model"),
+            "4: object 'c': jBeam, its model, is missing",
+        ),
         (deep, "1: values nest more than 64 deep"),
-        (TORQUE.replace("1 2 3.5", "1 2"), "4: object 'ego': position must be 3 numbers"),
+        (
+            TORQUE.replace("1 2 3.5", "1 2"),
+            "4: object 'ego': position must be 3 numbers",
+        ),
         (TORQUE.replace("Node = \"0 9", "Node 9"), "13: expected key"),
         (TORQUE.replace("\n};", ""), "15: a block is not closed"),
     ] {

@@ -12,9 +12,16 @@ pub(super) fn parse(text: &str) -> Result<Vec<Object>, PrefabError> {
     loop {
         let statement = rest.trim_start();
         line += rest[..rest.len() - statement.len()].matches('\n').count();
-        let error = |cause: &str| PrefabError { line, cause: cause.to_owned() };
+        let error = |cause: &str| PrefabError {
+            line,
+            cause: cause.to_owned(),
+        };
         rest = if statement.is_empty() {
-            return if open.is_empty() { Ok(objects) } else { Err(error("a block is not closed")) };
+            return if open.is_empty() {
+                Ok(objects)
+            } else {
+                Err(error("a block is not closed"))
+            };
         } else if statement.starts_with("//") {
             &statement[statement.find('\n').unwrap_or(statement.len())..]
         } else if let Some(after) = statement.strip_prefix("};") {
@@ -22,21 +29,34 @@ pub(super) fn parse(text: &str) -> Result<Vec<Object>, PrefabError> {
             after
         } else if let Some((class, name, after)) = block_start(statement) {
             open.push(objects.len());
-            objects.push(Object { line, fields: table! { "class" => class.to_owned(), "name" => name.to_owned() } });
+            objects.push(Object {
+                line,
+                fields: table! { "class" => class.to_owned(), "name" => name.to_owned() },
+            });
             after
         } else {
-            let (key, value, after) = field(statement).ok_or_else(|| error("expected key = \"value\"; or a block"))?;
-            let owner = *open.last().ok_or_else(|| error("a field lies outside any block"))?;
+            let (key, value, after) =
+                field(statement).ok_or_else(|| error("expected key = \"value\"; or a block"))?;
+            let owner = *open
+                .last()
+                .ok_or_else(|| error("a field lies outside any block"))?;
             objects[owner].fields.push(key.to_owned(), value.to_owned());
             after
         };
-        line += statement[..statement.len() - rest.len()].matches('\n').count();
+        line += statement[..statement.len() - rest.len()]
+            .matches('\n')
+            .count();
     }
 }
 
-/// The class, the name and what follows, for `new Class(name) {` or `$Variable = new Class(name) {`.
+/// The class, the name and what follows, for `new Class(name) {` or
+/// `$Variable = new Class(name) {`.
 fn block_start(statement: &str) -> Option<(&str, &str, &str)> {
-    let creation = if statement.starts_with('$') { statement.split_once('=')?.1.trim_start() } else { statement };
+    let creation = if statement.starts_with('$') {
+        statement.split_once('=')?.1.trim_start()
+    } else {
+        statement
+    };
     let (head, after) = creation.strip_prefix("new ")?.split_once('{')?;
     let (class, name) = head.trim().strip_suffix(')')?.split_once('(')?;
     Some((class.trim(), name.trim(), after))

@@ -1,10 +1,12 @@
-//! The Damage sensor. Each part and each deform group follows the energy that its side of the body has absorbed.
+//! The Damage sensor. Each part and each deform group follows the energy that its side of the body
+//! has absorbed.
 
 use sim_core::vehicle::Side;
 use sim_core::{Drive, Vehicle};
 use tcom_protocol::{Table, table};
 
-/// The deform groups of an etk800, each with the number of events that destroys it, and its side. Every car reports these.
+/// The deform groups of an etk800, each with the number of events that destroys it, and its side.
+/// Every car reports these.
 const DEFORM_GROUPS: [(&str, f64, Side); 26] = [
     ("mainEngine", 2800.0, Side::Front),
     ("mainEngine_accessories", 1000.0, Side::Front),
@@ -34,7 +36,8 @@ const DEFORM_GROUPS: [(&str, f64, Side); 26] = [
     ("frontflashers_break", 1400.0, Side::Front),
 ];
 
-/// The end of each part's id, its name, its side, and the energy for each kilogram of vehicle that destroys it.
+/// The end of each part's id, its name, its side, and the energy for each kilogram of vehicle that
+/// destroys it.
 const PARTS: [(&str, &str, Side, f64); 10] = [
     ("bumper_F", "Front Bumper", Side::Front, 15.0),
     ("hood", "Hood", Side::Front, 80.0),
@@ -63,16 +66,22 @@ pub fn total_damage(vehicle: &Vehicle) -> f64 {
 pub fn damage(vehicle: &Vehicle) -> Table {
     let from_tyres = FLAT_TYRE_DAMAGE * f64::from(vehicle.damage.flat_tyres());
     let has_parts = vehicle.spec.drive != Drive::None;
-    let share = |side, j_per_kg: f64| (vehicle.damage.on_j(side) / (j_per_kg * vehicle.spec.mass_kg)).min(1.0);
+    let share = |side, j_per_kg: f64| {
+        (vehicle.damage.on_j(side) / (j_per_kg * vehicle.spec.mass_kg)).min(1.0)
+    };
     let groups = DEFORM_GROUPS.iter().filter(|_| has_parts).map(|&(name, events, side)| {
         let count = (share(side, GROUP_J_PER_KG) * events).floor();
         (name, table! { "eventCount" => count, "damage" => count / events, "maxEvents" => events, "invMaxEvents" => 1.0 / events })
     });
-    let parts = PARTS.iter().filter(|(_, _, side, _)| has_parts && vehicle.damage.on_j(*side) > 0.0).map(
-        |&(id, name, side, j_per_kg)| {
-            (format!("{}_{id}", vehicle.identity.model), table! { "name" => name, "damage" => share(side, j_per_kg) })
-        },
-    );
+    let parts = PARTS
+        .iter()
+        .filter(|(_, _, side, _)| has_parts && vehicle.damage.on_j(*side) > 0.0)
+        .map(|&(id, name, side, j_per_kg)| {
+            (
+                format!("{}_{id}", vehicle.identity.model),
+                table! { "name" => name, "damage" => share(side, j_per_kg) },
+            )
+        });
     table! {
         "type" => "Damage",
         "damage" => total_damage(vehicle),

@@ -1,4 +1,5 @@
-//! The Electrics sensor, under the game's raw keys. Most on/off values are 0.0 or 1.0, and a few are booleans.
+//! The Electrics sensor, under the game's raw keys. Most on/off values are 0.0 or 1.0, and a few
+//! are booleans.
 
 use sim_core::vehicle::{Lever, ShiftMode, Signal};
 use sim_core::{GearboxKind, Vehicle};
@@ -57,14 +58,26 @@ fn gearbox(vehicle: &Vehicle) -> Table {
         Lever::Sport | Lever::Manual => format!("{}{gear}", gearbox.lever.letter()).into(),
         lever => lever.letter().to_string().into(),
     };
-    let lever_travel = if is_manual { 0.0 } else { gearbox.lever_travel(spec) };
-    let clutch_ratio = if is_manual { vehicle.engine.coupling } else { 1.0 };
-    // The stick's place in an H gate: odd gears forward, each pair one lane further right, reverse on the far left.
+    let lever_travel = if is_manual {
+        0.0
+    } else {
+        gearbox.lever_travel(spec)
+    };
+    let clutch_ratio = if is_manual {
+        vehicle.engine.coupling
+    } else {
+        1.0
+    };
+    // The stick's place in an H gate: odd gears forward, each pair one lane further right, reverse
+    // on the far left.
     let [stick_x, stick_y] = match gear {
         _ if !is_manual => [0.0, 0.0],
         ..0 => [-1.0, 1.0],
         0 => [0.0, 0.0],
-        1.. => [f64::from((gear - 1) / 2 - 1) / 2.0, if gear % 2 == 1 { 1.0 } else { -1.0 }],
+        1.. => [
+            f64::from((gear - 1) / 2 - 1) / 2.0,
+            if gear % 2 == 1 { 1.0 } else { -1.0 },
+        ],
     };
     table! {
         "gear" => shown,
@@ -91,7 +104,10 @@ fn motion(vehicle: &Vehicle) -> Table {
     let brake = |axle: usize| {
         let surface_c = gauges.brake_surface_c[axle];
         // Pads bite best when warm, and fade when hot.
-        let efficiency = (0.918 + surface_c / 1920.0).min(1.0).min(1.0 - (surface_c - 500.0) / 1000.0).max(0.2);
+        let efficiency = (0.918 + surface_c / 1920.0)
+            .min(1.0)
+            .min(1.0 - (surface_c - 500.0) / 1000.0)
+            .max(0.2);
         table! {
             "brakeSurfaceTemperature" => surface_c,
             "brakeCoreTemperature" => gauges.brake_core_c[axle],
@@ -118,7 +134,8 @@ fn engine(vehicle: &Vehicle) -> Table {
     let (spec, engine, gauges) = (&*vehicle.spec, &vehicle.engine, &vehicle.gauges);
     let has_turbo = spec.max_boost_psi > 0.0;
     let turbo = |value: f64| has_turbo.then_some(value);
-    let boost_psi = turbo(IDLE_BOOST_PSI + (spec.max_boost_psi - IDLE_BOOST_PSI) * gauges.turbo_spool);
+    let boost_psi =
+        turbo(IDLE_BOOST_PSI + (spec.max_boost_psi - IDLE_BOOST_PSI) * gauges.turbo_spool);
     let fuel_share = engine.fuel / spec.fuel_capacity;
     table! {
         "rpm" => engine.rpm,
@@ -182,11 +199,22 @@ fn driving_aids(vehicle: &Vehicle) -> Table {
 fn lights(vehicle: &Vehicle) -> Table {
     let switches = vehicle.lights.switches;
     let (signal, is_lit) = (switches.signal, vehicle.lights.is_blink_lit());
-    let (braking, beam, high_beam) = (vehicle.pedals().brake > 0.0, switches.headlights > 0, switches.headlights == 2);
+    let (braking, beam, high_beam) = (
+        vehicle.pedals().brake > 0.0,
+        switches.headlights > 0,
+        switches.headlights == 2,
+    );
     let reversing = vehicle.gearbox.engaged_gear(&vehicle.spec) < 0;
-    // A lamp that doubles as an indicator blinks while its side signals; a light bar flashes left and right in turn.
+    // A lamp that doubles as an indicator blinks while its side signals; a light bar flashes left
+    // and right in turn.
     let or_blinker = |lamp: bool, signals: bool| if signals { is_lit } else { lamp };
-    let or_wigwag = |lamp: bool, phase: bool| if switches.lightbar > 0 { is_lit == phase } else { lamp };
+    let or_wigwag = |lamp: bool, phase: bool| {
+        if switches.lightbar > 0 {
+            is_lit == phase
+        } else {
+            lamp
+        }
+    };
     let mut values = table! {
         "lights_state" => switches.headlights,
         "lights" => vehicle.gauges.headlights,
@@ -215,7 +243,10 @@ fn lights(vehicle: &Vehicle) -> Table {
         ("reverse_wigwag_R", or_wigwag(reversing, false)),
         ("reverse", reversing),
         ("horn", vehicle.equipment.is_horn_on),
-        ("parkingbrakelight", vehicle.controls.filtered.parking_brake > 0.0),
+        (
+            "parkingbrakelight",
+            vehicle.controls.filtered.parking_brake > 0.0,
+        ),
     ];
     values.extend(flags.map(|(key, on)| (key, Value::flag(on))));
     values

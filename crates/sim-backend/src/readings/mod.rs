@@ -34,7 +34,10 @@ pub fn state(vehicle: &Vehicle, time_s: f64) -> Table {
 }
 
 pub fn g_forces(vehicle: &Vehicle) -> Table {
-    let (raw, smooth) = (vehicle.gauges.g_force_mps2, vehicle.gauges.smooth_g_force_mps2);
+    let (raw, smooth) = (
+        vehicle.gauges.g_force_mps2,
+        vehicle.gauges.smooth_g_force_mps2,
+    );
     table! {
         "type" => "GForces",
         "gx" => raw.x, "gy" => raw.y, "gz" => raw.z,

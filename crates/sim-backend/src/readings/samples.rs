@@ -13,7 +13,11 @@ pub fn from_zero(items: impl IntoIterator<Item = impl Into<Value>>) -> Table {
 }
 
 /// Writes the samples of one sensor on a vehicle of that kind.
-pub fn samples<'a>(sensor: &Physical, spec: &VehicleSpec, samples: impl IntoIterator<Item = &'a Sample>) -> Vec<Table> {
+pub fn samples<'a>(
+    sensor: &Physical,
+    spec: &VehicleSpec,
+    samples: impl IntoIterator<Item = &'a Sample>,
+) -> Vec<Table> {
     let mesh = std::cell::LazyCell::new(|| Mesh::of(spec));
     let written = samples.into_iter().map(|Sample { time_s, reading }| {
         let mut fields = match reading {
@@ -61,8 +65,12 @@ pub fn device(device: &Device) -> Table {
         "parentName" => device.parent.map(|(name, _)| name),
         "parentOutputIndex" => device.parent.map(|(_, output)| output),
     };
-    for (torque, speed) in
-        [("outputTorque1", "outputAV1"), ("outputTorque2", "outputAV2")].into_iter().take(device.outputs.into())
+    for (torque, speed) in [
+        ("outputTorque1", "outputAV1"),
+        ("outputTorque2", "outputAV2"),
+    ]
+    .into_iter()
+    .take(device.outputs.into())
     {
         fields.extend([(torque, device.output_nm), (speed, device.output_rad_per_s)]);
     }
@@ -101,13 +109,31 @@ fn lane(lane: &Lane) -> Table {
         "numlane" => 1,
     };
     let axes = |point: glam::DVec3, name: String| {
-        ["x", "y", "z"].map(|axis| format!("{axis}{name}")).into_iter().zip(point.to_array())
+        ["x", "y", "z"]
+            .map(|axis| format!("{axis}{name}"))
+            .into_iter()
+            .zip(point.to_array())
     };
-    fields.extend(lane.nodes.iter().enumerate().flat_map(|(index, node)| axes(*node, format!("P{index}onCL"))));
-    for (cubic, (short, long)) in lane.lines.iter().zip([("L", "LeftRE"), ("CL", "CL"), ("R", "RightRE")]) {
+    fields.extend(
+        lane.nodes
+            .iter()
+            .enumerate()
+            .flat_map(|(index, node)| axes(*node, format!("P{index}onCL"))),
+    );
+    for (cubic, (short, long)) in
+        lane.lines
+            .iter()
+            .zip([("L", "LeftRE"), ("CL", "CL"), ("R", "RightRE")])
+    {
         fields.extend(axes(cubic.start, format!("Start{short}")));
-        for (letter, term) in "ABCD".chars().zip([glam::DVec2::ZERO].into_iter().chain(cubic.terms)) {
-            fields.extend([(format!("u{letter}of{long}"), term.x), (format!("v{letter}of{long}"), term.y)]);
+        for (letter, term) in "ABCD"
+            .chars()
+            .zip([glam::DVec2::ZERO].into_iter().chain(cubic.terms))
+        {
+            fields.extend([
+                (format!("u{letter}of{long}"), term.x),
+                (format!("v{letter}of{long}"), term.y),
+            ]);
         }
     }
     fields
@@ -116,17 +142,26 @@ fn lane(lane: &Lane) -> Table {
 fn nodes_and_beams(mesh: &Mesh, nodes: &[MeshNode], sensor: &Physical) -> Table {
     let is_compact = sensor.dialect.compact_mesh;
     let node = |node: &MeshNode| -> Value {
-        let write = if sensor.is_oldest { vector } else { |vector| named_vector(vector).into() };
+        let write = if sensor.is_oldest {
+            vector
+        } else {
+            |vector| named_vector(vector).into()
+        };
         let [pos, force, vel] = [node.offset_m, node.force_n, node.velocity_mps].map(write);
         match is_compact {
             true => vec![pos, force, vel, node.mass_kg.into(), node.part.into()].into(),
             false => table! { "pos" => pos, "force" => force, "vel" => vel, "mass" => node.mass_kg, "partOrigin" => node.part }.into(),
         }
     };
-    // The body is rigid, so all that a beam is known to carry is the difference between what its ends need.
+    // The body is rigid, so all that a beam is known to carry is the difference between what its
+    // ends need.
     let beam = |ends: [u32; 2]| -> Value {
         let [from, to] = ends.map(|end| nodes[end as usize].force_n);
-        if is_compact { from.distance(to).into() } else { table! { "stress" => from.distance(to) }.into() }
+        if is_compact {
+            from.distance(to).into()
+        } else {
+            table! { "stress" => from.distance(to) }.into()
+        }
     };
     table! { "nodes" => from_zero(nodes.iter().map(node)), "beams" => from_zero(mesh.beams().into_iter().map(beam)) }
 }

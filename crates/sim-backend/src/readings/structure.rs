@@ -28,16 +28,28 @@ pub struct Node {
     place: DVec3,
 }
 
-/// Those that are wanted, or else all: the nodes of the mesh sensor, and then the named ones, which weigh nothing.
+/// Those that are wanted, or else all: the nodes of the mesh sensor, and then the named ones, which
+/// weigh nothing.
 pub fn find_nodes(spec: &VehicleSpec, wanted: Option<&[NameOrId]>) -> Result<Vec<Node>, String> {
     const MAX_NODES: usize = 10_000;
     let mesh = Mesh::of(spec);
-    let plain = (0..).map_while(|number| mesh.place(number)).map(|place| (None, mesh.node_kg(), place));
-    let named = spec.named_nodes().map(|(name, place)| (Some(name), 0.0, place));
-    let node = |((name, mass_kg, place), number)| Node { number, name, mass_kg, place };
+    let plain = (0..)
+        .map_while(|number| mesh.place(number))
+        .map(|place| (None, mesh.node_kg(), place));
+    let named = spec
+        .named_nodes()
+        .map(|(name, place)| (Some(name), 0.0, place));
+    let node = |((name, mass_kg, place), number)| Node {
+        number,
+        name,
+        mass_kg,
+        place,
+    };
     let all: Vec<_> = plain.chain(named).zip(0..).map(node).collect();
     let find = |wanted: &NameOrId| {
-        let found = all.iter().find(|node| wanted.names(node.name.unwrap_or_default(), node.number));
+        let found = all
+            .iter()
+            .find(|node| wanted.names(node.name.unwrap_or_default(), node.number));
         found.copied().ok_or_else(|| {
             let names = spec.named_nodes().map(|(name, _)| name).join(", ");
             format!(
@@ -47,7 +59,9 @@ pub fn find_nodes(spec: &VehicleSpec, wanted: Option<&[NameOrId]>) -> Result<Vec
         })
     };
     match wanted {
-        Some(wanted) if wanted.len() > MAX_NODES => Err(format!("Ask for at most {MAX_NODES} nodes.")),
+        Some(wanted) if wanted.len() > MAX_NODES => {
+            Err(format!("Ask for at most {MAX_NODES} nodes."))
+        }
         Some(wanted) => wanted.iter().map(find).collect(),
         None => Ok(all),
     }

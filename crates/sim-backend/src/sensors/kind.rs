@@ -34,16 +34,25 @@ impl Kind {
 
     /// The kind that a request of that type is about.
     pub fn of(request: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|(_, name)| request.contains(name)).map(|(kind, _)| *kind)
+        Self::NAMES
+            .iter()
+            .find(|(_, name)| request.contains(name))
+            .map(|(kind, _)| *kind)
     }
 
     pub fn is_rendered(self) -> bool {
-        matches!(self, Self::Camera | Self::Lidar | Self::Radar | Self::Ultrasonic)
+        matches!(
+            self,
+            Self::Camera | Self::Lidar | Self::Radar | Self::Ultrasonic
+        )
     }
 }
 
 impl fmt::Display for Kind {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        Self::NAMES.iter().find(|(kind, _)| kind == self).map_or(Ok(()), |(_, name)| out.write_str(name))
+        Self::NAMES
+            .iter()
+            .find(|(kind, _)| kind == self)
+            .map_or(Ok(()), |(_, name)| out.write_str(name))
     }
 }

@@ -1,4 +1,5 @@
-//! A camera, a lidar, a radar or an ultrasonic sensor. It keeps the moment at which it was last due.
+//! A camera, a lidar, a radar or an ultrasonic sensor. It keeps the moment at which it was last
+//! due.
 
 use std::sync::Arc;
 
@@ -25,16 +26,30 @@ pub struct Placing {
 impl Placing {
     /// The mount for vectors as the client gives them.
     pub fn resolve(&self, given: Mount, world: &World) -> Mount {
-        let Some(vehicle) = self.carrier.and_then(|id| world.vehicle(id)) else { return given };
-        let mount = if self.takes_world_axes { given.from_world_axes(vehicle) } else { given };
-        self.snapping.map_or(mount, |snapping| mount.snapped(vehicle, snapping))
+        let Some(vehicle) = self.carrier.and_then(|id| world.vehicle(id)) else {
+            return given;
+        };
+        let mount = if self.takes_world_axes {
+            given.from_world_axes(vehicle)
+        } else {
+            given
+        };
+        self.snapping
+            .map_or(mount, |snapping| mount.snapped(vehicle, snapping))
     }
 
     /// Where it is now, and how fast it moves.
     pub fn eye(&self, world: &World) -> (Eye, DVec3) {
-        let motion = self.carrier.and_then(|id| Some(world.vehicle(id)?.motion()));
-        let eye = self.mount.eye(motion.map_or(Pose::at(DVec3::ZERO), |motion| motion.pose));
-        (eye, motion.map_or(DVec3::ZERO, |motion| motion.velocity_at(eye.position)))
+        let motion = self
+            .carrier
+            .and_then(|id| Some(world.vehicle(id)?.motion()));
+        let eye = self
+            .mount
+            .eye(motion.map_or(Pose::at(DVec3::ZERO), |motion| motion.pose));
+        (
+            eye,
+            motion.map_or(DVec3::ZERO, |motion| motion.velocity_at(eye.position)),
+        )
     }
 }
 
@@ -107,7 +122,8 @@ impl Rendered {
 
     pub(super) fn outdate(&mut self) {
         if self.update_s >= 0.0 {
-            (self.latest.number, self.latest.shot, self.is_outdated) = (self.latest.number + 1, None, true);
+            (self.latest.number, self.latest.shot, self.is_outdated) =
+                (self.latest.number + 1, None, true);
         }
     }
 
@@ -122,15 +138,26 @@ impl Rendered {
     pub fn ad_hoc(&mut self, world: &World) -> Rendering {
         self.ad_hocs += 1;
         let shot = self.shot(world, Arc::new(Snapshot::of(world)), !self.ad_hocs);
-        Rendering { shot: Some(shot), memory: None, ..self.latest.clone() }
+        Rendering {
+            shot: Some(shot),
+            memory: None,
+            ..self.latest.clone()
+        }
     }
 
     fn shot(&self, world: &World, snapshot: Arc<Snapshot>, number: u64) -> Shot {
         let (eye, velocity_mps) = self.placing.eye(world);
-        Shot { snapshot, eye, velocity_mps, noise: self.noise.part(number) }
+        Shot {
+            snapshot,
+            eye,
+            velocity_mps,
+            noise: self.noise.part(number),
+        }
     }
 
     pub(super) fn take_stream(&mut self, by_frames: bool) -> Option<Rendering> {
-        self.lag.take_if(|lag| self.is_streaming && (by_frames || *lag == Lag::Request)).map(|_| self.latest.clone())
+        self.lag
+            .take_if(|lag| self.is_streaming && (by_frames || *lag == Lag::Request))
+            .map(|_| self.latest.clone())
     }
 }

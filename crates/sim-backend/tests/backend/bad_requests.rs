@@ -48,17 +48,47 @@ fn good_requests() -> Vec<Table> {
 }
 
 fn spoilt_values() -> Vec<Value> {
-    let numbers = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, f64::MAX, f64::MIN, 5e-324, -1.0, 0.0, 0.5, 999.0];
-    let vectors = numbers.into_iter().flat_map(|number| [Value::from([number; 3]), Value::from([number; 4])]);
-    let others =
-        [Value::Nil, true.into(), "".into(), "../x".into(), Value::Binary(vec![0xff]), table! { 1 => 1 }.into()];
-    numbers.into_iter().map(Value::from).chain(vectors).chain(others).collect()
+    let numbers = [
+        f64::NAN,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        f64::MAX,
+        f64::MIN,
+        5e-324,
+        -1.0,
+        0.0,
+        0.5,
+        999.0,
+    ];
+    let vectors = numbers
+        .into_iter()
+        .flat_map(|number| [Value::from([number; 3]), Value::from([number; 4])]);
+    let others = [
+        Value::Nil,
+        true.into(),
+        "".into(),
+        "../x".into(),
+        Value::Binary(vec![0xff]),
+        table! { 1 => 1 }.into(),
+    ];
+    numbers
+        .into_iter()
+        .map(Value::from)
+        .chain(vectors)
+        .chain(others)
+        .collect()
 }
 
 /// All that a client can read of the world.
 fn snapshot(rig: &mut Rig) -> Vec<Value> {
     let listed = rig.ge(table! { "type" => "GetCurrentVehicles", "include_config" => true });
-    let names: Value = listed["result"].as_table().unwrap().entries().iter().map(|(name, _)| name.clone()).collect();
+    let names: Value = listed["result"]
+        .as_table()
+        .unwrap()
+        .entries()
+        .iter()
+        .map(|(name, _)| name.clone())
+        .collect();
     let queries = [
         table! { "type" => "UpdateScenario", "vehicles" => names },
         table! { "type" => "GetGravity" },
@@ -69,10 +99,18 @@ fn snapshot(rig: &mut Rig) -> Vec<Value> {
     seen.extend(["State", "Electrics", "GForces"].map(|sensor| rig.sense(sensor)));
     // Under `--strict` an unknown sensor gives an error, and the twin is not strict.
     let was_strict = std::mem::take(&mut rig.host.is_strict);
-    let polls = ["PollCamera", "PollLidar", "PollUltrasonic", "PollGPSGE", "PollAdvancedImuGE", "GetTimeOfDay"];
-    seen.extend(
-        polls.map(|poll| rig.ge(table! { "type" => poll, "name" => "it", "isUsingSharedMemory" => false }).into()),
-    );
+    let polls = [
+        "PollCamera",
+        "PollLidar",
+        "PollUltrasonic",
+        "PollGPSGE",
+        "PollAdvancedImuGE",
+        "GetTimeOfDay",
+    ];
+    seen.extend(polls.map(|poll| {
+        rig.ge(table! { "type" => poll, "name" => "it", "isUsingSharedMemory" => false })
+            .into()
+    }));
     rig.host.is_strict = was_strict;
     seen.push(listed.into());
     seen
@@ -86,7 +124,8 @@ proptest! {
         is_strict: bool,
         script in prop::collection::vec((select(good_requests()), any::<Index>(), select(spoilt_values())), 1..12),
     ) {
-        // The twin gets only what the first accepts, so that a hidden change shows a few frames later too.
+        // The twin gets only what the first accepts, so that a hidden change shows a few frames
+        // later too.
         let [mut rig, mut twin] = [(); 2].map(|()| Rig::with_car(stock(), "etk800", "854_190d_A"));
         rig.host.is_strict = is_strict;
         for (good, field, value) in script {

@@ -35,7 +35,9 @@ fn measure(model: &str, config: &str, figure: Figure) -> f64 {
     assert_eq!(rig.host.notices, []);
     rig.control(1.0, 0.0);
     match figure {
-        Figure::SecondsTo(target_mps) => seconds_until(&mut rig, |speed_mps| speed_mps >= target_mps),
+        Figure::SecondsTo(target_mps) => {
+            seconds_until(&mut rig, |speed_mps| speed_mps >= target_mps)
+        }
         Figure::TopSpeedMps => {
             rig.ge(table! { "type" => "Step", "count" => 60 * 180 });
             motion(&mut rig).0
@@ -80,12 +82,17 @@ fn stock_vehicles_perform_within_a_tenth_of_their_published_figures() {
         ("etki", "drift", BrakingFrom100M, 51.0),
         ("sunburst", "sport_RS_M", BrakingFrom100M, 37.4),
     ];
-    let misses = published.into_iter().filter(|&(model, config, figure, expected)| {
-        let actual = measure(model, config, figure);
-        let error = actual / expected - 1.0;
-        println!("{model} {config} {figure:.1?}: {actual:.1} against {expected:.1} ({:+.1} %)", error * 100.0);
-        error.abs() > TOLERANCE
-    });
+    let misses = published
+        .into_iter()
+        .filter(|&(model, config, figure, expected)| {
+            let actual = measure(model, config, figure);
+            let error = actual / expected - 1.0;
+            println!(
+                "{model} {config} {figure:.1?}: {actual:.1} against {expected:.1} ({:+.1} %)",
+                error * 100.0
+            );
+            error.abs() > TOLERANCE
+        });
     assert_eq!(misses.count(), 0);
 }
 
@@ -96,13 +103,20 @@ fn every_stock_vehicle_drives_off_unless_it_is_a_prop_or_a_trailer() {
     assert!(models.len() >= 12);
     for (model, described) in models {
         for (config, _) in described["configurations"].as_table().unwrap().entries() {
-            let mut rig = Rig::with_car(stock(), model.as_text().unwrap(), config.as_text().unwrap());
+            let mut rig =
+                Rig::with_car(stock(), model.as_text().unwrap(), config.as_text().unwrap());
             rig.control(1.0, 0.0);
             rig.ge(table! { "type" => "Step", "count" => 300 });
-            let expected_mps =
-                if matches!(described["type"].as_text(), Some("Prop" | "Trailer")) { 0.0..=0.0 } else { 5.0..=45.0 };
+            let expected_mps = if matches!(described["type"].as_text(), Some("Prop" | "Trailer")) {
+                0.0..=0.0
+            } else {
+                5.0..=45.0
+            };
             let (speed_mps, _) = motion(&mut rig);
-            assert!(expected_mps.contains(&speed_mps), "{model:?} {config:?}: {speed_mps} m/s after 5 s");
+            assert!(
+                expected_mps.contains(&speed_mps),
+                "{model:?} {config:?}: {speed_mps} m/s after 5 s"
+            );
         }
     }
 }

@@ -20,7 +20,11 @@ pub(crate) fn drive(vehicle: &mut Vehicle, scene: &Scene, dt_s: f64) {
     let (mode, mut inputs) = (vehicle.driver.mode, None);
     if mode != Mode::Disabled {
         let car = Car::of(vehicle);
-        let room = Surroundings { spec: &vehicle.spec, centre: vehicle.body.pose, scene };
+        let room = Surroundings {
+            spec: &vehicle.spec,
+            centre: vehicle.body.pose,
+            scene,
+        };
         inputs = vehicle.driver.inputs(&car, &room, dt_s);
     }
     match inputs {
@@ -32,7 +36,8 @@ pub(crate) fn drive(vehicle: &mut Vehicle, scene: &Scene, dt_s: f64) {
     vehicle.driver.controller.last = inputs.unwrap_or(vehicle.driver.controller.last);
     // While the AI drives, it minds the cruise control itself.
     let cruise_mps = vehicle.driver.cruise_mps.filter(|_| inputs.is_none());
-    vehicle.controls.cruise = cruise_mps.map(|set_mps| control::cruise::pedals(set_mps, vehicle, scene));
+    vehicle.controls.cruise =
+        cruise_mps.map(|set_mps| control::cruise::pedals(set_mps, vehicle, scene));
 
     if vehicle.driver.mode == Mode::Disabled && mode != Mode::Disabled {
         if mode == Mode::Script && !scene.laws.restores_gearbox_after_script {
@@ -58,11 +63,19 @@ impl Driver {
         if self.mode != Mode::Stop || (inputs.is_some() && !self.trip.pulls_up) {
             return inputs;
         }
-        let pedal = if self.trip.pulls_up { (GENTLE_BRAKING_G / room.spec.brake_g).min(1.0) } else { 0.5 };
+        let pedal = if self.trip.pulls_up {
+            (GENTLE_BRAKING_G / room.spec.brake_g).min(1.0)
+        } else {
+            0.5
+        };
         let steering = inputs.map_or(0.0, |inputs| inputs.steering);
         // Only arcade mode holds a slow car by itself.
         let parking_brake = if car.speed_mps < 1.0 { 1.0 } else { 0.0 };
-        Some(Inputs { steering, parking_brake, ..braking(car, pedal) })
+        Some(Inputs {
+            steering,
+            parking_brake,
+            ..braking(car, pedal)
+        })
     }
 
     /// Parks, and switches the AI off.
@@ -98,7 +111,10 @@ impl Driver {
                 demand.target = target;
                 demand.speed.wanted_mps = wanted_mps;
             }
-            Course::Planned { new_route, most_mps } => {
+            Course::Planned {
+                new_route,
+                most_mps,
+            } => {
                 if let Some(route) = new_route {
                     self.drop_plan();
                     self.trip.plan = Some(Box::new(Plan::new(route, car, &rules)));
@@ -160,7 +176,10 @@ impl Driver {
         let swerves = self.avoids_cars() && !rules.is_traffic && scene.others.len() > 1;
         let avoid_others = |points: &mut [_]| {
             if swerves {
-                let others: Vec<_> = scene.around(SWERVING_REACH_M).filter(|other| !self.is_prey(other)).collect();
+                let others: Vec<_> = scene
+                    .around(SWERVING_REACH_M)
+                    .filter(|other| !self.is_prey(other))
+                    .collect();
                 swerve(points, car, &others);
             }
         };
@@ -179,7 +198,8 @@ impl Driver {
         // The game holds a set speed whatever is in the way.
         if rules.speed.mode != SpeedMode::Set {
             demand.speed.wanted_mps =
-                plan.wanted_mps.min(outlook.most_mps(car, plan.front_m(), rules.speed.budget_mps2));
+                plan.wanted_mps
+                    .min(outlook.most_mps(car, plan.front_m(), rules.speed.budget_mps2));
         }
     }
 

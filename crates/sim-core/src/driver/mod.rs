@@ -1,8 +1,9 @@
 //! The AI. It works the same pedals and wheel as a client, by the laws of the game's own AI.
 //!
-//! Once a frame, `behaviour` decides where the driver's mode goes and minds the other vehicles. `planning` lays a line
-//! along that route, with a target and a wanted speed. `control` turns those into inputs. `orders` holds what clients
-//! can tell a driver, and `frame` calls the three parts in turn.
+//! Once a frame, `behaviour` decides where the driver's mode goes and minds the other vehicles.
+//! `planning` lays a line along that route, with a target and a wanted speed. `control` turns those
+//! into inputs. `orders` holds what clients can tell a driver, and `frame` calls the three parts in
+//! turn.
 
 mod behaviour;
 mod car;
@@ -42,7 +43,8 @@ pub struct Driver {
     pub recording: Option<Vec<(DVec3, f64)>>,
     recorded_s: f64,
     mode: Mode,
-    /// The order that the next frame in `manual` mode takes up. It outlasts a change of mode and a reset.
+    /// The order that the next frame in `manual` mode takes up. It outlasts a change of mode and a
+    /// reset.
     order: Option<Order>,
     script: Option<Script>,
     trip: Trip,
@@ -52,7 +54,8 @@ pub struct Driver {
     has_been_traffic: bool,
     /// What the gearbox goes back to when the AI lets go.
     own_shift_mode: Option<ShiftMode>,
-    /// Keys the driver's random numbers. The vehicle's id would not do, since ids go on counting from load to load.
+    /// Keys the driver's random numbers. The vehicle's id would not do, since ids go on counting
+    /// from load to load.
     name_key: u64,
     /// Why the driver cannot go on, until that is taken.
     stall: Option<Stall>,
@@ -93,7 +96,10 @@ struct Trip {
 impl Driver {
     /// The driver of the vehicle of that name.
     pub(crate) fn named(name: &str) -> Self {
-        Self { name_key: crate::name_key(name), ..Self::default() }
+        Self {
+            name_key: crate::name_key(name),
+            ..Self::default()
+        }
     }
 
     /// The mode that the AI is in.
@@ -107,7 +113,8 @@ impl Driver {
         self.recorded_s = 0.0;
     }
 
-    /// Forgets the random routes and what has been learned of the car, so that a restarted run repeats the first.
+    /// Forgets the random routes and what has been learned of the car, so that a restarted run
+    /// repeats the first.
     pub fn restart(&mut self) {
         self.controller = Controller::default();
         self.wandering = Wandering::default();
@@ -136,14 +143,25 @@ impl Driver {
 
     pub(crate) fn intent(&self) -> Intent {
         let Trip { plan, outlook, .. } = &self.trip;
-        Intent { is_under_way: plan.is_some() || self.script.is_some(), claim: outlook.claim, passing: outlook.passing }
+        Intent {
+            is_under_way: plan.is_some() || self.script.is_some(),
+            claim: outlook.claim,
+            passing: outlook.passing,
+        }
     }
 
     fn record(&mut self, front: DVec3, dt_s: f64) {
         const EVERY_M: f64 = 1.0;
         const MAX_POINTS: usize = 1_000_000;
-        if let Some(trail) = self.recording.as_mut().filter(|trail| trail.len() < MAX_POINTS) {
-            if trail.last().is_none_or(|(last, _)| last.distance(front) >= EVERY_M) {
+        if let Some(trail) = self
+            .recording
+            .as_mut()
+            .filter(|trail| trail.len() < MAX_POINTS)
+        {
+            if trail
+                .last()
+                .is_none_or(|(last, _)| last.distance(front) >= EVERY_M)
+            {
                 trail.push((front, self.recorded_s));
             }
             self.recorded_s += dt_s;

@@ -1,4 +1,5 @@
-//! The orders that a client can give the AI of a vehicle, with the immediate effects of the game's `ai.setMode`.
+//! The orders that a client can give the AI of a vehicle, with the immediate effects of the game's
+//! `ai.setMode`.
 
 use super::behaviour::Order;
 use super::control::Script;
@@ -10,7 +11,8 @@ impl Vehicle {
     /// Hands the controls to the AI, or takes them back and lets the vehicle coast.
     pub fn set_driver_mode(&mut self, mode: Mode) {
         match mode {
-            // The game only notes this mode, and leaves it to the route follower, which is not running in these two.
+            // The game only notes this mode, and leaves it to the route follower, which is not
+            // running in these two.
             Mode::Stop if matches!(self.driver.mode, Mode::Disabled | Mode::Script) => {}
             Mode::Stop => self.driver.mode = mode,
             Mode::Disabled => {
@@ -21,7 +23,9 @@ impl Vehicle {
             _ => {
                 self.start_trip(mode);
                 // The game selects arcade mode only now, so a client can take the gearbox back.
-                self.driver.own_shift_mode.get_or_insert(self.gearbox.requested_mode());
+                self.driver
+                    .own_shift_mode
+                    .get_or_insert(self.gearbox.requested_mode());
                 self.gearbox.request_mode(ShiftMode::Arcade);
             }
         }
@@ -40,7 +44,8 @@ impl Vehicle {
         }
     }
 
-    /// After a reset a script runs on, a wandering driver finds a new route, and any other waits for orders.
+    /// After a reset a script runs on, a wandering driver finds a new route, and any other waits
+    /// for orders.
     pub(crate) fn reset_driver(&mut self) {
         self.driver.controller.reset();
         if self.driver.mode != Mode::Disabled {
@@ -73,7 +78,8 @@ impl Vehicle {
         }
     }
 
-    /// Gives `manual` mode its waypoints. The AI drives through them by the cheapest roads, and parks at the last.
+    /// Gives `manual` mode its waypoints. The AI drives through them by the cheapest roads, and
+    /// parks at the last.
     pub fn set_goals(&mut self, goals: Vec<Goal>) {
         self.driver.order = Some(Order::Goals(goals));
         self.driver.trip.has_stalled = false;

@@ -26,7 +26,8 @@ pub enum Mode {
     Stop,
     /// Following timed points, with no regard to roads.
     Script,
-    /// Holding the controls as they are, which is what the game does for a mode that it does not know.
+    /// Holding the controls as they are, which is what the game does for a mode that it does not
+    /// know.
     Unknown,
 }
 

@@ -35,7 +35,16 @@ pub(crate) struct Intent {
 }
 
 impl Sighting {
-    pub fn of(id: VehicleId, Vehicle { body, spec, driver, coupler, .. }: &Vehicle) -> Self {
+    pub fn of(
+        id: VehicleId,
+        Vehicle {
+            body,
+            spec,
+            driver,
+            coupler,
+            ..
+        }: &Vehicle,
+    ) -> Self {
         let intent = driver.intent();
         Self {
             id,
@@ -68,7 +77,8 @@ impl Sighting {
 
     /// How far it reaches from its middle in a direction.
     pub fn extent_m(&self, direction: DVec2) -> f64 {
-        self.half_m.x * self.heading.dot(direction).abs() + self.half_m.y * self.heading.perp_dot(direction).abs()
+        self.half_m.x * self.heading.dot(direction).abs()
+            + self.half_m.y * self.heading.perp_dot(direction).abs()
     }
 
     /// Whether a place lies within `margin_m` of its outline.
@@ -97,7 +107,10 @@ pub(crate) struct Scene<'a> {
 
 impl Scene<'_> {
     pub fn find(&self, id: Option<VehicleId>) -> Option<&Sighting> {
-        self.others.binary_search_by_key(&id?, |other| other.id).ok().map(|index| &self.others[index])
+        self.others
+            .binary_search_by_key(&id?, |other| other.id)
+            .ok()
+            .map(|index| &self.others[index])
     }
 
     /// At least all vehicles within that distance, its own too.
@@ -107,7 +120,8 @@ impl Scene<'_> {
         indexes.into_iter().map(|index| &self.others[index])
     }
 
-    /// The other vehicles within that distance, but for its own trailer and those on a bridge or under one.
+    /// The other vehicles within that distance, but for its own trailer and those on a bridge or
+    /// under one.
     pub fn around(&self, reach_m: f64) -> impl Iterator<Item = &Sighting> + Clone {
         const HEADROOM_M: f64 = 3.5;
         const STEEPEST_ROAD: f64 = 0.4;
@@ -116,7 +130,8 @@ impl Scene<'_> {
             other.place.distance_squared(own.place) < reach_m * reach_m
                 && other.id != own.id
                 && Some(other.id) != own.trailer
-                && (other.height_m - own.height_m).abs() < HEADROOM_M + STEEPEST_ROAD * other.place.distance(own.place)
+                && (other.height_m - own.height_m).abs()
+                    < HEADROOM_M + STEEPEST_ROAD * other.place.distance(own.place)
         })
     }
 }

@@ -57,7 +57,12 @@ pub struct Land {
 impl PartialEq for Land {
     fn eq(&self, other: &Self) -> bool {
         (&self.ground, &self.signals, self.map.roads(), &self.objects)
-            == (&other.ground, &other.signals, other.map.roads(), &other.objects)
+            == (
+                &other.ground,
+                &other.signals,
+                other.map.roads(),
+                &other.objects,
+            )
     }
 }
 
@@ -124,14 +129,23 @@ impl Land {
     /// The oldest object of that class and name.
     pub fn object_named(&self, class: &str, name: &str) -> Option<(u32, &Object)> {
         let alike = self.names.range((hash(name), 0)..=(hash(name), u32::MAX));
-        alike.map(|(_, id)| (*id, &self.objects[id])).find(|(_, object)| object.class == class && object.name == name)
+        alike
+            .map(|(_, id)| (*id, &self.objects[id]))
+            .find(|(_, object)| object.class == class && object.name == name)
     }
 
     /// Where an object is now.
     pub fn pose_of(&self, object: &Object) -> Pose {
         let Pose { position, rotation } = object.pose;
-        let z = if object.is_roadside { self.ground.height_m(position.truncate()) } else { position.z };
-        Pose { position: position.with_z(z), rotation }
+        let z = if object.is_roadside {
+            self.ground.height_m(position.truncate())
+        } else {
+            position.z
+        };
+        Pose {
+            position: position.with_z(z),
+            rotation,
+        }
     }
 
     /// The id that the next road or object gets.
@@ -147,7 +161,10 @@ impl Land {
     /// Adds roads. One whose id is zero gets one.
     pub fn add_roads(&mut self, roads: impl IntoIterator<Item = Road>) {
         let mut roads: Vec<_> = roads.into_iter().collect();
-        self.next_id = roads.iter().map(|road| road.id + 1).fold(self.next_id, u32::max);
+        self.next_id = roads
+            .iter()
+            .map(|road| road.id + 1)
+            .fold(self.next_id, u32::max);
         for road in &mut roads {
             road.id = if road.id == 0 { self.new_id() } else { road.id };
         }
@@ -164,15 +181,24 @@ impl Land {
         if solids.len() > self.solids.size() {
             self.solids = RTree::bulk_load(self.solids.iter().cloned().chain(solids).collect());
         } else {
-            solids.into_iter().for_each(|solid| self.solids.insert(solid));
+            solids
+                .into_iter()
+                .for_each(|solid| self.solids.insert(solid));
         }
     }
 
     /// Removes the roads of those ids.
     pub fn remove_roads(&mut self, ids: &[u32]) {
         self.navigation.invalidate();
-        let (gone, kept): (Vec<_>, _) = self.map.roads().iter().cloned().partition(|road| ids.contains(&road.id));
-        gone.iter().flat_map(Solid::of_road).for_each(|solid| drop(self.solids.remove(&solid)));
+        let (gone, kept): (Vec<_>, _) = self
+            .map
+            .roads()
+            .iter()
+            .cloned()
+            .partition(|road| ids.contains(&road.id));
+        gone.iter()
+            .flat_map(Solid::of_road)
+            .for_each(|solid| drop(self.solids.remove(&solid)));
         self.map = RoadMap::default();
         self.map.extend(kept);
     }
@@ -201,7 +227,9 @@ impl Land {
             self.navigation.invalidate();
         }
         self.names.remove(&(hash(&object.name), id));
-        solids(id, &object).iter().for_each(|solid| drop(self.solids.remove(solid)));
+        solids(id, &object)
+            .iter()
+            .for_each(|solid| drop(self.solids.remove(solid)));
         Some(object)
     }
 
@@ -211,7 +239,8 @@ impl Land {
         self.solids.locate_in_envelope_intersecting(around)
     }
 
-    /// What something would rest on that is let down from `point`: an object, a raised road or the ground.
+    /// What something would rest on that is let down from `point`: an object, a raised road or the
+    /// ground.
     pub fn surface_m(&self, point: DVec3) -> f64 {
         self.support_m(point.truncate(), point.z + SURVEYED_REACH_M - KERB_M, 0.0)
     }
@@ -228,18 +257,34 @@ impl Land {
     /// What carries a wheel that was at the height `wheel_m`, and has rolled on by `rolled_m`.
     pub(crate) fn support_m(&self, point: DVec2, wheel_m: f64, rolled_m: f64) -> f64 {
         let (mut highest_m, mut is_on_surveyed) = (f64::MIN, false);
-        for solid in self.solids_near(point, 0.0).filter(|solid| solid.covers(point)) {
+        for solid in self
+            .solids_near(point, 0.0)
+            .filter(|solid| solid.covers(point))
+        {
             let (top_m, slope) = solid.top(point);
-            let reach_m = slope * rolled_m + if solid.is_surveyed { SURVEYED_REACH_M } else { KERB_M };
+            let reach_m = slope * rolled_m
+                + if solid.is_surveyed {
+                    SURVEYED_REACH_M
+                } else {
+                    KERB_M
+                };
             if top_m <= wheel_m + reach_m {
                 highest_m = highest_m.max(top_m);
-                is_on_surveyed |= solid.is_surveyed && top_m >= wheel_m - reach_m - SURVEYED_REACH_M;
+                is_on_surveyed |=
+                    solid.is_surveyed && top_m >= wheel_m - reach_m - SURVEYED_REACH_M;
             }
         }
-        if is_on_surveyed { highest_m } else { highest_m.max(self.ground.height_m(point)) }
+        if is_on_surveyed {
+            highest_m
+        } else {
+            highest_m.max(self.ground.height_m(point))
+        }
     }
 }
 
 fn solids(id: u32, object: &Object) -> Vec<Solid> {
-    object.shape.filter(|_| !object.is_roadside).map_or_else(Vec::new, |shape| Solid::of_shape(id, shape, object.pose))
+    object
+        .shape
+        .filter(|_| !object.is_roadside)
+        .map_or_else(Vec::new, |shape| Solid::of_shape(id, shape, object.pose))
 }

@@ -20,7 +20,10 @@ pub(super) struct Navigation {
 
 impl Navigation {
     pub fn invalidate(&mut self) {
-        *self = Self { graph: OnceLock::new(), revision: self.revision + 1 };
+        *self = Self {
+            graph: OnceLock::new(),
+            revision: self.revision + 1,
+        };
     }
 }
 
@@ -29,7 +32,11 @@ impl Land {
     pub fn graph(&self) -> &RoadGraph {
         self.navigation.graph.get_or_init(|| {
             let height_m = |road: &Road, point| self.height_in_graph_m(road, point);
-            Arc::new(RoadGraph::build(self.map.roads(), &self.waypoints(), &height_m))
+            Arc::new(RoadGraph::build(
+                self.map.roads(),
+                &self.waypoints(),
+                &height_m,
+            ))
         })
     }
 
@@ -46,16 +53,23 @@ impl Land {
         }
     }
 
-    /// The game builds its graph before a client can add meshes, so only other roads carry a road here.
+    /// The game builds its graph before a client can add meshes, so only other roads carry a road
+    /// here.
     fn height_in_graph_m(&self, road: &Road, point: DVec3) -> f64 {
         let place = point.truncate();
         match road.surface {
             Surface::Surveyed | Surface::Mesh { .. } => point.z,
             Surface::Paint => self.ground.height_m(place),
             Surface::PaintOverObjects => {
-                let under = self.solids_near(place, 0.0).filter(|solid| solid.covers(place));
-                let tops_m = under.filter(|solid| self.object(solid.owner).is_none()).map(|solid| solid.top(place).0);
-                tops_m.filter(|top_m| *top_m <= point.z + SURVEYED_REACH_M).fold(self.ground.height_m(place), f64::max)
+                let under = self
+                    .solids_near(place, 0.0)
+                    .filter(|solid| solid.covers(place));
+                let tops_m = under
+                    .filter(|solid| self.object(solid.owner).is_none())
+                    .map(|solid| solid.top(place).0);
+                tops_m
+                    .filter(|top_m| *top_m <= point.z + SURVEYED_REACH_M)
+                    .fold(self.ground.height_m(place), f64::max)
             }
         }
     }
@@ -63,10 +77,23 @@ impl Land {
     fn waypoints(&self) -> Vec<Waypoint> {
         let mut waypoints = Vec::new();
         for object in self.objects.values().filter(|object| object.is_in_graph()) {
-            let Object { name, pose, scale, snaps_to_road, .. } = object;
-            let mut waypoint =
-                Waypoint { name: name.clone(), position: pose.position, radius_m: scale.max_element(), is_kept: false };
-            let nearest = self.map.nearest(pose.position).map(|id| self.map.road_of(id));
+            let Object {
+                name,
+                pose,
+                scale,
+                snaps_to_road,
+                ..
+            } = object;
+            let mut waypoint = Waypoint {
+                name: name.clone(),
+                position: pose.position,
+                radius_m: scale.max_element(),
+                is_kept: false,
+            };
+            let nearest = self
+                .map
+                .nearest(pose.position)
+                .map(|id| self.map.road_of(id));
             if *snaps_to_road || nearest.is_some_and(|road| road.source == Source::StandIn) {
                 self.snap(&mut waypoint);
             } else if let Some(road) = nearest.filter(|road| road.surface != Surface::Surveyed)
@@ -78,7 +105,12 @@ impl Land {
             waypoints.push(waypoint);
         }
         for (name, position) in self.places.iter() {
-            let mut waypoint = Waypoint { name: name.clone(), position: *position, radius_m: 0.0, is_kept: false };
+            let mut waypoint = Waypoint {
+                name: name.clone(),
+                position: *position,
+                radius_m: 0.0,
+                is_kept: false,
+            };
             self.snap(&mut waypoint);
             waypoints.push(waypoint);
         }
@@ -89,16 +121,33 @@ impl Land {
 
     /// Moves a waypoint to the middle of the road beside it, if there is one.
     fn snap(&self, waypoint: &mut Waypoint) {
-        let is_by_road = self.map.under(waypoint.position.truncate(), ROADSIDE_M).next().is_some();
-        let Some(SectionId { road, index }) = self.map.nearest(waypoint.position).filter(|_| is_by_road) else {
+        let is_by_road = self
+            .map
+            .under(waypoint.position.truncate(), ROADSIDE_M)
+            .next()
+            .is_some();
+        let Some(SectionId { road, index }) =
+            self.map.nearest(waypoint.position).filter(|_| is_by_road)
+        else {
             return;
         };
         let road = &self.map.roads()[road];
-        let middle = |index: usize| road.sections[index].middle.extend(road.sections[index].height_m);
+        let middle = |index: usize| {
+            road.sections[index]
+                .middle
+                .extend(road.sections[index].height_m)
+        };
         let flat = |point: DVec3| point.with_z(0.0);
         let mut foot = middle(index);
-        for other in [false, true].into_iter().filter_map(|is_backwards| road.after(index, is_backwards)) {
-            let share = share_along(flat(waypoint.position), flat(middle(index)), flat(middle(other)));
+        for other in [false, true]
+            .into_iter()
+            .filter_map(|is_backwards| road.after(index, is_backwards))
+        {
+            let share = share_along(
+                flat(waypoint.position),
+                flat(middle(index)),
+                flat(middle(other)),
+            );
             if share > 0.0 {
                 foot = middle(index).lerp(middle(other), share.min(1.0));
             }

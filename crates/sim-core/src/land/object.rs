@@ -39,7 +39,11 @@ pub enum Shape {
 impl Shape {
     /// A box of that size.
     pub fn cuboid(size_m: DVec3) -> Self {
-        Self::Block { foot_m: size_m.truncate(), top_m: size_m.truncate(), height_m: size_m.z }
+        Self::Block {
+            foot_m: size_m.truncate(),
+            top_m: size_m.truncate(),
+            height_m: size_m.z,
+        }
     }
 }
 
@@ -58,9 +62,11 @@ pub struct Object {
     pub fields: Vec<(String, String)>,
     /// `None` if it cannot be seen or hit.
     pub shape: Option<Shape>,
-    /// Whether it was made up to stand beside a road. Then it follows the ground, and nothing hits it.
+    /// Whether it was made up to stand beside a road. Then it follows the ground, and nothing hits
+    /// it.
     pub is_roadside: bool,
-    /// Whether this is a waypoint that joins the road beside it, however far from its middle it lies.
+    /// Whether this is a waypoint that joins the road beside it, however far from its middle it
+    /// lies.
     pub snaps_to_road: bool,
 }
 
@@ -84,7 +90,10 @@ impl Object {
 
     /// A waypoint that joins the road beside it.
     pub fn snapping_waypoint(name: &str, position: DVec3) -> Self {
-        Self { snaps_to_road: true, ..Self::new(name, Self::WAYPOINT, Pose::at(position)) }
+        Self {
+            snaps_to_road: true,
+            ..Self::new(name, Self::WAYPOINT, Pose::at(position))
+        }
     }
 
     /// Whether the object is a waypoint that becomes a node of the navigation graph.

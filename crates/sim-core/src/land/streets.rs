@@ -1,6 +1,8 @@
-//! Makes up roads for a level whose map cannot be shipped. Nothing here is random, and no road is ever changed.
+//! Makes up roads for a level whose map cannot be shipped. Nothing here is random, and no road is
+//! ever changed.
 //!
-//! A place that lacks a road gets a town if there is room for one, and otherwise a side road into the network.
+//! A place that lacks a road gets a town if there is room for one, and otherwise a side road into
+//! the network.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -27,7 +29,9 @@ impl Land {
         /// The cosine of the largest angle between a vehicle and its road.
         const ALONG: f64 = 0.85;
         let is_along = |id| self.map.tangent(id).dot(heading).abs() > ALONG;
-        self.invents_roads && self.invented_streets < MAX_INVENTED_STREETS && !self.map.under(place, 0.0).any(is_along)
+        self.invents_roads
+            && self.invented_streets < MAX_INVENTED_STREETS
+            && !self.map.under(place, 0.0).any(is_along)
     }
 
     /// Lays a road whose right lane runs through `place` along `heading`, unless one is there.
@@ -36,9 +40,17 @@ impl Land {
             return;
         }
         self.invented_streets += 1;
-        let (origin, first_road) = (place + heading.perp() * WIDTH_M / 4.0, self.map.roads().len());
+        let (origin, first_road) = (
+            place + heading.perp() * WIDTH_M / 4.0,
+            self.map.roads().len(),
+        );
         let mut towns = BLOCKS_M.into_iter().flat_map(|block_m| {
-            [1.0, -1.0].map(|side| Town { origin, along: heading, inwards: heading.perp() * side, block_m })
+            [1.0, -1.0].map(|side| Town {
+                origin,
+                along: heading,
+                inwards: heading.perp() * side,
+                block_m,
+            })
         });
         match towns.find(|town| !self.road_places().any(|place| town.needs(place))) {
             Some(town) => self.build_town(&town),
@@ -50,41 +62,64 @@ impl Land {
 
     fn road_places(&self) -> impl Iterator<Item = DVec2> {
         let drivable = self.map.roads().iter().filter(|road| road.is_drivable());
-        drivable.flat_map(|road| &road.sections).map(|section| section.middle)
+        drivable
+            .flat_map(|road| &road.sections)
+            .map(|section| section.middle)
     }
 
     fn build_town(&mut self, town: &Town) {
         let Town { block_m, .. } = *town;
         let neighbour = self.nearest_main_road(town.at(0.0, block_m));
-        let corners = [(1.0, 0.0), (1.0, 1.0), (-1.0, 1.0), (-1.0, 0.0)].into_iter().zip(-1..);
+        let corners = [(1.0, 0.0), (1.0, 1.0), (-1.0, 1.0), (-1.0, 0.0)]
+            .into_iter()
+            .zip(-1..);
         let ring = corners.flat_map(|((end, row), quarter)| {
             let centre = DVec2::new(
                 end * (1.5 * block_m - CORNER_RADIUS_M),
                 CORNER_RADIUS_M + row * 2.0 * (block_m - CORNER_RADIUS_M),
             );
-            let bend = (0..=16).map(move |step| (f64::from(quarter) + f64::from(step) / 16.0) * FRAC_PI_2);
+            let bend =
+                (0..=16).map(move |step| (f64::from(quarter) + f64::from(step) / 16.0) * FRAC_PI_2);
             bend.map(move |angle_rad| centre + direction(angle_rad) * CORNER_RADIUS_M)
         });
         let ring: Vec<_> = ring.map(|local| town.at(local.x, local.y)).collect();
         let mut roads = vec![street(&ring, true, 1.0)];
         let crossings = [-0.5, 0.5].map(|column| column * block_m);
-        roads.extend(
-            crossings.map(|along_m| street(&[town.at(along_m, 0.0), town.at(along_m, 2.0 * block_m)], false, 1.0)),
-        );
-        roads.push(street(&[town.at(-1.5 * block_m, block_m), town.at(1.5 * block_m, block_m)], false, 1.0));
+        roads.extend(crossings.map(|along_m| {
+            street(
+                &[town.at(along_m, 0.0), town.at(along_m, 2.0 * block_m)],
+                false,
+                1.0,
+            )
+        }));
+        roads.push(street(
+            &[
+                town.at(-1.5 * block_m, block_m),
+                town.at(1.5 * block_m, block_m),
+            ],
+            false,
+            1.0,
+        ));
         if let Some(there) = neighbour {
             // Halfway along a block, to keep clear of the town's own junctions and bends.
-            let gates =
-                [(-1.0, 0.0), (1.0, 0.0), (-1.0, 2.0), (1.0, 2.0)].map(|gate| (gate, town.inwards * (gate.1 - 1.0)));
-            let ends =
-                [(-1.5, 0.5), (-1.5, 1.5), (1.5, 0.5), (1.5, 1.5)].map(|gate| (gate, town.along * f64::signum(gate.0)));
-            let gates = gates.into_iter().chain(ends).map(|((x, y), out)| (town.at(x * block_m, y * block_m), out));
-            let distance = |(gate, out): &(DVec2, DVec2)| (*gate + *out * CORNER_RADIUS_M).distance(there);
-            let (gate, out) =
-                gates.min_by(|one, other| distance(one).total_cmp(&distance(other))).expect("it has gates");
+            let gates = [(-1.0, 0.0), (1.0, 0.0), (-1.0, 2.0), (1.0, 2.0)]
+                .map(|gate| (gate, town.inwards * (gate.1 - 1.0)));
+            let ends = [(-1.5, 0.5), (-1.5, 1.5), (1.5, 0.5), (1.5, 1.5)]
+                .map(|gate| (gate, town.along * f64::signum(gate.0)));
+            let gates = gates
+                .into_iter()
+                .chain(ends)
+                .map(|((x, y), out)| (town.at(x * block_m, y * block_m), out));
+            let distance =
+                |(gate, out): &(DVec2, DVec2)| (*gate + *out * CORNER_RADIUS_M).distance(there);
+            let (gate, out) = gates
+                .min_by(|one, other| distance(one).total_cmp(&distance(other)))
+                .expect("it has gates");
             if gate.distance(there) < LONGEST_LINK_M {
-                let places: Vec<_> =
-                    [gate].into_iter().chain(self.way_into_network(gate + out * 15.0, out, 0.0)).collect();
+                let places: Vec<_> = [gate]
+                    .into_iter()
+                    .chain(self.way_into_network(gate + out * 15.0, out, 0.0))
+                    .collect();
                 roads.push(street(&places, false, 1.0));
             }
         }
@@ -109,7 +144,11 @@ impl Land {
 
     fn nearest_main_road(&self, place: DVec2) -> Option<DVec2> {
         let is_main = |id: &SectionId| self.map.road_of(*id).drivability >= MAIN_ROAD_DRIVABILITY;
-        let found = self.map.by_distance(place).find(is_main).or_else(|| self.map.by_distance(place).next());
+        let found = self
+            .map
+            .by_distance(place)
+            .find(is_main)
+            .or_else(|| self.map.by_distance(place).next());
         found.map(|id| self.map.section(id).middle)
     }
 
@@ -117,10 +156,14 @@ impl Land {
     fn way_into_network(&self, start: DVec2, mut heading: DVec2, aim_m: f64) -> Vec<DVec2> {
         const STEP_M: f64 = 3.0;
         let mut places = vec![start];
-        let Some(goal) = self.nearest_main_road(start + heading * aim_m) else { return places };
+        let Some(goal) = self.nearest_main_road(start + heading * aim_m) else {
+            return places;
+        };
         let mut side = heading.perp_dot(goal - start).signum();
         // A goal inside the bend is reached only the long way round.
-        if (start + heading.perp() * side * SIDE_ROAD_RADIUS_M).distance(goal) < 1.1 * SIDE_ROAD_RADIUS_M {
+        if (start + heading.perp() * side * SIDE_ROAD_RADIUS_M).distance(goal)
+            < 1.1 * SIDE_ROAD_RADIUS_M
+        {
             side = -side;
         }
         let (turn, mut place) = (direction(side * STEP_M / SIDE_ROAD_RADIUS_M), start);
@@ -151,7 +194,8 @@ impl Land {
         ];
         let road = self.map.roads()[road].clone();
         for (count, index) in (0..road.sections.len()).step_by(EVERY_SECTIONS).enumerate() {
-            let ((kind, from_edge_m, size_m), section) = (KINDS[count % KINDS.len()], road.sections[index]);
+            let ((kind, from_edge_m, size_m), section) =
+                (KINDS[count % KINDS.len()], road.sections[index]);
             let side = road.tangent(index).perp() * if count % 2 == 0 { 1.0 } else { -1.0 };
             let place = section.middle + side * (section.width_m / 2.0 + from_edge_m);
             let pose = Pose::facing(place.extend(0.0), road.tangent(index));
@@ -170,7 +214,11 @@ impl Land {
         let Self { objects, map, .. } = self;
         objects.retain(|_, object| {
             let reach_m = object.scale.truncate().length() / 2.0;
-            !object.is_roadside || map.under(object.pose.position.truncate(), reach_m).next().is_none()
+            !object.is_roadside
+                || map
+                    .under(object.pose.position.truncate(), reach_m)
+                    .next()
+                    .is_none()
         });
     }
 }
@@ -198,7 +246,19 @@ impl Town {
 
 fn street(places: &[DVec2], is_looped: bool, drivability: f64) -> Road {
     let speed_limit_mps = Some(SPEED_LIMIT_MPS);
-    let mut road = Road { source: Source::StandIn, speed_limit_mps, is_looped, drivability, ..Road::default() };
-    road.shape(places.iter().map(|place| Section::level(place.extend(0.0), WIDTH_M)).collect(), Spline::Straight);
+    let mut road = Road {
+        source: Source::StandIn,
+        speed_limit_mps,
+        is_looped,
+        drivability,
+        ..Road::default()
+    };
+    road.shape(
+        places
+            .iter()
+            .map(|place| Section::level(place.extend(0.0), WIDTH_M))
+            .collect(),
+        Spline::Straight,
+    );
     road
 }

@@ -54,7 +54,10 @@ classes! {
 impl Class {
     /// The class of that name, in any case.
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().find(|(_, own, _)| own.eq_ignore_ascii_case(name)).map(|(class, ..)| *class)
+        Self::ALL
+            .iter()
+            .find(|(_, own, _)| own.eq_ignore_ascii_case(name))
+            .map(|(class, ..)| *class)
     }
 
     /// Its colour.
@@ -63,9 +66,16 @@ impl Class {
     }
 }
 
-/// An odd factor gives each of 16 million ids a colour of its own. Clients skip black, and the sky keeps its class's.
+/// An odd factor gives each of 16 million ids a colour of its own. Clients skip black, and the sky
+/// keeps its class's.
 pub(super) fn instance_colour(id: u32) -> [u8; 3] {
-    let colour = |id: u32| *id.wrapping_mul(0x009e_3779).to_le_bytes().first_chunk().expect("3 of 4 bytes");
-    let is_taken = colour(id) == [0; 3] || Class::ALL.iter().any(|(.., taken)| *taken == colour(id));
+    let colour = |id: u32| {
+        *id.wrapping_mul(0x009e_3779)
+            .to_le_bytes()
+            .first_chunk()
+            .expect("3 of 4 bytes")
+    };
+    let is_taken =
+        colour(id) == [0; 3] || Class::ALL.iter().any(|(.., taken)| *taken == colour(id));
     colour(if is_taken { !id } else { id })
 }

@@ -63,7 +63,11 @@ impl TimeOfDay {
         };
         self.forecast.1 = (left_s - dt_s).max(0.0);
         if self.is_playing {
-            let scale = if (0.25..0.75).contains(&self.time) { self.night_scale } else { self.day_scale };
+            let scale = if (0.25..0.75).contains(&self.time) {
+                self.night_scale
+            } else {
+                self.day_scale
+            };
             self.time = (self.time + scale * dt_s / self.day_length_s).rem_euclid(1.0);
         }
     }
@@ -76,19 +80,28 @@ impl TimeOfDay {
             let bearing = direction(self.azimuth_override_rad) * sun.truncate().length();
             sun = DVec3::new(bearing.y, bearing.x, sun.z);
         }
-        let [day, height] = [(sun.z + 0.15) / 0.4, sun.z / 0.4].map(|share| smoothstep(share) as f32);
+        let [day, height] =
+            [(sun.z + 0.15) / 0.4, sun.z / 0.4].map(|share| smoothstep(share) as f32);
         let dusk = Vec3::new(1.0, 0.6, 0.35);
         let clear = Daylight {
             fog_per_m: self.weather.fog_per_m as f32,
             sun: sun.as_vec3(),
-            direct: dusk.lerp(Vec3::new(1.0, 0.98, 0.92), height) * 0.5 * smoothstep(sun.z / 0.1) as f32,
+            direct: dusk.lerp(Vec3::new(1.0, 0.98, 0.92), height)
+                * 0.5
+                * smoothstep(sun.z / 0.1) as f32,
             ambient: Vec3::new(0.1, 0.11, 0.17).lerp(Vec3::new(0.6, 0.62, 0.66), day),
             zenith: Vec3::new(0.01, 0.02, 0.06).lerp(Vec3::new(0.27, 0.5, 0.87), day),
-            horizon: Vec3::new(0.04, 0.05, 0.1).lerp(dusk.lerp(Vec3::new(0.74, 0.84, 0.95), height), day),
+            horizon: Vec3::new(0.04, 0.05, 0.1)
+                .lerp(dusk.lerp(Vec3::new(0.74, 0.84, 0.95), height), day),
         };
         let (cloud, grey) = (self.weather.cloud as f32, 1.15 * clear.ambient);
         let [zenith, horizon] = [clear.zenith, clear.horizon].map(|sky| sky.lerp(grey, cloud));
-        Daylight { direct: clear.direct * (1.0 - cloud), zenith, horizon, ..clear }
+        Daylight {
+            direct: clear.direct * (1.0 - cloud),
+            zenith,
+            horizon,
+            ..clear
+        }
     }
 }
 
@@ -111,7 +124,11 @@ impl Daylight {
 
     /// Colours as they show from that far.
     #[inline(always)]
-    pub(super) fn through_fog<S: Simd>(&self, colours: Triple<S>, distances_m: Floats<S>) -> Triple<S> {
+    pub(super) fn through_fog<S: Simd>(
+        &self,
+        colours: Triple<S>,
+        distances_m: Floats<S>,
+    ) -> Triple<S> {
         if self.fog_per_m == 0.0 {
             return colours;
         }

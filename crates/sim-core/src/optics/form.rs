@@ -37,9 +37,15 @@ pub(crate) struct Form {
 impl Form {
     /// A convex polygon. Corners that coincide are fine.
     pub fn polygon(&mut self, corners: &[DVec3], finish: Finish) {
-        let triangles = corners[1..].windows(2).map(|pair| [corners[0], pair[0], pair[1]]);
+        let triangles = corners[1..]
+            .windows(2)
+            .map(|pair| [corners[0], pair[0], pair[1]]);
         let triangles = triangles.filter(|[a, b, c]| a != b && b != c && c != a);
-        self.facets.extend(triangles.map(|corners| Facet { corners, finish, part: self.part }));
+        self.facets.extend(triangles.map(|corners| Facet {
+            corners,
+            finish,
+            part: self.part,
+        }));
     }
 
     /// The sides between two outlines, which run anticlockwise when seen from beyond the second.
@@ -57,14 +63,20 @@ impl Form {
     }
 
     pub fn cuboid(&mut self, least: DVec3, most: DVec3, finish: Finish) {
-        let [foot, top] = [least.z, most.z].map(|z| rectangle(least.truncate(), most.truncate(), z));
+        let [foot, top] =
+            [least.z, most.z].map(|z| rectangle(least.truncate(), most.truncate(), z));
         self.solid(&foot, &top, finish, finish);
     }
 
     /// A body around Z, through pairs of a radius and a height from the bottom up.
     pub fn turned(&mut self, sides: u32, profile: &[[f64; 2]], finish: Finish) {
-        let rings: Vec<_> = profile.iter().map(|&[radius_m, z]| circle(sides, radius_m, z)).collect();
-        rings.windows(2).for_each(|pair| self.tube(&pair[0], &pair[1], finish));
+        let rings: Vec<_> = profile
+            .iter()
+            .map(|&[radius_m, z]| circle(sides, radius_m, z))
+            .collect();
+        rings
+            .windows(2)
+            .for_each(|pair| self.tube(&pair[0], &pair[1], finish));
         self.polygon(&rings[rings.len() - 1], finish);
         self.polygon(&rings[0].iter().rev().copied().collect::<Vec<_>>(), finish);
     }
@@ -75,5 +87,7 @@ pub(super) fn rectangle(least: DVec2, most: DVec2, z: f64) -> [DVec3; 4] {
 }
 
 pub(super) fn circle(sides: u32, radius_m: f64, z: f64) -> Vec<DVec3> {
-    (0..sides).map(|side| (direction(TAU * f64::from(side) / f64::from(sides)) * radius_m).extend(z)).collect()
+    (0..sides)
+        .map(|side| (direction(TAU * f64::from(side) / f64::from(sides)) * radius_m).extend(z))
+        .collect()
 }

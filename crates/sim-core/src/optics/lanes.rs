@@ -1,7 +1,8 @@
 //! Sixteen rays at a time, with the widest instructions that the processor has.
 //!
-//! No lane depends on another, and only exactly rounded operations are used, so all processors give the same results.
-//! Whatever works on lanes is `#[inline(always)]` and has no closures, or it would be built for the oldest processor.
+//! No lane depends on another, and only exactly rounded operations are used, so all processors give
+//! the same results. Whatever works on lanes is `#[inline(always)]` and has no closures, or it
+//! would be built for the oldest processor.
 
 use std::ops::{Add, Mul};
 
@@ -22,13 +23,21 @@ pub(crate) struct Triple<S: Simd>(pub Floats<S>, pub Floats<S>, pub Floats<S>);
 impl<S: Simd> Triple<S> {
     #[inline(always)]
     pub fn splat(simd: S, Vec3 { x, y, z }: Vec3) -> Self {
-        Self(Floats::splat(simd, x), Floats::splat(simd, y), Floats::splat(simd, z))
+        Self(
+            Floats::splat(simd, x),
+            Floats::splat(simd, y),
+            Floats::splat(simd, z),
+        )
     }
 
     /// Takes `other` in the lanes of `mask`.
     #[inline(always)]
     pub fn replace(&mut self, mask: Mask<S>, other: Self) {
-        *self = Self(mask.select(other.0, self.0), mask.select(other.1, self.1), mask.select(other.2, self.2));
+        *self = Self(
+            mask.select(other.0, self.0),
+            mask.select(other.1, self.1),
+            mask.select(other.2, self.2),
+        );
     }
 
     /// How far each lies from `origin` in a level direction.
@@ -75,7 +84,11 @@ pub(crate) struct Groups<S: Simd> {
 impl<S: Simd> Groups<S> {
     #[inline(always)]
     pub fn new(values: Integers<S>, mask: Mask<S>) -> Self {
-        Self { values, mask, left: mask.to_bitmask() }
+        Self {
+            values,
+            mask,
+            left: mask.to_bitmask(),
+        }
     }
 }
 
@@ -84,7 +97,10 @@ impl<S: Simd> Iterator for Groups<S> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let value = *self.values.as_slice().get(self.left.trailing_zeros() as usize)?;
+        let value = *self
+            .values
+            .as_slice()
+            .get(self.left.trailing_zeros() as usize)?;
         let alike = self.values.simd_eq(value) & self.mask;
         self.left &= !alike.to_bitmask();
         Some((value, alike))

@@ -1,7 +1,8 @@
 //! Finds the nearest face on every ray of a fan, in tiles of sixteen rays at a time.
 //!
-//! A ray meets a triangle if it lies inside the three planes through the eye and its edges. That needs no clipping,
-//! suits pinholes and sweeps alike, and leaves no gap: two triangles compute a shared edge with opposite signs.
+//! A ray meets a triangle if it lies inside the three planes through the eye and its edges. That
+//! needs no clipping, suits pinholes and sweeps alike, and leaves no gap: two triangles compute a
+//! shared edge with opposite signs.
 
 use std::ops::Range;
 
@@ -72,14 +73,24 @@ impl<'a> Raster<'a> {
     pub fn new(faces: &[Face], eye: &Eye, fan: &'a Fan, [near, far]: [f64; 2]) -> Self {
         let (to_eye, near) = (eye.axes.transpose(), near.max(NEAREST));
         let triangles: Vec<_> = (faces.iter().zip(0..))
-            .filter_map(|(face, index)| Triangle::new(face.corners.map(|corner| to_eye * corner), index, fan, near))
+            .filter_map(|(face, index)| {
+                Triangle::new(face.corners.map(|corner| to_eye * corner), index, fan, near)
+            })
             .collect();
         let mut bins = vec![Vec::new(); fan.rows.len().div_ceil(BAND_ROWS)];
         for (Triangle { rows, .. }, index) in triangles.iter().zip(0..) {
-            bins[rows.start / BAND_ROWS..rows.end.div_ceil(BAND_ROWS)].iter_mut().for_each(|bin| bin.push(index));
+            bins[rows.start / BAND_ROWS..rows.end.div_ceil(BAND_ROWS)]
+                .iter_mut()
+                .for_each(|bin| bin.push(index));
         }
         let tiles = fan.columns.chunks(LANES).map(Tile::new).collect();
-        Self { fan, tiles, triangles, bins, nearness: [far, near].map(|depth| depth.recip() as f32) }
+        Self {
+            fan,
+            tiles,
+            triangles,
+            bins,
+            nearness: [far, near].map(|depth| depth.recip() as f32),
+        }
     }
 
     pub fn band_count(&self) -> usize {
@@ -89,9 +100,16 @@ impl<'a> Raster<'a> {
     /// Counted from the top. No band depends on another, so the number of threads changes nothing.
     pub fn band(&self, level: Level, index: usize) -> Band {
         let rows = index * BAND_ROWS..((index + 1) * BAND_ROWS).min(self.fan.rows.len());
-        let none = Hits { nearness: [self.nearness[0]; LANES], faces: [NO_FACE; LANES] };
+        let none = Hits {
+            nearness: [self.nearness[0]; LANES],
+            faces: [NO_FACE; LANES],
+        };
         let cells = vec![none; self.tiles.len() * rows.len()];
-        let mut band = Band { rows, width: self.fan.columns.len(), cells };
+        let mut band = Band {
+            rows,
+            width: self.fan.columns.len(),
+            cells,
+        };
         dispatch!(level, simd => for triangle in &self.bins[index] {
             self.draw(simd, &self.triangles[*triangle as usize], &mut band);
         });
@@ -100,27 +118,46 @@ impl<'a> Raster<'a> {
 
     #[inline(always)]
     fn draw<S: Simd>(&self, simd: S, triangle: &Triangle, band: &mut Band) {
-        let Triangle { edges: edges @ [a, b, c], nearness, .. } = *triangle;
+        let Triangle {
+            edges: edges @ [a, b, c],
+            nearness,
+            ..
+        } = *triangle;
         let rows = triangle.rows.start.max(band.rows.start)..triangle.rows.end.min(band.rows.end);
         let heights = &self.fan.rows[rows.clone()];
-        let rises = edges.map(|edge| (edge.z * heights[0]).max(edge.z * heights[heights.len() - 1]));
+        let rises =
+            edges.map(|edge| (edge.z * heights[0]).max(edge.z * heights[heights.len() - 1]));
         let face = Integers::splat(simd, triangle.face);
         for index in triangle.tiles[0].clone().chain(triangle.tiles[1].clone()) {
             let tile = &self.tiles[index];
-            let most = |edge: Vec3| (edge.truncate() * tile.least).max(edge.truncate() * tile.most).element_sum();
+            let most = |edge: Vec3| {
+                (edge.truncate() * tile.least)
+                    .max(edge.truncate() * tile.most)
+                    .element_sum()
+            };
             if most(a) + rises[0] < 0.0 || most(b) + rises[1] < 0.0 || most(c) + rises[2] < 0.0 {
                 continue;
             }
-            let (x, y) = (Floats::load_array(simd, tile.x), Floats::load_array(simd, tile.y));
+            let (x, y) = (
+                Floats::load_array(simd, tile.x),
+                Floats::load_array(simd, tile.y),
+            );
             let sides = [x * a.x + y * a.y, x * b.x + y * b.y, x * c.x + y * c.y];
             let level = x * nearness.x + y * nearness.y;
             for (row, height) in (rows.start - band.rows.start..).zip(heights) {
-                let least = (sides[0] + a.z * height).min(sides[1] + b.z * height).min(sides[2] + c.z * height);
-                let (own, hits) = (level + nearness.z * height, &mut band.cells[row * self.tiles.len() + index]);
+                let least = (sides[0] + a.z * height)
+                    .min(sides[1] + b.z * height)
+                    .min(sides[2] + c.z * height);
+                let (own, hits) = (
+                    level + nearness.z * height,
+                    &mut band.cells[row * self.tiles.len() + index],
+                );
                 let best = Floats::load_array(simd, hits.nearness);
                 let wins = least.simd_ge(0.0) & own.simd_gt(best) & own.simd_le(self.nearness[1]);
                 hits.nearness = wins.select(own, best).to_array();
-                hits.faces = wins.select(face, Integers::load_array(simd, hits.faces)).to_array();
+                hits.faces = wins
+                    .select(face, Integers::load_array(simd, hits.faces))
+                    .to_array();
             }
         }
     }
@@ -138,7 +175,13 @@ impl Triangle {
             nearness: (normal / normal.dot(a)).as_vec3(),
             face: face as i32,
             rows,
-            tiles: columns.map(|run| if run.is_empty() { 0..0 } else { run.start / LANES..run.end.div_ceil(LANES) }),
+            tiles: columns.map(|run| {
+                if run.is_empty() {
+                    0..0
+                } else {
+                    run.start / LANES..run.end.div_ceil(LANES)
+                }
+            }),
         })
     }
 }
@@ -161,13 +204,20 @@ impl Band {
         self.cells[(row - self.rows.start) * count..][..count].iter()
     }
 
-    /// Visits every ray, row by row: its column, its row, and the index and the depth of the face that it meets.
+    /// Visits every ray, row by row: its column, its row, and the index and the depth of the face
+    /// that it meets.
     pub fn for_each(&self, mut visit: impl FnMut(usize, usize, Option<(usize, f32)>)) {
         for row in self.rows.clone() {
             for (tile, Hits { nearness, faces }) in self.tiles(row).enumerate() {
                 let depths = nearness.map(f32::recip);
                 for lane in 0..LANES.min(self.width - tile * LANES) {
-                    visit(tile * LANES + lane, row, usize::try_from(faces[lane]).ok().map(|face| (face, depths[lane])));
+                    visit(
+                        tile * LANES + lane,
+                        row,
+                        usize::try_from(faces[lane])
+                            .ok()
+                            .map(|face| (face, depths[lane])),
+                    );
                 }
             }
         }

@@ -27,8 +27,14 @@ pub(super) struct Figure {
 impl Snapshot {
     /// The world without its vehicles.
     pub fn of_level(world: &World) -> Self {
-        let (land, time_of_day, level_time_s) = (world.shared_land(), world.time_of_day, world.level_time_s());
-        Self { land, figures: Vec::new(), time_of_day, level_time_s }
+        let (land, time_of_day, level_time_s) =
+            (world.shared_land(), world.time_of_day, world.level_time_s());
+        Self {
+            land,
+            figures: Vec::new(),
+            time_of_day,
+            level_time_s,
+        }
     }
 
     /// The world as it is now.
@@ -39,6 +45,9 @@ impl Snapshot {
             motion: vehicle.motion(),
             livery: Livery::of(vehicle),
         });
-        Self { figures: figures.collect(), ..Self::of_level(world) }
+        Self {
+            figures: figures.collect(),
+            ..Self::of_level(world)
+        }
     }
 }

@@ -18,9 +18,15 @@ pub(super) fn ground(ground: &Ground, eye: DVec3, reach_m: f64, mut add: impl Fn
     let middle = on_ground(eye.truncate());
     let (mut inner, mut radius_m) = (vec![middle; spokes.len()], 0.0);
     while radius_m < 1.01 * reach_m {
-        radius_m +=
-            if is_level { 1.5 * reach_m } else { CELL_SHARE * libm::hypot(radius_m, eye.z - middle.z).max(4.0) };
-        let outer: Vec<_> = spokes.iter().map(|spoke| on_ground((eye + *spoke * radius_m).truncate())).collect();
+        radius_m += if is_level {
+            1.5 * reach_m
+        } else {
+            CELL_SHARE * libm::hypot(radius_m, eye.z - middle.z).max(4.0)
+        };
+        let outer: Vec<_> = spokes
+            .iter()
+            .map(|spoke| on_ground((eye + *spoke * radius_m).truncate()))
+            .collect();
         for (this, next) in (0..spokes.len()).map(|index| (index, (index + 1) % spokes.len())) {
             add([inner[this], outer[this], outer[next]]);
             add([inner[this], outer[next], inner[next]]);
@@ -29,7 +35,8 @@ pub(super) fn ground(ground: &Ground, eye: DVec3, reach_m: f64, mut add: impl Fn
     }
 }
 
-/// The slab from a section to the next, as two outlines; `None` where the road is only paint on the ground.
+/// The slab from a section to the next, as two outlines; `None` where the road is only paint on the
+/// ground.
 pub(super) fn deck(land: &Land, road: &Road, ends: [usize; 2]) -> Option<[[DVec3; 4]; 2]> {
     const BRIDGE_M: f64 = 0.4;
     let is_raised = |end: &usize| {

@@ -7,7 +7,8 @@ use rstar::primitives::GeomWithData;
 use super::road::SPACING_M;
 use super::{Road, Section, Surface};
 
-/// Searches look at no more sections than this, so that roads heaped on one spot cost no more than others.
+/// Searches look at no more sections than this, so that roads heaped on one spot cost no more than
+/// others.
 const NEIGHBOURS: usize = 48;
 
 /// Names a section of a drivable road.
@@ -28,7 +29,10 @@ pub(crate) struct Way {
 
 impl Way {
     pub fn turned(self) -> Self {
-        Self { is_backwards: !self.is_backwards, ..self }
+        Self {
+            is_backwards: !self.is_backwards,
+            ..self
+        }
     }
 }
 
@@ -45,7 +49,13 @@ impl RoadMap {
         for road in roads {
             if road.is_drivable() {
                 for (index, section) in road.sections.iter().enumerate() {
-                    entries.push(GeomWithData::new(section.middle.into(), SectionId { road: self.roads.len(), index }));
+                    entries.push(GeomWithData::new(
+                        section.middle.into(),
+                        SectionId {
+                            road: self.roads.len(),
+                            index,
+                        },
+                    ));
                 }
             }
             self.roads.push(road);
@@ -87,13 +97,17 @@ impl RoadMap {
 
     /// All drivable sections, from the nearest on.
     pub fn by_distance(&self, place: DVec2) -> impl Iterator<Item = SectionId> {
-        self.sections.nearest_neighbor_iter(place.into()).map(|entry| entry.data)
+        self.sections
+            .nearest_neighbor_iter(place.into())
+            .map(|entry| entry.data)
     }
 
     /// The drivable sections whose piece of road lies within `margin_m` of a place.
     pub fn under(&self, place: DVec2, margin_m: f64) -> impl Iterator<Item = SectionId> {
         const FARTHEST_M: f64 = 30.0;
-        let near = self.sections.locate_within_distance(place.into(), (FARTHEST_M + margin_m).powi(2));
+        let near = self
+            .sections
+            .locate_within_distance(place.into(), (FARTHEST_M + margin_m).powi(2));
         near.map(|entry| entry.data).filter(move |id| {
             let (section, tangent) = (self.section(*id), self.tangent(*id));
             let offset = place - section.middle;
@@ -105,12 +119,23 @@ impl RoadMap {
     /// The drivable section nearest to a point. Height counts only on roads that have their own.
     pub fn nearest(&self, point: DVec3) -> Option<SectionId> {
         let near = self.by_distance(point.truncate()).take(NEIGHBOURS);
-        near.min_by(|one, other| self.distance_m(*one, point).total_cmp(&self.distance_m(*other, point)))
+        near.min_by(|one, other| {
+            self.distance_m(*one, point)
+                .total_cmp(&self.distance_m(*other, point))
+        })
     }
 
     fn distance_m(&self, id: SectionId, point: DVec3) -> f64 {
-        let Section { middle, height_m, .. } = self.section(id);
-        middle.extend(if self.road_of(id).surface == Surface::Surveyed { height_m } else { point.z }).distance(point)
+        let Section {
+            middle, height_m, ..
+        } = self.section(id);
+        middle
+            .extend(if self.road_of(id).surface == Surface::Surveyed {
+                height_m
+            } else {
+                point.z
+            })
+            .distance(point)
     }
 
     pub(crate) fn heading(&self, way: Way) -> DVec2 {
@@ -119,17 +144,32 @@ impl RoadMap {
 
     /// The next way on the same road.
     pub(crate) fn next(&self, way: Way) -> Option<Way> {
-        let index = self.road_of(way.section).after(way.section.index, way.is_backwards)?;
-        Some(Way { section: SectionId { index, ..way.section }, ..way })
+        let index = self
+            .road_of(way.section)
+            .after(way.section.index, way.is_backwards)?;
+        Some(Way {
+            section: SectionId {
+                index,
+                ..way.section
+            },
+            ..way
+        })
     }
 
     /// The way that suits a vehicle best.
     pub(crate) fn way_under(&self, point: DVec3, heading: DVec2) -> Option<Way> {
         const CROSSWISE_M: f64 = 10.0;
-        let misfit_m =
-            |way: &Way| self.distance_m(way.section, point) + CROSSWISE_M * (1.0 - self.heading(*way).dot(heading));
+        let misfit_m = |way: &Way| {
+            self.distance_m(way.section, point)
+                + CROSSWISE_M * (1.0 - self.heading(*way).dot(heading))
+        };
         let near = self.by_distance(point.truncate()).take(NEIGHBOURS);
-        let ways = near.flat_map(|section| [false, true].map(|is_backwards| Way { section, is_backwards }));
+        let ways = near.flat_map(|section| {
+            [false, true].map(|is_backwards| Way {
+                section,
+                is_backwards,
+            })
+        });
         ways.min_by(|one, other| misfit_m(one).total_cmp(&misfit_m(other)))
     }
 }

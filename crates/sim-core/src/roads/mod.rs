@@ -1,7 +1,8 @@
 //! Roads, the graph that drivers find their way in, and traffic lights.
 //!
-//! A [`Road`] gets its edges from its nodes by a [`Spline`]. The [`RoadMap`] holds all roads and finds the one under a
-//! place. The [`RoadGraph`] is made from the drivable roads and the waypoints, and is all that the AI knows of them.
+//! A [`Road`] gets its edges from its nodes by a [`Spline`]. The [`RoadMap`] holds all roads and
+//! finds the one under a place. The [`RoadGraph`] is made from the drivable roads and the
+//! waypoints, and is all that the AI knows of them.
 
 mod graph;
 mod map;

@@ -28,7 +28,12 @@ pub struct Section {
 impl Section {
     /// A section without banking.
     pub fn level(middle: DVec3, width_m: f64) -> Self {
-        Self { middle: middle.truncate(), height_m: middle.z, width_m, cross_slope: 0.0 }
+        Self {
+            middle: middle.truncate(),
+            height_m: middle.z,
+            width_m,
+            cross_slope: 0.0,
+        }
     }
 
     pub(super) fn lerp(self, other: Self, share: f64) -> Self {
@@ -45,7 +50,11 @@ impl Section {
     pub fn edge(self, heading: DVec2) -> Edge {
         let middle = self.middle.extend(self.height_m);
         let to_left = heading.perp().extend(self.cross_slope) * self.width_m / 2.0;
-        Edge { left: middle + to_left, middle, right: middle - to_left }
+        Edge {
+            left: middle + to_left,
+            middle,
+            right: middle - to_left,
+        }
     }
 }
 
@@ -63,7 +72,10 @@ impl Edge {
     pub fn section(&self) -> Section {
         let across = self.left - self.right;
         let width_m = across.truncate().length();
-        Section { cross_slope: across.z / width_m.max(SAME_PLACE_M), ..Section::level(self.middle, width_m) }
+        Section {
+            cross_slope: across.z / width_m.max(SAME_PLACE_M),
+            ..Section::level(self.middle, width_m)
+        }
     }
 }
 
@@ -82,16 +94,25 @@ impl Lanes {
         const LANE_WIDTH_M: f64 = 3.61;
         let count = ((width_m / LANE_WIDTH_M).round() as u16).max(1);
         if is_one_way {
-            Self { forward: count, backward: 0 }
+            Self {
+                forward: count,
+                backward: 0,
+            }
         } else {
             let each_way = (count / 2).max(1);
-            Self { forward: each_way, backward: each_way }
+            Self {
+                forward: each_way,
+                backward: each_way,
+            }
         }
     }
 
     /// The same lanes, seen from the other end.
     pub fn reversed(self) -> Self {
-        Self { forward: self.backward, backward: self.forward }
+        Self {
+            forward: self.backward,
+            backward: self.forward,
+        }
     }
 
     /// Whether all lanes run the same way.
@@ -161,7 +182,8 @@ pub struct Road {
     pub is_private: bool,
     /// Whether other roads can join this one between its ends.
     pub joins_midway: bool,
-    /// A number for the first edge and one for the last. Ends with the same number are joined, wherever they lie.
+    /// A number for the first edge and one for the last. Ends with the same number are joined,
+    /// wherever they lie.
     pub joints: [Option<usize>; 2],
     /// Whether the graph follows the edges. Otherwise it follows the nodes.
     pub has_graph_from_edges: bool,
@@ -171,7 +193,8 @@ pub struct Road {
     pub nodes: Vec<Section>,
     /// The edges that clients are told of. Those of a looped road end where they began.
     pub edges: Vec<Edge>,
-    /// Evenly close points along the edges, for drawing and for the ground. No two in a row are at the same place.
+    /// Evenly close points along the edges, for drawing and for the ground. No two in a row are at
+    /// the same place.
     pub sections: Vec<Section>,
 }
 
@@ -205,7 +228,8 @@ impl Road {
     /// Lays the road through `nodes`.
     pub fn shape(&mut self, mut nodes: Vec<Section>, spline: Spline) {
         if matches!(spline, Spline::Straight | Spline::Rounded) {
-            let is_same = |one: &Section, other: &Section| one.middle.distance(other.middle) < SAME_PLACE_M;
+            let is_same =
+                |one: &Section, other: &Section| one.middle.distance(other.middle) < SAME_PLACE_M;
             nodes.dedup_by(|later, earlier| is_same(later, earlier));
             if nodes.len() > 3 && is_same(&nodes[0], &nodes[nodes.len() - 1]) {
                 nodes.pop();
@@ -226,13 +250,24 @@ impl Road {
             let (from, to) = (sections[sections.len() - 1], edge.section());
             let length_m = from.middle.distance(to.middle);
             let is_last = index + 1 == edges.len();
-            if length_m >= if is_last { SAME_PLACE_M } else { LEAST_SPACING_M } {
+            if length_m
+                >= if is_last {
+                    SAME_PLACE_M
+                } else {
+                    LEAST_SPACING_M
+                }
+            {
                 let cuts = (length_m / SPACING_M - 1e-9).ceil().min(MAX_CUTS);
                 sections.extend((1..=cuts as u32).map(|cut| from.lerp(to, f64::from(cut) / cuts)));
             }
         }
         self.is_looped &= sections.len() > 3;
-        if self.is_looped && sections[0].middle.distance(sections[sections.len() - 1].middle) < SAME_PLACE_M {
+        if self.is_looped
+            && sections[0]
+                .middle
+                .distance(sections[sections.len() - 1].middle)
+                < SAME_PLACE_M
+        {
             sections.pop();
         }
         (self.edges, self.sections) = (edges, sections);
@@ -245,19 +280,25 @@ impl Road {
 
     /// The lanes where the road is that wide.
     pub fn lanes_at(&self, width_m: f64) -> Lanes {
-        self.lanes.unwrap_or_else(|| Lanes::of_width(width_m, self.is_one_way))
+        self.lanes
+            .unwrap_or_else(|| Lanes::of_width(width_m, self.is_one_way))
     }
 
     /// The section that follows one, in either direction.
     pub(crate) fn after(&self, index: usize, is_backwards: bool) -> Option<usize> {
         let count = self.sections.len();
-        let next = if is_backwards { index + count - 1 } else { index + count + 1 };
+        let next = if is_backwards {
+            index + count - 1
+        } else {
+            index + count + 1
+        };
         (self.is_looped || (count..2 * count).contains(&next)).then_some(next % count)
     }
 
     /// The direction in which the road runs at a section.
     pub fn tangent(&self, index: usize) -> DVec2 {
-        let [after, before] = [false, true].map(|is_backwards| self.after(index, is_backwards).unwrap_or(index));
+        let [after, before] =
+            [false, true].map(|is_backwards| self.after(index, is_backwards).unwrap_or(index));
         (self.sections[after].middle - self.sections[before].middle).normalize_or(DVec2::X)
     }
 

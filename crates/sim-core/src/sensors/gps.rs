@@ -29,6 +29,9 @@ impl Gps {
     pub(super) fn fix(&self, motion: &Motion) -> Fix {
         let place = motion.pose.to_world(self.position).truncate();
         let east_deg = place.x / (EQUATOR_M_PER_DEG * libm::cos(self.origin_deg.y.to_radians()));
-        Fix { place, degrees: self.origin_deg + DVec2::new(east_deg, place.y * LATITUDE_DEG_PER_M) }
+        Fix {
+            place,
+            degrees: self.origin_deg + DVec2::new(east_deg, place.y * LATITUDE_DEG_PER_M),
+        }
     }
 }

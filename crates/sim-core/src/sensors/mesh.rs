@@ -1,4 +1,5 @@
-//! A vehicle as nodes and beams: the corners and edges of the triangles that cameras see. It is rigid.
+//! A vehicle as nodes and beams: the corners and edges of the triangles that cameras see. It is
+//! rigid.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,10 +43,12 @@ impl Mesh {
         let facets = bodywork::form(spec, &Default::default()).facets;
         let triangles = facets.iter().map(|facet| {
             facet.corners.map(|corner| {
-                *numbers.entry(corner.to_array().map(f64::to_bits)).or_insert_with(|| {
-                    nodes.push((corner, facet.part));
-                    nodes.len() as u32 - 1
-                })
+                *numbers
+                    .entry(corner.to_array().map(f64::to_bits))
+                    .or_insert_with(|| {
+                        nodes.push((corner, facet.part));
+                        nodes.len() as u32 - 1
+                    })
             })
         });
         let triangles = triangles.collect();
@@ -59,13 +62,20 @@ impl Mesh {
 
     /// The pairs of nodes that an edge joins.
     pub fn beams(&self) -> BTreeSet<[u32; 2]> {
-        let edges = self.triangles.iter().flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
-        edges.map(|[one, other]| [one.min(other), one.max(other)]).collect()
+        let edges = self
+            .triangles
+            .iter()
+            .flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
+        edges
+            .map(|[one, other]| [one.min(other), one.max(other)])
+            .collect()
     }
 
     /// The number of the wheel that a triangle belongs to.
     pub fn wheel_of(&self, triangle: [u32; 3]) -> Option<usize> {
-        WHEELS.iter().position(|wheel| *wheel == self.nodes[triangle[0] as usize].1)
+        WHEELS
+            .iter()
+            .position(|wheel| *wheel == self.nodes[triangle[0] as usize].1)
     }
 
     /// The nodes of a vehicle that moves so.
@@ -97,12 +107,19 @@ impl Mesh {
 
     /// The triangle that is nearest to a point, and the place on it.
     pub fn nearest(&self, point: DVec3, snapping: Snapping) -> ([u32; 3], DVec3) {
-        let allowed =
-            self.triangles.iter().filter(|triangle| snapping.allows_wheels || self.wheel_of(**triangle).is_none());
-        let candidates =
-            allowed.map(|triangle| (*triangle, project(point, triangle.map(|node| self.nodes[node as usize].0))));
-        let nearest =
-            candidates.min_by(|(_, [_, one]), (_, [_, other])| one.distance(point).total_cmp(&other.distance(point)));
+        let allowed = self
+            .triangles
+            .iter()
+            .filter(|triangle| snapping.allows_wheels || self.wheel_of(**triangle).is_none());
+        let candidates = allowed.map(|triangle| {
+            (
+                *triangle,
+                project(point, triangle.map(|node| self.nodes[node as usize].0)),
+            )
+        });
+        let nearest = candidates.min_by(|(_, [_, one]), (_, [_, other])| {
+            one.distance(point).total_cmp(&other.distance(point))
+        });
         let (triangle, places) = nearest.expect("every vehicle has a body");
         (triangle, places[usize::from(snapping.stays_inside)])
     }
@@ -110,13 +127,29 @@ impl Mesh {
 
 /// The nearest point of a triangle's plane, and that of the triangle itself.
 fn project(point: DVec3, [a, b, c]: [DVec3; 3]) -> [DVec3; 2] {
-    let (normal, edges) = ((b - a).cross(c - a).normalize_or_zero(), [(a, b), (b, c), (c, a)]);
+    let (normal, edges) = (
+        (b - a).cross(c - a).normalize_or_zero(),
+        [(a, b), (b, c), (c, a)],
+    );
     let in_plane = point - normal * normal.dot(point - a);
-    if edges.iter().all(|(from, to)| (to - from).cross(in_plane - from).dot(normal) > 0.0) {
+    if edges
+        .iter()
+        .all(|(from, to)| (to - from).cross(in_plane - from).dot(normal) > 0.0)
+    {
         return [in_plane; 2];
     }
-    let on_edges = edges
-        .map(|(from, to)| from.lerp(to, ((point - from).dot(to - from) / from.distance_squared(to)).clamp(0.0, 1.0)));
-    let nearer = |best: DVec3, other: DVec3| if other.distance(point) < best.distance(point) { other } else { best };
+    let on_edges = edges.map(|(from, to)| {
+        from.lerp(
+            to,
+            ((point - from).dot(to - from) / from.distance_squared(to)).clamp(0.0, 1.0),
+        )
+    });
+    let nearer = |best: DVec3, other: DVec3| {
+        if other.distance(point) < best.distance(point) {
+            other
+        } else {
+            best
+        }
+    };
     [in_plane, on_edges.into_iter().fold(a, nearer)]
 }

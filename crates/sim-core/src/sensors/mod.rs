@@ -1,7 +1,7 @@
 //! Synthesizers: they turn the world into readings, and never change it.
 //!
-//! *Rendered* sensors read a [`Shot`], whenever and on whichever thread. *Physics* sensors sample their vehicle
-//! through a [`Probe`].
+//! *Rendered* sensors read a [`Shot`], whenever and on whichever thread. *Physics* sensors sample
+//! their vehicle through a [`Probe`].
 
 mod camera;
 mod gps;

@@ -27,23 +27,39 @@ pub struct Snapping {
 }
 
 impl Mount {
-    /// The mount for an offset from the vehicle's reference point, and directions, along the world's axes.
+    /// The mount for an offset from the vehicle's reference point, and directions, along the
+    /// world's axes.
     pub fn from_world_axes(self, vehicle: &Vehicle) -> Self {
         let (unturn, spec) = (vehicle.body.pose.rotation.conjugate(), &vehicle.spec);
         let position = unturn * self.position + spec.reference_m() - spec.origin_m();
-        Self { position, forward: unturn * self.forward, up: unturn * self.up }
+        Self {
+            position,
+            forward: unturn * self.forward,
+            up: unturn * self.up,
+        }
     }
 
     /// The same on the vehicle's skin.
     pub fn snapped(self, vehicle: &Vehicle, snapping: Snapping) -> Self {
-        Self { position: Mesh::of(&vehicle.spec).nearest(self.position, snapping).1, ..self }
+        Self {
+            position: Mesh::of(&vehicle.spec).nearest(self.position, snapping).1,
+            ..self
+        }
     }
 
-    /// Where it is on a carrier with that pose. If it looks along its own up, the top of its picture is -Y.
+    /// Where it is on a carrier with that pose. If it looks along its own up, the top of its
+    /// picture is -Y.
     pub fn eye(&self, carrier: Pose) -> Eye {
         let rights = [self.up, DVec3::NEG_Y, DVec3::Z].map(|up| self.forward.cross(up));
-        let right = rights.into_iter().find(|right| right.length() > 1e-6).unwrap_or(DVec3::X).normalize();
+        let right = rights
+            .into_iter()
+            .find(|right| right.length() > 1e-6)
+            .unwrap_or(DVec3::X)
+            .normalize();
         let axes = DMat3::from_cols(right, self.forward, right.cross(self.forward));
-        Eye { position: carrier.to_world(self.position), axes: DMat3::from_quat(carrier.rotation) * axes }
+        Eye {
+            position: carrier.to_world(self.position),
+            axes: DMat3::from_quat(carrier.rotation) * axes,
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! Noise that is a function of the seed, the sensor and the sample, so that reading a sensor changes nothing.
+//! Noise that is a function of the seed, the sensor and the sample, so that reading a sensor
+//! changes nothing.
 
 use glam::DVec3;
 
@@ -24,14 +25,19 @@ impl Noise {
     pub(crate) fn vector(self, deviation: f64) -> DVec3 {
         const HALF_BITS: u64 = 10;
         const MOST: u64 = (1 << HALF_BITS) - 1;
-        let Some(bits) = self.0 else { return DVec3::ZERO };
+        let Some(bits) = self.0 else {
+            return DVec3::ZERO;
+        };
         // The sum of two uniform numbers, shifted so that it is never zero.
-        let value = |at: u64| ((bits >> at & MOST) + (bits >> (at + HALF_BITS) & MOST)) as f64 - MOST as f64 + 0.5;
+        let value = |at: u64| {
+            ((bits >> at & MOST) + (bits >> (at + HALF_BITS) & MOST)) as f64 - MOST as f64 + 0.5
+        };
         DVec3::from([0, 20, 40].map(value)) * (deviation * 6.0_f64.sqrt() / MOST as f64)
     }
 }
 
-/// SplitMix64. A generator from `rand` would have to be set up for every ray, which costs more than the ray.
+/// SplitMix64. A generator from `rand` would have to be set up for every ray, which costs more than
+/// the ray.
 fn mix(value: u64) -> u64 {
     let value = value.wrapping_add(0x9e37_79b9_7f4a_7c15);
     let value = (value ^ value >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);

@@ -37,7 +37,10 @@ pub struct Powertrain {
 impl Powertrain {
     /// As it runs now.
     pub fn of(vehicle: &Vehicle) -> Self {
-        let (spec, m_per_rad) = (&*vehicle.spec, vehicle.spec.tyre_radius_m / vehicle.spec.final_drive);
+        let (spec, m_per_rad) = (
+            &*vehicle.spec,
+            vehicle.spec.tyre_radius_m / vehicle.spec.final_drive,
+        );
         Self {
             drive: spec.drive,
             gearbox: spec.gearbox,
@@ -52,15 +55,22 @@ impl Powertrain {
     /// With the speeds that it had `share` of the way back to `before`.
     pub(super) fn towards(self, before: &Self, share: f64) -> Self {
         Self {
-            engine_rad_per_s: self.engine_rad_per_s + (before.engine_rad_per_s - self.engine_rad_per_s) * share,
-            shaft_rad_per_s: self.shaft_rad_per_s + (before.shaft_rad_per_s - self.shaft_rad_per_s) * share,
+            engine_rad_per_s: self.engine_rad_per_s
+                + (before.engine_rad_per_s - self.engine_rad_per_s) * share,
+            shaft_rad_per_s: self.shaft_rad_per_s
+                + (before.shaft_rad_per_s - self.shaft_rad_per_s) * share,
             ..self
         }
     }
 
     /// From the engine on. A prop or a trailer has none.
     pub fn devices(&self) -> Vec<Device> {
-        const FRONT: [&str; 4] = ["driveshaft_F", "differential_F", "wheelaxleFL", "wheelaxleFR"];
+        const FRONT: [&str; 4] = [
+            "driveshaft_F",
+            "differential_F",
+            "wheelaxleFL",
+            "wheelaxleFR",
+        ];
         const REAR: [&str; 4] = ["driveshaft", "differential_R", "wheelaxleRL", "wheelaxleRR"];
         let axles: &[_] = match self.drive {
             Drive::None => return Vec::new(),
@@ -68,7 +78,13 @@ impl Powertrain {
             Drive::Rear => &[REAR],
             Drive::All => &[REAR, FRONT],
         };
-        let Self { gear_ratio, engine_rad_per_s, shaft_rad_per_s, shaft_nm, .. } = *self;
+        let Self {
+            gear_ratio,
+            engine_rad_per_s,
+            shaft_rad_per_s,
+            shaft_nm,
+            ..
+        } = *self;
         let is_neutral = gear_ratio == 0.0;
         let engine = Device {
             name: "mainEngine",
@@ -77,20 +93,36 @@ impl Powertrain {
             ratio: 1.0,
             outputs: 1,
             output_rad_per_s: engine_rad_per_s,
-            output_nm: if is_neutral { 0.0 } else { shaft_nm / gear_ratio },
+            output_nm: if is_neutral {
+                0.0
+            } else {
+                shaft_nm / gear_ratio
+            },
         };
         let coupling = Device {
-            output_rad_per_s: if is_neutral { engine_rad_per_s } else { shaft_rad_per_s * gear_ratio },
+            output_rad_per_s: if is_neutral {
+                engine_rad_per_s
+            } else {
+                shaft_rad_per_s * gear_ratio
+            },
             ..engine.drives(
-                if self.gearbox == GearboxKind::Automatic { "torqueConverter" } else { "clutch" },
+                if self.gearbox == GearboxKind::Automatic {
+                    "torqueConverter"
+                } else {
+                    "clutch"
+                },
                 1,
                 1.0,
                 1,
             )
         };
         let (output_rad_per_s, output_nm) = (shaft_rad_per_s, shaft_nm);
-        let gearbox =
-            Device { ratio: gear_ratio, output_rad_per_s, output_nm, ..coupling.drives("gearbox", 1, 1.0, 1) };
+        let gearbox = Device {
+            ratio: gear_ratio,
+            output_rad_per_s,
+            output_nm,
+            ..coupling.drives("gearbox", 1, 1.0, 1)
+        };
         let mut devices = vec![engine, coupling, gearbox];
         devices.extend((axles.len() > 1).then(|| gearbox.drives("transfercase", 1, 1.0, 2)));
         let source = devices[devices.len() - 1];

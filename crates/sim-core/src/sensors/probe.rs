@@ -96,7 +96,13 @@ impl Probe {
 
     /// Starts over in a world whose time has jumped.
     pub fn restart(&mut self, world: &World) {
-        *self = Self::new(self.gauge.clone(), world, self.vehicle, [self.period_s, self.hand_over_s], self.noise);
+        *self = Self::new(
+            self.gauge.clone(),
+            world,
+            self.vehicle,
+            [self.period_s, self.hand_over_s],
+            self.noise,
+        );
     }
 
     /// What it sits on.
@@ -104,10 +110,17 @@ impl Probe {
         self.vehicle
     }
 
-    /// Takes the samples of the frame that has just ended. Of more than `capacity`, the oldest are lost.
+    /// Takes the samples of the frame that has just ended. Of more than `capacity`, the oldest are
+    /// lost.
     pub fn follow(&mut self, world: &World, capacity: usize) {
-        let Some(vehicle) = world.vehicle(self.vehicle) else { return };
-        let (now_s, frame_s, motion) = (world.time_s(), world.time_s() - self.followed_to_s, vehicle.motion());
+        let Some(vehicle) = world.vehicle(self.vehicle) else {
+            return;
+        };
+        let (now_s, frame_s, motion) = (
+            world.time_s(),
+            world.time_s() - self.followed_to_s,
+            vehicle.motion(),
+        );
         loop {
             let due_s = self.opened_at_s + (self.taken + 1) as f64 * self.period_s;
             if let Gauge::Imu(imu) = &mut self.gauge {
@@ -119,13 +132,21 @@ impl Probe {
             }
             self.taken += 1;
             let ago_s = now_s - self.followed_to_s;
-            if let Some(reading) = self.read(world, vehicle, &motion.earlier(ago_s), [ago_s, frame_s]) {
-                self.ring.push_back(Sample { time_s: due_s, reading });
+            if let Some(reading) =
+                self.read(world, vehicle, &motion.earlier(ago_s), [ago_s, frame_s])
+            {
+                self.ring.push_back(Sample {
+                    time_s: due_s,
+                    reading,
+                });
                 self.withheld += 1;
             }
         }
         self.powertrain = (self.gauge == Gauge::Powertrain).then(|| Powertrain::of(vehicle));
-        self.lost += self.ring.drain(..self.ring.len().saturating_sub(capacity)).count() as u64;
+        self.lost += self
+            .ring
+            .drain(..self.ring.len().saturating_sub(capacity))
+            .count() as u64;
         self.withheld = self.withheld.min(self.ring.len());
         if now_s - self.handed_over_at_s + SLACK_S >= self.hand_over_s {
             (self.withheld, self.handed_over_at_s) = (0, now_s);
@@ -140,15 +161,26 @@ impl Probe {
         [ago_s, frame_s]: [f64; 2],
     ) -> Option<Reading> {
         Some(match &mut self.gauge {
-            Gauge::Imu(imu) => {
-                Reading::Imu(imu.read(motion, world.gravity_mps2, self.period_s, self.noise.part(self.taken)).into())
-            }
+            Gauge::Imu(imu) => Reading::Imu(
+                imu.read(
+                    motion,
+                    world.gravity_mps2,
+                    self.period_s,
+                    self.noise.part(self.taken),
+                )
+                .into(),
+            ),
             Gauge::Gps(gps) => Reading::Gps(gps.fix(motion)),
             Gauge::Powertrain => {
                 let now = Powertrain::of(vehicle);
-                Reading::Powertrain(self.powertrain.map_or(now, |before| now.towards(&before, ago_s / frame_s)))
+                Reading::Powertrain(
+                    self.powertrain
+                        .map_or(now, |before| now.towards(&before, ago_s / frame_s)),
+                )
             }
-            Gauge::IdealRadar => Reading::IdealRadar(ideal_radar::tracks(world, self.vehicle, vehicle, ago_s)),
+            Gauge::IdealRadar => {
+                Reading::IdealRadar(ideal_radar::tracks(world, self.vehicle, vehicle, ago_s))
+            }
             Gauge::Lane => Reading::Lane(lane::lane(world.land(), &vehicle.spec, motion)?.into()),
             Gauge::Motion => Reading::Motion((*motion).into()),
         })
@@ -162,8 +194,16 @@ impl Probe {
     /// A sample of this moment, outside the schedule. It changes no later one.
     pub fn now(&self, world: &World) -> Option<Sample> {
         let (vehicle, gauge) = (world.vehicle(self.vehicle)?, self.gauge.clone());
-        let mut spare = Self { gauge, newest: None, ring: VecDeque::new(), ..*self };
-        Some(Sample { time_s: world.time_s(), reading: spare.read(world, vehicle, &vehicle.motion(), [0.0, 1.0])? })
+        let mut spare = Self {
+            gauge,
+            newest: None,
+            ring: VecDeque::new(),
+            ..*self
+        };
+        Some(Sample {
+            time_s: world.time_s(),
+            reading: spare.read(world, vehicle, &vehicle.motion(), [0.0, 1.0])?,
+        })
     }
 
     /// How many samples have been lost since the last drain.
@@ -181,8 +221,17 @@ impl Probe {
     pub fn hand_over(&mut self, world: &World) -> Vec<Sample> {
         self.handed_over_at_s = world.time_s();
         match std::mem::take(&mut self.withheld) {
-            0 => self.newest().cloned().or_else(|| self.now(world)).into_iter().collect(),
-            withheld => self.ring.range(self.ring.len() - withheld..).cloned().collect(),
+            0 => self
+                .newest()
+                .cloned()
+                .or_else(|| self.now(world))
+                .into_iter()
+                .collect(),
+            withheld => self
+                .ring
+                .range(self.ring.len() - withheld..)
+                .cloned()
+                .collect(),
         }
     }
 }

@@ -11,9 +11,11 @@ use crate::optics::Fan;
 
 /// Of the range, and of the Doppler velocity.
 const NOISE: [f64; 2] = [0.002, 0.002];
-/// The cross-section of each square metre that faces the radar: of the ground, of an object and of a vehicle.
+/// The cross-section of each square metre that faces the radar: of the ground, of an object and of
+/// a vehicle.
 const REFLECTIVITY: [f64; 3] = [0.1, 10.0, 1000.0];
-/// The signal-to-noise ratio of a cross-section of 1 m² at 1 m. It falls with the fourth power of the range.
+/// The signal-to-noise ratio of a cross-section of 1 m² at 1 m. It falls with the fourth power of
+/// the range.
 const GAIN: f64 = 1e16;
 
 /// A radar's rays.
@@ -55,15 +57,27 @@ impl Radar {
         let (wide_rad, high_rad) = ((self.fov_y_rad * width / height).min(TAU), self.fov_y_rad);
         let fan = Fan::sweep(self.size, [wide_rad, high_rad], 0.0);
         shot.scan(&fan, self.near_m, self.ranges_m[1], |hit| {
-            let (offset_m, range_m, thing) = (hit.offset_m.as_dvec3(), f64::from(hit.range_m), hit.surface.thing);
-            let own_mps = thing.motion.map_or(DVec3::ZERO, |motion| motion.velocity_at(shot.eye.position + offset_m));
-            let (noise, facing, range_m2) = (hit.noise.vector(1.0), f64::from(hit.facing()), range_m * range_m);
-            let reflectivity = REFLECTIVITY[usize::from(!thing.is_ground) + usize::from(thing.motion.is_some())];
+            let (offset_m, range_m, thing) = (
+                hit.offset_m.as_dvec3(),
+                f64::from(hit.range_m),
+                hit.surface.thing,
+            );
+            let own_mps = thing.motion.map_or(DVec3::ZERO, |motion| {
+                motion.velocity_at(shot.eye.position + offset_m)
+            });
+            let (noise, facing, range_m2) = (
+                hit.noise.vector(1.0),
+                f64::from(hit.facing()),
+                range_m * range_m,
+            );
+            let reflectivity =
+                REFLECTIVITY[usize::from(!thing.is_ground) + usize::from(thing.motion.is_some())];
             let cell_m2 = range_m2 * (wide_rad / width) * (high_rad / height);
             let cross_section_m2 = (reflectivity * cell_m2 * facing).max(1e-12);
             (range_m >= self.ranges_m[0]).then(|| Return {
                 range_m: (range_m + NOISE[0] * noise.x).max(0.0),
-                closing_mps: (shot.velocity_mps - own_mps).dot(offset_m) / range_m + NOISE[1] * noise.y,
+                closing_mps: (shot.velocity_mps - own_mps).dot(offset_m) / range_m
+                    + NOISE[1] * noise.y,
                 azimuth_rad: wide_rad * ((hit.cell[0] as f64 + 0.5) / width - 0.5),
                 elevation_rad: high_rad * (0.5 - (hit.cell[1] as f64 + 0.5) / height),
                 cross_section_m2,
@@ -92,13 +106,21 @@ pub struct Bins {
 }
 
 impl Bins {
-    /// The view from above, with the radar in the middle of the bottom edge. What closes is red, what leaves blue.
+    /// The view from above, with the radar in the middle of the bottom edge. What closes is red,
+    /// what leaves blue.
     pub fn plan(&self, returns: &[Return]) -> Vec<[u8; 4]> {
         let half_width_m = self.ranges_m[1] * libm::sin(self.half_angle_rad.min(TAU / 4.0));
         self.picture(self.azimuths, returns, |echo| {
             let place = direction(echo.azimuth_rad) * echo.range_m;
-            let colour = rainbow(1.0 - share(echo.closing_mps, self.closing_mps).clamp(0.0, 1.0) as f32);
-            ([0.5 + 0.5 * place.y / half_width_m, place.x / self.ranges_m[1]], colour)
+            let colour =
+                rainbow(1.0 - share(echo.closing_mps, self.closing_mps).clamp(0.0, 1.0) as f32);
+            (
+                [
+                    0.5 + 0.5 * place.y / half_width_m,
+                    place.x / self.ranges_m[1],
+                ],
+                colour,
+            )
         })
     }
 
@@ -106,7 +128,13 @@ impl Bins {
     pub fn range_doppler(&self, returns: &[Return]) -> Vec<[u8; 4]> {
         self.picture(self.velocities, returns, |echo| {
             let level = (15.0 * libm::log10(echo.signal_to_noise)).clamp(32.0, 255.0) as u8;
-            ([share(echo.range_m, self.ranges_m), share(echo.closing_mps, self.closing_mps)], [level; 3])
+            (
+                [
+                    share(echo.range_m, self.ranges_m),
+                    share(echo.closing_mps, self.closing_mps),
+                ],
+                [level; 3],
+            )
         })
     }
 
@@ -120,12 +148,16 @@ impl Bins {
         let mut pixels = vec![(0.0, [0, 0, 0, 255]); self.ranges * height];
         let is_within = |share: f64| (0.0..1.0).contains(&share);
         let is_shown = |echo: &&Return| {
-            echo.azimuth_rad.abs() <= self.half_angle_rad && is_within(share(echo.range_m, self.ranges_m))
+            echo.azimuth_rad.abs() <= self.half_angle_rad
+                && is_within(share(echo.range_m, self.ranges_m))
         };
         for echo in returns.iter().filter(is_shown) {
             let ([x, y], [red, green, blue]) = mark(echo);
-            let index = || (y * height as f64) as usize * self.ranges + (x * self.ranges as f64) as usize;
-            let pixel = (is_within(x) && is_within(y)).then(index).and_then(|index| pixels.get_mut(index));
+            let index =
+                || (y * height as f64) as usize * self.ranges + (x * self.ranges as f64) as usize;
+            let pixel = (is_within(x) && is_within(y))
+                .then(index)
+                .and_then(|index| pixels.get_mut(index));
             if let Some(pixel) = pixel.filter(|(strongest, _)| echo.signal_to_noise > *strongest) {
                 *pixel = (echo.signal_to_noise, [red, green, blue, 255]);
             }

@@ -43,15 +43,18 @@ impl Hit<'_> {
 }
 
 impl Shot {
-    /// Whether a scan of that many columns and rows stays on its caller's thread, since waking others would cost more.
+    /// Whether a scan of that many columns and rows stays on its caller's thread, since waking
+    /// others would cost more.
     pub fn needs_no_threads([columns, rows]: [usize; 2]) -> bool {
         columns * rows < 50_000
     }
 
-    /// How far the ray straight ahead goes, and the normal of what it meets, if that is within `range_m`.
+    /// How far the ray straight ahead goes, and the normal of what it meets, if that is within
+    /// `range_m`.
     pub fn cast(&self, range_m: f64) -> Option<(f64, DVec3)> {
         let read = |hit: Hit| Some((hit.range_m.into(), hit.surface.normal.as_dvec3()));
-        self.scan(&Fan::pinhole([1, 1], 0.1), 0.001, range_m, read).pop()
+        self.scan(&Fan::pinhole([1, 1], 0.1), 0.001, range_m, read)
+            .pop()
     }
 
     /// Reads each hit that lies deeper than `near` and within `range_m`, row by row.
@@ -62,7 +65,10 @@ impl Shot {
         range_m: f64,
         read: impl Fn(Hit) -> Option<T> + Sync,
     ) -> Vec<T> {
-        let (view, axes) = (&View::new(&self.snapshot, self.eye.position, range_m), self.eye.axes.as_mat3());
+        let (view, axes) = (
+            &View::new(&self.snapshot, self.eye.position, range_m),
+            self.eye.axes.as_mat3(),
+        );
         let raster = Raster::new(&view.faces, &self.eye, fan, [near, range_m]);
         let read_band = |mut readings: Vec<T>, index| {
             let (band, mut surfaces) = (raster.band(Level::new(), index), view.surfaces());
@@ -72,8 +78,18 @@ impl Shot {
                 let offset_m = axes * fan.ray(column, row) * depth;
                 let noise = self.noise.part((row * fan.columns.len() + column) as u64);
                 let (surface, cell) = (surfaces.of(face), [column, row]);
-                let hit = Hit { view, surface, cell, offset_m, range_m: offset_m.length(), noise };
-                if let Some(reading) = Some(hit).filter(|hit| f64::from(hit.range_m) <= range_m).and_then(&read) {
+                let hit = Hit {
+                    view,
+                    surface,
+                    cell,
+                    offset_m,
+                    range_m: offset_m.length(),
+                    noise,
+                };
+                if let Some(reading) = Some(hit)
+                    .filter(|hit| f64::from(hit.range_m) <= range_m)
+                    .and_then(&read)
+                {
                     readings.push(reading);
                 }
             });
@@ -86,6 +102,10 @@ impl Shot {
             all.append(&mut next);
             all
         };
-        (0..raster.band_count()).into_par_iter().fold(Vec::new, read_band).reduce_with(join).unwrap_or_default()
+        (0..raster.band_count())
+            .into_par_iter()
+            .fold(Vec::new, read_band)
+            .reduce_with(join)
+            .unwrap_or_default()
     }
 }

@@ -10,7 +10,8 @@ const LEVER_RATE_PER_S: f64 = 10.0;
 const STEERING_RATE_DEG_PER_S: f64 = 1100.0;
 /// Near its target the wheel slows, closing the gap at this rate.
 const STEERING_CLOSING_PER_S: f64 = 25.0;
-/// The AI's steering has a filter of its own, which turns the wheel at this even rate (`vehicle/input.lua`).
+/// The AI's steering has a filter of its own, which turns the wheel at this even rate
+/// (`vehicle/input.lua`).
 const AI_STEERING_RATE_DEG_PER_S: f64 = 1800.0;
 
 /// The position of each control.
@@ -78,8 +79,15 @@ struct Assist {
 
 impl Default for Controls {
     fn default() -> Self {
-        let parked = Inputs { parking_brake: 1.0, ..Inputs::default() };
-        let assist = Assist { throttle_ceiling: 1.0, brake_floor: 0.0, steering_correction: 0.0 };
+        let parked = Inputs {
+            parking_brake: 1.0,
+            ..Inputs::default()
+        };
+        let assist = Assist {
+            throttle_ceiling: 1.0,
+            brake_floor: 0.0,
+            steering_correction: 0.0,
+        };
         Self {
             commanded: parked,
             assist,
@@ -106,7 +114,8 @@ impl Controls {
         take(&mut self.commanded.brake, change.brake, 0.0);
         take(&mut self.commanded.parking_brake, change.parking_brake, 0.0);
         take(&mut self.commanded.clutch, change.clutch, 0.0);
-        // In the game a release by hand overlaps the first throttle, and so uses up the automatic one.
+        // In the game a release by hand overlaps the first throttle, and so uses up the automatic
+        // one.
         self.auto_release &= !(was_parked && self.commanded.parking_brake == 0.0);
     }
 
@@ -121,19 +130,30 @@ impl Controls {
         self.commanded
     }
 
-    /// Takes an assistance system's inputs: a ceiling on the throttle, a floor under the brake, and a correction
-    /// to the steering.
+    /// Takes an assistance system's inputs: a ceiling on the throttle, a floor under the brake, and
+    /// a correction to the steering.
     pub fn assist(&mut self, change: InputChange) {
         take(&mut self.assist.steering_correction, change.steering, -1.0);
         take(&mut self.assist.throttle_ceiling, change.throttle, 0.0);
         take(&mut self.assist.brake_floor, change.brake, 0.0);
-        self.command(InputChange { parking_brake: change.parking_brake, clutch: change.clutch, ..Default::default() });
+        self.command(InputChange {
+            parking_brake: change.parking_brake,
+            clutch: change.clutch,
+            ..Default::default()
+        });
     }
 
     /// Applies the parking brake and arms its release. Pedals and steering stay as commanded.
     pub(super) fn reset(&mut self) {
-        let commanded = Inputs { parking_brake: 1.0, ..self.commanded };
-        *self = Self { commanded, assist: self.assist, ..Self::default() };
+        let commanded = Inputs {
+            parking_brake: 1.0,
+            ..self.commanded
+        };
+        *self = Self {
+            commanded,
+            assist: self.assist,
+            ..Self::default()
+        };
     }
 
     pub(super) fn filter(&mut self, spec: &VehicleSpec, dt_s: f64) {
@@ -141,11 +161,19 @@ impl Controls {
         filtered.throttle = commanded.throttle.min(assist.throttle_ceiling);
         filtered.brake = commanded.brake.max(assist.brake_floor);
         filtered.clutch = approach(filtered.clutch, commanded.clutch, LEVER_RATE_PER_S * dt_s);
-        filtered.parking_brake = approach(filtered.parking_brake, commanded.parking_brake, LEVER_RATE_PER_S * dt_s);
+        filtered.parking_brake = approach(
+            filtered.parking_brake,
+            commanded.parking_brake,
+            LEVER_RATE_PER_S * dt_s,
+        );
         let corrected = (commanded.steering + assist.steering_correction).clamp(-1.0, 1.0);
         let turn = |position, target| {
             if self.is_steered_by_ai {
-                approach(position, target, AI_STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg * dt_s)
+                approach(
+                    position,
+                    target,
+                    AI_STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg * dt_s,
+                )
             } else {
                 turn_wheel(position, target, spec, dt_s)
             }
@@ -157,9 +185,11 @@ impl Controls {
     /// The driver's brake overrules a cruise control.
     pub(super) fn under_cruise_control(&self) -> Inputs {
         match self.cruise {
-            Some(Pedals { throttle, brake }) if self.filtered.brake == 0.0 => {
-                Inputs { throttle, brake, ..self.filtered }
-            }
+            Some(Pedals { throttle, brake }) if self.filtered.brake == 0.0 => Inputs {
+                throttle,
+                brake,
+                ..self.filtered
+            },
             _ => self.filtered,
         }
     }
@@ -177,6 +207,11 @@ fn turn_wheel(position: f64, target: f64, spec: &VehicleSpec, dt_s: f64) -> f64 
     const LEAST_RATE_PER_S: f64 = 0.05;
     let gap = target - position;
     let returning = gap * position < 0.0;
-    let limit_per_s = STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg * if returning { 2.0 } else { 1.0 };
-    approach(position, target, (gap.abs() * STEERING_CLOSING_PER_S + LEAST_RATE_PER_S).min(limit_per_s) * dt_s)
+    let limit_per_s =
+        STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg * if returning { 2.0 } else { 1.0 };
+    approach(
+        position,
+        target,
+        (gap.abs() * STEERING_CLOSING_PER_S + LEAST_RATE_PER_S).min(limit_per_s) * dt_s,
+    )
 }

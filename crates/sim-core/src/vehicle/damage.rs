@@ -1,4 +1,5 @@
-//! The energy that a vehicle has absorbed, by the side that took it, and its flat tyres. Nothing deforms.
+//! The energy that a vehicle has absorbed, by the side that took it, and its flat tyres. Nothing
+//! deforms.
 
 use glam::DVec3;
 
@@ -44,7 +45,12 @@ impl Damage {
     /// `towards` points from the body at what it has hit, along the body's axes.
     pub fn absorb(&mut self, energy_j: f64, towards: DVec3) {
         let towards = towards.normalize_or_zero();
-        for (axis, part) in towards.to_array().into_iter().enumerate().filter(|(_, part)| part.abs() > 0.05) {
+        for (axis, part) in towards
+            .to_array()
+            .into_iter()
+            .enumerate()
+            .filter(|(_, part)| part.abs() > 0.05)
+        {
             self.sides_j[2 * axis + usize::from(part < 0.0)] += energy_j * part * part;
         }
     }

@@ -58,8 +58,14 @@ pub(super) struct WheelForces {
 impl Engine {
     /// Idling, with a full tank.
     pub(super) fn new(spec: &VehicleSpec) -> Self {
-        let mut engine =
-            Self { rpm: 0.0, load: 0.0, fuel: spec.fuel_capacity, coupling: 0.0, is_stopped: false, bite: 0.0 };
+        let mut engine = Self {
+            rpm: 0.0,
+            load: 0.0,
+            fuel: spec.fuel_capacity,
+            coupling: 0.0,
+            is_stopped: false,
+            bite: 0.0,
+        };
         if engine.is_running(spec) {
             engine.rpm = IDLE_SHARE * spec.idle_rpm;
             engine.burn(spec, 0.0, 0.0);
@@ -82,18 +88,35 @@ impl Engine {
     ) -> WheelForces {
         let throttle = gearbox.pedals.throttle;
         let torque_nm = self.burn(spec, throttle, dt_s);
-        let gear = if spec.drive == Drive::None { 0 } else { gearbox.engaged_gear(spec) };
+        let gear = if spec.drive == Drive::None {
+            0
+        } else {
+            gearbox.engaged_gear(spec)
+        };
         let shaft_rpm = spec.rpm_in_gear(gear, speed_mps);
         let inertia_kg_m2 = INERTIA_PER_NM * spec.peak_torque_nm();
         let rpm_per_nm = dt_s / inertia_kg_m2 / RAD_PER_S_PER_RPM;
 
         let is_pulling = speed_mps.abs() > 0.5 || (gear != 0 && throttle > 0.0);
-        self.bite = if is_pulling { (self.bite + dt_s / CLUTCH_BITE_S).min(1.0) } else { 0.0 };
-        let closed = if spec.gearbox == GearboxKind::Manual { (1.0 - clutch_pedal).min(self.bite) } else { 1.0 };
-        let capacity_nm = if gear == 0 { 0.0 } else { 1.5 * closed * spec.peak_torque_nm() };
+        self.bite = if is_pulling {
+            (self.bite + dt_s / CLUTCH_BITE_S).min(1.0)
+        } else {
+            0.0
+        };
+        let closed = if spec.gearbox == GearboxKind::Manual {
+            (1.0 - clutch_pedal).min(self.bite)
+        } else {
+            1.0
+        };
+        let capacity_nm = if gear == 0 {
+            0.0
+        } else {
+            1.5 * closed * spec.peak_torque_nm()
+        };
         let idle_rpm = IDLE_SHARE * spec.idle_rpm;
         let launch_rpm = idle_rpm + throttle * (LAUNCH_SHARE * spec.max_rpm - idle_rpm);
-        let can_lock = shaft_rpm >= launch_rpm.min(self.rpm).max(idle_rpm) || spec.fuel == Fuel::Electric;
+        let can_lock =
+            shaft_rpm >= launch_rpm.min(self.rpm).max(idle_rpm) || spec.fuel == Fuel::Electric;
         let is_locked = can_lock && capacity_nm > torque_nm.abs();
 
         let mut passed_nm = torque_nm;
@@ -101,15 +124,26 @@ impl Engine {
             self.rpm = approach(self.rpm, shaft_rpm.abs(), SYNCHRONISING_RPM_PER_S * dt_s);
             self.coupling = closed;
         } else {
-            // A slipping coupling passes on whatever the engine does not need to reach its launch speed.
-            let needed_nm = (launch_rpm - self.rpm) * RAD_PER_S_PER_RPM * inertia_kg_m2 / dt_s.max(0.1);
-            passed_nm = if throttle > 0.0 { (torque_nm - needed_nm).clamp(0.0, capacity_nm) } else { 0.0 };
-            self.rpm = (self.rpm + (torque_nm - passed_nm) * rpm_per_nm).clamp(0.0, self.rpm.max(spec.max_rpm));
+            // A slipping coupling passes on whatever the engine does not need to reach its launch
+            // speed.
+            let needed_nm =
+                (launch_rpm - self.rpm) * RAD_PER_S_PER_RPM * inertia_kg_m2 / dt_s.max(0.1);
+            passed_nm = if throttle > 0.0 {
+                (torque_nm - needed_nm).clamp(0.0, capacity_nm)
+            } else {
+                0.0
+            };
+            self.rpm = (self.rpm + (torque_nm - passed_nm) * rpm_per_nm)
+                .clamp(0.0, self.rpm.max(spec.max_rpm));
             self.coupling = passed_nm / (1.5 * spec.peak_torque_nm());
             if spec.gearbox == GearboxKind::Automatic && gear != 0 && self.rpm > 0.0 {
                 let slip = (1.0 - shaft_rpm / self.rpm).clamp(0.0, 1.0);
                 let creeps = gearbox.mode == ShiftMode::Realistic && self.is_running(spec);
-                let creep_nm = if creeps { CREEP_SHARE * spec.peak_torque_nm() * slip } else { 0.0 };
+                let creep_nm = if creeps {
+                    CREEP_SHARE * spec.peak_torque_nm() * slip
+                } else {
+                    0.0
+                };
                 passed_nm = passed_nm.max(creep_nm) * (1.0 + CONVERTER_GAIN * slip);
                 self.coupling = 0.0;
             }
@@ -122,7 +156,11 @@ impl Engine {
         WheelForces {
             drive_n: passed_nm.max(0.0) * rad_per_m * DRIVELINE_EFFICIENCY,
             drag_n: (-passed_nm).max(0.0) * rad_per_m.abs(),
-            rotating_mass_kg: if is_locked { inertia_kg_m2 * rad_per_m * rad_per_m } else { 0.0 },
+            rotating_mass_kg: if is_locked {
+                inertia_kg_m2 * rad_per_m * rad_per_m
+            } else {
+                0.0
+            },
         }
     }
 
@@ -132,8 +170,16 @@ impl Engine {
         let friction_nm = friction_nm(spec, self.rpm);
         let most_nm = spec.full_torque_nm(self.rpm) + friction_nm;
         let limiter = ((1.0 - self.rpm / spec.max_rpm) / LIMITER_BAND).clamp(0.0, 1.0);
-        let made_nm = if self.is_running(spec) { limiter * self.asked_nm(spec, throttle, most_nm) } else { 0.0 };
-        self.load = if most_nm > 0.0 { made_nm / most_nm } else { 0.0 };
+        let made_nm = if self.is_running(spec) {
+            limiter * self.asked_nm(spec, throttle, most_nm)
+        } else {
+            0.0
+        };
+        self.load = if most_nm > 0.0 {
+            made_nm / most_nm
+        } else {
+            0.0
+        };
 
         // The work that one unit of each fuel gives at the crankshaft.
         let work_j = match spec.fuel {
@@ -149,7 +195,8 @@ impl Engine {
         if spec.fuel == Fuel::Electric {
             return throttle * most_nm;
         }
-        // A throttle plate meters the flow of air, so a small throttle gives constant power, not constant torque.
+        // A throttle plate meters the flow of air, so a small throttle gives constant power, not
+        // constant torque.
         let idle_rpm = IDLE_SHARE * spec.idle_rpm;
         let [peak_rpm, peak_nm] = spec.peak_power_point();
         let idle_nm_rpm = friction_nm(spec, idle_rpm) * idle_rpm;
@@ -160,6 +207,10 @@ impl Engine {
 }
 
 fn friction_nm(spec: &VehicleSpec, rpm: f64) -> f64 {
-    let (at_rest, rise) = if spec.fuel == Fuel::Electric { (0.0, 1.0) } else { (0.95, 0.1) };
+    let (at_rest, rise) = if spec.fuel == Fuel::Electric {
+        (0.0, 1.0)
+    } else {
+        (0.95, 0.1)
+    };
     FRICTION_SHARE * spec.peak_torque_nm() * (at_rest + rise * rpm / spec.max_rpm)
 }

@@ -1,11 +1,13 @@
-//! Readings that lag or accumulate. They follow the vehicle once a frame, and nothing in it depends on them.
+//! Readings that lag or accumulate. They follow the vehicle once a frame, and nothing in it depends
+//! on them.
 
 use glam::DVec3;
 
 use super::{Signal, Vehicle};
 use crate::math::{blend, lag_share};
 
-/// The share of the gap to the true value that a smoothed reading closes in each frame, whatever its length.
+/// The share of the gap to the true value that a smoothed reading closes in each frame, whatever
+/// its length.
 const NEEDLE_SHARE: f64 = 0.2;
 const G_FORCE_LAG_S: f64 = 1.0 / 7.0;
 const AMBIENT_C: f64 = 26.9;
@@ -63,7 +65,11 @@ impl Gauges {
     /// Those of a vehicle that has just been made or reset.
     pub(super) fn fresh(vehicle: &Vehicle, gravity_mps2: f64) -> Self {
         Self {
-            g_force_mps2: DVec3::Z * vehicle.body.contact_normal.map_or(0.0, |normal| gravity_mps2 * normal.z),
+            g_force_mps2: DVec3::Z
+                * vehicle
+                    .body
+                    .contact_normal
+                    .map_or(0.0, |normal| gravity_mps2 * normal.z),
             altitude_m: vehicle.pose().position.z,
             tacho_rpm: vehicle.engine.rpm,
             odometer_m: vehicle.gauges.odometer_m,
@@ -91,7 +97,9 @@ impl Gauges {
         let (spec, pose) = (&*vehicle.spec, vehicle.pose());
         let felt = pose.rotation.inverse() * acceleration_mps2;
         self.g_force_mps2 = felt.with_z(gravity_mps2 * pose.up().z - felt.z);
-        self.smooth_g_force_mps2 = self.smooth_g_force_mps2.lerp(self.g_force_mps2, lag_share(G_FORCE_LAG_S, dt_s));
+        self.smooth_g_force_mps2 = self
+            .smooth_g_force_mps2
+            .lerp(self.g_force_mps2, lag_share(G_FORCE_LAG_S, dt_s));
 
         let tread_mps = vehicle.tyres.tread_speed_mps;
         let turn_signal = match vehicle.lights.switches.signal {
@@ -104,7 +112,10 @@ impl Gauges {
             (&mut self.air_speed_mps, vehicle.velocity_mps().length()),
             (&mut self.altitude_m, pose.position.z),
             (&mut self.tacho_rpm, vehicle.engine.rpm),
-            (&mut self.headlights, vehicle.lights.switches.headlights.into()),
+            (
+                &mut self.headlights,
+                vehicle.lights.switches.headlights.into(),
+            ),
             (&mut self.turn_signal, turn_signal),
         ] {
             *needle = blend(*needle, value, NEEDLE_SHARE);
@@ -114,8 +125,11 @@ impl Gauges {
 
         let revs = vehicle.engine.rpm / spec.max_rpm;
         let effort = vehicle.engine.load * revs;
-        let spool =
-            if spec.max_boost_psi > 0.0 { vehicle.gearbox.pedals.throttle * (3.0 * revs).min(1.0) } else { 0.0 };
+        let spool = if spec.max_boost_psi > 0.0 {
+            vehicle.gearbox.pedals.throttle * (3.0 * revs).min(1.0)
+        } else {
+            0.0
+        };
         self.turbo_spool = blend(self.turbo_spool, spool, lag_share(0.5, dt_s));
         self.water_c = blend(self.water_c, 85.0 + 20.0 * effort, lag_share(90.0, dt_s));
         self.oil_c = blend(self.oil_c, 88.0 + 35.0 * effort, lag_share(120.0, dt_s));
@@ -125,12 +139,20 @@ impl Gauges {
         self.crank_deg = turn(self.crank_deg, vehicle.engine.rpm);
         self.drive_shaft_deg = turn(self.drive_shaft_deg, shaft_rpm);
         self.turbo_deg = turn(self.turbo_deg, self.turbo_rpm());
-        self.fan_deg = turn(self.fan_deg, if self.water_c > FAN_ON_C { 2000.0 } else { 0.0 });
+        self.fan_deg = turn(
+            self.fan_deg,
+            if self.water_c > FAN_ON_C { 2000.0 } else { 0.0 },
+        );
 
         for (axle, share_per_wheel) in [0.32, 0.18].into_iter().enumerate() {
-            let heating_k_per_s = share_per_wheel * vehicle.tyres.brake_power_w / (BRAKE_J_PER_K_KG * spec.mass_kg);
+            let heating_k_per_s =
+                share_per_wheel * vehicle.tyres.brake_power_w / (BRAKE_J_PER_K_KG * spec.mass_kg);
             let cooling = lag_share(BRAKE_COOLING_S / (1.0 + 0.1 * self.air_speed_mps), dt_s);
-            let core_c = blend(self.brake_core_c[axle] + heating_k_per_s * dt_s, AMBIENT_C, cooling);
+            let core_c = blend(
+                self.brake_core_c[axle] + heating_k_per_s * dt_s,
+                AMBIENT_C,
+                cooling,
+            );
             self.brake_core_c[axle] = core_c;
             self.brake_surface_c[axle] = core_c + heating_k_per_s;
         }

@@ -70,17 +70,28 @@ impl Lever {
 
     /// Its mark on the dashboard.
     pub fn letter(self) -> char {
-        Self::LETTERS.iter().find(|(lever, _)| *lever == self).map_or('N', |(_, letter)| *letter)
+        Self::LETTERS
+            .iter()
+            .find(|(lever, _)| *lever == self)
+            .map_or('N', |(_, letter)| *letter)
     }
 
     pub(crate) fn from_letter(letter: char) -> Option<Self> {
-        Self::LETTERS.iter().find(|(_, other)| *other == letter).map(|(lever, _)| *lever)
+        Self::LETTERS
+            .iter()
+            .find(|(_, other)| *other == letter)
+            .map(|(lever, _)| *lever)
     }
 
     /// The position that a gear number selects. One that the gearbox lacks is neutral.
     fn selected_by(number: i64, spec: &VehicleSpec) -> Self {
-        let position = (-1..).zip(Self::LETTERS).find(|(other, _)| *other == number).map(|(_, position)| position);
-        position.filter(|(_, letter)| spec.lever.contains(*letter)).map_or(Self::Neutral, |(lever, _)| lever)
+        let position = (-1..)
+            .zip(Self::LETTERS)
+            .find(|(other, _)| *other == number)
+            .map(|(_, position)| position);
+        position
+            .filter(|(_, letter)| spec.lever.contains(*letter))
+            .map_or(Self::Neutral, |(lever, _)| lever)
     }
 }
 
@@ -123,7 +134,14 @@ impl Gearbox {
             mode,
             lever: Lever::Neutral,
             gear: 0,
-            pedals: Pedals { throttle: 0.0, brake: if mode == ShiftMode::Arcade { HOLDING_BRAKE } else { 0.0 } },
+            pedals: Pedals {
+                throttle: 0.0,
+                brake: if mode == ShiftMode::Arcade {
+                    HOLDING_BRAKE
+                } else {
+                    0.0
+                },
+            },
             requested_mode: mode,
             requested_gear: None,
             shift_left_s: 0.0,
@@ -163,29 +181,52 @@ impl Gearbox {
 
     /// The gear that carries torque. A manual passes through neutral during a shift.
     pub fn engaged_gear(&self, spec: &VehicleSpec) -> i32 {
-        if self.is_shifting() && spec.gearbox == GearboxKind::Manual { 0 } else { self.gear }
+        if self.is_shifting() && spec.gearbox == GearboxKind::Manual {
+            0
+        } else {
+            self.gear
+        }
     }
 
     /// The lever's place along its gate, from 0 to 1. `M` takes one place for each gear.
     pub fn lever_travel(&self, spec: &VehicleSpec) -> f64 {
         let places = |letter: char| if letter == 'M' { spec.top_gear() } else { 1 };
-        let before: i32 = spec.lever.chars().take_while(|letter| *letter != self.lever.letter()).map(places).sum();
-        let within = if self.lever == Lever::Manual { self.gear - 1 } else { 0 };
+        let before: i32 = spec
+            .lever
+            .chars()
+            .take_while(|letter| *letter != self.lever.letter())
+            .map(places)
+            .sum();
+        let within = if self.lever == Lever::Manual {
+            self.gear - 1
+        } else {
+            0
+        };
         f64::from(before + within) / f64::from(spec.lever.chars().map(places).sum::<i32>() - 1)
     }
 
     /// Picks the gear, and works out what the engine and the brakes get.
-    pub(super) fn update(&mut self, spec: &VehicleSpec, inputs: &Inputs, speed_mps: f64, dt_s: f64) {
+    pub(super) fn update(
+        &mut self,
+        spec: &VehicleSpec,
+        inputs: &Inputs,
+        speed_mps: f64,
+        dt_s: f64,
+    ) {
         self.run_timers(inputs, dt_s);
         self.take_requests(spec, speed_mps);
         self.pedals = match self.mode {
             ShiftMode::Arcade => self.arcade_pedals(spec, inputs, speed_mps),
-            ShiftMode::Realistic => Pedals { throttle: inputs.throttle, brake: inputs.brake },
+            ShiftMode::Realistic => Pedals {
+                throttle: inputs.throttle,
+                brake: inputs.brake,
+            },
         };
 
         self.follow_mood(speed_mps, dt_s);
         let is_manual = spec.gearbox == GearboxKind::Manual;
-        let driver_shifts = self.mode == ShiftMode::Realistic && (is_manual || self.lever == Lever::Manual);
+        let driver_shifts =
+            self.mode == ShiftMode::Realistic && (is_manual || self.lever == Lever::Manual);
         if self.gear > 0 && !driver_shifts && self.since_shift_s >= DWELL_S {
             self.shift_by_itself(spec, speed_mps);
         }
@@ -197,22 +238,40 @@ impl Gearbox {
     /// A stab at the throttle counts for more than its depth, and braking keeps the mood.
     fn follow_mood(&mut self, speed_mps: f64, dt_s: f64) {
         let Pedals { throttle, brake } = self.pedals;
-        let stab = ((throttle - std::mem::replace(&mut self.last_throttle, throttle)) / dt_s * STAB_S).max(1.0);
+        let stab = ((throttle - std::mem::replace(&mut self.last_throttle, throttle)) / dt_s
+            * STAB_S)
+            .max(1.0);
         let wanted = match speed_mps.abs() < 1.0 {
             true => 0.0,
             false if brake > 0.0 => self.eagerness,
             false => (throttle * stab).min(1.0),
         };
-        let rate_per_s = if wanted > self.eagerness { 1.0 / EAGERNESS_RISE_S } else { 1.0 / EAGERNESS_FALL_S };
+        let rate_per_s = if wanted > self.eagerness {
+            1.0 / EAGERNESS_RISE_S
+        } else {
+            1.0 / EAGERNESS_FALL_S
+        };
         self.eagerness = approach(self.eagerness, wanted, rate_per_s * dt_s);
     }
 
     fn run_timers(&mut self, inputs: &Inputs, dt_s: f64) {
-        self.since_shift_s = if self.is_shifting() { 0.0 } else { self.since_shift_s + dt_s };
+        self.since_shift_s = if self.is_shifting() {
+            0.0
+        } else {
+            self.since_shift_s + dt_s
+        };
         self.shift_left_s = (self.shift_left_s - dt_s).max(0.0);
         self.since_direction_change_s += dt_s;
-        self.since_throttle_s = if inputs.throttle > 0.0 { 0.0 } else { self.since_throttle_s + dt_s };
-        self.since_brake_s = if inputs.brake > 0.0 { 0.0 } else { self.since_brake_s + dt_s };
+        self.since_throttle_s = if inputs.throttle > 0.0 {
+            0.0
+        } else {
+            self.since_throttle_s + dt_s
+        };
+        self.since_brake_s = if inputs.brake > 0.0 {
+            0.0
+        } else {
+            self.since_brake_s + dt_s
+        };
     }
 
     fn take_requests(&mut self, spec: &VehicleSpec, speed_mps: f64) {
@@ -238,8 +297,10 @@ impl Gearbox {
     }
 
     fn move_lever(&mut self, lever: Lever, spec: &VehicleSpec, speed_mps: f64) {
-        let lowest_safe_gear =
-            || (1..spec.top_gear()).find(|gear| spec.rpm_in_gear(*gear, speed_mps) < 0.9 * spec.max_rpm);
+        let lowest_safe_gear = || {
+            (1..spec.top_gear())
+                .find(|gear| spec.rpm_in_gear(*gear, speed_mps) < 0.9 * spec.max_rpm)
+        };
         self.lever = lever;
         self.gear = match lever {
             Lever::Park | Lever::Neutral => 0,
@@ -253,7 +314,8 @@ impl Gearbox {
         const LEAST_REVERSING_BRAKE: f64 = 0.1;
         let standing = speed_mps.abs() < STANDSTILL_MPS;
         let wants_forward = inputs.throttle > 0.0 && self.since_brake_s >= PEDAL_MEMORY_S;
-        let wants_reverse = inputs.brake > LEAST_REVERSING_BRAKE && self.since_throttle_s >= PEDAL_MEMORY_S;
+        let wants_reverse =
+            inputs.brake > LEAST_REVERSING_BRAKE && self.since_throttle_s >= PEDAL_MEMORY_S;
         let direction = if wants_forward && self.gear <= 0 && speed_mps > -STANDSTILL_MPS {
             Some(Lever::Drive)
         } else if wants_reverse && self.gear >= 0 && standing {
@@ -274,11 +336,19 @@ impl Gearbox {
             _ => (inputs.throttle, inputs.brake),
         };
         let holds = standing && (throttle == 0.0 || self.gear == 0);
-        Pedals { throttle, brake: if holds { brake.max(HOLDING_BRAKE) } else { brake } }
+        Pedals {
+            throttle,
+            brake: if holds {
+                brake.max(HOLDING_BRAKE)
+            } else {
+                brake
+            },
+        }
     }
 
     fn shift_by_itself(&mut self, spec: &VehicleSpec, speed_mps: f64) {
-        /// A downshift must leave this much room below the upshift point, or the gearbox would hunt.
+        /// A downshift must leave this much room below the upshift point, or the gearbox would
+        /// hunt.
         const DOWNSHIFT_SHARE: f64 = 0.62;
         let (eagerness, highest_gear) = match self.lever {
             Lever::Sport => (self.eagerness.max(0.7), spec.top_gear()),
@@ -288,11 +358,14 @@ impl Gearbox {
         };
         let latest_rpm = (0.96 * spec.max_rpm).min(1.12 * spec.peak_power_point()[0]);
         let earliest_rpm = (EARLIEST_SHIFT_SHARE * latest_rpm).max(2.2 * spec.idle_rpm);
-        let upshift_rpm = earliest_rpm + (latest_rpm - earliest_rpm) * (eagerness / EAGER_THROTTLE).min(1.0);
+        let upshift_rpm =
+            earliest_rpm + (latest_rpm - earliest_rpm) * (eagerness / EAGER_THROTTLE).min(1.0);
         let rpm_in = |gear| spec.rpm_in_gear(gear, speed_mps);
         if self.gear < highest_gear && rpm_in(self.gear) > upshift_rpm {
             self.start_shift(self.gear + 1, spec.shift_time_s);
-        } else if let Some(gear) = (1..self.gear).find(|gear| rpm_in(*gear) < DOWNSHIFT_SHARE * upshift_rpm) {
+        } else if let Some(gear) =
+            (1..self.gear).find(|gear| rpm_in(*gear) < DOWNSHIFT_SHARE * upshift_rpm)
+        {
             self.start_shift(gear, QUICK_SHIFT_S.min(spec.shift_time_s));
         }
     }

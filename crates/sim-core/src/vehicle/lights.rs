@@ -4,7 +4,8 @@ use crate::VehicleSpec;
 
 /// An indicator is on for this long, then off for as long.
 const BLINK_S: f64 = 0.4;
-/// An indicator cancels itself once the steering wheel has been this far to its side and is back at the centre.
+/// An indicator cancels itself once the steering wheel has been this far to its side and is back at
+/// the centre.
 const CANCEL_TURN_DEG: f64 = 100.0;
 const CENTRED_DEG: f64 = 10.0;
 
@@ -76,11 +77,19 @@ impl Lights {
         let switches = &mut self.commanded;
         switches.headlights = change.headlights.unwrap_or(switches.headlights);
         switches.fog = change.fog.unwrap_or(switches.fog);
-        switches.lightbar = change.lightbar.map_or(switches.lightbar, |mode| if spec.siren { mode } else { mode % 2 });
+        switches.lightbar =
+            change.lightbar.map_or(
+                switches.lightbar,
+                |mode| if spec.siren { mode } else { mode % 2 },
+            );
         switches.signal = match (switches.signal, change.hazard) {
             (Signal::Hazard, Some(false)) => Signal::Off,
             (signal, Some(true)) if signal != Signal::Hazard => Signal::Hazard,
-            (signal, _) => switch_side(switch_side(signal, Signal::Left, change.left), Signal::Right, change.right),
+            (signal, _) => switch_side(
+                switch_side(signal, Signal::Left, change.left),
+                Signal::Right,
+                change.right,
+            ),
         };
     }
 
@@ -111,12 +120,14 @@ impl Lights {
         if self.has_turned && towards_deg < CENTRED_DEG {
             self.commanded.signal = Signal::Off;
         }
-        self.has_turned = self.commanded.signal != Signal::Off && (self.has_turned || towards_deg > CANCEL_TURN_DEG);
+        self.has_turned = self.commanded.signal != Signal::Off
+            && (self.has_turned || towards_deg > CANCEL_TURN_DEG);
         self.switches = self.commanded;
     }
 }
 
-/// The game toggles a side whose state differs from the one asked for, and a toggle ends the hazard lights.
+/// The game toggles a side whose state differs from the one asked for, and a toggle ends the hazard
+/// lights.
 fn switch_side(signal: Signal, side: Signal, on: Option<bool>) -> Signal {
     match (signal, on) {
         (Signal::Hazard, Some(false)) => side,

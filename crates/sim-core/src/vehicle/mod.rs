@@ -35,7 +35,8 @@ pub use tyres::Tyres;
 use crate::driver::Driver;
 use crate::{Land, Pose, VehicleId, VehicleSpec};
 
-/// A longer frame is cut into equal steps. At this length 50 and 60 frames a second need one step each.
+/// A longer frame is cut into equal steps. At this length 50 and 60 frames a second need one step
+/// each.
 pub(crate) const MAX_STEP_S: f64 = 0.0201;
 
 /// What tells one vehicle from another, apart from its figures.
@@ -82,7 +83,11 @@ pub enum Coupler {
 impl Coupler {
     /// The vehicle that it is coupled to.
     pub fn partner(self) -> Option<VehicleId> {
-        if let Self::Latched { partner, .. } = self { Some(partner) } else { None }
+        if let Self::Latched { partner, .. } = self {
+            Some(partner)
+        } else {
+            None
+        }
     }
 }
 
@@ -123,7 +128,13 @@ pub struct Vehicle {
 }
 
 impl Vehicle {
-    pub(crate) fn new(identity: Identity, spec: Arc<VehicleSpec>, pose: Pose, land: &Land, gravity_mps2: f64) -> Self {
+    pub(crate) fn new(
+        identity: Identity,
+        spec: Arc<VehicleSpec>,
+        pose: Pose,
+        land: &Land,
+        gravity_mps2: f64,
+    ) -> Self {
         let mut vehicle = Self {
             driver: Driver::named(&identity.name),
             identity,
@@ -156,7 +167,10 @@ impl Vehicle {
 
     /// The pose of the reference point, which is the vehicle's position for all outside purposes.
     pub fn pose(&self) -> Pose {
-        Pose { position: self.body.pose.to_world(self.spec.reference_m()), ..self.body.pose }
+        Pose {
+            position: self.body.pose.to_world(self.spec.reference_m()),
+            ..self.body.pose
+        }
     }
 
     /// The velocity of the reference point.
@@ -172,13 +186,22 @@ impl Vehicle {
 
     /// How fast the treads slide over the ground.
     pub(crate) fn slip(&self) -> Slip {
-        self.tyres.slip(&self.spec, &self.body, self.controls.filtered.steering, self.rates.acceleration_mps2)
+        self.tyres.slip(
+            &self.spec,
+            &self.body,
+            self.controls.filtered.steering,
+            self.rates.acceleration_mps2,
+        )
     }
 
     /// The middle of the front end.
     pub fn front(&self) -> DVec3 {
         let (least, _) = self.spec.hull_m();
-        self.body.pose.to_world(DVec3::new(0.0, least.y, least.z + 0.55 * self.spec.height_m))
+        self.body.pose.to_world(DVec3::new(
+            0.0,
+            least.y,
+            least.z + 0.55 * self.spec.height_m,
+        ))
     }
 
     /// The pose in which its front point lies over `point`, and it faces along `heading`.
@@ -186,18 +209,29 @@ impl Vehicle {
         let rotation = Pose::facing(point, heading).rotation;
         let (front_m, _) = self.spec.hull_m();
         Pose {
-            position: point + rotation * (self.spec.reference_m() - DVec3::new(0.0, front_m.y, front_m.z)),
+            position: point
+                + rotation * (self.spec.reference_m() - DVec3::new(0.0, front_m.y, front_m.z)),
             rotation,
         }
     }
 
-    /// The bounding box: at the front bottom right, top right, top left and bottom left, then the same at the rear.
+    /// The bounding box: at the front bottom right, top right, top left and bottom left, then the
+    /// same at the rear.
     pub fn corners(&self) -> [DVec3; 8] {
         let (least, greatest) = self.spec.hull_m();
-        let ring = [(least.x, least.z), (least.x, greatest.z), (greatest.x, greatest.z), (greatest.x, least.z)];
+        let ring = [
+            (least.x, least.z),
+            (least.x, greatest.z),
+            (greatest.x, greatest.z),
+            (greatest.x, least.z),
+        ];
         std::array::from_fn(|corner| {
             let (x, z) = ring[corner % 4];
-            self.body.pose.to_world(DVec3::new(x, if corner < 4 { least.y } else { greatest.y }, z))
+            self.body.pose.to_world(DVec3::new(
+                x,
+                if corner < 4 { least.y } else { greatest.y },
+                z,
+            ))
         })
     }
 
@@ -208,7 +242,14 @@ impl Vehicle {
 
     /// What the engine and the brakes get.
     pub fn pedals(&self) -> Pedals {
-        if self.is_frozen || self.is_held { Pedals { throttle: 0.0, brake: 1.0 } } else { self.gearbox.pedals }
+        if self.is_frozen || self.is_held {
+            Pedals {
+                throttle: 0.0,
+                brake: 1.0,
+            }
+        } else {
+            self.gearbox.pedals
+        }
     }
 
     /// The speed of the drive shaft; negative when reversing.
@@ -216,7 +257,8 @@ impl Vehicle {
         self.tyres.tread_speed_mps / self.spec.tyre_radius_m * self.spec.final_drive
     }
 
-    /// Pushes for `duration_s` with the force that would bring a free body to `speed_mps` along its heading.
+    /// Pushes for `duration_s` with the force that would bring a free body to `speed_mps` along its
+    /// heading.
     pub fn push_to_speed(&mut self, speed_mps: f64, duration_s: f64) {
         self.push_to_velocity(self.body.pose.forward() * speed_mps, duration_s);
     }
@@ -224,7 +266,11 @@ impl Vehicle {
     /// The same in any direction.
     pub fn push_to_velocity(&mut self, velocity_mps: DVec3, duration_s: f64) {
         let change_mps = velocity_mps - self.body.velocity_mps;
-        self.push = Some(Push { change_mps, left_s: duration_s }).filter(|_| duration_s > 0.0);
+        self.push = Some(Push {
+            change_mps,
+            left_s: duration_s,
+        })
+        .filter(|_| duration_s > 0.0);
     }
 
     /// Moves it without stopping it: the velocity turns with the body.
@@ -242,7 +288,8 @@ impl Vehicle {
         self.tyres.tread_speed_mps = self.body.forward_speed_mps();
     }
 
-    /// Puts it at `pose` as new: stopped, refuelled and parked in neutral. Pedals, shift mode and lamps stay.
+    /// Puts it at `pose` as new: stopped, refuelled and parked in neutral. Pedals, shift mode and
+    /// lamps stay.
     pub(crate) fn reset_at(&mut self, pose: Pose, land: &Land, gravity_mps2: f64) {
         (self.body, self.reset_pose) = (Body::new(&self.spec, pose, land), pose);
         self.controls.reset();
@@ -260,7 +307,9 @@ impl Vehicle {
     /// Updates the gauges after a frame.
     pub(crate) fn end_frame(&mut self, start: motion::FrameStart, gravity_mps2: f64, frame_s: f64) {
         self.rates = self.rates_since(start, frame_s);
-        self.gauges = self.gauges.after_frame(self, self.rates.acceleration_mps2, gravity_mps2, frame_s);
+        self.gauges =
+            self.gauges
+                .after_frame(self, self.rates.acceleration_mps2, gravity_mps2, frame_s);
     }
 
     pub(crate) fn step(&mut self, land: &Land, gravity_mps2: f64, dt_s: f64) {
@@ -269,7 +318,8 @@ impl Vehicle {
         self.controls.filter(spec, dt_s);
         self.lights.update(self.steering_wheel_deg(), dt_s);
         if !self.is_frozen {
-            self.gearbox.update(spec, &self.controls.under_cruise_control(), speed_mps, dt_s);
+            self.gearbox
+                .update(spec, &self.controls.under_cruise_control(), speed_mps, dt_s);
         }
         let pedals = self.pedals();
         if pedals.throttle > 0.0 {
@@ -278,27 +328,42 @@ impl Vehicle {
 
         let inputs = self.controls.filtered;
         let demand = tyres::Demand {
-            engine: self.engine.update(spec, &self.gearbox, inputs.clutch, speed_mps, dt_s),
+            engine: self
+                .engine
+                .update(spec, &self.gearbox, inputs.clutch, speed_mps, dt_s),
             steering: inputs.steering,
             brake: pedals.brake,
             parking_brake: inputs.parking_brake,
             is_locked: self.is_frozen || self.gearbox.lever == Lever::Park,
             has_abs: spec.abs && self.equipment.is_abs_on,
             flat_tyres: self.damage.flat_tyres(),
-            towed_kg: if let Coupler::Latched { partner_kg, .. } = self.coupler { partner_kg } else { 0.0 },
+            towed_kg: if let Coupler::Latched { partner_kg, .. } = self.coupler {
+                partner_kg
+            } else {
+                0.0
+            },
         };
-        self.drive_force_n = demand.engine.drive_n - demand.engine.drag_n * speed_mps.clamp(-1.0, 1.0);
+        self.drive_force_n =
+            demand.engine.drive_n - demand.engine.drag_n * speed_mps.clamp(-1.0, 1.0);
         if let Some(Push { change_mps, left_s }) = self.push {
             let now_mps = change_mps * (dt_s.min(left_s) / left_s);
             self.body.velocity_mps += now_mps;
-            self.push =
-                Some(Push { change_mps: change_mps - now_mps, left_s: left_s - dt_s }).filter(|_| left_s > dt_s);
+            self.push = Some(Push {
+                change_mps: change_mps - now_mps,
+                left_s: left_s - dt_s,
+            })
+            .filter(|_| left_s > dt_s);
         }
         self.body.fly(spec, gravity_mps2, dt_s);
-        self.tyres = self.tyres.grip(spec, &mut self.body, &demand, gravity_mps2, dt_s);
+        self.tyres = self
+            .tyres
+            .grip(spec, &mut self.body, &demand, gravity_mps2, dt_s);
         let falling_mps = self.body.velocity_mps;
         self.body.travel(spec, land, gravity_mps2, dt_s);
         let landing_mps = self.body.velocity_mps - falling_mps;
-        self.damage.land(spec.mass_kg, self.body.pose.rotation.inverse() * -landing_mps);
+        self.damage.land(
+            spec.mass_kg,
+            self.body.pose.rotation.inverse() * -landing_mps,
+        );
     }
 }

@@ -29,7 +29,9 @@ impl Motion {
     /// The same for its acceleration.
     pub fn acceleration_at(&self, point: DVec3) -> DVec3 {
         let (arm_m, spin) = (point - self.pose.position, self.spin_rad_per_s);
-        self.acceleration_mps2 + self.spin_change_rad_per_s2.cross(arm_m) + spin.cross(spin.cross(arm_m))
+        self.acceleration_mps2
+            + self.spin_change_rad_per_s2.cross(arm_m)
+            + spin.cross(spin.cross(arm_m))
     }
 
     /// As it was a moment ago, within the last frame.
@@ -65,7 +67,10 @@ pub(crate) struct FrameStart {
 
 impl Vehicle {
     pub(crate) fn start_frame(&self) -> FrameStart {
-        FrameStart { rotation: self.body.pose.rotation, velocity_mps: self.body.velocity_mps }
+        FrameStart {
+            rotation: self.body.pose.rotation,
+            velocity_mps: self.body.velocity_mps,
+        }
     }
 
     pub(super) fn rates_since(&self, start: FrameStart, frame_s: f64) -> Rates {
@@ -80,9 +85,19 @@ impl Vehicle {
 
     /// How it moves now.
     pub fn motion(&self) -> Motion {
-        let Rates { acceleration_mps2, spin_rad_per_s, spin_change_rad_per_s2 } = self.rates;
+        let Rates {
+            acceleration_mps2,
+            spin_rad_per_s,
+            spin_change_rad_per_s2,
+        } = self.rates;
         let (pose, velocity_mps) = (self.body.pose, self.body.velocity_mps);
-        let middle = Motion { pose, velocity_mps, acceleration_mps2, spin_rad_per_s, spin_change_rad_per_s2 };
+        let middle = Motion {
+            pose,
+            velocity_mps,
+            acceleration_mps2,
+            spin_rad_per_s,
+            spin_change_rad_per_s2,
+        };
         let position = pose.to_world(self.spec.origin_m());
         Motion {
             pose: Pose { position, ..pose },

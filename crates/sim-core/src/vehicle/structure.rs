@@ -7,7 +7,8 @@ use crate::{Drive, VehicleSpec};
 
 /// Of the vehicle's mass, for each wheel.
 const WHEEL_SHARE: f64 = 0.013;
-/// A car's mass lies nearer to its middle than that of a solid box. This gives the yaw inertia of a typical saloon.
+/// A car's mass lies nearer to its middle than that of a solid box. This gives the yaw inertia of a
+/// typical saloon.
 const BOX_INERTIA_SHARE: f64 = 0.8;
 
 /// Along the world's axes.
@@ -27,13 +28,18 @@ impl VehicleSpec {
         self.drive != Drive::None || self.trailer
     }
 
-    /// In vehicle space: the reference node, the nodes that span the body's axes from it, the front corners, and then
-    /// the four hubs.
+    /// In vehicle space: the reference node, the nodes that span the body's axes from it, the front
+    /// corners, and then the four hubs.
     pub fn named_nodes(&self) -> [(&'static str, DVec3); 10] {
         let reference = self.reference_m() - self.origin_m();
-        let corner = |side: f64| DVec3::new(side * self.width_m / 2.0, -self.length_m / 2.0, reference.z);
+        let corner =
+            |side: f64| DVec3::new(side * self.width_m / 2.0, -self.length_m / 2.0, reference.z);
         let hub = |side: f64, behind_m: f64| {
-            DVec3::new(side * 0.44 * self.width_m, self.front_axle_m() + behind_m, self.tyre_radius_m)
+            DVec3::new(
+                side * 0.44 * self.width_m,
+                self.front_axle_m() + behind_m,
+                self.tyre_radius_m,
+            )
         };
         [
             ("ref", reference),
@@ -61,8 +67,9 @@ impl Vehicle {
     pub fn mass_properties(&self, has_wheels: bool) -> MassProperties {
         let (spec, pose) = (&*self.spec, self.body.pose);
         let squares = DVec3::new(spec.width_m, spec.length_m, spec.height_m).powf(2.0);
-        let mut inertia =
-            DMat3::from_diagonal((squares.element_sum() - squares) * BOX_INERTIA_SHARE * spec.mass_kg / 12.0);
+        let mut inertia = DMat3::from_diagonal(
+            (squares.element_sum() - squares) * BOX_INERTIA_SHARE * spec.mass_kg / 12.0,
+        );
         let (mut mass_kg, mut moment) = (spec.mass_kg, DVec3::ZERO);
         if !has_wheels && spec.has_wheels() {
             let wheel_kg = WHEEL_SHARE * spec.mass_kg;
@@ -74,6 +81,10 @@ impl Vehicle {
         }
         let (shift_m, turn) = (moment / mass_kg, DMat3::from_quat(pose.rotation));
         let inertia_kg_m2 = turn * (inertia - point_inertia(mass_kg, shift_m)) * turn.transpose();
-        MassProperties { mass_kg, centre: pose.to_world(shift_m), inertia_kg_m2 }
+        MassProperties {
+            mass_kg,
+            centre: pose.to_world(shift_m),
+            inertia_kg_m2,
+        }
     }
 }

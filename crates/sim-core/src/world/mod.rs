@@ -79,11 +79,25 @@ impl World {
         }
     }
 
-    /// Removes all vehicles, replaces the level and restores gravity and the time of day. Time and ids go on.
+    /// Removes all vehicles, replaces the level and restores gravity and the time of day. Time and
+    /// ids go on.
     pub fn load(&mut self, land: Arc<Land>) {
-        let Self { next_id, time, seed, release, .. } = *self;
-        *self =
-            Self { next_id, time, seed, release, edits: self.edits + 1, loaded_at_s: self.time_s(), ..Self::new(land) };
+        let Self {
+            next_id,
+            time,
+            seed,
+            release,
+            ..
+        } = *self;
+        *self = Self {
+            next_id,
+            time,
+            seed,
+            release,
+            edits: self.edits + 1,
+            loaded_at_s: self.time_s(),
+            ..Self::new(land)
+        };
     }
 
     /// The simulated time since the world was made.
@@ -143,13 +157,19 @@ impl World {
 
     /// The vehicle of that name.
     pub fn find(&self, name: &str) -> Option<VehicleId> {
-        self.vehicles().find(|(_, vehicle)| vehicle.identity.name == name).map(|(id, _)| id)
+        self.vehicles()
+            .find(|(_, vehicle)| vehicle.identity.name == name)
+            .map(|(id, _)| id)
     }
 
     /// Advances time by one frame.
     pub fn run_frame(&mut self, frame_s: f64) {
         if frame_s != self.time.frame_s {
-            self.time = Time { start_s: self.time_s(), frame_s, frames: 0 };
+            self.time = Time {
+                start_s: self.time_s(),
+                frame_s,
+                frames: 0,
+            };
         }
         self.time.frames += 1;
         self.time_of_day.advance(frame_s);
@@ -159,30 +179,54 @@ impl World {
         let steps_per_decision = ((LONGEST_DECISION_S / step_s) as u32).max(1);
         for step in 0..steps {
             let decision_s = f64::from(steps_per_decision.min(steps - step)) * step_s;
-            self.step(step_s, (step % steps_per_decision == 0).then_some(decision_s));
+            self.step(
+                step_s,
+                (step % steps_per_decision == 0).then_some(decision_s),
+            );
         }
         for (vehicle, start) in self.vehicles.values_mut().zip(starts) {
             vehicle.end_frame(start, self.gravity_mps2, frame_s);
         }
     }
 
-    /// All decide on what they saw before any moved. So each can move at once, while it is in the processor's cache.
-    /// The drivers decide only in a step that has `decision_s`, which is the time until they decide again.
+    /// All decide on what they saw before any moved. So each can move at once, while it is in the
+    /// processor's cache. The drivers decide only in a step that has `decision_s`, which is the
+    /// time until they decide again.
     fn step(&mut self, dt_s: f64, decision_s: Option<f64>) {
-        let has_driver = decision_s.is_some() && self.vehicles.values().any(|vehicle| vehicle.driver.is_busy());
-        let seen = self.vehicles().take(if has_driver { usize::MAX } else { 0 });
-        let mut others: PerVehicle<_> = seen.map(|(id, vehicle)| Sighting::of(id, vehicle)).collect();
+        let has_driver = decision_s.is_some()
+            && self
+                .vehicles
+                .values()
+                .any(|vehicle| vehicle.driver.is_busy());
+        let seen = self
+            .vehicles()
+            .take(if has_driver { usize::MAX } else { 0 });
+        let mut others: PerVehicle<_> = seen
+            .map(|(id, vehicle)| Sighting::of(id, vehicle))
+            .collect();
         let grid = &Grid::new(others.iter().map(|other| other.place), SIGHT_CELL_M);
         let mut claimants = Claimants::default();
-        others.iter().enumerate().for_each(|(index, other)| claimants.add(index, &other.intent));
+        others
+            .iter()
+            .enumerate()
+            .for_each(|(index, other)| claimants.add(index, &other.intent));
         self.assist_parking();
         self.latch_couplers(dt_s);
         let (land, seed, time_s) = (&*self.land, self.seed, self.level_time_s());
         let (laws, gravity_mps2) = (self.release.driving, self.gravity_mps2.abs().max(1e-3));
         for (index, vehicle) in self.vehicles.values_mut().enumerate() {
             if let Some((own, decision_s)) = others.get(index).zip(decision_s) {
-                let scene =
-                    Scene { own, others: &others, grid, claimants: &claimants, land, laws, gravity_mps2, seed, time_s };
+                let scene = Scene {
+                    own,
+                    others: &others,
+                    grid,
+                    claimants: &claimants,
+                    land,
+                    laws,
+                    gravity_mps2,
+                    seed,
+                    time_s,
+                };
                 driver::drive(vehicle, &scene, decision_s);
                 // At once, or two would take the same junction in one step.
                 others[index].intent = vehicle.driver.intent();
@@ -195,9 +239,20 @@ impl World {
         let rigs = self.rigs();
         rigs.iter().for_each(|rig| self.tow(*rig, dt_s));
 
-        let motion = |id| (self.vehicles[&id].body.pose.position, self.vehicles[&id].body.velocity_mps);
+        let motion = |id| {
+            (
+                self.vehicles[&id].body.pose.position,
+                self.vehicles[&id].body.velocity_mps,
+            )
+        };
         let before: Vec<_> = rigs.iter().map(|rig| rig.map(motion)).collect();
-        collide(&mut self.vehicles.iter_mut().collect::<PerVehicle<_>>(), &self.land, dt_s);
-        rigs.into_iter().zip(before).for_each(|(rig, before)| self.share_blows(rig, before));
+        collide(
+            &mut self.vehicles.iter_mut().collect::<PerVehicle<_>>(),
+            &self.land,
+            dt_s,
+        );
+        rigs.into_iter()
+            .zip(before)
+            .for_each(|(rig, before)| self.share_blows(rig, before));
     }
 }

@@ -20,12 +20,21 @@ const MAX_ROWS: usize = 1_000_000;
 const MAX_ROW_BYTES: u64 = 1 << 20;
 const MAX_TIME_S: f64 = 1e6;
 /// The positions of an automatic's lever, and the `gear` of `Control` that selects each.
-const LEVER: [(&str, f64); 6] = [("R", -1.0), ("N", 0.0), ("P", 1.0), ("D", 2.0), ("S", 3.0), ("M", 6.0)];
+const LEVER: [(&str, f64); 6] = [
+    ("R", -1.0),
+    ("N", 0.0),
+    ("P", 1.0),
+    ("D", 2.0),
+    ("S", 3.0),
+    ("M", 6.0),
+];
 
 /// Whether a file that starts so is meant as a chart.
 pub fn looks_like(path: &Path, start: &[u8]) -> bool {
     let name = path.to_string_lossy().to_lowercase();
-    [".csv", ".tsv"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
+    [".csv", ".tsv"]
+        .iter()
+        .any(|ending| name.trim_end_matches(".gz").ends_with(ending))
         || find_header(&String::from_utf8_lossy(start)).is_some()
 }
 
@@ -37,34 +46,65 @@ pub fn read(path: &Path, progress: &Progress) -> Result<Vec<Record>, CaptureErro
         .read_to_end(&mut bytes)
         .map_err(|error| CaptureError::in_file(path, error))?;
     if bytes.len() as u64 > MAX_BYTES {
-        return Err(CaptureError::in_file(path, format_args!("a chart may have at most {MAX_BYTES} bytes")));
+        return Err(CaptureError::in_file(
+            path,
+            format_args!("a chart may have at most {MAX_BYTES} bytes"),
+        ));
     }
     // What is not UTF-8 comes from Excel's plain "CSV".
-    let text = String::from_utf8(bytes)
-        .unwrap_or_else(|error| encoding_rs::WINDOWS_1252.decode(error.as_bytes()).0.into_owned());
-    let text = if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text };
+    let text = String::from_utf8(bytes).unwrap_or_else(|error| {
+        encoding_rs::WINDOWS_1252
+            .decode(error.as_bytes())
+            .0
+            .into_owned()
+    });
+    let text = if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text
+    };
     let file = Place::start(path);
-    let (delimiter, header_line) = find_header(&text)
-        .ok_or_else(|| Place { number: 1, ..file.clone() }.error("no row has a 'time' column beside others"))?;
+    let (delimiter, header_line) = find_header(&text).ok_or_else(|| {
+        Place {
+            number: 1,
+            ..file.clone()
+        }
+        .error("no row has a 'time' column beside others")
+    })?;
 
     let (mut columns, mut records) = (Vec::new(), Vec::new());
-    let (mut chart, has_lone_quote) = (Chart::new(&text, delimiter), text.matches('"').count() % 2 == 1);
+    let (mut chart, has_lone_quote) = (
+        Chart::new(&text, delimiter),
+        text.matches('"').count() % 2 == 1,
+    );
     for (line, row) in rows(&text, delimiter).filter(|(line, _)| *line >= header_line) {
-        let place = Place { number: line, ..file.clone() };
-        let row = row
-            .ok_or_else(|| place.error(format_args!("the row is over {MAX_ROW_BYTES} bytes long; is a quote open?")))?;
+        let place = Place {
+            number: line,
+            ..file.clone()
+        };
+        let row = row.ok_or_else(|| {
+            place.error(format_args!(
+                "the row is over {MAX_ROW_BYTES} bytes long; is a quote open?"
+            ))
+        })?;
         if has_lone_quote && row.iter().any(|cell| cell.contains('\n')) {
             return Err(place.error("a quote is not closed"));
         }
         if line == header_line {
             columns = read_header(&row, &place)?;
-            chart.is_converted = ["x", "y", "z"].iter().all(|name| row.iter().any(|heading| heading == *name));
+            chart.is_converted = ["x", "y", "z"]
+                .iter()
+                .all(|name| row.iter().any(|heading| heading == *name));
         } else if !is_header(&row) && !row[0].starts_with("# ") && !is_units(&row) {
             chart.place = place.clone();
             if records.len() == MAX_ROWS {
-                return Err(place.error(format_args!("a chart may have at most {MAX_ROWS} rows; split it")));
+                return Err(place.error(format_args!(
+                    "a chart may have at most {MAX_ROWS} rows; split it"
+                )));
             }
-            let record = chart.read_row(&columns, &row).map_err(|cause| place.error(cause))?;
+            let record = chart
+                .read_row(&columns, &row)
+                .map_err(|cause| place.error(cause))?;
             records.push(Record { place, ..record });
         }
     }
@@ -85,11 +125,17 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, Option<StringRe
         reader.get_mut().set_limit(MAX_ROW_BYTES);
         let is_read = reader.read_record(&mut row).unwrap_or(true);
         // A row's position is where the one before it ended.
-        let blank_lines = text.as_bytes()[start.byte() as usize..].iter().take_while(|byte| **byte == b'\n').count();
+        let blank_lines = text.as_bytes()[start.byte() as usize..]
+            .iter()
+            .take_while(|byte| **byte == b'\n')
+            .count();
         let is_cut = reader.get_ref().limit() == 0;
         (is_read || is_cut).then(|| (start.line() + blank_lines as u64, (!is_cut).then_some(row)))
     });
-    all.filter(|(_, row)| row.as_ref().is_none_or(|row| row.iter().any(|cell| !cell.is_empty())))
+    all.filter(|(_, row)| {
+        row.as_ref()
+            .is_none_or(|row| row.iter().any(|cell| !cell.is_empty()))
+    })
 }
 
 fn find_header(text: &str) -> Option<(u8, u64)> {
@@ -100,24 +146,37 @@ fn find_header(text: &str) -> Option<(u8, u64)> {
             .find(|(_, row)| row.as_ref().is_some_and(is_header))
             .map(|(line, _)| (delimiter, line))
     };
-    b",;\t|".iter().copied().filter_map(with).min_by_key(|(_, line)| *line)
+    b",;\t|"
+        .iter()
+        .copied()
+        .filter_map(with)
+        .min_by_key(|(_, line)| *line)
 }
 
 fn is_header(row: &StringRecord) -> bool {
-    row.iter().filter(|cell| !cell.is_empty()).count() > 1 && row.iter().any(|cell| name_and_unit(cell).0 == "time")
+    row.iter().filter(|cell| !cell.is_empty()).count() > 1
+        && row.iter().any(|cell| name_and_unit(cell).0 == "time")
 }
 
 /// A row that only confirms the usual units.
 fn is_units(row: &StringRecord) -> bool {
-    row.iter().all(|cell| ["", "-", "s", "0-1"].contains(&cell.trim_matches(['(', ')', '[', ']'])))
+    row.iter()
+        .all(|cell| ["", "-", "s", "0-1"].contains(&cell.trim_matches(['(', ')', '[', ']'])))
 }
 
 /// `parkingbrake` and `%` for `Parking brake (%)`.
 fn name_and_unit(heading: &str) -> (String, String) {
     let heading = heading.to_lowercase();
-    let (name, unit) =
-        heading.split_once(['(', '[']).or(heading.strip_suffix("_s").zip(Some("s"))).unwrap_or((&heading, ""));
-    (name.chars().filter(|letter| letter.is_alphanumeric()).collect(), unit.trim_matches([')', ']', ' ']).to_owned())
+    let (name, unit) = heading
+        .split_once(['(', '['])
+        .or(heading.strip_suffix("_s").zip(Some("s")))
+        .unwrap_or((&heading, ""));
+    (
+        name.chars()
+            .filter(|letter| letter.is_alphanumeric())
+            .collect(),
+        unit.trim_matches([')', ']', ' ']).to_owned(),
+    )
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -141,17 +200,25 @@ fn read_header(row: &StringRecord, place: &Place) -> Result<Vec<(Column, f64)>, 
             "vehicle" => Column::Vehicle,
             "gear" => Column::Gear,
             "" => Column::Unnamed,
-            name => PEDALS.into_iter().find(|pedal| *pedal == name).map_or(Column::Other, Column::Pedal),
+            name => PEDALS
+                .into_iter()
+                .find(|pedal| *pedal == name)
+                .map_or(Column::Other, Column::Pedal),
         };
         let scale = match (column, unit.as_str()) {
-            (Column::Time, "" | "s" | "sec" | "seconds") | (Column::Pedal(_), "" | "-" | "0-1" | "0..1" | "-1..1") => {
-                1.0
-            }
+            (Column::Time, "" | "s" | "sec" | "seconds")
+            | (Column::Pedal(_), "" | "-" | "0-1" | "0..1" | "-1..1") => 1.0,
             (Column::Time, "ms") => 0.001,
             (Column::Pedal(_), "%") => 0.01,
             (Column::Time | Column::Pedal(_), _) => {
-                let known = if column == Column::Time { "s or ms" } else { "% or none" };
-                return Err(place.error(format_args!("the unit of '{heading}' is not known; use {known}")));
+                let known = if column == Column::Time {
+                    "s or ms"
+                } else {
+                    "% or none"
+                };
+                return Err(place.error(format_args!(
+                    "the unit of '{heading}' is not known; use {known}"
+                )));
             }
             _ => 1.0,
         };
@@ -162,9 +229,13 @@ fn read_header(row: &StringRecord, place: &Place) -> Result<Vec<(Column, f64)>, 
             };
             match PEDALS.into_iter().chain(["vehicle", "gear"]).find(is_near) {
                 Some(known) => {
-                    return Err(place.error(format_args!("column '{heading}' is not known; is it '{known}'?")));
+                    return Err(place.error(format_args!(
+                        "column '{heading}' is not known; is it '{known}'?"
+                    )));
                 }
-                None => place.warn(format_args!("column '{heading}' drives nothing, and is ignored")),
+                None => place.warn(format_args!(
+                    "column '{heading}' drives nothing, and is ignored"
+                )),
             }
         } else if !matches!(column, Column::Other | Column::Unnamed)
             && columns.iter().any(|(other, _)| *other == column)
@@ -173,8 +244,14 @@ fn read_header(row: &StringRecord, place: &Place) -> Result<Vec<(Column, f64)>, 
         }
         columns.push((column, scale));
     }
-    if !columns.iter().any(|(column, _)| matches!(column, Column::Gear | Column::Pedal(_))) {
-        return Err(place.error(format_args!("no column drives the car; give any of {}, gear", PEDALS.join(", "))));
+    if !columns
+        .iter()
+        .any(|(column, _)| matches!(column, Column::Gear | Column::Pedal(_)))
+    {
+        return Err(place.error(format_args!(
+            "no column drives the car; give any of {}, gear",
+            PEDALS.join(", ")
+        )));
     }
     Ok(columns)
 }
@@ -197,15 +274,24 @@ struct Chart {
 
 impl Chart {
     fn new(text: &str, delimiter: u8) -> Self {
-        let is_decimal = |three: &[u8]| three[0].is_ascii_digit() && three[1] == b',' && three[2].is_ascii_digit();
+        let is_decimal = |three: &[u8]| {
+            three[0].is_ascii_digit() && three[1] == b',' && three[2].is_ascii_digit()
+        };
         let has_decimal_commas = delimiter != b',' && text.as_bytes().windows(3).any(is_decimal);
-        Self { delimiter, has_decimal_commas, ..Self::default() }
+        Self {
+            delimiter,
+            has_decimal_commas,
+            ..Self::default()
+        }
     }
 
     /// Refuses a time such as `1.500` where its mark may just as well set off thousands.
     fn check_time(&self, cell: &str, is_in_ms: bool) -> Result<(), String> {
-        let Some((whole, decimals)) = cell.split_once(['.', ',']) else { return Ok(()) };
-        let looks_grouped = (1..=3).contains(&whole.len()) && !whole.starts_with('0') && decimals.len() == 3;
+        let Some((whole, decimals)) = cell.split_once(['.', ',']) else {
+            return Ok(());
+        };
+        let looks_grouped =
+            (1..=3).contains(&whole.len()) && !whole.starts_with('0') && decimals.len() == 3;
         let is_doubtful = match (cell.contains('.'), self.delimiter) {
             (true, b',') | (false, b';') => false,
             (true, _) => is_in_ms || self.has_decimal_commas,
@@ -222,13 +308,17 @@ impl Chart {
 
     /// An empty cell is the player's car, but in all other columns it repeats the cell above.
     fn check_unnamed_row(&mut self) -> Result<(), String> {
-        let Some(name) = self.vehicles.keys().find(|name| !name.is_empty()) else { return Ok(()) };
+        let Some(name) = self.vehicles.keys().find(|name| !name.is_empty()) else {
+            return Ok(());
+        };
         if !self.is_converted {
             return Err(format!(
                 "the vehicle is empty below a named one; repeat the name, such as '{name}', or write {PLAYER} for the player's car"
             ));
         }
-        self.warn_once("an empty vehicle is the player's car, and does not repeat the name above it");
+        self.warn_once(
+            "an empty vehicle is the player's car, and does not repeat the name above it",
+        );
         Ok(())
     }
 
@@ -239,10 +329,17 @@ impl Chart {
     }
 
     fn add_gear(&mut self, control: &mut Table, cell: &str) -> Result<(), String> {
-        let letter = cell.trim_end_matches(|digit: char| digit.is_ascii_digit()).to_ascii_uppercase();
+        let letter = cell
+            .trim_end_matches(|digit: char| digit.is_ascii_digit())
+            .to_ascii_uppercase();
         let Some((_, position)) = LEVER.iter().find(|(known, _)| *known == letter) else {
-            let gear = number(cell, 1.0).filter(|gear| gear.fract() == 0.0 && (-1.0..=24.0).contains(gear));
-            let rule = || format!("gear must be a whole number from -1, or one of R, N, P, D, S and M, not '{cell}'");
+            let gear = number(cell, 1.0)
+                .filter(|gear| gear.fract() == 0.0 && (-1.0..=24.0).contains(gear));
+            let rule = || {
+                format!(
+                    "gear must be a whole number from -1, or one of R, N, P, D, S and M, not '{cell}'"
+                )
+            };
             control.push("gear", gear.ok_or_else(rule)?);
             return Ok(());
         };
@@ -262,15 +359,27 @@ impl Chart {
         Ok(())
     }
 
-    fn read_row(&mut self, columns: &[(Column, f64)], row: &StringRecord) -> Result<Record, String> {
+    fn read_row(
+        &mut self,
+        columns: &[(Column, f64)],
+        row: &StringRecord,
+    ) -> Result<Record, String> {
         let (mut control, mut vehicle) = (table! { "type" => "Control" }, "");
         let cells = row.iter().enumerate().filter(|(_, cell)| !cell.is_empty());
-        for ((column, scale), cell) in
-            cells.map(|(index, cell)| (columns.get(index).copied().unwrap_or((Column::Unnamed, 1.0)), cell))
-        {
+        for ((column, scale), cell) in cells.map(|(index, cell)| {
+            (
+                columns
+                    .get(index)
+                    .copied()
+                    .unwrap_or((Column::Unnamed, 1.0)),
+                cell,
+            )
+        }) {
             let within = |name: &str, least: f64, most: f64| {
                 let fitting = number(cell, scale).filter(|number| (least..=most).contains(number));
-                fitting.ok_or_else(|| format!("{name} must be a number from {least} to {most}, not '{cell}'"))
+                fitting.ok_or_else(|| {
+                    format!("{name} must be a number from {least} to {most}, not '{cell}'")
+                })
             };
             match column {
                 Column::Time => {
@@ -279,9 +388,10 @@ impl Chart {
                 }
                 Column::Vehicle => vehicle = cell.strip_prefix(TEXT_MARK).unwrap_or(cell),
                 Column::Gear => self.add_gear(&mut control, cell)?,
-                Column::Pedal(name) => {
-                    control.push(name, within(name, if name == "steering" { -1.0 } else { 0.0 }, 1.0)?)
-                }
+                Column::Pedal(name) => control.push(
+                    name,
+                    within(name, if name == "steering" { -1.0 } else { 0.0 }, 1.0)?,
+                ),
                 Column::Unnamed => {
                     return Err(format!(
                         "'{cell}' stands under no heading; with decimal commas, separate the cells by semicolons"
@@ -296,7 +406,10 @@ impl Chart {
             vehicle = "";
         }
         let next_connection = self.vehicles.len() as u64 + 1;
-        let (connection, rows, last_s) = self.vehicles.entry(vehicle.into()).or_insert((next_connection, 0, 0.0));
+        let (connection, rows, last_s) =
+            self.vehicles
+                .entry(vehicle.into())
+                .or_insert((next_connection, 0, 0.0));
         if self.time_s < *last_s {
             return Err(format!("time runs back from {last_s} to {}", self.time_s));
         }
@@ -304,13 +417,23 @@ impl Chart {
         (*rows, *last_s) = (*rows + 1, self.time_s);
         // All rows are held, and the bytes alone take a fraction of the room.
         let payload = Bytes::copy_from_slice(&msgpack::encode(&control, &Dialect::plain()));
-        let request = Message::raw(Frame { framing: Framing::Binary, payload });
-        Ok(Record::new(self.time_s, *connection, Some(vehicle.into()), Event::Request(request)))
+        let request = Message::raw(Frame {
+            framing: Framing::Binary,
+            payload,
+        });
+        Ok(Record::new(
+            self.time_s,
+            *connection,
+            Some(vehicle.into()),
+            Event::Request(request),
+        ))
     }
 }
 
 fn number(cell: &str, scale: f64) -> Option<f64> {
-    let (digits, scale) = cell.strip_suffix('%').map_or((cell, scale), |digits| (digits, 0.01));
+    let (digits, scale) = cell
+        .strip_suffix('%')
+        .map_or((cell, scale), |digits| (digits, 0.01));
     digits
         .trim_start_matches(TEXT_MARK)
         .trim()

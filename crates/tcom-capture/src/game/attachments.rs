@@ -1,6 +1,7 @@
 //! The PNG and PCD files that stand beside a response capture for the binary parts of its replies.
 //!
-//! In a [`crate::Record`] such a part is a table, since its form on the wire depends on the client that asks for it.
+//! In a [`crate::Record`] such a part is a table, since its form on the wire depends on the client
+//! that asks for it.
 
 use std::io::{self, BufReader, Write};
 use std::path::Path;
@@ -33,7 +34,10 @@ impl<'a> Attachment<'a> {
     /// The attachment that a value stands for, if it does.
     pub fn of(value: &'a Value) -> Option<Self> {
         let side = |key| value[key].as_number().map(|side| side as u32);
-        Some(Self { bytes: value["attachment"].as_bytes()?, size: side("width").zip(side("height")).map(Into::into) })
+        Some(Self {
+            bytes: value["attachment"].as_bytes()?,
+            size: side("width").zip(side("height")).map(Into::into),
+        })
     }
 
     fn to_value(self) -> Value {
@@ -71,41 +75,79 @@ impl Part {
     }
 
     pub fn file_suffix(self) -> String {
-        if let Self::Image(channel) = self { format!("{}.png", channel.key()) } else { "points.pcd".to_owned() }
+        if let Self::Image(channel) = self {
+            format!("{}.png", channel.key())
+        } else {
+            "points.pcd".to_owned()
+        }
     }
 
     fn read(self, path: &Path) -> io::Result<Value> {
         // A pipe or a device would never end.
-        if !path.metadata().map(|file| file.is_file() && file.len() <= MAX_FILE_BYTES as u64)? {
-            return Err(io::Error::other(format!("it is not a plain file of at most {MAX_FILE_BYTES} bytes")));
+        if !path
+            .metadata()
+            .map(|file| file.is_file() && file.len() <= MAX_FILE_BYTES as u64)?
+        {
+            return Err(io::Error::other(format!(
+                "it is not a plain file of at most {MAX_FILE_BYTES} bytes"
+            )));
         }
         let (bytes, size) = match self {
             Self::Image(channel) => {
                 let (rgba, size) = read_png(path)?;
                 let levels = || rgba.iter().step_by(4).copied().collect::<Vec<_>>();
-                let depth = (channel == Channel::Depth).then(|| channel.unpack(&levels(), rgba.len() / 4)).flatten();
+                let depth = (channel == Channel::Depth)
+                    .then(|| channel.unpack(&levels(), rgba.len() / 4))
+                    .flatten();
                 (depth.unwrap_or(rgba), Some(size))
             }
             Self::LidarPoints => (read_pcd(path)?, None),
-            Self::RadarReturns => (read_pcd(path)?.as_chunks().0.iter().flat_map(radar_return).collect(), None),
+            Self::RadarReturns => (
+                read_pcd(path)?
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .flat_map(radar_return)
+                    .collect(),
+                None,
+            ),
         };
-        Ok(Attachment { bytes: &bytes, size }.to_value())
+        Ok(Attachment {
+            bytes: &bytes,
+            size,
+        }
+        .to_value())
     }
 
-    pub fn write(self, Attachment { bytes, size }: Attachment, mut file: impl Write) -> io::Result<()> {
+    pub fn write(
+        self,
+        Attachment { bytes, size }: Attachment,
+        mut file: impl Write,
+    ) -> io::Result<()> {
         let points = match (self, size) {
             (Self::Image(channel), size) => {
                 let [width, height] = size.unwrap_or_default();
-                let grey =
-                    || channel.pack(bytes, true).into_iter().flat_map(|level| [level, level, level, 255]).collect();
+                let grey = || {
+                    channel
+                        .pack(bytes, true)
+                        .into_iter()
+                        .flat_map(|level| [level, level, level, 255])
+                        .collect()
+                };
                 let mut encoder = png::Encoder::new(file, width, height);
                 encoder.set_color(ColorType::Rgba);
                 encoder.set_depth(BitDepth::Eight);
                 let mut writer = encoder.write_header()?;
-                writer.write_image_data(&if channel == Channel::Depth { grey() } else { bytes.to_vec() })?;
+                writer.write_image_data(&if channel == Channel::Depth {
+                    grey()
+                } else {
+                    bytes.to_vec()
+                })?;
                 return Ok(writer.finish()?);
             }
-            (Self::LidarPoints, _) => bytes[..bytes.len() - bytes.len() % LIDAR_POINT_BYTES].to_vec(),
+            (Self::LidarPoints, _) => {
+                bytes[..bytes.len() - bytes.len() % LIDAR_POINT_BYTES].to_vec()
+            }
             (Self::RadarReturns, _) => bytes.as_chunks().0.iter().flat_map(radar_point).collect(),
         };
         let count = points.len() / LIDAR_POINT_BYTES;
@@ -119,18 +161,34 @@ impl Part {
 
 /// Whether a file is named as one.
 pub fn is_attachment(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| ["png", "pcd"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    path.extension().is_some_and(|extension| {
+        ["png", "pcd"]
+            .iter()
+            .any(|known| extension.eq_ignore_ascii_case(known))
+    })
 }
 
 /// Replaces the paths in a reply by what the files hold.
 pub(super) fn load(reply: &mut Table, folder: &Path, place: &Place) {
     for part in Part::all_in(reply) {
-        let Some(value) = part.value_in(reply) else { continue };
+        let Some(value) = part.value_in(reply) else {
+            continue;
+        };
         // The path is the game's, so only its last part counts here.
-        let name = value.as_text().and_then(|path| path.rsplit(['/', '\\', ':']).next());
-        let Some(path) = name.map(|name| folder.join(name)).filter(|path| is_attachment(path)) else { continue };
+        let name = value
+            .as_text()
+            .and_then(|path| path.rsplit(['/', '\\', ':']).next());
+        let Some(path) = name
+            .map(|name| folder.join(name))
+            .filter(|path| is_attachment(path))
+        else {
+            continue;
+        };
         *value = part.read(&path).unwrap_or_else(|error| {
-            place.warn(format_args!("attachment {} is lost: {error}", path.display()));
+            place.warn(format_args!(
+                "attachment {} is lost: {error}",
+                path.display()
+            ));
             MISSING.into()
         });
     }
@@ -140,12 +198,19 @@ fn read_png(path: &Path) -> io::Result<(Vec<u8>, [u32; 2])> {
     let mut decoder = png::Decoder::new(BufReader::new(std::fs::File::open(path)?));
     decoder.set_transformations(Transformations::ALPHA | Transformations::normalize_to_color8());
     let mut reader = decoder.read_info()?;
-    let size_bytes = reader.output_buffer_size().filter(|size_bytes| *size_bytes <= MAX_FILE_BYTES);
+    let size_bytes = reader
+        .output_buffer_size()
+        .filter(|size_bytes| *size_bytes <= MAX_FILE_BYTES);
     let mut pixels = vec![0; size_bytes.ok_or_else(|| io::Error::other("the image is too large"))?];
     let image = reader.next_frame(&mut pixels)?;
     // Tools that shrink PNGs turn a depth image into a grey one.
     if image.color_type == ColorType::GrayscaleAlpha {
-        pixels = pixels.as_chunks().0.iter().flat_map(|&[grey, alpha]| [grey, grey, grey, alpha]).collect();
+        pixels = pixels
+            .as_chunks()
+            .0
+            .iter()
+            .flat_map(|&[grey, alpha]| [grey, grey, grey, alpha])
+            .collect();
     }
     Ok((pixels, [image.width, image.height]))
 }
@@ -153,25 +218,51 @@ fn read_png(path: &Path) -> io::Result<(Vec<u8>, [u32; 2])> {
 fn read_pcd(path: &Path) -> io::Result<Vec<u8>> {
     const HEADER_LINES: usize = 10;
     let file = std::fs::read(path)?;
-    let lines: Vec<_> = file.splitn(HEADER_LINES + 1, |byte| *byte == b'\n').collect();
-    let count = lines.iter().find_map(|line| str::from_utf8(line.strip_prefix(b"POINTS ")?).ok()?.trim().parse().ok());
+    let lines: Vec<_> = file
+        .splitn(HEADER_LINES + 1, |byte| *byte == b'\n')
+        .collect();
+    let count = lines.iter().find_map(|line| {
+        str::from_utf8(line.strip_prefix(b"POINTS ")?)
+            .ok()?
+            .trim()
+            .parse()
+            .ok()
+    });
     let (Some(count), Some(data)) = (count, lines.get(HEADER_LINES)) else {
-        return Err(io::Error::other("it has not the header of the game's PCD files"));
+        return Err(io::Error::other(
+            "it has not the header of the game's PCD files",
+        ));
     };
-    // The game opens the file as text, so Windows may have put a CR before every LF, in the data too.
+    // The game opens the file as text, so Windows may have put a CR before every LF, in the data
+    // too.
     let is_added = |index: usize| lines[0].ends_with(b"\r") && data[index..].starts_with(b"\r\n");
-    let points: Vec<u8> = (0..data.len()).filter(|index| !is_added(*index)).map(|index| data[index]).collect();
+    let points: Vec<u8> = (0..data.len())
+        .filter(|index| !is_added(*index))
+        .map(|index| data[index])
+        .collect();
     if Some(points.len()) != LIDAR_POINT_BYTES.checked_mul(count) {
-        return Err(io::Error::other(format!("it has {} bytes for {count} points", points.len())));
+        return Err(io::Error::other(format!(
+            "it has {} bytes for {count} points",
+            points.len()
+        )));
     }
     Ok(points)
 }
 
-/// The game saves a return as a point of three float64, and loses the rest. Clients take logarithms of the ones.
+/// The game saves a return as a point of three float64, and loses the rest. Clients take logarithms
+/// of the ones.
 fn radar_return(point: &[u8; 24]) -> [u8; RADAR_RETURN_BYTES] {
     let [x, y, z] = std::array::from_fn(|axis| f64::from_le_bytes(point.as_chunks().0[axis]));
     let level_m = libm::hypot(x, y);
-    let fields = [libm::hypot(level_m, z), 0.0, libm::atan2(y, x), libm::atan2(z, level_m), 1.0, 1.0, 1.0];
+    let fields = [
+        libm::hypot(level_m, z),
+        0.0,
+        libm::atan2(y, x),
+        libm::atan2(z, level_m),
+        1.0,
+        1.0,
+        1.0,
+    ];
     std::array::from_fn(|byte| (fields[byte / 4] as f32).to_le_bytes()[byte % 4])
 }
 

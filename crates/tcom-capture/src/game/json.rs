@@ -31,7 +31,12 @@ pub fn write_table(table: &Table, out: &mut Vec<u8>) {
     });
 }
 
-fn write_items<T>([open, close]: [u8; 2], items: &[T], out: &mut Vec<u8>, write: impl Fn(&T, &mut Vec<u8>)) {
+fn write_items<T>(
+    [open, close]: [u8; 2],
+    items: &[T],
+    out: &mut Vec<u8>,
+    write: impl Fn(&T, &mut Vec<u8>),
+) {
     out.push(open);
     for (index, item) in items.iter().enumerate() {
         out.extend((index > 0).then_some(b','));
@@ -64,14 +69,19 @@ fn write_string(bytes: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-/// Restores the keys that were numbers, in the messages that have such: ids of roads and nodes, and indexes.
+/// Restores the keys that were numbers, in the messages that have such: ids of roads and nodes, and
+/// indexes.
 pub fn restore_numeric_keys(message: &mut Table) {
     const KINDS: &str = "RoadNetwork DecalRoadData AdHocPollRequestData GetFullTriangleData GetWheelTriangleData \
         GetBeamData GetNodePositions ImportHeightmap TerrainAndRoadImport PeaksAndRoadImport";
     let kind = message["type"].as_text().unwrap_or_default();
-    let is_physics_poll = kind.starts_with("Poll") && (kind.ends_with("GE") || kind.ends_with("VE"));
+    let is_physics_poll =
+        kind.starts_with("Poll") && (kind.ends_with("GE") || kind.ends_with("VE"));
     if is_physics_poll || KINDS.split(' ').any(|numbered| numbered == kind) {
-        message.entries_mut().iter_mut().for_each(|(_, value)| restore_in(value));
+        message
+            .entries_mut()
+            .iter_mut()
+            .for_each(|(_, value)| restore_in(value));
     }
 }
 
@@ -79,7 +89,11 @@ fn restore_in(value: &mut Value) {
     match value {
         Value::List(items) => items.iter_mut().for_each(restore_in),
         Value::Table(table) => table.entries_mut().iter_mut().for_each(|(key, value)| {
-            if let Some(number) = key.as_text().and_then(|key| key.parse::<f64>().ok()).filter(|key| key.is_finite()) {
+            if let Some(number) = key
+                .as_text()
+                .and_then(|key| key.parse::<f64>().ok())
+                .filter(|key| key.is_finite())
+            {
                 *key = number.into();
             }
             restore_in(value);

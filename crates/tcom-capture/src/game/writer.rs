@@ -64,11 +64,20 @@ impl Writer {
 
     fn file(&mut self, context: &str) -> io::Result<&mut BufWriter<File>> {
         use std::collections::btree_map::Entry::{Occupied, Vacant};
-        match self.files.entry(if self.is_merged { GE } else { context }.to_owned()) {
+        match self
+            .files
+            .entry(if self.is_merged { GE } else { context }.to_owned())
+        {
             Occupied(file) => Ok(file.into_mut()),
             Vacant(place) => {
-                let suffix = if self.is_merged { ".log".to_owned() } else { format!(".{context}.log") };
-                let file = place.insert(BufWriter::new(self.outputs.create(&with_suffix(&self.prefix, &suffix))?));
+                let suffix = if self.is_merged {
+                    ".log".to_owned()
+                } else {
+                    format!(".{context}.log")
+                };
+                let file = place.insert(BufWriter::new(
+                    self.outputs.create(&with_suffix(&self.prefix, &suffix))?,
+                ));
                 writeln!(file, "{}", self.kind.header(self.is_merged)).map(|()| file)
             }
         }
@@ -83,15 +92,26 @@ impl Writer {
     }
 
     fn put_record(&mut self, record: &Record, message: &Table) -> io::Result<()> {
-        let context = record.vehicle.as_ref().map(|name| self.context(name, record.time_s)).transpose()?;
-        self.put(record.time_s, &context.map_or(GE.to_owned(), |id| id.to_string()), message)?;
+        let context = record
+            .vehicle
+            .as_ref()
+            .map(|name| self.context(name, record.time_s))
+            .transpose()?;
+        self.put(
+            record.time_s,
+            &context.map_or(GE.to_owned(), |id| id.to_string()),
+            message,
+        )?;
         match message["type"].as_text() {
-            Some("StartVehicleConnection") => self.last_asked = message["vid"].as_text().map(str::to_owned),
+            Some("StartVehicleConnection") => {
+                self.last_asked = message["vid"].as_text().map(str::to_owned)
+            }
             Some("LoadScenario" | "MapLoaded" | "Quit") => self.contexts.clear(),
             _ => {}
         }
         for (name, id) in object_ids(message) {
-            self.contexts.retain(|other, own| *own != id || **other == *name);
+            self.contexts
+                .retain(|other, own| *own != id || **other == *name);
             self.owners.insert(id, name.into());
             self.contexts.insert(name.into(), id);
         }
@@ -112,7 +132,12 @@ impl Writer {
             )?;
             self.last_asked = Some(name.to_string());
         }
-        let id = self.owners.keys().last().map_or(0, |last| last + 1).max(FIRST_SPARE_ID);
+        let id = self
+            .owners
+            .keys()
+            .last()
+            .map_or(0, |last| last + 1)
+            .max(FIRST_SPARE_ID);
         self.owners.insert(id, name.clone());
         self.contexts.insert(name.clone(), id);
         Ok(id)
@@ -123,8 +148,13 @@ impl Writer {
         let (sensor, memory) = self.polls.remove(&connection).unwrap_or_default();
         let size = self.sensors.0.get(&sensor).and_then(|camera| camera.size());
         let shared = |segment: &str| {
-            let is_it = |memory: &&Memory| memory.sensor == sensor && memory.segment == segment && memory.offset == 0;
-            memory.iter().find(is_it).map(|memory| memory.bytes.to_vec())
+            let is_it = |memory: &&Memory| {
+                memory.sensor == sensor && memory.segment == segment && memory.offset == 0
+            };
+            memory
+                .iter()
+                .find(is_it)
+                .map(|memory| memory.bytes.to_vec())
         };
         if let Some((points, data)) =
             shared(LIDAR_POINTS_SEGMENT).zip(reply.get_mut("data").and_then(Value::as_table_mut))
@@ -133,14 +163,22 @@ impl Writer {
         }
         let id = reply["_id"].as_number().unwrap_or_default();
         for part in Part::all_in(reply) {
-            let Some(value) = part.value_in(reply) else { continue };
-            let on_wire =
-                || value.as_bytes().filter(|bytes| !bytes.is_empty() && *bytes != LOST.as_bytes()).map(<[u8]>::to_vec);
+            let Some(value) = part.value_in(reply) else {
+                continue;
+            };
+            let on_wire = || {
+                value
+                    .as_bytes()
+                    .filter(|bytes| !bytes.is_empty() && *bytes != LOST.as_bytes())
+                    .map(<[u8]>::to_vec)
+            };
             let plain = match part {
                 Part::Image(channel) => shared(channel.segment())
                     .or_else(on_wire)
                     .zip(size)
-                    .and_then(|(bytes, [width, height])| channel.unpack(&bytes, width as usize * height as usize)),
+                    .and_then(|(bytes, [width, height])| {
+                        channel.unpack(&bytes, width as usize * height as usize)
+                    }),
                 _ => on_wire(),
             };
             if plain.is_some() && !std::mem::replace(&mut self.has_warned, true) {
@@ -148,17 +186,22 @@ impl Writer {
                     "the game's form keeps 8 bits of a depth image, and only the positions of radar returns"
                 );
             }
-            let Some(attachment) = Attachment::of(value).or(plain.as_deref().map(|bytes| Attachment { bytes, size }))
+            let Some(attachment) =
+                Attachment::of(value).or(plain.as_deref().map(|bytes| Attachment { bytes, size }))
             else {
                 continue;
             };
             let name = self.attachment_name(&sensor, id, part);
             let mut file = BufWriter::new(self.outputs.create(&self.prefix.with_file_name(&name))?);
-            part.write(attachment, &mut file).and_then(|()| file.flush())?;
+            part.write(attachment, &mut file)
+                .and_then(|()| file.flush())?;
             *value = format!("/{name}").into();
         }
         // The game does not save these, and they would make the file binary.
-        let colours = reply.get_mut("data").and_then(Value::as_table_mut).and_then(|data| data.get_mut("colours"));
+        let colours = reply
+            .get_mut("data")
+            .and_then(Value::as_table_mut)
+            .and_then(|data| data.get_mut("colours"));
         if let Some(colours @ Value::Binary(_)) = colours {
             *colours = LOST.into();
         }
@@ -167,13 +210,34 @@ impl Writer {
 
     /// The sensor's name is the client's, so it is kept from leading anywhere.
     fn attachment_name(&mut self, sensor: &str, id: f64, part: Part) -> String {
-        let sensor = sensor.split_once('/').map_or("sensor", |(_, name)| name).chars().take(64);
-        let sensor: String = sensor.map(|letter| if letter.is_ascii_alphanumeric() { letter } else { '_' }).collect();
-        let prefix = self.prefix.file_name().unwrap_or_default().to_string_lossy();
+        let sensor = sensor
+            .split_once('/')
+            .map_or("sensor", |(_, name)| name)
+            .chars()
+            .take(64);
+        let sensor: String = sensor
+            .map(|letter| {
+                if letter.is_ascii_alphanumeric() {
+                    letter
+                } else {
+                    '_'
+                }
+            })
+            .collect();
+        let prefix = self
+            .prefix
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
         let mut name = format!("{prefix}_{sensor}_{}_{}", id as u64, part.file_suffix());
         // Ids start again in each run.
         if !self.attachments.insert(name.clone()) {
-            name = format!("{prefix}_{sensor}_{}-{}_{}", id as u64, self.attachments.len(), part.file_suffix());
+            name = format!(
+                "{prefix}_{sensor}_{}-{}_{}",
+                id as u64,
+                self.attachments.len(),
+                part.file_suffix()
+            );
             self.attachments.insert(name.clone());
         }
         name
@@ -188,7 +252,9 @@ impl Sink for Writer {
             }
             (Event::Request(_), Kind::Responses) => self.pass_over(record),
             (Event::Memory(memory), Kind::Responses) => {
-                self.polls.entry(record.connection).and_modify(|(_, held)| held.push(memory.clone()));
+                self.polls
+                    .entry(record.connection)
+                    .and_modify(|(_, held)| held.push(memory.clone()));
             }
             (Event::Reply(reply), Kind::Responses) if Part::all_in(reply.table()).is_empty() => {
                 self.polls.remove(&record.connection);
@@ -207,7 +273,9 @@ impl Sink for Writer {
     fn pass_over(&mut self, record: &Record) {
         if let Event::Request(request) = &record.event {
             self.sensors.follow(request.table());
-            self.polls.extend(sensor_of(request.table()).map(|sensor| (record.connection, (sensor, Vec::new()))));
+            self.polls.extend(
+                sensor_of(request.table()).map(|sensor| (record.connection, (sensor, Vec::new()))),
+            );
         }
     }
 

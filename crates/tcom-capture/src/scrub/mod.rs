@@ -1,4 +1,5 @@
-//! Takes users' names out of the paths in a recording. It learns the names first, from the home folders among those paths.
+//! Takes users' names out of the paths in a recording. It learns the names first, from the home
+//! folders among those paths.
 
 mod homes;
 mod paths;
@@ -12,7 +13,10 @@ use crate::{Capture, CaptureError, Event, Progress};
 
 const NEUTRAL_NAME: &str = "user";
 /// The keys of `GetEnvironmentPaths`, and what stands for each of these folders.
-const NEUTRAL_FOLDERS: [(&str, &str); 2] = [("user", "/home/user/BeamNG.tech/current"), ("home", "/opt/BeamNG.tech")];
+const NEUTRAL_FOLDERS: [(&str, &str); 2] = [
+    ("user", "/home/user/BeamNG.tech/current"),
+    ("home", "/opt/BeamNG.tech"),
+];
 const SEPARATORS: [char; 2] = ['/', '\\'];
 const QUOTES: [char; 2] = ['"', '\''];
 
@@ -30,7 +34,8 @@ pub struct Scrubber {
 }
 
 impl Scrubber {
-    /// Reads a capture through, since a name may stand in a path before the one that shows it to be a name.
+    /// Reads a capture through, since a name may stand in a path before the one that shows it to be
+    /// a name.
     pub fn learn_from(capture: &Capture, progress: &Progress) -> Result<Self, CaptureError> {
         let mut scrubber = Self::default();
         scrubber.learn(capture.header.options.clone());
@@ -46,7 +51,10 @@ impl Scrubber {
     fn learn(&mut self, mut message: Table) {
         if message["type"].as_text() == Some("GetEnvironmentPaths") {
             for (key, neutral) in NEUTRAL_FOLDERS {
-                let folder = message[key].as_text().unwrap_or_default().trim_end_matches(SEPARATORS);
+                let folder = message[key]
+                    .as_text()
+                    .unwrap_or_default()
+                    .trim_end_matches(SEPARATORS);
                 if folder.len() > 3 && !self.folders.iter().any(|(known, _)| known == folder) {
                     self.folders.push((folder.to_owned(), neutral));
                 }
@@ -69,10 +77,19 @@ impl Scrubber {
     }
 
     fn list_spellings(&mut self) {
-        let is_explained = |guess: &&String| self.names.iter().any(|name| guess.starts_with(&format!("{name} ")));
+        let is_explained = |guess: &&String| {
+            self.names
+                .iter()
+                .any(|name| guess.starts_with(&format!("{name} ")))
+        };
         let mut spellings = BTreeSet::new();
-        let names = self.names.iter().chain(self.guessed_names.iter().filter(|guess| !is_explained(guess)));
-        for name in names.flat_map(|name| [name.clone(), name.to_lowercase(), name.to_uppercase()]) {
+        let names = self.names.iter().chain(
+            self.guessed_names
+                .iter()
+                .filter(|guess| !is_explained(guess)),
+        );
+        for name in names.flat_map(|name| [name.clone(), name.to_lowercase(), name.to_uppercase()])
+        {
             let (mut in_json, mut in_url) = (String::new(), String::new());
             for unit in name.encode_utf16() {
                 let _ = if unit < 128 {
@@ -83,25 +100,44 @@ impl Scrubber {
             }
             for byte in name.bytes() {
                 let is_plain = byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
-                let _ = if is_plain { write!(in_url, "{}", byte as char) } else { write!(in_url, "%{byte:02X}") };
+                let _ = if is_plain {
+                    write!(in_url, "{}", byte as char)
+                } else {
+                    write!(in_url, "%{byte:02X}")
+                };
             }
-            spellings.extend([name.clone(), name.replace('\'', "\\'"), in_url.replace("%27", "'"), in_url, in_json]);
+            spellings.extend([
+                name.clone(),
+                name.replace('\'', "\\'"),
+                in_url.replace("%27", "'"),
+                in_url,
+                in_json,
+            ]);
         }
         self.spellings = spellings.into_iter().collect();
-        self.spellings.sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
+        self.spellings
+            .sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
     }
 
     /// Replaces what is personal in the paths of a message. Tells whether there was any.
     pub fn scrub(&self, message: &mut Table) -> bool {
-        edit_paths(message, &mut |text| Some(self.scrub_text(text)).filter(|scrubbed| scrubbed != text))
+        edit_paths(message, &mut |text| {
+            Some(self.scrub_text(text)).filter(|scrubbed| scrubbed != text)
+        })
     }
 
     fn scrub_text(&self, text: &str) -> String {
-        let text = self.folders.iter().fold(text.to_owned(), |text, (folder, neutral)| text.replace(folder, neutral));
+        let text = self
+            .folders
+            .iter()
+            .fold(text.to_owned(), |text, (folder, neutral)| {
+                text.replace(folder, neutral)
+            });
         let (mut scrubbed, mut rest) = (String::with_capacity(text.len()), text.as_str());
         while let Some(next) = rest.chars().next() {
             let is_here = |name: &&String| {
-                rest.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
+                rest.get(..name.len())
+                    .is_some_and(|start| start.eq_ignore_ascii_case(name))
                     && paths::is_word_of_path(&scrubbed, &rest[name.len()..])
             };
             match self.spellings.iter().find(is_here) {
@@ -119,7 +155,8 @@ impl Scrubber {
     }
 }
 
-/// Offers each text that may hold a path to `edit`, which gives its replacement. Tells whether there was any.
+/// Offers each text that may hold a path to `edit`, which gives its replacement. Tells whether
+/// there was any.
 fn edit_paths(table: &mut Table, edit: &mut dyn FnMut(&str) -> Option<String>) -> bool {
     let mut has_changed = false;
     for (key, value) in table.entries_mut() {
@@ -131,8 +168,12 @@ fn edit_paths(table: &mut Table, edit: &mut dyn FnMut(&str) -> Option<String>) -
 
 fn edit_value(value: &mut Value, edit: &mut dyn FnMut(&str) -> Option<String>) -> bool {
     match value {
-        Value::Text(text) if text.contains(SEPARATORS) => edit(text).map(|edited| *text = edited.into()).is_some(),
-        Value::List(items) => items.iter_mut().fold(false, |has_changed, item| edit_value(item, edit) | has_changed),
+        Value::Text(text) if text.contains(SEPARATORS) => {
+            edit(text).map(|edited| *text = edited.into()).is_some()
+        }
+        Value::List(items) => items.iter_mut().fold(false, |has_changed, item| {
+            edit_value(item, edit) | has_changed
+        }),
         Value::Table(table) => edit_paths(table, edit),
         _ => false,
     }
@@ -145,7 +186,9 @@ mod tests {
     /// Each text is a path of one recording, beside what must become of it.
     fn assert_scrubs(cases: &[(&str, &str)]) {
         let mut scrubber = Scrubber::default();
-        cases.iter().for_each(|(text, _)| scrubber.learn_names(text));
+        cases
+            .iter()
+            .for_each(|(text, _)| scrubber.learn_names(text));
         scrubber.list_spellings();
         for (text, expected) in cases {
             assert_eq!(scrubber.scrub_text(text), *expected);
@@ -157,27 +200,42 @@ mod tests {
         for case in [
             (r"\\nas\Users\alice", r"\\nas\Users\user"),
             ("file:///home/alice", "file:///home/user"),
-            ("file:///C:/Users/Alice%20Smith/x", "file:///C:/Users/user/x"),
+            (
+                "file:///C:/Users/Alice%20Smith/x",
+                "file:///C:/Users/user/x",
+            ),
             (r"C:\Users\Alice O'Brien", r"C:\Users\user"),
-            (r"load('C:\\Users\\Alice O\'Brien\\a.lua')", r"load('C:\\Users\\user\\a.lua')"),
+            (
+                r"load('C:\\Users\\Alice O\'Brien\\a.lua')",
+                r"load('C:\\Users\\user\\a.lua')",
+            ),
             (
                 r#"{"a":"C:\\Users\\Ren\u00e9\\x","b":"\/home\/bob\/y"}"#,
                 r#"{"a":"C:\\Users\\user\\x","b":"\/home\/user\/y"}"#,
             ),
-            ("dofile[[/Users/alice/a.lua]]", "dofile[[/Users/user/a.lua]]"),
+            (
+                "dofile[[/Users/alice/a.lua]]",
+                "dofile[[/Users/user/a.lua]]",
+            ),
             ("/home/alice smith/x", "/home/user/x"),
             ("see /home/alice and more", "see /home/user and more"),
             ("see /home/alice and /tmp/x.", "see /home/user and /tmp/x."),
             (r"C:\Users\alice is full", r"C:\Users\user is full"),
             (r"C:\Users\alice smith", r"C:\Users\user"),
             (r"C:\Users\alice (work)", r"C:\Users\user (work)"),
-            ("/tmp/pytest-of-alice/pytest-0", "/tmp/pytest-of-user/pytest-0"),
+            (
+                "/tmp/pytest-of-alice/pytest-0",
+                "/tmp/pytest-of-user/pytest-0",
+            ),
             ("/nfs/home/alice/x", "/nfs/home/user/x"),
             ("/Volumes/Data/Users/alice/x", "/Volumes/Data/Users/user/x"),
             (r"\\wsl$\Ubuntu\home\alice\x", r"\\wsl$\Ubuntu\home\user\x"),
             (r"\\?\C:\Users\alice\x", r"\\?\C:\Users\user\x"),
             ("/media/alice/stick/a.csv", "/media/user/stick/a.csv"),
-            (r"print('failed:\n/home/alice/x')", r"print('failed:\n/home/user/x')"),
+            (
+                r"print('failed:\n/home/alice/x')",
+                r"print('failed:\n/home/user/x')",
+            ),
         ] {
             assert_scrubs(&[case]);
         }
@@ -191,8 +249,14 @@ mod tests {
             (r"C:\Users\Alice Is Full", r"C:\Users\user Is Full"),
             ("/home/alice2/x", "/home/user/x"),
             ("/data/run_alice_3/alice.csv", "/data/run_user_3/user.csv"),
-            ("alice drives to /data/malice/alicexyz", "alice drives to /data/malice/alicexyz"),
-            ("/levels/alice_springs/home/shed", "/levels/alice_springs/home/shed"),
+            (
+                "alice drives to /data/malice/alicexyz",
+                "alice drives to /data/malice/alicexyz",
+            ),
+            (
+                "/levels/alice_springs/home/shed",
+                "/levels/alice_springs/home/shed",
+            ),
             (r"C:\Users\Public\x", r"C:\Users\Public\x"),
             ("~alice/x", "~user/x"),
             ("out/alice", "out/user"),
@@ -215,7 +279,10 @@ mod tests {
             "https://example.com/users/data/1",
             "/srv/data/x",
         ];
-        let cases = homes.iter().map(|home| (home.as_str(), "/home/user/x")).chain(others.map(|text| (text, text)));
+        let cases = homes
+            .iter()
+            .map(|home| (home.as_str(), "/home/user/x"))
+            .chain(others.map(|text| (text, text)));
         assert_scrubs(&cases.collect::<Vec<_>>());
     }
 }

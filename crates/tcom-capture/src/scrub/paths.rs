@@ -22,7 +22,10 @@ fn last_phrase(text: &str) -> &str {
 
 /// The start of the path, if it is one, that goes on after that text.
 pub(super) fn last_word(text: &str) -> &str {
-    let word = last_phrase(text).rsplit(ends_word).next().unwrap_or_default();
+    let word = last_phrase(text)
+        .rsplit(ends_word)
+        .next()
+        .unwrap_or_default();
     // A line break that Lua or JSON has escaped ends a word too.
     match word.rsplit_once("\\n") {
         Some((_, after)) if after.is_empty() || after.starts_with('/') || has_drive(after) => after,
@@ -36,21 +39,28 @@ fn has_drive(word: &str) -> bool {
 
 pub(super) fn is_absolute(word: &str) -> bool {
     let word = word.strip_prefix("file:").unwrap_or(word);
-    // A drive or a root may follow a label, as in `log:/home/alice`. After the scheme of a URL come two slashes.
-    let is_labelled = word
-        .split_once(':')
-        .is_some_and(|(_, path)| has_drive(path) || path.starts_with(SEPARATORS) && !path[1..].starts_with('/'));
-    let is_rooted = word.starts_with(SEPARATORS) && word.trim_start_matches(SEPARATORS).contains(SEPARATORS);
+    // A drive or a root may follow a label, as in `log:/home/alice`. After the scheme of a URL come
+    // two slashes.
+    let is_labelled = word.split_once(':').is_some_and(|(_, path)| {
+        has_drive(path) || path.starts_with(SEPARATORS) && !path[1..].starts_with('/')
+    });
+    let is_rooted =
+        word.starts_with(SEPARATORS) && word.trim_start_matches(SEPARATORS).contains(SEPARATORS);
     is_rooted || is_labelled || has_drive(word) || word.starts_with('~')
 }
 
 /// A user may be called `west` or `tech`, and `/levels/west_coast_usa` must stay.
 pub(super) fn is_games_own(path: &str) -> bool {
-    let first_folder = path.trim_start_matches('/').split('/').next().unwrap_or_default();
+    let first_folder = path
+        .trim_start_matches('/')
+        .split('/')
+        .next()
+        .unwrap_or_default();
     GAME_FOLDERS.split(' ').any(|folder| folder == first_folder)
 }
 
-/// Whether what stands between these two texts is a whole word of a path outside the game's own folders.
+/// Whether what stands between these two texts is a whole word of a path outside the game's own
+/// folders.
 pub(super) fn is_word_of_path(before: &str, after: &str) -> bool {
     if before.ends_with(char::is_alphanumeric) || after.starts_with(char::is_alphanumeric) {
         return false;

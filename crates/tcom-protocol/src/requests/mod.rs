@@ -33,7 +33,9 @@ impl NameOrId<'_> {
     /// Whether it means the object with that name and id.
     pub fn names(self, name: &str, id: u32) -> bool {
         match self {
-            Self::Name(wanted) => (wanted == name && !name.is_empty()) || wanted.parse() == Ok(f64::from(id)),
+            Self::Name(wanted) => {
+                (wanted == name && !name.is_empty()) || wanted.parse() == Ok(f64::from(id))
+            }
             Self::Id(wanted) => wanted == f64::from(id),
         }
     }
@@ -80,7 +82,9 @@ impl<'de, const MIN: i64, const MAX: i64> Deserialize<'de> for Within<MIN, MAX> 
         if (MIN as f64..=MAX as f64).contains(&number) {
             return Ok(Self(number));
         }
-        Err(de::Error::custom(format_args!("must be from {MIN} to {MAX}, not {number:?}")))
+        Err(de::Error::custom(format_args!(
+            "must be from {MIN} to {MAX}, not {number:?}"
+        )))
     }
 }
 
@@ -91,8 +95,12 @@ pub struct Count<const MIN: u32, const MAX: u32>(pub u32);
 impl<'de, const MIN: u32, const MAX: u32> Deserialize<'de> for Count<MIN, MAX> {
     fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
         let number = i64::deserialize(source)?;
-        let count = u32::try_from(number).ok().filter(|count| (MIN..=MAX).contains(count));
-        count.map(Self).ok_or_else(|| de::Error::custom(format_args!("must be from {MIN} to {MAX}, not {number}")))
+        let count = u32::try_from(number)
+            .ok()
+            .filter(|count| (MIN..=MAX).contains(count));
+        count.map(Self).ok_or_else(|| {
+            de::Error::custom(format_args!("must be from {MIN} to {MAX}, not {number}"))
+        })
     }
 }
 
@@ -285,7 +293,8 @@ pub struct SensorQuery<'a> {
     pub name: Option<&'a str>,
 }
 
-/// A chart adds this field to a `Control` whose `gear` was typed as a letter of an automatic's lever. The game ignores it.
+/// A chart adds this field to a `Control` whose `gear` was typed as a letter of an automatic's
+/// lever. The game ignores it.
 pub const LEVER_FIELD: &str = "chartLever";
 
 /// Why such a `Control` must not reach a manual gearbox, which would take its number for a gear.

@@ -1,4 +1,5 @@
-//! The automated sensors. Where one request has several structs, each reads a part of it. Defaults are the client's.
+//! The automated sensors. Where one request has several structs, each reads a part of it. Defaults
+//! are the client's.
 
 use serde::Deserialize;
 

@@ -40,14 +40,20 @@ pub struct SetTrafficSignalControllerDuration<'a> {
     pub duration_sec: Within<-1, 1_000_000_000>,
 }
 
-/// The fields of all requests about platoons. Which are needed depends on the request, and on the client's release.
+/// The fields of all requests about platoons. Which are needed depends on the request, and on the
+/// client's release.
 #[derive(Debug, Deserialize)]
 pub struct PlatoonRequest<'a> {
     #[serde(rename = "platoonId")]
     pub platoon_id: Option<Count<0, { u32::MAX }>>,
     #[serde(borrow, rename = "leaderID")]
     pub leader: Option<NameOrId<'a>>,
-    #[serde(rename = "followerID", alias = "vehicleID", alias = "vid", alias = "follower1ID")]
+    #[serde(
+        rename = "followerID",
+        alias = "vehicleID",
+        alias = "vid",
+        alias = "follower1ID"
+    )]
     pub member: Option<NameOrId<'a>>,
     #[serde(rename = "follower2ID")]
     pub second_member: Option<NameOrId<'a>>,

@@ -1,7 +1,8 @@
 //! Tells whose socket it is when vehicles share the game-engine port.
 //!
-//! No request names its vehicle. So a new socket belongs to the `StartVehicleConnection` that its host has just sent,
-//! or else to the socket whose `_id` it continues. Where that leaves more than one vehicle, the client gets an error.
+//! No request names its vehicle. So a new socket belongs to the `StartVehicleConnection` that its
+//! host has just sent, or else to the socket whose `_id` it continues. Where that leaves more than
+//! one vehicle, the client gets an error.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::net::IpAddr;
@@ -38,7 +39,8 @@ enum Role {
     New,
     /// It has only said `Hello`, and nothing ties it to a vehicle.
     Unclaimed,
-    /// It has only said `Hello`, and took this claim. It may yet turn out to be a second game-engine client.
+    /// It has only said `Hello`, and took this claim. It may yet turn out to be a second
+    /// game-engine client.
     Claiming(Claim),
     /// It has only said `Hello`, and continues one of these sockets.
     Continuing(Vec<(SocketId, Option<VehicleKey>)>),
@@ -84,39 +86,62 @@ pub struct SharedPort {
     /// The `Continuing` sockets that wait for an old one to close.
     unsettled: Vec<SocketId>,
     requests: u64,
-    /// Whether the server has closed a vehicle's socket. Its client may come back at any time, with any `_id`.
+    /// Whether the server has closed a vehicle's socket. Its client may come back at any time, with
+    /// any `_id`.
     has_cut_sockets: bool,
 }
 
 impl SharedPort {
     pub fn expect(&mut self, vehicle: VehicleKey, asker: Asker, now: Instant) {
-        self.claims.retain(|claim| (claim.vehicle, claim.asker.socket) != (Some(vehicle), asker.socket));
+        self.claims
+            .retain(|claim| (claim.vehicle, claim.asker.socket) != (Some(vehicle), asker.socket));
         if self.claims.len() == MAX_REMEMBERED {
             self.claims.pop_front();
         }
-        self.claims.push_back(Claim { vehicle: Some(vehicle), asker, made_at: now });
+        self.claims.push_back(Claim {
+            vehicle: Some(vehicle),
+            asker,
+            made_at: now,
+        });
     }
 
     pub fn forget_vehicle(&mut self, vehicle: VehicleKey) {
         self.claims.retain(|claim| claim.vehicle != Some(vehicle));
-        let gone = self.tracks.extract_if(.., |_, track| track.vehicle() == Some(vehicle));
+        let gone = self
+            .tracks
+            .extract_if(.., |_, track| track.vehicle() == Some(vehicle));
         self.has_cut_sockets |= gone.filter(|(_, track)| track.closed_at.is_none()).count() > 0;
     }
 
     /// All sockets are closed, and all vehicles gone.
     pub fn forget_all(&mut self) {
         let is_cut = |track: &Track| track.role.may_be_vehicle() && track.closed_at.is_none();
-        *self = Self { has_cut_sockets: self.has_cut_sockets || self.tracks.values().any(is_cut), ..Self::default() };
+        *self = Self {
+            has_cut_sockets: self.has_cut_sockets || self.tracks.values().any(is_cut),
+            ..Self::default()
+        };
     }
 
     pub fn opened(&mut self, socket: SocketId, peer: IpAddr) {
-        let track =
-            Track { peer, role: Role::New, last_id: None, opened_at: self.requests, spoke_at: 0, closed_at: None };
+        let track = Track {
+            peer,
+            role: Role::New,
+            last_id: None,
+            opened_at: self.requests,
+            spoke_at: 0,
+            closed_at: None,
+        };
         self.tracks.insert(socket, track);
     }
 
     pub fn closed(&mut self, socket: SocketId) {
-        let Some(track) = self.tracks.get_mut(&socket).filter(|track| track.closed_at.is_none()) else { return };
+        let Some(track) = self
+            .tracks
+            .get_mut(&socket)
+            .filter(|track| track.closed_at.is_none())
+        else {
+            return;
+        };
         track.closed_at = Some(self.requests);
         self.unsettled.retain(|other| *other != socket);
         if !track.role.may_be_vehicle() {
@@ -125,18 +150,36 @@ impl SharedPort {
         }
         self.closed.push_back(socket);
         if self.closed.len() > MAX_REMEMBERED {
-            self.closed.pop_front().and_then(|oldest| self.tracks.remove(&oldest));
+            self.closed
+                .pop_front()
+                .and_then(|oldest| self.tracks.remove(&oldest));
         }
     }
 
     /// Where a request goes.
-    pub fn route(&mut self, socket: SocketId, request: &Request, now: Instant) -> Result<Origin, Failure> {
-        let (port, id) = (intended_port(request), request.id().and_then(Value::as_number));
-        if port != Port::Ge && self.tracks.get(&socket).is_some_and(|track| matches!(track.role, Role::New)) {
+    pub fn route(
+        &mut self,
+        socket: SocketId,
+        request: &Request,
+        now: Instant,
+    ) -> Result<Origin, Failure> {
+        let (port, id) = (
+            intended_port(request),
+            request.id().and_then(Value::as_number),
+        );
+        if port != Port::Ge
+            && self
+                .tracks
+                .get(&socket)
+                .is_some_and(|track| matches!(track.role, Role::New))
+        {
             self.identify(socket, id, now);
-            // A client redials without `Hello` only after its socket has broken, which may be some requests ago.
+            // A client redials without `Hello` only after its socket has broken, which may be some
+            // requests ago.
             if port == Port::Vehicle && !self.has_cut_sockets && !self.narrow(socket) {
-                self.tracks.entry(socket).and_modify(|track| track.opened_at = 0);
+                self.tracks
+                    .entry(socket)
+                    .and_modify(|track| track.opened_at = 0);
             }
         }
         // A `Hello` suits any vehicle, which leaves the old socket time to close.
@@ -145,7 +188,9 @@ impl SharedPort {
         }
         self.requests += 1;
 
-        let Some(track) = self.tracks.get_mut(&socket) else { return Ok(Origin::Ge) };
+        let Some(track) = self.tracks.get_mut(&socket) else {
+            return Ok(Origin::Ge);
+        };
         track.last_id = id;
         match (&track.role, port, track.vehicle()) {
             (Role::Ge, ..) => Ok(Origin::Ge),
@@ -173,18 +218,38 @@ impl SharedPort {
     /// Finds the role of a socket from the `_id` of its first request.
     fn identify(&mut self, socket: SocketId, id: Option<f64>, now: Instant) {
         let peer = self.tracks[&socket].peer;
-        let is_continued =
-            |track: &Track| track.peer == peer && track.last_id == id.map(|id| id - 1.0) && track.role.may_be_vehicle();
+        let is_continued = |track: &Track| {
+            track.peer == peer
+                && track.last_id == id.map(|id| id - 1.0)
+                && track.role.may_be_vehicle()
+        };
         let tracks = self.tracks.iter().filter(|(_, track)| is_continued(track));
-        let mut continued: Vec<_> = tracks.map(|(socket, track)| (*socket, track.vehicle())).collect();
+        let mut continued: Vec<_> = tracks
+            .map(|(socket, track)| (*socket, track.vehicle()))
+            .collect();
 
         // Ids start at 0, so a socket that continues a count is a redial, whatever is pending.
-        let fits = |claim: &Claim| claim.asker.peer == peer && (id.is_none() || continued.is_empty());
-        self.claims.retain(|claim| now.duration_since(claim.made_at) < CLAIM_LASTS);
-        let vehicle = only(self.claims.iter().filter(|claim| fits(claim)).map(|claim| claim.vehicle));
-        let role = match self.claims.iter().position(fits).and_then(|oldest| self.claims.remove(oldest)) {
+        let fits =
+            |claim: &Claim| claim.asker.peer == peer && (id.is_none() || continued.is_empty());
+        self.claims
+            .retain(|claim| now.duration_since(claim.made_at) < CLAIM_LASTS);
+        let vehicle = only(
+            self.claims
+                .iter()
+                .filter(|claim| fits(claim))
+                .map(|claim| claim.vehicle),
+        );
+        let role = match self
+            .claims
+            .iter()
+            .position(fits)
+            .and_then(|oldest| self.claims.remove(oldest))
+        {
             Some(claim) => {
-                self.claims.iter_mut().filter(|other| fits(other)).for_each(|other| other.vehicle = vehicle);
+                self.claims
+                    .iter_mut()
+                    .filter(|other| fits(other))
+                    .for_each(|other| other.vehicle = vehicle);
                 Role::Claiming(Claim { vehicle, ..claim })
             }
             None if continued.is_empty() => Role::Unclaimed,
@@ -195,24 +260,40 @@ impl SharedPort {
                 Role::Continuing(continued)
             }
         };
-        self.tracks.entry(socket).and_modify(|track| (track.role, track.spoke_at) = (role, self.requests));
+        self.tracks
+            .entry(socket)
+            .and_modify(|track| (track.role, track.spoke_at) = (role, self.requests));
     }
 
-    /// To be called before any reply leaves, since the client may close further sockets once it has one.
+    /// To be called before any reply leaves, since the client may close further sockets once it has
+    /// one.
     pub fn settle(&mut self) {
         let mut unsettled = std::mem::take(&mut self.unsettled);
         unsettled.retain(|socket| !self.narrow(*socket));
         self.unsettled = unsettled;
     }
 
-    /// Narrows the sockets that one may continue to those that closed as it opened. False while none has.
+    /// Narrows the sockets that one may continue to those that closed as it opened. False while
+    /// none has.
     fn narrow(&mut self, socket: SocketId) -> bool {
-        let Some(Track { role: Role::Continuing(continued), opened_at, .. }) = self.tracks.get(&socket) else {
+        let Some(Track {
+            role: Role::Continuing(continued),
+            opened_at,
+            ..
+        }) = self.tracks.get(&socket)
+        else {
             return true;
         };
-        let has_just_closed =
-            |old: &SocketId| self.tracks.get(old).is_some_and(|old| old.closed_at >= Some(*opened_at));
-        let closed: Vec<_> = continued.iter().filter(|(old, _)| has_just_closed(old)).copied().collect();
+        let has_just_closed = |old: &SocketId| {
+            self.tracks
+                .get(old)
+                .is_some_and(|old| old.closed_at >= Some(*opened_at))
+        };
+        let closed: Vec<_> = continued
+            .iter()
+            .filter(|(old, _)| has_just_closed(old))
+            .copied()
+            .collect();
         if closed.is_empty() {
             return false;
         }
@@ -220,13 +301,16 @@ impl SharedPort {
             self.tracks.remove(&old);
         }
         self.unsettled.retain(|other| *other != socket);
-        self.tracks.entry(socket).and_modify(|track| track.role = Role::Continuing(closed));
+        self.tracks
+            .entry(socket)
+            .and_modify(|track| track.role = Role::Continuing(closed));
         true
     }
 
     /// Passes on a claim that a game-engine client took with its `Hello`.
     fn give_back(&mut self, mut claim: Claim, taken_at: u64) {
-        let is_later = |track: &&mut Track| track.peer == claim.asker.peer && track.spoke_at > taken_at;
+        let is_later =
+            |track: &&mut Track| track.peer == claim.asker.peer && track.spoke_at > taken_at;
         let mut later: Vec<_> = self.tracks.values_mut().filter(is_later).collect();
         later.sort_by_key(|track| track.spoke_at);
         for track in later {

@@ -16,7 +16,11 @@ struct Rig {
 
 impl Rig {
     fn new() -> Self {
-        Self { port: SharedPort::default(), now: Instant::now(), sockets: 0 }
+        Self {
+            port: SharedPort::default(),
+            now: Instant::now(),
+            sockets: 0,
+        }
     }
 
     /// With both cars connected as BeamNGpy does it, so that both sockets last sent `_id` 0.
@@ -30,7 +34,15 @@ impl Rig {
     }
 
     fn ask(&mut self, vehicle: VehicleKey) {
-        self.port.expect(vehicle, Asker { socket: SocketId(0), peer: HERE, port: 1 }, self.now);
+        self.port.expect(
+            vehicle,
+            Asker {
+                socket: SocketId(0),
+                peer: HERE,
+                port: 1,
+            },
+            self.now,
+        );
     }
 
     fn open(&mut self, peer: IpAddr) -> SocketId {
@@ -40,7 +52,11 @@ impl Rig {
     }
 
     fn send(&mut self, socket: SocketId, kind: &'static str, id: u32) -> Result<Origin, Failure> {
-        self.port.route(socket, &Request(table! { "type" => kind, "_id" => id }), self.now)
+        self.port.route(
+            socket,
+            &Request(table! { "type" => kind, "_id" => id }),
+            self.now,
+        )
     }
 
     fn hello(&mut self, id: u32) -> SocketId {
@@ -74,7 +90,9 @@ fn a_redial_continues_the_only_socket_with_its_id() {
 
 #[test]
 fn among_equal_ids_a_redial_continues_the_socket_that_just_closed() {
-    for (closes_before_hello, index, vehicle) in [(true, 0, A), (true, 1, B), (false, 0, A), (false, 1, B)] {
+    for (closes_before_hello, index, vehicle) in
+        [(true, 0, A), (true, 1, B), (false, 0, A), (false, 1, B)]
+    {
         let (mut rig, sockets) = Rig::with_two_cars();
         let again = rig.open(HERE);
         if closes_before_hello {
@@ -103,7 +121,9 @@ fn cars_that_redial_in_turn_keep_their_own_sockets() {
 fn equal_ids_are_ambiguous_when_neither_socket_or_both_have_closed() {
     for closed in [0, 2] {
         let (mut rig, sockets) = Rig::with_two_cars();
-        sockets[..closed].iter().for_each(|socket| rig.port.closed(*socket));
+        sockets[..closed]
+            .iter()
+            .for_each(|socket| rig.port.closed(*socket));
         let again = rig.hello(1);
         assert_eq!(rig.drives(again, 2), Err(AMBIGUOUS.to_owned()));
     }
@@ -152,7 +172,10 @@ fn a_claim_that_a_second_client_displaced_is_not_guessed_at() {
     rig.ask(B);
     let sockets = [rig.hello(0), rig.hello(0)];
     rig.send(second_client, "GetSystemInfo", 1).unwrap();
-    assert_eq!(sockets.map(|socket| rig.drives(socket, 1)), [0, 1].map(|_| Err(AMBIGUOUS.to_owned())));
+    assert_eq!(
+        sockets.map(|socket| rig.drives(socket, 1)),
+        [0, 1].map(|_| Err(AMBIGUOUS.to_owned()))
+    );
 }
 
 #[test]

@@ -101,17 +101,27 @@ impl Campaign {
         process::forbid_core_dumps();
         let (mut planner, clean_took, mut results) = self.learn(stop).await?;
         let jobs = self.jobs.unwrap_or(1);
-        let crowding = jobs.div_ceil(std::thread::available_parallelism().map_or(1, Into::into)) as u32;
-        results.timeout = self.timeout.unwrap_or(Duration::from_secs(2) + 3 * crowding * clean_took);
+        let crowding =
+            jobs.div_ceil(std::thread::available_parallelism().map_or(1, Into::into)) as u32;
+        results.timeout = self
+            .timeout
+            .unwrap_or(Duration::from_secs(2) + 3 * crowding * clean_took);
         let busy_for = 2 * crowding * clean_took + Duration::from_millis(100);
         let runner = Runner::new(self, results.timeout, busy_for, stop);
         let at_once = self.jobs.map_or(1, |jobs| jobs * (1 + WAITING_PER_JOB));
 
         let progress = Progress::new(self.runs);
-        let plans = stream::iter(0..self.runs).map(|_| planner.next()).enumerate();
+        let plans = stream::iter(0..self.runs)
+            .map(|_| planner.next())
+            .enumerate();
         let trials = plans
             .take_until(stop.cancelled())
-            .map(async |(number, faults)| runner.trial(faults).await.map(|trial| trial.map(|trial| (number, trial))));
+            .map(async |(number, faults)| {
+                runner
+                    .trial(faults)
+                    .await
+                    .map(|trial| trial.map(|trial| (number, trial)))
+            });
         let mut trials = std::pin::pin!(trials.buffer_unordered(at_once));
         while let Some(done) = trials.try_next().await? {
             if let Some((number, trial)) = done {
@@ -122,13 +132,21 @@ impl Campaign {
         progress.finish(results.findings.len());
         let mut findings = std::mem::take(&mut results.findings);
         findings.sort_by_key(|finding| finding.best_number);
-        let shrunk = stream::iter(findings).map(|finding| runner.shrink(finding)).buffered(at_once);
+        let shrunk = stream::iter(findings)
+            .map(|finding| runner.shrink(finding))
+            .buffered(at_once);
         for finding in shrunk.try_collect::<Vec<_>>().await? {
             results.add_shrunk(finding);
         }
         if results.has_findings() && !stop.is_cancelled() {
             // A client that has come to fail by itself would repeat any finding.
-            let second = self.run_clean("a second clean run", "so its failures under faults prove nothing", stop).await;
+            let second = self
+                .run_clean(
+                    "a second clean run",
+                    "so its failures under faults prove nothing",
+                    stop,
+                )
+                .await;
             if let Some(cause) = second.err().filter(|_| !stop.is_cancelled()) {
                 results.doubt_all_findings(cause);
             }
@@ -143,28 +161,43 @@ impl Campaign {
         consequence: &str,
         stop: &CancellationToken,
     ) -> Result<(Box<dyn Stage>, Duration), String> {
-        let (stage, patience) = ((self.start)(Vec::new())?, self.timeout.unwrap_or(CLEAN_PATIENCE));
+        let (stage, patience) = (
+            (self.start)(Vec::new())?,
+            self.timeout.unwrap_or(CLEAN_PATIENCE),
+        );
         let has_asked = || stage.steering().lock().journal.entries().next().is_some();
         let deadline = async {
             if wait_for(has_asked, START_TIMEOUT.max(patience)).await {
                 tokio::time::sleep(patience).await;
             }
         };
-        let Run { end, output, took } = process::run(&self.command, stage.port(), deadline, stop).await?;
+        let Run { end, output, took } =
+            process::run(&self.command, stage.port(), deadline, stop).await?;
         let failure = match end {
             End::Exited(status) if status.success() => return Ok((stage, took)),
             End::Exited(status) => format!("has failed ({status})"),
             End::TimedOut if has_asked() => {
-                format!("has not ended {} s after its first request", patience.as_secs_f64())
+                format!(
+                    "has not ended {} s after its first request",
+                    patience.as_secs_f64()
+                )
             }
             End::TimedOut => format!("has sent no request in {} s", took.as_secs()),
             End::Stopped => return Err("stopped by a signal".to_owned()),
         };
-        Err(format!("{name} {failure}, {consequence}. Its output ends:\n{}", report::quoted(&output)))
+        Err(format!(
+            "{name} {failure}, {consequence}. Its output ends:\n{}",
+            report::quoted(&output)
+        ))
     }
 
-    async fn learn(&self, stop: &CancellationToken) -> Result<(Planner, Duration, Results), String> {
-        let (stage, took) = self.run_clean("the clean run", "so no fault was tried", stop).await?;
+    async fn learn(
+        &self,
+        stop: &CancellationToken,
+    ) -> Result<(Planner, Duration, Results), String> {
+        let (stage, took) = self
+            .run_clean("the clean run", "so no fault was tried", stop)
+            .await?;
         let journal = stage.steering().journal();
         if journal.dropped() > 0 {
             return Err("the clean run has sent too much to learn; fuzz a shorter one".to_owned());
@@ -173,7 +206,10 @@ impl Campaign {
             "the clean run has sent no request. Give the client its port by {port} or BEAMNG_MOCK_PORT, or give --port",
         )?;
         if let Some(failures) = stage.failures() {
-            return Err(format!("the clean run has failed, so no fault was tried:\n{}", failures.trim_end()));
+            return Err(format!(
+                "the clean run has failed, so no fault was tried:\n{}",
+                failures.trim_end()
+            ));
         }
         let notices: Vec<(Notice, u64)> = stage.notices().report().counted;
         Ok((planner, took, Results::new(self, &journal, notices)))

@@ -15,16 +15,29 @@ pub struct Progress {
 
 impl Progress {
     pub fn new(runs: u32) -> Self {
-        let style = ProgressStyle::with_template("{bar:30} {msg}").unwrap_or_else(|_| ProgressStyle::default_bar());
-        Self { bar: ProgressBar::new(runs.into()).with_style(style), runs }
+        let style = ProgressStyle::with_template("{bar:30} {msg}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
+        Self {
+            bar: ProgressBar::new(runs.into()).with_style(style),
+            runs,
+        }
     }
 
     pub fn show(&self, results: &Results) {
         self.bar.inc(1);
-        let line = format!("{} of {} runs: {}", self.bar.position(), self.runs, results.tally());
+        let line = format!(
+            "{} of {} runs: {}",
+            self.bar.position(),
+            self.runs,
+            results.tally()
+        );
         if !self.bar.is_hidden() {
             self.bar.set_message(line);
-        } else if self.bar.position().is_multiple_of(self.runs.div_ceil(LINES).into()) {
+        } else if self
+            .bar
+            .position()
+            .is_multiple_of(self.runs.div_ceil(LINES).into())
+        {
             let _ = writeln!(std::io::stderr(), "{line}");
         }
     }

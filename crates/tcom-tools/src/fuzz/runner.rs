@@ -12,15 +12,19 @@ use super::planner::Injection;
 use super::process::{self, Run};
 use super::{Campaign, Confirmation, Finding, Stage, Trial};
 
-/// How long a client may take to reach its first request or fault. On a busy machine, imports alone take many seconds.
+/// How long a client may take to reach its first request or fault. On a busy machine, imports alone
+/// take many seconds.
 pub const START_TIMEOUT: Duration = Duration::from_secs(120);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
-/// A hang is confirmed with this many times the timeout, so that a slow spell of the machine is not taken for one.
+/// A hang is confirmed with this many times the timeout, so that a slow spell of the machine is not
+/// taken for one.
 const CONFIRMING_FACTOR: u32 = 2;
-/// How often a failure must come again. A client that fails by chance seldom does so that often in a row.
+/// How often a failure must come again. A client that fails by chance seldom does so that often in
+/// a row.
 const CRASH_REPEATS: usize = 3;
 const HANG_REPEATS: usize = 2;
-/// Whether a client sees a reply in pieces is up to the system's scheduler, so such a failure may stay away this often.
+/// Whether a client sees a reply in pieces is up to the system's scheduler, so such a failure may
+/// stay away this often.
 const SPARE_SPLIT_ATTEMPTS: usize = 3;
 
 /// Whether the condition came true in time.
@@ -38,15 +42,27 @@ pub async fn wait_for(condition: impl Fn() -> bool, patience: Duration) -> bool 
 pub struct Runner<'a> {
     campaign: &'a Campaign,
     timeout: Duration,
-    /// This long after its fault a run is taken to be waiting, and gives up its place among those that work.
+    /// This long after its fault a run is taken to be waiting, and gives up its place among those
+    /// that work.
     busy_for: Duration,
     working: Semaphore,
     stop: &'a CancellationToken,
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(campaign: &'a Campaign, timeout: Duration, busy_for: Duration, stop: &'a CancellationToken) -> Self {
-        Self { campaign, timeout, busy_for, working: Semaphore::new(campaign.jobs.unwrap_or(1)), stop }
+    pub fn new(
+        campaign: &'a Campaign,
+        timeout: Duration,
+        busy_for: Duration,
+        stop: &'a CancellationToken,
+    ) -> Self {
+        Self {
+            campaign,
+            timeout,
+            busy_for,
+            working: Semaphore::new(campaign.jobs.unwrap_or(1)),
+            stop,
+        }
     }
 
     /// `None` after a signal.
@@ -54,7 +70,11 @@ impl<'a> Runner<'a> {
         self.trial_with_timeout(faults, self.timeout).await
     }
 
-    async fn trial_with_timeout(&self, faults: Vec<Injection>, timeout: Duration) -> Result<Option<Trial>, String> {
+    async fn trial_with_timeout(
+        &self,
+        faults: Vec<Injection>,
+        timeout: Duration,
+    ) -> Result<Option<Trial>, String> {
         let place = self.working.acquire().await.ok();
         if self.stop.is_cancelled() {
             return Ok(None);
@@ -77,11 +97,16 @@ impl<'a> Runner<'a> {
             };
             tokio::join!(make_room, outlast_the_last_fault);
         };
-        let Run { end, output, .. } = process::run(&self.campaign.command, stage.port(), deadline, self.stop).await?;
+        let Run { end, output, .. } =
+            process::run(&self.campaign.command, stage.port(), deadline, self.stop).await?;
         let faults = fired(&*stage, &faults);
         let kinds: Vec<Fault> = faults.iter().map(|injection| injection.fault).collect();
         let outcome = Outcome::of(end, &output, self.campaign.expect.as_ref(), &kinds);
-        Ok(outcome.map(|outcome| Trial { faults, outcome, output }))
+        Ok(outcome.map(|outcome| Trial {
+            faults,
+            outcome,
+            output,
+        }))
     }
 
     /// Takes away each fault that the failure does not need, and sees the rest fail again.
@@ -94,8 +119,15 @@ impl<'a> Runner<'a> {
                 index += 1;
             }
         }
-        let times = if finding.symptom.is_hang { HANG_REPEATS } else { CRASH_REPEATS };
-        if self.repeats(finding.best.faults.clone(), times, &mut finding).await? {
+        let times = if finding.symptom.is_hang {
+            HANG_REPEATS
+        } else {
+            CRASH_REPEATS
+        };
+        if self
+            .repeats(finding.best.faults.clone(), times, &mut finding)
+            .await?
+        {
             finding.confirmation = Confirmation::Repeated;
         } else if !self.stop.is_cancelled() {
             finding.confirmation = Confirmation::NotRepeated;
@@ -103,17 +135,30 @@ impl<'a> Runner<'a> {
         Ok(finding)
     }
 
-    /// Whether the failure comes that many times under those faults. The finding then has them as its best.
-    async fn repeats(&self, faults: Vec<Injection>, times: usize, finding: &mut Finding) -> Result<bool, String> {
-        let has_split = faults.iter().any(|injection| injection.fault == Fault::Split);
+    /// Whether the failure comes that many times under those faults. The finding then has them as
+    /// its best.
+    async fn repeats(
+        &self,
+        faults: Vec<Injection>,
+        times: usize,
+        finding: &mut Finding,
+    ) -> Result<bool, String> {
+        let has_split = faults
+            .iter()
+            .any(|injection| injection.fault == Fault::Split);
         let spare_attempts = if has_split { SPARE_SPLIT_ATTEMPTS } else { 0 };
         let (mut failed, mut stayed_away) = (0, 0);
         while stayed_away <= spare_attempts {
-            let Some(trial) = self.trial_with_timeout(faults.clone(), CONFIRMING_FACTOR * self.timeout).await? else {
+            let Some(trial) = self
+                .trial_with_timeout(faults.clone(), CONFIRMING_FACTOR * self.timeout)
+                .await?
+            else {
                 break;
             };
             match &trial.outcome {
-                Outcome::Failed(symptom) if symptom.looks_like(&finding.symptom) && !trial.faults.is_empty() => {
+                Outcome::Failed(symptom)
+                    if symptom.looks_like(&finding.symptom) && !trial.faults.is_empty() =>
+                {
                     failed += 1;
                     if failed == times {
                         finding.symptom = symptom.clone();
@@ -132,7 +177,11 @@ impl<'a> Runner<'a> {
 fn fired(stage: &dyn Stage, faults: &[Injection]) -> Vec<Injection> {
     let listing = stage.steering().lock().rules.listing();
     let has_fired = |fault: &&Injection| {
-        listing.rules.iter().chain(&listing.spent).any(|listed| listed.fired > 0 && listed.rule == fault.rule)
+        listing
+            .rules
+            .iter()
+            .chain(&listing.spent)
+            .any(|listed| listed.fired > 0 && listed.rule == fault.rule)
     };
     faults.iter().filter(has_fired).cloned().collect()
 }

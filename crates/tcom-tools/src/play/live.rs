@@ -14,7 +14,8 @@ use super::{Schedule, Script, Transcript};
 use crate::ToolError;
 use crate::client::{Address, Client};
 
-/// Plays to the end. Each request waits for the reply to the one before it. Only with `sends_quit` may it end the game.
+/// Plays to the end. Each request waits for the reply to the one before it. Only with `sends_quit`
+/// may it end the game.
 pub async fn against_host(
     script: Script,
     schedule: Schedule,
@@ -22,12 +23,19 @@ pub async fn against_host(
     sends_quit: bool,
     transcript: &mut Transcript,
 ) -> Result<(), ToolError> {
-    let mut game = Game { host, sends_quit, clients: BTreeMap::new(), own: None, ports: BTreeMap::new() };
+    let mut game = Game {
+        host,
+        sends_quit,
+        clients: BTreeMap::new(),
+        own: None,
+        ports: BTreeMap::new(),
+    };
     let (started, mut last_sent) = (Instant::now(), None);
     for record in script {
         let mut record = record?;
         let Event::Request(request) = record.event.clone() else {
-            game.clients.retain(|(connection, _), _| *connection != record.connection);
+            game.clients
+                .retain(|(connection, _), _| *connection != record.connection);
             continue;
         };
         let due = match schedule.gap_s {
@@ -40,18 +48,27 @@ pub async fn against_host(
         last_sent = Some(Instant::now());
 
         if record.vehicle.as_deref() == Some("") {
-            let player = game.own().await?.ask(table! { "type" => "GetPlayerVehicleID" }).await?;
+            let player = game
+                .own()
+                .await?
+                .ask(table! { "type" => "GetPlayerVehicleID" })
+                .await?;
             record.vehicle = Some(player["vid"].as_text().unwrap_or("of the player").into());
         }
         let mut add = |event| {
-            transcript.add(&Record { time_s: started.elapsed().as_secs_f64(), frame: None, ..record.beside(event) })
+            transcript.add(&Record {
+                time_s: started.elapsed().as_secs_f64(),
+                frame: None,
+                ..record.beside(event)
+            })
         };
         add(Event::Request(request.clone()))?;
         let mut replies = Vec::new();
         match game.exchange(&record, &request, &mut replies).await {
             // A vehicle that is gone is a result, as an error reply is.
             Err(error) if record.vehicle.is_some() => {
-                game.clients.remove(&(record.connection, record.vehicle.clone()));
+                game.clients
+                    .remove(&(record.connection, record.vehicle.clone()));
                 let failure = Reply::from(Failure::error(error.to_string()));
                 replies.push(Message::reply(failure.with_id(request.as_request().id())));
             }
@@ -83,10 +100,17 @@ impl Game {
         Ok(self.own.insert(client))
     }
 
-    async fn exchange(&mut self, record: &Record, request: &Message, replies: &mut Vec<Message>) -> io::Result<()> {
+    async fn exchange(
+        &mut self,
+        record: &Record,
+        request: &Message,
+        replies: &mut Vec<Message>,
+    ) -> io::Result<()> {
         if request.kind() == "Quit" && !self.sends_quit {
             tracing::info!("a Quit is held back from the host; --on-quit exit sends it");
-            replies.push(Message::reply(Reply::new("Quit", table! {}).with_id(request.as_request().id())));
+            replies.push(Message::reply(
+                Reply::new("Quit", table! {}).with_id(request.as_request().id()),
+            ));
             return Ok(());
         }
         let key = (record.connection, record.vehicle.clone());
@@ -94,9 +118,22 @@ impl Game {
             (Some(client), _) => client,
             (None, None) => Client::connect(self.host.clone()).await?,
             (None, Some(name)) => match self.ports.get(name) {
-                Some(port) => Client::connect(Address { port: *port, ..self.host.clone() }).await?,
+                Some(port) => {
+                    Client::connect(Address {
+                        port: *port,
+                        ..self.host.clone()
+                    })
+                    .await?
+                }
                 None => {
-                    Client::connect(self.own().await?.vehicle_address(name).await?.map_err(io::Error::other)?).await?
+                    Client::connect(
+                        self.own()
+                            .await?
+                            .vehicle_address(name)
+                            .await?
+                            .map_err(io::Error::other)?,
+                    )
+                    .await?
                 }
             },
         };
@@ -106,13 +143,21 @@ impl Game {
             return Err(io::Error::other(lever_on_manual(letter)));
         }
         // The game answers nothing that it cannot read.
-        let is_awaited = !catalogue::is_unawaited(request.as_request()) && !request.table().is_empty();
-        let is_sure = catalogue::lookup(request.as_request()).is_none_or(|row| !row.may_go_unanswered());
+        let is_awaited =
+            !catalogue::is_unawaited(request.as_request()) && !request.table().is_empty();
+        let is_sure =
+            catalogue::lookup(request.as_request()).is_none_or(|row| !row.may_go_unanswered());
         client.send(request).await?;
-        let is_answer = |reply: &Message| reply.id() == request.id() && !catalogue::is_second_ack(reply.kind());
+        let is_answer =
+            |reply: &Message| reply.id() == request.id() && !catalogue::is_second_ack(reply.kind());
         while is_awaited && !replies.last().is_some_and(is_answer) {
             const UNSURE_WAIT: Duration = Duration::from_secs(1);
-            match tokio::time::timeout(if is_sure { Duration::MAX } else { UNSURE_WAIT }, client.receive()).await {
+            match tokio::time::timeout(
+                if is_sure { Duration::MAX } else { UNSURE_WAIT },
+                client.receive(),
+            )
+            .await
+            {
                 Ok(reply) => replies.push(reply?),
                 Err(_) => break,
             }
@@ -124,11 +169,16 @@ impl Game {
     fn follow(&mut self, reply: &Message) {
         if ports::ends_all_vehicles(reply.table()) {
             self.ports.clear();
-            self.clients.retain(|(_, vehicle), _| vehicle.is_none() && reply.kind() != "Quit");
+            self.clients
+                .retain(|(_, vehicle), _| vehicle.is_none() && reply.kind() != "Quit");
             self.own.take_if(|_| reply.kind() == "Quit");
-        } else if matches!(reply.kind(), "StartVehicleConnection" | "GetCurrentVehicles") {
+        } else if matches!(
+            reply.kind(),
+            "StartVehicleConnection" | "GetCurrentVehicles"
+        ) {
             ports::replace_ports(&mut reply.table().clone(), |name, port, _| {
-                self.ports.extend((port > 0.0).then(|| (name.to_owned(), port as u16)));
+                self.ports
+                    .extend((port > 0.0).then(|| (name.to_owned(), port as u16)));
                 None
             });
         }
@@ -138,6 +188,10 @@ impl Game {
 /// A manual reports its gear as a number, and an automatic as the letter of its lever.
 async fn has_manual_gearbox(vehicle: &mut Client) -> io::Result<bool> {
     let sensors = table! { "electrics" => table! { "type" => "Electrics" } };
-    let reply = vehicle.ask(table! { "type" => "SensorRequest", "sensors" => sensors }).await?;
-    Ok(reply["data"]["electrics"]["values"]["gear"].as_number().is_some())
+    let reply = vehicle
+        .ask(table! { "type" => "SensorRequest", "sensors" => sensors })
+        .await?;
+    Ok(reply["data"]["electrics"]["values"]["gear"]
+        .as_number()
+        .is_some())
 }

@@ -24,7 +24,10 @@ pub struct Schedule {
 
 impl Schedule {
     /// By the recorded times, without waiting for them.
-    pub const AT_ONCE: Self = Self { gap_s: None, speed: f64::INFINITY };
+    pub const AT_ONCE: Self = Self {
+        gap_s: None,
+        speed: f64::INFINITY,
+    };
 
     /// How long that span of the recording takes to play.
     fn wall_time(self, span_s: f64) -> Duration {
@@ -39,8 +42,13 @@ pub struct Script {
 }
 
 impl Script {
-    /// With `polls_charts`, each row of a chart is followed by a poll, so that the replies show the drive.
-    pub fn new(captures: &[Capture], polls_charts: bool, progress: &Progress) -> Result<Self, CaptureError> {
+    /// With `polls_charts`, each row of a chart is followed by a poll, so that the replies show the
+    /// drive.
+    pub fn new(
+        captures: &[Capture],
+        polls_charts: bool,
+        progress: &Progress,
+    ) -> Result<Self, CaptureError> {
         let open = |(capture, index): (&Capture, u64)| {
             if !capture.header.has_requests {
                 return Err(CaptureError::in_file(
@@ -48,7 +56,10 @@ impl Script {
                     "it holds only replies; give the request capture, or `replay` this one",
                 ));
             }
-            let (is_alone, adds_polls) = (captures.len() == 1, polls_charts && capture.form == Form::Chart);
+            let (is_alone, adds_polls) = (
+                captures.len() == 1,
+                polls_charts && capture.form == Form::Chart,
+            );
             let own = move |record: Record| {
                 let sensors = || table! { "state" => table! { "type" => "State" }, "electrics" => table! { "type" => "Electrics" } };
                 let record = Record {
@@ -56,17 +67,31 @@ impl Script {
                     frame: record.frame.filter(|_| is_alone),
                     ..record
                 };
-                let poll =
-                    || Message::request(table! { "type" => "SensorRequest", "sensors" => sensors(), "_id" => 0 });
+                let poll = || {
+                    Message::request(
+                        table! { "type" => "SensorRequest", "sensors" => sensors(), "_id" => 0 },
+                    )
+                };
                 let poll = adds_polls.then(|| record.beside(Event::Request(poll())));
                 let is_sent = matches!(record.event, Event::Request(_) | Event::Closed);
-                is_sent.then_some(record).into_iter().chain(poll).map(Ok).collect()
+                is_sent
+                    .then_some(record)
+                    .into_iter()
+                    .chain(poll)
+                    .map(Ok)
+                    .collect()
             };
-            let records =
-                capture.records(progress)?.flat_map(move |record| record.map_or_else(|error| vec![Err(error)], own));
+            let records = capture
+                .records(progress)?
+                .flat_map(move |record| record.map_or_else(|error| vec![Err(error)], own));
             Ok((Box::new(records) as Records).peekable())
         };
-        captures.iter().zip(0..).map(open).collect::<Result<_, _>>().map(|sources| Self { sources })
+        captures
+            .iter()
+            .zip(0..)
+            .map(open)
+            .collect::<Result<_, _>>()
+            .map(|sources| Self { sources })
     }
 }
 
@@ -75,10 +100,15 @@ impl Iterator for Script {
 
     fn next(&mut self) -> Option<Self::Item> {
         let due = self.sources.iter_mut().filter_map(|source| {
-            let time_s = source.peek()?.as_ref().map_or(f64::MIN, |record| record.time_s);
+            let time_s = source
+                .peek()?
+                .as_ref()
+                .map_or(f64::MIN, |record| record.time_s);
             Some((time_s, source))
         });
-        due.min_by(|(one_s, _), (other_s, _)| one_s.total_cmp(other_s))?.1.next()
+        due.min_by(|(one_s, _), (other_s, _)| one_s.total_cmp(other_s))?
+            .1
+            .next()
     }
 }
 
@@ -112,12 +142,16 @@ impl Transcript {
                 self.replies += 1;
                 if let Some(error) = error_text(reply.table()) {
                     self.errors += 1;
-                    self.first_error.get_or_insert_with(|| format!("{}: {}", record.place, printable(error)));
+                    self.first_error
+                        .get_or_insert_with(|| format!("{}: {}", record.place, printable(error)));
                 }
             }
             _ => {}
         }
-        Ok(self.sinks.iter_mut().try_for_each(|sink| sink.write(record))?)
+        Ok(self
+            .sinks
+            .iter_mut()
+            .try_for_each(|sink| sink.write(record))?)
     }
 
     /// Ends the files.
@@ -132,7 +166,14 @@ mod tests {
 
     #[test]
     fn the_speed_divides_the_recorded_time() {
-        assert_eq!(Schedule { gap_s: None, speed: 10.0 }.wall_time(8.0), Duration::from_millis(800));
+        assert_eq!(
+            Schedule {
+                gap_s: None,
+                speed: 10.0
+            }
+            .wall_time(8.0),
+            Duration::from_millis(800)
+        );
         assert_eq!(Schedule::AT_ONCE.wall_time(8.0), Duration::ZERO);
     }
 }

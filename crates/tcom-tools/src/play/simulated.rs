@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use tcom_capture::{Event, Message, Progress, Record};
-use tcom_protocol::{Backend, Dialect, Direct, Failure, Notice, ProtocolVersion, Request, ports, table};
+use tcom_protocol::{
+    Backend, Dialect, Direct, Failure, Notice, ProtocolVersion, Request, ports, table,
+};
 
 use super::{Schedule, Script, Transcript};
 use crate::ToolError;
@@ -29,18 +31,32 @@ pub struct Stage<'a> {
 pub fn against_backend(
     script: Script,
     schedule: Schedule,
-    Stage { backend, raise, protocol, until_s }: Stage,
+    Stage {
+        backend,
+        raise,
+        protocol,
+        until_s,
+    }: Stage,
     transcript: &mut Transcript,
 ) -> Result<(), ToolError> {
     let progress = &transcript.progress.clone();
-    let (mut direct, mut dialects, mut last_dialect) = (Direct::default(), BTreeMap::new(), Dialect::default());
-    let mut time = Time { now_s: 0.0, earned: 0.0, frames: 0, progress };
+    let (mut direct, mut dialects, mut last_dialect) =
+        (Direct::default(), BTreeMap::new(), Dialect::default());
+    let mut time = Time {
+        now_s: 0.0,
+        earned: 0.0,
+        frames: 0,
+        progress,
+    };
     let (started, mut last_sent_s, mut due_frame) = (Instant::now(), None, 0);
     for record in script {
         let record = record?;
         let Event::Request(request) = &record.event else {
             dialects.remove(&record.connection);
-            transcript.add(&Record { time_s: time.now_s, ..record })?;
+            transcript.add(&Record {
+                time_s: time.now_s,
+                ..record
+            })?;
             continue;
         };
         if until_s.is_some_and(|until_s| record.time_s > until_s || request.kind() == "Quit") {
@@ -56,7 +72,9 @@ pub fn against_backend(
             }
             None => time.pass(
                 backend,
-                schedule.gap_s.map_or(record.time_s, |gap_s| last_sent_s.map_or(0.0, |sent_s| sent_s + gap_s)),
+                schedule.gap_s.map_or(record.time_s, |gap_s| {
+                    last_sent_s.map_or(0.0, |sent_s| sent_s + gap_s)
+                }),
             ),
         }
         (last_sent_s, transcript.last_s) = (Some(time.now_s), record.time_s);
@@ -76,8 +94,19 @@ pub fn against_backend(
             Some("") => Some(player(&mut direct, backend).into()),
             _ => record.vehicle.clone(),
         };
-        let answer = direct.call(backend, vehicle.as_deref(), request.as_request(), dialect, raise);
-        let mut played = Record { time_s: time.now_s, frame: Some(time.frames), vehicle, ..record.clone() };
+        let answer = direct.call(
+            backend,
+            vehicle.as_deref(),
+            request.as_request(),
+            dialect,
+            raise,
+        );
+        let mut played = Record {
+            time_s: time.now_s,
+            frame: Some(time.frames),
+            vehicle,
+            ..record.clone()
+        };
         transcript.add(&played)?;
         due_frame = due_frame.max(time.frames + u64::from(answer.frames));
         if frame.is_none() {
@@ -88,18 +117,34 @@ pub fn against_backend(
             let mut reply = reply.with_id(request.as_request().id());
             // As from the game's player, which has no server running either.
             ports::replace_ports(&mut reply, |_, _, _| Some(-1.0));
-            transcript.add(&played.beside(Event::Reply(Message::encoded(reply, dialect, framing))))?;
+            transcript
+                .add(&played.beside(Event::Reply(Message::encoded(reply, dialect, framing))))?;
         }
     }
     time.run(backend, due_frame.saturating_sub(time.frames));
-    until_s.filter(|until_s| until_s.is_finite()).into_iter().for_each(|until_s| time.pass(backend, until_s));
+    until_s
+        .filter(|until_s| until_s.is_finite())
+        .into_iter()
+        .for_each(|until_s| time.pass(backend, until_s));
     Ok(())
 }
 
 fn player(direct: &mut Direct, backend: &mut dyn Backend) -> String {
     let request = Request(table! { "type" => "GetPlayerVehicleID" });
-    let replies = direct.call(backend, None, &request, &Dialect::default(), &mut |_| Ok(())).replies;
-    replies.first().and_then(|reply| reply.0["vid"].as_text()).unwrap_or("of the player").to_owned()
+    let replies = direct
+        .call(
+            backend,
+            None,
+            &request,
+            &Dialect::default(),
+            &mut |_| Ok(()),
+        )
+        .replies;
+    replies
+        .first()
+        .and_then(|reply| reply.0["vid"].as_text())
+        .unwrap_or("of the player")
+        .to_owned()
 }
 
 /// The clock of a game that never falls behind.
@@ -123,15 +168,22 @@ impl Time<'_> {
         }
     }
 
-    /// A running game only waits for the frames of a `Step`, so they take the place of those that time would bring.
+    /// A running game only waits for the frames of a `Step`, so they take the place of those that
+    /// time would bring.
     fn step(&mut self, backend: &mut dyn Backend, frames: u32) {
         let pace = backend.pace();
-        self.now_s += if pace.running { f64::from(frames) / pace.frames_per_s } else { 0.0 };
+        self.now_s += if pace.running {
+            f64::from(frames) / pace.frames_per_s
+        } else {
+            0.0
+        };
         self.run(backend, frames.into());
     }
 
     fn run(&mut self, backend: &mut dyn Backend, frames: u64) {
-        (0..frames).take_while(|_| !self.progress.is_cancelled()).for_each(|_| backend.run_frame());
+        (0..frames)
+            .take_while(|_| !self.progress.is_cancelled())
+            .for_each(|_| backend.run_frame());
         self.frames = self.frames.saturating_add(frames);
     }
 }

@@ -12,18 +12,29 @@ use crate::readings::from_zero;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("GetBeamData", |context| {
-        Ok(table! { "data" => from_zero(mesh(context)?.0.beams().into_iter().map(|[from, to]| [from, to, 0, 0])) })
+        Ok(
+            table! { "data" => from_zero(mesh(context)?.0.beams().into_iter().map(|[from, to]| [from, to, 0, 0])) },
+        )
     }),
-    ("GetFullTriangleData", |context| Ok(table! { "data" => from_zero(mesh(context)?.0.triangles) })),
+    ("GetFullTriangleData", |context| {
+        Ok(table! { "data" => from_zero(mesh(context)?.0.triangles) })
+    }),
     ("GetWheelTriangleData", |context| {
         let (WheelIndex { wheel_index }, (mesh, _)) = (context.parse()?, mesh(context)?);
-        let own = mesh.triangles.iter().filter(|triangle| mesh.wheel_of(**triangle) == Some(wheel_index.0 as usize));
+        let own = mesh
+            .triangles
+            .iter()
+            .filter(|triangle| mesh.wheel_of(**triangle) == Some(wheel_index.0 as usize));
         Ok(table! { "data" => from_zero(own.copied()) })
     }),
-    ("GetClosestMeshPointToGivenPoint", |context| Ok(table! { "data" => named_vector(nearest(context)?.1) })),
+    ("GetClosestMeshPointToGivenPoint", |context| {
+        Ok(table! { "data" => named_vector(nearest(context)?.1) })
+    }),
     ("GetClosestTriangle", |context| {
         let ([first, second, third], _) = nearest(context)?;
-        Ok(table! { "data" => table! { "nodeIndex1" => first, "nodeIndex2" => second, "nodeIndex3" => third } })
+        Ok(
+            table! { "data" => table! { "nodeIndex1" => first, "nodeIndex2" => second, "nodeIndex3" => third } },
+        )
     }),
 ];
 
@@ -35,9 +46,21 @@ fn mesh(context: &Context) -> Result<(Mesh, Pose), Failure> {
 
 /// Both points are in the world.
 fn nearest(context: &Context) -> Result<([u32; 3], DVec3), Failure> {
-    let (MeshPoint { point, include_wheel_nodes }, (mesh, pose)) = (context.parse()?, mesh(context)?);
-    let local = pose.rotation.conjugate() * (opening::position(context, "point", point)? - pose.position);
-    let (triangle, place) =
-        mesh.nearest(local, Snapping { stays_inside: true, allows_wheels: include_wheel_nodes != Some(false) });
+    let (
+        MeshPoint {
+            point,
+            include_wheel_nodes,
+        },
+        (mesh, pose),
+    ) = (context.parse()?, mesh(context)?);
+    let local =
+        pose.rotation.conjugate() * (opening::position(context, "point", point)? - pose.position);
+    let (triangle, place) = mesh.nearest(
+        local,
+        Snapping {
+            stays_inside: true,
+            allows_wheels: include_wheel_nodes != Some(false),
+        },
+    );
     Ok((triangle, pose.to_world(place)))
 }

@@ -12,15 +12,33 @@ use crate::sensors::{Device, Rendered, Rendering, Route};
 
 pub(super) const EACH: &[(&str, Handler)] = &[
     ("Poll*", poll),
-    ("Get*SensorPosition", |context| get(context, |sensor, world| named_vector(sensor.placing.eye(world).0.position))),
-    ("Get*SensorDirection", |context| {
-        get(context, |sensor, world| named_vector(sensor.placing.eye(world).0.axes.y_axis))
+    ("Get*SensorPosition", |context| {
+        get(context, |sensor, world| {
+            named_vector(sensor.placing.eye(world).0.position)
+        })
     }),
-    ("Get*SensorUp", |context| get(context, |sensor, world| named_vector(sensor.placing.eye(world).0.axes.z_axis))),
-    ("Get*RequestedUpdateTime", |context| get(context, |sensor, _| sensor.update_s)),
-    ("Get*UpdatePriority", |context| get(context, |sensor, _| sensor.priority)),
-    ("Get*MaxPendingGpuRequests", |context| get(context, |sensor, _| sensor.max_pending)),
-    ("Get*IsVisualised", |context| get(context, |sensor, _| sensor.is_visualised)),
+    ("Get*SensorDirection", |context| {
+        get(context, |sensor, world| {
+            named_vector(sensor.placing.eye(world).0.axes.y_axis)
+        })
+    }),
+    ("Get*SensorUp", |context| {
+        get(context, |sensor, world| {
+            named_vector(sensor.placing.eye(world).0.axes.z_axis)
+        })
+    }),
+    ("Get*RequestedUpdateTime", |context| {
+        get(context, |sensor, _| sensor.update_s)
+    }),
+    ("Get*UpdatePriority", |context| {
+        get(context, |sensor, _| sensor.priority)
+    }),
+    ("Get*MaxPendingGpuRequests", |context| {
+        get(context, |sensor, _| sensor.max_pending)
+    }),
+    ("Get*IsVisualised", |context| {
+        get(context, |sensor, _| sensor.is_visualised)
+    }),
     ("Set*RequestedUpdateTime", |context| {
         let time: Seconds = context.field("updateTime")?;
         adjust(context, |sensor, _| sensor.update_s = time.0)
@@ -41,20 +59,40 @@ pub(super) const SINGLE: &[(&str, Handler)] = &[
     ("GetFullCameraRequest", full_request),
     ("CameraWorldPointToPixel", point_to_pixel),
     ("SetCameraSensorPosition", |context| {
-        move_mount(context, opening::position(context, "pos", xyz(context, "pos")?)?, |mount| &mut mount.position)
+        move_mount(
+            context,
+            opening::position(context, "pos", xyz(context, "pos")?)?,
+            |mount| &mut mount.position,
+        )
     }),
     ("SetCameraSensorDirection", |context| {
-        move_mount(context, opening::direction(context, "dir", xyz(context, "dir")?)?, |mount| &mut mount.forward)
+        move_mount(
+            context,
+            opening::direction(context, "dir", xyz(context, "dir")?)?,
+            |mount| &mut mount.forward,
+        )
     }),
     ("SetCameraSensorUp", |context| {
-        move_mount(context, opening::direction(context, "up", xyz(context, "up")?)?, |mount| &mut mount.up)
+        move_mount(
+            context,
+            opening::direction(context, "up", xyz(context, "up")?)?,
+            |mount| &mut mount.up,
+        )
     }),
     ("GetPPIRadar", radar_pictures),
     ("GetRangeDopplerRadar", radar_pictures),
-    ("GetLidarIsAnnotated", |context| get_lidar(context, |lidar, _| lidar.is_annotated.into())),
-    ("GetLidarMaxDistance", |context| get_lidar(context, |lidar, _| lidar.range_m.into())),
-    ("GetLidarVerticalResolution", |context| get_lidar(context, |lidar, _| (lidar.size[1] as f64).into())),
-    ("GetLidarFrequency", |context| get_lidar(context, |_, frequency_hz| frequency_hz.into())),
+    ("GetLidarIsAnnotated", |context| {
+        get_lidar(context, |lidar, _| lidar.is_annotated.into())
+    }),
+    ("GetLidarMaxDistance", |context| {
+        get_lidar(context, |lidar, _| lidar.range_m.into())
+    }),
+    ("GetLidarVerticalResolution", |context| {
+        get_lidar(context, |lidar, _| (lidar.size[1] as f64).into())
+    }),
+    ("GetLidarFrequency", |context| {
+        get_lidar(context, |_, frequency_hz| frequency_hz.into())
+    }),
     ("SetLidarIsAnnotated", |context| {
         let is_annotated = context.field("isAnnotated")?;
         adjust_lidar(context, |lidar, _| lidar.is_annotated = is_annotated)
@@ -65,25 +103,42 @@ pub(super) const SINGLE: &[(&str, Handler)] = &[
     }),
     ("SetLidarVerticalResolution", |context| {
         let channels: Count<1, 4096> = context.field("verticalResolution")?;
-        adjust_lidar(context, |lidar, rays| lidar.size = optics::lidar_size(rays, channels.0))
+        adjust_lidar(context, |lidar, rays| {
+            lidar.size = optics::lidar_size(rays, channels.0)
+        })
     }),
     ("SetLidarFrequency", |context| {
         let frequency: Within<0, 10_000> = context.field("frequency")?;
         adjust(context, |sensor, _| {
-            if let Device::Lidar { lidar, frequency_hz, is_rotating, .. } = &mut sensor.latest.device {
-                (*frequency_hz, lidar.turns_per_s) = (frequency.0, if *is_rotating { frequency.0 } else { 0.0 });
+            if let Device::Lidar {
+                lidar,
+                frequency_hz,
+                is_rotating,
+                ..
+            } = &mut sensor.latest.device
+            {
+                (*frequency_hz, lidar.turns_per_s) =
+                    (frequency.0, if *is_rotating { frequency.0 } else { 0.0 });
             }
         })
     }),
 ];
 
 /// What `act` gives, unless the sensor is unknown.
-fn with<T>(context: &mut Context, act: impl FnOnce(&mut Rendered, &World) -> T) -> Result<Option<T>, Failure> {
+fn with<T>(
+    context: &mut Context,
+    act: impl FnOnce(&mut Rendered, &World) -> T,
+) -> Result<Option<T>, Failure> {
     let (key, game) = (context.known_sensor()?, &mut *context.game);
-    Ok(key.and_then(|key| game.sensors.rendered.get_mut(&key)).map(|sensor| act(sensor, &game.world)))
+    Ok(key
+        .and_then(|key| game.sensors.rendered.get_mut(&key))
+        .map(|sensor| act(sensor, &game.world)))
 }
 
-fn get<T: Into<Value>>(context: &mut Context, read: impl FnOnce(&mut Rendered, &World) -> T) -> Results {
+fn get<T: Into<Value>>(
+    context: &mut Context,
+    read: impl FnOnce(&mut Rendered, &World) -> T,
+) -> Results {
     Ok(table! { "data" => with(context, read)? })
 }
 
@@ -106,7 +161,11 @@ fn set_max_pending(context: &mut Context) -> Results {
 
 fn get_lidar(context: &mut Context, read: fn(&Lidar, f64) -> Value) -> Results {
     get(context, |sensor, _| match &sensor.latest.device {
-        Device::Lidar { lidar, frequency_hz, .. } => read(lidar, *frequency_hz),
+        Device::Lidar {
+            lidar,
+            frequency_hz,
+            ..
+        } => read(lidar, *frequency_hz),
         _ => Value::Nil,
     })
 }
@@ -133,15 +192,23 @@ fn move_mount(context: &mut Context, given: DVec3, part: fn(&mut Mount) -> &mut 
 }
 
 pub(super) fn send(context: &mut Context, rendering: Rendering, route: Route) -> Results {
-    rendering.check_room_for_socket(route).map_err(|cause| context.over_budget(&cause))?;
-    context.off_thread(move |threads| rendering.on(threads, |own| Ok(table! { "data" => own.for_socket(route) })))
+    rendering
+        .check_room_for_socket(route)
+        .map_err(|cause| context.over_budget(&cause))?;
+    context.off_thread(move |threads| {
+        rendering.on(threads, |own| {
+            Ok(table! { "data" => own.for_socket(route) })
+        })
+    })
 }
 
 fn poll(context: &mut Context) -> Results {
     let wants_memory: bool = context.field("isUsingSharedMemory")?;
     match with(context, |sensor, _| sensor.latest.clone())? {
         Some(rendering) if wants_memory && rendering.memory.is_some() => {
-            context.off_thread(move |threads| Ok(table! { "data" => rendering.on(threads, Rendering::into_memory)? }))
+            context.off_thread(move |threads| {
+                Ok(table! { "data" => rendering.on(threads, Rendering::into_memory)? })
+            })
         }
         Some(rendering) => send(context, rendering, Route::Poll),
         None => Ok(table! {}),
@@ -149,18 +216,26 @@ fn poll(context: &mut Context) -> Results {
 }
 
 fn radar_pictures(context: &mut Context) -> Results {
-    let Some(rendering) = with(context, |sensor, _| sensor.latest.clone())? else { return Ok(table! {}) };
-    context.render(move || rendering.into_memory().map(|_| table! { "data" => Value::Binary(Vec::new()) }))
+    let Some(rendering) = with(context, |sensor, _| sensor.latest.clone())? else {
+        return Ok(table! {});
+    };
+    context.render(move || {
+        rendering
+            .into_memory()
+            .map(|_| table! { "data" => Value::Binary(Vec::new()) })
+    })
 }
 
 fn full_request(context: &mut Context) -> Results {
     const MAX_PIXELS: usize = MAX_REPLY_BYTES / 16 - 1024;
     let fits = |sensor: &Rendered| matches!(sensor.latest.device, Device::Camera { camera, .. } if camera.size[0] * camera.size[1] <= MAX_PIXELS);
-    match with(context, |sensor, world| fits(sensor).then(|| sensor.ad_hoc(world)))? {
+    match with(context, |sensor, world| {
+        fits(sensor).then(|| sensor.ad_hoc(world))
+    })? {
         Some(Some(rendering)) => send(context, rendering, Route::Full),
-        Some(None) => {
-            Err(Failure::error(format!("A full request sends at most {MAX_PIXELS} pixels. Poll this camera instead.")))
-        }
+        Some(None) => Err(Failure::error(format!(
+            "A full request sends at most {MAX_PIXELS} pixels. Poll this camera instead."
+        ))),
         None => Ok(table! {}),
     }
 }
@@ -168,8 +243,12 @@ fn full_request(context: &mut Context) -> Results {
 fn point_to_pixel(context: &mut Context) -> Results {
     let point = xyz(context, "point")?.into();
     get(context, |sensor, world| {
-        let Device::Camera { camera, .. } = sensor.latest.device else { return None };
-        let pixel = camera.project(&sensor.placing.eye(world).0, point).unwrap_or(glam::DVec2::NEG_ONE);
+        let Device::Camera { camera, .. } = sensor.latest.device else {
+            return None;
+        };
+        let pixel = camera
+            .project(&sensor.placing.eye(world).0, point)
+            .unwrap_or(glam::DVec2::NEG_ONE);
         Some(table! { "x" => pixel.x, "y" => pixel.y })
     })
 }

@@ -1,4 +1,5 @@
-//! The modes `chase` and `follow`: by road while the target is far, and straight at it or in its tracks when near.
+//! The modes `chase` and `follow`: by road while the target is far, and straight at it or in its
+//! tracks when near.
 
 use glam::DVec3;
 
@@ -33,12 +34,16 @@ pub(super) fn link_under(graph: &RoadGraph, vehicle: &Sighting) -> Option<Link> 
     /// Farther than this beyond a road's edge, a vehicle is off the roads.
     const VERGE_M: f64 = 10.0;
     let (link, distance_m) = graph.best_link(vehicle.foot(), vehicle.heading)?;
-    (distance_m < link.from.radius_m.max(link.to.radius_m) + VERGE_M).then(|| link.along(vehicle.heading))
+    (distance_m < link.from.radius_m.max(link.to.radius_m) + VERGE_M)
+        .then(|| link.along(vehicle.heading))
 }
 
-/// The links from the end of `first` to the far end of the target's link, whichever way they meet it.
+/// The links from the end of `first` to the far end of the target's link, whichever way they meet
+/// it.
 fn links_to(graph: &RoadGraph, first: &Link, goal: Link, keeps_lane: bool) -> Option<Vec<Link>> {
-    let mut links = graph.route(first.to.node, goal.from.node, &|link| direction_factor(link, keeps_lane))?;
+    let mut links = graph.route(first.to.node, goal.from.node, &|link| {
+        direction_factor(link, keeps_lane)
+    })?;
     if links.last().unwrap_or(first).from.node != goal.to.node {
         links.push(goal);
     }
@@ -46,12 +51,24 @@ fn links_to(graph: &RoadGraph, first: &Link, goal: Link, keeps_lane: bool) -> Op
 }
 
 /// A new route to the link that the target is on.
-pub(super) fn route_to(graph: &RoadGraph, car: &Car, target: &Sighting, goal: Link, keeps_lane: bool) -> Option<Route> {
+pub(super) fn route_to(
+    graph: &RoadGraph,
+    car: &Car,
+    target: &Sighting,
+    goal: Link,
+    keeps_lane: bool,
+) -> Option<Route> {
     let (first, _) = first_link(graph, car).ok()?;
     if [goal.from.node, goal.to.node].contains(&first.from.node)
         && [goal.from.node, goal.to.node].contains(&first.to.node)
     {
-        return Some(route_along(graph, first.along(target.place - car.place()), false, &[], car));
+        return Some(route_along(
+            graph,
+            first.along(target.place - car.place()),
+            false,
+            &[],
+            car,
+        ));
     }
     let links = links_to(graph, &first, goal, keeps_lane)?;
     match links.first().filter(|link| link.to.node == first.from.node) {
@@ -63,15 +80,25 @@ pub(super) fn route_to(graph: &RoadGraph, car: &Car, target: &Sighting, goal: Li
 /// Leads the rest of a plan's route to the target's link. False if that takes a new plan.
 pub(super) fn redirect(plan: &mut Plan, graph: &RoadGraph, goal: Link, keeps_lane: bool) -> bool {
     let is_goal = |link: Link| link == goal || link == goal.reversed();
-    if plan.route.steps[plan.next_step()..].iter().any(|step| step.link.is_some_and(is_goal)) {
+    if plan.route.steps[plan.next_step()..]
+        .iter()
+        .any(|step| step.link.is_some_and(is_goal))
+    {
         return true;
     }
     // The last planned point was shaped for the step after it, so that step stays too.
     let kept = plan.planned_steps() + 1;
     plan.route.steps.truncate(kept);
-    let Some(last) = plan.route.last().link else { return false };
-    let Some(links) = links_to(graph, &last, goal, keeps_lane) else { return false };
-    if links.first().is_some_and(|link| link.to.node == last.from.node) {
+    let Some(last) = plan.route.last().link else {
+        return false;
+    };
+    let Some(links) = links_to(graph, &last, goal, keeps_lane) else {
+        return false;
+    };
+    if links
+        .first()
+        .is_some_and(|link| link.to.node == last.from.node)
+    {
         return false;
     }
     for link in links {
@@ -84,8 +111,16 @@ pub(super) fn redirect(plan: &mut Plan, graph: &RoadGraph, goal: Link, keeps_lan
 pub(super) fn extend_trail(route: &mut Route, target: &Sighting) {
     const SPACING_M: f64 = 2.0;
     let is_far_enough = |last: DVec3| last.truncate().distance(target.front()) > SPACING_M;
-    if route.steps.last().is_none_or(|last| is_far_enough(last.position)) {
-        route.push_point(target.front().extend(target.height_m), 2.0 * target.half_m.y, None);
+    if route
+        .steps
+        .last()
+        .is_none_or(|last| is_far_enough(last.position))
+    {
+        route.push_point(
+            target.front().extend(target.height_m),
+            2.0 * target.half_m.y,
+            None,
+        );
     }
     route.is_open = true;
 }

@@ -33,12 +33,17 @@ pub(in crate::driver) struct Wandering {
 }
 
 fn key(link: &Link) -> [NodeId; 2] {
-    [link.from.node.min(link.to.node), link.from.node.max(link.to.node)]
+    [
+        link.from.node.min(link.to.node),
+        link.from.node.max(link.to.node),
+    ]
 }
 
 /// The links that a driver may take after arriving along `arriving`.
 fn onward_links(graph: &RoadGraph, arriving: Link, keeps_lane: bool) -> impl Iterator<Item = Link> {
-    let onward = graph.links_from(arriving.to.node).filter(move |link| link.to.node != arriving.from.node);
+    let onward = graph
+        .links_from(arriving.to.node)
+        .filter(move |link| link.to.node != arriving.from.node);
     onward.filter(move |link| !(keeps_lane && link.is_wrong_way()))
 }
 
@@ -47,17 +52,33 @@ impl Wandering {
     pub fn start(graph: &RoadGraph, car: &Car, taste: &Taste) -> Result<Route, Stall> {
         /// A car this near to the end of a road has reached it.
         const END_M: f64 = 10.0;
-        let (link, _) = graph.best_link(car.front, car.heading).ok_or(Stall::NoRoad)?;
+        let (link, _) = graph
+            .best_link(car.front, car.heading)
+            .ok_or(Stall::NoRoad)?;
         let ahead = link.along(car.heading);
         let is_usable = |link: &Link| {
-            let is_at_end = (link.to.position - car.front).truncate().dot(link.heading()) < END_M;
-            let is_dead_end = is_at_end && onward_links(graph, *link, taste.keeps_lane).next().is_none();
+            let is_at_end = (link.to.position - car.front)
+                .truncate()
+                .dot(link.heading())
+                < END_M;
+            let is_dead_end = is_at_end
+                && onward_links(graph, *link, taste.keeps_lane)
+                    .next()
+                    .is_none();
             let is_forbidden = taste.keeps_lane && link.is_wrong_way();
             !is_dead_end && !is_forbidden
         };
-        let faces_threat =
-            taste.threat.is_some_and(|threat| (threat - car.place()).normalize_or_zero().dot(ahead.heading()) > 0.5);
-        let choices = if faces_threat { [ahead.reversed(), ahead] } else { [ahead, ahead.reversed()] };
+        let faces_threat = taste.threat.is_some_and(|threat| {
+            (threat - car.place())
+                .normalize_or_zero()
+                .dot(ahead.heading())
+                > 0.5
+        });
+        let choices = if faces_threat {
+            [ahead.reversed(), ahead]
+        } else {
+            [ahead, ahead.reversed()]
+        };
         let link = choices.into_iter().find(is_usable).ok_or(Stall::DeadEnd)?;
         let mut route = start_on(graph, link, car);
         route.steps[0].link = Some(link);
@@ -71,7 +92,8 @@ impl Wandering {
         const SPARE_M: f64 = 150.0;
         let (route, planned) = (&plan.route, plan.planned_steps());
         route.is_open
-            && (route.steps.len() < planned + 2 || route.last().along_m < route.steps[planned - 1].along_m + SPARE_M)
+            && (route.steps.len() < planned + 2
+                || route.last().along_m < route.steps[planned - 1].along_m + SPARE_M)
     }
 
     /// Adds some way to an open route. At a dead end the route closes, so the car stops there.
@@ -84,24 +106,41 @@ impl Wandering {
         let mut dice = dice(taste.seed[0], taste.seed[1] << 32 | self.draws);
         let end_m = route.last().along_m + ADDED_M;
         for added in 0..MOST_STEPS {
-            let Some(arriving) = route.last().link.filter(|_| added < 3 || route.last().along_m < end_m) else {
+            let Some(arriving) = route
+                .last()
+                .link
+                .filter(|_| added < 3 || route.last().along_m < end_m)
+            else {
                 return;
             };
             let rank = |link: &Link| {
                 let is_gentle = link.heading().dot(arriving.heading()) > SHARPEST_TURN;
-                let leads_on = link.length_m() > 20.0 || onward_links(graph, *link, taste.keeps_lane).next().is_some();
-                (!link.is_gate, is_gentle, !link.is_wrong_way(), leads_on, link.drivability >= MAIN_ROAD_DRIVABILITY)
+                let leads_on = link.length_m() > 20.0
+                    || onward_links(graph, *link, taste.keeps_lane)
+                        .next()
+                        .is_some();
+                (
+                    !link.is_gate,
+                    is_gentle,
+                    !link.is_wrong_way(),
+                    leads_on,
+                    link.drivability >= MAIN_ROAD_DRIVABILITY,
+                )
             };
             let mut choices: Vec<_> = onward_links(graph, arriving, taste.keeps_lane).collect();
             let best = choices.iter().map(rank).max();
             choices.retain(|link| Some(rank(link)) == best);
             let gain = |link: &&Link| {
-                taste.threat.map_or(0.0, |threat| link.heading().dot(link.from.position.truncate() - threat))
+                taste.threat.map_or(0.0, |threat| {
+                    link.heading().dot(link.from.position.truncate() - threat)
+                })
             };
             let chosen = if taste.threat.is_none() && choices.len() > 1 {
                 choices.get(dice.random_range(0..choices.len() as u32) as usize)
             } else {
-                choices.iter().max_by(|one, other| gain(one).total_cmp(&gain(other)))
+                choices
+                    .iter()
+                    .max_by(|one, other| gain(one).total_cmp(&gain(other)))
             };
             match chosen {
                 Some(link) => route.push_link(graph, *link),
@@ -113,20 +152,28 @@ impl Wandering {
         }
     }
 
-    /// The route of `span`: to the farthest link that has not been driven, by way of as many others as lie near.
+    /// The route of `span`: to the farthest link that has not been driven, by way of as many others
+    /// as lie near.
     pub fn span(&mut self, graph: &RoadGraph, car: &Car, keeps_lane: bool) -> Result<Route, Stall> {
         /// The game counts a link that has been driven as this many times as long.
         const DRIVEN_FACTOR: f64 = 20.0;
         let (first, is_off_road) = first_link(graph, car)?;
-        let mut links: Vec<_> =
-            graph.reachable(first.to.node).into_iter().flat_map(|id| graph.links_from(id)).collect();
+        let mut links: Vec<_> = graph
+            .reachable(first.to.node)
+            .into_iter()
+            .flat_map(|id| graph.links_from(id))
+            .collect();
         links.retain(|link| !(keeps_lane && link.is_wrong_way()));
         if links.iter().all(|link| self.driven.contains(&key(link))) {
             self.driven.clear();
         }
         let distance = |link: &&Link| link.to.position.distance_squared(car.front);
-        let undriven = links.iter().filter(|link| !self.driven.contains(&key(link)));
-        let goal = *undriven.max_by(|one, other| distance(one).total_cmp(&distance(other))).ok_or(Stall::DeadEnd)?;
+        let undriven = links
+            .iter()
+            .filter(|link| !self.driven.contains(&key(link)));
+        let goal = *undriven
+            .max_by(|one, other| distance(one).total_cmp(&distance(other)))
+            .ok_or(Stall::DeadEnd)?;
 
         let factor = |link: &Link| {
             let is_known = self.driven.contains(&key(link)) || key(link) == key(&first);
@@ -134,7 +181,9 @@ impl Wandering {
         };
         let mut path = Vec::new();
         if goal != first {
-            path = graph.route(first.to.node, goal.from.node, &factor).ok_or(Stall::DeadEnd)?;
+            path = graph
+                .route(first.to.node, goal.from.node, &factor)
+                .ok_or(Stall::DeadEnd)?;
             if path.last().is_none_or(|last| key(last) != key(&goal)) {
                 path.push(goal);
             }

@@ -9,7 +9,8 @@ use crate::vehicle::{Inputs, Pedals, STANDSTILL_MPS};
 
 /// Tells whether the car has room to move.
 pub(in crate::driver) trait Room {
-    /// Whether the car could move that far along its heading, or backwards if the distance is negative.
+    /// Whether the car could move that far along its heading, or backwards if the distance is
+    /// negative.
     fn is_free(&self, ahead_m: f64) -> bool;
 }
 
@@ -30,7 +31,8 @@ pub(in crate::driver) struct Manoeuvres {
 /// A turn in one or more moves.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 struct Turn {
-    /// The side that the car turns to, which is 1 for the right. The choice holds for the whole turn.
+    /// The side that the car turns to, which is 1 for the right. The choice holds for the whole
+    /// turn.
     side: f64,
     is_reversing: bool,
     steering: f64,
@@ -55,7 +57,13 @@ impl Manoeuvres {
         self.reversing_s = duration_s;
     }
 
-    pub(super) fn watch_for_being_stuck(&mut self, car: &Car, demand: &Demand, last: &Inputs, dt_s: f64) {
+    pub(super) fn watch_for_being_stuck(
+        &mut self,
+        car: &Car,
+        demand: &Demand,
+        last: &Inputs,
+        dt_s: f64,
+    ) {
         const SAME_PLACE_M: f64 = 15.0;
         let is_pushing = last.throttle > 0.0 || last.brake > 0.0;
         if car.speed_mps >= 0.1 || demand.speed.wanted_mps <= 0.5 || !is_pushing {
@@ -76,19 +84,36 @@ impl Manoeuvres {
         }
     }
 
-    /// Reverses with opposite lock, until the car faces its target better than the way in which it got stuck.
-    pub(super) fn back_out(&mut self, car: &Car, towards: DVec2, pedals: Pedals, dt_s: f64) -> Option<Inputs> {
+    /// Reverses with opposite lock, until the car faces its target better than the way in which it
+    /// got stuck.
+    pub(super) fn back_out(
+        &mut self,
+        car: &Car,
+        towards: DVec2,
+        pedals: Pedals,
+        dt_s: f64,
+    ) -> Option<Inputs> {
         if self.reversing_s > 0.0 {
             self.reversing_s -= dt_s;
-            return Some(Inputs { brake: 0.2, ..Inputs::default() });
+            return Some(Inputs {
+                brake: 0.2,
+                ..Inputs::default()
+            });
         }
-        self.stuck_heading.take_if(|stuck| car.heading.dot(towards) + 1e-6 >= car.heading.dot(*stuck));
+        self.stuck_heading
+            .take_if(|stuck| car.heading.dot(towards) + 1e-6 >= car.heading.dot(*stuck));
         self.stuck_heading?;
         let steering = -1.0_f64.copysign(car.right().dot(towards));
-        Some(Inputs { steering, throttle: pedals.brake, brake: pedals.throttle, ..Inputs::default() })
+        Some(Inputs {
+            steering,
+            throttle: pedals.brake,
+            brake: pedals.throttle,
+            ..Inputs::default()
+        })
     }
 
-    /// Stops, and turns at full lock until the target is within 30°. Where something is in the way, the car reverses.
+    /// Stops, and turns at full lock until the target is within 30°. Where something is in the way,
+    /// the car reverses.
     pub(super) fn turn_around(
         &mut self,
         car: &Car,
@@ -109,8 +134,10 @@ impl Manoeuvres {
             return Some(braking(car, 0.3));
         }
 
-        let turn =
-            self.turn.get_or_insert(Turn { side: 1.0_f64.copysign(car.right().dot(towards)), ..Turn::default() });
+        let turn = self.turn.get_or_insert(Turn {
+            side: 1.0_f64.copysign(car.right().dot(towards)),
+            ..Turn::default()
+        });
         turn.move_s += dt_s;
         let sense = if turn.is_reversing { -1.0 } else { 1.0 };
         let is_blocked = !room.is_free(sense * (0.7 + 0.5 * car.speed_mps));
@@ -119,12 +146,27 @@ impl Manoeuvres {
                 turn.is_reversing = !turn.is_reversing;
                 turn.move_s = 0.0;
             }
-            return Some(Inputs { steering: turn.steering, ..braking(car, 0.4) });
+            return Some(Inputs {
+                steering: turn.steering,
+                ..braking(car, 0.4)
+            });
         }
         turn.steering = smooth(turn.steering, sense * turn.side, 2.0, dt_s);
         let error_mps = (6.0 * aggression).clamp(0.3, 6.0) - sense * car.forward_mps;
-        let (drive, slow) = ((0.2 * error_mps).clamp(0.0, 1.0), (-0.4 * error_mps).clamp(0.0, 0.4));
-        let (throttle, brake) = if turn.is_reversing { (slow, drive) } else { (drive, slow) };
-        Some(Inputs { steering: turn.steering, throttle, brake, ..Inputs::default() })
+        let (drive, slow) = (
+            (0.2 * error_mps).clamp(0.0, 1.0),
+            (-0.4 * error_mps).clamp(0.0, 0.4),
+        );
+        let (throttle, brake) = if turn.is_reversing {
+            (slow, drive)
+        } else {
+            (drive, slow)
+        };
+        Some(Inputs {
+            steering: turn.steering,
+            throttle,
+            brake,
+            ..Inputs::default()
+        })
     }
 }

@@ -1,8 +1,10 @@
-//! Control: from a target and a wanted speed to the wheel and the pedals, by the laws of the game's `vehicle/ai.lua`.
+//! Control: from a target and a wanted speed to the wheel and the pedals, by the laws of the game's
+//! `vehicle/ai.lua`.
 //!
-//! The steering input is the target's bearing. `pedals` answers the error in speed, and `traction` takes some of that
-//! back when the tyres slip. `manoeuvres` takes over when the car is stuck or faces away. Timed scripts and the
-//! cruise control have controllers of their own in `script` and `cruise`.
+//! The steering input is the target's bearing. `pedals` answers the error in speed, and `traction`
+//! takes some of that back when the tyres slip. `manoeuvres` takes over when the car is stuck or
+//! faces away. Timed scripts and the cruise control have controllers of their own in `script` and
+//! `cruise`.
 
 pub(super) mod cruise;
 mod manoeuvres;
@@ -37,7 +39,8 @@ pub(super) struct Demand {
     pub speed: SpeedDemand,
     /// How far the car runs outside its line.
     pub outside_m: Option<f64>,
-    /// Whether the car follows a plan. Otherwise it heads straight for another vehicle, or away from one.
+    /// Whether the car follows a plan. Otherwise it heads straight for another vehicle, or away
+    /// from one.
     pub has_plan: bool,
     pub laws: &'static DrivingLaws,
 }
@@ -56,14 +59,26 @@ pub(super) struct Controller {
 
 /// The inputs of a car that is left standing.
 pub(super) fn parked() -> Inputs {
-    Inputs { parking_brake: 1.0, ..Inputs::default() }
+    Inputs {
+        parking_brake: 1.0,
+        ..Inputs::default()
+    }
 }
 
-/// The inputs that slow a car in either direction. Arcade mode swaps the pedals in reverse, and holds a standing car.
+/// The inputs that slow a car in either direction. Arcade mode swaps the pedals in reverse, and
+/// holds a standing car.
 pub(super) fn braking(car: &Car, pedal: f64) -> Inputs {
     Inputs {
-        throttle: if car.forward_mps < -STANDSTILL_MPS { pedal } else { 0.0 },
-        brake: if car.forward_mps > STANDSTILL_MPS { pedal } else { 0.0 },
+        throttle: if car.forward_mps < -STANDSTILL_MPS {
+            pedal
+        } else {
+            0.0
+        },
+        brake: if car.forward_mps > STANDSTILL_MPS {
+            pedal
+        } else {
+            0.0
+        },
         ..Inputs::default()
     }
 }
@@ -93,22 +108,31 @@ impl Controller {
         let towards = (demand.target - car.place()).normalize_or(car.heading);
         let mut bearing_rad = libm::asin(car.right().dot(towards).clamp(-1.0, 1.0));
         let pedals = if demand.has_plan {
-            self.speed.pedals(car, &demand.speed, &self.last, demand.laws, dt_s)
+            self.speed
+                .pedals(car, &demand.speed, &self.last, demand.laws, dt_s)
         } else {
             if towards.dot(car.heading) < 0.0 {
                 bearing_rad = 1.0_f64.copysign(bearing_rad);
             }
             pedals::direct(car, demand.speed.wanted_mps)
         };
-        let factors = self.traction.factors(car, bearing_rad, demand.outside_m, demand.laws, dt_s);
-        let mut pedals = Pedals { throttle: pedals.throttle * factors.throttle, brake: pedals.brake * factors.brake };
+        let factors = self
+            .traction
+            .factors(car, bearing_rad, demand.outside_m, demand.laws, dt_s);
+        let mut pedals = Pedals {
+            throttle: pedals.throttle * factors.throttle,
+            brake: pedals.brake * factors.brake,
+        };
 
-        self.manoeuvres.watch_for_being_stuck(car, demand, &self.last, dt_s);
+        self.manoeuvres
+            .watch_for_being_stuck(car, demand, &self.last, dt_s);
         if let Some(inputs) = self.manoeuvres.back_out(car, towards, pedals, dt_s) {
             return inputs;
         }
         if demand.has_plan
-            && let Some(inputs) = self.manoeuvres.turn_around(car, towards, demand.speed.aggression, room, dt_s)
+            && let Some(inputs) =
+                self.manoeuvres
+                    .turn_around(car, towards, demand.speed.aggression, room, dt_s)
         {
             return inputs;
         }
@@ -116,7 +140,10 @@ impl Controller {
         let is_rolling_back = car.forward_mps < 0.0 && car.speed_mps > 0.1;
         if is_rolling_back {
             // In reverse gear the throttle brakes.
-            pedals = Pedals { throttle: 0.5 * factors.throttle, brake: 0.0 };
+            pedals = Pedals {
+                throttle: 0.5 * factors.throttle,
+                brake: 0.0,
+            };
         }
         let is_sharp_turn = demand.laws.pulls_parking_brake_in_turns
             && bearing_rad.abs() > 0.97
@@ -125,9 +152,17 @@ impl Controller {
         let is_waiting = car.speed_mps < STOPPED_MPS && demand.speed.wanted_mps < LEAST_WANTED_MPS;
         Inputs {
             steering: bearing_rad,
-            throttle: self.limit_throttle(pedals.throttle, demand.speed.aggression + car.climb.max(0.0), dt_s),
+            throttle: self.limit_throttle(
+                pedals.throttle,
+                demand.speed.aggression + car.climb.max(0.0),
+                dt_s,
+            ),
             brake: pedals.brake,
-            parking_brake: if is_sharp_turn || is_waiting { 1.0 } else { 0.0 },
+            parking_brake: if is_sharp_turn || is_waiting {
+                1.0
+            } else {
+                0.0
+            },
             clutch: 0.0,
         }
     }

@@ -25,9 +25,20 @@ pub(in crate::driver) struct SpeedDemand {
 /// The pedals of a driver that has no plan.
 pub(super) fn direct(car: &Car, wanted_mps: f64) -> Pedals {
     let error_mps = wanted_mps - car.speed_mps;
-    let brake = if car.forward_mps > STANDSTILL_MPS { -error_mps } else { 0.0 };
-    let throttle = if wanted_mps > LEAST_WANTED_MPS { error_mps } else { 0.0 };
-    Pedals { throttle: throttle.clamp(0.0, 1.0), brake: brake.clamp(0.0, 1.0) }
+    let brake = if car.forward_mps > STANDSTILL_MPS {
+        -error_mps
+    } else {
+        0.0
+    };
+    let throttle = if wanted_mps > LEAST_WANTED_MPS {
+        error_mps
+    } else {
+        0.0
+    };
+    Pedals {
+        throttle: throttle.clamp(0.0, 1.0),
+        brake: brake.clamp(0.0, 1.0),
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -35,7 +46,8 @@ pub(super) struct SpeedControl {
     /// The wanted speed less the car's, after a lag on its growth.
     error_mps: f64,
     model: ThrottleModel,
-    /// The throttle that the model asks for, after a lag on its growth. It may lie outside the pedal's range.
+    /// The throttle that the model asks for, after a lag on its growth. It may lie outside the
+    /// pedal's range.
     model_throttle: f64,
 }
 
@@ -45,29 +57,52 @@ impl SpeedControl {
         self.model_throttle = 0.0;
     }
 
-    pub fn pedals(&mut self, car: &Car, demand: &SpeedDemand, last: &Inputs, laws: &DrivingLaws, dt_s: f64) -> Pedals {
+    pub fn pedals(
+        &mut self,
+        car: &Car,
+        demand: &SpeedDemand,
+        last: &Inputs,
+        laws: &DrivingLaws,
+        dt_s: f64,
+    ) -> Pedals {
         let most_braking_mps2 = car.usable_grip() * demand.gravity_mps2;
         let mut wanted_mps = demand.wanted_mps;
         if demand.is_stopping {
-            wanted_mps = wanted_mps.min(car.speed_mps - most_braking_mps2 * dt_s).max(0.0);
+            wanted_mps = wanted_mps
+                .min(car.speed_mps - most_braking_mps2 * dt_s)
+                .max(0.0);
         }
         let error_mps = wanted_mps - car.speed_mps;
         let is_growing = 0.0 <= self.error_mps && self.error_mps <= error_mps;
-        self.error_mps =
-            if is_growing { smooth(self.error_mps, error_mps, laws.speed_error_rise_per_s, dt_s) } else { error_mps };
+        self.error_mps = if is_growing {
+            smooth(self.error_mps, error_mps, laws.speed_error_rise_per_s, dt_s)
+        } else {
+            error_mps
+        };
 
-        let Pedals { mut throttle, mut brake } = if laws.learns_throttle {
+        let Pedals {
+            mut throttle,
+            mut brake,
+        } = if laws.learns_throttle {
             let share = if self.error_mps > 0.0 {
                 (self.error_mps / (0.25 * wanted_mps)).min(1.0)
             } else {
                 self.error_mps / 4.0
             };
-            let acceleration_mps2 = if demand.is_stopping { -most_braking_mps2 } else { share * demand.budget_mps2 };
+            let acceleration_mps2 = if demand.is_stopping {
+                -most_braking_mps2
+            } else {
+                share * demand.budget_mps2
+            };
             self.by_model(car, demand, acceleration_mps2, last, dt_s)
         } else {
             let margin_mps = ((car.speed_mps - 2.0) / 2.0).clamp(0.0, 1.0);
-            let throttle = (self.error_mps - margin_mps).min(demand.legal_mps - car.speed_mps) / 2.0;
-            Pedals { throttle, brake: -self.error_mps }
+            let throttle =
+                (self.error_mps - margin_mps).min(demand.legal_mps - car.speed_mps) / 2.0;
+            Pedals {
+                throttle,
+                brake: -self.error_mps,
+            }
         };
         if wanted_mps < LEAST_WANTED_MPS {
             throttle = 0.0;
@@ -77,36 +112,67 @@ impl SpeedControl {
         if car.forward_mps < STANDSTILL_MPS {
             brake = 0.0;
         }
-        Pedals { throttle: throttle.clamp(0.0, 1.0), brake: brake.clamp(0.0, 1.0) }
+        Pedals {
+            throttle: throttle.clamp(0.0, 1.0),
+            brake: brake.clamp(0.0, 1.0),
+        }
     }
 
-    fn by_model(&mut self, car: &Car, demand: &SpeedDemand, wanted_mps2: f64, last: &Inputs, dt_s: f64) -> Pedals {
-        if last.brake <= 0.0 && last.parking_brake <= 0.0 && (!car.is_declutched || car.speed_mps < 0.5) {
-            self.model.learn(last.throttle, car.acceleration_mps2, -car.climb * demand.gravity_mps2, dt_s);
+    fn by_model(
+        &mut self,
+        car: &Car,
+        demand: &SpeedDemand,
+        wanted_mps2: f64,
+        last: &Inputs,
+        dt_s: f64,
+    ) -> Pedals {
+        if last.brake <= 0.0
+            && last.parking_brake <= 0.0
+            && (!car.is_declutched || car.speed_mps < 0.5)
+        {
+            self.model.learn(
+                last.throttle,
+                car.acceleration_mps2,
+                -car.climb * demand.gravity_mps2,
+                dt_s,
+            );
         }
         let throttle = (wanted_mps2 - self.model.coasting_mps2) / self.model.full_throttle_mps2;
         let rise_per_s = 0.8 + 4.2 * ((demand.aggression - 0.3) / 0.7).clamp(0.0, 1.0);
         self.model_throttle = smooth(self.model_throttle, throttle, rise_per_s, dt_s).min(throttle);
         // The brake gives one full pedal for each m/s² beyond what coasting does.
-        let brake = if self.model_throttle < 0.0 { self.model.coasting_mps2 - wanted_mps2 } else { 0.0 };
-        Pedals { throttle: self.model_throttle, brake }
+        let brake = if self.model_throttle < 0.0 {
+            self.model.coasting_mps2 - wanted_mps2
+        } else {
+            0.0
+        };
+        Pedals {
+            throttle: self.model_throttle,
+            brake,
+        }
     }
 }
 
-/// The car's acceleration as a straight line in the throttle, fitted by least squares over the last few seconds.
+/// The car's acceleration as a straight line in the throttle, fitted by least squares over the last
+/// few seconds.
 #[derive(Debug, Clone, PartialEq)]
 struct ThrottleModel {
     /// The slope of the line.
     full_throttle_mps2: f64,
     /// The acceleration with the throttle closed.
     coasting_mps2: f64,
-    /// The fading sums over the samples of 1, x, x², y and xy, where x is the throttle and y the acceleration.
+    /// The fading sums over the samples of 1, x, x², y and xy, where x is the throttle and y the
+    /// acceleration.
     sums: [f64; 5],
 }
 
 impl Default for ThrottleModel {
     fn default() -> Self {
-        Self { full_throttle_mps2: 0.3, coasting_mps2: -0.1, sums: [0.0, 0.0, 0.001, 0.0, 0.0] }
+        Self {
+            full_throttle_mps2: 0.3,
+            coasting_mps2: -0.1,
+            sums: [0.0, 0.0, 0.001, 0.0, 0.0],
+        }
     }
 }
 
@@ -117,9 +183,20 @@ impl ThrottleModel {
         const LEAST_SLOPE_MPS2: f64 = 0.05;
         // Under a steady throttle the samples say nothing of the slope, so the old ones are kept.
         let [count, x, xx, ..] = self.sums;
-        let is_ill_conditioned = (xx * count - x * x).powi(2) < 1e-6 * (xx * xx + x * x) * (x * x + count * count);
-        let kept = if is_ill_conditioned { 0.99998 } else { 1.0 - 2.0 * dt_s / (WINDOW_S + dt_s) };
-        let sample = [1.0, throttle, throttle * throttle, acceleration_mps2, throttle * acceleration_mps2];
+        let is_ill_conditioned =
+            (xx * count - x * x).powi(2) < 1e-6 * (xx * xx + x * x) * (x * x + count * count);
+        let kept = if is_ill_conditioned {
+            0.99998
+        } else {
+            1.0 - 2.0 * dt_s / (WINDOW_S + dt_s)
+        };
+        let sample = [
+            1.0,
+            throttle,
+            throttle * throttle,
+            acceleration_mps2,
+            throttle * acceleration_mps2,
+        ];
         for (sum, term) in self.sums.iter_mut().zip(sample) {
             *sum = *sum * kept + term;
         }

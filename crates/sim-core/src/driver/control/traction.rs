@@ -18,7 +18,9 @@ pub(super) struct Traction {
 
 /// The older script's factor on the brake, which is a half at 7 % of slip.
 pub(super) fn brake_factor(car: &Car) -> f64 {
-    (1.0 - 4.0 * car.slip.mean_mps / car.forward_mps.abs().max(LEAST_SPEED_MPS)).max(0.0).powi(2)
+    (1.0 - 4.0 * car.slip.mean_mps / car.forward_mps.abs().max(LEAST_SPEED_MPS))
+        .max(0.0)
+        .powi(2)
 }
 
 /// The factor on the throttle for wheelspin, before any smoothing.
@@ -39,7 +41,10 @@ pub(super) fn oversteer_factor(car: &Car, bearing_rad: f64, dt_s: f64) -> f64 {
 
 impl Traction {
     pub fn after_reset() -> Self {
-        Self { wheelspin_factor: Some(1.0), wideness: 0.0 }
+        Self {
+            wheelspin_factor: Some(1.0),
+            wideness: 0.0,
+        }
     }
 
     /// The factors that multiply the two pedals.
@@ -53,21 +58,39 @@ impl Traction {
     ) -> Pedals {
         const WHEELSPIN_RISE_PER_S: f64 = 0.9;
         let understeer = self.understeer(car, bearing_rad, outside_m, dt_s);
-        let wide = Pedals { throttle: (1.0 - understeer).max(0.0), brake: (1.0 - understeer * understeer).max(0.0) };
+        let wide = Pedals {
+            throttle: (1.0 - understeer).max(0.0),
+            brake: (1.0 - understeer * understeer).max(0.0),
+        };
         let oversteer = oversteer_factor(car, bearing_rad, dt_s);
         if car.forward_mps.abs() <= 0.05 {
-            return Pedals { throttle: 1.0, brake: 1.0 };
+            return Pedals {
+                throttle: 1.0,
+                brake: 1.0,
+            };
         }
         if car.is_airborne {
-            return Pedals { throttle: 0.0, brake: 0.0 };
+            return Pedals {
+                throttle: 0.0,
+                brake: 0.0,
+            };
         }
 
         let wheelspin = wheelspin_factor(car);
-        let old = self.wheelspin_factor.unwrap_or(if laws.keeps_smallest_factor { 1.0 } else { 0.0 });
-        let rate_per_s = if wheelspin >= old { WHEELSPIN_RISE_PER_S } else { laws.wheelspin_fall_per_s };
-        let smoothed = *self.wheelspin_factor.insert(smooth(old, wheelspin, rate_per_s, dt_s));
+        let old = self
+            .wheelspin_factor
+            .unwrap_or(if laws.keeps_smallest_factor { 1.0 } else { 0.0 });
+        let rate_per_s = if wheelspin >= old {
+            WHEELSPIN_RISE_PER_S
+        } else {
+            laws.wheelspin_fall_per_s
+        };
+        let smoothed = *self
+            .wheelspin_factor
+            .insert(smooth(old, wheelspin, rate_per_s, dt_s));
         if laws.keeps_smallest_factor {
-            let rolling = (1.0 - car.slip.mean_mps / car.forward_mps.abs().max(LEAST_SPEED_MPS)).max(0.0);
+            let rolling =
+                (1.0 - car.slip.mean_mps / car.forward_mps.abs().max(LEAST_SPEED_MPS)).max(0.0);
             Pedals {
                 throttle: oversteer.min(wide.throttle).min(smoothed),
                 brake: wide.brake.min(1.5 * rolling.powi(8)),
@@ -80,13 +103,22 @@ impl Traction {
         }
     }
 
-    fn understeer(&mut self, car: &Car, bearing_rad: f64, outside_m: Option<f64>, dt_s: f64) -> f64 {
+    fn understeer(
+        &mut self,
+        car: &Car,
+        bearing_rad: f64,
+        outside_m: Option<f64>,
+        dt_s: f64,
+    ) -> f64 {
         let Some(outside_m) = outside_m.filter(|_| car.forward_mps > LEAST_SPEED_MPS) else {
             self.wideness = 0.0;
             return 0.0;
         };
         let wideness = (self.wideness + outside_m * dt_s / 2.0).clamp(-1.0, 1.0);
         self.wideness = approach(wideness, 0.0, dt_s);
-        wideness.max(0.0) * car.forward_mps * car.forward_mps * (4.0 * bearing_rad * bearing_rad).min(1.0)
+        wideness.max(0.0)
+            * car.forward_mps
+            * car.forward_mps
+            * (4.0 * bearing_rad * bearing_rad).min(1.0)
     }
 }

@@ -18,13 +18,24 @@ const LEAST_LOOK_AHEAD_M: f64 = 4.5;
 impl Plan {
     /// Adds points until the plan is long enough to stop in at 0.2 g.
     pub(super) fn extend(&mut self, car: &Car, rules: &Rules) {
-        let (least_m, braking_g) =
-            if rules.is_traffic { (20.0, 0.2 * car.usable_grip().max(1.0)) } else { (40.0, 0.2) };
+        let (least_m, braking_g) = if rules.is_traffic {
+            (20.0, 0.2 * car.usable_grip().max(1.0))
+        } else {
+            (40.0, 0.2)
+        };
         let braking_m = car.speed_mps * car.speed_mps / (2.0 * braking_g * rules.gravity_mps2);
         let reach_m = braking_m.clamp(least_m, LONGEST_PLAN_M);
-        let behind_m = if rules.laws.splits_by_speed { self.share * self.points[0].length_m } else { 0.0 };
+        let behind_m = if rules.laws.splits_by_speed {
+            self.share * self.points[0].length_m
+        } else {
+            0.0
+        };
         let mut planned_m: f64 = self.points.iter().map(|point| point.length_m).sum();
-        let mut step = if self.points.len() == 1 { 0 } else { self.planned_steps() };
+        let mut step = if self.points.len() == 1 {
+            0
+        } else {
+            self.planned_steps()
+        };
         while step < self.route.steps.len() && self.points.len() < MAX_POINTS {
             if self.points.len() >= 3 && planned_m - behind_m >= reach_m {
                 break;
@@ -58,13 +69,17 @@ impl Plan {
         } else {
             self.first_long_piece_by_distance()
         };
-        let Some(index) = first_long_piece.filter(|_| self.points.len() < MAX_POINTS) else { return };
+        let Some(index) = first_long_piece.filter(|_| self.points.len() < MAX_POINTS) else {
+            return;
+        };
         if self.frames_until_split > 0 {
             self.frames_until_split -= 1;
             return;
         }
         let (from, to) = (&self.points[index], &self.points[index + 1]);
-        let speed_limit_mps = self.route.steps[to.step].link.map_or(to.speed_limit_mps, |link| link.speed_limit_mps);
+        let speed_limit_mps = self.route.steps[to.step]
+            .link
+            .map_or(to.speed_limit_mps, |link| link.speed_limit_mps);
         let mut point = Point::between(from, to, speed_limit_mps);
         if rules.laws.splits_by_speed {
             point.curvature_per_m = from.curvature_per_m.midpoint(to.curvature_per_m);
@@ -83,8 +98,11 @@ impl Plan {
         let mut ahead_m = 0.0;
         for (index, pair) in self.points.windows(2).enumerate() {
             let squared = ahead_m * ahead_m;
-            let limit_m = (NEAR_PIECE_M + 1e-5 * squared + 2.5e-7 * squared * squared).min(LONGEST_PIECE_M);
-            if pair[0].length_m > limit_m && pair[0].road_middle.distance(pair[1].road_middle) > limit_m {
+            let limit_m =
+                (NEAR_PIECE_M + 1e-5 * squared + 2.5e-7 * squared * squared).min(LONGEST_PIECE_M);
+            if pair[0].length_m > limit_m
+                && pair[0].road_middle.distance(pair[1].road_middle) > limit_m
+            {
                 return Some(index);
             }
             ahead_m += pair[0].length_m;
@@ -95,7 +113,8 @@ impl Plan {
         None
     }
 
-    /// The newer script allows a piece half a second of driving, more far ahead, and less in a bend near the car.
+    /// The newer script allows a piece half a second of driving, more far ahead, and less in a bend
+    /// near the car.
     fn first_long_piece_by_speed(&self, speed_mps: f64) -> Option<usize> {
         const NEAR_M: f64 = 20.0;
         const FARTHEST_SPLIT_M: f64 = 400.0;
@@ -109,7 +128,9 @@ impl Plan {
             let radii = length_m * pair[0].curvature_per_m.max(pair[1].curvature_per_m);
             let cuts_bend = ahead_m < NEAR_M && length_m > 4.0 && radii > LONGEST_CHORD_RADII;
             // A piece that leads across the road into a lane gets no shorter by halving.
-            if (is_long || cuts_bend) && pair[0].road_middle.distance(pair[1].road_middle) > NEAR_PIECE_M / 2.0 {
+            if (is_long || cuts_bend)
+                && pair[0].road_middle.distance(pair[1].road_middle) > NEAR_PIECE_M / 2.0
+            {
                 return Some(index);
             }
             ahead_m += length_m;
@@ -120,7 +141,8 @@ impl Plan {
         None
     }
 
-    /// Each corner pulls its point towards the inside, and pushes both neighbours outwards by half as much.
+    /// Each corner pulls its point towards the inside, and pushes both neighbours outwards by half
+    /// as much.
     pub(super) fn add_straightening_forces(&mut self) {
         const STIFFNESS_M: f64 = 2.0;
         let points = &mut self.points;
@@ -150,10 +172,14 @@ impl Plan {
         for point in &mut self.points[1..last] {
             let mut move_m = point.force_m.clamp(-MOST_FORCE_M, MOST_FORCE_M);
             if rules.keeps_lane {
-                let [left_m, right_m] = point.corridor.limits.map(|limit| limit * point.half_width_m);
+                let [left_m, right_m] = point
+                    .corridor
+                    .limits
+                    .map(|limit| limit * point.half_width_m);
                 let half_lane_m = ((point.lane_m[1] - point.lane_m[0]) / 2.0).max(1e-30);
                 let nearness = |distance_m: f64| (1.0 - distance_m / half_lane_m).clamp(0.0, 1.0);
-                move_m += MOST_CENTRING_M * (nearness(point.offset_m - left_m) - nearness(right_m - point.offset_m));
+                move_m += MOST_CENTRING_M
+                    * (nearness(point.offset_m - left_m) - nearness(right_m - point.offset_m));
             }
             // A point rests for a frame before it turns back, which keeps the line from shaking.
             if move_m * point.last_move_m < 0.0 {
@@ -170,12 +196,20 @@ impl Plan {
         }
     }
 
-    /// Lets the points before the target drift towards the car, at half the gap a second and less farther ahead.
+    /// Lets the points before the target drift towards the car, at half the gap a second and less
+    /// farther ahead.
     pub(super) fn give_way(&mut self, car: &Car, dt_s: f64) {
         let (first, second) = (self.points[0].place, self.points[1].place);
-        let drift = (car.place() - first.lerp(second, flat_share_along(car.place(), first, second))) * 0.5 * dt_s;
+        let drift = (car.place()
+            - first.lerp(second, flat_share_along(car.place(), first, second)))
+            * 0.5
+            * dt_s;
         let count = self.target_piece;
-        let to_target_m = self.points[..count].iter().skip(1).map(|point| point.length_m).sum::<f64>()
+        let to_target_m = self.points[..count]
+            .iter()
+            .skip(1)
+            .map(|point| point.length_m)
+            .sum::<f64>()
             + self.target.distance(self.points[count].place);
         let mut ahead_m = 0.0;
         for (index, point) in self.points[..count].iter_mut().enumerate() {
@@ -203,15 +237,25 @@ impl Plan {
 
     /// Drops the points that the car has passed.
     fn advance(&mut self, car: &Car) {
-        let share_of =
-            |piece: usize| flat_share_along(car.place(), self.points[piece].place, self.points[piece + 1].place);
-        let Some(mut piece) = (0..self.points.len() - 1).find(|piece| share_of(*piece) < 1.0) else {
+        let share_of = |piece: usize| {
+            flat_share_along(
+                car.place(),
+                self.points[piece].place,
+                self.points[piece + 1].place,
+            )
+        };
+        let Some(mut piece) = (0..self.points.len() - 1).find(|piece| share_of(*piece) < 1.0)
+        else {
             self.share = 0.0;
             return;
         };
         // Inside a corner the car is beside two pieces at once, and the later one counts.
         if piece + 3 < self.points.len() && share_of(piece + 1) >= 0.0 {
-            let (from, to, share) = (&self.points[piece + 1], &self.points[piece + 2], share_of(piece + 1));
+            let (from, to, share) = (
+                &self.points[piece + 1],
+                &self.points[piece + 2],
+                share_of(piece + 1),
+            );
             let radius_m = from.radius_m + (to.radius_m - from.radius_m) * share.min(1.0);
             if car.place().distance(from.place.lerp(to.place, share)) < car.width_m + radius_m {
                 piece += 1;
@@ -219,7 +263,11 @@ impl Plan {
         }
         self.share = share_of(piece);
         if piece > 0 {
-            self.passed_m += self.points.drain(..piece).map(|point| point.length_m).sum::<f64>();
+            self.passed_m += self
+                .points
+                .drain(..piece)
+                .map(|point| point.length_m)
+                .sum::<f64>();
         }
     }
 
@@ -227,16 +275,26 @@ impl Plan {
     pub(super) fn aim(&mut self, car: &Car, rules: &Rules) {
         self.advance(car);
         let points = &self.points;
-        let least_m = if rules.is_traffic { rules.laws.traffic_look_ahead_m } else { LEAST_LOOK_AHEAD_M };
+        let least_m = if rules.is_traffic {
+            rules.laws.traffic_look_ahead_m
+        } else {
+            LEAST_LOOK_AHEAD_M
+        };
         let mut left_m = (LOOK_AHEAD_S * car.speed_mps).max(least_m);
         if points.len() >= 3 {
             let share = self.share.clamp(0.0, 1.0);
-            left_m = left_m.max(points[0].length_m * (1.0 - share)).max(points[1].length_m * share);
+            left_m = left_m
+                .max(points[0].length_m * (1.0 - share))
+                .max(points[1].length_m * share);
         }
 
         let mut from = points[0].place.lerp(points[1].place, self.share);
         for end in 1..points.len() {
-            let length_m = if end == 1 { points[0].length_m * (1.0 - self.share) } else { points[end - 1].length_m };
+            let length_m = if end == 1 {
+                points[0].length_m * (1.0 - self.share)
+            } else {
+                points[end - 1].length_m
+            };
             if left_m <= length_m {
                 self.target = rounded(points, from, end, left_m / (length_m + 1e-30));
                 self.target_piece = end - 1;
@@ -250,14 +308,21 @@ impl Plan {
     }
 }
 
-/// The place at that share of the way from `from` to the point `end`, on a parabola around the nearer corner.
+/// The place at that share of the way from `from` to the point `end`, on a parabola around the
+/// nearer corner.
 fn rounded(points: &[Point], from: DVec2, end: usize, share: f64) -> DVec2 {
     let to = points[end].place;
     let on_piece = from.lerp(to, share / 2.0 + 0.25);
     if share <= 0.5 && end >= 2 {
-        points[end - 2].place.lerp(from, share / 2.0 + 0.75).lerp(on_piece, share + 0.5)
+        points[end - 2]
+            .place
+            .lerp(from, share / 2.0 + 0.75)
+            .lerp(on_piece, share + 0.5)
     } else if share > 0.5 && end + 3 <= points.len() {
-        on_piece.lerp(to.lerp(points[end + 1].place, share / 2.0 - 0.25), share - 0.5)
+        on_piece.lerp(
+            to.lerp(points[end + 1].place, share / 2.0 - 0.25),
+            share - 0.5,
+        )
     } else {
         from.lerp(to, share)
     }

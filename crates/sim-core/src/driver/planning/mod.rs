@@ -1,8 +1,10 @@
-//! Planning: from a route to a steering target and a wanted speed, by the laws of the game's `vehicle/ai.lua`.
+//! Planning: from a route to a steering target and a wanted speed, by the laws of the game's
+//! `vehicle/ai.lua`.
 //!
-//! A [`Route`] lists the graph's nodes to drive through. A [`Plan`] holds points for the next few seconds of it, which
-//! `point` places in their lanes. In each frame `line` straightens the line through them and finds the target on it,
-//! and `speed` works out backwards how fast each point can be passed.
+//! A [`Route`] lists the graph's nodes to drive through. A [`Plan`] holds points for the next few
+//! seconds of it, which `point` places in their lanes. In each frame `line` straightens the line
+//! through them and finds the target on it, and `speed` works out backwards how fast each point can
+//! be passed.
 
 mod line;
 mod point;
@@ -82,7 +84,10 @@ impl Plan {
     pub fn update(&mut self, car: &Car, rules: &Rules, swerve: &dyn Fn(&mut [Point]), dt_s: f64) {
         const TRAFFIC_PERIOD_S: f64 = 0.1;
         self.since_update_s += dt_s;
-        if rules.is_traffic && self.since_update_s + dt_s / 2.0 < TRAFFIC_PERIOD_S && self.points.len() > 3 {
+        if rules.is_traffic
+            && self.since_update_s + dt_s / 2.0 < TRAFFIC_PERIOD_S
+            && self.points.len() > 3
+        {
             self.aim(car, rules);
         } else {
             let elapsed_s = std::mem::take(&mut self.since_update_s);
@@ -130,15 +135,28 @@ impl Plan {
 
     /// Whether the car is on the last piece of its route.
     pub fn is_on_last_piece(&self) -> bool {
-        self.points.len() == 2 && !self.route.is_open && self.planned_steps() == self.route.steps.len()
+        self.points.len() == 2
+            && !self.route.is_open
+            && self.planned_steps() == self.route.steps.len()
     }
 
-    /// How far the car's front is outside the line in the bend ahead. Inside the line it is negative.
+    /// How far the car's front is outside the line in the bend ahead. Inside the line it is
+    /// negative.
     pub fn outside_m(&self, car: &Car) -> Option<f64> {
-        let [first, second, third, ..] = &self.points[..] else { return None };
-        let ahead = if self.target_piece > 0 { self.target } else { third.place };
+        let [first, second, third, ..] = &self.points[..] else {
+            return None;
+        };
+        let ahead = if self.target_piece > 0 {
+            self.target
+        } else {
+            third.place
+        };
         let bend = second.direction.perp_dot(ahead - second.place);
         let left_m = second.direction.perp_dot(car.place() - first.place);
-        Some(if bend == 0.0 { 0.0 } else { -left_m * bend.signum() })
+        Some(if bend == 0.0 {
+            0.0
+        } else {
+            -left_m * bend.signum()
+        })
     }
 }

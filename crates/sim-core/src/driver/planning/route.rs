@@ -1,4 +1,5 @@
-//! The nodes that a driver is going to pass. A route holds its own geometry, so it outlasts changes of the graph.
+//! The nodes that a driver is going to pass. A route holds its own geometry, so it outlasts changes
+//! of the graph.
 
 use glam::DVec3;
 
@@ -50,12 +51,25 @@ impl Route {
 
     /// Adds a point that need not lie on any road.
     pub fn push_point(&mut self, position: DVec3, radius_m: f64, speed_mps: Option<f64>) {
-        let link = self.steps.last().map(|last| Link::between(last.position, position, radius_m));
-        self.push(Step { link, node: NodeId::MAX, position, radius_m, along_m: 0.0, speed_mps, stop_line_m: None });
+        let link = self
+            .steps
+            .last()
+            .map(|last| Link::between(last.position, position, radius_m));
+        self.push(Step {
+            link,
+            node: NodeId::MAX,
+            position,
+            radius_m,
+            along_m: 0.0,
+            speed_mps,
+            stop_line_m: None,
+        });
     }
 
     fn push(&mut self, step: Step) {
-        let along_m = self.steps.last().map_or(0.0, |last| last.along_m + last.position.distance(step.position));
+        let along_m = self.steps.last().map_or(0.0, |last| {
+            last.along_m + last.position.distance(step.position)
+        });
         self.steps.push(Step { along_m, ..step });
     }
 
@@ -69,16 +83,18 @@ impl Route {
         self.steps.get(index + 1)?.link
     }
 
-    /// The middle of the road and its radius at a step. Fused nodes lie off their links, so the links decide.
+    /// The middle of the road and its radius at a step. Fused nodes lie off their links, so the
+    /// links decide.
     pub(super) fn corner(&self, index: usize) -> (DVec3, f64) {
         let step = &self.steps[index];
         match (step.link.filter(|_| index > 0), self.link_after(index)) {
             (None, None) => (step.position, step.radius_m),
             (Some(arriving), None) => (arriving.to.position, arriving.to.radius_m),
             (None, Some(leaving)) => (leaving.from.position, leaving.from.radius_m),
-            (Some(arriving), Some(leaving)) => {
-                (meeting_point(&arriving, &leaving), arriving.to.radius_m.midpoint(leaving.from.radius_m))
-            }
+            (Some(arriving), Some(leaving)) => (
+                meeting_point(&arriving, &leaving),
+                arriving.to.radius_m.midpoint(leaving.from.radius_m),
+            ),
         }
     }
 }
@@ -92,11 +108,22 @@ fn meeting_point(arriving: &Link, leaving: &Link) -> DVec3 {
     if is_parallel || end.position.distance(start.position) < SAME_PLACE_M {
         return between;
     }
-    let [arriving_share, leaving_share] =
-        closest_shares([arriving.from.position, end.position], [start.position, leaving.to.position]);
-    let (end_reach, start_reach) = (end.radius_m / arriving.length_m(), start.radius_m / leaving.length_m());
-    let crossing = arriving.at(arriving_share).0.midpoint(leaving.at(leaving_share).0);
-    match ((0.0..=1.0 + end_reach).contains(&arriving_share), (-start_reach..=1.0).contains(&leaving_share)) {
+    let [arriving_share, leaving_share] = closest_shares(
+        [arriving.from.position, end.position],
+        [start.position, leaving.to.position],
+    );
+    let (end_reach, start_reach) = (
+        end.radius_m / arriving.length_m(),
+        start.radius_m / leaving.length_m(),
+    );
+    let crossing = arriving
+        .at(arriving_share)
+        .0
+        .midpoint(leaving.at(leaving_share).0);
+    match (
+        (0.0..=1.0 + end_reach).contains(&arriving_share),
+        (-start_reach..=1.0).contains(&leaving_share),
+    ) {
         (true, true) => crossing,
         (true, false) => arriving.at(arriving_share.max(1.0 - end_reach)).0,
         (false, true) => leaving.at(leaving_share.min(start_reach)).0,

@@ -7,7 +7,8 @@ use glam::DVec3;
 
 use super::{Link, LinkEnd, Node, NodeId, Waypoint};
 
-/// The most comparisons that building a graph may take. Roads heaped on one spot need the square of their number.
+/// The most comparisons that building a graph may take. Roads heaped on one spot need the square of
+/// their number.
 const MAX_WORK: usize = 30_000_000;
 /// A new node takes memory, so it counts for this many comparisons.
 const WORK_PER_NODE: usize = 30;
@@ -54,13 +55,26 @@ pub(super) struct Draft {
 
 /// The game orders points by x, then y, then z.
 pub(super) fn compare_points(one: DVec3, other: DVec3) -> Ordering {
-    one.to_array().partial_cmp(&other.to_array()).unwrap_or(Ordering::Equal)
+    one.to_array()
+        .partial_cmp(&other.to_array())
+        .unwrap_or(Ordering::Equal)
 }
 
 impl Draft {
     pub fn new(waypoints: &[Waypoint]) -> Self {
-        let mut draft = Self { nodes: Vec::new(), links: Vec::new(), budget: Budget(MAX_WORK), names: BTreeMap::new() };
-        for Waypoint { name, position, radius_m, is_kept } in waypoints {
+        let mut draft = Self {
+            nodes: Vec::new(),
+            links: Vec::new(),
+            budget: Budget(MAX_WORK),
+            names: BTreeMap::new(),
+        };
+        for Waypoint {
+            name,
+            position,
+            radius_m,
+            is_kept,
+        } in waypoints
+        {
             let id = draft.push_node(name.clone(), *position, *radius_m);
             draft.nodes[id].is_waypoint = true;
             draft.nodes[id].is_kept = *is_kept;
@@ -69,9 +83,18 @@ impl Draft {
     }
 
     /// Adds a node, and gives an end for its links.
-    pub fn add_node(&mut self, name: String, position: DVec3, radius_m: f64) -> Result<LinkEnd, TooTangled> {
+    pub fn add_node(
+        &mut self,
+        name: String,
+        position: DVec3,
+        radius_m: f64,
+    ) -> Result<LinkEnd, TooTangled> {
         self.budget.spend(WORK_PER_NODE.max(name.len()))?;
-        Ok(LinkEnd { node: self.push_node(name, position, radius_m), position, radius_m })
+        Ok(LinkEnd {
+            node: self.push_node(name, position, radius_m),
+            position,
+            radius_m,
+        })
     }
 
     /// A name that is taken gets a suffix such as `_1`.
@@ -112,18 +135,31 @@ impl Draft {
         by_node
     }
 
-    /// Removes the links from a node to itself. Of several between two nodes, the game keeps the one that sorts first.
+    /// Removes the links from a node to itself. Of several between two nodes, the game keeps the
+    /// one that sorts first.
     pub fn remove_redundant_links(&mut self) {
         let order = |link: &Link| {
             let is_sorted = compare_points(link.from.position, link.to.position).is_le();
             let Link { from, to, .. } = if is_sorted { *link } else { link.reversed() };
             let ends = [from, to].map(|end| end.position.extend(end.radius_m).to_array());
-            (ends, link.drivability, link.lanes.is_one_way(), link.speed_limit_mps)
+            (
+                ends,
+                link.drivability,
+                link.lanes.is_one_way(),
+                link.speed_limit_mps,
+            )
         };
         let mut kept: Vec<Link> = Vec::new();
         let mut by_nodes = BTreeMap::new();
-        for link in self.links.iter().filter(|link| link.from.node != link.to.node) {
-            let nodes = (link.from.node.min(link.to.node), link.from.node.max(link.to.node));
+        for link in self
+            .links
+            .iter()
+            .filter(|link| link.from.node != link.to.node)
+        {
+            let nodes = (
+                link.from.node.min(link.to.node),
+                link.from.node.max(link.to.node),
+            );
             let index = *by_nodes.entry(nodes).or_insert(kept.len());
             if index == kept.len() {
                 kept.push(*link);
@@ -137,7 +173,10 @@ impl Draft {
     /// Marks the links at which routes enter private roads.
     pub fn mark_gates(&mut self) {
         for indexes in self.links_by_node() {
-            let public_count = indexes.iter().filter(|index| !self.links[**index].is_private).count();
+            let public_count = indexes
+                .iter()
+                .filter(|index| !self.links[**index].is_private)
+                .count();
             if public_count == 0 || public_count == indexes.len() {
                 continue;
             }
@@ -152,10 +191,22 @@ impl Draft {
     /// The nodes that are left and the links between them, numbered without gaps.
     pub fn into_parts(self) -> (Vec<Node>, Vec<Link>) {
         let (mut nodes, mut new_ids, mut links) = (Vec::new(), Vec::new(), self.links);
-        for DraftNode { name, position, radius_m, is_removed, .. } in self.nodes {
+        for DraftNode {
+            name,
+            position,
+            radius_m,
+            is_removed,
+            ..
+        } in self.nodes
+        {
             new_ids.push(nodes.len());
             if !is_removed {
-                nodes.push(Node { name, position, radius_m, overlap_m: None });
+                nodes.push(Node {
+                    name,
+                    position,
+                    radius_m,
+                    overlap_m: None,
+                });
             }
         }
         for link in &mut links {

@@ -10,11 +10,14 @@ use super::draft::{Draft, DraftNode, TooTangled};
 use super::{Link, LinkEnd, NodeId};
 use crate::math::{closest_shares, share_along};
 
-/// The places at which links are to be split, by the links' indexes. Each is a share of its link, and a node.
+/// The places at which links are to be split, by the links' indexes. Each is a share of its link,
+/// and a node.
 type Splits = BTreeMap<usize, Vec<(f64, Option<NodeId>)>>;
 
 fn share_a_node(one: &Link, other: &Link) -> bool {
-    [one.from.node, one.to.node].iter().any(|node| [other.from.node, other.to.node].contains(node))
+    [one.from.node, one.to.node]
+        .iter()
+        .any(|node| [other.from.node, other.to.node].contains(node))
 }
 
 fn ends(link: &Link) -> [DVec3; 2] {
@@ -22,7 +25,8 @@ fn ends(link: &Link) -> [DVec3; 2] {
 }
 
 impl Draft {
-    /// Fuses the ends of roads that their map links. The game has no such step, since it does not read such maps.
+    /// Fuses the ends of roads that their map links. The game has no such step, since it does not
+    /// read such maps.
     pub(super) fn fuse_joints(&mut self) {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (id, node) in self.nodes.iter().enumerate() {
@@ -44,14 +48,26 @@ impl Draft {
 
     /// Fuses the nodes that are closer than the larger of their radii.
     pub(super) fn fuse_overlapping_nodes(&mut self) -> Result<(), TooTangled> {
-        self.fuse(&|node| node.can_join.then_some(node.radius_m), f64::INFINITY)
+        self.fuse(
+            &|node| node.can_join.then_some(node.radius_m),
+            f64::INFINITY,
+        )
     }
 
     /// Fuses each node that has a reach with the others within it, and those with theirs.
-    fn fuse(&mut self, reach_m: &dyn Fn(&DraftNode) -> Option<f64>, radius_gap_m: f64) -> Result<(), TooTangled> {
-        let takes_part = |id: &NodeId| !self.nodes[*id].is_removed && reach_m(&self.nodes[*id]).is_some();
+    fn fuse(
+        &mut self,
+        reach_m: &dyn Fn(&DraftNode) -> Option<f64>,
+        radius_gap_m: f64,
+    ) -> Result<(), TooTangled> {
+        let takes_part =
+            |id: &NodeId| !self.nodes[*id].is_removed && reach_m(&self.nodes[*id]).is_some();
         let ids: Vec<_> = (0..self.nodes.len()).filter(takes_part).collect();
-        let index = BoxIndex::new(ids.iter().map(|id| boxes::around(self.nodes[*id].position, 0.0)).collect());
+        let index = BoxIndex::new(
+            ids.iter()
+                .map(|id| boxes::around(self.nodes[*id].position, 0.0))
+                .collect(),
+        );
         let mut groups = UnionFind::new(self.nodes.len());
         for &id in &ids {
             let node = &self.nodes[id];
@@ -92,7 +108,11 @@ impl Draft {
 
     /// Puts one node at the mean of a group, and gives that node.
     fn fuse_group(&mut self, group: &[NodeId]) -> NodeId {
-        let survivor = group.iter().copied().find(|id| self.nodes[*id].is_waypoint).unwrap_or(group[0]);
+        let survivor = group
+            .iter()
+            .copied()
+            .find(|id| self.nodes[*id].is_waypoint)
+            .unwrap_or(group[0]);
         let (nodes, count) = (group.iter().map(|id| &self.nodes[*id]), group.len() as f64);
         self.nodes[survivor] = DraftNode {
             position: nodes.clone().map(|node| node.position).sum::<DVec3>() / count,
@@ -128,9 +148,15 @@ impl Draft {
                     first = Some((found, [own_share, other_share]));
                 }
             }
-            let Some((found, [_, share])) = first else { continue };
+            let Some((found, [_, share])) = first else {
+                continue;
+            };
             let other = &self.links[found];
-            let (foot, _) = other.at(share_along(own.from.position, other.from.position, other.to.position));
+            let (foot, _) = other.at(share_along(
+                own.from.position,
+                other.from.position,
+                other.to.position,
+            ));
             let (direction, distance_m) = (foot - own.from.position).normalize_and_length();
             // The reach is flat, so a road that ends above or below another does not join it.
             let reach_m = (other.at(share).1 + own.from.radius_m) * direction.truncate().length();
@@ -150,37 +176,61 @@ impl Draft {
             for second in index.overlapping(one.bounds()) {
                 self.budget.spend(1)?;
                 let other = self.links[second];
-                if second <= first || !one.joins_midway || !other.joins_midway || share_a_node(&one, &other) {
+                if second <= first
+                    || !one.joins_midway
+                    || !other.joins_midway
+                    || share_a_node(&one, &other)
+                {
                     continue;
                 }
                 let shares = closest_shares(ends(&one), ends(&other));
-                let ((point, radius_m), (other_point, other_radius_m)) = (one.at(shares[0]), other.at(shares[1]));
+                let ((point, radius_m), (other_point, other_radius_m)) =
+                    (one.at(shares[0]), other.at(shares[1]));
                 let is_inside = shares.iter().all(|share| 0.0 < *share && *share < 1.0);
                 if is_inside && point.distance(other_point) < radius_m.min(other_radius_m) / 2.0 {
                     count += 1;
                     let name = format!("autojunction_{count}");
-                    let junction =
-                        self.add_node(name, point.midpoint(other_point), radius_m.midpoint(other_radius_m))?;
-                    splits.entry(first).or_default().push((shares[0], Some(junction.node)));
-                    splits.entry(second).or_default().push((shares[1], Some(junction.node)));
+                    let junction = self.add_node(
+                        name,
+                        point.midpoint(other_point),
+                        radius_m.midpoint(other_radius_m),
+                    )?;
+                    splits
+                        .entry(first)
+                        .or_default()
+                        .push((shares[0], Some(junction.node)));
+                    splits
+                        .entry(second)
+                        .or_default()
+                        .push((shares[1], Some(junction.node)));
                 }
             }
         }
         self.split(splits)
     }
 
-    /// Gives a link a new node wherever another node lies closer to it than both their radii. Fusing joins the two.
+    /// Gives a link a new node wherever another node lies closer to it than both their radii.
+    /// Fusing joins the two.
     pub(super) fn split_beside_nodes(&mut self) -> Result<(), TooTangled> {
         let (index, mut splits) = (self.link_index(), Splits::new());
-        for (id, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.can_join && !node.is_removed) {
+        for (id, node) in self
+            .nodes
+            .iter()
+            .enumerate()
+            .filter(|(_, node)| node.can_join && !node.is_removed)
+        {
             let (mut nearest, mut nearest_m) = (None, node.radius_m);
             for found in index.overlapping(boxes::around(node.position, node.radius_m)) {
                 self.budget.spend(1)?;
                 let link = &self.links[found];
                 let share = share_along(node.position, link.from.position, link.to.position);
                 let (foot, radius_m) = link.at(share);
-                let is_beside = 0.0 < share && share < 1.0 && link.from.node != id && link.to.node != id;
-                if link.joins_midway && is_beside && foot.distance(node.position) < nearest_m.min(radius_m) {
+                let is_beside =
+                    0.0 < share && share < 1.0 && link.from.node != id && link.to.node != id;
+                if link.joins_midway
+                    && is_beside
+                    && foot.distance(node.position) < nearest_m.min(radius_m)
+                {
                     (nearest, nearest_m) = (Some((found, share)), foot.distance(node.position));
                 }
             }
@@ -200,8 +250,16 @@ impl Draft {
             for (number, (share, node)) in (1..).zip(places) {
                 let (position, radius_m) = whole.at(share);
                 let to = match node {
-                    Some(node) => LinkEnd { node, position, radius_m },
-                    None => self.add_node(format!("{}{number}", self.nodes[from.node].name), position, radius_m)?,
+                    Some(node) => LinkEnd {
+                        node,
+                        position,
+                        radius_m,
+                    },
+                    None => self.add_node(
+                        format!("{}{number}", self.nodes[from.node].name),
+                        position,
+                        radius_m,
+                    )?,
                 };
                 self.links.push(Link { from, to, ..whole });
                 from = to;

@@ -4,8 +4,13 @@ use crate::roads::{Section, Spline};
 impl Road {
     /// A level road of straight pieces, for tests.
     pub(crate) fn through(name: &str, places: &[(f64, f64)], width_m: f64) -> Self {
-        let mut road = Self { name: name.to_owned(), ..Self::default() };
-        let nodes = places.iter().map(|(x, y)| Section::level(DVec3::new(*x, *y, 0.0), width_m));
+        let mut road = Self {
+            name: name.to_owned(),
+            ..Self::default()
+        };
+        let nodes = places
+            .iter()
+            .map(|(x, y)| Section::level(DVec3::new(*x, *y, 0.0), width_m));
         road.shape(nodes.collect(), Spline::Straight);
         road
     }
@@ -23,34 +28,64 @@ fn main_road() -> Road {
 }
 
 fn waypoint(x: f64, y: f64, radius_m: f64) -> Waypoint {
-    Waypoint { name: "goal".to_owned(), position: DVec3::new(x, y, 0.0), radius_m, is_kept: false }
+    Waypoint {
+        name: "goal".to_owned(),
+        position: DVec3::new(x, y, 0.0),
+        radius_m,
+        is_kept: false,
+    }
 }
 
 fn junctions(graph: &RoadGraph) -> Vec<(DVec2, usize)> {
-    let nodes = graph.nodes().enumerate().map(|(id, node)| (node.position.truncate(), graph.links_from(id).count()));
+    let nodes = graph
+        .nodes()
+        .enumerate()
+        .map(|(id, node)| (node.position.truncate(), graph.links_from(id).count()));
     nodes.filter(|(_, links)| *links > 2).collect()
 }
 
 #[test]
 fn a_straight_road_is_thinned_to_its_ends_which_are_named_after_it() {
-    let places = [(0.0, 0.0), (50.0, 0.1), (100.0, 0.0), (150.0, -0.1), (200.0, 0.0)];
+    let places = [
+        (0.0, 0.0),
+        (50.0, 0.1),
+        (100.0, 0.0),
+        (150.0, -0.1),
+        (200.0, 0.0),
+    ];
     let graph = RoadGraph::of(&[Road::through("main", &places, 8.0)], &[]);
-    let nodes: Vec<_> =
-        graph.nodes().map(|node| (node.name.as_str(), node.position.x, node.radius_m.round())).collect();
+    let nodes: Vec<_> = graph
+        .nodes()
+        .map(|node| (node.name.as_str(), node.position.x, node.radius_m.round()))
+        .collect();
     assert_eq!(nodes, [("main1", 0.0, 4.0), ("main2", 200.0, 4.0)]);
 }
 
 #[test]
 fn a_bend_keeps_its_node() {
-    let graph = RoadGraph::of(&[Road::through("main", &[(0.0, 0.0), (100.0, 1.0), (200.0, 0.0)], 8.0)], &[]);
+    let graph = RoadGraph::of(
+        &[Road::through(
+            "main",
+            &[(0.0, 0.0), (100.0, 1.0), (200.0, 0.0)],
+            8.0,
+        )],
+        &[],
+    );
     assert_eq!((graph.nodes().len(), graph.links().len()), (3, 2));
 }
 
 #[test]
 fn lanes_and_the_speed_limit_follow_from_the_width() {
-    let expected = [(4.0, false, (1, 1), 60.0), (16.0, false, (2, 2), 100.0), (8.0, true, (2, 0), 100.0)];
+    let expected = [
+        (4.0, false, (1, 1), 60.0),
+        (16.0, false, (2, 2), 100.0),
+        (8.0, true, (2, 0), 100.0),
+    ];
     for (width_m, is_one_way, lanes, limit_kmh) in expected {
-        let road = Road { is_one_way, ..Road::through("main", &[(0.0, 0.0), (200.0, 0.0)], width_m) };
+        let road = Road {
+            is_one_way,
+            ..Road::through("main", &[(0.0, 0.0), (200.0, 0.0)], width_m)
+        };
         let link = *RoadGraph::of(&[road], &[]).links().next().unwrap();
         assert_eq!((link.lanes.forward, link.lanes.backward), lanes);
         assert_eq!((3.6 * link.speed_limit_mps).round(), limit_kmh);
@@ -59,7 +94,14 @@ fn lanes_and_the_speed_limit_follow_from_the_width() {
 
 #[test]
 fn a_flipped_one_way_road_runs_against_its_nodes() {
-    let graph = RoadGraph::of(&[Road { is_one_way: true, is_flipped: true, ..main_road() }], &[]);
+    let graph = RoadGraph::of(
+        &[Road {
+            is_one_way: true,
+            is_flipped: true,
+            ..main_road()
+        }],
+        &[],
+    );
     let link = graph.links().next().unwrap();
     assert!(link.along(DVec2::X).is_wrong_way());
     assert!(!link.along(DVec2::NEG_X).is_wrong_way());
@@ -71,28 +113,60 @@ fn crossing_roads_share_a_node_unless_one_is_a_bridge() {
     let graph = RoadGraph::of(&[main_road(), across.clone()], &[]);
     assert_eq!(junctions(&graph), [(DVec2::new(80.0, 0.0), 4)]);
 
-    across.shape([-50.0, 50.0].map(|y| Section::level(DVec3::new(80.0, y, 10.0), 8.0)).to_vec(), Spline::Straight);
+    across.shape(
+        [-50.0, 50.0]
+            .map(|y| Section::level(DVec3::new(80.0, y, 10.0), 8.0))
+            .to_vec(),
+        Spline::Straight,
+    );
     assert_eq!(junctions(&RoadGraph::of(&[main_road(), across], &[])), []);
 }
 
 #[test]
 fn a_side_road_joins_only_if_it_reaches_the_other() {
     for (end_y, is_joined) in [(3.0, true), (12.0, false)] {
-        let graph = RoadGraph::of(&[main_road(), Road::through("side", &[(80.0, 100.0), (80.0, end_y)], 8.0)], &[]);
-        let route = graph.route(graph.find("main1").unwrap(), graph.find("side1").unwrap(), &|_| 1.0);
+        let graph = RoadGraph::of(
+            &[
+                main_road(),
+                Road::through("side", &[(80.0, 100.0), (80.0, end_y)], 8.0),
+            ],
+            &[],
+        );
+        let route = graph.route(
+            graph.find("main1").unwrap(),
+            graph.find("side1").unwrap(),
+            &|_| 1.0,
+        );
         assert_eq!(route.is_some(), is_joined, "{end_y}");
     }
 }
 
 #[test]
 fn a_road_without_drivability_is_left_out() {
-    assert_eq!(RoadGraph::of(&[Road { drivability: -1.0, ..main_road() }], &[]).nodes().len(), 0);
+    assert_eq!(
+        RoadGraph::of(
+            &[Road {
+                drivability: -1.0,
+                ..main_road()
+            }],
+            &[]
+        )
+        .nodes()
+        .len(),
+        0
+    );
 }
 
 #[test]
 fn a_waypoint_is_on_the_road_only_near_one_of_its_nodes() {
     let at_end = RoadGraph::of(&[main_road()], &[waypoint(200.0, 1.0, 1.0)]);
-    assert!(at_end.node(at_end.find("goal").unwrap()).position.distance(DVec3::X * 200.0) <= 1.0);
+    assert!(
+        at_end
+            .node(at_end.find("goal").unwrap())
+            .position
+            .distance(DVec3::X * 200.0)
+            <= 1.0
+    );
 
     let beside = RoadGraph::of(&[main_road()], &[waypoint(100.0, 30.0, 1.0)]);
     assert!(beside.has_name("goal"));
@@ -103,9 +177,26 @@ fn a_waypoint_is_on_the_road_only_near_one_of_its_nodes() {
 fn a_route_takes_a_longer_road_that_is_more_drivable() {
     let detour = Road::through("detour", &[(0.0, 0.0), (100.0, 80.0), (200.0, 0.0)], 8.0);
     for (drivability, link_count) in [(1.0, 1), (0.5, 2)] {
-        let graph = RoadGraph::of(&[Road { drivability, ..main_road() }, detour.clone()], &[]);
-        let at = |x: f64| graph.nodes().position(|node| (node.position.x - x).abs() < 1.0).unwrap();
-        assert_eq!(graph.route(at(0.0), at(200.0), &|_| 1.0).unwrap().len(), link_count);
+        let graph = RoadGraph::of(
+            &[
+                Road {
+                    drivability,
+                    ..main_road()
+                },
+                detour.clone(),
+            ],
+            &[],
+        );
+        let at = |x: f64| {
+            graph
+                .nodes()
+                .position(|node| (node.position.x - x).abs() < 1.0)
+                .unwrap()
+        };
+        assert_eq!(
+            graph.route(at(0.0), at(200.0), &|_| 1.0).unwrap().len(),
+            link_count
+        );
     }
 }
 
@@ -113,6 +204,11 @@ fn a_route_takes_a_longer_road_that_is_more_drivable() {
 fn the_search_for_a_road_doubles_the_largest_radius_up_to_200_m() {
     let graph = RoadGraph::of(&[main_road()], &[]);
     assert_eq!(graph.search_reach_m(), 128.0);
-    assert_eq!(graph.closest_link(DVec3::new(50.0, 120.0, 0.0)).map(|(_, distance_m)| distance_m), Some(120.0));
+    assert_eq!(
+        graph
+            .closest_link(DVec3::new(50.0, 120.0, 0.0))
+            .map(|(_, distance_m)| distance_m),
+        Some(120.0)
+    );
     assert!(graph.closest_link(DVec3::new(50.0, 130.0, 0.0)).is_none());
 }
