@@ -4,32 +4,38 @@
 use std::io::{self, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 
+/// Each request type, with the whole frame that answers it.
 type Replies = [(Vec<u8>, Vec<u8>)];
 
 fn main() -> io::Result<()> {
     let mut replies = Vec::new();
     for file in std::fs::read_dir(std::env::args().nth(1).unwrap_or_default())? {
-        let (file, mut frame) = (file?, vec![0; 4]);
+        let file = file?;
+        let mut frame = vec![0; 4];
         let length = std::fs::File::open(file.path())?.read_to_end(&mut frame)? as u32;
         frame[..4].copy_from_slice(&length.to_be_bytes());
         replies.push((file.file_name().into_encoded_bytes(), frame));
     }
     let listener = TcpListener::bind("127.0.0.1:0")?;
     println!("ready tcom={} admin=off", listener.local_addr()?);
-    listener.incoming().try_for_each(|stream| {
-        let (stream, mut replies) = (stream?, replies.clone());
+    for stream in listener.incoming() {
+        let stream = stream?;
+        let mut replies = replies.clone();
         std::thread::spawn(move || serve(&stream, &mut replies));
-        Ok(())
-    })
+    }
+    Ok(())
 }
 
 fn serve(mut stream: &TcpStream, replies: &mut Replies) -> io::Result<()> {
     stream.set_nodelay(true)?;
-    let (mut input, mut prefix, mut request) = (BufReader::new(stream), [0; 4], Vec::new());
+    let mut input = BufReader::new(stream);
+    let mut prefix = [0; 4];
+    let mut request = Vec::new();
     loop {
         input.read_exact(&mut prefix)?;
         request.resize(u32::from_be_bytes(prefix) as usize, 0);
         input.read_exact(&mut request)?;
+        // The request is searched, not decoded, so that this server does as little as possible.
         let after = |part: &[u8]| {
             request
                 .windows(part.len())
@@ -48,10 +54,9 @@ fn serve(mut stream: &TcpStream, replies: &mut Replies) -> io::Result<()> {
             .iter_mut()
             .find(|(kind, _)| after(kind).is_some())
             .ok_or(io::ErrorKind::NotFound)?;
-        reply
-            .last_chunk_mut()
-            .into_iter()
-            .for_each(|end| *end = f64::from(id).to_be_bytes());
+        if let Some(end) = reply.last_chunk_mut() {
+            *end = f64::from(id).to_be_bytes();
+        }
         stream.write_all(reply)?;
     }
 }

@@ -1,5 +1,6 @@
-//! The differences on the wire between client versions. `sim-core`'s table of releases holds those
-//! in behaviour.
+//! The differences on the wire between client versions.
+//!
+//! The differences in the game's behaviour are in `sim-core`'s table of releases.
 
 use std::fmt;
 use std::str::FromStr;
@@ -14,12 +15,12 @@ pub struct ProtocolVersion {
 }
 
 impl ProtocolVersion {
-    /// That of BeamNGpy 1.21 to 1.24.
+    /// The protocol version of BeamNGpy 1.21 to 1.24.
     pub const OLDEST: Self = Self::v1(19);
-    /// That of BeamNGpy 1.36.
+    /// The protocol version of BeamNGpy 1.36.
     pub const NEWEST: Self = Self::v1(27);
 
-    /// Whether a client that is served speaks it.
+    /// Whether one of the supported client releases speaks this version.
     pub fn is_known(self) -> bool {
         (Self::OLDEST..=Self::NEWEST).contains(&self)
     }
@@ -29,12 +30,14 @@ impl ProtocolVersion {
         self.min(Self::NEWEST).minor
     }
 
-    /// The flags that make a game of this version serve on `port`.
+    /// The flags that make a game of this version serve on `port`, as BeamNGpy's launcher gives
+    /// them.
     pub fn launch_flags(self, port: u16) -> Vec<String> {
         let flags = match self.minor {
             ..=21 => format!("-rport {port} -nosteam -lua registerCoreModule('tech/techCore')"),
             22 => format!(
-                "-nosteam -lua extensions.load('tech/techCore');tech_techCore.openServer({port})"
+                "-nosteam -lua extensions.load('tech/techCore');\
+                 tech_techCore.openServer({port})"
             ),
             23.. => format!("-nosteam -tcom -tport {port}"),
         };
@@ -50,22 +53,16 @@ impl FromStr for ProtocolVersion {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts = text
-            .strip_prefix('v')
-            .and_then(|numbers| numbers.split_once('.'));
-        parts
-            .and_then(|(major, minor)| {
-                Some(Self {
-                    major: major.parse().ok()?,
-                    minor: minor.parse().ok()?,
-                })
-            })
-            .ok_or_else(|| {
-                format!(
-                    "a protocol version looks like {}, which is that of BeamNGpy 1.36",
-                    Self::NEWEST
-                )
-            })
+        if let Some(numbers) = text.strip_prefix('v')
+            && let Some((major, minor)) = numbers.split_once('.')
+            && let (Ok(major), Ok(minor)) = (major.parse(), minor.parse())
+        {
+            return Ok(Self { major, minor });
+        }
+        Err(format!(
+            "a protocol version looks like {}, which is that of BeamNGpy 1.36",
+            Self::NEWEST
+        ))
     }
 }
 
@@ -75,12 +72,12 @@ impl fmt::Display for ProtocolVersion {
     }
 }
 
-/// What one connection's client expects.
+/// The forms on the wire that one connection's client expects.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Dialect {
     /// The version that `Hello` reports.
     pub version: ProtocolVersion,
-    /// Text leaves as str and whole numbers as integers, because the client converts neither.
+    /// Text is sent as str and whole numbers as integers, because the client converts neither.
     pub plain_values: bool,
     /// Replies are paired with requests by order alone, so one that is not awaited does harm.
     pub pairs_by_order: bool,
@@ -113,7 +110,7 @@ impl Default for Dialect {
 }
 
 impl Dialect {
-    /// The dialect of a client with that version and framing.
+    /// The dialect of a client with the given version and framing.
     pub fn of(version: ProtocolVersion, framing: Framing) -> Self {
         let ascii = framing == Framing::Ascii;
         Self {
@@ -137,7 +134,7 @@ impl Dialect {
         }
     }
 
-    /// How clients write their requests, and how files hold values: text as str, whole numbers as
+    /// The encoding of clients' requests and of values in files: text as str, whole numbers as
     /// integers.
     pub fn plain() -> Self {
         Self {
@@ -146,36 +143,38 @@ impl Dialect {
         }
     }
 
-    /// Whether the client is newer than any that this version knows. It is served as the newest.
+    /// Whether the client is newer than any that the mock knows. Such a client is served as the
+    /// newest.
     pub fn is_unknown(&self) -> bool {
         self.version > ProtocolVersion::NEWEST
     }
 
-    /// The error for a client whose framing the version that the server insists on has dropped.
+    /// The error for a client with ASCII framing, if the server is forced to a version without it.
     pub fn refusal(&self) -> Option<Failure> {
-        let text = || {
-            format!(
-                "Unsupported client version. This server speaks only protocol {}.",
-                self.version
-            )
-        };
-        (self.plain_values && self.version > ProtocolVersion::OLDEST)
-            .then(|| Failure::error(text()))
+        if !self.plain_values || self.version <= ProtocolVersion::OLDEST {
+            return None;
+        }
+        Some(Failure::error(format!(
+            "Unsupported client version. This server speaks only protocol {}.",
+            self.version
+        )))
     }
 
-    /// The dialect once `request` has arrived. `insisted` is the version of a server that plays one
-    /// game release.
+    /// The dialect once `request` has arrived. `forced_version` is the server's `--protocol`.
     pub fn after(
         self,
         request: &Request,
         framing: Framing,
-        insisted: Option<ProtocolVersion>,
+        forced_version: Option<ProtocolVersion>,
     ) -> Self {
         let announced = || request.announced_version()?.parse().ok();
         let implied = match framing {
             Framing::Ascii => ProtocolVersion::OLDEST,
             Framing::Binary => self.version,
         };
-        Self::of(insisted.or_else(announced).unwrap_or(implied), framing)
+        Self::of(
+            forced_version.or_else(announced).unwrap_or(implied),
+            framing,
+        )
     }
 }

@@ -14,7 +14,7 @@ use crate::{Table, Value, printable};
 /// A field that is missing or holds the wrong thing.
 #[derive(Debug, thiserror::Error)]
 pub struct FieldError {
-    /// Such as `.sensors.state.type` or `.pos[2]`.
+    /// The place of the field, such as `.sensors.state.type` or `.pos[2]`.
     path: String,
     problem: String,
 }
@@ -74,10 +74,12 @@ pub(crate) fn from_field<'a, T: Deserialize<'a>>(
     T::deserialize(Field(&table[key])).map_err(|error| error.within(&format!(".{key}")))
 }
 
+/// A serde `Deserializer` over one wire value.
 #[derive(Clone, Copy)]
 struct Field<'a>(&'a Value);
 
 impl<'a> Field<'a> {
+    /// The error for a value that is not what was `expected`.
     fn is_not(self, expected: impl fmt::Display) -> FieldError {
         let found = match self.0 {
             Value::Nil => "nil".to_owned(),
@@ -207,6 +209,7 @@ impl<'de> Deserializer<'de> for Field<'de> {
     forward_to_deserialize_any! { char bytes byte_buf unit unit_struct tuple_struct enum }
 }
 
+/// The items of a list that are still to be read, each with its index.
 struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, Value>>);
 
 impl<'de> de::SeqAccess<'de> for Items<'de> {
@@ -225,6 +228,7 @@ impl<'de> de::SeqAccess<'de> for Items<'de> {
     }
 }
 
+/// The entries of a map that are still to be read.
 struct Entries<'a> {
     rest: std::slice::Iter<'a, (Value, Value)>,
     current: Option<&'a (Value, Value)>,
@@ -247,12 +251,12 @@ impl<'de> de::MapAccess<'de> for Entries<'de> {
         seed: S,
     ) -> Result<Option<S::Value>, FieldError> {
         self.current = self.rest.next();
-        self.current
-            .map(|(key, _)| {
-                seed.deserialize(Field(key))
-                    .map_err(|error| error.within(".<key>"))
-            })
-            .transpose()
+        let Some((key, _)) = self.current else {
+            return Ok(None);
+        };
+        seed.deserialize(Field(key))
+            .map(Some)
+            .map_err(|error| error.within(".<key>"))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(

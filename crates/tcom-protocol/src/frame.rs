@@ -9,7 +9,7 @@ pub const MAX_FRAME_BYTES: usize = 64 << 20;
 /// The largest reply that is taken from a game. Three images of a 4K camera are 100 MB.
 pub const MAX_REPLY_BYTES: usize = 512 << 20;
 
-/// As lengths, all of these are over both limits.
+/// The first bytes of HTTP messages. Read as a length, each is over both limits above.
 const HTTP_STARTS: [&[u8; 4]; 6] = [b"GET ", b"HEAD", b"POST", b"PUT ", b"DELE", b"HTTP"];
 
 /// How a connection writes the length of a message.
@@ -18,7 +18,7 @@ pub enum Framing {
     /// Four bytes, big-endian.
     #[default]
     Binary,
-    /// Sixteen decimal digits, used by BeamNGpy up to 1.23.
+    /// Sixteen decimal digits, as BeamNGpy up to 1.23 writes them (`beamngcommon.py`).
     Ascii,
 }
 
@@ -34,31 +34,34 @@ impl Framing {
 /// One message, still encoded.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Frame {
-    /// The form of its length prefix.
+    /// The form of the length prefix.
     pub framing: Framing,
-    /// What follows the prefix.
+    /// The bytes that follow the prefix.
     pub payload: Bytes,
 }
 
 /// Why a byte stream cannot be read any further.
 #[derive(Debug, thiserror::Error)]
 pub enum FrameError {
-    /// The prefix announces that many bytes, which is over that limit.
+    /// The announced length (first field) is over the limit (second field).
     #[error(
-        "A frame of {0} bytes is over the limit of {1}. Is its length in front of it, as 4 bytes, big-endian?"
+        "A frame of {0} bytes is over the limit of {1}. \
+         Is its length in front of it, as 4 bytes, big-endian?"
     )]
     TooLarge(u64, usize),
     /// The stream begins as an HTTP request or response does.
     #[error(
-        "This is HTTP, not BeamNG's protocol. The HTTP API and the viewer have their own port, by default 1000 higher."
+        "This is HTTP, not BeamNG's protocol. \
+         The HTTP API and the viewer have their own port, by default 1000 higher."
     )]
     Http,
-    /// The frames that are arriving on all connections need more than that many bytes.
+    /// The frames that are arriving on all connections need more than the given number of bytes.
     #[error(
-        "Large frames of over {0} bytes in all are arriving at once, and this one has taken longest. Send it again."
+        "Large frames of over {0} bytes in all are arriving at once, \
+         and this one has taken longest. Send it again."
     )]
     Crowded(usize),
-    /// The process has no memory left for the frame, for that reason.
+    /// The process has no memory left for the frame. The field holds the reason.
     #[error("The frame is refused, since {0}.")]
     NoMemory(String),
     /// A sixteen-digit prefix holds something else.
@@ -77,7 +80,7 @@ pub struct FrameCodec {
 }
 
 impl FrameCodec {
-    /// For the client's end, which reads the larger messages.
+    /// A codec for the client's end of a connection, with the higher size limit of replies.
     pub fn for_replies() -> Self {
         Self {
             reads_replies: true,
@@ -99,11 +102,13 @@ impl Decoder for FrameCodec {
         let Some(&start) = input.first_chunk::<4>() else {
             return Ok(None);
         };
-        let framing = *self.framing.get_or_insert(if &start == b"0000" {
+        // No accepted binary length starts with these bytes, and every accepted decimal one does.
+        let looks_like = if &start == b"0000" {
             Framing::Ascii
         } else {
             Framing::Binary
-        });
+        };
+        let framing = *self.framing.get_or_insert(looks_like);
         let Some(prefix) = input.get(..framing.prefix_bytes()) else {
             return Ok(None);
         };
@@ -136,7 +141,7 @@ impl Decoder for FrameCodec {
 }
 
 impl Frame {
-    /// Writes what comes before the payload.
+    /// Writes the length prefix that goes before the payload.
     pub fn put_prefix(&self, output: &mut BytesMut) -> Result<(), FrameError> {
         let bytes = self.payload.len();
         let length = u32::try_from(bytes)

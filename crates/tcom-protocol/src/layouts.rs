@@ -1,43 +1,55 @@
 //! The bytes of camera images and lidar clouds.
 //!
-//! An image is *plain*, with four bytes a pixel: RGBA, or a float32 depth from 0 to 1. Some
-//! dialects want it *packed*.
+//! A *plain* image has four bytes a pixel: RGBA, or a float32 depth from 0 to 1. Some dialects want
+//! a smaller, *packed* form. BeamNGpy decodes both in `sensors/camera/camera.py`.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x16};
 
-/// Three float32.
+/// The size of one lidar point, which is three float32.
 pub const LIDAR_POINT_BYTES: usize = 12;
 
 /// One of a camera's images.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Channel {
-    /// Packed as RGB.
+    /// The colour image, which is packed as RGB.
     Colour,
-    /// Packed as a count of palette entries, those as RGBA, and an index a pixel. After a count of
-    /// 0 comes RGB.
+    /// The class of each pixel. The packed form is a palette size, the palette as RGBA, and one
+    /// index a pixel. A palette size of 0 is followed by plain RGB.
     Annotation,
-    /// Packed as one byte a pixel if the camera has `integerDepth`, and otherwise not at all.
+    /// The depth image, which is packed as one byte a pixel only if the camera has `integerDepth`.
     Depth,
 }
 
 impl Channel {
-    /// All of them.
+    /// Every channel, in the order of a poll's reply.
     pub const ALL: [Self; 3] = [Self::Colour, Self::Annotation, Self::Depth];
 
-    /// Its key in the reply to a poll.
+    /// The key of this image in the reply to a poll.
     pub fn key(self) -> &'static str {
-        ["colour", "annotation", "depth"][self as usize]
+        match self {
+            Self::Colour => "colour",
+            Self::Annotation => "annotation",
+            Self::Depth => "depth",
+        }
     }
 
-    /// The field of `OpenCamera` that switches it on.
+    /// The field of `OpenCamera` that switches this image on.
     pub fn switch(self) -> &'static str {
-        ["renderColours", "renderAnnotations", "renderDepth"][self as usize]
+        match self {
+            Self::Colour => "renderColours",
+            Self::Annotation => "renderAnnotations",
+            Self::Depth => "renderDepth",
+        }
     }
 
-    /// The field of `OpenCamera` that names its segment.
+    /// The field of `OpenCamera` that names the shared-memory segment of this image.
     pub fn segment(self) -> &'static str {
-        ["colourShmemName", "annotationShmemName", "depthShmemName"][self as usize]
+        match self {
+            Self::Colour => "colourShmemName",
+            Self::Annotation => "annotationShmemName",
+            Self::Depth => "depthShmemName",
+        }
     }
 
     /// The size of a packed image.
@@ -54,15 +66,12 @@ impl Channel {
     pub fn pack(self, plain: &[u8], integer_depth: bool) -> Vec<u8> {
         let pixels = plain.as_chunks().0;
         let mut packed = vec![0; self.packed_bytes(pixels.len(), integer_depth)];
-        self.pack_pixels(
-            pixels,
-            &mut packed[self.packed_bytes(0, integer_depth)..],
-            integer_depth,
-        );
+        let header_bytes = self.packed_bytes(0, integer_depth);
+        self.pack_pixels(pixels, &mut packed[header_bytes..], integer_depth);
         packed
     }
 
-    /// Packs any run of pixels, without what comes before the first of an image.
+    /// Packs a run of pixels, without the header of an image.
     pub fn pack_pixels(self, pixels: &[[u8; 4]], packed: &mut [u8], integer_depth: bool) {
         match self {
             Self::Colour | Self::Annotation => {
@@ -75,7 +84,7 @@ impl Channel {
         }
     }
 
-    /// The plain form of an image of that many pixels, in whichever form its length shows it to be.
+    /// Converts an image to its plain form. The length of `bytes` tells which form it is in.
     pub fn unpack(self, bytes: &[u8], pixels: usize) -> Option<Vec<u8>> {
         let opaque = |rgb: &[u8]| [rgb[0], rgb[1], rgb[2], 255];
         match (self, bytes) {
@@ -107,33 +116,38 @@ impl Channel {
     }
 }
 
+/// Copies RGBA pixels as RGB.
 #[inline(always)]
 fn drop_alpha<S: Simd>(simd: S, pixels: &[[u8; 4]], packed: &mut [u8]) {
     const ORDER: [u8; 16] = [0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0];
-    // Each write of four pixels spills into the next two.
-    let (most, last) = pixels.split_at(pixels.len().saturating_sub(2) / 4 * 4);
-    for (index, four) in most.as_flattened().as_chunks().0.iter().enumerate() {
+    // Each 16-byte write of four pixels spills into the next two, so the last ones are copied
+    // singly.
+    let (bulk, tail) = pixels.split_at(pixels.len().saturating_sub(2) / 4 * 4);
+    for (index, four) in bulk.as_flattened().as_chunks().0.iter().enumerate() {
         u8x16::load_array(simd, *four)
             .swizzle_dyn(ORDER)
             .store_slice(&mut packed[12 * index..][..16]);
     }
-    packed[3 * most.len()..]
-        .chunks_mut(3)
-        .zip(last)
-        .for_each(|(rgb, pixel)| rgb.copy_from_slice(&pixel[..3]));
+    for (rgb, pixel) in packed[3 * bulk.len()..].chunks_mut(3).zip(tail) {
+        rgb.copy_from_slice(&pixel[..3]);
+    }
 }
 
+/// Converts float32 depths from 0 to 1 into one byte each.
 #[inline(always)]
 fn round_depths(pixels: &[[u8; 4]], packed: &mut [u8]) {
-    /// Adding it rounds a small number into the float's lowest byte.
+    /// Adding 2^23 rounds a small number into the float's lowest byte, which vectorises well.
     const ROUNDING: f32 = (1 << 23) as f32;
     for (level, depth) in packed.iter_mut().zip(pixels) {
         *level = (f32::from_le_bytes(*depth).clamp(0.0, 1.0) * 255.0 + ROUNDING).to_bits() as u8;
     }
 }
 
-/// Clients turn valid UTF-8 into text, and their decoders then fail. This moves the first float by
-/// at most 3e-5.
+/// Makes sure that the bytes of some floats are not valid UTF-8, by moving the first float by at
+/// most 3e-5.
+///
+/// BeamNGpy turns valid UTF-8 into text (`connection/connection.py`), on which its decoders then
+/// fail.
 pub fn keep_floats_binary(mut floats: Vec<u8>) -> Vec<u8> {
     if !floats.is_empty() && std::str::from_utf8(&floats).is_ok() {
         floats[0] = 0xff;

@@ -4,11 +4,11 @@
 use crate::msgpack::{MAX_DEPTH, MAX_VALUES};
 use crate::{Table, Value};
 
-/// The table that is all of `line`, or the column and the cause of the mistake.
+/// Parses a line that holds exactly one table. An error gives the column and the cause.
 pub fn read(line: &[u8]) -> Result<Table, String> {
     let mut reader = Reader {
         rest: line,
-        values: 0,
+        values_read: 0,
     };
     let table = match reader.value(0) {
         Ok(Value::Table(table)) if reader.rest.trim_ascii().is_empty() => Ok(table),
@@ -21,42 +21,43 @@ pub fn read(line: &[u8]) -> Result<Table, String> {
 
 struct Reader<'a> {
     rest: &'a [u8],
-    values: usize,
+    values_read: usize,
 }
 
 type Read<T> = Result<T, &'static str>;
 
 impl<'a> Reader<'a> {
+    /// Skips white space, and then `byte` if that comes next. Returns whether it did.
     fn eat(&mut self, byte: u8) -> bool {
         self.rest = self.rest.trim_ascii_start();
-        self.rest
-            .strip_prefix(&[byte])
-            .map(|rest| self.rest = rest)
-            .is_some()
+        let Some(rest) = self.rest.strip_prefix(&[byte]) else {
+            return false;
+        };
+        self.rest = rest;
+        true
     }
 
     fn take_while(&mut self, wanted: impl Fn(u8) -> bool) -> &'a [u8] {
-        let taken;
-        (taken, self.rest) = self.rest.split_at(
-            self.rest
-                .iter()
-                .position(|byte| !wanted(*byte))
-                .unwrap_or(self.rest.len()),
-        );
+        let end = self.rest.iter().position(|byte| !wanted(*byte));
+        let (taken, rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
+        self.rest = rest;
         taken
     }
 
     fn value(&mut self, depth: usize) -> Read<Value> {
-        self.values += 1;
-        if depth > MAX_DEPTH || self.values > MAX_VALUES {
+        self.values_read += 1;
+        if depth > MAX_DEPTH || self.values_read > MAX_VALUES {
             return Err("the message nests too deep, or holds too many values");
         }
         if self.eat(b'{') {
             let mut table = Table::default();
             self.items(b'}', |reader| {
                 let key = reader.value(depth + 1)?;
-                reader.eat(b':').then_some(()).ok_or("expected ':'")?;
-                reader.value(depth + 1).map(|value| table.push(key, value))
+                if !reader.eat(b':') {
+                    return Err("expected ':'");
+                }
+                table.push(key, reader.value(depth + 1)?);
+                Ok(())
             })?;
             return Ok(table.into());
         }
@@ -66,7 +67,8 @@ impl<'a> Reader<'a> {
         {
             let mut list = Vec::new();
             self.items(close, |reader| {
-                reader.value(depth + 1).map(|item| list.push(item))
+                list.push(reader.value(depth + 1)?);
+                Ok(())
             })?;
             return Ok(list.into());
         }
@@ -76,7 +78,7 @@ impl<'a> Reader<'a> {
             (b"true" | b"True" | b"np.True_", _) => Ok(true.into()),
             (b"false" | b"False" | b"np.False_", _) => Ok(false.into()),
             (b"null" | b"None", _) => Ok(Value::Nil),
-            // Such as `np.float64(1.5)` and `bytearray(b'')`.
+            // A call such as `np.float64(1.5)` or `bytearray(b'')` stands for its argument.
             ([_, ..], Some(b'(')) => {
                 let arguments = self.value(depth + 1)?;
                 arguments
@@ -93,6 +95,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Calls `item` for each comma-separated item, up to the bracket `close`.
     fn items(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Read<()>) -> Read<()> {
         while !self.eat(close) {
             item(self)?;
@@ -108,9 +111,11 @@ impl<'a> Reader<'a> {
         self.rest = &self.rest[1..];
         loop {
             bytes.extend(self.take_while(|byte| byte != quote && byte != b'\\'));
-            let escaped;
-            (escaped, self.rest) = match self.rest {
-                [b'\\', escaped, rest @ ..] => (*escaped, rest),
+            let escaped = match self.rest {
+                [b'\\', escaped, rest @ ..] => {
+                    self.rest = rest;
+                    *escaped
+                }
                 [last, rest @ ..] if *last == quote => {
                     self.rest = rest;
                     return Ok(Value::string(bytes));
@@ -134,6 +139,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads the digits of a `\x`, `\u` or `\U` escape, and joins a UTF-16 surrogate pair.
     fn character(&mut self, escape: u8) -> Read<char> {
         let mut code = self.hex(match escape {
             b'x' => 2,
@@ -195,7 +201,7 @@ mod tests {
     }
 
     #[test]
-    fn mistakes_give_the_column() {
+    fn errors_give_the_column() {
         assert_eq!(read(b"{\"a\" 1}").unwrap_err(), "column 6: expected ':'");
         assert!(read(&[b'['; 100_000]).unwrap_err().contains("too deep"));
     }

@@ -1,4 +1,4 @@
-//! The ways of a replay, by the names that the command line and the HTTP API share.
+//! The matching modes of a replay, by the names that the command line and the HTTP API share.
 
 use std::str::FromStr;
 
@@ -9,11 +9,11 @@ use serde::Deserialize;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Matching {
-    /// It must be the next one on its connection.
+    /// The request must be the next one recorded on its connection.
     Sequence,
-    /// By content, in any order. The last fitting reply repeats.
+    /// Requests match by content, in any order. The last fitting reply repeats.
     Request,
-    /// By content and the count of steps. A changed setter is acknowledged.
+    /// Requests match by content and by the count of steps. A changed setter is acknowledged.
     Time,
 }
 

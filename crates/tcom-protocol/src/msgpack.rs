@@ -1,7 +1,7 @@
 //! MessagePack, read as leniently and written as oddly as the game does it.
 //!
-//! It works on `rmp`'s markers and not through serde, whose layers cost more than all else in a
-//! small request.
+//! The game's codec is `common/libs/lua-MessagePack/MessagePack.lua`. This module works on `rmp`'s
+//! markers and not through serde, whose layers cost more than all else in a small request.
 
 use rmp::Marker;
 use rmp::encode::{self, ByteBuf};
@@ -14,8 +14,9 @@ pub const MAX_DEPTH: usize = 64;
 pub const MAX_VALUES: usize = 4_000_000;
 /// How many values a reply may hold, since it may describe a whole map.
 pub const MAX_REPLY_VALUES: usize = 8_000_000;
-/// An announced length is the client's word, so no more than this is reserved for it.
-const TRUSTED_LENGTH: usize = 256;
+/// The most items that are reserved for an array or a map, whose announced length may be false.
+const MAX_RESERVED_ITEMS: usize = 256;
+/// The most unused capacity that an encoded payload keeps.
 const MAX_SPARE_BYTES: usize = 64 << 10;
 
 /// Why a payload is no message.
@@ -23,13 +24,14 @@ const MAX_SPARE_BYTES: usize = 64 << 10;
 pub enum DecodeError {
     /// An extension type, or the one byte that MessagePack never uses.
     #[error(
-        "The message cannot be read as MessagePack: the game knows no value that starts with {0:#04x}."
+        "The message cannot be read as MessagePack: \
+         the game knows no value that starts with {0:#04x}."
     )]
     UnknownMarker(u8),
-    /// Past [`MAX_DEPTH`].
+    /// The message nests deeper than [`MAX_DEPTH`].
     #[error("The message cannot be read as MessagePack: it nests more than {MAX_DEPTH} deep.")]
     TooDeep,
-    /// Past that many values.
+    /// The message holds more values than the given limit.
     #[error("The message cannot be read as MessagePack: it holds more than {0} values.")]
     TooMany(usize),
     /// The length prefix covers less than one value.
@@ -38,10 +40,10 @@ pub enum DecodeError {
     /// The length prefix covers more than one value.
     #[error("The message is followed by {0} more bytes in its frame.")]
     TrailingBytes(usize),
-    /// It begins with a brace, which no map does.
+    /// The payload begins with a brace, which no MessagePack map does.
     #[error("The message looks like JSON. Send it as MessagePack.")]
     Json,
-    /// One value, but no map.
+    /// The payload is one value, but not a map.
     #[error("The message is not a map.")]
     NotAMap,
 }
@@ -85,7 +87,7 @@ impl Reader<'_> {
         Ok(*bytes)
     }
 
-    /// Without a call for what replies mostly hold.
+    /// Reads one value. Floats and short strings, which are most of a reply, take an inlined path.
     #[inline(always)]
     fn value(&mut self, depth: usize) -> Result<Value, DecodeError> {
         self.values_left = self
@@ -117,14 +119,14 @@ impl Reader<'_> {
                 return Err(DecodeError::TooDeep);
             }
             FixArray(_) | Array16 | Array32 => {
-                let mut items = Vec::with_capacity(length.min(TRUSTED_LENGTH));
+                let mut items = Vec::with_capacity(length.min(MAX_RESERVED_ITEMS));
                 for _ in 0..length {
                     items.push(self.value(depth + 1)?);
                 }
                 return Ok(items.into());
             }
             FixMap(_) | Map16 | Map32 => {
-                let mut table = Table::with_capacity(length.min(TRUSTED_LENGTH));
+                let mut table = Table::with_capacity(length.min(MAX_RESERVED_ITEMS));
                 for _ in 0..length {
                     table.push(self.value(depth + 1)?, self.value(depth + 1)?);
                 }
@@ -158,7 +160,7 @@ impl Reader<'_> {
 /// Writes a message in the encoding that `dialect` asks for.
 pub fn encode(message: &Table, dialect: &Dialect) -> Vec<u8> {
     let mut writer = Writer {
-        out: ByteBuf::with_capacity(room_bytes(message, 2)),
+        out: ByteBuf::with_capacity(estimate_bytes(message, 2)),
         is_plain: dialect.plain_values,
     };
     writer.table(message);
@@ -171,21 +173,23 @@ pub fn encode(message: &Table, dialect: &Dialect) -> Vec<u8> {
     payload
 }
 
-/// Mostly enough, so that an image is not copied again while its payload grows. Images lie near the
-/// top.
-fn room_bytes(table: &Table, depth: usize) -> usize {
-    let of_entry = |(_, value): &(Value, Value)| match value {
+/// Estimates the encoded size, so that an image is not copied again while its payload grows.
+/// Images lie near the top of a reply, so the search stops `depth` levels down.
+fn estimate_bytes(table: &Table, depth: usize) -> usize {
+    let entry_bytes = |(_, value): &(Value, Value)| match value {
         Value::Binary(bytes) => bytes.len(),
-        Value::Table(inner) if depth > 0 => room_bytes(inner, depth - 1),
+        Value::Table(inner) if depth > 0 => estimate_bytes(inner, depth - 1),
         Value::Table(inner) => 32 * inner.entries().len(),
         _ => 0,
     };
-    48 * table.entries().len() + table.entries().iter().map(of_entry).sum::<usize>()
+    48 * table.entries().len() + table.entries().iter().map(entry_bytes).sum::<usize>()
 }
 
 /// The number as an integer, if it is one that a float holds exactly.
 pub(crate) fn whole_number(number: f64) -> Option<i64> {
-    Some(number as i64).filter(|whole| *whole as f64 == number && whole.unsigned_abs() <= 1 << 53)
+    let whole = number as i64;
+    let is_exact = whole as f64 == number && whole.unsigned_abs() <= 1 << 53;
+    is_exact.then_some(whole)
 }
 
 struct Writer {
@@ -193,15 +197,15 @@ struct Writer {
     is_plain: bool,
 }
 
-// Writing to memory cannot fail, which is why every result is dropped.
+// Writing to memory cannot fail, which is why every result is ignored.
 impl Writer {
-    /// Without a call for what replies mostly hold.
+    /// Writes one value. Floats, which are most of a reply, take an inlined path.
     #[inline(always)]
     fn value(&mut self, value: &Value) {
         match value {
             // Adding zero turns -0.0 into 0.0, as the game's encoder does.
             Value::Number(number) if !self.is_plain => {
-                drop(encode::write_f64(&mut self.out, number + 0.0))
+                let _ = encode::write_f64(&mut self.out, number + 0.0);
             }
             _ => self.other_value(value),
         }
@@ -209,25 +213,44 @@ impl Writer {
 
     fn other_value(&mut self, value: &Value) {
         match value {
-            Value::Nil => drop(encode::write_nil(&mut self.out)),
-            Value::Bool(flag) => drop(encode::write_bool(&mut self.out, *flag)),
+            Value::Nil => {
+                let _ = encode::write_nil(&mut self.out);
+            }
+            Value::Bool(flag) => {
+                let _ = encode::write_bool(&mut self.out, *flag);
+            }
             Value::Number(number) => match whole_number(*number) {
-                Some(whole) => drop(encode::write_sint(&mut self.out, whole)),
-                None => drop(encode::write_f64(&mut self.out, *number)),
+                Some(whole) => {
+                    let _ = encode::write_sint(&mut self.out, whole);
+                }
+                None => {
+                    let _ = encode::write_f64(&mut self.out, *number);
+                }
             },
-            Value::Text(text) if self.is_plain => drop(encode::write_str(&mut self.out, text)),
-            Value::Text(text) => drop(encode::write_bin(&mut self.out, text.as_bytes())),
-            Value::Binary(bytes) => drop(encode::write_bin(&mut self.out, bytes)),
+            Value::Text(text) if self.is_plain => {
+                let _ = encode::write_str(&mut self.out, text);
+            }
+            Value::Text(text) => {
+                let _ = encode::write_bin(&mut self.out, text.as_bytes());
+            }
+            Value::Binary(bytes) => {
+                let _ = encode::write_bin(&mut self.out, bytes);
+            }
             Value::List(items) => {
                 let _ = encode::write_array_len(&mut self.out, items.len() as u32);
-                items.iter().for_each(|item| self.value(item));
+                for item in items {
+                    self.value(item);
+                }
             }
             Value::Table(table) => self.table(table),
-            Value::EmptyMap => drop(encode::write_map_len(&mut self.out, 0)),
+            Value::EmptyMap => {
+                let _ = encode::write_map_len(&mut self.out, 0);
+            }
         }
     }
 
     fn table(&mut self, table: &Table) {
+        // Lua cannot tell an empty map from an empty array, and the game sends an array.
         if table.is_empty() {
             let _ = encode::write_array_len(&mut self.out, 0);
             return;
@@ -235,8 +258,10 @@ impl Writer {
         let _ = encode::write_map_len(&mut self.out, table.entries().len() as u32);
         for (key, value) in table.entries() {
             match key.as_text() {
-                // Clients turn bin values into text, but not bin keys.
-                Some(text) => drop(encode::write_str(&mut self.out, text)),
+                // BeamNGpy turns bin values into text, but not bin keys (connection/connection.py).
+                Some(text) => {
+                    let _ = encode::write_str(&mut self.out, text);
+                }
                 None => self.value(key),
             }
             self.value(value);

@@ -1,9 +1,9 @@
-//! Notices: how the mock owns up to inventing or ignoring something.
+//! Notices: the mock's reports of what it has invented or ignored.
 
 use std::fmt;
 use std::str::FromStr;
 
-/// What a notice is about. Users give these names to `--allow`.
+/// The subject of a notice. Users give these names to `--allow`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum NoticeKind {
@@ -23,7 +23,7 @@ pub enum NoticeKind {
     Ai,
     /// A sensor type that gives no reading.
     Sensor,
-    /// A request that is not served, has no effect, or holds a slip of its client.
+    /// A request that is not served, has no effect, or looks like a mistake of its client.
     Message,
     /// A Lua error that the client cannot see, or a part of the game's Lua that is not there.
     Lua,
@@ -67,10 +67,12 @@ impl NoticeKind {
             Self::Level => "Correct the name, or supply levels/NAME.toml in --scenarios",
             Self::Model => "Correct the name, or supply vehicles/NAME.toml in --scenarios",
             Self::Config => {
-                "Supply the figures under [configs.NAME] of vehicles/MODEL.toml in --scenarios"
+                "Supply the figures under [configs.NAME] \
+                 of vehicles/MODEL.toml in --scenarios"
             }
             Self::Object => {
-                "Correct or remove the object, or supply its shape under [[boxes]] of a level in --scenarios"
+                "Correct or remove the object, \
+                 or supply its shape under [[boxes]] of a level in --scenarios"
             }
             Self::Ground => "Supply the ground of the level in --scenarios, or use another place",
             Self::Waypoint => {
@@ -127,7 +129,7 @@ pub enum Allowed {
 }
 
 impl Allowed {
-    /// Whether this value accepts notices of that kind.
+    /// Whether this value accepts notices of the given kind.
     pub fn covers(self, kind: NoticeKind) -> bool {
         self == Self::All || self == Self::Kind(kind)
     }
@@ -155,12 +157,12 @@ impl FromStr for Allowed {
     }
 }
 
-/// Something that the mock invented or ignored, and that the client may rely on.
+/// A report of something that the mock invented or ignored, and that the client may rely on.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Notice {
-    /// What it is about.
+    /// The subject, by which users allow notices.
     pub kind: NoticeKind,
-    /// One printable line that names the thing.
+    /// One printable line that says what was invented or ignored.
     pub message: String,
     /// Whether the notice fails nothing unless under `--strict`, as when it only explains what the
     /// game would do too.

@@ -2,51 +2,51 @@
 
 use serde::Serialize;
 
-/// What does not move.
+/// The static parts of a world, seen from above.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Scene {
-    /// Each is its middle line: x, y and the width there.
+    /// The centre line of each road, as points of x, y and width.
     pub roads: Vec<Vec<[f32; 3]>>,
-    /// Each with its name.
+    /// The name and position of each waypoint.
     pub waypoints: Vec<(String, [f32; 2])>,
-    /// All that has a form.
+    /// The outline of each object that has a shape.
     pub objects: Vec<Footprint>,
 }
 
-/// The ground under an object.
+/// The outline of an object on the ground.
 #[derive(Debug, Clone, Copy, Serialize)]
 pub struct Footprint {
-    /// Its middle.
+    /// The centre of the outline.
     pub at: [f32; 2],
-    /// Along its own X and Y.
+    /// The extent along the object's own X and Y axes.
     pub size: [f32; 2],
-    /// Anticlockwise, in radians.
+    /// The object's rotation, anticlockwise in radians.
     pub turn: f32,
-    /// Whether it is a disc.
+    /// Whether the outline is a disc, not a rectangle.
     pub round: bool,
-    /// Whether it is only there to be seen.
+    /// Whether the object is invented scenery, which only sensors see.
     pub roadside: bool,
 }
 
 /// An open camera or lidar.
 #[derive(Debug, Clone, Serialize)]
 pub struct SensorSign {
-    /// As [`crate::sensors::sensor_of`] gives it.
+    /// The sensor's kind and name, such as `Lidar/roof`.
     pub name: String,
-    /// What carries it.
+    /// The vehicle that carries the sensor.
     pub vehicle: Option<String>,
-    /// Changes with each reading.
+    /// A number that changes with each reading.
     pub revision: u64,
 }
 
-/// What one of those has seen.
+/// A camera's or a lidar's last reading, small enough for the viewer.
 #[derive(Debug, Clone)]
 pub enum Sight {
-    /// Width and height, and RGBA.
+    /// An image's width and height, and its pixels as RGBA.
     Picture([u32; 2], Vec<u8>),
-    /// Where a lidar's rays have hit.
+    /// The points that a lidar's rays have hit, seen from above.
     Points(Vec<[f32; 2]>),
 }
 
-/// Makes a [`Sight`], on any thread.
+/// A job that makes a [`Sight`], and can run on any thread.
 pub type SightWork = Box<dyn FnOnce() -> Option<Sight> + Send>;

@@ -1,5 +1,4 @@
-//! Values to and from the formats of serde, within the limits and with the habits of
-//! [`crate::msgpack`].
+//! Values to and from the formats of serde, with the limits and conventions of [`crate::msgpack`].
 
 use std::cell::Cell;
 use std::fmt;
@@ -19,6 +18,7 @@ pub fn read_value<'de, D: de::Deserializer<'de>>(source: D) -> Result<Value, D::
     .deserialize(source)
 }
 
+/// Builds a [`Value`], and counts its depth and size on the way.
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     depth: usize,

@@ -1,4 +1,5 @@
-//! What can be done to a simulated world that no request of the protocol does.
+//! Access to a simulated world beyond what the protocol's requests give, for the HTTP API and
+//! rules.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use serde::Deserialize;
 use crate::scene::{Scene, SensorSign, SightWork};
 use crate::{Failure, Overview, VehicleKey};
 
-/// A copy of a world, which only its own kind of backend can read.
+/// A copy of a world, which only the kind of backend that made it can read.
 pub type Snapshot = Arc<dyn Any + Send + Sync>;
 
 /// A side of a vehicle.
@@ -26,42 +27,42 @@ pub enum BodySide {
     Floor,
 }
 
-/// Damage without a collision.
+/// Damage that is done to a vehicle without a collision.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Blow {
-    /// What the Damage sensor gains.
+    /// The amount by which the Damage sensor's reading grows.
     pub energy_j: f64,
-    /// Where.
+    /// The side that takes the damage.
     pub side: BodySide,
 }
 
-/// A backend's world.
+/// The world of a backend that simulates one.
 pub trait Simulation {
-    /// Its time.
+    /// The simulated time.
     fn time_s(&self) -> f64;
 
-    /// Its state, in brief.
+    /// A summary of the world and its vehicles.
     fn overview(&self) -> Overview;
 
-    /// Its roads and objects.
+    /// The roads and objects, as a map shows them.
     fn scene(&self) -> Scene;
 
-    /// Changes whenever those may have.
+    /// A number that changes whenever the roads or objects may have changed.
     fn scene_revision(&self) -> u64;
 
-    /// Its open cameras and lidars.
+    /// The open cameras and lidars.
     fn sensors(&self) -> Vec<SensorSign>;
 
-    /// The last reading of one, small enough for a screen. Clients get the same readings with or
-    /// without it.
+    /// A job that shrinks a sensor's last reading for the viewer. The job does not affect what
+    /// clients read.
     fn sight(&self, sensor: &str) -> Option<SightWork>;
 
-    /// Damages the vehicle of that name.
-    fn damage(&mut self, vehicle: &str, blow: Blow) -> Result<(), Failure>;
+    /// Damages the named vehicle.
+    fn damage(&mut self, vehicle: &str, event: Blow) -> Result<(), Failure>;
 
-    /// A copy of it.
+    /// Copies the world.
     fn snapshot(&self) -> Snapshot;
 
-    /// Returns to a copy. Gives the vehicles that are gone.
+    /// Replaces the world by a copy. Returns the vehicles that the copy does not have.
     fn restore(&mut self, snapshot: &Snapshot) -> Result<Vec<VehicleKey>, Failure>;
 }

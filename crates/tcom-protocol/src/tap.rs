@@ -1,4 +1,4 @@
-//! The seam between the server and whatever watches its traffic.
+//! The interface through which a recorder or a viewer watches the server's traffic.
 
 use std::sync::Arc;
 
@@ -7,40 +7,40 @@ use crate::{Frame, Table};
 /// Which way a message goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
-    /// From a client.
+    /// A message from a client.
     Request,
-    /// To a client.
+    /// A message to a client.
     Reply,
 }
 
 /// One message, as its client sent it or will get it.
 #[derive(Debug, Clone, Copy)]
 pub struct Traffic<'a> {
-    /// Its socket's number.
+    /// The number of the socket that carries the message.
     pub socket: u64,
-    /// Whose port that is; `None` for the game engine's.
+    /// The vehicle that owns the socket's port, or `None` for a game-engine port.
     pub vehicle: Option<&'a Arc<str>>,
-    /// Which way it goes.
+    /// Whether the message is a request or a reply.
     pub direction: Direction,
-    /// Its bytes.
+    /// The encoded message.
     pub frame: &'a Frame,
-    /// What they say; empty if they are not a message.
+    /// The decoded message, which is empty if the frame cannot be decoded.
     pub message: &'a Table,
     /// How many frames the backend has run, if there is one.
     pub world_frame: Option<u64>,
 }
 
-/// Watches traffic. It sees a request before it is served, and a reply before it is sent.
+/// A watcher of traffic, which sees a request before it is served, and a reply before it is sent.
 pub trait Tap: Send {
-    /// One more message.
+    /// Called for each message.
     fn see(&mut self, traffic: Traffic);
 
-    /// That socket will carry no more.
+    /// Called when a socket has closed.
     fn closed(&mut self, socket: u64);
 
-    /// Returns once all that it has seen is on disk.
+    /// Returns once every message seen so far is on disk.
     fn flush(&mut self) {}
 
-    /// The server is back at its start.
+    /// Called when the server has been reset to its state at start-up.
     fn reset(&mut self) {}
 }

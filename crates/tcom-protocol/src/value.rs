@@ -18,9 +18,9 @@ pub enum Value {
     Binary(Vec<u8>),
     /// An array.
     List(Vec<Value>),
-    /// A map. An empty one leaves as an empty array, as it does from the game.
+    /// A map. An empty one is sent as an empty array, as the game does.
     Table(Table),
-    /// An empty map that leaves as a map, for the few places where `[]` breaks a client.
+    /// An empty map that is sent as a map, for the few places where `[]` breaks a client.
     EmptyMap,
 }
 
@@ -92,15 +92,12 @@ impl Value {
 
     /// The items, if this is a list of that many numbers.
     pub fn as_numbers<const N: usize>(&self) -> Option<[f64; N]> {
-        let items = self
-            .as_list()?
-            .as_array::<N>()
-            .filter(|items| items.iter().all(|it| it.as_number().is_some()))?;
-        Some(
-            items
-                .each_ref()
-                .map(|item| item.as_number().unwrap_or_default()),
-        )
+        let items = self.as_list()?.as_array::<N>()?;
+        let mut numbers = [0.0; N];
+        for (number, item) in numbers.iter_mut().zip(items) {
+            *number = item.as_number()?;
+        }
+        Some(numbers)
     }
 
     /// Lua's truth: only nil and false are false, so `0` and `""` are true.
@@ -108,7 +105,7 @@ impl Value {
         !matches!(self, Self::Nil | Self::Bool(false))
     }
 
-    /// Whether it holds no NaN and no infinity, however deep.
+    /// Whether this value holds no NaN and no infinity, however deep.
     pub fn is_finite(&self) -> bool {
         match self {
             Self::Number(number) => number.is_finite(),
@@ -118,7 +115,7 @@ impl Value {
         }
     }
 
-    /// 1.0 or 0.0, the form of most on/off readings.
+    /// A flag as 1.0 or 0.0, which is the form of most on/off readings.
     pub fn flag(on: bool) -> Self {
         Self::Number(f64::from(u8::from(on)))
     }
@@ -152,7 +149,7 @@ impl Table {
         }
     }
 
-    /// Appends all entries of another, in the same way.
+    /// Appends all entries of another table, without looking for equal keys.
     pub fn append(&mut self, mut other: Self) {
         self.0.append(&mut other.0);
     }
@@ -197,7 +194,7 @@ impl Table {
         &self.0
     }
 
-    /// Whether its keys and values hold no NaN and no infinity.
+    /// Whether the keys and values hold no NaN and no infinity.
     pub fn is_finite(&self) -> bool {
         self.0
             .iter()
@@ -224,7 +221,9 @@ impl<K: Into<Value>, V: Into<Value>> Extend<(K, V)> for Table {
     fn extend<I: IntoIterator<Item = (K, V)>>(&mut self, entries: I) {
         let entries = entries.into_iter();
         self.0.reserve(entries.size_hint().0);
-        entries.for_each(|(key, value)| self.push(key, value));
+        for (key, value) in entries {
+            self.push(key, value);
+        }
     }
 }
 

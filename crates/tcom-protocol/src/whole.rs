@@ -6,21 +6,22 @@ use std::str::FromStr;
 use serde::de::{Error, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer};
 
-/// Reads one from a command line.
+/// Parses a whole number from a command-line argument.
 pub fn parse<T: FromStr>(text: &str) -> Option<T> {
     let (digits, fraction) = text.trim().split_once('.').unwrap_or((text.trim(), ""));
-    digits
-        .parse()
-        .ok()
-        .filter(|_| fraction.bytes().all(|digit| digit == b'0'))
+    if fraction.bytes().any(|digit| digit != b'0') {
+        return None;
+    }
+    digits.parse().ok()
 }
 
-/// For `#[serde(deserialize_with)]` on an unsigned integer.
+/// Reads an unsigned integer, for use in `#[serde(deserialize_with)]`.
 pub fn required<'de, D: Deserializer<'de>, T: TryFrom<u64>>(source: D) -> Result<T, D::Error> {
     Whole::deserialize(source)?.narrow()
 }
 
-/// For `#[serde(deserialize_with)]` on an `Option`, which also needs `#[serde(default)]`.
+/// Reads an optional unsigned integer, for use in `#[serde(deserialize_with)]`. The field also
+/// needs `#[serde(default)]`.
 pub fn optional<'de, D: Deserializer<'de>, T: TryFrom<u64>>(
     source: D,
 ) -> Result<Option<T>, D::Error> {

@@ -122,30 +122,39 @@ fn tables(values: impl Strategy<Value = Value>) -> impl Strategy<Value = Table> 
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn messages_survive_both_encodings(message in tables(values())) {
         for dialect in [Dialect::default(), oldest()] {
-            prop_assert_eq!(&msgpack::decode(&msgpack::encode(&message, &dialect)).unwrap(), &message);
+            let bytes = msgpack::encode(&message, &dialect);
+            prop_assert_eq!(&msgpack::decode(&bytes).unwrap(), &message);
         }
     }
 
     #[test]
     fn rmp_serde_writes_the_same_bytes(message in tables(values())) {
-        prop_assert_eq!(msgpack::encode(&message, &Dialect::plain()), rmp_serde::to_vec(&Plain(&message)).unwrap());
+        let theirs = rmp_serde::to_vec(&Plain(&message)).unwrap();
+        prop_assert_eq!(msgpack::encode(&message, &Dialect::plain()), theirs);
     }
 
     #[test]
-    fn rmp_serde_reads_every_marker_alike(rest in prop::collection::vec(prop_oneof![0..3_u8, any::<u8>()], 40)) {
+    fn rmp_serde_reads_every_marker_alike(
+        rest in prop::collection::vec(prop_oneof![0..3_u8, any::<u8>()], 40),
+    ) {
         for marker in 0..=255 {
             let bytes = [&[0x81, 0x01, marker], &rest[..]].concat();
             let mut unread = &bytes[..];
             let theirs = read_value(&mut rmp_serde::Deserializer::new(&mut unread));
             match theirs {
                 Ok(theirs) => {
-                    let own = Value::from(msgpack::decode(&bytes[..bytes.len() - unread.len()]).unwrap());
-                    // As text, so that NaN equals NaN.
+                    let read = &bytes[..bytes.len() - unread.len()];
+                    let own = Value::from(msgpack::decode(read).unwrap());
+                    // The values are compared as text, so that NaN equals NaN.
                     prop_assert_eq!(format!("{own:?}"), format!("{theirs:?}"));
                 }
                 Err(_) => prop_assert!(msgpack::decode(&bytes).is_err()),
@@ -171,14 +180,21 @@ proptest! {
     }
 
     #[test]
-    fn frames_survive_any_fragmenting(payloads: Vec<Vec<u8>>, ascii: bool, piece_bytes in 1..50_usize) {
+    fn frames_survive_any_fragmenting(
+        payloads: Vec<Vec<u8>>, ascii: bool, piece_bytes in 1..50_usize,
+    ) {
         let framing = if ascii { Framing::Ascii } else { Framing::Binary };
-        let sent: Vec<_> = payloads.into_iter().map(|bytes| Frame { framing, payload: Bytes::from(bytes) }).collect();
-        let (mut codec, mut stream) = (FrameCodec::default(), BytesMut::new());
+        let sent: Vec<_> = payloads
+            .into_iter()
+            .map(|bytes| Frame { framing, payload: Bytes::from(bytes) })
+            .collect();
+        let mut codec = FrameCodec::default();
+        let mut stream = BytesMut::new();
         for frame in &sent {
             codec.encode(frame.clone(), &mut stream).unwrap();
         }
-        let (mut buffer, mut received) = (BytesMut::new(), Vec::new());
+        let mut buffer = BytesMut::new();
+        let mut received = Vec::new();
         for piece in stream.chunks(piece_bytes) {
             buffer.extend_from_slice(piece);
             received.extend(std::iter::from_fn(|| codec.decode(&mut buffer).unwrap()));
