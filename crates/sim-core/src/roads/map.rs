@@ -1,22 +1,22 @@
-//! All roads of a level, with an index that finds the drivable sections near a place.
+//! All roads of a level, with an index that finds the drivable sections near a position.
 
 use glam::{DVec2, DVec3};
 use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
-use super::road::SPACING_M;
+use super::road::SECTION_SPACING_M;
 use super::{Road, Section, Surface};
 
-/// Searches look at no more sections than this, so that roads heaped on one spot cost no more than
+/// The most sections that a search looks at, so that roads heaped on one spot cost no more than
 /// others.
-const NEIGHBOURS: usize = 48;
+const MAX_CANDIDATES: usize = 48;
 
-/// Names a section of a drivable road.
+/// Identifies a section of a drivable road.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SectionId {
-    /// The index in [`RoadMap::roads`].
+    /// The index of the road in [`RoadMap::roads`].
     pub road: usize,
-    /// The index in that road's sections.
+    /// The index of the section in [`Road::sections`].
     pub index: usize,
 }
 
@@ -24,10 +24,12 @@ pub struct SectionId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Way {
     pub section: SectionId,
+    /// Whether the direction is against the order of the road's sections.
     pub is_backwards: bool,
 }
 
 impl Way {
+    /// This section, passed in the opposite direction.
     pub fn turned(self) -> Self {
         Self {
             is_backwards: !self.is_backwards,
@@ -36,30 +38,32 @@ impl Way {
     }
 }
 
-/// All roads.
+/// All roads of a level, with a spatial index of the drivable ones.
 #[derive(Debug, Clone, Default)]
 pub struct RoadMap {
     roads: Vec<Road>,
+    /// The middles of all drivable sections.
     sections: RTree<GeomWithData<[f64; 2], SectionId>>,
 }
 
 impl RoadMap {
+    /// Adds roads, and indexes the drivable ones.
     pub(crate) fn extend(&mut self, roads: Vec<Road>) {
         let mut entries = Vec::new();
         for road in roads {
             if road.is_drivable() {
                 for (index, section) in road.sections.iter().enumerate() {
-                    entries.push(GeomWithData::new(
-                        section.middle.into(),
-                        SectionId {
-                            road: self.roads.len(),
-                            index,
-                        },
-                    ));
+                    let id = SectionId {
+                        road: self.roads.len(),
+                        index,
+                    };
+                    entries.push(GeomWithData::new(section.middle.into(), id));
                 }
             }
             self.roads.push(road);
         }
+
+        // Building the tree anew is faster than inserting many entries one by one.
         if entries.len() > self.sections.size() / 8 {
             entries.extend(self.sections.iter().copied());
             self.sections = RTree::bulk_load(entries);
@@ -70,7 +74,7 @@ impl RoadMap {
         }
     }
 
-    /// All roads, those that are only decoration too.
+    /// All roads, including those that are only decoration.
     pub fn roads(&self) -> &[Road] {
         &self.roads
     }
@@ -85,91 +89,89 @@ impl RoadMap {
         &self.roads[id.road]
     }
 
-    /// The section of that id.
+    /// The section with the given id.
     pub fn section(&self, id: SectionId) -> Section {
         self.roads[id.road].sections[id.index]
     }
 
-    /// The direction in which a section's road runs there.
+    /// The direction in which the road runs at a section.
     pub fn tangent(&self, id: SectionId) -> DVec2 {
         self.roads[id.road].tangent(id.index)
     }
 
-    /// All drivable sections, from the nearest on.
-    pub fn by_distance(&self, place: DVec2) -> impl Iterator<Item = SectionId> {
+    /// All drivable sections in order of their distance from `position`, the nearest first.
+    pub fn by_distance(&self, position: DVec2) -> impl Iterator<Item = SectionId> {
         self.sections
-            .nearest_neighbor_iter(place.into())
+            .nearest_neighbor_iter(position.into())
             .map(|entry| entry.data)
     }
 
-    /// The drivable sections whose piece of road lies within `margin_m` of a place.
-    pub fn under(&self, place: DVec2, margin_m: f64) -> impl Iterator<Item = SectionId> {
-        const FARTHEST_M: f64 = 30.0;
-        let near = self
+    /// The drivable sections whose piece of road lies within `margin_m` of `position`.
+    pub fn under(&self, position: DVec2, margin_m: f64) -> impl Iterator<Item = SectionId> {
+        /// The assumed greatest distance from a section's middle to any part of its piece of road.
+        const SEARCH_RADIUS_M: f64 = 30.0;
+        let radius_squared = (SEARCH_RADIUS_M + margin_m).powi(2);
+        let candidates = self
             .sections
-            .locate_within_distance(place.into(), (FARTHEST_M + margin_m).powi(2));
-        near.map(|entry| entry.data).filter(move |id| {
-            let (section, tangent) = (self.section(*id), self.tangent(*id));
-            let offset = place - section.middle;
-            offset.dot(tangent).abs() <= SPACING_M + margin_m
+            .locate_within_distance(position.into(), radius_squared);
+        candidates.map(|entry| entry.data).filter(move |id| {
+            let section = self.section(*id);
+            let tangent = self.tangent(*id);
+            let offset = position - section.middle;
+            offset.dot(tangent).abs() <= SECTION_SPACING_M + margin_m
                 && offset.perp_dot(tangent).abs() <= section.width_m / 2.0 + margin_m
         })
     }
 
     /// The drivable section nearest to a point. Height counts only on roads that have their own.
     pub fn nearest(&self, point: DVec3) -> Option<SectionId> {
-        let near = self.by_distance(point.truncate()).take(NEIGHBOURS);
-        near.min_by(|one, other| {
-            self.distance_m(*one, point)
-                .total_cmp(&self.distance_m(*other, point))
-        })
+        let distance_m = |id: &SectionId| self.distance_m(*id, point);
+        let candidates = self.by_distance(point.truncate()).take(MAX_CANDIDATES);
+        candidates.min_by(|a, b| distance_m(a).total_cmp(&distance_m(b)))
     }
 
+    /// The distance from a section's middle to a point. Height counts only on a surveyed road.
     fn distance_m(&self, id: SectionId, point: DVec3) -> f64 {
-        let Section {
-            middle, height_m, ..
-        } = self.section(id);
-        middle
-            .extend(if self.road_of(id).surface == Surface::Surveyed {
-                height_m
-            } else {
-                point.z
-            })
-            .distance(point)
-    }
-
-    pub(crate) fn heading(&self, way: Way) -> DVec2 {
-        self.tangent(way.section) * if way.is_backwards { -1.0 } else { 1.0 }
-    }
-
-    /// The next way on the same road.
-    pub(crate) fn next(&self, way: Way) -> Option<Way> {
-        let index = self
-            .road_of(way.section)
-            .after(way.section.index, way.is_backwards)?;
-        Some(Way {
-            section: SectionId {
-                index,
-                ..way.section
-            },
-            ..way
-        })
-    }
-
-    /// The way that suits a vehicle best.
-    pub(crate) fn way_under(&self, point: DVec3, heading: DVec2) -> Option<Way> {
-        const CROSSWISE_M: f64 = 10.0;
-        let misfit_m = |way: &Way| {
-            self.distance_m(way.section, point)
-                + CROSSWISE_M * (1.0 - self.heading(*way).dot(heading))
+        let section = self.section(id);
+        let has_own_height = self.road_of(id).surface == Surface::Surveyed;
+        let height_m = if has_own_height {
+            section.height_m
+        } else {
+            point.z
         };
-        let near = self.by_distance(point.truncate()).take(NEIGHBOURS);
-        let ways = near.flat_map(|section| {
+        section.middle.extend(height_m).distance(point)
+    }
+
+    /// The direction of travel at a directed section.
+    pub(crate) fn heading(&self, directed: Way) -> DVec2 {
+        let sign = if directed.is_backwards { -1.0 } else { 1.0 };
+        self.tangent(directed.section) * sign
+    }
+
+    /// The next section of the same road in the direction of travel, or `None` at the road's end.
+    pub(crate) fn next(&self, mut directed: Way) -> Option<Way> {
+        let road = self.road_of(directed.section);
+        directed.section.index = road.after(directed.section.index, directed.is_backwards)?;
+        Some(directed)
+    }
+
+    /// The section and direction that best match a vehicle at `point` that faces along `heading`.
+    pub(crate) fn way_under(&self, point: DVec3, heading: DVec2) -> Option<Way> {
+        /// A section at right angles to the heading counts as this much farther away.
+        const CROSSWISE_PENALTY_M: f64 = 10.0;
+        let cost_m = |directed: &Way| {
+            let misalignment = 1.0 - self.heading(*directed).dot(heading);
+            self.distance_m(directed.section, point) + CROSSWISE_PENALTY_M * misalignment
+        };
+        let both_directions = |section| {
             [false, true].map(|is_backwards| Way {
                 section,
                 is_backwards,
             })
-        });
-        ways.min_by(|one, other| misfit_m(one).total_cmp(&misfit_m(other)))
+        };
+        let sections = self.by_distance(point.truncate()).take(MAX_CANDIDATES);
+        sections
+            .flat_map(both_directions)
+            .min_by(|a, b| cost_m(a).total_cmp(&cost_m(b)))
     }
 }

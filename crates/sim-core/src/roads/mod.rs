@@ -1,8 +1,13 @@
-//! Roads, the graph that drivers find their way in, and traffic lights.
+//! Roads, the graph in which drivers find their way, and traffic lights.
 //!
-//! A [`Road`] gets its edges from its nodes by a [`Spline`]. The [`RoadMap`] holds all roads and
-//! finds the one under a place. The [`RoadGraph`] is made from the drivable roads and the
-//! waypoints, and is all that the AI knows of them.
+//! A [`Road`] is given by a few nodes. A [`Spline`] turns the nodes into edges, which is the game's
+//! word for cuts across the road, and the edges are resampled into closely spaced [`Section`]s for
+//! drawing, the ground and sensors.
+//!
+//! The [`RoadMap`] holds all roads of a level, and finds the sections near a position. The
+//! [`RoadGraph`] is built from the drivable roads and the waypoints. It is much sparser than the
+//! sections, and is all that the AI knows of the roads. [`TrafficSignals`] are placed at the
+//! graph's junctions.
 
 mod graph;
 mod map;
@@ -15,5 +20,5 @@ pub use graph::{Link, LinkEnd, Node, NodeId, RoadGraph};
 pub(crate) use map::Way;
 pub use map::{RoadMap, SectionId};
 pub use road::{Edge, Lanes, MAIN_ROAD_DRIVABILITY, Road, Section, Source, Surface};
-pub use signals::{Controller, Light, Signal, Signals};
+pub use signals::{Light, Signal, SignalController, Signals};
 pub use spline::Spline;

@@ -4,11 +4,13 @@ use glam::{DVec2, DVec3};
 
 use super::Spline;
 
-/// Sections lie at most this far apart, unless a stretch would need more than [`MAX_CUTS`] of them.
-pub(super) const SPACING_M: f64 = 4.0;
-pub(super) const MAX_CUTS: f64 = 5000.0;
+/// The greatest distance between two sections, unless a span would need more than
+/// [`MAX_SECTIONS_PER_SPAN`].
+pub(super) const SECTION_SPACING_M: f64 = 4.0;
+/// The most sections between two consecutive nodes or edges.
+pub(super) const MAX_SECTIONS_PER_SPAN: f64 = 5000.0;
 /// Points that are nearer to each other than this count as one.
-pub(super) const SAME_PLACE_M: f64 = 0.01;
+const SAME_POSITION_M: f64 = 0.01;
 /// Traffic keeps to roads of at least this drivability, where it can.
 pub const MAIN_ROAD_DRIVABILITY: f64 = 0.5;
 
@@ -26,7 +28,7 @@ pub struct Section {
 }
 
 impl Section {
-    /// A section without banking.
+    /// Creates a section without banking.
     pub fn level(middle: DVec3, width_m: f64) -> Self {
         Self {
             middle: middle.truncate(),
@@ -36,10 +38,16 @@ impl Section {
         }
     }
 
-    pub(super) fn lerp(self, other: Self, share: f64) -> Self {
-        let between = |from: f64, to: f64| from + (to - from) * share;
+    /// Whether two sections have the same middle, seen from above.
+    fn coincides_with(&self, other: &Self) -> bool {
+        self.middle.distance(other.middle) < SAME_POSITION_M
+    }
+
+    /// Interpolates linearly towards `other`.
+    pub(super) fn lerp(self, other: Self, fraction: f64) -> Self {
+        let between = |from: f64, to: f64| from + (to - from) * fraction;
         Self {
-            middle: self.middle.lerp(other.middle, share),
+            middle: self.middle.lerp(other.middle, fraction),
             height_m: between(self.height_m, other.height_m),
             width_m: between(self.width_m, other.width_m),
             cross_slope: between(self.cross_slope, other.cross_slope),
@@ -68,12 +76,12 @@ pub struct Edge {
 }
 
 impl Edge {
-    /// The section that these points lie on.
+    /// The section that the edge's points lie on.
     pub fn section(&self) -> Section {
         let across = self.left - self.right;
         let width_m = across.truncate().length();
         Section {
-            cross_slope: across.z / width_m.max(SAME_PLACE_M),
+            cross_slope: across.z / width_m.max(SAME_POSITION_M),
             ..Section::level(self.middle, width_m)
         }
     }
@@ -82,14 +90,15 @@ impl Edge {
 /// The number of lanes each way.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Lanes {
-    /// The lanes that run from the start to the end.
+    /// The number of lanes that run from the start to the end.
     pub forward: u16,
-    /// The lanes that run from the end to the start.
+    /// The number of lanes that run from the end to the start.
     pub backward: u16,
 }
 
 impl Lanes {
-    /// The lanes that the game gives a road that has no counts of its own (`ge/map.lua`).
+    /// The lanes that the game gives a road that has no counts of its own (`numOfLanesFromRadius`
+    /// in `ge/map.lua`).
     pub fn of_width(width_m: f64, is_one_way: bool) -> Self {
         const LANE_WIDTH_M: f64 = 3.61;
         let count = ((width_m / LANE_WIDTH_M).round() as u16).max(1);
@@ -107,7 +116,7 @@ impl Lanes {
         }
     }
 
-    /// The same lanes, seen from the other end.
+    /// The lanes as seen from the road's other end.
     pub fn reversed(self) -> Self {
         Self {
             forward: self.backward,
@@ -120,7 +129,7 @@ impl Lanes {
         self.forward == 0 || self.backward == 0
     }
 
-    /// The lanes of both ways together.
+    /// The number of lanes in both directions together.
     pub fn count(self) -> u16 {
         self.forward + self.backward
     }
@@ -153,12 +162,12 @@ pub enum Source {
     StandIn,
 }
 
-/// A road.
+/// A road: its attributes, and its shape as nodes, edges and sections.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Road {
-    /// The id is zero until a level gives it one.
+    /// The road's object id, which is zero until a level assigns one.
     pub id: u32,
-    /// The name may be empty.
+    /// The road's name, which may be empty.
     pub name: String,
     /// The fields that the road was given, as text.
     pub fields: Vec<(String, String)>,
@@ -166,13 +175,14 @@ pub struct Road {
     pub surface: Surface,
     /// Where the road comes from.
     pub source: Source,
-    /// Without a limit of its own, a road gets one by its width.
+    /// The road's own speed limit. `None` means that the limit follows from the width.
     pub speed_limit_mps: Option<f64>,
-    /// Drivers use the road only above zero, and prefer higher values.
+    /// How suitable the road is for driving. Drivers use it only above zero, and prefer higher
+    /// values.
     pub drivability: f64,
-    /// Whether automatic lanes all run one way.
+    /// Whether the lanes that follow from the width all run one way.
     pub is_one_way: bool,
-    /// Without counts of its own, a road gets lanes by its width.
+    /// The road's own lane counts. `None` means that the counts follow from the width.
     pub lanes: Option<Lanes>,
     /// Whether forward means against the order of the nodes.
     pub is_flipped: bool,
@@ -182,19 +192,19 @@ pub struct Road {
     pub is_private: bool,
     /// Whether other roads can join this one between its ends.
     pub joins_midway: bool,
-    /// A number for the first edge and one for the last. Ends with the same number are joined,
-    /// wherever they lie.
+    /// The joint numbers of the road's start and end. The graph joins all ends with the same
+    /// number, wherever they lie.
     pub joints: [Option<usize>; 2],
-    /// Whether the graph follows the edges. Otherwise it follows the nodes.
+    /// Whether the navigation graph follows the edges. Otherwise it follows the nodes.
     pub has_graph_from_edges: bool,
     /// Whether the last node leads on to the first.
     pub is_looped: bool,
-    /// The points that the road was given.
+    /// The control points that the road was given.
     pub nodes: Vec<Section>,
-    /// The edges that clients are told of. Those of a looped road end where they began.
+    /// The edges that clients are told of. The edges of a looped road end where they began.
     pub edges: Vec<Edge>,
-    /// Evenly close points along the edges, for drawing and for the ground. No two in a row are at
-    /// the same place.
+    /// Closely spaced cuts along the edges, for drawing and for the ground. No two in a row are at
+    /// the same position.
     pub sections: Vec<Section>,
 }
 
@@ -225,13 +235,13 @@ impl Default for Road {
 }
 
 impl Road {
-    /// Lays the road through `nodes`.
+    /// Lays the road through `nodes`, and derives its edges and sections by `spline`.
     pub fn shape(&mut self, mut nodes: Vec<Section>, spline: Spline) {
+        // The game's own splines take the nodes as they are. The others drop repeated nodes, and
+        // close a road that ends where it began.
         if matches!(spline, Spline::Straight | Spline::Rounded) {
-            let is_same =
-                |one: &Section, other: &Section| one.middle.distance(other.middle) < SAME_PLACE_M;
-            nodes.dedup_by(|later, earlier| is_same(later, earlier));
-            if nodes.len() > 3 && is_same(&nodes[0], &nodes[nodes.len() - 1]) {
+            nodes.dedup_by(|later, earlier| later.coincides_with(earlier));
+            if nodes.len() > 3 && nodes[0].coincides_with(&nodes[nodes.len() - 1]) {
                 nodes.pop();
                 self.is_looped = true;
             }
@@ -241,36 +251,42 @@ impl Road {
         self.nodes = nodes;
     }
 
-    /// Lays the road along edges that are already known.
+    /// Lays the road along edges that are already known, and resamples them into sections.
     pub fn set_edges(&mut self, edges: Vec<Edge>) {
-        /// A road with a node every metre has an edge every 9 cm, which no picture needs.
-        const LEAST_SPACING_M: f64 = 0.5;
-        let mut sections: Vec<Section> = edges.first().map(Edge::section).into_iter().collect();
-        for (index, edge) in edges.iter().enumerate().skip(1) {
-            let (from, to) = (sections[sections.len() - 1], edge.section());
+        /// Closer edges are skipped. A road with a node every metre has an edge every 9 cm, which
+        /// no picture needs.
+        const MIN_SPACING_M: f64 = 0.5;
+        let mut sections: Vec<Section> = Vec::new();
+        for (index, edge) in edges.iter().enumerate() {
+            let to = edge.section();
+            let Some(&from) = sections.last() else {
+                sections.push(to);
+                continue;
+            };
             let length_m = from.middle.distance(to.middle);
             let is_last = index + 1 == edges.len();
-            if length_m
-                >= if is_last {
-                    SAME_PLACE_M
-                } else {
-                    LEAST_SPACING_M
+            let min_length_m = if is_last {
+                SAME_POSITION_M
+            } else {
+                MIN_SPACING_M
+            };
+            if length_m >= min_length_m {
+                // The tolerance keeps a rounding error from adding a section.
+                let count = (length_m / SECTION_SPACING_M - 1e-9)
+                    .ceil()
+                    .min(MAX_SECTIONS_PER_SPAN);
+                for number in 1..=count as u32 {
+                    sections.push(from.lerp(to, f64::from(number) / count));
                 }
-            {
-                let cuts = (length_m / SPACING_M - 1e-9).ceil().min(MAX_CUTS);
-                sections.extend((1..=cuts as u32).map(|cut| from.lerp(to, f64::from(cut) / cuts)));
             }
         }
+
         self.is_looped &= sections.len() > 3;
-        if self.is_looped
-            && sections[0]
-                .middle
-                .distance(sections[sections.len() - 1].middle)
-                < SAME_PLACE_M
-        {
+        if self.is_looped && sections[0].coincides_with(&sections[sections.len() - 1]) {
             sections.pop();
         }
-        (self.edges, self.sections) = (edges, sections);
+        self.edges = edges;
+        self.sections = sections;
     }
 
     /// Whether drivers use the road.
@@ -278,31 +294,34 @@ impl Road {
         self.drivability > 0.0 && self.sections.len() > 1
     }
 
-    /// The lanes where the road is that wide.
+    /// The road's lanes where it is `width_m` wide.
     pub fn lanes_at(&self, width_m: f64) -> Lanes {
         self.lanes
             .unwrap_or_else(|| Lanes::of_width(width_m, self.is_one_way))
     }
 
-    /// The section that follows one, in either direction.
+    /// The index of the section after the one at `index`, or before it if `is_backwards`. Returns
+    /// `None` at the end of a road that is not looped.
     pub(crate) fn after(&self, index: usize, is_backwards: bool) -> Option<usize> {
+        // Adding the count keeps the index from going below zero.
         let count = self.sections.len();
         let next = if is_backwards {
             index + count - 1
         } else {
             index + count + 1
         };
-        (self.is_looped || (count..2 * count).contains(&next)).then_some(next % count)
+        let exists = self.is_looped || (count..2 * count).contains(&next);
+        exists.then_some(next % count)
     }
 
-    /// The direction in which the road runs at a section.
+    /// The direction in which the road runs at the section at `index`.
     pub fn tangent(&self, index: usize) -> DVec2 {
-        let [after, before] =
-            [false, true].map(|is_backwards| self.after(index, is_backwards).unwrap_or(index));
-        (self.sections[after].middle - self.sections[before].middle).normalize_or(DVec2::X)
+        let next = self.after(index, false).unwrap_or(index);
+        let previous = self.after(index, true).unwrap_or(index);
+        (self.sections[next].middle - self.sections[previous].middle).normalize_or(DVec2::X)
     }
 
-    /// The left, middle and right points of a section.
+    /// The left, middle and right points of the section at `index`.
     pub fn edge_at(&self, index: usize) -> Edge {
         self.sections[index].edge(self.tangent(index))
     }

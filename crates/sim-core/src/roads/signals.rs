@@ -1,12 +1,15 @@
-//! Traffic lights. What they show follows from the time, so they keep no state but their settings.
+//! Traffic lights. Their colours follow from the time, so they keep no state but their settings.
 
 use glam::DVec2;
 
-use super::{Link, NodeId, RoadGraph};
+use super::{NodeId, RoadGraph};
 
-/// What a signal shows.
+/// The cosine of the largest angle, about 45°, at which two headings count as the same.
+const SAME_HEADING_COSINE: f64 = 0.7;
+
+/// The colour that a traffic signal shows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs, reason = "they are colours")]
+#[allow(missing_docs, reason = "the variants are colours")]
 pub enum Light {
     Green,
     Yellow,
@@ -14,60 +17,61 @@ pub enum Light {
 }
 
 impl Light {
-    /// In the order in which they are shown.
+    /// The colours in the order in which a signal shows them.
     pub const CYCLE: [Self; 3] = [Self::Green, Self::Yellow, Self::Red];
 }
 
-/// Runs the signals on one axis of a junction. Each two that follow each other in the list take
+/// The timing of the signals on one axis of a junction. The two controllers of a junction take
 /// turns.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Controller {
-    /// For each light of the cycle; infinite for one that never ends. Its red also lasts through
-    /// the other's turn.
+pub struct SignalController {
+    /// The duration of each colour in [`LightColour::CYCLE`], which is infinite for one that never
+    /// ends. Red also lasts through the other controller's turn.
     pub durations_s: [f64; 3],
 }
 
-/// The light for one way into a junction.
+/// The traffic light for one way into a junction.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Signal {
     /// The middle of the lane, at the stop line.
     pub place: DVec2,
-    /// The way that its traffic drives.
+    /// The direction in which the signal's traffic drives.
     pub heading: DVec2,
-    /// Its index in [`Signals::controllers`].
+    /// The index of the signal's controller in [`TrafficSignals::controllers`].
     pub controller: usize,
-    /// What it shows whatever the time.
+    /// A colour that the signal shows whatever the time.
     pub forced: Option<Light>,
 }
 
 /// All traffic lights of a level.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Signals {
-    /// Two for each junction.
-    pub controllers: Vec<Controller>,
-    /// The signals.
+    /// The controllers, in pairs: two consecutive ones for each junction.
+    pub controllers: Vec<SignalController>,
+    /// The signals of all junctions.
     pub all: Vec<Signal>,
 }
 
-/// The junction node nearest to a place, and those whose stop lines reach its own, as in an
-/// OpenDRIVE junction.
-fn junction_nodes(graph: &RoadGraph, place: DVec2) -> Vec<NodeId> {
-    const REACH_M: f64 = 60.0;
-    let distance_m = |id: &NodeId| graph.node(*id).position.truncate().distance(place);
-    let mut near: Vec<_> = graph
-        .junctions_near(place, REACH_M)
-        .filter(|id| distance_m(id) < REACH_M)
+/// Finds the junction node nearest to `position`, and the nodes whose stop lines overlap with it.
+/// An OpenDRIVE junction has several such nodes.
+fn junction_nodes(graph: &RoadGraph, position: DVec2) -> Vec<NodeId> {
+    const SEARCH_RADIUS_M: f64 = 60.0;
+    let distance_m = |id: &NodeId| graph.node(*id).position.truncate().distance(position);
+    let mut candidates: Vec<_> = graph
+        .junctions_near(position, SEARCH_RADIUS_M)
+        .filter(|id| distance_m(id) < SEARCH_RADIUS_M)
         .collect();
-    near.sort_by(|one, other| distance_m(one).total_cmp(&distance_m(other)));
+    candidates.sort_by(|a, b| distance_m(a).total_cmp(&distance_m(b)));
+
     let mut nodes: Vec<NodeId> = Vec::new();
-    for id in near {
+    for id in candidates {
         let node = graph.node(id);
-        let touches = |other: &NodeId| {
+        let overlaps = |other: &NodeId| {
             let other = graph.node(*other);
             node.position.distance(other.position)
                 < node.stop_line_m().unwrap_or(0.0) + other.stop_line_m().unwrap_or(0.0)
         };
-        if nodes.is_empty() || nodes.iter().any(touches) {
+        if nodes.is_empty() || nodes.iter().any(overlaps) {
             nodes.push(id);
         }
     }
@@ -75,82 +79,80 @@ fn junction_nodes(graph: &RoadGraph, place: DVec2) -> Vec<NodeId> {
 }
 
 impl Signals {
-    /// Puts lights at the junction that lies at `place`. False if there is none.
-    pub(crate) fn add(&mut self, graph: &RoadGraph, place: DVec2) -> bool {
-        let nodes = junction_nodes(graph, place);
-        let centre = nodes
-            .iter()
-            .map(|id| graph.node(*id).position.truncate())
-            .sum::<DVec2>()
-            / nodes.len() as f64;
+    /// Puts a signal on each way into the junction at `position`. Returns false if there is no
+    /// junction.
+    pub(crate) fn add(&mut self, graph: &RoadGraph, position: DVec2) -> bool {
+        const DEFAULT_TIMING: SignalController = SignalController {
+            durations_s: [12.0, 4.0, 1.0],
+        };
+        let nodes = junction_nodes(graph, position);
+        if nodes.is_empty() {
+            return false;
+        }
+        let node_positions = nodes.iter().map(|id| graph.node(*id).position.truncate());
+        let centre = node_positions.sum::<DVec2>() / nodes.len() as f64;
+
+        // The first entry defines the axis of the first controller. Entries across that axis get
+        // the second.
         let mut first_heading = None;
         for &id in &nodes {
             let node = graph.node(id);
-            for link in graph
-                .links_from(id)
-                .map(Link::reversed)
-                .filter(|link| !link.is_wrong_way())
-            {
-                let heading = link.heading();
-                let comes_from_outside = heading.dot(centre - node.position.truncate()) > -1e-6;
-                if comes_from_outside && !nodes.contains(&link.from.node) {
-                    let is_across = heading.dot(*first_heading.get_or_insert(heading)).abs() < 0.7;
-                    let controller = self.controllers.len() + usize::from(is_across);
-                    let place = link.kerb_lane(1.0).truncate()
-                        - heading * node.stop_line_m().unwrap_or(0.0);
-                    self.all.push(Signal {
-                        place,
-                        heading,
-                        controller,
-                        forced: None,
-                    });
+            for leaving in graph.links_from(id) {
+                let arriving = leaving.reversed();
+                let heading = arriving.heading();
+                let points_inwards = heading.dot(centre - node.position.truncate()) > -1e-6;
+                let is_entry = !arriving.is_wrong_way()
+                    && points_inwards
+                    && !nodes.contains(&arriving.from.node);
+                if !is_entry {
+                    continue;
+                }
+                let axis = *first_heading.get_or_insert(heading);
+                let is_across = heading.dot(axis).abs() < SAME_HEADING_COSINE;
+                let stop_line_m = node.stop_line_m().unwrap_or(0.0);
+                self.all.push(Signal {
+                    place: arriving.kerb_lane(1.0).truncate() - heading * stop_line_m,
+                    heading,
+                    controller: self.controllers.len() + usize::from(is_across),
+                    forced: None,
+                });
+            }
+        }
+        self.controllers.extend([DEFAULT_TIMING, DEFAULT_TIMING]);
+        true
+    }
+
+    /// The colour that a signal shows `time_s` after the level was loaded.
+    pub fn light(&self, signal: &Signal, time_s: f64) -> Light {
+        if let Some(colour) = signal.forced {
+            return colour;
+        }
+        let first = signal.controller - signal.controller % 2;
+        let pair = &self.controllers[first..first + 2];
+        let cycle_s: f64 = pair
+            .iter()
+            .flat_map(|controller| controller.durations_s)
+            .sum();
+
+        let mut remaining_s = time_s % cycle_s;
+        for (index, controller) in (first..).zip(pair) {
+            for (colour, duration_s) in Light::CYCLE.into_iter().zip(controller.durations_s) {
+                remaining_s -= duration_s;
+                if remaining_s < 0.0 {
+                    let is_own_turn = index == signal.controller;
+                    return if is_own_turn { colour } else { Light::Red };
                 }
             }
         }
-        if !nodes.is_empty() {
-            self.controllers.extend([(); 2].map(|()| Controller {
-                durations_s: [12.0, 4.0, 1.0],
-            }));
-        }
-        !nodes.is_empty()
+        Light::Red
     }
 
-    /// What a signal shows that long after the level was loaded.
-    pub fn light(&self, signal: &Signal, time_s: f64) -> Light {
-        let first = signal.controller - signal.controller % 2;
-        let phases = (first..first + 2).flat_map(|controller| {
-            let shown = move |light| {
-                if controller == signal.controller {
-                    light
-                } else {
-                    Light::Red
-                }
-            };
-            Light::CYCLE
-                .map(shown)
-                .into_iter()
-                .zip(self.controllers[controller].durations_s)
-        });
-        let mut left_s = time_s
-            % phases
-                .clone()
-                .map(|(_, duration_s)| duration_s)
-                .sum::<f64>();
-        let now = phases.into_iter().find(|(_, duration_s)| {
-            left_s -= duration_s;
-            left_s < 0.0
-        });
-        signal
-            .forced
-            .or(now.map(|(light, _)| light))
-            .unwrap_or(Light::Red)
-    }
-
-    /// The signal for a vehicle that enters a junction there.
-    pub(crate) fn facing(&self, place: DVec2, heading: DVec2) -> Option<&Signal> {
-        const REACH_M: f64 = 8.0;
+    /// Finds the signal for a vehicle that enters a junction at `position`, along `heading`.
+    pub(crate) fn facing(&self, position: DVec2, heading: DVec2) -> Option<&Signal> {
+        const SEARCH_RADIUS_M: f64 = 8.0;
         self.all.iter().find(|signal| {
-            signal.place.distance(place) < REACH_M && signal.heading.dot(heading) > 0.7
+            signal.place.distance(position) < SEARCH_RADIUS_M
+                && signal.heading.dot(heading) > SAME_HEADING_COSINE
         })
     }
 }

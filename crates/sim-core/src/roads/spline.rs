@@ -2,18 +2,18 @@
 
 use glam::{DVec2, DVec3, DVec4};
 
-use super::road::{MAX_CUTS, SPACING_M};
+use super::road::{MAX_SECTIONS_PER_SPAN, SECTION_SPACING_M};
 use super::{Edge, Section};
 use crate::math::curve;
 
-/// A rule that makes edges from nodes. The first two are the game's.
+/// A rule that makes edges from nodes. `Improved` and `BreakAngle` are the game's rules.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Spline {
     /// The rule of `improvedSpline`: each span between two nodes has the same number of edges.
     Improved {
-        /// The length of a tangent, as a share of the distance between the node's neighbours.
+        /// The length of a tangent, as a fraction of the distance between the node's neighbours.
         smoothness: f64,
-        /// About the share of a span that lies between two edges.
+        /// The approximate fraction of a span that lies between two edges.
         detail: f64,
     },
     /// The older rule: there is an edge at each node, and wherever the curve has turned by an
@@ -31,73 +31,93 @@ pub enum Spline {
     Rounded,
 }
 
-/// A cubic Hermite curve from one node to the next. The parts of each vector are x, y, the height
-/// and the width.
-struct Span {
-    ends: [DVec4; 2],
-    tangents: [DVec4; 2],
+/// The two nodes at the ends of a span, and their neighbours. At the end of an open road, a node
+/// stands in for its missing neighbour.
+struct SpanNodes {
+    before: Section,
+    from: Section,
+    to: Section,
+    after: Section,
 }
 
-impl Span {
-    fn new(nodes: [Section; 4], smoothness: f64) -> Self {
-        let [before, from, to, after] =
-            nodes.map(|node| node.middle.extend(node.height_m).extend(node.width_m));
+/// A cubic Hermite curve from one node to the next, over `t` from 0 to 1. The components of each
+/// vector are x, y, the height and the width.
+struct HermiteSpan {
+    start: DVec4,
+    end: DVec4,
+    start_tangent: DVec4,
+    end_tangent: DVec4,
+}
+
+impl HermiteSpan {
+    /// Creates the span of a cardinal spline, which is a Catmull-Rom spline at a smoothness of 0.5.
+    fn new(nodes: &SpanNodes, smoothness: f64) -> Self {
+        let vector = |node: Section| node.middle.extend(node.height_m).extend(node.width_m);
+        let start = vector(nodes.from);
+        let end = vector(nodes.to);
         Self {
-            ends: [from, to],
-            tangents: [smoothness * (to - before), smoothness * (after - from)],
+            start,
+            end,
+            start_tangent: smoothness * (end - vector(nodes.before)),
+            end_tangent: smoothness * (vector(nodes.after) - start),
         }
     }
 
-    /// The factors of `t`, `t²` and `t³`.
-    fn terms(&self) -> [DVec4; 3] {
-        let (chord, [start, end]) = (self.ends[1] - self.ends[0], self.tangents);
+    /// The coefficients of `t`, `t²` and `t³`.
+    fn coefficients(&self) -> [DVec4; 3] {
+        let chord = self.end - self.start;
         [
-            start,
-            3.0 * chord - 2.0 * start - end,
-            start + end - 2.0 * chord,
+            self.start_tangent,
+            3.0 * chord - 2.0 * self.start_tangent - self.end_tangent,
+            self.start_tangent + self.end_tangent - 2.0 * chord,
         ]
     }
 
-    fn section(&self, t: f64) -> Section {
-        let [linear, square, cube] = self.terms();
-        let point = self.ends[0] + t * (linear + t * (square + t * cube));
+    fn section_at(&self, t: f64) -> Section {
+        let [linear, quadratic, cubic] = self.coefficients();
+        let point = self.start + t * (linear + t * (quadratic + t * cubic));
         Section::level(point.truncate(), point.w)
     }
 
-    fn heading(&self, t: f64) -> DVec2 {
-        let [linear, square, cube] = self.terms();
-        let flat = |vector: DVec4| DVec2::new(vector.x, vector.y).try_normalize();
-        let derivative = linear + t * (2.0 * square + 3.0 * t * cube);
-        flat(derivative)
-            .or_else(|| flat(self.ends[1] - self.ends[0]))
+    /// The curve's direction at `t`, seen from above. Where the curve stands still, the chord's
+    /// direction counts.
+    fn heading_at(&self, t: f64) -> DVec2 {
+        let [linear, quadratic, cubic] = self.coefficients();
+        let derivative = linear + t * (2.0 * quadratic + 3.0 * t * cubic);
+        let heading_of = |vector: DVec4| DVec2::new(vector.x, vector.y).try_normalize();
+        heading_of(derivative)
+            .or_else(|| heading_of(self.end - self.start))
             .unwrap_or(DVec2::X)
     }
 
-    /// The game measures a span with its width in the place of its height.
+    /// The span's length as the game measures it, which is with the width in the place of the
+    /// height.
     fn length_m(&self) -> f64 {
-        const PIECES: u32 = 16;
-        let point = |piece: u32| {
-            let section = self.section(f64::from(piece) / f64::from(PIECES));
+        const CHORD_COUNT: u32 = 16;
+        let point = |index: u32| {
+            let section = self.section_at(f64::from(index) / f64::from(CHORD_COUNT));
             section.middle.extend(section.width_m)
         };
-        (0..PIECES)
-            .map(|piece| point(piece).distance(point(piece + 1)))
+        (0..CHORD_COUNT)
+            .map(|index| point(index).distance(point(index + 1)))
             .sum()
     }
 }
 
 impl Spline {
-    /// The number of edges in each span under [`Self::Improved`]. The game divides in 32 bits, so
-    /// 0.1 gives 11.
+    /// The number of edges in each span under [`Self::Improved`]. The game divides in 32 bits, so a
+    /// detail of 0.1 gives 11.
     pub fn steps_per_span(detail: f64) -> u32 {
         ((1.0 / detail as f32) as u32).saturating_add(1)
     }
 
+    /// Computes the edges of a road through `nodes`.
     pub(super) fn edges(self, nodes: &[Section], is_looped: bool) -> Vec<Edge> {
         let count = nodes.len() as isize;
         if count < 2 {
             return nodes.iter().map(|node| node.edge(DVec2::X)).collect();
         }
+
         let node = |index: isize| {
             let index = if is_looped {
                 index.rem_euclid(count)
@@ -107,109 +127,143 @@ impl Spline {
             nodes[index as usize]
         };
         let span_count = if is_looped { count } else { count - 1 };
-        let spans: Vec<_> = (0..span_count)
-            .map(|index| [-1, 0, 1, 2].map(|offset| node(index + offset)))
-            .collect();
+        let mut spans = Vec::with_capacity(nodes.len());
+        for index in 0..span_count {
+            spans.push(SpanNodes {
+                before: node(index - 1),
+                from: node(index),
+                to: node(index + 1),
+                after: node(index + 2),
+            });
+        }
+
         match self {
             Self::Improved { smoothness, detail } => {
-                improved(&spans, smoothness, Self::steps_per_span(detail))
+                improved_edges(&spans, smoothness, Self::steps_per_span(detail))
             }
             Self::BreakAngle {
                 angle_deg,
                 has_heights,
-            } => by_break_angle(&spans, angle_deg, has_heights),
-            Self::Straight => evenly_spaced(&spans, false, is_looped),
-            Self::Rounded => evenly_spaced(&spans, true, is_looped),
+            } => break_angle_edges(&spans, angle_deg, has_heights),
+            Self::Straight | Self::Rounded => {
+                evenly_spaced_edges(&spans, self == Self::Rounded, is_looped)
+            }
         }
     }
 }
 
-fn improved(spans: &[[Section; 4]], smoothness: f64, steps: u32) -> Vec<Edge> {
+/// The edges of [`Spline::Improved`].
+fn improved_edges(spans: &[SpanNodes], smoothness: f64, steps: u32) -> Vec<Edge> {
     let mut edges = Vec::new();
     for (index, nodes) in spans.iter().enumerate() {
-        let span = Span::new(*nodes, smoothness);
+        let span = HermiteSpan::new(nodes, smoothness);
+        // Each later span begins with the last edge of the one before.
         let first_step = if index == 0 { 0 } else { 1 };
         for step in first_step..=steps {
             let t = f64::from(step) / f64::from(steps);
-            edges.push(span.section(t).edge(span.heading(t)));
+            edges.push(span.section_at(t).edge(span.heading_at(t)));
         }
     }
     edges
 }
 
-fn by_break_angle(spans: &[[Section; 4]], angle_deg: f64, has_heights: bool) -> Vec<Edge> {
+/// The edges of [`Spline::BreakAngle`]. The curve is sampled about once a metre.
+fn break_angle_edges(spans: &[SpanNodes], angle_deg: f64, has_heights: bool) -> Vec<Edge> {
     const SMOOTHNESS: f64 = 0.5;
-    let least_cosine = libm::cos(angle_deg.clamp(0.0, 180.0).to_radians());
+    let min_cosine = libm::cos(angle_deg.clamp(0.0, 180.0).to_radians());
     let position = |section: &Section| {
-        section
-            .middle
-            .extend(if has_heights { section.height_m } else { 0.0 })
+        let height_m = if has_heights { section.height_m } else { 0.0 };
+        section.middle.extend(height_m)
     };
-    let mut kept = vec![spans[0][1]];
+
+    let mut sections = vec![spans[0].from];
     let mut last_direction = DVec3::ZERO;
     for nodes in spans {
-        let span = Span::new(*nodes, SMOOTHNESS);
+        let span = HermiteSpan::new(nodes, SMOOTHNESS);
         // The tolerance keeps a rounding error from adding a step to a span of whole metres.
         let steps = (span.length_m() - 1e-9).ceil().max(1.0) as u32;
         for step in 1..=steps {
-            let section = span.section(f64::from(step) / f64::from(steps));
-            let direction =
-                (position(&section) - position(&kept[kept.len() - 1])).normalize_or_zero();
+            let section = span.section_at(f64::from(step) / f64::from(steps));
+            let last_section = &sections[sections.len() - 1];
+            let direction = (position(&section) - position(last_section)).normalize_or_zero();
             if last_direction == DVec3::ZERO {
                 last_direction = direction;
             }
-            if step == steps || direction.dot(last_direction) + 1e-12 < least_cosine {
-                kept.push(section);
+            let has_turned = direction.dot(last_direction) + 1e-12 < min_cosine;
+            if step == steps || has_turned {
+                sections.push(section);
                 last_direction = direction;
             }
         }
     }
+
+    // Each edge faces the next one, and the last keeps the heading of the edge before it.
+    let mut edges = Vec::with_capacity(sections.len());
     let mut heading = DVec2::X;
-    let edge = |(index, section): (usize, &Section)| {
-        if let Some(next) = kept.get(index + 1) {
+    for (index, section) in sections.iter().enumerate() {
+        if let Some(next) = sections.get(index + 1) {
             heading = (next.middle - section.middle).normalize_or(heading);
         }
-        section.edge(heading)
-    };
-    kept.iter().enumerate().map(edge).collect()
+        edges.push(section.edge(heading));
+    }
+    edges
 }
 
-fn evenly_spaced(spans: &[[Section; 4]], is_rounded: bool, is_looped: bool) -> Vec<Edge> {
-    let mut sections = vec![spans[0][1]];
-    for [before, from, to, after] in spans {
-        let (along, length_m) = (to.middle - from.middle).normalize_and_length();
-        let tangent = |beside: DVec2| {
+/// The edges of [`Spline::Rounded`] if `is_rounded`, and otherwise of [`Spline::Straight`].
+fn evenly_spaced_edges(spans: &[SpanNodes], is_rounded: bool, is_looped: bool) -> Vec<Edge> {
+    let mut sections = vec![spans[0].from];
+    for SpanNodes {
+        before,
+        from,
+        to,
+        after,
+    } in spans
+    {
+        // A rounded road passes each node halfway between the directions of the node's two chords.
+        let (direction, length_m) = (to.middle - from.middle).normalize_and_length();
+        let tangent = |adjacent_chord: DVec2| {
             if is_rounded {
-                (along + beside.normalize_or_zero()).normalize_or(along)
+                (direction + adjacent_chord.normalize_or_zero()).normalize_or(direction)
             } else {
-                along
+                direction
             }
         };
-        let tangents = [from.middle - before.middle, after.middle - to.middle].map(tangent);
-        let cuts = (length_m / SPACING_M).ceil().min(MAX_CUTS);
-        for cut in 1..=cuts as u32 {
-            let share = f64::from(cut) / cuts;
+        let tangents = [
+            tangent(from.middle - before.middle),
+            tangent(after.middle - to.middle),
+        ];
+
+        let count = (length_m / SECTION_SPACING_M)
+            .ceil()
+            .min(MAX_SECTIONS_PER_SPAN);
+        for number in 1..=count as u32 {
+            let fraction = f64::from(number) / count;
             sections.push(Section {
-                middle: curve([from.middle, to.middle], tangents, share),
-                ..from.lerp(*to, share)
+                middle: curve([from.middle, to.middle], tangents, fraction),
+                ..from.lerp(*to, fraction)
             });
         }
     }
+
+    // Each edge faces along the chord between its neighbours. In a loop, the last section repeats
+    // the first.
     let last = sections.len() - 1;
-    let edge = |(index, section): (usize, &Section)| {
-        let before = if index == 0 && is_looped {
+    let mut edges = Vec::with_capacity(sections.len());
+    for (index, section) in sections.iter().enumerate() {
+        let previous = if index == 0 && is_looped {
             last - 1
         } else {
             index.saturating_sub(1)
         };
-        let after = if index == last && is_looped {
+        let next = if index == last && is_looped {
             1
         } else {
             (index + 1).min(last)
         };
-        section.edge((sections[after].middle - sections[before].middle).normalize_or(DVec2::X))
-    };
-    sections.iter().enumerate().map(edge).collect()
+        let heading = (sections[next].middle - sections[previous].middle).normalize_or(DVec2::X);
+        edges.push(section.edge(heading));
+    }
+    edges
 }
 
 #[cfg(test)]
@@ -222,8 +276,8 @@ mod tests {
     };
 
     fn bend() -> Vec<Section> {
-        let places = [(0.0, 0.0), (100.0, 0.0), (120.0, 20.0), (120.0, 120.0)];
-        places
+        let positions = [(0.0, 0.0), (100.0, 0.0), (120.0, 20.0), (120.0, 120.0)];
+        positions
             .map(|(x, y)| Section::level(DVec3::new(x, y, 0.0), 8.0))
             .to_vec()
     }
@@ -240,11 +294,11 @@ mod tests {
 
     #[test]
     fn the_middle_of_a_span_is_that_of_a_catmull_rom_spline() {
-        let edges = Spline::Improved {
+        let spline = Spline::Improved {
             smoothness: 0.5,
             detail: 1.0,
-        }
-        .edges(&bend(), false);
+        };
+        let edges = spline.edges(&bend(), false);
         // Halfway, the curve is (9 (P1 + P2) - P0 - P3) / 16.
         assert_eq!(edges[3].middle, DVec3::new(116.25, 3.75, 0.0));
         let to_left = DVec3::new(-1.0, 1.0, 0.0).normalize() * 4.0;
@@ -252,7 +306,7 @@ mod tests {
     }
 
     #[test]
-    fn the_older_rule_keeps_the_nodes_and_adds_edges_only_where_the_curve_turns() {
+    fn the_break_angle_rule_keeps_the_nodes_and_adds_edges_only_where_the_curve_turns() {
         let rule = |angle_deg| Spline::BreakAngle {
             angle_deg,
             has_heights: false,
@@ -268,7 +322,8 @@ mod tests {
             middles(&corners),
             bend().iter().map(|node| node.middle).collect::<Vec<_>>()
         );
-        assert_eq!((corners[0].left.y, corners[3].left.x), (4.0, 116.0));
+        assert_eq!(corners[0].left.y, 4.0);
+        assert_eq!(corners[3].left.x, 116.0);
         assert_eq!(rule(3.0).edges(&bend()[..2], false).len(), 2);
 
         let fine = middles(&rule(3.0).edges(&bend(), false));

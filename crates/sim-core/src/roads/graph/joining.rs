@@ -1,33 +1,60 @@
-//! Connects roads: fuses nodes that overlap, and splits links where other roads meet them.
+//! Connects roads: merges nodes that overlap, and splits links where other roads meet them.
 
 use std::collections::BTreeMap;
 
 use glam::DVec3;
 use petgraph::unionfind::UnionFind;
 
-use super::boxes::{self, BoxIndex};
-use super::draft::{Draft, DraftNode, TooTangled};
+use super::boxes::{BoundingBox, BoxIndex};
+use super::builder::{BuilderNode, GraphBuilder, WorkLimitExceeded};
 use super::{Link, LinkEnd, NodeId};
 use crate::math::{closest_shares, share_along};
 
-/// The places at which links are to be split, by the links' indexes. Each is a share of its link,
-/// and a node.
-type Splits = BTreeMap<usize, Vec<(f64, Option<NodeId>)>>;
-
-fn share_a_node(one: &Link, other: &Link) -> bool {
-    [one.from.node, one.to.node]
-        .iter()
-        .any(|node| [other.from.node, other.to.node].contains(node))
+/// A place at which a link is to be split.
+struct Split {
+    /// The place, as a fraction of the link.
+    fraction: f64,
+    /// The node at which the two parts meet, or `None` for a new node.
+    node: Option<NodeId>,
 }
 
-fn ends(link: &Link) -> [DVec3; 2] {
+/// The splits that one step has found, by the indexes of their links. They are applied together, so
+/// that the step sees unchanged links.
+#[derive(Default)]
+struct PendingSplits(BTreeMap<usize, Vec<Split>>);
+
+impl PendingSplits {
+    fn add(&mut self, link_index: usize, fraction: f64, node: Option<NodeId>) {
+        self.0
+            .entry(link_index)
+            .or_default()
+            .push(Split { fraction, node });
+    }
+}
+
+/// The place at which the extension of a dead end meets another link.
+#[derive(Clone, Copy)]
+struct DeadEndHit {
+    link_index: usize,
+    /// The place as a fraction of the dead end's own link, which is negative beyond the dead end.
+    own_fraction: f64,
+    /// The place as a fraction of the other link.
+    other_fraction: f64,
+}
+
+fn have_common_node(a: &Link, b: &Link) -> bool {
+    let b_nodes = [b.from.node, b.to.node];
+    b_nodes.contains(&a.from.node) || b_nodes.contains(&a.to.node)
+}
+
+fn end_positions(link: &Link) -> [DVec3; 2] {
     [link.from.position, link.to.position]
 }
 
-impl Draft {
-    /// Fuses the ends of roads that their map links. The game has no such step, since it does not
-    /// read such maps.
-    pub(super) fn fuse_joints(&mut self) {
+impl GraphBuilder {
+    /// Merges the ends of roads that their map links by a common joint. The game has no such step,
+    /// since it does not read such maps.
+    pub(super) fn merge_joints(&mut self) {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for (id, node) in self.nodes.iter().enumerate() {
             if let Some(joint) = node.joint {
@@ -35,66 +62,72 @@ impl Draft {
             }
         }
         if !groups.is_empty() {
-            self.fuse_groups(groups);
+            self.merge_groups(groups);
         }
     }
 
-    /// Fuses the ends of roads that continue each other exactly.
-    pub(super) fn fuse_matching_ends(&mut self) -> Result<(), TooTangled> {
+    /// Merges the ends of roads that continue each other exactly (`mergeOverlappingNodes` in
+    /// `ge/map.lua`).
+    pub(super) fn merge_matching_ends(&mut self) -> Result<(), WorkLimitExceeded> {
         const TOLERANCE_M: f64 = 0.1;
-        let reach_m = |node: &DraftNode| node.is_road_end.then_some(TOLERANCE_M);
-        self.fuse(&reach_m, TOLERANCE_M)
+        let range_m = |node: &BuilderNode| node.is_road_end.then_some(TOLERANCE_M);
+        self.merge_nearby_nodes(&range_m, TOLERANCE_M)
     }
 
-    /// Fuses the nodes that are closer than the larger of their radii.
-    pub(super) fn fuse_overlapping_nodes(&mut self) -> Result<(), TooTangled> {
-        self.fuse(
-            &|node| node.can_join.then_some(node.radius_m),
-            f64::INFINITY,
-        )
+    /// Merges the nodes that are closer than the larger of their radii (`mergeOverlappingNodes` in
+    /// `ge/map.lua`).
+    pub(super) fn merge_overlapping_nodes(&mut self) -> Result<(), WorkLimitExceeded> {
+        let range_m = |node: &BuilderNode| node.can_join.then_some(node.radius_m);
+        self.merge_nearby_nodes(&range_m, f64::INFINITY)
     }
 
-    /// Fuses each node that has a reach with the others within it, and those with theirs.
-    fn fuse(
+    /// Merges each node with the others that lie within its range and have a similar radius,
+    /// transitively. A node for which `range_m` returns `None` takes no part.
+    fn merge_nearby_nodes(
         &mut self,
-        reach_m: &dyn Fn(&DraftNode) -> Option<f64>,
-        radius_gap_m: f64,
-    ) -> Result<(), TooTangled> {
-        let takes_part =
-            |id: &NodeId| !self.nodes[*id].is_removed && reach_m(&self.nodes[*id]).is_some();
-        let ids: Vec<_> = (0..self.nodes.len()).filter(takes_part).collect();
-        let index = BoxIndex::new(
-            ids.iter()
-                .map(|id| boxes::around(self.nodes[*id].position, 0.0))
-                .collect(),
-        );
-        let mut groups = UnionFind::new(self.nodes.len());
+        range_m: &dyn Fn(&BuilderNode) -> Option<f64>,
+        max_radius_difference_m: f64,
+    ) -> Result<(), WorkLimitExceeded> {
+        let mut ids = Vec::new();
+        let mut boxes = Vec::new();
+        for (id, node) in self.nodes.iter().enumerate() {
+            if !node.is_removed && range_m(node).is_some() {
+                ids.push(id);
+                boxes.push(BoundingBox::around(node.position.truncate(), 0.0));
+            }
+        }
+        let node_boxes = BoxIndex::new(boxes);
+
+        let mut sets = UnionFind::new(self.nodes.len());
         for &id in &ids {
             let node = &self.nodes[id];
-            let reach_m = reach_m(node).unwrap_or(0.0);
-            for found in index.overlapping(boxes::around(node.position, reach_m)) {
+            let range_m = range_m(node).unwrap_or(0.0);
+            for index in
+                node_boxes.overlapping(BoundingBox::around(node.position.truncate(), range_m))
+            {
                 self.budget.spend(1)?;
-                let other = &self.nodes[ids[found]];
-                if node.position.distance(other.position) < reach_m
-                    && (node.radius_m - other.radius_m).abs() < radius_gap_m
+                let other = &self.nodes[ids[index]];
+                if node.position.distance(other.position) < range_m
+                    && (node.radius_m - other.radius_m).abs() < max_radius_difference_m
                 {
-                    groups.union(id, ids[found]);
+                    sets.union(id, ids[index]);
                 }
             }
         }
 
-        let mut members = BTreeMap::<_, Vec<_>>::new();
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
         for id in ids {
-            members.entry(groups.find_mut(id)).or_default().push(id);
+            groups.entry(sets.find_mut(id)).or_default().push(id);
         }
-        self.fuse_groups(members);
+        self.merge_groups(groups);
         Ok(())
     }
 
-    fn fuse_groups(&mut self, groups: BTreeMap<usize, Vec<NodeId>>) {
+    /// Merges each group into one node, and attaches the group's links to that node.
+    fn merge_groups(&mut self, groups: BTreeMap<usize, Vec<NodeId>>) {
         let mut new_ids: Vec<_> = (0..self.nodes.len()).collect();
         for group in groups.into_values().filter(|group| group.len() > 1) {
-            let survivor = self.fuse_group(&group);
+            let survivor = self.merge_group(&group);
             for id in group {
                 new_ids[id] = survivor;
             }
@@ -106,167 +139,199 @@ impl Draft {
         self.remove_redundant_links();
     }
 
-    /// Puts one node at the mean of a group, and gives that node.
-    fn fuse_group(&mut self, group: &[NodeId]) -> NodeId {
-        let survivor = group
-            .iter()
-            .copied()
-            .find(|id| self.nodes[*id].is_waypoint)
-            .unwrap_or(group[0]);
-        let (nodes, count) = (group.iter().map(|id| &self.nodes[*id]), group.len() as f64);
-        self.nodes[survivor] = DraftNode {
-            position: nodes.clone().map(|node| node.position).sum::<DVec3>() / count,
-            radius_m: nodes.clone().map(|node| node.radius_m).sum::<f64>() / count,
-            is_kept: nodes.clone().any(|node| node.is_kept),
+    /// Moves one node of a group to the group's mean, removes the others, and returns the survivor.
+    /// A waypoint survives in preference to other nodes (`mergeLinks` in `ge/map.lua`).
+    fn merge_group(&mut self, group: &[NodeId]) -> NodeId {
+        let waypoint = group.iter().copied().find(|id| self.nodes[*id].is_waypoint);
+        let survivor = waypoint.unwrap_or(group[0]);
+        let members = || group.iter().map(|id| &self.nodes[*id]);
+        let count = group.len() as f64;
+        self.nodes[survivor] = BuilderNode {
+            position: members().map(|node| node.position).sum::<DVec3>() / count,
+            radius_m: members().map(|node| node.radius_m).sum::<f64>() / count,
+            is_kept: members().any(|node| node.is_kept),
             is_road_end: false,
             ..self.nodes[survivor].clone()
         };
-        for &id in group.iter().filter(|id| **id != survivor) {
-            self.remove_node(id);
+        for &id in group {
+            if id != survivor {
+                self.remove_node(id);
+            }
         }
         survivor
     }
 
-    fn link_index(&self) -> BoxIndex {
+    fn link_boxes(&self) -> BoxIndex {
         BoxIndex::new(self.links.iter().map(Link::bounds).collect())
     }
 
-    /// Extends each dead end to the first link ahead, if the two roads touch.
-    pub(super) fn join_dead_ends(&mut self) -> Result<(), TooTangled> {
-        let (index, mut splits) = (self.link_index(), Splits::new());
+    /// Extends each dead end to the first link ahead, if the two roads touch (`resolveTJunctions`
+    /// in `ge/map.lua`).
+    pub(super) fn join_dead_ends(&mut self) -> Result<(), WorkLimitExceeded> {
+        let link_boxes = self.link_boxes();
+        let mut splits = PendingSplits::default();
         for (id, links) in self.links_by_node().into_iter().enumerate() {
-            let [only] = links[..] else { continue };
-            let own = self.links[only].leaving(id);
-            let mut first: Option<(usize, [f64; 2])> = None;
-            for found in index.overlapping(boxes::around(own.from.position, own.from.radius_m)) {
-                self.budget.spend(1)?;
-                let other = &self.links[found];
-                let [own_share, other_share] = closest_shares(ends(&own), ends(other));
-                let is_ahead = own_share <= 0.0 && (0.0..=1.0).contains(&other_share);
-                let is_first = first.is_none_or(|(_, [best_share, _])| own_share > best_share);
-                if other.joins_midway && !share_a_node(&own, other) && is_ahead && is_first {
-                    first = Some((found, [own_share, other_share]));
-                }
-            }
-            let Some((found, [_, share])) = first else {
+            let [only_link] = links[..] else { continue };
+            let own = self.links[only_link].leaving(id);
+            let Some(hit) = self.first_link_beyond(&own, &link_boxes)? else {
                 continue;
             };
-            let other = &self.links[found];
-            let (foot, _) = other.at(share_along(
-                own.from.position,
+
+            let other = &self.links[hit.link_index];
+            let (junction, other_radius_m) = other.at(hit.other_fraction);
+            let dead_end = own.from.position;
+            let nearest = other.middle_at(share_along(
+                dead_end,
                 other.from.position,
                 other.to.position,
             ));
-            let (direction, distance_m) = (foot - own.from.position).normalize_and_length();
-            // The reach is flat, so a road that ends above or below another does not join it.
-            let reach_m = (other.at(share).1 + own.from.radius_m) * direction.truncate().length();
-            if distance_m < reach_m {
-                (self.nodes[id].position, self.nodes[id].radius_m) = other.at(share);
-                splits.entry(found).or_default().push((share, Some(id)));
+            let (direction, distance_m) = (nearest - dead_end).normalize_and_length();
+            // The radii reach only sideways, so a road that ends above or below another does not
+            // join it.
+            let touching_distance_m =
+                (other_radius_m + own.from.radius_m) * direction.truncate().length();
+            if distance_m < touching_distance_m {
+                self.nodes[id].position = junction;
+                self.nodes[id].radius_m = other_radius_m;
+                splits.add(hit.link_index, hit.other_fraction, Some(id));
             }
         }
-        self.split(splits)
+        self.apply_splits(splits)
     }
 
-    /// Splits links that cross at about the same height.
-    pub(super) fn join_crossings(&mut self) -> Result<(), TooTangled> {
-        let (index, mut splits, mut count) = (self.link_index(), Splits::new(), 0);
-        for first in 0..self.links.len() {
-            let one = self.links[first];
-            for second in index.overlapping(one.bounds()) {
+    /// Finds the first nearby link that `own` would meet if it were extended backwards, beyond its
+    /// start.
+    fn first_link_beyond(
+        &mut self,
+        own: &Link,
+        link_boxes: &BoxIndex,
+    ) -> Result<Option<DeadEndHit>, WorkLimitExceeded> {
+        let bounds = BoundingBox::around(own.from.position.truncate(), own.from.radius_m);
+        let mut first: Option<DeadEndHit> = None;
+        for link_index in link_boxes.overlapping(bounds) {
+            self.budget.spend(1)?;
+            let other = &self.links[link_index];
+            let [own_fraction, other_fraction] =
+                closest_shares(end_positions(own), end_positions(other));
+            let is_beyond = own_fraction <= 0.0 && (0.0..=1.0).contains(&other_fraction);
+            let is_nearest = first.is_none_or(|hit| own_fraction > hit.own_fraction);
+            if other.joins_midway && !have_common_node(own, other) && is_beyond && is_nearest {
+                first = Some(DeadEndHit {
+                    link_index,
+                    own_fraction,
+                    other_fraction,
+                });
+            }
+        }
+        Ok(first)
+    }
+
+    /// Joins links that cross at about the same height, by a new node (`resolveXJunctions` in
+    /// `ge/map.lua`).
+    pub(super) fn join_crossings(&mut self) -> Result<(), WorkLimitExceeded> {
+        let link_boxes = self.link_boxes();
+        let mut splits = PendingSplits::default();
+        let mut junction_count = 0;
+        for index in 0..self.links.len() {
+            let link = self.links[index];
+            for other_index in link_boxes.overlapping(link.bounds()) {
                 self.budget.spend(1)?;
-                let other = self.links[second];
-                if second <= first
-                    || !one.joins_midway
+                let other = self.links[other_index];
+                if other_index <= index
+                    || !link.joins_midway
                     || !other.joins_midway
-                    || share_a_node(&one, &other)
+                    || have_common_node(&link, &other)
                 {
                     continue;
                 }
-                let shares = closest_shares(ends(&one), ends(&other));
-                let ((point, radius_m), (other_point, other_radius_m)) =
-                    (one.at(shares[0]), other.at(shares[1]));
-                let is_inside = shares.iter().all(|share| 0.0 < *share && *share < 1.0);
-                if is_inside && point.distance(other_point) < radius_m.min(other_radius_m) / 2.0 {
-                    count += 1;
-                    let name = format!("autojunction_{count}");
+
+                let [fraction, other_fraction] =
+                    closest_shares(end_positions(&link), end_positions(&other));
+                let (point, radius_m) = link.at(fraction);
+                let (other_point, other_radius_m) = other.at(other_fraction);
+                let is_same_level =
+                    point.distance(other_point) < radius_m.min(other_radius_m) / 2.0;
+                if is_between_ends(fraction) && is_between_ends(other_fraction) && is_same_level {
+                    junction_count += 1;
+                    let name = format!("autojunction_{junction_count}");
                     let junction = self.add_node(
                         name,
                         point.midpoint(other_point),
                         radius_m.midpoint(other_radius_m),
                     )?;
-                    splits
-                        .entry(first)
-                        .or_default()
-                        .push((shares[0], Some(junction.node)));
-                    splits
-                        .entry(second)
-                        .or_default()
-                        .push((shares[1], Some(junction.node)));
+                    splits.add(index, fraction, Some(junction.node));
+                    splits.add(other_index, other_fraction, Some(junction.node));
                 }
             }
         }
-        self.split(splits)
+        self.apply_splits(splits)
     }
 
-    /// Gives a link a new node wherever another node lies closer to it than both their radii.
-    /// Fusing joins the two.
-    pub(super) fn split_beside_nodes(&mut self) -> Result<(), TooTangled> {
-        let (index, mut splits) = (self.link_index(), Splits::new());
-        for (id, node) in self
-            .nodes
-            .iter()
-            .enumerate()
-            .filter(|(_, node)| node.can_join && !node.is_removed)
-        {
-            let (mut nearest, mut nearest_m) = (None, node.radius_m);
-            for found in index.overlapping(boxes::around(node.position, node.radius_m)) {
+    /// Gives a link a new node wherever another node lies closer to it than both their radii
+    /// (`mergeNodesToLines` in `ge/map.lua`). The next merge joins the two nodes.
+    pub(super) fn split_beside_nodes(&mut self) -> Result<(), WorkLimitExceeded> {
+        let link_boxes = self.link_boxes();
+        let mut splits = PendingSplits::default();
+        for (id, node) in self.nodes.iter().enumerate() {
+            if !node.can_join || node.is_removed {
+                continue;
+            }
+            let mut nearest = None;
+            let mut nearest_m = node.radius_m;
+            for index in
+                link_boxes.overlapping(BoundingBox::around(node.position.truncate(), node.radius_m))
+            {
                 self.budget.spend(1)?;
-                let link = &self.links[found];
-                let share = share_along(node.position, link.from.position, link.to.position);
-                let (foot, radius_m) = link.at(share);
+                let link = &self.links[index];
+                let fraction = share_along(node.position, link.from.position, link.to.position);
+                let (point, radius_m) = link.at(fraction);
+                let distance_m = point.distance(node.position);
                 let is_beside =
-                    0.0 < share && share < 1.0 && link.from.node != id && link.to.node != id;
-                if link.joins_midway
-                    && is_beside
-                    && foot.distance(node.position) < nearest_m.min(radius_m)
-                {
-                    (nearest, nearest_m) = (Some((found, share)), foot.distance(node.position));
+                    is_between_ends(fraction) && link.from.node != id && link.to.node != id;
+                if link.joins_midway && is_beside && distance_m < nearest_m.min(radius_m) {
+                    nearest = Some((index, fraction));
+                    nearest_m = distance_m;
                 }
             }
-            if let Some((found, share)) = nearest {
-                splits.entry(found).or_default().push((share, None));
+            if let Some((index, fraction)) = nearest {
+                splits.add(index, fraction, None);
             }
         }
-        self.split(splits)
+        self.apply_splits(splits)
     }
 
-    /// A split without a node gets a new one, named after the node before it.
-    fn split(&mut self, splits: Splits) -> Result<(), TooTangled> {
-        for (index, mut places) in splits {
-            places.sort_by(|one, other| one.0.total_cmp(&other.0));
+    /// Splits the links. A split without a node gets a new one, which is named after the node
+    /// before it.
+    fn apply_splits(&mut self, pending: PendingSplits) -> Result<(), WorkLimitExceeded> {
+        for (index, mut splits) in pending.0 {
+            splits.sort_by(|a, b| a.fraction.total_cmp(&b.fraction));
             let whole = self.links[index];
             let mut from = whole.from;
-            for (number, (share, node)) in (1..).zip(places) {
-                let (position, radius_m) = whole.at(share);
-                let to = match node {
+            for (number, split) in (1..).zip(splits) {
+                let (position, radius_m) = whole.at(split.fraction);
+                let to = match split.node {
                     Some(node) => LinkEnd {
                         node,
                         position,
                         radius_m,
                     },
-                    None => self.add_node(
-                        format!("{}{number}", self.nodes[from.node].name),
-                        position,
-                        radius_m,
-                    )?,
+                    None => {
+                        let name = format!("{}{number}", self.nodes[from.node].name);
+                        self.add_node(name, position, radius_m)?
+                    }
                 };
                 self.links.push(Link { from, to, ..whole });
                 from = to;
             }
+            // The original link becomes the last part.
             self.links[index].from = from;
         }
         self.remove_redundant_links();
         Ok(())
     }
+}
+
+/// Whether a fraction of a link lies strictly between the link's ends.
+fn is_between_ends(fraction: f64) -> bool {
+    0.0 < fraction && fraction < 1.0
 }

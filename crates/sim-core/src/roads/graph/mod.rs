@@ -1,32 +1,42 @@
 //! The navigation graph: nodes with a radius, joined by straight links.
 //!
-//! The graph is built by the steps of the game's `ge/map.lua`. `chains` turns each road into nodes
-//! and links, `thinning` drops the nodes that add nothing, and `joining` connects the roads.
-//! `draft` holds the graph meanwhile.
+//! [`RoadGraph::build`] follows the steps of `linkMap` in the game's `ge/map.lua`, on the mutable
+//! lists of a `GraphBuilder`:
+//!
+//! 1. `chains` turns each road into a chain of nodes and links.
+//! 2. `joining` merges the ends of roads that continue each other.
+//! 3. `simplify` removes the nodes that add nothing to a road's shape.
+//! 4. `joining` merges overlapping nodes, and makes junctions where roads touch or cross.
+//! 5. `builder` marks the gates of private roads, and `simplify` runs once more.
+//!
+//! The finished graph does not change. It finds nodes by name, links by position with the help of
+//! `boxes`, and the cheapest path between two nodes.
 
 mod boxes;
+mod builder;
 mod chains;
-mod draft;
 mod joining;
+mod link;
+mod simplify;
 #[cfg(test)]
 mod tests;
-mod thinning;
 
 use std::collections::BTreeMap;
 
 use glam::{DVec2, DVec3};
 use petgraph::graph::{EdgeReference, NodeIndex, UnGraph};
-use petgraph::visit::EdgeRef;
+use petgraph::visit::{Dfs, EdgeRef};
 
-use super::{Lanes, Road};
+use super::Road;
 use crate::math::share_along;
-use boxes::BoxIndex;
-use draft::{Draft, TooTangled};
+use boxes::{BoundingBox, BoxIndex};
+use builder::{GraphBuilder, WorkLimitExceeded};
+pub use link::{Link, LinkEnd};
 
-/// A node's number, which holds until the graph is built anew.
+/// The index of a node, which is valid until the graph is built anew.
 pub type NodeId = usize;
 
-/// A named place that becomes a node.
+/// A named position that becomes a node of the graph.
 #[derive(Debug, Clone)]
 pub(crate) struct Waypoint {
     pub name: String,
@@ -36,172 +46,39 @@ pub(crate) struct Waypoint {
     pub is_kept: bool,
 }
 
-/// A node of the graph.
+/// A node of the navigation graph.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Node {
-    /// The name of a waypoint, or that of a road with a number.
+    /// The name of a waypoint, or the name of a road followed by a number.
     pub name: String,
     /// The middle of the road.
     pub position: DVec3,
     /// Half the road's width.
     pub radius_m: f64,
-    /// At a junction, how far from the node its roads overlap. Elsewhere it is `None`.
+    /// How far from the node its roads overlap, or `None` if the node is not a junction.
     pub overlap_m: Option<f64>,
 }
 
 impl Node {
-    /// How far before a junction vehicles wait, which leaves others room to turn.
+    /// How far before this node vehicles wait, which leaves others room to turn. Returns `None` if
+    /// the node is not a junction.
     pub fn stop_line_m(&self) -> Option<f64> {
         const TURNING_ROOM_M: f64 = 8.0;
         self.overlap_m.map(|overlap_m| overlap_m + TURNING_ROOM_M)
     }
 }
 
-/// One end of a link. A link keeps its own points and radii when its nodes are fused with others.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct LinkEnd {
-    /// The node at this end.
-    pub node: NodeId,
-    /// The middle of the road.
-    pub position: DVec3,
-    /// Half the road's width.
-    pub radius_m: f64,
-}
-
-/// A straight piece of road between two nodes.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Link {
-    /// The start.
-    pub from: LinkEnd,
-    /// The end.
-    pub to: LinkEnd,
-    /// The lanes, as seen from the start.
-    pub lanes: Lanes,
-    /// Whether traffic drives on the left.
-    pub keeps_left: bool,
-    /// The speed that traffic keeps to.
-    pub speed_limit_mps: f64,
-    /// The drivability of the link's road.
-    pub drivability: f64,
-    /// Whether the link is the entrance to a private road.
-    pub is_gate: bool,
-    /// The index of the link's road in [`super::RoadMap::roads`].
-    pub road: usize,
-    is_private: bool,
-    joins_midway: bool,
-}
-
-impl Link {
-    /// The length that a gate adds to a route.
-    pub const GATE_COST_M: f64 = 10_000.0;
-
-    /// A one-way link that belongs to no road, for a line that a client has given.
-    pub(crate) fn between(from: DVec3, to: DVec3, radius_m: f64) -> Self {
-        let end = |position| LinkEnd {
-            node: NodeId::MAX,
-            position,
-            radius_m,
-        };
-        Self {
-            from: end(from),
-            to: end(to),
-            lanes: Lanes {
-                forward: 1,
-                backward: 0,
-            },
-            keeps_left: false,
-            speed_limit_mps: 100.0,
-            drivability: 1.0,
-            is_gate: false,
-            road: usize::MAX,
-            is_private: false,
-            joins_midway: false,
-        }
-    }
-
-    /// The same link, seen from its other end.
-    pub fn reversed(self) -> Self {
-        Self {
-            from: self.to,
-            to: self.from,
-            lanes: self.lanes.reversed(),
-            ..self
-        }
-    }
-
-    /// The same link, seen from one of its nodes.
-    pub fn leaving(self, node: NodeId) -> Self {
-        if self.from.node == node {
-            self
-        } else {
-            self.reversed()
-        }
-    }
-
-    /// The same link, seen in the direction that is nearer to `heading`.
-    pub fn along(self, heading: DVec2) -> Self {
-        if self.heading().dot(heading) >= 0.0 {
-            self
-        } else {
-            self.reversed()
-        }
-    }
-
-    /// Whether no lane runs from the start to the end.
-    pub fn is_wrong_way(&self) -> bool {
-        self.lanes.forward == 0
-    }
-
-    /// The direction from the start to the end, seen from above.
-    pub fn heading(&self) -> DVec2 {
-        (self.to.position - self.from.position)
-            .truncate()
-            .normalize_or_zero()
-    }
-
-    /// The distance between the link's own ends.
-    pub fn length_m(&self) -> f64 {
-        self.from.position.distance(self.to.position)
-    }
-
-    /// The middle of the road and its radius, at that share of the way from the start to the end.
-    pub fn at(&self, share: f64) -> (DVec3, f64) {
-        let radius_m = self.from.radius_m + (self.to.radius_m - self.from.radius_m) * share;
-        (self.from.position.lerp(self.to.position, share), radius_m)
-    }
-
-    /// The direction from the middle of the road to the kerb that forward traffic keeps to.
-    pub fn towards_kerb(&self) -> DVec2 {
-        self.heading().perp() * if self.keeps_left { 1.0 } else { -1.0 }
-    }
-
-    /// The middle of the forward lane that is next to the kerb.
-    pub fn kerb_lane(&self, share: f64) -> DVec3 {
-        let (middle, radius_m) = self.at(share);
-        middle
-            + (self.towards_kerb() * radius_m * (1.0 - 1.0 / f64::from(self.lanes.count())))
-                .extend(0.0)
-    }
-
-    /// The least and the greatest corner of a box around the link's road.
-    fn bounds(&self) -> [DVec2; 2] {
-        let (from, to) = (self.from.position.truncate(), self.to.position.truncate());
-        let radius_m = self.from.radius_m.max(self.to.radius_m);
-        [from.min(to) - radius_m, from.max(to) + radius_m]
-    }
-}
-
-/// The navigation graph.
+/// The navigation graph of a level, which drivers and map exports use.
 #[derive(Debug, Clone, Default)]
 pub struct RoadGraph {
     graph: UnGraph<Node, Link>,
-    /// The node that each name leads to. A waypoint that is on no road may lead to a node beside
-    /// it.
-    by_name: BTreeMap<String, NodeId>,
+    /// The node that each name leads to. The name of a waypoint that is on no road may lead to a
+    /// node beside that waypoint.
+    nodes_by_name: BTreeMap<String, NodeId>,
     node_boxes: BoxIndex,
     link_boxes: BoxIndex,
-    largest_radius_m: f64,
-    is_too_tangled: bool,
+    max_radius_m: f64,
+    exceeded_work_limit: bool,
 }
 
 impl RoadGraph {
@@ -212,272 +89,280 @@ impl RoadGraph {
         waypoints: &[Waypoint],
         height_m: &dyn Fn(&Road, DVec3) -> f64,
     ) -> Self {
-        let linked = || -> Result<Draft, TooTangled> {
-            let mut draft = Draft::new(waypoints);
-            for (index, road) in roads
-                .iter()
-                .enumerate()
-                .filter(|(_, road)| road.is_drivable())
-            {
-                draft.add_road(index, road, height_m)?;
-            }
-            draft.fuse_joints();
-            draft.fuse_matching_ends()?;
-            draft.thin()?;
-            draft.fuse_overlapping_nodes()?;
-            draft.join_dead_ends()?;
-            draft.join_crossings()?;
-            draft.split_beside_nodes()?;
-            draft.fuse_overlapping_nodes()?;
-            draft.mark_gates();
-            draft.thin()?;
-            Ok(draft)
-        };
-        match linked() {
-            Ok(draft) => Self::finish(draft, waypoints),
-            Err(TooTangled) => Self {
-                is_too_tangled: true,
+        match Self::link_roads(roads, waypoints, height_m) {
+            Ok(builder) => Self::from_builder(builder, waypoints),
+            Err(WorkLimitExceeded) => Self {
+                exceeded_work_limit: true,
                 ..Self::default()
             },
         }
     }
 
-    fn finish(draft: Draft, waypoints: &[Waypoint]) -> Self {
-        let (nodes, links) = draft.into_parts();
+    /// Runs the steps that turn roads into connected nodes and links, in the game's order.
+    fn link_roads(
+        roads: &[Road],
+        waypoints: &[Waypoint],
+        height_m: &dyn Fn(&Road, DVec3) -> f64,
+    ) -> Result<GraphBuilder, WorkLimitExceeded> {
+        let mut builder = GraphBuilder::new(waypoints);
+        for (index, road) in roads.iter().enumerate() {
+            if road.is_drivable() {
+                builder.add_road(index, road, height_m)?;
+            }
+        }
+        builder.merge_joints();
+        builder.merge_matching_ends()?;
+        builder.simplify()?;
+        builder.merge_overlapping_nodes()?;
+        builder.join_dead_ends()?;
+        builder.join_crossings()?;
+        builder.split_beside_nodes()?;
+        builder.merge_overlapping_nodes()?;
+        builder.mark_gates();
+        builder.simplify()?;
+        Ok(builder)
+    }
+
+    /// Indexes the builder's nodes and links, and derives the sizes of junctions and the aliases of
+    /// waypoints.
+    fn from_builder(builder: GraphBuilder, waypoints: &[Waypoint]) -> Self {
+        let (nodes, links) = builder.into_parts();
+        let node_bounds =
+            |node: &Node| BoundingBox::around(node.position.truncate(), node.radius_m);
         let mut built = Self {
-            node_boxes: BoxIndex::new(
-                nodes
-                    .iter()
-                    .map(|node| boxes::around(node.position, node.radius_m))
-                    .collect(),
-            ),
+            node_boxes: BoxIndex::new(nodes.iter().map(node_bounds).collect()),
             link_boxes: BoxIndex::new(links.iter().map(Link::bounds).collect()),
-            largest_radius_m: nodes.iter().map(|node| node.radius_m).fold(0.0, f64::max),
+            max_radius_m: nodes.iter().map(|node| node.radius_m).fold(0.0, f64::max),
             ..Self::default()
         };
-        for node in nodes {
-            built
-                .by_name
-                .insert(node.name.clone(), built.graph.node_count());
+        for (id, node) in nodes.into_iter().enumerate() {
+            built.nodes_by_name.insert(node.name.clone(), id);
             built.graph.add_node(node);
         }
         for link in links {
-            built.graph.add_edge(
-                NodeIndex::new(link.from.node),
-                NodeIndex::new(link.to.node),
-                link,
-            );
+            let from = NodeIndex::new(link.from.node);
+            let to = NodeIndex::new(link.to.node);
+            built.graph.add_edge(from, to, link);
         }
+
         for id in 0..built.graph.node_count() {
-            built.graph[NodeIndex::new(id)].overlap_m = built.overlap_m(id);
+            built.graph[NodeIndex::new(id)].overlap_m = built.junction_overlap_m(id);
         }
         for waypoint in waypoints {
-            if let Some(alias) = built.alias(waypoint) {
-                built.by_name.insert(waypoint.name.clone(), alias);
+            if let Some(alias) = built.find_alias(waypoint) {
+                built.nodes_by_name.insert(waypoint.name.clone(), alias);
             }
         }
         built
     }
 
-    fn overlap_m(&self, id: NodeId) -> Option<f64> {
-        /// Roads that part at a small angle overlap for long, but only the start of that counts as
-        /// the junction.
-        const MOST_RADII: f64 = 3.0;
-        const MOST_LINKS: usize = 16;
-        let links: Vec<_> = self.links_from(id).take(MOST_LINKS).collect();
+    /// Computes [`GraphNode::overlap_m`]: the greatest distance from the node at which two of its
+    /// roads still overlap.
+    fn junction_overlap_m(&self, id: NodeId) -> Option<f64> {
+        /// The longest overlap, in radii. Roads that part at a small angle overlap for long, but
+        /// only the start counts as the junction.
+        const MAX_RADII: f64 = 3.0;
+        const MAX_LINKS: usize = 16;
+        let links: Vec<_> = self.links_from(id).take(MAX_LINKS).collect();
         if links.len() < 3 {
             return None;
         }
         let mut overlap_m: f64 = 0.0;
-        for (index, one) in links.iter().enumerate() {
+        for (index, link) in links.iter().enumerate() {
             for other in &links[..index] {
-                let (cosine, sine) = (
-                    one.heading().dot(other.heading()),
-                    one.heading().perp_dot(other.heading()),
-                );
-                let radii = ((1.0 + cosine) / sine.abs().max(1e-3)).min(MOST_RADII);
-                overlap_m = overlap_m.max(radii * one.from.radius_m.max(other.from.radius_m));
+                // The kerbs of two roads meet at the radius times the cotangent of half their
+                // angle.
+                let cosine = link.heading().dot(other.heading());
+                let sine = link.heading().perp_dot(other.heading());
+                let radii = ((1.0 + cosine) / sine.abs().max(1e-3)).min(MAX_RADII);
+                overlap_m = overlap_m.max(radii * link.from.radius_m.max(other.from.radius_m));
             }
         }
         Some(overlap_m)
     }
 
-    /// The node that stands for a waypoint which has no link. The game compares boxes, so height
-    /// does not matter.
-    fn alias(&self, waypoint: &Waypoint) -> Option<NodeId> {
-        const MOST_CANDIDATES: usize = 256;
+    /// Finds the node that stands for a waypoint which has no link. The game looks for it by flat
+    /// boxes, so any height will do (`loadMap` in `ge/map.lua`).
+    fn find_alias(&self, waypoint: &Waypoint) -> Option<NodeId> {
+        const MAX_CANDIDATES: usize = 256;
         if self.find(&waypoint.name).is_some() {
             return None;
         }
-        let near = self
-            .node_boxes
-            .overlapping(boxes::around(waypoint.position, waypoint.radius_m));
-        let distance = |id: &NodeId| self.node(*id).position.distance_squared(waypoint.position);
-        let others = near
-            .take(MOST_CANDIDATES)
-            .filter(|id| self.node(*id).name != waypoint.name);
-        others.min_by(|one, other| distance(one).total_cmp(&distance(other)))
+        let bounds = BoundingBox::around(waypoint.position.truncate(), waypoint.radius_m);
+        let candidates = self.node_boxes.overlapping(bounds).take(MAX_CANDIDATES);
+        let others = candidates.filter(|id| self.node(*id).name != waypoint.name);
+        let distance_squared =
+            |id: &NodeId| self.node(*id).position.distance_squared(waypoint.position);
+        others.min_by(|a, b| distance_squared(a).total_cmp(&distance_squared(b)))
     }
 
     /// Whether the roads overlap so often that building the graph was given up. The graph is then
     /// empty.
     pub fn is_too_tangled(&self) -> bool {
-        self.is_too_tangled
+        self.exceeded_work_limit
     }
 
-    /// All nodes, by their numbers. A waypoint that is on no road is a node without links.
+    /// All nodes, in the order of their ids. A waypoint that is on no road is a node without links.
     pub fn nodes(&self) -> impl ExactSizeIterator<Item = &Node> {
         self.graph.raw_nodes().iter().map(|node| &node.weight)
     }
 
-    /// All links, each once.
+    /// All links, each in one direction only.
     pub fn links(&self) -> impl ExactSizeIterator<Item = &Link> {
         self.graph.raw_edges().iter().map(|edge| &edge.weight)
     }
 
-    /// The node of that number.
+    /// The node with the given id.
     pub fn node(&self, id: NodeId) -> &Node {
         &self.graph[NodeIndex::new(id)]
     }
 
-    /// The links of a node, each as seen from that node.
+    /// The links of a node, each directed away from that node.
     pub fn links_from(&self, id: NodeId) -> impl Iterator<Item = Link> {
         self.graph
             .edges(NodeIndex::new(id))
             .map(move |edge| edge.weight().leaving(id))
     }
 
-    /// Whether a node or a waypoint has that name.
+    /// Whether a node or a waypoint has the given name.
     pub fn has_name(&self, name: &str) -> bool {
-        self.by_name.contains_key(name)
+        self.nodes_by_name.contains_key(name)
     }
 
-    /// The node on a road that a name leads to.
+    /// Finds the node that a name leads to, if that node is on a road.
     pub fn find(&self, name: &str) -> Option<NodeId> {
-        self.by_name
-            .get(name)
-            .copied()
-            .filter(|id| self.links_from(*id).next().is_some())
+        let id = *self.nodes_by_name.get(name)?;
+        let has_link = self.links_from(id).next().is_some();
+        has_link.then_some(id)
     }
 
-    /// The junctions whose nodes lie within about `reach_m` of a place.
-    pub fn junctions_near(&self, place: DVec2, reach_m: f64) -> impl Iterator<Item = NodeId> {
-        let near = self
+    /// The junctions whose nodes lie within about `radius_m` of `position`.
+    pub fn junctions_near(&self, position: DVec2, radius_m: f64) -> impl Iterator<Item = NodeId> {
+        let nodes = self
             .node_boxes
-            .overlapping([place - reach_m, place + reach_m]);
-        near.filter(|id| self.node(*id).overlap_m.is_some())
+            .overlapping(BoundingBox::around(position, radius_m));
+        nodes.filter(|id| self.node(*id).overlap_m.is_some())
     }
 
-    /// Whether a place lies within `margin_m` of the area between a junction's stop lines.
-    pub fn is_in_junction(&self, place: DVec2, margin_m: f64) -> bool {
-        const LARGEST_JUNCTION_M: f64 = 40.0;
-        self.junctions_near(place, LARGEST_JUNCTION_M + margin_m)
-            .any(|id| {
-                let node = self.node(id);
-                node.position.truncate().distance(place)
-                    < node.stop_line_m().unwrap_or(0.0) + margin_m
+    /// Whether `position` lies within `margin_m` of the area between a junction's stop lines.
+    pub fn is_in_junction(&self, position: DVec2, margin_m: f64) -> bool {
+        const MAX_JUNCTION_RADIUS_M: f64 = 40.0;
+        let mut junctions = self.junctions_near(position, MAX_JUNCTION_RADIUS_M + margin_m);
+        junctions.any(|id| {
+            let node = self.node(id);
+            node.position.truncate().distance(position)
+                < node.stop_line_m().unwrap_or(0.0) + margin_m
+        })
+    }
+
+    /// How far the AI looks for a road. The game starts with the largest radius of a node, and
+    /// doubles it while the result is at most 200 m (`findClosestRoad` in `vehicle/mapmgr.lua`).
+    pub fn search_reach_m(&self) -> f64 {
+        let mut radius_m = self.max_radius_m.clamp(4.0, 15.0);
+        while 2.0 * radius_m <= 200.0 {
+            radius_m *= 2.0;
+        }
+        radius_m
+    }
+
+    /// The links within `radius_m` of a point, each with its distance in metres.
+    fn links_within(&self, point: DVec3, radius_m: f64) -> impl Iterator<Item = (Link, f64)> {
+        let bounds = BoundingBox::around(point.truncate(), radius_m);
+        self.link_boxes
+            .overlapping(bounds)
+            .filter_map(move |index| {
+                let link = self.graph.raw_edges()[index].weight;
+                let distance_m = weighted_distance_m(point, &link);
+                (distance_m <= radius_m).then_some((link, distance_m))
             })
     }
 
-    /// How far the AI looks for a road. The game doubles its search while that is at most 200 m
-    /// (`vehicle/mapmgr.lua`).
-    pub fn search_reach_m(&self) -> f64 {
-        let mut reach_m = self.largest_radius_m.clamp(4.0, 15.0);
-        while 2.0 * reach_m <= 200.0 {
-            reach_m *= 2.0;
-        }
-        reach_m
-    }
-
-    /// The links within `reach_m` of a point, each with its distance. The game gives heights more
-    /// weight.
-    fn links_within(&self, point: DVec3, reach_m: f64) -> impl Iterator<Item = (Link, f64)> {
-        const HEIGHT_WEIGHT: f64 = 1.85;
-        let with_distance = move |index: usize| {
-            let link = self.graph.raw_edges()[index].weight;
-            let (foot, _) =
-                link.at(share_along(point, link.from.position, link.to.position).clamp(0.0, 1.0));
-            let gap = point - foot;
-            (
-                link,
-                (gap.truncate().length_squared() + HEIGHT_WEIGHT * gap.z * gap.z).sqrt(),
-            )
-        };
-        let near = self.link_boxes.overlapping(boxes::around(point, reach_m));
-        near.map(with_distance)
-            .filter(move |(_, distance_m)| *distance_m <= reach_m)
-    }
-
-    /// The link nearest to a point and its distance, if one lies within [`Self::search_reach_m`].
+    /// The link nearest to a point and its distance in metres, if one lies within
+    /// [`Self::search_radius_m`].
     pub fn closest_link(&self, point: DVec3) -> Option<(Link, f64)> {
-        const FIRST_REACH_M: f64 = 15.0;
-        let closest = |reach_m| {
-            self.links_within(point, reach_m)
-                .min_by(|one, other| one.1.total_cmp(&other.1))
+        /// A small search comes first, since it is cheap and mostly enough.
+        const FIRST_RADIUS_M: f64 = 15.0;
+        let closest_within = |radius_m| {
+            self.links_within(point, radius_m)
+                .min_by(|(_, a_m), (_, b_m)| a_m.total_cmp(b_m))
         };
-        closest(FIRST_REACH_M).or_else(|| closest(self.search_reach_m()))
+        closest_within(FIRST_RADIUS_M).or_else(|| closest_within(self.search_reach_m()))
     }
 
-    /// Of the links under a point, the one that runs most nearly along `heading`. Without any, the
-    /// closest link.
+    /// The link under a point that runs most nearly along `heading`, and its distance in metres. A
+    /// point that is on no link gets the closest one (`findBestRoad` in `vehicle/mapmgr.lua`).
     pub fn best_link(&self, point: DVec3, heading: DVec2) -> Option<(Link, f64)> {
-        const REACH_M: f64 = 20.0;
-        let is_under = |(link, distance_m): &(Link, f64)| {
-            *distance_m <= link.from.radius_m.max(link.to.radius_m)
-                && (0.0..=1.0).contains(&share_along(point, link.from.position, link.to.position))
-        };
-        let alignment = |(link, _): &(Link, f64)| link.heading().dot(heading).abs();
-        let under = self.links_within(point, REACH_M).filter(is_under);
-        under
-            .max_by(|one, other| alignment(one).total_cmp(&alignment(other)))
-            .or_else(|| self.closest_link(point))
+        const SEARCH_RADIUS_M: f64 = 20.0;
+        let links_under = self
+            .links_within(point, SEARCH_RADIUS_M)
+            .filter(|(link, distance_m)| {
+                let fraction = share_along(point, link.from.position, link.to.position);
+                *distance_m <= link.max_radius_m() && (0.0..=1.0).contains(&fraction)
+            });
+        let alignment = |link: &Link| link.heading().dot(heading).abs();
+        let best = links_under.max_by(|(a, _), (b, _)| alignment(a).total_cmp(&alignment(b)));
+        best.or_else(|| self.closest_link(point))
     }
 
-    /// The length that a link counts for in a route.
+    /// The length that a link counts for in a route: more on a less drivable road, and far more
+    /// through a gate (`loadMap` in `ge/map.lua`).
     pub fn cost_m(&self, link: &Link) -> f64 {
-        let length_m = self
-            .node(link.from.node)
-            .position
-            .distance(self.node(link.to.node).position);
-        length_m / link.drivability.min(1.0) + if link.is_gate { Link::GATE_COST_M } else { 0.0 }
+        let from = self.node(link.from.node);
+        let to = self.node(link.to.node);
+        let gate_cost_m = if link.is_gate { Link::GATE_COST_M } else { 0.0 };
+        from.position.distance(to.position) / link.drivability.min(1.0) + gate_cost_m
     }
 
-    /// The links of the cheapest route. `factor` multiplies the cost of each link, and must be at
-    /// least 1.
-    pub(crate) fn route(
+    /// Finds the links of the cheapest path from `start` to `goal`, by A*. `cost_factor` multiplies
+    /// the cost of each link. It must be at least 1, or the straight distance would overestimate
+    /// the remaining cost.
+    pub(crate) fn shortest_path(
         &self,
         start: NodeId,
         goal: NodeId,
-        factor: &dyn Fn(&Link) -> f64,
+        cost_factor: &dyn Fn(&Link) -> f64,
     ) -> Option<Vec<Link>> {
-        let cost_m = |link: &Link| self.cost_m(link) * factor(link);
-        let edge_cost_m =
-            |edge: EdgeReference<Link>| cost_m(&edge.weight().leaving(edge.source().index()));
-        let least_m = |index: NodeIndex| {
+        let is_goal = |index: NodeIndex| index.index() == goal;
+        let edge_cost_m = |edge: EdgeReference<Link>| {
+            let link = edge.weight().leaving(edge.source().index());
+            self.cost_m(&link) * cost_factor(&link)
+        };
+        let estimate_m = |index: NodeIndex| {
             self.graph[index]
                 .position
                 .distance(self.node(goal).position)
         };
-        let is_goal = |index: NodeIndex| index.index() == goal;
         let (_, nodes) = petgraph::algo::astar(
             &self.graph,
             NodeIndex::new(start),
             is_goal,
             edge_cost_m,
-            least_m,
+            estimate_m,
         )?;
-        let link = |pair: &[NodeIndex]| {
+
+        let link_between = |pair: &[NodeIndex]| {
             self.links_from(pair[0].index())
                 .find(|link| link.to.node == pair[1].index())
         };
-        nodes.windows(2).map(link).collect()
+        nodes.windows(2).map(link_between).collect()
     }
 
-    /// The nodes that links lead to from `start`, whatever their direction.
+    /// The nodes that are connected to `start`, whatever the direction of the lanes.
     pub fn reachable(&self, start: NodeId) -> Vec<NodeId> {
-        let mut search = petgraph::visit::Dfs::new(&self.graph, NodeIndex::new(start));
-        std::iter::from_fn(|| search.next(&self.graph))
-            .map(NodeIndex::index)
-            .collect()
+        let mut search = Dfs::new(&self.graph, NodeIndex::new(start));
+        let mut nodes = Vec::new();
+        while let Some(index) = search.next(&self.graph) {
+            nodes.push(index.index());
+        }
+        nodes
     }
+}
+
+/// The distance from a point to a link. The game gives the difference in height more weight
+/// (`sqDistToLineSegmentZBias` in `vehicle/mapmgr.lua`).
+fn weighted_distance_m(point: DVec3, link: &Link) -> f64 {
+    const HEIGHT_WEIGHT: f64 = 1.85;
+    let fraction = share_along(point, link.from.position, link.to.position).clamp(0.0, 1.0);
+    let offset = point - link.middle_at(fraction);
+    (offset.truncate().length_squared() + HEIGHT_WEIGHT * offset.z * offset.z).sqrt()
 }
