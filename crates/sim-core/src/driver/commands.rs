@@ -1,42 +1,46 @@
-//! The orders that a client can give the AI of a vehicle, with the immediate effects of the game's
-//! `ai.setMode`.
+//! The commands that a client can give a vehicle's AI, with the immediate effects of `setMode` in
+//! the game's `vehicle/ai.lua`.
 
-use super::behaviour::Order;
-use super::control::Script;
-use super::{Goal, LinePoint, Mode, ScriptNode, SpeedMode, Trip};
+use super::behaviour::ManualCommand;
+use super::control::ScriptFollower;
+use super::{Goal, LinePoint, Mode, ModeState, ScriptNode, SpeedMode};
 use crate::Vehicle;
 use crate::vehicle::{InputChange, Inputs, ShiftMode};
 
 impl Vehicle {
-    /// Hands the controls to the AI, or takes them back and lets the vehicle coast.
+    /// Hands the controls to the AI. [`DriverMode::Disabled`] takes them back, and lets the vehicle
+    /// coast.
     pub fn set_driver_mode(&mut self, mode: Mode) {
         match mode {
-            // The game only notes this mode, and leaves it to the route follower, which is not
-            // running in these two.
+            // The game only notes `stop` and leaves the rest to its route follower, which does not
+            // run while the AI is disabled or follows a script (`vehicle/ai.lua`).
             Mode::Stop if matches!(self.driver.mode, Mode::Disabled | Mode::Script) => {}
             Mode::Stop => self.driver.mode = mode,
             Mode::Disabled => {
-                self.start_trip(mode);
+                self.enter_driver_mode(mode);
                 self.controls.command_as_driver(Inputs::default());
-                self.hand_back_gearbox();
+                self.restore_shift_mode();
             }
             _ => {
-                self.start_trip(mode);
-                // The game selects arcade mode only now, so a client can take the gearbox back.
-                self.driver
-                    .own_shift_mode
-                    .get_or_insert(self.gearbox.requested_mode());
+                self.enter_driver_mode(mode);
+                // The game selects arcade mode only at this moment, so a client can change the
+                // gearbox's mode afterwards (`vehicle/ai.lua`).
+                if self.driver.saved_shift_mode.is_none() {
+                    self.driver.saved_shift_mode = Some(self.gearbox.requested_mode());
+                }
                 self.gearbox.request_mode(ShiftMode::Arcade);
             }
         }
     }
 
-    fn start_trip(&mut self, mode: Mode) {
+    /// Sets the driver's mode, and discards the state of the previous one.
+    fn enter_driver_mode(&mut self, mode: Mode) {
         let driver = &mut self.driver;
         driver.mode = mode;
-        driver.trip = Trip::default();
+        driver.mode_state = ModeState::default();
         driver.script = None;
-        driver.controller.engage();
+        driver.controller.on_mode_change();
+        // Traffic mode overwrites two settings, which stay so in later modes (`vehicle/ai.lua`).
         if mode == Mode::Traffic {
             driver.settings.speed_mode = SpeedMode::Legal;
             driver.settings.keeps_lane = true;
@@ -44,10 +48,10 @@ impl Vehicle {
         }
     }
 
-    /// After a reset a script runs on, a wandering driver finds a new route, and any other waits
-    /// for orders.
+    /// Resets the driver along with its vehicle. A script runs on, a wandering driver finds a new
+    /// route, and any other driver waits for a command.
     pub(crate) fn reset_driver(&mut self) {
-        self.driver.controller.reset();
+        self.driver.controller.on_vehicle_reset();
         if self.driver.mode != Mode::Disabled {
             let released = Some(0.0);
             self.controls.command(InputChange {
@@ -59,21 +63,22 @@ impl Vehicle {
         }
         match self.driver.mode {
             Mode::Disabled | Mode::Script => {}
-            Mode::Stop => self.driver.trip = Trip::default(),
+            Mode::Stop => self.driver.mode_state = ModeState::default(),
             mode => self.set_driver_mode(mode),
         }
     }
 
-    /// Brakes gently and parks, whoever was driving.
+    /// Makes the AI brake gently and park, whoever was driving.
     pub fn park(&mut self) {
         self.set_cruise(None);
         self.driver.script = None;
         self.driver.mode = Mode::Stop;
-        self.driver.trip.pulls_up = true;
+        self.driver.mode_state.stops_gently = true;
     }
 
-    pub(super) fn hand_back_gearbox(&mut self) {
-        if let Some(mode) = self.driver.own_shift_mode.take() {
+    /// Returns the gearbox to the mode that it had before the AI took over.
+    pub(super) fn restore_shift_mode(&mut self) {
+        if let Some(mode) = self.driver.saved_shift_mode.take() {
             self.gearbox.request_mode(mode);
         }
     }
@@ -81,23 +86,23 @@ impl Vehicle {
     /// Gives `manual` mode its waypoints. The AI drives through them by the cheapest roads, and
     /// parks at the last.
     pub fn set_goals(&mut self, goals: Vec<Goal>) {
-        self.driver.order = Some(Order::Goals(goals));
-        self.driver.trip.has_stalled = false;
+        self.driver.pending_command = Some(ManualCommand::Goals(goals));
+        self.driver.mode_state.has_reported_stall = false;
     }
 
-    /// Drives along a line, which must have a point.
+    /// Makes the AI drive along a line, which must have at least one point.
     pub fn follow_line(&mut self, points: Vec<LinePoint>) {
         self.set_driver_mode(Mode::Manual);
-        self.driver.order = Some(Order::Line(points));
+        self.driver.pending_command = Some(ManualCommand::Line(points));
     }
 
-    /// Follows a script after `delay_s`, and pulls the parking brake at its end.
+    /// Makes the AI follow a script after `delay_s`, and pull the parking brake at its end.
     pub fn follow_script(&mut self, nodes: Vec<ScriptNode>, delay_s: f64) {
         self.set_driver_mode(Mode::Script);
-        self.driver.script = Some(Script::new(nodes, delay_s));
+        self.driver.script = Some(ScriptFollower::new(nodes, delay_s));
     }
 
-    /// Switches the adaptive cruise control on at that speed, or off.
+    /// Switches the adaptive cruise control on at the given speed, or off for `None`.
     pub fn set_cruise(&mut self, speed_mps: Option<f64>) {
         self.driver.cruise_mps = speed_mps;
         self.controls.cruise = None;

@@ -1,34 +1,46 @@
-//! The AI. It works the same pedals and wheel as a client, by the laws of the game's own AI.
+//! The AI driver. It produces the same pedal and steering inputs as a client does, by the laws of
+//! the game's own AI (`vehicle/ai.lua`).
 //!
-//! Once a frame, `behaviour` decides where the driver's mode goes and minds the other vehicles.
-//! `planning` lays a line along that route, with a target and a wanted speed. `control` turns those
-//! into inputs. `orders` holds what clients can tell a driver, and `frame` calls the three parts in
-//! turn.
+//! Each vehicle owns a [`Driver`]. Clients change its [`DriverSettings`] directly, and its
+//! [`DriverMode`] and destination through the methods in `commands`. Once a frame the world calls
+//! `update::drive` with a `WorldView`, which holds the level and a `Neighbour` for each vehicle.
+//! That function copies the vehicle's own state into a `CarState`, and runs three stages:
+//!
+//! 1. `behaviour` picks the route for the mode. After planning, it also lowers the speed for other
+//!    vehicles and for junctions.
+//! 2. `planning` lays a path along the route, and derives a steering target and a desired speed
+//!    from the path.
+//! 3. `control` turns the target and the speed into steering and pedal inputs.
+//!
+//! Timed scripts and the cruise control skip the first two stages. The laws that differ between
+//! releases of the game are listed in [`crate::DrivingLaws`].
 
 mod behaviour;
 mod car;
+mod commands;
 mod control;
-mod frame;
-mod orders;
+mod neighbour;
 mod planning;
 mod settings;
-mod sighting;
 mod surroundings;
+mod update;
+mod world_view;
 
 use glam::DVec3;
 
 pub(crate) use behaviour::Claimants;
 pub use behaviour::{Goal, LinePoint};
-use behaviour::{Order, Outlook, Pursuit, Wandering};
-use car::Car;
+use behaviour::{ManualCommand, Perception, PursuitState, WanderState};
+use car::CarState;
 pub use control::ScriptNode;
-use control::{Controller, Script};
-pub(crate) use frame::drive;
+use control::{Controller, ScriptFollower};
+use neighbour::Intent;
+pub(crate) use neighbour::Sighting;
 use planning::Plan;
 pub use settings::{Mode, Settings, SpeedMode};
-use sighting::Intent;
-pub(crate) use sighting::{Scene, Sighting};
 use surroundings::is_clear_of_vehicles;
+pub(crate) use update::drive;
+pub(crate) use world_view::Scene;
 
 use crate::vehicle::ShiftMode;
 
@@ -37,28 +49,30 @@ use crate::vehicle::ShiftMode;
 pub struct Driver {
     /// How the AI drives.
     pub settings: Settings,
-    /// The speed that the adaptive cruise control holds, while it is on.
+    /// The speed that the adaptive cruise control holds, or `None` while it is off.
     pub cruise_mps: Option<f64>,
-    /// While a script is recorded: where the front has been, and when.
+    /// The script being recorded: positions of the car's front, each with its time in seconds.
     pub recording: Option<Vec<(DVec3, f64)>>,
-    recorded_s: f64,
+    /// The time since the recording began.
+    recording_time_s: f64,
     mode: Mode,
-    /// The order that the next frame in `manual` mode takes up. It outlasts a change of mode and a
-    /// reset.
-    order: Option<Order>,
-    script: Option<Script>,
-    trip: Trip,
-    wandering: Wandering,
+    /// The command that the next frame in `manual` mode turns into a route. It outlasts a change of
+    /// mode and a reset.
+    pending_command: Option<ManualCommand>,
+    script: Option<ScriptFollower>,
+    mode_state: ModeState,
+    wandering: WanderState,
     controller: Controller,
-    /// Whether the driver has been in `traffic` mode, whose way of planning speeds it then keeps.
+    /// Whether the driver has ever been in `traffic` mode. Release 0.39 keeps that mode's speed
+    /// planner in later modes.
     has_been_traffic: bool,
-    /// What the gearbox goes back to when the AI lets go.
-    own_shift_mode: Option<ShiftMode>,
-    /// Keys the driver's random numbers. The vehicle's id would not do, since ids go on counting
-    /// from load to load.
-    name_key: u64,
-    /// Why the driver cannot go on, until that is taken.
-    stall: Option<Stall>,
+    /// The gearbox mode to restore when the AI hands back the controls.
+    saved_shift_mode: Option<ShiftMode>,
+    /// A hash of the vehicle's name, which selects the driver's stream of random numbers. The
+    /// vehicle's id would not do, since ids go on counting from load to load.
+    name_hash: u64,
+    /// Why the driver cannot go on, until [`Self::take_stall_reason`] collects the reason.
+    stall_reason: Option<Stall>,
 }
 
 /// Why a driver cannot do as it was told.
@@ -66,38 +80,38 @@ pub struct Driver {
 pub enum Stall {
     /// There is nobody to chase, follow or flee.
     NoTarget,
-    /// No road lies within the AI's reach.
+    /// No road lies within the AI's search radius.
     NoRoad,
-    /// The waypoint of that name is not joined to any road.
+    /// The named waypoint is not joined to any road.
     OffRoad(String),
-    /// No road leads to the waypoint of that name.
+    /// No road leads to the named waypoint.
     NoRoute(String),
     /// The road ends, and the car may not turn around.
     DeadEnd,
-    /// Something is in the car's way, which the AI cannot see.
+    /// An obstacle that the AI cannot see is in the car's way.
     Blocked,
     /// A vehicle stands in the car's lane.
     VehicleAhead,
 }
 
-/// All that a new mode or a reset makes void.
+/// The part of a driver's state that a change of mode or a reset discards.
 #[derive(Debug, Clone, Default, PartialEq)]
-struct Trip {
+struct ModeState {
     plan: Option<Box<Plan>>,
-    /// Whether the plan follows a client's line, which the AI does not reshape.
-    is_on_line: bool,
-    outlook: Outlook,
-    pursuit: Pursuit,
-    has_stalled: bool,
-    /// Whether the car stops gently, for the sake of those behind.
-    pulls_up: bool,
+    /// Whether the plan follows a line given by a client, which the AI does not reshape.
+    follows_given_line: bool,
+    perception: Perception,
+    pursuit: PursuitState,
+    has_reported_stall: bool,
+    /// Whether `stop` mode brakes gently, for the sake of the vehicles behind.
+    stops_gently: bool,
 }
 
 impl Driver {
-    /// The driver of the vehicle of that name.
+    /// Creates the driver of the vehicle with the given name.
     pub(crate) fn named(name: &str) -> Self {
         Self {
-            name_key: crate::name_key(name),
+            name_hash: crate::name_key(name),
             ..Self::default()
         }
     }
@@ -107,64 +121,70 @@ impl Driver {
         self.mode
     }
 
-    /// Starts to record a script.
+    /// Starts to record a script, and discards any earlier recording.
     pub fn start_recording(&mut self) {
         self.recording = Some(Vec::new());
-        self.recorded_s = 0.0;
+        self.recording_time_s = 0.0;
     }
 
     /// Forgets the random routes and what has been learned of the car, so that a restarted run
     /// repeats the first.
     pub fn restart(&mut self) {
         self.controller = Controller::default();
-        self.wandering = Wandering::default();
+        self.wandering = WanderState::default();
     }
 
-    /// Why the AI cannot go on. That is told once for each order.
+    /// Takes the reason why the AI cannot go on. At most one reason is reported for each command.
     pub fn take_stall(&mut self) -> Option<Stall> {
-        self.stall.take()
+        self.stall_reason.take()
     }
 
-    fn report(&mut self, cause: Stall) {
-        if !std::mem::replace(&mut self.trip.has_stalled, true) {
-            self.stall = Some(cause);
+    /// Records a stall, unless the current command has had one already.
+    fn report_stall(&mut self, reason: Stall) {
+        if !self.mode_state.has_reported_stall {
+            self.mode_state.has_reported_stall = true;
+            self.stall_reason = Some(reason);
         }
     }
 
-    /// Distances along the old line mean nothing on a new one, so the outlook goes with the plan.
-    fn drop_plan(&mut self) {
-        self.trip.plan = None;
-        self.trip.outlook = Outlook::default();
+    /// Discards the plan and the perception, whose distances along the old path would mean nothing
+    /// on a new one.
+    fn discard_plan(&mut self) {
+        self.mode_state.plan = None;
+        self.mode_state.perception = Perception::default();
     }
 
+    /// Whether the driver has work in each frame: driving, recording or cruise control.
     pub(crate) fn is_busy(&self) -> bool {
         self.mode != Mode::Disabled || self.recording.is_some() || self.cruise_mps.is_some()
     }
 
+    /// The part of the driver's plans that other drivers can see.
     pub(crate) fn intent(&self) -> Intent {
-        let Trip { plan, outlook, .. } = &self.trip;
+        let state = &self.mode_state;
         Intent {
-            is_under_way: plan.is_some() || self.script.is_some(),
-            claim: outlook.claim,
-            passing: outlook.passing,
+            is_en_route: state.plan.is_some() || self.script.is_some(),
+            claim: state.perception.claim,
+            passing: state.perception.passing,
         }
     }
 
+    /// Adds the position of the car's front to the recording, if the car has moved far enough.
     fn record(&mut self, front: DVec3, dt_s: f64) {
-        const EVERY_M: f64 = 1.0;
+        const SPACING_M: f64 = 1.0;
         const MAX_POINTS: usize = 1_000_000;
-        if let Some(trail) = self
-            .recording
-            .as_mut()
-            .filter(|trail| trail.len() < MAX_POINTS)
-        {
-            if trail
-                .last()
-                .is_none_or(|(last, _)| last.distance(front) >= EVERY_M)
-            {
-                trail.push((front, self.recorded_s));
-            }
-            self.recorded_s += dt_s;
+        let Some(points) = &mut self.recording else {
+            return;
+        };
+        if points.len() >= MAX_POINTS {
+            return;
         }
+        if points
+            .last()
+            .is_none_or(|(last, _)| last.distance(front) >= SPACING_M)
+        {
+            points.push((front, self.recording_time_s));
+        }
+        self.recording_time_s += dt_s;
     }
 }

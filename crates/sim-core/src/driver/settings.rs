@@ -1,71 +1,72 @@
-//! What a driver can be told.
+//! The modes and settings that a client can give a driver.
 
 use crate::VehicleId;
 
-/// What a driver is doing.
+/// The activity of a driver.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Mode {
-    /// Nothing.
+    /// The AI is off.
     #[default]
     Disabled,
-    /// Wandering, turning at random.
+    /// The driver wanders along the roads, and turns at random.
     Random,
-    /// Heading for the farthest road not yet driven along.
+    /// The driver heads for the farthest road that it has not driven along yet.
     Span,
-    /// Wandering, turning at random and obeying the lights.
+    /// The driver wanders along the roads, turns at random and obeys traffic lights.
     Traffic,
-    /// Driving to its waypoints or along its line, if it has any.
+    /// The driver goes to its waypoints or along its line, if it has any.
     Manual,
-    /// Ramming its target.
+    /// The driver rams its target.
     Chase,
-    /// Keeping behind its target.
+    /// The driver keeps behind its target.
     Follow,
-    /// Driving away from its target.
+    /// The driver gets away from its target.
     Flee,
-    /// Braking, and then disabled.
+    /// The driver brakes to rest, and is then disabled.
     Stop,
-    /// Following timed points, with no regard to roads.
+    /// The driver follows timed points, with no regard to roads.
     Script,
-    /// Holding the controls as they are, which is what the game does for a mode that it does not
-    /// know.
+    /// The driver leaves the controls as they are, as the game does in a mode that it does not know
+    /// (`vehicle/ai.lua`).
     Unknown,
 }
 
 impl Mode {
-    /// Whether it drives on the roads without a goal.
+    /// Whether this mode drives on the roads without a goal.
     pub fn wanders(self) -> bool {
         matches!(self, Self::Random | Self::Span | Self::Traffic)
     }
 }
 
-/// What [`Settings::speed_mps`] means.
+/// How a driver interprets [`DriverSettings::speed_mps`].
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum SpeedMode {
-    /// Nothing: it drives as fast as the curves allow.
+    /// The speed is ignored, and the driver goes as fast as the curves allow.
     #[default]
     Off,
-    /// A cap.
+    /// The speed is an upper limit.
     Limit,
-    /// The speed to hold, whatever the curves.
+    /// The driver holds the speed, whatever the curves.
     Set,
-    /// Nothing: the cap is the road's limit.
+    /// The speed is ignored, and the road's speed limit applies.
     Legal,
 }
 
-/// These last across modes.
+/// The settings of a driver, which last across changes of mode.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Settings {
-    /// See [`SpeedMode`].
+    /// The speed for [`SpeedMode::Limit`] and [`SpeedMode::Set`].
     pub speed_mps: f64,
-    /// How that speed is meant.
+    /// How the driver interprets [`Self::speed_mps`].
     pub speed_mode: SpeedMode,
-    /// The cornering and braking that it plans with, in g.
+    /// The cornering and braking acceleration that the driver plans with, in g.
     pub aggression: f64,
-    /// Whether it keeps to the right.
+    /// Whether the driver keeps to a lane on its own side of the road.
     pub keeps_lane: bool,
-    /// Whether it minds other vehicles; by default in all modes but manual.
+    /// Whether the driver avoids other vehicles. `None` means that it does in all modes but
+    /// `manual`.
     pub avoids_cars: Option<bool>,
-    /// Whom to chase, follow or flee.
+    /// The vehicle to chase, follow or flee.
     pub target: Option<VehicleId>,
 }
 

@@ -1,42 +1,42 @@
-//! Whether a car has room to move.
+//! Tests whether a car has room to move.
 
 use super::Scene;
-use super::control::Room;
+use super::control::FreeSpace;
 use crate::collision::is_free;
 use crate::{Pose, VehicleSpec};
 
 /// The vehicles and the objects that a car may run into while it turns around.
 pub(super) struct Surroundings<'a> {
+    /// The specification of the driver's own car.
     pub spec: &'a VehicleSpec,
-    pub centre: Pose,
-    pub scene: &'a Scene<'a>,
+    /// The pose of the car's centre of gravity.
+    pub body_pose: Pose,
+    pub view: &'a Scene<'a>,
 }
 
-impl Room for Surroundings<'_> {
-    fn is_free(&self, ahead_m: f64) -> bool {
-        let position =
-            self.centre.to_world(self.spec.reference_m()) + self.centre.forward() * ahead_m;
-        is_clear_of_vehicles(self.scene, ahead_m)
-            && is_free(
-                self.spec,
-                Pose {
-                    position,
-                    ..self.centre
-                },
-                &[],
-                self.scene.land,
-            )
+impl FreeSpace for Surroundings<'_> {
+    fn can_move(&self, ahead_m: f64) -> bool {
+        let origin = self.body_pose.to_world(self.spec.reference_m());
+        let moved_pose = Pose {
+            position: origin + self.body_pose.forward() * ahead_m,
+            ..self.body_pose
+        };
+        is_clear_of_vehicles(self.view, ahead_m)
+            && is_free(self.spec, moved_pose, &[], self.view.land)
     }
 }
 
-/// Whether no vehicle stands that far beyond the car's front, or behind its rear if the distance is
-/// negative.
-pub(super) fn is_clear_of_vehicles(scene: &Scene, ahead_m: f64) -> bool {
-    const REACH_M: f64 = 30.0;
-    let own = scene.own;
-    let end = own.place + own.heading * (own.half_m.x.copysign(ahead_m) + ahead_m);
-    let points = [-1.0, 0.0, 1.0].map(|side| end + own.heading.perp() * side * own.half_m.y);
-    !scene
-        .around(REACH_M)
-        .any(|other| points.iter().any(|point| other.covers(*point, 0.3)))
+/// Whether there is no vehicle `ahead_m` beyond the car's front, or behind its rear if the distance
+/// is negative.
+pub(super) fn is_clear_of_vehicles(view: &Scene, ahead_m: f64) -> bool {
+    const RANGE_M: f64 = 30.0;
+    const MARGIN_M: f64 = 0.3;
+    let own = view.own;
+    // The middle and both corners of the bumper are tested, at the position that they would move
+    // to.
+    let bumper = own.place + own.heading * (own.half_length_m.copysign(ahead_m) + ahead_m);
+    let points = [-1.0, 0.0, 1.0].map(|side| bumper + own.heading.perp() * side * own.half_width_m);
+    !view
+        .neighbours_within(RANGE_M)
+        .any(|other| points.iter().any(|point| other.contains(*point, MARGIN_M)))
 }

@@ -2,69 +2,92 @@
 
 use glam::DVec2;
 
-use super::behaviour::{Course, swerve};
-use super::control::{self, Demand, LEAST_WANTED_MPS, STOPPED_MPS, SpeedDemand, braking, parked};
-use super::planning::{Plan, Rules, SpeedRules};
+use super::behaviour::{DrivingTask, add_swerving_forces};
+use super::control::{
+    self, MIN_DESIRED_SPEED_MPS, STOPPED_MPS, Setpoint, SpeedSetpoint, braking_inputs,
+    parked_inputs,
+};
+use super::planning::{PathPoint, Plan, PlanParameters, SpeedParameters};
 use super::surroundings::Surroundings;
-use super::{Car, Driver, Mode, Scene, SpeedMode, Stall, Trip};
+use super::{CarState, Driver, Mode, ModeState, Scene, SpeedMode, Stall};
 use crate::Vehicle;
 use crate::vehicle::Inputs;
 
-pub(crate) fn drive(vehicle: &mut Vehicle, scene: &Scene, dt_s: f64) {
+/// Runs a vehicle's driver for one frame, and applies its inputs to the vehicle's controls.
+pub(crate) fn drive(vehicle: &mut Vehicle, view: &Scene, dt_s: f64) {
     if !vehicle.driver.is_busy() || vehicle.is_frozen {
         return;
     }
     if vehicle.driver.recording.is_some() {
         vehicle.driver.record(vehicle.front(), dt_s);
     }
-    let (mode, mut inputs) = (vehicle.driver.mode, None);
-    if mode != Mode::Disabled {
-        let car = Car::of(vehicle);
-        let room = Surroundings {
-            spec: &vehicle.spec,
-            centre: vehicle.body.pose,
-            scene,
-        };
-        inputs = vehicle.driver.inputs(&car, &room, dt_s);
-    }
-    match inputs {
-        // A script steers through the same filter as a client does.
-        Some(inputs) if mode == Mode::Script => vehicle.controls.command(inputs.into()),
-        Some(inputs) => vehicle.controls.command_as_driver(inputs),
-        None => {}
-    }
-    vehicle.driver.controller.last = inputs.unwrap_or(vehicle.driver.controller.last);
-    // While the AI drives, it minds the cruise control itself.
-    let cruise_mps = vehicle.driver.cruise_mps.filter(|_| inputs.is_none());
-    vehicle.controls.cruise =
-        cruise_mps.map(|set_mps| control::cruise::pedals(set_mps, vehicle, scene));
 
-    if vehicle.driver.mode == Mode::Disabled && mode != Mode::Disabled {
-        if mode == Mode::Script && !scene.laws.restores_gearbox_after_script {
-            vehicle.driver.own_shift_mode = None;
+    // The driver may disable itself during the frame.
+    let initial_mode = vehicle.driver.mode;
+    let mut inputs = None;
+    if initial_mode != Mode::Disabled {
+        let car = CarState::from_vehicle(vehicle);
+        let surroundings = Surroundings {
+            spec: &vehicle.spec,
+            body_pose: vehicle.body.pose,
+            view,
+        };
+        inputs = vehicle.driver.compute_inputs(&car, &surroundings, dt_s);
+    }
+
+    if let Some(inputs) = inputs {
+        if initial_mode == Mode::Script {
+            // A script steers through the same filter as a client does.
+            vehicle.controls.command(inputs.into());
+        } else {
+            vehicle.controls.command_as_driver(inputs);
         }
-        vehicle.hand_back_gearbox();
+        vehicle.driver.controller.last_inputs = inputs;
+        // While the AI drives, the cruise speed is a limit in its plan instead.
+        vehicle.controls.cruise = None;
+    } else {
+        let cruise_speed_mps = vehicle.driver.cruise_mps;
+        vehicle.controls.cruise =
+            cruise_speed_mps.map(|speed_mps| control::cruise::pedals(speed_mps, vehicle, view));
+    }
+
+    let has_finished = vehicle.driver.mode == Mode::Disabled && initial_mode != Mode::Disabled;
+    if has_finished {
+        // Release 0.33 leaves the gearbox in arcade mode when a script ends (`scriptStop` in
+        // `vehicle/ai.lua`).
+        if initial_mode == Mode::Script && !view.laws.restores_gearbox_after_script {
+            vehicle.driver.saved_shift_mode = None;
+        }
+        vehicle.restore_shift_mode();
     }
 }
 
 impl Driver {
-    /// The inputs for this frame, or `None` to leave the controls as they are.
-    fn inputs(&mut self, car: &Car, room: &Surroundings, dt_s: f64) -> Option<Inputs> {
-        /// Below this speed `stop` parks the car and ends.
-        const STILL_MPS: f64 = 0.08;
+    /// Returns the inputs for this frame, or `None` to leave the controls as they are.
+    fn compute_inputs(
+        &mut self,
+        car: &CarState,
+        surroundings: &Surroundings,
+        dt_s: f64,
+    ) -> Option<Inputs> {
+        /// The speed below which `stop` mode parks the car and ends (`vehicle/ai.lua`).
+        const PARKING_SPEED_MPS: f64 = 0.08;
         const GENTLE_BRAKING_G: f64 = 0.3;
         if let Some(script) = &mut self.script {
-            return script.drive(car, dt_s).or_else(|| Some(self.finish()));
+            let inputs = script.drive(car, dt_s);
+            return Some(inputs.unwrap_or_else(|| self.park_and_disable()));
         }
-        if self.mode == Mode::Stop && car.speed_mps < STILL_MPS {
-            return Some(self.finish());
+        if self.mode == Mode::Stop && car.speed_mps < PARKING_SPEED_MPS {
+            return Some(self.park_and_disable());
         }
-        let inputs = self.drive_course(car, room, dt_s);
-        if self.mode != Mode::Stop || (inputs.is_some() && !self.trip.pulls_up) {
+        let inputs = self.perform_task(car, surroundings, dt_s);
+        if self.mode != Mode::Stop || (inputs.is_some() && !self.mode_state.stops_gently) {
             return inputs;
         }
-        let pedal = if self.trip.pulls_up {
-            (GENTLE_BRAKING_G / room.spec.brake_g).min(1.0)
+
+        // A gentle stop, or a stop without a plan, brakes with a fixed pedal.
+        let pedal = if self.mode_state.stops_gently {
+            (GENTLE_BRAKING_G / surroundings.spec.brake_g).min(1.0)
         } else {
             0.5
         };
@@ -74,146 +97,168 @@ impl Driver {
         Some(Inputs {
             steering,
             parking_brake,
-            ..braking(car, pedal)
+            ..braking_inputs(car, pedal)
         })
     }
 
-    /// Parks, and switches the AI off.
-    fn finish(&mut self) -> Inputs {
+    /// Switches the AI off, and returns the inputs that park the car.
+    fn park_and_disable(&mut self) -> Inputs {
         self.mode = Mode::Disabled;
         self.script = None;
-        self.trip = Trip::default();
-        parked()
+        self.mode_state = ModeState::default();
+        parked_inputs()
     }
 
-    fn drive_course(&mut self, car: &Car, room: &Surroundings, dt_s: f64) -> Option<Inputs> {
-        let scene = room.scene;
-        let course = self.course(car, scene, dt_s);
-        let rules = self.rules(car, scene);
-        let mut demand = Demand {
+    /// Runs behaviour, planning and control. Returns `None` if there is nothing to drive towards.
+    fn perform_task(
+        &mut self,
+        car: &CarState,
+        surroundings: &Surroundings,
+        dt_s: f64,
+    ) -> Option<Inputs> {
+        let view = surroundings.view;
+        let task = self.choose_task(car, view, dt_s);
+        let parameters = self.plan_parameters(car, view);
+        let mut setpoint = Setpoint {
             target: DVec2::ZERO,
-            speed: SpeedDemand {
-                wanted_mps: 0.0,
+            speed: SpeedSetpoint {
+                desired_mps: 0.0,
                 legal_mps: f64::INFINITY,
-                aggression: rules.speed.aggression,
-                budget_mps2: rules.speed.budget_mps2,
-                gravity_mps2: scene.gravity_mps2,
+                aggression: parameters.speed.aggression,
+                max_acceleration_mps2: parameters.speed.max_acceleration_mps2,
+                gravity_mps2: view.gravity_mps2,
                 is_stopping: self.mode == Mode::Stop,
             },
-            outside_m: None,
+            outward_error_m: None,
             has_plan: false,
-            laws: scene.laws,
+            laws: view.laws,
         };
-        match course {
-            Course::Idle => return None,
-            Course::Parked => return Some(parked()),
-            Course::Direct { target, wanted_mps } => {
-                demand.target = target;
-                demand.speed.wanted_mps = wanted_mps;
+
+        match task {
+            DrivingTask::Idle => return None,
+            DrivingTask::Park => return Some(parked_inputs()),
+            DrivingTask::HeadFor {
+                target,
+                desired_speed_mps,
+            } => {
+                setpoint.target = target;
+                setpoint.speed.desired_mps = desired_speed_mps;
             }
-            Course::Planned {
+            DrivingTask::FollowPlan {
                 new_route,
-                most_mps,
+                max_speed_mps,
             } => {
                 if let Some(route) = new_route {
-                    self.drop_plan();
-                    self.trip.plan = Some(Box::new(Plan::new(route, car, &rules)));
+                    self.discard_plan();
+                    self.mode_state.plan = Some(Box::new(Plan::new(route, car, &parameters)));
                 }
-                let mut plan = self.trip.plan.take()?;
-                self.follow_plan(&mut plan, car, &rules, scene, &mut demand, dt_s);
-                demand.speed.wanted_mps = demand.speed.wanted_mps.min(most_mps);
-                let has_arrived = plan.is_on_last_piece() && has_reached_end(&plan, car);
-                self.trip.plan = Some(plan);
+                // The plan is taken out for a moment, so that it can be borrowed beside `self`.
+                let mut plan = self.mode_state.plan.take()?;
+                self.follow_plan(&mut plan, car, &parameters, view, &mut setpoint, dt_s);
+                setpoint.speed.desired_mps = setpoint.speed.desired_mps.min(max_speed_mps);
+                let has_arrived = plan.is_on_last_segment() && has_reached_end(&plan, car);
+                self.mode_state.plan = Some(plan);
                 if has_arrived {
-                    return Some(self.arrive(car, scene));
+                    return Some(self.stop_at_route_end(car, view));
                 }
             }
         }
-        let inputs = self.controller.drive(car, &demand, room, dt_s);
-        // A chaser pushes its target on purpose.
+
+        let inputs = self.controller.drive(car, &setpoint, surroundings, dt_s);
+        // A chaser pushes against its target on purpose.
         if self.controller.manoeuvres.is_blocked() && self.mode != Mode::Chase {
-            self.report(Stall::Blocked);
+            self.report_stall(Stall::Blocked);
         }
         Some(inputs)
     }
 
-    fn rules(&self, car: &Car, scene: &Scene) -> Rules {
-        /// The game's plan is not a number without any aggression.
-        const LEAST_AGGRESSION: f64 = 1e-3;
-        let aggression = self.aggression(car, scene).max(LEAST_AGGRESSION);
-        let (mode, speed_mps) = match self.cruise_mps {
-            Some(cruise_mps) => (SpeedMode::Limit, cruise_mps),
-            None => (self.settings.speed_mode, self.settings.speed_mps),
+    /// Gathers the planner's parameters for this frame from the settings, the mode and the game's
+    /// laws.
+    fn plan_parameters(&self, car: &CarState, view: &Scene) -> PlanParameters {
+        /// With an aggression of zero, the game's formula for the speeds gives NaN.
+        const MIN_AGGRESSION: f64 = 1e-3;
+        let aggression = self.aggression(car, view).max(MIN_AGGRESSION);
+        let speed_mode = if self.cruise_mps.is_some() {
+            SpeedMode::Limit
+        } else {
+            self.settings.speed_mode
         };
-        let is_on_roads = !self.trip.is_on_line && !self.trip.pursuit.is_on_trail;
-        Rules {
-            laws: scene.laws,
-            keeps_lane: self.settings.keeps_lane && is_on_roads,
+        let state = &self.mode_state;
+        let follows_roads = !state.follows_given_line && !state.pursuit.follows_trail;
+        PlanParameters {
+            laws: view.laws,
+            keeps_lane: self.settings.keeps_lane && follows_roads,
             is_traffic: self.mode == Mode::Traffic,
-            is_flexible: is_on_roads && !self.controller.manoeuvres.is_turning(),
-            gives_way: self.trip.outlook.passing.is_none(),
-            gravity_mps2: scene.gravity_mps2,
-            speed: SpeedRules {
-                mode,
-                speed_mps,
+            reshapes_path: follows_roads && !self.controller.manoeuvres.is_turning_around(),
+            drifts_towards_car: state.perception.passing.is_none(),
+            gravity_mps2: view.gravity_mps2,
+            speed: SpeedParameters {
+                mode: speed_mode,
+                given_speed_mps: self.cruise_mps.unwrap_or(self.settings.speed_mps),
                 aggression,
-                budget_mps2: aggression.min(car.usable_grip()) * scene.gravity_mps2,
-                adds_up_forces: self.has_been_traffic && scene.laws.traffic_adds_up_forces,
+                max_acceleration_mps2: aggression.min(car.usable_grip()) * view.gravity_mps2,
+                uses_friction_diamond: self.has_been_traffic
+                    && view.laws.traffic_uses_friction_diamond,
             },
         }
     }
 
+    /// Updates the plan and the perception, and fills in `setpoint` from them.
     fn follow_plan(
         &mut self,
         plan: &mut Plan,
-        car: &Car,
-        rules: &Rules,
-        scene: &Scene,
-        demand: &mut Demand,
+        car: &CarState,
+        parameters: &PlanParameters,
+        view: &Scene,
+        setpoint: &mut Setpoint,
         dt_s: f64,
     ) {
-        const SWERVING_REACH_M: f64 = 200.0;
-        let swerves = self.avoids_cars() && !rules.is_traffic && scene.others.len() > 1;
-        let avoid_others = |points: &mut [_]| {
+        const SWERVING_RANGE_M: f64 = 200.0;
+        let swerves = self.avoids_cars() && !parameters.is_traffic && view.others.len() > 1;
+        let swerve = |points: &mut [PathPoint]| {
             if swerves {
-                let others: Vec<_> = scene
-                    .around(SWERVING_REACH_M)
-                    .filter(|other| !self.is_prey(other))
+                let others: Vec<_> = view
+                    .neighbours_within(SWERVING_RANGE_M)
+                    .filter(|other| !self.is_pursuing(other))
                     .collect();
-                swerve(points, car, &others);
+                add_swerving_forces(points, car, &others);
             }
         };
-        plan.update(car, rules, &avoid_others, dt_s);
-        self.look_out(plan, car, rules.speed.budget_mps2, scene, dt_s);
+        let max_acceleration_mps2 = parameters.speed.max_acceleration_mps2;
+        plan.update(car, parameters, &swerve, dt_s);
+        self.update_perception(plan, car, max_acceleration_mps2, view, dt_s);
 
-        let outlook = &self.trip.outlook;
-        demand.has_plan = true;
-        demand.target = plan.target;
-        demand.speed.wanted_mps = plan.wanted_mps;
-        demand.speed.legal_mps = plan.legal_mps;
-        match outlook.passing {
-            Some(passing) => demand.target = passing.target(plan),
-            None => demand.outside_m = plan.outside_m(car),
+        let perception = &self.mode_state.perception;
+        setpoint.has_plan = true;
+        setpoint.target = plan.target;
+        setpoint.speed.desired_mps = plan.desired_speed_mps;
+        setpoint.speed.legal_mps = plan.legal_speed_mps;
+        match perception.passing {
+            Some(passing) => setpoint.target = passing.steering_target(plan),
+            None => setpoint.outward_error_m = plan.outward_error_m(car),
         }
-        // The game holds a set speed whatever is in the way.
-        if rules.speed.mode != SpeedMode::Set {
-            demand.speed.wanted_mps =
-                plan.wanted_mps
-                    .min(outlook.most_mps(car, plan.front_m(), rules.speed.budget_mps2));
+        // The game holds a set speed whatever is in the way (`planAhead` in `vehicle/ai.lua`).
+        if parameters.speed.mode != SpeedMode::Set {
+            let safe_speed_mps =
+                perception.safe_speed_mps(car, plan.progress_m(), max_acceleration_mps2);
+            setpoint.speed.desired_mps = plan.desired_speed_mps.min(safe_speed_mps);
         }
     }
 
-    fn arrive(&mut self, car: &Car, scene: &Scene) -> Inputs {
-        if scene.laws.brakes_at_route_end && car.speed_mps >= STOPPED_MPS {
-            return braking(car, self.controller.last.brake.max(0.3));
+    /// Returns the inputs for a car at the end of its route, and discards the plan once the car
+    /// parks.
+    fn stop_at_route_end(&mut self, car: &CarState, view: &Scene) -> Inputs {
+        if view.laws.brakes_at_route_end && car.speed_mps >= STOPPED_MPS {
+            return braking_inputs(car, self.controller.last_inputs.brake.max(0.3));
         }
-        self.drop_plan();
-        parked()
+        self.discard_plan();
+        parked_inputs()
     }
 }
 
-/// Whether a car on the last piece of its route has come to rest, or has passed the end.
-fn has_reached_end(plan: &Plan, car: &Car) -> bool {
-    (plan.wanted_mps < LEAST_WANTED_MPS && car.speed_mps < STOPPED_MPS)
-        || (plan.target - car.place()).dot(car.heading) < 0.0
+/// Whether a car on the last segment of its path has come to rest, or has passed the end.
+fn has_reached_end(plan: &Plan, car: &CarState) -> bool {
+    let is_at_rest = plan.desired_speed_mps < MIN_DESIRED_SPEED_MPS && car.speed_mps < STOPPED_MPS;
+    let is_target_behind = (plan.target - car.position()).dot(car.heading) < 0.0;
+    is_at_rest || is_target_behind
 }

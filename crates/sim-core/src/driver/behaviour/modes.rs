@@ -1,230 +1,295 @@
-//! Picks the route or the target of each mode in one frame.
+//! Chooses the route or the target of each mode in one frame.
 
 use glam::DVec2;
 
-use super::pursuit::{self, SIGHT_M};
-use super::wandering::{Taste, Wandering};
+use super::ManualCommand;
+use super::pursuit::{self, DIRECT_PURSUIT_RANGE_M};
+use super::wandering::{WanderOptions, WanderState};
 use crate::driver::planning::Route;
-use crate::driver::{Car, Driver, Mode, Scene, Sighting, Stall};
+use crate::driver::{CarState, Driver, Mode, Scene, Sighting, Stall};
 
-/// A driver's task in this frame.
+/// A driver's task in one frame.
 #[derive(Debug, Clone, PartialEq)]
-pub(in crate::driver) enum Course {
-    /// Leave the controls as they are, as the game's AI does when it has nothing to drive towards.
+pub(in crate::driver) enum DrivingTask {
+    /// Leave the controls as they are, as the game's AI does when it has nothing to drive towards
+    /// (`updateGFX` in `vehicle/ai.lua`).
     Idle,
     /// Stand with the parking brake on.
-    Parked,
-    /// Go on with the plan, or make one for a new route, at no more than that speed.
-    Planned {
+    Park,
+    /// Follow the present plan, or a new plan if there is a new route, at no more than the given
+    /// speed.
+    FollowPlan {
         new_route: Option<Route>,
-        most_mps: f64,
+        max_speed_mps: f64,
     },
-    /// Head straight for a place.
-    Direct { target: DVec2, wanted_mps: f64 },
+    /// Head straight for a position, without a plan.
+    HeadFor {
+        target: DVec2,
+        desired_speed_mps: f64,
+    },
 }
 
-impl Course {
-    const GO_ON: Self = Self::Planned {
+impl DrivingTask {
+    /// Follow the present plan, with no extra limit on the speed.
+    const KEEP_PLAN: Self = Self::FollowPlan {
         new_route: None,
-        most_mps: f64::INFINITY,
+        max_speed_mps: f64::INFINITY,
     };
 
-    fn along(route: Route) -> Self {
-        Self::Planned {
+    /// Follow a new route, with no extra limit on the speed.
+    fn start_route(route: Route) -> Self {
+        Self::FollowPlan {
             new_route: Some(route),
-            most_mps: f64::INFINITY,
+            max_speed_mps: f64::INFINITY,
         }
     }
 }
 
 impl Driver {
-    pub(in crate::driver) fn course(&mut self, car: &Car, scene: &Scene, dt_s: f64) -> Course {
-        // A route that is still to be extended needs the numbers of its nodes, which a new graph
+    /// Chooses this frame's task by the driver's mode, and reports a stall if the mode has no way
+    /// to go.
+    pub(in crate::driver) fn choose_task(
+        &mut self,
+        car: &CarState,
+        view: &Scene,
+        dt_s: f64,
+    ) -> DrivingTask {
+        // A route that is still to be extended needs the ids of its nodes, which a new graph
         // changes.
-        let revision = scene.land.graph_revision();
-        if std::mem::replace(&mut self.wandering.graph_revision, revision) != revision {
-            self.wandering.driven.clear();
+        let revision = view.land.graph_revision();
+        if self.wandering.graph_revision != revision {
+            self.wandering.graph_revision = revision;
+            self.wandering.driven_links.clear();
             if !matches!(self.mode, Mode::Manual | Mode::Span | Mode::Stop) {
-                self.drop_plan();
+                self.discard_plan();
             }
         }
-        let found = match self.mode {
-            Mode::Manual => self.follow_order(car, scene),
-            Mode::Random | Mode::Traffic => self.wander(car, scene, None),
-            Mode::Span if self.trip.plan.is_none() => self
-                .wandering
-                .span(scene.land.graph(), car, self.settings.keeps_lane)
-                .map(Course::along),
-            Mode::Chase | Mode::Follow | Mode::Flee => self.mind_target(car, scene, dt_s),
-            Mode::Span | Mode::Stop => Ok(Course::GO_ON),
-            Mode::Disabled | Mode::Script | Mode::Unknown => Ok(Course::Idle),
+
+        let task = match self.mode {
+            Mode::Manual => self.execute_pending_command(car, view),
+            Mode::Random | Mode::Traffic => self.wander(car, view, None),
+            Mode::Span if self.mode_state.plan.is_none() => {
+                let route =
+                    self.wandering
+                        .span_route(view.land.graph(), car, self.settings.keeps_lane);
+                route.map(DrivingTask::start_route)
+            }
+            Mode::Chase | Mode::Follow | Mode::Flee => self.pursue_or_flee(car, view, dt_s),
+            Mode::Span | Mode::Stop => Ok(DrivingTask::KEEP_PLAN),
+            Mode::Disabled | Mode::Script | Mode::Unknown => Ok(DrivingTask::Idle),
         };
-        found.unwrap_or_else(|cause| {
-            let is_parked = self.mode == Mode::Traffic || cause == Stall::DeadEnd;
-            if matches!(self.mode, Mode::Random | Mode::Span) {
-                self.mode = Mode::Disabled;
-            }
-            self.report(cause);
-            if is_parked {
-                Course::Parked
-            } else {
-                Course::Idle
-            }
-        })
+        task.unwrap_or_else(|reason| self.give_up(reason))
     }
 
-    fn follow_order(&mut self, car: &Car, scene: &Scene) -> Result<Course, Stall> {
-        let Some(order) = self.order.take() else {
-            return Ok(Course::GO_ON);
-        };
-        self.trip.is_on_line = matches!(order, super::Order::Line(_));
-        order
-            .route(scene.land.graph(), car, self.settings.keeps_lane)
-            .map(Course::along)
+    /// Reports a stall, and returns the task of a driver that has no way to go.
+    fn give_up(&mut self, reason: Stall) -> DrivingTask {
+        let parks = self.mode == Mode::Traffic || reason == Stall::DeadEnd;
+        // The game switches the AI off when one of these modes finds no road (`updateGFX` in
+        // `vehicle/ai.lua`).
+        if matches!(self.mode, Mode::Random | Mode::Span) {
+            self.mode = Mode::Disabled;
+        }
+        self.report_stall(reason);
+        if parks {
+            DrivingTask::Park
+        } else {
+            DrivingTask::Idle
+        }
     }
 
-    fn wander(&mut self, car: &Car, scene: &Scene, threat: Option<DVec2>) -> Result<Course, Stall> {
-        let taste = Taste {
+    /// The task of `manual` mode: a new route if a client has given a command, and otherwise the
+    /// present plan.
+    fn execute_pending_command(
+        &mut self,
+        car: &CarState,
+        view: &Scene,
+    ) -> Result<DrivingTask, Stall> {
+        let Some(command) = self.pending_command.take() else {
+            return Ok(DrivingTask::KEEP_PLAN);
+        };
+        self.mode_state.follows_given_line = matches!(command, ManualCommand::Line(_));
+        let route = command.route(view.land.graph(), car, self.settings.keeps_lane)?;
+        Ok(DrivingTask::start_route(route))
+    }
+
+    /// Starts or extends an open-ended route, which is random, or leads away from `threat` if there
+    /// is one.
+    fn wander(
+        &mut self,
+        car: &CarState,
+        view: &Scene,
+        threat: Option<DVec2>,
+    ) -> Result<DrivingTask, Stall> {
+        let options = WanderOptions {
             keeps_lane: self.settings.keeps_lane,
             threat,
-            seed: [scene.seed, self.name_key],
+            world_seed: view.seed,
+            name_hash: self.name_hash,
         };
-        if let Some(plan) = &mut self.trip.plan {
-            if Wandering::is_running_out(plan) {
+        if let Some(plan) = &mut self.mode_state.plan {
+            if WanderState::needs_extension(plan) {
                 self.wandering
-                    .extend(&mut plan.route, scene.land.graph(), &taste);
+                    .extend_route(&mut plan.route, view.land.graph(), &options);
             }
-            return Ok(Course::GO_ON);
+            return Ok(DrivingTask::KEEP_PLAN);
         }
-        let mut route = Wandering::start(scene.land.graph(), car, &taste)?;
-        self.wandering
-            .extend(&mut route, scene.land.graph(), &taste);
-        Ok(Course::along(route))
+        let graph = view.land.graph();
+        let mut route = WanderState::start_route(graph, car, &options)?;
+        self.wandering.extend_route(&mut route, graph, &options);
+        Ok(DrivingTask::start_route(route))
     }
 
-    fn mind_target(&mut self, car: &Car, scene: &Scene, dt_s: f64) -> Result<Course, Stall> {
-        /// Orders come in several requests, so a driver waits a little before it complains.
-        const PATIENCE_S: f64 = 2.0;
-        let pursuit = &mut self.trip.pursuit;
-        let Some(target) = scene.find(self.settings.target) else {
-            pursuit.lost_s += dt_s;
-            return if pursuit.lost_s > PATIENCE_S {
-                Err(Stall::NoTarget)
-            } else {
-                Ok(Course::Idle)
-            };
+    /// The task of the modes that have another vehicle as their target.
+    fn pursue_or_flee(
+        &mut self,
+        car: &CarState,
+        view: &Scene,
+        dt_s: f64,
+    ) -> Result<DrivingTask, Stall> {
+        /// The mode and the target come in separate requests, so a driver waits this long before it
+        /// reports a missing target.
+        const TARGET_TIMEOUT_S: f64 = 2.0;
+        let pursuit = &mut self.mode_state.pursuit;
+        let Some(target) = view.vehicle(self.settings.target) else {
+            pursuit.without_target_s += dt_s;
+            if pursuit.without_target_s > TARGET_TIMEOUT_S {
+                return Err(Stall::NoTarget);
+            }
+            return Ok(DrivingTask::Idle);
         };
-        pursuit.lost_s = 0.0;
-        pursuit.target_stood_s = if target.velocity_mps.length() < 1.0 {
-            pursuit.target_stood_s + dt_s
+
+        pursuit.without_target_s = 0.0;
+        if target.velocity_mps.length() < 1.0 {
+            pursuit.target_stationary_s += dt_s;
         } else {
-            0.0
-        };
-        pursuit.replan_in_s -= dt_s;
-        Ok(if self.mode == Mode::Flee {
-            self.flee(car, scene, target)
+            pursuit.target_stationary_s = 0.0;
+        }
+        pursuit.until_replan_s -= dt_s;
+        if self.mode == Mode::Flee {
+            Ok(self.flee(car, view, target))
         } else {
-            self.pursue(car, scene, target)
-        })
+            Ok(self.pursue(car, view, target))
+        }
     }
 
-    fn flee(&mut self, car: &Car, scene: &Scene, target: &Sighting) -> Course {
-        let away = car.place() + (car.place() - target.place).normalize_or(car.heading) * 1000.0;
-        self.wander(car, scene, Some(target.place))
-            .unwrap_or(Course::Direct {
-                target: away,
-                wanted_mps: f64::INFINITY,
-            })
+    /// Flees along the roads, or straight away from the target if there is no road to take.
+    fn flee(&mut self, car: &CarState, view: &Scene, target: &Sighting) -> DrivingTask {
+        if let Ok(task) = self.wander(car, view, Some(target.place)) {
+            return task;
+        }
+        let away = (car.position() - target.place).normalize_or(car.heading);
+        DrivingTask::HeadFor {
+            target: car.position() + away * 1000.0,
+            desired_speed_mps: f64::INFINITY,
+        }
     }
 
-    fn pursue(&mut self, car: &Car, scene: &Scene, target: &Sighting) -> Course {
-        /// A chaser pulls up behind a target that has stood on a road for this long.
+    /// Chases or follows the target: by road while it is far, and otherwise straight at it or along
+    /// its trail.
+    fn pursue(&mut self, car: &CarState, view: &Scene, target: &Sighting) -> DrivingTask {
+        /// A chaser stops behind a target that has stood on a road for this long (`chasePlan` in
+        /// `vehicle/ai.lua`).
         const SURRENDER_S: f64 = 5.0;
-        let distance_m = car.place().distance(target.place);
-        let has_surrendered = || {
-            self.trip.pursuit.target_stood_s > SURRENDER_S
-                && pursuit::link_under(scene.land.graph(), target).is_some()
-        };
-        let keeps_distance = self.mode == Mode::Follow || has_surrendered();
-        let most_mps = if keeps_distance {
-            pursuit::keeping_distance_mps(car, target)
+        /// A follower stays on the target's trail up to this distance.
+        const TRAIL_RANGE_M: f64 = 2.0 * DIRECT_PURSUIT_RANGE_M;
+        let distance_m = car.position().distance(target.place);
+        let keeps_distance = self.mode == Mode::Follow
+            || (self.mode_state.pursuit.target_stationary_s > SURRENDER_S
+                && pursuit::link_under(view.land.graph(), target).is_some());
+        let max_speed_mps = if keeps_distance {
+            pursuit::distance_keeping_speed_mps(car, target)
         } else {
             f64::INFINITY
         };
 
-        let is_on_trail = self.trip.pursuit.is_on_trail && self.trip.plan.is_some();
-        if distance_m > if is_on_trail { 2.0 * SIGHT_M } else { SIGHT_M }
-            && let Some(course) = self.course_by_road(car, scene, target, most_mps)
+        let is_on_trail = self.mode_state.pursuit.follows_trail && self.mode_state.plan.is_some();
+        let near_range_m = if is_on_trail {
+            TRAIL_RANGE_M
+        } else {
+            DIRECT_PURSUIT_RANGE_M
+        };
+        if distance_m > near_range_m
+            && let Some(task) = self.pursue_by_road(car, view, target, max_speed_mps)
         {
-            self.trip.pursuit.is_on_trail = false;
-            return course;
+            self.mode_state.pursuit.follows_trail = false;
+            return task;
         }
-        if self.mode == Mode::Chase || distance_m > 2.0 * SIGHT_M {
-            self.drop_plan();
-            let lead_s = (distance_m / car.speed_mps.max(1.0)).min(1.0);
-            return Course::Direct {
-                target: target.place + target.velocity_mps * lead_s,
-                wanted_mps: most_mps,
+
+        if self.mode == Mode::Chase || distance_m > TRAIL_RANGE_M {
+            self.discard_plan();
+            // The car aims at where the target will be when it gets there, but at most a second
+            // ahead.
+            let lead_time_s = (distance_m / car.speed_mps.max(1.0)).min(1.0);
+            return DrivingTask::HeadFor {
+                target: target.place + target.velocity_mps * lead_time_s,
+                desired_speed_mps: max_speed_mps,
             };
         }
-        if let Some(plan) = self.trip.plan.as_mut().filter(|_| is_on_trail) {
+
+        if is_on_trail && let Some(plan) = &mut self.mode_state.plan {
             pursuit::extend_trail(&mut plan.route, target);
-            return Course::Planned {
+            return DrivingTask::FollowPlan {
                 new_route: None,
-                most_mps,
+                max_speed_mps,
             };
         }
         let mut route = Route::default();
         pursuit::extend_trail(&mut route, target);
-        self.trip.pursuit.is_on_trail = true;
-        Course::Planned {
+        self.mode_state.pursuit.follows_trail = true;
+        DrivingTask::FollowPlan {
             new_route: Some(route),
-            most_mps,
+            max_speed_mps,
         }
     }
 
-    /// The course along the roads to the target, if any leads there. The present route is kept
-    /// while it serves.
-    fn course_by_road(
+    /// The task that leads along the roads to the target, if any road does. The present route is
+    /// kept while it serves.
+    fn pursue_by_road(
         &mut self,
-        car: &Car,
-        scene: &Scene,
+        car: &CarState,
+        view: &Scene,
         target: &Sighting,
-        most_mps: f64,
-    ) -> Option<Course> {
-        const REPLAN_S: f64 = 0.5;
-        let (graph, keeps_lane) = (scene.land.graph(), self.settings.keeps_lane);
-        let road_plan = self
-            .trip
-            .plan
-            .as_mut()
-            .filter(|_| !self.trip.pursuit.is_on_trail);
-        let go_on = Course::Planned {
-            new_route: None,
-            most_mps,
+        max_speed_mps: f64,
+    ) -> Option<DrivingTask> {
+        const REPLAN_PERIOD_S: f64 = 0.5;
+        let graph = view.land.graph();
+        let keeps_lane = self.settings.keeps_lane;
+        let state = &mut self.mode_state;
+        let road_plan = if state.pursuit.follows_trail {
+            None
+        } else {
+            state.plan.as_mut()
         };
-        if self.trip.pursuit.replan_in_s > 0.0 {
-            return road_plan.is_some().then_some(go_on);
+        let keep_plan = DrivingTask::FollowPlan {
+            new_route: None,
+            max_speed_mps,
+        };
+        if state.pursuit.until_replan_s > 0.0 {
+            return road_plan.is_some().then_some(keep_plan);
         }
-        self.trip.pursuit.replan_in_s = REPLAN_S;
-        let goal = pursuit::link_under(graph, scene.own).and(pursuit::link_under(graph, target))?;
-        if road_plan.is_some_and(|plan| pursuit::redirect(plan, graph, goal, keeps_lane)) {
-            return Some(go_on);
+        state.pursuit.until_replan_s = REPLAN_PERIOD_S;
+
+        // Both vehicles have to be on a road.
+        pursuit::link_under(graph, view.own)?;
+        let goal = pursuit::link_under(graph, target)?;
+        if let Some(plan) = road_plan
+            && pursuit::try_redirect(plan, graph, goal, keeps_lane)
+        {
+            return Some(keep_plan);
         }
-        let route = pursuit::route_to(graph, car, target, goal, keeps_lane)?;
-        Some(Course::Planned {
+        let route = pursuit::route_to_target(graph, car, target, goal, keeps_lane)?;
+        Some(DrivingTask::FollowPlan {
             new_route: Some(route),
-            most_mps,
+            max_speed_mps,
         })
     }
 
-    /// The aggression that the driver plans with. The game sets that of a pursuit by the distance
-    /// to the target.
-    pub(in crate::driver) fn aggression(&self, car: &Car, scene: &Scene) -> f64 {
-        let distance_m = || {
-            scene
-                .find(self.settings.target)
-                .map_or(0.0, |target| target.place.distance(car.place()))
+    /// The aggression that the driver plans with. In the modes with a target, the game derives it
+    /// from the distance to the target (`chasePlan` and `fleePlan` in `vehicle/ai.lua`).
+    pub(in crate::driver) fn aggression(&self, car: &CarState, view: &Scene) -> f64 {
+        let distance_m = || match view.vehicle(self.settings.target) {
+            Some(target) => target.place.distance(car.position()),
+            None => 0.0,
         };
         match self.mode {
             Mode::Chase => (0.8 + 0.0015 * distance_m()).min(0.95),

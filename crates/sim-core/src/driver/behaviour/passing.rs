@@ -2,127 +2,169 @@
 
 use glam::DVec2;
 
-use super::lookout::{CLEARANCE_M, PULL_OUT_GAP_M};
+use super::perception::{PULL_OUT_GAP_M, SIDE_CLEARANCE_M};
 use crate::driver::planning::Plan;
 use crate::driver::{Scene, Sighting};
 use crate::math::smoothstep;
 
-/// The distance over which a car pulls out, and back in.
+/// The distance over which a car pulls out, and over which it pulls back in.
 const RAMP_M: f64 = 11.0;
-/// A passing car steers for a nearer point than the plan's target, with which it would pull out too
-/// slowly.
+/// The look-ahead of a passing car. With the plan's own target, which lies farther ahead, the car
+/// would pull out too slowly.
 const LOOK_AHEAD_M: f64 = 3.0;
 
-/// A way around a standing vehicle, as a sideways shift of the planned line.
+/// A way around a stationary vehicle, as a sideways shift of the planned path.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(in crate::driver) struct Passing {
-    /// How far along the line the full shift begins and ends.
-    beside_m: [f64; 2],
+pub(in crate::driver) struct PassingManoeuvre {
+    /// The distance along the path at which the full shift begins.
+    full_shift_start_m: f64,
+    /// The distance along the path at which the full shift ends.
+    full_shift_end_m: f64,
     /// The full shift, to the left.
     pub(super) shift_m: f64,
-    /// Where oncoming traffic has to wait.
+    /// The position of a virtual barrier beyond the manoeuvre, at which oncoming traffic has to
+    /// wait.
     pub(super) barrier: DVec2,
+    /// The direction of the path at the barrier.
     pub heading: DVec2,
 }
 
-impl Passing {
+impl PassingManoeuvre {
+    /// The highest speed of a passing car.
     pub(super) const SPEED_MPS: f64 = 5.0;
 
-    /// How far along the line the car is back on it.
+    /// The distance along the path at which the car is back on the path.
     pub(super) fn end_m(&self) -> f64 {
-        self.beside_m[1] + RAMP_M
+        self.full_shift_end_m + RAMP_M
     }
 
-    /// The shift to the left, that far along the line.
+    /// The shift to the left at a distance along the path.
     pub(super) fn shift_at(&self, along_m: f64) -> f64 {
-        self.shift_m
-            * smoothstep(
-                1.0 - (self.beside_m[0] - along_m).max(along_m - self.beside_m[1]) / RAMP_M,
-            )
+        let from_full_shift_m =
+            (self.full_shift_start_m - along_m).max(along_m - self.full_shift_end_m);
+        self.shift_m * smoothstep(1.0 - from_full_shift_m / RAMP_M)
     }
 
-    /// The point on the shifted line that the car steers towards.
-    pub fn target(&self, plan: &Plan) -> DVec2 {
-        let along_m = plan.front_m() + LOOK_AHEAD_M;
-        let (place, heading) = on_line(plan, along_m);
-        place + heading.perp() * self.shift_at(along_m)
+    /// The position on the shifted path that the car steers towards.
+    pub fn steering_target(&self, plan: &Plan) -> DVec2 {
+        let along_m = plan.progress_m() + LOOK_AHEAD_M;
+        PathSample::at(plan, along_m).shifted_left(self.shift_at(along_m))
     }
 
-    /// The way around `blocker`, whose near end is `rear_m` along the line, if there is room and
-    /// nobody is coming.
+    /// Plans a way around `blocker`, whose near end lies `rear_m` along the path. Returns `None` if
+    /// another vehicle is in that way, or is coming towards it.
     pub(super) fn around(
         blocker: &Sighting,
         rear_m: f64,
         plan: &Plan,
-        scene: &Scene,
+        view: &Scene,
     ) -> Option<Self> {
+        /// An oncoming vehicle must be farther away than it drives in this time.
         const ONCOMING_S: f64 = 6.0;
-        const SAMPLE_M: f64 = 2.0;
-        let own = scene.own;
-        let (beside, heading) = on_line(plan, rear_m + blocker.half_m.x);
-        let (left, blocker_left_m) = (heading.perp(), heading.perp_dot(blocker.place - beside));
-        let avoided = Sighting {
-            half_m: blocker.half_m + own.half_m.y + 2.0 * CLEARANCE_M,
+        let own = view.own;
+        let beside_blocker = PathSample::at(plan, rear_m + blocker.half_length_m);
+        let heading = beside_blocker.heading;
+        let blocker_left_m = heading.perp_dot(blocker.place - beside_blocker.position);
+        // The car's middle has to stay outside this outline.
+        let grown_blocker = Sighting {
+            half_length_m: blocker.half_length_m + own.half_width_m + 2.0 * SIDE_CLEARANCE_M,
+            half_width_m: blocker.half_width_m + own.half_width_m + 2.0 * SIDE_CLEARANCE_M,
             ..*blocker
         };
-        // The car goes towards the middle of the road, unless the other is well on that side itself
-        // or faces this way.
-        let keeps_left = plan.route.steps[plan.next_step()]
-            .link
-            .is_some_and(|link| link.keeps_left);
-        let inwards = if keeps_left { -1.0 } else { 1.0 };
-        let goes_outside = inwards * blocker_left_m > 1.0 || blocker.heading.dot(heading) < -0.5;
-        let shift_m =
-            blocker_left_m + avoided.extent_m(left) * if goes_outside { -inwards } else { inwards };
-        // The car steers for a point ahead, and so turns back in early by that much.
-        let clear_m = rear_m + 2.0 * blocker.extent_m(heading) + 2.0 * own.half_m.x + LOOK_AHEAD_M;
-        let beside_m = [rear_m - 3.0 * own.half_m.y, clear_m];
-        let (end, end_heading) = on_line(plan, beside_m[1] + RAMP_M);
-        let barrier = end + end_heading * own.half_m.x + end_heading.perp() * shift_m;
+
+        // The car passes towards the middle of the road, unless the blocker is well on that side
+        // itself or faces the car. A side is 1 for the left.
+        let link = plan.route.nodes[plan.next_route_index()].link;
+        let keeps_left = link.is_some_and(|link| link.keeps_left);
+        let middle_side = if keeps_left { -1.0 } else { 1.0 };
+        let passes_on_kerb_side =
+            middle_side * blocker_left_m > 1.0 || blocker.heading.dot(heading) < -0.5;
+        let side = if passes_on_kerb_side {
+            -middle_side
+        } else {
+            middle_side
+        };
+        let shift_m = blocker_left_m + grown_blocker.extent_m(heading.perp()) * side;
+
+        // The car steers for a point ahead, and so turns back in early by the look-ahead.
+        let full_shift_end_m =
+            rear_m + 2.0 * blocker.extent_m(heading) + 2.0 * own.half_length_m + LOOK_AHEAD_M;
+        let end = PathSample::at(plan, full_shift_end_m + RAMP_M);
+        let barrier = end.position + end.heading * own.half_length_m + end.heading.perp() * shift_m;
         let passing = Self {
-            beside_m,
+            full_shift_start_m: rear_m - 3.0 * own.half_width_m,
+            full_shift_end_m,
             shift_m,
             barrier,
-            heading: end_heading,
+            heading: end.heading,
         };
 
-        let count = ((passing.end_m() - plan.front_m()) / SAMPLE_M) as u32;
-        let mut way = Vec::new();
-        for along_m in (0..count).map(|sample| plan.front_m() + f64::from(sample) * SAMPLE_M) {
-            let ((place, heading), shift_m) = (on_line(plan, along_m), passing.shift_at(along_m));
-            if shift_m.abs() > 1.0 {
-                way.push(place + heading.perp() * shift_m);
+        let detour = passing.sample_detour(plan);
+        for other in view.neighbours_within(f64::INFINITY) {
+            if other.id == blocker.id {
+                continue;
             }
-        }
-        let hinders = |other: &Sighting| {
-            let is_on_it = way.iter().any(|place| other.covers(*place, own.half_m.y));
+            let is_on_detour = detour
+                .iter()
+                .any(|position| other.contains(*position, own.half_width_m));
             let is_oncoming = other.heading.dot(heading) < -0.5
                 && (other.place - own.place).dot(own.heading) > 0.0
-                && !goes_outside;
-            let reach_m = own.place.distance(barrier)
+                && !passes_on_kerb_side;
+            let is_approaching = !other.is_stationary() || other.intent.passing.is_some();
+            let safe_distance_m = own.place.distance(barrier)
                 + PULL_OUT_GAP_M
                 + other.velocity_mps.length() * ONCOMING_S;
-            let is_coming = !other.stands() || other.intent.passing.is_some();
-            is_on_it || (is_oncoming && is_coming && other.place.distance(own.place) < reach_m)
-        };
-        let is_hindered = scene
-            .around(f64::INFINITY)
-            .any(|other| other.id != blocker.id && hinders(other));
-        (!is_hindered).then_some(passing)
+            let is_too_near = other.place.distance(own.place) < safe_distance_m;
+            if is_on_detour || (is_oncoming && is_approaching && is_too_near) {
+                return None;
+            }
+        }
+        Some(passing)
+    }
+
+    /// Samples the shifted path wherever it lies more than a metre off the planned one.
+    fn sample_detour(&self, plan: &Plan) -> Vec<DVec2> {
+        const SPACING_M: f64 = 2.0;
+        let count = ((self.end_m() - plan.progress_m()) / SPACING_M) as u32;
+        let mut positions = Vec::new();
+        for index in 0..count {
+            let along_m = plan.progress_m() + f64::from(index) * SPACING_M;
+            let shift_m = self.shift_at(along_m);
+            if shift_m.abs() > 1.0 {
+                positions.push(PathSample::at(plan, along_m).shifted_left(shift_m));
+            }
+        }
+        positions
     }
 }
 
-/// The place and the direction that far along the line. Beyond its end, the line runs straight on.
-fn on_line(plan: &Plan, along_m: f64) -> (DVec2, DVec2) {
-    let mut found = (plan.points[0].place, plan.points[1].direction);
-    for (from, to, start_m) in plan
-        .pieces()
-        .take_while(|(_, _, start_m)| *start_m <= along_m)
-    {
-        found = (
-            from.place + to.direction * (along_m - start_m),
-            to.direction,
-        );
+/// A position on the planned path, with the path's direction there.
+struct PathSample {
+    position: DVec2,
+    heading: DVec2,
+}
+
+impl PathSample {
+    /// Samples a plan's path at a distance along it. Beyond its end, the path runs straight on.
+    fn at(plan: &Plan, along_m: f64) -> Self {
+        let last_begun = plan
+            .segments()
+            .take_while(|segment| segment.start_m <= along_m)
+            .last();
+        let Some(segment) = last_begun else {
+            return Self {
+                position: plan.points[0].position,
+                heading: plan.points[1].direction,
+            };
+        };
+        let heading = segment.to.direction;
+        Self {
+            position: segment.from.position + heading * (along_m - segment.start_m),
+            heading,
+        }
     }
-    found
+
+    fn shifted_left(&self, shift_m: f64) -> DVec2 {
+        self.position + self.heading.perp() * shift_m
+    }
 }

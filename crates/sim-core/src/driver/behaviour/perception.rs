@@ -1,313 +1,318 @@
-//! Minds the other vehicles on the line: keeps behind them, swerves where there is room, and
-//! decides when to pass.
+//! Watches the other vehicles on the planned path: keeps behind them, and decides when to pass one.
 
 use glam::DVec2;
 
-use super::behind;
-use super::junction::{Approach, Claim};
-use super::passing::Passing;
-use crate::driver::planning::{Plan, Point};
-use crate::driver::{Car, Driver, Mode, Scene, Sighting};
+use super::following_speed_mps;
+use super::junction::{JunctionApproach, JunctionClaim};
+use super::passing::PassingManoeuvre;
+use crate::driver::planning::{Plan, Segment};
+use crate::driver::{CarState, Driver, Mode, Scene, Sighting, Stall, is_clear_of_vehicles};
 
-/// A driver looks around this often, and in between takes all to go on as they were.
-const LOOK_S: f64 = 0.1;
-/// The time gap to a vehicle ahead, beyond the gap at rest.
+/// The time between two scans of a driver's surroundings. In between, the driver assumes that the
+/// lead vehicle keeps its speed.
+const SCAN_PERIOD_S: f64 = 0.1;
+/// The time gap to a vehicle ahead, on top of the gap at rest.
 const HEADWAY_S: f64 = 1.0;
 /// The gap that a driver leaves between its side and another vehicle.
-pub(super) const CLEARANCE_M: f64 = 0.4;
-/// The gap at rest: in a queue, and to a vehicle that the driver may have to drive around.
+pub(super) const SIDE_CLEARANCE_M: f64 = 0.4;
+/// The gap at rest to the vehicle ahead in a queue.
 const QUEUE_GAP_M: f64 = 3.0;
+/// The gap at rest to a parked vehicle, which the driver may have to drive around.
 pub(super) const PULL_OUT_GAP_M: f64 = 9.0;
-/// A driver plans to brake for other vehicles with this share of its budget, since the brakes lag.
-const BRAKING_SHARE: f64 = 0.7;
+/// A driver plans to brake for other vehicles with only this fraction of its maximum acceleration,
+/// since the brakes lag.
+const BRAKING_FRACTION: f64 = 0.7;
 
-/// The vehicles and the junction that a driver saw when it last looked around.
+/// The vehicle and the junction that a driver found in its last scan, and its response to them.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(in crate::driver) struct Outlook {
-    lead: Option<Lead>,
-    /// How far along the line the driver has to wait for a junction.
+pub(in crate::driver) struct Perception {
+    /// The first obstacle on the path.
+    obstacle: Option<Obstacle>,
+    /// The distance along the path at which the driver has to wait for a junction.
     pub(super) stop_line_m: Option<f64>,
-    pub claim: Option<Claim>,
-    pub passing: Option<Passing>,
-    next_look_s: f64,
-    /// How long the car has been standing.
-    pub(super) stood_s: f64,
+    pub claim: Option<JunctionClaim>,
+    pub passing: Option<PassingManoeuvre>,
+    until_scan_s: f64,
+    /// How long the driver's own car has been stationary.
+    pub(super) stationary_s: f64,
 }
 
-/// The first vehicle on the line.
+/// The place at which a vehicle obstructs the path, and how fast that place moves on.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Lead {
-    /// How far along the line the vehicle's nearer end is.
+pub(super) struct Obstacle {
+    /// The distance along the path of the vehicle's nearer end.
     pub rear_m: f64,
+    /// The vehicle's speed along the path.
     speed_mps: f64,
-    standing_gap_m: f64,
+    /// The gap to keep to the vehicle at rest.
+    standstill_gap_m: f64,
 }
 
-/// How far ahead anything matters.
-pub(super) fn sight_m(speed_mps: f64, braking_mps2: f64) -> f64 {
+/// The first vehicle on the path.
+#[derive(Clone, Copy)]
+pub(super) struct Lead<'a> {
+    pub vehicle: &'a Sighting,
+    pub obstacle: Obstacle,
+}
+
+/// How far ahead a driver has to look: its stopping distance, its headway and a margin.
+pub(super) fn sight_distance_m(speed_mps: f64, braking_mps2: f64) -> f64 {
     speed_mps * speed_mps / (2.0 * braking_mps2) + speed_mps * HEADWAY_S + 30.0
 }
 
-impl Outlook {
-    /// The highest speed from which the driver can still stop for what it has seen.
-    pub fn most_mps(&self, car: &Car, front_m: f64, budget_mps2: f64) -> f64 {
+impl Perception {
+    /// The highest speed from which a car at `progress_m` along its path can still stop for what
+    /// the driver has seen.
+    pub fn safe_speed_mps(
+        &self,
+        car: &CarState,
+        progress_m: f64,
+        max_acceleration_mps2: f64,
+    ) -> f64 {
         const BRAKE_LAG_S: f64 = 0.3;
-        let braking_mps2 = BRAKING_SHARE * budget_mps2;
-        let mut most_mps = if self.passing.is_some() {
-            Passing::SPEED_MPS
+        let braking_mps2 = BRAKING_FRACTION * max_acceleration_mps2;
+        let mut safe_mps = if self.passing.is_some() {
+            PassingManoeuvre::SPEED_MPS
         } else {
             f64::INFINITY
         };
-        if let Some(line_m) = self.stop_line_m {
-            most_mps = most_mps.min(behind(
-                line_m - front_m - BRAKE_LAG_S * car.speed_mps,
-                0.0,
+        if let Some(stop_line_m) = self.stop_line_m {
+            let spare_gap_m = stop_line_m - progress_m - BRAKE_LAG_S * car.speed_mps;
+            safe_mps = safe_mps.min(following_speed_mps(spare_gap_m, 0.0, braking_mps2));
+        }
+        if let Some(obstacle) = self.obstacle {
+            let spare_gap_m = obstacle.rear_m
+                - progress_m
+                - obstacle.standstill_gap_m
+                - HEADWAY_S * car.speed_mps;
+            safe_mps = safe_mps.min(following_speed_mps(
+                spare_gap_m,
+                obstacle.speed_mps,
                 braking_mps2,
             ));
         }
-        if let Some(lead) = self.lead {
-            let room_m = lead.rear_m - front_m - lead.standing_gap_m - HEADWAY_S * car.speed_mps;
-            most_mps = most_mps.min(behind(room_m, lead.speed_mps, braking_mps2));
-        }
-        most_mps
+        safe_mps
     }
 }
 
 impl Driver {
-    /// Whether the driver minds other vehicles. The game's does so in all modes but `manual`,
-    /// unless it is told.
+    /// Whether the driver avoids other vehicles. Unless it is told, the game's AI does so in all
+    /// modes but `manual` (`setAvoidCars` in `vehicle/ai.lua`).
     pub(in crate::driver) fn avoids_cars(&self) -> bool {
-        self.settings
-            .avoids_cars
-            .unwrap_or(self.mode != Mode::Manual)
-            || self.cruise_mps.is_some()
+        let by_default = self.mode != Mode::Manual;
+        self.settings.avoids_cars.unwrap_or(by_default) || self.cruise_mps.is_some()
     }
 
-    /// Whether a vehicle is the one that the driver is after.
-    pub(in crate::driver) fn is_prey(&self, other: &Sighting) -> bool {
+    /// Whether `other` is the vehicle that the driver chases or follows.
+    pub(in crate::driver) fn is_pursuing(&self, other: &Sighting) -> bool {
         matches!(self.mode, Mode::Chase | Mode::Follow) && Some(other.id) == self.settings.target
     }
 
-    pub(in crate::driver) fn look_out(
+    /// Advances the perception by one frame, and scans for vehicles and junctions if a scan is due.
+    pub(in crate::driver) fn update_perception(
         &mut self,
         plan: &Plan,
-        car: &Car,
-        budget_mps2: f64,
-        scene: &Scene,
+        car: &CarState,
+        max_acceleration_mps2: f64,
+        view: &Scene,
         dt_s: f64,
     ) {
-        let (own, front_m, braking_mps2) = (scene.own, plan.front_m(), BRAKING_SHARE * budget_mps2);
-        let outlook = &mut self.trip.outlook;
-        outlook.stood_s = if own.stands() {
-            outlook.stood_s + dt_s
+        let perception = &mut self.mode_state.perception;
+        if view.own.is_stationary() {
+            perception.stationary_s += dt_s;
         } else {
-            0.0
-        };
-        outlook.next_look_s -= dt_s;
-        if outlook.next_look_s > 0.0 {
-            if let Some(lead) = &mut outlook.lead {
-                lead.rear_m += lead.speed_mps * dt_s;
+            perception.stationary_s = 0.0;
+        }
+        perception.until_scan_s -= dt_s;
+        if perception.until_scan_s > 0.0 {
+            if let Some(obstacle) = &mut perception.obstacle {
+                obstacle.rear_m += obstacle.speed_mps * dt_s;
             }
             return;
         }
-        outlook.next_look_s = LOOK_S;
-        outlook.passing.take_if(|passing| front_m > passing.end_m());
-
-        // The game's `random` and `flee` steer around other vehicles, and never brake for them.
-        let brakes = self.avoids_cars() && !matches!(self.mode, Mode::Random | Mode::Flee);
-        let (sight_m, passing) = (
-            sight_m(car.speed_mps, braking_mps2),
-            self.trip.outlook.passing,
-        );
-        let mut first: Option<(Lead, &Sighting)> = None;
-        if brakes {
-            for other in scene
-                .around(sight_m + 2.0 * own.half_m.x)
-                .filter(|other| !self.is_prey(other))
-            {
-                let lead = in_the_way(other, plan, passing.as_ref(), own);
-                if let Some(lead) = lead
-                    .filter(|lead| first.is_none_or(|(nearest, _)| lead.rear_m < nearest.rear_m))
-                {
-                    first = Some((lead, other));
-                }
-            }
-        }
-        let outlook = &mut self.trip.outlook;
-        outlook.lead = first.map(|(lead, _)| lead);
-        let approach = Approach {
-            braking_mps2,
-            yields: brakes,
-            obeys_lights: self.mode == Mode::Traffic,
-            lead: first,
-        };
-        let is_held_by_light = outlook.mind_junction(plan, car, approach, scene, LOOK_S);
-        if let Some((lead, blocker)) =
-            first.filter(|_| !is_held_by_light && self.cruise_mps.is_none())
+        perception.until_scan_s = SCAN_PERIOD_S;
+        if perception
+            .passing
+            .is_some_and(|passing| plan.progress_m() > passing.end_m())
         {
-            self.mind_blocker(plan, lead, blocker, scene);
+            perception.passing = None;
+        }
+
+        // The game's `random` and `flee` steer around other vehicles, and never brake for them
+        // (`planAhead` in `vehicle/ai.lua`).
+        let yields = self.avoids_cars() && !matches!(self.mode, Mode::Random | Mode::Flee);
+        let braking_mps2 = BRAKING_FRACTION * max_acceleration_mps2;
+        let lead = if yields {
+            self.find_lead(plan, view, sight_distance_m(car.speed_mps, braking_mps2))
+        } else {
+            None
+        };
+
+        let perception = &mut self.mode_state.perception;
+        perception.obstacle = lead.map(|lead| lead.obstacle);
+        let approach = JunctionApproach {
+            braking_mps2,
+            yields,
+            obeys_lights: self.mode == Mode::Traffic,
+            lead,
+        };
+        let is_held_by_light = perception.update_junction(plan, car, approach, view, SCAN_PERIOD_S);
+        if !is_held_by_light
+            && self.cruise_mps.is_none()
+            && let Some(lead) = lead
+        {
+            self.handle_blockage(plan, lead, view);
         }
     }
 
-    /// Traffic drives around a vehicle that will not move on. Any other driver waits, and says so.
-    fn mind_blocker(&mut self, plan: &Plan, lead: Lead, blocker: &Sighting, scene: &Scene) {
-        /// Two drivers that face each other would wait for ever.
-        const DEADLOCK_S: f64 = 10.0;
-        const PATIENCE_S: f64 = 1.0;
-        const LEAST_GAP_M: f64 = 4.0;
+    /// Finds the first vehicle that obstructs the path within `range_m`, other than a pursued one.
+    fn find_lead<'a>(&self, plan: &Plan, view: &'a Scene, range_m: f64) -> Option<Lead<'a>> {
+        let passing = self.mode_state.perception.passing.as_ref();
+        let mut nearest: Option<Lead> = None;
+        for vehicle in view.neighbours_within(range_m + 2.0 * view.own.half_length_m) {
+            if !self.is_pursuing(vehicle)
+                && let Some(obstacle) = nearest_obstacle_from(vehicle, plan, passing, view.own)
+                && nearest.is_none_or(|lead| obstacle.rear_m < lead.obstacle.rear_m)
+            {
+                nearest = Some(Lead { vehicle, obstacle });
+            }
+        }
+        nearest
+    }
+
+    /// Reacts if the lead vehicle will not move on. Traffic drives around it, and any other driver
+    /// waits and reports a stall.
+    fn handle_blockage(&mut self, plan: &Plan, lead: Lead, view: &Scene) {
+        /// How long a driver waits for a vehicle that faces it or stands across its path. Two such
+        /// drivers would otherwise wait for ever.
+        const DEADLOCK_TIMEOUT_S: f64 = 10.0;
+        /// How long a driver waits behind a parked vehicle.
+        const PARKED_TIMEOUT_S: f64 = 1.0;
+        /// A car needs more than this gap to pull out, and backs up otherwise.
+        const MIN_GAP_M: f64 = 4.0;
         const BACKING_UP_S: f64 = 1.5;
-        let (own, stood_s, gap_m) = (
-            scene.own,
-            self.trip.outlook.stood_s,
-            lead.rear_m - plan.front_m(),
-        );
-        let is_deadlock = blocker.heading.dot(own.heading) < 0.5 && stood_s > DEADLOCK_S;
-        let is_due = blocker.stands()
-            && (blocker.intent.passing.is_none() || stood_s > 3.0 * DEADLOCK_S)
-            && (is_deadlock || (!blocker.intent.is_under_way && stood_s > PATIENCE_S));
-        if !is_due || gap_m > 2.0 * PULL_OUT_GAP_M {
+        let own = view.own;
+        let blocker = lead.vehicle;
+        let waited_s = self.mode_state.perception.stationary_s;
+        let gap_m = lead.obstacle.rear_m - plan.progress_m();
+
+        let is_deadlock = blocker.heading.dot(own.heading) < 0.5 && waited_s > DEADLOCK_TIMEOUT_S;
+        let is_parked = !blocker.intent.is_en_route && waited_s > PARKED_TIMEOUT_S;
+        // A vehicle that is itself passing gets longer to finish.
+        let has_had_its_time =
+            blocker.intent.passing.is_none() || waited_s > 3.0 * DEADLOCK_TIMEOUT_S;
+        let is_blocked = blocker.is_stationary() && has_had_its_time && (is_deadlock || is_parked);
+        if !is_blocked || gap_m > 2.0 * PULL_OUT_GAP_M {
             return;
         }
+
         if self.mode != Mode::Traffic {
-            if stood_s > DEADLOCK_S {
-                self.report(crate::driver::Stall::VehicleAhead);
+            if waited_s > DEADLOCK_TIMEOUT_S {
+                self.report_stall(Stall::VehicleAhead);
             }
-        } else if gap_m > LEAST_GAP_M {
-            let outlook = &mut self.trip.outlook;
-            outlook.passing =
-                Passing::around(blocker, lead.rear_m, plan, scene).or(outlook.passing);
-        } else if crate::driver::is_clear_of_vehicles(scene, -2.0 * own.half_m.y) {
-            self.controller.manoeuvres.reverse_for(BACKING_UP_S);
-            self.trip.outlook.stood_s = 0.0;
-        }
-    }
-}
-
-/// Pushes the line away from where other vehicles will be when the car gets there, in a lane that
-/// has room for that.
-pub(in crate::driver) fn swerve(points: &mut [Point], car: &Car, others: &[&Sighting]) {
-    /// The width of one and a half lanes.
-    const WIDE_LANE_M: f64 = 5.175;
-    const STRENGTH_S: f64 = 0.25;
-    if points[1].lane_m[1] - points[1].lane_m[0] <= WIDE_LANE_M {
-        return;
-    }
-    for other in others {
-        let (mut ahead_m, mut side) = (0.0, None);
-        let is_ahead = (other.place - car.place()).dot(car.heading) > -other.half_m.x;
-        for index in 1..points.len() - 1 {
-            let (from, direction, length_m) = (
-                points[index].place,
-                points[index + 1].direction,
-                points[index].length_m,
-            );
-            let arrival_s = if is_ahead {
-                ahead_m / car.speed_mps.max(1.0)
-            } else {
-                0.0
-            };
-            let offset = other.place + other.velocity_mps * arrival_s - from;
-            let (along_m, left_m) = (offset.dot(direction), direction.perp_dot(offset));
-            let reach_m = other.extent_m(direction) + car.width_m;
-            let gap_m = (left_m.abs() - other.extent_m(direction.perp()) + other.half_m.y).max(0.0);
-            if (-reach_m..length_m + reach_m).contains(&along_m)
-                && gap_m < 0.8 * (car.width_m + 2.0 * other.half_m.y)
+        } else if gap_m > MIN_GAP_M {
+            if let Some(passing) =
+                PassingManoeuvre::around(blocker, lead.obstacle.rear_m, plan, view)
             {
-                let closing_mps =
-                    (car.speed_mps - other.velocity_mps.dot(direction).max(0.0)).max(0.0);
-                let urgency = 1.0 / (1.0 + ahead_m * (0.5 / closing_mps).min(0.1));
-                // A vehicle dead ahead is passed on the right.
-                let side = *side.get_or_insert(if left_m > -0.05 { 1.0 } else { -1.0 });
-                let force_m = side * STRENGTH_S * closing_mps * urgency / (1.0 + gap_m * gap_m);
-                points[index].force_m += force_m;
-                points[index + 1].force_m += force_m;
+                self.mode_state.perception.passing = Some(passing);
             }
-            ahead_m += length_m;
+        } else if is_clear_of_vehicles(view, -2.0 * own.half_width_m) {
+            self.controller.manoeuvres.reverse_for(BACKING_UP_S);
+            self.mode_state.perception.stationary_s = 0.0;
         }
     }
 }
 
-fn in_the_way(
+/// The nearest obstacle that `other` puts on the path: its own outline, an outline where it is
+/// about to be, or the barrier of its passing manoeuvre.
+fn nearest_obstacle_from(
     other: &Sighting,
     plan: &Plan,
-    passing: Option<&Passing>,
+    passing: Option<&PassingManoeuvre>,
     own: &Sighting,
-) -> Option<Lead> {
-    /// A vehicle that no AI drives claims no junction, so it is taken to be where it will be within
-    /// this time too.
-    const FORESEEN_S: [f64; 3] = [0.5, 1.0, 1.5];
-    const BARRIER_M: f64 = 3.0;
-    let mut nearest = meets(other, plan, passing, own);
-    let mut consider = |other: Sighting| {
-        if let Some(lead) = meets(&other, plan, passing, own) {
-            nearest = Some(
-                nearest
-                    .filter(|nearest| nearest.rear_m <= lead.rear_m)
-                    .unwrap_or(lead),
-            );
+) -> Option<Obstacle> {
+    /// A crossing vehicle that no AI drives claims no junction, so its positions after these times
+    /// count too.
+    const PREDICTION_TIMES_S: [f64; 3] = [0.5, 1.0, 1.5];
+    const BARRIER_HALF_WIDTH_M: f64 = 3.0;
+    let mut nearest = first_overlap(other, plan, passing, own);
+    let mut consider = |outline: Sighting| {
+        let Some(obstacle) = first_overlap(&outline, plan, passing, own) else {
+            return;
+        };
+        let has_nearer = nearest.is_some_and(|nearest| nearest.rear_m <= obstacle.rear_m);
+        if !has_nearer {
+            nearest = Some(obstacle);
         }
     };
-    if !other.intent.is_under_way && !other.stands() && other.heading.dot(own.heading).abs() < 0.7 {
-        for time_s in FORESEEN_S {
+
+    let is_crossing = !other.is_stationary() && other.heading.dot(own.heading).abs() < 0.7;
+    if is_crossing && !other.intent.is_en_route {
+        for time_s in PREDICTION_TIMES_S {
             consider(Sighting {
                 place: other.place + other.velocity_mps * time_s,
                 ..*other
             });
         }
     }
-    if let Some(theirs) = other
-        .intent
-        .passing
-        .filter(|theirs| theirs.heading.dot(own.heading) < 0.0)
+    if let Some(their_passing) = other.intent.passing
+        && their_passing.heading.dot(own.heading) < 0.0
     {
-        let (velocity_mps, half_m) = (DVec2::ZERO, DVec2::new(1.0, BARRIER_M));
         consider(Sighting {
-            place: theirs.barrier,
-            heading: theirs.heading,
-            velocity_mps,
-            half_m,
+            place: their_passing.barrier,
+            heading: their_passing.heading,
+            velocity_mps: DVec2::ZERO,
+            half_length_m: 1.0,
+            half_width_m: BARRIER_HALF_WIDTH_M,
             ..*other
         });
     }
     nearest
 }
 
-/// Where the line first comes too near to a vehicle.
-fn meets(other: &Sighting, plan: &Plan, passing: Option<&Passing>, own: &Sighting) -> Option<Lead> {
-    // A vehicle that is only beside or behind the driver is its own concern.
+/// Finds where the path, shifted by any passing manoeuvre, first comes too near to the outline of
+/// `other`.
+fn first_overlap(
+    other: &Sighting,
+    plan: &Plan,
+    passing: Option<&PassingManoeuvre>,
+    own: &Sighting,
+) -> Option<Obstacle> {
+    // A vehicle that is beside or behind the car has to keep clear by itself.
     if (other.place - own.place).dot(own.heading) <= 0.0 {
         return None;
     }
-    let margin_m = own.half_m.y + CLEARANCE_M;
-    let reach_m = other.half_m.x
-        + other.half_m.y
-        + 2.0 * margin_m
-        + passing.map_or(0.0, |passing| passing.shift_m.abs());
-    for (from, to, start_m) in plan.pieces() {
-        let (offset, direction) = (other.place - from.place, to.direction);
+    let margin_m = own.half_width_m + SIDE_CLEARANCE_M;
+    let max_shift_m = passing.map_or(0.0, |passing| passing.shift_m.abs());
+    // No segment that is farther than this from the vehicle's middle can touch its outline.
+    let range_m = other.half_length_m + other.half_width_m + 2.0 * margin_m + max_shift_m;
+
+    for Segment { from, to, start_m } in plan.segments() {
+        let direction = to.direction;
+        let offset = other.place - from.position;
         let along_m = offset.dot(direction);
-        if direction.perp_dot(offset).abs() > reach_m
-            || along_m < -reach_m
-            || along_m > from.length_m + reach_m
+        if direction.perp_dot(offset).abs() > range_m
+            || along_m < -range_m
+            || along_m > from.length_m + range_m
         {
             continue;
         }
+
+        // The segment is tested at five positions, from the vehicle's near end to its far end.
         let extent_m = other.extent_m(direction);
-        let touches = |share: f64| {
-            let on_piece_m = (along_m + share * extent_m).clamp(0.0, from.length_m);
-            let shift_m = passing.map_or(0.0, |passing| passing.shift_at(start_m + on_piece_m));
-            start_m + on_piece_m > plan.front_m() - own.half_m.x
-                && other.covers(
-                    from.place + direction * on_piece_m + direction.perp() * shift_m,
-                    margin_m,
-                )
+        let overlaps_at = |fraction: f64| {
+            let on_segment_m = (along_m + fraction * extent_m).clamp(0.0, from.length_m);
+            let on_path_m = start_m + on_segment_m;
+            let shift_m = passing.map_or(0.0, |passing| passing.shift_at(on_path_m));
+            let position = from.position + direction * on_segment_m + direction.perp() * shift_m;
+            on_path_m > plan.progress_m() - own.half_length_m && other.contains(position, margin_m)
         };
-        if [-1.0, -0.5, 0.0, 0.5, 1.0].into_iter().any(touches) {
-            let is_parked = other.stands() && !other.intent.is_under_way;
-            return Some(Lead {
+        if [-1.0, -0.5, 0.0, 0.5, 1.0].into_iter().any(overlaps_at) {
+            let is_parked = other.is_stationary() && !other.intent.is_en_route;
+            return Some(Obstacle {
                 rear_m: start_m + along_m - extent_m,
                 speed_mps: other.velocity_mps.dot(direction),
-                standing_gap_m: if is_parked {
+                standstill_gap_m: if is_parked {
                     PULL_OUT_GAP_M
                 } else {
                     QUEUE_GAP_M

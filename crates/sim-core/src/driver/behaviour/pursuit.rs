@@ -1,104 +1,116 @@
-//! The modes `chase` and `follow`: by road while the target is far, and straight at it or in its
-//! tracks when near.
+//! The routes of the modes `chase` and `follow`: by road while the target is far, and straight at
+//! it or along its trail when it is near.
 
-use glam::DVec3;
-
-use super::behind;
-use super::goals::{direction_factor, first_link, route_along};
+use super::following_speed_mps;
+use super::goals::{direction_cost_factor, find_start_link, route_along};
 use crate::driver::planning::{Plan, Route};
-use crate::driver::{Car, Sighting};
+use crate::driver::{CarState, Sighting};
 use crate::roads::{Link, RoadGraph};
 
-/// A pursuer this near to its target minds no roads.
-pub(super) const SIGHT_M: f64 = 45.0;
-/// The gap at which a follower stays behind its target: at rest, and further in time.
-const GAP_M: f64 = 5.0;
+/// A pursuer within this distance of its target ignores the roads.
+pub(super) const DIRECT_PURSUIT_RANGE_M: f64 = 45.0;
+/// The gap that a follower keeps to its target at rest.
+const STANDSTILL_GAP_M: f64 = 5.0;
+/// The time gap that a follower keeps, on top of [`STANDSTILL_GAP_M`].
 const HEADWAY_S: f64 = 0.5;
+/// The deceleration that a follower plans with.
 const BRAKING_MPS2: f64 = 4.0;
 
-/// The memory of a pursuer.
+/// The state of a driver whose mode has another vehicle as its target.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(in crate::driver) struct Pursuit {
-    /// How long the target has been standing.
-    pub target_stood_s: f64,
+pub(in crate::driver) struct PursuitState {
+    /// How long the target has been stationary.
+    pub target_stationary_s: f64,
     /// How long the driver has had no target.
-    pub lost_s: f64,
-    /// The time until the route to the target is looked at again.
-    pub replan_in_s: f64,
-    /// Whether the plan follows the target's tracks. Otherwise it follows the roads.
-    pub is_on_trail: bool,
+    pub without_target_s: f64,
+    /// The time until the route to the target is checked again.
+    pub until_replan_s: f64,
+    /// Whether the plan follows the target's trail, which is the positions that the target has
+    /// passed. Otherwise the plan follows the roads.
+    pub follows_trail: bool,
 }
 
-/// The link that a vehicle drives on, seen in the direction in which it faces.
+/// The link that a vehicle drives on, in the direction in which the vehicle faces.
 pub(super) fn link_under(graph: &RoadGraph, vehicle: &Sighting) -> Option<Link> {
-    /// Farther than this beyond a road's edge, a vehicle is off the roads.
+    /// A vehicle is off the roads if it is farther than this beyond a road's edge.
     const VERGE_M: f64 = 10.0;
-    let (link, distance_m) = graph.best_link(vehicle.foot(), vehicle.heading)?;
-    (distance_m < link.from.radius_m.max(link.to.radius_m) + VERGE_M)
-        .then(|| link.along(vehicle.heading))
+    let (link, distance_m) = graph.best_link(vehicle.ground_point(), vehicle.heading)?;
+    let is_on_road = distance_m < link.max_radius_m() + VERGE_M;
+    is_on_road.then(|| link.along(vehicle.heading))
 }
 
-/// The links from the end of `first` to the far end of the target's link, whichever way they meet
-/// it.
-fn links_to(graph: &RoadGraph, first: &Link, goal: Link, keeps_lane: bool) -> Option<Vec<Link>> {
-    let mut links = graph.route(first.to.node, goal.from.node, &|link| {
-        direction_factor(link, keeps_lane)
-    })?;
-    if links.last().unwrap_or(first).from.node != goal.to.node {
+/// The links from the end of `first` to the far end of `goal`, in whichever direction they meet
+/// `goal`.
+fn links_to_goal(
+    graph: &RoadGraph,
+    first: &Link,
+    goal: Link,
+    keeps_lane: bool,
+) -> Option<Vec<Link>> {
+    let cost_factor = |link: &Link| direction_cost_factor(link, keeps_lane);
+    let mut links = graph.shortest_path(first.to.node, goal.from.node, &cost_factor)?;
+    let arrives_along_goal = links.last().unwrap_or(first).from.node == goal.to.node;
+    if !arrives_along_goal {
         links.push(goal);
     }
     Some(links)
 }
 
-/// A new route to the link that the target is on.
-pub(super) fn route_to(
+/// A new route to `goal`, which is the link that the target is on.
+pub(super) fn route_to_target(
     graph: &RoadGraph,
-    car: &Car,
+    car: &CarState,
     target: &Sighting,
     goal: Link,
     keeps_lane: bool,
 ) -> Option<Route> {
-    let (first, _) = first_link(graph, car).ok()?;
-    if [goal.from.node, goal.to.node].contains(&first.from.node)
-        && [goal.from.node, goal.to.node].contains(&first.to.node)
-    {
-        return Some(route_along(
-            graph,
-            first.along(target.place - car.place()),
-            false,
-            &[],
-            car,
-        ));
+    let first = find_start_link(graph, car).ok()?.link;
+    let goal_nodes = [goal.from.node, goal.to.node];
+    let is_on_goal = goal_nodes.contains(&first.from.node) && goal_nodes.contains(&first.to.node);
+    if is_on_goal {
+        let towards_target = first.along(target.place - car.position());
+        return Some(route_along(graph, towards_target, false, &[], car));
     }
-    let links = links_to(graph, &first, goal, keeps_lane)?;
-    match links.first().filter(|link| link.to.node == first.from.node) {
-        Some(back) => Some(route_along(graph, *back, false, &links[1..], car)),
-        None => Some(route_along(graph, first, false, &links, car)),
+
+    // If the route begins by doubling back, the car turns around on the spot.
+    let links = links_to_goal(graph, &first, goal, keeps_lane)?;
+    match links.split_first() {
+        Some((back, rest)) if back.to.node == first.from.node => {
+            Some(route_along(graph, *back, false, rest, car))
+        }
+        _ => Some(route_along(graph, first, false, &links, car)),
     }
 }
 
-/// Leads the rest of a plan's route to the target's link. False if that takes a new plan.
-pub(super) fn redirect(plan: &mut Plan, graph: &RoadGraph, goal: Link, keeps_lane: bool) -> bool {
+/// Leads the unplanned rest of a plan's route to `goal`. Returns false if that takes a new plan.
+pub(super) fn try_redirect(
+    plan: &mut Plan,
+    graph: &RoadGraph,
+    goal: Link,
+    keeps_lane: bool,
+) -> bool {
     let is_goal = |link: Link| link == goal || link == goal.reversed();
-    if plan.route.steps[plan.next_step()..]
+    let nodes_ahead = &plan.route.nodes[plan.next_route_index()..];
+    if nodes_ahead
         .iter()
-        .any(|step| step.link.is_some_and(is_goal))
+        .any(|node| node.link.is_some_and(is_goal))
     {
         return true;
     }
-    // The last planned point was shaped for the step after it, so that step stays too.
-    let kept = plan.planned_steps() + 1;
-    plan.route.steps.truncate(kept);
+
+    // The path's last point was shaped for the node after it, so that node stays too.
+    let kept_count = plan.planned_node_count() + 1;
+    plan.route.nodes.truncate(kept_count);
     let Some(last) = plan.route.last().link else {
         return false;
     };
-    let Some(links) = links_to(graph, &last, goal, keeps_lane) else {
+    let Some(links) = links_to_goal(graph, &last, goal, keeps_lane) else {
         return false;
     };
-    if links
+    let doubles_back = links
         .first()
-        .is_some_and(|link| link.to.node == last.from.node)
-    {
+        .is_some_and(|link| link.to.node == last.from.node);
+    if doubles_back {
         return false;
     }
     for link in links {
@@ -107,27 +119,33 @@ pub(super) fn redirect(plan: &mut Plan, graph: &RoadGraph, goal: Link, keeps_lan
     true
 }
 
-/// Adds the place of the target's front to a route that follows its tracks.
+/// Appends the position of the target's front to a route that follows its trail, if the target has
+/// moved far enough.
 pub(super) fn extend_trail(route: &mut Route, target: &Sighting) {
     const SPACING_M: f64 = 2.0;
-    let is_far_enough = |last: DVec3| last.truncate().distance(target.front()) > SPACING_M;
-    if route
-        .steps
+    let front = target.front();
+    let has_moved = route
+        .nodes
         .last()
-        .is_none_or(|last| is_far_enough(last.position))
-    {
+        .is_none_or(|last| last.position.truncate().distance(front) > SPACING_M);
+    if has_moved {
         route.push_point(
-            target.front().extend(target.height_m),
-            2.0 * target.half_m.y,
+            front.extend(target.height_m),
+            2.0 * target.half_width_m,
             None,
         );
     }
-    route.is_open = true;
+    route.is_open_ended = true;
 }
 
-/// The speed that keeps a pursuer's distance from its target.
-pub(super) fn keeping_distance_mps(car: &Car, target: &Sighting) -> f64 {
-    let (towards, distance_m) = (target.place - car.place()).normalize_and_length();
-    let room_m = distance_m - target.half_m.x - GAP_M - HEADWAY_S * car.speed_mps;
-    behind(room_m, target.velocity_mps.dot(towards), BRAKING_MPS2)
+/// The speed at which a pursuer keeps its distance from its target.
+pub(super) fn distance_keeping_speed_mps(car: &CarState, target: &Sighting) -> f64 {
+    let (to_target, distance_m) = (target.place - car.position()).normalize_and_length();
+    let spare_gap_m =
+        distance_m - target.half_length_m - STANDSTILL_GAP_M - HEADWAY_S * car.speed_mps;
+    following_speed_mps(
+        spare_gap_m,
+        target.velocity_mps.dot(to_target),
+        BRAKING_MPS2,
+    )
 }

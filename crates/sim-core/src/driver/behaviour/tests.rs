@@ -1,9 +1,9 @@
 use glam::DVec2;
 
-use super::wandering::Taste;
+use super::wandering::WanderOptions;
 use super::*;
 use crate::driver::planning::Route;
-use crate::driver::{Car, Stall};
+use crate::driver::{CarState, Stall};
 use crate::roads::{Road, RoadGraph};
 
 /// Two roads that cross at (100, 0), and a third that joins neither.
@@ -13,70 +13,71 @@ fn crossroads() -> RoadGraph {
         Road::through("across", &[(100.0, -100.0), (100.0, 100.0)], 8.0),
         Road::through("island", &[(0.0, 900.0), (100.0, 900.0)], 8.0),
     ];
-    RoadGraph::of(&roads, &[])
+    RoadGraph::from_roads(&roads, &[])
 }
 
-fn places(route: &Route) -> Vec<(f64, f64)> {
+/// The rounded x and y of each of a route's nodes.
+fn positions(route: &Route) -> Vec<(f64, f64)> {
     route
-        .steps
+        .nodes
         .iter()
-        .map(|step| (step.position.x.round(), step.position.y.round()))
+        .map(|node| (node.position.x.round(), node.position.y.round()))
         .collect()
 }
 
-fn route_to(name: &str, car: &Car) -> Result<Route, Stall> {
-    Order::Goals(vec![Goal {
+/// The route to one named node of [`crossroads`], which is to be passed at 7 m/s.
+fn route_to(name: &str, car: &CarState) -> Result<Route, Stall> {
+    let goal = Goal {
         name: name.to_owned(),
         speed_mps: Some(7.0),
-    }])
-    .route(&crossroads(), car, true)
+    };
+    ManualCommand::Goals(vec![goal]).route(&crossroads(), car, true)
 }
 
-fn wander(seed: u64, threat: Option<DVec2>) -> Route {
-    let (graph, taste) = (
-        crossroads(),
-        Taste {
-            keeps_lane: true,
-            threat,
-            seed: [seed, 1],
-        },
-    );
-    let mut route = Wandering::start(&graph, &Car::driving(20.0, -2.0, 0.0), &taste).unwrap();
-    Wandering::default().extend(&mut route, &graph, &taste);
+/// The route of a wandering driver that starts before the junction of [`crossroads`].
+fn wander(world_seed: u64, threat: Option<DVec2>) -> Route {
+    let graph = crossroads();
+    let options = WanderOptions {
+        keeps_lane: true,
+        threat,
+        world_seed,
+        name_hash: 1,
+    };
+    let mut route = WanderState::start_route(
+        &graph,
+        &CarState::heading_along_x(20.0, -2.0, 0.0),
+        &options,
+    )
+    .unwrap();
+    WanderState::default().extend_route(&mut route, &graph, &options);
     route
 }
 
 #[test]
 fn a_route_leads_through_the_junction_and_has_its_speed_at_the_goal() {
-    let route = route_to("across2", &Car::driving(20.0, -2.0, 0.0)).unwrap();
-    assert_eq!(places(&route), [(100.0, 0.0), (100.0, 100.0)]);
-    assert_eq!(
-        route
-            .steps
-            .iter()
-            .map(|step| step.speed_mps)
-            .collect::<Vec<_>>(),
-        [None, Some(7.0)]
-    );
+    let route = route_to("across2", &CarState::heading_along_x(20.0, -2.0, 0.0)).unwrap();
+    assert_eq!(positions(&route), [(100.0, 0.0), (100.0, 100.0)]);
+    let speeds_mps: Vec<_> = route.nodes.iter().map(|node| node.speed_mps).collect();
+    assert_eq!(speeds_mps, [None, Some(7.0)]);
 }
 
 #[test]
 fn a_car_turns_on_the_spot_only_if_its_route_goes_on_beyond_the_node_behind_it() {
-    let car = Car::driving(200.0, -2.0, 0.0);
+    let car = CarState::heading_along_x(200.0, -2.0, 0.0);
     assert_eq!(
-        places(&route_to("main1", &car).unwrap()),
+        positions(&route_to("main1", &car).unwrap()),
         [(100.0, 0.0), (0.0, 0.0)]
     );
-    let near_start = Car::driving(20.0, -2.0, 0.0);
+    let near_start = CarState::heading_along_x(20.0, -2.0, 0.0);
     assert_eq!(
-        places(&route_to("main1", &near_start).unwrap()),
+        positions(&route_to("main1", &near_start).unwrap()),
         [(100.0, 0.0), (0.0, 0.0)]
     );
 }
 
 #[test]
-fn each_reason_to_stand_still_has_its_own_cause() {
-    let car = Car::driving(20.0, -2.0, 0.0);
+fn each_reason_to_stand_still_has_its_own_variant() {
+    let car = CarState::heading_along_x(20.0, -2.0, 0.0);
     assert_eq!(
         route_to("nowhere", &car),
         Err(Stall::OffRoad("nowhere".to_owned()))
@@ -86,7 +87,7 @@ fn each_reason_to_stand_still_has_its_own_cause() {
         Err(Stall::NoRoute("island1".to_owned()))
     );
     assert_eq!(
-        route_to("main2", &Car::driving(20.0, 500.0, 0.0)),
+        route_to("main2", &CarState::heading_along_x(20.0, 500.0, 0.0)),
         Err(Stall::NoRoad)
     );
 }
@@ -97,8 +98,8 @@ fn wandering_takes_every_branch_by_the_seed_and_closes_at_a_dead_end() {
     for seed in 0..20 {
         let route = wander(seed, None);
         assert_eq!(route, wander(seed, None));
-        assert!(!route.is_open);
-        ends.push(places(&route)[1]);
+        assert!(!route.is_open_ended);
+        ends.push(positions(&route)[1]);
     }
     for branch in [(300.0, 0.0), (100.0, 100.0), (100.0, -100.0)] {
         assert!(ends.contains(&branch), "{ends:?}");
@@ -108,25 +109,26 @@ fn wandering_takes_every_branch_by_the_seed_and_closes_at_a_dead_end() {
 #[test]
 fn a_fleeing_driver_takes_the_branch_that_leads_away_from_the_threat() {
     let route = wander(0, Some(DVec2::new(60.0, 95.0)));
-    assert_eq!(places(&route), [(100.0, 0.0), (100.0, -100.0)]);
+    assert_eq!(positions(&route), [(100.0, 0.0), (100.0, -100.0)]);
 }
 
 #[test]
 fn span_heads_for_the_farthest_road_and_then_for_one_not_yet_driven() {
-    let (graph, mut wandering) = (crossroads(), Wandering::default());
+    let graph = crossroads();
+    let mut wandering = WanderState::default();
     let first = wandering
-        .span(&graph, &Car::driving(20.0, -2.0, 0.0), true)
+        .span_route(&graph, &CarState::heading_along_x(20.0, -2.0, 0.0), true)
         .unwrap();
-    assert_eq!(places(&first), [(100.0, 0.0), (300.0, 0.0)]);
+    assert_eq!(positions(&first), [(100.0, 0.0), (300.0, 0.0)]);
     let second = wandering
-        .span(&graph, &Car::driving(298.0, -2.0, 0.0), true)
+        .span_route(&graph, &CarState::heading_along_x(298.0, -2.0, 0.0), true)
         .unwrap();
-    assert_eq!(places(&second), [(100.0, 0.0), (100.0, 100.0)]);
+    assert_eq!(positions(&second), [(100.0, 0.0), (100.0, 100.0)]);
 }
 
 #[test]
 fn a_driver_closes_up_no_faster_than_it_can_brake() {
-    assert_eq!(behind(100.0, 0.0, 2.0), 20.0);
-    assert_eq!(behind(0.0, 10.0, 2.0), 10.0);
-    assert_eq!(behind(-5.0, 0.0, 2.0), 0.0);
+    assert_eq!(following_speed_mps(100.0, 0.0, 2.0), 20.0);
+    assert_eq!(following_speed_mps(0.0, 10.0, 2.0), 10.0);
+    assert_eq!(following_speed_mps(-5.0, 0.0, 2.0), 0.0);
 }

@@ -1,10 +1,12 @@
-//! Control: from a target and a wanted speed to the wheel and the pedals, by the laws of the game's
-//! `vehicle/ai.lua`.
+//! Control: from a steering target and a desired speed to the wheel and the pedals, by the laws of
+//! `driveToTarget` in the game's `vehicle/ai.lua`.
 //!
-//! The steering input is the target's bearing. `pedals` answers the error in speed, and `traction`
-//! takes some of that back when the tyres slip. `manoeuvres` takes over when the car is stuck or
-//! faces away. Timed scripts and the cruise control have controllers of their own in `script` and
-//! `cruise`.
+//! [`Controller::drive`] receives a [`Setpoint`] in each frame. The steering input is simply the
+//! target's bearing in radians. `pedals` turns the error in speed into throttle and brake, and
+//! `traction` scales both down when the tyres slip or the car runs wide. `manoeuvres` then replaces
+//! those inputs while the car is stuck or faces away from its target.
+//!
+//! Timed scripts and the cruise control have controllers of their own, in `script` and `cruise`.
 
 pub(super) mod cruise;
 mod manoeuvres;
@@ -16,49 +18,50 @@ mod traction;
 
 use glam::DVec2;
 
-pub(super) use manoeuvres::Room;
-pub(super) use pedals::{LEAST_WANTED_MPS, SpeedDemand};
-pub(super) use script::Script;
+pub(super) use manoeuvres::FreeSpace;
+pub(super) use pedals::{MIN_DESIRED_SPEED_MPS, SpeedSetpoint};
+pub(super) use script::ScriptFollower;
 pub use script::ScriptNode;
 
-use super::Car;
+use super::CarState;
 use crate::DrivingLaws;
 use crate::math::approach;
 use crate::vehicle::{Inputs, Pedals, STANDSTILL_MPS};
 use manoeuvres::Manoeuvres;
-use pedals::SpeedControl;
-use traction::Traction;
+use pedals::SpeedController;
+use traction::TractionControl;
 
-/// Below this speed the AI takes its car to have stopped.
+/// The speed below which the AI takes its car to have stopped.
 pub(super) const STOPPED_MPS: f64 = 0.15;
 
 /// The target and the speed that the controller is asked for in one frame.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Demand {
+pub(super) struct Setpoint {
+    /// The position to steer towards.
     pub target: DVec2,
-    pub speed: SpeedDemand,
-    /// How far the car runs outside its line.
-    pub outside_m: Option<f64>,
+    pub speed: SpeedSetpoint,
+    /// How far the car is off its path towards the outside of a bend.
+    pub outward_error_m: Option<f64>,
     /// Whether the car follows a plan. Otherwise it heads straight for another vehicle, or away
     /// from one.
     pub has_plan: bool,
     pub laws: &'static DrivingLaws,
 }
 
-/// The memory of the controller.
+/// Turns a [`Setpoint`] into inputs, and holds the state that this needs between frames.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct Controller {
-    speed: SpeedControl,
-    traction: Traction,
+    speed: SpeedController,
+    traction: TractionControl,
     pub manoeuvres: Manoeuvres,
     /// The throttle after its rate limit.
     throttle: f64,
-    /// The inputs of the last frame.
-    pub last: Inputs,
+    /// The inputs that were last applied to the vehicle. The caller of [`Self::drive`] sets them.
+    pub last_inputs: Inputs,
 }
 
-/// The inputs of a car that is left standing.
-pub(super) fn parked() -> Inputs {
+/// The inputs of a parked car: only the parking brake.
+pub(super) fn parked_inputs() -> Inputs {
     Inputs {
         parking_brake: 1.0,
         ..Inputs::default()
@@ -66,78 +69,87 @@ pub(super) fn parked() -> Inputs {
 }
 
 /// The inputs that slow a car in either direction. Arcade mode swaps the pedals in reverse, and
-/// holds a standing car.
-pub(super) fn braking(car: &Car, pedal: f64) -> Inputs {
-    Inputs {
-        throttle: if car.forward_mps < -STANDSTILL_MPS {
-            pedal
-        } else {
-            0.0
-        },
-        brake: if car.forward_mps > STANDSTILL_MPS {
-            pedal
-        } else {
-            0.0
-        },
-        ..Inputs::default()
+/// holds a stationary car by itself.
+pub(super) fn braking_inputs(car: &CarState, pedal: f64) -> Inputs {
+    let mut inputs = Inputs::default();
+    if car.forward_speed_mps > STANDSTILL_MPS {
+        inputs.brake = pedal;
+    } else if car.forward_speed_mps < -STANDSTILL_MPS {
+        inputs.throttle = pedal;
     }
+    inputs
 }
 
 impl Controller {
-    /// Starts afresh for a new mode.
-    pub fn engage(&mut self) {
-        self.speed.engage();
+    /// Clears the speed controller's filters, and ends any manoeuvre.
+    pub fn on_mode_change(&mut self) {
+        self.speed.clear_filters();
         self.manoeuvres = Manoeuvres::default();
     }
 
-    /// Starts afresh after the vehicle was reset.
-    pub fn reset(&mut self) {
-        self.engage();
-        self.traction = Traction::after_reset();
+    /// Clears all state except the learned model of the throttle.
+    pub fn on_vehicle_reset(&mut self) {
+        self.on_mode_change();
+        self.traction = TractionControl::after_reset();
         self.throttle = 0.0;
-        self.last = Inputs::default();
+        self.last_inputs = Inputs::default();
     }
 
-    /// The inputs for one frame.
-    pub fn drive(&mut self, car: &Car, demand: &Demand, room: &dyn Room, dt_s: f64) -> Inputs {
-        /// The cosine of 75°.
-        const LEAST_UPRIGHTNESS: f64 = 0.2588;
-        if car.uprightness <= LEAST_UPRIGHTNESS {
+    /// Computes the inputs for one frame.
+    pub fn drive(
+        &mut self,
+        car: &CarState,
+        setpoint: &Setpoint,
+        free_space: &dyn FreeSpace,
+        dt_s: f64,
+    ) -> Inputs {
+        /// The game releases all controls beyond a tilt of 75°, which has this cosine
+        /// (`vehicle/ai.lua`).
+        const MIN_COS_TILT: f64 = 0.2588;
+        if car.cos_tilt <= MIN_COS_TILT {
             return Inputs::default();
         }
-        let towards = (demand.target - car.place()).normalize_or(car.heading);
-        let mut bearing_rad = libm::asin(car.right().dot(towards).clamp(-1.0, 1.0));
-        let pedals = if demand.has_plan {
+
+        let to_target = (setpoint.target - car.position()).normalize_or(car.heading);
+        let mut bearing_rad = car.bearing_rad(to_target);
+        // A car without a plan does not stop to turn around, and steers at full lock instead.
+        if !setpoint.has_plan && to_target.dot(car.heading) < 0.0 {
+            bearing_rad = 1.0_f64.copysign(bearing_rad);
+        }
+
+        let requested = if setpoint.has_plan {
             self.speed
-                .pedals(car, &demand.speed, &self.last, demand.laws, dt_s)
+                .pedals(car, &setpoint.speed, &self.last_inputs, setpoint.laws, dt_s)
         } else {
-            if towards.dot(car.heading) < 0.0 {
-                bearing_rad = 1.0_f64.copysign(bearing_rad);
-            }
-            pedals::direct(car, demand.speed.wanted_mps)
+            pedals::without_plan(car, setpoint.speed.desired_mps)
         };
-        let factors = self
-            .traction
-            .factors(car, bearing_rad, demand.outside_m, demand.laws, dt_s);
+        let factors = self.traction.pedal_factors(
+            car,
+            bearing_rad,
+            setpoint.outward_error_m,
+            setpoint.laws,
+            dt_s,
+        );
         let mut pedals = Pedals {
-            throttle: pedals.throttle * factors.throttle,
-            brake: pedals.brake * factors.brake,
+            throttle: requested.throttle * factors.throttle,
+            brake: requested.brake * factors.brake,
         };
 
+        let aggression = setpoint.speed.aggression;
         self.manoeuvres
-            .watch_for_being_stuck(car, demand, &self.last, dt_s);
-        if let Some(inputs) = self.manoeuvres.back_out(car, towards, pedals, dt_s) {
+            .detect_being_stuck(car, setpoint, &self.last_inputs, dt_s);
+        if let Some(inputs) = self.manoeuvres.back_out(car, to_target, pedals, dt_s) {
             return inputs;
         }
-        if demand.has_plan
-            && let Some(inputs) =
-                self.manoeuvres
-                    .turn_around(car, towards, demand.speed.aggression, room, dt_s)
+        if setpoint.has_plan
+            && let Some(inputs) = self
+                .manoeuvres
+                .turn_around(car, to_target, aggression, free_space, dt_s)
         {
             return inputs;
         }
 
-        let is_rolling_back = car.forward_mps < 0.0 && car.speed_mps > 0.1;
+        let is_rolling_back = car.forward_speed_mps < 0.0 && car.speed_mps > 0.1;
         if is_rolling_back {
             // In reverse gear the throttle brakes.
             pedals = Pedals {
@@ -145,33 +157,36 @@ impl Controller {
                 brake: 0.0,
             };
         }
-        let is_sharp_turn = demand.laws.pulls_parking_brake_in_turns
+        // Release 0.33 makes a handbrake turn towards a target that lies far to one side
+        // (`driveToTarget` in `vehicle/ai.lua`).
+        let is_handbrake_turn = setpoint.laws.pulls_parking_brake_in_turns
             && bearing_rad.abs() > 0.97
-            && (4.0..30.0).contains(&car.forward_mps)
+            && (4.0..30.0).contains(&car.forward_speed_mps)
             && pedals.brake == 0.0;
-        let is_waiting = car.speed_mps < STOPPED_MPS && demand.speed.wanted_mps < LEAST_WANTED_MPS;
+        let is_waiting =
+            car.speed_mps < STOPPED_MPS && setpoint.speed.desired_mps < MIN_DESIRED_SPEED_MPS;
+        let parking_brake = if is_handbrake_turn || is_waiting {
+            1.0
+        } else {
+            0.0
+        };
+        // The throttle opens faster uphill.
+        let throttle_aggression = aggression + car.sin_pitch.max(0.0);
         Inputs {
             steering: bearing_rad,
-            throttle: self.limit_throttle(
-                pedals.throttle,
-                demand.speed.aggression + car.climb.max(0.0),
-                dt_s,
-            ),
+            throttle: self.rate_limit_throttle(pedals.throttle, throttle_aggression, dt_s),
             brake: pedals.brake,
-            parking_brake: if is_sharp_turn || is_waiting {
-                1.0
-            } else {
-                0.0
-            },
+            parking_brake,
             clutch: 0.0,
         }
     }
 
-    /// The throttle closes at once, and opens the faster the more aggressive the driver is.
-    fn limit_throttle(&mut self, wanted: f64, aggression: f64, dt_s: f64) -> f64 {
-        let squared = aggression * aggression;
-        let rate_per_s = (10.0 * squared * squared).max(0.2);
-        self.throttle = approach(self.throttle, wanted, rate_per_s * dt_s).min(wanted);
+    /// Moves the throttle towards `requested`. It closes at once, and opens at a rate that grows
+    /// with the fourth power of the aggression (`driveToTarget` in `vehicle/ai.lua`).
+    fn rate_limit_throttle(&mut self, requested: f64, aggression: f64, dt_s: f64) -> f64 {
+        let aggression_squared = aggression * aggression;
+        let rate_per_s = (10.0 * aggression_squared * aggression_squared).max(0.2);
+        self.throttle = approach(self.throttle, requested, rate_per_s * dt_s).min(requested);
         self.throttle
     }
 }

@@ -1,36 +1,37 @@
-//! The throttle and the brake for a wanted speed.
+//! The throttle and the brake for a desired speed.
 
 use crate::DrivingLaws;
-use crate::driver::Car;
+use crate::driver::CarState;
 use crate::math::smooth;
 use crate::vehicle::{Inputs, Pedals, STANDSTILL_MPS};
 
-/// Below this wanted speed there is no throttle, and at least half the brake.
-pub(in crate::driver) const LEAST_WANTED_MPS: f64 = 0.24;
+/// Below this desired speed there is no throttle, and at least half the brake (`updateGFX` in
+/// `vehicle/ai.lua`).
+pub(in crate::driver) const MIN_DESIRED_SPEED_MPS: f64 = 0.24;
 
 /// The speed that a driver wants, and how hard it may try.
 #[derive(Debug, Clone, Copy)]
-pub(in crate::driver) struct SpeedDemand {
-    pub wanted_mps: f64,
+pub(in crate::driver) struct SpeedSetpoint {
+    pub desired_mps: f64,
     /// The speed above which the throttle closes, with no margin and no braking.
     pub legal_mps: f64,
     pub aggression: f64,
     /// The acceleration that the driver may use.
-    pub budget_mps2: f64,
+    pub max_acceleration_mps2: f64,
     pub gravity_mps2: f64,
     /// Whether the driver has been told to stop.
     pub is_stopping: bool,
 }
 
-/// The pedals of a driver that has no plan.
-pub(super) fn direct(car: &Car, wanted_mps: f64) -> Pedals {
-    let error_mps = wanted_mps - car.speed_mps;
-    let brake = if car.forward_mps > STANDSTILL_MPS {
+/// The pedals of a driver that has no plan: one full pedal for each m/s of error.
+pub(super) fn without_plan(car: &CarState, desired_mps: f64) -> Pedals {
+    let error_mps = desired_mps - car.speed_mps;
+    let brake = if car.forward_speed_mps > STANDSTILL_MPS {
         -error_mps
     } else {
         0.0
     };
-    let throttle = if wanted_mps > LEAST_WANTED_MPS {
+    let throttle = if desired_mps > MIN_DESIRED_SPEED_MPS {
         error_mps
     } else {
         0.0
@@ -41,9 +42,10 @@ pub(super) fn direct(car: &Car, wanted_mps: f64) -> Pedals {
     }
 }
 
+/// Works the pedals of a driver that follows a plan.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct SpeedControl {
-    /// The wanted speed less the car's, after a lag on its growth.
+pub(super) struct SpeedController {
+    /// The desired speed minus the car's, after a lag on its growth.
     error_mps: f64,
     model: ThrottleModel,
     /// The throttle that the model asks for, after a lag on its growth. It may lie outside the
@@ -51,28 +53,30 @@ pub(super) struct SpeedControl {
     model_throttle: f64,
 }
 
-impl SpeedControl {
-    pub fn engage(&mut self) {
+impl SpeedController {
+    /// Clears the lagging values, but keeps the learned model.
+    pub fn clear_filters(&mut self) {
         self.error_mps = 0.0;
         self.model_throttle = 0.0;
     }
 
+    /// Advances by one frame, and returns the pedals.
     pub fn pedals(
         &mut self,
-        car: &Car,
-        demand: &SpeedDemand,
-        last: &Inputs,
+        car: &CarState,
+        setpoint: &SpeedSetpoint,
+        last_inputs: &Inputs,
         laws: &DrivingLaws,
         dt_s: f64,
     ) -> Pedals {
-        let most_braking_mps2 = car.usable_grip() * demand.gravity_mps2;
-        let mut wanted_mps = demand.wanted_mps;
-        if demand.is_stopping {
-            wanted_mps = wanted_mps
-                .min(car.speed_mps - most_braking_mps2 * dt_s)
+        let max_braking_mps2 = car.usable_grip() * setpoint.gravity_mps2;
+        let mut desired_mps = setpoint.desired_mps;
+        if setpoint.is_stopping {
+            desired_mps = desired_mps
+                .min(car.speed_mps - max_braking_mps2 * dt_s)
                 .max(0.0);
         }
-        let error_mps = wanted_mps - car.speed_mps;
+        let error_mps = desired_mps - car.speed_mps;
         let is_growing = 0.0 <= self.error_mps && self.error_mps <= error_mps;
         self.error_mps = if is_growing {
             smooth(self.error_mps, error_mps, laws.speed_error_rise_per_s, dt_s)
@@ -80,69 +84,84 @@ impl SpeedControl {
             error_mps
         };
 
-        let Pedals {
-            mut throttle,
-            mut brake,
-        } = if laws.learns_throttle {
-            let share = if self.error_mps > 0.0 {
-                (self.error_mps / (0.25 * wanted_mps)).min(1.0)
+        let mut pedals = if laws.learns_throttle {
+            let desired_mps2 = if setpoint.is_stopping {
+                -max_braking_mps2
             } else {
-                self.error_mps / 4.0
+                self.acceleration_fraction(desired_mps) * setpoint.max_acceleration_mps2
             };
-            let acceleration_mps2 = if demand.is_stopping {
-                -most_braking_mps2
-            } else {
-                share * demand.budget_mps2
-            };
-            self.by_model(car, demand, acceleration_mps2, last, dt_s)
+            self.pedals_from_model(car, setpoint, desired_mps2, last_inputs, dt_s)
         } else {
-            let margin_mps = ((car.speed_mps - 2.0) / 2.0).clamp(0.0, 1.0);
-            let throttle =
-                (self.error_mps - margin_mps).min(demand.legal_mps - car.speed_mps) / 2.0;
-            Pedals {
-                throttle,
-                brake: -self.error_mps,
-            }
+            self.proportional_pedals(car, setpoint)
         };
-        if wanted_mps < LEAST_WANTED_MPS {
-            throttle = 0.0;
-            brake = brake.max(0.5);
+
+        if desired_mps < MIN_DESIRED_SPEED_MPS {
+            pedals.throttle = 0.0;
+            pedals.brake = pedals.brake.max(0.5);
         }
-        // Arcade mode holds a standing car by itself, and would take the brake for reverse.
-        if car.forward_mps < STANDSTILL_MPS {
-            brake = 0.0;
+        // Arcade mode holds a stationary car by itself, and would take the brake for reverse.
+        if car.forward_speed_mps < STANDSTILL_MPS {
+            pedals.brake = 0.0;
         }
         Pedals {
-            throttle: throttle.clamp(0.0, 1.0),
-            brake: brake.clamp(0.0, 1.0),
+            throttle: pedals.throttle.clamp(0.0, 1.0),
+            brake: pedals.brake.clamp(0.0, 1.0),
         }
     }
 
-    fn by_model(
+    /// The unclamped pedals of release 0.33, which are in proportion to the error. The car coasts
+    /// within a margin below the desired speed (`updateGFX` in `vehicle/ai.lua`).
+    fn proportional_pedals(&self, car: &CarState, setpoint: &SpeedSetpoint) -> Pedals {
+        let margin_mps = ((car.speed_mps - 2.0) / 2.0).clamp(0.0, 1.0);
+        let shortfall_mps = (self.error_mps - margin_mps).min(setpoint.legal_mps - car.speed_mps);
+        Pedals {
+            throttle: shortfall_mps / 2.0,
+            brake: -self.error_mps,
+        }
+    }
+
+    /// The fraction of its maximum acceleration that release 0.39 asks for. It is 1 up to three
+    /// quarters of the desired speed, and -1 at 4 m/s too fast.
+    fn acceleration_fraction(&self, desired_mps: f64) -> f64 {
+        if self.error_mps > 0.0 {
+            (self.error_mps / (0.25 * desired_mps)).min(1.0)
+        } else {
+            self.error_mps / 4.0
+        }
+    }
+
+    /// The unclamped pedals of release 0.39, which updates its model of the car and inverts it for
+    /// the desired acceleration.
+    fn pedals_from_model(
         &mut self,
-        car: &Car,
-        demand: &SpeedDemand,
-        wanted_mps2: f64,
-        last: &Inputs,
+        car: &CarState,
+        setpoint: &SpeedSetpoint,
+        desired_mps2: f64,
+        last_inputs: &Inputs,
         dt_s: f64,
     ) -> Pedals {
-        if last.brake <= 0.0
-            && last.parking_brake <= 0.0
-            && (!car.is_declutched || car.speed_mps < 0.5)
-        {
+        // A frame with a brake on, or in the middle of a gear change, says nothing about the
+        // throttle.
+        let is_valid_sample = last_inputs.brake <= 0.0
+            && last_inputs.parking_brake <= 0.0
+            && (!car.is_declutched || car.speed_mps < 0.5);
+        if is_valid_sample {
+            let downhill_mps2 = -car.sin_pitch * setpoint.gravity_mps2;
             self.model.learn(
-                last.throttle,
+                last_inputs.throttle,
                 car.acceleration_mps2,
-                -car.climb * demand.gravity_mps2,
+                downhill_mps2,
                 dt_s,
             );
         }
-        let throttle = (wanted_mps2 - self.model.coasting_mps2) / self.model.full_throttle_mps2;
-        let rise_per_s = 0.8 + 4.2 * ((demand.aggression - 0.3) / 0.7).clamp(0.0, 1.0);
+
+        let throttle = (desired_mps2 - self.model.coasting_mps2) / self.model.gain_mps2;
+        // The rate grows from 0.8 at an aggression of 0.3 to 5 at an aggression of 1.
+        let rise_per_s = 0.8 + 4.2 * ((setpoint.aggression - 0.3) / 0.7).clamp(0.0, 1.0);
         self.model_throttle = smooth(self.model_throttle, throttle, rise_per_s, dt_s).min(throttle);
         // The brake gives one full pedal for each m/s² beyond what coasting does.
         let brake = if self.model_throttle < 0.0 {
-            self.model.coasting_mps2 - wanted_mps2
+            self.model.coasting_mps2 - desired_mps2
         } else {
             0.0
         };
@@ -153,59 +172,89 @@ impl SpeedControl {
     }
 }
 
-/// The car's acceleration as a straight line in the throttle, fitted by least squares over the last
-/// few seconds.
+/// The car's acceleration as a linear function of the throttle, fitted by least squares over the
+/// last few seconds.
 #[derive(Debug, Clone, PartialEq)]
 struct ThrottleModel {
-    /// The slope of the line.
-    full_throttle_mps2: f64,
-    /// The acceleration with the throttle closed.
+    /// The acceleration that full throttle adds, which is the slope of the line.
+    gain_mps2: f64,
+    /// The acceleration with the throttle closed, which is the intercept of the line.
     coasting_mps2: f64,
-    /// The fading sums over the samples of 1, x, x², y and xy, where x is the throttle and y the
-    /// acceleration.
-    sums: [f64; 5],
+    sums: RegressionSums,
+}
+
+/// The exponentially fading sums of a linear regression, where x is the throttle and y the
+/// acceleration.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct RegressionSums {
+    count: f64,
+    x: f64,
+    xx: f64,
+    y: f64,
+    xy: f64,
+}
+
+impl RegressionSums {
+    /// Multiplies the sums by `retention`, and adds a sample.
+    fn fade_and_add(&mut self, retention: f64, x: f64, y: f64) {
+        self.count = self.count * retention + 1.0;
+        self.x = self.x * retention + x;
+        self.xx = self.xx * retention + x * x;
+        self.y = self.y * retention + y;
+        self.xy = self.xy * retention + x * y;
+    }
+
+    /// Whether x has varied too little to tell the slope.
+    fn is_ill_conditioned(&self) -> bool {
+        let Self { count, x, xx, .. } = *self;
+        (xx * count - x * x).powi(2) < 1e-6 * (xx * xx + x * x) * (x * x + count * count)
+    }
 }
 
 impl Default for ThrottleModel {
     fn default() -> Self {
         Self {
-            full_throttle_mps2: 0.3,
+            gain_mps2: 0.3,
             coasting_mps2: -0.1,
-            sums: [0.0, 0.0, 0.001, 0.0, 0.0],
+            sums: RegressionSums {
+                count: 0.0,
+                x: 0.0,
+                xx: 0.001,
+                y: 0.0,
+                xy: 0.0,
+            },
         }
     }
 }
 
 impl ThrottleModel {
-    /// `downhill_mps2` is the pull of the slope, which no coasting car can outdo.
+    /// Adds one frame's sample, and fits the line anew. `downhill_mps2` is the pull of the slope,
+    /// which no coasting car can outdo.
     fn learn(&mut self, throttle: f64, acceleration_mps2: f64, downhill_mps2: f64, dt_s: f64) {
         const WINDOW_S: f64 = 3.0;
-        const LEAST_SLOPE_MPS2: f64 = 0.05;
+        const MIN_GAIN_MPS2: f64 = 0.05;
         // Under a steady throttle the samples say nothing of the slope, so the old ones are kept.
-        let [count, x, xx, ..] = self.sums;
-        let is_ill_conditioned =
-            (xx * count - x * x).powi(2) < 1e-6 * (xx * xx + x * x) * (x * x + count * count);
-        let kept = if is_ill_conditioned {
+        let retention = if self.sums.is_ill_conditioned() {
             0.99998
         } else {
             1.0 - 2.0 * dt_s / (WINDOW_S + dt_s)
         };
-        let sample = [
-            1.0,
-            throttle,
-            throttle * throttle,
-            acceleration_mps2,
-            throttle * acceleration_mps2,
-        ];
-        for (sum, term) in self.sums.iter_mut().zip(sample) {
-            *sum = *sum * kept + term;
-        }
+        self.sums
+            .fade_and_add(retention, throttle, acceleration_mps2);
 
-        let [count, x, xx, y, xy] = self.sums;
+        let RegressionSums {
+            count,
+            x,
+            xx,
+            y,
+            xy,
+        } = self.sums;
         let determinant = (xx * count - x * x).max(1e-300);
-        let slope = ((count * xy - x * y) / determinant).max(LEAST_SLOPE_MPS2);
+        let slope = ((count * xy - x * y) / determinant).max(MIN_GAIN_MPS2);
         let intercept = ((xx * y - x * xy) / determinant).min(downhill_mps2);
-        self.full_throttle_mps2 = ((xy - intercept * x) / xx.max(1e-300)).max(LEAST_SLOPE_MPS2);
+        // Each parameter is fitted again with the other held fixed, since a limit may have moved
+        // the other.
+        self.gain_mps2 = ((xy - intercept * x) / xx.max(1e-300)).max(MIN_GAIN_MPS2);
         self.coasting_mps2 = ((y - slope * x) / count).min(downhill_mps2);
     }
 }

@@ -1,37 +1,48 @@
-//! Follows a script of timed points, by the laws of the game's `vehicle/scriptai.lua`.
+//! Follows a script of timed points, by the laws of `updateGFXfollow` in the game's
+//! `vehicle/scriptai.lua`.
 
 use glam::DVec2;
 
-use super::traction::{brake_factor, oversteer_factor, wheelspin_factor};
-use crate::driver::Car;
+use super::traction::{brake_slip_factor, oversteer_factor, wheelspin_factor};
+use crate::driver::CarState;
 use crate::math::{flat_share_along, smooth};
 use crate::vehicle::Inputs;
 
-/// A point of a script.
+/// A timed point of a script.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ScriptNode {
-    /// The place, seen from above.
+    /// The position, seen from above.
     pub place: DVec2,
-    /// When the car's front is to be there.
+    /// The time at which the car's front is due at the position.
     pub time_s: f64,
 }
 
+/// A script, and a car's progress along it.
 #[derive(Debug, Clone, PartialEq)]
-pub(in crate::driver) struct Script {
+pub(in crate::driver) struct ScriptFollower {
     nodes: Vec<ScriptNode>,
     /// The length of the script beyond each node.
     remaining_m: Vec<f64>,
     /// The number of nodes that the car has left behind.
-    passed: usize,
+    passed_count: usize,
+    /// The time since the script began.
     time_s: f64,
     /// The throttle, or the brake if it is negative, after a lag on its growth.
     pedal: f64,
 }
 
-impl Script {
-    /// A script that waits at its first node for `delay_s`.
+/// The time and the speed that a script prescribes at some position.
+struct Schedule {
+    time_s: f64,
+    speed_mps: f64,
+}
+
+impl ScriptFollower {
+    /// Starts a script, which first waits at its first node for `delay_s`.
     pub fn new(mut nodes: Vec<ScriptNode>, delay_s: f64) -> Self {
-        if let Some(first) = nodes.first().copied().filter(|_| delay_s > 0.0) {
+        if delay_s > 0.0
+            && let Some(&first) = nodes.first()
+        {
             for node in &mut nodes {
                 node.time_s += delay_s;
             }
@@ -45,104 +56,121 @@ impl Script {
         Self {
             nodes,
             remaining_m,
-            passed: 0,
+            passed_count: 0,
             time_s: 0.0,
             pedal: 0.0,
         }
     }
 
-    /// The inputs for one frame, or `None` once the script is over.
-    pub fn drive(&mut self, car: &Car, dt_s: f64) -> Option<Inputs> {
-        self.advance(car);
-        let left = &self.nodes[self.passed..];
-        let first = *left.first()?;
-        let second = left.get(1).copied().unwrap_or(first);
-        let beyond = ScriptNode {
+    /// Returns the inputs for one frame, or `None` once the script is over.
+    pub fn drive(&mut self, car: &CarState, dt_s: f64) -> Option<Inputs> {
+        // The car is between `first` and `second`. A missing third node is extrapolated.
+        self.skip_passed_nodes(car);
+        let nodes = &self.nodes[self.passed_count..];
+        let first = *nodes.first()?;
+        let second = nodes.get(1).copied().unwrap_or(first);
+        let extrapolated = ScriptNode {
             place: 2.0 * second.place - first.place,
             time_s: 2.0 * second.time_s - first.time_s,
         };
-        let third = left.get(2).copied().unwrap_or(beyond);
-        let share = flat_share_along(car.place(), first.place, second.place);
-        let to_second_m = car.place().distance(second.place);
-        if (left.len() == 1 && to_second_m < 0.5)
-            || (left.len() == 2 && share > 0.0 && to_second_m < 0.6 && car.speed_mps < 0.5)
-        {
+        let third = nodes.get(2).copied().unwrap_or(extrapolated);
+        let fraction = flat_share_along(car.position(), first.place, second.place);
+        let to_second_m = car.position().distance(second.place);
+        let is_at_only_node = nodes.len() == 1 && to_second_m < 0.5;
+        let has_stopped_at_last_node =
+            nodes.len() == 2 && fraction > 0.0 && to_second_m < 0.6 && car.speed_mps < 0.5;
+        if is_at_only_node || has_stopped_at_last_node {
             return None;
         }
+        let is_before_first = fraction < -1e-6 || first.place == second.place;
+        let fraction = fraction.clamp(0.0, 1.0);
 
-        let (is_before_first, share) = (
-            share < -1e-6 || first.place == second.place,
-            share.clamp(0.0, 1.0),
-        );
-        let target = target(left, share, (0.65 * car.speed_mps).max(3.0));
-        let (towards, target_m) = (target - car.place()).normalize_and_length();
-        let mut bearing_rad = libm::asin(car.right().dot(towards).clamp(-1.0, 1.0));
-        let is_behind = towards.dot(car.heading) < 0.0;
-        let speed_mps = if is_behind {
-            -car.forward_mps
+        // The car steers for a target ahead on the script. Its speed counts as positive towards the
+        // end of the car that faces the target.
+        let look_ahead_m = (0.65 * car.speed_mps).max(3.0);
+        let target = steering_target(nodes, fraction, look_ahead_m);
+        let (to_target, target_distance_m) = (target - car.position()).normalize_and_length();
+        let mut bearing_rad = car.bearing_rad(to_target);
+        let is_target_behind = to_target.dot(car.heading) < 0.0;
+        let speed_mps = if is_target_behind {
+            -car.forward_speed_mps
         } else {
-            car.forward_mps
+            car.forward_speed_mps
         };
 
+        // Understeer is judged by how far the car is off the script towards the outside of the
+        // bend.
         let direction = (second.place - first.place).normalize_or_zero();
-        let is_target_beyond = flat_share_along(target, first.place, second.place) > 1.0;
-        let bend = direction.perp_dot(
-            if is_target_beyond {
-                target
-            } else {
-                third.place
-            } - second.place,
-        );
-        let left_m = direction
-            .perp_dot(car.place() - second.place)
+        let is_target_beyond_second = flat_share_along(target, first.place, second.place) > 1.0;
+        let ahead = if is_target_beyond_second {
+            target
+        } else {
+            third.place
+        };
+        let leftward_bend = direction.perp_dot(ahead - second.place);
+        let car_left_m = direction
+            .perp_dot(car.position() - second.place)
             .clamp(-5.0, 5.0);
-        let outside_m = if bend == 0.0 {
+        let outward_error_m = if leftward_bend == 0.0 {
             0.0
         } else {
-            -left_m * bend.signum()
+            -car_left_m * leftward_bend.signum()
         };
-        let steering = (4.0 * bearing_rad * bearing_rad).min(1.0);
-        let understeer =
-            0.2 * outside_m.max(0.0) * speed_mps.powi(2).min(speed_mps.abs()) * steering;
-        let grip_left = (1.0 - understeer).max(0.0);
+        let steering_weight = (4.0 * bearing_rad * bearing_rad).min(1.0);
+        let understeer = 0.2
+            * outward_error_m.max(0.0)
+            * speed_mps.powi(2).min(speed_mps.abs())
+            * steering_weight;
+        let understeer_factor = (1.0 - understeer).max(0.0);
 
-        let (due_s, due_mps) = schedule([first, second, third], share);
-        let wanted = 3.0 * (due_mps - speed_mps)
-            + (6.0 * (self.time_s - due_s)).clamp(-1.0, 1.2) * grip_left;
-        let to_end_m = self.remaining_m[self.passed] - share * first.place.distance(second.place);
-        let wanted = wanted.min(3.0 * (stopping_mps(car, to_end_m) - speed_mps));
-        let is_growing = 0.0 <= self.pedal && self.pedal <= wanted;
+        // The pedal answers both the error in speed and the time by which the car is late.
+        let due = schedule_at(first, second, third, fraction);
+        let late_s = self.time_s - due.time_s;
+        let tracking_pedal =
+            3.0 * (due.speed_mps - speed_mps) + (6.0 * late_s).clamp(-1.0, 1.2) * understeer_factor;
+        let to_end_m =
+            self.remaining_m[self.passed_count] - fraction * first.place.distance(second.place);
+        let stopping_pedal = 3.0 * (stopping_speed_mps(car, to_end_m) - speed_mps);
+        let requested_pedal = tracking_pedal.min(stopping_pedal);
+        let is_growing = 0.0 <= self.pedal && self.pedal <= requested_pedal;
         self.pedal = if is_growing {
-            smooth(self.pedal, wanted, 0.3, dt_s)
+            smooth(self.pedal, requested_pedal, 0.3, dt_s)
         } else {
-            wanted
+            requested_pedal
         };
         self.time_s += dt_s;
 
         // The game holds a car during the delay, and while it has not reached a first node whose
-        // time is 0.
-        let is_waiting =
-            ((due_s <= 0.0 && is_before_first) || self.pedal < 0.0) && car.speed_mps < 0.5;
+        // time is 0 (`vehicle/scriptai.lua`).
+        let is_before_start = due.time_s <= 0.0 && is_before_first;
+        let is_waiting = (is_before_start || self.pedal < 0.0) && car.speed_mps < 0.5;
         let mut pedal = if is_waiting {
             0.0
         } else {
             self.pedal.clamp(-1.0, 1.0)
         };
-        if outside_m > 0.0 && car.speed_mps > 1.0 {
-            pedal = (pedal * grip_left).max((understeer * understeer - 1.0).min(0.0));
+        if outward_error_m > 0.0 && car.speed_mps > 1.0 {
+            // A car that runs wide eases both pedals.
+            let brake_limit = (understeer * understeer - 1.0).min(0.0);
+            pedal = (pedal * understeer_factor).max(brake_limit);
         } else if pedal > 0.0 {
-            pedal = (pedal * (1.0 + left_m.abs())).min(1.0);
+            // A car on the inside of a bend gets more throttle.
+            pedal = (pedal * (1.0 + car_left_m.abs())).min(1.0);
         }
-        let mut throttle =
-            pedal.max(0.0) * oversteer_factor(car, bearing_rad, dt_s).min(wheelspin_factor(car));
-        let mut brake = ((-pedal - 0.1) / 0.9).max(0.0) * brake_factor(car);
-        if is_behind && (towards.dot(car.heading) < -0.5 || target_m < 8.0) {
+        let traction_factor = oversteer_factor(car, bearing_rad, dt_s).min(wheelspin_factor(car));
+        let mut throttle = pedal.max(0.0) * traction_factor;
+        // A dead zone of a tenth keeps the brake from fluttering.
+        let mut brake = ((-pedal - 0.1) / 0.9).max(0.0) * brake_slip_factor(car);
+
+        // The car reverses towards a target that is well behind it, or near. Arcade mode swaps the
+        // pedals in reverse.
+        if is_target_behind && (to_target.dot(car.heading) < -0.5 || target_distance_m < 8.0) {
             bearing_rad = -bearing_rad;
             std::mem::swap(&mut throttle, &mut brake);
         }
-        let is_sharp_turn =
+        let is_handbrake_turn =
             bearing_rad.abs() > 0.8 && (4.0..30.0).contains(&speed_mps) && brake == 0.0;
-        let parking_brake = if is_waiting || is_sharp_turn {
+        let parking_brake = if is_waiting || is_handbrake_turn {
             1.0
         } else {
             0.0
@@ -156,79 +184,100 @@ impl Script {
         })
     }
 
-    /// Leaves behind the nodes that the car has passed, and those at which it has waited long
-    /// enough.
-    fn advance(&mut self, car: &Car) {
-        while let Some(first) = self.nodes.get(self.passed) {
-            let second = self.nodes.get(self.passed + 1).unwrap_or(first);
-            let share = flat_share_along(car.place(), first.place, second.place);
+    /// Skips the nodes that the car has passed, and those at which it has waited long enough.
+    fn skip_passed_nodes(&mut self, car: &CarState) {
+        while let Some(first) = self.nodes.get(self.passed_count) {
+            let second = self.nodes.get(self.passed_count + 1).unwrap_or(first);
+            let fraction = flat_share_along(car.position(), first.place, second.place);
             let is_pause = first.place.distance(second.place) < 0.05;
-            // A standing car counts, since in the game it always shakes a little.
-            let is_leaving = share < 0.0 && car.velocity_mps.dot(second.place - first.place) <= 0.0;
-            if share <= 1.0 && (second.time_s >= self.time_s || !(is_pause || is_leaving)) {
+            // A stationary car counts as moving away, since in the game it always shakes a little.
+            let is_moving_away =
+                fraction < 0.0 && car.velocity_mps.dot(second.place - first.place) <= 0.0;
+            let has_time_left = second.time_s >= self.time_s;
+            let ends_by_time = is_pause || is_moving_away;
+            if fraction <= 1.0 && (has_time_left || !ends_by_time) {
                 return;
             }
-            self.passed += 1;
+            self.passed_count += 1;
         }
     }
 }
 
-/// The speed from which the car comes to rest just beyond the last node. The game does not slow
-/// down for that node, but BeamNGpy's own test expects the car to be there at a time that only the
-/// real car's launch would meet.
-fn stopping_mps(car: &Car, to_end_m: f64) -> f64 {
+/// The speed from which the car comes to rest just beyond the last node.
+///
+/// The game does not slow down for that node, but BeamNGpy's own test expects the car to be there
+/// at a time that only the real car's launch would meet.
+fn stopping_speed_mps(car: &CarState, to_end_m: f64) -> f64 {
     const BRAKING_MPS2: f64 = 6.0;
-    const BEYOND_M: f64 = 0.5;
-    (2.0 * BRAKING_MPS2 * car.grip * (to_end_m + BEYOND_M)).sqrt()
+    const OVERSHOOT_M: f64 = 0.5;
+    (2.0 * BRAKING_MPS2 * car.grip * (to_end_m + OVERSHOOT_M)).sqrt()
 }
 
-/// The place that lies `ahead_m` beyond that share of the first piece.
-fn target(nodes: &[ScriptNode], share: f64, mut ahead_m: f64) -> DVec2 {
-    /// A script that waits through thousands of nodes must not make each frame slow.
-    const MOST_NODES: usize = 1000;
-    let mut from = nodes[0]
-        .place
-        .lerp(nodes.get(1).unwrap_or(&nodes[0]).place, share);
-    for node in nodes.iter().skip(1).take(MOST_NODES) {
+/// The position on the script that lies `look_ahead_m` beyond `fraction` of the first segment.
+fn steering_target(nodes: &[ScriptNode], fraction: f64, look_ahead_m: f64) -> DVec2 {
+    /// The most nodes to search. A script that waits through thousands of nodes must not make each
+    /// frame slow.
+    const MAX_NODES: usize = 1000;
+    let first = &nodes[0];
+    let second = nodes.get(1).unwrap_or(first);
+    let mut from = first.place.lerp(second.place, fraction);
+    let mut remaining_m = look_ahead_m;
+    for node in nodes.iter().skip(1).take(MAX_NODES) {
         let length_m = from.distance(node.place);
-        if length_m >= ahead_m {
-            return from.move_towards(node.place, ahead_m);
+        if length_m >= remaining_m {
+            return from.move_towards(node.place, remaining_m);
         }
-        ahead_m -= length_m;
+        remaining_m -= length_m;
         from = node.place;
     }
     from
 }
 
-/// The time and the speed that are due at a share of the first piece, under an even acceleration
-/// through three nodes.
-fn schedule([first, second, third]: [ScriptNode; 3], share: f64) -> (f64, f64) {
-    let (near_m, near_s) = (
-        first.place.distance(second.place),
-        second.time_s - first.time_s,
-    );
-    let (far_m, far_s) = (
-        near_m + second.place.distance(third.place),
-        third.time_s - first.time_s,
-    );
-    if near_s <= 0.0 || far_s <= near_s {
-        return (
-            first.time_s + near_s * share,
-            if far_s > 0.0 { far_m / far_s } else { 0.0 },
-        );
+/// The time and the speed that are due at `fraction` of the way from `first` to `second`, under a
+/// constant acceleration through all three nodes (`vehicle/scriptai.lua`).
+fn schedule_at(
+    first: ScriptNode,
+    second: ScriptNode,
+    third: ScriptNode,
+    fraction: f64,
+) -> Schedule {
+    let to_second_m = first.place.distance(second.place);
+    let to_second_s = second.time_s - first.time_s;
+    let to_third_m = to_second_m + second.place.distance(third.place);
+    let to_third_s = third.time_s - first.time_s;
+    if to_second_s <= 0.0 || to_third_s <= to_second_s {
+        // No acceleration fits times that do not increase, so the mean speed has to do.
+        let speed_mps = if to_third_s > 0.0 {
+            to_third_m / to_third_s
+        } else {
+            0.0
+        };
+        return Schedule {
+            time_s: first.time_s + to_second_s * fraction,
+            speed_mps,
+        };
     }
-    let acceleration_mps2 = 2.0 * (far_m / far_s - near_m / near_s) / (far_s - near_s);
-    let fitted_mps = near_m / near_s - acceleration_mps2 * near_s / 2.0;
-    let [start_mps, end_mps] =
-        [fitted_mps, fitted_mps + acceleration_mps2 * near_s].map(|speed_mps| speed_mps.max(0.0));
-    let reached_mps = (start_mps * start_mps + 2.0 * acceleration_mps2 * share * near_m)
+
+    let acceleration_mps2 =
+        2.0 * (to_third_m / to_third_s - to_second_m / to_second_s) / (to_third_s - to_second_s);
+    let fitted_start_mps = to_second_m / to_second_s - acceleration_mps2 * to_second_s / 2.0;
+    let start_mps = fitted_start_mps.max(0.0);
+    let end_mps = (fitted_start_mps + acceleration_mps2 * to_second_s).max(0.0);
+
+    // The speed at the position follows from v² = u² + 2 a s, and the time from that speed. Where
+    // this fails, the time is interpolated.
+    let reached_mps = (start_mps * start_mps + 2.0 * acceleration_mps2 * fraction * to_second_m)
         .max(0.0)
         .sqrt();
     let accelerating_s = (reached_mps - start_mps) / acceleration_mps2;
-    let fits = acceleration_mps2.abs() > 1e-6 && (0.0..=near_s).contains(&accelerating_s);
-    let elapsed_s = if fits { accelerating_s } else { near_s * share };
-    (
-        first.time_s + elapsed_s,
-        start_mps + (end_mps - start_mps) * elapsed_s / near_s,
-    )
+    let is_valid = acceleration_mps2.abs() > 1e-6 && (0.0..=to_second_s).contains(&accelerating_s);
+    let elapsed_s = if is_valid {
+        accelerating_s
+    } else {
+        to_second_s * fraction
+    };
+    Schedule {
+        time_s: first.time_s + elapsed_s,
+        speed_mps: start_mps + (end_mps - start_mps) * elapsed_s / to_second_s,
+    }
 }
