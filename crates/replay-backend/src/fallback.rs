@@ -1,17 +1,20 @@
-//! `--on-miss sim`: another backend that hears every request, so that it can answer any.
+//! `--on-miss sim`: a second backend that gets every request, so that it can answer any miss.
 
 use std::collections::BTreeSet;
 
 use tcom_protocol::{Backend, Call, Direct, Failure, Host, Notice, Reply};
 
-/// A client can invent names without end.
-const MAX_UNTOLD: usize = 1000;
+/// Maximum number of notices that are held back. Notices quote names, and a client can invent those
+/// without end.
+const MAX_UNREPORTED_NOTICES: usize = 1000;
 
+/// The backend that answers the misses of a replay.
 pub(crate) struct Fallback {
     pub backend: Box<dyn Backend>,
-    pub direct: Direct,
-    /// What it has invented. That matters only once one of its answers is used.
-    untold: BTreeSet<Notice>,
+    /// Calls the backend without a server, so that it opens no ports of its own.
+    direct: Direct,
+    /// The backend's notices, which are held back until one of its replies is used.
+    unreported_notices: BTreeSet<Notice>,
 }
 
 impl Fallback {
@@ -19,15 +22,16 @@ impl Fallback {
         Self {
             backend,
             direct: Direct::default(),
-            untold: BTreeSet::new(),
+            unreported_notices: BTreeSet::new(),
         }
     }
 
-    /// Its replies, should they be needed.
-    pub fn feed(&mut self, vehicle: Option<&str>, call: Call, host: &mut dyn Host) -> Vec<Reply> {
-        let mut keep = |notice| {
-            self.untold
-                .extend((self.untold.len() < MAX_UNTOLD).then_some(notice));
+    /// Passes a request to the backend. Returns its replies, which are used only after a miss.
+    pub fn handle(&mut self, vehicle: Option<&str>, call: Call, host: &mut dyn Host) -> Vec<Reply> {
+        let mut hold_back = |notice| {
+            if self.unreported_notices.len() < MAX_UNREPORTED_NOTICES {
+                self.unreported_notices.insert(notice);
+            }
             Ok(())
         };
         let answer = self.direct.call(
@@ -35,15 +39,22 @@ impl Fallback {
             vehicle,
             call.request,
             call.dialect,
-            &mut keep,
+            &mut hold_back,
         );
         host.step(answer.frames);
         answer.replies
     }
 
-    pub fn own_up(&mut self, host: &mut dyn Host) -> Result<(), Failure> {
-        std::mem::take(&mut self.untold)
-            .into_iter()
-            .try_for_each(|notice| host.notice(notice))
+    /// Raises the notices that were held back.
+    pub fn report_notices(&mut self, host: &mut dyn Host) -> Result<(), Failure> {
+        for notice in std::mem::take(&mut self.unreported_notices) {
+            host.notice(notice)?;
+        }
+        Ok(())
+    }
+
+    /// Restarts the backend, as `Quit` does.
+    pub fn restart(&mut self) {
+        self.direct.restart(&mut *self.backend);
     }
 }

@@ -1,316 +1,205 @@
-//! The index of a recording: 16 bytes in memory for each exchange, which itself lies in a temporary
-//! file.
+//! Loads captures into a store, and builds the index of each run.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::sync::Arc;
+use std::io;
 
-use tcom_capture::{
-    Capture, CaptureError, Comparison, Exchange, Exchanges, Handle, Progress, Store,
-};
+use tcom_capture::{Capture, CaptureError, Comparison, Exchange, Exchanges, Progress, Store};
 use tcom_protocol::catalogue::{self, Purpose, ReplyKind};
-use tcom_protocol::{Request, Value, table};
+use tcom_protocol::{Matching, Request, Value, table};
 
-use crate::Matching;
-use crate::matching::sensor_names;
-use crate::opening::Opening;
-use crate::streams::Streams;
+use crate::handshake::HandshakeReplies;
+use crate::index::{Checksum, GroupKey, IndexEntry, Run};
 
-/// After these, the same poll of a vehicle at the same step sees another world.
-const JUMPS: &str =
-    "LoadScenario RestartScenario StopScenario SpawnVehicle DespawnVehicle Teleport Recover";
-/// These change no answer before the next frame.
-const TIMELESS: &str = "Control Pause Resume";
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Entry {
-    pub handle: Handle,
-    /// Of its request's [`tcom_capture::Fingerprint`].
-    pub sum: f32,
-    /// The steps before it, and two flags.
-    packed: u32,
-}
-
-impl Entry {
-    const USED: u32 = 1 << 31;
-    const EVER_USED: u32 = 1 << 30;
-    const MAX_STEPS: u32 = Self::EVER_USED - 1;
-
-    pub fn steps(self) -> u64 {
-        (self.packed & Self::MAX_STEPS).into()
-    }
-
-    /// Since its run last began.
-    pub fn is_used(self) -> bool {
-        self.packed & Self::USED != 0
-    }
-
-    pub fn was_ever_used(self) -> bool {
-        self.packed & Self::EVER_USED != 0
-    }
-
-    pub fn mark_used(&mut self) {
-        self.packed |= Self::USED | Self::EVER_USED;
-    }
-}
-
-/// Which exchanges are searched together.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Key {
-    pub vehicle: Option<Arc<str>>,
-    /// A hash of the `type`, or zero in a sequence.
-    pub kind: u64,
-    /// The request's shape, or the lane in a sequence.
-    pub variant: u64,
-}
-
-impl Key {
-    pub fn new(vehicle: Option<&Arc<str>>, kind: Option<&str>, variant: u64) -> Self {
-        let kind = kind.map_or(0, hash);
-        Self {
-            vehicle: vehicle.cloned(),
-            kind,
-            variant,
-        }
-    }
-
-    /// Where only replies are known. `sensors` holds the names of a poll's sensors.
-    pub fn of_reply(vehicle: Option<&Arc<str>>, kind: &str, sensors: &Value) -> Self {
-        Self::new(
-            vehicle,
-            Some(kind),
-            if kind == "SensorData" {
-                hash(sensor_names(sensors))
-            } else {
-                0
-            },
-        )
-    }
-
-    /// All variants of its type.
-    pub fn family(&self) -> std::ops::RangeInclusive<Self> {
-        Self {
-            variant: 0,
-            ..self.clone()
-        }..=Self {
-            variant: u64::MAX,
-            ..self.clone()
-        }
-    }
-}
-
-fn hash(what: impl std::hash::Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(what)
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Group {
-    pub entries: Vec<Entry>,
-    /// Unless in a sequence: whether they are sent for their effect.
-    pub holds_commands: bool,
-    /// No entry before this one is still to come.
-    pub next: usize,
-    /// In a sequence: the next entry was missed by a request of its own type, which may have stood
-    /// for it.
-    pub may_skip: bool,
-    /// In a sequence: the live socket that last took from it.
-    pub socket: Option<u64>,
-}
-
-/// What lies between two `Quit`s.
-#[derive(Debug, Default)]
-pub(crate) struct Run {
-    pub has_requests: bool,
-    /// Whether the run comes from the game's own capture format, which leaves some data out.
-    pub is_games_capture: bool,
-    pub streams: Streams,
-    pub groups: BTreeMap<Key, Group>,
-    /// By time: the commands that part the polls of one step, and those that part its other
-    /// queries.
-    pub jumps: Vec<Entry>,
-    pub changes: Vec<Entry>,
-    /// How often a client said `Hello` to the game engine.
-    pub hellos: usize,
-    pub vehicles: BTreeSet<Arc<str>>,
-}
-
-impl Run {
-    pub fn rewind(&mut self) {
-        for group in self.groups.values_mut() {
-            group
-                .entries
-                .iter_mut()
-                .for_each(|entry| entry.packed &= !Entry::USED);
-            (group.next, group.may_skip, group.socket) = (0, false, None);
-        }
-    }
-}
+/// The setters after which a vehicle's sensors read differently, although no frame has run.
+const VEHICLE_CHANGING_SETTERS: [&str; 7] = [
+    "LoadScenario",
+    "RestartScenario",
+    "StopScenario",
+    "SpawnVehicle",
+    "DespawnVehicle",
+    "Teleport",
+    "Recover",
+];
+/// The setters that change no reply before the next frame.
+const NEXT_FRAME_SETTERS: [&str; 3] = ["Control", "Pause", "Resume"];
 
 /// Captures, ready to be replayed one after the other.
 pub struct Recording {
+    /// The exchanges themselves. Those of a large recording are in a temporary file.
     pub(crate) store: Store,
+    /// The runs of all captures, in order.
     pub(crate) runs: Vec<Run>,
-    pub(crate) opening: Opening,
+    pub(crate) handshake: HandshakeReplies,
     pub(crate) matching: Matching,
+    /// Decides whether a live request equals a recorded one.
     pub(crate) comparison: Comparison,
-    pub(crate) has_memory: bool,
+    /// Whether any capture holds the contents of shared memory.
+    pub(crate) has_shared_memory: bool,
 }
 
 impl Recording {
-    /// Reads the captures through, so that a mistake in them shows now.
+    /// Reads the captures through, so that an error in them shows at start-up.
     pub fn load(
         captures: &[Capture],
         matching: Matching,
         comparison: Comparison,
         progress: &Progress,
     ) -> Result<Self, CaptureError> {
-        let (store, runs, opening) = Default::default();
         let mut recording = Self {
-            store,
-            runs,
-            opening,
+            store: Store::default(),
+            runs: Vec::new(),
+            handshake: HandshakeReplies::default(),
             matching,
             comparison,
-            has_memory: false,
+            has_shared_memory: false,
         };
         for capture in captures {
-            let (has_requests, first_run) = (capture.header.has_requests, recording.runs.len());
-            let refuse = |cause: &str| Err(CaptureError::in_file(capture.path(), cause));
-            if !capture.header.has_replies {
-                return refuse(
-                    "it holds only requests. Give its response capture too, or make one with \
-                    `beamng-mock play FILE --output NAME`, and replay NAME.log",
-                );
-            }
-            if matching == Matching::Request && !has_requests {
-                return refuse(
-                    "--match request needs the requests; give the request capture too, or match by sequence or time",
-                );
-            }
-            if matching == Matching::Time && !has_requests {
-                tracing::warn!(
-                    "without the requests, each awaited Step counts as one; keep their number and length"
-                );
-            }
-            if !has_requests {
-                let file = capture.path().display();
-                tracing::warn!(
-                    "{file} holds no requests, so a changed control cannot be noticed; give its request capture too"
-                );
-            }
-            let is_games_capture = capture.header.source == "game";
-            for exchange in Exchanges::new(capture.records(progress)?, has_requests).with_streams()
-            {
-                let exchange = exchange?;
-                let run = first_run + exchange.run;
-                while recording.runs.len() <= run {
-                    recording.runs.push(Run {
-                        has_requests,
-                        is_games_capture,
-                        ..Run::default()
-                    });
-                }
-                recording.add(run, &exchange)?;
-            }
-            if recording.runs.len() == first_run {
-                return refuse("it holds no record");
-            }
+            check_replayable(capture, matching)?;
+            recording.add_capture(capture, progress)?;
         }
         Ok(recording)
     }
 
-    fn add(&mut self, run: usize, exchange: &Exchange) -> std::io::Result<()> {
-        let (run, vehicle) = (&mut self.runs[run], exchange.vehicle.as_ref());
+    fn add_capture(&mut self, capture: &Capture, progress: &Progress) -> Result<(), CaptureError> {
+        let has_requests = capture.header.has_requests;
+        let is_game_format = capture.header.source == "game";
+        let first_run_index = self.runs.len();
+        for exchange in Exchanges::new(capture.records(progress)?, has_requests).with_streams() {
+            let exchange = exchange?;
+            let run_index = first_run_index + exchange.run;
+            while self.runs.len() <= run_index {
+                self.runs.push(Run {
+                    has_requests,
+                    is_game_format,
+                    ..Run::default()
+                });
+            }
+            self.add_exchange(run_index, &exchange)?;
+        }
+
+        if self.runs.len() == first_run_index {
+            return Err(CaptureError::in_file(capture.path(), "it holds no record"));
+        }
+        Ok(())
+    }
+
+    fn add_exchange(&mut self, run_index: usize, exchange: &Exchange) -> io::Result<()> {
+        let run = &mut self.runs[run_index];
         if exchange.is_stream() {
-            self.has_memory = true;
-            run.streams.add_change(exchange, self.store.push(exchange)?);
+            self.has_shared_memory = true;
+            run.streams.add_update(exchange, self.store.push(exchange)?);
             return Ok(());
         }
-        run.vehicles.extend(vehicle.cloned());
-        run.hellos += usize::from(vehicle.is_none() && exchange.kind() == "Hello");
+
+        if let Some(vehicle) = &exchange.vehicle {
+            run.vehicles.insert(vehicle.clone());
+        } else if exchange.kind() == "Hello" {
+            run.hello_count += 1;
+        }
         let is_unreadable = exchange
             .request
             .as_ref()
             .is_some_and(|request| request.table().is_empty());
-        if is_unreadable || self.opening.take(exchange) {
+        if is_unreadable || self.handshake.try_add(exchange) {
             return Ok(());
         }
-        self.has_memory |= !exchange.memory.is_empty();
-        let (key, [sum, _]) = match (self.matching, &exchange.request) {
-            (Matching::Sequence, _) => (Key::new(vehicle, None, exchange.lane as u64), [0.0; 2]),
-            (_, None) => {
-                let sensors = exchange
-                    .reply
-                    .as_ref()
-                    .map_or(&Value::Nil, |reply| &reply.table()["data"]);
-                (Key::of_reply(vehicle, exchange.kind(), sensors), [0.0; 2])
-            }
-            (_, Some(request)) => locate(
-                &self.comparison,
-                self.matching,
-                vehicle,
-                request.as_request(),
-            ),
-        };
-        let packed = exchange.steps.min(Entry::MAX_STEPS.into()) as u32;
-        let entry = Entry {
-            handle: self.store.push(exchange)?,
-            sum: sum as f32,
-            packed,
-        };
+        self.has_shared_memory |= !exchange.memory.is_empty();
+
+        let (key, checksum) = group_key(exchange, self.matching, &self.comparison);
+        let entry = IndexEntry::new(self.store.push(exchange)?, checksum, exchange.steps);
         let group = run.groups.entry(key).or_default();
         group.entries.push(entry);
-        let command = if self.matching == Matching::Sequence {
-            None
-        } else {
-            command_of(exchange)
-        };
-        group.holds_commands |= command.is_some();
-        if self.matching == Matching::Sequence || command.is_some() || exchange.kind() == "Step" {
+
+        // In a sequence every request must come, so the streams wait for each. Otherwise a client
+        // may leave queries out.
+        if self.matching == Matching::Sequence || exchange.kind() == "Step" {
             run.streams.add_barrier(exchange);
-        }
-        if let Some(command) = command.filter(|_| self.matching == Matching::Time) {
-            let is_among = |kinds: &str| kinds.split(' ').any(|kind| kind == command);
-            run.jumps.extend(is_among(JUMPS).then_some(entry));
-            run.changes.extend((!is_among(TIMELESS)).then_some(entry));
+        } else if let Some(setter) = setter_kind(exchange) {
+            group.holds_setters = true;
+            run.streams.add_barrier(exchange);
+            if self.matching == Matching::Time {
+                if VEHICLE_CHANGING_SETTERS.contains(&setter) {
+                    run.vehicle_changes.push(entry);
+                }
+                if !NEXT_FRAME_SETTERS.contains(&setter) {
+                    run.world_changes.push(entry);
+                }
+            }
         }
         Ok(())
     }
 }
 
-/// The type of its request, if that is sent for its effect and is no `Step`.
-fn command_of(exchange: &Exchange) -> Option<&'static str> {
-    let guessed;
-    let request = match &exchange.request {
-        Some(request) => request.as_request(),
-        None => {
-            let is_its_request = |row: &&catalogue::Entry| matches!(row.reply, ReplyKind::Typed(kind) if kind == exchange.kind());
-            guessed = Request(
-                table! { "type" => catalogue::entries().iter().find(is_its_request)?.request },
-            );
-            &guessed
+/// Refuses a capture that lacks what `matching` needs, and warns of one without requests.
+fn check_replayable(capture: &Capture, matching: Matching) -> Result<(), CaptureError> {
+    if !capture.header.has_replies {
+        return Err(CaptureError::in_file(
+            capture.path(),
+            "it holds only requests. Give its response capture too, or make one with \
+             `beamng-mock play FILE --output NAME`, and replay NAME.log",
+        ));
+    }
+    if capture.header.has_requests {
+        return Ok(());
+    }
+
+    match matching {
+        Matching::Request => {
+            return Err(CaptureError::in_file(
+                capture.path(),
+                "--match request needs the requests; give the request capture too, or match by \
+                 sequence or time",
+            ));
         }
-    };
-    catalogue::lookup(request)
-        .map(|row| row.request)
-        .filter(|kind| *kind != "Step" && catalogue::purpose(request) != Purpose::Query)
+        Matching::Time => tracing::warn!(
+            "without the requests, each awaited Step counts as one; keep their number and length"
+        ),
+        Matching::Sequence => {}
+    }
+    let file = capture.path().display();
+    tracing::warn!(
+        "{file} holds no requests, so a changed control cannot be noticed; give its request \
+         capture too"
+    );
+    Ok(())
 }
 
-/// The group of a request that is matched by content, and its sum with its slack.
-pub(crate) fn locate(
-    comparison: &Comparison,
+/// Returns the key of the group that a recorded exchange belongs in, and its request's checksum.
+fn group_key(
+    exchange: &Exchange,
     matching: Matching,
-    vehicle: Option<&Arc<str>>,
-    request: &Request,
-) -> (Key, [f64; 2]) {
-    let kind = request.kind().unwrap_or_default();
-    // By time, any step can serve for any other.
-    if matching == Matching::Time && kind == "Step" {
-        return (Key::new(vehicle, Some(kind), 0), [0.0; 2]);
+    comparison: &Comparison,
+) -> (GroupKey, Checksum) {
+    let vehicle = exchange.vehicle.as_ref();
+    if matching == Matching::Sequence {
+        let key = GroupKey::of_lane(vehicle, exchange.lane);
+        return (key, Checksum::default());
     }
-    let print = comparison.fingerprint(&request.0);
-    (
-        Key::new(vehicle, Some(kind), print.shape),
-        [print.sum, print.slack],
-    )
+    if let Some(request) = &exchange.request {
+        return GroupKey::of_request(comparison, matching, vehicle, request.as_request());
+    }
+    let sensors = match &exchange.reply {
+        Some(reply) => &reply.table()["data"],
+        None => &Value::Nil,
+    };
+    let key = GroupKey::of_reply(vehicle, exchange.kind(), sensors);
+    (key, Checksum::default())
+}
+
+/// Returns the type of an exchange's request, if that request is a setter other than `Step`.
+fn setter_kind(exchange: &Exchange) -> Option<&'static str> {
+    let inferred_request;
+    let request = match &exchange.request {
+        Some(request) => request.as_request(),
+        // Without the request, the catalogue tells which one has a reply of this type.
+        None => {
+            let entry = catalogue::entries().iter().find(
+                |entry| matches!(entry.reply, ReplyKind::Typed(kind) if kind == exchange.kind()),
+            )?;
+            inferred_request = Request(table! { "type" => entry.request });
+            &inferred_request
+        }
+    };
+    let kind = catalogue::lookup(request)?.request;
+    let is_setter = kind != "Step" && catalogue::purpose(request) != Purpose::Query;
+    is_setter.then_some(kind)
 }

@@ -1,7 +1,20 @@
 //! Finds the recorded exchange for a live request, or says why there is none.
+//!
+//! The backend makes a [`Search`] for each request, and calls [`Search::find`]. That counts the
+//! frames of a `Step` in the [`Cursor`], and then searches in one of three ways:
+//!
+//! - `sequence` takes the next exchange on the request's connection.
+//! - `request` takes any exchange with an equal request.
+//! - `time` takes an exchange with an equal request at the same step count. It uses the search of
+//!   `request` on that part of the index.
+//!
+//! Each of them reads its candidates from the store, and asks `mismatch` whether they fit. After a
+//! search by `request` or `time`, `order` warns if the request was recorded at another point of the
+//! run.
 
-mod content;
+mod mismatch;
 mod order;
+mod request;
 mod sequence;
 mod time;
 
@@ -9,64 +22,84 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
-use tcom_capture::{Comparison, Exchange, Handle, Store};
+use tcom_capture::{Comparison, Exchange, Handle, Message, Store};
 use tcom_protocol::requests::Step;
-use tcom_protocol::{Request, catalogue, printable};
+use tcom_protocol::{Matching, Request, Table, catalogue};
 
-use crate::Matching;
-use crate::recording::{Entry, Run};
+use crate::index::{IndexEntry, Run};
 
-/// How many differing fields a miss names.
-const MAX_NAMED_FIELDS: usize = 8;
-const ANOTHER_STEP: &str = "was recorded after another count of steps";
+/// The warning about a request that comes at another step count than its recorded equal.
+const STEP_COUNT_WARNING: &str = "was recorded after another count of steps";
 
-/// How far the live client has come in its run.
+/// How far the live client has come in the current run.
 #[derive(Debug, Default)]
-pub(crate) struct Position {
-    pub steps: u64,
-    /// The latest recorded command that it has sent too.
-    pub last_command: Option<Handle>,
-    /// How often a client has said `Hello` to the game engine.
-    pub hellos: usize,
+pub(crate) struct Cursor {
+    /// The number of frames that the client has stepped. In a run without requests, the number of
+    /// its awaited `Step`s.
+    steps: u64,
+    /// The latest recorded setter that the client has sent too.
+    latest_setter: Option<Handle>,
     /// For each series of setters, the latest recorded one that the client has sent too.
-    latest_setters: BTreeMap<order::Series, Handle>,
-    /// Whether the simulation has answered a setter that the recording lacks.
-    pub has_left_recording: bool,
+    latest_setter_by_series: BTreeMap<order::SetterSeries, Handle>,
+    /// How often a client has said `Hello` to the game engine.
+    pub hello_count: usize,
+    /// Whether the fallback has answered a setter that the recording lacks, so that the recorded
+    /// replies describe another world than the client's.
+    pub has_diverged: bool,
 }
 
+/// The search for the exchange that answers one live request.
 pub(crate) struct Search<'a> {
     pub store: &'a mut Store,
     pub run: &'a mut Run,
     pub comparison: &'a Comparison,
-    pub position: &'a mut Position,
+    pub cursor: &'a mut Cursor,
+    /// The vehicle on whose port the request came, or `None` for the game engine.
     pub vehicle: Option<&'a Arc<str>>,
+    /// The socket on which the request came.
     pub socket: u64,
     pub request: &'a Request,
-    /// The entry with an equal request that the search has taken, as it was before.
-    pub taken: Option<Entry>,
+    /// The entry that [`Search::take_matching`] has taken, as it was before it was marked as used.
+    pub taken: Option<IndexEntry>,
 }
 
-pub(crate) struct Found {
-    /// Without a reply where a bare ack will do.
+/// The result of a successful search.
+pub(crate) struct Match {
+    /// The exchange that answers the request. It has no reply where a bare ack will do.
     pub exchange: Exchange,
-    /// Why the client may not get what a game would have answered. Each goes on a sentence about
-    /// the request.
-    pub doubts: Vec<String>,
+    /// The reasons why the reply may not be what a game would send. Each completes a sentence whose
+    /// subject is the request.
+    pub warnings: Vec<String>,
     /// Whether the request is a setter for which the recording has no counterpart.
-    pub is_new: bool,
+    pub is_new_setter: bool,
 }
 
-impl From<Exchange> for Found {
+impl Match {
+    /// A match that has the request answered by the bare ack of its type, if it has one.
+    fn bare_ack() -> Self {
+        Exchange::default().into()
+    }
+}
+
+impl From<Exchange> for Match {
     fn from(exchange: Exchange) -> Self {
         Self {
             exchange,
-            doubts: Vec::new(),
-            is_new: false,
+            warnings: Vec::new(),
+            is_new_setter: false,
         }
     }
 }
 
-/// What was expected, and how the request differs.
+/// Wraps a reply that was not found in the index, so that it can be used like a recorded one.
+pub(crate) fn exchange_with_reply(reply: Table) -> Exchange {
+    Exchange {
+        reply: Some(Message::reply(reply)),
+        ..Exchange::default()
+    }
+}
+
+/// Why the recording cannot answer a request: what was expected, and how the request differs.
 pub(crate) struct Miss(pub String);
 
 impl From<io::Error> for Miss {
@@ -76,106 +109,49 @@ impl From<io::Error> for Miss {
 }
 
 impl Search<'_> {
-    pub fn find(&mut self, matching: Matching) -> Result<Found, Miss> {
-        let steps_before = self.position.steps;
-        if let Some(Ok(Step { count })) = (self.kind() == "Step").then(|| self.request.parse()) {
-            let is_awaited = !catalogue::is_unawaited(self.request);
-            self.position.steps += if self.run.has_requests {
-                count.0.into()
-            } else {
-                u64::from(is_awaited)
-            };
-        }
+    /// Finds the exchange that answers the request, marks it as used, and advances the cursor.
+    pub fn find(&mut self, matching: Matching) -> Result<Match, Miss> {
+        let steps_before = self.cursor.steps;
+        self.cursor.steps += self.requested_steps();
+
         let mut found = match matching {
-            Matching::Sequence => self.next_in_sequence()?,
-            Matching::Request => self.by_content()?.into(),
-            Matching::Time => self.by_time(steps_before)?,
+            Matching::Sequence => self.find_in_sequence()?,
+            Matching::Request => self.find_by_request()?.into(),
+            Matching::Time => self.find_by_time(steps_before)?,
         };
-        if let Some(entry) = self.taken.filter(|_| self.run.has_requests) {
-            found
-                .doubts
-                .extend(self.doubt_about_place(entry, matching, steps_before));
+        if self.run.has_requests
+            && let Some(entry) = self.taken
+            && let Some(warning) = self.check_order(entry, matching, steps_before)
+        {
+            found.warnings.push(warning.to_owned());
         }
         Ok(found)
     }
 
+    /// The type of the live request.
     fn kind(&self) -> &str {
         self.request.kind().unwrap_or_default()
     }
 
-    /// `None` if the exchange fits the live request. Otherwise what it is, and how the request
-    /// differs.
-    fn misfit(&self, recorded: &Exchange) -> Option<String> {
-        let place = &recorded.place;
-        if let Some(request) = &recorded.request {
-            if request.kind() != self.kind() {
-                return Some(format!("{} at {place}", printable(request.kind())));
-            }
-            let differences = self
-                .comparison
-                .differences(request.table(), &self.request.0);
-            let named = differences
-                .iter()
-                .take(MAX_NAMED_FIELDS)
-                .map(|field| field.describe("in the recording", "now"));
-            let rest = (differences.len() > MAX_NAMED_FIELDS)
-                .then(|| format!("{} more", differences.len() - MAX_NAMED_FIELDS));
-            let fields = named.chain(rest).collect::<Vec<_>>().join("; ");
-            return (!differences.is_empty())
-                .then(|| format!("{} at {place}, where {fields}", printable(request.kind())));
+    /// Returns what the request adds to the step count, which is zero unless it is a valid `Step`.
+    fn requested_steps(&self) -> u64 {
+        if self.kind() != "Step" {
+            return 0;
         }
-
-        // Without its request, a reply shows only its type and some names.
-        let (reply, asked) = (recorded.reply.as_ref()?.table(), &self.request.0);
-        let is_unknown_too = || {
-            catalogue::entries()
-                .iter()
-                .all(|row| !row.is_answered_by(reply))
-                || recorded.kind().is_empty()
+        let Ok(Step { count }) = self.request.parse() else {
+            return 0;
         };
-        let reply_to = |detail: String| {
-            Some(format!(
-                "the reply {} at {place}{detail}",
-                printable(recorded.kind())
-            ))
-        };
-        if !catalogue::lookup(self.request)
-            .map_or_else(is_unknown_too, |row| row.is_answered_by(reply))
-        {
-            return reply_to(String::new());
+        if self.run.has_requests {
+            count.0.into()
+        } else {
+            // Replies alone show neither the length of a step, nor a step without an ack.
+            u64::from(!catalogue::is_unawaited(self.request))
         }
-        let (recorded_names, names) = match recorded.kind() {
-            "SensorData" => (
-                sensor_names(&reply["data"]),
-                sensor_names(&asked["sensors"]),
-            ),
-            "StartVehicleConnection" => (
-                reply["vid"].as_text().into_iter().collect(),
-                asked["vid"].as_text().into_iter().collect(),
-            ),
-            "VehicleSpawned" => (
-                reply["name"].as_text().into_iter().collect(),
-                asked["name"].as_text().into_iter().collect(),
-            ),
-            _ => return None,
-        };
-        let listed = |names: &[&str]| printable(&names.join(", "));
-        (names != recorded_names && !names.is_empty()).then(|| {
-            reply_to(format!(
-                ", which is for '{}', not '{}'",
-                listed(&recorded_names),
-                listed(&names)
-            ))
-        })?
     }
-}
 
-pub(crate) fn sensor_names(sensors: &tcom_protocol::Value) -> Vec<&str> {
-    let mut names: Vec<_> = sensors
-        .entries()
-        .iter()
-        .filter_map(|(name, _)| name.as_text())
-        .collect();
-    names.sort_unstable();
-    names
+    /// Whether the request can have left no trace in the run, because it has no reply and the
+    /// recording holds only replies.
+    fn is_untraceable(&self) -> bool {
+        !self.run.has_requests && catalogue::is_unawaited(self.request)
+    }
 }

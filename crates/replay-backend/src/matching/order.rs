@@ -1,63 +1,71 @@
-//! Notices a request that has its equal in the recording, but at another place. The recorded
-//! replies do not hold then.
+//! Warns of a request that has its equal in the recording, but at another point of the run. The
+//! recorded replies then do not show what a game would do.
 
 use std::sync::Arc;
 
+use tcom_protocol::Matching;
 use tcom_protocol::catalogue::{self, Purpose};
 use tcom_protocol::ports::named_vehicle;
 use tcom_protocol::sensors::sensor_of;
 
-use super::{ANOTHER_STEP, Search};
-use crate::Matching;
-use crate::recording::Entry;
+use super::{STEP_COUNT_WARNING, Search};
+use crate::index::IndexEntry;
 
-/// Setters that must keep their recorded order among each other.
+/// Identifies a series of setters that must keep their recorded order among each other.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Series {
+pub(super) struct SetterSeries {
+    /// The vehicle on whose port the setters come, or `None` for the game engine.
     vehicle: Option<Arc<str>>,
-    /// By request, the order may vary except among the setters of one type for one thing: these are
-    /// that type and thing.
-    kind_and_subject: Option<(String, String)>,
+    /// Under `--match request`: the setters' type, and the name of what they act on. Only setters
+    /// that agree in both must keep their order. Under `--match time`, all on one port must.
+    kind_and_target: Option<(String, String)>,
 }
 
 impl Search<'_> {
-    /// `entry` is the one that answers the request, as it was before it was taken.
-    pub(super) fn doubt_about_place(
+    /// Returns a warning if the live request is repeated, or comes too early or too late.
+    ///
+    /// `entry` is the entry that answers the request, as it was before it was marked as used.
+    pub(super) fn check_order(
         &mut self,
-        entry: Entry,
+        entry: IndexEntry,
         matching: Matching,
         steps_before: u64,
-    ) -> Option<String> {
+    ) -> Option<&'static str> {
         let is_setter = catalogue::purpose(self.request) != Purpose::Query;
         if is_setter && entry.is_used() {
-            return Some("is sent more often than in the recording".to_owned());
+            return Some("is sent more often than in the recording");
         }
-        let is_reading = self.kind() == "SensorRequest" || sensor_of(&self.request.0).is_some();
-        if (is_setter || is_reading) && entry.steps() != steps_before {
-            return Some(ANOTHER_STEP.to_owned());
+        let is_about_sensor =
+            self.kind() == "SensorRequest" || sensor_of(&self.request.0).is_some();
+        if (is_setter || is_about_sensor) && entry.steps() != steps_before {
+            return Some(STEP_COUNT_WARNING);
         }
         if !is_setter {
             return None;
         }
-        let subject = || {
-            named_vehicle(&self.request.0)
-                .unwrap_or_default()
-                .to_owned()
-        };
-        let series = Series {
-            vehicle: self.vehicle.cloned(),
-            kind_and_subject: (matching == Matching::Request)
-                .then(|| (self.kind().to_owned(), subject())),
-        };
+
+        let series = self.setter_series(matching);
         let latest = self
-            .position
-            .latest_setters
+            .cursor
+            .latest_setter_by_series
             .entry(series)
             .or_insert(entry.handle);
         if entry.handle < *latest {
-            return Some("comes in another order than in the recording".to_owned());
+            return Some("comes in another order than in the recording");
         }
         *latest = entry.handle;
         None
+    }
+
+    /// Returns the series that the live request, a setter, belongs to.
+    fn setter_series(&self, matching: Matching) -> SetterSeries {
+        let kind_and_target = (matching == Matching::Request).then(|| {
+            let target = named_vehicle(&self.request.0).unwrap_or_default();
+            (self.kind().to_owned(), target.to_owned())
+        });
+        SetterSeries {
+            vehicle: self.vehicle.cloned(),
+            kind_and_target,
+        }
     }
 }

@@ -1,322 +1,354 @@
-//! `--match time`: a query gets what was recorded after as many steps, and a changed setter raises
-//! a notice.
+//! `--match time`: a query gets the reply that was recorded at the same step count, and a changed
+//! setter is acknowledged with a warning.
 
 use std::ops::Range;
 
 use tcom_capture::{Exchange, Message};
 use tcom_protocol::catalogue::{self, Purpose, ReplyKind};
 use tcom_protocol::sensors::sensor_of;
-use tcom_protocol::{Reply, Table, Value, error_text, printable, table};
+use tcom_protocol::{Matching, Reply, Table, Value, error_text, printable, table};
 
-use super::content::is_near;
-use super::{Found, Miss, Search};
-use crate::Matching;
-use crate::recording::{Entry, Key, locate};
+use super::request::Candidate;
+use super::{Match, Miss, Search, exchange_with_reply};
+use crate::index::{Checksum, GroupKey, IndexEntry};
 
-/// Where a group's entries lie, seen from the live client.
-struct Window {
-    /// Those at its count of steps.
-    at_step: Range<usize>,
-    /// Those of them that no change of the world parts from it.
-    present: Range<usize>,
+/// The entries of a group that a search considers.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    /// The entries at the client's step count that saw the world as the client does: after the
+    /// changes that the client has made, and before the next recorded change.
+    SameWorldState,
+    /// All entries at the client's step count.
+    SameStep,
 }
 
 impl Search<'_> {
+    /// Finds an exchange with an equal request at the client's step count.
+    ///
     /// `steps_before` is the count before this request, which may be a `Step`.
-    pub(super) fn by_time(&mut self, steps_before: u64) -> Result<Found, Miss> {
-        let (key, sums) = self.locate_by_time();
+    pub(super) fn find_by_time(&mut self, steps_before: u64) -> Result<Match, Miss> {
+        let (key, checksum) = self.group_key_by_time();
         if self.kind() == "Step" {
-            return self.step(&key, steps_before);
+            return self.match_step(&key, steps_before);
         }
-        if !self.run.has_requests && catalogue::is_unawaited(self.request) {
-            return Ok(Exchange::default().into());
+        if self.is_untraceable() {
+            return Ok(Match::bare_ack());
         }
-        let is_query = catalogue::purpose(self.request) == Purpose::Query;
-        for may_cross in [false, true] {
-            let Window { at_step, present } = self.window(&key);
-            let range = if may_cross { at_step } else { present };
-            let mut found = self.take(&key, range.clone(), range, |entry| is_near(entry, sums))?;
-            if found.is_none() && self.kind() == "SensorRequest" {
-                found = self.compose_poll(&key, may_cross)?;
-            }
-            if found.is_none() && !self.run.has_requests && (is_query || may_cross) {
-                // An error has no type, so it can stand for any request. It is given once.
-                let errors = Key::new(self.vehicle, Some(""), 0);
-                found = self.take(&errors, self.window(&errors).present, 0..0, |_| true)?;
-            }
-            if let Some(exchange) = found {
-                let crossed = "is answered from the other side of a change, such as a teleport, at the same step";
-                return Ok(Found {
-                    exchange,
-                    doubts: (may_cross && is_query)
-                        .then(|| crossed.to_owned())
-                        .into_iter()
-                        .collect(),
-                    is_new: false,
-                });
+        for scope in [Scope::SameWorldState, Scope::SameStep] {
+            if let Some(found) = self.find_in_scope(&key, checksum, scope)? {
+                return Ok(found);
             }
         }
 
-        let steps = self.position.steps;
-        let nearest = self.nearest(&key, sums[0], |entries| Some(at_step(entries, steps)))?;
-        if let Some(found) = self.let_pass(nearest.as_ref().map(|(.., recorded)| recorded)) {
-            nearest
-                .into_iter()
-                .for_each(|(key, index, _)| self.mark_used(&key, index));
-            return Ok(found);
+        let steps = self.cursor.steps;
+        let nearest = self.nearest(&key, checksum, |entries| range_at_step(entries, steps))?;
+        let nearest_exchange = nearest.as_ref().map(|nearest| &nearest.exchange);
+        let Some(found) = self.accept_changed_setter(nearest_exchange) else {
+            return Err(Miss(self.describe_miss(&key, nearest_exchange)?));
+        };
+        if let Some(nearest) = nearest {
+            self.mark_used(&nearest.key, nearest.index);
         }
-        let unit = if self.run.has_requests {
-            "steps"
-        } else {
-            "Step requests"
-        };
-        if let Some(misfit) = nearest.and_then(|(.., nearest)| self.misfit(&nearest)) {
-            return Err(Miss(format!(
-                "after {steps} {unit} the nearest record is {misfit}"
-            )));
-        }
-        let around = |entries: &'_ [Entry]| {
-            let first = at_step(entries, steps).start;
-            entries[first.saturating_sub(1)..]
-                .iter()
-                .take(2)
-                .copied()
-                .collect::<Vec<_>>()
-        };
-        let near = self
-            .run
-            .groups
-            .range(key.family())
-            .flat_map(|(_, group)| around(&group.entries));
-        let hint = match near.min_by_key(|entry| entry.steps().abs_diff(steps)) {
-            Some(entry) => {
-                format!(
-                    "; the nearest is after {}, at {}",
-                    entry.steps(),
-                    self.store.get(entry.handle)?.place
-                )
-            }
-            None => String::new(),
-        };
-        Err(Miss(format!(
-            "the recording has no {} after {steps} {unit}{hint}",
-            printable(self.kind())
-        )))
+        Ok(found)
     }
 
-    fn locate_by_time(&self) -> (Key, [f64; 2]) {
+    /// Returns the key of the group in which to look for the live request, and its checksum.
+    fn group_key_by_time(&self) -> (GroupKey, Checksum) {
+        let request = self.request;
         if self.run.has_requests {
-            return locate(self.comparison, Matching::Time, self.vehicle, self.request);
+            return GroupKey::of_request(self.comparison, Matching::Time, self.vehicle, request);
         }
-        let reply = match catalogue::lookup(self.request).map(|row| row.reply) {
+        let reply_kind = match catalogue::lookup(request).map(|entry| entry.reply) {
             Some(ReplyKind::Typed(kind)) => kind,
             Some(ReplyKind::Untyped) => "",
             _ => self.kind(),
         };
-        (
-            Key::of_reply(self.vehicle, reply, &self.request.0["sensors"]),
-            [0.0; 2],
-        )
+        let key = GroupKey::of_reply(self.vehicle, reply_kind, &request.0["sensors"]);
+        (key, Checksum::default())
     }
 
-    fn window(&self, key: &Key) -> Window {
-        let entries = self
-            .run
-            .groups
-            .get(key)
-            .map_or(&[][..], |group| &group.entries);
-        let (steps, at_step) = (self.position.steps, at_step(entries, self.position.steps));
-        // A vehicle's readings change only with a frame, or when it is moved.
-        let changes = if self.kind() == "SensorRequest" {
-            &self.run.jumps
-        } else {
-            &self.run.changes
-        };
-        let behind = changes.partition_point(|change| {
-            change.steps() < steps || Some(change.handle) <= self.position.last_command
-        });
-        let after = |change: &Entry| {
-            at_step.start
-                + entries[at_step.clone()].partition_point(|entry| entry.handle <= change.handle)
-        };
-        let start = changes[..behind].last().map_or(at_step.start, after);
-        Window {
-            present: start..changes.get(behind).map_or(at_step.end, after),
-            at_step,
+    /// Takes an exchange within `scope` that answers the live request, if there is one.
+    fn find_in_scope(
+        &mut self,
+        key: &GroupKey,
+        checksum: Checksum,
+        scope: Scope,
+    ) -> Result<Option<Match>, Miss> {
+        let is_query = catalogue::purpose(self.request) == Purpose::Query;
+        let range = self.range_in_scope(key, scope);
+        let may_match = |entry| checksum.may_match(entry);
+        let mut exchange = self.take_matching(key, range.clone(), range, may_match)?;
+        if exchange.is_none() && self.kind() == "SensorRequest" {
+            exchange = self.compose_poll(key, scope)?;
         }
+        if exchange.is_none() && !self.run.has_requests && (is_query || scope == Scope::SameStep) {
+            // An error reply has no type, so it can answer any request. It is never repeated.
+            let errors = GroupKey::of_reply(self.vehicle, "", &Value::Nil);
+            let range = self.range_in_scope(&errors, Scope::SameWorldState);
+            exchange = self.take_matching(&errors, range, 0..0, |_| true)?;
+        }
+        let Some(exchange) = exchange else {
+            return Ok(None);
+        };
+
+        let mut found = Match::from(exchange);
+        if is_query && scope == Scope::SameStep {
+            found.warnings.push(
+                "is answered from the other side of a change, such as a teleport, at the same step"
+                    .to_owned(),
+            );
+        }
+        Ok(Some(found))
     }
 
-    /// Steps are only counted. The last recorded one that they cover brings what streaming sensors
-    /// then showed.
-    fn step(&mut self, key: &Key, steps_before: u64) -> Result<Found, Miss> {
-        let steps = self.position.steps;
+    /// Returns the indices of a group's entries that lie within `scope`.
+    fn range_in_scope(&self, key: &GroupKey, scope: Scope) -> Range<usize> {
+        let entries = self.entries_of(key);
+        let steps = self.cursor.steps;
+        let at_step = range_at_step(entries, steps);
+        if scope == Scope::SameStep {
+            return at_step;
+        }
+
+        // A vehicle's readings change only with a frame, or when the vehicle is moved.
+        let changes = if self.kind() == "SensorRequest" {
+            &self.run.vehicle_changes
+        } else {
+            &self.run.world_changes
+        };
+        let passed_count = changes.partition_point(|change| {
+            change.steps() < steps || Some(change.handle) <= self.cursor.latest_setter
+        });
+        let (passed, upcoming) = changes.split_at(passed_count);
+
+        let first_index_after = |change: &IndexEntry| {
+            let is_not_later = |entry: &IndexEntry| entry.handle <= change.handle;
+            at_step.start + entries[at_step.clone()].partition_point(is_not_later)
+        };
+        let start = passed.last().map_or(at_step.start, first_index_after);
+        let end = upcoming.first().map_or(at_step.end, first_index_after);
+        start..end
+    }
+
+    /// Answers a `Step`, which is only counted and need not equal a recorded one.
+    ///
+    /// The match carries the shared memory and the timing of the last recorded `Step` that the live
+    /// one covers, so that streaming sensors show what they showed then.
+    fn match_step(&mut self, key: &GroupKey, steps_before: u64) -> Result<Match, Miss> {
+        let steps = self.cursor.steps;
         if steps == steps_before && !catalogue::is_unawaited(self.request) {
             return Err(Miss(
                 "its count is not a whole number from 1 to 1000000".to_owned(),
             ));
         }
-        let passed =
-            |entries: &[Entry]| at_step(entries, steps_before).start..at_step(entries, steps).start;
-        let mut doubts = Vec::new();
-        for group in self
-            .run
-            .groups
-            .values_mut()
-            .filter(|group| group.holds_commands)
-        {
-            let range = passed(&group.entries);
-            if let Some(entry) = group.entries[range.clone()]
-                .iter()
-                .find(|entry| !entry.is_used())
-            {
-                let left_out = self.store.get(entry.handle)?;
-                doubts.push(format!(
+        let passed_range = |entries: &[IndexEntry]| {
+            range_at_step(entries, steps_before).start..range_at_step(entries, steps).start
+        };
+
+        let mut warnings = Vec::new();
+        for group in self.run.groups.values_mut() {
+            if !group.holds_setters {
+                continue;
+            }
+            let range = passed_range(&group.entries);
+            let passed_setters = &mut group.entries[range];
+            if let Some(entry) = passed_setters.iter().find(|entry| !entry.is_used()) {
+                let omitted = self.store.get(entry.handle)?;
+                warnings.push(format!(
                     "passes over a recorded {}, whose effect stays in the replies",
-                    left_out.title()
+                    omitted.title()
                 ));
             }
             // A setter that has had its notice needs no second one at the end of the run.
-            group.entries[range].iter_mut().for_each(Entry::mark_used);
+            for entry in passed_setters {
+                entry.mark_used();
+            }
         }
-        let entries = self
-            .run
-            .groups
-            .get_mut(key)
-            .map_or(&mut [][..], |group| &mut group.entries);
-        let covered = passed(entries);
-        entries[covered.clone()]
-            .iter_mut()
-            .for_each(Entry::mark_used);
-        let last = entries[covered]
-            .last()
-            .map(|entry| self.store.get(entry.handle))
-            .transpose()?;
-        Ok(Found {
+
+        let mut last_step = Exchange::default();
+        if let Some(group) = self.run.groups.get_mut(key) {
+            let range = passed_range(&group.entries);
+            let covered_steps = &mut group.entries[range];
+            for entry in &mut *covered_steps {
+                entry.mark_used();
+            }
+            if let Some(entry) = covered_steps.last() {
+                last_step = self.store.get(entry.handle)?;
+            }
+        }
+        Ok(Match {
             exchange: Exchange {
                 request: None,
                 reply: None,
-                ..last.unwrap_or_default()
+                ..last_step
             },
-            doubts,
-            is_new: false,
+            warnings,
+            is_new_setter: false,
         })
     }
 
-    /// What a recorded poll holds for one sensor of the live one: by its kind if requests are
-    /// known, else by name.
-    fn reading<'a>(
-        &self,
-        recorded: &'a Exchange,
-        (name, wanted): &(Value, Value),
-    ) -> Option<&'a Value> {
-        let data = recorded.reply.as_ref()?.table()["data"].as_table()?;
-        let Some(request) = &recorded.request else {
-            return data.get(name.as_text()?);
-        };
-        let is_same = |asked: &Value| {
-            let both = asked.as_table().zip(wanted.as_table());
-            both.is_some_and(|(asked, wanted)| {
-                self.comparison.differences(asked, wanted).is_empty()
-            })
-        };
-        let (own_name, _) = request.table()["sensors"]
-            .entries()
-            .iter()
-            .find(|(_, asked)| is_same(asked))?;
-        data.get(own_name.as_text()?)
-    }
-
-    /// A poll of other sensors than any one recorded, from one poll of each other set.
-    fn compose_poll(&mut self, key: &Key, may_cross: bool) -> Result<Option<Exchange>, Miss> {
+    /// Builds the reply to a vehicle poll whose set of sensors no recorded poll has. The readings
+    /// come from one recorded poll of each other set.
+    fn compose_poll(&mut self, key: &GroupKey, scope: Scope) -> Result<Option<Exchange>, Miss> {
         let mut polls = Vec::new();
-        for (key, group) in self.run.groups.range(key.family()) {
-            let Window { at_step, present } = self.window(key);
-            let range = if may_cross { at_step } else { present };
-            let unused = (range.start.max(group.next)..range.end)
-                .find(|index| !group.entries[*index].is_used());
-            if let Some(index) = unused.or(range.last()) {
-                polls.push((
-                    key.clone(),
+        for (key, group) in self.run.groups.range(key.all_variants()) {
+            let range = self.range_in_scope(key, scope);
+            let first_unused = group.unused_in(range.clone()).next();
+            if let Some(index) = first_unused.or(range.last()) {
+                polls.push(Candidate {
+                    key: key.clone(),
                     index,
-                    self.store.get(group.entries[index].handle)?,
-                ));
+                    exchange: self.store.get(group.entries[index].handle)?,
+                });
             }
         }
-        let (mut data, mut taken) = (Table::default(), Vec::new());
-        for sensor in self.request.0["sensors"].entries() {
-            let found = polls.iter().find_map(|(key, index, recorded)| {
-                Some((key, *index, self.reading(recorded, sensor)?))
+
+        let mut data = Table::default();
+        let mut used_polls = Vec::new();
+        for (name, settings) in self.request.0["sensors"].entries() {
+            let found = polls.iter().find_map(|poll| {
+                let reading = self.reading_in(&poll.exchange, name, settings)?;
+                Some((poll, reading))
             });
-            let Some((key, index, reading)) = found else {
+            let Some((poll, reading)) = found else {
                 return Ok(None);
             };
-            data.push(sensor.0.clone(), reading.clone());
-            taken.push((key, index));
+            data.push(name.clone(), reading.clone());
+            used_polls.push(poll);
         }
-        taken
-            .into_iter()
-            .for_each(|(key, index)| self.mark_used(key, index));
-        let reply = Message::reply(Reply::new("SensorData", table! { "data" => data }).0);
-        Ok(Some(Exchange {
-            reply: Some(reply),
-            ..Exchange::default()
-        }))
+
+        for poll in used_polls {
+            self.mark_used(&poll.key, poll.index);
+        }
+        let reply = Reply::new("SensorData", table! { "data" => data });
+        Ok(Some(exchange_with_reply(reply.0)))
     }
 
-    /// The answer to a command that is not in the recording as it is, if one can be given.
-    fn let_pass(&self, nearest: Option<&Exchange>) -> Option<Found> {
+    /// Returns the reading that a recorded poll holds for one sensor of the live poll.
+    ///
+    /// The sensor is found by its `settings`, which include its type, so its name may differ. If
+    /// the recording has no requests, the sensor is found by its `name`.
+    fn reading_in<'a>(
+        &self,
+        poll: &'a Exchange,
+        name: &Value,
+        settings: &Value,
+    ) -> Option<&'a Value> {
+        let data = poll.reply.as_ref()?.table()["data"].as_table()?;
+        let Some(request) = &poll.request else {
+            return data.get(name.as_text()?);
+        };
+        let settings = settings.as_table()?;
+        let has_same_settings =
+            |recorded: &Table| self.comparison.differences(recorded, settings).is_empty();
+        let (recorded_name, _) = request.table()["sensors"]
+            .entries()
+            .iter()
+            .find(|(_, recorded)| recorded.as_table().is_some_and(has_same_settings))?;
+        data.get(recorded_name.as_text()?)
+    }
+
+    /// Answers a setter that has no equal in the recording, with a warning. Returns `None` for a
+    /// query, and for a setter whose results are unknown.
+    ///
+    /// `nearest` is the most similar exchange at the client's step count.
+    fn accept_changed_setter(&self, nearest: Option<&Exchange>) -> Option<Match> {
         let reply = match catalogue::purpose(self.request) {
             Purpose::Query => return None,
             Purpose::Setter => None,
-            Purpose::Both if self.kind() == "Teleport" => Some(Message::reply(
-                Reply::new("Teleported", table! { "success" => true }).0,
-            )),
-            // Its results are borrowed, so it must be about the same thing.
-            Purpose::Both => {
-                let (request, reply) = nearest
-                    .and_then(|nearest| nearest.request.as_ref().zip(nearest.reply.as_ref()))?;
-                let is_same = ["name", "level"]
-                    .iter()
-                    .all(|key| request.table()[key] == self.request.0[key]);
-                Some(
-                    Some(reply.clone())
-                        .filter(|reply| is_same && error_text(reply.table()).is_none())?,
-                )
+            Purpose::Both if self.kind() == "Teleport" => {
+                let reply = Reply::new("Teleported", table! { "success" => true });
+                Some(Message::reply(reply.0))
             }
+            Purpose::Both => Some(self.reusable_reply(nearest?)?.clone()),
         };
-        // Without values, so that a setter in a loop is one notice.
-        let recorded = nearest.and_then(|nearest| nearest.request.as_ref());
-        let counterpart =
-            recorded.filter(|recorded| sensor_of(recorded.table()) == sensor_of(&self.request.0));
+
+        // A request for another sensor is not a changed form of this one.
+        let counterpart = nearest
+            .and_then(|nearest| nearest.request.as_ref())
+            .filter(|recorded| sensor_of(recorded.table()) == sensor_of(&self.request.0));
         let change = match counterpart {
-            Some(request) => {
-                let fields = self
+            // The values are left out, so that a setter in a loop makes only one notice.
+            Some(recorded) => {
+                let fields: Vec<_> = self
                     .comparison
-                    .differences(request.table(), &self.request.0)
+                    .differences(recorded.table(), &self.request.0)
                     .into_iter()
-                    .map(|field| field.path);
-                format!(
-                    "differs from the recording in {}",
-                    fields.collect::<Vec<_>>().join(", ")
-                )
+                    .map(|field| field.path)
+                    .collect();
+                format!("differs from the recording in {}", fields.join(", "))
             }
             None => "is not in the recording at this step".to_owned(),
         };
-        let doubts = vec![format!(
-            "{change}, so the recorded replies do not show its effect"
-        )];
-        Some(Found {
+        Some(Match {
             exchange: Exchange {
                 reply,
                 ..Exchange::default()
             },
-            doubts,
-            is_new: counterpart.is_none(),
+            warnings: vec![format!(
+                "{change}, so the recorded replies do not show its effect"
+            )],
+            is_new_setter: counterpart.is_none(),
         })
+    }
+
+    /// Returns the reply of `recorded`, if its results also hold for the live request. That takes a
+    /// successful request with the same name and level.
+    fn reusable_reply<'a>(&self, recorded: &'a Exchange) -> Option<&'a Message> {
+        let request = recorded.request.as_ref()?;
+        let reply = recorded.reply.as_ref()?;
+        let has_same_target = ["name", "level"]
+            .iter()
+            .all(|key| request.table()[key] == self.request.0[key]);
+        (has_same_target && error_text(reply.table()).is_none()).then_some(reply)
+    }
+
+    /// Returns the cause of a miss: how the request differs from the `nearest` exchange at its step
+    /// count, or else at which step count its type was recorded.
+    fn describe_miss(
+        &mut self,
+        key: &GroupKey,
+        nearest: Option<&Exchange>,
+    ) -> Result<String, Miss> {
+        let steps = self.cursor.steps;
+        let unit = if self.run.has_requests {
+            "steps"
+        } else {
+            "Step requests"
+        };
+        if let Some(mismatch) = nearest.and_then(|nearest| self.mismatch(nearest)) {
+            return Ok(format!(
+                "after {steps} {unit} the nearest record is {mismatch}"
+            ));
+        }
+
+        // In each group, the entry nearest in time is one of the two around the step count.
+        let mut neighbours = Vec::new();
+        for (_, group) in self.run.groups.range(key.all_variants()) {
+            let first = range_at_step(&group.entries, steps).start.saturating_sub(1);
+            neighbours.extend(group.entries[first..].iter().take(2).copied());
+        }
+        let nearest_in_time = neighbours
+            .into_iter()
+            .min_by_key(|entry| entry.steps().abs_diff(steps));
+        let hint = match nearest_in_time {
+            Some(entry) => format!(
+                "; the nearest is after {}, at {}",
+                entry.steps(),
+                self.store.get(entry.handle)?.place
+            ),
+            None => String::new(),
+        };
+        let kind = printable(self.kind());
+        Ok(format!(
+            "the recording has no {kind} after {steps} {unit}{hint}"
+        ))
     }
 }
 
-fn at_step(entries: &[Entry], steps: u64) -> Range<usize> {
-    entries.partition_point(|entry| entry.steps() < steps)
-        ..entries.partition_point(|entry| entry.steps() <= steps)
+/// Returns the indices of the entries that were recorded after exactly `steps` steps.
+fn range_at_step(entries: &[IndexEntry], steps: u64) -> Range<usize> {
+    let start = entries.partition_point(|entry| entry.steps() < steps);
+    let end = entries.partition_point(|entry| entry.steps() <= steps);
+    start..end
 }

@@ -1,0 +1,101 @@
+//! Opens and closes the vehicle ports that replies announce.
+
+use std::sync::Arc;
+
+use tcom_protocol::ports::{self, Announcement};
+use tcom_protocol::{Call, Failure, Host, Origin, Table, Value, VehicleKey};
+
+/// The vehicles whose ports have been announced to the live client in the current run.
+#[derive(Default)]
+pub(crate) struct VehiclePorts {
+    /// The vehicles' names. A vehicle's [`VehicleKey`] is its index in this list.
+    names: Vec<Arc<str>>,
+}
+
+impl VehiclePorts {
+    /// Returns the name of the vehicle whose port `origin` is, or `None` for the game engine.
+    pub fn vehicle_at(&self, origin: Origin) -> Option<Arc<str>> {
+        match origin {
+            Origin::Vehicle(VehicleKey(index)) => self.names.get(index as usize).cloned(),
+            Origin::Ge => None,
+        }
+    }
+
+    /// Closes the ports of the vehicles that a successful request has removed, and opens those that
+    /// its reply announces.
+    pub fn on_reply(
+        &mut self,
+        call: Call,
+        reply: &mut Table,
+        host: &mut dyn Host,
+    ) -> Result<(), Failure> {
+        let removed = ports::removed_vehicle(&call.request.0);
+        let ends_all = ports::ends_all_vehicles(reply);
+        self.close_where(host, |name| ends_all || removed == Some(name));
+        let opened = self.open_announced(call, reply, host);
+
+        // An empty Lua table arrives as a list, and old clients take this one for a dictionary
+        // (beamng.py of BeamNGpy 1.21).
+        let lists_no_vehicles = reply["type"].as_text() == Some("GetCurrentVehicles")
+            && reply["result"].entries().is_empty();
+        if lists_no_vehicles
+            && call.dialect.needs_empty_maps
+            && let Some(result) = reply.get_mut("result")
+        {
+            *result = Value::EmptyMap;
+        }
+        opened
+    }
+
+    /// Closes the ports of all vehicles.
+    pub fn close_all(&self, host: &mut dyn Host) {
+        self.close_where(host, |_| true);
+    }
+
+    fn close_where(&self, host: &mut dyn Host, is_removed: impl Fn(&str) -> bool) {
+        for (name, index) in self.names.iter().zip(0..) {
+            if is_removed(name) {
+                host.close_vehicle_port(VehicleKey(index));
+            }
+        }
+    }
+
+    /// Replaces each vehicle port in `reply` by a port of this server.
+    fn open_announced(
+        &mut self,
+        call: Call,
+        reply: &mut Table,
+        host: &mut dyn Host,
+    ) -> Result<(), Failure> {
+        let is_about_to_connect = call.request.kind() == Some("StartVehicleConnection");
+        let mut result = Ok(());
+        ports::replace_ports(reply, |name, _, announcement| {
+            let key = self.key_of(name);
+            let port = match announcement {
+                Announcement::Asked if is_about_to_connect => {
+                    match host.open_vehicle_port(key, name) {
+                        Ok(port) => Some(port),
+                        Err(failure) => {
+                            result = Err(failure);
+                            None
+                        }
+                    }
+                }
+                Announcement::Asked => host.offer_vehicle_port(key, name).or(Some(0)),
+                Announcement::Listed => host.offer_vehicle_port(key, name),
+            };
+            port.map(f64::from)
+        });
+        result
+    }
+
+    /// Returns a vehicle's key, and assigns the next one if the vehicle is new.
+    fn key_of(&mut self, name: &str) -> VehicleKey {
+        if let Some(index) = self.names.iter().position(|known| **known == *name) {
+            return VehicleKey(index as u32);
+        }
+        let key = VehicleKey(self.names.len() as u32);
+        self.names.push(name.into());
+        key
+    }
+}
