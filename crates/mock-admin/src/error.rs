@@ -1,4 +1,4 @@
-//! Errors as JSON.
+//! The error response: a status, and a JSON object with the cause.
 
 use std::fmt::Display;
 use std::io;
@@ -17,14 +17,15 @@ use crate::body::MAX_BODY_BYTES;
 
 /// Why a request was refused.
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Error {
+#[schemars(rename = "Error")]
+pub struct ApiError {
     #[serde(skip)]
     status: StatusCode,
     /// The cause.
     error: String,
 }
 
-impl Error {
+impl ApiError {
     pub fn new(status: StatusCode, cause: impl Display) -> Self {
         Self {
             status,
@@ -32,11 +33,12 @@ impl Error {
         }
     }
 
-    pub fn bad(cause: impl Display) -> Self {
+    pub fn bad_request(cause: impl Display) -> Self {
         Self::new(StatusCode::BAD_REQUEST, cause)
     }
 
-    pub fn missing(what: impl Display) -> Self {
+    /// Status 404. `what` completes the sentence "there is no ...".
+    pub fn not_found(what: impl Display) -> Self {
         Self::new(StatusCode::NOT_FOUND, format_args!("there is no {what}"))
     }
 
@@ -45,37 +47,34 @@ impl Error {
     }
 }
 
-impl IntoResponse for Error {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         (self.status, Json(self)).into_response()
     }
 }
 
-impl From<RuleError> for Error {
+impl From<RuleError> for ApiError {
     fn from(error: RuleError) -> Self {
-        Self::bad(error)
+        Self::bad_request(error)
     }
 }
 
-impl From<ControlError> for Error {
+impl From<ControlError> for ApiError {
     fn from(error: ControlError) -> Self {
-        let is_upstream = matches!(error, ControlError::Unreachable(_));
-        Self::new(
-            if is_upstream {
-                StatusCode::BAD_GATEWAY
-            } else {
-                StatusCode::CONFLICT
-            },
-            error,
-        )
+        let status = match error {
+            // The game behind a proxy does not answer.
+            ControlError::Unreachable(_) => StatusCode::BAD_GATEWAY,
+            _ => StatusCode::CONFLICT,
+        };
+        Self::new(status, error)
     }
 }
 
-impl From<io::Error> for Error {
+impl From<io::Error> for ApiError {
     fn from(error: io::Error) -> Self {
         use io::ErrorKind::{AlreadyExists, IsADirectory, NotADirectory, NotFound};
         match error.kind() {
-            NotFound => Self::missing("such file"),
+            NotFound => Self::not_found("such file"),
             IsADirectory => Self::conflict("that is a folder; name a file in it"),
             AlreadyExists | NotADirectory => {
                 Self::conflict("a folder of that path is a file; delete that first")
@@ -85,25 +84,29 @@ impl From<io::Error> for Error {
     }
 }
 
-/// The framework's own refusals are plain text.
-pub async fn in_json(response: Response) -> Response {
+/// Middleware that turns axum's own refusals, which are plain text, into an [`ApiError`].
+pub async fn convert_to_json(response: Response) -> Response {
     let is_json = response
         .headers()
         .get(CONTENT_TYPE)
-        .is_some_and(|kind| kind == "application/json");
+        .is_some_and(|content_type| content_type == "application/json");
     if is_json || !response.status().is_client_error() {
         return response;
     }
+
     let (mut head, body) = response.into_parts();
-    let text = String::from_utf8_lossy(&to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default())
-        .into_owned();
+    let bytes = to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
     let cause = if text.is_empty() {
         head.status.canonical_reason().unwrap_or_default()
     } else {
         &text
     };
-    let (own, body) = Error::new(head.status, cause).into_response().into_parts();
+
+    // The original headers stay, except those that describe the body.
+    let error = ApiError::new(head.status, cause);
+    let (json_head, json_body) = error.into_response().into_parts();
     head.headers.remove(CONTENT_LENGTH);
-    head.headers.extend(own.headers);
-    Response::from_parts(head, body)
+    head.headers.extend(json_head.headers);
+    Response::from_parts(head, json_body)
 }

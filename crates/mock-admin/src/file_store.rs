@@ -1,32 +1,32 @@
-//! A folder as the API shows it: a flat list of plain files.
+//! A folder as the API shows it: a flat list of plain files, each with its relative path.
 
+use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use platform::{Confined, Entry};
+use platform::Confined;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::Error;
+use crate::ApiError;
 
+/// Maximum number of components in a path.
 const MAX_DEPTH: usize = 16;
-const MAX_LISTED: usize = 100_000;
+/// A listing enters no further folder once it has this many files.
+const MAX_LISTED_FILES: usize = 100_000;
 
 /// A relative path that means the same on every system.
 #[derive(Debug, Clone)]
-pub struct Name(String);
+pub struct RelativePath(String);
 
-impl Name {
-    pub fn new(path: String) -> Result<Self, Error> {
-        let is_plain = |part: &str| {
-            !["", ".", ".."].contains(&part)
-                && !part.contains(|letter: char| letter.is_control() || "\\:".contains(letter))
-        };
-        if path.split('/').count() > MAX_DEPTH || !path.split('/').all(is_plain) {
-            let rule = format!(
-                "at most {MAX_DEPTH} names between slashes, without '..', a backslash or a colon"
-            );
-            return Err(Error::bad(format_args!("a path must be {rule}")));
+impl RelativePath {
+    /// Checks a path that a client has given.
+    pub fn new(path: String) -> Result<Self, ApiError> {
+        if path.split('/').count() > MAX_DEPTH || !path.split('/').all(is_portable_name) {
+            return Err(ApiError::bad_request(format_args!(
+                "a path must be at most {MAX_DEPTH} names between slashes, without '..', a \
+                 backslash or a colon"
+            )));
         }
         Ok(Self(path))
     }
@@ -36,71 +36,88 @@ impl Name {
     }
 }
 
+/// Whether a component of a path names a file or a folder, on Windows too.
+fn is_portable_name(name: &str) -> bool {
+    let is_forbidden = |character: char| character.is_control() || matches!(character, '\\' | ':');
+    !matches!(name, "" | "." | "..") && !name.contains(is_forbidden)
+}
+
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Item {
+#[schemars(rename = "Item")]
+pub struct FileInfo {
     pub path: String,
     pub bytes: u64,
 }
 
+/// A folder whose files clients may list, read and write. No path leads out of it.
 #[derive(Debug, Clone)]
-pub struct Shelf(Confined);
+pub struct FileStore(Confined);
 
-impl Shelf {
-    pub fn new(path: impl AsRef<Path>) -> Self {
-        Self(Confined::new(path))
+impl FileStore {
+    pub fn new(root: impl AsRef<Path>) -> Self {
+        Self(Confined::new(root))
     }
 
-    pub fn path(&self) -> &Path {
+    /// The folder's path on disk.
+    pub fn root(&self) -> &Path {
         self.0.path()
     }
 
-    /// A message about its files, with each as the client knows it.
-    pub fn without_folder(&self, message: &str) -> String {
-        message.replace(&self.path().join("").display().to_string(), "")
+    /// Removes the folder's path from a message, so that it names each file as the client does.
+    pub fn strip_root(&self, message: &str) -> String {
+        let root_with_separator = self.root().join("");
+        message.replace(&root_with_separator.display().to_string(), "")
     }
 
-    /// Its plain files, sorted.
-    pub fn list(&self) -> io::Result<Vec<Item>> {
-        let (mut folders, mut items) = (vec![String::new()], Vec::new());
-        while let Some(folder) = folders.pop().filter(|_| items.len() < MAX_LISTED) {
-            for Entry {
-                name,
-                is_folder,
-                file_bytes,
-                ..
-            } in self.0.entries(&folder)?
-            {
-                items.extend(file_bytes.map(|bytes| Item {
-                    path: format!("{folder}{name}"),
-                    bytes,
-                }));
-                if is_folder && folder.matches('/').count() < MAX_DEPTH {
-                    folders.push(format!("{folder}{name}/"));
+    /// Lists the plain files in the folder and below it, sorted by path.
+    pub fn list(&self) -> io::Result<Vec<FileInfo>> {
+        let mut files = Vec::new();
+        // Each folder's path ends with a slash, except that of the root, which is empty.
+        let mut unvisited = vec![String::new()];
+        while let Some(folder) = unvisited.pop()
+            && files.len() < MAX_LISTED_FILES
+        {
+            for entry in self.0.entries(&folder)? {
+                let name = entry.name;
+                if let Some(bytes) = entry.file_bytes {
+                    let path = format!("{folder}{name}");
+                    files.push(FileInfo { path, bytes });
+                }
+                if entry.is_folder && folder.matches('/').count() < MAX_DEPTH {
+                    unvisited.push(format!("{folder}{name}/"));
                 }
             }
         }
-        items.sort_by(|one, other| one.path.cmp(&other.path));
-        Ok(items)
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(files)
     }
 
-    /// What is not listed is not found.
-    pub fn open(&self, Name(path): &Name) -> io::Result<std::fs::File> {
-        self.0.open(path).map_err(|error| match error.kind() {
-            io::ErrorKind::InvalidInput => io::ErrorKind::NotFound.into(),
-            _ => error,
-        })
+    /// Opens a file for reading. Anything but a plain file is reported as not found, since it is
+    /// not listed either.
+    pub fn open(&self, path: &RelativePath) -> io::Result<File> {
+        self.0
+            .open(path.as_str())
+            .map_err(|error| match error.kind() {
+                io::ErrorKind::InvalidInput => io::ErrorKind::NotFound.into(),
+                _ => error,
+            })
     }
 
-    pub fn put(&self, Name(path): &Name, contents: impl io::Read) -> io::Result<()> {
-        self.0.replace(&mut [(path, contents)])
+    /// Creates or replaces a file.
+    pub fn put(&self, path: &RelativePath, contents: impl io::Read) -> io::Result<()> {
+        self.0.replace(&mut [(path.as_str(), contents)])
     }
 
-    /// An empty folder is not listed, and would keep its name from a file, so it goes too.
-    pub fn remove(&self, Name(path): &Name) -> io::Result<()> {
-        self.0.remove(path).map(|()| self.0.prune(path))
+    /// Removes a file, and the folders that this leaves empty.
+    pub fn remove(&self, path: &RelativePath) -> io::Result<()> {
+        self.0.remove(path.as_str())?;
+        // An empty folder is not listed, and yet would keep a file from taking its name.
+        self.0.prune(path.as_str());
+        Ok(())
     }
 
-    pub fn empty(&self) -> io::Result<()> {
+    /// Removes everything in the folder.
+    pub fn clear(&self) -> io::Result<()> {
         self.0.empty()
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps out web pages in the user's browser, and those who lack the token.
+//! Refuses requests from foreign web pages in the user's browser, and requests without the token.
 
 use std::net::IpAddr;
 
@@ -11,86 +11,93 @@ use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::Error;
+use crate::ApiError;
 
 /// Who may use the API and the viewer.
 #[derive(Debug, Clone, Default)]
 pub struct Access {
-    /// The token that every route but `/health` asks for.
+    /// The token that every route but `/health` requires, if any.
     pub token: Option<String>,
-    /// The further names under which the server may be asked.
+    /// The host names under which the server may be reached, beside those that are always allowed.
     pub host_names: Vec<String>,
 }
 
+/// The state of the [`check_access`] middleware.
 #[derive(Clone)]
-pub struct Gate {
+pub struct Guard {
+    /// Whether the server listens on a loopback address.
     pub is_on_loopback: bool,
     pub access: Access,
 }
 
-pub async fn admit(gate: State<Gate>, request: Request, next: Next) -> Response {
-    let forbidden = |cause| Error::new(StatusCode::FORBIDDEN, cause).into_response();
+/// Middleware that passes a request on only if its host, origin, token and content type are
+/// allowed.
+pub async fn check_access(guard: State<Guard>, request: Request, next: Next) -> Response {
+    let forbidden = |cause| ApiError::new(StatusCode::FORBIDDEN, cause).into_response();
+
+    // A page can point a name of its own at the server's address, and is then of the same origin
+    // (DNS rebinding).
     let host = header(&request, HOST);
-    // A page can point a name of its own at the server's address, and is then of the same origin.
-    if !host.is_none_or(|host| gate.answers_to(host)) {
-        return forbidden(if gate.is_on_loopback {
-            "on loopback the API answers only to localhost, to loopback addresses and to the names in --allow-host"
+    if host.is_some_and(|host| !guard.allows_host(host)) {
+        return forbidden(if guard.is_on_loopback {
+            "on loopback the API answers only to localhost, to loopback addresses and to the names \
+             in --allow-host"
         } else {
-            "the API answers only to IP addresses, to names without a dot and to the names in --allow-host"
+            "the API answers only to IP addresses, to names without a dot and to the names in \
+             --allow-host"
         });
     }
-    let is_own = |origin: &str| {
-        origin
-            .split_once("://")
-            .is_some_and(|(_, name)| Some(name) == host)
-    };
-    if !header(&request, ORIGIN).is_none_or(is_own) {
+
+    if header(&request, ORIGIN).is_some_and(|origin| !is_same_origin(origin, host)) {
         return forbidden("the API answers no web page of another origin");
     }
-    if gate
-        .access
-        .token
-        .as_ref()
-        .is_some_and(|token| request.uri().path() != "/health" && !bears(&request, token))
+
+    if let Some(token) = &guard.access.token
+        && request.uri().path() != "/health"
+        && !has_token(&request, token)
     {
-        let refusal = Error::new(
+        let error = ApiError::new(
             StatusCode::UNAUTHORIZED,
             "give the server's --admin-token as Authorization: Bearer",
         );
-        // A browser then asks for a password, and sends it with all that the viewer fetches.
-        return ([(WWW_AUTHENTICATE, "Basic realm=\"beamng-mock\"")], refusal).into_response();
+        // This header makes a browser ask for a password, and send it with all that the viewer
+        // fetches.
+        return ([(WWW_AUTHENTICATE, "Basic realm=\"beamng-mock\"")], error).into_response();
     }
-    // A page can send no other method that changes anything without asking first.
-    if request.method() == Method::POST && !is_json(&request) {
+
+    // POST is the only method with an effect that a page can send without a CORS preflight, and
+    // a preflight is needed for the JSON content type.
+    if request.method() == Method::POST && !has_allowed_content_type(&request) {
         let cause = "send the body as Content-Type: application/json";
-        return Error::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause).into_response();
+        return ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause).into_response();
     }
-    (
-        [("x-content-type-options", "nosniff")],
-        next.run(request).await,
-    )
-        .into_response()
+
+    let response = next.run(request).await;
+    ([("x-content-type-options", "nosniff")], response).into_response()
 }
 
+/// Returns a header's value, if the header is present. A value that is not ASCII reads as empty.
 fn header(request: &Request, name: HeaderName) -> Option<&str> {
-    request
-        .headers()
-        .get(name)
-        .map(|value| value.to_str().unwrap_or_default())
+    let value = request.headers().get(name)?;
+    Some(value.to_str().unwrap_or_default())
 }
 
-impl Gate {
-    fn answers_to(&self, host: &str) -> bool {
-        let name = host
-            .rsplit_once(':')
-            .filter(|(_, port)| port.parse::<u16>().is_ok())
-            .map_or(host, |(name, _)| name);
-        if self
-            .access
-            .host_names
-            .iter()
-            .any(|listed| listed.eq_ignore_ascii_case(name))
-        {
+/// Whether an `Origin` header names the host and port that the `Host` header does.
+fn is_same_origin(origin: &str, host: Option<&str>) -> bool {
+    origin
+        .split_once("://")
+        .is_some_and(|(_scheme, origin_host)| Some(origin_host) == host)
+}
+
+impl Guard {
+    /// Whether the server answers requests with this `Host` header.
+    fn allows_host(&self, host: &str) -> bool {
+        let name = match host.rsplit_once(':') {
+            Some((name, port)) if port.parse::<u16>().is_ok() => name,
+            _ => host,
+        };
+        let is_this_name = |listed: &String| listed.eq_ignore_ascii_case(name);
+        if self.access.host_names.iter().any(is_this_name) {
             return true;
         }
         match name.trim_matches(['[', ']']).parse::<IpAddr>() {
@@ -102,31 +109,37 @@ impl Gate {
     }
 }
 
-/// The time that it takes tells nothing of how much was right.
-fn bears(request: &Request, token: &str) -> bool {
-    let credentials = header(request, AUTHORIZATION).and_then(|value| value.split_once(' '));
-    let given = match credentials {
+/// Whether a request carries `token`, as a bearer token or as the password of basic authentication.
+fn has_token(request: &Request, token: &str) -> bool {
+    let authorization = header(request, AUTHORIZATION).and_then(|value| value.split_once(' '));
+    let given = match authorization {
         Some((scheme, given)) if scheme.eq_ignore_ascii_case("bearer") => given.to_owned(),
-        Some((scheme, pair)) if scheme.eq_ignore_ascii_case("basic") => {
-            let pair =
-                String::from_utf8(STANDARD.decode(pair).unwrap_or_default()).unwrap_or_default();
-            pair.split_once(':').unwrap_or_default().1.to_owned()
+        Some((scheme, encoded)) if scheme.eq_ignore_ascii_case("basic") => {
+            let decoded = STANDARD.decode(encoded).unwrap_or_default();
+            let credentials = String::from_utf8(decoded).unwrap_or_default();
+            let (_user, password) = credentials.split_once(':').unwrap_or_default();
+            password.to_owned()
         }
         _ => return false,
     };
-    let differences = given
-        .bytes()
-        .zip(token.bytes())
-        .fold(0, |all, (one, other)| all | (one ^ other));
-    std::hint::black_box(differences) == 0 && given.len() == token.len()
+
+    // The comparison does not stop at the first difference, so that its duration does not tell how
+    // much of the token was right.
+    let mut differing_bits = 0;
+    for (given_byte, token_byte) in given.bytes().zip(token.bytes()) {
+        differing_bits |= given_byte ^ token_byte;
+    }
+    std::hint::black_box(differing_bits) == 0 && given.len() == token.len()
 }
 
-/// Without a body it may also have no type, or the one that curl and Python give by themselves.
-fn is_json(request: &Request) -> bool {
-    let kind = header(request, CONTENT_TYPE)
-        .and_then(|kind| kind.split(';').next())
+/// Whether a request is declared as JSON. One without a body may also have no content type, or the
+/// type that curl and Python send by default.
+fn has_allowed_content_type(request: &Request) -> bool {
+    let content_type = header(request, CONTENT_TYPE)
+        .and_then(|value| value.split(';').next())
         .map(str::trim);
-    let is_bare = request.body().is_end_stream()
-        && kind.is_none_or(|kind| kind == "application/x-www-form-urlencoded");
-    is_bare || kind.is_some_and(|kind| kind.eq_ignore_ascii_case("application/json"))
+    match content_type {
+        None | Some("application/x-www-form-urlencoded") => request.body().is_end_stream(),
+        Some(content_type) => content_type.eq_ignore_ascii_case("application/json"),
+    }
 }

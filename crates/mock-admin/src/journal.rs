@@ -1,4 +1,4 @@
-//! Searches the journal, and verifies it.
+//! The routes that search the journal, and that verify expectations against it.
 
 use axum::Json;
 use axum::extract::Query;
@@ -8,8 +8,8 @@ use serde::Deserialize;
 use tcom_protocol::whole;
 use tcom_rules::{Expectation, Matcher, Page, PortKind, Types, Verdict, When};
 
-use crate::body::Body;
-use crate::{Error, Reply, Routes, State, aside};
+use crate::body::JsonBody;
+use crate::{ApiError, ApiState, JsonResult, Routes, run_blocking};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Journal";
@@ -19,7 +19,7 @@ pub fn add_routes(routes: &mut Routes) {
             list_journal,
             "The recent requests and their replies",
         )
-        .query::<Filter>()
+        .query::<JournalQuery>()
         .returns::<Page>();
     routes
         .add(
@@ -43,39 +43,34 @@ pub fn add_routes(routes: &mut Routes) {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Filter {
+struct JournalQuery {
     /// Only requests of this type. `*` stands for any text.
     #[serde(rename = "type")]
     kind: Option<String>,
-    /// Only those on this vehicle's port.
+    /// Only requests on this vehicle's port.
     vehicle: Option<String>,
-    /// Only those on this kind of port.
+    /// Only requests on this kind of port.
     port: Option<PortKind>,
-    /// Only those with a higher number.
+    /// Only requests with a higher number than this.
     after: Option<u64>,
     /// Only the newest, this many.
     last: Option<u32>,
 }
 
-async fn list_journal(api: State, Query(filter): Query<Filter>) -> Reply<Page> {
-    let [kind, vehicle] =
-        [filter.kind, filter.vehicle].map(|text| text.filter(|text| !text.is_empty()));
-    let port = filter.port.map(tcom_rules::Port::Kind);
+async fn list_journal(api: ApiState, Query(query): Query<JournalQuery>) -> JsonResult<Page> {
+    // An empty parameter filters nothing.
     let when = When {
-        kind: kind.map(Types::One),
-        vehicle,
-        port,
+        kind: query.kind.filter(|kind| !kind.is_empty()).map(Types::One),
+        vehicle: query.vehicle.filter(|name| !name.is_empty()),
+        port: query.port.map(tcom_rules::Port::Kind),
         ..When::default()
     };
-    search(
-        api,
-        Body(Search {
-            when,
-            after: filter.after,
-            last: filter.last,
-        }),
-    )
-    .await
+    let body = Search {
+        when,
+        after: query.after,
+        last: query.last,
+    };
+    search(api, JsonBody(body)).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,7 +78,7 @@ async fn list_journal(api: State, Query(filter): Query<Filter>) -> Reply<Page> {
 struct Search {
     #[serde(default)]
     when: When,
-    /// Only those with a higher number.
+    /// Only requests with a higher number than this.
     #[serde(default, deserialize_with = "whole::optional")]
     after: Option<u64>,
     /// Only the newest, this many.
@@ -91,32 +86,31 @@ struct Search {
     last: Option<u32>,
 }
 
-async fn search(api: State, Body(Search { when, after, last }): Body<Search>) -> Reply<Page> {
-    let (matcher, last) = (
-        Matcher::new(&when)?,
-        last.map_or(usize::MAX, |count| count as usize),
-    );
-    aside(move || {
-        Ok(Json(api.parts.steering.journal().page(
-            matcher,
-            after.unwrap_or(0),
-            last,
-        )))
+async fn search(api: ApiState, JsonBody(body): JsonBody<Search>) -> JsonResult<Page> {
+    let matcher = Matcher::new(&body.when)?;
+    let after = body.after.unwrap_or(0);
+    let max_count = body.last.map_or(usize::MAX, |count| count as usize);
+    run_blocking(move || {
+        let page = api
+            .context
+            .steering
+            .journal()
+            .page(matcher, after, max_count);
+        Ok(Json(page))
     })
     .await
 }
 
 async fn verify(
-    api: State,
-    Body(expectation): Body<Expectation>,
-) -> Result<(StatusCode, Json<Verdict>), Error> {
-    let verdict = aside(move || Ok(api.parts.steering.journal().verify(&expectation)?)).await?;
-    Ok((
-        if verdict.passed {
-            StatusCode::OK
-        } else {
-            StatusCode::EXPECTATION_FAILED
-        },
-        Json(verdict),
-    ))
+    api: ApiState,
+    JsonBody(expectation): JsonBody<Expectation>,
+) -> Result<(StatusCode, Json<Verdict>), ApiError> {
+    let verdict =
+        run_blocking(move || Ok(api.context.steering.journal().verify(&expectation)?)).await?;
+    let status = if verdict.passed {
+        StatusCode::OK
+    } else {
+        StatusCode::EXPECTATION_FAILED
+    };
+    Ok((status, Json(verdict)))
 }

@@ -1,6 +1,7 @@
-//! Replaying uploaded captures, and downloading the server's own recording.
+//! The routes that replay uploaded captures, and that download the server's own recording.
 
 use std::fs::File;
+use std::path::PathBuf;
 
 use axum::response::Response;
 use schemars::JsonSchema;
@@ -8,11 +9,12 @@ use serde::Deserialize;
 use tcom_protocol::{Matching, Overview};
 use tcom_server::Switch;
 
-use crate::body::Body;
-use crate::shelf::Name;
+use crate::body::JsonBody;
+use crate::file_store::{FileStore, RelativePath};
+use crate::files::download;
 use crate::status::reset_with;
-use crate::uploads::{CAPTURES, download};
-use crate::{Error, Reply, Routes, State, aside};
+use crate::uploads::CAPTURES_FOLDER;
+use crate::{ApiError, ApiState, JsonResult, Routes, run_blocking};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Files";
@@ -42,50 +44,51 @@ struct Replay {
     /// The paths of uploaded captures.
     #[schemars(length(min = 1, max = 64))]
     captures: Vec<String>,
-    /// By default that of the server's options, which also decide all else.
+    /// How requests are matched; by default as in the server's options, which decide all else too.
     #[serde(rename = "match")]
     matching: Option<Matching>,
 }
 
-async fn begin_replay(
-    api: State,
-    Body(Replay { captures, matching }): Body<Replay>,
-) -> Reply<Overview> {
-    if !(1..=64).contains(&captures.len()) {
-        return Err(Error::bad("captures: must hold 1 to 64 paths"));
+async fn begin_replay(api: ApiState, JsonBody(body): JsonBody<Replay>) -> JsonResult<Overview> {
+    if !(1..=64).contains(&body.captures.len()) {
+        return Err(ApiError::bad_request("captures: must hold 1 to 64 paths"));
     }
-    let (shelf, factory) = (api.parts.uploads.shelf(CAPTURES), api.parts.factory.clone());
-    let backend = aside(move || {
-        let locate = |path| {
-            let name = Name::new(path)?;
-            let absent = format!(
-                "uploaded capture '{0}'; PUT /captures/{0} first",
-                name.as_str()
-            );
-            shelf.open(&name).map_err(|_| Error::missing(absent))?;
-            Ok(shelf.path().join(name.as_str()))
-        };
-        let paths = captures
-            .into_iter()
-            .map(locate)
-            .collect::<Result<_, Error>>()?;
+    let store = api.context.uploads.store(CAPTURES_FOLDER);
+    let factory = api.context.factory.clone();
+    let backend = run_blocking(move || {
+        let mut paths = Vec::new();
+        for path in body.captures {
+            paths.push(locate_capture(&store, path)?);
+        }
         factory
-            .replay(paths, matching)
-            .map_err(|cause| Error::bad(shelf.without_folder(&cause)))
-    });
-    reset_with(api, Switch::To(backend.await?)).await
+            .replay(paths, body.matching)
+            .map_err(|cause| ApiError::bad_request(store.strip_root(&cause)))
+    })
+    .await?;
+    reset_with(api, Switch::To(backend)).await
 }
 
-async fn end_replay(api: State) -> Reply<Overview> {
+/// Returns where the capture that was uploaded as `path` is on disk.
+fn locate_capture(store: &FileStore, path: String) -> Result<PathBuf, ApiError> {
+    let path = RelativePath::new(path)?;
+    if store.open(&path).is_err() {
+        let path = path.as_str();
+        return Err(ApiError::not_found(format_args!(
+            "uploaded capture '{path}'; PUT /captures/{path} first"
+        )));
+    }
+    Ok(store.root().join(path.as_str()))
+}
+
+async fn end_replay(api: ApiState) -> JsonResult<Overview> {
     reset_with(api, Switch::Back).await
 }
 
-async fn recording(api: State) -> Result<Response, Error> {
-    api.parts.control.flush().await?;
-    let file = api
-        .parts
-        .recording
-        .iter()
-        .find_map(|path| File::open(path).ok());
-    download(file.ok_or_else(|| Error::missing("recording; start with --record"))?).await
+async fn recording(api: ApiState) -> Result<Response, ApiError> {
+    api.context.control.flush().await?;
+    let mut paths = api.context.recording.iter();
+    let Some(file) = paths.find_map(|path| File::open(path).ok()) else {
+        return Err(ApiError::not_found("recording; start with --record"));
+    };
+    download(file).await
 }

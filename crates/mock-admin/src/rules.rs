@@ -1,4 +1,4 @@
-//! Lists, adds and deletes rules.
+//! The routes that list, add and delete rules.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use tcom_rules::{Listed, Listing, Rule, RulesFile, read_json};
 
 use crate::body::JsonText;
-use crate::{Error, Reply, Routes, State};
+use crate::{ApiError, ApiState, JsonResult, Routes};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Rules";
@@ -27,7 +27,7 @@ pub fn add_routes(routes: &mut Routes) {
             "It also takes a whole rules file as JSON, and then adds all of its rules or none.",
         )
         .takes::<Rule>()
-        .returns::<Added>();
+        .returns::<AddedRules>();
     routes
         .add("DELETE /rules", clear_rules, "Delete all rules")
         .details("A reset brings back those of `--rules`.")
@@ -37,48 +37,52 @@ pub fn add_routes(routes: &mut Routes) {
         .returns::<Listing>();
 }
 
-async fn list_rules(api: State) -> Reply<Listing> {
-    Ok(Json(api.parts.steering.lock().rules.listing()))
+async fn list_rules(api: ApiState) -> JsonResult<Listing> {
+    Ok(Json(api.context.steering.lock().rules.listing()))
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Added {
-    /// That of the rule; of a whole file, that of its last.
+#[schemars(rename = "Added")]
+struct AddedRules {
+    /// The id of the added rule; for a whole file, the id of its last rule.
     id: Option<u64>,
     rules: Vec<Listed>,
-    /// What is allowed, and may still be a slip.
+    /// Parts of the rules that are allowed, but may still be mistakes.
     warnings: Vec<String>,
 }
 
-async fn add_rule(api: State, JsonText(text): JsonText) -> Reply<Added> {
+async fn add_rule(api: ApiState, JsonText(text): JsonText) -> JsonResult<AddedRules> {
     if text.lines().any(|line| line.starts_with("[[rules")) {
-        return Err(Error::bad(
+        return Err(ApiError::bad_request(
             "this is TOML; send the rules as JSON, or give the file to --rules",
         ));
     }
+
+    // The body is either one rule, or a rules file with a list of them.
     let is_file = read_json::<BTreeMap<String, IgnoredAny>>(text.as_bytes())?.contains_key("rules");
     let rules = if is_file {
         RulesFile::read(&text)?.rules
     } else {
         vec![read_json::<Rule>(text.as_bytes())?]
     };
+
     let warnings = rules.iter().flat_map(|rule| rule.when.warnings()).collect();
-    let rules = api.parts.steering.add_rules(rules)?;
-    Ok(Json(Added {
+    let rules = api.context.steering.add_rules(rules)?;
+    Ok(Json(AddedRules {
         id: rules.last().map(|listed| listed.id),
         rules,
         warnings,
     }))
 }
 
-async fn clear_rules(api: State) -> Reply<Listing> {
-    api.parts.steering.lock().rules.clear();
+async fn clear_rules(api: ApiState) -> JsonResult<Listing> {
+    api.context.steering.lock().rules.clear();
     list_rules(api).await
 }
 
-async fn delete_rule(api: State, Path(id): Path<u64>) -> Reply<Listing> {
-    if !api.parts.steering.lock().rules.remove(id) {
-        return Err(Error::missing(format_args!("rule {id}")));
+async fn delete_rule(api: ApiState, Path(id): Path<u64>) -> JsonResult<Listing> {
+    if !api.context.steering.lock().rules.remove(id) {
+        return Err(ApiError::not_found(format_args!("rule {id}")));
     }
     list_rules(api).await
 }

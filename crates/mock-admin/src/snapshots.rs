@@ -1,4 +1,5 @@
-//! Named copies of the world. They outlive a reset, so that a long set-up is paid once.
+//! The routes that keep and restore named copies of the world. A snapshot outlives a reset, so that
+//! a long set-up has to run only once.
 
 use std::collections::BTreeMap;
 use std::sync::{MutexGuard, PoisonError};
@@ -9,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tcom_protocol::{Overview, Snapshot};
 
-use crate::{Api, Error, Reply, Routes, State, world};
+use crate::{Api, ApiError, ApiState, JsonResult, Routes, world};
 
 const MAX_SNAPSHOTS: usize = 32;
 const MAX_NAME_BYTES: usize = 256;
@@ -34,8 +35,15 @@ pub fn add_routes(routes: &mut Routes) {
         .add("DELETE /snapshots/{name}", forget, "Delete a snapshot")
         .returns::<SnapshotList>();
     routes
-        .add("POST /snapshots/{name}/restore", restore, "Return the world to a snapshot")
-        .details("Clients keep their sockets, sensors and Lua states, as far as their vehicles are in it.")
+        .add(
+            "POST /snapshots/{name}/restore",
+            restore,
+            "Return the world to a snapshot",
+        )
+        .details(
+            "Clients keep their sockets, sensors and Lua states, as far as their vehicles are \
+             in it.",
+        )
         .returns::<Overview>();
 }
 
@@ -45,6 +53,18 @@ impl Api {
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
     }
+
+    /// Keeps a snapshot, in place of any other of that name.
+    fn insert_snapshot(&self, name: String, snapshot: Snapshot) -> Result<(), ApiError> {
+        let mut snapshots = self.snapshots();
+        if snapshots.len() >= MAX_SNAPSHOTS && !snapshots.contains_key(&name) {
+            return Err(ApiError::conflict(format_args!(
+                "there are {MAX_SNAPSHOTS} snapshots already; delete one"
+            )));
+        }
+        snapshots.insert(name, snapshot);
+        Ok(())
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -52,58 +72,53 @@ struct SnapshotList {
     snapshots: Vec<String>,
 }
 
-fn unknown(name: &str) -> Error {
-    Error::missing(format_args!("snapshot '{name}'"))
+fn unknown_snapshot(name: &str) -> ApiError {
+    ApiError::not_found(format_args!("snapshot '{name}'"))
 }
 
-async fn list_snapshots(api: State) -> Reply<SnapshotList> {
+async fn list_snapshots(api: ApiState) -> JsonResult<SnapshotList> {
     Ok(Json(SnapshotList {
         snapshots: api.snapshots().keys().cloned().collect(),
     }))
 }
 
-async fn take(api: State, Path(name): Path<String>) -> Reply<SnapshotList> {
+async fn take(api: ApiState, Path(name): Path<String>) -> JsonResult<SnapshotList> {
     if name.len() > MAX_NAME_BYTES {
-        return Err(Error::bad(format_args!(
+        return Err(ApiError::bad_request(format_args!(
             "a name may have {MAX_NAME_BYTES} bytes"
         )));
     }
-    // A snapshot shares the level with the world, and costs its memory once the world moves on.
-    platform::memory::check_room_to_keep(0)
-        .map_err(|cause| Error::conflict(format_args!("{cause}")))?;
+    // A snapshot shares the level with the world, and takes memory of its own only once the world
+    // changes. Its size is not known here, so this only checks that memory is not short already.
+    platform::memory::check_room_to_keep(0).map_err(ApiError::conflict)?;
+
+    let no_removed_vehicles = Vec::new();
     let snapshot = api
-        .parts
+        .context
         .control
-        .change(|world| Ok((world.snapshot(), Vec::new())))
+        .change(|world| Ok((world.snapshot(), no_removed_vehicles)))
         .await?;
-    {
-        let mut all = api.snapshots();
-        if all.len() >= MAX_SNAPSHOTS && !all.contains_key(&name) {
-            return Err(Error::conflict(format_args!(
-                "there are {MAX_SNAPSHOTS} snapshots already; delete one"
-            )));
-        }
-        all.insert(name, snapshot);
+    api.insert_snapshot(name, snapshot)?;
+    list_snapshots(api).await
+}
+
+async fn forget(api: ApiState, Path(name): Path<String>) -> JsonResult<SnapshotList> {
+    if api.snapshots().remove(&name).is_none() {
+        return Err(unknown_snapshot(&name));
     }
     list_snapshots(api).await
 }
 
-async fn forget(api: State, Path(name): Path<String>) -> Reply<SnapshotList> {
-    api.snapshots()
-        .remove(&name)
-        .ok_or_else(|| unknown(&name))?;
-    list_snapshots(api).await
-}
-
-async fn restore(api: State, Path(name): Path<String>) -> Reply<Overview> {
-    let snapshot = api
-        .snapshots()
-        .get(&name)
-        .cloned()
-        .ok_or_else(|| unknown(&name))?;
-    api.parts
+async fn restore(api: ApiState, Path(name): Path<String>) -> JsonResult<Overview> {
+    let Some(snapshot) = api.snapshots().get(&name).cloned() else {
+        return Err(unknown_snapshot(&name));
+    };
+    api.context
         .control
-        .change(move |world| Ok(((), world.restore(&snapshot)?)))
+        .change(move |world| {
+            let removed_vehicles = world.restore(&snapshot)?;
+            Ok(((), removed_vehicles))
+        })
         .await?;
     world::state(api).await
 }

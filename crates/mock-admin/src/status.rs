@@ -1,4 +1,4 @@
-//! Health, notices, reset and the advertised port.
+//! The routes about the server itself: its health, its notices, its reset and its advertised port.
 
 use axum::Json;
 use axum::extract::Query;
@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use tcom_protocol::{NoticeKind, Overview, whole};
 use tcom_server::Switch;
 
-use crate::body::Body;
-use crate::{Error, Reply, Routes, SERVICE, State, aside};
+use crate::body::JsonBody;
+use crate::{ApiError, ApiState, JsonResult, Routes, SERVICE, run_blocking};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Server";
@@ -22,7 +22,7 @@ pub fn add_routes(routes: &mut Routes) {
             notices,
             "What the mock has invented, ignored or missed",
         )
-        .query::<Span>()
+        .query::<NoticeQuery>()
         .returns::<NoticeList>();
     routes
         .add("DELETE /notices", forget_notices, "Start the verdict anew")
@@ -34,7 +34,10 @@ pub fn add_routes(routes: &mut Routes) {
         .returns::<Overview>();
     routes
         .add("PUT /advertised-port", advertise, "Set `--advertise-port`")
-        .details("It is for a container whose published port is known only once it runs. A reset keeps it.")
+        .details(
+            "It is for a container whose published port is known only once it runs. A reset \
+             keeps it.",
+        )
         .takes::<Advertised>()
         .returns::<Advertised>();
 }
@@ -47,9 +50,9 @@ pub struct Health {
     version: &'static str,
 }
 
-async fn health(api: State) -> Reply<Health> {
-    if !api.parts.control.is_open() {
-        return Err(Error::new(
+async fn health(api: ApiState) -> JsonResult<Health> {
+    if !api.context.control.is_open() {
+        return Err(ApiError::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "a rule keeps the game-engine port closed for now",
         ));
@@ -57,6 +60,7 @@ async fn health(api: State) -> Reply<Health> {
     Ok(ready())
 }
 
+/// The response to `GET /health` while clients can connect.
 pub fn ready() -> Json<Health> {
     Json(Health {
         status: "ready",
@@ -67,14 +71,15 @@ pub fn ready() -> Json<Health> {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Span {
-    /// Also those that a reset has cleared.
+struct NoticeQuery {
+    /// Whether to include the notices that a reset has cleared.
     #[serde(default)]
     since_start: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Counted {
+#[schemars(rename = "Counted")]
+struct CountedMessage {
     /// The kind of notice, or `miss`.
     kind: String,
     message: String,
@@ -84,11 +89,11 @@ struct Counted {
 #[derive(Serialize, JsonSchema)]
 struct NoticeList {
     /// Oldest first.
-    notices: Vec<Counted>,
+    notices: Vec<CountedMessage>,
     /// How many more were raised once the list was full.
     dropped: u64,
     /// The requests that a replay could not answer.
-    misses: Vec<Counted>,
+    misses: Vec<CountedMessage>,
     /// Whether `failures` holds a request that has failed and whose client cannot know.
     unseen_refusal: bool,
     /// The run's failures, if it ended now.
@@ -112,60 +117,73 @@ pub struct RunFailure {
     pub is_omission: bool,
 }
 
-async fn notices(api: State, Query(Span { since_start }): Query<Span>) -> Reply<NoticeList> {
+async fn notices(
+    api: ApiState,
+    Query(NoticeQuery { since_start }): Query<NoticeQuery>,
+) -> JsonResult<NoticeList> {
     // A full disk shows only once the recording is written out.
-    if !api.parts.recording.is_empty() {
-        api.parts.control.flush().await?;
+    if !api.context.recording.is_empty() {
+        api.context.control.flush().await?;
     }
+
     let report = if since_start {
-        api.parts.notices.report_since_start()
+        api.context.notices.report_since_start()
     } else {
-        api.parts.notices.report()
+        api.context.notices.report()
     };
-    let (dropped, idle_rules) = (report.dropped, api.parts.steering.lock().idle_rules());
-    let notices = report.counted.into_iter();
-    let notices = notices.map(|(notice, count)| Counted {
-        kind: notice.kind.to_string(),
-        message: notice.message,
-        count,
-    });
-    let factory = api.parts.factory.clone();
+    let idle_rules = api.context.steering.lock().idle_rules();
+    let factory = api.context.factory.clone();
     let (misses, failures) =
-        aside(move || Ok((factory.misses(since_start), factory.failures(since_start)))).await?;
+        run_blocking(move || Ok((factory.misses(since_start), factory.failures(since_start))))
+            .await?;
+
+    let notices = report
+        .counted
+        .into_iter()
+        .map(|(notice, count)| CountedMessage {
+            kind: notice.kind.to_string(),
+            message: notice.message,
+            count,
+        })
+        .collect();
+    let misses = misses
+        .into_iter()
+        .map(|(message, count)| CountedMessage {
+            kind: "miss".to_owned(),
+            message,
+            count,
+        })
+        .collect();
     let unseen_refusal = failures
         .iter()
         .any(|failure| failure.kind == NoticeKind::Unseen.to_string());
-    let misses = misses.into_iter().map(|(message, count)| Counted {
-        kind: "miss".to_owned(),
-        message,
-        count,
-    });
     Ok(Json(NoticeList {
-        notices: notices.collect(),
-        dropped,
-        misses: misses.collect(),
+        notices,
+        dropped: report.dropped,
+        misses,
         unseen_refusal,
         failures,
         idle_rules,
     }))
 }
 
-async fn forget_notices(api: State) -> Reply<NoticeList> {
-    api.parts.notices.forget();
-    api.parts.steering.lock().forget_earlier_rules();
-    api.parts.factory.forget_replays();
-    notices(api, Query(Span { since_start: true })).await
+async fn forget_notices(api: ApiState) -> JsonResult<NoticeList> {
+    api.context.notices.forget();
+    api.context.steering.lock().forget_earlier_rules();
+    api.context.factory.forget_replays();
+    notices(api, Query(NoticeQuery { since_start: true })).await
 }
 
-async fn reset(api: State) -> Reply<Overview> {
+async fn reset(api: ApiState) -> JsonResult<Overview> {
     reset_with(api, Switch::Keep).await
 }
 
-pub async fn reset_with(api: State, switch: Switch) -> Reply<Overview> {
-    let control = api.parts.control.clone();
-    control.reset(switch).await?;
-    aside(move || Ok(api.parts.uploads.restore_user_folder()?)).await?;
-    Ok(Json(control.overview().await?))
+/// Resets the server and the user folder. `switch` selects the backend that answers afterwards.
+pub async fn reset_with(api: ApiState, switch: Switch) -> JsonResult<Overview> {
+    let server = api.context.control.clone();
+    server.reset(switch).await?;
+    run_blocking(move || Ok(api.context.uploads.restore_user_folder()?)).await?;
+    Ok(Json(server.overview().await?))
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -176,10 +194,13 @@ struct Advertised {
     port: u16,
 }
 
-async fn advertise(api: State, Body(advertised): Body<Advertised>) -> Reply<Advertised> {
+async fn advertise(
+    api: ApiState,
+    JsonBody(advertised): JsonBody<Advertised>,
+) -> JsonResult<Advertised> {
     if advertised.port == 0 {
-        return Err(Error::bad("port: must be from 1 to 65535"));
+        return Err(ApiError::bad_request("port: must be from 1 to 65535"));
     }
-    api.parts.control.advertise(advertised.port).await?;
+    api.context.control.advertise(advertised.port).await?;
     Ok(Json(advertised))
 }

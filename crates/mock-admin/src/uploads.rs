@@ -1,372 +1,185 @@
-//! Files in and out, for a server that started before the checkout and can mount nothing.
+//! Keeps the uploaded files in a temporary folder, and tells them from what clients have written.
 
 use std::collections::BTreeSet;
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Seek};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use axum::Json;
-use axum::body::Body as Stream;
-use axum::extract::Path;
+use axum::body::Body;
 use axum::http::StatusCode;
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
-use axum::response::{IntoResponse, Response};
-use schemars::JsonSchema;
-use serde::Serialize;
 use tempfile::TempDir;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio_util::io::ReaderStream;
+use tokio::io::AsyncWriteExt;
 
+use crate::ApiError;
 use crate::body::next_chunk;
-use crate::shelf::{Item, Name, Shelf};
-use crate::{Error, Parts, Reply, Routes, State, aside};
+use crate::file_store::{FileInfo, FileStore, RelativePath};
 
-/// Of all uploads together.
-const MAX_BYTES: u64 = 1 << 30;
+/// Maximum size of all uploads together.
+const MAX_TOTAL_BYTES: u64 = 1 << 30;
+/// Maximum number of uploads.
 const MAX_FILES: usize = 10_000;
 
-/// The shelves. The first has copies of what went into the user folder, for after a reset.
-const FILES: &str = "files";
-const SCENARIOS: &str = "scenarios";
-pub const CAPTURES: &str = "captures";
+/// The subfolder with copies of the uploads into the user folder, which restore it after a reset.
+pub const USER_FILES_FOLDER: &str = "files";
+/// The subfolder with the uploaded data files, which is laid out like that of `--scenarios`.
+pub const SCENARIOS_FOLDER: &str = "scenarios";
+/// The subfolder with the uploaded captures and their attachments.
+pub const CAPTURES_FOLDER: &str = "captures";
 
-pub fn add_routes(routes: &mut Routes) {
-    routes.tag = "Files";
-    routes
-        .add("GET /files", list_files, "The files in the user folder")
-        .returns::<FileList>();
-    routes
-        .add(
-            "GET /results",
-            list_results,
-            "The logs and exports that a reset would delete",
-        )
-        .details(
-            "They are the files of a temporary user folder that are neither scenarios nor uploads.",
-        )
-        .returns::<FileList>();
-    routes
-        .add(
-            "GET /files/{*path}",
-            get_file,
-            "Download a file of the user folder",
-        )
-        .returns_file();
-    routes
-        .add(
-            "PUT /files/{*path}",
-            put_file,
-            "Put a file into the user folder",
-        )
-        .takes_file()
-        .returns::<FileList>();
-    routes
-        .add(
-            "DELETE /files/{*path}",
-            delete_file,
-            "Delete a file of the user folder",
-        )
-        .returns::<FileList>();
-    routes
-        .add("PUT /scenarios/{*path}", put_data_file, "Upload a level, a vehicle, a scenario or a Lua module")
-        .details(
-            "Its path is that which it would have under `--scenarios`. Upload a map before the level that names it.",
-        )
-        .takes_file()
-        .returns::<FileList>();
-    routes
-        .add(
-            "DELETE /scenarios/{*path}",
-            delete_data_file,
-            "Delete an uploaded data file",
-        )
-        .returns::<FileList>();
-    routes
-        .add(
-            "PUT /captures/{*path}",
-            put_capture,
-            "Upload a capture, or one of its attachments",
-        )
-        .takes_file()
-        .returns::<FileList>();
-    routes
-        .add(
-            "DELETE /captures/{*path}",
-            delete_capture,
-            "Delete an uploaded capture",
-        )
-        .returns::<FileList>();
-}
-
-/// Where uploads are kept. Dropping it deletes them.
+/// The files that were uploaded through the API. Dropping this deletes them, unless an
+/// [`UploadedFiles`] still exists.
 #[derive(Debug)]
 pub struct Uploads {
-    folder: Arc<TempDir>,
-    user_folder: Shelf,
-    /// Whether all else in the user folder is the clients' doing, and goes with a reset.
-    owns_user_folder: bool,
-    turn: tokio::sync::Mutex<()>,
+    /// The temporary folder, with one subfolder for each kind of upload.
+    root: Arc<TempDir>,
+    pub(crate) user_folder: FileStore,
+    /// Whether the user folder is the server's own, so that a reset may delete all in it but the
+    /// uploads.
+    pub(crate) owns_user_folder: bool,
+    /// Held during an upload or a deletion, so that only one runs at a time.
+    pub(crate) edit_lock: tokio::sync::Mutex<()>,
 }
 
-/// The copies of what was uploaded into the user folder. They last as long as this does, even once
-/// the API has ended.
+/// The copies of the files that were uploaded into the user folder. This handle keeps them on disk,
+/// even once the API has ended.
 #[derive(Debug)]
 pub struct UploadedFiles(Arc<TempDir>);
 
 impl Uploads {
-    /// `user_folder` is the root of the paths in messages.
+    /// Creates the temporary folder for uploads.
+    ///
+    /// `user_folder` is the folder that the paths in the game's messages start from. With
+    /// `owns_user_folder`, a reset deletes all in it but the uploads.
     pub fn new(user_folder: PathBuf, owns_user_folder: bool) -> io::Result<Self> {
-        let folder = TempDir::with_prefix("beamng-mock-uploads-")
+        let root = TempDir::with_prefix("beamng-mock-uploads-")
             .map_err(platform::blame_temporary_folder)?;
-        std::fs::create_dir(folder.path().join(SCENARIOS))?;
+        fs::create_dir(root.path().join(SCENARIOS_FOLDER))?;
         Ok(Self {
-            folder: folder.into(),
-            user_folder: Shelf::new(user_folder),
+            root: root.into(),
+            user_folder: FileStore::new(user_folder),
             owns_user_folder,
-            turn: Default::default(),
+            edit_lock: Default::default(),
         })
     }
 
-    /// The folder of uploaded data files.
+    /// Returns the folder of the uploaded data files.
     pub fn scenarios(&self) -> PathBuf {
-        self.shelf(SCENARIOS).path().to_owned()
+        self.store(SCENARIOS_FOLDER).root().to_owned()
     }
 
-    /// The copies by which an upload is told from a client's result.
+    /// Returns the copies by which [`results_in`] tells an upload from a client's result.
     pub fn user_files(&self) -> UploadedFiles {
-        UploadedFiles(self.folder.clone())
+        UploadedFiles(self.root.clone())
     }
 
-    pub(crate) fn shelf(&self, name: &str) -> Shelf {
-        Shelf::new(self.folder.path().join(name))
+    /// Returns the store for one subfolder, or for all uploads if `folder` is empty.
+    pub(crate) fn store(&self, folder: &str) -> FileStore {
+        FileStore::new(self.root.path().join(folder))
     }
 
+    /// Leaves only the uploads in the user folder, if that folder is the server's own.
     pub(crate) fn restore_user_folder(&self) -> io::Result<()> {
-        let uploaded = self.shelf(FILES);
-        self.owns_user_folder
-            .then(|| self.user_folder.empty())
-            .transpose()?;
-        let mut names = uploaded
-            .list()?
-            .into_iter()
-            .filter(|_| self.owns_user_folder)
-            .flat_map(|item| Name::new(item.path));
-        names.try_for_each(|name| self.user_folder.put(&name, uploaded.open(&name)?))
+        if self.owns_user_folder {
+            self.user_folder.clear()?;
+        }
+        let copies = self.store(USER_FILES_FOLDER);
+        for copy in copies.list()? {
+            if self.owns_user_folder
+                && let Ok(path) = RelativePath::new(copy.path)
+            {
+                self.user_folder.put(&path, copies.open(&path)?)?;
+            }
+        }
+        Ok(())
     }
 
-    /// An upload that it will replace does not count.
-    async fn receive(&self, shelf: &str, name: &Name, body: Stream) -> Result<File, Error> {
-        let (mut all, own_path) = (self.shelf("").list()?, format!("{shelf}/{}", name.as_str()));
-        all.retain(|item| item.path != own_path);
-        let mut used_bytes: u64 = all.iter().map(|item| item.bytes).sum();
+    /// Reads the upload for `path` in `folder` into a temporary file, and returns that file
+    /// rewound.
+    ///
+    /// Fails once the uploads exceed their limits. A file that this one will replace does not
+    /// count.
+    pub(crate) async fn receive(
+        &self,
+        folder: &str,
+        path: &RelativePath,
+        body: Body,
+    ) -> Result<File, ApiError> {
+        let replaced_path = format!("{folder}/{}", path.as_str());
+        let mut others = self.store("").list()?;
+        others.retain(|other| other.path != replaced_path);
+        let mut total_bytes: u64 = others.iter().map(|other| other.bytes).sum();
+
         let file = tempfile::tempfile().map_err(platform::blame_temporary_folder)?;
-        let (mut file, mut chunks) = (tokio::fs::File::from_std(file), body.into_data_stream());
+        let mut file = tokio::fs::File::from_std(file);
+        let mut chunks = body.into_data_stream();
         loop {
-            if used_bytes > MAX_BYTES || all.len() >= MAX_FILES {
+            if total_bytes > MAX_TOTAL_BYTES || others.len() >= MAX_FILES {
                 let cause = format!(
-                    "there is room for {MAX_FILES} uploads of {MAX_BYTES} bytes in all; delete some"
+                    "there is room for {MAX_FILES} uploads of {MAX_TOTAL_BYTES} bytes in all; \
+                     delete some"
                 );
-                return Err(Error::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
+                return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
             }
             let Some(chunk) = next_chunk(&mut chunks).await? else {
                 break;
             };
-            used_bytes += chunk.len() as u64;
+            total_bytes += chunk.len() as u64;
             file.write_all(&chunk)
                 .await
                 .map_err(platform::blame_temporary_folder)?;
         }
+
         file.flush().await?;
         let mut file = file.into_std().await;
-        Ok(file.rewind().map(|()| file)?)
+        file.rewind()?;
+        Ok(file)
     }
 }
 
-/// The paths and sizes of what clients have made in a user folder, scenarios aside.
-pub fn results_in(
-    user_folder: &std::path::Path,
-    uploaded: Option<&UploadedFiles>,
-) -> io::Result<Vec<(String, u64)>> {
-    let all = Shelf::new(user_folder).list()?;
-    let scenario_files: BTreeSet<_> = all
-        .iter()
-        .filter_map(|item| scenario_of_prefab(&item.path))
-        .flatten()
-        .collect();
-    let is_upload = |Item { path, bytes }: &Item| {
-        let Some(copy) = uploaded.map(|UploadedFiles(folder)| folder.path().join(FILES).join(path))
-        else {
-            return false;
-        };
-        copy.metadata().is_ok_and(|copy| copy.len() == *bytes)
-            && std::fs::read(copy).ok() == std::fs::read(user_folder.join(path)).ok()
-    };
-    let results = all
-        .into_iter()
-        .filter(|item| !scenario_files.contains(&item.path) && !is_upload(item));
-    Ok(results.map(|item| (item.path, item.bytes)).collect())
+impl UploadedFiles {
+    /// Whether a file in `user_folder` was uploaded, and has not changed since.
+    fn contains(&self, user_folder: &Path, file: &FileInfo) -> bool {
+        let copy = self.0.path().join(USER_FILES_FOLDER).join(&file.path);
+        let has_same_size = copy
+            .metadata()
+            .is_ok_and(|metadata| metadata.len() == file.bytes);
+        has_same_size && fs::read(copy).ok() == fs::read(user_folder.join(&file.path)).ok()
+    }
 }
 
-/// If that is the path of a created scenario's prefab: that path, and that of its info file.
-fn scenario_of_prefab(path: &str) -> Option<[String; 2]> {
+/// Returns the path and the size in bytes of each file that clients have made in a user folder,
+/// such as logs and exports. Scenarios and unchanged uploads are left out.
+pub fn results_in(
+    user_folder: &Path,
+    uploaded: Option<&UploadedFiles>,
+) -> io::Result<Vec<(String, u64)>> {
+    let files = FileStore::new(user_folder).list()?;
+    let mut scenario_files = BTreeSet::new();
+    for file in &files {
+        if let Some(info_path) = scenario_info_path(&file.path) {
+            scenario_files.insert(file.path.clone());
+            scenario_files.insert(info_path);
+        }
+    }
+
+    let mut results = Vec::new();
+    for file in files {
+        let is_input = scenario_files.contains(&file.path)
+            || uploaded.is_some_and(|uploaded| uploaded.contains(user_folder, &file));
+        if !is_input {
+            results.push((file.path, file.bytes));
+        }
+    }
+    Ok(results)
+}
+
+/// Returns the path of a created scenario's info file, if `path` is the prefab of such a scenario.
+fn scenario_info_path(path: &str) -> Option<String> {
     let stem = path
         .strip_suffix(".prefab.json")
         .or_else(|| path.strip_suffix(".prefab"))?;
-    let is_among_scenarios = matches!(
-        path.split('/').collect::<Vec<_>>()[..],
-        ["levels", _, "scenarios", ..]
-    );
-    is_among_scenarios.then(|| [path.to_owned(), format!("{stem}.json")])
-}
-
-#[derive(Serialize, JsonSchema)]
-struct FileList {
-    files: Vec<Item>,
-}
-
-/// Changes one file of a shelf: `body` is its new contents, or else it is deleted. Gives what the
-/// shelf then holds.
-async fn edit(
-    api: State,
-    shelf: &'static str,
-    path: String,
-    body: Option<Stream>,
-    apply: fn(&Parts, Shelf, &Name, Option<File>) -> Result<Shelf, Error>,
-) -> Reply<FileList> {
-    let (name, own) = (Name::new(path)?, api.0.clone());
-    let _turn = api.parts.uploads.turn.lock().await;
-    let file = match body {
-        Some(body) => Some(api.parts.uploads.receive(shelf, &name, body).await?),
-        None => None,
-    };
-    aside(move || {
-        Ok(Json(FileList {
-            files: apply(&own.parts, own.parts.uploads.shelf(shelf), &name, file)?.list()?,
-        }))
-    })
-    .await
-}
-
-fn store(shelf: &Shelf, name: &Name, file: Option<File>) -> io::Result<()> {
-    file.map_or_else(|| shelf.remove(name), |file| shelf.put(name, file))
-}
-
-pub async fn download(file: File) -> Result<Response, Error> {
-    // It may still grow.
-    let length = file.metadata()?.len();
-    let body = Stream::from_stream(ReaderStream::with_capacity(
-        tokio::fs::File::from_std(file).take(length),
-        64 << 10,
-    ));
-    Ok((
-        [
-            (CONTENT_TYPE, "application/octet-stream"),
-            (CONTENT_LENGTH, &length.to_string()),
-        ],
-        body,
-    )
-        .into_response())
-}
-
-async fn list_files(api: State) -> Reply<FileList> {
-    aside(move || {
-        Ok(Json(FileList {
-            files: api.parts.uploads.user_folder.list()?,
-        }))
-    })
-    .await
-}
-
-async fn list_results(api: State) -> Reply<FileList> {
-    aside(move || {
-        let uploads = &api.parts.uploads;
-        let mut files = Vec::new();
-        if uploads.owns_user_folder {
-            let results = results_in(uploads.user_folder.path(), Some(&uploads.user_files()))?;
-            files.extend(
-                results
-                    .into_iter()
-                    .map(|(path, bytes)| Item { path, bytes }),
-            );
-        }
-        Ok(Json(FileList { files }))
-    })
-    .await
-}
-
-async fn get_file(api: State, Path(path): Path<String>) -> Result<Response, Error> {
-    download(api.parts.uploads.user_folder.open(&Name::new(path)?)?).await
-}
-
-fn edit_user_file(
-    Parts { uploads, .. }: &Parts,
-    copies: Shelf,
-    name: &Name,
-    file: Option<File>,
-) -> Result<Shelf, Error> {
-    let is_kept = file.is_some();
-    store(&uploads.user_folder, name, file)?;
-    match is_kept {
-        true => copies.put(name, uploads.user_folder.open(name)?)?,
-        false => drop(copies.remove(name)),
-    }
-    Ok(uploads.user_folder.clone())
-}
-
-async fn put_file(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
-    edit(api, FILES, path, Some(body), edit_user_file).await
-}
-
-async fn delete_file(api: State, Path(path): Path<String>) -> Reply<FileList> {
-    edit(api, FILES, path, None, edit_user_file).await
-}
-
-fn edit_data_file(
-    Parts { factory, .. }: &Parts,
-    shelf: Shelf,
-    name: &Name,
-    file: Option<File>,
-) -> Result<Shelf, Error> {
-    let path = name.as_str().to_lowercase();
-    let is_read = match (
-        path.rsplit_once('.').unwrap_or_default().1,
-        path.rsplit_once('/').unwrap_or_default().0,
-    ) {
-        ("toml", folder) => ["", "levels", "vehicles"].contains(&folder),
-        ("lua", _) => name.as_str().starts_with("lua/"),
-        _ => true,
-    };
-    if !is_read {
-        return Err(Error::bad(
-            "nothing would read it there; use *.toml, levels/*.toml, vehicles/*.toml or lua/",
-        ));
-    }
-    let before = shelf.open(name).ok();
-    store(&shelf, name, file)?;
-    if let Err(cause) = factory.reload_content() {
-        store(&shelf, name, before)?;
-        return Err(Error::bad(shelf.without_folder(&cause)));
-    }
-    Ok(shelf)
-}
-
-async fn put_data_file(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
-    edit(api, SCENARIOS, path, Some(body), edit_data_file).await
-}
-
-async fn delete_data_file(api: State, Path(path): Path<String>) -> Reply<FileList> {
-    edit(api, SCENARIOS, path, None, edit_data_file).await
-}
-
-fn edit_capture(_: &Parts, shelf: Shelf, name: &Name, file: Option<File>) -> Result<Shelf, Error> {
-    Ok(store(&shelf, name, file).map(|()| shelf)?)
-}
-
-async fn put_capture(api: State, Path(path): Path<String>, body: Stream) -> Reply<FileList> {
-    edit(api, CAPTURES, path, Some(body), edit_capture).await
-}
-
-async fn delete_capture(api: State, Path(path): Path<String>) -> Reply<FileList> {
-    edit(api, CAPTURES, path, None, edit_capture).await
+    let components: Vec<_> = path.split('/').collect();
+    let is_scenario = matches!(components[..], ["levels", _, "scenarios", ..]);
+    is_scenario.then(|| format!("{stem}.json"))
 }

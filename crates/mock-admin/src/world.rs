@@ -1,4 +1,7 @@
-//! Looks at the world, and changes it from outside. Each change is answered with the new state.
+//! The routes that read the world and change it. Each change is answered with the new state.
+//!
+//! Most changes are made by the requests that a client would send, so they work through a proxy
+//! too.
 
 use axum::Json;
 use axum::extract::Path;
@@ -6,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tcom_protocol::{Blow, BodySide, Overview, Request, Table, Value, table, whole};
 
-use crate::body::Body;
-use crate::{Error, Reply, Routes, State};
+use crate::body::JsonBody;
+use crate::{ApiError, ApiState, JsonResult, Routes};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "World";
@@ -51,41 +54,53 @@ pub fn add_routes(routes: &mut Routes) {
         .returns::<Overview>();
 }
 
-pub async fn state(api: State) -> Reply<Overview> {
-    Ok(Json(api.parts.control.overview().await?))
+pub async fn state(api: ApiState) -> JsonResult<Overview> {
+    Ok(Json(api.context.control.overview().await?))
 }
 
-async fn ask(api: &State, request: Table) -> Result<Table, Error> {
-    Ok(api.parts.control.ask(Request(request)).await?.0)
+/// Sends a request to the game engine, and returns its reply. An error reply is an error.
+async fn send(api: &ApiState, request: Table) -> Result<Table, ApiError> {
+    let reply = api.context.control.ask(Request(request)).await?;
+    Ok(reply.0)
 }
 
-async fn change(api: State, request: Table) -> Reply<Overview> {
-    ask(&api, request).await?;
-    // A proxy knows only what replies show.
-    if api.parts.control.look(|_| ()).await.is_none() {
-        let listed = ask(&api, table! { "type" => "GetCurrentVehicles" }).await?;
-        let names: Value = listed["result"]
-            .entries()
-            .iter()
-            .map(|(name, _)| name.clone())
-            .collect();
-        for request in [
-            table! { "type" => "UpdateScenario", "vehicles" => names },
-            table! { "type" => "GetPlayerVehicleID" },
-        ] {
-            let _ = ask(&api, request).await;
-        }
+/// Sends a request that changes the world, and returns the new state.
+async fn send_and_get_state(api: ApiState, request: Table) -> JsonResult<Overview> {
+    send(&api, request).await?;
+    let has_simulation = api.context.control.look(|_| ()).await.is_some();
+    if !has_simulation {
+        poll_vehicles(&api).await?;
     }
     state(api).await
 }
 
-/// The game acknowledges most requests for a vehicle that it lacks.
-async fn require_vehicle(api: &State, vid: &str) -> Result<(), Error> {
-    let listed = ask(api, table! { "type" => "GetCurrentVehicles" }).await?;
-    listed["result"][vid]
-        .is_truthy()
-        .then_some(())
-        .ok_or_else(|| Error::missing(format_args!("vehicle '{vid}'")))
+/// Asks for the vehicles' states and for the player's vehicle, because a proxy knows only what
+/// replies have shown.
+async fn poll_vehicles(api: &ApiState) -> Result<(), ApiError> {
+    let vehicles = send(api, table! { "type" => "GetCurrentVehicles" }).await?;
+    let names: Value = vehicles["result"]
+        .entries()
+        .iter()
+        .map(|(name, _)| name.clone())
+        .collect();
+    // Errors are ignored, since the change has been made. A world without a player gives one.
+    let _ = send(
+        api,
+        table! { "type" => "UpdateScenario", "vehicles" => names },
+    )
+    .await;
+    let _ = send(api, table! { "type" => "GetPlayerVehicleID" }).await;
+    Ok(())
+}
+
+/// Fails with status 404 unless the vehicle exists. The game itself acknowledges most requests for
+/// a vehicle that it lacks (ge/extensions/tech/techCore.lua).
+async fn require_vehicle(api: &ApiState, vid: &str) -> Result<(), ApiError> {
+    let vehicles = send(api, table! { "type" => "GetCurrentVehicles" }).await?;
+    if !vehicles["result"][vid].is_truthy() {
+        return Err(ApiError::not_found(format_args!("vehicle '{vid}'")));
+    }
+    Ok(())
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -97,20 +112,17 @@ struct Step {
     count: Option<u32>,
 }
 
-async fn step(api: State, Body(Step { count }): Body<Step>) -> Reply<Overview> {
-    change(
-        api,
-        table! { "type" => "Step", "count" => count.unwrap_or(1), "ack" => true },
-    )
-    .await
+async fn step(api: ApiState, JsonBody(Step { count }): JsonBody<Step>) -> JsonResult<Overview> {
+    let request = table! { "type" => "Step", "count" => count.unwrap_or(1), "ack" => true };
+    send_and_get_state(api, request).await
 }
 
-async fn pause(api: State) -> Reply<Overview> {
-    change(api, table! { "type" => "Pause" }).await
+async fn pause(api: ApiState) -> JsonResult<Overview> {
+    send_and_get_state(api, table! { "type" => "Pause" }).await
 }
 
-async fn resume(api: State) -> Reply<Overview> {
-    change(api, table! { "type" => "Resume" }).await
+async fn resume(api: ApiState) -> JsonResult<Overview> {
+    send_and_get_state(api, table! { "type" => "Resume" }).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -119,7 +131,7 @@ struct Spawn {
     vid: String,
     /// Such as `etk800`.
     model: String,
-    /// It is put on the ground there.
+    /// The position at which the vehicle is put on the ground.
     pos: [f64; 3],
     /// A quaternion, as BeamNGpy takes it.
     rot: Option<[f64; 4]>,
@@ -127,87 +139,96 @@ struct Spawn {
     config: Option<String>,
 }
 
-async fn spawn(
-    api: State,
-    Body(Spawn {
-        vid,
-        model,
-        pos,
-        rot,
-        config,
-    }): Body<Spawn>,
-) -> Reply<Overview> {
-    let player = ask(&api, table! { "type" => "GetPlayerVehicleID" })
-        .await
-        .ok();
+async fn spawn(api: ApiState, JsonBody(body): JsonBody<Spawn>) -> JsonResult<Overview> {
+    const NO_ROTATION: [f64; 4] = [0.0, 0.0, 0.0, 1.0];
+
+    // The game puts the player into a new vehicle (ge/spawn.lua), so the player is switched back
+    // afterwards.
+    let player = send(&api, table! { "type" => "GetPlayerVehicleID" }).await;
+
+    let vid = body.vid;
     let request = table! {
-        "type" => "SpawnVehicle", "name" => &vid, "model" => model, "partConfig" => config,
-        "pos" => pos, "rot" => rot.unwrap_or([0.0, 0.0, 0.0, 1.0]), "cling" => true,
+        "type" => "SpawnVehicle",
+        "name" => &vid,
+        "model" => body.model,
+        "partConfig" => body.config,
+        "pos" => body.pos,
+        "rot" => body.rot.unwrap_or(NO_ROTATION),
+        "cling" => true,
     };
-    if !ask(&api, request).await?["success"].is_truthy() {
-        return Err(Error::conflict(format_args!("the name '{vid}' is taken")));
+    // A taken name gives `success = false`, and no error (ge/extensions/tech/techCore.lua).
+    if !send(&api, request).await?["success"].is_truthy() {
+        return Err(ApiError::conflict(format_args!(
+            "the name '{vid}' is taken"
+        )));
     }
-    match player {
-        Some(player) => {
-            change(
-                api,
-                table! { "type" => "SwitchVehicle", "vid" => player["vid"].clone() },
-            )
-            .await
-        }
-        None => change(api, table! { "type" => "SwitchVehicle", "vid" => vid }).await,
-    }
+
+    let player_vid: Value = match player {
+        Ok(player) => player["vid"].clone(),
+        Err(_) => vid.into(),
+    };
+    let request = table! { "type" => "SwitchVehicle", "vid" => player_vid };
+    send_and_get_state(api, request).await
 }
 
-async fn despawn(api: State, Path(vid): Path<String>) -> Reply<Overview> {
+async fn despawn(api: ApiState, Path(vid): Path<String>) -> JsonResult<Overview> {
     require_vehicle(&api, &vid).await?;
-    change(api, table! { "type" => "DespawnVehicle", "vid" => vid }).await
+    send_and_get_state(api, table! { "type" => "DespawnVehicle", "vid" => vid }).await
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Teleport {
     pos: [f64; 3],
-    /// A quaternion, as BeamNGpy takes it. By default it keeps its own.
+    /// A quaternion, as BeamNGpy takes it. By default the vehicle keeps its rotation.
     rot: Option<[f64; 4]>,
-    /// Whether it is stopped and repaired; by default it is.
+    /// Whether the vehicle is stopped and repaired; by default it is.
     reset: Option<bool>,
 }
 
 async fn teleport(
-    api: State,
+    api: ApiState,
     Path(vid): Path<String>,
-    Body(to): Body<Teleport>,
-) -> Reply<Overview> {
+    JsonBody(body): JsonBody<Teleport>,
+) -> JsonResult<Overview> {
     require_vehicle(&api, &vid).await?;
-    let reset = to.reset.unwrap_or(true);
-    change(api, table! { "type" => "Teleport", "vehicle" => vid, "pos" => to.pos, "rot" => to.rot, "reset" => reset })
-        .await
+    let request = table! {
+        "type" => "Teleport",
+        "vehicle" => vid,
+        "pos" => body.pos,
+        "rot" => body.rot,
+        "reset" => body.reset.unwrap_or(true),
+    };
+    send_and_get_state(api, request).await
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Damage {
-    /// What the Damage sensor's `damage` gains.
+    /// The amount that the Damage sensor's `damage` gains.
     #[schemars(range(min = 0, max = 1e12))]
     energy_j: f64,
-    /// By default the front.
+    /// The side that is damaged; by default the front.
     #[serde(default)]
     side: BodySide,
 }
 
 async fn damage(
-    api: State,
+    api: ApiState,
     Path(vid): Path<String>,
-    Body(Damage { energy_j, side }): Body<Damage>,
-) -> Reply<Overview> {
+    JsonBody(Damage { energy_j, side }): JsonBody<Damage>,
+) -> JsonResult<Overview> {
     if !(0.0..=1e12).contains(&energy_j) {
-        return Err(Error::bad("energy_j: must be from 0 to 1e12"));
+        return Err(ApiError::bad_request("energy_j: must be from 0 to 1e12"));
     }
     require_vehicle(&api, &vid).await?;
-    api.parts
+    api.context
         .control
-        .change(move |world| Ok((world.damage(&vid, Blow { energy_j, side })?, Vec::new())))
+        .change(move |world| {
+            world.damage(&vid, Blow { energy_j, side })?;
+            let no_removed_vehicles = Vec::new();
+            Ok(((), no_removed_vehicles))
+        })
         .await?;
     state(api).await
 }
@@ -218,7 +239,10 @@ struct Player {
     vid: String,
 }
 
-async fn set_player(api: State, Body(Player { vid }): Body<Player>) -> Reply<Overview> {
+async fn set_player(
+    api: ApiState,
+    JsonBody(Player { vid }): JsonBody<Player>,
+) -> JsonResult<Overview> {
     require_vehicle(&api, &vid).await?;
-    change(api, table! { "type" => "SwitchVehicle", "vid" => vid }).await
+    send_and_get_state(api, table! { "type" => "SwitchVehicle", "vid" => vid }).await
 }

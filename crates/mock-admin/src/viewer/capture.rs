@@ -1,365 +1,447 @@
-//! A capture or a sample file, read once so that any time in it can be shown at once.
+//! A capture or a sample file, read once so that any time in it can be shown without delay.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use serde_json::json;
 use tcom_capture::{Capture, Exchange, Exchanges, Handle, Message, Progress, Store, Timeline};
-use tcom_protocol::scene::{Scene, SensorSign, Sight};
+use tcom_protocol::scene::{Scene, Sight};
 use tcom_protocol::sensors::sensor_of;
 use tcom_protocol::{Overview, Table, Value, error_text, ports, table};
 use tcom_rules::json;
 
-use super::log::{Line, MAX_LINES};
-use super::scenery::{ReadPrefab, Scenery};
-use super::tracks::{Car, Tracks};
-use super::{Moment, Source, Wish, sight};
+use super::log::{self, LogLine, MAX_LINES};
+use super::observed_level::{ObservedLevel, ReadPrefab};
+use super::trajectory::{Trajectories, VehicleSample};
+use super::{Source, TIME_TOLERANCE_S, ViewFrame, ViewQuery, preview};
 
-/// The span of a trail and of the plots, and the points in each.
-const TRAIL: (f64, u32) = (15.0, 30);
-const HISTORY: (f64, u32) = (30.0, 150);
+/// How far back the trail behind each vehicle reaches, and how many points it has.
+const TRAIL_SPAN_S: f64 = 15.0;
+const TRAIL_POINTS: u32 = 30;
+/// How far back the plots of the selected vehicle reach, and how many points they have.
+const HISTORY_SPAN_S: f64 = 30.0;
+const HISTORY_POINTS: u32 = 150;
+/// A longer interval between two exchanges is taken for a broken time, and counts as none.
+const MAX_INTERVAL_S: f64 = 1e9;
 
-/// An exchange. Its bytes are in the store.
-struct Logged {
+type OpenError = Box<dyn Error + Send + Sync>;
+
+/// The facts about an exchange that the log keeps in memory. The exchange itself is in the store.
+struct LogEntry {
     time_s: f64,
     handle: Handle,
-    /// Its type and its vehicle, as an index.
-    subject: u32,
+    /// The exchange's type and vehicle, as an id from [`CaptureTimeline::label_ids`].
+    label_id: u32,
     is_error: bool,
 }
 
-/// The time from one load to the next.
+/// The two texts of an exchange that the log's filter looks at.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Label {
+    kind: String,
+    vehicle: Option<Arc<str>>,
+}
+
+/// The part of a file from the loading of one level to that of the next.
 #[derive(Default)]
-struct Act {
-    from_s: f64,
-    scenery: Scenery,
-    /// For each sensor, the numbers of the exchanges that hold its readings.
+struct Segment {
+    start_s: f64,
+    level: ObservedLevel,
+    /// For each camera and lidar, the log indices of the exchanges that hold its readings.
     readings: BTreeMap<String, Vec<usize>>,
+    /// The times at which the player's vehicle became known, each with the vehicle's name.
     players: Vec<(f64, String)>,
 }
 
-/// A file to view.
+/// The time of an exchange, by one of two clocks.
+#[derive(Clone, Copy)]
+enum Timestamp {
+    /// Seconds of simulated time.
+    Simulated(f64),
+    /// Seconds of wall time, which stand in until a reply has shown the simulated time.
+    Wall(f64),
+}
+
+impl Timestamp {
+    /// Returns the time of an exchange in a capture without requests. Such a capture has no steps
+    /// to count, but a reading of the State sensor holds the simulated time.
+    fn without_requests(exchange: &Exchange, previous: Option<Self>) -> Self {
+        let state_time_s = reply_of(exchange)["data"]
+            .entries()
+            .iter()
+            .find_map(|(_, reading)| reading["state"]["time"].as_number());
+        match (state_time_s, previous) {
+            (Some(time_s), _) | (None, Some(Self::Simulated(time_s))) => Self::Simulated(time_s),
+            (None, _) => Self::Wall(exchange.time_s),
+        }
+    }
+
+    /// Returns the seconds since `earlier`, or zero if the clock has changed or jumped back.
+    fn seconds_since(self, earlier: Self) -> f64 {
+        let interval_s = match (self, earlier) {
+            (Self::Simulated(now_s), Self::Simulated(earlier_s))
+            | (Self::Wall(now_s), Self::Wall(earlier_s)) => now_s - earlier_s,
+            _ => return 0.0,
+        };
+        if (0.0..MAX_INTERVAL_S).contains(&interval_s) {
+            interval_s
+        } else {
+            0.0
+        }
+    }
+}
+
+/// A capture or a sample file, indexed by time for the viewer.
 pub struct Film {
     title: String,
+    /// The length of the file. While the file is being read, the time that has been reached.
     duration_s: f64,
-    tracks: Tracks,
-    /// Never empty.
-    acts: Vec<Act>,
-    log: Vec<Logged>,
-    subjects: BTreeMap<(String, Option<Arc<str>>), u32>,
+    trajectories: Trajectories,
+    /// The segments in order of time. There is always at least one.
+    segments: Vec<Segment>,
+    /// All exchanges in order. A message's number is its index here.
+    log: Vec<LogEntry>,
+    /// An id for each label in the log, counted from 0, so that a filter tests each label only
+    /// once.
+    label_ids: BTreeMap<Label, u32>,
     store: Mutex<Store>,
     read_prefab: ReadPrefab,
 }
 
-fn tables(exchange: &Exchange) -> [&Table; 2] {
-    static NOTHING: std::sync::LazyLock<Table> = std::sync::LazyLock::new(Table::default);
-    [&exchange.request, &exchange.reply].map(|part| part.as_ref().map_or(&*NOTHING, Message::table))
+/// Returns an exchange's request, or an empty table if the capture lacks it.
+fn request_of(exchange: &Exchange) -> &Table {
+    table_or_empty(exchange.request.as_ref())
+}
+
+/// Returns an exchange's reply, or an empty table if the capture lacks it.
+fn reply_of(exchange: &Exchange) -> &Table {
+    table_or_empty(exchange.reply.as_ref())
+}
+
+fn table_or_empty(message: Option<&Message>) -> &Table {
+    static EMPTY: LazyLock<Table> = LazyLock::new(Table::default);
+    message.map_or(&*EMPTY, Message::table)
+}
+
+/// Returns the keys of a table of vehicles, which are their names.
+fn vehicle_names(entries: &[(Value, Value)]) -> impl Iterator<Item = &str> {
+    entries.iter().filter_map(|(name, _)| name.as_text())
 }
 
 impl Film {
-    /// One sample file, or the files of one recording.
+    /// Reads one sample file, or the files of one recording.
     pub fn open(
         paths: &[PathBuf],
         read_prefab: ReadPrefab,
         progress: &Progress,
     ) -> Result<Self, Box<dyn Error + Send + Sync>> {
-        let title = paths
-            .first()
-            .and_then(|path| path.file_name())
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        let (tracks, log, subjects, store) = Default::default();
-        let mut film = Self {
-            title,
+        let file_name = paths.first().and_then(|path| path.file_name());
+        let mut timeline = Self {
+            title: file_name.unwrap_or_default().to_string_lossy().into_owned(),
             duration_s: 0.0,
-            tracks,
-            acts: vec![Act::default()],
-            log,
-            subjects,
-            store,
+            trajectories: Trajectories::default(),
+            segments: vec![Segment::default()],
+            log: Vec::new(),
+            label_ids: BTreeMap::new(),
+            store: Mutex::default(),
             read_prefab,
         };
         match paths {
             [path] if tcom_capture::is_sample_file(path) => {
-                let (mut first_s, mut world) = (None, Overview::default());
-                tcom_capture::read_samples(path, progress, |time_s, states| {
-                    film.duration_s = film.duration_s.max(time_s - *first_s.get_or_insert(time_s));
-                    film.follow(
-                        &mut world,
-                        None,
-                        &table! { "type" => "ScenarioUpdate", "vehicles" => states.clone() },
-                    );
-                    if film.tracks.by_name.len() > states.entries().len() {
-                        let there: BTreeSet<_> = states
-                            .entries()
-                            .iter()
-                            .filter_map(|(name, _)| name.as_text())
-                            .collect();
-                        film.tracks
-                            .end_unless(film.duration_s, |name| there.contains(name));
-                    }
-                })?;
+                timeline.read_samples(path, progress)?
             }
-            _ => film.read_capture(&Capture::open(paths)?, progress)?,
+            _ => timeline.read_capture(&Capture::open(paths)?, progress)?,
         }
-        Ok(film)
+        Ok(timeline)
     }
 
-    fn read_capture(
-        &mut self,
-        capture: &Capture,
-        progress: &Progress,
-    ) -> Result<(), Box<dyn Error + Send + Sync>> {
-        if !capture.header.has_replies {
-            let advice = "it holds only requests; watch it with `play --admin-port 0`, or view what `play --output` writes";
-            return Err(format!("{}: {advice}", capture.path().display()).into());
-        }
-        let (mut timeline, mut world, mut last_clock_s) =
-            (Timeline::default(), Overview::default(), None);
-        for exchange in Exchanges::new(capture.records(progress)?, capture.header.has_requests) {
-            let exchange = exchange?;
-            let [request, reply] = tables(&exchange);
-            // Without requests there are no steps to count, but a State has the simulated time.
-            let own_s = reply["data"]
-                .entries()
-                .iter()
-                .find_map(|(_, reading)| reading["state"]["time"].as_number());
-            let clock = match (capture.header.has_requests, own_s, last_clock_s) {
-                (true, ..) => (true, timeline.time_of(&exchange)),
-                (_, Some(time_s), _) => (true, time_s),
-                (_, None, Some((true, time_s))) => (true, time_s),
-                _ => (false, exchange.time_s),
-            };
-            let before = last_clock_s
-                .replace(clock)
-                .filter(|(is_simulated, _)| *is_simulated == clock.0);
-            self.duration_s += before
-                .map(|(_, before_s)| clock.1 - before_s)
-                .filter(|span_s| (0.0..1e9).contains(span_s))
-                .unwrap_or(0.0);
-            if let Some(name) = ports::removed_vehicle(request) {
-                world.vehicles.remove(name);
-                self.tracks
-                    .end_unless(self.duration_s, |other| other != name);
+    /// Reads a sample file, which holds only the vehicles' states over time.
+    fn read_samples(&mut self, path: &Path, progress: &Progress) -> Result<(), OpenError> {
+        let mut first_time_s = None;
+        let mut world = Overview::default();
+        tcom_capture::read_samples(path, progress, |time_s, states| {
+            let start_s = *first_time_s.get_or_insert(time_s);
+            self.duration_s = self.duration_s.max(time_s - start_s);
+            let reply = table! { "type" => "ScenarioUpdate", "vehicles" => states.clone() };
+            self.sample_vehicles(&mut world, None, &reply);
+
+            // A vehicle that a sample leaves out is gone.
+            if self.trajectories.by_name.len() > states.entries().len() {
+                let present: BTreeSet<_> = vehicle_names(states.entries()).collect();
+                self.trajectories
+                    .end_where(self.duration_s, |name| !present.contains(name));
             }
-            self.follow(&mut world, exchange.vehicle.as_deref(), reply);
-            self.note(&exchange, &world)?;
+        })?;
+        Ok(())
+    }
+
+    fn read_capture(&mut self, capture: &Capture, progress: &Progress) -> Result<(), OpenError> {
+        if !capture.header.has_replies {
+            let message = format!(
+                "{}: it holds only requests; watch it with `play --admin-port 0`, or view what \
+                 `play --output` writes",
+                capture.path().display()
+            );
+            return Err(message.into());
+        }
+
+        let has_requests = capture.header.has_requests;
+        let mut simulated_clock = Timeline::default();
+        let mut previous_timestamp = None;
+        let mut world = Overview::default();
+        for exchange in Exchanges::new(capture.records(progress)?, has_requests) {
+            let exchange = exchange?;
+            let timestamp = if has_requests {
+                Timestamp::Simulated(simulated_clock.time_of(&exchange))
+            } else {
+                Timestamp::without_requests(&exchange, previous_timestamp)
+            };
+            if let Some(previous) = previous_timestamp {
+                self.duration_s += timestamp.seconds_since(previous);
+            }
+            previous_timestamp = Some(timestamp);
+
+            if let Some(removed) = ports::removed_vehicle(request_of(&exchange)) {
+                world.vehicles.remove(removed);
+                self.trajectories
+                    .end_where(self.duration_s, |name| name == removed);
+            }
+            self.sample_vehicles(&mut world, exchange.vehicle.as_deref(), reply_of(&exchange));
+            self.add_to_segment(&exchange, &world);
+            self.add_to_log(&exchange)?;
         }
         Ok(())
     }
 
-    fn follow(&mut self, world: &mut Overview, vehicle: Option<&str>, reply: &Table) {
+    /// Updates `world` from a reply, and extends the trajectories of the vehicles that it reports
+    /// on.
+    fn sample_vehicles(&mut self, world: &mut Overview, port_vehicle: Option<&str>, reply: &Table) {
         let count_before = world.vehicles.len();
-        world.learn(vehicle, reply);
-        let polled = vehicle.filter(|_| reply["type"].as_text() == Some("SensorData"));
-        for name in reply["vehicles"]
-            .entries()
-            .iter()
-            .filter_map(|(name, _)| name.as_text())
-            .chain(polled)
-        {
-            if let Some(car) = world.vehicles.get(name).and_then(Car::of) {
-                self.tracks.add(name, self.duration_s, Some(car));
+        world.learn(port_vehicle, reply);
+
+        let is_poll = reply["type"].as_text() == Some("SensorData");
+        let polled_vehicle = if is_poll { port_vehicle } else { None };
+        for name in vehicle_names(reply["vehicles"].entries()).chain(polled_vehicle) {
+            if let Some(sample) = world.vehicles.get(name).and_then(VehicleSample::of) {
+                self.trajectories.add(name, self.duration_s, sample);
             }
         }
         if world.vehicles.len() < count_before {
-            self.tracks
-                .end_unless(self.duration_s, |name| world.vehicles.contains_key(name));
+            self.trajectories
+                .end_where(self.duration_s, |name| !world.vehicles.contains_key(name));
         }
     }
 
-    fn note(&mut self, exchange: &Exchange, world: &Overview) -> std::io::Result<()> {
-        let ([request, reply], time_s) = (tables(exchange), self.duration_s);
-        // After a `Quit` the last level stays in sight.
-        if let Some(act) = self
-            .acts
-            .last_mut()
-            .filter(|_| reply["type"].as_text() == Some("MapLoaded"))
+    /// Notes what an exchange shows of the level, the player and the sensors. Call this before the
+    /// exchange is added to the log.
+    fn add_to_segment(&mut self, exchange: &Exchange, world: &Overview) {
+        let request = request_of(exchange);
+        let reply = reply_of(exchange);
+        let reply_kind = reply["type"].as_text();
+        let time_s = self.duration_s;
+
+        // Only a load starts a segment, so the last level stays on the map after a `Quit`.
+        if reply_kind == Some("MapLoaded")
+            && let Some(previous) = self.segments.last_mut()
         {
-            let scenery = act.scenery.next(request);
-            self.acts.push(Act {
-                from_s: time_s,
-                scenery,
-                ..Act::default()
+            let level = previous.level.next_level(request);
+            self.segments.push(Segment {
+                start_s: time_s,
+                level,
+                ..Segment::default()
             });
         }
-        let Some(act) = self.acts.last_mut() else {
-            return Ok(());
+        let Some(segment) = self.segments.last_mut() else {
+            return;
         };
-        act.scenery.learn(Some(time_s), request, reply);
-        let switched = request["vid"]
-            .as_text()
-            .filter(|_| exchange.kind() == "SwitchVehicle");
-        let told = world
-            .player
-            .as_deref()
-            .filter(|_| reply["type"].as_text() == Some("getPlayerVehicleID"));
-        act.players
-            .extend(switched.or(told).map(|name| (time_s, name.to_owned())));
-        let polled = sensor_of(if request.is_empty() { reply } else { request })
-            .filter(|_| exchange.kind().starts_with("Poll"));
-        let sensors: BTreeSet<_> = exchange
+        segment.level.observe(Some(time_s), request, reply);
+
+        if exchange.kind() == "SwitchVehicle"
+            && let Some(name) = request["vid"].as_text()
+        {
+            segment.players.push((time_s, name.to_owned()));
+        } else if reply_kind == Some("getPlayerVehicleID")
+            && let Some(name) = &world.player
+        {
+            // The game does spell that type with a small "g" (ge/extensions/tech/techCore.lua).
+            segment.players.push((time_s, name.clone()));
+        }
+
+        // A reading is in the reply to a poll, or in the shared memory that came with any exchange.
+        let mut sensors: BTreeSet<_> = exchange
             .memory
             .iter()
             .map(|part| part.sensor.clone())
-            .chain(polled)
             .collect();
-        for name in sensors
-            .into_iter()
-            .filter(|name| name.starts_with("Camera/") || name.starts_with("Lidar/"))
-        {
-            act.readings.entry(name).or_default().push(self.log.len());
+        if exchange.kind().starts_with("Poll") {
+            sensors.extend(sensor_of(if request.is_empty() { reply } else { request }));
         }
-        let count = self.subjects.len() as u32;
-        let vehicle = super::log::subject(exchange.vehicle.as_deref(), request).map(Into::into);
-        let subject = *self
-            .subjects
-            .entry((exchange.kind().to_owned(), vehicle))
-            .or_insert(count);
-        let handle = self
-            .store
-            .get_mut()
-            .unwrap_or_else(PoisonError::into_inner)
-            .push(exchange)?;
-        self.log.push(Logged {
-            time_s,
-            handle,
-            subject,
-            is_error: error_text(reply).is_some(),
+        let log_index = self.log.len();
+        for name in sensors {
+            if name.starts_with("Camera/") || name.starts_with("Lidar/") {
+                segment.readings.entry(name).or_default().push(log_index);
+            }
+        }
+    }
+
+    fn add_to_log(&mut self, exchange: &Exchange) -> io::Result<()> {
+        let vehicle = log::vehicle_of(exchange.vehicle.as_deref(), request_of(exchange));
+        let label = Label {
+            kind: exchange.kind().to_owned(),
+            vehicle: vehicle.map(Into::into),
+        };
+        let next_id = self.label_ids.len() as u32;
+        let label_id = *self.label_ids.entry(label).or_insert(next_id);
+
+        let store = self.store.get_mut().unwrap_or_else(PoisonError::into_inner);
+        self.log.push(LogEntry {
+            time_s: self.duration_s,
+            handle: store.push(exchange)?,
+            label_id,
+            is_error: error_text(reply_of(exchange)).is_some(),
         });
         Ok(())
     }
 
-    fn act(&self, time_s: f64) -> &Act {
-        &self.acts[self
-            .acts
-            .partition_point(|act| act.from_s <= time_s)
-            .saturating_sub(1)]
+    fn segment_at(&self, time_s: f64) -> &Segment {
+        let started_count = self
+            .segments
+            .partition_point(|segment| segment.start_s <= time_s);
+        &self.segments[started_count.saturating_sub(1)]
     }
 
-    fn exchange(&self, number: usize) -> Option<Exchange> {
-        self.store
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .get(self.log.get(number)?.handle)
-            .ok()
+    /// Reads the exchange at an index of the log back from the store.
+    fn load_exchange(&self, log_index: usize) -> Option<Exchange> {
+        let handle = self.log.get(log_index)?.handle;
+        let mut store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        store.get(handle).ok()
     }
 
-    fn last_reading(&self, numbers: &[usize], time_s: f64) -> Option<usize> {
-        numbers[..numbers.partition_point(|number| self.log[*number].time_s <= time_s + 1e-9)]
-            .last()
-            .copied()
+    /// Returns the last of the ascending `log_indices` whose exchange is not later than `time_s`.
+    fn last_at(&self, log_indices: &[usize], time_s: f64) -> Option<usize> {
+        let past_count = log_indices
+            .partition_point(|index| self.log[*index].time_s <= time_s + TIME_TOLERANCE_S);
+        log_indices[..past_count].last().copied()
     }
 }
 
 impl Source for Film {
-    fn moment(&self, wish: &Wish) -> Moment {
-        let time = if wish.time >= 0.0 {
-            wish.time.min(self.duration_s)
+    fn frame(&self, query: &ViewQuery) -> ViewFrame {
+        // Unlike `clamp`, this also turns NaN into zero.
+        let time_s = if query.time_s >= 0.0 {
+            query.time_s.min(self.duration_s)
         } else {
             0.0
         };
-        let (
-            Act {
-                scenery,
-                readings,
-                players,
-                ..
-            },
-            tracks,
-        ) = (self.act(time), &self.tracks.by_name);
-        let cars: BTreeMap<_, _> = tracks
-            .iter()
-            .filter_map(|(name, track)| Some((name.clone(), track.at(time)?)))
-            .collect();
-        let sign = |(name, numbers): (&String, &Vec<usize>)| {
-            let vehicle = scenery
-                .sensors
-                .get(name)
-                .and_then(|opened| opened.vehicle.clone());
-            Some(SensorSign {
-                name: name.clone(),
-                vehicle,
-                revision: self.last_reading(numbers, time)? as u64,
-            })
+        let segment = self.segment_at(time_s);
+
+        let mut vehicles = BTreeMap::new();
+        let mut trails = BTreeMap::new();
+        for (name, trajectory) in &self.trajectories.by_name {
+            if let Some(sample) = trajectory.at(time_s) {
+                vehicles.insert(name.clone(), sample);
+                let trail = trajectory.trail(time_s, TRAIL_SPAN_S, TRAIL_POINTS);
+                trails.insert(name.clone(), trail);
+            }
+        }
+        let history = match self.trajectories.by_name.get(&query.name) {
+            Some(trajectory) => trajectory
+                .history(time_s, HISTORY_SPAN_S, HISTORY_POINTS)
+                .collect(),
+            None => Vec::new(),
         };
-        Moment {
+
+        // The log index of a sensor's last reading serves as its revision.
+        let mut sensors = Vec::new();
+        for (name, log_indices) in &segment.readings {
+            if let Some(log_index) = self.last_at(log_indices, time_s) {
+                sensors.push(segment.level.sensor_info(name, log_index as u64));
+            }
+        }
+        let player = segment
+            .players
+            .iter()
+            .rfind(|(since_s, _)| *since_s <= time_s);
+
+        ViewFrame {
             title: self.title.clone(),
-            time,
-            duration: Some(self.duration_s),
+            time_s,
+            duration_s: Some(self.duration_s),
             paused: false,
-            level: scenery.level.clone(),
-            player: players
-                .iter()
-                .rfind(|(from_s, _)| *from_s <= time)
-                .map(|(_, name)| name.clone()),
-            scene_revision: scenery.revision.to_string(),
-            trails: cars
-                .keys()
-                .map(|name| (name.clone(), tracks[name].trail(time, TRAIL.0, TRAIL.1)))
-                .collect(),
-            history: tracks
-                .get(&wish.name)
-                .iter()
-                .flat_map(|track| track.past(time, HISTORY.0, HISTORY.1))
-                .collect(),
-            drawings: scenery.drawings(time),
-            sensors: readings.iter().filter_map(sign).collect(),
-            cars,
+            level: segment.level.name.clone(),
+            player: player.map(|(_, name)| name.clone()),
+            map_revision: segment.level.revision.to_string(),
+            vehicles,
+            trails,
+            history,
+            drawings: segment.level.drawings.visible_at(time_s),
+            sensors,
         }
     }
 
-    fn scene(&self, wish: &Wish) -> Scene {
-        self.act(wish.time).scenery.scene(self.read_prefab)()
+    fn map(&self, query: &ViewQuery) -> Scene {
+        let level = &self.segment_at(query.time_s).level;
+        let build_map = level.map_builder(self.read_prefab);
+        build_map()
     }
 
-    fn sight(&self, wish: &Wish) -> Option<Sight> {
-        let Act {
-            scenery, readings, ..
-        } = self.act(wish.time);
-        let exchange = self.exchange(self.last_reading(readings.get(&wish.name)?, wish.time)?)?;
-        let size = scenery
-            .sensors
-            .get(&wish.name)
-            .and_then(|opened| opened.size);
-        sight::of_exchange(&wish.name, size, tables(&exchange)[1], &exchange.memory)
+    fn preview(&self, query: &ViewQuery) -> Option<Sight> {
+        let segment = self.segment_at(query.time_s);
+        let log_index = self.last_at(segment.readings.get(&query.name)?, query.time_s)?;
+        let exchange = self.load_exchange(log_index)?;
+        let sensor = segment.level.sensors.get(&query.name);
+        let image_size = sensor.and_then(|sensor| sensor.image_size);
+        preview::decode(
+            &query.name,
+            image_size,
+            reply_of(&exchange),
+            &exchange.memory,
+        )
     }
 
-    fn log(&self, wish: &Wish) -> Vec<Line> {
-        let mut is_admitted = vec![false; self.subjects.len()];
-        for ((kind, vehicle), subject) in &self.subjects {
-            is_admitted[*subject as usize] = wish.admits(kind, vehicle.as_deref());
+    fn log(&self, query: &ViewQuery) -> Vec<LogLine> {
+        let mut label_matches = vec![false; self.label_ids.len()];
+        for (label, id) in &self.label_ids {
+            label_matches[*id as usize] =
+                query.filter_matches(&label.kind, label.vehicle.as_deref());
         }
-        let past = self.log[..self
-            .log
-            .partition_point(|logged| logged.time_s <= wish.time + 1e-9)]
-            .iter()
-            .enumerate();
-        let wanted = past.rev().filter(|(_, logged)| {
-            is_admitted[logged.subject as usize] && (logged.is_error || !wish.problems)
-        });
-        let line = |(number, logged): (usize, &Logged)| {
-            let exchange = self.exchange(number)?;
-            Some(Line::of(
-                number as u64,
-                logged.time_s,
-                exchange.vehicle.as_deref(),
-                tables(&exchange),
-                &[],
-            ))
+        let is_shown = |entry: &LogEntry| {
+            label_matches[entry.label_id as usize] && (entry.is_error || !query.only_problems)
         };
-        let mut lines: Vec<_> = wanted.take(MAX_LINES).filter_map(line).collect();
+
+        let past_count = self
+            .log
+            .partition_point(|entry| entry.time_s <= query.time_s + TIME_TOLERANCE_S);
+        let newest_first = (0..past_count)
+            .rev()
+            .filter(|index| is_shown(&self.log[*index]))
+            .take(MAX_LINES);
+        let mut lines = Vec::new();
+        for index in newest_first {
+            if let Some(exchange) = self.load_exchange(index) {
+                lines.push(LogLine::of_exchange(
+                    index as u64,
+                    self.log[index].time_s,
+                    exchange.vehicle.as_deref(),
+                    request_of(&exchange),
+                    reply_of(&exchange),
+                    &[],
+                ));
+            }
+        }
         lines.reverse();
         lines
     }
 
-    fn message(&self, wish: &Wish) -> Option<serde_json::Value> {
-        let exchange = self.exchange(usize::try_from(wish.number).ok()?)?;
-        let [request, reply] = tables(&exchange)
-            .map(|table| json::of_value(&Value::Table(tcom_rules::without_long_strings(table))));
+    fn message(&self, query: &ViewQuery) -> Option<serde_json::Value> {
+        let exchange = self.load_exchange(usize::try_from(query.number).ok()?)?;
+        let to_json =
+            |table| json::of_value(&Value::Table(tcom_rules::without_long_strings(table)));
+        let request = to_json(request_of(&exchange));
+        let reply = to_json(reply_of(&exchange));
         Some(json!({ "request": request, "reply": reply }))
     }
 }

@@ -1,362 +1,212 @@
-//! The world as it is now: a server's, or that in which a capture is being played.
+//! Shows a world as it is now: a server's, or the one in which a capture is being played.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::json;
-use tcom_capture::{Event, Message, Record, Sink};
 use tcom_protocol::scene::{Scene, SensorSign, Sight};
-use tcom_protocol::sensors::sensor_of;
-use tcom_protocol::{Direction, Overview, Simulation, Table, Tap, Traffic, error_text, ports};
-use tcom_rules::Seen;
-use tcom_server::{Control, Notices, Steering};
+use tcom_protocol::{Overview, Simulation};
+use tcom_server::{Control, Notices};
 use tokio::runtime::Handle;
 
-use super::log::{Line, MAX_LINES};
-use super::scenery::{ReadPrefab, Scenery};
-use super::tracks::Car;
-use super::{Moment, Source, Wish, sight};
+use super::log::{LogLine, MAX_LINES};
+use super::observed_level::ReadPrefab;
+use super::observer::Watch;
+use super::trajectory::VehicleSample;
+use super::{Source, ViewFrame, ViewQuery, preview};
 
-/// Of the requests that tell something, this many may await their replies.
-const MAX_AWAITED: usize = 64;
-/// The journal is searched this many entries at a time, so that serving never waits long.
-const BATCH: usize = 256;
+/// The journal is copied this many entries at a time, so that the server never waits long for its
+/// lock.
+const JOURNAL_BATCH_SIZE: usize = 256;
+/// Maximum number of notices that the page shows.
 const MAX_NOTICE_LINES: usize = 20;
 
-/// Where the vehicles are to be found.
+/// How a [`LiveView`] reaches the world that it shows.
 pub enum World {
-    /// In a server.
+    /// The world belongs to a server, which may run a simulation, a replay or a proxy.
     Served(Control),
-    /// In a simulation without one.
+    /// The world is a simulation without a server.
     Shared(Arc<Mutex<dyn Simulation + Send>>),
-    /// Only in the records that the [`Watch`] gets.
+    /// The world is known only from the records that the [`TrafficObserver`] gets.
     Revealed,
 }
 
-/// Follows the traffic: as a server's [`Tap`], or as a player's [`Sink`]. Clones share what it has
-/// seen.
-#[derive(Clone)]
-pub struct Watch {
-    watched: Arc<Mutex<Watched>>,
-    steering: Steering,
-}
-
-#[derive(Default)]
-struct Watched {
-    scenery: Scenery,
-    awaited: VecDeque<(u64, Message)>,
-    /// Each sensor's last reply, and how many there were.
-    readings: BTreeMap<String, (u64, Message)>,
-    /// These two are kept only for a player, since a server has its own.
-    overview: Overview,
-    last_number: u64,
-}
-
-impl Watch {
-    /// The log is the journal of `steering`.
-    pub fn new(steering: Steering) -> Self {
-        Self {
-            watched: Arc::default(),
-            steering,
-        }
-    }
-
-    fn lock(&self) -> MutexGuard<'_, Watched> {
-        self.watched.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Watched {
-    fn start_over(&mut self, request: &Table) {
-        self.scenery = self.scenery.next(request);
-        self.readings.clear();
-    }
-}
-
-impl Tap for Watch {
-    fn see(
-        &mut self,
-        Traffic {
-            socket,
-            vehicle,
-            direction,
-            frame,
-            message,
-            ..
-        }: Traffic,
-    ) {
-        if vehicle.is_some() {
-            return;
-        }
-        let mut watched = self.lock();
-        if direction == Direction::Request {
-            if message["type"].as_text().is_some_and(Scenery::needs) {
-                (watched.awaited.len() == MAX_AWAITED).then(|| watched.awaited.pop_front());
-                watched
-                    .awaited
-                    .push_back((socket, Message::raw(frame.clone())));
-            }
-            return;
-        }
-        let is_answered = |(own, request): &(u64, Message)| {
-            *own == socket && request.id() == message["_id"].as_number()
-        };
-        let request = watched
-            .awaited
-            .iter()
-            .position(is_answered)
-            .and_then(|index| watched.awaited.remove(index));
-        let request = request
-            .map(|(_, request)| request.into_table())
-            .unwrap_or_default();
-        if ports::ends_all_vehicles(message) {
-            watched.start_over(&request);
-        }
-        watched.scenery.learn(None, &request, message);
-        match sensor_of(&request).filter(|_| error_text(message).is_none()) {
-            Some(name) if !watched.scenery.sensors.contains_key(&name) => {
-                drop(watched.readings.remove(&name))
-            }
-            Some(name) if message["data"].is_truthy() => {
-                let count = watched
-                    .readings
-                    .get(&name)
-                    .map_or(0, |(count, _)| count + 1);
-                watched
-                    .readings
-                    .insert(name, (count, Message::raw(frame.clone())));
-            }
-            _ => {}
-        }
-    }
-
-    fn closed(&mut self, socket: u64) {
-        self.lock().awaited.retain(|(own, _)| *own != socket);
-    }
-
-    fn reset(&mut self) {
-        self.lock().start_over(&Table::default());
-    }
-}
-
-impl Sink for Watch {
-    fn write(
-        &mut self,
-        Record {
-            time_s,
-            connection,
-            vehicle,
-            event,
-            ..
-        }: &Record,
-    ) -> std::io::Result<()> {
-        let (direction, message) = match event {
-            Event::Request(message) => (Direction::Request, message),
-            Event::Reply(message) => (Direction::Reply, message),
-            _ => return Ok(()),
-        };
-        let (frame, message, vehicle) = (message.frame(), message.table(), vehicle.as_ref());
-        self.see(Traffic {
-            socket: *connection,
-            vehicle,
-            direction,
-            frame,
-            message,
-            world_frame: None,
-        });
-        let (mut watched, mut books, name) = (
-            self.lock(),
-            self.steering.lock(),
-            vehicle.map(|name| &**name),
-        );
-        if direction == Direction::Request {
-            let event = tcom_rules::Event::Request;
-            let seen = Seen {
-                event,
-                request: message,
-                vehicle: name,
-                port: 0,
-                wall_s: *time_s,
-                world_s: watched.overview.time,
-            };
-            watched.last_number = books
-                .journal
-                .add(&seen, vehicle, *connection, frame, Vec::new());
-        } else {
-            books.journal.add_reply(watched.last_number, frame, message);
-            watched.overview.learn(name, message);
-        }
-        Ok(())
-    }
-}
-
-/// A live world to view.
-#[allow(missing_docs, reason = "each is documented on its type")]
+/// A running world, as a source for the viewer.
 pub struct Live {
-    /// What the page calls it.
+    /// The title that the page shows.
     pub title: String,
+    /// The way to the world.
     pub world: World,
+    /// Supplies the log and the debug drawings, and without a simulation also the map and sensors.
     pub watch: Watch,
+    /// The notices that the page shows below the log.
     pub notices: Notices,
+    /// Finds the roads and objects in a scenario's prefab, for a world without a simulation.
     pub read_prefab: ReadPrefab,
 }
 
+/// The part of a [`ViewFrame`] that comes from the simulation, or else from the traffic.
+struct WorldState {
+    overview: Overview,
+    map_revision: u64,
+    sensors: Vec<SensorSign>,
+}
+
 impl Live {
-    /// `None` if there is no simulation.
-    fn look<T: Send + 'static>(
+    /// Calls `read` on the simulation, and waits for the result. Returns `None` if there is no
+    /// simulation.
+    fn read_simulation<T: Send + 'static>(
         &self,
         read: impl FnOnce(&dyn Simulation) -> T + Send + 'static,
     ) -> Option<T> {
         match &self.world {
-            World::Served(control) => Handle::current().block_on(control.look(read)),
-            World::Shared(simulation) => Some(read(
-                &*simulation.lock().unwrap_or_else(PoisonError::into_inner),
-            )),
+            World::Served(server) => Handle::current().block_on(server.look(read)),
+            World::Shared(simulation) => {
+                let simulation = simulation.lock().unwrap_or_else(PoisonError::into_inner);
+                Some(read(&*simulation))
+            }
             World::Revealed => None,
         }
     }
 
-    fn revealed(&self) -> (Overview, u64, Vec<SensorSign>) {
-        let served = if let World::Served(control) = &self.world {
-            Handle::current().block_on(control.overview()).ok()
-        } else {
-            None
+    /// Returns the world's state as the traffic has shown it.
+    fn observed_state(&self) -> WorldState {
+        // The server is asked before the observations are locked, because it locks them too.
+        let server_overview = match &self.world {
+            World::Served(server) => Handle::current().block_on(server.overview()).ok(),
+            _ => None,
         };
-        let Watched {
-            scenery,
-            readings,
+        let observations = self.watch.lock();
+        let level = &observations.level;
+
+        let mut overview = server_overview.unwrap_or_else(|| observations.overview.clone());
+        overview.level = level.name.clone();
+        let sensors = observations
+            .readings
+            .iter()
+            .map(|(name, reading)| level.sensor_info(name, reading.revision))
+            .collect();
+        WorldState {
             overview,
-            ..
-        } = &*self.watch.lock();
-        let sign = |(name, (revision, _)): (&String, &(u64, _))| {
-            let vehicle = scenery
-                .sensors
-                .get(name)
-                .and_then(|opened| opened.vehicle.clone());
-            SensorSign {
-                name: name.clone(),
-                vehicle,
-                revision: *revision,
+            map_revision: level.revision,
+            sensors,
+        }
+    }
+
+    /// Returns the last lines of the journal that pass the query's filters, oldest first.
+    fn journal_lines(&self, query: &ViewQuery) -> Vec<LogLine> {
+        let mut lines = Vec::new();
+        let mut before_number = u64::MAX;
+        while lines.len() < MAX_LINES {
+            let batch: Vec<_> = {
+                let journal = &self.watch.rules_handle.lock().journal;
+                let newest_first = journal.before(before_number);
+                newest_first.take(JOURNAL_BATCH_SIZE).cloned().collect()
+            };
+            let Some(oldest) = batch.last() else { break };
+            before_number = oldest.number;
+
+            for entry in &batch {
+                let line = LogLine::of_exchange(
+                    entry.number,
+                    entry.world_s,
+                    entry.vehicle.as_deref(),
+                    &entry.request(),
+                    &entry.reply().unwrap_or_default(),
+                    &entry.rules,
+                );
+                if line.matches(query) {
+                    lines.push(line);
+                }
+                if lines.len() == MAX_LINES {
+                    break;
+                }
             }
-        };
-        let overview = Overview {
-            level: scenery.level.clone(),
-            ..served.unwrap_or_else(|| overview.clone())
-        };
-        (
-            overview,
-            scenery.revision,
-            readings.iter().map(sign).collect(),
-        )
+        }
+        lines.reverse();
+        lines
     }
 }
 
 impl Source for Live {
-    fn moment(&self, _: &Wish) -> Moment {
-        let simulated =
-            self.look(|world| (world.overview(), world.scene_revision(), world.sensors()));
-        let (
-            Overview {
-                time,
-                paused,
-                level,
-                player,
-                vehicles,
-            },
-            revision,
-            sensors,
-        ) = simulated.unwrap_or_else(|| self.revealed());
-        let cars = vehicles
-            .into_iter()
-            .filter_map(|(name, vehicle)| Some((name, Car::of(&vehicle)?)))
-            .collect();
-        let (title, scene_revision) = (self.title.clone(), revision.to_string());
-        let drawings = self.watch.lock().scenery.drawings(0.0);
-        Moment {
-            title,
-            time,
-            paused,
-            level,
-            player,
-            scene_revision,
-            cars,
+    fn frame(&self, _: &ViewQuery) -> ViewFrame {
+        let simulated_state = self.read_simulation(|simulation| WorldState {
+            overview: simulation.overview(),
+            map_revision: simulation.scene_revision(),
+            sensors: simulation.sensors(),
+        });
+        let state = simulated_state.unwrap_or_else(|| self.observed_state());
+        let overview = state.overview;
+
+        let mut vehicles = BTreeMap::new();
+        for (name, vehicle) in overview.vehicles {
+            if let Some(sample) = VehicleSample::of(&vehicle) {
+                vehicles.insert(name, sample);
+            }
+        }
+        // In a live world, all drawings count as added at time zero.
+        let drawings = self.watch.lock().level.drawings.visible_at(0.0);
+        ViewFrame {
+            title: self.title.clone(),
+            time_s: overview.time,
+            paused: overview.paused,
+            level: overview.level,
+            player: overview.player,
+            map_revision: state.map_revision.to_string(),
+            vehicles,
             drawings,
-            sensors,
-            ..Moment::default()
+            sensors: state.sensors,
+            ..ViewFrame::default()
         }
     }
 
-    fn scene(&self, _: &Wish) -> Scene {
-        self.look(|world| world.scene()).unwrap_or_else(|| {
-            let make = self.watch.lock().scenery.scene(self.read_prefab);
-            make()
-        })
+    fn map(&self, _: &ViewQuery) -> Scene {
+        if let Some(map) = self.read_simulation(|simulation| simulation.scene()) {
+            return map;
+        }
+        // The lock is released before the slow part runs.
+        let build_map = self.watch.lock().level.map_builder(self.read_prefab);
+        build_map()
     }
 
-    fn sight(&self, wish: &Wish) -> Option<Sight> {
-        let name = wish.name.clone();
-        if let Some(work) = self.look(move |world| world.sight(&name)) {
-            return work?();
+    fn preview(&self, query: &ViewQuery) -> Option<Sight> {
+        let name = query.name.clone();
+        if let Some(job) = self.read_simulation(move |simulation| simulation.sight(&name)) {
+            let render = job?;
+            return render();
         }
-        let watched = self.watch.lock();
-        let (size, reply) = (
-            watched.scenery.sensors.get(&wish.name)?.size,
-            watched.readings.get(&wish.name)?.1.clone(),
-        );
-        drop(watched);
-        sight::of_exchange(&wish.name, size, reply.table(), &[])
+
+        let observations = self.watch.lock();
+        let image_size = observations.level.sensors.get(&query.name)?.image_size;
+        let reply = observations.readings.get(&query.name)?.reply.clone();
+        // Decoding an image is slow, and the server needs the lock for its traffic.
+        drop(observations);
+        preview::decode(&query.name, image_size, reply.table(), &[])
     }
 
-    fn log(&self, wish: &Wish) -> Vec<Line> {
-        let (mut lines, mut before) = (Vec::new(), u64::MAX);
-        while lines.len() < MAX_LINES {
-            let batch: Vec<_> = self
-                .watch
-                .steering
-                .lock()
-                .journal
-                .before(before)
-                .take(BATCH)
-                .cloned()
-                .collect();
-            let Some(oldest) = batch.last() else { break };
-            before = oldest.number;
-            let all = batch.iter().map(|entry| {
-                let (request, reply) = (entry.request(), entry.reply().unwrap_or_default());
-                Line::of(
-                    entry.number,
-                    entry.world_s,
-                    entry.vehicle.as_deref(),
-                    [&request, &reply],
-                    &entry.rules,
-                )
-            });
-            lines.extend(
-                all.filter(|line| line.is_wanted(wish))
-                    .take(MAX_LINES - lines.len()),
-            );
-        }
-        lines.reverse();
+    fn log(&self, query: &ViewQuery) -> Vec<LogLine> {
+        let mut lines = self.journal_lines(query);
         let notices = self.notices.report().counted;
-        let newest = notices
+        let newest_notices = notices
             .iter()
             .rev()
-            .map(Line::of_notice)
-            .filter(|line| line.is_wanted(wish));
-        lines.extend(newest.take(MAX_NOTICE_LINES));
+            .map(|(notice, count)| LogLine::of_notice(notice, *count))
+            .filter(|line| line.matches(query))
+            .take(MAX_NOTICE_LINES);
+        lines.extend(newest_notices);
         lines
     }
 
-    fn message(&self, wish: &Wish) -> Option<serde_json::Value> {
-        let entry = self
-            .watch
-            .steering
-            .lock()
-            .journal
-            .before(wish.number.checked_add(1)?)
-            .next()?
-            .clone();
-        let view = Some(entry.view()).filter(|view| view.number == wish.number)?;
+    fn message(&self, query: &ViewQuery) -> Option<serde_json::Value> {
+        let next_number = query.number.checked_add(1)?;
+        let entry = {
+            let journal = &self.watch.rules_handle.lock().journal;
+            journal.before(next_number).next()?.clone()
+        };
+        let view = entry.view();
+        if view.number != query.number {
+            return None;
+        }
         Some(json!({ "request": view.request, "reply": view.reply }))
     }
 }

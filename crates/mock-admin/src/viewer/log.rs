@@ -4,112 +4,134 @@ use serde::Serialize;
 use tcom_protocol::{Notice, Table, Value, error_text, printable};
 use tcom_rules::json;
 
-use super::Wish;
+use super::ViewQuery;
 
-/// How many the page shows.
+/// Maximum number of messages that the page shows.
 pub const MAX_LINES: usize = 200;
-const MAX_BRIEF_CHARS: usize = 160;
+/// Maximum length of a line's summary.
+const MAX_SUMMARY_CHARS: usize = 160;
+/// Maximum number of a message's fields that its summary looks at.
+const MAX_SUMMARY_FIELDS: usize = 16;
+/// Maximum number of keys that a summary names of a nested table.
+const MAX_SHOWN_KEYS: usize = 8;
+/// Maximum length of a list that a summary shows in full. A position or a quaternion fits.
+const MAX_SHOWN_ITEMS: usize = 4;
 
-/// A request with its reply, or a notice.
+/// One line of the log: a request with its reply, or a notice.
 #[derive(Debug, Serialize)]
-pub struct Line {
-    /// `None` for a notice, as is its time.
+pub struct LogLine {
+    /// The number by which the page fetches the whole message, or `None` for a notice.
     number: Option<u64>,
-    time: Option<f64>,
+    /// The world's time at the request, or `None` for a notice.
+    #[serde(rename = "time")]
+    time_s: Option<f64>,
     kind: String,
     vehicle: Option<String>,
-    brief: String,
-    /// `error`, `fault` or `notice`.
+    /// The rules that fired, and then the message's fields or its error.
+    #[serde(rename = "brief")]
+    summary: String,
+    /// `error`, `fault` or `notice`, if the line is to be highlighted.
     problem: Option<&'static str>,
 }
 
-impl Wish {
-    /// Each word must stand in the type or in the vehicle's name, in any case.
-    pub(super) fn admits(&self, kind: &str, vehicle: Option<&str>) -> bool {
-        let has = |text: &str, word: &str| text.to_lowercase().contains(&word.to_lowercase());
+impl ViewQuery {
+    /// Whether each word of the filter occurs in a message's type or in its vehicle's name,
+    /// ignoring case.
+    pub(super) fn filter_matches(&self, kind: &str, vehicle: Option<&str>) -> bool {
+        let contains = |text: &str, word: &str| text.to_lowercase().contains(&word.to_lowercase());
         self.filter
             .split_whitespace()
-            .all(|word| has(kind, word) || has(vehicle.unwrap_or_default(), word))
+            .all(|word| contains(kind, word) || contains(vehicle.unwrap_or_default(), word))
     }
 }
 
-/// The vehicle whose port a request has used, or that it names.
-pub(super) fn subject<'a>(vehicle: Option<&'a str>, request: &'a Table) -> Option<&'a str> {
-    vehicle.or(request["vid"].as_text())
+/// Returns the vehicle that a request is about: the one whose port it came on, or else the one that
+/// it names.
+pub(super) fn vehicle_of<'a>(port_vehicle: Option<&'a str>, request: &'a Table) -> Option<&'a str> {
+    port_vehicle.or(request["vid"].as_text())
 }
 
-impl Line {
-    pub(super) fn of(
+impl LogLine {
+    /// Makes the line for a request and its reply, either of which may be empty.
+    pub(super) fn of_exchange(
         number: u64,
         time_s: f64,
-        vehicle: Option<&str>,
-        [request, reply]: [&Table; 2],
-        rules: &[u64],
+        port_vehicle: Option<&str>,
+        request: &Table,
+        reply: &Table,
+        fired_rules: &[u64],
     ) -> Self {
-        let (shown, vehicle) = (
-            if request.is_empty() { reply } else { request },
-            subject(vehicle, request),
-        );
-        let field = |(key, value): &(Value, Value)| {
-            let key = key.as_text().filter(|key| !["type", "_id"].contains(key))?;
-            Some(match value {
-                Value::Table(table) => {
-                    let keys: Vec<_> = table
-                        .entries()
-                        .iter()
-                        .take(8)
-                        .filter_map(|(key, _)| key.as_text())
-                        .collect();
-                    format!("{key}={{{}}}", keys.join(", "))
-                }
-                Value::List(items) if items.len() > 4 => format!("{key}=[{} items]", items.len()),
-                other => format!("{key}={}", json::of_value(other)),
-            })
-        };
-        let faults = rules.iter().map(|id| format!("[rule {id}]"));
-        let error = error_text(reply).map(|text| format!("\u{2192} {text}"));
-        let fields = shown
-            .entries()
+        let message = if request.is_empty() { reply } else { request };
+        let error = error_text(reply);
+
+        let mut parts: Vec<_> = fired_rules
             .iter()
-            .take(16)
-            .filter_map(field)
-            .filter(|_| error.is_none());
-        let brief = faults
-            .chain(fields)
-            .chain(error.clone())
-            .collect::<Vec<_>>()
-            .join("  ");
+            .map(|id| format!("[rule {id}]"))
+            .collect();
+        if let Some(error) = &error {
+            parts.push(format!("\u{2192} {error}"));
+        } else {
+            for (key, value) in message.entries().iter().take(MAX_SUMMARY_FIELDS) {
+                parts.extend(summarise_field(key, value));
+            }
+        }
+        let summary: String = parts.join("  ").chars().take(MAX_SUMMARY_CHARS).collect();
+
+        let problem = if !fired_rules.is_empty() {
+            Some("fault")
+        } else if error.is_some() {
+            Some("error")
+        } else {
+            None
+        };
         Self {
             number: Some(number),
-            time: Some(time_s),
-            kind: printable(shown["type"].as_text().unwrap_or("(no type)")),
-            vehicle: vehicle.map(printable),
-            brief: printable(&brief.chars().take(MAX_BRIEF_CHARS).collect::<String>()),
-            problem: if rules.is_empty() {
-                error.map(|_| "error")
-            } else {
-                Some("fault")
-            },
+            time_s: Some(time_s),
+            kind: printable(message["type"].as_text().unwrap_or("(no type)")),
+            vehicle: vehicle_of(port_vehicle, request).map(printable),
+            summary: printable(&summary),
+            problem,
         }
     }
 
-    pub(super) fn of_notice((notice, count): &(Notice, u64)) -> Self {
-        let (kind, brief) = (
-            format!("notice: {}", notice.kind),
-            format!("{count} \u{d7} {}", notice.message),
-        );
+    /// Makes the line for a notice that was raised `count` times.
+    pub(super) fn of_notice(notice: &Notice, count: u64) -> Self {
         Self {
             number: None,
-            time: None,
-            kind,
+            time_s: None,
+            kind: format!("notice: {}", notice.kind),
             vehicle: None,
-            brief,
+            summary: format!("{count} \u{d7} {}", notice.message),
             problem: Some("notice"),
         }
     }
 
-    pub(super) fn is_wanted(&self, wish: &Wish) -> bool {
-        (self.problem.is_some() || !wish.problems)
-            && wish.admits(&self.kind, self.vehicle.as_deref())
+    /// Whether the line passes the query's filters.
+    pub(super) fn matches(&self, query: &ViewQuery) -> bool {
+        (self.problem.is_some() || !query.only_problems)
+            && query.filter_matches(&self.kind, self.vehicle.as_deref())
     }
+}
+
+/// Returns a short `key=value` for one field of a message, unless the field is of the envelope.
+fn summarise_field(key: &Value, value: &Value) -> Option<String> {
+    let key = key.as_text()?;
+    if key == "type" || key == "_id" {
+        return None;
+    }
+    Some(match value {
+        Value::Table(table) => {
+            let keys: Vec<_> = table
+                .entries()
+                .iter()
+                .take(MAX_SHOWN_KEYS)
+                .filter_map(|(key, _)| key.as_text())
+                .collect();
+            format!("{key}={{{}}}", keys.join(", "))
+        }
+        Value::List(items) if items.len() > MAX_SHOWN_ITEMS => {
+            format!("{key}=[{} items]", items.len())
+        }
+        other => format!("{key}={}", json::of_value(other)),
+    })
 }

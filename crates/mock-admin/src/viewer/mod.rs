@@ -1,11 +1,28 @@
-//! The viewer: one page, and the routes that only it uses. They may change with it.
+//! The viewer: one web page, and the routes under `/view/` that only the page uses.
+//!
+//! The page's files are in `web/`, and are embedded in the binary. The page polls `/view/moment`
+//! for a [`ViewFrame`]. When a revision number in that frame changes, it fetches the map
+//! (`/view/scene`) or a sensor's reading (`/view/sight`). `/view/log` and `/view/message` serve the
+//! message log. These routes and their JSON may change together with the page.
+//!
+//! Every route asks a [`ViewSource`], of which there are two:
+//!
+//! - [`LiveView`] shows a running world. It reads the simulation if there is one, and otherwise
+//!   what its [`TrafficObserver`] has seen.
+//! - [`CaptureTimeline`] reads a file once, and can then show any time in it. `trajectory` keeps
+//!   its vehicles' motion.
+//!
+//! Both use `observed_level` to rebuild a level from requests and replies, `drawings` for the debug
+//! drawings in it, `preview` for the readings of cameras and lidars, and `log` for the log's lines.
 
-mod film;
+mod capture;
+mod drawings;
 mod live;
 mod log;
-mod scenery;
-mod sight;
-mod tracks;
+mod observed_level;
+mod observer;
+mod preview;
+mod trajectory;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -13,30 +30,45 @@ use std::sync::Arc;
 use axum::extract::{Query, State};
 use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
+use axum::routing::{MethodRouter, get};
 use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tcom_protocol::scene::{Scene, SensorSign, Sight};
 
-pub use film::Film;
-pub use live::{Live, Watch, World};
-use log::Line;
-use scenery::Drawing;
-pub use scenery::ReadPrefab;
-use tracks::Car;
+pub use capture::Film;
+use drawings::Drawing;
+pub use live::{Live, World};
+use log::LogLine;
+pub use observed_level::ReadPrefab;
+pub use observer::Watch;
+use trajectory::VehicleSample;
 
-use crate::{Error, aside};
+use crate::{ApiError, run_blocking};
 
-const POLICY: &str = "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'";
+/// The page's content security policy: it loads nothing from elsewhere, and no page may embed it.
+const SECURITY_POLICY: &str =
+    "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'";
 
+/// One file of the page.
+struct Asset {
+    route: &'static str,
+    content_type: &'static str,
+    text: &'static str,
+}
+
+/// Embeds files of `web/`. Each is given as its route, its name, and its subtype of `text/`.
 macro_rules! assets {
-    ($($route:literal $file:literal $kind:literal)+) => {
-        &[$(($route, concat!("text/", $kind, "; charset=utf-8"), include_str!(concat!("../../web/", $file)))),+]
+    ($($route:literal $file:literal $subtype:literal)+) => {
+        &[$(Asset {
+            route: $route,
+            content_type: concat!("text/", $subtype, "; charset=utf-8"),
+            text: include_str!(concat!("../../web/", $file)),
+        }),+]
     };
 }
 
-const ASSETS: &[(&str, &str, &str)] = assets! {
+const ASSETS: &[Asset] = assets! {
     "/" "index.html" "html"
     "/view/style.css" "style.css" "css"
     "/view/app.js" "app.js" "javascript"
@@ -48,99 +80,122 @@ const ASSETS: &[(&str, &str, &str)] = assets! {
     "/view/timeline.js" "timeline.js" "javascript"
 };
 
-/// What the page asks for. Each route reads its own part.
+/// A sample counts as past at this much before its time, so that rounding does not hide it.
+const TIME_TOLERANCE_S: f64 = 1e-9;
+
+/// The query parameters of the routes under `/view/`. Each route reads only some of them.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Wish {
-    /// The time in a file.
-    time: f64,
-    /// A vehicle or a sensor.
+pub struct ViewQuery {
+    /// The time to show of a file.
+    #[serde(rename = "time")]
+    time_s: f64,
+    /// The name of a vehicle or of a sensor.
     name: String,
-    /// Of a message.
+    /// The number of a message in the log.
     number: u64,
-    /// Words that a line of the log must hold.
+    /// Words that each line of the log must hold.
     filter: String,
     /// Whether the log is to show only errors, faults and notices.
-    problems: bool,
+    #[serde(rename = "problems")]
+    only_problems: bool,
 }
 
-/// All that changes from frame to frame.
+/// Everything on the page that changes from frame to frame.
 #[derive(Debug, Default, Serialize)]
-pub struct Moment {
+pub struct ViewFrame {
     title: String,
-    time: f64,
-    /// Only a file has one.
-    duration: Option<f64>,
+    #[serde(rename = "time")]
+    time_s: f64,
+    /// The length of a file, or `None` for a live world.
+    #[serde(rename = "duration")]
+    duration_s: Option<f64>,
     paused: bool,
     level: Option<String>,
+    /// The name of the player's vehicle.
     player: Option<String>,
-    /// Text, since JavaScript's numbers have too few bits.
-    scene_revision: String,
-    cars: BTreeMap<String, Car>,
-    /// In a file, where each car has been. For a live world the page keeps these two itself.
+    /// A number that changes when the map does. It is sent as text, because JavaScript's numbers
+    /// have too few bits.
+    #[serde(rename = "scene_revision")]
+    map_revision: String,
+    #[serde(rename = "cars")]
+    vehicles: BTreeMap<String, VehicleSample>,
+    /// The recent positions of each vehicle in a file. For a live world the page collects them.
     trails: BTreeMap<String, Vec<[f32; 2]>>,
-    /// In a file, the recent past of the car that was named.
-    history: Vec<(f64, Car)>,
+    /// The recent samples, each with its time, of the vehicle that the query names in a file. For a
+    /// live world the page collects them.
+    history: Vec<(f64, VehicleSample)>,
     drawings: Vec<Drawing>,
     sensors: Vec<SensorSign>,
 }
 
-/// What is viewed. Its methods may block.
+/// The live world or the file that the viewer shows. Any method may block.
 pub trait Source: Send + Sync {
-    /// The world at that time, or now.
-    fn moment(&self, wish: &Wish) -> Moment;
+    /// Returns the state of a file at the query's time, or of a live world now.
+    fn frame(&self, query: &ViewQuery) -> ViewFrame;
 
-    /// Its roads and objects.
-    fn scene(&self, wish: &Wish) -> Scene;
+    /// Returns the roads and objects of the level at the query's time.
+    fn map(&self, query: &ViewQuery) -> Scene;
 
-    /// The last reading of the sensor that is named.
-    fn sight(&self, wish: &Wish) -> Option<Sight>;
+    /// Returns the last reading of the sensor that the query names.
+    fn preview(&self, query: &ViewQuery) -> Option<Sight>;
 
-    /// The last lines of the log, oldest first.
-    fn log(&self, wish: &Wish) -> Vec<Line>;
+    /// Returns the last lines of the log that pass the query's filters, oldest first.
+    fn log(&self, query: &ViewQuery) -> Vec<LogLine>;
 
-    /// The whole request and reply of that number.
-    fn message(&self, wish: &Wish) -> Option<Value>;
+    /// Returns the whole request and reply that have the query's number.
+    fn message(&self, query: &ViewQuery) -> Option<Value>;
 }
 
-pub(crate) fn routes(source: Arc<dyn Source>) -> Router {
-    type Answer = fn(&dyn Source, &Wish) -> Option<Response>;
-    let answers: [(_, Answer); 5] = [
-        ("/view/moment", |source, wish| {
-            Some(Json(source.moment(wish)).into_response())
-        }),
-        ("/view/scene", |source, wish| {
-            Some(Json(source.scene(wish)).into_response())
-        }),
-        ("/view/log", |source, wish| {
-            Some(Json(source.log(wish)).into_response())
-        }),
-        ("/view/message", |source, wish| {
-            Some(Json(source.message(wish)?).into_response())
-        }),
-        ("/view/sight", |source, wish| {
-            sight::encode(source.sight(wish)?)
-        }),
-    ];
-    let routes = answers
-        .into_iter()
-        .fold(Router::new(), |routes, (route, answer)| {
-            let handle = async move |State(source): State<Arc<dyn Source>>,
-                                     Query(wish): Query<Wish>| {
-                aside(move || {
-                    answer(&*source, &wish).ok_or_else(|| Error::missing("such thing to show"))
-                })
-                .await
-            };
-            routes.route(route, get(handle))
-        });
-    let routes = ASSETS.iter().fold(routes, |routes, &(route, kind, text)| {
+/// Returns the routes of the page's files, and of the data that the page fetches from `source`.
+pub(crate) fn router(source: Arc<dyn Source>) -> Router {
+    let mut router = Router::new()
+        .route("/view/moment", get_from_source(get_frame))
+        .route("/view/scene", get_from_source(get_map))
+        .route("/view/log", get_from_source(get_log))
+        .route("/view/message", get_from_source(get_message))
+        .route("/view/sight", get_from_source(get_preview));
+    for asset in ASSETS {
         let headers = [
-            (CONTENT_TYPE, kind),
-            (CONTENT_SECURITY_POLICY, POLICY),
+            (CONTENT_TYPE, asset.content_type),
+            (CONTENT_SECURITY_POLICY, SECURITY_POLICY),
             (CACHE_CONTROL, "no-cache"),
         ];
-        routes.route(route, get(async move || (headers, text)))
-    });
-    routes.with_state(source)
+        router = router.route(asset.route, get(async move || (headers, asset.text)));
+    }
+    router.with_state(source)
+}
+
+/// Makes a `GET` handler that runs `respond` on a blocking thread. `None` becomes status 404.
+fn get_from_source(
+    respond: fn(&dyn Source, &ViewQuery) -> Option<Response>,
+) -> MethodRouter<Arc<dyn Source>> {
+    let handler = async move |State(source): State<Arc<dyn Source>>,
+                              Query(query): Query<ViewQuery>| {
+        run_blocking(move || {
+            respond(&*source, &query).ok_or_else(|| ApiError::not_found("such thing to show"))
+        })
+        .await
+    };
+    get(handler)
+}
+
+fn get_frame(source: &dyn Source, query: &ViewQuery) -> Option<Response> {
+    Some(Json(source.frame(query)).into_response())
+}
+
+fn get_map(source: &dyn Source, query: &ViewQuery) -> Option<Response> {
+    Some(Json(source.map(query)).into_response())
+}
+
+fn get_log(source: &dyn Source, query: &ViewQuery) -> Option<Response> {
+    Some(Json(source.log(query)).into_response())
+}
+
+fn get_message(source: &dyn Source, query: &ViewQuery) -> Option<Response> {
+    Some(Json(source.message(query)?).into_response())
+}
+
+fn get_preview(source: &dyn Source, query: &ViewQuery) -> Option<Response> {
+    preview::encode(source.preview(query)?)
 }

@@ -1,111 +1,64 @@
-//! What the traffic reveals of a level beside its vehicles: roads, objects, debug drawings and
-//! sensors.
+//! Rebuilds a level from the traffic: its roads, objects, debug drawings and sensors, but not its
+//! vehicles.
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-use tcom_protocol::scene::{Footprint, Scene};
+use tcom_protocol::scene::{Footprint, Scene, SensorSign};
 use tcom_protocol::sensors::{MAX_SENSORS, Sensor, sensor_of};
 use tcom_protocol::{Table, Value, error_text};
 use tcom_rules::json;
 
-/// Of each kind of thing. A client can invent them without end.
-const MAX_THINGS: usize = 200_000;
-const MAX_SHOWN_DRAWINGS: usize = 2000;
+use super::drawings::Drawings;
 
-/// Gives what the prefab of a `CreateScenario` adds to its level.
+/// Once a level has this many roads, waypoints and objects together, no more are added. A client
+/// can create them without end.
+const MAX_MAP_FEATURES: usize = 200_000;
+
+/// Returns the roads and objects that the prefab of a `CreateScenario` request adds to its level.
 pub type ReadPrefab = fn(&str) -> Scene;
 
-/// The request, the field with its points, the `objType` that removes it, and the reply's field
-/// with its id.
-const DRAWINGS: [[&str; 4]; 7] = [
-    ["AddDebugSpheres", "coordinates", "spheres", "sphereIDs"],
-    ["AddDebugPolyline", "coordinates", "polylines", "lineID"],
-    [
-        "AddDebugCylinder",
-        "circlePositions",
-        "cylinders",
-        "cylinderID",
-    ],
-    ["AddDebugTriangle", "vertices", "triangles", "triangleID"],
-    ["AddDebugRectangle", "vertices", "rectangles", "rectangleID"],
-    ["AddDebugText", "origin", "text", "textID"],
-    [
-        "AddDebugSquarePrism",
-        "endPoints",
-        "squarePrisms",
-        "prismID",
-    ],
-];
-
-/// A debug drawing.
-#[derive(Debug, Clone, Serialize)]
-pub struct Drawing {
-    kind: &'static str,
-    points: Vec<[f32; 2]>,
-    radius: f32,
-    colour: Option<[f32; 3]>,
-    text: Option<String>,
-    #[serde(skip)]
-    span_s: std::ops::Range<f64>,
-}
+/// A point of a road's centre line: x, y and the road's width there, in metres.
+type RoadPoint = [f32; 3];
 
 /// An open camera or lidar.
 #[derive(Debug, Clone, Default)]
-pub struct Opened {
+pub struct OpenSensor {
+    /// The vehicle that carries the sensor.
     pub vehicle: Option<String>,
-    pub size: Option<[u32; 2]>,
+    /// A camera's width and height in pixels.
+    pub image_size: Option<[u32; 2]>,
 }
 
-/// Of one level, from its load on.
+/// A scenario that a client has created, and may load later.
 #[derive(Debug, Default)]
-pub struct Scenery {
-    pub level: Option<String>,
-    pub revision: u64,
-    pub sensors: BTreeMap<String, Opened>,
+struct CreatedScenario {
+    name: String,
     prefab: String,
-    /// The name and the prefab of the scenario that was created last.
-    created: (String, String),
-    roads: BTreeMap<String, Vec<[f32; 3]>>,
+}
+
+/// One level, as far as requests and replies have shown it since it was loaded.
+#[derive(Debug, Default)]
+pub struct ObservedLevel {
+    pub name: Option<String>,
+    /// A number that grows whenever the map changes, also from one level to the next.
+    pub revision: u64,
+    /// The cameras and lidars, by name.
+    pub sensors: BTreeMap<String, OpenSensor>,
+    pub drawings: Drawings,
+    /// The prefab of the loaded scenario, or an empty text if the client did not create it.
+    prefab: String,
+    /// The scenario that was created last, in this level or in an earlier one.
+    last_created: CreatedScenario,
+    roads: BTreeMap<String, Vec<RoadPoint>>,
     waypoints: BTreeMap<String, [f32; 2]>,
     objects: Vec<Footprint>,
-    drawings: BTreeMap<(&'static str, u64), Drawing>,
-    removed_drawings: Vec<Drawing>,
 }
 
-/// A place may come with its height, and a colour with its alpha.
-fn first_numbers<const N: usize>(value: &Value) -> Option<[f32; N]> {
-    let first = value
-        .as_list()?
-        .iter()
-        .take(N)
-        .map(|item| item.as_number().map(|number| number as f32));
-    first.collect::<Option<Vec<_>>>()?.try_into().ok()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_list().unwrap_or_default()
-}
-
-fn middle_line(edges: &Value) -> Vec<[f32; 3]> {
-    let cut = |edge: &Value| {
-        let ([left_x, left_y], [right_x, right_y]) = (
-            first_numbers(&edge["left"])?,
-            first_numbers(&edge["right"])?,
-        );
-        Some([
-            (left_x + right_x) / 2.0,
-            (left_y + right_y) / 2.0,
-            (left_x - right_x).hypot(left_y - right_y),
-        ])
-    };
-    items(edges).iter().filter_map(cut).collect()
-}
-
-impl Scenery {
-    /// Whether [`Self::learn`] may need a request of that type.
-    pub fn needs(kind: &str) -> bool {
-        const STARTS: [&str; 9] = [
+impl ObservedLevel {
+    /// Whether [`Self::observe`] or [`Self::next_level`] may need a request of this type, and not
+    /// only its reply.
+    pub fn needs_request(kind: &str) -> bool {
+        const PREFIXES: [&str; 9] = [
             "AddDebug",
             "RemoveDebug",
             "Create",
@@ -116,245 +69,233 @@ impl Scenery {
             "PollLidar",
             "GetDecalRoadEdges",
         ];
-        STARTS.iter().any(|start| kind.starts_with(start))
+        PREFIXES.iter().any(|prefix| kind.starts_with(prefix))
     }
 
-    /// Those of the level that comes with this exchange.
-    pub fn next(&mut self, request: &Table) -> Self {
-        let (path, created) = (
-            request["path"].as_text().unwrap_or_default(),
-            std::mem::take(&mut self.created),
-        );
-        let level = path
-            .split('/')
-            .skip_while(|part| *part != "levels")
-            .nth(1)
-            .map(str::to_owned);
-        let prefab = if path.ends_with(&format!("/{}.json", created.0)) {
-            created.1.clone()
+    /// Returns the level that follows this one: the level that `request` loads, or else an empty
+    /// one.
+    pub fn next_level(&mut self, request: &Table) -> Self {
+        // A scenario's path has the form `/levels/<level>/scenarios/.../<scenario>.json`.
+        let path = request["path"].as_text().unwrap_or_default();
+        let name = path.split('/').skip_while(|part| *part != "levels").nth(1);
+
+        let last_created = std::mem::take(&mut self.last_created);
+        let prefab = if path.ends_with(&format!("/{}.json", last_created.name)) {
+            last_created.prefab.clone()
         } else {
             String::new()
         };
         Self {
-            level,
-            prefab,
-            created,
+            name: name.map(str::to_owned),
             revision: self.revision + 1,
+            prefab,
+            last_created,
             ..Self::default()
         }
     }
 
-    /// Either may be empty. Without a `time_s`, what is removed is forgotten.
-    pub fn learn(&mut self, time_s: Option<f64>, request: &Table, reply: &Table) {
+    /// Updates the level from a request and its reply, either of which may be empty.
+    ///
+    /// `time_s` is the exchange's time in a file, for which closed sensors and removed drawings are
+    /// kept. In a live world it is `None`, and they are forgotten.
+    pub fn observe(&mut self, time_s: Option<f64>, request: &Table, reply: &Table) {
         if error_text(reply).is_some() {
             return;
         }
-        let (kind, text) = (
-            request["type"].as_text().unwrap_or_default(),
-            |key: &str| request[key].as_text().map(str::to_owned),
-        );
+        let kind = request["type"].as_text().unwrap_or_default();
+        let text_field = |key: &str| request[key].as_text().map(str::to_owned);
         match (kind, sensor_of(request)) {
             ("OpenCamera" | "OpenLidar", Some(name)) if self.sensors.len() < MAX_SENSORS => {
-                let size = Sensor {
+                let sensor = Sensor {
                     opened_by: request.clone(),
-                }
-                .size();
-                self.sensors.insert(
-                    name,
-                    Opened {
-                        vehicle: text("vid"),
-                        size,
-                    },
-                );
+                };
+                let open_sensor = OpenSensor {
+                    vehicle: text_field("vid"),
+                    image_size: sensor.size(),
+                };
+                self.sensors.insert(name, open_sensor);
             }
             ("CloseCamera" | "CloseLidar", Some(name)) if time_s.is_none() => {
-                drop(self.sensors.remove(&name))
+                self.sensors.remove(&name);
             }
             ("CreateScenario", _) => {
-                self.created = text("name").zip(text("prefab")).unwrap_or_default()
+                self.last_created = match (text_field("name"), text_field("prefab")) {
+                    (Some(name), Some(prefab)) => CreatedScenario { name, prefab },
+                    _ => CreatedScenario::default(),
+                };
             }
-            ("RemoveDebugObjects", _) => {
-                let known = DRAWINGS
-                    .iter()
-                    .map(|row| row[2])
-                    .find(|kind| request["objType"].as_text() == Some(kind));
-                for id in items(&request["objIDs"])
-                    .iter()
-                    .filter_map(Value::as_number)
-                {
-                    let removed = known
-                        .and_then(|kind| self.drawings.remove(&(kind, id as u64)))
-                        .zip(time_s);
-                    let ended = removed.map(|(drawing, end_s)| Drawing {
-                        span_s: drawing.span_s.start..end_s,
-                        ..drawing
-                    });
-                    self.removed_drawings
-                        .extend(ended.filter(|_| self.removed_drawings.len() < MAX_THINGS));
-                }
-            }
+            ("RemoveDebugObjects", _) => self.drawings.remove(time_s, request),
             _ if kind.starts_with("AddDebug") => {
-                self.draw(time_s.unwrap_or_default(), request, reply)
+                self.drawings
+                    .add(time_s.unwrap_or_default(), request, reply);
             }
-            _ if self.roads.len() + self.waypoints.len() + self.objects.len() < MAX_THINGS => {
-                self.revision += u64::from(self.survey(request, reply).is_some());
-            }
-            _ => {}
+            _ => self.observe_map(request, reply),
         }
     }
 
-    /// `None` if it tells nothing of the map.
-    fn survey(&mut self, request: &Table, reply: &Table) -> Option<()> {
-        let name = |key: &Value| {
-            key.as_text()
-                .map_or_else(|| json::of_value(key).to_string(), str::to_owned)
+    /// Adds the roads, waypoints or object that an exchange shows, if any.
+    fn observe_map(&mut self, request: &Table, reply: &Table) {
+        if self.roads.len() + self.waypoints.len() + self.objects.len() >= MAX_MAP_FEATURES {
+            return;
+        }
+        let Some(reply_kind) = reply["type"].as_text() else {
+            return;
         };
-        match reply["type"].as_text()? {
+        match reply_kind {
             "RoadNetwork" => {
-                let roads = reply["data"]
-                    .entries()
-                    .iter()
-                    .map(|(key, road)| (name(key), middle_line(&road["edges"])));
-                self.roads
-                    .extend(roads.filter(|(_, line)| !line.is_empty()));
-            }
-            "DecalRoadEdges" => {
-                let key = request
-                    .get("road")
-                    .map_or(format!("#{}", self.roads.len()), name);
-                self.roads.insert(key, middle_line(&reply["edges"]));
-            }
-            "GetRoadGraph" => {
-                let by_name = |key| {
-                    reply["data"][key]
-                        .entries()
-                        .iter()
-                        .map(|(node, value)| (name(node), value))
-                        .collect()
-                };
-                let [places, half_widths]: [BTreeMap<_, _>; 2] = ["coords", "widths"].map(by_name);
-                let cut = |node: &String| {
-                    let [x, y] = first_numbers(places.get(node)?)?;
-                    Some([x, y, 2.0 * half_widths.get(node)?.as_number()? as f32])
-                };
-                for (from, links) in reply["data"]["graph"].entries() {
-                    for mut ends in links.entries().iter().map(|(to, _)| [name(from), name(to)]) {
-                        ends.sort();
-                        self.roads
-                            .insert(ends.join("\n"), ends.iter().filter_map(cut).collect());
+                for (key, road) in reply["data"].entries() {
+                    let line = centre_line(&road["edges"]);
+                    if !line.is_empty() {
+                        self.roads.insert(name_of(key), line);
                     }
                 }
             }
-            "ClassObjects" => {
-                let found = items(&reply["objects"])
-                    .iter()
-                    .filter(|found| found["type"].as_text() == Some("BeamNGWaypoint"));
-                self.waypoints.extend(found.filter_map(|found| {
-                    Some((name(&found["name"]), first_numbers(&found["position"])?))
-                }));
-            }
-            _ => {
-                let number = |key| request[key].as_number().map(|number| number as f32);
-                let (size, round) = match request["type"].as_text()? {
-                    "CreateCube" => (
-                        first_numbers(&request["size"]).map(|[length, width]| [width, length])?,
-                        false,
-                    ),
-                    "CreateBump" => ([number("width")?, number("length")?], false),
-                    "CreateCylinder" | "CreateCone" => ([2.0 * number("radius")?; 2], true),
-                    "CreateRing" => ([number("thickness")?, 2.0 * number("radius")?], false),
-                    _ => return None,
+            "DecalRoadEdges" => {
+                // Only the request names the road, and a capture may lack the request.
+                let name = match request.get("road") {
+                    Some(road) => name_of(road),
+                    None => format!("#{}", self.roads.len()),
                 };
-                // The game's quaternions turn clockwise.
-                let turn =
-                    first_numbers(&request["rot"]).map_or(0.0, |[_, _, z, w]| -2.0 * z.atan2(w));
-                self.objects.push(Footprint {
-                    at: first_numbers(&request["pos"])?,
-                    size,
-                    turn,
-                    round,
-                    roadside: false,
-                });
+                self.roads.insert(name, centre_line(&reply["edges"]));
             }
+            "GetRoadGraph" => self.add_road_graph(&reply["data"]),
+            "ClassObjects" => {
+                for object in list_items(&reply["objects"]) {
+                    if object["type"].as_text() == Some("BeamNGWaypoint")
+                        && let Some(position) = first_numbers(&object["position"])
+                    {
+                        self.waypoints.insert(name_of(&object["name"]), position);
+                    }
+                }
+            }
+            _ => match created_footprint(request) {
+                Some(footprint) => self.objects.push(footprint),
+                None => return,
+            },
         }
-        Some(())
+        self.revision += 1;
     }
 
-    fn draw(&mut self, time_s: f64, request: &Table, reply: &Table) {
-        let Some(&[_, field, kind, id_field]) = DRAWINGS
-            .iter()
-            .find(|row| request["type"].as_text() == Some(row[0]))
-        else {
-            return;
+    /// Adds each link of the navigation graph as a straight road.
+    fn add_road_graph(&mut self, data: &Value) {
+        let by_node = |field: &str| -> BTreeMap<String, &Value> {
+            let entries = data[field].entries().iter();
+            entries
+                .map(|(node, value)| (name_of(node), value))
+                .collect()
         };
-        let mut add = |id: &Value, points: &[Value], radius: &Value, colour: &Value| {
-            let drawing = Drawing {
-                kind,
-                points: points.iter().filter_map(first_numbers).collect(),
-                radius: radius.as_number().unwrap_or_default() as f32,
-                colour: first_numbers(colour),
-                text: request["content"]
-                    .as_text()
-                    .map(|text| text.chars().take(200).collect()),
-                span_s: time_s..f64::INFINITY,
-            };
-            let id = id.as_number().filter(|_| self.drawings.len() < MAX_THINGS);
-            self.drawings
-                .extend(id.map(|id| ((kind, id as u64), drawing)));
+        let positions = by_node("coords");
+        // The game's `widths` are the nodes' radii (ge/extensions/tech/sensors.lua).
+        let half_widths = by_node("widths");
+        let road_point = |node: &String| {
+            let [x, y] = first_numbers(positions.get(node)?)?;
+            let half_width_m = half_widths.get(node)?.as_number()? as f32;
+            Some([x, y, 2.0 * half_width_m])
         };
-        match kind {
-            "spheres" => {
-                let looks = items(&request["radii"])
-                    .iter()
-                    .zip(items(&request["colors"]));
-                let spheres = items(&reply[id_field])
-                    .iter()
-                    .zip(items(&request[field]).chunks(1))
-                    .zip(looks);
-                spheres
-                    .for_each(|((id, middle), (radius, colour))| add(id, middle, radius, colour));
+
+        for (from, links) in data["graph"].entries() {
+            for (to, _) in links.entries() {
+                // With its ends sorted, a link that is listed in both directions makes one road.
+                let mut ends = [name_of(from), name_of(to)];
+                ends.sort();
+                let line = ends.iter().filter_map(road_point).collect();
+                self.roads.insert(ends.join("\n"), line);
             }
-            "text" => add(
-                &reply[id_field],
-                std::slice::from_ref(&request[field]),
-                &Value::Nil,
-                &request["color"],
-            ),
-            _ => add(
-                &reply[id_field],
-                items(&request[field]),
-                &request["radius"],
-                &request["color"],
-            ),
+        }
+    }
+
+    /// Describes a sensor to the page. `revision` identifies its last reading.
+    pub fn sensor_info(&self, name: &str, revision: u64) -> SensorSign {
+        let sensor = self.sensors.get(name);
+        SensorSign {
+            name: name.to_owned(),
+            vehicle: sensor.and_then(|sensor| sensor.vehicle.clone()),
+            revision,
         }
     }
 
-    pub fn drawings(&self, time_s: f64) -> Vec<Drawing> {
-        let shown = self
-            .drawings
-            .values()
-            .chain(&self.removed_drawings)
-            .filter(|drawing| drawing.span_s.contains(&time_s));
-        shown.take(MAX_SHOWN_DRAWINGS).cloned().collect()
-    }
-
-    /// What takes long is left to the function that it gives.
-    pub fn scene(&self, read_prefab: ReadPrefab) -> impl FnOnce() -> Scene + use<> {
-        let (prefab, roads, waypoints) = (
-            self.prefab.clone(),
-            self.roads.clone(),
-            self.waypoints.clone(),
-        );
+    /// Returns a function that builds the level's map. The function borrows nothing, so the slow
+    /// reading of the prefab can run without a lock on the level.
+    pub fn map_builder(&self, read_prefab: ReadPrefab) -> impl FnOnce() -> Scene + use<> {
+        let prefab = self.prefab.clone();
+        let roads = self.roads.clone();
+        let waypoints = self.waypoints.clone();
         let objects = self.objects.clone();
         move || {
-            let mut scene = read_prefab(&prefab);
-            scene.roads.extend(roads.into_values());
-            scene
-                .waypoints
+            let mut map = read_prefab(&prefab);
+            map.roads.extend(roads.into_values());
+            // A waypoint that a reply has shown replaces the prefab's waypoint of that name.
+            map.waypoints
                 .retain(|(name, _)| !waypoints.contains_key(name));
-            scene.waypoints.extend(waypoints);
-            scene.objects.extend(objects);
-            scene
+            map.waypoints.extend(waypoints);
+            map.objects.extend(objects);
+            map
         }
     }
+}
+
+/// Returns the footprint of the procedural mesh that a request such as `CreateCube` creates.
+fn created_footprint(request: &Table) -> Option<Footprint> {
+    let number = |key| request[key].as_number().map(|number| number as f32);
+    let kind = request["type"].as_text()?;
+    let is_round = matches!(kind, "CreateCylinder" | "CreateCone");
+    let size = match kind {
+        "CreateCube" => {
+            // The game swaps a cube's first two sizes
+            // (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
+            let [length, width] = first_numbers(&request["size"])?;
+            [width, length]
+        }
+        "CreateBump" => [number("width")?, number("length")?],
+        "CreateRing" => [number("thickness")?, 2.0 * number("radius")?],
+        _ if is_round => [2.0 * number("radius")?; 2],
+        _ => return None,
+    };
+    // The game's quaternions turn clockwise.
+    let yaw_rad = match first_numbers(&request["rot"]) {
+        Some([_, _, z, w]) => -2.0 * z.atan2(w),
+        None => 0.0,
+    };
+    Some(Footprint {
+        at: first_numbers(&request["pos"])?,
+        size,
+        turn: yaw_rad,
+        round: is_round,
+        roadside: false,
+    })
+}
+
+/// Returns a road's centre line, given the list of its left and right edge points.
+fn centre_line(edges: &Value) -> Vec<RoadPoint> {
+    let road_point = |edge: &Value| {
+        let [left_x, left_y] = first_numbers(&edge["left"])?;
+        let [right_x, right_y] = first_numbers(&edge["right"])?;
+        let width_m = (left_x - right_x).hypot(left_y - right_y);
+        Some([(left_x + right_x) / 2.0, (left_y + right_y) / 2.0, width_m])
+    };
+    list_items(edges).iter().filter_map(road_point).collect()
+}
+
+/// Returns a name or an id as text.
+fn name_of(value: &Value) -> String {
+    match value.as_text() {
+        Some(text) => text.to_owned(),
+        None => json::of_value(value).to_string(),
+    }
+}
+
+/// Returns the first `N` numbers of a list, and so drops the height of a position or the alpha of a
+/// colour.
+pub(super) fn first_numbers<const N: usize>(value: &Value) -> Option<[f32; N]> {
+    let items = value.as_list()?.first_chunk::<N>()?;
+    let mut numbers = [0.0; N];
+    for (number, item) in numbers.iter_mut().zip(items) {
+        *number = item.as_number()? as f32;
+    }
+    Some(numbers)
+}
+
+/// Returns the items of a list, or none if `value` is not a list.
+pub(super) fn list_items(value: &Value) -> &[Value] {
+    value.as_list().unwrap_or_default()
 }

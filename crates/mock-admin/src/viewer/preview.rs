@@ -1,4 +1,4 @@
-//! A camera's or a lidar's reading: out of a reply, and into what a browser shows.
+//! Takes a camera's or a lidar's reading out of a reply, and encodes it for the browser.
 
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
@@ -9,81 +9,95 @@ use tcom_protocol::scene::Sight;
 use tcom_protocol::sensors::LIDAR_POINTS_SEGMENT;
 use tcom_protocol::{Table, Value};
 
+/// Maximum number of a lidar's points that the page gets. A larger cloud is thinned evenly.
 const MAX_POINTS: usize = 20_000;
 
-/// `size` is a camera's, if its `Open` request is known.
-pub fn of_exchange(
+/// Takes a sensor's reading out of a reply, or out of the shared `memory` that was recorded with
+/// it.
+///
+/// `image_size` is a camera's width and height, if its `Open` request is known.
+pub fn decode(
     sensor: &str,
-    size: Option<[u32; 2]>,
+    image_size: Option<[u32; 2]>,
     reply: &Table,
     memory: &[Memory],
 ) -> Option<Sight> {
-    let shared = |segment: &str| {
+    let shared_bytes = |segment: &str| {
         let part = memory
             .iter()
-            .rfind(|part| part.sensor == sensor && part.segment == segment && part.offset == 0);
-        part.map(|part| &part.bytes[..])
+            .rfind(|part| part.sensor == sensor && part.segment == segment && part.offset == 0)?;
+        Some(&part.bytes[..])
     };
-    fn sent(value: &Value) -> Option<&[u8]> {
-        Attachment::of(value)
-            .map(|attachment| attachment.bytes)
-            .or(value.as_bytes())
-    }
+
     if sensor.starts_with("Lidar/") {
-        let points = shared(LIDAR_POINTS_SEGMENT).or(sent(&reply["data"]["pointCloud"]))?;
-        let plan = |point: &[u8; LIDAR_POINT_BYTES]| {
-            [0, 1].map(|axis| f32::from_le_bytes(point.as_chunks().0[axis]))
-        };
-        return Some(Sight::Points(
-            points.as_chunks().0.iter().map(plan).collect(),
-        ));
+        let in_reply = bytes_in(&reply["data"]["pointCloud"]);
+        let bytes = shared_bytes(LIDAR_POINTS_SEGMENT).or(in_reply)?;
+        let (points, _) = bytes.as_chunks();
+        return Some(Sight::Points(points.iter().map(ground_position).collect()));
     }
     [Channel::Colour, Channel::Annotation]
         .into_iter()
         .find_map(|channel| {
-            let value = &reply["data"][channel.key()];
-            let size @ [width, height] = Attachment::of(value)
-                .and_then(|attachment| attachment.size)
-                .or(size)?;
-            // The reply says how much of the segment a packed image fills.
-            let filled = shared(channel.segment()).and_then(|all| {
-                all.get(..value.as_number().map_or(all.len(), |bytes| bytes as usize))
-            });
-            Some(Sight::Picture(
-                size,
-                channel.unpack(filled.or(sent(value))?, width as usize * height as usize)?,
-            ))
+            let field = &reply["data"][channel.key()];
+            decode_image(channel, field, shared_bytes(channel.segment()), image_size)
         })
 }
 
-/// A PNG, or pairs of float32.
-pub fn encode(sight: Sight) -> Option<Response> {
-    match sight {
+/// Decodes one image of a camera from its shared-memory `segment`, or else from its `field` in the
+/// reply.
+fn decode_image(
+    channel: Channel,
+    field: &Value,
+    segment: Option<&[u8]>,
+    camera_size: Option<[u32; 2]>,
+) -> Option<Sight> {
+    let attachment_size = Attachment::of(field).and_then(|attachment| attachment.size);
+    let [width, height] = attachment_size.or(camera_size)?;
+    // The reply says how much of the segment a packed image fills.
+    let in_segment = match (segment, field.as_number()) {
+        (Some(segment), Some(filled_bytes)) => segment.get(..filled_bytes as usize),
+        _ => segment,
+    };
+    let bytes = in_segment.or(bytes_in(field))?;
+    let rgba = channel.unpack(bytes, width as usize * height as usize)?;
+    Some(Sight::Picture([width, height], rgba))
+}
+
+/// Returns the bytes in a field of a reply, or those of the attachment that the field stands for.
+fn bytes_in(field: &Value) -> Option<&[u8]> {
+    match Attachment::of(field) {
+        Some(attachment) => Some(attachment.bytes),
+        None => field.as_bytes(),
+    }
+}
+
+/// Returns the x and y of a lidar's point.
+fn ground_position(point: &[u8; LIDAR_POINT_BYTES]) -> [f32; 2] {
+    let (coordinates, _) = point.as_chunks();
+    [
+        f32::from_le_bytes(coordinates[0]),
+        f32::from_le_bytes(coordinates[1]),
+    ]
+}
+
+/// Encodes an image as a PNG, and a point cloud as pairs of little-endian float32.
+pub fn encode(preview: Sight) -> Option<Response> {
+    match preview {
         Sight::Points(points) => {
-            let thinned = points
-                .iter()
-                .step_by(points.len().div_ceil(MAX_POINTS).max(1));
-            let bytes = thinned
-                .flatten()
-                .flat_map(|coordinate| coordinate.to_le_bytes());
-            Some(
-                (
-                    [(CONTENT_TYPE, "application/octet-stream")],
-                    bytes.collect::<Vec<_>>(),
-                )
-                    .into_response(),
-            )
+            let stride = points.len().div_ceil(MAX_POINTS).max(1);
+            let coordinates = points.iter().step_by(stride).flatten();
+            let bytes: Vec<u8> = coordinates
+                .flat_map(|coordinate| coordinate.to_le_bytes())
+                .collect();
+            Some(([(CONTENT_TYPE, "application/octet-stream")], bytes).into_response())
         }
         Sight::Picture([width, height], rgba) => {
+            let rgb = Channel::Colour.pack(&rgba, false);
             let mut file = Vec::new();
             let mut encoder = png::Encoder::new(&mut file, width, height);
             encoder.set_color(png::ColorType::Rgb);
             encoder.set_compression(png::Compression::Fast);
-            encoder
-                .write_header()
-                .ok()?
-                .write_image_data(&Channel::Colour.pack(&rgba, false))
-                .ok()?;
+            encoder.write_header().ok()?.write_image_data(&rgb).ok()?;
             Some(([(CONTENT_TYPE, "image/png")], file).into_response())
         }
     }

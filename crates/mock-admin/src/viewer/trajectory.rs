@@ -1,25 +1,37 @@
-//! Where each vehicle of a file is at any time.
+//! The states of a file's vehicles over time.
 
 use std::collections::BTreeMap;
+use std::f32::consts::{PI, TAU};
 
 use serde::Serialize;
 use tcom_protocol::VehicleOverview;
 
-/// Beyond this many samples in all, every other one goes.
-const MAX_SAMPLES: usize = 3_000_000;
-const LEAST_SPACING_S: f64 = 1.0 / 60.0;
-/// What is faster was a teleport, which has no way between its ends.
-const MAX_SPEED_MPS: f32 = 200.0;
+use super::TIME_TOLERANCE_S;
 
-/// A vehicle as the page needs it. NaN, which leaves as null, is what no reply has shown.
+/// Maximum number of samples of all vehicles together. Beyond it, every other sample is dropped.
+const MAX_SAMPLES: usize = 3_000_000;
+/// The interval at which samples are kept, until there are too many.
+const MIN_SPACING_S: f64 = 1.0 / 60.0;
+/// A faster move between two samples was a teleport, and is not interpolated.
+const MAX_SPEED_MPS: f32 = 200.0;
+/// The length and width of a vehicle whose size no reply has shown.
+const DEFAULT_SIZE_M: [f32; 2] = [4.5, 1.9];
+
+/// A vehicle's state at one time, as the page needs it.
+///
+/// A value that no reply has shown is NaN, which becomes `null` in JSON.
 #[derive(Debug, Clone, Copy, Serialize)]
-pub struct Car {
+pub struct VehicleSample {
     x: f32,
     y: f32,
-    /// Anticlockwise from +X, in radians.
-    heading: f32,
-    size: [f32; 2],
-    speed: f32,
+    /// The direction in which the vehicle faces, anticlockwise from +X.
+    #[serde(rename = "heading")]
+    heading_rad: f32,
+    /// The length and the width.
+    #[serde(rename = "size")]
+    size_m: [f32; 2],
+    #[serde(rename = "speed")]
+    speed_mps: f32,
     throttle: f32,
     brake: f32,
     gear: f32,
@@ -27,145 +39,187 @@ pub struct Car {
     damage: f32,
 }
 
-impl Car {
-    /// `None` until its place is known.
+impl VehicleSample {
+    /// Takes a sample of a vehicle. Returns `None` while its position is unknown.
     pub fn of(vehicle: &VehicleOverview) -> Option<Self> {
-        let known = |value: Option<f64>| value.map_or(f32::NAN, |value| value as f32);
-        let [x, y] = vehicle
-            .middle
-            .or(vehicle.pos.map(|[x, y, _]| [x, y]))?
-            .map(|part| part as f32);
+        let position = vehicle.middle.or(vehicle.pos.map(|[x, y, _]| [x, y]))?;
+        let [x, y] = position.map(|coordinate| coordinate as f32);
+        if !x.is_finite() || !y.is_finite() {
+            return None;
+        }
+        let or_nan = |value: Option<f64>| value.map_or(f32::NAN, |value| value as f32);
         Some(Self {
             x,
             y,
-            heading: vehicle.dir.map_or(0.0, |[x, y, _]| y.atan2(x) as f32),
-            size: vehicle
+            heading_rad: vehicle.dir.map_or(0.0, |[x, y, _]| y.atan2(x) as f32),
+            size_m: vehicle
                 .size
-                .map_or([4.5, 1.9], |size| size.map(|side| side as f32)),
-            speed: known(vehicle.vel.map(|[x, y, z]| x.hypot(y).hypot(z))),
-            throttle: known(vehicle.throttle),
-            brake: known(vehicle.brake),
-            gear: known(vehicle.gear),
-            rpm: known(vehicle.rpm),
-            damage: known(vehicle.damage),
+                .map_or(DEFAULT_SIZE_M, |size| size.map(|side| side as f32)),
+            speed_mps: or_nan(vehicle.vel.map(|[x, y, z]| x.hypot(y).hypot(z))),
+            throttle: or_nan(vehicle.throttle),
+            brake: or_nan(vehicle.brake),
+            gear: or_nan(vehicle.gear),
+            rpm: or_nan(vehicle.rpm),
+            damage: or_nan(vehicle.damage),
         })
-        .filter(|_| x.is_finite() && y.is_finite())
     }
 
-    fn towards(self, next: Self, share: f32) -> Self {
-        let turn = (next.heading - self.heading + std::f32::consts::PI)
-            .rem_euclid(std::f32::consts::TAU)
-            - std::f32::consts::PI;
-        let between = |from: f32, to: f32| from + (to - from) * share;
-        let (x, y, speed) = (
-            between(self.x, next.x),
-            between(self.y, next.y),
-            between(self.speed, next.speed),
-        );
+    /// Returns the state at `fraction` of the way to `next`. Only the position, the heading and the
+    /// speed change.
+    fn interpolate(self, next: Self, fraction: f32) -> Self {
+        // The vehicle turns the shorter way round.
+        let turn_rad = (next.heading_rad - self.heading_rad + PI).rem_euclid(TAU) - PI;
+        let lerp = |from: f32, to: f32| from + (to - from) * fraction;
         Self {
-            x,
-            y,
-            speed,
-            heading: self.heading + turn * share,
+            x: lerp(self.x, next.x),
+            y: lerp(self.y, next.y),
+            speed_mps: lerp(self.speed_mps, next.speed_mps),
+            heading_rad: self.heading_rad + turn_rad * fraction,
             ..self
         }
     }
 }
 
-/// By time. `None` is the vehicle's end.
-#[derive(Debug, Default)]
-pub struct Track(Vec<(f64, Option<Car>)>);
+/// One point of a [`Trajectory`].
+#[derive(Debug, Clone, Copy)]
+struct Keyframe {
+    time_s: f64,
+    /// The vehicle's state, or `None` if the vehicle is gone from this time on.
+    sample: Option<VehicleSample>,
+}
 
-impl Track {
-    pub fn at(&self, time_s: f64) -> Option<Car> {
-        let later = self
-            .0
-            .partition_point(|(sampled_s, _)| *sampled_s <= time_s + 1e-9);
-        let (from_s, car) = *self.0.get(later.checked_sub(1)?)?;
-        let (car, Some(&(to_s, Some(next)))) = (car?, self.0.get(later)) else {
-            return car;
-        };
-        let is_driven =
-            (next.x - car.x).hypot(next.y - car.y) <= MAX_SPEED_MPS * (to_s - from_s) as f32;
-        Some(if is_driven {
-            car.towards(next, ((time_s - from_s) / (to_s - from_s)) as f32)
-        } else {
-            car
-        })
+/// The states of one vehicle over time.
+#[derive(Debug, Default)]
+pub struct Trajectory {
+    /// The keyframes in order of time.
+    keyframes: Vec<Keyframe>,
+}
+
+impl Trajectory {
+    /// Returns the vehicle's state at `time_s`, or `None` if the vehicle does not exist then.
+    pub fn at(&self, time_s: f64) -> Option<VehicleSample> {
+        let next_index = self
+            .keyframes
+            .partition_point(|keyframe| keyframe.time_s <= time_s + TIME_TOLERANCE_S);
+        let previous = self.keyframes[..next_index].last()?;
+        let from = previous.sample?;
+
+        if let Some(next) = self.keyframes.get(next_index)
+            && let Some(to) = next.sample
+        {
+            let interval_s = next.time_s - previous.time_s;
+            let distance_m = (to.x - from.x).hypot(to.y - from.y);
+            if distance_m <= MAX_SPEED_MPS * interval_s as f32 {
+                let fraction = (time_s - previous.time_s) / interval_s;
+                return Some(from.interpolate(to, fraction as f32));
+            }
+        }
+        Some(from)
     }
 
-    /// At `count` round times up to `time_s`, so that they stay put while time runs. Oldest first.
-    pub fn past(&self, time_s: f64, span_s: f64, count: u32) -> impl Iterator<Item = (f64, Car)> {
-        let step_s = span_s / f64::from(count);
-        let times = (0..count)
+    /// Returns the vehicle's states at `count` times in the `span_s` before `time_s`, and at
+    /// `time_s` itself. Each comes with its time, oldest first.
+    pub fn history(
+        &self,
+        time_s: f64,
+        span_s: f64,
+        count: u32,
+    ) -> impl Iterator<Item = (f64, VehicleSample)> {
+        // The times are multiples of the interval, so that the points stay put while time runs.
+        let interval_s = span_s / f64::from(count);
+        let last_multiple = (time_s / interval_s).floor();
+        (0..count)
             .rev()
-            .map(move |back| ((time_s / step_s).floor() - f64::from(back)) * step_s);
-        times
+            .map(move |steps_back| (last_multiple - f64::from(steps_back)) * interval_s)
             .chain([time_s])
             .filter_map(|time_s| Some((time_s, self.at(time_s)?)))
     }
 
+    /// Returns the positions of [`Self::history`].
     pub fn trail(&self, time_s: f64, span_s: f64, count: u32) -> Vec<[f32; 2]> {
-        self.past(time_s, span_s, count)
-            .map(|(_, car)| [car.x, car.y])
+        self.history(time_s, span_s, count)
+            .map(|(_, sample)| [sample.x, sample.y])
             .collect()
+    }
+
+    /// Whether a new sample at `time_s` replaces the last one. It does so if both have the same
+    /// time, or if the last one is closer than `spacing_s` to the one before it.
+    fn replaces_last(&self, time_s: f64, spacing_s: f64) -> bool {
+        let Some((last, earlier)) = self.keyframes.split_last() else {
+            return false;
+        };
+        // The margin keeps samples that are one spacing apart but for rounding.
+        let is_too_close = earlier.last().is_some_and(|before| {
+            before.sample.is_some() && last.time_s - before.time_s < 0.99 * spacing_s
+        });
+        last.sample.is_some() && (is_too_close || last.time_s == time_s)
     }
 }
 
+/// The trajectories of all vehicles in a file, within a common limit on their size.
 #[derive(Debug, Default)]
-pub struct Tracks {
-    pub by_name: BTreeMap<String, Track>,
-    samples: usize,
-    thinnings: i32,
+pub struct Trajectories {
+    pub by_name: BTreeMap<String, Trajectory>,
+    /// The approximate number of samples in all trajectories.
+    sample_count: usize,
+    /// How often every other sample has been dropped.
+    thinning_count: i32,
 }
 
-impl Tracks {
-    /// Times must not fall.
-    pub fn add(&mut self, name: &str, time_s: f64, car: Option<Car>) {
+impl Trajectories {
+    /// Adds a sample of the vehicle `name`. `time_s` must not be earlier than in the previous call.
+    pub fn add(&mut self, name: &str, time_s: f64, sample: VehicleSample) {
+        // The entry API would allocate the name for every sample.
         if !self.by_name.contains_key(name) {
-            self.by_name.insert(name.to_owned(), Track::default());
+            self.by_name.insert(name.to_owned(), Trajectory::default());
         }
-        let Some(Track(samples)) = self.by_name.get_mut(name) else {
+        let Some(trajectory) = self.by_name.get_mut(name) else {
             return;
         };
-        let spacing_s =
-            LEAST_SPACING_S * 4_f64.powi(self.thinnings.min(1)) * 2_f64.powi(self.thinnings);
-        let is_spare = match &samples[..] {
-            [.., (before_s, Some(_)), (last_s, Some(_))]
-                if last_s - before_s < 0.99 * spacing_s =>
-            {
-                true
-            }
-            [.., (last_s, Some(_))] => *last_s == time_s,
-            _ => false,
-        };
-        if is_spare && car.is_some() {
-            self.samples -= usize::from(samples.pop().is_some());
+
+        // The first thinning widens the spacing eightfold, and each further one doubles it.
+        let spacing_s = MIN_SPACING_S
+            * 4_f64.powi(self.thinning_count.min(1))
+            * 2_f64.powi(self.thinning_count);
+        if trajectory.replaces_last(time_s, spacing_s) {
+            trajectory.keyframes.pop();
+            self.sample_count -= 1;
         }
-        samples.push((time_s, car));
-        self.samples += 1;
-        if self.samples > MAX_SAMPLES {
+        trajectory.keyframes.push(Keyframe {
+            time_s,
+            sample: Some(sample),
+        });
+        self.sample_count += 1;
+
+        if self.sample_count > MAX_SAMPLES {
             self.thin();
         }
     }
 
-    /// Ends those that are not there any more.
-    pub fn end_unless(&mut self, time_s: f64, is_there: impl Fn(&str) -> bool) {
-        let gone = self.by_name.iter_mut().filter(|(name, _)| !is_there(name));
-        let running =
-            gone.filter(|(_, Track(samples))| samples.last().is_some_and(|(_, car)| car.is_some()));
-        // Its last sample stays in sight at its own time.
-        running.for_each(|(_, Track(samples))| samples.push((time_s + 1e-6, None)));
+    /// Ends the trajectory of each vehicle that `is_gone` at `time_s`, unless it has ended already.
+    pub fn end_where(&mut self, time_s: f64, is_gone: impl Fn(&str) -> bool) {
+        for (name, trajectory) in &mut self.by_name {
+            let last = trajectory.keyframes.last();
+            if is_gone(name) && last.is_some_and(|last| last.sample.is_some()) {
+                // The end comes a little later, so that a last sample at `time_s` is still shown.
+                trajectory.keyframes.push(Keyframe {
+                    time_s: time_s + 1e-6,
+                    sample: None,
+                });
+            }
+        }
     }
 
+    /// Drops every other sample, but no keyframe that ends a trajectory.
     fn thin(&mut self) {
-        for Track(samples) in self.by_name.values_mut() {
+        for trajectory in self.by_name.values_mut() {
             let mut is_kept = false;
-            samples.retain(|(_, car)| {
+            trajectory.keyframes.retain(|keyframe| {
                 is_kept = !is_kept;
-                is_kept || car.is_none()
+                is_kept || keyframe.sample.is_none()
             });
         }
-        (self.samples, self.thinnings) = (self.samples / 2, self.thinnings + 1);
+        self.sample_count /= 2;
+        self.thinning_count += 1;
     }
 }
