@@ -1,120 +1,215 @@
-// Asks for one moment after the other, and hands each to the parts of the page.
+// The page's entry point. It polls the server for one frame after the other, keeps the result in
+// `state`, and has the map, the side panel and the log show it. For a file, the timeline decides
+// which time is asked for.
 
-import { ask, byId, clockText, setText, throttled } from "./common.js";
+import { byId, createThrottle, fetchJson, fetchView, formatTime, setText } from "./common.js";
 import { Log } from "./log.js";
 import { MapView } from "./map.js";
-import { HISTORY_S, Panel } from "./panel.js";
+import { HISTORY_SPAN_S, Panel } from "./panel.js";
 import { Timeline } from "./timeline.js";
 
-const TRAIL_S = 15;
+// How far back the trail behind a live car reaches.
+const TRAIL_SPAN_S = 15;
+// The intervals at which a live car is sampled for its trail, and for the plots.
+const TRAIL_SPACING_S = 0.25;
+const HISTORY_SPACING_S = 0.1;
 const MAX_LIDARS = 4;
 
-const view = { moment: null, cars: new Map(), selected: "", trails: new Map(), history: [], clouds: new Map() };
-const select = (name) => {
-  Object.assign(view, { selected: name, history: [] });
-  map.setFollowing(true);
+const state = {
+  // The last frame from the server.
+  frame: null,
+  // The cars of that frame, by name.
+  cars: new Map(),
+  // The name of the selected car.
+  selected: "",
+  // For each car's name, its recent samples as [timeS, { x, y }].
+  trails: new Map(),
+  // The recent samples of the selected car, as [timeS, car].
+  history: [],
+  // For each lidar's name, { revision, points }. The points are a flat list of x and y.
+  pointClouds: new Map(),
 };
-const [map, panel, timeline, log] = [new MapView(view, select), new Panel(select), new Timeline(), new Log()];
-const [momentTurn, sceneTurn, cloudTurn] = [throttled(25), throttled(500), throttled(200)];
-const pause = (spanMs) => new Promise((resolve) => setTimeout(resolve, spanMs));
-let sceneRevision = null;
-let lastWish = null;
 
-// The server keeps no past of a live world.
-function remember({ time }) {
-  if (time < view.moment?.time) Object.assign(view, { trails: new Map(), history: [] });
-  const extend = (past, spanS, everyS, car) => {
-    if (past.length > 1 && past.at(-1)[0] - past.at(-2)[0] < everyS) past.pop();
-    past.push([time, car]);
-    while (past.length > 2 && past[1][0] < time - spanS) past.shift();
-    return past;
-  };
-  const trail = ([name, car]) => [name, extend(view.trails.get(name) ?? [], TRAIL_S, 0.25, car)];
-  view.trails = new Map([...view.cars].map(trail));
-  if (view.cars.has(view.selected)) extend(view.history, HISTORY_S, 0.1, view.cars.get(view.selected));
+const map = new MapView(state, selectCar);
+const panel = new Panel(selectCar);
+const timeline = new Timeline();
+const log = new Log();
+
+const frameThrottle = createThrottle(25);
+const mapThrottle = createThrottle(500);
+const pointCloudThrottle = createThrottle(200);
+let shownMapRevision = null;
+// The query of the last frame that was shown, as JSON.
+let lastFrameQuery = null;
+
+const sleep = (durationMs) => new Promise((resolve) => setTimeout(resolve, durationMs));
+
+function selectCar(name) {
+  state.selected = name;
+  state.history = [];
+  map.setFollowing(true);
 }
 
-function take(moment) {
-  view.cars = new Map(Object.entries(moment.cars));
-  if (!view.cars.has(view.selected) && view.cars.size > 0) {
-    Object.assign(view, { selected: view.cars.has(moment.player) ? moment.player : view.cars.keys().next().value, history: [] });
+/** Appends a sample to a list of [timeS, car], which stays `spanS` long and `spacingS` apart. */
+function appendSample(samples, timeS, car, spanS, spacingS) {
+  // The last sample is always the newest state, so it is replaced until it is far enough along.
+  if (samples.length > 1 && samples.at(-1)[0] - samples.at(-2)[0] < spacingS) samples.pop();
+  samples.push([timeS, car]);
+  while (samples.length > 2 && samples[1][0] < timeS - spanS) samples.shift();
+}
+
+/** Extends the trails and the history of a live world, of which the server keeps no past. */
+function sampleLiveCars(timeS) {
+  // Time goes back when the world starts over.
+  if (state.frame && timeS < state.frame.time) {
+    state.trails = new Map();
+    state.history = [];
   }
-  if (moment.duration === null) {
-    remember(moment);
+
+  // A new map drops the trails of the cars that are gone.
+  const trails = new Map();
+  for (const [name, car] of state.cars) {
+    const trail = state.trails.get(name) ?? [];
+    appendSample(trail, timeS, car, TRAIL_SPAN_S, TRAIL_SPACING_S);
+    trails.set(name, trail);
+  }
+  state.trails = trails;
+
+  const selectedCar = state.cars.get(state.selected);
+  if (selectedCar) appendSample(state.history, timeS, selectedCar, HISTORY_SPAN_S, HISTORY_SPACING_S);
+}
+
+/** Takes the trails and the history of a file from its frame. Those trails come without times. */
+function takeFileSamples(frame) {
+  state.trails = new Map();
+  for (const [name, points] of Object.entries(frame.trails)) {
+    const trail = points.map(([x, y]) => [0, { x, y }]);
+    state.trails.set(name, trail);
+  }
+  state.history = frame.history;
+}
+
+function showFrame(frame) {
+  state.cars = new Map(Object.entries(frame.cars));
+  if (!state.cars.has(state.selected) && state.cars.size > 0) {
+    const [firstName] = state.cars.keys();
+    state.selected = state.cars.has(frame.player) ? frame.player : firstName;
+    state.history = [];
+  }
+
+  if (frame.duration === null) {
+    sampleLiveCars(frame.time);
   } else {
-    const trail = ([name, points]) => [name, points.map(([x, y]) => [0, { x, y }])];
-    Object.assign(view, { trails: new Map(Object.entries(moment.trails).map(trail)), history: moment.history });
-    timeline.show(moment.duration);
+    takeFileSamples(frame);
+    timeline.show(frame.duration);
   }
-  view.moment = moment;
-  const status = moment.duration !== null ? "file" : moment.paused ? "paused" : "running";
-  const length = moment.duration === null ? "" : ` / ${clockText(moment.duration)}`;
-  const texts = { title: moment.title, level: moment.level ?? "", status, clock: clockText(moment.time) + length };
-  Object.entries(texts).forEach(([id, text]) => setText(byId(id), text));
+  state.frame = frame;
+
+  showStatus(frame);
+  panel.update(state);
+  map.requestRedraw();
+}
+
+/** Fills in the header, and the hint on a map without cars. */
+function showStatus(frame) {
+  const isFile = frame.duration !== null;
+  const liveStatus = frame.paused ? "paused" : "running";
+  const status = isFile ? "file" : liveStatus;
+  const duration = isFile ? ` / ${formatTime(frame.duration)}` : "";
+  setText(byId("title"), frame.title);
+  setText(byId("level"), frame.level ?? "");
+  setText(byId("status"), status);
+  setText(byId("clock"), formatTime(frame.time) + duration);
   byId("status").className = status;
-  byId("empty").hidden = view.cars.size > 0;
-  setText(byId("empty"), status === "file" ? "No reply has shown a vehicle by this time." : "Waiting for a vehicle.");
-  panel.update(view);
-  map.redraw();
+
+  byId("empty").hidden = state.cars.size > 0;
+  setText(byId("empty"), isFile ? "No reply has shown a vehicle by this time." : "Waiting for a vehicle.");
 }
 
-async function fetchMoment() {
-  const wish = { time: timeline.timeS, name: view.selected };
-  if (timeline.isShown && JSON.stringify(wish) === lastWish) return;
-  const moment = await ask("moment", wish).then((response) => response.json()).catch(() => null);
-  if (moment) {
-    // A world that stands still is asked less often.
-    const isStill = moment.duration === null && moment.time === view.moment?.time;
-    take(moment);
-    lastWish = JSON.stringify(wish);
-    if (isStill) await pause(100);
-  } else {
-    byId("status").className = byId("status").textContent = "disconnected";
-    await pause(1000);
+async function fetchFrame() {
+  const query = { time: timeline.timeS, name: state.selected };
+  // A file gives the same frame for the same query.
+  if (timeline.isShown && JSON.stringify(query) === lastFrameQuery) return;
+
+  const frame = await fetchJson("moment", query).catch(() => null);
+  if (!frame) {
+    byId("status").textContent = "disconnected";
+    byId("status").className = "disconnected";
+    await sleep(1000);
+    return;
   }
+
+  const isStandingStill = frame.duration === null && frame.time === state.frame?.time;
+  showFrame(frame);
+  lastFrameQuery = JSON.stringify(query);
+  // A live world that stands still is polled less often.
+  if (isStandingStill) await sleep(100);
 }
 
-async function fetchScene() {
-  const { time, scene_revision: revision } = view.moment;
-  map.setScene(await (await ask("scene", { time })).json());
-  sceneRevision = revision;
+async function fetchMap() {
+  const { time, scene_revision: revision } = state.frame;
+  map.setFeatures(await fetchJson("scene", { time }));
+  shownMapRevision = revision;
 }
 
-async function fetchClouds() {
-  const { time, sensors } = view.moment;
+/** Fetches a lidar's points as a flat list of x and y. */
+async function fetchPoints(time, name) {
+  const response = await fetchView("sight", { time, name });
+  return new Float32Array(await response.arrayBuffer());
+}
+
+/** Fetches the point clouds that have changed. The selected car's lidars come first. */
+async function fetchPointClouds() {
+  const { time, sensors } = state.frame;
   const lidars = sensors.filter(({ name }) => name.startsWith("Lidar/"));
-  lidars.sort((one, other) => (other.vehicle === view.selected) - (one.vehicle === view.selected));
-  const clouds = new Map();
+  const rank = (lidar) => (lidar.vehicle === state.selected ? 0 : 1);
+  lidars.sort((a, b) => rank(a) - rank(b));
+
+  const pointClouds = new Map();
+  let hasNewPoints = false;
   for (const { name, revision } of lidars.slice(0, MAX_LIDARS)) {
-    const known = view.clouds.get(name);
-    const load = async () => new Float32Array(await (await ask("sight", { time, name })).arrayBuffer());
-    clouds.set(name, known?.revision === revision ? known : { revision, points: await load().catch(() => []) });
+    let cloud = state.pointClouds.get(name);
+    if (cloud?.revision !== revision) {
+      cloud = { revision, points: await fetchPoints(time, name).catch(() => []) };
+      hasNewPoints = true;
+    }
+    pointClouds.set(name, cloud);
   }
-  if (clouds.size !== view.clouds.size || [...clouds].some(([name, cloud]) => cloud !== view.clouds.get(name))) map.redraw();
-  view.clouds = clouds;
+
+  if (hasNewPoints || pointClouds.size !== state.pointClouds.size) map.requestRedraw();
+  state.pointClouds = pointClouds;
 }
 
-function frame(nowMs) {
-  requestAnimationFrame(frame);
+function onAnimationFrame(nowMs) {
+  requestAnimationFrame(onAnimationFrame);
   timeline.advance(nowMs);
-  momentTurn(fetchMoment);
-  if (!view.moment) return;
-  if (sceneRevision !== view.moment.scene_revision) sceneTurn(fetchScene);
-  cloudTurn(fetchClouds);
+  frameThrottle(fetchFrame);
+  if (!state.frame) return;
+
+  if (shownMapRevision !== state.frame.scene_revision) mapThrottle(fetchMap);
+  pointCloudThrottle(fetchPointClouds);
   map.draw();
-  panel.update(view);
-  log.update(view.moment, timeline.isPlaying);
+  panel.update(state);
+  log.update(state.frame, timeline.isPlaying);
 }
 
-addEventListener("keydown", (event) => {
-  const isTyping = event.target.matches("input[type=search], select") || byId("detail").open;
-  const isPressing = event.key === " " && event.target.matches("input[type=checkbox]");
+const PAGE_SHORTCUTS = { "/": () => byId("filter").focus() };
+
+function onKeyDown(event) {
   const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  const action = timeline.keys()[key] ?? map.keys[key] ?? { "/": () => byId("filter").focus() }[key];
   if (key === "Escape") byId("filter").blur();
-  if (!action || isTyping || isPressing || event.ctrlKey || event.metaKey || event.altKey) return;
+
+  // A key that the focused control or the browser has a use for is left to them.
+  const isTyping = event.target.matches("input[type=search], select") || byId("detail").open;
+  const isTogglingCheckbox = key === " " && event.target.matches("input[type=checkbox]");
+  const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
+  if (isTyping || isTogglingCheckbox || hasModifier) return;
+
+  const action = timeline.shortcuts()[key] ?? map.shortcuts[key] ?? PAGE_SHORTCUTS[key];
+  if (!action) return;
   event.preventDefault();
   action();
-});
+}
 
-requestAnimationFrame(frame);
+addEventListener("keydown", onKeyDown);
+requestAnimationFrame(onAnimationFrame);
