@@ -1,4 +1,4 @@
-//! One connection to a simulator.
+//! A minimal client of the game's protocol, for the tools that talk to a live host.
 
 use std::fmt;
 use std::io;
@@ -11,13 +11,14 @@ use tcom_protocol::{FrameCodec, ProtocolVersion, Table, error_text, printable, t
 use tokio::net::TcpStream;
 use tokio_util::codec::Framed;
 
-/// The game takes a minute to load a large level, and answers nobody meanwhile.
-const PATIENCE: Duration = Duration::from_secs(300);
+/// The timeout is long because the game takes a minute to load a large level, and answers nobody
+/// meanwhile.
+const REPLY_TIMEOUT: Duration = Duration::from_secs(300);
 
-/// `HOST:PORT`.
+/// The address of a simulator, written as `HOST:PORT`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Address {
-    /// A name or an IP address.
+    /// A host name or an IP address.
     pub host: String,
     /// The game-engine port.
     pub port: u16,
@@ -27,17 +28,16 @@ impl FromStr for Address {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (host, port) = text
-            .trim()
-            .rsplit_once(':')
-            .filter(|(host, _)| !host.is_empty() && !host.contains('/'))
-            .unwrap_or_default();
-        let port = port
-            .parse()
-            .ok()
-            .filter(|port| *port > 0)
-            .ok_or("give HOST:PORT, such as localhost:25252")?;
+        const HINT: &str = "give HOST:PORT, such as localhost:25252";
+        let (host, port) = text.trim().rsplit_once(':').ok_or(HINT)?;
+        if host.is_empty() || host.contains('/') {
+            return Err(HINT);
+        }
+        let Ok(port @ 1..) = port.parse::<u16>() else {
+            return Err(HINT);
+        };
         Ok(Self {
+            // An IPv6 address comes in brackets.
             host: host.trim_matches(['[', ']']).to_owned(),
             port,
         })
@@ -50,22 +50,26 @@ impl fmt::Display for Address {
     }
 }
 
+/// One connection to the game engine or to a vehicle. Its errors name the address.
 pub struct Client {
     frames: Framed<TcpStream, FrameCodec>,
     address: Address,
+    /// The `_id` of the next request that this client composes itself.
     next_id: u32,
 }
 
 impl Client {
+    /// Connects without sending anything.
     pub async fn connect(address: Address) -> io::Result<Self> {
-        let stream = TcpStream::connect((address.host.as_str(), address.port)).await;
-        let remedy = format!(
-            "start a mock there, or the game with -tcom -tport {}",
-            address.port
-        );
-        let stream = stream.map_err(|error| {
-            io::Error::other(format!("cannot reach {address}: {error}; {remedy}"))
-        })?;
+        let stream = TcpStream::connect((address.host.as_str(), address.port))
+            .await
+            .map_err(|error| {
+                io::Error::other(format!(
+                    "cannot reach {address}: {error}; \
+                     start a mock there, or the game with -tcom -tport {}",
+                    address.port
+                ))
+            })?;
         stream.set_nodelay(true)?;
         Ok(Self {
             frames: Framed::new(stream, FrameCodec::for_replies()),
@@ -74,55 +78,66 @@ impl Client {
         })
     }
 
-    /// Connects and says `Hello`. Any version of the game will do.
-    pub async fn open(address: Address) -> io::Result<Self> {
+    /// Connects and exchanges `Hello`. The reply is not checked, so any version of the game will
+    /// do.
+    pub async fn connect_with_hello(address: Address) -> io::Result<Self> {
         let mut client = Self::connect(address).await?;
-        client.ask(table! { "type" => "Hello", "protocolVersion" => ProtocolVersion::NEWEST.to_string() }).await?;
+        let version = ProtocolVersion::NEWEST.to_string();
+        let hello = table! { "type" => "Hello", "protocolVersion" => version };
+        client.request(hello).await?;
         Ok(client)
     }
 
+    /// Sends a message as it is, with its own `_id`.
     pub async fn send(&mut self, message: &Message) -> io::Result<()> {
         self.frames
             .send(message.frame().clone())
             .await
-            .map_err(|error| self.lost(error))
+            .map_err(|error| self.connection_lost(error))
     }
 
+    /// Waits for the next message, for at most [`REPLY_TIMEOUT`].
     pub async fn receive(&mut self) -> io::Result<Message> {
-        match tokio::time::timeout(PATIENCE, self.frames.next()).await {
-            Ok(Some(frame)) => frame.map(Message::raw).map_err(|error| self.lost(error)),
-            Ok(None) => Err(self.lost("it has closed the connection")),
-            Err(_) => Err(self.lost(format_args!("no reply in {} s", PATIENCE.as_secs()))),
+        match tokio::time::timeout(REPLY_TIMEOUT, self.frames.next()).await {
+            Ok(Some(Ok(frame))) => Ok(Message::raw(frame)),
+            Ok(Some(Err(error))) => Err(self.connection_lost(error)),
+            Ok(None) => Err(self.connection_lost("it has closed the connection")),
+            Err(_) => {
+                let timeout_s = REPLY_TIMEOUT.as_secs();
+                Err(self.connection_lost(format_args!("no reply in {timeout_s} s")))
+            }
         }
     }
 
-    /// Sends a request of our own.
-    pub async fn begin(&mut self, mut request: Table) -> io::Result<()> {
+    /// Gives `request` the next `_id` and sends it, without waiting for the reply.
+    pub async fn send_request(&mut self, mut request: Table) -> io::Result<()> {
         request.push("_id", self.next_id);
         self.next_id += 1;
         self.send(&Message::request(request)).await
     }
 
-    /// The reply, which may be an error.
-    pub async fn ask(&mut self, request: Table) -> io::Result<Table> {
-        self.begin(request).await?;
+    /// Sends `request`, and returns its reply, which may be an error reply.
+    pub async fn request(&mut self, request: Table) -> io::Result<Table> {
+        self.send_request(request).await?;
         self.receive().await.map(Message::into_table)
     }
 
-    /// The address of a vehicle's port, or the reason why it has none.
+    /// Asks the game engine to open the port of the vehicle `name`. The inner error is the game's
+    /// reason why the vehicle has no port.
     pub async fn vehicle_address(&mut self, name: &str) -> io::Result<Result<Address, String>> {
-        let reply = self
-            .ask(table! { "type" => "StartVehicleConnection", "vid" => name.to_owned() })
-            .await?;
-        let address = reply["result"].as_number().map(|port| Address {
+        let request = table! { "type" => "StartVehicleConnection", "vid" => name.to_owned() };
+        let reply = self.request(request).await?;
+        let Some(port) = reply["result"].as_number() else {
+            let cause = error_text(&reply).unwrap_or("The vehicle has no port.");
+            return Ok(Err(printable(cause)));
+        };
+        Ok(Ok(Address {
+            host: self.address.host.clone(),
             port: port as u16,
-            ..self.address.clone()
-        });
-        Ok(address
-            .ok_or_else(|| printable(error_text(&reply).unwrap_or("The vehicle has no port."))))
+        }))
     }
 
-    fn lost(&self, cause: impl fmt::Display) -> io::Error {
+    fn connection_lost(&self, cause: impl fmt::Display) -> io::Error {
         io::Error::other(format!("lost {}: {cause}", self.address))
     }
 }

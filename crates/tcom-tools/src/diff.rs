@@ -9,29 +9,41 @@ use tcom_protocol::{Table, Value, ports, printable};
 use crate::ToolError;
 use crate::align::align;
 
+/// The summary lists at most this many fields, the most frequent first.
 const MAX_SUMMARY_LINES: usize = 30;
 
-/// What differs.
+/// The differences between two captures. `Display` gives the report.
 #[derive(Debug, Default)]
 pub struct Diff {
-    /// What both captures hold.
+    /// The directions that both captures hold, in the words of the report.
     directions: &'static str,
-    compared: u64,
-    differing: u64,
-    first: Option<String>,
-    /// By port, type and field: how often, and by how much at most.
-    fields: BTreeMap<String, (u64, Option<f64>)>,
+    compared_exchanges: u64,
+    differing_exchanges: u64,
+    /// A description of the first difference.
+    first_difference: Option<String>,
+    /// The differing fields, by a label that names the port, the message type and the field.
+    fields: BTreeMap<String, FieldStats>,
 }
 
-/// Compares what both captures hold. Ports, object ids and the game's folders differ in every run,
-/// and do not count.
+/// How often and by how much one field differs.
+#[derive(Debug, Default)]
+struct FieldStats {
+    /// The number of exchanges in which the field differs.
+    count: u64,
+    /// The largest difference between two numbers, or `None` if no two numbers were compared.
+    largest_gap: Option<f64>,
+}
+
+/// Compares the directions that both captures hold. Ports, object ids and the game's folders differ
+/// in every run, and are ignored.
 pub fn diff(
-    captures: [&Capture; 2],
+    first: &Capture,
+    second: &Capture,
     comparison: &Comparison,
     progress: &Progress,
 ) -> Result<Diff, ToolError> {
-    let has_replies = captures.iter().all(|capture| capture.header.has_replies);
-    let has_requests = captures.iter().all(|capture| capture.header.has_requests);
+    let has_replies = first.header.has_replies && second.header.has_replies;
+    let has_requests = first.header.has_requests && second.header.has_requests;
     let directions = if has_requests && has_replies {
         "requests and replies"
     } else if has_requests {
@@ -43,169 +55,189 @@ pub fn diff(
         directions,
         ..Diff::default()
     };
-    align(captures, progress, |pair| {
-        diff.add(pair, has_replies, comparison)
+    align(first, second, progress, |first, second| {
+        diff.compared_exchanges += 1;
+        match (first, second) {
+            (Some(first), Some(second)) => diff.compare(&first, &second, has_replies, comparison),
+            (Some(only), None) => diff.add_unpaired(&only, "first"),
+            (None, Some(only)) => diff.add_unpaired(&only, "second"),
+            (None, None) => {}
+        }
     })?;
     Ok(diff)
 }
 
-/// A reply without what is new in every run.
-pub(crate) fn lasting(reply: Option<&Message>) -> Table {
-    let mut table = reply.map(|reply| reply.table().clone()).unwrap_or_default();
+/// Returns a reply without the fields that differ in every run: ports, folders and object ids. A
+/// missing reply gives an empty table.
+pub(crate) fn without_volatile_fields(reply: Option<&Message>) -> Table {
+    let Some(reply) = reply else {
+        return Table::default();
+    };
+    let mut table = reply.table().clone();
     ports::replace_ports(&mut table, |_, _, _| None);
-    match reply.map_or("", Message::kind) {
+    match reply.kind() {
         "GetEnvironmentPaths" => table.retain(|key| key.as_text() == Some("type")),
         "getPlayerVehicleID" => table.set("id", Value::Nil),
         "GetCurrentVehicles" => {
-            let listed = table
-                .get_mut("result")
-                .and_then(Value::as_table_mut)
-                .into_iter()
-                .flat_map(Table::entries_mut);
-            listed
-                .filter_map(|(_, info)| info.as_table_mut())
-                .for_each(|info| info.set("id", Value::Nil));
+            if let Some(vehicles) = table.get_mut("result").and_then(Value::as_table_mut) {
+                for (_, vehicle) in vehicles.entries_mut() {
+                    if let Some(vehicle) = vehicle.as_table_mut() {
+                        vehicle.set("id", Value::Nil);
+                    }
+                }
+            }
         }
         _ => {}
     }
     table
 }
 
-/// A field's path without its indexes, so that a list counts as one field.
+/// Returns a field's dotted path without its indexes, so that a list counts as one field.
 pub(crate) fn without_indexes(path: &str) -> String {
-    printable(
-        &path
-            .split('.')
-            .filter(|part| part.parse::<f64>().is_err())
-            .collect::<Vec<_>>()
-            .join("."),
-    )
+    let keys: Vec<_> = path
+        .split('.')
+        .filter(|part| part.parse::<f64>().is_err())
+        .collect();
+    printable(&keys.join("."))
 }
 
 impl Diff {
     /// Whether nothing differs.
     pub fn is_empty(&self) -> bool {
-        self.differing == 0
+        self.differing_exchanges == 0
     }
 
-    fn add(&mut self, pair: [Option<Exchange>; 2], has_replies: bool, comparison: &Comparison) {
-        self.compared += 1;
-        let [Some(first), Some(second)] = &pair else {
-            let side = if pair[0].is_some() { "first" } else { "second" };
-            for alone in pair.iter().flatten() {
-                self.differing += 1;
-                self.first.get_or_insert_with(|| {
-                    format!("{} at {} is only in the {side}", alone.title(), alone.place)
-                });
-                self.fields
-                    .entry(format!("{}: only in the {side}", alone.title()))
-                    .or_default()
-                    .0 += 1;
-            }
-            return;
-        };
-        let requests = first.request.as_ref().zip(second.request.as_ref());
-        let in_request =
-            requests.map(|(first, second)| comparison.differences(first.table(), second.table()));
-        let in_reply = has_replies.then(|| {
-            comparison.differences(
-                &lasting(first.reply.as_ref()),
-                &lasting(second.reply.as_ref()),
-            )
-        });
-        let [first_bytes, second_bytes] = [first, second].map(|own| {
-            Value::Binary(
-                own.memory
-                    .iter()
-                    .flat_map(|held| held.bytes.clone())
-                    .collect(),
-            )
-        });
-        let in_memory = (first_bytes != second_bytes).then(|| {
-            vec![Difference {
-                path: "content".to_owned(),
-                first: first_bytes,
-                second: second_bytes,
-            }]
-        });
+    /// Counts an exchange that only the capture `side` has, which is "first" or "second".
+    fn add_unpaired(&mut self, exchange: &Exchange, side: &str) {
+        self.differing_exchanges += 1;
+        let title = exchange.title();
+        self.first_difference
+            .get_or_insert_with(|| format!("{title} at {} is only in the {side}", exchange.place));
+        let label = format!("{title}: only in the {side}");
+        self.fields.entry(label).or_default().count += 1;
+    }
 
-        let mut counted = BTreeMap::<_, Option<f64>>::new();
+    /// Compares the requests, the replies and the shared memory of two corresponding exchanges.
+    fn compare(
+        &mut self,
+        first: &Exchange,
+        second: &Exchange,
+        has_replies: bool,
+        comparison: &Comparison,
+    ) {
+        let in_request = match (&first.request, &second.request) {
+            (Some(first), Some(second)) => comparison.differences(first.table(), second.table()),
+            _ => Vec::new(),
+        };
+        let in_reply = if has_replies {
+            comparison.differences(
+                &without_volatile_fields(first.reply.as_ref()),
+                &without_volatile_fields(second.reply.as_ref()),
+            )
+        } else {
+            Vec::new()
+        };
+        let in_memory = shared_memory_differences(first, second);
+
+        // The items of a list share one label, which counts once for this exchange.
+        let mut largest_gaps = BTreeMap::<String, Option<f64>>::new();
         for (part, differences) in [
             ("request", in_request),
             ("reply", in_reply),
             ("shared memory", in_memory),
         ] {
-            for field in differences.into_iter().flatten() {
-                let described = || field.describe("in the first", "in the second");
-                self.first.get_or_insert_with(|| {
+            for difference in differences {
+                self.first_difference.get_or_insert_with(|| {
                     format!(
                         "{} at {} and {}: in the {part}, {}",
                         first.title(),
                         first.place,
                         second.place,
-                        described()
+                        difference.describe("in the first", "in the second")
                     )
                 });
-                let gap = field
-                    .first
-                    .as_number()
-                    .zip(field.second.as_number())
-                    .map(|(first, second)| (first - second).abs());
-                let largest = counted
-                    .entry(format!(
-                        "{}: {part} {}",
-                        first.title(),
-                        without_indexes(&field.path)
-                    ))
-                    .or_default();
-                *largest = larger(*largest, gap);
+                let field = without_indexes(&difference.path);
+                let label = format!("{}: {part} {field}", first.title());
+                let largest_gap = largest_gaps.entry(label).or_default();
+                *largest_gap = larger(*largest_gap, numeric_gap(&difference));
             }
         }
-        self.differing += u64::from(!counted.is_empty());
-        for (field, gap) in counted {
-            let (count, largest) = self.fields.entry(field).or_default();
-            (*count, *largest) = (*count + 1, larger(*largest, gap));
+
+        if !largest_gaps.is_empty() {
+            self.differing_exchanges += 1;
+        }
+        for (label, gap) in largest_gaps {
+            let stats = self.fields.entry(label).or_default();
+            stats.count += 1;
+            stats.largest_gap = larger(stats.largest_gap, gap);
         }
     }
 }
 
+/// Compares the shared memory of two exchanges as a whole, so there is at most one difference.
+fn shared_memory_differences(first: &Exchange, second: &Exchange) -> Vec<Difference> {
+    let content = |exchange: &Exchange| {
+        let bytes = exchange
+            .memory
+            .iter()
+            .flat_map(|memory| memory.bytes.clone());
+        Value::Binary(bytes.collect())
+    };
+    let first = content(first);
+    let second = content(second);
+    if first == second {
+        return Vec::new();
+    }
+    vec![Difference {
+        path: "content".to_owned(),
+        first,
+        second,
+    }]
+}
+
+/// Returns how far the two values are apart, if both are numbers.
+fn numeric_gap(difference: &Difference) -> Option<f64> {
+    Some((difference.first.as_number()? - difference.second.as_number()?).abs())
+}
+
+/// Returns the larger of two optional numbers, or the only one.
 fn larger(one: Option<f64>, other: Option<f64>) -> Option<f64> {
-    one.into_iter().chain(other).reduce(f64::max)
+    match (one, other) {
+        (Some(one), Some(other)) => Some(one.max(other)),
+        _ => one.or(other),
+    }
 }
 
 impl fmt::Display for Diff {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Some(first) = &self.first else {
+        let Some(first_difference) = &self.first_difference else {
             return writeln!(
                 out,
                 "No difference in {} exchanges ({}).",
-                self.compared, self.directions
+                self.compared_exchanges, self.directions
             );
         };
+        writeln!(out, "First difference: {first_difference}.")?;
         writeln!(
             out,
-            "First difference: {first}.\n{} of {} exchanges differ ({}):",
-            self.differing, self.compared, self.directions
+            "{} of {} exchanges differ ({}):",
+            self.differing_exchanges, self.compared_exchanges, self.directions
         )?;
+
         let mut fields: Vec<_> = self.fields.iter().collect();
-        fields.sort_by_key(|(_, (count, _))| std::cmp::Reverse(*count));
-        for (field, (count, largest)) in fields.iter().take(MAX_SUMMARY_LINES) {
-            writeln!(
-                out,
-                "{count:>7} x {field}{}",
-                largest
-                    .map(|gap| format!(
-                        ", by up to {}",
-                        format!("{gap:.2e}").parse().unwrap_or(gap)
-                    ))
-                    .unwrap_or_default()
-            )?;
+        fields.sort_by_key(|(_, stats)| std::cmp::Reverse(stats.count));
+        for (label, stats) in fields.iter().take(MAX_SUMMARY_LINES) {
+            write!(out, "{:>7} x {label}", stats.count)?;
+            if let Some(gap) = stats.largest_gap {
+                // The detour through scientific notation rounds to three significant digits.
+                let rounded = format!("{gap:.2e}").parse().unwrap_or(gap);
+                write!(out, ", by up to {rounded}")?;
+            }
+            writeln!(out)?;
         }
-        let rest = fields.len().saturating_sub(MAX_SUMMARY_LINES);
-        if rest > 0 {
-            writeln!(out, "and {rest} more fields")
-        } else {
-            Ok(())
+        if fields.len() > MAX_SUMMARY_LINES {
+            writeln!(out, "and {} more fields", fields.len() - MAX_SUMMARY_LINES)?;
         }
+        Ok(())
     }
 }

@@ -1,6 +1,6 @@
-//! `verify`: how far the simulation's replies are from a real game's.
+//! `verify`: measures how far the simulation's replies are from those of a real game.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use tcom_capture::{Capture, Comparison, Exchange, Message, Progress};
@@ -8,23 +8,33 @@ use tcom_protocol::{Table, Value, error_text, printable};
 
 use crate::ToolError;
 use crate::align::align;
-use crate::diff::{lasting, without_indexes};
+use crate::diff::{without_indexes, without_volatile_fields};
 
-/// The findings.
+/// Lines of the report, each with the number of replies that it applies to.
+type LineCounts = BTreeMap<String, u64>;
+
+/// The differences between a game's replies and the simulation's. `Display` gives the report.
+///
+/// Only outcomes, keys, types and vehicle positions are compared, since most other values are bound
+/// to differ.
 #[derive(Debug, Default)]
-pub struct Verdict {
-    replies: u64,
+pub struct VerifyReport {
+    compared_replies: u64,
+    /// The number of replies whose reading the game has put into shared memory.
     readings_in_memory: u64,
-    /// Each of these four maps a line of the report to its count.
-    other_outcomes: BTreeMap<String, u64>,
-    missing_keys: BTreeMap<String, u64>,
-    other_types: BTreeMap<String, u64>,
-    extra_keys: BTreeMap<String, u64>,
+    /// The replies that differ in their `type`, or in being an error.
+    outcome_mismatches: LineCounts,
+    /// The keys that only the game gives.
+    missing_keys: LineCounts,
+    /// The keys whose values differ in type.
+    type_mismatches: LineCounts,
+    /// The keys that only the mock gives.
+    extra_keys: LineCounts,
     /// For each vehicle, the distance between the two positions at each poll.
-    errors_m: BTreeMap<String, Vec<f64>>,
+    position_errors_m: BTreeMap<String, Vec<f64>>,
 }
 
-impl Verdict {
+impl VerifyReport {
     /// Adds one recording. `played` holds the same requests, with the simulation's replies.
     pub fn add(
         &mut self,
@@ -33,109 +43,137 @@ impl Verdict {
         progress: &Progress,
     ) -> Result<(), ToolError> {
         let comparison = Comparison::new(0.0, &[]);
-        align([recorded, played], progress, |pair| {
-            if let [Some(game @ Exchange { reply: Some(_), .. }), Some(mock)] = &pair {
-                self.compare(game, mock, &comparison);
+        align(recorded, played, progress, |game, mock| {
+            if let (Some(game), Some(mock)) = (game, mock)
+                && game.reply.is_some()
+            {
+                self.compare(&game, &mock, &comparison);
             }
         })
     }
 
-    /// Whether a program that works against the game could fail here. Extra keys do no harm.
+    /// Whether a program that works against the game could fail against the mock. Extra keys do no
+    /// harm, and neither does a position error up to `max_error_m`.
     pub fn has_findings(&self, max_error_m: f64) -> bool {
-        [&self.other_outcomes, &self.missing_keys, &self.other_types]
-            .iter()
-            .any(|found| !found.is_empty())
-            || self
-                .errors_m
-                .values()
-                .flatten()
-                .any(|error_m| *error_m > max_error_m)
+        let mut errors_m = self.position_errors_m.values().flatten();
+        !self.outcome_mismatches.is_empty()
+            || !self.missing_keys.is_empty()
+            || !self.type_mismatches.is_empty()
+            || errors_m.any(|error_m| *error_m > max_error_m)
     }
 
     fn compare(&mut self, game: &Exchange, mock: &Exchange, comparison: &Comparison) {
-        self.replies += 1;
-        let (kind, replies) = (
-            printable(game.kind()),
-            [game, mock].map(|exchange| exchange.reply.as_ref()),
-        );
-        let [games, mocks] = replies.map(outcome);
-        if games.0 != mocks.0 {
-            let line = format!(
-                "{kind}: {}{} from the game, {}{} from the mock",
-                games.0, games.1, mocks.0, mocks.1
-            );
-            return *self.other_outcomes.entry(line).or_default() += 1;
+        self.compared_replies += 1;
+        let kind = printable(game.kind());
+
+        let game_outcome = ReplyOutcome::of(game.reply.as_ref());
+        let mock_outcome = ReplyOutcome::of(mock.reply.as_ref());
+        if game_outcome.class != mock_outcome.class {
+            let line =
+                format!("{kind}: {game_outcome} from the game, {mock_outcome} from the mock");
+            *self.outcome_mismatches.entry(line).or_default() += 1;
+            return;
         }
-        // Such a reply holds only sizes. A played sensor has no shared memory, and gives its
-        // reading instead.
-        if game
-            .request
-            .as_ref()
-            .is_some_and(|request| request.table()["isUsingSharedMemory"].is_truthy())
+
+        // With shared memory, the game's reply holds only sizes. A played sensor has no shared
+        // memory and replies with its reading, so the two cannot be compared further.
+        if let Some(request) = &game.request
+            && request.table()["isUsingSharedMemory"].is_truthy()
         {
-            return self.readings_in_memory += 1;
+            self.readings_in_memory += 1;
+            return;
         }
-        let [games, mocks] = replies.map(lasting);
-        let mut lines = std::collections::BTreeSet::new();
-        for field in comparison.differences(&games, &mocks) {
-            let name = format!("{kind}: {}", without_indexes(&field.path));
-            match (&field.first, &field.second) {
-                (Value::Nil, _) => lines.insert((0, name)),
-                (_, Value::Nil) => lines.insert((1, name)),
-                (games, mocks) if type_name(games) == type_name(mocks) => false,
-                (games, mocks) => lines.insert((
-                    2,
-                    format!(
-                        "{name} is {} in the game, {} in the mock",
-                        type_name(games),
-                        type_name(mocks)
-                    ),
-                )),
-            };
-        }
-        for (list, line) in lines {
-            *[
-                &mut self.extra_keys,
-                &mut self.missing_keys,
-                &mut self.other_types,
-            ][list]
-                .entry(line)
-                .or_default() += 1;
-        }
-        if let (Some(vehicle), Some(games), Some(mocks)) =
-            (&game.vehicle, position(&games), position(&mocks))
+
+        let game_reply = without_volatile_fields(game.reply.as_ref());
+        let mock_reply = without_volatile_fields(mock.reply.as_ref());
+        self.compare_keys(&kind, &game_reply, &mock_reply, comparison);
+        if let Some(vehicle) = &game.vehicle
+            && let Some(game_position) = polled_position(&game_reply)
+            && let Some(mock_position) = polled_position(&mock_reply)
         {
-            let squares = games
-                .iter()
-                .zip(mocks)
-                .filter_map(|(one, other)| Some((one.as_number()? - other.as_number()?).powi(2)));
-            self.errors_m
+            let errors_m = self
+                .position_errors_m
                 .entry(printable(vehicle))
-                .or_default()
-                .push(squares.sum::<f64>().sqrt());
+                .or_default();
+            errors_m.push(distance_m(game_position, mock_position));
+        }
+    }
+
+    /// Counts the keys that only one of two replies has, and those whose values differ in type.
+    fn compare_keys(&mut self, kind: &str, game: &Table, mock: &Table, comparison: &Comparison) {
+        // The items of a list give the same line, which the sets count once for this reply.
+        let mut extra_keys = BTreeSet::new();
+        let mut missing_keys = BTreeSet::new();
+        let mut type_mismatches = BTreeSet::new();
+        for difference in comparison.differences(game, mock) {
+            let key = format!("{kind}: {}", without_indexes(&difference.path));
+            let game_type = type_name(&difference.first);
+            let mock_type = type_name(&difference.second);
+            if matches!(difference.first, Value::Nil) {
+                extra_keys.insert(key);
+            } else if matches!(difference.second, Value::Nil) {
+                missing_keys.insert(key);
+            } else if game_type != mock_type {
+                let line = format!("{key} is {game_type} in the game, {mock_type} in the mock");
+                type_mismatches.insert(line);
+            }
+        }
+        count_lines(&mut self.extra_keys, extra_keys);
+        count_lines(&mut self.missing_keys, missing_keys);
+        count_lines(&mut self.type_mismatches, type_mismatches);
+    }
+}
+
+fn count_lines(counts: &mut LineCounts, lines: BTreeSet<String>) {
+    for line in lines {
+        *counts.entry(line).or_default() += 1;
+    }
+}
+
+/// How a request has ended, as far as a client's control flow can tell.
+struct ReplyOutcome {
+    /// The reply's `type`, the key of its error, or "no reply".
+    class: String,
+    /// The last line of an error's text, which is shown but not compared.
+    error: Option<String>,
+}
+
+impl ReplyOutcome {
+    fn of(reply: Option<&Message>) -> Self {
+        let Some(reply) = reply else {
+            return Self {
+                class: "no reply".to_owned(),
+                error: None,
+            };
+        };
+        let Some(error) = error_text(reply.table()) else {
+            return Self {
+                class: printable(reply.kind()),
+                error: None,
+            };
+        };
+        let key = if reply.table().get("bngError").is_some() {
+            "bngError"
+        } else {
+            "bngValueError"
+        };
+        Self {
+            class: key.to_owned(),
+            error: Some(printable(error.lines().last().unwrap_or_default())),
         }
     }
 }
 
-/// What a client can tell apart, and the detail.
-fn outcome(reply: Option<&Message>) -> (String, String) {
-    let Some(reply) = reply else {
-        return ("no reply".to_owned(), String::new());
-    };
-    let Some(error) = error_text(reply.table()) else {
-        return (printable(reply.kind()), String::new());
-    };
-    let class = if reply.table().get("bngError").is_some() {
-        "bngError"
-    } else {
-        "bngValueError"
-    };
-    (
-        class.to_owned(),
-        format!(" ({})", printable(error.lines().last().unwrap_or_default())),
-    )
+impl fmt::Display for ReplyOutcome {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match &self.error {
+            Some(error) => write!(out, "{} ({error})", self.class),
+            None => write!(out, "{}", self.class),
+        }
+    }
 }
 
+/// Returns the type of `value` in the words of the report.
 fn type_name(value: &Value) -> &'static str {
     match value {
         Value::Bool(_) => "a boolean",
@@ -146,16 +184,26 @@ fn type_name(value: &Value) -> &'static str {
     }
 }
 
-fn position(reply: &Table) -> Option<&[Value]> {
+/// Returns the vehicle's position, if `reply` holds a reading of the `State` sensor.
+fn polled_position(reply: &Table) -> Option<&[Value]> {
     reply["data"]
         .entries()
         .iter()
         .find_map(|(_, reading)| reading["state"]["pos"].as_list())
 }
 
-impl fmt::Display for Verdict {
+/// Returns the distance between two positions. Coordinates that are not numbers are left out.
+fn distance_m(one: &[Value], other: &[Value]) -> f64 {
+    let squares = one
+        .iter()
+        .zip(other)
+        .filter_map(|(one, other)| Some((one.as_number()? - other.as_number()?).powi(2)));
+    squares.sum::<f64>().sqrt()
+}
+
+impl fmt::Display for VerifyReport {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        writeln!(out, "Compared {} replies.", self.replies)?;
+        writeln!(out, "Compared {} replies.", self.compared_replies)?;
         if self.readings_in_memory > 0 {
             writeln!(
                 out,
@@ -163,46 +211,40 @@ impl fmt::Display for Verdict {
                 self.readings_in_memory
             )?;
         }
-        let lists = [
-            ("Other outcomes", &self.other_outcomes),
+
+        for (heading, lines) in [
+            ("Other outcomes", &self.outcome_mismatches),
             ("Missing keys", &self.missing_keys),
-            ("Other types", &self.other_types),
-        ];
-        for (heading, lines) in lists {
-            writeln!(
-                out,
-                "{heading}:{}",
-                if lines.is_empty() { " none" } else { "" }
-            )?;
-            lines
-                .iter()
-                .try_for_each(|(line, count)| writeln!(out, "{count:>7} x {line}"))?;
+            ("Other types", &self.type_mismatches),
+        ] {
+            let none = if lines.is_empty() { " none" } else { "" };
+            writeln!(out, "{heading}:{none}")?;
+            for (line, count) in lines {
+                writeln!(out, "{count:>7} x {line}")?;
+            }
         }
         writeln!(
             out,
             "Keys that only the mock gives: {}",
             self.extra_keys.len()
         )?;
-        writeln!(
-            out,
-            "Trajectory error:{}",
-            if self.errors_m.is_empty() {
-                " no position was polled"
-            } else {
-                ""
-            }
-        )?;
-        for (vehicle, errors_m) in &self.errors_m {
-            let (mut sorted, last_m) = (errors_m.clone(), errors_m[errors_m.len() - 1]);
-            sorted.sort_by(f64::total_cmp);
-            let (polls, median_m, largest_m) = (
-                sorted.len(),
-                sorted[sorted.len() / 2],
-                sorted[sorted.len() - 1],
-            );
+
+        if self.position_errors_m.is_empty() {
+            return writeln!(out, "Trajectory error: no position was polled");
+        }
+        writeln!(out, "Trajectory error:")?;
+        for (vehicle, errors_m) in &self.position_errors_m {
+            // A vehicle has an entry only once it has been polled, so `polls` is not 0.
+            let polls = errors_m.len();
+            let last_m = errors_m[polls - 1];
+            let mut sorted_m = errors_m.clone();
+            sorted_m.sort_by(f64::total_cmp);
+            let median_m = sorted_m[polls / 2];
+            let largest_m = sorted_m[polls - 1];
             writeln!(
                 out,
-                "  {vehicle}: median {median_m:.2} m, largest {largest_m:.2} m, last {last_m:.2} m, in {polls} polls"
+                "  {vehicle}: median {median_m:.2} m, largest {largest_m:.2} m, \
+                 last {last_m:.2} m, in {polls} polls"
             )?;
         }
         Ok(())

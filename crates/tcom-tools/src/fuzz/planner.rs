@@ -1,228 +1,256 @@
-//! Chooses the faults of each run: first the exchanges, the kinds of fault and the fields that were
-//! tried least.
+//! Chooses the faults of each trial. The exchanges, kinds of fault and fields that have been tried
+//! least often come first.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rand::Rng;
+use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use tcom_protocol::Table;
 use tcom_rules::faults::Fault;
 use tcom_rules::{Dice, Journal, Port, PortKind, Rule, Types, When};
 
-/// Every run of this number has several faults, since some bugs need two.
-const COMBINE_EVERY: u64 = 5;
-/// The requests of one type may have replies of many shapes.
+/// Every so many runs, one has several faults, since some bugs need two.
+const COMBINED_RUN_INTERVAL: u64 = 5;
+const FAULTS_PER_COMBINED_RUN: usize = 3;
+/// Requests of one type may get replies of many shapes. At most this many shapes get faults.
 const MAX_SHAPES: usize = 8;
-/// What is legal is done to this many requests in a row, since one alone seldom shows.
-const LEGAL_SPAN: u64 = 5;
+/// A fault that applies to several fields is tried once for each, up to this many, before the other
+/// candidates get their next try.
+const MAX_TRIES_PER_ROUND: usize = 8;
+/// A legal variation applies to this many requests in a row, since one alone seldom has an effect.
+const LEGAL_FAULT_REPEATS: u64 = 5;
 
-/// A fault, and the rule that makes it.
+/// A fault, and the rule that injects it.
 #[derive(Debug, Clone)]
 pub struct Injection {
     pub fault: Fault,
     pub rule: Rule,
 }
 
-/// The requests of one type on one port, whose replies have one shape.
+/// A place to inject faults: the requests of one type on one port whose replies have one shape.
 struct Site {
+    /// The condition that matches the requests of this type on this port.
     when: When,
-    /// Which of that type and port they are.
+    /// The positions of this site's requests among all that `when` matches, counted from 1.
     nths: Vec<u64>,
+    /// The reply to the first of the requests, if it had one.
     reply: Option<Table>,
+    /// The paths of the reply's fields.
+    shape: Option<Vec<String>>,
+    /// Whether the requests have an `_id`.
     has_id: bool,
+    /// The number of single-fault runs at this site so far.
     tries: u32,
 }
 
+/// A fault that can be injected at a site.
 struct Candidate {
-    site: usize,
+    site_index: usize,
     fault: Fault,
-    /// The shallowest first; `None` for a fault of the whole reply.
+    /// The fields that the fault can apply to, the shallowest first. A fault of the whole reply has
+    /// `None`.
     fields: Option<Vec<String>>,
+    /// The number of single-fault runs of this candidate so far.
     tries: u32,
 }
 
+/// Plans the trials of a campaign. The same journal and seed give the same plans.
 pub struct Planner {
-    dice: Dice,
+    rng: Dice,
     sites: Vec<Site>,
     candidates: Vec<Candidate>,
-    tries: BTreeMap<Fault, u32>,
-    runs: u64,
+    /// The number of single-fault runs of each kind of fault so far.
+    tries_by_fault: BTreeMap<Fault, u32>,
+    planned_runs: u64,
 }
 
-fn sites(journal: &Journal) -> Vec<Site> {
-    let mut by_type = BTreeMap::<_, (u64, Vec<(Option<Vec<String>>, Site)>)>::new();
-    // The name of an only vehicle tells nothing, and may be new in each run.
-    let has_several = journal
+/// The sites among the requests of one type on one port.
+#[derive(Default)]
+struct SiteGroup {
+    request_count: u64,
+    sites: Vec<Site>,
+}
+
+/// Groups the exchanges of the clean run into sites.
+fn find_sites(journal: &Journal) -> Vec<Site> {
+    // A rule names its vehicle only if there are several, since the name may be new in each run.
+    let vehicles: BTreeSet<_> = journal
         .entries()
         .filter_map(|entry| entry.vehicle.as_ref())
-        .collect::<BTreeSet<_>>()
-        .len()
-        > 1;
+        .collect();
+    let names_vehicles = vehicles.len() > 1;
+
+    let mut groups = BTreeMap::<_, SiteGroup>::new();
     for entry in journal.entries() {
-        let (request, reply) = (entry.request(), entry.reply());
+        let request = entry.request();
+        let reply = entry.reply();
         let Some(kind) = request["type"].as_text() else {
             continue;
         };
-        let (count, sites) = by_type
+        let group = groups
             .entry((kind.to_owned(), entry.vehicle.clone()))
             .or_default();
-        *count += 1;
+        group.request_count += 1;
+
+        // Any field can be removed, so the fields of that fault describe the reply's shape.
         let shape = reply.as_ref().and_then(|reply| Fault::Remove.fields(reply));
-        if let Some((_, site)) = sites.iter_mut().find(|(known, _)| *known == shape) {
-            site.nths.push(*count);
-        } else if sites.len() < MAX_SHAPES {
-            let vehicle = entry
-                .vehicle
-                .as_deref()
-                .map(str::to_owned)
-                .filter(|_| has_several);
-            let port = Some(Port::Kind(if entry.vehicle.is_some() {
-                PortKind::Vehicle
-            } else {
-                PortKind::Ge
-            }));
-            let when = When {
+        if let Some(site) = group.sites.iter_mut().find(|site| site.shape == shape) {
+            site.nths.push(group.request_count);
+        } else if group.sites.len() < MAX_SHAPES {
+            let port_kind = match entry.vehicle {
+                Some(_) => PortKind::Vehicle,
+                None => PortKind::Ge,
+            };
+            let mut when = When {
                 kind: Some(Types::One(kind.to_owned())),
-                port,
-                vehicle,
+                port: Some(Port::Kind(port_kind)),
                 ..When::default()
             };
-            sites.push((
+            if names_vehicles {
+                when.vehicle = entry.vehicle.as_deref().map(str::to_owned);
+            }
+            group.sites.push(Site {
+                when,
+                nths: vec![group.request_count],
+                reply,
                 shape,
-                Site {
-                    when,
-                    nths: vec![*count],
-                    reply,
-                    has_id: request.get("_id").is_some(),
-                    tries: 0,
-                },
-            ));
+                has_id: request.get("_id").is_some(),
+                tries: 0,
+            });
         }
     }
-    by_type
-        .into_values()
-        .flat_map(|(_, sites)| sites)
-        .map(|(_, site)| site)
-        .collect()
+    groups.into_values().flat_map(|group| group.sites).collect()
+}
+
+impl Site {
+    /// Whether `fault` can have an effect here. `fields` are those of the reply that it applies to.
+    fn admits(&self, fault: Fault, fields: Option<&[String]>) -> bool {
+        match fault {
+            // These faults need no reply to act on.
+            Fault::Close | Fault::Reset | Fault::Exit | Fault::Error | Fault::ValueError => true,
+            Fault::Id(_) | Fault::Reorder => self.has_id && self.reply.is_some(),
+            _ => self.reply.is_some() && fields.is_none_or(|fields| !fields.is_empty()),
+        }
+    }
 }
 
 impl Planner {
-    /// `None` if the journal has no exchange that a fault fits.
-    pub fn new(journal: &Journal, seed: u64, is_legal: bool) -> Option<Self> {
-        let (sites, mut candidates) = (sites(journal), Vec::new());
-        for (index, site) in sites.iter().enumerate() {
-            for fault in Fault::all().filter(|fault| fault.is_legal() || !is_legal) {
+    /// Learns the sites from the clean run's `journal`. Returns `None` if no fault fits any of
+    /// them.
+    pub fn new(journal: &Journal, seed: u64, legal_only: bool) -> Option<Self> {
+        let sites = find_sites(journal);
+        let mut candidates = Vec::new();
+        for (site_index, site) in sites.iter().enumerate() {
+            for fault in Fault::all() {
+                if legal_only && !fault.is_legal() {
+                    continue;
+                }
                 let fields = site.reply.as_ref().and_then(|reply| fault.fields(reply));
-                let fits = match fault {
-                    Fault::Close
-                    | Fault::Reset
-                    | Fault::Exit
-                    | Fault::Error
-                    | Fault::ValueError => true,
-                    Fault::Id(_) | Fault::Reorder => site.has_id && site.reply.is_some(),
-                    _ => {
-                        site.reply.is_some()
-                            && fields.as_ref().is_none_or(|fields| !fields.is_empty())
-                    }
-                };
-                candidates.extend(fits.then_some(Candidate {
-                    site: index,
-                    fault,
-                    fields,
-                    tries: 0,
-                }));
+                if site.admits(fault, fields.as_deref()) {
+                    candidates.push(Candidate {
+                        site_index,
+                        fault,
+                        fields,
+                        tries: 0,
+                    });
+                }
             }
         }
-        let dice = tcom_rules::roll(seed, 0, 0);
-        (!candidates.is_empty()).then(|| Self {
-            dice,
+        if candidates.is_empty() {
+            return None;
+        }
+        Some(Self {
+            rng: tcom_rules::roll(seed, 0, 0),
             sites,
             candidates,
-            tries: BTreeMap::new(),
-            runs: 0,
+            tries_by_fault: BTreeMap::new(),
+            planned_runs: 0,
         })
     }
 
-    pub fn next(&mut self) -> Vec<Injection> {
-        self.runs += 1;
-        if self.runs.is_multiple_of(COMBINE_EVERY) {
-            // One may hide another, so these count as no try.
-            let count = self.candidates.len() as u32;
-            let picks = [(); 3].map(|()| {
-                (
-                    self.dice.random_range(0..count) as usize,
-                    self.dice.random(),
-                )
-            });
-            return picks.map(|(index, turn)| self.inject(index, turn)).into();
+    /// Returns the faults of the next trial.
+    pub fn plan_next_run(&mut self) -> Vec<Injection> {
+        self.planned_runs += 1;
+        if self.planned_runs.is_multiple_of(COMBINED_RUN_INTERVAL) {
+            return self.plan_combined_run();
         }
-        let mut rank = |(
-            index,
-            Candidate {
-                site,
-                fault,
-                fields,
-                tries,
-            },
-        ): (usize, &Candidate)| {
-            // A fault with several fields has that many more first tries, up to a point.
-            let round = tries
-                / fields
-                    .as_ref()
-                    .map_or(1, |fields| fields.len().min(8) as u32);
-            let wear = self.tries.get(fault).unwrap_or(&0) + self.sites[*site].tries;
-            (round, wear, self.dice.random::<u32>(), index)
-        };
-        let (.., index) = self
+
+        let index = self.pick_candidate();
+        let candidate = &mut self.candidates[index];
+        let attempt = candidate.tries;
+        candidate.tries += 1;
+        self.sites[candidate.site_index].tries += 1;
+        *self.tries_by_fault.entry(candidate.fault).or_default() += 1;
+        vec![self.build_injection(index, attempt)]
+    }
+
+    /// Picks several faults at random. One may hide another, so none of them counts as tried.
+    fn plan_combined_run(&mut self) -> Vec<Injection> {
+        let candidate_count = self.candidates.len() as u32;
+        let mut picks = Vec::new();
+        for _ in 0..FAULTS_PER_COMBINED_RUN {
+            let index = self.rng.random_range(0..candidate_count) as usize;
+            let attempt: u32 = self.rng.random();
+            picks.push((index, attempt));
+        }
+        picks
+            .into_iter()
+            .map(|(index, attempt)| self.build_injection(index, attempt))
+            .collect()
+    }
+
+    /// Returns the index of the candidate that has had the fewest rounds of tries. Ties go to the
+    /// one whose fault and site have been tried least often, and then to chance.
+    fn pick_candidate(&mut self) -> usize {
+        let ranks = self
             .candidates
             .iter()
             .enumerate()
-            .map(&mut rank)
-            .min()
-            .unwrap_or_default();
-        let Candidate {
-            site, fault, tries, ..
-        } = &mut self.candidates[index];
-        let turn = std::mem::replace(tries, *tries + 1);
-        self.sites[*site].tries += 1;
-        *self.tries.entry(*fault).or_default() += 1;
-        vec![self.inject(index, turn)]
+            .map(|(index, candidate)| {
+                let tries_per_round = match &candidate.fields {
+                    Some(fields) => fields.len().min(MAX_TRIES_PER_ROUND) as u32,
+                    None => 1,
+                };
+                let round = candidate.tries / tries_per_round;
+                let fault_tries = self.tries_by_fault.get(&candidate.fault).unwrap_or(&0);
+                let site_tries = self.sites[candidate.site_index].tries;
+                let tie_breaker: u32 = self.rng.random();
+                (round, fault_tries + site_tries, tie_breaker, index)
+            });
+        ranks.min().map_or(0, |(.., index)| index)
     }
 
-    fn inject(&mut self, index: usize, turn: u32) -> Injection {
-        let Candidate {
-            site,
-            fault,
-            fields,
-            ..
-        } = &self.candidates[index];
-        let field = fields
+    /// Builds the rule for a candidate. `attempt` goes through the candidate's fields in turn.
+    /// Attempt 0 strikes the site's first request, and any other strikes a random one.
+    fn build_injection(&mut self, candidate_index: usize, attempt: u32) -> Injection {
+        let candidate = &self.candidates[candidate_index];
+        let site = &self.sites[candidate.site_index];
+        let fault = candidate.fault;
+
+        let field = candidate
+            .fields
             .as_ref()
-            .map(|fields| fields[turn as usize % fields.len()].as_str());
-        let Site { when, nths, .. } = &self.sites[*site];
-        let nth = if turn == 0 {
-            nths.first()
+            .map(|fields| fields[attempt as usize % fields.len()].as_str());
+        let nth = if attempt == 0 {
+            site.nths.first()
         } else {
-            nths.choose(&mut self.dice)
-        }
-        .copied();
-        let times = Some(if fault.is_legal() && *fault != Fault::Delay {
-            LEGAL_SPAN
+            site.nths.choose(&mut self.rng)
+        };
+        let times = if fault.is_legal() && fault != Fault::Delay {
+            LEGAL_FAULT_REPEATS
         } else {
             1
-        });
-        let then = fault.actions(field, &mut self.dice);
-        Injection {
-            fault: *fault,
-            rule: Rule {
-                name: None,
-                when: When {
-                    nth,
-                    ..when.clone()
-                },
-                times,
-                then,
+        };
+
+        let rule = Rule {
+            name: None,
+            when: When {
+                nth: nth.copied(),
+                ..site.when.clone()
             },
-        }
+            times: Some(times),
+            then: fault.actions(field, &mut self.rng),
+        };
+        Injection { fault, rule }
     }
 }

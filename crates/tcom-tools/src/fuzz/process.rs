@@ -1,4 +1,4 @@
-//! One run of the client, after which none of its processes is left.
+//! Runs the client once, collects its output, and leaves none of its processes behind.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -6,121 +6,146 @@ use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
 use platform::Family;
-pub use platform::forbid_core_dumps;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-/// Of each stream only the end is kept.
+/// Only this much of the end of stdout is kept, and as much of stderr.
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
-/// An error that quotes a huge reply would push its own stack out.
+/// Longer lines are cut, since an error that quotes a huge reply would push its own stack out of
+/// the kept output.
 const MAX_LINE_BYTES: usize = 2000;
-/// For a hung client to say where it is. Only one that ignores the signal takes this long.
-const STACK_DUMP_TIME: Duration = Duration::from_secs(5);
-/// For the last output of a client that has ended. Only a pipe that another process holds open
-/// takes this long.
-const LAST_OUTPUT_TIME: Duration = Duration::from_secs(2);
+/// How long an aborted client gets to print its stack. Only a client that ignores the signal takes
+/// this long.
+const STACK_DUMP_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long to wait for the last output of a client that has ended. Only a pipe that another
+/// process holds open takes this long.
+const LAST_OUTPUT_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// How the client's process has ended.
 #[derive(Debug, Clone, Copy)]
-pub enum End {
+pub enum Termination {
+    /// The client has ended by itself.
     Exited(ExitStatus),
+    /// The client was still running at its deadline.
     TimedOut,
-    /// By a signal to the fuzzer.
+    /// A signal to the fuzzer has cut the run short.
     Stopped,
 }
 
-pub struct Run {
-    pub end: End,
-    /// Its stdout, then its stderr.
+/// One finished run of the client.
+pub struct ClientRun {
+    pub termination: Termination,
+    /// The end of the client's stdout, followed by the end of its stderr.
     pub output: String,
-    pub took: Duration,
+    pub duration: Duration,
 }
 
-/// The client has hung if `deadline` ends before it does.
+/// Runs `command` against the server on `port`. The client has hung if `deadline` completes before
+/// it exits.
 pub async fn run(
     command: &[OsString],
     port: u16,
     deadline: impl Future<Output = ()>,
     stop: &CancellationToken,
-) -> Result<Run, String> {
-    let fill = |word: &OsString| {
-        word.to_str().map_or(word.clone(), |word| {
-            word.replace("{port}", &port.to_string()).into()
-        })
-    };
-    let program = command.first().map(fill).ok_or("there is no command")?;
+) -> Result<ClientRun, String> {
+    let (program, arguments) = command.split_first().ok_or("there is no command")?;
+    let program = fill_in_port(program, port);
     let mut process = std::process::Command::new(&program);
     process
-        .args(command[1..].iter().map(fill))
-        .env("BEAMNG_MOCK_PORT", port.to_string());
-    // Python then says where it is when it is aborted, and loses none of what it has printed.
-    process.envs([("PYTHONFAULTHANDLER", "1"), ("PYTHONUNBUFFERED", "1")]);
-    process
+        .args(arguments.iter().map(|word| fill_in_port(word, port)))
+        .env("BEAMNG_MOCK_PORT", port.to_string())
+        // With these two, Python prints its stack when it is aborted, and loses no earlier output.
+        .env("PYTHONFAULTHANDLER", "1")
+        .env("PYTHONUNBUFFERED", "1")
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
-    let (mut family, started) = (Family::found(&mut process), Instant::now());
-    let spawned = tokio::process::Command::from(process)
-        .kill_on_drop(true)
-        .spawn();
-    let mut child = spawned.map_err(|error| platform::blame_program(&program, &error))?;
-    family.head = child.id();
 
-    let (mut tails, streams) = (
-        <[VecDeque<u8>; 2]>::default(),
-        (child.stdout.take(), child.stderr.take()),
-    );
-    let (is_over, mut took) = (CancellationToken::new(), Duration::ZERO);
-    let waiting = async {
-        let end = tokio::select! {
+    let mut group = Family::found(&mut process);
+    let started = Instant::now();
+    let mut child = tokio::process::Command::from(process)
+        .kill_on_drop(true)
+        .spawn()
+        .map_err(|error| platform::blame_program(&program, &error))?;
+    group.head = child.id();
+    let stdout = child.stdout.take();
+    let stderr = child.stderr.take();
+
+    let has_ended = CancellationToken::new();
+    let wait_for_end = async {
+        let _cancel_on_return = has_ended.drop_guard_ref();
+        let termination = tokio::select! {
             biased;
-            () = stop.cancelled() => End::Stopped,
-            status = child.wait() => End::Exited(status.map_err(|error| error.to_string())?),
+            () = stop.cancelled() => Termination::Stopped,
+            status = child.wait() => {
+                Termination::Exited(status.map_err(|error| error.to_string())?)
+            }
             () = deadline => {
-                family.abort();
-                let _ = timeout(STACK_DUMP_TIME, child.wait()).await;
-                End::TimedOut
+                group.abort();
+                let _ = timeout(STACK_DUMP_TIMEOUT, child.wait()).await;
+                Termination::TimedOut
             }
         };
-        took = started.elapsed();
-        drop(family);
+        let duration = started.elapsed();
+        // Dropping the group kills whatever the client has started.
+        drop(group);
         let _ = child.kill().await;
-        Ok::<_, String>(end)
+        Ok::<_, String>((termination, duration))
     };
-    let [out, err] = &mut tails;
-    let reading = async {
+
+    // The pipes are read while the client runs, since it would block on a full one.
+    let mut stdout_tail = VecDeque::new();
+    let mut stderr_tail = VecDeque::new();
+    let read_output = async {
+        let read_both = async {
+            tokio::join!(
+                read_tail(stdout, &mut stdout_tail),
+                read_tail(stderr, &mut stderr_tail)
+            )
+        };
         let give_up = async {
-            is_over.cancelled().await;
-            tokio::time::sleep(LAST_OUTPUT_TIME).await;
+            has_ended.cancelled().await;
+            tokio::time::sleep(LAST_OUTPUT_TIMEOUT).await;
         };
         tokio::select! {
-            _ = async { tokio::join!(keep_tail(streams.0, out), keep_tail(streams.1, err)) } => {}
+            _ = read_both => {}
             () = give_up => {}
         }
     };
-    let ending = async {
-        let _tell_the_reader = is_over.drop_guard_ref();
-        waiting.await
-    };
-    let (end, ()) = tokio::join!(ending, reading);
-    let output = tails
-        .map(|tail| String::from_utf8_lossy(&Vec::from(tail)).into_owned())
-        .concat();
-    Ok(Run {
-        end: end?,
+
+    let (result, ()) = tokio::join!(wait_for_end, read_output);
+    let (termination, duration) = result?;
+    let mut output = String::from_utf8_lossy(stdout_tail.make_contiguous()).into_owned();
+    output += &String::from_utf8_lossy(stderr_tail.make_contiguous());
+    Ok(ClientRun {
+        termination,
         output,
-        took,
+        duration,
     })
 }
 
-async fn keep_tail(stream: Option<impl AsyncRead + Unpin>, tail: &mut VecDeque<u8>) {
-    let (Some(mut stream), mut buffer, mut line_bytes) = (stream, vec![0; 8192], 0) else {
+/// Replaces `{port}` in one word of the command line.
+fn fill_in_port(word: &OsString, port: u16) -> OsString {
+    match word.to_str() {
+        Some(text) => text.replace("{port}", &port.to_string()).into(),
+        None => word.clone(),
+    }
+}
+
+/// Reads `stream` to its end, and keeps its last bytes in `tail`.
+async fn read_tail(stream: Option<impl AsyncRead + Unpin>, tail: &mut VecDeque<u8>) {
+    let Some(mut stream) = stream else {
         return;
     };
+    let mut buffer = vec![0; 8192];
+    let mut line_bytes = 0;
     while let Ok(count @ 1..) = stream.read(&mut buffer).await {
         for &byte in &buffer[..count] {
             line_bytes = if byte == b'\n' { 0 } else { line_bytes + 1 };
-            tail.extend((line_bytes <= MAX_LINE_BYTES).then_some(byte));
+            if line_bytes <= MAX_LINE_BYTES {
+                tail.push_back(byte);
+            }
         }
         tail.drain(..tail.len().saturating_sub(MAX_OUTPUT_BYTES));
     }

@@ -1,51 +1,48 @@
-//! A bar on a terminal, and a line now and then in a CI log.
+//! Shows the progress of a campaign: as a bar on a terminal, and as an occasional line in a CI log.
 
 use std::io::Write;
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::Results;
+use super::CampaignResults;
 
-const LINES: u32 = 10;
+/// Without a terminal, a campaign prints at most this many lines of progress.
+const MAX_PROGRESS_LINES: u32 = 10;
 
-pub struct Progress {
+/// The progress of the trials, on stderr.
+pub struct ProgressDisplay {
     bar: ProgressBar,
-    runs: u32,
+    total_runs: u32,
 }
 
-impl Progress {
-    pub fn new(runs: u32) -> Self {
+impl ProgressDisplay {
+    pub fn new(total_runs: u32) -> Self {
         let style = ProgressStyle::with_template("{bar:30} {msg}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
         Self {
-            bar: ProgressBar::new(runs.into()).with_style(style),
-            runs,
+            bar: ProgressBar::new(total_runs.into()).with_style(style),
+            total_runs,
         }
     }
 
-    pub fn show(&self, results: &Results) {
+    /// Counts one more finished trial, and shows the counts of `results`.
+    pub fn advance(&self, results: &CampaignResults) {
         self.bar.inc(1);
-        let line = format!(
-            "{} of {} runs: {}",
-            self.bar.position(),
-            self.runs,
-            results.tally()
-        );
+        let done = self.bar.position();
+        let line = format!("{done} of {} runs: {}", self.total_runs, results.counts);
+        let runs_per_line = self.total_runs.div_ceil(MAX_PROGRESS_LINES);
         if !self.bar.is_hidden() {
             self.bar.set_message(line);
-        } else if self
-            .bar
-            .position()
-            .is_multiple_of(self.runs.div_ceil(LINES).into())
-        {
+        } else if done.is_multiple_of(runs_per_line.into()) {
             let _ = writeln!(std::io::stderr(), "{line}");
         }
     }
 
-    pub fn finish(&self, findings: usize) {
+    /// Removes the bar, and announces the shrinking if there are findings.
+    pub fn finish(&self, finding_count: usize) {
         self.bar.finish_and_clear();
-        if findings > 0 {
-            let _ = writeln!(std::io::stderr(), "findings to shrink: {findings}");
+        if finding_count > 0 {
+            let _ = writeln!(std::io::stderr(), "findings to shrink: {finding_count}");
         }
     }
 }

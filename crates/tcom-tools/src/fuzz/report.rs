@@ -1,224 +1,59 @@
-//! Counts the runs, groups the failures, and writes the rules files, the report and the JUnit XML.
+//! Writes the results of a campaign: a rules file for each finding, `report.txt` and `junit.xml`.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use std::io;
 use std::path::Path;
-use std::time::Duration;
 
-use tcom_protocol::{Notice, printable};
-use tcom_rules::{Journal, RulesFile};
+use tcom_protocol::printable;
+use tcom_rules::RulesFile;
 
-use super::outcome::{Outcome, Symptom};
-use super::{Campaign, Confirmation, Finding, Trial};
+use super::outcome::{PYTHON_STACK_DUMP_HEADING, Symptom};
+use super::{CampaignResults, Confirmation, Finding, Trial};
 
-const QUOTED_LINES: usize = 12;
-const OUTCOMES: [&str; 5] = [
-    "passed",
-    "failed as expected",
-    "crashed",
-    "hung",
-    "met no fault",
-];
-// The places in `OUTCOMES`.
-const PASSED: usize = 0;
-const EXPECTED: usize = 1;
-const CRASHED: usize = 2;
-const HUNG: usize = 3;
-const MET_NO_FAULT: usize = 4;
+const RULES_FILE_SUFFIX: &str = ".rules.json";
+/// The report quotes at most this many lines of a client's output.
+const MAX_QUOTED_LINES: usize = 12;
 
-/// What a campaign has found.
-pub struct Results {
-    command: String,
-    seed: u64,
-    pub(super) timeout: Duration,
-    /// In the order of [`OUTCOMES`].
-    counts: [u32; 5],
-    /// The same for the runs that had only that fault.
-    by_fault: BTreeMap<&'static str, [u32; 4]>,
-    /// How often the clean run has sent each type.
-    request_types: BTreeMap<String, u32>,
-    notices: Vec<(Notice, u64)>,
-    pub(super) findings: Vec<Finding>,
-    /// Failures after a fault that did not come again under the same rules.
-    unrepeated: Vec<Finding>,
-    /// Failures that did come again, of a client that also fails without a fault.
-    doubted: Vec<Finding>,
-    /// How runs have failed before any fault, each with the output of the first such run.
-    faultless_failures: Vec<(Symptom, String)>,
-    /// Why the closing clean run has failed, if it has.
-    pub clean_failure: Option<String>,
+/// A finding, with the name of its rules file and of its JUnit test case.
+struct NamedFinding<'a> {
+    name: String,
+    finding: &'a Finding,
 }
 
-impl Results {
-    pub(super) fn new(campaign: &Campaign, clean: &Journal, notices: Vec<(Notice, u64)>) -> Self {
-        let mut request_types = BTreeMap::new();
-        for entry in clean.entries() {
-            *request_types
-                .entry(printable(
-                    entry.request()["type"].as_text().unwrap_or("(none)"),
-                ))
-                .or_default() += 1;
-        }
-        let words: Vec<_> = campaign
-            .command
-            .iter()
-            .map(|word| printable(&word.to_string_lossy()))
-            .collect();
-        let (timeout, counts, by_fault, findings) = Default::default();
-        Self {
-            command: words.join(" "),
-            seed: campaign.seed,
-            timeout,
-            counts,
-            by_fault,
-            request_types,
-            notices,
-            findings,
-            unrepeated: Vec::new(),
-            doubted: Vec::new(),
-            faultless_failures: Vec::new(),
-            clean_failure: None,
-        }
-    }
-
-    /// The order in which runs end decides nothing.
-    pub(super) fn add(&mut self, number: usize, trial: Trial) {
-        let column = match &trial.outcome {
-            _ if trial.faults.is_empty() => MET_NO_FAULT,
-            Outcome::Passed => PASSED,
-            Outcome::Expected => EXPECTED,
-            Outcome::Failed(symptom) if symptom.is_hang => HUNG,
-            Outcome::Failed(_) => CRASHED,
-        };
-        self.counts[column] += 1;
-        if let [only] = &trial.faults[..] {
-            self.by_fault.entry(only.fault.name()).or_default()[column] += 1;
-        }
-        let Outcome::Failed(symptom) = trial.outcome.clone() else {
-            return;
-        };
-        if trial.faults.is_empty() {
-            if !self.comes_without_fault(&symptom) {
-                self.faultless_failures.push((symptom, trial.output));
-            }
-            return;
-        }
-        match self
-            .findings
-            .iter_mut()
-            .find(|known| known.symptom == symptom)
-        {
-            Some(known) => {
-                known.runs += 1;
-                if (trial.faults.len(), number) < (known.best.faults.len(), known.best_number) {
-                    (known.best, known.best_number) = (trial, number);
-                }
-            }
-            None => {
-                let confirmation = Confirmation::Open;
-                self.findings.push(Finding {
-                    symptom,
-                    runs: 1,
-                    best: trial,
-                    best_number: number,
-                    confirmation,
-                })
-            }
-        }
-    }
-
-    fn comes_without_fault(&self, symptom: &Symptom) -> bool {
-        self.faultless_failures
-            .iter()
-            .any(|(faultless, _)| faultless.looks_like(symptom))
-    }
-
-    /// The client has come to fail by itself, and would repeat any finding.
-    pub(super) fn doubt_all_findings(&mut self, clean_failure: String) {
-        self.doubted.append(&mut self.findings);
-        self.clean_failure = Some(clean_failure);
-    }
-
-    /// Shrinking may have made it the same as another.
-    pub(super) fn add_shrunk(&mut self, finding: Finding) {
-        if finding.confirmation == Confirmation::NotRepeated {
-            self.unrepeated.push(finding);
-            return;
-        }
-        if self.comes_without_fault(&finding.symptom) {
-            self.doubted.push(finding);
-            return;
-        }
-        match self
-            .findings
-            .iter_mut()
-            .find(|known| known.symptom == finding.symptom)
-        {
-            Some(known) => known.runs += finding.runs,
-            None => self.findings.push(finding),
-        }
-    }
-
-    /// Whether a fault has made the client crash or hang, and has done so again unless a signal
-    /// came first.
-    pub fn has_findings(&self) -> bool {
-        !self.findings.is_empty()
-    }
-
-    /// Whether most runs have met no fault, so that their passing shows nothing.
-    pub fn is_void(&self) -> bool {
-        2 * self.counts[MET_NO_FAULT] > self.counts.iter().sum()
-    }
-
-    pub(super) fn tally(&self) -> String {
-        let parts: Vec<_> = self
-            .counts
-            .iter()
-            .zip(OUTCOMES)
-            .map(|(count, word)| format!("{count} {word}"))
-            .collect();
-        parts.join(", ")
-    }
-
-    /// Writes all files, and gives the report.
-    pub fn write(&self, folder: &Path) -> io::Result<String> {
-        let mut named: Vec<(String, &Finding)> = Vec::new();
-        for finding in &self.findings {
-            let stem = file_stem(&finding.symptom);
-            let is_free = |name: &String| named.iter().all(|(other, _)| other != name);
-            let name = [stem.clone()]
-                .into_iter()
-                .chain((2..).map(|number| format!("{stem}-{number}")))
-                .find(is_free);
-            named.push((name.unwrap_or(stem), finding));
-        }
-        for (name, finding) in &named {
-            let rules = finding
-                .best
-                .faults
-                .iter()
-                .map(|injection| injection.rule.clone())
-                .collect();
+impl CampaignResults {
+    /// Writes all files into `folder`, and returns the text of the report.
+    pub fn write_files(&self, folder: &Path) -> io::Result<String> {
+        let findings = name_findings(&self.findings);
+        for NamedFinding { name, finding } in &findings {
+            let faults = &finding.smallest.faults;
             let file = RulesFile {
                 format: None,
                 about: Some(title(&finding.symptom)),
-                rules,
+                rules: faults
+                    .iter()
+                    .map(|injection| injection.rule.clone())
+                    .collect(),
             };
-            std::fs::write(
-                folder.join(format!("{name}.rules.json")),
-                serde_json::to_string_pretty(&file)? + "\n",
-            )?;
+            let path = folder.join(format!("{name}{RULES_FILE_SUFFIX}"));
+            std::fs::write(path, serde_json::to_string_pretty(&file)? + "\n")?;
         }
-        let text = self.text(&named, folder).map_err(io::Error::other)?;
-        std::fs::write(
-            folder.join("junit.xml"),
-            self.junit(&named, folder).map_err(io::Error::other)?,
-        )?;
-        std::fs::write(folder.join("report.txt"), &text).map(|()| text)
+
+        let report = self
+            .format_report(&findings, folder)
+            .map_err(io::Error::other)?;
+        let junit = self
+            .format_junit(&findings, folder)
+            .map_err(io::Error::other)?;
+        std::fs::write(folder.join("junit.xml"), junit)?;
+        std::fs::write(folder.join("report.txt"), &report)?;
+        Ok(report)
     }
 
-    fn text(&self, named: &[(String, &Finding)], folder: &Path) -> Result<String, std::fmt::Error> {
+    fn format_report(
+        &self,
+        findings: &[NamedFinding],
+        folder: &Path,
+    ) -> Result<String, fmt::Error> {
         let mut out = format!("Fuzzed: {}\n", self.command);
         writeln!(
             out,
@@ -226,121 +61,117 @@ impl Results {
             self.seed,
             self.timeout.as_secs_f64()
         )?;
-        for (number, (name, finding)) in named.iter().enumerate() {
-            write!(
+
+        for (index, named) in findings.iter().enumerate() {
+            writeln!(out, "\n{}. {}", index + 1, title(&named.finding.symptom))?;
+            out += &details(named, folder);
+        }
+        self.write_other_failures(&mut out)?;
+        let stale_files = count_stale_rules_files(folder, findings);
+        if stale_files > 0 {
+            writeln!(
                 out,
-                "\n{}. {}\n{}",
-                number + 1,
-                title(&finding.symptom),
-                details(finding, name, folder)
+                "\nOther rules files in that folder, which are not of this campaign: {stale_files}"
             )?;
         }
-        for (failures, cause) in [
+        self.write_statistics(&mut out)?;
+
+        writeln!(
+            out,
+            "\n{} runs: {}. Findings: {}.",
+            self.counts.total(),
+            self.counts,
+            findings.len()
+        )?;
+        Ok(out)
+    }
+
+    /// Appends the failures that do not count as findings.
+    fn write_other_failures(&self, out: &mut String) -> fmt::Result {
+        for (failures, reason) in [
             (&self.unrepeated, "did not repeat"),
-            (&self.doubted, "may need no fault"),
+            (&self.suspect, "may need no fault"),
         ] {
             if !failures.is_empty() {
-                writeln!(out, "\nFailures that {cause}, and so are no findings")?;
+                writeln!(out, "\nFailures that {reason}, and so are no findings")?;
             }
-            for Finding { symptom, best, .. } in failures {
-                write!(
-                    out,
-                    "- {}\n{}{}",
-                    title(symptom),
-                    rule_lines(best),
-                    quoted(&best.output)
-                )?;
+            for failure in failures {
+                writeln!(out, "- {}", title(&failure.symptom))?;
+                out.push_str(&rule_lines(&failure.smallest));
+                out.push_str(&quote_output(&failure.smallest.output));
             }
         }
         if let Some((_, output)) = self.faultless_failures.first() {
-            write!(
-                out,
-                "\nA run has failed before any fault, so the client is flaky\n{}",
-                quoted(output)
-            )?;
-        }
-        let others = std::fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|file| file.file_name().into_string().ok());
-        let is_old = |file: &String| {
-            file.strip_suffix(".rules.json")
-                .is_some_and(|stem| named.iter().all(|(name, _)| name != stem))
-        };
-        if let count @ 1.. = others.filter(is_old).count() {
             writeln!(
                 out,
-                "\nOther rules files in that folder, which are not of this campaign: {count}"
+                "\nA run has failed before any fault, so the client is flaky"
             )?;
+            out.push_str(&quote_output(output));
         }
+        Ok(())
+    }
+
+    /// Appends the counts by fault, and the request types and notices of the clean run.
+    fn write_statistics(&self, out: &mut String) -> fmt::Result {
         writeln!(
             out,
             "\nRuns with one fault    passed  expected   crashed      hung"
         )?;
-        for (name, counts) in &self.by_fault {
+        for (name, counts) in &self.counts_by_fault {
             writeln!(
                 out,
-                "  {name:<17}{}",
-                counts.map(|count| format!("{count:>10}")).concat()
+                "  {name:<17}{:>10}{:>10}{:>10}{:>10}",
+                counts.passed, counts.failed_as_expected, counts.crashed, counts.hung
             )?;
         }
+
         writeln!(out, "\nRequest types that the client used")?;
-        self.request_types
-            .iter()
-            .try_for_each(|(kind, count)| writeln!(out, "  {count:>4} x {kind}"))?;
+        for (kind, count) in &self.request_types {
+            writeln!(out, "  {count:>4} x {kind}")?;
+        }
+
         if !self.notices.is_empty() {
             writeln!(out, "\nNotices of the clean run")?;
         }
         for (notice, count) in &self.notices {
             writeln!(out, "  {count:>4} x {}: {}", notice.kind, notice.message)?;
         }
-        writeln!(
-            out,
-            "\n{} runs: {}. Findings: {}.",
-            self.counts.iter().sum::<u32>(),
-            self.tally(),
-            named.len()
-        )?;
-        Ok(out)
+        Ok(())
     }
 
-    /// A case for each finding, and one for each kind of fault that the client has always
-    /// withstood.
-    fn junit(
-        &self,
-        named: &[(String, &Finding)],
-        folder: &Path,
-    ) -> Result<String, std::fmt::Error> {
-        let withstood = self
-            .by_fault
-            .iter()
-            .filter(|(_, counts)| counts[CRASHED] + counts[HUNG] == 0)
-            .map(|(name, _)| *name);
-        let passing: Vec<_> = ["clean run"].into_iter().chain(withstood).collect();
-        let (failures, errors) = (named.len(), usize::from(self.clean_failure.is_some()));
+    /// Formats the JUnit XML. Each finding is a failing test case. The clean run is a passing one,
+    /// and so is each kind of fault that has never made the client crash or hang.
+    fn format_junit(&self, findings: &[NamedFinding], folder: &Path) -> Result<String, fmt::Error> {
+        let mut passing = vec!["clean run"];
+        for (name, counts) in &self.counts_by_fault {
+            if counts.crashed + counts.hung == 0 {
+                passing.push(name);
+            }
+        }
+        let failures = findings.len();
+        let errors = usize::from(self.second_clean_failure.is_some());
         let tests = passing.len() + failures + errors;
+
         let mut out = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n".to_owned();
+        write!(out, r#"<testsuite name="beamng-mock fuzz" "#)?;
         writeln!(
             out,
-            r#"<testsuite name="beamng-mock fuzz" tests="{tests}" failures="{failures}" errors="{errors}">"#
+            r#"tests="{tests}" failures="{failures}" errors="{errors}">"#
         )?;
-        if let Some(cause) = &self.clean_failure {
-            writeln!(
+        if let Some(cause) = &self.second_clean_failure {
+            write!(
                 out,
-                r#"<testcase classname="fuzz" name="second clean run"><error>{}</error></testcase>"#,
-                xml(cause)
+                r#"<testcase classname="fuzz" name="second clean run">"#
             )?;
+            writeln!(out, "<error>{}</error></testcase>", escape_xml(cause))?;
         }
-        passing
-            .iter()
-            .try_for_each(|name| writeln!(out, r#"<testcase classname="fuzz" name="{name}"/>"#))?;
-        for (name, finding) in named {
-            let (message, body) = (
-                xml(&title(&finding.symptom)),
-                xml(&details(finding, name, folder)),
-            );
-            writeln!(out, r#"<testcase classname="fuzz" name="{name}">"#)?;
+        for name in passing {
+            writeln!(out, r#"<testcase classname="fuzz" name="{name}"/>"#)?;
+        }
+        for named in findings {
+            let message = escape_xml(&title(&named.finding.symptom));
+            let body = escape_xml(&details(named, folder));
+            writeln!(out, r#"<testcase classname="fuzz" name="{}">"#, named.name)?;
             writeln!(
                 out,
                 r#"<failure message="{message}">{body}</failure></testcase>"#
@@ -350,37 +181,57 @@ impl Results {
     }
 }
 
-fn title(
-    Symptom {
-        is_hang,
-        error,
-        place,
-    }: &Symptom,
-) -> String {
-    let place = place
-        .as_ref()
-        .map(|place| format!(" at {place}"))
-        .unwrap_or_default();
-    if *is_hang {
-        format!("Hang{place} after {error}")
+/// Names each finding after its symptom. A name that is taken gets `-2`, `-3` and so on.
+fn name_findings(findings: &[Finding]) -> Vec<NamedFinding<'_>> {
+    let mut named: Vec<NamedFinding> = Vec::new();
+    for finding in findings {
+        let stem = file_stem(&finding.symptom);
+        let mut name = stem.clone();
+        let mut number = 1;
+        while named.iter().any(|other| other.name == name) {
+            number += 1;
+            name = format!("{stem}-{number}");
+        }
+        named.push(NamedFinding { name, finding });
+    }
+    named
+}
+
+/// Counts the rules files in `folder` that belong to none of `findings`.
+fn count_stale_rules_files(folder: &Path, findings: &[NamedFinding]) -> usize {
+    let Ok(entries) = std::fs::read_dir(folder) else {
+        return 0;
+    };
+    let is_stale = |file_name: &String| {
+        file_name
+            .strip_suffix(RULES_FILE_SUFFIX)
+            .is_some_and(|stem| findings.iter().all(|named| named.name != stem))
+    };
+    entries
+        .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
+        .filter(is_stale)
+        .count()
+}
+
+/// Describes a symptom in one line, such as "Crash at drive.py:7: KeyError".
+fn title(symptom: &Symptom) -> String {
+    let at_location = match &symptom.location {
+        Some(location) => format!(" at {location}"),
+        None => String::new(),
+    };
+    if symptom.is_hang {
+        format!("Hang{at_location} after {}", symptom.error)
     } else {
-        format!("Crash{place}: {error}")
+        format!("Crash{at_location}: {}", symptom.error)
     }
 }
 
-fn file_stem(
-    Symptom {
-        is_hang,
-        error,
-        place,
-    }: &Symptom,
-) -> String {
-    let error: String = error.chars().take(40).collect();
-    let text = format!(
-        "{} {error} {}",
-        if *is_hang { "hang" } else { "crash" },
-        place.as_deref().unwrap_or_default()
-    );
+/// Turns a symptom into a short name that is safe for a file, such as `crash-keyerror-drive-py-7`.
+fn file_stem(symptom: &Symptom) -> String {
+    let kind = if symptom.is_hang { "hang" } else { "crash" };
+    let error: String = symptom.error.chars().take(40).collect();
+    let location = symptom.location.as_deref().unwrap_or_default();
+    let text = format!("{kind} {error} {location}");
     let words: Vec<_> = text
         .split(|letter: char| !letter.is_ascii_alphanumeric())
         .filter(|word| !word.is_empty())
@@ -388,61 +239,58 @@ fn file_stem(
     words.join("-").to_lowercase().chars().take(100).collect()
 }
 
+/// Formats the rule of each fault in `trial` as a line of JSON.
 fn rule_lines(trial: &Trial) -> String {
-    let rule = |injection: &super::Injection| {
-        printable(&serde_json::to_string(&injection.rule).unwrap_or_default())
-    };
-    trial
-        .faults
-        .iter()
-        .map(|injection| format!("   Rule: {}\n", rule(injection)))
-        .collect()
+    let mut lines = String::new();
+    for injection in &trial.faults {
+        let json = serde_json::to_string(&injection.rule).unwrap_or_default();
+        lines += &format!("   Rule: {}\n", printable(&json));
+    }
+    lines
 }
 
-fn details(
-    Finding {
-        runs,
-        best,
-        confirmation,
-        ..
-    }: &Finding,
-    name: &str,
-    folder: &Path,
-) -> String {
-    let file = printable(&folder.join(format!("{name}.rules.json")).to_string_lossy());
-    let (rules, output) = (rule_lines(best), quoted(&best.output));
-    let doubt = if *confirmation == Confirmation::Open {
+/// Formats what follows a finding's title: its rules, how to repeat it, and the client's output.
+fn details(named: &NamedFinding, folder: &Path) -> String {
+    let finding = named.finding;
+    let warning = if finding.confirmation == Confirmation::Pending {
         " It is not confirmed, since a signal came first."
     } else {
         ""
     };
-    format!(
-        "   Runs: {runs}.{doubt}\n{rules}   To repeat it, serve with the same options and --rules {file}\n{output}"
-    )
+    let path = folder.join(format!("{}{RULES_FILE_SUFFIX}", named.name));
+    let path = printable(&path.to_string_lossy());
+
+    let mut text = format!("   Runs: {}.{warning}\n", finding.runs);
+    text += &rule_lines(&finding.smallest);
+    text += &format!("   To repeat it, serve with the same options and --rules {path}\n");
+    text += &quote_output(&finding.smallest.output);
+    text
 }
 
-/// The end of a client's output, fit for a terminal.
-pub(super) fn quoted(output: &str) -> String {
-    // Python lists them after the stack of a hang.
+/// Quotes the most telling lines of a client's output, in a form that is safe for a terminal: the
+/// top of Python's stack dump after a hang, and otherwise the last lines.
+pub(super) fn quote_output(output: &str) -> String {
+    // Python follows a stack dump with a long line that lists its extension modules.
     let lines: Vec<_> = output
         .trim_end()
         .lines()
         .filter(|line| !line.starts_with("Extension modules:"))
         .collect();
-    let innermost = lines
+    let start = lines
         .iter()
-        .rposition(|line| line.ends_with("(most recent call first):"));
-    let shown = lines[innermost.unwrap_or(lines.len().saturating_sub(QUOTED_LINES))..]
+        .rposition(|line| line.ends_with(PYTHON_STACK_DUMP_HEADING))
+        .unwrap_or(lines.len().saturating_sub(MAX_QUOTED_LINES));
+    lines[start..]
         .iter()
-        .take(QUOTED_LINES);
-    shown
+        .take(MAX_QUOTED_LINES)
         .filter(|line| !line.is_empty())
         .map(|line| format!("   | {}\n", printable(line)))
         .collect()
 }
 
-/// Its input has been through `printable`, which leaves no character that XML forbids.
-fn xml(text: &str) -> String {
+/// Escapes `text` for XML. The text must have been through `printable`, which removes the
+/// characters that XML forbids.
+fn escape_xml(text: &str) -> String {
     text.replace('&', "&amp;")
         .replace('<', "&lt;")
         .replace('>', "&gt;")

@@ -1,4 +1,4 @@
-//! Runs the client under faults, and shrinks and confirms a failure.
+//! Runs trials, and shrinks and confirms their failures.
 
 use std::time::Duration;
 
@@ -7,10 +7,9 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::outcome::Outcome;
+use super::outcome::TrialOutcome;
 use super::planner::Injection;
-use super::process::{self, Run};
-use super::{Campaign, Confirmation, Finding, Stage, Trial};
+use super::{Campaign, Confirmation, Finding, FuzzServer, Trial, process};
 
 /// How long a client may take to reach its first request or fault. On a busy machine, imports alone
 /// take many seconds.
@@ -18,20 +17,21 @@ pub const START_TIMEOUT: Duration = Duration::from_secs(120);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// A hang is confirmed with this many times the timeout, so that a slow spell of the machine is not
 /// taken for one.
-const CONFIRMING_FACTOR: u32 = 2;
-/// How often a failure must come again. A client that fails by chance seldom does so that often in
-/// a row.
+const CONFIRMATION_TIMEOUT_FACTOR: u32 = 2;
+/// How often a crash must come again to be confirmed. A client that fails by chance seldom does so
+/// this often in a row.
 const CRASH_REPEATS: usize = 3;
+/// How often a hang must come again to be confirmed.
 const HANG_REPEATS: usize = 2;
-/// Whether a client sees a reply in pieces is up to the system's scheduler, so such a failure may
-/// stay away this often.
-const SPARE_SPLIT_ATTEMPTS: usize = 3;
+/// The system's scheduler decides whether a client sees a split reply in pieces, so a failure under
+/// that fault may stay away this often and still count as repeated.
+const MAX_MISSES_UNDER_SPLIT: usize = 3;
 
-/// Whether the condition came true in time.
-pub async fn wait_for(condition: impl Fn() -> bool, patience: Duration) -> bool {
+/// Polls `condition` until it holds or `timeout` has passed. Returns whether it came to hold.
+pub async fn wait_for(condition: impl Fn() -> bool, timeout: Duration) -> bool {
     let started = Instant::now();
     while !condition() {
-        if started.elapsed() >= patience {
+        if started.elapsed() >= timeout {
             return false;
         }
         sleep(POLL_INTERVAL).await;
@@ -39,13 +39,16 @@ pub async fn wait_for(condition: impl Fn() -> bool, patience: Duration) -> bool 
     true
 }
 
+/// Runs the trials of a campaign, and limits how many of them work at once.
 pub struct Runner<'a> {
     campaign: &'a Campaign,
+    /// A run that goes on for this long after its last fault has hung.
     timeout: Duration,
-    /// This long after its fault a run is taken to be waiting, and gives up its place among those
-    /// that work.
-    busy_for: Duration,
-    working: Semaphore,
+    /// A run that goes on for this long after its first fault is taken to be only waiting, and
+    /// gives its job slot to another run.
+    busy_time: Duration,
+    /// One permit for each run that may work at a time.
+    job_slots: Semaphore,
     stop: &'a CancellationToken,
 }
 
@@ -53,41 +56,47 @@ impl<'a> Runner<'a> {
     pub fn new(
         campaign: &'a Campaign,
         timeout: Duration,
-        busy_for: Duration,
+        busy_time: Duration,
         stop: &'a CancellationToken,
     ) -> Self {
         Self {
             campaign,
             timeout,
-            busy_for,
-            working: Semaphore::new(campaign.jobs.unwrap_or(1)),
+            busy_time,
+            job_slots: Semaphore::new(campaign.jobs.unwrap_or(1)),
             stop,
         }
     }
 
-    /// `None` after a signal.
-    pub async fn trial(&self, faults: Vec<Injection>) -> Result<Option<Trial>, String> {
-        self.trial_with_timeout(faults, self.timeout).await
+    /// Runs the client once under `faults`. Returns `None` if a signal has stopped the campaign.
+    pub async fn run_trial(&self, faults: Vec<Injection>) -> Result<Option<Trial>, String> {
+        self.run_trial_with_timeout(faults, self.timeout).await
     }
 
-    async fn trial_with_timeout(
+    async fn run_trial_with_timeout(
         &self,
         faults: Vec<Injection>,
         timeout: Duration,
     ) -> Result<Option<Trial>, String> {
-        let place = self.working.acquire().await.ok();
+        let job_slot = self.job_slots.acquire().await.ok();
         if self.stop.is_cancelled() {
             return Ok(None);
         }
-        let stage = (self.campaign.start)(faults.iter().map(|fault| fault.rule.clone()).collect())?;
-        let fired_count = || fired(&*stage, &faults).len();
+        let rules = faults
+            .iter()
+            .map(|injection| injection.rule.clone())
+            .collect();
+        let server = (self.campaign.start_server)(rules)?;
+
+        // The deadline is `timeout` after the last fault, so each further fault moves it.
+        let fired_count = || fired_faults(&*server, &faults).len();
         let deadline = async {
             if !wait_for(|| fired_count() > 0, START_TIMEOUT + timeout).await {
                 return;
             }
-            let make_room = async {
-                sleep(self.busy_for.min(timeout)).await;
-                drop(place);
+            let release_job_slot = async {
+                sleep(self.busy_time.min(timeout)).await;
+                drop(job_slot);
             };
             let outlast_the_last_fault = async {
                 let mut seen = fired_count();
@@ -95,39 +104,41 @@ impl<'a> Runner<'a> {
                     seen = fired_count();
                 }
             };
-            tokio::join!(make_room, outlast_the_last_fault);
+            tokio::join!(release_job_slot, outlast_the_last_fault);
         };
-        let Run { end, output, .. } =
-            process::run(&self.campaign.command, stage.port(), deadline, self.stop).await?;
-        let faults = fired(&*stage, &faults);
-        let kinds: Vec<Fault> = faults.iter().map(|injection| injection.fault).collect();
-        let outcome = Outcome::of(end, &output, self.campaign.expect.as_ref(), &kinds);
+        let run = process::run(&self.campaign.command, server.port(), deadline, self.stop).await?;
+
+        let fired = fired_faults(&*server, &faults);
+        let kinds: Vec<Fault> = fired.iter().map(|injection| injection.fault).collect();
+        let expected_output = self.campaign.expected_output.as_ref();
+        let outcome = TrialOutcome::classify(run.termination, &run.output, expected_output, &kinds);
         Ok(outcome.map(|outcome| Trial {
-            faults,
+            faults: fired,
             outcome,
-            output,
+            output: run.output,
         }))
     }
 
-    /// Takes away each fault that the failure does not need, and sees the rest fail again.
+    /// Removes each fault that the finding's failure does not need, and then checks that the
+    /// failure repeats under the remaining ones.
     pub async fn shrink(&self, mut finding: Finding) -> Result<Finding, String> {
         let mut index = 0;
-        while index < finding.best.faults.len() && finding.best.faults.len() > 1 {
-            let mut fewer = finding.best.faults.clone();
+        while index < finding.smallest.faults.len() && finding.smallest.faults.len() > 1 {
+            let mut fewer = finding.smallest.faults.clone();
             fewer.remove(index);
-            if !self.repeats(fewer, 1, &mut finding).await? {
+            // On success the finding has lost that fault, and `index` is at the next one already.
+            if !self.reproduce(fewer, 1, &mut finding).await? {
                 index += 1;
             }
         }
+
         let times = if finding.symptom.is_hang {
             HANG_REPEATS
         } else {
             CRASH_REPEATS
         };
-        if self
-            .repeats(finding.best.faults.clone(), times, &mut finding)
-            .await?
-        {
+        let faults = finding.smallest.faults.clone();
+        if self.reproduce(faults, times, &mut finding).await? {
             finding.confirmation = Confirmation::Repeated;
         } else if !self.stop.is_cancelled() {
             finding.confirmation = Confirmation::NotRepeated;
@@ -135,9 +146,9 @@ impl<'a> Runner<'a> {
         Ok(finding)
     }
 
-    /// Whether the failure comes that many times under those faults. The finding then has them as
-    /// its best.
-    async fn repeats(
+    /// Returns whether the finding's failure comes `times` times under `faults`. If it does, the
+    /// last of those trials becomes the finding's smallest.
+    async fn reproduce(
         &self,
         faults: Vec<Injection>,
         times: usize,
@@ -146,42 +157,42 @@ impl<'a> Runner<'a> {
         let has_split = faults
             .iter()
             .any(|injection| injection.fault == Fault::Split);
-        let spare_attempts = if has_split { SPARE_SPLIT_ATTEMPTS } else { 0 };
-        let (mut failed, mut stayed_away) = (0, 0);
-        while stayed_away <= spare_attempts {
-            let Some(trial) = self
-                .trial_with_timeout(faults.clone(), CONFIRMING_FACTOR * self.timeout)
-                .await?
-            else {
+        let max_misses = if has_split { MAX_MISSES_UNDER_SPLIT } else { 0 };
+        let timeout = CONFIRMATION_TIMEOUT_FACTOR * self.timeout;
+
+        let mut hits = 0;
+        let mut misses = 0;
+        while misses <= max_misses {
+            let Some(trial) = self.run_trial_with_timeout(faults.clone(), timeout).await? else {
                 break;
             };
-            match &trial.outcome {
-                Outcome::Failed(symptom)
-                    if symptom.looks_like(&finding.symptom) && !trial.faults.is_empty() =>
-                {
-                    failed += 1;
-                    if failed == times {
-                        finding.symptom = symptom.clone();
-                        finding.best = trial;
-                        return Ok(true);
-                    }
+            if let TrialOutcome::Failed(symptom) = &trial.outcome
+                && symptom.is_same_failure(&finding.symptom)
+                && !trial.faults.is_empty()
+            {
+                hits += 1;
+                if hits == times {
+                    finding.symptom = symptom.clone();
+                    finding.smallest = trial;
+                    return Ok(true);
                 }
-                _ => stayed_away += 1,
+            } else {
+                misses += 1;
             }
         }
         Ok(false)
     }
 }
 
-/// The faults that the client has met so far.
-fn fired(stage: &dyn Stage, faults: &[Injection]) -> Vec<Injection> {
-    let listing = stage.steering().lock().rules.listing();
-    let has_fired = |fault: &&Injection| {
+/// Returns those of `faults` whose rules have fired on `server` so far.
+fn fired_faults(server: &dyn FuzzServer, faults: &[Injection]) -> Vec<Injection> {
+    let listing = server.rules().lock().rules.listing();
+    let has_fired = |injection: &&Injection| {
         listing
             .rules
             .iter()
             .chain(&listing.spent)
-            .any(|listed| listed.fired > 0 && listed.rule == fault.rule)
+            .any(|listed| listed.fired > 0 && listed.rule == injection.rule)
     };
     faults.iter().filter(has_fired).cloned().collect()
 }

@@ -10,96 +10,153 @@ use tcom_protocol::requests::{LEVER_FIELD, lever_on_manual};
 use tcom_protocol::{Failure, Reply, catalogue, ports, table};
 use tokio::time::Instant;
 
-use super::{Schedule, Script, Transcript};
+use super::{MISSING_PLAYER_NAME, RequestStream, Schedule, Transcript};
 use crate::ToolError;
 use crate::client::{Address, Client};
 
-/// Plays to the end. Each request waits for the reply to the one before it. Only with `sends_quit`
-/// may it end the game.
+/// How long to wait for the reply to a request that some releases of the game do not answer.
+const OPTIONAL_REPLY_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// Plays `requests` to their end against the simulator at `address`. Each request waits for the
+/// reply to the one before it. A `Quit`, which ends a real game, is sent only with `sends_quit`.
 pub async fn against_host(
-    script: Script,
+    requests: RequestStream,
     schedule: Schedule,
-    host: Address,
+    address: Address,
     sends_quit: bool,
     transcript: &mut Transcript,
 ) -> Result<(), ToolError> {
-    let mut game = Game {
-        host,
+    let mut host = LiveHost {
+        address,
         sends_quit,
         clients: BTreeMap::new(),
-        own: None,
-        ports: BTreeMap::new(),
+        helper: None,
+        vehicle_ports: BTreeMap::new(),
     };
-    let (started, mut last_sent) = (Instant::now(), None);
-    for record in script {
+    let started = Instant::now();
+    let mut last_sent = None;
+    for record in requests {
         let mut record = record?;
         let Event::Request(request) = record.event.clone() else {
-            game.clients
-                .retain(|(connection, _), _| *connection != record.connection);
+            // The recorded connection has closed.
+            host.clients
+                .retain(|key, _| key.connection != record.connection);
             continue;
         };
-        let due = match schedule.gap_s {
-            Some(gap_s) => last_sent.map_or(started, |sent| sent + schedule.wall_time(gap_s)),
-            None => started + schedule.wall_time(record.time_s),
+
+        let due = match (schedule.min_gap_s, last_sent) {
+            (None, _) => started + schedule.wall_time(record.time_s),
+            (Some(gap_s), Some(last_sent)) => last_sent + schedule.wall_time(gap_s),
+            (Some(_), None) => started,
         };
         if due > Instant::now() {
             tokio::time::sleep_until(due).await;
         }
         last_sent = Some(Instant::now());
 
+        // An empty name stands for the player's vehicle.
         if record.vehicle.as_deref() == Some("") {
-            let player = game
-                .own()
-                .await?
-                .ask(table! { "type" => "GetPlayerVehicleID" })
+            let helper = host.helper().await?;
+            let player = helper
+                .request(table! { "type" => "GetPlayerVehicleID" })
                 .await?;
-            record.vehicle = Some(player["vid"].as_text().unwrap_or("of the player").into());
+            record.vehicle = Some(
+                player["vid"]
+                    .as_text()
+                    .unwrap_or(MISSING_PLAYER_NAME)
+                    .into(),
+            );
         }
-        let mut add = |event| {
+
+        let mut add_to_transcript = |event| {
             transcript.add(&Record {
                 time_s: started.elapsed().as_secs_f64(),
                 frame: None,
                 ..record.beside(event)
             })
         };
-        add(Event::Request(request.clone()))?;
+        add_to_transcript(Event::Request(request.clone()))?;
+
         let mut replies = Vec::new();
-        match game.exchange(&record, &request, &mut replies).await {
-            // A vehicle that is gone is a result, as an error reply is.
-            Err(error) if record.vehicle.is_some() => {
-                game.clients
-                    .remove(&(record.connection, record.vehicle.clone()));
-                let failure = Reply::from(Failure::error(error.to_string()));
-                replies.push(Message::reply(failure.with_id(request.as_request().id())));
+        if let Err(error) = host.exchange(&record, &request, &mut replies).await {
+            if record.vehicle.is_none() {
+                return Err(error.into());
             }
-            outcome => outcome?,
+            // A vehicle that cannot be reached counts as an error reply, and playing goes on.
+            host.clients.remove(&ClientKey::of(&record));
+            let failure = Reply::from(Failure::error(error.to_string()));
+            replies.push(Message::reply(failure.with_id(request.as_request().id())));
         }
         for reply in replies {
-            game.follow(&reply);
-            add(Event::Reply(reply))?;
+            host.track_ports(&reply);
+            add_to_transcript(Event::Reply(reply))?;
         }
     }
     Ok(())
 }
 
-struct Game {
-    host: Address,
-    sends_quit: bool,
-    clients: BTreeMap<(u64, Option<Arc<str>>), Client>,
-    /// For what the capture does not ask itself.
-    own: Option<Client>,
-    ports: BTreeMap<String, u16>,
+/// Identifies the live connection that stands for a recorded one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ClientKey {
+    /// The number of the connection in the capture.
+    connection: u64,
+    /// The vehicle's name, or `None` for the game engine.
+    vehicle: Option<Arc<str>>,
 }
 
-impl Game {
-    async fn own(&mut self) -> io::Result<&mut Client> {
-        let client = match self.own.take() {
+impl ClientKey {
+    fn of(record: &Record) -> Self {
+        Self {
+            connection: record.connection,
+            vehicle: record.vehicle.clone(),
+        }
+    }
+}
+
+/// The player's connections to a running simulator.
+struct LiveHost {
+    address: Address,
+    sends_quit: bool,
+    clients: BTreeMap<ClientKey, Client>,
+    /// A connection to the game engine for the player's own requests, which are not in the capture.
+    helper: Option<Client>,
+    /// The vehicle ports that replies have announced, by the vehicle's name.
+    vehicle_ports: BTreeMap<String, u16>,
+}
+
+impl LiveHost {
+    /// Returns the helper connection, and opens it on first use.
+    async fn helper(&mut self) -> io::Result<&mut Client> {
+        let client = match self.helper.take() {
             Some(client) => client,
-            None => Client::open(self.host.clone()).await?,
+            None => Client::connect_with_hello(self.address.clone()).await?,
         };
-        Ok(self.own.insert(client))
+        Ok(self.helper.insert(client))
     }
 
+    /// Connects to the port of `vehicle`, or to the game engine if that is `None`.
+    async fn connect(&mut self, vehicle: Option<&str>) -> io::Result<Client> {
+        let Some(name) = vehicle else {
+            return Client::connect(self.address.clone()).await;
+        };
+        let address = match self.vehicle_ports.get(name) {
+            Some(&port) => Address {
+                host: self.address.host.clone(),
+                port,
+            },
+            None => {
+                let helper = self.helper().await?;
+                helper
+                    .vehicle_address(name)
+                    .await?
+                    .map_err(io::Error::other)?
+            }
+        };
+        Client::connect(address).await
+    }
+
+    /// Sends `request` on the connection of `record`, and appends what comes back to `replies`. The
+    /// replies from before an error stay there.
     async fn exchange(
         &mut self,
         record: &Record,
@@ -108,56 +165,37 @@ impl Game {
     ) -> io::Result<()> {
         if request.kind() == "Quit" && !self.sends_quit {
             tracing::info!("a Quit is held back from the host; --on-quit exit sends it");
-            replies.push(Message::reply(
-                Reply::new("Quit", table! {}).with_id(request.as_request().id()),
-            ));
+            let ack = Reply::new("Quit", table! {}).with_id(request.as_request().id());
+            replies.push(Message::reply(ack));
             return Ok(());
         }
-        let key = (record.connection, record.vehicle.clone());
-        let mut client = match (self.clients.remove(&key), record.vehicle.as_deref()) {
-            (Some(client), _) => client,
-            (None, None) => Client::connect(self.host.clone()).await?,
-            (None, Some(name)) => match self.ports.get(name) {
-                Some(port) => {
-                    Client::connect(Address {
-                        port: *port,
-                        ..self.host.clone()
-                    })
-                    .await?
-                }
-                None => {
-                    Client::connect(
-                        self.own()
-                            .await?
-                            .vehicle_address(name)
-                            .await?
-                            .map_err(io::Error::other)?,
-                    )
-                    .await?
-                }
-            },
+
+        // The client is put back only at the end, so that an error closes its connection.
+        let key = ClientKey::of(record);
+        let mut client = match self.clients.remove(&key) {
+            Some(client) => client,
+            None => self.connect(record.vehicle.as_deref()).await?,
         };
         if let Some(letter) = request.table()[LEVER_FIELD].as_text()
             && has_manual_gearbox(&mut client).await?
         {
             return Err(io::Error::other(lever_on_manual(letter)));
         }
-        // The game answers nothing that it cannot read.
-        let is_awaited =
+
+        // The table of an unreadable request is empty, and the game does not answer such a request.
+        let expects_reply =
             !catalogue::is_unawaited(request.as_request()) && !request.table().is_empty();
-        let is_sure =
-            catalogue::lookup(request.as_request()).is_none_or(|row| !row.may_go_unanswered());
+        let timeout = match catalogue::lookup(request.as_request()) {
+            Some(entry) if entry.may_go_unanswered() => OPTIONAL_REPLY_TIMEOUT,
+            // `Client::receive` has a timeout of its own.
+            _ => Duration::MAX,
+        };
         client.send(request).await?;
-        let is_answer =
+
+        let is_awaited_reply =
             |reply: &Message| reply.id() == request.id() && !catalogue::is_second_ack(reply.kind());
-        while is_awaited && !replies.last().is_some_and(is_answer) {
-            const UNSURE_WAIT: Duration = Duration::from_secs(1);
-            match tokio::time::timeout(
-                if is_sure { Duration::MAX } else { UNSURE_WAIT },
-                client.receive(),
-            )
-            .await
-            {
+        while expects_reply && !replies.last().is_some_and(is_awaited_reply) {
+            match tokio::time::timeout(timeout, client.receive()).await {
                 Ok(reply) => replies.push(reply?),
                 Err(_) => break,
             }
@@ -166,32 +204,38 @@ impl Game {
         Ok(())
     }
 
-    fn follow(&mut self, reply: &Message) {
+    /// Notes the vehicle ports that `reply` announces, or drops the connections that it ends.
+    fn track_ports(&mut self, reply: &Message) {
         if ports::ends_all_vehicles(reply.table()) {
-            self.ports.clear();
-            self.clients
-                .retain(|(_, vehicle), _| vehicle.is_none() && reply.kind() != "Quit");
-            self.own.take_if(|_| reply.kind() == "Quit");
+            self.vehicle_ports.clear();
+            if reply.kind() == "Quit" {
+                self.clients.clear();
+                self.helper = None;
+            } else {
+                self.clients.retain(|key, _| key.vehicle.is_none());
+            }
         } else if matches!(
             reply.kind(),
             "StartVehicleConnection" | "GetCurrentVehicles"
         ) {
+            // `replace_ports` serves only to visit the ports, so it works on a copy.
             ports::replace_ports(&mut reply.table().clone(), |name, port, _| {
-                self.ports
-                    .extend((port > 0.0).then(|| (name.to_owned(), port as u16)));
+                if port > 0.0 {
+                    self.vehicle_ports.insert(name.to_owned(), port as u16);
+                }
                 None
             });
         }
     }
 }
 
-/// A manual reports its gear as a number, and an automatic as the letter of its lever.
+/// Asks a vehicle whether its gearbox is manual. A manual gearbox reports its gear as a number, and
+/// an automatic one as the letter of its lever (`getGearName` in manualGearbox.lua and
+/// automaticGearbox.lua, in vehicle/controller/vehicleController/shiftLogic).
 async fn has_manual_gearbox(vehicle: &mut Client) -> io::Result<bool> {
     let sensors = table! { "electrics" => table! { "type" => "Electrics" } };
-    let reply = vehicle
-        .ask(table! { "type" => "SensorRequest", "sensors" => sensors })
-        .await?;
-    Ok(reply["data"]["electrics"]["values"]["gear"]
-        .as_number()
-        .is_some())
+    let request = table! { "type" => "SensorRequest", "sensors" => sensors };
+    let reply = vehicle.request(request).await?;
+    let gear = &reply["data"]["electrics"]["values"]["gear"];
+    Ok(gear.as_number().is_some())
 }

@@ -1,133 +1,151 @@
-//! The game's capture player, without the game.
+//! Plays the requests of captures, as the game's capture player does
+//! (ge/extensions/tech/capturePlayer.lua).
+//!
+//! A [`RequestStream`] merges the requests of one or more captures by time. The caller hands it,
+//! with a [`Schedule`] that says when each request is due, to one of two players.
+//! [`against_backend`] drives a backend in this process on simulated time, and [`against_host`]
+//! talks to a running simulator on the wall clock. Either player adds each request and each reply
+//! to a [`Transcript`], which counts them and writes them to its sinks.
 
 mod live;
 mod simulated;
 
+use std::iter::Peekable;
 use std::time::Duration;
 
 use tcom_capture::{Capture, CaptureError, Event, Form, Message, Progress, Record, Records, Sink};
 use tcom_protocol::{error_text, printable, table};
 
 pub use live::against_host;
-pub use simulated::{Stage, against_backend};
+pub use simulated::{PlayTarget, against_backend};
 
 use crate::ToolError;
 
-/// When requests are sent.
+/// Stands in for the name of the player's vehicle if there is no such vehicle. The error then reads
+/// "There is no vehicle 'of the player'".
+const MISSING_PLAYER_NAME: &str = "of the player";
+
+/// The timing of the requests.
 #[derive(Debug, Clone, Copy)]
 pub struct Schedule {
-    /// The least time from one request to the next, in place of the recorded times.
-    pub gap_s: Option<f64>,
-    /// The recording's seconds per wall second. Infinity never waits.
+    /// The shortest time from one request to the next. If set, it replaces the recorded times.
+    pub min_gap_s: Option<f64>,
+    /// The recording's seconds per wall second. At infinity the player never waits.
     pub speed: f64,
 }
 
 impl Schedule {
-    /// By the recorded times, without waiting for them.
-    pub const AT_ONCE: Self = Self {
-        gap_s: None,
+    /// Follows the recorded times in the simulation, but never waits for the wall clock.
+    pub const FULL_SPEED: Self = Self {
+        min_gap_s: None,
         speed: f64::INFINITY,
     };
 
-    /// How long that span of the recording takes to play.
+    /// Returns how long `span_s` of the recording takes to play.
     fn wall_time(self, span_s: f64) -> Duration {
-        const LONGEST_S: f64 = 1e9;
-        Duration::try_from_secs_f64(span_s.min(LONGEST_S) / self.speed).unwrap_or_default()
+        // The cap keeps the sum of an `Instant` and the result from overflowing.
+        const MAX_SPAN_S: f64 = 1e9;
+        Duration::try_from_secs_f64(span_s.min(MAX_SPAN_S) / self.speed).unwrap_or_default()
     }
 }
 
-/// The requests of some captures, which all start together, by time.
-pub struct Script {
-    sources: Vec<std::iter::Peekable<Records>>,
+/// The requests of one or more captures, merged by time. All captures start together. The stream
+/// also holds the records that close a connection.
+pub struct RequestStream {
+    sources: Vec<Peekable<Records>>,
 }
 
-impl Script {
-    /// With `polls_charts`, each row of a chart is followed by a poll, so that the replies show the
-    /// drive.
+impl RequestStream {
+    /// Opens `captures`, each of which must hold requests.
+    ///
+    /// With `polls_input_tables`, each row of an input table is followed by a poll of its vehicle,
+    /// so that the replies show the drive.
     pub fn new(
         captures: &[Capture],
-        polls_charts: bool,
+        polls_input_tables: bool,
         progress: &Progress,
     ) -> Result<Self, CaptureError> {
-        let open = |(capture, index): (&Capture, u64)| {
+        // The recorded frame numbers do not hold once another capture steps the world too.
+        let keeps_frames = captures.len() == 1;
+        let mut sources = Vec::new();
+        for (capture, index) in captures.iter().zip(0_u64..) {
             if !capture.header.has_requests {
                 return Err(CaptureError::in_file(
                     capture.path(),
                     "it holds only replies; give the request capture, or `replay` this one",
                 ));
             }
-            let (is_alone, adds_polls) = (
-                captures.len() == 1,
-                polls_charts && capture.form == Form::Chart,
-            );
-            let own = move |record: Record| {
-                let sensors = || table! { "state" => table! { "type" => "State" }, "electrics" => table! { "type" => "Electrics" } };
-                let record = Record {
-                    connection: record.connection ^ (index << 48),
-                    frame: record.frame.filter(|_| is_alone),
-                    ..record
+            let adds_polls = polls_input_tables && capture.form == Form::Chart;
+            let records = capture.records(progress)?.flat_map(move |record| {
+                let mut record = match record {
+                    Ok(record) => record,
+                    Err(error) => return vec![Err(error)],
                 };
-                let poll = || {
-                    Message::request(
-                        table! { "type" => "SensorRequest", "sensors" => sensors(), "_id" => 0 },
-                    )
-                };
-                let poll = adds_polls.then(|| record.beside(Event::Request(poll())));
-                let is_sent = matches!(record.event, Event::Request(_) | Event::Closed);
-                is_sent
-                    .then_some(record)
-                    .into_iter()
-                    .chain(poll)
-                    .map(Ok)
-                    .collect()
-            };
-            let records = capture
-                .records(progress)?
-                .flat_map(move |record| record.map_or_else(|error| vec![Err(error)], own));
-            Ok((Box::new(records) as Records).peekable())
-        };
-        captures
-            .iter()
-            .zip(0..)
-            .map(open)
-            .collect::<Result<_, _>>()
-            .map(|sources| Self { sources })
+                // The capture's index in the high bits keeps the connections of two captures apart.
+                record.connection ^= index << 48;
+                if !keeps_frames {
+                    record.frame = None;
+                }
+
+                let poll = adds_polls.then(|| record.beside(Event::Request(poll_request())));
+                let mut played = Vec::new();
+                if matches!(record.event, Event::Request(_) | Event::Closed) {
+                    played.push(Ok(record));
+                }
+                if let Some(poll) = poll {
+                    played.push(Ok(poll));
+                }
+                played
+            });
+            sources.push((Box::new(records) as Records).peekable());
+        }
+        Ok(Self { sources })
     }
 }
 
-impl Iterator for Script {
+/// Builds the request that polls a vehicle's state and electrics.
+fn poll_request() -> Message {
+    let sensors = table! {
+        "state" => table! { "type" => "State" },
+        "electrics" => table! { "type" => "Electrics" },
+    };
+    Message::request(table! { "type" => "SensorRequest", "sensors" => sensors, "_id" => 0 })
+}
+
+impl Iterator for RequestStream {
     type Item = Result<Record, CaptureError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let due = self.sources.iter_mut().filter_map(|source| {
-            let time_s = source
-                .peek()?
-                .as_ref()
-                .map_or(f64::MIN, |record| record.time_s);
+        let candidates = self.sources.iter_mut().filter_map(|source| {
+            let time_s = match source.peek()? {
+                Ok(record) => record.time_s,
+                // An error comes before any record.
+                Err(_) => f64::MIN,
+            };
             Some((time_s, source))
         });
-        due.min_by(|(one_s, _), (other_s, _)| one_s.total_cmp(other_s))?
-            .1
-            .next()
+        let (_, earliest) =
+            candidates.min_by(|(one_s, _), (other_s, _)| one_s.total_cmp(other_s))?;
+        earliest.next()
     }
 }
 
-/// Counts what is played, and passes it on.
+/// Counts the requests and replies that are played, and writes them to its sinks.
 #[derive(Default)]
 pub struct Transcript {
-    /// Where the requests and their replies go.
+    /// The writers that get every request and reply.
     pub sinks: Vec<Box<dyn Sink>>,
-    /// Counts the requests too.
+    /// Advances by one for each request. Cancelling it stops [`against_backend`].
     pub progress: Progress,
-    /// How many requests were sent.
+    /// The number of requests sent.
     pub requests: u64,
-    /// How many replies came.
+    /// The number of replies received.
     pub replies: u64,
-    /// How many of them were errors.
+    /// The number of replies that were errors.
     pub errors: u64,
-    /// The recorded time of the request at which the simulation stopped.
-    pub last_s: f64,
-    /// The first error, with the place of its request.
+    /// The recorded time of the last request that [`against_backend`] has reached.
+    pub last_request_s: f64,
+    /// The first error reply, with the place of its request in the capture.
     pub first_error: Option<String>,
 }
 
@@ -148,15 +166,18 @@ impl Transcript {
             }
             _ => {}
         }
-        Ok(self
-            .sinks
-            .iter_mut()
-            .try_for_each(|sink| sink.write(record))?)
+        for sink in &mut self.sinks {
+            sink.write(record)?;
+        }
+        Ok(())
     }
 
-    /// Ends the files.
+    /// Completes the files of all sinks.
     pub fn finish(&mut self) -> std::io::Result<()> {
-        self.sinks.iter_mut().try_for_each(|sink| sink.finish())
+        for sink in &mut self.sinks {
+            sink.finish()?;
+        }
+        Ok(())
     }
 }
 
@@ -166,14 +187,11 @@ mod tests {
 
     #[test]
     fn the_speed_divides_the_recorded_time() {
-        assert_eq!(
-            Schedule {
-                gap_s: None,
-                speed: 10.0
-            }
-            .wall_time(8.0),
-            Duration::from_millis(800)
-        );
-        assert_eq!(Schedule::AT_ONCE.wall_time(8.0), Duration::ZERO);
+        let tenfold = Schedule {
+            min_gap_s: None,
+            speed: 10.0,
+        };
+        assert_eq!(tenfold.wall_time(8.0), Duration::from_millis(800));
+        assert_eq!(Schedule::FULL_SPEED.wall_time(8.0), Duration::ZERO);
     }
 }

@@ -1,4 +1,5 @@
-//! Plays against a backend on simulated time, so the wall clock decides only how long it takes.
+//! Plays against a backend on simulated time. The wall clock decides only how long that takes, and
+//! never what is replied.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -8,90 +9,106 @@ use tcom_protocol::{
     Backend, Dialect, Direct, Failure, Notice, ProtocolVersion, Request, ports, table,
 };
 
-use super::{Schedule, Script, Transcript};
+use super::{MISSING_PLAYER_NAME, RequestStream, Schedule, Transcript};
 use crate::ToolError;
 
-/// Two times this close are the same, so that a request at 1.3333 s comes after exactly 80 frames.
-const SLACK_FRAMES: f64 = 0.01;
-const NAP: Duration = Duration::from_millis(50);
+/// A frame that lacks at most this fraction counts as complete, so that a request at the rounded
+/// time of 1.3333 s comes after exactly 80 frames.
+const FRAME_TOLERANCE: f64 = 0.01;
+/// The longest single sleep, and so the longest time to notice a cancellation.
+const MAX_SLEEP: Duration = Duration::from_millis(50);
 
-/// The world that is played in.
-pub struct Stage<'a> {
-    /// It answers the requests.
+/// The backend to play against, and how to treat it.
+pub struct PlayTarget<'a> {
+    /// The backend that answers the requests.
     pub backend: &'a mut dyn Backend,
-    /// Decides whether a notice fails its request.
-    pub raise: &'a mut dyn FnMut(Notice) -> Result<(), Failure>,
-    /// The one version to report, in place of each client's own.
+    /// Gets each notice, and decides whether it fails its request.
+    pub raise_notice: &'a mut dyn FnMut(Notice) -> Result<(), Failure>,
+    /// The one protocol version to report, in place of each client's own.
     pub protocol: Option<ProtocolVersion>,
-    /// For a warm-up, which ends before a `Quit`: the time at which to end, which may be infinite.
+    /// Set for a warm-up: the recorded time at which to stop, which may be infinite. A warm-up also
+    /// stops before a `Quit`, which would undo it.
     pub until_s: Option<f64>,
 }
 
-/// Plays to the end, or until the transcript's progress is cancelled.
+/// Plays `requests` to their end, or until the transcript's progress is cancelled.
 pub fn against_backend(
-    script: Script,
+    requests: RequestStream,
     schedule: Schedule,
-    Stage {
-        backend,
-        raise,
-        protocol,
-        until_s,
-    }: Stage,
+    target: PlayTarget,
     transcript: &mut Transcript,
 ) -> Result<(), ToolError> {
+    let PlayTarget {
+        backend,
+        raise_notice,
+        protocol,
+        until_s,
+    } = target;
     let progress = &transcript.progress.clone();
-    let (mut direct, mut dialects, mut last_dialect) =
-        (Direct::default(), BTreeMap::new(), Dialect::default());
-    let mut time = Time {
+    let mut direct = Direct::default();
+    let mut clock = SimulatedClock {
         now_s: 0.0,
-        earned: 0.0,
+        accumulator: 0.0,
         frames: 0,
         progress,
     };
-    let (started, mut last_sent_s, mut due_frame) = (Instant::now(), None, 0);
-    for record in script {
+    // The dialect of each open connection. A new connection starts with the one used last.
+    let mut dialects = BTreeMap::new();
+    let mut last_dialect = Dialect::default();
+    let started = Instant::now();
+    let mut last_sent_s = None;
+    // The frame at which the `Step` requests so far are complete.
+    let mut steps_end_frame = 0;
+
+    for record in requests {
         let record = record?;
         let Event::Request(request) = &record.event else {
+            // The recorded connection has closed.
             dialects.remove(&record.connection);
             transcript.add(&Record {
-                time_s: time.now_s,
+                time_s: clock.now_s,
                 ..record
             })?;
             continue;
         };
+        transcript.last_request_s = record.time_s;
         if until_s.is_some_and(|until_s| record.time_s > until_s || request.kind() == "Quit") {
-            transcript.last_s = record.time_s;
             break;
         }
-        // The mock's own recordings say at which frame each request was served, steps included.
-        let frame = record.frame.filter(|_| schedule.gap_s.is_none());
-        match frame {
-            Some(frame) => {
-                time.run(backend, frame.saturating_sub(time.frames));
-                time.now_s = record.time_s;
-            }
-            None => time.pass(
-                backend,
-                schedule.gap_s.map_or(record.time_s, |gap_s| {
-                    last_sent_s.map_or(0.0, |sent_s| sent_s + gap_s)
-                }),
-            ),
+
+        // Bring the simulation to the time of the request. The mock's own recordings say at which
+        // frame each request was served, and that count includes the frames of steps.
+        let recorded_frame = record.frame.filter(|_| schedule.min_gap_s.is_none());
+        if let Some(frame) = recorded_frame {
+            clock.run_frames(backend, frame.saturating_sub(clock.frames));
+            clock.now_s = record.time_s;
+        } else {
+            let due_s = match (schedule.min_gap_s, last_sent_s) {
+                (None, _) => record.time_s,
+                (Some(gap_s), Some(last_sent_s)) => last_sent_s + gap_s,
+                (Some(_), None) => 0.0,
+            };
+            clock.advance_to(backend, due_s);
         }
-        (last_sent_s, transcript.last_s) = (Some(time.now_s), record.time_s);
-        let wall = schedule.wall_time(time.now_s);
-        while started.elapsed() < wall && !progress.is_cancelled() {
-            std::thread::sleep(wall.saturating_sub(started.elapsed()).min(NAP));
+        last_sent_s = Some(clock.now_s);
+
+        // Wait for the wall clock to catch up.
+        let wall_time = schedule.wall_time(clock.now_s);
+        while started.elapsed() < wall_time && !progress.is_cancelled() {
+            std::thread::sleep(wall_time.saturating_sub(started.elapsed()).min(MAX_SLEEP));
         }
         if progress.is_cancelled() {
             return Ok(());
         }
 
+        // Serve the request.
         let framing = request.frame().framing;
         let dialect = dialects.entry(record.connection).or_insert(last_dialect);
         *dialect = dialect.after(request.as_request(), framing, protocol);
         last_dialect = *dialect;
         let vehicle = match record.vehicle.as_deref() {
-            Some("") => Some(player(&mut direct, backend).into()),
+            // An empty name stands for the player's vehicle.
+            Some("") => Some(player_vehicle_name(&mut direct, backend).into()),
             _ => record.vehicle.clone(),
         };
         let answer = direct.call(
@@ -99,91 +116,102 @@ pub fn against_backend(
             vehicle.as_deref(),
             request.as_request(),
             dialect,
-            raise,
+            raise_notice,
         );
         let mut played = Record {
-            time_s: time.now_s,
-            frame: Some(time.frames),
+            time_s: clock.now_s,
+            frame: Some(clock.frames),
             vehicle,
             ..record.clone()
         };
         transcript.add(&played)?;
-        due_frame = due_frame.max(time.frames + u64::from(answer.frames));
-        if frame.is_none() {
-            time.step(backend, answer.frames);
+
+        // If the capture has frame numbers, a `Step` runs on the way to the next request's frame.
+        steps_end_frame = steps_end_frame.max(clock.frames + u64::from(answer.frames));
+        if recorded_frame.is_none() {
+            clock.step(backend, answer.frames);
         }
-        (played.time_s, played.frame) = (time.now_s, Some(time.frames));
+
+        played.time_s = clock.now_s;
+        played.frame = Some(clock.frames);
         for reply in answer.replies {
             let mut reply = reply.with_id(request.as_request().id());
-            // As from the game's player, which has no server running either.
+            // Under the game's player no server runs either, and a vehicle gives its port as -1
+            // (`startConnection` in vehicle/extensions/tech/techCore.lua).
             ports::replace_ports(&mut reply, |_, _, _| Some(-1.0));
-            transcript
-                .add(&played.beside(Event::Reply(Message::encoded(reply, dialect, framing))))?;
+            let message = Message::encoded(reply, dialect, framing);
+            transcript.add(&played.beside(Event::Reply(message)))?;
         }
     }
-    time.run(backend, due_frame.saturating_sub(time.frames));
-    until_s
-        .filter(|until_s| until_s.is_finite())
-        .into_iter()
-        .for_each(|until_s| time.pass(backend, until_s));
+
+    clock.run_frames(backend, steps_end_frame.saturating_sub(clock.frames));
+    if let Some(until_s) = until_s
+        && until_s.is_finite()
+    {
+        clock.advance_to(backend, until_s);
+    }
     Ok(())
 }
 
-fn player(direct: &mut Direct, backend: &mut dyn Backend) -> String {
+/// Asks the backend for the name of the player's vehicle.
+fn player_vehicle_name(direct: &mut Direct, backend: &mut dyn Backend) -> String {
     let request = Request(table! { "type" => "GetPlayerVehicleID" });
-    let replies = direct
-        .call(
-            backend,
-            None,
-            &request,
-            &Dialect::default(),
-            &mut |_| Ok(()),
-        )
-        .replies;
-    replies
+    let answer = direct.call(
+        backend,
+        None,
+        &request,
+        &Dialect::default(),
+        &mut |_| Ok(()),
+    );
+    let name = answer
+        .replies
         .first()
-        .and_then(|reply| reply.0["vid"].as_text())
-        .unwrap_or("of the player")
-        .to_owned()
+        .and_then(|reply| reply.0["vid"].as_text());
+    name.unwrap_or(MISSING_PLAYER_NAME).to_owned()
 }
 
-/// The clock of a game that never falls behind.
-struct Time<'a> {
+/// The clock of a game that never falls behind. The clock turns the capture's time into frames.
+struct SimulatedClock<'a> {
     now_s: f64,
-    /// The part of a frame that has passed.
-    earned: f64,
+    /// The fraction of a frame that has passed since the last whole one.
+    accumulator: f64,
+    /// The number of frames so far.
     frames: u64,
+    /// Once this progress is cancelled, frames are counted but not run.
     progress: &'a Progress,
 }
 
-impl Time<'_> {
-    fn pass(&mut self, backend: &mut dyn Backend, until_s: f64) {
-        let (pace, span_s) = (backend.pace(), (until_s - self.now_s).max(0.0));
+impl SimulatedClock<'_> {
+    /// Lets time pass up to `until_s`. Unless the backend is paused, runs the frames of that time.
+    fn advance_to(&mut self, backend: &mut dyn Backend, until_s: f64) {
+        let pace = backend.pace();
+        let span_s = (until_s - self.now_s).max(0.0);
         self.now_s = self.now_s.max(until_s);
         if pace.running {
-            self.earned += span_s * pace.frames_per_s;
-            let whole = (self.earned + SLACK_FRAMES).floor();
-            self.earned -= whole;
-            self.run(backend, whole as u64);
+            self.accumulator += span_s * pace.frames_per_s;
+            let whole_frames = (self.accumulator + FRAME_TOLERANCE).floor();
+            self.accumulator -= whole_frames;
+            self.run_frames(backend, whole_frames as u64);
         }
     }
 
-    /// A running game only waits for the frames of a `Step`, so they take the place of those that
-    /// time would bring.
+    /// Runs the frames of a `Step`. A game that is not paused only waits for that many frames to
+    /// pass, so there they use up the time that would otherwise bring further frames.
     fn step(&mut self, backend: &mut dyn Backend, frames: u32) {
         let pace = backend.pace();
-        self.now_s += if pace.running {
-            f64::from(frames) / pace.frames_per_s
-        } else {
-            0.0
-        };
-        self.run(backend, frames.into());
+        if pace.running {
+            self.now_s += f64::from(frames) / pace.frames_per_s;
+        }
+        self.run_frames(backend, frames.into());
     }
 
-    fn run(&mut self, backend: &mut dyn Backend, frames: u64) {
-        (0..frames)
-            .take_while(|_| !self.progress.is_cancelled())
-            .for_each(|_| backend.run_frame());
+    fn run_frames(&mut self, backend: &mut dyn Backend, frames: u64) {
+        for _ in 0..frames {
+            if self.progress.is_cancelled() {
+                break;
+            }
+            backend.run_frame();
+        }
         self.frames = self.frames.saturating_add(frames);
     }
 }
