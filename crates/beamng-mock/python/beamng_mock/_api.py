@@ -9,11 +9,12 @@ from http.client import HTTPConnection
 from typing import Any
 from urllib.parse import quote
 
-#: An object of the HTTP API.
+#: A JSON object, as the HTTP API sends it.
 Json = dict[str, Any]
 
+# `POST /verify` answers with this status when the check fails. Its body is a result, not an error.
 _VERIFICATION_FAILED = 417
-_PATIENCE_S = 600
+_TIMEOUT_S = 600
 
 
 class ApiError(RuntimeError):
@@ -31,8 +32,8 @@ class IncompleteJournalError(RuntimeError):
     """The journal has dropped requests that the answer might have held."""
 
 
-def _plain(value: Any) -> object:
-    """Any mapping, and NumPy's numbers and arrays."""
+def _to_jsonable(value: Any) -> object:
+    """Converts what `json` cannot encode by itself: any mapping, and NumPy's numbers and arrays."""
     if isinstance(value, Mapping):
         return dict(value)
     if hasattr(value, "tolist"):
@@ -44,16 +45,16 @@ class Api:
     """The methods of `MockServer` that act on a running server."""
 
     def _endpoint(self) -> tuple[str, str | None]:
-        """`HOST:PORT`, and the token."""
+        """Returns the address of the HTTP API as `HOST:PORT`, and its token if it has one."""
         raise NotImplementedError
 
     def api(self, method: str, route: str, body: object = None) -> Any:
-        """Any route of the HTTP API. Bytes travel as they are, and all else as JSON."""
+        """Calls any route of the HTTP API. A `body` of bytes is sent as it is, and any other as JSON."""
         address, token = self._endpoint()
         headers = {"Authorization": f"Bearer {token}"} if token else {}
         if body is not None and not isinstance(body, bytes):
-            body, headers["Content-Type"] = json.dumps(body, default=_plain).encode(), "application/json"
-        with closing(HTTPConnection(address, timeout=_PATIENCE_S)) as connection:
+            body, headers["Content-Type"] = json.dumps(body, default=_to_jsonable).encode(), "application/json"
+        with closing(HTTPConnection(address, timeout=_TIMEOUT_S)) as connection:
             connection.request(method, route, body, headers)
             response = connection.getresponse()
             content = response.read()
@@ -67,15 +68,15 @@ class Api:
         self.api("POST", "/reset")
 
     def state(self) -> Json:
-        """The time, and each vehicle's place, speed and gauges."""
+        """Returns the simulated time, and each vehicle's position, speed and gauges."""
         return dict(self.api("GET", "/state"))
 
     def add_rule(self, rule: Mapping[str, object] | None = None, /, **parts: object) -> int:
-        """Takes a whole rule, or its `when`, `then` and `times`. Gives its id."""
+        """Adds a rule, given whole or as the keywords `when`, `then` and `times`. Returns the rule's id."""
         return int(self.api("POST", "/rules", {**(rule or {}), **parts})["id"])
 
     def rules(self) -> list[Json]:
-        """All rules, the spent ones too, each with how often it has `fired`."""
+        """Returns all rules, the spent ones too, each with how often it has `fired`."""
         listing = self.api("GET", "/rules")
         return sorted(listing["rules"] + listing["spent"], key=lambda rule: rule["id"])
 
@@ -88,10 +89,10 @@ class Api:
         self.api("DELETE", "/rules")
 
     def journal(self, *, last: int | None = None, **when: object) -> list[Json]:
-        """The requests that fit, or the `last` so many of them, with their replies, oldest first.
+        """Returns the matching requests with their replies, oldest first. `last` keeps only that many of the newest.
 
-        `when` is the keys of a rule's `when`, such as `type`, `vehicle` and `fields`.
-        Raises `IncompleteJournalError` where the list could be too short.
+        `when` takes the keys of a rule's `when`, such as `type`, `vehicle` and `fields`.
+        Raises `IncompleteJournalError` if the journal has dropped requests that might belong in the list.
         """
         page = self.api("POST", "/journal/search", {"when": when, "last": last})
         counts_from_first = "nth" in when or "from_nth" in when
@@ -105,26 +106,29 @@ class Api:
     def verify(
         self, *, times: int | None = None, at_least: int | None = None, at_most: int | None = None, **when: object
     ) -> None:
-        """Raises an AssertionError with the nearest misses, unless `journal(**when)` has that many, or any."""
+        """Asserts how many requests `journal(**when)` holds. Without a count, there must be at least one.
+
+        The `AssertionError` lists the requests that came nearest to matching.
+        """
         __tracebackhide__ = True
         verdict = self.api("POST", "/verify", {"when": when, "times": times, "at_least": at_least, "at_most": at_most})
         if not verdict["passed"]:
             raise AssertionError(verdict["message"])
 
     def notices(self) -> list[Json]:
-        """What the mock has invented or ignored, each with `kind`, `message` and `count`."""
+        """Returns what the mock has invented or ignored, each with `kind`, `message` and `count`."""
         return list(self.api("GET", "/notices")["notices"])
 
     def misses(self) -> list[Json]:
-        """The requests that a replay could not answer, in the same form."""
+        """Returns the requests that a replay could not answer, each with `kind`, `message` and `count`."""
         return list(self.api("GET", "/notices")["misses"])
 
     def failures(self) -> list[Json]:
-        """What fails the run so far, over all resets, each with `kind`, `message`, `count` and `remedy`."""
+        """Returns what fails the run so far, over all resets, each with `kind`, `message`, `count` and `remedy`."""
         return list(self.api("GET", "/notices?since_start=true")["failures"])
 
     def snapshot(self, name: str = "default") -> str:
-        """Keeps a copy of the world, which outlives a reset. Gives its name."""
+        """Saves a copy of the world, which outlives a reset. Returns `name`."""
         self.api("PUT", f"/snapshots/{quote(name, safe='')}")
         return name
 
@@ -133,5 +137,5 @@ class Api:
         self.api("POST", f"/snapshots/{quote(name, safe='')}/restore")
 
     def snapshots(self) -> list[str]:
-        """Their names."""
+        """Returns the names of the snapshots."""
         return list(self.api("GET", "/snapshots")["snapshots"])

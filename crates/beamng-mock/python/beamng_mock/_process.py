@@ -15,43 +15,45 @@ from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 
-_NAME = "beamng-mock.exe" if sys.platform == "win32" else "beamng-mock"
-_READY = re.compile(r"ready tcom=(\S+):(\d+) admin=\S+:(\d+)")
-_LOOPBACKS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
-KEPT_FILES = re.compile(r"the files that clients wrote are kept in (.*)")
-# A server that ends may have much of a recording to write. One that has not started has none.
-_PATIENCE_S = 60
-_UNSTARTED_PATIENCE_S = 10
+_BINARY_NAME = "beamng-mock.exe" if sys.platform == "win32" else "beamng-mock"
+_READY_LINE = re.compile(r"ready tcom=(\S+):(\d+) admin=\S+:(\d+)")
+_LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
+# The server logs this line when it keeps its temporary user folder.
+KEPT_FILES_LINE = re.compile(r"the files that clients wrote are kept in (.*)")
+# A stopping server may have much of a recording left to write. A server that never became ready has none.
+_STOP_TIMEOUT_S = 60
+_ABORT_TIMEOUT_S = 10
 
 
 class StartError(RuntimeError):
-    """The server has not started. The message is its own."""
+    """The server could not be started. The message is the server's own, where it has given one."""
 
 
-def _candidates() -> Iterator[object]:
+def _binary_candidates() -> Iterator[object]:
+    """Yields the places where the binary may be, the most specific first."""
     try:
-        yield from (file.locate() for file in metadata.files("beamng-mock") or [] if file.name == _NAME)
+        yield from (file.locate() for file in metadata.files("beamng-mock") or [] if file.name == _BINARY_NAME)
     except metadata.PackageNotFoundError:
-        yield Path(sysconfig.get_path("scripts"), _NAME)
-    # `pip install --target` records a place that it does not use.
-    yield Path(__file__).parents[1] / "bin" / _NAME
-    yield shutil.which(_NAME)
+        yield Path(sysconfig.get_path("scripts"), _BINARY_NAME)
+    # `pip install --target` puts the binary here, but records another path in the package's metadata.
+    yield Path(__file__).parents[1] / "bin" / _BINARY_NAME
+    yield shutil.which(_BINARY_NAME)
 
 
 def binary() -> Path:
-    """The server that came with this package, or the one that `BEAMNG_MOCK_BINARY` names."""
+    """Returns the server binary that came with this package, or the one that `BEAMNG_MOCK_BINARY` names."""
     if chosen := os.environ.get("BEAMNG_MOCK_BINARY"):
         if not shutil.which(chosen):
             raise StartError(f"BEAMNG_MOCK_BINARY is {chosen!r}, which is no program")
         return Path(chosen)
-    for candidate in _candidates():
+    for candidate in _binary_candidates():
         if candidate and Path(str(candidate)).is_file():
             return Path(str(candidate)).resolve()
-    raise StartError(f"{_NAME} is not installed; install the package again, or set BEAMNG_MOCK_BINARY")
+    raise StartError(f"{_BINARY_NAME} is not installed; install the package again, or set BEAMNG_MOCK_BINARY")
 
 
-def flags(options: Mapping[str, object]) -> Iterator[str]:
-    """`vehicle_ports="shared"` is `--vehicle-ports=shared`."""
+def _to_flags(options: Mapping[str, object]) -> Iterator[str]:
+    """Turns keyword options into flags: `vehicle_ports="shared"` gives `--vehicle-ports=shared`."""
     for name, value in options.items():
         flag = "--" + name.replace("_", "-")
         if name in ("noise", "gpu") and isinstance(value, bool):
@@ -64,14 +66,14 @@ def flags(options: Mapping[str, object]) -> Iterator[str]:
             yield f"{flag}={value}"
 
 
-class Process:
-    """A server that is ready. It ends by itself when this process does, however that happens."""
+class ServerProcess:
+    """The process of a server that is ready. The server ends when its parent does, however that happens."""
 
     def __init__(self, command: str, options: Mapping[str, object], timeout_s: float) -> None:
-        # `strict=False` gives no flag, and must still win over its variable.
+        # `strict=False` gives no flag but must still override `BEAMNG_MOCK_STRICT`, so such variables are removed.
         overridden = {f"BEAMNG_MOCK_{name.upper()}" for name, value in options.items() if value is not None}
-        command_line = [str(binary()), command, "--exit-with-parent", *flags(options)]
-        # It has no name, so nothing is left of it. Appending lets it be read while the server writes.
+        command_line = [str(binary()), command, "--exit-with-parent", *_to_flags(options)]
+        # The log file has no name, so it cannot be left behind. Append mode allows reading while the server writes.
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self._popen = subprocess.Popen(
             command_line,
@@ -79,22 +81,22 @@ class Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            # Ctrl-C is for the tests, whose teardown still needs the server.
+            # Ctrl-C must reach only the tests, since their teardown still needs the server.
             start_new_session=True,
         )
         self._final_log: str | None = None
         try:
-            ready = _READY.match(self._first_line(timeout_s))
+            ready = _READY_LINE.match(self._read_first_line(timeout_s))
         except BaseException:
-            self.stop(_UNSTARTED_PATIENCE_S)
+            self.stop(_ABORT_TIMEOUT_S)
             raise
         if not ready:
             self.stop()
             raise StartError(self.log().strip() or "the server has no HTTP API, which MockServer needs")
-        self.host = _LOOPBACKS.get(ready[1], ready[1])
+        self.host = _LOOPBACK_FOR_WILDCARD.get(ready[1], ready[1])
         self.port, self.admin_port, self.pid = int(ready[2]), int(ready[3]), self._popen.pid
 
-    def _first_line(self, timeout_s: float) -> str:
+    def _read_first_line(self, timeout_s: float) -> str:
         # Windows cannot wait on a pipe with a timeout, so a thread reads it.
         lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         output = self._popen.stdout
@@ -114,20 +116,20 @@ class Process:
         self._log.seek(0)
         return self._log.read().decode(errors="replace")
 
-    def stop(self, patience_s: float = _PATIENCE_S) -> int:
-        """Gives its exit status."""
+    def stop(self, timeout_s: float = _STOP_TIMEOUT_S) -> int:
+        """Ends the server, and returns its exit status. A server that takes over `timeout_s` is killed."""
         if self._final_log is None:
-            # On Windows this would kill it. There the end of its stdin stops it.
+            # On Windows `terminate` would kill the server. There it stops because `communicate` closes its stdin.
             if sys.platform != "win32":
                 self._popen.terminate()
             try:
-                self._popen.communicate(timeout=patience_s)
+                self._popen.communicate(timeout=timeout_s)
             except subprocess.TimeoutExpired:
                 self._popen.kill()
                 self._popen.communicate()
             self._final_log = self.log()
             self._log.close()
-            # Nobody sees the log unasked.
-            if kept := KEPT_FILES.search(self._final_log):
+            # The log is shown only on request, so this line is repeated where the user sees it.
+            if kept := KEPT_FILES_LINE.search(self._final_log):
                 print(f"beamng-mock: {kept[0]}", file=sys.stderr)
         return self._popen.returncode

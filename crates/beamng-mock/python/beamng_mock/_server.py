@@ -1,4 +1,4 @@
-"""A server for the length of a `with` block."""
+"""`MockServer`, which runs a server for the length of a `with` block."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import weakref
 from typing import TypeVar
 
 from beamng_mock._api import Api
-from beamng_mock._process import Process
+from beamng_mock._process import ServerProcess
 
 _Self = TypeVar("_Self", bound="MockServer")
 
@@ -21,7 +21,7 @@ class MockServer(Api):
 
     def __init__(self, **options: object) -> None:
         self._options = {"port": 0, "admin_port": 0, **options}
-        self._process: Process | None = None
+        self._process: ServerProcess | None = None
         self._earlier_logs = ""
 
     def __enter__(self: _Self) -> _Self:
@@ -31,60 +31,61 @@ class MockServer(Api):
         self.stop()
 
     def start(self: _Self, timeout_s: float = 600) -> _Self:
-        """Returns once clients can connect, or raises `StartError`. It does nothing to a running server."""
+        """Returns once clients can connect, or raises `StartError`. A running server is left as it is."""
         if not self.is_running:
             self.stop()
             is_proxy = self._options.get("to") or self._options.get("launch")
             earlier_logs = self.log() if self._process else ""
-            self._process = Process("proxy" if is_proxy else "serve", self._options, timeout_s)
+            self._process = ServerProcess("proxy" if is_proxy else "serve", self._options, timeout_s)
             self._earlier_logs = earlier_logs
-            weakref.finalize(self, _stop_in_owner, self._process, os.getpid())
+            weakref.finalize(self, _stop_if_owner, self._process, os.getpid())
         return self
 
     def stop(self) -> int | None:
-        """Ends the server, and gives its exit status."""
+        """Ends the server, and returns its exit status, or None if it was never started."""
         return self._process.stop() if self._process else None
 
     @property
     def is_running(self) -> bool:
-        """False before the start, after the stop, and once a rule has ended it."""
+        """Whether the server runs. This is false before `start`, after `stop`, and once a rule has ended it."""
         return self._process is not None and self._process.is_running()
 
     @property
     def host(self) -> str:
-        """For `BeamNGpy(host, port)`."""
-        return self._started().host.strip("[]")
+        """The server's address, as `BeamNGpy(host, port)` takes it."""
+        return self._require_process().host.strip("[]")
 
     @property
     def port(self) -> int:
         """The game-engine port."""
-        return self._started().port
+        return self._require_process().port
 
     @property
     def admin_url(self) -> str:
-        """Where the HTTP API and the viewer are."""
+        """The URL of the HTTP API and the viewer."""
         return f"http://{self._endpoint()[0]}"
 
     @property
     def pid(self) -> int:
         """The id of the server's process."""
-        return self._started().pid
+        return self._require_process().pid
 
     def log(self) -> str:
-        """All that the server has logged so far, over all its starts."""
-        return self._earlier_logs + self._started().log()
+        """Returns all that the server has logged so far, over all its starts."""
+        return self._earlier_logs + self._require_process().log()
 
-    def _started(self) -> Process:
+    def _require_process(self) -> ServerProcess:
         if self._process is None:
             raise RuntimeError("the server has not been started; use `with MockServer() as server:` or start()")
         return self._process
 
     def _endpoint(self) -> tuple[str, str | None]:
-        process, token = self._started(), self._options.get("admin_token") or os.environ.get("BEAMNG_MOCK_ADMIN_TOKEN")
+        process = self._require_process()
+        token = self._options.get("admin_token") or os.environ.get("BEAMNG_MOCK_ADMIN_TOKEN")
         return f"{process.host}:{process.admin_port}", str(token) if token else None
 
 
-def _stop_in_owner(process: Process, owner_pid: int) -> None:
-    # A forked copy of the owner must leave the server alone.
+def _stop_if_owner(process: ServerProcess, owner_pid: int) -> None:
+    # A forked copy of the process that started the server must leave the server alone.
     if os.getpid() == owner_pid:
         process.stop()

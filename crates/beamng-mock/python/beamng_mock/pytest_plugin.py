@@ -18,27 +18,29 @@ from urllib.parse import quote
 import pytest
 
 from beamng_mock import ApiError, Json, MockServer, binary
-from beamng_mock._process import KEPT_FILES
+from beamng_mock._process import KEPT_FILES_LINE
 
-_LAST_REQUESTS = 15
+# The report of a failed test shows this many of its last requests.
+_REPORTED_REQUESTS = 15
 _MAX_LINE_CHARS = 200
+# A capture's file name holds at most this much of its test's parameters.
 _MAX_PARAMETER_CHARS = 80
 # A server is kept for each set of options, up to this many.
 _MAX_SERVERS = 4
-# These mean something to a proxy too.
+# The options that apply to a proxy too. The others are left out in front of a real game.
 _PROXY_OPTIONS = (
     *("host", "port", "admin_port", "admin_token", "allow_host", "vehicle_ports", "rules", "seed"),
     *("allow", "strict", "fail_at_end", "journal_mb", "memory_mb", "log"),
 )
 _RESULTS_SECTION = "beamng-mock results"
-_OWN_FIXTURES = {"beamng", "beamng_mock"}
-# The failures that a server logs as it ends. The list goes on up to the next line with a date.
+_PLUGIN_FIXTURES = {"beamng", "beamng_mock"}
+# The failures that a server logs as it ends. The list ends at the next line that starts with a date.
 _LOGGED_FAILURES = re.compile(r"what fails the run:\n((?:(?!\d{4}-).+\n)+)")
 
 
 @dataclass
-class _Use:
-    """A test's use of a server."""
+class _ServerUse:
+    """One test's use of a server, which other tests may have used before."""
 
     server: MockServer
     has_passed: bool = field(default=False, init=False)
@@ -47,10 +49,14 @@ class _Use:
         self._earlier_log_chars = len(self.server.log())
 
     def log(self) -> str:
+        """Returns what the server has logged since this test began."""
         return self.server.log()[self._earlier_log_chars :]
 
-    def verdict(self, *, is_over: bool) -> str | None:
-        """Why the test fails though it has passed. What a replay has left unused counts only once it `is_over`."""
+    def failure_message(self, *, is_final: bool) -> str | None:
+        """Returns why the mock fails a test whose own assertions have passed, or None if it does not.
+
+        Recorded requests that the test has not sent count only if `is_final`, since a teardown may still send them.
+        """
         try:
             failures = self.server.failures() if self.server.is_running else []
         except (OSError, ApiError):
@@ -59,7 +65,7 @@ class _Use:
             self.server.stop()
         lines = [logged.rstrip() for logged in _LOGGED_FAILURES.findall(self.log())]
         for failure in failures:
-            if is_over or not failure["is_omission"]:
+            if is_final or not failure["is_omission"]:
                 lines.append(f"{failure['count']} x {failure['kind']}: {failure['message']}\n    {failure['remedy']}")
         if not lines:
             return None
@@ -68,7 +74,7 @@ class _Use:
 
 
 # pytest loads this plugin in every project, so it uses nothing newer than pytest 6.2, which has no `Item.stash`.
-_USES: weakref.WeakKeyDictionary[pytest.Item, _Use] = weakref.WeakKeyDictionary()
+_SERVER_USES: weakref.WeakKeyDictionary[pytest.Item, _ServerUse] = weakref.WeakKeyDictionary()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -98,10 +104,11 @@ def beamng_mock_options() -> dict[str, object]:
 
 @pytest.fixture(scope="session")
 def _beamng_servers() -> Iterator[dict[str, MockServer]]:
+    """The servers that tests share, by their options. The one that was used longest ago comes first."""
     servers: dict[str, MockServer] = {}
     yield servers
     for server in servers.values():
-        _retire(server)
+        _reset_and_stop(server)
 
 
 @pytest.fixture
@@ -121,25 +128,25 @@ def beamng_mock(
     if replay := request.node.get_closest_marker("beamng_replay"):
         if len(replay.args) != 1:
             pytest.fail("beamng_replay takes the path of one capture", pytrace=False)
-        capture = _test_file(request.node).parent / str(replay.args[0]).replace("{test}", _file_name(request.node))
+        capture = _test_file(request.node).parent / str(replay.args[0]).replace("{test}", _capture_name(request.node))
         options |= {"replay": capture, **replay.kwargs}
 
     source = request.config.getoption("--beamng-record") if capture else None
     if game := source or request.config.getoption("--beamng-game"):
-        yield from _through_proxy(request.node, game, options, capture if source else None)
+        yield from _serve_through_proxy(request.node, game, options, capture if source else None)
         return
     if capture and not capture.exists():
         pytest.fail(f"{capture} is missing; record it with --beamng-record=HOST:PORT", pytrace=False)
-    server = _fresh(_beamng_servers, options)
-    use = _USES[request.node] = _Use(server)
+    server = _clean_server(_beamng_servers, options)
+    use = _SERVER_USES[request.node] = _ServerUse(server)
     yield server
-    _keep_results(request.node, server, tmp_path_factory)
-    for kept_by_server in KEPT_FILES.findall(use.log()):
+    _copy_results(request.node, server, tmp_path_factory)
+    for kept_by_server in KEPT_FILES_LINE.findall(use.log()):
         request.node.add_report_section("teardown", _RESULTS_SECTION, kept_by_server)
-    _judge_teardown(use)
+    _check_after_teardown(use)
 
 
-def _keep_results(item: pytest.Item, server: MockServer, folders: pytest.TempPathFactory) -> None:
+def _copy_results(item: pytest.Item, server: MockServer, folders: pytest.TempPathFactory) -> None:
     """Copies logs and exports out of the user folder, which the next test's reset empties."""
     with contextlib.suppress(OSError):
         if results := server.api("GET", "/results")["files"]:
@@ -150,15 +157,15 @@ def _keep_results(item: pytest.Item, server: MockServer, folders: pytest.TempPat
             item.add_report_section("teardown", _RESULTS_SECTION, str(folder))
 
 
-def _judge_teardown(use: _Use) -> None:
-    """The test's own fixtures may have sent more requests since it passed."""
-    if use.has_passed and (verdict := use.verdict(is_over=True)):
+def _check_after_teardown(use: _ServerUse) -> None:
+    """Checks a passed test once more, since its own fixtures may have sent further requests in their teardown."""
+    if use.has_passed and (message := use.failure_message(is_final=True)):
         use.has_passed = False
-        pytest.fail(verdict, pytrace=False)
+        pytest.fail(message, pytrace=False)
 
 
-def _retire(server: MockServer) -> None:
-    # The reset spares the server from keeping results that have been copied already.
+def _reset_and_stop(server: MockServer) -> None:
+    # The reset empties the user folder. Otherwise the server would keep results that have been copied already.
     with contextlib.suppress(OSError, ApiError):
         if server.is_running:
             server.reset()
@@ -170,8 +177,11 @@ def _test_file(item: pytest.Item) -> Path:
     return item.path if hasattr(item, "path") else Path(item.fspath)
 
 
-def _file_name(item: pytest.Item) -> str:
-    """No two tests of a folder share one, even where a file system ignores case."""
+def _capture_name(item: pytest.Item) -> str:
+    """Returns the text for `{test}` in a capture's path.
+
+    No two tests of a folder share a name, even on a file system that ignores case.
+    """
     name, bracket, parameters = f"{_test_file(item).stem}.{item.nodeid.partition('::')[2]}".replace(
         "::", "."
     ).partition("[")
@@ -180,7 +190,8 @@ def _file_name(item: pytest.Item) -> str:
     return f"{name}-{plain}{checksum}" if bracket else name
 
 
-def _fresh(servers: dict[str, MockServer], options: dict[str, object]) -> MockServer:
+def _clean_server(servers: dict[str, MockServer], options: dict[str, object]) -> MockServer:
+    """Returns a running server with `options` in its start-up state. An earlier test's server is reused."""
     key = repr(sorted(options.items()))
     server = servers.pop(key, None) or MockServer(**options)
     if server.is_running:
@@ -192,13 +203,14 @@ def _fresh(servers: dict[str, MockServer], options: dict[str, object]) -> MockSe
             server.stop()
     servers[key] = server.start()
     while len(servers) > _MAX_SERVERS:
-        _retire(servers.pop(next(iter(servers))))
+        _reset_and_stop(servers.pop(next(iter(servers))))
     return server
 
 
-def _through_proxy(
+def _serve_through_proxy(
     item: pytest.Item, game: str, options: dict[str, object], capture: Path | None
 ) -> Iterator[MockServer]:
+    """Yields a proxy in front of the real `game`. The recording replaces `capture` only if the test passes."""
     if capture and capture.suffix != ".tcap":
         pytest.fail(f"only a .tcap can be recorded, not {capture.name}", pytrace=False)
     draft = capture and capture.with_name(f".{capture.name}.{os.getpid()}.tmp")
@@ -207,9 +219,9 @@ def _through_proxy(
     try:
         own = {name: options[name] for name in _PROXY_OPTIONS if name in options}
         with MockServer(to=game, record=draft, **own) as proxy:
-            use = _USES[item] = _Use(proxy)
+            use = _SERVER_USES[item] = _ServerUse(proxy)
             yield proxy
-            _judge_teardown(use)
+            _check_after_teardown(use)
         if capture and draft and use.has_passed:
             if proxy.stop() != 0:
                 pytest.fail(f"{capture} was not recorded:\n{proxy.log()}", pytrace=False)
@@ -224,13 +236,13 @@ def beamng(beamng_mock: MockServer, tmp_path_factory: pytest.TempPathFactory) ->
     """A BeamNGpy that points at `beamng_mock`, and has not been opened."""
     from beamngpy import BeamNGpy
 
-    # Old releases insist on a home, and with the real one a failed attach would launch the game.
+    # Old releases of BeamNGpy insist on a home folder. With the real one, a failed connection would launch the game.
     home = tmp_path_factory.getbasetemp() / "beamng-mock-home"
     if not home.exists():
         subprocess.run([binary(), "home", home], check=True, capture_output=True)
     client = BeamNGpy(beamng_mock.host, beamng_mock.port, home=str(home))
     yield client
-    # Not `close()`, which would wait for a reply that a rule may hold back.
+    # `close()` is avoided, since it would wait for a reply that a rule may hold back.
     with contextlib.suppress(Exception):
         client.disconnect()
     if client.process:
@@ -239,27 +251,33 @@ def beamng(beamng_mock: MockServer, tmp_path_factory: pytest.TempPathFactory) ->
 
 @pytest.hookimpl(hookwrapper=True, trylast=True)
 def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    """Fails a passed test if the mock's run has failed, and adds the mock's view to the report of any failure."""
     report: pytest.TestReport = (yield).get_result()
-    use = _USES.get(item)
+    use = _SERVER_USES.get(item)
     if use is None or report.when == "teardown":
         return
-    if report.when == "call" and report.passed and (verdict := use.verdict(is_over=not _has_own_teardown(item))):
-        report.outcome, report.longrepr = "failed", verdict
+    if (
+        report.when == "call"
+        and report.passed
+        and (message := use.failure_message(is_final=not _has_user_teardown(item)))
+    ):
+        report.outcome, report.longrepr = "failed", message
     if report.failed:
         try:
-            report.sections += _sections(use.server)
+            report.sections += _report_sections(use.server)
         except (OSError, ApiError):
             report.sections.append(("beamng-mock has ended; its log", use.log()))
     use.has_passed = report.when == "call" and report.passed
 
 
-def _has_own_teardown(item: pytest.Item) -> bool:
-    """Whether a fixture of the user's builds on ours, and so may still use the server after the test."""
+def _has_user_teardown(item: pytest.Item) -> bool:
+    """Whether a fixture of the user's builds on this plugin's, and so may still use the server after the test."""
     definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
-    return any(name != "beamng" and _OWN_FIXTURES & set(found[-1].argnames) for name, found in definitions.items())
+    return any(name != "beamng" and _PLUGIN_FIXTURES & set(found[-1].argnames) for name, found in definitions.items())
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
+    """Says where the files that each test wrote are kept."""
     for reports in terminalreporter.stats.values():
         for report in reports:
             if getattr(report, "when", None) == "teardown":
@@ -267,15 +285,16 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
                     terminalreporter.line(f"beamng-mock: the files that {report.nodeid} wrote are kept in {folder}")
 
 
-def _sections(server: MockServer) -> list[tuple[str, str]]:
+def _report_sections(server: MockServer) -> list[tuple[str, str]]:
+    """Returns the titles and texts that show the notices and the last requests in a failed test's report."""
     notices = [f"{item['count']} x {item['kind']}: {item['message']}" for item in server.notices() + server.misses()]
-    requests = [_describe(entry) for entry in server.api("GET", f"/journal?last={_LAST_REQUESTS}")["entries"]]
+    requests = [_describe_entry(entry) for entry in server.api("GET", f"/journal?last={_REPORTED_REQUESTS}")["entries"]]
     parts = {"beamng-mock notices": notices, "beamng-mock last requests": requests}
     return [(title, "\n".join(lines)) for title, lines in parts.items() if lines]
 
 
-def _describe(entry: Json) -> str:
-    """As JSON, which keeps a client's text on its line."""
+def _describe_entry(entry: Json) -> str:
+    """Formats a journal entry as one line. The client's text is written as JSON, which escapes its newlines."""
     reply = entry["reply"]
     fields = {key: value for key, value in entry["request"].items() if key not in ("type", "_id")}
     answer = (
