@@ -7,10 +7,12 @@ use std::net::TcpStream;
 use beamng_mock::protocol::{Dialect, Table, msgpack, table};
 use beamng_mock::{MockServer, Settings, rules};
 
-/// Stands for the client under test.
-fn ask(socket: &mut TcpStream, request: Table) -> Result<Table, Box<dyn Error>> {
+/// Sends one request and reads its reply. This function stands in for the client under test.
+fn exchange(socket: &mut TcpStream, request: Table) -> Result<Table, Box<dyn Error>> {
     let payload = msgpack::encode(&request, &Dialect::plain());
-    socket.write_all(&[&u32::try_from(payload.len())?.to_be_bytes()[..], &payload].concat())?;
+    let length = u32::try_from(payload.len())?.to_be_bytes();
+    socket.write_all(&[&length[..], &payload].concat())?;
+
     let mut prefix = [0; 4];
     socket.read_exact(&mut prefix)?;
     let mut reply = vec![0; u32::from_be_bytes(prefix) as usize];
@@ -21,18 +23,19 @@ fn ask(socket: &mut TcpStream, request: Table) -> Result<Table, Box<dyn Error>> 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut settings = Settings::default();
     settings.port = vec![0];
-    // Dropping it stops it.
+    // The server stops when it is dropped.
     let server = MockServer::start(&settings)?;
+
     let rule = br#"{"when": {"type": "GetGravity", "nth": 2}, "then": {"error": "boom"}}"#;
     server.steering().add_rules(vec![rules::read_json(rule)?])?;
 
     let mut socket = TcpStream::connect(server.address())?;
     assert_eq!(
-        ask(&mut socket, table! { "type" => "GetGravity" })?["gravity"].as_number(),
+        exchange(&mut socket, table! { "type" => "GetGravity" })?["gravity"].as_number(),
         Some(-9.807)
     );
     assert_eq!(
-        ask(&mut socket, table! { "type" => "GetGravity" })?["bngError"].as_text(),
+        exchange(&mut socket, table! { "type" => "GetGravity" })?["bngError"].as_text(),
         Some("boom")
     );
 
@@ -44,6 +47,6 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 #[test]
-fn it_passes() {
+fn the_example_passes() {
     main().unwrap();
 }

@@ -1,5 +1,5 @@
-//! Makes a server's backends, which are the one of its start and those that uploads ask for, and
-//! keeps their outcome.
+//! Builds a server's backends: the one that it starts with, and the replays that are uploaded
+//! through the HTTP API. Also collects the results of those replays.
 
 use std::path::PathBuf;
 use std::sync::mpsc::Sender;
@@ -12,98 +12,114 @@ use tcom_capture::Capture;
 use tcom_protocol::{Backend, Matching};
 use tcom_server::Notices;
 
-use crate::{Replay, Settings, StartError, verdict};
+use crate::{ReplayOptions, Settings, StartError, verdict};
 
+/// Builds the backends of one server, and reports how their run has gone. The server's owner and
+/// its HTTP API share this value.
 pub struct Backends {
     pub settings: Settings,
+    /// The root of the user folder.
     pub user_path: PathBuf,
-    /// The folder of uploaded data files.
-    pub uploads: Option<PathBuf>,
+    /// The folder of uploaded data files, if the HTTP API is on.
+    pub uploads_path: Option<PathBuf>,
     pub notices: Notices,
-    /// Why the recording will not be whole, if it will not.
+    /// The reason why the recording is incomplete. A recorder sets it when it fails.
     pub recording_failure: Arc<OnceLock<String>>,
-    pub made: Mutex<Made>,
+    pub handles: Mutex<BackendHandles>,
 }
 
+/// Handles to the backends built so far. The backends themselves belong to the server's task.
 #[derive(Default)]
-pub struct Made {
-    /// One for each simulation.
+pub struct BackendHandles {
+    /// One channel to each simulation, for reloaded data files.
     content_senders: Vec<Sender<Content>>,
-    /// That of the start, and that of the last upload.
-    ledgers: [Option<Ledger>; 2],
-    /// The summary of the uploaded replays which others have replaced.
-    earlier: Option<Summary>,
+    /// The results of the replay that the server started with.
+    startup_ledger: Option<Ledger>,
+    /// The results of the replay that was uploaded last.
+    upload_ledger: Option<Ledger>,
+    /// The combined results of the uploaded replays that later uploads have replaced.
+    replaced_summary: Option<Summary>,
+}
+
+/// Where the captures of a replay have come from.
+#[derive(Clone, Copy)]
+enum ReplayOrigin {
+    Startup,
+    Upload,
 }
 
 impl Backends {
-    fn made(&self) -> MutexGuard<'_, Made> {
-        self.made.lock().unwrap_or_else(PoisonError::into_inner)
+    fn handles(&self) -> MutexGuard<'_, BackendHandles> {
+        self.handles.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A replay if there are captures, and else a simulation.
-    pub fn first(&self, captures: &[Capture]) -> Result<Box<dyn Backend>, StartError> {
+    /// Builds the backend that the server starts with: a replay if there are captures, and
+    /// otherwise a simulation.
+    pub fn build_initial(&self, captures: &[Capture]) -> Result<Box<dyn Backend>, StartError> {
         if captures.is_empty() {
-            self.simulation()
+            self.build_simulation()
         } else {
-            self.replay_of(&self.settings.replay, captures, 0)
+            self.build_replay(&self.settings.replay, captures, ReplayOrigin::Startup)
         }
     }
 
-    fn simulation(&self) -> Result<Box<dyn Backend>, StartError> {
-        let Self {
-            settings:
-                Settings {
-                    world,
-                    home,
-                    progress,
-                    launches,
-                    ..
-                },
-            user_path,
-            uploads,
-            notices,
-            ..
-        } = self;
-        let home = home.as_ref().unwrap_or(user_path);
-        let mut backend =
-            world.simulation(user_path, home, uploads.as_deref(), notices, progress)?;
-        if let Some(next_launch) = launches.clone() {
-            backend.follow_launches(Box::new(move || next_launch.take()));
+    fn build_simulation(&self) -> Result<Box<dyn Backend>, StartError> {
+        let settings = &self.settings;
+        let home = settings.home.as_ref().unwrap_or(&self.user_path);
+        let mut backend = settings.simulation.build_backend(
+            &self.user_path,
+            home,
+            self.uploads_path.as_deref(),
+            &self.notices,
+            &settings.progress,
+        )?;
+        if let Some(launch_file) = settings.launch_file.clone() {
+            backend.follow_launches(Box::new(move || launch_file.take()));
         }
-        self.made().content_senders.push(backend.content_sender());
+        self.handles()
+            .content_senders
+            .push(backend.content_sender());
         Ok(Box::new(backend))
     }
 
-    fn replay_of(
+    fn build_replay(
         &self,
-        options: &Replay,
+        options: &ReplayOptions,
         captures: &[Capture],
-        slot: usize,
+        origin: ReplayOrigin,
     ) -> Result<Box<dyn Backend>, StartError> {
-        let backend = options.backend(captures, || self.simulation(), &self.settings.progress)?;
-        let mut made = self.made();
-        if let Some(replaced) = made.ledgers[slot].replace(backend.ledger()) {
-            made.earlier
-                .get_or_insert_default()
-                .add(replaced.summary(true));
+        let build_fallback = || self.build_simulation();
+        let backend = options.build_backend(captures, build_fallback, &self.settings.progress)?;
+
+        let mut handles = self.handles();
+        let slot = match origin {
+            ReplayOrigin::Startup => &mut handles.startup_ledger,
+            ReplayOrigin::Upload => &mut handles.upload_ledger,
+        };
+        if let Some(replaced) = slot.replace(backend.ledger()) {
+            let total = handles.replaced_summary.get_or_insert_default();
+            total.add(replaced.summary(true));
         }
         Ok(Box::new(backend))
     }
 
-    /// The summary of all replays together, since the start or else since the last reset, if there
-    /// was any.
+    /// Sums up all replays since the server's start or, unless `since_start`, since the last reset.
+    /// Returns `None` if there was no replay in that time.
     pub fn replay_summary(&self, since_start: bool) -> Option<Summary> {
-        let made = self.made();
-        let mut all = made.earlier.clone().filter(|_| since_start);
-        for ledger in made
-            .ledgers
-            .iter()
-            .flatten()
-            .filter(|ledger| since_start || ledger.is_serving())
-        {
-            all.get_or_insert_default().add(ledger.summary(since_start));
+        let handles = self.handles();
+        let mut total = if since_start {
+            handles.replaced_summary.clone()
+        } else {
+            None
+        };
+        for ledger in handles.startup_ledger.iter().chain(&handles.upload_ledger) {
+            if since_start || ledger.is_serving() {
+                total
+                    .get_or_insert_default()
+                    .add(ledger.summary(since_start));
+            }
         }
-        all
+        total
     }
 }
 
@@ -120,26 +136,23 @@ impl mock_admin::Factory for Backends {
         };
         let mut failures = verdict::notice_failures(&self.notices, &report);
         if let Some(summary) = self.replay_summary(since_start) {
-            failures.extend(verdict::replay_failures(
-                &self.notices,
-                summary,
-                self.settings.replay.on_miss,
-            ));
+            let on_miss = self.settings.replay.on_miss;
+            failures.extend(verdict::replay_failures(&self.notices, summary, on_miss));
         }
-        failures.extend(
-            self.recording_failure
-                .get()
-                .map(|cause| verdict::recording_failure(cause)),
-        );
+        if let Some(cause) = self.recording_failure.get() {
+            failures.push(verdict::recording_failure(cause));
+        }
         failures
     }
 
     fn forget_replays(&self) {
-        let mut made = self.made();
-        made.earlier = None;
-        for slot in &mut made.ledgers {
-            slot.take_if(|ledger| !ledger.is_serving());
-            slot.iter().for_each(Ledger::forget);
+        let handles = &mut *self.handles();
+        handles.replaced_summary = None;
+        for slot in [&mut handles.startup_ledger, &mut handles.upload_ledger] {
+            match slot {
+                Some(ledger) if ledger.is_serving() => ledger.forget(),
+                _ => *slot = None,
+            }
         }
     }
 
@@ -147,21 +160,20 @@ impl mock_admin::Factory for Backends {
         if self.settings.proxy.is_some() {
             return Err("a proxy has no use for data files".to_owned());
         }
-        let load = || {
-            Content::load(
-                self.settings.world.scenarios.as_deref(),
-                self.uploads.as_deref(),
-            )
-        };
+        let scenarios = self.settings.simulation.scenarios.as_deref();
+        let load = || Content::load(scenarios, self.uploads_path.as_deref());
+
+        // The first load reports mistakes in the files, even if no simulation is running.
         let mut loaded = Some(load().map_err(|error| error.to_string())?);
-        let mut senders = std::mem::take(&mut self.made().content_senders);
-        senders.retain(|sender| {
-            loaded
-                .take()
-                .or_else(|| load().ok())
-                .is_none_or(|content| sender.send(content).is_ok())
+
+        // Each further simulation gets a load of its own, during which the lock is not held.
+        let mut senders = std::mem::take(&mut self.handles().content_senders);
+        senders.retain(|sender| match loaded.take().or_else(|| load().ok()) {
+            // Sending fails once the simulation has been dropped.
+            Some(content) => sender.send(content).is_ok(),
+            None => true,
         });
-        self.made().content_senders.extend(senders);
+        self.handles().content_senders.extend(senders);
         Ok(())
     }
 
@@ -174,9 +186,11 @@ impl mock_admin::Factory for Backends {
             return Err("a proxy cannot replay".to_owned());
         }
         let mut options = self.settings.replay.clone();
-        options.matching = matching.unwrap_or(options.matching);
+        if let Some(matching) = matching {
+            options.matching = matching;
+        }
         let captures = Capture::open_all(&paths).map_err(|error| error.to_string())?;
-        self.replay_of(&options, &captures, 1)
+        self.build_replay(&options, &captures, ReplayOrigin::Upload)
             .map_err(|error| error.to_string())
     }
 }

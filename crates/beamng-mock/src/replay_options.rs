@@ -1,4 +1,4 @@
-//! The options of a replay, and the backend that they make.
+//! The options of a replay, and the backend that they describe.
 
 use std::path::PathBuf;
 
@@ -12,10 +12,8 @@ use crate::StartError;
 /// Which captures a server answers from, and how closely clients must follow them.
 #[derive(Debug, Clone, Args)]
 #[command(next_help_heading = "Replay")]
-// The default id would be that of the `replay` command's own group.
-#[group(id = "ReplayOptions")]
 #[non_exhaustive]
-pub struct Replay {
+pub struct ReplayOptions {
     /// Answer from these captures, as the replay command does
     #[arg(
         long = "replay",
@@ -54,17 +52,23 @@ pub struct Replay {
     )]
     pub timing: Timing,
 
-    /// When two requests are the same.
+    /// How much a request may differ from the recorded one and still match it.
     #[command(flatten)]
-    pub leniency: Leniency,
+    pub tolerance: Tolerance,
 }
 
-/// When two messages are the same.
+/// How much two messages may differ and still count as equal.
 #[derive(Debug, Clone, Args)]
 #[non_exhaustive]
-pub struct Leniency {
+pub struct Tolerance {
     /// Numbers are equal within this; it is relative for numbers above 1
-    #[arg(long, value_name = "X", default_value = "0.000001", value_parser = tolerance, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "X",
+        default_value = "0.000001",
+        value_parser = parse_tolerance,
+        allow_negative_numbers = true
+    )]
     pub tolerance: f64,
 
     /// Fields that do not count, by key or dotted path, beside UUIDs and this machine's paths
@@ -76,9 +80,9 @@ pub struct Leniency {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum OnMiss {
-    /// An error reply, and a failed run.
+    /// The request gets an error reply, and the run fails.
     Error,
-    /// A simulation that has heard every request.
+    /// A simulation answers, which has also received every earlier request.
     Sim,
 }
 
@@ -86,52 +90,49 @@ pub enum OnMiss {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 #[non_exhaustive]
 pub enum Timing {
-    /// At once.
+    /// Replies are sent at once.
     None,
-    /// After the recorded latency.
+    /// Replies are sent after their recorded latency.
     Recorded,
 }
 
-fn tolerance(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|tolerance| (0.0..=1e9).contains(tolerance))
-        .ok_or("give a number from 0")
-}
-
-impl Leniency {
-    /// The rules that it stands for.
-    #[doc(hidden)]
-    pub fn comparison(&self) -> Comparison {
-        let ignored = self
-            .ignore
-            .iter()
-            .map(|field| field.trim().to_owned())
-            .filter(|field| !field.is_empty());
-        Comparison::new(self.tolerance, &ignored.collect::<Vec<_>>())
+fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+    match text.trim().parse() {
+        Ok(tolerance) if (0.0..=1e9).contains(&tolerance) => Ok(tolerance),
+        _ => Err("give a number from 0"),
     }
 }
 
-impl Replay {
-    /// `simulation` is called only if misses need one.
-    pub(crate) fn backend(
+impl Tolerance {
+    /// Builds the comparison that these options describe.
+    #[doc(hidden)]
+    pub fn comparison(&self) -> Comparison {
+        let ignored: Vec<_> = self
+            .ignore
+            .iter()
+            .map(|field| field.trim().to_owned())
+            .filter(|field| !field.is_empty())
+            .collect();
+        Comparison::new(self.tolerance, &ignored)
+    }
+}
+
+impl ReplayOptions {
+    /// Loads `captures` into a replay backend. `build_fallback` is called only under
+    /// `--on-miss sim`, and gives the simulation that answers the misses.
+    pub(crate) fn build_backend(
         &self,
         captures: &[Capture],
-        simulation: impl FnOnce() -> Result<Box<dyn Backend>, StartError>,
+        build_fallback: impl FnOnce() -> Result<Box<dyn Backend>, StartError>,
         progress: &Progress,
     ) -> Result<ReplayBackend, StartError> {
-        let recording = Recording::load(
-            captures,
-            self.matching,
-            self.leniency.comparison(),
-            progress,
-        )?;
-        let fallback = (self.on_miss == OnMiss::Sim).then(simulation).transpose()?;
-        Ok(ReplayBackend::new(
-            recording,
-            self.timing == Timing::Recorded,
-            fallback,
-        ))
+        let comparison = self.tolerance.comparison();
+        let recording = Recording::load(captures, self.matching, comparison, progress)?;
+        let fallback = match self.on_miss {
+            OnMiss::Sim => Some(build_fallback()?),
+            OnMiss::Error => None,
+        };
+        let keeps_timing = self.timing == Timing::Recorded;
+        Ok(ReplayBackend::new(recording, keeps_timing, fallback))
     }
 }

@@ -1,458 +1,396 @@
-//! A whole server that runs beside its owner.
+//! A complete server that runs on background threads of its owner's process.
 
 use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
 
 use mock_admin::viewer::{self, Live, Watch};
 use mock_admin::{Access, Factory, Parts, RunFailure, UploadedFiles, Uploads};
 use replay_backend::Summary;
-use sim_backend::{ContentError, VERSION_FOLDER};
-use tcom_capture::game::{self, Kind};
-use tcom_capture::{Capture, CaptureError, Header, Outputs, Recorder, tcap, text};
-use tcom_protocol::Failure;
-use tcom_rules::{Journal, RuleBook, RuleError, RulesFile};
-use tcom_server::{Answerer, BindError, Control, Notices, OnQuit, Options, Server, Steering};
-use tcom_tools::ToolError;
+use sim_backend::VERSION_FOLDER;
+use tcom_capture::{Capture, Outputs, text};
+use tcom_rules::{Journal, Rule, RuleBook, RulesFile};
+use tcom_server::{Answerer, Control, Notices, OnQuit, Options, Server, Steering};
 
 use crate::backends::Backends;
-use crate::recording::Replacement;
+use crate::recording::{self, DraftRecording};
 use crate::worker::Worker;
-use crate::{Settings, TemporaryUserFolder};
+use crate::{Settings, StartError, TemporaryUserFolder};
 
-/// Why a server cannot start. Each is one line that names the cause.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum StartError {
-    /// A game-engine port cannot be opened.
-    #[error("{}", .0.with_remedy("choose another with --port"))]
-    Port(BindError),
-    /// The port of the HTTP API cannot be opened.
-    #[error("{}", .0.with_remedy("choose another with --admin-port, or set that to off"))]
-    AdminPort(BindError),
-    /// The port of a viewer without a server cannot be opened.
-    #[error("{}", .0.with_remedy("choose another with --admin-port"))]
-    ViewerPort(BindError),
-    /// A vehicle, level, scenario or Lua file has a mistake.
-    #[error(transparent)]
-    Content(#[from] ContentError),
-    /// The scenario to begin in cannot be loaded.
-    #[error(transparent)]
-    Scenario(#[from] sim_backend::StartError),
-    /// The start has raised a notice that is refused.
-    #[error(transparent)]
-    Strict(#[from] Failure),
-    /// The user folder cannot be made or opened.
-    #[error("cannot use {} as the user folder: {cause}; give --user-path one that can be written to (with Docker, see its --user)", path.display())]
-    #[allow(missing_docs, reason = "the names say it")]
-    UserFolder { path: PathBuf, cause: io::Error },
-    /// A capture cannot be read, or a recording cannot be begun.
-    #[error(transparent)]
-    Capture(#[from] CaptureError),
-    /// The capture of the warm-up cannot be played.
-    #[error(transparent)]
-    Play(#[from] ToolError),
-    /// A row of the warm-up's chart was refused.
-    #[error("cannot warm up: {0}")]
-    WarmUp(String),
-    /// The rules file cannot be read, or has a mistake.
-    #[error("{}: {cause}", path.display())]
-    #[allow(missing_docs, reason = "the names say it")]
-    RulesFile { path: PathBuf, cause: String },
-    /// The rules do not fit, or one of `own_rules` has a mistake.
-    #[error(transparent)]
-    Rule(#[from] RuleError),
-    /// `journal_mb` does not fit into the memory budget.
-    #[error("--journal-mb is too large: {0}")]
-    Journal(#[from] platform::memory::OverBudget),
-    /// `port` is empty.
-    #[error("no game-engine port is given")]
-    NoPort,
-    /// The system has refused a thread or a file.
-    #[error(transparent)]
-    System(#[from] io::Error),
-}
+const MAX_RULES_FILE_BYTES: u64 = 32 << 20;
 
-/// A running server. Dropping it stops it, and removes its temporary user folder unless that holds
-/// results.
+/// A running server. Dropping the server stops it, and removes its temporary user folder unless
+/// clients have written results there.
 pub struct MockServer {
     address: SocketAddr,
     admin_address: Option<SocketAddr>,
     backends: Arc<Backends>,
-    steering: Steering,
-    control: Control,
-    /// That of a rule which has ended it.
+    rules: Steering,
+    handle: Control,
+    /// The exit status of the rule that has ended the server, if one has.
     exit_status: Arc<OnceLock<u8>>,
-    replacement: Option<Replacement>,
-    game: Worker,
-    /// On a thread of its own, so that a heavy frame does not fail a health check.
-    _admin: Option<Worker>,
+    /// The new recording, if `--record` names a file that exists already.
+    draft: Option<DraftRecording>,
+    /// The thread that serves the game's protocol.
+    server_worker: Worker,
+    /// The HTTP API has a thread of its own, so that a slow frame does not fail a health check.
+    _admin_worker: Option<Worker>,
     temporary_user_folder: Option<TemporaryUserFolder>,
+    /// The files uploaded into the user folder, which do not count as results of clients.
     uploaded_files: Option<UploadedFiles>,
 }
 
-impl MockServer {
-    /// Returns once every port accepts connections.
-    pub fn start(settings: &Settings) -> Result<Self, StartError> {
-        let Settings { world, replay, .. } = settings;
-        let (notices, steering) = (world.notices(), steering(settings)?);
-        let (user_path, temporary) = user_folder(settings)?;
-        let captures = Capture::open_all(&replay.captures)?;
-        let others = world.warm_up.iter().chain(&settings.rules).cloned();
-        let inputs: Vec<_> = captures
-            .iter()
-            .flat_map(Capture::protected_files)
-            .chain(others)
-            .collect();
-        settings
-            .record
-            .iter()
-            .try_for_each(|path| Outputs::new(&inputs, settings.overwrite).check(path))?;
-        let (recording_failure, exit_status) = (
-            Arc::<OnceLock<String>>::default(),
-            Arc::<OnceLock<u8>>::default(),
-        );
-        let replace = |old| Replacement::of(old, !settings.has_command, recording_failure.clone());
-        let replacement = settings
-            .record
-            .as_deref()
-            .filter(|path| path.is_file())
-            .map(replace)
-            .transpose()?;
-        let draft = replacement
-            .as_ref()
-            .map(|replacement| replacement.draft.clone());
-        let recording: Vec<_> = draft.into_iter().chain(settings.record.clone()).collect();
+/// Where a server's replies come from when it starts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ReplySource {
+    Simulation,
+    Replay,
+    Proxy,
+}
 
-        let owns_user_folder = temporary.is_some() && !settings.captures_requests;
-        let uploads = settings
-            .http_port()
-            .map(|_| Uploads::new(user_path.join(VERSION_FOLDER), owns_user_folder));
-        let uploads = uploads.transpose()?;
+impl ReplySource {
+    /// Returns the `source` that the header of a recording states.
+    pub fn name_in_header(self) -> &'static str {
+        match self {
+            Self::Simulation => "mock",
+            Self::Replay => "replay",
+            Self::Proxy => "proxy",
+        }
+    }
+
+    fn viewer_title(self) -> &'static str {
+        match self {
+            Self::Simulation => "live simulation",
+            Self::Replay => "live replay",
+            Self::Proxy => "live proxy",
+        }
+    }
+}
+
+impl MockServer {
+    /// Starts a server, and returns once every port accepts connections.
+    pub fn start(settings: &Settings) -> Result<Self, StartError> {
+        let notices = settings.simulation.new_notices();
+        let rules = load_rules(settings)?;
+        let (user_path, temporary_user_folder) = choose_user_folder(settings)?;
+        let captures = Capture::open_all(&settings.replay.captures)?;
+
+        // No recording may replace a file that the server reads.
+        let mut inputs: Vec<_> = captures.iter().flat_map(Capture::protected_files).collect();
+        inputs.extend(settings.simulation.warm_up.clone());
+        inputs.extend(settings.rules.clone());
+
+        let recording_failure = Arc::new(OnceLock::new());
+        let mut draft = None;
+        // The recorder writes the first of these paths, and a draft later moves to the second.
+        let mut recording_paths = Vec::new();
+        if let Some(path) = &settings.record {
+            Outputs::new(&inputs, settings.overwrite).check(path)?;
+            if path.is_file() {
+                let finishes_at_quit = !settings.has_command;
+                let new = DraftRecording::new(path, finishes_at_quit, recording_failure.clone())?;
+                recording_paths.push(new.path.clone());
+                draft = Some(new);
+            }
+            recording_paths.push(path.clone());
+        }
+
+        // A reset may empty a temporary user folder, unless a request capture is written there.
+        let owns_user_folder = temporary_user_folder.is_some() && !settings.captures_requests;
+        let uploads = match settings.http_port() {
+            Some(_) => Some(Uploads::new(
+                user_path.join(VERSION_FOLDER),
+                owns_user_folder,
+            )?),
+            None => None,
+        };
         let uploaded_files = uploads.as_ref().map(Uploads::user_files);
+
         let backends = Arc::new(Backends {
             settings: settings.clone(),
             user_path: user_path.clone(),
-            uploads: uploads.as_ref().map(Uploads::scenarios),
+            uploads_path: uploads.as_ref().map(Uploads::scenarios),
             notices: notices.clone(),
             recording_failure: recording_failure.clone(),
-            made: Default::default(),
+            handles: Default::default(),
         });
-        let (answerer, source) = match &settings.proxy {
-            Some(upstream) => (Answerer::Game(upstream.clone()), "proxy"),
-            None => (
-                Answerer::Backend(backends.first(&captures)?),
-                if captures.is_empty() {
-                    "mock"
-                } else {
-                    "replay"
-                },
-            ),
+        let responder = match &settings.proxy {
+            Some(upstream) => Answerer::Game(upstream.clone()),
+            None => Answerer::Backend(backends.build_initial(&captures)?),
+        };
+        let source = if settings.proxy.is_some() {
+            ReplySource::Proxy
+        } else if captures.is_empty() {
+            ReplySource::Simulation
+        } else {
+            ReplySource::Replay
         };
 
-        let serve_admin = |(port, uploads), server: &mut Server| {
-            let (control, watch) = (server.control(), Watch::new(steering.clone()));
-            server.add_tap(Box::new(watch.clone()));
-            let (title, world) = (
-                format!("live {}", source.replace("mock", "simulation")),
-                viewer::World::Served(control.clone()),
-            );
-            let view = Live {
-                title,
-                world,
-                watch,
-                notices: notices.clone(),
-                read_prefab: sim_backend::scene_of_prefab,
-            };
-            let access = Access {
-                token: settings.admin_token.clone(),
-                host_names: settings.allow_host.clone(),
-            };
-            let (steering, notices, factory) =
-                (steering.clone(), notices.clone(), backends.clone());
-            Worker::spawn("admin", || {
-                let (listener, address) = tcom_server::bind((settings.host, port).into())
-                    .map_err(StartError::AdminPort)?;
-                let parts = Parts {
-                    control,
-                    steering,
-                    notices,
-                    factory,
+        let exit_status = Arc::new(OnceLock::new());
+        let ((address, handle, admin), server_worker) = Worker::spawn("server", || {
+            let options = server_options(settings)?;
+            let mut server =
+                Server::bind(options, rules.clone(), notices.clone()).map_err(StartError::Port)?;
+
+            let mut admin = None;
+            if let Some(port) = settings.http_port()
+                && let Some(uploads) = uploads
+            {
+                let paths = recording_paths.clone();
+                admin = Some(spawn_admin(
+                    &mut server,
+                    port,
                     uploads,
-                    recording: recording.clone(),
-                };
-                Ok((address, mock_admin::serve(listener, parts, view, access)))
-            })
-        };
-        let ((address, control, admin), game) = Worker::spawn("server", || {
-            let mut server = Server::bind(options(settings)?, steering.clone(), notices.clone())
-                .map_err(StartError::Port)?;
-            let admin = settings
-                .http_port()
-                .zip(uploads)
-                .map(|own| serve_admin(own, &mut server))
-                .transpose()?;
-            // Last, so that a server that cannot start leaves no recording behind.
-            recorders(
-                settings,
-                recording.first(),
-                source,
-                &inputs,
-                &user_path,
-                &recording_failure,
-            )?
-            .for_each(|recorder| server.add_tap(Box::new(recorder)));
-            if let Some(replacement) = &replacement {
-                server.add_tap(Box::new(replacement.clone()));
+                    &backends,
+                    &rules,
+                    source,
+                    paths,
+                )?);
             }
-            let (started, exit_status) = (
-                (server.addresses()[0], server.control(), admin),
-                exit_status.clone(),
-            );
-            Ok((started, async move {
-                if let Some(status) = server.run(answerer).await {
-                    tracing::warn!(
-                        "a rule ends the server, with exit status {}",
-                        exit_status.get_or_init(|| status)
-                    );
-                }
-            }))
+
+            // The recorders come last, so that a server that cannot start leaves no file behind.
+            if let Some(path) = recording_paths.first() {
+                let failure = recording_failure.clone();
+                let recorder =
+                    recording::start_tcap_recorder(settings, path, source, &inputs, failure)?;
+                server.add_tap(Box::new(recorder));
+            }
+            if settings.captures_requests {
+                let failure = recording_failure.clone();
+                let recorder = recording::start_debug_recorder(&user_path, &inputs, failure)?;
+                server.add_tap(Box::new(recorder));
+            }
+            if let Some(draft) = &draft {
+                server.add_tap(Box::new(draft.clone()));
+            }
+
+            let started = (server.addresses()[0], server.control(), admin);
+            Ok((started, run_server(server, responder, exit_status.clone())))
         })?;
-        let (admin_address, _admin) = admin.unzip();
+
+        let (admin_address, admin_worker) = admin.unzip();
         Ok(Self {
             address,
             admin_address,
             backends,
-            steering,
-            control,
+            rules,
+            handle,
             exit_status,
-            replacement,
-            game,
-            _admin,
-            temporary_user_folder: temporary,
+            draft,
+            server_worker,
+            _admin_worker: admin_worker,
+            temporary_user_folder,
             uploaded_files,
         })
     }
 
-    /// The first game-engine port.
+    /// Returns the address of the first game-engine port.
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
-    /// Where the HTTP API is, if it is on.
+    /// Returns the address of the HTTP API, or `None` if the API is off.
     pub fn admin_address(&self) -> Option<SocketAddr> {
         self.admin_address
     }
 
-    /// What the server has invented or ignored.
+    /// Returns the notices, which tell what the server has invented or ignored.
     pub fn notices(&self) -> &Notices {
         &self.backends.notices
     }
 
-    /// Its rules and its journal.
+    /// Returns the handle to the server's rules and journal.
     pub fn steering(&self) -> &Steering {
-        &self.steering
+        &self.rules
     }
 
-    /// Resets its world, looks at it and changes it. Any executor can await that.
+    /// Returns the handle that resets, inspects and changes the server's world. Any executor can
+    /// await its methods.
     pub fn control(&self) -> &Control {
-        &self.control
+        &self.handle
     }
 
-    /// The status with which a rule's `exit` has ended the server, if one has. The process goes on.
+    /// Returns the status with which a rule's `exit` has ended the server, if one has. Such a rule
+    /// does not end the process.
     pub fn exit_status(&self) -> Option<u8> {
         self.exit_status.get().copied()
     }
 
-    /// Under replay, its misses and unused records so far.
+    /// Returns the misses and unused records of all replays so far, or `None` if there was no
+    /// replay.
     pub fn replay_summary(&self) -> Option<Summary> {
         self.backends.replay_summary(true)
     }
 
-    /// The run's failures so far: made-up answers, the misses and omissions of a replay, and an
-    /// incomplete recording.
+    /// Returns the run's failures so far: made-up answers, the misses and omissions of a replay,
+    /// and an incomplete recording.
     pub fn failures(&self) -> Vec<RunFailure> {
         self.backends.failures(true)
     }
 
-    /// The root of the user folder.
+    /// Returns the root of the user folder.
     pub fn user_path(&self) -> &Path {
         &self.backends.user_path
     }
 
-    /// Why recording has stopped, if it has.
+    /// Returns the reason why recording has stopped, if it has.
     pub fn recording_failure(&self) -> Option<&str> {
         self.backends.recording_failure.get().map(String::as_str)
     }
 
     /// Waits for the server to end by itself: by a rule, or by a `Quit` under `--on-quit exit`.
     pub async fn ended(&self) {
-        self.game.ended().await;
+        self.server_worker.ended().await;
     }
 
-    /// Stops the server. False if a bug had ended it.
+    /// Stops the server. Returns false if the server had panicked.
     pub fn stop(&mut self) -> bool {
-        self.stop_after(true)
+        self.stop_after_run(true)
     }
 
-    /// Stops the server. Unless the run has succeeded, its recording does not replace an older one.
+    /// Stops the server as [`Self::stop`] does. Unless the run has succeeded, the new recording
+    /// does not replace an older one.
     #[doc(hidden)]
-    pub fn stop_after(&mut self, has_succeeded: bool) -> bool {
-        let has_ended_well = self.game.stop();
-        if let Some(replacement) = &self.replacement {
-            // A server on its own may have refused a request, and has then recorded nothing that is
-            // made up.
+    pub fn stop_after_run(&mut self, has_succeeded: bool) -> bool {
+        let has_stopped_cleanly = self.server_worker.stop();
+        if let Some(draft) = &self.draft {
+            // Without `fail_at_end` the server refuses a request rather than make up its answer,
+            // so the recording holds nothing made up even if there are failures.
             let has_failed =
-                self.backends.settings.world.fail_at_end && !self.failures().is_empty();
-            replacement.settle(has_succeeded && has_ended_well && !has_failed);
+                self.backends.settings.simulation.fail_at_end && !self.failures().is_empty();
+            draft.finish(has_succeeded && has_stopped_cleanly && !has_failed);
         }
-        has_ended_well
+        has_stopped_cleanly
     }
 }
 
 impl Drop for MockServer {
     fn drop(&mut self) {
         self.stop();
-        if let Some(folder) = self
-            .temporary_user_folder
-            .as_mut()
-            .filter(|_| !self.backends.settings.discards_results)
+        if let Some(folder) = &mut self.temporary_user_folder
+            && !self.backends.settings.discards_results
         {
-            folder.keep_results(self.uploaded_files.as_ref());
+            folder.keep_if_it_has_results(self.uploaded_files.as_ref());
         }
     }
 }
 
-fn steering(settings: &Settings) -> Result<Steering, StartError> {
-    const MAX_FILE_BYTES: u64 = 32 << 20;
-    let read = |path: &PathBuf| {
-        let file = text::read(path, MAX_FILE_BYTES)
-            .and_then(|text| RulesFile::read(&text).map_err(|it| it.to_string()));
-        file.map(|file| file.rules)
-            .map_err(|cause| StartError::RulesFile {
-                path: path.clone(),
-                cause,
-            })
-    };
-    let mut rules = settings
-        .rules
-        .as_ref()
-        .map(read)
-        .transpose()?
-        .unwrap_or_default();
-    rules.extend_from_slice(&settings.own_rules);
-    let book = RuleBook::new(
-        &rules,
-        settings.world.seed.unwrap_or_default(),
-        settings.chaos,
-    )?;
-    let journal_bytes = usize::from(settings.journal_mb) << 20;
-    platform::memory::check_room_to_keep(journal_bytes)?;
-    Ok(Steering::new(book, Journal::new(journal_bytes)))
+/// Serves until the server ends. If a rule ends it, stores that rule's status in `exit_status`.
+async fn run_server(server: Server, responder: Answerer, exit_status: Arc<OnceLock<u8>>) {
+    if let Some(status) = server.run(responder).await {
+        tracing::warn!(
+            "a rule ends the server, with exit status {}",
+            exit_status.get_or_init(|| status)
+        );
+    }
 }
 
-fn user_folder(settings: &Settings) -> io::Result<(PathBuf, Option<TemporaryUserFolder>)> {
-    if let Some(path) = &settings.world.user_path {
+/// Starts the thread of the HTTP API and the viewer for `server`. Returns their address too.
+fn spawn_admin(
+    server: &mut Server,
+    port: u16,
+    uploads: Uploads,
+    backends: &Arc<Backends>,
+    rules: &Steering,
+    source: ReplySource,
+    recording_paths: Vec<PathBuf>,
+) -> Result<(SocketAddr, Worker), StartError> {
+    let settings = &backends.settings;
+    let handle = server.control();
+    let watch = Watch::new(rules.clone());
+    server.add_tap(Box::new(watch.clone()));
+
+    let view = Live {
+        title: source.viewer_title().to_owned(),
+        world: viewer::World::Served(handle.clone()),
+        watch,
+        notices: backends.notices.clone(),
+        read_prefab: sim_backend::scene_of_prefab,
+    };
+    let access = Access {
+        token: settings.admin_token.clone(),
+        host_names: settings.allow_host.clone(),
+    };
+    let parts = Parts {
+        control: handle,
+        steering: rules.clone(),
+        notices: backends.notices.clone(),
+        factory: backends.clone(),
+        uploads,
+        recording: recording_paths,
+    };
+
+    Worker::spawn("admin", || {
+        let (listener, address) =
+            tcom_server::bind((settings.host, port).into()).map_err(StartError::AdminPort)?;
+        Ok((address, mock_admin::serve(listener, parts, view, access)))
+    })
+}
+
+/// Builds the rule set that the server starts with, and its empty journal.
+fn load_rules(settings: &Settings) -> Result<Steering, StartError> {
+    let mut rules = match &settings.rules {
+        Some(path) => read_rules_file(path).map_err(|cause| StartError::RulesFile {
+            path: path.clone(),
+            cause,
+        })?,
+        None => Vec::new(),
+    };
+    rules.extend_from_slice(&settings.extra_rules);
+    let seed = settings.simulation.seed.unwrap_or_default();
+    let rule_set = RuleBook::new(&rules, seed, settings.chaos)?;
+
+    let journal_bytes = usize::from(settings.journal_mb) << 20;
+    platform::memory::check_room_to_keep(journal_bytes)?;
+    Ok(Steering::new(rule_set, Journal::new(journal_bytes)))
+}
+
+fn read_rules_file(path: &Path) -> Result<Vec<Rule>, String> {
+    let text = text::read(path, MAX_RULES_FILE_BYTES)?;
+    let file = RulesFile::read(&text).map_err(|error| error.to_string())?;
+    Ok(file.rules)
+}
+
+/// Returns the path of the user folder. Without `--user-path` that is a new temporary folder, which
+/// is returned too.
+fn choose_user_folder(settings: &Settings) -> io::Result<(PathBuf, Option<TemporaryUserFolder>)> {
+    if let Some(path) = &settings.simulation.user_path {
         return Ok((std::path::absolute(path)?, None));
     }
     let mut folder = TemporaryUserFolder::new()?;
     if settings.captures_requests {
+        // The request capture is written there, and has to outlive the server.
         folder.keep();
     }
     Ok((folder.path().to_owned(), Some(folder)))
 }
 
-fn recorders(
-    settings: &Settings,
-    path: Option<&PathBuf>,
-    source: &str,
-    inputs: &[PathBuf],
-    user_path: &Path,
-    failure: &Arc<OnceLock<String>>,
-) -> io::Result<impl Iterator<Item = Recorder> + use<>> {
-    let own = |path: &PathBuf| {
-        let mut header = Header::new(source, true, true);
-        header.started_unix_s = SystemTime::UNIX_EPOCH
-            .elapsed()
-            .ok()
-            .map(|since| since.as_secs_f64());
-        if source == "mock" {
-            header.options = settings.world.to_options();
-            header
-                .options
-                .push("clock", format!("{:?}", settings.clock).to_lowercase());
-            header.options.push("speed", settings.speed.to_string());
-        }
-        let name = path.display().to_string();
-        if path
-            .extension()
-            .is_some_and(|ending| ending.eq_ignore_ascii_case("log"))
-        {
-            tracing::warn!(
-                "{name} will be a .tcap; `capture convert` makes the game's .log form of it"
-            );
-        }
-        let writer = tcap::Writer::new(
-            Outputs::new(inputs, settings.overwrite)
-                .live()
-                .create(path)?,
-            &header,
-        );
-        Recorder::new(
-            Box::new(
-                writer
-                    .map_err(|error| io::Error::other(format!("cannot write {name}: {error}")))?,
-            ),
-            name,
-            true,
-            failure.clone(),
-        )
-    };
-    let games = || {
-        let prefix = user_path.join(VERSION_FOLDER).join("tcomCapture");
-        let name = format!("{}.*.log", prefix.display());
-        tracing::info!("capturing the requests in {name}");
-        // The game, too, deletes the capture of its last run.
-        Recorder::new(
-            Box::new(game::Writer::new(
-                &prefix,
-                Kind::Requests,
-                false,
-                &Outputs::new(inputs, true).live(),
-            )?),
-            name,
-            false,
-            failure.clone(),
-        )
-    };
-    let recorders = [
-        path.map(own).transpose()?,
-        settings.captures_requests.then(games).transpose()?,
-    ];
-    Ok(recorders.into_iter().flatten())
-}
+/// Picks the settings that `tcom_server` needs.
+fn server_options(settings: &Settings) -> Result<Options, StartError> {
+    if settings.port.is_empty() {
+        return Err(StartError::NoPort);
+    }
 
-fn options(settings: &Settings) -> Result<Options, StartError> {
-    settings.port.first().ok_or(StartError::NoPort)?;
-    // `close()` sends `Quit`, which must not end a game that its user has started.
-    let guards_game = settings
+    // BeamNGpy's `close()` sends `Quit` even to a game that it has not launched (beamng/beamng.py).
+    // A proxy must not let that end a game which the user has started.
+    let is_users_game = settings
         .proxy
         .as_ref()
         .is_some_and(|game| game.launcher.is_none());
-    let on_quit = if guards_game && settings.on_quit != OnQuit::Exit {
+    let on_quit = if is_users_game && settings.on_quit != OnQuit::Exit {
         OnQuit::Ignore
     } else {
         settings.on_quit
     };
+
     Ok(Options {
         host: settings.host,
         ports: settings.port.clone(),
         vehicle_ports: settings.vehicle_ports.clone(),
         advertised_port: settings.advertise_port,
         on_quit,
-        protocol: settings.world.protocol,
+        protocol: settings.simulation.protocol,
         clock: settings.clock,
         speed: settings.speed,
     })

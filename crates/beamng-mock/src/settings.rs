@@ -1,6 +1,6 @@
-//! The options of `serve`. Their comments are its `--help`.
+//! The options of `serve`. The doc comments of the fields are the text of `--help`.
 
-use std::net::{IpAddr, Ipv4Addr};
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -11,21 +11,27 @@ use tcom_protocol::whole;
 use tcom_rules::Rule;
 use tcom_server::{ClockMode, OnQuit, Upstream, VehiclePortMode};
 
-use crate::{LaunchFile, Replay, World};
+use crate::{LaunchFile, ReplayOptions, SimulationOptions, parse};
 
-/// How far the HTTP port lies above the game-engine port, unless it is given.
+/// The default port of the HTTP API is the first game-engine port plus this offset.
 const ADMIN_PORT_OFFSET: u16 = 1000;
 
-/// How a server listens, keeps time and finds its files.
+/// The options of a server: how it listens, keeps time and finds its files.
 #[derive(Debug, Clone, Parser)]
 #[non_exhaustive]
 pub struct Settings {
     /// Address of every listener
-    #[arg(long, value_name = "IP", default_value = "127.0.0.1", value_parser = host)]
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1", value_parser = parse::host)]
     pub host: IpAddr,
 
     /// Game-engine ports, all into one world; 0 picks a free one
-    #[arg(long, value_name = "P[,P]", default_value = "25252", value_delimiter = ',', value_parser = port)]
+    #[arg(
+        long,
+        value_name = "P[,P]",
+        default_value = "25252",
+        value_delimiter = ',',
+        value_parser = parse_port
+    )]
     pub port: Vec<u16>,
 
     /// Port of the HTTP API and the viewer [default: the first game-engine port + 1000]
@@ -33,11 +39,11 @@ pub struct Settings {
     pub admin_port: Option<AdminPort>,
 
     /// Every route of the HTTP API but /health then needs `Authorization: Bearer T`
-    #[arg(long, value_name = "T", value_parser = token, hide_env_values = true)]
+    #[arg(long, value_name = "T", value_parser = parse::token, hide_env_values = true)]
     pub admin_token: Option<String>,
 
     /// Host names with a dot under which the HTTP API may be asked
-    #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = host_name)]
+    #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = parse::host_name)]
     pub allow_host: Vec<String>,
 
     /// Where vehicles listen: on ports that the system picks, in a range, or on the game-engine
@@ -47,7 +53,7 @@ pub struct Settings {
 
     /// With shared vehicle ports: the port that clients see from outside [default: the one they
     /// came to]
-    #[arg(long, value_name = "P", value_parser = whole_number::<u16>(1, 65535))]
+    #[arg(long, value_name = "P", value_parser = parse::whole_number::<u16>(1, 65535))]
     pub advertise_port: Option<u16>,
 
     /// The effect of Quit: restore the start-up world, end the server, or none. A proxy passes Quit
@@ -72,12 +78,17 @@ pub struct Settings {
     pub chaos: bool,
 
     /// How much of the recent traffic the journal keeps; 0 is off
-    #[arg(long, value_name = "N", default_value = "8", value_parser = whole_number::<u16>(0, 1024))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "8",
+        value_parser = parse::whole_number::<u16>(0, 1024)
+    )]
     pub journal_mb: u16,
 
     /// The memory that all sensors, snapshots, levels and messages share [default: 85 % of what
     /// Linux allows]
-    #[arg(long, value_name = "N", value_parser = whole_number::<u32>(50, 10_000_000))]
+    #[arg(long, value_name = "N", value_parser = parse::whole_number::<u32>(50, 10_000_000))]
     pub memory_mb: Option<u32>,
 
     /// real: time follows the wall clock and a Step is computed at once; paced: a Step takes its
@@ -91,22 +102,29 @@ pub struct Settings {
     pub clock: ClockMode,
 
     /// Simulated seconds per wall second
-    #[arg(long, value_name = "X", default_value = "1", value_parser = speed, allow_negative_numbers = true, help_heading = "Simulation")]
+    #[arg(
+        long,
+        value_name = "X",
+        default_value = "1",
+        value_parser = parse_speed,
+        allow_negative_numbers = true,
+        help_heading = "Simulation"
+    )]
     pub speed: f64,
 
-    /// What is simulated.
+    /// The options of the simulation.
     #[command(flatten)]
-    pub world: World,
+    pub simulation: SimulationOptions,
 
-    /// What is replayed in its place.
+    /// The options of a replay, which takes the simulation's place if captures are given.
     #[command(flatten)]
-    pub replay: Replay,
+    pub replay: ReplayOptions,
 
-    /// More rules, which follow those of the file.
+    /// Further rules, which follow those of the `rules` file.
     #[arg(skip)]
-    pub own_rules: Vec<Rule>,
+    pub extra_rules: Vec<Rule>,
 
-    /// A real game to pass everything on to, in place of both.
+    /// A real game to forward all requests to, in place of a simulation or a replay.
     #[arg(skip)]
     pub proxy: Option<Upstream>,
 
@@ -114,24 +132,25 @@ pub struct Settings {
     #[arg(skip)]
     pub captures_requests: bool,
 
-    /// Follows the reading of captures at start-up, and can cancel it.
+    /// Tracks the reading of captures at start-up, and can cancel it.
     #[arg(skip)]
     pub progress: Progress,
 
-    /// Whether a command's end decides if the recording is good, and not a client's `Quit`.
+    /// Whether a command runs beside the server. The end of that command, and not a client's
+    /// `Quit`, then decides whether the recording is good.
     #[arg(skip)]
     pub has_command: bool,
 
-    /// Whether a temporary user folder goes at the end, even with the logs and exports of clients
-    /// in it.
+    /// Whether a temporary user folder is deleted at the end even if it holds the logs and exports
+    /// of clients.
     #[arg(skip)]
     pub discards_results: bool,
 
-    /// Where mocks that the command launches announce their flags.
+    /// The file in which mocks that the command launches leave their flags for this server.
     #[arg(skip)]
-    pub launches: Option<LaunchFile>,
+    pub launch_file: Option<LaunchFile>,
 
-    /// Where clients are told that the game is installed. By default it is the user folder.
+    /// The folder that clients are told the game is installed in. The default is the user folder.
     #[arg(skip)]
     pub home: Option<PathBuf>,
 }
@@ -143,23 +162,31 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// The port of the HTTP API, if there is one. Zero stands for a free one.
+    /// Returns the port of the HTTP API, or `None` if the API is off. Port 0 means any free port.
     pub fn http_port(&self) -> Option<u16> {
-        let beside = |port: &u16| port.checked_add(ADMIN_PORT_OFFSET).filter(|_| *port > 0);
         match self.admin_port {
             Some(AdminPort::Off) => None,
             Some(AdminPort::On(port)) => Some(port),
-            None => Some(self.port.first().and_then(beside).unwrap_or(0)),
+            None => match self.port.first() {
+                Some(port @ 1..) => Some(port.checked_add(ADMIN_PORT_OFFSET).unwrap_or(0)),
+                _ => Some(0),
+            },
         }
+    }
+
+    /// Whether the server starts as a simulation, and not as a proxy or a replay.
+    #[doc(hidden)]
+    pub fn is_simulated(&self) -> bool {
+        self.proxy.is_none() && self.replay.captures.is_empty()
     }
 }
 
 /// The value of `--admin-port`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum AdminPort {
-    /// No HTTP API.
+    /// The HTTP API is off.
     Off,
-    /// On this port; zero picks a free one.
+    /// The HTTP API listens on this port; 0 picks a free one.
     On(u16),
 }
 
@@ -168,74 +195,24 @@ impl FromStr for AdminPort {
 
     fn from_str(text: &str) -> Result<Self, String> {
         // YAML turns a bare `off` into `false`.
-        if ["off", "false"]
-            .iter()
-            .any(|word| text.trim().eq_ignore_ascii_case(word))
-        {
+        let word = text.trim();
+        if word.eq_ignore_ascii_case("off") || word.eq_ignore_ascii_case("false") {
             return Ok(Self::Off);
         }
-        port(text)
-            .map(Self::On)
-            .map_err(|rule| format!("{rule}, or off"))
+        match parse_port(text) {
+            Ok(port) => Ok(Self::On(port)),
+            Err(hint) => Err(format!("{hint}, or off")),
+        }
     }
 }
 
-fn port(text: &str) -> Result<u16, &'static str> {
+fn parse_port(text: &str) -> Result<u16, &'static str> {
     whole::parse(text).ok_or("give a port from 0 to 65535")
 }
 
-/// Reads a whole number in that range from the command line.
-#[doc(hidden)]
-pub fn whole_number<T: TryFrom<u64>>(
-    least: u64,
-    most: u64,
-) -> impl Fn(&str) -> Result<T, String> + Clone {
-    move |text| {
-        let number = whole::parse(text).filter(|number| (least..=most).contains(number));
-        number
-            .and_then(|number| T::try_from(number).ok())
-            .ok_or_else(|| format!("give a whole number from {least} to {most}"))
+fn parse_speed(text: &str) -> Result<f64, &'static str> {
+    match text.trim().parse() {
+        Ok(speed) if (0.001..=1e6).contains(&speed) => Ok(speed),
+        _ => Err("give a number from 0.001 to 1000000"),
     }
-}
-
-/// Reads a host name from the command line.
-#[doc(hidden)]
-pub fn host_name(text: &str) -> Result<String, &'static str> {
-    let name = text.trim();
-    let is_name = !name.is_empty()
-        && name
-            .chars()
-            .all(|letter| letter.is_ascii_alphanumeric() || "-_.".contains(letter));
-    is_name
-        .then(|| name.to_owned())
-        .ok_or("give a name such as mock.example.com, without a scheme, a port or a wildcard")
-}
-
-/// Reads a token from the command line.
-#[doc(hidden)]
-pub fn token(text: &str) -> Result<String, &'static str> {
-    let is_plain = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_graphic());
-    is_plain
-        .then(|| text.to_owned())
-        .ok_or("give letters, digits and punctuation of ASCII, without spaces")
-}
-
-/// Reads an address from the command line.
-#[doc(hidden)]
-pub fn host(text: &str) -> Result<IpAddr, &'static str> {
-    match text.trim().to_ascii_lowercase().as_str() {
-        "localhost" => Ok(Ipv4Addr::LOCALHOST.into()),
-        // The game's word for every interface.
-        "*" => Ok(Ipv4Addr::UNSPECIFIED.into()),
-        address => address
-            .parse()
-            .map_err(|_| "give an IP address, such as 0.0.0.0 for every interface"),
-    }
-}
-
-fn speed(text: &str) -> Result<f64, &'static str> {
-    let speed = text.trim().parse().ok();
-    speed
-        .filter(|speed| (0.001..=1e6).contains(speed))
-        .ok_or("give a number from 0.001 to 1000000")
 }

@@ -1,22 +1,25 @@
-//! The options that decide what is simulated, and the simulation that they make.
+//! The options that decide what is simulated, and the simulation that they describe.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::slice;
 
 use clap::Args;
 use clap::builder::BoolishValueParser;
 use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder};
 use tcom_capture::{Capture, Form, Progress};
-use tcom_protocol::{Allowed, ProtocolVersion, Table, table};
+use tcom_protocol::{Allowed, ProtocolVersion, Table, printable, table};
 use tcom_server::{Notices, Refusal};
-use tcom_tools::play::{Schedule, Script, Stage, Transcript, against_backend};
+use tcom_tools::play::{self, PlayTarget, RequestStream, Schedule, Transcript};
 
-use crate::{StartError, whole_number};
+use crate::{StartError, parse};
 
-/// What is simulated, from which files, and how strictly. `serve` and `play` share these options.
+/// The options that say what is simulated, from which files, and how strictly. `serve`, `play` and
+/// `verify` share them.
 #[derive(Debug, Clone, Default, Args)]
 #[command(next_help_heading = "Simulation")]
 #[non_exhaustive]
-pub struct World {
+pub struct SimulationOptions {
     /// Insist on one protocol version, as one game release would [default: each client's own]
     #[arg(long, value_name = "vX.Y")]
     pub protocol: Option<ProtocolVersion>,
@@ -39,7 +42,7 @@ pub struct World {
     #[arg(long, value_name = "DIR")]
     pub user_path: Option<PathBuf>,
 
-    /// That folder as the client sees it, outside a container
+    /// The user folder as the client sees it, outside a container
     #[arg(long, value_name = "DIR")]
     pub advertise_user_path: Option<String>,
 
@@ -56,57 +59,69 @@ pub struct World {
     pub warm_up: Option<PathBuf>,
 
     /// End the warm-up at this wall time of the capture
-    #[arg(long, value_name = "SECONDS", requires = "warm_up", value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        requires = "warm_up",
+        value_parser = parse::seconds,
+        allow_negative_numbers = true
+    )]
     pub until: Option<f64>,
 
     /// Decides where the AI wanders, what traffic spawns, the noise of the sensors and the chance
     /// in rules [default: 0]
-    #[arg(long, value_name = "N", value_parser = whole_number::<u64>(0, u64::MAX))]
+    #[arg(long, value_name = "N", value_parser = parse::whole_number::<u64>(0, u64::MAX))]
     pub seed: Option<u64>,
 
     /// Whether lidars, radars, ultrasonic sensors and IMUs have a little noise [default: on]
-    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(
+        long,
+        value_name = "on|off",
+        value_parser = BoolishValueParser::new(),
+        hide_possible_values = true
+    )]
     pub noise: Option<bool>,
 
     /// With off, cameras, lidars, radars and ultrasonic sensors are refused, as under nogpu=True
     /// [default: on]
-    #[arg(long, value_name = "on|off", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(
+        long,
+        value_name = "on|off",
+        value_parser = BoolishValueParser::new(),
+        hide_possible_values = true
+    )]
     pub gpu: Option<bool>,
 
     /// How many threads render; the result is the same [default: one a core]
-    #[arg(long, value_name = "N", value_parser = whole_number::<u16>(1, 1024))]
+    #[arg(long, value_name = "N", value_parser = parse::whole_number::<u16>(1, 1024))]
     pub threads: Option<u16>,
 
-    /// What the game's `-lua` flag has given, to be run before any client connects.
+    /// The chunks of the game's `-lua` flag, which run before any client connects.
     #[arg(skip)]
     pub launch_lua: Vec<String>,
 }
 
-/// Reads a span of time from the command line.
-#[doc(hidden)]
-pub fn seconds(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|span_s| (0.0..=1e9).contains(span_s))
-        .ok_or("give a number of seconds, from 0")
-}
-
-impl World {
-    /// An empty list of notices, which refuses what these options say.
-    pub fn notices(&self) -> Notices {
-        let refusal = match (self.strict, self.fail_at_end) {
-            (true, _) => Refusal::OfAll,
-            (false, true) => Refusal::Never,
-            (false, false) => Refusal::OfMadeUp,
+impl SimulationOptions {
+    /// Creates an empty list of notices, which refuses requests as `--strict`, `--fail-at-end` and
+    /// `--allow` say.
+    pub fn new_notices(&self) -> Notices {
+        let refusal = if self.strict {
+            Refusal::OfAll
+        } else if self.fail_at_end {
+            Refusal::Never
+        } else {
+            Refusal::OfMadeUp
         };
         Notices::new(refusal, &self.allow)
     }
 
-    /// A simulation with `user_path` as its user folder, in the state in which clients first meet
-    /// it.
+    /// Builds the simulation, and brings it into the state in which clients first meet it: the
+    /// start scenario is loaded, the launch's Lua has run, and the warm-up has been played.
+    ///
+    /// `user_path` is the user folder, `home` is the installation folder that clients are told of,
+    /// and `uploads` is a folder of further data files.
     #[doc(hidden)]
-    pub fn simulation(
+    pub fn build_backend(
         &self,
         user_path: &Path,
         home: &Path,
@@ -115,118 +130,113 @@ impl World {
         progress: &Progress,
     ) -> Result<SimBackend, StartError> {
         let content = Content::load(self.scenarios.as_deref(), uploads)?;
-        let user = self
-            .advertise_user_path
-            .clone()
-            .unwrap_or_else(|| user_path.to_string_lossy().into_owned());
         let user_folder = UserFolder::open(user_path).map_err(|cause| StartError::UserFolder {
             path: user_path.to_owned(),
             cause,
         })?;
-        let mut backend = SimBackend::new(
-            content,
-            user_folder,
-            ReportedPaths {
-                home: home.to_owned(),
-                user,
+        let reported_paths = ReportedPaths {
+            home: home.to_owned(),
+            user: match &self.advertise_user_path {
+                Some(advertised) => advertised.clone(),
+                None => user_path.to_string_lossy().into_owned(),
             },
-        );
+        };
+
+        let mut backend = SimBackend::new(content, user_folder, reported_paths);
         backend.set_seed(self.seed.unwrap_or_default());
         backend.set_noise(self.noise.unwrap_or(true));
         backend.set_gpu(self.gpu.unwrap_or(true));
         backend.set_threads(
             self.threads
-                .and_then(|count| usize::from(count).try_into().ok()),
+                .and_then(|count| NonZeroUsize::new(count.into())),
         );
 
-        let warm_up = self
-            .warm_up
-            .iter()
-            .map(|path| Capture::open(std::slice::from_ref(path)))
-            .collect::<Result<Vec<_>, _>>()?;
-        if let Some(name) = self
+        let warm_up = match &self.warm_up {
+            Some(path) => Some(Capture::open(slice::from_ref(path))?),
+            None => None,
+        };
+        let start = self
             .start
             .clone()
-            .or_else(|| warm_up.iter().find_map(own_start))
-        {
-            backend
-                .start_in(&name)?
-                .into_iter()
-                .try_for_each(|notice| notices.raise(notice))?;
+            .or_else(|| start_scenario_of(warm_up.as_ref()?));
+        if let Some(name) = start {
+            for notice in backend.start_in(&name)? {
+                notices.raise(notice)?;
+            }
         }
-        self.launch_lua
-            .iter()
-            .flat_map(|chunk| backend.run_lua(chunk))
-            .try_for_each(|notice| notices.raise(notice))?;
-        let Some(capture) = warm_up.first() else {
-            return Ok(backend);
+        for chunk in &self.launch_lua {
+            for notice in backend.run_lua(chunk) {
+                notices.raise(notice)?;
+            }
+        }
+        if let Some(capture) = &warm_up {
+            self.play_warm_up(capture, &mut backend, notices, progress)?;
+            backend.keep_as_start();
+        }
+        Ok(backend)
+    }
+
+    /// Plays the capture of `--warm-up` against `backend` at full speed.
+    fn play_warm_up(
+        &self,
+        capture: &Capture,
+        backend: &mut SimBackend,
+        notices: &Notices,
+        progress: &Progress,
+    ) -> Result<(), StartError> {
+        // The player goes on after a refused request, so the first refusal is kept for afterwards.
+        let mut first_refusal = None;
+        let mut raise_notice = |notice| {
+            let result = notices.raise(notice);
+            if let Err(failure) = &result {
+                first_refusal.get_or_insert_with(|| failure.clone());
+            }
+            result
         };
-        let mut refusal = None;
-        let mut raise = |notice| {
-            notices
-                .raise(notice)
-                .inspect_err(|failure| refusal = refusal.take().or(Some(failure.clone())))
-        };
-        let until_s = Some(self.until.unwrap_or(f64::INFINITY));
-        let stage = Stage {
-            backend: &mut backend,
-            raise: &mut raise,
+        let target = PlayTarget {
+            backend,
+            raise_notice: &mut raise_notice,
             protocol: self.protocol,
-            until_s,
+            until_s: Some(self.until.unwrap_or(f64::INFINITY)),
         };
         let mut transcript = Transcript {
             progress: progress.clone(),
             ..Transcript::default()
         };
-        against_backend(
-            Script::new(&warm_up, false, progress)?,
-            Schedule::AT_ONCE,
-            stage,
-            &mut transcript,
-        )?;
-        refusal.map_or(Ok(()), Err)?;
-        match transcript.first_error {
-            // A program may have expected its errors, but a chart has not.
-            Some(error) if capture.form == Form::Chart => return Err(StartError::WarmUp(error)),
-            Some(error) => {
-                tracing::warn!(
-                    "error replies in the warm-up: {}. The first is to {error}",
-                    transcript.errors
-                )
-            }
-            None => {}
+        let requests = RequestStream::new(slice::from_ref(capture), false, progress)?;
+        play::against_backend(requests, Schedule::FULL_SPEED, target, &mut transcript)?;
+        if let Some(failure) = first_refusal {
+            return Err(StartError::Strict(failure));
         }
-        if capture.form != Form::Chart
-            && self
-                .until
-                .is_some_and(|until_s| until_s > transcript.last_s)
-        {
+
+        let is_input_table = capture.form == Form::Chart;
+        if let Some(error) = transcript.first_error {
+            // A recorded program may have expected its errors, but an input table cannot have.
+            if is_input_table {
+                return Err(StartError::WarmUp(error));
+            }
             tracing::warn!(
-                "--until counts the capture's wall time, and all of it was played: {:.3} s",
-                transcript.last_s
+                "error replies in the warm-up: {}. The first is to {error}",
+                transcript.errors
             );
         }
-        backend.keep_as_start();
-        Ok(backend)
+        let played_s = transcript.last_request_s;
+        if !is_input_table && self.until.is_some_and(|until_s| until_s > played_s) {
+            tracing::warn!(
+                "--until counts the capture's wall time, and all of it was played: {played_s:.3} s"
+            );
+        }
+        Ok(())
     }
 
-    /// These options as a recording keeps them.
+    /// Converts the options to the table that a recording keeps in its header.
     #[doc(hidden)]
-    pub fn to_options(&self) -> Table {
-        let path = |path: &Option<PathBuf>| {
-            Some(
-                std::path::absolute(path.as_ref()?)
-                    .ok()?
-                    .to_string_lossy()
-                    .into_owned(),
-            )
+    pub fn to_header_options(&self) -> Table {
+        let absolute = |path: &Option<PathBuf>| {
+            let path = std::path::absolute(path.as_ref()?).ok()?;
+            Some(path.to_string_lossy().into_owned())
         };
-        let allowed = self
-            .allow
-            .iter()
-            .map(ToString::to_string)
-            .collect::<Vec<_>>()
-            .join(",");
+        let allowed: Vec<_> = self.allow.iter().map(ToString::to_string).collect();
         table! {
             "seed" => self.seed.unwrap_or_default().to_string(),
             "noise" => (self.noise == Some(false)).then_some("off"),
@@ -234,56 +244,69 @@ impl World {
             "start" => self.start.as_ref(),
             "protocol" => self.protocol.map(|version| version.to_string()),
             "strict" => self.strict.then_some("true"),
-            "allow" => Some(allowed).filter(|allowed| !allowed.is_empty()),
-            "scenarios" => path(&self.scenarios),
-            "warm-up" => path(&self.warm_up),
+            "allow" => (!allowed.is_empty()).then(|| allowed.join(",")),
+            "scenarios" => absolute(&self.scenarios),
+            "warm-up" => absolute(&self.warm_up),
             "until" => self.until.map(|until_s| until_s.to_string()),
         }
     }
 
-    /// Takes what is not set from the options under which `capture` was recorded.
+    /// Fills each option that is not set with the value under which `capture` was recorded.
     #[doc(hidden)]
-    pub fn fill_from(&mut self, capture: &Capture) {
-        let options = &capture.header.options;
-        let text = |name: &str| options[name].as_text();
-        let path = |name: &str| {
-            let path = PathBuf::from(text(name)?);
-            if !path.exists() {
-                let (file, path) = (
-                    capture.path().display(),
-                    tcom_protocol::printable(&path.to_string_lossy()),
-                );
-                tracing::warn!(
-                    "{file} was recorded with --{name} {path}, which is not here; give that option"
-                );
-            }
-            Some(path).filter(|path| path.exists())
-        };
-        self.start = self.start.take().or_else(|| own_start(capture));
-        self.seed = self.seed.or_else(|| text("seed")?.parse().ok());
-        self.noise = self.noise.or(text("noise").map(|noise| noise != "off"));
-        self.gpu = self.gpu.or(text("gpu").map(|gpu| gpu != "off"));
-        self.protocol = self.protocol.or_else(|| text("protocol")?.parse().ok());
-        self.scenarios = self.scenarios.take().or_else(|| path("scenarios"));
+    pub fn fill_from_header(&mut self, capture: &Capture) {
+        let recorded = |name: &str| capture.header.options[name].as_text();
+        if self.start.is_none() {
+            self.start = start_scenario_of(capture);
+        }
+        if self.seed.is_none() {
+            self.seed = recorded("seed").and_then(|seed| seed.parse().ok());
+        }
+        if self.noise.is_none() {
+            self.noise = recorded("noise").map(|noise| noise != "off");
+        }
+        if self.gpu.is_none() {
+            self.gpu = recorded("gpu").map(|gpu| gpu != "off");
+        }
+        if self.protocol.is_none() {
+            self.protocol = recorded("protocol").and_then(|version| version.parse().ok());
+        }
+        if self.scenarios.is_none() {
+            self.scenarios = recorded_path(capture, "scenarios");
+        }
         if self.warm_up.is_none() {
-            (self.warm_up, self.until) = (
-                path("warm-up"),
-                text("until").and_then(|until| seconds(until).ok()),
-            );
+            self.warm_up = recorded_path(capture, "warm-up");
+            self.until = recorded("until").and_then(|until| parse::seconds(until).ok());
         }
         if !self.strict {
-            self.strict = text("strict").is_some();
-            let allowed = text("allow").unwrap_or_default().split(',');
+            self.strict = recorded("strict").is_some();
+            let kinds = recorded("allow").unwrap_or_default().split(',');
             self.allow
-                .extend(allowed.filter_map(|kind| kind.parse::<Allowed>().ok()));
+                .extend(kinds.filter_map(|kind| kind.parse::<Allowed>().ok()));
         }
     }
 }
 
-/// The scenario that a capture expects to begin in.
-fn own_start(capture: &Capture) -> Option<String> {
-    let recorded = capture.header.options["start"].as_text();
-    recorded
-        .or((capture.header.source == "chart").then_some("freeroam"))
-        .map(str::to_owned)
+/// Returns the path that `capture` was recorded with for `option`. If that path does not exist on
+/// this machine, logs a warning and returns `None`.
+fn recorded_path(capture: &Capture, option: &str) -> Option<PathBuf> {
+    let path = PathBuf::from(capture.header.options[option].as_text()?);
+    if path.exists() {
+        return Some(path);
+    }
+    tracing::warn!(
+        "{} was recorded with --{option} {}, which is not here; give that option",
+        capture.path().display(),
+        printable(&path.to_string_lossy())
+    );
+    None
+}
+
+/// Returns the scenario that `capture` expects to begin in.
+fn start_scenario_of(capture: &Capture) -> Option<String> {
+    match capture.header.options["start"].as_text() {
+        Some(name) => Some(name.to_owned()),
+        // An input table loads no scenario, and needs a car to drive.
+        None if capture.header.source == "chart" => Some("freeroam".to_owned()),
+        None => None,
+    }
 }

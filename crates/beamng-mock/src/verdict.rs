@@ -8,72 +8,76 @@ use tcom_server::{NoticeReport, Notices};
 
 use crate::OnMiss;
 
-/// The notices of a report that fail the run.
+const MISS_REMEDY: &str = "Record it again, or see --match, --ignore, --tolerance and --on-miss";
+const OMISSION_REMEDY: &str =
+    "Send what the recorded client sent, or supply a new recording. To accept it: --allow replay";
+const RECORDING_REMEDY: &str = "Remove that cause, and record it again";
+
+/// Returns a failure for each notice in `report` that fails the run.
 #[doc(hidden)]
 pub fn notice_failures(notices: &Notices, report: &NoticeReport) -> Vec<RunFailure> {
-    let failing = report
+    report
         .counted
         .iter()
-        .filter(|(notice, _)| notices.fails_run(notice));
-    failing
-        .map(|(notice, count)| of_notice(notice, *count))
+        .filter(|(notice, _)| notices.fails_run(notice))
+        .map(|(notice, count)| failure_from_notice(notice, *count))
         .collect()
 }
 
-fn of_notice(notice: &Notice, count: u64) -> RunFailure {
-    let (kind, message) = (notice.kind.to_string(), notice.message.clone());
+fn failure_from_notice(notice: &Notice, count: u64) -> RunFailure {
     RunFailure {
-        kind,
-        message,
+        kind: notice.kind.to_string(),
+        message: notice.message.clone(),
         count,
         remedy: notice.remedy(),
         is_omission: false,
     }
 }
 
+/// Returns the failures of a replay: requests that the recording could not answer (misses), and
+/// recorded requests that no client has sent (omissions).
 pub fn replay_failures(notices: &Notices, summary: Summary, on_miss: OnMiss) -> Vec<RunFailure> {
-    let (mut failures, mut omissions) = (Vec::new(), summary.omissions);
-    // A client that may be answered by the simulation is meant to leave the recording.
+    let mut failures = Vec::new();
+
+    // Under `--on-miss sim` the client is expected to depart from the recording.
     if on_miss == OnMiss::Error {
-        let remedy =
-            "Record it again, or see --match, --ignore, --tolerance and --on-miss".to_owned();
         for (message, count) in summary.misses {
             failures.push(RunFailure {
                 kind: "miss".to_owned(),
                 message,
                 count,
-                remedy: remedy.clone(),
+                remedy: MISS_REMEDY.to_owned(),
                 is_omission: false,
             });
         }
     }
-    if !summary.was_used {
-        omissions = vec![("no client has used the replay".to_owned(), 1)];
-    }
+
+    let omissions = if summary.was_used {
+        summary.omissions
+    } else {
+        vec![("no client has used the replay".to_owned(), 1)]
+    };
     for (message, count) in omissions {
+        // An omission is judged as a notice, so that `--allow replay` can accept it.
         let notice = Notice::new(NoticeKind::Replay, message);
         if notices.fails_run(&notice) {
-            let remedy = "Send what the recorded client sent, or supply a new recording. To accept it: --allow replay";
             failures.push(RunFailure {
-                remedy: remedy.to_owned(),
+                remedy: OMISSION_REMEDY.to_owned(),
                 is_omission: true,
-                ..of_notice(&notice, count)
+                ..failure_from_notice(&notice, count)
             });
         }
     }
     failures
 }
 
+/// Returns the failure of a recording that is incomplete because of `cause`.
 pub fn recording_failure(cause: &str) -> RunFailure {
-    let (message, remedy) = (
-        format!("the recording is incomplete: {cause}"),
-        "Remove that cause, and record it again".to_owned(),
-    );
     RunFailure {
         kind: "recording".to_owned(),
-        message,
+        message: format!("the recording is incomplete: {cause}"),
         count: 1,
-        remedy,
+        remedy: RECORDING_REMEDY.to_owned(),
         is_omission: false,
     }
 }

@@ -1,4 +1,4 @@
-//! The viewer without a server behind it.
+//! The stand-alone viewer of `view` and `play`, which has no mock server behind it.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use mock_admin::viewer::Source;
 use crate::StartError;
 use crate::worker::Worker;
 
-/// The page of the `view` command. Dropping it closes its port.
+/// An HTTP server for the viewer's page alone. Dropping the viewer closes its port.
 #[doc(hidden)]
 pub struct Viewer {
     address: SocketAddr,
@@ -17,7 +17,7 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    /// Returns once its port accepts connections.
+    /// Starts to serve `source`, and returns once the port accepts connections.
     pub fn start(
         address: SocketAddr,
         source: Arc<dyn Source>,
@@ -30,7 +30,7 @@ impl Viewer {
         Ok(Self { address, _worker })
     }
 
-    /// Where a browser finds it.
+    /// Returns the address at which a browser finds the viewer.
     pub fn address(&self) -> SocketAddr {
         self.address
     }

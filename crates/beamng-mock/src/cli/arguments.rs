@@ -1,9 +1,9 @@
-//! Reads options from the command line, and then from the environment.
+//! Defines the commands, and reads their options from the command line and the environment.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use beamng_mock::Settings;
+use beamng_mock::{Settings, parse};
 use clap::builder::BoolishValueParser;
 use clap::error::{ContextKind, ContextValue};
 use clap::parser::ValueSource;
@@ -12,17 +12,24 @@ use tracing::level_filters::LevelFilter;
 
 use super::capture::CaptureCommand;
 use super::check::CheckOptions;
+use super::diagnostics;
 use super::fuzz::FuzzOptions;
-use super::play::{PlayOptions, VerifyOptions};
+use super::play::PlayOptions;
 use super::real_game::GameOptions;
 use super::sample::SampleOptions;
-use super::slips;
+use super::verify::VerifyOptions;
 use super::view::ViewOptions;
 
 const ENVIRONMENT_HELP: &str = "Every option is also an environment variable: --vehicle-ports is \
     BEAMNG_MOCK_VEHICLE_PORTS, and --strict is BEAMNG_MOCK_STRICT=1. The command line wins.";
-const SERVE_TEMPLATE: &str = "To run a program against it: beamng-mock serve -- python my_script.py\n\n\
+/// The end of the top-level help, which lists the options of the default command.
+const SERVE_HELP_TEMPLATE: &str = "To run a program against it: \
+    beamng-mock serve -- python my_script.py\n\n\
     What `serve` takes:\n\n{all-args}{after-help}";
+const HELP_COLUMNS: usize = 110;
+
+/// The commands whose options can also be given as environment variables.
+const COMMANDS_WITH_VARIABLES: [&str; 5] = ["serve", "replay", "proxy", "health", "check"];
 
 /// A mock BeamNG.tech simulator server. With no command it runs `serve`.
 #[derive(Debug, Parser)]
@@ -31,7 +38,7 @@ const SERVE_TEMPLATE: &str = "To run a program against it: beamng-mock serve -- 
     bin_name = "beamng-mock",
     version,
     args_override_self = true,
-    max_term_width = 110
+    max_term_width = HELP_COLUMNS
 )]
 #[command(override_usage = "beamng-mock [COMMAND] [OPTIONS]")]
 pub enum Command {
@@ -48,7 +55,7 @@ pub enum Command {
         server: ServeOptions,
     },
     /// Stand between clients and a real game, to record them
-    #[command(after_help = ENVIRONMENT_HELP, mut_args = hide_unless_proxied)]
+    #[command(after_help = ENVIRONMENT_HELP, mut_args = adapt_to_proxy)]
     Proxy {
         #[command(flatten)]
         game: GameOptions,
@@ -68,13 +75,13 @@ pub enum Command {
     /// Open a capture or a sample file in the viewer
     View(ViewOptions),
     /// Exit with 0 if the server that the same options or environment describe is ready
-    #[command(mut_args = hide_unless_addressing)]
+    #[command(mut_args = adapt_to_health)]
     Health(HealthOptions),
     /// Print a running server's notices and idle rules, and exit with 1 if its run has failed
-    #[command(mut_args = hide_unless_checked)]
+    #[command(mut_args = adapt_to_check)]
     Check(CheckOptions),
     /// Run a client many times under faults, and shrink each failure to a rules file
-    #[command(mut_args = adapt_to_fuzzing)]
+    #[command(mut_args = adapt_to_fuzz)]
     Fuzz(FuzzOptions),
     /// Make a folder that works as BNG_HOME, so that BeamNGpy launches the mock
     Home {
@@ -83,6 +90,7 @@ pub enum Command {
     },
 }
 
+/// The options of `serve`, `replay` and `proxy`.
 #[derive(Debug, Args)]
 pub struct ServeOptions {
     /// How much goes to stderr; debug shows every request
@@ -102,141 +110,157 @@ pub struct ServeOptions {
     pub settings: Settings,
 }
 
+/// The options by which `health` and `check` find a running server.
 #[derive(Debug, Args)]
 pub struct HealthOptions {
     /// Take the options from the command line of this process (Linux)
-    #[arg(long, value_name = "PID", value_parser = beamng_mock::whole_number::<u32>(1, u32::MAX.into()))]
+    #[arg(long, value_name = "PID", value_parser = parse::whole_number::<u32>(1, u32::MAX.into()))]
     pub of_process: Option<u32>,
 
     #[command(flatten)]
     pub server: ServeOptions,
 }
 
-/// Options as environment variables.
-pub type Exported = Vec<(String, OsString)>;
+/// Environment variables, as pairs of name and value.
+pub type EnvVars = Vec<(String, OsString)>;
 
-/// The command, and the options that were typed for it.
-pub fn parse(mut arguments: Vec<OsString>) -> Result<(Command, Exported), clap::Error> {
-    let is_general = |first: &OsString| {
-        ["-h", "--help", "-V", "--version"]
-            .iter()
-            .any(|flag| first == flag)
-    };
-    if arguments
-        .get(1)
-        .is_none_or(|first| first.as_encoded_bytes().starts_with(b"-") && !is_general(first))
-    {
+/// Parses a command line, with the environment as the fallback for its options.
+///
+/// Returns the command, and the options that the user has typed, in the form of their variables.
+pub fn parse(mut arguments: Vec<OsString>) -> Result<(Command, EnvVars), clap::Error> {
+    if lacks_command(&arguments) {
         arguments.insert(arguments.len().min(1), "serve".into());
     }
-    let serving = ["serve", "replay", "proxy", "health", "check"];
-    let definition = serving.into_iter().fold(Command::command(), |all, name| {
-        all.mut_subcommand(name, |command| command.mut_args(with_environment))
-    });
+
+    let mut definition = Command::command();
+    for name in COMMANDS_WITH_VARIABLES {
+        definition = definition.mut_subcommand(name, |command| command.mut_args(with_variable));
+    }
     let serve_help = definition.find_subcommand("serve").cloned().map(|serve| {
         serve
-            .help_template(SERVE_TEMPLATE)
-            .max_term_width(110)
+            .help_template(SERVE_HELP_TEMPLATE)
+            .max_term_width(HELP_COLUMNS)
             .render_help()
     });
+
     let matches = definition
         .clone()
         .after_help(serve_help.unwrap_or_default())
-        .try_get_matches_from(&arguments);
-    let matches =
-        matches.map_err(|error| slips::explain_stray_word(blame_environment(error), &arguments))?;
-    let exported = matches
-        .subcommand()
-        .and_then(|(name, matches)| Some(typed(definition.find_subcommand(name)?, matches)));
-    Ok((
-        Command::from_arg_matches(&matches)?,
-        exported.unwrap_or_default(),
-    ))
+        .try_get_matches_from(&arguments)
+        .map_err(|error| {
+            diagnostics::with_stray_word_hint(with_variable_hint(error), &arguments)
+        })?;
+
+    let mut typed = EnvVars::new();
+    if let Some((name, command_matches)) = matches.subcommand()
+        && let Some(command_definition) = definition.find_subcommand(name)
+    {
+        typed = typed_options(command_definition, command_matches);
+    }
+    Ok((Command::from_arg_matches(&matches)?, typed))
 }
 
-/// The variable that stands for an option.
-pub fn variable(option: &str) -> String {
+/// Whether the command line names no command, and so stands for `serve`.
+fn lacks_command(arguments: &[OsString]) -> bool {
+    const TOP_LEVEL_FLAGS: [&str; 4] = ["-h", "--help", "-V", "--version"];
+    let Some(first) = arguments.get(1) else {
+        return true;
+    };
+    first.as_encoded_bytes().starts_with(b"-") && !TOP_LEVEL_FLAGS.iter().any(|flag| first == flag)
+}
+
+/// Returns the environment variable of an option: `BEAMNG_MOCK_ON_QUIT` for `on-quit`.
+pub fn variable_name(option: &str) -> String {
     format!(
         "BEAMNG_MOCK_{}",
         option.to_ascii_uppercase().replace('-', "_")
     )
 }
 
-/// Whether the environment gives that option.
+/// Whether the environment gives a value for `option`. An empty variable counts as unset.
 pub fn is_in_environment(option: &str) -> bool {
-    // Kubernetes and linked containers set `<SERVICE>_PORT=tcp://...` for a service of this name.
-    let is_meant =
-        |value: OsString| !value.is_empty() && !value.as_encoded_bytes().starts_with(b"tcp://");
-    std::env::var_os(variable(option)).is_some_and(is_meant)
+    let Some(value) = std::env::var_os(variable_name(option)) else {
+        return false;
+    };
+    // Kubernetes and linked containers set `<SERVICE>_PORT=tcp://...` for a service that is called
+    // `beamng-mock`.
+    !value.is_empty() && !value.as_encoded_bytes().starts_with(b"tcp://")
 }
 
-fn with_environment(option: Arg) -> Arg {
-    match option
-        .get_long()
-        .filter(|long| is_in_environment(long))
-        .map(variable)
-    {
-        Some(variable) => option.env(variable),
-        None => option,
+/// Lets `option` fall back to its environment variable, if that holds a value for it.
+fn with_variable(option: Arg) -> Arg {
+    match option.get_long() {
+        Some(long) if is_in_environment(long) => {
+            let variable = variable_name(long);
+            option.env(variable)
+        }
+        _ => option,
     }
 }
 
-/// Clap names only the option, which the user may never have typed.
-fn blame_environment(mut error: clap::Error) -> clap::Error {
-    let option = error
+/// Makes the error of an invalid value name the variable that the value came from. Clap names only
+/// the option, which the user may never have typed.
+fn with_variable_hint(mut error: clap::Error) -> clap::Error {
+    let Some(value) = error
+        .get(ContextKind::InvalidValue)
+        .map(ToString::to_string)
+    else {
+        return error;
+    };
+
+    // Clap gives the option as in the usage line: `--port <P[,P]>`.
+    let usage = error
         .get(ContextKind::InvalidArg)
         .map(ToString::to_string)
         .unwrap_or_default();
-    let variable = variable(
-        option
-            .trim_start_matches('-')
-            .split(' ')
-            .next()
-            .unwrap_or_default(),
-    );
-    let value = error
-        .get(ContextKind::InvalidValue)
-        .map(ToString::to_string);
-    if std::env::var(&variable)
-        .is_ok_and(|set| value.is_some_and(|value| set.split(',').any(|part| part == value)))
-    {
+    let option = usage.trim_start_matches('-').split(' ').next();
+    let variable = variable_name(option.unwrap_or_default());
+
+    if std::env::var(&variable).is_ok_and(|list| list.split(',').any(|item| item == value)) {
         error.insert(ContextKind::InvalidArg, ContextValue::String(variable));
     }
     error
 }
 
-fn hide_unless_proxied(option: Arg) -> Arg {
-    match option.get_help_heading() {
-        Some(_) if option.get_id() == "protocol" => option
+/// Adapts the help of a server's option to `proxy`. The options under a heading are those of the
+/// simulation and the replay, and few of them apply to a proxy.
+fn adapt_to_proxy(option: Arg) -> Arg {
+    if option.get_help_heading().is_none() {
+        return option;
+    }
+    match option.get_id().as_str() {
+        "protocol" => option
             .help_heading(None)
             .help("With --launch: that game's version, if it is older than v1.23"),
-        Some(_) if ["allow", "strict", "fail_at_end"].contains(&option.get_id().as_str()) => {
-            option.help_heading(None)
-        }
-        Some(_) => option.hide(true),
-        None => option,
+        "allow" | "strict" | "fail_at_end" => option.help_heading(None),
+        _ => option.hide(true),
     }
 }
 
-fn hide_unless_checked(option: Arg) -> Arg {
+/// Adapts the help of an option to `check`, which shows a few more options than `health`.
+fn adapt_to_check(option: Arg) -> Arg {
     match option.get_id().as_str() {
         "allow" => option
             .help_heading(None)
             .help("Kinds of notice that pass, or all"),
         "admin_url" | "since_start" | "admin_token" => option,
-        _ => hide_unless_addressing(option),
+        _ => adapt_to_health(option),
     }
 }
 
-fn hide_unless_addressing(option: Arg) -> Arg {
+/// Adapts the help of an option to `health`, which accepts all options of a server but shows only
+/// those that say where it listens.
+fn adapt_to_health(option: Arg) -> Arg {
     match option.get_id().as_str() {
         "host" => option.help("The address that the server listens on"),
-        "port" => option.help("Its game-engine port"),
+        "port" => option.help("The server's game-engine port"),
         "of_process" | "admin_port" => option,
         _ => option.hide(true),
     }
 }
 
-fn adapt_to_fuzzing(option: Arg) -> Arg {
+/// Adapts the help and the default of a server's option to `fuzz`.
+fn adapt_to_fuzz(option: Arg) -> Arg {
     match option.get_id().as_str() {
         "seed" => option
             .help_heading(None)
@@ -251,17 +275,24 @@ fn adapt_to_fuzzing(option: Arg) -> Arg {
     }
 }
 
-fn typed(definition: &clap::Command, matches: &ArgMatches) -> Exported {
-    let exported = |option: &Arg| {
+/// Converts the options that were given on the command line to their environment variables.
+fn typed_options(definition: &clap::Command, matches: &ArgMatches) -> EnvVars {
+    let mut variables = EnvVars::new();
+    for option in definition.get_arguments() {
         let id = option.get_id().as_str();
-        matches
-            .value_source(id)
-            .filter(|source| *source == ValueSource::CommandLine)?;
-        let long = option.get_long().or((id == "files").then_some("replay"))?;
-        Some((
-            variable(long),
-            matches.get_raw(id)?.collect::<Vec<_>>().join(",".as_ref()),
-        ))
-    };
-    definition.get_arguments().filter_map(exported).collect()
+        if matches.value_source(id) != Some(ValueSource::CommandLine) {
+            continue;
+        }
+        let long = match option.get_long() {
+            Some(long) => long,
+            // The files of the `replay` command mean the same as `--replay`.
+            None if id == "files" => "replay",
+            None => continue,
+        };
+        if let Some(values) = matches.get_raw(id) {
+            let list = values.collect::<Vec<_>>().join(",".as_ref());
+            variables.push((variable_name(long), list));
+        }
+    }
+    variables
 }

@@ -1,8 +1,8 @@
-//! `capture info`, `merge`, `convert` and `diff`.
+//! `capture info`, `merge`, `convert` and `diff`: the commands that work on capture files alone.
 
 use std::path::{Path, PathBuf};
 
-use beamng_mock::{Leniency, Progress, seconds};
+use beamng_mock::{Progress, Tolerance, parse};
 use clap::{Args, Subcommand, ValueEnum};
 use tcom_capture::game::{self, Kind, RESPONSE_SUFFIX};
 use tcom_capture::{
@@ -10,11 +10,11 @@ use tcom_capture::{
     tcap,
 };
 use tcom_protocol::serde_value::Plain;
-use tcom_tools::Info;
+use tcom_tools::CaptureInfo;
 use tracing::level_filters::LevelFilter;
 
 use super::console::Console;
-use super::{Error, Outcome, report};
+use super::{CommandResult, Error, exit_code, has_extension, print};
 
 #[derive(Debug, Subcommand)]
 pub enum CaptureCommand {
@@ -23,13 +23,13 @@ pub enum CaptureCommand {
         /// One file, or a request capture and its response capture
         #[arg(value_name = "FILE", required = true)]
         files: Vec<PathBuf>,
-        /// As JSON
+        /// Print the summary as JSON
         #[arg(long)]
         json: bool,
     },
     /// Merge the game's NAME.<context>.log files into NAME.log, and keep them
     Merge {
-        /// Any one of them
+        /// Any one of the files to merge
         file: PathBuf,
         /// Replace an existing NAME.log
         #[arg(long)]
@@ -41,10 +41,10 @@ pub enum CaptureCommand {
     Diff {
         /// A capture, or REQUESTS,RESPONSES
         first: PathBuf,
-        /// Another, in any form
+        /// Another capture, in any form
         second: PathBuf,
         #[command(flatten)]
-        leniency: Leniency,
+        tolerance: Tolerance,
     },
 }
 
@@ -56,10 +56,21 @@ pub struct ConvertOptions {
     /// Ends in .tcap, .log (the game's form), .csv (a chart) or .json.gz (samples)
     out: PathBuf,
     /// Keep what comes from this time of the capture on
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        value_parser = parse::seconds,
+        allow_negative_numbers = true
+    )]
     from: Option<f64>,
     /// Keep what comes up to this time
-    #[arg(long, visible_alias = "to", value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        visible_alias = "to",
+        value_name = "SECONDS",
+        value_parser = parse::seconds,
+        allow_negative_numbers = true
+    )]
     until: Option<f64>,
     /// Keep these vehicles' connections, beside the game engine's
     #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',')]
@@ -84,198 +95,221 @@ pub struct ConvertOptions {
     overwrite: bool,
 }
 
+/// The value of `--only`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Direction {
     Requests,
     Responses,
 }
 
-pub fn run(command: CaptureCommand) -> Outcome {
-    let (text, has_finding) = Console::new(LevelFilter::INFO)?.run(|progress| {
-        let wrote = |paths: Vec<PathBuf>| {
-            let captures = paths.iter().filter(|path| !game::is_attachment(path));
-            (
-                captures
-                    .map(|path| format!("Wrote {}\n", path.display()))
-                    .collect(),
-                false,
-            )
-        };
-        Ok(match command {
-            CaptureCommand::Info { files, json } => {
-                let info = Info::of(Capture::open(&files)?, progress)?;
-                let as_json = || serde_json::to_string_pretty(&Plain(&info.to_table()));
-                (
-                    if json {
-                        as_json()? + "\n"
-                    } else {
-                        info.to_string()
-                    },
-                    false,
-                )
-            }
-            CaptureCommand::Merge { file, overwrite } => {
-                wrote(vec![game::merge(&file, overwrite, progress)?])
-            }
-            CaptureCommand::Convert(options) => wrote(convert(options, progress)?),
-            CaptureCommand::Diff {
-                first,
-                second,
-                leniency,
-            } => {
-                let (first, second) = (open_side(first)?, open_side(second)?);
-                let diff = tcom_tools::diff([&first, &second], &leniency.comparison(), progress)?;
-                (diff.to_string(), !diff.is_empty())
-            }
-        })
-    })?;
-    report(text, has_finding)
+pub fn run(command: CaptureCommand) -> CommandResult {
+    let (text, has_finding) = Console::new(LevelFilter::INFO)?
+        .run_with_progress(|progress| execute(command, progress))?;
+    print(text);
+    Ok(exit_code(has_finding))
 }
 
+/// Returns the text to print, and whether the command has a finding.
+fn execute(command: CaptureCommand, progress: &Progress) -> Result<(String, bool), Error> {
+    match command {
+        CaptureCommand::Info { files, json } => {
+            let info = CaptureInfo::read(Capture::open(&files)?, progress)?;
+            let text = if json {
+                serde_json::to_string_pretty(&Plain(&info.to_table()))? + "\n"
+            } else {
+                info.to_string()
+            };
+            Ok((text, false))
+        }
+        CaptureCommand::Merge { file, overwrite } => {
+            let merged = game::merge(&file, overwrite, progress)?;
+            Ok((list_written(&[merged]), false))
+        }
+        CaptureCommand::Convert(options) => {
+            let written = convert(options, progress)?;
+            Ok((list_written(&written), false))
+        }
+        CaptureCommand::Diff {
+            first,
+            second,
+            tolerance,
+        } => {
+            let first = open_diff_operand(first)?;
+            let second = open_diff_operand(second)?;
+            let diff = tcom_tools::diff(&first, &second, &tolerance.comparison(), progress)?;
+            Ok((diff.to_string(), !diff.is_empty()))
+        }
+    }
+}
+
+/// Formats a "Wrote" line for each capture in `paths`. Attachments, such as images, are left out.
+pub fn list_written(paths: &[PathBuf]) -> String {
+    paths
+        .iter()
+        .filter(|path| !game::is_attachment(path))
+        .map(|path| format!("Wrote {}\n", path.display()))
+        .collect()
+}
+
+/// Runs `capture convert`, and returns the files that it has written.
 fn convert(options: ConvertOptions, progress: &Progress) -> Result<Vec<PathBuf>, Error> {
     let capture = Capture::open(&options.files)?;
     let mut header = capture.header.clone();
-    header.has_requests &= options.only != Some(Direction::Responses);
-    header.has_replies &= options.only != Some(Direction::Requests);
-    if !header.has_requests && !header.has_replies {
-        return Err(format!(
-            "{} holds only the other direction",
-            capture.path().display()
-        )
-        .into());
+    match options.only {
+        Some(Direction::Requests) => header.has_replies = false,
+        Some(Direction::Responses) => header.has_requests = false,
+        None => {}
     }
+    if !header.has_requests && !header.has_replies {
+        let path = capture.path().display();
+        return Err(format!("{path} holds only the other direction").into());
+    }
+
     let outputs = Outputs::new(&capture.protected_files(), options.overwrite);
-    let is_chart = options
-        .out
-        .extension()
-        .is_some_and(|ending| ending.eq_ignore_ascii_case("csv"));
-    let selection = Selection {
-        from_s: options.from,
-        until_s: options.until,
-        vehicles: options.vehicle.clone(),
-        kinds: options.kind.clone(),
-        signals: if is_chart {
-            Vec::new()
-        } else {
-            options.signal.clone()
-        },
-        scrubber: options
-            .scrub
-            .then(|| Scrubber::learn_from(&capture, progress))
-            .transpose()?,
-    };
+    let selection = build_selection(&options, &capture, progress)?;
     if let Some(scrubber) = &selection.scrubber {
         scrubber.scrub(&mut header.options);
     }
     let mut filter = Filter::new(selection, capture.header.has_requests);
-    let (mut sinks, mut kept, mut last_s) = (sinks(&options, &header, &outputs)?, 0, 0.0);
+    let mut sinks = open_sinks(&options, &header, &outputs)?;
+
+    let mut has_kept_any = false;
     let mut has_streams = false;
+    let mut last_s = 0.0;
     for record in capture.records(progress)? {
         let mut record = record?;
         has_streams |= matches!(record.event, Event::Stream(_));
-        let has_direction = if matches!(record.event, Event::Request(_)) {
-            header.has_requests
-        } else {
-            header.has_replies
+        let is_wanted_direction = match record.event {
+            Event::Request(_) => header.has_requests,
+            _ => header.has_replies,
         };
-        if filter.apply(&mut record) && has_direction {
-            kept += 1;
-            sinks.iter_mut().try_for_each(|sink| sink.write(&record))?;
-        } else {
-            sinks.iter_mut().for_each(|sink| sink.pass_over(&record));
+        // The filter comes first, since it has to see the records of both directions.
+        let is_kept = filter.apply(&mut record) && is_wanted_direction;
+        for sink in &mut sinks {
+            if is_kept {
+                sink.write(&record)?;
+            } else {
+                sink.pass_over(&record);
+            }
         }
+        has_kept_any |= is_kept;
         last_s = record.time_s;
     }
+
     if let Some(name) = filter.unmet().next() {
-        return Err(
-            format!("the recording has no vehicle, type or signal '{name}'; `capture info` lists what it has").into()
+        let message = format!(
+            "the recording has no vehicle, type or signal '{name}'; \
+             `capture info` lists what it has"
         );
+        return Err(message.into());
     }
-    if options
-        .from
-        .into_iter()
-        .chain(options.until)
-        .any(|time_s| time_s > last_s)
-    {
+    let is_past_end = |limit_s: Option<f64>| limit_s.is_some_and(|limit_s| limit_s > last_s);
+    if is_past_end(options.from) || is_past_end(options.until) {
         tracing::warn!(
             "--from and --until count wall time, of which the capture has {last_s:.3} s"
         );
     }
-    if has_streams
-        && options
-            .out
-            .extension()
-            .is_some_and(|ending| ending.eq_ignore_ascii_case("log"))
-    {
+    if has_streams && has_extension(&options.out, "log") {
         tracing::warn!("the game's form holds no streamed frames; keep the .tcap to replay them");
     }
-    if kept == 0 {
+    if !has_kept_any {
         return Err("no record is left to write".into());
     }
-    sinks.iter_mut().try_for_each(|sink| sink.finish())?;
+
+    for sink in &mut sinks {
+        sink.finish()?;
+    }
     Ok(outputs.commit()?)
 }
 
-/// The writers for the form of `OUT`.
-fn sinks(
+/// Collects the options that choose and scrub records. `--scrub` reads `capture` through once.
+fn build_selection(
+    options: &ConvertOptions,
+    capture: &Capture,
+    progress: &Progress,
+) -> Result<Selection, Error> {
+    // For an input table, `--signal` names columns, and the writer picks those.
+    let signals = if has_extension(&options.out, "csv") {
+        Vec::new()
+    } else {
+        options.signal.clone()
+    };
+    let scrubber = if options.scrub {
+        Some(Scrubber::learn_from(capture, progress)?)
+    } else {
+        None
+    };
+    Ok(Selection {
+        from_s: options.from,
+        until_s: options.until,
+        vehicles: options.vehicle.clone(),
+        kinds: options.kind.clone(),
+        signals,
+        scrubber,
+    })
+}
+
+/// Opens the writers for the format that the name of the output file asks for.
+fn open_sinks(
     options: &ConvertOptions,
     header: &Header,
     outputs: &Outputs,
 ) -> Result<Vec<Box<dyn Sink>>, Error> {
-    let (out, name) = (&options.out, options.out.to_string_lossy().to_lowercase());
-    Ok(
-        match [".tcap", ".log", ".csv", ".json.gz"]
-            .into_iter()
-            .find(|ending| name.ends_with(ending))
-        {
-            Some(".tcap") => vec![Box::new(tcap::Writer::new(outputs.create(out)?, header)?)],
-            Some(".csv") => vec![Box::new(ChartWriter::new(
-                outputs.create(out)?,
-                &options.signal,
-                options.changes_only,
-            )?)],
-            Some(".json.gz") => vec![Box::new(SampleWriter::new(outputs.create(out)?)?)],
-            Some(_) => {
-                let (prefix, mut beside) = (
-                    out.with_extension(""),
-                    out.with_extension("").into_os_string(),
-                );
-                beside.push(RESPONSE_SUFFIX);
-                let writer = |prefix: &Path, kind| {
-                    game::Writer::new(prefix, kind, true, outputs).map(Box::new)
-                };
-                match (header.has_requests, header.has_replies) {
-                    (true, true) => vec![
-                        writer(&prefix, Kind::Requests)?,
-                        writer(beside.as_ref(), Kind::Responses)?,
-                    ],
-                    (true, false) => {
-                        // Earlier replies would be taken for those to the new requests.
-                        game::supersede(beside.as_ref(), Kind::Responses, outputs)?;
-                        vec![writer(&prefix, Kind::Requests)?]
-                    }
-                    (false, _) => vec![writer(&prefix, Kind::Responses)?],
-                }
-            }
-            None => {
-                return Err(format!(
-                    "{}: the name must end in .tcap, .log, .csv or .json.gz",
-                    out.display()
-                )
-                .into());
-            }
-        },
-    )
+    let out = &options.out;
+    let name = out.to_string_lossy().to_lowercase();
+    if name.ends_with(".log") {
+        return open_game_sinks(&out.with_extension(""), header, outputs);
+    }
+
+    let sink: Box<dyn Sink> = if name.ends_with(".tcap") {
+        Box::new(tcap::Writer::new(outputs.create(out)?, header)?)
+    } else if name.ends_with(".csv") {
+        let file = outputs.create(out)?;
+        Box::new(ChartWriter::new(
+            file,
+            &options.signal,
+            options.changes_only,
+        )?)
+    } else if name.ends_with(".json.gz") {
+        Box::new(SampleWriter::new(outputs.create(out)?)?)
+    } else {
+        let out = out.display();
+        return Err(format!("{out}: the name must end in .tcap, .log, .csv or .json.gz").into());
+    };
+    Ok(vec![sink])
 }
 
-fn open_side(path: PathBuf) -> Result<Capture, Error> {
-    let pair = path
-        .to_str()
-        .filter(|_| !path.exists())
-        .and_then(|both| both.split_once(','));
-    Ok(Capture::open(
-        &pair.map_or(vec![path.clone()], |(one, other)| {
-            vec![one.into(), other.into()]
-        }),
-    )?)
+/// Opens the writers for the game's format, which has one file for each direction.
+fn open_game_sinks(
+    prefix: &Path,
+    header: &Header,
+    outputs: &Outputs,
+) -> Result<Vec<Box<dyn Sink>>, Error> {
+    let open = |prefix: &Path, kind| game::Writer::new(prefix, kind, true, outputs).map(Box::new);
+    if !header.has_requests {
+        return Ok(vec![open(prefix, Kind::Responses)?]);
+    }
+
+    let mut response_prefix = prefix.as_os_str().to_owned();
+    response_prefix.push(RESPONSE_SUFFIX);
+    let response_prefix = Path::new(&response_prefix);
+    if header.has_replies {
+        return Ok(vec![
+            open(prefix, Kind::Requests)?,
+            open(response_prefix, Kind::Responses)?,
+        ]);
+    }
+
+    // A reader would take an older response capture for the replies to the new requests.
+    game::supersede(response_prefix, Kind::Responses, outputs)?;
+    Ok(vec![open(prefix, Kind::Requests)?])
+}
+
+/// Opens one operand of `capture diff`: a file or, if none has that name, `REQUESTS,RESPONSES`.
+fn open_diff_operand(path: PathBuf) -> Result<Capture, Error> {
+    let files = match path.to_str().and_then(|text| text.split_once(',')) {
+        Some((requests, responses)) if !path.exists() => vec![requests.into(), responses.into()],
+        _ => vec![path],
+    };
+    Ok(Capture::open(&files)?)
 }

@@ -1,4 +1,4 @@
-//! What every long command needs: a log, signals, and a progress bar.
+//! The log, the signal handlers and the progress bar that every long command needs.
 
 use std::time::Duration;
 
@@ -11,12 +11,15 @@ use super::Error;
 use super::log::Log;
 use super::signals::Signals;
 
-/// A job that is done sooner shows no bar.
-const TICK: Duration = Duration::from_millis(300);
+/// The time between two updates of the progress bar. A job that ends sooner shows no bar.
+const REDRAW_INTERVAL: Duration = Duration::from_millis(300);
 
+/// The surroundings of a long command. A process may create only one, since it starts the log.
 pub struct Console {
+    /// A single-threaded runtime for the command's own async work.
     pub runtime: Runtime,
-    /// Caught from the start, so that one right after the ready line ends the server cleanly too.
+    /// Signals are caught from the start, so that one which comes right after the ready line also
+    /// ends the server cleanly.
     pub signals: Signals,
     _log: Log,
 }
@@ -27,30 +30,35 @@ impl Console {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()?;
+        let signals = runtime.block_on(async { Signals::new() })?;
         Ok(Self {
-            signals: runtime.block_on(async { Signals::new() })?,
             runtime,
+            signals,
             _log: log,
         })
     }
 
-    /// Does `work` while a terminal shows its progress. A signal cancels that progress.
-    pub fn run<T: Send>(
+    /// Runs `job` on another thread, and shows its progress if stderr is a terminal. A signal
+    /// cancels the [`Progress`], after which the job is expected to return soon.
+    pub fn run_with_progress<T: Send>(
         &mut self,
-        work: impl FnOnce(&Progress) -> Result<T, Error> + Send,
+        job: impl FnOnce(&Progress) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
-        let (progress, (done, mut result)) = (Progress::default(), tokio::sync::oneshot::channel());
-        let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template(
-            "{wide_bar} {percent:>3} %  {elapsed}",
-        )?);
-        let outcome = std::thread::scope(|threads| {
-            threads.spawn(|| done.send(work(&progress)).is_ok());
+        let progress = Progress::default();
+        let (sender, mut receiver) = tokio::sync::oneshot::channel();
+        let style = ProgressStyle::with_template("{wide_bar} {percent:>3} %  {elapsed}")?;
+        let bar = ProgressBar::no_length().with_style(style);
+
+        let received = std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let _ = sender.send(job(&progress));
+            });
             self.runtime.block_on(async {
                 loop {
                     tokio::select! {
-                        outcome = &mut result => break outcome,
+                        received = &mut receiver => break received,
                         _ = self.signals.next() => progress.cancel(),
-                        () = tokio::time::sleep(TICK) => {
+                        () = tokio::time::sleep(REDRAW_INTERVAL) => {
                             let [done, total] = progress.state();
                             bar.set_length(total.max(1));
                             bar.set_position(done);
@@ -60,6 +68,6 @@ impl Console {
             })
         });
         bar.finish_and_clear();
-        outcome?
+        received?
     }
 }

@@ -1,82 +1,88 @@
-//! `health`: asks whether a server is ready, where there is no shell and no curl.
+//! `health`: asks whether a server is ready. A container image without a shell or curl needs this.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use beamng_mock::Settings;
 
-use super::Outcome;
+use super::CommandResult;
 use super::arguments::{self, Command, HealthOptions};
-use super::http::{Endpoint, PATIENCE};
+use super::http::Endpoint;
 
-pub fn run(options: HealthOptions) -> Outcome {
-    let settings = described(options);
-    let (endpoint, answer) = match (settings.http_port(), settings.port.first()) {
-        (Some(port @ 1..), _) => (
-            Endpoint::on(settings.host, port),
-            ask as fn(&Endpoint) -> io::Result<()>,
-        ),
-        // A bare connection, since a `Hello` would count as a client.
-        (_, Some(&port @ 1..)) => (
-            Endpoint::on(settings.host, port),
-            (|at: &Endpoint| at.connect().map(drop)) as _,
-        ),
-        _ => {
-            return Err(
-                "port 0 describes no server; give the --port or --admin-port of its ready line"
-                    .into(),
-            );
-        }
-    };
-    Ok(answer(&endpoint).map_or_else(
-        |error| {
-            let _ = writeln!(
-                io::stderr(),
-                "no beamng-mock is ready at {endpoint}: {error}"
-            );
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    ))
+const REPLY_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub fn run(options: HealthOptions) -> CommandResult {
+    let settings = server_settings(options);
+    let endpoint;
+    let result;
+    if let Some(port @ 1..) = settings.http_port() {
+        endpoint = Endpoint::local(settings.host, port);
+        result = ask_http_api(&endpoint);
+    } else if let Some(&port @ 1..) = settings.port.first() {
+        endpoint = Endpoint::local(settings.host, port);
+        result = probe_game_port(&endpoint);
+    } else {
+        let message =
+            "port 0 describes no server; give the --port or --admin-port of its ready line";
+        return Err(message.into());
+    }
+
+    if let Err(error) = result {
+        let _ = writeln!(
+            io::stderr(),
+            "no beamng-mock is ready at {endpoint}: {error}"
+        );
+        return Ok(ExitCode::FAILURE);
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
-/// The settings of the server that is meant.
-pub fn described(HealthOptions { server, of_process }: HealthOptions) -> Settings {
-    let Some(process) = of_process else {
-        return server.settings;
-    };
-    settings_of(process).unwrap_or_else(|| {
+/// Returns the settings of the server to ask: those of `--of-process`, or else the other options.
+pub fn server_settings(options: HealthOptions) -> Settings {
+    if let Some(process) = options.of_process {
+        if let Some(settings) = settings_of_process(process) {
+            return settings;
+        }
         let _ = writeln!(
             io::stderr(),
             "process {process} is no beamng-mock server, so the other options say where to ask"
         );
-        server.settings
-    })
+    }
+    options.server.settings
 }
 
-/// A container's health check sees the server's environment, but not its arguments.
-fn settings_of(process: u32) -> Option<Settings> {
-    let command_line = std::fs::read_to_string(format!("/proc/{process}/cmdline")).ok()?;
-    // An init program may stand in front.
-    let own = command_line
+/// Parses the command line of a running server. A container's health check needs this, since it
+/// inherits the server's environment but not its arguments.
+fn settings_of_process(process_id: u32) -> Option<Settings> {
+    let command_line = std::fs::read_to_string(format!("/proc/{process_id}/cmdline")).ok()?;
+    // The server's command line may follow that of an init program.
+    let words = command_line
         .split_terminator('\0')
         .skip_while(|word| !Path::new(word).ends_with("beamng-mock"));
-    match arguments::parse(own.map(OsString::from).collect()) {
-        Ok((
-            Command::Serve(server) | Command::Replay { server, .. } | Command::Proxy { server, .. },
-            _,
-        )) => Some(server.settings),
+    let (command, _) = arguments::parse(words.map(OsString::from).collect()).ok()?;
+    match command {
+        Command::Serve(server) | Command::Replay { server, .. } | Command::Proxy { server, .. } => {
+            Some(server.settings)
+        }
         _ => None,
     }
 }
 
-fn ask(endpoint: &Endpoint) -> io::Result<()> {
-    let is_ready = endpoint.get("/health", None, PATIENCE)?["service"] == mock_admin::SERVICE;
-    if is_ready {
-        Ok(())
-    } else {
-        Err(io::Error::other("something else answers there"))
+/// Succeeds if a beamng-mock answers `GET /health` at `endpoint`.
+fn ask_http_api(endpoint: &Endpoint) -> io::Result<()> {
+    let body = endpoint.get("/health", None, REPLY_TIMEOUT)?;
+    if body["service"] != mock_admin::SERVICE {
+        return Err(io::Error::other("something else answers there"));
     }
+    Ok(())
+}
+
+/// Succeeds if `endpoint` accepts a connection. Nothing is sent, since a `Hello` would count as a
+/// client.
+fn probe_game_port(endpoint: &Endpoint) -> io::Result<()> {
+    endpoint.connect()?;
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 use std::sync::Arc;
-use std::sync::mpsc::{self, SyncSender, TrySendError};
+use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::time::{Duration, Instant};
 
 use tracing::level_filters::LevelFilter;
@@ -12,17 +12,19 @@ const MAX_BACKLOG_LINES: usize = 4096;
 /// How long the end of the program waits for a reader of stderr to take the last lines.
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
 
-enum Message {
+/// A message to the thread that writes the log.
+enum LogMessage {
     Line(Vec<u8>),
     /// The writing thread drops the sender once all earlier lines are written.
     Flush(SyncSender<()>),
 }
 
-struct LineSender(SyncSender<Message>);
+/// The writer that `tracing` formats its events into. Writing never blocks.
+struct LineSender(SyncSender<LogMessage>);
 
 impl Write for &LineSender {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        let _ = self.0.try_send(Message::Line(line.to_vec()));
+        let _ = self.0.try_send(LogMessage::Line(line.to_vec()));
         Ok(line.len())
     }
 
@@ -31,23 +33,16 @@ impl Write for &LineSender {
     }
 }
 
-/// Dropping the log writes its last lines.
-pub struct Log(SyncSender<Message>);
+/// The running log. Dropping this guard waits for the last lines to be written.
+pub struct Log(SyncSender<LogMessage>);
 
 impl Log {
-    /// Sends all `tracing` events of that level to stderr from now on.
+    /// Sends all `tracing` events at `level` or above to stderr.
     pub fn start(level: LevelFilter) -> io::Result<Self> {
         let (sender, messages) = mpsc::sync_channel(MAX_BACKLOG_LINES);
         std::thread::Builder::new()
             .name("log".to_owned())
-            .spawn(move || {
-                for message in messages {
-                    match message {
-                        Message::Line(line) => drop(io::stderr().write_all(&line)),
-                        Message::Flush(done) => drop(done),
-                    }
-                }
-            })?;
+            .spawn(move || write_lines(messages))?;
         let writer = Arc::new(LineSender(sender.clone()));
         tracing_subscriber::fmt()
             .with_writer(writer)
@@ -58,11 +53,24 @@ impl Log {
     }
 }
 
+/// Runs the thread that writes the log.
+fn write_lines(messages: Receiver<LogMessage>) {
+    for message in messages {
+        match message {
+            LogMessage::Line(line) => {
+                let _ = io::stderr().write_all(&line);
+            }
+            LogMessage::Flush(done) => drop(done),
+        }
+    }
+}
+
 impl Drop for Log {
     fn drop(&mut self) {
         let deadline = Instant::now() + FLUSH_TIMEOUT;
         let (done, flushed) = mpsc::sync_channel(0);
-        let mut message = Message::Flush(done);
+        let mut message = LogMessage::Flush(done);
+        // A blocking send could wait for ever, if nobody reads stderr.
         while let Err(TrySendError::Full(unsent)) = self.0.try_send(message) {
             if Instant::now() > deadline {
                 return;

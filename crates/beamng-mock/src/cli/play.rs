@@ -1,24 +1,29 @@
-//! `play` and `verify`.
+//! `play`: sends the requests of captures to the simulation or to a live host.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use beamng_mock::{Notices, OnQuit, Progress, TemporaryUserFolder, World, notice_failures};
+use beamng_mock::{
+    Notices, OnQuit, Progress, SimulationOptions, TemporaryUserFolder, notice_failures,
+};
 use clap::Args;
 use mock_admin::viewer;
 use tcom_capture::game::{self, Kind};
-use tcom_capture::{Capture, Event, Form, Header, Outputs, tcap};
+use tcom_capture::{Capture, Event, Form, Header, Outputs, Sink, tcap};
 use tcom_protocol::Backend;
-use tcom_tools::play::{Schedule, Script, Stage, Transcript, against_backend, against_host};
-use tcom_tools::{Address, Verdict};
+use tcom_tools::Address;
+use tcom_tools::play::{self, PlayTarget, RequestStream, Schedule, Transcript};
 use tracing::level_filters::LevelFilter;
 
+use super::capture::list_written;
 use super::console::Console;
-use super::view::{Place, Shown};
-use super::{Error, Outcome, report, verdict};
+use super::view::{ListenOptions, PacedSimulation};
+use super::{CommandResult, Error, exit_code, failures, has_extension, print};
 
-/// The reported folders, the same in every run.
-const NEUTRAL_HOME: &str = "/beamng-mock";
+/// The installation folder that the simulation reports. A fixed path keeps the replies of two runs
+/// equal.
+const REPORTED_HOME: &str = "/beamng-mock";
+const CANCEL_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Args)]
 pub struct PlayOptions {
@@ -40,15 +45,27 @@ pub struct PlayOptions {
     overwrite: bool,
 
     /// The least time from one request to the next; -1 follows the recorded times
-    #[arg(long, value_name = "S", default_value = "-1", value_parser = gap, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "S",
+        default_value = "-1",
+        value_parser = parse_dt,
+        allow_negative_numbers = true
+    )]
     dt: f64,
 
     /// The capture's seconds per wall second, or max
-    #[arg(long, value_name = "X", default_value = "1", value_parser = speed, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "X",
+        default_value = "1",
+        value_parser = parse_speed,
+        allow_negative_numbers = true
+    )]
     speed: f64,
 
     /// Play against this running simulator
-    #[arg(long, value_name = "HOST:PORT", conflicts_with = "World")]
+    #[arg(long, value_name = "HOST:PORT", conflicts_with = "SimulationOptions")]
     to: Option<Address>,
 
     /// With exit, a Quit in the capture is sent to the host of --to, and ends a real game.
@@ -57,306 +74,234 @@ pub struct PlayOptions {
     on_quit: Option<OnQuit>,
 
     #[command(flatten)]
-    viewer: Place,
+    viewer: ListenOptions,
 
     #[command(flatten)]
-    world: World,
+    simulation: SimulationOptions,
 }
 
-#[derive(Debug, Args)]
-pub struct VerifyOptions {
-    /// Recordings with both directions: a .tcap, a request and a response capture, or BeamNGpy's
-    /// log
-    #[arg(value_name = "CAPTURE", required = true)]
-    files: Vec<PathBuf>,
-
-    /// A larger distance from a recorded position is a finding
-    #[arg(long, value_name = "METRES", default_value = "1")]
-    max_error: f64,
-
-    #[command(flatten)]
-    world: World,
+fn parse_dt(text: &str) -> Result<f64, &'static str> {
+    match text.trim().parse() {
+        // To the game's player, too, -1 means the recorded times
+        // (ge/extensions/tech/capturePlayer.lua).
+        Ok(dt_s) if dt_s == -1.0 || (0.0..=3600.0).contains(&dt_s) => Ok(dt_s),
+        _ => Err("give -1, or from 0 to 3600 seconds"),
+    }
 }
 
-fn gap(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|gap_s| *gap_s == -1.0 || (0.0..=3600.0).contains(gap_s))
-        .ok_or("give -1, or from 0 to 3600 seconds")
+fn parse_speed(text: &str) -> Result<f64, &'static str> {
+    if text.eq_ignore_ascii_case("max") {
+        return Ok(f64::INFINITY);
+    }
+    match text.trim().parse() {
+        Ok(speed) if speed >= 0.001 => Ok(speed),
+        _ => Err("give a number from 0.001, or max"),
+    }
 }
 
-fn speed(text: &str) -> Result<f64, &'static str> {
-    let speed = if text.eq_ignore_ascii_case("max") {
-        Some(f64::INFINITY)
-    } else {
-        text.trim().parse().ok()
-    };
-    speed
-        .filter(|speed| *speed >= 0.001)
-        .ok_or("give a number from 0.001, or max")
-}
-
-pub fn play(
-    PlayOptions {
-        files,
-        output,
-        no_merge,
-        overwrite,
-        dt,
-        speed,
-        to,
-        on_quit,
-        viewer,
-        mut world,
-    }: PlayOptions,
-) -> Outcome {
+pub fn run(mut options: PlayOptions) -> CommandResult {
     let mut console = Console::new(LevelFilter::INFO)?;
-    let captures: Vec<_> = Capture::open_all(&files)?
+    let captures: Vec<_> = Capture::open_all(&options.files)?
         .into_iter()
         .map(Capture::without_response_capture)
         .collect();
-    let has_chart = captures.iter().any(|capture| capture.form == Form::Chart);
-    if has_chart && dt >= 0.0 {
+    let has_input_table = captures.iter().any(|capture| capture.form == Form::Chart);
+    if has_input_table && options.dt >= 0.0 {
         tracing::warn!("--dt replaces the times of the chart");
     }
-    captures
-        .iter()
-        .filter(|_| to.is_none())
-        .for_each(|capture| world.fill_from(capture));
-    let inputs: Vec<_> = captures
-        .iter()
-        .flat_map(Capture::protected_files)
-        .chain(files)
-        .chain(world.warm_up.clone())
-        .collect();
-    world.fail_at_end = true;
-    let (outputs, notices) = (Outputs::new(&inputs, overwrite), world.notices());
+    if options.to.is_none() {
+        for capture in &captures {
+            options.simulation.fill_from_header(capture);
+        }
+    }
+    options.simulation.fail_at_end = true;
+
+    // No output may replace a file that the command reads.
+    let mut inputs: Vec<_> = captures.iter().flat_map(Capture::protected_files).collect();
+    inputs.extend_from_slice(&options.files);
+    inputs.extend(options.simulation.warm_up.clone());
+    let outputs = Outputs::new(&inputs, options.overwrite);
+
+    let notices = options.simulation.new_notices();
     let mut transcript = Transcript::default();
-    match output {
-        Some(path)
-            if path
-                .extension()
-                .is_some_and(|ending| ending.eq_ignore_ascii_case("tcap")) =>
-        {
-            let options = if to.is_none() {
-                world.to_options()
-            } else {
-                Default::default()
-            };
-            let header = Header {
-                options,
-                ..Header::new("play", true, true)
-            };
-            transcript.sinks.push(Box::new(tcap::Writer::new(
-                outputs.create(&path)?,
-                &header,
-            )?));
+    if let Some(path) = &options.output {
+        transcript.sinks.push(open_sink(path, &options, &outputs)?);
+    }
+    let result = console.run_with_progress(|progress| {
+        play_captures(&captures, &options, &notices, &mut transcript, progress)
+    });
+
+    let run_failures = notice_failures(&notices, &notices.report_since_start());
+    // A recorded program may have expected its errors, but an input table cannot have.
+    let has_unexpected_errors = has_input_table && transcript.errors > 0;
+    let has_failed =
+        transcript.progress.is_cancelled() || has_unexpected_errors || !run_failures.is_empty();
+
+    // The replies from before a failure are kept, unless they would replace an earlier output.
+    let mut written = Vec::new();
+    if result.is_ok() || transcript.replies > 0 {
+        transcript.finish()?;
+        match outputs.first_to_be_replaced() {
+            Some(old) if has_failed || result.is_err() => {
+                tracing::warn!("the run has failed, so {} is left as it was", old.display());
+            }
+            _ => written = outputs.commit()?,
         }
-        Some(path) => {
-            let prefix = if path
-                .extension()
-                .is_some_and(|ending| ending.eq_ignore_ascii_case("log"))
-            {
-                path.with_extension("")
-            } else {
-                path
-            };
-            transcript.sinks.push(Box::new(game::Writer::new(
-                &prefix,
-                Kind::Responses,
-                !no_merge,
-                &outputs,
-            )?));
+    }
+    result?;
+
+    failures::log(&notices, &run_failures);
+    print(format_summary(&transcript) + &list_written(&written));
+    Ok(exit_code(has_failed))
+}
+
+/// Opens the writer for `--output`: a `.tcap` of both directions, or else a response capture in the
+/// game's format.
+fn open_sink(
+    path: &Path,
+    options: &PlayOptions,
+    outputs: &Outputs,
+) -> Result<Box<dyn Sink>, Error> {
+    if has_extension(path, "tcap") {
+        let mut header = Header::new("play", true, true);
+        if options.to.is_none() {
+            header.options = options.simulation.to_header_options();
         }
-        None => {}
+        return Ok(Box::new(tcap::Writer::new(outputs.create(path)?, &header)?));
     }
 
-    let schedule = Schedule {
-        gap_s: Some(dt).filter(|gap_s| *gap_s >= 0.0),
-        speed,
+    let prefix = if has_extension(path, "log") {
+        path.with_extension("")
+    } else {
+        path.to_owned()
     };
-    let outcome = console.run(|progress| {
-        let script = checked_script(&captures, progress)?;
-        transcript.progress = progress.clone();
-        let viewer = Some(&viewer).filter(|place| place.is_given());
-        let Some(host) = to else {
-            let mut temporary = TemporaryUserFolder::new()?;
-            let played = simulate(script, schedule, &world, temporary.path(), viewer, &notices, &mut transcript);
-            temporary.keep_results(None);
-            return played;
-        };
-        let _viewer =
-            viewer.map(|place| place.watch(viewer::World::Revealed, &notices, &mut transcript)).transpose()?;
-        let cancelled = async {
-            while !progress.is_cancelled() {
-                tokio::time::sleep(Duration::from_millis(50)).await;
-            }
-        };
-        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            tokio::select! {
-                outcome = against_host(script, schedule, host, on_quit == Some(OnQuit::Exit), &mut transcript) => Ok(outcome?),
-                () = cancelled => Ok(()),
-            }
-        })
-    });
-    let failures = notice_failures(&notices, &notices.report_since_start());
-    // A program may have expected its errors, but a chart has not.
-    let has_failed = transcript.progress.is_cancelled()
-        || has_chart && transcript.errors > 0
-        || !failures.is_empty();
-    let mut written = Vec::new();
-    // The replies from before a failure are kept, unless they would take the place of an earlier
-    // output.
-    if outcome.is_ok() || transcript.replies > 0 {
-        transcript.finish()?;
-        match outputs
-            .first_to_be_replaced()
-            .filter(|_| has_failed || outcome.is_err())
-        {
-            Some(old) => {
-                tracing::warn!("the run has failed, so {} is left as it was", old.display())
-            }
-            None => written = outputs.commit()?,
-        }
-    }
-    outcome?;
-    verdict::log(&notices, &failures);
-    let Transcript {
-        requests,
-        replies,
-        errors,
-        first_error,
-        progress,
-        ..
-    } = &transcript;
-    let first_error = first_error
-        .iter()
-        .map(|error| format!("The first error is to {error}\n"));
-    let written = written
-        .iter()
-        .filter(|path| !game::is_attachment(path))
-        .map(|path| format!("Wrote {}\n", path.display()));
-    let verb = if progress.is_cancelled() {
+    let writer = game::Writer::new(&prefix, Kind::Responses, !options.no_merge, outputs)?;
+    Ok(Box::new(writer))
+}
+
+fn format_summary(transcript: &Transcript) -> String {
+    let verb = if transcript.progress.is_cancelled() {
         "Stopped after"
     } else {
         "Played"
     };
-    let details: String = first_error.chain(written).collect();
-    report(
-        format_args!(
-            "{verb} {requests} requests. Replies: {replies}, of which errors: {errors}.\n{details}"
-        ),
-        has_failed,
-    )
-}
-
-/// Reads the captures through first, so that a mistake in them stops the job before anything is
-/// sent.
-fn checked_script(captures: &[Capture], progress: &Progress) -> Result<Script, Error> {
-    let mut requests = 0;
-    for record in Script::new(captures, true, progress)? {
-        requests += u64::from(matches!(record?.event, Event::Request(_)));
+    let mut summary = format!(
+        "{verb} {} requests. Replies: {}, of which errors: {}.\n",
+        transcript.requests, transcript.replies, transcript.errors
+    );
+    if let Some(error) = &transcript.first_error {
+        summary += &format!("The first error is to {error}\n");
     }
-    progress.begin(requests);
-    Ok(Script::new(captures, true, &Progress::default())?)
+    summary
 }
 
-fn simulate(
-    script: Script,
+/// Plays `captures` against the host of `--to`, or else against a new simulation.
+fn play_captures(
+    captures: &[Capture],
+    options: &PlayOptions,
+    notices: &Notices,
+    transcript: &mut Transcript,
+    progress: &Progress,
+) -> Result<(), Error> {
+    let requests = check_and_open(captures, progress)?;
+    transcript.progress = progress.clone();
+    let schedule = Schedule {
+        min_gap_s: (options.dt >= 0.0).then_some(options.dt),
+        speed: options.speed,
+    };
+    let listen = options.viewer.has_port().then_some(&options.viewer);
+
+    let Some(host) = options.to.clone() else {
+        let mut user_folder = TemporaryUserFolder::new()?;
+        let result = play_on_simulation(
+            requests,
+            schedule,
+            &options.simulation,
+            user_folder.path(),
+            listen,
+            notices,
+            transcript,
+        );
+        user_folder.keep_if_it_has_results(None);
+        return result;
+    };
+
+    let _viewer = match listen {
+        Some(listen) => Some(listen.serve_live(viewer::World::Revealed, notices, transcript)?),
+        None => None,
+    };
+    let sends_quit = options.on_quit == Some(OnQuit::Exit);
+    let playing = play::against_host(requests, schedule, host, sends_quit, transcript);
+    let cancelled = async {
+        while !progress.is_cancelled() {
+            tokio::time::sleep(CANCEL_POLL_INTERVAL).await;
+        }
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    runtime.block_on(async {
+        tokio::select! {
+            result = playing => Ok(result?),
+            () = cancelled => Ok(()),
+        }
+    })
+}
+
+/// Opens the requests of `captures`, and sets the total of `progress` to their number.
+///
+/// The captures are read through once first, so that a mistake in them stops the command before
+/// anything is sent.
+fn check_and_open(captures: &[Capture], progress: &Progress) -> Result<RequestStream, Error> {
+    let mut request_count = 0;
+    for record in RequestStream::new(captures, true, progress)? {
+        if matches!(record?.event, Event::Request(_)) {
+            request_count += 1;
+        }
+    }
+    progress.begin(request_count);
+    // From here on `progress` counts requests, so the second reading must not add its bytes.
+    Ok(RequestStream::new(captures, true, &Progress::default())?)
+}
+
+/// Plays `requests` against a new simulation. `temporary_folder` is its user folder unless
+/// `options` name one. With `listen`, a viewer shows the simulation meanwhile.
+pub fn play_on_simulation(
+    requests: RequestStream,
     schedule: Schedule,
-    world: &World,
+    options: &SimulationOptions,
     temporary_folder: &Path,
-    viewer: Option<&Place>,
+    listen: Option<&ListenOptions>,
     notices: &Notices,
     transcript: &mut Transcript,
 ) -> Result<(), Error> {
-    let mut world = world.clone();
-    if world.user_path.is_none() {
-        world
-            .advertise_user_path
-            .get_or_insert(format!("{NEUTRAL_HOME}/user"));
+    let mut options = options.clone();
+    if options.user_path.is_none() && options.advertise_user_path.is_none() {
+        // The name of the temporary folder differs in every run, and must not reach a reply.
+        options.advertise_user_path = Some(format!("{REPORTED_HOME}/user"));
     }
-    let user_path = std::path::absolute(world.user_path.as_deref().unwrap_or(temporary_folder))?;
-    let simulation = world.simulation(
-        &user_path,
-        Path::new(NEUTRAL_HOME),
-        None,
-        notices,
-        &Progress::default(),
-    )?;
-    let (mut backend, _viewer): (Box<dyn Backend>, _) = match viewer {
+    let user_path = std::path::absolute(options.user_path.as_deref().unwrap_or(temporary_folder))?;
+    let home = Path::new(REPORTED_HOME);
+    let simulation =
+        options.build_backend(&user_path, home, None, notices, &Progress::default())?;
+
+    let (mut backend, _viewer): (Box<dyn Backend>, _) = match listen {
         None => (Box::new(simulation), None),
-        Some(place) => {
-            let shown = Shown::new(simulation, schedule.speed, transcript.progress.clone());
-            let viewer = place.watch(
-                viewer::World::Shared(shown.simulation.clone()),
-                notices,
-                transcript,
-            )?;
-            (Box::new(shown), Some(viewer))
+        Some(listen) => {
+            let paced =
+                PacedSimulation::new(simulation, schedule.speed, transcript.progress.clone());
+            let world = viewer::World::Shared(paced.simulation.clone());
+            let viewer = listen.serve_live(world, notices, transcript)?;
+            (Box::new(paced), Some(viewer))
         }
     };
-    let stage = Stage {
+    let target = PlayTarget {
         backend: &mut *backend,
-        raise: &mut |notice| notices.raise(notice),
-        protocol: world.protocol,
+        raise_notice: &mut |notice| notices.raise(notice),
+        protocol: options.protocol,
         until_s: None,
     };
-    Ok(against_backend(script, schedule, stage, transcript)?)
-}
-
-pub fn verify(
-    VerifyOptions {
-        files,
-        max_error,
-        world,
-    }: VerifyOptions,
-) -> Outcome {
-    let mut console = Console::new(LevelFilter::INFO)?;
-    let verdict = console.run(|progress| {
-        let mut verdict = Verdict::default();
-        for capture in Capture::open_all(&files)? {
-            if !(capture.header.has_requests && capture.header.has_replies) {
-                return Err(format!(
-                    "{}: verify needs the requests and their replies; give both captures",
-                    capture.path().display()
-                )
-                .into());
-            }
-            let played = tempfile::NamedTempFile::with_prefix("beamng-mock-played-");
-            let (mut world, played) = (
-                world.clone(),
-                played.map_err(platform::blame_temporary_folder)?,
-            );
-            world.fill_from(&capture);
-            // A made-up answer shows as a difference, and differences are what `verify` reports.
-            world.fail_at_end = true;
-            let temporary = TemporaryUserFolder::new()?;
-            let sink = tcap::Writer::new(played.reopen()?, &Header::new("play", true, true))?;
-            let mut transcript = Transcript {
-                sinks: vec![Box::new(sink)],
-                progress: progress.clone(),
-                ..Transcript::default()
-            };
-            let script = Script::new(std::slice::from_ref(&capture), false, progress)?;
-            simulate(
-                script,
-                Schedule::AT_ONCE,
-                &world,
-                temporary.path(),
-                None,
-                &world.notices(),
-                &mut transcript,
-            )?;
-            transcript.finish()?;
-            verdict.add(
-                &capture,
-                &Capture::open(&[played.path().to_owned()])?,
-                progress,
-            )?;
-        }
-        Ok(verdict)
-    })?;
-    report(&verdict, verdict.has_findings(max_error))
+    Ok(play::against_backend(
+        requests, schedule, target, transcript,
+    )?)
 }

@@ -1,14 +1,16 @@
-//! `sample`.
+//! `sample`: polls every vehicle of a running simulator into sample files.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
 
-use beamng_mock::seconds;
+use beamng_mock::parse;
 use clap::Args;
-use tcom_tools::{Address, Sampling};
+use tcom_tools::{Address, SampleConfig};
 use tracing::level_filters::LevelFilter;
 
 use super::console::Console;
-use super::{Outcome, report};
+use super::{CommandResult, print};
 
 #[derive(Debug, Args)]
 pub struct SampleOptions {
@@ -17,7 +19,13 @@ pub struct SampleOptions {
     to: Address,
 
     /// Samples a second to aim at; the file says what was reached
-    #[arg(long, value_name = "HZ", default_value = "10", value_parser = rate, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "HZ",
+        default_value = "10",
+        value_parser = parse_rate,
+        allow_negative_numbers = true
+    )]
     rate: f64,
 
     /// The first file. Each further scenario gets a number: FILE-2.json.gz
@@ -25,11 +33,22 @@ pub struct SampleOptions {
     out: PathBuf,
 
     /// Drop a run that is shorter
-    #[arg(long, value_name = "SECONDS", default_value = "0", value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        default_value = "0",
+        value_parser = parse::seconds,
+        allow_negative_numbers = true
+    )]
     min_length: f64,
 
     /// Stop after this long [default: at Ctrl-C, or when the simulator goes away]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    #[arg(
+        long,
+        value_name = "SECONDS",
+        value_parser = parse::seconds,
+        allow_negative_numbers = true
+    )]
     duration: Option<f64>,
 
     /// Replace existing files
@@ -37,46 +56,40 @@ pub struct SampleOptions {
     overwrite: bool,
 }
 
-fn rate(text: &str) -> Result<f64, &'static str> {
-    text.trim()
-        .parse()
-        .ok()
-        .filter(|rate_hz| (0.001..=1000.0).contains(rate_hz))
-        .ok_or("give a rate from 0.001 to 1000")
+fn parse_rate(text: &str) -> Result<f64, &'static str> {
+    match text.trim().parse() {
+        Ok(rate_hz) if (0.001..=1000.0).contains(&rate_hz) => Ok(rate_hz),
+        _ => Err("give a rate from 0.001 to 1000"),
+    }
 }
 
-pub fn run(
-    SampleOptions {
-        to,
-        rate,
-        out,
-        min_length,
-        duration,
-        overwrite,
-    }: SampleOptions,
-) -> Outcome {
-    let Console {
-        runtime, signals, ..
-    } = &mut Console::new(LevelFilter::INFO)?;
-    let sampling = Sampling {
-        host: to,
-        rate_hz: rate,
-        path: out,
-        min_length_s: min_length,
-        may_overwrite: overwrite,
+pub fn run(options: SampleOptions) -> CommandResult {
+    let mut console = Console::new(LevelFilter::INFO)?;
+    let config = SampleConfig {
+        host: options.to,
+        rate_hz: options.rate,
+        path: options.out,
+        min_length_s: options.min_length,
+        may_overwrite: options.overwrite,
     };
-    let longest = duration.map_or(std::time::Duration::MAX, std::time::Duration::from_secs_f64);
-    let saved = runtime.block_on(tcom_tools::sample(&sampling, async {
-        drop(tokio::time::timeout(longest, signals.next()).await)
-    }))?;
+    let duration = options
+        .duration
+        .map_or(Duration::MAX, Duration::from_secs_f64);
+    // Sampling stops at a signal or after `--duration`, whichever comes first.
+    let stop = async {
+        let _ = tokio::time::timeout(duration, console.signals.next()).await;
+    };
+
+    let saved = console
+        .runtime
+        .block_on(tcom_tools::sample(&config, stop))?;
     if saved.is_empty() {
         tracing::warn!("nothing is saved, since no run with a vehicle was long enough");
     }
-    report(
-        saved
-            .iter()
-            .map(|path| format!("{}\n", path.display()))
-            .collect::<String>(),
-        false,
-    )
+    let lines: String = saved
+        .iter()
+        .map(|path| format!("{}\n", path.display()))
+        .collect();
+    print(lines);
+    Ok(ExitCode::SUCCESS)
 }

@@ -1,4 +1,4 @@
-//! The requests to stop that the system can send.
+//! The events that ask the program to stop: signals, and the end of its parent process.
 
 use std::io;
 
@@ -9,47 +9,67 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
 use tokio_util::sync::CancellationToken;
 
-/// Catches the signals from the moment that it is made.
+/// Catches SIGINT and SIGTERM from the moment that it is created.
 #[cfg(unix)]
-pub struct Signals(Signal, Signal);
+pub struct Signals {
+    interrupt: Signal,
+    terminate: Signal,
+}
+
+/// Catches Ctrl-C and Ctrl-Break from the moment that it is created.
 #[cfg(windows)]
-pub struct Signals(CtrlC, CtrlBreak);
+pub struct Signals {
+    interrupt: CtrlC,
+    terminate: CtrlBreak,
+}
 
 impl Signals {
+    /// Installs the handlers. The caller must be inside a tokio runtime.
     pub fn new() -> io::Result<Self> {
         #[cfg(unix)]
-        return Ok(Self(
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-        ));
+        return Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+        });
         #[cfg(windows)]
-        return Ok(Self(ctrl_c()?, ctrl_break()?));
+        return Ok(Self {
+            interrupt: ctrl_c()?,
+            terminate: ctrl_break()?,
+        });
     }
 
+    /// Waits for the next signal.
     pub async fn next(&mut self) -> Stop {
         tokio::select! {
-            _ = self.0.recv() => Stop::Interrupt,
-            _ = self.1.recv() => Stop::Terminate,
+            _ = self.interrupt.recv() => Stop::Interrupt,
+            _ = self.terminate.recv() => Stop::Terminate,
         }
     }
 }
 
-/// It is cancelled when stdin closes. A forked copy of the parent can keep that open, so the parent
-/// is watched too.
-pub fn parent_gone() -> CancellationToken {
-    let gone = CancellationToken::new();
-    let guard = gone.clone().drop_guard();
-    std::thread::spawn(move || (io::copy(&mut io::stdin(), &mut io::sink()), drop(guard)));
+/// Returns a token that is cancelled when stdin closes or, on Unix, when the parent process is
+/// gone.
+pub fn watch_parent() -> CancellationToken {
+    let parent_gone = CancellationToken::new();
+
+    let token = parent_gone.clone();
+    std::thread::spawn(move || {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        token.cancel();
+    });
+
+    // A forked copy of the parent can keep stdin open, so the parent's id is watched too.
     #[cfg(unix)]
     {
         use std::os::unix::process::parent_id;
-        let (parent, guard) = (parent_id(), gone.clone().drop_guard());
+        let first_parent = parent_id();
+        let token = parent_gone.clone();
         std::thread::spawn(move || {
-            while parent_id() == parent {
+            while parent_id() == first_parent {
                 std::thread::sleep(std::time::Duration::from_millis(500));
             }
-            drop(guard);
+            token.cancel();
         });
     }
-    gone
+    parent_gone
 }

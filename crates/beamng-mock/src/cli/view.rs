@@ -1,4 +1,4 @@
-//! `view`, and the viewer of `play`.
+//! `view`, which shows a capture in the viewer, and the live viewer of `play`.
 
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use beamng_mock::{Notices, Progress, Steering, Viewer};
+use beamng_mock::{Notices, Progress, Steering, Viewer, parse};
 use clap::Args;
 use mock_admin::viewer::{Film, Live, Source, Watch, World};
 use sim_backend::{SimBackend, scene_of_prefab};
@@ -17,9 +17,14 @@ use tracing::level_filters::LevelFilter;
 
 use super::console::Console;
 use super::http::Endpoint;
-use super::{Error, Outcome, report};
+use super::{CommandResult, Error, print};
 
+/// The size of the journal from which the viewer of `play` shows the recent traffic.
 const JOURNAL_BYTES: usize = 8 << 20;
+/// The longest single sleep between two frames, and so the longest time to notice a cancellation.
+const MAX_SLEEP: Duration = Duration::from_millis(50);
+/// A paced simulation that has fallen behind makes up for at most this much time.
+const MAX_CATCH_UP: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Args)]
 pub struct ViewOptions {
@@ -29,97 +34,101 @@ pub struct ViewOptions {
     files: Vec<PathBuf>,
 
     #[command(flatten)]
-    place: Place,
+    listen: ListenOptions,
 }
 
-/// Where a viewer is served.
+/// The options that say where a viewer listens, and who may use it.
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Viewer")]
-pub struct Place {
+pub struct ListenOptions {
     /// Serve the viewer on this port; 0 picks a free one, as view does by itself
-    #[arg(long, value_name = "P", alias = "port", value_parser = beamng_mock::whole_number::<u16>(0, 65535))]
+    #[arg(
+        long,
+        value_name = "P",
+        alias = "port",
+        value_parser = parse::whole_number::<u16>(0, 65535)
+    )]
     admin_port: Option<u16>,
 
-    /// Its address
-    #[arg(long, value_name = "IP", default_value = "127.0.0.1", value_parser = beamng_mock::host)]
+    /// The viewer's address
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1", value_parser = parse::host)]
     host: IpAddr,
 
-    /// The password that it asks for
-    #[arg(long, value_name = "T", value_parser = beamng_mock::token)]
+    /// The password that the viewer asks for
+    #[arg(long, value_name = "T", value_parser = parse::token)]
     admin_token: Option<String>,
 
-    /// Host names with a dot under which it may be asked
-    #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = beamng_mock::host_name)]
+    /// Host names with a dot under which the viewer may be asked
+    #[arg(long, value_name = "NAME[,NAME]", value_delimiter = ',', value_parser = parse::host_name)]
     allow_host: Vec<String>,
 }
 
-impl Place {
-    pub fn is_given(&self) -> bool {
+impl ListenOptions {
+    /// Whether `--admin-port` is given. `play` starts a viewer only then.
+    pub fn has_port(&self) -> bool {
         self.admin_port.is_some()
     }
 
+    /// Starts a viewer of `source`, and prints the ready line.
     fn serve(&self, source: Arc<dyn Source>) -> Result<Viewer, Error> {
         let access = mock_admin::Access {
             token: self.admin_token.clone(),
             host_names: self.allow_host.clone(),
         };
-        let viewer = Viewer::start(
-            (self.host, self.admin_port.unwrap_or(0)).into(),
-            source,
-            access,
-        )?;
+        let port = self.admin_port.unwrap_or(0);
+        let viewer = Viewer::start((self.host, port).into(), source, access)?;
+
+        let address = viewer.address();
         tracing::info!(
             "open http://{}/",
-            Endpoint::on(viewer.address().ip(), viewer.address().port())
+            Endpoint::local(address.ip(), address.port())
         );
-        report(
-            format_args!("ready tcom=off admin={}\n", viewer.address()),
-            false,
-        )
-        .map(|_| viewer)
+        print(format_args!("ready tcom=off admin={address}\n"));
+        Ok(viewer)
     }
 
-    /// Shows what `transcript` is about to get.
-    pub fn watch(
+    /// Starts a viewer that shows `world`, and every record that `transcript` gets from here on.
+    pub fn serve_live(
         &self,
         world: World,
         notices: &Notices,
         transcript: &mut Transcript,
     ) -> Result<Viewer, Error> {
-        let watch = Watch::new(Steering::new(
-            RuleBook::default(),
-            Journal::new(JOURNAL_BYTES),
-        ));
+        let rules = Steering::new(RuleBook::default(), Journal::new(JOURNAL_BYTES));
+        let watch = Watch::new(rules);
         transcript.sinks.push(Box::new(watch.clone()));
-        let (title, notices) = ("live play".to_owned(), notices.clone());
         self.serve(Arc::new(Live {
-            title,
+            title: "live play".to_owned(),
             world,
             watch,
-            notices,
+            notices: notices.clone(),
             read_prefab: scene_of_prefab,
         }))
     }
 }
 
-pub fn run(ViewOptions { files, place }: ViewOptions) -> Outcome {
+pub fn run(options: ViewOptions) -> CommandResult {
     let mut console = Console::new(LevelFilter::INFO)?;
-    let film = console.run(|progress| Film::open(&files, scene_of_prefab, progress))?;
-    let _viewer = place.serve(Arc::new(film))?;
+    let timeline = console
+        .run_with_progress(|progress| Film::open(&options.files, scene_of_prefab, progress))?;
+    let _viewer = options.listen.serve(Arc::new(timeline))?;
     console.runtime.block_on(console.signals.next());
     Ok(ExitCode::SUCCESS)
 }
 
-/// A simulation that a viewer looks at. Its frames take their time, or a stepped capture would be
-/// over at once.
-pub struct Shown {
+/// A simulation that is shared with a viewer, and whose frames take their wall time. Unpaced, a
+/// capture that steps the simulation would be over before anyone could watch it.
+pub struct PacedSimulation {
     pub simulation: Arc<Mutex<SimBackend>>,
+    /// Simulated seconds per wall second.
     speed: f64,
+    /// Cancelling this progress ends the pacing.
     progress: Progress,
+    /// The time at which the latest frame was due.
     due_at: Instant,
 }
 
-impl Shown {
+impl PacedSimulation {
     pub fn new(simulation: SimBackend, speed: f64, progress: Progress) -> Self {
         Self {
             simulation: Arc::new(Mutex::new(simulation)),
@@ -136,7 +145,7 @@ impl Shown {
     }
 }
 
-impl Backend for Shown {
+impl Backend for PacedSimulation {
     fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
         self.lock().handle(call, host)
     }
@@ -146,18 +155,15 @@ impl Backend for Shown {
     }
 
     fn run_frame(&mut self) {
-        const NAP: Duration = Duration::from_millis(50);
-        let frame = Duration::from_secs_f64(1.0 / (self.pace().frames_per_s * self.speed));
-        self.due_at = self
-            .due_at
-            .max(Instant::now().checked_sub(NAP).unwrap_or(self.due_at))
-            + frame;
+        let frame_time = Duration::from_secs_f64(1.0 / (self.pace().frames_per_s * self.speed));
+        if let Some(earliest) = Instant::now().checked_sub(MAX_CATCH_UP) {
+            self.due_at = self.due_at.max(earliest);
+        }
+        self.due_at += frame_time;
+
         while Instant::now() < self.due_at && !self.progress.is_cancelled() {
-            std::thread::sleep(
-                self.due_at
-                    .saturating_duration_since(Instant::now())
-                    .min(NAP),
-            );
+            let remaining = self.due_at.saturating_duration_since(Instant::now());
+            std::thread::sleep(remaining.min(MAX_SLEEP));
         }
         self.lock().run_frame();
     }
