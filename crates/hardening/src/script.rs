@@ -1,9 +1,9 @@
-//! Requests as text, which a fuzzer can edit and a person can read.
+//! Request scripts: requests as lines of text, which a fuzzer can mutate and a person can read.
 
 use tcom_protocol::Request;
 
-/// What the scripts of the corpus expect to find in the user folder.
-pub const NAMED_FILES: [(&str, &[u8]); 3] = [
+/// The names and contents of the files that the scripts of the corpus expect in the user folder.
+pub const USER_FILES: [(&str, &[u8]); 3] = [
     ("ground.png", include_bytes!("../corpus/pcd/grey.png")),
     ("map.json", include_bytes!("../corpus/sensor_file/map.json")),
     (
@@ -12,24 +12,26 @@ pub const NAMED_FILES: [(&str, &[u8]); 3] = [
     ),
 ];
 
-/// A request in JSON. What stands before it names the vehicle whose port it is for.
+/// One line of a script: an optional vehicle name, and then a request in JSON.
 #[derive(Debug, Clone)]
-pub struct Line {
-    /// `None` for the game engine.
+pub struct ScriptLine {
+    /// The vehicle whose port the request is for, or `None` for the game engine.
     pub vehicle: Option<String>,
-    /// The request.
+    /// The request to send.
     pub request: Request,
 }
 
-/// The lines that can be read.
-pub fn read_script(text: &[u8]) -> impl Iterator<Item = Line> {
-    text.split(|byte| *byte == b'\n').filter_map(|line| {
-        let (name, json) = line.split_at(line.iter().position(|byte| *byte == b'{')?);
-        let vehicle =
-            Some(String::from_utf8_lossy(name).trim().to_owned()).filter(|name| !name.is_empty());
-        Some(Line {
-            vehicle,
-            request: Request(tcom_protocol::literal::read(json).ok()?),
-        })
+/// Parses a script, and skips the lines that cannot be parsed.
+pub fn read_script(text: &[u8]) -> impl Iterator<Item = ScriptLine> {
+    text.split(|byte| *byte == b'\n').filter_map(parse_line)
+}
+
+fn parse_line(line: &[u8]) -> Option<ScriptLine> {
+    let json_start = line.iter().position(|byte| *byte == b'{')?;
+    let (name, json) = line.split_at(json_start);
+    let name = String::from_utf8_lossy(name).trim().to_owned();
+    Some(ScriptLine {
+        vehicle: if name.is_empty() { None } else { Some(name) },
+        request: Request(tcom_protocol::literal::read(json).ok()?),
     })
 }

@@ -1,4 +1,5 @@
-//! Every form of capture: read, converted into the other forms, and replayed.
+//! Fuzz targets for each capture format. A capture that can be read is also converted to the other
+//! formats, and replayed.
 
 use std::fs::File;
 use std::path::Path;
@@ -9,30 +10,31 @@ use tcom_capture::game::{self, Kind};
 use tcom_capture::{
     Capture, ChartWriter, Comparison, Event, Outputs, Progress, Record, SampleWriter, Sink, tcap,
 };
-use tcom_protocol::Matching;
-use tcom_protocol::{Dialect, Direct};
+use tcom_protocol::{Dialect, Direct, Matching};
 
-use super::{folder_of, split_files};
+use super::{folder_with, split_files};
 
-pub fn chart(input: &[u8]) -> bool {
-    read(&[("a.csv", input)]).is_some()
+/// Reads the input as an input table, which users know as a chart.
+pub fn input_table(input: &[u8]) -> bool {
+    exercise(&[("a.csv", input)]).is_some()
 }
 
+/// Reads the input as BeamNGpy's log.
 pub fn client_log(input: &[u8]) -> bool {
-    read(&[("a.txt", input)]).is_some()
+    exercise(&[("a.txt", input)]).is_some()
 }
 
-/// The requests, the replies, or both.
+/// Reads the input as a capture in the game's format: its requests, its replies, or both.
 pub fn game_capture(input: &[u8]) -> bool {
     let (first, second) = split_files(input);
-    let files: Vec<_> = [("a.log", first)]
-        .into_iter()
-        .chain(second.map(|bytes| ("a_response.log", bytes)))
-        .collect();
-    read(&files).is_some()
+    let mut files = vec![("a.log", first)];
+    if let Some(second) = second {
+        files.push(("a_response.log", second));
+    }
+    exercise(&files).is_some()
 }
 
-/// An attachment of each kind of reply.
+/// Reads the input as the attachment of a lidar's, a radar's and a camera's reply.
 pub fn pcd(input: &[u8]) -> bool {
     const REPLIES: &[u8] = br#"TECH RESPONSE v1 COMPLETE
 1
@@ -45,107 +47,101 @@ GE
 GE
 {"type":"PollCamera","data":{"colour":"a.png","depth":"a.png"}}
 "#;
-    let records = read(&[("a.log", REPLIES), ("a.pcd", input), ("a.png", input)]).unwrap();
-    records.iter().any(|record| match &record.event {
-        Event::Reply(reply) => reply.table()["data"]
-            .entries()
-            .iter()
-            .any(|(_, value)| Attachment::of(value).is_some()),
-        _ => false,
-    })
+    let records = exercise(&[("a.log", REPLIES), ("a.pcd", input), ("a.png", input)]).unwrap();
+    records.iter().any(has_attachment)
 }
 
-/// A whole file, or its records unpacked, since a fuzzer gets no change past a checksum.
-pub fn tcap(input: &[u8]) -> bool {
-    let packed = || {
-        [
-            b"TCAP\r\n\x1a\x01".to_vec(),
-            zstd::bulk::compress(input, 1).unwrap(),
-        ]
-        .concat()
+fn has_attachment(record: &Record) -> bool {
+    let Event::Reply(reply) = &record.event else {
+        return false;
     };
-    read(&[(
-        "a.tcap",
-        &if input.starts_with(b"TCAP") {
-            input.to_vec()
-        } else {
-            packed()
-        },
-    )])
-    .is_some()
+    let fields = reply.table()["data"].entries();
+    fields
+        .iter()
+        .any(|(_, value)| Attachment::of(value).is_some())
 }
 
-/// The records of the first file, if it can be read to its end.
-fn read(files: &[(&str, &[u8])]) -> Option<Vec<Record>> {
-    let folder = folder_of(files.iter().copied());
-    let capture = Capture::open(&[folder.path().join(files[0].0)]).ok()?;
-    let records = all_records(&capture)?;
+/// Reads the input as a whole `.tcap` if it starts like one, and otherwise as the uncompressed
+/// records of one. A fuzzer could get no mutation of compressed data past the checksum.
+pub fn tcap(input: &[u8]) -> bool {
+    if input.starts_with(b"TCAP") {
+        return exercise(&[("a.tcap", input)]).is_some();
+    }
+    let mut file = b"TCAP\r\n\x1a\x01".to_vec();
+    file.extend(zstd::bulk::compress(input, 1).unwrap());
+    exercise(&[("a.tcap", &file)]).is_some()
+}
+
+/// Opens the first of `files` as a capture, converts it and replays it. Returns its records, or
+/// `None` if it cannot be read to its end.
+fn exercise(files: &[(&str, &[u8])]) -> Option<Vec<Record>> {
+    let folder = folder_with(files);
+    let (name, _) = files[0];
+    let capture = Capture::open(&[folder.path().join(name)]).ok()?;
+    let records = read_all(&capture)?;
     assert!(records.iter().all(|record| record.time_s.is_finite()));
-    convert(&capture, &records, folder.path());
+    check_conversions(&capture, &records, folder.path());
     replay(&capture, &records);
     Some(records)
 }
 
-fn all_records(capture: &Capture) -> Option<Vec<Record>> {
-    capture
-        .records(&Progress::default())
-        .ok()?
-        .collect::<Result<_, _>>()
-        .ok()
+fn read_all(capture: &Capture) -> Option<Vec<Record>> {
+    let records = capture.records(&Progress::default()).ok()?;
+    records.collect::<Result<_, _>>().ok()
 }
 
-/// What has been written without an error can be read again, and a `.tcap` loses nothing.
-fn convert(capture: &Capture, records: &[Record], folder: &Path) {
-    let write = |mut sink: Box<dyn Sink>| {
-        records
-            .iter()
-            .try_for_each(|record| sink.write(record))
-            .and(sink.finish())
-    };
-    let create = |name| File::create(folder.join(name)).unwrap();
-    let reread = |name| all_records(&Capture::open(&[folder.join(name)]).unwrap()).unwrap();
+/// Writes `records` to `sink` up to the first error. The sink is finished even after an error.
+fn write_all(mut sink: impl Sink, records: &[Record]) -> std::io::Result<()> {
+    let written = records.iter().try_for_each(|record| sink.write(record));
+    let finished = sink.finish();
+    written.and(finished)
+}
 
-    write(Box::new(
-        tcap::Writer::new(create("b.tcap"), &capture.header).unwrap(),
-    ))
-    .unwrap();
-    assert!(
-        reread("b.tcap")
-            .iter()
-            .map(|record| &record.event)
-            .eq(records.iter().map(|record| &record.event))
-    );
+/// Writes `records` in every format. Checks that a `.tcap` loses nothing, and that a capture in the
+/// game's format can be read again if it was written without an error.
+fn check_conversions(capture: &Capture, records: &[Record], folder: &Path) {
+    let create = |name| File::create(folder.join(name)).unwrap();
+    let read_back = |name| read_all(&Capture::open(&[folder.join(name)]).unwrap()).unwrap();
+
+    let writer = tcap::Writer::new(create("b.tcap"), &capture.header).unwrap();
+    write_all(writer, records).unwrap();
+    let copies = read_back("b.tcap");
+    let events = records.iter().map(|record| &record.event);
+    assert!(copies.iter().map(|copy| &copy.event).eq(events));
+
     for (kind, name) in [(Kind::Requests, "c.log"), (Kind::Responses, "d.log")] {
         let prefix = folder.join(name).with_extension("");
-        if write(Box::new(
-            game::Writer::new(&prefix, kind, true, &Outputs::default().live()).unwrap(),
-        ))
-        .is_ok()
-        {
-            reread(name);
+        let outputs = Outputs::default().live();
+        let writer = game::Writer::new(&prefix, kind, true, &outputs).unwrap();
+        if write_all(writer, records).is_ok() {
+            read_back(name);
         }
     }
-    let _ = write(Box::new(
+
+    // These two writers may refuse a capture, but must not panic.
+    let _ = write_all(
         ChartWriter::new(create("e.csv"), &[], false).unwrap(),
-    ));
-    let _ = write(Box::new(SampleWriter::new(create("f.json.gz")).unwrap()));
+        records,
+    );
+    let _ = write_all(SampleWriter::new(create("f.json.gz")).unwrap(), records);
 }
 
+/// Sends the capture's own requests to a replay of it, under each kind of matching.
 fn replay(capture: &Capture, records: &[Record]) {
     for matching in [Matching::Sequence, Matching::Request, Matching::Time] {
-        let (captures, comparison) = (std::slice::from_ref(capture), Comparison::new(1e-6, &[]));
+        let captures = std::slice::from_ref(capture);
+        let comparison = Comparison::new(1e-6, &[]);
         let Ok(recording) = Recording::load(captures, matching, comparison, &Progress::default())
         else {
             continue;
         };
-        let (mut backend, mut client) =
-            (ReplayBackend::new(recording, true, None), Direct::default());
+        let mut backend = ReplayBackend::new(recording, true, None);
+        let mut client = Direct::default();
         for record in records {
             if let Event::Request(message) = &record.event {
-                let vehicle = record.vehicle.as_deref();
                 client.call(
                     &mut backend,
-                    vehicle,
+                    record.vehicle.as_deref(),
                     message.as_request(),
                     &Dialect::default(),
                     &mut |_| Ok(()),

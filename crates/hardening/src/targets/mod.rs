@@ -1,33 +1,40 @@
-//! The targets, by what they read.
+//! The fuzz targets, grouped by what they read.
+//!
+//! [`wire`] and [`rules`] work on the input in memory. Most targets in [`captures`] and
+//! [`simulation`] need files, and write the input into a temporary folder with [`folder_with`]. An
+//! input that stands for two files is first cut by [`split_files`].
 
 pub mod captures;
 pub mod rules;
+pub mod simulation;
 pub mod wire;
-pub mod world;
 
 use tempfile::TempDir;
 
-/// Parts an input that stands for two files.
-const NEXT_FILE: &[u8] = b"\n=====\n";
+/// The line between the two parts of an input that stands for two files.
+const FILE_SEPARATOR: &[u8] = b"\n=====\n";
 
+/// Splits `input` at the first [`FILE_SEPARATOR`], if it has one. The first part keeps its newline.
 fn split_files(input: &[u8]) -> (&[u8], Option<&[u8]>) {
-    match input
-        .windows(NEXT_FILE.len())
-        .position(|window| window == NEXT_FILE)
-    {
-        Some(end) => (&input[..=end], Some(&input[end + NEXT_FILE.len()..])),
+    let position = input
+        .windows(FILE_SEPARATOR.len())
+        .position(|window| window == FILE_SEPARATOR);
+    match position {
+        Some(start) => (
+            &input[..=start],
+            Some(&input[start + FILE_SEPARATOR.len()..]),
+        ),
         None => (input, None),
     }
 }
 
-/// A new folder with these files.
-fn folder_of<'a>(files: impl IntoIterator<Item = (&'a str, &'a [u8])>) -> TempDir {
+/// Creates a temporary folder that holds `files`, given as relative paths and contents.
+fn folder_with(files: &[(&str, &[u8])]) -> TempDir {
     let folder = TempDir::new().unwrap();
     for (name, bytes) in files {
         let path = folder.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap())
-            .and_then(|()| std::fs::write(&path, bytes))
-            .unwrap();
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, bytes).unwrap();
     }
     folder
 }

@@ -1,47 +1,29 @@
-//! Rules files, and what their rules do to some traffic.
+//! The fuzz target for rules files.
 
-use tcom_protocol::{Dialect, Frame, Framing, Request, msgpack, table};
+use tcom_protocol::{Dialect, Frame, Framing, Request, Table, msgpack, table};
 use tcom_rules::{Event, RuleBook, RulesFile, Seen};
 
+/// The sample requests are sent this often in all, one a second, so that rules which count requests
+/// or wait for a time fire too.
+const REQUEST_COUNT: u32 = 16;
+
+/// Reads the input as a rules file, and applies its rules to some sample traffic.
 pub fn rules(input: &[u8]) -> bool {
-    let Some(file) = tcom_capture::text::decode(input)
-        .ok()
-        .and_then(|text| RulesFile::read(&text).ok())
-    else {
+    let Ok(text) = tcom_capture::text::decode(input) else {
         return false;
     };
-    let Ok(mut book) = RuleBook::new(&file.rules, 1, false) else {
+    let Ok(file) = RulesFile::read(&text) else {
         return false;
     };
-    book.start();
-    let (dialect, state) = (
-        Dialect::default(),
-        table! { "pos" => [1, 2, 3], "name" => "ego", "on" => true },
-    );
-    let reply = table! { "type" => "SensorData", "_id" => 1, "data" => table! { "it" => table! { "state" => state } } };
-    let reply = Frame {
-        framing: Framing::Binary,
-        payload: msgpack::encode(&reply, &dialect).into(),
+    let Ok(mut rule_set) = RuleBook::new(&file.rules, 1, false) else {
+        return false;
     };
-    let requests = [
-        (
-            None,
-            table! { "type" => "Step", "_id" => 1, "count" => 5, "ack" => true },
-        ),
-        (
-            None,
-            table! { "type" => "LoadScenario", "_id" => 2, "path" => "/levels/a/scenarios/b.json" },
-        ),
-        (
-            Some("ego"),
-            table! { "type" => "Control", "_id" => 3, "throttle" => 0.5 },
-        ),
-        (
-            Some("ego"),
-            table! { "type" => "SensorRequest", "sensors" => table! { "it" => table! { "type" => "State" } } },
-        ),
-    ];
-    for (time_s, (vehicle, request)) in (0..16).map(f64::from).zip(requests.into_iter().cycle()) {
+    rule_set.start();
+
+    let dialect = Dialect::default();
+    let reply = sample_reply(&dialect);
+    let times_s = (0..REQUEST_COUNT).map(f64::from);
+    for (time_s, (vehicle, request)) in times_s.zip(sample_requests().into_iter().cycle()) {
         let seen = Seen {
             event: Event::Request,
             request: &request,
@@ -50,16 +32,45 @@ pub fn rules(input: &[u8]) -> bool {
             wall_s: time_s,
             world_s: time_s,
         };
-        let Some(mut plan) = book.decide(&seen) else {
+        let Some(mut plan) = rule_set.decide(&seen) else {
             continue;
         };
-        let _ = (
-            plan.exit_status(),
-            plan.injected(),
-            plan.stub(&Request(request), &dialect),
-        );
-        book.remember(&mut plan, || vec![reply.payload.clone()]);
+        // The results do not matter, only that nothing panics.
+        let _ = plan.exit_status();
+        let _ = plan.injected();
+        let _ = plan.stub(&Request(request), &dialect);
+        rule_set.remember(&mut plan, || vec![reply.payload.clone()]);
         plan.apply(vec![reply.clone()], &dialect);
     }
     true
+}
+
+/// Returns a few requests, each with the vehicle that it is for.
+fn sample_requests() -> [(Option<&'static str>, Table); 4] {
+    let step = table! { "type" => "Step", "_id" => 1, "count" => 5, "ack" => true };
+    let load = table! {
+        "type" => "LoadScenario",
+        "_id" => 2,
+        "path" => "/levels/a/scenarios/b.json",
+    };
+    let control = table! { "type" => "Control", "_id" => 3, "throttle" => 0.5 };
+    let sensors = table! { "it" => table! { "type" => "State" } };
+    let poll = table! { "type" => "SensorRequest", "sensors" => sensors };
+    [
+        (None, step),
+        (None, load),
+        (Some("ego"), control),
+        (Some("ego"), poll),
+    ]
+}
+
+/// Returns a reply with nested fields of several types, for the rules to edit.
+fn sample_reply(dialect: &Dialect) -> Frame {
+    let state = table! { "pos" => [1, 2, 3], "name" => "ego", "on" => true };
+    let data = table! { "it" => table! { "state" => state } };
+    let reply = table! { "type" => "SensorData", "_id" => 1, "data" => data };
+    Frame {
+        framing: Framing::Binary,
+        payload: msgpack::encode(&reply, dialect).into(),
+    }
 }

@@ -1,5 +1,5 @@
-//! What builds or changes a world: requests, prefabs and data files. The world then runs, and is
-//! looked at.
+//! Fuzz targets for whatever builds or changes a world: requests, prefabs and data files. The world
+//! then runs for a few frames, and its sensors are polled.
 
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
@@ -8,31 +8,30 @@ use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder, VERSION_FOLDER
 use tcom_protocol::{Backend, Dialect, Direct, Framing, Request, Table, Value, table};
 use tempfile::TempDir;
 
-use super::{folder_of, split_files};
-use crate::{NAMED_FILES, read_script};
+use super::{folder_with, split_files};
+use crate::{USER_FILES, read_script};
 
-/// A longer `Step` would only slow the fuzzer down.
-const MAX_FRAMES: u32 = 20;
+/// A `Step` runs at most this many frames, since more would only slow the fuzzer down.
+const MAX_STEP_FRAMES: u32 = 20;
 
-/// Reading the stock files takes longer than most inputs do.
-static STOCK: LazyLock<Content> = LazyLock::new(|| Content::load(None, None).unwrap());
+/// The stock data files are loaded once, since that takes longer than running most inputs.
+static STOCK_CONTENT: LazyLock<Content> = LazyLock::new(|| Content::load(None, None).unwrap());
 
-struct World {
+/// A simulation with a temporary user folder, which is driven without sockets.
+struct Harness {
     backend: SimBackend,
     client: Direct,
     dialect: Dialect,
     user_folder: TempDir,
 }
 
-impl World {
+impl Harness {
     fn new(content: Content) -> Self {
-        let (folder, paths) = (
-            TempDir::new().unwrap(),
-            ReportedPaths {
-                home: "/h".into(),
-                user: "/u".to_owned(),
-            },
-        );
+        let folder = TempDir::new().unwrap();
+        let paths = ReportedPaths {
+            home: "/h".into(),
+            user: "/u".to_owned(),
+        };
         let mut backend = SimBackend::new(content, UserFolder::open(folder.path()).unwrap(), paths);
         backend.set_threads(Some(NonZeroUsize::MIN));
         Self {
@@ -43,16 +42,23 @@ impl World {
         }
     }
 
-    fn save(&self, name: &str, bytes: &[u8]) {
-        std::fs::write(
-            self.user_folder.path().join(VERSION_FOLDER).join(name),
-            bytes,
-        )
-        .unwrap();
+    /// Starts a simulation in the stock scenario `two_cars`.
+    fn with_two_cars() -> Self {
+        let mut harness = Self::new(STOCK_CONTENT.clone());
+        harness.backend.start_in("two_cars").unwrap();
+        harness
     }
 
-    /// The first reply, unless it is an error.
-    fn ask(&mut self, vehicle: Option<&str>, request: Table) -> Option<Table> {
+    fn write_user_file(&self, name: &str, bytes: &[u8]) {
+        let path = self.user_folder.path().join(VERSION_FOLDER).join(name);
+        std::fs::write(path, bytes).unwrap();
+    }
+
+    /// Serves `request`, and checks that its replies hold only finite numbers.
+    ///
+    /// Returns the first reply, or `None` if that is an error. A request without a reply gives an
+    /// empty table.
+    fn request(&mut self, vehicle: Option<&str>, request: Table) -> Option<Table> {
         let request = Request(request);
         self.dialect = self.dialect.after(&request, Framing::Binary, None);
         let answer = self.client.call(
@@ -62,137 +68,161 @@ impl World {
             &self.dialect,
             &mut |_| Ok(()),
         );
-        (0..answer.frames.min(MAX_FRAMES)).for_each(|_| self.backend.run_frame());
+        for _ in 0..answer.frames.min(MAX_STEP_FRAMES) {
+            self.backend.run_frame();
+        }
+
         assert!(
             answer.replies.iter().all(|reply| reply.0.is_finite()),
             "{request:?} gave {:?}",
             answer.replies
         );
-        let first = answer.replies.into_iter().next();
-        first.map_or(Some(Table::default()), |reply| {
-            reply.error_text().is_none().then_some(reply.0)
-        })
+        match answer.replies.into_iter().next() {
+            Some(reply) if reply.error_text().is_some() => None,
+            Some(reply) => Some(reply.0),
+            None => Some(Table::default()),
+        }
     }
 
-    /// Lets the first vehicle drive, and reads what it senses.
-    fn look_around(&mut self) {
-        let listed = self
-            .ask(None, table! { "type" => "GetCurrentVehicles" })
+    /// Lets the first vehicle drive, and reads its sensors, a camera and the scene tree.
+    fn drive_and_poll(&mut self) {
+        let listing = self
+            .request(None, table! { "type" => "GetCurrentVehicles" })
             .unwrap_or_default();
-        let first = listed["result"]
-            .entries()
-            .first()
-            .and_then(|(name, _)| name.as_text());
+        let vehicles = listing["result"].entries();
+        let vehicle = vehicles.first().and_then(|(name, _)| name.as_text());
+        self.request(vehicle, table! { "type" => "SetAiMode", "mode" => "span" });
+        self.request(None, table! { "type" => "Step", "count" => 5 });
+
         let sensors: Table = ["State", "Electrics", "Damage"]
-            .map(|it| (it, table! { "type" => it }))
             .into_iter()
+            .map(|kind| (kind, table! { "type" => kind }))
             .collect();
-        self.ask(first, table! { "type" => "SetAiMode", "mode" => "span" });
-        self.ask(None, table! { "type" => "Step", "count" => 5 });
-        self.ask(
-            first,
+        self.request(
+            vehicle,
             table! { "type" => "SensorRequest", "sensors" => sensors },
         );
-        self.ask(
-            None,
-            table! { "type" => "OpenCamera", "name" => "eye", "vid" => first.map(str::to_owned), "size" => [8, 8] },
-        );
-        self.ask(
-            None,
-            table! { "type" => "PollCamera", "name" => "eye", "isUsingSharedMemory" => false },
-        );
-        self.ask(None, table! { "type" => "GetSceneTree" });
+
+        let open_camera = table! {
+            "type" => "OpenCamera",
+            "name" => "eye",
+            "vid" => vehicle.map(str::to_owned),
+            "size" => [8, 8],
+        };
+        let poll_camera = table! {
+            "type" => "PollCamera",
+            "name" => "eye",
+            "isUsingSharedMemory" => false,
+        };
+        self.request(None, open_camera);
+        self.request(None, poll_camera);
+        self.request(None, table! { "type" => "GetSceneTree" });
     }
 }
 
-/// Accepted if every line is served.
+/// Runs the input as a request script. The input is accepted if it has requests and none of them
+/// gets an error.
 pub fn requests(input: &[u8]) -> bool {
-    let mut world = World::new(STOCK.clone());
-    world.backend.start_in("two_cars").unwrap();
-    NAMED_FILES
-        .iter()
-        .for_each(|(name, bytes)| world.save(name, bytes));
-    let served: Vec<_> = read_script(input)
-        .map(|line| world.ask(line.vehicle.as_deref(), line.request.0))
-        .collect();
-    world.ask(None, table! { "type" => "Step", "count" => 2 });
-    world.ask(
+    let mut harness = Harness::with_two_cars();
+    for (name, bytes) in USER_FILES {
+        harness.write_user_file(name, bytes);
+    }
+
+    let mut replies = Vec::new();
+    for line in read_script(input) {
+        replies.push(harness.request(line.vehicle.as_deref(), line.request.0));
+    }
+    // A bad value that a request has stored may show only once the world moves and is read.
+    harness.request(None, table! { "type" => "Step", "count" => 2 });
+    harness.request(
         None,
         table! { "type" => "UpdateScenario", "vehicles" => ["ego"] },
     );
-    !served.is_empty() && served.iter().all(Option::is_some)
+    !replies.is_empty() && replies.iter().all(Option::is_some)
 }
 
-/// For a vehicle, or for a map.
+/// Reads the input as the sensor configuration of a vehicle, and as that of a map.
 pub fn sensor_file(input: &[u8]) -> bool {
-    let mut world = World::new(STOCK.clone());
-    world.backend.start_in("two_cars").unwrap();
-    world.save("a", input);
-    let unpack = |kind| {
-        world.ask(
-            None,
-            table! { "type" => kind, "filepath" => "a", "vid" => "ego" },
-        )
-    };
-    [
+    let mut harness = Harness::with_two_cars();
+    harness.write_user_file("a", input);
+
+    let mut is_accepted = false;
+    for kind in [
         "UnpackVehicleSensorConfiguration",
         "UnpackMapSensorConfiguration",
-    ]
-    .map(unpack)
-    .iter()
-    .any(Option::is_some)
+    ] {
+        let request = table! { "type" => kind, "filepath" => "a", "vid" => "ego" };
+        is_accepted |= harness.request(None, request).is_some();
+    }
+    is_accepted
 }
 
+/// Reads the input as a prefab in JSON.
 pub fn prefab_json(input: &[u8]) -> bool {
     prefab(input, true)
 }
 
+/// Reads the input as a prefab in the older script format.
 pub fn prefab_script(input: &[u8]) -> bool {
     prefab(input, false)
 }
 
+/// Creates a scenario from a prefab, and drives in it if it loads.
 fn prefab(input: &[u8], is_json: bool) -> bool {
-    let (text, mut world) = (
-        String::from_utf8_lossy(input).into_owned(),
-        World::new(STOCK.clone()),
-    );
+    let text = String::from_utf8_lossy(input).into_owned();
+    let mut harness = Harness::new(STOCK_CONTENT.clone());
+    // The viewer reads prefabs through this function.
     sim_backend::scene_of_prefab(&text);
-    let (info, level) = (table! { "name" => "a" }, "smallgrid");
-    let creation = table! {
-        "type" => "CreateScenario", "level" => level, "name" => "a", "info" => info, "prefab" => text, "json" => is_json,
+
+    let create = table! {
+        "type" => "CreateScenario",
+        "level" => "smallgrid",
+        "name" => "a",
+        "info" => table! { "name" => "a" },
+        "prefab" => text,
+        "json" => is_json,
     };
-    let path = world
-        .ask(None, creation)
-        .map_or(Value::Nil, |created| created["result"].clone());
-    let is_loaded = world
-        .ask(None, table! { "type" => "LoadScenario", "path" => path })
-        .is_some();
-    is_loaded.then(|| world.look_around()).is_some()
+    let path = match harness.request(None, create) {
+        Some(reply) => reply["result"].clone(),
+        None => Value::Nil,
+    };
+    let load = table! { "type" => "LoadScenario", "path" => path };
+    if harness.request(None, load).is_none() {
+        return false;
+    }
+    harness.drive_and_poll();
+    true
 }
 
-/// A level and the map that it may name, or a vehicle, or a scenario: whichever the input can be.
+/// Reads the input as a data file, and drives in a scenario that uses it. The content decides
+/// whether the file is a vehicle, a scenario or a level. A level may be followed by its map file.
 pub fn level(input: &[u8]) -> bool {
     const SCENARIO: &[u8] =
         b"format = 1\nlevel = 'a'\nvehicles = [{ name = 'ego', model = 'a', pos = [0, 0, 1] }]";
     let (text, map) = split_files(input);
-    let has = |word: &[u8]| text.windows(word.len()).any(|window| window == word);
-    let name = match (has(b"[configs"), has(b"level =")) {
-        (true, _) => "vehicles/a.toml",
-        (_, true) => "a.toml",
-        _ => "levels/a.toml",
+    let contains = |word: &[u8]| text.windows(word.len()).any(|window| window == word);
+    let name = if contains(b"[configs") {
+        "vehicles/a.toml"
+    } else if contains(b"level =") {
+        // This file replaces `SCENARIO`.
+        "a.toml"
+    } else {
+        "levels/a.toml"
     };
-    let folder = folder_of([
+    let folder = folder_with(&[
         ("a.toml", SCENARIO),
         (name, text),
         ("levels/map", map.unwrap_or_default()),
     ]);
-    // As an upload, it can name no file outside its folder.
-    let Ok(mut world) = Content::load(None, Some(folder.path())).map(World::new) else {
+
+    // The folder is loaded as an upload, so that the input can name no file outside it.
+    let Ok(content) = Content::load(None, Some(folder.path())) else {
         return false;
     };
-    world
-        .backend
-        .start_in("a")
-        .map(|_| world.look_around())
-        .is_ok()
+    let mut harness = Harness::new(content);
+    if harness.backend.start_in("a").is_err() {
+        return false;
+    }
+    harness.drive_and_poll();
+    true
 }

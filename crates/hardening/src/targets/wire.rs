@@ -1,43 +1,48 @@
-//! Frames and MessagePack.
+//! The fuzz target for frames and MessagePack.
 
 use bytes::BytesMut;
 use tcom_protocol::{Dialect, Frame, FrameCodec, Request, catalogue, mistakes, msgpack};
 use tokio_util::codec::Decoder;
 
-/// The frames do not depend on how the stream arrives, and a message that is written again says the
-/// same.
+/// Reads the input as the bytes of a connection. Checks that the frames do not depend on how the
+/// bytes arrive, and that an encoded message is unchanged by decoding and encoding it again.
 pub fn frames(input: &[u8]) -> bool {
-    let whole = cut(input, input.len().max(1));
-    assert_eq!(whole, cut(input, 3));
-    let messages: Vec<_> = whole
+    let frames = decode_in_chunks(input, input.len().max(1));
+    assert_eq!(frames, decode_in_chunks(input, 3));
+
+    let requests: Vec<_> = frames
         .iter()
         .filter_map(|frame| msgpack::decode(&frame.payload).ok())
         .map(Request)
         .collect();
-    for request in &messages {
-        let _ = (
-            catalogue::intended_port(request),
-            catalogue::purpose(request),
-            mistakes::in_fields(request),
-        );
+    for request in &requests {
+        // The results do not matter, only that nothing panics.
+        let _ = catalogue::intended_port(request);
+        let _ = catalogue::purpose(request);
+        let _ = mistakes::in_fields(request);
+
         for dialect in [Dialect::default(), Dialect::plain()] {
-            let written = msgpack::encode(&request.0, &dialect);
-            assert_eq!(
-                msgpack::encode(&msgpack::decode(&written).unwrap(), &dialect),
-                written
-            );
+            let encoded = msgpack::encode(&request.0, &dialect);
+            let decoded = msgpack::decode(&encoded).unwrap();
+            assert_eq!(msgpack::encode(&decoded, &dialect), encoded);
         }
     }
-    !messages.is_empty()
+    !requests.is_empty()
 }
 
-fn cut(stream: &[u8], piece_bytes: usize) -> Vec<Frame> {
-    let (mut codec, mut buffer, mut frames) = (FrameCodec::default(), BytesMut::new(), Vec::new());
-    for piece in stream.chunks(piece_bytes) {
-        buffer.extend_from_slice(piece);
-        while let Some(next) = codec.decode(&mut buffer).transpose() {
-            let Ok(frame) = next else { return frames };
-            frames.push(frame);
+/// Feeds `stream` to the codec `chunk_bytes` at a time. Returns the frames before the first error.
+fn decode_in_chunks(stream: &[u8], chunk_bytes: usize) -> Vec<Frame> {
+    let mut codec = FrameCodec::default();
+    let mut buffer = BytesMut::new();
+    let mut frames = Vec::new();
+    for chunk in stream.chunks(chunk_bytes) {
+        buffer.extend_from_slice(chunk);
+        loop {
+            match codec.decode(&mut buffer) {
+                Ok(Some(frame)) => frames.push(frame),
+                Ok(None) => break,
+                Err(_) => return frames,
+            }
         }
     }
     frames

@@ -1,36 +1,37 @@
-//! A file whose name starts with `found-` once showed a fault. Every other one is good input.
+//! Runs every file of the corpus through its fuzz target.
+//!
+//! A file whose name starts with `found-` is a regression input, which has exposed a bug and may be
+//! rejected. Every other file is a seed, which its target must accept.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use hardening::{Line, TARGETS, read_script};
+use hardening::{ScriptLine, TARGETS, read_script};
 use tcom_protocol::catalogue::{self, Support};
 
-fn files(folder: &str) -> Vec<PathBuf> {
-    let entries = Path::new(env!("CARGO_MANIFEST_DIR"))
+/// Lists a folder of the corpus, sorted by name.
+fn list_corpus(folder: &str) -> Vec<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
         .join("corpus")
-        .join(folder)
-        .read_dir()
-        .unwrap();
-    entries
-        .map(|entry| entry.unwrap().path())
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect()
+        .join(folder);
+    let entries = folder.read_dir().unwrap();
+    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    paths
 }
 
-fn is_good(path: &Path) -> bool {
-    !path
-        .file_name()
-        .unwrap()
-        .to_string_lossy()
-        .starts_with("found-")
+fn is_seed(path: &Path) -> bool {
+    let name = path.file_name().unwrap().to_string_lossy();
+    !name.starts_with("found-")
 }
 
-/// Each is served from its first line to its last in the scenario `two_cars`.
-pub fn scripts() -> Vec<Vec<Line>> {
-    let good = files("requests").into_iter().filter(|path| is_good(path));
-    let read = |path: PathBuf| {
+/// Reads the seeds in `corpus/requests/`. Each script is served without an error, from its first
+/// line to its last, in the scenario `two_cars`.
+pub fn seed_scripts() -> Vec<Vec<ScriptLine>> {
+    let mut scripts = Vec::new();
+    for path in list_corpus("requests") {
+        if !is_seed(&path) {
+            continue;
+        }
         let text = std::fs::read_to_string(&path).unwrap();
         let script: Vec<_> = read_script(text.as_bytes()).collect();
         assert_eq!(
@@ -39,42 +40,37 @@ pub fn scripts() -> Vec<Vec<Line>> {
             "a line of {} cannot be read",
             path.display()
         );
-        script
-    };
-    good.map(read).collect()
+        scripts.push(script);
+    }
+    scripts
 }
 
 #[test]
-fn good_input_is_accepted_and_none_shows_a_fault() {
-    assert_eq!(files("").len(), TARGETS.len());
+fn seeds_are_accepted_and_no_input_panics() {
+    assert_eq!(list_corpus("").len(), TARGETS.len());
     for (name, target) in TARGETS {
-        assert!(files(name).iter().any(|path| is_good(path)), "{name}");
-        for path in files(name) {
+        let paths = list_corpus(name);
+        assert!(paths.iter().any(|path| is_seed(path)), "{name}");
+        for path in paths {
+            // After a panic, the last line of the output names the input.
             println!("{}", path.display());
-            assert!(
-                target(&std::fs::read(&path).unwrap()) || !is_good(&path),
-                "{}",
-                path.display()
-            );
+            let is_accepted = target(&std::fs::read(&path).unwrap());
+            assert!(is_accepted || !is_seed(&path), "{}", path.display());
         }
     }
 }
 
 #[test]
 fn the_scripts_hold_every_served_request() {
-    let sent: Vec<_> = scripts()
+    let covered: Vec<_> = seed_scripts()
         .concat()
         .iter()
         .filter_map(|line| catalogue::lookup(&line.request))
         .collect();
-    let served = catalogue::entries()
+    let missing: Vec<_> = catalogue::entries()
         .iter()
-        .filter(|row| row.support != Support::Refused);
-    assert_eq!(
-        served
-            .filter(|row| !sent.contains(row))
-            .map(|row| row.request)
-            .collect::<Vec<_>>(),
-        [""; 0]
-    );
+        .filter(|entry| entry.support != Support::Refused && !covered.contains(entry))
+        .map(|entry| entry.request)
+        .collect();
+    assert!(missing.is_empty(), "no script sends {missing:?}");
 }

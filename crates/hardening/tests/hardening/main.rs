@@ -1,4 +1,5 @@
-//! The fuzzer's corpus, replayed, and a state machine that sends its requests to a whole server.
+//! Tests that build on the fuzzer's corpus. `corpus` runs each file through its target.
+//! `state_machine` sends the corpus's requests to a whole server, through the clients of `session`.
 
 mod corpus;
 mod session;

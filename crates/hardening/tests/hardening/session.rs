@@ -1,143 +1,165 @@
-//! Clients of several dialects on real sockets, which tell what each request was answered with.
+//! A server with clients of several protocol versions on real sockets. The clients tell exactly
+//! which replies each request has got.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::time::Duration;
 
 use beamng_mock::{ClockMode, MockServer, Settings};
 use tcom_protocol::{Dialect, Framing, Request, Table, msgpack, table};
 
-/// What each client says in its `Hello`.
-pub const VERSIONS: [&str; 4] = ["v1.27", "v1.27", "v1.23", "v1.21"];
+/// The protocol version that each client gives in its `Hello`. A client is an index into this list.
+pub const CLIENT_VERSIONS: [&str; 4] = ["v1.27", "v1.27", "v1.23", "v1.21"];
+/// The `_id` of the request that marks the end of another request's replies.
 const BARRIER_ID: i32 = -1;
+/// A server that sends nothing for this long has hung.
+const READ_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// A running server, and the connections that clients have opened to it.
 pub struct Session {
     pub server: MockServer,
-    /// By client and vehicle.
-    sockets: BTreeMap<(usize, Option<String>), Socket>,
+    /// The connections by client and vehicle. The vehicle `None` is the game engine.
+    connections: BTreeMap<(usize, Option<String>), Connection>,
 }
 
-/// What came back for one request.
+/// Everything that came back for one request.
 #[derive(Debug, PartialEq)]
-pub struct Answer {
+pub struct Response {
     pub replies: Vec<Table>,
+    /// The dialect that the connection had for the request.
     pub dialect: Dialect,
+    /// Whether the server has closed the connection.
     pub has_closed: bool,
 }
 
-struct Socket(TcpStream, Dialect);
+struct Connection {
+    stream: TcpStream,
+    dialect: Dialect,
+}
 
-impl Socket {
+impl Connection {
+    /// Connects, and sends the `Hello` of `client`.
     fn open(address: SocketAddr, client: usize) -> Self {
         let stream = TcpStream::connect(address).unwrap();
-        stream
-            .set_nodelay(true)
-            .and(stream.set_read_timeout(Some(Duration::from_secs(120))))
-            .unwrap();
-        let mut socket = Self(stream, Dialect::default());
-        socket.ask(&Request(
-            table! { "type" => "Hello", "protocolVersion" => VERSIONS[client] },
-        ));
-        socket
+        stream.set_nodelay(true).unwrap();
+        stream.set_read_timeout(Some(READ_TIMEOUT)).unwrap();
+        let mut connection = Self {
+            stream,
+            dialect: Dialect::default(),
+        };
+        let hello = table! { "type" => "Hello", "protocolVersion" => CLIENT_VERSIONS[client] };
+        connection.request(&Request(hello));
+        connection
     }
 
-    /// A second request shows where the replies to the first end, even if it has none.
-    fn ask(&mut self, request: &Request) -> Answer {
-        self.1 = self.1.after(request, Framing::Binary, None);
-        for message in [
-            &request.0,
-            &table! { "type" => "Hello", "_id" => BARRIER_ID },
-        ] {
-            let payload = msgpack::encode(message, &Dialect::plain());
-            let _ = self
-                .0
-                .write_all(&[&(payload.len() as u32).to_be_bytes()[..], &payload].concat());
-        }
+    fn is_open(&mut self) -> bool {
+        !self
+            .request(&Request(table! { "type" => "Hello" }))
+            .has_closed
+    }
+
+    /// Sends `request`, and collects its replies. A second request follows it as a barrier, whose
+    /// reply shows where the replies to the first end, even if there are none.
+    fn request(&mut self, request: &Request) -> Response {
+        self.dialect = self.dialect.after(request, Framing::Binary, None);
+        self.send(&request.0);
+        self.send(&table! { "type" => "Hello", "_id" => BARRIER_ID });
+
         let mut replies = Vec::new();
-        loop {
+        let has_closed = loop {
             match self.receive() {
-                Some(reply) if reply["_id"] != BARRIER_ID.into() => replies.push(reply),
-                last => {
-                    return Answer {
-                        replies,
-                        dialect: self.1,
-                        has_closed: last.is_none(),
-                    };
-                }
+                None => break true,
+                Some(reply) if reply["_id"] == BARRIER_ID.into() => break false,
+                Some(reply) => replies.push(reply),
             }
+        };
+        Response {
+            replies,
+            dialect: self.dialect,
+            has_closed,
         }
     }
 
+    fn send(&mut self, message: &Table) {
+        let payload = msgpack::encode(message, &Dialect::plain());
+        let length = (payload.len() as u32).to_be_bytes();
+        // A closed connection shows when the reply is read.
+        let _ = self.stream.write_all(&[&length[..], &payload].concat());
+    }
+
+    /// Reads one message. Returns `None` if the connection is closed.
     fn receive(&mut self) -> Option<Table> {
         let mut prefix = [0; 4];
-        if let Err(error) = self.0.read_exact(&mut prefix) {
-            assert_ne!(
-                error.kind(),
-                std::io::ErrorKind::WouldBlock,
-                "the server hangs"
-            );
+        if let Err(error) = self.stream.read_exact(&mut prefix) {
+            assert_ne!(error.kind(), ErrorKind::WouldBlock, "the server hangs");
             return None;
         }
         let mut payload = vec![0; u32::from_be_bytes(prefix) as usize];
-        self.0.read_exact(&mut payload).unwrap();
+        self.stream.read_exact(&mut payload).unwrap();
         Some(msgpack::decode(&payload).unwrap())
     }
 }
 
 impl Session {
+    /// Starts a server in the scenario `two_cars`. The stepped clock and the fixed paths make two
+    /// such servers give the same replies.
     pub fn start() -> Self {
         let mut settings = Settings::default();
-        (settings.port, settings.clock, settings.world.start) =
-            (vec![0], ClockMode::Stepped, Some("two_cars".into()));
-        (settings.world.advertise_user_path, settings.home) =
-            (Some("/user".into()), Some("/home".into()));
+        settings.port = vec![0];
+        settings.clock = ClockMode::Stepped;
+        settings.simulation.start = Some("two_cars".into());
+        settings.simulation.advertise_user_path = Some("/user".into());
+        settings.home = Some("/home".into());
         Self {
             server: MockServer::start(&settings).unwrap(),
-            sockets: BTreeMap::new(),
+            connections: BTreeMap::new(),
         }
     }
 
-    /// `None` if there is no such vehicle.
-    pub fn ask(
+    /// Sends `request` from `client` to a vehicle or to the game engine, and connects first where
+    /// needed. Returns `None` if there is no such vehicle.
+    pub fn request(
         &mut self,
         client: usize,
         vehicle: Option<&str>,
         request: &Request,
-    ) -> Option<Answer> {
+    ) -> Option<Response> {
         let key = (client, vehicle.map(str::to_owned));
-        let is_open = |socket: &mut Socket| {
-            !socket
-                .ask(&Request(table! { "type" => "Hello" }))
-                .has_closed
-        };
-        if !self.sockets.get_mut(&key).is_some_and(is_open) {
+        if !self
+            .connections
+            .get_mut(&key)
+            .is_some_and(Connection::is_open)
+        {
             let mut address = self.server.address();
-            if let Some(name) = &key.1 {
-                let asking = Request(table! { "type" => "StartVehicleConnection", "vid" => name });
-                address.set_port(
-                    self.ask(client, None, &asking)?.replies[0]["result"].as_number()? as u16,
-                );
+            if let Some(name) = vehicle {
+                address.set_port(self.vehicle_port(client, name)?);
             }
-            self.sockets
-                .insert(key.clone(), Socket::open(address, client));
+            self.connections
+                .insert(key.clone(), Connection::open(address, client));
         }
-        Some(self.sockets.get_mut(&key)?.ask(request))
+        Some(self.connections.get_mut(&key)?.request(request))
     }
 
-    /// The JSON that answers a request such as `GET /state`.
-    pub fn http(&self, request: &str, body: &[u8]) -> Table {
-        let (mut stream, mut answer) = (
-            TcpStream::connect(self.server.admin_address().unwrap()).unwrap(),
-            String::new(),
-        );
+    fn vehicle_port(&mut self, client: usize, name: &str) -> Option<u16> {
+        let request = table! { "type" => "StartVehicleConnection", "vid" => name.to_owned() };
+        let response = self.request(client, None, &Request(request))?;
+        Some(response.replies[0]["result"].as_number()? as u16)
+    }
+
+    /// Calls a route of the HTTP API, such as `GET /state`, and returns the JSON of its response.
+    pub fn http(&self, method_and_route: &str, body: &[u8]) -> Table {
+        let mut stream = TcpStream::connect(self.server.admin_address().unwrap()).unwrap();
         let head = format!(
-            "{request} HTTP/1.0\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n",
+            "{method_and_route} HTTP/1.0\r\nHost: localhost\r\nContent-Length: {}\r\n\r\n",
             body.len()
         );
         stream.write_all(&[head.as_bytes(), body].concat()).unwrap();
-        stream.read_to_string(&mut answer).unwrap();
-        assert!(answer.starts_with("HTTP/1.0 20"), "{answer}");
-        tcom_protocol::literal::read(answer.split_once("\r\n\r\n").unwrap().1.as_bytes()).unwrap()
+
+        let mut response = String::new();
+        stream.read_to_string(&mut response).unwrap();
+        assert!(response.starts_with("HTTP/1.0 20"), "{response}");
+        let (_, json) = response.split_once("\r\n\r\n").unwrap();
+        tcom_protocol::literal::read(json.as_bytes()).unwrap()
     }
 }

@@ -1,37 +1,51 @@
-//! Good and spoilt requests of every type, from several clients in turn, under a fixed seed.
+//! Sends valid and mutated requests of every type to a whole server, from several clients in turn.
+//! The sequences are random, under a fixed seed.
 
 use std::cell::RefCell;
 
 use beamng_mock::NoticeKind;
-use hardening::{Line, NAMED_FILES};
+use hardening::{ScriptLine, USER_FILES};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
 use tcom_protocol::catalogue::{self, ReplyKind, Support};
 use tcom_protocol::{Origin, Request, Table, Value, VehicleKey, error_text, ports, table};
 
-use crate::corpus::scripts;
-use crate::session::{Answer, Session, VERSIONS};
+use crate::corpus::seed_scripts;
+use crate::session::{CLIENT_VERSIONS, Response, Session};
 
-/// The only requests after which the time may be earlier.
-const NEW_WORLDS: [&str; 1] = ["Quit"];
-/// These may close the socket on which they came.
-const CLOSING: [&str; 2] = ["Quit", "QueueLuaCommandVE"];
+/// The only requests after which the simulated time may be earlier than before.
+const TIME_RESETTING_REQUESTS: [&str; 1] = ["Quit"];
+/// The only requests that may close the connection on which they came.
+const CLOSING_REQUESTS: [&str; 2] = ["Quit", "QueueLuaCommandVE"];
 
+/// A change that makes a valid request wrong.
 #[derive(Debug, Clone)]
-enum Slip {
-    /// One of its values, at any depth, is replaced. Nil leaves it out.
-    Value(Index, Value),
-    OtherPort,
+enum Mutation {
+    /// Replaces one of the request's values, at any depth. `Value::Nil` leaves the value out.
+    ReplaceValue(Index, Value),
+    /// Sends a vehicle's request to the game engine, or the other way round.
+    WrongPort,
 }
 
+/// One step of a test case: a client sends a request.
 #[derive(Debug, Clone)]
-struct Move {
+struct Action {
     client: usize,
-    line: Line,
+    line: ScriptLine,
 }
 
-fn odd_values() -> Vec<Value> {
+/// What could be seen after one action.
+#[derive(Debug, PartialEq)]
+struct Observation {
+    /// The response with its ports set to 0, or `None` if the request's vehicle does not exist.
+    response: Option<Response>,
+    /// The body of `GET /state`.
+    state: Table,
+}
+
+/// Returns the values that a mutation may put into a request.
+fn edge_case_values() -> Vec<Value> {
     let numbers = [
         f64::NAN,
         f64::INFINITY,
@@ -47,182 +61,209 @@ fn odd_values() -> Vec<Value> {
         99.0,
     ];
     let texts = ["", "../x", "ego", "other", "it", "\u{1b}[2J\n"].map(Value::from);
-    let shapes = [
+    let containers = [
         table! {}.into(),
         table! { 1 => 1 }.into(),
         [0; 3].into(),
         [0; 4].into(),
         Value::Binary(vec![0xff]),
     ];
-    let flags = [Value::Nil, Value::Nil, true.into(), false.into()];
+    // Nil is listed twice, so that a missing field is tried more often.
+    let others = [Value::Nil, Value::Nil, true.into(), false.into()];
     numbers
         .into_iter()
         .map(Value::from)
         .chain(texts)
-        .chain(shapes)
-        .chain(flags)
+        .chain(containers)
+        .chain(others)
         .collect()
 }
 
-/// How many values it holds, itself among them.
-fn count(value: &Value) -> usize {
-    let inner = value
-        .as_list()
-        .unwrap_or_default()
-        .iter()
-        .chain(value.entries().iter().map(|(_, inner)| inner));
-    1 + inner.map(count).sum::<usize>()
+/// Counts `value` and all values inside it.
+fn count_values(value: &Value) -> usize {
+    let mut count = 1;
+    for item in value.as_list().unwrap_or_default() {
+        count += count_values(item);
+    }
+    for (_, item) in value.entries() {
+        count += count_values(item);
+    }
+    count
 }
 
-/// A copy with `new` for the value that `before` others precede, depth first.
-fn replaced(value: &Value, before: &mut usize, new: &Value) -> Value {
-    *before = before.wrapping_sub(1);
+/// Returns a copy of `value` in which `new` replaces the value at position `target`, counted depth
+/// first. `visited` is the number of values that precede `value`, and is advanced.
+fn replace_value(value: &Value, target: usize, visited: &mut usize, new: &Value) -> Value {
+    let position = *visited;
+    *visited += 1;
+    if position == target {
+        return new.clone();
+    }
     match value {
-        _ if *before == usize::MAX => new.clone(),
         Value::List(items) => items
             .iter()
-            .map(|item| replaced(item, before, new))
+            .map(|item| replace_value(item, target, visited, new))
             .collect(),
         Value::Table(table) => table
             .entries()
             .iter()
-            .map(|(key, item)| (key.clone(), replaced(item, before, new)))
+            .map(|(key, item)| (key.clone(), replace_value(item, target, visited, new)))
             .collect::<Table>()
             .into(),
         other => other.clone(),
     }
 }
 
-fn spoil(Line { vehicle, request }: Line, slip: Option<Slip>) -> Line {
-    match slip {
-        None => Line { vehicle, request },
-        Some(Slip::OtherPort) => Line {
-            vehicle: vehicle.is_none().then(|| "ego".to_owned()),
-            request,
-        },
-        Some(Slip::Value(place, new)) => {
-            let whole = Value::Table(request.0);
-            let spoilt = replaced(&whole, &mut (1 + place.index(count(&whole) - 1)), &new);
-            Line {
-                vehicle,
-                request: Request(spoilt.as_table().unwrap().clone()),
-            }
+fn mutate(mut line: ScriptLine, mutation: Option<Mutation>) -> ScriptLine {
+    match mutation {
+        None => {}
+        Some(Mutation::WrongPort) => {
+            line.vehicle = match line.vehicle {
+                Some(_) => None,
+                None => Some("ego".to_owned()),
+            };
+        }
+        Some(Mutation::ReplaceValue(index, new)) => {
+            let whole = Value::Table(line.request.0);
+            // Position 0 is the request itself, which has to stay a table.
+            let target = 1 + index.index(count_values(&whole) - 1);
+            let mutated = replace_value(&whole, target, &mut 0, &new);
+            line.request = Request(mutated.as_table().unwrap().clone());
         }
     }
+    line
 }
 
-/// A few scripts, so that sensors are open when they are polled. They are woven together, and some
-/// lines are spoilt.
-fn moves() -> impl Strategy<Value = Vec<Move>> {
-    let refused = catalogue::entries()
+/// Returns a script with a bare request of each type that the mock refuses.
+fn refused_requests_script() -> Vec<ScriptLine> {
+    catalogue::entries()
         .iter()
-        .filter(|row| row.support == Support::Refused);
-    let bare = |kind| Line {
-        vehicle: None,
-        request: Request(table! { "type" => kind }),
-    };
-    let all: Vec<Vec<_>> = scripts()
-        .into_iter()
-        .chain([refused.map(|row| bare(row.request)).collect()])
-        .collect();
-    let slip = prop_oneof![
+        .filter(|entry| entry.support == Support::Refused)
+        .map(|entry| ScriptLine {
+            vehicle: None,
+            request: Request(table! { "type" => entry.request }),
+        })
+        .collect()
+}
+
+/// Generates the actions of one test case by interleaving a few scripts, and mutating some lines.
+/// Each script keeps its own order, so that a sensor is open by the time that it is polled.
+fn actions() -> impl Strategy<Value = Vec<Action>> {
+    let mut scripts = seed_scripts();
+    scripts.push(refused_requests_script());
+
+    let replace = (any::<Index>(), select(edge_case_values()))
+        .prop_map(|(index, new)| Some(Mutation::ReplaceValue(index, new)));
+    let mutation = prop_oneof![
         12 => Just(None),
-        6 => (any::<Index>(), select(odd_values())).prop_map(|(place, new)| Some(Slip::Value(place, new))),
-        1 => Just(Some(Slip::OtherPort)),
+        6 => replace,
+        1 => Just(Some(Mutation::WrongPort)),
     ];
-    let turns = prop::collection::vec((any::<Index>(), 0..VERSIONS.len(), slip), 40..120);
-    (prop::collection::vec(any::<Index>(), 1..5), turns).prop_map(move |(chosen, turns)| {
-        let mut scripts: Vec<_> = chosen
+    // A turn picks one of the chosen scripts, the client that sends its next line, and a mutation.
+    let turn = (any::<Index>(), 0..CLIENT_VERSIONS.len(), mutation);
+    let turns = prop::collection::vec(turn, 40..120);
+    let chosen_scripts = prop::collection::vec(any::<Index>(), 1..5);
+
+    (chosen_scripts, turns).prop_map(move |(chosen_scripts, turns)| {
+        let mut cursors: Vec<_> = chosen_scripts
             .iter()
-            .map(|index| index.get(&all).iter().cycle())
+            .map(|index| index.get(&scripts).iter().cycle())
             .collect();
-        let next = |(script, client, slip): (Index, _, _)| Move {
-            client,
-            line: spoil(script.get_mut(&mut scripts).next().unwrap().clone(), slip),
-        };
-        turns.into_iter().map(next).collect()
+        let mut actions = Vec::new();
+        for (script, client, mutation) in turns {
+            let line = script.get_mut(&mut cursors).next().unwrap().clone();
+            actions.push(Action {
+                client,
+                line: mutate(line, mutation),
+            });
+        }
+        actions
     })
 }
 
-/// One error, or else the replies of the request's row.
-fn check_against_the_catalogue(Line { vehicle, request }: &Line, answer: &Answer) {
-    let Answer {
-        replies,
-        dialect,
-        has_closed,
-    } = answer;
+/// Checks that a request has got either one error, or the replies that the catalogue lists for it.
+fn check_against_catalogue(line: &ScriptLine, response: &Response) {
+    let request = &line.request;
+    let replies = &response.replies[..];
     assert!(
         replies
             .iter()
             .all(|reply| reply.is_finite() && reply["_id"] == request.0["_id"]),
-        "{answer:?}"
+        "{response:?}"
     );
     assert!(
-        !has_closed || CLOSING.contains(&request.kind().unwrap_or_default()),
+        !response.has_closed || CLOSING_REQUESTS.contains(&request.kind().unwrap_or_default()),
         "{request:?} closed its socket"
     );
-    let origin = if vehicle.is_some() {
-        Origin::Vehicle(VehicleKey(0))
-    } else {
-        Origin::Ge
-    };
-    let row = catalogue::lookup(request)
-        .filter(|row| row.support != Support::Refused && row.port.admits(origin));
-    if matches!(&replies[..], [only] if error_text(only).is_some() && only["type"] == Value::Nil) {
-        return;
-    }
-    let row = row.unwrap_or_else(|| panic!("{request:?} is not to be served, and got {answer:?}"));
-    // The game's answer to a chunk that does not compile.
-    if row.request.starts_with("QueueLua")
-        && replies[..] == [table! { "_id" => request.0["_id"].clone() }]
+    if let [only] = replies
+        && error_text(only).is_some()
+        && only["type"] == Value::Nil
     {
         return;
     }
-    let name = |kind| {
-        if let ReplyKind::Typed(name) = kind {
-            Some(name)
-        } else {
-            None
-        }
+
+    let origin = match line.vehicle {
+        Some(_) => Origin::Vehicle(VehicleKey(0)),
+        None => Origin::Ge,
     };
-    let kinds: Vec<_> = replies
+    let entry = catalogue::lookup(request)
+        .filter(|entry| entry.support != Support::Refused && entry.port.admits(origin))
+        .unwrap_or_else(|| panic!("{request:?} is not to be served, and got {response:?}"));
+
+    // The game answers a Lua chunk that does not compile with nothing but its `_id`.
+    let bare_reply = table! { "_id" => request.0["_id"].clone() };
+    if entry.request.starts_with("QueueLua") && *replies == [bare_reply] {
+        return;
+    }
+
+    let actual_types: Vec<_> = replies
         .iter()
         .map(|reply| reply["type"].as_text())
         .collect();
-    assert_eq!(
-        kinds,
-        row.reply_kinds(dialect).map(name).collect::<Vec<_>>(),
-        "{request:?}"
-    );
+    let expected_types: Vec<_> = entry
+        .reply_kinds(&response.dialect)
+        .map(|kind| match kind {
+            ReplyKind::Typed(name) => Some(name),
+            _ => None,
+        })
+        .collect();
+    assert_eq!(actual_types, expected_types, "{request:?}");
 }
 
-/// All that the clients and the API have seen, ports aside.
-fn play(session: &mut Session, moves: &[Move]) -> Vec<(Option<Answer>, Table)> {
-    NAMED_FILES
-        .iter()
-        .for_each(|(name, bytes)| _ = session.http(&format!("PUT /files/{name}"), bytes));
-    let mut last_s = 0.0;
-    let mut make = |(id, Move { client, line }): (u32, &Move)| {
-        let mut line = line.clone();
+/// Carries out `actions`, and returns what could be seen after each. Checks that the replies fit
+/// the catalogue, that time never runs backwards, and that no handler panics.
+fn run_actions(session: &mut Session, actions: &[Action]) -> Vec<Observation> {
+    for (name, bytes) in USER_FILES {
+        session.http(&format!("PUT /files/{name}"), bytes);
+    }
+
+    let mut observations = Vec::new();
+    let mut previous_s = 0.0;
+    for (id, action) in (0_u32..).zip(actions) {
+        let mut line = action.line.clone();
         line.request.0.set("_id", id);
-        let mut answer = session.ask(*client, line.vehicle.as_deref(), &line.request);
-        if let Some(answer) = &mut answer {
-            check_against_the_catalogue(&line, answer);
-            answer
-                .replies
-                .iter_mut()
-                .for_each(|reply| _ = ports::replace_ports(reply, |_, _, _| Some(0.0)));
+        let mut response = session.request(action.client, line.vehicle.as_deref(), &line.request);
+        if let Some(response) = &mut response {
+            check_against_catalogue(&line, response);
+            // Ports differ from one server to the next.
+            for reply in &mut response.replies {
+                ports::replace_ports(reply, |_, _, _| Some(0.0));
+            }
         }
+
         let state = session.http("GET /state", b"");
         let now_s = state["time"].as_number().unwrap();
-        let is_new = NEW_WORLDS.contains(&line.request.kind().unwrap_or_default());
+        let may_reset_time =
+            TIME_RESETTING_REQUESTS.contains(&line.request.kind().unwrap_or_default());
         assert!(
-            now_s >= std::mem::replace(&mut last_s, now_s) || is_new,
+            now_s >= previous_s || may_reset_time,
             "time ran back at {line:?}"
         );
-        (answer, state)
-    };
-    let seen = (0..).zip(moves).map(&mut make).collect();
+        previous_s = now_s;
+        observations.push(Observation { response, state });
+    }
+
+    // A panic in a handler becomes an `internal` notice.
     let notices = session.server.notices().report().counted;
     assert!(
         notices
@@ -230,41 +271,43 @@ fn play(session: &mut Session, moves: &[Move]) -> Vec<(Option<Answer>, Table)> {
             .all(|(notice, _)| notice.kind != NoticeKind::Internal),
         "{notices:?}"
     );
-    seen
+    observations
+}
+
+/// Returns the test's configuration. Proptest's usual variables override the case count and the
+/// seed.
+fn proptest_config() -> ProptestConfig {
+    let mut config = ProptestConfig {
+        max_shrink_time: 5_000,
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
+    if std::env::var_os("PROPTEST_CASES").is_none() {
+        config.cases = 120;
+    }
+    if std::env::var_os("PROPTEST_RNG_SEED").is_none() {
+        config.rng_seed = RngSeed::Fixed(1);
+    }
+    config
 }
 
 #[test]
 fn every_request_is_answered_as_the_catalogue_says_and_a_reset_equals_a_fresh_start() {
-    // The usual variables ask for more cases, or others.
-    let (usual, is_set) = (ProptestConfig::default(), |name| {
-        std::env::var_os(name).is_some()
-    });
-    let config = ProptestConfig {
-        cases: if is_set("PROPTEST_CASES") {
-            usual.cases
-        } else {
-            120
-        },
-        rng_seed: if is_set("PROPTEST_RNG_SEED") {
-            usual.rng_seed
-        } else {
-            RngSeed::Fixed(1)
-        },
-        max_shrink_time: 5_000,
-        failure_persistence: None,
-        ..usual
-    };
-    let veteran = RefCell::new(Session::start());
-    let outcome = TestRunner::new(config).run(&moves(), |moves| {
-        let (fresh, veteran) = (
-            play(&mut Session::start(), &moves),
-            &mut *veteran.borrow_mut(),
-        );
-        veteran.http("POST /reset", b"");
-        for ((seen, expected), made) in play(veteran, &moves).into_iter().zip(fresh).zip(&moves) {
-            prop_assert_eq!(seen, expected, "at {:?}", made);
+    // Each case runs on a fresh server, and on this one, which has served all earlier cases.
+    let reused = RefCell::new(Session::start());
+    let result = TestRunner::new(proptest_config()).run(&actions(), |actions| {
+        let after_start = run_actions(&mut Session::start(), &actions);
+
+        let reused = &mut *reused.borrow_mut();
+        reused.http("POST /reset", b"");
+        let after_reset = run_actions(reused, &actions);
+
+        for ((actual, expected), action) in after_reset.into_iter().zip(after_start).zip(&actions) {
+            prop_assert_eq!(actual, expected, "at {:?}", action);
         }
         Ok(())
     });
-    outcome.unwrap_or_else(|failure| panic!("{failure}"));
+    if let Err(failure) = result {
+        panic!("{failure}");
+    }
 }
