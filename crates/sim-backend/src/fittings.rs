@@ -1,4 +1,4 @@
-//! What the game keeps for a vehicle beside the simulation. A respawn drops all of it.
+//! The state that the game keeps for a vehicle outside the simulation.
 
 use std::collections::BTreeMap;
 
@@ -7,18 +7,23 @@ use tcom_protocol::Table;
 use crate::logging::{Log, Sampler, StatisticsSettings};
 use crate::lua::Interpreter;
 
+/// A vehicle's settings, logs and Lua state. Respawning the vehicle discards all of them.
 #[derive(Debug, Clone, Default)]
 pub struct Fittings {
-    /// The number of the player's camera mode.
+    /// The index of the player camera's mode.
     pub camera_mode: usize,
-    /// What clients have set, by the number of the mode.
+    /// The camera settings that clients have changed, by the index of the mode.
     pub camera_settings: BTreeMap<usize, Table>,
-    /// The number of the stability control's mode.
+    /// The index of the stability control's mode.
     pub esc_mode: usize,
+    /// The log that `StartVSLLogging` has started.
     pub log: Option<Log>,
+    /// The settings for the next log of statistics.
     pub statistics: StatisticsSettings,
+    /// The recorder of mass and node samples that `StartRecording` has started.
     pub sampler: Option<Sampler>,
+    /// The vehicle's Lua state, which is created on first use.
     pub lua: Option<Interpreter>,
-    /// The keys that Lua has added to the Electrics sensor.
-    pub own_electrics: Table,
+    /// The values that Lua has added to the Electrics sensor.
+    pub custom_electrics: Table,
 }

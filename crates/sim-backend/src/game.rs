@@ -18,56 +18,76 @@ use crate::scenario::Scenario;
 use crate::sensors::Sensors;
 use crate::{Content, logging};
 
-/// Everything that `Quit` restores.
+/// The state of one run of the game: everything that `Quit` resets.
 #[derive(Debug, Clone)]
 pub struct Game {
     pub world: World,
     pub sensors: Sensors,
-    /// `None` in the main menu.
-    pub loaded: Option<Loaded>,
+    /// The loaded scenario, or `None` in the main menu.
+    pub loaded: Option<LoadedScenario>,
+    /// The vehicle that the player is in.
     pub player: Option<VehicleId>,
     pub is_paused: bool,
+    /// The frame limit that a client has set.
     pub frame_limit_per_s: Option<f64>,
-    /// Above zero, a frame lasts a multiple of 50 ms; otherwise one period of the frame limit.
+    /// The game's physics speed factor. If it is positive, a frame lasts that many times 50 ms.
+    /// Otherwise a frame lasts one period of the frame limit.
     pub speed_factor: f64,
+    /// The game settings that clients have changed.
     pub settings: BTreeMap<String, Value>,
-    /// For each kind of debug drawing.
+    /// The last id given to each kind of debug drawing, by the key of the id in the reply.
     pub last_drawing_ids: BTreeMap<&'static str, f64>,
-    /// Only of the vehicles that have needed any.
+    /// The vehicles' sessions. A vehicle gets its entry on first use.
     pub fittings: BTreeMap<VehicleId, Fittings>,
     pub scripting: Scripting,
 }
 
-/// The scenario, or the bare level, that is loaded.
+/// The scenario that is loaded, and the state that lasts as long as it does. A bare level is loaded
+/// as a free-roam scenario.
 #[derive(Debug, Clone)]
-pub struct Loaded {
+pub struct LoadedScenario {
     pub scenario: Arc<Scenario>,
     pub level: Arc<Level>,
-    /// The group that holds the scenario's own vehicles, roads and objects in the scene tree, and
-    /// their ids.
+    /// The name of the scene tree's group for the scenario's own vehicles, roads and objects.
     pub prefab_name: String,
+    /// The ids of the scenario's own vehicles, roads and objects.
     pub prefab_ids: BTreeSet<u32>,
     pub traffic: Traffic,
-    /// A platoon's id is its place here, from 1.
+    /// The platoons, including disbanded ones. A platoon's id is its index plus one.
     pub platoons: Vec<Platoon>,
-    /// What `ResetTerrain` brings back, and the ids of the roads that it takes away.
-    pub ground_before_import: Option<(Ground, Vec<u32>)>,
-    /// The world's time at the last start or restart.
+    /// The last import of terrain and roads, which `ResetTerrain` undoes.
+    pub terrain_import: Option<TerrainImport>,
+    /// The world's time at the last start or restart, or `None` before the start.
     pub started_at_s: Option<f64>,
-    /// The scenario's vehicles as they were loaded, for a restart.
-    grid: Vec<(VehicleId, Identity, Arc<VehicleSpec>, Pose)>,
+    starting_vehicles: Vec<StartingVehicle>,
 }
 
-fn void() -> Arc<Land> {
+/// The record needed to undo an import of terrain and roads.
+#[derive(Debug, Clone)]
+pub struct TerrainImport {
+    pub previous_ground: Ground,
+    pub added_road_ids: Vec<u32>,
+}
+
+/// One of the scenario's vehicles as it was loaded, kept for a restart.
+#[derive(Debug, Clone)]
+struct StartingVehicle {
+    id: VehicleId,
+    identity: Identity,
+    spec: Arc<VehicleSpec>,
+    pose: Pose,
+}
+
+/// Returns the scene of the main menu: flat ground with nothing on it.
+fn empty_scene() -> Arc<Land> {
     Arc::new(Ground::flat(0.0).into())
 }
 
 impl Default for Game {
     fn default() -> Self {
-        let (world, sensors) = (World::new(void()), Sensors::default());
         Self {
-            world,
-            sensors,
+            world: World::new(empty_scene()),
+            sensors: Sensors::default(),
             loaded: None,
             player: None,
             is_paused: false,
@@ -82,14 +102,15 @@ impl Default for Game {
 }
 
 impl Game {
+    /// Returns whether frames run by themselves, and how many a second.
     pub fn pace(&self) -> Pace {
-        let frames_per_s = self.frame_limit_per_s.unwrap_or(Pace::DEFAULT_FRAMES_PER_S);
         Pace {
             running: self.loaded.is_some() && !self.is_paused,
-            frames_per_s,
+            frames_per_s: self.frame_limit_per_s.unwrap_or(Pace::DEFAULT_FRAMES_PER_S),
         }
     }
 
+    /// Returns the simulated time that one frame lasts.
     pub fn frame_s(&self) -> f64 {
         if self.speed_factor > 0.0 {
             self.speed_factor * Pace::SPEED_FACTOR_FRAME_S
@@ -98,50 +119,59 @@ impl Game {
         }
     }
 
-    /// Gives what the frame has to own up to.
+    /// Advances the world, the sensors and the logs by one frame. Returns a notice for each log
+    /// that has had to end.
     pub fn run_frame(&mut self) -> Vec<Notice> {
-        self.sensors.settle(&self.world, |_| true);
+        // A reading that an edit has made stale must show the world before it moves on.
+        self.sensors.refresh_stale(&self.world);
         self.world.run_frame(self.frame_s());
-        self.sensors.follow_frame(&self.world);
-        let world = &self.world;
-        let logs = self.fittings.iter_mut();
-        let ends = logs.filter_map(|(id, fittings)| {
-            logging::follow_frame(fittings, world.vehicle(*id)?, world.time_s())
-        });
-        ends.map(|cause| Notice::new(NoticeKind::Sensor, format!("a log has ended. {cause}")))
-            .collect()
+        self.sensors.on_frame(&self.world);
+
+        let mut notices = Vec::new();
+        for (id, session) in &mut self.fittings {
+            if let Some(vehicle) = self.world.vehicle(*id)
+                && let Some(cause) = logging::follow_frame(session, vehicle, self.world.time_s())
+            {
+                let message = format!("a log has ended. {cause}");
+                notices.push(Notice::new(NoticeKind::Sensor, message));
+            }
+        }
+        notices
     }
 
-    /// A copy to restart from. It cannot hold Lua's states or open logs, which all clones share.
+    /// Returns a copy to restart from. The copy has no Lua states or open logs, because a clone
+    /// would share those with the original.
     pub fn snapshot(&self) -> Self {
         let mut copy = Self {
             scripting: Scripting::default(),
             ..self.clone()
         };
-        copy.fittings
-            .values_mut()
-            .for_each(|fittings| (fittings.lua, fittings.log) = (None, None));
+        for session in copy.fittings.values_mut() {
+            session.lua = None;
+            session.log = None;
+        }
         copy
     }
 
-    /// Those of a vehicle that exists.
+    /// Returns a vehicle's session, creating it on first use. The vehicle must exist.
     pub fn fittings(&mut self, id: VehicleId) -> &mut Fittings {
         self.fittings.entry(id).or_default()
     }
 
     /// Puts a new vehicle in the place of an old one, under the same id.
-    pub fn replace(&mut self, id: VehicleId, identity: Identity, spec: Arc<VehicleSpec>) {
+    pub fn replace_vehicle(&mut self, id: VehicleId, identity: Identity, spec: Arc<VehicleSpec>) {
         self.fittings.remove(&id);
         self.world.replace(id, identity, spec);
     }
 
-    /// The loaded scenario, unless it is only a level.
-    pub fn scenario(&self) -> Option<&Loaded> {
+    /// Returns the loaded scenario, or `None` in the main menu and in free roam.
+    pub fn scenario(&self) -> Option<&LoadedScenario> {
         self.loaded
             .as_ref()
             .filter(|loaded| !loaded.scenario.is_freeroam)
     }
 
+    /// Finds a vehicle by name or by id. A name that no vehicle has is tried as an id in text form.
     pub fn find_vehicle(&self, wanted: NameOrId) -> Option<VehicleId> {
         let by_id = |number: f64| {
             self.world
@@ -155,140 +185,168 @@ impl Game {
         }
     }
 
-    /// Replaces the world with a scenario that has not started. Gives what it had to invent or
-    /// ignore.
+    /// Replaces the world with a scenario that has not started. Returns notices about what had to
+    /// be invented or ignored.
     pub fn load(&mut self, scenario: Scenario, content: &Content) -> Vec<Notice> {
         let mut notices = scenario.notices.clone();
-        let level = content.level(&scenario.level).cloned().unwrap_or_else(|| {
-            notices.insert(
-                0,
-                Notice::new(NoticeKind::Level, content.missing_level(&scenario.level)),
-            );
-            Arc::new(Level::stand_in(&scenario.level))
-        });
+        let level = match content.level(&scenario.level) {
+            Some(level) => level.clone(),
+            None => {
+                let message = content.missing_level(&scenario.level);
+                notices.insert(0, Notice::new(NoticeKind::Level, message));
+                Arc::new(Level::stand_in(&scenario.level))
+            }
+        };
         self.world.load(level.land());
         self.fittings.clear();
+
         let mut prefab_ids = BTreeSet::new();
+        // Editing the scene copies it, so a scenario that adds nothing keeps sharing the level's.
         if !scenario.level_items.is_empty() || !scenario.scenery.is_empty() {
-            let land = self.world.land_mut();
-            scenario.level_items.add_to(land);
-            let first_id = land.next_id();
-            scenario.scenery.add_to(land);
-            prefab_ids.extend(first_id..land.next_id());
+            let scene = self.world.land_mut();
+            scenario.level_items.add_to(scene);
+            let first_id = scene.next_id();
+            scenario.scenery.add_to(scene);
+            prefab_ids.extend(first_id..scene.next_id());
         }
 
-        // Lowest first: where the ground is not known, a car that is dropped on another must not
-        // raise it.
+        let starting_vehicles = self.spawn_scenario_vehicles(&scenario, content, &mut notices);
+        prefab_ids.extend(starting_vehicles.iter().map(|vehicle| vehicle.id.0));
+        self.player = scenario.player().and_then(|name| self.world.find(name));
+
+        // A stand-in for a real map has a road even if no vehicle has caused one to be invented.
+        let scene = self.world.land();
+        if scene.invents_roads && !scene.map().has_drivable_road() {
+            self.world
+                .land_mut()
+                .invent_street(DVec2::ZERO, DVec2::NEG_Y);
+        }
+
+        let file_name = scenario.path.rsplit('/').next().unwrap_or_default();
+        self.loaded = Some(LoadedScenario {
+            prefab_name: file_name.trim_end_matches(".json").to_lowercase(),
+            prefab_ids,
+            scenario: Arc::new(scenario),
+            level,
+            traffic: Traffic::default(),
+            platoons: Vec::new(),
+            terrain_import: None,
+            started_at_s: None,
+            starting_vehicles,
+        });
+        notices
+    }
+
+    /// Spawns a scenario's vehicles, frozen until the scenario starts.
+    fn spawn_scenario_vehicles(
+        &mut self,
+        scenario: &Scenario,
+        content: &Content,
+        notices: &mut Vec<Notice>,
+    ) -> Vec<StartingVehicle> {
+        // The lowest vehicle goes first. Where the ground is not known it forms under the vehicles,
+        // and a car that is dropped on another must not raise it.
         let mut plans: Vec<_> = scenario.vehicles.iter().collect();
-        plans.sort_by(|one, other| one.pose.position.z.total_cmp(&other.pose.position.z));
-        let mut grid = Vec::new();
+        plans.sort_by(|a, b| a.pose.position.z.total_cmp(&b.pose.position.z));
+
+        let mut spawned = Vec::new();
         for plan in plans {
-            let (identity, spec, stand_in) = plan.order.fill(content);
-            notices.extend(stand_in);
+            let (identity, spec, model_notices) = plan.order.fill(content);
+            notices.extend(model_notices);
             notices.extend(self.ground_notice(&identity.name, &spec, plan.pose, plan.placement));
             let id = self
                 .world
                 .spawn(identity.clone(), spec.clone(), plan.pose, plan.placement);
             if let Some(vehicle) = self.world.vehicle_mut(id) {
                 vehicle.is_frozen = true;
-                prefab_ids.insert(id.0);
-                grid.push((id, identity, spec, vehicle.pose()));
+                spawned.push(StartingVehicle {
+                    id,
+                    identity,
+                    spec,
+                    pose: vehicle.pose(),
+                });
             }
         }
-        self.player = scenario.player().and_then(|name| self.world.find(name));
-        if self.world.land().invents_roads && !self.world.land().map().has_drivable_road() {
-            self.world
-                .land_mut()
-                .invent_street(DVec2::ZERO, DVec2::NEG_Y);
-        }
-        let file = scenario.path.rsplit('/').next().unwrap_or_default();
-        self.loaded = Some(Loaded {
-            prefab_name: file.trim_end_matches(".json").to_lowercase(),
-            prefab_ids,
-            scenario: Arc::new(scenario),
-            level,
-            traffic: Traffic::default(),
-            platoons: Vec::new(),
-            ground_before_import: None,
-            started_at_s: None,
-            grid,
-        });
-        notices
+        spawned
     }
 
-    /// Removes a vehicle. Its platoon closes up.
+    /// Removes a vehicle from the world. If it was in a platoon, the others close the gap.
     pub fn despawn(&mut self, id: VehicleId) {
         self.world.despawn(id);
         self.fittings.remove(&id);
-        self.player.take_if(|player| *player == id);
-        let platoons = self
-            .loaded
-            .iter_mut()
-            .flat_map(|loaded| &mut loaded.platoons);
-        for platoon in platoons.filter(|platoon| platoon.members.contains(&id)) {
-            let old = platoon.clone();
-            platoon.members.retain(|member| *member != id);
-            platoon.take_over(&old, &mut self.world);
+        if self.player == Some(id) {
+            self.player = None;
+        }
+
+        let Some(loaded) = &mut self.loaded else {
+            return;
+        };
+        for platoon in &mut loaded.platoons {
+            if platoon.members.contains(&id) {
+                let old = platoon.clone();
+                platoon.members.retain(|member| *member != id);
+                platoon.update_drivers(&old, &mut self.world);
+            }
         }
     }
 
-    /// Lets the vehicles drive, and zeroes the timer.
-    pub fn start(&mut self) {
+    /// Lets the vehicles drive, and zeroes the scenario's timer.
+    pub fn start_scenario(&mut self) {
         if let Some(loaded) = &mut self.loaded {
             loaded.started_at_s = Some(self.world.time_s());
         }
-        self.world
-            .vehicles_mut()
-            .for_each(|vehicle| vehicle.is_frozen = false);
+        for vehicle in self.world.vehicles_mut() {
+            vehicle.is_frozen = false;
+        }
     }
 
-    /// Puts the scenario's vehicles back as new, those that were despawned too, and starts.
-    pub fn restart(&mut self) {
+    /// Puts the scenario's vehicles back as new, including despawned ones, and starts the scenario.
+    pub fn restart_scenario(&mut self) {
         let Some(loaded) = &self.loaded else { return };
-        for (id, identity, spec, pose) in &loaded.grid {
-            // A replacement keeps the id, and the place on the grid with it.
-            match self
-                .world
-                .vehicle(*id)
-                .map(|_| *id)
-                .or_else(|| self.world.find(&identity.name))
-            {
-                Some(id) => self.world.teleport(id, *pose, Placement::Exact, true),
-                None => {
-                    drop(
-                        self.world
-                            .spawn(identity.clone(), spec.clone(), *pose, Placement::Exact),
-                    )
-                }
+        for start in &loaded.starting_vehicles {
+            // A replacement vehicle keeps the id, and with it the starting position.
+            let current_id = if self.world.vehicle(start.id).is_some() {
+                Some(start.id)
+            } else {
+                self.world.find(&start.identity.name)
+            };
+            if let Some(id) = current_id {
+                self.world.teleport(id, start.pose, Placement::Exact, true);
+            } else {
+                let identity = start.identity.clone();
+                self.world
+                    .spawn(identity, start.spec.clone(), start.pose, Placement::Exact);
             }
         }
+
         for vehicle in self.world.vehicles_mut() {
             vehicle.driver.restart();
-            vehicle.lights.command(
-                LightChange {
-                    lightbar: Some(0),
-                    ..LightChange::default()
-                },
-                &vehicle.spec,
-            );
+            // The game switches the light bars off (ge/extensions/scenario/scenarios.lua).
+            let light_bar_off = LightChange {
+                lightbar: Some(0),
+                ..LightChange::default()
+            };
+            vehicle.lights.command(light_bar_off, &vehicle.spec);
         }
-        self.player = loaded
-            .scenario
-            .player()
-            .and_then(|name| self.world.find(name))
-            .or(self.player);
-        self.start();
+
+        if let Some(name) = loaded.scenario.player()
+            && let Some(id) = self.world.find(name)
+        {
+            self.player = Some(id);
+        }
+        self.start_scenario();
     }
 
     /// Returns to the main menu. The pause and the frame settings stay.
     pub fn unload(&mut self) {
-        self.world.load(void());
+        self.world.load(empty_scene());
         self.fittings.clear();
-        (self.loaded, self.player) = (None, None);
+        self.loaded = None;
+        self.player = None;
     }
 
-    /// Owns up if a vehicle is about to be put where the game would let it fall out of the world,
-    /// or on a cliff.
+    /// Returns a notice if a vehicle is about to be put where the game would let it fall out of the
+    /// world, or on a cliff.
     pub fn ground_notice(
         &self,
         name: &str,
@@ -296,23 +354,18 @@ impl Game {
         pose: Pose,
         placement: Placement,
     ) -> Option<Notice> {
-        let buried = self
-            .world
-            .deep_burial_m(spec, pose)
-            .filter(|_| placement == Placement::Exact);
-        let message = match (buried, self.world.cliff_grade(spec, pose)) {
-            (Some(depth_m), _) => {
-                format!(
-                    "vehicle '{name}' was put {depth_m:.0} m under the ground, and is lifted out of it"
-                )
-            }
-            (_, Some(grade)) => {
-                format!(
-                    "the ground bends to vehicle '{name}' at {:.0} %, which is too steep to drive",
-                    100.0 * grade
-                )
-            }
-            _ => return None,
+        let message = if placement == Placement::Exact
+            && let Some(depth_m) = self.world.deep_burial_m(spec, pose)
+        {
+            format!(
+                "vehicle '{name}' was put {depth_m:.0} m under the ground, and is lifted out of it"
+            )
+        } else {
+            let percent = 100.0 * self.world.cliff_grade(spec, pose)?;
+            format!(
+                "the ground bends to vehicle '{name}' at {percent:.0} %, which is too steep to \
+                 drive"
+            )
         };
         Some(Notice::harmless(NoticeKind::Ground, message))
     }

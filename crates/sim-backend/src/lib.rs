@@ -1,8 +1,25 @@
 //! Answers BeamNG.tech requests from the simulation.
 //!
-//! It turns wire messages into calls on `sim-core`, and reads data files and the user folder. It
-//! opens no socket.
+//! This crate turns wire messages into calls on `sim-core`, and reads data files and the user
+//! folder. It opens no socket. The server drives it through [`SimBackend`], which holds the state
+//! in two parts: `Game` is everything that a restart of the game resets, and `Installation` is what
+//! surrounds the game, such as the data files.
+//!
+//! 1. At start-up, the owner reads the data files into [`Content`], calls [`SimBackend::new`], and
+//!    may load a scenario with [`SimBackend::start_in_scenario`].
+//! 2. For each request the server calls [`Backend::handle`], and `handlers` picks the function that
+//!    serves the request's type. A handler reads or edits the game, with the help of `prefab`,
+//!    `scenario_store`, `readings`, `export` and the like. A reply that needs rendering is handed
+//!    to the server as a job for another thread.
+//! 3. For each frame the server calls [`Backend::run_frame`]. That runs Lua's frame hooks, moves
+//!    the world, updates `sensors` and `logging`, and sends the due requests of a capture that is
+//!    being played. No request is there to carry the effects of a frame, so `background_host` keeps
+//!    them until the server fetches them.
+//! 4. When a client quits, [`Backend::restart`] puts the game back to its state at start-up.
+//!
+//! The HTTP API and the viewer reach the world through `simulation` and `viewer`.
 
+mod background_host;
 mod captures;
 mod content;
 mod export;
@@ -10,12 +27,11 @@ mod fittings;
 mod game;
 mod geometry;
 mod handlers;
+mod launch;
 mod logging;
 mod lua;
 mod maps;
-mod offstage;
 mod parts;
-mod plan_view;
 mod platoon;
 mod prefab;
 mod readings;
@@ -26,6 +42,7 @@ mod simulation;
 mod spellings;
 mod user_folder;
 mod vehicle_order;
+mod viewer;
 
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
@@ -38,38 +55,25 @@ use tcom_protocol::{
     Request, Simulation, Work,
 };
 
+use background_host::BackgroundHost;
 use captures::Captures;
 pub use content::{Content, ContentError};
 use game::Game;
 use handlers::Context;
-use offstage::Offstage;
-pub use plan_view::scene_of_prefab;
-use sensors::Threads;
+use launch::OverriddenSettings;
+pub use launch::{LaunchFlags, LaunchSource};
+use sensors::RenderPool;
 pub use user_folder::{UserFolder, VERSION_FOLDER};
+pub use viewer::scene_of_prefab;
 
-/// The folders that clients are told of, as they see them.
+/// The folders that clients are told about, as paths on the client's machine.
 #[derive(Debug, Clone)]
 pub struct ReportedPaths {
-    /// Stands for the game's installation.
+    /// The folder that stands for the game's installation.
     pub home: PathBuf,
     /// The user folder, without the version folder in it.
     pub user: String,
 }
-
-/// The flags with which a client has launched the game, where that launch has led to this
-/// simulation.
-#[derive(Debug, Clone, Default)]
-pub struct LaunchFlags {
-    /// The game's `-userpath`.
-    pub user_path: Option<PathBuf>,
-    /// Whether the launch has `-gfx null`.
-    pub lacks_gpu: bool,
-    /// The chunks of `-lua`.
-    pub lua: Vec<String>,
-}
-
-/// Gives the launch that has been announced since it was last called, if any.
-pub type Launches = Box<dyn FnMut() -> Option<LaunchFlags> + Send>;
 
 /// Why the scenario named at start-up cannot be loaded.
 #[derive(Debug, thiserror::Error)]
@@ -79,178 +83,126 @@ pub struct StartError {
     cause: String,
 }
 
-/// What is no part of a snapshot. All but the captures outlives a restart of the game.
+/// The files and resources around the game, which are not part of a snapshot.
+///
+/// Every field but `captures` outlives a restart of the game.
 struct Installation {
     content: Content,
     user_folder: UserFolder,
     paths: ReportedPaths,
     has_gpu: bool,
-    threads: Threads,
+    render_pool: RenderPool,
     captures: Captures,
-    /// The levels of which the log has said that they are stand-ins.
-    introduced_levels: BTreeSet<String>,
+    /// The levels that the log has already described as stand-ins.
+    logged_stand_ins: BTreeSet<String>,
 }
 
-/// A [`Backend`] that simulates.
+impl Installation {
+    /// Logs, once for each stock level, that the level is not the game's map of that name.
+    fn log_if_stand_in(&mut self, level_name: &str) {
+        let Some(level) = self.content.level(level_name) else {
+            return;
+        };
+        if level.is_stock && self.logged_stand_ins.insert(level.name.clone()) {
+            tracing::info!(
+                "level '{}' is a stand-in: invented roads and ground, not the game's map",
+                level.name
+            );
+        }
+    }
+}
+
+/// A [`Backend`] that answers requests by simulating the game.
 pub struct SimBackend {
     installation: Installation,
     game: Game,
+    /// The state that a restart returns to.
     game_at_start: Game,
-    offstage: Offstage,
-    new_content: (Sender<Content>, Receiver<Content>),
-    launches: Option<Launches>,
-    before_launch: BeforeLaunch,
-    /// The release that the last client to say `Hello` expects. It outlasts resets and snapshots.
+    background_host: BackgroundHost,
+    content_sender: Sender<Content>,
+    /// Receives data files that have been read again.
+    content_receiver: Receiver<Content>,
+    launch_source: Option<LaunchSource>,
+    overridden_by_launch: OverriddenSettings,
+    /// The game release that the last client to say `Hello` expects. It is kept outside `game` so
+    /// that it outlasts resets and snapshots.
     release: Option<&'static GameRelease>,
 }
 
-/// The settings that a launch has replaced until the next restart.
-#[derive(Default)]
-struct BeforeLaunch {
-    user_folder_and_reported_path: Option<(UserFolder, String)>,
-    has_gpu: Option<bool>,
-}
-
 impl SimBackend {
-    /// A game in its main menu.
+    /// Creates a backend whose game is in its main menu.
     pub fn new(content: Content, user_folder: UserFolder, paths: ReportedPaths) -> Self {
-        let (threads, captures, introduced_levels) = Default::default();
         let installation = Installation {
             content,
             user_folder,
             paths,
             has_gpu: true,
-            threads,
-            captures,
-            introduced_levels,
+            render_pool: RenderPool::default(),
+            captures: Captures::default(),
+            logged_stand_ins: BTreeSet::new(),
         };
-        let (game, game_at_start, offstage) = Default::default();
+        let (content_sender, content_receiver) = mpsc::channel();
         Self {
             installation,
-            game,
-            game_at_start,
-            offstage,
-            new_content: mpsc::channel(),
-            launches: None,
-            before_launch: BeforeLaunch::default(),
+            game: Game::default(),
+            game_at_start: Game::default(),
+            background_host: BackgroundHost::default(),
+            content_sender,
+            content_receiver,
+            launch_source: None,
+            overridden_by_launch: OverriddenSettings::default(),
             release: None,
         }
     }
 
-    /// What is sent there replaces its data files from the next request on. What is loaded stays as
-    /// it is.
+    /// Returns a channel for replacing the data files.
+    ///
+    /// New content applies from the next request on. The level and the vehicles that are already
+    /// loaded stay as they are.
     pub fn content_sender(&self) -> Sender<Content> {
-        self.new_content.0.clone()
+        self.content_sender.clone()
     }
 
-    /// Loads and starts a scenario, now and after every restart. Gives the notices that loading it
-    /// raises.
+    /// Loads and starts a scenario, now and after every restart. Returns the notices that loading
+    /// it raises.
     pub fn start_in(&mut self, name: &str) -> Result<Vec<Notice>, StartError> {
-        let failed = |cause: String| StartError {
-            name: name.to_owned(),
-            cause,
-        };
-        let Installation {
-            content,
-            user_folder,
-            ..
-        } = &self.installation;
-        let found = scenario_store::find(content, user_folder, name);
-        let scenario = found
+        let user_folder = &self.installation.user_folder;
+        let scenario = scenario_store::find(&self.installation.content, user_folder, name)
             .and_then(|scenario| scenario_store::with_level_items(user_folder, scenario))
-            .map_err(failed)?;
-        self.installation.introduce_level(&scenario.level);
+            .map_err(|cause| StartError {
+                name: name.to_owned(),
+                cause,
+            })?;
+
+        self.installation.log_if_stand_in(&scenario.level);
         let notices = self.game.load(scenario, &self.installation.content);
-        self.game.start();
+        self.game.start_scenario();
         self.keep_as_start();
         Ok(notices)
     }
 
-    /// Decides where the AI wanders and what noise the sensors have, now and after every restart.
+    /// Sets the seed of the AI's random routes and of the sensors' noise, now and after every
+    /// restart.
     pub fn set_seed(&mut self, seed: u64) {
-        (self.game.world.seed, self.game_at_start.world.seed) = (seed, seed);
+        self.game.world.seed = seed;
+        self.game_at_start.world.seed = seed;
     }
 
     /// Switches the sensors' noise on or off, now and after every restart.
     pub fn set_noise(&mut self, is_on: bool) {
-        (
-            self.game.sensors.is_noiseless,
-            self.game_at_start.sensors.is_noiseless,
-        ) = (!is_on, !is_on);
+        self.game.sensors.is_noiseless = !is_on;
+        self.game_at_start.sensors.is_noiseless = !is_on;
     }
 
-    /// Without one it refuses rendered sensors, as the game does.
-    pub fn set_gpu(&mut self, is_there: bool) {
-        self.installation.has_gpu = is_there;
-    }
-
-    /// How many threads render; by default one a core.
-    pub fn set_threads(&mut self, count: Option<NonZeroUsize>) {
-        self.installation.threads = Threads::new(count);
-    }
-
-    /// Asks there at each `Hello`, and takes a launch's settings for the rest of that run of the
+    /// Sets whether the game has a GPU. Without a GPU, rendered sensors are refused, as in the
     /// game.
-    pub fn follow_launches(&mut self, launches: Launches) {
-        self.launches = Some(launches);
+    pub fn set_gpu(&mut self, has_gpu: bool) {
+        self.installation.has_gpu = has_gpu;
     }
 
-    fn take_launch(&mut self, host: &mut dyn Host) -> Result<(), Failure> {
-        let Some(LaunchFlags {
-            user_path,
-            lacks_gpu,
-            lua,
-        }) = self.launches.as_mut().and_then(|next| next())
-        else {
-            return Ok(());
-        };
-        if !host.is_only_client() {
-            let message = "a second game is launched while the first has a client, and both share one world; \
-                start a server for each";
-            host.notice(Notice::new(NoticeKind::Message, message))?;
-        }
-        self.undo_launch();
-        let Installation {
-            user_folder,
-            paths,
-            has_gpu,
-            ..
-        } = &mut self.installation;
-        if let Some(path) = user_path {
-            let unusable = |error| {
-                Failure::error(format!(
-                    "Cannot use {} as the user folder: {error}",
-                    path.display()
-                ))
-            };
-            let folder = std::mem::replace(user_folder, UserFolder::open(&path).map_err(unusable)?);
-            self.before_launch.user_folder_and_reported_path = Some((
-                folder,
-                std::mem::replace(&mut paths.user, path.display().to_string()),
-            ));
-        }
-        if lacks_gpu {
-            self.before_launch.has_gpu = Some(std::mem::replace(has_gpu, false));
-        }
-        for chunk in lua {
-            self.run_offstage(|context| {
-                lua::run_chunk(context, None, chunk.into(), false).map(drop)
-            });
-        }
-        Ok(())
-    }
-
-    fn take_release(&mut self) {
-        self.game.world.release = self.release.unwrap_or(self.game.world.release);
-    }
-
-    fn undo_launch(&mut self) {
-        if let Some((folder, reported)) = self.before_launch.user_folder_and_reported_path.take() {
-            (self.installation.user_folder, self.installation.paths.user) = (folder, reported);
-        }
-        if let Some(has_gpu) = self.before_launch.has_gpu.take() {
-            self.installation.has_gpu = has_gpu;
-        }
+    /// Sets the number of rendering threads. `None`, the default, means one for each core.
+    pub fn set_threads(&mut self, count: Option<NonZeroUsize>) {
+        self.installation.render_pool = RenderPool::new(count);
     }
 
     /// Makes the present state the one that a restart returns to.
@@ -258,15 +210,24 @@ impl SimBackend {
         self.game_at_start = self.game.snapshot();
     }
 
-    /// Runs the game engine's Lua as the game's `-lua` flag does. Gives the notices that it raises.
+    /// Runs a chunk in the game engine's Lua, as the game's `-lua` flag does. Returns the notices
+    /// that the chunk raises.
     pub fn run_lua(&mut self, chunk: &str) -> Vec<Notice> {
-        self.run_offstage(|context| {
-            lua::run_chunk(context, None, chunk.to_owned().into(), false).map(drop)
-        });
+        self.run_engine_chunk(chunk.to_owned());
         self.take_notices()
     }
 
-    fn run_offstage(&mut self, act: impl FnOnce(&mut Context) -> Result<(), Failure>) {
+    /// Runs a chunk in the game engine's Lua, outside any request.
+    fn run_engine_chunk(&mut self, chunk: String) {
+        self.run_in_background(|context| {
+            lua::run_chunk(context, None, chunk.into(), false)?;
+            Ok(())
+        });
+    }
+
+    /// Runs Lua that no request has asked for. There is no client to send an error to, so a failure
+    /// becomes a notice.
+    fn run_in_background(&mut self, action: impl FnOnce(&mut Context) -> Result<(), Failure>) {
         let call = Call {
             request: &Request::default(),
             origin: Origin::Ge,
@@ -277,103 +238,98 @@ impl SimBackend {
             &mut self.game,
             &mut self.installation,
             call,
-            &mut self.offstage,
+            &mut self.background_host,
         );
-        if let Err(failure) = act(&mut context) {
-            self.offstage
-                .notices
-                .push(Notice::new(NoticeKind::Lua, failure.to_string()));
+        if let Err(failure) = action(&mut context) {
+            let notice = Notice::new(NoticeKind::Lua, failure.to_string());
+            self.background_host.notices.push(notice);
         }
-        self.game.sensors.follow_edits(&self.game.world);
+        self.game.sensors.apply_world_edits(&self.game.world);
     }
 
-    fn play_on(&mut self) {
+    /// Makes the world behave as the release that the client expects. A restart or a restored
+    /// snapshot may have brought back a world with another release.
+    fn apply_release(&mut self) {
+        if let Some(release) = self.release {
+            self.game.world.release = release;
+        }
+    }
+
+    /// Sends the due requests of the capture that is being played, if there is one, and cleans up
+    /// when the capture ends.
+    fn advance_playback(&mut self) {
         let Some(mut playback) = self.installation.captures.playback.take() else {
             return;
         };
-        let outcome = playback.advance(&mut self.game, &mut self.installation, &mut self.offstage);
-        if outcome.as_ref().is_ok_and(|goes_on| *goes_on) {
+        let has_more = playback.advance(
+            &mut self.game,
+            &mut self.installation,
+            &mut self.background_host,
+        );
+        if matches!(has_more, Ok(true)) {
             self.installation.captures.playback = Some(playback);
             return;
         }
-        let (finished, quits) = playback.finish();
-        let causes = outcome
-            .err()
-            .map(|error| error.to_string())
-            .into_iter()
-            .chain(finished.err().map(|error| error.to_string()));
-        let causes = causes.map(|cause| self.installation.user_folder.in_clients_terms(&cause));
-        self.offstage.notices.extend(causes.map(|cause| {
-            Notice::new(
-                NoticeKind::Lua,
-                format!("a capture was not played to its end: {cause}"),
-            )
-        }));
-        self.offstage.aftermath.quits |= quits;
-        (
-            self.installation.captures.is_playing,
-            self.installation.captures.owed_frames,
-        ) = (false, 0);
+
+        let (written, quits) = playback.finish();
+        let errors = [
+            has_more.err().map(|error| error.to_string()),
+            written.err().map(|error| error.to_string()),
+        ];
+        for error in errors.into_iter().flatten() {
+            let cause = self.installation.user_folder.in_clients_terms(&error);
+            let message = format!("a capture was not played to its end: {cause}");
+            let notice = Notice::new(NoticeKind::Lua, message);
+            self.background_host.notices.push(notice);
+        }
+        self.background_host.effects.quits |= quits;
+        self.installation.captures.is_playing = false;
+        self.installation.captures.owed_frames = 0;
     }
 }
 
-impl Installation {
-    fn introduce_level(&mut self, name: &str) {
-        let Some(level) = self.content.level(name) else {
-            return;
-        };
-        if level.is_stock && self.introduced_levels.insert(level.name.clone()) {
-            tracing::info!(
-                "level '{}' is a stand-in: invented roads and ground, not the game's map",
-                level.name
-            );
-        }
+/// Appends the request to the capture that Lua has started, if there is one. A failed write ends
+/// the capture.
+fn record_request(context: &mut Context) {
+    let vehicle_id = context.origin_vehicle_id();
+    let Some(recording) = &mut context.installation.captures.recording else {
+        return;
+    };
+    let world = &context.game.world;
+    let vehicle_name = vehicle_id
+        .and_then(|id| world.vehicle(id))
+        .map(|vehicle| vehicle.identity.name.as_str());
+    if let Err(error) = recording.add(context.call.request, vehicle_name, world.time_s()) {
+        context.installation.captures.recording = None;
+        let message = format!("capturing requests has stopped: {error}");
+        // The request itself is served even if the host objects to the notice.
+        let _ = context.raise([Notice::new(NoticeKind::Lua, message)]);
     }
 }
 
 impl Backend for SimBackend {
     fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
-        if let Some(content) = self.new_content.1.try_iter().last() {
+        if let Some(content) = self.content_receiver.try_iter().last() {
             self.installation.content = content;
         }
-        if call.origin == Origin::Ge
-            && call.request.kind() == Some("Hello")
-            && let Err(failure) = self.take_launch(host)
-        {
+
+        let is_hello = call.origin == Origin::Ge && call.request.kind() == Some("Hello");
+        if is_hello && let Err(failure) = self.apply_pending_launch(host) {
             return vec![failure.into()];
         }
-        if self.release.is_none()
-            || (call.origin == Origin::Ge && call.request.kind() == Some("Hello"))
-        {
+        if is_hello || self.release.is_none() {
             self.release = Some(GameRelease::for_protocol(call.dialect.version.minor()));
         }
-        self.take_release();
+        self.apply_release();
+
         let mut context = Context::new(&mut self.game, &mut self.installation, call, host);
-        let (owner, world, recording) = (
-            context.owner(),
-            &context.game.world,
-            &mut context.installation.captures.recording,
-        );
-        let vehicle = || {
-            owner
-                .and_then(|id| world.vehicle(id))
-                .map(|vehicle| vehicle.identity.name.as_str())
-        };
-        if let Some(Err(error)) = recording
-            .as_mut()
-            .map(|recording| recording.add(call.request, vehicle(), world.time_s()))
-        {
-            *recording = None;
-            let _ = context.raise([Notice::new(
-                NoticeKind::Lua,
-                format!("capturing requests has stopped: {error}"),
-            )]);
-        }
+        record_request(&mut context);
         handlers::dispatch(context)
     }
 
     fn pace(&self) -> Pace {
         let pace = self.game.pace();
+        // A capture that is being played needs frames even while the game is paused.
         Pace {
             running: pace.running || self.installation.captures.is_playing,
             ..pace
@@ -385,46 +341,51 @@ impl Backend for SimBackend {
     }
 
     fn run_frame(&mut self) {
-        self.take_release();
+        self.apply_release();
+
+        // While a capture plays in a paused game, only the frames of a `Step` move the world.
         let captures = &mut self.installation.captures;
-        if !captures.is_playing || captures.owed_frames > 0 || self.game.pace().running {
+        let moves_world =
+            !captures.is_playing || captures.owed_frames > 0 || self.game.pace().running;
+        if moves_world {
             captures.owed_frames = captures.owed_frames.saturating_sub(1);
-            self.run_offstage(|context| lua::run_frame(context, context.game.frame_s()));
-            self.offstage.notices.extend(self.game.run_frame());
-            self.offstage
-                .notices
-                .extend(handlers::stall_notices(&mut self.game.world));
+            self.run_in_background(|context| lua::run_frame(context, context.game.frame_s()));
+            let notices = &mut self.background_host.notices;
+            notices.extend(self.game.run_frame());
+            notices.extend(handlers::take_stall_notices(&mut self.game.world));
         }
-        self.play_on();
+        self.advance_playback();
     }
 
     fn take_work(&mut self) -> Option<Work> {
-        let streams =
-            Some(self.game.sensors.take_streams(true)).filter(|streams| !streams.is_empty())?;
-        let threads = self.installation.threads.clone();
-        Some(Box::new(move || sensors::fill_streams(&threads, streams)))
+        let readings = self.game.sensors.take_all_stream_updates();
+        if readings.is_empty() {
+            return None;
+        }
+        let pool = self.installation.render_pool.clone();
+        Some(Box::new(move || sensors::write_streams(&pool, readings)))
     }
 
     fn take_notices(&mut self) -> Vec<Notice> {
-        std::mem::take(&mut self.offstage.notices)
+        std::mem::take(&mut self.background_host.notices)
     }
 
     fn take_aftermath(&mut self) -> Aftermath {
-        std::mem::take(&mut self.offstage.aftermath)
+        std::mem::take(&mut self.background_host.effects)
     }
 
     fn restart(&mut self) {
         self.undo_launch();
-        self.installation
-            .captures
-            .playback
-            .take()
-            .map(captures::Playback::finish);
-        (self.game, self.installation.captures) = (self.game_at_start.clone(), Captures::default());
+        if let Some(playback) = self.installation.captures.playback.take() {
+            // This run of the game is over, so there is nobody to report a failure to.
+            let _ = playback.finish();
+        }
+        self.game = self.game_at_start.clone();
+        self.installation.captures = Captures::default();
     }
 
     fn reset(&mut self) {
         self.restart();
-        self.offstage = Offstage::default();
+        self.background_host = BackgroundHost::default();
     }
 }

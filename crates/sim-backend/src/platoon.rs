@@ -1,71 +1,84 @@
-//! A platoon: each member follows the one before it.
+//! Platoons: lines of vehicles in which each member follows the one before it.
 
 use sim_core::driver::{Mode, SpeedMode};
 use sim_core::{Vehicle, VehicleId, World};
 
-/// Who drives the leader.
+/// How a platoon's leader is driven.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Lead {
+pub enum LeaderMode {
+    /// The client controls the leader.
     #[default]
     Client,
+    /// The AI drives in its `span` mode, no faster than the platoon's speed.
     Span,
+    /// The AI drives in its `traffic` mode, no faster than the platoon's speed.
     Traffic,
+    /// The cruise control holds the platoon's speed.
     Cruise,
 }
 
+/// A line of vehicles in which each member follows the one before it.
 #[derive(Debug, Clone, Default)]
 pub struct Platoon {
-    /// From the leader back. Empty once it is disbanded.
+    /// The members, from the leader back. The list is empty once the platoon is disbanded.
     pub members: Vec<VehicleId>,
-    pub lead: Lead,
+    pub leader_mode: LeaderMode,
     pub speed_mps: f64,
 }
 
 impl Platoon {
-    /// Gives new orders to the vehicles whose part differs from the one that they had in `old`. Any
-    /// that left stops.
-    pub fn take_over(&self, old: &Self, world: &mut World) {
-        let was_led = |id: &VehicleId| old.members.first() == Some(id);
-        for id in old.members.iter().filter(|id| !self.members.contains(id)) {
-            world.vehicle_mut(*id).into_iter().for_each(Vehicle::park);
+    /// Reconfigures the drivers whose role differs from the one that they had in `old`, the
+    /// previous state of this platoon. A vehicle that has left the platoon parks.
+    pub fn update_drivers(&self, old: &Self, world: &mut World) {
+        for id in &old.members {
+            if !self.members.contains(id)
+                && let Some(vehicle) = world.vehicle_mut(*id)
+            {
+                vehicle.park();
+            }
         }
-        for pair in self
-            .members
-            .windows(2)
-            .filter(|pair| !old.members.windows(2).any(|known| known == *pair))
-        {
-            if let Some(follower) = world.vehicle_mut(pair[1]) {
+
+        for pair in self.members.windows(2) {
+            let is_new_pair = !old.members.windows(2).any(|old_pair| old_pair == pair);
+            if is_new_pair && let Some(follower) = world.vehicle_mut(pair[1]) {
                 follower.set_cruise(None);
                 follower.set_driver_mode(Mode::Follow);
                 let settings = &mut follower.driver.settings;
-                (settings.target, settings.speed_mode, settings.keeps_lane) =
-                    (Some(pair[0]), SpeedMode::Off, true);
+                settings.target = Some(pair[0]);
+                settings.speed_mode = SpeedMode::Off;
+                settings.keeps_lane = true;
             }
         }
-        let is_new = !self.members.first().is_some_and(was_led) || self.lead != old.lead;
+
         if let Some(leader) = self.members.first().and_then(|id| world.vehicle_mut(*id)) {
-            let was_ours = leader.driver.mode() == Mode::Follow || old.lead != Lead::Client;
-            self.lead_with(leader, is_new && (was_ours || self.lead != Lead::Client));
+            self.update_leader(old, leader);
         }
     }
 
-    fn lead_with(&self, leader: &mut Vehicle, changes_mode: bool) {
-        let mode = match self.lead {
-            Lead::Client | Lead::Cruise => Mode::Disabled,
-            Lead::Span => Mode::Span,
-            Lead::Traffic => Mode::Traffic,
-        };
-        if changes_mode {
-            leader.set_driver_mode(mode);
+    fn update_leader(&self, old: &Self, leader: &mut Vehicle) {
+        let has_new_role =
+            self.members.first() != old.members.first() || self.leader_mode != old.leader_mode;
+        // A leader that the client has been driving, and goes on driving, keeps its AI mode.
+        let stays_with_client = leader.driver.mode() != Mode::Follow
+            && old.leader_mode == LeaderMode::Client
+            && self.leader_mode == LeaderMode::Client;
+        if has_new_role && !stays_with_client {
+            leader.set_driver_mode(match self.leader_mode {
+                LeaderMode::Client | LeaderMode::Cruise => Mode::Disabled,
+                LeaderMode::Span => Mode::Span,
+                LeaderMode::Traffic => Mode::Traffic,
+            });
             leader.set_cruise(None);
         }
-        match self.lead {
-            Lead::Client => {}
-            Lead::Cruise => leader.set_cruise(Some(self.speed_mps)),
-            Lead::Span | Lead::Traffic => {
+
+        match self.leader_mode {
+            LeaderMode::Client => {}
+            LeaderMode::Cruise => leader.set_cruise(Some(self.speed_mps)),
+            LeaderMode::Span | LeaderMode::Traffic => {
                 let settings = &mut leader.driver.settings;
-                (settings.speed_mps, settings.speed_mode, settings.keeps_lane) =
-                    (self.speed_mps, SpeedMode::Limit, true);
+                settings.speed_mps = self.speed_mps;
+                settings.speed_mode = SpeedMode::Limit;
+                settings.keeps_lane = true;
             }
         }
     }

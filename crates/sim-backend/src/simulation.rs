@@ -1,4 +1,4 @@
-//! What is done to the world from outside the protocol: a look at it, damage, and snapshots.
+//! Access to the world from outside the protocol: inspection, damage and snapshots.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use tcom_protocol::{
 
 use crate::game::Game;
 use crate::sensors::Sensors;
-use crate::{SimBackend, plan_view};
+use crate::{SimBackend, readings, viewer};
 
 impl Simulation for SimBackend {
     fn time_s(&self) -> f64 {
@@ -20,65 +20,59 @@ impl Simulation for SimBackend {
     }
 
     fn overview(&self) -> Overview {
-        let Game {
-            world,
-            loaded,
-            player,
-            is_paused,
-            ..
-        } = &self.game;
+        let game = &self.game;
+        let player = game.player.and_then(|id| game.world.vehicle(id));
+        let vehicles = game
+            .world
+            .vehicles()
+            .map(|(_, vehicle)| (vehicle.identity.name.clone(), vehicle_overview(vehicle)));
         Overview {
-            time: world.time_s(),
-            paused: *is_paused,
-            level: loaded.as_ref().map(|loaded| loaded.level.name.clone()),
-            player: player
-                .and_then(|id| world.vehicle(id))
-                .map(|vehicle| vehicle.identity.name.clone()),
-            vehicles: world
-                .vehicles()
-                .map(|(_, vehicle)| (vehicle.identity.name.clone(), brief(vehicle)))
-                .collect(),
+            time: game.world.time_s(),
+            paused: game.is_paused,
+            level: game.loaded.as_ref().map(|loaded| loaded.level.name.clone()),
+            player: player.map(|vehicle| vehicle.identity.name.clone()),
+            vehicles: vehicles.collect(),
         }
     }
 
     fn scene(&self) -> Scene {
-        let land = self.game.world.land();
-        let mut scene =
-            plan_view::scene(land.map().roads(), land.objects().map(|(_, object)| object));
-        let places = self
-            .game
-            .loaded
-            .iter()
-            .flat_map(|loaded| loaded.level.places());
-        scene
-            .waypoints
-            .extend(places.map(|(name, place)| (name.clone(), place.truncate().as_vec2().into())));
-        scene
+        let scene = self.game.world.land();
+        let objects = scene.objects().map(|(_, object)| object);
+        let mut view = viewer::map_view(scene.map().roads(), objects);
+        if let Some(loaded) = &self.game.loaded {
+            let places = loaded
+                .level
+                .places()
+                .iter()
+                .map(|(name, position)| (name.clone(), position.truncate().as_vec2().into()));
+            view.waypoints.extend(places);
+        }
+        view
     }
 
     fn scene_revision(&self) -> u64 {
-        // A reset or a restore may bring the same count of edits in another land.
-        let land = self.game.world.land();
-        self.game.world.edits()
-            ^ (std::ptr::from_ref(land).addr() as u64).rotate_left(16)
-            ^ u64::from(land.next_id()) << 40
+        // A reset or a restore may bring another scene with the same count of edits, so the
+        // scene's address and its next id are mixed in.
+        let scene = self.game.world.land();
+        let address = std::ptr::from_ref(scene).addr() as u64;
+        self.game.world.edits() ^ address.rotate_left(16) ^ (u64::from(scene.next_id()) << 40)
     }
 
     fn sensors(&self) -> Vec<SensorSign> {
-        plan_view::sensors(&self.game)
+        viewer::list_sensors(&self.game)
     }
 
     fn sight(&self, sensor: &str) -> Option<SightWork> {
-        plan_view::sight(&self.game, sensor, self.installation.threads.clone())
+        viewer::preview_job(&self.game, sensor, self.installation.render_pool.clone())
     }
 
-    fn damage(&mut self, name: &str, Blow { energy_j, side }: Blow) -> Result<(), Failure> {
-        let vehicle = self
-            .game
-            .world
-            .find(name)
-            .and_then(|id| self.game.world.vehicle_mut(id));
-        let towards = match side {
+    fn damage(&mut self, name: &str, event: Blow) -> Result<(), Failure> {
+        let world = &mut self.game.world;
+        let Some(vehicle) = world.find(name).and_then(|id| world.vehicle_mut(id)) else {
+            return Err(Failure::error(format!("There is no vehicle '{name}'.")));
+        };
+        // In vehicle space, +X points left and +Y points back.
+        let direction = match event.side {
             BodySide::Left => DVec3::X,
             BodySide::Right => DVec3::NEG_X,
             BodySide::Rear => DVec3::Y,
@@ -86,10 +80,7 @@ impl Simulation for SimBackend {
             BodySide::Roof => DVec3::Z,
             BodySide::Floor => DVec3::NEG_Z,
         };
-        vehicle
-            .ok_or_else(|| Failure::error(format!("There is no vehicle '{name}'.")))?
-            .damage
-            .absorb(energy_j, towards);
+        vehicle.damage.absorb(event.energy_j, direction);
         Ok(())
     }
 
@@ -98,64 +89,61 @@ impl Simulation for SimBackend {
             sensors: Sensors::default(),
             ..self.game.snapshot()
         };
-        copy.fittings
-            .values_mut()
-            .for_each(|fittings| fittings.sampler = None);
+        for session in copy.fittings.values_mut() {
+            session.sampler = None;
+        }
         Arc::new(copy)
     }
 
-    /// Sensors and Lua states belong to the clients that are there now, so they stay.
+    /// Restores a snapshot, and returns the vehicles that it does not have. Sensors and Lua states
+    /// belong to the clients that are connected, so they carry over.
     fn restore(&mut self, snapshot: &Snapshot) -> Result<Vec<VehicleKey>, Failure> {
-        let copy = snapshot
+        let saved = snapshot
             .downcast_ref::<Game>()
             .ok_or_else(|| Failure::error("It is no snapshot of a simulation."))?;
-        let (old, game) = (
-            std::mem::replace(&mut self.game, copy.clone()),
-            &mut self.game,
-        );
-        let is_gone = |(id, vehicle): &(_, &Vehicle)| {
-            game.world
-                .vehicle(*id)
-                .is_none_or(|other| other.identity.name != vehicle.identity.name)
-        };
-        let gone: BTreeSet<_> = old
-            .world
-            .vehicles()
-            .filter(is_gone)
-            .map(|(id, _)| id)
-            .collect();
-        (game.sensors, game.scripting) = (old.sensors, old.scripting);
-        game.sensors.move_to(&game.world, |id| !gone.contains(&id));
-        for (id, fittings) in old
-            .fittings
-            .into_iter()
-            .filter(|(id, _)| !gone.contains(id))
-        {
-            game.fittings(id).lua = fittings.lua;
+        let old = std::mem::replace(&mut self.game, saved.clone());
+        let game = &mut self.game;
+
+        let mut removed = BTreeSet::new();
+        for (id, vehicle) in old.world.vehicles() {
+            // The snapshot may have another vehicle under the same id.
+            let restored = game.world.vehicle(id);
+            if restored.is_none_or(|restored| restored.identity.name != vehicle.identity.name) {
+                removed.insert(id);
+            }
         }
-        Ok(gone.into_iter().map(|id| VehicleKey(id.0)).collect())
+
+        game.sensors = old.sensors;
+        game.scripting = old.scripting;
+        game.sensors
+            .move_to_world(&game.world, |id| !removed.contains(&id));
+        for (id, session) in old.fittings {
+            if !removed.contains(&id) {
+                game.fittings(id).lua = session.lua;
+            }
+        }
+        Ok(removed.into_iter().map(|id| VehicleKey(id.0)).collect())
     }
 }
 
-fn brief(vehicle: &Vehicle) -> VehicleOverview {
-    let (pose, pedals) = (vehicle.pose(), vehicle.pedals());
+fn vehicle_overview(vehicle: &Vehicle) -> VehicleOverview {
+    let pose = vehicle.pose();
+    let pedals = vehicle.pedals();
+    let box_centre = vehicle.corners().into_iter().sum::<DVec3>() / 8.0;
     VehicleOverview {
         model: Some(vehicle.identity.model.clone()),
         pos: Some(pose.position.into()),
         dir: Some(pose.forward().into()),
         vel: Some(vehicle.velocity_mps().into()),
+        // The game's quaternions are the inverse of the textbook ones.
         rotation: Some(pose.rotation.conjugate().into()),
-        middle: Some(
-            (vehicle.corners().into_iter().sum::<DVec3>() / 8.0)
-                .truncate()
-                .into(),
-        ),
+        middle: Some(box_centre.truncate().into()),
         size: Some([vehicle.spec.length_m, vehicle.spec.width_m]),
         throttle: Some(pedals.throttle),
         brake: Some(pedals.brake),
         steering: Some(vehicle.controls.filtered.steering),
         gear: Some(vehicle.gearbox.engaged_gear(&vehicle.spec).into()),
         rpm: Some(vehicle.engine.rpm),
-        damage: Some(crate::readings::total_damage(vehicle)),
+        damage: Some(readings::total_damage(vehicle)),
     }
 }

@@ -1,14 +1,21 @@
-//! The AI's modes and settings. The game acknowledges any of these, however vain.
+//! The AI's modes and settings.
+//!
+//! The game acknowledges these requests even when they have no effect
+//! (vehicle/extensions/tech/techCore.lua). The mock does too, and raises a notice that says why the
+//! AI cannot drive.
 
-use sim_core::driver::{Mode, Settings, SpeedMode, Stall};
-use sim_core::{Drive, World};
+use sim_core::driver::{Mode, SpeedMode, Stall};
+use sim_core::{Drive, VehicleId, World};
 use tcom_protocol::requests::{
     SetAiAggression, SetAiAvoidCars, SetAiMode, SetAiSpan, SetAiSpeed, SetAiTarget, SetDriveInLane,
 };
 use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
-use super::{Context, Handler, Results};
+use super::roads::checked_graph;
+use super::{Context, Handler, HandlerResult};
+use crate::game::Game;
 
+/// The cause that a notice gives when the level has no drivable road.
 pub(super) const NO_ROADS: &str =
     "this level has no road to drive on, unless the scenario adds one";
 
@@ -17,119 +24,118 @@ pub(super) const ALL: &[(&str, Handler)] = &[
         set_mode(context, context.parse::<SetAiMode>()?.mode)
     }),
     ("SetAiSpan", |context| {
-        set_mode(
-            context,
-            if context.parse::<SetAiSpan>()?.span {
-                "span"
-            } else {
-                "disabled"
-            },
-        )
+        let SetAiSpan { span } = context.parse()?;
+        set_mode(context, if span { "span" } else { "disabled" })
     }),
     ("SetAiSpeed", |context| {
         let SetAiSpeed { speed, mode } = context.parse()?;
-        let mode = speed_mode(context, mode)?;
+        let mode = parse_speed_mode(context, mode)?;
         if speed.0 < 0.0 && matches!(mode, SpeedMode::Limit | SpeedMode::Set) {
-            cannot_drive(
-                context,
-                &format!("its speed must not be negative, as {} is", speed.0),
-            )?;
+            let cause = format!("its speed must not be negative, as {} is", speed.0);
+            report_cannot_drive(context, &cause)?;
         }
-        set(context, |settings| {
-            (settings.speed_mps, settings.speed_mode) = (speed.0, mode)
-        })
+        let settings = &mut context.port_vehicle()?.driver.settings;
+        settings.speed_mps = speed.0;
+        settings.speed_mode = mode;
+        Ok(table! {})
     }),
     ("SetAiAggression", |context| {
         let SetAiAggression { aggression } = context.parse()?;
         if aggression.0 <= 0.0 {
-            cannot_drive(
-                context,
-                &format!("its aggression must be above 0, not {}", aggression.0),
-            )?;
+            let cause = format!("its aggression must be above 0, not {}", aggression.0);
+            report_cannot_drive(context, &cause)?;
         }
-        set(context, |settings| settings.aggression = aggression.0)
+        context.port_vehicle()?.driver.settings.aggression = aggression.0;
+        Ok(table! {})
     }),
     ("SetDriveInLane", |context| {
         let SetDriveInLane { lane } = context.parse()?;
-        set(context, |settings| settings.keeps_lane = lane == "on")
+        // The game takes any other text for "off" (vehicle/ai.lua).
+        context.port_vehicle()?.driver.settings.keeps_lane = lane == "on";
+        Ok(table! {})
     }),
     ("SetAiAvoidCars", |context| {
         let SetAiAvoidCars { avoid_cars } = context.parse()?;
-        set(context, |settings| settings.avoids_cars = Some(avoid_cars))
+        context.port_vehicle()?.driver.settings.avoids_cars = Some(avoid_cars);
+        Ok(table! {})
     }),
     ("SetAiTarget", set_target),
 ];
 
-fn set(context: &mut Context, change: impl FnOnce(&mut Settings)) -> Results {
-    change(&mut context.own_vehicle()?.1.driver.settings);
-    Ok(table! {})
-}
-
-pub(super) fn speed_mode(context: &mut Context, name: Option<&str>) -> Result<SpeedMode, Failure> {
-    Ok(match name.unwrap_or("limit") {
+/// Returns the speed mode of the given name, which defaults to `limit`. An unknown name raises a
+/// notice and switches the mode off, since the game then ignores the speed (vehicle/ai.lua).
+pub(super) fn parse_speed_mode(
+    context: &mut Context,
+    name: Option<&str>,
+) -> Result<SpeedMode, Failure> {
+    let mode = match name.unwrap_or("limit") {
         "limit" => SpeedMode::Limit,
         "set" => SpeedMode::Set,
         "legal" => SpeedMode::Legal,
         "off" => SpeedMode::Off,
         name => {
             let message = format!(
-                "there is no speed mode '{name}', so the AI ignores the speed; use limit, set or legal"
+                "there is no speed mode '{name}', so the AI ignores the speed; use limit, set or \
+                 legal"
             );
-            context
-                .raise([Notice::harmless(NoticeKind::Ai, message)])
-                .map(|()| SpeedMode::Off)?
+            context.raise([Notice::harmless(NoticeKind::Ai, message)])?;
+            SpeedMode::Off
         }
-    })
+    };
+    Ok(mode)
 }
 
-pub(super) fn cannot_drive(context: &mut Context, cause: &str) -> Results {
-    let notice = notice(&context.own_vehicle()?.1.identity.name, cause);
-    context.raise([notice]).map(|()| table! {})
+/// Raises a notice that the AI of the port's vehicle cannot drive.
+pub(super) fn report_cannot_drive(context: &mut Context, cause: &str) -> Result<(), Failure> {
+    let notice = cannot_drive_notice(&context.port_vehicle()?.identity.name, cause);
+    context.raise([notice])
 }
 
-fn notice(vehicle: &str, cause: &str) -> Notice {
-    Notice::harmless(
-        NoticeKind::Ai,
-        format!("the AI of '{vehicle}' cannot drive: {cause}"),
-    )
+fn cannot_drive_notice(vehicle_name: &str, cause: &str) -> Notice {
+    let message = format!("the AI of '{vehicle_name}' cannot drive: {cause}");
+    Notice::harmless(NoticeKind::Ai, message)
 }
 
-/// Why the drivers that have just given up have done so.
-pub fn stall_notices(world: &mut World) -> Vec<Notice> {
-    let stalls: Vec<_> = world
-        .vehicles_mut()
-        .filter_map(|vehicle| Some((vehicle.driver.take_stall()?, vehicle.identity.name.clone())))
-        .collect();
-    let land = world.land();
-    let explain = |(stall, name): (Stall, String)| {
+/// Returns a notice for each AI driver that has given up since the last call, with the cause.
+pub fn take_stall_notices(world: &mut World) -> Vec<Notice> {
+    let mut stalls = Vec::new();
+    for vehicle in world.vehicles_mut() {
+        if let Some(stall) = vehicle.driver.take_stall() {
+            stalls.push((stall, vehicle.identity.name.clone()));
+        }
+    }
+
+    let scene = world.land();
+    let mut notices = Vec::new();
+    for (stall, vehicle_name) in stalls {
         let cause = match stall {
             Stall::NoTarget => "it has no target".to_owned(),
-            Stall::NoRoad if !land.map().has_drivable_road() => NO_ROADS.to_owned(),
-            Stall::NoRoad => format!(
-                "no road lies within {:.0} m of it",
-                land.graph().search_reach_m()
-            ),
-            Stall::OffRoad(waypoint) => off_road(&waypoint),
+            Stall::NoRoad if !scene.map().has_drivable_road() => NO_ROADS.to_owned(),
+            Stall::NoRoad => {
+                let reach_m = scene.graph().search_reach_m();
+                format!("no road lies within {reach_m:.0} m of it")
+            }
+            Stall::OffRoad(waypoint) => off_road_cause(&waypoint),
             Stall::NoRoute(waypoint) => format!("no road leads to '{waypoint}'"),
             Stall::DeadEnd => "its road leads nowhere".to_owned(),
             Stall::Blocked => "something blocks its way".to_owned(),
             Stall::VehicleAhead => "a vehicle stands in its lane".to_owned(),
         };
-        notice(&name, &cause)
-    };
-    stalls.into_iter().map(explain).collect()
+        notices.push(cannot_drive_notice(&vehicle_name, &cause));
+    }
+    notices
 }
 
-/// Why a waypoint is no node of a road.
-pub(super) fn off_road(waypoint: &str) -> String {
+/// Explains why a waypoint has not become a node of a road.
+pub(super) fn off_road_cause(waypoint: &str) -> String {
     format!(
-        "waypoint '{waypoint}' lies on no road; to join one it must be nearer to the road's middle, in height too, than \
-         both its scale and half the road's width, and along a straight its scale must differ from that half width \
-         by more than a tenth"
+        "waypoint '{waypoint}' lies on no road; to join one it must be nearer to the road's \
+         middle, in height too, than both its scale and half the road's width, and along a \
+         straight its scale must differ from that half width by more than a tenth"
     )
 }
 
-fn set_mode(context: &mut Context, name: &str) -> Results {
+fn set_mode(context: &mut Context, name: &str) -> HandlerResult {
     let mode = match name {
         "disabled" => Mode::Disabled,
         "random" => Mode::Random,
@@ -140,75 +146,95 @@ fn set_mode(context: &mut Context, name: &str) -> Results {
         "follow" => Mode::Follow,
         "flee" => Mode::Flee,
         "stop" => Mode::Stop,
-        // `TrafficConfig` confirms a script in this way.
-        "script" if context.own_vehicle()?.1.driver.mode() == Mode::Script => return Ok(table! {}),
-        "script" => return cannot_drive(context, "it has no script; call set_script() first"),
+        "script" => {
+            // `TrafficConfig` sets this mode after it has started a script, which must then go on
+            // (beamngpy/tools/traffic_configuration.py).
+            if context.port_vehicle()?.driver.mode() != Mode::Script {
+                report_cannot_drive(context, "it has no script; call set_script() first")?;
+            }
+            return Ok(table! {});
+        }
         _ => {
             let known = "disabled, random, span, traffic, manual, chase, follow, flee or stop";
             let cause =
                 format!("there is no mode '{name}', so the controls stay as they are; use {known}");
-            cannot_drive(context, &cause).map(|_| Mode::Unknown)?
+            report_cannot_drive(context, &cause)?;
+            Mode::Unknown
         }
     };
-    let (own, old_target) = context
-        .own_vehicle()
-        .map(|(id, vehicle)| (id, vehicle.driver.settings.target))?;
-    let world = &context.game.world;
-    let only_other = || {
-        world
-            .vehicles()
-            .map(|(id, _)| id)
-            .find(|id| *id != own)
-            .filter(|_| world.vehicles().len() == 2)
-    };
-    let target = old_target
-        .filter(|id| world.vehicle(*id).is_some())
-        .or_else(only_other)
-        .or(context.game.player.filter(|id| *id != own));
-    let is_alone = world.vehicles().len() == 1;
-    let has_engine = world
-        .vehicle(own)
-        .is_some_and(|vehicle| vehicle.spec.drive != Drive::None);
-    match mode {
-        Mode::Stop
-            if world
-                .vehicle(own)
-                .is_some_and(|vehicle| vehicle.driver.mode() == Mode::Script) =>
-        {
-            let message =
-                "the mode 'stop' does not end a script, so the car drives on; use 'disabled'";
-            context.raise([Notice::harmless(NoticeKind::Ai, message)])?;
-        }
-        Mode::Disabled | Mode::Stop | Mode::Unknown => {}
-        _ if !has_engine => drop(cannot_drive(context, "it has no engine")?),
-        _ if mode.wanders() && !world.land().map().has_drivable_road() => {
-            drop(cannot_drive(context, NO_ROADS)?)
-        }
-        _ if mode.wanders() => _ = super::roads::checked_graph(world.land())?,
-        Mode::Chase | Mode::Follow | Mode::Flee if is_alone => {
-            drop(cannot_drive(context, "there is no other vehicle")?)
-        }
-        _ => {}
-    }
-    let (_, vehicle) = context.own_vehicle()?;
+    check_mode(context, mode)?;
+
+    let id = context.port_vehicle_id()?;
+    let old_target = context.port_vehicle()?.driver.settings.target;
+    let target = choose_target(context.game, id, old_target);
+    let vehicle = context.port_vehicle()?;
     vehicle.driver.settings.target = target;
     vehicle.set_driver_mode(mode);
     Ok(table! {})
 }
 
-fn set_target(context: &mut Context) -> Results {
-    let SetAiTarget { target } = context.parse()?;
-    let (own, _) = context.own_vehicle()?;
-    let found = context.game.find_vehicle(target);
-    match found {
-        None => drop(cannot_drive(
-            context,
-            &format!("there is no vehicle '{target}' to be its target"),
-        )?),
-        Some(id) if id == own => drop(cannot_drive(context, "it cannot be its own target")?),
-        Some(_) => {}
+/// Raises a notice if the port's vehicle will not do in `mode` what the client expects. Fails if
+/// the mode needs the navigation graph, and that cannot be built.
+fn check_mode(context: &mut Context, mode: Mode) -> Result<(), Failure> {
+    let vehicle = context.port_vehicle()?;
+    let has_engine = vehicle.spec.drive != Drive::None;
+    let is_in_script = vehicle.driver.mode() == Mode::Script;
+
+    // The game's script runs on through the mode `stop` (vehicle/ai.lua).
+    if mode == Mode::Stop && is_in_script {
+        let message = "the mode 'stop' does not end a script, so the car drives on; use 'disabled'";
+        return context.raise([Notice::harmless(NoticeKind::Ai, message)]);
     }
-    set(context, |settings| {
-        settings.target = found.filter(|id| *id != own)
-    })
+    if matches!(mode, Mode::Disabled | Mode::Stop | Mode::Unknown) {
+        return Ok(());
+    }
+    if !has_engine {
+        return report_cannot_drive(context, "it has no engine");
+    }
+
+    let world = &context.game.world;
+    if mode.wanders() {
+        if !world.land().map().has_drivable_road() {
+            return report_cannot_drive(context, NO_ROADS);
+        }
+        checked_graph(world.land())?;
+    }
+    let needs_target = matches!(mode, Mode::Chase | Mode::Follow | Mode::Flee);
+    if needs_target && world.vehicles().len() == 1 {
+        return report_cannot_drive(context, "there is no other vehicle");
+    }
+    Ok(())
+}
+
+/// Returns the target of the vehicle `id` after a change of mode. As in the game (vehicle/ai.lua),
+/// that is its old target, or else the only other vehicle, or else the player's.
+fn choose_target(game: &Game, id: VehicleId, old_target: Option<VehicleId>) -> Option<VehicleId> {
+    let world = &game.world;
+    if old_target.is_some_and(|target| world.vehicle(target).is_some()) {
+        old_target
+    } else if world.vehicles().len() == 2 {
+        let mut all_ids = world.vehicles().map(|(other, _)| other);
+        all_ids.find(|other| *other != id)
+    } else {
+        game.player.filter(|player| *player != id)
+    }
+}
+
+fn set_target(context: &mut Context) -> HandlerResult {
+    let SetAiTarget { target } = context.parse()?;
+    let own_id = context.port_vehicle_id()?;
+    let target_id = match context.game.find_vehicle(target) {
+        None => {
+            let cause = format!("there is no vehicle '{target}' to be its target");
+            report_cannot_drive(context, &cause)?;
+            None
+        }
+        Some(id) if id == own_id => {
+            report_cannot_drive(context, "it cannot be its own target")?;
+            None
+        }
+        Some(id) => Some(id),
+    };
+    context.port_vehicle()?.driver.settings.target = target_id;
+    Ok(table! {})
 }

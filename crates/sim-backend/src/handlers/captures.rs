@@ -1,20 +1,22 @@
-//! The game's capture entry points, which Lua calls. All paths lie in the user folder.
+//! The game's functions for capturing and playing requests, which only Lua calls. All paths lie in
+//! the user folder.
 
 use std::path::PathBuf;
 
 use tcom_protocol::requests::Within;
 use tcom_protocol::{Failure, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
 use crate::captures::{Playback, Recording, merge};
 
-pub(super) const OF_THE_API: &[(&str, Handler)] = &[
+/// The handlers of the capture requests in Lua's API.
+pub(super) const LUA_API: &[(&str, Handler)] = &[
     ("StartCapture", |context| {
-        let prefix = path(context, "name")?;
-        // First, since the new one may take the same files.
+        let prefix = path_field(context, "name")?;
+        // The running capture is closed first, since the new one may use the same files.
         context.installation.captures.recording = None;
         let recording = Recording::start(prefix, context.game.world.time_s())
-            .map_err(|cause| failure(context, &cause))?;
+            .map_err(|cause| file_failure(context, &cause))?;
         context.installation.captures.recording = Some(recording);
         Ok(table! {})
     }),
@@ -23,60 +25,70 @@ pub(super) const OF_THE_API: &[(&str, Handler)] = &[
         Ok(table! {})
     }),
     ("MergeCapture", |context| {
-        let merged = merged(context, context.field("removesParts")?)?;
-        let folder = context
-            .field::<&str>("file")?
-            .rsplit_once('/')
-            .map_or(String::new(), |(folder, _)| format!("{folder}/"));
-        Ok(
-            table! { "path" => format!("{folder}{}", merged.file_name().unwrap_or_default().to_string_lossy()) },
-        )
+        let merged_path = merge_capture(context, context.field("removesParts")?)?;
+        // The reply has the folder as Lua has spelled it, and not the real one.
+        let file_name = merged_path.file_name().unwrap_or_default();
+        let file_name = file_name.to_string_lossy();
+        let path = match context.field::<&str>("file")?.rsplit_once('/') {
+            Some((folder, _)) => format!("{folder}/{file_name}"),
+            None => file_name.into_owned(),
+        };
+        Ok(table! { "path" => path })
     }),
-    ("PlayCapture", play),
+    ("PlayCapture", play_capture),
 ];
 
-fn path(context: &Context, field: &str) -> Result<PathBuf, Failure> {
-    let given: &str = context.field(field)?;
+/// Returns the real path of the file in the user folder that a field names.
+fn path_field(context: &Context, field: &str) -> Result<PathBuf, Failure> {
+    let path: &str = context.field(field)?;
     context
         .installation
         .user_folder
-        .real_path(given)
-        .map_err(|error| Failure::error(format!("cannot use \"{given}\": {error}")))
+        .real_path(path)
+        .map_err(|error| Failure::error(format!("cannot use \"{path}\": {error}")))
 }
 
-fn failure(context: &Context, cause: &str) -> Failure {
+/// Returns an error in which the real paths in `cause` are replaced by those that the client knows.
+fn file_failure(context: &Context, cause: &str) -> Failure {
     Failure::error(context.installation.user_folder.in_clients_terms(cause))
 }
 
-fn merged(context: &mut Context, removes_parts: bool) -> Result<PathBuf, Failure> {
-    let merged =
-        merge(&path(context, "file")?, removes_parts).map_err(|cause| failure(context, &cause))?;
-    // It would write on into files that are gone.
-    context
-        .installation
-        .captures
-        .recording
-        .take_if(|recording| removes_parts && recording.prefix == merged.with_extension(""));
-    Ok(merged)
+/// Merges the files of the capture that the field `file` names. Returns the merged file's path.
+fn merge_capture(context: &mut Context, removes_parts: bool) -> Result<PathBuf, Failure> {
+    let path = path_field(context, "file")?;
+    let merged_path = merge(&path, removes_parts).map_err(|cause| file_failure(context, &cause))?;
+
+    // If that capture is still being recorded, it would go on writing into files that are gone.
+    let captures = &mut context.installation.captures;
+    if removes_parts
+        && let Some(recording) = &captures.recording
+        && recording.prefix == merged_path.with_extension("")
+    {
+        captures.recording = None;
+    }
+    Ok(merged_path)
 }
 
-fn play(context: &mut Context) -> Results {
+fn play_capture(context: &mut Context) -> HandlerResult {
     if context.installation.captures.is_playing {
         return Err(Failure::error("a capture is being played already"));
     }
     let gap: Option<Within<-1, 3600>> = context.field("dt")?;
-    let output = context
-        .field::<Option<&str>>("output")?
-        .map(|_| path(context, "output"))
-        .transpose()?;
-    let output = output.zip(Some(context.field("mergesOutput")?));
-    let (gap_s, quits) = (
-        gap.map(|gap| gap.0).filter(|gap_s| *gap_s >= 0.0),
-        context.field("quits")?,
-    );
-    let playback = Playback::open(&merged(context, true)?, output, gap_s, quits)
-        .map_err(|cause| failure(context, &cause))?;
+    // A negative gap between the requests stands for the recorded times.
+    let gap_s = gap.map(|gap| gap.0).filter(|gap_s| *gap_s >= 0.0);
+    let output_prefix = match context.field::<Option<&str>>("output")? {
+        Some(_) => Some(path_field(context, "output")?),
+        None => None,
+    };
+    let merges_output: bool = context.field("mergesOutput")?;
+    let quits = context.field("quits")?;
+
+    let path = merge_capture(context, true)?;
+    let output = output_prefix.map(|prefix| (prefix, merges_output));
+    let playback = Playback::open(&path, output, gap_s, quits)
+        .map_err(|cause| file_failure(context, &cause))?;
     let captures = &mut context.installation.captures;
-    (captures.playback, captures.is_playing) = (Some(playback), true);
+    captures.playback = Some(playback);
+    captures.is_playing = true;
     Ok(table! {})
 }

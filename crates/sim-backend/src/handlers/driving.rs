@@ -1,4 +1,4 @@
-//! What a vehicle is told on its own port: controls, gearbox, lights and body.
+//! Commands on a vehicle's own port: controls, gearbox, lights, colour, speed and recovery.
 
 use sim_core::vehicle::{InputChange, LightChange, ShiftMode};
 use sim_core::{GearboxKind, Placement};
@@ -7,7 +7,7 @@ use tcom_protocol::requests::{
 };
 use tcom_protocol::{Failure, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("Control", control),
@@ -18,7 +18,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("Recover", recover),
 ];
 
-fn control(context: &mut Context) -> Results {
+fn control(context: &mut Context) -> HandlerResult {
     let Control {
         steering,
         throttle,
@@ -28,11 +28,14 @@ fn control(context: &mut Context) -> Results {
         gear,
         is_adas,
     } = context.parse()?;
-    let lever = context.call.request.0[LEVER_FIELD].as_text();
-    let (_, vehicle) = context.own_vehicle()?;
-    if let Some(letter) = lever.filter(|_| vehicle.spec.gearbox == GearboxKind::Manual) {
+    let lever_letter = context.call.request.0[LEVER_FIELD].as_text();
+    let vehicle = context.port_vehicle()?;
+    if let Some(letter) = lever_letter
+        && vehicle.spec.gearbox == GearboxKind::Manual
+    {
         return Err(Failure::error(lever_on_manual(letter)));
     }
+
     let change = InputChange {
         steering,
         throttle,
@@ -51,23 +54,21 @@ fn control(context: &mut Context) -> Results {
     Ok(table! {})
 }
 
-/// The client names four modes, but the game tells only one from the rest.
-fn set_shift_mode(context: &mut Context) -> Results {
+fn set_shift_mode(context: &mut Context) -> HandlerResult {
     const ARCADE: i64 = 2;
     let SetShiftMode { mode } = context.parse()?;
-    context
-        .own_vehicle()?
-        .1
-        .gearbox
-        .request_mode(if mode == ARCADE {
-            ShiftMode::Arcade
-        } else {
-            ShiftMode::Realistic
-        });
+    // The client names four modes (beamngpy/api/vehicle/root.py), but the game tells only arcade
+    // from the rest (vehicle/drivetrain.lua).
+    let mode = if mode == ARCADE {
+        ShiftMode::Arcade
+    } else {
+        ShiftMode::Realistic
+    };
+    context.port_vehicle()?.gearbox.request_mode(mode);
     Ok(table! {})
 }
 
-fn set_lights(context: &mut Context) -> Results {
+fn set_lights(context: &mut Context) -> HandlerResult {
     let SetLights {
         left_signal,
         right_signal,
@@ -76,43 +77,40 @@ fn set_lights(context: &mut Context) -> Results {
         fog_lights,
         light_bar,
     } = context.parse()?;
-    let [headlights, fog, lightbar] =
-        [head_lights, fog_lights, light_bar].map(|mode| mode.map(|Count(mode)| mode));
     let change = LightChange {
         left: left_signal,
         right: right_signal,
         hazard: hazard_signal,
-        headlights,
-        fog,
-        lightbar,
+        headlights: head_lights.map(|Count(mode)| mode),
+        fog: fog_lights.map(|Count(mode)| mode),
+        lightbar: light_bar.map(|Count(mode)| mode),
     };
-    let (_, vehicle) = context.own_vehicle()?;
+    let vehicle = context.port_vehicle()?;
     vehicle.lights.command(change, &vehicle.spec);
     Ok(table! {})
 }
 
-fn set_color(context: &mut Context) -> Results {
+fn set_color(context: &mut Context) -> HandlerResult {
     let SetColor { r, g, b, a } = context.parse()?;
-    context.own_vehicle()?.1.identity.paint = Some([r, g, b, a]);
+    context.port_vehicle()?.identity.paint = Some([r, g, b, a]);
     context.game.world.note_edit();
     Ok(table! {})
 }
 
-fn set_velocity(context: &mut Context) -> Results {
+fn set_velocity(context: &mut Context) -> HandlerResult {
     let SetVelocity { velocity, dt } = context.parse()?;
+    let duration_s = dt.map_or(1.0, |dt| dt.0);
     context
-        .own_vehicle()?
-        .1
-        .push_to_speed(velocity.0, dt.map_or(1.0, |dt| dt.0));
+        .port_vehicle()?
+        .push_to_speed(velocity.0, duration_s);
     Ok(table! {})
 }
 
-fn recover(context: &mut Context) -> Results {
-    let (id, vehicle) = context.own_vehicle()?;
-    let pose = vehicle.pose();
-    context
-        .game
-        .world
-        .teleport(id, pose, Placement::OnLevelAsItIs, true);
+/// Repairs the vehicle, and sets it on its wheels where it is.
+fn recover(context: &mut Context) -> HandlerResult {
+    let id = context.port_vehicle_id()?;
+    let pose = context.port_vehicle()?.pose();
+    let world = &mut context.game.world;
+    world.teleport(id, pose, Placement::OnLevelAsItIs, true);
     Ok(table! {})
 }

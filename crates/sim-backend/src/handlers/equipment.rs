@@ -4,12 +4,14 @@ use sim_core::vehicle::Coupler;
 use tcom_protocol::requests::{Count, Couplers, DeflateTire, LoadAcc, Vid};
 use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
 
 /// The tag of the only coupler that a vehicle has.
 const HITCH: &str = "tow_hitch";
-/// The keys of the game's differ by model. The last is the one that programs use.
+/// The modes of the stability control. The game's keys differ by model, and `off` is the one that
+/// programs use.
 const ESC_MODES: [&str; 3] = ["comfort", "sport", "off"];
+/// How long a coupler that is toggled on searches for a partner (vehicle/beamstate.lua).
 const TOGGLED_SEARCH_S: f64 = 60.0;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
@@ -19,12 +21,9 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("UnloadACC", |context| set_cruise(context, None)),
     ("ChangeACCSpeed", |context| {
         let LoadAcc { speed } = context.parse()?;
-        context
-            .own_vehicle()?
-            .1
-            .driver
-            .cruise_mps
-            .ok_or_else(|| Failure::error("The cruise control is not on."))?;
+        if context.port_vehicle()?.driver.cruise_mps.is_none() {
+            return Err(Failure::error("The cruise control is not on."));
+        }
         set_cruise(context, Some(speed.0))
     }),
     ("LoadUltrasonicADAS", load_parking_assist),
@@ -32,111 +31,98 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("UnloadUltrasonicADAS", unload_parking_assist),
     ("UnloadUSSADAS", unload_parking_assist),
     ("GetESCMode", |context| {
-        let (has_esc, mode) = (
-            context.own_vehicle()?.1.spec.esc,
-            context.own_fittings()?.esc_mode,
-        );
-        Ok(table! { "data" => if has_esc { ESC_MODES[mode] } else { "none" } })
+        let has_esc = context.port_vehicle()?.spec.esc;
+        let mode_index = context.port_session()?.esc_mode;
+        Ok(table! { "data" => if has_esc { ESC_MODES[mode_index] } else { "none" } })
     }),
     ("CycleESCMode", |context| {
-        let next = (context.own_fittings()?.esc_mode + 1) % ESC_MODES.len();
-        set_esc_mode(context, next)
+        let next_index = (context.port_session()?.esc_mode + 1) % ESC_MODES.len();
+        set_esc_mode(context, next_index)
     }),
     ("SetESCMode", |context| {
         let wanted: &str = context.field("mode")?;
-        let Some(mode) = ESC_MODES.iter().position(|mode| *mode == wanted) else {
-            let message = format!(
-                "there is no ESC mode '{wanted}', only {}",
-                ESC_MODES.join(", ")
-            );
-            return context
-                .raise([Notice::new(NoticeKind::Message, message)])
-                .map(|()| table! {});
+        let Some(mode_index) = ESC_MODES.iter().position(|mode| *mode == wanted) else {
+            let known = ESC_MODES.join(", ");
+            let message = format!("there is no ESC mode '{wanted}', only {known}");
+            context.raise([Notice::new(NoticeKind::Message, message)])?;
+            return Ok(table! {});
         };
-        set_esc_mode(context, mode)
+        set_esc_mode(context, mode_index)
     }),
     ("AttachCouplers", |context| {
-        couple(context, |old| {
-            old.partner().map_or(
-                Coupler::Searching {
-                    left_s: f64::INFINITY,
-                },
-                |_| old,
-            )
+        change_coupler(context, |old| match old.partner() {
+            Some(_) => old,
+            None => Coupler::Searching {
+                left_s: f64::INFINITY,
+            },
         })
     }),
     ("DetachCouplers", |context| {
-        couple(context, |_| Coupler::Idle)
+        change_coupler(context, |_| Coupler::Idle)
     }),
     ("ToggleCouplers", |context| {
-        couple(context, |old| {
-            if old == Coupler::Idle {
-                Coupler::Searching {
-                    left_s: TOGGLED_SEARCH_S,
-                }
-            } else {
-                Coupler::Idle
-            }
+        change_coupler(context, |old| match old {
+            Coupler::Idle => Coupler::Searching {
+                left_s: TOGGLED_SEARCH_S,
+            },
+            _ => Coupler::Idle,
         })
     }),
     ("DeflateTire", |context| {
         let DeflateTire {
             wheel_id: Count(wheel),
         } = context.parse()?;
-        context.own_vehicle()?.1.damage.is_flat[wheel as usize] = true;
+        context.port_vehicle()?.damage.is_flat[wheel as usize] = true;
         Ok(table! {})
     }),
 ];
 
-fn set_cruise(context: &mut Context, speed_mps: Option<f64>) -> Results {
-    context.own_vehicle()?.1.set_cruise(speed_mps);
+/// Sets the speed of the cruise control. `None` switches it off.
+fn set_cruise(context: &mut Context, speed_mps: Option<f64>) -> HandlerResult {
+    context.port_vehicle()?.set_cruise(speed_mps);
     Ok(table! {})
 }
 
-fn load_parking_assist(context: &mut Context) -> Results {
-    let ((id, _), is_on) = (
-        context.named_vehicle(context.parse::<Vid>()?.vid)?,
-        context.field("parkAssist")?,
-    );
-    context
-        .game
-        .world
-        .vehicle_mut(id)
-        .into_iter()
-        .for_each(|vehicle| vehicle.equipment.has_parking_assist = is_on);
-    Ok(table! {})
-}
-
-/// The request names no vehicle.
-fn unload_parking_assist(context: &mut Context) -> Results {
-    context
-        .game
-        .world
-        .vehicles_mut()
-        .for_each(|vehicle| vehicle.equipment.has_parking_assist = false);
-    Ok(table! {})
-}
-
-fn set_esc_mode(context: &mut Context, mode: usize) -> Results {
-    context.own_fittings()?.esc_mode = mode;
-    context.own_vehicle()?.1.equipment.is_esc_on = ESC_MODES[mode] != "off";
-    Ok(table! {})
-}
-
-fn couple(context: &mut Context, change: fn(Coupler) -> Coupler) -> Results {
-    let Couplers { tag } = context.parse()?;
-    if let Some(tag) = tag.filter(|tag| *tag != HITCH) {
-        let message = format!("there is no coupler '{tag}'; a vehicle has only '{HITCH}'");
-        return context
-            .raise([Notice::new(NoticeKind::Message, message)])
-            .map(|()| table! {});
+fn load_parking_assist(context: &mut Context) -> HandlerResult {
+    let (id, _) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
+    let is_on = context.field("parkAssist")?;
+    if let Some(vehicle) = context.game.world.vehicle_mut(id) {
+        vehicle.equipment.has_parking_assist = is_on;
     }
-    let (id, new) = context
-        .own_vehicle()
-        .map(|(id, vehicle)| (id, change(vehicle.coupler)))?;
-    if new.partner().is_none() {
+    Ok(table! {})
+}
+
+/// Switches the parking assist off in all vehicles, since the request names none.
+fn unload_parking_assist(context: &mut Context) -> HandlerResult {
+    for vehicle in context.game.world.vehicles_mut() {
+        vehicle.equipment.has_parking_assist = false;
+    }
+    Ok(table! {})
+}
+
+fn set_esc_mode(context: &mut Context, mode_index: usize) -> HandlerResult {
+    context.port_session()?.esc_mode = mode_index;
+    context.port_vehicle()?.equipment.is_esc_on = ESC_MODES[mode_index] != "off";
+    Ok(table! {})
+}
+
+/// Moves the vehicle's coupler to the state that `next_state` gives for its current one.
+fn change_coupler(context: &mut Context, next_state: fn(Coupler) -> Coupler) -> HandlerResult {
+    let Couplers { tag } = context.parse()?;
+    if let Some(tag) = tag
+        && tag != HITCH
+    {
+        let message = format!("there is no coupler '{tag}'; a vehicle has only '{HITCH}'");
+        context.raise([Notice::new(NoticeKind::Message, message)])?;
+        return Ok(table! {});
+    }
+
+    let id = context.port_vehicle_id()?;
+    let coupler = next_state(context.port_vehicle()?.coupler);
+    if coupler.partner().is_none() {
+        // The other vehicle has to let go too.
         context.game.world.uncouple(id);
     }
-    context.own_vehicle()?.1.coupler = new;
+    context.port_vehicle()?.coupler = coupler;
     Ok(table! {})
 }

@@ -1,18 +1,23 @@
 //! Lua chunks, and the requests that only Lua's API makes.
+//!
+//! The mock's version of the game's Lua API is written in Lua, and acts on the game by making
+//! requests. [`serve_lua`] serves those with the handlers of [`LUA_API`], or else with the handlers
+//! that serve clients.
 
 use glam::DVec3;
 use serde::Deserialize;
 use sim_core::optics::Snapshot;
 use sim_core::sensors::{Mount, Noise, Powertrain, Shot};
-use sim_core::{GearboxKind, Placement, Pose, VehicleId};
+use sim_core::{Fuel, GearboxKind, Placement, Pose, VehicleId};
 use tcom_protocol::catalogue::{self, Port};
 use tcom_protocol::requests::{Count, NameOrId, Speed, Vid, Within};
 use tcom_protocol::{
-    Call, Dialect, Failure, Notice, NoticeKind, Origin, Reply, Request, Table, Value, msgpack,
-    printable, table,
+    Call, Dialect, Failure, Notice, NoticeKind, Origin, Reply, Request, Table, Value, literal,
+    msgpack, printable, table,
 };
 
-use super::{Context, Handler, Results, ai, captures, key, scene};
+use super::context::vehicle_key;
+use super::{Context, Handler, HandlerResult, ai, captures, find_handler, scene_tree};
 use crate::content::Side;
 use crate::geometry::{self, vector};
 use crate::logging::{WHEELS, wheel};
@@ -24,102 +29,92 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("QueueLuaCommandVE", run_chunk),
 ];
 
-fn run_chunk(context: &mut Context) -> Results {
+fn run_chunk(context: &mut Context) -> HandlerResult {
     let chunk = context.call.request.0["chunk"].clone();
-    chunk
-        .as_bytes()
-        .ok_or_else(|| context.bad_field("chunk", "must be text"))?;
-    match lua::run_chunk(context, context.owner(), chunk, context.field("resp")?)? {
-        Outcome::Done(result) => return Ok(table! { "resp" => result }),
-        Outcome::NotCompiled => context.verbatim = Some(vec![Reply(table! {})]),
+    if chunk.as_bytes().is_none() {
+        return Err(context.bad_field("chunk", "must be text"));
     }
-    Ok(table! {})
+    let wants_result = context.field("resp")?;
+    match lua::run_chunk(context, context.origin_vehicle_id(), chunk, wants_result)? {
+        Outcome::Done(result) => Ok(table! { "resp" => result }),
+        Outcome::NotCompiled => {
+            // The game's reply to such a chunk has no fields at all, not even a type.
+            context.raw_replies = Some(vec![Reply(table! {})]);
+            Ok(table! {})
+        }
+    }
 }
 
-const OF_THE_API: &[(&str, Handler)] = &[
+/// The handlers of the requests that only Lua's API makes. Clients cannot reach them.
+const LUA_API: &[(&str, Handler)] = &[
     ("Notice", |context| {
-        context
-            .raise([Notice::new(NoticeKind::Lua, context.field::<&str>("text")?)])
-            .map(|()| table! {})
+        let text: &str = context.field("text")?;
+        context.raise([Notice::new(NoticeKind::Lua, text)])?;
+        Ok(table! {})
     }),
     ("Log", |context| {
-        tracing::info!(
-            "lua: {}",
-            printable(&String::from_utf8_lossy(
-                context.call.request.0["text"]
-                    .as_bytes()
-                    .unwrap_or_default()
-            ))
-        );
+        let text = String::from_utf8_lossy(text_bytes(context));
+        tracing::info!("lua: {}", printable(&text));
         Ok(table! {})
     }),
     ("Time", |context| {
         Ok(table! { "time" => context.game.world.time_s() })
     }),
     ("Setting", |context| {
-        Ok(table! { "value" => context.game.settings.get(context.field::<&str>("key")?).cloned() })
+        let key: &str = context.field("key")?;
+        Ok(table! { "value" => context.game.settings.get(key).cloned() })
     }),
     ("Level", |context| {
         Ok(table! { "name" => context.game.loaded.as_ref().map(|loaded| &loaded.level.name) })
     }),
     ("DecodeJson", |context| {
-        let wrapped = [
-            b"{'value':",
-            context.call.request.0["text"]
-                .as_bytes()
-                .unwrap_or_default(),
-            b"}",
-        ]
-        .concat();
-        Ok(tcom_protocol::literal::read(&wrapped)
-            .ok()
-            .filter(|read| read.entries().len() == 1)
-            .unwrap_or_default())
+        // The parser reads only maps, so the text is wrapped in one. Text that is not a single
+        // value gives an empty reply.
+        let wrapped = [b"{'value':", text_bytes(context), b"}"].concat();
+        match literal::read(&wrapped) {
+            Ok(fields) if fields.entries().len() == 1 => Ok(fields),
+            _ => Ok(table! {}),
+        }
     }),
     ("Module", |context| {
-        let (modules, side) = (
-            &context.installation.content.modules,
-            Side::of(context.owner()),
-        );
+        let modules = &context.installation.content.modules;
+        let side = Side::of(context.origin_vehicle_id());
         let name = context.field("name")?;
-        let found = if context.field("isExtension")? {
+        let module = if context.field("isExtension")? {
             modules.extension(side, name)
         } else {
             modules.required(side, name)
         };
-        Ok(found
-            .map(|(path, source)| table! { "path" => path, "source" => source })
-            .unwrap_or_default())
+        match module {
+            Some((path, source)) => Ok(table! { "path" => path, "source" => source }),
+            None => Ok(table! {}),
+        }
     }),
     ("AutomaticExtensions", |context| {
-        Ok(
-            table! { "names" => context.installation.content.modules.automatic(Side::of(context.owner())).collect::<Value>() },
-        )
+        let side = Side::of(context.origin_vehicle_id());
+        let names = context.installation.content.modules.automatic(side);
+        Ok(table! { "names" => names.collect::<Value>() })
     }),
     ("Enqueue", |context| {
-        let (id, chunk): (Option<u32>, _) = (context.field("vid")?, context.field("chunk")?);
-        context
-            .game
-            .scripting
-            .enqueue(id.map(VehicleId), chunk)
-            .map(|()| table! {})
+        let id: Option<u32> = context.field("vid")?;
+        let chunk = context.field("chunk")?;
+        context.game.scripting.enqueue(id.map(VehicleId), chunk)?;
+        Ok(table! {})
     }),
     ("Inspect", |context| {
-        Ok(table! { "object" => scene::inspect(context.game, context.field::<NameOrId>("name")?) })
+        let wanted: NameOrId = context.field("name")?;
+        Ok(table! { "object" => scene_tree::describe_for_lua(context.game, wanted) })
     }),
-    ("Cast", cast),
+    ("Cast", cast_ray),
     ("Reset", |context| {
-        let (id, pose) = context
-            .named_vehicle(context.parse::<Vid>()?.vid)
-            .map(|(id, vehicle)| (id, vehicle.reset_pose))?;
-        context
-            .game
-            .world
-            .teleport(id, pose, Placement::Exact, true);
+        let (id, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
+        let pose = vehicle.reset_pose;
+        let world = &mut context.game.world;
+        world.teleport(id, pose, Placement::Exact, true);
         Ok(table! {})
     }),
     ("Electrics", |context| {
-        Ok(table! { "values" => readings::electrics(context.own_vehicle()?.1) })
+        Ok(table! { "values" => readings::electrics(context.port_vehicle()?) })
     }),
     ("SetOwnElectrics", |context| {
         const MAX_BYTES: usize = 64 << 10;
@@ -132,71 +127,84 @@ const OF_THE_API: &[(&str, Handler)] = &[
                 "the keys added to electrics.values hold over {MAX_BYTES} bytes"
             )));
         }
-        context.own_fittings()?.own_electrics = values;
+        context.port_session()?.custom_electrics = values;
         Ok(table! {})
     }),
     ("SetRouteSpeed", |context| {
-        let (speed, mode): (Option<Speed>, Option<&str>) =
-            (context.field("speed")?, context.field("mode")?);
-        let mode = mode
-            .map(|mode| ai::speed_mode(context, Some(mode)))
-            .transpose()?;
-        let settings = &mut context.own_vehicle()?.1.driver.settings;
-        (settings.speed_mps, settings.speed_mode) = (
-            speed.map_or(settings.speed_mps, |speed| speed.0),
-            mode.unwrap_or(settings.speed_mode),
-        );
+        let speed: Option<Speed> = context.field("speed")?;
+        let mode = match context.field::<Option<&str>>("mode")? {
+            Some(name) => Some(ai::parse_speed_mode(context, Some(name))?),
+            None => None,
+        };
+        let settings = &mut context.port_vehicle()?.driver.settings;
+        if let Some(speed) = speed {
+            settings.speed_mps = speed.0;
+        }
+        if let Some(mode) = mode {
+            settings.speed_mode = mode;
+        }
         Ok(table! {})
     }),
-    ("Machinery", machinery),
-    ("Equip", equip),
+    ("Machinery", describe_machinery),
+    ("Equip", set_equipment),
     ("Push", |context| {
-        let (velocity, span): ([Within<-1000, 1000>; 3], Within<0, 1_000_000>) =
-            (context.field("velocity")?, context.field("dt")?);
+        let velocity: [Within<-1000, 1000>; 3] = context.field("velocity")?;
+        let duration: Within<0, 1_000_000> = context.field("dt")?;
+        let velocity_mps = velocity.map(|component| component.0).into();
         context
-            .own_vehicle()?
-            .1
-            .push_to_velocity(velocity.map(|part| part.0).into(), span.0);
+            .port_vehicle()?
+            .push_to_velocity(velocity_mps, duration.0);
         Ok(table! {})
     }),
     ("BreakPanels", |context| {
-        /// Enough to wreck the bumpers, and to bend all else.
-        const J_PER_KG: f64 = 20.0;
-        let (_, vehicle) = context.own_vehicle()?;
-        for side in [DVec3::X, DVec3::NEG_X, DVec3::Y, DVec3::NEG_Y] {
-            vehicle.damage.absorb(J_PER_KG * vehicle.spec.mass_kg, side);
+        /// The energy that each side absorbs. It wrecks the bumpers, and bends all other panels.
+        const ENERGY_J_PER_KG: f64 = 20.0;
+        let vehicle = context.port_vehicle()?;
+        let energy_j = ENERGY_J_PER_KG * vehicle.spec.mass_kg;
+        for direction in [DVec3::X, DVec3::NEG_X, DVec3::Y, DVec3::NEG_Y] {
+            vehicle.damage.absorb(energy_j, direction);
         }
         Ok(table! {})
     }),
 ];
 
-/// The work of a request beyond the usual, in Lua's instructions.
-fn extra_units(context: &Context, kind: &str) -> u64 {
-    let things =
-        (context.game.world.vehicles().len() + context.game.world.land().objects().len()) as u64;
-    match kind {
+/// Returns the field `text` as bytes, since a Lua string need not be UTF-8.
+fn text_bytes<'a>(context: &Context<'a>) -> &'a [u8] {
+    let text = &context.call.request.0["text"];
+    text.as_bytes().unwrap_or_default()
+}
+
+/// Returns what a request costs beyond an ordinary one, as a number of Lua instructions.
+fn extra_instructions(context: &Context, request_type: &str) -> u64 {
+    // Some requests visit every vehicle and object in the world.
+    let world = &context.game.world;
+    let scan_cost = (world.vehicles().len() + world.land().objects().len()) as u64;
+    match request_type {
         "Cast" | "SpawnVehicle" | "Teleport" | "Reset" | "SetPartConfig" | "DriveUsingPath"
-        | "SetAiLine" => 20_000 + things,
-        "Inspect" | "FindObjectsClass" | "RemoveObject" | "TeleportScenarioObject" => things,
+        | "SetAiLine" => 20_000 + scan_cost,
+        "Inspect" | "FindObjectsClass" | "RemoveObject" | "TeleportScenarioObject" => scan_cost,
         "Log" => 3000,
         _ => 0,
     }
 }
 
 /// Serves a request of Lua's API, as if it had come from a client of the newest release.
+///
+/// `outer` is the context in which the chunk runs, and `owner` is the vehicle whose Lua state runs
+/// it, if any. Returns the fields of the reply or the error's text, and the number of instructions
+/// to charge to the chunk's budget beyond the usual.
 pub fn serve_lua(
     outer: &mut Context,
     owner: Owner,
     request: Request,
 ) -> (Result<Table, String>, u64) {
-    let (kind, entry) = (
-        request.kind().unwrap_or_default(),
-        catalogue::lookup(&request),
-    );
+    let request_type = request.kind().unwrap_or_default();
+    let entry = catalogue::lookup(&request);
     let is_for_engine = entry.is_some_and(|entry| entry.port == Port::Ge);
-    let origin = owner
-        .filter(|_| !is_for_engine)
-        .map_or(Origin::Ge, |id| Origin::Vehicle(key(id)));
+    let origin = match owner {
+        Some(id) if !is_for_engine => Origin::Vehicle(vehicle_key(id)),
+        _ => Origin::Ge,
+    };
     let call = Call {
         request: &request,
         origin,
@@ -204,70 +212,80 @@ pub fn serve_lua(
         dialect: &Dialect::default(),
     };
     let mut context = Context::new(outer.game, outer.installation, call, outer.host);
-    let own = OF_THE_API
+
+    let api_handler = LUA_API
         .iter()
-        .chain(captures::OF_THE_API)
-        .find(|(name, _)| *name == kind)
+        .chain(captures::LUA_API)
+        .find(|(name, _)| *name == request_type)
         .map(|(_, handler)| *handler);
-    let results = match own.or_else(|| super::handler(entry?)) {
+    let result = match api_handler.or_else(|| entry.and_then(find_handler)) {
         Some(handler) => handler(&mut context),
-        None => Err(Failure::error(format!("'{kind}' is no request of the API"))),
+        None => Err(Failure::error(format!(
+            "'{request_type}' is no request of the API"
+        ))),
     };
     (
-        results.map_err(|failure| failure.to_string()),
-        extra_units(&context, kind),
+        result.map_err(|failure| failure.to_string()),
+        extra_instructions(&context, request_type),
     )
 }
 
-fn cast(context: &mut Context) -> Results {
+/// Casts a ray through the level, ignoring vehicles. The reply is empty if nothing is hit.
+fn cast_ray(context: &mut Context) -> HandlerResult {
     let position = geometry::position(context.field("from")?)
         .map_err(|rule| context.bad_field("from", &rule))?;
     let Some(forward) = DVec3::from(context.field::<[f64; 3]>("direction")?).try_normalize() else {
         return Ok(table! {});
     };
-    let (snapshot, eye) = (
-        Snapshot::of_level(&context.game.world).into(),
-        Mount {
-            position,
-            forward,
-            up: DVec3::Z,
-        }
-        .eye(Pose::at(DVec3::ZERO)),
-    );
     let range_m = context.field::<f64>("range")?.clamp(0.01, 1e6);
-    let hit = Shot {
-        snapshot,
-        eye,
+
+    let mount = Mount {
+        position,
+        forward,
+        up: DVec3::Z,
+    };
+    let input = Shot {
+        snapshot: Snapshot::of_level(&context.game.world).into(),
+        eye: mount.eye(Pose::at(DVec3::ZERO)),
         velocity_mps: DVec3::ZERO,
         noise: Noise::OFF,
-    }
-    .cast(range_m);
-    Ok(hit
-        .map(|(distance_m, normal)| table! { "distance" => distance_m, "normal" => vector(normal) })
-        .unwrap_or_default())
+    };
+    let Some((distance_m, normal)) = input.cast(range_m) else {
+        return Ok(table! {});
+    };
+    Ok(table! { "distance" => distance_m, "normal" => vector(normal) })
 }
 
-fn machinery(context: &mut Context) -> Results {
-    let (_, vehicle) = context.own_vehicle()?;
-    let (inputs, spec) = (vehicle.controls.commanded(), &vehicle.spec);
-    let devices = Powertrain::of(vehicle).devices();
+/// Describes the inputs, the wheels and the powertrain of the port's vehicle.
+fn describe_machinery(context: &mut Context) -> HandlerResult {
+    let vehicle = context.port_vehicle()?;
+    let spec = &vehicle.spec;
+    let inputs = vehicle.controls.commanded();
+    let wheel_count = if spec.has_wheels() { WHEELS.len() } else { 0 };
+    let wheels: Value = (0..wheel_count)
+        .map(|index| wheel(vehicle, index))
+        .collect();
     Ok(table! {
         "inputs" => table! {
-            "throttle" => inputs.throttle, "brake" => inputs.brake, "steering" => inputs.steering,
-            "clutch" => inputs.clutch, "parkingbrake" => inputs.parking_brake,
+            "throttle" => inputs.throttle,
+            "brake" => inputs.brake,
+            "steering" => inputs.steering,
+            "clutch" => inputs.clutch,
+            "parkingbrake" => inputs.parking_brake,
         },
-        "wheels" => (0..WHEELS.len()).filter(|_| spec.has_wheels()).map(|number| wheel(vehicle, number)).collect::<Value>(),
-        "devices" => devices.iter().map(|device| (device.name, readings::device(device))).collect::<Table>(),
+        "wheels" => wheels,
+        "devices" => readings::powertrain(&Powertrain::of(vehicle)),
         "gearbox" => match spec.gearbox {
             GearboxKind::Manual => "manualGearbox",
             GearboxKind::Automatic => "automaticGearbox",
             GearboxKind::DualClutch => "dctGearbox",
         },
-        "isElectric" => spec.fuel == sim_core::Fuel::Electric,
+        "isElectric" => spec.fuel == Fuel::Electric,
         "steeringWheelLock" => spec.steering_wheel_lock_deg,
     })
 }
 
+/// The request that switches a vehicle's equipment. A missing field leaves its switch alone.
 #[derive(Deserialize)]
 struct Equip {
     horn: Option<bool>,
@@ -275,22 +293,17 @@ struct Equip {
     ignition: Option<Count<0, 3>>,
 }
 
-fn equip(context: &mut Context) -> Results {
-    let (
-        Equip {
-            horn,
-            abs,
-            ignition,
-        },
-        (_, vehicle),
-    ) = (context.parse()?, context.own_vehicle()?);
-    let equipment = &mut vehicle.equipment;
-    (equipment.is_horn_on, equipment.is_abs_on) = (
-        horn.unwrap_or(equipment.is_horn_on),
-        abs.unwrap_or(equipment.is_abs_on),
-    );
-    ignition
-        .into_iter()
-        .for_each(|Count(level)| vehicle.set_ignition_level(level));
+fn set_equipment(context: &mut Context) -> HandlerResult {
+    let request: Equip = context.parse()?;
+    let vehicle = context.port_vehicle()?;
+    if let Some(is_on) = request.horn {
+        vehicle.equipment.is_horn_on = is_on;
+    }
+    if let Some(is_on) = request.abs {
+        vehicle.equipment.is_abs_on = is_on;
+    }
+    if let Some(Count(level)) = request.ignition {
+        vehicle.set_ignition_level(level);
+    }
     Ok(table! {})
 }

@@ -1,13 +1,15 @@
-//! Procedural meshes. Each is centred on its position.
+//! Procedural meshes: cubes, cylinders, cones, rings and bumps. A mesh is centred on its position.
 
-use glam::{DVec2, DVec3};
+use glam::{DQuat, DVec2, DVec3};
 use sim_core::{Object, Shape};
 use tcom_protocol::requests::{CreateBump, CreateCube, CreateCylinder, CreateMesh, CreateRing};
 use tcom_protocol::{Failure, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
 
+/// The class of a procedural mesh in the scene tree.
 const CLASS: &str = "ProceduralMesh";
+/// The maximum number of objects in a level to which a mesh is added.
 const MAX_OBJECTS: usize = 100_000;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
@@ -15,43 +17,37 @@ pub(super) const ALL: &[(&str, Handler)] = &[
         let CreateCube {
             size: [length, width, height],
         } = context.parse()?;
-        add(
-            context,
-            Shape::cuboid(DVec3::new(width.0, length.0, height.0)),
-        )
+        // The game swaps the first two extents
+        // (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
+        let size_m = DVec3::new(width.0, length.0, height.0);
+        add_mesh(context, Shape::cuboid(size_m))
     }),
     ("CreateCylinder", |context| {
         let CreateCylinder { radius, height } = context.parse()?;
-        add(
-            context,
-            Shape::Round {
-                foot_m: radius.0,
-                top_m: radius.0,
-                height_m: height.0,
-            },
-        )
+        let shape = Shape::Round {
+            foot_m: radius.0,
+            top_m: radius.0,
+            height_m: height.0,
+        };
+        add_mesh(context, shape)
     }),
     ("CreateCone", |context| {
         let CreateCylinder { radius, height } = context.parse()?;
-        add(
-            context,
-            Shape::Round {
-                foot_m: radius.0,
-                top_m: 0.0,
-                height_m: height.0,
-            },
-        )
+        let shape = Shape::Round {
+            foot_m: radius.0,
+            top_m: 0.0,
+            height_m: height.0,
+        };
+        add_mesh(context, shape)
     }),
     ("CreateRing", |context| {
         let CreateRing { radius, thickness } = context.parse()?;
-        // The game doubles it.
-        add(
-            context,
-            Shape::Ring {
-                radius_m: 2.0 * radius.0,
-                thickness_m: thickness.0,
-            },
-        )
+        // The game doubles the radius (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
+        let shape = Shape::Ring {
+            radius_m: 2.0 * radius.0,
+            thickness_m: thickness.0,
+        };
+        add_mesh(context, shape)
     }),
     ("CreateBump", |context| {
         let CreateBump {
@@ -61,23 +57,17 @@ pub(super) const ALL: &[(&str, Handler)] = &[
             upper_width,
             upper_length,
         } = context.parse()?;
-        let (foot_m, top_m) = (
-            DVec2::new(width.0, length.0),
-            DVec2::new(upper_width.0, upper_length.0),
-        );
-        add(
-            context,
-            Shape::Block {
-                foot_m,
-                top_m,
-                height_m: height.0,
-            },
-        )
+        let shape = Shape::Block {
+            foot_m: DVec2::new(width.0, length.0),
+            top_m: DVec2::new(upper_width.0, upper_length.0),
+            height_m: height.0,
+        };
+        add_mesh(context, shape)
     }),
 ];
 
-/// A mesh takes the place of an earlier one of its name.
-fn add(context: &mut Context, shape: Shape) -> Results {
+/// Adds a mesh of the given shape to the scene. It replaces an earlier mesh of the same name.
+fn add_mesh(context: &mut Context, shape: Shape) -> HandlerResult {
     let CreateMesh {
         name,
         pos,
@@ -85,23 +75,28 @@ fn add(context: &mut Context, shape: Shape) -> Results {
         material,
         annotation,
     } = context.parse()?;
-    let pose = context.pose(pos, rot, glam::DQuat::IDENTITY)?;
+    let pose = context.checked_pose(pos, rot, DQuat::IDENTITY)?;
     context.loaded()?;
-    let land = context.game.world.land_mut();
-    if land.objects().len() >= MAX_OBJECTS {
+    let scene = context.game.world.land_mut();
+    if scene.objects().len() >= MAX_OBJECTS {
         return Err(Failure::error(format!(
             "A level holds at most {MAX_OBJECTS} objects."
         )));
     }
-    let name = name.map_or_else(|| format!("procObj{}", land.next_id()), str::to_owned);
-    let namesake = land.object_named(CLASS, &name).map(|(id, _)| id);
-    namesake.and_then(|id| land.remove_object(id));
-    let fields = [("material", material), ("annotation", annotation)];
-    let fields = fields
+
+    let name = match name {
+        Some(name) => name.to_owned(),
+        // The game numbers unnamed meshes under this prefix (ge/extensions/tech/techCore.lua).
+        None => format!("procObj{}", scene.next_id()),
+    };
+    if let Some((old_id, _)) = scene.object_named(CLASS, &name) {
+        scene.remove_object(old_id);
+    }
+    let fields = [("material", material), ("annotation", annotation)]
         .into_iter()
         .filter_map(|(key, text)| Some((key.to_owned(), text?.to_owned())))
         .collect();
-    land.add_object(Object {
+    scene.add_object(Object {
         shape: Some(shape),
         fields,
         ..Object::new(&name, CLASS, pose)

@@ -1,8 +1,26 @@
-//! One module for each family of requests. The catalogue decides which are served, and names their
-//! replies.
+//! The handlers of requests, with one module for each family of requests.
+//!
+//! [`dispatch`] serves a request in these steps:
+//!
+//! 1. It looks the request up in the catalogue of `tcom-protocol`, which says whether the request
+//!    is served, on which port, and with which replies. A request of an unknown type is offered to
+//!    the Lua extensions.
+//! 2. It finds the request's [`Handler`] in the families' `ALL` tables. A request that is in the
+//!    catalogue and has no handler is only acknowledged.
+//! 3. The handler parses the fields, checks them and raises its notices, and only then changes the
+//!    game. It reaches everything through its [`Context`], and returns the fields of the reply.
+//! 4. The sensors catch up with the handler's edits, and the catalogue turns the fields into
+//!    replies. If anything has to be rendered first, the host gets a job that makes the replies on
+//!    another thread.
+//!
+//! Lua's API reaches the same handlers through [`serve_lua`].
+//!
+//! Where a handler copies a quirk, a comment names its source. A path that ends in `.lua` is in the
+//! `lua` folder of the game's release 0.33. One that starts with `beamngpy/` is in BeamNGpy 1.36.
 
 mod ai;
 mod captures;
+mod context;
 mod driving;
 mod environment;
 mod equipment;
@@ -13,7 +31,7 @@ mod parts;
 mod platoons;
 mod roads;
 mod scenarios;
-mod scene;
+mod scene_tree;
 mod screen;
 mod scripts;
 mod sensors;
@@ -29,45 +47,24 @@ mod waypoints;
 
 use std::sync::LazyLock;
 
-pub use ai::stall_notices;
-use glam::DQuat;
+pub use ai::take_stall_notices;
+pub use context::Context;
 pub use lua::serve_lua;
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
-use sim_core::{Pose, Vehicle, VehicleId};
 use tcom_protocol::catalogue::{self, Entry, Support};
-use tcom_protocol::requests::NameOrId;
-use tcom_protocol::{
-    Call, Failure, Host, Notice, NoticeKind, Origin, Outcome, Reply, Table, Value, VehicleKey,
-    mistakes,
-};
+use tcom_protocol::{Call, Failure, Outcome, Reply, Table, mistakes};
 pub use traffic::Traffic;
 
-use crate::fittings::Fittings;
-use crate::game::{Game, Loaded};
-use crate::sensors::{Threads, fill_streams};
-use crate::{Installation, geometry};
+use crate::sensors::write_streams;
 
-/// All that a handler can reach.
-pub struct Context<'a> {
-    pub game: &'a mut Game,
-    pub installation: &'a mut Installation,
-    pub call: Call<'a>,
-    pub host: &'a mut dyn Host,
-    /// What makes the fields of the reply, if that takes long.
-    rendering: Option<Render>,
-    /// The replies, if they are not those of the catalogue.
-    verbatim: Option<Vec<Reply>>,
-}
+/// The fields of a reply, without its `type`, or the error to send instead.
+type HandlerResult = Result<Table, Failure>;
 
-type Render = Box<dyn FnOnce(&Threads) -> Result<Table, String> + Send>;
+/// A function that serves one type of request. It checks everything, and raises its notices, before
+/// it changes anything.
+type Handler = fn(&mut Context) -> HandlerResult;
 
-/// The fields of the reply, without its `type`.
-type Results = Result<Table, Failure>;
-
-/// A handler checks everything, and raises its notices, before it changes anything.
-type Handler = fn(&mut Context) -> Results;
-
+/// All handlers by name. See [`find_handler`] for the form of the names.
 static HANDLERS: LazyLock<FxHashMap<&str, Handler>> = LazyLock::new(|| {
     let families = [
         system::ALL,
@@ -81,7 +78,7 @@ static HANDLERS: LazyLock<FxHashMap<&str, Handler>> = LazyLock::new(|| {
         roads::ALL,
         waypoints::ALL,
         meshes::ALL,
-        scene::ALL,
+        scene_tree::ALL,
         terrain::ALL,
         traffic::ALL,
         signals::ALL,
@@ -102,17 +99,22 @@ static HANDLERS: LazyLock<FxHashMap<&str, Handler>> = LazyLock::new(|| {
         .collect()
 });
 
-/// A handler is named as its row is, or else by the type alone.
-fn handler(entry: &Entry) -> Option<Handler> {
-    let of_row = entry
-        .when_set
-        .and_then(|field| HANDLERS.get(format!("{}?{field}", entry.request).as_str()));
-    of_row.or_else(|| HANDLERS.get(entry.request)).copied()
+/// Returns the handler for a row of the catalogue.
+///
+/// A handler is named by the request's type. A row that applies only when some field is set may
+/// have a handler of its own, named `Type?field`.
+fn find_handler(entry: &Entry) -> Option<Handler> {
+    if let Some(field) = entry.when_set
+        && let Some(handler) = HANDLERS.get(format!("{}?{field}", entry.request).as_str())
+    {
+        return Some(*handler);
+    }
+    HANDLERS.get(entry.request).copied()
 }
 
-/// How the types of the requests start that can add much to the world. All others are served even
-/// when memory is short.
-const GROWING_REQUESTS: [&str; 9] = [
+/// The prefixes of the request types that can add much to the world. These requests are refused
+/// when memory is short, and all others are still served.
+const GROWING_REQUEST_PREFIXES: [&str; 9] = [
     "Open",
     "Spawn",
     "LoadScenario",
@@ -124,235 +126,90 @@ const GROWING_REQUESTS: [&str; 9] = [
     "QueueLua",
 ];
 
+/// Serves the request in `context`, and returns its replies. A failure becomes an error reply.
 pub fn dispatch(mut context: Context) -> Vec<Reply> {
-    let replies = answer(&mut context);
-    // A chunk may edit the world before it fails.
-    context.game.sensors.follow_edits(&context.game.world);
+    let replies = try_dispatch(&mut context);
+    // Even a failed request may have edited the world, since a Lua chunk can fail halfway.
+    context.game.sensors.apply_world_edits(&context.game.world);
     replies.unwrap_or_else(|failure| vec![failure.into()])
 }
 
-fn answer(context: &mut Context) -> Result<Vec<Reply>, Failure> {
-    let Call {
-        request,
-        origin,
-        dialect,
-        ..
-    } = context.call;
-    let kind = request
-        .kind()
-        .ok_or_else(|| Failure::error("Got message without message type."))?;
-    let Some(entry) = catalogue::lookup(request) else {
-        let replies = crate::lua::offer_request(context, context.owner())?;
-        return replies.ok_or_else(|| context.refuse(format!("'{kind}' is no known request type")));
+fn try_dispatch(context: &mut Context) -> Result<Vec<Reply>, Failure> {
+    let request = context.call.request;
+    let Some(request_type) = request.kind() else {
+        // The error text is the game's own (common/tech/techCommunication.lua).
+        return Err(Failure::error("Got message without message type."));
     };
+    let Some(entry) = catalogue::lookup(request) else {
+        // The game lets extensions handle unknown types (common/tech/techCommunication.lua).
+        return match crate::lua::offer_request(context, context.origin_vehicle_id())? {
+            Some(replies) => Ok(replies),
+            None => Err(context.refuse(format!("'{request_type}' is no known request type"))),
+        };
+    };
+    check_request(context, request_type, entry)?;
+
+    let fields = match find_handler(entry) {
+        Some(handler) => handler(context)?,
+        None => Table::default(),
+    };
+    if let Some(replies) = context.raw_replies.take() {
+        return Ok(replies);
+    }
+    Ok(build_replies(context, entry, fields))
+}
+
+/// Makes the checks that apply to every known request, before its handler runs.
+fn check_request(context: &mut Context, request_type: &str, entry: &Entry) -> Result<(), Failure> {
+    let Call {
+        request, origin, ..
+    } = context.call;
     if let Some(reason) = mistakes::wrong_port(request, origin) {
         return Err(context.refuse(reason));
     }
     if entry.support == Support::Refused {
-        return Err(context.refuse(format!(
-            "'{kind}' is not served: {}",
-            entry.reason.unwrap_or_default()
-        )));
+        let reason = entry.reason.unwrap_or_default();
+        return Err(context.refuse(format!("'{request_type}' is not served: {reason}")));
     }
-    if let Some(key) = mistakes::overlong_name(request) {
-        return Err(context.bad_field(
-            key,
-            &format!("must be at most {} bytes long", mistakes::MAX_NAME_BYTES),
-        ));
+    if let Some(field) = mistakes::overlong_name(request) {
+        let rule = format!("must be at most {} bytes long", mistakes::MAX_NAME_BYTES);
+        return Err(context.bad_field(field, &rule));
     }
-    if GROWING_REQUESTS.iter().any(|start| kind.starts_with(start)) {
+    let can_grow_world = GROWING_REQUEST_PREFIXES
+        .iter()
+        .any(|prefix| request_type.starts_with(prefix));
+    if can_grow_world {
         platform::memory::check_room_to_keep(0).map_err(|cause| context.over_budget(&cause))?;
     }
-    let results = handler(entry).map_or(Ok(Table::default()), |handler| handler(context))?;
-    if let Some(replies) = context.verbatim.take() {
-        return Ok(replies);
-    }
-    let Game { world, sensors, .. } = &mut *context.game;
-    sensors.follow_edits(world);
-    let (streams, rendering) = (sensors.take_streams(false), context.rendering.take());
-    if streams.is_empty() && rendering.is_none() {
-        return Ok(entry.replies(results, dialect));
-    }
-    let (threads, dialect) = (context.installation.threads.clone(), *dialect);
-    Ok(context.host.offload(Box::new(move || {
-        let outcome = fill_streams(&threads, streams);
-        let results = rendering.map_or(Ok(results), |render| {
-            render(&threads).map_err(Failure::error)
-        });
-        let replies = results.map_or_else(
-            |failure| vec![failure.into()],
-            |results| entry.replies(results, &dialect),
-        );
-        Outcome { replies, ..outcome }
-    })))
+    Ok(())
 }
 
-impl<'a> Context<'a> {
-    pub fn new(
-        game: &'a mut Game,
-        installation: &'a mut Installation,
-        call: Call<'a>,
-        host: &'a mut dyn Host,
-    ) -> Self {
-        Self {
-            game,
-            installation,
-            call,
-            host,
-            rendering: None,
-            verbatim: None,
-        }
+/// Turns a handler's fields into replies. If the reply or a streaming sensor needs rendering, the
+/// host gets a job that renders and then makes the replies.
+fn build_replies(context: &mut Context, entry: &'static Entry, fields: Table) -> Vec<Reply> {
+    let sensors = &mut context.game.sensors;
+    sensors.apply_world_edits(&context.game.world);
+    let stream_updates = sensors.take_stream_updates_from_requests();
+    let deferred_reply = context.deferred_reply.take();
+    if stream_updates.is_empty() && deferred_reply.is_none() {
+        return entry.replies(fields, context.call.dialect);
     }
 
-    fn parse<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
-        self.call.request.parse()
-    }
-
-    fn field<T: Deserialize<'a>>(&self, key: &str) -> Result<T, Failure> {
-        self.call.request.field(key)
-    }
-
-    /// A field of any shape, which a reply may give back.
-    fn finite(&self, key: &str) -> Result<&'a Value, Failure> {
-        let value = &self.call.request.0[key];
-        value
-            .is_finite()
-            .then_some(value)
-            .ok_or_else(|| self.bad_field(key, "must hold only finite numbers"))
-    }
-
-    /// Has the fields of the reply made off this thread.
-    fn render(
-        &mut self,
-        render: impl FnOnce() -> Result<Table, String> + Send + 'static,
-    ) -> Results {
-        self.off_thread(|threads| threads.run(render))
-    }
-
-    /// The same for work that knows whether it needs the rendering threads.
-    fn off_thread(
-        &mut self,
-        render: impl FnOnce(&Threads) -> Result<Table, String> + Send + 'static,
-    ) -> Results {
-        self.rendering = Some(Box::new(render));
-        Ok(Table::default())
-    }
-
-    /// An error in the form that [`Self::parse`] gives, for a rule that it cannot check.
-    fn bad_field(&self, field: &str, rule: &str) -> Failure {
-        Failure::error(format!(
-            "{}: field '{field}' {rule}.",
-            self.call.request.kind().unwrap_or_default()
-        ))
-    }
-
-    fn over_budget(&self, cause: &platform::memory::OverBudget) -> Failure {
-        Failure::error(format!(
-            "{} is refused, since {cause}.",
-            self.call.request.kind().unwrap_or_default()
-        ))
-    }
-
-    pub fn raise(&mut self, notices: impl IntoIterator<Item = Notice>) -> Result<(), Failure> {
-        notices
-            .into_iter()
-            .try_for_each(|notice| self.host.notice(notice))
-    }
-
-    /// Programs catch errors, so the error alone could go unnoticed.
-    fn refuse(&mut self, reason: String) -> Failure {
-        // The reply is an error whether or not the notice is allowed.
-        let _ = self.host.notice(Notice::new(NoticeKind::Message, &reason));
-        Failure::not_handled(&reason)
-    }
-
-    /// The vehicle that a request names.
-    fn named_vehicle(&self, wanted: NameOrId) -> Result<(VehicleId, &Vehicle), Failure> {
-        let found = self
-            .game
-            .find_vehicle(wanted)
-            .and_then(|id| Some((id, self.game.world.vehicle(id)?)));
-        found.ok_or_else(|| Failure::error(vehicle_not_found(wanted)))
-    }
-
-    /// The vehicle on whose port the request arrived, if any.
-    pub fn owner(&self) -> Option<VehicleId> {
-        if let Origin::Vehicle(VehicleKey(id)) = self.call.origin {
-            Some(VehicleId(id))
-        } else {
-            None
-        }
-    }
-
-    fn own_vehicle(&mut self) -> Result<(VehicleId, &mut Vehicle), Failure> {
-        let found = self
-            .owner()
-            .and_then(|id| Some((id, self.game.world.vehicle_mut(id)?)));
-        found.ok_or_else(|| Failure::error("This port's vehicle is gone."))
-    }
-
-    fn own_fittings(&mut self) -> Result<&mut Fittings, Failure> {
-        let (id, _) = self.own_vehicle()?;
-        Ok(self.game.fittings(id))
-    }
-
-    fn loaded(&self) -> Result<&Loaded, Failure> {
-        self.game.loaded.as_ref().ok_or_else(no_level)
-    }
-
-    fn loaded_mut(&mut self) -> Result<&mut Loaded, Failure> {
-        self.game.loaded.as_mut().ok_or_else(no_level)
-    }
-
-    /// The fields `pos` and `rot`.
-    fn pose(
-        &self,
-        pos: [f64; 3],
-        rot: Option<[f64; 4]>,
-        otherwise: DQuat,
-    ) -> Result<Pose, Failure> {
-        let pose =
-            geometry::pose(pos, rot).map_err(|(field, rule)| self.bad_field(field, &rule))?;
-        Ok(Pose {
-            rotation: rot.map_or(otherwise, |_| pose.rotation),
-            ..pose
-        })
-    }
-
-    fn despawn(&mut self, id: VehicleId) {
-        self.host.close_vehicle_port(key(id));
-        self.game.despawn(id);
-    }
-
-    /// Each is a path in the user folder, and its text.
-    fn write_files(&self, files: &[(&str, &str)]) -> Results {
-        let written = self
-            .installation
-            .user_folder
-            .write(files)
-            .map(|()| Table::default());
-        written
-            .map_err(|error| Failure::error(format!("Could not write \"{}\": {error}", files[0].0)))
-    }
-
-    fn close_all_vehicle_ports(&mut self) {
-        self.game
-            .world
-            .vehicles()
-            .for_each(|(id, _)| self.host.close_vehicle_port(key(id)));
-    }
-}
-
-fn no_level() -> Failure {
-    Failure::error("No level is loaded. Load a scenario first.")
-}
-
-fn key(id: VehicleId) -> VehicleKey {
-    VehicleKey(id.0)
-}
-
-fn vehicle_not_found(wanted: NameOrId) -> String {
-    format!("Vehicle not found: \"{wanted}\"")
+    let pool = context.installation.render_pool.clone();
+    let dialect = *context.call.dialect;
+    context.host.offload(Box::new(move || {
+        // A streaming client must find its shared memory up to date once it has the reply.
+        let output = write_streams(&pool, stream_updates);
+        let result = match deferred_reply {
+            Some(make_fields) => make_fields(&pool),
+            None => Ok(fields),
+        };
+        let replies = match result {
+            Ok(fields) => entry.replies(fields, &dialect),
+            Err(cause) => vec![Failure::error(cause).into()],
+        };
+        Outcome { replies, ..output }
+    }))
 }
 
 #[cfg(test)]
@@ -362,22 +219,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_catalogue_promises_the_requests_that_have_a_handler() {
+    fn catalogue_and_handlers_agree() {
         for entry in catalogue::entries() {
             match entry.support {
                 Support::Modelled | Support::Stored => {
-                    assert!(handler(entry).is_some(), "{entry:?}")
+                    assert!(find_handler(entry).is_some(), "{entry:?}")
                 }
-                Support::Refused => assert!(handler(entry).is_none(), "{entry:?}"),
+                Support::Refused => assert!(find_handler(entry).is_none(), "{entry:?}"),
                 Support::Acknowledged => {}
             }
         }
-        let known: BTreeSet<_> = catalogue::entries()
+
+        let known_types: BTreeSet<_> = catalogue::entries()
             .iter()
             .map(|entry| entry.request)
             .collect();
-        HANDLERS
-            .keys()
-            .for_each(|name| assert!(known.contains(name.split('?').next().unwrap()), "{name}"));
+        for name in HANDLERS.keys() {
+            let request_type = name.split('?').next().unwrap();
+            assert!(known_types.contains(request_type), "{name}");
+        }
     }
 }

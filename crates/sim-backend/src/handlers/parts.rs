@@ -3,105 +3,100 @@
 use sim_core::optics::part_colours;
 use sim_core::{Vehicle, VehicleId};
 use tcom_protocol::requests::Vid;
-use tcom_protocol::{Table, Value, table};
+use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
 use crate::parts;
 use crate::vehicle_order::{VehicleOrder, describe_config};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("GetPartConfig", |context| {
         let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-        Ok(
-            table! { "config" => describe_config(&vehicle.identity, &context.installation.content, context.call.dialect) },
-        )
+        let content = &context.installation.content;
+        let config = describe_config(&vehicle.identity, content, context.call.dialect);
+        Ok(table! { "config" => config })
     }),
     ("GetPartOptions", |context| {
         let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-        let options = parts::options(
-            context
-                .installation
-                .content
-                .serving_model(&vehicle.identity.model),
-        );
-        let listed = options
+        let content = &context.installation.content;
+        let model = content.serving_model(&vehicle.identity.model);
+        let options: Table = parts::options(model)
             .into_iter()
-            .map(|(slot, parts)| (slot, parts.into_iter().collect::<Value>()));
-        Ok(table! { "options" => listed.collect::<Table>() })
+            .map(|(slot, parts)| (slot, parts.into_iter().collect::<Value>()))
+            .collect();
+        Ok(table! { "options" => options })
     }),
     ("GetPartConfigForConfig", |context| {
-        let order = VehicleOrder {
+        let mut request = VehicleOrder {
             model: context.field("model")?,
             ..VehicleOrder::default()
         };
-        let (identity, _, notices) =
-            configured(context, order, "config")?.fill(&context.installation.content);
+        apply_config_field(context, &mut request, "config")?;
+        let (identity, _, notices) = request.fill(&context.installation.content);
         context.raise(notices)?;
-        Ok(
-            table! { "config" => describe_config(&identity, &context.installation.content, context.call.dialect) },
-        )
+        let content = &context.installation.content;
+        Ok(table! { "config" => describe_config(&identity, content, context.call.dialect) })
     }),
     ("SetPartConfig", |context| {
         let (id, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-        let order = configured(context, VehicleOrder::again(&vehicle.identity), "config")?;
-        rebuild(context, id, &order)
+        let mut request = VehicleOrder::again(&vehicle.identity);
+        apply_config_field(context, &mut request, "config")?;
+        respawn(context, id, &request)
     }),
-    ("AnnotateParts", |context| show_parts(context, true)),
-    ("RevertAnnotations", |context| show_parts(context, false)),
+    ("AnnotateParts", |context| set_shows_parts(context, true)),
+    ("RevertAnnotations", |context| {
+        set_shows_parts(context, false)
+    }),
     ("GetPartAnnotations", |context| {
         let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-        Ok(table! { "colors" => colours(vehicle).collect::<Table>() })
+        Ok(table! { "colors" => colours_by_part(vehicle).collect::<Table>() })
     }),
     ("GetPartAnnotation", |context| {
         let wanted: &str = context.field("part")?;
-        let owners = context
-            .game
-            .world
-            .vehicles()
-            .filter(|(_, vehicle)| wanted.starts_with(&vehicle.identity.model));
-        let found = owners
-            .flat_map(|(_, vehicle)| colours(vehicle))
-            .find(|(part, _)| part == wanted);
-        Ok(table! { "color" => found.map(|(_, colour)| colour) })
+        // The request names no vehicle, but the name of a part starts with its vehicle's model.
+        let all_vehicles = context.game.world.vehicles();
+        let colour = all_vehicles
+            .filter(|(_, vehicle)| wanted.starts_with(&vehicle.identity.model))
+            .flat_map(|(_, vehicle)| colours_by_part(vehicle))
+            .find(|(part, _)| part == wanted)
+            .map(|(_, colour)| colour);
+        Ok(table! { "color" => colour })
     }),
 ];
 
-/// With the configuration in that field of the request.
-pub(super) fn configured(
+/// Applies the part configuration in a field of the client's request to `spawn_request`.
+pub(super) fn apply_config_field(
     context: &Context,
-    mut order: VehicleOrder,
+    spawn_request: &mut VehicleOrder,
     field: &str,
-) -> Result<VehicleOrder, tcom_protocol::Failure> {
-    let outcome = order.configure(
-        &context.call.request.0[field],
-        &context.installation.user_folder,
-    );
-    outcome
-        .map(|()| order)
+) -> Result<(), Failure> {
+    let config = &context.call.request.0[field];
+    spawn_request
+        .configure(config, &context.installation.user_folder)
         .map_err(|rule| context.bad_field(field, &rule))
 }
 
-/// Its port and sockets stay, which suits each way in which clients reconnect.
-fn rebuild(context: &mut Context, id: VehicleId, order: &VehicleOrder) -> Results {
-    let (identity, spec, notices) = order.fill(&context.installation.content);
+/// Replaces a vehicle by a newly built one. The vehicle's port and its sockets stay open, which
+/// suits each of the ways in which clients reconnect.
+fn respawn(context: &mut Context, id: VehicleId, request: &VehicleOrder) -> HandlerResult {
+    let (identity, spec, notices) = request.fill(&context.installation.content);
     context.raise(notices)?;
-    context.game.replace(id, identity, spec);
+    context.game.replace_vehicle(id, identity, spec);
     Ok(table! {})
 }
 
-fn show_parts(context: &mut Context, shows_parts: bool) -> Results {
+/// Sets whether annotation images show each part of the named vehicle in a colour of its own.
+fn set_shows_parts(context: &mut Context, shows_parts: bool) -> HandlerResult {
     let (id, _) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-    context
-        .game
-        .world
-        .vehicle_mut(id)
-        .into_iter()
-        .for_each(|vehicle| vehicle.identity.shows_parts = shows_parts);
+    if let Some(vehicle) = context.game.world.vehicle_mut(id) {
+        vehicle.identity.shows_parts = shows_parts;
+    }
     context.game.world.note_edit();
     Ok(table! {})
 }
 
-fn colours(vehicle: &Vehicle) -> impl Iterator<Item = (String, [u8; 3])> {
+/// Returns the full name and the annotation colour of each of a vehicle's parts.
+fn colours_by_part(vehicle: &Vehicle) -> impl Iterator<Item = (String, [u8; 3])> {
     part_colours(&vehicle.spec)
         .into_iter()
         .map(|(part, colour)| (format!("{}_{part}", vehicle.identity.model), colour))

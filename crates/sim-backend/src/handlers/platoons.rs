@@ -1,19 +1,34 @@
-//! Requests about platoons. Clients up to 1.35 know a platoon by its leader, and later ones by an
-//! id.
+//! Requests about platoons.
+//!
+//! Clients up to 1.35 identify a platoon by its leader, and later ones by an id
+//! (beamngpy/api/beamng/platoon.py). A handler edits a copy of the platoon and then stores it, so a
+//! refused request changes nothing.
 
 use sim_core::VehicleId;
 use tcom_protocol::requests::{Count, NameOrId, PlatoonRequest};
 use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
 use super::ai::NO_ROADS;
-use super::{Context, Handler, Results};
-use crate::platoon::{Lead, Platoon};
+use super::roads::checked_graph;
+use super::{Context, Handler, HandlerResult};
+use crate::platoon::{LeaderMode, Platoon};
+
+/// The leader's modes, in the order of the numbers by which clients select them.
+const LEADER_MODES: [LeaderMode; 4] = [
+    LeaderMode::Client,
+    LeaderMode::Span,
+    LeaderMode::Traffic,
+    LeaderMode::Cruise,
+];
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("CreatePlatoon", |context| {
         Ok(table! { "platoonId" => create(context)? })
     }),
-    ("LoadPlatoon", |context| create(context).map(|_| table! {})),
+    ("LoadPlatoon", |context| {
+        create(context)?;
+        Ok(table! {})
+    }),
     ("JoinPlatoon", join),
     ("JoinMiddlePlatoon", join),
     ("LeavePlatoon", leave),
@@ -23,117 +38,52 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("ChangePlatoonSpeed", launch),
     ("PlatoonSpeed", launch),
     ("DisbandPlatoon", |context| {
-        let (id, platoon) = named(context)?;
-        store(
-            context,
-            id,
-            Platoon {
-                members: Vec::new(),
-                ..platoon
-            },
-        )
+        let (index, mut platoon) = requested_platoon(context)?;
+        platoon.members.clear();
+        store(context, index, platoon)?;
+        Ok(table! {})
     }),
 ];
 
-fn vehicle(context: &Context, field: &str, given: Option<NameOrId>) -> Result<VehicleId, Failure> {
-    Ok(context
-        .named_vehicle(given.ok_or_else(|| context.bad_field(field, "is missing"))?)?
-        .0)
-}
-
-fn newcomer(
+/// Returns the vehicle that a required field names. `value` is the value of that field.
+fn required_vehicle(
     context: &Context,
     field: &str,
-    given: Option<NameOrId>,
-    beside: &[VehicleId],
+    value: Option<NameOrId>,
 ) -> Result<VehicleId, Failure> {
-    let id = vehicle(context, field, given)?;
-    let mut members = context
-        .loaded()?
-        .platoons
-        .iter()
-        .flat_map(|platoon| &platoon.members)
-        .chain(beside);
-    if let Some(name) = given.filter(|_| members.any(|member| *member == id)) {
+    let wanted = value.ok_or_else(|| context.bad_field(field, "is missing"))?;
+    let (id, _) = context.named_vehicle(wanted)?;
+    Ok(id)
+}
+
+/// Returns the vehicle that a required field names. Fails if the vehicle is in a platoon already,
+/// or among `pending_members`, the members of a platoon that is being created.
+fn new_member(
+    context: &Context,
+    field: &str,
+    value: Option<NameOrId>,
+    pending_members: &[VehicleId],
+) -> Result<VehicleId, Failure> {
+    let wanted = value.ok_or_else(|| context.bad_field(field, "is missing"))?;
+    let (id, _) = context.named_vehicle(wanted)?;
+    let platoons = &context.loaded()?.platoons;
+    let is_in_platoon = platoons.iter().any(|platoon| platoon.members.contains(&id));
+    if is_in_platoon || pending_members.contains(&id) {
         return Err(Failure::value_error(format!(
-            "Vehicle \"{name}\" is in a platoon already."
+            "Vehicle \"{wanted}\" is in a platoon already."
         )));
     }
     Ok(id)
 }
 
-/// A copy of the platoon that the request means, and its index.
-fn named(context: &Context) -> Result<(usize, Platoon), Failure> {
-    let (request, platoons): (PlatoonRequest, _) = (context.parse()?, &context.loaded()?.platoons);
-    let index = match request.platoon_id {
-        Some(Count(id)) => (id as usize).checked_sub(1),
-        None => {
-            let leader = vehicle(context, "leaderID", request.leader)?;
-            platoons
-                .iter()
-                .position(|platoon| platoon.members.first() == Some(&leader))
-        }
-    };
-    let found = index.and_then(|index| {
-        Some((
-            index,
-            platoons
-                .get(index)
-                .filter(|platoon| !platoon.members.is_empty())?
-                .clone(),
-        ))
-    });
-    found.ok_or_else(|| Failure::value_error("There is no such platoon."))
-}
-
-/// An index past the last adds a platoon.
-fn store(context: &mut Context, index: usize, new: Platoon) -> Results {
-    let platoons = &mut context.loaded_mut()?.platoons;
-    platoons.resize_with(platoons.len().max(index + 1), Platoon::default);
-    let old = std::mem::replace(&mut platoons[index], new.clone());
-    new.take_over(&old, &mut context.game.world);
-    Ok(table! {})
-}
-
-fn create(context: &mut Context) -> Result<u32, Failure> {
-    let request: PlatoonRequest = context.parse()?;
-    let optional = [request.second_member, request.third_member]
-        .into_iter()
-        .flatten()
-        .map(|given| ("", Some(given)));
-    let mut members = Vec::new();
-    for (field, given) in [("leaderID", request.leader), ("followerID", request.member)]
-        .into_iter()
-        .chain(optional)
-    {
-        members.push(newcomer(context, field, given, &members)?);
-    }
-    let has_roads = context.game.world.land().map().has_drivable_road();
-    let lead = match request.speed {
-        None => Lead::Client,
-        Some(_) if has_roads => Lead::Traffic,
-        Some(_) => Lead::Cruise,
-    };
-    let index = context.loaded()?.platoons.len();
-    store(
-        context,
-        index,
-        Platoon {
-            members,
-            lead,
-            speed_mps: request.speed.map_or(0.0, |speed| speed.0),
-        },
-    )?;
-    Ok(index as u32 + 1)
-}
-
-fn place_of(
+/// Returns the position in `platoon` of the vehicle that a required field names.
+fn member_position(
     context: &Context,
     platoon: &Platoon,
     field: &str,
-    given: Option<NameOrId>,
+    value: Option<NameOrId>,
 ) -> Result<usize, Failure> {
-    let id = vehicle(context, field, given)?;
+    let id = required_vehicle(context, field, value)?;
     platoon
         .members
         .iter()
@@ -141,74 +91,145 @@ fn place_of(
         .ok_or_else(|| context.bad_field(field, "must name a member of the platoon"))
 }
 
-fn join(context: &mut Context) -> Results {
-    let ((id, mut platoon), request): (_, PlatoonRequest) = (named(context)?, context.parse()?);
-    let place = match (request.index, request.successor) {
-        (Some(Count(index)), _) if index as usize > platoon.members.len() => {
-            return Err(context.bad_field(
-                "index",
-                &format!("must be at most {}", platoon.members.len()),
-            ));
+/// Returns the index of the platoon that the request is about, and a copy of the platoon.
+fn requested_platoon(context: &Context) -> Result<(usize, Platoon), Failure> {
+    let request: PlatoonRequest = context.parse()?;
+    let platoons = &context.loaded()?.platoons;
+    let index = match request.platoon_id {
+        Some(Count(id)) => (id as usize).checked_sub(1),
+        None => {
+            let leader = required_vehicle(context, "leaderID", request.leader)?;
+            platoons
+                .iter()
+                .position(|platoon| platoon.members.first() == Some(&leader))
         }
-        (Some(Count(index)), _) => index as usize,
-        (None, None) => platoon.members.len(),
-        (None, successor) => place_of(context, &platoon, "vPid", successor)?,
     };
-    platoon
-        .members
-        .insert(place, newcomer(context, "followerID", request.member, &[])?);
-    store(context, id, platoon)
-}
-
-fn leave(context: &mut Context) -> Results {
-    let (id, mut platoon) = named(context)?;
-    platoon.members.remove(place_of(
-        context,
-        &platoon,
-        "vehicleID",
-        context.parse::<PlatoonRequest>()?.member,
-    )?);
-    store(context, id, platoon)
-}
-
-fn split(context: &mut Context) -> Results {
-    let ((id, mut front), request): (_, PlatoonRequest) = (named(context)?, context.parse()?);
-    let place = request
-        .index
-        .map(|Count(index)| index as usize)
-        .filter(|index| *index >= 2 && index + 2 <= front.members.len());
-    let place = place
-        .ok_or_else(|| Failure::value_error("Each half of a split platoon needs two vehicles."))?;
-    let (rear, rear_id) = (
-        Platoon {
-            members: front.members.split_off(place),
-            ..front.clone()
-        },
-        context.loaded()?.platoons.len(),
-    );
-    store(context, id, front)?;
-    store(context, rear_id, rear)?;
-    Ok(table! { "platoonId" => rear_id as u32 + 1 })
-}
-
-fn launch(context: &mut Context) -> Results {
-    let ((id, mut platoon), request): (_, PlatoonRequest) = (named(context)?, context.parse()?);
-    platoon.speed_mps = request
-        .speed
-        .ok_or_else(|| context.bad_field("speed", "is missing"))?
-        .0;
-    platoon.lead = request.mode.map_or(platoon.lead, |Count(mode)| {
-        [Lead::Client, Lead::Span, Lead::Traffic, Lead::Cruise][mode as usize]
-    });
-    let needs_roads = matches!(platoon.lead, Lead::Span | Lead::Traffic);
-    if needs_roads {
-        super::roads::checked_graph(context.game.world.land())?;
+    if let Some(index) = index
+        && let Some(platoon) = platoons.get(index)
+        && !platoon.members.is_empty()
+    {
+        return Ok((index, platoon.clone()));
     }
-    if needs_roads && !context.game.world.land().map().has_drivable_road() {
-        context.raise([Notice::harmless(
-            NoticeKind::Ai,
-            format!("a platoon cannot drive: {NO_ROADS}"),
-        )])?;
+    Err(Failure::value_error("There is no such platoon."))
+}
+
+/// Stores a platoon and updates its drivers. An index past the last one adds a platoon.
+fn store(context: &mut Context, index: usize, platoon: Platoon) -> Result<(), Failure> {
+    let platoons = &mut context.loaded_mut()?.platoons;
+    if index >= platoons.len() {
+        platoons.resize_with(index + 1, Platoon::default);
     }
-    store(context, id, platoon)
+    let old = std::mem::replace(&mut platoons[index], platoon.clone());
+    platoon.update_drivers(&old, &mut context.game.world);
+    Ok(())
+}
+
+/// Stores a new platoon, and returns its id.
+fn add(context: &mut Context, platoon: Platoon) -> Result<u32, Failure> {
+    let index = context.loaded()?.platoons.len();
+    store(context, index, platoon)?;
+    Ok(index as u32 + 1)
+}
+
+/// Creates a platoon of two to four vehicles, and returns its id.
+fn create(context: &mut Context) -> Result<u32, Failure> {
+    let request: PlatoonRequest = context.parse()?;
+    let mut members = vec![new_member(context, "leaderID", request.leader, &[])?];
+    members.push(new_member(context, "followerID", request.member, &members)?);
+    for (field, value) in [
+        ("follower2ID", request.second_member),
+        ("follower3ID", request.third_member),
+    ] {
+        if value.is_some() {
+            members.push(new_member(context, field, value, &members)?);
+        }
+    }
+
+    // A platoon that is given a speed sets off at once.
+    let has_roads = context.game.world.land().map().has_drivable_road();
+    let leader_mode = match request.speed {
+        None => LeaderMode::Client,
+        Some(_) if has_roads => LeaderMode::Traffic,
+        Some(_) => LeaderMode::Cruise,
+    };
+    let platoon = Platoon {
+        members,
+        leader_mode,
+        speed_mps: request.speed.map_or(0.0, |speed| speed.0),
+    };
+    add(context, platoon)
+}
+
+/// Adds a vehicle at the given index, or else in front of the given member, or else at the end.
+fn join(context: &mut Context) -> HandlerResult {
+    let (index, mut platoon) = requested_platoon(context)?;
+    let request: PlatoonRequest = context.parse()?;
+    let length = platoon.members.len();
+    let position = if let Some(Count(position)) = request.index {
+        if position as usize > length {
+            return Err(context.bad_field("index", &format!("must be at most {length}")));
+        }
+        position as usize
+    } else if request.successor.is_some() {
+        member_position(context, &platoon, "vPid", request.successor)?
+    } else {
+        length
+    };
+
+    let id = new_member(context, "followerID", request.member, &[])?;
+    platoon.members.insert(position, id);
+    store(context, index, platoon)?;
+    Ok(table! {})
+}
+
+fn leave(context: &mut Context) -> HandlerResult {
+    let (index, mut platoon) = requested_platoon(context)?;
+    let request: PlatoonRequest = context.parse()?;
+    let position = member_position(context, &platoon, "vehicleID", request.member)?;
+    platoon.members.remove(position);
+    store(context, index, platoon)?;
+    Ok(table! {})
+}
+
+/// Makes a new platoon of the members from the given index on, and replies with its id.
+fn split(context: &mut Context) -> HandlerResult {
+    let (index, mut front) = requested_platoon(context)?;
+    let request: PlatoonRequest = context.parse()?;
+    let position = request.index.map_or(0, |Count(position)| position as usize);
+    if position < 2 || position + 2 > front.members.len() {
+        return Err(Failure::value_error(
+            "Each half of a split platoon needs two vehicles.",
+        ));
+    }
+
+    let rear = Platoon {
+        members: front.members.split_off(position),
+        ..front
+    };
+    store(context, index, front)?;
+    Ok(table! { "platoonId" => add(context, rear)? })
+}
+
+/// Sets a platoon's speed and, if the request has one, the mode of its leader.
+fn launch(context: &mut Context) -> HandlerResult {
+    let (index, mut platoon) = requested_platoon(context)?;
+    let request: PlatoonRequest = context.parse()?;
+    let Some(speed) = request.speed else {
+        return Err(context.bad_field("speed", "is missing"));
+    };
+    platoon.speed_mps = speed.0;
+    if let Some(Count(number)) = request.mode {
+        platoon.leader_mode = LEADER_MODES[number as usize];
+    }
+
+    if matches!(platoon.leader_mode, LeaderMode::Span | LeaderMode::Traffic) {
+        let scene = context.game.world.land();
+        checked_graph(scene)?;
+        if !scene.map().has_drivable_road() {
+            let message = format!("a platoon cannot drive: {NO_ROADS}");
+            context.raise([Notice::harmless(NoticeKind::Ai, message)])?;
+        }
+    }
+    store(context, index, platoon)?;
+    Ok(table! {})
 }

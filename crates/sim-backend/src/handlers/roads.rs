@@ -1,33 +1,34 @@
-//! What clients ask about the roads.
+//! Queries about roads and the navigation graph, and their export to other formats.
 
 use std::collections::BTreeSet;
 
 use sim_core::Land;
 use sim_core::roads::{Edge, Lanes, Link, Node, Road, RoadGraph, Surface};
-use tcom_protocol::requests::{Filename, GetDecalRoadEdges, GetRoadNetwork, NameOrId};
+use tcom_protocol::requests::{Filename, GetDecalRoadEdges, GetRoadNetwork};
 use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
 use crate::export::{self, Files};
 use crate::geometry::vector;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
-    ("GetRoadNetwork", network),
-    ("GetDecalRoadData", road_data),
-    ("GetDecalRoadEdges", road_edges),
-    ("GetRoadGraph", graph),
+    ("GetRoadNetwork", get_road_network),
+    ("GetDecalRoadData", get_road_data),
+    ("GetDecalRoadEdges", get_road_edges),
+    ("GetRoadGraph", get_road_graph),
     ("ExportOpenDrive", |context| {
-        write(context, export::opendrive)
+        export_roads(context, export::opendrive)
     }),
     ("ExportOpenStreetMap", |context| {
-        write(context, |land| Ok(export::osm(land)))
+        export_roads(context, |scene| Ok(export::osm(scene)))
     }),
     ("ExportSumo", |context| {
-        write(context, |land| Ok(export::sumo(land)))
+        export_roads(context, |scene| Ok(export::sumo(scene)))
     }),
 ];
 
-pub(super) fn class(road: &Road) -> &'static str {
+/// Returns the class that a road has in the scene tree.
+pub(super) fn class_name(road: &Road) -> &'static str {
     if matches!(road.surface, Surface::Mesh { .. }) {
         "MeshRoad"
     } else {
@@ -35,33 +36,29 @@ pub(super) fn class(road: &Road) -> &'static str {
     }
 }
 
-fn decal_roads(land: &Land) -> impl Iterator<Item = &Road> {
-    land.map()
-        .roads()
-        .iter()
-        .filter(|road| class(road) == "DecalRoad")
+/// Returns the roads that the game's road queries list, which leave out mesh roads
+/// (ge/extensions/tech/techCore.lua).
+fn decal_roads(scene: &Land) -> impl Iterator<Item = &Road> {
+    let roads = scene.map().roads();
+    roads.iter().filter(|road| class_name(road) == "DecalRoad")
 }
 
-/// The edges of a road, each point at the height of the road's surface.
-pub(super) fn edges(land: &Land, road: &Road) -> Value {
-    let edge = |&Edge {
-                    left,
-                    middle,
-                    right,
-                }: &Edge| {
-        let points = [left, middle, right].map(|point| vector(land.on_road(road, point)));
-        ["left", "middle", "right"]
-            .into_iter()
-            .zip(points)
-            .collect::<Table>()
+/// Describes the edges of a road, with each point at the height of the road's surface.
+pub(super) fn describe_edges(scene: &Land, road: &Road) -> Value {
+    let describe = |edge: &Edge| {
+        table! {
+            "left" => vector(scene.on_road(road, edge.left)),
+            "middle" => vector(scene.on_road(road, edge.middle)),
+            "right" => vector(scene.on_road(road, edge.right)),
+        }
     };
-    road.edges.iter().map(edge).collect()
+    road.edges.iter().map(describe).collect()
 }
 
-/// The fields that a road was given, and the game's usual ones that it was not. The game gives
-/// every field as text.
-pub(super) fn fields(road: &Road) -> Table {
-    let flag = |on: bool| if on { "1" } else { "0" };
+/// Returns the fields that a road was given, and the game's usual values for the others. The game
+/// sends every field as text (ge/extensions/tech/techCore.lua).
+pub(super) fn road_fields(road: &Road) -> Table {
+    let flag = |is_on: bool| if is_on { "1" } else { "0" };
     let lanes = road.lanes.unwrap_or(Lanes {
         forward: 1,
         backward: 1,
@@ -88,25 +85,27 @@ pub(super) fn fields(road: &Road) -> Table {
         "renderPriority" => "10",
         "textureLength" => "5",
     };
-    for (key, text) in &road.fields {
-        fields.retain(|other| {
-            other
-                .as_text()
-                .is_none_or(|other| !other.eq_ignore_ascii_case(key))
+
+    // A field that the road was given replaces the usual one, whatever the case of its name.
+    for (name, text) in &road.fields {
+        fields.retain(|key| {
+            key.as_text()
+                .is_none_or(|key| !key.eq_ignore_ascii_case(name))
         });
-        fields.push(key, text);
+        fields.push(name, text);
     }
     fields
 }
 
-fn describe(road: &Road) -> Table {
-    table! { "name" => &road.name, "class" => class(road) }
-        .into_iter()
-        .chain(fields(road))
-        .collect()
+fn describe_road(road: &Road) -> Table {
+    let mut description = table! { "name" => &road.name, "class" => class_name(road) };
+    description.extend(road_fields(road));
+    description
 }
 
-fn map_of(context: &Context, table: Table) -> Value {
+/// Converts a table into a value that stays a map when it is empty, if the client needs that. An
+/// empty table otherwise leaves as an empty list, as in the game.
+fn as_map(context: &Context, table: Table) -> Value {
     if table.is_empty() && context.call.dialect.needs_empty_maps {
         Value::EmptyMap
     } else {
@@ -114,62 +113,67 @@ fn map_of(context: &Context, table: Table) -> Value {
     }
 }
 
-fn network(context: &mut Context) -> Results {
+fn get_road_network(context: &mut Context) -> HandlerResult {
     let GetRoadNetwork {
         include_edges,
         drivable_only,
     } = context.parse()?;
-    let land = context.game.world.land();
-    let listed = decal_roads(land)
-        .filter(|road| road.drivability > 0.0 || !drivable_only)
-        .map(|road| {
-            let mut described = describe(road);
-            described.push("edges", include_edges.then(|| edges(land, road)));
-            (road.id, described)
-        });
-    Ok(table! { "data" => listed.collect::<Table>() })
+    let scene = context.game.world.land();
+    let mut data = Table::default();
+    for road in decal_roads(scene) {
+        if road.drivability > 0.0 || !drivable_only {
+            let mut description = describe_road(road);
+            if include_edges {
+                description.push("edges", describe_edges(scene, road));
+            }
+            data.push(road.id, description);
+        }
+    }
+    Ok(table! { "data" => data })
 }
 
-fn road_data(context: &mut Context) -> Results {
-    let mut taken = BTreeSet::new();
-    let listed = decal_roads(context.game.world.land()).map(|road| {
-        let key: Value = if context.game.world.release.lists_roads_by_id {
+fn get_road_data(context: &mut Context) -> HandlerResult {
+    let world = &context.game.world;
+    let mut used_names = BTreeSet::new();
+    let mut data = Table::default();
+    for road in decal_roads(world.land()) {
+        // Where the release lists roads by name, the id stands in for a missing or repeated name.
+        let key: Value = if world.release.lists_roads_by_id {
             road.id.into()
-        } else if !road.name.is_empty() && taken.insert(&road.name) {
+        } else if !road.name.is_empty() && used_names.insert(&road.name) {
             (&road.name).into()
         } else {
             road.id.to_string().into()
         };
-        (key, describe(road))
-    });
-    Ok(table! { "data" => map_of(context, listed.collect()) })
+        data.push(key, describe_road(road));
+    }
+    Ok(table! { "data" => as_map(context, data) })
 }
 
-fn road_edges(context: &mut Context) -> Results {
+fn get_road_edges(context: &mut Context) -> HandlerResult {
     let GetDecalRoadEdges { road: wanted } = context.parse()?;
-    let land = context.game.world.land();
-    let road = decal_roads(land).find(|road| NameOrId::names(wanted, &road.name, road.id));
-    Ok(
-        table! { "edges" => edges(land, road.ok_or_else(|| Failure::error(format!("Road not found: \"{wanted}\"")))?) },
-    )
+    let scene = context.game.world.land();
+    let road = decal_roads(scene)
+        .find(|road| wanted.names(&road.name, road.id))
+        .ok_or_else(|| Failure::error(format!("Road not found: \"{wanted}\"")))?;
+    Ok(table! { "edges" => describe_edges(scene, road) })
 }
 
-/// The level's navigation graph, unless building it was given up.
-pub(super) fn checked_graph(land: &Land) -> Result<&RoadGraph, Failure> {
-    if land.graph().is_too_tangled() {
+/// Returns the level's navigation graph. Fails if the roads overlap too often to build it.
+pub(super) fn checked_graph(scene: &Land) -> Result<&RoadGraph, Failure> {
+    if scene.graph().is_too_tangled() {
         return Err(Failure::error(
             "The roads overlap too often to be joined into a navigation graph.",
         ));
     }
-    Ok(land.graph())
+    Ok(scene.graph())
 }
 
-/// The lanes from left to right, with `+` for one that runs forward.
-fn lane_signs(link: &Link) -> String {
-    let (forward, backward) = (
-        "+".repeat(link.lanes.forward.into()),
-        "-".repeat(link.lanes.backward.into()),
-    );
+/// Spells a link's lanes from left to right: `+` for one that runs forward, and `-` for one that
+/// runs backward.
+fn lane_directions(link: &Link) -> String {
+    let forward = "+".repeat(link.lanes.forward.into());
+    let backward = "-".repeat(link.lanes.backward.into());
     if link.keeps_left {
         forward + &backward
     } else {
@@ -177,68 +181,78 @@ fn lane_signs(link: &Link) -> String {
     }
 }
 
-fn graph(context: &mut Context) -> Results {
-    /// Each takes some 5 kB while the reply is made.
+/// Replies with the navigation graph in the game's layout (ge/extensions/tech/sensors.lua).
+fn get_road_graph(context: &mut Context) -> HandlerResult {
+    /// The maximum number of nodes in a reply. A node takes some 5 kB while the reply is made.
     const MAX_NODES: usize = 100_000;
-    let land = context.game.world.land();
-    let graph = checked_graph(land)?;
+    let scene = context.game.world.land();
+    let graph = checked_graph(scene)?;
     if graph.nodes().len() > MAX_NODES {
         return Err(Failure::error(format!(
             "The road graph is sent only while it has at most {MAX_NODES} nodes."
         )));
     }
-    let mut links = vec![Table::default(); graph.nodes().len()];
+
+    // Each link is listed under both of its nodes, with the keys of common/graphpath.lua.
+    let mut links_by_node = vec![Table::default(); graph.nodes().len()];
     for link in graph.links() {
-        let (from, to) = (graph.node(link.from.node), graph.node(link.to.node));
-        let described = table! {
+        let from = graph.node(link.from.node);
+        let to = graph.node(link.to.node);
+        let description = table! {
             "len" => graph.cost_m(link),
             "drivability" => link.drivability,
             "speedLimit" => link.speed_limit_mps,
             "inNode" => &from.name,
             "outNode" => &to.name,
             "oneWay" => link.lanes.is_one_way(),
-            "lanes" => lane_signs(link),
+            "lanes" => lane_directions(link),
             "gated" => if link.is_gate { Link::GATE_COST_M } else { 0.0 },
         };
-        links[link.from.node].push(&to.name, described.clone());
-        links[link.to.node].push(&from.name, described);
+        links_by_node[link.from.node].push(&to.name, description.clone());
+        links_by_node[link.to.node].push(&from.name, description);
     }
-    // A waypoint that is on no road has a place, but no entry among the links.
-    let linked = graph
+
+    // A waypoint that is on no road has coordinates, but no entry among the links.
+    let linked_nodes: Table = graph
         .nodes()
-        .zip(links)
+        .zip(links_by_node)
         .filter(|(_, links)| !links.is_empty())
-        .map(|(node, links)| (&node.name, links));
-    let by_node = |value: &dyn Fn(&Node) -> Value| {
-        map_of(
-            context,
-            graph
-                .nodes()
-                .map(|node| (&node.name, value(node)))
-                .collect(),
-        )
+        .map(|(node, links)| (&node.name, links))
+        .collect();
+    let by_node_name = |value_of: &dyn Fn(&Node) -> Value| {
+        let values = graph.nodes().map(|node| (&node.name, value_of(node)));
+        as_map(context, values.collect())
     };
     let data = table! {
-        "graph" => map_of(context, linked.collect()),
-        "coords" => by_node(&|node| vector(node.position)),
-        "widths" => by_node(&|node| node.radius_m.into()),
-        "normals" => by_node(&|node| vector(land.ground().normal(node.position.truncate()))),
+        "graph" => as_map(context, linked_nodes),
+        "coords" => by_node_name(&|node| vector(node.position)),
+        // Despite their name, the game's widths are radii (ge/extensions/tech/sensors.lua).
+        "widths" => by_node_name(&|node| node.radius_m.into()),
+        "normals" => by_node_name(&|node| vector(scene.ground().normal(node.position.truncate()))),
     };
     Ok(table! { "data" => data })
 }
 
-fn write(context: &mut Context, export: fn(&Land) -> Result<Files, String>) -> Results {
+/// Writes the files that `export` makes into the user folder, each under the request's file name
+/// and its own suffix.
+fn export_roads(
+    context: &mut Context,
+    export: fn(&Land) -> Result<Files, String>,
+) -> HandlerResult {
     let Filename { filename } = context.parse()?;
     context.loaded()?;
-    checked_graph(context.game.world.land())?;
-    let files: Vec<_> = export(context.game.world.land())
+    let scene = context.game.world.land();
+    checked_graph(scene)?;
+
+    let files: Vec<_> = export(scene)
         .map_err(Failure::error)?
         .into_iter()
-        .map(|(ending, text)| (format!("{filename}{ending}"), text))
+        .map(|(suffix, text)| (format!("{filename}{suffix}"), text))
         .collect();
-    let files: Vec<_> = files
+    let borrowed_files: Vec<_> = files
         .iter()
         .map(|(path, text)| (path.as_str(), text.as_str()))
         .collect();
-    context.write_files(&files)
+    context.write_files(&borrowed_files)?;
+    Ok(table! {})
 }

@@ -5,18 +5,17 @@ use std::collections::BTreeMap;
 use tcom_protocol::requests::{CreateScenario, DeleteScenario, GetScenarios, LoadScenario};
 use tcom_protocol::{Failure, Notice, NoticeKind, Table, Value, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
 use crate::content::Level;
-use crate::game::Loaded;
 use crate::scenario::Scenario;
-use crate::{Content, Installation, scenario_store};
+use crate::{Content, scenario_store};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
-    ("GetLevels", levels),
-    ("GetScenarios", scenarios),
-    ("GetCurrentScenario", current_scenario),
-    ("GetScenarioName", scenario_name),
-    ("GameStateRequest", game_state),
+    ("GetLevels", get_levels),
+    ("GetScenarios", get_scenarios),
+    ("GetCurrentScenario", get_current_scenario),
+    ("GetScenarioName", get_scenario_name),
+    ("GameStateRequest", get_game_state),
     ("CreateScenario", create),
     ("DeleteScenario", delete),
     ("LoadScenario", load),
@@ -25,8 +24,10 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("StopScenario", stop),
 ];
 
+/// The game's error text when no scenario is loaded (ge/extensions/tech/techCore.lua).
 const NO_SCENARIO: &str = "No scenario loaded.";
 
+/// Describes a level. One that has no data file is described as the stand-in that would be loaded.
 fn describe_level(content: &Content, name: &str) -> Table {
     let stand_in = Level::stand_in(name);
     let level = content.level(name).map_or(&stand_in, AsRef::as_ref);
@@ -44,92 +45,90 @@ fn describe_level(content: &Content, name: &str) -> Table {
 
 fn describe_scenario(scenario: &Scenario) -> Table {
     let (folder, file) = scenario.path.rsplit_once('/').unwrap_or_default();
-    let mut described = scenario.info.clone();
-    // The client passes unknown keys on as arguments, where these two would clash with its own.
-    described.set("path", Value::Nil);
-    described.set("level", Value::Nil);
-    described.set("sourceFile", &scenario.path);
-    described.set("levelName", &scenario.level);
-    described.set("scenarioName", file.trim_end_matches(".json").to_owned());
-    described.set("directory", folder.to_owned());
-    described
+    let mut description = scenario.info.clone();
+    // The client passes the keys on as arguments, where `path` and `level` would clash with its
+    // own (beamngpy/scenario/scenario.py).
+    description.set("path", Value::Nil);
+    description.set("level", Value::Nil);
+
+    description.set("sourceFile", &scenario.path);
+    description.set("levelName", &scenario.level);
+    description.set("scenarioName", file.trim_end_matches(".json").to_owned());
+    description.set("directory", folder.to_owned());
+    description
 }
 
-fn levels(context: &mut Context) -> Results {
-    let Installation {
-        content,
-        user_folder,
-        ..
-    } = &*context.installation;
-    let names = scenario_store::created_levels(user_folder)
+fn get_levels(context: &mut Context) -> HandlerResult {
+    let content = &context.installation.content;
+    let names = scenario_store::created_levels(&context.installation.user_folder)
         .chain(content.levels().map(|level| level.name.clone()));
-    let sorted: BTreeMap<_, _> = names.map(|name| (name.to_lowercase(), name)).collect();
-    Ok(
-        table! { "result" => sorted.values().map(|name| describe_level(content, name)).collect::<Value>() },
-    )
+    // The map sorts the names, and merges those that differ only in case.
+    let sorted_names: BTreeMap<_, _> = names.map(|name| (name.to_lowercase(), name)).collect();
+    let levels: Value = sorted_names
+        .values()
+        .map(|name| describe_level(content, name))
+        .collect();
+    Ok(table! { "result" => levels })
 }
 
-fn scenarios(context: &mut Context) -> Results {
+fn get_scenarios(context: &mut Context) -> HandlerResult {
     let GetScenarios { levels } = context.parse()?;
-    let all = scenario_store::list(
-        &context.installation.content,
-        &context.installation.user_folder,
-    );
-    let result: Value = match levels {
-        // Clients that name no levels expect a list.
-        None => all.iter().map(describe_scenario).collect(),
-        Some(levels) if levels.is_empty() => {
-            return Err(Failure::value_error("The levels field cannot be empty!"));
-        }
-        Some(levels) => {
-            let wanted = all
-                .iter()
-                .filter(|scenario| levels.contains(&scenario.level.as_str()));
-            wanted
-                .map(|scenario| (&scenario.path, describe_scenario(scenario)))
-                .collect::<Table>()
-                .into()
-        }
+    let installation = &context.installation;
+    let scenarios = scenario_store::list(&installation.content, &installation.user_folder);
+    let Some(levels) = levels else {
+        // Clients that name no levels expect a list (BeamNGpy 1.25.1, api/beamng/scenario.py).
+        let list: Value = scenarios.iter().map(describe_scenario).collect();
+        return Ok(table! { "result" => list });
     };
-    Ok(table! { "result" => result })
-}
 
-fn current_scenario(context: &mut Context) -> Results {
-    let Loaded { scenario, .. } = context
-        .game
-        .scenario()
-        .ok_or_else(|| Failure::value_error(NO_SCENARIO))?;
-    let mut result = describe_scenario(scenario);
-    if !context.call.dialect.level_by_name_only {
-        result.set(
-            "level",
-            describe_level(&context.installation.content, &scenario.level),
-        );
+    // The game refuses an empty list, and otherwise replies with a map by path
+    // (ge/extensions/tech/techCore.lua).
+    if levels.is_empty() {
+        return Err(Failure::value_error("The levels field cannot be empty!"));
     }
-    Ok(table! { "result" => result })
+    let by_path: Table = scenarios
+        .iter()
+        .filter(|scenario| levels.contains(&scenario.level.as_str()))
+        .map(|scenario| (&scenario.path, describe_scenario(scenario)))
+        .collect();
+    Ok(table! { "result" => by_path })
 }
 
-fn scenario_name(context: &mut Context) -> Results {
-    let loaded = context
-        .game
-        .scenario()
-        .ok_or_else(|| Failure::error(NO_SCENARIO))?;
+fn get_current_scenario(context: &mut Context) -> HandlerResult {
+    let Some(loaded) = context.game.scenario() else {
+        return Err(Failure::value_error(NO_SCENARIO));
+    };
+    let mut description = describe_scenario(&loaded.scenario);
+    if !context.call.dialect.level_by_name_only {
+        let level = describe_level(&context.installation.content, &loaded.scenario.level);
+        description.set("level", level);
+    }
+    Ok(table! { "result" => description })
+}
+
+fn get_scenario_name(context: &mut Context) -> HandlerResult {
+    let Some(loaded) = context.game.scenario() else {
+        return Err(Failure::error(NO_SCENARIO));
+    };
     Ok(table! { "name" => loaded.scenario.info["name"].clone() })
 }
 
-fn game_state(context: &mut Context) -> Results {
-    Ok(match &context.game.loaded {
-        None => table! { "state" => "menu" },
-        Some(loaded) if loaded.scenario.is_freeroam => table! { "state" => "freeroam" },
-        Some(loaded) => table! {
-            "state" => "scenario",
-            "scenario_state" => if loaded.started_at_s.is_some() { "running" } else { "pre-running" },
-            "level" => &loaded.scenario.level,
-        },
+fn get_game_state(context: &mut Context) -> HandlerResult {
+    let Some(loaded) = &context.game.loaded else {
+        return Ok(table! { "state" => "menu" });
+    };
+    if loaded.scenario.is_freeroam {
+        return Ok(table! { "state" => "freeroam" });
+    }
+    let has_started = loaded.started_at_s.is_some();
+    Ok(table! {
+        "state" => "scenario",
+        "scenario_state" => if has_started { "running" } else { "pre-running" },
+        "level" => &loaded.scenario.level,
     })
 }
 
-fn create(context: &mut Context) -> Results {
+fn create(context: &mut Context) -> HandlerResult {
     let CreateScenario {
         name,
         level,
@@ -137,14 +136,17 @@ fn create(context: &mut Context) -> Results {
         info,
         json,
     } = context.parse()?;
-    let needs = |what: &str| Failure::value_error(format!("Scenario needs {what}."));
+    // The error texts are the game's own (ge/extensions/tech/techCore.lua).
+    let missing = |what: &str| Failure::value_error(format!("Scenario needs {what}."));
     let name = name
         .filter(|name| !name.is_empty())
-        .ok_or_else(|| needs("a name"))?;
+        .ok_or_else(|| missing("a name"))?;
     let level = level
         .filter(|level| !level.is_empty())
-        .ok_or_else(|| needs("an associated level"))?;
-    info.ok_or_else(|| needs("an info file definition"))?;
+        .ok_or_else(|| missing("an associated level"))?;
+    if info.is_none() {
+        return Err(missing("an info file definition"));
+    }
 
     let path = scenario_store::info_path(level, name);
     let folder = &context.installation.user_folder;
@@ -152,79 +154,82 @@ fn create(context: &mut Context) -> Results {
         .game
         .scenario()
         .is_some_and(|loaded| loaded.scenario.path == path);
-    let changes_loaded = is_loaded
+    let changes_loaded_prefab = is_loaded
         && prefab.is_some()
         && scenario_store::stored_prefab(folder, &path).as_deref() != prefab;
-    scenario_store::save(folder, &path, context.finite("info")?, prefab, json).map_err(
-        |error| Failure::value_error(format!("Could not write scenario \"{path}\": {error}")),
-    )?;
-    if changes_loaded {
+
+    let info = context.finite_field("info")?;
+    scenario_store::save(folder, &path, info, prefab, json).map_err(|error| {
+        Failure::value_error(format!("Could not write scenario \"{path}\": {error}"))
+    })?;
+    // The game returns to the main menu when the prefab of the loaded scenario is overwritten
+    // (ge/extensions/tech/techCore.lua).
+    if changes_loaded_prefab {
         stop(context)?;
     }
     Ok(table! { "result" => path })
 }
 
-fn delete(context: &mut Context) -> Results {
+fn delete(context: &mut Context) -> HandlerResult {
     let DeleteScenario { path } = context.parse()?;
-    let deleted =
-        scenario_store::delete(&context.installation.user_folder, path).map_err(|error| {
-            Failure::error(format!("Could not delete scenario \"{path}\": {error}"))
-        })?;
-    if !deleted && scenario_store::stock(&context.installation.content, path).is_some() {
-        context.raise([Notice::new(
-            NoticeKind::Message,
-            format!("scenario '{path}' is a data file, and is not deleted"),
-        )])?;
+    let installation = &context.installation;
+    let is_deleted = scenario_store::delete(&installation.user_folder, path).map_err(|error| {
+        Failure::error(format!("Could not delete scenario \"{path}\": {error}"))
+    })?;
+    if !is_deleted && scenario_store::stock(&installation.content, path).is_some() {
+        let message = format!("scenario '{path}' is a data file, and is not deleted");
+        context.raise([Notice::new(NoticeKind::Message, message)])?;
     }
     Ok(table! {})
 }
 
-fn load(context: &mut Context) -> Results {
+fn load(context: &mut Context) -> HandlerResult {
     let LoadScenario { path } = context.parse()?;
-    let no_path =
-        "Scenario not found, empty path was provided. Call Scenario.make before loading it.";
-    let path = path
-        .filter(|path| !path.is_empty())
-        .ok_or_else(|| Failure::value_error(no_path))?;
-    let Installation {
-        content,
-        user_folder,
-        ..
-    } = &*context.installation;
-    let scenario = scenario_store::open(content, user_folder, path)
-        .ok_or_else(|| Failure::value_error(format!("Scenario not found: \"{path}\"")))?
+    let Some(path) = path.filter(|path| !path.is_empty()) else {
+        return Err(Failure::value_error(
+            "Scenario not found, empty path was provided. Call Scenario.make before loading it.",
+        ));
+    };
+    let content = &context.installation.content;
+    let user_folder = &context.installation.user_folder;
+    let Some(opened) = scenario_store::open(content, user_folder, path) else {
+        return Err(Failure::value_error(format!(
+            "Scenario not found: \"{path}\""
+        )));
+    };
+    let scenario = opened
         .and_then(|scenario| scenario_store::with_level_items(user_folder, scenario))
         .map_err(|cause| Failure::error(format!("Could not load the scenario: {cause}")))?;
 
-    let level = scenario.level.clone();
-    let mut next = context.game.clone();
-    let notices = next.load(scenario, content);
+    // The scenario is loaded into a copy of the game, since a notice may yet refuse the request.
+    let level_name = scenario.level.clone();
+    let mut new_game = context.game.clone();
+    let notices = new_game.load(scenario, content);
     context.raise(notices)?;
-    context.installation.introduce_level(&level);
+
+    context.installation.log_if_stand_in(&level_name);
     context.close_all_vehicle_ports();
-    *context.game = next;
+    *context.game = new_game;
     Ok(table! {})
 }
 
-fn start(context: &mut Context) -> Results {
-    context
-        .game
-        .scenario()
-        .ok_or_else(|| Failure::error("No scenario is running."))?;
-    context.game.start();
+fn start(context: &mut Context) -> HandlerResult {
+    if context.game.scenario().is_none() {
+        return Err(Failure::error("No scenario is running."));
+    }
+    context.game.start_scenario();
     Ok(table! {})
 }
 
-fn restart(context: &mut Context) -> Results {
-    context
-        .game
-        .scenario()
-        .ok_or_else(|| Failure::error(NO_SCENARIO))?;
-    context.game.restart();
+fn restart(context: &mut Context) -> HandlerResult {
+    if context.game.scenario().is_none() {
+        return Err(Failure::error(NO_SCENARIO));
+    }
+    context.game.restart_scenario();
     Ok(table! {})
 }
 
-fn stop(context: &mut Context) -> Results {
+fn stop(context: &mut Context) -> HandlerResult {
     context.close_all_vehicle_ports();
     context.game.unload();
     Ok(table! {})

@@ -1,13 +1,15 @@
-//! The player's camera and debug drawing. There is no window, so they only keep what clients can
-//! read back.
+//! The player's camera and debug drawing. The mock has no window, so these handlers only check the
+//! requests and keep what clients can read back.
 
-use tcom_protocol::requests::{AddDebugSpheres, CameraConfig, SetPlayerCameraMode, Vid};
+use serde::de::DeserializeOwned;
+use tcom_protocol::requests::{AddDebugSpheres, SetPlayerCameraMode, Vid};
 use tcom_protocol::{Failure, Notice, NoticeKind, Table, Value, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
 
-/// Each with its distance from the vehicle in metres, and its field of view in degrees.
-const MODES: [(&str, f64, f64); 6] = [
+/// The modes of the player's camera: each one's name, its distance from the vehicle in metres, and
+/// its field of view in degrees.
+const CAMERA_MODES: [(&str, f64, f64); 6] = [
     ("orbit", 5.0, 65.0),
     ("chase", 5.0, 65.0),
     ("driver", 0.0, 55.0),
@@ -16,8 +18,8 @@ const MODES: [(&str, f64, f64); 6] = [
     ("topDown", 50.0, 20.0),
 ];
 
-/// The `objType` of each kind of drawing.
-const DRAWINGS: [&str; 7] = [
+/// The `objType` of each kind of debug drawing (ge/extensions/tech/techCore.lua).
+const DRAWING_TYPES: [&str; 7] = [
     "spheres",
     "polylines",
     "cylinders",
@@ -28,31 +30,24 @@ const DRAWINGS: [&str; 7] = [
 ];
 
 pub(super) const ALL: &[(&str, Handler)] = &[
-    ("GetPlayerCameraMode", camera_modes),
+    ("GetPlayerCameraMode", get_camera_modes),
     ("SetPlayerCameraMode", set_camera_mode),
     ("SetRelativeCam", |context| {
         let pos: [f64; 3] = context.field("pos")?;
-        let player = context
-            .game
-            .player
-            .ok_or_else(|| Failure::error("There is no vehicle"))?;
-        let (fittings, mode) = (
-            context.game.fittings(player),
-            mode_number("relative").unwrap_or_default(),
-        );
-        fittings.camera_mode = mode;
-        fittings
-            .camera_settings
-            .entry(mode)
-            .or_default()
-            .set("pos", pos);
+        let Some(player) = context.game.player else {
+            return Err(Failure::error("There is no vehicle"));
+        };
+        let mode_index = camera_mode_index("relative").unwrap_or_default();
+        let session = context.game.fittings(player);
+        session.camera_mode = mode_index;
+        let settings = session.camera_settings.entry(mode_index).or_default();
+        settings.set("pos", pos);
         Ok(table! {})
     }),
     ("SetFreeCamera", |context| {
-        ["pos", "dir"]
-            .into_iter()
-            .try_for_each(|key| context.field::<[f64; 3]>(key).map(drop))
-            .map(|()| table! {})
+        context.field::<[f64; 3]>("pos")?;
+        context.field::<[f64; 3]>("dir")?;
+        Ok(table! {})
     }),
     ("AddDebugSpheres", |context| {
         let AddDebugSpheres {
@@ -63,122 +58,109 @@ pub(super) const ALL: &[(&str, Handler)] = &[
         if radii.len().min(colors.len()) < coordinates.len() {
             return Err(context.bad_field("coordinates", "must each have a radius and a colour"));
         }
-        Ok(
-            table! { "sphereIDs" => coordinates.iter().map(|_| next_id(context, "sphereIDs")).collect::<Value>() },
-        )
+        let ids: Value = coordinates
+            .iter()
+            .map(|_| next_drawing_id(context, "sphereIDs"))
+            .collect();
+        Ok(table! { "sphereIDs" => ids })
     }),
     ("AddDebugPolyline", |context| {
-        draw::<Vec<[f64; 3]>>(context, "coordinates", "lineID")
+        add_drawing::<Vec<[f64; 3]>>(context, "coordinates", "lineID")
     }),
     ("AddDebugCylinder", |context| {
-        draw::<[[f64; 3]; 2]>(context, "circlePositions", "cylinderID")
+        add_drawing::<[[f64; 3]; 2]>(context, "circlePositions", "cylinderID")
     }),
     ("AddDebugTriangle", |context| {
-        draw::<[[f64; 3]; 3]>(context, "vertices", "triangleID")
+        add_drawing::<[[f64; 3]; 3]>(context, "vertices", "triangleID")
     }),
     ("AddDebugRectangle", |context| {
-        draw::<[[f64; 3]; 4]>(context, "vertices", "rectangleID")
+        add_drawing::<[[f64; 3]; 4]>(context, "vertices", "rectangleID")
     }),
     ("AddDebugText", |context| {
-        draw::<[f64; 3]>(context, "origin", "textID")
+        add_drawing::<[f64; 3]>(context, "origin", "textID")
     }),
     ("AddDebugSquarePrism", |context| {
-        draw::<[[f64; 3]; 2]>(context, "endPoints", "prismID")
+        add_drawing::<[[f64; 3]; 2]>(context, "endPoints", "prismID")
     }),
     ("RemoveDebugObjects", |context| {
-        let (kind, _): (&str, Vec<f64>) = (context.field("objType")?, context.field("objIDs")?);
-        let rule = || {
-            context.bad_field(
-                "objType",
-                &format!("must be one of {}", DRAWINGS.join(", ")),
-            )
-        };
-        DRAWINGS
-            .contains(&kind)
-            .then(Table::default)
-            .ok_or_else(rule)
+        let drawing_type: &str = context.field("objType")?;
+        context.field::<Vec<f64>>("objIDs")?;
+        if !DRAWING_TYPES.contains(&drawing_type) {
+            let rule = format!("must be one of {}", DRAWING_TYPES.join(", "));
+            return Err(context.bad_field("objType", &rule));
+        }
+        Ok(table! {})
     }),
 ];
 
-fn mode_number(name: &str) -> Option<usize> {
-    MODES.iter().position(|(own, ..)| *own == name)
+fn camera_mode_index(wanted: &str) -> Option<usize> {
+    CAMERA_MODES.iter().position(|(name, ..)| *name == wanted)
 }
 
-fn camera_modes(context: &mut Context) -> Results {
+/// Replies with the settings of every camera mode. The current mode is the `focused` one.
+fn get_camera_modes(context: &mut Context) -> HandlerResult {
     let (id, _) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-    let fittings = context.game.fittings(id);
-    let modes = MODES
-        .into_iter()
-        .enumerate()
-        .map(|(number, (name, distance_m, fov_deg))| {
-            let own = fittings
-                .camera_settings
-                .get(&number)
-                .cloned()
-                .unwrap_or_default();
-            let mut settings = table! {
-                "focused" => number == fittings.camera_mode,
-                "camDist" => distance_m, "fov" => fov_deg, "camRot" => [0; 3], "offset" => [0; 3],
-            };
-            settings.retain(|key| key.as_text().is_some_and(|key| own.get(key).is_none()));
-            settings.extend(own);
-            (name, settings)
-        });
-    Ok(table! { "cameraData" => modes.collect::<Table>() })
+    let session = context.game.fittings(id);
+    let mut modes = Table::default();
+    for (index, (name, distance_m, fov_deg)) in CAMERA_MODES.into_iter().enumerate() {
+        let mut settings = table! {
+            "focused" => index == session.camera_mode,
+            "camDist" => distance_m,
+            "fov" => fov_deg,
+            "camRot" => [0; 3],
+            "offset" => [0; 3],
+        };
+        // The settings that a client has changed replace the defaults.
+        if let Some(changed) = session.camera_settings.get(&index) {
+            settings.retain(|key| key.as_text().is_some_and(|key| changed.get(key).is_none()));
+            settings.extend(changed.clone());
+        }
+        modes.push(name, settings);
+    }
+    Ok(table! { "cameraData" => modes })
 }
 
-fn set_camera_mode(context: &mut Context) -> Results {
-    let SetPlayerCameraMode {
-        vid,
-        mode,
-        config:
-            CameraConfig {
-                rotation,
-                fov,
-                offset,
-                distance,
-            },
-    } = context.parse()?;
+fn set_camera_mode(context: &mut Context) -> HandlerResult {
+    let SetPlayerCameraMode { vid, mode, config } = context.parse()?;
     let (id, _) = context.named_vehicle(vid)?;
-    let Some(number) = mode_number(mode) else {
-        let message = format!(
-            "there is no camera mode '{mode}', only {}",
-            MODES.map(|(name, ..)| name).join(", ")
-        );
-        return context
-            .raise([Notice::new(NoticeKind::Message, message)])
-            .map(|()| table! {});
+    let Some(mode_index) = camera_mode_index(mode) else {
+        let known = CAMERA_MODES.map(|(name, ..)| name).join(", ");
+        let message = format!("there is no camera mode '{mode}', only {known}");
+        context.raise([Notice::new(NoticeKind::Message, message)])?;
+        return Ok(table! {});
     };
-    let fittings = context.game.fittings(id);
-    fittings.camera_mode = number;
+
+    let session = context.game.fittings(id);
+    session.camera_mode = mode_index;
     let changes: [(_, Value); 4] = [
-        ("camRot", rotation.into()),
-        ("fov", fov.into()),
-        ("offset", offset.into()),
-        ("camDist", distance.into()),
+        ("camRot", config.rotation.into()),
+        ("fov", config.fov.into()),
+        ("offset", config.offset.into()),
+        ("camDist", config.distance.into()),
     ];
-    for (key, value) in changes.into_iter().filter(|(_, value)| value.is_truthy()) {
-        fittings
-            .camera_settings
-            .entry(number)
-            .or_default()
-            .set(key, value);
+    for (key, value) in changes {
+        if value.is_truthy() {
+            let settings = session.camera_settings.entry(mode_index).or_default();
+            settings.set(key, value);
+        }
     }
     Ok(table! {})
 }
 
-/// Each kind counts from 1.
-fn next_id(context: &mut Context, reply_key: &'static str) -> f64 {
-    let last = context.game.last_drawing_ids.entry(reply_key).or_default();
-    *last += 1.0;
-    *last
+/// Returns the id for a new drawing of the kind that `reply_key` stands for. The game counts each
+/// kind separately, from 1 (ge/extensions/tech/techCore.lua).
+fn next_drawing_id(context: &mut Context, reply_key: &'static str) -> f64 {
+    let last_id = context.game.last_drawing_ids.entry(reply_key).or_default();
+    *last_id += 1.0;
+    *last_id
 }
 
-fn draw<Points: serde::de::DeserializeOwned>(
+/// Checks that `field` has the shape of `Points`, and replies with a new id under `reply_key`.
+fn add_drawing<Points: DeserializeOwned>(
     context: &mut Context,
     field: &str,
     reply_key: &'static str,
-) -> Results {
+) -> HandlerResult {
     context.field::<Points>(field)?;
-    Ok(table! { reply_key => next_id(context, reply_key) })
+    Ok(table! { reply_key => next_drawing_id(context, reply_key) })
 }

@@ -1,43 +1,35 @@
-//! The AI off the roads: lines, scripts, and their recording.
+//! Paths that the AI follows without roads, and their recording.
+//!
+//! A script gives a time for each point. A line gives no times, and may give speeds.
 
 use glam::DVec3;
 use sim_core::driver::{LinePoint, Mode, ScriptNode, SpeedMode};
-use sim_core::{Placement, Pose};
+use sim_core::{Placement, Pose, Vehicle};
 use tcom_protocol::requests::{Filename, SetAiLine, SetAiScript};
 use tcom_protocol::serde_value::Plain;
 use tcom_protocol::{Failure, Request, Table, Value, table};
 
-use super::{Context, Handler, Results};
-use crate::geometry;
+use super::{Context, Handler, HandlerResult};
+use crate::geometry::{self, named_vector};
 
-/// A longer course is surely a mistake in its units.
+/// The maximum length of a path. A longer one is surely a mistake in its units.
 const MAX_LENGTH_M: f64 = 1e6;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
-    ("SetAiLine", line),
+    ("SetAiLine", set_line),
     ("SetAiScript", |context| {
-        let (course, _) = script(context)?;
-        follow(context, &course, false, 0.0)
+        let (path, _) = parse_script(context)?;
+        follow_path(context, &path, false, 0.0)
     }),
     ("ExecuteScript", |context| {
-        let (
-            course,
-            SetAiScript {
-                start_delay,
-                no_reset,
-                ..
-            },
-        ) = script(context)?;
-        follow(
-            context,
-            &course,
-            !no_reset,
-            start_delay.map_or(0.0, |delay| delay.0),
-        )
+        let (path, request) = parse_script(context)?;
+        let delay_s = request.start_delay.map_or(0.0, |delay| delay.0);
+        follow_path(context, &path, !request.no_reset, delay_s)
     }),
-    ("GetInitialSpawnPositionOrientation", initial_pose),
+    ("GetInitialSpawnPositionOrientation", get_initial_pose),
     ("StartRecording", |context| {
-        let (_, vehicle) = context.own_vehicle()?;
+        let vehicle = context.port_vehicle()?;
+        // In the game, recording takes the place of the AI's mode (vehicle/ai.lua).
         if vehicle.driver.mode() != Mode::Disabled {
             vehicle.set_driver_mode(Mode::Disabled);
         }
@@ -47,191 +39,199 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("StopRecording?filename", stop_recording),
 ];
 
-struct Course {
-    /// The time of each point, or none at all for a line.
+/// A point of a script or a line, as the client has sent it.
+struct RequestedPoint {
+    position: [f64; 3],
+    time_s: Option<f64>,
+    speed_mps: Option<f64>,
+}
+
+/// A script or a line that has passed the checks.
+struct CheckedPath {
+    points: Vec<DVec3>,
+    /// The time of each point of a script. The list is empty for a line.
     times_s: Vec<f64>,
     speeds_mps: Vec<Option<f64>>,
-    /// With the front on the first point, facing the next.
-    start: Pose,
-    points: Vec<DVec3>,
+    /// The vehicle's pose with its front on the first point, facing the next one.
+    start_pose: Pose,
+    /// Whether the points take their heights from the ground.
     clings: bool,
 }
 
-/// Each point comes with its time and its speed.
-fn course(
+/// Checks the points of a path for the port's vehicle. Errors name `field`.
+fn check_path(
     context: &mut Context,
     field: &str,
-    given: Vec<([f64; 3], Option<f64>, Option<f64>)>,
-) -> Result<Course, Failure> {
-    let points = given
+    requested: Vec<RequestedPoint>,
+) -> Result<CheckedPath, Failure> {
+    let points: Vec<DVec3> = requested
         .iter()
-        .map(|(xyz, ..)| geometry::position(*xyz))
-        .collect::<Result<Vec<_>, _>>();
-    let points =
-        points.map_err(|rule| context.bad_field(field, &format!("has a point that {rule}")))?;
+        .map(|point| geometry::position(point.position))
+        .collect::<Result<_, _>>()
+        .map_err(|rule| context.bad_field(field, &format!("has a point that {rule}")))?;
     let heading = points
         .iter()
-        .find_map(|next| (*next - points[0]).truncate().try_normalize());
-    let heading =
-        heading.ok_or_else(|| context.bad_field(field, "must hold two different points"))?;
-    if points
+        .find_map(|point| (*point - points[0]).truncate().try_normalize())
+        .ok_or_else(|| context.bad_field(field, "must hold two different points"))?;
+
+    let length_m: f64 = points
         .windows(2)
         .map(|pair| pair[0].distance(pair[1]))
-        .sum::<f64>()
-        > MAX_LENGTH_M
-    {
-        return Err(context.bad_field(
-            field,
-            &format!("must be at most {} km long", MAX_LENGTH_M / 1000.0),
-        ));
+        .sum();
+    if length_m > MAX_LENGTH_M {
+        let rule = format!("must be at most {} km long", MAX_LENGTH_M / 1000.0);
+        return Err(context.bad_field(field, &rule));
     }
-    if !given.is_sorted_by(|(_, one_s, _), (_, next_s, _)| {
-        one_s <= next_s && one_s.is_some() == next_s.is_some()
-    }) {
+    let has_ordered_times = requested.is_sorted_by(|point, next| {
+        point.time_s <= next.time_s && point.time_s.is_some() == next.time_s.is_some()
+    });
+    if !has_ordered_times {
         return Err(context.bad_field(field, "must have times that never fall"));
     }
-    Ok(Course {
-        times_s: given.iter().filter_map(|(_, time_s, _)| *time_s).collect(),
-        speeds_mps: given.iter().map(|(.., speed_mps)| *speed_mps).collect(),
-        start: context
-            .own_vehicle()?
-            .1
-            .pose_with_front_at(points[0], heading),
+
+    let start_pose = context
+        .port_vehicle()?
+        .pose_with_front_at(points[0], heading);
+    Ok(CheckedPath {
         points,
+        times_s: requested.iter().filter_map(|point| point.time_s).collect(),
+        speeds_mps: requested.iter().map(|point| point.speed_mps).collect(),
+        start_pose,
         clings: context.call.request.0["cling"].is_truthy(),
     })
 }
 
-fn script(context: &mut Context) -> Result<(Course, SetAiScript), Failure> {
-    // A recorded script has its nodes under `path`.
+/// Parses a request that has a `script` field. Returns the checked path, and the request.
+fn parse_script(context: &mut Context) -> Result<(CheckedPath, SetAiScript), Failure> {
+    // The game also accepts a recorded script, which has its nodes under `path` (vehicle/ai.lua).
     let mut fields = context.call.request.0.clone();
-    if let Some(nodes) = fields["script"]
-        .as_table()
-        .and_then(|recorded| recorded.get("path"))
-        .cloned()
+    if let Some(recording) = fields["script"].as_table()
+        && let Some(nodes) = recording.get("path").cloned()
     {
         fields.set("script", nodes);
     }
     let request: SetAiScript = Request(fields).parse()?;
-    let has_speeds = request
-        .script
-        .first()
-        .is_some_and(|first| first.v.is_some());
-    if !has_speeds && request.script.iter().any(|node| node.t.is_none()) {
+
+    // If the first node has a speed, the game drives the script as a line (vehicle/ai.lua).
+    let is_line = request.script.first().is_some_and(|node| node.v.is_some());
+    if !is_line && request.script.iter().any(|node| node.t.is_none()) {
         return Err(context.bad_field("script", "must give every node a time t"));
     }
-    let nodes = request.script.iter().map(|node| {
-        (
-            [node.x, node.y, node.z],
-            node.t.filter(|_| !has_speeds).map(|time| time.0),
-            node.v.filter(|_| has_speeds).map(|speed| speed.0),
-        )
+    let points = request.script.iter().map(|node| RequestedPoint {
+        position: [node.x, node.y, node.z],
+        time_s: if is_line { None } else { node.t.map(|t| t.0) },
+        speed_mps: if is_line { node.v.map(|v| v.0) } else { None },
     });
-    Ok((course(context, "script", nodes.collect())?, request))
+    let path = check_path(context, "script", points.collect())?;
+    Ok((path, request))
 }
 
-fn line(context: &mut Context) -> Results {
+fn set_line(context: &mut Context) -> HandlerResult {
     let SetAiLine { line } = context.parse()?;
-    let course = course(
-        context,
-        "line",
-        line.iter()
-            .map(|point| (point.pos, None, point.speed.map(|speed| speed.0)))
-            .collect(),
-    )?;
-    follow(context, &course, true, 0.0)
+    let points = line.iter().map(|point| RequestedPoint {
+        position: point.pos,
+        time_s: None,
+        speed_mps: point.speed.map(|speed| speed.0),
+    });
+    let path = check_path(context, "line", points.collect())?;
+    follow_path(context, &path, true, 0.0)
 }
 
-fn follow(context: &mut Context, course: &Course, starts_there: bool, delay_s: f64) -> Results {
-    let (id, _) = context.own_vehicle()?;
-    context
-        .game
-        .world
-        .anchor_ground(&course.points, course.clings);
-    // The game puts the car on the first point of any line, and a script with speeds is a line.
-    let is_line = course.times_s.is_empty();
-    if starts_there || is_line {
-        context
-            .game
-            .world
-            .teleport(id, course.start, Placement::OnLevelAsItIs, true);
+/// Makes the port's vehicle follow a path. `teleports_to_start` and `delay_s` apply to scripts.
+fn follow_path(
+    context: &mut Context,
+    path: &CheckedPath,
+    teleports_to_start: bool,
+    delay_s: f64,
+) -> HandlerResult {
+    let id = context.port_vehicle_id()?;
+    let world = &mut context.game.world;
+    world.anchor_ground(&path.points, path.clings);
+    // The game puts the car on the first point of any line (vehicle/ai.lua).
+    let is_line = path.times_s.is_empty();
+    if teleports_to_start || is_line {
+        world.teleport(id, path.start_pose, Placement::OnLevelAsItIs, true);
     }
+
     if is_line {
-        let land = context.game.world.land();
-        let height_m = |point: &DVec3| {
-            if course.clings {
-                land.ground().height_m(point.truncate())
-            } else {
-                point.z
+        let ground = world.land().ground();
+        let line_point = |(&point, &speed_mps): (&DVec3, &Option<f64>)| {
+            let mut position = point;
+            if path.clings {
+                position.z = ground.height_m(point.truncate());
+            }
+            LinePoint {
+                position,
+                speed_mps,
             }
         };
-        let points = course.points.iter().zip(&course.speeds_mps);
-        let points = points
-            .map(|(point, &speed_mps)| LinePoint {
-                position: point.with_z(height_m(point)),
-                speed_mps,
-            })
-            .collect();
-        let (_, vehicle) = context.own_vehicle()?;
+        let points = path.points.iter().zip(&path.speeds_mps);
+        let points = points.map(line_point).collect();
+        let vehicle = context.port_vehicle()?;
         vehicle.driver.settings.speed_mode = SpeedMode::Off;
         vehicle.follow_line(points);
     } else {
-        let nodes = course.points.iter().zip(&course.times_s);
-        let nodes = nodes
-            .map(|(point, &time_s)| ScriptNode {
-                place: point.truncate(),
-                time_s,
-            })
-            .collect();
-        context.own_vehicle()?.1.follow_script(nodes, delay_s);
+        let timed_points = path.points.iter().zip(&path.times_s);
+        let nodes = timed_points.map(|(point, &time_s)| ScriptNode {
+            place: point.truncate(),
+            time_s,
+        });
+        context
+            .port_vehicle()?
+            .follow_script(nodes.collect(), delay_s);
     }
     Ok(table! {})
 }
 
-fn named(keys: &[&'static str], values: &[f64]) -> Table {
-    keys.iter().copied().zip(values.iter().copied()).collect()
-}
+/// Replies with the pose in which the port's vehicle would start a script.
+fn get_initial_pose(context: &mut Context) -> HandlerResult {
+    let (path, _) = parse_script(context)?;
+    let id = context.port_vehicle_id()?;
 
-fn initial_pose(context: &mut Context) -> Results {
-    let (course, _) = script(context)?;
-    let (id, _) = context.own_vehicle()?;
-    let mut trial = context.game.world.clone();
-    trial.anchor_ground(&course.points[..1], course.clings);
-    trial.teleport(id, course.start, Placement::OnLevelAsItIs, true);
-    let Pose { position, rotation } = trial
-        .vehicle(id)
-        .map_or(course.start, sim_core::Vehicle::pose);
-    let (pos, rot) = (
-        named(&["x", "y", "z"], &position.to_array()),
-        named(&["x", "y", "z", "w"], &rotation.conjugate().to_array()),
-    );
-    Ok(table! { "data" => table! { "pos" => pos, "rot" => rot } })
-}
+    // The pose depends on the ground, so the teleport is tried in a copy of the world.
+    let mut world = context.game.world.clone();
+    world.anchor_ground(&path.points[..1], path.clings);
+    world.teleport(id, path.start_pose, Placement::OnLevelAsItIs, true);
+    let pose = world.vehicle(id).map_or(path.start_pose, Vehicle::pose);
 
-fn stop_recording(context: &mut Context) -> Results {
-    let Filename { filename } = context.parse()?;
-    let trail = context.own_vehicle()?.1.driver.recording.clone();
-    let trail = trail.ok_or_else(|| Failure::error("No script is being recorded."))?;
-    let vehicle = context.own_vehicle()?.1;
-    let (first, up) = (trail.first().map(|(point, _)| *point), vehicle.pose().up());
-    let heading = trail
-        .iter()
-        .find_map(|(next, _)| (*next - first?).try_normalize())
-        .unwrap_or(vehicle.pose().forward());
-    let node = |(point, time_s): (DVec3, f64)| {
-        named(&["x", "y", "z", "t"], &point.extend(time_s).to_array())
+    // The game's quaternions are the inverse of the textbook ones. In this reply it names their
+    // components (vehicle/extensions/tech/techCore.lua).
+    let [x, y, z, w] = pose.rotation.conjugate().to_array();
+    let data = table! {
+        "pos" => named_vector(pose.position),
+        "rot" => table! { "x" => x, "y" => y, "z" => z, "w" => w },
     };
-    let mut nodes: Vec<_> = trail.into_iter().map(node).collect();
-    if let Some(first) = nodes.first_mut() {
-        first.extend(
-            [("dir", heading), ("up", up)]
-                .map(|(key, vector)| (key, named(&["x", "y", "z"], &vector.to_array()))),
-        );
+    Ok(table! { "data" => data })
+}
+
+/// Writes the recorded path into the user folder as a script, and ends the recording.
+fn stop_recording(context: &mut Context) -> HandlerResult {
+    let Filename { filename } = context.parse()?;
+    let vehicle = context.port_vehicle()?;
+    let Some(recording) = &vehicle.driver.recording else {
+        return Err(Failure::error("No script is being recorded."));
+    };
+
+    let mut nodes: Vec<Table> = recording
+        .iter()
+        .map(|(point, time_s)| {
+            table! { "x" => point.x, "y" => point.y, "z" => point.z, "t" => *time_s }
+        })
+        .collect();
+    // The game's first node also has the vehicle's orientation (vehicle/scriptai.lua).
+    if let Some((first_point, _)) = recording.first() {
+        let heading = recording
+            .iter()
+            .find_map(|(point, _)| (*point - *first_point).try_normalize())
+            .unwrap_or(vehicle.pose().forward());
+        nodes[0].push("dir", named_vector(heading));
+        nodes[0].push("up", named_vector(vehicle.pose().up()));
     }
+
     let script = table! { "path" => nodes.into_iter().collect::<Value>() };
     let json = serde_json::to_string(&Plain(&script))
         .map_err(|error| Failure::error(error.to_string()))?;
     context.write_files(&[(filename, &json)])?;
-    context.own_vehicle()?.1.driver.recording = None;
+    context.port_vehicle()?.driver.recording = None;
     Ok(table! {})
 }

@@ -1,71 +1,67 @@
-//! The game's settings. Those of the frame limit act; Lua can read all of them back.
+//! The game's settings. Only those of the frame limit have an effect, but Lua can read all of them
+//! back.
 
 use tcom_protocol::requests::Within;
-use tcom_protocol::{Dialect, msgpack, table};
+use tcom_protocol::{Dialect, Value, msgpack, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
+use crate::game::Game;
 
+/// The maximum number of settings that are stored.
 const MAX_SETTINGS: usize = 4096;
+/// The maximum size of a `ChangeSetting` request, which bounds the size of a stored setting.
 const MAX_REQUEST_BYTES: usize = 16 << 10;
-const LIMIT: &str = "fpsLimit";
-const IS_LIMITED: &str = "fpsLimitEnabled";
+const FPS_LIMIT_KEY: &str = "fpsLimit";
+const FPS_LIMIT_ENABLED_KEY: &str = "fpsLimitEnabled";
 
 pub(super) const ALL: &[(&str, Handler)] = &[
-    ("ChangeSetting", change),
+    ("ChangeSetting", change_setting),
     ("FPSLimit", |context| {
         let fps: Within<1, 10_000> = context.field("fps")?;
-        context.game.settings.extend([
-            (LIMIT.to_owned(), fps.0.into()),
-            (IS_LIMITED.to_owned(), true.into()),
-        ]);
-        apply(context)
+        store_setting(context.game, FPS_LIMIT_KEY, fps.0.into());
+        store_setting(context.game, FPS_LIMIT_ENABLED_KEY, true.into());
+        Ok(table! {})
     }),
     ("RemoveFPSLimit", |context| {
-        context
-            .game
-            .settings
-            .insert(IS_LIMITED.to_owned(), false.into());
-        apply(context)
+        store_setting(context.game, FPS_LIMIT_ENABLED_KEY, false.into());
+        Ok(table! {})
     }),
 ];
 
-fn change(context: &mut Context) -> Results {
-    let (key, request): (&str, _) = (context.field("key")?, &context.call.request.0);
-    let mut value = context.finite("value")?.clone();
-    if key == LIMIT {
-        // The client's signature asks for text.
+fn change_setting(context: &mut Context) -> HandlerResult {
+    let key: &str = context.field("key")?;
+    let mut value = context.finite_field("value")?.clone();
+    if key == FPS_LIMIT_KEY {
+        // The client's signature asks for the value as text (beamngpy/api/beamng/settings.py).
         let limit = value
             .as_number()
-            .or_else(|| value.as_text()?.trim().parse().ok());
-        let limit = limit.filter(|limit| (1.0..=10_000.0).contains(limit));
-        value = limit
-            .ok_or_else(|| context.bad_field("value", "must be a number from 1 to 10000"))?
-            .into();
+            .or_else(|| value.as_text()?.trim().parse().ok())
+            .filter(|limit| (1.0..=10_000.0).contains(limit))
+            .ok_or_else(|| context.bad_field("value", "must be a number from 1 to 10000"))?;
+        value = limit.into();
     }
-    if msgpack::encode(request, &Dialect::plain()).len() > MAX_REQUEST_BYTES {
-        return Err(context.bad_field(
-            "value",
-            &format!("must take at most {MAX_REQUEST_BYTES} bytes with its key"),
-        ));
+
+    if msgpack::encode(&context.call.request.0, &Dialect::plain()).len() > MAX_REQUEST_BYTES {
+        let rule = format!("must take at most {MAX_REQUEST_BYTES} bytes with its key");
+        return Err(context.bad_field("value", &rule));
     }
-    if context.game.settings.len() >= MAX_SETTINGS && !context.game.settings.contains_key(key) {
-        return Err(context.bad_field(
-            "key",
-            &format!("must be one of the {MAX_SETTINGS} that are set"),
-        ));
+    let settings = &context.game.settings;
+    if settings.len() >= MAX_SETTINGS && !settings.contains_key(key) {
+        let rule = format!("must be one of the {MAX_SETTINGS} that are set");
+        return Err(context.bad_field("key", &rule));
     }
-    context.game.settings.insert(key.to_owned(), value);
-    apply(context)
+
+    store_setting(context.game, key, value);
+    Ok(table! {})
 }
 
-fn apply(context: &mut Context) -> Results {
-    let settings = &context.game.settings;
-    let is_limited = settings
-        .get(IS_LIMITED)
-        .is_some_and(|flag| flag.is_truthy());
-    context.game.frame_limit_per_s = settings
-        .get(LIMIT)
-        .and_then(|limit| limit.as_number())
-        .filter(|_| is_limited);
-    Ok(table! {})
+/// Stores a setting, and brings the game's frame limit up to date with the settings.
+fn store_setting(game: &mut Game, key: &str, value: Value) {
+    game.settings.insert(key.to_owned(), value);
+    let enabled_flag = game.settings.get(FPS_LIMIT_ENABLED_KEY);
+    game.frame_limit_per_s = if enabled_flag.is_some_and(Value::is_truthy) {
+        game.settings.get(FPS_LIMIT_KEY).and_then(Value::as_number)
+    } else {
+        None
+    };
 }

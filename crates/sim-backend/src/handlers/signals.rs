@@ -1,4 +1,8 @@
-//! Traffic signals. Each is named by its place in the level's list, from 1.
+//! Traffic signals.
+//!
+//! In the game's terms, an instance is one signal, a controller times the signals on one axis of a
+//! junction, and a sequence lets the two controllers of a junction take turns. The id and the name
+//! of each follow from its index in the level's list, counted from 1.
 
 use std::collections::BTreeMap;
 
@@ -8,202 +12,251 @@ use sim_core::roads::{Light, Signal};
 use tcom_protocol::requests::{Count, SetTrafficSignalControllerDuration, SignalInstance};
 use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handler, Results};
-use crate::geometry::vector;
+use super::roads::checked_graph;
+use super::{Context, Handler, HandlerResult};
+use crate::geometry::{named_vector, vector};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("ListTrafficSignalInstances", |context| {
-        Ok(table! { "data" => instances(&context.game.world) })
+        Ok(table! { "data" => describe_all_signals(&context.game.world) })
     }),
-    ("GetTrafficSignalInstanceState", state),
-    ("SetTrafficSignalStrictState", force),
-    ("GetTrafficSignalMapNodes", map_nodes),
-    ("GetTrafficSignalEditorData", editor_data),
+    ("GetTrafficSignalInstanceState", get_signal_state),
+    ("SetTrafficSignalStrictState", force_signal_state),
+    ("GetTrafficSignalMapNodes", get_map_nodes),
+    ("GetTrafficSignalEditorData", get_editor_data),
     ("GetTrafficSignalTimingSnapshot", |context| {
-        Ok(table! { "data" => everything(&context.game.world) })
+        Ok(table! { "data" => describe_timing(&context.game.world) })
     }),
     ("SetTrafficSignalControllerDuration", set_duration),
 ];
 
+/// The prefix of a signal's name.
 const SIGNAL: &str = "signal";
+/// The prefix of a controller's name.
 const CONTROLLER: &str = "controller";
 
-fn name(kind: &str, index: usize) -> String {
-    format!("{kind}_{}", index + 1)
+/// How the game's replies describe one colour of a light (ge/extensions/core/trafficSignals.lua).
+struct LightState {
+    name: &'static str,
+    /// The name of the action that the light asks of drivers.
+    action: &'static str,
+    action_number: u8,
 }
 
-fn id(index: usize) -> f64 {
+impl LightState {
+    fn of(light: Light) -> Self {
+        let (name, action, action_number) = match light {
+            Light::Green => ("greenTrafficLight", "none", 0),
+            Light::Yellow => ("yellowTrafficLight", "alert", 1),
+            Light::Red => ("redTrafficLight", "stop", 2),
+        };
+        Self {
+            name,
+            action,
+            action_number,
+        }
+    }
+
+    /// Returns the state that a signal shows at the world's current time.
+    fn current(world: &World, signal: &Signal) -> Self {
+        Self::of(world.land().signals.light(signal, world.level_time_s()))
+    }
+}
+
+fn name_at(prefix: &str, index: usize) -> String {
+    format!("{prefix}_{}", index + 1)
+}
+
+fn id_at(index: usize) -> f64 {
     index as f64 + 1.0
 }
 
-fn find(kind: &str, wanted: &str, count: usize) -> Result<usize, Failure> {
-    let found = (0..count).find(|index| name(kind, *index) == wanted);
-    found.ok_or_else(|| Failure::value_error(format!("Traffic {kind} not found: \"{wanted}\"")))
+/// Returns the index of the signal or controller named `wanted`, among the `count` that exist.
+fn find_index(prefix: &str, wanted: &str, count: usize) -> Result<usize, Failure> {
+    (0..count)
+        .find(|index| name_at(prefix, *index) == wanted)
+        .ok_or_else(|| Failure::value_error(format!("Traffic {prefix} not found: \"{wanted}\"")))
 }
 
-fn named_signal(context: &Context) -> Result<usize, Failure> {
-    find(
-        SIGNAL,
-        context.parse::<SignalInstance>()?.instance_name,
-        context.game.world.land().signals.all.len(),
-    )
+/// Returns the index of the signal that the request names.
+fn requested_signal(context: &Context) -> Result<usize, Failure> {
+    let request: SignalInstance = context.parse()?;
+    let count = context.game.world.land().signals.all.len();
+    find_index(SIGNAL, request.instance_name, count)
 }
 
-/// The game's name for a light, its name for what it asks of drivers, and its number for that.
-fn words(light: Light) -> (&'static str, &'static str, u8) {
-    match light {
-        Light::Green => ("greenTrafficLight", "none", 0),
-        Light::Yellow => ("yellowTrafficLight", "alert", 1),
-        Light::Red => ("redTrafficLight", "stop", 2),
-    }
-}
-
-fn shown(world: &World, index: usize) -> (&'static str, &'static str, u8) {
-    let signals = &world.land().signals;
-    words(signals.light(&signals.all[index], world.level_time_s()))
-}
-
-fn position(world: &World, signal: &Signal) -> DVec3 {
-    let (land, map) = (world.land(), world.land().map());
+/// Returns a signal's position at the height of the nearest road, or else on the ground.
+fn signal_position(world: &World, signal: &Signal) -> DVec3 {
+    let scene = world.land();
+    let map = scene.map();
     match map.by_distance(signal.place).next() {
-        Some(id) => land.on_road(
-            map.road_of(id),
-            signal.place.extend(map.section(id).height_m),
-        ),
-        None => signal.place.extend(land.ground().height_m(signal.place)),
+        Some(section_id) => {
+            let point = signal.place.extend(map.section(section_id).height_m);
+            scene.on_road(map.road_of(section_id), point)
+        }
+        None => signal.place.extend(scene.ground().height_m(signal.place)),
     }
 }
 
-fn instance(world: &World, index: usize) -> Table {
-    let (signal, (state, action, _)) = (&world.land().signals.all[index], shown(world, index));
+fn describe_signal(world: &World, index: usize) -> Table {
+    let signal = &world.land().signals.all[index];
+    let state = LightState::current(world, signal);
     table! {
-        "id" => id(index),
-        "name" => name(SIGNAL, index),
-        "state" => state,
-        "action" => action,
-        "pos" => vector(position(world, signal)),
+        "id" => id_at(index),
+        "name" => name_at(SIGNAL, index),
+        "state" => state.name,
+        "action" => state.action,
+        "pos" => vector(signal_position(world, signal)),
         "dir" => vector(signal.heading.extend(0.0)),
-        "controllerId" => id(signal.controller),
-        "sequenceId" => id(signal.controller / 2),
+        "controllerId" => id_at(signal.controller),
+        "sequenceId" => id_at(signal.controller / 2),
     }
 }
 
-fn instances(world: &World) -> Value {
+fn describe_all_signals(world: &World) -> Value {
     (0..world.land().signals.all.len())
-        .map(|index| instance(world, index))
+        .map(|index| describe_signal(world, index))
         .collect()
 }
 
-fn controller(world: &World, index: usize) -> Table {
-    let timed = Light::CYCLE
-        .into_iter()
-        .zip(world.land().signals.controllers[index].durations_s);
-    let states = timed.map(|(light, duration_s)| table! { "state" => words(light).0, "duration" => if duration_s.is_finite() { duration_s } else { -1.0 } });
+fn describe_controller(world: &World, index: usize) -> Table {
+    let describe_state = |(light, duration_s): (Light, f64)| {
+        table! {
+            "state" => LightState::of(light).name,
+            // On the wire, a state that never ends has a negative duration.
+            "duration" => if duration_s.is_finite() { duration_s } else { -1.0 },
+        }
+    };
+    let durations_s = world.land().signals.controllers[index].durations_s;
+    let states = Light::CYCLE.into_iter().zip(durations_s);
     table! {
-        "id" => id(index), "name" => name(CONTROLLER, index), "type" => "lightsBasic",
-        "isSimple" => false, "defaultIndex" => 3, "states" => states.collect::<Value>(),
+        "id" => id_at(index),
+        "name" => name_at(CONTROLLER, index),
+        "type" => "lightsBasic",
+        "isSimple" => false,
+        // The default state is the third one, red.
+        "defaultIndex" => 3,
+        "states" => states.map(describe_state).collect::<Value>(),
     }
 }
 
-fn sequence(index: usize) -> Table {
-    let phases = [0, 1].map(|turn| table! { "controllerIds" => [id(2 * index + turn)] });
-    table! { "id" => id(index), "name" => name("sequence", index), "startTime" => 0, "phases" => phases }
+/// Describes the sequence of one junction, whose controllers are `2 * index` and the next one.
+fn describe_sequence(index: usize) -> Table {
+    let phases = [0, 1].map(|phase| table! { "controllerIds" => [id_at(2 * index + phase)] });
+    table! {
+        "id" => id_at(index),
+        "name" => name_at("sequence", index),
+        "startTime" => 0,
+        "phases" => phases,
+    }
 }
 
-fn everything(world: &World) -> Table {
-    let count = world.land().signals.controllers.len();
+/// Describes the timer, and all signals, controllers and sequences.
+fn describe_timing(world: &World) -> Table {
+    let controller_count = world.land().signals.controllers.len();
+    let controllers = (0..controller_count).map(|index| describe_controller(world, index));
+    let sequences = (0..controller_count / 2).map(describe_sequence);
     table! {
         "timer" => world.level_time_s(),
-        "instances" => instances(world),
-        "controllers" => (0..count).map(|index| controller(world, index)).collect::<Value>(),
-        "sequences" => (0..count / 2).map(sequence).collect::<Value>(),
+        "instances" => describe_all_signals(world),
+        "controllers" => controllers.collect::<Value>(),
+        "sequences" => sequences.collect::<Value>(),
     }
 }
 
-fn state(context: &mut Context) -> Results {
-    let (index, world) = (named_signal(context)?, &context.game.world);
-    let (signal, mut data) = (&world.land().signals.all[index], instance(world, index));
-    for (key, DVec3 { x, y, z }) in [
-        ("pos", position(world, signal)),
-        ("dir", signal.heading.extend(0.0)),
-    ] {
-        data.set(key, table! { "x" => x, "y" => y, "z" => z });
-    }
+fn get_signal_state(context: &mut Context) -> HandlerResult {
+    let index = requested_signal(context)?;
+    let world = &context.game.world;
+    let signal = &world.land().signals.all[index];
+    // This reply alone has its vectors as maps.
+    let mut data = describe_signal(world, index);
+    data.set("pos", named_vector(signal_position(world, signal)));
+    data.set("dir", named_vector(signal.heading.extend(0.0)));
     Ok(table! { "data" => data })
 }
 
-fn force(context: &mut Context) -> Results {
-    let (index, SignalInstance { state_index, .. }) = (named_signal(context)?, context.parse()?);
+/// Makes a signal show one light whatever the time. A request without a state releases the signal.
+fn force_signal_state(context: &mut Context) -> HandlerResult {
+    let index = requested_signal(context)?;
+    let SignalInstance { state_index, .. } = context.parse()?;
     let world = &mut context.game.world;
-    let before = instance(world, index);
+    let before = describe_signal(world, index);
     world.land_mut().signals.all[index].forced =
         state_index.map(|Count(number)| Light::CYCLE[number as usize - 1]);
-    Ok(table! { "data" => table! { "before" => before, "after" => instance(world, index) } })
+    let after = describe_signal(world, index);
+    Ok(table! { "data" => table! { "before" => before, "after" => after } })
 }
 
-fn map_nodes(context: &mut Context) -> Results {
+/// Replies with the signals on each link of the navigation graph. As in the game, they are keyed by
+/// the link's first node and then by its second (ge/extensions/core/trafficSignals.lua).
+fn get_map_nodes(context: &mut Context) -> HandlerResult {
     let world = &context.game.world;
-    let graph = super::roads::checked_graph(world.land())?;
-    let listed = world.land().signals.all.iter().enumerate().filter_map(|(index, signal)| {
-        let (link, _) = graph.best_link(position(world, signal), signal.heading)?;
+    let graph = checked_graph(world.land())?;
+
+    let mut signals_by_link = BTreeMap::<_, BTreeMap<_, Vec<Table>>>::new();
+    for (index, signal) in world.land().signals.all.iter().enumerate() {
+        let position = signal_position(world, signal);
+        let Some((link, _)) = graph.best_link(position, signal.heading) else {
+            continue;
+        };
         let link = link.along(signal.heading);
-        let (state, _, action) = shown(world, index);
-        let entry = table! { "instance" => name(SIGNAL, index), "pos" => vector(position(world, signal)), "state" => state, "action" => action };
-        Some(((link.from.node, link.to.node), entry))
-    });
-    let mut by_nodes = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
-    for ((from, to), entry) in listed {
-        by_nodes
-            .entry(from)
-            .or_default()
-            .entry(to)
-            .or_default()
-            .push(entry);
+        let state = LightState::current(world, signal);
+        let outgoing = signals_by_link.entry(link.from.node).or_default();
+        outgoing.entry(link.to.node).or_default().push(table! {
+            "instance" => name_at(SIGNAL, index),
+            "pos" => vector(position),
+            "state" => state.name,
+            "action" => state.action_number,
+        });
     }
-    let name = |id| &graph.node(id).name;
-    let ways = |ways: BTreeMap<_, Vec<Table>>| -> Table {
-        ways.into_iter()
-            .map(|(to, entries)| (name(to), entries.into_iter().collect::<Value>()))
-            .collect()
-    };
-    let listed = by_nodes
-        .into_iter()
-        .map(|(from, onward)| (name(from), ways(onward)));
-    Ok(table! { "data" => listed.collect::<Table>() })
+
+    let mut data = Table::default();
+    for (from, outgoing) in signals_by_link {
+        let mut by_end_node = Table::default();
+        for (to, signals) in outgoing {
+            by_end_node.push(&graph.node(to).name, signals.into_iter().collect::<Value>());
+        }
+        data.push(&graph.node(from).name, by_end_node);
+    }
+    Ok(table! { "data" => data })
 }
 
-fn editor_data(context: &mut Context) -> Results {
+/// Replies with the named signal, its controller and its sequence, or with all if none is named.
+fn get_editor_data(context: &mut Context) -> HandlerResult {
     let world = &context.game.world;
     if !context.call.request.0["instance_name"].is_truthy() {
-        return Ok(table! { "data" => everything(world) });
+        return Ok(table! { "data" => describe_timing(world) });
     }
-    let index = named_signal(context)?;
-    let own = world.land().signals.all[index].controller;
+    let index = requested_signal(context)?;
+    let controller_index = world.land().signals.all[index].controller;
     let data = table! {
-        "timer" => world.level_time_s(), "instance" => instance(world, index),
-        "controller" => controller(world, own), "sequence" => sequence(own / 2),
+        "timer" => world.level_time_s(),
+        "instance" => describe_signal(world, index),
+        "controller" => describe_controller(world, controller_index),
+        "sequence" => describe_sequence(controller_index / 2),
     };
     Ok(table! { "data" => data })
 }
 
-fn set_duration(context: &mut Context) -> Results {
+fn set_duration(context: &mut Context) -> HandlerResult {
     let SetTrafficSignalControllerDuration {
         controller_name,
-        state_index: Count(number),
+        state_index: Count(state_number),
         duration_sec,
     } = context.parse()?;
     let world = &mut context.game.world;
-    let index = find(
-        CONTROLLER,
-        controller_name,
-        world.land().signals.controllers.len(),
-    )?;
-    let before = controller(world, index);
+    let controller_count = world.land().signals.controllers.len();
+    let index = find_index(CONTROLLER, controller_name, controller_count)?;
+    // A negative duration stands for a state that never ends.
     let duration_s = if duration_sec.0 < 0.0 {
         f64::INFINITY
     } else {
         duration_sec.0
     };
-    world.land_mut().signals.controllers[index].durations_s[number as usize - 1] = duration_s;
-    Ok(table! { "data" => table! { "before" => before, "after" => controller(world, index) } })
+
+    let before = describe_controller(world, index);
+    let controller = &mut world.land_mut().signals.controllers[index];
+    controller.durations_s[state_number as usize - 1] = duration_s;
+    let after = describe_controller(world, index);
+    Ok(table! { "data" => table! { "before" => before, "after" => after } })
 }

@@ -1,22 +1,25 @@
-//! The opening exchange, and the end of a run.
+//! The handshake, information about the system, and the end of a run.
 
 use tcom_protocol::requests::GetSystemInfo;
 use tcom_protocol::{Notice, NoticeKind, ProtocolVersion, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
 use crate::user_folder::VERSION_FOLDER;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("Hello", hello),
-    ("Quit", |context| context.host.quit().map(|()| table! {})),
-    ("Echo", |context| {
-        Ok(table! { "data" => context.finite("data")?.clone() })
+    ("Quit", |context| {
+        context.host.quit()?;
+        Ok(table! {})
     }),
-    ("GetSystemInfo", system_info),
-    ("GetEnvironmentPaths", environment_paths),
+    ("Echo", |context| {
+        Ok(table! { "data" => context.finite_field("data")?.clone() })
+    }),
+    ("GetSystemInfo", get_system_info),
+    ("GetEnvironmentPaths", get_environment_paths),
 ];
 
-fn hello(context: &mut Context) -> Results {
+fn hello(context: &mut Context) -> HandlerResult {
     let dialect = context.call.dialect;
     if dialect.is_unknown() {
         let message = format!(
@@ -24,40 +27,49 @@ fn hello(context: &mut Context) -> Results {
             dialect.version,
             ProtocolVersion::NEWEST
         );
-        context
-            .host
-            .notice(Notice::new(NoticeKind::Protocol, message))?;
+        context.raise([Notice::new(NoticeKind::Protocol, message)])?;
     }
     Ok(table! { "protocolVersion" => dialect.version.to_string() })
 }
 
-/// Clients choose how to name shared memory by the kind of system. The rest is the same on every
-/// machine.
-fn system_info(context: &mut Context) -> Results {
+/// Describes a made-up machine. Only the type of the operating system is real, because clients
+/// choose by it how to name shared memory.
+fn get_system_info(context: &mut Context) -> HandlerResult {
     const NAME: &str = "beamng-mock";
     let wanted: GetSystemInfo = context.parse()?;
-    let system = if cfg!(windows) { "windows" } else { "linux" };
+    let os_type = if cfg!(windows) { "windows" } else { "linux" };
     Ok(table! {
         "tech" => true,
         "os" => wanted.os.then(|| table! {
-            "type" => system, "fullname" => NAME, "shortname" => NAME, "bits" => 64, "versionMajor" => 0,
+            "type" => os_type,
+            "fullname" => NAME,
+            "shortname" => NAME,
+            "bits" => 64,
+            "versionMajor" => 0,
         }),
         "cpu" => wanted.cpu.then(|| table! {
-            "arch" => "x64", "vendor" => NAME, "clockSpeed" => 0, "coresLogical" => 1, "coresPhysical" => 1,
+            "arch" => "x64",
+            "vendor" => NAME,
+            "clockSpeed" => 0,
+            "coresLogical" => 1,
+            "coresPhysical" => 1,
         }),
         "gpu" => wanted.gpu.then(|| table! { "name" => NAME, "memoryMB" => 0 }),
         "power" => wanted.power.then(|| table! {
-            "ACOnline" => true, "batteryPresent" => false, "batteryCharging" => false, "batteryState" => 0,
+            "ACOnline" => true,
+            "batteryPresent" => false,
+            "batteryCharging" => false,
+            "batteryState" => 0,
         }),
     })
 }
 
-fn environment_paths(context: &mut Context) -> Results {
+fn get_environment_paths(context: &mut Context) -> HandlerResult {
     let paths = &context.installation.paths;
-    // The advertised folder may be on another kind of system, and every client takes a slash.
-    let user = format!(
-        "{}/{VERSION_FOLDER}",
-        paths.user.trim_end_matches(['/', '\\'])
-    );
-    Ok(table! { "home" => paths.home.to_string_lossy().into_owned(), "user" => user })
+    // The reported folder may be on another operating system, and every client accepts a slash.
+    let user_folder = paths.user.trim_end_matches(['/', '\\']);
+    Ok(table! {
+        "home" => paths.home.to_string_lossy().into_owned(),
+        "user" => format!("{user_folder}/{VERSION_FOLDER}"),
+    })
 }

@@ -1,4 +1,7 @@
-//! The requests that replace the ground.
+//! Requests that replace the ground, with or without roads on it.
+
+use std::error::Error;
+use std::fmt::Display;
 
 use glam::{DVec2, DVec3, UVec2};
 use sim_core::roads::{Road, Section, Spline, Surface};
@@ -8,32 +11,50 @@ use tcom_protocol::requests::{
 };
 use tcom_protocol::{Failure, Notice, NoticeKind, Value, table};
 
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
+use crate::game::TerrainImport;
 use crate::maps::RoadBudget;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
-    ("ImportHeightmap", heightmap),
-    ("TerrainAndRoadImport", terrain_and_roads),
-    ("PeaksAndRoadImport", peaks_and_roads),
-    ("ResetTerrain", reset),
+    ("ImportHeightmap", import_heightmap),
+    ("TerrainAndRoadImport", import_terrain_and_roads),
+    ("PeaksAndRoadImport", import_peaks_and_roads),
+    ("ResetTerrain", reset_terrain),
 ];
 
-/// The first `count` entries of a map with whole numbers for keys. In the game a list would start
-/// at 1, and fail.
-fn indexed(value: &Value, count: usize) -> Option<Vec<&Value>> {
-    let mut found = vec![None; count];
-    let by_key = value.entries().iter().filter_map(|(key, item)| {
-        Some((key.as_number().filter(|key| *key >= 0.0)? as usize, item))
-    });
-    for (index, item) in by_key.filter(|(index, _)| *index < count) {
-        found[index] = Some(item);
+/// Returns the entries of a map under the keys 0 to `count - 1`, or `None` if one is missing.
+///
+/// A list is not accepted. The game indexes the data from 0, and fails on a list, which starts at 1
+/// in Lua (ge/extensions/tech/terrainImporter.lua).
+fn entries_from_zero(map: &Value, count: usize) -> Option<Vec<&Value>> {
+    let mut entries = vec![None; count];
+    for (key, value) in map.entries() {
+        if let Some(index) = key.as_number()
+            && index >= 0.0
+            && let Some(slot) = entries.get_mut(index as usize)
+        {
+            *slot = Some(value);
+        }
     }
-    found.into_iter().collect()
+    entries.into_iter().collect()
 }
 
-/// The game puts the data into a corner of a square whose side is a power of two, and centres that
-/// on the origin.
-fn heightmap(context: &mut Context) -> Results {
+/// Reads a map of maps of heights, by column and then by row. Returns `None` if a height is missing
+/// or not finite.
+fn read_heights(data: &Value, columns: usize, rows: usize) -> Option<Vec<Vec<f64>>> {
+    let read_column = |column: &Value| -> Option<Vec<f64>> {
+        entries_from_zero(column, rows)?
+            .into_iter()
+            .map(|height| height.as_number().filter(|height| height.is_finite()))
+            .collect()
+    };
+    entries_from_zero(data, columns)?
+        .into_iter()
+        .map(read_column)
+        .collect()
+}
+
+fn import_heightmap(context: &mut Context) -> HandlerResult {
     let ImportHeightmap {
         w: Count(columns),
         h: Count(rows),
@@ -42,181 +63,191 @@ fn heightmap(context: &mut Context) -> Results {
         z_max,
         is_y_flipped,
     } = context.parse()?;
-    let (cell_m, size) = (
-        scale.map_or(1.0, |scale| scale.0),
-        [columns as usize, rows as usize],
-    );
-    if cell_m < 1e-3 || z_max.0 <= z_min.0 {
-        return Err(if cell_m < 1e-3 {
-            context.bad_field("scale", "must be at least 0.001")
-        } else {
-            context.bad_field("zMax", "must be above zMin")
-        });
+    let cell_m = scale.map_or(1.0, |scale| scale.0);
+    if cell_m < 1e-3 {
+        return Err(context.bad_field("scale", "must be at least 0.001"));
     }
-    let column = |column| {
-        indexed(column, size[1])?
-            .into_iter()
-            .map(|height| height.as_number().filter(|height| height.is_finite()))
-            .collect()
+    if z_max.0 <= z_min.0 {
+        return Err(context.bad_field("zMax", "must be above zMin"));
+    }
+    let data = &context.call.request.0["data"];
+    let Some(heights_m) = read_heights(data, columns as usize, rows as usize) else {
+        let rule = format!(
+            "must hold a finite height at each [x][y], for x from 0 to {} and y from 0 to {}, in \
+             dicts and not in lists",
+            columns - 1,
+            rows - 1
+        );
+        return Err(context.bad_field("data", &rule));
     };
-    let heights_m: Option<Vec<Vec<f64>>> = indexed(&context.call.request.0["data"], size[0])
-        .and_then(|all| all.into_iter().map(column).collect());
-    let rule = format!(
-        "must hold a finite height at each [x][y], for x from 0 to {} and y from 0 to {}, in dicts and not in lists",
-        columns - 1,
-        rows - 1
-    );
-    let heights_m = heights_m.ok_or_else(|| context.bad_field("data", &rule))?;
 
-    let (side, is_flipped) = (
-        (columns.max(rows) + 1).next_power_of_two().clamp(128, 8192),
-        is_y_flipped.unwrap_or(true),
-    );
-    let origin = (UVec2::new(0, if is_flipped { side - rows } else { 0 }).as_dvec2()
-        - f64::from(side) / 2.0)
-        * cell_m;
+    // The game puts the data into a corner of a square whose side is a power of two, and counts the
+    // heights from `zMin` (ge/extensions/tech/terrainImporter.lua). It centres that square on the
+    // origin.
+    let square_side = (columns.max(rows) + 1).next_power_of_two().clamp(128, 8192);
+    let is_flipped = is_y_flipped.unwrap_or(true);
+    let first_row = if is_flipped { square_side - rows } else { 0 };
+    let origin = (UVec2::new(0, first_row).as_dvec2() - f64::from(square_side) / 2.0) * cell_m;
     let height_m = |x: usize, y: usize| {
-        heights_m[x][if is_flipped { size[1] - 1 - y } else { y }].clamp(z_min.0, z_max.0) - z_min.0
+        let row = if is_flipped { rows as usize - 1 - y } else { y };
+        heights_m[x][row].clamp(z_min.0, z_max.0) - z_min.0
     };
+    let size = [columns as usize, rows as usize];
     let ground = Ground::terrain(Heightmap::new(origin, cell_m, size, height_m));
-    context
-        .loaded_mut()?
-        .ground_before_import
-        .iter_mut()
-        .for_each(|(before, _)| *before = ground.clone());
+
+    // `ResetTerrain` does not undo this request, so the new ground is the one that it returns to.
+    if let Some(import) = &mut context.loaded_mut()?.terrain_import {
+        import.previous_ground = ground.clone();
+    }
     context.game.world.land_mut().set_ground(ground);
     Ok(table! {})
 }
 
-/// The corners of the level.
-fn bounds(context: &Context) -> Result<[DVec2; 2], Failure> {
-    let half_m = UVec2::from(context.loaded()?.level.size_m).as_dvec2() / 2.0;
-    Ok([-half_m, half_m])
+/// Returns the level's corners with the lowest and with the highest coordinates.
+fn level_bounds(context: &Context) -> Result<[DVec2; 2], Failure> {
+    let half_size_m = UVec2::from(context.loaded()?.level.size_m).as_dvec2() / 2.0;
+    Ok([-half_size_m, half_size_m])
 }
 
-/// A pixel is a metre, from the level's corner on.
-fn terrain_and_roads(context: &mut Context) -> Results {
+/// Takes the ground from a PNG image, at one metre a pixel from the level's corner, and lays roads
+/// on it.
+fn import_terrain_and_roads(context: &mut Context) -> HandlerResult {
     let TerrainAndRoadImport { png_path, z_max } = context.parse()?;
-    let [corner, _] = bounds(context)?;
-    let bytes = context
-        .installation
-        .user_folder
+    let [corner, _] = level_bounds(context)?;
+    let unreadable = |cause: &dyn Display| {
+        Failure::error(format!(
+            "Could not read \"{png_path}\" in the user folder: {cause}"
+        ))
+    };
+    let folder = &context.installation.user_folder;
+    let png = folder
         .read_bytes(png_path)
-        .map_err(|error| error.to_string());
-    let (size, shares) = bytes
-        .and_then(|bytes| greys(&bytes).map_err(|error| error.to_string()))
-        .map_err(|cause| {
-            Failure::error(format!(
-                "Could not read \"{png_path}\" in the user folder: {cause}"
-            ))
-        })?;
-    lay_roads(
-        context,
-        Heightmap::new(corner, 1.0, size, |x, y| {
-            f64::from(shares[y * size[0] + x]) * z_max.0
-        }),
-    )
+        .map_err(|error| unreadable(&error))?;
+    let image = decode_grey_image(&png).map_err(|error| unreadable(&error))?;
+    // The file may be large, and is not needed while the ground is built.
+    drop(png);
+
+    let height_m = |x: usize, y: usize| f64::from(image.values[y * image.width + x]) * z_max.0;
+    let heightmap = Heightmap::new(corner, 1.0, [image.width, image.height], height_m);
+    replace_ground_and_lay_roads(context, heightmap)
 }
 
-/// The size of an image, and its first channel from 0 to 1. As in the game, only 2,001 pixels a
-/// side are used.
-fn greys(png: &[u8]) -> Result<([usize; 2], Vec<f32>), Box<dyn std::error::Error>> {
+/// One channel of an image.
+struct GreyImage {
+    width: usize,
+    height: usize,
+    /// The pixels row by row, each from 0 to 1.
+    values: Vec<f32>,
+}
+
+/// Decodes the first channel of a PNG image.
+fn decode_grey_image(png: &[u8]) -> Result<GreyImage, Box<dyn Error>> {
+    /// The game reads only this many pixels of each side
+    /// (ge/extensions/editor/terrainAndRoadImporter.lua).
     const USED_PIXELS: usize = 2001;
-    const MAX_BYTES: usize = 256 << 20;
+    const MAX_DECODED_BYTES: usize = 256 << 20;
+
     let mut decoder = png::Decoder::new(std::io::Cursor::new(png));
+    // After this expansion, every sample has 8 or 16 bits.
     decoder.set_transformations(png::Transformations::EXPAND);
     let mut reader = decoder.read_info()?;
-    let length = reader
+    let decoded_bytes = reader
         .output_buffer_size()
-        .filter(|bytes| *bytes <= MAX_BYTES);
-    let length = length
+        .filter(|bytes| *bytes <= MAX_DECODED_BYTES)
         .ok_or_else(|| format!("the image is too large; {USED_PIXELS} pixels a side are used"))?;
-    let mut bytes = vec![0; length];
-    let frame = reader.next_frame(&mut bytes)?;
-    let sample_bytes = frame.bit_depth as usize / 8;
-    let size = [frame.width, frame.height].map(|pixels| (pixels as usize).min(USED_PIXELS));
-    let pixels = bytes.chunks(frame.line_size).take(size[1]).flat_map(|row| {
-        row.chunks(sample_bytes * frame.color_type.samples())
-            .take(size[0])
-    });
-    Ok((
-        size,
-        pixels
-            .map(|pixel| {
-                f32::from(u16::from_be_bytes([pixel[0], pixel[sample_bytes - 1]])) / 65535.0
-            })
-            .collect(),
-    ))
+    let mut buffer = vec![0; decoded_bytes];
+    let info = reader.next_frame(&mut buffer)?;
+
+    let sample_bytes = info.bit_depth as usize / 8;
+    let pixel_bytes = sample_bytes * info.color_type.samples();
+    let width = (info.width as usize).min(USED_PIXELS);
+    let height = (info.height as usize).min(USED_PIXELS);
+    let mut values = Vec::with_capacity(width * height);
+    for row in buffer.chunks(info.line_size).take(height) {
+        for pixel in row.chunks(pixel_bytes).take(width) {
+            // Repeating the byte of an 8-bit sample scales it to 16 bits.
+            let sample = u16::from_be_bytes([pixel[0], pixel[sample_bytes - 1]]);
+            values.push(f32::from(sample) / 65535.0);
+        }
+    }
+    Ok(GreyImage {
+        width,
+        height,
+        values,
+    })
 }
 
-fn peaks_and_roads(context: &mut Context) -> Results {
-    /// Each sample of the ground visits every peak.
+/// Shapes the ground to pass through the given peaks, and lays roads on it.
+fn import_peaks_and_roads(context: &mut Context) -> HandlerResult {
+    /// The maximum number of peaks. Each sample of the ground visits every peak.
     const MAX_PEAKS: usize = 1000;
-    const HIGHEST_M: f64 = 250.0;
+    /// The game keeps the ground from 0 to this height
+    /// (ge/extensions/editor/terrainAndRoadImporter.lua).
+    const MAX_HEIGHT_M: f64 = 250.0;
+
     let PeaksAndRoadImport { peaks } = context.parse()?;
     if !(1..=MAX_PEAKS).contains(&peaks.len()) {
         return Err(context.bad_field("peaks", &format!("must hold from 1 to {MAX_PEAKS} points")));
     }
-    let ground = Ground::through(
-        peaks
-            .iter()
-            .map(|peak| DVec3::new(peak.x.0, peak.y.0, peak.z.0))
-            .collect(),
-    );
-    lay_roads(
-        context,
-        Heightmap::sampled(bounds(context)?, |place| {
-            ground.height_m(place).clamp(0.0, HIGHEST_M)
-        }),
-    )
+    let points = peaks
+        .iter()
+        .map(|peak| DVec3::new(peak.x.0, peak.y.0, peak.z.0));
+    let ground = Ground::through(points.collect());
+    let heightmap = Heightmap::sampled(level_bounds(context)?, |position| {
+        ground.height_m(position).clamp(0.0, MAX_HEIGHT_M)
+    });
+    replace_ground_and_lay_roads(context, heightmap)
 }
 
-fn lay_roads(context: &mut Context, heightmap: Heightmap) -> Results {
-    let ImportedRoads {
-        roads: given,
-        influence,
-        margin,
-    } = context.parse()?;
-    let (mut roads, mut budget) = (Vec::new(), RoadBudget::default());
-    for nodes in given {
-        let nodes = nodes
-            .iter()
-            .map(|node| (DVec2::new(node.x.0, node.y.0), node.width.0));
-        let nodes: Vec<_> = nodes
-            .map(|(middle, width_m)| {
-                Section::level(middle.extend(heightmap.height_m(middle)), width_m)
-            })
-            .collect();
+/// Replaces the ground by `heightmap`, and adds the request's roads with the ground cut to fit
+/// them. An earlier import is undone first.
+fn replace_ground_and_lay_roads(context: &mut Context, heightmap: Heightmap) -> HandlerResult {
+    let request: ImportedRoads = context.parse()?;
+    let mut roads = Vec::new();
+    let mut budget = RoadBudget::default();
+    for nodes in request.roads {
+        let sections = nodes.iter().map(|node| {
+            let middle = DVec2::new(node.x.0, node.y.0);
+            Section::level(middle.extend(heightmap.height_m(middle)), node.width.0)
+        });
+        let sections: Vec<_> = sections.collect();
         let mut road = Road {
             surface: Surface::Surveyed,
             ..Road::default()
         };
         budget
-            .shape(&mut road, nodes, Spline::Rounded)
+            .shape(&mut road, sections, Spline::Rounded)
             .map_err(|cause| context.bad_field("roads", &format!("is too large: {cause}")))?;
         roads.push(road);
     }
-    let is_bare = context.loaded()?.level.name == "smallgrid";
-    let message =
-        "on smallgrid the game imports nothing, since that level has no terrain; use tech_ground";
-    context.raise(is_bare.then(|| Notice::new(NoticeKind::Ground, message)))?;
-    reset(context)?;
-    let land = context.game.world.land_mut();
-    let (old, first_id) = (
-        land.set_ground(Ground::cut_for(heightmap, &roads, margin.0, influence.0)),
-        land.next_id(),
-    );
-    land.add_roads(roads);
-    let ids = (first_id..land.next_id()).collect();
-    context.loaded_mut()?.ground_before_import = Some((old, ids));
+    // The game's importer does nothing on a level without a terrain
+    // (ge/extensions/editor/terrainAndRoadImporter.lua).
+    if context.loaded()?.level.name == "smallgrid" {
+        let message = "on smallgrid the game imports nothing, since that level has no terrain; use \
+            tech_ground";
+        context.raise([Notice::new(NoticeKind::Ground, message)])?;
+    }
+
+    reset_terrain(context)?;
+    let ground = Ground::cut_for(heightmap, &roads, request.margin.0, request.influence.0);
+    let scene = context.game.world.land_mut();
+    let previous_ground = scene.set_ground(ground);
+    let first_id = scene.next_id();
+    scene.add_roads(roads);
+    let added_road_ids = (first_id..scene.next_id()).collect();
+    context.loaded_mut()?.terrain_import = Some(TerrainImport {
+        previous_ground,
+        added_road_ids,
+    });
     Ok(table! {})
 }
 
-fn reset(context: &mut Context) -> Results {
-    if let Some((ground, road_ids)) = context.loaded_mut()?.ground_before_import.take() {
-        let land = context.game.world.land_mut();
-        land.remove_roads(&road_ids);
-        land.set_ground(ground);
+/// Undoes the last import of terrain and roads, if there is one.
+fn reset_terrain(context: &mut Context) -> HandlerResult {
+    if let Some(import) = context.loaded_mut()?.terrain_import.take() {
+        let scene = context.game.world.land_mut();
+        scene.remove_roads(&import.added_road_ids);
+        scene.set_ground(import.previous_ground);
     }
     Ok(table! {})
 }

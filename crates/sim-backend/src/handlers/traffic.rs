@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use glam::DVec2;
-use rand::Rng;
+use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use sim_core::driver::Mode;
 use sim_core::{Placement, VehicleId, dice};
@@ -11,192 +11,228 @@ use tcom_protocol::requests::{Count, SpawnTraffic, StartTraffic, StopTraffic};
 use tcom_protocol::{Failure, MAX_VEHICLES, Notice, NoticeKind, table};
 
 use super::ai::NO_ROADS;
-use super::{Context, Handler, Results, scene};
+use super::roads::checked_graph;
+use super::{Context, Handler, HandlerResult, scene_tree};
+use crate::Content;
+use crate::game::Game;
 use crate::vehicle_order::VehicleOrder;
 
-/// These stand for the game's settings.
-const DEFAULT_DRIVING: u32 = 8;
-const DEFAULT_PARKED: u32 = 4;
-const POLICE: (&str, &str) = ("etk800", "854_police_A");
+/// The number of driving vehicles if the request gives none. The game takes it from its settings.
+const DEFAULT_DRIVING_COUNT: u32 = 8;
+/// The number of parked vehicles if the request gives none. The game takes it from its settings.
+const DEFAULT_PARKED_COUNT: u32 = 4;
+const POLICE_MODEL: &str = "etk800";
+const POLICE_CONFIG: &str = "854_police_A";
 
 pub(super) const ALL: &[(&str, Handler)] = &[
-    ("SpawnTraffic", spawn),
-    ("StartTraffic", start),
-    ("ResetTraffic", reset),
-    ("StopTraffic", stop),
+    ("SpawnTraffic", spawn_traffic),
+    ("StartTraffic", start_traffic),
+    ("ResetTraffic", reset_traffic),
+    ("StopTraffic", stop_traffic),
 ];
 
+/// The state of the traffic system in the loaded scenario.
 #[derive(Debug, Clone, Default)]
 pub struct Traffic {
-    /// Those that it drives.
+    /// The vehicles that the traffic system drives.
     driven: BTreeSet<VehicleId>,
-    /// Those that it has made, parked ones too.
+    /// The vehicles that the last `SpawnTraffic` has made, including the parked ones.
     spawned: Vec<VehicleId>,
-    draws: u64,
+    /// The id of the next unused stream of random numbers, so that no two requests choose alike.
+    next_stream_id: u64,
 }
 
-fn player_place(context: &Context) -> DVec2 {
-    let player = context
-        .game
-        .player
-        .and_then(|id| context.game.world.vehicle(id));
+/// How many vehicles a `SpawnTraffic` request asks for.
+struct TrafficCounts {
+    driving: usize,
+    /// The number of police cars among the driving vehicles.
+    police: usize,
+    parked: usize,
+}
+
+/// Returns the point around which traffic is placed: the player's position, or else the origin.
+fn traffic_centre(game: &Game) -> DVec2 {
+    let player = game.player.and_then(|id| game.world.vehicle(id));
     player.map_or(DVec2::ZERO, |player| player.pose().position.truncate())
 }
 
-fn shortage(wanted: usize, found: usize) -> Option<Notice> {
-    (found < wanted).then(|| {
-        Notice::new(
-            NoticeKind::Ai,
-            format!("the roads have room for only {found} of {wanted} traffic vehicles"),
-        )
-    })
+/// Returns a notice if the roads have room for fewer vehicles than are wanted.
+fn shortage_notice(wanted: usize, found: usize) -> Option<Notice> {
+    if found >= wanted {
+        return None;
+    }
+    let message = format!("the roads have room for only {found} of {wanted} traffic vehicles");
+    Some(Notice::new(NoticeKind::Ai, message))
 }
 
-/// The new vehicles take the place of those from an earlier request.
-fn spawn(context: &mut Context) -> Results {
+/// Spawns traffic vehicles, which replace those of an earlier request.
+fn spawn_traffic(context: &mut Context) -> HandlerResult {
     let SpawnTraffic {
         max_amount,
         police_ratio,
         parked_amount,
     } = context.parse()?;
-    let [driving, parked] = [
-        (max_amount, DEFAULT_DRIVING),
-        (parked_amount, DEFAULT_PARKED),
-    ]
-    .map(|(given, usual)| given.map_or(usual, |Count(count)| count) as usize);
-    let Traffic {
-        spawned: old,
-        draws,
-        ..
-    } = context.loaded()?.traffic.clone();
-    super::roads::checked_graph(context.game.world.land())?;
-    let (centre, mut next) = (player_place(context), context.game.clone());
-    old.iter().for_each(|id| next.despawn(*id));
-    if next.world.vehicles().len() + driving + parked > MAX_VEHICLES {
+    let driving = max_amount.map_or(DEFAULT_DRIVING_COUNT, |Count(count)| count) as usize;
+    let counts = TrafficCounts {
+        driving,
+        police: (police_ratio.map_or(0.0, |ratio| ratio.0) * driving as f64).round() as usize,
+        parked: parked_amount.map_or(DEFAULT_PARKED_COUNT, |Count(count)| count) as usize,
+    };
+    let old = context.loaded()?.traffic.clone();
+    checked_graph(context.game.world.land())?;
+    let centre = traffic_centre(context.game);
+
+    // The vehicles are spawned in a copy of the game, since the request may yet be refused.
+    let mut new_game = context.game.clone();
+    for id in &old.spawned {
+        new_game.despawn(*id);
+    }
+    if new_game.world.vehicles().len() + counts.driving + counts.parked > MAX_VEHICLES {
         return Err(Failure::error(format!(
             "A world holds at most {MAX_VEHICLES} vehicles."
         )));
     }
-
     let content = &context.installation.content;
-    let cars: Vec<_> = content
+    let (mut traffic, notices) =
+        spawn_vehicles(&mut new_game, content, &counts, centre, old.next_stream_id);
+    context.raise(notices)?;
+
+    for id in old.spawned {
+        context.despawn(id);
+    }
+    *context.game = new_game;
+    set_driver_modes(context, &traffic.driven, Mode::Traffic);
+    // The vehicles that `StartTraffic` has added stay in the traffic system.
+    traffic.driven.extend(old.driven);
+    context.loaded_mut()?.traffic = traffic;
+    Ok(table! {})
+}
+
+/// Spawns cars of random models and colours on the roads around `centre`. Returns the state of a
+/// traffic system with just those cars, and notices about any shortage of room.
+fn spawn_vehicles(
+    game: &mut Game,
+    content: &Content,
+    counts: &TrafficCounts,
+    centre: DVec2,
+    first_stream_id: u64,
+) -> (Traffic, Vec<Notice>) {
+    let car_models: Vec<_> = content
         .models()
         .filter(|model| model.class == "Car")
         .map(|model| model.key.as_str())
         .collect();
-    let police = (police_ratio.map_or(0.0, |ratio| ratio.0) * driving as f64).round() as usize;
-    let (mut dice, mut traffic) = (
-        dice(next.world.seed, draws),
-        Traffic {
-            draws: draws + 3,
-            ..Traffic::default()
-        },
-    );
+    // One stream chooses the models and colours, and two more choose the spots.
+    let mut rng = dice(game.world.seed, first_stream_id);
+    let mut traffic = Traffic {
+        next_stream_id: first_stream_id + 3,
+        ..Traffic::default()
+    };
     let mut notices = Vec::new();
-    for (is_parked, count, prefix) in [(false, driving, "traffic"), (true, parked, "parked")] {
-        let spots =
-            next.world
-                .road_spots(centre, count, is_parked, draws + 1 + u64::from(is_parked));
-        notices.extend(shortage(count, spots.len()));
-        let names = (1..)
-            .map(|number| format!("{prefix}_{number}"))
-            .filter(|name| !scene::is_taken(&next, name));
-        for (index, (name, pose)) in names.zip(spots).collect::<Vec<_>>().into_iter().enumerate() {
-            let is_police = !is_parked && index < police;
-            let model = cars
-                .choose(&mut dice)
-                .filter(|_| !is_police)
-                .unwrap_or(&POLICE.0)
-                .to_string();
-            let paint = Some([dice.random(), dice.random(), dice.random(), 1.0]);
-            let order = VehicleOrder {
+
+    for (is_parked, count, name_prefix, stream_id) in [
+        (false, counts.driving, "traffic", first_stream_id + 1),
+        (true, counts.parked, "parked", first_stream_id + 2),
+    ] {
+        let poses = game.world.road_spots(centre, count, is_parked, stream_id);
+        notices.extend(shortage_notice(count, poses.len()));
+        let free_names: Vec<_> = (1..)
+            .map(|number| format!("{name_prefix}_{number}"))
+            .filter(|name| !scene_tree::is_name_taken(game, name))
+            .take(poses.len())
+            .collect();
+
+        for (index, (name, pose)) in free_names.into_iter().zip(poses).enumerate() {
+            let is_police = !is_parked && index < counts.police;
+            // A model is drawn for a police car too, so the police ratio changes no other car.
+            let model = match car_models.choose(&mut rng) {
+                Some(model) if !is_police => model,
+                _ => POLICE_MODEL,
+            };
+            let request = VehicleOrder {
                 name,
-                model,
-                config: is_police.then(|| POLICE.1.to_owned()),
-                paint,
+                model: model.to_owned(),
+                config: is_police.then(|| POLICE_CONFIG.to_owned()),
+                paint: Some([rng.random(), rng.random(), rng.random(), 1.0]),
                 ..VehicleOrder::default()
             };
-            let (identity, spec, _) = order.fill(content);
-            let id = next
+            let (identity, spec, _) = request.fill(content);
+            let id = game
                 .world
                 .spawn(identity, spec, pose, Placement::OnLevelAsItIs);
             traffic.spawned.push(id);
-            traffic.driven.extend((!is_parked).then_some(id));
+            if !is_parked {
+                traffic.driven.insert(id);
+            }
         }
     }
-    context.raise(notices)?;
-    old.into_iter().for_each(|id| context.despawn(id));
-    *context.game = next;
-    set_mode(context, &traffic.driven, Mode::Traffic);
-    let kept = &mut context.loaded_mut()?.traffic;
-    traffic.driven.append(&mut kept.driven);
-    *kept = traffic;
-    Ok(table! {})
+    (traffic, notices)
 }
 
-fn set_mode(context: &mut Context, ids: &BTreeSet<VehicleId>, mode: Mode) {
+fn set_driver_modes(context: &mut Context, ids: &BTreeSet<VehicleId>, mode: Mode) {
     for id in ids {
-        context
-            .game
-            .world
-            .vehicle_mut(*id)
-            .into_iter()
-            .for_each(|vehicle| vehicle.set_driver_mode(mode));
+        if let Some(vehicle) = context.game.world.vehicle_mut(*id) {
+            vehicle.set_driver_mode(mode);
+        }
     }
 }
 
-fn start(context: &mut Context) -> Results {
+/// Hands existing vehicles over to the traffic system.
+fn start_traffic(context: &mut Context) -> HandlerResult {
     let StartTraffic { participants } = context.parse()?;
-    let find = |vid| {
-        context
-            .game
-            .find_vehicle(vid)
-            .ok_or_else(|| Failure::value_error(format!("Vehicle not present for traffic: {vid}")))
-    };
-    let ids = participants
-        .into_iter()
-        .map(find)
-        .collect::<Result<BTreeSet<_>, _>>()?;
-    context.loaded()?;
-    super::roads::checked_graph(context.game.world.land())?;
-    if !context.game.world.land().map().has_drivable_road() && !ids.is_empty() {
-        context.raise([Notice::harmless(
-            NoticeKind::Ai,
-            format!("traffic cannot drive: {NO_ROADS}"),
-        )])?;
+    let mut ids = BTreeSet::new();
+    for vid in participants {
+        let Some(id) = context.game.find_vehicle(vid) else {
+            // The error text is the game's own (ge/extensions/tech/techCore.lua).
+            let message = format!("Vehicle not present for traffic: {vid}");
+            return Err(Failure::value_error(message));
+        };
+        ids.insert(id);
     }
-    set_mode(context, &ids, Mode::Traffic);
+    context.loaded()?;
+    let scene = context.game.world.land();
+    checked_graph(scene)?;
+    if !scene.map().has_drivable_road() && !ids.is_empty() {
+        let message = format!("traffic cannot drive: {NO_ROADS}");
+        context.raise([Notice::harmless(NoticeKind::Ai, message)])?;
+    }
+
+    set_driver_modes(context, &ids, Mode::Traffic);
     context.loaded_mut()?.traffic.driven.extend(ids);
     Ok(table! {})
 }
 
-fn reset(context: &mut Context) -> Results {
-    let (Traffic { driven, draws, .. }, game) = (&context.loaded()?.traffic, &*context.game);
-    let ids: Vec<_> = driven
+/// Moves all vehicles that the traffic system drives, except the player's, to new spots.
+fn reset_traffic(context: &mut Context) -> HandlerResult {
+    let traffic = &context.loaded()?.traffic;
+    let game = &*context.game;
+    let ids: Vec<_> = traffic
+        .driven
         .iter()
         .copied()
         .filter(|id| Some(*id) != game.player && game.world.vehicle(*id).is_some())
         .collect();
-    let spots = game
+    let centre = traffic_centre(game);
+    let poses = game
         .world
-        .road_spots(player_place(context), ids.len(), false, *draws);
-    context.raise(shortage(ids.len(), spots.len()))?;
-    context.loaded_mut()?.traffic.draws += 1;
-    ids.into_iter().zip(spots).for_each(|(id, pose)| {
-        context
-            .game
-            .world
-            .teleport(id, pose, Placement::OnLevelAsItIs, true)
-    });
+        .road_spots(centre, ids.len(), false, traffic.next_stream_id);
+    context.raise(shortage_notice(ids.len(), poses.len()))?;
+
+    context.loaded_mut()?.traffic.next_stream_id += 1;
+    let world = &mut context.game.world;
+    for (id, pose) in ids.into_iter().zip(poses) {
+        world.teleport(id, pose, Placement::OnLevelAsItIs, true);
+    }
     Ok(table! {})
 }
 
-/// Without `stop` the vehicles drive on, as in the game.
-fn stop(context: &mut Context) -> Results {
+/// Releases all vehicles from the traffic system. Unless the request has `stop`, they drive on, as
+/// in the game (ge/extensions/gameplay/traffic.lua).
+fn stop_traffic(context: &mut Context) -> HandlerResult {
     let StopTraffic { stop } = context.parse()?;
     let driven = std::mem::take(&mut context.loaded_mut()?.traffic.driven);
     if stop {
-        set_mode(context, &driven, Mode::Stop);
+        set_driver_modes(context, &driven, Mode::Stop);
     }
     Ok(table! {})
 }

@@ -1,4 +1,4 @@
-//! Sending the AI to named places.
+//! Requests that send the AI to named waypoints.
 
 use std::collections::BTreeSet;
 
@@ -9,155 +9,170 @@ use sim_core::{Land, Object, ROADSIDE_M, World, dice, name_key};
 use tcom_protocol::requests::{DriveUsingPath, SetAiTarget};
 use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
-use super::ai::{NO_ROADS, cannot_drive, off_road, speed_mode};
+use super::ai::{NO_ROADS, off_road_cause, parse_speed_mode, report_cannot_drive};
 use super::roads::checked_graph;
-use super::{Context, Handler, Results};
+use super::{Context, Handler, HandlerResult};
 
-/// Each goal is a search through all roads.
+/// The maximum number of goals on a route. Each goal costs a search through all roads.
 const MAX_GOALS: usize = 2000;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("SetAiWaypoint", |context| {
         let name = context.parse::<SetAiTarget>()?.target.to_string();
-        if prepare(context, &[&name])? {
-            context.own_vehicle()?.1.set_goals(vec![Goal {
+        if prepare_waypoints(context, &[&name])? {
+            let goal = Goal {
                 name,
                 speed_mps: None,
-            }]);
+            };
+            context.port_vehicle()?.set_goals(vec![goal]);
         }
         Ok(table! {})
     }),
     ("DriveUsingPath", drive_using_path),
 ];
 
-/// A node in the farthest quarter of the roads that lead on from `start`, picked by the name alone.
-fn distant_node(land: &Land, start: DVec3, name: &str) -> Option<DVec3> {
-    let graph = land.graph();
+/// Invents a position for a waypoint that the level lacks.
+///
+/// The position is that of a node which can be reached from `start`, and is at least three quarters
+/// as far away as the farthest one. The choice among such nodes depends only on the name.
+fn invent_waypoint_position(scene: &Land, start: DVec3, name: &str) -> Option<DVec3> {
+    let graph = scene.graph();
     let (link, _) = graph.closest_link(start)?;
-    let places: Vec<_> = graph
+    let mut positions: Vec<_> = graph
         .reachable(link.to.node)
         .into_iter()
         .map(|id| graph.node(id).position)
         .collect();
-    let farthest_m = places
+    let farthest_m = positions
         .iter()
-        .map(|place| place.distance(start))
+        .map(|position| position.distance(start))
         .fold(0.0, f64::max);
-    let far: Vec<_> = places
-        .into_iter()
-        .filter(|place| place.distance(start) >= 0.75 * farthest_m)
-        .collect();
-    far.choose(&mut dice(0, name_key(name))).copied()
+    positions.retain(|position| position.distance(start) >= 0.75 * farthest_m);
+    positions.choose(&mut dice(0, name_key(name))).copied()
 }
 
-/// Gives a stand-in level the waypoints that it lacks, and streets to those that lie on no road.
-fn complete_stand_in(world: &mut World, start: DVec3, names: &[&str], unknown: &BTreeSet<&str>) {
-    let places: Vec<_> = unknown
-        .iter()
-        .filter_map(|name| Some((name, distant_node(world.land(), start, name)?)))
-        .collect();
-    for (name, place) in places {
-        world
-            .land_mut()
-            .add_object(Object::snapping_waypoint(name, place));
+/// Gives a stand-in level the waypoints of a route that it lacks, and a street through each
+/// waypoint that lies on no road.
+fn complete_stand_in_level(
+    world: &mut World,
+    start: DVec3,
+    names: &[&str],
+    unknown_names: &BTreeSet<&str>,
+) {
+    // All positions are chosen before any waypoint is added, since adding one changes the graph.
+    let mut new_waypoints = Vec::new();
+    for name in unknown_names {
+        if let Some(position) = invent_waypoint_position(world.land(), start, name) {
+            new_waypoints.push(Object::snapping_waypoint(name, position));
+        }
     }
-    let mut from = start.truncate();
+    for waypoint in new_waypoints {
+        world.land_mut().add_object(waypoint);
+    }
+
+    let mut previous = start.truncate();
     for name in names {
-        let land = world.land();
-        let Some((_, waypoint)) = land.object_named(Object::WAYPOINT, name) else {
+        let scene = world.land();
+        let Some((_, waypoint)) = scene.object_named(Object::WAYPOINT, name) else {
             continue;
         };
-        let place = waypoint.pose.position.truncate();
-        // Beside a scenario's own road the game's rule holds. Anywhere else the real map may well
-        // have a road.
-        let is_by_road = land.map().under(place, ROADSIDE_M).next().is_some();
-        if !is_by_road {
-            world
-                .land_mut()
-                .invent_street(place, (place - from).normalize_or(DVec2::X));
+        let position = waypoint.pose.position.truncate();
+        // Beside a scenario's own road, the game's rule decides whether a waypoint joins it.
+        // Anywhere else the real map may well have a road.
+        let is_beside_road = scene.map().under(position, ROADSIDE_M).next().is_some();
+        if !is_beside_road {
+            let direction = (position - previous).normalize_or(DVec2::X);
+            world.land_mut().invent_street(position, direction);
         }
-        from = place;
+        previous = position;
     }
 }
 
-/// Raises notices about the names that the AI cannot be sent to. False if there are any.
-fn prepare(context: &mut Context, names: &[&str]) -> Result<bool, Failure> {
-    let start = context.own_vehicle()?.1.pose().position;
-    let (land, level) = (context.game.world.land(), &context.loaded()?.level);
-    let graph = checked_graph(land)?;
+/// Makes the named waypoints ready for the port's vehicle, inventing them on a stand-in level.
+///
+/// Returns whether the AI can be sent to all of them. A notice is raised for each name that the
+/// level lacks, and for the first one that the AI cannot be sent to.
+fn prepare_waypoints(context: &mut Context, names: &[&str]) -> Result<bool, Failure> {
+    let start = context.port_vehicle()?.pose().position;
+    let level_name = &context.loaded()?.level.name;
+    let scene = context.game.world.land();
+    let graph = checked_graph(scene)?;
+
     let is_known =
-        |name: &str| graph.has_name(name) || land.object_named(Object::WAYPOINT, name).is_some();
-    let unknown: BTreeSet<_> = names
+        |name: &str| graph.has_name(name) || scene.object_named(Object::WAYPOINT, name).is_some();
+    let unknown_names: BTreeSet<_> = names
         .iter()
         .copied()
         .filter(|name| !is_known(name))
         .collect();
-    let lacks = |name| {
-        Notice::new(
-            NoticeKind::Waypoint,
-            format!("level '{}' has no waypoint '{name}'", level.name),
-        )
-    };
-    context.raise(unknown.iter().map(lacks).collect::<Vec<_>>())?;
+    let mut notices = Vec::new();
+    for name in &unknown_names {
+        let message = format!("level '{level_name}' has no waypoint '{name}'");
+        notices.push(Notice::new(NoticeKind::Waypoint, message));
+    }
+    context.raise(notices)?;
     if context.game.world.land().invents_roads {
-        complete_stand_in(&mut context.game.world, start, names, &unknown);
+        complete_stand_in_level(&mut context.game.world, start, names, &unknown_names);
     }
 
-    let land = context.game.world.land();
-    let cause = match names.iter().find(|name| land.graph().find(name).is_none()) {
-        None => return Ok(true),
-        Some(_) if !land.map().has_drivable_road() => NO_ROADS.to_owned(),
-        Some(name) if unknown.contains(name) => format!("there is no waypoint '{name}'"),
-        Some(name) => off_road(name),
+    let scene = context.game.world.land();
+    let Some(name) = names.iter().find(|name| scene.graph().find(name).is_none()) else {
+        return Ok(true);
     };
-    cannot_drive(context, &cause).map(|_| false)
+    let cause = if !scene.map().has_drivable_road() {
+        NO_ROADS.to_owned()
+    } else if unknown_names.contains(name) {
+        format!("there is no waypoint '{name}'")
+    } else {
+        off_road_cause(name)
+    };
+    report_cannot_drive(context, &cause)?;
+    Ok(false)
 }
 
-fn drive_using_path(context: &mut Context) -> Results {
+fn drive_using_path(context: &mut Context) -> HandlerResult {
     let request: DriveUsingPath = context.parse()?;
     let lap = &request.wp_target_list;
-    let laps = request
-        .no_of_laps
-        .filter(|_| lap.len() > 1 && lap.first() == lap.last())
-        .map_or(1, |laps| laps.0 as usize);
-    if lap.is_empty() || lap.len() * laps > MAX_GOALS {
-        return Err(context.bad_field(
-            "wpTargetList",
-            &format!("must hold from 1 to {MAX_GOALS} waypoints, over all laps"),
-        ));
+    // The game drives laps only on a route that ends where it starts (vehicle/ai.lua).
+    let is_loop = lap.len() > 1 && lap.first() == lap.last();
+    let lap_count = match request.no_of_laps {
+        Some(count) if is_loop => count.0 as usize,
+        _ => 1,
+    };
+    if lap.is_empty() || lap.len() * lap_count > MAX_GOALS {
+        let rule = format!("must hold from 1 to {MAX_GOALS} waypoints, over all laps");
+        return Err(context.bad_field("wpTargetList", &rule));
     }
-    let speed_mode = request.route_speed.map_or(Ok(SpeedMode::Off), |_| {
-        speed_mode(context, request.route_speed_mode)
-    })?;
-    let can_drive = prepare(context, lap)?;
+    let speed_mode = match request.route_speed {
+        Some(_) => parse_speed_mode(context, request.route_speed_mode)?,
+        None => SpeedMode::Off,
+    };
+    let can_drive = prepare_waypoints(context, lap)?;
 
-    let (_, vehicle) = context.own_vehicle()?;
+    let vehicle = context.port_vehicle()?;
     vehicle.set_driver_mode(Mode::Manual);
+    let old = &vehicle.driver.settings;
     vehicle.driver.settings = Settings {
         speed_mps: request.route_speed.map_or(0.0, |speed| speed.0),
         speed_mode,
-        aggression: request
-            .aggression
-            .map_or(vehicle.driver.settings.aggression, |aggression| {
-                aggression.0
-            }),
+        aggression: request.aggression.map_or(old.aggression, |new| new.0),
         keeps_lane: request.drive_in_lane,
         avoids_cars: request.avoid_cars,
-        target: vehicle.driver.settings.target,
+        target: old.target,
     };
+
     if can_drive {
-        let names = lap
-            .iter()
-            .chain(lap[1..].iter().cycle().take((lap.len() - 1) * (laps - 1)));
-        let speed_mps = |name: &str| Some(request.wp_speeds.as_ref()?.get(name)?.0);
-        vehicle.set_goals(
-            names
-                .map(|name| Goal {
-                    name: (*name).to_owned(),
-                    speed_mps: speed_mps(name),
-                })
-                .collect(),
-        );
+        // Each further lap starts where the last one has ended, so it skips its first waypoint.
+        let mut route = lap.clone();
+        for _ in 1..lap_count {
+            route.extend(&lap[1..]);
+        }
+        let speed_at = |name: &str| Some(request.wp_speeds.as_ref()?.get(name)?.0);
+        let goals = route.into_iter().map(|name| Goal {
+            name: name.to_owned(),
+            speed_mps: speed_at(name),
+        });
+        vehicle.set_goals(goals.collect());
     }
     Ok(table! {})
 }

@@ -1,12 +1,12 @@
-//! The Damage sensor. Each part and each deform group follows the energy that its side of the body
-//! has absorbed.
+//! The Damage sensor. The damage of each part and of each deform group follows from the energy that
+//! its side of the body has absorbed.
 
 use sim_core::vehicle::Side;
 use sim_core::{Drive, Vehicle};
 use tcom_protocol::{Table, table};
 
-/// The deform groups of an etk800, each with the number of events that destroys it, and its side.
-/// Every car reports these.
+/// The deform groups of an etk800: each one's name, the number of events that destroys it, and its
+/// side of the body. Every car reports these groups.
 const DEFORM_GROUPS: [(&str, f64, Side); 26] = [
     ("mainEngine", 2800.0, Side::Front),
     ("mainEngine_accessories", 1000.0, Side::Front),
@@ -36,8 +36,8 @@ const DEFORM_GROUPS: [(&str, f64, Side); 26] = [
     ("frontflashers_break", 1400.0, Side::Front),
 ];
 
-/// The end of each part's id, its name, its side, and the energy for each kilogram of vehicle that
-/// destroys it.
+/// The parts that can be damaged: the suffix of each one's id, its name, its side of the body, and
+/// the energy that destroys it, in joules for each kilogram of the vehicle.
 const PARTS: [(&str, &str, Side, f64); 10] = [
     ("bumper_F", "Front Bumper", Side::Front, 15.0),
     ("hood", "Hood", Side::Front, 80.0),
@@ -50,44 +50,70 @@ const PARTS: [(&str, &str, Side, f64); 10] = [
     ("roof", "Roof", Side::Roof, 60.0),
     ("undertray", "Undertray", Side::Floor, 60.0),
 ];
-/// This destroys a deform group. It is a crash into a wall at about 70 km/h.
+/// The energy that destroys a deform group: that of a crash into a wall at about 70 km/h.
 const GROUP_J_PER_KG: f64 = 200.0;
+/// The damage that the game adds for each flat tyre (vehicle/beamstate.lua).
 const FLAT_TYRE_DAMAGE: f64 = 1000.0;
 
-/// Whether a crash has reached the engine, which takes a wall at about 40 km/h.
+/// Returns whether a crash has reached the engine, which takes a wall at about 40 km/h.
 pub(super) fn is_engine_damaged(vehicle: &Vehicle) -> bool {
     vehicle.damage.on_j(Side::Front) > 0.3 * GROUP_J_PER_KG * vehicle.spec.mass_kg
 }
 
+/// Returns the sensor's `damage`. As in the game, that is the absorbed energy in joules plus the
+/// damage for flat tyres (vehicle/beamstate.lua).
 pub fn total_damage(vehicle: &Vehicle) -> f64 {
-    vehicle.damage.total_j() + FLAT_TYRE_DAMAGE * f64::from(vehicle.damage.flat_tyres())
+    vehicle.damage.total_j() + tyre_damage(vehicle)
 }
 
+fn tyre_damage(vehicle: &Vehicle) -> f64 {
+    FLAT_TYRE_DAMAGE * f64::from(vehicle.damage.flat_tyres())
+}
+
+/// Returns the damage, from 0 to 1, of something on `side` that `destroying_j_per_kg` destroys.
+fn damage_fraction(vehicle: &Vehicle, side: Side, destroying_j_per_kg: f64) -> f64 {
+    (vehicle.damage.on_j(side) / (destroying_j_per_kg * vehicle.spec.mass_kg)).min(1.0)
+}
+
+/// Returns the reading of the Damage sensor.
 pub fn damage(vehicle: &Vehicle) -> Table {
-    let from_tyres = FLAT_TYRE_DAMAGE * f64::from(vehicle.damage.flat_tyres());
-    let has_parts = vehicle.spec.drive != Drive::None;
-    let share = |side, j_per_kg: f64| {
-        (vehicle.damage.on_j(side) / (j_per_kg * vehicle.spec.mass_kg)).min(1.0)
-    };
-    let groups = DEFORM_GROUPS.iter().filter(|_| has_parts).map(|&(name, events, side)| {
-        let count = (share(side, GROUP_J_PER_KG) * events).floor();
-        (name, table! { "eventCount" => count, "damage" => count / events, "maxEvents" => events, "invMaxEvents" => 1.0 / events })
-    });
-    let parts = PARTS
-        .iter()
-        .filter(|(_, _, side, _)| has_parts && vehicle.damage.on_j(*side) > 0.0)
-        .map(|&(id, name, side, j_per_kg)| {
-            (
-                format!("{}_{id}", vehicle.identity.model),
-                table! { "name" => name, "damage" => share(side, j_per_kg) },
-            )
-        });
+    // The parts and groups are those of a car, so a vehicle without an engine reports none.
+    let is_car = vehicle.spec.drive != Drive::None;
     table! {
         "type" => "Damage",
         "damage" => total_damage(vehicle),
-        "damage_ext" => from_tyres,
-        "lowpressure" => from_tyres > 0.0,
-        "part_damage" => parts.collect::<Table>(),
-        "deform_group_damage" => groups.collect::<Table>(),
+        "damage_ext" => tyre_damage(vehicle),
+        "lowpressure" => tyre_damage(vehicle) > 0.0,
+        "part_damage" => if is_car { damaged_parts(vehicle) } else { table! {} },
+        "deform_group_damage" => if is_car { deform_groups(vehicle) } else { table! {} },
     }
+}
+
+/// Describes the parts that have any damage, by id.
+fn damaged_parts(vehicle: &Vehicle) -> Table {
+    let mut parts = Table::default();
+    for (id_suffix, name, side, destroying_j_per_kg) in PARTS {
+        if vehicle.damage.on_j(side) > 0.0 {
+            let id = format!("{}_{id_suffix}", vehicle.identity.model);
+            let fraction = damage_fraction(vehicle, side, destroying_j_per_kg);
+            parts.push(id, table! { "name" => name, "damage" => fraction });
+        }
+    }
+    parts
+}
+
+/// Describes all deform groups by name, with the game's keys (vehicle/beamstate.lua).
+fn deform_groups(vehicle: &Vehicle) -> Table {
+    let mut groups = Table::with_capacity(DEFORM_GROUPS.len());
+    for (name, max_events, side) in DEFORM_GROUPS {
+        let event_count = (damage_fraction(vehicle, side, GROUP_J_PER_KG) * max_events).floor();
+        let group = table! {
+            "eventCount" => event_count,
+            "damage" => event_count / max_events,
+            "maxEvents" => max_events,
+            "invMaxEvents" => 1.0 / max_events,
+        };
+        groups.push(name, group);
+    }
+    groups
 }

@@ -1,16 +1,19 @@
 //! The Electrics sensor, under the game's raw keys. Most on/off values are 0.0 or 1.0, and a few
 //! are booleans.
 
+use glam::DVec2;
 use sim_core::vehicle::{Lever, ShiftMode, Signal};
 use sim_core::{GearboxKind, Vehicle};
 use tcom_protocol::{Table, Value, table};
 
-/// The manifold's pressure with the throttle closed.
+/// The pressure in the intake manifold with the throttle closed.
 const IDLE_BOOST_PSI: f64 = -3.5;
+/// The oil temperature at which the warning lamp lights.
 const HOT_OIL_C: f64 = 130.0;
-const LOW_FUEL_SHARE: f64 = 0.1;
+/// The fraction of a full tank below which the warning lamp lights.
+const LOW_FUEL_FRACTION: f64 = 0.1;
 
-/// Keys of things that the model lacks: no latch opens.
+/// The keys of things that the vehicle model lacks, such as latches that can open.
 const ALWAYS_ZERO: [&str; 9] = [
     "doorFLCoupler_notAttached",
     "doorFRCoupler_notAttached",
@@ -23,17 +26,20 @@ const ALWAYS_ZERO: [&str; 9] = [
     "nop",
 ];
 
+/// Returns the values of the Electrics sensor.
 pub fn electrics(vehicle: &Vehicle) -> Table {
+    // The capacity leaves room for all keys, so the table is allocated only once.
     let mut values = Table::with_capacity(136);
-    for part in [inputs, gearbox, motion, engine, driving_aids, lights] {
-        values.append(part(vehicle));
+    for read_group in [inputs, gearbox, motion, engine, driving_aids, lights] {
+        values.append(read_group(vehicle));
     }
     values.extend(ALWAYS_ZERO.map(|key| (key, 0)));
     values
 }
 
 fn inputs(vehicle: &Vehicle) -> Table {
-    let (inputs, pedals) = (vehicle.controls.filtered, vehicle.pedals());
+    let inputs = vehicle.controls.filtered;
+    let pedals = vehicle.pedals();
     table! {
         "throttle_input" => inputs.throttle,
         "brake_input" => inputs.brake,
@@ -49,11 +55,27 @@ fn inputs(vehicle: &Vehicle) -> Table {
     }
 }
 
+/// Returns the position of a manual gearbox's stick in its H pattern. Odd gears are forward, each
+/// pair of gears is one lane further right, and reverse is on the far left.
+fn stick_position(gear: i32) -> DVec2 {
+    match gear {
+        ..0 => DVec2::new(-1.0, 1.0),
+        0 => DVec2::ZERO,
+        1.. => {
+            let lane = (gear - 1) / 2;
+            let y = if gear % 2 == 1 { 1.0 } else { -1.0 };
+            DVec2::new(f64::from(lane - 1) / 2.0, y)
+        }
+    }
+}
+
 fn gearbox(vehicle: &Vehicle) -> Table {
-    let (spec, gearbox) = (&*vehicle.spec, &vehicle.gearbox);
+    let spec = &*vehicle.spec;
+    let gearbox = &vehicle.gearbox;
     let gear = gearbox.engaged_gear(spec);
     let is_manual = spec.gearbox == GearboxKind::Manual;
-    let shown: Value = match gearbox.lever {
+    // A manual gearbox shows a number, and an automatic one text such as `D` or `S2`.
+    let gear_label: Value = match gearbox.lever {
         _ if is_manual => gear.into(),
         Lever::Sport | Lever::Manual => format!("{}{gear}", gearbox.lever.letter()).into(),
         lever => lever.letter().to_string().into(),
@@ -68,19 +90,13 @@ fn gearbox(vehicle: &Vehicle) -> Table {
     } else {
         1.0
     };
-    // The stick's place in an H gate: odd gears forward, each pair one lane further right, reverse
-    // on the far left.
-    let [stick_x, stick_y] = match gear {
-        _ if !is_manual => [0.0, 0.0],
-        ..0 => [-1.0, 1.0],
-        0 => [0.0, 0.0],
-        1.. => [
-            f64::from((gear - 1) / 2 - 1) / 2.0,
-            if gear % 2 == 1 { 1.0 } else { -1.0 },
-        ],
+    let stick = if is_manual {
+        stick_position(gear)
+    } else {
+        DVec2::ZERO
     };
     table! {
-        "gear" => shown,
+        "gear" => gear_label,
         "gearIndex" => gear,
         "gear_M" => gear,
         "gear_A" => lever_travel,
@@ -92,16 +108,18 @@ fn gearbox(vehicle: &Vehicle) -> Table {
         "clutch" => 1.0 - clutch_ratio,
         "clutchRatio" => clutch_ratio,
         "lockupClutchRatio" => (!is_manual).then_some(vehicle.engine.coupling),
-        "hPatternAxisX" => stick_x,
-        "hPatternAxisY" => stick_y,
+        "hPatternAxisX" => stick.x,
+        "hPatternAxisY" => stick.y,
         "smoothShiftLogicAV" => vehicle.gearbox_output_rad_per_s(),
         "driveshaft" => vehicle.gauges.drive_shaft_deg,
     }
 }
 
 fn motion(vehicle: &Vehicle) -> Table {
+    const FRONT_AXLE: usize = 0;
+    const REAR_AXLE: usize = 1;
     let gauges = &vehicle.gauges;
-    let brake = |axle: usize| {
+    let brake_thermals = |axle: usize| {
         let surface_c = gauges.brake_surface_c[axle];
         // Pads bite best when warm, and fade when hot.
         let efficiency = (0.918 + surface_c / 1920.0)
@@ -126,17 +144,25 @@ fn motion(vehicle: &Vehicle) -> Table {
         "accXSmooth" => gauges.smooth_g_force_mps2.x,
         "accYSmooth" => gauges.smooth_g_force_mps2.y,
         "accZSmooth" => gauges.smooth_g_force_mps2.z,
-        "wheelThermals" => table! { "FL" => brake(0), "FR" => brake(0), "RL" => brake(1), "RR" => brake(1) },
+        "wheelThermals" => table! {
+            "FL" => brake_thermals(FRONT_AXLE),
+            "FR" => brake_thermals(FRONT_AXLE),
+            "RL" => brake_thermals(REAR_AXLE),
+            "RR" => brake_thermals(REAR_AXLE),
+        },
     }
 }
 
 fn engine(vehicle: &Vehicle) -> Table {
-    let (spec, engine, gauges) = (&*vehicle.spec, &vehicle.engine, &vehicle.gauges);
+    let spec = &*vehicle.spec;
+    let engine = &vehicle.engine;
+    let gauges = &vehicle.gauges;
+    // An engine without a turbocharger lacks the turbo's keys.
     let has_turbo = spec.max_boost_psi > 0.0;
-    let turbo = |value: f64| has_turbo.then_some(value);
+    let if_turbo = |value: f64| has_turbo.then_some(value);
     let boost_psi =
-        turbo(IDLE_BOOST_PSI + (spec.max_boost_psi - IDLE_BOOST_PSI) * gauges.turbo_spool);
-    let fuel_share = engine.fuel / spec.fuel_capacity;
+        if_turbo(IDLE_BOOST_PSI + (spec.max_boost_psi - IDLE_BOOST_PSI) * gauges.turbo_spool);
+    let fuel_fraction = engine.fuel / spec.fuel_capacity;
     table! {
         "rpm" => engine.rpm,
         "rpmTacho" => gauges.tacho_rpm,
@@ -153,10 +179,10 @@ fn engine(vehicle: &Vehicle) -> Table {
         "checkengine" => super::damage::is_engine_damaged(vehicle),
         "lowpressure" => Value::flag(vehicle.damage.flat_tyres() > 0),
         "twoStep" => false,
-        "fuel" => fuel_share,
+        "fuel" => fuel_fraction,
         "fuelVolume" => engine.fuel,
         "fuelCapacity" => spec.fuel_capacity,
-        "lowfuel" => fuel_share < LOW_FUEL_SHARE,
+        "lowfuel" => fuel_fraction < LOW_FUEL_FRACTION,
         "oiltemp" => gauges.oil_c,
         "oil" => Value::flag(gauges.oil_c >= HOT_OIL_C),
         "watertemp" => gauges.water_c,
@@ -164,57 +190,67 @@ fn engine(vehicle: &Vehicle) -> Table {
         "boost" => boost_psi.unwrap_or(0.0),
         "boostMax" => spec.max_boost_psi,
         "turboBoost" => boost_psi,
-        "turboBoostMax" => turbo(spec.max_boost_psi),
-        "turboRPM" => turbo(gauges.turbo_rpm()),
-        "turboRpmRatio" => turbo(gauges.turbo_spool),
-        "turboSpin" => turbo(gauges.turbo_deg),
+        "turboBoostMax" => if_turbo(spec.max_boost_psi),
+        "turboRPM" => if_turbo(gauges.turbo_rpm()),
+        "turboRpmRatio" => if_turbo(gauges.turbo_spool),
+        "turboSpin" => if_turbo(gauges.turbo_deg),
     }
 }
 
 fn driving_aids(vehicle: &Vehicle) -> Table {
-    let (spec, tyres) = (&*vehicle.spec, &vehicle.tyres);
-    let abs = spec.abs && vehicle.equipment.is_abs_on && tyres.is_brake_limited;
-    let tcs = spec.esc && vehicle.equipment.is_esc_on && tyres.excess_drive > 0.0;
-    let esc = spec.esc && vehicle.equipment.is_esc_on && tyres.is_cornering_limited;
-    let lamp = |active: bool| Value::flag(active && vehicle.lights.is_blink_lit());
+    let spec = &*vehicle.spec;
+    let tyres = &vehicle.tyres;
+    let is_abs_active = spec.abs && vehicle.equipment.is_abs_on && tyres.is_brake_limited;
+    // The traction control (TCS) is part of the stability control (ESC).
+    let is_esc_on = spec.esc && vehicle.equipment.is_esc_on;
+    let is_tcs_active = is_esc_on && tyres.excess_drive > 0.0;
+    let is_esc_active = is_esc_on && tyres.is_cornering_limited;
+    let blinking_lamp = |is_active: bool| Value::flag(is_active && vehicle.lights.is_blink_lit());
     table! {
         "hasABS" => Value::flag(spec.abs),
         "hasESC" => Value::flag(spec.esc),
         "hasTCS" => Value::flag(spec.esc),
-        "abs" => lamp(abs),
-        "esc" => lamp(esc),
-        "tcs" => lamp(tcs),
-        "dseWarningPulse" => lamp(esc || tcs),
+        "abs" => blinking_lamp(is_abs_active),
+        "esc" => blinking_lamp(is_esc_active),
+        "tcs" => blinking_lamp(is_tcs_active),
+        "dseWarningPulse" => blinking_lamp(is_esc_active || is_tcs_active),
         "dseColor" => "238BE6",
-        "absActive" => Value::flag(abs),
-        "escActive" => esc,
-        "tcsActive" => tcs,
-        "isABSBrakeActive" => Value::flag(abs),
-        "isTCBrakeActive" => Value::flag(tcs),
-        "isYCBrakeActive" => Value::flag(esc),
-        "throttleFactor" => tcs.then_some(1.0 - tyres.excess_drive),
+        "absActive" => Value::flag(is_abs_active),
+        "escActive" => is_esc_active,
+        "tcsActive" => is_tcs_active,
+        "isABSBrakeActive" => Value::flag(is_abs_active),
+        "isTCBrakeActive" => Value::flag(is_tcs_active),
+        "isYCBrakeActive" => Value::flag(is_esc_active),
+        "throttleFactor" => is_tcs_active.then_some(1.0 - tyres.excess_drive),
     }
 }
 
 fn lights(vehicle: &Vehicle) -> Table {
     let switches = vehicle.lights.switches;
-    let (signal, is_lit) = (switches.signal, vehicle.lights.is_blink_lit());
-    let (braking, beam, high_beam) = (
-        vehicle.pedals().brake > 0.0,
-        switches.headlights > 0,
-        switches.headlights == 2,
-    );
+    let left = switches.signal.left();
+    let right = switches.signal.right();
+    let hazard = switches.signal == Signal::Hazard;
+    let is_blink_lit = vehicle.lights.is_blink_lit();
+    let any_beam = switches.headlights > 0;
+    let high_beam = switches.headlights == 2;
+    let braking = vehicle.pedals().brake > 0.0;
     let reversing = vehicle.gearbox.engaged_gear(&vehicle.spec) < 0;
-    // A lamp that doubles as an indicator blinks while its side signals; a light bar flashes left
-    // and right in turn.
-    let or_blinker = |lamp: bool, signals: bool| if signals { is_lit } else { lamp };
-    let or_wigwag = |lamp: bool, phase: bool| {
+    let parking_brake = vehicle.controls.filtered.parking_brake > 0.0;
+
+    // A lamp that doubles as an indicator blinks while its side signals (vehicle/electrics.lua).
+    let or_indicator = |is_on: bool, is_signalling: bool| {
+        if is_signalling { is_blink_lit } else { is_on }
+    };
+    // While the light bar is on, the wigwag lamps flash left and right in turn
+    // (vehicle/electrics.lua).
+    let or_wigwag = |is_on: bool, is_left: bool| {
         if switches.lightbar > 0 {
-            is_lit == phase
+            is_blink_lit == is_left
         } else {
-            lamp
+            is_on
         }
     };
+
     let mut values = table! {
         "lights_state" => switches.headlights,
         "lights" => vehicle.gauges.headlights,
@@ -225,29 +261,26 @@ fn lights(vehicle: &Vehicle) -> Table {
     let flags = [
         ("lowbeam", switches.headlights == 1),
         ("highbeam", high_beam),
-        ("lowhighbeam", beam),
-        ("signal_left_input", signal.left()),
-        ("signal_right_input", signal.right()),
-        ("hazard_enabled", signal == Signal::Hazard),
-        ("signal_L", signal.left() && is_lit),
-        ("signal_R", signal.right() && is_lit),
-        ("hazard", signal == Signal::Hazard && is_lit),
+        ("lowhighbeam", any_beam),
+        ("signal_left_input", left),
+        ("signal_right_input", right),
+        ("hazard_enabled", hazard),
+        ("signal_L", left && is_blink_lit),
+        ("signal_R", right && is_blink_lit),
+        ("hazard", hazard && is_blink_lit),
         ("brakelights", braking),
-        ("brakelight_signal_L", or_blinker(braking, signal.left())),
-        ("brakelight_signal_R", or_blinker(braking, signal.right())),
-        ("lowhighbeam_signal_L", or_blinker(beam, signal.left())),
-        ("lowhighbeam_signal_R", or_blinker(beam, signal.right())),
+        ("brakelight_signal_L", or_indicator(braking, left)),
+        ("brakelight_signal_R", or_indicator(braking, right)),
+        ("lowhighbeam_signal_L", or_indicator(any_beam, left)),
+        ("lowhighbeam_signal_R", or_indicator(any_beam, right)),
         ("highbeam_wigwag_L", or_wigwag(high_beam, true)),
         ("highbeam_wigwag_R", or_wigwag(high_beam, false)),
         ("reverse_wigwag_L", or_wigwag(reversing, true)),
         ("reverse_wigwag_R", or_wigwag(reversing, false)),
         ("reverse", reversing),
         ("horn", vehicle.equipment.is_horn_on),
-        (
-            "parkingbrakelight",
-            vehicle.controls.filtered.parking_brake > 0.0,
-        ),
+        ("parkingbrakelight", parking_brake),
     ];
-    values.extend(flags.map(|(key, on)| (key, Value::flag(on))));
+    values.extend(flags.map(|(key, is_on)| (key, Value::flag(is_on))));
     values
 }

@@ -8,69 +8,95 @@ use tcom_protocol::{Table, Value, table};
 
 use crate::geometry::vector;
 
-/// Those that it has when moved by `shift_m`.
+/// Describes a vehicle's mass, centre of gravity and inertia, as if the vehicle were moved by
+/// `shift_m`.
 pub fn mass_properties(vehicle: &Vehicle, without_wheels: bool, shift_m: DVec3) -> Table {
     let properties = vehicle.mass_properties(!without_wheels);
-    let [x, y, z] = properties.inertia_kg_m2.to_cols_array_2d();
+    let inertia = properties.inertia_kg_m2;
     table! {
         "mass" => properties.mass_kg,
         "center_of_gravity" => vector(properties.centre + shift_m),
-        "inertia" => table! { "x" => x[0], "y" => y[1], "z" => z[2], "xy" => x[1], "xz" => x[2], "yz" => y[2] },
+        "inertia" => table! {
+            "x" => inertia.x_axis.x,
+            "y" => inertia.y_axis.y,
+            "z" => inertia.z_axis.z,
+            "xy" => inertia.x_axis.y,
+            "xz" => inertia.x_axis.z,
+            "yz" => inertia.y_axis.z,
+        },
     }
 }
 
+/// A node of a vehicle's structure.
 #[derive(Debug, Clone, Copy)]
 pub struct Node {
-    number: u32,
+    id: u32,
     name: Option<&'static str>,
     mass_kg: f64,
-    /// In vehicle space.
-    place: DVec3,
+    /// The position in vehicle space.
+    position: DVec3,
 }
 
-/// Those that are wanted, or else all: the nodes of the mesh sensor, and then the named ones, which
+/// Returns all of a vehicle's nodes: first those of the mesh sensor, and then the named ones, which
 /// weigh nothing.
+fn all_nodes(spec: &VehicleSpec) -> Vec<Node> {
+    let mesh = Mesh::of(spec);
+    let mut nodes = Vec::new();
+    while let Some(position) = mesh.place(nodes.len() as u32) {
+        nodes.push(Node {
+            id: nodes.len() as u32,
+            name: None,
+            mass_kg: mesh.node_kg(),
+            position,
+        });
+    }
+    for (name, position) in spec.named_nodes() {
+        nodes.push(Node {
+            id: nodes.len() as u32,
+            name: Some(name),
+            mass_kg: 0.0,
+            position,
+        });
+    }
+    nodes
+}
+
+/// Returns the nodes that `wanted` names, or all nodes if it is `None`.
 pub fn find_nodes(spec: &VehicleSpec, wanted: Option<&[NameOrId]>) -> Result<Vec<Node>, String> {
     const MAX_NODES: usize = 10_000;
-    let mesh = Mesh::of(spec);
-    let plain = (0..)
-        .map_while(|number| mesh.place(number))
-        .map(|place| (None, mesh.node_kg(), place));
-    let named = spec
-        .named_nodes()
-        .map(|(name, place)| (Some(name), 0.0, place));
-    let node = |((name, mass_kg, place), number)| Node {
-        number,
-        name,
-        mass_kg,
-        place,
+    let nodes = all_nodes(spec);
+    let Some(wanted) = wanted else {
+        return Ok(nodes);
     };
-    let all: Vec<_> = plain.chain(named).zip(0..).map(node).collect();
-    let find = |wanted: &NameOrId| {
-        let found = all
-            .iter()
-            .find(|node| wanted.names(node.name.unwrap_or_default(), node.number));
-        found.copied().ok_or_else(|| {
-            let names = spec.named_nodes().map(|(name, _)| name).join(", ");
-            format!(
-                "There is no node '{wanted}'. This vehicle has the ids 0 to {}, and the names {names}.",
-                all.len() - 1
-            )
-        })
-    };
-    match wanted {
-        Some(wanted) if wanted.len() > MAX_NODES => {
-            Err(format!("Ask for at most {MAX_NODES} nodes."))
-        }
-        Some(wanted) => wanted.iter().map(find).collect(),
-        None => Ok(all),
+    if wanted.len() > MAX_NODES {
+        return Err(format!("Ask for at most {MAX_NODES} nodes."));
     }
+
+    let mut found = Vec::with_capacity(wanted.len());
+    for name_or_id in wanted {
+        let is_wanted = |node: &&Node| name_or_id.names(node.name.unwrap_or_default(), node.id);
+        let Some(node) = nodes.iter().find(is_wanted) else {
+            let last_id = nodes.len() - 1;
+            let names = spec.named_nodes().map(|(name, _)| name).join(", ");
+            return Err(format!(
+                "There is no node '{name_or_id}'. This vehicle has the ids 0 to {last_id}, and the \
+                 names {names}."
+            ));
+        };
+        found.push(*node);
+    }
+    Ok(found)
 }
 
-/// `pose` is that of their vehicle's space.
+/// Describes nodes with their positions in the world. `pose` is the pose of their vehicle's space.
 pub fn node_info(nodes: &[Node], pose: Pose) -> Value {
-    let info = |node: &Node| {
-        table! { "name" => node.name, "cid" => node.number, "mass" => node.mass_kg, "pos" => vector(pose.to_world(node.place)) }
+    let describe = |node: &Node| {
+        table! {
+            "name" => node.name,
+            "cid" => node.id,
+            "mass" => node.mass_kg,
+            "pos" => vector(pose.to_world(node.position)),
+        }
     };
-    nodes.iter().map(info).collect()
+    nodes.iter().map(describe).collect()
 }

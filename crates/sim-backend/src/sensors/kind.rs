@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+/// A kind of automated sensor. It is displayed as the types of requests spell it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum SensorKind {
     Camera,
     Lidar,
     Radar,
@@ -16,8 +17,11 @@ pub enum Kind {
     Mesh,
 }
 
-impl Kind {
-    /// As the types of requests spell them.
+impl SensorKind {
+    /// Each kind's name as it occurs in the types of requests.
+    ///
+    /// The game spells the IMU in two ways (ge/extensions/tech/techCore.lua). The ideal radar is
+    /// told from the radar only by its capitals.
     pub const NAMES: [(Self, &str); 11] = [
         (Self::Camera, "Camera"),
         (Self::Lidar, "Lidar"),
@@ -32,14 +36,15 @@ impl Kind {
         (Self::Imu, "AdvancedImu"),
     ];
 
-    /// The kind that a request of that type is about.
-    pub fn of(request: &str) -> Option<Self> {
+    /// Returns the kind of sensor that a request of the given type is about.
+    pub fn from_request_type(request_type: &str) -> Option<Self> {
         Self::NAMES
             .iter()
-            .find(|(_, name)| request.contains(name))
+            .find(|(_, name)| request_type.contains(name))
             .map(|(kind, _)| *kind)
     }
 
+    /// Returns whether sensors of this kind render the world, rather than sample their vehicle.
     pub fn is_rendered(self) -> bool {
         matches!(
             self,
@@ -48,11 +53,11 @@ impl Kind {
     }
 }
 
-impl fmt::Display for Kind {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        Self::NAMES
-            .iter()
-            .find(|(kind, _)| kind == self)
-            .map_or(Ok(()), |(_, name)| out.write_str(name))
+impl fmt::Display for SensorKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match Self::NAMES.iter().find(|(kind, _)| kind == self) {
+            Some((_, name)) => formatter.write_str(name),
+            None => Ok(()),
+        }
     }
 }

@@ -1,221 +1,295 @@
 //! The automated sensors that clients have open, and when each is due.
+//!
+//! An automated sensor is opened by name and then takes readings on a schedule of its own. There
+//! are two families. A [`PhysicsSensor`], such as an IMU or a GPS, samples its vehicle during each
+//! frame and keeps the samples for the next poll. A [`RenderedSensor`], such as a camera or a
+//! lidar, looks at the world. When it is due it only stores a [`PendingReading`]: a snapshot of the
+//! world, with the [`DeviceSettings`] to render it by. A reading that nobody asks for is never
+//! rendered.
+//!
+//! [`Sensors`] holds the sensors of both families, and is called in this order:
+//!
+//! 1. [`Sensors::on_frame`], after each frame, takes the samples and readings that are due.
+//! 2. [`Sensors::apply_world_edits`], after each request, marks the readings as stale if the
+//!    request has edited the world.
+//! 3. [`Sensors::refresh_stale`], before a sensor is used or time moves on, takes the stale
+//!    readings again.
+//! 4. A poll renders the sensor's latest reading on the [`RenderPool`], into the reply or into the
+//!    client's [`SharedMemory`]. A streaming client does not poll, so [`write_streams`] writes each
+//!    new reading into its memory unasked.
 
 pub mod config_file;
-mod delivery;
+mod device;
 mod kind;
+mod reading;
+mod render_pool;
 mod rendered;
-mod threads;
+mod shared_memory;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use delivery::{Device, Memory, Rendering, Route};
+pub use device::{CameraSettings, DeviceSettings, LidarSettings};
 use glam::DVec3;
-pub use kind::Kind;
-pub use rendered::{Placing, Rendered};
+pub use kind::SensorKind;
+pub use reading::{PendingReading, PollKind};
+pub use render_pool::RenderPool;
+use rendered::StreamUpdate;
+pub use rendered::{Attachment, RenderedSensor};
+pub use shared_memory::SharedMemory;
 use sim_core::optics::Snapshot;
 use sim_core::sensors::{Noise, Probe, Sample};
 use sim_core::{VehicleId, World};
 use tcom_protocol::{Dialect, Notice, NoticeKind, Outcome, name_hash};
-pub use threads::Threads;
 
-/// Of more ad-hoc readings that nobody collects, the oldest are dropped.
-const MAX_AD_HOC: usize = 256;
-/// The same once they hold more samples, or objects of levels that have since been edited, than
-/// this.
+/// The maximum number of ad-hoc readings that wait to be collected. Beyond it, the oldest are
+/// dropped.
+const MAX_AD_HOC_READINGS: usize = 256;
+/// The maximum number of items that waiting ad-hoc readings keep in memory: samples, and objects of
+/// scenes that have since been edited. Beyond it, the oldest readings are dropped.
 const MAX_AD_HOC_ITEMS: usize = 200_000;
-/// What one physics sensor keeps for its next poll, and what all of them keep together.
-const MAX_SAMPLES: [usize; 2] = [30_000, 600_000];
+/// The maximum number of samples that one physics sensor keeps for its next poll.
+const MAX_SAMPLES_PER_SENSOR: usize = 30_000;
+/// The maximum number of samples that all physics sensors keep together.
+const MAX_TOTAL_SAMPLES: usize = 600_000;
 
-pub type Key = (Kind, String);
+/// Identifies an open sensor. Sensors of different kinds may have the same name.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SensorKey {
+    pub kind: SensorKind,
+    pub name: String,
+}
 
+/// A sensor that samples the state of its vehicle, such as an IMU or a GPS.
 #[derive(Debug, Clone)]
-pub struct Physical {
+pub struct PhysicsSensor {
+    /// The id by which a client polls the sensor on the vehicle's port.
     pub id: u32,
-    pub probe: Probe,
-    /// That of its `Open` request.
+    pub sampler: Probe,
+    /// The dialect of the request that opened the sensor.
     pub dialect: Dialect,
-    /// Whether its client is 1.26.1, whose mesh has a form of its own.
-    pub is_oldest: bool,
+    /// Whether a mesh reading has its vectors as lists and not as maps, as BeamNGpy 1.26.1 needs.
+    pub has_list_vectors: bool,
 }
 
-/// A reading that waits to be collected.
+/// A reading that a client has requested outside the schedule, and collects with a later request.
 #[derive(Debug, Clone)]
-pub enum AdHoc {
-    Rendering(Box<Rendering>),
-    /// With the name of their sensor.
-    Samples(String, Vec<Sample>),
+pub enum AdHocReading {
+    Rendered(Box<PendingReading>),
+    Sampled {
+        sensor_name: String,
+        samples: Vec<Sample>,
+    },
 }
 
+/// An ad-hoc reading that waits to be collected.
+#[derive(Debug, Clone)]
+struct StoredAdHoc {
+    kind: SensorKind,
+    reading: AdHocReading,
+    /// The number of items that the reading counts against [`MAX_AD_HOC_ITEMS`].
+    items: usize,
+}
+
+/// All open sensors, and the ad-hoc readings that wait to be collected.
 #[derive(Debug, Clone, Default)]
 pub struct Sensors {
     pub is_noiseless: bool,
-    pub rendered: BTreeMap<Key, Rendered>,
-    pub physical: BTreeMap<Key, Physical>,
-    /// The IMUs of clients up to 1.28, each with its place in vehicle space.
-    pub old_imus: BTreeMap<(VehicleId, String), DVec3>,
-    /// Each with its weight against [`MAX_AD_HOC_ITEMS`].
-    ad_hoc: BTreeMap<u32, (Kind, AdHoc, usize)>,
+    pub rendered: BTreeMap<SensorKey, RenderedSensor>,
+    pub physics: BTreeMap<SensorKey, PhysicsSensor>,
+    /// The positions, in vehicle space, of the IMUs of clients up to 1.28, by vehicle and name.
+    pub legacy_imus: BTreeMap<(VehicleId, String), DVec3>,
+    /// The ad-hoc readings, by request id and therefore oldest first.
+    ad_hoc_readings: BTreeMap<u32, StoredAdHoc>,
+    /// The world's count of edits when the last rendered ad-hoc reading was stored.
     edits_at_last_ad_hoc: u64,
-    next_id: u32,
-    next_request: u32,
-    seen_edits: u64,
+    next_sensor_id: u32,
+    next_request_id: u32,
+    /// The world's count of edits when the sensors last caught up with them.
+    applied_edits: u64,
 }
 
 impl Sensors {
     pub fn count(&self) -> usize {
-        self.rendered.len() + self.physical.len() + self.old_imus.len()
+        self.rendered.len() + self.physics.len() + self.legacy_imus.len()
     }
 
-    pub fn has(&self, key: &Key) -> bool {
-        self.rendered.contains_key(key) || self.physical.contains_key(key)
+    pub fn contains(&self, key: &SensorKey) -> bool {
+        self.rendered.contains_key(key) || self.physics.contains_key(key)
     }
 
-    /// An id for a new sensor, and its noise, which follows from its name.
-    pub fn enrol(&mut self, world: &World, (kind, name): &Key) -> (u32, Noise) {
+    /// Returns an id and a source of noise for a new sensor. The noise depends on the sensor's kind
+    /// and name, and not on the order in which sensors are opened.
+    pub fn allocate_id_and_noise(&mut self, world: &World, key: &SensorKey) -> (u32, Noise) {
         let noise = if self.is_noiseless {
             Noise::OFF
         } else {
             Noise::seeded(world.seed)
         };
-        let id = self.next_id;
-        self.next_id = id.wrapping_add(1);
-        (id, noise.part(name_hash(format!("{kind}/{name}"))))
+        let stream_id = name_hash(format!("{}/{}", key.kind, key.name));
+        let id = self.next_sensor_id;
+        self.next_sensor_id = id.wrapping_add(1);
+        (id, noise.part(stream_id))
     }
 
-    pub fn keep_ad_hoc(&mut self, kind: Kind, reading: AdHoc, world: &World) -> u32 {
-        let weight = match &reading {
-            AdHoc::Samples(_, samples) => samples.len(),
-            _ if std::mem::replace(&mut self.edits_at_last_ad_hoc, world.edits())
-                == world.edits() =>
-            {
-                0
+    /// Stores an ad-hoc reading, dropping the oldest ones if there is no room. Returns the request
+    /// id by which the client collects it.
+    pub fn store_ad_hoc(&mut self, kind: SensorKind, reading: AdHocReading, world: &World) -> u32 {
+        let items = match &reading {
+            AdHocReading::Sampled { samples, .. } => samples.len(),
+            // Readings with no edit between them share one scene, so only the first counts it.
+            AdHocReading::Rendered(_) if self.edits_at_last_ad_hoc == world.edits() => 0,
+            AdHocReading::Rendered(_) => {
+                self.edits_at_last_ad_hoc = world.edits();
+                world.land().objects().len()
             }
-            AdHoc::Rendering(_) => world.land().objects().len(),
         };
-        let mut total = weight
-            + self
-                .ad_hoc
-                .values()
-                .map(|(.., weight)| weight)
-                .sum::<usize>();
-        while self.ad_hoc.len() == MAX_AD_HOC
-            || (total > MAX_AD_HOC_ITEMS && !self.ad_hoc.is_empty())
-        {
-            total -= self
-                .ad_hoc
-                .pop_first()
-                .map_or(0, |(_, (.., weight))| weight);
+
+        let stored = &mut self.ad_hoc_readings;
+        let mut total_items = items + stored.values().map(|entry| entry.items).sum::<usize>();
+        while stored.len() == MAX_AD_HOC_READINGS || total_items > MAX_AD_HOC_ITEMS {
+            let Some((_, oldest)) = stored.pop_first() else {
+                break;
+            };
+            total_items -= oldest.items;
         }
-        let id = self.next_request;
-        self.next_request = id.wrapping_add(1);
-        self.ad_hoc.insert(id, (kind, reading, weight));
-        id
+
+        let request_id = self.next_request_id;
+        self.next_request_id = request_id.wrapping_add(1);
+        let entry = StoredAdHoc {
+            kind,
+            reading,
+            items,
+        };
+        stored.insert(request_id, entry);
+        request_id
     }
 
-    pub fn has_ad_hoc(&self, kind: Kind, id: f64) -> bool {
-        f64::from(id as u32) == id
-            && self
-                .ad_hoc
-                .get(&(id as u32))
-                .is_some_and(|(own, ..)| *own == kind)
+    /// Returns whether an ad-hoc reading of that kind waits under `request_id`, which may be any
+    /// number that a client has sent.
+    pub fn has_ad_hoc(&self, kind: SensorKind, request_id: f64) -> bool {
+        let is_valid_id = f64::from(request_id as u32) == request_id;
+        let entry = self.ad_hoc_readings.get(&(request_id as u32));
+        is_valid_id && entry.is_some_and(|entry| entry.kind == kind)
     }
 
-    pub fn collect_ad_hoc(&mut self, kind: Kind, id: f64) -> Option<AdHoc> {
-        self.has_ad_hoc(kind, id)
-            .then(|| self.ad_hoc.remove(&(id as u32)))?
-            .map(|(_, reading, _)| reading)
-    }
-
-    pub fn follow_frame(&mut self, world: &World) {
-        let capacity = MAX_SAMPLES[0].min(MAX_SAMPLES[1] / self.physical.len().max(1));
-        for ((kind, _), sensor) in &mut self.physical {
-            // A mesh gives only its newest sample.
-            sensor
-                .probe
-                .follow(world, if *kind == Kind::Mesh { 1 } else { capacity });
+    /// Removes and returns the ad-hoc reading of that kind that waits under `request_id`.
+    pub fn take_ad_hoc(&mut self, kind: SensorKind, request_id: f64) -> Option<AdHocReading> {
+        if !self.has_ad_hoc(kind, request_id) {
+            return None;
         }
+        let entry = self.ad_hoc_readings.remove(&(request_id as u32))?;
+        Some(entry.reading)
+    }
+
+    /// Takes the samples and readings that are due in the frame that has just ended.
+    pub fn on_frame(&mut self, world: &World) {
+        let max_samples = MAX_SAMPLES_PER_SENSOR.min(MAX_TOTAL_SAMPLES / self.physics.len().max(1));
+        for (key, sensor) in &mut self.physics {
+            // A mesh sensor reports only its newest sample.
+            let capacity = if key.kind == SensorKind::Mesh {
+                1
+            } else {
+                max_samples
+            };
+            sensor.sampler.follow(world, capacity);
+        }
+
+        // The sensors share one snapshot, which is made only if one of them is due.
         let mut snapshot = None;
-        for sensor in self
-            .rendered
-            .values_mut()
-            .filter(|sensor| sensor.is_due(world))
-        {
-            sensor.update(
-                world,
-                snapshot.get_or_insert_with(|| Arc::new(Snapshot::of(world))),
-            );
+        for sensor in self.rendered.values_mut() {
+            if sensor.is_due(world) {
+                let snapshot = snapshot.get_or_insert_with(|| Arc::new(Snapshot::of(world)));
+                sensor.take_scheduled_reading(world, snapshot);
+            }
         }
     }
 
-    /// After a request. Sensors go with their vehicles, and a jump in the scene shows at once, as
-    /// no time need pass.
-    pub fn follow_edits(&mut self, world: &World) {
-        if std::mem::replace(&mut self.seen_edits, world.edits()) == world.edits()
-            || self.count() == 0
-        {
+    /// Catches up with the edits that a request has made to the world.
+    ///
+    /// The sensors of removed vehicles are closed. The readings of the others become stale, so that
+    /// a teleport or a new object shows in the next poll even if no time passes.
+    pub fn apply_world_edits(&mut self, world: &World) {
+        let is_edited = self.applied_edits != world.edits();
+        self.applied_edits = world.edits();
+        if !is_edited || self.count() == 0 {
             return;
         }
-        self.keep_on(|id| world.vehicle(id).is_some());
-        self.rendered.values_mut().for_each(Rendered::outdate);
-        self.settle(world, |sensor| sensor.is_streaming);
+        self.retain_by_vehicle(|id| world.vehicle(id).is_some());
+        for sensor in self.rendered.values_mut() {
+            sensor.mark_stale();
+        }
+        // A streaming client sends no poll that could refresh its reading later.
+        self.refresh_stale_where(world, |sensor| sensor.is_streaming);
     }
 
-    fn keep_on(&mut self, stays: impl Fn(VehicleId) -> bool) {
+    /// Closes the sensors of the vehicles for which `keeps_vehicle` is false.
+    fn retain_by_vehicle(&mut self, keeps_vehicle: impl Fn(VehicleId) -> bool) {
         self.rendered
-            .retain(|_, sensor| sensor.placing.carrier.is_none_or(&stays));
-        self.physical
-            .retain(|_, sensor| stays(sensor.probe.vehicle()));
-        self.old_imus.retain(|(id, _), _| stays(*id));
+            .retain(|_, sensor| sensor.attachment.vehicle.is_none_or(&keeps_vehicle));
+        self.physics
+            .retain(|_, sensor| keeps_vehicle(sensor.sampler.vehicle()));
+        self.legacy_imus.retain(|(id, _), _| keeps_vehicle(*id));
     }
 
-    /// Moves into another world, with the vehicles that are in both.
-    pub fn move_to(&mut self, world: &World, stays: impl Fn(VehicleId) -> bool) {
-        self.keep_on(stays);
-        self.seen_edits = world.edits();
-        self.rendered
-            .values_mut()
-            .for_each(|sensor| sensor.restart(world));
-        self.physical
-            .values_mut()
-            .for_each(|sensor| sensor.probe.restart(world));
-    }
-
-    /// Takes the readings that edits have outdated. A reading holds the level, which the next edit
-    /// would have to copy, so this waits until a sensor is asked or time moves on.
-    pub fn settle(&mut self, world: &World, is_wanted: impl Fn(&Rendered) -> bool) {
-        let mut snapshot = None;
-        for sensor in self
-            .rendered
-            .values_mut()
-            .filter(|sensor| sensor.is_outdated && is_wanted(sensor))
-        {
-            sensor.catch_up(
-                world,
-                snapshot.get_or_insert_with(|| Arc::new(Snapshot::of(world))),
-            );
+    /// Restarts the sensors in another world. `keeps_vehicle` tells which vehicles are in both
+    /// worlds, and the sensors of all other vehicles are closed.
+    pub fn move_to_world(&mut self, world: &World, keeps_vehicle: impl Fn(VehicleId) -> bool) {
+        self.retain_by_vehicle(keeps_vehicle);
+        self.applied_edits = world.edits();
+        for sensor in self.rendered.values_mut() {
+            sensor.restart(world);
+        }
+        for sensor in self.physics.values_mut() {
+            sensor.sampler.restart(world);
         }
     }
 
-    /// The readings that streams still lack. Without `by_frames`, only those that a request has
-    /// brought about.
-    pub fn take_streams(&mut self, by_frames: bool) -> Vec<Rendering> {
+    /// Takes the readings that edits have made stale again.
+    ///
+    /// A reading holds on to the scene, which the next edit would then have to copy. This is
+    /// therefore called only when a sensor is used or time moves on, and not after each edit.
+    pub fn refresh_stale(&mut self, world: &World) {
+        self.refresh_stale_where(world, |_| true);
+    }
+
+    fn refresh_stale_where(&mut self, world: &World, is_wanted: impl Fn(&RenderedSensor) -> bool) {
+        let mut snapshot = None;
+        for sensor in self.rendered.values_mut() {
+            if sensor.is_stale && is_wanted(sensor) {
+                let snapshot = snapshot.get_or_insert_with(|| Arc::new(Snapshot::of(world)));
+                sensor.refresh_if_stale(world, snapshot);
+            }
+        }
+    }
+
+    /// Takes the readings that streaming sensors have yet to write to shared memory.
+    pub fn take_all_stream_updates(&mut self) -> Vec<PendingReading> {
         self.rendered
             .values_mut()
-            .filter_map(|sensor| sensor.take_stream(by_frames))
+            .filter_map(RenderedSensor::take_stream_update)
+            .collect()
+    }
+
+    /// Takes the unwritten readings of streaming sensors that a request has caused. Readings that a
+    /// frame has caused are left for [`Self::take_all_stream_updates`].
+    pub fn take_stream_updates_from_requests(&mut self) -> Vec<PendingReading> {
+        self.rendered
+            .values_mut()
+            .filter(|sensor| sensor.stream_update == Some(StreamUpdate::FromRequest))
+            .filter_map(RenderedSensor::take_stream_update)
             .collect()
     }
 }
 
-/// Writes readings into shared memory. Nobody has asked for them, so what fails becomes a notice.
-pub fn fill_streams(threads: &Threads, streams: Vec<Rendering>) -> Outcome {
-    let failures = streams
-        .into_iter()
-        .filter_map(|rendering| rendering.on(threads, Rendering::into_memory).err());
-    Outcome {
-        replies: Vec::new(),
-        notices: failures
-            .map(|cause| Notice::new(NoticeKind::Sensor, cause))
-            .collect(),
+/// Renders the readings of streaming sensors into shared memory. No request has asked for them, so
+/// a failure becomes a notice.
+pub fn write_streams(pool: &RenderPool, readings: Vec<PendingReading>) -> Outcome {
+    let mut output = Outcome::default();
+    for reading in readings {
+        if let Err(cause) = reading.render_on(pool, PendingReading::write_to_shared_memory) {
+            output.notices.push(Notice::new(NoticeKind::Sensor, cause));
+        }
     }
+    output
 }

@@ -1,15 +1,16 @@
-//! `SensorRequest`: the classical sensors, among them the IMU of clients up to 1.28.
+//! The classical sensors, which a `SensorRequest` reads without opening them. Among them is the IMU
+//! of clients up to 1.28, which is added to its vehicle first.
 
-use glam::DVec3;
 use sim_core::sensors::Mesh;
 use tcom_protocol::requests::{AddImu, SensorName, SensorQuery, SensorRequest};
-use tcom_protocol::{Failure, Notice, NoticeKind, Origin, Request, Table, table};
+use tcom_protocol::{Failure, Origin, Request, Table, table};
 
-use super::polled_camera::{MAX_PIXELS, Picture};
-use super::{Context, Handler, Results, opening};
+use super::legacy_camera::{LegacyCameraReading, MAX_PIXELS};
+use super::opening::{check_sensor_limit, checked_position};
+use super::{Context, Handler, HandlerResult};
 use crate::readings;
 
-/// A reading is far larger than the request for it.
+/// The maximum number of sensors in one poll. A reading is far larger than the request for it.
 const MAX_SENSORS_PER_POLL: usize = 256;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
@@ -19,151 +20,161 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("RemoveIMU", remove_imu),
 ];
 
-fn poll(context: &mut Context) -> Results {
+fn poll(context: &mut Context) -> HandlerResult {
     let SensorRequest { sensors } = context.parse()?;
     if sensors.len() > MAX_SENSORS_PER_POLL {
-        return Err(context.bad_field(
-            "sensors",
-            &format!("must hold at most {MAX_SENSORS_PER_POLL} sensors"),
-        ));
+        let rule = format!("must hold at most {MAX_SENSORS_PER_POLL} sensors");
+        return Err(context.bad_field("sensors", &rule));
     }
-    let (mut data, mut pictures) = (Table::with_capacity(sensors.len()), Vec::new());
+
+    let is_engine_port = context.call.origin == Origin::Ge;
+    let mut data = Table::with_capacity(sensors.len());
+    let mut cameras = Vec::new();
     for (name, sensor) in sensors {
-        if sensor.kind == "Camera" && context.call.origin == Origin::Ge {
-            let mut camera = Request(
-                context.call.request.0["sensors"][name]
-                    .as_table()
-                    .cloned()
-                    .unwrap_or_default(),
-            );
-            camera.0.set("type", "SensorRequest");
-            pictures.push((name.to_owned(), Picture::take(context, camera.parse()?)?));
+        if is_engine_port && sensor.kind == "Camera" {
+            cameras.push((name.to_owned(), take_camera_reading(context, name)?));
             continue;
         }
-        let reading = read(context, &sensor)?;
-        if reading.is_none() {
-            // The game leaves out what it does not know, too.
-            let port = if context.call.origin == Origin::Ge {
-                "the game-engine port"
-            } else {
-                "a vehicle's port"
-            };
-            let message = format!("sensor type '{}' gives no reading on {port}", sensor.kind);
-            context.raise([Notice::new(NoticeKind::Sensor, message)])?;
+        let reading = if is_engine_port {
+            read_engine_sensor(context, &sensor)?
+        } else {
+            read_vehicle_sensor(context, &sensor)?
+        };
+        if let Some(reading) = reading {
+            data.push(name.to_owned(), reading);
+            continue;
         }
-        data.push(name.to_owned(), reading);
+
+        // The game also leaves an unknown sensor out (vehicle/extensions/tech/techCore.lua).
+        let port = if is_engine_port {
+            "the game-engine port"
+        } else {
+            "a vehicle's port"
+        };
+        let message = format!("sensor type '{}' gives no reading on {port}", sensor.kind);
+        context.raise_sensor_notice(message)?;
     }
-    if pictures.is_empty() {
+    if cameras.is_empty() {
         return Ok(table! { "data" => data });
     }
-    if pictures
-        .iter()
-        .map(|(_, picture)| picture.camera.size[0] * picture.camera.size[1])
-        .sum::<usize>()
-        > MAX_PIXELS
-    {
-        return Err(context.bad_field(
-            "sensors",
-            &format!("must have at most {MAX_PIXELS} pixels in all"),
-        ));
+
+    let total_pixels: usize = cameras.iter().map(|(_, camera)| camera.pixel_count()).sum();
+    if total_pixels > MAX_PIXELS {
+        let rule = format!("must have at most {MAX_PIXELS} pixels in all");
+        return Err(context.bad_field("sensors", &rule));
     }
-    context.render(move || {
-        data.extend(
-            pictures
-                .into_iter()
-                .map(|(name, picture)| (name, picture.render())),
-        );
+    context.defer_rendering(move || {
+        for (name, camera) in cameras {
+            data.push(name, camera.render());
+        }
         Ok(table! { "data" => data })
     })
 }
 
-fn read(
-    context: &mut Context,
-    &SensorQuery { kind, name }: &SensorQuery,
-) -> Result<Option<Table>, Failure> {
-    let time_s = context.game.world.time_s();
-    if context.call.origin == Origin::Ge {
-        let timer = || {
-            let loaded = context
-                .game
-                .scenario()
-                .ok_or_else(|| Failure::error("The Timer sensor needs a scenario."))?;
-            Ok(
-                table! { "time" => loaded.started_at_s.map_or(0.0, |started_at_s| time_s - started_at_s) },
-            )
-        };
-        return (kind == "Timer").then(timer).transpose();
-    }
-    if kind == "IMU" {
-        return read_imu(context, name.unwrap_or_default()).map(Some);
-    }
-    if kind == "Electrics" {
-        let mut values = readings::electrics(context.own_vehicle()?.1);
-        values.extend(context.own_fittings()?.own_electrics.clone());
-        return Ok(Some(table! { "type" => "Electrics", "values" => values }));
-    }
-    let (_, vehicle) = context.own_vehicle()?;
-    Ok(match kind {
-        "State" => Some(readings::state(vehicle, time_s)),
-        "GForces" => Some(readings::g_forces(vehicle)),
-        "Damage" => Some(readings::damage(vehicle)),
-        _ => None,
-    })
+/// Takes a reading with the camera that the request describes under `name`.
+fn take_camera_reading(context: &Context, name: &str) -> Result<LegacyCameraReading, Failure> {
+    let description = &context.call.request.0["sensors"][name];
+    let mut fields = description.as_table().cloned().unwrap_or_default();
+    // The description is parsed as a request of its own, and errors name that request's type.
+    fields.set("type", "SensorRequest");
+    LegacyCameraReading::take(context, Request(fields).parse()?)
 }
 
-/// Clients add it again at every connect, so a known name is no mistake.
-fn add_imu(context: &mut Context) -> Results {
-    let AddImu { name, pos, node } = context.parse()?;
-    let (id, mesh) = context
-        .own_vehicle()
-        .map(|(id, vehicle)| (id, Mesh::of(&vehicle.spec)))?;
-    let place = match (pos, node.and_then(|node| mesh.place(node))) {
-        (Some(pos), _) => opening::position(context, "pos", pos)? + mesh.reference_m(),
-        (None, Some(place)) => place,
-        (None, None) => {
-            let node = node.ok_or_else(|| context.bad_field("pos", "or 'node' must be given"))?;
-            context.sensor_notice(format!(
-                "there is no node {node}, so IMU '{name}' sits at the reference point"
-            ))?;
-            mesh.reference_m()
-        }
-    };
-    if !context
-        .game
-        .sensors
-        .old_imus
-        .contains_key(&(id, name.to_owned()))
-    {
-        opening::make_room(context, None)?;
+/// Reads a sensor on the game-engine port. Returns `None` for an unknown type.
+fn read_engine_sensor(context: &Context, sensor: &SensorQuery) -> Result<Option<Table>, Failure> {
+    if sensor.kind != "Timer" {
+        return Ok(None);
     }
-    context
-        .game
-        .sensors
-        .old_imus
-        .insert((id, name.to_owned()), place);
+    let Some(loaded) = context.game.scenario() else {
+        return Err(Failure::error("The Timer sensor needs a scenario."));
+    };
+    let elapsed_s = match loaded.started_at_s {
+        Some(started_at_s) => context.game.world.time_s() - started_at_s,
+        None => 0.0,
+    };
+    Ok(Some(table! { "time" => elapsed_s }))
+}
+
+/// Reads a sensor of the port's vehicle. Returns `None` for an unknown type.
+fn read_vehicle_sensor(
+    context: &mut Context,
+    sensor: &SensorQuery,
+) -> Result<Option<Table>, Failure> {
+    let time_s = context.game.world.time_s();
+    let vehicle = context.port_vehicle()?;
+    let reading = match sensor.kind {
+        "State" => readings::state(vehicle, time_s),
+        "GForces" => readings::g_forces(vehicle),
+        "Damage" => readings::damage(vehicle),
+        "Electrics" => {
+            let mut values = readings::electrics(vehicle);
+            values.extend(context.port_session()?.custom_electrics.clone());
+            table! { "type" => "Electrics", "values" => values }
+        }
+        "IMU" => read_imu(context, sensor.name.unwrap_or_default())?,
+        _ => return Ok(None),
+    };
+    Ok(Some(reading))
+}
+
+/// Adds an IMU at a position or at a node. Clients add their IMUs again at every connect, so a
+/// known name is not a mistake.
+fn add_imu(context: &mut Context) -> HandlerResult {
+    let AddImu { name, pos, node } = context.parse()?;
+    let id = context.port_vehicle_id()?;
+    let mesh = Mesh::of(&context.port_vehicle()?.spec);
+    let position = match (pos, node) {
+        (Some(pos), _) => checked_position(context, "pos", pos)? + mesh.reference_m(),
+        (None, Some(node)) => match mesh.place(node) {
+            Some(position) => position,
+            None => {
+                context.raise_sensor_notice(format!(
+                    "there is no node {node}, so IMU '{name}' sits at the reference point"
+                ))?;
+                mesh.reference_m()
+            }
+        },
+        (None, None) => return Err(context.bad_field("pos", "or 'node' must be given")),
+    };
+
+    let key = (id, name.to_owned());
+    if !context.game.sensors.legacy_imus.contains_key(&key) {
+        check_sensor_limit(context)?;
+    }
+    context.game.sensors.legacy_imus.insert(key, position);
     Ok(table! {})
 }
 
-fn remove_imu(context: &mut Context) -> Results {
-    let (SensorName { name }, (id, _)) = (context.parse()?, context.own_vehicle()?);
-    let removed = context.game.sensors.old_imus.remove(&(id, name.to_owned()));
-    removed
-        .map(|_| table! {})
-        .ok_or_else(|| Failure::value_error(format!("Unknown IMU: {name}")))
+fn remove_imu(context: &mut Context) -> HandlerResult {
+    let SensorName { name } = context.parse()?;
+    let key = (context.port_vehicle_id()?, name.to_owned());
+    if context.game.sensors.legacy_imus.remove(&key).is_none() {
+        // The error text is the game's own (vehicle/extensions/tech/techCore.lua).
+        return Err(Failure::value_error(format!("Unknown IMU: {name}")));
+    }
+    Ok(table! {})
 }
 
-/// Along the vehicle's axes. As in the game, `a` is the rate of turn and `g` the acceleration.
-fn read_imu(context: &mut Context, name: &str) -> Results {
-    let (id, motion) = context
-        .own_vehicle()
-        .map(|(id, vehicle)| (id, vehicle.motion()))?;
-    let place = context.game.sensors.old_imus.get(&(id, name.to_owned()));
-    let place = motion
-        .pose
-        .to_world(*place.ok_or_else(|| Failure::error(format!("Unknown IMU: {name}")))?);
-    let [a, g]: [DVec3; 2] = [motion.spin_rad_per_s, motion.acceleration_at(place)]
-        .map(|vector| motion.pose.rotation.conjugate() * vector);
-    Ok(
-        table! { "name" => name.to_owned(), "aX" => a.x, "aY" => a.y, "aZ" => a.z, "gX" => g.x, "gY" => g.y, "gZ" => g.z },
-    )
+/// Reads an IMU of the port's vehicle, along the vehicle's axes.
+fn read_imu(context: &mut Context, name: &str) -> Result<Table, Failure> {
+    let key = (context.port_vehicle_id()?, name.to_owned());
+    let motion = context.port_vehicle()?.motion();
+    let Some(&local_position) = context.game.sensors.legacy_imus.get(&key) else {
+        return Err(Failure::error(format!("Unknown IMU: {name}")));
+    };
+
+    let to_vehicle_axes = motion.pose.rotation.conjugate();
+    let position = motion.pose.to_world(local_position);
+    let angular_velocity = to_vehicle_axes * motion.spin_rad_per_s;
+    let acceleration = to_vehicle_axes * motion.acceleration_at(position);
+    // As in the game, `a` is the angular velocity and `g` is the acceleration.
+    Ok(table! {
+        "name" => name.to_owned(),
+        "aX" => angular_velocity.x,
+        "aY" => angular_velocity.y,
+        "aZ" => angular_velocity.z,
+        "gX" => acceleration.x,
+        "gY" => acceleration.y,
+        "gZ" => acceleration.z,
+    })
 }

@@ -1,146 +1,184 @@
-//! Sensors. In the names of these handlers, `*` stands for each kind that the catalogue has such a
-//! request for.
+//! The handlers of sensor requests.
+//!
+//! The game has two styles of sensor. A classical sensor, such as `State` or `Electrics`, is not
+//! opened: a `SensorRequest` names it and gets a reading at once (`classical`, `legacy_camera`).
+//! An automated sensor, such as a camera or a GPS, goes through these requests:
+//!
+//! 1. `Open…` mounts the sensor (`opening`), with the settings that the request gives
+//!    (`device_settings`). A client may first have a file of such settings unpacked
+//!    (`configuration`), or look for a spot on the vehicle's mesh (`mesh`).
+//! 2. Polls, getters and setters go to `rendered` or to `physics`, by the sensor's family.
+//! 3. `SendAdHocRequest…` takes a reading outside the schedule, and `CollectAdHocPollRequest…`
+//!    fetches it.
+//! 4. `Close…` removes the sensor.
+//!
+//! Most requests exist once for each kind of sensor. In the names of their handlers, `*` stands for
+//! each kind that the catalogue has such a request for: `Poll*` serves `PollCamera` and
+//! `PollLidar`.
 
 mod classical;
 mod configuration;
+mod device_settings;
+mod legacy_camera;
 mod mesh;
 mod opening;
-mod optics;
-mod physical;
-mod polled_camera;
+mod physics;
 mod rendered;
 
 use tcom_protocol::catalogue;
 use tcom_protocol::requests::{RequestId, SensorName};
 use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
-use super::{Context, Handler, Results};
-use crate::sensors::{AdHoc, Key, Kind, Route};
+use super::{Context, Handler, HandlerResult};
+use crate::sensors::{AdHocReading, PollKind, SensorKey, SensorKind};
 
+/// The handlers that serve automated sensors of both families.
 const COMMON: &[(&str, Handler)] = &[
     ("Open*", opening::open),
     ("Close*", |context| {
-        let key = context.known_sensor()?;
-        let sensors = &mut context.game.sensors;
-        key.iter()
-            .for_each(|key| drop((sensors.rendered.remove(key), sensors.physical.remove(key))));
+        if let Some(key) = context.find_open_sensor()? {
+            context.game.sensors.rendered.remove(&key);
+            context.game.sensors.physics.remove(&key);
+        }
         Ok(table! {})
     }),
-    ("SendAdHocRequest*", send_ad_hoc),
-    // Readings are taken at once. An unknown one is ready too, or a client would wait for it for
-    // ever.
+    ("SendAdHocRequest*", send_ad_hoc_request),
+    // Readings are taken at once. An unknown one is reported as ready too, or a client would wait
+    // for it for ever.
     ("IsAdHocPollRequestReady*", |context| {
-        ad_hoc_id(context).map(|_| table! { "data" => true })
+        ad_hoc_request_id(context)?;
+        Ok(table! { "data" => true })
     }),
-    ("CollectAdHocPollRequest*", collect_ad_hoc),
+    ("CollectAdHocPollRequest*", collect_ad_hoc_reading),
 ];
 
+/// Returns all sensor handlers by request type, with each `*` replaced by the kinds of sensor.
 pub(super) fn all() -> Vec<(&'static str, Handler)> {
-    let mut all = [
+    let mut handlers = [
         classical::ALL,
         configuration::ALL,
         mesh::ALL,
-        rendered::SINGLE,
-        physical::SINGLE,
+        rendered::ONE_KIND,
+        physics::ONE_KIND,
     ]
     .concat();
     for entry in catalogue::entries() {
-        let Some((kind, name)) = Kind::NAMES
+        let Some((kind, kind_name)) = SensorKind::NAMES
             .iter()
             .find(|(_, name)| entry.request.contains(name))
         else {
             continue;
         };
-        let (pattern, own) = (
-            entry.request.replace(name, "*"),
-            if kind.is_rendered() {
-                rendered::EACH
-            } else {
-                physical::EACH
-            },
-        );
-        all.extend(
-            COMMON
-                .iter()
-                .chain(own)
-                .filter(|(wanted, _)| *wanted == pattern)
-                .map(|(_, handler)| (entry.request, *handler)),
-        );
+        let family_handlers = if kind.is_rendered() {
+            rendered::EACH_KIND
+        } else {
+            physics::EACH_KIND
+        };
+        let pattern = entry.request.replace(kind_name, "*");
+        for (name, handler) in COMMON.iter().chain(family_handlers) {
+            if *name == pattern {
+                handlers.push((entry.request, *handler));
+            }
+        }
     }
-    all
+    handlers
 }
 
 impl Context<'_> {
-    fn sensor_kind(&self) -> Kind {
+    /// Returns the kind of sensor that the request's type names.
+    fn sensor_kind(&self) -> SensorKind {
         self.call
             .request
             .kind()
-            .and_then(Kind::of)
+            .and_then(SensorKind::from_request_type)
             .expect("these handlers serve only requests that name a kind")
     }
 
-    fn sensor_key(&self) -> Result<Key, Failure> {
-        Ok((
-            self.sensor_kind(),
-            self.parse::<SensorName>()?.name.to_owned(),
-        ))
+    /// Returns the key of the sensor that the request names, whether or not the sensor is open.
+    fn sensor_key(&self) -> Result<SensorKey, Failure> {
+        Ok(SensorKey {
+            kind: self.sensor_kind(),
+            name: self.parse::<SensorName>()?.name.to_owned(),
+        })
     }
 
-    /// The sensor that the request names. The game answers for an unknown one too, though with
-    /// nothing.
-    fn known_sensor(&mut self) -> Result<Option<Key>, Failure> {
-        let (kind, name) = self.sensor_key()?;
-        self.game.sensors.settle(&self.game.world, |_| true);
-        if self.game.sensors.has(&(kind, name.clone())) {
-            return Ok(Some((kind, name)));
+    /// Brings the sensors' readings up to date, and returns the key of the open sensor that the
+    /// request names.
+    ///
+    /// An unknown sensor gives `None` and a notice. It is not an error, because the game answers
+    /// with an empty reply (ge/extensions/tech/techCore.lua).
+    fn find_open_sensor(&mut self) -> Result<Option<SensorKey>, Failure> {
+        let key = self.sensor_key()?;
+        self.game.sensors.refresh_stale(&self.game.world);
+        if self.game.sensors.contains(&key) {
+            return Ok(Some(key));
         }
+        let SensorKey { kind, name } = key;
         let message = format!(
-            "there is no {kind} '{name}'; it was closed, or went with its vehicle, or was never opened"
+            "there is no {kind} '{name}'; it was closed, or went with its vehicle, or was never \
+             opened"
         );
         self.raise([Notice::harmless(NoticeKind::Sensor, message)])?;
         Ok(None)
     }
 
-    fn sensor_notice(&mut self, message: String) -> Result<(), Failure> {
+    fn raise_sensor_notice(&mut self, message: String) -> Result<(), Failure> {
         self.raise([Notice::new(NoticeKind::Sensor, message)])
     }
 }
 
-fn send_ad_hoc(context: &mut Context) -> Results {
-    let Some(key) = context.known_sensor()? else {
+/// Takes a reading outside the schedule, and replies with the id by which to collect it.
+fn send_ad_hoc_request(context: &mut Context) -> HandlerResult {
+    let Some(key) = context.find_open_sensor()? else {
         return Ok(table! {});
     };
-    let (world, sensors) = (&context.game.world, &mut context.game.sensors);
-    let rendering = sensors
-        .rendered
-        .get_mut(&key)
-        .map(|sensor| AdHoc::Rendering(sensor.ad_hoc(world).into()));
-    let samples = sensors
-        .physical
-        .get_mut(&key)
-        .map(|sensor| AdHoc::Samples(key.1.clone(), sensor.probe.hand_over(world)));
-    Ok(
-        table! { "data" => rendering.or(samples).map(|reading| sensors.keep_ad_hoc(key.0, reading, world)) },
-    )
+    let world = &context.game.world;
+    let sensors = &mut context.game.sensors;
+    let reading = if let Some(sensor) = sensors.rendered.get_mut(&key) {
+        AdHocReading::Rendered(Box::new(sensor.take_ad_hoc_reading(world)))
+    } else if let Some(sensor) = sensors.physics.get_mut(&key) {
+        AdHocReading::Sampled {
+            sensor_name: key.name,
+            samples: sensor.sampler.hand_over(world),
+        }
+    } else {
+        return Ok(table! {});
+    };
+    Ok(table! { "data" => sensors.store_ad_hoc(key.kind, reading, world) })
 }
 
-fn ad_hoc_id(context: &mut Context) -> Result<f64, Failure> {
-    let (RequestId { request_id }, kind) = (context.parse()?, context.sensor_kind());
+/// Returns the request's `requestId`, and raises a notice if no reading waits under it.
+fn ad_hoc_request_id(context: &mut Context) -> Result<f64, Failure> {
+    let RequestId { request_id } = context.parse()?;
+    let kind = context.sensor_kind();
     if !context.game.sensors.has_ad_hoc(kind, request_id) {
-        context.sensor_notice(format!(
+        context.raise_sensor_notice(format!(
             "an ad-hoc {kind} reading is unknown, was collected before, or was left for too long"
         ))?;
     }
     Ok(request_id)
 }
 
-fn collect_ad_hoc(context: &mut Context) -> Results {
-    let (id, kind) = (ad_hoc_id(context)?, context.sensor_kind());
-    match context.game.sensors.collect_ad_hoc(kind, id) {
-        Some(AdHoc::Rendering(rendering)) => rendered::send(context, *rendering, Route::AdHoc),
-        Some(AdHoc::Samples(name, samples)) => {
-            Ok(table! { "data" => physical::collected(context, &(kind, name), &samples) })
+fn collect_ad_hoc_reading(context: &mut Context) -> HandlerResult {
+    let request_id = ad_hoc_request_id(context)?;
+    let kind = context.sensor_kind();
+    match context.game.sensors.take_ad_hoc(kind, request_id) {
+        Some(AdHocReading::Rendered(reading)) => {
+            rendered::reply_with_reading(context, *reading, PollKind::AdHoc)
         }
-        None => Ok(table! { "data" => (!kind.is_rendered()).then_some(false) }),
+        Some(AdHocReading::Sampled {
+            sensor_name,
+            samples,
+        }) => {
+            let key = SensorKey {
+                kind,
+                name: sensor_name,
+            };
+            Ok(table! { "data" => physics::ad_hoc_data(context, &key, &samples) })
+        }
+        None if kind.is_rendered() => Ok(table! {}),
+        // The game gives `false` for an unknown reading of a physics sensor
+        // (ge/extensions/tech/sensors.lua).
+        None => Ok(table! { "data" => false }),
     }
 }

@@ -1,246 +1,265 @@
-//! Opens sensors, and mounts them.
+//! Opens automated sensors, and mounts them on a vehicle or in the world.
 
 use glam::{DVec2, DVec3};
 use platform::Segments;
 use platform::memory::check_room_to_keep;
-use sim_core::sensors::{Gauge, Gps, Imu, Mount, Probe, Smoothing, Snapping};
+use sim_core::World;
+use sim_core::sensors::{Gauge, Gps, Imu, Layers, Mount, Probe, Smoothing, Snapping};
 use tcom_protocol::requests::{Mounting, NameOrId, OpenAdvancedImu, OpenGps, Sampling, Updating};
-use tcom_protocol::sensors::MAX_SENSORS;
-use tcom_protocol::sensors::{LIDAR_POINTS_SEGMENT, Sensor};
+use tcom_protocol::sensors::{LIDAR_POINTS_SEGMENT, MAX_SENSORS, Sensor};
 use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
-use super::{Context, Results, optics};
+use super::{Context, HandlerResult, device_settings};
 use crate::geometry;
-use crate::sensors::{Key, Kind, Memory, Physical, Placing, Rendered, Rendering};
+use crate::sensors::{
+    Attachment, PendingReading, PhysicsSensor, RenderedSensor, SensorKey, SensorKind, SharedMemory,
+};
 
-pub(super) fn open(context: &mut Context) -> Results {
-    let (key, placing) = (context.sensor_key()?, placing(context)?);
-    if key.0.is_rendered() {
-        open_rendered(context, key, placing)
+/// Serves the `Open…` request of any kind of sensor.
+pub(super) fn open(context: &mut Context) -> HandlerResult {
+    let key = context.sensor_key()?;
+    let attachment = parse_attachment(context)?;
+    if key.kind.is_rendered() {
+        open_rendered_sensor(context, key, attachment)?;
     } else {
-        open_physical(context, key, placing)
-    }?;
+        open_physics_sensor(context, key, attachment)?;
+    }
     Ok(table! {})
 }
 
-/// The last check before a sensor is added.
-pub(super) fn make_room(context: &mut Context, replaced: Option<&Key>) -> Result<(), Failure> {
-    match replaced {
-        Some((kind, name)) => {
-            let message = format!("{kind} '{name}' is opened again, which replaces the first");
-            context.raise([Notice::harmless(NoticeKind::Sensor, message)])
-        }
-        None if context.game.sensors.count() < MAX_SENSORS => Ok(()),
-        None => Err(Failure::error(format!(
+/// Fails if the world has no room for one more sensor.
+pub(super) fn check_sensor_limit(context: &Context) -> Result<(), Failure> {
+    if context.game.sensors.count() >= MAX_SENSORS {
+        return Err(Failure::error(format!(
             "A world holds at most {MAX_SENSORS} sensors."
-        ))),
+        )));
     }
+    Ok(())
 }
 
-pub(super) fn position(context: &Context, field: &str, xyz: [f64; 3]) -> Result<DVec3, Failure> {
+/// Makes the last check before a sensor is added. A sensor that replaces an open one needs no room,
+/// and raises a notice instead.
+fn check_room_for(context: &mut Context, key: &SensorKey) -> Result<(), Failure> {
+    if !context.game.sensors.contains(key) {
+        return check_sensor_limit(context);
+    }
+    let SensorKey { kind, name } = key;
+    let message = format!("{kind} '{name}' is opened again, which replaces the first");
+    context.raise([Notice::harmless(NoticeKind::Sensor, message)])
+}
+
+/// Checks that the value of `field` is a position within the world.
+pub(super) fn checked_position(
+    context: &Context,
+    field: &str,
+    xyz: [f64; 3],
+) -> Result<DVec3, Failure> {
     geometry::position(xyz).map_err(|rule| context.bad_field(field, &rule))
 }
 
-pub(super) fn direction(context: &Context, field: &str, xyz: [f64; 3]) -> Result<DVec3, Failure> {
+/// Checks that the value of `field` is a direction, and returns it as a unit vector.
+pub(super) fn checked_direction(
+    context: &Context,
+    field: &str,
+    xyz: [f64; 3],
+) -> Result<DVec3, Failure> {
     DVec3::from(xyz)
         .try_normalize()
         .ok_or_else(|| context.bad_field(field, &format!("must be a direction, not {xyz:?}")))
 }
 
-fn placing(context: &Context) -> Result<Placing, Failure> {
-    let (given, kind): (Mounting, _) = (context.parse()?, context.sensor_kind());
-    let carrier = match given.vid.filter(|vid| *vid != NameOrId::Id(0.0)) {
+/// Reads from the request where the sensor is to be attached.
+fn parse_attachment(context: &Context) -> Result<Attachment, Failure> {
+    let request: Mounting = context.parse()?;
+    let kind = context.sensor_kind();
+    // A `vid` of 0 stands for no vehicle (ge/extensions/tech/techCore.lua). Only rendered sensors
+    // can do without one.
+    let vehicle = match request.vid.filter(|vid| *vid != NameOrId::Id(0.0)) {
         Some(vid) => {
-            Some(context.named_vehicle(vid)?.0).filter(|_| !given.is_static || !kind.is_rendered())
+            let (id, _) = context.named_vehicle(vid)?;
+            let is_static = request.is_static && kind.is_rendered();
+            if is_static { None } else { Some(id) }
         }
         None if kind.is_rendered() => None,
         None => return Err(context.bad_field("vid", "must name a vehicle")),
     };
-    let mount = Mount {
-        position: position(
-            context,
-            "pos",
-            given
-                .pos
-                .unwrap_or([0.0, 0.0, if kind == Kind::Camera { 3.0 } else { 1.7 }]),
-        )?,
-        forward: direction(context, "dir", given.dir.unwrap_or([0.0, -1.0, 0.0]))?,
-        up: direction(context, "up", given.up.unwrap_or([0.0, 0.0, 1.0]))?,
+
+    let default_height_m = if kind == SensorKind::Camera { 3.0 } else { 1.7 };
+    let position = request.pos.unwrap_or([0.0, 0.0, default_height_m]);
+    let requested_mount = Mount {
+        position: checked_position(context, "pos", position)?,
+        forward: checked_direction(context, "dir", request.dir.unwrap_or([0.0, -1.0, 0.0]))?,
+        up: checked_direction(context, "up", request.up.unwrap_or([0.0, 0.0, 1.0]))?,
     };
     let snapping = Snapping {
-        stays_inside: given.is_force_inside_triangle,
-        allows_wheels: given.is_allow_wheel_nodes.unwrap_or(true),
+        stays_inside: request.is_force_inside_triangle,
+        allows_wheels: request.is_allow_wheel_nodes.unwrap_or(true),
     };
-    let (takes_world_axes, snapping) = (
-        given.is_dir_world_space == Some(true),
-        given.is_snapping_desired.then_some(snapping),
-    );
-    let placing = Placing {
-        carrier,
-        mount,
-        takes_world_axes,
-        snapping,
+
+    let mut attachment = Attachment {
+        vehicle,
+        mount: requested_mount,
+        uses_world_axes: request.is_dir_world_space == Some(true),
+        snapping: request.is_snapping_desired.then_some(snapping),
     };
-    Ok(Placing {
-        mount: placing.resolve(mount, &context.game.world),
-        ..placing
-    })
+    attachment.mount = attachment.resolve_mount(requested_mount, &context.game.world);
+    Ok(attachment)
 }
 
-fn open_rendered(context: &mut Context, key: Key, placing: Placing) -> Result<(), Failure> {
+fn open_rendered_sensor(
+    context: &mut Context,
+    key: SensorKey,
+    attachment: Attachment,
+) -> Result<(), Failure> {
     if !context.installation.has_gpu {
-        let cause = "This feature requires a rendering backend to be available. Leave out nogpu=True or --gpu off.";
-        return Err(Failure::value_error(cause));
+        return Err(Failure::value_error(
+            "This feature requires a rendering backend to be available. Leave out nogpu=True or \
+             --gpu off.",
+        ));
     }
-    let Updating {
-        update_time,
-        priority,
-        is_visualised,
-        is_streaming,
-    } = context.parse()?;
-    let (device, dialect) = (
-        optics::device(context, is_streaming)?,
-        *context.call.dialect,
-    );
-    let opened = Sensor {
-        opened_by: context.call.request.0.clone(),
-    };
-    // A capture that is played names the memory of a client that is long gone.
-    let names = opened.segments().filter(|_| context.host.is_live());
-    let segments =
-        Segments::open(&format!("{}/{}", key.0, key.1), names).map_err(Failure::error)?;
-    device
-        .needs(&dialect)
-        .into_iter()
-        .try_for_each(|(field, bytes)| segments.check(field, bytes))
-        .map_err(Failure::error)?;
-    let (eye, _) = placing.eye(&context.game.world);
-    let depth_m = context
-        .game
-        .world
-        .land()
-        .ground()
-        .height_m(eye.position.truncate())
-        - eye.position.z;
-    if placing.carrier.is_none() && depth_m > 0.01 {
-        let message = format!(
-            "{} '{}' is {depth_m:.1} m under the ground, and sees through it",
-            key.0, key.1
-        );
-        context.raise([Notice::harmless(NoticeKind::Ground, message)])?;
-    }
-    context.raise(optics::beam_shape_notice(context, &key))?;
-    let image_bytes = if segments.is_empty() {
-        [0; 4]
-    } else {
-        device.shared_image_bytes(&dialect)
-    };
-    check_room_to_keep(image_bytes.iter().sum()).map_err(|cause| context.over_budget(&cause))?;
-    make_room(
-        context,
-        Some(&key).filter(|key| context.game.sensors.has(key)),
-    )?;
+    let updating: Updating = context.parse()?;
+    let device = device_settings::parse(context, updating.is_streaming)?;
+    let dialect = *context.call.dialect;
 
-    // The lidar of 1.29 never polls. Only clients up to that one have a dot in the names of
-    // segments.
-    let never_polls = opened.opened_by[LIDAR_POINTS_SEGMENT]
+    let segments = open_segments(context, &key)?;
+    device
+        .check_segments(&segments, &dialect)
+        .map_err(Failure::error)?;
+    context.raise(underground_notice(&context.game.world, &key, &attachment))?;
+    context.raise(device_settings::beam_shape_notice(context, &key))?;
+
+    let buffer_bytes = if segments.is_empty() {
+        Layers::default()
+    } else {
+        device.image_buffer_bytes(&dialect)
+    };
+    let total_bytes =
+        buffer_bytes.colour + buffer_bytes.class + buffer_bytes.instance + buffer_bytes.depth;
+    check_room_to_keep(total_bytes).map_err(|cause| context.over_budget(&cause))?;
+    check_room_for(context, &key)?;
+
+    let shared_memory = (!segments.is_empty()).then(|| SharedMemory::new(segments, buffer_bytes));
+    // The lidar of BeamNGpy 1.29 never polls, so it has to be streamed to. Only clients up to that
+    // release have a dot in the names of their segments.
+    let never_polls = context.call.request.0[LIDAR_POINTS_SEGMENT]
         .as_text()
         .is_some_and(|name| name.contains('.'));
-    let memory = (!segments.is_empty()).then(|| Memory::new(segments, image_bytes));
-    let is_streaming = memory.is_some() && (is_streaming || never_polls);
-    let (world, sensors) = (&context.game.world, &mut context.game.sensors);
-    let latest = Rendering {
+    let is_streaming = shared_memory.is_some() && (updating.is_streaming || never_polls);
+
+    let world = &context.game.world;
+    let sensors = &mut context.game.sensors;
+    let empty_reading = PendingReading {
         device,
         dialect,
-        memory,
-        shot: None,
-        number: 0,
+        shared_memory,
+        input: None,
+        sequence: 0,
     };
-    let mut sensor = Rendered::new(
-        placing,
-        latest,
-        update_time.map_or(0.1, |time| time.0),
-        sensors.enrol(world, &key).1,
-    );
-    (sensor.priority, sensor.is_visualised, sensor.is_streaming) =
-        (priority, is_visualised, is_streaming);
+    let update_interval_s = updating.update_time.map_or(0.1, |time| time.0);
+    let (_, noise) = sensors.allocate_id_and_noise(world, &key);
+    let mut sensor = RenderedSensor::new(attachment, empty_reading, update_interval_s, noise);
+    sensor.priority = updating.priority;
+    sensor.is_visualised = updating.is_visualised;
+    sensor.is_streaming = is_streaming;
     sensor.restart(world);
     sensors.rendered.insert(key, sensor);
     Ok(())
 }
 
-fn open_physical(
+/// Opens the segments of shared memory that the request names, if any.
+fn open_segments(context: &Context, key: &SensorKey) -> Result<Segments, Failure> {
+    let sensor = Sensor {
+        opened_by: context.call.request.0.clone(),
+    };
+    // A capture that is being played names the memory of a client that is long gone.
+    let names = sensor.segments().filter(|_| context.host.is_live());
+    Segments::open(&format!("{}/{}", key.kind, key.name), names).map_err(Failure::error)
+}
+
+/// Returns a notice if a static sensor is under the ground.
+fn underground_notice(world: &World, key: &SensorKey, attachment: &Attachment) -> Option<Notice> {
+    let position = attachment.pose(world).position;
+    let depth_m = world.land().ground().height_m(position.truncate()) - position.z;
+    if attachment.vehicle.is_none() && depth_m > 0.01 {
+        let SensorKey { kind, name } = key;
+        let message =
+            format!("{kind} '{name}' is {depth_m:.1} m under the ground, and sees through it");
+        return Some(Notice::harmless(NoticeKind::Ground, message));
+    }
+    None
+}
+
+fn open_physics_sensor(
     context: &mut Context,
-    key: Key,
-    Placing { carrier, mount, .. }: Placing,
+    key: SensorKey,
+    attachment: Attachment,
 ) -> Result<(), Failure> {
     let Sampling {
         gfx_update_time,
         physics_update_time,
     } = context.parse()?;
-    let gauge = match key.0 {
-        Kind::Imu => {
-            let given: OpenAdvancedImu = context.parse()?;
-            let own = [
-                (given.accel_window_width, given.accel_frequency_cutoff),
-                (given.gyro_window_width, given.gyro_frequency_cutoff),
-            ];
-            let widths = own.map(|(width, cutoff_hz)| {
-                let by_cutoff = cutoff_hz
-                    .or(given.frequency_cutoff)
-                    .map(Smoothing::window_width);
-                width.or(given.window_width).or(by_cutoff).unwrap_or(50.0)
-            });
-            let smoothing = given
-                .smoother_strength
-                .map_or(Smoothing::Windows(widths), Smoothing::Strength);
-            Gauge::Imu(Imu::new(mount, smoothing, given.is_using_gravity).into())
-        }
-        Kind::Gps => {
-            let OpenGps { ref_lon, ref_lat } = context.parse()?;
-            let origin_deg = DVec2::new(
-                ref_lon.map_or(0.0, |lon| lon.0),
-                ref_lat.map_or(0.0, |lat| lat.0),
-            );
-            Gauge::Gps(Gps {
-                position: mount.position,
-                origin_deg,
-            })
-        }
-        Kind::Powertrain => Gauge::Powertrain,
-        Kind::IdealRadar => Gauge::IdealRadar,
-        Kind::Roads => Gauge::Lane,
-        Kind::Mesh => Gauge::Motion,
-        Kind::Camera | Kind::Lidar | Kind::Radar | Kind::Ultrasonic => {
+    let model = match key.kind {
+        SensorKind::Imu => Gauge::Imu(parse_imu(context, attachment.mount)?.into()),
+        SensorKind::Gps => Gauge::Gps(parse_gps(context, attachment.mount)?),
+        SensorKind::Powertrain => Gauge::Powertrain,
+        SensorKind::IdealRadar => Gauge::IdealRadar,
+        SensorKind::Roads => Gauge::Lane,
+        SensorKind::Mesh => Gauge::Motion,
+        SensorKind::Camera | SensorKind::Lidar | SensorKind::Radar | SensorKind::Ultrasonic => {
             unreachable!("these are rendered")
         }
     };
-    make_room(
-        context,
-        Some(&key).filter(|key| context.game.sensors.has(key)),
-    )?;
-    let (world, sensors) = (&context.game.world, &mut context.game.sensors);
-    let (id, noise) = sensors.enrol(world, &key);
-    let times_s = [
-        physics_update_time.map_or(0.01, |time| time.0),
-        gfx_update_time.map_or(0.0, |time| time.0),
-    ];
-    let probe = Probe::new(
-        gauge,
-        world,
-        carrier.expect("a physics sensor has a vehicle"),
-        times_s,
-        noise,
-    );
-    let is_oldest = context.call.request.0.get("isSendImmediately").is_some();
-    sensors.physical.insert(
-        key,
-        Physical {
-            id,
-            probe,
-            dialect: *context.call.dialect,
-            is_oldest,
-        },
-    );
+    check_room_for(context, &key)?;
+
+    let world = &context.game.world;
+    let sensors = &mut context.game.sensors;
+    let (id, noise) = sensors.allocate_id_and_noise(world, &key);
+    let vehicle = attachment.vehicle.expect("a physics sensor has a vehicle");
+    // Samples are taken at the physics rate, and become available to polls at the graphics rate.
+    let sample_interval_s = physics_update_time.map_or(0.01, |time| time.0);
+    let delivery_interval_s = gfx_update_time.map_or(0.0, |time| time.0);
+    let intervals_s = [sample_interval_s, delivery_interval_s];
+    let sensor = PhysicsSensor {
+        id,
+        sampler: Probe::new(model, world, vehicle, intervals_s, noise),
+        dialect: *context.call.dialect,
+        // Only one release opens a mesh sensor with this field (BeamNGpy 1.26.1, sensors/mesh.py).
+        has_list_vectors: context.call.request.0.get("isSendImmediately").is_some(),
+    };
+    sensors.physics.insert(key, sensor);
     Ok(())
+}
+
+fn parse_imu(context: &Context, mount: Mount) -> Result<Imu, Failure> {
+    const DEFAULT_WINDOW_WIDTH: f64 = 50.0;
+    let request: OpenAdvancedImu = context.parse()?;
+    // Clients set the smoothing in several ways. A strength wins over a window's width, and a width
+    // over a cutoff frequency. A value for one of the two instruments wins over a value for both.
+    let window_width = |own_width: Option<f64>, own_cutoff_hz: Option<f64>| {
+        let cutoff_hz = own_cutoff_hz.or(request.frequency_cutoff);
+        own_width
+            .or(request.window_width)
+            .or(cutoff_hz.map(Smoothing::window_width))
+            .unwrap_or(DEFAULT_WINDOW_WIDTH)
+    };
+    let smoothing = match request.smoother_strength {
+        Some(strength) => Smoothing::Strength(strength),
+        None => Smoothing::Windows([
+            window_width(request.accel_window_width, request.accel_frequency_cutoff),
+            window_width(request.gyro_window_width, request.gyro_frequency_cutoff),
+        ]),
+    };
+    Ok(Imu::new(mount, smoothing, request.is_using_gravity))
+}
+
+fn parse_gps(context: &Context, mount: Mount) -> Result<Gps, Failure> {
+    let OpenGps { ref_lon, ref_lat } = context.parse()?;
+    let origin_deg = DVec2::new(
+        ref_lon.map_or(0.0, |lon| lon.0),
+        ref_lat.map_or(0.0, |lat| lat.0),
+    );
+    Ok(Gps {
+        position: mount.position,
+        origin_deg,
+    })
 }

@@ -1,254 +1,286 @@
 //! Polls, getters and setters of cameras, lidars, radars and ultrasonic sensors.
 
-use glam::DVec3;
+use glam::{DVec2, DVec3};
 use sim_core::World;
-use sim_core::sensors::{Lidar, Mount};
+use sim_core::sensors::Mount;
 use tcom_protocol::requests::{Count, Metres, Seconds, Within};
 use tcom_protocol::{Failure, MAX_REPLY_BYTES, Value, table};
 
-use super::{Context, Handler, Results, opening, optics};
+use super::device_settings::lidar_size;
+use super::opening::{checked_direction, checked_position};
+use super::{Context, Handler, HandlerResult};
 use crate::geometry::named_vector;
-use crate::sensors::{Device, Rendered, Rendering, Route};
+use crate::sensors::{DeviceSettings, LidarSettings, PendingReading, PollKind, RenderedSensor};
 
-pub(super) const EACH: &[(&str, Handler)] = &[
+/// The handlers that serve each kind of rendered sensor, with `*` for the kind's name.
+pub(super) const EACH_KIND: &[(&str, Handler)] = &[
     ("Poll*", poll),
     ("Get*SensorPosition", |context| {
         get(context, |sensor, world| {
-            named_vector(sensor.placing.eye(world).0.position)
+            named_vector(sensor.attachment.pose(world).position)
         })
     }),
     ("Get*SensorDirection", |context| {
         get(context, |sensor, world| {
-            named_vector(sensor.placing.eye(world).0.axes.y_axis)
+            named_vector(sensor.attachment.pose(world).axes.y_axis)
         })
     }),
     ("Get*SensorUp", |context| {
         get(context, |sensor, world| {
-            named_vector(sensor.placing.eye(world).0.axes.z_axis)
+            named_vector(sensor.attachment.pose(world).axes.z_axis)
         })
     }),
     ("Get*RequestedUpdateTime", |context| {
-        get(context, |sensor, _| sensor.update_s)
+        get(context, |sensor, _| sensor.update_interval_s)
     }),
     ("Get*UpdatePriority", |context| {
         get(context, |sensor, _| sensor.priority)
     }),
     ("Get*MaxPendingGpuRequests", |context| {
-        get(context, |sensor, _| sensor.max_pending)
+        get(context, |sensor, _| sensor.max_pending_requests)
     }),
     ("Get*IsVisualised", |context| {
         get(context, |sensor, _| sensor.is_visualised)
     }),
     ("Set*RequestedUpdateTime", |context| {
-        let time: Seconds = context.field("updateTime")?;
-        adjust(context, |sensor, _| sensor.update_s = time.0)
+        let interval: Seconds = context.field("updateTime")?;
+        set_and_restart(context, |sensor, _| sensor.update_interval_s = interval.0)
     }),
     ("Set*UpdatePriority", |context| {
         let priority = context.field("updatePriority")?;
         set(context, |sensor, _| sensor.priority = priority)
     }),
-    ("Set*MaxPendingGpuRequests", set_max_pending),
-    ("CompletedSet*MaxPendingGpuRequests", set_max_pending),
+    ("Set*MaxPendingGpuRequests", set_max_pending_requests),
+    (
+        "CompletedSet*MaxPendingGpuRequests",
+        set_max_pending_requests,
+    ),
     ("Set*IsVisualised", |context| {
         let is_visualised = context.field("isVisualised")?;
         set(context, |sensor, _| sensor.is_visualised = is_visualised)
     }),
 ];
 
-pub(super) const SINGLE: &[(&str, Handler)] = &[
-    ("GetFullCameraRequest", full_request),
-    ("CameraWorldPointToPixel", point_to_pixel),
+/// The handlers of the requests that exist for only one kind of rendered sensor.
+pub(super) const ONE_KIND: &[(&str, Handler)] = &[
+    ("GetFullCameraRequest", get_full_camera_reading),
+    ("CameraWorldPointToPixel", world_point_to_pixel),
     ("SetCameraSensorPosition", |context| {
-        move_mount(
-            context,
-            opening::position(context, "pos", xyz(context, "pos")?)?,
-            |mount| &mut mount.position,
-        )
+        let position = checked_position(context, "pos", xyz_fields(context, "pos")?)?;
+        set_mount_vector(context, position, |mount| &mut mount.position)
     }),
     ("SetCameraSensorDirection", |context| {
-        move_mount(
-            context,
-            opening::direction(context, "dir", xyz(context, "dir")?)?,
-            |mount| &mut mount.forward,
-        )
+        let forward = checked_direction(context, "dir", xyz_fields(context, "dir")?)?;
+        set_mount_vector(context, forward, |mount| &mut mount.forward)
     }),
     ("SetCameraSensorUp", |context| {
-        move_mount(
-            context,
-            opening::direction(context, "up", xyz(context, "up")?)?,
-            |mount| &mut mount.up,
-        )
+        let up = checked_direction(context, "up", xyz_fields(context, "up")?)?;
+        set_mount_vector(context, up, |mount| &mut mount.up)
     }),
-    ("GetPPIRadar", radar_pictures),
-    ("GetRangeDopplerRadar", radar_pictures),
+    ("GetPPIRadar", write_radar_plots),
+    ("GetRangeDopplerRadar", write_radar_plots),
     ("GetLidarIsAnnotated", |context| {
-        get_lidar(context, |lidar, _| lidar.is_annotated.into())
+        get_lidar(context, |settings| settings.lidar.is_annotated.into())
     }),
     ("GetLidarMaxDistance", |context| {
-        get_lidar(context, |lidar, _| lidar.range_m.into())
+        get_lidar(context, |settings| settings.lidar.range_m.into())
     }),
     ("GetLidarVerticalResolution", |context| {
-        get_lidar(context, |lidar, _| (lidar.size[1] as f64).into())
+        get_lidar(context, |settings| (settings.lidar.size[1] as f64).into())
     }),
     ("GetLidarFrequency", |context| {
-        get_lidar(context, |_, frequency_hz| frequency_hz.into())
+        get_lidar(context, |settings| settings.frequency_hz.into())
     }),
     ("SetLidarIsAnnotated", |context| {
         let is_annotated = context.field("isAnnotated")?;
-        adjust_lidar(context, |lidar, _| lidar.is_annotated = is_annotated)
+        set_lidar(context, |settings| {
+            settings.lidar.is_annotated = is_annotated
+        })
     }),
     ("SetLidarMaxDistance", |context| {
         let range: Metres = context.field("maxDistance")?;
-        adjust_lidar(context, |lidar, _| lidar.range_m = range.0)
+        set_lidar(context, |settings| settings.lidar.range_m = range.0)
     }),
     ("SetLidarVerticalResolution", |context| {
         let channels: Count<1, 4096> = context.field("verticalResolution")?;
-        adjust_lidar(context, |lidar, rays| {
-            lidar.size = optics::lidar_size(rays, channels.0)
+        set_lidar(context, |settings| {
+            settings.lidar.size = lidar_size(settings.ray_count, channels.0)
         })
     }),
     ("SetLidarFrequency", |context| {
         let frequency: Within<0, 10_000> = context.field("frequency")?;
-        adjust(context, |sensor, _| {
-            if let Device::Lidar {
-                lidar,
-                frequency_hz,
-                is_rotating,
-                ..
-            } = &mut sensor.latest.device
-            {
-                (*frequency_hz, lidar.turns_per_s) =
-                    (frequency.0, if *is_rotating { frequency.0 } else { 0.0 });
+        set_lidar(context, |settings| {
+            settings.frequency_hz = frequency.0;
+            if settings.is_rotating {
+                settings.lidar.turns_per_s = frequency.0;
             }
         })
     }),
 ];
 
-/// What `act` gives, unless the sensor is unknown.
-fn with<T>(
-    context: &mut Context,
-    act: impl FnOnce(&mut Rendered, &World) -> T,
-) -> Result<Option<T>, Failure> {
-    let (key, game) = (context.known_sensor()?, &mut *context.game);
-    Ok(key
-        .and_then(|key| game.sensors.rendered.get_mut(&key))
-        .map(|sensor| act(sensor, &game.world)))
+/// Returns the sensor that the request names and the world, or `None` if the sensor is not open.
+fn requested_sensor<'a>(
+    context: &'a mut Context,
+) -> Result<Option<(&'a mut RenderedSensor, &'a World)>, Failure> {
+    let Some(key) = context.find_open_sensor()? else {
+        return Ok(None);
+    };
+    let game = &mut *context.game;
+    let sensor = game.sensors.rendered.get_mut(&key);
+    Ok(sensor.map(|sensor| (sensor, &game.world)))
 }
 
+/// Replies with the value that `read` takes from the named sensor. The reply has no data if the
+/// sensor is not open.
 fn get<T: Into<Value>>(
     context: &mut Context,
-    read: impl FnOnce(&mut Rendered, &World) -> T,
-) -> Results {
-    Ok(table! { "data" => with(context, read)? })
+    read: impl FnOnce(&RenderedSensor, &World) -> T,
+) -> HandlerResult {
+    match requested_sensor(context)? {
+        Some((sensor, world)) => Ok(table! { "data" => read(sensor, world) }),
+        None => Ok(table! {}),
+    }
 }
 
-fn set(context: &mut Context, change: impl FnOnce(&mut Rendered, &World)) -> Results {
-    with(context, change).map(|_| table! {})
+/// Applies `change` to the named sensor, if it is open.
+fn set(context: &mut Context, change: impl FnOnce(&mut RenderedSensor, &World)) -> HandlerResult {
+    if let Some((sensor, world)) = requested_sensor(context)? {
+        change(sensor, world);
+    }
+    Ok(table! {})
 }
 
-/// A change that shows in the next poll, even if no time passes.
-fn adjust(context: &mut Context, change: impl FnOnce(&mut Rendered, &World)) -> Results {
+/// Applies `change` to the named sensor and takes a new reading, so that the change shows in the
+/// next poll even if no time passes.
+fn set_and_restart(
+    context: &mut Context,
+    change: impl FnOnce(&mut RenderedSensor, &World),
+) -> HandlerResult {
     set(context, |sensor, world| {
         change(sensor, world);
         sensor.restart(world);
     })
 }
 
-fn set_max_pending(context: &mut Context) -> Results {
+fn set_max_pending_requests(context: &mut Context) -> HandlerResult {
     let count = context.field("maxPendingGpuRequests")?;
-    set(context, |sensor, _| sensor.max_pending = count)
+    set(context, |sensor, _| sensor.max_pending_requests = count)
 }
 
-fn get_lidar(context: &mut Context, read: fn(&Lidar, f64) -> Value) -> Results {
+/// Replies with the value that `read` takes from the settings of the named lidar.
+fn get_lidar(context: &mut Context, read: fn(&LidarSettings) -> Value) -> HandlerResult {
     get(context, |sensor, _| match &sensor.latest.device {
-        Device::Lidar {
-            lidar,
-            frequency_hz,
-            ..
-        } => read(lidar, *frequency_hz),
+        DeviceSettings::Lidar(settings) => read(settings),
         _ => Value::Nil,
     })
 }
 
-fn adjust_lidar(context: &mut Context, change: impl FnOnce(&mut Lidar, f64)) -> Results {
-    adjust(context, |sensor, _| {
-        if let Device::Lidar { lidar, rays, .. } = &mut sensor.latest.device {
-            change(lidar, *rays);
+/// Applies `change` to the settings of the named lidar, and takes a new reading.
+fn set_lidar(context: &mut Context, change: impl FnOnce(&mut LidarSettings)) -> HandlerResult {
+    set_and_restart(context, |sensor, _| {
+        if let DeviceSettings::Lidar(settings) = &mut sensor.latest.device {
+            change(settings);
         }
     })
 }
 
-fn xyz(context: &Context, prefix: &str) -> Result<[f64; 3], Failure> {
+/// Reads a vector that the request has as three fields, such as `posX`, `posY` and `posZ`.
+fn xyz_fields(context: &Context, prefix: &str) -> Result<[f64; 3], Failure> {
     let [x, y, z] = ["X", "Y", "Z"].map(|axis| context.field(&format!("{prefix}{axis}")));
     Ok([x?, y?, z?])
 }
 
-fn move_mount(context: &mut Context, given: DVec3, part: fn(&mut Mount) -> &mut DVec3) -> Results {
-    adjust(context, |Rendered { placing, .. }, world| {
-        let mut wanted = placing.mount;
-        *part(&mut wanted) = given;
-        *part(&mut placing.mount) = *part(&mut placing.resolve(wanted, world));
+/// Sets the one vector of the named sensor's mount that `select` picks.
+fn set_mount_vector(
+    context: &mut Context,
+    vector: DVec3,
+    select: fn(&mut Mount) -> &mut DVec3,
+) -> HandlerResult {
+    set_and_restart(context, |sensor, world| {
+        let attachment = &mut sensor.attachment;
+        let mut requested = attachment.mount;
+        *select(&mut requested) = vector;
+        // The other two vectors have been resolved before, so only the new one is taken over.
+        let mut resolved = attachment.resolve_mount(requested, world);
+        *select(&mut attachment.mount) = *select(&mut resolved);
     })
 }
 
-pub(super) fn send(context: &mut Context, rendering: Rendering, route: Route) -> Results {
-    rendering
-        .check_room_for_socket(route)
+/// Has a reading rendered on another thread, and sent as the `data` of the reply.
+pub(super) fn reply_with_reading(
+    context: &mut Context,
+    reading: PendingReading,
+    poll_kind: PollKind,
+) -> HandlerResult {
+    reading
+        .check_memory_for_reply(poll_kind)
         .map_err(|cause| context.over_budget(&cause))?;
-    context.off_thread(move |threads| {
-        rendering.on(threads, |own| {
-            Ok(table! { "data" => own.for_socket(route) })
-        })
+    context.defer_reply(move |pool| {
+        let data = reading.render_on(pool, |reading| Ok(reading.to_reply_data(poll_kind)))?;
+        Ok(table! { "data" => data })
     })
 }
 
-fn poll(context: &mut Context) -> Results {
-    let wants_memory: bool = context.field("isUsingSharedMemory")?;
-    match with(context, |sensor, _| sensor.latest.clone())? {
-        Some(rendering) if wants_memory && rendering.memory.is_some() => {
-            context.off_thread(move |threads| {
-                Ok(table! { "data" => rendering.on(threads, Rendering::into_memory)? })
-            })
-        }
-        Some(rendering) => send(context, rendering, Route::Poll),
-        None => Ok(table! {}),
-    }
-}
-
-fn radar_pictures(context: &mut Context) -> Results {
-    let Some(rendering) = with(context, |sensor, _| sensor.latest.clone())? else {
+fn poll(context: &mut Context) -> HandlerResult {
+    let wants_shared_memory: bool = context.field("isUsingSharedMemory")?;
+    let Some((sensor, _)) = requested_sensor(context)? else {
         return Ok(table! {});
     };
-    context.render(move || {
-        rendering
-            .into_memory()
-            .map(|_| table! { "data" => Value::Binary(Vec::new()) })
+    let reading = sensor.latest.clone();
+    if !wants_shared_memory || reading.shared_memory.is_none() {
+        return reply_with_reading(context, reading, PollKind::Regular);
+    }
+    // With shared memory, the game's reply has only the sizes (ge/extensions/tech/techCore.lua).
+    context.defer_reply(move |pool| {
+        let sizes = reading.render_on(pool, PendingReading::write_to_shared_memory)?;
+        Ok(table! { "data" => sizes })
     })
 }
 
-fn full_request(context: &mut Context) -> Results {
-    const MAX_PIXELS: usize = MAX_REPLY_BYTES / 16 - 1024;
-    let fits = |sensor: &Rendered| matches!(sensor.latest.device, Device::Camera { camera, .. } if camera.size[0] * camera.size[1] <= MAX_PIXELS);
-    match with(context, |sensor, world| {
-        fits(sensor).then(|| sensor.ad_hoc(world))
-    })? {
-        Some(Some(rendering)) => send(context, rendering, Route::Full),
-        Some(None) => Err(Failure::error(format!(
-            "A full request sends at most {MAX_PIXELS} pixels. Poll this camera instead."
-        ))),
-        None => Ok(table! {}),
-    }
+/// Writes both of a radar's plots into its shared memory, where the client reads them. The reply's
+/// own data is empty.
+fn write_radar_plots(context: &mut Context) -> HandlerResult {
+    let Some((sensor, _)) = requested_sensor(context)? else {
+        return Ok(table! {});
+    };
+    let reading = sensor.latest.clone();
+    context.defer_rendering(move || {
+        reading.write_to_shared_memory()?;
+        Ok(table! { "data" => Value::Binary(Vec::new()) })
+    })
 }
 
-fn point_to_pixel(context: &mut Context) -> Results {
-    let point = xyz(context, "point")?.into();
+/// Takes a new reading with a camera, and replies with all four of its images.
+fn get_full_camera_reading(context: &mut Context) -> HandlerResult {
+    /// The number of pixels that fit into a reply, at four images of four bytes a pixel.
+    const MAX_PIXELS: usize = MAX_REPLY_BYTES / 16 - 1024;
+    let Some((sensor, world)) = requested_sensor(context)? else {
+        return Ok(table! {});
+    };
+    let fits_in_reply = match &sensor.latest.device {
+        DeviceSettings::Camera(settings) => settings.pixel_count() <= MAX_PIXELS,
+        _ => false,
+    };
+    if !fits_in_reply {
+        return Err(Failure::error(format!(
+            "A full request sends at most {MAX_PIXELS} pixels. Poll this camera instead."
+        )));
+    }
+    let reading = sensor.take_ad_hoc_reading(world);
+    reply_with_reading(context, reading, PollKind::Full)
+}
+
+/// Replies with the pixel at which a camera sees a point, or with (-1, -1) if there is none.
+fn world_point_to_pixel(context: &mut Context) -> HandlerResult {
+    let point = xyz_fields(context, "point")?.into();
     get(context, |sensor, world| {
-        let Device::Camera { camera, .. } = sensor.latest.device else {
+        let DeviceSettings::Camera(settings) = &sensor.latest.device else {
             return None;
         };
-        let pixel = camera
-            .project(&sensor.placing.eye(world).0, point)
-            .unwrap_or(glam::DVec2::NEG_ONE);
+        let pixel = settings
+            .camera
+            .project(&sensor.attachment.pose(world), point)
+            .unwrap_or(DVec2::NEG_ONE);
         Some(table! { "x" => pixel.x, "y" => pixel.y })
     })
 }

@@ -1,0 +1,220 @@
+//! The argument of every handler, and the helpers that the handlers share.
+
+use glam::DQuat;
+use platform::memory::OverBudget;
+use serde::Deserialize;
+use sim_core::{Pose, Vehicle, VehicleId};
+use tcom_protocol::requests::NameOrId;
+use tcom_protocol::{
+    Call, Failure, Host, Notice, NoticeKind, Origin, Reply, Table, Value, VehicleKey,
+};
+
+use super::HandlerResult;
+use crate::fittings::Fittings;
+use crate::game::{Game, LoadedScenario};
+use crate::sensors::RenderPool;
+use crate::{Installation, geometry};
+
+/// Everything that a handler can reach: the request, the game, and the server that hosts it.
+pub struct Context<'a> {
+    pub game: &'a mut Game,
+    pub installation: &'a mut Installation,
+    pub call: Call<'a>,
+    pub host: &'a mut dyn Host,
+    /// Set by a handler whose reply takes long to make. Its result replaces the handler's own.
+    pub(super) deferred_reply: Option<DeferredReply>,
+    /// Set by a handler whose replies are not the ones that the catalogue gives.
+    pub(super) raw_replies: Option<Vec<Reply>>,
+}
+
+/// A job that makes the fields of a reply on another thread.
+type DeferredReply = Box<dyn FnOnce(&RenderPool) -> Result<Table, String> + Send>;
+
+impl<'a> Context<'a> {
+    pub fn new(
+        game: &'a mut Game,
+        installation: &'a mut Installation,
+        call: Call<'a>,
+        host: &'a mut dyn Host,
+    ) -> Self {
+        Self {
+            game,
+            installation,
+            call,
+            host,
+            deferred_reply: None,
+            raw_replies: None,
+        }
+    }
+
+    /// Parses the whole request.
+    pub(super) fn parse<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
+        self.call.request.parse()
+    }
+
+    /// Parses one field of the request.
+    pub(super) fn field<T: Deserialize<'a>>(&self, key: &str) -> Result<T, Failure> {
+        self.call.request.field(key)
+    }
+
+    /// Returns a field of any shape, for a handler that stores it or sends it back. Fails if the
+    /// field holds NaN or an infinity.
+    pub(super) fn finite_field(&self, key: &str) -> Result<&'a Value, Failure> {
+        let value = &self.call.request.0[key];
+        if !value.is_finite() {
+            return Err(self.bad_field(key, "must hold only finite numbers"));
+        }
+        Ok(value)
+    }
+
+    /// Checks the values of the fields `pos` and `rot`, and converts them into a pose.
+    pub(super) fn checked_pose(
+        &self,
+        pos: [f64; 3],
+        rot: Option<[f64; 4]>,
+        default_rotation: DQuat,
+    ) -> Result<Pose, Failure> {
+        let mut pose =
+            geometry::pose(pos, rot).map_err(|(field, rule)| self.bad_field(field, &rule))?;
+        if rot.is_none() {
+            pose.rotation = default_rotation;
+        }
+        Ok(pose)
+    }
+
+    /// Has `render` make the fields of the reply later, on the rendering threads. Returns a
+    /// placeholder for the handler to return.
+    pub(super) fn defer_rendering(
+        &mut self,
+        render: impl FnOnce() -> Result<Table, String> + Send + 'static,
+    ) -> HandlerResult {
+        self.defer_reply(|pool| pool.run(render))
+    }
+
+    /// Has `make_fields` make the fields of the reply later, on another thread. Unlike with
+    /// [`Self::defer_rendering`], the job itself decides whether to use the rendering threads.
+    pub(super) fn defer_reply(
+        &mut self,
+        make_fields: impl FnOnce(&RenderPool) -> Result<Table, String> + Send + 'static,
+    ) -> HandlerResult {
+        self.deferred_reply = Some(Box::new(make_fields));
+        Ok(Table::default())
+    }
+
+    /// Returns an error in the form that [`Self::parse`] gives, for a rule that parsing cannot
+    /// check.
+    pub(super) fn bad_field(&self, field: &str, rule: &str) -> Failure {
+        let request_type = self.call.request.kind().unwrap_or_default();
+        Failure::error(format!("{request_type}: field '{field}' {rule}."))
+    }
+
+    /// Returns the error for a request that the memory budget has no room for.
+    pub(super) fn over_budget(&self, cause: &OverBudget) -> Failure {
+        let request_type = self.call.request.kind().unwrap_or_default();
+        Failure::error(format!("{request_type} is refused, since {cause}."))
+    }
+
+    /// Passes notices to the host. Fails if the host refuses the request because of one of them.
+    pub fn raise(&mut self, notices: impl IntoIterator<Item = Notice>) -> Result<(), Failure> {
+        for notice in notices {
+            self.host.notice(notice)?;
+        }
+        Ok(())
+    }
+
+    /// Returns the error for a request that the mock does not serve, and raises a notice too.
+    /// Programs catch errors, so the error alone could go unnoticed.
+    pub(super) fn refuse(&mut self, reason: String) -> Failure {
+        // The reply is an error whether or not the host allows the notice.
+        let _ = self.host.notice(Notice::new(NoticeKind::Message, &reason));
+        Failure::not_handled(&reason)
+    }
+
+    /// Returns the vehicle that a field of the request names.
+    pub(super) fn named_vehicle(&self, wanted: NameOrId) -> Result<(VehicleId, &Vehicle), Failure> {
+        if let Some(id) = self.game.find_vehicle(wanted)
+            && let Some(vehicle) = self.game.world.vehicle(id)
+        {
+            return Ok((id, vehicle));
+        }
+        Err(Failure::error(vehicle_not_found(wanted)))
+    }
+
+    /// Returns the id of the vehicle on whose port the request arrived, or `None` for the
+    /// game-engine port. The vehicle may have been removed since.
+    pub fn origin_vehicle_id(&self) -> Option<VehicleId> {
+        match self.call.origin {
+            Origin::Vehicle(VehicleKey(id)) => Some(VehicleId(id)),
+            Origin::Ge => None,
+        }
+    }
+
+    /// Returns the id of the vehicle on whose port the request arrived. Fails if there is no such
+    /// vehicle.
+    pub(super) fn port_vehicle_id(&self) -> Result<VehicleId, Failure> {
+        self.origin_vehicle_id()
+            .filter(|id| self.game.world.vehicle(*id).is_some())
+            .ok_or_else(port_vehicle_gone)
+    }
+
+    /// Returns the vehicle on whose port the request arrived.
+    pub(super) fn port_vehicle(&mut self) -> Result<&mut Vehicle, Failure> {
+        self.origin_vehicle_id()
+            .and_then(|id| self.game.world.vehicle_mut(id))
+            .ok_or_else(port_vehicle_gone)
+    }
+
+    /// Returns the session of the vehicle on whose port the request arrived.
+    pub(super) fn port_session(&mut self) -> Result<&mut Fittings, Failure> {
+        let id = self.port_vehicle_id()?;
+        Ok(self.game.fittings(id))
+    }
+
+    /// Returns the loaded scenario or level. Fails in the main menu.
+    pub(super) fn loaded(&self) -> Result<&LoadedScenario, Failure> {
+        self.game.loaded.as_ref().ok_or_else(no_level)
+    }
+
+    /// Returns the loaded scenario or level for editing. Fails in the main menu.
+    pub(super) fn loaded_mut(&mut self) -> Result<&mut LoadedScenario, Failure> {
+        self.game.loaded.as_mut().ok_or_else(no_level)
+    }
+
+    /// Removes a vehicle and closes its port.
+    pub(super) fn despawn(&mut self, id: VehicleId) {
+        self.host.close_vehicle_port(vehicle_key(id));
+        self.game.despawn(id);
+    }
+
+    pub(super) fn close_all_vehicle_ports(&mut self) {
+        for (id, _) in self.game.world.vehicles() {
+            self.host.close_vehicle_port(vehicle_key(id));
+        }
+    }
+
+    /// Writes files into the user folder. Each is given as its path and its text.
+    pub(super) fn write_files(&self, files: &[(&str, &str)]) -> Result<(), Failure> {
+        self.installation.user_folder.write(files).map_err(|error| {
+            let (first_path, _) = files[0];
+            Failure::error(format!("Could not write \"{first_path}\": {error}"))
+        })
+    }
+}
+
+fn no_level() -> Failure {
+    Failure::error("No level is loaded. Load a scenario first.")
+}
+
+fn port_vehicle_gone() -> Failure {
+    Failure::error("This port's vehicle is gone.")
+}
+
+/// Returns the key by which the server knows a vehicle.
+pub(super) fn vehicle_key(id: VehicleId) -> VehicleKey {
+    VehicleKey(id.0)
+}
+
+/// Returns the game's error text for an unknown vehicle (ge/extensions/tech/techCore.lua).
+pub(super) fn vehicle_not_found(wanted: NameOrId) -> String {
+    format!("Vehicle not found: \"{wanted}\"")
+}

@@ -1,0 +1,336 @@
+//! The scene tree: vehicles, roads and objects under one set of names and ids.
+//!
+//! The mock stores no tree. Each request makes [`TreeNode`]s from the world, and puts them into
+//! three nested groups: `MissionGroup`, `ScenarioObjectsGroup`, and the scenario's prefab.
+
+use glam::{DQuat, DVec3};
+use sim_core::roads::Road;
+use sim_core::{Object, Placement, Pose, Vehicle, VehicleId};
+use tcom_protocol::requests::{
+    FindObjectsClass, GetObject, NameOrId, RemoveObject, TeleportScenarioObject,
+};
+use tcom_protocol::{Failure, Table, Value, table};
+
+use super::{Context, Handler, HandlerResult, roads};
+use crate::game::{Game, LoadedScenario};
+use crate::geometry::{quaternion, vector};
+
+pub(super) const ALL: &[(&str, Handler)] = &[
+    ("FindObjectsClass", find_objects_of_class),
+    ("GetSceneTree", |context| {
+        get_tree(context, |node| node.header())
+    }),
+    ("SyncScene", |context| {
+        get_tree(context, |node| node.full_description())
+    }),
+    ("GetObject", get_object),
+    ("TeleportScenarioObject", teleport_object),
+    ("RemoveObject", remove_object),
+];
+
+const VEHICLE_CLASS: &str = "BeamNGVehicle";
+
+/// The part of the world that a node of the scene tree stands for.
+#[derive(Clone, Copy)]
+enum Entity<'a> {
+    Group,
+    Vehicle(&'a Vehicle),
+    Road(&'a Road),
+    Object(&'a Object),
+}
+
+/// A node of the scene tree.
+struct TreeNode<'a> {
+    game: &'a Game,
+    id: u32,
+    name: &'a str,
+    class: &'a str,
+    entity: Entity<'a>,
+}
+
+/// Returns the three groups, from the root inwards.
+fn groups<'a>(game: &'a Game, loaded: &'a LoadedScenario) -> [TreeNode<'a>; 3] {
+    let group = |id, name| TreeNode {
+        game,
+        id,
+        name,
+        class: "SimGroup",
+        entity: Entity::Group,
+    };
+    [
+        group(1, "MissionGroup"),
+        group(2, "ScenarioObjectsGroup"),
+        group(3, &loaded.prefab_name),
+    ]
+}
+
+/// Returns the nodes of all vehicles, roads and objects.
+fn leaves(game: &Game) -> impl Iterator<Item = TreeNode<'_>> {
+    let scene = game.world.land();
+    let vehicles = game.world.vehicles().map(move |(id, vehicle)| TreeNode {
+        game,
+        id: id.0,
+        name: &vehicle.identity.name,
+        class: VEHICLE_CLASS,
+        entity: Entity::Vehicle(vehicle),
+    });
+    let roads = scene.map().roads().iter().map(move |road| TreeNode {
+        game,
+        id: road.id,
+        name: &road.name,
+        class: roads::class_name(road),
+        entity: Entity::Road(road),
+    });
+    let objects = scene.objects().map(move |(id, object)| TreeNode {
+        game,
+        id,
+        name: &object.name,
+        class: &object.class,
+        entity: Entity::Object(object),
+    });
+    vehicles.chain(roads).chain(objects)
+}
+
+fn all_nodes(game: &Game) -> impl Iterator<Item = TreeNode<'_>> {
+    leaves(game).chain(game.loaded.iter().flat_map(|loaded| groups(game, loaded)))
+}
+
+/// Returns whether a vehicle, a road or an object has the given name.
+pub(super) fn is_name_taken(game: &Game, name: &str) -> bool {
+    leaves(game).any(|node| node.name == name)
+}
+
+fn find_node<'a>(game: &'a Game, wanted: NameOrId) -> Option<TreeNode<'a>> {
+    all_nodes(game).find(|node| wanted.names(node.name, node.id))
+}
+
+impl TreeNode<'_> {
+    /// Returns the node's pose. A road is at its first point, and a group has no pose.
+    fn pose(&self) -> Option<Pose> {
+        let scene = self.game.world.land();
+        match self.entity {
+            Entity::Group => None,
+            Entity::Vehicle(vehicle) => Some(vehicle.pose()),
+            Entity::Road(road) => {
+                let first_edge = road.edges.first()?;
+                Some(Pose::at(scene.on_road(road, first_edge.middle)))
+            }
+            Entity::Object(object) => Some(scene.pose_of(object)),
+        }
+    }
+
+    /// Returns the fields `position`, `rotation` and `scale` for this node at `pose`.
+    fn transform(&self, pose: Option<Pose>) -> Table {
+        let Some(pose) = pose else {
+            // The game gives zeros for a node without a pose (ge/extensions/tech/techCore.lua).
+            return table! { "position" => [0; 3], "rotation" => [0; 4], "scale" => [0; 3] };
+        };
+        let scale = match self.entity {
+            Entity::Object(object) => object.scale,
+            _ => DVec3::ONE,
+        };
+        table! {
+            "position" => vector(pose.position),
+            "rotation" => quaternion(pose.rotation),
+            "scale" => vector(scale),
+        }
+    }
+
+    /// Returns the fields that depend on the node's class.
+    fn class_fields(&self) -> Table {
+        /// The names that are left out. The client passes the fields on as arguments, where these
+        /// would clash with its own (beamngpy/scenario/scenario_object.py).
+        const RESERVED_NAMES: [&str; 13] = [
+            "self", "id", "oid", "name", "class", "type", "otype", "pos", "position", "rotation",
+            "rot_quat", "scale", "children",
+        ];
+        let mut fields = match self.entity {
+            Entity::Group => Table::default(),
+            Entity::Vehicle(Vehicle { identity, .. }) => table! {
+                "JBeam" => &identity.model,
+                "partConfig" => format!("vehicles/{}/{}.pc", identity.model, identity.config),
+            },
+            Entity::Road(road) => roads::road_fields(road),
+            Entity::Object(object) => object
+                .fields
+                .iter()
+                .map(|(key, text)| (key, text))
+                .collect(),
+        };
+        fields.retain(|key| {
+            key.as_text()
+                .is_some_and(|key| !RESERVED_NAMES.contains(&key))
+        });
+        fields
+    }
+
+    /// Returns the fields `id`, `name` and `class`.
+    fn header(&self) -> Table {
+        table! { "id" => self.id, "name" => self.name.to_owned(), "class" => self.class.to_owned() }
+    }
+
+    fn full_description(&self) -> Table {
+        let mut description = self.header();
+        description.extend(self.transform(self.pose()));
+        description.extend(self.class_fields());
+        // The game adds the edges of a decal road as `lines` (ge/extensions/tech/techCore.lua).
+        if let Entity::Road(road) = self.entity
+            && self.class == "DecalRoad"
+        {
+            description.set("lines", roads::describe_edges(self.game.world.land(), road));
+        }
+        description
+    }
+}
+
+/// Returns everything that Lua's API can ask of a node, or `None` if there is no such node.
+pub(super) fn describe_for_lua(game: &Game, wanted: NameOrId) -> Option<Table> {
+    let node = find_node(game, wanted)?;
+    let pose = node.pose().unwrap_or(Pose::at(DVec3::ZERO));
+    // A vehicle faces along its -Y axis, and any other object along its +Y axis.
+    let forward = if node.class == VEHICLE_CLASS {
+        pose.forward()
+    } else {
+        -pose.forward()
+    };
+    let velocity_mps = match node.entity {
+        Entity::Vehicle(vehicle) => vehicle.velocity_mps(),
+        _ => DVec3::ZERO,
+    };
+
+    let mut description = node.header();
+    description.extend(node.transform(Some(pose)));
+    description.extend(table! {
+        "fields" => node.class_fields(),
+        "forward" => vector(forward),
+        "up" => vector(pose.up()),
+        "angles" => pose.roll_pitch_yaw(),
+        "velocity" => vector(velocity_mps),
+    });
+    Some(description)
+}
+
+fn find_objects_of_class(context: &mut Context) -> HandlerResult {
+    let FindObjectsClass { class } = context.parse()?;
+    let objects: Value = all_nodes(context.game)
+        .filter(|node| node.class.eq_ignore_ascii_case(class))
+        .map(|node| describe_class_member(&node, class))
+        .collect();
+    Ok(table! { "objects" => objects })
+}
+
+/// Describes a node for `FindObjectsClass`. `class` is the class as the client has spelled it.
+fn describe_class_member(node: &TreeNode, class: &str) -> Table {
+    // In this reply alone, the game gives a vehicle the rotation that turns +Y to its front
+    // (ge/extensions/tech/techCore.lua). That is half a turn from the usual one.
+    let extra_rotation = if node.class == VEHICLE_CLASS {
+        DQuat::from_xyzw(0.0, 0.0, 1.0, 0.0)
+    } else {
+        DQuat::IDENTITY
+    };
+    let pose = node.pose().map(|pose| Pose {
+        rotation: pose.rotation * extra_rotation,
+        ..pose
+    });
+    let fields = node.class_fields();
+    let options = if fields.is_empty() {
+        Value::EmptyMap
+    } else {
+        fields.into()
+    };
+
+    let mut description = node.transform(pose);
+    description.extend(table! {
+        "id" => node.id,
+        "name" => node.name.to_owned(),
+        "type" => class.to_owned(),
+        "options" => options,
+    });
+    description
+}
+
+/// Replies with the whole tree, with each node as `describe` gives it.
+fn get_tree(context: &mut Context, describe: fn(&TreeNode) -> Table) -> HandlerResult {
+    let loaded = context.loaded()?;
+    let game = &*context.game;
+    let (prefab_nodes, level_nodes): (Vec<_>, Vec<_>) =
+        leaves(game).partition(|node| loaded.prefab_ids.contains(&node.id));
+
+    let describe_group = |group: &TreeNode, members: &[TreeNode], subgroup: Option<Table>| {
+        let children: Value = members.iter().map(describe).chain(subgroup).collect();
+        let mut description = describe(group);
+        description.push("children", children);
+        description
+    };
+    let [root_group, scenario_group, prefab_group] = groups(game, loaded);
+    let prefab = describe_group(&prefab_group, &prefab_nodes, None);
+    let scenario = describe_group(&scenario_group, &[], Some(prefab));
+    let root = describe_group(&root_group, &level_nodes, Some(scenario));
+    Ok(table! { "result" => root })
+}
+
+fn get_object(context: &mut Context) -> HandlerResult {
+    let GetObject { id } = context.parse()?;
+    let node = find_node(context.game, id)
+        .ok_or_else(|| Failure::value_error(format!("Unknown object ID: {id}")))?;
+    Ok(table! { "result" => node.full_description() })
+}
+
+/// Returns the game's error for an unknown object (ge/extensions/tech/techCore.lua).
+fn object_not_found(wanted: NameOrId) -> Failure {
+    Failure::error(format!("Object not found in scenetree: '{wanted}'"))
+}
+
+fn teleport_object(context: &mut Context) -> HandlerResult {
+    let TeleportScenarioObject {
+        id: wanted,
+        pos,
+        rot,
+        cling,
+        offset,
+    } = context.parse()?;
+    let node = find_node(context.game, wanted).ok_or_else(|| object_not_found(wanted))?;
+    let id = node.id;
+    let old_rotation = node.pose().map_or(DQuat::IDENTITY, |pose| pose.rotation);
+    let mut pose = context.checked_pose(pos, rot, old_rotation)?;
+
+    // An object is taken out of the scene first, so that it cannot cling to its own top.
+    let removed_object = match node.entity {
+        Entity::Vehicle(_) => None,
+        Entity::Object(_) => context.game.world.land_mut().remove_object(id),
+        Entity::Group | Entity::Road(_) => {
+            let reason = format!("'{wanted}' is a road or a group, and cannot be moved");
+            return Err(context.refuse(reason));
+        }
+    };
+    let world = &mut context.game.world;
+    if cling {
+        let offset_m = offset.map_or(0.0, |offset| offset.0);
+        pose.position.z = world.land().surface_m(pose.position) + offset_m;
+    }
+    if let Some(mut object) = removed_object {
+        object.pose = pose;
+        object.is_roadside = false;
+        world.land_mut().put_object(id, object);
+    } else {
+        world.teleport(VehicleId(id), pose, Placement::Exact, true);
+    }
+    Ok(table! {})
+}
+
+fn remove_object(context: &mut Context) -> HandlerResult {
+    let RemoveObject { name } = context.parse()?;
+    let node = find_node(context.game, name).ok_or_else(|| object_not_found(name))?;
+    let id = node.id;
+    match node.entity {
+        Entity::Group => {
+            return Err(context.refuse(format!("'{name}' is a group, and cannot be removed")));
+        }
+        Entity::Vehicle(_) => context.despawn(VehicleId(id)),
+        Entity::Road(_) => context.game.world.land_mut().remove_roads(&[id]),
+        Entity::Object(_) => {
+            context.game.world.land_mut().remove_object(id);
+        }
+    }
+    Ok(table! {})
+}
