@@ -1,4 +1,4 @@
-//! The figures that make one vehicle differ from another.
+//! The parameters that make one vehicle differ from another.
 
 use glam::DVec3;
 use schemars::JsonSchema;
@@ -21,7 +21,7 @@ pub enum Drive {
     None,
 }
 
-/// What the engine runs on.
+/// The energy source of the engine.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Fuel {
@@ -45,7 +45,7 @@ pub enum GearboxKind {
     DualClutch,
 }
 
-/// What cameras see of a vehicle, within its bounding box.
+/// The shape of a vehicle as cameras see it, within its bounding box.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BodyStyle {
@@ -68,32 +68,32 @@ pub enum BodyStyle {
 #[derive(Debug, Clone, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct VehicleSpec {
-    /// With a full tank.
+    /// The mass with a full tank.
     pub mass_kg: f64,
-    /// Of the bounding box.
+    /// The length of the bounding box.
     pub length_m: f64,
-    /// Of the bounding box.
+    /// The width of the bounding box.
     pub width_m: f64,
-    /// From the ground to the roof.
+    /// The height from the ground to the roof.
     pub height_m: f64,
-    /// What it looks like.
+    /// The shape that cameras see.
     pub body: BodyStyle,
-    /// From axle to axle.
+    /// The distance from axle to axle.
     pub wheelbase_m: f64,
     /// The share of the weight that the front axle carries at rest.
     pub front_weight_share: f64,
     /// How far the point that is reported as the position lies behind the front end, as a share of
     /// the length.
     pub reference_behind_front_share: f64,
-    /// How far that point lies right of the centre line.
+    /// How far the point that is reported as the position lies right of the centre line.
     pub reference_right_m: f64,
-    /// How far that point rests above the ground.
+    /// How far the point that is reported as the position rests above the ground.
     pub reference_height_m: f64,
-    /// Of the driven wheels.
+    /// The radius of the driven wheels.
     pub tyre_radius_m: f64,
     /// The tyres' coefficient of friction.
     pub grip: f64,
-    /// The share of that which the driven wheels pass on under power.
+    /// The share of the grip that the driven wheels pass on under power.
     pub traction_share: f64,
     /// The drag coefficient times the frontal area.
     pub drag_area_m2: f64,
@@ -111,21 +111,21 @@ pub struct VehicleSpec {
     pub esc: bool,
     /// Whether the light bar has a siren.
     pub siren: bool,
-    /// Whether it couples to the rear of a vehicle.
+    /// Whether the vehicle is a trailer, which couples to the rear of another.
     pub trailer: bool,
     /// The driven axles.
     pub drive: Drive,
-    /// What the engine runs on.
+    /// The energy source of the engine.
     pub fuel: Fuel,
-    /// In the unit of [`Fuel`].
+    /// The capacity of the tank or the battery, in the unit of [`Fuel`].
     pub fuel_capacity: f64,
     /// Full-throttle torque, as pairs of rpm and Nm.
     pub torque_curve: Vec<[f64; 2]>,
-    /// Zero for an electric motor.
+    /// The idle speed. Zero for an electric motor.
     pub idle_rpm: f64,
-    /// Where the limiter cuts in.
+    /// The engine speed at which the limiter cuts in.
     pub max_rpm: f64,
-    /// Zero without a turbocharger.
+    /// The highest boost pressure. Zero without a turbocharger.
     pub max_boost_psi: f64,
     /// How the engine is coupled to the wheels.
     pub gearbox: GearboxKind,
@@ -133,9 +133,9 @@ pub struct VehicleSpec {
     pub lever: String,
     /// The forward gears, from first up.
     pub gear_ratios: Vec<f64>,
-    /// Without its sign.
+    /// The ratio of the reverse gear, without its sign.
     pub reverse_ratio: f64,
-    /// Between the gearbox and the wheels.
+    /// The ratio between the gearbox and the wheels.
     pub final_drive: f64,
     /// How long an upshift interrupts the drive.
     pub shift_time_s: f64,
@@ -188,17 +188,17 @@ impl Default for VehicleSpec {
     }
 }
 
-/// A figure that the model cannot work with.
+/// A parameter of a [`VehicleSpec`] that the model cannot work with.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SpecError {
-    /// The field's name.
+    /// The name of the invalid field.
     pub key: &'static str,
-    /// What it must be.
+    /// The requirement that the value fails, such as "from 0.1 to 100".
     pub requirement: String,
 }
 
 impl VehicleSpec {
-    /// Checks that the figures keep every later calculation finite.
+    /// Checks that the parameters keep every later calculation finite.
     pub fn validate(&self) -> Result<(), SpecError> {
         let require = |holds: bool, key, requirement: &str| {
             if holds {
@@ -210,13 +210,13 @@ impl VehicleSpec {
                 })
             }
         };
-        macro_rules! ranges {
+        macro_rules! require_ranges {
             ($($field:ident: $min:expr, $max:expr;)+) => {$(
                 let holds = ($min..=$max).contains(&self.$field);
                 require(holds, stringify!($field), &format!("from {} to {}", $min, $max))?;
             )+};
         }
-        ranges! {
+        require_ranges! {
             mass_kg: 0.1, 1e6;
             length_m: 0.05, 100.0;
             width_m: 0.05, 100.0;
@@ -253,13 +253,13 @@ impl VehicleSpec {
             "at least 100 unless electric",
         )?;
 
-        let plausible = |&[rpm, torque_nm]: &[f64; 2]| {
+        let is_plausible = |&[rpm, torque_nm]: &[f64; 2]| {
             (0.0..=1e5).contains(&rpm) && (0.0..=1e5).contains(&torque_nm)
         };
         let curve = &self.torque_curve;
         require(
-            curve.iter().all(plausible)
-                && curve.is_sorted_by(|one, next| one[0] < next[0])
+            curve.iter().all(is_plausible)
+                && curve.is_sorted_by(|point, next| point[0] < next[0])
                 && curve.iter().any(|[rpm, torque_nm]| rpm * torque_nm >= 1.0),
             "torque_curve",
             "pairs of rpm and Nm, from 0 to 100000, with rising rpm and some torque",
@@ -270,7 +270,7 @@ impl VehicleSpec {
                     .gear_ratios
                     .iter()
                     .all(|ratio| (0.1..=100.0).contains(ratio))
-                && self.gear_ratios.is_sorted_by(|one, next| one > next),
+                && self.gear_ratios.is_sorted_by(|ratio, next| ratio > next),
             "gear_ratios",
             "1 to 24 falling ratios from 0.1 to 100",
         )?;
@@ -289,7 +289,7 @@ impl VehicleSpec {
         self.gear_ratios.len() as i32
     }
 
-    /// Engine speed over road speed in a gear, in rad/m: negative in reverse, zero in neutral.
+    /// The ratio of engine speed to road speed in `gear`: negative in reverse, zero in neutral.
     pub(crate) fn engine_rad_per_m(&self, gear: i32) -> f64 {
         let ratio = match gear {
             ..0 => -self.reverse_ratio,
@@ -311,13 +311,14 @@ impl VehicleSpec {
             0 => curve[0][1],
             above if above == curve.len() => curve[above - 1][1],
             above => {
-                let ([low_rpm, low_nm], [high_rpm, high_nm]) = (curve[above - 1], curve[above]);
+                let [low_rpm, low_nm] = curve[above - 1];
+                let [high_rpm, high_nm] = curve[above];
                 low_nm + (high_nm - low_nm) * (rpm - low_rpm) / (high_rpm - low_rpm)
             }
         }
     }
 
-    /// The highest torque on the curve.
+    /// The highest torque on the torque curve.
     pub(crate) fn peak_torque_nm(&self) -> f64 {
         self.torque_curve
             .iter()
@@ -325,21 +326,20 @@ impl VehicleSpec {
             .fold(0.0, f64::max)
     }
 
-    /// The point of the curve with the most power, as rpm and Nm.
+    /// The point of the torque curve with the most power, as rpm and Nm.
     pub(crate) fn peak_power_point(&self) -> [f64; 2] {
-        let stronger = |best: [f64; 2], point: &[f64; 2]| {
+        let mut best = [0.0, 0.0];
+        for point in &self.torque_curve {
             if point[0] * point[1] > best[0] * best[1] {
-                *point
-            } else {
-                best
+                best = *point;
             }
-        };
-        self.torque_curve.iter().fold([0.0, 0.0], stronger)
+        }
+        best
     }
 
-    /// The height of the centre of gravity. A share of the roof's height is close enough for road
-    /// vehicles.
+    /// The height of the centre of gravity above the ground.
     pub(crate) fn cog_height_m(&self) -> f64 {
+        // A fixed fraction of the roof's height is close enough for road vehicles.
         0.37 * self.height_m
     }
 
@@ -348,39 +348,39 @@ impl VehicleSpec {
         self.wheelbase_m * self.front_weight_share
     }
 
-    /// The least and the greatest corner of the bounding box, from the centre of gravity along the
-    /// body's axes.
+    /// The minimum and maximum corners of the bounding box, relative to the centre of gravity, in
+    /// body axes.
     pub(crate) fn hull_m(&self) -> (DVec3, DVec3) {
-        const FRONT_SHARE_OF_OVERHANG: f64 = 0.45;
+        /// The part of the length outside the wheelbase that lies ahead of the front axle.
+        const FRONT_OVERHANG_FRACTION: f64 = 0.45;
         let to_front_axle_m = self.wheelbase_m - self.cog_to_rear_axle_m();
         let to_front_m =
-            to_front_axle_m + FRONT_SHARE_OF_OVERHANG * (self.length_m - self.wheelbase_m);
-        let least = DVec3::new(-self.width_m / 2.0, -to_front_m, -self.cog_height_m());
-        (
-            least,
-            least + DVec3::new(self.width_m, self.length_m, self.height_m),
-        )
+            to_front_axle_m + FRONT_OVERHANG_FRACTION * (self.length_m - self.wheelbase_m);
+        let min = DVec3::new(-self.width_m / 2.0, -to_front_m, -self.cog_height_m());
+        let max = min + DVec3::new(self.width_m, self.length_m, self.height_m);
+        (min, max)
     }
 
-    /// The origin of vehicle space, from the centre of gravity along the body's axes.
-    pub(crate) fn origin_m(&self) -> DVec3 {
-        let (least, greatest) = self.hull_m();
-        least.midpoint(greatest).with_z(least.z)
+    /// The origin of vehicle space, relative to the centre of gravity, in body axes.
+    pub(crate) fn origin_offset_m(&self) -> DVec3 {
+        let (min, max) = self.hull_m();
+        min.midpoint(max).with_z(min.z)
     }
 
-    /// Along the Y axis of vehicle space, so mostly negative.
-    pub(crate) fn front_axle_m(&self) -> f64 {
-        self.cog_to_rear_axle_m() - self.wheelbase_m - self.origin_m().y
+    /// The Y coordinate of the front axle in vehicle space. Y points backwards, so the value is
+    /// usually negative.
+    pub(crate) fn front_axle_y_m(&self) -> f64 {
+        self.cog_to_rear_axle_m() - self.wheelbase_m - self.origin_offset_m().y
     }
 
-    /// The reference point, from the centre of gravity along the body's axes.
+    /// The reference point, relative to the centre of gravity, in body axes.
     pub(crate) fn reference_m(&self) -> DVec3 {
-        let (least, _) = self.hull_m();
+        let (min, _) = self.hull_m();
         let behind_front_m = self.reference_behind_front_share * self.length_m;
         DVec3::new(
             -self.reference_right_m,
-            least.y + behind_front_m,
-            least.z + self.reference_height_m,
+            min.y + behind_front_m,
+            min.z + self.reference_height_m,
         )
     }
 }

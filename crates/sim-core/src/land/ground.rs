@@ -9,28 +9,33 @@ use crate::math::smoothstep;
 use crate::roads::{Road, Surface};
 
 /// A point nearer than this to an anchor or a vehicle adds no anchor.
-const ANCHOR_SPACING_M: f64 = 50.0;
-/// An added anchor leaves the ground this near to a vehicle as it is.
+const MIN_ANCHOR_SPACING_M: f64 = 50.0;
+/// An added anchor leaves the ground within this distance of a vehicle as it is.
 const VEHICLE_CLEARANCE_M: f64 = 20.0;
-/// Every height query visits every anchor.
+/// The maximum number of added anchors. Every height query visits all of them.
 const MAX_ADDED_ANCHORS: usize = 4096;
 
 /// The ground of a level.
+///
+/// Where the real terrain is not known, the ground is a smooth surface through *anchors*: points
+/// that are known to lie on it, such as the positions at which vehicles were placed.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Ground {
-    /// The points that the surface is interpolated through.
+    /// The points through which the base surface is interpolated.
     anchors: Vec<DVec3>,
-    /// Local corrections, each bringing the surface to one added anchor.
+    /// Local corrections, each of which brings the surface to one added anchor.
     mounds: Vec<Mound>,
-    takes_anchors: bool,
-    /// It stands in for the anchors.
-    terrain: Option<Arc<Heightmap>>,
+    accepts_anchors: bool,
+    /// The heightmap that is used in place of the anchors, if there is one.
+    heightmap: Option<Arc<Heightmap>>,
 }
 
+/// A smooth, round hill or hollow that is added to the base surface.
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Mound {
     centre: DVec2,
     radius_m: f64,
+    /// The change of height at the centre.
     rise_m: f64,
 }
 
@@ -48,162 +53,163 @@ impl Ground {
     /// Level ground that never changes.
     pub fn flat(height_m: f64) -> Self {
         Self {
-            takes_anchors: false,
+            accepts_anchors: false,
             ..Self::through(vec![DVec3::Z * height_m])
         }
     }
 
-    /// Smooth ground through `anchors`, which may gain more.
+    /// Smooth ground through `anchors`, to which more anchors may be added.
     pub fn through(anchors: Vec<DVec3>) -> Self {
         Self {
             anchors,
             mounds: Vec::new(),
-            takes_anchors: true,
-            terrain: None,
+            accepts_anchors: true,
+            heightmap: None,
         }
     }
 
-    /// A heightmap that never changes.
+    /// Ground that follows a heightmap, and never changes.
     pub fn terrain(heightmap: Heightmap) -> Self {
         Self {
-            terrain: Some(Arc::new(heightmap)),
+            heightmap: Some(Arc::new(heightmap)),
             ..Self::flat(0.0)
         }
     }
 
-    /// A heightmap that follows `roads`, also `margin_m` beside them, and is as it was from
-    /// `fade_m` further.
+    /// Ground from a heightmap that is reshaped to carry `roads`.
+    ///
+    /// The ground has the height of a road up to `margin_m` beside it, and returns to the
+    /// heightmap's own height over a further `fade_m`.
     pub fn cut_for(mut heightmap: Heightmap, roads: &[Road], margin_m: f64, fade_m: f64) -> Self {
         /// A banked section sets the ground's height at this many points across it.
         const BANKED_POINTS: u32 = 7;
-        let mut points = Vec::new();
+        // Each disc is a centre and the radius within which the ground takes the centre's height.
+        let mut discs = Vec::new();
         for road in roads {
             for (index, section) in road.sections.iter().enumerate() {
                 let edge = road.edge_at(index);
-                if (edge.left.z - edge.right.z).abs() < 0.01 {
-                    points.push((edge.middle, section.width_m / 2.0 + margin_m));
-                } else {
-                    let across = |point: u32| {
-                        edge.left
-                            .lerp(edge.right, f64::from(point) / f64::from(BANKED_POINTS - 1))
-                    };
-                    points.extend(
-                        (0..BANKED_POINTS)
-                            .map(|point| (across(point), section.width_m / 4.0 + margin_m)),
-                    );
+                let is_level = (edge.left.z - edge.right.z).abs() < 0.01;
+                if is_level {
+                    discs.push((edge.middle, section.width_m / 2.0 + margin_m));
+                    continue;
+                }
+                for point in 0..BANKED_POINTS {
+                    let fraction = f64::from(point) / f64::from(BANKED_POINTS - 1);
+                    let centre = edge.left.lerp(edge.right, fraction);
+                    discs.push((centre, section.width_m / 4.0 + margin_m));
                 }
             }
         }
-        heightmap.level_around(&points, fade_m);
+        heightmap.flatten_discs(&discs, fade_m);
         Self::terrain(heightmap)
     }
 
-    /// Ground that is known only from the heights of the roads on it.
+    /// Ground that is known only from the heights of the surveyed roads among `roads`.
     pub fn under(roads: &[Road]) -> Self {
+        /// How far the heightmap extends beyond the outermost roads.
         const BORDER_M: f64 = 20.0;
-        let roads: &Vec<_> = &roads
+        let surveyed: Vec<_> = roads
             .iter()
             .filter(|road| road.surface == Surface::Surveyed)
             .cloned()
             .collect();
-        let places = || {
-            roads
-                .iter()
-                .flat_map(|road| &road.sections)
-                .map(|section| section.middle)
-        };
-        let (least, most) = (places().reduce(DVec2::min), places().reduce(DVec2::max));
-        let bounds = [
-            least.unwrap_or_default() - BORDER_M,
-            most.unwrap_or_default() + BORDER_M,
-        ];
-        Self::cut_for(
-            Heightmap::sampled(bounds, |_| 0.0),
-            roads,
-            0.0,
-            f64::INFINITY,
-        )
+        let points = surveyed
+            .iter()
+            .flat_map(|road| &road.sections)
+            .map(|section| section.middle);
+        let min = points.clone().reduce(DVec2::min).unwrap_or_default();
+        let max = points.reduce(DVec2::max).unwrap_or_default();
+        let heightmap = Heightmap::sampled([min - BORDER_M, max + BORDER_M], |_| 0.0);
+        // With an endless fade, every sample takes the height of the nearest road.
+        Self::cut_for(heightmap, &surveyed, 0.0, f64::INFINITY)
     }
 
-    /// The height at a point.
+    /// The height of the ground at `point`.
     pub fn height_m(&self, point: DVec2) -> f64 {
-        if let Some(terrain) = &self.terrain {
-            return terrain.height_m(point);
+        if let Some(heightmap) = &self.heightmap {
+            return heightmap.height_m(point);
         }
-        self.interpolated_m(point)
-            + self
-                .mounds
-                .iter()
-                .map(|mound| mound.rise_at(point))
-                .sum::<f64>()
+        let rise_m: f64 = self.mounds.iter().map(|mound| mound.rise_at(point)).sum();
+        self.base_height_m(point) + rise_m
     }
 
-    /// Whether it has one height everywhere.
+    /// Whether the ground has the same height everywhere.
     pub(crate) fn is_level(&self) -> bool {
-        self.terrain.is_none() && self.mounds.is_empty() && self.anchors.len() <= 1
+        self.heightmap.is_none() && self.mounds.is_empty() && self.anchors.len() <= 1
     }
 
-    /// Whether it bends to meet the vehicles that are put on it.
+    /// Whether the ground bends to meet the vehicles that are placed on it.
     pub fn takes_anchors(&self) -> bool {
-        self.takes_anchors
+        self.accepts_anchors
     }
 
-    /// The direction straight out of it at a point.
+    /// The unit normal of the ground at `point`.
     pub fn normal(&self, point: DVec2) -> DVec3 {
-        let fall =
+        let fall_per_m =
             |axis: DVec2| self.height_m(point - axis / 2.0) - self.height_m(point + axis / 2.0);
-        DVec3::new(fall(DVec2::X), fall(DVec2::Y), 1.0).normalize()
+        DVec3::new(fall_per_m(DVec2::X), fall_per_m(DVec2::Y), 1.0).normalize()
     }
 
-    /// Shepard's inverse-distance weighting, which is level at each anchor and never overshoots.
-    fn interpolated_m(&self, point: DVec2) -> f64 {
+    /// Interpolates between the anchors by Shepard's inverse-distance weighting, which is level at
+    /// each anchor and never overshoots.
+    fn base_height_m(&self, point: DVec2) -> f64 {
         match self.anchors.as_slice() {
             [] => 0.0,
             [only] => only.z,
             anchors => {
-                let (sum, weights) = anchors.iter().fold((0.0, 0.0), |(sum, weights), anchor| {
+                let mut weighted_sum = 0.0;
+                let mut total_weight = 0.0;
+                for anchor in anchors {
                     let weight = 1.0 / (point.distance_squared(anchor.truncate()) + 1e-12);
-                    (sum + weight * anchor.z, weights + weight)
-                });
-                sum / weights
+                    weighted_sum += weight * anchor.z;
+                    total_weight += weight;
+                }
+                weighted_sum / total_weight
             }
         }
     }
 
-    /// Bends the ground through `point`, unless it is flat or `point` is near an anchor or one of
+    /// Bends the ground so that it passes through `point`, and returns whether it changed.
+    ///
+    /// Nothing happens if the ground accepts no anchors, or if `point` is near an anchor or one of
     /// `vehicles`. The height at every earlier anchor and around every vehicle stays as it is.
-    /// Tells whether the ground has changed.
     pub fn add_anchor(&mut self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) -> bool {
         match self.mound_for(point, vehicles) {
             Some(mound) if mound.radius_m.is_finite() => self.mounds.push(mound),
+            // No anchor or vehicle limits the mound, so the point sets the height everywhere.
             Some(_) => self.anchors.push(point),
             None => return false,
         }
         true
     }
 
-    /// The steepest slope that [`Self::add_anchor`] would add.
+    /// The steepest slope that [`Self::add_anchor`] would add for `point`.
     pub(crate) fn grade_to(&self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) -> f64 {
+        // A smoothstep is 1.5 times as steep in its middle as on average.
         self.mound_for(point, vehicles)
             .map_or(0.0, |mound| 1.5 * mound.rise_m.abs() / mound.radius_m)
     }
 
+    /// The widest mound that brings the ground to `point`, or `None` if no anchor may be added
+    /// there.
     fn mound_for(&self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) -> Option<Mound> {
         let centre = point.truncate();
-        let nearest_m = |nearest_m: f64, other: DVec2| nearest_m.min(other.distance(centre));
+        let min_distance_m = |min_m: f64, other: DVec2| min_m.min(other.distance(centre));
         let anchors = self.anchors.iter().map(|anchor| anchor.truncate());
+        let added_anchors = self.mounds.iter().map(|mound| mound.centre);
         let to_anchor_m = anchors
-            .chain(self.mounds.iter().map(|mound| mound.centre))
-            .fold(f64::INFINITY, nearest_m);
-        let to_vehicle_m = vehicles.fold(f64::INFINITY, nearest_m);
+            .chain(added_anchors)
+            .fold(f64::INFINITY, min_distance_m);
+        let to_vehicle_m = vehicles.fold(f64::INFINITY, min_distance_m);
+
         let is_full = self.mounds.len() == MAX_ADDED_ANCHORS;
-        if !self.takes_anchors || is_full || to_anchor_m.min(to_vehicle_m) <= ANCHOR_SPACING_M {
+        let is_too_close = to_anchor_m.min(to_vehicle_m) <= MIN_ANCHOR_SPACING_M;
+        if !self.accepts_anchors || is_full || is_too_close {
             return None;
         }
-        let radius_m = to_anchor_m.min(to_vehicle_m - VEHICLE_CLEARANCE_M);
         Some(Mound {
             centre,
-            radius_m,
+            radius_m: to_anchor_m.min(to_vehicle_m - VEHICLE_CLEARANCE_M),
             rise_m: point.z - self.height_m(centre),
         })
     }

@@ -1,10 +1,20 @@
-//! All that stands still: the ground, the roads, the signals and the objects.
+//! Everything that stands still: the ground, the roads, the traffic lights and the objects.
+//!
+//! A [`StaticScene`] starts as a bare [`Ground`], which is flat, interpolated through anchor
+//! points, or a [`Heightmap`]. Roads and [`SceneObject`]s are then added to it. Each solid object
+//! and each road with heights of its own is cut into convex [`Collider`]s, which go into an R-tree.
+//! Wheels ask [`StaticScene::support_height_m`] what carries them, and collisions ask
+//! [`StaticScene::colliders_near`] for walls.
+//!
+//! Two submodules extend the scene. `navigation` builds the drivers' graph from the roads and the
+//! waypoints, when it is first needed after a change. `streets` invents roads under the vehicles on
+//! a level whose real map is not available.
 
+mod collider;
 mod ground;
 mod heightmap;
 mod navigation;
 mod object;
-mod solid;
 mod streets;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,238 +24,242 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3};
 use rstar::{AABB, RTree};
 
+pub(crate) use collider::{Collider, MAX_STEP_HEIGHT_M};
 pub use ground::Ground;
 pub use heightmap::Heightmap;
-use navigation::Navigation;
+use navigation::GraphCache;
 pub use navigation::ROADSIDE_M;
 pub use object::{Object, Shape};
-pub(crate) use solid::{KERB_M, Solid};
 
 use crate::Pose;
 use crate::optics::Class;
 use crate::roads::{Road, RoadMap, Signals, Surface};
 
-/// Well above the ids of vehicles.
+/// The first id of a road or an object, which is well above the ids of vehicles.
 const FIRST_ID: u32 = 500_001;
-/// A vehicle this near to a surveyed road's height drives on it, wherever the ground is.
-const SURVEYED_REACH_M: f64 = 1.0;
+/// A vehicle this near to a surveyed road's height drives on that road, wherever the ground is.
+const SURVEYED_TOLERANCE_M: f64 = 1.0;
 
-/// A level as it is now. Its roads and objects share one set of ids.
+/// The current state of a level, without its vehicles. Roads and objects share one set of ids.
 #[derive(Debug, Clone)]
 pub struct Land {
     pub(crate) ground: Ground,
     /// The traffic lights.
     pub signals: Signals,
-    /// Whether streets are made up under the vehicles that are put where there is none.
+    /// Whether a street is invented under each vehicle that is placed where there is none.
     pub invents_roads: bool,
-    /// What the bare ground is, to a camera.
+    /// The annotation class of the bare ground.
     pub ground_class: Class,
-    /// The same for the roads.
+    /// The annotation class of the roads.
     pub road_class: Class,
-    map: RoadMap,
-    navigation: Navigation,
-    /// Names that drivers can be sent to, and that are no objects.
-    places: Arc<BTreeMap<String, DVec3>>,
+    road_map: RoadMap,
+    graph_cache: GraphCache,
+    /// Named positions that drivers can be sent to, and that are not objects.
+    named_points: Arc<BTreeMap<String, DVec3>>,
     objects: BTreeMap<u32, Object>,
-    /// The hash of each object's name, and its id.
-    names: BTreeSet<(u64, u32)>,
-    solids: RTree<Solid>,
+    /// An index of the objects, as pairs of the hash of a name and an id.
+    name_index: BTreeSet<(u64, u32)>,
+    colliders: RTree<Collider>,
     next_id: u32,
-    invented_streets: usize,
+    invented_street_count: usize,
 }
 
 impl PartialEq for Land {
     fn eq(&self, other: &Self) -> bool {
-        (&self.ground, &self.signals, self.map.roads(), &self.objects)
-            == (
-                &other.ground,
-                &other.signals,
-                other.map.roads(),
-                &other.objects,
-            )
+        self.ground == other.ground
+            && self.signals == other.signals
+            && self.road_map.roads() == other.road_map.roads()
+            && self.objects == other.objects
     }
 }
 
 impl From<Ground> for Land {
     fn from(ground: Ground) -> Self {
-        let (signals, map, objects, names, solids) = Default::default();
-        let (ground_class, road_class) = (Class::Asphalt, Class::Street);
         Self {
             ground,
-            signals,
+            signals: Signals::default(),
             invents_roads: false,
-            ground_class,
-            road_class,
-            map,
-            navigation: Navigation::default(),
-            places: Arc::default(),
-            objects,
-            names,
-            solids,
+            ground_class: Class::Asphalt,
+            road_class: Class::Street,
+            road_map: RoadMap::default(),
+            graph_cache: GraphCache::default(),
+            named_points: Arc::default(),
+            objects: BTreeMap::new(),
+            name_index: BTreeSet::new(),
+            colliders: RTree::new(),
             next_id: FIRST_ID,
-            invented_streets: 0,
+            invented_street_count: 0,
         }
     }
 }
 
-fn hash(name: &str) -> u64 {
+fn hash_name(name: &str) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
 }
 
 impl Land {
-    /// The ground.
+    /// The ground under the roads and the objects.
     pub fn ground(&self) -> &Ground {
         &self.ground
     }
 
-    /// Replaces the ground, and gives the old one.
+    /// Replaces the ground, and returns the old one.
     pub fn set_ground(&mut self, ground: Ground) -> Ground {
-        self.navigation.invalidate();
+        self.graph_cache.invalidate();
         std::mem::replace(&mut self.ground, ground)
     }
 
     /// Offers the ground an anchor, as [`Ground::add_anchor`] describes.
     pub(crate) fn add_anchor(&mut self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) {
         if self.ground.add_anchor(point, vehicles) {
-            self.navigation.invalidate();
+            self.graph_cache.invalidate();
         }
     }
 
-    /// The roads.
+    /// The roads, with their spatial index.
     pub fn map(&self) -> &RoadMap {
-        &self.map
+        &self.road_map
     }
 
-    /// All objects, oldest first.
+    /// All objects with their ids, oldest first.
     pub fn objects(&self) -> impl ExactSizeIterator<Item = (u32, &Object)> {
         self.objects.iter().map(|(id, object)| (*id, object))
     }
 
-    /// That object, if it still exists.
+    /// The object with this id, if it still exists.
     pub fn object(&self, id: u32) -> Option<&Object> {
         self.objects.get(&id)
     }
 
-    /// The oldest object of that class and name.
+    /// The oldest object with this class and name, and its id.
     pub fn object_named(&self, class: &str, name: &str) -> Option<(u32, &Object)> {
-        let alike = self.names.range((hash(name), 0)..=(hash(name), u32::MAX));
-        alike
+        let hash = hash_name(name);
+        self.name_index
+            .range((hash, 0)..=(hash, u32::MAX))
             .map(|(_, id)| (*id, &self.objects[id]))
             .find(|(_, object)| object.class == class && object.name == name)
     }
 
-    /// Where an object is now.
+    /// The current pose of an object. A roadside object stands on the ground, which may have moved.
     pub fn pose_of(&self, object: &Object) -> Pose {
-        let Pose { position, rotation } = object.pose;
-        let z = if object.is_roadside {
-            self.ground.height_m(position.truncate())
-        } else {
-            position.z
-        };
-        Pose {
-            position: position.with_z(z),
-            rotation,
+        let mut pose = object.pose;
+        if object.is_roadside {
+            pose.position.z = self.ground.height_m(pose.position.truncate());
         }
+        pose
     }
 
-    /// The id that the next road or object gets.
+    /// The id that the next road or object will get.
     pub fn next_id(&self) -> u32 {
         self.next_id
     }
 
-    fn new_id(&mut self) -> u32 {
+    fn allocate_id(&mut self) -> u32 {
+        let id = self.next_id;
         self.next_id += 1;
-        self.next_id - 1
+        id
     }
 
-    /// Adds roads. One whose id is zero gets one.
+    /// Adds roads. A road whose id is zero is given a new id.
     pub fn add_roads(&mut self, roads: impl IntoIterator<Item = Road>) {
         let mut roads: Vec<_> = roads.into_iter().collect();
-        self.next_id = roads
-            .iter()
-            .map(|road| road.id + 1)
-            .fold(self.next_id, u32::max);
-        for road in &mut roads {
-            road.id = if road.id == 0 { self.new_id() } else { road.id };
+        // New ids must not clash with those that the roads bring along.
+        for road in &roads {
+            self.next_id = self.next_id.max(road.id + 1);
         }
-        self.add_solids(roads.iter().flat_map(Solid::of_road).collect());
-        let is_any = !roads.is_empty();
-        self.map.extend(roads);
-        if is_any {
-            self.navigation.invalidate();
+        for road in &mut roads {
+            if road.id == 0 {
+                road.id = self.allocate_id();
+            }
+        }
+
+        self.add_colliders(roads.iter().flat_map(Collider::from_road).collect());
+        let has_new_roads = !roads.is_empty();
+        self.road_map.extend(roads);
+        if has_new_roads {
+            self.graph_cache.invalidate();
             self.clear_roads();
         }
     }
 
-    fn add_solids(&mut self, solids: Vec<Solid>) {
-        if solids.len() > self.solids.size() {
-            self.solids = RTree::bulk_load(self.solids.iter().cloned().chain(solids).collect());
+    fn add_colliders(&mut self, colliders: Vec<Collider>) {
+        // Rebuilding the tree is faster than inserting a large batch one by one.
+        if colliders.len() > self.colliders.size() {
+            let all = self.colliders.iter().cloned().chain(colliders).collect();
+            self.colliders = RTree::bulk_load(all);
         } else {
-            solids
-                .into_iter()
-                .for_each(|solid| self.solids.insert(solid));
+            for collider in colliders {
+                self.colliders.insert(collider);
+            }
         }
     }
 
-    /// Removes the roads of those ids.
+    /// Removes the roads with these ids.
     pub fn remove_roads(&mut self, ids: &[u32]) {
-        self.navigation.invalidate();
-        let (gone, kept): (Vec<_>, _) = self
-            .map
-            .roads()
-            .iter()
-            .cloned()
-            .partition(|road| ids.contains(&road.id));
-        gone.iter()
-            .flat_map(Solid::of_road)
-            .for_each(|solid| drop(self.solids.remove(&solid)));
-        self.map = RoadMap::default();
-        self.map.extend(kept);
+        self.graph_cache.invalidate();
+        let roads = self.road_map.roads().iter().cloned();
+        let (removed, kept): (Vec<_>, _) = roads.partition(|road| ids.contains(&road.id));
+        for collider in removed.iter().flat_map(Collider::from_road) {
+            self.colliders.remove(&collider);
+        }
+        self.road_map = RoadMap::default();
+        self.road_map.extend(kept);
     }
 
-    /// Adds an object, and gives its id.
+    /// Adds an object, and returns its id.
     pub fn add_object(&mut self, object: Object) -> u32 {
-        let id = self.new_id();
+        let id = self.allocate_id();
         self.put_object(id, object);
         id
     }
 
-    /// Puts an object that was taken out back under its id.
+    /// Adds an object under a given id, such as the one that it had before it was removed.
     pub fn put_object(&mut self, id: u32, object: Object) {
         if object.is_in_graph() {
-            self.navigation.invalidate();
+            self.graph_cache.invalidate();
         }
-        self.add_solids(solids(id, &object));
-        self.names.insert((hash(&object.name), id));
+        self.add_colliders(object_colliders(id, &object));
+        self.name_index.insert((hash_name(&object.name), id));
         self.objects.insert(id, object);
     }
 
-    /// Takes an object out.
+    /// Removes an object and returns it, if it exists.
     pub fn remove_object(&mut self, id: u32) -> Option<Object> {
         let object = self.objects.remove(&id)?;
         if object.is_in_graph() {
-            self.navigation.invalidate();
+            self.graph_cache.invalidate();
         }
-        self.names.remove(&(hash(&object.name), id));
-        solids(id, &object)
-            .iter()
-            .for_each(|solid| drop(self.solids.remove(solid)));
+        self.name_index.remove(&(hash_name(&object.name), id));
+        for collider in object_colliders(id, &object) {
+            self.colliders.remove(&collider);
+        }
         Some(object)
     }
 
-    /// The pieces that may lie within `reach_m` of a point.
-    pub(crate) fn solids_near(&self, point: DVec2, reach_m: f64) -> impl Iterator<Item = &Solid> {
-        let around = AABB::from_corners((point - reach_m).into(), (point + reach_m).into());
-        self.solids.locate_in_envelope_intersecting(around)
+    /// The colliders that may lie within `radius_m` of `point`.
+    pub(crate) fn colliders_near(
+        &self,
+        point: DVec2,
+        radius_m: f64,
+    ) -> impl Iterator<Item = &Collider> {
+        let area = AABB::from_corners((point - radius_m).into(), (point + radius_m).into());
+        self.colliders.locate_in_envelope_intersecting(area)
     }
 
-    /// What something would rest on that is let down from `point`: an object, a raised road or the
-    /// ground.
+    /// The colliders that lie straight above or below `point`.
+    fn colliders_at(&self, point: DVec2) -> impl Iterator<Item = &Collider> {
+        self.colliders_near(point, 0.0)
+            .filter(move |collider| collider.covers(point))
+    }
+
+    /// The height of the object, raised road or ground on which something would come to rest if it
+    /// were lowered from `point`.
     pub fn surface_m(&self, point: DVec3) -> f64 {
-        self.support_m(point.truncate(), point.z + SURVEYED_REACH_M - KERB_M, 0.0)
+        let wheel_height_m = point.z + SURVEYED_TOLERANCE_M - MAX_STEP_HEIGHT_M;
+        self.support_height_m(point.truncate(), wheel_height_m, 0.0)
     }
 
-    /// Puts a point of a road, which has the road's own height, on the road's surface.
+    /// Moves a point of `road`, given at the road's own height, up or down onto the road's surface.
     pub fn on_road(&self, road: &Road, point: DVec3) -> DVec3 {
         match road.surface {
             Surface::Paint => point.with_z(self.ground.height_m(point.truncate())),
@@ -254,27 +268,30 @@ impl Land {
         }
     }
 
-    /// What carries a wheel that was at the height `wheel_m`, and has rolled on by `rolled_m`.
-    pub(crate) fn support_m(&self, point: DVec2, wheel_m: f64, rolled_m: f64) -> f64 {
-        let (mut highest_m, mut is_on_surveyed) = (f64::MIN, false);
-        for solid in self
-            .solids_near(point, 0.0)
-            .filter(|solid| solid.covers(point))
-        {
-            let (top_m, slope) = solid.top(point);
-            let reach_m = slope * rolled_m
-                + if solid.is_surveyed {
-                    SURVEYED_REACH_M
-                } else {
-                    KERB_M
-                };
-            if top_m <= wheel_m + reach_m {
-                highest_m = highest_m.max(top_m);
-                is_on_surveyed |=
-                    solid.is_surveyed && top_m >= wheel_m - reach_m - SURVEYED_REACH_M;
+    /// The height of the surface that carries a wheel at `point`.
+    ///
+    /// The wheel was at `wheel_height_m`, and has since rolled on by `rolled_m`. Surfaces that are
+    /// too high for it to have climbed, such as a bridge overhead, are ignored.
+    pub(crate) fn support_height_m(&self, point: DVec2, wheel_height_m: f64, rolled_m: f64) -> f64 {
+        let mut highest_m = f64::MIN;
+        let mut is_on_surveyed_road = false;
+        for collider in self.colliders_at(point) {
+            let top = collider.top_at(point);
+            let max_step_m = if collider.is_surveyed {
+                SURVEYED_TOLERANCE_M
+            } else {
+                MAX_STEP_HEIGHT_M
+            };
+            let max_climb_m = top.slope * rolled_m + max_step_m;
+            if top.height_m <= wheel_height_m + max_climb_m {
+                highest_m = highest_m.max(top.height_m);
+                is_on_surveyed_road |= collider.is_surveyed
+                    && top.height_m >= wheel_height_m - max_climb_m - SURVEYED_TOLERANCE_M;
             }
         }
-        if is_on_surveyed {
+
+        // A surveyed road carries the wheel even where the ground lies above that road.
+        if is_on_surveyed_road {
             highest_m
         } else {
             highest_m.max(self.ground.height_m(point))
@@ -282,9 +299,10 @@ impl Land {
     }
 }
 
-fn solids(id: u32, object: &Object) -> Vec<Solid> {
-    object
-        .shape
-        .filter(|_| !object.is_roadside)
-        .map_or_else(Vec::new, |shape| Solid::of_shape(id, shape, object.pose))
+/// The colliders of an object. Roadside objects and objects without a shape have none.
+fn object_colliders(id: u32, object: &Object) -> Vec<Collider> {
+    match object.shape {
+        Some(shape) if !object.is_roadside => Collider::from_shape(id, shape, object.pose),
+        _ => Vec::new(),
+    }
 }

@@ -5,154 +5,148 @@ use std::sync::{Arc, OnceLock};
 
 use glam::DVec3;
 
-use super::{Land, Object, SURVEYED_REACH_M};
+use super::{Land, SURVEYED_TOLERANCE_M};
 use crate::math::share_along;
 use crate::roads::{Road, RoadGraph, SectionId, Source, Surface, Waypoint};
 
 /// A waypoint that need not be exact still counts as on a road this far beside it.
 pub const ROADSIDE_M: f64 = 10.0;
 
+/// The navigation graph, if it has been built since the scene last changed.
 #[derive(Debug, Clone, Default)]
-pub(super) struct Navigation {
+pub(super) struct GraphCache {
     graph: OnceLock<Arc<RoadGraph>>,
+    /// The number of times that the cache has been invalidated.
     revision: u64,
 }
 
-impl Navigation {
+impl GraphCache {
     pub fn invalidate(&mut self) {
-        *self = Self {
-            graph: OnceLock::new(),
-            revision: self.revision + 1,
-        };
+        self.graph = OnceLock::new();
+        self.revision += 1;
     }
 }
 
 impl Land {
-    /// The navigation graph.
+    /// The navigation graph. The first call after a change of the scene builds it.
     pub fn graph(&self) -> &RoadGraph {
-        self.navigation.graph.get_or_init(|| {
+        self.graph_cache.graph.get_or_init(|| {
             let height_m = |road: &Road, point| self.height_in_graph_m(road, point);
-            Arc::new(RoadGraph::build(
-                self.map.roads(),
-                &self.waypoints(),
-                &height_m,
-            ))
+            let graph = RoadGraph::build(self.road_map.roads(), &self.waypoints(), &height_m);
+            Arc::new(graph)
         })
     }
 
-    /// A number that changes whenever the graph's nodes may have got other numbers.
+    /// A number that changes whenever the graph's nodes may have been renumbered.
     pub(crate) fn graph_revision(&self) -> u64 {
-        self.navigation.revision
+        self.graph_cache.revision
     }
 
-    /// Adds named places that are no objects, such as the nodes of a recorded graph.
-    pub fn add_places(&mut self, places: impl IntoIterator<Item = (String, DVec3)>) {
-        for (name, position) in places {
-            Arc::make_mut(&mut self.places).insert(name, position);
-            self.navigation.invalidate();
+    /// Adds named positions that drivers can be sent to and that are not objects, such as the nodes
+    /// of a recorded graph.
+    pub fn add_places(&mut self, points: impl IntoIterator<Item = (String, DVec3)>) {
+        for (name, position) in points {
+            Arc::make_mut(&mut self.named_points).insert(name, position);
+            self.graph_cache.invalidate();
         }
     }
 
-    /// The game builds its graph before a client can add meshes, so only other roads carry a road
-    /// here.
+    /// The height that the graph gives to a point of `road`.
     fn height_in_graph_m(&self, road: &Road, point: DVec3) -> f64 {
-        let place = point.truncate();
+        let point_2d = point.truncate();
         match road.surface {
             Surface::Surveyed | Surface::Mesh { .. } => point.z,
-            Surface::Paint => self.ground.height_m(place),
-            Surface::PaintOverObjects => {
-                let under = self
-                    .solids_near(place, 0.0)
-                    .filter(|solid| solid.covers(place));
-                let tops_m = under
-                    .filter(|solid| self.object(solid.owner).is_none())
-                    .map(|solid| solid.top(place).0);
-                tops_m
-                    .filter(|top_m| *top_m <= point.z + SURVEYED_REACH_M)
-                    .fold(self.ground.height_m(place), f64::max)
-            }
+            Surface::Paint => self.ground.height_m(point_2d),
+            // The game builds its graph before a client can add meshes, so objects are ignored and
+            // only other roads can carry this one.
+            Surface::PaintOverObjects => self
+                .colliders_at(point_2d)
+                .filter(|collider| self.object(collider.owner_id).is_none())
+                .map(|collider| collider.top_at(point_2d).height_m)
+                .filter(|top_m| *top_m <= point.z + SURVEYED_TOLERANCE_M)
+                .fold(self.ground.height_m(point_2d), f64::max),
         }
     }
 
+    /// Collects the graph's waypoints from the objects and then from the named points. If a name
+    /// occurs twice, the first waypoint wins.
     fn waypoints(&self) -> Vec<Waypoint> {
         let mut waypoints = Vec::new();
         for object in self.objects.values().filter(|object| object.is_in_graph()) {
-            let Object {
-                name,
-                pose,
-                scale,
-                snaps_to_road,
-                ..
-            } = object;
             let mut waypoint = Waypoint {
-                name: name.clone(),
-                position: pose.position,
-                radius_m: scale.max_element(),
+                name: object.name.clone(),
+                position: object.pose.position,
+                radius_m: object.scale.max_element(),
                 is_kept: false,
             };
-            let nearest = self
-                .map
-                .nearest(pose.position)
-                .map(|id| self.map.road_of(id));
-            if *snaps_to_road || nearest.is_some_and(|road| road.source == Source::StandIn) {
-                self.snap(&mut waypoint);
-            } else if let Some(road) = nearest.filter(|road| road.surface != Surface::Surveyed)
+            let nearest_road = self
+                .road_map
+                .nearest(object.pose.position)
+                .map(|id| self.road_map.road_of(id));
+            let is_near_stand_in = nearest_road.is_some_and(|road| road.source == Source::StandIn);
+            if object.snaps_to_road || is_near_stand_in {
+                self.snap_to_road(&mut waypoint);
+            } else if let Some(road) = nearest_road
+                && road.surface != Surface::Surveyed
                 && self.ground.takes_anchors()
             {
-                // The waypoint's height is that of a map whose ground is not known.
+                // The waypoint's own height belongs to a map whose ground is not known.
                 waypoint.position.z = self.height_in_graph_m(road, waypoint.position);
             }
             waypoints.push(waypoint);
         }
-        for (name, position) in self.places.iter() {
+
+        for (name, position) in self.named_points.iter() {
             let mut waypoint = Waypoint {
                 name: name.clone(),
                 position: *position,
                 radius_m: 0.0,
                 is_kept: false,
             };
-            self.snap(&mut waypoint);
+            self.snap_to_road(&mut waypoint);
             waypoints.push(waypoint);
         }
-        let mut names = BTreeSet::new();
-        waypoints.retain(|waypoint| names.insert(waypoint.name.clone()));
+
+        let mut seen_names = BTreeSet::new();
+        waypoints.retain(|waypoint| seen_names.insert(waypoint.name.clone()));
         waypoints
     }
 
-    /// Moves a waypoint to the middle of the road beside it, if there is one.
-    fn snap(&self, waypoint: &mut Waypoint) {
-        let is_by_road = self
-            .map
-            .under(waypoint.position.truncate(), ROADSIDE_M)
+    /// Moves a waypoint to the centre line of the road beside it, if there is one.
+    fn snap_to_road(&self, waypoint: &mut Waypoint) {
+        let position = waypoint.position;
+        if self
+            .road_map
+            .under(position.truncate(), ROADSIDE_M)
             .next()
-            .is_some();
-        let Some(SectionId { road, index }) =
-            self.map.nearest(waypoint.position).filter(|_| is_by_road)
-        else {
+            .is_none()
+        {
+            return;
+        }
+        let Some(SectionId { road, index }) = self.road_map.nearest(position) else {
             return;
         };
-        let road = &self.map.roads()[road];
-        let middle = |index: usize| {
-            road.sections[index]
-                .middle
-                .extend(road.sections[index].height_m)
+        let road = &self.road_map.roads()[road];
+        let middle_of = |index: usize| {
+            let section = &road.sections[index];
+            section.middle.extend(section.height_m)
         };
-        let flat = |point: DVec3| point.with_z(0.0);
-        let mut foot = middle(index);
-        for other in [false, true]
-            .into_iter()
-            .filter_map(|is_backwards| road.after(index, is_backwards))
-        {
-            let share = share_along(
-                flat(waypoint.position),
-                flat(middle(index)),
-                flat(middle(other)),
-            );
-            if share > 0.0 {
-                foot = middle(index).lerp(middle(other), share.min(1.0));
+
+        // Project the waypoint onto the piece of road after the nearest section, or before it.
+        let start = middle_of(index);
+        let mut snapped = start;
+        for is_backwards in [false, true] {
+            let Some(neighbour) = road.after(index, is_backwards) else {
+                continue;
+            };
+            let end = middle_of(neighbour);
+            let fraction = share_along(position.with_z(0.0), start.with_z(0.0), end.with_z(0.0));
+            if fraction > 0.0 {
+                snapped = start.lerp(end, fraction.min(1.0));
             }
         }
-        waypoint.position = foot.with_z(self.height_in_graph_m(road, foot));
+
+        waypoint.position = snapped.with_z(self.height_in_graph_m(road, snapped));
         waypoint.radius_m = road.sections[index].width_m / 2.0;
         waypoint.is_kept = true;
     }

@@ -1,35 +1,35 @@
-//! What stands in a level, apart from vehicles and roads.
+//! The objects of a level: everything in it apart from the ground, the roads and the vehicles.
 
 use glam::{DVec2, DVec3};
 
 use crate::Pose;
 
-/// The form of an object, centred on its position unless it says otherwise.
+/// The shape of an object, centred on the object's position unless the variant says otherwise.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Shape {
-    /// A box, or a bump if its top is smaller than its foot.
+    /// A box, or a bump if its top is smaller than its bottom.
     Block {
-        /// Its extents along X and Y at the bottom.
+        /// The size along X and Y at the bottom.
         foot_m: DVec2,
-        /// The same at the top.
+        /// The size along X and Y at the top.
         top_m: DVec2,
-        /// Along Z.
+        /// The size along Z.
         height_m: f64,
     },
-    /// A box of that size that stands on its position.
+    /// A box of the given size, with the middle of its bottom face at the object's position.
     Standing(DVec3),
     /// A cylinder or a cone around Z.
     Round {
-        /// Its radius at the bottom.
+        /// The radius at the bottom.
         foot_m: f64,
-        /// The same at the top.
+        /// The radius at the top.
         top_m: f64,
-        /// Along Z.
+        /// The size along Z.
         height_m: f64,
     },
-    /// A ring around X.
+    /// A torus around X.
     Ring {
-        /// To the middle of its tube.
+        /// The distance from the centre to the middle of the tube.
         radius_m: f64,
         /// The tube's diameter.
         thickness_m: f64,
@@ -37,7 +37,7 @@ pub enum Shape {
 }
 
 impl Shape {
-    /// A box of that size.
+    /// A box of size `size_m`.
     pub fn cuboid(size_m: DVec3) -> Self {
         Self::Block {
             foot_m: size_m.truncate(),
@@ -50,20 +50,21 @@ impl Shape {
 /// A waypoint, a wall, a tree, or anything else that a scene lists.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Object {
-    /// It may be empty.
+    /// The object's name, which may be empty.
     pub name: String,
-    /// What kind of thing it is, in the game's words.
+    /// The game's class name for the object, such as `TSStatic`.
     pub class: String,
-    /// Where it is.
+    /// The pose that the object was given. See also
+    /// [`StaticScene::pose_of`](crate::StaticScene::pose_of).
     pub pose: Pose,
-    /// As it was given. [`Self::shape`] has it applied.
+    /// The scale that the object was given. [`Self::shape`] is already scaled.
     pub scale: DVec3,
-    /// Anything else that was said of it.
+    /// All other properties of the object, as keys and values.
     pub fields: Vec<(String, String)>,
-    /// `None` if it cannot be seen or hit.
+    /// The shape, or `None` if the object can be neither seen nor hit.
     pub shape: Option<Shape>,
-    /// Whether it was made up to stand beside a road. Then it follows the ground, and nothing hits
-    /// it.
+    /// Whether the object was invented as scenery beside a road. Such an object follows the ground,
+    /// and nothing collides with it.
     pub is_roadside: bool,
     /// Whether this is a waypoint that joins the road beside it, however far from its middle it
     /// lies.
@@ -74,7 +75,7 @@ impl Object {
     /// The class of the objects that drivers can be sent to.
     pub const WAYPOINT: &str = "BeamNGWaypoint";
 
-    /// One without a shape.
+    /// Creates an object without a shape.
     pub fn new(name: &str, class: &str, pose: Pose) -> Self {
         Self {
             name: name.to_owned(),
@@ -88,7 +89,7 @@ impl Object {
         }
     }
 
-    /// A waypoint that joins the road beside it.
+    /// Creates a waypoint that joins the road beside it.
     pub fn snapping_waypoint(name: &str, position: DVec3) -> Self {
         Self {
             snaps_to_road: true,
@@ -98,9 +99,12 @@ impl Object {
 
     /// Whether the object is a waypoint that becomes a node of the navigation graph.
     pub(crate) fn is_in_graph(&self) -> bool {
-        let excludes = |(key, text): &(String, String)| {
-            key.eq_ignore_ascii_case("excludeFromMap") && matches!(&text[..], "1" | "true")
+        // The game leaves out the waypoints that have this flag (`ge/map.lua`).
+        let is_exclusion = |(key, value): &(String, String)| {
+            key.eq_ignore_ascii_case("excludeFromMap") && matches!(value.as_str(), "1" | "true")
         };
-        self.class == Self::WAYPOINT && !self.name.is_empty() && !self.fields.iter().any(excludes)
+        self.class == Self::WAYPOINT
+            && !self.name.is_empty()
+            && !self.fields.iter().any(is_exclusion)
     }
 }

@@ -1,8 +1,7 @@
-//! Makes up roads for a level whose map cannot be shipped. Nothing here is random, and no road is
-//! ever changed.
+//! Invents roads for a level whose map cannot be shipped.
 //!
-//! A place that lacks a road gets a town if there is room for one, and otherwise a side road into
-//! the network.
+//! A position that lacks a road gets a small town if there is room for one, and otherwise a side
+//! road into the existing network. Nothing here is random, and no existing road is ever changed.
 
 use std::f64::consts::FRAC_PI_2;
 
@@ -13,192 +12,193 @@ use crate::Pose;
 use crate::math::direction;
 use crate::roads::{MAIN_ROAD_DRIVABILITY, Road, RoadGraph, Section, SectionId, Source, Spline};
 
-const WIDTH_M: f64 = 10.0;
+const STREET_WIDTH_M: f64 = 10.0;
 const SPEED_LIMIT_MPS: f64 = 50.0 / 3.6;
-/// A town is three blocks long and two deep. The smaller one is tried if the larger has no room.
-const BLOCKS_M: [f64; 2] = [240.0, 120.0];
+/// The side lengths of a town's blocks. The smaller is tried if there is no room for the larger.
+const BLOCK_SIZES_M: [f64; 2] = [240.0, 120.0];
+/// The radius of the corners of a town's ring road.
 const CORNER_RADIUS_M: f64 = 40.0;
+/// The radius of the bend with which a road turns towards the existing network.
 const SIDE_ROAD_RADIUS_M: f64 = 20.0;
 /// Towns farther apart than this stay unconnected.
-const LONGEST_LINK_M: f64 = 20_000.0;
+const MAX_LINK_LENGTH_M: f64 = 20_000.0;
 const MAX_INVENTED_STREETS: usize = 256;
 
 impl Land {
     /// Whether [`Self::invent_street`] would add anything.
-    pub fn lacks_street(&self, place: DVec2, heading: DVec2) -> bool {
-        /// The cosine of the largest angle between a vehicle and its road.
-        const ALONG: f64 = 0.85;
-        let is_along = |id| self.map.tangent(id).dot(heading).abs() > ALONG;
+    pub fn lacks_street(&self, position: DVec2, heading: DVec2) -> bool {
+        /// The cosine of the largest angle between a vehicle and a road that it counts as being on.
+        const MIN_ALIGNMENT: f64 = 0.85;
+        let is_aligned = |id| self.road_map.tangent(id).dot(heading).abs() > MIN_ALIGNMENT;
         self.invents_roads
-            && self.invented_streets < MAX_INVENTED_STREETS
-            && !self.map.under(place, 0.0).any(is_along)
+            && self.invented_street_count < MAX_INVENTED_STREETS
+            && !self.road_map.under(position, 0.0).any(is_aligned)
     }
 
-    /// Lays a road whose right lane runs through `place` along `heading`, unless one is there.
-    pub fn invent_street(&mut self, place: DVec2, heading: DVec2) {
-        if !self.lacks_street(place, heading) {
+    /// Lays a road whose right lane runs through `position` along `heading`, unless there is one.
+    pub fn invent_street(&mut self, position: DVec2, heading: DVec2) {
+        if !self.lacks_street(position, heading) {
             return;
         }
-        self.invented_streets += 1;
-        let (origin, first_road) = (
-            place + heading.perp() * WIDTH_M / 4.0,
-            self.map.roads().len(),
-        );
-        let mut towns = BLOCKS_M.into_iter().flat_map(|block_m| {
-            [1.0, -1.0].map(|side| Town {
-                origin,
-                along: heading,
-                inwards: heading.perp() * side,
-                block_m,
-            })
-        });
-        match towns.find(|town| !self.road_places().any(|place| town.needs(place))) {
+        self.invented_street_count += 1;
+        // The centre line runs half a lane to the left of the vehicle.
+        let origin = position + heading.perp() * STREET_WIDTH_M / 4.0;
+        let first_new_road = self.road_map.roads().len();
+
+        match self.find_town_site(origin, heading) {
             Some(town) => self.build_town(&town),
             None => self.build_side_road(origin, heading),
         }
-        (first_road..self.map.roads().len()).for_each(|road| self.line_road(road));
+        for road_index in first_new_road..self.road_map.roads().len() {
+            self.line_road(road_index);
+        }
         self.clear_roads();
     }
 
-    fn road_places(&self) -> impl Iterator<Item = DVec2> {
-        let drivable = self.map.roads().iter().filter(|road| road.is_drivable());
-        drivable
-            .flat_map(|road| &road.sections)
-            .map(|section| section.middle)
-    }
-
-    fn build_town(&mut self, town: &Town) {
-        let Town { block_m, .. } = *town;
-        let neighbour = self.nearest_main_road(town.at(0.0, block_m));
-        let corners = [(1.0, 0.0), (1.0, 1.0), (-1.0, 1.0), (-1.0, 0.0)]
-            .into_iter()
-            .zip(-1..);
-        let ring = corners.flat_map(|((end, row), quarter)| {
-            let centre = DVec2::new(
-                end * (1.5 * block_m - CORNER_RADIUS_M),
-                CORNER_RADIUS_M + row * 2.0 * (block_m - CORNER_RADIUS_M),
-            );
-            let bend =
-                (0..=16).map(move |step| (f64::from(quarter) + f64::from(step) / 16.0) * FRAC_PI_2);
-            bend.map(move |angle_rad| centre + direction(angle_rad) * CORNER_RADIUS_M)
-        });
-        let ring: Vec<_> = ring.map(|local| town.at(local.x, local.y)).collect();
-        let mut roads = vec![street(&ring, true, 1.0)];
-        let crossings = [-0.5, 0.5].map(|column| column * block_m);
-        roads.extend(crossings.map(|along_m| {
-            street(
-                &[town.at(along_m, 0.0), town.at(along_m, 2.0 * block_m)],
-                false,
-                1.0,
-            )
-        }));
-        roads.push(street(
-            &[
-                town.at(-1.5 * block_m, block_m),
-                town.at(1.5 * block_m, block_m),
-            ],
-            false,
-            1.0,
-        ));
-        if let Some(there) = neighbour {
-            // Halfway along a block, to keep clear of the town's own junctions and bends.
-            let gates = [(-1.0, 0.0), (1.0, 0.0), (-1.0, 2.0), (1.0, 2.0)]
-                .map(|gate| (gate, town.inwards * (gate.1 - 1.0)));
-            let ends = [(-1.5, 0.5), (-1.5, 1.5), (1.5, 0.5), (1.5, 1.5)]
-                .map(|gate| (gate, town.along * f64::signum(gate.0)));
-            let gates = gates
-                .into_iter()
-                .chain(ends)
-                .map(|((x, y), out)| (town.at(x * block_m, y * block_m), out));
-            let distance =
-                |(gate, out): &(DVec2, DVec2)| (*gate + *out * CORNER_RADIUS_M).distance(there);
-            let (gate, out) = gates
-                .min_by(|one, other| distance(one).total_cmp(&distance(other)))
-                .expect("it has gates");
-            if gate.distance(there) < LONGEST_LINK_M {
-                let places: Vec<_> = [gate]
-                    .into_iter()
-                    .chain(self.way_into_network(gate + out * 15.0, out, 0.0))
-                    .collect();
-                roads.push(street(&places, false, 1.0));
+    /// Finds a town to the left or the right of `origin` that keeps clear of all drivable roads.
+    fn find_town_site(&self, origin: DVec2, heading: DVec2) -> Option<Town> {
+        for block_m in BLOCK_SIZES_M {
+            for side in [1.0, -1.0] {
+                let town = Town {
+                    origin,
+                    along: heading,
+                    inwards: heading.perp() * side,
+                    block_m,
+                };
+                let roads = self
+                    .road_map
+                    .roads()
+                    .iter()
+                    .filter(|road| road.is_drivable());
+                let mut sections = roads.flat_map(|road| &road.sections);
+                if !sections.any(|section| town.occupies(section.middle)) {
+                    return Some(town);
+                }
             }
         }
+        None
+    }
+
+    /// Adds a town's streets and traffic lights, and a link to the nearest existing road.
+    fn build_town(&mut self, town: &Town) {
+        let block_m = town.block_m;
+        let mut roads = vec![street(&town.ring_road(), true, 1.0)];
+        let cross_streets_m = [-0.5 * block_m, 0.5 * block_m];
+        for along_m in cross_streets_m {
+            let ends = [town.point(along_m, 0.0), town.point(along_m, 2.0 * block_m)];
+            roads.push(street(&ends, false, 1.0));
+        }
+        let middle_street = [
+            town.point(-1.5 * block_m, block_m),
+            town.point(1.5 * block_m, block_m),
+        ];
+        roads.push(street(&middle_street, false, 1.0));
+
+        if let Some(target) = self.nearest_main_road_point(town.centre()) {
+            let exit = town.exit_towards(target);
+            if exit.position.distance(target) < MAX_LINK_LENGTH_M {
+                // The link runs straight at first, so that it leaves the ring at a right angle.
+                let bend_start = exit.position + exit.outwards * 15.0;
+                let mut points = vec![exit.position];
+                points.extend(self.path_into_network(bend_start, exit.outwards, 0.0));
+                roads.push(street(&points, false, 1.0));
+            }
+        }
+
         // The town's own graph is enough for its lights, and far cheaper than the level's.
         let graph = RoadGraph::build(&roads, &[], &|_, _| 0.0);
-        for along_m in crossings {
-            self.signals.add(&graph, town.at(along_m, block_m));
+        for along_m in cross_streets_m {
+            self.signals.add(&graph, town.point(along_m, block_m));
         }
         self.add_roads(roads);
     }
 
-    /// Wandering drivers leave it alone, since it may run into other roads at any angle.
+    /// Adds a road that runs straight through `origin`, and joins the network at both ends.
     fn build_side_road(&mut self, origin: DVec2, heading: DVec2) {
-        const BEHIND_M: f64 = 40.0;
-        const AHEAD_M: f64 = 120.0;
-        const AIM_M: f64 = 60.0;
-        let mut places = self.way_into_network(origin - heading * BEHIND_M, -heading, AIM_M);
-        places.reverse();
-        places.extend(self.way_into_network(origin + heading * AHEAD_M, heading, AIM_M));
-        self.add_roads([street(&places, false, MAIN_ROAD_DRIVABILITY / 2.0)]);
+        const STRAIGHT_BEHIND_M: f64 = 40.0;
+        const STRAIGHT_AHEAD_M: f64 = 120.0;
+        const LOOK_AHEAD_M: f64 = 60.0;
+        let start = origin - heading * STRAIGHT_BEHIND_M;
+        let end = origin + heading * STRAIGHT_AHEAD_M;
+        let mut points = self.path_into_network(start, -heading, LOOK_AHEAD_M);
+        points.reverse();
+        points.extend(self.path_into_network(end, heading, LOOK_AHEAD_M));
+        // The road may run into others at any angle, so a low drivability keeps wandering drivers
+        // off it.
+        self.add_roads([street(&points, false, MAIN_ROAD_DRIVABILITY / 2.0)]);
     }
 
-    fn nearest_main_road(&self, place: DVec2) -> Option<DVec2> {
-        let is_main = |id: &SectionId| self.map.road_of(*id).drivability >= MAIN_ROAD_DRIVABILITY;
-        let found = self
-            .map
-            .by_distance(place)
-            .find(is_main)
-            .or_else(|| self.map.by_distance(place).next());
-        found.map(|id| self.map.section(id).middle)
+    /// The middle of the nearest section of a main road, or failing that, of any drivable road.
+    fn nearest_main_road_point(&self, point: DVec2) -> Option<DVec2> {
+        let map = &self.road_map;
+        let is_main = |id: &SectionId| map.road_of(*id).drivability >= MAIN_ROAD_DRIVABILITY;
+        let nearest_main = map.by_distance(point).find(is_main);
+        let nearest = nearest_main.or_else(|| map.by_distance(point).next())?;
+        Some(map.section(nearest).middle)
     }
 
-    /// A bend and then a straight, to the road that is nearest to a point `aim_m` ahead.
-    fn way_into_network(&self, start: DVec2, mut heading: DVec2, aim_m: f64) -> Vec<DVec2> {
+    /// The points of a bend and a straight, from `start` to the road that is nearest to the point
+    /// `look_ahead_m` along `heading`.
+    fn path_into_network(&self, start: DVec2, mut heading: DVec2, look_ahead_m: f64) -> Vec<DVec2> {
         const STEP_M: f64 = 3.0;
-        let mut places = vec![start];
-        let Some(goal) = self.nearest_main_road(start + heading * aim_m) else {
-            return places;
+        /// Enough points for a full circle.
+        const MAX_BEND_POINTS: usize = 50;
+        let mut points = vec![start];
+        let Some(goal) = self.nearest_main_road_point(start + heading * look_ahead_m) else {
+            return points;
         };
+
+        // Turn towards the goal, unless it lies inside that bend and can be reached only the long
+        // way round.
         let mut side = heading.perp_dot(goal - start).signum();
-        // A goal inside the bend is reached only the long way round.
-        if (start + heading.perp() * side * SIDE_ROAD_RADIUS_M).distance(goal)
-            < 1.1 * SIDE_ROAD_RADIUS_M
-        {
+        let bend_centre = start + heading.perp() * side * SIDE_ROAD_RADIUS_M;
+        if bend_centre.distance(goal) < 1.1 * SIDE_ROAD_RADIUS_M {
             side = -side;
         }
-        let (turn, mut place) = (direction(side * STEP_M / SIDE_ROAD_RADIUS_M), start);
-        while (goal - place).normalize_or(heading).dot(heading) < turn.x && places.len() < 50 {
+
+        // The bend ends once the goal lies less than one step's turn away from the heading.
+        let turn = direction(side * STEP_M / SIDE_ROAD_RADIUS_M);
+        let mut point = start;
+        while (goal - point).normalize_or(heading).dot(heading) < turn.x
+            && points.len() < MAX_BEND_POINTS
+        {
             heading = turn.rotate(heading);
-            place += heading * STEP_M;
-            places.push(place);
+            point += heading * STEP_M;
+            points.push(point);
         }
-        places.push(goal);
-        places
+        points.push(goal);
+        points
     }
 
-    /// Puts lights at the junction nearest to `place`. False if there is none.
-    pub fn add_signals(&mut self, place: DVec2) -> bool {
+    /// Puts traffic lights at the junction nearest to `point`. Returns false if there is none.
+    pub fn add_signals(&mut self, point: DVec2) -> bool {
+        // The graph borrows the whole scene, so the signals are moved out of it meanwhile.
         let mut signals = std::mem::take(&mut self.signals);
-        let has_junction = signals.add(self.graph(), place);
+        let has_junction = signals.add(self.graph(), point);
         self.signals = signals;
         has_junction
     }
 
-    /// Houses, trees and lamp posts, on either side in turn.
-    pub fn line_road(&mut self, road: usize) {
-        const EVERY_SECTIONS: usize = 8;
+    /// Adds houses, lamp posts and trees along a road, on alternate sides.
+    pub fn line_road(&mut self, road_index: usize) {
+        const SECTIONS_PER_OBJECT: usize = 8;
+        /// The name, the distance from the road's edge and the size of each kind of object.
         const KINDS: [(&str, f64, DVec3); 3] = [
             ("building", 14.0, DVec3::new(10.0, 14.0, 8.0)),
             ("pole", 3.0, DVec3::new(0.3, 0.3, 6.0)),
             ("tree", 7.0, DVec3::new(3.0, 3.0, 7.0)),
         ];
-        let road = self.map.roads()[road].clone();
-        for (count, index) in (0..road.sections.len()).step_by(EVERY_SECTIONS).enumerate() {
-            let ((kind, from_edge_m, size_m), section) =
-                (KINDS[count % KINDS.len()], road.sections[index]);
-            let side = road.tangent(index).perp() * if count % 2 == 0 { 1.0 } else { -1.0 };
-            let place = section.middle + side * (section.width_m / 2.0 + from_edge_m);
-            let pose = Pose::facing(place.extend(0.0), road.tangent(index));
+        let road = self.road_map.roads()[road_index].clone();
+        for (count, index) in (0..road.sections.len())
+            .step_by(SECTIONS_PER_OBJECT)
+            .enumerate()
+        {
+            let (kind, from_edge_m, size_m) = KINDS[count % KINDS.len()];
+            let section = road.sections[index];
+            let side = if count % 2 == 0 { 1.0 } else { -1.0 };
+            let outwards = road.tangent(index).perp() * side;
+            let position = section.middle + outwards * (section.width_m / 2.0 + from_edge_m);
+            let pose = Pose::facing(position.extend(0.0), road.tangent(index));
             self.add_object(Object {
                 scale: size_m,
                 shape: Some(Shape::Standing(size_m)),
@@ -209,56 +209,109 @@ impl Land {
         }
     }
 
-    /// Takes away the roadside objects that have come to stand on a road.
+    /// Removes the roadside objects that have come to stand on a road.
     pub fn clear_roads(&mut self) {
-        let Self { objects, map, .. } = self;
-        objects.retain(|_, object| {
-            let reach_m = object.scale.truncate().length() / 2.0;
-            !object.is_roadside
-                || map
-                    .under(object.pose.position.truncate(), reach_m)
-                    .next()
-                    .is_none()
+        self.objects.retain(|_, object| {
+            let position = object.pose.position.truncate();
+            let radius_m = object.scale.truncate().length() / 2.0;
+            !object.is_roadside || self.road_map.under(position, radius_m).next().is_none()
         });
     }
 }
 
-/// `origin` is the middle of one long side.
+/// The layout of an invented town: square blocks, three long and two deep, inside a ring road.
 struct Town {
+    /// The middle of one long side.
     origin: DVec2,
+    /// The direction of the long sides.
     along: DVec2,
+    /// The direction from `origin` into the town.
     inwards: DVec2,
+    /// The side length of a block.
     block_m: f64,
 }
 
+/// A point of a town's ring road at which a link to other roads may begin.
+struct TownExit {
+    position: DVec2,
+    /// The direction that leads straight out of the town.
+    outwards: DVec2,
+}
+
 impl Town {
-    fn at(&self, along_m: f64, inwards_m: f64) -> DVec2 {
+    /// Converts the town's own coordinates to the world's.
+    fn point(&self, along_m: f64, inwards_m: f64) -> DVec2 {
         self.origin + self.along * along_m + self.inwards * inwards_m
     }
 
-    fn needs(&self, place: DVec2) -> bool {
+    fn centre(&self) -> DVec2 {
+        self.point(0.0, self.block_m)
+    }
+
+    /// Whether `point` lies in the town, or in the margin that must stay free around it.
+    fn occupies(&self, point: DVec2) -> bool {
         const MARGIN_M: f64 = 60.0;
-        let offset = place - self.at(0.0, self.block_m);
+        let offset = point - self.centre();
         offset.dot(self.along).abs() < 1.5 * self.block_m + MARGIN_M
             && offset.dot(self.inwards).abs() < self.block_m + MARGIN_M
     }
+
+    /// The points of the ring road: a quarter circle at each corner of the town.
+    fn ring_road(&self) -> Vec<DVec2> {
+        const STEPS_PER_CORNER: u32 = 16;
+        // Each corner is at the end -1 or 1 of the near (0) or the far (1) long side.
+        let corners = [(1.0, 0.0), (1.0, 1.0), (-1.0, 1.0), (-1.0, 0.0)];
+        let mut points = Vec::new();
+        for ((end, side), first_quarter) in corners.into_iter().zip(-1..) {
+            let centre = DVec2::new(
+                end * (1.5 * self.block_m - CORNER_RADIUS_M),
+                CORNER_RADIUS_M + side * 2.0 * (self.block_m - CORNER_RADIUS_M),
+            );
+            for step in 0..=STEPS_PER_CORNER {
+                let quarters =
+                    f64::from(first_quarter) + f64::from(step) / f64::from(STEPS_PER_CORNER);
+                let local = centre + direction(quarters * FRAC_PI_2) * CORNER_RADIUS_M;
+                points.push(self.point(local.x, local.y));
+            }
+        }
+        points
+    }
+
+    /// The exit that leads most directly to `target`.
+    fn exit_towards(&self, target: DVec2) -> TownExit {
+        // The coordinates are in blocks. Exits lie halfway along a block, to keep clear of the
+        // town's own junctions and bends.
+        let exit_at = |x: f64, y: f64, outwards| TownExit {
+            position: self.point(x * self.block_m, y * self.block_m),
+            outwards,
+        };
+        let on_long_sides = [(-1.0, 0.0), (1.0, 0.0), (-1.0, 2.0), (1.0, 2.0)]
+            .map(|(x, y)| exit_at(x, y, self.inwards * (y - 1.0)));
+        let on_short_sides = [(-1.5, 0.5), (-1.5, 1.5), (1.5, 0.5), (1.5, 1.5)]
+            .map(|(x, y)| exit_at(x, y, self.along * f64::signum(x)));
+        let distance_m =
+            |exit: &TownExit| (exit.position + exit.outwards * CORNER_RADIUS_M).distance(target);
+        on_long_sides
+            .into_iter()
+            .chain(on_short_sides)
+            .min_by(|a, b| distance_m(a).total_cmp(&distance_m(b)))
+            .expect("a town has exits")
+    }
 }
 
-fn street(places: &[DVec2], is_looped: bool, drivability: f64) -> Road {
-    let speed_limit_mps = Some(SPEED_LIMIT_MPS);
+/// An invented road that runs straight from each of `points` to the next.
+fn street(points: &[DVec2], is_looped: bool, drivability: f64) -> Road {
     let mut road = Road {
         source: Source::StandIn,
-        speed_limit_mps,
+        speed_limit_mps: Some(SPEED_LIMIT_MPS),
         is_looped,
         drivability,
         ..Road::default()
     };
-    road.shape(
-        places
-            .iter()
-            .map(|place| Section::level(place.extend(0.0), WIDTH_M))
-            .collect(),
-        Spline::Straight,
-    );
+    let sections = points
+        .iter()
+        .map(|point| Section::level(point.extend(0.0), STREET_WIDTH_M))
+        .collect();
+    road.shape(sections, Spline::Straight);
     road
 }

@@ -1,19 +1,20 @@
-//! The game's annotation classes, and the colours of single objects.
+//! The game's annotation classes, and the colours of instances.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+/// Declares [`Class`] from rows of a variant, its name in the game and its colour.
 macro_rules! classes {
     ($($class:ident $name:literal $colour:expr;)+) => {
-        /// What a surface is, for an annotation image.
+        /// The kind of a surface, which sets its colour in an annotation image.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
-        #[allow(missing_docs, reason = "they are the game's")]
+        #[allow(missing_docs, reason = "the names are the game's")]
         pub enum Class {
             $(#[serde(rename = $name)] $class,)+
         }
 
         impl Class {
-            /// Each with its name and its colour in the game.
+            /// Every class with its name and its colour in the game, in the order of the variants.
             pub const ALL: &[(Self, &str, [u8; 3])] = &[$((Self::$class, $name, $colour),)+];
         }
     };
@@ -52,30 +53,31 @@ classes! {
 }
 
 impl Class {
-    /// The class of that name, in any case.
+    /// The class that has this name in the game, ignoring case.
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL
             .iter()
-            .find(|(_, own, _)| own.eq_ignore_ascii_case(name))
+            .find(|(_, class_name, _)| class_name.eq_ignore_ascii_case(name))
             .map(|(class, ..)| *class)
     }
 
-    /// Its colour.
+    /// The class's colour in an annotation image.
     pub fn colour(self) -> [u8; 3] {
-        Self::ALL[self as usize].2
+        let (_, _, colour) = Self::ALL[self as usize];
+        colour
     }
 }
 
-/// An odd factor gives each of 16 million ids a colour of its own. Clients skip black, and the sky
-/// keeps its class's.
+/// The colour of the vehicle or object with this id in an instance image.
 pub(super) fn instance_colour(id: u32) -> [u8; 3] {
-    let colour = |id: u32| {
-        *id.wrapping_mul(0x009e_3779)
-            .to_le_bytes()
-            .first_chunk()
-            .expect("3 of 4 bytes")
+    // Multiplying by an odd number gives each of 16 million ids a colour of its own.
+    let scramble = |id: u32| {
+        let [red, green, blue, _] = id.wrapping_mul(0x009e_3779).to_le_bytes();
+        [red, green, blue]
     };
-    let is_taken =
-        colour(id) == [0; 3] || Class::ALL.iter().any(|(.., taken)| *taken == colour(id));
-    colour(if is_taken { !id } else { id })
+    let colour = scramble(id);
+    // Clients skip black (`beamngpy/sensors/camera/utils.py`), and whatever is not an instance,
+    // such as the sky, keeps the colour of its class.
+    let is_reserved = colour == [0; 3] || Class::ALL.iter().any(|(.., used)| *used == colour);
+    if is_reserved { scramble(!id) } else { colour }
 }

@@ -5,36 +5,38 @@ use std::f64::consts::TAU;
 use fearless_simd::prelude::*;
 use glam::{DVec3, Vec3};
 
-use super::lanes::{Floats, Triple};
+use super::simd::{Floats, Vec3x16};
 use crate::math::{blend, direction, smoothstep};
 
-/// The default is a clear sky.
+/// The cloud and the fog. The default is a clear sky.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Weather {
-    /// From 0 to 1, which hides the sun.
+    /// The cloud cover, from 0 to 1. Full cover hides the sun.
     pub cloud: f64,
-    /// What lies `1 / fog_per_m` away has half its contrast in a colour image.
+    /// The density of the fog. In a colour image, a surface that lies `1 / fog_per_m` away has half
+    /// its contrast.
     pub fog_per_m: f64,
 }
 
-/// Where the sun stands, and how it moves.
+/// The position and the motion of the sun, and the weather.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct TimeOfDay {
-    /// From 0 to 1. As in the game, 0 is noon and 0.5 is midnight.
+    /// The time as a fraction of a day. As in the game, 0 is noon and 0.5 is midnight
+    /// (`beamngpy/api/beamng/environment.py`).
     pub time: f64,
-    /// Whether it advances.
+    /// Whether the time of day advances.
     pub is_playing: bool,
-    /// How fast it does by day.
+    /// The factor on the rate at which the time advances by day.
     pub day_scale: f64,
-    /// The same by night.
+    /// The factor on the rate at which the time advances by night.
     pub night_scale: f64,
-    /// Of a whole day, at a scale of 1.
+    /// The length of a whole day and night, at a scale of 1.
     pub day_length_s: f64,
-    /// Unless zero, the sun's bearing, clockwise from +Y.
+    /// A fixed bearing for the sun, clockwise from +Y. Zero lets the bearing follow the time.
     pub azimuth_override_rad: f64,
-    /// As it is now.
+    /// The current weather.
     pub weather: Weather,
-    /// What it turns into, and the seconds that are left until then.
+    /// The weather that the current one is turning into, and the seconds that remain until then.
     pub forecast: (Weather, f64),
 }
 
@@ -48,22 +50,29 @@ impl Default for TimeOfDay {
             day_length_s: 1800.0,
             azimuth_override_rad: 0.0,
             weather: Weather::default(),
-            forecast: Default::default(),
+            forecast: (Weather::default(), 0.0),
         }
     }
 }
 
 impl TimeOfDay {
+    /// Moves the weather, and the sun if it is playing, on by `dt_s`.
     pub(crate) fn advance(&mut self, dt_s: f64) {
-        let ((coming, left_s), now) = (self.forecast, self.weather);
-        let share = if left_s > dt_s { dt_s / left_s } else { 1.0 };
-        self.weather = Weather {
-            cloud: blend(now.cloud, coming.cloud, share),
-            fog_per_m: blend(now.fog_per_m, coming.fog_per_m, share),
+        let (target, remaining_s) = self.forecast;
+        let fraction = if remaining_s > dt_s {
+            dt_s / remaining_s
+        } else {
+            1.0
         };
-        self.forecast.1 = (left_s - dt_s).max(0.0);
+        self.weather = Weather {
+            cloud: blend(self.weather.cloud, target.cloud, fraction),
+            fog_per_m: blend(self.weather.fog_per_m, target.fog_per_m, fraction),
+        };
+        self.forecast = (target, (remaining_s - dt_s).max(0.0));
+
         if self.is_playing {
-            let scale = if (0.25..0.75).contains(&self.time) {
+            let is_night = (0.25..0.75).contains(&self.time);
+            let scale = if is_night {
                 self.night_scale
             } else {
                 self.day_scale
@@ -72,75 +81,88 @@ impl TimeOfDay {
         }
     }
 
-    /// The sun rises in the east at 6 o'clock, and stands 53° high in the south at noon.
-    pub(crate) fn light(&self) -> Daylight {
-        let hour = direction(self.time * TAU);
-        let mut sun = DVec3::new(-hour.y, -0.6 * hour.x, 0.8 * hour.x);
+    /// The light at this time and in this weather.
+    pub(crate) fn daylight(&self) -> Daylight {
+        // The sun rises in the east at 6 o'clock, and stands 53° high in the south at noon.
+        let hour_angle = direction(self.time * TAU);
+        let mut sun = DVec3::new(-hour_angle.y, -0.6 * hour_angle.x, 0.8 * hour_angle.x);
         if self.azimuth_override_rad != 0.0 {
             let bearing = direction(self.azimuth_override_rad) * sun.truncate().length();
             sun = DVec3::new(bearing.y, bearing.x, sun.z);
         }
-        let [day, height] =
-            [(sun.z + 0.15) / 0.4, sun.z / 0.4].map(|share| smoothstep(share) as f32);
+
+        // Each weight rises from 0 to 1 with the sun. The sky brightens from before sunrise, the
+        // sun itself shines soon after, and the light stays orange while the sun is low.
+        let day_weight = smoothstep((sun.z + 0.15) / 0.4) as f32;
+        let sunshine_weight = smoothstep(sun.z / 0.1) as f32;
+        let high_sun_weight = smoothstep(sun.z / 0.4) as f32;
         let dusk = Vec3::new(1.0, 0.6, 0.35);
-        let clear = Daylight {
-            fog_per_m: self.weather.fog_per_m as f32,
-            sun: sun.as_vec3(),
-            direct: dusk.lerp(Vec3::new(1.0, 0.98, 0.92), height)
-                * 0.5
-                * smoothstep(sun.z / 0.1) as f32,
-            ambient: Vec3::new(0.1, 0.11, 0.17).lerp(Vec3::new(0.6, 0.62, 0.66), day),
-            zenith: Vec3::new(0.01, 0.02, 0.06).lerp(Vec3::new(0.27, 0.5, 0.87), day),
-            horizon: Vec3::new(0.04, 0.05, 0.1)
-                .lerp(dusk.lerp(Vec3::new(0.74, 0.84, 0.95), height), day),
-        };
-        let (cloud, grey) = (self.weather.cloud as f32, 1.15 * clear.ambient);
-        let [zenith, horizon] = [clear.zenith, clear.horizon].map(|sky| sky.lerp(grey, cloud));
+        let direct = dusk.lerp(Vec3::new(1.0, 0.98, 0.92), high_sun_weight) * 0.5 * sunshine_weight;
+        let ambient = Vec3::new(0.1, 0.11, 0.17).lerp(Vec3::new(0.6, 0.62, 0.66), day_weight);
+        let zenith = Vec3::new(0.01, 0.02, 0.06).lerp(Vec3::new(0.27, 0.5, 0.87), day_weight);
+        let day_horizon = dusk.lerp(Vec3::new(0.74, 0.84, 0.95), high_sun_weight);
+        let horizon = Vec3::new(0.04, 0.05, 0.1).lerp(day_horizon, day_weight);
+
+        // Clouds dim the sun, and turn the sky grey.
+        let cloud_cover = self.weather.cloud as f32;
+        let grey = 1.15 * ambient;
         Daylight {
-            direct: clear.direct * (1.0 - cloud),
-            zenith,
-            horizon,
-            ..clear
+            sun_direction: sun.as_vec3(),
+            direct: direct * (1.0 - cloud_cover),
+            ambient,
+            zenith: zenith.lerp(grey, cloud_cover),
+            horizon: horizon.lerp(grey, cloud_cover),
+            fog_per_m: self.weather.fog_per_m as f32,
         }
     }
 }
 
-/// Colours run from 0 to 1.
+/// The lighting of one image. Colours run from 0 to 1.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Daylight {
-    sun: Vec3,
+    /// The unit vector towards the sun.
+    sun_direction: Vec3,
+    /// The light that comes straight from the sun.
     direct: Vec3,
+    /// The light that comes from the whole sky.
     ambient: Vec3,
+    /// The colour of the sky overhead.
     zenith: Vec3,
+    /// The colour of the sky at the horizon, which is also that of fog.
     horizon: Vec3,
     fog_per_m: f32,
 }
 
 impl Daylight {
-    /// What falls on a surface. Less of the sky lights one that is turned away from it.
-    pub fn on(&self, normal: Vec3) -> Vec3 {
-        self.ambient * (0.9 + 0.1 * normal.z) + self.direct * normal.dot(self.sun).max(0.0)
+    /// The light that falls on a surface with this unit normal.
+    pub fn irradiance(&self, normal: Vec3) -> Vec3 {
+        // A surface that is turned away from the sky gets a little less of the ambient light.
+        self.ambient * (0.9 + 0.1 * normal.z)
+            + self.direct * normal.dot(self.sun_direction).max(0.0)
     }
 
-    /// Colours as they show from that far.
+    /// Fades `colours` into the fog, as they are seen from `distances_m`.
     #[inline(always)]
-    pub(super) fn through_fog<S: Simd>(
+    pub(super) fn apply_fog<S: Simd>(
         &self,
-        colours: Triple<S>,
+        colours: Vec3x16<S>,
         distances_m: Floats<S>,
-    ) -> Triple<S> {
+    ) -> Vec3x16<S> {
         if self.fog_per_m == 0.0 {
             return colours;
         }
         let thickness = distances_m * self.fog_per_m;
-        (colours + -self.horizon) * (1.0 / (1.0 + thickness * thickness)) + self.horizon
+        let contrast = 1.0 / (1.0 + thickness * thickness);
+        (colours + -self.horizon) * contrast + self.horizon
     }
 
-    /// The sky in directions of any length.
+    /// The colours of the sky in `directions`, which may have any length.
     #[inline(always)]
-    pub(super) fn sky<S: Simd>(&self, Triple(x, y, z): Triple<S>) -> Triple<S> {
+    pub(super) fn sky_colours<S: Simd>(&self, directions: Vec3x16<S>) -> Vec3x16<S> {
+        let Vec3x16 { x, y, z } = directions;
         let up = z.max(0.0);
-        let height = 1.3 * up / (up + 0.3 * (x * x + y * y + z * z).sqrt());
-        Triple::splat(x.simd, self.zenith - self.horizon) * height + self.horizon
+        // The weight rises quickly from 0 at the horizon, and reaches 1 overhead.
+        let zenith_weight = 1.3 * up / (up + 0.3 * (x * x + y * y + z * z).sqrt());
+        Vec3x16::splat(x.simd, self.zenith - self.horizon) * zenith_weight + self.horizon
     }
 }

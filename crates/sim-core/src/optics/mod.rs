@@ -1,15 +1,35 @@
-//! The world as cameras, lidars and radars see it: triangles with paint on them, and a rasteriser.
+//! A software renderer that shows the world to cameras, lidars, radars and ultrasonic sensors.
+//!
+//! One reading passes through these stages:
+//!
+//! 1. A [`WorldSnapshot`] captures what is visible. Taking it is cheap, and the later stages can
+//!    run on any thread.
+//! 2. A `View` collects the faces around the sensor. `bodywork`, `objects` and `terrain` supply the
+//!    triangles of the vehicles, the objects and the ground, mostly through the builder in `mesh`.
+//!    Roads that lie on the ground, their markings and the shadows of vehicles are not triangles
+//!    but `decals`, which are looked up by position.
+//! 3. A `RayGrid` describes the sensor's rays, either as a pinhole camera or as a sweep around the
+//!    sensor's up axis.
+//! 4. The `Rasteriser` finds the nearest face on each ray. It works in bands of rows, which are
+//!    independent and can run in parallel.
+//! 5. For a camera, the `Shader` turns each band into pixels of colour, [`Class`], instance and
+//!    depth, in the light that the [`TimeOfDay`] gives, and writes them to the caller's
+//!    [`Canvas`]es. The other sensors read the hits directly.
+//!
+//! The last two stages work on sixteen rays at a time, with the types in `simd`. The result is the
+//! same on every processor and for any number of threads.
 
 pub(crate) mod bodywork;
 mod class;
 mod daylight;
-mod fan;
-pub(crate) mod form;
-mod lanes;
+mod decals;
+mod ground_texture;
+pub(crate) mod mesh;
 mod objects;
-mod paint;
 mod raster;
+mod ray_grid;
 mod shader;
+mod simd;
 mod snapshot;
 mod terrain;
 mod view;
@@ -20,10 +40,10 @@ mod tests;
 pub use bodywork::part_colours;
 pub use class::Class;
 pub use daylight::{TimeOfDay, Weather};
-pub use fan::Eye;
-pub(crate) use fan::Fan;
-pub(crate) use raster::{BAND_ROWS, Band, Raster};
+pub(crate) use raster::{BAND_ROWS, Band, Rasteriser};
+pub use ray_grid::Eye;
+pub(crate) use ray_grid::RayGrid;
 pub(crate) use shader::Shader;
-pub use shader::{Canvas, LayOut};
+pub use shader::{Canvas, RowEncoder};
 pub use snapshot::Snapshot;
-pub(crate) use view::{Face, Surface, View};
+pub(crate) use view::{Face, FaceShading, Instance, View};

@@ -1,19 +1,27 @@
-//! What a level's objects and traffic lights look like.
+//! The meshes of a level's objects and traffic lights.
 
 use std::f64::consts::TAU;
 
 use glam::{DQuat, DVec3, Vec3};
 
 use super::Class;
-use super::form::{Finish, Form, circle, matt, rectangle};
+use super::mesh::{Material, TriangleMesh, circle, matt, rectangle};
 use crate::roads::Light;
 use crate::{Object, Shape};
 
-/// Enough that a circle is off by less than 0.3 % of its radius.
-const ROUND_SIDES: u32 = 48;
-const METAL: Finish = matt(0.5, 0.52, 0.55);
-const DARK: Finish = matt(0.12, 0.13, 0.15);
-/// Words in the name of a shape's file.
+/// The number of sides that stand for a circle. With this many, the error is under 0.3 % of the
+/// radius.
+const CIRCLE_SIDES: u32 = 48;
+const METAL: Material = matt(0.5, 0.52, 0.55);
+const DARK_PLASTIC: Material = matt(0.12, 0.13, 0.15);
+/// The materials of plain objects and of the walls of houses. An object's id picks one.
+const PLAIN_MATERIALS: [Material; 4] = [
+    matt(0.85, 0.76, 0.62),
+    matt(0.75, 0.5, 0.4),
+    matt(0.72, 0.75, 0.8),
+    matt(0.88, 0.86, 0.8),
+];
+/// Words in the name of a shape's file, and the classes that they imply. The first match wins.
 const CLASSES_BY_WORD: [(&str, Class); 9] = [
     ("building", Class::Buildings),
     ("house", Class::Buildings),
@@ -26,41 +34,41 @@ const CLASSES_BY_WORD: [(&str, Class); 9] = [
     ("sign", Class::TrafficSigns),
 ];
 
+/// The annotation class of an object: the one in its `annotation` field, or else a guess from the
+/// name of its shape's file.
 pub(super) fn class(object: &Object) -> Class {
-    let field = |wanted: &str| {
-        object
-            .fields
-            .iter()
-            .find(|(key, _)| key == wanted)
-            .map(|(_, value)| value)
-    };
-    let by_file = || {
-        let file = field("shapeName")?.rsplit('/').next()?.to_lowercase();
-        CLASSES_BY_WORD
-            .iter()
-            .find(|(word, _)| file.contains(word))
-            .map(|(_, class)| *class)
+    let field = |name: &str| {
+        let (_, value) = object.fields.iter().find(|(key, _)| key == name)?;
+        Some(value.as_str())
     };
     field("annotation")
-        .and_then(|name| Class::named(name))
-        .or_else(by_file)
+        .and_then(Class::named)
+        .or_else(|| field("shapeName").and_then(class_from_path))
         .unwrap_or(Class::Obstacles)
 }
 
-/// No part of it lies farther from its position.
-pub(super) fn reach_m(shape: Shape) -> f64 {
+fn class_from_path(path: &str) -> Option<Class> {
+    let file_name = path.rsplit('/').next()?.to_lowercase();
+    let (_, class) = CLASSES_BY_WORD
+        .iter()
+        .find(|(word, _)| file_name.contains(word))?;
+    Some(*class)
+}
+
+/// A distance from an object's position within which the whole of its shape lies.
+pub(super) fn bounding_radius_m(shape: Shape) -> f64 {
     match shape {
         Shape::Block {
-            foot_m,
-            top_m,
+            foot_m: bottom_size_m,
+            top_m: top_size_m,
             height_m,
-        } => foot_m.max(top_m).extend(height_m).length(),
+        } => bottom_size_m.max(top_size_m).extend(height_m).length(),
         Shape::Standing(size_m) => size_m.length(),
         Shape::Round {
-            foot_m,
-            top_m,
+            foot_m: bottom_radius_m,
+            top_m: top_radius_m,
             height_m,
-        } => foot_m.max(top_m) + height_m,
+        } => bottom_radius_m.max(top_radius_m) + height_m,
         Shape::Ring {
             radius_m,
             thickness_m,
@@ -68,148 +76,143 @@ pub(super) fn reach_m(shape: Shape) -> f64 {
     }
 }
 
-/// Only invented objects are adorned. One that a client made has exactly the shape that it asked
-/// for.
-pub(super) fn form(id: u32, shape: Shape, class: Class, is_invented: bool) -> Form {
-    const COLOURS: [Finish; 4] = [
-        matt(0.85, 0.76, 0.62),
-        matt(0.75, 0.5, 0.4),
-        matt(0.72, 0.75, 0.8),
-        matt(0.88, 0.86, 0.8),
-    ];
-    let (mut form, colour) = (Form::default(), COLOURS[id as usize % COLOURS.len()]);
+/// Builds the mesh of an object.
+///
+/// Only an invented object is drawn as a house, a tree or a lamp post. An object that a client made
+/// has exactly the shape that the client asked for.
+pub(super) fn mesh(id: u32, shape: Shape, class: Class, is_invented: bool) -> TriangleMesh {
+    let mut mesh = TriangleMesh::default();
+    let material = PLAIN_MATERIALS[id as usize % PLAIN_MATERIALS.len()];
     match shape {
         Shape::Standing(size_m) => {
-            let most = (size_m / 2.0).with_z(size_m.z);
+            let max = (size_m / 2.0).with_z(size_m.z);
             match class {
-                Class::Buildings if is_invented => house(&mut form, most, colour),
-                Class::Nature if is_invented => {
-                    let crown = [[0.3, 0.28], [1.0, 0.45], [0.8, 0.75], [0.0, 1.0]];
-                    form.turned(
-                        7,
-                        &crown.map(|[radius, z]| [radius * most.x, z * most.z]),
-                        matt(0.17, 0.42, 0.16),
-                    );
-                    form.turned(
-                        5,
-                        &[[0.14 * most.x, -1.0], [0.1 * most.x, 0.3 * most.z]],
-                        matt(0.36, 0.25, 0.16),
-                    );
-                }
-                Class::Pole if is_invented => {
-                    form.turned(6, &[[0.7 * most.x, -1.0], [0.4 * most.x, most.z]], METAL);
-                    form.cuboid(
-                        (-most).with_z(0.95 * most.z),
-                        most,
-                        Finish::Glowing(Vec3::new(1.0, 0.95, 0.75)),
-                    );
-                }
-                _ => form.cuboid((-most).with_z(0.0), most, colour),
+                Class::Buildings if is_invented => add_house(&mut mesh, max, material),
+                Class::Nature if is_invented => add_tree(&mut mesh, max),
+                Class::Pole if is_invented => add_lamp_post(&mut mesh, max),
+                _ => mesh.add_cuboid((-max).with_z(0.0), max, material),
             }
         }
         Shape::Block {
-            foot_m,
-            top_m,
+            foot_m: bottom_size_m,
+            top_m: top_size_m,
             height_m,
         } => {
-            let outline =
-                |size_m: glam::DVec2, z: f64| rectangle(-size_m / 2.0, size_m / 2.0, z / 2.0);
-            form.solid(
-                &outline(foot_m, -height_m),
-                &outline(top_m, height_m),
-                colour,
-                colour,
-            );
+            let bottom = rectangle(-bottom_size_m / 2.0, bottom_size_m / 2.0, -height_m / 2.0);
+            let top = rectangle(-top_size_m / 2.0, top_size_m / 2.0, height_m / 2.0);
+            mesh.add_prism(&bottom, &top, material);
         }
         Shape::Round {
-            foot_m,
-            top_m,
+            foot_m: bottom_radius_m,
+            top_m: top_radius_m,
             height_m,
         } => {
-            form.turned(
-                ROUND_SIDES,
-                &[[foot_m, -height_m / 2.0], [top_m, height_m / 2.0]],
-                colour,
-            );
+            let profile = [
+                [bottom_radius_m, -height_m / 2.0],
+                [top_radius_m, height_m / 2.0],
+            ];
+            mesh.add_revolved(CIRCLE_SIDES, &profile, material);
         }
         Shape::Ring {
             radius_m,
             thickness_m,
-        } => {
-            let section = |side: u32| -> Vec<_> {
-                let turn = DQuat::from_rotation_x(
-                    -TAU * f64::from(side % ROUND_SIDES) / f64::from(ROUND_SIDES),
-                );
-                let place = |at: DVec3| turn * DVec3::new(at.y, 0.0, radius_m + at.x);
-                circle(8, thickness_m / 2.0, 0.0)
-                    .into_iter()
-                    .map(place)
-                    .collect()
-            };
-            (0..ROUND_SIDES).for_each(|side| form.tube(&section(side), &section(side + 1), colour));
-        }
+        } => add_ring(&mut mesh, radius_m, thickness_m, material),
     }
-    form
+    mesh
 }
 
-/// Its walls reach into the ground, which may slope.
-fn house(form: &mut Form, most: DVec3, walls: Finish) {
-    let (plan, eaves_m) = (most.truncate(), 0.75 * most.z);
-    form.tube(
-        &rectangle(-plan, plan, -3.0),
-        &rectangle(-plan, plan, eaves_m),
-        walls,
+/// Adds a torus around X.
+fn add_ring(mesh: &mut TriangleMesh, radius_m: f64, thickness_m: f64, material: Material) {
+    let cross_section = |side: u32| -> Vec<_> {
+        // The remainder makes the last cross-section exactly the first, which closes the ring.
+        let angle_rad = -TAU * f64::from(side % CIRCLE_SIDES) / f64::from(CIRCLE_SIDES);
+        let rotation = DQuat::from_rotation_x(angle_rad);
+        circle(8, thickness_m / 2.0, 0.0)
+            .into_iter()
+            .map(|point| rotation * DVec3::new(point.y, 0.0, radius_m + point.x))
+            .collect()
+    };
+    for side in 0..CIRCLE_SIDES {
+        mesh.add_tube(&cross_section(side), &cross_section(side + 1), material);
+    }
+}
+
+/// Adds a tree that stands on the origin, in a box whose maximum corner is `max`.
+fn add_tree(mesh: &mut TriangleMesh, max: DVec3) {
+    let crown = [[0.3, 0.28], [1.0, 0.45], [0.8, 0.75], [0.0, 1.0]]
+        .map(|[radius, height]| [radius * max.x, height * max.z]);
+    mesh.add_revolved(7, &crown, matt(0.17, 0.42, 0.16));
+    let trunk = [[0.14 * max.x, -1.0], [0.1 * max.x, 0.3 * max.z]];
+    mesh.add_revolved(5, &trunk, matt(0.36, 0.25, 0.16));
+}
+
+/// Adds a lamp post that stands on the origin, in a box whose maximum corner is `max`.
+fn add_lamp_post(mesh: &mut TriangleMesh, max: DVec3) {
+    mesh.add_revolved(6, &[[0.7 * max.x, -1.0], [0.4 * max.x, max.z]], METAL);
+    let lamp = Material::Emissive(Vec3::new(1.0, 0.95, 0.75));
+    mesh.add_cuboid((-max).with_z(0.95 * max.z), max, lamp);
+}
+
+/// Adds a house that stands on the origin, in a box whose maximum corner is `max`.
+fn add_house(mesh: &mut TriangleMesh, max: DVec3, wall_material: Material) {
+    let half_size_m = max.truncate();
+    let eaves_m = 0.75 * max.z;
+    let eaves = rectangle(-half_size_m, half_size_m, eaves_m);
+    // The walls reach into the ground, which may slope.
+    mesh.add_tube(
+        &rectangle(-half_size_m, half_size_m, -3.0),
+        &eaves,
+        wall_material,
     );
-    let ridge = plan.with_x(0.0) * 0.6;
-    form.tube(
-        &rectangle(-plan, plan, eaves_m),
-        &rectangle(-ridge, ridge, most.z),
+    let ridge_end = half_size_m.with_x(0.0) * 0.6;
+    mesh.add_tube(
+        &eaves,
+        &rectangle(-ridge_end, ridge_end, max.z),
         matt(0.5, 0.22, 0.16),
     );
-    let corners = rectangle(-plan - 0.02, plan + 0.02, 0.0);
-    for (from, to) in (0..4).map(|wall| (corners[wall], corners[(wall + 1) % 4])) {
-        for (along, up) in [0.12, 0.42, 0.72]
-            .into_iter()
-            .flat_map(|along| [(along, 0.18), (along, 0.62)])
-        {
-            let pane = [(0.0, 0.0), (0.16, 0.0), (0.16, 0.24), (0.0, 0.24)];
-            let pane = pane.map(|(x, z)| from.lerp(to, along + x).with_z((up + z) * eaves_m));
-            form.polygon(&pane, matt(0.2, 0.27, 0.35));
+
+    // Each wall has two rows of three windows, just outside it. Their positions and sizes are
+    // fractions of the wall's.
+    let corners = rectangle(-half_size_m - 0.02, half_size_m + 0.02, 0.0);
+    for wall in 0..4 {
+        let from = corners[wall];
+        let to = corners[(wall + 1) % 4];
+        for left in [0.12, 0.42, 0.72] {
+            for bottom in [0.18, 0.62] {
+                let window = [(0.0, 0.0), (0.16, 0.0), (0.16, 0.24), (0.0, 0.24)]
+                    .map(|(x, z)| from.lerp(to, left + x).with_z((bottom + z) * eaves_m));
+                mesh.add_polygon(&window, matt(0.2, 0.27, 0.35));
+            }
         }
     }
 }
 
-/// It stands on its origin, and shows its lamps towards +Y.
-pub(super) fn traffic_light(shown: Light) -> Form {
-    let mut form = Form::default();
-    form.turned(6, &[[0.07, -1.0], [0.07, 2.6]], METAL);
-    form.cuboid(
+/// Builds the mesh of a traffic light that stands on the origin and shows `lit` towards +Y.
+pub(super) fn traffic_light_mesh(lit: Light) -> TriangleMesh {
+    /// The colour and the height of each lamp, in the order of [`LightColour::CYCLE`].
+    const LAMPS: [(Vec3, f64); 3] = [
+        (Vec3::new(0.1, 1.0, 0.3), 2.85),
+        (Vec3::new(1.0, 0.8, 0.0), 3.25),
+        (Vec3::new(1.0, 0.05, 0.05), 3.65),
+    ];
+    let mut mesh = TriangleMesh::default();
+    mesh.add_revolved(6, &[[0.07, -1.0], [0.07, 2.6]], METAL);
+    mesh.add_cuboid(
         DVec3::new(-0.25, -0.15, 2.6),
         DVec3::new(0.25, 0.15, 3.9),
-        DARK,
+        DARK_PLASTIC,
     );
-    let colours = [
-        Vec3::new(0.1, 1.0, 0.3),
-        Vec3::new(1.0, 0.8, 0.0),
-        Vec3::new(1.0, 0.05, 0.05),
-    ];
-    for ((light, colour), height_m) in Light::CYCLE
-        .into_iter()
-        .zip(colours)
-        .zip([2.85, 3.25, 3.65])
-    {
+    for (light, (colour, height_m)) in Light::CYCLE.into_iter().zip(LAMPS) {
         let lens: Vec<_> = circle(10, 0.17, 0.0)
             .iter()
-            .map(|at| DVec3::new(-at.x, 0.16, height_m + at.y))
+            .map(|point| DVec3::new(-point.x, 0.16, height_m + point.y))
             .collect();
-        form.polygon(
-            &lens,
-            if light == shown {
-                Finish::Glowing(colour)
-            } else {
-                Finish::Matt(colour * 0.2)
-            },
-        );
+        let material = if light == lit {
+            Material::Emissive(colour)
+        } else {
+            Material::Matt(colour * 0.2)
+        };
+        mesh.add_polygon(&lens, material);
     }
-    form
+    mesh
 }

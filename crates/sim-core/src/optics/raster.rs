@@ -1,8 +1,11 @@
-//! Finds the nearest face on every ray of a fan, in tiles of sixteen rays at a time.
+//! Finds the nearest face on every ray of a [`RayGrid`].
 //!
-//! A ray meets a triangle if it lies inside the three planes through the eye and its edges. That
-//! needs no clipping, suits pinholes and sweeps alike, and leaves no gap: two triangles compute a
-//! shared edge with opposite signs.
+//! A ray hits a triangle if it lies inside the three planes through the sensor and the triangle's
+//! edges. This test needs no clipping, suits pinholes and sweeps alike, and leaves no gaps, because
+//! two triangles compute a shared edge with opposite signs.
+//!
+//! The grid's rows are grouped into *bands*, which are rasterised separately. Its columns are
+//! grouped into *tiles* of sixteen, which are tested at once.
 
 use std::ops::Range;
 
@@ -10,170 +13,194 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use glam::{DVec3, Vec2, Vec3};
 
-use super::lanes::{self, Floats, Integers, LANES};
-use super::{Eye, Face, Fan};
+use super::ray_grid::GridBounds;
+use super::simd::{Floats, Integers, LANES, fill_lanes};
+use super::{Eye, Face, RayGrid};
 
-/// The rows that one thread takes at a time.
+/// The number of rows in a band, which is the work that one thread takes at a time.
 pub(crate) const BAND_ROWS: usize = 16;
-/// Nothing can be seen from nearer, whatever a sensor asks for.
-const NEAREST: f64 = 1e-3;
+/// Nothing is seen at a smaller depth than this, whatever a sensor asks for.
+const MIN_DEPTH: f64 = 1e-3;
+/// The face index of a ray that hits nothing.
 const NO_FACE: i32 = -1;
 
-/// A face as the rays meet it. Each vector is multiplied with a ray.
-struct Triangle {
-    /// None is negative for a ray that meets it.
-    edges: [Vec3; 3],
-    /// It gives one over the depth.
-    nearness: Vec3,
-    /// Its face's index.
-    face: i32,
+/// A face in the form in which rays are tested against it, in the sensor's axes.
+struct PreparedFace {
+    /// The normals of the planes through the sensor and each edge. A ray hits the face if none of
+    /// its dot products with them is negative.
+    edge_normals: [Vec3; 3],
+    /// The vector whose dot product with a ray is one over the depth of the hit.
+    inverse_depth: Vec3,
+    /// The index of the face in its view.
+    face_index: i32,
+    /// The rows whose rays may hit the face.
     rows: Range<usize>,
-    /// The columns, counted in tiles.
+    /// The one or two runs of tiles whose rays may hit the face.
     tiles: [Range<usize>; 2],
 }
 
-/// The columns of one tile.
+/// The X and Y of the rays in sixteen neighbouring columns.
 struct Tile {
     x: [f32; LANES],
     y: [f32; LANES],
-    least: Vec2,
-    most: Vec2,
+    /// The minimum X and Y of the columns.
+    min: Vec2,
+    /// The maximum X and Y of the columns.
+    max: Vec2,
 }
 
-pub(crate) struct Raster<'a> {
-    fan: &'a Fan,
+/// The faces of a view, prepared for one grid of rays and sorted into bands.
+pub(crate) struct Rasteriser<'a> {
+    rays: &'a RayGrid,
     tiles: Vec<Tile>,
-    triangles: Vec<Triangle>,
-    /// For each band, the triangles that may show in it.
-    bins: Vec<Vec<u32>>,
-    /// One over the greatest depth, and over the least.
-    nearness: [f32; 2],
+    faces: Vec<PreparedFace>,
+    /// The indexes in `faces` of the faces that may show in each band.
+    faces_by_band: Vec<Vec<u32>>,
+    /// The inverse of the depth of the far limit.
+    far_inverse_depth: f32,
+    /// The inverse of the depth of the near limit.
+    near_inverse_depth: f32,
 }
 
-/// The hits in one row of a tile.
+/// The nearest hits of the rays in one row of a tile.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub(crate) struct Hits {
-    /// One over the depth.
-    pub nearness: [f32; LANES],
-    /// Each an index, or negative for none.
+pub(crate) struct TileHits {
+    /// The inverse of the depth of each hit, so a larger value is nearer.
+    pub inverse_depths: [f32; LANES],
+    /// The index of each face that is hit, or a negative number for none.
     pub faces: [i32; LANES],
 }
 
-/// The hits in some rows.
+/// The nearest hits of all rays in up to [`BAND_ROWS`] rows.
 pub(crate) struct Band {
+    /// The rows of the ray grid that the band covers.
     pub rows: Range<usize>,
+    /// The number of columns.
     width: usize,
-    /// By row, and then by tile.
-    cells: Vec<Hits>,
+    /// The hits, by row and then by tile.
+    hits: Vec<TileHits>,
 }
 
-impl<'a> Raster<'a> {
-    /// Faces are seen only between the two depths. Each must look towards the eye.
-    pub fn new(faces: &[Face], eye: &Eye, fan: &'a Fan, [near, far]: [f64; 2]) -> Self {
-        let (to_eye, near) = (eye.axes.transpose(), near.max(NEAREST));
-        let triangles: Vec<_> = (faces.iter().zip(0..))
-            .filter_map(|(face, index)| {
-                Triangle::new(face.corners.map(|corner| to_eye * corner), index, fan, near)
-            })
-            .collect();
-        let mut bins = vec![Vec::new(); fan.rows.len().div_ceil(BAND_ROWS)];
-        for (Triangle { rows, .. }, index) in triangles.iter().zip(0..) {
-            bins[rows.start / BAND_ROWS..rows.end.div_ceil(BAND_ROWS)]
-                .iter_mut()
-                .for_each(|bin| bin.push(index));
+impl<'a> Rasteriser<'a> {
+    /// Prepares `faces`, all of which must face the sensor. Only the parts between the depths
+    /// `near` and `far` will be seen.
+    pub fn new(
+        faces: &[Face],
+        sensor_pose: &Eye,
+        rays: &'a RayGrid,
+        [near, far]: [f64; 2],
+    ) -> Self {
+        let to_sensor_axes = sensor_pose.axes.transpose();
+        let near = near.max(MIN_DEPTH);
+        let mut prepared_faces = Vec::new();
+        let mut faces_by_band = vec![Vec::new(); rays.rows.len().div_ceil(BAND_ROWS)];
+        for (face_index, face) in faces.iter().enumerate() {
+            let corners = face.corners.map(|corner| to_sensor_axes * corner);
+            let Some(prepared) = PreparedFace::new(corners, face_index, rays, near) else {
+                continue;
+            };
+            let bands = prepared.rows.start / BAND_ROWS..prepared.rows.end.div_ceil(BAND_ROWS);
+            for band_faces in &mut faces_by_band[bands] {
+                band_faces.push(prepared_faces.len() as u32);
+            }
+            prepared_faces.push(prepared);
         }
-        let tiles = fan.columns.chunks(LANES).map(Tile::new).collect();
         Self {
-            fan,
-            tiles,
-            triangles,
-            bins,
-            nearness: [far, near].map(|depth| depth.recip() as f32),
+            rays,
+            tiles: rays.columns.chunks(LANES).map(Tile::new).collect(),
+            faces: prepared_faces,
+            faces_by_band,
+            far_inverse_depth: far.recip() as f32,
+            near_inverse_depth: near.recip() as f32,
         }
     }
 
     pub fn band_count(&self) -> usize {
-        self.bins.len()
+        self.faces_by_band.len()
     }
 
-    /// Counted from the top. No band depends on another, so the number of threads changes nothing.
-    pub fn band(&self, level: Level, index: usize) -> Band {
-        let rows = index * BAND_ROWS..((index + 1) * BAND_ROWS).min(self.fan.rows.len());
-        let none = Hits {
-            nearness: [self.nearness[0]; LANES],
+    /// Finds the hits in one band, counted from the top.
+    ///
+    /// No band depends on another, so the number of threads does not change the result.
+    pub fn rasterise_band(&self, simd_level: Level, index: usize) -> Band {
+        let rows = index * BAND_ROWS..((index + 1) * BAND_ROWS).min(self.rays.rows.len());
+        // Starting at the far limit rejects the faces beyond it.
+        let no_hits = TileHits {
+            inverse_depths: [self.far_inverse_depth; LANES],
             faces: [NO_FACE; LANES],
         };
-        let cells = vec![none; self.tiles.len() * rows.len()];
         let mut band = Band {
+            hits: vec![no_hits; self.tiles.len() * rows.len()],
             rows,
-            width: self.fan.columns.len(),
-            cells,
+            width: self.rays.columns.len(),
         };
-        dispatch!(level, simd => for triangle in &self.bins[index] {
-            self.draw(simd, &self.triangles[*triangle as usize], &mut band);
+        dispatch!(simd_level, simd => for face in &self.faces_by_band[index] {
+            self.draw(simd, &self.faces[*face as usize], &mut band);
         });
         band
     }
 
+    /// Records `face` for each ray of `band` that hits it nearer than any earlier face.
     #[inline(always)]
-    fn draw<S: Simd>(&self, simd: S, triangle: &Triangle, band: &mut Band) {
-        let Triangle {
-            edges: edges @ [a, b, c],
-            nearness,
-            ..
-        } = *triangle;
-        let rows = triangle.rows.start.max(band.rows.start)..triangle.rows.end.min(band.rows.end);
-        let heights = &self.fan.rows[rows.clone()];
-        let rises =
-            edges.map(|edge| (edge.z * heights[0]).max(edge.z * heights[heights.len() - 1]));
-        let face = Integers::splat(simd, triangle.face);
-        for index in triangle.tiles[0].clone().chain(triangle.tiles[1].clone()) {
-            let tile = &self.tiles[index];
-            let most = |edge: Vec3| {
-                (edge.truncate() * tile.least)
-                    .max(edge.truncate() * tile.most)
-                    .element_sum()
-            };
-            if most(a) + rises[0] < 0.0 || most(b) + rises[1] < 0.0 || most(c) + rises[2] < 0.0 {
+    fn draw<S: Simd>(&self, simd: S, face: &PreparedFace, band: &mut Band) {
+        let [a, b, c] = face.edge_normals;
+        let inverse_depth = face.inverse_depth;
+        let face_index = Integers::splat(simd, face.face_index);
+        let rows = face.rows.start.max(band.rows.start)..face.rows.end.min(band.rows.end);
+        let row_zs = &self.rays.rows[rows.clone()];
+
+        // A dot product with a ray is a term from the ray's column plus a term from its row.
+        let max_row_terms = face
+            .edge_normals
+            .map(|normal| (normal.z * row_zs[0]).max(normal.z * row_zs[row_zs.len() - 1]));
+        for tile_index in face.tiles[0].clone().chain(face.tiles[1].clone()) {
+            let tile = &self.tiles[tile_index];
+            // Skip the tile if all of its rays lie outside one edge.
+            if tile.max_dot(a) + max_row_terms[0] < 0.0
+                || tile.max_dot(b) + max_row_terms[1] < 0.0
+                || tile.max_dot(c) + max_row_terms[2] < 0.0
+            {
                 continue;
             }
-            let (x, y) = (
-                Floats::load_array(simd, tile.x),
-                Floats::load_array(simd, tile.y),
-            );
-            let sides = [x * a.x + y * a.y, x * b.x + y * b.y, x * c.x + y * c.y];
-            let level = x * nearness.x + y * nearness.y;
-            for (row, height) in (rows.start - band.rows.start..).zip(heights) {
-                let least = (sides[0] + a.z * height)
-                    .min(sides[1] + b.z * height)
-                    .min(sides[2] + c.z * height);
-                let (own, hits) = (
-                    level + nearness.z * height,
-                    &mut band.cells[row * self.tiles.len() + index],
-                );
-                let best = Floats::load_array(simd, hits.nearness);
-                let wins = least.simd_ge(0.0) & own.simd_gt(best) & own.simd_le(self.nearness[1]);
-                hits.nearness = wins.select(own, best).to_array();
-                hits.faces = wins
-                    .select(face, Integers::load_array(simd, hits.faces))
+
+            let x = Floats::load_array(simd, tile.x);
+            let y = Floats::load_array(simd, tile.y);
+            let edge_terms = [x * a.x + y * a.y, x * b.x + y * b.y, x * c.x + y * c.y];
+            let depth_term = x * inverse_depth.x + y * inverse_depth.y;
+            for (row_in_band, z) in (rows.start - band.rows.start..).zip(row_zs) {
+                let min_edge_dot = (edge_terms[0] + a.z * z)
+                    .min(edge_terms[1] + b.z * z)
+                    .min(edge_terms[2] + c.z * z);
+                let hits = &mut band.hits[row_in_band * self.tiles.len() + tile_index];
+                let new_inverse_depths = depth_term + inverse_depth.z * z;
+                let old_inverse_depths = Floats::load_array(simd, hits.inverse_depths);
+                let is_nearest_hit = min_edge_dot.simd_ge(0.0)
+                    & new_inverse_depths.simd_gt(old_inverse_depths)
+                    & new_inverse_depths.simd_le(self.near_inverse_depth);
+                hits.inverse_depths = is_nearest_hit
+                    .select(new_inverse_depths, old_inverse_depths)
                     .to_array();
+                let old_faces = Integers::load_array(simd, hits.faces);
+                hits.faces = is_nearest_hit.select(face_index, old_faces).to_array();
             }
         }
     }
 }
 
-impl Triangle {
-    fn new([a, b, c]: [DVec3; 3], face: u32, fan: &Fan, near: f64) -> Option<Self> {
-        let (rows, columns) = fan.bounds([a, b, c], near);
+impl PreparedFace {
+    /// Prepares a triangle that is given in the sensor's axes. Returns `None` if no ray can hit it.
+    fn new([a, b, c]: [DVec3; 3], face_index: usize, rays: &RayGrid, near: f64) -> Option<Self> {
+        let GridBounds { rows, columns } = rays.bounds([a, b, c], near);
         if rows.is_empty() || columns.iter().all(Range::is_empty) {
             return None;
         }
+        // The face's plane is n·p = n·a, so the ray r hits it at the depth n·a / n·r.
         let normal = (b - a).cross(c - a);
         Some(Self {
-            edges: [b.cross(a), c.cross(b), a.cross(c)].map(|edge| edge.as_vec3()),
-            nearness: (normal / normal.dot(a)).as_vec3(),
-            face: face as i32,
+            edge_normals: [b.cross(a), c.cross(b), a.cross(c)].map(|normal| normal.as_vec3()),
+            inverse_depth: (normal / normal.dot(a)).as_vec3(),
+            face_index: face_index as i32,
             rows,
             tiles: columns.map(|run| {
                 if run.is_empty() {
@@ -189,34 +216,42 @@ impl Triangle {
 impl Tile {
     fn new(columns: &[Vec2]) -> Self {
         Self {
-            x: lanes::spread(columns, |column| column.x),
-            y: lanes::spread(columns, |column| column.y),
-            least: columns.iter().copied().fold(Vec2::MAX, Vec2::min),
-            most: columns.iter().copied().fold(Vec2::MIN, Vec2::max),
+            x: fill_lanes(columns, |column| column.x),
+            y: fill_lanes(columns, |column| column.y),
+            min: columns.iter().copied().fold(Vec2::MAX, Vec2::min),
+            max: columns.iter().copied().fold(Vec2::MIN, Vec2::max),
         }
+    }
+
+    /// An upper bound on the dot product of `normal` with the X and Y of the tile's rays.
+    #[inline(always)]
+    fn max_dot(&self, normal: Vec3) -> f32 {
+        let normal = normal.truncate();
+        (normal * self.min).max(normal * self.max).element_sum()
     }
 }
 
 impl Band {
-    /// Those of one row, from the left.
-    pub fn tiles(&self, row: usize) -> impl Iterator<Item = &Hits> {
-        let count = self.width.div_ceil(LANES);
-        self.cells[(row - self.rows.start) * count..][..count].iter()
+    /// The hits in one row of the ray grid, tile by tile from the left.
+    pub fn row_hits(&self, row: usize) -> impl Iterator<Item = &TileHits> {
+        let tile_count = self.width.div_ceil(LANES);
+        self.hits[(row - self.rows.start) * tile_count..][..tile_count].iter()
     }
 
-    /// Visits every ray, row by row: its column, its row, and the index and the depth of the face
-    /// that it meets.
-    pub fn for_each(&self, mut visit: impl FnMut(usize, usize, Option<(usize, f32)>)) {
+    /// Calls `visit` for every ray, row by row, with the ray's column, its row, and the face index
+    /// and the depth of its hit.
+    pub fn visit_rays(&self, mut visit: impl FnMut(usize, usize, Option<(usize, f32)>)) {
         for row in self.rows.clone() {
-            for (tile, Hits { nearness, faces }) in self.tiles(row).enumerate() {
-                let depths = nearness.map(f32::recip);
-                for lane in 0..LANES.min(self.width - tile * LANES) {
+            for (tile, hits) in self.row_hits(row).enumerate() {
+                let depths = hits.inverse_depths.map(f32::recip);
+                // The last tile may have lanes beyond the last column.
+                let lane_count = LANES.min(self.width - tile * LANES);
+                for (lane, face) in hits.faces[..lane_count].iter().enumerate() {
+                    let face = usize::try_from(*face).ok();
                     visit(
                         tile * LANES + lane,
                         row,
-                        usize::try_from(faces[lane])
-                            .ok()
-                            .map(|face| (face, depths[lane])),
+                        face.map(|face| (face, depths[lane])),
                     );
                 }
             }

@@ -1,52 +1,52 @@
-//! All that can be seen at one moment.
+//! Everything that is visible at one moment.
 
 use std::sync::Arc;
 
 use super::TimeOfDay;
-use super::bodywork::Livery;
+use super::bodywork::Appearance;
 use crate::vehicle::Motion;
 use crate::{Land, VehicleId, VehicleSpec, World};
 
-/// It costs little to take, and can be rendered later on any thread.
+/// The visible state of a world. A snapshot is cheap to take, and can be rendered later on any
+/// thread.
 #[derive(Debug)]
 pub struct Snapshot {
-    pub(super) land: Arc<Land>,
-    pub(super) figures: Vec<Figure>,
+    pub(super) scene: Arc<Land>,
+    pub(super) vehicles: Vec<VehicleInstance>,
     pub(super) time_of_day: TimeOfDay,
     pub(crate) level_time_s: f64,
 }
 
+/// The visible state of one vehicle.
 #[derive(Debug)]
-pub(super) struct Figure {
+pub(super) struct VehicleInstance {
     pub id: VehicleId,
     pub spec: Arc<VehicleSpec>,
     pub motion: Motion,
-    pub livery: Livery,
+    pub appearance: Appearance,
 }
 
 impl Snapshot {
-    /// The world without its vehicles.
+    /// Captures the world without its vehicles.
     pub fn of_level(world: &World) -> Self {
-        let (land, time_of_day, level_time_s) =
-            (world.shared_land(), world.time_of_day, world.level_time_s());
         Self {
-            land,
-            figures: Vec::new(),
-            time_of_day,
-            level_time_s,
+            scene: world.shared_scene(),
+            vehicles: Vec::new(),
+            time_of_day: world.time_of_day,
+            level_time_s: world.level_time_s(),
         }
     }
 
-    /// The world as it is now.
+    /// Captures the world with its vehicles.
     pub fn of(world: &World) -> Self {
-        let figures = world.vehicles().map(|(id, vehicle)| Figure {
+        let vehicles = world.vehicles().map(|(id, vehicle)| VehicleInstance {
             id,
             spec: vehicle.spec.clone(),
             motion: vehicle.motion(),
-            livery: Livery::of(vehicle),
+            appearance: Appearance::of(vehicle),
         });
         Self {
-            figures: figures.collect(),
+            vehicles: vehicles.collect(),
             ..Self::of_level(world)
         }
     }

@@ -1,5 +1,7 @@
-//! The rasteriser against a ray caster, which tries every face on every ray in double precision.
+//! Tests of the renderer. The main one compares the rasteriser with a ray caster, which tries every
+//! face on every ray in double precision.
 
+use std::collections::BTreeSet;
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
@@ -8,13 +10,14 @@ use glam::{DMat3, DQuat, DVec2, DVec3, EulerRot};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::form::Form;
+use super::bodywork::Appearance;
+use super::mesh::TriangleMesh;
 use super::*;
 use crate::sensors::{Camera, Noise, Shot};
 use crate::vehicle::Identity;
 use crate::{BodyStyle, Ground, Land, Object, Placement, Pose, Shape, VehicleSpec, World};
 
-const STYLES: [BodyStyle; 6] = [
+const BODY_STYLES: [BodyStyle; 6] = [
     BodyStyle::Saloon,
     BodyStyle::Estate,
     BodyStyle::Pickup,
@@ -40,55 +43,57 @@ const SHAPES: [Shape; 4] = [
     },
 ];
 
-/// Möller and Trumbore's test. Gives the depth of the nearest face.
-fn cast(faces: &[Face], ray: DVec3, [near, far]: [f64; 2]) -> Option<f64> {
-    let depths = faces.iter().filter_map(
-        |Face {
-             corners: [a, b, c], ..
-         }| {
-            let (across, beyond) = (ray.cross(c - a), (-a).cross(b - a));
-            let area = (b - a).dot(across);
-            let [u, v, depth] =
-                [(-a).dot(across), ray.dot(beyond), (c - a).dot(beyond)].map(|part| part / area);
-            (area > 0.0 && u >= 0.0 && v >= 0.0 && u + v <= 1.0 && (near..far).contains(&depth))
-                .then_some(depth)
-        },
-    );
-    depths.reduce(f64::min)
+/// The depth of the nearest face on `ray` between two limits, by Möller and Trumbore's test.
+fn cast_ray(faces: &[Face], ray: DVec3, [near, far]: [f64; 2]) -> Option<f64> {
+    let hit_depth = |face: &Face| {
+        let [a, b, c] = face.corners;
+        let p = ray.cross(c - a);
+        let q = (-a).cross(b - a);
+        let determinant = (b - a).dot(p);
+        let u = (-a).dot(p) / determinant;
+        let v = ray.dot(q) / determinant;
+        let depth = (c - a).dot(q) / determinant;
+        let is_inside = determinant > 0.0 && u >= 0.0 && v >= 0.0 && u + v <= 1.0;
+        (is_inside && (near..far).contains(&depth)).then_some(depth)
+    };
+    faces.iter().filter_map(hit_depth).reduce(f64::min)
 }
 
+/// An invented town with one object of each shape and one vehicle of each body style.
 fn town(is_hilly: bool) -> Snapshot {
-    let hills = vec![
-        DVec3::ZERO,
-        DVec3::new(60.0, 10.0, 9.0),
-        DVec3::new(-40.0, -50.0, -6.0),
-    ];
-    let mut land = Land::from(if is_hilly {
-        Ground::through(hills)
+    let ground = if is_hilly {
+        Ground::through(vec![
+            DVec3::ZERO,
+            DVec3::new(60.0, 10.0, 9.0),
+            DVec3::new(-40.0, -50.0, -6.0),
+        ])
     } else {
         Ground::flat(0.0)
-    });
-    land.invents_roads = true;
-    land.invent_street(DVec2::ZERO, DVec2::X);
+    };
+    let mut scene = Land::from(ground);
+    scene.invents_roads = true;
+    scene.invent_street(DVec2::ZERO, DVec2::X);
     for (shape, x) in SHAPES.into_iter().zip([-12.0, -4.0, 4.0, 12.0]) {
         let pose = Pose {
             position: DVec3::new(x, 8.0, 2.0),
             rotation: DQuat::from_rotation_y(x),
         };
-        land.add_object(Object {
+        scene.add_object(Object {
             shape: Some(shape),
             ..Object::new("", "ProceduralMesh", pose)
         });
     }
-    let mut world = World::new(Arc::new(land));
-    for (body, place) in STYLES.into_iter().zip(-3..) {
-        let pose = Pose::facing(DVec3::X * 7.0 * f64::from(place), DVec2::X);
+
+    let mut world = World::new(Arc::new(scene));
+    for (body, slot) in BODY_STYLES.into_iter().zip(-3..) {
+        let spec = VehicleSpec {
+            body,
+            ..VehicleSpec::default()
+        };
+        let pose = Pose::facing(DVec3::X * 7.0 * f64::from(slot), DVec2::X);
         world.spawn(
             Identity::default(),
-            Arc::new(VehicleSpec {
-                body,
-                ..VehicleSpec::default()
-            }),
+            Arc::new(spec),
             pose,
             Placement::OnGround,
         );
@@ -97,37 +102,53 @@ fn town(is_hilly: bool) -> Snapshot {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 60, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 60,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
-    fn the_rasteriser_finds_what_the_ray_caster_does(
+    fn the_rasteriser_agrees_with_the_ray_caster(
         (is_hilly, is_sweep) in any::<(bool, bool)>(),
         (x, y, z) in (-20.0..20.0, -6.0..6.0, 1.0..6.0),
         (yaw, pitch, roll) in (0.0..TAU, -1.5..0.2, -1.0..1.0),
         (width, height) in (30_usize..70, 10_usize..40),
-        (wide_rad, high_rad, turned_rad) in (0.5..8.0_f64, 0.3..2.8, -20.0..20.0),
-        depths in (0.05..2.0, 30.0..90.0),
+        (fov_x_rad, fov_y_rad, azimuth_rad) in (0.5..8.0_f64, 0.3..2.8, -20.0..20.0),
+        (near, far) in (0.05..2.0, 30.0..90.0),
     ) {
         let snapshot = town(is_hilly);
-        let position = DVec3::new(x, y, z + snapshot.land.ground.height_m(DVec2::new(x, y)));
-        let eye = Eye { position, axes: DMat3::from_euler(EulerRot::ZXY, yaw, pitch, roll) };
-        let fan = match is_sweep {
-            true => Fan::sweep([width, height], [wide_rad.min(TAU), high_rad], turned_rad),
-            false => Fan::pinhole([width, height], high_rad),
+        let position = DVec3::new(x, y, z + snapshot.scene.ground.height_m(DVec2::new(x, y)));
+        let axes = DMat3::from_euler(EulerRot::ZXY, yaw, pitch, roll);
+        let rays = if is_sweep {
+            RayGrid::sweep([width, height], [fov_x_rad.min(TAU), fov_y_rad], azimuth_rad)
+        } else {
+            RayGrid::pinhole([width, height], fov_y_rad)
         };
-        let view = View::new(&snapshot, eye.position, 60.0);
-        let (mut hits, mut wrong) = (0, 0);
-        let raster = Raster::new(&view.faces, &eye, &fan, depths.into());
-        for index in 0..raster.band_count() {
-            raster.band(Level::new(), index).for_each(|column, row, hit| {
-                let expected = cast(&view.faces, eye.axes * fan.ray(column, row).as_dvec3(), depths.into());
-                let ratio = hit.zip(expected).map(|((_, depth), expected)| f64::from(depth) / expected);
-                hits += usize::from(expected.is_some());
-                wrong += usize::from(ratio.map_or(hit.is_some() || expected.is_some(), |ratio| (ratio - 1.0).abs() > 1e-4));
+        let view = View::new(&snapshot, position, 60.0);
+        let sensor_pose = Eye { position, axes };
+        let rasteriser = Rasteriser::new(&view.faces, &sensor_pose, &rays, [near, far]);
+
+        let mut hit_count = 0;
+        let mut wrong_count = 0;
+        for index in 0..rasteriser.band_count() {
+            rasteriser.rasterise_band(Level::new(), index).visit_rays(|column, row, hit| {
+                let ray = axes * rays.ray(column, row).as_dvec3();
+                let expected = cast_ray(&view.faces, ray, [near, far]);
+                let is_wrong = match (hit, expected) {
+                    (Some((_, depth)), Some(expected)) => {
+                        (f64::from(depth) / expected - 1.0).abs() > 1e-4
+                    }
+                    (None, None) => false,
+                    _ => true,
+                };
+                hit_count += usize::from(expected.is_some());
+                wrong_count += usize::from(is_wrong);
             });
         }
-        // In single precision a ray that grazes an edge may fall to its other side.
-        prop_assert!(wrong <= 1, "{wrong} of {hits} hits differ");
+        // In single precision, a ray that grazes an edge may fall to its other side.
+        prop_assert!(wrong_count <= 1, "{wrong_count} of {hit_count} hits differ");
     }
 }
 
@@ -135,14 +156,13 @@ proptest! {
 fn the_oldest_processor_renders_the_same_bytes_as_this_one() {
     let mut snapshot = town(true);
     snapshot.time_of_day.weather.fog_per_m = 0.01;
-    let position = DVec3::new(0.0, -3.0, 4.0 + snapshot.land.ground.height_m(DVec2::ZERO));
-    let eye = Eye {
-        position,
+    let sensor_pose = Eye {
+        position: DVec3::new(0.0, -3.0, 4.0 + snapshot.scene.ground.height_m(DVec2::ZERO)),
         axes: DMat3::from_euler(EulerRot::ZXY, 1.2, -0.2, 0.1),
     };
-    let shot = Shot {
+    let input = Shot {
         snapshot: Arc::new(snapshot),
-        eye,
+        eye: sensor_pose,
         velocity_mps: DVec3::ZERO,
         noise: Noise::OFF,
     };
@@ -151,47 +171,47 @@ fn the_oldest_processor_renders_the_same_bytes_as_this_one() {
         fov_y_rad: 1.2,
         planes_m: [0.1, 300.0],
     };
-    let [oldest, own] = [Level::baseline(), Level::new()].map(|level| {
-        let mut images = [(); 4].map(|()| vec![0; 4 * 201 * 150]);
-        let lay_out: LayOut = &|pixels, bytes| bytes.copy_from_slice(pixels.as_flattened());
-        camera.render_with(
-            level,
-            &shot,
-            images
-                .each_mut()
-                .map(|bytes| Canvas { bytes, lay_out })
-                .into(),
-            false,
-        );
+    let render = |simd_level| {
+        let mut images: [_; 4] = std::array::from_fn(|_| vec![0; 4 * 201 * 150]);
+        let encode_row: RowEncoder = &|pixels, bytes| bytes.copy_from_slice(pixels.as_flattened());
+        let canvases = images.each_mut().map(|bytes| Canvas {
+            bytes,
+            lay_out: encode_row,
+        });
+        camera.render_with_simd(simd_level, &input, canvases.into(), false);
         images
-    });
-    let classes: std::collections::BTreeSet<_> = own[1].chunks(4).collect();
-    assert!(classes.len() > 4 && oldest == own, "{classes:?}");
+    };
+    let baseline_images = render(Level::baseline());
+    let native_images = render(Level::new());
+
+    // The comparison means something only if the image shows a variety of things.
+    let [_, class_image, ..] = &native_images;
+    let classes: BTreeSet<_> = class_image.chunks(4).collect();
+    assert!(classes.len() > 4, "{classes:?}");
+    assert!(baseline_images == native_images, "the images differ");
 }
 
-/// Six times the volume, which is positive if the faces look outwards.
-fn volume(form: &Form) -> f64 {
-    form.facets
-        .iter()
-        .map(|facet| {
-            facet.corners[0]
-                .cross(facet.corners[1])
-                .dot(facet.corners[2])
-        })
-        .sum()
+/// The volume of a closed mesh, which is positive if its faces look outwards.
+fn signed_volume_m3(mesh: &TriangleMesh) -> f64 {
+    let triple_products = mesh.triangles.iter().map(|triangle| {
+        let [a, b, c] = triangle.corners;
+        a.cross(b).dot(c)
+    });
+    triple_products.sum::<f64>() / 6.0
 }
 
 #[test]
 fn shapes_face_outwards_and_have_their_volume() {
-    let tube_m2 = 2.0 * 2.0_f64.sqrt() * 0.25;
+    // The ring's tube is a regular octagon.
+    let tube_section_m2 = 2.0 * 2.0_f64.sqrt() * 0.25;
     let expected_m3 = [
         0.5 * (24.0 + 2.0 + 4.0 * 4.0 * 2.5),
         24.0,
         TAU * 10.0 / 3.0,
-        TAU * 3.0 * tube_m2,
+        TAU * 3.0 * tube_section_m2,
     ];
     for (shape, expected_m3) in SHAPES.into_iter().zip(expected_m3) {
-        let volume_m3 = volume(&objects::form(1, shape, Class::Obstacles, false)) / 6.0;
+        let volume_m3 = signed_volume_m3(&objects::mesh(1, shape, Class::Obstacles, false));
         assert!(
             (volume_m3 / expected_m3 - 1.0).abs() < 0.01,
             "{shape:?}: {volume_m3}"
@@ -200,47 +220,32 @@ fn shapes_face_outwards_and_have_their_volume() {
 }
 
 #[test]
-fn a_vehicle_fills_its_box() {
-    for body in STYLES {
+fn a_vehicle_fills_its_bounding_box() {
+    for body in BODY_STYLES {
         let spec = VehicleSpec {
             body,
             length_m: if body == BodyStyle::Cone { 1.9 } else { 4.6 },
             wheelbase_m: 1.5,
             ..VehicleSpec::default()
         };
-        let corners: Vec<_> = bodywork::form(&spec, &Default::default())
-            .facets
-            .iter()
-            .flat_map(|facet| facet.corners)
-            .collect();
-        let most = DVec3::new(spec.width_m / 2.0, spec.length_m / 2.0, spec.height_m);
-        assert!(
-            corners
-                .iter()
-                .copied()
-                .fold(DVec3::MIN, DVec3::max)
-                .abs_diff_eq(most, 1e-9),
-            "{body:?}"
-        );
-        assert!(
-            corners
-                .iter()
-                .copied()
-                .fold(DVec3::MAX, DVec3::min)
-                .abs_diff_eq((-most).with_z(0.0), 1e-9),
-            "{body:?}"
-        );
+        let mesh = bodywork::mesh(&spec, &Appearance::default());
+        let corners = mesh.triangles.iter().flat_map(|triangle| triangle.corners);
+        let min = corners.clone().fold(DVec3::MAX, DVec3::min);
+        let max = corners.fold(DVec3::MIN, DVec3::max);
+
+        let expected_max = DVec3::new(spec.width_m / 2.0, spec.length_m / 2.0, spec.height_m);
+        let expected_min = (-expected_max).with_z(0.0);
+        assert!(max.abs_diff_eq(expected_max, 1e-9), "{body:?}");
+        assert!(min.abs_diff_eq(expected_min, 1e-9), "{body:?}");
     }
 }
 
 #[test]
 fn instance_colours_differ_from_each_other_and_from_the_classes() {
-    let ids = (0..20_000).chain(500_001..600_001);
-    let mut colours: std::collections::BTreeSet<_> =
-        Class::ALL.iter().map(|(.., colour)| *colour).collect();
-    colours.insert([0; 3]);
-    assert!(
-        ids.into_iter()
-            .all(|id| colours.insert(class::instance_colour(id)))
-    );
+    let mut used_colours: BTreeSet<_> = Class::ALL.iter().map(|(.., colour)| *colour).collect();
+    used_colours.insert([0; 3]);
+    // The ranges cover the ids of traffic lights and vehicles, and those of objects.
+    for id in (0..20_000).chain(500_001..600_001) {
+        assert!(used_colours.insert(class::instance_colour(id)), "id {id}");
+    }
 }

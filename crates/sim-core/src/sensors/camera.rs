@@ -1,47 +1,48 @@
-//! A pinhole camera. All its images come from the same rays.
+//! A pinhole camera. All of a camera's images come from the same rays.
 
 use fearless_simd::{Level, dispatch};
 use glam::{DVec2, DVec3};
 use rayon::prelude::*;
 
 use super::Shot;
-use crate::optics::{BAND_ROWS, Canvas, Eye, Fan, LayOut, Raster, Shader, View};
+use crate::optics::{BAND_ROWS, Canvas, Eye, Rasteriser, RayGrid, RowEncoder, Shader, View};
 
-/// A camera's optics.
+/// The settings of a camera.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Camera {
-    /// Width and height, neither zero.
+    /// The width and the height in pixels. Neither may be zero.
     pub size: [usize; 2],
-    /// From the top of the image to its bottom; under half a turn.
+    /// The vertical field of view, which must be under half a turn.
     pub fov_y_rad: f64,
-    /// The near and the far plane.
+    /// The distances of the near and the far clipping plane.
     pub planes_m: [f64; 2],
 }
 
-/// One of something for each kind of image.
+/// One value for each kind of image that a camera gives.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Layers<T> {
-    /// RGBA, shaded.
+    /// The shaded RGBA image.
     pub colour: T,
-    /// RGBA, in the colour of each [`Class`].
+    /// The RGBA image in which each surface has the colour of its [`Class`](crate::render::Class).
     pub class: T,
-    /// RGBA, in a colour for each vehicle and object. All else has that of its class.
+    /// The RGBA image in which each vehicle and object has a colour of its own. Everything else has
+    /// the colour of its class.
     pub instance: T,
-    /// A little-endian float32 along the optical axis: 0 at the near plane, and 1 at the far plane
-    /// and beyond.
+    /// The depth image. Each pixel is a little-endian `f32`, measured along the optical axis: 0 at
+    /// the near plane, and 1 at the far plane and beyond.
     pub depth: T,
 }
 
-/// Rows of pixels, from the top left. An image that was not asked for is empty.
+/// A camera's images, each row by row from the top left. An image that was not asked for is empty.
 pub type Images = Layers<Vec<[u8; 4]>>;
 
 impl<T> Layers<T> {
-    /// The same change to each.
-    pub fn map<U>(self, change: impl FnMut(T) -> U) -> Layers<U> {
-        self.into_array().map(change).into()
+    /// Applies `transform` to the value of each layer.
+    pub fn map<U>(self, transform: impl FnMut(T) -> U) -> Layers<U> {
+        self.into_array().map(transform).into()
     }
 
-    /// In the order of the fields.
+    /// The values in the order of the fields.
     fn into_array(self) -> [T; 4] {
         [self.colour, self.class, self.instance, self.depth]
     }
@@ -59,82 +60,91 @@ impl<T> From<[T; 4]> for Layers<T> {
 }
 
 impl Camera {
-    /// The images that are wanted.
-    pub fn render(&self, shot: &Shot, wanted: Layers<bool>) -> Images {
-        let pixels = self.size[0] * self.size[1];
+    /// Renders the `wanted` images into new buffers.
+    pub fn render(&self, input: &Shot, wanted: Layers<bool>) -> Images {
+        let pixel_count = self.size[0] * self.size[1];
         let mut images = wanted
             .into_array()
-            .map(|is_wanted| vec![[0; 4]; usize::from(is_wanted) * pixels]);
-        let lay_out: LayOut = &|pixels, bytes| bytes.copy_from_slice(pixels.as_flattened());
-        self.render_onto(
-            shot,
-            images
-                .each_mut()
-                .map(|image| Canvas {
-                    bytes: image.as_flattened_mut(),
-                    lay_out,
-                })
-                .into(),
-            false,
-        );
+            .map(|is_wanted| vec![[0; 4]; if is_wanted { pixel_count } else { 0 }]);
+        let encode_row: RowEncoder = &|pixels, bytes| bytes.copy_from_slice(pixels.as_flattened());
+        let canvases = images.each_mut().map(|image| Canvas {
+            bytes: image.as_flattened_mut(),
+            lay_out: encode_row,
+        });
+        self.render_onto(input, canvases.into(), false);
         images.into()
     }
 
-    /// Fills each canvas that has any bytes.
-    pub fn render_onto(&self, shot: &Shot, canvases: Layers<Canvas>, is_bottom_up: bool) {
-        self.render_with(Level::new(), shot, canvases, is_bottom_up);
+    /// Renders into the caller's buffers. A canvas without bytes is skipped.
+    pub fn render_onto(&self, input: &Shot, canvases: Layers<Canvas>, is_bottom_up: bool) {
+        self.render_with_simd(Level::new(), input, canvases, is_bottom_up);
     }
 
-    pub(crate) fn render_with(
+    /// Does the work of [`Self::render_onto`] with the instruction set `simd_level`.
+    pub(crate) fn render_with_simd(
         &self,
-        level: Level,
-        shot: &Shot,
+        simd_level: Level,
+        input: &Shot,
         canvases: Layers<Canvas>,
         is_bottom_up: bool,
     ) {
-        let (height, fan) = (self.size[1], Fan::pinhole(self.size, self.fov_y_rad));
-        let view = View::new(
-            &shot.snapshot,
-            shot.eye.position,
-            self.planes_m[1] * fan.longest(),
+        let [_, height] = self.size;
+        let [_, far_m] = self.planes_m;
+        let rays = RayGrid::pinhole(self.size, self.fov_y_rad);
+        // The corners of the far plane lie farther away than its middle.
+        let range_m = far_m * rays.max_ray_length();
+        let view = View::new(&input.snapshot, input.eye.position, range_m);
+        let rasteriser = Rasteriser::new(&view.faces, &input.eye, &rays, self.planes_m);
+        let shader = Shader::new(&view, &rays, &input.eye, self.planes_m);
+
+        // Cut each canvas into rows, and regroup them so that each row has all of its layers.
+        let mut rows_by_layer = canvases.into_array().map(
+            |Canvas {
+                 bytes,
+                 lay_out: encode_row,
+             }| {
+                let row_length = (bytes.len() / height).max(1);
+                bytes.chunks_mut(row_length).map(move |bytes| Canvas {
+                    bytes,
+                    lay_out: encode_row,
+                })
+            },
         );
-        let raster = Raster::new(&view.faces, &shot.eye, &fan, self.planes_m);
-        let shader = Shader::new(&view, &fan, &shot.eye, self.planes_m);
-        let mut rows = canvases.into_array().map(|Canvas { bytes, lay_out }| {
-            bytes
-                .chunks_mut((bytes.len() / height).max(1))
-                .map(move |bytes| Canvas { bytes, lay_out })
-        });
         let mut rows: Vec<_> = (0..height)
-            .map(|_| rows.each_mut().map(Iterator::next))
+            .map(|_| rows_by_layer.each_mut().map(Iterator::next))
             .collect();
-        is_bottom_up.then(|| rows.reverse());
+        if is_bottom_up {
+            rows.reverse();
+        }
+
+        // Bands differ much in cost, so each is a task of its own.
         rows.par_chunks_mut(BAND_ROWS)
             .enumerate()
             .with_max_len(1)
             .for_each(|(index, rows)| {
-                let band = raster.band(level, index);
-                dispatch!(level, simd => shader.shade(simd, &band, rows));
+                let band = rasteriser.rasterise_band(simd_level, index);
+                dispatch!(simd_level, simd => shader.shade(simd, &band, rows));
             });
     }
 
-    /// Turns a depth image into distances along the optical axis.
+    /// Converts a depth image, in place, to distances along the optical axis.
     pub fn put_in_metres(&self, depth: &mut [[u8; 4]]) {
         let [near_m, far_m] = self.planes_m.map(|plane_m| plane_m as f32);
-        depth.iter_mut().for_each(|pixel| {
-            *pixel = (near_m + (far_m - near_m) * f32::from_le_bytes(*pixel)).to_le_bytes()
-        });
+        for pixel in depth {
+            *pixel = (near_m + (far_m - near_m) * f32::from_le_bytes(*pixel)).to_le_bytes();
+        }
     }
 
-    /// Where in the image a point lies, whether or not it is hidden or clipped; `None` outside it.
-    pub fn project(&self, eye: &Eye, point: DVec3) -> Option<DVec2> {
-        let (local, size) = (
-            eye.axes.transpose() * (point - eye.position),
-            DVec2::from(self.size.map(|side| side as f64)),
-        );
-        let focal_px = Fan::focal_length_px(self.size[1], self.fov_y_rad);
-        let pixel = size / 2.0 + DVec2::new(local.x, -local.z) * focal_px / local.y;
-        (local.y > 0.0 && pixel.cmpge(DVec2::ZERO).all() && pixel.cmplt(size).all())
-            .then_some(pixel)
+    /// The pixel coordinates of a world point, or `None` if the point is outside the image.
+    ///
+    /// The point may be hidden, or lie outside the clipping planes.
+    pub fn project(&self, sensor_pose: &Eye, point: DVec3) -> Option<DVec2> {
+        let local = sensor_pose.axes.transpose() * (point - sensor_pose.position);
+        let size = DVec2::from(self.size.map(|side| side as f64));
+        let focal_length_px = RayGrid::focal_length_px(self.size[1], self.fov_y_rad);
+        let pixel = size / 2.0 + DVec2::new(local.x, -local.z) * focal_length_px / local.y;
+        let is_in_image =
+            local.y > 0.0 && pixel.cmpge(DVec2::ZERO).all() && pixel.cmplt(size).all();
+        is_in_image.then_some(pixel)
     }
 }

@@ -1,37 +1,40 @@
-//! Longitude and latitude on a flat map, by the game's constants.
+//! A GPS receiver: longitude and latitude on a flat map.
 
 use glam::{DVec2, DVec3};
 
 use crate::vehicle::Motion;
 
+/// The game's length of one degree of longitude at the equator (`vehicle/controller/tech/GPS.lua`).
 const EQUATOR_M_PER_DEG: f64 = 111_319.888_889;
+/// The game's change of latitude for each metre northwards (`vehicle/controller/tech/GPS.lua`).
 const LATITUDE_DEG_PER_M: f64 = 8.998_200_359_928e-6;
 
-/// A receiver.
+/// The settings of a GPS receiver.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Gps {
-    /// In vehicle space.
+    /// The receiver's position in vehicle space.
     pub position: DVec3,
     /// The longitude and the latitude of the world's origin.
     pub origin_deg: DVec2,
 }
 
-/// Where it is.
+/// One reading of a GPS receiver.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Fix {
-    /// In the world, where +X is east and +Y north.
+pub struct GpsFix {
+    /// The receiver's position in the world, where +X is east and +Y is north.
     pub place: DVec2,
-    /// Longitude and latitude.
+    /// The receiver's longitude and latitude.
     pub degrees: DVec2,
 }
 
 impl Gps {
-    pub(super) fn fix(&self, motion: &Motion) -> Fix {
-        let place = motion.pose.to_world(self.position).truncate();
-        let east_deg = place.x / (EQUATOR_M_PER_DEG * libm::cos(self.origin_deg.y.to_radians()));
-        Fix {
-            place,
-            degrees: self.origin_deg + DVec2::new(east_deg, place.y * LATITUDE_DEG_PER_M),
+    pub(super) fn read(&self, motion: &Motion) -> GpsFix {
+        let position = motion.pose.to_world(self.position).truncate();
+        let east_deg = position.x / (EQUATOR_M_PER_DEG * libm::cos(self.origin_deg.y.to_radians()));
+        let north_deg = position.y * LATITUDE_DEG_PER_M;
+        GpsFix {
+            place: position,
+            degrees: self.origin_deg + DVec2::new(east_deg, north_deg),
         }
     }
 }

@@ -1,76 +1,83 @@
-//! The true state of the vehicles ahead, in the game's terms.
+//! The ideal radar: the true state of the vehicles ahead, as the game defines it in
+//! `vehicle/controller/tech/idealRADARSensor.lua`.
 
 use glam::{DVec2, DVec3};
 
 use crate::{Vehicle, VehicleId, World};
 
 const RANGE_M: f64 = 150.0;
-const MAX_TRACKS: usize = 4;
+const MAX_TARGETS: usize = 4;
 
-/// Another vehicle. The default stands for none.
+/// A vehicle that the ideal radar reports. The default value stands for no vehicle.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Track {
-    /// Its number.
+    /// The target's vehicle id.
     pub id: u32,
-    /// Its width and length.
+    /// The target's width and length.
     pub size_m: DVec2,
-    /// The middle of its bounding box.
+    /// The world position of the middle of the target's bounding box.
     pub position: DVec3,
-    /// In the world.
+    /// The target's velocity, in world axes.
     pub velocity_mps: DVec3,
-    /// In the world.
+    /// The target's acceleration, in world axes.
     pub acceleration_mps2: DVec3,
-    /// From the own reference point.
+    /// The squared distance from the ego vehicle's reference point to [`Self::position`].
     pub distance_m2: f64,
-    /// From the own front to its rear, ahead and aside. As in the game, left and right look alike.
+    /// The distance from the ego vehicle's front to the target's rear, ahead and to the side. As in
+    /// the game, left and right look alike.
     pub gap_m: DVec2,
-    /// The same for the difference in velocity.
+    /// The target's speed less the ego vehicle's, ahead and to the side. As in the game, both
+    /// speeds lose their signs first.
     pub relative_mps: DVec2,
-    /// The same for the difference in acceleration.
+    /// The target's acceleration less the ego vehicle's, ahead and to the side. As in the game,
+    /// both accelerations lose their signs first.
     pub relative_mps2: DVec2,
 }
 
-/// The nearest vehicles that were ahead `ago_s` ago, and faced the same way. Nothing hides them.
-pub(super) fn tracks(world: &World, own_id: VehicleId, own: &Vehicle, ago_s: f64) -> Vec<Track> {
-    let motion = own.motion().earlier(ago_s);
-    let (forward, left) = (motion.pose.forward(), motion.pose.left());
-    let reference = motion
-        .pose
-        .to_world(own.spec.reference_m() - own.spec.origin_m());
-    let front = motion
-        .pose
-        .to_world(DVec3::new(0.0, -own.spec.length_m, own.spec.height_m) / 2.0);
-    let relative = |own: DVec3, other: DVec3| {
-        let along = |vector: DVec3| DVec2::new(vector.dot(forward), vector.dot(left)).abs();
-        along(other) - along(own)
-    };
-    let near = world.vehicles().filter(|(id, other)| {
-        *id != own_id
-            && other.body.pose.position.distance_squared(reference) < 4.0 * RANGE_M * RANGE_M
-    });
-    let found = near.filter_map(|(id, other)| {
-        let (its, spec) = (other.motion().earlier(ago_s), &other.spec);
-        let position = its.pose.to_world(DVec3::Z * spec.height_m / 2.0);
-        let (offset, rear) = (
-            position - reference,
-            position - its.pose.forward() * spec.length_m / 2.0,
-        );
-        (offset.dot(forward) > 0.0
-            && offset.length() < RANGE_M
-            && its.pose.forward().dot(forward) > 0.0)
-            .then(|| Track {
+/// The nearest vehicles that were ahead of `ego` and faced the same way, `ago_s` before now.
+///
+/// Nothing hides a vehicle from the ideal radar.
+pub(super) fn read(world: &World, ego_id: VehicleId, ego: &Vehicle, ago_s: f64) -> Vec<Track> {
+    let ego_motion = ego.motion().earlier(ago_s);
+    let ego_pose = ego_motion.pose;
+    let forward = ego_pose.forward();
+    let left = ego_pose.left();
+    let reference = ego_pose.to_world(ego.spec.reference_m() - ego.spec.origin_offset_m());
+    let front = ego_pose.to_world(DVec3::new(0.0, -ego.spec.length_m, ego.spec.height_m) / 2.0);
+    // The game subtracts the lengths of two projections, so their signs are lost.
+    let projected = |vector: DVec3| DVec2::new(vector.dot(forward), vector.dot(left)).abs();
+    let relative = |of_ego: DVec3, of_target: DVec3| projected(of_target) - projected(of_ego);
+
+    let mut targets = Vec::new();
+    for (id, other) in world.vehicles() {
+        // A cheap test at twice the range spares working out the motion of distant vehicles.
+        let is_near =
+            other.body.pose.position.distance_squared(reference) < 4.0 * RANGE_M * RANGE_M;
+        if id == ego_id || !is_near {
+            continue;
+        }
+        let motion = other.motion().earlier(ago_s);
+        let spec = &other.spec;
+        let position = motion.pose.to_world(DVec3::Z * spec.height_m / 2.0);
+        let offset = position - reference;
+        let is_ahead = offset.dot(forward) > 0.0;
+        let faces_same_way = motion.pose.forward().dot(forward) > 0.0;
+        if is_ahead && faces_same_way && offset.length() < RANGE_M {
+            let rear = position - motion.pose.forward() * spec.length_m / 2.0;
+            targets.push(Track {
                 id: id.0,
                 size_m: DVec2::new(spec.width_m, spec.length_m),
                 position,
-                velocity_mps: its.velocity_mps,
-                acceleration_mps2: its.acceleration_mps2,
+                velocity_mps: motion.velocity_mps,
+                acceleration_mps2: motion.acceleration_mps2,
                 distance_m2: offset.length_squared(),
                 gap_m: relative(front - reference, rear - reference),
-                relative_mps: relative(motion.velocity_mps, its.velocity_mps),
-                relative_mps2: relative(motion.acceleration_mps2, its.acceleration_mps2),
-            })
-    });
-    let mut tracks: Vec<_> = found.collect();
-    tracks.sort_by(|one, other| one.distance_m2.total_cmp(&other.distance_m2));
-    tracks[..tracks.len().min(MAX_TRACKS)].to_vec()
+                relative_mps: relative(ego_motion.velocity_mps, motion.velocity_mps),
+                relative_mps2: relative(ego_motion.acceleration_mps2, motion.acceleration_mps2),
+            });
+        }
+    }
+    targets.sort_by(|a, b| a.distance_m2.total_cmp(&b.distance_m2));
+    // Many readings may be buffered, so each keeps no more memory than it needs.
+    targets[..targets.len().min(MAX_TARGETS)].to_vec()
 }

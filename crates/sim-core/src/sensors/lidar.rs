@@ -1,51 +1,55 @@
-//! A lidar. One reading is taken in an instant.
+//! A lidar. All rays of one reading are cast at the same instant.
 
 use std::f64::consts::TAU;
 
 use super::Shot;
-use crate::optics::Fan;
+use crate::optics::RayGrid;
 
+/// The standard deviation of the noise on each coordinate of a point.
 const NOISE_M: f64 = 0.001;
-const NEAREST_M: f64 = 0.01;
+/// The lidar sees through surfaces that are nearer than this.
+const NEAR_M: f64 = 0.01;
 
-/// A lidar's rays.
+/// The settings of a lidar.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Lidar {
-    /// Its rays side by side, and its channels. Neither is zero.
+    /// The number of rays side by side, and the number of channels. Neither may be zero.
     pub size: [usize; 2],
-    /// How wide and how high its sector is. The height is under half a turn.
+    /// The width and the height of the scanned sector. The height must be under half a turn.
     pub span_rad: [f64; 2],
-    /// How often a second the sector turns clockwise, seen from above.
+    /// The rate at which the sector rotates clockwise, seen from above.
     pub turns_per_s: f64,
     /// The level's time at which the sector was centred on the sensor's direction.
     pub started_at_s: f64,
-    /// How far it reaches.
+    /// The maximum range.
     pub range_m: f64,
-    /// Whether points have the colour of their class, and not that of their range.
+    /// Whether each point has the colour of its class. Otherwise the colour shows its range.
     pub is_annotated: bool,
 }
 
-/// Points in the world, each with a colour: from the top channel down, and clockwise in each.
-pub type Cloud = Vec<([f32; 3], [u8; 3])>;
+/// World positions with their colours, from the top channel down, and clockwise in each channel.
+pub type PointCloud = Vec<([f32; 3], [u8; 3])>;
 
 impl Lidar {
-    /// A point for each ray that meets something.
-    pub fn render(&self, shot: &Shot) -> Cloud {
-        let turns = self.turns_per_s * (shot.snapshot.level_time_s - self.started_at_s);
-        let fan = Fan::sweep(self.size, self.span_rad, TAU * turns.fract());
-        shot.scan(&fan, NEAREST_M, self.range_m, |hit| {
-            let point = shot.eye.position + hit.offset_m.as_dvec3() + hit.noise.vector(NOISE_M);
-            let colour = match self.is_annotated {
-                true => hit.view.class_colour(hit.surface, hit.offset_m),
-                false => rainbow(hit.range_m / self.range_m as f32),
+    /// Returns a point for each ray that hits something.
+    pub fn render(&self, input: &Shot) -> PointCloud {
+        let turns = self.turns_per_s * (input.snapshot.level_time_s - self.started_at_s);
+        let rays = RayGrid::sweep(self.size, self.span_rad, TAU * turns.fract());
+        input.scan(&rays, NEAR_M, self.range_m, |hit| {
+            let point = input.eye.position + hit.offset_m.as_dvec3() + hit.noise.vector(NOISE_M);
+            let colour = if self.is_annotated {
+                hit.view.class_colour(hit.shading, hit.offset_m)
+            } else {
+                rainbow(hit.range_m / self.range_m as f32)
             };
             Some((point.as_vec3().into(), colour))
         })
     }
 }
 
-/// From red at 0 through green to blue at 1.
-pub(super) fn rainbow(share: f32) -> [u8; 3] {
-    let hue = 4.0 * share;
-    [2.0 - hue, hue.min(4.0 - hue), hue - 2.0].map(|level| (255.0 * level) as u8)
+/// A colour scale that runs from red at 0, through green, to blue at 1.
+pub(super) fn rainbow(fraction: f32) -> [u8; 3] {
+    let hue = 4.0 * fraction;
+    // The cast saturates, which clamps each channel.
+    [2.0 - hue, hue.min(4.0 - hue), hue - 2.0].map(|channel| (255.0 * channel) as u8)
 }

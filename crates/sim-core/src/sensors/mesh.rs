@@ -1,5 +1,5 @@
-//! A vehicle as nodes and beams: the corners and edges of the triangles that cameras see. It is
-//! rigid.
+//! A vehicle as a rigid mesh of nodes and beams, which are the corners and the edges of the
+//! triangles that cameras see.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,149 +7,169 @@ use glam::DVec3;
 
 use super::Snapping;
 use crate::VehicleSpec;
-use crate::optics::bodywork::{self, WHEELS};
+use crate::optics::bodywork::{self, Appearance, WHEEL_PARTS};
 use crate::vehicle::Motion;
 
-/// In vehicle space.
+/// The nodes and the triangles of a kind of vehicle, in vehicle space.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Mesh {
-    /// Each node's place, and the part that it belongs to.
-    nodes: Vec<(DVec3, &'static str)>,
-    /// The numbers of their nodes.
+    nodes: Vec<RestNode>,
+    /// The triangles, each as the indexes of its three nodes.
     pub triangles: Vec<[u32; 3]>,
-    node_kg: f64,
-    reference_m: DVec3,
+    node_mass_kg: f64,
+    reference_point: DVec3,
 }
 
-/// A node at one moment.
+/// The properties of a node that never change.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct RestNode {
+    /// The node's position in vehicle space.
+    position: DVec3,
+    /// The name of the part that the node belongs to.
+    part: &'static str,
+}
+
+/// The state of a node at one moment.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct MeshNode {
-    /// From the vehicle's reference point, along the vehicle's axes.
+    /// The node's offset from the vehicle's reference point, in body axes.
     pub offset_m: DVec3,
-    /// What accelerates it, along the world's axes.
+    /// The net force on the node, in world axes.
     pub force_n: DVec3,
-    /// Along the world's axes.
+    /// The node's velocity, in world axes.
     pub velocity_mps: DVec3,
-    /// All nodes weigh the same.
+    /// The node's mass, which is the same for all nodes of a vehicle.
     pub mass_kg: f64,
-    /// What it belongs to.
+    /// The name of the part that the node belongs to.
     pub part: &'static str,
 }
 
 impl Mesh {
-    /// That of a kind of vehicle.
+    /// Builds the mesh of a kind of vehicle.
     pub fn of(spec: &VehicleSpec) -> Self {
-        let (mut nodes, mut numbers) = (Vec::new(), BTreeMap::new());
-        let facets = bodywork::form(spec, &Default::default()).facets;
-        let triangles = facets.iter().map(|facet| {
-            facet.corners.map(|corner| {
-                *numbers
-                    .entry(corner.to_array().map(f64::to_bits))
-                    .or_insert_with(|| {
-                        nodes.push((corner, facet.part));
-                        nodes.len() as u32 - 1
-                    })
-            })
-        });
-        let triangles = triangles.collect();
+        let mut nodes = Vec::new();
+        let mut triangles = Vec::new();
+        // Corners at exactly the same position share a node.
+        let mut node_indexes = BTreeMap::new();
+        for triangle in bodywork::mesh(spec, &Appearance::default()).triangles {
+            triangles.push(triangle.corners.map(|position| {
+                let key = position.to_array().map(f64::to_bits);
+                *node_indexes.entry(key).or_insert_with(|| {
+                    nodes.push(RestNode {
+                        position,
+                        part: triangle.part,
+                    });
+                    nodes.len() as u32 - 1
+                })
+            }));
+        }
         Self {
             triangles,
-            node_kg: spec.mass_kg / nodes.len() as f64,
+            node_mass_kg: spec.mass_kg / nodes.len() as f64,
             nodes,
-            reference_m: spec.reference_m() - spec.origin_m(),
+            reference_point: spec.reference_m() - spec.origin_offset_m(),
         }
     }
 
-    /// The pairs of nodes that an edge joins.
+    /// The pairs of nodes that an edge joins, each with the lower index first.
     pub fn beams(&self) -> BTreeSet<[u32; 2]> {
-        let edges = self
-            .triangles
+        self.triangles
             .iter()
-            .flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]]);
-        edges
-            .map(|[one, other]| [one.min(other), one.max(other)])
+            .flat_map(|&[a, b, c]| [[a, b], [b, c], [c, a]])
+            .map(|[from, to]| [from.min(to), from.max(to)])
             .collect()
     }
 
-    /// The number of the wheel that a triangle belongs to.
+    /// The number of the wheel that a triangle belongs to, if it belongs to one.
     pub fn wheel_of(&self, triangle: [u32; 3]) -> Option<usize> {
-        WHEELS
-            .iter()
-            .position(|wheel| *wheel == self.nodes[triangle[0] as usize].1)
+        let part = self.nodes[triangle[0] as usize].part;
+        WHEEL_PARTS.iter().position(|wheel| *wheel == part)
     }
 
-    /// The nodes of a vehicle that moves so.
+    /// The state of every node of a vehicle that has `motion`.
     pub fn nodes(&self, motion: &Motion) -> Vec<MeshNode> {
-        let node = |&(place, part): &(DVec3, _)| MeshNode {
-            offset_m: place - self.reference_m,
-            force_n: motion.acceleration_at(motion.pose.to_world(place)) * self.node_kg,
-            velocity_mps: motion.velocity_at(motion.pose.to_world(place)),
-            mass_kg: self.node_kg,
-            part,
+        let state_of = |node: &RestNode| {
+            let world_position = motion.pose.to_world(node.position);
+            MeshNode {
+                offset_m: node.position - self.reference_point,
+                force_n: motion.acceleration_at(world_position) * self.node_mass_kg,
+                velocity_mps: motion.velocity_at(world_position),
+                mass_kg: self.node_mass_kg,
+                part: node.part,
+            }
         };
-        self.nodes.iter().map(node).collect()
+        self.nodes.iter().map(state_of).collect()
     }
 
-    /// Where a node is, if there is one of that number.
-    pub fn place(&self, node: u32) -> Option<DVec3> {
-        self.nodes.get(node as usize).map(|(place, _)| *place)
+    /// The position in vehicle space of the node with this index, if there is one.
+    pub fn place(&self, index: u32) -> Option<DVec3> {
+        self.nodes.get(index as usize).map(|node| node.position)
     }
 
-    /// Where the vehicle's reference point is.
+    /// The position of the vehicle's reference point in vehicle space.
     pub fn reference_m(&self) -> DVec3 {
-        self.reference_m
+        self.reference_point
     }
 
-    /// What one node weighs.
+    /// The mass of one node.
     pub fn node_kg(&self) -> f64 {
-        self.node_kg
+        self.node_mass_kg
     }
 
-    /// The triangle that is nearest to a point, and the place on it.
+    /// The triangle that is nearest to `point`, and the position to which `point` snaps on it.
     pub fn nearest(&self, point: DVec3, snapping: Snapping) -> ([u32; 3], DVec3) {
-        let allowed = self
+        let project_onto = |triangle: [u32; 3]| {
+            let corners = triangle.map(|index| self.nodes[index as usize].position);
+            (triangle, project(point, corners))
+        };
+        let distance_m = |projection: &Projection| projection.in_triangle.distance(point);
+        let (triangle, projection) = self
             .triangles
             .iter()
-            .filter(|triangle| snapping.allows_wheels || self.wheel_of(**triangle).is_none());
-        let candidates = allowed.map(|triangle| {
-            (
-                *triangle,
-                project(point, triangle.map(|node| self.nodes[node as usize].0)),
-            )
-        });
-        let nearest = candidates.min_by(|(_, [_, one]), (_, [_, other])| {
-            one.distance(point).total_cmp(&other.distance(point))
-        });
-        let (triangle, places) = nearest.expect("every vehicle has a body");
-        (triangle, places[usize::from(snapping.stays_inside)])
+            .copied()
+            .filter(|triangle| snapping.allows_wheels || self.wheel_of(*triangle).is_none())
+            .map(project_onto)
+            .min_by(|(_, a), (_, b)| distance_m(a).total_cmp(&distance_m(b)))
+            .expect("every vehicle has a body");
+        if snapping.stays_inside {
+            (triangle, projection.in_triangle)
+        } else {
+            (triangle, projection.in_plane)
+        }
     }
 }
 
-/// The nearest point of a triangle's plane, and that of the triangle itself.
-fn project(point: DVec3, [a, b, c]: [DVec3; 3]) -> [DVec3; 2] {
-    let (normal, edges) = (
-        (b - a).cross(c - a).normalize_or_zero(),
-        [(a, b), (b, c), (c, a)],
-    );
+/// The points of a triangle's plane, and of the triangle itself, that are nearest to some point.
+struct Projection {
+    in_plane: DVec3,
+    in_triangle: DVec3,
+}
+
+/// Projects `point` onto a triangle.
+fn project(point: DVec3, [a, b, c]: [DVec3; 3]) -> Projection {
+    let normal = (b - a).cross(c - a).normalize_or_zero();
+    let edges = [(a, b), (b, c), (c, a)];
     let in_plane = point - normal * normal.dot(point - a);
-    if edges
+    let is_inside = edges
         .iter()
-        .all(|(from, to)| (to - from).cross(in_plane - from).dot(normal) > 0.0)
-    {
-        return [in_plane; 2];
+        .all(|(from, to)| (to - from).cross(in_plane - from).dot(normal) > 0.0);
+    if is_inside {
+        return Projection {
+            in_plane,
+            in_triangle: in_plane,
+        };
     }
-    let on_edges = edges.map(|(from, to)| {
-        from.lerp(
-            to,
-            ((point - from).dot(to - from) / from.distance_squared(to)).clamp(0.0, 1.0),
-        )
-    });
-    let nearer = |best: DVec3, other: DVec3| {
-        if other.distance(point) < best.distance(point) {
-            other
-        } else {
-            best
+
+    let mut in_triangle = a;
+    for (from, to) in edges {
+        let fraction = (point - from).dot(to - from) / from.distance_squared(to);
+        let on_edge = from.lerp(to, fraction.clamp(0.0, 1.0));
+        if on_edge.distance(point) < in_triangle.distance(point) {
+            in_triangle = on_edge;
         }
-    };
-    [in_plane, on_edges.into_iter().fold(a, nearer)]
+    }
+    Projection {
+        in_plane,
+        in_triangle,
+    }
 }

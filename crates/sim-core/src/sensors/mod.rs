@@ -1,7 +1,16 @@
-//! Synthesizers: they turn the world into readings, and never change it.
+//! The sensors, which turn the world into readings and never change it.
 //!
-//! *Rendered* sensors read a [`Shot`], whenever and on whichever thread. *Physics* sensors sample
-//! their vehicle through a [`Probe`].
+//! A sensor sits on a [`Mount`], on a vehicle or fixed in the world. Its [`Noise`] depends only on
+//! the seed, the sensor and the sample, so reading one sensor never affects another.
+//!
+//! The *rendered* sensors are the [`Camera`], the [`Lidar`], the [`Radar`] and the [`Ultrasonic`]
+//! sensor. When a reading is due, the caller captures a [`RenderInput`]: a snapshot of the world
+//! and the sensor's pose in it. The sensor's `render` method can then run at any later time, on any
+//! thread.
+//!
+//! The *physics* sensors are listed in [`SensorModel`], and read the state of their vehicle. Each
+//! is wrapped in a [`Sampler`]. The caller calls [`Sampler::sample_frame`] after every frame, and
+//! collects the published [`Sample`]s with [`Sampler::drain`].
 
 mod camera;
 mod gps;
@@ -13,22 +22,22 @@ mod mesh;
 mod mount;
 mod noise;
 mod powertrain;
-mod probe;
 mod radar;
-mod shot;
+mod render_input;
+mod sampler;
 mod ultrasonic;
 
 pub use camera::{Camera, Images, Layers};
-pub use gps::{Fix, Gps};
+pub use gps::{Gps, GpsFix};
 pub use ideal_radar::Track;
 pub use imu::{Imu, Inertia, Smoothing};
 pub use lane::{Cubic, Lane};
-pub use lidar::{Cloud, Lidar};
+pub use lidar::{Lidar, PointCloud};
 pub use mesh::{Mesh, MeshNode};
 pub use mount::{Mount, Snapping};
 pub use noise::Noise;
 pub use powertrain::{Device, Powertrain};
-pub use probe::{Gauge, Probe, Reading, Sample};
 pub use radar::{Bins, Radar, Return};
-pub use shot::Shot;
+pub use render_input::Shot;
+pub use sampler::{Gauge, Probe, Reading, Sample};
 pub use ultrasonic::{Echo, Ultrasonic};

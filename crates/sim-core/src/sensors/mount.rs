@@ -1,4 +1,4 @@
-//! Where a sensor sits.
+//! The position and orientation of a sensor on its vehicle.
 
 use glam::{DMat3, DVec3};
 
@@ -6,53 +6,53 @@ use super::Mesh;
 use crate::optics::Eye;
 use crate::{Pose, Vehicle};
 
-/// In vehicle space, or for a static sensor in the world.
+/// The position and orientation of a sensor: in vehicle space, or in the world for a static sensor.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Mount {
-    /// Its place.
+    /// The sensor's position.
     pub position: DVec3,
-    /// Of unit length.
+    /// The unit vector along which the sensor looks.
     pub forward: DVec3,
-    /// Of unit length, at any angle to `forward`.
+    /// The unit vector towards the top of the sensor, which may be at any angle to `forward`.
     pub up: DVec3,
 }
 
-/// How a sensor is moved onto the skin of its vehicle.
+/// The options for moving a sensor onto the surface of its vehicle.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Snapping {
-    /// Whether it comes to lie within the nearest triangle, and not only in its plane.
+    /// Whether the sensor must lie within the nearest triangle, and not only in its plane.
     pub stays_inside: bool,
-    /// Whether that may belong to a wheel.
+    /// Whether the nearest triangle may belong to a wheel.
     pub allows_wheels: bool,
 }
 
 impl Mount {
-    /// The mount for an offset from the vehicle's reference point, and directions, along the
-    /// world's axes.
+    /// Converts a mount to vehicle space from world axes, in which its position is an offset from
+    /// the vehicle's reference point.
     pub fn from_world_axes(self, vehicle: &Vehicle) -> Self {
-        let (unturn, spec) = (vehicle.body.pose.rotation.conjugate(), &vehicle.spec);
-        let position = unturn * self.position + spec.reference_m() - spec.origin_m();
+        let to_body_axes = vehicle.body.pose.rotation.conjugate();
+        let spec = &vehicle.spec;
         Self {
-            position,
-            forward: unturn * self.forward,
-            up: unturn * self.up,
+            position: to_body_axes * self.position + spec.reference_m() - spec.origin_offset_m(),
+            forward: to_body_axes * self.forward,
+            up: to_body_axes * self.up,
         }
     }
 
-    /// The same on the vehicle's skin.
+    /// Moves the mount onto the nearest triangle of the vehicle's surface.
     pub fn snapped(self, vehicle: &Vehicle, snapping: Snapping) -> Self {
-        Self {
-            position: Mesh::of(&vehicle.spec).nearest(self.position, snapping).1,
-            ..self
-        }
+        let (_, position) = Mesh::of(&vehicle.spec).nearest(self.position, snapping);
+        Self { position, ..self }
     }
 
-    /// Where it is on a carrier with that pose. If it looks along its own up, the top of its
-    /// picture is -Y.
+    /// The sensor's pose in the world, when the space that it is mounted in has the pose `carrier`.
+    ///
+    /// If the sensor looks along its own `up`, the top of its image is -Y.
     pub fn eye(&self, carrier: Pose) -> Eye {
-        let rights = [self.up, DVec3::NEG_Y, DVec3::Z].map(|up| self.forward.cross(up));
-        let right = rights
+        // Take the first up direction that is not parallel to the forward direction.
+        let right = [self.up, DVec3::NEG_Y, DVec3::Z]
             .into_iter()
+            .map(|up| self.forward.cross(up))
             .find(|right| right.length() > 1e-6)
             .unwrap_or(DVec3::X)
             .normalize();

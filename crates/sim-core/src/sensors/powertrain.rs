@@ -1,46 +1,69 @@
-//! Speeds and torques from the engine to the wheels.
+//! The powertrain sensor: speeds and torques from the engine to the wheels.
 
 use crate::math::RAD_PER_S_PER_RPM;
 use crate::{Drive, GearboxKind, Vehicle};
 
-/// One link of the powertrain, under the game's name for it.
+/// One link of the powertrain, such as the clutch or a differential.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Device {
-    /// Unique in its vehicle.
+    /// The game's name for the device, which is unique within the vehicle.
     pub name: &'static str,
-    /// The device that drives it, and the number of that one's output, from 1.
+    /// The name of the device that drives this one, and the number of its output, counted from 1.
     pub parent: Option<(&'static str, u8)>,
-    /// The speed of its input.
+    /// The speed of the device's input.
     pub input_rad_per_s: f64,
-    /// Input speed over output speed, while nothing slips.
+    /// The ratio of input speed to output speed, while nothing slips.
     pub ratio: f64,
-    /// How many outputs it has. All turn alike.
+    /// The number of outputs. All outputs have the same speed and torque.
     pub outputs: u8,
-    /// Of each.
+    /// The speed of each output.
     pub output_rad_per_s: f64,
-    /// Of each.
+    /// The torque at each output.
     pub output_nm: f64,
 }
 
-/// The few figures from which all devices follow.
+/// The few values from which the state of every [`PowertrainDevice`] follows.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Powertrain {
     drive: Drive,
     gearbox: GearboxKind,
+    /// The ratio of the engaged gear: negative in reverse, and zero in neutral.
     gear_ratio: f64,
     final_drive: f64,
     engine_rad_per_s: f64,
+    /// The speed of the gearbox's output shaft.
     shaft_rad_per_s: f64,
+    /// The torque on the gearbox's output shaft.
     shaft_nm: f64,
 }
 
+/// The game's names for the devices of one driven axle.
+struct AxleNames {
+    shaft: &'static str,
+    differential: &'static str,
+    left: &'static str,
+    right: &'static str,
+}
+
+const FRONT_AXLE: AxleNames = AxleNames {
+    shaft: "driveshaft_F",
+    differential: "differential_F",
+    left: "wheelaxleFL",
+    right: "wheelaxleFR",
+};
+const REAR_AXLE: AxleNames = AxleNames {
+    shaft: "driveshaft",
+    differential: "differential_R",
+    left: "wheelaxleRL",
+    right: "wheelaxleRR",
+};
+
 impl Powertrain {
-    /// As it runs now.
+    /// The current state of a vehicle's powertrain.
     pub fn of(vehicle: &Vehicle) -> Self {
-        let (spec, m_per_rad) = (
-            &*vehicle.spec,
-            vehicle.spec.tyre_radius_m / vehicle.spec.final_drive,
-        );
+        let spec = &*vehicle.spec;
+        // The distance that the vehicle rolls for each radian of the gearbox's output shaft.
+        let m_per_rad = spec.tyre_radius_m / spec.final_drive;
         Self {
             drive: spec.drive,
             gearbox: spec.gearbox,
@@ -52,88 +75,70 @@ impl Powertrain {
         }
     }
 
-    /// With the speeds that it had `share` of the way back to `before`.
-    pub(super) fn towards(self, before: &Self, share: f64) -> Self {
+    /// Moves the speeds `fraction` of the way to those of `other`, and keeps everything else.
+    pub(super) fn lerp_speeds(self, other: &Self, fraction: f64) -> Self {
+        let lerp = |from: f64, to: f64| from + (to - from) * fraction;
         Self {
-            engine_rad_per_s: self.engine_rad_per_s
-                + (before.engine_rad_per_s - self.engine_rad_per_s) * share,
-            shaft_rad_per_s: self.shaft_rad_per_s
-                + (before.shaft_rad_per_s - self.shaft_rad_per_s) * share,
+            engine_rad_per_s: lerp(self.engine_rad_per_s, other.engine_rad_per_s),
+            shaft_rad_per_s: lerp(self.shaft_rad_per_s, other.shaft_rad_per_s),
             ..self
         }
     }
 
-    /// From the engine on. A prop or a trailer has none.
+    /// All devices, from the engine to the wheels. A prop or a trailer has none.
     pub fn devices(&self) -> Vec<Device> {
-        const FRONT: [&str; 4] = [
-            "driveshaft_F",
-            "differential_F",
-            "wheelaxleFL",
-            "wheelaxleFR",
-        ];
-        const REAR: [&str; 4] = ["driveshaft", "differential_R", "wheelaxleRL", "wheelaxleRR"];
-        let axles: &[_] = match self.drive {
+        let axles: &[AxleNames] = match self.drive {
             Drive::None => return Vec::new(),
-            Drive::Front => &[FRONT],
-            Drive::Rear => &[REAR],
-            Drive::All => &[REAR, FRONT],
+            Drive::Front => &[FRONT_AXLE],
+            Drive::Rear => &[REAR_AXLE],
+            Drive::All => &[REAR_AXLE, FRONT_AXLE],
         };
-        let Self {
-            gear_ratio,
-            engine_rad_per_s,
-            shaft_rad_per_s,
-            shaft_nm,
-            ..
-        } = *self;
-        let is_neutral = gear_ratio == 0.0;
+        let is_neutral = self.gear_ratio == 0.0;
+
         let engine = Device {
             name: "mainEngine",
             parent: None,
-            input_rad_per_s: engine_rad_per_s,
+            input_rad_per_s: self.engine_rad_per_s,
             ratio: 1.0,
             outputs: 1,
-            output_rad_per_s: engine_rad_per_s,
+            output_rad_per_s: self.engine_rad_per_s,
             output_nm: if is_neutral {
                 0.0
             } else {
-                shaft_nm / gear_ratio
+                self.shaft_nm / self.gear_ratio
             },
         };
-        let coupling = Device {
-            output_rad_per_s: if is_neutral {
-                engine_rad_per_s
-            } else {
-                shaft_rad_per_s * gear_ratio
-            },
-            ..engine.drives(
-                if self.gearbox == GearboxKind::Automatic {
-                    "torqueConverter"
-                } else {
-                    "clutch"
-                },
-                1,
-                1.0,
-                1,
-            )
+        let coupling_name = if self.gearbox == GearboxKind::Automatic {
+            "torqueConverter"
+        } else {
+            "clutch"
         };
-        let (output_rad_per_s, output_nm) = (shaft_rad_per_s, shaft_nm);
+        // The coupling may slip, so in gear its output turns with the gearbox, not with the engine.
+        let mut coupling = engine.child(coupling_name, 1, 1.0, 1);
+        if !is_neutral {
+            coupling.output_rad_per_s = self.shaft_rad_per_s * self.gear_ratio;
+        }
         let gearbox = Device {
-            ratio: gear_ratio,
-            output_rad_per_s,
-            output_nm,
-            ..coupling.drives("gearbox", 1, 1.0, 1)
+            ratio: self.gear_ratio,
+            output_rad_per_s: self.shaft_rad_per_s,
+            output_nm: self.shaft_nm,
+            ..coupling.child("gearbox", 1, 1.0, 1)
         };
         let mut devices = vec![engine, coupling, gearbox];
-        devices.extend((axles.len() > 1).then(|| gearbox.drives("transfercase", 1, 1.0, 2)));
-        let source = devices[devices.len() - 1];
-        for ([shaft, differential, left, right], output) in axles.iter().zip(1..) {
-            let shaft = source.drives(shaft, output, 1.0, 1);
-            let differential = shaft.drives(differential, 1, self.final_drive, 2);
+
+        let mut axle_parent = gearbox;
+        if axles.len() > 1 {
+            axle_parent = gearbox.child("transfercase", 1, 1.0, 2);
+            devices.push(axle_parent);
+        }
+        for (names, parent_output) in axles.iter().zip(1..) {
+            let shaft = axle_parent.child(names.shaft, parent_output, 1.0, 1);
+            let differential = shaft.child(names.differential, 1, self.final_drive, 2);
             devices.extend([
                 shaft,
                 differential,
-                differential.drives(left, 1, 1.0, 1),
-                differential.drives(right, 2, 1.0, 1),
+                differential.child(names.left, 1, 1.0, 1),
+                differential.child(names.right, 2, 1.0, 1),
             ]);
         }
         devices
@@ -141,16 +146,16 @@ impl Powertrain {
 }
 
 impl Device {
-    /// A device without losses on one of its outputs.
-    fn drives(&self, name: &'static str, output: u8, ratio: f64, outputs: u8) -> Self {
+    /// Creates a lossless device that this one drives through its output `parent_output`.
+    fn child(&self, name: &'static str, parent_output: u8, ratio: f64, output_count: u8) -> Self {
         Self {
             name,
-            parent: Some((self.name, output)),
+            parent: Some((self.name, parent_output)),
             input_rad_per_s: self.output_rad_per_s,
             ratio,
-            outputs,
+            outputs: output_count,
             output_rad_per_s: self.output_rad_per_s / ratio,
-            output_nm: self.output_nm * ratio / f64::from(outputs),
+            output_nm: self.output_nm * ratio / f64::from(output_count),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A radar: one return for each ray that meets something, and two pictures of them.
+//! A radar: one return for each ray that hits something, and two images of those returns.
 
 use std::f64::consts::TAU;
 
@@ -7,165 +7,204 @@ use glam::DVec3;
 use super::Shot;
 use super::lidar::rainbow;
 use crate::math::direction;
-use crate::optics::Fan;
+use crate::optics::{Instance, RayGrid};
 
-/// Of the range, and of the Doppler velocity.
-const NOISE: [f64; 2] = [0.002, 0.002];
-/// The cross-section of each square metre that faces the radar: of the ground, of an object and of
-/// a vehicle.
-const REFLECTIVITY: [f64; 3] = [0.1, 10.0, 1000.0];
-/// The signal-to-noise ratio of a cross-section of 1 m² at 1 m. It falls with the fourth power of
-/// the range.
+/// The standard deviation of the noise on the range.
+const RANGE_NOISE_M: f64 = 0.002;
+/// The standard deviation of the noise on the Doppler velocity.
+const DOPPLER_NOISE_MPS: f64 = 0.002;
+/// The signal-to-noise ratio of a cross-section of 1 m² at 1 m. The ratio falls with the fourth
+/// power of the range.
 const GAIN: f64 = 1e16;
 
-/// A radar's rays.
+/// The settings of a radar.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Radar {
-    /// Its rays side by side, and one above the other. Neither is zero.
+    /// The numbers of columns and rows of rays. Neither may be zero.
     pub size: [usize; 2],
-    /// How high its beam is; under half a turn. Rays are as far apart sideways.
+    /// The vertical field of view, which must be under half a turn. The columns of rays are as far
+    /// apart as the rows.
     pub fov_y_rad: f64,
-    /// Nearer surfaces are seen through.
+    /// The radar sees through surfaces that are nearer than this.
     pub near_m: f64,
-    /// The ranges between which it reports.
+    /// The minimum and the maximum range that the radar reports.
     pub ranges_m: [f64; 2],
 }
 
-/// What one ray has met.
+/// The echo of one of a radar's rays.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Return {
-    /// From the sensor.
+    /// The distance from the sensor.
     pub range_m: f64,
-    /// How fast that shrinks.
+    /// The rate at which the range shrinks.
     pub closing_mps: f64,
-    /// Positive to the right.
+    /// The horizontal angle of the ray, positive to the right.
     pub azimuth_rad: f64,
-    /// Positive upwards.
+    /// The vertical angle of the ray, positive upwards.
     pub elevation_rad: f64,
-    /// Above zero.
+    /// The radar cross-section, which is always above zero.
     pub cross_section_m2: f64,
-    /// Above zero.
+    /// The signal-to-noise ratio, which is always above zero.
     pub signal_to_noise: f64,
-    /// From 0, for a surface that is grazed, to 1.
+    /// The cosine of the angle of incidence: 0 for a ray that grazes the surface, and 1 for a ray
+    /// that hits it squarely.
     pub facing: f64,
 }
 
 impl Radar {
-    /// Row by row, from the top left.
-    pub fn render(&self, shot: &Shot) -> Vec<Return> {
-        let [width, height] = self.size.map(|count| count as f64);
-        let (wide_rad, high_rad) = ((self.fov_y_rad * width / height).min(TAU), self.fov_y_rad);
-        let fan = Fan::sweep(self.size, [wide_rad, high_rad], 0.0);
-        shot.scan(&fan, self.near_m, self.ranges_m[1], |hit| {
-            let (offset_m, range_m, thing) = (
-                hit.offset_m.as_dvec3(),
-                f64::from(hit.range_m),
-                hit.surface.thing,
-            );
-            let own_mps = thing.motion.map_or(DVec3::ZERO, |motion| {
-                motion.velocity_at(shot.eye.position + offset_m)
-            });
-            let (noise, facing, range_m2) = (
-                hit.noise.vector(1.0),
-                f64::from(hit.facing()),
-                range_m * range_m,
-            );
-            let reflectivity =
-                REFLECTIVITY[usize::from(!thing.is_ground) + usize::from(thing.motion.is_some())];
-            let cell_m2 = range_m2 * (wide_rad / width) * (high_rad / height);
-            let cross_section_m2 = (reflectivity * cell_m2 * facing).max(1e-12);
-            (range_m >= self.ranges_m[0]).then(|| Return {
-                range_m: (range_m + NOISE[0] * noise.x).max(0.0),
-                closing_mps: (shot.velocity_mps - own_mps).dot(offset_m) / range_m
-                    + NOISE[1] * noise.y,
-                azimuth_rad: wide_rad * ((hit.cell[0] as f64 + 0.5) / width - 0.5),
-                elevation_rad: high_rad * (0.5 - (hit.cell[1] as f64 + 0.5) / height),
+    /// Returns the echoes row by row, from the top left.
+    pub fn render(&self, input: &Shot) -> Vec<Return> {
+        let [columns, rows] = self.size.map(|count| count as f64);
+        let [min_range_m, max_range_m] = self.ranges_m;
+        let fov_y_rad = self.fov_y_rad;
+        let fov_x_rad = (fov_y_rad * columns / rows).min(TAU);
+        let rays = RayGrid::sweep(self.size, [fov_x_rad, fov_y_rad], 0.0);
+        input.scan(&rays, self.near_m, max_range_m, |hit| {
+            let range_m = f64::from(hit.range_m);
+            if range_m < min_range_m {
+                return None;
+            }
+
+            let offset_m = hit.offset_m.as_dvec3();
+            let instance = &hit.shading.instance;
+            let target_velocity_mps = match instance.motion {
+                Some(motion) => motion.velocity_at(input.eye.position + offset_m),
+                None => DVec3::ZERO,
+            };
+            let closing_mps = (input.velocity_mps - target_velocity_mps).dot(offset_m) / range_m;
+
+            // Each ray stands for a patch of the surface, which grows with the range.
+            let range_squared = range_m * range_m;
+            let patch_m2 = range_squared * (fov_x_rad / columns) * (fov_y_rad / rows);
+            let facing = f64::from(hit.facing());
+            let cross_section_m2 = (reflectivity(instance) * patch_m2 * facing).max(1e-12);
+
+            let noise = hit.noise.vector(1.0);
+            Some(Return {
+                range_m: (range_m + RANGE_NOISE_M * noise.x).max(0.0),
+                closing_mps: closing_mps + DOPPLER_NOISE_MPS * noise.y,
+                azimuth_rad: fov_x_rad * ((hit.column as f64 + 0.5) / columns - 0.5),
+                elevation_rad: fov_y_rad * (0.5 - (hit.row as f64 + 0.5) / rows),
                 cross_section_m2,
-                signal_to_noise: GAIN * cross_section_m2 / (range_m2 * range_m2),
+                signal_to_noise: GAIN * cross_section_m2 / (range_squared * range_squared),
                 facing,
             })
         })
     }
 }
 
-/// What the two pictures show. Each is RGBA on black, with its bottom row first.
+/// The radar cross-section of each square metre of `instance` that faces the radar.
+#[inline]
+fn reflectivity(instance: &Instance) -> f64 {
+    const GROUND: f64 = 0.1;
+    const OBJECT: f64 = 10.0;
+    const VEHICLE: f64 = 1000.0;
+    if instance.is_ground {
+        GROUND
+    } else if instance.motion.is_some() {
+        VEHICLE
+    } else {
+        OBJECT
+    }
+}
+
+/// The sizes and the extents of a radar's two images: the plan view and the range-Doppler image.
+///
+/// Each image is RGBA on black, with its bottom row first.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Bins {
-    /// The width of both.
+    /// The number of range bins, which is the width of both images.
     pub ranges: usize,
-    /// The height of the plan.
+    /// The number of azimuth bins, which is the height of the plan view.
     pub azimuths: usize,
-    /// The height of the other.
+    /// The number of velocity bins, which is the height of the range-Doppler image.
     pub velocities: usize,
-    /// The ranges that are shown.
+    /// The minimum and the maximum range that are shown.
     pub ranges_m: [f64; 2],
-    /// The closing speeds that are shown.
+    /// The minimum and the maximum closing speed that are shown.
     pub closing_mps: [f64; 2],
-    /// How far to each side is shown.
+    /// The largest azimuth that is shown, to either side.
     pub half_angle_rad: f64,
 }
 
+/// The dot with which an image shows one return.
+struct Dot {
+    /// The position from the left edge, as a fraction of the width.
+    x: f64,
+    /// The position from the bottom edge, as a fraction of the height.
+    y: f64,
+    colour: [u8; 3],
+}
+
 impl Bins {
-    /// The view from above, with the radar in the middle of the bottom edge. What closes is red,
-    /// what leaves blue.
+    /// Draws the view from above, with the radar in the middle of the bottom edge.
+    ///
+    /// Approaching targets are red, and receding ones are blue.
     pub fn plan(&self, returns: &[Return]) -> Vec<[u8; 4]> {
-        let half_width_m = self.ranges_m[1] * libm::sin(self.half_angle_rad.min(TAU / 4.0));
-        self.picture(self.azimuths, returns, |echo| {
-            let place = direction(echo.azimuth_rad) * echo.range_m;
-            let colour =
-                rainbow(1.0 - share(echo.closing_mps, self.closing_mps).clamp(0.0, 1.0) as f32);
-            (
-                [
-                    0.5 + 0.5 * place.y / half_width_m,
-                    place.x / self.ranges_m[1],
-                ],
-                colour,
-            )
+        let [_, max_range_m] = self.ranges_m;
+        let half_width_m = max_range_m * libm::sin(self.half_angle_rad.min(TAU / 4.0));
+        self.draw(self.azimuths, returns, |echo| {
+            // In this offset, X is ahead and Y is to the right.
+            let offset_m = direction(echo.azimuth_rad) * echo.range_m;
+            let closing = fraction_of(echo.closing_mps, self.closing_mps).clamp(0.0, 1.0);
+            Dot {
+                x: 0.5 + 0.5 * offset_m.y / half_width_m,
+                y: offset_m.x / max_range_m,
+                colour: rainbow(1.0 - closing as f32),
+            }
         })
     }
 
-    /// Range to the right and closing speed upwards. The stronger a return, the brighter.
+    /// Draws the range to the right and the closing speed upwards. Stronger returns are brighter.
     pub fn range_doppler(&self, returns: &[Return]) -> Vec<[u8; 4]> {
-        self.picture(self.velocities, returns, |echo| {
-            let level = (15.0 * libm::log10(echo.signal_to_noise)).clamp(32.0, 255.0) as u8;
-            (
-                [
-                    share(echo.range_m, self.ranges_m),
-                    share(echo.closing_mps, self.closing_mps),
-                ],
-                [level; 3],
-            )
+        self.draw(self.velocities, returns, |echo| {
+            let brightness = (15.0 * libm::log10(echo.signal_to_noise)).clamp(32.0, 255.0) as u8;
+            Dot {
+                x: fraction_of(echo.range_m, self.ranges_m),
+                y: fraction_of(echo.closing_mps, self.closing_mps),
+                colour: [brightness; 3],
+            }
         })
     }
 
-    /// Each pixel shows the strongest return in it.
-    fn picture(
+    /// Draws a dot for each return. A pixel shows the strongest of the returns that fall on it.
+    fn draw(
         &self,
         height: usize,
         returns: &[Return],
-        mark: impl Fn(&Return) -> ([f64; 2], [u8; 3]),
+        dot_for: impl Fn(&Return) -> Dot,
     ) -> Vec<[u8; 4]> {
-        let mut pixels = vec![(0.0, [0, 0, 0, 255]); self.ranges * height];
-        let is_within = |share: f64| (0.0..1.0).contains(&share);
-        let is_shown = |echo: &&Return| {
-            echo.azimuth_rad.abs() <= self.half_angle_rad
-                && is_within(share(echo.range_m, self.ranges_m))
-        };
-        for echo in returns.iter().filter(is_shown) {
-            let ([x, y], [red, green, blue]) = mark(echo);
-            let index =
-                || (y * height as f64) as usize * self.ranges + (x * self.ranges as f64) as usize;
-            let pixel = (is_within(x) && is_within(y))
-                .then(index)
-                .and_then(|index| pixels.get_mut(index));
-            if let Some(pixel) = pixel.filter(|(strongest, _)| echo.signal_to_noise > *strongest) {
-                *pixel = (echo.signal_to_noise, [red, green, blue, 255]);
+        let width = self.ranges;
+        let is_inside = |fraction: f64| (0.0..1.0).contains(&fraction);
+        // Each pixel is kept with the signal-to-noise ratio of the return that it shows.
+        let mut pixels = vec![(0.0, [0, 0, 0, 255]); width * height];
+        for echo in returns {
+            let is_shown = echo.azimuth_rad.abs() <= self.half_angle_rad
+                && is_inside(fraction_of(echo.range_m, self.ranges_m));
+            if !is_shown {
+                continue;
+            }
+            let Dot {
+                x,
+                y,
+                colour: [red, green, blue],
+            } = dot_for(echo);
+            if !is_inside(x) || !is_inside(y) {
+                continue;
+            }
+            let index = (y * height as f64) as usize * width + (x * width as f64) as usize;
+            if let Some((strongest, pixel)) = pixels.get_mut(index)
+                && echo.signal_to_noise > *strongest
+            {
+                *strongest = echo.signal_to_noise;
+                *pixel = [red, green, blue, 255];
             }
         }
         pixels.into_iter().map(|(_, pixel)| pixel).collect()
     }
 }
 
-fn share(value: f64, [least, most]: [f64; 2]) -> f64 {
-    (value - least) / (most - least)
+/// The position of `value` within an interval: 0 at `min`, and 1 at `max`.
+fn fraction_of(value: f64, [min, max]: [f64; 2]) -> f64 {
+    (value - min) / (max - min)
 }

@@ -1,4 +1,5 @@
-//! Pedals and wheel: what the driver asks for, and the filter through which it reaches the car.
+//! The pedals and the steering wheel: the driver's inputs, and the filters through which they reach
+//! the car.
 
 use super::Pedals;
 use crate::VehicleSpec;
@@ -8,7 +9,7 @@ use crate::math::approach;
 const LEVER_RATE_PER_S: f64 = 10.0;
 /// The fastest that the steering wheel turns away from the centre. It returns twice as fast.
 const STEERING_RATE_DEG_PER_S: f64 = 1100.0;
-/// Near its target the wheel slows, closing the gap at this rate.
+/// The steering wheel slows near its target, and then closes the gap at this rate.
 const STEERING_CLOSING_PER_S: f64 = 25.0;
 /// The AI's steering has a filter of its own, which turns the wheel at this even rate
 /// (`vehicle/input.lua`).
@@ -17,19 +18,19 @@ const AI_STEERING_RATE_DEG_PER_S: f64 = 1800.0;
 /// The position of each control.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Inputs {
-    /// From -1, full left, to 1, full right.
+    /// The steering, from -1 (full left) to 1 (full right).
     pub steering: f64,
-    /// From 0 to 1.
+    /// The throttle pedal, from 0 to 1.
     pub throttle: f64,
-    /// From 0 to 1.
+    /// The brake pedal, from 0 to 1.
     pub brake: f64,
-    /// From 0 to 1.
+    /// The parking brake, from 0 to 1.
     pub parking_brake: f64,
-    /// From 0 to 1, which is pressed.
+    /// The clutch pedal, from 0 (released) to 1 (pressed).
     pub clutch: f64,
 }
 
-/// New positions for some controls. The others keep theirs.
+/// New positions for some controls. A control that is `None` keeps its position.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[allow(missing_docs, reason = "as in `Inputs`")]
 pub struct InputChange {
@@ -55,25 +56,26 @@ impl From<Inputs> for InputChange {
 /// The controls of one vehicle.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Controls {
+    /// The inputs that the driver last asked for.
     commanded: Inputs,
-    assist: Assist,
-    /// What has reached the car.
+    assist: AssistOverride,
+    /// The inputs that have reached the car, after the assistance system and the rate limits.
     pub filtered: Inputs,
-    /// The steering that has reached the car, less an assistant's correction.
+    /// The steering that has reached the car, without the assistance system's correction.
     pub unassisted_steering: f64,
-    /// What a cruise control asks for in place of the pedals.
+    /// The throttle and the brake that a cruise control asks for in place of the driver's.
     pub(crate) cruise: Option<Pedals>,
-    /// Whether the first throttle will release the parking brake.
-    auto_release: bool,
-    /// Whether the AI has steered last.
+    /// Whether the first use of the throttle will release the parking brake.
+    is_auto_release_armed: bool,
+    /// Whether the last steering command came from the AI.
     is_steered_by_ai: bool,
 }
 
-/// What an assistance system lays over the driver's inputs.
+/// The limits and the correction that an assistance system lays over the driver's inputs.
 #[derive(Debug, Clone, Copy, PartialEq)]
-struct Assist {
-    throttle_ceiling: f64,
-    brake_floor: f64,
+struct AssistOverride {
+    max_throttle: f64,
+    min_brake: f64,
     steering_correction: f64,
 }
 
@@ -83,59 +85,67 @@ impl Default for Controls {
             parking_brake: 1.0,
             ..Inputs::default()
         };
-        let assist = Assist {
-            throttle_ceiling: 1.0,
-            brake_floor: 0.0,
-            steering_correction: 0.0,
-        };
         Self {
             commanded: parked,
-            assist,
+            assist: AssistOverride {
+                max_throttle: 1.0,
+                min_brake: 0.0,
+                steering_correction: 0.0,
+            },
             filtered: parked,
             unassisted_steering: 0.0,
             cruise: None,
-            auto_release: true,
+            is_auto_release_armed: true,
             is_steered_by_ai: false,
         }
     }
 }
 
-fn take(control: &mut f64, value: Option<f64>, min: f64) {
-    *control = value.map_or(*control, |value| value.clamp(min, 1.0));
+/// Sets `control` to `value`, if there is one, clamped to between `min` and 1.
+fn set_clamped(control: &mut f64, value: Option<f64>, min: f64) {
+    if let Some(value) = value {
+        *control = value.clamp(min, 1.0);
+    }
 }
 
 impl Controls {
-    /// Takes the driver's inputs. Values out of range are clamped.
+    /// Sets the driver's inputs. Values out of range are clamped.
     pub fn command(&mut self, change: InputChange) {
-        self.is_steered_by_ai &= change.steering.is_none();
+        if change.steering.is_some() {
+            self.is_steered_by_ai = false;
+        }
         let was_parked = self.commanded.parking_brake > 0.0;
-        take(&mut self.commanded.steering, change.steering, -1.0);
-        take(&mut self.commanded.throttle, change.throttle, 0.0);
-        take(&mut self.commanded.brake, change.brake, 0.0);
-        take(&mut self.commanded.parking_brake, change.parking_brake, 0.0);
-        take(&mut self.commanded.clutch, change.clutch, 0.0);
-        // In the game a release by hand overlaps the first throttle, and so uses up the automatic
-        // one.
-        self.auto_release &= !(was_parked && self.commanded.parking_brake == 0.0);
+        set_clamped(&mut self.commanded.steering, change.steering, -1.0);
+        set_clamped(&mut self.commanded.throttle, change.throttle, 0.0);
+        set_clamped(&mut self.commanded.brake, change.brake, 0.0);
+        set_clamped(&mut self.commanded.parking_brake, change.parking_brake, 0.0);
+        set_clamped(&mut self.commanded.clutch, change.clutch, 0.0);
+        // In the game, a release by hand overlaps the first throttle, and so uses up the automatic
+        // release (`vehicle/controller/vehicleController/vehicleController.lua`).
+        if was_parked && self.commanded.parking_brake == 0.0 {
+            self.is_auto_release_armed = false;
+        }
     }
 
-    /// Takes the inputs of the AI.
+    /// Sets all inputs on behalf of the AI, whose steering has a filter of its own.
     pub(crate) fn command_as_driver(&mut self, inputs: Inputs) {
         self.command(inputs.into());
         self.is_steered_by_ai = true;
     }
 
-    /// What the driver has last asked for.
+    /// The inputs that the driver last asked for.
     pub fn commanded(&self) -> Inputs {
         self.commanded
     }
 
-    /// Takes an assistance system's inputs: a ceiling on the throttle, a floor under the brake, and
-    /// a correction to the steering.
+    /// Sets the inputs of an assistance system.
+    ///
+    /// The throttle is an upper limit on the driver's, the brake is a lower limit, and the steering
+    /// is added to the driver's. The parking brake and the clutch replace the driver's.
     pub fn assist(&mut self, change: InputChange) {
-        take(&mut self.assist.steering_correction, change.steering, -1.0);
-        take(&mut self.assist.throttle_ceiling, change.throttle, 0.0);
-        take(&mut self.assist.brake_floor, change.brake, 0.0);
+        set_clamped(&mut self.assist.steering_correction, change.steering, -1.0);
+        set_clamped(&mut self.assist.max_throttle, change.throttle, 0.0);
+        set_clamped(&mut self.assist.min_brake, change.brake, 0.0);
         self.command(InputChange {
             parking_brake: change.parking_brake,
             clutch: change.clutch,
@@ -156,34 +166,32 @@ impl Controls {
         };
     }
 
+    /// Moves [`Self::filtered`] towards the commanded inputs for `dt_s`.
     pub(super) fn filter(&mut self, spec: &VehicleSpec, dt_s: f64) {
-        let (commanded, assist, filtered) = (self.commanded, self.assist, &mut self.filtered);
-        filtered.throttle = commanded.throttle.min(assist.throttle_ceiling);
-        filtered.brake = commanded.brake.max(assist.brake_floor);
-        filtered.clutch = approach(filtered.clutch, commanded.clutch, LEVER_RATE_PER_S * dt_s);
-        filtered.parking_brake = approach(
-            filtered.parking_brake,
-            commanded.parking_brake,
-            LEVER_RATE_PER_S * dt_s,
-        );
-        let corrected = (commanded.steering + assist.steering_correction).clamp(-1.0, 1.0);
-        let turn = |position, target| {
+        let commanded = self.commanded;
+        let filtered = &mut self.filtered;
+        filtered.throttle = commanded.throttle.min(self.assist.max_throttle);
+        filtered.brake = commanded.brake.max(self.assist.min_brake);
+        let max_travel = LEVER_RATE_PER_S * dt_s;
+        filtered.clutch = approach(filtered.clutch, commanded.clutch, max_travel);
+        filtered.parking_brake =
+            approach(filtered.parking_brake, commanded.parking_brake, max_travel);
+
+        let filter_steering = |position, target| {
             if self.is_steered_by_ai {
-                approach(
-                    position,
-                    target,
-                    AI_STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg * dt_s,
-                )
+                let rate_per_s = AI_STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg;
+                approach(position, target, rate_per_s * dt_s)
             } else {
-                turn_wheel(position, target, spec, dt_s)
+                filter_manual_steering(position, target, spec, dt_s)
             }
         };
-        filtered.steering = turn(filtered.steering, corrected);
-        self.unassisted_steering = turn(self.unassisted_steering, commanded.steering);
+        let corrected = (commanded.steering + self.assist.steering_correction).clamp(-1.0, 1.0);
+        filtered.steering = filter_steering(filtered.steering, corrected);
+        self.unassisted_steering = filter_steering(self.unassisted_steering, commanded.steering);
     }
 
-    /// The driver's brake overrules a cruise control.
-    pub(super) fn under_cruise_control(&self) -> Inputs {
+    /// The filtered inputs with the cruise control's pedals, unless the driver is braking.
+    pub(super) fn with_cruise_control(&self) -> Inputs {
         match self.cruise {
             Some(Pedals { throttle, brake }) if self.filtered.brake == 0.0 => Inputs {
                 throttle,
@@ -194,24 +202,24 @@ impl Controls {
         }
     }
 
-    /// Releases the parking brake of a fresh vehicle. Called while the engine gets throttle.
-    pub(super) fn drive_off(&mut self) {
-        if self.auto_release && self.commanded.parking_brake > 0.0 {
-            self.auto_release = false;
+    /// Releases the parking brake of a newly spawned or reset vehicle, once. The vehicle calls this
+    /// while its engine gets throttle.
+    pub(super) fn auto_release_parking_brake(&mut self) {
+        if self.is_auto_release_armed && self.commanded.parking_brake > 0.0 {
+            self.is_auto_release_armed = false;
             self.commanded.parking_brake = 0.0;
         }
     }
 }
 
-fn turn_wheel(position: f64, target: f64, spec: &VehicleSpec, dt_s: f64) -> f64 {
-    const LEAST_RATE_PER_S: f64 = 0.05;
+/// The steering position after it has moved towards a client's `target` for `dt_s`.
+fn filter_manual_steering(position: f64, target: f64, spec: &VehicleSpec, dt_s: f64) -> f64 {
+    /// Without a minimum rate, the wheel would never quite reach its target.
+    const MIN_RATE_PER_S: f64 = 0.05;
     let gap = target - position;
-    let returning = gap * position < 0.0;
-    let limit_per_s =
-        STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg * if returning { 2.0 } else { 1.0 };
-    approach(
-        position,
-        target,
-        (gap.abs() * STEERING_CLOSING_PER_S + LEAST_RATE_PER_S).min(limit_per_s) * dt_s,
-    )
+    let is_returning = gap * position < 0.0;
+    let return_factor = if is_returning { 2.0 } else { 1.0 };
+    let max_rate_per_s = STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg * return_factor;
+    let rate_per_s = (gap.abs() * STEERING_CLOSING_PER_S + MIN_RATE_PER_S).min(max_rate_per_s);
+    approach(position, target, rate_per_s * dt_s)
 }

@@ -6,9 +6,9 @@ use glam::DVec3;
 /// The suspension takes a landing up to this speed, which is a drop of 0.8 m.
 const HARMLESS_LANDING_MPS: f64 = 4.0;
 
-/// A side of the body.
+/// A side of the body. The variants are in the order +X, -X, +Y, -Y, +Z, -Z of the body axes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[allow(missing_docs, reason = "they are directions")]
+#[allow(missing_docs, reason = "the names are plain directions")]
 pub enum Side {
     Left,
     Right,
@@ -18,48 +18,54 @@ pub enum Side {
     Floor,
 }
 
-/// It only grows, until a reset.
+/// The damage of one vehicle, which only grows until the vehicle is reset.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Damage {
-    sides_j: [f64; 6],
-    /// For each wheel, whether its tyre is flat.
+    /// The absorbed energy, indexed by [`DamageSide`].
+    energy_by_side_j: [f64; 6],
+    /// Whether the tyre of each wheel is flat.
     pub is_flat: [bool; 4],
 }
 
 impl Damage {
-    /// What that side has absorbed.
+    /// The energy that one side has absorbed.
     pub fn on_j(&self, side: Side) -> f64 {
-        self.sides_j[side as usize]
+        self.energy_by_side_j[side as usize]
     }
 
-    /// What all sides have.
+    /// The energy that all sides together have absorbed.
     pub fn total_j(&self) -> f64 {
-        self.sides_j.iter().sum()
+        self.energy_by_side_j.iter().sum()
     }
 
-    /// How many tyres are flat.
+    /// The number of flat tyres.
     pub fn flat_tyres(&self) -> u8 {
         self.is_flat.into_iter().map(u8::from).sum()
     }
 
-    /// `towards` points from the body at what it has hit, along the body's axes.
+    /// Shares the energy of an impact among the sides that face it.
+    ///
+    /// `towards` points from the body at what it has hit, in body axes.
     pub fn absorb(&mut self, energy_j: f64, towards: DVec3) {
-        let towards = towards.normalize_or_zero();
-        for (axis, part) in towards
-            .to_array()
-            .into_iter()
-            .enumerate()
-            .filter(|(_, part)| part.abs() > 0.05)
-        {
-            self.sides_j[2 * axis + usize::from(part < 0.0)] += energy_j * part * part;
+        /// A side that faces the impact less than this takes no damage.
+        const MIN_COMPONENT: f64 = 0.05;
+        let components = towards.normalize_or_zero().to_array();
+        for (axis, component) in components.into_iter().enumerate() {
+            if component.abs() > MIN_COMPONENT {
+                let side = 2 * axis + usize::from(component < 0.0);
+                // The squares of a unit vector's components add up to 1.
+                self.energy_by_side_j[side] += energy_j * component * component;
+            }
         }
     }
 
-    /// `into_ground_mps` is the velocity that the ground has stopped, along the body's axes.
-    pub(super) fn land(&mut self, mass_kg: f64, into_ground_mps: DVec3) {
-        let excess = into_ground_mps.length_squared() - HARMLESS_LANDING_MPS * HARMLESS_LANDING_MPS;
-        if excess > 0.0 {
-            self.absorb(0.5 * mass_kg * excess, into_ground_mps);
+    /// Adds the damage of a hard landing. `impact_mps` is the velocity that the ground has stopped,
+    /// in body axes.
+    pub(super) fn absorb_landing(&mut self, mass_kg: f64, impact_mps: DVec3) {
+        let excess_speed_squared =
+            impact_mps.length_squared() - HARMLESS_LANDING_MPS * HARMLESS_LANDING_MPS;
+        if excess_speed_squared > 0.0 {
+            self.absorb(0.5 * mass_kg * excess_speed_squared, impact_mps);
         }
     }
 }

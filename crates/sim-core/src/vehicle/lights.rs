@@ -2,34 +2,35 @@
 
 use crate::VehicleSpec;
 
-/// An indicator is on for this long, then off for as long.
+/// An indicator is on for this long, and then off for as long (`vehicle/electrics.lua`).
 const BLINK_S: f64 = 0.4;
 /// An indicator cancels itself once the steering wheel has been this far to its side and is back at
-/// the centre.
+/// the centre (`vehicle/electrics.lua`).
 const CANCEL_TURN_DEG: f64 = 100.0;
+/// The steering wheel counts as back at the centre within this angle.
 const CENTRED_DEG: f64 = 10.0;
 
-/// Which indicators are switched on.
+/// The position of the indicator switch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Signal {
-    /// Neither.
+    /// No indicator blinks.
     #[default]
     Off,
-    /// The left one.
+    /// The left indicators blink.
     Left,
-    /// The right one.
+    /// The right indicators blink.
     Right,
-    /// Both.
+    /// The indicators on both sides blink.
     Hazard,
 }
 
 impl Signal {
-    /// Whether it includes the left side.
+    /// Whether the left indicators blink.
     pub fn left(self) -> bool {
         matches!(self, Self::Left | Self::Hazard)
     }
 
-    /// Whether it includes the right side.
+    /// Whether the right indicators blink.
     pub fn right(self) -> bool {
         matches!(self, Self::Right | Self::Hazard)
     }
@@ -37,20 +38,20 @@ impl Signal {
 
 /// The position of each light switch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Switches {
+pub struct LightSwitches {
     /// The indicators.
     pub signal: Signal,
-    /// 0 off, 1 low beam, 2 high beam.
+    /// The headlights: 0 off, 1 low beam, 2 high beam.
     pub headlights: u32,
-    /// 0, 1 or 2.
+    /// The fog lights: 0, 1 or 2.
     pub fog: u32,
-    /// 0 off, 1 lamps, 2 lamps and siren.
+    /// The light bar: 0 off, 1 lamps, 2 lamps and siren.
     pub lightbar: u32,
 }
 
-/// New positions for some switches. The others keep theirs.
+/// New positions for some light switches. A switch that is `None` keeps its position.
 #[derive(Debug, Clone, Copy, Default)]
-#[allow(missing_docs, reason = "as in `Switches`")]
+#[allow(missing_docs, reason = "as in `LightSwitches`")]
 pub struct LightChange {
     pub left: Option<bool>,
     pub right: Option<bool>,
@@ -63,73 +64,85 @@ pub struct LightChange {
 /// The lights of one vehicle.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Lights {
-    commanded: Switches,
-    /// As of the last step.
-    pub switches: Switches,
-    /// Since the switches last changed.
-    blinking_s: f64,
-    has_turned: bool,
+    /// The positions that the switches will take in the next step.
+    commanded: LightSwitches,
+    /// The positions of the switches as of the last step.
+    pub switches: LightSwitches,
+    /// The time since a switch last changed, which sets the phase of the blinking.
+    since_change_s: f64,
+    /// Whether the steering wheel has been turned far enough for its return to cancel the
+    /// indicator.
+    is_cancel_armed: bool,
 }
 
 impl Lights {
-    /// Takes effect in the next step.
+    /// Sets some switches. The change takes effect in the next step.
     pub fn command(&mut self, change: LightChange, spec: &VehicleSpec) {
         let switches = &mut self.commanded;
         switches.headlights = change.headlights.unwrap_or(switches.headlights);
         switches.fog = change.fog.unwrap_or(switches.fog);
-        switches.lightbar =
-            change.lightbar.map_or(
-                switches.lightbar,
-                |mode| if spec.siren { mode } else { mode % 2 },
-            );
+        if let Some(mode) = change.lightbar {
+            // Without a siren, the light bar has only two modes, and the number wraps round
+            // (`vehicle/electrics.lua`).
+            switches.lightbar = if spec.siren { mode } else { mode % 2 };
+        }
+        // A change of the hazard lights overrules any change to the left or the right indicator
+        // (`vehicle/extensions/tech/techCore.lua`).
         switches.signal = match (switches.signal, change.hazard) {
             (Signal::Hazard, Some(false)) => Signal::Off,
             (signal, Some(true)) if signal != Signal::Hazard => Signal::Hazard,
-            (signal, _) => switch_side(
-                switch_side(signal, Signal::Left, change.left),
-                Signal::Right,
-                change.right,
-            ),
+            (signal, _) => {
+                let signal = switch_side(signal, Signal::Left, change.left);
+                switch_side(signal, Signal::Right, change.right)
+            }
         };
     }
 
-    /// Whether a lamp that blinks is lit now.
+    /// Whether a blinking lamp is lit at this moment.
     pub fn is_blink_lit(&self) -> bool {
-        self.blinking_s % (2.0 * BLINK_S) < BLINK_S
+        self.since_change_s % (2.0 * BLINK_S) < BLINK_S
     }
 
-    /// Clears the indicators.
+    /// Switches the indicators off.
     pub(super) fn reset(&mut self) {
         self.commanded.signal = Signal::Off;
         self.switches.signal = Signal::Off;
     }
 
-    /// `wheel_deg` is positive to the left.
-    pub(super) fn update(&mut self, wheel_deg: f64, dt_s: f64) {
+    /// Applies the commanded switches, and cancels an indicator after a turn.
+    ///
+    /// `steering_wheel_deg` is positive to the left.
+    pub(super) fn update(&mut self, steering_wheel_deg: f64, dt_s: f64) {
         if self.commanded == self.switches {
-            self.blinking_s += dt_s;
+            self.since_change_s += dt_s;
         } else {
-            self.has_turned &= self.commanded.signal == self.switches.signal;
-            self.blinking_s = 0.0;
+            self.since_change_s = 0.0;
         }
-        let towards_deg = match self.commanded.signal {
-            Signal::Left => wheel_deg,
-            Signal::Right => -wheel_deg,
+        if self.commanded.signal != self.switches.signal {
+            self.is_cancel_armed = false;
+        }
+
+        let towards_signal_deg = match self.commanded.signal {
+            Signal::Left => steering_wheel_deg,
+            Signal::Right => -steering_wheel_deg,
             Signal::Off | Signal::Hazard => 0.0,
         };
-        if self.has_turned && towards_deg < CENTRED_DEG {
+        if self.is_cancel_armed && towards_signal_deg < CENTRED_DEG {
             self.commanded.signal = Signal::Off;
         }
-        self.has_turned = self.commanded.signal != Signal::Off
-            && (self.has_turned || towards_deg > CANCEL_TURN_DEG);
+        self.is_cancel_armed = self.commanded.signal != Signal::Off
+            && (self.is_cancel_armed || towards_signal_deg > CANCEL_TURN_DEG);
         self.switches = self.commanded;
     }
 }
 
-/// The game toggles a side whose state differs from the one asked for, and a toggle ends the hazard
-/// lights.
-fn switch_side(signal: Signal, side: Signal, on: Option<bool>) -> Signal {
-    match (signal, on) {
+/// The indicator switch after a request to turn one `side` on or off.
+///
+/// The game toggles a side whose state differs from the requested one
+/// (`vehicle/extensions/tech/techCore.lua`). A toggle ends the hazard lights and leaves that side
+/// on (`vehicle/electrics.lua`).
+fn switch_side(signal: Signal, side: Signal, is_on: Option<bool>) -> Signal {
+    match (signal, is_on) {
         (Signal::Hazard, Some(false)) => side,
         (Signal::Hazard, _) | (_, None) => signal,
         (_, Some(true)) => side,

@@ -1,4 +1,16 @@
-//! One vehicle. Each step runs its parts in order: controls, gearbox, engine, tyres, body.
+//! The model of one vehicle.
+//!
+//! A client or the AI sets the [`Controls`]. Each step then runs the vehicle's parts in this order:
+//!
+//! 1. The [`Controls`] move towards their commanded positions, and the [`Lights`] follow.
+//! 2. The [`Gearbox`] picks a gear, and turns the inputs into the [`Pedals`] that take effect.
+//! 3. The [`Engine`] turns the throttle into a force at the driven wheels.
+//! 4. Gravity and air drag act on the [`Body`].
+//! 5. The [`Tyres`] change the body's velocity and yaw rate, within the limit of their grip.
+//! 6. The body moves and is kept out of the ground. A hard landing adds to the [`Damage`].
+//!
+//! Once a frame, after its last step, the vehicle updates its [`Gauges`] and the rates behind
+//! [`Vehicle::motion`]. Collisions and towing involve several vehicles, so the world handles them.
 
 mod body;
 mod controls;
@@ -7,6 +19,7 @@ mod engine;
 mod equipment;
 mod gauges;
 mod gearbox;
+mod lever;
 mod lights;
 mod motion;
 mod structure;
@@ -15,7 +28,7 @@ mod tyres;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use glam::DVec3;
+use glam::{DVec2, DVec3};
 
 pub use body::Body;
 pub(crate) use body::DEEPLY_BURIED_M;
@@ -25,80 +38,83 @@ pub use engine::Engine;
 pub use equipment::Equipment;
 pub use gauges::Gauges;
 pub(crate) use gearbox::STANDSTILL_MPS;
-pub use gearbox::{Gearbox, Lever, Pedals, ShiftMode};
-pub use lights::{LightChange, Lights, Signal, Switches};
+pub use gearbox::{Gearbox, Pedals, ShiftMode};
+pub use lever::Lever;
+pub use lights::{LightChange, LightSwitches, Lights, Signal};
 pub use motion::Motion;
+use motion::{FrameRates, FrameStart};
 pub use structure::MassProperties;
 pub(crate) use tyres::Slip;
+use tyres::TyreInputs;
 pub use tyres::Tyres;
 
 use crate::driver::Driver;
 use crate::{Land, Pose, VehicleId, VehicleSpec};
 
-/// A longer frame is cut into equal steps. At this length 50 and 60 frames a second need one step
-/// each.
+/// The longest step of the model. A longer frame is cut into equal steps. With this value, 50 and
+/// 60 frames a second both need only one step a frame.
 pub(crate) const MAX_STEP_S: f64 = 0.0201;
 
-/// What tells one vehicle from another, apart from its figures.
+/// The properties that tell one vehicle from another, apart from its [`VehicleSpec`].
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Identity {
-    /// Unique in the world.
+    /// The vehicle's name, which is unique in the world.
     pub name: String,
     /// The model that was asked for, even if a stand-in serves it.
     pub model: String,
     /// The part configuration that was asked for.
     pub config: String,
-    /// The parts that were asked for in place of that configuration's, by slot.
+    /// The parts that were asked for in place of those of the part configuration, by slot.
     pub parts: BTreeMap<String, String>,
     /// The tuning values that were asked for.
     pub tuning: BTreeMap<String, f64>,
-    /// Whether each of its parts has a colour of its own in a class image.
+    /// Whether each of the vehicle's parts has a colour of its own in a class image.
     pub shows_parts: bool,
-    /// The text on its plates.
+    /// The text on the licence plates.
     pub license: Option<String>,
-    /// Red, green, blue and gloss.
+    /// The paint, as red, green, blue and gloss.
     pub paint: Option<[f64; 4]>,
 }
 
-/// A vehicle's tow hitch, or a trailer's drawbar.
+/// The state of a vehicle's tow hitch, or of a trailer's drawbar.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub enum Coupler {
-    /// It latches only to one that searches.
+    /// The coupler latches only to another coupler that is searching.
     #[default]
     Idle,
-    /// It latches to whatever fits and comes near.
+    /// The coupler latches to any matching coupler that comes near.
     Searching {
-        /// Until it gives up.
+        /// The time until the search ends.
         left_s: f64,
     },
-    /// It is coupled.
+    /// The coupler is attached to another vehicle.
     Latched {
-        /// To that vehicle.
+        /// The other vehicle.
         partner: VehicleId,
-        /// Which weighs this much.
-        partner_kg: f64,
+        /// The mass of the other vehicle.
+        partner_mass_kg: f64,
     },
 }
 
 impl Coupler {
-    /// The vehicle that it is coupled to.
+    /// The vehicle to which this coupler is attached.
     pub fn partner(self) -> Option<VehicleId> {
-        if let Self::Latched { partner, .. } = self {
-            Some(partner)
-        } else {
-            None
+        match self {
+            Self::Latched { partner, .. } => Some(partner),
+            Self::Idle | Self::Searching { .. } => None,
         }
     }
 }
 
-/// A change of velocity, spread evenly over some time.
+/// A change of velocity from outside, which is spread evenly over some time.
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Push {
-    change_mps: DVec3,
-    left_s: f64,
+    /// The part of the change that is still to be applied.
+    remaining_mps: DVec3,
+    remaining_s: f64,
 }
 
-/// A vehicle or a prop.
+/// A vehicle, a trailer or a prop.
 #[derive(Debug, Clone, PartialEq)]
 #[allow(missing_docs, reason = "each part is documented on its type")]
 pub struct Vehicle {
@@ -115,24 +131,25 @@ pub struct Vehicle {
     pub damage: Damage,
     pub driver: Driver,
     pub coupler: Coupler,
-    /// Where it was made, or last reset.
+    /// The pose at which the vehicle was spawned or last reset.
     pub reset_pose: Pose,
-    /// Held in place until its scenario starts. Inputs are stored meanwhile.
+    /// Whether the vehicle is held in place until its scenario starts. Inputs are stored meanwhile.
     pub is_frozen: bool,
-    /// Braked by its parking assistant.
-    pub(crate) is_held: bool,
-    /// What the engine gave the wheels in the last step; positive forwards.
+    /// Whether the parking assistant is braking the vehicle.
+    pub(crate) is_assist_braking: bool,
+    /// The engine's force at the wheels in the last step, positive forwards.
     pub(crate) drive_force_n: f64,
-    rates: motion::Rates,
+    rates: FrameRates,
     push: Option<Push>,
 }
 
 impl Vehicle {
+    /// Creates a parked vehicle with its reference point at `pose`.
     pub(crate) fn new(
         identity: Identity,
         spec: Arc<VehicleSpec>,
         pose: Pose,
-        land: &Land,
+        scene: &Land,
         gravity_mps2: f64,
     ) -> Self {
         let mut vehicle = Self {
@@ -142,7 +159,7 @@ impl Vehicle {
             gearbox: Gearbox::new(ShiftMode::default()),
             engine: Engine::new(&spec),
             tyres: Tyres::default(),
-            body: Body::new(&spec, pose, land),
+            body: Body::new(&spec, pose, scene),
             lights: Lights::default(),
             equipment: Equipment::default(),
             gauges: Gauges::default(),
@@ -150,22 +167,17 @@ impl Vehicle {
             coupler: Coupler::Idle,
             reset_pose: pose,
             is_frozen: false,
-            is_held: false,
+            is_assist_braking: false,
             drive_force_n: 0.0,
-            rates: Default::default(),
+            rates: FrameRates::default(),
             push: None,
             spec,
         };
-        vehicle.gauges = Gauges::fresh(&vehicle, gravity_mps2);
+        vehicle.gauges = Gauges::initial(&vehicle, gravity_mps2);
         vehicle
     }
 
-    /// The pose nearest to `pose` in which a vehicle of that kind stands on its wheels.
-    pub(crate) fn grounded(spec: &VehicleSpec, pose: Pose, land: &Land) -> Pose {
-        Body::grounded(spec, pose, land)
-    }
-
-    /// The pose of the reference point, which is the vehicle's position for all outside purposes.
+    /// The pose of the reference point, which clients see as the vehicle's pose.
     pub fn pose(&self) -> Pose {
         Pose {
             position: self.body.pose.to_world(self.spec.reference_m()),
@@ -184,7 +196,7 @@ impl Vehicle {
         self.rates.acceleration_mps2
     }
 
-    /// How fast the treads slide over the ground.
+    /// The speeds at which the tyres' treads slide over the ground.
     pub(crate) fn slip(&self) -> Slip {
         self.tyres.slip(
             &self.spec,
@@ -194,44 +206,40 @@ impl Vehicle {
         )
     }
 
-    /// The middle of the front end.
+    /// The world position of the middle of the front end.
     pub fn front(&self) -> DVec3 {
-        let (least, _) = self.spec.hull_m();
-        self.body.pose.to_world(DVec3::new(
-            0.0,
-            least.y,
-            least.z + 0.55 * self.spec.height_m,
-        ))
+        let (min, _) = self.spec.hull_m();
+        let front = DVec3::new(0.0, min.y, min.z + 0.55 * self.spec.height_m);
+        self.body.pose.to_world(front)
     }
 
-    /// The pose in which its front point lies over `point`, and it faces along `heading`.
-    pub fn pose_with_front_at(&self, point: DVec3, heading: glam::DVec2) -> Pose {
+    /// The pose in which the vehicle faces along `heading`, with its front end over `point`.
+    pub fn pose_with_front_at(&self, point: DVec3, heading: DVec2) -> Pose {
         let rotation = Pose::facing(point, heading).rotation;
-        let (front_m, _) = self.spec.hull_m();
+        let (min, _) = self.spec.hull_m();
+        let front_to_reference_m = self.spec.reference_m() - DVec3::new(0.0, min.y, min.z);
         Pose {
-            position: point
-                + rotation * (self.spec.reference_m() - DVec3::new(0.0, front_m.y, front_m.z)),
+            position: point + rotation * front_to_reference_m,
             rotation,
         }
     }
 
-    /// The bounding box: at the front bottom right, top right, top left and bottom left, then the
-    /// same at the rear.
+    /// The world positions of the corners of the bounding box.
+    ///
+    /// The front corners come first, and then the rear ones. At each end the order is bottom right,
+    /// top right, top left, bottom left.
     pub fn corners(&self) -> [DVec3; 8] {
-        let (least, greatest) = self.spec.hull_m();
-        let ring = [
-            (least.x, least.z),
-            (least.x, greatest.z),
-            (greatest.x, greatest.z),
-            (greatest.x, least.z),
+        let (min, max) = self.spec.hull_m();
+        let outline = [
+            (min.x, min.z),
+            (min.x, max.z),
+            (max.x, max.z),
+            (max.x, min.z),
         ];
         std::array::from_fn(|corner| {
-            let (x, z) = ring[corner % 4];
-            self.body.pose.to_world(DVec3::new(
-                x,
-                if corner < 4 { least.y } else { greatest.y },
-                z,
-            ))
+            let (x, z) = outline[corner % 4];
+            let y = if corner < 4 { min.y } else { max.y };
+            self.body.pose.to_world(DVec3::new(x, y, z))
         })
     }
 
@@ -240,9 +248,10 @@ impl Vehicle {
         -self.controls.filtered.steering * self.spec.steering_wheel_lock_deg
     }
 
-    /// What the engine and the brakes get.
+    /// The throttle and the brake that take effect. A frozen vehicle, or one that its parking
+    /// assistant is stopping, has a full brake.
     pub fn pedals(&self) -> Pedals {
-        if self.is_frozen || self.is_held {
+        if self.is_frozen || self.is_assist_braking {
             Pedals {
                 throttle: 0.0,
                 brake: 1.0,
@@ -252,118 +261,132 @@ impl Vehicle {
         }
     }
 
-    /// The speed of the drive shaft; negative when reversing.
+    /// The speed of the drive shaft, negative when reversing.
     pub fn gearbox_output_rad_per_s(&self) -> f64 {
         self.tyres.tread_speed_mps / self.spec.tyre_radius_m * self.spec.final_drive
     }
 
-    /// Pushes for `duration_s` with the force that would bring a free body to `speed_mps` along its
-    /// heading.
+    /// Pushes the vehicle for `duration_s`, with the force that would bring a free body to
+    /// `speed_mps` in the vehicle's forward direction.
     pub fn push_to_speed(&mut self, speed_mps: f64, duration_s: f64) {
         self.push_to_velocity(self.body.pose.forward() * speed_mps, duration_s);
     }
 
-    /// The same in any direction.
+    /// Pushes the vehicle for `duration_s`, with the force that would bring a free body to
+    /// `velocity_mps`.
     pub fn push_to_velocity(&mut self, velocity_mps: DVec3, duration_s: f64) {
-        let change_mps = velocity_mps - self.body.velocity_mps;
-        self.push = Some(Push {
-            change_mps,
-            left_s: duration_s,
-        })
-        .filter(|_| duration_s > 0.0);
+        self.push = (duration_s > 0.0).then_some(Push {
+            remaining_mps: velocity_mps - self.body.velocity_mps,
+            remaining_s: duration_s,
+        });
     }
 
-    /// Moves it without stopping it: the velocity turns with the body.
-    pub(crate) fn move_to(&mut self, pose: Pose, land: &Land) {
-        let old = std::mem::replace(&mut self.body, Body::new(&self.spec, pose, land));
+    /// Moves the vehicle to `pose` without stopping it. The velocity turns with the body.
+    pub(crate) fn move_to(&mut self, pose: Pose, scene: &Land) {
+        let old = std::mem::replace(&mut self.body, Body::new(&self.spec, pose, scene));
         self.body.velocity_mps = pose.rotation * (old.pose.rotation.inverse() * old.velocity_mps);
         self.body.yaw_rate_rad_per_s = old.yaw_rate_rad_per_s;
     }
 
-    /// Takes it to `pose` within one step, at whatever speed that needs.
-    pub(crate) fn drag_to(&mut self, pose: Pose, land: &Land, dt_s: f64) {
-        let old = std::mem::replace(&mut self.body, Body::new(&self.spec, pose, land)).pose;
-        self.body.velocity_mps = (self.body.pose.position - old.position) / dt_s;
-        self.body.yaw_rate_rad_per_s = old.heading().perp_dot(pose.heading()) / dt_s;
+    /// Moves the vehicle to `pose`, and gives it the velocity that covers that move in `dt_s`.
+    pub(crate) fn drag_to(&mut self, pose: Pose, scene: &Land, dt_s: f64) {
+        let old_pose = self.body.pose;
+        self.body = Body::new(&self.spec, pose, scene);
+        self.body.velocity_mps = (self.body.pose.position - old_pose.position) / dt_s;
+        self.body.yaw_rate_rad_per_s = old_pose.heading().perp_dot(pose.heading()) / dt_s;
         self.tyres.tread_speed_mps = self.body.forward_speed_mps();
     }
 
-    /// Puts it at `pose` as new: stopped, refuelled and parked in neutral. Pedals, shift mode and
-    /// lamps stay.
-    pub(crate) fn reset_at(&mut self, pose: Pose, land: &Land, gravity_mps2: f64) {
-        (self.body, self.reset_pose) = (Body::new(&self.spec, pose, land), pose);
+    /// Puts the vehicle at `pose` as new: stopped, repaired, refuelled and parked in neutral.
+    ///
+    /// The pedals, the shift mode and the lamps stay as they are.
+    pub(crate) fn reset_at(&mut self, pose: Pose, scene: &Land, gravity_mps2: f64) {
+        self.body = Body::new(&self.spec, pose, scene);
+        self.reset_pose = pose;
         self.controls.reset();
         self.gearbox.reset();
         self.lights.reset();
         self.engine = Engine::new(&self.spec);
         self.equipment.ignition_level = Equipment::default().ignition_level;
         self.tyres = Tyres::default();
-        (self.push, self.drive_force_n, self.rates) = Default::default();
+        self.push = None;
+        self.drive_force_n = 0.0;
+        self.rates = FrameRates::default();
         self.damage = Damage::default();
         self.reset_driver();
-        self.gauges = Gauges::fresh(self, gravity_mps2);
+        self.gauges = Gauges::initial(self, gravity_mps2);
     }
 
-    /// Updates the gauges after a frame.
-    pub(crate) fn end_frame(&mut self, start: motion::FrameStart, gravity_mps2: f64, frame_s: f64) {
+    /// Updates the rates and the gauges after a frame.
+    pub(crate) fn end_frame(&mut self, start: FrameStart, gravity_mps2: f64, frame_s: f64) {
         self.rates = self.rates_since(start, frame_s);
-        self.gauges =
-            self.gauges
-                .after_frame(self, self.rates.acceleration_mps2, gravity_mps2, frame_s);
+        let acceleration_mps2 = self.rates.acceleration_mps2;
+        self.gauges = self
+            .gauges
+            .after_frame(self, acceleration_mps2, gravity_mps2, frame_s);
     }
 
-    pub(crate) fn step(&mut self, land: &Land, gravity_mps2: f64, dt_s: f64) {
+    /// Advances the vehicle by one step of at most [`MAX_STEP_S`].
+    pub(crate) fn step(&mut self, scene: &Land, gravity_mps2: f64, dt_s: f64) {
         let spec = &*self.spec;
         let speed_mps = self.body.forward_speed_mps();
+
         self.controls.filter(spec, dt_s);
         self.lights.update(self.steering_wheel_deg(), dt_s);
         if !self.is_frozen {
-            self.gearbox
-                .update(spec, &self.controls.under_cruise_control(), speed_mps, dt_s);
+            let inputs = self.controls.with_cruise_control();
+            self.gearbox.update(spec, &inputs, speed_mps, dt_s);
         }
         let pedals = self.pedals();
         if pedals.throttle > 0.0 {
-            self.controls.drive_off();
+            self.controls.auto_release_parking_brake();
         }
 
         let inputs = self.controls.filtered;
-        let demand = tyres::Demand {
-            engine: self
-                .engine
-                .update(spec, &self.gearbox, inputs.clutch, speed_mps, dt_s),
+        let engine_forces = self
+            .engine
+            .update(spec, &self.gearbox, inputs.clutch, speed_mps, dt_s);
+        // Engine braking opposes the motion, and fades out below 1 m/s.
+        self.drive_force_n =
+            engine_forces.drive_n - engine_forces.drag_n * speed_mps.clamp(-1.0, 1.0);
+        let tyre_inputs = TyreInputs {
+            engine: engine_forces,
             steering: inputs.steering,
             brake: pedals.brake,
             parking_brake: inputs.parking_brake,
             is_locked: self.is_frozen || self.gearbox.lever == Lever::Park,
             has_abs: spec.abs && self.equipment.is_abs_on,
-            flat_tyres: self.damage.flat_tyres(),
-            towed_kg: if let Coupler::Latched { partner_kg, .. } = self.coupler {
-                partner_kg
-            } else {
-                0.0
+            flat_tyre_count: self.damage.flat_tyres(),
+            towed_mass_kg: match self.coupler {
+                Coupler::Latched {
+                    partner_mass_kg, ..
+                } => partner_mass_kg,
+                Coupler::Idle | Coupler::Searching { .. } => 0.0,
             },
         };
-        self.drive_force_n =
-            demand.engine.drive_n - demand.engine.drag_n * speed_mps.clamp(-1.0, 1.0);
-        if let Some(Push { change_mps, left_s }) = self.push {
-            let now_mps = change_mps * (dt_s.min(left_s) / left_s);
-            self.body.velocity_mps += now_mps;
-            self.push = Some(Push {
-                change_mps: change_mps - now_mps,
-                left_s: left_s - dt_s,
-            })
-            .filter(|_| left_s > dt_s);
+
+        if let Some(Push {
+            remaining_mps,
+            remaining_s,
+        }) = self.push
+        {
+            let change_mps = remaining_mps * (dt_s.min(remaining_s) / remaining_s);
+            self.body.velocity_mps += change_mps;
+            self.push = (remaining_s > dt_s).then_some(Push {
+                remaining_mps: remaining_mps - change_mps,
+                remaining_s: remaining_s - dt_s,
+            });
         }
-        self.body.fly(spec, gravity_mps2, dt_s);
-        self.tyres = self
-            .tyres
-            .grip(spec, &mut self.body, &demand, gravity_mps2, dt_s);
-        let falling_mps = self.body.velocity_mps;
-        self.body.travel(spec, land, gravity_mps2, dt_s);
-        let landing_mps = self.body.velocity_mps - falling_mps;
-        self.damage.land(
-            spec.mass_kg,
-            self.body.pose.rotation.inverse() * -landing_mps,
-        );
+        self.body.apply_gravity_and_drag(spec, gravity_mps2, dt_s);
+        self.tyres =
+            self.tyres
+                .apply_tyre_forces(spec, &mut self.body, &tyre_inputs, gravity_mps2, dt_s);
+
+        // Any change of velocity while the body moves is the ground stopping it.
+        let velocity_before_mps = self.body.velocity_mps;
+        self.body.integrate(spec, scene, gravity_mps2, dt_s);
+        let ground_response_mps = self.body.velocity_mps - velocity_before_mps;
+        let impact_mps = self.body.pose.rotation.inverse() * -ground_response_mps;
+        self.damage.absorb_landing(spec.mass_kg, impact_mps);
     }
 }

@@ -1,108 +1,120 @@
-//! The world: the level, the vehicles and time.
+//! The world: the static scene, the vehicles and time.
+//!
+//! Vehicles enter the world through `placement`, which also lets a stand-in level form under them.
+//! `spawn_poses` suggests where traffic can be put.
+//!
+//! [`World::run_frame`] cuts a frame into equal steps, and each step does the following in order:
+//!
+//! 1. The world records what the drivers can see of each vehicle.
+//! 2. The parking assistants (`parking`) decide whether to brake, and couplers latch (`towing`).
+//! 3. Each vehicle's driver decides, and the vehicle moves.
+//! 4. Coupled trailers follow their hitches.
+//! 5. Collisions are resolved, and their effects are shared between trailer and tractor.
+//!
+//! After the last step, each vehicle updates its gauges and the rates that sensors read.
 
 mod parking;
-mod placing;
+mod placement;
+mod spawn_poses;
 mod towing;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use placing::Placement;
+pub use placement::Placement;
 
-use crate::collision::collide;
+use crate::collision::resolve_collisions;
 use crate::driver::{self, Claimants, Scene, Sighting};
 use crate::grid::Grid;
 use crate::optics::TimeOfDay;
 use crate::vehicle::MAX_STEP_S;
 use crate::{GameRelease, Land, Vehicle};
 
-/// Along Z.
+/// The default acceleration of gravity along Z.
 pub const DEFAULT_GRAVITY_MPS2: f64 = -9.807;
-/// About as far as a driver looks.
-const SIGHT_CELL_M: f64 = 100.0;
-/// The AI decides once a frame, but the game's frames last at most 50 ms.
-const LONGEST_DECISION_S: f64 = 0.0501;
-
-/// A list that each step makes anew. With few vehicles, allocating it would be a tenth of the step.
-type PerVehicle<T> = smallvec::SmallVec<[T; 2]>;
-/// Ids start high, as in the game, so that a program cannot mistake them for indexes.
+/// The cell size of the grid in which drivers find other vehicles: about as far as a driver looks.
+const NEIGHBOUR_CELL_M: f64 = 100.0;
+/// The longest time between two decisions of the AI. The game's AI decides once a frame, and the
+/// game's frames last at most 50 ms.
+const MAX_DECISION_PERIOD_S: f64 = 0.0501;
+/// The id of the first vehicle. Ids start high, as in the game, so that a program cannot mistake
+/// them for indexes.
 const FIRST_ID: u32 = 10_001;
 
-/// A vehicle's number. It is never used again in the same world.
+/// A list with an entry for each vehicle, which is rebuilt in every step. With few vehicles, a heap
+/// allocation would take a tenth of the step.
+type PerVehicle<T> = smallvec::SmallVec<[T; 2]>;
+
+/// The id of a vehicle. A world never uses an id twice.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct VehicleId(pub u32);
 
 /// Everything that is simulated. A clone is a snapshot.
 #[derive(Debug, Clone, PartialEq)]
 pub struct World {
-    /// Along Z, so negative.
+    /// The acceleration of gravity along Z, so normally negative.
     pub gravity_mps2: f64,
-    /// Decides where the drivers wander.
+    /// The seed of the world's random choices, such as where the drivers wander.
     pub seed: u64,
     /// The release of the game whose behaviour the world has.
     pub release: &'static GameRelease,
-    /// What lights it.
+    /// The time of day and the weather, which light the world.
     pub time_of_day: TimeOfDay,
-    edits: u64,
-    /// Shared between snapshots until one changes it.
-    land: Arc<Land>,
+    edit_count: u64,
+    /// The level, which snapshots share until one of them changes it.
+    scene: Arc<Land>,
+    /// The simulated time at which the level was loaded.
     loaded_at_s: f64,
     vehicles: BTreeMap<VehicleId, Vehicle>,
     next_id: u32,
-    time: Time,
+    clock: FrameClock,
 }
 
-/// Counts equal frames, so that sixty frames of 1/60 s are exactly one second.
+/// Keeps time by counting equal frames, so that sixty frames of 1/60 s are exactly one second.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-struct Time {
+struct FrameClock {
+    /// The time at which the frame length last changed.
     start_s: f64,
     frame_s: f64,
-    frames: u64,
+    /// The number of frames since `start_s`.
+    frame_count: u64,
 }
 
 impl World {
-    /// An empty world at time zero.
-    pub fn new(land: Arc<Land>) -> Self {
-        let (seed, time_of_day, edits, loaded_at_s, vehicles, time) = Default::default();
-        let (gravity_mps2, next_id) = (DEFAULT_GRAVITY_MPS2, FIRST_ID);
+    /// Creates a world without vehicles, at time zero.
+    pub fn new(scene: Arc<Land>) -> Self {
         Self {
-            gravity_mps2,
-            seed,
+            gravity_mps2: DEFAULT_GRAVITY_MPS2,
+            seed: 0,
             release: GameRelease::newest(),
-            time_of_day,
-            edits,
-            land,
-            loaded_at_s,
-            vehicles,
-            next_id,
-            time,
+            time_of_day: TimeOfDay::default(),
+            edit_count: 0,
+            scene,
+            loaded_at_s: 0.0,
+            vehicles: BTreeMap::new(),
+            next_id: FIRST_ID,
+            clock: FrameClock::default(),
         }
     }
 
-    /// Removes all vehicles, replaces the level and restores gravity and the time of day. Time and
-    /// ids go on.
-    pub fn load(&mut self, land: Arc<Land>) {
-        let Self {
-            next_id,
-            time,
-            seed,
-            release,
-            ..
-        } = *self;
+    /// Replaces the level, removes all vehicles, and restores gravity and the time of day.
+    ///
+    /// The simulated time and the vehicle ids keep counting.
+    pub fn load(&mut self, scene: Arc<Land>) {
         *self = Self {
-            next_id,
-            time,
-            seed,
-            release,
-            edits: self.edits + 1,
+            next_id: self.next_id,
+            clock: self.clock,
+            seed: self.seed,
+            release: self.release,
+            edit_count: self.edit_count + 1,
             loaded_at_s: self.time_s(),
-            ..Self::new(land)
+            ..Self::new(scene)
         };
     }
 
-    /// The simulated time since the world was made.
+    /// The simulated time since the world was created.
     pub fn time_s(&self) -> f64 {
-        self.time.start_s + self.time.frames as f64 * self.time.frame_s
+        self.clock.start_s + self.clock.frame_count as f64 * self.clock.frame_s
     }
 
     /// The simulated time since the level was loaded.
@@ -110,32 +122,34 @@ impl World {
         self.time_s() - self.loaded_at_s
     }
 
-    /// The level.
+    /// The static part of the level.
     pub fn land(&self) -> &Land {
-        &self.land
+        &self.scene
     }
 
-    pub(crate) fn shared_land(&self) -> Arc<Land> {
-        self.land.clone()
+    /// A handle to the scene as it is now, which later edits leave untouched.
+    pub(crate) fn shared_scene(&self) -> Arc<Land> {
+        self.scene.clone()
     }
 
-    /// How often what can be seen has changed other than by a frame.
+    /// The number of visible changes that were made other than by running a frame.
     pub fn edits(&self) -> u64 {
-        self.edits
+        self.edit_count
     }
 
-    /// Counts such a change. The world's own methods do so themselves.
+    /// Counts a visible change in [`Self::edit_count`]. The world's own methods call this
+    /// themselves.
     pub fn note_edit(&mut self) {
-        self.edits += 1;
+        self.edit_count += 1;
     }
 
-    /// The level, to change it.
+    /// The static part of the level, for editing. The scene is copied first if it is shared.
     pub fn land_mut(&mut self) -> &mut Land {
         self.note_edit();
-        Arc::make_mut(&mut self.land)
+        Arc::make_mut(&mut self.scene)
     }
 
-    /// All vehicles, oldest first.
+    /// All vehicles with their ids, oldest first.
     pub fn vehicles(&self) -> impl ExactSizeIterator<Item = (VehicleId, &Vehicle)> {
         self.vehicles.iter().map(|(id, vehicle)| (*id, vehicle))
     }
@@ -145,114 +159,125 @@ impl World {
         self.vehicles.values_mut()
     }
 
-    /// That vehicle, if it still exists.
+    /// The vehicle with this id, if it still exists.
     pub fn vehicle(&self, id: VehicleId) -> Option<&Vehicle> {
         self.vehicles.get(&id)
     }
 
-    /// That vehicle, if it still exists.
+    /// The vehicle with this id, if it still exists.
     pub fn vehicle_mut(&mut self, id: VehicleId) -> Option<&mut Vehicle> {
         self.vehicles.get_mut(&id)
     }
 
-    /// The vehicle of that name.
+    /// The id of the vehicle with this name.
     pub fn find(&self, name: &str) -> Option<VehicleId> {
         self.vehicles()
             .find(|(_, vehicle)| vehicle.identity.name == name)
             .map(|(id, _)| id)
     }
 
-    /// Advances time by one frame.
+    /// Advances time by one frame of length `frame_s`.
     pub fn run_frame(&mut self, frame_s: f64) {
-        if frame_s != self.time.frame_s {
-            self.time = Time {
+        if frame_s != self.clock.frame_s {
+            self.clock = FrameClock {
                 start_s: self.time_s(),
                 frame_s,
-                frames: 0,
+                frame_count: 0,
             };
         }
-        self.time.frames += 1;
+        self.clock.frame_count += 1;
         self.time_of_day.advance(frame_s);
         let starts: PerVehicle<_> = self.vehicles.values().map(Vehicle::start_frame).collect();
-        let steps = (frame_s / MAX_STEP_S).ceil() as u32;
-        let step_s = frame_s / f64::from(steps);
-        let steps_per_decision = ((LONGEST_DECISION_S / step_s) as u32).max(1);
-        for step in 0..steps {
-            let decision_s = f64::from(steps_per_decision.min(steps - step)) * step_s;
-            self.step(
-                step_s,
-                (step % steps_per_decision == 0).then_some(decision_s),
-            );
+
+        let step_count = (frame_s / MAX_STEP_S).ceil() as u32;
+        let step_s = frame_s / f64::from(step_count);
+        let steps_per_decision = ((MAX_DECISION_PERIOD_S / step_s) as u32).max(1);
+        for step in 0..step_count {
+            let drivers_decide = step % steps_per_decision == 0;
+            // The last decision of a frame lasts only until the frame ends.
+            let decision_period_s = f64::from(steps_per_decision.min(step_count - step)) * step_s;
+            self.step(step_s, drivers_decide.then_some(decision_period_s));
         }
+
         for (vehicle, start) in self.vehicles.values_mut().zip(starts) {
             vehicle.end_frame(start, self.gravity_mps2, frame_s);
         }
     }
 
-    /// All decide on what they saw before any moved. So each can move at once, while it is in the
-    /// processor's cache. The drivers decide only in a step that has `decision_s`, which is the
-    /// time until they decide again.
-    fn step(&mut self, dt_s: f64, decision_s: Option<f64>) {
-        let has_driver = decision_s.is_some()
+    /// Advances every vehicle by `dt_s`.
+    ///
+    /// The drivers decide only if `decision_period_s` is given, which is the time until they decide
+    /// again.
+    fn step(&mut self, dt_s: f64, decision_period_s: Option<f64>) {
+        // Every driver decides on what it saw before any vehicle moved. Each vehicle can therefore
+        // move straight after its decision, while it is still in the processor's cache.
+        let any_driver_decides = decision_period_s.is_some()
             && self
                 .vehicles
                 .values()
                 .any(|vehicle| vehicle.driver.is_busy());
-        let seen = self
-            .vehicles()
-            .take(if has_driver { usize::MAX } else { 0 });
-        let mut others: PerVehicle<_> = seen
-            .map(|(id, vehicle)| Sighting::of(id, vehicle))
-            .collect();
-        let grid = &Grid::new(others.iter().map(|other| other.place), SIGHT_CELL_M);
-        let mut claimants = Claimants::default();
-        others
-            .iter()
-            .enumerate()
-            .for_each(|(index, other)| claimants.add(index, &other.intent));
-        self.assist_parking();
+        let mut neighbours: PerVehicle<_> = if any_driver_decides {
+            self.vehicles()
+                .map(|(id, vehicle)| Sighting::of(id, vehicle))
+                .collect()
+        } else {
+            PerVehicle::new()
+        };
+        let grid = Grid::new(
+            neighbours.iter().map(|neighbour| neighbour.place),
+            NEIGHBOUR_CELL_M,
+        );
+        let mut claim_index = Claimants::default();
+        for (index, neighbour) in neighbours.iter().enumerate() {
+            claim_index.add(index, &neighbour.intent);
+        }
+
+        self.update_parking_assistants();
         self.latch_couplers(dt_s);
-        let (land, seed, time_s) = (&*self.land, self.seed, self.level_time_s());
-        let (laws, gravity_mps2) = (self.release.driving, self.gravity_mps2.abs().max(1e-3));
+
+        let time_s = self.level_time_s();
+        // Drivers work with the strength of gravity, and need it to be above zero.
+        let gravity_strength_mps2 = self.gravity_mps2.abs().max(1e-3);
         for (index, vehicle) in self.vehicles.values_mut().enumerate() {
-            if let Some((own, decision_s)) = others.get(index).zip(decision_s) {
-                let scene = Scene {
+            if let Some(own) = neighbours.get(index)
+                && let Some(decision_period_s) = decision_period_s
+            {
+                let world_view = Scene {
                     own,
-                    others: &others,
-                    grid,
-                    claimants: &claimants,
-                    land,
-                    laws,
-                    gravity_mps2,
-                    seed,
+                    others: &neighbours,
+                    grid: &grid,
+                    claimants: &claim_index,
+                    land: &self.scene,
+                    laws: self.release.driving,
+                    gravity_mps2: gravity_strength_mps2,
+                    seed: self.seed,
                     time_s,
                 };
-                driver::drive(vehicle, &scene, decision_s);
-                // At once, or two would take the same junction in one step.
-                others[index].intent = vehicle.driver.intent();
-                claimants.add(index, &others[index].intent);
+                driver::drive(vehicle, &world_view, decision_period_s);
+                // The new intent is shown at once, or two drivers could take the same junction in
+                // one step.
+                neighbours[index].intent = vehicle.driver.intent();
+                claim_index.add(index, &neighbours[index].intent);
             }
-            if !vehicle.spec.trailer || vehicle.coupler.partner().is_none() {
-                vehicle.step(land, self.gravity_mps2, dt_s);
+            let is_towed = vehicle.spec.trailer && vehicle.coupler.partner().is_some();
+            if !is_towed {
+                vehicle.step(&self.scene, self.gravity_mps2, dt_s);
             }
         }
-        let rigs = self.rigs();
-        rigs.iter().for_each(|rig| self.tow(*rig, dt_s));
 
-        let motion = |id| {
-            (
-                self.vehicles[&id].body.pose.position,
-                self.vehicles[&id].body.velocity_mps,
-            )
-        };
-        let before: Vec<_> = rigs.iter().map(|rig| rig.map(motion)).collect();
-        collide(
+        let rigs = self.rigs();
+        for rig in &rigs {
+            self.tow(*rig, dt_s);
+        }
+
+        let rig_states: Vec<_> = rigs.iter().map(|rig| self.rig_state(*rig)).collect();
+        resolve_collisions(
             &mut self.vehicles.iter_mut().collect::<PerVehicle<_>>(),
-            &self.land,
+            &self.scene,
             dt_s,
         );
-        rigs.into_iter()
-            .zip(before)
-            .for_each(|(rig, before)| self.share_blows(rig, before));
+        for (rig, before) in rigs.into_iter().zip(rig_states) {
+            self.share_collision_response(rig, before);
+        }
     }
 }

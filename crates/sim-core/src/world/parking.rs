@@ -4,52 +4,59 @@ use super::World;
 use crate::collision::is_free;
 use crate::{Pose, Vehicle, VehicleId};
 
-/// It does nothing above this speed, as the client documents.
-const FASTEST_MPS: f64 = 3.5;
-const GAP_M: f64 = 0.3;
-const BRAKING_MPS2: f64 = 5.0;
+/// The assistant acts only below this speed, as the client documents
+/// (`beamngpy/vehicle/adas_ultrasonic.py`).
+const MAX_SPEED_MPS: f64 = 3.5;
+/// The gap that the assistant leaves to an obstacle.
+const CLEARANCE_M: f64 = 0.3;
+/// The deceleration from which the assistant works out the stopping distance.
+const DECELERATION_MPS2: f64 = 5.0;
 
 impl World {
-    pub(super) fn assist_parking(&mut self) {
-        let assisted = self
+    /// Decides for each parking assistant whether it brakes during this step.
+    pub(super) fn update_parking_assistants(&mut self) {
+        // A vehicle whose assistant was switched off while it braked still has to be released.
+        let decisions: Vec<_> = self
             .vehicles()
-            .filter(|(_, vehicle)| vehicle.equipment.has_parking_assist || vehicle.is_held);
-        let verdicts: Vec<_> = assisted
-            .map(|(id, vehicle)| (id, self.must_hold(id, vehicle)))
+            .filter(|(_, vehicle)| {
+                vehicle.equipment.has_parking_assist || vehicle.is_assist_braking
+            })
+            .map(|(id, vehicle)| (id, self.should_assist_brake(id, vehicle)))
             .collect();
-        for (id, is_held) in verdicts {
-            self.vehicles
-                .entry(id)
-                .and_modify(|vehicle| vehicle.is_held = is_held);
+        for (id, should_brake) in decisions {
+            if let Some(vehicle) = self.vehicles.get_mut(&id) {
+                vehicle.is_assist_braking = should_brake;
+            }
         }
     }
 
-    fn must_hold(&self, id: VehicleId, vehicle: &Vehicle) -> bool {
-        let (speed_mps, pose) = (vehicle.body.forward_speed_mps(), vehicle.pose());
-        let gear = vehicle.gearbox.engaged_gear(&vehicle.spec);
-        let sense = if speed_mps.abs() > 0.1 {
+    /// Whether a vehicle's assistant is active, and sees an obstacle within the stopping distance.
+    fn should_assist_brake(&self, id: VehicleId, vehicle: &Vehicle) -> bool {
+        let speed_mps = vehicle.body.forward_speed_mps();
+        // A standing vehicle is about to move the way that its gear points.
+        let travel_sign = if speed_mps.abs() > 0.1 {
             speed_mps.signum()
         } else {
-            gear.signum().into()
+            vehicle.gearbox.engaged_gear(&vehicle.spec).signum().into()
         };
-        let reach_m = GAP_M + speed_mps * speed_mps / (2.0 * BRAKING_MPS2);
-        let is_other =
-            |other: &VehicleId| *other != id && Some(*other) != vehicle.coupler.partner();
-        let is_blocked = || {
-            let others: Vec<_> = self
-                .vehicles()
-                .filter(|(other, _)| is_other(other))
-                .map(|(_, other)| other)
-                .collect();
-            let ahead = Pose {
-                position: pose.position + pose.forward() * sense * reach_m,
-                ..pose
-            };
-            !is_free(&vehicle.spec, ahead, &others, &self.land)
+        let is_active = vehicle.equipment.has_parking_assist
+            && travel_sign != 0.0
+            && speed_mps.abs() < MAX_SPEED_MPS;
+        if !is_active {
+            return false;
+        }
+
+        let pose = vehicle.pose();
+        let look_ahead_m = CLEARANCE_M + speed_mps * speed_mps / (2.0 * DECELERATION_MPS2);
+        let pose_ahead = Pose {
+            position: pose.position + pose.forward() * travel_sign * look_ahead_m,
+            ..pose
         };
-        vehicle.equipment.has_parking_assist
-            && sense != 0.0
-            && speed_mps.abs() < FASTEST_MPS
-            && is_blocked()
+        let others: Vec<_> = self
+            .vehicles()
+            .filter(|(other_id, _)| *other_id != id && Some(*other_id) != vehicle.coupler.partner())
+            .map(|(_, other)| other)
+            .collect();
+        !is_free(&vehicle.spec, pose_ahead, &others, &self.scene)
     }
 }
