@@ -1,57 +1,64 @@
-//! `--chaos`: one fault for each client run, chosen before the run shows what it will ask.
+//! The `--chaos` option, which adds one random fault to each client run.
+//!
+//! The fault is chosen when the run begins, before its requests are known.
 
-use rand::Rng;
+use rand::Rng as _;
 use rand::seq::SliceRandom;
 
 use crate::faults::Fault;
-use crate::{Dice, Rule, When, dice};
+use crate::{Dice, Rule, When, roll};
 
+/// Generates the rule for each client run.
 #[derive(Debug, Clone)]
 pub struct Chaos {
-    dice: Dice,
-    /// Every fault comes once before any comes again.
-    deck: Vec<Fault>,
-    runs: u64,
-    requests: u64,
-    /// Of any run so far. The fault strikes within that many.
-    most_requests: u64,
+    rng: Dice,
+    /// The shuffled faults that are left in this round. Every fault occurs once before any repeats.
+    remaining_faults: Vec<Fault>,
+    run_count: u64,
+    requests_in_run: u64,
+    /// The number of requests in the longest run so far. A fault hits one of that many requests.
+    max_requests_in_run: u64,
+    /// The id of the current run's rule in the rule set.
     pub rule_id: Option<u64>,
 }
 
 impl Chaos {
     pub fn new(seed: u64) -> Self {
         Self {
-            dice: dice::roll(seed, 0, 0),
-            deck: Vec::new(),
-            runs: 0,
-            requests: 0,
-            most_requests: 2,
+            rng: roll(seed, 0, 0),
+            remaining_faults: Vec::new(),
+            run_count: 0,
+            requests_in_run: 0,
+            max_requests_in_run: 2,
             rule_id: None,
         }
     }
 
     pub fn count_request(&mut self) {
-        self.requests += 1;
-        self.most_requests = self.most_requests.max(self.requests);
+        self.requests_in_run += 1;
+        self.max_requests_in_run = self.max_requests_in_run.max(self.requests_in_run);
     }
 
+    /// Begins a new run, and returns the rule that injects its fault.
     pub fn next_rule(&mut self) -> Rule {
-        if self.deck.is_empty() {
-            // There has to be a server for the next run.
-            self.deck
-                .extend(Fault::all().filter(|fault| *fault != Fault::Exit));
-            self.deck.shuffle(&mut self.dice);
+        if self.remaining_faults.is_empty() {
+            // `Exit` is left out, because the next run needs a server.
+            let faults = Fault::all().filter(|fault| *fault != Fault::Exit);
+            self.remaining_faults.extend(faults);
+            self.remaining_faults.shuffle(&mut self.rng);
         }
-        let fault = self.deck.pop().unwrap_or(Fault::Drop);
-        (self.runs, self.requests) = (self.runs + 1, 0);
+        let fault = self.remaining_faults.pop().unwrap_or(Fault::Drop);
+
+        self.run_count += 1;
+        self.requests_in_run = 0;
         Rule {
-            name: Some(format!("chaos run {}: {}", self.runs, fault.name())),
+            name: Some(format!("chaos run {}: {}", self.run_count, fault.name())),
             when: When {
-                nth: Some(self.dice.random_range(1..=self.most_requests)),
+                nth: Some(self.rng.random_range(1..=self.max_requests_in_run)),
                 ..When::default()
             },
             times: Some(1),
-            then: fault.actions(None, &mut self.dice),
+            then: fault.actions(None, &mut self.rng),
         }
     }
 }

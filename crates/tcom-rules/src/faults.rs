@@ -2,18 +2,19 @@
 
 use std::collections::VecDeque;
 
-use rand::Rng;
+use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use tcom_protocol::{Table, Value};
 
-use crate::{Dice, Exit, Mutation, Patch, Spoil, Then, json, path};
+use crate::{Dice, EnvelopeFault, Exit, Mutation, Patch, Then, json, path};
 
-/// Of a larger reply only the shallowest fields are tried.
+/// Maximum number of fields of one reply that faults are tried on. The shallowest fields come
+/// first.
 const MAX_FIELDS: usize = 2000;
 
-/// One kind of trouble.
+/// A kind of fault. [`Fault::actions`] turns it into the actions of a rule.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[allow(missing_docs, reason = "each is the action of its name")]
+#[allow(missing_docs, reason = "each variant is named after its action")]
 pub enum Fault {
     Drop,
     Close,
@@ -26,8 +27,8 @@ pub enum Fault {
     Error,
     ValueError,
     Duplicate,
-    Id(Spoil),
-    Type(Spoil),
+    Id(EnvelopeFault),
+    Type(EnvelopeFault),
     Remove,
     Mutate(Mutation),
     Delay,
@@ -37,8 +38,8 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// Each with the name that reports give it.
-    const NAMED: [(Self, &str); 25] = [
+    /// Every fault, with its name in reports.
+    const NAMES: [(Self, &str); 25] = [
         (Self::Drop, "drop"),
         (Self::Close, "close"),
         (Self::Reset, "reset"),
@@ -50,10 +51,10 @@ impl Fault {
         (Self::Error, "error"),
         (Self::ValueError, "value-error"),
         (Self::Duplicate, "duplicate"),
-        (Self::Id(Spoil::Wrong), "wrong-id"),
-        (Self::Id(Spoil::Missing), "missing-id"),
-        (Self::Type(Spoil::Wrong), "wrong-type"),
-        (Self::Type(Spoil::Missing), "missing-type"),
+        (Self::Id(EnvelopeFault::Wrong), "wrong-id"),
+        (Self::Id(EnvelopeFault::Missing), "missing-id"),
+        (Self::Type(EnvelopeFault::Wrong), "wrong-type"),
+        (Self::Type(EnvelopeFault::Missing), "missing-type"),
         (Self::Remove, "missing-key"),
         (Self::Mutate(Mutation::OtherType), "other-type"),
         (Self::Mutate(Mutation::Nan), "nan"),
@@ -66,20 +67,20 @@ impl Fault {
         (Self::ShuffleKeys, "shuffle-keys"),
     ];
 
-    /// All of them.
+    /// Returns every fault.
     pub fn all() -> impl Iterator<Item = Self> {
-        Self::NAMED.into_iter().map(|(fault, _)| fault)
+        Self::NAMES.into_iter().map(|(fault, _)| fault)
     }
 
-    /// As in [`Self::NAMED`].
+    /// Returns the fault's name in reports, such as `close-mid-reply`.
     pub fn name(self) -> &'static str {
-        Self::NAMED
+        Self::NAMES
             .iter()
             .find(|(fault, _)| *fault == self)
             .map_or("", |(_, name)| name)
     }
 
-    /// Whether a healthy game may do it.
+    /// Whether a healthy game may behave like this, so that a client has to cope with it.
     pub fn is_legal(self) -> bool {
         matches!(
             self,
@@ -87,49 +88,59 @@ impl Fault {
         )
     }
 
-    /// The fields of that reply that it can spoil; `None` if it is not about a field.
+    /// Returns the paths of the fields of `reply` that this fault can change, or `None` if the
+    /// fault does not act on a single field.
     pub fn fields(self, reply: &Table) -> Option<Vec<String>> {
         match self {
-            Self::Remove => Some(fields_for(reply, None)),
-            Self::Mutate(mutation) => Some(fields_for(reply, Some(mutation))),
+            Self::Remove => Some(changeable_fields(reply, None)),
+            Self::Mutate(mutation) => Some(changeable_fields(reply, Some(mutation))),
             _ => None,
         }
     }
 
-    /// Its actions. Without a `field` the server picks one.
-    pub fn actions(self, field: Option<&str>, dice: &mut Dice) -> Then {
-        const TEXT: &str = "A fault injected by beamng-mock.";
-        let (mut then, field) = (Then::default(), field.unwrap_or(path::ANY_FIELD).to_owned());
-        // In the length prefix, right after it, and in the message.
-        let cut_at = [2, 4, 16].choose(dice).copied();
+    /// Returns the actions that cause this fault. If the fault acts on a field and `field` is
+    /// `None`, the server picks one at random.
+    pub fn actions(self, field: Option<&str>, rng: &mut Dice) -> Then {
+        const ERROR_TEXT: &str = "A fault injected by beamng-mock.";
+        let field = field.unwrap_or(path::ANY_FIELD).to_owned();
+        // A frame is cut inside its length prefix, right after the prefix, or inside the message.
+        let truncate_bytes = [2, 4, 16].choose(rng).copied();
+
+        let mut then = Then::default();
         match self {
             Self::Drop => then.drop = true,
             Self::Close => then.close = true,
             Self::Reset => then.reset = true,
-            Self::CloseMidReply => (then.close, then.truncate_bytes) = (true, cut_at),
-            Self::ResetMidReply => (then.reset, then.truncate_bytes) = (true, cut_at),
-            Self::Truncate => then.truncate_bytes = cut_at,
-            Self::Corrupt => then.corrupt_bytes = Some(dice.random_range(1..=4)),
+            Self::CloseMidReply => {
+                then.close = true;
+                then.truncate_bytes = truncate_bytes;
+            }
+            Self::ResetMidReply => {
+                then.reset = true;
+                then.truncate_bytes = truncate_bytes;
+            }
+            Self::Truncate => then.truncate_bytes = truncate_bytes,
+            Self::Corrupt => then.corrupt_bytes = Some(rng.random_range(1..=4)),
             Self::Exit => then.exit = Some(Exit::Flag(true)),
-            Self::Error => then.error = Some(TEXT.to_owned()),
-            Self::ValueError => then.value_error = Some(TEXT.to_owned()),
+            Self::Error => then.error = Some(ERROR_TEXT.to_owned()),
+            Self::ValueError => then.value_error = Some(ERROR_TEXT.to_owned()),
             Self::Duplicate => then.duplicate = true,
-            Self::Id(how) => then.id = Some(how),
-            Self::Type(how) => then.kind = Some(how),
+            Self::Id(fault) => then.id = Some(fault),
+            Self::Type(fault) => then.kind = Some(fault),
             Self::Remove => {
                 then.patch = Some(Patch {
                     remove: vec![field],
                     ..Patch::default()
                 })
             }
-            Self::Mutate(how) => {
+            Self::Mutate(mutation) => {
                 then.patch = Some(Patch {
-                    mutate: [(field, how)].into(),
+                    mutate: [(field, mutation)].into(),
                     ..Patch::default()
                 })
             }
-            Self::Delay => then.delay_ms = Some(dice.random_range(50..=300)),
-            Self::Split => then.split_bytes = [1, 3, 7, 20].choose(dice).copied(),
+            Self::Delay => then.delay_ms = Some(rng.random_range(50..=300)),
+            Self::Split => then.split_bytes = [1, 3, 7, 20].choose(rng).copied(),
             Self::Reorder => then.reorder = true,
             Self::ShuffleKeys => then.shuffle_keys = true,
         }
@@ -137,43 +148,54 @@ impl Fault {
     }
 }
 
-/// The paths that a mutation, or else a removal, would change; the shallowest first. Of a list only
-/// the first item.
-pub(crate) fn fields_for(reply: &Table, mutation: Option<Mutation>) -> Vec<String> {
-    let children = |parent: &str, table: &'_ Table| -> Vec<String> {
-        table
-            .entries()
-            .iter()
-            .take(MAX_FIELDS)
-            .map(|(key, _)| path::join(parent, &json::key_text(key)))
-            .collect()
-    };
-    let values = |table| Table::entries(table).iter().map(|(_, value)| value);
-    let mut open: VecDeque<_> = children("", reply).into_iter().zip(values(reply)).collect();
-    open.retain(|(path, _)| !["type", "_id", ""].contains(&path.as_str()));
-    let mut found = Vec::new();
-    while let Some((path, value)) = open.pop_front().filter(|_| found.len() < MAX_FIELDS) {
+/// Returns the paths of the fields that `mutation` would change or, for `None`, that can be
+/// removed.
+///
+/// The shallowest fields come first. Only the first item of each list is considered.
+pub(crate) fn changeable_fields(reply: &Table, mutation: Option<Mutation>) -> Vec<String> {
+    let mut queue = VecDeque::new();
+    enqueue_entries(&mut queue, "", reply);
+    // The envelope has faults of its own, and an empty path is not valid in a patch.
+    queue.retain(|(path, _)| !["type", "_id", ""].contains(&path.as_str()));
+
+    let mut paths = Vec::new();
+    while paths.len() < MAX_FIELDS
+        && let Some((path, value)) = queue.pop_front()
+    {
         match value {
-            Value::Table(table) => {
-                open.extend(children(&path, table).into_iter().zip(values(table)))
-            }
+            Value::Table(table) => enqueue_entries(&mut queue, &path, table),
             Value::List(items) => {
-                open.extend(items.first().map(|first| (path::join(&path, "0"), first)))
+                if let Some(first) = items.first() {
+                    queue.push_back((path::join(&path, "0"), first));
+                }
             }
             _ => {}
         }
-        let is_changed = match (mutation, value) {
-            (None | Some(Mutation::OtherType), _) => true,
-            (Some(Mutation::Nan), value) => value.as_number().is_some(),
-            (Some(Mutation::Str), value) => value.as_bytes().is_some(),
-            (Some(Mutation::Huge), value) => {
-                !matches!(value, Value::Table(_) | Value::EmptyMap | Value::Bool(_))
-            }
-            (Some(Mutation::Empty), Value::Number(number)) => *number != 0.0,
-            (Some(Mutation::Empty), Value::List(items)) => !items.is_empty(),
-            (Some(Mutation::Empty), value) => value.is_truthy() && value.as_bytes() != Some(b""),
-        };
-        found.extend(is_changed.then_some(path));
+        if mutation.is_none_or(|mutation| applies_to(mutation, value)) {
+            paths.push(path);
+        }
     }
-    found
+    paths
+}
+
+/// Appends the path and the value of each entry of `table`, whose own path is `parent`.
+fn enqueue_entries<'a>(queue: &mut VecDeque<(String, &'a Value)>, parent: &str, table: &'a Table) {
+    for (key, value) in table.entries().iter().take(MAX_FIELDS) {
+        queue.push_back((path::join(parent, &json::key_text(key)), value));
+    }
+}
+
+/// Whether `mutation` suits the type of `value`, and would change it.
+fn applies_to(mutation: Mutation, value: &Value) -> bool {
+    match mutation {
+        Mutation::OtherType => true,
+        Mutation::Nan => value.as_number().is_some(),
+        Mutation::Str => value.as_bytes().is_some(),
+        Mutation::Huge => !matches!(value, Value::Table(_) | Value::EmptyMap | Value::Bool(_)),
+        Mutation::Empty => match value {
+            Value::Number(number) => *number != 0.0,
+            Value::List(items) => !items.is_empty(),
+            _ => value.is_truthy() && value.as_bytes() != Some(b""),
+        },
+    }
 }

@@ -1,4 +1,4 @@
-//! The recent requests with their replies, up to a number of bytes.
+//! The journal: the recent requests with their replies, up to a total size.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -11,30 +11,36 @@ use tcom_protocol::{Dialect, Frame, Table, Value, msgpack};
 
 use crate::{Event, Matcher, Seen, json};
 
-/// A longer request, and a longer reply, loses its long strings: a few camera frames would push out
-/// all else.
-const WHOLE_BYTES: [usize; 2] = [1 << 20, 64 << 10];
+/// A larger request is stored without its long strings.
+const MAX_UNABRIDGED_REQUEST_BYTES: usize = 1 << 20;
+/// A larger reply is stored without its long strings. Otherwise a few camera images would push
+/// everything else out of the journal.
+const MAX_UNABRIDGED_REPLY_BYTES: usize = 64 << 10;
+/// In an abridged message, a longer string is replaced by its length.
 const LONG_STRING_BYTES: usize = 4096;
-/// Messages share blocks of this size, since the allocator asks the system for small ones page by
-/// page.
+/// Small messages share blocks of this size. If each had its own allocation, the allocator would
+/// ask the system for memory page by page.
 const BLOCK_BYTES: usize = 64 << 10;
+/// An estimate of the allocator's bookkeeping for the parts of one entry.
+const ALLOCATOR_OVERHEAD_BYTES: usize = 64;
 
-/// One request. Its messages stay encoded until somebody looks.
+/// One request in the journal, with its first reply. The messages stay encoded until they are read.
 #[derive(Debug, Clone)]
-pub struct Entry {
-    /// Counts requests from 1.
+pub struct JournalEntry {
+    /// The request's number, counted from 1.
     pub number: u64,
     connection: u64,
     port: u16,
-    /// Whose port it came to; `None` for the game engine's.
+    /// The vehicle to whose port the request came, or `None` for a game-engine port.
     pub vehicle: Option<Arc<str>>,
     wall_s: f64,
-    /// The simulated time at which it came.
+    /// The simulated time at which the request came.
     pub world_s: f64,
     request: Bytes,
-    pub(crate) is_abridged: bool,
+    /// Whether the request is stored without its long strings.
+    pub(crate) is_request_abridged: bool,
     reply: Option<Bytes>,
-    /// The ids of the rules that have acted on it.
+    /// The ids of the rules that have acted on the request.
     pub rules: Vec<u64>,
 }
 
@@ -43,10 +49,10 @@ pub struct Entry {
 pub struct EntryView {
     /// Counts requests from 1, since the start or the last reset.
     pub number: u64,
-    /// The request's.
+    /// The request's type.
     #[serde(rename = "type")]
     pub kind: Option<String>,
-    /// Whose port it came to; null for the game engine's.
+    /// The vehicle to whose port the request came; null for the game engine's port.
     pub vehicle: Option<String>,
     /// Tells sockets apart.
     pub connection: u64,
@@ -54,56 +60,51 @@ pub struct EntryView {
     pub wall_s: f64,
     /// Simulated time.
     pub world_s: f64,
-    /// Empty if it was no message.
+    /// The request; empty if its frame held no message.
     #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
     pub request: Json,
-    /// As the client got it; null if it has got none.
+    /// The reply as the client got it; null if the client has got none.
     #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
     pub reply: Option<Json>,
-    /// The ids of the rules that have acted on it.
+    /// The ids of the rules that have acted on the request.
     pub rules: Vec<u64>,
 }
 
 /// Entries of the journal, oldest first.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
+#[schemars(rename = "Page")]
 pub struct Page {
-    /// Those that were asked for.
+    /// The entries that were asked for.
     pub entries: Vec<EntryView>,
     /// How many requests the journal has lost for lack of room.
     pub dropped: u64,
 }
 
-impl Entry {
-    /// Empty if it was no message.
+impl JournalEntry {
+    /// Decodes the request. The table is empty if the frame held no valid message.
     pub fn request(&self) -> Table {
         msgpack::decode(&self.request).unwrap_or_default()
     }
 
-    /// The first reply that the client got.
+    /// Decodes the first reply that the client got, if it got one.
     pub fn reply(&self) -> Option<Table> {
-        self.reply
-            .as_ref()
-            .map(|reply| msgpack::decode(reply).unwrap_or_default())
+        let payload = self.reply.as_ref()?;
+        Some(msgpack::decode(payload).unwrap_or_default())
     }
 
-    pub(crate) fn seen<'a>(&'a self, request: &'a Table) -> Seen<'a> {
-        let Self {
-            port,
-            wall_s,
-            world_s,
-            ..
-        } = *self;
+    /// Describes the entry for a matcher. `request` is the result of [`Self::request`].
+    pub(crate) fn match_input<'a>(&'a self, request: &'a Table) -> Seen<'a> {
         Seen {
             event: Event::Request,
             request,
             vehicle: self.vehicle.as_deref(),
-            port,
-            wall_s,
-            world_s,
+            port: self.port,
+            wall_s: self.wall_s,
+            world_s: self.world_s,
         }
     }
 
-    /// With its messages as JSON.
+    /// Converts the entry to its form in the API, with the messages as JSON.
     pub fn view(&self) -> EntryView {
         let request = self.request();
         EntryView {
@@ -119,26 +120,31 @@ impl Entry {
         }
     }
 
+    /// Returns how much the entry counts towards the journal's capacity.
     fn cost_bytes(&self) -> usize {
-        // With what the allocator keeps for each part.
-        size_of::<Self>() + 64 + self.request.len() + self.reply.as_ref().map_or(0, Bytes::len)
+        let reply_bytes = self.reply.as_ref().map_or(0, Bytes::len);
+        size_of::<Self>() + ALLOCATOR_OVERHEAD_BYTES + self.request.len() + reply_bytes
     }
 }
 
-/// A clone is cheap enough to be searched outside the lock.
+/// The recent requests with their replies. A full journal drops its oldest entries.
+///
+/// Clones share the encoded messages, so a caller can cheaply search a clone outside the server's
+/// lock.
 #[derive(Debug, Clone, Default)]
 pub struct Journal {
     capacity_bytes: usize,
     used_bytes: usize,
-    entries: VecDeque<Entry>,
+    entries: VecDeque<JournalEntry>,
+    /// The number of the newest request, whether or not it was kept.
     last_number: u64,
     was_ever_used: bool,
-    /// The free rest of the newest block.
+    /// The unused part of the newest block for small messages.
     block: BytesMut,
 }
 
 impl Journal {
-    /// Zero keeps nothing.
+    /// Creates an empty journal. With a capacity of zero, the journal only counts requests.
     pub fn new(capacity_bytes: usize) -> Self {
         Self {
             capacity_bytes,
@@ -146,7 +152,7 @@ impl Journal {
         }
     }
 
-    /// Forgets all, and counts from 1 again.
+    /// Removes all entries, and numbers requests from 1 again.
     pub fn clear(&mut self) {
         *self = Self {
             was_ever_used: self.was_ever_used,
@@ -154,153 +160,153 @@ impl Journal {
         };
     }
 
-    /// Whether any request has come, even before it was last cleared.
+    /// Whether any request has been added, even before the journal was last cleared.
     pub fn was_ever_used(&self) -> bool {
         self.was_ever_used
     }
 
-    /// Notes a request, and gives its number.
+    /// Records a request, and returns its number.
     pub fn add(
         &mut self,
-        seen: &Seen,
+        input: &Seen,
         vehicle: Option<&Arc<str>>,
-        socket: u64,
+        connection: u64,
         frame: &Frame,
-        rules: Vec<u64>,
+        rule_ids: Vec<u64>,
     ) -> u64 {
         self.last_number += 1;
         self.was_ever_used = true;
         if self.capacity_bytes > 0 {
-            let Seen {
-                port,
-                wall_s,
-                world_s,
-                ..
-            } = *seen;
-            let (number, request) = (
-                self.last_number,
-                abridged(&mut self.block, frame, seen.request, WHOLE_BYTES[0]),
-            );
-            let (connection, vehicle, is_abridged) = (
-                socket,
-                vehicle.cloned(),
-                frame.payload.len() > WHOLE_BYTES[0],
-            );
-            let entry = Entry {
-                number,
+            let entry = JournalEntry {
+                number: self.last_number,
                 connection,
-                port,
-                vehicle,
-                wall_s,
-                world_s,
-                request,
-                is_abridged,
+                port: input.port,
+                vehicle: vehicle.cloned(),
+                wall_s: input.wall_s,
+                world_s: input.world_s,
+                request: copy_message(
+                    &mut self.block,
+                    frame,
+                    input.request,
+                    MAX_UNABRIDGED_REQUEST_BYTES,
+                ),
+                is_request_abridged: frame.payload.len() > MAX_UNABRIDGED_REQUEST_BYTES,
                 reply: None,
-                rules,
+                rules: rule_ids,
             };
             self.used_bytes += entry.cost_bytes();
             self.entries.push_back(entry);
-            self.trim();
+            self.trim_to_capacity();
         }
         self.last_number
     }
 
-    /// Notes the reply to the request of that number, unless it has one.
+    /// Records the reply to the request with this number. Does nothing if that request has been
+    /// dropped or already has a reply.
     pub fn add_reply(&mut self, number: u64, frame: &Frame, message: &Table) {
-        let index = number
-            .checked_sub(self.dropped() + 1)
-            .and_then(|index| usize::try_from(index).ok());
-        if let Some(Entry {
-            reply: reply @ None,
-            ..
-        }) = index.and_then(|index| self.entries.get_mut(index))
+        let Some(index) = self.index_of(number) else {
+            return;
+        };
+        if let Some(entry) = self.entries.get_mut(index)
+            && entry.reply.is_none()
         {
-            self.used_bytes += reply
-                .insert(abridged(&mut self.block, frame, message, WHOLE_BYTES[1]))
-                .len();
-            self.trim();
+            let reply = copy_message(&mut self.block, frame, message, MAX_UNABRIDGED_REPLY_BYTES);
+            self.used_bytes += reply.len();
+            entry.reply = Some(reply);
+            self.trim_to_capacity();
         }
     }
 
-    fn trim(&mut self) {
-        while let Some(oldest) = self
-            .entries
-            .pop_front_if(|_| self.used_bytes > self.capacity_bytes)
+    /// Converts a request's number to an index into `entries`, unless the request has been dropped.
+    fn index_of(&self, number: u64) -> Option<usize> {
+        let oldest_number = self.dropped() + 1;
+        usize::try_from(number.checked_sub(oldest_number)?).ok()
+    }
+
+    fn trim_to_capacity(&mut self) {
+        while self.used_bytes > self.capacity_bytes
+            && let Some(oldest) = self.entries.pop_front()
         {
             self.used_bytes -= oldest.cost_bytes();
         }
     }
 
-    /// How many requests it has lost.
+    /// Returns how many requests the journal has dropped for lack of room.
     pub fn dropped(&self) -> u64 {
         self.last_number - self.entries.len() as u64
     }
 
-    /// All that it has, oldest first.
-    pub fn entries(&self) -> impl DoubleEndedIterator<Item = &Entry> {
+    /// Returns all entries, oldest first.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = &JournalEntry> {
         self.entries.iter()
     }
 
-    /// Those with a number below `number`, newest first.
-    pub fn before(&self, number: u64) -> impl Iterator<Item = &Entry> {
-        self.entries
-            .range(..self.entries.partition_point(|entry| entry.number < number))
-            .rev()
+    /// Returns the entries with a number below `number`, newest first.
+    pub fn before(&self, number: u64) -> impl Iterator<Item = &JournalEntry> {
+        let end = self.entries.partition_point(|entry| entry.number < number);
+        self.entries.range(..end).rev()
     }
 
-    pub(crate) fn select(&self, mut matcher: Matcher) -> impl Iterator<Item = &Entry> {
-        self.entries
-            .iter()
-            .filter(move |entry| matcher.selects(&entry.seen(&entry.request()), 0))
+    /// Returns the entries that `matcher` selects, oldest first.
+    pub(crate) fn select(&self, mut matcher: Matcher) -> impl Iterator<Item = &JournalEntry> {
+        const SEED: u64 = 0;
+        self.entries.iter().filter(move |entry| {
+            let request = entry.request();
+            matcher.selects(&entry.match_input(&request), SEED)
+        })
     }
 
-    /// The `last` of the entries that are selected and have a number above `after`.
-    pub fn page(&self, matcher: Matcher, after: u64, last: usize) -> Page {
+    /// Returns the newest `max_entries` of the entries that `matcher` selects and whose number is
+    /// above `after`.
+    pub fn page(&self, matcher: Matcher, after: u64, max_entries: usize) -> Page {
         let selected: Vec<_> = self
             .select(matcher)
             .filter(|entry| entry.number > after)
             .collect();
-        let entries = selected[selected.len().saturating_sub(last)..]
-            .iter()
-            .map(|entry| entry.view())
-            .collect();
+        let newest = &selected[selected.len().saturating_sub(max_entries)..];
         Page {
-            entries,
+            entries: newest.iter().map(|entry| entry.view()).collect(),
             dropped: self.dropped(),
         }
     }
 }
 
-/// With their lengths in their places.
+/// Returns a copy of `message` in which each long string is replaced by a note of its length.
 pub fn without_long_strings(message: &Table) -> Table {
-    fn shorten(value: &Value) -> Value {
-        match value {
-            Value::List(items) => items.iter().map(shorten).collect(),
-            Value::Table(table) => without_long_strings(table).into(),
-            other => match other
-                .as_bytes()
-                .filter(|bytes| bytes.len() > LONG_STRING_BYTES)
-            {
-                Some(bytes) => format!("<{} bytes>", bytes.len()).into(),
-                None => other.clone(),
-            },
-        }
-    }
     message
         .entries()
         .iter()
-        .map(|(key, value)| (key.clone(), shorten(value)))
+        .map(|(key, value)| (key.clone(), abridge_value(value)))
         .collect()
 }
 
-/// A copy, since a frame may keep a much larger buffer alive.
-fn abridged(block: &mut BytesMut, frame: &Frame, message: &Table, whole_bytes: usize) -> Bytes {
+fn abridge_value(value: &Value) -> Value {
+    match value {
+        Value::List(items) => items.iter().map(abridge_value).collect(),
+        Value::Table(table) => without_long_strings(table).into(),
+        _ => match value.as_bytes() {
+            Some(bytes) if bytes.len() > LONG_STRING_BYTES => {
+                format!("<{} bytes>", bytes.len()).into()
+            }
+            _ => value.clone(),
+        },
+    }
+}
+
+/// Copies an encoded message for the journal, abridged if it is over `max_unabridged_bytes`. A
+/// small message goes into `block`.
+///
+/// The frame's own bytes are not kept, because they may keep a much larger buffer alive.
+fn copy_message(
+    block: &mut BytesMut,
+    frame: &Frame,
+    message: &Table,
+    max_unabridged_bytes: usize,
+) -> Bytes {
     let length = frame.payload.len();
-    if length > whole_bytes {
-        return Bytes::copy_from_slice(&msgpack::encode(
-            &without_long_strings(message),
-            &Dialect::plain(),
-        ));
+    if length > max_unabridged_bytes {
+        let abridged = msgpack::encode(&without_long_strings(message), &Dialect::plain());
+        return Bytes::copy_from_slice(&abridged);
     }
     if length > BLOCK_BYTES / 8 {
         return Bytes::copy_from_slice(&frame.payload);

@@ -1,13 +1,16 @@
-//! Wire values as JSON, and back.
+//! Converts wire values to JSON and back.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 use tcom_protocol::{Table, Value};
 
-const BYTES_KEY: &str = "$base64";
+/// The only key of a JSON object that stands for binary data.
+pub(crate) const BASE64_KEY: &str = "$base64";
 
-/// Whole numbers lose their `.0`. What JSON lacks becomes text, and bytes become
+/// Converts a wire value to JSON.
+///
+/// Whole numbers lose their `.0`, NaN and the infinities become text, and binary data becomes
 /// `{"$base64": ...}`.
 pub fn of_value(value: &Value) -> Json {
     match value {
@@ -19,41 +22,52 @@ pub fn of_value(value: &Value) -> Json {
         }
         Value::Number(number) => (*number).into(),
         Value::Text(text) => text.as_str().into(),
-        Value::Binary(bytes) => json!({ BYTES_KEY: STANDARD.encode(bytes) }),
+        Value::Binary(bytes) => json!({ BASE64_KEY: STANDARD.encode(bytes) }),
         Value::List(items) => items.iter().map(of_value).collect(),
         Value::Table(table) => of_table(table),
         Value::EmptyMap => json!({}),
     }
 }
 
-/// A key that is not text becomes its JSON.
+/// Converts a wire table to a JSON object. A key that is not text is written as its JSON.
 pub fn of_table(table: &Table) -> Json {
+    let entries = table.entries().iter();
     Json::Object(
-        table
-            .entries()
-            .iter()
+        entries
             .map(|(key, value)| (key_text(key), of_value(value)))
             .collect(),
     )
 }
 
-/// How many values a JSON text holds, give or take its empty lists. Each takes far more memory than
-/// text.
+/// Counts the values in a JSON text without parsing it. An empty list or object counts twice.
+///
+/// A parsed value takes far more memory than its text, so this count has a limit of its own.
 pub(crate) fn count_values(text: &[u8]) -> usize {
-    let (mut count, mut is_quoted, mut is_escaped) = (1, false, false);
-    for byte in text {
-        is_quoted ^= *byte == b'"' && !is_escaped;
-        is_escaped = *byte == b'\\' && !is_escaped;
-        count += usize::from(!is_quoted && b",[{".contains(byte));
+    let mut count = 1;
+    let mut is_in_string = false;
+    let mut is_escaped = false;
+    for &byte in text {
+        if byte == b'"' && !is_escaped {
+            is_in_string = !is_in_string;
+        }
+        is_escaped = byte == b'\\' && !is_escaped;
+        // Every value but the outermost follows a comma or an opening bracket.
+        if !is_in_string && matches!(byte, b',' | b'[' | b'{') {
+            count += 1;
+        }
     }
     count
 }
 
+/// Returns a table's key as the key of a JSON object.
 pub(crate) fn key_text(key: &Value) -> String {
-    key.as_text()
-        .map_or_else(|| of_value(key).to_string(), str::to_owned)
+    match key.as_text() {
+        Some(text) => text.to_owned(),
+        None => of_value(key).to_string(),
+    }
 }
 
+/// Converts JSON to a wire value. Fails only for a malformed `$base64` object.
 pub(crate) fn to_value(json: &Json) -> Result<Value, String> {
     Ok(match json {
         Json::Null => Value::Nil,
@@ -61,21 +75,26 @@ pub(crate) fn to_value(json: &Json) -> Result<Value, String> {
         Json::Number(number) => number.as_f64().into(),
         Json::String(text) => text.into(),
         Json::Array(items) => items.iter().map(to_value).collect::<Result<Value, _>>()?,
-        Json::Object(entries) => match entries.get(BYTES_KEY) {
-            Some(text) => {
-                let bytes = text
-                    .as_str()
-                    .filter(|_| entries.len() == 1)
-                    .and_then(|text| STANDARD.decode(text).ok());
-                Value::string(
-                    bytes.ok_or(format!("{BYTES_KEY} must stand alone, and hold Base64"))?,
-                )
-            }
-            None => to_table(entries)?.into(),
-        },
+        Json::Object(entries) if entries.contains_key(BASE64_KEY) => {
+            let Some(bytes) = decode_base64_object(entries) else {
+                return Err(format!("{BASE64_KEY} must stand alone, and hold Base64"));
+            };
+            Value::string(bytes)
+        }
+        Json::Object(entries) => to_table(entries)?.into(),
     })
 }
 
+/// Decodes `{"$base64": ...}`. Returns `None` if the object has other keys or invalid Base64.
+fn decode_base64_object(entries: &Map<String, Json>) -> Option<Vec<u8>> {
+    if entries.len() != 1 {
+        return None;
+    }
+    let text = entries.get(BASE64_KEY)?.as_str()?;
+    STANDARD.decode(text).ok()
+}
+
+/// Converts the entries of a JSON object to a wire table.
 pub(crate) fn to_table<'a>(
     entries: impl IntoIterator<Item = (&'a String, &'a Json)>,
 ) -> Result<Table, String> {

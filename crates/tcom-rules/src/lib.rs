@@ -1,31 +1,47 @@
 //! Stubs, faults, the journal, and the one language that selects requests for them.
 //!
-//! It opens no socket: a [`Plan`] says what is to be sent, and the server sends it.
+//! A [`Rule`] has a [`When`], which selects requests, and a [`Then`], which lists actions. The
+//! server uses this crate in the following order:
+//!
+//! 1. [`RulesFile::read`] or [`read_json`] parses the rules. A [`RuleSet`] validates each rule and
+//!    compiles its `when` into a [`Matcher`].
+//! 2. For each request, the server passes a [`MatchInput`] to [`RuleSet::evaluate`], which returns
+//!    a [`Plan`] if any rule is concerned. The server also adds the request to the [`Journal`].
+//! 3. Before serving the request, the server asks the plan whether to exit, whether to inject
+//!    other requests, and whether to answer with [`Plan::stub_replies`].
+//! 4. [`Plan::apply`] edits the encoded replies and returns a [`Delivery`], which holds the bytes
+//!    to write and their timing. The server writes them: this crate opens no socket.
+//! 5. A test later queries the journal with [`Journal::page`] or [`Journal::verify`], which select
+//!    requests with the same `when` language.
+//!
+//! The [`faults`] module lists ready-made actions for the fuzzer and for `--chaos`. All randomness
+//! comes from [`derive_rng`], so a seed reproduces a run.
 
-mod book;
 mod chaos;
-mod check;
-mod dice;
 pub mod faults;
 mod journal;
 pub mod json;
 mod matcher;
+mod parse;
 mod path;
 mod pattern;
 mod plan;
-mod reading;
+mod reply_editor;
+mod rng;
 mod rule;
+mod rule_set;
 mod size;
-mod tamper;
+mod validation;
 mod verification;
 
-pub use book::{Listed, Listing, RuleBook};
-pub use dice::{Dice, roll};
-pub use journal::{Entry, EntryView, Journal, Page, without_long_strings};
+pub use journal::{EntryView, Journal, JournalEntry, Page, without_long_strings};
 pub use matcher::{Matcher, Seen};
-pub use plan::{Delivery, Ending, Plan, Tampered};
-pub use reading::{RuleError, read_json};
+pub use parse::{RuleError, read_json};
+pub use plan::{AppliedPlan, Delivery, Disconnect, Plan};
+pub use rng::{Dice, roll};
 pub use rule::{
-    Clock, Event, Exit, Mutation, Patch, Port, PortKind, Rule, RulesFile, Spoil, Then, Types, When,
+    Clock, EnvelopeFault, Event, Exit, Mutation, Patch, Port, PortKind, Rule, RulesFile, Then,
+    Types, When,
 };
+pub use rule_set::{Listed, Listing, RuleBook};
 pub use verification::{Expectation, NearMiss, Verdict};

@@ -1,27 +1,28 @@
-//! Decides which requests a `when` selects, and says why it passes one over.
+//! Decides which requests a `when` selects, and explains why a request does not match.
 
 use std::collections::BTreeMap;
 
-use rand::Rng;
+use rand::Rng as _;
 use tcom_protocol::{Table, name_hash, ports};
 
-use crate::pattern::{MAX_REGEXES, Subset, count_regexes};
-use crate::{Clock, Event, Port, PortKind, RuleError, When, dice};
+use crate::pattern::{MAX_REGEXES, TablePattern, count_regexes};
+use crate::rng::{roll, stream_id};
+use crate::{Clock, Event, Port, PortKind, RuleError, When};
 
-/// A client can invent names without end. Beyond this many series of requests, the new ones share
-/// one count.
+/// Maximum number of request series that a matcher counts separately. A client can invent names
+/// without end, so all further series share one count.
 const MAX_SERIES: usize = 10_000;
 
-/// What a matcher can look at.
+/// An event with its circumstances: everything that a [`Matcher`] can test.
 #[derive(Debug, Clone, Copy)]
 pub struct Seen<'a> {
-    /// What has happened.
+    /// The kind of event.
     pub event: Event,
-    /// Empty for other events.
+    /// The request, or an empty table if the event is not a request.
     pub request: &'a Table,
-    /// Whose port it is; `None` for the game engine's.
+    /// The vehicle on whose port the event happened, or `None` for a game-engine port.
     pub vehicle: Option<&'a str>,
-    /// The number of that port.
+    /// The number of the server's port on which the event happened.
     pub port: u16,
     /// Real time since the start or the last reset.
     pub wall_s: f64,
@@ -29,258 +30,296 @@ pub struct Seen<'a> {
     pub world_s: f64,
 }
 
-/// A checked [`When`], which counts the requests that fit.
+/// Identifies one random draw for `when.probability`.
+///
+/// Draws are counted by series. A series is the requests of one type for one vehicle or sensor.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Draw {
+    pub series_id: u64,
+    /// The position of the request in its series, counted from 1.
+    pub index: u64,
+}
+
+/// A validated and compiled [`When`], which counts the requests that match it.
 #[derive(Debug, Clone)]
 pub struct Matcher {
     when: When,
-    fields: Subset,
-    subject: u64,
-    /// Where its wall clock starts.
-    pub(crate) since_s: f64,
-    /// How many requests from the nth it selects.
-    pub(crate) span: u64,
-    pub(crate) count: u64,
-    /// Under `probability`, the count of each series: the requests of one type for one vehicle or
-    /// sensor.
+    fields: TablePattern,
+    /// The random stream for `when.probability`.
+    stream_id: u64,
+    /// The wall time from which `after_s` and `before_s` count.
+    pub(crate) wall_start_s: f64,
+    /// How many matching requests `when.nth` selects, beginning with the nth.
+    pub(crate) nth_span: u64,
+    /// How many requests have matched within the time window.
+    pub(crate) match_count: u64,
+    /// The number of draws so far, by series id. Used only with `when.probability`.
     series_counts: BTreeMap<u64, u64>,
-    /// Under `probability`, the series of the last request that fitted, and its number there.
-    pub(crate) last_draw: Option<(u64, u64)>,
+    /// The draw for the last matching request. `None` without `when.probability`.
+    pub(crate) last_draw: Option<Draw>,
 }
 
 impl Matcher {
-    /// The error's field lies within `when`.
+    /// Validates and compiles a `when`. The field path of an error is relative to the `when`.
     pub fn new(when: &When) -> Result<Self, RuleError> {
-        let is_request = when.event.is_none_or(|event| event == Event::Request);
-        let at_start = When {
-            event: Some(Event::Start),
-            ..When::default()
-        };
-        let is_negative = |time_s: Option<f64>| time_s.is_some_and(|time_s| time_s < 0.0);
-        let faults = [
-            (when.nth == Some(0), "nth", "counts from 1"),
-            (when.from_nth == Some(0), "from_nth", "counts from 1"),
-            (
-                when.nth.and(when.from_nth).is_some(),
-                "from_nth",
-                "cannot go with nth",
-            ),
-            (
-                when.probability.is_some_and(|p| !(0.0..=1.0).contains(&p)),
-                "probability",
-                "must be from 0 to 1",
-            ),
-            (is_negative(when.after_s), "after_s", "must not be negative"),
-            (
-                when.before_s
-                    .is_some_and(|end| end <= when.after_s.unwrap_or(0.0)),
-                "before_s",
-                "must be above after_s",
-            ),
-            (
-                when.kind
-                    .as_ref()
-                    .is_some_and(|kinds| kinds.as_slice().is_empty()),
-                "type",
-                "must not be empty",
-            ),
-            (
-                when.vehicle.is_some() && when.port == Some(Port::Kind(PortKind::Ge)),
-                "vehicle",
-                "means its own port",
-            ),
-            (
-                !is_request && when.kind.is_some(),
-                "type",
-                "needs the event request",
-            ),
-            (
-                !is_request && when.fields.is_some(),
-                "fields",
-                "needs the event request",
-            ),
-            (
-                when.event == at_start.event && *when != at_start,
-                "event",
-                "start must stand alone",
-            ),
-        ];
-        if let Some((_, field, cause)) = faults.into_iter().find(|(is_at_fault, ..)| *is_at_fault) {
-            return Err(RuleError::new(field, cause));
-        }
+        check_conditions(when)?;
         if count_regexes(when) > MAX_REGEXES {
             return Err(RuleError::new(
                 "fields",
                 format_args!("may hold {MAX_REGEXES} regular expressions"),
             ));
         }
-        let fields =
-            Subset::new(when.fields.iter().flatten()).map_err(|error| error.within("fields"))?;
+        let fields = TablePattern::new(when.fields.iter().flatten())
+            .map_err(|error| error.within("fields"))?;
         Ok(Self {
             when: when.clone(),
             fields,
-            subject: dice::subject(when),
-            since_s: 0.0,
-            span: 1,
-            count: 0,
+            stream_id: stream_id(when),
+            wall_start_s: 0.0,
+            nth_span: 1,
+            match_count: 0,
             series_counts: BTreeMap::new(),
             last_draw: None,
         })
     }
 
-    /// Whether it is the right kind of request, whenever it comes.
-    pub(crate) fn fits(&self, seen: &Seen) -> bool {
-        self.when.event.unwrap_or(Event::Request) == seen.event
-            && self.has_type(seen)
-            && self.has_port(seen)
-            && self.has_vehicle(seen)
-            && self.fields.fits(seen.request)
+    /// Whether the event has the right kind, type, port, vehicle and fields. The time window, the
+    /// counts and the probability are not considered.
+    pub(crate) fn matches(&self, input: &Seen) -> bool {
+        self.when.event.unwrap_or(Event::Request) == input.event
+            && self.matches_type(input)
+            && self.matches_port(input)
+            && self.matches_vehicle(input)
+            && self.fields.matches(input.request)
     }
 
-    /// Counts it if it fits and is in time.
-    pub(crate) fn selects(&mut self, seen: &Seen, seed: u64) -> bool {
-        if !(self.fits(seen) && self.is_in_time(seen)) {
+    /// Whether the event meets every condition. An event that matches within the time window is
+    /// counted, even if it is not selected.
+    pub(crate) fn selects(&mut self, input: &Seen, seed: u64) -> bool {
+        if !self.matches(input) || !self.is_in_time_window(input) {
             return false;
         }
-        self.count += 1;
-        let When {
-            nth,
-            from_nth,
-            probability,
-            ..
-        } = self.when;
-        let is_drawn = probability.is_none_or(|chance| self.draw(seen, seed, chance));
-        nth.is_none_or(|nth| (nth..nth.saturating_add(self.span)).contains(&self.count))
-            && from_nth.is_none_or(|nth| self.count >= nth)
-            && is_drawn
-    }
+        self.match_count += 1;
 
-    /// Each series draws by itself, so the way in which a client's threads interleave decides
-    /// nothing.
-    fn draw(&mut self, seen: &Seen, seed: u64, chance: f64) -> bool {
-        let polled = || {
-            seen.request["sensors"]
-                .entries()
-                .iter()
-                .find_map(|(_, sensor)| sensor["vehicle"].as_text())
+        // Every counted event draws, whatever `nth` and `from_nth` say.
+        let is_drawn = match self.when.probability {
+            Some(probability) => self.draw(input, seed, probability),
+            None => true,
         };
-        let named = ports::named_vehicle(seen.request).or_else(polled);
-        let parts = [seen.vehicle, named, seen.request["type"].as_text()];
-        let mut series = name_hash(parts.map(Option::unwrap_or_default).join("\n"));
-        if self.series_counts.len() >= MAX_SERIES && !self.series_counts.contains_key(&series) {
-            series = 0;
-        }
-        let count = self.series_counts.entry(series).or_default();
-        *count += 1;
-        self.last_draw = Some((series, *count));
-        dice::roll(seed, self.subject ^ series, *count).random_bool(chance)
+        let count = self.match_count;
+        let meets_nth = match self.when.nth {
+            Some(nth) => (nth..nth.saturating_add(self.nth_span)).contains(&count),
+            None => true,
+        };
+        let meets_from_nth = self.when.from_nth.is_none_or(|from_nth| count >= from_nth);
+        meets_nth && meets_from_nth && is_drawn
     }
 
-    /// Whether it can select no more.
-    pub(crate) fn is_past(&self) -> bool {
+    /// Returns true with the given probability. Each series has its own random stream, so the
+    /// result does not depend on how a client's threads interleave.
+    fn draw(&mut self, input: &Seen, seed: u64, probability: f64) -> bool {
+        let mut series_id = series_id(input);
+        if self.series_counts.len() >= MAX_SERIES && !self.series_counts.contains_key(&series_id) {
+            series_id = 0;
+        }
+        let count = self.series_counts.entry(series_id).or_default();
+        *count += 1;
+        let index = *count;
+
+        self.last_draw = Some(Draw { series_id, index });
+        roll(seed, self.stream_id ^ series_id, index).random_bool(probability)
+    }
+
+    /// Whether the last request that `when.nth` could select has passed.
+    pub(crate) fn is_exhausted(&self) -> bool {
         self.when
             .nth
-            .is_some_and(|nth| self.count >= nth.saturating_add(self.span - 1))
+            .is_some_and(|nth| self.match_count >= nth.saturating_add(self.nth_span - 1))
     }
 
-    pub(crate) fn has_type(&self, seen: &Seen) -> bool {
-        let Some(kinds) = &self.when.kind else {
+    pub(crate) fn matches_type(&self, input: &Seen) -> bool {
+        let Some(patterns) = &self.when.kind else {
             return true;
         };
-        seen.request["type"]
-            .as_text()
-            .is_some_and(|kind| kinds.as_slice().iter().any(|wanted| glob(wanted, kind)))
+        let Some(kind) = input.request["type"].as_text() else {
+            return false;
+        };
+        patterns
+            .as_slice()
+            .iter()
+            .any(|pattern| glob_matches(pattern, kind))
     }
 
-    fn has_port(&self, seen: &Seen) -> bool {
-        self.when.port.is_none_or(|port| match port {
-            Port::Kind(kind) => (kind == PortKind::Vehicle) == seen.vehicle.is_some(),
-            Port::Number(number) => number == seen.port,
-        })
+    fn matches_port(&self, input: &Seen) -> bool {
+        match self.when.port {
+            None => true,
+            Some(Port::Kind(PortKind::Ge)) => input.vehicle.is_none(),
+            Some(Port::Kind(PortKind::Vehicle)) => input.vehicle.is_some(),
+            Some(Port::Number(number)) => number == input.port,
+        }
     }
 
-    fn has_vehicle(&self, seen: &Seen) -> bool {
-        self.when
+    fn matches_vehicle(&self, input: &Seen) -> bool {
+        let Some(pattern) = &self.when.vehicle else {
+            return true;
+        };
+        input
             .vehicle
-            .as_ref()
-            .is_none_or(|wanted| seen.vehicle.is_some_and(|name| glob(wanted, name)))
+            .is_some_and(|name| glob_matches(pattern, name))
     }
 
-    fn time_s(&self, seen: &Seen) -> f64 {
-        // A sum of frames falls a little short of its round number.
+    /// Returns the time of the event on the clock that `when.clock` names.
+    fn time_s(&self, input: &Seen) -> f64 {
         if self.when.clock == Some(Clock::World) {
-            seen.world_s + 1e-9
+            // Simulated time is a sum of frame durations, which can fall just short of a round
+            // number.
+            input.world_s + 1e-9
         } else {
-            seen.wall_s - self.since_s
+            input.wall_s - self.wall_start_s
         }
     }
 
-    fn is_in_time(&self, seen: &Seen) -> bool {
-        let time_s = self.time_s(seen);
-        self.when.after_s.is_none_or(|start| time_s >= start)
-            && self.when.before_s.is_none_or(|end| time_s < end)
+    fn is_in_time_window(&self, input: &Seen) -> bool {
+        let time_s = self.time_s(input);
+        self.when.after_s.is_none_or(|start_s| time_s >= start_s)
+            && self.when.before_s.is_none_or(|end_s| time_s < end_s)
     }
 
-    /// One line for each part that does not hold.
-    pub(crate) fn differences(&self, seen: &Seen) -> Vec<String> {
-        let mut found = Vec::new();
-        if let Some(kinds) = self.when.kind.as_ref().filter(|_| !self.has_type(seen)) {
-            let kind = seen.request["type"].as_text().unwrap_or("absent");
-            found.push(format!(
-                "type is {kind}, not {}",
-                kinds.as_slice().join(" or ")
-            ));
+    /// Returns one line for each condition that the request does not meet.
+    pub(crate) fn differences(&self, input: &Seen) -> Vec<String> {
+        let mut differences = Vec::new();
+        if let Some(patterns) = &self.when.kind
+            && !self.matches_type(input)
+        {
+            let actual = input.request["type"].as_text().unwrap_or("absent");
+            let expected = patterns.as_slice().join(" or ");
+            differences.push(format!("type is {actual}, not {expected}"));
         }
-        if !(self.has_port(seen) && self.has_vehicle(seen)) {
-            let owner = seen.vehicle.map_or("the game engine".to_owned(), |name| {
-                format!("vehicle '{name}'")
+        if !self.matches_port(input) || !self.matches_vehicle(input) {
+            differences.push(match input.vehicle {
+                Some(name) => format!("it was sent to vehicle '{name}'"),
+                None => "it was sent to the game engine".to_owned(),
             });
-            found.push(format!("it was sent to {owner}"));
         }
-        self.fields.differences(seen.request, "", &mut found);
-        if !self.is_in_time(seen) {
-            found.push(format!("it came at {:.3} s", self.time_s(seen)));
+        self.fields
+            .collect_differences(input.request, "", &mut differences);
+        if !self.is_in_time_window(input) {
+            differences.push(format!("it came at {:.3} s", self.time_s(input)));
         }
-        found
+        differences
     }
 }
 
-fn glob(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else {
+/// Refuses a `when` whose conditions are out of range or contradict each other.
+fn check_conditions(when: &When) -> Result<(), RuleError> {
+    let invalid = |field: &str, cause: &str| Err(RuleError::new(field, cause));
+
+    if when.nth == Some(0) {
+        return invalid("nth", "counts from 1");
+    }
+    if when.from_nth == Some(0) {
+        return invalid("from_nth", "counts from 1");
+    }
+    if when.nth.is_some() && when.from_nth.is_some() {
+        return invalid("from_nth", "cannot go with nth");
+    }
+    if let Some(probability) = when.probability
+        && !(0.0..=1.0).contains(&probability)
+    {
+        return invalid("probability", "must be from 0 to 1");
+    }
+
+    let after_s = when.after_s.unwrap_or(0.0);
+    if after_s < 0.0 {
+        return invalid("after_s", "must not be negative");
+    }
+    if when.before_s.is_some_and(|before_s| before_s <= after_s) {
+        return invalid("before_s", "must be above after_s");
+    }
+
+    if let Some(kinds) = &when.kind
+        && kinds.as_slice().is_empty()
+    {
+        return invalid("type", "must not be empty");
+    }
+    if when.vehicle.is_some() && when.port == Some(Port::Kind(PortKind::Ge)) {
+        return invalid("vehicle", "means its own port");
+    }
+
+    let event = when.event.unwrap_or(Event::Request);
+    if event != Event::Request && when.kind.is_some() {
+        return invalid("type", "needs the event request");
+    }
+    if event != Event::Request && when.fields.is_some() {
+        return invalid("fields", "needs the event request");
+    }
+    let start_only = When {
+        event: Some(Event::Start),
+        ..When::default()
+    };
+    if event == Event::Start && *when != start_only {
+        return invalid("event", "start must stand alone");
+    }
+    Ok(())
+}
+
+/// Identifies a request's series by hashing the vehicle whose port it came to, the name that it
+/// refers to, and its type.
+fn series_id(input: &Seen) -> u64 {
+    let request = input.request;
+    let target = ports::named_vehicle(request).or_else(|| polled_vehicle(request));
+    let parts = [input.vehicle, target, request["type"].as_text()];
+    name_hash(parts.map(Option::unwrap_or_default).join("\n"))
+}
+
+/// Returns the first vehicle that the sensors of a `SensorRequest` name.
+fn polled_vehicle(request: &Table) -> Option<&str> {
+    let sensors = request["sensors"].entries();
+    sensors
+        .iter()
+        .find_map(|(_, sensor)| sensor["vehicle"].as_text())
+}
+
+/// Whether `text` matches `pattern`, in which `*` stands for any text.
+fn glob_matches(pattern: &str, text: &str) -> bool {
+    let Some((prefix, after_prefix)) = pattern.split_once('*') else {
         return pattern == text;
     };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text
-        .strip_prefix(first)
-        .and_then(|text| text.strip_suffix(last));
-    inner
-        .and_then(|text| {
-            middle
-                .split('*')
-                .try_fold(text, |text, part| Some(text.split_once(part)?.1))
-        })
-        .is_some()
+    let (middle, suffix) = after_prefix.rsplit_once('*').unwrap_or(("", after_prefix));
+    let Some(text) = text.strip_prefix(prefix) else {
+        return false;
+    };
+    let Some(mut remaining) = text.strip_suffix(suffix) else {
+        return false;
+    };
+    // The earliest match of each part leaves the most text for the parts that follow.
+    for part in middle.split('*') {
+        let Some((_, after_part)) = remaining.split_once(part) else {
+            return false;
+        };
+        remaining = after_part;
+    }
+    true
 }
 
 #[cfg(test)]
 mod tests {
-    use super::glob;
+    use super::glob_matches;
 
     #[test]
     fn a_star_stands_for_any_text() {
-        let patterns = [
+        for pattern in [
             "PollCamera",
             "Poll*",
             "*Camera",
             "*",
             "P*l*a",
             "Poll*Camera",
-            "Poll",
-            "*Cam",
-            "PollC*Camera",
-        ];
-        assert_eq!(
-            patterns.map(|pattern| u8::from(glob(pattern, "PollCamera"))),
-            [1, 1, 1, 1, 1, 1, 0, 0, 0]
-        );
+        ] {
+            assert!(glob_matches(pattern, "PollCamera"), "{pattern}");
+        }
+        for pattern in ["Poll", "*Cam", "PollC*Camera"] {
+            assert!(!glob_matches(pattern, "PollCamera"), "{pattern}");
+        }
     }
 }

@@ -1,55 +1,62 @@
-//! Paths into a message: keys and list indices, joined by dots. A backslash makes the next
-//! character plain.
+//! Paths into a message: keys and list indices, joined by dots. A backslash escapes the next
+//! character.
 
-/// One step.
+/// The part of a path between two dots.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Step {
+pub enum PathSegment {
+    /// A map key, or a list index in decimal.
     Key(String),
-    All,
+    /// An unescaped `*`, which selects every child.
+    Wildcard,
 }
 
-/// As a whole path, any one field.
+/// The path that selects one field of the message at random.
 pub const ANY_FIELD: &str = "?";
 
-pub fn split(path: &str) -> Vec<Step> {
-    let (mut steps, mut key, mut is_escaped, mut chars) =
-        (Vec::new(), String::new(), false, path.chars());
-    loop {
-        match chars.next() {
-            Some('\\') => {
-                key.extend(chars.next());
-                is_escaped = true;
-            }
-            next @ (Some('.') | None) => {
-                let (key, is_escaped) = (std::mem::take(&mut key), std::mem::take(&mut is_escaped));
-                steps.push(if key == "*" && !is_escaped {
-                    Step::All
-                } else {
-                    Step::Key(key)
-                });
-                if next.is_none() {
-                    return steps;
+/// Parses a path. The result always has at least one segment.
+pub fn split(path: &str) -> Vec<PathSegment> {
+    let mut segments = Vec::new();
+    let mut key = String::new();
+    let mut has_escape = false;
+    let mut chars = path.chars();
+    while let Some(character) = chars.next() {
+        match character {
+            '\\' => {
+                if let Some(escaped) = chars.next() {
+                    key.push(escaped);
                 }
+                has_escape = true;
             }
-            Some(other) => key.push(other),
+            '.' => {
+                segments.push(to_segment(std::mem::take(&mut key), has_escape));
+                has_escape = false;
+            }
+            other => key.push(other),
         }
+    }
+    segments.push(to_segment(key, has_escape));
+    segments
+}
+
+fn to_segment(key: String, has_escape: bool) -> PathSegment {
+    if key == "*" && !has_escape {
+        PathSegment::Wildcard
+    } else {
+        PathSegment::Key(key)
     }
 }
 
+/// Appends `key` to the path `parent`, and escapes the key's special characters.
 pub fn join(parent: &str, key: &str) -> String {
-    let mut path = if parent.is_empty() {
-        String::new()
-    } else {
-        format!("{parent}.")
-    };
-    for letter in key.chars() {
-        path.extend(
-            ".*?\\"
-                .contains(letter)
-                .then_some('\\')
-                .into_iter()
-                .chain([letter]),
-        );
+    let mut path = parent.to_owned();
+    if !parent.is_empty() {
+        path.push('.');
+    }
+    for character in key.chars() {
+        if matches!(character, '.' | '*' | '?' | '\\') {
+            path.push('\\');
+        }
+        path.push(character);
     }
     path
 }
@@ -61,10 +68,17 @@ mod tests {
     #[test]
     fn a_joined_path_splits_into_its_keys() {
         let keys = ["data", "a.b", "*", "?", "c\\"];
-        let path = keys
-            .iter()
-            .fold(String::new(), |path, key| join(&path, key));
-        assert_eq!(split(&path), keys.map(|key| Step::Key(key.to_owned())));
-        assert_eq!(split("*.0"), [Step::All, Step::Key("0".to_owned())]);
+        let mut path = String::new();
+        for key in keys {
+            path = join(&path, key);
+        }
+        assert_eq!(
+            split(&path),
+            keys.map(|key| PathSegment::Key(key.to_owned()))
+        );
+        assert_eq!(
+            split("*.0"),
+            [PathSegment::Wildcard, PathSegment::Key("0".to_owned())]
+        );
     }
 }

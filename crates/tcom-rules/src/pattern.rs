@@ -1,114 +1,147 @@
-//! `when.fields`: a subset of a request.
+//! Compiles and evaluates `when.fields`, which describes a subset of a request.
 
 use regex_lite::{Regex, RegexBuilder};
 use serde_json::Value as Json;
 use tcom_protocol::{Table, Value};
 
-use crate::{RuleError, When, json};
+use crate::json::{self, BASE64_KEY};
+use crate::{RuleError, When};
 
+/// Maximum size of one compiled regular expression.
 const MAX_REGEX_BYTES: usize = 64 << 10;
-/// In one selection, and in all rules together.
+/// Maximum number of regular expressions in one `when`, and also in all rules together.
 pub const MAX_REGEXES: usize = 1000;
-/// Clients may have held a number as a 32-bit float.
-const TOLERANCE: f64 = 1e-7;
-/// Large whole numbers, such as ids, must still differ.
-const MAX_SCALE: f64 = 1e3;
+/// The relative difference up to which numbers are equal. A client may have held a number as a
+/// 32-bit float.
+const RELATIVE_TOLERANCE: f64 = 1e-7;
+/// The tolerance stops growing at this magnitude, so that large whole numbers such as ids still
+/// differ.
+const MAX_TOLERANCE_SCALE: f64 = 1e3;
 
-/// What a value must be, and how the user wrote that.
+/// A compiled pattern for one value.
 #[derive(Debug, Clone)]
-pub struct Pattern(Test, String);
+struct Pattern {
+    predicate: Predicate,
+    /// The abbreviated JSON that the user wrote, for messages.
+    source: String,
+}
 
+/// A condition on one value.
 #[derive(Debug, Clone)]
-enum Test {
+enum Predicate {
     Equal(Value),
-    Items(Vec<Pattern>),
-    Subset(Subset),
-    All(Vec<Test>),
+    /// A list with one matching item for each pattern.
+    List(Vec<Pattern>),
+    Table(TablePattern),
+    /// The operators of one object, such as `$min` and `$max`, which must all hold.
+    All(Vec<Predicate>),
     Contains(String),
     Regex(Regex),
-    Within(f64, f64),
+    InRange {
+        min: f64,
+        max: f64,
+    },
     Not(Box<Pattern>),
 }
 
+/// Patterns for some keys of a table. Other keys may have any value.
 #[derive(Debug, Clone, Default)]
-pub struct Subset(Vec<(String, Pattern)>);
+pub struct TablePattern {
+    fields: Vec<(String, Pattern)>,
+}
 
-impl Subset {
+impl TablePattern {
     pub fn new<'a>(
-        fields: impl IntoIterator<Item = (&'a String, &'a Json)>,
+        entries: impl IntoIterator<Item = (&'a String, &'a Json)>,
     ) -> Result<Self, RuleError> {
-        let compile = |(key, json): (&String, _)| {
-            Ok((
-                key.clone(),
-                Pattern::new(json).map_err(|why| why.within(key))?,
-            ))
-        };
-        fields
-            .into_iter()
-            .map(compile)
-            .collect::<Result<_, _>>()
-            .map(Self)
+        let mut fields = Vec::new();
+        for (key, json) in entries {
+            let pattern = Pattern::new(json).map_err(|error| error.within(key))?;
+            fields.push((key.clone(), pattern));
+        }
+        Ok(Self { fields })
     }
 
-    pub fn fits(&self, table: &Table) -> bool {
-        self.0
+    pub fn matches(&self, table: &Table) -> bool {
+        self.fields
             .iter()
-            .all(|(key, pattern)| pattern.0.fits(&table[key]))
+            .all(|(key, pattern)| pattern.matches(&table[key]))
     }
 
-    /// One line for each field that does not fit.
-    pub fn differences(&self, table: &Table, prefix: &str, found: &mut Vec<String>) {
-        for (key, Pattern(test, wanted)) in self
-            .0
-            .iter()
-            .filter(|(key, pattern)| !pattern.0.fits(&table[key]))
-        {
-            match (test, &table[key]) {
-                (Test::Subset(inner), Value::Table(table)) => {
-                    inner.differences(table, &format!("{prefix}{key}."), found)
+    /// Appends one line to `differences` for each field that does not match. `prefix` is the path
+    /// of `table` with a trailing dot, or is empty for the request itself.
+    pub fn collect_differences(&self, table: &Table, prefix: &str, differences: &mut Vec<String>) {
+        for (key, pattern) in &self.fields {
+            let value = &table[key];
+            if pattern.matches(value) {
+                continue;
+            }
+            let expected = &pattern.source;
+            match (&pattern.predicate, value) {
+                (Predicate::Table(inner_pattern), Value::Table(inner_table)) => {
+                    let inner_prefix = format!("{prefix}{key}.");
+                    inner_pattern.collect_differences(inner_table, &inner_prefix, differences);
                 }
-                (_, Value::Nil) => found.push(format!("{prefix}{key} is absent, not {wanted}")),
-                (_, value) => found.push(format!(
-                    "{prefix}{key} is {}, not {wanted}",
-                    brief(&json::of_value(value))
-                )),
+                (_, Value::Nil) => {
+                    differences.push(format!("{prefix}{key} is absent, not {expected}"));
+                }
+                _ => {
+                    let actual = abbreviate(&json::of_value(value));
+                    differences.push(format!("{prefix}{key} is {actual}, not {expected}"));
+                }
             }
         }
     }
 }
 
-fn brief(json: &Json) -> String {
+/// Formats JSON for a message, and cuts it short if it is long.
+fn abbreviate(json: &Json) -> String {
     const MAX_CHARS: usize = 200;
     let text = json.to_string();
-    text.char_indices()
-        .nth(MAX_CHARS)
-        .map_or(text.clone(), |(end, _)| format!("{}...", &text[..end]))
+    match text.char_indices().nth(MAX_CHARS) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text,
+    }
 }
 
 impl Pattern {
     fn new(json: &Json) -> Result<Self, RuleError> {
-        let is_test = |key: &String| key.starts_with('$') && key != "$base64";
-        let test = match json {
+        let is_operator = |key: &String| key.starts_with('$') && key != BASE64_KEY;
+        let predicate = match json {
             Json::Array(items) => {
-                Test::Items(items.iter().map(Self::new).collect::<Result<_, _>>()?)
+                Predicate::List(items.iter().map(Self::new).collect::<Result<_, _>>()?)
             }
-            Json::Object(tests) if tests.keys().any(is_test) => {
-                let named = |(name, argument): (&String, _)| {
-                    Test::named(name, argument).map_err(|why| why.within(name))
-                };
-                Test::All(tests.iter().map(named).collect::<Result<_, _>>()?)
+            Json::Object(operators) if operators.keys().any(is_operator) => {
+                let mut predicates = Vec::new();
+                for (name, argument) in operators {
+                    let predicate = Predicate::from_operator(name, argument)
+                        .map_err(|error| error.within(name))?;
+                    predicates.push(predicate);
+                }
+                Predicate::All(predicates)
             }
-            Json::Object(fields) if !fields.contains_key("$base64") => {
-                Test::Subset(Subset::new(fields)?)
+            Json::Object(fields) if !fields.contains_key(BASE64_KEY) => {
+                Predicate::Table(TablePattern::new(fields)?)
             }
-            plain => Test::Equal(json::to_value(plain).map_err(|cause| RuleError::new("", cause))?),
+            literal => {
+                let value = json::to_value(literal).map_err(|cause| RuleError::new("", cause))?;
+                Predicate::Equal(value)
+            }
         };
-        Ok(Self(test, brief(json)))
+        Ok(Self {
+            predicate,
+            source: abbreviate(json),
+        })
+    }
+
+    fn matches(&self, value: &Value) -> bool {
+        self.predicate.matches(value)
     }
 }
 
-impl Test {
-    fn named(name: &str, argument: &Json) -> Result<Self, RuleError> {
+impl Predicate {
+    /// Compiles an operator, such as `$min`, with its argument.
+    fn from_operator(name: &str, argument: &Json) -> Result<Self, RuleError> {
         let text = || {
             argument
                 .as_str()
@@ -119,75 +152,90 @@ impl Test {
                 .as_f64()
                 .ok_or_else(|| RuleError::new("", "must be a number"))
         };
-        Ok(match name {
-            "$contains" => Self::Contains(text()?.to_owned()),
-            "$regex" => Self::Regex(compile(text()?).map_err(|cause| RuleError::new("", cause))?),
-            "$min" => Self::Within(number()?, f64::INFINITY),
-            "$max" => Self::Within(f64::NEG_INFINITY, number()?),
-            "$not" => Self::Not(Pattern::new(argument)?.into()),
-            _ => {
-                return Err(RuleError::new(
-                    "",
-                    "the tests are $contains, $regex, $min, $max and $not",
-                ));
-            }
-        })
+        match name {
+            "$contains" => Ok(Self::Contains(text()?.to_owned())),
+            "$regex" => Ok(Self::Regex(compile_regex(text()?)?)),
+            "$min" => Ok(Self::InRange {
+                min: number()?,
+                max: f64::INFINITY,
+            }),
+            "$max" => Ok(Self::InRange {
+                min: f64::NEG_INFINITY,
+                max: number()?,
+            }),
+            "$not" => Ok(Self::Not(Box::new(Pattern::new(argument)?))),
+            _ => Err(RuleError::new(
+                "",
+                "the tests are $contains, $regex, $min, $max and $not",
+            )),
+        }
     }
 
-    fn fits(&self, value: &Value) -> bool {
+    fn matches(&self, value: &Value) -> bool {
         match (self, value) {
-            (Self::Equal(Value::Number(wanted)), Value::Number(found)) => {
-                (wanted - found).abs() <= TOLERANCE * wanted.abs().min(MAX_SCALE)
+            (Self::Equal(Value::Number(expected)), Value::Number(actual)) => {
+                let tolerance = RELATIVE_TOLERANCE * expected.abs().min(MAX_TOLERANCE_SCALE);
+                (expected - actual).abs() <= tolerance
             }
-            (Self::Equal(wanted), found) => wanted == found,
-            (Self::Items(wanted), Value::List(found)) => {
-                wanted.len() == found.len()
-                    && wanted
+            (Self::Equal(expected), _) => expected == value,
+            (Self::List(patterns), Value::List(items)) => {
+                patterns.len() == items.len()
+                    && patterns
                         .iter()
-                        .zip(found)
-                        .all(|(wanted, found)| wanted.0.fits(found))
+                        .zip(items)
+                        .all(|(pattern, item)| pattern.matches(item))
             }
-            (Self::Subset(wanted), Value::Table(found)) => wanted.fits(found),
-            (Self::All(tests), found) => tests.iter().all(|test| test.fits(found)),
+            (Self::Table(pattern), Value::Table(table)) => pattern.matches(table),
+            (Self::All(predicates), _) => {
+                predicates.iter().all(|predicate| predicate.matches(value))
+            }
             (Self::Contains(part), Value::Text(text)) => text.contains(part),
             (Self::Regex(regex), Value::Text(text)) => regex.is_match(text),
-            (Self::Within(least, most), Value::Number(number)) => (least..=most).contains(&number),
-            (Self::Not(pattern), found) => !pattern.0.fits(found),
+            (Self::InRange { min, max }, Value::Number(number)) => (min..=max).contains(&number),
+            (Self::Not(pattern), _) => !pattern.matches(value),
             _ => false,
         }
     }
 }
 
-fn compile(text: &str) -> Result<Regex, String> {
-    let within = |limit_bytes: usize| {
-        RegexBuilder::new(text).size_limit(limit_bytes).build().map_err(|error| match error.to_string() {
-            cause if cause.contains("size limit") => {
-                format!("{cause} of {limit_bytes} bytes; use smaller counts, and (?:...) in place of groups")
-            }
-            cause => cause,
-        })
-    };
-    // A match takes as much again for each group, which the crate's limit does not count.
-    match within(MAX_REGEX_BYTES)? {
-        regex if regex.captures_len() <= 2 => Ok(regex),
-        regex => within(2 * MAX_REGEX_BYTES / regex.captures_len()),
+fn compile_regex(text: &str) -> Result<Regex, RuleError> {
+    let regex = compile_regex_within(text, MAX_REGEX_BYTES)?;
+    if regex.captures_len() <= 2 {
+        return Ok(regex);
+    }
+    // Matching takes as much memory again for each capture group, which the size limit of
+    // `regex_lite` does not count. An expression with many groups must therefore be smaller.
+    compile_regex_within(text, 2 * MAX_REGEX_BYTES / regex.captures_len())
+}
+
+fn compile_regex_within(text: &str, limit_bytes: usize) -> Result<Regex, RuleError> {
+    let result = RegexBuilder::new(text).size_limit(limit_bytes).build();
+    result.map_err(|error| {
+        let mut cause = error.to_string();
+        if cause.contains("size limit") {
+            cause += &format!(
+                " of {limit_bytes} bytes; use smaller counts, and (?:...) in place of groups"
+            );
+        }
+        RuleError::new("", cause)
+    })
+}
+
+/// Counts the `$regex` operators in `when.fields`, without compiling them.
+pub fn count_regexes(when: &When) -> usize {
+    match &when.fields {
+        Some(fields) => fields.values().map(count_regexes_in_json).sum(),
+        None => 0,
     }
 }
 
-pub fn count_regexes(when: &When) -> usize {
-    fn within(json: &Json) -> usize {
-        match json {
-            Json::Array(items) => items.iter().map(within).sum(),
-            Json::Object(fields) => {
-                usize::from(fields.contains_key("$regex"))
-                    + fields.values().map(within).sum::<usize>()
-            }
-            _ => 0,
+fn count_regexes_in_json(json: &Json) -> usize {
+    match json {
+        Json::Array(items) => items.iter().map(count_regexes_in_json).sum(),
+        Json::Object(fields) => {
+            let nested: usize = fields.values().map(count_regexes_in_json).sum();
+            usize::from(fields.contains_key("$regex")) + nested
         }
+        _ => 0,
     }
-    when.fields
-        .iter()
-        .flatten()
-        .map(|(_, json)| within(json))
-        .sum()
 }

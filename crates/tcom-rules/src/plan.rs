@@ -1,237 +1,289 @@
-//! What the rules that have fired do to one request and its replies.
+//! The combined actions of all rules that have fired for one request.
 //!
-//! All of them act. Where two have the same action the newer wins, and patches add up.
+//! Every fired rule acts. If two rules have the same action the newer one wins, except that all
+//! patches are applied.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use rand::Rng;
+use rand::Rng as _;
 use tcom_protocol::{
     Dialect, Failure, Frame, FrameCodec, Reply, Request, Table, Value, catalogue, msgpack, table,
 };
 use tokio_util::codec::Encoder;
 
-use crate::book::StaleKey;
-use crate::tamper::Tamper;
+use crate::reply_editor::ReplyEditor;
+use crate::rule_set::CacheKey;
 use crate::{Dice, Rule, Then, json};
 
-/// How a socket ends.
+/// How the server ends a connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
-    /// In order.
+pub enum Disconnect {
+    /// An orderly shutdown.
     Close,
-    /// With a TCP reset.
+    /// A TCP reset.
     Reset,
 }
 
-/// Bytes for a socket, and how they are to travel.
+/// Bytes to write to a socket, with the transport faults to apply to them.
 #[derive(Debug, Clone, Default)]
 pub struct Delivery {
-    /// With their length prefixes.
+    /// The encoded frames, including their length prefixes.
     pub bytes: Bytes,
-    /// Before the first byte.
+    /// How long to wait before the first byte.
     pub delay: Duration,
-    /// The size of the pieces, if it leaves in pieces.
-    pub piece_bytes: Option<usize>,
-    /// Its rate, if that is limited.
+    /// The size of each write, if the bytes are to be split.
+    pub chunk_bytes: Option<usize>,
+    /// The rate of writing, if it is throttled.
     pub bytes_per_s: Option<u32>,
-    /// Whether the next reply may go first.
-    pub is_overtaken: bool,
-    /// What follows the last byte.
-    pub ending: Option<Ending>,
+    /// Whether the socket's next reply may be written first.
+    pub may_be_overtaken: bool,
+    /// How to end the connection after the last byte. `None` keeps it open.
+    pub disconnect: Option<Disconnect>,
 }
 
-/// Replies after the rules.
+/// The result of applying a [`Plan`] to the replies to its request.
 #[derive(Debug, Default)]
-pub struct Tampered {
-    /// Those that the client gets whole.
+pub struct AppliedPlan {
+    /// The frames that reach the client complete, for the journal and the taps.
     pub frames: Vec<Frame>,
-    /// What is really sent.
+    /// The bytes that are actually written.
     pub delivery: Delivery,
-    /// The patches that found nothing to change.
-    pub misses: Vec<String>,
+    /// One message for each patch that found nothing to change.
+    pub patch_warnings: Vec<String>,
 }
 
-/// The fate of one request.
+/// A rule that has fired, with its id in the rule set.
+#[derive(Debug)]
+pub(crate) struct FiredRule {
+    pub id: u64,
+    pub rule: Arc<Rule>,
+}
+
+/// The actions that the rules take on one request and its replies.
 #[derive(Debug)]
 pub struct Plan {
-    pub(crate) fired: Vec<(u64, Arc<Rule>)>,
-    pub(crate) dice: Dice,
-    pub(crate) stale_key: Option<StaleKey>,
-    pub(crate) last_replies: Option<Vec<Bytes>>,
+    /// The rules that have fired, oldest first.
+    pub(crate) fired: Vec<FiredRule>,
+    pub(crate) rng: Dice,
+    /// The key under which to cache the real replies, if a `stale` rule may want them later.
+    pub(crate) cache_key: Option<CacheKey>,
+    /// The encoded replies to the last equal request, for the `stale` action.
+    pub(crate) cached_replies: Option<Vec<Bytes>>,
 }
 
 impl Plan {
-    /// The rules that have fired.
+    /// Returns the ids of the rules that have fired.
     pub fn rule_ids(&self) -> Vec<u64> {
-        self.fired.iter().map(|(id, _)| *id).collect()
+        self.fired.iter().map(|fired| fired.id).collect()
     }
 
-    fn newest<'a, T>(&'a self, pick: impl Fn(&'a Then) -> Option<T>) -> Option<T> {
+    /// Returns an action's value from the newest fired rule that has the action.
+    fn newest_action<'a, T>(&'a self, get_action: impl Fn(&'a Then) -> Option<T>) -> Option<T> {
         self.fired
             .iter()
             .rev()
-            .find_map(|(_, rule)| pick(&rule.then))
+            .find_map(|fired| get_action(&fired.rule.then))
     }
 
-    fn any(&self, pick: impl Fn(&Then) -> bool) -> bool {
-        self.fired.iter().any(|(_, rule)| pick(&rule.then))
+    /// Whether any fired rule has the action that `is_set` looks for.
+    fn has_action(&self, is_set: impl Fn(&Then) -> bool) -> bool {
+        self.fired.iter().any(|fired| is_set(&fired.rule.then))
     }
 
-    /// The status with which the server is to end now, if it is.
+    /// Returns the exit status, if a rule ends the server at once.
     pub fn exit_status(&self) -> Option<u8> {
-        self.newest(Then::exit_status)
+        self.newest_action(Then::exit_status)
     }
 
-    /// Whether the vehicle's port is to be closed.
+    /// Whether a rule closes the port of the request's vehicle.
     pub fn closes_port(&self) -> bool {
-        self.any(|then| then.close_port)
+        self.has_action(|then| then.close_port)
     }
 
-    /// The game-engine requests to serve first.
+    /// Returns the game-engine requests to serve before the client's request.
     pub fn injected(&self) -> Vec<Request> {
-        let requests = self
-            .fired
-            .iter()
-            .filter_map(|(_, rule)| rule.then.inject.as_ref());
+        let mut requests = Vec::new();
+        for fired in &self.fired {
+            if let Some(fields) = &fired.rule.then.inject
+                && let Ok(table) = json::to_table(fields)
+            {
+                requests.push(Request(table));
+            }
+        }
         requests
-            .filter_map(|request| json::to_table(request).ok())
-            .map(Request)
-            .collect()
     }
 
-    /// The replies, if the request is not to be served.
+    /// Returns the replies to send instead of serving the request, or `None` to serve it.
     pub fn stub(&mut self, request: &Request, dialect: &Dialect) -> Option<Vec<Reply>> {
-        let without_id = |mut reply: Table| {
-            reply.set("_id", Value::Nil);
-            Reply(reply)
-        };
-        let replies = self.newest(|then| match then {
-            Then {
-                reply: Some(reply), ..
-            } => Some(vec![without_id(json::to_table(reply).ok()?)]),
-            Then {
-                error: Some(text), ..
-            } => Some(vec![Failure::error(text).into()]),
-            Then {
-                value_error: Some(text),
-                ..
-            } => Some(vec![Failure::value_error(text).into()]),
-            Then { ignore: true, .. } => Some(match catalogue::lookup(request) {
-                Some(entry) => entry.replies(table! {}, dialect),
-                None => vec![Reply(table! { "type" => request.0["type"].clone() })],
-            }),
-            Then { stale: true, .. } => self
-                .last_replies
-                .as_ref()?
-                .iter()
-                .map(|payload| msgpack::decode(payload).ok().map(without_id))
-                .collect(),
-            _ => None,
-        })?;
-        self.stale_key = None;
+        let replies = self.newest_action(|then| self.stub_of_rule(then, request, dialect))?;
+        // Only real replies are cached for `stale`.
+        self.cache_key = None;
         Some(replies)
     }
 
-    pub(crate) fn delay(&mut self) -> Duration {
-        let (delay_ms, jitter_ms) = (
-            self.newest(|then| then.delay_ms),
-            self.newest(|then| then.jitter_ms),
-        );
-        let jitter_ms = jitter_ms.map_or(0, |most| self.dice.random_range(0..=most));
-        Duration::from_millis((delay_ms.unwrap_or(0) + jitter_ms).into())
+    /// Returns the replies with which one rule answers the request, if it does.
+    fn stub_of_rule(
+        &self,
+        then: &Then,
+        request: &Request,
+        dialect: &Dialect,
+    ) -> Option<Vec<Reply>> {
+        if let Some(reply) = &then.reply {
+            Some(vec![without_id(json::to_table(reply).ok()?)])
+        } else if let Some(text) = &then.error {
+            Some(vec![Failure::error(text).into()])
+        } else if let Some(text) = &then.value_error {
+            Some(vec![Failure::value_error(text).into()])
+        } else if then.ignore {
+            Some(match catalogue::lookup(request) {
+                Some(entry) => entry.replies(table! {}, dialect),
+                None => vec![Reply(table! { "type" => request.0["type"].clone() })],
+            })
+        } else if then.stale {
+            let payloads = self.cached_replies.as_ref()?;
+            payloads
+                .iter()
+                .map(|payload| msgpack::decode(payload).ok().map(without_id))
+                .collect()
+        } else {
+            None
+        }
     }
 
-    /// Acts on the true replies, of which there may be none. What changes a message changes the
-    /// first.
-    pub fn apply(mut self, mut frames: Vec<Frame>, dialect: &Dialect) -> Tampered {
-        let misses = match frames.first_mut() {
-            Some(first) => self.change(first, dialect),
-            None => {
-                let patching = self
-                    .fired
-                    .iter()
-                    .filter(|(_, rule)| rule.then.patch.is_some());
-                patching
-                    .map(|(id, _)| format!("rule {id} patches a request that has no reply"))
-                    .collect()
-            }
+    /// Returns `delay_ms` plus a random part of `jitter_ms`.
+    pub(crate) fn draw_delay(&mut self) -> Duration {
+        let delay_ms = self.newest_action(|then| then.delay_ms).unwrap_or(0);
+        let jitter_ms = match self.newest_action(|then| then.jitter_ms) {
+            Some(max_jitter_ms) => self.rng.random_range(0..=max_jitter_ms),
+            None => 0,
         };
-        let ending = self.newest(|then| {
-            then.reset
-                .then_some(Ending::Reset)
-                .or(then.close.then_some(Ending::Close))
-        });
-        let cut_at = self.newest(|then| then.truncate_bytes);
-        if self.any(|then| then.drop) || (ending.is_some() && cut_at.is_none()) {
+        Duration::from_millis((delay_ms + jitter_ms).into())
+    }
+
+    /// Applies the plan to the encoded replies, of which there may be none. Actions that edit a
+    /// message edit only the first reply.
+    pub fn apply(mut self, mut frames: Vec<Frame>, dialect: &Dialect) -> AppliedPlan {
+        let mut patch_warnings = Vec::new();
+        if let Some(first) = frames.first_mut() {
+            patch_warnings = self.edit_message(first, dialect);
+            self.corrupt_payload(first);
+        } else {
+            for FiredRule { id, rule } in &self.fired {
+                if rule.then.patch.is_some() {
+                    patch_warnings.push(format!("rule {id} patches a request that has no reply"));
+                }
+            }
+        }
+
+        let disconnect = self.newest_action(disconnect_of);
+        let truncate_bytes = self.newest_action(|then| then.truncate_bytes);
+        if self.has_action(|then| then.drop) || (disconnect.is_some() && truncate_bytes.is_none()) {
             frames.clear();
-        } else if cut_at.is_some() {
+        } else if truncate_bytes.is_some() {
             frames.truncate(1);
-        } else if self.any(|then| then.duplicate) {
+        } else if self.has_action(|then| then.duplicate) {
             frames.extend_from_within(..);
         }
+
         let mut bytes = BytesMut::new();
-        frames
-            .iter()
-            .for_each(|frame| drop(FrameCodec::default().encode(frame.clone(), &mut bytes)));
-        if let Some(length) = cut_at {
+        for frame in &frames {
+            let _ = FrameCodec::default().encode(frame.clone(), &mut bytes);
+        }
+        if let Some(length) = truncate_bytes {
+            // A truncated frame always loses at least its last byte.
             bytes.truncate(bytes.len().saturating_sub(1).min(length as usize));
             frames.clear();
         }
+
+        let split_bytes = self.newest_action(|then| then.split_bytes);
         let delivery = Delivery {
             bytes: bytes.freeze(),
-            delay: self.delay(),
-            piece_bytes: self
-                .newest(|then| then.split_bytes)
-                .map(|size| size as usize),
-            bytes_per_s: self.newest(|then| then.throttle_bytes_per_s),
-            is_overtaken: self.any(|then| then.reorder),
-            ending,
+            delay: self.draw_delay(),
+            chunk_bytes: split_bytes.map(|size| size as usize),
+            bytes_per_s: self.newest_action(|then| then.throttle_bytes_per_s),
+            may_be_overtaken: self.has_action(|then| then.reorder),
+            disconnect,
         };
-        Tampered {
+        AppliedPlan {
             frames,
             delivery,
-            misses,
+            patch_warnings,
         }
     }
 
-    fn change(&mut self, frame: &mut Frame, dialect: &Dialect) -> Vec<String> {
-        let (id, kind) = (self.newest(|then| then.id), self.newest(|then| then.kind));
-        let (shuffles, patches) = (
-            self.any(|then| then.shuffle_keys),
-            self.any(|then| then.patch.is_some()),
-        );
-        let mut misses = Vec::new();
-        let is_changed = id.is_some() || kind.is_some() || shuffles || patches;
-        if let Some(mut tamper) = is_changed
-            .then(|| Tamper::open(&frame.payload, dialect, &mut self.dice))
-            .flatten()
-        {
-            for (id, rule) in &self.fired {
-                let missed = rule.then.patch.iter().flat_map(|patch| tamper.patch(patch));
-                misses.extend(
-                    missed.map(|path| format!("rule {id} finds nothing to change at '{path}'")),
-                );
-            }
-            misses.extend(tamper.shortfall());
-            id.into_iter().for_each(|how| tamper.spoil("_id", how));
-            kind.into_iter().for_each(|how| tamper.spoil("type", how));
-            shuffles.then(|| tamper.shuffle_keys());
-            frame.payload = tamper.finish().into();
+    /// Applies the actions `patch`, `id`, `type` and `shuffle_keys` to a reply, in this order.
+    /// Returns a warning for each patch that found nothing to change.
+    fn edit_message(&mut self, frame: &mut Frame, dialect: &Dialect) -> Vec<String> {
+        let id_fault = self.newest_action(|then| then.id);
+        let type_fault = self.newest_action(|then| then.kind);
+        let shuffles_keys = self.has_action(|then| then.shuffle_keys);
+        let has_patch = self.has_action(|then| then.patch.is_some());
+        let has_edits = id_fault.is_some() || type_fault.is_some() || shuffles_keys || has_patch;
+        if !has_edits {
+            return Vec::new();
         }
-        if let Some(count) = self
-            .newest(|then| then.corrupt_bytes)
-            .filter(|_| !frame.payload.is_empty())
-        {
-            let mut payload = frame.payload.to_vec();
-            let last = u32::try_from(payload.len() - 1).unwrap_or(u32::MAX);
-            for _ in 0..count {
-                payload[self.dice.random_range(0..=last) as usize] ^=
-                    self.dice.random_range(1..=u8::MAX);
+        let Some(mut editor) = ReplyEditor::new(&frame.payload, dialect, &mut self.rng) else {
+            return Vec::new();
+        };
+
+        let mut warnings = Vec::new();
+        for FiredRule { id, rule } in &self.fired {
+            if let Some(patch) = &rule.then.patch {
+                for path in editor.apply_patch(patch) {
+                    warnings.push(format!("rule {id} finds nothing to change at '{path}'"));
+                }
             }
-            frame.payload = payload.into();
         }
-        misses
+        warnings.extend(editor.growth_limit_warning());
+
+        if let Some(fault) = id_fault {
+            editor.apply_envelope_fault("_id", fault);
+        }
+        if let Some(fault) = type_fault {
+            editor.apply_envelope_fault("type", fault);
+        }
+        if shuffles_keys {
+            editor.shuffle_keys();
+        }
+        frame.payload = editor.finish().into();
+        warnings
     }
+
+    /// Applies the action `corrupt_bytes` to a reply.
+    fn corrupt_payload(&mut self, frame: &mut Frame) {
+        let Some(count) = self.newest_action(|then| then.corrupt_bytes) else {
+            return;
+        };
+        if frame.payload.is_empty() {
+            return;
+        }
+        let mut payload = frame.payload.to_vec();
+        let last_index = u32::try_from(payload.len() - 1).unwrap_or(u32::MAX);
+        for _ in 0..count {
+            // The mask is never zero, so the byte always changes.
+            let mask = self.rng.random_range(1..=u8::MAX);
+            let index = self.rng.random_range(0..=last_index) as usize;
+            payload[index] ^= mask;
+        }
+        frame.payload = payload.into();
+    }
+}
+
+/// Returns how a rule ends the connection, if it does.
+fn disconnect_of(then: &Then) -> Option<Disconnect> {
+    if then.reset {
+        Some(Disconnect::Reset)
+    } else if then.close {
+        Some(Disconnect::Close)
+    } else {
+        None
+    }
+}
+
+/// Removes a stub's own `_id`, since the server fills in the `_id` of the request.
+fn without_id(mut reply: Table) -> Reply {
+    reply.set("_id", Value::Nil);
+    Reply(reply)
 }

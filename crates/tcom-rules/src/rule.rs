@@ -1,4 +1,6 @@
-//! The rule language, as users write it. The comments are its description in the API.
+//! The rule language, as users write it.
+//!
+//! The doc comments on these types become their descriptions in the OpenAPI document.
 
 use std::collections::BTreeMap;
 use std::ops::Not;
@@ -8,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use tcom_protocol::whole;
 
-/// What `--rules` reads.
+/// The contents of a file for `--rules`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RulesFile {
@@ -19,11 +21,11 @@ pub struct RulesFile {
     /// A note for people.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub about: Option<String>,
-    /// They are added in this order.
+    /// The rules, which are added in this order.
     pub rules: Vec<Rule>,
 }
 
-/// What happens to which requests.
+/// A selection of requests, and what happens to them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
@@ -38,7 +40,7 @@ pub struct Rule {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(default, deserialize_with = "whole::optional")]
     pub times: Option<u64>,
-    /// What happens.
+    /// The actions to take.
     pub then: Then,
 }
 
@@ -46,16 +48,16 @@ pub struct Rule {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct When {
-    /// What is waited for. By default a request.
+    /// The event that is waited for. By default a request.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event: Option<Event>,
     /// The request's type, or a list of them. `*` stands for any text.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub kind: Option<Types>,
-    /// Where it arrives.
+    /// The port on which the request arrives.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<Port>,
-    /// The vehicle on whose port it arrives. `*` stands for any text.
+    /// The vehicle on whose port the request arrives. `*` stands for any text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vehicle: Option<String>,
     /// A subset of the request. Null means absent. A value may be an object of tests: `$contains`,
@@ -84,12 +86,12 @@ pub struct When {
     #[schemars(range(min = 0))]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub before_s: Option<f64>,
-    /// The clock of those times. By default the wall's.
+    /// The clock of `after_s` and `before_s`. By default the wall's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub clock: Option<Clock>,
 }
 
-/// What a rule waits for.
+/// The event that a rule waits for.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -106,10 +108,11 @@ pub enum Event {
 /// One request type, or several.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "give a type, or a list of types")]
+#[schemars(rename = "Types")]
 pub enum Types {
-    /// This one.
+    /// One type.
     One(String),
-    /// Any of these.
+    /// Any of several types.
     Any(Vec<String>),
 }
 
@@ -120,7 +123,7 @@ pub enum Types {
     expecting = "give \"ge\", \"vehicle\" or the number of a port"
 )]
 pub enum Port {
-    /// Any of this kind.
+    /// Any port of this kind.
     Kind(PortKind),
     /// The server's port of this number.
     Number(#[serde(deserialize_with = "whole::required")] u16),
@@ -132,13 +135,13 @@ pub enum Port {
 )]
 #[serde(rename_all = "snake_case")]
 pub enum PortKind {
-    /// The game engine's.
+    /// A game-engine port.
     Ge,
-    /// A vehicle's.
+    /// A vehicle's port.
     Vehicle,
 }
 
-/// What a time window is measured by.
+/// The clock by which a time window is measured.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -177,10 +180,10 @@ pub struct Then {
     pub patch: Option<Patch>,
     /// Spoils the reply's `_id`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub id: Option<Spoil>,
+    pub id: Option<EnvelopeFault>,
     /// Spoils the reply's `type`.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    pub kind: Option<Spoil>,
+    pub kind: Option<EnvelopeFault>,
     /// Sends the keys of every map in another order.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub shuffle_keys: bool,
@@ -207,7 +210,7 @@ pub struct Then {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(default, deserialize_with = "whole::optional")]
     pub delay_ms: Option<u32>,
-    /// Holds it back by a seeded amount more, up to this.
+    /// Holds the reply back by a seeded amount more, up to this.
     #[schemars(range(max = 3600000))]
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(default, deserialize_with = "whole::optional")]
@@ -226,7 +229,7 @@ pub struct Then {
     /// Closes the socket in place of the reply, or after `truncate_bytes` of it.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub close: bool,
-    /// The same with a TCP reset.
+    /// Like `close`, but with a TCP reset.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub reset: bool,
     /// Closes the port and the sockets of the vehicle that the request comes to or names.
@@ -267,7 +270,7 @@ pub enum Mutation {
     Empty,
     /// 1e308, a string of a megabyte, or a list of 10,000 items.
     Huge,
-    /// The same bytes as MessagePack's str, in place of the game's bin.
+    /// The value's own bytes as MessagePack's str, in place of the game's bin.
     Str,
 }
 
@@ -275,11 +278,11 @@ pub enum Mutation {
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
-#[serde(rename_all = "snake_case")]
-pub enum Spoil {
-    /// It has another value.
+#[serde(rename = "Spoil", rename_all = "snake_case")]
+pub enum EnvelopeFault {
+    /// The field has another value.
     Wrong,
-    /// It is left out.
+    /// The field is left out.
     Missing,
 }
 
@@ -287,26 +290,25 @@ pub enum Spoil {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "give true, or an exit status from 0 to 255")]
 pub enum Exit {
-    /// Whether it exits.
+    /// Whether the server exits.
     Flag(bool),
-    /// With this status.
+    /// The server exits with this status.
     Status(#[serde(deserialize_with = "whole::required")] u8),
 }
 
 impl Rule {
-    /// The rule's name, or else its `when`.
+    /// Returns a label for messages: the rule's name, or else its `when` as JSON.
     pub fn title(&self) -> String {
-        self.name.clone().unwrap_or_else(|| {
-            format!(
-                "when {}",
-                serde_json::to_string(&self.when).unwrap_or_default()
-            )
-        })
+        if let Some(name) = &self.name {
+            return name.clone();
+        }
+        let when = serde_json::to_string(&self.when).unwrap_or_default();
+        format!("when {when}")
     }
 }
 
 impl Then {
-    /// The status with which the server is to end, if it is.
+    /// Returns the exit status, if these actions end the server.
     pub fn exit_status(&self) -> Option<u8> {
         match self.exit? {
             Exit::Flag(exits) => exits.then_some(1),
@@ -314,20 +316,22 @@ impl Then {
         }
     }
 
-    /// The keys of the actions that it has.
-    pub fn actions(&self) -> Vec<String> {
-        let Ok(Json::Object(keys)) = serde_json::to_value(self) else {
+    /// Returns the names of the actions that are set, as users write them.
+    pub fn action_names(&self) -> Vec<String> {
+        let Ok(Json::Object(actions)) = serde_json::to_value(self) else {
             return Vec::new();
         };
-        keys.into_iter()
+        // Serialising skips the actions that are not set, except for `"exit": false`.
+        actions
+            .into_iter()
             .filter(|(_, value)| *value != false)
-            .map(|(key, _)| key)
+            .map(|(name, _)| name)
             .collect()
     }
 }
 
 impl Types {
-    /// Each name or pattern.
+    /// Returns each type name or pattern.
     pub fn as_slice(&self) -> &[String] {
         match self {
             Self::One(kind) => std::slice::from_ref(kind),

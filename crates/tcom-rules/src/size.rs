@@ -1,43 +1,58 @@
-//! How much room rules take. The limits hold for the live ones, and again for the spent ones that
-//! are remembered.
+//! Limits on the memory that rules take.
+//!
+//! The limits apply to the active rules together, and separately to the spent rules that are still
+//! listed.
 
 use crate::Rule;
 use crate::json::count_values;
 use crate::pattern::{MAX_REGEXES, count_regexes};
 
 pub const MAX_RULES: usize = 1000;
+/// Maximum total length of the rules as JSON.
+const MAX_JSON_BYTES: usize = 16 << 20;
+/// Maximum number of JSON values, in all rules together and in one parsed document.
 pub const MAX_VALUES: usize = 500_000;
-const LIMITS: [(usize, &str); 4] = [
-    (MAX_RULES, "rules"),
-    (16 << 20, "bytes of rules"),
-    (MAX_VALUES, "values in rules"),
-    (MAX_REGEXES, "regular expressions"),
-];
 
-/// A figure for each of the limits.
-#[derive(Debug, Clone, Copy)]
-pub struct Size([usize; 4]);
+/// How much one rule, or several together, count towards each limit.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct RuleSize {
+    rules: usize,
+    json_bytes: usize,
+    values: usize,
+    regexes: usize,
+}
 
-impl Size {
+impl RuleSize {
     pub fn of(rule: &Rule) -> Self {
-        let text = serde_json::to_vec(rule).unwrap_or_default();
-        Self([
-            1,
-            text.len(),
-            count_values(&text),
-            count_regexes(&rule.when),
-        ])
+        let json = serde_json::to_vec(rule).unwrap_or_default();
+        Self {
+            rules: 1,
+            json_bytes: json.len(),
+            values: count_values(&json),
+            regexes: count_regexes(&rule.when),
+        }
     }
 
-    /// The first limit that these are beyond together, in words.
-    pub fn exceeded(sizes: impl Iterator<Item = Self>) -> Option<String> {
-        let sums = sizes.fold([0; 4], |sums, Self(own)| {
-            std::array::from_fn(|index| sums[index] + own[index])
-        });
-        LIMITS
-            .into_iter()
-            .zip(sums)
-            .find(|((most, _), sum)| sum > most)
-            .map(|((most, what), _)| format!("{most} {what}"))
+    /// Describes the first limit that the sum of `sizes` exceeds, such as "1000 rules".
+    pub fn exceeded_limit(sizes: impl Iterator<Item = Self>) -> Option<String> {
+        let mut total = Self::default();
+        for size in sizes {
+            total.rules += size.rules;
+            total.json_bytes += size.json_bytes;
+            total.values += size.values;
+            total.regexes += size.regexes;
+        }
+
+        if total.rules > MAX_RULES {
+            Some(format!("{MAX_RULES} rules"))
+        } else if total.json_bytes > MAX_JSON_BYTES {
+            Some(format!("{MAX_JSON_BYTES} bytes of rules"))
+        } else if total.values > MAX_VALUES {
+            Some(format!("{MAX_VALUES} values in rules"))
+        } else if total.regexes > MAX_REGEXES {
+            Some(format!("{MAX_REGEXES} regular expressions"))
+        } else {
+            None
+        }
     }
 }

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use tcom_protocol::printable;
 use tcom_protocol::whole;
 
-use crate::{Entry, EntryView, Journal, Matcher, RuleError, When};
+use crate::{EntryView, Journal, JournalEntry, Matcher, RuleError, When};
 
-const MAX_SHOWN: usize = 3;
+/// Maximum number of near misses in a verdict.
+const MAX_NEAR_MISSES: usize = 3;
 
 /// How often some requests must have come. By default at least once.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
@@ -19,10 +20,10 @@ const MAX_SHOWN: usize = 3;
 pub struct Expectation {
     /// Which requests.
     pub when: When,
-    /// No fewer.
+    /// No fewer than this many.
     #[serde(default, deserialize_with = "whole::optional")]
     pub at_least: Option<u64>,
-    /// No more.
+    /// No more than this many.
     #[serde(default, deserialize_with = "whole::optional")]
     pub at_most: Option<u64>,
     /// Exactly this many.
@@ -33,105 +34,147 @@ pub struct Expectation {
 /// Requests that were not selected, all for the same reasons.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct NearMiss {
-    /// Those reasons.
+    /// The reasons why the requests were not selected.
     pub differences: Vec<String>,
     /// How many requests.
     pub count: u64,
-    /// The newest of them.
+    /// The newest of the requests.
     pub entry: EntryView,
 }
 
 /// Whether an expectation was met.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Verdict {
-    /// False too if the dropped entries could change it.
+    /// Whether the expectation was met. False too if the dropped entries could change the result.
     pub passed: bool,
     /// How many requests were selected.
     pub count: u64,
-    /// How many the journal has lost.
+    /// How many requests the journal has lost.
     pub dropped: u64,
-    /// All of this, for people.
+    /// The whole verdict as text, for people.
     pub message: String,
     /// If there were too few: what came nearest.
     pub nearest: Vec<NearMiss>,
 }
 
-impl Expectation {
-    fn bounds(&self) -> Result<(u64, Option<u64>), RuleError> {
-        match (self.times, self.at_least, self.at_most) {
-            (Some(times), None, None) => Ok((times, Some(times))),
-            (Some(_), ..) => Err(RuleError::new(
-                "times",
-                "cannot go with at_least or at_most",
-            )),
-            (_, Some(least), Some(most)) if most < least => {
-                Err(RuleError::new("at_most", "is below at_least"))
-            }
-            (_, least, most) => Ok((least.unwrap_or(most.is_none().into()), most)),
+/// The numbers of selected requests that meet an expectation. Both ends are inclusive.
+struct CountRange {
+    min: u64,
+    max: Option<u64>,
+}
+
+impl CountRange {
+    fn describe(&self) -> String {
+        let min = self.min;
+        match self.max {
+            None => format!("at least {min}"),
+            Some(max) if max == min => format!("exactly {max}"),
+            Some(max) => format!("{min} to {max}"),
         }
     }
 }
 
+impl Expectation {
+    fn count_range(&self) -> Result<CountRange, RuleError> {
+        if let Some(times) = self.times {
+            if self.at_least.is_some() || self.at_most.is_some() {
+                return Err(RuleError::new(
+                    "times",
+                    "cannot go with at_least or at_most",
+                ));
+            }
+            return Ok(CountRange {
+                min: times,
+                max: Some(times),
+            });
+        }
+
+        let default_min = if self.at_most.is_some() { 0 } else { 1 };
+        let min = self.at_least.unwrap_or(default_min);
+        if self.at_most.is_some_and(|max| max < min) {
+            return Err(RuleError::new("at_most", "is below at_least"));
+        }
+        Ok(CountRange {
+            min,
+            max: self.at_most,
+        })
+    }
+}
+
+impl NearMiss {
+    /// Returns the line that describes this near miss in a verdict's message.
+    fn describe(&self) -> String {
+        let kind = self
+            .entry
+            .kind
+            .as_deref()
+            .unwrap_or("a request without a type");
+        format!(
+            "{} x {kind}, last as number {}: {}",
+            self.count,
+            self.entry.number,
+            self.differences.join("; ")
+        )
+    }
+}
+
+/// The journal entries that differ from a `when` in the same way.
+struct MismatchGroup<'a> {
+    has_other_type: bool,
+    count: u64,
+    newest: &'a JournalEntry,
+}
+
 impl Journal {
-    /// Fails only if the expectation itself is bad.
+    /// Checks the journal against an expectation. Returns an error only if the expectation itself
+    /// is invalid.
     pub fn verify(&self, expectation: &Expectation) -> Result<Verdict, RuleError> {
-        let matcher = Matcher::new(&expectation.when).map_err(|error| error.within("when"))?;
-        let (least, most) = expectation.bounds()?;
-        let (count, dropped) = (self.select(matcher.clone()).count() as u64, self.dropped());
-        let When {
-            nth,
-            from_nth,
-            fields,
-            ..
-        } = &expectation.when;
-        let may_hide = |entry: &&Entry| {
-            entry.is_abridged && fields.is_some() && matcher.has_type(&entry.seen(&entry.request()))
+        let when = &expectation.when;
+        let matcher = Matcher::new(when).map_err(|error| error.within("when"))?;
+        let expected = expectation.count_range()?;
+        let count = self.select(matcher.clone()).count() as u64;
+
+        // A dropped request might have matched. So might an abridged one, if fields are tested.
+        let dropped = self.dropped();
+        let abridged = if when.fields.is_some() {
+            self.count_abridged_of_type(&matcher)
+        } else {
+            0
         };
-        let unknown = dropped + self.entries().filter(may_hide).count() as u64;
-        // A slip in `when` would pass for the absence that is expected.
-        let slips = if count == 0 {
-            expectation.when.warnings()
+        let unknown = dropped + abridged;
+        let is_position_unknown = unknown > 0 && (when.nth.is_some() || when.from_nth.is_some());
+        // A typo in `when` selects nothing, which must not pass for an expected absence.
+        let warnings = if count == 0 {
+            when.warnings()
         } else {
             Vec::new()
         };
-        let is_miscounted = unknown > 0 && nth.or(*from_nth).is_some();
-        let passed = count >= least
-            && most.is_none_or(|most| count + unknown <= most)
-            && slips.is_empty()
-            && !is_miscounted;
-        let wanted = match most {
-            None => format!("at least {least}"),
-            Some(most) if most == least => format!("exactly {most}"),
-            Some(most) => format!("{least} to {most}"),
+        let passed = count >= expected.min
+            && expected.max.is_none_or(|max| count + unknown <= max)
+            && warnings.is_empty()
+            && !is_position_unknown;
+        let nearest = if count < expected.min {
+            self.near_misses(&matcher)
+        } else {
+            Vec::new()
         };
-        let when = printable(&serde_json::to_string(&expectation.when).unwrap_or_default());
-        let mut message = format!("Requests like {when}: expected {wanted}, found {count}.");
+
+        let mut message = format!(
+            "Requests like {}: expected {}, found {count}.",
+            printable(&serde_json::to_string(when).unwrap_or_default()),
+            expected.describe()
+        );
         if unknown > 0 && !passed {
             let _ = write!(
                 message,
-                " The journal has dropped {dropped} and shortened {}, which may count.",
-                unknown - dropped
+                " The journal has dropped {dropped} and shortened {abridged}, which may count."
             );
         }
-        message.extend(slips.iter().map(|slip| format!(" {slip}")));
-        let nearest = if count < least {
-            self.nearest(&matcher)
-        } else {
-            Vec::new()
-        };
-        for NearMiss {
-            differences,
-            count,
-            entry,
-        } in &nearest
-        {
-            let kind = entry.kind.as_deref().unwrap_or("a request without a type");
-            let line = format!(
-                "{count} x {kind}, last as number {}: {}",
-                entry.number,
-                differences.join("; ")
-            );
-            let _ = write!(message, "\n  {}", printable(&line));
+        for warning in &warnings {
+            let _ = write!(message, " {warning}");
+        }
+        for near_miss in &nearest {
+            let _ = write!(message, "\n  {}", printable(&near_miss.describe()));
         }
         Ok(Verdict {
             passed,
@@ -142,37 +185,53 @@ impl Journal {
         })
     }
 
-    fn nearest(&self, matcher: &Matcher) -> Vec<NearMiss> {
-        let mut groups = BTreeMap::<_, (u64, usize, &Entry)>::new();
-        for (index, entry) in self.entries().enumerate() {
+    /// Counts the abridged requests whose type `matcher` accepts.
+    fn count_abridged_of_type(&self, matcher: &Matcher) -> u64 {
+        self.entries()
+            .filter(|entry| entry.is_request_abridged)
+            .filter(|entry| matcher.matches_type(&entry.match_input(&entry.request())))
+            .count() as u64
+    }
+
+    /// Returns the groups of requests that came closest to matching, closest first.
+    fn near_misses(&self, matcher: &Matcher) -> Vec<NearMiss> {
+        let mut groups = BTreeMap::new();
+        for entry in self.entries() {
             let request = entry.request();
-            let seen = entry.seen(&request);
-            let differences = matcher.differences(&seen);
-            if !differences.is_empty() {
-                let distance = (!matcher.has_type(&seen), differences.len());
-                let group = groups
-                    .entry((distance, differences))
-                    .or_insert((0, index, entry));
-                *group = (group.0 + 1, index, entry);
+            let input = entry.match_input(&request);
+            let differences = matcher.differences(&input);
+            if differences.is_empty() {
+                continue;
             }
+            let group = groups.entry(differences).or_insert(MismatchGroup {
+                has_other_type: !matcher.matches_type(&input),
+                count: 0,
+                newest: entry,
+            });
+            group.count += 1;
+            group.newest = entry;
         }
+
         let mut groups: Vec<_> = groups.into_iter().collect();
-        groups.sort_by_key(|((distance, _), (count, index, _))| {
-            (*distance, Reverse((*count, *index)))
+        // Requests of another type are near misses only if none has the right type.
+        if groups.iter().any(|(_, group)| !group.has_other_type) {
+            groups.retain(|(_, group)| !group.has_other_type);
+        }
+        groups.sort_by_key(|(differences, group)| {
+            (
+                differences.len(),
+                Reverse(group.count),
+                Reverse(group.newest.number),
+            )
         });
-        // Other types are no near miss beside the right one.
-        let has_type = groups
-            .first()
-            .is_some_and(|(((is_other, _), _), _)| !is_other);
-        let near = groups
+        groups
             .into_iter()
-            .filter(|(((is_other, _), _), _)| !(has_type && *is_other))
-            .take(MAX_SHOWN);
-        near.map(|((_, differences), (count, _, entry))| NearMiss {
-            differences,
-            count,
-            entry: entry.view(),
-        })
-        .collect()
+            .take(MAX_NEAR_MISSES)
+            .map(|(differences, group)| NearMiss {
+                differences,
+                count: group.count,
+                entry: group.newest.view(),
+            })
+            .collect()
     }
 }

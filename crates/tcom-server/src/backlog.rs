@@ -1,4 +1,5 @@
-//! The replies that have yet to leave a socket: what they take, and since when none has moved.
+//! Accounts for the replies that a socket has yet to write, so that a client that stops reading
+//! cannot use up the server's memory.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -7,21 +8,40 @@ use bytes::{Bytes, BytesMut};
 use tcom_protocol::MAX_FRAME_BYTES;
 use tokio_util::sync::CancellationToken;
 
-/// A client that leaves this much unread, beside its largest reply, is not going to read it.
-const MAX_BYTES: usize = 2 * MAX_FRAME_BYTES;
-/// For all backlogs but the longest.
-const MAX_ALL_BYTES: usize = 256 << 20;
-/// A backlog up to this size is not counted among all.
-const SMALL_BYTES: usize = 64 << 10;
-/// Behind this much, replies are moved into slabs. Those are so large that the system gets them
-/// back when they are freed, while many small replies would leave the heap as large as it ever was.
-const LONG_BYTES: usize = 1 << 20;
+/// Maximum size of one backlog, not counting its largest reply. A client that leaves more unread is
+/// not going to read it.
+const MAX_BACKLOG_BYTES: usize = 2 * MAX_FRAME_BYTES;
+/// Maximum total size of all backlogs, not counting the largest backlog.
+const MAX_TOTAL_BYTES: usize = 256 << 20;
+/// A backlog up to this size does not count towards [`MAX_TOTAL_BYTES`].
+const SMALL_BACKLOG_BYTES: usize = 64 << 10;
+/// Once a backlog has reached this size, further replies are moved into slabs.
+const SLAB_THRESHOLD_BYTES: usize = 1 << 20;
+/// The size of a slab, which is large enough for the allocator to return it to the system when it
+/// is freed. Many small replies would leave the heap as large as it has ever been.
 const SLAB_BYTES: usize = 33 << 20;
 
+/// The amount that one queued item adds to a backlog.
+#[derive(Clone, Copy)]
+pub struct WriteCost {
+    pub bytes: usize,
+    /// How long the rules' delay and throttling make the write take.
+    pub fault_time: Duration,
+}
+
+impl WriteCost {
+    pub const ZERO: Self = Self {
+        bytes: 0,
+        fault_time: Duration::ZERO,
+    };
+}
+
+/// The account of one socket's unwritten replies, which the server task and the socket's task
+/// share.
 #[derive(Default)]
 pub struct Backlog {
     state: Mutex<State>,
-    /// Cancelled if the socket is to close without them.
+    /// Cancelled when the socket is to close without writing its remaining replies.
     pub abandoned: CancellationToken,
 }
 
@@ -29,33 +49,32 @@ pub struct Backlog {
 struct State {
     bytes: usize,
     largest_reply_bytes: usize,
-    /// What the rules' delays will take.
-    planned: Duration,
-    /// `None` while it is small.
+    /// The total time that the rules' delays and throttling add to the queued replies.
+    fault_time: Duration,
+    /// When the backlog became large or last made progress. `None` while the backlog is small.
     stalled_since: Option<Instant>,
+    /// The unused part of the newest slab.
     slab: BytesMut,
 }
 
-/// The client has stopped reading its replies.
+/// The error for a backlog that is over its limit, because the client has stopped reading.
 pub struct Overflow;
 
 impl Backlog {
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Counts one more reply, and may move its payload.
-    pub fn add(
-        &self,
-        (bytes, planned): (usize, Duration),
-        payload: Option<&mut Bytes>,
-    ) -> Result<(), Overflow> {
-        let state = &mut *self.state();
-        if state.bytes > MAX_BYTES + state.largest_reply_bytes {
+    /// Accounts for one more reply. If the backlog is long, `payload` is moved into a slab.
+    pub fn add(&self, cost: WriteCost, payload: Option<&mut Bytes>) -> Result<(), Overflow> {
+        let state = &mut *self.lock();
+        if state.bytes > MAX_BACKLOG_BYTES + state.largest_reply_bytes {
             return Err(Overflow);
         }
-        if let Some(payload) =
-            payload.filter(|payload| state.bytes >= LONG_BYTES && payload.len() < SLAB_BYTES / 4)
+
+        if let Some(payload) = payload
+            && state.bytes >= SLAB_THRESHOLD_BYTES
+            && payload.len() < SLAB_BYTES / 4
         {
             if state.slab.capacity() < payload.len() {
                 state.slab = BytesMut::with_capacity(SLAB_BYTES);
@@ -63,63 +82,76 @@ impl Backlog {
             state.slab.extend_from_slice(payload);
             *payload = state.slab.split().freeze();
         }
-        state.bytes += bytes;
-        state.planned += planned;
-        state.largest_reply_bytes = state.largest_reply_bytes.max(bytes);
-        if state.bytes > SMALL_BYTES {
-            state.stalled_since.get_or_insert_with(Instant::now);
+
+        state.bytes += cost.bytes;
+        state.fault_time += cost.fault_time;
+        state.largest_reply_bytes = state.largest_reply_bytes.max(cost.bytes);
+        if state.bytes > SMALL_BACKLOG_BYTES && state.stalled_since.is_none() {
+            state.stalled_since = Some(Instant::now());
         }
         Ok(())
     }
 
-    /// Some bytes have left. The cost is that of the reply which they complete, if any.
-    pub fn advance(&self, (bytes, planned): (usize, Duration)) {
-        let state = &mut *self.state();
-        state.bytes = state.bytes.saturating_sub(bytes);
-        state.planned = state.planned.saturating_sub(planned);
-        state.stalled_since = (state.bytes > SMALL_BYTES).then(Instant::now);
-        if state.bytes < LONG_BYTES {
+    /// Records that bytes have been written. `completed` is the cost of the reply that they
+    /// complete, or zero in the middle of a reply.
+    pub fn record_progress(&self, completed: WriteCost) {
+        let state = &mut *self.lock();
+        state.bytes = state.bytes.saturating_sub(completed.bytes);
+        state.fault_time = state.fault_time.saturating_sub(completed.fault_time);
+        state.stalled_since = (state.bytes > SMALL_BACKLOG_BYTES).then(Instant::now);
+        if state.bytes < SLAB_THRESHOLD_BYTES {
             state.slab = BytesMut::new();
         }
     }
 
-    /// Nothing more will leave.
+    /// Gives up on the remaining replies: clears the account and cancels [`Self::abandoned`].
     pub fn abandon(&self) {
-        *self.state() = State::default();
+        *self.lock() = State::default();
         self.abandoned.cancel();
     }
 
+    /// Whether the backlog is too small to count towards the limit for all backlogs.
     pub fn is_small(&self) -> bool {
-        self.state().stalled_since.is_none()
+        self.lock().stalled_since.is_none()
     }
 
-    /// Whether it is large, and has moved within that time.
-    pub fn is_moving(&self, within: Duration) -> bool {
-        self.state()
+    /// Whether the backlog is large, and has made progress within the last `period`.
+    pub fn has_progressed_within(&self, period: Duration) -> bool {
+        self.lock()
             .stalled_since
-            .is_some_and(|since| since.elapsed() < within)
+            .is_some_and(|since| since.elapsed() < period)
     }
 
-    pub fn planned(&self) -> Duration {
-        self.state().planned
+    /// Returns the time that the rules' delays and throttling add to the queued replies.
+    pub fn fault_time(&self) -> Duration {
+        self.lock().fault_time
     }
 }
 
-/// If together they take too much: the owner of the one that has not moved for longest.
-pub fn hoarder<'a, Owner>(
-    backlogs: impl Iterator<Item = (Owner, &'a Backlog)>,
-) -> Option<(Owner, &'a Backlog)> {
-    let (mut all_bytes, mut most_bytes) = (0, 0);
-    let stalled = backlogs.filter_map(|(owner, backlog)| {
-        let State {
-            bytes,
-            stalled_since,
-            ..
-        } = *backlog.state();
-        let since = stalled_since?;
-        (all_bytes, most_bytes) = (all_bytes + bytes, most_bytes.max(bytes));
-        Some((since, (owner, backlog)))
-    });
-    let (_, oldest) = stalled.min_by_key(|(since, _)| *since)?;
-    (all_bytes - most_bytes > MAX_ALL_BYTES).then_some(oldest)
+/// If the backlogs together exceed [`MAX_TOTAL_BYTES`], returns the one that has gone longest
+/// without progress, with its key.
+pub fn slowest_consumer<'a, Key>(
+    backlogs: impl Iterator<Item = (Key, &'a Backlog)>,
+) -> Option<(Key, &'a Backlog)> {
+    let mut total_bytes = 0;
+    let mut largest_bytes = 0;
+    let mut slowest = None;
+    let mut earliest_stall = None;
+    for (key, backlog) in backlogs {
+        let state = backlog.lock();
+        let Some(stalled_since) = state.stalled_since else {
+            continue;
+        };
+        total_bytes += state.bytes;
+        largest_bytes = largest_bytes.max(state.bytes);
+        if earliest_stall.is_none_or(|earliest| stalled_since < earliest) {
+            earliest_stall = Some(stalled_since);
+            slowest = Some((key, backlog));
+        }
+    }
+    if total_bytes - largest_bytes > MAX_TOTAL_BYTES {
+        slowest
+    } else {
+        None
+    }
 }

@@ -1,4 +1,4 @@
-//! The open sockets, and what each one's client expects.
+//! The open client sockets, the dialect of each, and the taps that see their traffic.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -6,57 +6,74 @@ use std::sync::Arc;
 
 use tcom_protocol::{Dialect, Direction, Frame, Origin, ProtocolVersion, Table, Tap, Traffic};
 
-use crate::backlog::{Backlog, hoarder};
-use crate::intake::Received;
-use crate::outbox::Outgoing;
+use crate::backlog::{Backlog, Overflow, slowest_consumer};
+use crate::reader::ReceivedFrame;
 use crate::socket::{Socket, SocketId};
+use crate::writer::Outgoing;
 
+/// Identifies the connection on which a request came.
+#[derive(Debug, Clone, Copy)]
+pub struct Peer {
+    pub socket: SocketId,
+    /// The client's address.
+    pub ip: IpAddr,
+    /// The server's port to which the client has connected.
+    pub server_port: u16,
+}
+
+/// One open connection from a client.
 pub struct Client {
     socket: Socket,
-    pub peer: IpAddr,
-    /// The server's port.
-    pub port: u16,
-    /// On a shared port, where its latest request went.
+    pub peer: Peer,
+    /// The port that the socket is for. On a shared port, this is where its latest request went.
     pub origin: Origin,
+    /// Whether the client has closed its end. Some of its requests may still be unserved.
     pub has_ended: bool,
-    /// `None` until it sends a request.
+    /// The dialect that the client expects, or `None` until it sends a request.
     dialect: Option<Dialect>,
-    pub vehicle: Option<Arc<str>>,
+    /// The vehicle that the client's latest request was for, if any.
+    pub vehicle_name: Option<Arc<str>>,
 }
 
 impl Client {
-    pub fn new(socket: Socket, peer: IpAddr, port: u16, origin: Origin) -> Self {
+    pub fn new(socket: Socket, peer: Peer, origin: Origin) -> Self {
         Self {
             socket,
             peer,
-            port,
             origin,
             has_ended: false,
             dialect: None,
-            vehicle: None,
+            vehicle_name: None,
         }
+    }
+
+    fn has_sent_request(&self) -> bool {
+        self.dialect.is_some()
     }
 }
 
+/// All open connections from clients.
 pub struct Clients {
     open: BTreeMap<SocketId, Client>,
-    /// What closed sockets have yet to deliver.
-    closing: Vec<Arc<Backlog>>,
-    /// The dialect that each port heard last. A client that redials says no `Hello`.
+    /// The large backlogs of closed sockets, which still count towards the limit for all backlogs.
+    closing_backlogs: Vec<Arc<Backlog>>,
+    /// The dialect that was last used on each port. A new socket inherits it, because BeamNGpy
+    /// reconnects without a `Hello` (beamngpy/connection/prefixed_length_socket.py).
     last_dialects: BTreeMap<Origin, Dialect>,
-    insisted: Option<ProtocolVersion>,
+    /// The protocol version to use in place of each client's own.
+    forced_version: Option<ProtocolVersion>,
     pub taps: Vec<Box<dyn Tap>>,
-    /// What the taps are told of the backend's frames.
+    /// The number of simulation frames that have run, for the taps. `None` without a simulation.
     pub world_frame: Option<u64>,
 }
 
 impl Clients {
-    pub fn new(insisted: Option<ProtocolVersion>) -> Self {
+    pub fn new(forced_version: Option<ProtocolVersion>) -> Self {
         Self {
             open: BTreeMap::new(),
-            closing: Vec::new(),
+            closing_backlogs: Vec::new(),
             last_dialects: BTreeMap::new(),
-            insisted,
+            forced_version,
             taps: Vec::new(),
             world_frame: None,
         }
@@ -74,152 +91,173 @@ impl Clients {
         self.open.get_mut(&id)
     }
 
+    /// Closes a socket after the replies that are queued for it.
     pub fn close(&mut self, id: SocketId) {
-        self.closing.retain(|backlog| !backlog.is_small());
-        let backlog = self.remove(id).map(|client| client.socket.backlog);
-        self.closing
-            .extend(backlog.filter(|backlog| !backlog.is_small()));
+        self.closing_backlogs.retain(|backlog| !backlog.is_small());
+        if let Some(client) = self.remove(id)
+            && !client.socket.backlog.is_small()
+        {
+            self.closing_backlogs.push(client.socket.backlog);
+        }
     }
 
+    /// Removes a client, and tells the taps if they have seen any of its traffic.
     fn remove(&mut self, id: SocketId) -> Option<Client> {
         let client = self.open.remove(&id)?;
-        self.taps
-            .iter_mut()
-            .filter(|_| client.dialect.is_some())
-            .for_each(|tap| tap.closed(id.0));
+        if client.has_sent_request() {
+            for tap in &mut self.taps {
+                tap.closed(id.0);
+            }
+        }
         Some(client)
     }
 
-    /// Back to the start: no socket, and no reply that is still on its way.
+    /// Closes all sockets, discards their unsent replies, and forgets all dialects.
     pub fn reset(&mut self) {
-        while let Some(client) = self
-            .open
-            .keys()
-            .next()
-            .copied()
-            .and_then(|id| self.remove(id))
-        {
-            client.socket.backlog.abandon();
+        for id in self.find_sockets(|_| true) {
+            if let Some(client) = self.remove(id) {
+                client.socket.backlog.abandon();
+            }
         }
-        self.closing.drain(..).for_each(|backlog| backlog.abandon());
+        for backlog in self.closing_backlogs.drain(..) {
+            backlog.abandon();
+        }
         self.last_dialects.clear();
-        self.taps.iter_mut().for_each(|tap| tap.reset());
+        for tap in &mut self.taps {
+            tap.reset();
+        }
     }
 
+    /// Closes all sockets of one port, and forgets that port's dialect.
     pub fn close_port(&mut self, origin: Origin) {
-        self.close_where(|client| client.origin == origin);
+        for id in self.find_sockets(|client| client.origin == origin) {
+            self.close(id);
+        }
         self.last_dialects.remove(&origin);
     }
 
+    /// Closes all sockets after their queued replies, and forgets the dialects of vehicle ports.
     pub fn close_all(&mut self) {
-        self.close_where(|_| true);
+        for id in self.find_sockets(|_| true) {
+            self.close(id);
+        }
         self.last_dialects.retain(|origin, _| *origin == Origin::Ge);
     }
 
-    fn close_where(&mut self, is_meant: impl Fn(&Client) -> bool) {
-        let meant: Vec<_> = self
-            .open
+    fn find_sockets(&self, predicate: impl Fn(&Client) -> bool) -> Vec<SocketId> {
+        self.open
             .iter()
-            .filter(|(_, client)| is_meant(client))
+            .filter(|(_, client)| predicate(client))
             .map(|(id, _)| *id)
-            .collect();
-        meant.into_iter().for_each(|id| self.close(id));
+            .collect()
     }
 
-    /// How many others use a game-engine port. A probe that sent nothing does not count.
-    pub fn others_at_ge(&self, own: SocketId) -> usize {
-        let is_active = |client: &Client| {
-            client.origin == Origin::Ge && client.dialect.is_some() && !client.has_ended
+    /// Whether no client other than `socket` uses a game-engine port. A connection that has sent
+    /// nothing, such as a port probe, does not count.
+    pub fn is_only_ge_client(&self, socket: SocketId) -> bool {
+        let uses_ge_port = |client: &Client| {
+            client.origin == Origin::Ge && client.has_sent_request() && !client.has_ended
         };
         self.open
             .iter()
-            .filter(|(id, client)| **id != own && is_active(client))
-            .count()
+            .all(|(id, client)| *id == socket || !uses_ge_port(client))
     }
 
-    /// Shows a request to the taps, and gives the dialect in which to answer it, which it may
-    /// change.
-    pub fn hear(
+    /// Updates a client's dialect from a request, and shows the request to the taps. Returns the
+    /// dialect in which to answer.
+    pub fn on_request(
         &mut self,
         id: SocketId,
         origin: Origin,
-        vehicle: Option<&Arc<str>>,
-        received: &Received,
+        vehicle_name: Option<&Arc<str>>,
+        received: &ReceivedFrame,
     ) -> Dialect {
         let Some(client) = self.open.get_mut(&id) else {
             return Dialect::default();
         };
-        let Received { frame, request, .. } = received;
-        let inherited = || {
-            [origin, Origin::Ge]
-                .iter()
-                .find_map(|port| self.last_dialects.get(port))
-                .copied()
-        };
-        let dialect = client.dialect.or_else(inherited).unwrap_or_default().after(
-            request,
-            frame.framing,
-            self.insisted,
-        );
-        (client.dialect, client.vehicle) = (Some(dialect), vehicle.cloned());
+        let ReceivedFrame { frame, request, .. } = received;
+        let previous_dialect = client
+            .dialect
+            .or_else(|| self.last_dialects.get(&origin).copied())
+            .or_else(|| self.last_dialects.get(&Origin::Ge).copied())
+            .unwrap_or_default();
+        let dialect = previous_dialect.after(request, frame.framing, self.forced_version);
+
+        client.dialect = Some(dialect);
+        client.vehicle_name = vehicle_name.cloned();
         self.last_dialects.insert(origin, dialect);
-        self.show(id, Direction::Request, frame, &request.0);
+        self.notify_taps(id, Direction::Request, frame, &request.0);
         dialect
     }
 
-    /// A client that has stopped reading is dropped, and it may be another one.
+    /// Queues bytes for a client. If that exceeds a limit on unread replies, a client that has
+    /// stopped reading is dropped, which may be a different client.
     pub fn send(&mut self, id: SocketId, outgoing: Outgoing) {
         let Some(Client { socket, .. }) = self.open.get(&id) else {
             return;
         };
-        match socket.send(outgoing) {
-            Err(_) => self.drop_deaf(id),
-            Ok(()) if !socket.backlog.is_small() => self.drop_hoarders(),
-            Ok(()) => {}
+        if let Err(Overflow) = socket.send(outgoing) {
+            self.drop_slow_client(id);
+        } else if !socket.backlog.is_small() {
+            self.enforce_total_backlog_limit();
         }
     }
 
-    fn drop_hoarders(&mut self) {
+    /// Discards the backlogs that have stalled longest, until the rest are within their limit.
+    fn enforce_total_backlog_limit(&mut self) {
         loop {
             let open = self
                 .open
                 .iter()
                 .map(|(id, client)| (Some(*id), &*client.socket.backlog));
-            match hoarder(open.chain(self.closing.iter().map(|backlog| (None, &**backlog)))) {
-                Some((Some(id), _)) => self.drop_deaf(id),
-                Some((None, backlog)) => {
-                    tracing::warn!(
-                        "dropping the last replies of a connection that does not read them"
-                    );
-                    backlog.abandon();
-                }
-                None => return,
+            let closing = self
+                .closing_backlogs
+                .iter()
+                .map(|backlog| (None, &**backlog));
+            let Some((open_socket, backlog)) = slowest_consumer(open.chain(closing)) else {
+                return;
+            };
+            if let Some(id) = open_socket {
+                self.drop_slow_client(id);
+            } else {
+                tracing::warn!("dropping the last replies of a connection that does not read them");
+                backlog.abandon();
             }
         }
     }
 
-    fn drop_deaf(&mut self, id: SocketId) {
+    /// Closes a socket at once, and discards its unsent replies.
+    fn drop_slow_client(&mut self, id: SocketId) {
         if let Some(client) = self.remove(id) {
             tracing::warn!(
                 "closing a connection from {} that does not read its replies",
-                client.peer
+                client.peer.ip
             );
             client.socket.backlog.abandon();
         }
     }
 
-    pub fn show(&mut self, id: SocketId, direction: Direction, frame: &Frame, message: &Table) {
-        let Some(Client { vehicle, .. }) = self.open.get(&id) else {
+    /// Shows a message to every tap, unless its socket has been closed.
+    pub fn notify_taps(
+        &mut self,
+        id: SocketId,
+        direction: Direction,
+        frame: &Frame,
+        message: &Table,
+    ) {
+        let Some(client) = self.open.get(&id) else {
             return;
         };
         let traffic = Traffic {
             socket: id.0,
-            vehicle: vehicle.as_ref(),
+            vehicle: client.vehicle_name.as_ref(),
             direction,
             frame,
             message,
             world_frame: self.world_frame,
         };
-        self.taps.iter_mut().for_each(|tap| tap.see(traffic));
+        for tap in &mut self.taps {
+            tap.see(traffic);
+        }
     }
 }

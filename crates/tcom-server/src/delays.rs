@@ -1,75 +1,87 @@
-//! Answers that are held back, each socket's in order.
+//! Responses that a backend holds back, as a replay does to keep the recorded timing.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use tcom_protocol::Delay;
 
-use crate::exchange::Answer;
+use crate::exchange::Response;
 use crate::socket::SocketId;
 
-/// A recording may hold a gap of any length.
+/// Longer delays are cut to this length, because a recording may hold a gap of any length.
 const MAX_DELAY: Duration = Duration::from_secs(3600);
-/// For one socket. Only a client that sends without waiting for replies gets there.
-const MAX_HELD: usize = 16;
+/// Maximum number of responses that are held for one socket. Only a client that sends without
+/// waiting for replies reaches this limit.
+const MAX_HELD_PER_SOCKET: usize = 16;
 
+/// The responses that are not due yet. The responses of each socket leave in order.
 #[derive(Default)]
-pub struct Delays {
-    held: BTreeMap<SocketId, VecDeque<Answer>>,
+pub struct DelayedResponses {
+    held: BTreeMap<SocketId, VecDeque<Response>>,
+    /// The due time of the last delayed response on any socket, from which
+    /// [`Delay::AfterLastReply`] counts.
     last_due_at: Option<Instant>,
 }
 
-impl Delays {
-    pub fn due_at(&mut self, delay: Delay, now: Instant) -> Instant {
-        let due_at = match delay {
-            Delay::AfterRequest(wait) => now + wait.min(MAX_DELAY),
-            Delay::AfterLastReply(wait) => self.last_due_at.unwrap_or(now) + wait.min(MAX_DELAY),
+impl DelayedResponses {
+    /// Returns when a response with this delay is due, and remembers that time for the next delay.
+    pub fn schedule(&mut self, delay: Delay, now: Instant) -> Instant {
+        let (start, wait) = match delay {
+            Delay::AfterRequest(wait) => (now, wait),
+            Delay::AfterLastReply(wait) => (self.last_due_at.unwrap_or(now), wait),
         };
-        *self.last_due_at.insert(due_at.max(now))
+        let due_at = (start + wait.min(MAX_DELAY)).max(now);
+        self.last_due_at = Some(due_at);
+        due_at
     }
 
-    /// Gives the answer back if it can leave now, or an older one that has to leave early.
-    pub fn hold(&mut self, answer: Answer) -> Option<Answer> {
-        if answer.due_at.is_none() && !self.held.contains_key(&answer.socket) {
-            return Some(answer);
+    /// Holds a response if it has a due time, or if its socket has other held responses.
+    ///
+    /// Returns a response to send now: either `response` itself, or the socket's oldest if the
+    /// socket has too many.
+    pub fn push(&mut self, response: Response) -> Option<Response> {
+        if response.due_at.is_none() && !self.held.contains_key(&response.socket) {
+            return Some(response);
         }
-        let line = self.held.entry(answer.socket).or_default();
-        line.push_back(answer);
-        if line.len() > MAX_HELD {
-            line.pop_front()
+        let responses = self.held.entry(response.socket).or_default();
+        responses.push_back(response);
+        if responses.len() > MAX_HELD_PER_SOCKET {
+            responses.pop_front()
         } else {
             None
         }
     }
 
-    /// Its answers will never leave, so the next client's do not wait for them.
-    pub fn forget(&mut self, socket: SocketId) {
+    /// Discards the responses of a closed socket, so that they do not delay the next client's.
+    pub fn remove_socket(&mut self, socket: SocketId) {
         if self.held.remove(&socket).is_some() {
-            self.last_due_at = self
-                .held
-                .values()
-                .flatten()
-                .filter_map(|answer| answer.due_at)
-                .max();
+            let remaining = self.held.values().flatten();
+            self.last_due_at = remaining.filter_map(|response| response.due_at).max();
         }
     }
 
-    pub fn next_at(&self) -> Option<Instant> {
+    /// Returns when the next held response is due.
+    pub fn next_due_at(&self) -> Option<Instant> {
         self.held
             .values()
             .filter_map(VecDeque::front)
-            .map(|answer| answer.due_at.unwrap_or_else(Instant::now))
+            .map(|response| response.due_at.unwrap_or_else(Instant::now))
             .min()
     }
 
-    pub fn pop_due(&mut self) -> Option<Answer> {
-        let is_due = |answer: &mut Answer| answer.due_at.is_none_or(|at| at <= Instant::now());
-        let answer = self
+    /// Removes a response that is due and is the oldest of its socket.
+    pub fn pop_due(&mut self) -> Option<Response> {
+        let is_due = |response: &mut Response| {
+            response
+                .due_at
+                .is_none_or(|due_at| due_at <= Instant::now())
+        };
+        let response = self
             .held
             .values_mut()
-            .find_map(|line| line.pop_front_if(is_due))?;
-        self.held.retain(|_, line| !line.is_empty());
-        Some(answer)
+            .find_map(|responses| responses.pop_front_if(is_due))?;
+        self.held.retain(|_, responses| !responses.is_empty());
+        Some(response)
     }
 }
 
@@ -78,17 +90,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_reply_is_due_as_long_after_its_request_or_the_last_reply_as_it_was_recorded() {
-        let (mut delays, now) = (Delays::default(), Instant::now());
-        let load = Duration::from_millis(3100);
-        assert_eq!(delays.due_at(Delay::AfterRequest(load), now), now + load);
+    fn a_delay_counts_from_the_request_or_the_last_reply_and_never_ends_in_the_past() {
+        let mut delayed = DelayedResponses::default();
+        let now = Instant::now();
+        let wait = Duration::from_millis(3100);
+        assert_eq!(delayed.schedule(Delay::AfterRequest(wait), now), now + wait);
         assert_eq!(
-            delays.due_at(Delay::AfterLastReply(load), now),
-            now + 2 * load
+            delayed.schedule(Delay::AfterLastReply(wait), now),
+            now + 2 * wait
         );
+
+        let much_later = now + 9 * wait;
         assert_eq!(
-            delays.due_at(Delay::AfterLastReply(load), now + 9 * load),
-            now + 9 * load
+            delayed.schedule(Delay::AfterLastReply(wait), much_later),
+            much_later
         );
     }
 }

@@ -1,41 +1,47 @@
-//! A request's way past the rules, the journal and the taps, and its replies' way back. Whoever
-//! answers uses it.
+//! Takes a request past the taps, the rules and the journal, and takes its replies back the same
+//! way. The backend loop and the proxy both call [`Network::on_request`] and then
+//! [`Network::send`].
+
+use std::time::Instant;
 
 use tcom_protocol::{
-    Dialect, Direction, Frame, Framing, Notice, NoticeKind, Origin, Reply, Table, Value, catalogue,
-    mistakes, msgpack, ports,
+    Dialect, Direction, Failure, Frame, Framing, Notice, NoticeKind, Origin, Reply, Request, Table,
+    Value, catalogue, mistakes, msgpack, ports,
 };
-use tcom_rules::{Event, Plan, Seen, Tampered};
+use tcom_rules::{Event, Plan, Seen};
 
-use crate::clients::Client;
-use crate::control::Done;
-use crate::intake::Received;
+use crate::clients::Peer;
+use crate::handle::ResultSender;
 use crate::network::Network;
-use crate::outbox::Outgoing;
+use crate::reader::ReceivedFrame;
 use crate::socket::SocketId;
-use crate::vehicle_ports::Asker;
+use crate::writer::Outgoing;
 
-/// Replies, and how to send them.
+/// The replies to one request, with everything that is needed to send them.
 #[derive(Default)]
-pub struct Answer {
+pub struct Response {
     pub socket: SocketId,
-    pub id: Option<Value>,
+    /// The request's `_id`, which each reply repeats.
+    pub request_id: Option<Value>,
     pub dialect: Dialect,
     pub framing: Framing,
-    pub due_at: Option<std::time::Instant>,
+    /// The earliest time to send the replies, if the backend has delayed them.
+    pub due_at: Option<Instant>,
     pub replies: Vec<Reply>,
-    /// Who gets them, if no client has asked.
-    pub outsider: Option<Done<Vec<Reply>>>,
-    /// Its request's number in the journal.
-    entry: u64,
+    /// Takes the replies in place of `socket`, if the request came from a `ServerHandle`.
+    reply_to: Option<ResultSender<Vec<Reply>>>,
+    /// The request's number in the journal, or zero if the request is not in the journal.
+    journal_number: u64,
+    /// The actions that the rules take on the replies.
     plan: Option<Box<Plan>>,
-    /// The vehicle whose port a rule closes.
-    doomed: Option<String>,
+    /// The name of the vehicle whose port a rule closes after the replies.
+    port_to_close: Option<String>,
 }
 
-impl Answer {
-    /// For a further reply on the same socket, which no rule touches.
-    pub fn sequel(&self) -> Self {
+impl Response {
+    /// Returns an empty response for a further reply on the same socket. The new response belongs
+    /// to no request, so no rule acts on it.
+    pub fn follow_up(&self) -> Self {
         Self {
             socket: self.socket,
             dialect: self.dialect,
@@ -44,237 +50,256 @@ impl Answer {
         }
     }
 
-    pub fn for_outsider(done: Done<Vec<Reply>>) -> Self {
+    /// Returns an empty response whose replies go to the `ServerHandle` that waits for them.
+    pub fn for_command(reply_to: ResultSender<Vec<Reply>>) -> Self {
         Self {
-            outsider: Some(done),
+            reply_to: Some(reply_to),
             ..Self::default()
         }
     }
 }
 
-/// A request that has been taken up.
-pub struct Heard {
-    pub asker: Asker,
-    /// Without replies.
-    pub answer: Answer,
-    /// Its replies, if it is not to be served.
-    pub stub: Option<Vec<Reply>>,
-    /// Game-engine requests to serve first.
-    pub injected: Vec<tcom_protocol::Request>,
+/// A request that has passed the taps, the rules and the journal, and is ready to be answered.
+pub struct Admitted {
+    pub peer: Peer,
+    /// The response to the request, which has no replies yet.
+    pub response: Response,
+    /// The replies to send instead of serving the request, if there are any.
+    pub stub_replies: Option<Vec<Reply>>,
+    /// The game-engine requests that rules want to be served first.
+    pub injected: Vec<Request>,
+}
+
+/// A reply as it goes on the wire, together with its decoded form.
+pub struct EncodedReply {
+    pub frame: Frame,
+    pub message: Table,
 }
 
 impl Network {
-    /// `None` if its socket has been closed, or if it ends the server.
-    pub fn hear(&mut self, socket: SocketId, origin: Origin, received: &Received) -> Option<Heard> {
-        let (&Client { peer, port, .. }, Received { request, frame, .. }) =
-            (self.clients.get(socket)?, received);
-        let vehicle = self.ports.name(origin);
-        let dialect = self.clients.hear(socket, origin, vehicle, received);
-        let mut books = self.steering.lock();
-        let wall_s = books.wall_s();
-        if origin == Origin::Ge
-            && request.kind() == Some("Hello")
-            && self.clients.others_at_ge(socket) == 0
-        {
-            books.rules.begin_client_run(wall_s);
+    /// Shows a request to the taps, evaluates the rules for it, adds it to the journal and lints
+    /// it. Returns `None` if the socket has been closed, or if a rule ends the server.
+    pub fn on_request(
+        &mut self,
+        socket: SocketId,
+        origin: Origin,
+        received: &ReceivedFrame,
+    ) -> Option<Admitted> {
+        let peer = self.clients.get(socket)?.peer;
+        let request = &received.request;
+        let is_ge_request = |kind| origin == Origin::Ge && request.kind() == Some(kind);
+        let vehicle = self.ports.vehicle_name(origin);
+        let vehicle_name = vehicle.map(|name| &**name);
+        let dialect = self.clients.on_request(socket, origin, vehicle, received);
+
+        let mut state = self.rules.lock();
+        let wall_s = state.wall_s();
+        if is_ge_request("Hello") && self.clients.is_only_ge_client(socket) {
+            state.rules.begin_client_run(wall_s);
         }
-        let (name, world_s) = (vehicle.map(|name| &**name), self.overview.time);
-        let seen = Seen {
+        let input = Seen {
             event: Event::Request,
             request: &request.0,
-            vehicle: name,
-            port,
+            vehicle: vehicle_name,
+            port: peer.server_port,
             wall_s,
-            world_s,
+            world_s: self.overview.time,
         };
-        let mut plan = books.rules.decide(&seen);
+        let mut plan = state.rules.decide(&input);
         let rule_ids = plan.as_deref().map(Plan::rule_ids).unwrap_or_default();
-        let entry = books.journal.add(
-            &seen,
-            vehicle,
-            socket.0 - self.sockets_before_reset,
-            frame,
-            rule_ids,
-        );
-        drop(books);
-        if let Some(status) = plan.as_deref().and_then(Plan::exit_status) {
-            self.exit_status = Some(status);
-            return None;
+        let connection = socket.0 - self.sockets_before_reset;
+        let journal_number =
+            state
+                .journal
+                .add(&input, vehicle, connection, &received.frame, rule_ids);
+        drop(state);
+
+        let mut port_to_close = None;
+        let mut injected = Vec::new();
+        let mut stub_replies = None;
+        if let Some(plan) = &mut plan {
+            if let Some(status) = plan.exit_status() {
+                self.exit_status = Some(status);
+                return None;
+            }
+            if plan.closes_port() {
+                let name = vehicle_name.or(ports::named_vehicle(&request.0));
+                port_to_close = Some(name.unwrap_or_default().to_owned());
+            }
+            injected = plan.injected();
+            stub_replies = plan.stub(request, &dialect);
         }
-        let closes_port = plan.as_deref().is_some_and(Plan::closes_port);
-        let doomed = closes_port.then(|| {
-            name.or(ports::named_vehicle(&request.0))
-                .unwrap_or_default()
-                .to_owned()
-        });
-        let injected = plan.as_deref().map(Plan::injected).unwrap_or_default();
-        let stub = plan
-            .as_mut()
-            .and_then(|plan| plan.stub(request, &dialect))
-            .or_else(|| {
-                // A simulation refuses a request on the wrong port by itself.
-                let misplaced =
-                    mistakes::wrong_port(request, origin).filter(|_| !self.is_simulated);
-                let misplaced =
-                    misplaced.map(|reason| Notice::harmless(NoticeKind::Message, reason));
-                let mut slips = mistakes::in_fields(request).into_iter().chain(misplaced);
-                let replies = vec![
-                    slips
-                        .try_for_each(|notice| self.notices.raise(notice))
-                        .err()?
-                        .into(),
-                ];
-                Some(replies)
-            });
-        let is_ignored =
-            self.ignores_quit && origin == Origin::Ge && request.kind() == Some("Quit");
-        let ack = || Some(catalogue::lookup(request)?.replies(Table::default(), &dialect));
-        let stub = stub.or_else(|| is_ignored.then(ack)?);
-        let (id, framing) = (request.id().cloned(), frame.framing);
-        let answer = Answer {
+
+        if stub_replies.is_none() {
+            if let Err(failure) = self.lint(request, origin) {
+                stub_replies = Some(vec![failure.into()]);
+            } else if self.ignores_quit
+                && is_ge_request("Quit")
+                && let Some(entry) = catalogue::lookup(request)
+            {
+                stub_replies = Some(entry.replies(Table::default(), &dialect));
+            }
+        }
+
+        let response = Response {
             socket,
-            id,
+            request_id: request.id().cloned(),
             dialect,
-            framing,
-            entry,
+            framing: received.frame.framing,
+            journal_number,
             plan,
-            doomed,
-            ..Answer::default()
+            port_to_close,
+            ..Response::default()
         };
-        Some(Heard {
-            asker: Asker { socket, peer, port },
-            answer,
-            stub,
+        Some(Admitted {
+            peer,
+            response,
+            stub_replies,
             injected,
         })
     }
 
-    /// Lets the rules turn a new connection away.
-    pub(crate) fn greet(&mut self, socket: SocketId, origin: Origin, port: u16) {
-        let (mut books, vehicle) = (
-            self.steering.lock(),
-            self.ports.name(origin).map(|name| &**name),
-        );
-        let (request, wall_s, world_s) = (&Table::default(), books.wall_s(), self.overview.time);
-        let plan = books.rules.decide(&Seen {
-            event: Event::Connect,
-            request,
-            vehicle,
-            port,
-            wall_s,
-            world_s,
-        });
-        if let Some(plan) = plan {
-            self.exit_status = self.exit_status.or(plan.exit_status());
-            self.clients.send(
-                socket,
-                Outgoing::Faulty(plan.apply(Vec::new(), &Dialect::default()).delivery),
-            );
-            self.clients.close(socket);
+    /// Raises a notice for each likely mistake in a request. Fails at the first notice that is
+    /// refused.
+    fn lint(&self, request: &Request, origin: Origin) -> Result<(), Failure> {
+        for notice in mistakes::in_fields(request) {
+            self.notices.raise(notice)?;
         }
+        // A simulation refuses a request on the wrong port by itself.
+        if !self.is_simulated
+            && let Some(reason) = mistakes::wrong_port(request, origin)
+        {
+            self.notices
+                .raise(Notice::harmless(NoticeKind::Message, reason))?;
+        }
+        Ok(())
     }
 
-    pub fn send(&mut self, mut answer: Answer) {
-        let replies = std::mem::take(&mut answer.replies);
-        if let Some(done) = answer.outsider {
-            return drop(done.send(Ok(replies)));
+    /// Evaluates the `connect` rules for a new connection. Every action that such a rule can have
+    /// ends the connection.
+    pub fn on_connect(&mut self, socket: SocketId, origin: Origin, server_port: u16) {
+        let mut state = self.rules.lock();
+        let input = Seen {
+            event: Event::Connect,
+            request: &Table::default(),
+            vehicle: self.ports.vehicle_name(origin).map(|name| &**name),
+            port: server_port,
+            wall_s: state.wall_s(),
+            world_s: self.overview.time,
+        };
+        let Some(plan) = state.rules.decide(&input) else {
+            return;
+        };
+        self.exit_status = self.exit_status.or(plan.exit_status());
+        let delivery = plan.apply(Vec::new(), &Dialect::default()).delivery;
+        self.clients.send(socket, Outgoing::Faulty(delivery));
+        self.clients.close(socket);
+    }
+
+    /// Whether the client or the `ServerHandle` that a response is for has stopped waiting.
+    pub fn has_requester_left(&self, response: &Response) -> bool {
+        if let Some(reply_to) = &response.reply_to {
+            return reply_to.is_closed();
+        }
+        self.clients
+            .get(response.socket)
+            .is_none_or(|client| client.has_ended)
+    }
+
+    /// Encodes the replies of a response and sends them.
+    pub fn send(&mut self, mut response: Response) {
+        let replies = std::mem::take(&mut response.replies);
+        if let Some(reply_to) = response.reply_to {
+            let _ = reply_to.send(Ok(replies));
+            return;
         }
         let encode = |reply: Reply| {
-            let message = reply.with_id(answer.id.as_ref());
-            (
-                Frame {
-                    framing: answer.framing,
-                    payload: msgpack::encode(&message, &answer.dialect).into(),
-                },
-                message,
-            )
+            let message = reply.with_id(response.request_id.as_ref());
+            let frame = Frame {
+                framing: response.framing,
+                payload: msgpack::encode(&message, &response.dialect).into(),
+            };
+            EncodedReply { frame, message }
         };
-        let messages = replies.into_iter().map(encode).collect();
-        self.send_encoded(answer, messages);
+        let encoded = replies.into_iter().map(encode).collect();
+        self.send_encoded(response, encoded);
     }
 
-    /// Each frame with what it says.
-    pub fn send_encoded(&mut self, answer: Answer, messages: Vec<(Frame, Table)>) {
-        let Answer {
-            socket,
-            dialect,
-            entry,
-            plan,
-            doomed,
-            ..
-        } = answer;
+    /// Sends replies that are encoded already, in place of `response.replies`.
+    pub fn send_encoded(&mut self, mut response: Response, replies: Vec<EncodedReply>) {
+        let socket = response.socket;
         if !self.is_simulated {
             let vehicle = self
                 .clients
                 .get(socket)
-                .and_then(|client| client.vehicle.as_deref());
-            messages
-                .iter()
-                .for_each(|(_, message)| self.overview.learn(vehicle, message));
-        }
-        let Some(mut plan) = plan else {
-            for (frame, message) in messages {
-                self.note_reply(socket, entry, &frame, &message);
-                self.clients.send(socket, Outgoing::Frame(frame));
+                .and_then(|client| client.vehicle_name.as_deref());
+            for reply in &replies {
+                self.overview.learn(vehicle, &reply.message);
             }
-            return;
-        };
-        let frames: Vec<_> = messages.into_iter().map(|(frame, _)| frame).collect();
-        self.steering.lock().rules.remember(&mut plan, || {
-            frames.iter().map(|frame| frame.payload.clone()).collect()
-        });
-        let Tampered {
-            frames,
-            delivery,
-            misses,
-        } = plan.apply(frames, &dialect);
-        for miss in misses {
-            // Chaos picks its faults blindly, so one that finds nothing to change is nobody's
-            // mistake.
-            let is_harmless = self.steering.lock().rules.has_chaos();
-            self.notices.count(Notice {
-                is_harmless,
-                ..Notice::new(NoticeKind::Rule, miss)
-            });
         }
-        for frame in frames {
-            self.note_reply(
-                socket,
-                entry,
-                &frame,
-                &msgpack::decode_reply(&frame.payload).unwrap_or_default(),
-            );
+
+        if let Some(plan) = response.plan.take() {
+            let frames = replies.into_iter().map(|reply| reply.frame).collect();
+            self.send_with_plan(&response, *plan, frames);
+        } else {
+            for reply in replies {
+                self.record_reply(&response, &reply.frame, &reply.message);
+                self.clients.send(socket, Outgoing::Frame(reply.frame));
+            }
         }
-        let is_last = delivery.ending.is_some();
-        self.clients.send(socket, Outgoing::Faulty(delivery));
-        is_last.then(|| self.clients.close(socket));
-        doomed
-            .into_iter()
-            .for_each(|name| self.close_port_of(&name));
     }
 
-    fn note_reply(&mut self, socket: SocketId, entry: u64, frame: &Frame, message: &Table) {
-        self.clients.show(socket, Direction::Reply, frame, message);
-        self.steering
-            .lock()
-            .journal
-            .add_reply(entry, frame, message);
+    /// Applies the rules' actions to the encoded replies, and sends the result.
+    fn send_with_plan(&mut self, response: &Response, mut plan: Plan, frames: Vec<Frame>) {
+        let payloads = || frames.iter().map(|frame| frame.payload.clone()).collect();
+        self.rules.lock().rules.remember(&mut plan, payloads);
+
+        let applied = plan.apply(frames, &response.dialect);
+        for warning in applied.patch_warnings {
+            let mut notice = Notice::new(NoticeKind::Rule, warning);
+            // Chaos picks its faults blindly, so a fault that finds nothing to change is not the
+            // user's mistake.
+            notice.is_harmless = self.rules.lock().rules.has_chaos();
+            self.notices.count(notice);
+        }
+        for frame in applied.frames {
+            let message = msgpack::decode_reply(&frame.payload).unwrap_or_default();
+            self.record_reply(response, &frame, &message);
+        }
+
+        let disconnects = applied.delivery.disconnect.is_some();
+        self.clients
+            .send(response.socket, Outgoing::Faulty(applied.delivery));
+        if disconnects {
+            self.clients.close(response.socket);
+        }
+        if let Some(name) = &response.port_to_close {
+            self.close_vehicle_port(name);
+        }
     }
 
-    fn close_port_of(&mut self, name: &str) {
-        let Some(vehicle) = self.ports.key(name) else {
+    /// Shows a reply to the taps, and adds it to the journal.
+    fn record_reply(&mut self, response: &Response, frame: &Frame, message: &Table) {
+        self.clients
+            .notify_taps(response.socket, Direction::Reply, frame, message);
+        let journal = &mut self.rules.lock().journal;
+        journal.add_reply(response.journal_number, frame, message);
+    }
+
+    /// Carries out a rule's `close_port` for the vehicle with this name.
+    fn close_vehicle_port(&mut self, name: &str) {
+        let Some(vehicle) = self.ports.find_vehicle(name) else {
             let message = format!("a rule's close_port finds no open port of a vehicle '{name}'");
-            return self.notices.count(Notice::new(NoticeKind::Rule, message));
+            self.notices.count(Notice::new(NoticeKind::Rule, message));
+            return;
         };
         self.ports.close(vehicle);
         self.clients.close_port(Origin::Vehicle(vehicle));
     }
 
-    /// Owns up to an injected request that has failed.
-    pub fn count_failed_injection(&self, cause: impl std::fmt::Display) {
-        self.notices.count(Notice::new(
-            NoticeKind::Rule,
-            format!("a rule's inject has failed: {cause}"),
-        ));
+    /// Counts a notice for an injected request that has failed.
+    pub fn report_failed_injection(&self, cause: impl std::fmt::Display) {
+        let message = format!("a rule's inject has failed: {cause}");
+        self.notices.count(Notice::new(NoticeKind::Rule, message));
     }
 }

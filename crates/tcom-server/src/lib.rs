@@ -1,51 +1,73 @@
-//! Listeners and the clock in front of a [`Backend`] or a real game. It knows no physics.
+//! Listeners and the clock in front of a [`Backend`] or a real game. This crate knows no physics.
 //!
-//! Each socket has a task that reads and writes it. One more task, the engine, owns the backend and
-//! all else.
+//! [`Server::bind`] opens the game-engine ports, and [`Server::run`] becomes the *server task*,
+//! which owns the backend and nearly all other state. Each listener and each socket has a task of
+//! its own. Those tasks and the [`ServerHandle`] all send to one channel, the server task's inbox.
+//!
+//! A request passes through the modules in this order:
+//!
+//! 1. `listener` accepts a connection, and `network` gives it a `socket` task. `vehicle_ports`
+//!    opens the listeners of vehicles on demand.
+//! 2. `reader`, in the socket's task, decodes a frame within the memory limits and sends it to the
+//!    inbox.
+//! 3. `network` takes the frame from the inbox and determines which port it is for. If vehicles
+//!    share the game-engine port, `shared_port` works that out.
+//! 4. `backend_loop` puts the request into the `queue`. The loop alternates between serving queued
+//!    requests and running the simulation frames that the `clock` says are due.
+//! 5. `exchange` shows the request to the taps, the rules and the journal. A rule may answer it.
+//! 6. Otherwise the backend answers, and asks `host` for effects such as opening a port. Long jobs
+//!    such as rendering go to the `blocking_queue`, and replies that are due later go to `delays`.
+//! 7. `exchange` encodes the replies and applies the rules' faults. `clients` hands the bytes to
+//!    the socket's `writer`, and the socket's `backlog` limits how many may wait there.
+//!
+//! In front of a real game, `proxy` takes the place of steps 4 and 6.
+//!
+//! The server's owner has three handles, which work from any thread: [`ServerHandle`] for commands,
+//! [`RulesHandle`] for the rules and the journal, and [`Notices`].
 
-mod arrivals;
+mod backend_loop;
 mod backlog;
+mod blocking_queue;
 mod clients;
 mod clock;
-mod control;
 mod delays;
-mod effects;
-mod engine;
 mod exchange;
-mod intake;
+mod handle;
+mod host;
 mod listener;
 mod network;
 mod notices;
 mod options;
-mod outbox;
+mod partial_frames;
 mod proxy;
 mod queue;
+mod reader;
+mod rules_handle;
 mod shared_port;
 mod socket;
-mod steering;
 mod vehicle_ports;
-mod workshop;
+mod writer;
 
 use std::net::SocketAddr;
 use std::pin::Pin;
 
 use tcom_protocol::{Backend, Tap};
 
-pub use control::{Control, ControlError, Switch};
-use engine::Engine;
+use backend_loop::BackendLoop;
+pub use handle::{Control, ControlError, Switch};
 pub use listener::{BindError, bind};
 use network::Network;
 pub use notices::{NoticeReport, Notices, Refusal};
 pub use options::{ClockMode, OnQuit, Options, VehiclePortMode};
 use proxy::Proxy;
 pub use proxy::{Launcher, Upstream};
-pub use steering::{Books, Steering};
+pub use rules_handle::{SharedState, Steering};
 
-/// Who answers the clients.
+/// The source of the replies to the clients' requests.
 pub enum Answerer {
-    /// A backend, in this process.
+    /// A backend in this process.
     Backend(Box<dyn Backend>),
-    /// A game, behind a proxy.
+    /// A real game, for which the server is a proxy.
     Game(Upstream),
 }
 
@@ -56,56 +78,54 @@ pub struct Server {
 }
 
 impl Server {
-    /// Opens the game-engine ports. It must be called inside a tokio runtime.
-    pub fn bind(options: Options, steering: Steering, notices: Notices) -> Result<Self, BindError> {
-        Ok(Self {
-            network: Network::bind(&options, steering, notices)?,
-            options,
-        })
+    /// Opens the game-engine ports. Must be called inside a tokio runtime.
+    pub fn bind(options: Options, rules: Steering, notices: Notices) -> Result<Self, BindError> {
+        let network = Network::bind(&options, rules, notices)?;
+        Ok(Self { options, network })
     }
 
-    /// The addresses of the game-engine ports, in the order of [`Options::ports`].
+    /// Returns the addresses of the game-engine ports, in the order of [`Options::ports`].
     pub fn addresses(&self) -> Vec<SocketAddr> {
         self.network.addresses()
     }
 
-    /// A handle for use while it runs.
+    /// Returns a handle for sending commands to the server while it runs.
     pub fn control(&self) -> Control {
-        self.network.control.clone()
+        self.network.handle.clone()
     }
 
-    /// Shows all traffic to one more tap.
+    /// Adds a tap, which is shown all traffic.
     pub fn add_tap(&mut self, tap: Box<dyn Tap>) {
         self.network.clients.taps.push(tap);
     }
 
-    /// Serves until it is dropped or, under [`OnQuit::Exit`], until a client quits. If a rule ends
-    /// it, gives that rule's exit status.
+    /// Serves until the future is dropped or, under [`OnQuit::Exit`], until a client quits. If a
+    /// rule ends the server, the future returns that rule's exit status.
     ///
     /// The order of requests across sockets holds only on a runtime with one thread.
-    pub fn run(self, answerer: Answerer) -> Pin<Box<dyn Future<Output = Option<u8>> + Send>> {
-        // Boxed, the loop is compiled here, at this crate's optimisation level, and not in each
-        // caller.
-        Box::pin(self.serve(answerer))
+    pub fn run(self, responder: Answerer) -> Pin<Box<dyn Future<Output = Option<u8>> + Send>> {
+        // Boxing the future has the loop compiled here, at this crate's optimisation level, rather
+        // than in each caller.
+        Box::pin(self.serve(responder))
     }
 
-    async fn serve(mut self, answerer: Answerer) -> Option<u8> {
-        match answerer {
+    async fn serve(mut self, responder: Answerer) -> Option<u8> {
+        match responder {
             Answerer::Backend(backend) => {
-                Engine::new(&self.options, &mut self.network, backend)
-                    .run()
-                    .await
+                let backend_loop = BackendLoop::new(&self.options, &mut self.network, backend);
+                backend_loop.run().await;
             }
             Answerer::Game(upstream) => {
-                Proxy::new(upstream, &mut self.network)
-                    .run(self.options.on_quit)
-                    .await
+                let proxy = Proxy::new(upstream, &mut self.network);
+                proxy.run(self.options.on_quit).await;
             }
         }
-        let status = self.network.exit_status;
-        if status.is_none() {
-            self.network.finish().await;
+
+        // A rule's `exit` ends the server at once, without waiting for the last replies.
+        let exit_status = self.network.exit_status;
+        if exit_status.is_none() {
+            self.network.shut_down().await;
         }
-        status
+        exit_status
     }
 }

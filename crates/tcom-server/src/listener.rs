@@ -1,25 +1,27 @@
-//! A port that hands its connections to the engine.
+//! A listening port, which hands its connections to the server task.
 
 use std::future::poll_fn;
 use std::io;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::task::Poll;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use tcom_protocol::Origin;
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::socket::{Event, Events};
+use crate::socket::{InboxEvent, InboxSender};
 
-const BACKLOG: u32 = 1024;
-/// Accepting fails at once, again and again, while the process is out of file descriptors.
-const RETRY_AFTER: Duration = Duration::from_millis(200);
+/// How many connections the system queues for a port until they are accepted.
+const LISTEN_BACKLOG: u32 = 1024;
+/// The pause after a failure to accept. While the process is out of file descriptors, every attempt
+/// fails at once.
+const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(200);
 
-/// A port that cannot be opened.
+/// The error for a port that cannot be opened.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot listen on {address}: {}", if self.is_in_use() { "the port is in use".to_owned() } else { cause.to_string() })]
+#[error("cannot listen on {address}: {}", self.reason())]
 pub struct BindError {
     address: SocketAddr,
     cause: io::Error,
@@ -31,90 +33,121 @@ impl BindError {
         self.cause.kind() == io::ErrorKind::AddrInUse
     }
 
-    /// The error, and that remedy unless the host is at fault.
-    pub fn with_remedy(&self, of_port: &str) -> String {
-        let is_foreign = self.cause.kind() == io::ErrorKind::AddrNotAvailable;
-        format!(
-            "{self}; {}",
-            if is_foreign {
-                "give --host an address of this machine, or 0.0.0.0"
-            } else {
-                of_port
-            }
-        )
+    /// Returns the error's message, followed by advice. The advice is `port_remedy`, unless the
+    /// problem is the host address.
+    pub fn with_remedy(&self, port_remedy: &str) -> String {
+        let remedy = if self.cause.kind() == io::ErrorKind::AddrNotAvailable {
+            "give --host an address of this machine, or 0.0.0.0"
+        } else {
+            port_remedy
+        };
+        format!("{self}; {remedy}")
+    }
+
+    fn reason(&self) -> String {
+        if self.is_in_use() {
+            "the port is in use".to_owned()
+        } else {
+            self.cause.to_string()
+        }
     }
 }
 
-/// Opens a port, and tells which it is. It must be called inside a tokio runtime.
+/// Opens a port, and returns the listener with its actual address. Must be called inside a tokio
+/// runtime.
 pub fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr), BindError> {
-    let (socket, bound) = reserve(address)?;
-    Ok((
-        socket
-            .listen(BACKLOG)
-            .map_err(|cause| BindError { address, cause })?,
-        bound,
-    ))
+    let to_bind_error = |cause| BindError { address, cause };
+    let (socket, bound_address) = reserve(address).map_err(to_bind_error)?;
+    let listener = socket.listen(LISTEN_BACKLOG).map_err(to_bind_error)?;
+    Ok((listener, bound_address))
 }
 
-/// A port that refuses connections, until it listens.
-fn reserve(address: SocketAddr) -> Result<(TcpSocket, SocketAddr), BindError> {
-    let reserve = || {
-        let socket = if address.is_ipv4() {
-            TcpSocket::new_v4()
-        } else {
-            TcpSocket::new_v6()
-        }?;
-        // This lets a port be reused at once. On Windows it would let two servers share one.
-        socket.set_reuseaddr(cfg!(unix))?;
-        socket.bind(address)?;
-        socket.local_addr().map(|bound| (socket, bound))
+/// Binds a socket without listening, so that the port is taken but refuses connections.
+fn reserve(address: SocketAddr) -> io::Result<(TcpSocket, SocketAddr)> {
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()?
+    } else {
+        TcpSocket::new_v6()?
     };
-    reserve().map_err(|cause| BindError { address, cause })
+    // On Unix, this option lets a port be reused at once. On Windows it would let two servers share
+    // a port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    let bound_address = socket.local_addr()?;
+    Ok((socket, bound_address))
 }
 
-/// Accepts until it is dropped.
+/// The listening socket that a [`Listener`] shares with its task. The slot is empty before the port
+/// opens and after it closes.
+#[derive(Clone, Default)]
+struct ListenerSlot(Arc<Mutex<Option<TcpListener>>>);
+
+impl ListenerSlot {
+    fn lock(&self) -> MutexGuard<'_, Option<TcpListener>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn poll_accept(&self, context: &mut Context) -> Poll<io::Result<(TcpStream, SocketAddr)>> {
+        match &*self.lock() {
+            Some(listener) => listener.poll_accept(context),
+            None => Poll::Pending,
+        }
+    }
+}
+
+/// A port that accepts connections until this value is dropped.
 pub struct Listener {
     address: SocketAddr,
-    /// Not owned by the task, which ends only later: the very next request may need the port.
-    socket: Arc<Mutex<Option<TcpListener>>>,
+    /// The task does not own the socket, because an aborted task ends only later, and the very next
+    /// request may need the port.
+    slot: ListenerSlot,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Listener {
-    pub fn open(address: SocketAddr, origin: Origin, events: Events) -> Result<Self, BindError> {
-        let (socket, address) = bind(address)?;
-        let socket = Arc::new(Mutex::new(Some(socket)));
-        let task = tokio::spawn(accept(socket.clone(), address.port(), origin, events));
+    /// Opens a port at once. Its connections are reported as being for `origin`.
+    pub fn open(
+        address: SocketAddr,
+        origin: Origin,
+        inbox: InboxSender,
+    ) -> Result<Self, BindError> {
+        let (listener, address) = bind(address)?;
+        let slot = ListenerSlot::default();
+        *slot.lock() = Some(listener);
+        let task = tokio::spawn(accept_loop(slot.clone(), address.port(), origin, inbox));
         Ok(Self {
             address,
-            socket,
+            slot,
             _task: AbortOnDropHandle::new(task),
         })
     }
 
-    pub fn open_after(
-        wait: Duration,
+    /// Opens a game-engine port, which refuses connections until `delay` has passed.
+    pub fn open_ge_port(
         address: SocketAddr,
-        events: Events,
+        delay: Duration,
+        inbox: InboxSender,
     ) -> Result<Self, BindError> {
-        if wait.is_zero() {
-            return Self::open(address, Origin::Ge, events);
+        if delay.is_zero() {
+            return Self::open(address, Origin::Ge, inbox);
         }
-        let ((reserved, address), socket) = (reserve(address)?, Arc::new(Mutex::new(None)));
-        let shared = socket.clone();
+
+        let (socket, address) = reserve(address).map_err(|cause| BindError { address, cause })?;
+        let slot = ListenerSlot::default();
+        let task_slot = slot.clone();
         let task = tokio::spawn(async move {
-            tokio::time::sleep(wait).await;
-            match reserved.listen(BACKLOG) {
+            tokio::time::sleep(delay).await;
+            match socket.listen(LISTEN_BACKLOG) {
                 Ok(listener) => {
-                    *shared.lock().unwrap_or_else(PoisonError::into_inner) = Some(listener)
+                    *task_slot.lock() = Some(listener);
+                    accept_loop(task_slot, address.port(), Origin::Ge, inbox).await;
                 }
-                Err(cause) => return tracing::error!("{}", BindError { address, cause }),
+                Err(cause) => tracing::error!("{}", BindError { address, cause }),
             }
-            accept(shared, address.port(), Origin::Ge, events).await;
         });
         Ok(Self {
             address,
-            socket,
+            slot,
             _task: AbortOnDropHandle::new(task),
         })
     }
@@ -126,45 +159,33 @@ impl Listener {
 
 impl Drop for Listener {
     fn drop(&mut self) {
-        self.socket
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .take();
+        *self.slot.lock() = None;
     }
 }
 
-async fn accept(
-    socket: Arc<Mutex<Option<TcpListener>>>,
-    port: u16,
-    origin: Origin,
-    events: Events,
-) {
+async fn accept_loop(slot: ListenerSlot, port: u16, origin: Origin, inbox: InboxSender) {
+    // A series of failures is logged only once.
     let mut is_failing = false;
     loop {
-        let next =
-            poll_fn(
-                |context| match &*socket.lock().unwrap_or_else(PoisonError::into_inner) {
-                    Some(socket) => socket.poll_accept(context),
-                    None => Poll::Pending,
-                },
-            );
-        match next.await {
-            Ok((stream, peer)) => {
+        match poll_fn(|context| slot.poll_accept(context)).await {
+            Ok((stream, peer_address)) => {
                 is_failing = false;
-                let _ = events.send(Event::Accepted {
+                let _ = inbox.send(InboxEvent::Accepted {
                     stream,
-                    peer: peer.ip(),
-                    port,
+                    peer_ip: peer_address.ip(),
+                    server_port: port,
                     origin,
                 });
             }
             Err(error) => {
-                if !std::mem::replace(&mut is_failing, true) {
+                if !is_failing {
                     tracing::warn!(
-                        "cannot accept a connection on port {port}: {error}; close some, or raise `ulimit -n`"
+                        "cannot accept a connection on port {port}: {error}; \
+                         close some, or raise `ulimit -n`"
                     );
                 }
-                tokio::time::sleep(RETRY_AFTER).await;
+                is_failing = true;
+                tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
             }
         }
     }

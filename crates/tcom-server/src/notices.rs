@@ -1,31 +1,31 @@
-//! Where notices are logged and counted, and where it is decided whether one fails its request or
-//! the run.
+//! Logs and counts notices, and decides whether a notice fails its request or the run.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tcom_protocol::{Allowed, Failure, Notice, NoticeKind, Reply, Request};
 
-/// A client can invent names without end, so only this many different notices are kept.
-const MAX_DISTINCT: usize = 1000;
-const STRICT_REFUSAL: &str = "Refused under --strict: ";
-const REFUSAL: &str = "Refused by beamng-mock: ";
+/// Maximum number of distinct notices in a report. A client can invent names without end.
+const MAX_DISTINCT_NOTICES: usize = 1000;
+const STRICT_REFUSAL_PREFIX: &str = "Refused under --strict: ";
+const REFUSAL_PREFIX: &str = "Refused by beamng-mock: ";
 
-/// Which notices turn their request's reply into an error.
+/// Selects the notices that turn the reply to their request into an error. A notice of an allowed
+/// kind is never refused.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Refusal {
-    /// None does. The owner of the server fails the run at its end.
+    /// No notice is refused. The owner of the server fails the run at its end instead.
     #[default]
     Never,
-    /// All that are not harmless do.
+    /// Every notice that is not harmless is refused.
     OfMadeUp,
-    /// All do, as under `--strict`.
+    /// Every notice is refused, as under `--strict`.
     OfAll,
 }
 
-/// The notices of one server. Clones share them.
+/// Collects the notices of one server. All clones refer to the same notices.
 #[derive(Debug, Clone, Default)]
 pub struct Notices {
-    refusal: Refusal,
+    policy: Refusal,
     allowed: Arc<[Allowed]>,
     reports: Arc<Mutex<Reports>>,
 }
@@ -34,32 +34,33 @@ pub struct Notices {
 struct Reports {
     since_start: NoticeReport,
     since_reset: NoticeReport,
-    /// What a reset goes back to.
-    of_start: NoticeReport,
+    /// The notices from before the server began to listen, which a reset keeps.
+    baseline: NoticeReport,
 }
 
-/// All that was raised so far.
+/// The notices that were raised during some period.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NoticeReport {
-    /// Each notice and how often it was raised, oldest first.
+    /// Each distinct notice with how often it was raised, oldest first.
     pub counted: Vec<(Notice, u64)>,
-    /// How many more were raised once the list was full.
+    /// How many more notices were raised once the list was full.
     pub dropped: u64,
 }
 
 impl NoticeReport {
-    /// Whether it is a new one, and is listed.
-    fn count(&mut self, notice: &Notice) -> bool {
+    /// Counts a notice. Returns true if the notice is new and has been added to the list.
+    fn add(&mut self, notice: &Notice) -> bool {
         if let Some((_, count)) = self.counted.iter_mut().find(|(known, _)| known == notice) {
             *count += 1;
             return false;
         }
-        // A full list still takes the first of each sort, which may be the one that fails the run.
-        let is_alike = |(known, _): &(Notice, u64)| {
+        // A full list still takes the first notice of each kind and severity, because that notice
+        // may be the one that fails the run.
+        let is_similar = |(known, _): &(Notice, u64)| {
             known.kind == notice.kind && known.is_harmless == notice.is_harmless
         };
-        if self.counted.len() >= MAX_DISTINCT && self.counted.iter().any(is_alike) {
+        if self.counted.len() >= MAX_DISTINCT_NOTICES && self.counted.iter().any(is_similar) {
             self.dropped += 1;
             return false;
         }
@@ -69,18 +70,20 @@ impl NoticeReport {
 }
 
 impl Notices {
-    /// An empty list. Notices that are `allowed` fail neither their request nor the run.
-    pub fn new(refusal: Refusal, allowed: &[Allowed]) -> Self {
+    /// Creates an empty collection. Notices that are `allowed` fail neither their request nor the
+    /// run.
+    pub fn new(policy: Refusal, allowed: &[Allowed]) -> Self {
         Self {
-            refusal,
+            policy,
             allowed: allowed.into(),
             reports: Arc::default(),
         }
     }
 
-    /// Counts a notice, and logs it the first time. Fails if its request must.
+    /// Counts a notice, and logs it the first time. If the policy refuses the notice, returns the
+    /// error with which its request must fail.
     pub fn raise(&self, notice: Notice) -> Result<(), Failure> {
-        let is_refused = match self.refusal {
+        let is_refused = match self.policy {
             Refusal::Never => false,
             Refusal::OfMadeUp => self.fails_run(&notice),
             Refusal::OfAll => !self.allows(notice.kind),
@@ -89,63 +92,66 @@ impl Notices {
             self.count(notice);
             return Ok(());
         }
-        let opening = if self.refusal == Refusal::OfAll {
-            STRICT_REFUSAL
+
+        let prefix = if self.policy == Refusal::OfAll {
+            STRICT_REFUSAL_PREFIX
         } else {
-            REFUSAL
+            REFUSAL_PREFIX
         };
-        // A refusal that has ended a Lua chunk comes back as that chunk's error.
-        if let Some(start) = notice
-            .message
-            .find(opening)
-            .filter(|_| notice.kind == NoticeKind::Lua)
+        // A refusal that has ended a Lua chunk comes back inside that chunk's error. The refusal
+        // has been counted already, and is passed on as it is.
+        if notice.kind == NoticeKind::Lua
+            && let Some(start) = notice.message.find(prefix)
         {
             return Err(Failure::error(&notice.message[start..]));
         }
-        let failure = Failure::error(format!("{opening}{}. {}", notice.message, notice.remedy()));
+        let failure = Failure::error(format!("{prefix}{}. {}", notice.message, notice.remedy()));
         self.count(notice);
         Err(failure)
     }
 
-    /// Counts a notice of something that cannot be refused any more.
+    /// Counts a notice that is too late to refuse, and logs it the first time since the last reset.
     pub fn count(&self, notice: Notice) {
         let mut reports = self.lock();
-        reports.since_start.count(&notice);
-        if reports.since_reset.count(&notice) {
+        reports.since_start.add(&notice);
+        let is_new = reports.since_reset.add(&notice);
+        if is_new {
             tracing::warn!("notice ({}): {}", notice.kind, notice.message);
         }
     }
 
-    pub(crate) fn keep_as_start(&self) {
+    /// Makes the notices so far the baseline that each reset returns to.
+    pub(crate) fn set_baseline(&self) {
         let mut reports = self.lock();
-        reports.of_start = reports.since_reset.clone();
+        reports.baseline = reports.since_reset.clone();
     }
 
+    /// Returns the report since the last reset to the baseline.
     pub(crate) fn reset(&self) {
         let mut reports = self.lock();
-        reports.since_reset = reports.of_start.clone();
+        reports.since_reset = reports.baseline.clone();
     }
 
-    /// Forgets all but the notices of the start, even those that a reset keeps for the verdict.
+    /// Forgets all notices except those from start-up. Unlike a reset, this also clears the report
+    /// since the start, on which the run's verdict rests.
     pub fn forget(&self) {
         let mut reports = self.lock();
-        reports.since_reset = reports.of_start.clone();
-        reports.since_start = reports.of_start.clone();
+        reports.since_reset = reports.baseline.clone();
+        reports.since_start = reports.baseline.clone();
     }
 
-    /// Counts the error, if any, among the replies to a request whose client does not wait for
-    /// them.
-    pub(crate) fn count_unseen(&self, request: &Request, replies: &[Reply]) {
-        if let Some(error) = replies.iter().find_map(Reply::error_text) {
-            let (kind, cause) = (
-                request.kind().unwrap_or_default(),
-                error.lines().last().unwrap_or_default(),
-            );
-            self.count(Notice::new(
-                NoticeKind::Unseen,
-                format!("{kind} failed, and its client cannot know: {cause}"),
-            ));
-        }
+    /// Counts an `unseen` notice if there is an error among the replies to a request whose client
+    /// does not wait for them.
+    pub(crate) fn count_unseen_error(&self, request: &Request, replies: &[Reply]) {
+        let Some(error) = replies.iter().find_map(Reply::error_text) else {
+            return;
+        };
+        let kind = request.kind().unwrap_or_default();
+        let cause = error.lines().last().unwrap_or_default();
+        self.count(Notice::new(
+            NoticeKind::Unseen,
+            format!("{kind} failed, and its client cannot know: {cause}"),
+        ));
     }
 
     /// Whether a run in which this notice is raised has failed.
@@ -153,21 +159,21 @@ impl Notices {
         !notice.is_harmless && !self.allows(notice.kind)
     }
 
-    /// Whether the clients were told of such a notice by an error reply, if it fails the run.
+    /// Whether a notice of this kind that fails the run also reaches a client as an error reply.
     pub fn tells_clients(&self, kind: NoticeKind) -> bool {
-        self.refusal != Refusal::Never && !matches!(kind, NoticeKind::Unseen | NoticeKind::Rule)
+        self.policy != Refusal::Never && !matches!(kind, NoticeKind::Unseen | NoticeKind::Rule)
     }
 
     fn allows(&self, kind: NoticeKind) -> bool {
         self.allowed.iter().any(|allowed| allowed.covers(kind))
     }
 
-    /// All that was raised since the last reset.
+    /// Returns the notices from start-up, and those that were raised since the last reset.
     pub fn report(&self) -> NoticeReport {
         self.lock().since_reset.clone()
     }
 
-    /// All that was ever raised.
+    /// Returns the notices that were raised since the server started, across all resets.
     pub fn report_since_start(&self) -> NoticeReport {
         self.lock().since_start.clone()
     }
@@ -185,30 +191,27 @@ mod tests {
     fn a_full_list_still_counts_refuses_and_keeps_what_fails_the_run() {
         let notices = Notices::new(Refusal::OfAll, &[Allowed::Kind(NoticeKind::Level)]);
         let numbered = |number: usize| Notice::new(NoticeKind::Level, number.to_string());
-        (0..MAX_DISTINCT + 5)
-            .chain([0])
-            .for_each(|number| notices.raise(numbered(number)).unwrap());
-        assert!(
-            notices
-                .raise(Notice::new(NoticeKind::Model, "late"))
-                .is_err()
-        );
+        for number in 0..MAX_DISTINCT_NOTICES + 5 {
+            notices.raise(numbered(number)).unwrap();
+        }
+        notices.raise(numbered(0)).unwrap();
+        let late = Notice::new(NoticeKind::Model, "late");
+        assert!(notices.raise(late.clone()).is_err());
+
         let report = notices.report();
-        assert_eq!((&report.counted[0], report.dropped), (&(numbered(0), 2), 5));
-        assert_eq!(
-            report.counted[MAX_DISTINCT..],
-            [(Notice::new(NoticeKind::Model, "late"), 1)]
-        );
+        assert_eq!(report.counted[0], (numbered(0), 2));
+        assert_eq!(report.dropped, 5);
+        assert_eq!(report.counted[MAX_DISTINCT_NOTICES..], [(late, 1)]);
     }
 
     #[test]
-    fn each_setting_refuses_its_own_notices() {
-        let is_refused = |refusal, allowed: &[Allowed]| {
-            let both = [
+    fn each_policy_refuses_its_own_notices() {
+        let is_refused = |policy, allowed: &[Allowed]| {
+            let notices = [
                 Notice::new(NoticeKind::Ai, "made up"),
                 Notice::harmless(NoticeKind::Ai, "as in the game"),
             ];
-            both.map(|notice| Notices::new(refusal, allowed).raise(notice).is_err())
+            notices.map(|notice| Notices::new(policy, allowed).raise(notice).is_err())
         };
         assert_eq!(is_refused(Refusal::Never, &[]), [false, false]);
         assert_eq!(is_refused(Refusal::OfMadeUp, &[]), [true, false]);

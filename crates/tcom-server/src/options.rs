@@ -1,4 +1,4 @@
-//! What a user can choose about the server.
+//! The settings that a user can choose for the server.
 
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
@@ -11,31 +11,31 @@ use tcom_protocol::{ProtocolVersion, whole};
 pub struct Options {
     /// The address of every listener.
     pub host: IpAddr,
-    /// The game-engine ports, all into one world. Zero picks a free one.
+    /// The game-engine ports, which all lead to the same world. Zero picks a free port.
     pub ports: Vec<u16>,
-    /// Where vehicles listen.
+    /// The ports on which vehicles listen.
     pub vehicle_ports: VehiclePortMode,
     /// Under [`VehiclePortMode::Shared`], the port that clients see from outside.
     pub advertised_port: Option<u16>,
-    /// What `Quit` does after its ack.
+    /// The effect of a `Quit` request.
     pub on_quit: OnQuit,
-    /// The one version to report, in place of each client's own.
+    /// The protocol version to report to every client, in place of each client's own.
     pub protocol: Option<ProtocolVersion>,
-    /// What moves time.
+    /// How simulated time advances.
     pub clock: ClockMode,
-    /// Simulated seconds per wall second. It must be positive.
+    /// Simulated seconds per wall second. Must be positive.
     pub speed: f64,
 }
 
-/// Where vehicles listen.
+/// The ports on which vehicles listen.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum VehiclePortMode {
-    /// On ports that the system picks, as in the game.
+    /// Each vehicle gets a port that the system picks, as in the game.
     Any,
-    /// On the free ports of a range.
+    /// Each vehicle gets a free port from this range.
     Range(RangeInclusive<u16>),
-    /// On the game-engine port itself.
+    /// All vehicles share the game-engine port.
     Shared,
 }
 
@@ -43,22 +43,28 @@ impl FromStr for VehiclePortMode {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let range = || {
-            let (first, last) = text.split_once('-').unwrap_or((text, text));
-            let range = whole::parse(first)?..=whole::parse(last)?;
-            Some(range).filter(|range| *range.start() > 0 && !range.is_empty())
-        };
         match text.trim().to_ascii_lowercase().as_str() {
             "any" => Ok(Self::Any),
             "shared" => Ok(Self::Shared),
-            _ => range()
+            _ => parse_port_range(text)
                 .map(Self::Range)
                 .ok_or("give any, shared, or a rising range of ports such as 25253-25300"),
         }
     }
 }
 
-/// What `Quit` does after its ack.
+/// Parses `A-B`, or a single port. Refuses port 0 and a falling range.
+fn parse_port_range(text: &str) -> Option<RangeInclusive<u16>> {
+    let (first, last) = text.split_once('-').unwrap_or((text, text));
+    let first = whole::parse(first)?;
+    let last = whole::parse(last)?;
+    if first == 0 || first > last {
+        return None;
+    }
+    Some(first..=last)
+}
+
+/// The action that follows the ack of a `Quit` request.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OnQuit {
@@ -66,7 +72,7 @@ pub enum OnQuit {
     Reset,
     /// End the server, as the game does.
     Exit,
-    /// Nothing. A proxy keeps it from its game.
+    /// Do nothing. A proxy does not pass the `Quit` on to its game.
     Ignore,
 }
 
@@ -83,15 +89,15 @@ impl FromStr for OnQuit {
     }
 }
 
-/// What moves time.
+/// How simulated time advances.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ClockMode {
-    /// The wall clock, unless paused. A `Step` is computed at once.
+    /// Time follows the wall clock, unless paused. A `Step` is computed at once.
     Real,
-    /// The wall clock, unless paused. A `Step` takes its wall time, as in the game.
+    /// Time follows the wall clock, unless paused. A `Step` takes its wall time, as in the game.
     Paced,
-    /// Only `Step`, which finishes before any later request.
+    /// Time advances only in a `Step`, which finishes before any later request.
     Stepped,
 }
 

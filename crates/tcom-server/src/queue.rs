@@ -1,130 +1,150 @@
-//! Requests that have arrived, and the order in which they are served.
+//! The requests that have arrived, and the order in which they are served.
 
 use std::collections::VecDeque;
 
 use tcom_protocol::{Origin, catalogue};
 
-use crate::intake::Received;
+use crate::reader::ReceivedFrame;
 use crate::socket::SocketId;
 
-/// A turn of the engine follows a look at all sockets. After two, whatever was sent earlier has
-/// been read.
+/// How many turns of the backend loop a vehicle's request waits under strict ordering. All sockets
+/// are polled before each turn, so after two turns everything that was sent earlier has been read.
 const TURNS_TO_SETTLE: u64 = 2;
 
-pub struct Job {
+/// A request from a client, or the end of the client's socket.
+pub struct ClientEvent {
     pub socket: SocketId,
+    /// The port that the event is for.
     pub origin: Origin,
-    /// `None` closes the socket, whose requests have all been served by then.
-    pub received: Option<Received>,
+    /// The request, or `None` for the end of the socket. The end is queued like a request, so the
+    /// socket closes only after its requests have been served.
+    pub received: Option<ReceivedFrame>,
 }
 
-impl Job {
-    /// Whether its client goes on without waiting for it.
+impl ClientEvent {
+    /// Whether this is a game-engine request whose client goes on without waiting for a reply.
     fn is_unawaited(&self) -> bool {
-        self.origin == Origin::Ge
-            && self
-                .received
-                .as_ref()
-                .is_some_and(|sent| catalogue::is_unawaited(&sent.request))
+        let Some(received) = &self.received else {
+            return false;
+        };
+        self.origin == Origin::Ge && catalogue::is_unawaited(&received.request)
     }
 }
 
-struct Waiting {
-    number: u64,
+struct QueuedEvent {
+    /// The event's position in the order of arrival, counted from 1.
+    seq: u64,
+    /// The turn of the backend loop in which the event arrived.
     turn: u64,
+    /// Whether the event is counted in [`RequestQueue::unawaited_count`].
     is_unawaited: bool,
-    job: Job,
+    event: ClientEvent,
 }
 
-/// First come, first served. Vehicles have a line of their own, since they answer while the game
-/// engine is busy.
+/// Client events, served in the order of their arrival.
+///
+/// Events for vehicles are queued apart from those for the game engine, because vehicles answer
+/// while the game engine is blocked.
 #[derive(Default)]
-pub struct Queue {
-    ge: VecDeque<Waiting>,
-    vehicles: VecDeque<Waiting>,
-    arrivals: u64,
+pub struct RequestQueue {
+    ge_events: VecDeque<QueuedEvent>,
+    vehicle_events: VecDeque<QueuedEvent>,
+    last_seq: u64,
     turn: u64,
     /// Whether a vehicle's request must never overtake an unawaited `Step` that was sent before it.
-    orders_sockets: bool,
-    unawaited: usize,
+    has_strict_order: bool,
+    /// The number of queued unawaited requests. Always zero without strict ordering.
+    unawaited_count: usize,
+    /// The turn in which an unawaited request was last served.
     last_unawaited_turn: u64,
 }
 
-impl Queue {
-    pub fn new(orders_sockets: bool) -> Self {
+impl RequestQueue {
+    pub fn new(has_strict_order: bool) -> Self {
         Self {
-            orders_sockets,
+            has_strict_order,
             ..Self::default()
         }
     }
 
+    /// Counts a turn of the backend loop.
     pub fn next_turn(&mut self) {
         self.turn += 1;
     }
 
-    pub fn push(&mut self, job: Job) {
-        self.arrivals += 1;
-        let is_unawaited = self.orders_sockets && job.is_unawaited();
-        self.unawaited += usize::from(is_unawaited);
-        let line = if job.origin == Origin::Ge {
-            &mut self.ge
-        } else {
-            &mut self.vehicles
+    pub fn push(&mut self, event: ClientEvent) {
+        self.last_seq += 1;
+        let is_unawaited = self.has_strict_order && event.is_unawaited();
+        if is_unawaited {
+            self.unawaited_count += 1;
+        }
+        let events = match event.origin {
+            Origin::Ge => &mut self.ge_events,
+            Origin::Vehicle(_) => &mut self.vehicle_events,
         };
-        line.push_back(Waiting {
-            number: self.arrivals,
+        events.push_back(QueuedEvent {
+            seq: self.last_seq,
             turn: self.turn,
             is_unawaited,
-            job,
+            event,
         });
     }
 
-    /// Stands for all that has arrived so far.
-    pub fn mark(&self) -> u64 {
-        self.arrivals
+    /// Returns the sequence number of the newest event, for use with [`Self::has_served_up_to`].
+    pub fn last_seq(&self) -> u64 {
+        self.last_seq
     }
 
-    pub fn has_served(&self, mark: u64) -> bool {
-        [&self.ge, &self.vehicles]
-            .iter()
-            .all(|line| line.front().is_none_or(|waiting| waiting.number > mark))
+    /// Whether all events up to and including number `seq` have left the queue.
+    pub fn has_served_up_to(&self, seq: u64) -> bool {
+        let is_later = |queued: &QueuedEvent| queued.seq > seq;
+        self.ge_events.front().is_none_or(is_later)
+            && self.vehicle_events.front().is_none_or(is_later)
     }
 
-    pub fn has_work(&self, holds_ge: bool) -> bool {
-        !self.vehicles.is_empty() || (!holds_ge && !self.ge.is_empty())
+    /// Whether an event can be served now, or needs only more turns to settle.
+    pub fn has_work(&self, is_ge_blocked: bool) -> bool {
+        !self.vehicle_events.is_empty() || (!is_ge_blocked && !self.ge_events.is_empty())
     }
 
-    pub fn pop(&mut self, holds_ge: bool) -> Option<Job> {
-        let ge = self.ge.front().filter(|_| !holds_ge);
-        let vehicle = self
-            .vehicles
-            .front()
-            .filter(|waiting| !self.orders_sockets || self.is_settled(waiting));
-        let line = match (ge, vehicle) {
-            (Some(ge), Some(vehicle)) if ge.number < vehicle.number => &mut self.ge,
-            (_, Some(_)) => &mut self.vehicles,
-            // It waits its turn behind a vehicle's request that has yet to settle, unless that one
-            // waits for it.
-            (Some(ge), None)
-                if self.unawaited > 0
-                    || self.vehicles.front().is_none_or(|v| ge.number < v.number) =>
-            {
-                &mut self.ge
-            }
-            _ => return None,
+    /// Removes the next event that can be served now.
+    pub fn pop(&mut self, is_ge_blocked: bool) -> Option<ClientEvent> {
+        let queued = if !is_ge_blocked && self.is_ge_next() {
+            self.ge_events.pop_front()?
+        } else if self.is_settled(self.vehicle_events.front()?) {
+            self.vehicle_events.pop_front()?
+        } else {
+            return None;
         };
-        let waiting = line.pop_front()?;
-        if waiting.is_unawaited {
-            self.unawaited -= 1;
+        if queued.is_unawaited {
+            self.unawaited_count -= 1;
             self.last_unawaited_turn = self.turn;
         }
-        Some(waiting.job)
+        Some(queued.event)
     }
 
+    /// Whether a game-engine event is to be served before any vehicle's event.
+    fn is_ge_next(&self) -> bool {
+        let Some(ge_event) = self.ge_events.front() else {
+            return false;
+        };
+        let Some(vehicle_event) = self.vehicle_events.front() else {
+            return true;
+        };
+        // An older vehicle event goes first, even if it has yet to settle. The exception is a
+        // vehicle event that itself waits for an unawaited request among the game-engine events.
+        ge_event.seq < vehicle_event.seq || self.unawaited_count > 0
+    }
+
+    /// Whether a vehicle's event can be served without overtaking an unawaited `Step`.
+    ///
     /// Sockets are read in no fixed order, so a `Step` that was sent first may be read a little
-    /// later.
-    fn is_settled(&self, waiting: &Waiting) -> bool {
-        self.unawaited == 0
-            && self.turn >= waiting.turn.max(self.last_unawaited_turn) + TURNS_TO_SETTLE
+    /// later than the vehicle's request.
+    fn is_settled(&self, vehicle_event: &QueuedEvent) -> bool {
+        if !self.has_strict_order {
+            return true;
+        }
+        let waits_since_turn = vehicle_event.turn.max(self.last_unawaited_turn);
+        self.unawaited_count == 0 && self.turn >= waits_since_turn + TURNS_TO_SETTLE
     }
 }

@@ -1,11 +1,11 @@
-//! One socket: messages in, frames out, and an orderly end.
+//! The task that reads and writes one socket, and closes it in an orderly way.
 
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tcom_protocol::{Framing, Origin};
-use tcom_rules::Ending;
+use tcom_rules::Disconnect;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::sync::{mpsc, oneshot};
@@ -14,137 +14,158 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::backlog::{Backlog, Overflow};
-use crate::control::Order;
-use crate::intake::{Intake, Received};
-use crate::outbox::{Outbox, Outgoing};
+use crate::handle::Command;
+use crate::reader::{Reader, ReceivedFrame};
+use crate::writer::{Outgoing, Writer};
 
-/// How long a closing socket waits for its client to read on, and then to close its end.
+/// How long a closing socket waits for its client to read more, and again for the client to close
+/// its end.
 const LINGER: Duration = Duration::from_secs(5);
 
-/// A socket's number. Those of clients count from 1.
+/// Identifies a socket. The ids of clients count from 1, so the default id belongs to no client.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SocketId(pub u64);
 
-/// What the engine hears from the network.
-pub enum Event {
+/// A message to the server task from a listener, a socket's task or a `ServerHandle`.
+pub enum InboxEvent {
+    /// A listener has accepted a connection.
     Accepted {
         stream: TcpStream,
-        peer: IpAddr,
-        port: u16,
+        peer_ip: IpAddr,
+        server_port: u16,
         origin: Origin,
     },
-    Received(SocketId, Received),
+    /// A socket has received a frame.
+    Received(SocketId, ReceivedFrame),
     /// The client has closed its end, and some of its requests have yet to be read.
-    Leaving(SocketId),
-    /// The client will send no more. It may still read.
+    HalfClosed(SocketId),
+    /// No more frames will come from the socket, although its client may still read. This event can
+    /// come twice for one socket.
     Ended(SocketId),
-    Order(Order),
+    Command(Command),
 }
 
-pub type Events = mpsc::UnboundedSender<Event>;
+/// The sending end of the server task's inbox.
+pub type InboxSender = mpsc::UnboundedSender<InboxEvent>;
 
-/// The engine's end of a socket. Dropping it closes the socket, after the frames that were sent.
+/// The server task's handle to a socket. Dropping the handle closes the socket, after the frames
+/// that have been queued.
 pub struct Socket {
     outgoing: mpsc::UnboundedSender<Outgoing>,
     pub backlog: Arc<Backlog>,
-    _keep_open: oneshot::Sender<()>,
+    /// Tells the socket's task when this handle is dropped. Nothing is ever sent through it.
+    _drop_guard: oneshot::Sender<()>,
 }
 
 impl Socket {
-    /// Frames can be sent at once, and wait for `stream`. If that fails, its error is the only
-    /// thing received.
+    /// Starts the task for the stream that `connecting` yields. Frames can be queued at once.
+    ///
+    /// If connecting fails, the task reports the error as its only received frame.
     pub fn spawn(
         id: SocketId,
-        stream: impl Future<Output = Result<TcpStream, String>> + Send + 'static,
-        intake: Intake,
-        events: Events,
+        connecting: impl Future<Output = Result<TcpStream, String>> + Send + 'static,
+        reader: Reader,
+        inbox: InboxSender,
         tasks: &TaskTracker,
     ) -> Self {
-        let ((outgoing, waiting), (keep_open, closed)) =
-            (mpsc::unbounded_channel(), oneshot::channel());
+        let (outgoing, queue) = mpsc::unbounded_channel();
+        let (drop_guard, handle_dropped) = oneshot::channel();
         let backlog = Arc::<Backlog>::default();
-        let outbox = Outbox {
-            waiting,
+        let writer = Writer {
+            queue,
             backlog: backlog.clone(),
         };
         tasks.spawn(async move {
-            match stream.await {
-                Ok(stream) => serve(id, stream, intake, events, outbox, closed).await,
-                Err(cause) => drop(events.send(Event::Received(
-                    id,
-                    Received::failure(Framing::Binary, cause),
-                ))),
+            match connecting.await {
+                Ok(stream) => run_socket(id, stream, reader, writer, inbox, handle_dropped).await,
+                Err(cause) => {
+                    let failure = ReceivedFrame::failure(Framing::Binary, cause);
+                    let _ = inbox.send(InboxEvent::Received(id, failure));
+                }
             }
         });
         Self {
             outgoing,
             backlog,
-            _keep_open: keep_open,
+            _drop_guard: drop_guard,
         }
     }
 
+    /// Queues bytes to be written. Fails if the other end has left too much unread.
     pub fn send(&self, mut outgoing: Outgoing) -> Result<(), Overflow> {
         let cost = outgoing.cost();
-        let payload = if let Outgoing::Frame(frame) = &mut outgoing {
-            Some(&mut frame.payload)
-        } else {
-            None
+        let payload = match &mut outgoing {
+            Outgoing::Frame(frame) => Some(&mut frame.payload),
+            Outgoing::Faulty(_) => None,
         };
         self.backlog.add(cost, payload)?;
-        // If the task is gone, it has told the engine.
-        self.outgoing
-            .send(outgoing)
-            .unwrap_or_else(|_| self.backlog.abandon());
+        if self.outgoing.send(outgoing).is_err() {
+            // The socket's task is gone, and has already told the server task.
+            self.backlog.abandon();
+        }
         Ok(())
     }
 }
 
-async fn serve(
+/// Reads and writes a stream until the writer is done or is given up on, and then closes the
+/// stream.
+async fn run_socket(
     id: SocketId,
     mut stream: TcpStream,
-    intake: Intake,
-    events: Events,
-    outbox: Outbox,
-    closed: oneshot::Receiver<()>,
+    reader: Reader,
+    writer: Writer,
+    inbox: InboxSender,
+    handle_dropped: oneshot::Receiver<()>,
 ) {
     let _ = stream.set_nodelay(true);
     let (mut input, output) = stream.split();
-    let (backlog, has_left) = (outbox.backlog.clone(), CancellationToken::new());
+    let backlog = writer.backlog.clone();
+    let input_ended = CancellationToken::new();
+
     let reading = async {
-        let forward = |received| drop(events.send(Event::Received(id, received)));
-        intake
-            .read(&mut input, forward, || {
-                drop(events.send(Event::Leaving(id)))
-            })
-            .await;
-        let _ = events.send(Event::Ended(id));
-        has_left.cancel();
+        let on_frame = |received| {
+            let _ = inbox.send(InboxEvent::Received(id, received));
+        };
+        let on_half_closed = || {
+            let _ = inbox.send(InboxEvent::HalfClosed(id));
+        };
+        reader.run(&mut input, on_frame, on_half_closed).await;
+        let _ = inbox.send(InboxEvent::Ended(id));
+        input_ended.cancel();
+        // The end of the input must not end the writing, because the client may still read.
         std::future::pending().await
     };
-    let stuck = async {
-        let _ = closed.await;
+    // Once the server task has dropped its handle, the writer has a limited time to finish.
+    let giving_up = async {
+        let _ = handle_dropped.await;
         let lingering = async {
-            has_left.run_until_cancelled(sleep(backlog.planned())).await;
+            // The rules' delays get their time, unless the client has left.
+            input_ended
+                .run_until_cancelled(sleep(backlog.fault_time()))
+                .await;
             sleep(LINGER).await;
-            while backlog.is_moving(LINGER) {
+            while backlog.has_progressed_within(LINGER) {
                 sleep(LINGER).await;
             }
         };
         backlog.abandoned.run_until_cancelled(lingering).await;
     };
-    let ending = tokio::select! {
+    let disconnect = tokio::select! {
         biased;
-        () = stuck => None,
-        written = outbox.write(output) => written.ok(),
+        () = giving_up => None,
+        result = writer.run(output) => result.ok(),
         () = reading => None,
     };
+
     backlog.abandon();
-    let _ = events.send(Event::Ended(id));
-    if ending == Some(Ending::Reset) {
-        return drop(stream.set_zero_linger());
+    let _ = inbox.send(InboxEvent::Ended(id));
+    if disconnect == Some(Disconnect::Reset) {
+        // With a linger time of zero, dropping the stream sends a TCP reset.
+        let _ = stream.set_zero_linger();
+        return;
     }
     let _ = stream.shutdown().await;
     // Closing with unread input sends a reset, which can destroy the last reply and makes BeamNGpy
-    // redial.
+    // reconnect (beamngpy/connection/prefixed_length_socket.py).
     let _ = timeout(LINGER, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await;
 }

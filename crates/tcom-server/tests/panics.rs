@@ -1,4 +1,4 @@
-//! A backend with bugs, behind a real socket.
+//! Tests over a real socket that the server survives a backend that panics.
 
 use std::net::Ipv4Addr;
 
@@ -13,9 +13,10 @@ use tcom_server::{
 use tokio::net::TcpStream;
 use tokio_util::codec::Framed;
 
-struct Buggy;
+/// A backend that panics on the request `Crash` and in every frame.
+struct PanickingBackend;
 
-impl Backend for Buggy {
+impl Backend for PanickingBackend {
     fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
         match call.request.kind() {
             Some("Crash") => panic!("a bug in a handler"),
@@ -53,11 +54,9 @@ async fn a_panic_costs_one_request() {
     };
     let notices = Notices::default();
     let server = Server::bind(options, Steering::default(), notices.clone()).unwrap();
-    let mut client = Framed::new(
-        TcpStream::connect(server.addresses()[0]).await.unwrap(),
-        FrameCodec::default(),
-    );
-    tokio::spawn(server.run(Answerer::Backend(Box::new(Buggy))));
+    let stream = TcpStream::connect(server.addresses()[0]).await.unwrap();
+    let mut client = Framed::new(stream, FrameCodec::default());
+    tokio::spawn(server.run(Answerer::Backend(Box::new(PanickingBackend))));
 
     for (kind, key, expected) in [
         ("Crash", "bngError", "Crash"),
@@ -65,14 +64,14 @@ async fn a_panic_costs_one_request() {
         ("Other", "type", "Done"),
     ] {
         let payload = msgpack::encode(&table! { "type" => kind }, &Dialect::default()).into();
-        client
-            .send(Frame {
-                framing: Framing::Binary,
-                payload,
-            })
-            .await
-            .unwrap();
-        let reply = msgpack::decode(&client.next().await.unwrap().unwrap().payload).unwrap();
+        let request = Frame {
+            framing: Framing::Binary,
+            payload,
+        };
+        client.send(request).await.unwrap();
+
+        let frame = client.next().await.unwrap().unwrap();
+        let reply = msgpack::decode(&frame.payload).unwrap();
         assert!(
             reply[key]
                 .as_text()
@@ -80,11 +79,12 @@ async fn a_panic_costs_one_request() {
             "{reply:?}"
         );
     }
-    let counted: Vec<_> = notices
+
+    let counts: Vec<_> = notices
         .report()
         .counted
         .into_iter()
         .map(|(notice, count)| (notice.kind, count))
         .collect();
-    assert_eq!(counted, [(NoticeKind::Internal, 1); 2]);
+    assert_eq!(counts, [(NoticeKind::Internal, 1); 2]);
 }

@@ -1,379 +1,378 @@
-//! Passes frames between clients and a game as they are. Only the announced vehicle ports change.
+//! The server task's loop in front of a real game. Frames pass between the clients and the game
+//! unchanged, except that the vehicle ports in replies are replaced by ports of the proxy.
+//!
+//! [`Proxy::forward_request`] takes a client's request past the rules and the journal, as a backend
+//! loop does. Unless a rule answers the request, its frame goes to the game over a [`Link`], which
+//! is opened for each client socket on first use. The link keeps the request's response until the
+//! game replies. [`Proxy::forward_reply`] then takes that response from the link, replaces the
+//! ports, and sends the reply to the client.
+//!
+//! Requests that come from a rule's `inject` or from the server's owner use no link. Each gets a
+//! socket of its own from [`Upstream::request`].
 
 mod link;
+mod upstream;
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
-use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::{FutureExt, SinkExt, StreamExt};
 use tcom_protocol::ports::{self, Announcement};
-use tcom_protocol::{
-    Dialect, Failure, Frame, FrameCodec, Framing, Origin, Reply, Request, Table, VehicleKey,
-    catalogue, msgpack,
-};
-use tokio::net::TcpStream;
-use tokio_util::codec::Framed;
+use tcom_protocol::{Failure, Origin, Request, Table, VehicleKey, catalogue, msgpack};
 
-use self::link::{Link, Wait};
+use self::link::{Link, WaitFor};
+pub use self::upstream::{Launcher, Upstream};
 use crate::OnQuit;
-use crate::control::{ControlError, Order, Switch};
-use crate::exchange::Heard;
-use crate::intake::Received;
-use crate::network::{Arrival, Network};
-use crate::outbox::Outgoing;
-use crate::queue::Job;
-use crate::socket::{Event, SocketId};
-use crate::vehicle_ports::Asker;
+use crate::clients::Peer;
+use crate::exchange::{EncodedReply, Response};
+use crate::handle::{Command, ControlError, Switch};
+use crate::network::{Incoming, Network};
+use crate::reader::ReceivedFrame;
+use crate::socket::{InboxEvent, SocketId};
+use crate::writer::Outgoing;
 
-/// All clients wait for a request that a rule injects.
-const INJECTION_PATIENCE: Duration = Duration::from_secs(5);
-const OUTSIDE_PATIENCE: Duration = Duration::from_secs(60);
+/// How long the game may take to answer a request that a rule injects. The limit is short because
+/// all clients wait meanwhile.
+const INJECTION_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long the game may take to answer a request from a `ServerHandle`.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Where the game is.
-#[derive(Debug, Clone)]
-pub struct Upstream {
-    /// A name or an address.
-    pub host: String,
-    /// Its game-engine port.
-    pub port: u16,
-    /// Starts it again after a `Quit`, if the proxy owns it.
-    pub launcher: Option<Arc<dyn Launcher>>,
+/// A vehicle whose port the game has announced.
+struct ProxiedVehicle {
+    /// The key that the proxy has made up for the vehicle.
+    key: VehicleKey,
+    /// The vehicle's port on the game's host.
+    game_port: u16,
 }
 
-/// Owns the game's process.
-pub trait Launcher: Debug + Send + Sync {
-    /// Blocks until the game's port is open.
-    fn ensure_running(&self) -> Result<(), String>;
-
-    /// The game has acknowledged a `Quit`, and is about to exit.
-    fn note_quit(&self);
-}
-
+/// Serves the clients of a [`Network`] from a real game.
 pub struct Proxy<'a> {
     upstream: Upstream,
     network: &'a mut Network,
+    /// The links, by the id of their socket to the game.
     links: BTreeMap<SocketId, Link>,
-    /// On a shared port one client's socket can turn out to be for another port than its `Hello`
-    /// went to.
+    /// The id of the link for each client socket and port. The port is part of the key because a
+    /// socket on a shared port can turn out to be for another port than its `Hello` went to.
     link_ids: BTreeMap<(SocketId, Origin), SocketId>,
-    /// Each vehicle's key here, and its port at the game.
-    vehicles: BTreeMap<String, (VehicleKey, u16)>,
-    vehicles_so_far: u32,
+    /// The known vehicles, by name.
+    vehicles: BTreeMap<String, ProxiedVehicle>,
+    last_vehicle_key: u32,
 }
 
 impl<'a> Proxy<'a> {
     pub fn new(upstream: Upstream, network: &'a mut Network) -> Self {
-        let (links, link_ids, vehicles) = Default::default();
         Self {
             upstream,
             network,
-            links,
-            link_ids,
-            vehicles,
-            vehicles_so_far: 0,
+            links: BTreeMap::new(),
+            link_ids: BTreeMap::new(),
+            vehicles: BTreeMap::new(),
+            last_vehicle_key: 0,
         }
     }
 
+    /// Runs until a rule ends the server or, under [`OnQuit::Exit`], until the game acknowledges a
+    /// `Quit`.
     pub async fn run(mut self, on_quit: OnQuit) {
         while self.network.exit_status.is_none() {
-            let mut arrivals = vec![self.network.next().await];
-            arrivals.extend(std::iter::from_fn(|| self.network.try_next()));
-            for arrival in arrivals {
-                match arrival {
-                    _ if self.network.exit_status.is_some() => {}
-                    Arrival::Exit => {}
-                    Arrival::Order(order) => self.obey(order),
-                    Arrival::Client(Job {
-                        socket,
-                        origin,
-                        received: Some(request),
-                    }) => self.pass_on(socket, origin, request).await,
-                    Arrival::Client(Job { socket, .. }) => self.close(socket),
-                    Arrival::Other(link, Some(reply)) => {
-                        let has_quit = reply.request.kind() == Some("Quit");
-                        self.pass_back(link, reply);
-                        let ready = self
-                            .links
-                            .get_mut(&link)
-                            .into_iter()
-                            .flat_map(Link::take_ready);
-                        ready.for_each(|answer| self.network.send(answer));
-                        if has_quit && on_quit == OnQuit::Exit {
-                            return self.network.clients.close_all();
+            // The inbox has to be empty before any request is answered.
+            let mut batch = vec![self.network.next().await];
+            while let Some(incoming) = self.network.try_next() {
+                batch.push(incoming);
+            }
+
+            for incoming in batch {
+                if self.network.exit_status.is_some() {
+                    break;
+                }
+                match incoming {
+                    Incoming::Exit => {}
+                    Incoming::Command(command) => self.execute(command),
+                    Incoming::Client(event) => match event.received {
+                        Some(request) => {
+                            self.forward_request(event.socket, event.origin, request)
+                                .await
+                        }
+                        None => self.close_client(event.socket),
+                    },
+                    Incoming::NonClient(link_id, Some(reply)) => {
+                        let is_quit_ack = reply.request.kind() == Some("Quit");
+                        self.forward_reply(link_id, reply);
+                        self.send_ready_responses(link_id);
+                        if is_quit_ack && on_quit == OnQuit::Exit {
+                            self.network.clients.close_all();
+                            return;
                         }
                     }
-                    Arrival::Other(link, None) => {
-                        self.links
-                            .get(&link)
-                            .map(|link| link.asker.socket)
-                            .into_iter()
-                            .for_each(|client| self.close(client));
+                    Incoming::NonClient(link_id, None) => {
+                        if let Some(link) = self.links.get(&link_id) {
+                            self.close_client(link.peer.socket);
+                        }
                     }
                 }
             }
         }
     }
 
-    fn obey(&mut self, order: Order) {
-        match order {
-            Order::Reset(Switch::To(_), done) => {
-                let _ = done.send(Err(ControlError::Unsupported("a proxy cannot replay")));
+    fn execute(&mut self, command: Command) {
+        match command {
+            Command::Reset(Switch::To(_), reply_to) => {
+                let _ = reply_to.send(Err(ControlError::Unsupported("a proxy cannot replay")));
             }
-            Order::Reset(_, done) => {
+            Command::Reset(_, reply_to) => {
                 self.network.reset();
-                (self.links, self.link_ids, self.vehicles) = Default::default();
-                let _ = done.send(Ok(()));
+                self.links.clear();
+                self.link_ids.clear();
+                self.vehicles.clear();
+                let _ = reply_to.send(Ok(()));
             }
-            Order::Overview(done) => drop(done.send(Ok(self.network.overview.clone()))),
-            Order::Network(order, done) => drop(done.send(self.network.obey(order))),
-            Order::Ask(request, done) => {
-                let (asking, events) = (
-                    self.ask(request, OUTSIDE_PATIENCE),
-                    self.network.control.events.clone(),
-                );
+            Command::Overview(reply_to) => {
+                let _ = reply_to.send(Ok(self.network.overview.clone()));
+            }
+            Command::Network(command, reply_to) => {
+                let _ = reply_to.send(self.network.execute(command));
+            }
+            Command::Request(request, reply_to) => {
+                // Another task waits for the game, so that the clients are served meanwhile. The
+                // reply comes back through the inbox, where it can update the overview.
+                let upstream = self.upstream.clone();
+                let inbox = self.network.handle.inbox.clone();
                 tokio::spawn(async move {
-                    match asking.await {
-                        Ok(reply) => drop(events.send(Event::Order(Order::Answered(reply, done)))),
-                        Err(cause) => drop(done.send(Err(ControlError::Unreachable(cause)))),
+                    match upstream.request(request, COMMAND_TIMEOUT).await {
+                        Ok(reply) => {
+                            let command = Command::UpstreamReply(reply, reply_to);
+                            let _ = inbox.send(InboxEvent::Command(command));
+                        }
+                        Err(cause) => {
+                            let _ = reply_to.send(Err(ControlError::Unreachable(cause)));
+                        }
                     }
                 });
             }
-            Order::Answered(reply, done) => {
+            Command::UpstreamReply(reply, reply_to) => {
                 self.network.overview.learn(None, &reply.0);
-                let _ = done.send(Ok(vec![reply]));
+                let _ = reply_to.send(Ok(vec![reply]));
             }
-            Order::Change(change) | Order::Look(change) => drop(change(None)),
+            Command::Modify(function) | Command::Inspect(function) => {
+                // A proxy has no simulation. The function reports that to its caller.
+                function(None);
+            }
         }
     }
 
-    /// One request of our own, on a socket of its own.
-    fn ask(
-        &self,
-        Request(mut request): Request,
-        patience: Duration,
-    ) -> impl Future<Output = Result<Reply, String>> + use<> {
-        let stream = self.dial(Origin::Ge);
-        request.set("_id", 0);
-        let asking = async move {
-            let mut frames = Framed::new(stream.ok_or("")?.await?, FrameCodec::for_replies());
-            let payload = msgpack::encode(&request, &Dialect::plain()).into();
-            frames
-                .send(Frame {
-                    framing: Framing::Binary,
-                    payload,
-                })
-                .await
-                .map_err(|error| error.to_string())?;
-            if catalogue::is_unawaited(&Request(request)) {
-                return Ok(Reply(Table::default()));
-            }
-            let frame = frames
-                .next()
-                .await
-                .ok_or("The game has closed the connection.")?;
-            msgpack::decode_reply(&frame.map_err(|error| error.to_string())?.payload)
-                .map(Reply)
-                .map_err(|why| why.to_string())
-        };
-        let silence = move |_| {
-            Err(format!(
-                "The game has not answered in {} s.",
-                patience.as_secs()
-            ))
-        };
-        tokio::time::timeout(patience, asking).map(move |outcome| outcome.unwrap_or_else(silence))
-    }
-
+    /// Sends the game a request that a rule injects. A failure becomes a notice.
     async fn inject(&mut self, request: Request) {
-        let outcome = self.ask(request, INJECTION_PATIENCE).await;
-        if let Some(cause) =
-            outcome.map_or_else(Some, |reply| reply.error_text().map(str::to_owned))
+        match self
+            .upstream
+            .clone()
+            .request(request, INJECTION_TIMEOUT)
+            .await
         {
-            self.network.count_failed_injection(cause);
-        }
-    }
-
-    async fn pass_on(&mut self, socket: SocketId, origin: Origin, received: Received) {
-        let Some(Heard {
-            asker,
-            mut answer,
-            stub,
-            injected,
-        }) = self.network.hear(socket, origin, &received)
-        else {
-            return;
-        };
-        for request in injected {
-            self.inject(request).await;
-        }
-        // What is not MessagePack is for the game to judge.
-        let is_for_game = received.request.0.is_empty() && !received.frame.payload.is_empty();
-        if let Some(replies) = stub.or(received
-            .refusal
-            .filter(|_| !is_for_game)
-            .map(|failure| vec![failure.into()]))
-        {
-            answer.replies = replies;
-            return match self
-                .link_ids
-                .get(&(socket, origin))
-                .and_then(|id| self.links.get_mut(id))
-            {
-                Some(link) => link
-                    .enqueue(answer, Wait::Turn)
-                    .for_each(|ready| self.network.send(ready)),
-                None => self.network.send(answer),
-            };
-        }
-        let link = match self
-            .link_ids
-            .get(&(socket, origin))
-            .and_then(|id| self.links.get_mut(id))
-        {
-            Some(link) => link,
-            None => {
-                let Some(stream) = self.dial(origin) else {
-                    return self.close(socket);
-                };
-                let (id, to_game) = self.network.dial(stream);
-                self.link_ids.insert((socket, origin), id);
-                self.links.entry(id).or_insert(Link::new(to_game, asker))
-            }
-        };
-        let has_overflowed = link.socket.send(Outgoing::Frame(received.frame)).is_err();
-        let wait = match catalogue::lookup(&received.request) {
-            Some(row) if row.reply_kinds(&answer.dialect).next().is_none() => Wait::Turn,
-            Some(row) if row.may_go_unanswered() => Wait::Chance,
-            _ => Wait::Reply,
-        };
-        link.enqueue(answer, wait)
-            .for_each(|ready| self.network.send(ready));
-        if has_overflowed {
-            self.close(socket);
-        }
-        // A replacement may fail, so only a despawn frees the port here.
-        if let Some(name) = ports::removed_vehicle(&received.request.0)
-            .filter(|_| received.request.kind() == Some("DespawnVehicle"))
-        {
-            self.vehicles
-                .remove(name)
-                .into_iter()
-                .for_each(|(key, _)| self.network.ports.close(key));
-        }
-    }
-
-    fn dial(
-        &self,
-        origin: Origin,
-    ) -> Option<impl Future<Output = Result<TcpStream, String>> + use<>> {
-        let Upstream {
-            host,
-            port,
-            launcher,
-        } = self.upstream.clone();
-        let (port, launcher) = match origin {
-            Origin::Ge => (port, launcher),
-            Origin::Vehicle(wanted) => (
-                self.vehicles.values().find(|(key, _)| *key == wanted)?.1,
-                None,
-            ),
-        };
-        Some(async move {
-            if let Some(launcher) = launcher {
-                tokio::task::spawn_blocking(move || launcher.ensure_running())
-                    .await
-                    .map_err(|error| error.to_string())??;
-            }
-            let stream = TcpStream::connect((host.as_str(), port)).await;
-            let remedy = "Start the game with -tcom, and give its -tport in --to.";
-            stream.map_err(|error| {
-                format!("The proxy cannot reach the game at {host}:{port}: {error}. {remedy}")
-            })
-        })
-    }
-
-    fn pass_back(
-        &mut self,
-        link: SocketId,
-        Received {
-            mut frame,
-            request,
-            refusal,
-            ..
-        }: Received,
-    ) {
-        let Some(link) = self.links.get_mut(&link) else {
-            return;
-        };
-        let (asker, mut answer) = (link.asker, link.answer_for(&request.0));
-        if let Some(failure) = refusal.filter(|_| frame.payload.is_empty()) {
-            tracing::warn!("{failure}");
-            answer.replies = vec![failure.into()];
-            self.network.send(answer);
-            return self.close(asker.socket);
-        }
-        let mut reply = request.0;
-        match self.announce_own_ports(&mut reply, asker) {
-            Ok(true) => {
-                frame = Frame {
-                    payload: msgpack::encode(&reply, &answer.dialect).into(),
-                    ..frame
+            Ok(reply) => {
+                if let Some(error) = reply.error_text() {
+                    self.network.report_failed_injection(error);
                 }
             }
-            Ok(false) => {}
+            Err(cause) => self.network.report_failed_injection(cause),
+        }
+    }
+
+    /// Passes a client's request to the game, unless the proxy answers the request itself.
+    async fn forward_request(&mut self, socket: SocketId, origin: Origin, received: ReceivedFrame) {
+        let Some(admitted) = self.network.on_request(socket, origin, &received) else {
+            return;
+        };
+        for request in admitted.injected {
+            self.inject(request).await;
+        }
+
+        let request = &received.request;
+        let mut response = admitted.response;
+        if let Some(replies) = admitted.stub_replies {
+            response.replies = replies;
+            self.send_in_order(origin, response);
+            return;
+        }
+        // A frame that is not MessagePack is for the game to judge, so the proxy does not refuse
+        // it.
+        let is_undecodable = request.0.is_empty() && !received.frame.payload.is_empty();
+        if !is_undecodable && let Some(failure) = received.refusal {
+            response.replies = vec![failure.into()];
+            self.send_in_order(origin, response);
+            return;
+        }
+
+        let Some(link_id) = self.find_or_open_link(admitted.peer, origin) else {
+            self.close_client(socket);
+            return;
+        };
+        let waits_for = match catalogue::lookup(request) {
+            Some(entry) if entry.reply_kinds(&response.dialect).next().is_none() => {
+                WaitFor::EarlierResponses
+            }
+            Some(entry) if entry.may_go_unanswered() => WaitFor::OptionalReply,
+            _ => WaitFor::Reply,
+        };
+        let mut has_overflowed = false;
+        if let Some(link) = self.links.get_mut(&link_id) {
+            has_overflowed = link.socket.send(Outgoing::Frame(received.frame)).is_err();
+            link.push(response, waits_for);
+        }
+        self.send_ready_responses(link_id);
+        if has_overflowed {
+            self.close_client(socket);
+        }
+
+        // Replacing a vehicle also removes one, but may fail. So only a despawn frees the port
+        // here.
+        if request.kind() == Some("DespawnVehicle")
+            && let Some(name) = ports::removed_vehicle(&request.0)
+            && let Some(vehicle) = self.vehicles.remove(name)
+        {
+            self.network.ports.close(vehicle.key);
+        }
+    }
+
+    /// Sends a response that the proxy has made itself, after the game's replies to the client's
+    /// earlier requests.
+    fn send_in_order(&mut self, origin: Origin, response: Response) {
+        if let Some(&link_id) = self.link_ids.get(&(response.socket, origin))
+            && let Some(link) = self.links.get_mut(&link_id)
+        {
+            link.push(response, WaitFor::EarlierResponses);
+            self.send_ready_responses(link_id);
+        } else {
+            self.network.send(response);
+        }
+    }
+
+    /// Sends the responses of a link that have nothing left to wait for.
+    fn send_ready_responses(&mut self, link_id: SocketId) {
+        let Some(link) = self.links.get_mut(&link_id) else {
+            return;
+        };
+        while let Some(response) = link.pop_ready() {
+            self.network.send(response);
+        }
+    }
+
+    /// Returns the id of a client's link to a port of the game, and opens the link if needed.
+    /// Returns `None` if the port belongs to a vehicle that is gone.
+    fn find_or_open_link(&mut self, peer: Peer, origin: Origin) -> Option<SocketId> {
+        if let Some(&link_id) = self.link_ids.get(&(peer.socket, origin)) {
+            return Some(link_id);
+        }
+        let upstream = match origin {
+            Origin::Ge => self.upstream.clone(),
+            Origin::Vehicle(key) => {
+                let vehicle = self.vehicles.values().find(|vehicle| vehicle.key == key)?;
+                self.upstream.for_vehicle_port(vehicle.game_port)
+            }
+        };
+        let (link_id, socket) = self.network.spawn_upstream_socket(upstream.connect());
+        self.link_ids.insert((peer.socket, origin), link_id);
+        self.links.insert(link_id, Link::new(socket, peer));
+        Some(link_id)
+    }
+
+    /// Passes a frame from the game to the client of its link.
+    fn forward_reply(&mut self, link_id: SocketId, received: ReceivedFrame) {
+        let Some(link) = self.links.get_mut(&link_id) else {
+            return;
+        };
+        let peer = link.peer;
+        let mut frame = received.frame;
+        let mut message = received.request.0;
+        let mut response = link.take_response_for(&message);
+
+        // An error without a payload means that the link itself has failed.
+        if frame.payload.is_empty()
+            && let Some(failure) = received.refusal
+        {
+            tracing::warn!("{failure}");
+            response.replies = vec![failure.into()];
+            self.network.send(response);
+            self.close_client(peer.socket);
+            return;
+        }
+
+        match self.replace_vehicle_ports(&mut message, peer) {
+            Ok(has_changed) => {
+                if has_changed {
+                    frame.payload = msgpack::encode(&message, &response.dialect).into();
+                }
+            }
             Err(failure) => {
-                (answer.id, answer.replies) = (reply.get("_id").cloned(), vec![failure.into()]);
-                return self.network.send(answer);
+                response.request_id = message.get("_id").cloned();
+                response.replies = vec![failure.into()];
+                self.network.send(response);
+                return;
             }
         }
-        if ports::ends_all_vehicles(&reply) {
-            std::mem::take(&mut self.vehicles)
-                .into_values()
-                .for_each(|(key, _)| self.network.ports.close(key));
+
+        if ports::ends_all_vehicles(&message) {
+            for vehicle in self.vehicles.values() {
+                self.network.ports.close(vehicle.key);
+            }
+            self.vehicles.clear();
         }
-        if reply["type"].as_text() == Some("Quit") {
-            self.upstream
-                .launcher
-                .iter()
-                .for_each(|launcher| launcher.note_quit());
+        if message["type"].as_text() == Some("Quit")
+            && let Some(launcher) = &self.upstream.launcher
+        {
+            launcher.note_quit();
         }
-        self.network.send_encoded(answer, vec![(frame, reply)]);
+        self.network
+            .send_encoded(response, vec![EncodedReply { frame, message }]);
     }
 
-    /// Whether the reply has changed.
-    fn announce_own_ports(&mut self, reply: &mut Table, asker: Asker) -> Result<bool, Failure> {
+    /// Replaces each of the game's vehicle ports in a reply by a port of the proxy. Returns whether
+    /// the reply has changed, and fails if a port that the client has asked for cannot be opened.
+    fn replace_vehicle_ports(&mut self, reply: &mut Table, peer: Peer) -> Result<bool, Failure> {
         let mut failure = None;
-        let has_changed = ports::replace_ports(reply, |name, port, announcement| {
-            // The game says -1 for a port that is not open.
-            let Some(games_port) = u16::try_from(port as i64).ok().filter(|port| *port > 0) else {
-                return Some(port);
+        let has_changed = ports::replace_ports(reply, |name, announced_port, announcement| {
+            // The game says -1 for a port that is not open (vehicle/extensions/tech/techCore.lua).
+            let Ok(game_port @ 1..) = u16::try_from(announced_port as i64) else {
+                return Some(announced_port);
             };
-            self.vehicles_so_far += u32::from(!self.vehicles.contains_key(name));
-            let (key, at_game) = self
-                .vehicles
-                .entry(name.to_owned())
-                .or_insert((VehicleKey(self.vehicles_so_far), 0));
-            *at_game = games_port;
-            let own = match announcement {
-                Announcement::Asked => self
-                    .network
-                    .ports
-                    .open(*key, name, asker)
-                    .map_err(|why| failure = Some(why))
-                    .ok(),
-                Announcement::Listed => self.network.ports.offer(*key, name),
+            let key = self.register_vehicle(name, game_port);
+            let proxy_port = match announcement {
+                Announcement::Asked => match self.network.ports.open(key, name, peer) {
+                    Ok(port) => Some(port),
+                    Err(cause) => {
+                        failure = Some(cause);
+                        None
+                    }
+                },
+                Announcement::Listed => self.network.ports.open_for_listing(key, name),
             };
-            own.map(f64::from)
+            proxy_port.map(f64::from)
         });
-        failure.map_or(Ok(has_changed), Err)
+        match failure {
+            Some(failure) => Err(failure),
+            None => Ok(has_changed),
+        }
     }
 
-    fn close(&mut self, client: SocketId) {
+    /// Records a vehicle's port at the game, and returns the vehicle's key.
+    fn register_vehicle(&mut self, name: &str, game_port: u16) -> VehicleKey {
+        if let Some(vehicle) = self.vehicles.get_mut(name) {
+            vehicle.game_port = game_port;
+            return vehicle.key;
+        }
+        self.last_vehicle_key += 1;
+        let key = VehicleKey(self.last_vehicle_key);
+        self.vehicles
+            .insert(name.to_owned(), ProxiedVehicle { key, game_port });
+        key
+    }
+
+    /// Closes a client's socket and all its links.
+    fn close_client(&mut self, client: SocketId) {
         self.network.clients.close(client);
-        self.link_ids
-            .extract_if(.., |(own, _), _| *own == client)
-            .for_each(|(_, link)| drop(self.links.remove(&link)));
+        for (_, link_id) in self
+            .link_ids
+            .extract_if(.., |(socket, _), _| *socket == client)
+        {
+            self.links.remove(&link_id);
+        }
     }
 }

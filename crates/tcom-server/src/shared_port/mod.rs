@@ -1,8 +1,18 @@
-//! Tells whose socket it is when vehicles share the game-engine port.
+//! Works out which vehicle a socket belongs to, when vehicles share the game-engine port.
 //!
-//! No request names its vehicle. So a new socket belongs to the `StartVehicleConnection` that its
-//! host has just sent, or else to the socket whose `_id` it continues. Where that leaves more than
-//! one vehicle, the client gets an error.
+//! No request names the vehicle that it is for, so the vehicle is inferred in one of two ways:
+//!
+//! - Each `StartVehicleConnection` leaves a *claim* ([`SharedPort::add_claim`]), which the next new
+//!   socket from the same host takes.
+//! - BeamNGpy counts `_id` up from 0, and goes on counting when it reconnects
+//!   (beamngpy/connection/connection.py). A socket whose first `_id` continues the count of an
+//!   older socket therefore replaces that socket. If several older sockets fit, the new socket
+//!   replaces the one that has just closed.
+//!
+//! If more than one vehicle remains possible, the client gets an error rather than a guess.
+//!
+//! The network calls [`SharedPort::on_open`], [`SharedPort::route`] and [`SharedPort::on_close`] as
+//! events arrive, and [`SharedPort::resolve_reconnections`] whenever it has emptied its inbox.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::net::IpAddr;
@@ -11,314 +21,401 @@ use std::time::{Duration, Instant};
 use tcom_protocol::catalogue::{Port, intended_port};
 use tcom_protocol::{Failure, Origin, Request, Value, VehicleKey};
 
+use crate::clients::Peer;
 use crate::socket::SocketId;
-use crate::vehicle_ports::Asker;
 
-/// BeamNGpy dials at once, and gives up within this time.
-const CLAIM_LASTS: Duration = Duration::from_secs(10);
-/// How many claims, and how many closed sockets, are remembered.
+/// How long a claim waits for its socket. BeamNGpy connects at once, and gives up within this time
+/// (beamngpy/connection/connection.py).
+const CLAIM_TIMEOUT: Duration = Duration::from_secs(10);
+/// Maximum number of claims, and also of closed sockets, that are remembered.
 const MAX_REMEMBERED: usize = 8192;
 
-const UNANNOUNCED: &str = "This socket belongs to no vehicle. Under --vehicle-ports shared, a vehicle's socket must \
-    follow its StartVehicleConnection, or continue the _id of its earlier socket.";
-const AMBIGUOUS: &str = "It is ambiguous which vehicle this socket belongs to, since several share one port. \
-    Disconnect the vehicle and connect it again, one at a time, or start the mock with --vehicle-ports A-B.";
+const UNANNOUNCED_ERROR: &str = "This socket belongs to no vehicle. Under --vehicle-ports shared, \
+    a vehicle's socket must follow its StartVehicleConnection, or continue the _id of its earlier \
+    socket.";
+const AMBIGUOUS_ERROR: &str = "It is ambiguous which vehicle this socket belongs to, since several \
+    share one port. Disconnect the vehicle and connect it again, one at a time, or start the mock \
+    with --vehicle-ports A-B.";
 
 /// A `StartVehicleConnection` whose socket has not come yet.
 #[derive(Debug, Clone)]
 struct Claim {
-    /// `None` once a socket has come that may or may not have been this claim's.
+    /// The claimed vehicle. Becomes `None` once a socket has come that may or may not have been for
+    /// this claim.
     vehicle: Option<VehicleKey>,
-    asker: Asker,
+    /// The sender of the `StartVehicleConnection`.
+    peer: Peer,
     made_at: Instant,
 }
 
+/// An older socket that a reconnected socket may replace.
+#[derive(Debug, Clone, Copy)]
+struct Predecessor {
+    socket: SocketId,
+    /// The older socket's vehicle, if that is known.
+    vehicle: Option<VehicleKey>,
+}
+
+/// The state of the inference for one socket.
 #[derive(Debug, Clone)]
-enum Role {
-    /// It has sent nothing.
+enum SocketRole {
+    /// The socket has sent nothing.
     New,
-    /// It has only said `Hello`, and nothing ties it to a vehicle.
+    /// The socket has sent only `Hello`, and nothing ties it to a vehicle.
     Unclaimed,
-    /// It has only said `Hello`, and took this claim. It may yet turn out to be a second
-    /// game-engine client.
+    /// The socket has sent only `Hello`, and has taken this claim. The socket may yet turn out to
+    /// be a second game-engine client.
     Claiming(Claim),
-    /// It has only said `Hello`, and continues one of these sockets.
-    Continuing(Vec<(SocketId, Option<VehicleKey>)>),
-    /// It may be any of several vehicles.
+    /// The socket has sent only `Hello`, and replaces one of these older sockets.
+    Reconnecting(Vec<Predecessor>),
+    /// The socket may belong to any of several vehicles.
     Ambiguous,
+    /// The socket belongs to this vehicle.
     Vehicle(VehicleKey),
+    /// The socket belongs to a game-engine client.
     Ge,
 }
 
-impl Role {
+impl SocketRole {
     fn may_be_vehicle(&self) -> bool {
         !matches!(self, Self::New | Self::Unclaimed | Self::Ge)
     }
 }
 
+/// The facts that are known about one socket.
+///
+/// The `_seq` fields hold values of [`SharedPort::request_count`], which orders events without a
+/// clock.
 #[derive(Debug)]
-struct Track {
-    peer: IpAddr,
-    role: Role,
+struct SocketRecord {
+    peer_ip: IpAddr,
+    role: SocketRole,
+    /// The `_id` of the socket's latest request.
     last_id: Option<f64>,
-    /// These three count the requests of all sockets, which orders events without a clock.
-    opened_at: u64,
-    spoke_at: u64,
-    closed_at: Option<u64>,
+    opened_seq: u64,
+    /// When the socket got its first role from [`SharedPort::identify`].
+    identified_seq: u64,
+    /// `None` while the socket is open.
+    closed_seq: Option<u64>,
 }
 
-impl Track {
+impl SocketRecord {
+    /// Returns the socket's vehicle, if only one is possible.
     fn vehicle(&self) -> Option<VehicleKey> {
         match &self.role {
-            Role::Claiming(claim) => claim.vehicle,
-            Role::Continuing(sockets) => only(sockets.iter().map(|(_, vehicle)| *vehicle)),
-            Role::Vehicle(vehicle) => Some(*vehicle),
-            Role::New | Role::Unclaimed | Role::Ambiguous | Role::Ge => None,
+            SocketRole::Claiming(claim) => claim.vehicle,
+            SocketRole::Reconnecting(predecessors) => {
+                unique_vehicle(predecessors.iter().map(|predecessor| predecessor.vehicle))
+            }
+            SocketRole::Vehicle(vehicle) => Some(*vehicle),
+            SocketRole::New | SocketRole::Unclaimed | SocketRole::Ambiguous | SocketRole::Ge => {
+                None
+            }
         }
+    }
+
+    fn is_open(&self) -> bool {
+        self.closed_seq.is_none()
     }
 }
 
+/// Routes the requests on a port that the game engine and all vehicles share.
 #[derive(Debug, Default)]
 pub struct SharedPort {
+    /// The claims that no socket has taken, oldest first.
     claims: VecDeque<Claim>,
-    tracks: BTreeMap<SocketId, Track>,
-    closed: VecDeque<SocketId>,
-    /// The `Continuing` sockets that wait for an old one to close.
-    unsettled: Vec<SocketId>,
-    requests: u64,
-    /// Whether the server has closed a vehicle's socket. Its client may come back at any time, with
-    /// any `_id`.
-    has_cut_sockets: bool,
+    /// The open sockets, and the closed ones that a new socket may still replace.
+    sockets: BTreeMap<SocketId, SocketRecord>,
+    /// The closed sockets in the order of their closing, so that the oldest can be forgotten.
+    closed_sockets: VecDeque<SocketId>,
+    /// The `Reconnecting` sockets that wait for one of their predecessors to close.
+    unresolved: Vec<SocketId>,
+    /// The number of requests on all sockets so far.
+    request_count: u64,
+    /// Whether the server has ever closed a vehicle's socket. The client of such a socket may come
+    /// back at any time, with any `_id`.
+    has_closed_vehicle_socket: bool,
 }
 
 impl SharedPort {
-    pub fn expect(&mut self, vehicle: VehicleKey, asker: Asker, now: Instant) {
-        self.claims
-            .retain(|claim| (claim.vehicle, claim.asker.socket) != (Some(vehicle), asker.socket));
+    /// Notes that `peer` has asked for a vehicle's port, and is about to connect to it.
+    pub fn add_claim(&mut self, vehicle: VehicleKey, peer: Peer, now: Instant) {
+        let is_repeated =
+            |claim: &Claim| claim.vehicle == Some(vehicle) && claim.peer.socket == peer.socket;
+        self.claims.retain(|claim| !is_repeated(claim));
         if self.claims.len() == MAX_REMEMBERED {
             self.claims.pop_front();
         }
         self.claims.push_back(Claim {
             vehicle: Some(vehicle),
-            asker,
+            peer,
             made_at: now,
         });
     }
 
-    pub fn forget_vehicle(&mut self, vehicle: VehicleKey) {
+    /// Forgets the claims and the sockets of a vehicle whose port the server closes.
+    pub fn remove_vehicle(&mut self, vehicle: VehicleKey) {
         self.claims.retain(|claim| claim.vehicle != Some(vehicle));
-        let gone = self
-            .tracks
-            .extract_if(.., |_, track| track.vehicle() == Some(vehicle));
-        self.has_cut_sockets |= gone.filter(|(_, track)| track.closed_at.is_none()).count() > 0;
+        let removed = self
+            .sockets
+            .extract_if(.., |_, record| record.vehicle() == Some(vehicle));
+        for (_, record) in removed {
+            if record.is_open() {
+                self.has_closed_vehicle_socket = true;
+            }
+        }
     }
 
-    /// All sockets are closed, and all vehicles gone.
-    pub fn forget_all(&mut self) {
-        let is_cut = |track: &Track| track.role.may_be_vehicle() && track.closed_at.is_none();
+    /// Forgets all claims and sockets, because the server closes all sockets and removes all
+    /// vehicles.
+    pub fn clear(&mut self) {
+        let has_open_vehicle_socket = self
+            .sockets
+            .values()
+            .any(|record| record.role.may_be_vehicle() && record.is_open());
         *self = Self {
-            has_cut_sockets: self.has_cut_sockets || self.tracks.values().any(is_cut),
+            has_closed_vehicle_socket: self.has_closed_vehicle_socket || has_open_vehicle_socket,
             ..Self::default()
         };
     }
 
-    pub fn opened(&mut self, socket: SocketId, peer: IpAddr) {
-        let track = Track {
-            peer,
-            role: Role::New,
+    pub fn on_open(&mut self, socket: SocketId, peer_ip: IpAddr) {
+        let record = SocketRecord {
+            peer_ip,
+            role: SocketRole::New,
             last_id: None,
-            opened_at: self.requests,
-            spoke_at: 0,
-            closed_at: None,
+            opened_seq: self.request_count,
+            identified_seq: 0,
+            closed_seq: None,
         };
-        self.tracks.insert(socket, track);
+        self.sockets.insert(socket, record);
     }
 
-    pub fn closed(&mut self, socket: SocketId) {
-        let Some(track) = self
-            .tracks
-            .get_mut(&socket)
-            .filter(|track| track.closed_at.is_none())
-        else {
+    /// Notes that a socket has ended. A vehicle's socket is remembered, since its client may
+    /// reconnect. A second call for the same socket does nothing.
+    pub fn on_close(&mut self, socket: SocketId) {
+        let Some(record) = self.sockets.get_mut(&socket) else {
             return;
         };
-        track.closed_at = Some(self.requests);
-        self.unsettled.retain(|other| *other != socket);
-        if !track.role.may_be_vehicle() {
-            self.tracks.remove(&socket);
+        if !record.is_open() {
             return;
         }
-        self.closed.push_back(socket);
-        if self.closed.len() > MAX_REMEMBERED {
-            self.closed
-                .pop_front()
-                .and_then(|oldest| self.tracks.remove(&oldest));
+        record.closed_seq = Some(self.request_count);
+        self.unresolved.retain(|other| *other != socket);
+        if !record.role.may_be_vehicle() {
+            self.sockets.remove(&socket);
+            return;
+        }
+
+        self.closed_sockets.push_back(socket);
+        if self.closed_sockets.len() > MAX_REMEMBERED
+            && let Some(oldest) = self.closed_sockets.pop_front()
+        {
+            self.sockets.remove(&oldest);
         }
     }
 
-    /// Where a request goes.
+    /// Returns the port that a request is for. Fails if the request is for a vehicle, and the
+    /// socket's vehicle cannot be determined.
     pub fn route(
         &mut self,
         socket: SocketId,
         request: &Request,
         now: Instant,
     ) -> Result<Origin, Failure> {
-        let (port, id) = (
-            intended_port(request),
-            request.id().and_then(Value::as_number),
-        );
-        if port != Port::Ge
-            && self
-                .tracks
-                .get(&socket)
-                .is_some_and(|track| matches!(track.role, Role::New))
-        {
+        let port = intended_port(request);
+        let id = request.id().and_then(Value::as_number);
+
+        let is_new = |record: &SocketRecord| matches!(record.role, SocketRole::New);
+        if port != Port::Ge && self.sockets.get(&socket).is_some_and(is_new) {
             self.identify(socket, id, now);
-            // A client redials without `Hello` only after its socket has broken, which may be some
-            // requests ago.
-            if port == Port::Vehicle && !self.has_cut_sockets && !self.narrow(socket) {
-                self.tracks
-                    .entry(socket)
-                    .and_modify(|track| track.opened_at = 0);
+            // A client reconnects without `Hello` only after its socket has broken
+            // (beamngpy/connection/prefixed_length_socket.py). That may have been some requests
+            // ago, so any closed predecessor will do if none has closed just now.
+            if port == Port::Vehicle && !self.has_closed_vehicle_socket {
+                let is_resolved = self.resolve_reconnection(socket);
+                if !is_resolved && let Some(record) = self.sockets.get_mut(&socket) {
+                    record.opened_seq = 0;
+                }
             }
         }
-        // A `Hello` suits any vehicle, which leaves the old socket time to close.
+        // A `Hello` suits any vehicle, so the decision can wait for a vehicle's request. That gives
+        // the old socket time to close.
         if port == Port::Vehicle {
-            self.settle();
+            self.resolve_reconnections();
         }
-        self.requests += 1;
+        self.request_count += 1;
 
-        let Some(track) = self.tracks.get_mut(&socket) else {
+        let Some(record) = self.sockets.get_mut(&socket) else {
             return Ok(Origin::Ge);
         };
-        track.last_id = id;
-        match (&track.role, port, track.vehicle()) {
-            (Role::Ge, ..) => Ok(Origin::Ge),
-            (Role::Vehicle(vehicle), ..) => Ok(Origin::Vehicle(*vehicle)),
-            (_, Port::Both, vehicle) => Ok(vehicle.map_or(Origin::Ge, Origin::Vehicle)),
-            (_, Port::Vehicle, Some(vehicle)) => {
-                track.role = Role::Vehicle(vehicle);
-                Ok(Origin::Vehicle(vehicle))
+        record.last_id = id;
+        match record.role {
+            SocketRole::Ge => return Ok(Origin::Ge),
+            SocketRole::Vehicle(vehicle) => return Ok(Origin::Vehicle(vehicle)),
+            _ => {}
+        }
+
+        // The first request that suits only one kind of port decides the socket's role.
+        match port {
+            Port::Both => Ok(record.vehicle().map_or(Origin::Ge, Origin::Vehicle)),
+            Port::Vehicle => {
+                if let Some(vehicle) = record.vehicle() {
+                    record.role = SocketRole::Vehicle(vehicle);
+                    Ok(Origin::Vehicle(vehicle))
+                } else if matches!(record.role, SocketRole::Unclaimed) {
+                    Err(Failure::error(UNANNOUNCED_ERROR))
+                } else {
+                    record.role = SocketRole::Ambiguous;
+                    Err(Failure::error(AMBIGUOUS_ERROR))
+                }
             }
-            (Role::Unclaimed, Port::Vehicle, None) => Err(Failure::error(UNANNOUNCED)),
-            (_, Port::Vehicle, None) => {
-                track.role = Role::Ambiguous;
-                Err(Failure::error(AMBIGUOUS))
-            }
-            (_, Port::Ge, _) => {
-                let spoke_at = track.spoke_at;
-                if let Role::Claiming(claim) = std::mem::replace(&mut track.role, Role::Ge) {
-                    self.give_back(claim, spoke_at);
+            Port::Ge => {
+                let identified_seq = record.identified_seq;
+                let previous_role = std::mem::replace(&mut record.role, SocketRole::Ge);
+                if let SocketRole::Claiming(claim) = previous_role {
+                    self.release_claim(claim, identified_seq);
                 }
                 Ok(Origin::Ge)
             }
         }
     }
 
-    /// Finds the role of a socket from the `_id` of its first request.
+    /// Gives a new socket its first role, from the `_id` of its first request.
     fn identify(&mut self, socket: SocketId, id: Option<f64>, now: Instant) {
-        let peer = self.tracks[&socket].peer;
-        let is_continued = |track: &Track| {
-            track.peer == peer
-                && track.last_id == id.map(|id| id - 1.0)
-                && track.role.may_be_vehicle()
-        };
-        let tracks = self.tracks.iter().filter(|(_, track)| is_continued(track));
-        let mut continued: Vec<_> = tracks
-            .map(|(socket, track)| (*socket, track.vehicle()))
-            .collect();
-
-        // Ids start at 0, so a socket that continues a count is a redial, whatever is pending.
-        let fits =
-            |claim: &Claim| claim.asker.peer == peer && (id.is_none() || continued.is_empty());
+        let peer_ip = self.sockets[&socket].peer_ip;
+        let mut predecessors = self.find_predecessors(peer_ip, id);
         self.claims
-            .retain(|claim| now.duration_since(claim.made_at) < CLAIM_LASTS);
-        let vehicle = only(
-            self.claims
-                .iter()
-                .filter(|claim| fits(claim))
-                .map(|claim| claim.vehicle),
-        );
-        let role = match self
-            .claims
-            .iter()
-            .position(fits)
-            .and_then(|oldest| self.claims.remove(oldest))
-        {
-            Some(claim) => {
-                self.claims
-                    .iter_mut()
-                    .filter(|other| fits(other))
-                    .for_each(|other| other.vehicle = vehicle);
-                Role::Claiming(Claim { vehicle, ..claim })
+            .retain(|claim| now.duration_since(claim.made_at) < CLAIM_TIMEOUT);
+
+        // Ids start at 0, so a socket that continues a count is a reconnection, whatever claims are
+        // pending.
+        let continues_count = id.is_some() && !predecessors.is_empty();
+        let role = if !continues_count && let Some(claim) = self.take_claim(peer_ip) {
+            SocketRole::Claiming(claim)
+        } else if predecessors.is_empty() {
+            SocketRole::Unclaimed
+        } else {
+            // The new socket may come from a client that the server has cut off, so a matching
+            // `_id` proves nothing. An extra predecessor without a vehicle keeps the socket
+            // ambiguous until a real predecessor closes.
+            if self.has_closed_vehicle_socket {
+                predecessors.push(Predecessor {
+                    socket,
+                    vehicle: None,
+                });
             }
-            None if continued.is_empty() => Role::Unclaimed,
-            None => {
-                // Then a matching `_id` proves nothing until the old socket closes.
-                continued.extend(self.has_cut_sockets.then_some((socket, None)));
-                self.unsettled.push(socket);
-                Role::Continuing(continued)
-            }
+            self.unresolved.push(socket);
+            SocketRole::Reconnecting(predecessors)
         };
-        self.tracks
-            .entry(socket)
-            .and_modify(|track| (track.role, track.spoke_at) = (role, self.requests));
+
+        if let Some(record) = self.sockets.get_mut(&socket) {
+            record.role = role;
+            record.identified_seq = self.request_count;
+        }
     }
 
-    /// To be called before any reply leaves, since the client may close further sockets once it has
-    /// one.
-    pub fn settle(&mut self) {
-        let mut unsettled = std::mem::take(&mut self.unsettled);
-        unsettled.retain(|socket| !self.narrow(*socket));
-        self.unsettled = unsettled;
+    /// Returns the vehicle sockets from `peer_ip` whose last `_id` was the one before `id`.
+    fn find_predecessors(&self, peer_ip: IpAddr, id: Option<f64>) -> Vec<Predecessor> {
+        let previous_id = id.map(|id| id - 1.0);
+        let mut predecessors = Vec::new();
+        for (&socket, record) in &self.sockets {
+            if record.peer_ip == peer_ip
+                && record.last_id == previous_id
+                && record.role.may_be_vehicle()
+            {
+                predecessors.push(Predecessor {
+                    socket,
+                    vehicle: record.vehicle(),
+                });
+            }
+        }
+        predecessors
     }
 
-    /// Narrows the sockets that one may continue to those that closed as it opened. False while
-    /// none has.
-    fn narrow(&mut self, socket: SocketId) -> bool {
-        let Some(Track {
-            role: Role::Continuing(continued),
-            opened_at,
-            ..
-        }) = self.tracks.get(&socket)
-        else {
+    /// Removes the oldest claim from `peer_ip`.
+    ///
+    /// If that host has claims for several vehicles, there is no telling which one the socket is
+    /// for. All of the host's claims then lose their vehicle.
+    fn take_claim(&mut self, peer_ip: IpAddr) -> Option<Claim> {
+        let is_from_host = |claim: &Claim| claim.peer.ip == peer_ip;
+        let oldest_index = self.claims.iter().position(is_from_host)?;
+
+        let host_claims = self.claims.iter().filter(|claim| is_from_host(claim));
+        let vehicle = unique_vehicle(host_claims.map(|claim| claim.vehicle));
+        for claim in &mut self.claims {
+            if is_from_host(claim) {
+                claim.vehicle = vehicle;
+            }
+        }
+        self.claims.remove(oldest_index)
+    }
+
+    /// Resolves each reconnection whose old socket has closed by now.
+    ///
+    /// Must be called before any reply leaves, because a client that has its reply may close
+    /// further sockets.
+    pub fn resolve_reconnections(&mut self) {
+        let mut unresolved = std::mem::take(&mut self.unresolved);
+        unresolved.retain(|socket| !self.resolve_reconnection(*socket));
+        self.unresolved = unresolved;
+    }
+
+    /// Narrows a socket's predecessors to those that closed at about the time it opened, or later.
+    /// Returns false if the socket still has to wait for one of them to close.
+    fn resolve_reconnection(&mut self, socket: SocketId) -> bool {
+        let Some(record) = self.sockets.get(&socket) else {
             return true;
         };
-        let has_just_closed = |old: &SocketId| {
-            self.tracks
-                .get(old)
-                .is_some_and(|old| old.closed_at >= Some(*opened_at))
+        let SocketRole::Reconnecting(predecessors) = &record.role else {
+            return true;
         };
-        let closed: Vec<_> = continued
-            .iter()
-            .filter(|(old, _)| has_just_closed(old))
-            .copied()
-            .collect();
-        if closed.is_empty() {
+
+        let mut just_closed = Vec::new();
+        for predecessor in predecessors {
+            if let Some(old_record) = self.sockets.get(&predecessor.socket)
+                && let Some(closed_seq) = old_record.closed_seq
+                && closed_seq >= record.opened_seq
+            {
+                just_closed.push(*predecessor);
+            }
+        }
+        if just_closed.is_empty() {
             return false;
         }
-        if let [(old, _)] = closed[..] {
-            self.tracks.remove(&old);
+
+        // A socket that has certainly been replaced cannot be replaced a second time.
+        if let [replaced] = just_closed[..] {
+            self.sockets.remove(&replaced.socket);
         }
-        self.unsettled.retain(|other| *other != socket);
-        self.tracks
-            .entry(socket)
-            .and_modify(|track| track.role = Role::Continuing(closed));
+        self.unresolved.retain(|other| *other != socket);
+        if let Some(record) = self.sockets.get_mut(&socket) {
+            record.role = SocketRole::Reconnecting(just_closed);
+        }
         true
     }
 
-    /// Passes on a claim that a game-engine client took with its `Hello`.
-    fn give_back(&mut self, mut claim: Claim, taken_at: u64) {
-        let is_later =
-            |track: &&mut Track| track.peer == claim.asker.peer && track.spoke_at > taken_at;
-        let mut later: Vec<_> = self.tracks.values_mut().filter(is_later).collect();
-        later.sort_by_key(|track| track.spoke_at);
-        for track in later {
-            match &mut track.role {
-                Role::Unclaimed => return track.role = Role::Claiming(claim),
-                // This one may have been owed the claim, and have taken another's.
-                Role::Claiming(other) if other.vehicle != claim.vehicle => {
-                    (other.vehicle, claim.vehicle) = (None, None)
+    /// Passes on a claim that a game-engine client took with its `Hello` at `taken_seq`. The claim
+    /// goes to the host's next socket that found no claim, or else back into the queue.
+    fn release_claim(&mut self, mut claim: Claim, taken_seq: u64) {
+        let mut later_sockets: Vec<_> = self
+            .sockets
+            .values_mut()
+            .filter(|record| record.peer_ip == claim.peer.ip && record.identified_seq > taken_seq)
+            .collect();
+        later_sockets.sort_by_key(|record| record.identified_seq);
+
+        for record in later_sockets {
+            match &mut record.role {
+                SocketRole::Unclaimed => {
+                    record.role = SocketRole::Claiming(claim);
+                    return;
+                }
+                // The released claim may have been meant for this socket, which then took another
+                // socket's claim. Neither claim can be trusted.
+                SocketRole::Claiming(other) if other.vehicle != claim.vehicle => {
+                    other.vehicle = None;
+                    claim.vehicle = None;
                 }
                 _ => {}
             }
@@ -327,10 +424,14 @@ impl SharedPort {
     }
 }
 
-/// The vehicle, if all agree on one.
-fn only(mut vehicles: impl Iterator<Item = Option<VehicleKey>>) -> Option<VehicleKey> {
+/// Returns the vehicle that all items name, or `None` if they differ or there are none.
+fn unique_vehicle(mut vehicles: impl Iterator<Item = Option<VehicleKey>>) -> Option<VehicleKey> {
     let first = vehicles.next()?;
-    first.filter(|_| vehicles.all(|other| other == first))
+    if vehicles.all(|other| other == first) {
+        first
+    } else {
+        None
+    }
 }
 
 #[cfg(test)]
