@@ -1,22 +1,22 @@
-//! POSIX shared memory.
+//! Shared memory on Linux and macOS, through `shm_open`.
 
 use std::fs::File;
 use std::io;
 
 use rustix::shm;
 
+/// An open POSIX shared memory object. Callers check each range before they read or write it.
 pub struct Segment {
     file: File,
+    /// The object's name, with the one leading slash that POSIX requires.
     path: String,
 }
 
 impl Segment {
     pub fn open(name: &str) -> io::Result<Self> {
         let path = format!("/{}", name.trim_start_matches('/'));
-        Ok(Self {
-            file: shm::open(&path, shm::OFlags::RDWR, shm::Mode::empty())?.into(),
-            path,
-        })
+        let file = shm::open(&path, shm::OFlags::RDWR, shm::Mode::empty())?.into();
+        Ok(Self { file, path })
     }
 
     pub fn size_bytes(&self) -> io::Result<usize> {
@@ -32,7 +32,8 @@ impl Segment {
     }
 }
 
-/// As a file, so that a segment that shrinks gives an error, where a mapping would end the process.
+/// On Linux the segment is accessed as a file. If the client shrinks it, the access then fails with
+/// an error, whereas access through a mapping would kill the process.
 #[cfg(target_os = "linux")]
 impl Segment {
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
@@ -67,7 +68,7 @@ impl Segment {
         let map = memmap2::MmapOptions::new()
             .len(offset + bytes.len())
             .map_raw(&self.file)?;
-        // SAFETY: as in `read`.
+        // SAFETY: the range lies in the mapping, and macOS lets no segment shrink.
         unsafe {
             map.as_mut_ptr()
                 .add(offset)

@@ -1,4 +1,4 @@
-//! A named file mapping.
+//! Shared memory on Windows, through a named file mapping.
 #![allow(unsafe_code, reason = "shared memory has no safe interface on Windows")]
 
 use std::io;
@@ -9,8 +9,9 @@ use windows_sys::Win32::System::Memory::{
     OpenFileMappingW, UnmapViewOfFile, VirtualQuery,
 };
 
+/// A view of a whole file mapping. Callers check each range before they read or write it.
 pub struct Segment {
-    /// As a number, since the view belongs to no thread.
+    /// The start of the view. Any thread may use the view, but a pointer would not be `Send`.
     address: usize,
     size_bytes: usize,
 }
@@ -25,6 +26,7 @@ impl Segment {
                 return Err(io::Error::last_os_error());
             }
             let view = MapViewOfFile(mapping, FILE_MAP_WRITE, 0, 0, 0).Value;
+            // `CloseHandle` could overwrite the last error, so the error is read first.
             let error = io::Error::last_os_error();
             // The view keeps the mapping alive.
             CloseHandle(mapping);
@@ -55,7 +57,7 @@ impl Segment {
     }
 
     pub fn write(&mut self, offset: usize, bytes: &[u8]) -> io::Result<()> {
-        // SAFETY: as in `read`.
+        // SAFETY: the caller has checked the range against the view, whose size never changes.
         unsafe {
             (self.address as *mut u8)
                 .add(offset)
@@ -64,7 +66,7 @@ impl Segment {
         Ok(())
     }
 
-    /// Windows removes a mapping with its last user.
+    /// Does nothing, because Windows removes a mapping when its last user closes it.
     pub fn unlink(&self) {}
 }
 

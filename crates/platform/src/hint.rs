@@ -1,34 +1,33 @@
-//! The system's errors, with what to do about them.
+//! Adds advice for the user to the operating system's errors.
 
 use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
 
-const TEMPORARY_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+/// The environment variable that selects the temporary folder.
+const TEMP_DIR_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
 
-/// For a write to the temporary folder.
+/// Adds advice to an error from writing to the temporary folder.
 pub fn blame_temporary_folder(error: io::Error) -> io::Error {
-    let remedy = format!(
-        "make room, or set {TEMPORARY_VARIABLE} to another (a read-only container needs --tmpfs /tmp)"
-    );
     io::Error::other(format!(
-        "cannot write to the temporary folder: {error}; {remedy}"
+        "cannot write to the temporary folder: {error}; make room, or set {TEMP_DIR_VARIABLE} to \
+        another (a read-only container needs --tmpfs /tmp)"
     ))
 }
 
-/// For a read of something that a person has named.
+/// Adds advice to an error from reading a path that the user gave. The error keeps its kind.
 pub fn blame_path(error: io::Error) -> io::Error {
-    let remedy = match error.kind() {
+    let hint = match error.kind() {
         ErrorKind::NotFound => "check the path, and in a container its mount",
         ErrorKind::IsADirectory => "name a file in it",
         ErrorKind::PermissionDenied => "let this user read it",
         _ => return error,
     };
-    io::Error::new(error.kind(), format!("{error}; {remedy}"))
+    io::Error::new(error.kind(), format!("{error}; {hint}"))
 }
 
-/// For a program that does not start.
+/// Describes why `program` failed to start, with advice for the common causes.
 pub fn blame_program(program: &OsStr, error: &io::Error) -> String {
-    let remedy = match error.kind() {
+    let hint = match error.kind() {
         ErrorKind::NotFound if program.as_encoded_bytes().contains(&b' ') => {
             "; put no quotes around a program and its arguments"
         }
@@ -38,5 +37,5 @@ pub fn blame_program(program: &OsStr, error: &io::Error) -> String {
         }
         _ => "",
     };
-    format!("cannot run '{}': {error}{remedy}", program.display())
+    format!("cannot run '{}': {error}{hint}", program.display())
 }
