@@ -1,90 +1,103 @@
-//! Tells the forms apart, and finds the files that belong together.
+//! Detects the format of a capture, finds the files that belong together, and opens their reader.
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::game::{self, Kind, Set};
-use crate::{CaptureError, Header, Place, Progress, Record, chart, client_log, input, tcap, text};
+use crate::game::{self, FileSet, Kind};
+use crate::{
+    CaptureError, Header, Place, Progress, Record, client_log, input, input_table, tcap, text,
+};
 
-/// The records of a capture, in order. The first error is the last item.
+/// The records of a capture, in order. The iterator ends after its first error.
 pub type Records = Box<dyn Iterator<Item = Result<Record, CaptureError>> + Send>;
 
-/// The forms that can be read.
+/// Reads the next record of a capture, or returns `None` at its end.
+type ReadRecord = Box<dyn FnMut() -> Result<Option<Record>, CaptureError> + Send>;
+
+/// The file formats in which a capture can be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Form {
-    /// The project's own.
+    /// `.tcap`, the project's own binary format.
     Tcap,
-    /// The game's requests, its replies, or both.
+    /// The game's text format: a request capture, a response capture, or both.
     Game,
-    /// What BeamNGpy logs under `log_communication`.
+    /// The log that BeamNGpy writes under `log_communication`.
     ClientLog,
-    /// A table of inputs over time.
+    /// A CSV table of driving inputs over time, which the manual calls a chart.
     Chart,
 }
 
-/// One recording, which may lie in several files.
+/// One recording, which may consist of several files.
 #[derive(Debug, Clone)]
 pub struct Capture {
-    /// Its form.
+    /// The format of the capture's files.
     pub form: Form,
-    /// What it holds.
+    /// Where the capture came from, and which directions it holds.
     pub header: Header,
-    /// All its files, attachments aside.
+    /// All files of the capture, except attachments.
     pub files: Vec<PathBuf>,
-    requests: Option<Set>,
-    replies: Option<Set>,
+    /// The files of the request capture, in the game's format only.
+    requests: Option<FileSet>,
+    /// The files of the response capture, in the game's format only.
+    replies: Option<FileSet>,
 }
 
 impl Capture {
-    /// The recordings that these files name. The game's request and response captures are paired in
-    /// order.
+    /// Opens all recordings that `paths` name.
+    ///
+    /// The game's request captures and response captures are paired in the order of `paths`. A
+    /// request capture that is left over is paired with its `_response` files, if they exist.
     pub fn open_all(paths: &[PathBuf]) -> Result<Vec<Self>, CaptureError> {
-        let (mut captures, mut sets) = (Vec::<Self>::new(), Vec::new());
-        // A shell's `name*` brings the attachments along.
-        for path in paths
-            .iter()
-            .filter(|path| paths.len() == 1 || !game::is_attachment(path))
-        {
-            let capture = Self::open_one(path)?;
-            match capture.requests.as_ref().or(capture.replies.as_ref()) {
-                Some(set) if sets.contains(&set.identity()) => continue,
-                set => sets.extend(set.map(Set::identity)),
+        let mut captures: Vec<Self> = Vec::new();
+        let mut seen_sets = Vec::new();
+        for path in paths {
+            // A shell pattern such as `name*` also matches the attachments.
+            if paths.len() > 1 && game::is_attachment(path) {
+                continue;
             }
-            let lacks_it = |other: &&mut Self| {
-                other.form == Form::Game
-                    && capture.form == Form::Game
-                    && (other.requests.is_none() && capture.replies.is_none()
-                        || other.replies.is_none() && capture.requests.is_none())
-            };
-            match captures.iter_mut().find(lacks_it) {
+            let capture = Self::open_file(path)?;
+
+            // Any one file of a set opens the whole set, so its other files are duplicates.
+            if let Some(set) = capture.requests.as_ref().or(capture.replies.as_ref()) {
+                let id = set.id();
+                if seen_sets.contains(&id) {
+                    continue;
+                }
+                seen_sets.push(id);
+            }
+
+            match captures.iter_mut().find(|other| other.pairs_with(&capture)) {
                 Some(other) => {
-                    *other = Self::game(
-                        other.requests.take().or(capture.requests),
-                        other.replies.take().or(capture.replies),
-                    );
+                    let requests = other.requests.take().or(capture.requests);
+                    let replies = other.replies.take().or(capture.replies);
+                    *other = Self::from_game_files(requests, replies);
                 }
                 None => captures.push(capture),
             }
         }
-        for capture in captures
-            .iter_mut()
-            .filter(|capture| capture.replies.is_none())
-        {
-            if let Some(replies) = capture.requests.as_ref().and_then(Set::responses_beside) {
+
+        for capture in &mut captures {
+            if capture.replies.is_none()
+                && let Some(requests) = &capture.requests
+                && let Some(replies) = requests.find_responses()
+            {
                 tracing::debug!("the replies are in {}", replies.files[0].display());
-                *capture = Self::game(capture.requests.take(), Some(replies));
+                *capture = Self::from_game_files(capture.requests.take(), Some(replies));
             }
         }
-        match paths.first().filter(|_| captures.is_empty()) {
-            Some(path) => Err(CaptureError::in_file(
+
+        if captures.is_empty()
+            && let Some(path) = paths.first()
+        {
+            return Err(CaptureError::in_file(
                 path,
                 "it is an attachment; give the capture that it belongs to",
-            )),
-            None => Ok(captures),
+            ));
         }
+        Ok(captures)
     }
 
-    /// The one recording that these files name.
+    /// Opens the recording that `paths` name. Fails unless they name exactly one.
     pub fn open(paths: &[PathBuf]) -> Result<Self, CaptureError> {
         let mut captures = Self::open_all(paths)?.into_iter();
         match (captures.next(), captures.next()) {
@@ -96,78 +109,61 @@ impl Capture {
         }
     }
 
-    fn open_one(path: &Path) -> Result<Self, CaptureError> {
-        const SNIFFED_BYTES: u64 = 4096;
-        let mut start = Vec::new();
-        // A damaged rest is reported by the reader, which knows the line.
-        match input::open(path, &Progress::default())?
-            .take(SNIFFED_BYTES)
-            .read_to_end(&mut start)
-        {
-            Err(error) if start.is_empty() => return Err(CaptureError::in_file(path, error)),
-            _ if start.trim_ascii().is_empty() => {
-                return Err(CaptureError::in_file(path, "it is empty"));
-            }
-            _ => {}
-        }
-        let (form, header) = if start.starts_with(tcap::MAGIC) {
-            (
-                Form::Tcap,
-                tcap::Reader::open(path, &Progress::default())?.header,
-            )
-        } else if start.starts_with(b"TCAP") {
-            return Err(CaptureError::in_file(
-                path,
-                "its line ends were converted; copy and commit a .tcap as binary",
-            ));
-        } else if start.starts_with(b"version https://git-lfs") {
-            return Err(CaptureError::in_file(
-                path,
-                "it is only a pointer of Git LFS; run `git lfs pull`",
-            ));
-        } else if start.starts_with(b"PK\x03\x04") {
-            return Err(CaptureError::in_file(
-                path,
-                "it is a ZIP file or a workbook; unpack it, or save it as CSV",
-            ));
-        } else if start.iter().take(4).any(|byte| *byte == 0) {
-            return Err(CaptureError::in_file(path, text::NO_TEXT));
-        } else if start.trim_ascii_start().starts_with(b"TECH ") {
-            let set = Set::around(path)?;
-            return Ok(if set.kind == Kind::Requests {
-                Self::game(Some(set), None)
-            } else {
-                Self::game(None, Some(set))
-            });
-        } else if chart::looks_like(path, &start) {
-            (Form::Chart, Header::new("chart", true, false))
-        } else if client_log::Reader::open(path, &Progress::default())?
-            .next()?
-            .is_some()
-        {
-            (Form::ClientLog, Header::new("client", true, true))
-        } else {
-            return Err(Place { number: 1, ..Place::start(path) }.error(
-                "this is no .tcap, no capture of the game (TECH CAPTURE or TECH RESPONSE) and no .csv chart. \
-                If it is BeamNGpy's log, it needs log_communication=True and level=logging.DEBUG",
-            ));
-        };
-        Ok(Self {
-            form,
+    /// Returns whether both captures are in the game's format, and each has the direction that the
+    /// other lacks.
+    fn pairs_with(&self, other: &Self) -> bool {
+        self.form == Form::Game
+            && other.form == Form::Game
+            && ((self.requests.is_none() && other.replies.is_none())
+                || (self.replies.is_none() && other.requests.is_none()))
+    }
+
+    /// Detects the format of one file from its first bytes.
+    fn open_file(path: &Path) -> Result<Self, CaptureError> {
+        let start = read_start(path)?;
+        let single_file = |format, header| Self {
+            form: format,
             header,
             files: vec![path.to_owned()],
             requests: None,
             replies: None,
-        })
+        };
+
+        if start.starts_with(tcap::MAGIC) {
+            let header = tcap::Reader::open(path, &Progress::default())?.header;
+            return Ok(single_file(Form::Tcap, header));
+        }
+        if let Some(cause) = diagnose_wrong_file(&start) {
+            return Err(CaptureError::in_file(path, cause));
+        }
+        if start.trim_ascii_start().starts_with(b"TECH ") {
+            let set = FileSet::containing(path)?;
+            return Ok(match set.kind {
+                Kind::Requests => Self::from_game_files(Some(set), None),
+                Kind::Responses => Self::from_game_files(None, Some(set)),
+            });
+        }
+        if input_table::is_input_table(path, &start) {
+            return Ok(single_file(Form::Chart, Header::new("chart", true, false)));
+        }
+
+        // BeamNGpy's log has no header, so it can be recognised only by a message in it.
+        let mut log = client_log::Reader::open(path, &Progress::default())?;
+        if log.next()?.is_some() {
+            let header = Header::new("client", true, true);
+            return Ok(single_file(Form::ClientLog, header));
+        }
+        Err(Place::start_of(path).at_line(1).error(
+            "this is no .tcap, no capture of the game (TECH CAPTURE or TECH RESPONSE) and no .csv \
+            chart. If it is BeamNGpy's log, it needs log_communication=True and \
+            level=logging.DEBUG",
+        ))
     }
 
-    fn game(requests: Option<Set>, replies: Option<Set>) -> Self {
+    fn from_game_files(requests: Option<FileSet>, replies: Option<FileSet>) -> Self {
         let header = Header::new("game", requests.is_some(), replies.is_some());
-        let files = requests
-            .iter()
-            .chain(&replies)
-            .flat_map(|set| set.files.clone())
-            .collect();
+        let sets = requests.iter().chain(&replies);
+        let files = sets.flat_map(|set| set.files.clone()).collect();
         Self {
             form: Form::Game,
             header,
@@ -177,81 +173,116 @@ impl Capture {
         }
     }
 
-    /// Lets go of a response capture that is not needed, so that it may be written anew.
+    /// Drops the response capture that is paired with a request capture of the game, so that its
+    /// files may be overwritten. Any other capture is returned unchanged.
     pub fn without_response_capture(self) -> Self {
         if self.requests.is_some() {
-            Self::game(self.requests, None)
+            Self::from_game_files(self.requests, None)
         } else {
             self
         }
     }
 
-    /// The files that a job which reads it must leave alone.
+    /// Returns the files that a job must not overwrite while it has this capture as an input.
     pub fn protected_files(&self) -> Vec<PathBuf> {
-        self.requests
-            .iter()
-            .chain(&self.replies)
-            .flat_map(Set::all_files)
+        let sets = self.requests.iter().chain(&self.replies);
+        sets.flat_map(FileSet::all_files)
             .chain(self.files.clone())
             .collect()
     }
 
-    /// The first of its files, to name it by.
+    /// Returns the first file of the capture, by which messages name it.
     pub fn path(&self) -> &Path {
         &self.files[0]
     }
 
-    /// Reads it. Times count from its first record, except in a chart, which has its own zero.
+    /// Starts to read the capture, and reports the bytes read to `progress`.
+    ///
+    /// Times count from the first record, except in an input table, whose times are kept as
+    /// written.
     pub fn records(&self, progress: &Progress) -> Result<Records, CaptureError> {
-        progress.begin(
-            self.files
-                .iter()
-                .filter_map(|file| file.metadata().ok())
-                .map(|file| file.len())
-                .sum(),
-        );
-        let mut next: Box<dyn FnMut() -> Result<Option<Record>, CaptureError> + Send> =
-            match self.form {
-                Form::Chart => {
-                    return Ok(Box::new(
-                        chart::read(self.path(), progress)?.into_iter().map(Ok),
-                    ));
-                }
-                Form::Tcap => {
-                    let mut reader = tcap::Reader::open(self.path(), progress)?;
-                    Box::new(move || reader.next())
-                }
-                Form::ClientLog => {
-                    let mut reader = client_log::Reader::open(self.path(), progress)?;
-                    Box::new(move || reader.next())
-                }
-                Form::Game => {
-                    let open = |set: &Option<Set>| {
-                        set.as_ref()
-                            .map(|set| game::Reader::open(set, progress))
-                            .transpose()
-                    };
-                    match (open(&self.requests)?, open(&self.replies)?) {
-                        (Some(requests), Some(replies)) => {
-                            let mut pair = game::Pair::new(requests, replies)?;
-                            Box::new(move || pair.next())
-                        }
-                        (one, other) => {
-                            let mut reader = one.or(other);
-                            Box::new(move || reader.as_mut().map_or(Ok(None), game::Reader::next))
-                        }
-                    }
-                }
-            };
-        let (mut first_s, mut has_failed) = (None, false);
-        let rebased = move || {
-            let record = if has_failed { None } else { next().transpose() }?;
-            has_failed = record.is_err();
-            Some(record.map(|record| Record {
-                time_s: record.time_s - *first_s.get_or_insert(record.time_s),
-                ..record
-            }))
+        progress.begin(input::total_size_bytes(&self.files));
+        let read_record: ReadRecord = match self.form {
+            Form::Chart => {
+                let records = input_table::read(self.path(), progress)?;
+                return Ok(Box::new(records.into_iter().map(Ok)));
+            }
+            Form::Tcap => {
+                let mut reader = tcap::Reader::open(self.path(), progress)?;
+                Box::new(move || reader.next())
+            }
+            Form::ClientLog => {
+                let mut reader = client_log::Reader::open(self.path(), progress)?;
+                Box::new(move || reader.next())
+            }
+            Form::Game => self.open_game_reader(progress)?,
         };
-        Ok(Box::new(std::iter::from_fn(rebased).fuse()))
+        Ok(records_from_time_zero(read_record))
     }
+
+    fn open_game_reader(&self, progress: &Progress) -> Result<ReadRecord, CaptureError> {
+        let open = |set| game::Reader::open(set, progress);
+        Ok(match (&self.requests, &self.replies) {
+            (Some(requests), Some(replies)) => {
+                let mut reader = game::PairedReader::new(open(requests)?, open(replies)?)?;
+                Box::new(move || reader.next())
+            }
+            (Some(set), None) | (None, Some(set)) => {
+                let mut reader = open(set)?;
+                Box::new(move || reader.next())
+            }
+            (None, None) => Box::new(|| Ok(None)),
+        })
+    }
+}
+
+/// Reads enough of a file to detect its format. Fails if the file is empty or blank.
+fn read_start(path: &Path) -> Result<Vec<u8>, CaptureError> {
+    const SNIFFED_BYTES: u64 = 4096;
+    let mut start = Vec::new();
+    let input = input::open(path, &Progress::default())?;
+    // An error after the first bytes is left to the format's reader, which can name the line.
+    if let Err(error) = input.take(SNIFFED_BYTES).read_to_end(&mut start)
+        && start.is_empty()
+    {
+        return Err(CaptureError::in_file(path, error));
+    }
+    if start.trim_ascii().is_empty() {
+        return Err(CaptureError::in_file(path, "it is empty"));
+    }
+    Ok(start)
+}
+
+/// Recognises the files that are often given in place of a capture, and says what to do about them.
+/// `start` holds the first bytes of a file that is not an intact `.tcap`.
+fn diagnose_wrong_file(start: &[u8]) -> Option<&'static str> {
+    if start.starts_with(b"TCAP") {
+        Some("its line ends were converted; copy and commit a .tcap as binary")
+    } else if start.starts_with(b"version https://git-lfs") {
+        Some("it is only a pointer of Git LFS; run `git lfs pull`")
+    } else if start.starts_with(b"PK\x03\x04") {
+        Some("it is a ZIP file or a workbook; unpack it, or save it as CSV")
+    } else if start.iter().take(4).any(|byte| *byte == 0) {
+        Some(text::NOT_TEXT_ERROR)
+    } else {
+        None
+    }
+}
+
+/// Turns a reader into an iterator that gives its first record the time 0, and ends after an error.
+fn records_from_time_zero(mut read_record: ReadRecord) -> Records {
+    let mut first_time_s = None;
+    let mut has_failed = false;
+    let records = std::iter::from_fn(move || {
+        if has_failed {
+            return None;
+        }
+        let mut result = read_record().transpose()?;
+        match &mut result {
+            Ok(record) => record.time_s -= *first_time_s.get_or_insert(record.time_s),
+            Err(_) => has_failed = true,
+        }
+        Some(result)
+    });
+    Box::new(records.fuse())
 }

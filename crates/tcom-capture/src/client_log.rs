@@ -1,5 +1,9 @@
-//! What BeamNGpy logs under `log_communication`. It names no connection, so each is inferred from
-//! its `_id`s.
+//! Reads the log that BeamNGpy writes under `log_communication`.
+//!
+//! The client logs `Sending {...}.` for each request and `Received {...}.` for each reply, but
+//! names no connection (connection/connection.py). Each connection counts its `_id`s up from 0, so
+//! the reader infers the connections from those. If several vehicles are at the same count, it
+//! compares the position in the reply with each vehicle's last known position.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::path::Path;
@@ -9,292 +13,313 @@ use regex_lite::Regex;
 use tcom_protocol::catalogue::{self, Port};
 use tcom_protocol::{Table, literal, ports};
 
-use crate::input::Lines;
+use crate::input::LineReader;
 use crate::{CaptureError, Event, Message, Place, Progress, Record};
 
-/// A poll's reply follows within this many messages.
-const LOOKAHEAD: usize = 4;
-/// Replies that the client never reads are not logged, so old requests are given up on.
-const MAX_OPEN: usize = 64;
+/// The reply to a sensor poll follows its request within this many messages.
+const LOOKAHEAD_MESSAGES: usize = 4;
+/// How many unanswered requests are remembered. A reply that the client never reads is not logged,
+/// so some requests stay unanswered forever.
+const MAX_UNANSWERED: usize = 64;
 const DAY_S: f64 = 86_400.0;
 
-struct Line {
+/// A message from the log, not yet assigned to a connection.
+struct LoggedMessage {
     time_s: f64,
     is_request: bool,
     table: Table,
-    place: Place,
+    location: Place,
 }
 
+/// A connection that has been inferred from the log.
 struct Connection {
     number: u64,
+    /// The vehicle whose port the connection is on, or `None` for the game engine's port.
     vehicle: Option<Arc<str>>,
+    /// The `_id` that the connection's next request should have.
     next_id: Option<f64>,
 }
 
+/// Reads BeamNGpy's log as records.
 pub struct Reader {
-    lines: Lines,
-    ahead: VecDeque<Line>,
+    lines: LineReader,
+    /// The messages that have been parsed, but not yet returned.
+    lookahead: VecDeque<LoggedMessage>,
+    /// The latest time in the log, counted from midnight of its first day.
     last_time_s: f64,
-    /// Oldest first, which is the order in which programs tend to address their vehicles.
+    /// The open connections, oldest first. Programs tend to address their vehicles in this order.
     connections: Vec<Connection>,
-    connections_so_far: u64,
-    last_asked: Option<Arc<str>>,
-    open: VecDeque<Record>,
+    last_connection_number: u64,
+    /// The vehicle of the latest `StartVehicleConnection`, to which the next connection belongs.
+    connecting_vehicle: Option<Arc<str>>,
+    /// The requests that await a reply, oldest first.
+    unanswered: VecDeque<Record>,
+    /// The last known position of each vehicle.
     positions: BTreeMap<String, [f64; 3]>,
-    has_guessed: bool,
+    has_warned_of_guess: bool,
 }
 
 impl Reader {
     pub fn open(path: &Path, progress: &Progress) -> Result<Self, CaptureError> {
         Ok(Self {
-            lines: Lines::open(path, progress)?,
-            ahead: VecDeque::new(),
+            lines: LineReader::open(path, progress)?,
+            lookahead: VecDeque::new(),
             last_time_s: 0.0,
             connections: Vec::new(),
-            connections_so_far: 0,
-            last_asked: None,
-            open: VecDeque::new(),
+            last_connection_number: 0,
+            connecting_vehicle: None,
+            unanswered: VecDeque::new(),
             positions: BTreeMap::new(),
-            has_guessed: false,
+            has_warned_of_guess: false,
         })
     }
 
+    /// Returns the next record, or `None` at the end. A reply that answers no request is skipped.
     pub fn next(&mut self) -> Result<Option<Record>, CaptureError> {
         loop {
-            while self.ahead.len() <= LOOKAHEAD
-                && let Some(line) = self.read_line()?
+            while self.lookahead.len() <= LOOKAHEAD_MESSAGES
+                && let Some(message) = self.read_message()?
             {
-                self.ahead.push_back(line);
+                self.lookahead.push_back(message);
             }
-            let Some(line) = self.ahead.pop_front() else {
+            let Some(message) = self.lookahead.pop_front() else {
                 return Ok(None);
             };
-            if let Some(record) = if line.is_request {
-                Some(self.request(line))
-            } else {
-                self.reply(line)
-            } {
+            if message.is_request {
+                return Ok(Some(self.on_request(message)));
+            }
+            if let Some(record) = self.on_reply(message) {
                 return Ok(Some(record));
             }
         }
     }
 
-    fn read_line(&mut self) -> Result<Option<Line>, CaptureError> {
-        static CLOCK: LazyLock<Regex> =
-            LazyLock::new(|| Regex::new(r"(\d\d):(\d\d):(\d\d)[,.]?(\d*)").expect("valid"));
+    /// Parses the next line that holds a message, and skips all other lines of the log.
+    fn read_message(&mut self) -> Result<Option<LoggedMessage>, CaptureError> {
         while let Some(line) = self.lines.next()? {
-            let (prefix, payload) =
-                line.split_at(line.iter().position(|byte| *byte == b'{').unwrap_or(0));
+            let payload_start = line.iter().position(|byte| *byte == b'{').unwrap_or(0);
+            let (prefix, payload) = line.split_at(payload_start);
             let is_request = prefix.ends_with(b"Sending ");
             if !is_request && !prefix.ends_with(b"Received ") {
                 continue;
             }
+
+            let location = self.lines.location.clone();
             let table = match literal::read(payload.strip_suffix(b".").unwrap_or(payload)) {
                 Ok(table) => table,
-                Err(_) if self.lines.is_cut => {
-                    self.lines
-                        .place
-                        .warn("the last record is cut short, and is left out");
+                Err(_) if self.lines.is_truncated => {
+                    location.warn("the last record is cut short, and is left out");
                     break;
                 }
-                Err(cause) => {
-                    return Err(self
-                        .lines
-                        .place
-                        .error(format_args!("in the message, {cause}")));
-                }
+                Err(cause) => return Err(location.error(format_args!("in the message, {cause}"))),
             };
-            if let Some(clock) = CLOCK.captures(&String::from_utf8_lossy(prefix)) {
-                let part = |text: &str| text.parse().unwrap_or(0.0);
-                let of_day_s = part(&clock[1]) * 3600.0
-                    + part(&clock[2]) * 60.0
-                    + part(&format!("{}.{}", &clock[3], &clock[4]));
-                // The day is the one that keeps the time nearest to the last.
-                let days = ((self.last_time_s - of_day_s) / DAY_S).round().max(0.0);
-                self.last_time_s = self.last_time_s.max(of_day_s + days * DAY_S);
+
+            if let Some(time_of_day_s) = parse_time_of_day_s(prefix) {
+                // The date is not read. The day is the one that puts the time nearest to the last.
+                let days = ((self.last_time_s - time_of_day_s) / DAY_S)
+                    .round()
+                    .max(0.0);
+                self.last_time_s = self.last_time_s.max(time_of_day_s + days * DAY_S);
             }
-            return Ok(Some(Line {
+            return Ok(Some(LoggedMessage {
                 time_s: self.last_time_s,
                 is_request,
                 table,
-                place: self.lines.place.clone(),
+                location,
             }));
         }
         Ok(None)
     }
 
-    fn request(
-        &mut self,
-        Line {
-            time_s,
-            table,
-            place,
-            ..
-        }: Line,
-    ) -> Record {
-        self.learn_places(&table);
-        let request = Message::request(table);
-        let index = self.continued(&request, &place).unwrap_or_else(|| {
-            let is_vehicles = catalogue::intended_port(request.as_request()) == Port::Vehicle;
-            let vehicle = self
-                .last_asked
-                .take()
-                .or_else(|| is_vehicles.then(|| "unnamed".into()));
-            self.connections
-                .retain(|old| old.vehicle.is_none() || old.vehicle != vehicle);
-            self.connections_so_far += 1;
-            self.connections.push(Connection {
-                number: self.connections_so_far,
-                vehicle,
-                next_id: None,
-            });
-            self.connections.len() - 1
-        });
+    /// Assigns a request to a connection.
+    fn on_request(&mut self, message: LoggedMessage) -> Record {
+        self.track_vehicles(&message.table);
+        let request = Message::request(message.table);
+        let index = match self.find_connection(&request, &message.location) {
+            Some(index) => index,
+            None => self.add_connection(&request),
+        };
         let connection = &mut self.connections[index];
         connection.next_id = request.id().map(|id| id + 1.0);
-        let is_awaited = !catalogue::is_unawaited(request.as_request());
+
+        let awaits_reply = !catalogue::is_unawaited(request.as_request());
         let record = Record {
-            place,
-            ..Record::new(
-                time_s,
-                connection.number,
-                connection.vehicle.clone(),
-                Event::Request(request),
-            )
+            time_s: message.time_s,
+            frame: None,
+            connection: connection.number,
+            vehicle: connection.vehicle.clone(),
+            event: Event::Request(request),
+            place: message.location,
         };
-        self.open.extend(is_awaited.then(|| record.clone()));
-        self.open.drain(..self.open.len().saturating_sub(MAX_OPEN));
+        if awaits_reply {
+            self.unanswered.push_back(record.clone());
+            if self.unanswered.len() > MAX_UNANSWERED {
+                self.unanswered.pop_front();
+            }
+        }
         record
     }
 
-    /// The connection whose count a request continues.
-    fn continued(&mut self, request: &Message, place: &Place) -> Option<usize> {
-        let (port, is_hello) = (
-            catalogue::intended_port(request.as_request()),
-            request.kind() == "Hello",
-        );
+    /// Adds the connection that starts with `request`, and returns its index.
+    fn add_connection(&mut self, request: &Message) -> usize {
+        let mut vehicle = self.connecting_vehicle.take();
+        if vehicle.is_none() && catalogue::intended_port(request.as_request()) == Port::Vehicle {
+            vehicle = Some("unnamed".into());
+        }
+        // A new connection to a vehicle replaces that vehicle's old connection.
+        if vehicle.is_some() {
+            self.connections.retain(|old| old.vehicle != vehicle);
+        }
+        self.last_connection_number += 1;
+        self.connections.push(Connection {
+            number: self.last_connection_number,
+            vehicle,
+            next_id: None,
+        });
+        self.connections.len() - 1
+    }
+
+    /// Returns the index of the connection that `request` belongs to, or `None` if it starts one.
+    fn find_connection(&mut self, request: &Message, location: &Place) -> Option<usize> {
+        let port = catalogue::intended_port(request.as_request());
+        let is_hello = request.kind() == "Hello";
         if is_hello && request.id().is_none_or(|id| id == 0.0) {
             return None;
         }
+
+        // The candidates are the connections on a suitable port that expect this `_id`. If none
+        // expects it, all connections on a suitable port are candidates.
         let is_on_port = |index: &usize| {
-            port == Port::Both || self.connections[*index].vehicle.is_none() == (port == Port::Ge)
+            let is_game_engine = self.connections[*index].vehicle.is_none();
+            port == Port::Both || is_game_engine == (port == Port::Ge)
         };
         let on_port = || (0..self.connections.len()).filter(is_on_port);
-        let fitting: Vec<_> = on_port()
+        let mut candidates: Vec<_> = on_port()
             .filter(|index| self.connections[*index].next_id == request.id())
             .collect();
+        if candidates.is_empty() {
+            candidates = on_port().collect();
+        }
+
         if is_hello || port != Port::Vehicle {
-            // A redial is that of the vehicle that was added last.
-            return fitting.last().copied().or(on_port().next_back());
+            // A `Hello` with a later `_id` is a reconnection, which is taken to be that of the
+            // vehicle that was added last.
+            return candidates.last().copied();
         }
-        let reply = self
-            .ahead
-            .iter()
-            .filter(|line| !line.is_request && line.table["_id"].as_number() == request.id());
-        let position = reply
-            .filter_map(|line| position_in(&line.table))
-            .next()
-            .filter(|_| request.kind() == "SensorRequest");
-        let distance_m = |index: &usize| {
-            let last = self
-                .positions
-                .get(self.connections[*index].vehicle.as_deref()?)?;
-            Some(
-                position?
-                    .iter()
-                    .zip(last)
-                    .map(|(now, last)| (now - last).powi(2))
-                    .sum::<f64>()
-                    .sqrt(),
-            )
-        };
-        let candidates = if fitting.is_empty() {
-            on_port().collect()
-        } else {
-            fitting
-        };
-        let distances = candidates
-            .iter()
-            .map(|index| Some((distance_m(index)?, *index)))
-            .collect::<Option<Vec<_>>>();
-        let nearest = distances.and_then(|all| {
-            all.into_iter()
-                .min_by(|one, other| one.0.total_cmp(&other.0))
-        });
-        if nearest.is_none()
-            && candidates.len() > 1
-            && !std::mem::replace(&mut self.has_guessed, true)
-        {
-            place
-                .warn("the log does not say which vehicle this is for; here and later, the first connected is assumed. If the replay misses, try --match time");
+        if let Some(nearest) = self.nearest_vehicle(request, &candidates) {
+            return Some(nearest);
         }
-        nearest
-            .map(|(_, index)| index)
-            .or(candidates.first().copied())
+        if candidates.len() > 1 && !self.has_warned_of_guess {
+            self.has_warned_of_guess = true;
+            location.warn(
+                "the log does not say which vehicle this is for; here and later, the first \
+                connected is assumed. If the replay misses, try --match time",
+            );
+        }
+        candidates.first().copied()
     }
 
-    fn reply(
-        &mut self,
-        Line {
-            time_s,
-            table,
-            place,
-            ..
-        }: Line,
-    ) -> Option<Record> {
-        let reply = Message::reply(table);
-        let is_answered = |open: &Record| {
-            let Event::Request(request) = &open.event else {
-                return false;
-            };
-            let row = catalogue::lookup(request.as_request());
-            request.id() == reply.id() && row.is_none_or(|row| row.is_answered_by(reply.table()))
-        };
-        // The two requests of one poll are open together, and their replies are read in order.
-        // Older ones are stale.
-        let recent = self.open.len().saturating_sub(2);
-        let index = (recent..self.open.len())
-            .chain((0..recent).rev())
-            .find(|index| is_answered(&self.open[*index]));
-        let request = self.open.remove(index?)?;
-        if reply.kind() == "StartVehicleConnection"
-            && matches!(&request.event, Event::Request(asked) if asked.kind() == reply.kind())
-        {
-            self.last_asked = reply.table()["vid"].as_text().map(Into::into);
-        } else if ports::ends_all_vehicles(reply.table()) {
-            self.connections
-                .retain(|connection| connection.vehicle.is_none() && reply.kind() != "Quit");
+    /// Returns the candidate whose vehicle was last seen nearest to the position in the reply to
+    /// `request`. Returns `None` unless the request is a sensor poll, and all positions are known.
+    fn nearest_vehicle(&self, request: &Message, candidates: &[usize]) -> Option<usize> {
+        if request.kind() != "SensorRequest" {
+            return None;
         }
-        self.positions.extend(
-            request
-                .vehicle
-                .as_deref()
-                .map(str::to_owned)
-                .zip(position_in(reply.table())),
-        );
+        let is_reply = |message: &&LoggedMessage| {
+            !message.is_request && message.table["_id"].as_number() == request.id()
+        };
+        let mut replies = self.lookahead.iter().filter(is_reply);
+        let position = replies.find_map(|reply| reported_position(&reply.table))?;
+
+        let mut distances_m = Vec::new();
+        for &index in candidates {
+            let vehicle = self.connections[index].vehicle.as_deref()?;
+            let last_position = self.positions.get(vehicle)?;
+            distances_m.push((index, distance_m(&position, last_position)));
+        }
+        let (nearest, _) = distances_m
+            .into_iter()
+            .min_by(|(_, left_m), (_, right_m)| left_m.total_cmp(right_m))?;
+        Some(nearest)
+    }
+
+    /// Assigns a reply to the connection of its request. Returns `None` if it answers no request.
+    fn on_reply(&mut self, message: LoggedMessage) -> Option<Record> {
+        let reply = Message::reply(message.table);
+        let request_record = self.take_request_for(&reply)?;
+
+        if reply.kind() == "StartVehicleConnection"
+            && let Event::Request(request) = &request_record.event
+            && request.kind() == reply.kind()
+        {
+            self.connecting_vehicle = reply.table()["vid"].as_text().map(Into::into);
+        } else if ports::ends_all_vehicles(reply.table()) {
+            if reply.kind() == "Quit" {
+                self.connections.clear();
+            } else {
+                self.connections
+                    .retain(|connection| connection.vehicle.is_none());
+            }
+        }
+        if let Some(vehicle) = request_record.vehicle.as_deref()
+            && let Some(position) = reported_position(reply.table())
+        {
+            self.positions.insert(vehicle.to_owned(), position);
+        }
+
         Some(Record {
-            time_s,
-            place,
-            ..request.beside(Event::Reply(reply))
+            time_s: message.time_s,
+            place: message.location,
+            ..request_record.beside(Event::Reply(reply))
         })
     }
 
-    /// Notes where a request puts vehicles, so that their first polls can be told apart too.
-    fn learn_places(&mut self, request: &Table) {
-        let objects = request["prefab"].as_text().unwrap_or_default().lines();
-        for object in objects.filter_map(|object| literal::read(object.as_bytes()).ok()) {
-            self.positions.extend(
-                object["name"]
-                    .as_text()
-                    .map(str::to_owned)
-                    .zip(object["position"].as_numbers()),
-            );
+    /// Removes the request that `reply` answers from the unanswered requests, and returns it.
+    fn take_request_for(&mut self, reply: &Message) -> Option<Record> {
+        let is_answered = |record: &Record| {
+            let Event::Request(request) = &record.event else {
+                return false;
+            };
+            let entry = catalogue::lookup(request.as_request());
+            request.id() == reply.id()
+                && entry.is_none_or(|entry| entry.is_answered_by(reply.table()))
+        };
+        // A poll sends two requests, to the game engine and to the vehicle, and then reads their
+        // replies in the same order (vehicle/sensors.py). So the last two requests are tried in
+        // order. Older requests are probably stale, and are tried newest first.
+        let last_two_start = self.unanswered.len().saturating_sub(2);
+        let last_two = last_two_start..self.unanswered.len();
+        let older = (0..last_two_start).rev();
+        let index = last_two
+            .chain(older)
+            .find(|index| is_answered(&self.unanswered[*index]))?;
+        self.unanswered.remove(index)
+    }
+
+    /// Notes where a request places vehicles, so that even their first polls can be told apart, and
+    /// forgets the connection of a vehicle that the request removes.
+    fn track_vehicles(&mut self, request: &Table) {
+        // A prefab has one JSON object on each line.
+        for line in request["prefab"].as_text().unwrap_or_default().lines() {
+            if let Ok(object) = literal::read(line.as_bytes())
+                && let Some(name) = object["name"].as_text()
+                && let Some(position) = object["position"].as_numbers()
+            {
+                self.positions.insert(name.to_owned(), position);
+            }
         }
-        let name = request["vehicle"].as_text().or(request["name"]
-            .as_text()
-            .filter(|_| request["model"].is_truthy()));
-        self.positions
-            .extend(name.map(str::to_owned).zip(request["pos"].as_numbers()));
+
+        // A teleport names its vehicle in `vehicle`. A spawn has a `model`, and names it in `name`.
+        let mut name = request["vehicle"].as_text();
+        if name.is_none() && request["model"].is_truthy() {
+            name = request["name"].as_text();
+        }
+        if let Some(name) = name
+            && let Some(position) = request["pos"].as_numbers()
+        {
+            self.positions.insert(name.to_owned(), position);
+        }
+
         if let Some(removed) = ports::removed_vehicle(request) {
             self.connections
                 .retain(|connection| connection.vehicle.as_deref() != Some(removed));
@@ -302,9 +327,25 @@ impl Reader {
     }
 }
 
-fn position_in(reply: &Table) -> Option<[f64; 3]> {
-    reply["data"]
-        .entries()
-        .iter()
-        .find_map(|(_, reading)| reading["state"]["pos"].as_numbers())
+/// Finds a time such as `10:00:00,229` in the prefix of a line, and returns it as seconds since
+/// midnight.
+fn parse_time_of_day_s(prefix: &[u8]) -> Option<f64> {
+    static TIME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\d\d):(\d\d):(\d\d)[,.]?(\d*)").expect("the pattern is fixed")
+    });
+    let prefix = String::from_utf8_lossy(prefix);
+    let (_, [hours, minutes, seconds, fraction]) = TIME.captures(&prefix)?.extract();
+    let parse = |digits: &str| digits.parse::<f64>().unwrap_or(0.0);
+    Some(parse(hours) * 3600.0 + parse(minutes) * 60.0 + parse(&format!("{seconds}.{fraction}")))
+}
+
+/// Returns the vehicle's position from the State sensor's reading in a reply.
+fn reported_position(reply: &Table) -> Option<[f64; 3]> {
+    let mut readings = reply["data"].entries().iter();
+    readings.find_map(|(_, reading)| reading["state"]["pos"].as_numbers())
+}
+
+fn distance_m(from: &[f64; 3], to: &[f64; 3]) -> f64 {
+    let squares = from.iter().zip(to).map(|(from, to)| (from - to).powi(2));
+    squares.sum::<f64>().sqrt()
 }

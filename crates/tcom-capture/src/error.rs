@@ -1,4 +1,4 @@
-//! Where something stands in a capture, and what can be wrong with it.
+//! Errors and warnings about captures, and the locations that they point to.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
@@ -7,13 +7,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use tcom_protocol::printable;
 
-/// One line that names the file, the line and the cause.
+/// An error in reading or writing a capture. Its one-line message names the file, the line and the
+/// cause, as far as they are known.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct CaptureError(String);
 
 impl CaptureError {
-    /// Something that is wrong with a whole file.
+    /// Creates an error that concerns a whole file rather than one line.
     pub fn in_file(path: &Path, cause: impl Display) -> Self {
         Self(format!("{}: {cause}", path.display()))
     }
@@ -25,36 +26,46 @@ impl From<std::io::Error> for CaptureError {
     }
 }
 
-/// A line of a text file, or a record's number in a `.tcap`. Both count from 1.
+/// A position in a capture: a line of a text file, or a record of a `.tcap`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Place {
-    /// The file, as the user named it.
+    /// The path of the file, as the user wrote it.
     pub file: Arc<str>,
-    /// The line or the record.
+    /// The number of the line or record, counted from 1.
     pub number: u64,
 }
 
 impl Place {
-    pub(crate) fn start(path: &Path) -> Self {
+    /// Returns the location before the first line of a file.
+    pub(crate) fn start_of(path: &Path) -> Self {
         Self {
             file: path.to_string_lossy().into(),
             number: 0,
         }
     }
 
+    /// Returns the location of another line in the same file.
+    pub(crate) fn at_line(&self, number: u64) -> Self {
+        Self {
+            file: self.file.clone(),
+            number,
+        }
+    }
+
+    /// Creates an error that points to this location.
     pub(crate) fn error(&self, cause: impl Display) -> CaptureError {
         CaptureError(format!("{self}: {}", printable(&cause.to_string())))
     }
 
-    pub(crate) fn warn(&self, loss: impl Display) {
-        // Some commands read a capture twice.
-        static TOLD: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    /// Logs a warning that points to this location, unless the process has already logged it.
+    pub(crate) fn warn(&self, message: impl Display) {
+        // Some commands read a capture twice, and would otherwise repeat every warning.
+        static LOGGED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
         const MAX_WARNINGS: usize = 1000;
-        let (warning, mut told) = (
-            self.error(loss).0,
-            TOLD.lock().unwrap_or_else(PoisonError::into_inner),
-        );
-        if told.len() < MAX_WARNINGS && told.insert(warning.clone()) {
+
+        let CaptureError(warning) = self.error(message);
+        let mut logged = LOGGED.lock().unwrap_or_else(PoisonError::into_inner);
+        if logged.len() < MAX_WARNINGS && logged.insert(warning.clone()) {
             tracing::warn!("{warning}");
         }
     }

@@ -8,369 +8,387 @@ use tcom_protocol::{Delay, MAX_REPLY_BYTES, catalogue, error_text, printable};
 
 use crate::{CaptureError, Event, Memory, Message, Place, Record, Records, port_name};
 
-/// A request is taken to have no reply once the exchanges behind it take about this much memory.
-const MAX_HELD_BYTES: usize = 48 << 20;
+/// A request is assumed to have no reply once the exchanges queued behind it take about this much
+/// memory.
+const MAX_QUEUED_BYTES: usize = 48 << 20;
 
-/// A request and its reply. A capture may lack either.
+/// A request and its reply. A capture may lack either of them.
 #[derive(Debug, Clone, Default)]
 pub struct Exchange {
-    /// Whose port it is on; `None` for the game engine's.
+    /// The vehicle whose port the exchange is on, or `None` for the game engine's port.
     pub vehicle: Option<Arc<str>>,
-    /// Connections to one port that follow each other share a lane. Those that overlap do not.
+    /// Tells apart the connections that are open on one port at the same time. A new connection
+    /// takes the lowest free slot, so connections that follow each other share a slot.
     pub lane: usize,
-    /// How many `Quit`s came before it.
+    /// The index of the exchange's run, which is the number of `Quit`s before it.
     pub run: usize,
-    /// The frames that were stepped before it in its run. Without requests, each `Stepped` counts
-    /// as one.
+    /// How many frames the client had stepped in this run before the exchange. In a capture without
+    /// requests, each `Stepped` reply counts as one frame.
     pub steps: u64,
-    /// Of the request if there is one, and otherwise of the reply.
+    /// The location of the request, or of the reply if there is no request.
     pub place: Place,
-    /// The wall time of that record.
+    /// The wall time of the request, or of the reply if there is no request.
     pub time_s: f64,
-    /// Its frame, if the recording counts them.
+    /// How many frames the simulation had run at `time_s`, if the recording counts them.
     pub frame: Option<u64>,
-    /// The request.
+    /// The request, if the capture holds requests.
     pub request: Option<Message>,
-    /// Its first reply. The second ack of old dialects is left out.
+    /// The first reply to the request. The second acknowledgement of old dialects is left out.
     pub reply: Option<Message>,
-    /// When the reply came.
+    /// How long the reply took to arrive.
     pub delay: Option<Delay>,
-    /// What shared memory held by then.
+    /// The contents of shared memory when the reply was sent.
     pub memory: Vec<Memory>,
 }
 
 impl Exchange {
-    /// The `type` of its request, or else of its reply.
+    /// Returns the `type` of the request, or of the reply if there is no request.
     pub fn kind(&self) -> &str {
-        self.request
-            .as_ref()
-            .or(self.reply.as_ref())
-            .map_or("", Message::kind)
+        let message = self.request.as_ref().or(self.reply.as_ref());
+        message.map_or("", Message::kind)
     }
 
-    /// Whether the exchange holds no message, but only a change of a stream. See
-    /// [`Exchanges::with_streams`].
+    /// Returns whether the exchange holds only new contents of a streaming sensor's memory, and no
+    /// message. See [`Exchanges::with_streams`].
     pub fn is_stream(&self) -> bool {
         self.request.is_none() && self.reply.is_none()
     }
 
-    /// What to call it in a message.
+    /// Returns the exchange's type, in a form that is safe to show to the user.
     pub fn name(&self) -> String {
-        printable(
-            Some(self.kind())
-                .filter(|kind| !kind.is_empty())
-                .unwrap_or("a message without a type"),
-        )
+        match self.kind() {
+            "" => printable("a message without a type"),
+            kind => printable(kind),
+        }
     }
 
-    /// `Control on vehicle 'ego'`.
+    /// Names the exchange's type and port for the user, as in `Control on vehicle 'ego'`.
     pub fn title(&self) -> String {
-        format!("{} on {}", self.name(), port_name(self.vehicle.as_deref()))
+        let name = self.name();
+        format!("{name} on {}", port_name(self.vehicle.as_deref()))
     }
 }
 
-struct Held {
+/// An exchange that waits for its own reply, or for an earlier exchange to be complete.
+struct QueuedExchange {
     exchange: Exchange,
     awaits_reply: bool,
+    /// An estimate of the memory that the exchange takes.
     cost_bytes: usize,
 }
 
 #[derive(Default)]
 struct Connection {
-    /// The numbers of its exchanges that await a reply.
-    open: VecDeque<usize>,
-    memory: Vec<Memory>,
+    /// The sequence numbers of this connection's exchanges that await a reply.
+    unanswered: VecDeque<usize>,
+    /// The shared memory that belongs to this connection's next reply.
+    pending_memory: Vec<Memory>,
 }
 
-/// The exchanges of a capture, in the order of their requests.
+/// An iterator over the exchanges of a capture, in the order of their requests.
+///
+/// Replies can come in any order, so each exchange is queued until it and all earlier ones are
+/// complete.
 pub struct Exchanges {
     records: Records,
     has_requests: bool,
+    yields_streams: bool,
     connections: BTreeMap<u64, Connection>,
-    /// For each port, the open connection in each lane.
-    lanes: BTreeMap<Option<Arc<str>>, Vec<Option<u64>>>,
-    held: VecDeque<Held>,
-    held_bytes: usize,
-    /// Of the shared memory that waits for its reply.
-    memory_bytes: usize,
-    /// The number of the first exchange that is held.
-    given: usize,
+    /// For each port, the open connection in each slot. See [`Exchange::connection_slot`].
+    slots: BTreeMap<Option<Arc<str>>, Vec<Option<u64>>>,
+    queue: VecDeque<QueuedExchange>,
+    /// The sequence number of the exchange at the front of `queue`.
+    front_number: usize,
+    /// The total cost of the exchanges in `queue`.
+    queued_bytes: usize,
+    /// The total cost of the `pending_memory` of all connections.
+    pending_memory_bytes: usize,
+    /// The number of `Quit`s so far.
     run: usize,
+    /// The number of frames stepped in this run so far.
     steps: u64,
+    /// The time of the latest reply. Only a capture without requests needs it.
     last_reply_s: Option<f64>,
-    has_warned: bool,
-    gives_streams: bool,
-}
-
-/// A decoded message takes several times its bytes, unless most of them are an image.
-fn cost_bytes(message: &Message) -> usize {
-    let bytes = message.frame().payload.len();
-    size_of::<Held>() + 2 * bytes + (8 * bytes).min(64 << 10)
-}
-
-fn memory_bytes(parts: &[Memory]) -> usize {
-    parts
-        .iter()
-        .map(|part| {
-            2 * size_of::<Memory>() + part.sensor.len() + part.segment.len() + part.bytes.len()
-        })
-        .sum()
+    has_warned_of_stray_reply: bool,
 }
 
 impl Exchanges {
-    /// `has_requests` is that of the capture's header.
+    /// Pairs the `records` of a capture. `has_requests` comes from the capture's header.
     pub fn new(records: Records, has_requests: bool) -> Self {
-        let (connections, lanes, held) = Default::default();
         Self {
             records,
             has_requests,
-            connections,
-            lanes,
-            held,
-            held_bytes: 0,
-            memory_bytes: 0,
-            given: 0,
+            yields_streams: false,
+            connections: BTreeMap::new(),
+            slots: BTreeMap::new(),
+            queue: VecDeque::new(),
+            front_number: 0,
+            queued_bytes: 0,
+            pending_memory_bytes: 0,
             run: 0,
             steps: 0,
             last_reply_s: None,
-            has_warned: false,
-            gives_streams: false,
+            has_warned_of_stray_reply: false,
         }
     }
 
-    /// Also gives each change of a stream, as an exchange without messages. It may come before
-    /// earlier requests.
+    /// Makes the iterator also yield each [`Event::Stream`], as an exchange without messages. Such
+    /// an exchange is not queued, so it may overtake earlier requests.
     pub fn with_streams(self) -> Self {
         Self {
-            gives_streams: true,
+            yields_streams: true,
             ..self
         }
     }
 
-    fn take(
-        &mut self,
-        Record {
-            time_s,
-            frame,
-            connection,
+    /// Returns whether more records must be read before the next exchange can be yielded.
+    fn needs_more_records(&self) -> bool {
+        let Some(front) = self.queue.front() else {
+            return true;
+        };
+        front.awaits_reply && self.queued_bytes - front.cost_bytes <= MAX_QUEUED_BYTES
+    }
+
+    fn add_record(&mut self, record: Record) {
+        let connection = record.connection;
+        let new_exchange = |vehicle, location| Exchange {
             vehicle,
-            event,
-            place,
-        }: Record,
-    ) {
-        let (exchange, awaits_reply) = match event {
-            Event::Memory(memory) => {
-                self.memory_bytes += memory_bytes(std::slice::from_ref(&memory));
-                return self
-                    .connections
-                    .entry(connection)
-                    .or_default()
-                    .memory
-                    .push(memory);
+            place: location,
+            time_s: record.time_s,
+            frame: record.frame,
+            ..Exchange::default()
+        };
+        match record.event {
+            Event::Request(request) => {
+                let exchange = new_exchange(record.vehicle, record.place);
+                self.add_request(connection, exchange, request);
             }
-            Event::Stream(_) => return,
-            Event::Closed => return self.close(connection),
-            Event::Reply(reply) if catalogue::is_second_ack(reply.kind()) => return,
+            Event::Reply(reply) if catalogue::is_second_ack(reply.kind()) => {}
             Event::Reply(reply) if self.has_requests => {
-                return self.answer(connection, time_s, reply, &place);
+                self.attach_reply(connection, record.time_s, reply, &record.place);
             }
             Event::Reply(reply) => {
-                let begun = self.begin(
-                    connection,
-                    vehicle,
-                    place,
-                    reply.kind(),
-                    (reply.kind() == "Stepped").into(),
-                );
-                let gap = seconds(time_s - self.last_reply_s.replace(time_s).unwrap_or(time_s));
-                let memory =
-                    std::mem::take(&mut self.connections.entry(connection).or_default().memory);
-                self.memory_bytes -= memory_bytes(&memory);
-                (
-                    Exchange {
-                        reply: Some(reply),
-                        delay: Some(Delay::AfterLastReply(gap)),
-                        memory,
-                        ..begun
-                    },
-                    false,
-                )
+                let exchange = new_exchange(record.vehicle, record.place);
+                self.add_reply_without_request(connection, exchange, reply);
             }
-            Event::Request(request) => {
-                let steps = request.table()["count"]
-                    .as_number()
-                    .filter(|_| request.kind() == "Step");
-                let begun = self.begin(
-                    connection,
-                    vehicle,
-                    place,
-                    request.kind(),
-                    steps.unwrap_or_default() as u32,
-                );
-                let awaits_reply = !catalogue::is_unawaited(request.as_request());
-                (
-                    Exchange {
-                        request: Some(request),
-                        ..begun
-                    },
-                    awaits_reply,
-                )
+            Event::Memory(part) => {
+                self.pending_memory_bytes += memory_cost_bytes(std::slice::from_ref(&part));
+                let state = self.connections.entry(connection).or_default();
+                state.pending_memory.push(part);
             }
+            Event::Stream(_) => {}
+            Event::Closed => self.close(connection),
+        }
+    }
+
+    /// Queues a new exchange for `request`.
+    fn add_request(&mut self, connection: u64, mut exchange: Exchange, request: Message) {
+        let stepped_frames = match request.kind() {
+            "Step" => request.table()["count"].as_number().unwrap_or_default() as u32,
+            _ => 0,
         };
-        self.connections
-            .entry(connection)
-            .or_default()
-            .open
-            .extend(awaits_reply.then_some(self.given + self.held.len()));
-        let cost_bytes = exchange
-            .request
-            .iter()
-            .chain(&exchange.reply)
-            .map(cost_bytes)
-            .sum();
-        self.held_bytes += cost_bytes;
-        self.held.push_back(Held {
-            exchange: Exchange {
-                time_s,
-                frame,
-                ..exchange
-            },
+        let awaits_reply = !catalogue::is_unawaited(request.as_request());
+        if awaits_reply {
+            let number = self.front_number + self.queue.len();
+            let state = self.connections.entry(connection).or_default();
+            state.unanswered.push_back(number);
+        }
+
+        let cost_bytes = message_cost_bytes(&request);
+        exchange.request = Some(request);
+        self.assign_position(&mut exchange, connection, stepped_frames);
+        self.enqueue(QueuedExchange {
+            exchange,
             awaits_reply,
             cost_bytes,
         });
     }
 
-    fn answer(&mut self, connection: u64, time_s: f64, reply: Message, place: &Place) {
-        let Connection { open, memory } = self.connections.entry(connection).or_default();
-        while open.pop_front_if(|number| *number < self.given).is_some() {}
-        let is_answered = |number: &usize| {
-            let Some(request) = &self.held[number - self.given].exchange.request else {
-                return false;
-            };
-            let fits = || {
-                catalogue::lookup(request.as_request())
-                    .is_none_or(|row| row.is_answered_by(reply.table()))
-            };
-            request.id() == reply.id() && (request.id().is_some() || fits())
-        };
-        let Some(number) = open
-            .iter()
-            .position(is_answered)
-            .and_then(|index| open.remove(index))
-        else {
-            // Errors also answer requests that await none.
-            if error_text(reply.table()).is_none() && !std::mem::replace(&mut self.has_warned, true)
-            {
-                place.warn("this reply, and maybe later ones, answers no request, and is left out");
+    /// Queues a new exchange for a reply in a capture that holds no requests.
+    fn add_reply_without_request(
+        &mut self,
+        connection: u64,
+        mut exchange: Exchange,
+        reply: Message,
+    ) {
+        let gap_s = exchange.time_s - self.last_reply_s.unwrap_or(exchange.time_s);
+        self.last_reply_s = Some(exchange.time_s);
+        exchange.delay = Some(Delay::AfterLastReply(duration_or_zero(gap_s)));
+
+        let state = self.connections.entry(connection).or_default();
+        exchange.memory = std::mem::take(&mut state.pending_memory);
+        self.pending_memory_bytes -= memory_cost_bytes(&exchange.memory);
+
+        let stepped_frames = u32::from(reply.kind() == "Stepped");
+        let cost_bytes = message_cost_bytes(&reply);
+        exchange.reply = Some(reply);
+        self.assign_position(&mut exchange, connection, stepped_frames);
+        self.enqueue(QueuedExchange {
+            exchange,
+            awaits_reply: false,
+            cost_bytes,
+        });
+    }
+
+    fn enqueue(&mut self, queued: QueuedExchange) {
+        self.queued_bytes += queued.cost_bytes;
+        self.queue.push_back(queued);
+    }
+
+    /// Completes the oldest queued exchange of `connection` that `reply` answers.
+    fn attach_reply(&mut self, connection: u64, time_s: f64, reply: Message, location: &Place) {
+        let Connection {
+            unanswered,
+            pending_memory,
+        } = self.connections.entry(connection).or_default();
+
+        // Forget the requests that have already been yielded without a reply.
+        let is_yielded = |number: &mut usize| *number < self.front_number;
+        while unanswered.pop_front_if(is_yielded).is_some() {}
+
+        let position = unanswered.iter().position(|number| {
+            let request = &self.queue[number - self.front_number].exchange.request;
+            request
+                .as_ref()
+                .is_some_and(|request| is_reply_to(request, &reply))
+        });
+        let Some(number) = position.and_then(|index| unanswered.remove(index)) else {
+            // An error can also answer a request that awaits no reply, so it is not suspicious.
+            if error_text(reply.table()).is_none() && !self.has_warned_of_stray_reply {
+                self.has_warned_of_stray_reply = true;
+                location
+                    .warn("this reply, and maybe later ones, answers no request, and is left out");
             }
             return;
         };
-        let held = &mut self.held[number - self.given];
-        let added_bytes = cost_bytes(&reply) + memory_bytes(memory);
-        self.memory_bytes -= memory_bytes(memory);
-        (held.cost_bytes, self.held_bytes) =
-            (held.cost_bytes + added_bytes, self.held_bytes + added_bytes);
-        held.exchange.delay = Some(Delay::AfterRequest(seconds(time_s - held.exchange.time_s)));
-        (held.exchange.reply, held.exchange.memory, held.awaits_reply) =
-            (Some(reply), std::mem::take(memory), false);
+
+        let memory_bytes = memory_cost_bytes(pending_memory);
+        let added_bytes = message_cost_bytes(&reply) + memory_bytes;
+        self.pending_memory_bytes -= memory_bytes;
+        self.queued_bytes += added_bytes;
+
+        let queued = &mut self.queue[number - self.front_number];
+        let latency = duration_or_zero(time_s - queued.exchange.time_s);
+        queued.cost_bytes += added_bytes;
+        queued.awaits_reply = false;
+        queued.exchange.delay = Some(Delay::AfterRequest(latency));
+        queued.exchange.reply = Some(reply);
+        queued.exchange.memory = std::mem::take(pending_memory);
     }
 
-    fn begin(
-        &mut self,
-        connection: u64,
-        vehicle: Option<Arc<str>>,
-        place: Place,
-        kind: &str,
-        steps: u32,
-    ) -> Exchange {
-        let lanes = self.lanes.entry(vehicle.clone()).or_default();
-        let own = || lanes.iter().position(|user| *user == Some(connection));
-        // A client that redials says `Hello` before its old socket is seen to close.
-        let lane = if kind == "Hello" {
+    /// Sets the slot, the run and the step count of a new exchange, and advances those counters.
+    fn assign_position(&mut self, exchange: &mut Exchange, connection: u64, stepped_frames: u32) {
+        // A client that reconnects sends `Hello` before its old socket is seen to close. So that
+        // the new connection can inherit the old one's slot, `Hello` claims none.
+        exchange.lane = if exchange.kind() == "Hello" {
             0
         } else {
-            own()
-                .or(lanes.iter().position(Option::is_none))
-                .unwrap_or(lanes.len())
+            self.claim_slot(exchange.vehicle.clone(), connection)
         };
-        if kind != "Hello" {
-            lanes.resize(lanes.len().max(lane + 1), None);
-            lanes[lane] = Some(connection);
+        exchange.run = self.run;
+        exchange.steps = self.steps;
+
+        self.steps += u64::from(stepped_frames);
+        if exchange.kind() == "Quit" {
+            self.run += 1;
+            self.steps = 0;
+            self.slots.clear();
         }
-        let exchange = Exchange {
-            vehicle,
-            lane,
-            run: self.run,
-            steps: self.steps,
-            place,
-            ..Exchange::default()
-        };
-        self.steps += u64::from(steps);
-        if kind == "Quit" {
-            (self.run, self.steps) = (self.run + 1, 0);
-            self.lanes.clear();
-        }
-        exchange
     }
 
+    /// Returns the slot of `connection` on a port, and gives it the lowest free one if it has none.
+    fn claim_slot(&mut self, vehicle: Option<Arc<str>>, connection: u64) -> usize {
+        let slots = self.slots.entry(vehicle).or_default();
+        if let Some(own) = slots.iter().position(|slot| *slot == Some(connection)) {
+            return own;
+        }
+        if let Some(free) = slots.iter().position(Option::is_none) {
+            slots[free] = Some(connection);
+            return free;
+        }
+        slots.push(Some(connection));
+        slots.len() - 1
+    }
+
+    /// Stops waiting for the replies on a connection that has ended, and frees its slot.
     fn close(&mut self, connection: u64) {
-        let Connection { open, memory } = self.connections.remove(&connection).unwrap_or_default();
-        self.memory_bytes -= memory_bytes(&memory);
-        let still_held = open
-            .into_iter()
-            .filter_map(|number| number.checked_sub(self.given));
-        still_held.for_each(|index| self.held[index].awaits_reply = false);
-        self.lanes
-            .values_mut()
-            .flatten()
-            .filter(|user| **user == Some(connection))
-            .for_each(|user| *user = None);
+        let state = self.connections.remove(&connection).unwrap_or_default();
+        self.pending_memory_bytes -= memory_cost_bytes(&state.pending_memory);
+        for number in state.unanswered {
+            if let Some(index) = number.checked_sub(self.front_number) {
+                self.queue[index].awaits_reply = false;
+            }
+        }
+        for slot in self.slots.values_mut().flatten() {
+            if *slot == Some(connection) {
+                *slot = None;
+            }
+        }
     }
-}
-
-fn seconds(span_s: f64) -> Duration {
-    Duration::try_from_secs_f64(span_s).unwrap_or_default()
 }
 
 impl Iterator for Exchanges {
     type Item = Result<Exchange, CaptureError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        while self.held.front().is_none_or(|first| {
-            first.awaits_reply && self.held_bytes - first.cost_bytes <= MAX_HELD_BYTES
-        }) {
-            match self.records.next() {
-                Some(Ok(Record {
-                    event: Event::Memory(_),
-                    place,
-                    ..
-                })) if self.memory_bytes > MAX_REPLY_BYTES => {
+        while self.needs_more_records() {
+            let record = match self.records.next() {
+                Some(Ok(record)) => record,
+                Some(Err(error)) => return Some(Err(error)),
+                None => break,
+            };
+            match record.event {
+                Event::Memory(_) if self.pending_memory_bytes > MAX_REPLY_BYTES => {
                     let cause =
                         format!("over {MAX_REPLY_BYTES} bytes of shared memory wait for a reply");
-                    return Some(Err(place.error(cause)));
+                    return Some(Err(record.place.error(cause)));
                 }
-                Some(Ok(Record {
-                    event: Event::Stream(memory),
-                    time_s,
-                    place,
-                    ..
-                })) if self.gives_streams => {
-                    let (run, memory) = (self.run, vec![memory]);
+                Event::Stream(part) if self.yields_streams => {
                     return Some(Ok(Exchange {
-                        run,
-                        time_s,
-                        place,
-                        memory,
+                        run: self.run,
+                        time_s: record.time_s,
+                        place: record.place,
+                        memory: vec![part],
                         ..Exchange::default()
                     }));
                 }
-                Some(Ok(record)) => self.take(record),
-                Some(Err(error)) => return Some(Err(error)),
-                None => break,
+                _ => self.add_record(record),
             }
         }
-        let first = self.held.pop_front()?;
-        (self.given, self.held_bytes) = (self.given + 1, self.held_bytes - first.cost_bytes);
-        Some(Ok(first.exchange))
+
+        let front = self.queue.pop_front()?;
+        self.front_number += 1;
+        self.queued_bytes -= front.cost_bytes;
+        Some(Ok(front.exchange))
     }
+}
+
+/// Returns whether `reply` answers `request`: by `_id`, or by type if neither has an `_id`.
+fn is_reply_to(request: &Message, reply: &Message) -> bool {
+    if request.id() != reply.id() {
+        return false;
+    }
+    request.id().is_some()
+        || catalogue::lookup(request.as_request())
+            .is_none_or(|entry| entry.is_answered_by(reply.table()))
+}
+
+/// Estimates the memory that a queued message takes. A decoded message takes several times its size
+/// on the wire, unless it consists mostly of an image.
+fn message_cost_bytes(message: &Message) -> usize {
+    let wire_bytes = message.frame().payload.len();
+    size_of::<QueuedExchange>() + 2 * wire_bytes + (8 * wire_bytes).min(64 << 10)
+}
+
+/// Estimates the memory that copies of shared memory take.
+fn memory_cost_bytes(parts: &[Memory]) -> usize {
+    let cost_bytes = |part: &Memory| {
+        2 * size_of::<Memory>() + part.sensor.len() + part.segment.len() + part.bytes.len()
+    };
+    parts.iter().map(cost_bytes).sum()
+}
+
+/// Converts seconds to a duration, which is zero if they are negative or out of range.
+fn duration_or_zero(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
 }

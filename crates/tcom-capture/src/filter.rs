@@ -1,4 +1,4 @@
-//! Cuts a recording down.
+//! Selects a part of a recording by time, vehicle, message type or signal.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,36 +6,60 @@ use tcom_protocol::{Dialect, Framing, Table, Value};
 
 use crate::{Event, Message, Record, Scrubber};
 
-/// What to keep. An empty list keeps everything.
+/// How many earlier requests are remembered for each connection, to be matched with their replies.
+const MAX_REMEMBERED_REQUESTS: usize = 64;
+
+/// The parts of a recording that a [`Filter`] keeps. An empty list keeps everything.
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
-    /// In the recording's seconds.
+    /// The start of the range to keep, in the recording's wall time.
     pub from_s: Option<f64>,
-    /// In the recording's seconds.
+    /// The end of the range to keep, in the recording's wall time.
     pub until_s: Option<f64>,
-    /// The vehicles whose ports are kept. The game engine's always is.
+    /// The vehicles whose ports are kept. The game engine's port is always kept.
     pub vehicles: Vec<String>,
-    /// The types of request, each with its reply; in a capture without requests, those of reply.
+    /// The types of request that are kept, each with its reply. In a capture without requests,
+    /// these are types of reply.
     pub kinds: Vec<String>,
-    /// The keys of Electrics.
+    /// The keys that are kept in the readings of the Electrics sensor.
     pub signals: Vec<String>,
-    /// The scrubber that takes users' names out of paths.
+    /// The scrubber that removes user names from the paths in the kept messages.
     pub scrubber: Option<Scrubber>,
 }
 
-/// Applies a [`Selection`] to the records of one capture, in order.
+impl Selection {
+    fn contains_time(&self, time_s: f64) -> bool {
+        let from_s = self.from_s.unwrap_or(f64::MIN);
+        let until_s = self.until_s.unwrap_or(f64::MAX);
+        (from_s..=until_s).contains(&time_s)
+    }
+
+    /// Returns whether requests that open sensors can be kept. Streams are useless without them.
+    fn keeps_open_requests(&self) -> bool {
+        self.kinds.is_empty() || self.kinds.iter().any(|kind| kind.starts_with("Open"))
+    }
+}
+
+/// The filter's decision on one request. The request's reply and shared memory follow it.
+struct Decision {
+    request_id: Option<f64>,
+    is_kept: bool,
+}
+
+/// Applies a [`Selection`] to the records of one capture, which must be given in order.
 pub struct Filter {
     selection: Selection,
     has_requests: bool,
-    /// For each connection, whether the requests with recent `_id`s were kept.
-    verdicts: BTreeMap<u64, Vec<(Option<f64>, bool)>>,
-    unmet: BTreeSet<String>,
+    /// The decisions on the recent requests of each connection, oldest first.
+    decisions: BTreeMap<u64, Vec<Decision>>,
+    /// The names in the selection that no record has matched yet.
+    unmatched: BTreeSet<String>,
 }
 
 impl Filter {
-    /// `has_requests` is that of the capture's header.
+    /// Creates a filter for a capture. `has_requests` comes from the capture's header.
     pub fn new(selection: Selection, has_requests: bool) -> Self {
-        let unmet = selection
+        let unmatched = selection
             .vehicles
             .iter()
             .chain(&selection.kinds)
@@ -45,128 +69,133 @@ impl Filter {
         Self {
             selection,
             has_requests,
-            verdicts: BTreeMap::new(),
-            unmet,
+            decisions: BTreeMap::new(),
+            unmatched,
         }
     }
 
-    /// The vehicles, types and signals that were asked for, and that no record has had.
+    /// Returns the selected vehicles, types and signals that have not occurred in any record.
     pub fn unmet(&self) -> impl Iterator<Item = &String> {
-        self.unmet.iter()
+        self.unmatched.iter()
     }
 
-    /// Tells whether the record is kept, and if so makes it what is to be written.
+    /// Returns whether `record` is kept. Unselected signals and user names are removed from a
+    /// record that is kept.
     pub fn apply(&mut self, record: &mut Record) -> bool {
-        const REMEMBERED: usize = 64;
-        let last =
-            |verdicts: &[(Option<f64>, bool)]| verdicts.last().is_none_or(|(_, is_kept)| *is_kept);
-        let is_kept = match &record.event {
+        if !self.keeps(record) {
+            return false;
+        }
+        match &mut record.event {
+            Event::Request(request) => self.edit(request, &Dialect::plain()),
+            Event::Reply(reply) if reply.frame().framing == Framing::Ascii => {
+                self.edit(reply, &Dialect::plain());
+            }
+            Event::Reply(reply) => self.edit(reply, &Dialect::default()),
+            _ => {}
+        }
+        true
+    }
+
+    fn keeps(&mut self, record: &Record) -> bool {
+        match &record.event {
             Event::Request(request) => {
-                let (is_kept, verdicts) = (
-                    self.selects(record, request),
-                    self.verdicts.entry(record.connection).or_default(),
-                );
-                verdicts.drain(..verdicts.len().saturating_sub(REMEMBERED));
-                verdicts.push((request.id(), is_kept));
+                let is_kept = self.selects(record, request);
+                let decisions = self.decisions.entry(record.connection).or_default();
+                decisions.drain(..decisions.len().saturating_sub(MAX_REMEMBERED_REQUESTS));
+                decisions.push(Decision {
+                    request_id: request.id(),
+                    is_kept,
+                });
                 is_kept
             }
             Event::Reply(reply) if self.has_requests => {
-                let verdicts = self
-                    .verdicts
-                    .get(&record.connection)
-                    .map_or(&[][..], Vec::as_slice);
-                verdicts
+                let decisions = self.decisions_on(record.connection);
+                // A reply whose `_id` matches no request follows the latest request.
+                let decision = decisions
                     .iter()
-                    .rfind(|(id, _)| *id == reply.id())
-                    .map_or(last(verdicts), |(_, is_kept)| *is_kept)
+                    .rfind(|decision| decision.request_id == reply.id())
+                    .or(decisions.last());
+                decision.is_none_or(|decision| decision.is_kept)
             }
             Event::Reply(reply) => self.selects(record, reply),
-            Event::Memory(_) => self
-                .verdicts
-                .get(&record.connection)
-                .is_none_or(|verdicts| last(verdicts)),
-            Event::Stream(_) => {
-                let Selection {
-                    from_s,
-                    until_s,
-                    kinds,
-                    ..
-                } = &self.selection;
-                let keeps_openings =
-                    kinds.is_empty() || kinds.iter().any(|kind| kind.starts_with("Open"));
-                keeps_openings
-                    && (from_s.unwrap_or(f64::MIN)..=until_s.unwrap_or(f64::MAX))
-                        .contains(&record.time_s)
+            Event::Memory(_) => {
+                let latest = self.decisions_on(record.connection).last();
+                latest.is_none_or(|decision| decision.is_kept)
             }
-            Event::Closed => self
-                .verdicts
-                .remove(&record.connection)
-                .is_some_and(|verdicts| verdicts.iter().any(|(_, is_kept)| *is_kept)),
-        };
-        let is_request = matches!(record.event, Event::Request(_));
-        if let Event::Request(message) | Event::Reply(message) = &mut record.event
-            && is_kept
-            && (self.selection.scrubber.is_some() || !self.selection.signals.is_empty())
-        {
-            let mut table = message.table().clone();
-            // A message that stays as it is keeps its very bytes.
-            let is_cut = self.keep_signals(&mut table);
-            let is_scrubbed = self
-                .selection
-                .scrubber
-                .as_ref()
-                .is_some_and(|scrubber| scrubber.scrub(&mut table));
-            if is_cut || is_scrubbed {
-                let framing = message.frame().framing;
-                let dialect = if is_request || framing == Framing::Ascii {
-                    Dialect::plain()
-                } else {
-                    Dialect::default()
-                };
-                *message = Message::encoded(table, &dialect, framing);
+            Event::Stream(_) => {
+                self.selection.keeps_open_requests() && self.selection.contains_time(record.time_s)
+            }
+            Event::Closed => {
+                let decisions = self.decisions.remove(&record.connection);
+                let decisions = decisions.unwrap_or_default();
+                decisions.iter().any(|decision| decision.is_kept)
             }
         }
-        is_kept
     }
 
+    fn decisions_on(&self, connection: u64) -> &[Decision] {
+        self.decisions.get(&connection).map_or(&[], Vec::as_slice)
+    }
+
+    /// Returns whether the selection includes the vehicle, the type and the time of a message.
     fn selects(&mut self, record: &Record, message: &Message) -> bool {
-        let Selection {
-            from_s,
-            until_s,
-            vehicles,
-            kinds,
-            ..
-        } = &self.selection;
-        let mut is_among = |wanted: &[String], name: &str| {
-            let found = wanted
-                .iter()
-                .find(|wanted| wanted.eq_ignore_ascii_case(name));
-            found.map(|found| self.unmet.remove(found)).is_some() || wanted.is_empty()
+        let selection = &self.selection;
+        // Both names are always looked up, so that each counts as matched even if the other fails.
+        let is_vehicle_selected = match record.vehicle.as_deref() {
+            Some(vehicle) => match_name(&selection.vehicles, vehicle, &mut self.unmatched),
+            None => true,
         };
-        let is_chosen = record
-            .vehicle
-            .as_deref()
-            .is_none_or(|name| is_among(vehicles, name))
-            & is_among(kinds, message.kind());
-        is_chosen
-            && (from_s.unwrap_or(f64::MIN)..=until_s.unwrap_or(f64::MAX)).contains(&record.time_s)
+        let is_kind_selected = match_name(&selection.kinds, message.kind(), &mut self.unmatched);
+        is_vehicle_selected && is_kind_selected && selection.contains_time(record.time_s)
     }
 
-    fn keep_signals(&mut self, message: &mut Table) -> bool {
-        let signals = &self.selection.signals;
-        let data = message
-            .get_mut("data")
-            .and_then(Value::as_table_mut)
-            .filter(|_| !signals.is_empty());
-        let readings = data
-            .into_iter()
-            .flat_map(Table::entries_mut)
-            .filter_map(|(_, reading)| reading.as_table_mut());
-        let electrics = readings.filter_map(|reading| reading.get_mut("values")?.as_table_mut());
-        let cut = |values: &mut Table| {
-            values.retain(|key| signals.iter().any(|signal| key.as_text() == Some(signal)));
-            self.unmet.retain(|name| values.get(name).is_none());
-        };
-        electrics.map(cut).count() > 0
+    /// Removes unselected signals and user names from a message. A message that changes is encoded
+    /// again in `dialect`, and any other keeps its exact bytes.
+    fn edit(&mut self, message: &mut Message, dialect: &Dialect) {
+        if self.selection.scrubber.is_none() && self.selection.signals.is_empty() {
+            return;
+        }
+        let mut table = message.table().clone();
+        let mut has_changed = self.retain_signals(&mut table);
+        if let Some(scrubber) = &self.selection.scrubber {
+            has_changed |= scrubber.scrub(&mut table);
+        }
+        if has_changed {
+            *message = Message::encoded(table, dialect, message.frame().framing);
+        }
     }
+
+    /// Removes the unselected keys from the Electrics readings in `message`. Returns whether
+    /// signals are selected and the message has such a reading.
+    fn retain_signals(&mut self, message: &mut Table) -> bool {
+        let signals = &self.selection.signals;
+        if signals.is_empty() {
+            return false;
+        }
+        let Some(readings) = message.get_mut("data").and_then(Value::as_table_mut) else {
+            return false;
+        };
+
+        let mut has_electrics = false;
+        for (_, reading) in readings.entries_mut() {
+            if let Some(reading) = reading.as_table_mut()
+                && let Some(values) = reading.get_mut("values").and_then(Value::as_table_mut)
+            {
+                values.retain(|key| signals.iter().any(|signal| key.as_text() == Some(signal)));
+                self.unmatched.retain(|name| values.get(name).is_none());
+                has_electrics = true;
+            }
+        }
+        has_electrics
+    }
+}
+
+/// Returns whether `selected` is empty or contains `name` in any letter case. The item that matches
+/// is removed from `unmatched`.
+fn match_name(selected: &[String], name: &str, unmatched: &mut BTreeSet<String>) -> bool {
+    let Some(matched) = selected.iter().find(|item| item.eq_ignore_ascii_case(name)) else {
+        return selected.is_empty();
+    };
+    unmatched.remove(matched);
+    true
 }

@@ -1,8 +1,9 @@
-//! Files as people keep them: gzipped or not, with any byte order mark and any line ends.
+//! Opens input files, whether gzipped or not, with any byte order mark and either style of line
+//! end.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
 use platform::memory::check_room_to_work;
@@ -12,105 +13,127 @@ use crate::{CaptureError, Place, Progress, text};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const BUFFER_BYTES: usize = 64 << 10;
-/// A long line is read in parts of this size, with a look at the memory budget after each.
-const LINE_PART_BYTES: usize = 4 << 20;
-/// How many copies of a record may exist at once: as it was read, decoded, encoded anew and stored.
+/// A long line is read in chunks of this size, and the memory budget is checked after each chunk.
+const LINE_CHUNK_BYTES: usize = 4 << 20;
+/// How many copies of a record may exist at once: as read, decoded, encoded again and stored.
 const RECORD_COPIES: usize = 4;
 
-struct Counted(File, Progress);
+/// Reads a file and reports the bytes read. Reading fails once the job has been cancelled.
+struct ProgressReader {
+    file: File,
+    progress: Progress,
+}
 
-impl Read for Counted {
+impl Read for ProgressReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.1.is_cancelled() {
+        if self.progress.is_cancelled() {
             return Err(io::Error::other("stopped by a signal"));
         }
-        let count = self.0.read(buffer)?;
-        self.1.advance(count as u64);
+        let count = self.file.read(buffer)?;
+        self.progress.advance(count as u64);
         Ok(count)
     }
 }
 
+/// The decompressed and decoded contents of a file.
 pub type Input = Box<dyn BufRead + Send>;
 
-/// A file's contents, unzipped, without a byte order mark, and as UTF-8 if it was UTF-16.
+/// Opens a file for reading. The reader decompresses gzip, strips a byte order mark, and converts
+/// UTF-16 to UTF-8.
 pub fn open(path: &Path, progress: &Progress) -> Result<Input, CaptureError> {
-    fn buffered(source: impl Read + Send + 'static) -> Input {
-        Box::new(BufReader::with_capacity(BUFFER_BYTES, source))
-    }
-    let open = || {
-        let mut input = buffered(Counted(File::open(path)?, progress.clone()));
-        if input.fill_buf()?.starts_with(&GZIP_MAGIC) {
-            input = buffered(MultiGzDecoder::new(input));
-        }
-        io::Result::Ok(buffered(text::to_utf8(input)))
-    };
-    open().map_err(|error| CaptureError::in_file(path, platform::blame_path(error)))
+    open_decoded(path, progress)
+        .map_err(|error| CaptureError::in_file(path, platform::blame_path(error)))
 }
 
-/// Fails if a record of that size would exhaust the memory while it is worked on.
-pub fn check_room_for_record(bytes: usize) -> io::Result<()> {
-    check_room_to_work(RECORD_COPIES * bytes)
+fn open_decoded(path: &Path, progress: &Progress) -> io::Result<Input> {
+    let mut input = buffered(ProgressReader {
+        file: File::open(path)?,
+        progress: progress.clone(),
+    });
+    if input.fill_buf()?.starts_with(&GZIP_MAGIC) {
+        input = buffered(MultiGzDecoder::new(input));
+    }
+    Ok(buffered(text::to_utf8(input)))
+}
+
+fn buffered(source: impl Read + Send + 'static) -> Input {
+    Box::new(BufReader::with_capacity(BUFFER_BYTES, source))
+}
+
+/// Returns the total size of `files` on disk. A file whose size cannot be read counts as empty.
+pub fn total_size_bytes(files: &[PathBuf]) -> u64 {
+    let metadata = files.iter().filter_map(|file| file.metadata().ok());
+    metadata.map(|metadata| metadata.len()).sum()
+}
+
+/// Fails if processing a record of `size_bytes` would exceed the memory budget.
+pub fn check_budget_for_record(size_bytes: usize) -> io::Result<()> {
+    check_room_to_work(RECORD_COPIES * size_bytes)
         .map_err(|cause| io::Error::new(io::ErrorKind::OutOfMemory, cause))
 }
 
-/// The lines of a file that are not blank, as bytes.
-pub struct Lines {
+/// Reads the lines of a file as bytes, and skips blank lines.
+pub struct LineReader {
     input: Input,
-    /// That of the line that was read last.
-    pub place: Place,
-    /// Whether the file has ended in the middle of a line, or of its gzip stream.
-    pub is_cut: bool,
+    /// The location of the line that was read last.
+    pub location: Place,
+    /// Whether the file has ended in the middle of a line, or in the middle of its gzip stream.
+    pub is_truncated: bool,
 }
 
-impl Lines {
+impl LineReader {
     pub fn open(path: &Path, progress: &Progress) -> Result<Self, CaptureError> {
         Ok(Self {
             input: open(path, progress)?,
-            place: Place::start(path),
-            is_cut: false,
+            location: Place::start_of(path),
+            is_truncated: false,
         })
     }
 
-    /// Gives the line's length, which is at most the limit.
-    fn read_line(&mut self, line: &mut Vec<u8>) -> io::Result<usize> {
-        loop {
-            let read_bytes = self
-                .input
-                .by_ref()
-                .take(LINE_PART_BYTES as u64)
-                .read_until(b'\n', line)?;
-            if read_bytes < LINE_PART_BYTES
-                || line.ends_with(b"\n")
-                || line.len() >= MAX_REPLY_BYTES
-            {
-                return Ok(line.len());
-            }
-            check_room_for_record(line.len())?;
-        }
-    }
-
+    /// Returns the next line without trailing whitespace, or `None` at the end of the file. The
+    /// last line of a truncated file is returned even if it is blank.
     pub fn next(&mut self) -> Result<Option<Vec<u8>>, CaptureError> {
-        while !self.is_cut {
+        while !self.is_truncated {
             let mut line = Vec::new();
             match self.read_line(&mut line) {
                 Ok(0) => break,
-                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
-                    self.place.number += u64::from(error.kind() == io::ErrorKind::OutOfMemory);
-                    return Err(self.place.error(error));
+                Ok(_) => {}
+                // A truncated gzip stream is treated like a truncated line.
+                Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {}
+                Err(error) => {
+                    // A shortage of memory is the fault of the new line, so the error points there.
+                    if error.kind() == io::ErrorKind::OutOfMemory {
+                        self.location.number += 1;
+                    }
+                    return Err(self.location.error(error));
                 }
-                _ => self.place.number += 1,
             }
+            self.location.number += 1;
+
             if line.len() == MAX_REPLY_BYTES {
-                return Err(self.place.error(format_args!(
+                return Err(self.location.error(format_args!(
                     "the line is over {MAX_REPLY_BYTES} bytes long"
                 )));
             }
-            self.is_cut = !line.ends_with(b"\n");
+            self.is_truncated = !line.ends_with(b"\n");
             line.truncate(line.trim_ascii_end().len());
-            if !line.is_empty() || self.is_cut {
+            if !line.is_empty() || self.is_truncated {
                 return Ok(Some(line));
             }
         }
         Ok(None)
+    }
+
+    /// Reads one line into `line`, but at most [`MAX_REPLY_BYTES`], and returns its length.
+    fn read_line(&mut self, line: &mut Vec<u8>) -> io::Result<usize> {
+        loop {
+            let mut chunk = self.input.by_ref().take(LINE_CHUNK_BYTES as u64);
+            let read_bytes = chunk.read_until(b'\n', line)?;
+            let is_complete = read_bytes < LINE_CHUNK_BYTES || line.ends_with(b"\n");
+            if is_complete || line.len() >= MAX_REPLY_BYTES {
+                return Ok(line.len());
+            }
+            check_budget_for_record(line.len())?;
+        }
     }
 }

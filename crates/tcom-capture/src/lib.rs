@@ -1,11 +1,25 @@
-//! Reads, writes, pairs and converts captures, and decodes text files. It knows no physics and
-//! opens no socket.
+//! Reads, writes and converts captures: recordings of the traffic between clients and a simulator.
 //!
-//! Every form is read as a stream of [`Record`]s and written through a [`Sink`], so no file has to
-//! fit in memory.
+//! # Reading
+//!
+//! [`Capture::open`] detects the [`CaptureFormat`] of the given files, and finds the other files
+//! that belong to them. [`Capture::records`] then reads any format as a stream of [`Record`]s, so
+//! no file but an input table has to fit in memory. [`Exchanges`] pairs the requests in that stream
+//! with their replies, and an [`ExchangeStore`] keeps the pairs for random access. A [`Comparison`]
+//! decides whether two messages are equal, and a [`Timeline`] reconstructs simulated time.
+//!
+//! # Writing
+//!
+//! Records are written to a [`Sink`]: a [`tcap::Writer`], a [`game::Writer`], an
+//! [`InputTableWriter`] or a [`SampleWriter`]. Their files are created through [`Outputs`], which
+//! protects existing files. The records come either from a [`Recorder`], which taps a running
+//! server, or from another capture. On the way, a [`Filter`] can drop some, and a [`Scrubber`] can
+//! remove user names.
+//!
+//! The [`text`] module decodes the text files of the whole project. This crate knows no physics and
+//! opens no socket.
 
 mod capture;
-mod chart;
 mod client_log;
 mod compare;
 mod error;
@@ -13,8 +27,9 @@ mod exchange;
 mod filter;
 pub mod game;
 mod input;
-mod last_parts;
+mod input_table;
 mod output;
+mod part_cache;
 mod progress;
 mod record;
 mod recorder;
@@ -27,11 +42,11 @@ pub mod text;
 mod timeline;
 
 pub use capture::{Capture, Form, Records};
-pub use chart::ChartWriter;
 pub use compare::{Comparison, Difference, Fingerprint};
 pub use error::{CaptureError, Place};
 pub use exchange::{Exchange, Exchanges};
 pub use filter::{Filter, Selection};
+pub use input_table::ChartWriter;
 pub use output::{Outputs, Sink};
 pub use progress::Progress;
 pub use record::{Event, Header, Memory, MemoryPart, Message, Record, port_name};

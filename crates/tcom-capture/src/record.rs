@@ -1,4 +1,4 @@
-//! What every form of capture is read into.
+//! The types that all capture formats are read into and written from.
 
 use std::sync::{Arc, OnceLock};
 
@@ -7,24 +7,24 @@ use tcom_protocol::{Dialect, Frame, Framing, Request, Table, msgpack, printable}
 
 use crate::Place;
 
-/// What is known of a capture as a whole.
+/// Metadata about a capture as a whole.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Header {
-    /// What made it: `mock`, `replay`, `proxy`, `play`, `game`, `client` or `chart`.
+    /// The producer of the capture: `mock`, `replay`, `proxy`, `play`, `game`, `client` or `chart`.
     pub source: String,
-    /// Whether it holds what clients sent.
+    /// Whether the capture holds the clients' requests.
     pub has_requests: bool,
-    /// Whether it holds what they were answered.
+    /// Whether the capture holds the simulator's replies.
     pub has_replies: bool,
-    /// The options of the mock that made it, `seed` among them, under their names on the command
-    /// line.
+    /// The options of the mock that made the capture, including `seed`, keyed by their names on the
+    /// command line.
     pub options: Table,
-    /// When a live recording began.
+    /// The Unix time at which a live recording began.
     pub started_unix_s: Option<f64>,
 }
 
 impl Header {
-    /// Without options.
+    /// Creates a header without options or a start time.
     pub fn new(source: &str, has_requests: bool, has_replies: bool) -> Self {
         Self {
             source: source.to_owned(),
@@ -35,26 +35,26 @@ impl Header {
     }
 }
 
-/// One thing that happened on one connection.
+/// One event on one connection, with its time.
 #[derive(Debug, Clone)]
 pub struct Record {
-    /// By the wall clock.
+    /// The time of the event by the wall clock.
     pub time_s: f64,
-    /// How many frames the mock had run. Only its own recordings know.
+    /// How many frames the simulation had run. Only the mock's own recordings have this count.
     pub frame: Option<u64>,
-    /// Tells connections apart, as far as the form can.
+    /// A number that tells connections apart, as far as the capture's format allows.
     pub connection: u64,
-    /// Whose port it is; `None` for the game engine's. In a chart, an empty name is the player's
-    /// car.
+    /// The vehicle whose port the connection is on, or `None` for the game engine's port. In an
+    /// input table, an empty name means the player's car.
     pub vehicle: Option<Arc<str>>,
-    /// What happened.
+    /// The event that happened.
     pub event: Event,
-    /// Where it was read.
+    /// The position in the capture from which the record was read.
     pub place: Place,
 }
 
 impl Record {
-    /// A record that comes from no file.
+    /// Creates a record without a location in a file, and without a count of frames.
     pub fn new(time_s: f64, connection: u64, vehicle: Option<Arc<str>>, event: Event) -> Self {
         Self {
             time_s,
@@ -66,7 +66,7 @@ impl Record {
         }
     }
 
-    /// Another event at the same time on the same connection.
+    /// Returns a record of `event` with the time, connection and location of this record.
     pub fn beside(&self, event: Event) -> Self {
         Self {
             event,
@@ -77,52 +77,53 @@ impl Record {
     }
 }
 
-/// How messages for users name a port.
+/// Names a port in a message for the user: `GE` for the game engine, or `vehicle 'ego'`.
 pub fn port_name(vehicle: Option<&str>) -> String {
-    vehicle.map_or("GE".to_owned(), |name| {
-        format!("vehicle '{}'", printable(name))
-    })
+    match vehicle {
+        Some(name) => format!("vehicle '{}'", printable(name)),
+        None => "GE".to_owned(),
+    }
 }
 
-/// What can happen on a connection.
+/// An event on a connection.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Event {
-    /// The client sent this.
+    /// The client sent a request.
     Request(Message),
-    /// The client was sent this.
+    /// The simulator sent a reply.
     Reply(Message),
-    /// Shared memory held this when the next reply was sent.
+    /// A sensor's shared memory had these contents when the connection's next reply was sent.
     Memory(Memory),
-    /// A streaming sensor's shared memory came to hold this, whatever its client was doing.
+    /// A streaming sensor's shared memory changed to these contents, independently of any request.
     Stream(Memory),
     /// The connection ended.
     Closed,
 }
 
-/// A part of a sensor's shared memory.
+/// A copy of a range of bytes from one of a sensor's shared memory segments.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Memory {
-    /// As [`tcom_protocol::sensors::sensor_of`] names it.
+    /// The sensor's name, as [`tcom_protocol::sensors::sensor_of`] returns it.
     pub sensor: String,
-    /// The field of its `Open` request that names the segment.
+    /// The field of the sensor's `Open` request that names the segment.
     pub segment: String,
-    /// Where in the segment the bytes lie.
+    /// The position of the first byte in the segment.
     pub offset: usize,
-    /// The bytes.
+    /// The contents of the range.
     pub bytes: Bytes,
 }
 
-/// The sensor, the segment and the offset of a [`Memory`].
+/// Identifies a [`SegmentPart`] by its sensor, its segment field and its offset.
 pub type MemoryPart = (String, String, usize);
 
 impl Memory {
-    /// The place of these bytes. Each record for a part replaces the one before it.
+    /// Returns the key of this part. A recorded part replaces the previous one with the same key.
     pub fn part(&self) -> MemoryPart {
         (self.sensor.clone(), self.segment.clone(), self.offset)
     }
 }
 
-/// A frame, decoded when it is first looked into.
+/// A request or a reply as it was on the wire. Its payload is decoded on first use.
 #[derive(Debug, Clone)]
 pub struct Message {
     frame: Frame,
@@ -136,7 +137,7 @@ impl PartialEq for Message {
 }
 
 impl Message {
-    /// Those very bytes.
+    /// Wraps a wire frame without decoding it.
     pub fn raw(frame: Frame) -> Self {
         Self {
             frame,
@@ -144,17 +145,17 @@ impl Message {
         }
     }
 
-    /// As a client encodes it.
+    /// Encodes `table` as a client encodes a request.
     pub fn request(table: Table) -> Self {
         Self::encoded(table, &Dialect::plain(), Framing::Binary)
     }
 
-    /// As the game encodes it.
+    /// Encodes `table` as the game encodes a reply.
     pub fn reply(table: Table) -> Self {
         Self::encoded(table, &Dialect::default(), Framing::Binary)
     }
 
-    /// In any encoding.
+    /// Encodes `table` in the given dialect and framing.
     pub fn encoded(table: Table, dialect: &Dialect, framing: Framing) -> Self {
         let frame = Frame {
             framing,
@@ -166,35 +167,41 @@ impl Message {
         }
     }
 
-    /// Its bytes.
+    /// Returns the message's wire frame.
     pub fn frame(&self) -> &Frame {
         &self.frame
     }
 
-    /// What it says; empty if it is not a message.
+    /// Returns the message's fields. The table is empty if the payload cannot be decoded.
     pub fn table(&self) -> &Table {
         &self.as_request().0
     }
 
-    /// The same, to keep.
-    pub fn into_table(mut self) -> Table {
-        self.table();
-        self.decoded.take().unwrap_or_default().0
+    /// Converts the message into its fields. The table is empty if the payload cannot be decoded.
+    pub fn into_table(self) -> Table {
+        match self.decoded.into_inner() {
+            Some(Request(table)) => table,
+            None => decode_or_empty(&self.frame),
+        }
     }
 
-    /// The same, for what takes a request.
+    /// Returns the message's fields as a [`Request`], for the functions that take one.
     pub fn as_request(&self) -> &Request {
         self.decoded
-            .get_or_init(|| Request(msgpack::decode_reply(&self.frame.payload).unwrap_or_default()))
+            .get_or_init(|| Request(decode_or_empty(&self.frame)))
     }
 
-    /// Its `type`, or an empty text.
+    /// Returns the message's `type`, or an empty string if it has none.
     pub fn kind(&self) -> &str {
         self.as_request().kind().unwrap_or_default()
     }
 
-    /// Its `_id`.
+    /// Returns the message's `_id`.
     pub fn id(&self) -> Option<f64> {
         self.table()["_id"].as_number()
     }
+}
+
+fn decode_or_empty(frame: &Frame) -> Table {
+    msgpack::decode_reply(&frame.payload).unwrap_or_default()
 }

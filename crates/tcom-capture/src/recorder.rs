@@ -1,226 +1,198 @@
-//! Records a server's traffic, on a thread of its own.
+//! Records a server's traffic, without making the server wait for the disk.
+//!
+//! The server calls the [`Recorder`] for each message, and the recorder queues a record for its
+//! writer thread. Before each reply it also queues the shared memory that the client is about to
+//! read. Once a streaming sensor is open, a second thread looks for new readings between the
+//! replies.
 
+use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
-use std::thread::{JoinHandle, Thread};
+use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
 use tcom_protocol::msgpack::{self, DecodeError};
 use tcom_protocol::{Direction, Tap, Traffic};
 
-use crate::shared_memory::{Seen, Watcher};
+use crate::shared_memory::{MemoryScan, MemoryWatcher};
 use crate::{Event, Message, Record, Sink};
 
-/// A killed server loses no more than this.
-const FLUSH_EVERY: Duration = Duration::from_millis(500);
-/// Records gather for this long, since waking the thread costs more than writing one.
-const GATHERING: Duration = Duration::from_millis(20);
-/// How often streams are looked at for a new frame.
+/// A record is flushed within this time, so a server that is killed loses no older ones.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(500);
+/// An idle writer thread lets records accumulate for this long, because waking it costs more than
+/// writing a record.
+const BATCH_INTERVAL: Duration = Duration::from_millis(20);
+/// The shortest interval at which streaming sensors are checked for a new reading.
 const STREAM_INTERVAL: Duration = Duration::from_millis(10);
-/// With more than this unwritten, the server waits for the disk.
+/// With more than this many records unwritten, the server waits for the disk.
 const MAX_UNWRITTEN_RECORDS: usize = 256;
+/// With more than this many bytes unwritten, the server waits for the disk.
 const MAX_UNWRITTEN_BYTES: usize = 128 << 20;
 
-enum Order {
+/// A command for the writer thread.
+enum WriterCommand {
     Write(Record),
     Flush,
-    /// The sender is dropped when all earlier orders are done.
+    /// The thread drops this sender, which tells its receiver that all earlier commands are done.
     Acknowledge(SyncSender<()>),
     Finish,
 }
 
-/// A [`Tap`] that writes to a [`Sink`]. Dropping it finishes the file.
+/// A [`Tap`] that writes a server's traffic to a [`Sink`]. Dropping the recorder finishes the file.
 pub struct Recorder {
-    queue: Queue,
-    writing_thread: Option<JoinHandle<()>>,
-    /// Locked while its records are queued, so that they stand in the order in which they were
+    queue: WriteQueue,
+    writer_thread: Option<JoinHandle<()>>,
+    /// `None` if shared memory is not recorded. The lock is held while records are queued, so that
+    /// the records of the server and of the stream thread stay in the order in which they were
     /// seen.
-    watcher: Option<Arc<Mutex<Watcher>>>,
-    /// The thread that watches streams. It begins with the first one, and ends when its sender is
-    /// dropped.
-    stream_thread: Option<(mpsc::Sender<()>, JoinHandle<()>)>,
+    watcher: Option<Arc<Mutex<MemoryWatcher>>>,
+    /// `None` until the first streaming sensor is opened.
+    stream_thread: Option<StreamThread>,
 }
 
-/// The way to the writing thread.
+/// The thread that checks streaming sensors for new readings.
+struct StreamThread {
+    /// The thread ends when this sender is dropped.
+    stop_sender: mpsc::Sender<()>,
+    handle: JoinHandle<()>,
+}
+
+/// The sending side of the channel to the writer thread.
 #[derive(Clone)]
-struct Queue {
-    orders: SyncSender<Order>,
+struct WriteQueue {
+    commands: SyncSender<WriterCommand>,
+    /// The writer thread, which is unparked when it must not wait for its batch to fill.
     writer: Thread,
     unwritten_bytes: Arc<AtomicUsize>,
+    /// The instant from which the records' times count.
     started: Instant,
+    /// The first reason why the recording is incomplete.
     failure: Arc<OnceLock<String>>,
 }
 
 impl Recorder {
-    /// `name` stands for the file in the log. `failure` gets the cause if the recording will not be
-    /// whole.
+    /// Starts to record into `sink`, whose file the log calls `name`.
+    ///
+    /// If the recording turns out to be incomplete, the first cause is stored in `failure`.
     pub fn new(
         mut sink: Box<dyn Sink>,
         name: String,
         keeps_shared_memory: bool,
         failure: Arc<OnceLock<String>>,
-    ) -> std::io::Result<Self> {
-        let (orders, inbox) = mpsc::sync_channel(MAX_UNWRITTEN_RECORDS);
+    ) -> io::Result<Self> {
+        let (commands, receiver) = mpsc::sync_channel(MAX_UNWRITTEN_RECORDS);
         let unwritten_bytes = Arc::<AtomicUsize>::default();
-        let (unwritten, own_failure) = (unwritten_bytes.clone(), failure.clone());
-        let thread = std::thread::Builder::new()
-            .name("recorder".to_owned())
-            .spawn(move || {
-                // Ending the thread closes the channel, and the server goes on without it.
-                if let Err(error) = write(&mut *sink, &inbox, &unwritten) {
+        let write_all = {
+            let unwritten_bytes = unwritten_bytes.clone();
+            let failure = failure.clone();
+            move || {
+                // Ending the thread closes the channel, and the server goes on without recording.
+                if let Err(error) = run_writer(&mut *sink, &receiver, &unwritten_bytes) {
                     let cause =
-                        own_failure.get_or_init(|| format!("{name} cannot be written: {error}"));
+                        failure.get_or_init(|| format!("{name} cannot be written: {error}"));
                     tracing::error!("recording has stopped, since {cause}. Serving goes on");
                 }
-            })?;
-        let queue = Queue {
-            orders,
-            writer: thread.thread().clone(),
+            }
+        };
+        let writer_thread = thread::Builder::new()
+            .name("recorder".to_owned())
+            .spawn(write_all)?;
+
+        let queue = WriteQueue {
+            commands,
+            writer: writer_thread.thread().clone(),
             unwritten_bytes,
             started: Instant::now(),
             failure,
         };
-        let watcher = keeps_shared_memory.then(Arc::default);
         Ok(Self {
             queue,
-            writing_thread: Some(thread),
-            watcher,
+            writer_thread: Some(writer_thread),
+            watcher: keeps_shared_memory.then(Arc::default),
             stream_thread: None,
         })
     }
 
-    fn watch_streams(&mut self, watcher: Arc<Mutex<Watcher>>) {
-        let (queue, (stop, stopped)) = (self.queue.clone(), mpsc::channel());
-        let watch = move || {
-            let mut pause = STREAM_INTERVAL;
-            while stopped.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
-                let (mut watcher, began) = (lock(&watcher), Instant::now());
-                queue.write_seen(watcher.changed_streams(), None, None);
-                // Large pictures are looked at less often, so that the server seldom waits for the
+    fn record_request(&self, traffic: &Traffic) {
+        let mut watcher = self.watcher.as_deref().map(lock);
+        if let Some(watcher) = &mut watcher {
+            watcher.on_request(traffic.socket, traffic.message);
+        }
+        let request = Message::raw(traffic.frame.clone());
+        self.queue.push_traffic(traffic, Event::Request(request));
+    }
+
+    fn record_reply(&mut self, traffic: &Traffic) {
+        // The guard borrows a clone, which leaves `self` free to start the stream thread.
+        let shared_watcher = self.watcher.clone();
+        let mut watcher = shared_watcher.as_deref().map(lock);
+        if let Some(watcher) = &mut watcher {
+            let scan = watcher.before_reply(traffic.socket, traffic.message);
+            self.queue
+                .push_scan(scan, traffic.vehicle, traffic.world_frame);
+            if self.stream_thread.is_none()
+                && watcher.has_streams()
+                && let Some(shared_watcher) = &shared_watcher
+            {
+                self.start_stream_thread(shared_watcher.clone());
+            }
+        }
+
+        // An empty message could not be decoded. If a limit of the decoder is the cause, a replay
+        // will not be able to decode it either.
+        if traffic.message.is_empty()
+            && let Err(error @ (DecodeError::TooMany(_) | DecodeError::TooDeep)) =
+                msgpack::decode_reply(&traffic.frame.payload)
+        {
+            self.queue
+                .report_failure(format!("a reply is beyond what can be replayed. {error}"));
+        }
+        let reply = Message::raw(traffic.frame.clone());
+        self.queue.push_traffic(traffic, Event::Reply(reply));
+
+        // A user's test may read the file as soon as its `close()` returns.
+        if traffic.message["type"].as_text() == Some("Quit") {
+            self.queue.flush();
+        }
+    }
+
+    fn start_stream_thread(&mut self, watcher: Arc<Mutex<MemoryWatcher>>) {
+        let queue = self.queue.clone();
+        let (stop_sender, stop_receiver) = mpsc::channel();
+        let watch_streams = move || {
+            let mut interval = STREAM_INTERVAL;
+            while stop_receiver.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                let mut watcher = lock(&watcher);
+                let scan_start = Instant::now();
+                queue.push_scan(watcher.scan_streams(), None, None);
+                // Large images are checked less often, so that the server seldom waits for the
                 // lock.
-                pause = STREAM_INTERVAL.max(3 * began.elapsed());
+                interval = STREAM_INTERVAL.max(3 * scan_start.elapsed());
             }
         };
-        match std::thread::Builder::new()
-            .name("streams".to_owned())
-            .spawn(watch)
-        {
-            Ok(thread) => self.stream_thread = Some((stop, thread)),
-            Err(error) => self
-                .queue
-                .fail(format!("streams cannot be watched: {error}")),
-        }
-    }
-}
-
-fn lock(watcher: &Mutex<Watcher>) -> MutexGuard<'_, Watcher> {
-    watcher.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Queue {
-    fn write(&self, socket: u64, vehicle: Option<&Arc<str>>, frame: Option<u64>, event: Event) {
-        let record = Record {
-            frame,
-            ..Record::new(
-                self.started.elapsed().as_secs_f64(),
-                socket,
-                vehicle.cloned(),
-                event,
-            )
-        };
-        if self
-            .unwritten_bytes
-            .fetch_add(bytes_of(&record), Ordering::Relaxed)
-            > MAX_UNWRITTEN_BYTES
-        {
-            self.flush();
-        }
-        self.order(Order::Write(record));
-    }
-
-    fn write_seen(
-        &self,
-        Seen { events, failure }: Seen,
-        vehicle: Option<&Arc<str>>,
-        frame: Option<u64>,
-    ) {
-        for (socket, event) in events {
-            let is_of_reply = matches!(event, Event::Memory(_));
-            self.write(socket, vehicle.filter(|_| is_of_reply), frame, event);
-        }
-        if let Some(cause) = failure {
-            self.fail(cause);
-        }
-    }
-
-    fn fail(&self, cause: String) {
-        if self.failure.set(cause.clone()).is_ok() {
-            tracing::error!("the recording will not be whole, since {cause}");
-        }
-    }
-
-    fn flush(&self) {
-        let (done, waiting) = mpsc::sync_channel(0);
-        // Should the first order fail, the second is dropped only after the failure has been noted.
-        self.order(Order::Flush);
-        self.order(Order::Acknowledge(done));
-        self.writer.unpark();
-        let _ = waiting.recv();
-    }
-
-    fn order(&self, order: Order) {
-        if let Err(TrySendError::Full(order)) = self.orders.try_send(order) {
-            self.writer.unpark();
-            let _ = self.orders.send(order);
+        let builder = thread::Builder::new().name("streams".to_owned());
+        match builder.spawn(watch_streams) {
+            Ok(handle) => {
+                self.stream_thread = Some(StreamThread {
+                    stop_sender,
+                    handle,
+                });
+            }
+            Err(error) => {
+                self.queue
+                    .report_failure(format!("streams cannot be watched: {error}"));
+            }
         }
     }
 }
 
 impl Tap for Recorder {
-    fn see(
-        &mut self,
-        Traffic {
-            socket,
-            vehicle,
-            direction,
-            frame,
-            message,
-            world_frame,
-        }: Traffic,
-    ) {
-        let (raw, shared) = (Message::raw(frame.clone()), self.watcher.clone());
-        let mut watcher = shared.as_deref().map(lock);
-        if direction == Direction::Request {
-            if let Some(watcher) = &mut watcher {
-                watcher.see_request(socket, message);
-            }
-            return self
-                .queue
-                .write(socket, vehicle, world_frame, Event::Request(raw));
-        }
-        if let Some(watcher) = &mut watcher {
-            self.queue
-                .write_seen(watcher.before_reply(socket, message), vehicle, world_frame);
-            if let Some(shared) = shared
-                .as_ref()
-                .filter(|_| self.stream_thread.is_none() && watcher.has_streams())
-            {
-                self.watch_streams(shared.clone());
-            }
-        }
-        if message.is_empty()
-            && let Err(error @ (DecodeError::TooMany(_) | DecodeError::TooDeep)) =
-                msgpack::decode_reply(&frame.payload)
-        {
-            self.queue
-                .fail(format!("a reply is beyond what can be replayed. {error}"));
-        }
-        self.queue
-            .write(socket, vehicle, world_frame, Event::Reply(raw));
-        // A test may look at the file as soon as its `close()` returns.
-        if message["type"].as_text() == Some("Quit") {
-            self.flush();
+    fn see(&mut self, traffic: Traffic) {
+        if traffic.direction == Direction::Request {
+            self.record_request(&traffic);
+        } else {
+            self.record_reply(&traffic);
         }
     }
 
@@ -229,58 +201,153 @@ impl Tap for Recorder {
     }
 
     fn closed(&mut self, socket: u64) {
-        self.queue.write(socket, None, None, Event::Closed);
+        self.queue.push(socket, None, None, Event::Closed);
     }
 }
 
 impl Drop for Recorder {
     fn drop(&mut self) {
-        if let Some((stop, thread)) = self.stream_thread.take() {
-            drop(stop);
-            let _ = thread.join();
+        // The stream thread is stopped first, so that it queues nothing after `Finish`.
+        if let Some(stream_thread) = self.stream_thread.take() {
+            drop(stream_thread.stop_sender);
+            let _ = stream_thread.handle.join();
         }
-        self.queue.order(Order::Finish);
+        self.queue.send(WriterCommand::Finish);
         self.queue.writer.unpark();
-        self.writing_thread.take().map(JoinHandle::join);
+        if let Some(writer_thread) = self.writer_thread.take() {
+            let _ = writer_thread.join();
+        }
     }
 }
 
-fn bytes_of(record: &Record) -> usize {
+impl WriteQueue {
+    /// Queues a record with the current time. Blocks if too much is still unwritten.
+    fn push(
+        &self,
+        socket: u64,
+        vehicle: Option<&Arc<str>>,
+        world_frame: Option<u64>,
+        event: Event,
+    ) {
+        let time_s = self.started.elapsed().as_secs_f64();
+        let record = Record {
+            frame: world_frame,
+            ..Record::new(time_s, socket, vehicle.cloned(), event)
+        };
+        let backlog_bytes = self
+            .unwritten_bytes
+            .fetch_add(payload_bytes(&record), Ordering::Relaxed);
+        if backlog_bytes > MAX_UNWRITTEN_BYTES {
+            self.flush();
+        }
+        self.send(WriterCommand::Write(record));
+    }
+
+    /// Queues `event` on the connection of `traffic`.
+    fn push_traffic(&self, traffic: &Traffic, event: Event) {
+        self.push(traffic.socket, traffic.vehicle, traffic.world_frame, event);
+    }
+
+    /// Queues the shared memory from a scan. `vehicle` is that of the reply that caused the scan.
+    fn push_scan(&self, scan: MemoryScan, vehicle: Option<&Arc<str>>, world_frame: Option<u64>) {
+        for (socket, event) in scan.events {
+            // A change of a stream does not belong to the reply, and so not to its vehicle.
+            let vehicle = match event {
+                Event::Memory(_) => vehicle,
+                _ => None,
+            };
+            self.push(socket, vehicle, world_frame, event);
+        }
+        if let Some(cause) = scan.failure {
+            self.report_failure(cause);
+        }
+    }
+
+    /// Stores and logs why the recording is incomplete, unless a cause is already known.
+    fn report_failure(&self, cause: String) {
+        if self.failure.set(cause.clone()).is_ok() {
+            tracing::error!("the recording will not be whole, since {cause}");
+        }
+    }
+
+    /// Blocks until all queued records have been written and flushed, or the writer has failed.
+    fn flush(&self) {
+        let (ack_sender, ack_receiver) = mpsc::sync_channel(0);
+        // The acknowledgement is a separate command. If the flush fails, it is dropped only with
+        // the channel, after the writer thread has stored the failure.
+        self.send(WriterCommand::Flush);
+        self.send(WriterCommand::Acknowledge(ack_sender));
+        self.writer.unpark();
+        let _ = ack_receiver.recv();
+    }
+
+    /// Sends a command. If the channel is full, wakes the writer thread and waits for room.
+    fn send(&self, command: WriterCommand) {
+        if let Err(TrySendError::Full(command)) = self.commands.try_send(command) {
+            self.writer.unpark();
+            let _ = self.commands.send(command);
+        }
+    }
+}
+
+fn lock(watcher: &Mutex<MemoryWatcher>) -> MutexGuard<'_, MemoryWatcher> {
+    watcher.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn payload_bytes(record: &Record) -> usize {
     match &record.event {
         Event::Request(message) | Event::Reply(message) => message.frame().payload.len(),
-        Event::Memory(memory) | Event::Stream(memory) => memory.bytes.len(),
+        Event::Memory(part) | Event::Stream(part) => part.bytes.len(),
         Event::Closed => 0,
     }
 }
 
-fn write(
+/// Runs the writer thread until it is told to finish, or the sink fails.
+fn run_writer(
     sink: &mut dyn Sink,
-    inbox: &Receiver<Order>,
+    commands: &Receiver<WriterCommand>,
     unwritten_bytes: &AtomicUsize,
-) -> std::io::Result<()> {
-    let mut flush_at: Option<Instant> = None;
+) -> io::Result<()> {
+    let mut flush_deadline: Option<Instant> = None;
     loop {
-        if flush_at.take_if(|at| *at <= Instant::now()).is_some() {
+        if flush_deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+            flush_deadline = None;
             sink.flush()?;
         }
-        let next = inbox.try_recv().or_else(|_| {
-            std::thread::park_timeout(GATHERING);
-            inbox.recv_timeout(flush_at.map_or(Duration::MAX, |at| {
-                at.saturating_duration_since(Instant::now())
-            }))
-        });
-        match next {
-            Ok(Order::Write(record)) => {
+        match next_command(commands, flush_deadline) {
+            Ok(WriterCommand::Write(record)) => {
                 sink.write(&record)?;
-                unwritten_bytes.fetch_sub(bytes_of(&record), Ordering::Relaxed);
-                flush_at.get_or_insert_with(|| Instant::now() + FLUSH_EVERY);
+                unwritten_bytes.fetch_sub(payload_bytes(&record), Ordering::Relaxed);
+                if flush_deadline.is_none() {
+                    flush_deadline = Some(Instant::now() + FLUSH_INTERVAL);
+                }
             }
-            Ok(Order::Flush) => sink.flush()?,
-            Ok(Order::Acknowledge(done)) => drop(done),
+            Ok(WriterCommand::Flush) => sink.flush()?,
+            Ok(WriterCommand::Acknowledge(ack_sender)) => drop(ack_sender),
             Err(RecvTimeoutError::Timeout) => {}
-            Ok(Order::Finish) | Err(RecvTimeoutError::Disconnected) => return sink.finish(),
+            Ok(WriterCommand::Finish) | Err(RecvTimeoutError::Disconnected) => {
+                return sink.finish();
+            }
         }
     }
+}
+
+/// Receives a command. If none is queued, lets a batch accumulate, and then waits until `deadline`.
+fn next_command(
+    commands: &Receiver<WriterCommand>,
+    deadline: Option<Instant>,
+) -> Result<WriterCommand, RecvTimeoutError> {
+    if let Ok(command) = commands.try_recv() {
+        return Ok(command);
+    }
+    // Sending does not wake a thread that is parked here, as it would one that waits in the
+    // channel.
+    thread::park_timeout(BATCH_INTERVAL);
+    let timeout = match deadline {
+        Some(deadline) => deadline.saturating_duration_since(Instant::now()),
+        None => Duration::MAX,
+    };
+    commands.recv_timeout(timeout)
 }
 
 #[cfg(test)]
@@ -289,12 +356,15 @@ mod tests {
 
     use super::*;
 
-    struct SlowDisk(Arc<AtomicUsize>);
+    /// A sink that takes 2 ms for each record, and counts them.
+    struct SlowSink {
+        written: Arc<AtomicUsize>,
+    }
 
-    impl Sink for SlowDisk {
-        fn write(&mut self, _: &Record) -> std::io::Result<()> {
-            std::thread::sleep(Duration::from_millis(2));
-            self.0.fetch_add(1, Ordering::SeqCst);
+    impl Sink for SlowSink {
+        fn write(&mut self, _: &Record) -> io::Result<()> {
+            thread::sleep(Duration::from_millis(2));
+            self.written.fetch_add(1, Ordering::SeqCst);
             Ok(())
         }
     }
@@ -302,28 +372,24 @@ mod tests {
     #[test]
     fn large_replies_wait_for_a_slow_disk() {
         let written = Arc::<AtomicUsize>::default();
-        let mut recorder = Recorder::new(
-            Box::new(SlowDisk(written.clone())),
-            String::new(),
-            false,
-            Arc::default(),
-        )
-        .unwrap();
-        let frame = &Frame {
+        let sink = Box::new(SlowSink {
+            written: written.clone(),
+        });
+        let mut recorder = Recorder::new(sink, String::new(), false, Arc::default()).unwrap();
+        let frame = Frame {
             framing: Framing::Binary,
             payload: vec![0; MAX_UNWRITTEN_BYTES / 4].into(),
         };
-        let (direction, message) = (Direction::Reply, &Table::default());
-        for seen in 1..=30 {
+        for sent in 1..=30 {
             recorder.see(Traffic {
                 socket: 1,
                 vehicle: None,
-                direction,
-                frame,
-                message,
+                direction: Direction::Reply,
+                frame: &frame,
+                message: &Table::default(),
                 world_frame: None,
             });
-            assert!(seen - written.load(Ordering::SeqCst) <= 5);
+            assert!(sent - written.load(Ordering::SeqCst) <= 5);
         }
         drop(recorder);
         assert_eq!(written.load(Ordering::SeqCst), 30);

@@ -1,4 +1,7 @@
-//! Sample files: the states of all vehicles over time, as gzipped JSON.
+//! Sample files, which hold the states of all vehicles over time as gzipped JSON.
+//!
+//! The layout is `{"frames": [{"time": .., "vehicles": {..}}, ..], "nframes": .., "caprate": ..}`.
+//! A frame in this module is one item of that list.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -11,182 +14,214 @@ use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Seq
 use tcom_protocol::serde_value::{Plain, read_value};
 use tcom_protocol::{MAX_FRAME_BYTES, Table, Value, table};
 
-use crate::timeline::{Observation, Timeline};
+use crate::timeline::Timeline;
 use crate::{CaptureError, Progress, Record, Sink, input};
 
-/// Writes `{"frames": [{"time", "vehicles"}, ...], "nframes", "caprate"}` a frame at a time.
+/// A client polls its vehicles one after another. Polls within this time form one frame.
+const MAX_POLLING_ROUND_S: f64 = 0.05;
+
+/// Writes a sample file, one frame at a time.
 pub struct SampleFile {
     out: BufWriter<GzEncoder<File>>,
-    frames: u64,
-    first_s: f64,
-    last_s: f64,
+    frame_count: u64,
+    first_time_s: f64,
+    last_time_s: f64,
 }
 
 impl SampleFile {
-    /// Starts the file.
+    /// Starts a sample file in `file`.
     pub fn new(file: File) -> io::Result<Self> {
         let mut out = BufWriter::new(GzEncoder::new(file, Compression::default()));
-        out.write_all(b"{\"frames\":[").map(|()| Self {
+        out.write_all(b"{\"frames\":[")?;
+        Ok(Self {
             out,
-            frames: 0,
-            first_s: 0.0,
-            last_s: 0.0,
+            frame_count: 0,
+            first_time_s: 0.0,
+            last_time_s: 0.0,
         })
     }
 
-    /// Adds the states, by vehicle, at one time.
+    /// Adds a frame. `vehicles` maps the name of each vehicle to its state at `time_s`.
     pub fn push(&mut self, time_s: f64, vehicles: Table) -> io::Result<()> {
-        if self.frames == 0 {
-            self.first_s = time_s;
+        if self.frame_count == 0 {
+            self.first_time_s = time_s;
         } else {
             self.out.write_all(b",")?;
         }
-        (self.frames, self.last_s) = (self.frames + 1, time_s);
+        self.frame_count += 1;
+        self.last_time_s = time_s;
         let frame = table! { "time" => time_s, "vehicles" => vehicles };
         Ok(serde_json::to_writer(&mut self.out, &Plain(&frame))?)
     }
 
-    /// From its first frame to its last.
+    /// Returns the time from the first frame to the last.
     pub fn length_s(&self) -> f64 {
-        self.last_s - self.first_s
+        self.last_time_s - self.first_time_s
     }
 
-    /// Ends the file.
+    /// Writes the number of frames and their mean rate, and completes the file.
     pub fn finish(&mut self) -> io::Result<()> {
-        let rate_hz = if self.length_s() > 0.0 {
-            (self.frames - 1) as f64 / self.length_s()
+        let duration_s = self.length_s();
+        let rate_hz = if duration_s > 0.0 {
+            (self.frame_count - 1) as f64 / duration_s
         } else {
             0.0
         };
         writeln!(
             self.out,
             "],\"nframes\":{},\"caprate\":{rate_hz:?}}}",
-            self.frames
+            self.frame_count
         )?;
         self.out.flush()?;
         self.out.get_mut().try_finish()
     }
 }
 
-/// A [`Sink`] that makes a sample file of the State polls in a recording.
+/// A [`Sink`] that makes a sample file from the polls of the State sensor in a recording.
 pub struct SampleWriter {
     file: SampleFile,
     timeline: Timeline,
-    frame: Option<(f64, Table)>,
+    pending_frame: Option<PendingFrame>,
+}
+
+/// The frame to which the states of further vehicles are still being added.
+struct PendingFrame {
+    /// The time of the frame's first poll.
+    time_s: f64,
+    states: Table,
 }
 
 impl SampleWriter {
-    /// Starts the file.
+    /// Starts a sample file in `file`.
     pub fn new(file: File) -> io::Result<Self> {
         Ok(Self {
             file: SampleFile::new(file)?,
             timeline: Timeline::default(),
-            frame: None,
+            pending_frame: None,
         })
+    }
+
+    fn write_pending_frame(&mut self) -> io::Result<()> {
+        match self.pending_frame.take() {
+            Some(frame) => self.file.push(frame.time_s, frame.states),
+            None => Ok(()),
+        }
     }
 }
 
 impl Sink for SampleWriter {
     fn write(&mut self, record: &Record) -> io::Result<()> {
-        /// A client polls its vehicles one after the other. Polls this close belong to one round.
-        const ROUND_S: f64 = 0.05;
-        let Some(Observation {
-            time_s,
-            vehicle,
-            state: Some(state),
-            ..
-        }) = self.timeline.observe(record)
-        else {
+        let Some(observation) = self.timeline.observe(record) else {
             return Ok(());
         };
-        let is_over = |(began_s, states): &mut (f64, Table)| {
-            states.get(&vehicle).is_some() || time_s - *began_s > ROUND_S
+        let Some(state) = observation.state else {
+            return Ok(());
         };
-        if let Some((time_s, states)) = self.frame.take_if(is_over) {
-            self.file.push(time_s, states)?;
+
+        if let Some(frame) = &self.pending_frame {
+            let is_polled_again = frame.states.get(&observation.vehicle).is_some();
+            if is_polled_again || observation.time_s - frame.time_s > MAX_POLLING_ROUND_S {
+                self.write_pending_frame()?;
+            }
         }
-        self.frame
-            .get_or_insert((time_s, Table::default()))
-            .1
-            .push(vehicle.to_string(), state.clone());
+        let frame = self.pending_frame.get_or_insert(PendingFrame {
+            time_s: observation.time_s,
+            states: Table::default(),
+        });
+        frame
+            .states
+            .push(observation.vehicle.to_string(), state.clone());
         Ok(())
     }
 
     fn pass_over(&mut self, record: &Record) {
-        self.timeline.pass_over(record);
+        self.timeline.follow(record);
     }
 
     fn finish(&mut self) -> io::Result<()> {
-        self.frame
-            .take()
-            .map_or(Ok(()), |(time_s, states)| self.file.push(time_s, states))?;
+        self.write_pending_frame()?;
         self.file.finish()
     }
 }
 
-/// Whether it is JSON, as no capture is.
+/// Returns whether a file starts with a JSON object, as a sample file does and no capture does.
 pub fn is_sample_file(path: &Path) -> bool {
-    let starts_object = |mut text: input::Input| {
-        text.fill_buf()
-            .is_ok_and(|start| start.trim_ascii().starts_with(b"{"))
+    let Ok(mut input) = input::open(path, &Progress::default()) else {
+        return false;
     };
-    input::open(path, &Progress::default()).is_ok_and(starts_object)
+    input
+        .fill_buf()
+        .is_ok_and(|start| start.trim_ascii().starts_with(b"{"))
 }
 
-/// Gives each frame's time and states to `take`, without holding the file in memory.
+/// Reads a sample file, and calls `on_frame` with the time and the vehicles' states of each frame.
+/// Only one frame is in memory at a time.
 pub fn read_samples(
     path: &Path,
     progress: &Progress,
-    mut take: impl FnMut(f64, &Value),
+    mut on_frame: impl FnMut(f64, &Value),
 ) -> Result<(), CaptureError> {
-    progress.begin(path.metadata().map_or(0, |file| file.len()));
+    progress.begin(path.metadata().map_or(0, |metadata| metadata.len()));
     let frame_bytes = Cell::new(0);
-    let input = io::BufReader::new(FrameByFrame(input::open(path, progress)?, &frame_bytes));
-    let read = serde_json::Deserializer::from_reader(input).deserialize_map(Frames(
-        &mut |time_s, states| {
+    let input = io::BufReader::new(FrameSizeLimiter {
+        input: input::open(path, progress)?,
+        frame_bytes: &frame_bytes,
+    });
+    let visitor = FrameVisitor {
+        on_frame: &mut |time_s, states| {
             frame_bytes.set(0);
-            take(time_s, states);
+            on_frame(time_s, states);
         },
-    ));
-    read.map_err(|error| CaptureError::in_file(path, format_args!("it is no sample file: {error}")))
+    };
+    serde_json::Deserializer::from_reader(input)
+        .deserialize_map(visitor)
+        .map_err(|error| CaptureError::in_file(path, format_args!("it is no sample file: {error}")))
 }
 
-/// Counts what is read of one frame, since the JSON reader holds a string of any length.
-struct FrameByFrame<'a>(input::Input, &'a Cell<usize>);
+/// A reader that fails when one frame is too large. The JSON parser has no limit of its own, and
+/// would buffer a string of any length.
+struct FrameSizeLimiter<'a> {
+    input: input::Input,
+    /// The number of bytes read since the end of the last frame. The visitor resets it.
+    frame_bytes: &'a Cell<usize>,
+}
 
-impl Read for FrameByFrame<'_> {
+impl Read for FrameSizeLimiter<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.1.get() > MAX_FRAME_BYTES {
+        if self.frame_bytes.get() > MAX_FRAME_BYTES {
             return Err(io::Error::other(format!(
                 "a frame is over {MAX_FRAME_BYTES} bytes long"
             )));
         }
-        self.0
-            .read(buffer)
-            .inspect(|count| self.1.update(|before| before + count))
+        let count = self.input.read(buffer)?;
+        self.frame_bytes.set(self.frame_bytes.get() + count);
+        Ok(count)
     }
 }
 
-/// Visits the file's object, and then its list.
-struct Frames<'a>(&'a mut dyn FnMut(f64, &Value));
+/// Deserialises any JSON value as a [`Value`].
+struct AnyValue(Value);
 
-struct Frame(Value);
-
-impl<'de> serde::Deserialize<'de> for Frame {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        read_value(source).map(Self)
+impl<'de> serde::Deserialize<'de> for AnyValue {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_value(deserializer).map(Self)
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Frames<'_> {
+/// Visits the top-level object of a sample file, and then the list under its `frames` key.
+struct FrameVisitor<'a> {
+    on_frame: &'a mut dyn FnMut(f64, &Value),
+}
+
+impl<'de> DeserializeSeed<'de> for FrameVisitor<'_> {
     type Value = ();
 
-    fn deserialize<D: Deserializer<'de>>(self, source: D) -> Result<(), D::Error> {
-        source.deserialize_seq(self)
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_seq(self)
     }
 }
 
-impl<'de> Visitor<'de> for Frames<'_> {
+impl<'de> Visitor<'de> for FrameVisitor<'_> {
     type Value = ();
 
     fn expecting(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -194,25 +229,29 @@ impl<'de> Visitor<'de> for Frames<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
-        let mut outcome = Err(Error::missing_field("frames"));
+        let mut has_frames = false;
         while let Some(key) = fields.next_key::<String>()? {
             if key == "frames" {
-                outcome = Ok(fields.next_value_seed(Frames(&mut *self.0))?);
+                has_frames = true;
+                fields.next_value_seed(FrameVisitor {
+                    on_frame: &mut *self.on_frame,
+                })?;
             } else {
                 fields.next_value::<IgnoredAny>()?;
             }
         }
-        outcome
+        if !has_frames {
+            return Err(Error::missing_field("frames"));
+        }
+        Ok(())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut frames: A) -> Result<(), A::Error> {
-        while let Some(Frame(frame)) = frames.next_element()? {
-            self.0(
-                frame["time"]
-                    .as_number()
-                    .ok_or_else(|| Error::missing_field("time"))?,
-                &frame["vehicles"],
-            );
+        while let Some(AnyValue(frame)) = frames.next_element()? {
+            let Some(time_s) = frame["time"].as_number() else {
+                return Err(Error::missing_field("time"));
+            };
+            (self.on_frame)(time_s, &frame["vehicles"]);
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Copies out of the sensors' shared memory what a client is about to read there.
+//! Copies sensor readings out of a client's shared memory, so that they can be recorded.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -11,213 +11,236 @@ use tcom_protocol::{MAX_REPLY_BYTES, Table, error_text, printable};
 
 use crate::{Event, Memory};
 
-struct Watched {
-    segments: Vec<(String, Segment)>,
-    is_streaming: bool,
-    /// The socket that has opened it.
-    socket: u64,
-    /// The parts of a stream that were recorded last.
-    last: Vec<Memory>,
-}
+/// The size of the `f32` count of points at the end of a streaming lidar's point segment.
+const POINT_COUNT_BYTES: usize = 4;
+/// The size of a lidar point's colour in the dialects in which it is largest.
+const MAX_COLOUR_BYTES: usize = 4;
 
-/// The result of one look at the shared memory.
+/// The result of reading the sensors' shared memory once.
 #[derive(Default)]
-pub struct Seen {
+pub struct MemoryScan {
     /// The events to record, each with the socket that it belongs to.
     pub events: Vec<(u64, Event)>,
-    /// Why the recording lacks a sensor's memory.
+    /// The reason why a sensor's memory could not be read.
     pub failure: Option<String>,
 }
 
+/// Follows the traffic to learn which sensors use shared memory, and copies their readings.
 #[derive(Default)]
-pub struct Watcher {
-    sensors: BTreeMap<String, Watched>,
-    /// The sensor that each socket is opening, which counts once the reply says that it has opened.
-    openings: BTreeMap<u64, (String, Sensor)>,
-    /// The sensor that each socket has just polled.
-    polls: BTreeMap<u64, String>,
+pub struct MemoryWatcher {
+    sensors: BTreeMap<String, WatchedSensor>,
+    /// The name and settings of the sensor that each socket has asked to open. The sensor is
+    /// watched once the reply reports success.
+    pending_opens: BTreeMap<u64, (String, Sensor)>,
+    /// The name of the sensor that each socket has just polled.
+    pending_polls: BTreeMap<u64, String>,
 }
 
-impl Watcher {
+impl MemoryWatcher {
+    /// Returns whether any streaming sensor is open.
     pub fn has_streams(&self) -> bool {
-        self.sensors.values().any(|watched| watched.is_streaming)
+        self.sensors.values().any(|sensor| sensor.is_streaming)
     }
 
-    pub fn see_request(&mut self, socket: u64, request: &Table) {
+    /// Notes which sensor a request opens, closes or polls.
+    pub fn on_request(&mut self, socket: u64, request: &Table) {
         let kind = request["type"].as_text().unwrap_or_default();
-        match sensor_of(request) {
-            Some(name) if kind.starts_with("Open") => {
-                self.openings.insert(
-                    socket,
-                    (
-                        name,
-                        Sensor {
-                            opened_by: request.clone(),
-                        },
-                    ),
-                );
+        let Some(name) = sensor_of(request) else {
+            if kind == "Quit" {
+                *self = Self::default();
             }
-            Some(name) if kind.starts_with("Close") => drop(self.sensors.remove(&name)),
-            Some(name) => drop(self.polls.insert(socket, name)),
-            None if kind == "Quit" => *self = Self::default(),
-            None => {}
+            return;
+        };
+        if kind.starts_with("Open") {
+            let settings = Sensor {
+                opened_by: request.clone(),
+            };
+            self.pending_opens.insert(socket, (name, settings));
+        } else if kind.starts_with("Close") {
+            self.sensors.remove(&name);
+        } else {
+            self.pending_polls.insert(socket, name);
         }
     }
 
-    /// The polled sensor's memory, that of every stream after a step, and otherwise the streams
-    /// that have changed.
-    pub fn before_reply(&mut self, socket: u64, reply: &Table) -> Seen {
-        let mut seen = Seen::default();
-        if let Some((name, sensor)) = self
-            .openings
-            .remove(&socket)
-            .filter(|_| error_text(reply).is_none())
+    /// Copies the memory that the client may read after it has received `reply`.
+    ///
+    /// The polled sensor, and after a step every streaming sensor, gives [`Event::Memory`]. Any
+    /// other streaming sensor gives [`Event::Stream`] if its memory has changed.
+    pub fn before_reply(&mut self, socket: u64, reply: &Table) -> MemoryScan {
+        let mut failure = None;
+        if let Some((name, settings)) = self.pending_opens.remove(&socket)
+            && error_text(reply).is_none()
+            && let Err(error) = self.watch(&name, &settings, socket)
         {
-            seen.failure = self
-                .open(&name, &sensor, socket)
-                .err()
-                .map(|error| failure(&name, &error));
+            failure = Some(describe_failure(&name, &error));
         }
-        let (polled, is_step) = (
-            self.polls.remove(&socket),
-            reply["type"].as_text() == Some("Stepped"),
-        );
-        self.sensors.retain(|name, watched| {
-            let belongs_to_reply =
-                polled.as_ref() == Some(name) || (is_step && watched.is_streaming);
-            if !belongs_to_reply {
-                return watched.look_for_change(name, &mut seen);
+
+        let polled = self.pending_polls.remove(&socket);
+        let is_step = reply["type"].as_text() == Some("Stepped");
+        let mut scan = self.scan(|name, sensor, events| {
+            if polled.as_deref() == Some(name) || (is_step && sensor.is_streaming) {
+                sensor.copy_for_reply(name, socket, reply, events)
+            } else {
+                sensor.copy_if_changed(name, events)
             }
-            let Some(parts) = watched.copy(name, reply, &mut seen) else {
-                return false;
-            };
-            if watched.is_streaming {
-                watched.last = parts.clone();
-            }
-            seen.events
-                .extend(parts.into_iter().map(|part| (socket, Event::Memory(part))));
-            true
         });
-        seen
+        if scan.failure.is_none() {
+            scan.failure = failure;
+        }
+        scan
     }
 
-    /// The streams that have changed since they were last recorded.
-    pub fn changed_streams(&mut self) -> Seen {
-        let mut seen = Seen::default();
-        self.sensors
-            .retain(|name, watched| watched.look_for_change(name, &mut seen));
-        seen
+    /// Copies the memory of the streaming sensors that have changed since they were last recorded.
+    pub fn scan_streams(&mut self) -> MemoryScan {
+        self.scan(|name, sensor, events| sensor.copy_if_changed(name, events))
     }
 
-    fn open(&mut self, name: &str, sensor: &Sensor, socket: u64) -> io::Result<()> {
+    /// Calls `copy` for each sensor, and stops watching the sensors for which it fails.
+    fn scan(
+        &mut self,
+        copy: impl Fn(&str, &mut WatchedSensor, &mut Vec<(u64, Event)>) -> io::Result<()>,
+    ) -> MemoryScan {
+        let mut scan = MemoryScan::default();
+        self.sensors.retain(|name, sensor| {
+            let result = copy(name, sensor, &mut scan.events);
+            if let Err(error) = &result {
+                scan.failure = Some(describe_failure(name, error));
+            }
+            result.is_ok()
+        });
+        scan
+    }
+
+    /// Opens the segments of a new sensor, if it has any. It replaces a sensor of the same name.
+    fn watch(&mut self, name: &str, settings: &Sensor, socket: u64) -> io::Result<()> {
         self.sensors.remove(name);
-        let opened = sensor
-            .segments()
-            .map(|(field, segment)| Ok((field.to_owned(), Segment::open(segment)?)));
-        let segments = opened.collect::<io::Result<Vec<_>>>()?;
+        let mut segments = Vec::new();
+        for (field, segment_name) in settings.segments() {
+            segments.push((field.to_owned(), Segment::open(segment_name)?));
+        }
         if !segments.is_empty() {
-            let watched = Watched {
+            let sensor = WatchedSensor {
                 segments,
-                is_streaming: sensor.is_streaming(),
+                is_streaming: settings.is_streaming(),
                 socket,
-                last: Vec::new(),
+                last_recorded: Vec::new(),
             };
-            self.sensors.insert(name.to_owned(), watched);
+            self.sensors.insert(name.to_owned(), sensor);
         }
         Ok(())
     }
 }
 
-impl Watched {
-    /// False if the sensor cannot be watched any more.
-    fn look_for_change(&mut self, name: &str, seen: &mut Seen) -> bool {
-        if !self.is_streaming {
-            return true;
+/// An open sensor that uses shared memory.
+struct WatchedSensor {
+    /// The sensor's segments, each with the field that named it in the `Open` request.
+    segments: Vec<(String, Segment)>,
+    is_streaming: bool,
+    /// The socket that opened the sensor.
+    socket: u64,
+    /// The reading that was recorded last, if the sensor is streaming.
+    last_recorded: Vec<Memory>,
+}
+
+impl WatchedSensor {
+    /// Adds the current reading to `events`, as memory that belongs to a reply on `socket`.
+    fn copy_for_reply(
+        &mut self,
+        name: &str,
+        socket: u64,
+        reply: &Table,
+        events: &mut Vec<(u64, Event)>,
+    ) -> io::Result<()> {
+        let parts = self.read_parts(name, reply)?;
+        if self.is_streaming {
+            self.last_recorded = parts.clone();
         }
-        let Some(parts) = self.copy(name, &Table::default(), seen) else {
-            return false;
-        };
-        if parts != self.last {
-            seen.events.extend(
-                parts
-                    .iter()
-                    .map(|part| (self.socket, Event::Stream(part.clone()))),
-            );
-            self.last = parts;
+        for part in parts {
+            events.push((socket, Event::Memory(part)));
         }
-        true
+        Ok(())
     }
 
-    fn copy(&self, name: &str, reply: &Table, seen: &mut Seen) -> Option<Vec<Memory>> {
-        copy(name, self, reply)
-            .inspect_err(|error| seen.failure = Some(failure(name, error)))
-            .ok()
+    /// Adds the current reading to `events`, if the sensor is streaming and the reading is new.
+    fn copy_if_changed(&mut self, name: &str, events: &mut Vec<(u64, Event)>) -> io::Result<()> {
+        if !self.is_streaming {
+            return Ok(());
+        }
+        let parts = self.read_parts(name, &Table::default())?;
+        if parts != self.last_recorded {
+            for part in &parts {
+                events.push((self.socket, Event::Stream(part.clone())));
+            }
+            self.last_recorded = parts;
+        }
+        Ok(())
+    }
+
+    /// Copies the parts of the segments that hold the current reading.
+    ///
+    /// A lidar's segments total 48 MB, of which a reading fills only the start. The client takes
+    /// the used size from the reply to its poll, or for a streaming lidar from the count of points
+    /// at the end of the point segment (sensors/lidar.py). All other segments are copied whole.
+    fn read_parts(&self, name: &str, reply: &Table) -> io::Result<Vec<Memory>> {
+        let mut parts = Vec::new();
+        let mut streamed_points = None;
+        let is_points = |(field, _): &&(String, Segment)| field == LIDAR_POINTS_SEGMENT;
+        if self.is_streaming
+            && let Some((field, segment)) = self.segments.iter().find(is_points)
+        {
+            let offset = segment.size_bytes()?.saturating_sub(POINT_COUNT_BYTES);
+            if let Ok(count) = segment.read(offset, POINT_COUNT_BYTES)?.try_into() {
+                streamed_points = Some(f32::from_le_bytes(count) as u32 as usize);
+            }
+            parts.push(read_part(name, field, segment, offset, POINT_COUNT_BYTES)?);
+        }
+
+        let lidar_bytes = |reply_key: &str, bytes_per_point: usize| match streamed_points {
+            Some(count) => count * bytes_per_point,
+            None => reply["data"][reply_key].as_number().unwrap_or(0.0) as usize,
+        };
+        for (field, segment) in &self.segments {
+            let used_bytes = match field.as_str() {
+                LIDAR_POINTS_SEGMENT => lidar_bytes("points", LIDAR_POINT_BYTES),
+                LIDAR_COLOURS_SEGMENT => lidar_bytes("colours", MAX_COLOUR_BYTES),
+                _ => usize::MAX,
+            };
+            let length = used_bytes.min(segment.size_bytes()?);
+            parts.push(read_part(name, field, segment, 0, length)?);
+        }
+
+        let total_bytes: usize = parts.iter().map(|part| part.bytes.len()).sum();
+        if total_bytes > MAX_REPLY_BYTES {
+            return Err(io::Error::other(format!(
+                "it holds over {MAX_REPLY_BYTES} bytes"
+            )));
+        }
+        Ok(parts)
     }
 }
 
-fn failure(sensor: &str, error: &io::Error) -> String {
-    let remedy =
-        "record on the client's machine as the same user, or open the sensor without shared memory";
+/// Copies a range of a segment, if the memory budget allows it.
+fn read_part(
+    sensor: &str,
+    field: &str,
+    segment: &Segment,
+    offset: usize,
+    length: usize,
+) -> io::Result<Memory> {
+    check_room_to_work(length).map_err(io::Error::other)?;
+    Ok(Memory {
+        sensor: sensor.to_owned(),
+        segment: field.to_owned(),
+        offset,
+        bytes: segment.read(offset, length)?.into(),
+    })
+}
+
+fn describe_failure(sensor: &str, error: &io::Error) -> String {
     format!(
-        "the shared memory of {} cannot be read: {error}; {remedy}",
+        "the shared memory of {} cannot be read: {error}; record on the client's machine as the \
+        same user, or open the sensor without shared memory",
         printable(sensor)
     )
-}
-
-/// A lidar's segments are 48 MB, of which a reading fills only the start.
-fn copy(
-    sensor: &str,
-    Watched {
-        segments,
-        is_streaming,
-        ..
-    }: &Watched,
-    reply: &Table,
-) -> io::Result<Vec<Memory>> {
-    const COUNT_BYTES: usize = 4;
-    const MAX_COLOUR_BYTES: usize = 4;
-    let mut memory = Vec::new();
-    let mut part = |field: &str, segment: &Segment, offset, length| {
-        check_room_to_work(length).map_err(io::Error::other)?;
-        let bytes = segment.read(offset, length)?.into();
-        memory.push(Memory {
-            sensor: sensor.to_owned(),
-            segment: field.to_owned(),
-            offset,
-            bytes,
-        });
-        io::Result::Ok(())
-    };
-    let mut streamed_points = None;
-    if let Some((field, points)) = segments
-        .iter()
-        .find(|(field, _)| *is_streaming && field == LIDAR_POINTS_SEGMENT)
-    {
-        let end = points.size_bytes()?.saturating_sub(COUNT_BYTES);
-        streamed_points = points
-            .read(end, COUNT_BYTES)?
-            .try_into()
-            .ok()
-            .map(|count| f32::from_le_bytes(count) as u32 as usize);
-        part(field, points, end, COUNT_BYTES)?;
-    }
-    for (field, segment) in segments {
-        let used = |key, bytes_each| {
-            streamed_points
-                .map(|count| count * bytes_each)
-                .or(reply["data"][key].as_number().map(|bytes| bytes as usize))
-        };
-        let used_bytes = match field.as_str() {
-            LIDAR_POINTS_SEGMENT => used("points", LIDAR_POINT_BYTES).unwrap_or(0),
-            LIDAR_COLOURS_SEGMENT => used("colours", MAX_COLOUR_BYTES).unwrap_or(0),
-            _ => usize::MAX,
-        };
-        part(field, segment, 0, used_bytes.min(segment.size_bytes()?))?;
-    }
-    if memory.iter().map(|part| part.bytes.len()).sum::<usize>() > MAX_REPLY_BYTES {
-        return Err(io::Error::other(format!(
-            "it holds over {MAX_REPLY_BYTES} bytes"
-        )));
-    }
-    Ok(memory)
 }

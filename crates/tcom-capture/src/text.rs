@@ -1,16 +1,17 @@
-//! Text files as people save them: rules, data files and maps as well as captures.
+//! Decodes the text files that users provide: rules, data files and maps, as well as captures.
 
+use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-/// The error for a file that is no text, or is UTF-16 without a byte order mark.
-pub(crate) const NO_TEXT: &str =
+/// The error for a file that is binary, or is UTF-16 without a byte order mark.
+pub(crate) const NOT_TEXT_ERROR: &str =
     "it is not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8";
 
-/// The one place where text is decoded. A byte order mark names the encoding, and without one the
-/// bytes pass as they are.
+/// Converts `source` to UTF-8 from the encoding that its byte order mark names. Without a mark, the
+/// bytes pass through unchanged. All text files are decoded by this function.
 pub(crate) fn to_utf8<R: Read>(source: R) -> impl Read + use<R> {
     DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
@@ -18,34 +19,33 @@ pub(crate) fn to_utf8<R: Read>(source: R) -> impl Read + use<R> {
         .build(source)
 }
 
-/// The text of a file of at most that size.
+/// Reads and decodes a text file. Fails if the file is larger than `max_bytes`.
 pub fn read(path: &Path, max_bytes: u64) -> Result<String, String> {
     let mut bytes = Vec::new();
-    let read =
-        std::fs::File::open(path).and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| platform::blame_path(error).to_string())? as u64 > max_bytes {
+    File::open(path)
+        .and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
+        .map_err(|error| platform::blame_path(error).to_string())?;
+    if bytes.len() as u64 > max_bytes {
         return Err(format!("such a file may have at most {max_bytes} bytes"));
     }
     Ok(decode(&bytes)?)
 }
 
-/// The text that a whole file holds.
+/// Decodes the contents of a text file, which must be UTF-8, or UTF-16 with a byte order mark.
 pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {
     if bytes.starts_with(crate::tcap::MAGIC) {
         return Err("it is a recording; give it to `replay`, `play` or `view`");
     }
     let mut text = String::with_capacity(bytes.len());
     match to_utf8(bytes).read_to_string(&mut text) {
+        // UTF-16 without a mark can pass for UTF-8, but is full of zero bytes.
         Ok(_) if !text.contains('\0') => Ok(text),
-        _ => Err(NO_TEXT),
+        _ => Err(NOT_TEXT_ERROR),
     }
 }
 
-/// The line, counted from 1, in which a byte lies.
+/// Returns the number of the line, counted from 1, that contains the byte at `offset`.
 pub fn line_at(text: &str, offset: usize) -> usize {
-    text.bytes()
-        .take(offset)
-        .filter(|byte| *byte == b'\n')
-        .count()
-        + 1
+    let bytes_before = text.bytes().take(offset);
+    bytes_before.filter(|byte| *byte == b'\n').count() + 1
 }

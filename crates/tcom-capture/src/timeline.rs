@@ -1,4 +1,4 @@
-//! What a recording tells of its vehicles, on simulated time.
+//! Reconstructs simulated time from a recording, and extracts the vehicles' inputs and readings.
 
 use std::sync::Arc;
 
@@ -6,61 +6,78 @@ use tcom_protocol::{Pace, Table, Value};
 
 use crate::{Event, Exchange, Record};
 
-/// One vehicle's part in one record.
+/// The inputs or the readings of one vehicle, as found in one record.
 pub(crate) struct Observation<'a> {
+    /// Simulated time since the first observation. In a capture without requests, this is the time
+    /// that the State sensor reports.
     pub time_s: f64,
     pub vehicle: Arc<str>,
-    /// The fields of a `Control`.
+    /// The fields of a `Control` request.
     pub inputs: Option<&'a Table>,
+    /// The reading of the State sensor.
     pub state: Option<&'a Table>,
+    /// The reading of the Electrics sensor.
     pub electrics: Option<&'a Table>,
 }
 
-/// Wall time says nothing of a stepped run, so simulated time is rebuilt from the frames, steps and
-/// pauses.
+/// The time at which a request was recorded.
+#[derive(Clone, Copy)]
+struct Timestamp {
+    wall_s: f64,
+    world_frame: Option<u64>,
+}
+
+/// Follows simulated time through a recording.
+///
+/// Wall time is meaningless for a run that the client steps, so the timeline adds up the recorded
+/// frame counts, steps and pauses instead.
 #[derive(Default)]
 pub struct Timeline {
+    /// Simulated time since the first request.
     time_s: f64,
-    /// The time of the first observation, which becomes zero.
+    /// The value of `time_s` at the first observation. Observations count their time from there.
     origin_s: Option<f64>,
-    /// The wall time and the frame of the last request.
-    last: Option<(f64, Option<u64>)>,
-    stepped_s: f64,
+    last_request: Option<Timestamp>,
+    /// The simulated time that the last request asked for, if it was a `Step`.
+    pending_step_s: f64,
     is_paused: bool,
     is_loading: bool,
+    /// The frame limit that the client has set.
     frames_per_s: Option<f64>,
+    /// The speed factor that the client has set, or 0 if it has set no positive one.
     speed_factor: f64,
 }
 
 impl Timeline {
+    /// Advances to `record`, and returns the inputs or readings that it has for a vehicle.
     pub(crate) fn observe<'a>(&mut self, record: &'a Record) -> Option<Observation<'a>> {
-        let (inputs, readings) = match &record.event {
-            Event::Request(request) => {
-                self.advance(record.time_s, record.frame, request.table());
-                (
-                    Some(request.table()).filter(|_| request.kind() == "Control"),
-                    &[][..],
-                )
+        self.follow(record);
+
+        let mut inputs = None;
+        let mut state = None;
+        let mut electrics = None;
+        match &record.event {
+            Event::Request(request) if request.kind() == "Control" => {
+                inputs = Some(request.table());
             }
             Event::Reply(reply) if reply.kind() == "SensorData" => {
-                (None, reply.table()["data"].entries())
+                let readings = reply.table()["data"].entries();
+                state = find_reading(readings, "state");
+                electrics = find_reading(readings, "values");
             }
-            _ => return None,
-        };
-        let reading = |key| {
-            readings
-                .iter()
-                .find_map(|(_, reading): &'a (Value, Value)| reading[key].as_table())
-        };
-        let (vehicle, state, electrics) =
-            (record.vehicle.clone()?, reading("state"), reading("values"));
-        inputs.or(state).or(electrics)?;
-        let time_s = match self.last {
-            Some(_) => self.time_s - *self.origin_s.get_or_insert(self.time_s),
-            // Without requests, the vehicles' own clock is all there is.
-            None => state
-                .and_then(|state| state["time"].as_number())
-                .unwrap_or(record.time_s),
+            _ => {}
+        }
+        if inputs.is_none() && state.is_none() && electrics.is_none() {
+            return None;
+        }
+        let vehicle = record.vehicle.clone()?;
+
+        let time_s = if self.last_request.is_some() {
+            self.time_s - *self.origin_s.get_or_insert(self.time_s)
+        } else {
+            // Without requests, the vehicle's own clock is the only source of simulated time.
+            let vehicle_time_s = state.and_then(|state| state["time"].as_number());
+            vehicle_time_s.unwrap_or(record.time_s)
         };
         Some(Observation {
             time_s,
@@ -71,58 +88,100 @@ impl Timeline {
         })
     }
 
-    /// The time at which the request of the next exchange came.
+    /// Advances to the request of `exchange`, and returns the simulated time at which it arrived.
+    /// The exchanges of a recording must be given in order.
     pub fn time_of(&mut self, exchange: &Exchange) -> f64 {
-        exchange
-            .request
-            .iter()
-            .for_each(|request| self.advance(exchange.time_s, exchange.frame, request.table()));
+        if let Some(request) = &exchange.request {
+            let timestamp = Timestamp {
+                wall_s: exchange.time_s,
+                world_frame: exchange.frame,
+            };
+            self.on_request(timestamp, request.table());
+        }
         self.time_s
     }
 
-    pub(crate) fn pass_over(&mut self, record: &Record) {
+    /// Advances to `record`, without extracting anything from it.
+    pub(crate) fn follow(&mut self, record: &Record) {
         if let Event::Request(request) = &record.event {
-            self.advance(record.time_s, record.frame, request.table());
+            let timestamp = Timestamp {
+                wall_s: record.time_s,
+                world_frame: record.frame,
+            };
+            self.on_request(timestamp, request.table());
         }
     }
 
-    fn advance(&mut self, wall_s: f64, frame: Option<u64>, request: &Table) {
-        let limit_s = 1.0 / self.frames_per_s.unwrap_or(Pace::DEFAULT_FRAMES_PER_S);
-        let frame_s = if self.speed_factor > 0.0 {
-            self.speed_factor * Pace::SPEED_FACTOR_FRAME_S
-        } else {
-            limit_s
-        };
-        let stepped_s = std::mem::take(&mut self.stepped_s);
-        self.time_s += match (self.last.replace((wall_s, frame)), frame) {
-            (Some((_, Some(before))), Some(now)) => now.saturating_sub(before) as f64 * frame_s,
-            (Some((before_s, _)), _) if !self.is_paused && !self.is_loading => {
-                stepped_s.max((wall_s - before_s) * frame_s / limit_s)
-            }
-            _ => stepped_s,
-        };
-        let number = |key| {
-            request[key]
-                .as_number()
-                .filter(|number| number.is_finite() && *number > 0.0)
+    fn on_request(&mut self, now: Timestamp, request: &Table) {
+        self.time_s += self.elapsed_s(now);
+        self.last_request = Some(now);
+        self.pending_step_s = 0.0;
+
+        let positive_field = |key| {
+            let number = request[key].as_number();
+            number.filter(|number| number.is_finite() && *number > 0.0)
         };
         match request["type"].as_text().unwrap_or_default() {
-            "Step" => self.stepped_s = number("count").unwrap_or_default() * frame_s,
-            kind @ ("Pause" | "Resume") => self.is_paused = kind == "Pause",
-            kind @ ("LoadScenario" | "StartScenario") => self.is_loading = kind == "LoadScenario",
-            "FPSLimit" | "RemoveFPSLimit" => self.frames_per_s = number("fps"),
-            "SetPhysicsDeterministic" | "SetPhysicsNonDeterministic" => {
-                self.speed_factor = number("speedFactor").unwrap_or_default()
+            "Step" => {
+                let frames = positive_field("count").unwrap_or_default();
+                self.pending_step_s = frames * self.simulated_frame_s();
             }
+            "Pause" => self.is_paused = true,
+            "Resume" => self.is_paused = false,
+            "LoadScenario" => self.is_loading = true,
+            "StartScenario" => self.is_loading = false,
+            "FPSLimit" | "RemoveFPSLimit" => self.frames_per_s = positive_field("fps"),
+            "SetPhysicsDeterministic" | "SetPhysicsNonDeterministic" => {
+                self.speed_factor = positive_field("speedFactor").unwrap_or_default();
+            }
+            // The next run starts with the default settings, but the time goes on.
             "Quit" => {
                 *self = Self {
                     time_s: self.time_s,
                     origin_s: self.origin_s,
-                    last: self.last,
+                    last_request: self.last_request,
                     ..Self::default()
-                }
+                };
             }
             _ => {}
         }
     }
+
+    /// Returns the simulated time between the last request and `now`.
+    fn elapsed_s(&self, now: Timestamp) -> f64 {
+        let Some(last) = self.last_request else {
+            return self.pending_step_s;
+        };
+        let frame_s = self.simulated_frame_s();
+        if let (Some(last_frame), Some(frame)) = (last.world_frame, now.world_frame) {
+            return frame.saturating_sub(last_frame) as f64 * frame_s;
+        }
+        if self.is_paused || self.is_loading {
+            return self.pending_step_s;
+        }
+        let free_running_s = (now.wall_s - last.wall_s) * frame_s / self.wall_frame_s();
+        self.pending_step_s.max(free_running_s)
+    }
+
+    /// Returns the wall time that one frame takes at the current frame limit.
+    fn wall_frame_s(&self) -> f64 {
+        1.0 / self.frames_per_s.unwrap_or(Pace::DEFAULT_FRAMES_PER_S)
+    }
+
+    /// Returns the simulated time that passes in one frame.
+    fn simulated_frame_s(&self) -> f64 {
+        if self.speed_factor > 0.0 {
+            self.speed_factor * Pace::SPEED_FACTOR_FRAME_S
+        } else {
+            self.wall_frame_s()
+        }
+    }
+}
+
+/// Returns the table under `key` in the first sensor reading that has one. Clients choose the names
+/// of their sensors, so a sensor can be recognised only by the keys of its reading.
+fn find_reading<'a>(readings: &'a [(Value, Value)], key: &str) -> Option<&'a Table> {
+    readings
+        .iter()
+        .find_map(|(_, reading)| reading[key].as_table())
 }

@@ -1,4 +1,5 @@
-//! Both forms give back what was written, and no damage to a file panics a reader.
+//! Checks that `.tcap` and the game's format return what was written to them, and that no damage to
+//! a file makes a reader panic.
 
 use std::path::{Path, PathBuf};
 
@@ -13,8 +14,8 @@ use tcom_capture::{
 use tcom_protocol::{Delay, Frame, Framing, Table, Value, table};
 use tempfile::TempDir;
 
-/// What the game's JSON can hold: no NaN, no nil, and one kind of empty table.
-fn value() -> impl Strategy<Value = Value> {
+/// Generates the values that the game's JSON can hold: no NaN, no nil, and one kind of empty table.
+fn json_value() -> impl Strategy<Value = Value> {
     let number = any::<f64>()
         .prop_union(prop::num::f64::INFINITE)
         .prop_map(Value::from);
@@ -34,26 +35,27 @@ fn value() -> impl Strategy<Value = Value> {
     })
 }
 
-/// Requests on three ports, each with its reply.
+/// Generates requests on three ports, each followed by its reply.
 fn conversation() -> impl Strategy<Value = Vec<Record>> {
     let exchange = (
         select(vec![None, Some("ego"), Some("a \"b\"")]),
-        value(),
-        value(),
+        json_value(),
+        json_value(),
         0.0..2.0,
     );
     prop::collection::vec(exchange, 1..12).prop_map(|exchanges| {
-        let (mut records, mut time_s) = (Vec::new(), 0.0);
-        for ((vehicle, asked, answered, gap_s), id) in exchanges.into_iter().zip(0_u32..) {
+        let mut records = Vec::new();
+        let mut time_s = 0.0;
+        for ((vehicle, argument, result, gap_s), id) in exchanges.into_iter().zip(0_u32..) {
             let request =
-                Message::request(table! { "type" => "Custom", "a" => asked, "_id" => id });
+                Message::request(table! { "type" => "Custom", "a" => argument, "_id" => id });
             let record = Record::new(
                 time_s,
                 vehicle.map_or(0, str::len) as u64,
                 vehicle.map(Into::into),
                 Event::Request(request),
             );
-            let reply = Message::reply(table! { "type" => "Custom", "b" => answered, "_id" => id });
+            let reply = Message::reply(table! { "type" => "Custom", "b" => result, "_id" => id });
             records.extend([record.clone(), record.beside(Event::Reply(reply))]);
             time_s += gap_s;
         }
@@ -61,6 +63,7 @@ fn conversation() -> impl Strategy<Value = Vec<Record>> {
     })
 }
 
+/// Generates records with arbitrary payloads, which need not be valid messages.
 fn any_record() -> impl Strategy<Value = Record> {
     let bytes = || prop::collection::vec(any::<u8>(), 0..40);
     let message = || {
@@ -72,17 +75,18 @@ fn any_record() -> impl Strategy<Value = Record> {
             })
         })
     };
-    let memory = (".*", ".*", 0..1_usize << 40, bytes());
-    let memory = memory.prop_map(|(sensor, segment, offset, bytes)| Memory {
+    let part_fields = (".*", ".*", 0..1_usize << 40, bytes());
+    let part = part_fields.prop_map(|(sensor, segment_field, offset, bytes)| Memory {
         sensor,
-        segment,
+        segment: segment_field,
         offset,
         bytes: bytes.into(),
     });
+    let memory = part.prop_map(Event::Memory);
     let event = prop_oneof![
         message().prop_map(Event::Request),
         message().prop_map(Event::Reply),
-        memory.prop_map(Event::Memory),
+        memory,
         Just(Event::Closed),
     ];
     (
@@ -92,110 +96,159 @@ fn any_record() -> impl Strategy<Value = Record> {
         any::<Option<String>>(),
         event,
     )
-        .prop_map(|(time_s, frame, connection, vehicle, event)| Record {
-            frame: frame.map(u64::from),
+        .prop_map(|(time_s, world_frame, connection, vehicle, event)| Record {
+            frame: world_frame.map(u64::from),
             ..Record::new(time_s, connection.into(), vehicle.map(Into::into), event)
         })
 }
 
+/// Writes a `.tcap` with a flush after every two records, and leaves it unfinished.
 fn write_tcap(folder: &Path, header: &Header, records: &[Record]) -> PathBuf {
     let path = folder.join("a.tcap");
     let mut writer = tcap::Writer::new(std::fs::File::create(&path).unwrap(), header).unwrap();
-    for pair in records.chunks(2) {
-        pair.iter()
-            .try_for_each(|record| writer.write(record))
-            .and_then(|()| writer.flush())
-            .unwrap();
+    for batch in records.chunks(2) {
+        for record in batch {
+            writer.write(record).unwrap();
+        }
+        writer.flush().unwrap();
     }
     path
 }
 
-fn write_games(folder: &Path, is_merged: bool, records: &[Record]) -> PathBuf {
+/// Writes a request capture and a response capture, and returns the first file of the requests.
+fn write_game_captures(folder: &Path, is_merged: bool, records: &[Record]) -> PathBuf {
     let outputs = Outputs::new(&[], false);
     for (name, kind) in [("a", Kind::Requests), ("a_response", Kind::Responses)] {
         let mut writer = game::Writer::new(&folder.join(name), kind, is_merged, &outputs).unwrap();
-        records
-            .iter()
-            .try_for_each(|record| writer.write(record))
-            .and_then(|()| writer.finish())
-            .unwrap();
+        for record in records {
+            writer.write(record).unwrap();
+        }
+        writer.finish().unwrap();
     }
     outputs.commit().unwrap().remove(0)
 }
 
-fn read(path: PathBuf) -> Result<Vec<Record>, CaptureError> {
-    Capture::open(&[path])?
-        .records(&Progress::default())?
-        .collect()
+fn open(path: &Path) -> Result<Capture, CaptureError> {
+    Capture::open(&[path.to_owned()])
+}
+
+fn read_records(path: &Path) -> Result<Vec<Record>, CaptureError> {
+    open(path)?.records(&Progress::default())?.collect()
+}
+
+/// Returns the fields of each record that a `.tcap` stores, which are all but its location.
+fn stored_fields(records: Vec<Record>) -> Vec<impl PartialEq + std::fmt::Debug> {
+    let fields = |record: Record| {
+        (
+            record.time_s,
+            record.frame,
+            record.connection,
+            record.vehicle,
+            record.event,
+        )
+    };
+    records.into_iter().map(fields).collect()
+}
+
+/// Returns whether a record comes from [`conversation`].
+fn is_generated(record: &Record) -> bool {
+    match &record.event {
+        Event::Request(message) | Event::Reply(message) => message.kind() == "Custom",
+        _ => false,
+    }
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
-    fn a_tcap_keeps_every_byte_and_any_cut_keeps_a_start(mut records in prop::collection::vec(any_record(), 1..12), cut: Index) {
+    fn a_tcap_keeps_every_byte_and_a_truncated_one_keeps_a_prefix(
+        mut records in prop::collection::vec(any_record(), 1..12),
+        cut: Index,
+    ) {
+        // The reader counts times from the first record.
         records[0].time_s = 0.0;
-        let header = Header { options: table! { "seed" => "7" }, started_unix_s: Some(1.5), ..Header::new("mock", true, false) };
+        let header = Header {
+            options: table! { "seed" => "7" },
+            started_unix_s: Some(1.5),
+            ..Header::new("mock", true, false)
+        };
         let folder = TempDir::new().unwrap();
         let path = write_tcap(folder.path(), &header, &records);
-        let facts = |records: Vec<Record>| records.into_iter().map(|it| (it.time_s, it.frame, it.connection, it.vehicle, it.event)).collect::<Vec<_>>();
-        prop_assert_eq!(&Capture::open(std::slice::from_ref(&path)).unwrap().header, &header);
-        prop_assert_eq!(facts(read(path.clone()).unwrap()), facts(records.clone()));
+        let written = stored_fields(records);
+        prop_assert_eq!(&open(&path).unwrap().header, &header);
+        prop_assert_eq!(&stored_fields(read_records(&path).unwrap()), &written);
 
+        // Cut the file anywhere after its header, whose size is that of a file without records.
         let bytes = std::fs::read(&path).unwrap();
-        let header_bytes = write_tcap(folder.path(), &header, &[]).metadata().unwrap().len() as usize;
-        std::fs::write(&path, &bytes[..header_bytes + cut.index(bytes.len() - header_bytes)]).unwrap();
-        prop_assert!(facts(records).starts_with(&facts(read(path).unwrap())));
+        let empty_path = write_tcap(folder.path(), &header, &[]);
+        let header_bytes = empty_path.metadata().unwrap().len() as usize;
+        let kept_bytes = header_bytes + cut.index(bytes.len() - header_bytes);
+        std::fs::write(&path, &bytes[..kept_bytes]).unwrap();
+        prop_assert!(written.starts_with(&stored_fields(read_records(&path).unwrap())));
     }
 
     #[test]
-    fn the_games_form_keeps_every_value_port_and_order(records in conversation(), is_merged: bool) {
+    fn the_game_format_keeps_every_value_port_and_order(
+        records in conversation(),
+        is_merged: bool,
+    ) {
         let folder = TempDir::new().unwrap();
-        let mut found = read(write_games(folder.path(), is_merged, &records)).unwrap();
-        // The writer adds these, to name the vehicles.
-        found.retain(|record| matches!(&record.event, Event::Request(it) | Event::Reply(it) if it.kind() == "Custom"));
-        prop_assert_eq!(found.len(), records.len());
-        for (found, written) in found.iter().zip(&records) {
-            prop_assert_eq!((&found.vehicle, &found.event), (&written.vehicle, &written.event));
-            prop_assert!((found.time_s - written.time_s).abs() < 1e-5 || matches!(found.event, Event::Reply(_)));
+        let path = write_game_captures(folder.path(), is_merged, &records);
+        let mut read_back = read_records(&path).unwrap();
+        // The writer adds `StartVehicleConnection` messages, to name the vehicles.
+        read_back.retain(is_generated);
+
+        prop_assert_eq!(read_back.len(), records.len());
+        for (read, written) in read_back.iter().zip(&records) {
+            prop_assert_eq!((&read.vehicle, &read.event), (&written.vehicle, &written.event));
+            // The time of a reply is only estimated when the two captures are paired.
+            let is_reply = matches!(read.event, Event::Reply(_));
+            prop_assert!((read.time_s - written.time_s).abs() < 1e-5 || is_reply);
         }
     }
 
     #[test]
-    fn a_damaged_file_is_read_or_refused_by_name(records in conversation(), is_tcap: bool, at: Index, byte: u8) {
+    fn a_damaged_file_is_read_or_gives_an_error_with_its_path(
+        records in conversation(),
+        is_tcap: bool,
+        position: Index,
+        byte: u8,
+    ) {
         let folder = TempDir::new().unwrap();
-        let header = Header::new("mock", true, true);
-        let path = if is_tcap { write_tcap(folder.path(), &header, &records) } else { write_games(folder.path(), true, &records) };
+        let path = if is_tcap {
+            write_tcap(folder.path(), &Header::new("mock", true, true), &records)
+        } else {
+            write_game_captures(folder.path(), true, &records)
+        };
         let mut bytes = std::fs::read(&path).unwrap();
-        *at.get_mut(&mut bytes) = byte;
+        *position.get_mut(&mut bytes) = byte;
         std::fs::write(&path, bytes).unwrap();
-        if let Err(error) = read(path.clone()) {
+        if let Err(error) = read_records(&path) {
             prop_assert!(error.to_string().starts_with(&*path.to_string_lossy()), "{error}");
         }
     }
 }
 
 #[test]
-fn an_exchange_keeps_the_time_that_its_reply_took() {
+fn an_exchange_keeps_the_latency_of_its_reply() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/older");
-    let (requests, replies) = (
-        folder.join("tcomCapture.log"),
-        folder.join("tcomOutput.log"),
-    );
+    let requests = folder.join("tcomCapture.log");
+    let replies = folder.join("tcomOutput.log");
     for files in [vec![requests, replies.clone()], vec![replies]] {
         let capture = Capture::open(&files).unwrap();
-        let exchanges = Exchanges::new(
-            capture.records(&Progress::default()).unwrap(),
-            capture.header.has_requests,
-        );
+        let records = capture.records(&Progress::default()).unwrap();
+        let exchanges = Exchanges::new(records, capture.header.has_requests);
         let is_load = |exchange: &Exchange| {
-            exchange
-                .reply
-                .as_ref()
-                .is_some_and(|reply| reply.kind() == "MapLoaded")
+            let reply = exchange.reply.as_ref();
+            reply.is_some_and(|reply| reply.kind() == "MapLoaded")
         };
         let load = exchanges.map(Result::unwrap).find(is_load).unwrap();
-        let (Delay::AfterRequest(took) | Delay::AfterLastReply(took)) = load.delay.unwrap();
-        assert!((3.1..3.3).contains(&took.as_secs_f64()), "{took:?}");
+        let (Delay::AfterRequest(latency) | Delay::AfterLastReply(latency)) = load.delay.unwrap();
+        assert!((3.1..3.3).contains(&latency.as_secs_f64()), "{latency:?}");
     }
 }

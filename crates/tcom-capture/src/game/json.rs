@@ -1,10 +1,28 @@
-//! The game's JSON: bytes rather than text, and five escapes.
+//! Writes the game's dialect of JSON, and restores the numeric keys that it loses.
+//!
+//! The game's strings are bytes rather than Unicode text, and have only five escapes
+//! (common/utils.lua), so no standard JSON library can write them.
 
 use std::io::Write;
 
 use tcom_protocol::{Table, Value};
 
-/// Numbers keep all their digits, where the game writes 14.
+/// The messages, apart from polls of physical sensors, whose tables have numbers as keys: ids of
+/// roads and nodes, or indexes.
+const KINDS_WITH_NUMERIC_KEYS: [&str; 10] = [
+    "RoadNetwork",
+    "DecalRoadData",
+    "AdHocPollRequestData",
+    "GetFullTriangleData",
+    "GetWheelTriangleData",
+    "GetBeamData",
+    "GetNodePositions",
+    "ImportHeightmap",
+    "TerrainAndRoadImport",
+    "PeaksAndRoadImport",
+];
+
+/// Appends a value in the game's JSON. Numbers keep all their digits, whereas the game writes 14.
 pub fn write_value(value: &Value, out: &mut Vec<u8>) {
     match value {
         Value::Nil => out.extend(b"null"),
@@ -12,47 +30,62 @@ pub fn write_value(value: &Value, out: &mut Vec<u8>) {
         Value::Number(number) => write_number(*number, out),
         Value::Text(text) => write_string(text.as_bytes(), out),
         Value::Binary(bytes) => write_string(bytes, out),
-        Value::List(items) if !items.is_empty() => write_items(*b"[]", items, out, write_value),
+        Value::List(items) if !items.is_empty() => write_list(items, out),
         Value::Table(table) => write_table(table, out),
+        // Lua has only one kind of empty table, and the game writes it as `{}` (common/utils.lua).
         Value::List(_) | Value::EmptyMap => out.extend(b"{}"),
     }
 }
 
+/// Appends a table as a JSON object.
 pub fn write_table(table: &Table, out: &mut Vec<u8>) {
-    write_items(*b"{}", table.entries(), out, |(key, value), out| {
-        let mut plain = Vec::new();
-        let key = key.as_bytes().unwrap_or_else(|| {
-            write_value(key, &mut plain);
-            &plain
-        });
-        write_string(key, out);
+    out.push(b'{');
+    for (index, (key, value)) in table.entries().iter().enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write_key(key, out);
         out.push(b':');
         write_value(value, out);
-    });
+    }
+    out.push(b'}');
 }
 
-fn write_items<T>(
-    [open, close]: [u8; 2],
-    items: &[T],
-    out: &mut Vec<u8>,
-    write: impl Fn(&T, &mut Vec<u8>),
-) {
-    out.push(open);
-    for (index, item) in items.iter().enumerate() {
-        out.extend((index > 0).then_some(b','));
-        write(item, out);
+/// Appends a key as a string, even if it is a number, as the game does (common/utils.lua).
+fn write_key(key: &Value, out: &mut Vec<u8>) {
+    if let Some(bytes) = key.as_bytes() {
+        write_string(bytes, out);
+    } else {
+        let mut json = Vec::new();
+        write_value(key, &mut json);
+        write_string(&json, out);
     }
-    out.push(close);
+}
+
+fn write_list(items: &[Value], out: &mut Vec<u8>) {
+    out.push(b'[');
+    for (index, item) in items.iter().enumerate() {
+        if index > 0 {
+            out.push(b',');
+        }
+        write_value(item, out);
+    }
+    out.push(b']');
 }
 
 fn write_number(number: f64, out: &mut Vec<u8>) {
-    let _ = match number.abs() {
-        _ if number == f64::INFINITY => write!(out, "9e999"),
-        // The game's decoder has no word for NaN, and its encoder writes this.
-        _ if !number.is_finite() => write!(out, "-9e999"),
-        0.0 | 1e-5..1e15 => write!(out, "{number}"),
-        _ => write!(out, "{number:e}"),
-    };
+    if number == f64::INFINITY {
+        out.extend(b"9e999");
+    } else if !number.is_finite() {
+        // The game's decoder has no notation for NaN, and its encoder writes NaN like negative
+        // infinity (common/utils.lua).
+        out.extend(b"-9e999");
+    } else if number == 0.0 || (1e-5..1e15).contains(&number.abs()) {
+        // Writing to a `Vec` cannot fail.
+        let _ = write!(out, "{number}");
+    } else {
+        let _ = write!(out, "{number:e}");
+    }
 }
 
 fn write_string(bytes: &[u8], out: &mut Vec<u8>) {
@@ -69,35 +102,37 @@ fn write_string(bytes: &[u8], out: &mut Vec<u8>) {
     out.push(b'"');
 }
 
-/// Restores the keys that were numbers, in the messages that have such: ids of roads and nodes, and
-/// indexes.
+/// Turns keys that look like numbers back into numbers, in the messages that have numeric keys on
+/// the wire.
 pub fn restore_numeric_keys(message: &mut Table) {
-    const KINDS: &str = "RoadNetwork DecalRoadData AdHocPollRequestData GetFullTriangleData GetWheelTriangleData \
-        GetBeamData GetNodePositions ImportHeightmap TerrainAndRoadImport PeaksAndRoadImport";
     let kind = message["type"].as_text().unwrap_or_default();
-    let is_physics_poll =
+    let is_physical_sensor_poll =
         kind.starts_with("Poll") && (kind.ends_with("GE") || kind.ends_with("VE"));
-    if is_physics_poll || KINDS.split(' ').any(|numbered| numbered == kind) {
-        message
-            .entries_mut()
-            .iter_mut()
-            .for_each(|(_, value)| restore_in(value));
+    if is_physical_sensor_poll || KINDS_WITH_NUMERIC_KEYS.contains(&kind) {
+        for (_, value) in message.entries_mut() {
+            restore_numeric_keys_in(value);
+        }
     }
 }
 
-fn restore_in(value: &mut Value) {
+fn restore_numeric_keys_in(value: &mut Value) {
     match value {
-        Value::List(items) => items.iter_mut().for_each(restore_in),
-        Value::Table(table) => table.entries_mut().iter_mut().for_each(|(key, value)| {
-            if let Some(number) = key
-                .as_text()
-                .and_then(|key| key.parse::<f64>().ok())
-                .filter(|key| key.is_finite())
-            {
-                *key = number.into();
+        Value::List(items) => {
+            for item in items {
+                restore_numeric_keys_in(item);
             }
-            restore_in(value);
-        }),
+        }
+        Value::Table(table) => {
+            for (key, value) in table.entries_mut() {
+                if let Some(text) = key.as_text()
+                    && let Ok(number) = text.parse::<f64>()
+                    && number.is_finite()
+                {
+                    *key = number.into();
+                }
+                restore_numeric_keys_in(value);
+            }
+        }
         _ => {}
     }
 }

@@ -1,4 +1,4 @@
-//! Turns the entries of one set into records: names its vehicles, and restores what JSON has lost.
+//! Turns the entries of one capture into records.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,95 +6,112 @@ use std::sync::Arc;
 
 use tcom_protocol::Table;
 
-use super::set::{Entries, Entry};
-use super::{GE, Kind, Set, attachments, json};
+use super::entries::{CaptureEntry, EntryReader};
+use super::{FileSet, GE_CONTEXT, Kind, attachments, json};
 use crate::{CaptureError, Event, Message, Progress, Record};
 
+/// Reads a request capture or a response capture as records.
+///
+/// The reader finds the vehicle name of each context, and restores the numeric keys and the binary
+/// data that JSON cannot hold.
 pub struct Reader {
-    entries: Entries,
+    entries: EntryReader,
     kind: Kind,
+    /// The folder that holds the capture and its attachments.
     folder: PathBuf,
-    /// The vehicle behind each context.
-    names: BTreeMap<u64, Arc<str>>,
-    /// The vehicle of the latest `StartVehicleConnection`, which a new context belongs to unless it
-    /// was listed.
-    last_asked: Option<Arc<str>>,
+    /// The name of each vehicle, by object id.
+    vehicle_names: BTreeMap<u64, Arc<str>>,
+    /// The vehicle of the latest `StartVehicleConnection`.
+    connecting_vehicle: Option<Arc<str>>,
 }
 
 impl Reader {
-    pub fn open(set: &Set, progress: &Progress) -> Result<Self, CaptureError> {
-        let (entries, folder) = (
-            Entries::open(set, progress)?,
-            set.files[0].with_file_name(""),
-        );
+    pub fn open(set: &FileSet, progress: &Progress) -> Result<Self, CaptureError> {
         Ok(Self {
-            entries,
+            entries: EntryReader::open(set, progress)?,
             kind: set.kind,
-            folder,
-            names: BTreeMap::new(),
-            last_asked: None,
+            folder: set.files[0].with_file_name(""),
+            vehicle_names: BTreeMap::new(),
+            connecting_vehicle: None,
         })
     }
 
+    /// Returns the next record, or `None` at the end of the capture.
     pub fn next(&mut self) -> Result<Option<Record>, CaptureError> {
-        let Some(Entry {
-            time_s,
-            context,
-            mut table,
-            place,
-            ..
-        }) = self.entries.next()?
-        else {
+        let Some(entry) = self.entries.next()? else {
             return Ok(None);
         };
-        let connection = context.parse().unwrap_or(0);
-        let name_it = || {
-            self.last_asked.clone().unwrap_or_else(|| {
-                place.warn(format_args!(
-                    "no StartVehicleConnection names the vehicle of context {context}"
-                ));
-                context.as_str().into()
-            })
+        // A vehicle's object id serves as the number of its connection, and the game engine gets 0.
+        let connection = entry.context.parse().unwrap_or(0);
+        let vehicle = if entry.context == GE_CONTEXT {
+            None
+        } else {
+            Some(self.vehicle_name(connection, &entry))
         };
-        let vehicle =
-            (context != GE).then(|| self.names.entry(connection).or_insert_with(name_it).clone());
-        self.learn_names(&table);
+
+        let mut table = entry.table;
+        self.learn_vehicle_names(&table);
         json::restore_numeric_keys(&mut table);
         let event = match self.kind {
             Kind::Requests => Event::Request(Message::request(table)),
             Kind::Responses => {
-                attachments::load(&mut table, &self.folder, &place);
+                attachments::load(&mut table, &self.folder, &entry.location);
                 Event::Reply(Message::reply(table))
             }
         };
         Ok(Some(Record {
-            place,
-            ..Record::new(time_s, connection, vehicle, event)
+            time_s: entry.time_s,
+            frame: None,
+            connection,
+            vehicle,
+            event,
+            place: entry.location,
         }))
     }
 
-    fn learn_names(&mut self, message: &Table) {
+    /// Returns the name of the vehicle with `object_id`, to which `entry` belongs.
+    ///
+    /// An id that no reply has listed is bound to the vehicle of the latest
+    /// `StartVehicleConnection`, as in the game's player (ge/extensions/tech/capturePlayer.lua).
+    fn vehicle_name(&mut self, object_id: u64, entry: &CaptureEntry) -> Arc<str> {
+        let name = self.vehicle_names.entry(object_id).or_insert_with(|| {
+            if let Some(vehicle) = &self.connecting_vehicle {
+                return vehicle.clone();
+            }
+            entry.location.warn(format_args!(
+                "no StartVehicleConnection names the vehicle of context {}",
+                entry.context
+            ));
+            entry.context.as_str().into()
+        });
+        name.clone()
+    }
+
+    fn learn_vehicle_names(&mut self, message: &Table) {
         if message["type"].as_text() == Some("StartVehicleConnection") {
-            self.last_asked = message["vid"].as_text().map(Into::into);
+            self.connecting_vehicle = message["vid"].as_text().map(Into::into);
         }
-        self.names
-            .extend(object_ids(message).map(|(name, id)| (id, name.into())));
+        for (name, object_id) in listed_object_ids(message) {
+            self.vehicle_names.insert(object_id, name.into());
+        }
     }
 }
 
-/// The vehicles whose object ids a reply gives.
-pub(super) fn object_ids(reply: &Table) -> impl Iterator<Item = (&str, u64)> {
+/// Returns the name and the object id of each vehicle that a reply lists with its id.
+pub(super) fn listed_object_ids(reply: &Table) -> impl Iterator<Item = (&str, u64)> {
     let kind = reply["type"].as_text();
-    let listed = reply["result"]
-        .entries()
-        .iter()
-        .filter(move |_| kind == Some("GetCurrentVehicles"));
-    let player = (kind == Some("getPlayerVehicleID")).then(|| (&reply["vid"], &reply["id"]));
-    let all = listed.map(|(name, info)| (name, &info["id"])).chain(player);
-    all.filter_map(|(name, id)| {
-        Some((
-            name.as_text()?,
-            u32::try_from(id.as_number()? as u64).ok()?.into(),
-        ))
+    let vehicles = match kind {
+        Some("GetCurrentVehicles") => reply["result"].entries(),
+        _ => &[],
+    };
+    let player = match kind {
+        Some("getPlayerVehicleID") => Some((&reply["vid"], &reply["id"])),
+        _ => None,
+    };
+    let names_and_ids = vehicles.iter().map(|(name, info)| (name, &info["id"]));
+    names_and_ids.chain(player).filter_map(|(name, id)| {
+        // An id that does not fit into a `u32` could not be a context.
+        let object_id = u32::try_from(id.as_number()? as u64).ok()?;
+        Some((name.as_text()?, u64::from(object_id)))
     })
 }

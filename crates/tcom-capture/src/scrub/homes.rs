@@ -1,4 +1,4 @@
-//! Finds users' names in the home folders that a text mentions.
+//! Finds user names in the home folders that a text mentions.
 
 use std::sync::LazyLock;
 
@@ -6,116 +6,143 @@ use regex_lite::Regex;
 
 use super::{NEUTRAL_NAME, QUOTES, SEPARATORS, paths};
 
-/// The folders that lie among the home folders, and are nobody's.
+/// The names of folders that lie among the home folders, but belong to no user.
 const SHARED_HOMES: [&str; 5] = [NEUTRAL_NAME, "public", "default", "shared", "all users"];
+/// The punctuation that always ends a user name. A single quote or a backslash does so only
+/// sometimes.
+const NAME_TERMINATORS: &str = "/\"<>|:*?,;=[]()";
+/// A longer text between two separators is taken for a sentence rather than a name.
+const MAX_WORDS_IN_NAME: usize = 4;
 
-/// The part of a path that stands right before a user's name.
-static BEFORE_NAME: LazyLock<Regex> = LazyLock::new(|| {
+/// Matches the part of a path that stands directly before a user name, such as `/home/`.
+static HOME_PREFIX: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?i)[\\/]+(?:(?:home|users|media|documents and settings)[\\/]+|pytest-of-)";
     Regex::new(pattern).expect("the pattern is fixed")
 });
 
-pub(super) struct User {
+/// A user name that was found in a path.
+pub(super) struct UserName {
     pub name: String,
-    /// False if the name runs on into a sentence, so that its end is a guess.
-    pub is_certain: bool,
+    /// `false` if the name runs on into a sentence, so that its end is a guess.
+    pub is_end_certain: bool,
 }
 
-pub(super) fn users_in(text: &str) -> Vec<User> {
+/// Returns the user names in the absolute paths of home folders in `text`.
+pub(super) fn find_user_names(text: &str) -> Vec<UserName> {
     let mut users = Vec::new();
-    for found in BEFORE_NAME.find_iter(text) {
-        let (before, rest) = (&text[..found.start()], &text[found.end()..]);
+    for home_prefix in HOME_PREFIX.find_iter(text) {
+        let before = &text[..home_prefix.start()];
+        let rest = &text[home_prefix.end()..];
+        // In `C:\Users\alice`, the root is `C:`, and the parent folder is `C:\Users\`.
         let root = paths::last_word(before);
-        let start = format!("{root}{}", found.as_str());
-        if !paths::is_absolute(&start) || paths::is_games_own(&start) {
+        let parent = format!("{root}{}", home_prefix.as_str());
+        if !paths::is_absolute(&parent) || paths::is_game_path(&parent) {
             continue;
         }
-        let has_drive = start.contains(":/") && !start.contains(":///");
-        let is_windows = start.contains('\\') || has_drive || start.starts_with("/mnt/");
-        let (name, is_certain) = name_at(
-            rest,
-            before[..before.len() - root.len()].chars().last(),
-            is_windows,
-        );
-        let is_media = found.as_str().to_lowercase().contains("media");
-        if is_media && !is_mount_point(root, &rest[name.len()..]) {
+
+        let is_windows = is_windows_path(&parent);
+        let before_path = &before[..before.len() - root.len()];
+        let starts_string = before_path.is_empty() || before_path.ends_with(QUOTES);
+        let (name, is_end_certain) = leading_name(rest, starts_string, is_windows);
+        let is_media = home_prefix.as_str().to_lowercase().contains("media");
+        if is_media && !is_user_mount(root, &rest[name.len()..]) {
             continue;
         }
         let name = name.replace("\\'", "'");
         if name.is_empty() || SHARED_HOMES.contains(&name.to_lowercase().as_str()) {
             continue;
         }
-        // Windows adds the domain to the name of a home folder, as in `alice.CORP`.
-        let is_domain = |ending: &str| !ending.is_empty() && !ending.contains(char::is_lowercase);
-        if let Some((account, _)) = name
-            .split_once('.')
-            .filter(|(_, ending)| is_windows && is_domain(ending))
-        {
-            users.push(User {
+
+        if is_windows && let Some(account) = strip_domain(&name) {
+            users.push(UserName {
                 name: account.to_owned(),
-                is_certain,
+                is_end_certain,
             });
         }
-        users.push(User { name, is_certain });
+        users.push(UserName {
+            name,
+            is_end_certain,
+        });
     }
     users
 }
 
-/// Linux mounts a user's drives as `/media/USER/DRIVE`. In `/media/data/a.csv` the drive comes
-/// first.
-fn is_mount_point(root: &str, after_name: &str) -> bool {
-    let drive = after_name
-        .strip_prefix('/')
-        .and_then(|rest| rest.split('/').next());
-    ["", "/run"].contains(&root) && drive.is_some_and(|drive| !drive.contains('.'))
+/// Returns whether a path is on a Windows drive, including one that WSL mounts under `/mnt`.
+fn is_windows_path(path: &str) -> bool {
+    let has_drive = path.contains(":/") && !path.contains(":///");
+    path.contains('\\') || has_drive || path.starts_with("/mnt/")
 }
 
-/// The name with which `rest` starts, and whether its end is certain. `opener` is the character
-/// before its path.
-fn name_at(rest: &str, opener: Option<char>, is_windows: bool) -> (&str, bool) {
-    let mut letters = rest.char_indices().peekable();
-    let mut end = rest.len();
-    while let Some((index, letter)) = letters.next() {
-        let next = letters.peek().map(|(_, next)| *next);
-        // The apostrophe of O'Brien, which Lua may have escaped, does not close a string.
-        let is_apostrophe = |at: usize| {
-            rest[at..]
-                .strip_prefix('\'')
-                .is_some_and(|after| after.starts_with(char::is_alphabetic))
-        };
-        let is_part = match letter {
-            '\'' => is_apostrophe(index),
-            '\\' => {
-                is_apostrophe(index + 1)
-                    || next == Some('u') && rest.get(index + 2..index + 6).is_some_and(is_hex)
-            }
-            _ => !letter.is_control() && !"/\"<>|:*?,;=[]()".contains(letter),
-        };
-        if !is_part {
-            end = index;
-            break;
-        }
+/// Removes the domain that Windows adds to the name of a home folder, as in `alice.CORP`. Returns
+/// `None` if there is none.
+fn strip_domain(name: &str) -> Option<&str> {
+    let (account, domain) = name.split_once('.')?;
+    let is_domain = !domain.is_empty() && !domain.contains(char::is_lowercase);
+    is_domain.then_some(account)
+}
+
+/// Returns whether a path has the form `/media/USER/DRIVE`, under which Linux mounts a user's
+/// drives. In `/media/data/a.csv`, by contrast, `data` is a drive and not a user.
+fn is_user_mount(root: &str, after_name: &str) -> bool {
+    let Some(rest) = after_name.strip_prefix('/') else {
+        return false;
+    };
+    let drive = rest.split('/').next().unwrap_or_default();
+    matches!(root, "" | "/run") && !drive.contains('.')
+}
+
+/// Returns the user name with which `text` starts, and whether its end is certain.
+///
+/// A name may contain spaces, so it is hard to tell from a sentence that goes on after the path.
+/// `starts_string` tells whether the path stands at the start of the whole text or of a quotation.
+fn leading_name(text: &str, starts_string: bool, is_windows: bool) -> (&str, bool) {
+    let end = text
+        .char_indices()
+        .find(|&(index, letter)| !may_be_in_name(letter, &text[index..]))
+        .map_or(text.len(), |(index, _)| index);
+    let (candidate, after) = text.split_at(end);
+
+    let word_count = candidate.split(' ').count();
+    let ends_with_word = !candidate.ends_with(' ');
+    let is_whole_folder = after.starts_with(SEPARATORS)
+        && ends_with_word
+        && word_count <= MAX_WORDS_IN_NAME
+        && (is_windows || starts_string);
+    let is_first_and_last_name = is_windows && starts_string && word_count == 2 && ends_with_word;
+    if word_count == 1 || is_whole_folder || is_first_and_last_name {
+        return (candidate.trim_end_matches('.'), true);
     }
-    let (whole, after) = rest.split_at(end);
-    let stands_alone = opener.is_none_or(|opener| QUOTES.contains(&opener));
-    let is_closed =
-        after.starts_with(SEPARATORS) && !whole.ends_with(' ') && whole.split(' ').count() <= 4;
-    let is_first_and_last_name =
-        is_windows && stands_alone && whole.split(' ').count() == 2 && !whole.ends_with(' ');
-    if is_closed && (is_windows || stands_alone) || is_first_and_last_name || !whole.contains(' ') {
-        return (whole.trim_end_matches('.'), true);
-    }
-    let mut words = whole.split(' ');
+
+    // The path runs on into a sentence. A Unix name is one word, and a Windows name is guessed to
+    // include the capitalised words after it.
+    let mut words = candidate.split(' ');
     let mut length = words.next().unwrap_or_default().len();
     if is_windows {
-        length += words
-            .take_while(|word| word.starts_with(char::is_uppercase))
-            .map(|word| word.len() + 1)
-            .sum::<usize>();
+        for word in words.take_while(|word| word.starts_with(char::is_uppercase)) {
+            length += 1 + word.len();
+        }
     }
-    (whole[..length].trim_end_matches('.'), !is_windows)
+    (candidate[..length].trim_end_matches('.'), !is_windows)
 }
 
-fn is_hex(digits: &str) -> bool {
-    digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+/// Returns whether `letter`, which is the first character of `rest`, can be a part of a user name.
+fn may_be_in_name(letter: char, rest: &str) -> bool {
+    match letter {
+        // The apostrophe of O'Brien, which Lua may have escaped, does not close a string.
+        '\'' => starts_with_apostrophe(rest),
+        '\\' => starts_with_apostrophe(&rest[1..]) || starts_with_unicode_escape(rest),
+        _ => !letter.is_control() && !NAME_TERMINATORS.contains(letter),
+    }
+}
+
+/// Returns whether `text` starts with a single quote that is followed by a letter.
+fn starts_with_apostrophe(text: &str) -> bool {
+    text.strip_prefix('\'')
+        .is_some_and(|after| after.starts_with(char::is_alphabetic))
+}
+
+/// Returns whether `text` starts with a JSON escape such as `\u00e9`.
+fn starts_with_unicode_escape(text: &str) -> bool {
+    let digits = text.strip_prefix("\\u").and_then(|rest| rest.get(..4));
+    digits.is_some_and(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()))
 }

@@ -1,9 +1,14 @@
-//! Takes users' names out of the paths in a recording. It learns the names first, from the home
-//! folders among those paths.
+//! Removes user names from the paths in a recording, so that it can be shared.
+//!
+//! [`Scrubber::learn_from`] first reads the whole capture, and `homes` collects the names in the
+//! home folders that it mentions. [`Scrubber::scrub`] then replaces those names in each message,
+//! wherever `paths` finds that they are a part of a path. The game's two folders are replaced
+//! whole.
 
 mod homes;
 mod paths;
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
@@ -11,8 +16,9 @@ use tcom_protocol::{Table, Value};
 
 use crate::{Capture, CaptureError, Event, Progress};
 
+/// The replacement for every user name.
 const NEUTRAL_NAME: &str = "user";
-/// The keys of `GetEnvironmentPaths`, and what stands for each of these folders.
+/// The keys of the reply to `GetEnvironmentPaths`, each with the replacement for its folder.
 const NEUTRAL_FOLDERS: [(&str, &str); 2] = [
     ("user", "/home/user/BeamNG.tech/current"),
     ("home", "/opt/BeamNG.tech"),
@@ -20,43 +26,45 @@ const NEUTRAL_FOLDERS: [(&str, &str); 2] = [
 const SEPARATORS: [char; 2] = ['/', '\\'];
 const QUOTES: [char; 2] = ['"', '\''];
 
-/// The users' names and the game's folders in one recording.
+/// Replaces the user names and the game's folders in the messages of one recording.
 #[derive(Debug, Clone, Default)]
 pub struct Scrubber {
-    /// The names whose end was plain to see.
+    /// The user names whose end is certain.
     names: BTreeSet<String>,
-    /// The names that run on into a sentence, as far as they can be told from it.
+    /// The user names that run on into a sentence, so that their end is a guess.
     guessed_names: BTreeSet<String>,
-    /// The game's folders as it has reported them, and what stands for each.
+    /// The folders that the game has reported, each with its replacement.
     folders: Vec<(String, &'static str)>,
-    /// Each name in each way of writing it, longest first.
+    /// Every name in every case and escaping, longest first, so that the longest match wins.
     spellings: Vec<String>,
 }
 
 impl Scrubber {
-    /// Reads a capture through, since a name may stand in a path before the one that shows it to be
-    /// a name.
+    /// Collects the user names and the game's folders in a capture.
+    ///
+    /// This takes a pass of its own, because a name may occur before the home folder that shows it
+    /// to be a name.
     pub fn learn_from(capture: &Capture, progress: &Progress) -> Result<Self, CaptureError> {
         let mut scrubber = Self::default();
-        scrubber.learn(capture.header.options.clone());
+        scrubber.learn_from_message(capture.header.options.clone());
         for record in capture.records(progress)? {
             if let Event::Request(message) | Event::Reply(message) = record?.event {
-                scrubber.learn(message.into_table());
+                scrubber.learn_from_message(message.into_table());
             }
         }
-        scrubber.list_spellings();
+        scrubber.build_spellings();
         Ok(scrubber)
     }
 
-    fn learn(&mut self, mut message: Table) {
+    fn learn_from_message(&mut self, mut message: Table) {
         if message["type"].as_text() == Some("GetEnvironmentPaths") {
-            for (key, neutral) in NEUTRAL_FOLDERS {
-                let folder = message[key]
-                    .as_text()
-                    .unwrap_or_default()
-                    .trim_end_matches(SEPARATORS);
-                if folder.len() > 3 && !self.folders.iter().any(|(known, _)| known == folder) {
-                    self.folders.push((folder.to_owned(), neutral));
+            for (key, replacement) in NEUTRAL_FOLDERS {
+                let folder = message[key].as_text().unwrap_or_default();
+                let folder = folder.trim_end_matches(SEPARATORS);
+                let is_known = self.folders.iter().any(|(known, _)| known == folder);
+                // A folder as short as `C:` would match far too much.
+                if folder.len() > 3 && !is_known {
+                    self.folders.push((folder.to_owned(), replacement));
                 }
             }
         }
@@ -67,113 +75,138 @@ impl Scrubber {
     }
 
     fn learn_names(&mut self, text: &str) {
-        for homes::User { name, is_certain } in homes::users_in(text) {
-            if is_certain {
-                self.names.insert(name);
+        for user in homes::find_user_names(text) {
+            if user.is_end_certain {
+                self.names.insert(user.name);
             } else {
-                self.guessed_names.insert(name);
+                self.guessed_names.insert(user.name);
             }
         }
     }
 
-    fn list_spellings(&mut self) {
-        let is_explained = |guess: &&String| {
-            self.names
-                .iter()
-                .any(|name| guess.starts_with(&format!("{name} ")))
+    /// Fills `spellings` from the names that have been learnt.
+    fn build_spellings(&mut self) {
+        // A guess that starts with a certain name has taken in words of the sentence after it.
+        let is_plausible = |guess: &&String| {
+            let mut names = self.names.iter();
+            !names.any(|name| guess.starts_with(&format!("{name} ")))
         };
+        let guesses = self.guessed_names.iter().filter(is_plausible);
+
         let mut spellings = BTreeSet::new();
-        let names = self.names.iter().chain(
-            self.guessed_names
-                .iter()
-                .filter(|guess| !is_explained(guess)),
-        );
-        for name in names.flat_map(|name| [name.clone(), name.to_lowercase(), name.to_uppercase()])
-        {
-            let (mut in_json, mut in_url) = (String::new(), String::new());
-            for unit in name.encode_utf16() {
-                let _ = if unit < 128 {
-                    write!(in_json, "{}", unit as u8 as char)
-                } else {
-                    write!(in_json, "\\u{unit:04x}")
-                };
+        for name in self.names.iter().chain(guesses) {
+            for name in [name.clone(), name.to_lowercase(), name.to_uppercase()] {
+                let in_url = percent_encode(&name);
+                // Some encoders of URLs leave an apostrophe as it is, and Lua may escape one.
+                spellings.insert(in_url.replace("%27", "'"));
+                spellings.insert(name.replace('\'', "\\'"));
+                spellings.insert(in_url);
+                spellings.insert(escape_non_ascii(&name));
+                spellings.insert(name);
             }
-            for byte in name.bytes() {
-                let is_plain = byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
-                let _ = if is_plain {
-                    write!(in_url, "{}", byte as char)
-                } else {
-                    write!(in_url, "%{byte:02X}")
-                };
-            }
-            spellings.extend([
-                name.clone(),
-                name.replace('\'', "\\'"),
-                in_url.replace("%27", "'"),
-                in_url,
-                in_json,
-            ]);
         }
         self.spellings = spellings.into_iter().collect();
         self.spellings
-            .sort_by_key(|spelling| std::cmp::Reverse(spelling.len()));
+            .sort_by_key(|spelling| Reverse(spelling.len()));
     }
 
-    /// Replaces what is personal in the paths of a message. Tells whether there was any.
+    /// Replaces the user names and the game's folders in the paths of a message. Returns whether
+    /// the message has changed.
     pub fn scrub(&self, message: &mut Table) -> bool {
         edit_paths(message, &mut |text| {
-            Some(self.scrub_text(text)).filter(|scrubbed| scrubbed != text)
+            let scrubbed = self.scrub_text(text);
+            (scrubbed != text).then_some(scrubbed)
         })
     }
 
     fn scrub_text(&self, text: &str) -> String {
-        let text = self
-            .folders
-            .iter()
-            .fold(text.to_owned(), |text, (folder, neutral)| {
-                text.replace(folder, neutral)
-            });
-        let (mut scrubbed, mut rest) = (String::with_capacity(text.len()), text.as_str());
-        while let Some(next) = rest.chars().next() {
-            let is_here = |name: &&String| {
-                rest.get(..name.len())
-                    .is_some_and(|start| start.eq_ignore_ascii_case(name))
-                    && paths::is_word_of_path(&scrubbed, &rest[name.len()..])
-            };
-            match self.spellings.iter().find(is_here) {
-                Some(name) => {
-                    scrubbed.push_str(NEUTRAL_NAME);
-                    rest = &rest[name.len()..];
-                }
-                None => {
-                    scrubbed.push(next);
-                    rest = &rest[next.len_utf8()..];
-                }
+        let mut text = text.to_owned();
+        for (folder, replacement) in &self.folders {
+            text = text.replace(folder, replacement);
+        }
+
+        let mut scrubbed = String::with_capacity(text.len());
+        let mut rest = text.as_str();
+        while let Some(letter) = rest.chars().next() {
+            if let Some(after_name) = self.strip_name(&scrubbed, rest) {
+                scrubbed.push_str(NEUTRAL_NAME);
+                rest = after_name;
+            } else {
+                scrubbed.push(letter);
+                rest = &rest[letter.len_utf8()..];
             }
         }
         scrubbed
     }
+
+    /// If `rest` starts with a user name that is a part of a path, returns the text after the name.
+    /// `before` is the text that precedes `rest`.
+    fn strip_name<'a>(&self, before: &str, rest: &'a str) -> Option<&'a str> {
+        for spelling in &self.spellings {
+            if let Some((start, after)) = rest.split_at_checked(spelling.len())
+                && start.eq_ignore_ascii_case(spelling)
+                && paths::is_name_in_path(before, after)
+            {
+                return Some(after);
+            }
+        }
+        None
+    }
 }
 
-/// Offers each text that may hold a path to `edit`, which gives its replacement. Tells whether
-/// there was any.
+/// Writes the characters outside ASCII as JSON escapes, such as `\u00e9`.
+fn escape_non_ascii(text: &str) -> String {
+    let mut escaped = String::new();
+    for unit in text.encode_utf16() {
+        if unit < 128 {
+            escaped.push(unit as u8 as char);
+        } else {
+            let _ = write!(escaped, "\\u{unit:04x}");
+        }
+    }
+    escaped
+}
+
+/// Encodes `text` as it appears in a URL.
+fn percent_encode(text: &str) -> String {
+    let mut encoded = String::new();
+    for byte in text.bytes() {
+        if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
+            encoded.push(byte as char);
+        } else {
+            let _ = write!(encoded, "%{byte:02X}");
+        }
+    }
+    encoded
+}
+
+/// Calls `edit` for each key and value in `table` that is a string with a path separator. The
+/// string is replaced if `edit` returns a new one. Returns whether any string was replaced.
 fn edit_paths(table: &mut Table, edit: &mut dyn FnMut(&str) -> Option<String>) -> bool {
     let mut has_changed = false;
     for (key, value) in table.entries_mut() {
-        has_changed |= edit_value(key, edit);
-        has_changed |= edit_value(value, edit);
+        has_changed |= edit_paths_in_value(key, edit);
+        has_changed |= edit_paths_in_value(value, edit);
     }
     has_changed
 }
 
-fn edit_value(value: &mut Value, edit: &mut dyn FnMut(&str) -> Option<String>) -> bool {
+fn edit_paths_in_value(value: &mut Value, edit: &mut dyn FnMut(&str) -> Option<String>) -> bool {
     match value {
         Value::Text(text) if text.contains(SEPARATORS) => {
-            edit(text).map(|edited| *text = edited.into()).is_some()
+            let Some(edited) = edit(text) else {
+                return false;
+            };
+            *text = edited.into();
+            true
         }
-        Value::List(items) => items.iter_mut().fold(false, |has_changed, item| {
-            edit_value(item, edit) | has_changed
-        }),
+        Value::List(items) => {
+            let mut has_changed = false;
+            for item in items {
+                has_changed |= edit_paths_in_value(item, edit);
+            }
+            has_changed
+        }
         Value::Table(table) => edit_paths(table, edit),
         _ => false,
     }
@@ -183,20 +216,20 @@ fn edit_value(value: &mut Value, edit: &mut dyn FnMut(&str) -> Option<String>) -
 mod tests {
     use super::*;
 
-    /// Each text is a path of one recording, beside what must become of it.
+    /// Learns from all cases as from one recording. Each case is a text and its expected result.
     fn assert_scrubs(cases: &[(&str, &str)]) {
         let mut scrubber = Scrubber::default();
-        cases
-            .iter()
-            .for_each(|(text, _)| scrubber.learn_names(text));
-        scrubber.list_spellings();
+        for (text, _) in cases {
+            scrubber.learn_names(text);
+        }
+        scrubber.build_spellings();
         for (text, expected) in cases {
             assert_eq!(scrubber.scrub_text(text), *expected);
         }
     }
 
     #[test]
-    fn each_kind_of_home_folder_gives_its_name_away() {
+    fn finds_the_name_in_each_kind_of_home_folder() {
         for case in [
             (r"\\nas\Users\alice", r"\\nas\Users\user"),
             ("file:///home/alice", "file:///home/user"),
@@ -242,7 +275,7 @@ mod tests {
     }
 
     #[test]
-    fn a_learnt_name_goes_from_every_path_and_nothing_else_changes() {
+    fn replaces_a_learnt_name_in_every_path_and_nowhere_else() {
         assert_scrubs(&[
             (r"D:\alice\x", r"D:\user\x"),
             (r"C:\Users\Alice\AppData", r"C:\Users\user\AppData"),
@@ -268,7 +301,7 @@ mod tests {
     }
 
     #[test]
-    fn a_name_that_is_also_a_word_of_lua_or_of_the_game_stays_there() {
+    fn keeps_a_name_in_lua_code_and_in_game_paths() {
         let homes = ["pi", "max", "tech"].map(|name| format!("/home/{name}/x"));
         let others = [
             "local pi=math.pi return 180/pi",
