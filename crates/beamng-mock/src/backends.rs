@@ -6,7 +6,7 @@ use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use mock_admin::RunFailure;
-use replay_backend::{Ledger, Summary};
+use replay_backend::{ReplayMonitor, Summary};
 use sim_backend::Content;
 use tcom_capture::Capture;
 use tcom_protocol::{Backend, Matching};
@@ -34,9 +34,9 @@ pub struct BackendHandles {
     /// One channel to each simulation, for reloaded data files.
     content_senders: Vec<Sender<Content>>,
     /// The results of the replay that the server started with.
-    startup_ledger: Option<Ledger>,
+    startup_ledger: Option<ReplayMonitor>,
     /// The results of the replay that was uploaded last.
-    upload_ledger: Option<Ledger>,
+    upload_ledger: Option<ReplayMonitor>,
     /// The combined results of the uploaded replays that later uploads have replaced.
     replaced_summary: Option<Summary>,
 }
@@ -74,7 +74,7 @@ impl Backends {
             &settings.progress,
         )?;
         if let Some(launch_file) = settings.launch_file.clone() {
-            backend.follow_launches(Box::new(move || launch_file.take()));
+            backend.set_launch_source(Box::new(move || launch_file.take()));
         }
         self.handles()
             .content_senders
@@ -96,7 +96,7 @@ impl Backends {
             ReplayOrigin::Startup => &mut handles.startup_ledger,
             ReplayOrigin::Upload => &mut handles.upload_ledger,
         };
-        if let Some(replaced) = slot.replace(backend.ledger()) {
+        if let Some(replaced) = slot.replace(backend.monitor()) {
             let total = handles.replaced_summary.get_or_insert_default();
             total.add(replaced.summary(true));
         }
@@ -123,7 +123,7 @@ impl Backends {
     }
 }
 
-impl mock_admin::Factory for Backends {
+impl mock_admin::BackendFactory for Backends {
     fn misses(&self, since_start: bool) -> Vec<(String, u64)> {
         self.replay_summary(since_start).unwrap_or_default().misses
     }
@@ -132,7 +132,7 @@ impl mock_admin::Factory for Backends {
         let report = if since_start {
             self.notices.report_since_start()
         } else {
-            self.notices.report()
+            self.notices.report_since_reset()
         };
         let mut failures = verdict::notice_failures(&self.notices, &report);
         if let Some(summary) = self.replay_summary(since_start) {
@@ -150,7 +150,7 @@ impl mock_admin::Factory for Backends {
         handles.replaced_summary = None;
         for slot in [&mut handles.startup_ledger, &mut handles.upload_ledger] {
             match slot {
-                Some(ledger) if ledger.is_serving() => ledger.forget(),
+                Some(ledger) if ledger.is_serving() => ledger.clear(),
                 _ => *slot = None,
             }
         }

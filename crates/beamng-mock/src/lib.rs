@@ -53,8 +53,8 @@ pub use tcom_protocol as protocol;
 pub use tcom_protocol::{Allowed, Matching, Notice, NoticeKind, ProtocolVersion};
 pub use tcom_rules as rules;
 pub use tcom_server::{
-    ClockMode, Control, ControlError, Launcher, NoticeReport, Notices, OnQuit, Steering, Switch,
-    Upstream, VehiclePortMode,
+    BackendSwitch, ClockMode, CommandError, Launcher, NoticeReport, Notices, OnQuit, RulesHandle,
+    ServerHandle, Upstream, VehiclePortMode,
 };
 pub use user_folder::TemporaryUserFolder;
 pub use verdict::notice_failures;

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 static ALLOCATOR: cap::Cap<System> = cap::Cap::new(System, usize::MAX);
 
 fn main() -> ExitCode {
-    platform::memory::count_with(|| ALLOCATOR.allocated());
+    platform::memory::start_tracking(|| ALLOCATOR.allocated());
     match cli::run(std::env::args_os().collect()) {
         Ok(status) => status,
         Err(error) => {

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use sim_backend::VERSION_FOLDER;
-use tcom_capture::game::{self, Kind};
+use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{Header, Outputs, Recorder, tcap};
 use tcom_protocol::{Direction, Tap, Traffic};
 
@@ -49,7 +49,7 @@ pub fn start_tcap_recorder(
     }
 
     let file = Outputs::new(inputs, settings.overwrite)
-        .live()
+        .in_place()
         .create(path)?;
     let writer = tcap::Writer::new(file, &header)
         .map_err(|error| io::Error::other(format!("cannot write {name}: {error}")))?;
@@ -69,8 +69,8 @@ pub fn start_debug_recorder(
 
     // Overwriting needs no option here, since the game also deletes the capture of its last run
     // (common/extensions/tech/techCapture.lua).
-    let outputs = Outputs::new(inputs, true).live();
-    let writer = game::Writer::new(&prefix, Kind::Requests, false, &outputs)?;
+    let outputs = Outputs::new(inputs, true).in_place();
+    let writer = game::Writer::new(&prefix, CaptureKind::Requests, false, &outputs)?;
     Recorder::new(Box::new(writer), name, false, failure)
 }
 
@@ -143,7 +143,7 @@ impl DraftRecording {
 }
 
 impl Tap for DraftRecording {
-    fn see(&mut self, traffic: Traffic) {
+    fn on_message(&mut self, traffic: Traffic) {
         let kind = traffic.message["type"].as_text().unwrap_or_default();
         if traffic.direction == Direction::Request && !HANDSHAKE_AND_QUIT.contains(&kind) {
             self.has_requests.store(true, Ordering::Relaxed);
@@ -155,5 +155,5 @@ impl Tap for DraftRecording {
         }
     }
 
-    fn closed(&mut self, _socket: u64) {}
+    fn on_close(&mut self, _socket: u64) {}
 }

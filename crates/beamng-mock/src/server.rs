@@ -5,13 +5,13 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use mock_admin::viewer::{self, Live, Watch};
-use mock_admin::{Access, Factory, Parts, RunFailure, UploadedFiles, Uploads};
+use mock_admin::viewer::{self, LiveView, TrafficObserver};
+use mock_admin::{AccessPolicy, ApiContext, BackendFactory, RunFailure, UploadedFiles, Uploads};
 use replay_backend::Summary;
 use sim_backend::VERSION_FOLDER;
 use tcom_capture::{Capture, Outputs, text};
-use tcom_rules::{Journal, Rule, RuleBook, RulesFile};
-use tcom_server::{Answerer, Control, Notices, OnQuit, Options, Server, Steering};
+use tcom_rules::{Journal, Rule, RuleSet, RulesFile};
+use tcom_server::{Notices, OnQuit, Options, Responder, RulesHandle, Server, ServerHandle};
 
 use crate::backends::Backends;
 use crate::recording::{self, DraftRecording};
@@ -26,8 +26,8 @@ pub struct MockServer {
     address: SocketAddr,
     admin_address: Option<SocketAddr>,
     backends: Arc<Backends>,
-    rules: Steering,
-    handle: Control,
+    rules: RulesHandle,
+    handle: ServerHandle,
     /// The exit status of the rule that has ended the server, if one has.
     exit_status: Arc<OnceLock<u8>>,
     /// The new recording, if `--record` names a file that exists already.
@@ -105,19 +105,19 @@ impl MockServer {
             )?),
             None => None,
         };
-        let uploaded_files = uploads.as_ref().map(Uploads::user_files);
+        let uploaded_files = uploads.as_ref().map(Uploads::uploaded_files);
 
         let backends = Arc::new(Backends {
             settings: settings.clone(),
             user_path: user_path.clone(),
-            uploads_path: uploads.as_ref().map(Uploads::scenarios),
+            uploads_path: uploads.as_ref().map(Uploads::scenarios_folder),
             notices: notices.clone(),
             recording_failure: recording_failure.clone(),
             handles: Default::default(),
         });
         let responder = match &settings.proxy {
-            Some(upstream) => Answerer::Game(upstream.clone()),
-            None => Answerer::Backend(backends.build_initial(&captures)?),
+            Some(upstream) => Responder::Game(upstream.clone()),
+            None => Responder::Backend(backends.build_initial(&captures)?),
         };
         let source = if settings.proxy.is_some() {
             ReplySource::Proxy
@@ -165,7 +165,7 @@ impl MockServer {
                 server.add_tap(Box::new(draft.clone()));
             }
 
-            let started = (server.addresses()[0], server.control(), admin);
+            let started = (server.addresses()[0], server.handle(), admin);
             Ok((started, run_server(server, responder, exit_status.clone())))
         })?;
 
@@ -201,13 +201,13 @@ impl MockServer {
     }
 
     /// Returns the handle to the server's rules and journal.
-    pub fn steering(&self) -> &Steering {
+    pub fn steering(&self) -> &RulesHandle {
         &self.rules
     }
 
     /// Returns the handle that resets, inspects and changes the server's world. Any executor can
     /// await its methods.
-    pub fn control(&self) -> &Control {
+    pub fn control(&self) -> &ServerHandle {
         &self.handle
     }
 
@@ -277,7 +277,7 @@ impl Drop for MockServer {
 }
 
 /// Serves until the server ends. If a rule ends it, stores that rule's status in `exit_status`.
-async fn run_server(server: Server, responder: Answerer, exit_status: Arc<OnceLock<u8>>) {
+async fn run_server(server: Server, responder: Responder, exit_status: Arc<OnceLock<u8>>) {
     if let Some(status) = server.run(responder).await {
         tracing::warn!(
             "a rule ends the server, with exit status {}",
@@ -292,33 +292,33 @@ fn spawn_admin(
     port: u16,
     uploads: Uploads,
     backends: &Arc<Backends>,
-    rules: &Steering,
+    rules: &RulesHandle,
     source: ReplySource,
     recording_paths: Vec<PathBuf>,
 ) -> Result<(SocketAddr, Worker), StartError> {
     let settings = &backends.settings;
-    let handle = server.control();
-    let watch = Watch::new(rules.clone());
+    let handle = server.handle();
+    let watch = TrafficObserver::new(rules.clone());
     server.add_tap(Box::new(watch.clone()));
 
-    let view = Live {
+    let view = LiveView {
         title: source.viewer_title().to_owned(),
-        world: viewer::World::Served(handle.clone()),
-        watch,
+        world: viewer::WorldAccess::Server(handle.clone()),
+        observer: watch,
         notices: backends.notices.clone(),
-        read_prefab: sim_backend::scene_of_prefab,
+        read_prefab: sim_backend::map_view_of_prefab,
     };
-    let access = Access {
+    let access = AccessPolicy {
         token: settings.admin_token.clone(),
         host_names: settings.allow_host.clone(),
     };
-    let parts = Parts {
-        control: handle,
-        steering: rules.clone(),
+    let parts = ApiContext {
+        server: handle,
+        rules_handle: rules.clone(),
         notices: backends.notices.clone(),
         factory: backends.clone(),
         uploads,
-        recording: recording_paths,
+        recording_paths,
     };
 
     Worker::spawn("admin", || {
@@ -329,7 +329,7 @@ fn spawn_admin(
 }
 
 /// Builds the rule set that the server starts with, and its empty journal.
-fn load_rules(settings: &Settings) -> Result<Steering, StartError> {
+fn load_rules(settings: &Settings) -> Result<RulesHandle, StartError> {
     let mut rules = match &settings.rules {
         Some(path) => read_rules_file(path).map_err(|cause| StartError::RulesFile {
             path: path.clone(),
@@ -339,11 +339,11 @@ fn load_rules(settings: &Settings) -> Result<Steering, StartError> {
     };
     rules.extend_from_slice(&settings.extra_rules);
     let seed = settings.simulation.seed.unwrap_or_default();
-    let rule_set = RuleBook::new(&rules, seed, settings.chaos)?;
+    let rule_set = RuleSet::new(&rules, seed, settings.chaos)?;
 
     let journal_bytes = usize::from(settings.journal_mb) << 20;
-    platform::memory::check_room_to_keep(journal_bytes)?;
-    Ok(Steering::new(rule_set, Journal::new(journal_bytes)))
+    platform::memory::check_long_lived_allocation(journal_bytes)?;
+    Ok(RulesHandle::new(rule_set, Journal::new(journal_bytes)))
 }
 
 fn read_rules_file(path: &Path) -> Result<Vec<Rule>, String> {

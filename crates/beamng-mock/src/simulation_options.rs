@@ -7,9 +7,9 @@ use std::slice;
 use clap::Args;
 use clap::builder::BoolishValueParser;
 use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder};
-use tcom_capture::{Capture, Form, Progress};
+use tcom_capture::{Capture, CaptureFormat, Progress};
 use tcom_protocol::{Allowed, ProtocolVersion, Table, printable, table};
-use tcom_server::{Notices, Refusal};
+use tcom_server::{Notices, RefusalPolicy};
 use tcom_tools::play::{self, PlayTarget, RequestStream, Schedule, Transcript};
 
 use crate::{StartError, parse};
@@ -106,11 +106,11 @@ impl SimulationOptions {
     /// `--allow` say.
     pub fn new_notices(&self) -> Notices {
         let refusal = if self.strict {
-            Refusal::OfAll
+            RefusalPolicy::Always
         } else if self.fail_at_end {
-            Refusal::Never
+            RefusalPolicy::Never
         } else {
-            Refusal::OfMadeUp
+            RefusalPolicy::UnlessHarmless
         };
         Notices::new(refusal, &self.allow)
     }
@@ -160,7 +160,7 @@ impl SimulationOptions {
             .clone()
             .or_else(|| start_scenario_of(warm_up.as_ref()?));
         if let Some(name) = start {
-            for notice in backend.start_in(&name)? {
+            for notice in backend.start_in_scenario(&name)? {
                 notices.raise(notice)?;
             }
         }
@@ -171,7 +171,7 @@ impl SimulationOptions {
         }
         if let Some(capture) = &warm_up {
             self.play_warm_up(capture, &mut backend, notices, progress)?;
-            backend.keep_as_start();
+            backend.save_restart_state();
         }
         Ok(backend)
     }
@@ -209,7 +209,7 @@ impl SimulationOptions {
             return Err(StartError::Strict(failure));
         }
 
-        let is_input_table = capture.form == Form::Chart;
+        let is_input_table = capture.format == CaptureFormat::InputTable;
         if let Some(error) = transcript.first_error {
             // A recorded program may have expected its errors, but an input table cannot have.
             if is_input_table {

@@ -20,7 +20,7 @@ impl TemporaryUserFolder {
     pub fn new() -> io::Result<Self> {
         TempDir::with_prefix("beamng-mock-user-")
             .map(Self)
-            .map_err(platform::blame_temporary_folder)
+            .map_err(platform::with_temp_dir_hint)
     }
 
     /// Returns the folder's path.

@@ -17,7 +17,7 @@ const RECORDING_REMEDY: &str = "Remove that cause, and record it again";
 #[doc(hidden)]
 pub fn notice_failures(notices: &Notices, report: &NoticeReport) -> Vec<RunFailure> {
     report
-        .counted
+        .counts
         .iter()
         .filter(|(notice, _)| notices.fails_run(notice))
         .map(|(notice, count)| failure_from_notice(notice, *count))

@@ -3,8 +3,8 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use mock_admin::Access;
-use mock_admin::viewer::Source;
+use mock_admin::AccessPolicy;
+use mock_admin::viewer::ViewSource;
 
 use crate::StartError;
 use crate::worker::Worker;
@@ -20,8 +20,8 @@ impl Viewer {
     /// Starts to serve `source`, and returns once the port accepts connections.
     pub fn start(
         address: SocketAddr,
-        source: Arc<dyn Source>,
-        access: Access,
+        source: Arc<dyn ViewSource>,
+        access: AccessPolicy,
     ) -> Result<Self, StartError> {
         let (address, _worker) = Worker::spawn("viewer", || {
             let (listener, address) = tcom_server::bind(address).map_err(StartError::ViewerPort)?;

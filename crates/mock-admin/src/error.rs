@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
 use tcom_rules::RuleError;
-use tcom_server::ControlError;
+use tcom_server::CommandError;
 
 use crate::body::MAX_BODY_BYTES;
 
@@ -59,11 +59,11 @@ impl From<RuleError> for ApiError {
     }
 }
 
-impl From<ControlError> for ApiError {
-    fn from(error: ControlError) -> Self {
+impl From<CommandError> for ApiError {
+    fn from(error: CommandError) -> Self {
         let status = match error {
             // The game behind a proxy does not answer.
-            ControlError::Unreachable(_) => StatusCode::BAD_GATEWAY,
+            CommandError::Unreachable(_) => StatusCode::BAD_GATEWAY,
             _ => StatusCode::CONFLICT,
         };
         Self::new(status, error)

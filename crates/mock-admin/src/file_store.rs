@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use platform::Confined;
+use platform::SandboxedDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -51,11 +51,11 @@ pub struct FileInfo {
 
 /// A folder whose files clients may list, read and write. No path leads out of it.
 #[derive(Debug, Clone)]
-pub struct FileStore(Confined);
+pub struct FileStore(SandboxedDir);
 
 impl FileStore {
     pub fn new(root: impl AsRef<Path>) -> Self {
-        Self(Confined::new(root))
+        Self(SandboxedDir::new(root))
     }
 
     /// The folder's path on disk.
@@ -105,19 +105,19 @@ impl FileStore {
 
     /// Creates or replaces a file.
     pub fn put(&self, path: &RelativePath, contents: impl io::Read) -> io::Result<()> {
-        self.0.replace(&mut [(path.as_str(), contents)])
+        self.0.replace_files(&mut [(path.as_str(), contents)])
     }
 
     /// Removes a file, and the folders that this leaves empty.
     pub fn remove(&self, path: &RelativePath) -> io::Result<()> {
         self.0.remove(path.as_str())?;
         // An empty folder is not listed, and yet would keep a file from taking its name.
-        self.0.prune(path.as_str());
+        self.0.remove_empty_parents(path.as_str());
         Ok(())
     }
 
     /// Removes everything in the folder.
     pub fn clear(&self) -> io::Result<()> {
-        self.0.empty()
+        self.0.clear()
     }
 }

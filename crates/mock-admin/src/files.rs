@@ -16,7 +16,7 @@ use tokio_util::io::ReaderStream;
 
 use crate::file_store::{FileInfo, FileStore, RelativePath};
 use crate::uploads::{CAPTURES_FOLDER, SCENARIOS_FOLDER, USER_FILES_FOLDER, results_in};
-use crate::{ApiError, ApiState, JsonResult, Parts, Routes, run_blocking};
+use crate::{ApiContext, ApiError, ApiState, JsonResult, Routes, run_blocking};
 
 const DOWNLOAD_CHUNK_BYTES: usize = 64 << 10;
 
@@ -100,7 +100,8 @@ struct FileList {
 
 /// Writes one kind of upload to a path in its store, or deletes it if there is no file. Returns the
 /// store whose files the response lists.
-type ApplyEdit = fn(&Parts, FileStore, &RelativePath, Option<File>) -> Result<FileStore, ApiError>;
+type ApplyEdit =
+    fn(&ApiContext, FileStore, &RelativePath, Option<File>) -> Result<FileStore, ApiError>;
 
 /// Changes one file in a `folder` of the uploads. `body` is the new contents, and `None` deletes
 /// the file.
@@ -162,7 +163,7 @@ async fn list_results(api: ApiState) -> JsonResult<FileList> {
         let uploads = &api.context.uploads;
         let mut files = Vec::new();
         if uploads.owns_user_folder {
-            let uploaded = uploads.user_files();
+            let uploaded = uploads.uploaded_files();
             for (path, bytes) in results_in(uploads.user_folder.root(), Some(&uploaded))? {
                 files.push(FileInfo { path, bytes });
             }
@@ -179,7 +180,7 @@ async fn get_file(api: ApiState, Path(path): Path<String>) -> Result<Response, A
 
 /// The [`ApplyEdit`] for the user folder. It also keeps a copy of the file for after a reset.
 fn edit_user_file(
-    context: &Parts,
+    context: &ApiContext,
     copies: FileStore,
     path: &RelativePath,
     contents: Option<File>,
@@ -206,7 +207,7 @@ async fn delete_file(api: ApiState, Path(path): Path<String>) -> JsonResult<File
 
 /// The [`ApplyEdit`] for data files. An edit after which they do not load is undone.
 fn edit_data_file(
-    context: &Parts,
+    context: &ApiContext,
     store: FileStore,
     path: &RelativePath,
     contents: Option<File>,
@@ -254,7 +255,7 @@ async fn delete_data_file(api: ApiState, Path(path): Path<String>) -> JsonResult
 
 /// The [`ApplyEdit`] for captures, which are not read until a replay asks for them.
 fn edit_capture(
-    _: &Parts,
+    _: &ApiContext,
     store: FileStore,
     path: &RelativePath,
     contents: Option<File>,

@@ -15,7 +15,7 @@ use crate::ApiError;
 
 /// Who may use the API and the viewer.
 #[derive(Debug, Clone, Default)]
-pub struct Access {
+pub struct AccessPolicy {
     /// The token that every route but `/health` requires, if any.
     pub token: Option<String>,
     /// The host names under which the server may be reached, beside those that are always allowed.
@@ -27,7 +27,7 @@ pub struct Access {
 pub struct Guard {
     /// Whether the server listens on a loopback address.
     pub is_on_loopback: bool,
-    pub access: Access,
+    pub access: AccessPolicy,
 }
 
 /// Middleware that passes a request on only if its host, origin, token and content type are

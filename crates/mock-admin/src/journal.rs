@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tcom_protocol::whole;
-use tcom_rules::{Expectation, Matcher, Page, PortKind, Types, Verdict, When};
+use tcom_rules::{Expectation, JournalPage, Matcher, PortKind, RequestTypes, Verdict, When};
 
 use crate::body::JsonBody;
 use crate::{ApiError, ApiState, JsonResult, Routes, run_blocking};
@@ -20,7 +20,7 @@ pub fn add_routes(routes: &mut Routes) {
             "The recent requests and their replies",
         )
         .query::<JournalQuery>()
-        .returns::<Page>();
+        .returns::<JournalPage>();
     routes
         .add(
             "POST /journal/search",
@@ -28,7 +28,7 @@ pub fn add_routes(routes: &mut Routes) {
             "The recent requests that a rule's `when` selects",
         )
         .takes::<Search>()
-        .returns::<Page>();
+        .returns::<JournalPage>();
     routes
         .add(
             "POST /verify",
@@ -57,10 +57,13 @@ struct JournalQuery {
     last: Option<u32>,
 }
 
-async fn list_journal(api: ApiState, Query(query): Query<JournalQuery>) -> JsonResult<Page> {
+async fn list_journal(api: ApiState, Query(query): Query<JournalQuery>) -> JsonResult<JournalPage> {
     // An empty parameter filters nothing.
     let when = When {
-        kind: query.kind.filter(|kind| !kind.is_empty()).map(Types::One),
+        kind: query
+            .kind
+            .filter(|kind| !kind.is_empty())
+            .map(RequestTypes::One),
         vehicle: query.vehicle.filter(|name| !name.is_empty()),
         port: query.port.map(tcom_rules::Port::Kind),
         ..When::default()
@@ -86,14 +89,14 @@ struct Search {
     last: Option<u32>,
 }
 
-async fn search(api: ApiState, JsonBody(body): JsonBody<Search>) -> JsonResult<Page> {
+async fn search(api: ApiState, JsonBody(body): JsonBody<Search>) -> JsonResult<JournalPage> {
     let matcher = Matcher::new(&body.when)?;
     let after = body.after.unwrap_or(0);
     let max_count = body.last.map_or(usize::MAX, |count| count as usize);
     run_blocking(move || {
         let page = api
             .context
-            .steering
+            .rules_handle
             .journal()
             .page(matcher, after, max_count);
         Ok(Json(page))
@@ -106,7 +109,7 @@ async fn verify(
     JsonBody(expectation): JsonBody<Expectation>,
 ) -> Result<(StatusCode, Json<Verdict>), ApiError> {
     let verdict =
-        run_blocking(move || Ok(api.context.steering.journal().verify(&expectation)?)).await?;
+        run_blocking(move || Ok(api.context.rules_handle.journal().verify(&expectation)?)).await?;
     let status = if verdict.passed {
         StatusCode::OK
     } else {

@@ -38,21 +38,21 @@ use axum::http::{Method, StatusCode};
 use axum::routing::get;
 use axum::{Json, Router, middleware};
 use tcom_protocol::{Backend, Matching, Snapshot};
-use tcom_server::{Control, Notices, Steering};
+use tcom_server::{Notices, RulesHandle, ServerHandle};
 use tokio::net::TcpListener;
 
 use error::ApiError;
-pub use guard::Access;
+pub use guard::AccessPolicy;
 use openapi::Routes;
 pub use status::RunFailure;
 pub use uploads::{UploadedFiles, Uploads, results_in};
 
 /// The name that `GET /health` gives, so that another server on the port does not pass for this
 /// one.
-pub const SERVICE: &str = "beamng-mock";
+pub const SERVICE_NAME: &str = "beamng-mock";
 
 /// Makes the server's backends, and reports how they have fared. Any method may block.
-pub trait Factory: Send + Sync {
+pub trait BackendFactory: Send + Sync {
     /// Returns the replay misses with their counts, since the start or else since the last reset.
     fn misses(&self, since_start: bool) -> Vec<(String, u64)>;
 
@@ -74,24 +74,24 @@ pub trait Factory: Send + Sync {
 }
 
 /// The parts of a server that the API acts on.
-pub struct Parts {
+pub struct ApiContext {
     /// Reaches the server's world.
-    pub control: Control,
+    pub server: ServerHandle,
     /// Reaches the server's rules and its journal.
-    pub steering: Steering,
+    pub rules_handle: RulesHandle,
     /// The notices that the server has raised.
     pub notices: Notices,
     /// Makes the backends that replay uploaded captures, and reports the run's failures.
-    pub factory: Arc<dyn Factory>,
+    pub factory: Arc<dyn BackendFactory>,
     /// The uploaded files, and the user folder.
     pub uploads: Uploads,
     /// The paths at which the file of `--record` may be. The first one that exists is the file.
-    pub recording: Vec<PathBuf>,
+    pub recording_paths: Vec<PathBuf>,
 }
 
 /// The state that all handlers of the API share.
 struct Api {
-    context: Parts,
+    context: ApiContext,
     /// Copies of the world, by name.
     snapshots: Mutex<BTreeMap<String, Snapshot>>,
 }
@@ -100,8 +100,13 @@ type ApiState = axum::extract::State<Arc<Api>>;
 type JsonResult<T> = Result<Json<T>, ApiError>;
 
 /// Serves the API and the viewer, for as long as the server behind them runs.
-pub async fn serve(listener: TcpListener, context: Parts, view: viewer::Live, access: Access) {
-    let server = context.control.clone();
+pub async fn serve(
+    listener: TcpListener,
+    context: ApiContext,
+    view: viewer::LiveView,
+    access: AccessPolicy,
+) {
+    let server = context.server.clone();
     let api = Arc::new(Api {
         context,
         snapshots: Mutex::default(),
@@ -123,13 +128,17 @@ pub async fn serve(listener: TcpListener, context: Parts, view: viewer::Live, ac
 }
 
 /// Serves only the viewer, until the returned future is dropped.
-pub async fn serve_viewer(listener: TcpListener, source: Arc<dyn viewer::Source>, access: Access) {
+pub async fn serve_viewer(
+    listener: TcpListener,
+    source: Arc<dyn viewer::ViewSource>,
+    access: AccessPolicy,
+) {
     let router = viewer::router(source).route("/health", get(async || status::ready()));
     serve_guarded(listener, router, access).await;
 }
 
 /// Serves `router` behind the access checks, with all errors as JSON. Never returns.
-async fn serve_guarded(listener: TcpListener, router: Router, access: Access) {
+async fn serve_guarded(listener: TcpListener, router: Router, access: AccessPolicy) {
     let is_on_loopback = listener
         .local_addr()
         .is_ok_and(|address| address.ip().is_loopback());

@@ -11,7 +11,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value as Json, json};
 
-use crate::{Api, ApiError, SERVICE};
+use crate::{Api, ApiError, SERVICE_NAME};
 
 /// Makes the JSON schema of one type.
 type MakeSchema = fn(&mut SchemaGenerator) -> Schema;
@@ -219,7 +219,7 @@ pub fn describe(operations: &[Operation]) -> Json {
 
     json!({
         "openapi": "3.1.0",
-        "info": { "title": SERVICE, "version": env!("CARGO_PKG_VERSION") },
+        "info": { "title": SERVICE_NAME, "version": env!("CARGO_PKG_VERSION") },
         "paths": paths,
         "components": {
             "schemas": schemas.take_definitions(true),

@@ -7,7 +7,7 @@ use axum::response::Response;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tcom_protocol::{Matching, Overview};
-use tcom_server::Switch;
+use tcom_server::BackendSwitch;
 
 use crate::body::JsonBody;
 use crate::file_store::{FileStore, RelativePath};
@@ -65,7 +65,7 @@ async fn begin_replay(api: ApiState, JsonBody(body): JsonBody<Replay>) -> JsonRe
             .map_err(|cause| ApiError::bad_request(store.strip_root(&cause)))
     })
     .await?;
-    reset_with(api, Switch::To(backend)).await
+    reset_with(api, BackendSwitch::Replace(backend)).await
 }
 
 /// Returns where the capture that was uploaded as `path` is on disk.
@@ -81,12 +81,12 @@ fn locate_capture(store: &FileStore, path: String) -> Result<PathBuf, ApiError> 
 }
 
 async fn end_replay(api: ApiState) -> JsonResult<Overview> {
-    reset_with(api, Switch::Back).await
+    reset_with(api, BackendSwitch::Restore).await
 }
 
 async fn recording(api: ApiState) -> Result<Response, ApiError> {
-    api.context.control.flush().await?;
-    let mut paths = api.context.recording.iter();
+    api.context.server.flush().await?;
+    let mut paths = api.context.recording_paths.iter();
     let Some(file) = paths.find_map(|path| File::open(path).ok()) else {
         return Err(ApiError::not_found("recording; start with --record"));
     };

@@ -7,7 +7,7 @@ use axum::extract::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::IgnoredAny;
-use tcom_rules::{Listed, Listing, Rule, RulesFile, read_json};
+use tcom_rules::{Rule, RuleListing, RuleStatus, RulesFile, read_json};
 
 use crate::body::JsonText;
 use crate::{ApiError, ApiState, JsonResult, Routes};
@@ -20,7 +20,7 @@ pub fn add_routes(routes: &mut Routes) {
             list_rules,
             "The rules, and how often each has fired",
         )
-        .returns::<Listing>();
+        .returns::<RuleListing>();
     routes
         .add("POST /rules", add_rule, "Add a rule")
         .details(
@@ -31,14 +31,14 @@ pub fn add_routes(routes: &mut Routes) {
     routes
         .add("DELETE /rules", clear_rules, "Delete all rules")
         .details("A reset brings back those of `--rules`.")
-        .returns::<Listing>();
+        .returns::<RuleListing>();
     routes
         .add("DELETE /rules/{id}", delete_rule, "Delete one rule")
-        .returns::<Listing>();
+        .returns::<RuleListing>();
 }
 
-async fn list_rules(api: ApiState) -> JsonResult<Listing> {
-    Ok(Json(api.context.steering.lock().rules.listing()))
+async fn list_rules(api: ApiState) -> JsonResult<RuleListing> {
+    Ok(Json(api.context.rules_handle.lock().rules.listing()))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -46,7 +46,7 @@ async fn list_rules(api: ApiState) -> JsonResult<Listing> {
 struct AddedRules {
     /// The id of the added rule; for a whole file, the id of its last rule.
     id: Option<u64>,
-    rules: Vec<Listed>,
+    rules: Vec<RuleStatus>,
     /// Parts of the rules that are allowed, but may still be mistakes.
     warnings: Vec<String>,
 }
@@ -67,7 +67,7 @@ async fn add_rule(api: ApiState, JsonText(text): JsonText) -> JsonResult<AddedRu
     };
 
     let warnings = rules.iter().flat_map(|rule| rule.when.warnings()).collect();
-    let rules = api.context.steering.add_rules(rules)?;
+    let rules = api.context.rules_handle.add_rules(rules)?;
     Ok(Json(AddedRules {
         id: rules.last().map(|listed| listed.id),
         rules,
@@ -75,13 +75,13 @@ async fn add_rule(api: ApiState, JsonText(text): JsonText) -> JsonResult<AddedRu
     }))
 }
 
-async fn clear_rules(api: ApiState) -> JsonResult<Listing> {
-    api.context.steering.lock().rules.clear();
+async fn clear_rules(api: ApiState) -> JsonResult<RuleListing> {
+    api.context.rules_handle.lock().rules.clear();
     list_rules(api).await
 }
 
-async fn delete_rule(api: ApiState, Path(id): Path<u64>) -> JsonResult<Listing> {
-    if !api.context.steering.lock().rules.remove(id) {
+async fn delete_rule(api: ApiState, Path(id): Path<u64>) -> JsonResult<RuleListing> {
+    if !api.context.rules_handle.lock().rules.remove(id) {
         return Err(ApiError::not_found(format_args!("rule {id}")));
     }
     list_rules(api).await

@@ -90,13 +90,13 @@ async fn take(api: ApiState, Path(name): Path<String>) -> JsonResult<SnapshotLis
     }
     // A snapshot shares the level with the world, and takes memory of its own only once the world
     // changes. Its size is not known here, so this only checks that memory is not short already.
-    platform::memory::check_room_to_keep(0).map_err(ApiError::conflict)?;
+    platform::memory::check_long_lived_allocation(0).map_err(ApiError::conflict)?;
 
     let no_removed_vehicles = Vec::new();
     let snapshot = api
         .context
-        .control
-        .change(|world| Ok((world.snapshot(), no_removed_vehicles)))
+        .server
+        .modify(|world| Ok((world.snapshot(), no_removed_vehicles)))
         .await?;
     api.insert_snapshot(name, snapshot)?;
     list_snapshots(api).await
@@ -114,8 +114,8 @@ async fn restore(api: ApiState, Path(name): Path<String>) -> JsonResult<Overview
         return Err(unknown_snapshot(&name));
     };
     api.context
-        .control
-        .change(move |world| {
+        .server
+        .modify(move |world| {
             let removed_vehicles = world.restore(&snapshot)?;
             Ok(((), removed_vehicles))
         })

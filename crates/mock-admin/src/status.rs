@@ -6,10 +6,10 @@ use axum::http::StatusCode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tcom_protocol::{NoticeKind, Overview, whole};
-use tcom_server::Switch;
+use tcom_server::BackendSwitch;
 
 use crate::body::JsonBody;
-use crate::{ApiError, ApiState, JsonResult, Routes, SERVICE, run_blocking};
+use crate::{ApiError, ApiState, JsonResult, Routes, SERVICE_NAME, run_blocking};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Server";
@@ -51,7 +51,7 @@ pub struct Health {
 }
 
 async fn health(api: ApiState) -> JsonResult<Health> {
-    if !api.context.control.is_open() {
+    if !api.context.server.is_accepting() {
         return Err(ApiError::new(
             StatusCode::SERVICE_UNAVAILABLE,
             "a rule keeps the game-engine port closed for now",
@@ -64,7 +64,7 @@ async fn health(api: ApiState) -> JsonResult<Health> {
 pub fn ready() -> Json<Health> {
     Json(Health {
         status: "ready",
-        service: SERVICE,
+        service: SERVICE_NAME,
         version: env!("CARGO_PKG_VERSION"),
     })
 }
@@ -122,23 +122,23 @@ async fn notices(
     Query(NoticeQuery { since_start }): Query<NoticeQuery>,
 ) -> JsonResult<NoticeList> {
     // A full disk shows only once the recording is written out.
-    if !api.context.recording.is_empty() {
-        api.context.control.flush().await?;
+    if !api.context.recording_paths.is_empty() {
+        api.context.server.flush().await?;
     }
 
     let report = if since_start {
         api.context.notices.report_since_start()
     } else {
-        api.context.notices.report()
+        api.context.notices.report_since_reset()
     };
-    let idle_rules = api.context.steering.lock().idle_rules();
+    let idle_rules = api.context.rules_handle.lock().idle_rules();
     let factory = api.context.factory.clone();
     let (misses, failures) =
         run_blocking(move || Ok((factory.misses(since_start), factory.failures(since_start))))
             .await?;
 
     let notices = report
-        .counted
+        .counts
         .into_iter()
         .map(|(notice, count)| CountedMessage {
             kind: notice.kind.to_string(),
@@ -168,19 +168,19 @@ async fn notices(
 }
 
 async fn forget_notices(api: ApiState) -> JsonResult<NoticeList> {
-    api.context.notices.forget();
-    api.context.steering.lock().forget_earlier_rules();
+    api.context.notices.clear();
+    api.context.rules_handle.lock().forget_earlier_rules();
     api.context.factory.forget_replays();
     notices(api, Query(NoticeQuery { since_start: true })).await
 }
 
 async fn reset(api: ApiState) -> JsonResult<Overview> {
-    reset_with(api, Switch::Keep).await
+    reset_with(api, BackendSwitch::Keep).await
 }
 
 /// Resets the server and the user folder. `switch` selects the backend that answers afterwards.
-pub async fn reset_with(api: ApiState, switch: Switch) -> JsonResult<Overview> {
-    let server = api.context.control.clone();
+pub async fn reset_with(api: ApiState, switch: BackendSwitch) -> JsonResult<Overview> {
+    let server = api.context.server.clone();
     server.reset(switch).await?;
     run_blocking(move || Ok(api.context.uploads.restore_user_folder()?)).await?;
     Ok(Json(server.overview().await?))
@@ -201,6 +201,6 @@ async fn advertise(
     if advertised.port == 0 {
         return Err(ApiError::bad_request("port: must be from 1 to 65535"));
     }
-    api.context.control.advertise(advertised.port).await?;
+    api.context.server.advertise_port(advertised.port).await?;
     Ok(Json(advertised))
 }

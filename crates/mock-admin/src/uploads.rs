@@ -52,8 +52,8 @@ impl Uploads {
     /// `user_folder` is the folder that the paths in the game's messages start from. With
     /// `owns_user_folder`, a reset deletes all in it but the uploads.
     pub fn new(user_folder: PathBuf, owns_user_folder: bool) -> io::Result<Self> {
-        let root = TempDir::with_prefix("beamng-mock-uploads-")
-            .map_err(platform::blame_temporary_folder)?;
+        let root =
+            TempDir::with_prefix("beamng-mock-uploads-").map_err(platform::with_temp_dir_hint)?;
         fs::create_dir(root.path().join(SCENARIOS_FOLDER))?;
         Ok(Self {
             root: root.into(),
@@ -64,12 +64,12 @@ impl Uploads {
     }
 
     /// Returns the folder of the uploaded data files.
-    pub fn scenarios(&self) -> PathBuf {
+    pub fn scenarios_folder(&self) -> PathBuf {
         self.store(SCENARIOS_FOLDER).root().to_owned()
     }
 
     /// Returns the copies by which [`results_in`] tells an upload from a client's result.
-    pub fn user_files(&self) -> UploadedFiles {
+    pub fn uploaded_files(&self) -> UploadedFiles {
         UploadedFiles(self.root.clone())
     }
 
@@ -110,7 +110,7 @@ impl Uploads {
         others.retain(|other| other.path != replaced_path);
         let mut total_bytes: u64 = others.iter().map(|other| other.bytes).sum();
 
-        let file = tempfile::tempfile().map_err(platform::blame_temporary_folder)?;
+        let file = tempfile::tempfile().map_err(platform::with_temp_dir_hint)?;
         let mut file = tokio::fs::File::from_std(file);
         let mut chunks = body.into_data_stream();
         loop {
@@ -127,7 +127,7 @@ impl Uploads {
             total_bytes += chunk.len() as u64;
             file.write_all(&chunk)
                 .await
-                .map_err(platform::blame_temporary_folder)?;
+                .map_err(platform::with_temp_dir_hint)?;
         }
 
         file.flush().await?;

@@ -7,7 +7,7 @@ use axum::Json;
 use axum::extract::Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tcom_protocol::{Blow, BodySide, Overview, Request, Table, Value, table, whole};
+use tcom_protocol::{BodySide, DamageEvent, Overview, Request, Table, Value, table, whole};
 
 use crate::body::JsonBody;
 use crate::{ApiError, ApiState, JsonResult, Routes};
@@ -55,19 +55,19 @@ pub fn add_routes(routes: &mut Routes) {
 }
 
 pub async fn state(api: ApiState) -> JsonResult<Overview> {
-    Ok(Json(api.context.control.overview().await?))
+    Ok(Json(api.context.server.overview().await?))
 }
 
 /// Sends a request to the game engine, and returns its reply. An error reply is an error.
 async fn send(api: &ApiState, request: Table) -> Result<Table, ApiError> {
-    let reply = api.context.control.ask(Request(request)).await?;
+    let reply = api.context.server.request(Request(request)).await?;
     Ok(reply.0)
 }
 
 /// Sends a request that changes the world, and returns the new state.
 async fn send_and_get_state(api: ApiState, request: Table) -> JsonResult<Overview> {
     send(&api, request).await?;
-    let has_simulation = api.context.control.look(|_| ()).await.is_some();
+    let has_simulation = api.context.server.inspect(|_| ()).await.is_some();
     if !has_simulation {
         poll_vehicles(&api).await?;
     }
@@ -223,9 +223,9 @@ async fn damage(
     }
     require_vehicle(&api, &vid).await?;
     api.context
-        .control
-        .change(move |world| {
-            world.damage(&vid, Blow { energy_j, side })?;
+        .server
+        .modify(move |world| {
+            world.damage(&vid, DamageEvent { energy_j, side })?;
             let no_removed_vehicles = Vec::new();
             Ok(((), no_removed_vehicles))
         })

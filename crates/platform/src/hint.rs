@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind};
 const TEMP_DIR_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
 
 /// Adds advice to an error from writing to the temporary folder.
-pub fn blame_temporary_folder(error: io::Error) -> io::Error {
+pub fn with_temp_dir_hint(error: io::Error) -> io::Error {
     io::Error::other(format!(
         "cannot write to the temporary folder: {error}; make room, or set {TEMP_DIR_VARIABLE} to \
         another (a read-only container needs --tmpfs /tmp)"
@@ -15,7 +15,7 @@ pub fn blame_temporary_folder(error: io::Error) -> io::Error {
 }
 
 /// Adds advice to an error from reading a path that the user gave. The error keeps its kind.
-pub fn blame_path(error: io::Error) -> io::Error {
+pub fn with_path_hint(error: io::Error) -> io::Error {
     let hint = match error.kind() {
         ErrorKind::NotFound => "check the path, and in a container its mount",
         ErrorKind::IsADirectory => "name a file in it",
@@ -26,7 +26,7 @@ pub fn blame_path(error: io::Error) -> io::Error {
 }
 
 /// Describes why `program` failed to start, with advice for the common causes.
-pub fn blame_program(program: &OsStr, error: &io::Error) -> String {
+pub fn with_program_hint(program: &OsStr, error: &io::Error) -> String {
     let hint = match error.kind() {
         ErrorKind::NotFound if program.as_encoded_bytes().contains(&b' ') => {
             "; put no quotes around a program and its arguments"

@@ -18,9 +18,9 @@ mod sandboxed_dir;
 mod segment;
 mod thread_cpu_timer;
 
-pub use hint::{blame_path, blame_program, blame_temporary_folder};
-pub use process::{Stop, allow_many_sockets, forbid_core_dumps};
-pub use process_group::Family;
-pub use sandboxed_dir::{Confined, Entry};
-pub use segment::{Segment, Segments};
-pub use thread_cpu_timer::Stopwatch;
+pub use hint::{with_path_hint, with_program_hint, with_temp_dir_hint};
+pub use process::{StopSignal, disable_core_dumps, raise_open_file_limit};
+pub use process_group::ProcessGroup;
+pub use sandboxed_dir::{FolderEntry, SandboxedDir};
+pub use segment::{Segment, SensorSegments};
+pub use thread_cpu_timer::ThreadCpuTimer;

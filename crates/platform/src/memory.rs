@@ -66,7 +66,7 @@ impl std::error::Error for OverBudget {}
 /// Starts to enforce the budget, and derives its size from the system's limits.
 ///
 /// `allocated_bytes` must return how many bytes the global allocator has handed out at present.
-pub fn count_with(allocated_bytes: fn() -> usize) {
+pub fn start_tracking(allocated_bytes: fn() -> usize) {
     ALLOCATED_BYTES.get_or_init(|| allocated_bytes);
     if let Some(limit_bytes) = system_limit_bytes() {
         set_budget(limit_bytes / 100 * BUDGET_PERCENT);
@@ -79,12 +79,12 @@ pub fn set_budget(bytes: usize) {
 }
 
 /// Fails unless `needed_bytes` more can be allocated for the duration of one request or record.
-pub fn check_room_to_work(needed_bytes: usize) -> Result<(), OverBudget> {
+pub fn check_transient_allocation(needed_bytes: usize) -> Result<(), OverBudget> {
     check(needed_bytes, Retention::Transient)
 }
 
 /// Fails unless `needed_bytes` more can be kept indefinitely, as for a sensor or a snapshot.
-pub fn check_room_to_keep(needed_bytes: usize) -> Result<(), OverBudget> {
+pub fn check_long_lived_allocation(needed_bytes: usize) -> Result<(), OverBudget> {
     check(needed_bytes, Retention::LongLived)
 }
 

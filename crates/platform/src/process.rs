@@ -5,14 +5,14 @@ use rustix::process::{Pid, Resource, Rlimit, Signal, getrlimit, kill_process, se
 
 /// A signal that asks a process to stop. The process may catch it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stop {
+pub enum StopSignal {
     /// `SIGINT`, which Ctrl-C sends.
     Interrupt,
     /// `SIGTERM`, which `kill` and `docker stop` send.
     Terminate,
 }
 
-impl Stop {
+impl StopSignal {
     /// Sends the signal to a process. Returns `false` on a system without signals, where the caller
     /// has to kill the process instead.
     #[cfg_attr(not(unix), expect(unused_variables))]
@@ -30,7 +30,7 @@ impl Stop {
 }
 
 /// Disables core dumps for this process, and for every process that it starts afterwards.
-pub fn forbid_core_dumps() {
+pub fn disable_core_dumps() {
     #[cfg(unix)]
     {
         let limit = Rlimit {
@@ -44,7 +44,7 @@ pub fn forbid_core_dumps() {
 /// Raises the soft limit on open files to 16,384, or to the hard limit if that is lower.
 ///
 /// Each vehicle takes two file descriptors, and the default limit on macOS is only 256.
-pub fn allow_many_sockets() {
+pub fn raise_open_file_limit() {
     #[cfg(unix)]
     {
         const WANTED: u64 = 16_384;

@@ -12,16 +12,16 @@ const MARKER_VARIABLE: &str = "BEAMNG_MOCK_FUZZ_RUN";
 
 /// A child process and all of its descendants. Dropping the group kills them all.
 #[derive(Debug)]
-pub struct Family {
+pub struct ProcessGroup {
     /// The id of the child process. The caller sets it after spawning the command.
-    pub head: Option<u32>,
+    pub leader_pid: Option<u32>,
     /// The `NAME=value` entry in the environment of every member.
     marker: String,
 }
 
-impl Family {
+impl ProcessGroup {
     /// Configures `command` so that the process that it spawns leads a new group.
-    pub fn found(command: &mut Command) -> Self {
+    pub fn new(command: &mut Command) -> Self {
         static NEXT_NUMBER: AtomicU64 = AtomicU64::new(0);
         let number = NEXT_NUMBER.fetch_add(1, Ordering::Relaxed);
         let group_name = format!("{}-{number}", std::process::id());
@@ -29,7 +29,7 @@ impl Family {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
         Self {
-            head: None,
+            leader_pid: None,
             marker: format!("{MARKER_VARIABLE}={group_name}"),
         }
     }
@@ -38,13 +38,13 @@ impl Family {
     /// Windows.
     pub fn abort(&self) {
         #[cfg(unix)]
-        signal_group(self.head, Signal::ABORT);
+        signal_group(self.leader_pid, Signal::ABORT);
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        kill_members(self.head, &self.marker);
+        kill_members(self.leader_pid, &self.marker);
     }
 }
 

@@ -16,13 +16,13 @@ const MAX_DEPTH: usize = 64;
 ///
 /// All methods take paths that are relative to the folder, with `/` as the separator.
 #[derive(Debug, Clone)]
-pub struct Confined {
+pub struct SandboxedDir {
     root: PathBuf,
 }
 
 /// One item in the listing of a folder. A symbolic link counts as neither a file nor a folder.
 #[derive(Debug, Clone)]
-pub struct Entry {
+pub struct FolderEntry {
     /// The item's name, without the path of its folder.
     pub name: String,
     /// Whether the item is a folder.
@@ -33,7 +33,7 @@ pub struct Entry {
     pub modified: Option<SystemTime>,
 }
 
-impl Entry {
+impl FolderEntry {
     /// Returns `None` if the entry's metadata cannot be read, or its name is not UTF-8.
     fn from_dir_entry(entry: DirEntry) -> Option<Self> {
         let metadata = entry.metadata().ok()?;
@@ -46,7 +46,7 @@ impl Entry {
     }
 }
 
-impl Confined {
+impl SandboxedDir {
     /// Creates a sandbox with its root at `path`. The folder itself is created on first use.
     pub fn new(path: impl AsRef<Path>) -> Self {
         Self {
@@ -67,7 +67,7 @@ impl Confined {
     }
 
     /// Creates a folder and its parents, and returns its path on disk. `""` names the root.
-    pub fn make_folder(&self, folder: &str) -> io::Result<PathBuf> {
+    pub fn create_folder(&self, folder: &str) -> io::Result<PathBuf> {
         let root = self.open_root()?;
         check_depth(folder)?;
         let folder = Path::new(".").join(folder);
@@ -76,18 +76,18 @@ impl Confined {
     }
 
     /// Lists the contents of a folder, sorted by name.
-    pub fn entries(&self, folder: &str) -> io::Result<Vec<Entry>> {
+    pub fn entries(&self, folder: &str) -> io::Result<Vec<FolderEntry>> {
         let listing = self.open_root()?.read_dir(Path::new(".").join(folder))?;
         let mut entries: Vec<_> = listing
             .flatten()
-            .filter_map(Entry::from_dir_entry)
+            .filter_map(FolderEntry::from_dir_entry)
             .collect();
         entries.sort_by(|left, right| left.name.cmp(&right.name));
         Ok(entries)
     }
 
     /// Returns whether anything exists at `path`. A symbolic link counts even if it is broken.
-    pub fn has(&self, path: &str) -> bool {
+    pub fn exists(&self, path: &str) -> bool {
         self.open_root()
             .is_ok_and(|root| root.symlink_metadata(path).is_ok())
     }
@@ -117,7 +117,7 @@ impl Confined {
     /// Writes several files, each given as a path and its contents.
     ///
     /// No file is replaced until all contents are on disk, so a reader never sees a partial file.
-    pub fn replace(&self, files: &mut [(&str, impl Read)]) -> io::Result<()> {
+    pub fn replace_files(&self, files: &mut [(&str, impl Read)]) -> io::Result<()> {
         for (path, _) in files.iter() {
             check_depth(path)?;
         }
@@ -151,7 +151,7 @@ impl Confined {
 
     /// Removes the parent folders of `path`, from the innermost outwards, as long as they are
     /// empty.
-    pub fn prune(&self, path: &str) {
+    pub fn remove_empty_parents(&self, path: &str) {
         let Ok(root) = self.open_root() else {
             return;
         };
@@ -163,7 +163,7 @@ impl Confined {
     }
 
     /// Removes everything in the sandbox, but keeps its root folder.
-    pub fn empty(&self) -> io::Result<()> {
+    pub fn clear(&self) -> io::Result<()> {
         let root = self.open_root()?;
         for entry in root.entries()? {
             let entry = entry?;

@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 /// Measures how much CPU time a thread uses. The timer must stay on the thread that started it.
 #[derive(Debug, Clone, Copy)]
-pub struct Stopwatch {
+pub struct ThreadCpuTimer {
     wall_start: Instant,
     /// `None` on a system that does not report a thread's CPU time.
     cpu_start: Option<Duration>,
 }
 
-impl Stopwatch {
+impl ThreadCpuTimer {
     /// Starts a timer for the current thread.
     pub fn start() -> Self {
         Self {

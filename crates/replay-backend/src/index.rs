@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-use tcom_capture::{Comparison, Handle};
+use tcom_capture::{Comparison, ExchangeHandle};
 use tcom_protocol::{Matching, Request, Value};
 
 use crate::streams::Streams;
@@ -17,7 +17,7 @@ use crate::streams::Streams;
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct IndexEntry {
     /// Where the store keeps the exchange. Handles compare in recorded order.
-    pub handle: Handle,
+    pub handle: ExchangeHandle,
     /// The sum of the request's [`Checksum`].
     pub sum: f32,
     /// The step count in the low 30 bits, and the flags `EVER_USED` and `USED` above them.
@@ -30,7 +30,7 @@ impl IndexEntry {
     const MAX_STEPS: u32 = Self::EVER_USED - 1;
 
     /// Creates an unused entry for an exchange that was recorded after `steps` stepped frames.
-    pub fn new(handle: Handle, checksum: Checksum, steps: u64) -> Self {
+    pub fn new(handle: ExchangeHandle, checksum: Checksum, steps: u64) -> Self {
         Self {
             handle,
             sum: checksum.sum as f32,
@@ -121,7 +121,7 @@ impl GroupKey {
         let fingerprint = comparison.fingerprint(&request.0);
         let checksum = Checksum {
             sum: fingerprint.sum,
-            slack: fingerprint.slack,
+            slack: fingerprint.sum_tolerance,
         };
         (Self::new(vehicle, hash(kind), fingerprint.shape), checksum)
     }

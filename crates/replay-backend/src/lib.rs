@@ -34,4 +34,4 @@ mod vehicle_ports;
 
 pub use backend::ReplayBackend;
 pub use recording::Recording;
-pub use summary::{Ledger, Summary};
+pub use summary::{ReplayMonitor, Summary};

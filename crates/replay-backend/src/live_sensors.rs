@@ -3,9 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use platform::Segments;
-use tcom_capture::Memory;
-use tcom_capture::game::attachments::{Attachment, LOST, MISSING};
+use platform::SensorSegments;
+use tcom_capture::SegmentPart;
+use tcom_capture::game::attachments::{Attachment, MISSING_FILE_PLACEHOLDER, UNSAVED_PLACEHOLDER};
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES, keep_floats_binary};
 use tcom_protocol::sensors::{
     LIDAR_COLOURS_SEGMENT, LIDAR_POINTS_SEGMENT, Sensor, Sensors, sensor_of,
@@ -26,14 +26,14 @@ const BINARY_REPLY_PREFIXES: [&str; 5] = [
 ];
 
 /// Opens the shared-memory segments that a request names, if it opens a sensor.
-pub(crate) fn open_segments(request: &Table) -> Result<Segments, Failure> {
+pub(crate) fn open_segments(request: &Table) -> Result<SensorSegments, Failure> {
     let Some(name) = sensor_of(request) else {
-        return Ok(Segments::default());
+        return Ok(SensorSegments::default());
     };
     let sensor = Sensor {
         opened_by: request.clone(),
     };
-    Segments::open(&name, sensor.segments()).map_err(Failure::error)
+    SensorSegments::open(&name, sensor.segments()).map_err(Failure::error)
 }
 
 /// Marks the parts of a reply whose files were missing as lost, so that they get filler. Returns
@@ -44,8 +44,8 @@ pub(crate) fn mark_missing_attachments_lost(reply: &mut Table) -> bool {
     };
     let mut has_missing = false;
     let mut mark = |value: &mut Value| {
-        if value.as_text() == Some(MISSING) {
-            *value = LOST.into();
+        if value.as_text() == Some(MISSING_FILE_PLACEHOLDER) {
+            *value = UNSAVED_PLACEHOLDER.into();
             has_missing = true;
         }
     };
@@ -60,7 +60,9 @@ pub(crate) fn mark_missing_attachments_lost(reply: &mut Table) -> bool {
 
 /// Returns the bytes that a reply holds in `value`, unless the capture has only their placeholder.
 fn inline_bytes(value: &Value) -> Option<&[u8]> {
-    value.as_bytes().filter(|bytes| *bytes != LOST.as_bytes())
+    value
+        .as_bytes()
+        .filter(|bytes| *bytes != UNSAVED_PLACEHOLDER.as_bytes())
 }
 
 /// The sensors that the live client has open.
@@ -68,13 +70,13 @@ fn inline_bytes(value: &Value) -> Option<&[u8]> {
 pub(crate) struct LiveSensors {
     sensors: Sensors,
     /// The shared memory of the sensors that use any, by the sensor's name.
-    segments: BTreeMap<String, Segments>,
+    segments: BTreeMap<String, SensorSegments>,
 }
 
 impl LiveSensors {
     /// Takes note of a successful request that opens or closes a sensor. `segments` is what
     /// [`open_segments`] returned for the request.
-    pub fn on_success(&mut self, request: &Table, segments: Segments) {
+    pub fn on_success(&mut self, request: &Table, segments: SensorSegments) {
         let Some(name) = sensor_of(request) else {
             return;
         };
@@ -83,7 +85,7 @@ impl LiveSensors {
             self.segments.remove(&name);
         }
         if !segments.is_empty() && self.sensors.0.contains_key(&name) {
-            self.segments.insert(name, segments.adopt());
+            self.segments.insert(name, segments.unlink_on_drop());
         }
     }
 
@@ -101,7 +103,7 @@ impl LiveSensors {
         &mut self,
         request: &Table,
         reply: &mut Table,
-        memory: &[Memory],
+        memory: &[SegmentPart],
         dialect: &Dialect,
     ) -> Result<Vec<String>, String> {
         self.write_all(memory)?;
@@ -135,12 +137,12 @@ impl LiveSensors {
         // This leaves radar returns, and what the game does not save of other replies. To a client,
         // no bytes means no reading.
         let mut convert_field = |field: &str, value: &mut Value| {
-            if let Some(attachment) = Attachment::of(value) {
+            if let Some(attachment) = Attachment::from_value(value) {
                 *value = Value::Binary(keep_floats_binary(attachment.bytes.to_vec()));
                 if kind == "PollRadar" {
                     lacking.push("all of a radar return but its position".to_owned());
                 }
-            } else if value.as_text() == Some(LOST) {
+            } else if value.as_text() == Some(UNSAVED_PLACEHOLDER) {
                 *value = Value::Binary(Vec::new());
                 lacking.push(format!("the {field} of {kind}"));
             }
@@ -171,10 +173,10 @@ impl LiveSensors {
             return Ok(None);
         };
         let pixel_count = width as usize * height as usize;
-        let is_enabled = camera.opened_by[channel.switch()].is_truthy();
-        let is_shared = camera.opened_by[channel.segment()].is_truthy();
+        let is_enabled = camera.opened_by[channel.enabling_field()].is_truthy();
+        let is_shared = camera.opened_by[channel.segment_field()].is_truthy();
 
-        let recorded_image = if let Some(attachment) = Attachment::of(value) {
+        let recorded_image = if let Some(attachment) = Attachment::from_value(value) {
             if let Some([recorded_width, recorded_height]) = attachment.size
                 && [recorded_width, recorded_height] != [width, height]
             {
@@ -215,7 +217,7 @@ impl LiveSensors {
         };
         *value = if is_shared {
             // The reply holds only the number of bytes in the segment.
-            self.write(name, channel.segment(), 0, &bytes)?;
+            self.write(name, channel.segment_field(), 0, &bytes)?;
             (bytes.len() as f64).into()
         } else if channel == Channel::Depth && !is_packed {
             Value::Binary(keep_floats_binary(bytes))
@@ -235,18 +237,19 @@ impl LiveSensors {
         dialect: &Dialect,
     ) -> Result<Option<String>, String> {
         let is_shared = lidar.opened_by[LIDAR_POINTS_SEGMENT].is_truthy();
-        let (points, colours) = if let Some(attachment) = Attachment::of(&cloud["pointCloud"]) {
-            // The game saves no colours.
-            (Some(attachment.bytes), None)
-        } else if let Some(points) = inline_bytes(&cloud["pointCloud"]) {
-            if !is_shared {
-                // The cloud came over the socket, and goes the same way.
-                return Ok(None);
-            }
-            (Some(points), inline_bytes(&cloud["colours"]))
-        } else {
-            (None, None)
-        };
+        let (points, colours) =
+            if let Some(attachment) = Attachment::from_value(&cloud["pointCloud"]) {
+                // The game saves no colours.
+                (Some(attachment.bytes), None)
+            } else if let Some(points) = inline_bytes(&cloud["pointCloud"]) {
+                if !is_shared {
+                    // The cloud came over the socket, and goes the same way.
+                    return Ok(None);
+                }
+                (Some(points), inline_bytes(&cloud["colours"]))
+            } else {
+                (None, None)
+            };
         let lacking = if points.is_none() {
             Some("points")
         } else if colours.is_none() {
@@ -286,9 +289,9 @@ impl LiveSensors {
     }
 
     /// Writes recorded parts of shared memory into the live client's segments.
-    pub fn write_all(&mut self, parts: &[Memory]) -> Result<(), String> {
+    pub fn write_all(&mut self, parts: &[SegmentPart]) -> Result<(), String> {
         for part in parts {
-            self.write(&part.sensor, &part.segment, part.offset, &part.bytes)?;
+            self.write(&part.sensor, &part.segment_field, part.offset, &part.bytes)?;
         }
         Ok(())
     }

@@ -2,7 +2,9 @@
 
 use std::io;
 
-use tcom_capture::{Capture, CaptureError, Comparison, Exchange, Exchanges, Progress, Store};
+use tcom_capture::{
+    Capture, CaptureError, Comparison, Exchange, ExchangeStore, Exchanges, Progress,
+};
 use tcom_protocol::catalogue::{self, Purpose, ReplyKind};
 use tcom_protocol::{Matching, Request, Value, table};
 
@@ -25,7 +27,7 @@ const NEXT_FRAME_SETTERS: [&str; 3] = ["Control", "Pause", "Resume"];
 /// Captures, ready to be replayed one after the other.
 pub struct Recording {
     /// The exchanges themselves. Those of a large recording are in a temporary file.
-    pub(crate) store: Store,
+    pub(crate) store: ExchangeStore,
     /// The runs of all captures, in order.
     pub(crate) runs: Vec<Run>,
     pub(crate) handshake: HandshakeReplies,
@@ -45,7 +47,7 @@ impl Recording {
         progress: &Progress,
     ) -> Result<Self, CaptureError> {
         let mut recording = Self {
-            store: Store::default(),
+            store: ExchangeStore::default(),
             runs: Vec::new(),
             handshake: HandshakeReplies::default(),
             matching,
@@ -84,7 +86,7 @@ impl Recording {
 
     fn add_exchange(&mut self, run_index: usize, exchange: &Exchange) -> io::Result<()> {
         let run = &mut self.runs[run_index];
-        if exchange.is_stream() {
+        if exchange.is_stream_update() {
             self.has_shared_memory = true;
             run.streams.add_update(exchange, self.store.push(exchange)?);
             return Ok(());
@@ -171,7 +173,7 @@ fn group_key(
 ) -> (GroupKey, Checksum) {
     let vehicle = exchange.vehicle.as_ref();
     if matching == Matching::Sequence {
-        let key = GroupKey::of_lane(vehicle, exchange.lane);
+        let key = GroupKey::of_lane(vehicle, exchange.connection_slot);
         return (key, Checksum::default());
     }
     if let Some(request) = &exchange.request {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::{Duration, Instant};
 
-use tcom_capture::{Exchange, Handle, Memory, MemoryPart, Store};
+use tcom_capture::{Exchange, ExchangeHandle, ExchangeStore, PartKey, SegmentPart};
 use tcom_protocol::Delay;
 
 /// One recorded update of a part of shared memory.
@@ -17,7 +17,7 @@ struct Update {
     /// The part's number in [`Streams::part_numbers`].
     part_number: usize,
     /// Where the store keeps the new bytes.
-    handle: Handle,
+    handle: ExchangeHandle,
 }
 
 /// The sensor streams of one recorded run.
@@ -26,7 +26,7 @@ pub(crate) struct Streams {
     /// The updates of all streams, in recorded order.
     updates: Vec<Update>,
     /// A number for each part of shared memory, which is smaller to keep than the part's names.
-    part_numbers: BTreeMap<MemoryPart, usize>,
+    part_numbers: BTreeMap<PartKey, usize>,
     /// The recorded times of the barriers. A barrier is a request that playback waits for, because
     /// the updates after it may show its effect.
     barriers_s: Vec<f64>,
@@ -36,13 +36,10 @@ pub(crate) struct Streams {
 
 impl Streams {
     /// Adds a recorded update, which the store keeps under `handle`.
-    pub fn add_update(&mut self, update: &Exchange, handle: Handle) {
+    pub fn add_update(&mut self, update: &Exchange, handle: ExchangeHandle) {
         for memory in &update.memory {
             let next_number = self.part_numbers.len();
-            let part_number = *self
-                .part_numbers
-                .entry(memory.part())
-                .or_insert(next_number);
+            let part_number = *self.part_numbers.entry(memory.key()).or_insert(next_number);
             self.updates.push(Update {
                 time_s: update.time_s,
                 part_number,
@@ -91,8 +88,8 @@ impl StreamPlayer {
         &mut self,
         exchange: &Exchange,
         streams: &Streams,
-        store: &mut Store,
-    ) -> io::Result<Vec<Memory>> {
+        store: &mut ExchangeStore,
+    ) -> io::Result<Vec<SegmentPart>> {
         if streams.updates.is_empty() {
             return Ok(Vec::new());
         }
@@ -118,8 +115,8 @@ impl StreamPlayer {
         &mut self,
         now: Instant,
         streams: &Streams,
-        store: &mut Store,
-    ) -> io::Result<(Vec<Memory>, Option<Instant>)> {
+        store: &mut ExchangeStore,
+    ) -> io::Result<(Vec<SegmentPart>, Option<Instant>)> {
         let answered_at = *self.answered_at.get_or_insert(now);
         let now_s = self.answered_s + now.duration_since(answered_at).as_secs_f64();
         let due = self.play_up_to(now_s.min(self.barrier_s), streams, store)?;
@@ -140,8 +137,8 @@ impl StreamPlayer {
         &mut self,
         time_s: f64,
         streams: &Streams,
-        store: &mut Store,
-    ) -> io::Result<Vec<Memory>> {
+        store: &mut ExchangeStore,
+    ) -> io::Result<Vec<SegmentPart>> {
         let mut latest_by_part = BTreeMap::new();
         while let Some(update) = streams.updates.get(self.next_update)
             && update.time_s <= time_s

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tcom_capture::{Handle, Store, port_name};
+use tcom_capture::{ExchangeHandle, ExchangeStore, port_name};
 use tcom_protocol::Matching;
 
 use crate::Recording;
@@ -150,11 +150,11 @@ impl ReplayState {
 fn describe_unused<'a>(
     groups: impl Iterator<Item = (&'a GroupKey, &'a Group)>,
     is_used: fn(IndexEntry) -> bool,
-    store: &mut Store,
+    store: &mut ExchangeStore,
 ) -> Vec<String> {
     struct Unused {
         count: u64,
-        earliest: Handle,
+        earliest: ExchangeHandle,
     }
 
     let mut by_port = BTreeMap::new();
@@ -177,8 +177,8 @@ fn describe_unused<'a>(
         lines.push(format!(
             "{count} on {}, from {} at {}",
             port_name(vehicle.as_deref()),
-            first.name(),
-            first.place
+            first.display_name(),
+            first.location
         ));
     }
     lines
@@ -187,9 +187,9 @@ fn describe_unused<'a>(
 /// A handle through which the owner of a server reads the result of its replay. All clones refer to
 /// the same replay.
 #[derive(Clone)]
-pub struct Ledger(Arc<Mutex<ReplayState>>);
+pub struct ReplayMonitor(Arc<Mutex<ReplayState>>);
 
-impl Ledger {
+impl ReplayMonitor {
     pub(crate) fn new(recording: Recording, has_fallback: bool) -> Self {
         Self(Arc::new(Mutex::new(ReplayState {
             recording,
@@ -211,7 +211,7 @@ impl Ledger {
     }
 
     /// Forgets the misses and omissions so far, and that the replay was used.
-    pub fn forget(&self) {
+    pub fn clear(&self) {
         let mut state = self.lock();
         state.since_start = Summary::default();
         state.since_reset = Summary::default();

@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use glam::DVec2;
-use sim_core::vehicle::{Identity, LightChange};
-use sim_core::{Ground, Land, Placement, Pose, VehicleId, VehicleSpec, World};
+use sim_core::vehicle::{LightChange, VehicleIdentity};
+use sim_core::{Ground, Placement, Pose, StaticScene, VehicleId, VehicleSpec, World};
 use tcom_protocol::requests::NameOrId;
 use tcom_protocol::{Notice, NoticeKind, Pace, Value};
 
 use crate::content::Level;
-use crate::fittings::Fittings;
 use crate::handlers::Traffic;
 use crate::lua::Scripting;
 use crate::platoon::Platoon;
 use crate::scenario::Scenario;
 use crate::sensors::Sensors;
+use crate::vehicle_session::VehicleSession;
 use crate::{Content, logging};
 
 /// The state of one run of the game: everything that `Quit` resets.
@@ -38,7 +38,7 @@ pub struct Game {
     /// The last id given to each kind of debug drawing, by the key of the id in the reply.
     pub last_drawing_ids: BTreeMap<&'static str, f64>,
     /// The vehicles' sessions. A vehicle gets its entry on first use.
-    pub fittings: BTreeMap<VehicleId, Fittings>,
+    pub vehicle_sessions: BTreeMap<VehicleId, VehicleSession>,
     pub scripting: Scripting,
 }
 
@@ -73,13 +73,13 @@ pub struct TerrainImport {
 #[derive(Debug, Clone)]
 struct StartingVehicle {
     id: VehicleId,
-    identity: Identity,
+    identity: VehicleIdentity,
     spec: Arc<VehicleSpec>,
     pose: Pose,
 }
 
 /// Returns the scene of the main menu: flat ground with nothing on it.
-fn empty_scene() -> Arc<Land> {
+fn empty_scene() -> Arc<StaticScene> {
     Arc::new(Ground::flat(0.0).into())
 }
 
@@ -95,7 +95,7 @@ impl Default for Game {
             speed_factor: 0.0,
             settings: BTreeMap::new(),
             last_drawing_ids: BTreeMap::new(),
-            fittings: BTreeMap::new(),
+            vehicle_sessions: BTreeMap::new(),
             scripting: Scripting::default(),
         }
     }
@@ -128,7 +128,7 @@ impl Game {
         self.sensors.on_frame(&self.world);
 
         let mut notices = Vec::new();
-        for (id, session) in &mut self.fittings {
+        for (id, session) in &mut self.vehicle_sessions {
             if let Some(vehicle) = self.world.vehicle(*id)
                 && let Some(cause) = logging::follow_frame(session, vehicle, self.world.time_s())
             {
@@ -146,7 +146,7 @@ impl Game {
             scripting: Scripting::default(),
             ..self.clone()
         };
-        for session in copy.fittings.values_mut() {
+        for session in copy.vehicle_sessions.values_mut() {
             session.lua = None;
             session.log = None;
         }
@@ -154,13 +154,18 @@ impl Game {
     }
 
     /// Returns a vehicle's session, creating it on first use. The vehicle must exist.
-    pub fn fittings(&mut self, id: VehicleId) -> &mut Fittings {
-        self.fittings.entry(id).or_default()
+    pub fn vehicle_session_mut(&mut self, id: VehicleId) -> &mut VehicleSession {
+        self.vehicle_sessions.entry(id).or_default()
     }
 
     /// Puts a new vehicle in the place of an old one, under the same id.
-    pub fn replace_vehicle(&mut self, id: VehicleId, identity: Identity, spec: Arc<VehicleSpec>) {
-        self.fittings.remove(&id);
+    pub fn replace_vehicle(
+        &mut self,
+        id: VehicleId,
+        identity: VehicleIdentity,
+        spec: Arc<VehicleSpec>,
+    ) {
+        self.vehicle_sessions.remove(&id);
         self.world.replace(id, identity, spec);
     }
 
@@ -180,7 +185,10 @@ impl Game {
                 .find(|id| f64::from(id.0) == number)
         };
         match wanted {
-            NameOrId::Name(name) => self.world.find(name).or_else(|| by_id(name.parse().ok()?)),
+            NameOrId::Name(name) => self
+                .world
+                .find_vehicle(name)
+                .or_else(|| by_id(name.parse().ok()?)),
             NameOrId::Id(number) => by_id(number),
         }
     }
@@ -198,12 +206,12 @@ impl Game {
             }
         };
         self.world.load(level.land());
-        self.fittings.clear();
+        self.vehicle_sessions.clear();
 
         let mut prefab_ids = BTreeSet::new();
         // Editing the scene copies it, so a scenario that adds nothing keeps sharing the level's.
         if !scenario.level_items.is_empty() || !scenario.scenery.is_empty() {
-            let scene = self.world.land_mut();
+            let scene = self.world.scene_mut();
             scenario.level_items.add_to(scene);
             let first_id = scene.next_id();
             scenario.scenery.add_to(scene);
@@ -212,13 +220,15 @@ impl Game {
 
         let starting_vehicles = self.spawn_scenario_vehicles(&scenario, content, &mut notices);
         prefab_ids.extend(starting_vehicles.iter().map(|vehicle| vehicle.id.0));
-        self.player = scenario.player().and_then(|name| self.world.find(name));
+        self.player = scenario
+            .player()
+            .and_then(|name| self.world.find_vehicle(name));
 
         // A stand-in for a real map has a road even if no vehicle has caused one to be invented.
-        let scene = self.world.land();
-        if scene.invents_roads && !scene.map().has_drivable_road() {
+        let scene = self.world.scene();
+        if scene.invents_roads && !scene.road_map().has_drivable_road() {
             self.world
-                .land_mut()
+                .scene_mut()
                 .invent_street(DVec2::ZERO, DVec2::NEG_Y);
         }
 
@@ -273,7 +283,7 @@ impl Game {
     /// Removes a vehicle from the world. If it was in a platoon, the others close the gap.
     pub fn despawn(&mut self, id: VehicleId) {
         self.world.despawn(id);
-        self.fittings.remove(&id);
+        self.vehicle_sessions.remove(&id);
         if self.player == Some(id) {
             self.player = None;
         }
@@ -308,7 +318,7 @@ impl Game {
             let current_id = if self.world.vehicle(start.id).is_some() {
                 Some(start.id)
             } else {
-                self.world.find(&start.identity.name)
+                self.world.find_vehicle(&start.identity.name)
             };
             if let Some(id) = current_id {
                 self.world.teleport(id, start.pose, Placement::Exact, true);
@@ -330,7 +340,7 @@ impl Game {
         }
 
         if let Some(name) = loaded.scenario.player()
-            && let Some(id) = self.world.find(name)
+            && let Some(id) = self.world.find_vehicle(name)
         {
             self.player = Some(id);
         }
@@ -340,7 +350,7 @@ impl Game {
     /// Returns to the main menu. The pause and the frame settings stay.
     pub fn unload(&mut self) {
         self.world.load(empty_scene());
-        self.fittings.clear();
+        self.vehicle_sessions.clear();
         self.loaded = None;
         self.player = None;
     }
@@ -355,7 +365,7 @@ impl Game {
         placement: Placement,
     ) -> Option<Notice> {
         let message = if placement == Placement::Exact
-            && let Some(depth_m) = self.world.deep_burial_m(spec, pose)
+            && let Some(depth_m) = self.world.deep_burial_depth_m(spec, pose)
         {
             format!(
                 "vehicle '{name}' was put {depth_m:.0} m under the ground, and is lifted out of it"

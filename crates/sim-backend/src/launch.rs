@@ -40,7 +40,7 @@ struct OriginalUserFolder {
 impl SimBackend {
     /// Makes the backend ask `source` for a new launch at each `Hello`. The flags of a launch apply
     /// for the rest of that run of the game.
-    pub fn follow_launches(&mut self, source: LaunchSource) {
+    pub fn set_launch_source(&mut self, source: LaunchSource) {
         self.launch_source = Some(source);
     }
 

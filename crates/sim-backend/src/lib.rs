@@ -23,7 +23,6 @@ mod background_host;
 mod captures;
 mod content;
 mod export;
-mod fittings;
 mod game;
 mod geometry;
 mod handlers;
@@ -42,6 +41,7 @@ mod simulation;
 mod spellings;
 mod user_folder;
 mod vehicle_order;
+mod vehicle_session;
 mod viewer;
 
 use std::collections::BTreeSet;
@@ -51,8 +51,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 
 use sim_core::GameRelease;
 use tcom_protocol::{
-    Aftermath, Backend, Call, Dialect, Failure, Host, Notice, NoticeKind, Origin, Pace, Reply,
-    Request, Simulation, Work,
+    Aftermath, Backend, Call, Dialect, Failure, Host, Job, Notice, NoticeKind, Origin, Pace, Reply,
+    Request, Simulation,
 };
 
 use background_host::BackgroundHost;
@@ -64,7 +64,7 @@ use launch::OverriddenSettings;
 pub use launch::{LaunchFlags, LaunchSource};
 use sensors::RenderPool;
 pub use user_folder::{UserFolder, VERSION_FOLDER};
-pub use viewer::scene_of_prefab;
+pub use viewer::map_view_of_prefab;
 
 /// The folders that clients are told about, as paths on the client's machine.
 #[derive(Debug, Clone)]
@@ -165,7 +165,7 @@ impl SimBackend {
 
     /// Loads and starts a scenario, now and after every restart. Returns the notices that loading
     /// it raises.
-    pub fn start_in(&mut self, name: &str) -> Result<Vec<Notice>, StartError> {
+    pub fn start_in_scenario(&mut self, name: &str) -> Result<Vec<Notice>, StartError> {
         let user_folder = &self.installation.user_folder;
         let scenario = scenario_store::find(&self.installation.content, user_folder, name)
             .and_then(|scenario| scenario_store::with_level_items(user_folder, scenario))
@@ -177,7 +177,7 @@ impl SimBackend {
         self.installation.log_if_stand_in(&scenario.level);
         let notices = self.game.load(scenario, &self.installation.content);
         self.game.start_scenario();
-        self.keep_as_start();
+        self.save_restart_state();
         Ok(notices)
     }
 
@@ -206,7 +206,7 @@ impl SimBackend {
     }
 
     /// Makes the present state the one that a restart returns to.
-    pub fn keep_as_start(&mut self) {
+    pub fn save_restart_state(&mut self) {
         self.game_at_start = self.game.snapshot();
     }
 
@@ -303,7 +303,7 @@ fn record_request(context: &mut Context) {
         context.installation.captures.recording = None;
         let message = format!("capturing requests has stopped: {error}");
         // The request itself is served even if the host objects to the notice.
-        let _ = context.raise([Notice::new(NoticeKind::Lua, message)]);
+        let _ = context.raise_notices([Notice::new(NoticeKind::Lua, message)]);
     }
 }
 
@@ -357,7 +357,7 @@ impl Backend for SimBackend {
         self.advance_playback();
     }
 
-    fn take_work(&mut self) -> Option<Work> {
+    fn take_work(&mut self) -> Option<Job> {
         let readings = self.game.sensors.take_all_stream_updates();
         if readings.is_empty() {
             return None;

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use sim_core::vehicle::Identity;
+use sim_core::vehicle::VehicleIdentity;
 use sim_core::{Drive, VehicleSpec};
 use tcom_protocol::{Dialect, Table, Value, table};
 
@@ -122,7 +122,7 @@ fn slots(model: &Model) -> impl Iterator<Item = Slot<'_>> {
 pub fn assemble(
     model: &Model,
     base: &Arc<VehicleSpec>,
-    identity: &Identity,
+    identity: &VehicleIdentity,
 ) -> (Arc<VehicleSpec>, Vec<String>) {
     let mut vain = Vec::new();
     let mut report = |what: &str, names: Vec<&str>| {
@@ -184,7 +184,7 @@ pub fn options(model: &Model) -> BTreeMap<String, Vec<String>> {
 pub fn describe(
     model: &Model,
     base: &VehicleSpec,
-    identity: &Identity,
+    identity: &VehicleIdentity,
     dialect: &Dialect,
 ) -> Table {
     let fitted = |slot: Slot| {

@@ -1,6 +1,6 @@
 //! Platoons: lines of vehicles in which each member follows the one before it.
 
-use sim_core::driver::{Mode, SpeedMode};
+use sim_core::driver::{DriverMode, SpeedMode};
 use sim_core::{Vehicle, VehicleId, World};
 
 /// How a platoon's leader is driven.
@@ -41,8 +41,8 @@ impl Platoon {
         for pair in self.members.windows(2) {
             let is_new_pair = !old.members.windows(2).any(|old_pair| old_pair == pair);
             if is_new_pair && let Some(follower) = world.vehicle_mut(pair[1]) {
-                follower.set_cruise(None);
-                follower.set_driver_mode(Mode::Follow);
+                follower.set_cruise_control(None);
+                follower.set_driver_mode(DriverMode::Follow);
                 let settings = &mut follower.driver.settings;
                 settings.target = Some(pair[0]);
                 settings.speed_mode = SpeedMode::Off;
@@ -59,21 +59,21 @@ impl Platoon {
         let has_new_role =
             self.members.first() != old.members.first() || self.leader_mode != old.leader_mode;
         // A leader that the client has been driving, and goes on driving, keeps its AI mode.
-        let stays_with_client = leader.driver.mode() != Mode::Follow
+        let stays_with_client = leader.driver.mode() != DriverMode::Follow
             && old.leader_mode == LeaderMode::Client
             && self.leader_mode == LeaderMode::Client;
         if has_new_role && !stays_with_client {
             leader.set_driver_mode(match self.leader_mode {
-                LeaderMode::Client | LeaderMode::Cruise => Mode::Disabled,
-                LeaderMode::Span => Mode::Span,
-                LeaderMode::Traffic => Mode::Traffic,
+                LeaderMode::Client | LeaderMode::Cruise => DriverMode::Disabled,
+                LeaderMode::Span => DriverMode::Span,
+                LeaderMode::Traffic => DriverMode::Traffic,
             });
-            leader.set_cruise(None);
+            leader.set_cruise_control(None);
         }
 
         match self.leader_mode {
             LeaderMode::Client => {}
-            LeaderMode::Cruise => leader.set_cruise(Some(self.speed_mps)),
+            LeaderMode::Cruise => leader.set_cruise_control(Some(self.speed_mps)),
             LeaderMode::Span | LeaderMode::Traffic => {
                 let settings = &mut leader.driver.settings;
                 settings.speed_mps = self.speed_mps;

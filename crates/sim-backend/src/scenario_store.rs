@@ -3,7 +3,7 @@
 
 use std::io;
 
-use platform::Entry;
+use platform::FolderEntry;
 use tcom_protocol::serde_value::{Plain, read_value};
 use tcom_protocol::{Notice, NoticeKind, Table, Value};
 
@@ -187,7 +187,7 @@ pub fn find(content: &Content, folder: &UserFolder, name: &str) -> Result<Scenar
 }
 
 fn collect_info_paths(folder: &UserFolder, path: &str, depth_left: usize, found: &mut Vec<String>) {
-    for Entry {
+    for FolderEntry {
         name, is_folder, ..
     } in folder.list(path)
     {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use glam::DVec3;
 use sim_core::Vehicle;
-use tcom_protocol::scene::{Scene, SensorSign, SightWork};
+use tcom_protocol::map_view::{MapView, PreviewJob, SensorInfo};
 use tcom_protocol::{
-    Blow, BodySide, Failure, Overview, Simulation, Snapshot, VehicleKey, VehicleOverview,
+    BodySide, DamageEvent, Failure, Overview, Simulation, Snapshot, VehicleKey, VehicleOverview,
 };
 
 use crate::game::Game;
@@ -35,10 +35,10 @@ impl Simulation for SimBackend {
         }
     }
 
-    fn scene(&self) -> Scene {
-        let scene = self.game.world.land();
+    fn map_view(&self) -> MapView {
+        let scene = self.game.world.scene();
         let objects = scene.objects().map(|(_, object)| object);
-        let mut view = viewer::map_view(scene.map().roads(), objects);
+        let mut view = viewer::map_view(scene.road_map().roads(), objects);
         if let Some(loaded) = &self.game.loaded {
             let places = loaded
                 .level
@@ -50,25 +50,28 @@ impl Simulation for SimBackend {
         view
     }
 
-    fn scene_revision(&self) -> u64 {
+    fn map_revision(&self) -> u64 {
         // A reset or a restore may bring another scene with the same count of edits, so the
         // scene's address and its next id are mixed in.
-        let scene = self.game.world.land();
+        let scene = self.game.world.scene();
         let address = std::ptr::from_ref(scene).addr() as u64;
-        self.game.world.edits() ^ address.rotate_left(16) ^ (u64::from(scene.next_id()) << 40)
+        self.game.world.edit_count() ^ address.rotate_left(16) ^ (u64::from(scene.next_id()) << 40)
     }
 
-    fn sensors(&self) -> Vec<SensorSign> {
+    fn sensors(&self) -> Vec<SensorInfo> {
         viewer::list_sensors(&self.game)
     }
 
-    fn sight(&self, sensor: &str) -> Option<SightWork> {
+    fn sensor_preview(&self, sensor: &str) -> Option<PreviewJob> {
         viewer::preview_job(&self.game, sensor, self.installation.render_pool.clone())
     }
 
-    fn damage(&mut self, name: &str, event: Blow) -> Result<(), Failure> {
+    fn damage(&mut self, name: &str, event: DamageEvent) -> Result<(), Failure> {
         let world = &mut self.game.world;
-        let Some(vehicle) = world.find(name).and_then(|id| world.vehicle_mut(id)) else {
+        let Some(vehicle) = world
+            .find_vehicle(name)
+            .and_then(|id| world.vehicle_mut(id))
+        else {
             return Err(Failure::error(format!("There is no vehicle '{name}'.")));
         };
         // In vehicle space, +X points left and +Y points back.
@@ -89,7 +92,7 @@ impl Simulation for SimBackend {
             sensors: Sensors::default(),
             ..self.game.snapshot()
         };
-        for session in copy.fittings.values_mut() {
+        for session in copy.vehicle_sessions.values_mut() {
             session.sampler = None;
         }
         Arc::new(copy)
@@ -117,9 +120,9 @@ impl Simulation for SimBackend {
         game.scripting = old.scripting;
         game.sensors
             .move_to_world(&game.world, |id| !removed.contains(&id));
-        for (id, session) in old.fittings {
+        for (id, session) in old.vehicle_sessions {
             if !removed.contains(&id) {
-                game.fittings(id).lua = session.lua;
+                game.vehicle_session_mut(id).lua = session.lua;
             }
         }
         Ok(removed.into_iter().map(|id| VehicleKey(id.0)).collect())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use platform::Confined;
+use platform::SandboxedDir;
 
 /// Beyond this many folders, all are listed anew.
 const MAX_FOLDERS: usize = 256;
@@ -27,7 +27,7 @@ impl Spellings {
     }
 
     /// How that name is spelt in a folder of `root`.
-    pub fn find(&self, root: &Confined, folder: &str, name: &str) -> Option<String> {
+    pub fn find(&self, root: &SandboxedDir, folder: &str, name: &str) -> Option<String> {
         let (modified, mut listings) = (root.folder_modified(folder).ok()?, self.lock());
         if listings
             .get(folder)
@@ -51,7 +51,7 @@ impl Spellings {
 
     /// Does a change of our own to some files, and follows it in the listings, which would
     /// otherwise be outdated by it.
-    pub fn follow<T>(&self, root: &Confined, paths: &[&str], change: impl FnOnce() -> T) -> T {
+    pub fn follow<T>(&self, root: &SandboxedDir, paths: &[&str], change: impl FnOnce() -> T) -> T {
         let mut listings = self.lock();
         let places: Vec<_> = paths
             .iter()
@@ -72,7 +72,7 @@ impl Spellings {
                 continue;
             };
             listing.modified = modified;
-            if root.has(path) {
+            if root.exists(path) {
                 listing.names.insert(name.to_lowercase(), name.to_owned());
             } else if listing
                 .names

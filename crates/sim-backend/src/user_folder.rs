@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use platform::{Confined, Entry};
+use platform::{FolderEntry, SandboxedDir};
 
 use crate::spellings::Spellings;
 
@@ -24,19 +24,19 @@ enum Purpose {
 /// The root of all paths in messages. No path leads out of it, by `..` or by a link.
 #[derive(Debug)]
 pub struct UserFolder {
-    current: Confined,
-    releases: Confined,
+    current: SandboxedDir,
+    releases: SandboxedDir,
     spellings: Spellings,
 }
 
 impl UserFolder {
     /// Opens the user folder at `path`, making it if need be.
     pub fn open(path: &Path) -> io::Result<Self> {
-        let current = Confined::new(path.join(VERSION_FOLDER));
-        current.make_folder("")?;
+        let current = SandboxedDir::new(path.join(VERSION_FOLDER));
+        current.create_folder("")?;
         Ok(Self {
             current,
-            releases: Confined::new(path),
+            releases: SandboxedDir::new(path),
             spellings: Spellings::default(),
         })
     }
@@ -55,7 +55,7 @@ impl UserFolder {
             return Err(io::Error::other("a path may not hold '..'"));
         }
         let as_given = names.join("/");
-        if purpose == Purpose::Change || self.current.has(&as_given) {
+        if purpose == Purpose::Change || self.current.exists(&as_given) {
             return Ok(as_given);
         }
         let mut found = String::new();
@@ -67,7 +67,7 @@ impl UserFolder {
                     format!("{found}/{name}")
                 }
             };
-            found = if self.current.has(&within(name)) {
+            found = if self.current.exists(&within(name)) {
                 within(name)
             } else {
                 let Some(spelling) = self.spellings.find(&self.current, &found, name) else {
@@ -116,7 +116,7 @@ impl UserFolder {
                 })
                 .collect();
             while let Some((main, below)) = folders.pop() {
-                for Entry {
+                for FolderEntry {
                     name,
                     is_folder,
                     modified,
@@ -155,8 +155,9 @@ impl UserFolder {
             .zip(files)
             .map(|(path, (_, text))| (*path, text.as_bytes()))
             .collect();
-        self.spellings
-            .follow(&self.current, &paths, || self.current.replace(&mut files))
+        self.spellings.follow(&self.current, &paths, || {
+            self.current.replace_files(&mut files)
+        })
     }
 
     /// Starts a file that grows as time passes.
@@ -173,7 +174,7 @@ impl UserFolder {
         if is_folder || name.is_empty() || name == "." || name.contains(':') {
             return Err(io::Error::other("it is not the name of a file"));
         }
-        let real_folder = self.current.make_folder(folder)?;
+        let real_folder = self.current.create_folder(folder)?;
         // A capture is all files whose names start alike, and these are opened by their paths too.
         let stem = name.split('.').next().unwrap_or(name).to_lowercase();
         for other in self
@@ -212,7 +213,7 @@ impl UserFolder {
     }
 
     /// What a folder holds, sorted. Empty if it cannot be read.
-    pub(crate) fn list(&self, folder: &str) -> Vec<Entry> {
+    pub(crate) fn list(&self, folder: &str) -> Vec<FolderEntry> {
         self.resolve(folder, Purpose::Read)
             .and_then(|folder| self.current.entries(&folder))
             .unwrap_or_default()
@@ -221,15 +222,15 @@ impl UserFolder {
     /// The path as it is spelt on disk, if it exists.
     pub(crate) fn locate(&self, path: &str) -> Option<String> {
         let path = self.resolve(path, Purpose::Read).ok()?;
-        self.current.has(&path).then(|| format!("/{path}"))
+        self.current.exists(&path).then(|| format!("/{path}"))
     }
 }
 
-fn text_in(folder: &Confined, path: &str) -> io::Result<String> {
+fn text_in(folder: &SandboxedDir, path: &str) -> io::Result<String> {
     tcom_capture::text::decode(&bytes_in(folder, path)?).map_err(io::Error::other)
 }
 
-fn bytes_in(folder: &Confined, path: &str) -> io::Result<Vec<u8>> {
+fn bytes_in(folder: &SandboxedDir, path: &str) -> io::Result<Vec<u8>> {
     let (mut file, mut bytes) = (folder.open(path)?, Vec::new());
     if file.metadata()?.len() > MAX_FILE_BYTES {
         return Err(io::Error::other(format!(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use sim_core::VehicleSpec;
-use sim_core::vehicle::Identity;
+use sim_core::vehicle::VehicleIdentity;
 use tcom_protocol::{Dialect, Notice, NoticeKind, Table, Value};
 
 use crate::content::Model;
@@ -26,8 +26,8 @@ pub struct VehicleOrder {
 
 impl VehicleOrder {
     /// The order for the same vehicle again.
-    pub fn again(identity: &Identity) -> Self {
-        let Identity {
+    pub fn again(identity: &VehicleIdentity) -> Self {
+        let VehicleIdentity {
             name,
             model,
             config,
@@ -133,7 +133,7 @@ impl VehicleOrder {
     }
 
     /// The vehicle that serves this order, and notices of how it is not the one asked for.
-    pub fn fill(&self, content: &Content) -> (Identity, Arc<VehicleSpec>, Vec<Notice>) {
+    pub fn fill(&self, content: &Content) -> (VehicleIdentity, Arc<VehicleSpec>, Vec<Notice>) {
         let model = content.serving_model(&self.model);
         let asked = self
             .config
@@ -150,7 +150,7 @@ impl VehicleOrder {
             ..
         } = self.clone();
         let (config, shows_parts) = (wanted.to_owned(), false);
-        let identity = Identity {
+        let identity = VehicleIdentity {
             name,
             model: self.model.clone(),
             config,
@@ -185,7 +185,7 @@ impl VehicleOrder {
 }
 
 /// A vehicle's configuration, as a client of that dialect reads it.
-pub fn describe_config(identity: &Identity, content: &Content, dialect: &Dialect) -> Table {
+pub fn describe_config(identity: &VehicleIdentity, content: &Content, dialect: &Dialect) -> Table {
     let model = content.serving_model(&identity.model);
     parts::describe(
         model,

@@ -8,7 +8,7 @@ const MAX_UNINDEXED: usize = 12;
 
 /// The indexes of a list of positions, sorted into square cells. The grid wraps around, so cells
 /// that are far apart share a bucket.
-pub(crate) struct Grid {
+pub(crate) struct SpatialGrid {
     cells_per_m: f64,
     /// The number of buckets along each axis, which is a power of two.
     buckets_per_side: usize,
@@ -20,7 +20,7 @@ pub(crate) struct Grid {
     count: usize,
 }
 
-impl Grid {
+impl SpatialGrid {
     /// Sorts `positions` into cells whose sides are `cell_size_m` long.
     pub fn new(positions: impl ExactSizeIterator<Item = DVec2>, cell_size_m: f64) -> Self {
         let count = positions.len();
@@ -60,7 +60,7 @@ impl Grid {
 
     /// Fills `found` with the indexes of all positions within `radius_m` of `centre`, and perhaps
     /// of others. The indexes are sorted and distinct.
-    pub fn find(&self, centre: DVec2, radius_m: f64, found: &mut Vec<usize>) {
+    pub fn find_candidates(&self, centre: DVec2, radius_m: f64, found: &mut Vec<usize>) {
         found.clear();
         if self.count <= MAX_UNINDEXED || !radius_m.is_finite() {
             found.extend(0..self.count);
@@ -113,7 +113,11 @@ mod tests {
     /// Searches a new grid around the first of its positions.
     fn search(positions: &[DVec2], cell_size_m: f64, radius_m: f64) -> Vec<usize> {
         let mut found = Vec::new();
-        Grid::new(positions.iter().copied(), cell_size_m).find(positions[0], radius_m, &mut found);
+        SpatialGrid::new(positions.iter().copied(), cell_size_m).find_candidates(
+            positions[0],
+            radius_m,
+            &mut found,
+        );
         found
     }
 

@@ -26,21 +26,21 @@
 mod collision;
 pub mod driver;
 mod grid;
-mod land;
 mod math;
-pub mod optics;
 mod pose;
 mod release;
+pub mod render;
 pub mod roads;
+mod scene;
 pub mod sensors;
 mod spec;
 pub mod vehicle;
 mod world;
 
-pub use land::{Ground, Heightmap, Land, Object, ROADSIDE_M, Shape};
-pub use math::{dice, name_key};
+pub use math::{derive_rng, stream_id_from_name};
 pub use pose::{Pose, WORLD_EXTENT_M};
 pub use release::{DrivingLaws, GameRelease};
+pub use scene::{Ground, Heightmap, ROADSIDE_M, SceneObject, Shape, StaticScene};
 pub use spec::{BodyStyle, Drive, Fuel, GearboxKind, SpecError, VehicleSpec};
 pub use vehicle::Vehicle;
 pub use world::{DEFAULT_GRAVITY_MPS2, Placement, VehicleId, World};

@@ -65,7 +65,7 @@ pub fn direction(angle_rad: f64) -> DVec2 {
 /// The point at `fraction` of a Hermite curve, given its two ends and their unit tangents.
 ///
 /// The tangents are scaled to the length of the chord, so the curve never loops.
-pub fn curve(
+pub fn hermite_point(
     [from, to]: [DVec2; 2],
     [start_tangent, end_tangent]: [DVec2; 2],
     fraction: f64,
@@ -76,25 +76,25 @@ pub fn curve(
 
 /// Projects `point` onto the line through two other points. The result is 0 at `from` and 1 at
 /// `to`, and is not clamped.
-pub fn share_along(point: DVec3, from: DVec3, to: DVec3) -> f64 {
+pub fn fraction_along(point: DVec3, from: DVec3, to: DVec3) -> f64 {
     (point - from).dot(to - from) / (from.distance_squared(to) + 1e-30)
 }
 
 /// The two-dimensional form of [`fraction_along`].
-pub fn flat_share_along(point: DVec2, from: DVec2, to: DVec2) -> f64 {
+pub fn fraction_along_2d(point: DVec2, from: DVec2, to: DVec2) -> f64 {
     (point - from).dot(to - from) / (from.distance_squared(to) + 1e-30)
 }
 
 /// Finds where two lines come closest, as a fraction along each.
 ///
 /// Parallel lines are taken to come closest at the start of the first.
-pub fn closest_shares(first: [DVec3; 2], second: [DVec3; 2]) -> [f64; 2] {
+pub fn closest_fractions(first: [DVec3; 2], second: [DVec3; 2]) -> [f64; 2] {
     let first_direction = first[1] - first[0];
     let second_direction = second[1] - second[0];
     let offset = second[0] - first[0];
     let normal = first_direction.cross(second_direction);
     if normal.length_squared() < 1e-20 {
-        return [0.0, share_along(first[0], second[0], second[1])];
+        return [0.0, fraction_along(first[0], second[0], second[1])];
     }
     [second_direction, first_direction]
         .map(|direction| offset.cross(direction).dot(normal) / normal.length_squared())
@@ -103,14 +103,14 @@ pub fn closest_shares(first: [DVec3; 2], second: [DVec3; 2]) -> [f64; 2] {
 /// Creates a random number generator that depends only on `seed` and `stream_id`.
 ///
 /// Each use of randomness has a stream of its own, so that one use does not disturb another.
-pub fn dice(seed: u64, stream_id: u64) -> impl Rng {
+pub fn derive_rng(seed: u64, stream_id: u64) -> impl Rng {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
     rng.set_stream(stream_id);
     rng
 }
 
 /// Hashes a name to a stream id for [`derive_rng`].
-pub fn name_key(name: &str) -> u64 {
+pub fn stream_id_from_name(name: &str) -> u64 {
     name.bytes().fold(0, |hash, byte| {
         hash.wrapping_mul(257).wrapping_add(byte.into())
     })

@@ -9,7 +9,7 @@ pub struct GameRelease {
     /// Whether `get_roads()` lists roads under their ids. Older releases use the names.
     pub lists_roads_by_id: bool,
     /// The laws by which the AI drives.
-    pub driving: &'static DrivingLaws,
+    pub driving_laws: &'static DrivingLaws,
 }
 
 /// The releases, oldest first.
@@ -18,25 +18,25 @@ static RELEASES: [GameRelease; 4] = [
     GameRelease {
         first_protocol_minor: 0,
         lists_roads_by_id: false,
-        driving: &DrivingLaws::UP_TO_0_26,
+        driving_laws: &DrivingLaws::UP_TO_0_26,
     },
     // 0.27 to 0.34.
     GameRelease {
         first_protocol_minor: 20,
         lists_roads_by_id: false,
-        driving: &DrivingLaws::RELEASE_0_33,
+        driving_laws: &DrivingLaws::RELEASE_0_33,
     },
     // 0.35 to 0.38.
     GameRelease {
         first_protocol_minor: 23,
         lists_roads_by_id: true,
-        driving: &DrivingLaws::RELEASE_0_33,
+        driving_laws: &DrivingLaws::RELEASE_0_33,
     },
     // 0.39.
     GameRelease {
         first_protocol_minor: 27,
         lists_roads_by_id: true,
-        driving: &DrivingLaws::RELEASE_0_39,
+        driving_laws: &DrivingLaws::RELEASE_0_39,
     },
 ];
 

@@ -350,7 +350,7 @@ impl VehicleSpec {
 
     /// The minimum and maximum corners of the bounding box, relative to the centre of gravity, in
     /// body axes.
-    pub(crate) fn hull_m(&self) -> (DVec3, DVec3) {
+    pub(crate) fn bounding_box_m(&self) -> (DVec3, DVec3) {
         /// The part of the length outside the wheelbase that lies ahead of the front axle.
         const FRONT_OVERHANG_FRACTION: f64 = 0.45;
         let to_front_axle_m = self.wheelbase_m - self.cog_to_rear_axle_m();
@@ -363,7 +363,7 @@ impl VehicleSpec {
 
     /// The origin of vehicle space, relative to the centre of gravity, in body axes.
     pub(crate) fn origin_offset_m(&self) -> DVec3 {
-        let (min, max) = self.hull_m();
+        let (min, max) = self.bounding_box_m();
         min.midpoint(max).with_z(min.z)
     }
 
@@ -374,8 +374,8 @@ impl VehicleSpec {
     }
 
     /// The reference point, relative to the centre of gravity, in body axes.
-    pub(crate) fn reference_m(&self) -> DVec3 {
-        let (min, _) = self.hull_m();
+    pub(crate) fn reference_offset_m(&self) -> DVec3 {
+        let (min, _) = self.bounding_box_m();
         let behind_front_m = self.reference_behind_front_share * self.length_m;
         DVec3::new(
             -self.reference_right_m,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use glam::{DQuat, DVec2, DVec3};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use sim_core::vehicle::{Identity, InputChange, ShiftMode};
+use sim_core::vehicle::{InputChange, ShiftMode, VehicleIdentity};
 use sim_core::{
     Drive, Fuel, GearboxKind, Ground, Placement, Pose, Vehicle, VehicleId, VehicleSpec, World,
 };
@@ -23,7 +23,7 @@ struct TestBench {
 impl TestBench {
     fn new(spec: VehicleSpec, ground: Ground, pose: Pose, placement: Placement) -> Self {
         let mut world = World::new(Arc::new(ground.into()));
-        let car_id = world.spawn(Identity::default(), Arc::new(spec), pose, placement);
+        let car_id = world.spawn(VehicleIdentity::default(), Arc::new(spec), pose, placement);
         Self { world, car_id }
     }
 
@@ -38,7 +38,7 @@ impl TestBench {
 
     /// A car on a hill that falls towards -Y, facing down it.
     fn on_hill() -> Self {
-        let ground = Ground::through(vec![
+        let ground = Ground::from_anchors(vec![
             DVec3::new(0.0, 40.0, 8.0),
             DVec3::new(0.0, -40.0, 0.0),
         ]);
@@ -349,7 +349,7 @@ proptest! {
         spec in specs(),
         actions in prop::collection::vec(extreme_actions(), 1..40),
     ) {
-        let ground = Ground::through(Vec::new());
+        let ground = Ground::from_anchors(Vec::new());
         let mut bench = TestBench::new(spec, ground, Pose::at(DVec3::ZERO), Placement::OnGround);
         for action in &actions {
             let before_s = bench.world.time_s();
@@ -423,7 +423,7 @@ proptest! {
         offered in prop::collection::vec(points(500.0), 1..20),
         vehicle in points(500.0),
     ) {
-        let mut ground = Ground::through(vec![first_anchor]);
+        let mut ground = Ground::from_anchors(vec![first_anchor]);
         let mut anchors = vec![first_anchor];
         let near_vehicle = vehicle.truncate() + DVec2::new(12.0, -12.0);
         for point in offered {

@@ -3,9 +3,9 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::game::{self, FileSet, Kind};
+use crate::game::{self, CaptureKind, FileSet};
 use crate::{
-    CaptureError, Header, Place, Progress, Record, client_log, input, input_table, tcap, text,
+    CaptureError, Header, Location, Progress, Record, client_log, input, input_table, tcap, text,
 };
 
 /// The records of a capture, in order. The iterator ends after its first error.
@@ -16,7 +16,7 @@ type ReadRecord = Box<dyn FnMut() -> Result<Option<Record>, CaptureError> + Send
 
 /// The file formats in which a capture can be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum CaptureFormat {
     /// `.tcap`, the project's own binary format.
     Tcap,
     /// The game's text format: a request capture, a response capture, or both.
@@ -24,14 +24,14 @@ pub enum Form {
     /// The log that BeamNGpy writes under `log_communication`.
     ClientLog,
     /// A CSV table of driving inputs over time, which the manual calls a chart.
-    Chart,
+    InputTable,
 }
 
 /// One recording, which may consist of several files.
 #[derive(Debug, Clone)]
 pub struct Capture {
     /// The format of the capture's files.
-    pub form: Form,
+    pub format: CaptureFormat,
     /// Where the capture came from, and which directions it holds.
     pub header: Header,
     /// All files of the capture, except attachments.
@@ -112,8 +112,8 @@ impl Capture {
     /// Returns whether both captures are in the game's format, and each has the direction that the
     /// other lacks.
     fn pairs_with(&self, other: &Self) -> bool {
-        self.form == Form::Game
-            && other.form == Form::Game
+        self.format == CaptureFormat::Game
+            && other.format == CaptureFormat::Game
             && ((self.requests.is_none() && other.replies.is_none())
                 || (self.replies.is_none() && other.requests.is_none()))
     }
@@ -122,7 +122,7 @@ impl Capture {
     fn open_file(path: &Path) -> Result<Self, CaptureError> {
         let start = read_start(path)?;
         let single_file = |format, header| Self {
-            form: format,
+            format,
             header,
             files: vec![path.to_owned()],
             requests: None,
@@ -131,7 +131,7 @@ impl Capture {
 
         if start.starts_with(tcap::MAGIC) {
             let header = tcap::Reader::open(path, &Progress::default())?.header;
-            return Ok(single_file(Form::Tcap, header));
+            return Ok(single_file(CaptureFormat::Tcap, header));
         }
         if let Some(cause) = diagnose_wrong_file(&start) {
             return Err(CaptureError::in_file(path, cause));
@@ -139,21 +139,24 @@ impl Capture {
         if start.trim_ascii_start().starts_with(b"TECH ") {
             let set = FileSet::containing(path)?;
             return Ok(match set.kind {
-                Kind::Requests => Self::from_game_files(Some(set), None),
-                Kind::Responses => Self::from_game_files(None, Some(set)),
+                CaptureKind::Requests => Self::from_game_files(Some(set), None),
+                CaptureKind::Responses => Self::from_game_files(None, Some(set)),
             });
         }
         if input_table::is_input_table(path, &start) {
-            return Ok(single_file(Form::Chart, Header::new("chart", true, false)));
+            return Ok(single_file(
+                CaptureFormat::InputTable,
+                Header::new("chart", true, false),
+            ));
         }
 
         // BeamNGpy's log has no header, so it can be recognised only by a message in it.
         let mut log = client_log::Reader::open(path, &Progress::default())?;
         if log.next()?.is_some() {
             let header = Header::new("client", true, true);
-            return Ok(single_file(Form::ClientLog, header));
+            return Ok(single_file(CaptureFormat::ClientLog, header));
         }
-        Err(Place::start_of(path).at_line(1).error(
+        Err(Location::start_of(path).at_line(1).error(
             "this is no .tcap, no capture of the game (TECH CAPTURE or TECH RESPONSE) and no .csv \
             chart. If it is BeamNGpy's log, it needs log_communication=True and \
             level=logging.DEBUG",
@@ -165,7 +168,7 @@ impl Capture {
         let sets = requests.iter().chain(&replies);
         let files = sets.flat_map(|set| set.files.clone()).collect();
         Self {
-            form: Form::Game,
+            format: CaptureFormat::Game,
             header,
             files,
             requests,
@@ -202,20 +205,20 @@ impl Capture {
     /// written.
     pub fn records(&self, progress: &Progress) -> Result<Records, CaptureError> {
         progress.begin(input::total_size_bytes(&self.files));
-        let read_record: ReadRecord = match self.form {
-            Form::Chart => {
+        let read_record: ReadRecord = match self.format {
+            CaptureFormat::InputTable => {
                 let records = input_table::read(self.path(), progress)?;
                 return Ok(Box::new(records.into_iter().map(Ok)));
             }
-            Form::Tcap => {
+            CaptureFormat::Tcap => {
                 let mut reader = tcap::Reader::open(self.path(), progress)?;
                 Box::new(move || reader.next())
             }
-            Form::ClientLog => {
+            CaptureFormat::ClientLog => {
                 let mut reader = client_log::Reader::open(self.path(), progress)?;
                 Box::new(move || reader.next())
             }
-            Form::Game => self.open_game_reader(progress)?,
+            CaptureFormat::Game => self.open_game_reader(progress)?,
         };
         Ok(records_from_time_zero(read_record))
     }

@@ -14,7 +14,7 @@ use tcom_protocol::catalogue::{self, Port};
 use tcom_protocol::{Table, literal, ports};
 
 use crate::input::LineReader;
-use crate::{CaptureError, Event, Message, Place, Progress, Record};
+use crate::{CaptureError, Event, Location, Message, Progress, Record};
 
 /// The reply to a sensor poll follows its request within this many messages.
 const LOOKAHEAD_MESSAGES: usize = 4;
@@ -28,7 +28,7 @@ struct LoggedMessage {
     time_s: f64,
     is_request: bool,
     table: Table,
-    location: Place,
+    location: Location,
 }
 
 /// A connection that has been inferred from the log.
@@ -145,11 +145,11 @@ impl Reader {
         let awaits_reply = !catalogue::is_unawaited(request.as_request());
         let record = Record {
             time_s: message.time_s,
-            frame: None,
+            world_frame: None,
             connection: connection.number,
             vehicle: connection.vehicle.clone(),
             event: Event::Request(request),
-            place: message.location,
+            location: message.location,
         };
         if awaits_reply {
             self.unanswered.push_back(record.clone());
@@ -180,7 +180,7 @@ impl Reader {
     }
 
     /// Returns the index of the connection that `request` belongs to, or `None` if it starts one.
-    fn find_connection(&mut self, request: &Message, location: &Place) -> Option<usize> {
+    fn find_connection(&mut self, request: &Message, location: &Location) -> Option<usize> {
         let port = catalogue::intended_port(request.as_request());
         let is_hello = request.kind() == "Hello";
         if is_hello && request.id().is_none_or(|id| id == 0.0) {
@@ -269,8 +269,8 @@ impl Reader {
 
         Some(Record {
             time_s: message.time_s,
-            place: message.location,
-            ..request_record.beside(Event::Reply(reply))
+            location: message.location,
+            ..request_record.with_event(Event::Reply(reply))
         })
     }
 

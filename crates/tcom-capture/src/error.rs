@@ -28,14 +28,14 @@ impl From<std::io::Error> for CaptureError {
 
 /// A position in a capture: a line of a text file, or a record of a `.tcap`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Place {
+pub struct Location {
     /// The path of the file, as the user wrote it.
     pub file: Arc<str>,
     /// The number of the line or record, counted from 1.
     pub number: u64,
 }
 
-impl Place {
+impl Location {
     /// Returns the location before the first line of a file.
     pub(crate) fn start_of(path: &Path) -> Self {
         Self {
@@ -71,7 +71,7 @@ impl Place {
     }
 }
 
-impl Display for Place {
+impl Display for Location {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "{}:{}", self.file, self.number)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tcom_protocol::{Delay, MAX_REPLY_BYTES, catalogue, error_text, printable};
 
-use crate::{CaptureError, Event, Memory, Message, Place, Record, Records, port_name};
+use crate::{CaptureError, Event, Location, Message, Record, Records, SegmentPart, port_name};
 
 /// A request is assumed to have no reply once the exchanges queued behind it take about this much
 /// memory.
@@ -19,18 +19,18 @@ pub struct Exchange {
     pub vehicle: Option<Arc<str>>,
     /// Tells apart the connections that are open on one port at the same time. A new connection
     /// takes the lowest free slot, so connections that follow each other share a slot.
-    pub lane: usize,
+    pub connection_slot: usize,
     /// The index of the exchange's run, which is the number of `Quit`s before it.
     pub run: usize,
     /// How many frames the client had stepped in this run before the exchange. In a capture without
     /// requests, each `Stepped` reply counts as one frame.
     pub steps: u64,
     /// The location of the request, or of the reply if there is no request.
-    pub place: Place,
+    pub location: Location,
     /// The wall time of the request, or of the reply if there is no request.
     pub time_s: f64,
     /// How many frames the simulation had run at `time_s`, if the recording counts them.
-    pub frame: Option<u64>,
+    pub world_frame: Option<u64>,
     /// The request, if the capture holds requests.
     pub request: Option<Message>,
     /// The first reply to the request. The second acknowledgement of old dialects is left out.
@@ -38,7 +38,7 @@ pub struct Exchange {
     /// How long the reply took to arrive.
     pub delay: Option<Delay>,
     /// The contents of shared memory when the reply was sent.
-    pub memory: Vec<Memory>,
+    pub memory: Vec<SegmentPart>,
 }
 
 impl Exchange {
@@ -50,12 +50,12 @@ impl Exchange {
 
     /// Returns whether the exchange holds only new contents of a streaming sensor's memory, and no
     /// message. See [`Exchanges::with_streams`].
-    pub fn is_stream(&self) -> bool {
+    pub fn is_stream_update(&self) -> bool {
         self.request.is_none() && self.reply.is_none()
     }
 
     /// Returns the exchange's type, in a form that is safe to show to the user.
-    pub fn name(&self) -> String {
+    pub fn display_name(&self) -> String {
         match self.kind() {
             "" => printable("a message without a type"),
             kind => printable(kind),
@@ -64,7 +64,7 @@ impl Exchange {
 
     /// Names the exchange's type and port for the user, as in `Control on vehicle 'ego'`.
     pub fn title(&self) -> String {
-        let name = self.name();
+        let name = self.display_name();
         format!("{name} on {}", port_name(self.vehicle.as_deref()))
     }
 }
@@ -82,7 +82,7 @@ struct Connection {
     /// The sequence numbers of this connection's exchanges that await a reply.
     unanswered: VecDeque<usize>,
     /// The shared memory that belongs to this connection's next reply.
-    pending_memory: Vec<Memory>,
+    pending_memory: Vec<SegmentPart>,
 }
 
 /// An iterator over the exchanges of a capture, in the order of their requests.
@@ -153,22 +153,22 @@ impl Exchanges {
         let connection = record.connection;
         let new_exchange = |vehicle, location| Exchange {
             vehicle,
-            place: location,
+            location,
             time_s: record.time_s,
-            frame: record.frame,
+            world_frame: record.world_frame,
             ..Exchange::default()
         };
         match record.event {
             Event::Request(request) => {
-                let exchange = new_exchange(record.vehicle, record.place);
+                let exchange = new_exchange(record.vehicle, record.location);
                 self.add_request(connection, exchange, request);
             }
             Event::Reply(reply) if catalogue::is_second_ack(reply.kind()) => {}
             Event::Reply(reply) if self.has_requests => {
-                self.attach_reply(connection, record.time_s, reply, &record.place);
+                self.attach_reply(connection, record.time_s, reply, &record.location);
             }
             Event::Reply(reply) => {
-                let exchange = new_exchange(record.vehicle, record.place);
+                let exchange = new_exchange(record.vehicle, record.location);
                 self.add_reply_without_request(connection, exchange, reply);
             }
             Event::Memory(part) => {
@@ -236,7 +236,7 @@ impl Exchanges {
     }
 
     /// Completes the oldest queued exchange of `connection` that `reply` answers.
-    fn attach_reply(&mut self, connection: u64, time_s: f64, reply: Message, location: &Place) {
+    fn attach_reply(&mut self, connection: u64, time_s: f64, reply: Message, location: &Location) {
         let Connection {
             unanswered,
             pending_memory,
@@ -280,7 +280,7 @@ impl Exchanges {
     fn assign_position(&mut self, exchange: &mut Exchange, connection: u64, stepped_frames: u32) {
         // A client that reconnects sends `Hello` before its old socket is seen to close. So that
         // the new connection can inherit the old one's slot, `Hello` claims none.
-        exchange.lane = if exchange.kind() == "Hello" {
+        exchange.connection_slot = if exchange.kind() == "Hello" {
             0
         } else {
             self.claim_slot(exchange.vehicle.clone(), connection)
@@ -341,13 +341,13 @@ impl Iterator for Exchanges {
                 Event::Memory(_) if self.pending_memory_bytes > MAX_REPLY_BYTES => {
                     let cause =
                         format!("over {MAX_REPLY_BYTES} bytes of shared memory wait for a reply");
-                    return Some(Err(record.place.error(cause)));
+                    return Some(Err(record.location.error(cause)));
                 }
                 Event::Stream(part) if self.yields_streams => {
                     return Some(Ok(Exchange {
                         run: self.run,
                         time_s: record.time_s,
-                        place: record.place,
+                        location: record.location,
                         memory: vec![part],
                         ..Exchange::default()
                     }));
@@ -381,9 +381,12 @@ fn message_cost_bytes(message: &Message) -> usize {
 }
 
 /// Estimates the memory that copies of shared memory take.
-fn memory_cost_bytes(parts: &[Memory]) -> usize {
-    let cost_bytes = |part: &Memory| {
-        2 * size_of::<Memory>() + part.sensor.len() + part.segment.len() + part.bytes.len()
+fn memory_cost_bytes(parts: &[SegmentPart]) -> usize {
+    let cost_bytes = |part: &SegmentPart| {
+        2 * size_of::<SegmentPart>()
+            + part.sensor.len()
+            + part.segment_field.len()
+            + part.bytes.len()
     };
     parts.iter().map(cost_bytes).sum()
 }

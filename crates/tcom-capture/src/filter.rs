@@ -75,7 +75,7 @@ impl Filter {
     }
 
     /// Returns the selected vehicles, types and signals that have not occurred in any record.
-    pub fn unmet(&self) -> impl Iterator<Item = &String> {
+    pub fn unmatched_names(&self) -> impl Iterator<Item = &String> {
         self.unmatched.iter()
     }
 

@@ -6,10 +6,10 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use flate2::bufread::MultiGzDecoder;
-use platform::memory::check_room_to_work;
+use platform::memory::check_transient_allocation;
 use tcom_protocol::MAX_REPLY_BYTES;
 
-use crate::{CaptureError, Place, Progress, text};
+use crate::{CaptureError, Location, Progress, text};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const BUFFER_BYTES: usize = 64 << 10;
@@ -42,7 +42,7 @@ pub type Input = Box<dyn BufRead + Send>;
 /// UTF-16 to UTF-8.
 pub fn open(path: &Path, progress: &Progress) -> Result<Input, CaptureError> {
     open_decoded(path, progress)
-        .map_err(|error| CaptureError::in_file(path, platform::blame_path(error)))
+        .map_err(|error| CaptureError::in_file(path, platform::with_path_hint(error)))
 }
 
 fn open_decoded(path: &Path, progress: &Progress) -> io::Result<Input> {
@@ -68,7 +68,7 @@ pub fn total_size_bytes(files: &[PathBuf]) -> u64 {
 
 /// Fails if processing a record of `size_bytes` would exceed the memory budget.
 pub fn check_budget_for_record(size_bytes: usize) -> io::Result<()> {
-    check_room_to_work(RECORD_COPIES * size_bytes)
+    check_transient_allocation(RECORD_COPIES * size_bytes)
         .map_err(|cause| io::Error::new(io::ErrorKind::OutOfMemory, cause))
 }
 
@@ -76,7 +76,7 @@ pub fn check_budget_for_record(size_bytes: usize) -> io::Result<()> {
 pub struct LineReader {
     input: Input,
     /// The location of the line that was read last.
-    pub location: Place,
+    pub location: Location,
     /// Whether the file has ended in the middle of a line, or in the middle of its gzip stream.
     pub is_truncated: bool,
 }
@@ -85,7 +85,7 @@ impl LineReader {
     pub fn open(path: &Path, progress: &Progress) -> Result<Self, CaptureError> {
         Ok(Self {
             input: open(path, progress)?,
-            location: Place::start_of(path),
+            location: Location::start_of(path),
             is_truncated: false,
         })
     }

@@ -16,7 +16,7 @@ pub trait Sink: Send {
 
     /// Shows the sink a record that is not to be written. The sink may still need the record to
     /// follow simulated time, or to learn a camera's image size.
-    fn pass_over(&mut self, _record: &Record) {}
+    fn on_skipped(&mut self, _record: &Record) {}
 
     /// Makes the records written so far readable, if the format allows it.
     fn flush(&mut self) -> io::Result<()> {
@@ -66,7 +66,7 @@ impl Outputs {
     }
 
     /// Makes the job write its files under their final names at once, so that they survive a crash.
-    pub fn live(self) -> Self {
+    pub fn in_place(self) -> Self {
         Self {
             writes_in_place: true,
             ..self

@@ -29,7 +29,7 @@ impl Progress {
     }
 
     /// Returns how many units of the current stage are done, and how many it has in total.
-    pub fn state(&self) -> [u64; 2] {
+    pub fn done_and_total(&self) -> [u64; 2] {
         [
             self.0.done.load(Ordering::Relaxed),
             self.0.total.load(Ordering::Relaxed),

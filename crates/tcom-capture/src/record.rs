@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use tcom_protocol::{Dialect, Frame, Framing, Request, Table, msgpack, printable};
 
-use crate::Place;
+use crate::Location;
 
 /// Metadata about a capture as a whole.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -41,7 +41,7 @@ pub struct Record {
     /// The time of the event by the wall clock.
     pub time_s: f64,
     /// How many frames the simulation had run. Only the mock's own recordings have this count.
-    pub frame: Option<u64>,
+    pub world_frame: Option<u64>,
     /// A number that tells connections apart, as far as the capture's format allows.
     pub connection: u64,
     /// The vehicle whose port the connection is on, or `None` for the game engine's port. In an
@@ -50,7 +50,7 @@ pub struct Record {
     /// The event that happened.
     pub event: Event,
     /// The position in the capture from which the record was read.
-    pub place: Place,
+    pub location: Location,
 }
 
 impl Record {
@@ -58,20 +58,20 @@ impl Record {
     pub fn new(time_s: f64, connection: u64, vehicle: Option<Arc<str>>, event: Event) -> Self {
         Self {
             time_s,
-            frame: None,
+            world_frame: None,
             connection,
             vehicle,
             event,
-            place: Place::default(),
+            location: Location::default(),
         }
     }
 
     /// Returns a record of `event` with the time, connection and location of this record.
-    pub fn beside(&self, event: Event) -> Self {
+    pub fn with_event(&self, event: Event) -> Self {
         Self {
             event,
             vehicle: self.vehicle.clone(),
-            place: self.place.clone(),
+            location: self.location.clone(),
             ..*self
         }
     }
@@ -93,20 +93,20 @@ pub enum Event {
     /// The simulator sent a reply.
     Reply(Message),
     /// A sensor's shared memory had these contents when the connection's next reply was sent.
-    Memory(Memory),
+    Memory(SegmentPart),
     /// A streaming sensor's shared memory changed to these contents, independently of any request.
-    Stream(Memory),
+    Stream(SegmentPart),
     /// The connection ended.
     Closed,
 }
 
 /// A copy of a range of bytes from one of a sensor's shared memory segments.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Memory {
+pub struct SegmentPart {
     /// The sensor's name, as [`tcom_protocol::sensors::sensor_of`] returns it.
     pub sensor: String,
     /// The field of the sensor's `Open` request that names the segment.
-    pub segment: String,
+    pub segment_field: String,
     /// The position of the first byte in the segment.
     pub offset: usize,
     /// The contents of the range.
@@ -114,12 +114,12 @@ pub struct Memory {
 }
 
 /// Identifies a [`SegmentPart`] by its sensor, its segment field and its offset.
-pub type MemoryPart = (String, String, usize);
+pub type PartKey = (String, String, usize);
 
-impl Memory {
+impl SegmentPart {
     /// Returns the key of this part. A recorded part replaces the previous one with the same key.
-    pub fn part(&self) -> MemoryPart {
-        (self.sensor.clone(), self.segment.clone(), self.offset)
+    pub fn key(&self) -> PartKey {
+        (self.sensor.clone(), self.segment_field.clone(), self.offset)
     }
 }
 
@@ -138,7 +138,7 @@ impl PartialEq for Message {
 
 impl Message {
     /// Wraps a wire frame without decoding it.
-    pub fn raw(frame: Frame) -> Self {
+    pub fn from_frame(frame: Frame) -> Self {
         Self {
             frame,
             decoded: OnceLock::new(),

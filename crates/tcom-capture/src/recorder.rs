@@ -119,7 +119,7 @@ impl Recorder {
         if let Some(watcher) = &mut watcher {
             watcher.on_request(traffic.socket, traffic.message);
         }
-        let request = Message::raw(traffic.frame.clone());
+        let request = Message::from_frame(traffic.frame.clone());
         self.queue.push_traffic(traffic, Event::Request(request));
     }
 
@@ -148,7 +148,7 @@ impl Recorder {
             self.queue
                 .report_failure(format!("a reply is beyond what can be replayed. {error}"));
         }
-        let reply = Message::raw(traffic.frame.clone());
+        let reply = Message::from_frame(traffic.frame.clone());
         self.queue.push_traffic(traffic, Event::Reply(reply));
 
         // A user's test may read the file as soon as its `close()` returns.
@@ -188,7 +188,7 @@ impl Recorder {
 }
 
 impl Tap for Recorder {
-    fn see(&mut self, traffic: Traffic) {
+    fn on_message(&mut self, traffic: Traffic) {
         if traffic.direction == Direction::Request {
             self.record_request(&traffic);
         } else {
@@ -200,7 +200,7 @@ impl Tap for Recorder {
         self.queue.flush();
     }
 
-    fn closed(&mut self, socket: u64) {
+    fn on_close(&mut self, socket: u64) {
         self.queue.push(socket, None, None, Event::Closed);
     }
 }
@@ -231,7 +231,7 @@ impl WriteQueue {
     ) {
         let time_s = self.started.elapsed().as_secs_f64();
         let record = Record {
-            frame: world_frame,
+            world_frame,
             ..Record::new(time_s, socket, vehicle.cloned(), event)
         };
         let backlog_bytes = self
@@ -381,7 +381,7 @@ mod tests {
             payload: vec![0; MAX_UNWRITTEN_BYTES / 4].into(),
         };
         for sent in 1..=30 {
-            recorder.see(Traffic {
+            recorder.on_message(Traffic {
                 socket: 1,
                 vehicle: None,
                 direction: Direction::Reply,

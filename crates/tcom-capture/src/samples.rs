@@ -55,13 +55,13 @@ impl SampleFile {
     }
 
     /// Returns the time from the first frame to the last.
-    pub fn length_s(&self) -> f64 {
+    pub fn duration_s(&self) -> f64 {
         self.last_time_s - self.first_time_s
     }
 
     /// Writes the number of frames and their mean rate, and completes the file.
     pub fn finish(&mut self) -> io::Result<()> {
-        let duration_s = self.length_s();
+        let duration_s = self.duration_s();
         let rate_hz = if duration_s > 0.0 {
             (self.frame_count - 1) as f64 / duration_s
         } else {
@@ -134,7 +134,7 @@ impl Sink for SampleWriter {
         Ok(())
     }
 
-    fn pass_over(&mut self, record: &Record) {
+    fn on_skipped(&mut self, record: &Record) {
         self.timeline.follow(record);
     }
 

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::io;
 
 use platform::Segment;
-use platform::memory::check_room_to_work;
+use platform::memory::check_transient_allocation;
 use tcom_protocol::layouts::LIDAR_POINT_BYTES;
 use tcom_protocol::sensors::{LIDAR_COLOURS_SEGMENT, LIDAR_POINTS_SEGMENT, Sensor, sensor_of};
 use tcom_protocol::{MAX_REPLY_BYTES, Table, error_text, printable};
 
-use crate::{Event, Memory};
+use crate::{Event, SegmentPart};
 
 /// The size of the `f32` count of points at the end of a streaming lidar's point segment.
 const POINT_COUNT_BYTES: usize = 4;
@@ -140,7 +140,7 @@ struct WatchedSensor {
     /// The socket that opened the sensor.
     socket: u64,
     /// The reading that was recorded last, if the sensor is streaming.
-    last_recorded: Vec<Memory>,
+    last_recorded: Vec<SegmentPart>,
 }
 
 impl WatchedSensor {
@@ -182,7 +182,7 @@ impl WatchedSensor {
     /// A lidar's segments total 48 MB, of which a reading fills only the start. The client takes
     /// the used size from the reply to its poll, or for a streaming lidar from the count of points
     /// at the end of the point segment (sensors/lidar.py). All other segments are copied whole.
-    fn read_parts(&self, name: &str, reply: &Table) -> io::Result<Vec<Memory>> {
+    fn read_parts(&self, name: &str, reply: &Table) -> io::Result<Vec<SegmentPart>> {
         let mut parts = Vec::new();
         let mut streamed_points = None;
         let is_points = |(field, _): &&(String, Segment)| field == LIDAR_POINTS_SEGMENT;
@@ -227,11 +227,11 @@ fn read_part(
     segment: &Segment,
     offset: usize,
     length: usize,
-) -> io::Result<Memory> {
-    check_room_to_work(length).map_err(io::Error::other)?;
-    Ok(Memory {
+) -> io::Result<SegmentPart> {
+    check_transient_allocation(length).map_err(io::Error::other)?;
+    Ok(SegmentPart {
         sensor: sensor.to_owned(),
-        segment: field.to_owned(),
+        segment_field: field.to_owned(),
         offset,
         bytes: segment.read(offset, length)?.into(),
     })

@@ -26,7 +26,7 @@ use tcom_protocol::{Delay, Frame, Framing};
 use tempfile::SpooledTempFile;
 
 use crate::part_cache::PartCache;
-use crate::{Exchange, Memory, Message, Place};
+use crate::{Exchange, Location, Message, SegmentPart};
 
 /// A store of up to this size stays in memory, and never touches the disk.
 const IN_MEMORY_BYTES: usize = 8 << 20;
@@ -47,13 +47,13 @@ const DELAY_AFTER_LAST_REPLY: u8 = 2;
 /// Identifies an exchange in an [`ExchangeStore`]. An exchange that was added later has a greater
 /// handle.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Handle(u64);
+pub struct ExchangeHandle(u64);
 
 /// An append-only store of exchanges, which moves to a temporary file when it grows large.
 ///
 /// The `connection_slot`, `run`, `steps` and `world_frame` of an exchange are not stored. An owner
 /// that needs them keeps them itself.
-pub struct Store {
+pub struct ExchangeStore {
     file: SpooledTempFile,
     /// The size of `file`, without the contents of `write_buffer`.
     file_bytes: u64,
@@ -69,7 +69,7 @@ pub struct Store {
     stored_parts: PartCache<u64>,
 }
 
-impl Default for Store {
+impl Default for ExchangeStore {
     fn default() -> Self {
         Self {
             file: SpooledTempFile::new(IN_MEMORY_BYTES),
@@ -84,15 +84,15 @@ impl Default for Store {
     }
 }
 
-impl Store {
+impl ExchangeStore {
     /// Adds an exchange, and returns the handle with which to read it back.
-    pub fn push(&mut self, exchange: &Exchange) -> io::Result<Handle> {
+    pub fn push(&mut self, exchange: &Exchange) -> io::Result<ExchangeHandle> {
         let part_positions: Vec<_> = exchange
             .memory
             .iter()
             .map(|part| self.store_part_bytes(part))
             .collect();
-        let file_index = self.intern(&exchange.place.file);
+        let file_index = self.intern(&exchange.location.file);
         let vehicle_index = match &exchange.vehicle {
             Some(name) => self.intern(name),
             None => NO_VEHICLE,
@@ -109,7 +109,7 @@ impl Store {
         out.put_u64(0);
         out.put_u32(vehicle_index);
         out.put_u32(file_index);
-        out.put_u64(exchange.place.number);
+        out.put_u64(exchange.location.number);
         out.put_f64(exchange.time_s);
         out.put_u8(delay_tag);
         out.put_u64(delay.as_nanos().try_into().unwrap_or(u64::MAX));
@@ -118,13 +118,13 @@ impl Store {
         for (part, position) in exchange.memory.iter().zip(part_positions) {
             let numbers = [part.offset as u64, position, part.bytes.len() as u64];
             put_field(out, part.sensor.as_bytes());
-            put_field(out, part.segment.as_bytes());
+            put_field(out, part.segment_field.as_bytes());
             put_field(out, numbers.map(u64::to_be_bytes).as_flattened());
         }
         let length = (out.len() - entry_start - LENGTH_BYTES) as u64;
         (&mut out[entry_start..]).put_u64(length);
 
-        let handle = Handle(self.file_bytes + entry_start as u64);
+        let handle = ExchangeHandle(self.file_bytes + entry_start as u64);
         if self.write_buffer.len() > WRITE_BUFFER_BYTES {
             self.flush()?;
         }
@@ -133,7 +133,7 @@ impl Store {
 
     /// Appends the bytes of `part`, unless they are unchanged since it was last stored, and returns
     /// their position in the file.
-    fn store_part_bytes(&mut self, part: &Memory) -> u64 {
+    fn store_part_bytes(&mut self, part: &SegmentPart) -> u64 {
         if let Some(position) = self.stored_parts.tag_if_unchanged(part) {
             return *position;
         }
@@ -144,9 +144,9 @@ impl Store {
     }
 
     /// Reads an exchange back. `handle` must come from this store.
-    pub fn get(&mut self, handle: Handle) -> io::Result<Exchange> {
+    pub fn get(&mut self, handle: ExchangeHandle) -> io::Result<Exchange> {
         self.flush()?;
-        let Handle(entry_start) = handle;
+        let ExchangeHandle(entry_start) = handle;
         let length = self.read(entry_start, LENGTH_BYTES as u64)?.get_u64();
         let mut entry = self.read(entry_start + LENGTH_BYTES as u64, length)?;
 
@@ -172,16 +172,16 @@ impl Store {
             let offset = numbers.get_u64() as usize;
             let position = numbers.get_u64();
             let length = numbers.get_u64();
-            memory.push(Memory {
+            memory.push(SegmentPart {
                 sensor: String::from_utf8_lossy(&sensor).into(),
-                segment: String::from_utf8_lossy(&segment_field).into(),
+                segment_field: String::from_utf8_lossy(&segment_field).into(),
                 offset,
                 bytes: self.read(position, length)?,
             });
         }
         Ok(Exchange {
             vehicle,
-            place: Place { file, number },
+            location: Location { file, number },
             time_s,
             delay,
             memory,
@@ -227,7 +227,7 @@ impl Store {
         self.file
             .seek(SeekFrom::Start(self.file_bytes))
             .and_then(|_| self.file.write_all(&self.write_buffer))
-            .map_err(platform::blame_temporary_folder)?;
+            .map_err(platform::with_temp_dir_hint)?;
         self.file_bytes += self.write_buffer.len() as u64;
         self.write_buffer.clear();
         // One large image must not keep the buffer large.
@@ -259,7 +259,7 @@ fn take_message(entry: &mut Bytes) -> Option<Message> {
     if payload.is_empty() {
         return None;
     }
-    Some(Message::raw(Frame {
+    Some(Message::from_frame(Frame {
         framing: Framing::Binary,
         payload,
     }))

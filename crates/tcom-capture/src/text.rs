@@ -24,7 +24,7 @@ pub fn read(path: &Path, max_bytes: u64) -> Result<String, String> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(max_bytes + 1).read_to_end(&mut bytes))
-        .map_err(|error| platform::blame_path(error).to_string())?;
+        .map_err(|error| platform::with_path_hint(error).to_string())?;
     if bytes.len() as u64 > max_bytes {
         return Err(format!("such a file may have at most {max_bytes} bytes"));
     }

@@ -90,11 +90,11 @@ impl Timeline {
 
     /// Advances to the request of `exchange`, and returns the simulated time at which it arrived.
     /// The exchanges of a recording must be given in order.
-    pub fn time_of(&mut self, exchange: &Exchange) -> f64 {
+    pub fn advance_to(&mut self, exchange: &Exchange) -> f64 {
         if let Some(request) = &exchange.request {
             let timestamp = Timestamp {
                 wall_s: exchange.time_s,
-                world_frame: exchange.frame,
+                world_frame: exchange.world_frame,
             };
             self.on_request(timestamp, request.table());
         }
@@ -106,7 +106,7 @@ impl Timeline {
         if let Event::Request(request) = &record.event {
             let timestamp = Timestamp {
                 wall_s: record.time_s,
-                world_frame: record.frame,
+                world_frame: record.world_frame,
             };
             self.on_request(timestamp, request.table());
         }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use tcom_capture::game::{self, Kind};
+use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{
-    Capture, CaptureError, Event, Exchange, Exchanges, Header, Memory, Message, Outputs, Progress,
-    Record, Sink, tcap,
+    Capture, CaptureError, Event, Exchange, Exchanges, Header, Message, Outputs, Progress, Record,
+    SegmentPart, Sink, tcap,
 };
 use tcom_protocol::{Delay, Frame, Framing, Table, Value, table};
 use tempfile::TempDir;
@@ -56,7 +56,7 @@ fn conversation() -> impl Strategy<Value = Vec<Record>> {
                 Event::Request(request),
             );
             let reply = Message::reply(table! { "type" => "Custom", "b" => result, "_id" => id });
-            records.extend([record.clone(), record.beside(Event::Reply(reply))]);
+            records.extend([record.clone(), record.with_event(Event::Reply(reply))]);
             time_s += gap_s;
         }
         records
@@ -69,16 +69,16 @@ fn any_record() -> impl Strategy<Value = Record> {
     let message = || {
         let framing = select(vec![Framing::Binary, Framing::Ascii]);
         (framing, bytes()).prop_map(|(framing, payload)| {
-            Message::raw(Frame {
+            Message::from_frame(Frame {
                 framing,
                 payload: payload.into(),
             })
         })
     };
     let part_fields = (".*", ".*", 0..1_usize << 40, bytes());
-    let part = part_fields.prop_map(|(sensor, segment_field, offset, bytes)| Memory {
+    let part = part_fields.prop_map(|(sensor, segment_field, offset, bytes)| SegmentPart {
         sensor,
-        segment: segment_field,
+        segment_field,
         offset,
         bytes: bytes.into(),
     });
@@ -97,7 +97,7 @@ fn any_record() -> impl Strategy<Value = Record> {
         event,
     )
         .prop_map(|(time_s, world_frame, connection, vehicle, event)| Record {
-            frame: world_frame.map(u64::from),
+            world_frame: world_frame.map(u64::from),
             ..Record::new(time_s, connection.into(), vehicle.map(Into::into), event)
         })
 }
@@ -118,7 +118,10 @@ fn write_tcap(folder: &Path, header: &Header, records: &[Record]) -> PathBuf {
 /// Writes a request capture and a response capture, and returns the first file of the requests.
 fn write_game_captures(folder: &Path, is_merged: bool, records: &[Record]) -> PathBuf {
     let outputs = Outputs::new(&[], false);
-    for (name, kind) in [("a", Kind::Requests), ("a_response", Kind::Responses)] {
+    for (name, kind) in [
+        ("a", CaptureKind::Requests),
+        ("a_response", CaptureKind::Responses),
+    ] {
         let mut writer = game::Writer::new(&folder.join(name), kind, is_merged, &outputs).unwrap();
         for record in records {
             writer.write(record).unwrap();
@@ -141,7 +144,7 @@ fn stored_fields(records: Vec<Record>) -> Vec<impl PartialEq + std::fmt::Debug> 
     let fields = |record: Record| {
         (
             record.time_s,
-            record.frame,
+            record.world_frame,
             record.connection,
             record.vehicle,
             record.event,

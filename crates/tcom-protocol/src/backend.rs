@@ -57,7 +57,7 @@ pub enum Delay {
 
 /// What long work has brought about.
 #[derive(Debug, Default)]
-pub struct Outcome {
+pub struct JobOutput {
     /// They follow those that its request has had.
     pub replies: Vec<Reply>,
     /// What it has to own up to.
@@ -65,7 +65,7 @@ pub struct Outcome {
 }
 
 /// Long work, such as rendering. It needs nothing of its backend, so it can run on another thread.
-pub type Work = Box<dyn FnOnce() -> Outcome + Send>;
+pub type Job = Box<dyn FnOnce() -> JobOutput + Send>;
 
 /// What a backend has done by itself during frames, and the server has to follow.
 #[derive(Debug, Default)]
@@ -100,7 +100,7 @@ pub trait Backend: Send {
 
     /// What brings the clients' shared memory up to the frames that have run. The ack of a `Step`
     /// waits for it.
-    fn take_work(&mut self) -> Option<Work> {
+    fn take_work(&mut self) -> Option<Job> {
         None
     }
 
@@ -152,8 +152,8 @@ pub trait Host {
 
     /// Has work done before this request counts as answered. Gives its replies, if it is done at
     /// once.
-    fn offload(&mut self, work: Work) -> Vec<Reply> {
-        let Outcome { replies, notices } = work();
+    fn offload(&mut self, work: Job) -> Vec<Reply> {
+        let JobOutput { replies, notices } = work();
         notices
             .into_iter()
             .for_each(|notice| drop(self.notice(notice)));

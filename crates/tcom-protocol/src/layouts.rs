@@ -35,7 +35,7 @@ impl Channel {
     }
 
     /// The field of `OpenCamera` that switches this image on.
-    pub fn switch(self) -> &'static str {
+    pub fn enabling_field(self) -> &'static str {
         match self {
             Self::Colour => "renderColours",
             Self::Annotation => "renderAnnotations",
@@ -44,7 +44,7 @@ impl Channel {
     }
 
     /// The field of `OpenCamera` that names the shared-memory segment of this image.
-    pub fn segment(self) -> &'static str {
+    pub fn segment_field(self) -> &'static str {
         match self {
             Self::Colour => "colourShmemName",
             Self::Annotation => "annotationShmemName",

@@ -9,17 +9,17 @@ mod direct;
 mod fields;
 mod frame;
 pub mod layouts;
+pub mod lint;
 pub mod literal;
+pub mod map_view;
 mod matching;
 mod message;
-pub mod mistakes;
 pub mod msgpack;
 mod name_hash;
 mod notice;
 mod overview;
 pub mod ports;
 pub mod requests;
-pub mod scene;
 pub mod sensors;
 pub mod serde_value;
 mod simulation;
@@ -27,7 +27,9 @@ mod tap;
 mod value;
 pub mod whole;
 
-pub use backend::{Aftermath, Backend, Call, Delay, Host, Origin, Outcome, Pace, VehicleKey, Work};
+pub use backend::{
+    Aftermath, Backend, Call, Delay, Host, Job, JobOutput, Origin, Pace, VehicleKey,
+};
 pub use dialect::{Dialect, ProtocolVersion};
 pub use direct::{Direct, DirectAnswer};
 pub use fields::FieldError;
@@ -37,6 +39,6 @@ pub use message::{Failure, Reply, Request, error_text};
 pub use name_hash::name_hash;
 pub use notice::{Allowed, Notice, NoticeKind, printable};
 pub use overview::{MAX_VEHICLES, Overview, VehicleOverview};
-pub use simulation::{Blow, BodySide, Simulation, Snapshot};
+pub use simulation::{BodySide, DamageEvent, Simulation, Snapshot};
 pub use tap::{Direction, Tap, Traffic};
 pub use value::{Table, Value};

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::scene::{Scene, SensorSign, SightWork};
+use crate::map_view::{MapView, PreviewJob, SensorInfo};
 use crate::{Failure, Overview, VehicleKey};
 
 /// A copy of a world, which only the kind of backend that made it can read.
@@ -29,7 +29,7 @@ pub enum BodySide {
 
 /// Damage that is done to a vehicle without a collision.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Blow {
+pub struct DamageEvent {
     /// The amount by which the Damage sensor's reading grows.
     pub energy_j: f64,
     /// The side that takes the damage.
@@ -45,20 +45,20 @@ pub trait Simulation {
     fn overview(&self) -> Overview;
 
     /// The roads and objects, as a map shows them.
-    fn scene(&self) -> Scene;
+    fn map_view(&self) -> MapView;
 
     /// A number that changes whenever the roads or objects may have changed.
-    fn scene_revision(&self) -> u64;
+    fn map_revision(&self) -> u64;
 
     /// The open cameras and lidars.
-    fn sensors(&self) -> Vec<SensorSign>;
+    fn sensors(&self) -> Vec<SensorInfo>;
 
     /// A job that shrinks a sensor's last reading for the viewer. The job does not affect what
     /// clients read.
-    fn sight(&self, sensor: &str) -> Option<SightWork>;
+    fn sensor_preview(&self, sensor: &str) -> Option<PreviewJob>;
 
     /// Damages the named vehicle.
-    fn damage(&mut self, vehicle: &str, event: Blow) -> Result<(), Failure>;
+    fn damage(&mut self, vehicle: &str, event: DamageEvent) -> Result<(), Failure>;
 
     /// Copies the world.
     fn snapshot(&self) -> Snapshot;

@@ -33,14 +33,14 @@ pub struct Traffic<'a> {
 /// A watcher of traffic, which sees a request before it is served, and a reply before it is sent.
 pub trait Tap: Send {
     /// Called for each message.
-    fn see(&mut self, traffic: Traffic);
+    fn on_message(&mut self, traffic: Traffic);
 
     /// Called when a socket has closed.
-    fn closed(&mut self, socket: u64);
+    fn on_close(&mut self, socket: u64);
 
     /// Returns once every message seen so far is on disk.
     fn flush(&mut self) {}
 
     /// Called when the server has been reset to its state at start-up.
-    fn reset(&mut self) {}
+    fn on_reset(&mut self) {}
 }

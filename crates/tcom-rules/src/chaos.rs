@@ -6,12 +6,12 @@ use rand::Rng as _;
 use rand::seq::SliceRandom;
 
 use crate::faults::Fault;
-use crate::{Dice, Rule, When, roll};
+use crate::{Rng, Rule, When, derive_rng};
 
 /// Generates the rule for each client run.
 #[derive(Debug, Clone)]
 pub struct Chaos {
-    rng: Dice,
+    rng: Rng,
     /// The shuffled faults that are left in this round. Every fault occurs once before any repeats.
     remaining_faults: Vec<Fault>,
     run_count: u64,
@@ -25,7 +25,7 @@ pub struct Chaos {
 impl Chaos {
     pub fn new(seed: u64) -> Self {
         Self {
-            rng: roll(seed, 0, 0),
+            rng: derive_rng(seed, 0, 0),
             remaining_faults: Vec::new(),
             run_count: 0,
             requests_in_run: 0,

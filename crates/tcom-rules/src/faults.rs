@@ -6,7 +6,7 @@ use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use tcom_protocol::{Table, Value};
 
-use crate::{Dice, EnvelopeFault, Exit, Mutation, Patch, Then, json, path};
+use crate::{EnvelopeFault, Exit, Mutation, Patch, Rng, Then, json, path};
 
 /// Maximum number of fields of one reply that faults are tried on. The shallowest fields come
 /// first.
@@ -90,7 +90,7 @@ impl Fault {
 
     /// Returns the paths of the fields of `reply` that this fault can change, or `None` if the
     /// fault does not act on a single field.
-    pub fn fields(self, reply: &Table) -> Option<Vec<String>> {
+    pub fn target_fields(self, reply: &Table) -> Option<Vec<String>> {
         match self {
             Self::Remove => Some(changeable_fields(reply, None)),
             Self::Mutate(mutation) => Some(changeable_fields(reply, Some(mutation))),
@@ -100,7 +100,7 @@ impl Fault {
 
     /// Returns the actions that cause this fault. If the fault acts on a field and `field` is
     /// `None`, the server picks one at random.
-    pub fn actions(self, field: Option<&str>, rng: &mut Dice) -> Then {
+    pub fn actions(self, field: Option<&str>, rng: &mut Rng) -> Then {
         const ERROR_TEXT: &str = "A fault injected by beamng-mock.";
         let field = field.unwrap_or(path::ANY_FIELD).to_owned();
         // A frame is cut inside its length prefix, right after the prefix, or inside the message.

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value as Json;
 use tcom_protocol::{Dialect, Frame, Table, Value, msgpack};
 
-use crate::{Event, Matcher, Seen, json};
+use crate::{Event, MatchInput, Matcher, json};
 
 /// A larger request is stored without its long strings.
 const MAX_UNABRIDGED_REQUEST_BYTES: usize = 1 << 20;
@@ -73,7 +73,7 @@ pub struct EntryView {
 /// Entries of the journal, oldest first.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[schemars(rename = "Page")]
-pub struct Page {
+pub struct JournalPage {
     /// The entries that were asked for.
     pub entries: Vec<EntryView>,
     /// How many requests the journal has lost for lack of room.
@@ -93,8 +93,8 @@ impl JournalEntry {
     }
 
     /// Describes the entry for a matcher. `request` is the result of [`Self::request`].
-    pub(crate) fn match_input<'a>(&'a self, request: &'a Table) -> Seen<'a> {
-        Seen {
+    pub(crate) fn match_input<'a>(&'a self, request: &'a Table) -> MatchInput<'a> {
+        MatchInput {
             event: Event::Request,
             request,
             vehicle: self.vehicle.as_deref(),
@@ -114,8 +114,8 @@ impl JournalEntry {
             connection: self.connection,
             wall_s: self.wall_s,
             world_s: self.world_s,
-            request: json::of_table(&request),
-            reply: self.reply().as_ref().map(json::of_table),
+            request: json::from_table(&request),
+            reply: self.reply().as_ref().map(json::from_table),
             rules: self.rules.clone(),
         }
     }
@@ -168,7 +168,7 @@ impl Journal {
     /// Records a request, and returns its number.
     pub fn add(
         &mut self,
-        input: &Seen,
+        input: &MatchInput,
         vehicle: Option<&Arc<str>>,
         connection: u64,
         frame: &Frame,
@@ -242,7 +242,7 @@ impl Journal {
     }
 
     /// Returns the entries with a number below `number`, newest first.
-    pub fn before(&self, number: u64) -> impl Iterator<Item = &JournalEntry> {
+    pub fn entries_before(&self, number: u64) -> impl Iterator<Item = &JournalEntry> {
         let end = self.entries.partition_point(|entry| entry.number < number);
         self.entries.range(..end).rev()
     }
@@ -258,13 +258,13 @@ impl Journal {
 
     /// Returns the newest `max_entries` of the entries that `matcher` selects and whose number is
     /// above `after`.
-    pub fn page(&self, matcher: Matcher, after: u64, max_entries: usize) -> Page {
+    pub fn page(&self, matcher: Matcher, after: u64, max_entries: usize) -> JournalPage {
         let selected: Vec<_> = self
             .select(matcher)
             .filter(|entry| entry.number > after)
             .collect();
         let newest = &selected[selected.len().saturating_sub(max_entries)..];
-        Page {
+        JournalPage {
             entries: newest.iter().map(|entry| entry.view()).collect(),
             dropped: self.dropped(),
         }

@@ -12,7 +12,7 @@ pub(crate) const BASE64_KEY: &str = "$base64";
 ///
 /// Whole numbers lose their `.0`, NaN and the infinities become text, and binary data becomes
 /// `{"$base64": ...}`.
-pub fn of_value(value: &Value) -> Json {
+pub fn from_value(value: &Value) -> Json {
     match value {
         Value::Nil => Json::Null,
         Value::Bool(flag) => (*flag).into(),
@@ -23,18 +23,18 @@ pub fn of_value(value: &Value) -> Json {
         Value::Number(number) => (*number).into(),
         Value::Text(text) => text.as_str().into(),
         Value::Binary(bytes) => json!({ BASE64_KEY: STANDARD.encode(bytes) }),
-        Value::List(items) => items.iter().map(of_value).collect(),
-        Value::Table(table) => of_table(table),
+        Value::List(items) => items.iter().map(from_value).collect(),
+        Value::Table(table) => from_table(table),
         Value::EmptyMap => json!({}),
     }
 }
 
 /// Converts a wire table to a JSON object. A key that is not text is written as its JSON.
-pub fn of_table(table: &Table) -> Json {
+pub fn from_table(table: &Table) -> Json {
     let entries = table.entries().iter();
     Json::Object(
         entries
-            .map(|(key, value)| (key_text(key), of_value(value)))
+            .map(|(key, value)| (key_text(key), from_value(value)))
             .collect(),
     )
 }
@@ -63,7 +63,7 @@ pub(crate) fn count_values(text: &[u8]) -> usize {
 pub(crate) fn key_text(key: &Value) -> String {
     match key.as_text() {
         Some(text) => text.to_owned(),
-        None => of_value(key).to_string(),
+        None => from_value(key).to_string(),
     }
 }
 

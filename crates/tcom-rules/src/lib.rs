@@ -34,14 +34,14 @@ mod size;
 mod validation;
 mod verification;
 
-pub use journal::{EntryView, Journal, JournalEntry, Page, without_long_strings};
-pub use matcher::{Matcher, Seen};
+pub use journal::{EntryView, Journal, JournalEntry, JournalPage, without_long_strings};
+pub use matcher::{MatchInput, Matcher};
 pub use parse::{RuleError, read_json};
 pub use plan::{AppliedPlan, Delivery, Disconnect, Plan};
-pub use rng::{Dice, roll};
+pub use rng::{Rng, derive_rng};
 pub use rule::{
-    Clock, EnvelopeFault, Event, Exit, Mutation, Patch, Port, PortKind, Rule, RulesFile, Then,
-    Types, When,
+    Clock, EnvelopeFault, Event, Exit, Mutation, Patch, Port, PortKind, RequestTypes, Rule,
+    RulesFile, Then, When,
 };
-pub use rule_set::{Listed, Listing, RuleBook};
+pub use rule_set::{RuleListing, RuleSet, RuleStatus};
 pub use verification::{Expectation, NearMiss, Verdict};

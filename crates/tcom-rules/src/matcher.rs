@@ -6,7 +6,7 @@ use rand::Rng as _;
 use tcom_protocol::{Table, name_hash, ports};
 
 use crate::pattern::{MAX_REGEXES, TablePattern, count_regexes};
-use crate::rng::{roll, stream_id};
+use crate::rng::{derive_rng, stream_id};
 use crate::{Clock, Event, Port, PortKind, RuleError, When};
 
 /// Maximum number of request series that a matcher counts separately. A client can invent names
@@ -15,7 +15,7 @@ const MAX_SERIES: usize = 10_000;
 
 /// An event with its circumstances: everything that a [`Matcher`] can test.
 #[derive(Debug, Clone, Copy)]
-pub struct Seen<'a> {
+pub struct MatchInput<'a> {
     /// The kind of event.
     pub event: Event,
     /// The request, or an empty table if the event is not a request.
@@ -85,7 +85,7 @@ impl Matcher {
 
     /// Whether the event has the right kind, type, port, vehicle and fields. The time window, the
     /// counts and the probability are not considered.
-    pub(crate) fn matches(&self, input: &Seen) -> bool {
+    pub(crate) fn matches(&self, input: &MatchInput) -> bool {
         self.when.event.unwrap_or(Event::Request) == input.event
             && self.matches_type(input)
             && self.matches_port(input)
@@ -95,7 +95,7 @@ impl Matcher {
 
     /// Whether the event meets every condition. An event that matches within the time window is
     /// counted, even if it is not selected.
-    pub(crate) fn selects(&mut self, input: &Seen, seed: u64) -> bool {
+    pub(crate) fn selects(&mut self, input: &MatchInput, seed: u64) -> bool {
         if !self.matches(input) || !self.is_in_time_window(input) {
             return false;
         }
@@ -117,7 +117,7 @@ impl Matcher {
 
     /// Returns true with the given probability. Each series has its own random stream, so the
     /// result does not depend on how a client's threads interleave.
-    fn draw(&mut self, input: &Seen, seed: u64, probability: f64) -> bool {
+    fn draw(&mut self, input: &MatchInput, seed: u64, probability: f64) -> bool {
         let mut series_id = series_id(input);
         if self.series_counts.len() >= MAX_SERIES && !self.series_counts.contains_key(&series_id) {
             series_id = 0;
@@ -127,7 +127,7 @@ impl Matcher {
         let index = *count;
 
         self.last_draw = Some(Draw { series_id, index });
-        roll(seed, self.stream_id ^ series_id, index).random_bool(probability)
+        derive_rng(seed, self.stream_id ^ series_id, index).random_bool(probability)
     }
 
     /// Whether the last request that `when.nth` could select has passed.
@@ -137,7 +137,7 @@ impl Matcher {
             .is_some_and(|nth| self.match_count >= nth.saturating_add(self.nth_span - 1))
     }
 
-    pub(crate) fn matches_type(&self, input: &Seen) -> bool {
+    pub(crate) fn matches_type(&self, input: &MatchInput) -> bool {
         let Some(patterns) = &self.when.kind else {
             return true;
         };
@@ -150,7 +150,7 @@ impl Matcher {
             .any(|pattern| glob_matches(pattern, kind))
     }
 
-    fn matches_port(&self, input: &Seen) -> bool {
+    fn matches_port(&self, input: &MatchInput) -> bool {
         match self.when.port {
             None => true,
             Some(Port::Kind(PortKind::Ge)) => input.vehicle.is_none(),
@@ -159,7 +159,7 @@ impl Matcher {
         }
     }
 
-    fn matches_vehicle(&self, input: &Seen) -> bool {
+    fn matches_vehicle(&self, input: &MatchInput) -> bool {
         let Some(pattern) = &self.when.vehicle else {
             return true;
         };
@@ -169,7 +169,7 @@ impl Matcher {
     }
 
     /// Returns the time of the event on the clock that `when.clock` names.
-    fn time_s(&self, input: &Seen) -> f64 {
+    fn time_s(&self, input: &MatchInput) -> f64 {
         if self.when.clock == Some(Clock::World) {
             // Simulated time is a sum of frame durations, which can fall just short of a round
             // number.
@@ -179,14 +179,14 @@ impl Matcher {
         }
     }
 
-    fn is_in_time_window(&self, input: &Seen) -> bool {
+    fn is_in_time_window(&self, input: &MatchInput) -> bool {
         let time_s = self.time_s(input);
         self.when.after_s.is_none_or(|start_s| time_s >= start_s)
             && self.when.before_s.is_none_or(|end_s| time_s < end_s)
     }
 
     /// Returns one line for each condition that the request does not meet.
-    pub(crate) fn differences(&self, input: &Seen) -> Vec<String> {
+    pub(crate) fn differences(&self, input: &MatchInput) -> Vec<String> {
         let mut differences = Vec::new();
         if let Some(patterns) = &self.when.kind
             && !self.matches_type(input)
@@ -265,7 +265,7 @@ fn check_conditions(when: &When) -> Result<(), RuleError> {
 
 /// Identifies a request's series by hashing the vehicle whose port it came to, the name that it
 /// refers to, and its type.
-fn series_id(input: &Seen) -> u64 {
+fn series_id(input: &MatchInput) -> u64 {
     let request = input.request;
     let target = ports::named_vehicle(request).or_else(|| polled_vehicle(request));
     let parts = [input.vehicle, target, request["type"].as_text()];

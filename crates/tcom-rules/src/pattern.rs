@@ -86,7 +86,7 @@ impl TablePattern {
                     differences.push(format!("{prefix}{key} is absent, not {expected}"));
                 }
                 _ => {
-                    let actual = abbreviate(&json::of_value(value));
+                    let actual = abbreviate(&json::from_value(value));
                     differences.push(format!("{prefix}{key} is {actual}, not {expected}"));
                 }
             }

@@ -15,7 +15,7 @@ use tokio_util::codec::Encoder;
 
 use crate::reply_editor::ReplyEditor;
 use crate::rule_set::CacheKey;
-use crate::{Dice, Rule, Then, json};
+use crate::{Rng, Rule, Then, json};
 
 /// How the server ends a connection.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,7 +66,7 @@ pub(crate) struct FiredRule {
 pub struct Plan {
     /// The rules that have fired, oldest first.
     pub(crate) fired: Vec<FiredRule>,
-    pub(crate) rng: Dice,
+    pub(crate) rng: Rng,
     /// The key under which to cache the real replies, if a `stale` rule may want them later.
     pub(crate) cache_key: Option<CacheKey>,
     /// The encoded replies to the last equal request, for the `stale` action.
@@ -103,7 +103,7 @@ impl Plan {
     }
 
     /// Returns the game-engine requests to serve before the client's request.
-    pub fn injected(&self) -> Vec<Request> {
+    pub fn injected_requests(&self) -> Vec<Request> {
         let mut requests = Vec::new();
         for fired in &self.fired {
             if let Some(fields) = &fired.rule.then.inject
@@ -116,7 +116,7 @@ impl Plan {
     }
 
     /// Returns the replies to send instead of serving the request, or `None` to serve it.
-    pub fn stub(&mut self, request: &Request, dialect: &Dialect) -> Option<Vec<Reply>> {
+    pub fn stub_replies(&mut self, request: &Request, dialect: &Dialect) -> Option<Vec<Reply>> {
         let replies = self.newest_action(|then| self.stub_of_rule(then, request, dialect))?;
         // Only real replies are cached for `stale`.
         self.cache_key = None;

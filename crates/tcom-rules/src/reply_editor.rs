@@ -6,7 +6,7 @@ use serde_json::Value as Json;
 use tcom_protocol::{Dialect, msgpack, table};
 
 use crate::path::{self, ANY_FIELD, PathSegment};
-use crate::{Dice, EnvelopeFault, Mutation, Patch, faults, json};
+use crate::{EnvelopeFault, Mutation, Patch, Rng, faults, json};
 
 const HUGE_STRING_BYTES: usize = 1 << 20;
 const HUGE_LIST_ITEMS: usize = 10_000;
@@ -18,7 +18,7 @@ const MAX_GROWTH_BYTES: usize = 64 << 20;
 pub struct ReplyEditor<'a> {
     message: WireValue,
     dialect: &'a Dialect,
-    rng: &'a mut Dice,
+    rng: &'a mut Rng,
     /// The unused part of [`MAX_GROWTH_BYTES`].
     growth_left_bytes: usize,
     /// Whether an edit has been skipped because of [`MAX_GROWTH_BYTES`].
@@ -31,7 +31,7 @@ type FieldEdit<'a> = &'a mut dyn FnMut(Option<WireValue>) -> Option<WireValue>;
 
 impl<'a> ReplyEditor<'a> {
     /// Decodes a reply. Returns `None` if the payload is not a valid message.
-    pub fn new(mut payload: &[u8], dialect: &'a Dialect, rng: &'a mut Dice) -> Option<Self> {
+    pub fn new(mut payload: &[u8], dialect: &'a Dialect, rng: &'a mut Rng) -> Option<Self> {
         // The protocol's decoder is stricter than `rmpv`, so it checks the payload first.
         msgpack::decode(payload).ok()?;
         let message = rmpv::decode::read_value(&mut payload).ok()?;

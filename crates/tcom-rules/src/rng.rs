@@ -5,14 +5,14 @@ use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 /// The random number generator of rules and faults.
-pub type Dice = ChaCha8Rng;
+pub type Rng = ChaCha8Rng;
 
 /// Returns the generator for draw number `index` of the stream `stream_id`.
-pub fn roll(seed: u64, stream_id: u64, index: u64) -> Dice {
+pub fn derive_rng(seed: u64, stream_id: u64, index: u64) -> Rng {
     let words = [seed, stream_id, index].map(u64::to_le_bytes);
     let mut key = [0; 32];
     key[..24].copy_from_slice(words.as_flattened());
-    Dice::from_seed(key)
+    Rng::from_seed(key)
 }
 
 /// Derives the id of a random stream from a value, by hashing the value's JSON.

@@ -53,7 +53,7 @@ pub struct When {
     pub event: Option<Event>,
     /// The request's type, or a list of them. `*` stands for any text.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    pub kind: Option<Types>,
+    pub kind: Option<RequestTypes>,
     /// The port on which the request arrives.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub port: Option<Port>,
@@ -109,7 +109,7 @@ pub enum Event {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "give a type, or a list of types")]
 #[schemars(rename = "Types")]
-pub enum Types {
+pub enum RequestTypes {
     /// One type.
     One(String),
     /// Any of several types.
@@ -330,7 +330,7 @@ impl Then {
     }
 }
 
-impl Types {
+impl RequestTypes {
     /// Returns each type name or pattern.
     pub fn as_slice(&self) -> &[String] {
         match self {

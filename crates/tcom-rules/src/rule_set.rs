@@ -13,9 +13,9 @@ use tcom_protocol::{Dialect, Table, Value, msgpack};
 use crate::chaos::Chaos;
 use crate::matcher::Draw;
 use crate::plan::FiredRule;
-use crate::rng::{roll, stream_id};
+use crate::rng::{derive_rng, stream_id};
 use crate::size::RuleSize;
-use crate::{Event, Matcher, Plan, Rule, RuleError, Seen};
+use crate::{Event, MatchInput, Matcher, Plan, Rule, RuleError};
 
 /// Maximum number of requests whose replies are cached for the `stale` action.
 const MAX_CACHED_REQUESTS: usize = 256;
@@ -25,7 +25,7 @@ const MAX_CACHED_BYTES: usize = 128 << 20;
 /// A rule, and how it has fared.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[schemars(rename = "Listed")]
-pub struct Listed {
+pub struct RuleStatus {
     /// Counts from 1, since the start or the last reset.
     pub id: u64,
     /// The rule itself.
@@ -41,11 +41,11 @@ pub struct Listed {
 /// All rules, oldest first.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[schemars(rename = "Listing")]
-pub struct Listing {
+pub struct RuleListing {
     /// The rules that are in force.
-    pub rules: Vec<Listed>,
+    pub rules: Vec<RuleStatus>,
     /// The rules whose `times` are used up.
-    pub spent: Vec<Listed>,
+    pub spent: Vec<RuleStatus>,
 }
 
 /// A rule that has been added to a rule set, with its matcher and its counters.
@@ -62,8 +62,8 @@ struct InstalledRule {
 }
 
 impl InstalledRule {
-    fn status(&self) -> Listed {
-        Listed {
+    fn status(&self) -> RuleStatus {
+        RuleStatus {
             id: self.id,
             rule: (*self.rule).clone(),
             matched: self.matcher.match_count,
@@ -83,7 +83,7 @@ impl InstalledRule {
 /// came to, and of the request without its `_id`.
 pub(crate) type CacheKey = u64;
 
-fn cache_key(input: &Seen) -> CacheKey {
+fn cache_key(input: &MatchInput) -> CacheKey {
     let mut request = input.request.clone();
     request.set("_id", Value::Nil);
     let encoded = msgpack::encode(&request, &Dialect::plain());
@@ -99,7 +99,7 @@ struct CachedReplies {
 
 /// The rules of one server, which decide what happens to each request.
 #[derive(Debug, Clone, Default)]
-pub struct RuleBook {
+pub struct RuleSet {
     seed: u64,
     /// The rules that can still fire, oldest first.
     active: Vec<InstalledRule>,
@@ -111,7 +111,7 @@ pub struct RuleBook {
     chaos: Option<Chaos>,
 }
 
-impl RuleBook {
+impl RuleSet {
     /// Creates the rule set that a server starts with. With `has_chaos`, each client run gets one
     /// more rule, which injects a random fault.
     pub fn new(rules: &[Rule], seed: u64, has_chaos: bool) -> Result<Self, RuleError> {
@@ -127,7 +127,7 @@ impl RuleBook {
     }
 
     /// Adds a rule to a running server. The rule's wall clock starts at `wall_s`.
-    pub fn add(&mut self, rule: Rule, wall_s: f64) -> Result<Listed, RuleError> {
+    pub fn add(&mut self, rule: Rule, wall_s: f64) -> Result<RuleStatus, RuleError> {
         if rule.when.event == Some(Event::Start) {
             return Err(RuleError::new(
                 "when.event",
@@ -138,7 +138,7 @@ impl RuleBook {
     }
 
     /// Validates a rule, gives it the next id and makes it active.
-    fn install(&mut self, rule: Rule, wall_s: f64) -> Result<Listed, RuleError> {
+    fn install(&mut self, rule: Rule, wall_s: f64) -> Result<RuleStatus, RuleError> {
         rule.check()?;
         let size = RuleSize::of(&rule);
         let sizes = self.active.iter().map(|active| active.size).chain([size]);
@@ -200,8 +200,8 @@ impl RuleBook {
     }
 
     /// Returns the rules with their counters.
-    pub fn listing(&self) -> Listing {
-        Listing {
+    pub fn listing(&self) -> RuleListing {
+        RuleListing {
             rules: self.active.iter().map(InstalledRule::status).collect(),
             spent: self.spent.iter().map(InstalledRule::status).collect(),
         }
@@ -209,7 +209,7 @@ impl RuleBook {
 
     /// Fires the rules for the `start` event. Returns how long the game-engine ports stay closed.
     pub fn fire_start_rules(&mut self) -> Duration {
-        let input = Seen {
+        let input = MatchInput {
             event: Event::Start,
             request: &Table::default(),
             vehicle: None,
@@ -217,7 +217,7 @@ impl RuleBook {
             wall_s: 0.0,
             world_s: 0.0,
         };
-        match self.decide(&input) {
+        match self.evaluate(&input) {
             Some(mut plan) => plan.draw_delay(),
             None => Duration::ZERO,
         }
@@ -245,7 +245,7 @@ impl RuleBook {
 
     /// Matches an event against all active rules and updates their counters. Returns a plan if a
     /// rule fires, or if a `stale` rule may later need the replies to this request.
-    pub fn decide(&mut self, input: &Seen) -> Option<Box<Plan>> {
+    pub fn evaluate(&mut self, input: &MatchInput) -> Option<Box<Plan>> {
         if input.event == Event::Request
             && let Some(chaos) = &mut self.chaos
         {
@@ -292,7 +292,7 @@ impl RuleBook {
             .map(|cached| cached.payloads.clone());
         Some(Box::new(Plan {
             fired,
-            rng: roll(self.seed, plan_stream_id, plan_draw_index),
+            rng: derive_rng(self.seed, plan_stream_id, plan_draw_index),
             cache_key,
             cached_replies,
         }))
@@ -300,7 +300,7 @@ impl RuleBook {
 
     /// Caches the real replies to the request of `plan`, if a `stale` rule may want them again.
     /// `payloads` is called only in that case.
-    pub fn remember(&mut self, plan: &mut Plan, payloads: impl FnOnce() -> Vec<Bytes>) {
+    pub fn cache_replies(&mut self, plan: &mut Plan, payloads: impl FnOnce() -> Vec<Bytes>) {
         let Some(key) = plan.cache_key.take() else {
             return;
         };

@@ -3,25 +3,25 @@
 use std::collections::VecDeque;
 
 use futures_util::FutureExt;
-use tcom_protocol::{Outcome, Work};
+use tcom_protocol::{Job, JobOutput};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::exchange::Response;
 
 struct QueuedJob {
-    job: Work,
+    job: Job,
     response: Option<Response>,
 }
 
 struct RunningJob {
-    task: JoinHandle<Outcome>,
+    task: JoinHandle<JobOutput>,
     response: Option<Response>,
 }
 
 /// A job that has ended.
 pub struct FinishedJob {
     /// The job's output, or `None` if the job has panicked.
-    pub output: Option<Outcome>,
+    pub output: Option<JobOutput>,
     /// The response that has waited for the job, if any.
     pub response: Option<Response>,
 }
@@ -37,7 +37,7 @@ pub struct BlockingQueue {
 impl BlockingQueue {
     /// Adds a job, which starts at once if no other is running. `response` comes back with the
     /// job's output.
-    pub fn push(&mut self, job: Work, response: Option<Response>) {
+    pub fn push(&mut self, job: Job, response: Option<Response>) {
         if self.is_idle() {
             self.start(job, response);
         } else {
@@ -45,7 +45,7 @@ impl BlockingQueue {
         }
     }
 
-    fn start(&mut self, job: Work, response: Option<Response>) {
+    fn start(&mut self, job: Job, response: Option<Response>) {
         self.running = Some(RunningJob {
             task: spawn_blocking(job),
             response,

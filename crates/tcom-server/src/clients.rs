@@ -106,7 +106,7 @@ impl Clients {
         let client = self.open.remove(&id)?;
         if client.has_sent_request() {
             for tap in &mut self.taps {
-                tap.closed(id.0);
+                tap.on_close(id.0);
             }
         }
         Some(client)
@@ -124,7 +124,7 @@ impl Clients {
         }
         self.last_dialects.clear();
         for tap in &mut self.taps {
-            tap.reset();
+            tap.on_reset();
         }
     }
 
@@ -257,7 +257,7 @@ impl Clients {
             world_frame: self.world_frame,
         };
         for tap in &mut self.taps {
-            tap.see(traffic);
+            tap.on_message(traffic);
         }
     }
 }

@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use tcom_protocol::{
     Dialect, Direction, Failure, Frame, Framing, Notice, NoticeKind, Origin, Reply, Request, Table,
-    Value, catalogue, mistakes, msgpack, ports,
+    Value, catalogue, lint, msgpack, ports,
 };
-use tcom_rules::{Event, Plan, Seen};
+use tcom_rules::{Event, MatchInput, Plan};
 
 use crate::clients::Peer;
 use crate::handle::ResultSender;
@@ -97,7 +97,7 @@ impl Network {
         if is_ge_request("Hello") && self.clients.is_only_ge_client(socket) {
             state.rules.begin_client_run(wall_s);
         }
-        let input = Seen {
+        let input = MatchInput {
             event: Event::Request,
             request: &request.0,
             vehicle: vehicle_name,
@@ -105,7 +105,7 @@ impl Network {
             wall_s,
             world_s: self.overview.time,
         };
-        let mut plan = state.rules.decide(&input);
+        let mut plan = state.rules.evaluate(&input);
         let rule_ids = plan.as_deref().map(Plan::rule_ids).unwrap_or_default();
         let connection = socket.0 - self.sockets_before_reset;
         let journal_number =
@@ -126,8 +126,8 @@ impl Network {
                 let name = vehicle_name.or(ports::named_vehicle(&request.0));
                 port_to_close = Some(name.unwrap_or_default().to_owned());
             }
-            injected = plan.injected();
-            stub_replies = plan.stub(request, &dialect);
+            injected = plan.injected_requests();
+            stub_replies = plan.stub_replies(request, &dialect);
         }
 
         if stub_replies.is_none() {
@@ -162,12 +162,12 @@ impl Network {
     /// Raises a notice for each likely mistake in a request. Fails at the first notice that is
     /// refused.
     fn lint(&self, request: &Request, origin: Origin) -> Result<(), Failure> {
-        for notice in mistakes::in_fields(request) {
+        for notice in lint::suspicious_fields(request) {
             self.notices.raise(notice)?;
         }
         // A simulation refuses a request on the wrong port by itself.
         if !self.is_simulated
-            && let Some(reason) = mistakes::wrong_port(request, origin)
+            && let Some(reason) = lint::wrong_port(request, origin)
         {
             self.notices
                 .raise(Notice::harmless(NoticeKind::Message, reason))?;
@@ -179,7 +179,7 @@ impl Network {
     /// ends the connection.
     pub fn on_connect(&mut self, socket: SocketId, origin: Origin, server_port: u16) {
         let mut state = self.rules.lock();
-        let input = Seen {
+        let input = MatchInput {
             event: Event::Connect,
             request: &Table::default(),
             vehicle: self.ports.vehicle_name(origin).map(|name| &**name),
@@ -187,7 +187,7 @@ impl Network {
             wall_s: state.wall_s(),
             world_s: self.overview.time,
         };
-        let Some(plan) = state.rules.decide(&input) else {
+        let Some(plan) = state.rules.evaluate(&input) else {
             return;
         };
         self.exit_status = self.exit_status.or(plan.exit_status());
@@ -252,7 +252,7 @@ impl Network {
     /// Applies the rules' actions to the encoded replies, and sends the result.
     fn send_with_plan(&mut self, response: &Response, mut plan: Plan, frames: Vec<Frame>) {
         let payloads = || frames.iter().map(|frame| frame.payload.clone()).collect();
-        self.rules.lock().rules.remember(&mut plan, payloads);
+        self.rules.lock().rules.cache_replies(&mut plan, payloads);
 
         let applied = plan.apply(frames, &response.dialect);
         for warning in applied.patch_warnings {

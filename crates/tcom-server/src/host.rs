@@ -1,7 +1,7 @@
 //! The server's implementation of [`Host`], through which a backend asks for effects while it
 //! handles one request.
 
-use tcom_protocol::{Delay, Failure, Host, Notice, NoticeKind, Reply, VehicleKey, Work};
+use tcom_protocol::{Delay, Failure, Host, Job, Notice, NoticeKind, Reply, VehicleKey};
 
 use crate::Notices;
 use crate::clients::{Clients, Peer};
@@ -30,7 +30,7 @@ pub struct DeferredEffects {
     /// Whether this run of the game ends.
     pub quits: bool,
     /// A job for another thread, such as rendering. The replies wait for it.
-    pub job: Option<Work>,
+    pub job: Option<Job>,
 }
 
 impl Host for ServerHost<'_> {
@@ -58,7 +58,7 @@ impl Host for ServerHost<'_> {
         true
     }
 
-    fn offload(&mut self, job: Work) -> Vec<Reply> {
+    fn offload(&mut self, job: Job) -> Vec<Reply> {
         self.deferred.job = Some(job);
         Vec::new()
     }

@@ -54,17 +54,17 @@ use std::pin::Pin;
 use tcom_protocol::{Backend, Tap};
 
 use backend_loop::BackendLoop;
-pub use handle::{Control, ControlError, Switch};
+pub use handle::{BackendSwitch, CommandError, ServerHandle};
 pub use listener::{BindError, bind};
 use network::Network;
-pub use notices::{NoticeReport, Notices, Refusal};
+pub use notices::{NoticeReport, Notices, RefusalPolicy};
 pub use options::{ClockMode, OnQuit, Options, VehiclePortMode};
 use proxy::Proxy;
 pub use proxy::{Launcher, Upstream};
-pub use rules_handle::{SharedState, Steering};
+pub use rules_handle::{RulesHandle, SharedState};
 
 /// The source of the replies to the clients' requests.
-pub enum Answerer {
+pub enum Responder {
     /// A backend in this process.
     Backend(Box<dyn Backend>),
     /// A real game, for which the server is a proxy.
@@ -79,7 +79,7 @@ pub struct Server {
 
 impl Server {
     /// Opens the game-engine ports. Must be called inside a tokio runtime.
-    pub fn bind(options: Options, rules: Steering, notices: Notices) -> Result<Self, BindError> {
+    pub fn bind(options: Options, rules: RulesHandle, notices: Notices) -> Result<Self, BindError> {
         let network = Network::bind(&options, rules, notices)?;
         Ok(Self { options, network })
     }
@@ -90,7 +90,7 @@ impl Server {
     }
 
     /// Returns a handle for sending commands to the server while it runs.
-    pub fn control(&self) -> Control {
+    pub fn handle(&self) -> ServerHandle {
         self.network.handle.clone()
     }
 
@@ -103,19 +103,19 @@ impl Server {
     /// rule ends the server, the future returns that rule's exit status.
     ///
     /// The order of requests across sockets holds only on a runtime with one thread.
-    pub fn run(self, responder: Answerer) -> Pin<Box<dyn Future<Output = Option<u8>> + Send>> {
+    pub fn run(self, responder: Responder) -> Pin<Box<dyn Future<Output = Option<u8>> + Send>> {
         // Boxing the future has the loop compiled here, at this crate's optimisation level, rather
         // than in each caller.
         Box::pin(self.serve(responder))
     }
 
-    async fn serve(mut self, responder: Answerer) -> Option<u8> {
+    async fn serve(mut self, responder: Responder) -> Option<u8> {
         match responder {
-            Answerer::Backend(backend) => {
+            Responder::Backend(backend) => {
                 let backend_loop = BackendLoop::new(&self.options, &mut self.network, backend);
                 backend_loop.run().await;
             }
-            Answerer::Game(upstream) => {
+            Responder::Game(upstream) => {
                 let proxy = Proxy::new(upstream, &mut self.network);
                 proxy.run(self.options.on_quit).await;
             }

@@ -12,14 +12,14 @@ use tokio::sync::mpsc::{self, UnboundedReceiver};
 use tokio_util::task::TaskTracker;
 
 use crate::clients::{Client, Clients, Peer};
-use crate::handle::{Command, ControlError, NetworkCommand};
+use crate::handle::{Command, CommandError, NetworkCommand};
 use crate::listener::Listener;
 use crate::queue::ClientEvent;
 use crate::reader::{MemoryBudget, Reader, ReceivedFrame};
 use crate::socket::{InboxEvent, Socket, SocketId};
 use crate::vehicle_ports::VehiclePorts;
 use crate::writer::Outgoing;
-use crate::{BindError, Control, Notices, OnQuit, Options, Steering};
+use crate::{BindError, Notices, OnQuit, Options, RulesHandle, ServerHandle};
 
 /// Maximum number of connections that are served: two for each vehicle that a world can hold.
 const MAX_CONNECTIONS: usize = 8192;
@@ -48,7 +48,7 @@ pub enum Incoming {
 pub struct Network {
     pub clients: Clients,
     pub ports: VehiclePorts,
-    pub rules: Steering,
+    pub rules: RulesHandle,
     pub notices: Notices,
     /// Whether the replies come from a simulation, rather than from a replay or a game.
     pub is_simulated: bool,
@@ -62,7 +62,7 @@ pub struct Network {
     /// The number of client sockets before the last reset. The journal subtracts this from socket
     /// ids, so that its connections count from 1 again.
     pub sockets_before_reset: u64,
-    pub handle: Control,
+    pub handle: ServerHandle,
     /// The listeners of the game-engine ports.
     listeners: Vec<Listener>,
     inbox: UnboundedReceiver<InboxEvent>,
@@ -76,7 +76,11 @@ pub struct Network {
 
 impl Network {
     /// Opens the game-engine ports.
-    pub fn bind(options: &Options, rules: Steering, notices: Notices) -> Result<Self, BindError> {
+    pub fn bind(
+        options: &Options,
+        rules: RulesHandle,
+        notices: Notices,
+    ) -> Result<Self, BindError> {
         let (inbox_sender, inbox) = mpsc::unbounded_channel();
         let opening_delay = rules.lock().opening_delay;
         notices.set_baseline();
@@ -100,7 +104,7 @@ impl Network {
             overview: Overview::default(),
             exit_status: None,
             sockets_before_reset: 0,
-            handle: Control {
+            handle: ServerHandle {
                 inbox: inbox_sender,
                 opens_at: Instant::now() + opening_delay + opening_delay.min(OPENING_MARGIN),
             },
@@ -125,7 +129,7 @@ impl Network {
         self.sockets_before_reset = self.accepted_count;
     }
 
-    pub fn execute(&mut self, command: NetworkCommand) -> Result<(), ControlError> {
+    pub fn execute(&mut self, command: NetworkCommand) -> Result<(), CommandError> {
         match command {
             NetworkCommand::FlushTaps => {
                 for tap in &mut self.clients.taps {
@@ -134,7 +138,7 @@ impl Network {
             }
             NetworkCommand::AdvertisePort(port) => {
                 if self.ports.shared.is_none() {
-                    return Err(ControlError::Unsupported(
+                    return Err(CommandError::Unsupported(
                         "that needs --vehicle-ports shared",
                     ));
                 }

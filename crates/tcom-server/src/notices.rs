@@ -12,20 +12,20 @@ const REFUSAL_PREFIX: &str = "Refused by beamng-mock: ";
 /// Selects the notices that turn the reply to their request into an error. A notice of an allowed
 /// kind is never refused.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Refusal {
+pub enum RefusalPolicy {
     /// No notice is refused. The owner of the server fails the run at its end instead.
     #[default]
     Never,
     /// Every notice that is not harmless is refused.
-    OfMadeUp,
+    UnlessHarmless,
     /// Every notice is refused, as under `--strict`.
-    OfAll,
+    Always,
 }
 
 /// Collects the notices of one server. All clones refer to the same notices.
 #[derive(Debug, Clone, Default)]
 pub struct Notices {
-    policy: Refusal,
+    policy: RefusalPolicy,
     allowed: Arc<[Allowed]>,
     reports: Arc<Mutex<Reports>>,
 }
@@ -43,7 +43,7 @@ struct Reports {
 #[non_exhaustive]
 pub struct NoticeReport {
     /// Each distinct notice with how often it was raised, oldest first.
-    pub counted: Vec<(Notice, u64)>,
+    pub counts: Vec<(Notice, u64)>,
     /// How many more notices were raised once the list was full.
     pub dropped: u64,
 }
@@ -51,7 +51,7 @@ pub struct NoticeReport {
 impl NoticeReport {
     /// Counts a notice. Returns true if the notice is new and has been added to the list.
     fn add(&mut self, notice: &Notice) -> bool {
-        if let Some((_, count)) = self.counted.iter_mut().find(|(known, _)| known == notice) {
+        if let Some((_, count)) = self.counts.iter_mut().find(|(known, _)| known == notice) {
             *count += 1;
             return false;
         }
@@ -60,11 +60,11 @@ impl NoticeReport {
         let is_similar = |(known, _): &(Notice, u64)| {
             known.kind == notice.kind && known.is_harmless == notice.is_harmless
         };
-        if self.counted.len() >= MAX_DISTINCT_NOTICES && self.counted.iter().any(is_similar) {
+        if self.counts.len() >= MAX_DISTINCT_NOTICES && self.counts.iter().any(is_similar) {
             self.dropped += 1;
             return false;
         }
-        self.counted.push((notice.clone(), 1));
+        self.counts.push((notice.clone(), 1));
         true
     }
 }
@@ -72,7 +72,7 @@ impl NoticeReport {
 impl Notices {
     /// Creates an empty collection. Notices that are `allowed` fail neither their request nor the
     /// run.
-    pub fn new(policy: Refusal, allowed: &[Allowed]) -> Self {
+    pub fn new(policy: RefusalPolicy, allowed: &[Allowed]) -> Self {
         Self {
             policy,
             allowed: allowed.into(),
@@ -84,16 +84,16 @@ impl Notices {
     /// error with which its request must fail.
     pub fn raise(&self, notice: Notice) -> Result<(), Failure> {
         let is_refused = match self.policy {
-            Refusal::Never => false,
-            Refusal::OfMadeUp => self.fails_run(&notice),
-            Refusal::OfAll => !self.allows(notice.kind),
+            RefusalPolicy::Never => false,
+            RefusalPolicy::UnlessHarmless => self.fails_run(&notice),
+            RefusalPolicy::Always => !self.allows(notice.kind),
         };
         if !is_refused {
             self.count(notice);
             return Ok(());
         }
 
-        let prefix = if self.policy == Refusal::OfAll {
+        let prefix = if self.policy == RefusalPolicy::Always {
             STRICT_REFUSAL_PREFIX
         } else {
             REFUSAL_PREFIX
@@ -134,7 +134,7 @@ impl Notices {
 
     /// Forgets all notices except those from start-up. Unlike a reset, this also clears the report
     /// since the start, on which the run's verdict rests.
-    pub fn forget(&self) {
+    pub fn clear(&self) {
         let mut reports = self.lock();
         reports.since_reset = reports.baseline.clone();
         reports.since_start = reports.baseline.clone();
@@ -160,8 +160,9 @@ impl Notices {
     }
 
     /// Whether a notice of this kind that fails the run also reaches a client as an error reply.
-    pub fn tells_clients(&self, kind: NoticeKind) -> bool {
-        self.policy != Refusal::Never && !matches!(kind, NoticeKind::Unseen | NoticeKind::Rule)
+    pub fn is_reported_to_clients(&self, kind: NoticeKind) -> bool {
+        self.policy != RefusalPolicy::Never
+            && !matches!(kind, NoticeKind::Unseen | NoticeKind::Rule)
     }
 
     fn allows(&self, kind: NoticeKind) -> bool {
@@ -169,7 +170,7 @@ impl Notices {
     }
 
     /// Returns the notices from start-up, and those that were raised since the last reset.
-    pub fn report(&self) -> NoticeReport {
+    pub fn report_since_reset(&self) -> NoticeReport {
         self.lock().since_reset.clone()
     }
 
@@ -189,7 +190,7 @@ mod tests {
 
     #[test]
     fn a_full_list_still_counts_refuses_and_keeps_what_fails_the_run() {
-        let notices = Notices::new(Refusal::OfAll, &[Allowed::Kind(NoticeKind::Level)]);
+        let notices = Notices::new(RefusalPolicy::Always, &[Allowed::Kind(NoticeKind::Level)]);
         let numbered = |number: usize| Notice::new(NoticeKind::Level, number.to_string());
         for number in 0..MAX_DISTINCT_NOTICES + 5 {
             notices.raise(numbered(number)).unwrap();
@@ -198,10 +199,10 @@ mod tests {
         let late = Notice::new(NoticeKind::Model, "late");
         assert!(notices.raise(late.clone()).is_err());
 
-        let report = notices.report();
-        assert_eq!(report.counted[0], (numbered(0), 2));
+        let report = notices.report_since_reset();
+        assert_eq!(report.counts[0], (numbered(0), 2));
         assert_eq!(report.dropped, 5);
-        assert_eq!(report.counted[MAX_DISTINCT_NOTICES..], [(late, 1)]);
+        assert_eq!(report.counts[MAX_DISTINCT_NOTICES..], [(late, 1)]);
     }
 
     #[test]
@@ -213,9 +214,15 @@ mod tests {
             ];
             notices.map(|notice| Notices::new(policy, allowed).raise(notice).is_err())
         };
-        assert_eq!(is_refused(Refusal::Never, &[]), [false, false]);
-        assert_eq!(is_refused(Refusal::OfMadeUp, &[]), [true, false]);
-        assert_eq!(is_refused(Refusal::OfAll, &[]), [true, true]);
-        assert_eq!(is_refused(Refusal::OfAll, &[Allowed::All]), [false, false]);
+        assert_eq!(is_refused(RefusalPolicy::Never, &[]), [false, false]);
+        assert_eq!(
+            is_refused(RefusalPolicy::UnlessHarmless, &[]),
+            [true, false]
+        );
+        assert_eq!(is_refused(RefusalPolicy::Always, &[]), [true, true]);
+        assert_eq!(
+            is_refused(RefusalPolicy::Always, &[Allowed::All]),
+            [false, false]
+        );
     }
 }

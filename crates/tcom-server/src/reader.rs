@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, Abortable};
-use platform::memory::check_room_to_work;
+use platform::memory::check_transient_allocation;
 use tcom_protocol::{
     Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Request, Table, Value,
     msgpack,
@@ -115,7 +115,7 @@ impl Decoder for MeteredDecoder {
             }
             None if input.len() > SMALL_FRAME_BYTES => {
                 // A growing buffer may be moved to one of twice its size.
-                check_room_to_work(2 * input.len())
+                check_transient_allocation(2 * input.len())
                     .map_err(|cause| FrameError::NoMemory(cause.to_string()))?;
                 let reservation = self.reservation.get_or_insert_with(|| {
                     budget.partial_frames.reserve(self.abort_handle.clone())
@@ -259,7 +259,7 @@ fn decode_request(frame: &Frame) -> Result<Table, String> {
     if payload_bytes > SMALL_FRAME_BYTES {
         // The payload itself is in memory already.
         let needed_bytes = worst_case_memory_bytes(payload_bytes) - payload_bytes;
-        check_room_to_work(needed_bytes)
+        check_transient_allocation(needed_bytes)
             .map_err(|cause| FrameError::NoMemory(cause.to_string()).to_string())?;
     }
     msgpack::decode(&frame.payload).map_err(|error| error.to_string())

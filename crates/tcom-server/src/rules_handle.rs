@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tcom_protocol::printable;
-use tcom_rules::{Journal, Listed, Rule, RuleBook, RuleError};
+use tcom_rules::{Journal, Rule, RuleError, RuleSet, RuleStatus};
 
 /// Maximum number of rules from before a reset that are remembered.
 const MAX_EARLIER_RULES: usize = 1000;
@@ -14,17 +14,17 @@ const MAX_EARLIER_RULES: usize = 1000;
 ///
 /// All clones of a handle refer to the same rules and the same journal.
 #[derive(Debug, Clone)]
-pub struct Steering(Arc<Mutex<SharedState>>);
+pub struct RulesHandle(Arc<Mutex<SharedState>>);
 
 /// The state behind a [`RulesHandle`]. The server cannot serve requests while this state is locked.
 #[derive(Debug)]
 pub struct SharedState {
     /// The stubs and faults.
-    pub rules: RuleBook,
+    pub rules: RuleSet,
     /// The recent traffic.
     pub journal: Journal,
     /// The rules that a reset restores.
-    initial_rules: RuleBook,
+    initial_rules: RuleSet,
     /// Whether each rule from before the last reset has ever fired, by the rule's description.
     earlier_rules: BTreeMap<String, bool>,
     /// The time of the last reset, or of the start.
@@ -33,15 +33,15 @@ pub struct SharedState {
     pub(crate) opening_delay: Duration,
 }
 
-impl Default for Steering {
+impl Default for RulesHandle {
     fn default() -> Self {
-        Self::new(RuleBook::default(), Journal::default())
+        Self::new(RuleSet::default(), Journal::default())
     }
 }
 
-impl Steering {
+impl RulesHandle {
     /// Creates the shared state of a server. Each reset restores `rules`.
-    pub fn new(mut rules: RuleBook, journal: Journal) -> Self {
+    pub fn new(mut rules: RuleSet, journal: Journal) -> Self {
         let opening_delay = rules.fire_start_rules();
         let state = SharedState {
             initial_rules: rules.clone(),
@@ -60,7 +60,7 @@ impl Steering {
     }
 
     /// Adds all the rules or, if one of them is refused, none.
-    pub fn add_rules(&self, rules: Vec<Rule>) -> Result<Vec<Listed>, RuleError> {
+    pub fn add_rules(&self, rules: Vec<Rule>) -> Result<Vec<RuleStatus>, RuleError> {
         let mut state = self.lock();
         let wall_s = state.wall_s();
         let mut draft = state.rules.clone();
@@ -111,7 +111,7 @@ impl SharedState {
 
 /// Records in `history` whether each of `rules` has fired. Once `history` has `max_len` entries,
 /// only those entries are updated.
-fn add_to_history(history: &mut BTreeMap<String, bool>, rules: &RuleBook, max_len: usize) {
+fn add_to_history(history: &mut BTreeMap<String, bool>, rules: &RuleSet, max_len: usize) {
     let listing = rules.listing();
     for status in listing.rules.into_iter().chain(listing.spent) {
         let description = printable(&format!("rule {} ({})", status.id, status.rule.title()));
@@ -130,8 +130,8 @@ mod tests {
     #[test]
     fn the_late_port_example_keeps_the_ports_closed_for_3_s() {
         let file = RulesFile::read(include_str!("../../../examples/rules/late-port.json")).unwrap();
-        let rules = RuleBook::new(&file.rules, 0, false).unwrap();
-        let handle = Steering::new(rules, Journal::default());
+        let rules = RuleSet::new(&file.rules, 0, false).unwrap();
+        let handle = RulesHandle::new(rules, Journal::default());
         assert_eq!(handle.lock().opening_delay, Duration::from_secs(3));
     }
 }

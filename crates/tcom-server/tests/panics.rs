@@ -8,7 +8,7 @@ use tcom_protocol::{
     table,
 };
 use tcom_server::{
-    Answerer, ClockMode, Notices, OnQuit, Options, Server, Steering, VehiclePortMode,
+    ClockMode, Notices, OnQuit, Options, Responder, RulesHandle, Server, VehiclePortMode,
 };
 use tokio::net::TcpStream;
 use tokio_util::codec::Framed;
@@ -53,10 +53,10 @@ async fn a_panic_costs_one_request() {
         speed: 1.0,
     };
     let notices = Notices::default();
-    let server = Server::bind(options, Steering::default(), notices.clone()).unwrap();
+    let server = Server::bind(options, RulesHandle::default(), notices.clone()).unwrap();
     let stream = TcpStream::connect(server.addresses()[0]).await.unwrap();
     let mut client = Framed::new(stream, FrameCodec::default());
-    tokio::spawn(server.run(Answerer::Backend(Box::new(PanickingBackend))));
+    tokio::spawn(server.run(Responder::Backend(Box::new(PanickingBackend))));
 
     for (kind, key, expected) in [
         ("Crash", "bngError", "Crash"),
@@ -81,8 +81,8 @@ async fn a_panic_costs_one_request() {
     }
 
     let counts: Vec<_> = notices
-        .report()
-        .counted
+        .report_since_reset()
+        .counts
         .into_iter()
         .map(|(notice, count)| (notice.kind, count))
         .collect();

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use tcom_capture::{Capture, CaptureError, Exchange, Exchanges, Handle, Progress, Store};
+use tcom_capture::{
+    Capture, CaptureError, Exchange, ExchangeHandle, ExchangeStore, Exchanges, Progress,
+};
 
 use crate::ToolError;
 
@@ -16,7 +18,7 @@ const LOOKAHEAD: usize = 32;
 /// capture may not fit into memory.
 #[derive(Clone, Copy)]
 struct Entry {
-    handle: Handle,
+    handle: ExchangeHandle,
     /// A hash of the message's `type`.
     type_hash: u64,
 }
@@ -24,9 +26,9 @@ struct Entry {
 /// Two exchanges that correspond, or one that the other capture lacks.
 struct Pair {
     /// Sorting by this key brings the pairs of all ports into the order of the first capture.
-    sort_key: Handle,
-    first: Option<Handle>,
-    second: Option<Handle>,
+    sort_key: ExchangeHandle,
+    first: Option<ExchangeHandle>,
+    second: Option<ExchangeHandle>,
 }
 
 /// Calls `visit` with each pair of corresponding exchanges, in the order of `first`. One of the two
@@ -46,7 +48,7 @@ pub fn align(
 
     // The entries of the first and of the second capture, by vehicle. `None` is the game engine.
     let mut entries_by_port = BTreeMap::<Option<Arc<str>>, [Vec<Entry>; 2]>::new();
-    let mut store = Store::default();
+    let mut store = ExchangeStore::default();
     let hasher = RandomState::new();
     for (index, capture) in [first, second].into_iter().enumerate() {
         for exchange in Exchanges::new(capture.records(progress)?, capture.header.has_requests) {

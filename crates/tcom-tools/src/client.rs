@@ -99,7 +99,7 @@ impl Client {
     /// Waits for the next message, for at most [`REPLY_TIMEOUT`].
     pub async fn receive(&mut self) -> io::Result<Message> {
         match tokio::time::timeout(REPLY_TIMEOUT, self.frames.next()).await {
-            Ok(Some(Ok(frame))) => Ok(Message::raw(frame)),
+            Ok(Some(Ok(frame))) => Ok(Message::from_frame(frame)),
             Ok(Some(Err(error))) => Err(self.connection_lost(error)),
             Ok(None) => Err(self.connection_lost("it has closed the connection")),
             Err(_) => {

@@ -111,8 +111,9 @@ impl Diff {
     fn add_unpaired(&mut self, exchange: &Exchange, side: &str) {
         self.differing_exchanges += 1;
         let title = exchange.title();
-        self.first_difference
-            .get_or_insert_with(|| format!("{title} at {} is only in the {side}", exchange.place));
+        self.first_difference.get_or_insert_with(|| {
+            format!("{title} at {} is only in the {side}", exchange.location)
+        });
         let label = format!("{title}: only in the {side}");
         self.fields.entry(label).or_default().count += 1;
     }
@@ -151,8 +152,8 @@ impl Diff {
                     format!(
                         "{} at {} and {}: in the {part}, {}",
                         first.title(),
-                        first.place,
-                        second.place,
+                        first.location,
+                        second.location,
                         difference.describe("in the first", "in the second")
                     )
                 });

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use tcom_capture::{Capture, CaptureError, Event, Form, Progress};
+use tcom_capture::{Capture, CaptureError, CaptureFormat, Event, Progress};
 use tcom_protocol::{Table, Value, error_text, printable, table};
 
 /// The summary of one capture. `Display` gives it as text.
@@ -94,7 +94,7 @@ impl CaptureInfo {
             .iter()
             .map(|(kind, count)| (kind, *count as f64));
         table! {
-            "form" => format_name(self.capture.form),
+            "form" => format_name(self.capture.format),
             "source" => &header.source,
             "files" => self.file_names().collect::<Value>(),
             "requests" => self.requests as f64,
@@ -127,12 +127,12 @@ fn to_map(table: Table) -> Value {
 }
 
 /// Returns the name by which users know a capture format.
-fn format_name(format: Form) -> &'static str {
+fn format_name(format: CaptureFormat) -> &'static str {
     match format {
-        Form::Tcap => "tcap",
-        Form::Game => "game",
-        Form::ClientLog => "client-log",
-        Form::Chart => "chart",
+        CaptureFormat::Tcap => "tcap",
+        CaptureFormat::Game => "game",
+        CaptureFormat::ClientLog => "client-log",
+        CaptureFormat::InputTable => "chart",
     }
 }
 
@@ -149,7 +149,7 @@ impl fmt::Display for CaptureInfo {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let header = &self.capture.header;
         let files = self.file_names().collect();
-        let format = format_name(self.capture.form);
+        let format = format_name(self.capture.format);
         let vehicles = self.vehicles.iter().cloned().collect();
         let mut options = Vec::new();
         for (name, value) in header.options.entries() {

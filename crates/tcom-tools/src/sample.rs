@@ -242,14 +242,14 @@ impl RunFiles<'_> {
         };
         let next_outputs = Outputs::new(&[], self.config.may_overwrite);
         let outputs = std::mem::replace(&mut self.outputs, next_outputs);
-        if file.length_s() < self.config.min_length_s {
-            tracing::info!("dropped a run of {:.1} s", file.length_s());
+        if file.duration_s() < self.config.min_length_s {
+            tracing::info!("dropped a run of {:.1} s", file.duration_s());
             return Ok(());
         }
 
         file.finish()?;
         for path in outputs.commit()? {
-            tracing::info!("saved {:.1} s in {}", file.length_s(), path.display());
+            tracing::info!("saved {:.1} s in {}", file.duration_s(), path.display());
             self.saved.push(path);
         }
         Ok(())

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use beamng_mock::{Progress, Tolerance, parse};
 use clap::{Args, Subcommand, ValueEnum};
-use tcom_capture::game::{self, Kind, RESPONSE_SUFFIX};
+use tcom_capture::game::{self, CaptureKind, RESPONSE_SUFFIX};
 use tcom_capture::{
-    Capture, ChartWriter, Event, Filter, Header, Outputs, SampleWriter, Scrubber, Selection, Sink,
-    tcap,
+    Capture, Event, Filter, Header, InputTableWriter, Outputs, SampleWriter, Scrubber, Selection,
+    Sink, tcap,
 };
 use tcom_protocol::serde_value::Plain;
 use tcom_tools::CaptureInfo;
@@ -189,14 +189,14 @@ fn convert(options: ConvertOptions, progress: &Progress) -> Result<Vec<PathBuf>,
             if is_kept {
                 sink.write(&record)?;
             } else {
-                sink.pass_over(&record);
+                sink.on_skipped(&record);
             }
         }
         has_kept_any |= is_kept;
         last_s = record.time_s;
     }
 
-    if let Some(name) = filter.unmet().next() {
+    if let Some(name) = filter.unmatched_names().next() {
         let message = format!(
             "the recording has no vehicle, type or signal '{name}'; \
              `capture info` lists what it has"
@@ -265,7 +265,7 @@ fn open_sinks(
         Box::new(tcap::Writer::new(outputs.create(out)?, header)?)
     } else if name.ends_with(".csv") {
         let file = outputs.create(out)?;
-        Box::new(ChartWriter::new(
+        Box::new(InputTableWriter::new(
             file,
             &options.signal,
             options.changes_only,
@@ -287,7 +287,7 @@ fn open_game_sinks(
 ) -> Result<Vec<Box<dyn Sink>>, Error> {
     let open = |prefix: &Path, kind| game::Writer::new(prefix, kind, true, outputs).map(Box::new);
     if !header.has_requests {
-        return Ok(vec![open(prefix, Kind::Responses)?]);
+        return Ok(vec![open(prefix, CaptureKind::Responses)?]);
     }
 
     let mut response_prefix = prefix.as_os_str().to_owned();
@@ -295,14 +295,14 @@ fn open_game_sinks(
     let response_prefix = Path::new(&response_prefix);
     if header.has_replies {
         return Ok(vec![
-            open(prefix, Kind::Requests)?,
-            open(response_prefix, Kind::Responses)?,
+            open(prefix, CaptureKind::Requests)?,
+            open(response_prefix, CaptureKind::Responses)?,
         ]);
     }
 
     // A reader would take an older response capture for the replies to the new requests.
-    game::supersede(response_prefix, Kind::Responses, outputs)?;
-    Ok(vec![open(prefix, Kind::Requests)?])
+    game::supersede(response_prefix, CaptureKind::Responses, outputs)?;
+    Ok(vec![open(prefix, CaptureKind::Requests)?])
 }
 
 /// Opens one operand of `capture diff`: a file or, if none has that name, `REQUESTS,RESPONSES`.

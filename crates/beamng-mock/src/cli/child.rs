@@ -15,7 +15,7 @@ use std::process::{ExitCode, ExitStatus};
 use std::time::Duration;
 
 use beamng_mock::{LaunchFile, MockServer, Settings};
-use platform::Stop;
+use platform::StopSignal;
 use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
@@ -58,7 +58,7 @@ impl SharedFolder {
         let folder = builder
             .prefix("beamng-mock-outer-")
             .tempdir()
-            .map_err(platform::blame_temporary_folder)?;
+            .map_err(platform::with_temp_dir_hint)?;
         let lock = File::create(folder.path().join(LOCK_FILE))?;
         lock.lock()?;
         Ok(Self {
@@ -159,7 +159,7 @@ pub async fn run(
         .args(arguments)
         .envs(environment)
         .spawn()
-        .map_err(|error| platform::blame_program(program, &error))?;
+        .map_err(|error| platform::with_program_hint(program, &error))?;
 
     let mut was_signalled = false;
     loop {
@@ -177,9 +177,9 @@ pub async fn run(
 }
 
 /// Passes `signal` on to the command. Where the system has no signals, kills the command instead.
-fn forward_signal(signal: Stop, child: &mut Child) -> io::Result<()> {
+fn forward_signal(signal: StopSignal, child: &mut Child) -> io::Result<()> {
     // A terminal sends Ctrl-C to the command by itself.
-    if signal == Stop::Interrupt && io::stdin().is_terminal() {
+    if signal == StopSignal::Interrupt && io::stdin().is_terminal() {
         return Ok(());
     }
     if let Some(process_id) = child.id()

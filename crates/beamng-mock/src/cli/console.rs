@@ -59,7 +59,7 @@ impl Console {
                         received = &mut receiver => break received,
                         _ = self.signals.next() => progress.cancel(),
                         () = tokio::time::sleep(REDRAW_INTERVAL) => {
-                            let [done, total] = progress.state();
+                            let [done, total] = progress.done_and_total();
                             bar.set_length(total.max(1));
                             bar.set_position(done);
                         }

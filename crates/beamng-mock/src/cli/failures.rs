@@ -8,7 +8,7 @@ use beamng_mock::{Notices, RunFailure};
 pub fn log(notices: &Notices, failures: &[RunFailure]) {
     let report = notices.report_since_start();
     let mut lines = String::new();
-    for (notice, count) in &report.counted {
+    for (notice, count) in &report.counts {
         if !notices.fails_run(notice) {
             lines += &format_line(*count, &notice.kind.to_string(), &notice.message);
         }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use beamng_mock::rules::Rule;
-use beamng_mock::{AdminPort, MockServer, Notices, Settings, Steering, parse};
+use beamng_mock::{AdminPort, MockServer, Notices, RulesHandle, Settings, parse};
 use clap::Args;
 use regex_lite::Regex;
 use tcom_tools::fuzz::{Campaign, FuzzServer};
@@ -75,7 +75,7 @@ impl FuzzServer for ServerAdapter {
         self.0.address().port()
     }
 
-    fn rules(&self) -> &Steering {
+    fn rules(&self) -> &RulesHandle {
         self.0.steering()
     }
 
@@ -97,7 +97,7 @@ pub fn run(options: FuzzOptions) -> CommandResult {
         return Err("fuzz takes neither --record nor --chaos".into());
     }
     let mut console = Console::new(LevelFilter::OFF)?;
-    platform::allow_many_sockets();
+    platform::raise_open_file_limit();
     let out = options.out.clone();
     std::fs::create_dir_all(&out)
         .map_err(|error| format!("cannot make {}: {error}", out.display()))?;

@@ -74,7 +74,7 @@ fn settings_of_process(process_id: u32) -> Option<Settings> {
 /// Succeeds if a beamng-mock answers `GET /health` at `endpoint`.
 fn ask_http_api(endpoint: &Endpoint) -> io::Result<()> {
     let body = endpoint.get("/health", None, REPLY_TIMEOUT)?;
-    if body["service"] != mock_admin::SERVICE {
+    if body["service"] != mock_admin::SERVICE_NAME {
         return Err(io::Error::other("something else answers there"));
     }
     Ok(())

@@ -8,8 +8,8 @@ use beamng_mock::{
 };
 use clap::Args;
 use mock_admin::viewer;
-use tcom_capture::game::{self, Kind};
-use tcom_capture::{Capture, Event, Form, Header, Outputs, Sink, tcap};
+use tcom_capture::game::{self, CaptureKind};
+use tcom_capture::{Capture, CaptureFormat, Event, Header, Outputs, Sink, tcap};
 use tcom_protocol::Backend;
 use tcom_tools::Address;
 use tcom_tools::play::{self, PlayTarget, RequestStream, Schedule, Transcript};
@@ -105,7 +105,9 @@ pub fn run(mut options: PlayOptions) -> CommandResult {
         .into_iter()
         .map(Capture::without_response_capture)
         .collect();
-    let has_input_table = captures.iter().any(|capture| capture.form == Form::Chart);
+    let has_input_table = captures
+        .iter()
+        .any(|capture| capture.format == CaptureFormat::InputTable);
     if has_input_table && options.dt >= 0.0 {
         tracing::warn!("--dt replaces the times of the chart");
     }
@@ -175,7 +177,7 @@ fn open_sink(
     } else {
         path.to_owned()
     };
-    let writer = game::Writer::new(&prefix, Kind::Responses, !options.no_merge, outputs)?;
+    let writer = game::Writer::new(&prefix, CaptureKind::Responses, !options.no_merge, outputs)?;
     Ok(Box::new(writer))
 }
 
@@ -227,7 +229,9 @@ fn play_captures(
     };
 
     let _viewer = match listen {
-        Some(listen) => Some(listen.serve_live(viewer::World::Revealed, notices, transcript)?),
+        Some(listen) => {
+            Some(listen.serve_live(viewer::WorldAccess::TrafficOnly, notices, transcript)?)
+        }
         None => None,
     };
     let sends_quit = options.on_quit == Some(OnQuit::Exit);
@@ -290,7 +294,7 @@ pub fn play_on_simulation(
         Some(listen) => {
             let paced =
                 PacedSimulation::new(simulation, schedule.speed, transcript.progress.clone());
-            let world = viewer::World::Shared(paced.simulation.clone());
+            let world = viewer::WorldAccess::Simulation(paced.simulation.clone());
             let viewer = listen.serve_live(world, notices, transcript)?;
             (Box::new(paced), Some(viewer))
         }

@@ -194,7 +194,7 @@ impl Launcher for GameProcess {
         self.wait_for_port(slot.insert(child))
     }
 
-    fn note_quit(&self) {
+    fn on_quit(&self) {
         self.has_quit.store(true, Ordering::Relaxed);
     }
 }
@@ -206,7 +206,7 @@ impl Drop for GameProcess {
             return;
         };
         if !*self.has_quit.get_mut() && is_running(&mut child) {
-            let was_signalled = platform::Stop::Terminate.send_to(child.id());
+            let was_signalled = platform::StopSignal::Terminate.send_to(child.id());
             if !was_signalled {
                 let _ = child.kill();
             }

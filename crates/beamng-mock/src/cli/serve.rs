@@ -39,7 +39,7 @@ pub fn run(
         CancellationToken::new()
     };
     let mut console = Console::new(log)?;
-    platform::allow_many_sockets();
+    platform::raise_open_file_limit();
 
     for warning in diagnostics::warnings(&settings, typed) {
         tracing::warn!("{warning}");
@@ -166,7 +166,7 @@ fn stop_and_judge(
         let was_refused = failure
             .kind
             .parse()
-            .is_ok_and(|kind| server.notices().tells_clients(kind));
+            .is_ok_and(|kind| server.notices().is_reported_to_clients(kind));
         was_refused && !failure.is_omission && !has_command
     };
     let has_failed = has_crashed || !run_failures.iter().all(was_told_to_client);
@@ -190,7 +190,7 @@ fn find_or_create_home(launch: &GameLaunch) -> Result<(PathBuf, Option<TempDir>)
         return Ok((std::path::absolute(home)?, None));
     }
     let temporary =
-        TempDir::with_prefix("beamng-mock-home-").map_err(platform::blame_temporary_folder)?;
+        TempDir::with_prefix("beamng-mock-home-").map_err(platform::with_temp_dir_hint)?;
     Ok((home::create(temporary.path())?, Some(temporary)))
 }
 

@@ -55,8 +55,8 @@ fn verify_capture(
             format!("{path}: verify needs the requests and their replies; give both captures");
         return Err(message.into());
     }
-    let played_file = NamedTempFile::with_prefix("beamng-mock-played-")
-        .map_err(platform::blame_temporary_folder)?;
+    let played_file =
+        NamedTempFile::with_prefix("beamng-mock-played-").map_err(platform::with_temp_dir_hint)?;
     simulation.fill_from_header(recorded);
     // A made-up answer need not be refused: it shows as a difference, which `verify` reports.
     simulation.fail_at_end = true;

@@ -6,12 +6,12 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use beamng_mock::{Notices, Progress, Steering, Viewer, parse};
+use beamng_mock::{Notices, Progress, RulesHandle, Viewer, parse};
 use clap::Args;
-use mock_admin::viewer::{Film, Live, Source, Watch, World};
-use sim_backend::{SimBackend, scene_of_prefab};
+use mock_admin::viewer::{CaptureTimeline, LiveView, TrafficObserver, ViewSource, WorldAccess};
+use sim_backend::{SimBackend, map_view_of_prefab};
 use tcom_protocol::{Backend, Call, Host, Notice, Pace, Reply};
-use tcom_rules::{Journal, RuleBook};
+use tcom_rules::{Journal, RuleSet};
 use tcom_tools::play::Transcript;
 use tracing::level_filters::LevelFilter;
 
@@ -70,8 +70,8 @@ impl ListenOptions {
     }
 
     /// Starts a viewer of `source`, and prints the ready line.
-    fn serve(&self, source: Arc<dyn Source>) -> Result<Viewer, Error> {
-        let access = mock_admin::Access {
+    fn serve(&self, source: Arc<dyn ViewSource>) -> Result<Viewer, Error> {
+        let access = mock_admin::AccessPolicy {
             token: self.admin_token.clone(),
             host_names: self.allow_host.clone(),
         };
@@ -90,27 +90,28 @@ impl ListenOptions {
     /// Starts a viewer that shows `world`, and every record that `transcript` gets from here on.
     pub fn serve_live(
         &self,
-        world: World,
+        world: WorldAccess,
         notices: &Notices,
         transcript: &mut Transcript,
     ) -> Result<Viewer, Error> {
-        let rules = Steering::new(RuleBook::default(), Journal::new(JOURNAL_BYTES));
-        let watch = Watch::new(rules);
+        let rules = RulesHandle::new(RuleSet::default(), Journal::new(JOURNAL_BYTES));
+        let watch = TrafficObserver::new(rules);
         transcript.sinks.push(Box::new(watch.clone()));
-        self.serve(Arc::new(Live {
+        self.serve(Arc::new(LiveView {
             title: "live play".to_owned(),
             world,
-            watch,
+            observer: watch,
             notices: notices.clone(),
-            read_prefab: scene_of_prefab,
+            read_prefab: map_view_of_prefab,
         }))
     }
 }
 
 pub fn run(options: ViewOptions) -> CommandResult {
     let mut console = Console::new(LevelFilter::INFO)?;
-    let timeline = console
-        .run_with_progress(|progress| Film::open(&options.files, scene_of_prefab, progress))?;
+    let timeline = console.run_with_progress(|progress| {
+        CaptureTimeline::open(&options.files, map_view_of_prefab, progress)
+    })?;
     let _viewer = options.listen.serve(Arc::new(timeline))?;
     console.runtime.block_on(console.signals.next());
     Ok(ExitCode::SUCCESS)

@@ -6,9 +6,10 @@ use std::path::Path;
 
 use replay_backend::{Recording, ReplayBackend};
 use tcom_capture::game::attachments::Attachment;
-use tcom_capture::game::{self, Kind};
+use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{
-    Capture, ChartWriter, Comparison, Event, Outputs, Progress, Record, SampleWriter, Sink, tcap,
+    Capture, Comparison, Event, InputTableWriter, Outputs, Progress, Record, SampleWriter, Sink,
+    tcap,
 };
 use tcom_protocol::{Dialect, Direct, Matching};
 
@@ -58,7 +59,7 @@ fn has_attachment(record: &Record) -> bool {
     let fields = reply.table()["data"].entries();
     fields
         .iter()
-        .any(|(_, value)| Attachment::of(value).is_some())
+        .any(|(_, value)| Attachment::from_value(value).is_some())
 }
 
 /// Reads the input as a whole `.tcap` if it starts like one, and otherwise as the uncompressed
@@ -109,9 +110,12 @@ fn check_conversions(capture: &Capture, records: &[Record], folder: &Path) {
     let events = records.iter().map(|record| &record.event);
     assert!(copies.iter().map(|copy| &copy.event).eq(events));
 
-    for (kind, name) in [(Kind::Requests, "c.log"), (Kind::Responses, "d.log")] {
+    for (kind, name) in [
+        (CaptureKind::Requests, "c.log"),
+        (CaptureKind::Responses, "d.log"),
+    ] {
         let prefix = folder.join(name).with_extension("");
-        let outputs = Outputs::default().live();
+        let outputs = Outputs::default().in_place();
         let writer = game::Writer::new(&prefix, kind, true, &outputs).unwrap();
         if write_all(writer, records).is_ok() {
             read_back(name);
@@ -120,7 +124,7 @@ fn check_conversions(capture: &Capture, records: &[Record], folder: &Path) {
 
     // These two writers may refuse a capture, but must not panic.
     let _ = write_all(
-        ChartWriter::new(create("e.csv"), &[], false).unwrap(),
+        InputTableWriter::new(create("e.csv"), &[], false).unwrap(),
         records,
     );
     let _ = write_all(SampleWriter::new(create("f.json.gz")).unwrap(), records);

@@ -1,7 +1,7 @@
 //! The fuzz target for rules files.
 
 use tcom_protocol::{Dialect, Frame, Framing, Request, Table, msgpack, table};
-use tcom_rules::{Event, RuleBook, RulesFile, Seen};
+use tcom_rules::{Event, MatchInput, RuleSet, RulesFile};
 
 /// The sample requests are sent this often in all, one a second, so that rules which count requests
 /// or wait for a time fire too.
@@ -15,16 +15,16 @@ pub fn rules(input: &[u8]) -> bool {
     let Ok(file) = RulesFile::read(&text) else {
         return false;
     };
-    let Ok(mut rule_set) = RuleBook::new(&file.rules, 1, false) else {
+    let Ok(mut rule_set) = RuleSet::new(&file.rules, 1, false) else {
         return false;
     };
-    rule_set.start();
+    rule_set.fire_start_rules();
 
     let dialect = Dialect::default();
     let reply = sample_reply(&dialect);
     let times_s = (0..REQUEST_COUNT).map(f64::from);
     for (time_s, (vehicle, request)) in times_s.zip(sample_requests().into_iter().cycle()) {
-        let seen = Seen {
+        let seen = MatchInput {
             event: Event::Request,
             request: &request,
             vehicle,
@@ -32,14 +32,14 @@ pub fn rules(input: &[u8]) -> bool {
             wall_s: time_s,
             world_s: time_s,
         };
-        let Some(mut plan) = rule_set.decide(&seen) else {
+        let Some(mut plan) = rule_set.evaluate(&seen) else {
             continue;
         };
         // The results do not matter, only that nothing panics.
         let _ = plan.exit_status();
-        let _ = plan.injected();
-        let _ = plan.stub(&Request(request), &dialect);
-        rule_set.remember(&mut plan, || vec![reply.payload.clone()]);
+        let _ = plan.injected_requests();
+        let _ = plan.stub_replies(&Request(request), &dialect);
+        rule_set.cache_replies(&mut plan, || vec![reply.payload.clone()]);
         plan.apply(vec![reply.clone()], &dialect);
     }
     true

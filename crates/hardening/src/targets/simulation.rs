@@ -45,7 +45,7 @@ impl Harness {
     /// Starts a simulation in the stock scenario `two_cars`.
     fn with_two_cars() -> Self {
         let mut harness = Self::new(STOCK_CONTENT.clone());
-        harness.backend.start_in("two_cars").unwrap();
+        harness.backend.start_in_scenario("two_cars").unwrap();
         harness
     }
 
@@ -172,7 +172,7 @@ fn prefab(input: &[u8], is_json: bool) -> bool {
     let text = String::from_utf8_lossy(input).into_owned();
     let mut harness = Harness::new(STOCK_CONTENT.clone());
     // The viewer reads prefabs through this function.
-    sim_backend::scene_of_prefab(&text);
+    sim_backend::map_view_of_prefab(&text);
 
     let create = table! {
         "type" => "CreateScenario",
@@ -220,7 +220,7 @@ pub fn level(input: &[u8]) -> bool {
         return false;
     };
     let mut harness = Harness::new(content);
-    if harness.backend.start_in("a").is_err() {
+    if harness.backend.start_in_scenario("a").is_err() {
         return false;
     }
     harness.drive_and_poll();

@@ -1,7 +1,7 @@
 //! The fuzz target for frames and MessagePack.
 
 use bytes::BytesMut;
-use tcom_protocol::{Dialect, Frame, FrameCodec, Request, catalogue, mistakes, msgpack};
+use tcom_protocol::{Dialect, Frame, FrameCodec, Request, catalogue, lint, msgpack};
 use tokio_util::codec::Decoder;
 
 /// Reads the input as the bytes of a connection. Checks that the frames do not depend on how the
@@ -19,7 +19,7 @@ pub fn frames(input: &[u8]) -> bool {
         // The results do not matter, only that nothing panics.
         let _ = catalogue::intended_port(request);
         let _ = catalogue::purpose(request);
-        let _ = mistakes::in_fields(request);
+        let _ = lint::suspicious_fields(request);
 
         for dialect in [Dialect::default(), Dialect::plain()] {
             let encoded = msgpack::encode(&request.0, &dialect);

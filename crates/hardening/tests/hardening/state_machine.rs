@@ -264,7 +264,7 @@ fn run_actions(session: &mut Session, actions: &[Action]) -> Vec<Observation> {
     }
 
     // A panic in a handler becomes an `internal` notice.
-    let notices = session.server.notices().report().counted;
+    let notices = session.server.notices().report_since_reset().counts;
     assert!(
         notices
             .iter()

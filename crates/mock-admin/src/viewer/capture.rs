@@ -7,8 +7,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 use serde_json::json;
-use tcom_capture::{Capture, Exchange, Exchanges, Handle, Message, Progress, Store, Timeline};
-use tcom_protocol::scene::{Scene, Sight};
+use tcom_capture::{
+    Capture, Exchange, ExchangeHandle, ExchangeStore, Exchanges, Message, Progress, Timeline,
+};
+use tcom_protocol::map_view::{MapView, SensorPreview};
 use tcom_protocol::sensors::sensor_of;
 use tcom_protocol::{Overview, Table, Value, error_text, ports, table};
 use tcom_rules::json;
@@ -16,7 +18,7 @@ use tcom_rules::json;
 use super::log::{self, LogLine, MAX_LINES};
 use super::observed_level::{ObservedLevel, ReadPrefab};
 use super::trajectory::{Trajectories, VehicleSample};
-use super::{Source, TIME_TOLERANCE_S, ViewFrame, ViewQuery, preview};
+use super::{TIME_TOLERANCE_S, ViewFrame, ViewQuery, ViewSource, preview};
 
 /// How far back the trail behind each vehicle reaches, and how many points it has.
 const TRAIL_SPAN_S: f64 = 15.0;
@@ -32,7 +34,7 @@ type OpenError = Box<dyn Error + Send + Sync>;
 /// The facts about an exchange that the log keeps in memory. The exchange itself is in the store.
 struct LogEntry {
     time_s: f64,
-    handle: Handle,
+    handle: ExchangeHandle,
     /// The exchange's type and vehicle, as an id from [`CaptureTimeline::label_ids`].
     label_id: u32,
     is_error: bool,
@@ -95,7 +97,7 @@ impl Timestamp {
 }
 
 /// A capture or a sample file, indexed by time for the viewer.
-pub struct Film {
+pub struct CaptureTimeline {
     title: String,
     /// The length of the file. While the file is being read, the time that has been reached.
     duration_s: f64,
@@ -107,7 +109,7 @@ pub struct Film {
     /// An id for each label in the log, counted from 0, so that a filter tests each label only
     /// once.
     label_ids: BTreeMap<Label, u32>,
-    store: Mutex<Store>,
+    store: Mutex<ExchangeStore>,
     read_prefab: ReadPrefab,
 }
 
@@ -131,7 +133,7 @@ fn vehicle_names(entries: &[(Value, Value)]) -> impl Iterator<Item = &str> {
     entries.iter().filter_map(|(name, _)| name.as_text())
 }
 
-impl Film {
+impl CaptureTimeline {
     /// Reads one sample file, or the files of one recording.
     pub fn open(
         paths: &[PathBuf],
@@ -195,7 +197,7 @@ impl Film {
         for exchange in Exchanges::new(capture.records(progress)?, has_requests) {
             let exchange = exchange?;
             let timestamp = if has_requests {
-                Timestamp::Simulated(simulated_clock.time_of(&exchange))
+                Timestamp::Simulated(simulated_clock.advance_to(&exchange))
             } else {
                 Timestamp::without_requests(&exchange, previous_timestamp)
             };
@@ -328,7 +330,7 @@ impl Film {
     }
 }
 
-impl Source for Film {
+impl ViewSource for CaptureTimeline {
     fn frame(&self, query: &ViewQuery) -> ViewFrame {
         // Unlike `clamp`, this also turns NaN into zero.
         let time_s = if query.time_s >= 0.0 {
@@ -382,13 +384,13 @@ impl Source for Film {
         }
     }
 
-    fn map(&self, query: &ViewQuery) -> Scene {
+    fn map(&self, query: &ViewQuery) -> MapView {
         let level = &self.segment_at(query.time_s).level;
         let build_map = level.map_builder(self.read_prefab);
         build_map()
     }
 
-    fn preview(&self, query: &ViewQuery) -> Option<Sight> {
+    fn preview(&self, query: &ViewQuery) -> Option<SensorPreview> {
         let segment = self.segment_at(query.time_s);
         let log_index = self.last_at(segment.readings.get(&query.name)?, query.time_s)?;
         let exchange = self.load_exchange(log_index)?;
@@ -439,7 +441,7 @@ impl Source for Film {
     fn message(&self, query: &ViewQuery) -> Option<serde_json::Value> {
         let exchange = self.load_exchange(usize::try_from(query.number).ok()?)?;
         let to_json =
-            |table| json::of_value(&Value::Table(tcom_rules::without_long_strings(table)));
+            |table| json::from_value(&Value::Table(tcom_rules::without_long_strings(table)));
         let request = to_json(request_of(&exchange));
         let reply = to_json(reply_of(&exchange));
         Some(json!({ "request": request, "reply": reply }))

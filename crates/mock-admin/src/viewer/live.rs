@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde_json::json;
-use tcom_protocol::scene::{Scene, SensorSign, Sight};
+use tcom_protocol::map_view::{MapView, SensorInfo, SensorPreview};
 use tcom_protocol::{Overview, Simulation};
-use tcom_server::{Control, Notices};
+use tcom_server::{Notices, ServerHandle};
 use tokio::runtime::Handle;
 
 use super::log::{LogLine, MAX_LINES};
 use super::observed_level::ReadPrefab;
-use super::observer::Watch;
+use super::observer::TrafficObserver;
 use super::trajectory::VehicleSample;
-use super::{Source, ViewFrame, ViewQuery, preview};
+use super::{ViewFrame, ViewQuery, ViewSource, preview};
 
 /// The journal is copied this many entries at a time, so that the server never waits long for its
 /// lock.
@@ -22,23 +22,23 @@ const JOURNAL_BATCH_SIZE: usize = 256;
 const MAX_NOTICE_LINES: usize = 20;
 
 /// How a [`LiveView`] reaches the world that it shows.
-pub enum World {
+pub enum WorldAccess {
     /// The world belongs to a server, which may run a simulation, a replay or a proxy.
-    Served(Control),
+    Server(ServerHandle),
     /// The world is a simulation without a server.
-    Shared(Arc<Mutex<dyn Simulation + Send>>),
+    Simulation(Arc<Mutex<dyn Simulation + Send>>),
     /// The world is known only from the records that the [`TrafficObserver`] gets.
-    Revealed,
+    TrafficOnly,
 }
 
 /// A running world, as a source for the viewer.
-pub struct Live {
+pub struct LiveView {
     /// The title that the page shows.
     pub title: String,
     /// The way to the world.
-    pub world: World,
+    pub world: WorldAccess,
     /// Supplies the log and the debug drawings, and without a simulation also the map and sensors.
-    pub watch: Watch,
+    pub observer: TrafficObserver,
     /// The notices that the page shows below the log.
     pub notices: Notices,
     /// Finds the roads and objects in a scenario's prefab, for a world without a simulation.
@@ -49,10 +49,10 @@ pub struct Live {
 struct WorldState {
     overview: Overview,
     map_revision: u64,
-    sensors: Vec<SensorSign>,
+    sensors: Vec<SensorInfo>,
 }
 
-impl Live {
+impl LiveView {
     /// Calls `read` on the simulation, and waits for the result. Returns `None` if there is no
     /// simulation.
     fn read_simulation<T: Send + 'static>(
@@ -60,12 +60,12 @@ impl Live {
         read: impl FnOnce(&dyn Simulation) -> T + Send + 'static,
     ) -> Option<T> {
         match &self.world {
-            World::Served(server) => Handle::current().block_on(server.look(read)),
-            World::Shared(simulation) => {
+            WorldAccess::Server(server) => Handle::current().block_on(server.inspect(read)),
+            WorldAccess::Simulation(simulation) => {
                 let simulation = simulation.lock().unwrap_or_else(PoisonError::into_inner);
                 Some(read(&*simulation))
             }
-            World::Revealed => None,
+            WorldAccess::TrafficOnly => None,
         }
     }
 
@@ -73,10 +73,10 @@ impl Live {
     fn observed_state(&self) -> WorldState {
         // The server is asked before the observations are locked, because it locks them too.
         let server_overview = match &self.world {
-            World::Served(server) => Handle::current().block_on(server.overview()).ok(),
+            WorldAccess::Server(server) => Handle::current().block_on(server.overview()).ok(),
             _ => None,
         };
-        let observations = self.watch.lock();
+        let observations = self.observer.lock();
         let level = &observations.level;
 
         let mut overview = server_overview.unwrap_or_else(|| observations.overview.clone());
@@ -99,8 +99,8 @@ impl Live {
         let mut before_number = u64::MAX;
         while lines.len() < MAX_LINES {
             let batch: Vec<_> = {
-                let journal = &self.watch.rules_handle.lock().journal;
-                let newest_first = journal.before(before_number);
+                let journal = &self.observer.rules_handle.lock().journal;
+                let newest_first = journal.entries_before(before_number);
                 newest_first.take(JOURNAL_BATCH_SIZE).cloned().collect()
             };
             let Some(oldest) = batch.last() else { break };
@@ -128,11 +128,11 @@ impl Live {
     }
 }
 
-impl Source for Live {
+impl ViewSource for LiveView {
     fn frame(&self, _: &ViewQuery) -> ViewFrame {
         let simulated_state = self.read_simulation(|simulation| WorldState {
             overview: simulation.overview(),
-            map_revision: simulation.scene_revision(),
+            map_revision: simulation.map_revision(),
             sensors: simulation.sensors(),
         });
         let state = simulated_state.unwrap_or_else(|| self.observed_state());
@@ -145,7 +145,7 @@ impl Source for Live {
             }
         }
         // In a live world, all drawings count as added at time zero.
-        let drawings = self.watch.lock().level.drawings.visible_at(0.0);
+        let drawings = self.observer.lock().level.drawings.visible_at(0.0);
         ViewFrame {
             title: self.title.clone(),
             time_s: overview.time,
@@ -160,23 +160,24 @@ impl Source for Live {
         }
     }
 
-    fn map(&self, _: &ViewQuery) -> Scene {
-        if let Some(map) = self.read_simulation(|simulation| simulation.scene()) {
+    fn map(&self, _: &ViewQuery) -> MapView {
+        if let Some(map) = self.read_simulation(|simulation| simulation.map_view()) {
             return map;
         }
         // The lock is released before the slow part runs.
-        let build_map = self.watch.lock().level.map_builder(self.read_prefab);
+        let build_map = self.observer.lock().level.map_builder(self.read_prefab);
         build_map()
     }
 
-    fn preview(&self, query: &ViewQuery) -> Option<Sight> {
+    fn preview(&self, query: &ViewQuery) -> Option<SensorPreview> {
         let name = query.name.clone();
-        if let Some(job) = self.read_simulation(move |simulation| simulation.sight(&name)) {
+        if let Some(job) = self.read_simulation(move |simulation| simulation.sensor_preview(&name))
+        {
             let render = job?;
             return render();
         }
 
-        let observations = self.watch.lock();
+        let observations = self.observer.lock();
         let image_size = observations.level.sensors.get(&query.name)?.image_size;
         let reply = observations.readings.get(&query.name)?.reply.clone();
         // Decoding an image is slow, and the server needs the lock for its traffic.
@@ -186,7 +187,7 @@ impl Source for Live {
 
     fn log(&self, query: &ViewQuery) -> Vec<LogLine> {
         let mut lines = self.journal_lines(query);
-        let notices = self.notices.report().counted;
+        let notices = self.notices.report_since_reset().counts;
         let newest_notices = notices
             .iter()
             .rev()
@@ -200,8 +201,8 @@ impl Source for Live {
     fn message(&self, query: &ViewQuery) -> Option<serde_json::Value> {
         let next_number = query.number.checked_add(1)?;
         let entry = {
-            let journal = &self.watch.rules_handle.lock().journal;
-            journal.before(next_number).next()?.clone()
+            let journal = &self.observer.rules_handle.lock().journal;
+            journal.entries_before(next_number).next()?.clone()
         };
         let view = entry.view();
         if view.number != query.number {

@@ -132,6 +132,6 @@ fn summarise_field(key: &Value, value: &Value) -> Option<String> {
         Value::List(items) if items.len() > MAX_SHOWN_ITEMS => {
             format!("{key}=[{} items]", items.len())
         }
-        other => format!("{key}={}", json::of_value(other)),
+        other => format!("{key}={}", json::from_value(other)),
     })
 }

@@ -34,14 +34,14 @@ use axum::routing::{MethodRouter, get};
 use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tcom_protocol::scene::{Scene, SensorSign, Sight};
+use tcom_protocol::map_view::{MapView, SensorInfo, SensorPreview};
 
-pub use capture::Film;
+pub use capture::CaptureTimeline;
 use drawings::Drawing;
-pub use live::{Live, World};
+pub use live::{LiveView, WorldAccess};
 use log::LogLine;
 pub use observed_level::ReadPrefab;
-pub use observer::Watch;
+pub use observer::TrafficObserver;
 use trajectory::VehicleSample;
 
 use crate::{ApiError, run_blocking};
@@ -126,19 +126,19 @@ pub struct ViewFrame {
     /// live world the page collects them.
     history: Vec<(f64, VehicleSample)>,
     drawings: Vec<Drawing>,
-    sensors: Vec<SensorSign>,
+    sensors: Vec<SensorInfo>,
 }
 
 /// The live world or the file that the viewer shows. Any method may block.
-pub trait Source: Send + Sync {
+pub trait ViewSource: Send + Sync {
     /// Returns the state of a file at the query's time, or of a live world now.
     fn frame(&self, query: &ViewQuery) -> ViewFrame;
 
     /// Returns the roads and objects of the level at the query's time.
-    fn map(&self, query: &ViewQuery) -> Scene;
+    fn map(&self, query: &ViewQuery) -> MapView;
 
     /// Returns the last reading of the sensor that the query names.
-    fn preview(&self, query: &ViewQuery) -> Option<Sight>;
+    fn preview(&self, query: &ViewQuery) -> Option<SensorPreview>;
 
     /// Returns the last lines of the log that pass the query's filters, oldest first.
     fn log(&self, query: &ViewQuery) -> Vec<LogLine>;
@@ -148,7 +148,7 @@ pub trait Source: Send + Sync {
 }
 
 /// Returns the routes of the page's files, and of the data that the page fetches from `source`.
-pub(crate) fn router(source: Arc<dyn Source>) -> Router {
+pub(crate) fn router(source: Arc<dyn ViewSource>) -> Router {
     let mut router = Router::new()
         .route("/view/moment", get_from_source(get_frame))
         .route("/view/scene", get_from_source(get_map))
@@ -168,9 +168,9 @@ pub(crate) fn router(source: Arc<dyn Source>) -> Router {
 
 /// Makes a `GET` handler that runs `respond` on a blocking thread. `None` becomes status 404.
 fn get_from_source(
-    respond: fn(&dyn Source, &ViewQuery) -> Option<Response>,
-) -> MethodRouter<Arc<dyn Source>> {
-    let handler = async move |State(source): State<Arc<dyn Source>>,
+    respond: fn(&dyn ViewSource, &ViewQuery) -> Option<Response>,
+) -> MethodRouter<Arc<dyn ViewSource>> {
+    let handler = async move |State(source): State<Arc<dyn ViewSource>>,
                               Query(query): Query<ViewQuery>| {
         run_blocking(move || {
             respond(&*source, &query).ok_or_else(|| ApiError::not_found("such thing to show"))
@@ -180,22 +180,22 @@ fn get_from_source(
     get(handler)
 }
 
-fn get_frame(source: &dyn Source, query: &ViewQuery) -> Option<Response> {
+fn get_frame(source: &dyn ViewSource, query: &ViewQuery) -> Option<Response> {
     Some(Json(source.frame(query)).into_response())
 }
 
-fn get_map(source: &dyn Source, query: &ViewQuery) -> Option<Response> {
+fn get_map(source: &dyn ViewSource, query: &ViewQuery) -> Option<Response> {
     Some(Json(source.map(query)).into_response())
 }
 
-fn get_log(source: &dyn Source, query: &ViewQuery) -> Option<Response> {
+fn get_log(source: &dyn ViewSource, query: &ViewQuery) -> Option<Response> {
     Some(Json(source.log(query)).into_response())
 }
 
-fn get_message(source: &dyn Source, query: &ViewQuery) -> Option<Response> {
+fn get_message(source: &dyn ViewSource, query: &ViewQuery) -> Option<Response> {
     Some(Json(source.message(query)?).into_response())
 }
 
-fn get_preview(source: &dyn Source, query: &ViewQuery) -> Option<Response> {
+fn get_preview(source: &dyn ViewSource, query: &ViewQuery) -> Option<Response> {
     preview::encode(source.preview(query)?)
 }

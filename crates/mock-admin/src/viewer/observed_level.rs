@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use tcom_protocol::scene::{Footprint, Scene, SensorSign};
+use tcom_protocol::map_view::{Footprint, MapView, SensorInfo};
 use tcom_protocol::sensors::{MAX_SENSORS, Sensor, sensor_of};
 use tcom_protocol::{Table, Value, error_text};
 use tcom_rules::json;
@@ -15,7 +15,7 @@ use super::drawings::Drawings;
 const MAX_MAP_FEATURES: usize = 200_000;
 
 /// Returns the roads and objects that the prefab of a `CreateScenario` request adds to its level.
-pub type ReadPrefab = fn(&str) -> Scene;
+pub type ReadPrefab = fn(&str) -> MapView;
 
 /// A point of a road's centre line: x, y and the road's width there, in metres.
 type RoadPoint = [f32; 3];
@@ -205,9 +205,9 @@ impl ObservedLevel {
     }
 
     /// Describes a sensor to the page. `revision` identifies its last reading.
-    pub fn sensor_info(&self, name: &str, revision: u64) -> SensorSign {
+    pub fn sensor_info(&self, name: &str, revision: u64) -> SensorInfo {
         let sensor = self.sensors.get(name);
-        SensorSign {
+        SensorInfo {
             name: name.to_owned(),
             vehicle: sensor.and_then(|sensor| sensor.vehicle.clone()),
             revision,
@@ -216,7 +216,7 @@ impl ObservedLevel {
 
     /// Returns a function that builds the level's map. The function borrows nothing, so the slow
     /// reading of the prefab can run without a lock on the level.
-    pub fn map_builder(&self, read_prefab: ReadPrefab) -> impl FnOnce() -> Scene + use<> {
+    pub fn map_builder(&self, read_prefab: ReadPrefab) -> impl FnOnce() -> MapView + use<> {
         let prefab = self.prefab.clone();
         let roads = self.roads.clone();
         let waypoints = self.waypoints.clone();
@@ -280,7 +280,7 @@ fn centre_line(edges: &Value) -> Vec<RoadPoint> {
 fn name_of(value: &Value) -> String {
     match value.as_text() {
         Some(text) => text.to_owned(),
-        None => json::of_value(value).to_string(),
+        None => json::from_value(value).to_string(),
     }
 }
 

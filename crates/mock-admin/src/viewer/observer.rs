@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use tcom_capture::{Event, Message, Record, Sink};
 use tcom_protocol::sensors::sensor_of;
 use tcom_protocol::{Direction, Overview, Table, Tap, Traffic, error_text, ports};
-use tcom_rules::Seen;
-use tcom_server::Steering;
+use tcom_rules::MatchInput;
+use tcom_server::RulesHandle;
 
 use super::observed_level::ObservedLevel;
 
@@ -18,10 +18,10 @@ const MAX_PENDING_REQUESTS: usize = 64;
 /// Follows the traffic for the viewer, as a server's [`Tap`] or as a capture player's [`Sink`]. All
 /// clones share their observations.
 #[derive(Clone)]
-pub struct Watch {
+pub struct TrafficObserver {
     observations: Arc<Mutex<Observations>>,
     /// Holds the journal, which the viewer shows as its log.
-    pub(super) rules_handle: Steering,
+    pub(super) rules_handle: RulesHandle,
 }
 
 /// The world, as far as the traffic has shown it.
@@ -51,9 +51,9 @@ pub(super) struct Reading {
     pub reply: Message,
 }
 
-impl Watch {
+impl TrafficObserver {
     /// Creates an observer. The viewer's log shows the journal of `rules_handle`.
-    pub fn new(rules_handle: Steering) -> Self {
+    pub fn new(rules_handle: RulesHandle) -> Self {
         Self {
             observations: Arc::default(),
             rules_handle,
@@ -79,7 +79,7 @@ impl Observations {
         }
         self.pending_requests.push_back(PendingRequest {
             socket: traffic.socket,
-            message: Message::raw(traffic.frame.clone()),
+            message: Message::from_frame(traffic.frame.clone()),
         });
     }
 
@@ -104,7 +104,7 @@ impl Observations {
             let previous = self.readings.get(&sensor);
             let reading = Reading {
                 revision: previous.map_or(0, |previous| previous.revision + 1),
-                reply: Message::raw(traffic.frame.clone()),
+                reply: Message::from_frame(traffic.frame.clone()),
             };
             self.readings.insert(sensor, reading);
         }
@@ -126,8 +126,8 @@ impl Observations {
     }
 }
 
-impl Tap for Watch {
-    fn see(&mut self, traffic: Traffic) {
+impl Tap for TrafficObserver {
+    fn on_message(&mut self, traffic: Traffic) {
         // Only the game engine's messages tell of the level.
         if traffic.vehicle.is_some() {
             return;
@@ -139,18 +139,18 @@ impl Tap for Watch {
         }
     }
 
-    fn closed(&mut self, socket: u64) {
+    fn on_close(&mut self, socket: u64) {
         self.lock()
             .pending_requests
             .retain(|pending| pending.socket != socket);
     }
 
-    fn reset(&mut self) {
+    fn on_reset(&mut self) {
         self.lock().begin_level(&Table::default());
     }
 }
 
-impl Sink for Watch {
+impl Sink for TrafficObserver {
     fn write(&mut self, record: &Record) -> io::Result<()> {
         let (direction, message) = match &record.event {
             Event::Request(message) => (Direction::Request, message),
@@ -161,7 +161,7 @@ impl Sink for Watch {
         let vehicle = record.vehicle.as_ref();
         let frame = message.frame();
         let message = message.table();
-        self.see(Traffic {
+        self.on_message(Traffic {
             socket,
             vehicle,
             direction,
@@ -175,7 +175,7 @@ impl Sink for Watch {
         let journal = &mut self.rules_handle.lock().journal;
         let vehicle_name = record.vehicle.as_deref();
         if direction == Direction::Request {
-            let seen = Seen {
+            let seen = MatchInput {
                 event: tcom_rules::Event::Request,
                 request: message,
                 vehicle: vehicle_name,

@@ -2,10 +2,10 @@
 
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use tcom_capture::Memory;
+use tcom_capture::SegmentPart;
 use tcom_capture::game::attachments::Attachment;
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES};
-use tcom_protocol::scene::Sight;
+use tcom_protocol::map_view::SensorPreview;
 use tcom_protocol::sensors::LIDAR_POINTS_SEGMENT;
 use tcom_protocol::{Table, Value};
 
@@ -20,12 +20,12 @@ pub fn decode(
     sensor: &str,
     image_size: Option<[u32; 2]>,
     reply: &Table,
-    memory: &[Memory],
-) -> Option<Sight> {
+    memory: &[SegmentPart],
+) -> Option<SensorPreview> {
     let shared_bytes = |segment: &str| {
-        let part = memory
-            .iter()
-            .rfind(|part| part.sensor == sensor && part.segment == segment && part.offset == 0)?;
+        let part = memory.iter().rfind(|part| {
+            part.sensor == sensor && part.segment_field == segment && part.offset == 0
+        })?;
         Some(&part.bytes[..])
     };
 
@@ -33,13 +33,20 @@ pub fn decode(
         let in_reply = bytes_in(&reply["data"]["pointCloud"]);
         let bytes = shared_bytes(LIDAR_POINTS_SEGMENT).or(in_reply)?;
         let (points, _) = bytes.as_chunks();
-        return Some(Sight::Points(points.iter().map(ground_position).collect()));
+        return Some(SensorPreview::Points(
+            points.iter().map(ground_position).collect(),
+        ));
     }
     [Channel::Colour, Channel::Annotation]
         .into_iter()
         .find_map(|channel| {
             let field = &reply["data"][channel.key()];
-            decode_image(channel, field, shared_bytes(channel.segment()), image_size)
+            decode_image(
+                channel,
+                field,
+                shared_bytes(channel.segment_field()),
+                image_size,
+            )
         })
 }
 
@@ -50,8 +57,8 @@ fn decode_image(
     field: &Value,
     segment: Option<&[u8]>,
     camera_size: Option<[u32; 2]>,
-) -> Option<Sight> {
-    let attachment_size = Attachment::of(field).and_then(|attachment| attachment.size);
+) -> Option<SensorPreview> {
+    let attachment_size = Attachment::from_value(field).and_then(|attachment| attachment.size);
     let [width, height] = attachment_size.or(camera_size)?;
     // The reply says how much of the segment a packed image fills.
     let in_segment = match (segment, field.as_number()) {
@@ -60,12 +67,12 @@ fn decode_image(
     };
     let bytes = in_segment.or(bytes_in(field))?;
     let rgba = channel.unpack(bytes, width as usize * height as usize)?;
-    Some(Sight::Picture([width, height], rgba))
+    Some(SensorPreview::Picture([width, height], rgba))
 }
 
 /// Returns the bytes in a field of a reply, or those of the attachment that the field stands for.
 fn bytes_in(field: &Value) -> Option<&[u8]> {
-    match Attachment::of(field) {
+    match Attachment::from_value(field) {
         Some(attachment) => Some(attachment.bytes),
         None => field.as_bytes(),
     }
@@ -81,9 +88,9 @@ fn ground_position(point: &[u8; LIDAR_POINT_BYTES]) -> [f32; 2] {
 }
 
 /// Encodes an image as a PNG, and a point cloud as pairs of little-endian float32.
-pub fn encode(preview: Sight) -> Option<Response> {
+pub fn encode(preview: SensorPreview) -> Option<Response> {
     match preview {
-        Sight::Points(points) => {
+        SensorPreview::Points(points) => {
             let stride = points.len().div_ceil(MAX_POINTS).max(1);
             let coordinates = points.iter().step_by(stride).flatten();
             let bytes: Vec<u8> = coordinates
@@ -91,7 +98,7 @@ pub fn encode(preview: Sight) -> Option<Response> {
                 .collect();
             Some(([(CONTENT_TYPE, "application/octet-stream")], bytes).into_response())
         }
-        Sight::Picture([width, height], rgba) => {
+        SensorPreview::Picture([width, height], rgba) => {
             let rgb = Channel::Colour.pack(&rgba, false);
             let mut file = Vec::new();
             let mut encoder = png::Encoder::new(&mut file, width, height);

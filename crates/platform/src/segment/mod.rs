@@ -13,7 +13,7 @@ mod system;
 use std::io;
 use std::ops::RangeInclusive;
 
-pub use sensor::Segments;
+pub use sensor::SensorSegments;
 
 /// An open segment of a client's shared memory. The mock never creates or resizes a segment.
 pub struct Segment(system::Segment);

@@ -9,14 +9,14 @@ use super::Segment;
 /// A segment is identified by the field that named it in the sensor's `Open` request. Errors are
 /// messages for the client.
 #[derive(Default)]
-pub struct Segments {
+pub struct SensorSegments {
     /// The sensor's name, for error messages.
     sensor: String,
     by_field: BTreeMap<String, Segment>,
     unlinks_on_drop: bool,
 }
 
-impl Segments {
+impl SensorSegments {
     /// Opens the segments of `sensor`. Each item of `names` is a request field and a segment name.
     pub fn open<'a>(
         sensor: &str,
@@ -43,7 +43,7 @@ impl Segments {
     /// Makes the segments get unlinked when this value is dropped.
     ///
     /// Call this once the sensor is open, so that a request that fails leaves its segments alone.
-    pub fn adopt(mut self) -> Self {
+    pub fn unlink_on_drop(mut self) -> Self {
         self.unlinks_on_drop = true;
         self
     }
@@ -54,7 +54,7 @@ impl Segments {
     }
 
     /// Fails if the sensor has a segment for `field` that is smaller than `needed_bytes`.
-    pub fn check(&self, field: &str, needed_bytes: usize) -> Result<(), String> {
+    pub fn check_size(&self, field: &str, needed_bytes: usize) -> Result<(), String> {
         let Some(segment) = self.by_field.get(field) else {
             return Ok(());
         };
@@ -74,7 +74,7 @@ impl Segments {
     /// Returns jobs that may run in parallel, and that each write to the start of one segment.
     ///
     /// Each item of `contents` is a field and its bytes. A field without a segment gets no job.
-    pub fn writes(
+    pub fn write_jobs(
         &mut self,
         contents: &[(&str, &[u8])],
     ) -> impl Iterator<Item = impl FnOnce() -> Result<(), String> + Send> {
@@ -98,7 +98,7 @@ fn write_segment(
         .map_err(|error| format!("the shared memory of {sensor} cannot be written: {error}"))
 }
 
-impl Drop for Segments {
+impl Drop for SensorSegments {
     fn drop(&mut self) {
         if self.unlinks_on_drop {
             for segment in self.by_field.values() {

@@ -25,13 +25,13 @@ use crate::live_sensors::{LiveSensors, open_segments};
 use crate::matching::{Cursor, Miss};
 use crate::streams::StreamPlayer;
 use crate::vehicle_ports::VehiclePorts;
-use crate::{Ledger, Recording, Summary};
+use crate::{Recording, ReplayMonitor, Summary};
 use recorded::ReplayError;
 
 /// A [`Backend`] that answers from a [`Recording`].
 pub struct ReplayBackend {
     /// The recording and the counts of misses, which the server's owner can read too.
-    shared: Ledger,
+    shared: ReplayMonitor,
     /// Whether replies take as long as they did in the recording.
     keeps_timing: bool,
     fallback: Option<Fallback>,
@@ -54,7 +54,7 @@ impl ReplayBackend {
         fallback: Option<Box<dyn Backend>>,
     ) -> Self {
         Self {
-            shared: Ledger::new(recording, fallback.is_some()),
+            shared: ReplayMonitor::new(recording, fallback.is_some()),
             keeps_timing,
             fallback: fallback.map(Fallback::new),
             cursor: Cursor::default(),
@@ -66,7 +66,7 @@ impl ReplayBackend {
     }
 
     /// Returns a handle through which this replay's misses and unused records can be read.
-    pub fn ledger(&self) -> Ledger {
+    pub fn monitor(&self) -> ReplayMonitor {
         self.shared.clone()
     }
 

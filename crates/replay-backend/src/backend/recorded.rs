@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tcom_capture::{Exchange, Memory, port_name};
+use tcom_capture::{Exchange, SegmentPart, port_name};
 use tcom_protocol::catalogue::{self, ReplyKind};
 use tcom_protocol::sensors::{Sensor, sensor_of};
 use tcom_protocol::{
@@ -163,7 +163,7 @@ impl ReplayBackend {
     }
 
     /// Advances the sensor streams to the time of `exchange`. Returns the updates to shared memory.
-    fn advance_streams(&mut self, exchange: &Exchange) -> Result<Vec<Memory>, Miss> {
+    fn advance_streams(&mut self, exchange: &Exchange) -> Result<Vec<SegmentPart>, Miss> {
         let state = &mut *self.shared.lock();
         let streams = &state.recording.runs[state.run_index].streams;
         let store = &mut state.recording.store;
@@ -175,7 +175,7 @@ impl ReplayBackend {
     fn convert_sensor_data(
         &mut self,
         reply: &mut Table,
-        memory: &[Memory],
+        memory: &[SegmentPart],
         call: Call,
         host: &mut dyn Host,
     ) -> Result<(), ReplayError> {
@@ -246,7 +246,7 @@ fn take_reply(
         let ack = entry.replies(table! {}, call.dialect).pop();
         return Ok(ack.map(|reply| reply.0).unwrap_or_default());
     }
-    let place = &exchange.place;
+    let place = &exchange.location;
     Err(Miss(format!(
         "the request at {place} has no reply in the recording"
     )))

@@ -21,7 +21,7 @@ impl Search<'_> {
 
     /// Compares the live request with the request of `recorded`, field by field.
     fn request_mismatch(&self, recorded: &Exchange, request: &Message) -> Option<String> {
-        let place = &recorded.place;
+        let place = &recorded.location;
         if request.kind() != self.kind() {
             return Some(format!("{} at {place}", printable(request.kind())));
         }
@@ -49,7 +49,7 @@ impl Search<'_> {
     fn reply_mismatch(&self, recorded: &Exchange, reply: &Table) -> Option<String> {
         let describe = |detail: &str| {
             let kind = printable(recorded.kind());
-            format!("the reply {kind} at {}{detail}", recorded.place)
+            format!("the reply {kind} at {}{detail}", recorded.location)
         };
 
         let has_right_type = match catalogue::lookup(self.request) {

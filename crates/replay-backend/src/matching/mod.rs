@@ -22,7 +22,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
-use tcom_capture::{Comparison, Exchange, Handle, Message, Store};
+use tcom_capture::{Comparison, Exchange, ExchangeHandle, ExchangeStore, Message};
 use tcom_protocol::requests::Step;
 use tcom_protocol::{Matching, Request, Table, catalogue};
 
@@ -38,9 +38,9 @@ pub(crate) struct Cursor {
     /// its awaited `Step`s.
     steps: u64,
     /// The latest recorded setter that the client has sent too.
-    latest_setter: Option<Handle>,
+    latest_setter: Option<ExchangeHandle>,
     /// For each series of setters, the latest recorded one that the client has sent too.
-    latest_setter_by_series: BTreeMap<order::SetterSeries, Handle>,
+    latest_setter_by_series: BTreeMap<order::SetterSeries, ExchangeHandle>,
     /// How often a client has said `Hello` to the game engine.
     pub hello_count: usize,
     /// Whether the fallback has answered a setter that the recording lacks, so that the recorded
@@ -50,7 +50,7 @@ pub(crate) struct Cursor {
 
 /// The search for the exchange that answers one live request.
 pub(crate) struct Search<'a> {
-    pub store: &'a mut Store,
+    pub store: &'a mut ExchangeStore,
     pub run: &'a mut Run,
     pub comparison: &'a Comparison,
     pub cursor: &'a mut Cursor,

@@ -118,7 +118,7 @@ impl Search<'_> {
         Ok(format!(
             "the recording of this connection has ended, with {} at {}",
             last.kind(),
-            last.place
+            last.location
         ))
     }
 }

@@ -335,7 +335,7 @@ impl Search<'_> {
             Some(entry) => format!(
                 "; the nearest is after {}, at {}",
                 entry.steps(),
-                self.store.get(entry.handle)?.place
+                self.store.get(entry.handle)?.location
             ),
             None => String::new(),
         };

@@ -6,7 +6,7 @@ mod playback;
 use std::path::{Path, PathBuf};
 
 pub use playback::Playback;
-use tcom_capture::game::{self, Kind};
+use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{Capture, Event, Message, Outputs, Progress, Record, Sink};
 use tcom_protocol::Request;
 
@@ -31,9 +31,9 @@ impl Recording {
     pub fn start(prefix: PathBuf, now_s: f64) -> Result<Self, String> {
         let writer = game::Writer::new(
             &prefix,
-            Kind::Requests,
+            CaptureKind::Requests,
             false,
-            &Outputs::new(&[], true).live(),
+            &Outputs::new(&[], true).in_place(),
         );
         Ok(Self {
             writer: writer.map_err(|error| error.to_string())?,

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::iter::Peekable;
 use std::path::{Path, PathBuf};
 
-use tcom_capture::game::{self, Kind};
+use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{Capture, Event, Message, Outputs, Progress, Record, Records, Sink};
 use tcom_protocol::requests::NameOrId;
 use tcom_protocol::{Call, Dialect, Failure, Framing, Host, Origin, VehicleKey, ports};
@@ -47,7 +47,7 @@ impl Playback {
                 .ok_or("a response capture cannot be played")?;
             let outputs = Outputs::new(&capture.files, true);
             let writer = output.map(|(prefix, is_merged)| {
-                game::Writer::new(&prefix, Kind::Responses, is_merged, &outputs)
+                game::Writer::new(&prefix, CaptureKind::Responses, is_merged, &outputs)
             });
             let (records, output) = (
                 capture.records(&Progress::default())?.peekable(),
@@ -154,7 +154,7 @@ impl Playback {
         replies.into_iter().try_for_each(|reply| {
             let mut reply = reply.with_id(request.id());
             ports::replace_ports(&mut reply, |_, _, _| Some(-1.0));
-            writer.write(&record.beside(Event::Reply(Message::reply(reply))))
+            writer.write(&record.with_event(Event::Reply(Message::reply(reply))))
         })
     }
 

@@ -7,9 +7,9 @@ use std::sync::{Arc, OnceLock};
 use glam::{DVec2, DVec3};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use sim_core::optics::Class;
-use sim_core::roads::{Road, Source, Spline};
-use sim_core::{Ground, Land, Object, Shape};
+use sim_core::render::Class;
+use sim_core::roads::{Road, RoadSource, Spline};
+use sim_core::{Ground, SceneObject, Shape, StaticScene};
 use tcom_capture::text;
 use tcom_protocol::whole;
 use toml::Spanned;
@@ -31,7 +31,7 @@ pub struct Level {
     pub is_stock: bool,
     plan: Plan,
     /// Made at the first load, so that the stock levels cost the start nothing.
-    land: OnceLock<Arc<Land>>,
+    land: OnceLock<Arc<StaticScene>>,
 }
 
 #[derive(Debug)]
@@ -50,7 +50,10 @@ impl Level {
     /// A level without a data file.
     pub fn stand_in(name: &str) -> Self {
         let (scenery, streets, signals, land) = Default::default();
-        let (ground, classes) = (Ground::through(Vec::new()), [Class::Grass, Class::Street]);
+        let (ground, classes) = (
+            Ground::from_anchors(Vec::new()),
+            [Class::Grass, Class::Street],
+        );
         let plan = Plan {
             ground,
             invents_roads: true,
@@ -69,7 +72,7 @@ impl Level {
         }
     }
 
-    pub fn land(&self) -> Arc<Land> {
+    pub fn land(&self) -> Arc<StaticScene> {
         self.land
             .get_or_init(|| Arc::new(self.plan.build().0))
             .clone()
@@ -83,13 +86,13 @@ impl Level {
 
 impl Plan {
     /// Also tells where the first signal stands in the file that has no junction.
-    fn build(&self) -> (Land, Option<Range<usize>>) {
-        let mut land = Land::from(self.ground.clone());
+    fn build(&self) -> (StaticScene, Option<Range<usize>>) {
+        let mut land = StaticScene::from(self.ground.clone());
         [land.ground_class, land.road_class] = self.classes;
         self.scenery.add_to(&mut land);
         if self.invents_roads {
-            (0..self.scenery.roads.len()).for_each(|road| land.line_road(road));
-            land.clear_roads();
+            (0..self.scenery.roads.len()).for_each(|road| land.add_roadside_objects(road));
+            land.remove_objects_on_roads();
         }
         land.invents_roads = true;
         self.streets
@@ -220,12 +223,12 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
                 "give flat_ground_m or ground_anchors, not both",
             ));
         }
-        (None, []) if is_real => Ground::under(&scenery.roads),
+        (None, []) if is_real => Ground::from_road_heights(&scenery.roads),
         (None, anchors) => {
             let points = anchors
                 .iter()
                 .map(|anchor| point(anchor.get_ref().0, anchor.span(), "an anchor"));
-            Ground::through(points.collect::<Result<_, _>>()?)
+            Ground::from_anchors(points.collect::<Result<_, _>>()?)
         }
     };
     let (mut budget, mut ids) = (
@@ -234,11 +237,11 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
     );
     let invents_roads = level
         .invent_roads
-        .unwrap_or(!is_real && ground.takes_anchors());
+        .unwrap_or(!is_real && ground.accepts_anchors());
     let source = if invents_roads {
-        Source::StandIn
+        RoadSource::StandIn
     } else {
-        Source::Given
+        RoadSource::Given
     };
     scenery.roads.extend(each(file, &level.roads, |entry| {
         entry.road(source, &mut budget, &mut ids)
@@ -250,7 +253,7 @@ pub(super) fn read(file: &DataFile) -> Result<Level, ContentError> {
         let position = point(xyz.get_ref().0, xyz.span(), "a waypoint")?;
         scenery
             .objects
-            .push(Object::snapping_waypoint(name, position));
+            .push(SceneObject::snapping_waypoint(name, position));
     }
     let plan = Plan {
         invents_roads,
@@ -365,7 +368,7 @@ impl StreetEntry {
 impl RoadEntry {
     fn road(
         &self,
-        source: Source,
+        source: RoadSource,
         budget: &mut RoadBudget,
         ids: &mut BTreeSet<u32>,
     ) -> Result<Road, String> {
@@ -414,7 +417,7 @@ impl RoadEntry {
 }
 
 impl BoxEntry {
-    fn object(&self) -> Result<Object, String> {
+    fn object(&self) -> Result<SceneObject, String> {
         let rot = self
             .rot
             .map(check_quaternion)
@@ -423,10 +426,10 @@ impl BoxEntry {
         let pose =
             geometry::pose(self.pos.0, rot).map_err(|(key, rule)| format!("{key} {rule}"))?;
         let size_m = geometry::size(self.size_m.0).map_err(|rule| format!("size_m {rule}"))?;
-        Ok(Object {
+        Ok(SceneObject {
             scale: size_m,
             shape: Some(Shape::cuboid(size_m)),
-            ..Object::new(&self.name, "TSStatic", pose)
+            ..SceneObject::new(&self.name, "TSStatic", pose)
         })
     }
 }

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
-use tcom_protocol::mistakes;
+use tcom_protocol::lint;
 
 pub use file::ContentError;
 use file::{DataFile, Source};
@@ -156,7 +156,7 @@ impl Content {
 }
 
 fn missing<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let guess = mistakes::meant(name, known)
+    let guess = lint::nearest_name(name, known)
         .map(|meant| format!(" (is it '{meant}'?)"))
         .unwrap_or_default();
     format!("{kind} '{name}' has no data file{guess}")
@@ -177,7 +177,7 @@ fn list(dir: &Path) -> Result<Vec<PathBuf>, ContentError> {
     let paths =
         std::fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     paths.map_err(|error| {
-        ContentError::in_file(dir, platform::blame_path(error)).with_advice(advice(dir))
+        ContentError::in_file(dir, platform::with_path_hint(error)).with_advice(advice(dir))
     })
 }
 

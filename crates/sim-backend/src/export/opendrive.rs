@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use glam::DVec2;
-use sim_core::Land;
+use sim_core::StaticScene;
 use sim_core::roads::{Lanes, Link, NodeId, RoadGraph};
 
 use super::curve::{self, Corner, Piece};
@@ -65,14 +65,14 @@ struct Road {
     speed_limit_mps: f64,
 }
 
-pub fn opendrive(land: &Land) -> Result<Files, String> {
+pub fn opendrive(land: &StaticScene) -> Result<Files, String> {
     let (graph, mut roads, mut arms) = (
         land.graph(),
         Vec::new(),
         BTreeMap::<NodeId, Vec<Arm>>::new(),
     );
     for links in stretches(graph) {
-        let name = &land.map().roads()[links[0].road].name;
+        let name = &land.road_map().roads()[links[0].road].name;
         roads.extend(stretch_road(
             graph,
             &links,

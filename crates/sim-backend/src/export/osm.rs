@@ -1,14 +1,14 @@
 //! OpenStreetMap XML, with the level's origin on the equator at Greenwich.
 
 use glam::DVec2;
-use sim_core::Land;
+use sim_core::StaticScene;
 use sim_core::roads::Link;
 
 use super::{Files, HEADER, escaped, stretches};
 
 const METRES_PER_DEGREE: f64 = 111_320.0;
 
-pub fn osm(land: &Land) -> Files {
+pub fn osm(land: &StaticScene) -> Files {
     let graph = land.graph();
     let nodes: Vec<_> = graph
         .nodes()
@@ -55,7 +55,7 @@ pub fn osm(land: &Land) -> Files {
     vec![(".osm", lines.join("\n") + "\n</osm>\n")]
 }
 
-fn tags(land: &Land, links: &[Link]) -> [(&'static str, String); 7] {
+fn tags(land: &StaticScene, links: &[Link]) -> [(&'static str, String); 7] {
     let Link {
         lanes,
         speed_limit_mps,
@@ -69,7 +69,7 @@ fn tags(land: &Land, links: &[Link]) -> [(&'static str, String); 7] {
         / links.len() as f64;
     [
         ("highway", "unclassified".to_owned()),
-        ("name", escaped(&land.map().roads()[road].name)),
+        ("name", escaped(&land.road_map().roads()[road].name)),
         ("width", format!("{width_m:.2}")),
         ("maxspeed", format!("{:.0}", speed_limit_mps * 3.6)),
         (

@@ -1,11 +1,11 @@
 //! SUMO's plain nodes and edges, which `netconvert` makes a network of.
 
 use glam::DVec3;
-use sim_core::Land;
+use sim_core::StaticScene;
 
 use super::{Files, HEADER};
 
-pub fn sumo(land: &Land) -> Files {
+pub fn sumo(land: &StaticScene) -> Files {
     let (graph, mut nodes, mut edges) = (land.graph(), String::new(), String::new());
     for (id, node) in graph
         .nodes()

@@ -4,7 +4,7 @@
 //! (vehicle/extensions/tech/techCore.lua). The mock does too, and raises a notice that says why the
 //! AI cannot drive.
 
-use sim_core::driver::{Mode, SpeedMode, Stall};
+use sim_core::driver::{DriverMode, SpeedMode, StallReason};
 use sim_core::{Drive, VehicleId, World};
 use tcom_protocol::requests::{
     SetAiAggression, SetAiAvoidCars, SetAiMode, SetAiSpan, SetAiSpeed, SetAiTarget, SetDriveInLane,
@@ -78,7 +78,7 @@ pub(super) fn parse_speed_mode(
                 "there is no speed mode '{name}', so the AI ignores the speed; use limit, set or \
                  legal"
             );
-            context.raise([Notice::harmless(NoticeKind::Ai, message)])?;
+            context.raise_notices([Notice::harmless(NoticeKind::Ai, message)])?;
             SpeedMode::Off
         }
     };
@@ -88,7 +88,7 @@ pub(super) fn parse_speed_mode(
 /// Raises a notice that the AI of the port's vehicle cannot drive.
 pub(super) fn report_cannot_drive(context: &mut Context, cause: &str) -> Result<(), Failure> {
     let notice = cannot_drive_notice(&context.port_vehicle()?.identity.name, cause);
-    context.raise([notice])
+    context.raise_notices([notice])
 }
 
 fn cannot_drive_notice(vehicle_name: &str, cause: &str) -> Notice {
@@ -100,26 +100,26 @@ fn cannot_drive_notice(vehicle_name: &str, cause: &str) -> Notice {
 pub fn take_stall_notices(world: &mut World) -> Vec<Notice> {
     let mut stalls = Vec::new();
     for vehicle in world.vehicles_mut() {
-        if let Some(stall) = vehicle.driver.take_stall() {
+        if let Some(stall) = vehicle.driver.take_stall_reason() {
             stalls.push((stall, vehicle.identity.name.clone()));
         }
     }
 
-    let scene = world.land();
+    let scene = world.scene();
     let mut notices = Vec::new();
     for (stall, vehicle_name) in stalls {
         let cause = match stall {
-            Stall::NoTarget => "it has no target".to_owned(),
-            Stall::NoRoad if !scene.map().has_drivable_road() => NO_ROADS.to_owned(),
-            Stall::NoRoad => {
-                let reach_m = scene.graph().search_reach_m();
+            StallReason::NoTarget => "it has no target".to_owned(),
+            StallReason::NoRoad if !scene.road_map().has_drivable_road() => NO_ROADS.to_owned(),
+            StallReason::NoRoad => {
+                let reach_m = scene.graph().search_radius_m();
                 format!("no road lies within {reach_m:.0} m of it")
             }
-            Stall::OffRoad(waypoint) => off_road_cause(&waypoint),
-            Stall::NoRoute(waypoint) => format!("no road leads to '{waypoint}'"),
-            Stall::DeadEnd => "its road leads nowhere".to_owned(),
-            Stall::Blocked => "something blocks its way".to_owned(),
-            Stall::VehicleAhead => "a vehicle stands in its lane".to_owned(),
+            StallReason::OffRoad(waypoint) => off_road_cause(&waypoint),
+            StallReason::NoRoute(waypoint) => format!("no road leads to '{waypoint}'"),
+            StallReason::DeadEnd => "its road leads nowhere".to_owned(),
+            StallReason::Blocked => "something blocks its way".to_owned(),
+            StallReason::VehicleAhead => "a vehicle stands in its lane".to_owned(),
         };
         notices.push(cannot_drive_notice(&vehicle_name, &cause));
     }
@@ -137,19 +137,19 @@ pub(super) fn off_road_cause(waypoint: &str) -> String {
 
 fn set_mode(context: &mut Context, name: &str) -> HandlerResult {
     let mode = match name {
-        "disabled" => Mode::Disabled,
-        "random" => Mode::Random,
-        "span" => Mode::Span,
-        "traffic" => Mode::Traffic,
-        "manual" => Mode::Manual,
-        "chase" => Mode::Chase,
-        "follow" => Mode::Follow,
-        "flee" => Mode::Flee,
-        "stop" => Mode::Stop,
+        "disabled" => DriverMode::Disabled,
+        "random" => DriverMode::Random,
+        "span" => DriverMode::Span,
+        "traffic" => DriverMode::Traffic,
+        "manual" => DriverMode::Manual,
+        "chase" => DriverMode::Chase,
+        "follow" => DriverMode::Follow,
+        "flee" => DriverMode::Flee,
+        "stop" => DriverMode::Stop,
         "script" => {
             // `TrafficConfig` sets this mode after it has started a script, which must then go on
             // (beamngpy/tools/traffic_configuration.py).
-            if context.port_vehicle()?.driver.mode() != Mode::Script {
+            if context.port_vehicle()?.driver.mode() != DriverMode::Script {
                 report_cannot_drive(context, "it has no script; call set_script() first")?;
             }
             return Ok(table! {});
@@ -159,7 +159,7 @@ fn set_mode(context: &mut Context, name: &str) -> HandlerResult {
             let cause =
                 format!("there is no mode '{name}', so the controls stay as they are; use {known}");
             report_cannot_drive(context, &cause)?;
-            Mode::Unknown
+            DriverMode::Unknown
         }
     };
     check_mode(context, mode)?;
@@ -175,17 +175,20 @@ fn set_mode(context: &mut Context, name: &str) -> HandlerResult {
 
 /// Raises a notice if the port's vehicle will not do in `mode` what the client expects. Fails if
 /// the mode needs the navigation graph, and that cannot be built.
-fn check_mode(context: &mut Context, mode: Mode) -> Result<(), Failure> {
+fn check_mode(context: &mut Context, mode: DriverMode) -> Result<(), Failure> {
     let vehicle = context.port_vehicle()?;
     let has_engine = vehicle.spec.drive != Drive::None;
-    let is_in_script = vehicle.driver.mode() == Mode::Script;
+    let is_in_script = vehicle.driver.mode() == DriverMode::Script;
 
     // The game's script runs on through the mode `stop` (vehicle/ai.lua).
-    if mode == Mode::Stop && is_in_script {
+    if mode == DriverMode::Stop && is_in_script {
         let message = "the mode 'stop' does not end a script, so the car drives on; use 'disabled'";
-        return context.raise([Notice::harmless(NoticeKind::Ai, message)]);
+        return context.raise_notices([Notice::harmless(NoticeKind::Ai, message)]);
     }
-    if matches!(mode, Mode::Disabled | Mode::Stop | Mode::Unknown) {
+    if matches!(
+        mode,
+        DriverMode::Disabled | DriverMode::Stop | DriverMode::Unknown
+    ) {
         return Ok(());
     }
     if !has_engine {
@@ -193,13 +196,16 @@ fn check_mode(context: &mut Context, mode: Mode) -> Result<(), Failure> {
     }
 
     let world = &context.game.world;
-    if mode.wanders() {
-        if !world.land().map().has_drivable_road() {
+    if mode.is_wandering() {
+        if !world.scene().road_map().has_drivable_road() {
             return report_cannot_drive(context, NO_ROADS);
         }
-        checked_graph(world.land())?;
+        checked_graph(world.scene())?;
     }
-    let needs_target = matches!(mode, Mode::Chase | Mode::Follow | Mode::Flee);
+    let needs_target = matches!(
+        mode,
+        DriverMode::Chase | DriverMode::Follow | DriverMode::Flee
+    );
     if needs_target && world.vehicles().len() == 1 {
         return report_cannot_drive(context, "there is no other vehicle");
     }

@@ -10,9 +10,9 @@ use tcom_protocol::{
 };
 
 use super::HandlerResult;
-use crate::fittings::Fittings;
 use crate::game::{Game, LoadedScenario};
 use crate::sensors::RenderPool;
+use crate::vehicle_session::VehicleSession;
 use crate::{Installation, geometry};
 
 /// Everything that a handler can reach: the request, the game, and the server that hosts it.
@@ -115,7 +115,10 @@ impl<'a> Context<'a> {
     }
 
     /// Passes notices to the host. Fails if the host refuses the request because of one of them.
-    pub fn raise(&mut self, notices: impl IntoIterator<Item = Notice>) -> Result<(), Failure> {
+    pub fn raise_notices(
+        &mut self,
+        notices: impl IntoIterator<Item = Notice>,
+    ) -> Result<(), Failure> {
         for notice in notices {
             self.host.notice(notice)?;
         }
@@ -165,9 +168,9 @@ impl<'a> Context<'a> {
     }
 
     /// Returns the session of the vehicle on whose port the request arrived.
-    pub(super) fn port_session(&mut self) -> Result<&mut Fittings, Failure> {
+    pub(super) fn port_session(&mut self) -> Result<&mut VehicleSession, Failure> {
         let id = self.port_vehicle_id()?;
-        Ok(self.game.fittings(id))
+        Ok(self.game.vehicle_session_mut(id))
     }
 
     /// Returns the loaded scenario or level. Fails in the main menu.

@@ -111,6 +111,6 @@ fn recover(context: &mut Context) -> HandlerResult {
     let id = context.port_vehicle_id()?;
     let pose = context.port_vehicle()?.pose();
     let world = &mut context.game.world;
-    world.teleport(id, pose, Placement::OnLevelAsItIs, true);
+    world.teleport(id, pose, Placement::OnExistingGround, true);
     Ok(table! {})
 }

@@ -1,6 +1,6 @@
 //! The time of day, the weather, and the annotation classes.
 
-use sim_core::optics::{Class, TimeOfDay, Weather};
+use sim_core::render::{Class, TimeOfDay, Weather};
 use tcom_protocol::requests::{TimeOfDayChange, Within};
 use tcom_protocol::{Notice, NoticeKind, Value, table};
 
@@ -8,19 +8,19 @@ use super::{Context, Handler, HandlerResult};
 
 const DAY_S: f64 = 86_400.0;
 const CLEAR: Weather = Weather {
-    cloud: 0.0,
+    cloud_cover: 0.0,
     fog_per_m: 0.0,
 };
 const FOG: Weather = Weather {
-    cloud: 1.0,
+    cloud_cover: 1.0,
     fog_per_m: 1.0 / 50.0,
 };
 const CLOUDY: Weather = Weather {
-    cloud: 0.8,
+    cloud_cover: 0.8,
     ..CLEAR
 };
 const RAIN: Weather = Weather {
-    cloud: 1.0,
+    cloud_cover: 1.0,
     fog_per_m: 1.0 / 400.0,
 };
 /// The weather presets: each one's name, its weather, and the time of day that it sets, as a
@@ -134,7 +134,7 @@ fn set_weather_preset(context: &mut Context) -> HandlerResult {
     let Some((_, weather, time)) = PRESETS.into_iter().find(|(name, ..)| *name == wanted) else {
         let known = PRESETS.map(|(name, ..)| name).join(", ");
         let message = format!("there is no weather '{wanted}', only {known}");
-        context.raise([Notice::new(NoticeKind::Message, message)])?;
+        context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
         return Ok(table! {});
     };
 

@@ -21,7 +21,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("UnloadACC", |context| set_cruise(context, None)),
     ("ChangeACCSpeed", |context| {
         let LoadAcc { speed } = context.parse()?;
-        if context.port_vehicle()?.driver.cruise_mps.is_none() {
+        if context.port_vehicle()?.driver.cruise_speed_mps.is_none() {
             return Err(Failure::error("The cruise control is not on."));
         }
         set_cruise(context, Some(speed.0))
@@ -44,7 +44,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
         let Some(mode_index) = ESC_MODES.iter().position(|mode| *mode == wanted) else {
             let known = ESC_MODES.join(", ");
             let message = format!("there is no ESC mode '{wanted}', only {known}");
-            context.raise([Notice::new(NoticeKind::Message, message)])?;
+            context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
             return Ok(table! {});
         };
         set_esc_mode(context, mode_index)
@@ -53,7 +53,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
         change_coupler(context, |old| match old.partner() {
             Some(_) => old,
             None => Coupler::Searching {
-                left_s: f64::INFINITY,
+                remaining_s: f64::INFINITY,
             },
         })
     }),
@@ -63,7 +63,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("ToggleCouplers", |context| {
         change_coupler(context, |old| match old {
             Coupler::Idle => Coupler::Searching {
-                left_s: TOGGLED_SEARCH_S,
+                remaining_s: TOGGLED_SEARCH_S,
             },
             _ => Coupler::Idle,
         })
@@ -79,7 +79,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 
 /// Sets the speed of the cruise control. `None` switches it off.
 fn set_cruise(context: &mut Context, speed_mps: Option<f64>) -> HandlerResult {
-    context.port_vehicle()?.set_cruise(speed_mps);
+    context.port_vehicle()?.set_cruise_control(speed_mps);
     Ok(table! {})
 }
 
@@ -113,7 +113,7 @@ fn change_coupler(context: &mut Context, next_state: fn(Coupler) -> Coupler) -> 
         && tag != HITCH
     {
         let message = format!("there is no coupler '{tag}'; a vehicle has only '{HITCH}'");
-        context.raise([Notice::new(NoticeKind::Message, message)])?;
+        context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
         return Ok(table! {});
     }
 

@@ -82,7 +82,7 @@ fn start_signal_log(context: &mut Context, request: SignalLog) -> HandlerResult 
             "a log has empty columns, since there is no signal '{names}'; docs/vehicles.md lists \
              the signals"
         );
-        context.raise([Notice::new(NoticeKind::Sensor, message)])?;
+        context.raise_notices([Notice::new(NoticeKind::Sensor, message)])?;
     }
 
     flush_log(context)?;
@@ -177,7 +177,7 @@ fn fetch_samples(context: &mut Context) -> HandlerResult {
     let (samples, has_lost_samples) = sampler.drain();
     if has_lost_samples {
         let message = "recorded samples were fetched so late that the oldest were dropped";
-        context.raise([Notice::new(NoticeKind::Sensor, message)])?;
+        context.raise_notices([Notice::new(NoticeKind::Sensor, message)])?;
     }
     Ok(table! { "data" => samples })
 }

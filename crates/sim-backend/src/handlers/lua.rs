@@ -6,8 +6,8 @@
 
 use glam::DVec3;
 use serde::Deserialize;
-use sim_core::optics::Snapshot;
-use sim_core::sensors::{Mount, Noise, Powertrain, Shot};
+use sim_core::render::WorldSnapshot;
+use sim_core::sensors::{Mount, Noise, Powertrain, RenderInput};
 use sim_core::{Fuel, GearboxKind, Placement, Pose, VehicleId};
 use tcom_protocol::catalogue::{self, Port};
 use tcom_protocol::requests::{Count, NameOrId, Speed, Vid, Within};
@@ -49,7 +49,7 @@ fn run_chunk(context: &mut Context) -> HandlerResult {
 const LUA_API: &[(&str, Handler)] = &[
     ("Notice", |context| {
         let text: &str = context.field("text")?;
-        context.raise([Notice::new(NoticeKind::Lua, text)])?;
+        context.raise_notices([Notice::new(NoticeKind::Lua, text)])?;
         Ok(table! {})
     }),
     ("Log", |context| {
@@ -178,7 +178,7 @@ fn text_bytes<'a>(context: &Context<'a>) -> &'a [u8] {
 fn extra_instructions(context: &Context, request_type: &str) -> u64 {
     // Some requests visit every vehicle and object in the world.
     let world = &context.game.world;
-    let scan_cost = (world.vehicles().len() + world.land().objects().len()) as u64;
+    let scan_cost = (world.vehicles().len() + world.scene().objects().len()) as u64;
     match request_type {
         "Cast" | "SpawnVehicle" | "Teleport" | "Reset" | "SetPartConfig" | "DriveUsingPath"
         | "SetAiLine" => 20_000 + scan_cost,
@@ -244,13 +244,13 @@ fn cast_ray(context: &mut Context) -> HandlerResult {
         forward,
         up: DVec3::Z,
     };
-    let input = Shot {
-        snapshot: Snapshot::of_level(&context.game.world).into(),
-        eye: mount.eye(Pose::at(DVec3::ZERO)),
+    let input = RenderInput {
+        snapshot: WorldSnapshot::without_vehicles(&context.game.world).into(),
+        sensor_pose: mount.sensor_pose(Pose::at(DVec3::ZERO)),
         velocity_mps: DVec3::ZERO,
         noise: Noise::OFF,
     };
-    let Some((distance_m, normal)) = input.cast(range_m) else {
+    let Some((distance_m, normal)) = input.cast_ray(range_m) else {
         return Ok(table! {});
     };
     Ok(table! { "distance" => distance_m, "normal" => vector(normal) })

@@ -1,7 +1,7 @@
 //! Procedural meshes: cubes, cylinders, cones, rings and bumps. A mesh is centred on its position.
 
 use glam::{DQuat, DVec2, DVec3};
-use sim_core::{Object, Shape};
+use sim_core::{SceneObject, Shape};
 use tcom_protocol::requests::{CreateBump, CreateCube, CreateCylinder, CreateMesh, CreateRing};
 use tcom_protocol::{Failure, table};
 
@@ -24,18 +24,18 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     }),
     ("CreateCylinder", |context| {
         let CreateCylinder { radius, height } = context.parse()?;
-        let shape = Shape::Round {
-            foot_m: radius.0,
-            top_m: radius.0,
+        let shape = Shape::Cylinder {
+            bottom_radius_m: radius.0,
+            top_radius_m: radius.0,
             height_m: height.0,
         };
         add_mesh(context, shape)
     }),
     ("CreateCone", |context| {
         let CreateCylinder { radius, height } = context.parse()?;
-        let shape = Shape::Round {
-            foot_m: radius.0,
-            top_m: 0.0,
+        let shape = Shape::Cylinder {
+            bottom_radius_m: radius.0,
+            top_radius_m: 0.0,
             height_m: height.0,
         };
         add_mesh(context, shape)
@@ -58,8 +58,8 @@ pub(super) const ALL: &[(&str, Handler)] = &[
             upper_length,
         } = context.parse()?;
         let shape = Shape::Block {
-            foot_m: DVec2::new(width.0, length.0),
-            top_m: DVec2::new(upper_width.0, upper_length.0),
+            bottom_size_m: DVec2::new(width.0, length.0),
+            top_size_m: DVec2::new(upper_width.0, upper_length.0),
             height_m: height.0,
         };
         add_mesh(context, shape)
@@ -77,7 +77,7 @@ fn add_mesh(context: &mut Context, shape: Shape) -> HandlerResult {
     } = context.parse()?;
     let pose = context.checked_pose(pos, rot, DQuat::IDENTITY)?;
     context.loaded()?;
-    let scene = context.game.world.land_mut();
+    let scene = context.game.world.scene_mut();
     if scene.objects().len() >= MAX_OBJECTS {
         return Err(Failure::error(format!(
             "A level holds at most {MAX_OBJECTS} objects."
@@ -96,10 +96,10 @@ fn add_mesh(context: &mut Context, shape: Shape) -> HandlerResult {
         .into_iter()
         .filter_map(|(key, text)| Some((key.to_owned(), text?.to_owned())))
         .collect();
-    scene.add_object(Object {
+    scene.add_object(SceneObject {
         shape: Some(shape),
         fields,
-        ..Object::new(&name, CLASS, pose)
+        ..SceneObject::new(&name, CLASS, pose)
     });
     Ok(table! {})
 }

@@ -52,7 +52,7 @@ pub use context::Context;
 pub use lua::serve_lua;
 use rustc_hash::FxHashMap;
 use tcom_protocol::catalogue::{self, Entry, Support};
-use tcom_protocol::{Call, Failure, Outcome, Reply, Table, mistakes};
+use tcom_protocol::{Call, Failure, JobOutput, Reply, Table, lint};
 pub use traffic::Traffic;
 
 use crate::sensors::write_streams;
@@ -164,22 +164,23 @@ fn check_request(context: &mut Context, request_type: &str, entry: &Entry) -> Re
     let Call {
         request, origin, ..
     } = context.call;
-    if let Some(reason) = mistakes::wrong_port(request, origin) {
+    if let Some(reason) = lint::wrong_port(request, origin) {
         return Err(context.refuse(reason));
     }
     if entry.support == Support::Refused {
         let reason = entry.reason.unwrap_or_default();
         return Err(context.refuse(format!("'{request_type}' is not served: {reason}")));
     }
-    if let Some(field) = mistakes::overlong_name(request) {
-        let rule = format!("must be at most {} bytes long", mistakes::MAX_NAME_BYTES);
+    if let Some(field) = lint::overlong_name(request) {
+        let rule = format!("must be at most {} bytes long", lint::MAX_NAME_BYTES);
         return Err(context.bad_field(field, &rule));
     }
     let can_grow_world = GROWING_REQUEST_PREFIXES
         .iter()
         .any(|prefix| request_type.starts_with(prefix));
     if can_grow_world {
-        platform::memory::check_room_to_keep(0).map_err(|cause| context.over_budget(&cause))?;
+        platform::memory::check_long_lived_allocation(0)
+            .map_err(|cause| context.over_budget(&cause))?;
     }
     Ok(())
 }
@@ -208,7 +209,7 @@ fn build_replies(context: &mut Context, entry: &'static Entry, fields: Table) ->
             Ok(fields) => entry.replies(fields, &dialect),
             Err(cause) => vec![Failure::error(cause).into()],
         };
-        Outcome { replies, ..output }
+        JobOutput { replies, ..output }
     }))
 }
 

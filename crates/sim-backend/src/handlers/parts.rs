@@ -1,6 +1,6 @@
 //! Part configurations, and the colours of parts in annotation images.
 
-use sim_core::optics::part_colours;
+use sim_core::render::part_colours;
 use sim_core::{Vehicle, VehicleId};
 use tcom_protocol::requests::Vid;
 use tcom_protocol::{Failure, Table, Value, table};
@@ -33,7 +33,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
         };
         apply_config_field(context, &mut request, "config")?;
         let (identity, _, notices) = request.fill(&context.installation.content);
-        context.raise(notices)?;
+        context.raise_notices(notices)?;
         let content = &context.installation.content;
         Ok(table! { "config" => describe_config(&identity, content, context.call.dialect) })
     }),
@@ -80,7 +80,7 @@ pub(super) fn apply_config_field(
 /// suits each of the ways in which clients reconnect.
 fn respawn(context: &mut Context, id: VehicleId, request: &VehicleOrder) -> HandlerResult {
     let (identity, spec, notices) = request.fill(&context.installation.content);
-    context.raise(notices)?;
+    context.raise_notices(notices)?;
     context.game.replace_vehicle(id, identity, spec);
     Ok(table! {})
 }

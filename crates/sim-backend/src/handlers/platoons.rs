@@ -146,7 +146,7 @@ fn create(context: &mut Context) -> Result<u32, Failure> {
     }
 
     // A platoon that is given a speed sets off at once.
-    let has_roads = context.game.world.land().map().has_drivable_road();
+    let has_roads = context.game.world.scene().road_map().has_drivable_road();
     let leader_mode = match request.speed {
         None => LeaderMode::Client,
         Some(_) if has_roads => LeaderMode::Traffic,
@@ -223,11 +223,11 @@ fn launch(context: &mut Context) -> HandlerResult {
     }
 
     if matches!(platoon.leader_mode, LeaderMode::Span | LeaderMode::Traffic) {
-        let scene = context.game.world.land();
+        let scene = context.game.world.scene();
         checked_graph(scene)?;
-        if !scene.map().has_drivable_road() {
+        if !scene.road_map().has_drivable_road() {
             let message = format!("a platoon cannot drive: {NO_ROADS}");
-            context.raise([Notice::harmless(NoticeKind::Ai, message)])?;
+            context.raise_notices([Notice::harmless(NoticeKind::Ai, message)])?;
         }
     }
     store(context, index, platoon)?;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use sim_core::Land;
-use sim_core::roads::{Edge, Lanes, Link, Node, Road, RoadGraph, Surface};
+use sim_core::StaticScene;
+use sim_core::roads::{GraphNode, Lanes, Link, Road, RoadEdge, RoadGraph, RoadSurface};
 use tcom_protocol::requests::{Filename, GetDecalRoadEdges, GetRoadNetwork};
 use tcom_protocol::{Failure, Table, Value, table};
 
@@ -29,7 +29,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 
 /// Returns the class that a road has in the scene tree.
 pub(super) fn class_name(road: &Road) -> &'static str {
-    if matches!(road.surface, Surface::Mesh { .. }) {
+    if matches!(road.surface, RoadSurface::Mesh { .. }) {
         "MeshRoad"
     } else {
         "DecalRoad"
@@ -38,18 +38,18 @@ pub(super) fn class_name(road: &Road) -> &'static str {
 
 /// Returns the roads that the game's road queries list, which leave out mesh roads
 /// (ge/extensions/tech/techCore.lua).
-fn decal_roads(scene: &Land) -> impl Iterator<Item = &Road> {
-    let roads = scene.map().roads();
+fn decal_roads(scene: &StaticScene) -> impl Iterator<Item = &Road> {
+    let roads = scene.road_map().roads();
     roads.iter().filter(|road| class_name(road) == "DecalRoad")
 }
 
 /// Describes the edges of a road, with each point at the height of the road's surface.
-pub(super) fn describe_edges(scene: &Land, road: &Road) -> Value {
-    let describe = |edge: &Edge| {
+pub(super) fn describe_edges(scene: &StaticScene, road: &Road) -> Value {
+    let describe = |edge: &RoadEdge| {
         table! {
-            "left" => vector(scene.on_road(road, edge.left)),
-            "middle" => vector(scene.on_road(road, edge.middle)),
-            "right" => vector(scene.on_road(road, edge.right)),
+            "left" => vector(scene.project_onto_road(road, edge.left)),
+            "middle" => vector(scene.project_onto_road(road, edge.middle)),
+            "right" => vector(scene.project_onto_road(road, edge.right)),
         }
     };
     road.edges.iter().map(describe).collect()
@@ -76,7 +76,7 @@ pub(super) fn road_fields(road: &Road) -> Table {
         "autoJunction" => flag(road.joins_midway),
         "useSubdivisions" => flag(road.has_graph_from_edges),
         "gatedRoad" => flag(road.is_private),
-        "overObjects" => flag(road.surface == Surface::PaintOverObjects),
+        "overObjects" => flag(road.surface == RoadSurface::PaintOverObjects),
         "speedLimit" => road.speed_limit_mps.map(|limit_mps| limit_mps.to_string()),
         "improvedSpline" => "0",
         "smoothness" => "0.5",
@@ -118,7 +118,7 @@ fn get_road_network(context: &mut Context) -> HandlerResult {
         include_edges,
         drivable_only,
     } = context.parse()?;
-    let scene = context.game.world.land();
+    let scene = context.game.world.scene();
     let mut data = Table::default();
     for road in decal_roads(scene) {
         if road.drivability > 0.0 || !drivable_only {
@@ -136,7 +136,7 @@ fn get_road_data(context: &mut Context) -> HandlerResult {
     let world = &context.game.world;
     let mut used_names = BTreeSet::new();
     let mut data = Table::default();
-    for road in decal_roads(world.land()) {
+    for road in decal_roads(world.scene()) {
         // Where the release lists roads by name, the id stands in for a missing or repeated name.
         let key: Value = if world.release.lists_roads_by_id {
             road.id.into()
@@ -152,7 +152,7 @@ fn get_road_data(context: &mut Context) -> HandlerResult {
 
 fn get_road_edges(context: &mut Context) -> HandlerResult {
     let GetDecalRoadEdges { road: wanted } = context.parse()?;
-    let scene = context.game.world.land();
+    let scene = context.game.world.scene();
     let road = decal_roads(scene)
         .find(|road| wanted.names(&road.name, road.id))
         .ok_or_else(|| Failure::error(format!("Road not found: \"{wanted}\"")))?;
@@ -160,8 +160,8 @@ fn get_road_edges(context: &mut Context) -> HandlerResult {
 }
 
 /// Returns the level's navigation graph. Fails if the roads overlap too often to build it.
-pub(super) fn checked_graph(scene: &Land) -> Result<&RoadGraph, Failure> {
-    if scene.graph().is_too_tangled() {
+pub(super) fn checked_graph(scene: &StaticScene) -> Result<&RoadGraph, Failure> {
+    if scene.graph().exceeded_work_limit() {
         return Err(Failure::error(
             "The roads overlap too often to be joined into a navigation graph.",
         ));
@@ -185,7 +185,7 @@ fn lane_directions(link: &Link) -> String {
 fn get_road_graph(context: &mut Context) -> HandlerResult {
     /// The maximum number of nodes in a reply. A node takes some 5 kB while the reply is made.
     const MAX_NODES: usize = 100_000;
-    let scene = context.game.world.land();
+    let scene = context.game.world.scene();
     let graph = checked_graph(scene)?;
     if graph.nodes().len() > MAX_NODES {
         return Err(Failure::error(format!(
@@ -219,7 +219,7 @@ fn get_road_graph(context: &mut Context) -> HandlerResult {
         .filter(|(_, links)| !links.is_empty())
         .map(|(node, links)| (&node.name, links))
         .collect();
-    let by_node_name = |value_of: &dyn Fn(&Node) -> Value| {
+    let by_node_name = |value_of: &dyn Fn(&GraphNode) -> Value| {
         let values = graph.nodes().map(|node| (&node.name, value_of(node)));
         as_map(context, values.collect())
     };
@@ -237,11 +237,11 @@ fn get_road_graph(context: &mut Context) -> HandlerResult {
 /// and its own suffix.
 fn export_roads(
     context: &mut Context,
-    export: fn(&Land) -> Result<Files, String>,
+    export: fn(&StaticScene) -> Result<Files, String>,
 ) -> HandlerResult {
     let Filename { filename } = context.parse()?;
     context.loaded()?;
-    let scene = context.game.world.land();
+    let scene = context.game.world.scene();
     checked_graph(scene)?;
 
     let files: Vec<_> = export(scene)

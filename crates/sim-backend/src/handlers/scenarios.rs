@@ -178,7 +178,7 @@ fn delete(context: &mut Context) -> HandlerResult {
     })?;
     if !is_deleted && scenario_store::stock(&installation.content, path).is_some() {
         let message = format!("scenario '{path}' is a data file, and is not deleted");
-        context.raise([Notice::new(NoticeKind::Message, message)])?;
+        context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
     }
     Ok(table! {})
 }
@@ -205,7 +205,7 @@ fn load(context: &mut Context) -> HandlerResult {
     let level_name = scenario.level.clone();
     let mut new_game = context.game.clone();
     let notices = new_game.load(scenario, content);
-    context.raise(notices)?;
+    context.raise_notices(notices)?;
 
     context.installation.log_if_stand_in(&level_name);
     context.close_all_vehicle_ports();

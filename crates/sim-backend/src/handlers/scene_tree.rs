@@ -5,7 +5,7 @@
 
 use glam::{DQuat, DVec3};
 use sim_core::roads::Road;
-use sim_core::{Object, Placement, Pose, Vehicle, VehicleId};
+use sim_core::{Placement, Pose, SceneObject, Vehicle, VehicleId};
 use tcom_protocol::requests::{
     FindObjectsClass, GetObject, NameOrId, RemoveObject, TeleportScenarioObject,
 };
@@ -36,7 +36,7 @@ enum Entity<'a> {
     Group,
     Vehicle(&'a Vehicle),
     Road(&'a Road),
-    Object(&'a Object),
+    Object(&'a SceneObject),
 }
 
 /// A node of the scene tree.
@@ -66,7 +66,7 @@ fn groups<'a>(game: &'a Game, loaded: &'a LoadedScenario) -> [TreeNode<'a>; 3] {
 
 /// Returns the nodes of all vehicles, roads and objects.
 fn leaves(game: &Game) -> impl Iterator<Item = TreeNode<'_>> {
-    let scene = game.world.land();
+    let scene = game.world.scene();
     let vehicles = game.world.vehicles().map(move |(id, vehicle)| TreeNode {
         game,
         id: id.0,
@@ -74,7 +74,7 @@ fn leaves(game: &Game) -> impl Iterator<Item = TreeNode<'_>> {
         class: VEHICLE_CLASS,
         entity: Entity::Vehicle(vehicle),
     });
-    let roads = scene.map().roads().iter().map(move |road| TreeNode {
+    let roads = scene.road_map().roads().iter().map(move |road| TreeNode {
         game,
         id: road.id,
         name: &road.name,
@@ -107,13 +107,13 @@ fn find_node<'a>(game: &'a Game, wanted: NameOrId) -> Option<TreeNode<'a>> {
 impl TreeNode<'_> {
     /// Returns the node's pose. A road is at its first point, and a group has no pose.
     fn pose(&self) -> Option<Pose> {
-        let scene = self.game.world.land();
+        let scene = self.game.world.scene();
         match self.entity {
             Entity::Group => None,
             Entity::Vehicle(vehicle) => Some(vehicle.pose()),
             Entity::Road(road) => {
                 let first_edge = road.edges.first()?;
-                Some(Pose::at(scene.on_road(road, first_edge.middle)))
+                Some(Pose::at(scene.project_onto_road(road, first_edge.middle)))
             }
             Entity::Object(object) => Some(scene.pose_of(object)),
         }
@@ -177,7 +177,10 @@ impl TreeNode<'_> {
         if let Entity::Road(road) = self.entity
             && self.class == "DecalRoad"
         {
-            description.set("lines", roads::describe_edges(self.game.world.land(), road));
+            description.set(
+                "lines",
+                roads::describe_edges(self.game.world.scene(), road),
+            );
         }
         description
     }
@@ -297,7 +300,7 @@ fn teleport_object(context: &mut Context) -> HandlerResult {
     // An object is taken out of the scene first, so that it cannot cling to its own top.
     let removed_object = match node.entity {
         Entity::Vehicle(_) => None,
-        Entity::Object(_) => context.game.world.land_mut().remove_object(id),
+        Entity::Object(_) => context.game.world.scene_mut().remove_object(id),
         Entity::Group | Entity::Road(_) => {
             let reason = format!("'{wanted}' is a road or a group, and cannot be moved");
             return Err(context.refuse(reason));
@@ -306,12 +309,12 @@ fn teleport_object(context: &mut Context) -> HandlerResult {
     let world = &mut context.game.world;
     if cling {
         let offset_m = offset.map_or(0.0, |offset| offset.0);
-        pose.position.z = world.land().surface_m(pose.position) + offset_m;
+        pose.position.z = world.scene().surface_height_m(pose.position) + offset_m;
     }
     if let Some(mut object) = removed_object {
         object.pose = pose;
         object.is_roadside = false;
-        world.land_mut().put_object(id, object);
+        world.scene_mut().insert_object(id, object);
     } else {
         world.teleport(VehicleId(id), pose, Placement::Exact, true);
     }
@@ -327,9 +330,9 @@ fn remove_object(context: &mut Context) -> HandlerResult {
             return Err(context.refuse(format!("'{name}' is a group, and cannot be removed")));
         }
         Entity::Vehicle(_) => context.despawn(VehicleId(id)),
-        Entity::Road(_) => context.game.world.land_mut().remove_roads(&[id]),
+        Entity::Road(_) => context.game.world.scene_mut().remove_roads(&[id]),
         Entity::Object(_) => {
-            context.game.world.land_mut().remove_object(id);
+            context.game.world.scene_mut().remove_object(id);
         }
     }
     Ok(table! {})

@@ -38,7 +38,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
             return Err(Failure::error("There is no vehicle"));
         };
         let mode_index = camera_mode_index("relative").unwrap_or_default();
-        let session = context.game.fittings(player);
+        let session = context.game.vehicle_session_mut(player);
         session.camera_mode = mode_index;
         let settings = session.camera_settings.entry(mode_index).or_default();
         settings.set("pos", pos);
@@ -100,7 +100,7 @@ fn camera_mode_index(wanted: &str) -> Option<usize> {
 /// Replies with the settings of every camera mode. The current mode is the `focused` one.
 fn get_camera_modes(context: &mut Context) -> HandlerResult {
     let (id, _) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-    let session = context.game.fittings(id);
+    let session = context.game.vehicle_session_mut(id);
     let mut modes = Table::default();
     for (index, (name, distance_m, fov_deg)) in CAMERA_MODES.into_iter().enumerate() {
         let mut settings = table! {
@@ -126,11 +126,11 @@ fn set_camera_mode(context: &mut Context) -> HandlerResult {
     let Some(mode_index) = camera_mode_index(mode) else {
         let known = CAMERA_MODES.map(|(name, ..)| name).join(", ");
         let message = format!("there is no camera mode '{mode}', only {known}");
-        context.raise([Notice::new(NoticeKind::Message, message)])?;
+        context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
         return Ok(table! {});
     };
 
-    let session = context.game.fittings(id);
+    let session = context.game.vehicle_session_mut(id);
     session.camera_mode = mode_index;
     let changes: [(_, Value); 4] = [
         ("camRot", config.rotation.into()),

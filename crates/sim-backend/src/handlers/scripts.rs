@@ -3,7 +3,7 @@
 //! A script gives a time for each point. A line gives no times, and may give speeds.
 
 use glam::DVec3;
-use sim_core::driver::{LinePoint, Mode, ScriptNode, SpeedMode};
+use sim_core::driver::{DriverMode, LinePoint, ScriptNode, SpeedMode};
 use sim_core::{Placement, Pose, Vehicle};
 use tcom_protocol::requests::{Filename, SetAiLine, SetAiScript};
 use tcom_protocol::serde_value::Plain;
@@ -30,8 +30,8 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("StartRecording", |context| {
         let vehicle = context.port_vehicle()?;
         // In the game, recording takes the place of the AI's mode (vehicle/ai.lua).
-        if vehicle.driver.mode() != Mode::Disabled {
-            vehicle.set_driver_mode(Mode::Disabled);
+        if vehicle.driver.mode() != DriverMode::Disabled {
+            vehicle.set_driver_mode(DriverMode::Disabled);
         }
         vehicle.driver.start_recording();
         Ok(table! {})
@@ -150,11 +150,11 @@ fn follow_path(
     // The game puts the car on the first point of any line (vehicle/ai.lua).
     let is_line = path.times_s.is_empty();
     if teleports_to_start || is_line {
-        world.teleport(id, path.start_pose, Placement::OnLevelAsItIs, true);
+        world.teleport(id, path.start_pose, Placement::OnExistingGround, true);
     }
 
     if is_line {
-        let ground = world.land().ground();
+        let ground = world.scene().ground();
         let line_point = |(&point, &speed_mps): (&DVec3, &Option<f64>)| {
             let mut position = point;
             if path.clings {
@@ -173,7 +173,7 @@ fn follow_path(
     } else {
         let timed_points = path.points.iter().zip(&path.times_s);
         let nodes = timed_points.map(|(point, &time_s)| ScriptNode {
-            place: point.truncate(),
+            position: point.truncate(),
             time_s,
         });
         context
@@ -191,7 +191,7 @@ fn get_initial_pose(context: &mut Context) -> HandlerResult {
     // The pose depends on the ground, so the teleport is tried in a copy of the world.
     let mut world = context.game.world.clone();
     world.anchor_ground(&path.points[..1], path.clings);
-    world.teleport(id, path.start_pose, Placement::OnLevelAsItIs, true);
+    world.teleport(id, path.start_pose, Placement::OnExistingGround, true);
     let pose = world.vehicle(id).map_or(path.start_pose, Vehicle::pose);
 
     // The game's quaternions are the inverse of the textbook ones. In this reply it names their

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use glam::DVec3;
 use sim_core::World;
-use sim_core::roads::{Light, Signal};
+use sim_core::roads::{LightColour, TrafficSignal};
 use tcom_protocol::requests::{Count, SetTrafficSignalControllerDuration, SignalInstance};
 use tcom_protocol::{Failure, Table, Value, table};
 
@@ -44,11 +44,11 @@ struct LightState {
 }
 
 impl LightState {
-    fn of(light: Light) -> Self {
+    fn of(light: LightColour) -> Self {
         let (name, action, action_number) = match light {
-            Light::Green => ("greenTrafficLight", "none", 0),
-            Light::Yellow => ("yellowTrafficLight", "alert", 1),
-            Light::Red => ("redTrafficLight", "stop", 2),
+            LightColour::Green => ("greenTrafficLight", "none", 0),
+            LightColour::Yellow => ("yellowTrafficLight", "alert", 1),
+            LightColour::Red => ("redTrafficLight", "stop", 2),
         };
         Self {
             name,
@@ -58,8 +58,13 @@ impl LightState {
     }
 
     /// Returns the state that a signal shows at the world's current time.
-    fn current(world: &World, signal: &Signal) -> Self {
-        Self::of(world.land().signals.light(signal, world.level_time_s()))
+    fn current(world: &World, signal: &TrafficSignal) -> Self {
+        Self::of(
+            world
+                .scene()
+                .signals
+                .colour_at(signal, world.level_time_s()),
+        )
     }
 }
 
@@ -81,25 +86,27 @@ fn find_index(prefix: &str, wanted: &str, count: usize) -> Result<usize, Failure
 /// Returns the index of the signal that the request names.
 fn requested_signal(context: &Context) -> Result<usize, Failure> {
     let request: SignalInstance = context.parse()?;
-    let count = context.game.world.land().signals.all.len();
+    let count = context.game.world.scene().signals.all.len();
     find_index(SIGNAL, request.instance_name, count)
 }
 
 /// Returns a signal's position at the height of the nearest road, or else on the ground.
-fn signal_position(world: &World, signal: &Signal) -> DVec3 {
-    let scene = world.land();
-    let map = scene.map();
-    match map.by_distance(signal.place).next() {
+fn signal_position(world: &World, signal: &TrafficSignal) -> DVec3 {
+    let scene = world.scene();
+    let map = scene.road_map();
+    match map.sections_by_distance(signal.position).next() {
         Some(section_id) => {
-            let point = signal.place.extend(map.section(section_id).height_m);
-            scene.on_road(map.road_of(section_id), point)
+            let point = signal.position.extend(map.section(section_id).height_m);
+            scene.project_onto_road(map.road_of(section_id), point)
         }
-        None => signal.place.extend(scene.ground().height_m(signal.place)),
+        None => signal
+            .position
+            .extend(scene.ground().height_m(signal.position)),
     }
 }
 
 fn describe_signal(world: &World, index: usize) -> Table {
-    let signal = &world.land().signals.all[index];
+    let signal = &world.scene().signals.all[index];
     let state = LightState::current(world, signal);
     table! {
         "id" => id_at(index),
@@ -114,21 +121,21 @@ fn describe_signal(world: &World, index: usize) -> Table {
 }
 
 fn describe_all_signals(world: &World) -> Value {
-    (0..world.land().signals.all.len())
+    (0..world.scene().signals.all.len())
         .map(|index| describe_signal(world, index))
         .collect()
 }
 
 fn describe_controller(world: &World, index: usize) -> Table {
-    let describe_state = |(light, duration_s): (Light, f64)| {
+    let describe_state = |(light, duration_s): (LightColour, f64)| {
         table! {
             "state" => LightState::of(light).name,
             // On the wire, a state that never ends has a negative duration.
             "duration" => if duration_s.is_finite() { duration_s } else { -1.0 },
         }
     };
-    let durations_s = world.land().signals.controllers[index].durations_s;
-    let states = Light::CYCLE.into_iter().zip(durations_s);
+    let durations_s = world.scene().signals.controllers[index].durations_s;
+    let states = LightColour::CYCLE.into_iter().zip(durations_s);
     table! {
         "id" => id_at(index),
         "name" => name_at(CONTROLLER, index),
@@ -153,7 +160,7 @@ fn describe_sequence(index: usize) -> Table {
 
 /// Describes the timer, and all signals, controllers and sequences.
 fn describe_timing(world: &World) -> Table {
-    let controller_count = world.land().signals.controllers.len();
+    let controller_count = world.scene().signals.controllers.len();
     let controllers = (0..controller_count).map(|index| describe_controller(world, index));
     let sequences = (0..controller_count / 2).map(describe_sequence);
     table! {
@@ -167,7 +174,7 @@ fn describe_timing(world: &World) -> Table {
 fn get_signal_state(context: &mut Context) -> HandlerResult {
     let index = requested_signal(context)?;
     let world = &context.game.world;
-    let signal = &world.land().signals.all[index];
+    let signal = &world.scene().signals.all[index];
     // This reply alone has its vectors as maps.
     let mut data = describe_signal(world, index);
     data.set("pos", named_vector(signal_position(world, signal)));
@@ -181,8 +188,8 @@ fn force_signal_state(context: &mut Context) -> HandlerResult {
     let SignalInstance { state_index, .. } = context.parse()?;
     let world = &mut context.game.world;
     let before = describe_signal(world, index);
-    world.land_mut().signals.all[index].forced =
-        state_index.map(|Count(number)| Light::CYCLE[number as usize - 1]);
+    world.scene_mut().signals.all[index].forced_colour =
+        state_index.map(|Count(number)| LightColour::CYCLE[number as usize - 1]);
     let after = describe_signal(world, index);
     Ok(table! { "data" => table! { "before" => before, "after" => after } })
 }
@@ -191,15 +198,15 @@ fn force_signal_state(context: &mut Context) -> HandlerResult {
 /// the link's first node and then by its second (ge/extensions/core/trafficSignals.lua).
 fn get_map_nodes(context: &mut Context) -> HandlerResult {
     let world = &context.game.world;
-    let graph = checked_graph(world.land())?;
+    let graph = checked_graph(world.scene())?;
 
     let mut signals_by_link = BTreeMap::<_, BTreeMap<_, Vec<Table>>>::new();
-    for (index, signal) in world.land().signals.all.iter().enumerate() {
+    for (index, signal) in world.scene().signals.all.iter().enumerate() {
         let position = signal_position(world, signal);
         let Some((link, _)) = graph.best_link(position, signal.heading) else {
             continue;
         };
-        let link = link.along(signal.heading);
+        let link = link.aligned_with(signal.heading);
         let state = LightState::current(world, signal);
         let outgoing = signals_by_link.entry(link.from.node).or_default();
         outgoing.entry(link.to.node).or_default().push(table! {
@@ -228,7 +235,7 @@ fn get_editor_data(context: &mut Context) -> HandlerResult {
         return Ok(table! { "data" => describe_timing(world) });
     }
     let index = requested_signal(context)?;
-    let controller_index = world.land().signals.all[index].controller;
+    let controller_index = world.scene().signals.all[index].controller;
     let data = table! {
         "timer" => world.level_time_s(),
         "instance" => describe_signal(world, index),
@@ -245,7 +252,7 @@ fn set_duration(context: &mut Context) -> HandlerResult {
         duration_sec,
     } = context.parse()?;
     let world = &mut context.game.world;
-    let controller_count = world.land().signals.controllers.len();
+    let controller_count = world.scene().signals.controllers.len();
     let index = find_index(CONTROLLER, controller_name, controller_count)?;
     // A negative duration stands for a state that never ends.
     let duration_s = if duration_sec.0 < 0.0 {
@@ -255,7 +262,7 @@ fn set_duration(context: &mut Context) -> HandlerResult {
     };
 
     let before = describe_controller(world, index);
-    let controller = &mut world.land_mut().signals.controllers[index];
+    let controller = &mut world.scene_mut().signals.controllers[index];
     controller.durations_s[state_number as usize - 1] = duration_s;
     let after = describe_controller(world, index);
     Ok(table! { "data" => table! { "before" => before, "after" => after } })

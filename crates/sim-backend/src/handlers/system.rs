@@ -27,7 +27,7 @@ fn hello(context: &mut Context) -> HandlerResult {
             dialect.version,
             ProtocolVersion::NEWEST
         );
-        context.raise([Notice::new(NoticeKind::Protocol, message)])?;
+        context.raise_notices([Notice::new(NoticeKind::Protocol, message)])?;
     }
     Ok(table! { "protocolVersion" => dialect.version.to_string() })
 }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt::Display;
 
 use glam::{DVec2, DVec3, UVec2};
-use sim_core::roads::{Road, Section, Spline, Surface};
+use sim_core::roads::{Road, RoadSurface, Section, Spline};
 use sim_core::{Ground, Heightmap};
 use tcom_protocol::requests::{
     Count, ImportHeightmap, ImportedRoads, PeaksAndRoadImport, TerrainAndRoadImport,
@@ -93,13 +93,13 @@ fn import_heightmap(context: &mut Context) -> HandlerResult {
         heights_m[x][row].clamp(z_min.0, z_max.0) - z_min.0
     };
     let size = [columns as usize, rows as usize];
-    let ground = Ground::terrain(Heightmap::new(origin, cell_m, size, height_m));
+    let ground = Ground::from_heightmap(Heightmap::new(origin, cell_m, size, height_m));
 
     // `ResetTerrain` does not undo this request, so the new ground is the one that it returns to.
     if let Some(import) = &mut context.loaded_mut()?.terrain_import {
         import.previous_ground = ground.clone();
     }
-    context.game.world.land_mut().set_ground(ground);
+    context.game.world.scene_mut().set_ground(ground);
     Ok(table! {})
 }
 
@@ -192,7 +192,7 @@ fn import_peaks_and_roads(context: &mut Context) -> HandlerResult {
     let points = peaks
         .iter()
         .map(|peak| DVec3::new(peak.x.0, peak.y.0, peak.z.0));
-    let ground = Ground::through(points.collect());
+    let ground = Ground::from_anchors(points.collect());
     let heightmap = Heightmap::sampled(level_bounds(context)?, |position| {
         ground.height_m(position).clamp(0.0, MAX_HEIGHT_M)
     });
@@ -208,11 +208,11 @@ fn replace_ground_and_lay_roads(context: &mut Context, heightmap: Heightmap) -> 
     for nodes in request.roads {
         let sections = nodes.iter().map(|node| {
             let middle = DVec2::new(node.x.0, node.y.0);
-            Section::level(middle.extend(heightmap.height_m(middle)), node.width.0)
+            Section::unbanked(middle.extend(heightmap.height_m(middle)), node.width.0)
         });
         let sections: Vec<_> = sections.collect();
         let mut road = Road {
-            surface: Surface::Surveyed,
+            surface: RoadSurface::Surveyed,
             ..Road::default()
         };
         budget
@@ -225,12 +225,12 @@ fn replace_ground_and_lay_roads(context: &mut Context, heightmap: Heightmap) -> 
     if context.loaded()?.level.name == "smallgrid" {
         let message = "on smallgrid the game imports nothing, since that level has no terrain; use \
             tech_ground";
-        context.raise([Notice::new(NoticeKind::Ground, message)])?;
+        context.raise_notices([Notice::new(NoticeKind::Ground, message)])?;
     }
 
     reset_terrain(context)?;
-    let ground = Ground::cut_for(heightmap, &roads, request.margin.0, request.influence.0);
-    let scene = context.game.world.land_mut();
+    let ground = Ground::fitted_to_roads(heightmap, &roads, request.margin.0, request.influence.0);
+    let scene = context.game.world.scene_mut();
     let previous_ground = scene.set_ground(ground);
     let first_id = scene.next_id();
     scene.add_roads(roads);
@@ -245,7 +245,7 @@ fn replace_ground_and_lay_roads(context: &mut Context, heightmap: Heightmap) -> 
 /// Undoes the last import of terrain and roads, if there is one.
 fn reset_terrain(context: &mut Context) -> HandlerResult {
     if let Some(import) = context.loaded_mut()?.terrain_import.take() {
-        let scene = context.game.world.land_mut();
+        let scene = context.game.world.scene_mut();
         scene.remove_roads(&import.added_road_ids);
         scene.set_ground(import.previous_ground);
     }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use glam::DVec2;
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
-use sim_core::driver::Mode;
-use sim_core::{Placement, VehicleId, dice};
+use sim_core::driver::DriverMode;
+use sim_core::{Placement, VehicleId, derive_rng};
 use tcom_protocol::requests::{Count, SpawnTraffic, StartTraffic, StopTraffic};
 use tcom_protocol::{Failure, MAX_VEHICLES, Notice, NoticeKind, table};
 
@@ -79,7 +79,7 @@ fn spawn_traffic(context: &mut Context) -> HandlerResult {
         parked: parked_amount.map_or(DEFAULT_PARKED_COUNT, |Count(count)| count) as usize,
     };
     let old = context.loaded()?.traffic.clone();
-    checked_graph(context.game.world.land())?;
+    checked_graph(context.game.world.scene())?;
     let centre = traffic_centre(context.game);
 
     // The vehicles are spawned in a copy of the game, since the request may yet be refused.
@@ -95,13 +95,13 @@ fn spawn_traffic(context: &mut Context) -> HandlerResult {
     let content = &context.installation.content;
     let (mut traffic, notices) =
         spawn_vehicles(&mut new_game, content, &counts, centre, old.next_stream_id);
-    context.raise(notices)?;
+    context.raise_notices(notices)?;
 
     for id in old.spawned {
         context.despawn(id);
     }
     *context.game = new_game;
-    set_driver_modes(context, &traffic.driven, Mode::Traffic);
+    set_driver_modes(context, &traffic.driven, DriverMode::Traffic);
     // The vehicles that `StartTraffic` has added stay in the traffic system.
     traffic.driven.extend(old.driven);
     context.loaded_mut()?.traffic = traffic;
@@ -123,7 +123,7 @@ fn spawn_vehicles(
         .map(|model| model.key.as_str())
         .collect();
     // One stream chooses the models and colours, and two more choose the spots.
-    let mut rng = dice(game.world.seed, first_stream_id);
+    let mut rng = derive_rng(game.world.seed, first_stream_id);
     let mut traffic = Traffic {
         next_stream_id: first_stream_id + 3,
         ..Traffic::default()
@@ -134,7 +134,9 @@ fn spawn_vehicles(
         (false, counts.driving, "traffic", first_stream_id + 1),
         (true, counts.parked, "parked", first_stream_id + 2),
     ] {
-        let poses = game.world.road_spots(centre, count, is_parked, stream_id);
+        let poses = game
+            .world
+            .traffic_spawn_poses(centre, count, is_parked, stream_id);
         notices.extend(shortage_notice(count, poses.len()));
         let free_names: Vec<_> = (1..)
             .map(|number| format!("{name_prefix}_{number}"))
@@ -159,7 +161,7 @@ fn spawn_vehicles(
             let (identity, spec, _) = request.fill(content);
             let id = game
                 .world
-                .spawn(identity, spec, pose, Placement::OnLevelAsItIs);
+                .spawn(identity, spec, pose, Placement::OnExistingGround);
             traffic.spawned.push(id);
             if !is_parked {
                 traffic.driven.insert(id);
@@ -169,7 +171,7 @@ fn spawn_vehicles(
     (traffic, notices)
 }
 
-fn set_driver_modes(context: &mut Context, ids: &BTreeSet<VehicleId>, mode: Mode) {
+fn set_driver_modes(context: &mut Context, ids: &BTreeSet<VehicleId>, mode: DriverMode) {
     for id in ids {
         if let Some(vehicle) = context.game.world.vehicle_mut(*id) {
             vehicle.set_driver_mode(mode);
@@ -190,14 +192,14 @@ fn start_traffic(context: &mut Context) -> HandlerResult {
         ids.insert(id);
     }
     context.loaded()?;
-    let scene = context.game.world.land();
+    let scene = context.game.world.scene();
     checked_graph(scene)?;
-    if !scene.map().has_drivable_road() && !ids.is_empty() {
+    if !scene.road_map().has_drivable_road() && !ids.is_empty() {
         let message = format!("traffic cannot drive: {NO_ROADS}");
-        context.raise([Notice::harmless(NoticeKind::Ai, message)])?;
+        context.raise_notices([Notice::harmless(NoticeKind::Ai, message)])?;
     }
 
-    set_driver_modes(context, &ids, Mode::Traffic);
+    set_driver_modes(context, &ids, DriverMode::Traffic);
     context.loaded_mut()?.traffic.driven.extend(ids);
     Ok(table! {})
 }
@@ -215,13 +217,13 @@ fn reset_traffic(context: &mut Context) -> HandlerResult {
     let centre = traffic_centre(game);
     let poses = game
         .world
-        .road_spots(centre, ids.len(), false, traffic.next_stream_id);
-    context.raise(shortage_notice(ids.len(), poses.len()))?;
+        .traffic_spawn_poses(centre, ids.len(), false, traffic.next_stream_id);
+    context.raise_notices(shortage_notice(ids.len(), poses.len()))?;
 
     context.loaded_mut()?.traffic.next_stream_id += 1;
     let world = &mut context.game.world;
     for (id, pose) in ids.into_iter().zip(poses) {
-        world.teleport(id, pose, Placement::OnLevelAsItIs, true);
+        world.teleport(id, pose, Placement::OnExistingGround, true);
     }
     Ok(table! {})
 }
@@ -232,7 +234,7 @@ fn stop_traffic(context: &mut Context) -> HandlerResult {
     let StopTraffic { stop } = context.parse()?;
     let driven = std::mem::take(&mut context.loaded_mut()?.traffic.driven);
     if stop {
-        set_driver_modes(context, &driven, Mode::Stop);
+        set_driver_modes(context, &driven, DriverMode::Stop);
     }
     Ok(table! {})
 }

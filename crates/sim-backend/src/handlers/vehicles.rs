@@ -95,7 +95,7 @@ fn add_vehicle(context: &mut Context, request: &VehicleOrder) -> Result<bool, Fa
     let (identity, spec, mut notices) = request.fill(&context.installation.content);
     let game = &context.game;
     notices.extend(game.ground_notice(&request.name, &spec, pose, placement));
-    context.raise(notices)?;
+    context.raise_notices(notices)?;
     let id = context.game.world.spawn(identity, spec, pose, placement);
     context.game.player = Some(id);
     Ok(true)
@@ -118,13 +118,13 @@ fn replace_vehicle(
             "Vehicle '{old}' to be replaced was not found."
         )));
     };
-    let id_with_new_name = context.game.world.find(&request.name);
+    let id_with_new_name = context.game.world.find_vehicle(&request.name);
     if id_with_new_name.is_some_and(|other| other != id) {
         return Ok(false);
     }
 
     let (identity, spec, notices) = request.fill(&context.installation.content);
-    context.raise(notices)?;
+    context.raise_notices(notices)?;
     context.host.close_vehicle_port(vehicle_key(id));
     context.game.replace_vehicle(id, identity, spec);
     Ok(true)
@@ -205,7 +205,7 @@ fn switch_vehicle(context: &mut Context) -> HandlerResult {
     } else {
         // The game acknowledges any name (ge/extensions/tech/techCore.lua).
         let message = format!("there is no vehicle '{vid}' to switch to");
-        context.raise([Notice::harmless(NoticeKind::Message, message)])?;
+        context.raise_notices([Notice::harmless(NoticeKind::Message, message)])?;
     }
     Ok(table! {})
 }
@@ -230,7 +230,7 @@ fn teleport(context: &mut Context) -> HandlerResult {
     let notice = context
         .game
         .ground_notice(&vehicle.identity.name, &vehicle.spec, pose, placement);
-    context.raise(notice)?;
+    context.raise_notices(notice)?;
     context.game.world.teleport(id, pose, placement, resets);
     Ok(table! { "success" => true })
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use glam::{DVec2, DVec3};
 use rand::seq::IndexedRandom;
-use sim_core::driver::{Goal, Mode, Settings, SpeedMode};
-use sim_core::{Land, Object, ROADSIDE_M, World, dice, name_key};
+use sim_core::driver::{DriverMode, DriverSettings, Goal, SpeedMode};
+use sim_core::{ROADSIDE_M, SceneObject, StaticScene, World, derive_rng, stream_id_from_name};
 use tcom_protocol::requests::{DriveUsingPath, SetAiTarget};
 use tcom_protocol::{Failure, Notice, NoticeKind, table};
 
@@ -35,11 +35,11 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 ///
 /// The position is that of a node which can be reached from `start`, and is at least three quarters
 /// as far away as the farthest one. The choice among such nodes depends only on the name.
-fn invent_waypoint_position(scene: &Land, start: DVec3, name: &str) -> Option<DVec3> {
+fn invent_waypoint_position(scene: &StaticScene, start: DVec3, name: &str) -> Option<DVec3> {
     let graph = scene.graph();
     let (link, _) = graph.closest_link(start)?;
     let mut positions: Vec<_> = graph
-        .reachable(link.to.node)
+        .reachable_nodes(link.to.node)
         .into_iter()
         .map(|id| graph.node(id).position)
         .collect();
@@ -48,7 +48,9 @@ fn invent_waypoint_position(scene: &Land, start: DVec3, name: &str) -> Option<DV
         .map(|position| position.distance(start))
         .fold(0.0, f64::max);
     positions.retain(|position| position.distance(start) >= 0.75 * farthest_m);
-    positions.choose(&mut dice(0, name_key(name))).copied()
+    positions
+        .choose(&mut derive_rng(0, stream_id_from_name(name)))
+        .copied()
 }
 
 /// Gives a stand-in level the waypoints of a route that it lacks, and a street through each
@@ -62,27 +64,31 @@ fn complete_stand_in_level(
     // All positions are chosen before any waypoint is added, since adding one changes the graph.
     let mut new_waypoints = Vec::new();
     for name in unknown_names {
-        if let Some(position) = invent_waypoint_position(world.land(), start, name) {
-            new_waypoints.push(Object::snapping_waypoint(name, position));
+        if let Some(position) = invent_waypoint_position(world.scene(), start, name) {
+            new_waypoints.push(SceneObject::snapping_waypoint(name, position));
         }
     }
     for waypoint in new_waypoints {
-        world.land_mut().add_object(waypoint);
+        world.scene_mut().add_object(waypoint);
     }
 
     let mut previous = start.truncate();
     for name in names {
-        let scene = world.land();
-        let Some((_, waypoint)) = scene.object_named(Object::WAYPOINT, name) else {
+        let scene = world.scene();
+        let Some((_, waypoint)) = scene.object_named(SceneObject::WAYPOINT, name) else {
             continue;
         };
         let position = waypoint.pose.position.truncate();
         // Beside a scenario's own road, the game's rule decides whether a waypoint joins it.
         // Anywhere else the real map may well have a road.
-        let is_beside_road = scene.map().under(position, ROADSIDE_M).next().is_some();
+        let is_beside_road = scene
+            .road_map()
+            .sections_under(position, ROADSIDE_M)
+            .next()
+            .is_some();
         if !is_beside_road {
             let direction = (position - previous).normalize_or(DVec2::X);
-            world.land_mut().invent_street(position, direction);
+            world.scene_mut().invent_street(position, direction);
         }
         previous = position;
     }
@@ -95,11 +101,12 @@ fn complete_stand_in_level(
 fn prepare_waypoints(context: &mut Context, names: &[&str]) -> Result<bool, Failure> {
     let start = context.port_vehicle()?.pose().position;
     let level_name = &context.loaded()?.level.name;
-    let scene = context.game.world.land();
+    let scene = context.game.world.scene();
     let graph = checked_graph(scene)?;
 
-    let is_known =
-        |name: &str| graph.has_name(name) || scene.object_named(Object::WAYPOINT, name).is_some();
+    let is_known = |name: &str| {
+        graph.has_name(name) || scene.object_named(SceneObject::WAYPOINT, name).is_some()
+    };
     let unknown_names: BTreeSet<_> = names
         .iter()
         .copied()
@@ -110,16 +117,19 @@ fn prepare_waypoints(context: &mut Context, names: &[&str]) -> Result<bool, Fail
         let message = format!("level '{level_name}' has no waypoint '{name}'");
         notices.push(Notice::new(NoticeKind::Waypoint, message));
     }
-    context.raise(notices)?;
-    if context.game.world.land().invents_roads {
+    context.raise_notices(notices)?;
+    if context.game.world.scene().invents_roads {
         complete_stand_in_level(&mut context.game.world, start, names, &unknown_names);
     }
 
-    let scene = context.game.world.land();
-    let Some(name) = names.iter().find(|name| scene.graph().find(name).is_none()) else {
+    let scene = context.game.world.scene();
+    let Some(name) = names
+        .iter()
+        .find(|name| scene.graph().find_node(name).is_none())
+    else {
         return Ok(true);
     };
-    let cause = if !scene.map().has_drivable_road() {
+    let cause = if !scene.road_map().has_drivable_road() {
         NO_ROADS.to_owned()
     } else if unknown_names.contains(name) {
         format!("there is no waypoint '{name}'")
@@ -150,9 +160,9 @@ fn drive_using_path(context: &mut Context) -> HandlerResult {
     let can_drive = prepare_waypoints(context, lap)?;
 
     let vehicle = context.port_vehicle()?;
-    vehicle.set_driver_mode(Mode::Manual);
+    vehicle.set_driver_mode(DriverMode::Manual);
     let old = &vehicle.driver.settings;
-    vehicle.driver.settings = Settings {
+    vehicle.driver.settings = DriverSettings {
         speed_mps: request.route_speed.map_or(0.0, |speed| speed.0),
         speed_mode,
         aggression: request.aggression.map_or(old.aggression, |new| new.0),

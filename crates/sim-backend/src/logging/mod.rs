@@ -17,7 +17,7 @@ pub use statistics::StatisticsSettings;
 use tcom_protocol::Value;
 
 use crate::UserFolder;
-use crate::fittings::Fittings;
+use crate::vehicle_session::VehicleSession;
 
 /// The game's physics step.
 const TICK_S: f64 = 0.0005;
@@ -221,7 +221,11 @@ impl Log {
 }
 
 /// Records the frame that has just ended. Gives the cause if that ends the log.
-pub fn follow_frame(fittings: &mut Fittings, vehicle: &Vehicle, now_s: f64) -> Option<String> {
+pub fn follow_frame(
+    fittings: &mut VehicleSession,
+    vehicle: &Vehicle,
+    now_s: f64,
+) -> Option<String> {
     fittings
         .sampler
         .iter_mut()

@@ -6,7 +6,7 @@ use sim_core::Vehicle;
 use tcom_protocol::{Value, table};
 
 use super::Schedule;
-use crate::readings::{Node, mass_properties, node_info};
+use crate::readings::{StructureNode, mass_properties, node_info};
 
 /// Of more nodes and mass properties that nobody has fetched, the oldest are lost.
 const MAX_ITEMS: usize = 100_000;
@@ -14,7 +14,7 @@ const MAX_ITEMS: usize = 100_000;
 #[derive(Debug, Clone)]
 pub enum Quantity {
     Mass { without_wheels: bool },
-    Nodes(Vec<Node>),
+    Nodes(Vec<StructureNode>),
 }
 
 #[derive(Debug, Clone)]

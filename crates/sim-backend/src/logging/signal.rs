@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use glam::DVec3;
 use sim_core::Vehicle;
-use sim_core::sensors::{Device, Powertrain};
+use sim_core::sensors::{Powertrain, PowertrainDevice};
 use sim_core::vehicle::Motion;
 use tcom_protocol::{Table, Value, table};
 
@@ -18,7 +18,7 @@ pub(super) struct Moment<'a> {
     pub motion: Motion,
     vehicle: &'a Vehicle,
     electrics: OnceCell<Table>,
-    devices: OnceCell<Vec<Device>>,
+    devices: OnceCell<Vec<PowertrainDevice>>,
 }
 
 impl<'a> Moment<'a> {
@@ -125,7 +125,7 @@ impl Signal {
                 devices
                     .iter()
                     .find(|device| device.name == name)
-                    .map(|device| readings::device(device)[key].clone())
+                    .map(|device| readings::powertrain_device(device)[key].clone())
                     .into()
             }
             Self::Missing => Value::Nil,

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use mlua::{HookTriggers, Lua, VmState};
-use platform::Stopwatch;
+use platform::ThreadCpuTimer;
 
 /// For one request, or one frame.
 pub const WORK_UNITS: u64 = 30_000_000;
@@ -28,7 +28,7 @@ pub enum Excess {
 #[derive(Debug, Clone, Copy)]
 pub struct Budget {
     left_units: u64,
-    stopwatch: Stopwatch,
+    stopwatch: ThreadCpuTimer,
     pub excess: Option<Excess>,
 }
 
@@ -40,7 +40,7 @@ impl Budget {
     pub fn of(units: u64) -> Self {
         Self {
             left_units: units,
-            stopwatch: Stopwatch::start(),
+            stopwatch: ThreadCpuTimer::start(),
             excess: None,
         }
     }

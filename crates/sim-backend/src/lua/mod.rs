@@ -53,14 +53,14 @@ impl Scripting {
 
 fn state(game: &mut Game, owner: Owner) -> &mut Option<Interpreter> {
     match owner {
-        Some(id) => &mut game.fittings(id).lua,
+        Some(id) => &mut game.vehicle_session_mut(id).lua,
         None => &mut game.scripting.engine,
     }
 }
 
 fn states(game: &Game) -> impl Iterator<Item = (Owner, &Interpreter)> {
     let of_vehicles = game
-        .fittings
+        .vehicle_sessions
         .iter()
         .filter_map(|(id, fittings)| Some((Some(*id), fittings.lua.as_ref()?)));
     game.scripting
@@ -72,7 +72,7 @@ fn states(game: &Game) -> impl Iterator<Item = (Owner, &Interpreter)> {
 
 fn state_bytes(game: &Game, owner: Owner) -> usize {
     let own = owner.map_or(game.scripting.engine.as_ref(), |id| {
-        game.fittings.get(&id)?.lua.as_ref()
+        game.vehicle_sessions.get(&id)?.lua.as_ref()
     });
     own.map_or(0, Interpreter::used_bytes)
 }
@@ -145,7 +145,7 @@ impl<'a, 'b> Run<'a, 'b> {
             // With so little room it could not even run the chunk that frees some.
             Fault::Excess(_) if interpreter.collect() > hoard_bytes => {
                 owner
-                    .is_none_or(|id| game.fittings.contains_key(&id))
+                    .is_none_or(|id| game.vehicle_sessions.contains_key(&id))
                     .then(|| state(game, owner).take());
                 "not enough memory. Its globals held most of it, and are cleared.".to_owned()
             }
@@ -166,7 +166,7 @@ impl<'a, 'b> Run<'a, 'b> {
                 format!("a Lua chunk has failed: {}", String::from_utf8_lossy(text)),
             )
         };
-        self.context.raise(error.as_bytes().map(notice))
+        self.context.raise_notices(error.as_bytes().map(notice))
     }
 
     fn drain_queue(&mut self, generations: usize) -> Result<(), Failure> {
@@ -208,7 +208,7 @@ pub fn run_chunk(
             // Programs catch errors, and would then take a gap in the mock for an answer of the
             // game.
             if text.contains("attempt to call") && text.contains("(a nil value)") {
-                let _ = run.context.raise([Notice::new(
+                let _ = run.context.raise_notices([Notice::new(
                     NoticeKind::Lua,
                     format!("Lua lacks a function: {text}"),
                 )]);
@@ -279,7 +279,7 @@ pub fn run_frame(context: &mut Context, frame_s: f64) -> Result<(), Failure> {
     );
     if modules.has_automatic(Side::Vehicle) {
         let is_new = |id: &VehicleId| {
-            game.fittings
+            game.vehicle_sessions
                 .get(id)
                 .is_none_or(|fittings| fittings.lua.is_none())
         };
@@ -304,7 +304,8 @@ pub fn run_frame(context: &mut Context, frame_s: f64) -> Result<(), Failure> {
             let message = format!(
                 "the frame hooks of {name} are off; all hooks share a frame's limits. {failure}"
             );
-            run.context.raise([Notice::new(NoticeKind::Lua, message)])?;
+            run.context
+                .raise_notices([Notice::new(NoticeKind::Lua, message)])?;
             // That hook is off now, so the others cannot be held up again.
             run.budget = Budget::full();
         }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use glam::DVec3;
-use sim_core::Object;
-use sim_core::roads::{Edge, Lanes, Road, Section, Spline, Surface};
+use sim_core::SceneObject;
+use sim_core::roads::{Lanes, Road, RoadEdge, RoadSurface, Section, Spline};
 use tcom_capture::{Capture, Exchanges, Progress};
 use tcom_protocol::Value;
 
@@ -50,7 +50,7 @@ pub fn read(path: &Path) -> Result<Scenery, String> {
         }
     }
     let waypoint = |found: &Value| {
-        Some(Object::snapping_waypoint(
+        Some(SceneObject::snapping_waypoint(
             found["name"].as_text()?,
             point(&found["position"])?,
         ))
@@ -112,7 +112,7 @@ fn gather(path: &Path) -> Result<Replies, tcom_capture::CaptureError> {
                 let found = reply["objects"].as_list().unwrap_or_default();
                 if found
                     .first()
-                    .is_some_and(|first| first["type"].as_text() == Some(Object::WAYPOINT))
+                    .is_some_and(|first| first["type"].as_text() == Some(SceneObject::WAYPOINT))
                 {
                     replies.waypoints = found.to_vec();
                 }
@@ -140,7 +140,7 @@ fn described(
         else {
             return Err("an edge must have a left, a middle and a right point".to_owned());
         };
-        section(middle.into(), left.distance(right)).map(|_| Edge {
+        section(middle.into(), left.distance(right)).map(|_| RoadEdge {
             left,
             middle,
             right,
@@ -152,7 +152,7 @@ fn described(
         .iter()
         .map(cut)
         .collect::<Result<Vec<_>, _>>()?;
-    budget.spend(&edges.iter().map(Edge::section).collect::<Vec<_>>())?;
+    budget.spend(&edges.iter().map(RoadEdge::section).collect::<Vec<_>>())?;
     let mut road = Road::default();
     if let Some(fields) = &fields {
         let texts = fields
@@ -180,9 +180,9 @@ fn described(
     );
     // Markings and dirt lie on the roads, and must not carry anything.
     road.surface = if road.drivability > 0.0 {
-        Surface::Surveyed
+        RoadSurface::Surveyed
     } else {
-        Surface::PaintOverObjects
+        RoadSurface::PaintOverObjects
     };
     road.set_edges(edges);
     Ok(road)
@@ -265,7 +265,7 @@ fn chains(
             if link["inNode"].as_text() == Some(*second) {
                 nodes.reverse();
             }
-            road.surface = Surface::Surveyed;
+            road.surface = RoadSurface::Surveyed;
             road.has_graph_from_edges = false;
             budget.shape(&mut road, nodes, Spline::Rounded)?;
             roads.push(road);

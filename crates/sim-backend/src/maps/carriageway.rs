@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use glam::DVec3;
 use petgraph::unionfind::UnionFind;
-use sim_core::roads::{Edge, Lanes, Road, Source, Surface};
+use sim_core::roads::{Lanes, Road, RoadEdge, RoadSource, RoadSurface};
 use xodr::{Direction, Lane, LaneType, RoadNetwork, SpeedLimit};
 
 use super::{RoadBudget, section};
@@ -78,7 +78,7 @@ impl Carriageway<'_> {
         Ok(roads)
     }
 
-    fn edges(&self, budget: &mut RoadBudget) -> Result<Vec<Edge>, String> {
+    fn edges(&self, budget: &mut RoadBudget) -> Result<Vec<RoadEdge>, String> {
         const SPACING_M: f32 = 2.0;
         let (right, left) = (self.lanes[0], self.lanes[self.lanes.len() - 1]);
         let cuts = (right.center.length() / SPACING_M).ceil().clamp(1.0, 1e6) as u32;
@@ -88,13 +88,13 @@ impl Carriageway<'_> {
             let (left, right) = (border(left, share, 1.0), border(right, share, -1.0));
             section(left.midpoint(right).into(), left.distance(right))
                 .map_err(|rule| format!("it {rule}"))?;
-            edges.push(Edge {
+            edges.push(RoadEdge {
                 left,
                 middle: left.midpoint(right),
                 right,
             });
         }
-        budget.spend(&edges.iter().map(Edge::section).collect::<Vec<_>>())?;
+        budget.spend(&edges.iter().map(RoadEdge::section).collect::<Vec<_>>())?;
         Ok(edges)
     }
 
@@ -126,7 +126,7 @@ impl Carriageway<'_> {
     }
 
     /// The road along some edges. A one-way road runs the way of its traffic.
-    fn road(&self, mut edges: Vec<Edge>, mut joints: [Option<usize>; 2]) -> Road {
+    fn road(&self, mut edges: Vec<RoadEdge>, mut joints: [Option<usize>; 2]) -> Road {
         let mut counts = Lanes {
             forward: self.count(Direction::Forward),
             backward: self.count(Direction::Backward),
@@ -135,7 +135,7 @@ impl Carriageway<'_> {
             edges = edges
                 .into_iter()
                 .rev()
-                .map(|edge| Edge {
+                .map(|edge| RoadEdge {
                     left: edge.right,
                     right: edge.left,
                     ..edge
@@ -147,8 +147,8 @@ impl Carriageway<'_> {
         let (right, left) = (self.lanes[0], self.lanes[self.lanes.len() - 1]);
         let mut road = Road {
             name: self.name.clone(),
-            surface: Surface::Surveyed,
-            source: Source::OpenDrive,
+            surface: RoadSurface::Surveyed,
+            source: RoadSource::OpenDrive,
             is_one_way: counts.is_one_way(),
             lanes: Some(counts),
             keeps_left: right.direction == Direction::Backward

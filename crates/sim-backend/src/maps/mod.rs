@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 pub use fields::{RoadFields, field_text};
 use glam::DVec3;
 use sim_core::roads::{Road, Section, Spline};
-use sim_core::{Land, Object};
+use sim_core::{SceneObject, StaticScene};
 
 use crate::geometry;
 
@@ -24,7 +24,7 @@ const MAX_WIDTH_M: f64 = 1000.0;
 #[derive(Debug, Clone, Default)]
 pub struct Scenery {
     pub roads: Vec<Road>,
-    pub objects: Vec<Object>,
+    pub objects: Vec<SceneObject>,
     /// Names that drivers can be sent to, and that are no objects.
     pub places: BTreeMap<String, DVec3>,
 }
@@ -36,12 +36,12 @@ impl Scenery {
         self.places.extend(other.places);
     }
 
-    pub fn add_to(&self, land: &mut Land) {
+    pub fn add_to(&self, land: &mut StaticScene) {
         land.add_roads(self.roads.iter().cloned());
         self.objects
             .iter()
             .for_each(|object| _ = land.add_object(object.clone()));
-        land.add_places(self.places.clone());
+        land.add_named_points(self.places.clone());
     }
 
     /// What takes memory: its objects, and the sections of its roads.
@@ -84,7 +84,7 @@ impl RoadBudget {
             // Long tangents make a curve much longer than the lines between its nodes.
             self.spend_m((self.spent_m - before_m) * (smoothness.abs() - 1.0).max(0.0))?;
         }
-        road.shape(nodes, spline);
+        road.set_nodes(nodes, spline);
         Ok(())
     }
 
@@ -121,5 +121,5 @@ pub fn section(xyz: [f64; 3], width_m: f64) -> Result<Section, String> {
             "must be from 0 to {MAX_WIDTH_M} m wide, not {width_m}"
         ));
     }
-    geometry::position(xyz).map(|middle| Section::level(middle, width_m))
+    geometry::position(xyz).map(|middle| Section::unbanked(middle, width_m))
 }

@@ -207,20 +207,20 @@ impl Object {
         })
     }
 
-    fn placed(&self, class: &str) -> Result<sim_core::Object, PrefabError> {
+    fn placed(&self, class: &str) -> Result<sim_core::SceneObject, PrefabError> {
         // A negative scale mirrors.
         let scale = self
             .parsed("scale", |xyz: [f64; 3]| geometry::size(xyz.map(f64::abs)))?
             .unwrap_or(DVec3::ONE);
         let is_solid = class == "TSStatic" && self.text("collisionType") != Some("None");
-        Ok(sim_core::Object {
+        Ok(sim_core::SceneObject {
             scale,
             fields: self
                 .texts(&["name", "class", "position", "rotationMatrix", "scale"])
                 .take(MAX_FIELDS)
                 .collect(),
-            shape: is_solid.then_some(Shape::Standing(scale)),
-            ..sim_core::Object::new(self.text("name").unwrap_or_default(), class, self.pose()?)
+            shape: is_solid.then_some(Shape::StandingBox(scale)),
+            ..sim_core::SceneObject::new(self.text("name").unwrap_or_default(), class, self.pose()?)
         })
     }
 

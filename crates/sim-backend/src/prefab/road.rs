@@ -1,6 +1,6 @@
 //! A `DecalRoad` or a `MeshRoad`, in either dialect.
 
-use sim_core::roads::{Road, Section, Surface};
+use sim_core::roads::{Road, RoadSurface, Section};
 use tcom_protocol::Value;
 
 use super::{MAX_FIELDS, Object, PrefabError, numbers};
@@ -96,13 +96,13 @@ impl Object {
                 .filter_map(|node| node.as_ref()?.get(4).copied())
                 .filter(|depth_m| depth_m.is_finite());
             (road.surface, road.drivability) = (
-                Surface::Mesh {
+                RoadSurface::Mesh {
                     depth_m: depths_m.fold(0.0, f64::max),
                 },
                 -1.0,
             );
         } else if fields.flag("overObjects", false) {
-            road.surface = Surface::PaintOverObjects;
+            road.surface = RoadSurface::PaintOverObjects;
         }
         budget
             .shape(&mut road, nodes, fields.spline(is_mesh))

@@ -2,7 +2,7 @@
 //! are booleans.
 
 use glam::DVec2;
-use sim_core::vehicle::{Lever, ShiftMode, Signal};
+use sim_core::vehicle::{Lever, ShiftMode, TurnSignal};
 use sim_core::{GearboxKind, Vehicle};
 use tcom_protocol::{Table, Value, table};
 
@@ -177,7 +177,7 @@ fn engine(vehicle: &Vehicle) -> Table {
         "ignitionLevel" => vehicle.ignition_level(),
         "engineRunning" => Value::flag(engine.is_running(spec)),
         "checkengine" => super::damage::is_engine_damaged(vehicle),
-        "lowpressure" => Value::flag(vehicle.damage.flat_tyres() > 0),
+        "lowpressure" => Value::flag(vehicle.damage.flat_tyre_count() > 0),
         "twoStep" => false,
         "fuel" => fuel_fraction,
         "fuelVolume" => engine.fuel,
@@ -203,7 +203,7 @@ fn driving_aids(vehicle: &Vehicle) -> Table {
     let is_abs_active = spec.abs && vehicle.equipment.is_abs_on && tyres.is_brake_limited;
     // The traction control (TCS) is part of the stability control (ESC).
     let is_esc_on = spec.esc && vehicle.equipment.is_esc_on;
-    let is_tcs_active = is_esc_on && tyres.excess_drive > 0.0;
+    let is_tcs_active = is_esc_on && tyres.excess_drive_fraction > 0.0;
     let is_esc_active = is_esc_on && tyres.is_cornering_limited;
     let blinking_lamp = |is_active: bool| Value::flag(is_active && vehicle.lights.is_blink_lit());
     table! {
@@ -221,7 +221,7 @@ fn driving_aids(vehicle: &Vehicle) -> Table {
         "isABSBrakeActive" => Value::flag(is_abs_active),
         "isTCBrakeActive" => Value::flag(is_tcs_active),
         "isYCBrakeActive" => Value::flag(is_esc_active),
-        "throttleFactor" => is_tcs_active.then_some(1.0 - tyres.excess_drive),
+        "throttleFactor" => is_tcs_active.then_some(1.0 - tyres.excess_drive_fraction),
     }
 }
 
@@ -229,7 +229,7 @@ fn lights(vehicle: &Vehicle) -> Table {
     let switches = vehicle.lights.switches;
     let left = switches.signal.left();
     let right = switches.signal.right();
-    let hazard = switches.signal == Signal::Hazard;
+    let hazard = switches.signal == TurnSignal::Hazard;
     let is_blink_lit = vehicle.lights.is_blink_lit();
     let any_beam = switches.headlights > 0;
     let high_beam = switches.headlights == 2;

@@ -17,8 +17,8 @@ use tcom_protocol::{Table, table};
 
 pub use damage::{damage, total_damage};
 pub use electrics::electrics;
-pub use samples::{device, keyed_from_zero, powertrain, samples};
-pub use structure::{Node, find_nodes, mass_properties, node_info};
+pub use samples::{keyed_from_zero, powertrain, powertrain_device, samples};
+pub use structure::{StructureNode, find_nodes, mass_properties, node_info};
 
 use crate::geometry::{quaternion, vector};
 

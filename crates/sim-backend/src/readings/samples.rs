@@ -5,7 +5,8 @@ use std::cell::LazyCell;
 use glam::{DVec2, DVec3};
 use sim_core::VehicleSpec;
 use sim_core::sensors::{
-    Device, Inertia, Lane, Mesh, MeshNode, Powertrain, Reading, Sample, Track,
+    IdealRadarTarget, ImuReading, LaneReading, MeshNode, NodeBeamMesh, Powertrain,
+    PowertrainDevice, Reading, Sample,
 };
 use tcom_protocol::{Table, Value, table};
 
@@ -21,13 +22,13 @@ pub fn keyed_from_zero(items: impl IntoIterator<Item = impl Into<Value>>) -> Tab
 /// Describes each of a sensor's samples. `spec` is that of the vehicle which carries the sensor.
 pub fn samples(sensor: &PhysicsSensor, spec: &VehicleSpec, samples: &[Sample]) -> Vec<Table> {
     // Only the IMU and the mesh sensor need the mesh.
-    let mesh = LazyCell::new(|| Mesh::of(spec));
+    let mesh = LazyCell::new(|| NodeBeamMesh::of(spec));
     let describe = |sample: &Sample| {
         let mut fields = match &sample.reading {
-            Reading::Imu(reading) => imu(reading, mesh.node_kg()),
+            Reading::Imu(reading) => imu(reading, mesh.node_mass_kg()),
             Reading::Gps(fix) => table! {
-                "x" => fix.place.x,
-                "y" => fix.place.y,
+                "x" => fix.position.x,
+                "y" => fix.position.y,
                 "lon" => fix.degrees.x,
                 "lat" => fix.degrees.y,
             },
@@ -43,7 +44,7 @@ pub fn samples(sensor: &PhysicsSensor, spec: &VehicleSpec, samples: &[Sample]) -
 }
 
 /// Describes an IMU's sample, with the keys of vehicle/controller/tech/advancedIMU.lua.
-fn imu(reading: &Inertia, node_mass_kg: f64) -> Table {
+fn imu(reading: &ImuReading, node_mass_kg: f64) -> Table {
     table! {
         // The mass is that of the three nodes of the triangle on which the sensor sits.
         "mass" => 3.0 * node_mass_kg,
@@ -53,9 +54,9 @@ fn imu(reading: &Inertia, node_mass_kg: f64) -> Table {
         "dirZ" => vector(reading.axes.z_axis),
         "accRaw" => vector(reading.acceleration_mps2[0]),
         "accSmooth" => vector(reading.acceleration_mps2[1]),
-        "angVel" => vector(reading.spin_rad_per_s[0]),
-        "angVelSmooth" => vector(reading.spin_rad_per_s[1]),
-        "angAccel" => vector(reading.spin_change_rad_per_s2),
+        "angVel" => vector(reading.angular_velocity_rad_per_s[0]),
+        "angVelSmooth" => vector(reading.angular_velocity_rad_per_s[1]),
+        "angAccel" => vector(reading.angular_acceleration_rad_per_s2),
     }
 }
 
@@ -64,27 +65,27 @@ pub fn powertrain(powertrain: &Powertrain) -> Table {
     let devices = powertrain.devices();
     devices
         .iter()
-        .map(|each| (each.name, device(each)))
+        .map(|each| (each.name, powertrain_device(each)))
         .collect()
 }
 
 /// Describes one device of a powertrain, with the keys of
 /// vehicle/controller/tech/powertrainSensor.lua.
-pub fn device(device: &Device) -> Table {
+pub fn powertrain_device(device: &PowertrainDevice) -> Table {
     let mut fields = table! {
         "inputAV" => device.input_rad_per_s,
         "gearRatio" => device.ratio,
         "isBroken" => false,
         // A device with two outputs is a differential, and the mock's differentials are open.
-        "mode" => (device.outputs > 1).then_some("open"),
+        "mode" => (device.output_count > 1).then_some("open"),
         "parentName" => device.parent.map(|(name, _)| name),
         "parentOutputIndex" => device.parent.map(|(_, output)| output),
     };
-    if device.outputs >= 1 {
+    if device.output_count >= 1 {
         fields.push("outputTorque1", device.output_nm);
         fields.push("outputAV1", device.output_rad_per_s);
     }
-    if device.outputs >= 2 {
+    if device.output_count >= 2 {
         fields.push("outputTorque2", device.output_nm);
         fields.push("outputAV2", device.output_rad_per_s);
     }
@@ -93,7 +94,7 @@ pub fn device(device: &Device) -> Table {
 
 /// Describes the vehicles that an ideal radar has found. The game always sends four, and fills the
 /// unused ones with zeros (vehicle/controller/tech/idealRADARSensor.lua).
-fn ideal_radar(targets: &[Track]) -> Table {
+fn ideal_radar(targets: &[IdealRadarTarget]) -> Table {
     const SLOT_COUNT: usize = 4;
     let mut fields = Table::with_capacity(SLOT_COUNT);
     for index in 0..SLOT_COUNT {
@@ -106,7 +107,7 @@ fn ideal_radar(targets: &[Track]) -> Table {
     fields
 }
 
-fn radar_target(target: Track) -> Table {
+fn radar_target(target: IdealRadarTarget) -> Table {
     table! {
         "vehicleID" => target.id,
         "width" => target.size_m.x,
@@ -114,20 +115,20 @@ fn radar_target(target: Track) -> Table {
         "positionB" => named_vector(target.position),
         "velBB" => named_vector(target.velocity_mps),
         "acc" => named_vector(target.acceleration_mps2),
-        "distToPlayerVehicleSq" => target.distance_m2,
+        "distToPlayerVehicleSq" => target.distance_squared_m2,
         "relDistX" => target.gap_m.x,
         "relDistY" => target.gap_m.y,
-        "relVelX" => target.relative_mps.x,
-        "relVelY" => target.relative_mps.y,
-        "relAccX" => target.relative_mps2.x,
-        "relAccY" => target.relative_mps2.y,
+        "relVelX" => target.relative_velocity_mps.x,
+        "relVelY" => target.relative_velocity_mps.y,
+        "relAccX" => target.relative_acceleration_mps2.x,
+        "relAccY" => target.relative_acceleration_mps2.y,
     }
 }
 
 /// Describes a sample of the roads sensor, in the flat layout of
 /// vehicle/controller/tech/roadsSensor.lua. In its keys, `CL` is the centre line, and `RE` is a
 /// road edge.
-fn lane(lane: &Lane) -> Table {
+fn lane(lane: &LaneReading) -> Table {
     let mut fields = table! {
         "dist2CL" => lane.from_centre_m,
         "dist2Left" => lane.from_edges_m[0],
@@ -149,7 +150,7 @@ fn lane(lane: &Lane) -> Table {
     let line_names = [("L", "LeftRE"), ("CL", "CL"), ("R", "RightRE")];
     for (cubic, (short_name, long_name)) in lane.lines.iter().zip(line_names) {
         push_coordinates(&mut fields, &format!("Start{short_name}"), cubic.start);
-        let coefficients = std::iter::once(DVec2::ZERO).chain(cubic.terms);
+        let coefficients = std::iter::once(DVec2::ZERO).chain(cubic.coefficients);
         for (letter, coefficient) in "ABCD".chars().zip(coefficients) {
             fields.push(format!("u{letter}of{long_name}"), coefficient.x);
             fields.push(format!("v{letter}of{long_name}"), coefficient.y);
@@ -166,7 +167,7 @@ fn push_coordinates(fields: &mut Table, suffix: &str, point: DVec3) {
 }
 
 /// Describes a sample of the mesh sensor, in the layout that the sensor's client expects.
-fn nodes_and_beams(mesh: &Mesh, nodes: &[MeshNode], sensor: &PhysicsSensor) -> Table {
+fn nodes_and_beams(mesh: &NodeBeamMesh, nodes: &[MeshNode], sensor: &PhysicsSensor) -> Table {
     let is_compact = sensor.dialect.compact_mesh;
     let describe_vector = |value: DVec3| -> Value {
         if sensor.has_list_vectors {

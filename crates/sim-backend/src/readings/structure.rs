@@ -1,7 +1,7 @@
 //! A vehicle's mass and its nodes.
 
 use glam::DVec3;
-use sim_core::sensors::Mesh;
+use sim_core::sensors::NodeBeamMesh;
 use sim_core::{Pose, Vehicle, VehicleSpec};
 use tcom_protocol::requests::NameOrId;
 use tcom_protocol::{Table, Value, table};
@@ -29,7 +29,7 @@ pub fn mass_properties(vehicle: &Vehicle, without_wheels: bool, shift_m: DVec3) 
 
 /// A node of a vehicle's structure.
 #[derive(Debug, Clone, Copy)]
-pub struct Node {
+pub struct StructureNode {
     id: u32,
     name: Option<&'static str>,
     mass_kg: f64,
@@ -39,19 +39,19 @@ pub struct Node {
 
 /// Returns all of a vehicle's nodes: first those of the mesh sensor, and then the named ones, which
 /// weigh nothing.
-fn all_nodes(spec: &VehicleSpec) -> Vec<Node> {
-    let mesh = Mesh::of(spec);
+fn all_nodes(spec: &VehicleSpec) -> Vec<StructureNode> {
+    let mesh = NodeBeamMesh::of(spec);
     let mut nodes = Vec::new();
-    while let Some(position) = mesh.place(nodes.len() as u32) {
-        nodes.push(Node {
+    while let Some(position) = mesh.node_position(nodes.len() as u32) {
+        nodes.push(StructureNode {
             id: nodes.len() as u32,
             name: None,
-            mass_kg: mesh.node_kg(),
+            mass_kg: mesh.node_mass_kg(),
             position,
         });
     }
     for (name, position) in spec.named_nodes() {
-        nodes.push(Node {
+        nodes.push(StructureNode {
             id: nodes.len() as u32,
             name: Some(name),
             mass_kg: 0.0,
@@ -62,7 +62,10 @@ fn all_nodes(spec: &VehicleSpec) -> Vec<Node> {
 }
 
 /// Returns the nodes that `wanted` names, or all nodes if it is `None`.
-pub fn find_nodes(spec: &VehicleSpec, wanted: Option<&[NameOrId]>) -> Result<Vec<Node>, String> {
+pub fn find_nodes(
+    spec: &VehicleSpec,
+    wanted: Option<&[NameOrId]>,
+) -> Result<Vec<StructureNode>, String> {
     const MAX_NODES: usize = 10_000;
     let nodes = all_nodes(spec);
     let Some(wanted) = wanted else {
@@ -74,7 +77,8 @@ pub fn find_nodes(spec: &VehicleSpec, wanted: Option<&[NameOrId]>) -> Result<Vec
 
     let mut found = Vec::with_capacity(wanted.len());
     for name_or_id in wanted {
-        let is_wanted = |node: &&Node| name_or_id.names(node.name.unwrap_or_default(), node.id);
+        let is_wanted =
+            |node: &&StructureNode| name_or_id.names(node.name.unwrap_or_default(), node.id);
         let Some(node) = nodes.iter().find(is_wanted) else {
             let last_id = nodes.len() - 1;
             let names = spec.named_nodes().map(|(name, _)| name).join(", ");
@@ -89,8 +93,8 @@ pub fn find_nodes(spec: &VehicleSpec, wanted: Option<&[NameOrId]>) -> Result<Vec
 }
 
 /// Describes nodes with their positions in the world. `pose` is the pose of their vehicle's space.
-pub fn node_info(nodes: &[Node], pose: Pose) -> Value {
-    let describe = |node: &Node| {
+pub fn node_info(nodes: &[StructureNode], pose: Pose) -> Value {
+    let describe = |node: &StructureNode| {
         table! {
             "name" => node.name,
             "cid" => node.id,

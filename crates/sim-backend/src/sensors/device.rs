@@ -1,7 +1,7 @@
 //! The settings of rendered sensors, and the sizes of readings that follow from them.
 
-use platform::Segments;
-use sim_core::sensors::{Bins, Camera, Layers, Lidar, Radar, Ultrasonic};
+use platform::SensorSegments;
+use sim_core::sensors::{Camera, ImageLayers, Lidar, Radar, RadarBins, Ultrasonic};
 use tcom_protocol::Dialect;
 use tcom_protocol::layouts::Channel;
 use tcom_protocol::sensors::{
@@ -18,7 +18,7 @@ pub(super) const RAW_PIXEL_BYTES: usize = 4;
 pub enum DeviceSettings {
     Camera(CameraSettings),
     Lidar(LidarSettings),
-    Radar(Radar, Bins),
+    Radar(Radar, RadarBins),
     Ultrasonic(Ultrasonic),
 }
 
@@ -26,7 +26,7 @@ pub enum DeviceSettings {
 pub struct CameraSettings {
     pub camera: Camera,
     /// The images that the client has switched on.
-    pub layers: Layers<bool>,
+    pub layers: ImageLayers<bool>,
     /// Whether a packed depth image holds integers and not floats.
     pub has_integer_depth: bool,
     /// Whether depth is in metres, and not a fraction of the way from the near to the far plane.
@@ -72,9 +72,9 @@ impl CameraSettings {
 impl DeviceSettings {
     /// Returns the sizes of the image buffers that the sensor keeps between two readings into
     /// shared memory. Only a camera has any.
-    pub fn image_buffer_bytes(&self, dialect: &Dialect) -> Layers<usize> {
+    pub fn image_buffer_bytes(&self, dialect: &Dialect) -> ImageLayers<usize> {
         let Self::Camera(settings) = self else {
-            return Layers::default();
+            return ImageLayers::default();
         };
         let bytes_if = |is_on: bool, channel: Channel| {
             if is_on {
@@ -83,7 +83,7 @@ impl DeviceSettings {
                 0
             }
         };
-        Layers {
+        ImageLayers {
             colour: bytes_if(settings.layers.colour, Channel::Colour),
             class: bytes_if(settings.layers.class, Channel::Annotation),
             instance: 0,
@@ -92,24 +92,28 @@ impl DeviceSettings {
     }
 
     /// Fails if one of the segments of shared memory that the sensor writes is too small.
-    pub fn check_segments(&self, segments: &Segments, dialect: &Dialect) -> Result<(), String> {
+    pub fn check_segments(
+        &self,
+        segments: &SensorSegments,
+        dialect: &Dialect,
+    ) -> Result<(), String> {
         match self {
             Self::Camera(settings) => {
                 for channel in Channel::ALL {
                     let bytes = settings.shared_image_bytes(channel, dialect);
-                    segments.check(channel.segment(), bytes)?;
+                    segments.check_size(channel.segment_field(), bytes)?;
                 }
                 Ok(())
             }
             Self::Lidar(settings) => {
-                segments.check(LIDAR_POINTS_SEGMENT, settings.points_segment_bytes)?;
-                segments.check(LIDAR_COLOURS_SEGMENT, settings.colours_segment_bytes)
+                segments.check_size(LIDAR_POINTS_SEGMENT, settings.points_segment_bytes)?;
+                segments.check_size(LIDAR_COLOURS_SEGMENT, settings.colours_segment_bytes)
             }
             Self::Radar(_, bins) => {
-                segments.check(PLAN_SEGMENT, 4 * bins.ranges * bins.azimuths)?;
-                segments.check(RANGE_DOPPLER_SEGMENT, 4 * bins.ranges * bins.velocities)
+                segments.check_size(PLAN_SEGMENT, 4 * bins.ranges * bins.azimuths)?;
+                segments.check_size(RANGE_DOPPLER_SEGMENT, 4 * bins.ranges * bins.velocities)
             }
-            Self::Ultrasonic(_) => segments.check(PLAN_SEGMENT, FLOAT_BYTES),
+            Self::Ultrasonic(_) => segments.check_size(PLAN_SEGMENT, FLOAT_BYTES),
         }
     }
 }

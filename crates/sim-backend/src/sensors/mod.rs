@@ -37,10 +37,10 @@ pub use render_pool::RenderPool;
 use rendered::StreamUpdate;
 pub use rendered::{Attachment, RenderedSensor};
 pub use shared_memory::SharedMemory;
-use sim_core::optics::Snapshot;
-use sim_core::sensors::{Noise, Probe, Sample};
+use sim_core::render::WorldSnapshot;
+use sim_core::sensors::{Noise, Sample, Sampler};
 use sim_core::{VehicleId, World};
-use tcom_protocol::{Dialect, Notice, NoticeKind, Outcome, name_hash};
+use tcom_protocol::{Dialect, JobOutput, Notice, NoticeKind, name_hash};
 
 /// The maximum number of ad-hoc readings that wait to be collected. Beyond it, the oldest are
 /// dropped.
@@ -65,7 +65,7 @@ pub struct SensorKey {
 pub struct PhysicsSensor {
     /// The id by which a client polls the sensor on the vehicle's port.
     pub id: u32,
-    pub sampler: Probe,
+    pub sampler: Sampler,
     /// The dialect of the request that opened the sensor.
     pub dialect: Dialect,
     /// Whether a mesh reading has its vectors as lists and not as maps, as BeamNGpy 1.26.1 needs.
@@ -129,7 +129,7 @@ impl Sensors {
         let stream_id = name_hash(format!("{}/{}", key.kind, key.name));
         let id = self.next_sensor_id;
         self.next_sensor_id = id.wrapping_add(1);
-        (id, noise.part(stream_id))
+        (id, noise.substream(stream_id))
     }
 
     /// Stores an ad-hoc reading, dropping the oldest ones if there is no room. Returns the request
@@ -138,10 +138,10 @@ impl Sensors {
         let items = match &reading {
             AdHocReading::Sampled { samples, .. } => samples.len(),
             // Readings with no edit between them share one scene, so only the first counts it.
-            AdHocReading::Rendered(_) if self.edits_at_last_ad_hoc == world.edits() => 0,
+            AdHocReading::Rendered(_) if self.edits_at_last_ad_hoc == world.edit_count() => 0,
             AdHocReading::Rendered(_) => {
-                self.edits_at_last_ad_hoc = world.edits();
-                world.land().objects().len()
+                self.edits_at_last_ad_hoc = world.edit_count();
+                world.scene().objects().len()
             }
         };
 
@@ -192,14 +192,14 @@ impl Sensors {
             } else {
                 max_samples
             };
-            sensor.sampler.follow(world, capacity);
+            sensor.sampler.sample_frame(world, capacity);
         }
 
         // The sensors share one snapshot, which is made only if one of them is due.
         let mut snapshot = None;
         for sensor in self.rendered.values_mut() {
             if sensor.is_due(world) {
-                let snapshot = snapshot.get_or_insert_with(|| Arc::new(Snapshot::of(world)));
+                let snapshot = snapshot.get_or_insert_with(|| Arc::new(WorldSnapshot::of(world)));
                 sensor.take_scheduled_reading(world, snapshot);
             }
         }
@@ -210,8 +210,8 @@ impl Sensors {
     /// The sensors of removed vehicles are closed. The readings of the others become stale, so that
     /// a teleport or a new object shows in the next poll even if no time passes.
     pub fn apply_world_edits(&mut self, world: &World) {
-        let is_edited = self.applied_edits != world.edits();
-        self.applied_edits = world.edits();
+        let is_edited = self.applied_edits != world.edit_count();
+        self.applied_edits = world.edit_count();
         if !is_edited || self.count() == 0 {
             return;
         }
@@ -236,7 +236,7 @@ impl Sensors {
     /// worlds, and the sensors of all other vehicles are closed.
     pub fn move_to_world(&mut self, world: &World, keeps_vehicle: impl Fn(VehicleId) -> bool) {
         self.retain_by_vehicle(keeps_vehicle);
-        self.applied_edits = world.edits();
+        self.applied_edits = world.edit_count();
         for sensor in self.rendered.values_mut() {
             sensor.restart(world);
         }
@@ -257,7 +257,7 @@ impl Sensors {
         let mut snapshot = None;
         for sensor in self.rendered.values_mut() {
             if sensor.is_stale && is_wanted(sensor) {
-                let snapshot = snapshot.get_or_insert_with(|| Arc::new(Snapshot::of(world)));
+                let snapshot = snapshot.get_or_insert_with(|| Arc::new(WorldSnapshot::of(world)));
                 sensor.refresh_if_stale(world, snapshot);
             }
         }
@@ -284,8 +284,8 @@ impl Sensors {
 
 /// Renders the readings of streaming sensors into shared memory. No request has asked for them, so
 /// a failure becomes a notice.
-pub fn write_streams(pool: &RenderPool, readings: Vec<PendingReading>) -> Outcome {
-    let mut output = Outcome::default();
+pub fn write_streams(pool: &RenderPool, readings: Vec<PendingReading>) -> JobOutput {
+    let mut output = JobOutput::default();
     for reading in readings {
         if let Err(cause) = reading.render_on(pool, PendingReading::write_to_shared_memory) {
             output.notices.push(Notice::new(NoticeKind::Sensor, cause));

@@ -1,8 +1,8 @@
 //! Renders a sensor's reading, and lays it out for a reply on the socket.
 
-use platform::memory::{OverBudget, check_room_to_work};
-use sim_core::optics::Canvas;
-use sim_core::sensors::{Layers, Lidar, Radar, Return, Shot, Ultrasonic};
+use platform::memory::{OverBudget, check_transient_allocation};
+use sim_core::render::Canvas;
+use sim_core::sensors::{ImageLayers, Lidar, Radar, RadarReturn, RenderInput, Ultrasonic};
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES, keep_floats_binary, pack_cloud};
 use tcom_protocol::{Dialect, Table, Value, table};
 
@@ -32,7 +32,7 @@ pub struct PendingReading {
     pub dialect: Dialect,
     pub shared_memory: Option<SharedMemory>,
     /// The snapshot of the world and the sensor's pose, or `None` if the sensor has never been due.
-    pub input: Option<Shot>,
+    pub input: Option<RenderInput>,
     /// The number of this reading among those of its sensor.
     pub sequence: u64,
 }
@@ -53,7 +53,7 @@ impl PendingReading {
         render: impl FnOnce(Self) -> Result<T, String> + Send,
     ) -> Result<T, String> {
         if let DeviceSettings::Lidar(settings) = &self.device
-            && Shot::needs_no_threads(settings.lidar.size)
+            && RenderInput::is_single_threaded(settings.lidar.size)
         {
             return render(self);
         }
@@ -71,7 +71,7 @@ impl PendingReading {
         } else {
             usize::from(layers.colour) + usize::from(layers.class) + usize::from(layers.depth)
         };
-        check_room_to_work(2 * image_count * RAW_PIXEL_BYTES * settings.pixel_count())
+        check_transient_allocation(2 * image_count * RAW_PIXEL_BYTES * settings.pixel_count())
     }
 
     /// Renders the reading as the `data` field of a reply.
@@ -108,7 +108,7 @@ impl PendingReading {
         } else {
             self.dialect.packs_shared_images
         };
-        let mut images = Layers::default();
+        let mut images = ImageLayers::default();
         self.render_camera(settings, poll_kind, is_packed, &mut images);
 
         // The client turns any valid UTF-8 into text (beamngpy/connection/connection.py), and
@@ -149,10 +149,10 @@ impl PendingReading {
         settings: &CameraSettings,
         poll_kind: PollKind,
         is_packed: bool,
-        images: &mut Layers<Vec<u8>>,
+        images: &mut ImageLayers<Vec<u8>>,
     ) {
         let Some(input) = &self.input else {
-            *images = Layers::default();
+            *images = ImageLayers::default();
             return;
         };
         let is_full = poll_kind == PollKind::Full;
@@ -164,7 +164,7 @@ impl PendingReading {
         let converter = |channel: Channel| {
             move |pixels: &mut [[u8; RAW_PIXEL_BYTES]], bytes: &mut [u8]| {
                 if has_depth_in_metres && channel == Channel::Depth {
-                    settings.camera.put_in_metres(pixels);
+                    settings.camera.depth_to_metres(pixels);
                 }
                 if settings.is_upside_down {
                     pixels.reverse();
@@ -183,22 +183,22 @@ impl PendingReading {
         let prepare = |image, channel, is_wanted| {
             prepare_image(image, settings, channel, is_packed, is_wanted)
         };
-        let canvases = Layers {
+        let canvases = ImageLayers {
             colour: Canvas {
                 bytes: prepare(&mut images.colour, Channel::Colour, wanted.colour),
-                lay_out: &convert_colour,
+                encode_row: &convert_colour,
             },
             class: Canvas {
                 bytes: prepare(&mut images.class, Channel::Annotation, wanted.class),
-                lay_out: &convert_annotation,
+                encode_row: &convert_annotation,
             },
             instance: Canvas {
                 bytes: prepare(&mut images.instance, Channel::Annotation, wanted.instance),
-                lay_out: &convert_annotation,
+                encode_row: &convert_annotation,
             },
             depth: Canvas {
                 bytes: prepare(&mut images.depth, Channel::Depth, wanted.depth),
-                lay_out: &convert_depth,
+                encode_row: &convert_depth,
             },
         };
         settings
@@ -214,7 +214,7 @@ impl PendingReading {
         }
     }
 
-    pub(super) fn render_radar(&self, radar: &Radar) -> Vec<Return> {
+    pub(super) fn render_radar(&self, radar: &Radar) -> Vec<RadarReturn> {
         match &self.input {
             Some(input) => radar.render(input),
             None => Vec::new(),
@@ -264,7 +264,7 @@ pub(super) fn encoded_point_count(points: &[u8]) -> [u8; FLOAT_BYTES] {
 }
 
 /// Returns the seven little-endian floats by which a reply describes one radar return.
-fn radar_floats(radar_return: &Return) -> [[u8; FLOAT_BYTES]; 7] {
+fn radar_floats(radar_return: &RadarReturn) -> [[u8; FLOAT_BYTES]; 7] {
     let values = [
         radar_return.range_m,
         radar_return.closing_mps,

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use glam::DVec3;
-use sim_core::optics::{Eye, Snapshot};
-use sim_core::sensors::{Mount, Noise, Shot, Snapping};
+use sim_core::render::{SensorPose, WorldSnapshot};
+use sim_core::sensors::{Mount, Noise, RenderInput, Snapping};
 use sim_core::{Pose, VehicleId, World};
 
 use super::PendingReading;
@@ -43,17 +43,17 @@ impl Attachment {
     }
 
     /// Returns the sensor's current pose in the world.
-    pub fn pose(&self, world: &World) -> Eye {
+    pub fn pose(&self, world: &World) -> SensorPose {
         let (pose, _) = self.pose_and_velocity(world);
         pose
     }
 
-    fn pose_and_velocity(&self, world: &World) -> (Eye, DVec3) {
+    fn pose_and_velocity(&self, world: &World) -> (SensorPose, DVec3) {
         let Some(vehicle) = self.vehicle.and_then(|id| world.vehicle(id)) else {
-            return (self.mount.eye(Pose::at(DVec3::ZERO)), DVec3::ZERO);
+            return (self.mount.sensor_pose(Pose::at(DVec3::ZERO)), DVec3::ZERO);
         };
         let motion = vehicle.motion();
-        let pose = self.mount.eye(motion.pose);
+        let pose = self.mount.sensor_pose(motion.pose);
         (pose, motion.velocity_at(pose.position))
     }
 }
@@ -120,7 +120,7 @@ impl RenderedSensor {
     /// Takes a reading at once, and counts the update interval from this time.
     pub fn restart(&mut self, world: &World) {
         self.due_at_s = world.time_s() + self.update_interval_s;
-        self.take_reading(world, &Arc::new(Snapshot::of(world)));
+        self.take_reading(world, &Arc::new(WorldSnapshot::of(world)));
     }
 
     pub(super) fn is_due(&self, world: &World) -> bool {
@@ -128,7 +128,7 @@ impl RenderedSensor {
     }
 
     /// Takes the reading that is due, and schedules the next one.
-    pub(super) fn take_scheduled_reading(&mut self, world: &World, snapshot: &Arc<Snapshot>) {
+    pub(super) fn take_scheduled_reading(&mut self, world: &World, snapshot: &Arc<WorldSnapshot>) {
         // An interval shorter than a frame must not build up a backlog of readings.
         self.due_at_s = (self.due_at_s + self.update_interval_s).max(world.time_s());
         self.take_reading(world, snapshot);
@@ -136,7 +136,7 @@ impl RenderedSensor {
     }
 
     /// Replaces the latest reading, unless the sensor is never due.
-    fn take_reading(&mut self, world: &World, snapshot: &Arc<Snapshot>) {
+    fn take_reading(&mut self, world: &World, snapshot: &Arc<WorldSnapshot>) {
         self.mark_stale();
         self.refresh_if_stale(world, snapshot);
     }
@@ -151,7 +151,7 @@ impl RenderedSensor {
     }
 
     /// Takes a new reading if the latest one has been discarded.
-    pub fn refresh_if_stale(&mut self, world: &World, snapshot: &Arc<Snapshot>) {
+    pub fn refresh_if_stale(&mut self, world: &World, snapshot: &Arc<WorldSnapshot>) {
         if self.is_stale {
             self.is_stale = false;
             let input = self.render_input(world, snapshot.clone(), self.latest.sequence);
@@ -165,7 +165,7 @@ impl RenderedSensor {
         self.ad_hoc_count += 1;
         // Counting down from the top keeps the noise apart from that of scheduled readings.
         let noise_stream = !self.ad_hoc_count;
-        let input = self.render_input(world, Arc::new(Snapshot::of(world)), noise_stream);
+        let input = self.render_input(world, Arc::new(WorldSnapshot::of(world)), noise_stream);
         PendingReading {
             input: Some(input),
             shared_memory: None,
@@ -173,13 +173,18 @@ impl RenderedSensor {
         }
     }
 
-    fn render_input(&self, world: &World, snapshot: Arc<Snapshot>, noise_stream: u64) -> Shot {
+    fn render_input(
+        &self,
+        world: &World,
+        snapshot: Arc<WorldSnapshot>,
+        noise_stream: u64,
+    ) -> RenderInput {
         let (pose, velocity_mps) = self.attachment.pose_and_velocity(world);
-        Shot {
+        RenderInput {
             snapshot,
-            eye: pose,
+            sensor_pose: pose,
             velocity_mps,
-            noise: self.noise.part(noise_stream),
+            noise: self.noise.substream(noise_stream),
         }
     }
 

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use platform::Segments;
+use platform::SensorSegments;
 use rayon::prelude::*;
-use sim_core::sensors::Layers;
+use sim_core::sensors::ImageLayers;
 use tcom_protocol::Table;
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES};
 use tcom_protocol::sensors::{
@@ -21,12 +21,12 @@ use super::{CameraSettings, DeviceSettings, LidarSettings, PendingReading, PollK
 pub struct SharedMemory(Arc<Mutex<SharedMemoryState>>);
 
 struct SharedMemoryState {
-    segments: Segments,
+    segments: SensorSegments,
     /// The reading that the segments hold, if any.
     written: Option<WrittenReading>,
     /// A camera's image buffers. They are kept for the next reading, since allocating memory costs
     /// as much as rendering into it.
-    images: Layers<Vec<u8>>,
+    images: ImageLayers<Vec<u8>>,
 }
 
 struct WrittenReading {
@@ -40,10 +40,10 @@ impl SharedMemory {
     ///
     /// A camera's image buffers are allocated at once, so that they count against the memory budget
     /// from the time that the camera is opened.
-    pub fn new(segments: Segments, image_buffer_bytes: Layers<usize>) -> Self {
+    pub fn new(segments: SensorSegments, image_buffer_bytes: ImageLayers<usize>) -> Self {
         let images = image_buffer_bytes.map(|bytes| vec![0; bytes]);
         Self(Arc::new(Mutex::new(SharedMemoryState {
-            segments: segments.adopt(),
+            segments: segments.unlink_on_drop(),
             written: None,
             images,
         })))
@@ -87,7 +87,7 @@ impl PendingReading {
             DeviceSettings::Radar(radar, bins) => {
                 if self.input.is_some() {
                     let returns = self.render_radar(radar);
-                    segments.write(PLAN_SEGMENT, 0, bins.plan(&returns).as_flattened())?;
+                    segments.write(PLAN_SEGMENT, 0, bins.plan_view(&returns).as_flattened())?;
                     let range_doppler = bins.range_doppler(&returns);
                     segments.write(RANGE_DOPPLER_SEGMENT, 0, range_doppler.as_flattened())?;
                 }
@@ -110,8 +110,8 @@ impl PendingReading {
     fn write_camera(
         &self,
         settings: &CameraSettings,
-        segments: &mut Segments,
-        images: &mut Layers<Vec<u8>>,
+        segments: &mut SensorSegments,
+        images: &mut ImageLayers<Vec<u8>>,
     ) -> Result<Table, String> {
         let is_packed = self.dialect.packs_shared_images;
         self.render_camera(settings, PollKind::Regular, is_packed, images);
@@ -121,8 +121,8 @@ impl PendingReading {
             (Channel::Depth, &images.depth),
         ];
 
-        let contents = channels.map(|(channel, image)| (channel.segment(), &image[..]));
-        let writes: Vec<_> = segments.writes(&contents).collect();
+        let contents = channels.map(|(channel, image)| (channel.segment_field(), &image[..]));
+        let writes: Vec<_> = segments.write_jobs(&contents).collect();
         writes.into_par_iter().try_for_each(|write| write())?;
 
         let sizes = channels.map(|(channel, image)| (channel.key(), image.len() as f64));
@@ -133,7 +133,7 @@ impl PendingReading {
     fn write_lidar(
         &self,
         settings: &LidarSettings,
-        segments: &mut Segments,
+        segments: &mut SensorSegments,
         previous_sizes: &Table,
     ) -> Result<Table, String> {
         let [mut points, mut colours] = self.render_lidar(&settings.lidar);

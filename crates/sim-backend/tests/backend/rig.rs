@@ -60,7 +60,7 @@ impl Rig {
         };
         let mut backend = SimBackend::new(content, UserFolder::open(folder.path()).unwrap(), paths);
         let host = TestHost {
-            notices: backend.start_in(scenario).unwrap(),
+            notices: backend.start_in_scenario(scenario).unwrap(),
             ..TestHost::default()
         };
         Self {

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
-use crate::land::{Collider, MAX_STEP_HEIGHT_M};
+use crate::scene::{Collider, MAX_STEP_HEIGHT_M};
 use crate::{Pose, Vehicle, VehicleSpec};
 
 /// An upright box with the velocity and the inertia of the vehicle or wall that it stands for.
@@ -27,7 +27,7 @@ pub(super) struct CollisionBody {
 impl CollisionBody {
     /// The box of an immovable vehicle whose centre of gravity is at `pose`.
     pub fn fixed(spec: &VehicleSpec, pose: Pose) -> Self {
-        let (min, max) = spec.hull_m();
+        let (min, max) = spec.bounding_box_m();
         let half_size_m = (max - min) / 2.0;
         let axis = pose.heading().perp();
         // The vehicle may be tilted, so its own bounding box is enclosed in an upright one.

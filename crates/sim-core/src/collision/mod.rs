@@ -16,13 +16,18 @@ use body::CollisionBody;
 use contact::Contact;
 use sweep::sweep;
 
-use crate::grid::Grid;
-use crate::{Land, Pose, Vehicle, VehicleId, VehicleSpec};
+use crate::grid::SpatialGrid;
+use crate::{Pose, StaticScene, Vehicle, VehicleId, VehicleSpec};
 
 /// Whether a vehicle with its reference point at `pose` would touch neither `others` nor a wall.
-pub(crate) fn is_free(spec: &VehicleSpec, pose: Pose, others: &[&Vehicle], scene: &Land) -> bool {
+pub(crate) fn is_free(
+    spec: &VehicleSpec,
+    pose: Pose,
+    others: &[&Vehicle],
+    scene: &StaticScene,
+) -> bool {
     let cog_pose = Pose {
-        position: pose.to_world(-spec.reference_m()),
+        position: pose.to_world(-spec.reference_offset_m()),
         ..pose
     };
     let body = CollisionBody::fixed(spec, cog_pose);
@@ -41,7 +46,7 @@ pub(crate) fn is_free(spec: &VehicleSpec, pose: Pose, others: &[&Vehicle], scene
 /// Resolves the collisions that happened during a step of `dt_s`, which has just moved `vehicles`.
 pub(crate) fn resolve_collisions(
     vehicles: &mut [(&VehicleId, &mut Vehicle)],
-    scene: &Land,
+    scene: &StaticScene,
     dt_s: f64,
 ) {
     let mut bodies: Vec<_> = vehicles
@@ -54,12 +59,12 @@ pub(crate) fn resolve_collisions(
         .collect();
     let max_radius_m = radii_m.iter().copied().fold(1.0, f64::max);
     let centres = bodies.iter().map(|body| body.centre.truncate());
-    let grid = Grid::new(centres, 8.0 * max_radius_m);
+    let grid = SpatialGrid::new(centres, 8.0 * max_radius_m);
 
     let mut nearby = Vec::new();
     for first in 0..bodies.len().saturating_sub(1) {
         let search_radius_m = radii_m[first] + max_radius_m;
-        grid.find(
+        grid.find_candidates(
             bodies[first].centre.truncate(),
             search_radius_m,
             &mut nearby,

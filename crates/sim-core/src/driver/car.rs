@@ -41,7 +41,7 @@ impl CarState {
         let forward = pose.forward();
         let velocity_mps = vehicle.velocity_mps();
         // Forward is -Y, so the hull's minimum corner lies at the bottom of the front.
-        let (hull_min, _) = spec.hull_m();
+        let (hull_min, _) = spec.bounding_box_m();
         Self {
             front: pose.to_world(hull_min.with_x(0.0)),
             heading: pose.heading(),

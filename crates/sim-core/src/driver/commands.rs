@@ -3,22 +3,23 @@
 
 use super::behaviour::ManualCommand;
 use super::control::ScriptFollower;
-use super::{Goal, LinePoint, Mode, ModeState, ScriptNode, SpeedMode};
+use super::{DriverMode, Goal, LinePoint, ModeState, ScriptNode, SpeedMode};
 use crate::Vehicle;
 use crate::vehicle::{InputChange, Inputs, ShiftMode};
 
 impl Vehicle {
     /// Hands the controls to the AI. [`DriverMode::Disabled`] takes them back, and lets the vehicle
     /// coast.
-    pub fn set_driver_mode(&mut self, mode: Mode) {
+    pub fn set_driver_mode(&mut self, mode: DriverMode) {
         match mode {
             // The game only notes `stop` and leaves the rest to its route follower, which does not
             // run while the AI is disabled or follows a script (`vehicle/ai.lua`).
-            Mode::Stop if matches!(self.driver.mode, Mode::Disabled | Mode::Script) => {}
-            Mode::Stop => self.driver.mode = mode,
-            Mode::Disabled => {
+            DriverMode::Stop
+                if matches!(self.driver.mode, DriverMode::Disabled | DriverMode::Script) => {}
+            DriverMode::Stop => self.driver.mode = mode,
+            DriverMode::Disabled => {
                 self.enter_driver_mode(mode);
-                self.controls.command_as_driver(Inputs::default());
+                self.controls.command_from_ai(Inputs::default());
                 self.restore_shift_mode();
             }
             _ => {
@@ -34,14 +35,14 @@ impl Vehicle {
     }
 
     /// Sets the driver's mode, and discards the state of the previous one.
-    fn enter_driver_mode(&mut self, mode: Mode) {
+    fn enter_driver_mode(&mut self, mode: DriverMode) {
         let driver = &mut self.driver;
         driver.mode = mode;
         driver.mode_state = ModeState::default();
         driver.script = None;
         driver.controller.on_mode_change();
         // Traffic mode overwrites two settings, which stay so in later modes (`vehicle/ai.lua`).
-        if mode == Mode::Traffic {
+        if mode == DriverMode::Traffic {
             driver.settings.speed_mode = SpeedMode::Legal;
             driver.settings.keeps_lane = true;
             driver.has_been_traffic = true;
@@ -52,7 +53,7 @@ impl Vehicle {
     /// route, and any other driver waits for a command.
     pub(crate) fn reset_driver(&mut self) {
         self.driver.controller.on_vehicle_reset();
-        if self.driver.mode != Mode::Disabled {
+        if self.driver.mode != DriverMode::Disabled {
             let released = Some(0.0);
             self.controls.command(InputChange {
                 steering: released,
@@ -62,17 +63,17 @@ impl Vehicle {
             });
         }
         match self.driver.mode {
-            Mode::Disabled | Mode::Script => {}
-            Mode::Stop => self.driver.mode_state = ModeState::default(),
+            DriverMode::Disabled | DriverMode::Script => {}
+            DriverMode::Stop => self.driver.mode_state = ModeState::default(),
             mode => self.set_driver_mode(mode),
         }
     }
 
     /// Makes the AI brake gently and park, whoever was driving.
     pub fn park(&mut self) {
-        self.set_cruise(None);
+        self.set_cruise_control(None);
         self.driver.script = None;
-        self.driver.mode = Mode::Stop;
+        self.driver.mode = DriverMode::Stop;
         self.driver.mode_state.stops_gently = true;
     }
 
@@ -92,19 +93,19 @@ impl Vehicle {
 
     /// Makes the AI drive along a line, which must have at least one point.
     pub fn follow_line(&mut self, points: Vec<LinePoint>) {
-        self.set_driver_mode(Mode::Manual);
+        self.set_driver_mode(DriverMode::Manual);
         self.driver.pending_command = Some(ManualCommand::Line(points));
     }
 
     /// Makes the AI follow a script after `delay_s`, and pull the parking brake at its end.
     pub fn follow_script(&mut self, nodes: Vec<ScriptNode>, delay_s: f64) {
-        self.set_driver_mode(Mode::Script);
+        self.set_driver_mode(DriverMode::Script);
         self.driver.script = Some(ScriptFollower::new(nodes, delay_s));
     }
 
     /// Switches the adaptive cruise control on at the given speed, or off for `None`.
-    pub fn set_cruise(&mut self, speed_mps: Option<f64>) {
-        self.driver.cruise_mps = speed_mps;
+    pub fn set_cruise_control(&mut self, speed_mps: Option<f64>) {
+        self.driver.cruise_speed_mps = speed_mps;
         self.controls.cruise = None;
     }
 }

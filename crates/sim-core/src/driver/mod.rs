@@ -28,19 +28,19 @@ mod world_view;
 
 use glam::DVec3;
 
-pub(crate) use behaviour::Claimants;
+pub(crate) use behaviour::ClaimIndex;
 pub use behaviour::{Goal, LinePoint};
 use behaviour::{ManualCommand, Perception, PursuitState, WanderState};
 use car::CarState;
 pub use control::ScriptNode;
 use control::{Controller, ScriptFollower};
 use neighbour::Intent;
-pub(crate) use neighbour::Sighting;
+pub(crate) use neighbour::Neighbour;
 use planning::Plan;
-pub use settings::{Mode, Settings, SpeedMode};
+pub use settings::{DriverMode, DriverSettings, SpeedMode};
 use surroundings::is_clear_of_vehicles;
 pub(crate) use update::drive;
-pub(crate) use world_view::Scene;
+pub(crate) use world_view::WorldView;
 
 use crate::vehicle::ShiftMode;
 
@@ -48,14 +48,14 @@ use crate::vehicle::ShiftMode;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Driver {
     /// How the AI drives.
-    pub settings: Settings,
+    pub settings: DriverSettings,
     /// The speed that the adaptive cruise control holds, or `None` while it is off.
-    pub cruise_mps: Option<f64>,
+    pub cruise_speed_mps: Option<f64>,
     /// The script being recorded: positions of the car's front, each with its time in seconds.
     pub recording: Option<Vec<(DVec3, f64)>>,
     /// The time since the recording began.
     recording_time_s: f64,
-    mode: Mode,
+    mode: DriverMode,
     /// The command that the next frame in `manual` mode turns into a route. It outlasts a change of
     /// mode and a reset.
     pending_command: Option<ManualCommand>,
@@ -72,12 +72,12 @@ pub struct Driver {
     /// vehicle's id would not do, since ids go on counting from load to load.
     name_hash: u64,
     /// Why the driver cannot go on, until [`Self::take_stall_reason`] collects the reason.
-    stall_reason: Option<Stall>,
+    stall_reason: Option<StallReason>,
 }
 
 /// Why a driver cannot do as it was told.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Stall {
+pub enum StallReason {
     /// There is nobody to chase, follow or flee.
     NoTarget,
     /// No road lies within the AI's search radius.
@@ -109,15 +109,15 @@ struct ModeState {
 
 impl Driver {
     /// Creates the driver of the vehicle with the given name.
-    pub(crate) fn named(name: &str) -> Self {
+    pub(crate) fn for_vehicle(name: &str) -> Self {
         Self {
-            name_hash: crate::name_key(name),
+            name_hash: crate::stream_id_from_name(name),
             ..Self::default()
         }
     }
 
     /// The mode that the AI is in.
-    pub fn mode(&self) -> Mode {
+    pub fn mode(&self) -> DriverMode {
         self.mode
     }
 
@@ -135,12 +135,12 @@ impl Driver {
     }
 
     /// Takes the reason why the AI cannot go on. At most one reason is reported for each command.
-    pub fn take_stall(&mut self) -> Option<Stall> {
+    pub fn take_stall_reason(&mut self) -> Option<StallReason> {
         self.stall_reason.take()
     }
 
     /// Records a stall, unless the current command has had one already.
-    fn report_stall(&mut self, reason: Stall) {
+    fn report_stall(&mut self, reason: StallReason) {
         if !self.mode_state.has_reported_stall {
             self.mode_state.has_reported_stall = true;
             self.stall_reason = Some(reason);
@@ -155,8 +155,10 @@ impl Driver {
     }
 
     /// Whether the driver has work in each frame: driving, recording or cruise control.
-    pub(crate) fn is_busy(&self) -> bool {
-        self.mode != Mode::Disabled || self.recording.is_some() || self.cruise_mps.is_some()
+    pub(crate) fn is_active(&self) -> bool {
+        self.mode != DriverMode::Disabled
+            || self.recording.is_some()
+            || self.cruise_speed_mps.is_some()
     }
 
     /// The part of the driver's plans that other drivers can see.

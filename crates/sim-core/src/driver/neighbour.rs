@@ -10,12 +10,12 @@ const STATIONARY_MPS: f64 = 0.3;
 
 /// A snapshot of a vehicle as drivers see it: a moving rectangle with an [`Intent`].
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Sighting {
+pub(crate) struct Neighbour {
     pub id: VehicleId,
     /// The trailer or the towing vehicle that this vehicle is coupled to.
     pub coupled_to: Option<VehicleId>,
     /// The position of the centre of gravity, seen from above.
-    pub place: DVec2,
+    pub position: DVec2,
     /// The height of the vehicle's underside.
     pub height_m: f64,
     pub velocity_mps: DVec2,
@@ -35,9 +35,9 @@ pub(crate) struct Intent {
     pub(super) passing: Option<PassingManoeuvre>,
 }
 
-impl Sighting {
+impl Neighbour {
     /// Takes a snapshot of a vehicle.
-    pub fn of(id: VehicleId, vehicle: &Vehicle) -> Self {
+    pub fn from_vehicle(id: VehicleId, vehicle: &Vehicle) -> Self {
         let body = &vehicle.body;
         let spec = &vehicle.spec;
         let coupled_to = vehicle.coupler.partner();
@@ -47,7 +47,7 @@ impl Sighting {
         Self {
             id,
             coupled_to,
-            place: body.pose.position.truncate(),
+            position: body.pose.position.truncate(),
             height_m: body.pose.position.z - spec.cog_height_m(),
             velocity_mps: body.velocity_mps.truncate(),
             heading: body.pose.heading(),
@@ -59,12 +59,12 @@ impl Sighting {
 
     /// The point on the ground under the vehicle's middle.
     pub fn ground_point(&self) -> DVec3 {
-        self.place.extend(self.height_m)
+        self.position.extend(self.height_m)
     }
 
     /// The middle of the vehicle's front, seen from above.
     pub fn front(&self) -> DVec2 {
-        self.place + self.heading * self.half_length_m
+        self.position + self.heading * self.half_length_m
     }
 
     pub fn is_stationary(&self) -> bool {
@@ -79,7 +79,7 @@ impl Sighting {
 
     /// Whether `point` lies inside the vehicle's outline, grown by `margin_m`.
     pub fn contains(&self, point: DVec2, margin_m: f64) -> bool {
-        let offset = point - self.place;
+        let offset = point - self.position;
         offset.dot(self.heading).abs() < self.half_length_m + margin_m
             && offset.perp_dot(self.heading).abs() < self.half_width_m + margin_m
     }

@@ -4,7 +4,7 @@ use crate::VehicleId;
 
 /// The activity of a driver.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Mode {
+pub enum DriverMode {
     /// The AI is off.
     #[default]
     Disabled,
@@ -31,9 +31,9 @@ pub enum Mode {
     Unknown,
 }
 
-impl Mode {
+impl DriverMode {
     /// Whether this mode drives on the roads without a goal.
-    pub fn wanders(self) -> bool {
+    pub fn is_wandering(self) -> bool {
         matches!(self, Self::Random | Self::Span | Self::Traffic)
     }
 }
@@ -54,7 +54,7 @@ pub enum SpeedMode {
 
 /// The settings of a driver, which last across changes of mode.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Settings {
+pub struct DriverSettings {
     /// The speed for [`SpeedMode::Limit`] and [`SpeedMode::Set`].
     pub speed_mps: f64,
     /// How the driver interprets [`Self::speed_mps`].
@@ -70,7 +70,7 @@ pub struct Settings {
     pub target: Option<VehicleId>,
 }
 
-impl Default for Settings {
+impl Default for DriverSettings {
     fn default() -> Self {
         Self {
             speed_mps: 0.0,

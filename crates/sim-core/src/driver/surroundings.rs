@@ -1,6 +1,6 @@
 //! Tests whether a car has room to move.
 
-use super::Scene;
+use super::WorldView;
 use super::control::FreeSpace;
 use crate::collision::is_free;
 use crate::{Pose, VehicleSpec};
@@ -11,30 +11,30 @@ pub(super) struct Surroundings<'a> {
     pub spec: &'a VehicleSpec,
     /// The pose of the car's centre of gravity.
     pub body_pose: Pose,
-    pub view: &'a Scene<'a>,
+    pub view: &'a WorldView<'a>,
 }
 
 impl FreeSpace for Surroundings<'_> {
     fn can_move(&self, ahead_m: f64) -> bool {
-        let origin = self.body_pose.to_world(self.spec.reference_m());
+        let origin = self.body_pose.to_world(self.spec.reference_offset_m());
         let moved_pose = Pose {
             position: origin + self.body_pose.forward() * ahead_m,
             ..self.body_pose
         };
         is_clear_of_vehicles(self.view, ahead_m)
-            && is_free(self.spec, moved_pose, &[], self.view.land)
+            && is_free(self.spec, moved_pose, &[], self.view.scene)
     }
 }
 
 /// Whether there is no vehicle `ahead_m` beyond the car's front, or behind its rear if the distance
 /// is negative.
-pub(super) fn is_clear_of_vehicles(view: &Scene, ahead_m: f64) -> bool {
+pub(super) fn is_clear_of_vehicles(view: &WorldView, ahead_m: f64) -> bool {
     const RANGE_M: f64 = 30.0;
     const MARGIN_M: f64 = 0.3;
     let own = view.own;
     // The middle and both corners of the bumper are tested, at the position that they would move
     // to.
-    let bumper = own.place + own.heading * (own.half_length_m.copysign(ahead_m) + ahead_m);
+    let bumper = own.position + own.heading * (own.half_length_m.copysign(ahead_m) + ahead_m);
     let points = [-1.0, 0.0, 1.0].map(|side| bumper + own.heading.perp() * side * own.half_width_m);
     !view
         .neighbours_within(RANGE_M)

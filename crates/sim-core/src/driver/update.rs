@@ -9,13 +9,13 @@ use super::control::{
 };
 use super::planning::{PathPoint, Plan, PlanParameters, SpeedParameters};
 use super::surroundings::Surroundings;
-use super::{CarState, Driver, Mode, ModeState, Scene, SpeedMode, Stall};
+use super::{CarState, Driver, DriverMode, ModeState, SpeedMode, StallReason, WorldView};
 use crate::Vehicle;
 use crate::vehicle::Inputs;
 
 /// Runs a vehicle's driver for one frame, and applies its inputs to the vehicle's controls.
-pub(crate) fn drive(vehicle: &mut Vehicle, view: &Scene, dt_s: f64) {
-    if !vehicle.driver.is_busy() || vehicle.is_frozen {
+pub(crate) fn drive(vehicle: &mut Vehicle, view: &WorldView, dt_s: f64) {
+    if !vehicle.driver.is_active() || vehicle.is_frozen {
         return;
     }
     if vehicle.driver.recording.is_some() {
@@ -25,7 +25,7 @@ pub(crate) fn drive(vehicle: &mut Vehicle, view: &Scene, dt_s: f64) {
     // The driver may disable itself during the frame.
     let initial_mode = vehicle.driver.mode;
     let mut inputs = None;
-    if initial_mode != Mode::Disabled {
+    if initial_mode != DriverMode::Disabled {
         let car = CarState::from_vehicle(vehicle);
         let surroundings = Surroundings {
             spec: &vehicle.spec,
@@ -36,26 +36,27 @@ pub(crate) fn drive(vehicle: &mut Vehicle, view: &Scene, dt_s: f64) {
     }
 
     if let Some(inputs) = inputs {
-        if initial_mode == Mode::Script {
+        if initial_mode == DriverMode::Script {
             // A script steers through the same filter as a client does.
             vehicle.controls.command(inputs.into());
         } else {
-            vehicle.controls.command_as_driver(inputs);
+            vehicle.controls.command_from_ai(inputs);
         }
         vehicle.driver.controller.last_inputs = inputs;
         // While the AI drives, the cruise speed is a limit in its plan instead.
         vehicle.controls.cruise = None;
     } else {
-        let cruise_speed_mps = vehicle.driver.cruise_mps;
+        let cruise_speed_mps = vehicle.driver.cruise_speed_mps;
         vehicle.controls.cruise =
             cruise_speed_mps.map(|speed_mps| control::cruise::pedals(speed_mps, vehicle, view));
     }
 
-    let has_finished = vehicle.driver.mode == Mode::Disabled && initial_mode != Mode::Disabled;
+    let has_finished =
+        vehicle.driver.mode == DriverMode::Disabled && initial_mode != DriverMode::Disabled;
     if has_finished {
         // Release 0.33 leaves the gearbox in arcade mode when a script ends (`scriptStop` in
         // `vehicle/ai.lua`).
-        if initial_mode == Mode::Script && !view.laws.restores_gearbox_after_script {
+        if initial_mode == DriverMode::Script && !view.laws.restores_gearbox_after_script {
             vehicle.driver.saved_shift_mode = None;
         }
         vehicle.restore_shift_mode();
@@ -77,11 +78,11 @@ impl Driver {
             let inputs = script.drive(car, dt_s);
             return Some(inputs.unwrap_or_else(|| self.park_and_disable()));
         }
-        if self.mode == Mode::Stop && car.speed_mps < PARKING_SPEED_MPS {
+        if self.mode == DriverMode::Stop && car.speed_mps < PARKING_SPEED_MPS {
             return Some(self.park_and_disable());
         }
         let inputs = self.perform_task(car, surroundings, dt_s);
-        if self.mode != Mode::Stop || (inputs.is_some() && !self.mode_state.stops_gently) {
+        if self.mode != DriverMode::Stop || (inputs.is_some() && !self.mode_state.stops_gently) {
             return inputs;
         }
 
@@ -103,7 +104,7 @@ impl Driver {
 
     /// Switches the AI off, and returns the inputs that park the car.
     fn park_and_disable(&mut self) -> Inputs {
-        self.mode = Mode::Disabled;
+        self.mode = DriverMode::Disabled;
         self.script = None;
         self.mode_state = ModeState::default();
         parked_inputs()
@@ -127,7 +128,7 @@ impl Driver {
                 aggression: parameters.speed.aggression,
                 max_acceleration_mps2: parameters.speed.max_acceleration_mps2,
                 gravity_mps2: view.gravity_mps2,
-                is_stopping: self.mode == Mode::Stop,
+                is_stopping: self.mode == DriverMode::Stop,
             },
             outward_error_m: None,
             has_plan: false,
@@ -166,19 +167,19 @@ impl Driver {
 
         let inputs = self.controller.drive(car, &setpoint, surroundings, dt_s);
         // A chaser pushes against its target on purpose.
-        if self.controller.manoeuvres.is_blocked() && self.mode != Mode::Chase {
-            self.report_stall(Stall::Blocked);
+        if self.controller.manoeuvres.is_blocked() && self.mode != DriverMode::Chase {
+            self.report_stall(StallReason::Blocked);
         }
         Some(inputs)
     }
 
     /// Gathers the planner's parameters for this frame from the settings, the mode and the game's
     /// laws.
-    fn plan_parameters(&self, car: &CarState, view: &Scene) -> PlanParameters {
+    fn plan_parameters(&self, car: &CarState, view: &WorldView) -> PlanParameters {
         /// With an aggression of zero, the game's formula for the speeds gives NaN.
         const MIN_AGGRESSION: f64 = 1e-3;
         let aggression = self.aggression(car, view).max(MIN_AGGRESSION);
-        let speed_mode = if self.cruise_mps.is_some() {
+        let speed_mode = if self.cruise_speed_mps.is_some() {
             SpeedMode::Limit
         } else {
             self.settings.speed_mode
@@ -188,13 +189,13 @@ impl Driver {
         PlanParameters {
             laws: view.laws,
             keeps_lane: self.settings.keeps_lane && follows_roads,
-            is_traffic: self.mode == Mode::Traffic,
+            is_traffic: self.mode == DriverMode::Traffic,
             reshapes_path: follows_roads && !self.controller.manoeuvres.is_turning_around(),
             drifts_towards_car: state.perception.passing.is_none(),
             gravity_mps2: view.gravity_mps2,
             speed: SpeedParameters {
                 mode: speed_mode,
-                given_speed_mps: self.cruise_mps.unwrap_or(self.settings.speed_mps),
+                given_speed_mps: self.cruise_speed_mps.unwrap_or(self.settings.speed_mps),
                 aggression,
                 max_acceleration_mps2: aggression.min(car.usable_grip()) * view.gravity_mps2,
                 uses_friction_diamond: self.has_been_traffic
@@ -209,12 +210,12 @@ impl Driver {
         plan: &mut Plan,
         car: &CarState,
         parameters: &PlanParameters,
-        view: &Scene,
+        view: &WorldView,
         setpoint: &mut Setpoint,
         dt_s: f64,
     ) {
         const SWERVING_RANGE_M: f64 = 200.0;
-        let swerves = self.avoids_cars() && !parameters.is_traffic && view.others.len() > 1;
+        let swerves = self.avoids_cars() && !parameters.is_traffic && view.vehicles.len() > 1;
         let swerve = |points: &mut [PathPoint]| {
             if swerves {
                 let others: Vec<_> = view
@@ -247,7 +248,7 @@ impl Driver {
 
     /// Returns the inputs for a car at the end of its route, and discards the plan once the car
     /// parks.
-    fn stop_at_route_end(&mut self, car: &CarState, view: &Scene) -> Inputs {
+    fn stop_at_route_end(&mut self, car: &CarState, view: &WorldView) -> Inputs {
         if view.laws.brakes_at_route_end && car.speed_mps >= STOPPED_MPS {
             return braking_inputs(car, self.controller.last_inputs.brake.max(0.3));
         }

@@ -5,7 +5,7 @@ use rstar::RTree;
 use rstar::primitives::GeomWithData;
 
 use super::road::SECTION_SPACING_M;
-use super::{Road, Section, Surface};
+use super::{Road, RoadSurface, Section};
 
 /// The most sections that a search looks at, so that roads heaped on one spot cost no more than
 /// others.
@@ -22,15 +22,15 @@ pub struct SectionId {
 
 /// A section, and the direction in which it is passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Way {
+pub(crate) struct DirectedSection {
     pub section: SectionId,
     /// Whether the direction is against the order of the road's sections.
     pub is_backwards: bool,
 }
 
-impl Way {
+impl DirectedSection {
     /// This section, passed in the opposite direction.
-    pub fn turned(self) -> Self {
+    pub fn reversed(self) -> Self {
         Self {
             is_backwards: !self.is_backwards,
             ..self
@@ -100,14 +100,18 @@ impl RoadMap {
     }
 
     /// All drivable sections in order of their distance from `position`, the nearest first.
-    pub fn by_distance(&self, position: DVec2) -> impl Iterator<Item = SectionId> {
+    pub fn sections_by_distance(&self, position: DVec2) -> impl Iterator<Item = SectionId> {
         self.sections
             .nearest_neighbor_iter(position.into())
             .map(|entry| entry.data)
     }
 
     /// The drivable sections whose piece of road lies within `margin_m` of `position`.
-    pub fn under(&self, position: DVec2, margin_m: f64) -> impl Iterator<Item = SectionId> {
+    pub fn sections_under(
+        &self,
+        position: DVec2,
+        margin_m: f64,
+    ) -> impl Iterator<Item = SectionId> {
         /// The assumed greatest distance from a section's middle to any part of its piece of road.
         const SEARCH_RADIUS_M: f64 = 30.0;
         let radius_squared = (SEARCH_RADIUS_M + margin_m).powi(2);
@@ -124,16 +128,18 @@ impl RoadMap {
     }
 
     /// The drivable section nearest to a point. Height counts only on roads that have their own.
-    pub fn nearest(&self, point: DVec3) -> Option<SectionId> {
+    pub fn nearest_section(&self, point: DVec3) -> Option<SectionId> {
         let distance_m = |id: &SectionId| self.distance_m(*id, point);
-        let candidates = self.by_distance(point.truncate()).take(MAX_CANDIDATES);
+        let candidates = self
+            .sections_by_distance(point.truncate())
+            .take(MAX_CANDIDATES);
         candidates.min_by(|a, b| distance_m(a).total_cmp(&distance_m(b)))
     }
 
     /// The distance from a section's middle to a point. Height counts only on a surveyed road.
     fn distance_m(&self, id: SectionId, point: DVec3) -> f64 {
         let section = self.section(id);
-        let has_own_height = self.road_of(id).surface == Surface::Surveyed;
+        let has_own_height = self.road_of(id).surface == RoadSurface::Surveyed;
         let height_m = if has_own_height {
             section.height_m
         } else {
@@ -143,33 +149,40 @@ impl RoadMap {
     }
 
     /// The direction of travel at a directed section.
-    pub(crate) fn heading(&self, directed: Way) -> DVec2 {
+    pub(crate) fn heading(&self, directed: DirectedSection) -> DVec2 {
         let sign = if directed.is_backwards { -1.0 } else { 1.0 };
         self.tangent(directed.section) * sign
     }
 
     /// The next section of the same road in the direction of travel, or `None` at the road's end.
-    pub(crate) fn next(&self, mut directed: Way) -> Option<Way> {
+    pub(crate) fn next_section(&self, mut directed: DirectedSection) -> Option<DirectedSection> {
         let road = self.road_of(directed.section);
-        directed.section.index = road.after(directed.section.index, directed.is_backwards)?;
+        directed.section.index =
+            road.next_section_index(directed.section.index, directed.is_backwards)?;
         Some(directed)
     }
 
     /// The section and direction that best match a vehicle at `point` that faces along `heading`.
-    pub(crate) fn way_under(&self, point: DVec3, heading: DVec2) -> Option<Way> {
+    pub(crate) fn best_matching_section(
+        &self,
+        point: DVec3,
+        heading: DVec2,
+    ) -> Option<DirectedSection> {
         /// A section at right angles to the heading counts as this much farther away.
         const CROSSWISE_PENALTY_M: f64 = 10.0;
-        let cost_m = |directed: &Way| {
+        let cost_m = |directed: &DirectedSection| {
             let misalignment = 1.0 - self.heading(*directed).dot(heading);
             self.distance_m(directed.section, point) + CROSSWISE_PENALTY_M * misalignment
         };
         let both_directions = |section| {
-            [false, true].map(|is_backwards| Way {
+            [false, true].map(|is_backwards| DirectedSection {
                 section,
                 is_backwards,
             })
         };
-        let sections = self.by_distance(point.truncate()).take(MAX_CANDIDATES);
+        let sections = self
+            .sections_by_distance(point.truncate())
+            .take(MAX_CANDIDATES);
         sections
             .flat_map(both_directions)
             .min_by(|a, b| cost_m(a).total_cmp(&cost_m(b)))

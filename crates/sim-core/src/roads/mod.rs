@@ -16,9 +16,9 @@ mod signals;
 mod spline;
 
 pub(crate) use graph::Waypoint;
-pub use graph::{Link, LinkEnd, Node, NodeId, RoadGraph};
-pub(crate) use map::Way;
+pub use graph::{GraphNode, Link, LinkEnd, NodeId, RoadGraph};
+pub(crate) use map::DirectedSection;
 pub use map::{RoadMap, SectionId};
-pub use road::{Edge, Lanes, MAIN_ROAD_DRIVABILITY, Road, Section, Source, Surface};
-pub use signals::{Light, Signal, SignalController, Signals};
+pub use road::{Lanes, MAIN_ROAD_DRIVABILITY, Road, RoadEdge, RoadSource, RoadSurface, Section};
+pub use signals::{LightColour, SignalController, TrafficSignal, TrafficSignals};
 pub use spline::Spline;

@@ -29,7 +29,7 @@ pub struct Section {
 
 impl Section {
     /// Creates a section without banking.
-    pub fn level(middle: DVec3, width_m: f64) -> Self {
+    pub fn unbanked(middle: DVec3, width_m: f64) -> Self {
         Self {
             middle: middle.truncate(),
             height_m: middle.z,
@@ -55,10 +55,10 @@ impl Section {
     }
 
     /// The edge at this section of a road that runs along the unit vector `heading`.
-    pub fn edge(self, heading: DVec2) -> Edge {
+    pub fn edge(self, heading: DVec2) -> RoadEdge {
         let middle = self.middle.extend(self.height_m);
         let to_left = heading.perp().extend(self.cross_slope) * self.width_m / 2.0;
-        Edge {
+        RoadEdge {
             left: middle + to_left,
             middle,
             right: middle - to_left,
@@ -69,20 +69,20 @@ impl Section {
 /// Three points across a road. The game calls them an edge, and reports a road as a list of edges.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[allow(missing_docs, reason = "the names say where the points lie")]
-pub struct Edge {
+pub struct RoadEdge {
     pub left: DVec3,
     pub middle: DVec3,
     pub right: DVec3,
 }
 
-impl Edge {
+impl RoadEdge {
     /// The section that the edge's points lie on.
     pub fn section(&self) -> Section {
         let across = self.left - self.right;
         let width_m = across.truncate().length();
         Section {
             cross_slope: across.z / width_m.max(SAME_POSITION_M),
-            ..Section::level(self.middle, width_m)
+            ..Section::unbanked(self.middle, width_m)
         }
     }
 }
@@ -137,7 +137,7 @@ impl Lanes {
 
 /// The kind of surface that a road has.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Surface {
+pub enum RoadSurface {
     /// Paint on the ground.
     Paint,
     /// Paint on whatever lies under its sections.
@@ -153,7 +153,7 @@ pub enum Surface {
 
 /// Where a road comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum RoadSource {
     /// A scenario or a level defines the road, so the game's rules hold for it unchanged.
     Given,
     /// The road is a part of an OpenDRIVE file.
@@ -172,9 +172,9 @@ pub struct Road {
     /// The fields that the road was given, as text.
     pub fields: Vec<(String, String)>,
     /// The kind of surface that the road has.
-    pub surface: Surface,
+    pub surface: RoadSurface,
     /// Where the road comes from.
-    pub source: Source,
+    pub source: RoadSource,
     /// The road's own speed limit. `None` means that the limit follows from the width.
     pub speed_limit_mps: Option<f64>,
     /// How suitable the road is for driving. Drivers use it only above zero, and prefer higher
@@ -202,7 +202,7 @@ pub struct Road {
     /// The control points that the road was given.
     pub nodes: Vec<Section>,
     /// The edges that clients are told of. The edges of a looped road end where they began.
-    pub edges: Vec<Edge>,
+    pub edges: Vec<RoadEdge>,
     /// Closely spaced cuts along the edges, for drawing and for the ground. No two in a row are at
     /// the same position.
     pub sections: Vec<Section>,
@@ -214,8 +214,8 @@ impl Default for Road {
             id: 0,
             name: String::new(),
             fields: Vec::new(),
-            surface: Surface::Paint,
-            source: Source::Given,
+            surface: RoadSurface::Paint,
+            source: RoadSource::Given,
             speed_limit_mps: None,
             drivability: 1.0,
             is_one_way: false,
@@ -236,7 +236,7 @@ impl Default for Road {
 
 impl Road {
     /// Lays the road through `nodes`, and derives its edges and sections by `spline`.
-    pub fn shape(&mut self, mut nodes: Vec<Section>, spline: Spline) {
+    pub fn set_nodes(&mut self, mut nodes: Vec<Section>, spline: Spline) {
         // The game's own splines take the nodes as they are. The others drop repeated nodes, and
         // close a road that ends where it began.
         if matches!(spline, Spline::Straight | Spline::Rounded) {
@@ -252,7 +252,7 @@ impl Road {
     }
 
     /// Lays the road along edges that are already known, and resamples them into sections.
-    pub fn set_edges(&mut self, edges: Vec<Edge>) {
+    pub fn set_edges(&mut self, edges: Vec<RoadEdge>) {
         /// Closer edges are skipped. A road with a node every metre has an edge every 9 cm, which
         /// no picture needs.
         const MIN_SPACING_M: f64 = 0.5;
@@ -302,7 +302,7 @@ impl Road {
 
     /// The index of the section after the one at `index`, or before it if `is_backwards`. Returns
     /// `None` at the end of a road that is not looped.
-    pub(crate) fn after(&self, index: usize, is_backwards: bool) -> Option<usize> {
+    pub(crate) fn next_section_index(&self, index: usize, is_backwards: bool) -> Option<usize> {
         // Adding the count keeps the index from going below zero.
         let count = self.sections.len();
         let next = if is_backwards {
@@ -316,13 +316,13 @@ impl Road {
 
     /// The direction in which the road runs at the section at `index`.
     pub fn tangent(&self, index: usize) -> DVec2 {
-        let next = self.after(index, false).unwrap_or(index);
-        let previous = self.after(index, true).unwrap_or(index);
+        let next = self.next_section_index(index, false).unwrap_or(index);
+        let previous = self.next_section_index(index, true).unwrap_or(index);
         (self.sections[next].middle - self.sections[previous].middle).normalize_or(DVec2::X)
     }
 
     /// The left, middle and right points of the section at `index`.
-    pub fn edge_at(&self, index: usize) -> Edge {
+    pub fn edge_at(&self, index: usize) -> RoadEdge {
         self.sections[index].edge(self.tangent(index))
     }
 }

@@ -10,13 +10,13 @@ const SAME_HEADING_COSINE: f64 = 0.7;
 /// The colour that a traffic signal shows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants are colours")]
-pub enum Light {
+pub enum LightColour {
     Green,
     Yellow,
     Red,
 }
 
-impl Light {
+impl LightColour {
     /// The colours in the order in which a signal shows them.
     pub const CYCLE: [Self; 3] = [Self::Green, Self::Yellow, Self::Red];
 }
@@ -32,24 +32,24 @@ pub struct SignalController {
 
 /// The traffic light for one way into a junction.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Signal {
+pub struct TrafficSignal {
     /// The middle of the lane, at the stop line.
-    pub place: DVec2,
+    pub position: DVec2,
     /// The direction in which the signal's traffic drives.
     pub heading: DVec2,
     /// The index of the signal's controller in [`TrafficSignals::controllers`].
     pub controller: usize,
     /// A colour that the signal shows whatever the time.
-    pub forced: Option<Light>,
+    pub forced_colour: Option<LightColour>,
 }
 
 /// All traffic lights of a level.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Signals {
+pub struct TrafficSignals {
     /// The controllers, in pairs: two consecutive ones for each junction.
     pub controllers: Vec<SignalController>,
     /// The signals of all junctions.
-    pub all: Vec<Signal>,
+    pub all: Vec<TrafficSignal>,
 }
 
 /// Finds the junction node nearest to `position`, and the nodes whose stop lines overlap with it.
@@ -78,10 +78,10 @@ fn junction_nodes(graph: &RoadGraph, position: DVec2) -> Vec<NodeId> {
     nodes
 }
 
-impl Signals {
+impl TrafficSignals {
     /// Puts a signal on each way into the junction at `position`. Returns false if there is no
     /// junction.
-    pub(crate) fn add(&mut self, graph: &RoadGraph, position: DVec2) -> bool {
+    pub(crate) fn add_at_junction(&mut self, graph: &RoadGraph, position: DVec2) -> bool {
         const DEFAULT_TIMING: SignalController = SignalController {
             durations_s: [12.0, 4.0, 1.0],
         };
@@ -110,11 +110,11 @@ impl Signals {
                 let axis = *first_heading.get_or_insert(heading);
                 let is_across = heading.dot(axis).abs() < SAME_HEADING_COSINE;
                 let stop_line_m = node.stop_line_m().unwrap_or(0.0);
-                self.all.push(Signal {
-                    place: arriving.kerb_lane(1.0).truncate() - heading * stop_line_m,
+                self.all.push(TrafficSignal {
+                    position: arriving.kerb_lane_middle(1.0).truncate() - heading * stop_line_m,
                     heading,
                     controller: self.controllers.len() + usize::from(is_across),
-                    forced: None,
+                    forced_colour: None,
                 });
             }
         }
@@ -123,8 +123,8 @@ impl Signals {
     }
 
     /// The colour that a signal shows `time_s` after the level was loaded.
-    pub fn light(&self, signal: &Signal, time_s: f64) -> Light {
-        if let Some(colour) = signal.forced {
+    pub fn colour_at(&self, signal: &TrafficSignal, time_s: f64) -> LightColour {
+        if let Some(colour) = signal.forced_colour {
             return colour;
         }
         let first = signal.controller - signal.controller % 2;
@@ -136,22 +136,26 @@ impl Signals {
 
         let mut remaining_s = time_s % cycle_s;
         for (index, controller) in (first..).zip(pair) {
-            for (colour, duration_s) in Light::CYCLE.into_iter().zip(controller.durations_s) {
+            for (colour, duration_s) in LightColour::CYCLE.into_iter().zip(controller.durations_s) {
                 remaining_s -= duration_s;
                 if remaining_s < 0.0 {
                     let is_own_turn = index == signal.controller;
-                    return if is_own_turn { colour } else { Light::Red };
+                    return if is_own_turn {
+                        colour
+                    } else {
+                        LightColour::Red
+                    };
                 }
             }
         }
-        Light::Red
+        LightColour::Red
     }
 
     /// Finds the signal for a vehicle that enters a junction at `position`, along `heading`.
-    pub(crate) fn facing(&self, position: DVec2, heading: DVec2) -> Option<&Signal> {
+    pub(crate) fn find_signal(&self, position: DVec2, heading: DVec2) -> Option<&TrafficSignal> {
         const SEARCH_RADIUS_M: f64 = 8.0;
         self.all.iter().find(|signal| {
-            signal.place.distance(position) < SEARCH_RADIUS_M
+            signal.position.distance(position) < SEARCH_RADIUS_M
                 && signal.heading.dot(heading) > SAME_HEADING_COSINE
         })
     }

@@ -3,8 +3,8 @@
 use glam::{DVec2, DVec3, DVec4};
 
 use super::road::{MAX_SECTIONS_PER_SPAN, SECTION_SPACING_M};
-use super::{Edge, Section};
-use crate::math::curve;
+use super::{RoadEdge, Section};
+use crate::math::hermite_point;
 
 /// A rule that makes edges from nodes. `Improved` and `BreakAngle` are the game's rules.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -76,7 +76,7 @@ impl HermiteSpan {
     fn section_at(&self, t: f64) -> Section {
         let [linear, quadratic, cubic] = self.coefficients();
         let point = self.start + t * (linear + t * (quadratic + t * cubic));
-        Section::level(point.truncate(), point.w)
+        Section::unbanked(point.truncate(), point.w)
     }
 
     /// The curve's direction at `t`, seen from above. Where the curve stands still, the chord's
@@ -112,7 +112,7 @@ impl Spline {
     }
 
     /// Computes the edges of a road through `nodes`.
-    pub(super) fn edges(self, nodes: &[Section], is_looped: bool) -> Vec<Edge> {
+    pub(super) fn edges(self, nodes: &[Section], is_looped: bool) -> Vec<RoadEdge> {
         let count = nodes.len() as isize;
         if count < 2 {
             return nodes.iter().map(|node| node.edge(DVec2::X)).collect();
@@ -153,7 +153,7 @@ impl Spline {
 }
 
 /// The edges of [`Spline::Improved`].
-fn improved_edges(spans: &[SpanNodes], smoothness: f64, steps: u32) -> Vec<Edge> {
+fn improved_edges(spans: &[SpanNodes], smoothness: f64, steps: u32) -> Vec<RoadEdge> {
     let mut edges = Vec::new();
     for (index, nodes) in spans.iter().enumerate() {
         let span = HermiteSpan::new(nodes, smoothness);
@@ -168,7 +168,7 @@ fn improved_edges(spans: &[SpanNodes], smoothness: f64, steps: u32) -> Vec<Edge>
 }
 
 /// The edges of [`Spline::BreakAngle`]. The curve is sampled about once a metre.
-fn break_angle_edges(spans: &[SpanNodes], angle_deg: f64, has_heights: bool) -> Vec<Edge> {
+fn break_angle_edges(spans: &[SpanNodes], angle_deg: f64, has_heights: bool) -> Vec<RoadEdge> {
     const SMOOTHNESS: f64 = 0.5;
     let min_cosine = libm::cos(angle_deg.clamp(0.0, 180.0).to_radians());
     let position = |section: &Section| {
@@ -210,7 +210,7 @@ fn break_angle_edges(spans: &[SpanNodes], angle_deg: f64, has_heights: bool) -> 
 }
 
 /// The edges of [`Spline::Rounded`] if `is_rounded`, and otherwise of [`Spline::Straight`].
-fn evenly_spaced_edges(spans: &[SpanNodes], is_rounded: bool, is_looped: bool) -> Vec<Edge> {
+fn evenly_spaced_edges(spans: &[SpanNodes], is_rounded: bool, is_looped: bool) -> Vec<RoadEdge> {
     let mut sections = vec![spans[0].from];
     for SpanNodes {
         before,
@@ -239,7 +239,7 @@ fn evenly_spaced_edges(spans: &[SpanNodes], is_rounded: bool, is_looped: bool) -
         for number in 1..=count as u32 {
             let fraction = f64::from(number) / count;
             sections.push(Section {
-                middle: curve([from.middle, to.middle], tangents, fraction),
+                middle: hermite_point([from.middle, to.middle], tangents, fraction),
                 ..from.lerp(*to, fraction)
             });
         }
@@ -278,7 +278,7 @@ mod tests {
     fn bend() -> Vec<Section> {
         let positions = [(0.0, 0.0), (100.0, 0.0), (120.0, 20.0), (120.0, 120.0)];
         positions
-            .map(|(x, y)| Section::level(DVec3::new(x, y, 0.0), 8.0))
+            .map(|(x, y)| Section::unbanked(DVec3::new(x, y, 0.0), 8.0))
             .to_vec()
     }
 
@@ -311,7 +311,7 @@ mod tests {
             angle_deg,
             has_heights: false,
         };
-        let middles = |edges: &[Edge]| {
+        let middles = |edges: &[RoadEdge]| {
             edges
                 .iter()
                 .map(|edge| edge.middle.truncate())

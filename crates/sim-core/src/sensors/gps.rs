@@ -22,7 +22,7 @@ pub struct Gps {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct GpsFix {
     /// The receiver's position in the world, where +X is east and +Y is north.
-    pub place: DVec2,
+    pub position: DVec2,
     /// The receiver's longitude and latitude.
     pub degrees: DVec2,
 }
@@ -33,7 +33,7 @@ impl Gps {
         let east_deg = position.x / (EQUATOR_M_PER_DEG * libm::cos(self.origin_deg.y.to_radians()));
         let north_deg = position.y * LATITUDE_DEG_PER_M;
         GpsFix {
-            place: position,
+            position,
             degrees: self.origin_deg + DVec2::new(east_deg, north_deg),
         }
     }

@@ -10,7 +10,7 @@ const MAX_TARGETS: usize = 4;
 
 /// A vehicle that the ideal radar reports. The default value stands for no vehicle.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Track {
+pub struct IdealRadarTarget {
     /// The target's vehicle id.
     pub id: u32,
     /// The target's width and length.
@@ -22,27 +22,32 @@ pub struct Track {
     /// The target's acceleration, in world axes.
     pub acceleration_mps2: DVec3,
     /// The squared distance from the ego vehicle's reference point to [`Self::position`].
-    pub distance_m2: f64,
+    pub distance_squared_m2: f64,
     /// The distance from the ego vehicle's front to the target's rear, ahead and to the side. As in
     /// the game, left and right look alike.
     pub gap_m: DVec2,
     /// The target's speed less the ego vehicle's, ahead and to the side. As in the game, both
     /// speeds lose their signs first.
-    pub relative_mps: DVec2,
+    pub relative_velocity_mps: DVec2,
     /// The target's acceleration less the ego vehicle's, ahead and to the side. As in the game,
     /// both accelerations lose their signs first.
-    pub relative_mps2: DVec2,
+    pub relative_acceleration_mps2: DVec2,
 }
 
 /// The nearest vehicles that were ahead of `ego` and faced the same way, `ago_s` before now.
 ///
 /// Nothing hides a vehicle from the ideal radar.
-pub(super) fn read(world: &World, ego_id: VehicleId, ego: &Vehicle, ago_s: f64) -> Vec<Track> {
+pub(super) fn read(
+    world: &World,
+    ego_id: VehicleId,
+    ego: &Vehicle,
+    ago_s: f64,
+) -> Vec<IdealRadarTarget> {
     let ego_motion = ego.motion().earlier(ago_s);
     let ego_pose = ego_motion.pose;
     let forward = ego_pose.forward();
     let left = ego_pose.left();
-    let reference = ego_pose.to_world(ego.spec.reference_m() - ego.spec.origin_offset_m());
+    let reference = ego_pose.to_world(ego.spec.reference_offset_m() - ego.spec.origin_offset_m());
     let front = ego_pose.to_world(DVec3::new(0.0, -ego.spec.length_m, ego.spec.height_m) / 2.0);
     // The game subtracts the lengths of two projections, so their signs are lost.
     let projected = |vector: DVec3| DVec2::new(vector.dot(forward), vector.dot(left)).abs();
@@ -64,20 +69,23 @@ pub(super) fn read(world: &World, ego_id: VehicleId, ego: &Vehicle, ago_s: f64) 
         let faces_same_way = motion.pose.forward().dot(forward) > 0.0;
         if is_ahead && faces_same_way && offset.length() < RANGE_M {
             let rear = position - motion.pose.forward() * spec.length_m / 2.0;
-            targets.push(Track {
+            targets.push(IdealRadarTarget {
                 id: id.0,
                 size_m: DVec2::new(spec.width_m, spec.length_m),
                 position,
                 velocity_mps: motion.velocity_mps,
                 acceleration_mps2: motion.acceleration_mps2,
-                distance_m2: offset.length_squared(),
+                distance_squared_m2: offset.length_squared(),
                 gap_m: relative(front - reference, rear - reference),
-                relative_mps: relative(ego_motion.velocity_mps, motion.velocity_mps),
-                relative_mps2: relative(ego_motion.acceleration_mps2, motion.acceleration_mps2),
+                relative_velocity_mps: relative(ego_motion.velocity_mps, motion.velocity_mps),
+                relative_acceleration_mps2: relative(
+                    ego_motion.acceleration_mps2,
+                    motion.acceleration_mps2,
+                ),
             });
         }
     }
-    targets.sort_by(|a, b| a.distance_m2.total_cmp(&b.distance_m2));
+    targets.sort_by(|a, b| a.distance_squared_m2.total_cmp(&b.distance_squared_m2));
     // Many readings may be buffered, so each keeps no more memory than it needs.
     targets[..targets.len().min(MAX_TARGETS)].to_vec()
 }

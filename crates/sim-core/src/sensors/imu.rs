@@ -61,7 +61,7 @@ struct Measurement {
 
 /// One reading of an IMU.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Inertia {
+pub struct ImuReading {
     /// The unit's position in the world.
     pub position: DVec3,
     /// The unit's forward, up and right directions in the world, as columns.
@@ -69,9 +69,9 @@ pub struct Inertia {
     /// The raw and the smoothed acceleration, along the unit's own [`axes`](Self::axes).
     pub acceleration_mps2: [DVec3; 2],
     /// The raw and the smoothed angular velocity, in world axes.
-    pub spin_rad_per_s: [DVec3; 2],
+    pub angular_velocity_rad_per_s: [DVec3; 2],
     /// The raw angular acceleration, in world axes.
-    pub spin_change_rad_per_s2: DVec3,
+    pub angular_acceleration_rad_per_s2: DVec3,
 }
 
 impl Imu {
@@ -94,7 +94,7 @@ impl Imu {
         let position = motion.pose.to_world(self.mount.position);
         let deltas = &mut self.since_last_sample;
         deltas.velocity_mps += motion.acceleration_at(position) * dt_s;
-        deltas.angular_velocity_rad_per_s += motion.spin_change_rad_per_s2 * dt_s;
+        deltas.angular_velocity_rad_per_s += motion.angular_acceleration_rad_per_s2 * dt_s;
         deltas.duration_s += dt_s;
     }
 
@@ -105,7 +105,7 @@ impl Imu {
         gravity_mps2: f64,
         period_s: f64,
         noise: Noise,
-    ) -> Inertia {
+    ) -> ImuReading {
         // If no time has passed since the last sample, the current motion stands for the mean.
         if self.since_last_sample.duration_s == 0.0 {
             self.integrate(motion, period_s);
@@ -114,26 +114,28 @@ impl Imu {
 
         // The game orders an IMU's axes as forward, up and right
         // (`vehicle/controller/tech/advancedIMU.lua`).
-        let pose = self.mount.eye(motion.pose);
+        let pose = self.mount.sensor_pose(motion.pose);
         let axes = DMat3::from_cols(pose.axes.y_axis, pose.axes.z_axis, pose.axes.x_axis);
         let added_gravity_mps2 = if self.adds_gravity { gravity_mps2 } else { 0.0 };
         let local_gravity_mps2 = axes.transpose() * DVec3::Z * added_gravity_mps2;
         let mean_mps2 = axes.transpose() * deltas.velocity_mps / deltas.duration_s;
         let raw = Measurement {
-            acceleration_mps2: mean_mps2 + local_gravity_mps2 + noise.part(0).vector(NOISE_MPS2),
-            angular_velocity_rad_per_s: motion.spin_rad_per_s
-                + noise.part(1).vector(NOISE_RAD_PER_S),
+            acceleration_mps2: mean_mps2
+                + local_gravity_mps2
+                + noise.substream(0).vector(NOISE_MPS2),
+            angular_velocity_rad_per_s: motion.angular_velocity_rad_per_s
+                + noise.substream(1).vector(NOISE_RAD_PER_S),
         };
         let smoothed = self.filter(raw, local_gravity_mps2, period_s);
-        Inertia {
+        ImuReading {
             position: pose.position,
             axes,
             acceleration_mps2: [raw.acceleration_mps2, smoothed.acceleration_mps2],
-            spin_rad_per_s: [
+            angular_velocity_rad_per_s: [
                 raw.angular_velocity_rad_per_s,
                 smoothed.angular_velocity_rad_per_s,
             ],
-            spin_change_rad_per_s2: deltas.angular_velocity_rad_per_s / deltas.duration_s,
+            angular_acceleration_rad_per_s2: deltas.angular_velocity_rad_per_s / deltas.duration_s,
         }
     }
 

@@ -2,16 +2,16 @@
 
 use glam::{DVec2, DVec3};
 
-use crate::roads::{Edge, RoadMap, Way};
+use crate::roads::{DirectedSection, RoadEdge, RoadMap};
 use crate::vehicle::Motion;
-use crate::{Land, VehicleSpec};
+use crate::{StaticScene, VehicleSpec};
 
 /// The radius that is reported for a straight road.
 const STRAIGHT_RADIUS_M: f64 = 1e9;
 
 /// One reading of the roads sensor. Distances are measured from the middle of the front axle.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Lane {
+pub struct LaneReading {
     /// The distance from the centre line, negative to the left of it.
     pub from_centre_m: f64,
     /// The distances to the left edge and to the right edge, which are positive on either side of
@@ -42,7 +42,7 @@ pub struct Cubic {
     /// The world position at which the curve begins.
     pub start: DVec3,
     /// The coefficients `b`, `c` and `d`.
-    pub terms: [DVec2; 3],
+    pub coefficients: [DVec2; 3],
 }
 
 impl Cubic {
@@ -62,7 +62,7 @@ impl Cubic {
         let end_tangent = tangent(after);
         Self {
             start: points[1],
-            terms: [
+            coefficients: [
                 start_tangent,
                 3.0 * chord - 2.0 * start_tangent - end_tangent,
                 start_tangent + end_tangent - 2.0 * chord,
@@ -72,18 +72,22 @@ impl Cubic {
 }
 
 /// Reads the roads sensor of a vehicle. Returns `None` on a level without roads.
-pub(super) fn read(scene: &Land, spec: &VehicleSpec, motion: &Motion) -> Option<Lane> {
-    let map = scene.map();
+pub(super) fn read(
+    scene: &StaticScene,
+    spec: &VehicleSpec,
+    motion: &Motion,
+) -> Option<LaneReading> {
+    let map = scene.road_map();
     let heading = motion.pose.heading();
     let [front_axle, rear_axle] = [0.0, spec.wheelbase_m].map(|behind_m| {
         motion
             .pose
             .to_world(DVec3::Y * (spec.front_axle_y_m() + behind_m))
     });
-    let current = map.way_under(front_axle, heading)?;
+    let current = map.best_matching_section(front_axle, heading)?;
 
     // The shape of the road comes from four cross-sections, starting at the rear axle.
-    let mut sections_ahead = [map.way_under(rear_axle, heading)?; 4];
+    let mut sections_ahead = [map.best_matching_section(rear_axle, heading)?; 4];
     for index in 1..sections_ahead.len() {
         sections_ahead[index] = section_after(map, sections_ahead[index - 1]);
     }
@@ -96,9 +100,10 @@ pub(super) fn read(scene: &Land, spec: &VehicleSpec, motion: &Motion) -> Option<
     let from = map.section(current.section);
     let is_past_section = (position - from.middle).dot(map.heading(current)) >= 0.0;
     let neighbour = if is_past_section {
-        map.next(current)
+        map.next_section(current)
     } else {
-        map.next(current.turned()).map(Way::turned)
+        map.next_section(current.reversed())
+            .map(DirectedSection::reversed)
     };
     let neighbour = neighbour.unwrap_or(current);
     let to = map.section(neighbour.section);
@@ -117,9 +122,9 @@ pub(super) fn read(scene: &Land, spec: &VehicleSpec, motion: &Motion) -> Option<
     let half_width_m = (from.width_m + (to.width_m - from.width_m) * fraction) / 2.0;
 
     let road = map.road_of(current.section);
-    let centre_on_surface = scene.on_road(road, centre.extend(from.height_m));
+    let centre_on_surface = scene.project_onto_road(road, centre.extend(from.height_m));
     let link = scene.graph().best_link(centre_on_surface, road_heading);
-    Some(Lane {
+    Some(LaneReading {
         from_centre_m,
         from_edges_m: [
             (half_width_m + from_centre_m).abs(),
@@ -140,9 +145,9 @@ pub(super) fn read(scene: &Land, spec: &VehicleSpec, motion: &Motion) -> Option<
 }
 
 /// The left, middle and right points of the road's surface at `current`, as its traffic sees them.
-fn cross_section(scene: &Land, current: Way) -> [DVec3; 3] {
-    let road = scene.map().road_of(current.section);
-    let Edge {
+fn cross_section(scene: &StaticScene, current: DirectedSection) -> [DVec3; 3] {
+    let road = scene.road_map().road_of(current.section);
+    let RoadEdge {
         left,
         middle,
         right,
@@ -152,7 +157,7 @@ fn cross_section(scene: &Land, current: Way) -> [DVec3; 3] {
     } else {
         [left, middle, right]
     };
-    points.map(|point| scene.on_road(road, point))
+    points.map(|point| scene.project_onto_road(road, point))
 }
 
 /// The radius of the circle through three points, which is not finite if they lie on a line.
@@ -163,20 +168,20 @@ fn circumradius_m([a, b, c]: [DVec2; 3]) -> f64 {
 
 /// The section after `current`, on the same road or on one that continues it. At a dead end, the
 /// result is `current` itself.
-fn section_after(map: &RoadMap, current: Way) -> Way {
-    map.next(current)
+fn section_after(map: &RoadMap, current: DirectedSection) -> DirectedSection {
+    map.next_section(current)
         .or_else(|| section_on_next_road(map, current))
         .unwrap_or(current)
 }
 
 /// The first section of a road that continues straight on from the road that ends at `current`.
-fn section_on_next_road(map: &RoadMap, current: Way) -> Option<Way> {
+fn section_on_next_road(map: &RoadMap, current: DirectedSection) -> Option<DirectedSection> {
     const LOOK_AHEAD_M: f64 = 6.0;
     let end = map.section(current.section);
     let heading = map.heading(current);
     let ahead = end.middle + heading * LOOK_AHEAD_M;
-    let next = map.way_under(ahead.extend(end.height_m), heading)?;
+    let next = map.best_matching_section(ahead.extend(end.height_m), heading)?;
     let lies_ahead = (map.section(next.section).middle - end.middle).dot(heading) > 1.0;
-    let is_continuation = lies_ahead && map.under(ahead, 0.0).any(|id| id == next.section);
+    let is_continuation = lies_ahead && map.sections_under(ahead, 0.0).any(|id| id == next.section);
     is_continuation.then_some(next)
 }

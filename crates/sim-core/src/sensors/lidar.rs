@@ -2,8 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use super::Shot;
-use crate::optics::RayGrid;
+use super::RenderInput;
+use crate::render::RayGrid;
 
 /// The standard deviation of the noise on each coordinate of a point.
 const NOISE_M: f64 = 0.001;
@@ -32,11 +32,12 @@ pub type PointCloud = Vec<([f32; 3], [u8; 3])>;
 
 impl Lidar {
     /// Returns a point for each ray that hits something.
-    pub fn render(&self, input: &Shot) -> PointCloud {
+    pub fn render(&self, input: &RenderInput) -> PointCloud {
         let turns = self.turns_per_s * (input.snapshot.level_time_s - self.started_at_s);
         let rays = RayGrid::sweep(self.size, self.span_rad, TAU * turns.fract());
         input.scan(&rays, NEAR_M, self.range_m, |hit| {
-            let point = input.eye.position + hit.offset_m.as_dvec3() + hit.noise.vector(NOISE_M);
+            let point =
+                input.sensor_pose.position + hit.offset_m.as_dvec3() + hit.noise.vector(NOISE_M);
             let colour = if self.is_annotated {
                 hit.view.class_colour(hit.shading, hit.offset_m)
             } else {

@@ -7,12 +7,12 @@ use glam::DVec3;
 
 use super::Snapping;
 use crate::VehicleSpec;
-use crate::optics::bodywork::{self, Appearance, WHEEL_PARTS};
+use crate::render::bodywork::{self, Appearance, WHEEL_PARTS};
 use crate::vehicle::Motion;
 
 /// The nodes and the triangles of a kind of vehicle, in vehicle space.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Mesh {
+pub struct NodeBeamMesh {
     nodes: Vec<RestNode>,
     /// The triangles, each as the indexes of its three nodes.
     pub triangles: Vec<[u32; 3]>,
@@ -44,7 +44,7 @@ pub struct MeshNode {
     pub part: &'static str,
 }
 
-impl Mesh {
+impl NodeBeamMesh {
     /// Builds the mesh of a kind of vehicle.
     pub fn of(spec: &VehicleSpec) -> Self {
         let mut nodes = Vec::new();
@@ -67,7 +67,7 @@ impl Mesh {
             triangles,
             node_mass_kg: spec.mass_kg / nodes.len() as f64,
             nodes,
-            reference_point: spec.reference_m() - spec.origin_offset_m(),
+            reference_point: spec.reference_offset_m() - spec.origin_offset_m(),
         }
     }
 
@@ -102,17 +102,17 @@ impl Mesh {
     }
 
     /// The position in vehicle space of the node with this index, if there is one.
-    pub fn place(&self, index: u32) -> Option<DVec3> {
+    pub fn node_position(&self, index: u32) -> Option<DVec3> {
         self.nodes.get(index as usize).map(|node| node.position)
     }
 
     /// The position of the vehicle's reference point in vehicle space.
-    pub fn reference_m(&self) -> DVec3 {
+    pub fn reference_point(&self) -> DVec3 {
         self.reference_point
     }
 
     /// The mass of one node.
-    pub fn node_kg(&self) -> f64 {
+    pub fn node_mass_kg(&self) -> f64 {
         self.node_mass_kg
     }
 

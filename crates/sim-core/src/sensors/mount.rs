@@ -2,8 +2,8 @@
 
 use glam::{DMat3, DVec3};
 
-use super::Mesh;
-use crate::optics::Eye;
+use super::NodeBeamMesh;
+use crate::render::SensorPose;
 use crate::{Pose, Vehicle};
 
 /// The position and orientation of a sensor: in vehicle space, or in the world for a static sensor.
@@ -33,7 +33,8 @@ impl Mount {
         let to_body_axes = vehicle.body.pose.rotation.conjugate();
         let spec = &vehicle.spec;
         Self {
-            position: to_body_axes * self.position + spec.reference_m() - spec.origin_offset_m(),
+            position: to_body_axes * self.position + spec.reference_offset_m()
+                - spec.origin_offset_m(),
             forward: to_body_axes * self.forward,
             up: to_body_axes * self.up,
         }
@@ -41,14 +42,14 @@ impl Mount {
 
     /// Moves the mount onto the nearest triangle of the vehicle's surface.
     pub fn snapped(self, vehicle: &Vehicle, snapping: Snapping) -> Self {
-        let (_, position) = Mesh::of(&vehicle.spec).nearest(self.position, snapping);
+        let (_, position) = NodeBeamMesh::of(&vehicle.spec).nearest(self.position, snapping);
         Self { position, ..self }
     }
 
     /// The sensor's pose in the world, when the space that it is mounted in has the pose `carrier`.
     ///
     /// If the sensor looks along its own `up`, the top of its image is -Y.
-    pub fn eye(&self, carrier: Pose) -> Eye {
+    pub fn sensor_pose(&self, carrier: Pose) -> SensorPose {
         // Take the first up direction that is not parallel to the forward direction.
         let right = [self.up, DVec3::NEG_Y, DVec3::Z]
             .into_iter()
@@ -57,7 +58,7 @@ impl Mount {
             .unwrap_or(DVec3::X)
             .normalize();
         let axes = DMat3::from_cols(right, self.forward, right.cross(self.forward));
-        Eye {
+        SensorPose {
             position: carrier.to_world(self.position),
             axes: DMat3::from_quat(carrier.rotation) * axes,
         }

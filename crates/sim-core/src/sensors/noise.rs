@@ -17,7 +17,7 @@ impl Noise {
     }
 
     /// Derives an independent source, such as for one sensor or one sample.
-    pub fn part(self, stream_id: u64) -> Self {
+    pub fn substream(self, stream_id: u64) -> Self {
         Self(self.0.map(|key| split_mix(key ^ split_mix(stream_id))))
     }
 

@@ -5,7 +5,7 @@ use crate::{Drive, GearboxKind, Vehicle};
 
 /// One link of the powertrain, such as the clutch or a differential.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Device {
+pub struct PowertrainDevice {
     /// The game's name for the device, which is unique within the vehicle.
     pub name: &'static str,
     /// The name of the device that drives this one, and the number of its output, counted from 1.
@@ -15,7 +15,7 @@ pub struct Device {
     /// The ratio of input speed to output speed, while nothing slips.
     pub ratio: f64,
     /// The number of outputs. All outputs have the same speed and torque.
-    pub outputs: u8,
+    pub output_count: u8,
     /// The speed of each output.
     pub output_rad_per_s: f64,
     /// The torque at each output.
@@ -86,7 +86,7 @@ impl Powertrain {
     }
 
     /// All devices, from the engine to the wheels. A prop or a trailer has none.
-    pub fn devices(&self) -> Vec<Device> {
+    pub fn devices(&self) -> Vec<PowertrainDevice> {
         let axles: &[AxleNames] = match self.drive {
             Drive::None => return Vec::new(),
             Drive::Front => &[FRONT_AXLE],
@@ -95,12 +95,12 @@ impl Powertrain {
         };
         let is_neutral = self.gear_ratio == 0.0;
 
-        let engine = Device {
+        let engine = PowertrainDevice {
             name: "mainEngine",
             parent: None,
             input_rad_per_s: self.engine_rad_per_s,
             ratio: 1.0,
-            outputs: 1,
+            output_count: 1,
             output_rad_per_s: self.engine_rad_per_s,
             output_nm: if is_neutral {
                 0.0
@@ -118,7 +118,7 @@ impl Powertrain {
         if !is_neutral {
             coupling.output_rad_per_s = self.shaft_rad_per_s * self.gear_ratio;
         }
-        let gearbox = Device {
+        let gearbox = PowertrainDevice {
             ratio: self.gear_ratio,
             output_rad_per_s: self.shaft_rad_per_s,
             output_nm: self.shaft_nm,
@@ -145,7 +145,7 @@ impl Powertrain {
     }
 }
 
-impl Device {
+impl PowertrainDevice {
     /// Creates a lossless device that this one drives through its output `parent_output`.
     fn child(&self, name: &'static str, parent_output: u8, ratio: f64, output_count: u8) -> Self {
         Self {
@@ -153,7 +153,7 @@ impl Device {
             parent: Some((self.name, parent_output)),
             input_rad_per_s: self.output_rad_per_s,
             ratio,
-            outputs: output_count,
+            output_count,
             output_rad_per_s: self.output_rad_per_s / ratio,
             output_nm: self.output_nm * ratio / f64::from(output_count),
         }

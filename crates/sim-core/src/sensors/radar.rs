@@ -4,10 +4,10 @@ use std::f64::consts::TAU;
 
 use glam::DVec3;
 
-use super::Shot;
+use super::RenderInput;
 use super::lidar::rainbow;
 use crate::math::direction;
-use crate::optics::{Instance, RayGrid};
+use crate::render::{Instance, RayGrid};
 
 /// The standard deviation of the noise on the range.
 const RANGE_NOISE_M: f64 = 0.002;
@@ -33,7 +33,7 @@ pub struct Radar {
 
 /// The echo of one of a radar's rays.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Return {
+pub struct RadarReturn {
     /// The distance from the sensor.
     pub range_m: f64,
     /// The rate at which the range shrinks.
@@ -53,7 +53,7 @@ pub struct Return {
 
 impl Radar {
     /// Returns the echoes row by row, from the top left.
-    pub fn render(&self, input: &Shot) -> Vec<Return> {
+    pub fn render(&self, input: &RenderInput) -> Vec<RadarReturn> {
         let [columns, rows] = self.size.map(|count| count as f64);
         let [min_range_m, max_range_m] = self.ranges_m;
         let fov_y_rad = self.fov_y_rad;
@@ -68,7 +68,7 @@ impl Radar {
             let offset_m = hit.offset_m.as_dvec3();
             let instance = &hit.shading.instance;
             let target_velocity_mps = match instance.motion {
-                Some(motion) => motion.velocity_at(input.eye.position + offset_m),
+                Some(motion) => motion.velocity_at(input.sensor_pose.position + offset_m),
                 None => DVec3::ZERO,
             };
             let closing_mps = (input.velocity_mps - target_velocity_mps).dot(offset_m) / range_m;
@@ -80,7 +80,7 @@ impl Radar {
             let cross_section_m2 = (reflectivity(instance) * patch_m2 * facing).max(1e-12);
 
             let noise = hit.noise.vector(1.0);
-            Some(Return {
+            Some(RadarReturn {
                 range_m: (range_m + RANGE_NOISE_M * noise.x).max(0.0),
                 closing_mps: closing_mps + DOPPLER_NOISE_MPS * noise.y,
                 azimuth_rad: fov_x_rad * ((hit.column as f64 + 0.5) / columns - 0.5),
@@ -112,7 +112,7 @@ fn reflectivity(instance: &Instance) -> f64 {
 ///
 /// Each image is RGBA on black, with its bottom row first.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Bins {
+pub struct RadarBins {
     /// The number of range bins, which is the width of both images.
     pub ranges: usize,
     /// The number of azimuth bins, which is the height of the plan view.
@@ -136,11 +136,11 @@ struct Dot {
     colour: [u8; 3],
 }
 
-impl Bins {
+impl RadarBins {
     /// Draws the view from above, with the radar in the middle of the bottom edge.
     ///
     /// Approaching targets are red, and receding ones are blue.
-    pub fn plan(&self, returns: &[Return]) -> Vec<[u8; 4]> {
+    pub fn plan_view(&self, returns: &[RadarReturn]) -> Vec<[u8; 4]> {
         let [_, max_range_m] = self.ranges_m;
         let half_width_m = max_range_m * libm::sin(self.half_angle_rad.min(TAU / 4.0));
         self.draw(self.azimuths, returns, |echo| {
@@ -156,7 +156,7 @@ impl Bins {
     }
 
     /// Draws the range to the right and the closing speed upwards. Stronger returns are brighter.
-    pub fn range_doppler(&self, returns: &[Return]) -> Vec<[u8; 4]> {
+    pub fn range_doppler(&self, returns: &[RadarReturn]) -> Vec<[u8; 4]> {
         self.draw(self.velocities, returns, |echo| {
             let brightness = (15.0 * libm::log10(echo.signal_to_noise)).clamp(32.0, 255.0) as u8;
             Dot {
@@ -171,8 +171,8 @@ impl Bins {
     fn draw(
         &self,
         height: usize,
-        returns: &[Return],
-        dot_for: impl Fn(&Return) -> Dot,
+        returns: &[RadarReturn],
+        dot_for: impl Fn(&RadarReturn) -> Dot,
     ) -> Vec<[u8; 4]> {
         let width = self.ranges;
         let is_inside = |fraction: f64| (0.0..1.0).contains(&fraction);

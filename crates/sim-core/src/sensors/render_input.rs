@@ -8,17 +8,17 @@ use glam::{DVec3, Vec3};
 use rayon::prelude::*;
 
 use super::Noise;
-use crate::optics::{Eye, FaceShading, Rasteriser, RayGrid, Snapshot, View};
+use crate::render::{FaceShading, Rasteriser, RayGrid, SensorPose, View, WorldSnapshot};
 
 /// Everything that one reading of a rendered sensor depends on, apart from the sensor's settings.
 ///
 /// The input is captured when the reading is due, and can be rendered later.
 #[derive(Debug, Clone)]
-pub struct Shot {
+pub struct RenderInput {
     /// The state of the world.
-    pub snapshot: Arc<Snapshot>,
+    pub snapshot: Arc<WorldSnapshot>,
     /// The sensor's pose in the world.
-    pub eye: Eye,
+    pub sensor_pose: SensorPose,
     /// The sensor's velocity, in world axes.
     pub velocity_mps: DVec3,
     /// The source of noise for this reading.
@@ -50,16 +50,16 @@ impl RayHit<'_> {
     }
 }
 
-impl Shot {
+impl RenderInput {
     /// Whether a scan of this many columns and rows runs on its caller's thread, because waking
     /// other threads would cost more than it saves.
-    pub fn needs_no_threads([columns, rows]: [usize; 2]) -> bool {
+    pub fn is_single_threaded([columns, rows]: [usize; 2]) -> bool {
         columns * rows < 50_000
     }
 
     /// Casts one ray straight ahead. If the ray hits a face within `range_m`, returns the distance
     /// and the face's normal.
-    pub fn cast(&self, range_m: f64) -> Option<(f64, DVec3)> {
+    pub fn cast_ray(&self, range_m: f64) -> Option<(f64, DVec3)> {
         // The only ray of a one-pixel camera is its optical axis, whatever the field of view.
         let ray = RayGrid::pinhole([1, 1], 0.1);
         let read = |hit: RayHit| Some((hit.range_m.into(), hit.shading.normal.as_dvec3()));
@@ -76,9 +76,10 @@ impl Shot {
         range_m: f64,
         read: impl Fn(RayHit) -> Option<T> + Sync,
     ) -> Vec<T> {
-        let view = &View::new(&self.snapshot, self.eye.position, range_m);
-        let axes = self.eye.axes.as_mat3();
-        let rasteriser = Rasteriser::new(&view.faces, &self.eye, rays, [min_depth, range_m]);
+        let view = &View::new(&self.snapshot, self.sensor_pose.position, range_m);
+        let axes = self.sensor_pose.axes.as_mat3();
+        let rasteriser =
+            Rasteriser::new(&view.faces, &self.sensor_pose, rays, [min_depth, range_m]);
 
         let append_band = |mut readings: Vec<T>, band_index| {
             let band = rasteriser.rasterise_band(Level::new(), band_index);
@@ -94,7 +95,9 @@ impl Shot {
                     row,
                     offset_m,
                     range_m: offset_m.length(),
-                    noise: self.noise.part((row * rays.columns.len() + column) as u64),
+                    noise: self
+                        .noise
+                        .substream((row * rays.columns.len() + column) as u64),
                 };
                 // The rasteriser limits only the depth, and a slanting ray's range is greater.
                 if f64::from(hit.range_m) <= range_m
@@ -107,7 +110,7 @@ impl Shot {
         };
 
         let bands = 0..rasteriser.band_count();
-        if Self::needs_no_threads([rays.columns.len(), rays.rows.len()]) {
+        if Self::is_single_threaded([rays.columns.len(), rays.rows.len()]) {
             return bands.fold(Vec::new(), append_band);
         }
         let concatenate = |mut readings: Vec<T>, mut next| {

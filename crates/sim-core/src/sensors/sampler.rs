@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::{Gps, GpsFix, Imu, Inertia, Lane, Noise, Powertrain, Track, ideal_radar, lane};
+use super::{
+    Gps, GpsFix, IdealRadarTarget, Imu, ImuReading, LaneReading, Noise, Powertrain, ideal_radar,
+    lane,
+};
 use crate::vehicle::Motion;
 use crate::{Vehicle, VehicleId, World};
 
@@ -14,7 +17,7 @@ const TIME_TOLERANCE_S: f64 = 1e-9;
 /// The kind of a physics sensor, with its settings and its state.
 #[derive(Debug, Clone, PartialEq)]
 #[allow(missing_docs, reason = "each is documented on its reading")]
-pub enum Gauge {
+pub enum SensorModel {
     Imu(Box<Imu>),
     Gps(Gps),
     Powertrain,
@@ -27,11 +30,11 @@ pub enum Gauge {
 #[derive(Debug, Clone, PartialEq)]
 #[allow(missing_docs, reason = "each is documented on its type")]
 pub enum Reading {
-    Imu(Box<Inertia>),
+    Imu(Box<ImuReading>),
     Gps(GpsFix),
     Powertrain(Powertrain),
-    IdealRadar(Vec<Track>),
-    Lane(Box<Lane>),
+    IdealRadar(Vec<IdealRadarTarget>),
+    Lane(Box<LaneReading>),
     Motion(Box<Motion>),
 }
 
@@ -49,11 +52,11 @@ pub struct Sample {
 /// Samples are taken at one rate and *published* in batches at another. Only published samples can
 /// be drained.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Probe {
+pub struct Sampler {
     /// The sensor that is sampled.
-    pub gauge: Gauge,
+    pub model: SensorModel,
     /// The minimum time between two publications of samples.
-    pub hand_over_s: f64,
+    pub publish_period_s: f64,
     vehicle: VehicleId,
     /// The time between two samples.
     period_s: f64,
@@ -75,18 +78,18 @@ pub struct Probe {
     lost_count: u64,
 }
 
-impl Probe {
+impl Sampler {
     /// Creates a sampler whose first sample is due one `period_s` from now.
     pub fn new(
-        model: Gauge,
+        model: SensorModel,
         world: &World,
         vehicle: VehicleId,
         [period_s, publish_period_s]: [f64; 2],
         noise: Noise,
     ) -> Self {
         Self {
-            gauge: model,
-            hand_over_s: publish_period_s,
+            model,
+            publish_period_s,
             vehicle,
             period_s: period_s.max(MIN_PERIOD_S),
             noise,
@@ -104,9 +107,9 @@ impl Probe {
 
     /// Discards all samples and starts the schedule again, for a world whose time has jumped.
     pub fn restart(&mut self, world: &World) {
-        let periods_s = [self.period_s, self.hand_over_s];
+        let periods_s = [self.period_s, self.publish_period_s];
         *self = Self::new(
-            self.gauge.clone(),
+            self.model.clone(),
             world,
             self.vehicle,
             periods_s,
@@ -122,7 +125,7 @@ impl Probe {
     /// Takes the samples that fell due during the frame that has just ended.
     ///
     /// If the buffer then holds more than `capacity` samples, the oldest are lost.
-    pub fn follow(&mut self, world: &World, capacity: usize) {
+    pub fn sample_frame(&mut self, world: &World, capacity: usize) {
         let Some(vehicle) = world.vehicle(self.vehicle) else {
             return;
         };
@@ -134,7 +137,7 @@ impl Probe {
             let due_s = self.opened_at_s + (self.sample_count + 1) as f64 * self.period_s;
             let until_s = due_s.min(now_s);
             // An IMU also integrates the end of the frame, after the frame's last sample.
-            if let Gauge::Imu(imu) = &mut self.gauge {
+            if let SensorModel::Imu(imu) = &mut self.model {
                 imu.integrate(&motion, (until_s - self.sampled_until_s).max(0.0));
             }
             self.sampled_until_s = until_s;
@@ -154,14 +157,14 @@ impl Probe {
             }
         }
         self.previous_powertrain =
-            (self.gauge == Gauge::Powertrain).then(|| Powertrain::of(vehicle));
+            (self.model == SensorModel::Powertrain).then(|| Powertrain::of(vehicle));
 
         let overflow = self.buffer.len().saturating_sub(capacity);
         self.buffer.drain(..overflow);
         self.lost_count += overflow as u64;
         self.unpublished_count = self.unpublished_count.min(self.buffer.len());
 
-        if now_s - self.published_at_s + TIME_TOLERANCE_S >= self.hand_over_s {
+        if now_s - self.published_at_s + TIME_TOLERANCE_S >= self.publish_period_s {
             self.unpublished_count = 0;
             self.published_at_s = now_s;
         }
@@ -177,27 +180,27 @@ impl Probe {
         ago_s: f64,
         frame_s: f64,
     ) -> Option<Reading> {
-        let reading = match &mut self.gauge {
-            Gauge::Imu(imu) => {
-                let noise = self.noise.part(self.sample_count);
+        let reading = match &mut self.model {
+            SensorModel::Imu(imu) => {
+                let noise = self.noise.substream(self.sample_count);
                 let reading = imu.read(motion, world.gravity_mps2, self.period_s, noise);
                 Reading::Imu(Box::new(reading))
             }
-            Gauge::Gps(gps) => Reading::Gps(gps.read(motion)),
-            Gauge::Powertrain => {
+            SensorModel::Gps(gps) => Reading::Gps(gps.read(motion)),
+            SensorModel::Powertrain => {
                 let mut powertrain = Powertrain::of(vehicle);
                 if let Some(previous) = &self.previous_powertrain {
                     powertrain = powertrain.lerp_speeds(previous, ago_s / frame_s);
                 }
                 Reading::Powertrain(powertrain)
             }
-            Gauge::IdealRadar => {
+            SensorModel::IdealRadar => {
                 Reading::IdealRadar(ideal_radar::read(world, self.vehicle, vehicle, ago_s))
             }
-            Gauge::Lane => {
-                Reading::Lane(Box::new(lane::read(world.land(), &vehicle.spec, motion)?))
+            SensorModel::Lane => {
+                Reading::Lane(Box::new(lane::read(world.scene(), &vehicle.spec, motion)?))
             }
-            Gauge::Motion => Reading::Motion(Box::new(*motion)),
+            SensorModel::Motion => Reading::Motion(Box::new(*motion)),
         };
         Some(reading)
     }
@@ -208,11 +211,11 @@ impl Probe {
     }
 
     /// Takes a sample at this moment, outside the schedule. Later samples are not affected.
-    pub fn now(&self, world: &World) -> Option<Sample> {
+    pub fn sample_now(&self, world: &World) -> Option<Sample> {
         let vehicle = world.vehicle(self.vehicle)?;
         // Reading advances an IMU's filters, so a copy of the sampler is read.
         let mut copy = Self {
-            gauge: self.gauge.clone(),
+            model: self.model.clone(),
             newest_at_drain: None,
             buffer: VecDeque::new(),
             ..*self
@@ -226,7 +229,7 @@ impl Probe {
     }
 
     /// The number of samples that have overflowed the buffer since the last drain.
-    pub fn lost(&self) -> u64 {
+    pub fn lost_count(&self) -> u64 {
         self.lost_count
     }
 
@@ -241,11 +244,11 @@ impl Probe {
     /// Publishes all samples at once, and returns copies of those that were not yet published.
     ///
     /// If there were none, the result is the newest sample, or failing that, a fresh one.
-    pub fn hand_over(&mut self, world: &World) -> Vec<Sample> {
+    pub fn publish_now(&mut self, world: &World) -> Vec<Sample> {
         self.published_at_s = world.time_s();
         let count = std::mem::take(&mut self.unpublished_count);
         if count == 0 {
-            let sample = self.newest().cloned().or_else(|| self.now(world));
+            let sample = self.newest().cloned().or_else(|| self.sample_now(world));
             return sample.into_iter().collect();
         }
         self.buffer

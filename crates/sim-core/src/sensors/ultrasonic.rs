@@ -1,7 +1,7 @@
 //! An ultrasonic sensor: the range of the nearest surface in a cone.
 
-use super::Shot;
-use crate::optics::RayGrid;
+use super::RenderInput;
+use crate::render::RayGrid;
 
 /// The standard deviation of the noise on the range, and also the shortest range that is reported.
 const NOISE_M: f64 = 0.001;
@@ -25,7 +25,7 @@ pub struct Ultrasonic {
 
 /// One reading of an ultrasonic sensor.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Echo {
+pub struct UltrasonicReading {
     /// The range of the nearest surface.
     pub range_m: f64,
     /// The minimum and the maximum range among the nearest [`Ultrasonic::window_rays`] hits.
@@ -34,7 +34,7 @@ pub struct Echo {
 
 impl Ultrasonic {
     /// Returns the reading, or `None` if nothing is in range.
-    pub fn render(&self, input: &Shot) -> Option<Echo> {
+    pub fn render(&self, input: &RenderInput) -> Option<UltrasonicReading> {
         let [columns, rows] = self.size;
         let [min_range_m, max_range_m] = self.ranges_m;
         // Maps a column or a row to between -1 and 1.
@@ -57,7 +57,7 @@ impl Ultrasonic {
             ranges_m.select_nth_unstable_by(last_in_window, f64::total_cmp);
         let nearest_m = nearer_m.iter().copied().fold(*farthest_m, f64::min);
         let with_noise = |range_m: f64| (range_m + input.noise.vector(NOISE_M).x).max(NOISE_M);
-        Some(Echo {
+        Some(UltrasonicReading {
             range_m: with_noise(nearest_m),
             window_m: [with_noise(nearest_m), with_noise(*farthest_m)],
         })

@@ -3,7 +3,7 @@
 use glam::{DQuat, DVec3};
 
 use crate::math::smoothstep;
-use crate::{Land, Pose, VehicleSpec};
+use crate::{Pose, StaticScene, VehicleSpec};
 
 const AIR_DENSITY_KG_PER_M3: f64 = 1.2;
 /// A body that touches the ground rolls onto its wheels at this rate. There are no rollovers.
@@ -47,10 +47,10 @@ struct SupportPlane {
 
 impl Body {
     /// Creates a body at rest, with its reference point at `pose`.
-    pub(super) fn new(spec: &VehicleSpec, pose: Pose, scene: &Land) -> Self {
+    pub(super) fn new(spec: &VehicleSpec, pose: Pose, scene: &StaticScene) -> Self {
         let mut body = Self {
             pose: Pose {
-                position: pose.to_world(-spec.reference_m()),
+                position: pose.to_world(-spec.reference_offset_m()),
                 ..pose
             },
             velocity_mps: DVec3::ZERO,
@@ -71,7 +71,7 @@ impl Body {
 
     /// The pose of the reference point of a vehicle that stands on its wheels, at the same spot and
     /// with the same heading as `pose`.
-    pub(crate) fn grounded_pose(spec: &VehicleSpec, mut pose: Pose, scene: &Land) -> Pose {
+    pub(crate) fn grounded_pose(spec: &VehicleSpec, mut pose: Pose, scene: &StaticScene) -> Pose {
         let heading = pose.heading().extend(0.0);
         // Tilting the body moves its wheels over the ground a little, so the plane is found twice.
         for _ in 0..2 {
@@ -87,13 +87,13 @@ impl Body {
     }
 
     /// The depth to which a body with its reference point at `pose` would reach into its support.
-    pub(crate) fn penetration_depth_m(spec: &VehicleSpec, pose: Pose, scene: &Land) -> f64 {
+    pub(crate) fn penetration_depth_m(spec: &VehicleSpec, pose: Pose, scene: &StaticScene) -> f64 {
         Self::lift_to_rest_m(spec, pose, scene).max(0.0)
     }
 
     /// The distance by which a body with its reference point at `pose` must rise to rest on its
     /// support. The distance is negative for a body in the air.
-    fn lift_to_rest_m(spec: &VehicleSpec, pose: Pose, scene: &Land) -> f64 {
+    fn lift_to_rest_m(spec: &VehicleSpec, pose: Pose, scene: &StaticScene) -> f64 {
         let body = Self::new(spec, pose, scene);
         body.resting_height_m(spec, &body.placement_plane(spec, scene)) - body.pose.position.z
     }
@@ -130,7 +130,7 @@ impl Body {
     pub(super) fn integrate(
         &mut self,
         spec: &VehicleSpec,
-        scene: &Land,
+        scene: &StaticScene,
         gravity_mps2: f64,
         dt_s: f64,
     ) {
@@ -210,7 +210,7 @@ impl Body {
     }
 
     /// The plane that carries a body which has just been placed.
-    fn placement_plane(&self, spec: &VehicleSpec, scene: &Land) -> SupportPlane {
+    fn placement_plane(&self, spec: &VehicleSpec, scene: &StaticScene) -> SupportPlane {
         self.support_plane(spec, scene, PLACEMENT_CLIMB_M, 0.0)
     }
 
@@ -221,7 +221,7 @@ impl Body {
     fn support_plane(
         &self,
         spec: &VehicleSpec,
-        scene: &Land,
+        scene: &StaticScene,
         dropped_m: f64,
         rolled_m: f64,
     ) -> SupportPlane {
@@ -285,7 +285,7 @@ impl Body {
     /// The height of the centre of gravity at which the lowest corner of the bounding box touches
     /// `plane`.
     fn resting_height_m(&self, spec: &VehicleSpec, plane: &SupportPlane) -> f64 {
-        let (min, max) = spec.hull_m();
+        let (min, max) = spec.bounding_box_m();
         let down = self.pose.rotation.inverse() * -plane.normal;
         // The overhangs are off the ground, and touch it only at a steep tilt.
         let overhang_fraction = smoothstep((down.z + 0.9) / 0.3);

@@ -128,7 +128,7 @@ impl Controls {
     }
 
     /// Sets all inputs on behalf of the AI, whose steering has a filter of its own.
-    pub(crate) fn command_as_driver(&mut self, inputs: Inputs) {
+    pub(crate) fn command_from_ai(&mut self, inputs: Inputs) {
         self.command(inputs.into());
         self.is_steered_by_ai = true;
     }

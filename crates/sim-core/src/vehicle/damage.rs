@@ -9,7 +9,7 @@ const HARMLESS_LANDING_MPS: f64 = 4.0;
 /// A side of the body. The variants are in the order +X, -X, +Y, -Y, +Z, -Z of the body axes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the names are plain directions")]
-pub enum Side {
+pub enum DamageSide {
     Left,
     Right,
     Rear,
@@ -29,17 +29,17 @@ pub struct Damage {
 
 impl Damage {
     /// The energy that one side has absorbed.
-    pub fn on_j(&self, side: Side) -> f64 {
+    pub fn side_energy_j(&self, side: DamageSide) -> f64 {
         self.energy_by_side_j[side as usize]
     }
 
     /// The energy that all sides together have absorbed.
-    pub fn total_j(&self) -> f64 {
+    pub fn total_energy_j(&self) -> f64 {
         self.energy_by_side_j.iter().sum()
     }
 
     /// The number of flat tyres.
-    pub fn flat_tyres(&self) -> u8 {
+    pub fn flat_tyre_count(&self) -> u8 {
         self.is_flat.into_iter().map(u8::from).sum()
     }
 

@@ -4,7 +4,7 @@
 
 use glam::DVec3;
 
-use super::{Signal, Vehicle};
+use super::{TurnSignal, Vehicle};
 use crate::math::{RAD_PER_S_PER_RPM, blend, lag_fraction};
 
 /// The fraction of the gap to the true value that a smoothed reading closes in each frame, whatever
@@ -113,9 +113,9 @@ impl Gauges {
         let wheel_speed_mps = vehicle.tyres.tread_speed_mps.abs();
         let switches = vehicle.lights.switches;
         let turn_signal = match switches.signal {
-            Signal::Left => -1.0,
-            Signal::Right => 1.0,
-            Signal::Off | Signal::Hazard => 0.0,
+            TurnSignal::Left => -1.0,
+            TurnSignal::Right => 1.0,
+            TurnSignal::Off | TurnSignal::Hazard => 0.0,
         };
         let follow =
             |reading: &mut f64, value| *reading = blend(*reading, value, SMOOTHING_FRACTION);

@@ -12,7 +12,7 @@ const CENTRED_DEG: f64 = 10.0;
 
 /// The position of the indicator switch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Signal {
+pub enum TurnSignal {
     /// No indicator blinks.
     #[default]
     Off,
@@ -24,7 +24,7 @@ pub enum Signal {
     Hazard,
 }
 
-impl Signal {
+impl TurnSignal {
     /// Whether the left indicators blink.
     pub fn left(self) -> bool {
         matches!(self, Self::Left | Self::Hazard)
@@ -40,7 +40,7 @@ impl Signal {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct LightSwitches {
     /// The indicators.
-    pub signal: Signal,
+    pub signal: TurnSignal,
     /// The headlights: 0 off, 1 low beam, 2 high beam.
     pub headlights: u32,
     /// The fog lights: 0, 1 or 2.
@@ -89,11 +89,11 @@ impl Lights {
         // A change of the hazard lights overrules any change to the left or the right indicator
         // (`vehicle/extensions/tech/techCore.lua`).
         switches.signal = match (switches.signal, change.hazard) {
-            (Signal::Hazard, Some(false)) => Signal::Off,
-            (signal, Some(true)) if signal != Signal::Hazard => Signal::Hazard,
+            (TurnSignal::Hazard, Some(false)) => TurnSignal::Off,
+            (signal, Some(true)) if signal != TurnSignal::Hazard => TurnSignal::Hazard,
             (signal, _) => {
-                let signal = switch_side(signal, Signal::Left, change.left);
-                switch_side(signal, Signal::Right, change.right)
+                let signal = switch_side(signal, TurnSignal::Left, change.left);
+                switch_side(signal, TurnSignal::Right, change.right)
             }
         };
     }
@@ -105,8 +105,8 @@ impl Lights {
 
     /// Switches the indicators off.
     pub(super) fn reset(&mut self) {
-        self.commanded.signal = Signal::Off;
-        self.switches.signal = Signal::Off;
+        self.commanded.signal = TurnSignal::Off;
+        self.switches.signal = TurnSignal::Off;
     }
 
     /// Applies the commanded switches, and cancels an indicator after a turn.
@@ -123,14 +123,14 @@ impl Lights {
         }
 
         let towards_signal_deg = match self.commanded.signal {
-            Signal::Left => steering_wheel_deg,
-            Signal::Right => -steering_wheel_deg,
-            Signal::Off | Signal::Hazard => 0.0,
+            TurnSignal::Left => steering_wheel_deg,
+            TurnSignal::Right => -steering_wheel_deg,
+            TurnSignal::Off | TurnSignal::Hazard => 0.0,
         };
         if self.is_cancel_armed && towards_signal_deg < CENTRED_DEG {
-            self.commanded.signal = Signal::Off;
+            self.commanded.signal = TurnSignal::Off;
         }
-        self.is_cancel_armed = self.commanded.signal != Signal::Off
+        self.is_cancel_armed = self.commanded.signal != TurnSignal::Off
             && (self.is_cancel_armed || towards_signal_deg > CANCEL_TURN_DEG);
         self.switches = self.commanded;
     }
@@ -141,12 +141,12 @@ impl Lights {
 /// The game toggles a side whose state differs from the requested one
 /// (`vehicle/extensions/tech/techCore.lua`). A toggle ends the hazard lights and leaves that side
 /// on (`vehicle/electrics.lua`).
-fn switch_side(signal: Signal, side: Signal, is_on: Option<bool>) -> Signal {
+fn switch_side(signal: TurnSignal, side: TurnSignal, is_on: Option<bool>) -> TurnSignal {
     match (signal, is_on) {
-        (Signal::Hazard, Some(false)) => side,
-        (Signal::Hazard, _) | (_, None) => signal,
+        (TurnSignal::Hazard, Some(false)) => side,
+        (TurnSignal::Hazard, _) | (_, None) => signal,
         (_, Some(true)) => side,
-        (_, Some(false)) if signal == side => Signal::Off,
+        (_, Some(false)) if signal == side => TurnSignal::Off,
         (_, Some(false)) => signal,
     }
 }

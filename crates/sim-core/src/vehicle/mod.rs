@@ -33,14 +33,14 @@ use glam::{DVec2, DVec3};
 pub use body::Body;
 pub(crate) use body::DEEPLY_BURIED_M;
 pub use controls::{Controls, InputChange, Inputs};
-pub use damage::{Damage, Side};
+pub use damage::{Damage, DamageSide};
 pub use engine::Engine;
 pub use equipment::Equipment;
 pub use gauges::Gauges;
 pub(crate) use gearbox::STANDSTILL_MPS;
 pub use gearbox::{Gearbox, Pedals, ShiftMode};
 pub use lever::Lever;
-pub use lights::{LightChange, LightSwitches, Lights, Signal};
+pub use lights::{LightChange, LightSwitches, Lights, TurnSignal};
 pub use motion::Motion;
 use motion::{FrameRates, FrameStart};
 pub use structure::MassProperties;
@@ -49,7 +49,7 @@ use tyres::TyreInputs;
 pub use tyres::Tyres;
 
 use crate::driver::Driver;
-use crate::{Land, Pose, VehicleId, VehicleSpec};
+use crate::{Pose, StaticScene, VehicleId, VehicleSpec};
 
 /// The longest step of the model. A longer frame is cut into equal steps. With this value, 50 and
 /// 60 frames a second both need only one step a frame.
@@ -57,7 +57,7 @@ pub(crate) const MAX_STEP_S: f64 = 0.0201;
 
 /// The properties that tell one vehicle from another, apart from its [`VehicleSpec`].
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Identity {
+pub struct VehicleIdentity {
     /// The vehicle's name, which is unique in the world.
     pub name: String,
     /// The model that was asked for, even if a stand-in serves it.
@@ -85,7 +85,7 @@ pub enum Coupler {
     /// The coupler latches to any matching coupler that comes near.
     Searching {
         /// The time until the search ends.
-        left_s: f64,
+        remaining_s: f64,
     },
     /// The coupler is attached to another vehicle.
     Latched {
@@ -118,7 +118,7 @@ struct Push {
 #[derive(Debug, Clone, PartialEq)]
 #[allow(missing_docs, reason = "each part is documented on its type")]
 pub struct Vehicle {
-    pub identity: Identity,
+    pub identity: VehicleIdentity,
     pub spec: Arc<VehicleSpec>,
     pub controls: Controls,
     pub gearbox: Gearbox,
@@ -146,14 +146,14 @@ pub struct Vehicle {
 impl Vehicle {
     /// Creates a parked vehicle with its reference point at `pose`.
     pub(crate) fn new(
-        identity: Identity,
+        identity: VehicleIdentity,
         spec: Arc<VehicleSpec>,
         pose: Pose,
-        scene: &Land,
+        scene: &StaticScene,
         gravity_mps2: f64,
     ) -> Self {
         let mut vehicle = Self {
-            driver: Driver::named(&identity.name),
+            driver: Driver::for_vehicle(&identity.name),
             identity,
             controls: Controls::default(),
             gearbox: Gearbox::new(ShiftMode::default()),
@@ -180,14 +180,15 @@ impl Vehicle {
     /// The pose of the reference point, which clients see as the vehicle's pose.
     pub fn pose(&self) -> Pose {
         Pose {
-            position: self.body.pose.to_world(self.spec.reference_m()),
+            position: self.body.pose.to_world(self.spec.reference_offset_m()),
             ..self.body.pose
         }
     }
 
     /// The velocity of the reference point.
     pub fn velocity_mps(&self) -> DVec3 {
-        let turning_mps = (DVec3::Z * self.body.yaw_rate_rad_per_s).cross(self.spec.reference_m());
+        let turning_mps =
+            (DVec3::Z * self.body.yaw_rate_rad_per_s).cross(self.spec.reference_offset_m());
         self.body.velocity_mps + self.body.pose.rotation * turning_mps
     }
 
@@ -208,7 +209,7 @@ impl Vehicle {
 
     /// The world position of the middle of the front end.
     pub fn front(&self) -> DVec3 {
-        let (min, _) = self.spec.hull_m();
+        let (min, _) = self.spec.bounding_box_m();
         let front = DVec3::new(0.0, min.y, min.z + 0.55 * self.spec.height_m);
         self.body.pose.to_world(front)
     }
@@ -216,8 +217,8 @@ impl Vehicle {
     /// The pose in which the vehicle faces along `heading`, with its front end over `point`.
     pub fn pose_with_front_at(&self, point: DVec3, heading: DVec2) -> Pose {
         let rotation = Pose::facing(point, heading).rotation;
-        let (min, _) = self.spec.hull_m();
-        let front_to_reference_m = self.spec.reference_m() - DVec3::new(0.0, min.y, min.z);
+        let (min, _) = self.spec.bounding_box_m();
+        let front_to_reference_m = self.spec.reference_offset_m() - DVec3::new(0.0, min.y, min.z);
         Pose {
             position: point + rotation * front_to_reference_m,
             rotation,
@@ -229,7 +230,7 @@ impl Vehicle {
     /// The front corners come first, and then the rear ones. At each end the order is bottom right,
     /// top right, top left, bottom left.
     pub fn corners(&self) -> [DVec3; 8] {
-        let (min, max) = self.spec.hull_m();
+        let (min, max) = self.spec.bounding_box_m();
         let outline = [
             (min.x, min.z),
             (min.x, max.z),
@@ -282,14 +283,14 @@ impl Vehicle {
     }
 
     /// Moves the vehicle to `pose` without stopping it. The velocity turns with the body.
-    pub(crate) fn move_to(&mut self, pose: Pose, scene: &Land) {
+    pub(crate) fn move_to(&mut self, pose: Pose, scene: &StaticScene) {
         let old = std::mem::replace(&mut self.body, Body::new(&self.spec, pose, scene));
         self.body.velocity_mps = pose.rotation * (old.pose.rotation.inverse() * old.velocity_mps);
         self.body.yaw_rate_rad_per_s = old.yaw_rate_rad_per_s;
     }
 
     /// Moves the vehicle to `pose`, and gives it the velocity that covers that move in `dt_s`.
-    pub(crate) fn drag_to(&mut self, pose: Pose, scene: &Land, dt_s: f64) {
+    pub(crate) fn drag_to(&mut self, pose: Pose, scene: &StaticScene, dt_s: f64) {
         let old_pose = self.body.pose;
         self.body = Body::new(&self.spec, pose, scene);
         self.body.velocity_mps = (self.body.pose.position - old_pose.position) / dt_s;
@@ -300,7 +301,7 @@ impl Vehicle {
     /// Puts the vehicle at `pose` as new: stopped, repaired, refuelled and parked in neutral.
     ///
     /// The pedals, the shift mode and the lamps stay as they are.
-    pub(crate) fn reset_at(&mut self, pose: Pose, scene: &Land, gravity_mps2: f64) {
+    pub(crate) fn reset_at(&mut self, pose: Pose, scene: &StaticScene, gravity_mps2: f64) {
         self.body = Body::new(&self.spec, pose, scene);
         self.reset_pose = pose;
         self.controls.reset();
@@ -327,7 +328,7 @@ impl Vehicle {
     }
 
     /// Advances the vehicle by one step of at most [`MAX_STEP_S`].
-    pub(crate) fn step(&mut self, scene: &Land, gravity_mps2: f64, dt_s: f64) {
+    pub(crate) fn step(&mut self, scene: &StaticScene, gravity_mps2: f64, dt_s: f64) {
         let spec = &*self.spec;
         let speed_mps = self.body.forward_speed_mps();
 
@@ -356,7 +357,7 @@ impl Vehicle {
             parking_brake: inputs.parking_brake,
             is_locked: self.is_frozen || self.gearbox.lever == Lever::Park,
             has_abs: spec.abs && self.equipment.is_abs_on,
-            flat_tyre_count: self.damage.flat_tyres(),
+            flat_tyre_count: self.damage.flat_tyre_count(),
             towed_mass_kg: match self.coupler {
                 Coupler::Latched {
                     partner_mass_kg, ..

@@ -16,35 +16,41 @@ pub struct Motion {
     /// The acceleration of the origin of vehicle space.
     pub acceleration_mps2: DVec3,
     /// The body's angular velocity.
-    pub spin_rad_per_s: DVec3,
+    pub angular_velocity_rad_per_s: DVec3,
     /// The body's angular acceleration.
-    pub spin_change_rad_per_s2: DVec3,
+    pub angular_acceleration_rad_per_s2: DVec3,
 }
 
 impl Motion {
     /// The velocity of the part of the body that is at the world position `point`.
     pub fn velocity_at(&self, point: DVec3) -> DVec3 {
-        self.velocity_mps + self.spin_rad_per_s.cross(point - self.pose.position)
+        self.velocity_mps
+            + self
+                .angular_velocity_rad_per_s
+                .cross(point - self.pose.position)
     }
 
     /// The acceleration of the part of the body that is at the world position `point`.
     pub fn acceleration_at(&self, point: DVec3) -> DVec3 {
         let arm_m = point - self.pose.position;
-        let tangential_mps2 = self.spin_change_rad_per_s2.cross(arm_m);
-        let centripetal_mps2 = self.spin_rad_per_s.cross(self.spin_rad_per_s.cross(arm_m));
+        let tangential_mps2 = self.angular_acceleration_rad_per_s2.cross(arm_m);
+        let centripetal_mps2 = self
+            .angular_velocity_rad_per_s
+            .cross(self.angular_velocity_rad_per_s.cross(arm_m));
         self.acceleration_mps2 + tangential_mps2 + centripetal_mps2
     }
 
     /// Extrapolates the motion back by `ago_s`, which should not exceed the last frame.
     pub fn earlier(&self, ago_s: f64) -> Self {
-        let rotation_back = DQuat::from_scaled_axis(-self.spin_rad_per_s * ago_s);
+        let rotation_back = DQuat::from_scaled_axis(-self.angular_velocity_rad_per_s * ago_s);
         Self {
             pose: Pose {
                 position: self.pose.position - self.velocity_mps * ago_s,
                 rotation: rotation_back * self.pose.rotation,
             },
             velocity_mps: self.velocity_mps - self.acceleration_mps2 * ago_s,
-            spin_rad_per_s: self.spin_rad_per_s - self.spin_change_rad_per_s2 * ago_s,
+            angular_velocity_rad_per_s: self.angular_velocity_rad_per_s
+                - self.angular_acceleration_rad_per_s2 * ago_s,
             ..*self
         }
     }
@@ -100,8 +106,8 @@ impl Vehicle {
             pose,
             velocity_mps: self.body.velocity_mps,
             acceleration_mps2: self.rates.acceleration_mps2,
-            spin_rad_per_s: self.rates.angular_velocity_rad_per_s,
-            spin_change_rad_per_s2: self.rates.angular_acceleration_rad_per_s2,
+            angular_velocity_rad_per_s: self.rates.angular_velocity_rad_per_s,
+            angular_acceleration_rad_per_s2: self.rates.angular_acceleration_rad_per_s2,
         };
         let position = pose.to_world(self.spec.origin_offset_m());
         Motion {

@@ -33,7 +33,7 @@ impl VehicleSpec {
     /// The reference node comes first, then the three nodes that span the body axes from it, the
     /// two front corners, and last the four wheel hubs.
     pub fn named_nodes(&self) -> [(&'static str, DVec3); 10] {
-        let reference = self.reference_m() - self.origin_offset_m();
+        let reference = self.reference_offset_m() - self.origin_offset_m();
         let corner =
             |side: f64| DVec3::new(side * self.width_m / 2.0, -self.length_m / 2.0, reference.z);
         let hub = |side: f64, behind_m: f64| {

@@ -57,7 +57,7 @@ pub struct Tyres {
     /// The speed of the treads, negative when reversing.
     pub tread_speed_mps: f64,
     /// The fraction of the engine's force that the tyres could not pass on.
-    pub excess_drive: f64,
+    pub excess_drive_fraction: f64,
     /// Whether the brakes asked for more grip than the tyres could give.
     pub is_brake_limited: bool,
     /// Whether the steering asked for more grip than the tyres could give.
@@ -170,7 +170,7 @@ impl Tyres {
             tyres.next_forward_speed(spec, inputs, grip_mps2, forward_mps, old_yaw_rate, dt_s);
         tyres.wheelspin_mps = blend(
             self.wheelspin_mps,
-            FULL_WHEELSPIN_MPS * tyres.excess_drive,
+            FULL_WHEELSPIN_MPS * tyres.excess_drive_fraction,
             lag_fraction(WHEELSPIN_LAG_S, dt_s),
         );
 
@@ -249,7 +249,7 @@ impl Tyres {
             * driven_weight_fraction(spec, requested_mps2);
         let drive_mps2 = requested_mps2.clamp(-traction_mps2, traction_mps2);
         self.drive_mps2 = drive_mps2.abs();
-        self.excess_drive = if requested_mps2 == 0.0 {
+        self.excess_drive_fraction = if requested_mps2 == 0.0 {
             0.0
         } else {
             1.0 - drive_mps2 / requested_mps2

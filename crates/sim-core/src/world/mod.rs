@@ -24,11 +24,11 @@ use std::sync::Arc;
 pub use placement::Placement;
 
 use crate::collision::resolve_collisions;
-use crate::driver::{self, Claimants, Scene, Sighting};
-use crate::grid::Grid;
-use crate::optics::TimeOfDay;
+use crate::driver::{self, ClaimIndex, Neighbour, WorldView};
+use crate::grid::SpatialGrid;
+use crate::render::TimeOfDay;
 use crate::vehicle::MAX_STEP_S;
-use crate::{GameRelease, Land, Vehicle};
+use crate::{GameRelease, StaticScene, Vehicle};
 
 /// The default acceleration of gravity along Z.
 pub const DEFAULT_GRAVITY_MPS2: f64 = -9.807;
@@ -62,7 +62,7 @@ pub struct World {
     pub time_of_day: TimeOfDay,
     edit_count: u64,
     /// The level, which snapshots share until one of them changes it.
-    scene: Arc<Land>,
+    scene: Arc<StaticScene>,
     /// The simulated time at which the level was loaded.
     loaded_at_s: f64,
     vehicles: BTreeMap<VehicleId, Vehicle>,
@@ -82,7 +82,7 @@ struct FrameClock {
 
 impl World {
     /// Creates a world without vehicles, at time zero.
-    pub fn new(scene: Arc<Land>) -> Self {
+    pub fn new(scene: Arc<StaticScene>) -> Self {
         Self {
             gravity_mps2: DEFAULT_GRAVITY_MPS2,
             seed: 0,
@@ -100,7 +100,7 @@ impl World {
     /// Replaces the level, removes all vehicles, and restores gravity and the time of day.
     ///
     /// The simulated time and the vehicle ids keep counting.
-    pub fn load(&mut self, scene: Arc<Land>) {
+    pub fn load(&mut self, scene: Arc<StaticScene>) {
         *self = Self {
             next_id: self.next_id,
             clock: self.clock,
@@ -123,17 +123,17 @@ impl World {
     }
 
     /// The static part of the level.
-    pub fn land(&self) -> &Land {
+    pub fn scene(&self) -> &StaticScene {
         &self.scene
     }
 
     /// A handle to the scene as it is now, which later edits leave untouched.
-    pub(crate) fn shared_scene(&self) -> Arc<Land> {
+    pub(crate) fn shared_scene(&self) -> Arc<StaticScene> {
         self.scene.clone()
     }
 
     /// The number of visible changes that were made other than by running a frame.
-    pub fn edits(&self) -> u64 {
+    pub fn edit_count(&self) -> u64 {
         self.edit_count
     }
 
@@ -144,7 +144,7 @@ impl World {
     }
 
     /// The static part of the level, for editing. The scene is copied first if it is shared.
-    pub fn land_mut(&mut self) -> &mut Land {
+    pub fn scene_mut(&mut self) -> &mut StaticScene {
         self.note_edit();
         Arc::make_mut(&mut self.scene)
     }
@@ -170,7 +170,7 @@ impl World {
     }
 
     /// The id of the vehicle with this name.
-    pub fn find(&self, name: &str) -> Option<VehicleId> {
+    pub fn find_vehicle(&self, name: &str) -> Option<VehicleId> {
         self.vehicles()
             .find(|(_, vehicle)| vehicle.identity.name == name)
             .map(|(id, _)| id)
@@ -215,19 +215,19 @@ impl World {
             && self
                 .vehicles
                 .values()
-                .any(|vehicle| vehicle.driver.is_busy());
+                .any(|vehicle| vehicle.driver.is_active());
         let mut neighbours: PerVehicle<_> = if any_driver_decides {
             self.vehicles()
-                .map(|(id, vehicle)| Sighting::of(id, vehicle))
+                .map(|(id, vehicle)| Neighbour::from_vehicle(id, vehicle))
                 .collect()
         } else {
             PerVehicle::new()
         };
-        let grid = Grid::new(
-            neighbours.iter().map(|neighbour| neighbour.place),
+        let grid = SpatialGrid::new(
+            neighbours.iter().map(|neighbour| neighbour.position),
             NEIGHBOUR_CELL_M,
         );
-        let mut claim_index = Claimants::default();
+        let mut claim_index = ClaimIndex::default();
         for (index, neighbour) in neighbours.iter().enumerate() {
             claim_index.add(index, &neighbour.intent);
         }
@@ -242,13 +242,13 @@ impl World {
             if let Some(own) = neighbours.get(index)
                 && let Some(decision_period_s) = decision_period_s
             {
-                let world_view = Scene {
+                let world_view = WorldView {
                     own,
-                    others: &neighbours,
+                    vehicles: &neighbours,
                     grid: &grid,
-                    claimants: &claim_index,
-                    land: &self.scene,
-                    laws: self.release.driving,
+                    claim_index: &claim_index,
+                    scene: &self.scene,
+                    laws: self.release.driving_laws,
                     gravity_mps2: gravity_strength_mps2,
                     seed: self.seed,
                     time_s,

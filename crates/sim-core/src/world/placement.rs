@@ -12,7 +12,7 @@ use glam::{DVec2, DVec3};
 use super::{VehicleId, World};
 use crate::collision::is_free;
 use crate::math::direction;
-use crate::vehicle::{Body, DEEPLY_BURIED_M, Identity};
+use crate::vehicle::{Body, DEEPLY_BURIED_M, VehicleIdentity};
 use crate::{Drive, Pose, Vehicle, VehicleSpec};
 
 /// [`Placement::OnNearGround`] leaves a vehicle that is higher than this in the air.
@@ -31,14 +31,14 @@ pub enum Placement {
     OnNearGround,
     /// Like [`Self::OnGround`], except that the level does not form under the vehicle. This is for
     /// poses that no client has chosen.
-    OnLevelAsItIs,
+    OnExistingGround,
 }
 
 impl World {
     /// Adds a vehicle, and returns its id. No other vehicle may have the same name.
     pub fn spawn(
         &mut self,
-        identity: Identity,
+        identity: VehicleIdentity,
         spec: Arc<VehicleSpec>,
         pose: Pose,
         placement: Placement,
@@ -52,7 +52,7 @@ impl World {
 
     fn allocate_id(&mut self) -> VehicleId {
         // The roads of a real map bring their own ids, which may lie among those of vehicles.
-        let roads = self.scene.map().roads();
+        let roads = self.scene.road_map().roads();
         while self.scene.object(self.next_id).is_some()
             || roads.iter().any(|road| road.id == self.next_id)
         {
@@ -64,7 +64,7 @@ impl World {
     }
 
     /// Puts a new vehicle in the place of an old one, under the same id.
-    pub fn replace(&mut self, id: VehicleId, identity: Identity, spec: Arc<VehicleSpec>) {
+    pub fn replace(&mut self, id: VehicleId, identity: VehicleIdentity, spec: Arc<VehicleSpec>) {
         self.note_edit();
         self.uncouple(id);
         let Some(vehicle) = self.vehicles.get_mut(&id) else {
@@ -123,7 +123,7 @@ impl World {
     /// With `cling`, the vehicles will keep to the ground anyway. The heights are then only hints,
     /// and a point that would make a cliff is skipped.
     pub fn anchor_ground(&mut self, points: &[DVec3], cling: bool) {
-        if !self.scene.ground.takes_anchors() {
+        if !self.scene.ground.accepts_anchors() {
             return;
         }
         let scene = Arc::make_mut(&mut self.scene);
@@ -146,12 +146,12 @@ impl World {
 
     /// The depth under the ground of a vehicle placed exactly at `pose`, if the vehicle would be so
     /// deep that the game would let it fall.
-    pub fn deep_burial_m(&self, spec: &VehicleSpec, pose: Pose) -> Option<f64> {
+    pub fn deep_burial_depth_m(&self, spec: &VehicleSpec, pose: Pose) -> Option<f64> {
         // Placing the vehicle may bend the ground, so that is tried on a copy.
         let mut ground = self.scene.ground.clone();
         ground.add_anchor(ground_point(spec, pose), positions(&self.vehicles));
         let surface_height_m = if ground == self.scene.ground {
-            self.scene.surface_m(pose.position)
+            self.scene.surface_height_m(pose.position)
         } else {
             ground.height_m(pose.position.truncate())
         };
@@ -169,17 +169,17 @@ impl World {
         placement: Placement,
     ) -> Pose {
         self.note_edit();
-        if placement != Placement::OnLevelAsItIs {
+        if placement != Placement::OnExistingGround {
             self.anchor_ground(&[ground_point(spec, pose)], false);
             // The reference point may lie beside the vehicle's centre line.
             let middle = pose.to_world(DVec3::X * spec.reference_right_m).truncate();
             if spec.drive != Drive::None && self.scene.lacks_street(middle, pose.heading()) {
-                self.land_mut().invent_street(middle, pose.heading());
+                self.scene_mut().invent_street(middle, pose.heading());
             }
         }
 
         let is_near_ground =
-            || pose.position.z - self.scene.surface_m(pose.position) <= NEAR_GROUND_M;
+            || pose.position.z - self.scene.surface_height_m(pose.position) <= NEAR_GROUND_M;
         match placement {
             Placement::Exact => pose,
             Placement::OnNearGround if !is_near_ground() => pose,

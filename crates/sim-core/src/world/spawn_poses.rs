@@ -8,7 +8,7 @@ use rstar::RTree;
 
 use super::World;
 use crate::Pose;
-use crate::math::dice;
+use crate::math::derive_rng;
 use crate::roads::{MAIN_ROAD_DRIVABILITY, RoadGraph};
 
 /// The preferred distances of a pose from the centre of the search.
@@ -34,7 +34,7 @@ impl World {
     ///
     /// The poses lie in the right lane, or beside it if `are_parked`. Main roads are preferred, and
     /// so are spots near `centre` but not at it. `stream_id` selects among the possible sets.
-    pub fn road_spots(
+    pub fn traffic_spawn_poses(
         &self,
         centre: DVec2,
         count: usize,
@@ -44,7 +44,7 @@ impl World {
         let graph = self.scene.graph();
         let mut candidates = candidates(graph, are_parked);
         // The sort is stable, so candidates of equal rank stay in random order.
-        candidates.shuffle(&mut dice(self.seed, stream_id));
+        candidates.shuffle(&mut derive_rng(self.seed, stream_id));
         candidates.sort_by_key(|candidate| {
             let is_minor_road = candidate.drivability < MAIN_ROAD_DRIVABILITY;
             let distance_m = candidate.position.truncate().distance(centre);
@@ -75,7 +75,7 @@ impl World {
                 .is_none();
             if is_free && !graph.is_in_junction(point, JUNCTION_CLEARANCE_M) {
                 occupied.insert(point.into());
-                let on_surface = position.with_z(self.scene.surface_m(position));
+                let on_surface = position.with_z(self.scene.surface_height_m(position));
                 poses.push(Pose::facing(on_surface, heading));
             }
         }
@@ -95,10 +95,10 @@ fn candidates(graph: &RoadGraph, are_parked: bool) -> Vec<Candidate> {
         for step in 0..step_count as u32 {
             let fraction = (f64::from(step) + 0.5) / step_count;
             let position = if are_parked {
-                let (middle, half_width_m) = link.at(fraction);
+                let (middle, half_width_m) = link.middle_and_radius_at(fraction);
                 middle + (link.towards_kerb() * (half_width_m + PARKING_OFFSET_M)).extend(0.0)
             } else {
-                link.kerb_lane(fraction)
+                link.kerb_lane_middle(fraction)
             };
             candidates.push(Candidate {
                 position,

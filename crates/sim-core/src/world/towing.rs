@@ -32,7 +32,7 @@ pub(super) struct RigState {
 /// The position of a vehicle's coupler, seen from above: the front end of a trailer, or the rear
 /// end of any other vehicle.
 fn coupler_position(vehicle: &Vehicle) -> DVec2 {
-    let (min, max) = vehicle.spec.hull_m();
+    let (min, max) = vehicle.spec.bounding_box_m();
     let end_m = if vehicle.spec.trailer { min.y } else { max.y };
     vehicle.body.pose.to_world(DVec3::Y * end_m).truncate()
 }
@@ -71,13 +71,10 @@ impl World {
     pub(super) fn latch_couplers(&mut self, dt_s: f64) {
         let mut searching = Vec::new();
         for (id, vehicle) in &mut self.vehicles {
-            if let Coupler::Searching {
-                left_s: remaining_s,
-            } = vehicle.coupler
-            {
+            if let Coupler::Searching { remaining_s } = vehicle.coupler {
                 vehicle.coupler = if remaining_s > dt_s {
                     Coupler::Searching {
-                        left_s: remaining_s - dt_s,
+                        remaining_s: remaining_s - dt_s,
                     }
                 } else {
                     Coupler::Idle
@@ -137,7 +134,7 @@ impl World {
 
         let cog_pose = Pose::facing(cog.extend(pose.position.z), heading);
         let reference_pose = Pose {
-            position: cog_pose.to_world(trailer.spec.reference_m()),
+            position: cog_pose.to_world(trailer.spec.reference_offset_m()),
             ..cog_pose
         };
         let grounded = Body::grounded_pose(&trailer.spec, reference_pose, &self.scene);

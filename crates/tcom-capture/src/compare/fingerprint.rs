@@ -20,7 +20,7 @@ pub struct Fingerprint {
     /// A weighted sum of the message's numbers, and of hashes of its strings.
     pub sum: f64,
     /// How far the sum of an equal message can be from `sum`, even after it is rounded to an `f32`.
-    pub slack: f64,
+    pub sum_tolerance: f64,
 }
 
 impl Comparison {
@@ -61,7 +61,7 @@ impl Comparison {
                 // Each field has its own weight from 1 to 2, so that swapped values change the sum.
                 let weight = 1.0 + (hash(path) % 1000) as f64 / 1000.0;
                 fingerprint.sum += weight * number;
-                fingerprint.slack +=
+                fingerprint.sum_tolerance +=
                     weight * number.abs().max(1.0) * (self.tolerance + rounding_error);
                 0
             }
@@ -77,7 +77,7 @@ impl Comparison {
                 };
                 let term = (text_hash % (1 << 20)) as f64 / 1024.0;
                 fingerprint.sum += term;
-                fingerprint.slack += term * rounding_error;
+                fingerprint.sum_tolerance += term * rounding_error;
                 1
             }
             Value::Bool(flag) => hash(flag),

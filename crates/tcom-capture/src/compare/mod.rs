@@ -270,7 +270,7 @@ mod tests {
             let second = comparison.fingerprint(&second);
             assert_eq!(first.shape, second.shape);
             let sum_error = (f64::from(first.sum as f32) - second.sum).abs();
-            let max_sum_error = second.slack;
+            let max_sum_error = second.sum_tolerance;
             assert!(sum_error <= max_sum_error);
         }
     }

@@ -14,12 +14,12 @@ use png::{BitDepth, ColorType, Transformations};
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES};
 use tcom_protocol::{Table, Value, table};
 
-use crate::Place;
+use crate::Location;
 
 /// The placeholder that the game writes for binary data that it does not save.
-pub const LOST: &str = "userdata";
+pub const UNSAVED_PLACEHOLDER: &str = "userdata";
 /// The placeholder for binary data that the game did save, but whose file cannot be read.
-pub const MISSING: &str = "missing attachment";
+pub const MISSING_FILE_PLACEHOLDER: &str = "missing attachment";
 /// Maximum size of an attachment, both on disk and decoded. The image of an 8K camera fits.
 const MAX_FILE_BYTES: usize = 144 << 20;
 /// The size of a radar return on the wire. It has seven `f32`s: range, Doppler speed, azimuth,
@@ -40,7 +40,7 @@ pub struct Attachment<'a> {
 
 impl<'a> Attachment<'a> {
     /// Returns the attachment in a field of a recorded reply, or `None` if the field holds none.
-    pub fn of(value: &'a Value) -> Option<Self> {
+    pub fn from_value(value: &'a Value) -> Option<Self> {
         let bytes = value["attachment"].as_bytes()?;
         let size = match (value["width"].as_number(), value["height"].as_number()) {
             (Some(width), Some(height)) => Some([width as u32, height as u32]),
@@ -155,7 +155,7 @@ pub fn is_attachment(path: &Path) -> bool {
 
 /// Replaces each path of an attachment in `reply` by the contents of that file in `folder`. A file
 /// that cannot be read gives a warning and [`MISSING_FILE_PLACEHOLDER`].
-pub(super) fn load(reply: &mut Table, folder: &Path, location: &Place) {
+pub(super) fn load(reply: &mut Table, folder: &Path, location: &Location) {
     for kind in AttachmentKind::possible_in(reply) {
         let Some(field) = kind.field_in(reply) else {
             continue;
@@ -174,7 +174,7 @@ pub(super) fn load(reply: &mut Table, folder: &Path, location: &Place) {
                 "attachment {} is lost: {error}",
                 path.display()
             ));
-            MISSING.into()
+            MISSING_FILE_PLACEHOLDER.into()
         });
     }
 }

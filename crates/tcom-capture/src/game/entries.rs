@@ -6,7 +6,7 @@ use tcom_protocol::{Table, literal};
 
 use super::file_set::{FileHeader, FileSet, is_context};
 use crate::input::LineReader;
-use crate::{CaptureError, Place, Progress};
+use crate::{CaptureError, Location, Progress};
 
 /// Only this much of a time line or a context line is parsed, or quoted in an error.
 const MAX_SHORT_LINE_BYTES: usize = 40;
@@ -21,7 +21,7 @@ pub struct CaptureEntry {
     /// The parsed message.
     pub table: Table,
     /// The location of the message's line.
-    pub location: Place,
+    pub location: Location,
 }
 
 impl CaptureEntry {

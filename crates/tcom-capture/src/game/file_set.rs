@@ -16,7 +16,7 @@ pub const RESPONSE_SUFFIX: &str = "_response";
 
 /// The direction of traffic that a capture in the game's format holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum CaptureKind {
     /// A request capture, whose files start with `TECH CAPTURE`.
     Requests,
     /// A response capture, whose files start with `TECH RESPONSE`.
@@ -26,7 +26,7 @@ pub enum Kind {
 /// The meaning of the first line of a capture file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct FileHeader {
-    pub kind: Kind,
+    pub kind: CaptureKind,
     pub is_merged: bool,
 }
 
@@ -34,8 +34,8 @@ impl FileHeader {
     /// Returns the header as it is written in a file.
     pub fn to_line(self) -> String {
         let direction = match self.kind {
-            Kind::Requests => "CAPTURE",
-            Kind::Responses => "RESPONSE",
+            CaptureKind::Requests => "CAPTURE",
+            CaptureKind::Responses => "RESPONSE",
         };
         let stage = if self.is_merged {
             "COMPLETE"
@@ -48,7 +48,7 @@ impl FileHeader {
     /// Reads the header from the first line of a file.
     pub fn read(lines: &mut LineReader) -> Result<Self, CaptureError> {
         let line = lines.next()?.unwrap_or_default();
-        for kind in [Kind::Requests, Kind::Responses] {
+        for kind in [CaptureKind::Requests, CaptureKind::Responses] {
             for is_merged in [true, false] {
                 let header = Self { kind, is_merged };
                 if header.to_line().as_bytes() == line.trim_ascii() {
@@ -69,7 +69,7 @@ impl FileHeader {
 /// The files of one capture: either a merged file, or all intermediate files of one name.
 #[derive(Debug, Clone)]
 pub struct FileSet {
-    pub kind: Kind,
+    pub kind: CaptureKind,
     /// The files in sorted order. There is at least one.
     pub files: Vec<PathBuf>,
     pub is_merged: bool,
@@ -80,7 +80,7 @@ pub struct FileSet {
 /// Identifies a capture, however its path is spelt, and whether it is merged or not.
 #[derive(PartialEq, Eq)]
 pub struct FileSetId {
-    kind: Kind,
+    kind: CaptureKind,
     canonical_folder: Option<PathBuf>,
     lowercase_name: Option<OsString>,
 }
@@ -136,7 +136,7 @@ impl FileSet {
             .iter()
             .rev()
             .filter_map(|file| Self::containing(file).ok());
-        sets.find(|set| set.kind == Kind::Responses)
+        sets.find(|set| set.kind == CaptureKind::Responses)
     }
 }
 
@@ -233,7 +233,7 @@ fn find_intermediate_files(
 
 /// Makes `outputs` remove the files of an earlier capture with this prefix and kind, which a reader
 /// would mistake for parts of the new capture.
-pub fn supersede(prefix: &Path, kind: Kind, outputs: &Outputs) -> std::io::Result<()> {
+pub fn supersede(prefix: &Path, kind: CaptureKind, outputs: &Outputs) -> std::io::Result<()> {
     for file in find_files(prefix) {
         let expected = FileHeader {
             kind,

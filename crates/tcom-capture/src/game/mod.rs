@@ -22,7 +22,7 @@ mod writer;
 
 pub use attachments::is_attachment;
 pub(crate) use file_set::FileSet;
-pub use file_set::{Kind, RESPONSE_SUFFIX, supersede};
+pub use file_set::{CaptureKind, RESPONSE_SUFFIX, supersede};
 pub(crate) use json::write_value;
 pub use merge::{is_intermediate, merge};
 pub(crate) use paired_reader::PairedReader;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use tcom_protocol::catalogue;
 
 use super::Reader;
-use crate::{CaptureError, Event, Message, Place, Record};
+use crate::{CaptureError, Event, Location, Message, Record};
 
 /// Maximum number of replies that are read ahead in the search for one.
 const MAX_BUFFERED_REPLIES: usize = 4096;
@@ -27,7 +27,7 @@ type PortName = Option<Arc<str>>;
 /// A reply that has been read, but not yet matched with a request.
 struct BufferedReply {
     message: Message,
-    location: Place,
+    location: Location,
     /// The time since the previous reply in the response capture.
     gap_s: f64,
     /// How many later replies on the same port have been matched before this one.
@@ -37,7 +37,7 @@ struct BufferedReply {
 /// The replies that answer no request, for one warning at the end.
 struct UnmatchedReplies {
     count: usize,
-    first_location: Place,
+    first_location: Location,
 }
 
 /// Reads a request capture and a response capture together, and returns each request followed by
@@ -93,8 +93,8 @@ impl PairedReader {
             let message = with_id(reply.message, request.id());
             self.next_reply = Some(Record {
                 time_s: record.time_s + latency_s.max(0.0),
-                place: reply.location,
-                ..record.beside(Event::Reply(message))
+                location: reply.location,
+                ..record.with_event(Event::Reply(message))
             });
         }
         Ok(Some(record))
@@ -172,7 +172,7 @@ impl PairedReader {
             let replies = self.buffered.entry(record.vehicle).or_default();
             replies.push_back(BufferedReply {
                 message,
-                location: record.place,
+                location: record.location,
                 gap_s,
                 times_skipped: 0,
             });

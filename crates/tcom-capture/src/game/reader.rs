@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tcom_protocol::Table;
 
 use super::entries::{CaptureEntry, EntryReader};
-use super::{FileSet, GE_CONTEXT, Kind, attachments, json};
+use super::{CaptureKind, FileSet, GE_CONTEXT, attachments, json};
 use crate::{CaptureError, Event, Message, Progress, Record};
 
 /// Reads a request capture or a response capture as records.
@@ -16,7 +16,7 @@ use crate::{CaptureError, Event, Message, Progress, Record};
 /// data that JSON cannot hold.
 pub struct Reader {
     entries: EntryReader,
-    kind: Kind,
+    kind: CaptureKind,
     /// The folder that holds the capture and its attachments.
     folder: PathBuf,
     /// The name of each vehicle, by object id.
@@ -53,19 +53,19 @@ impl Reader {
         self.learn_vehicle_names(&table);
         json::restore_numeric_keys(&mut table);
         let event = match self.kind {
-            Kind::Requests => Event::Request(Message::request(table)),
-            Kind::Responses => {
+            CaptureKind::Requests => Event::Request(Message::request(table)),
+            CaptureKind::Responses => {
                 attachments::load(&mut table, &self.folder, &entry.location);
                 Event::Reply(Message::reply(table))
             }
         };
         Ok(Some(Record {
             time_s: entry.time_s,
-            frame: None,
+            world_frame: None,
             connection,
             vehicle,
             event,
-            place: entry.location,
+            location: entry.location,
         }))
     }
 

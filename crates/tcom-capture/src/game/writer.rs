@@ -10,11 +10,11 @@ use std::sync::Arc;
 use tcom_protocol::sensors::{LIDAR_POINTS_SEGMENT, Sensors, sensor_of};
 use tcom_protocol::{Table, Value, table};
 
-use super::attachments::{Attachment, AttachmentKind, LOST};
+use super::attachments::{Attachment, AttachmentKind, UNSAVED_PLACEHOLDER};
 use super::file_set::{FileHeader, supersede, with_suffix};
 use super::reader::listed_object_ids;
-use super::{GE_CONTEXT, Kind, json};
-use crate::{Event, Memory, Outputs, Record, Sink};
+use super::{CaptureKind, GE_CONTEXT, json};
+use crate::{Event, Outputs, Record, SegmentPart, Sink};
 
 /// The first object id that is invented for a vehicle whose real id is not in the recording.
 const FIRST_INVENTED_ID: u64 = 900_001;
@@ -28,16 +28,15 @@ const MAX_SENSOR_NAME_CHARS: usize = 64;
 struct PendingPoll {
     sensor: String,
     /// The shared memory that was recorded for the reply.
-    memory: Vec<Memory>,
+    memory: Vec<SegmentPart>,
 }
 
 impl PendingPoll {
     /// Returns the recorded bytes from the start of the polled sensor's segment for `field`.
     fn segment_bytes(&self, field: &str) -> Option<&[u8]> {
-        let part = self
-            .memory
-            .iter()
-            .find(|part| part.sensor == self.sensor && part.segment == field && part.offset == 0)?;
+        let part = self.memory.iter().find(|part| {
+            part.sensor == self.sensor && part.segment_field == field && part.offset == 0
+        })?;
         Some(&part.bytes)
     }
 
@@ -51,11 +50,11 @@ impl PendingPoll {
     ) -> Option<Vec<u8>> {
         let in_reply = field
             .as_bytes()
-            .filter(|bytes| !bytes.is_empty() && *bytes != LOST.as_bytes());
+            .filter(|bytes| !bytes.is_empty() && *bytes != UNSAVED_PLACEHOLDER.as_bytes());
         let AttachmentKind::Image(channel) = kind else {
             return in_reply.map(<[u8]>::to_vec);
         };
-        let packed = self.segment_bytes(channel.segment()).or(in_reply)?;
+        let packed = self.segment_bytes(channel.segment_field()).or(in_reply)?;
         let [width, height] = image_size?;
         channel.unpack(packed, width as usize * height as usize)
     }
@@ -89,7 +88,12 @@ impl Writer {
     /// Starts a capture that replaces any earlier one of the same name and kind.
     ///
     /// A merged capture is written to `<prefix>.log`, and any other to `<prefix>.<context>.log`.
-    pub fn new(prefix: &Path, kind: Kind, is_merged: bool, outputs: &Outputs) -> io::Result<Self> {
+    pub fn new(
+        prefix: &Path,
+        kind: CaptureKind,
+        is_merged: bool,
+        outputs: &Outputs,
+    ) -> io::Result<Self> {
         supersede(prefix, kind, outputs)?;
         let mut writer = Self {
             prefix: prefix.to_owned(),
@@ -176,7 +180,7 @@ impl Writer {
         // names another vehicle.
         if self.connecting_vehicle.as_deref() != Some(vehicle) {
             // The reply's `result` is a port, which is -1 in a game that runs no server.
-            let port = (self.header.kind == Kind::Responses).then_some(-1);
+            let port = (self.header.kind == CaptureKind::Responses).then_some(-1);
             let message = table! {
                 "type" => "StartVehicleConnection",
                 "vid" => vehicle.to_string(),
@@ -238,7 +242,7 @@ impl Writer {
                 );
             }
             // A reply that was read from a capture of the game already holds an attachment.
-            let attachment = match (Attachment::of(field), &recorded_bytes) {
+            let attachment = match (Attachment::from_value(field), &recorded_bytes) {
                 (Some(attachment), _) => attachment,
                 (None, Some(bytes)) => Attachment { bytes, size },
                 (None, None) => continue,
@@ -255,7 +259,7 @@ impl Writer {
         if let Some(data) = reply.get_mut("data").and_then(Value::as_table_mut)
             && let Some(colours @ Value::Binary(_)) = data.get_mut("colours")
         {
-            *colours = LOST.into();
+            *colours = UNSAVED_PLACEHOLDER.into();
         }
         Ok(())
     }
@@ -296,24 +300,26 @@ impl Sink for Writer {
     fn write(&mut self, record: &Record) -> io::Result<()> {
         match (self.header.kind, &record.event) {
             // The game records no request that lacks a type.
-            (Kind::Requests, Event::Request(request)) if !request.kind().is_empty() => {
+            (CaptureKind::Requests, Event::Request(request)) if !request.kind().is_empty() => {
                 self.write_message(record, request.table())?;
             }
-            (Kind::Responses, Event::Request(request)) => {
+            (CaptureKind::Responses, Event::Request(request)) => {
                 self.track_sensors(record.connection, request.table());
             }
-            (Kind::Responses, Event::Memory(part)) => {
+            (CaptureKind::Responses, Event::Memory(part)) => {
                 if let Some(poll) = self.pending_polls.get_mut(&record.connection) {
                     poll.memory.push(part.clone());
                 }
             }
-            (Kind::Responses, Event::Reply(reply)) => self.write_reply(record, reply.table())?,
+            (CaptureKind::Responses, Event::Reply(reply)) => {
+                self.write_reply(record, reply.table())?
+            }
             _ => {}
         }
         Ok(())
     }
 
-    fn pass_over(&mut self, record: &Record) {
+    fn on_skipped(&mut self, record: &Record) {
         if let Event::Request(request) = &record.event {
             self.track_sensors(record.connection, request.table());
         }

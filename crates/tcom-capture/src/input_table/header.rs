@@ -4,7 +4,7 @@ use csv::StringRecord;
 
 use super::rows::split_rows;
 use super::{INPUT_COLUMNS, READING_COLUMNS};
-use crate::{CaptureError, Place};
+use crate::{CaptureError, Location};
 
 /// How many rows are searched for the header. Titles and notes may stand above it.
 const MAX_SEARCHED_ROWS: usize = 50;
@@ -93,7 +93,10 @@ pub fn is_header(cells: &StringRecord) -> bool {
 
 /// Returns the column of each cell in the header row. Fails on an unknown unit, a misspelt or
 /// repeated heading, and a table that drives nothing.
-pub fn parse_header(cells: &StringRecord, location: &Place) -> Result<Vec<Column>, CaptureError> {
+pub fn parse_header(
+    cells: &StringRecord,
+    location: &Location,
+) -> Result<Vec<Column>, CaptureError> {
     let mut columns: Vec<Column> = Vec::new();
     for cell in cells {
         let Heading { name, unit } = Heading::parse(cell);

@@ -13,7 +13,7 @@ mod rows;
 mod writer;
 
 pub(crate) use reader::{is_input_table, read};
-pub use writer::ChartWriter;
+pub use writer::InputTableWriter;
 
 /// The columns of continuous driving inputs. Their names are also fields of the `Control` request.
 const INPUT_COLUMNS: [&str; 5] = ["throttle", "brake", "steering", "parkingbrake", "clutch"];

@@ -8,7 +8,7 @@ use csv::StringRecord;
 use super::header::{find_header, is_header, parse_header};
 use super::row_parser::RowParser;
 use super::rows::{MAX_ROW_BYTES, split_rows};
-use crate::{CaptureError, Place, Progress, Record, input};
+use crate::{CaptureError, Location, Progress, Record, input};
 
 /// Maximum size of a table. A table is read into memory whole, because its rows must be sorted.
 const MAX_BYTES: u64 = 256 << 20;
@@ -27,7 +27,7 @@ pub fn is_input_table(path: &Path, start: &[u8]) -> bool {
 /// Reads a table, and returns a `Control` request for each row, sorted by time.
 pub fn read(path: &Path, progress: &Progress) -> Result<Vec<Record>, CaptureError> {
     let text = read_text(path, progress)?;
-    let file = Place::start_of(path);
+    let file = Location::start_of(path);
     let Some(header) = find_header(&text) else {
         let cause = "no row has a 'time' column beside others";
         return Err(file.at_line(1).error(cause));

@@ -10,7 +10,7 @@ use tcom_protocol::{Dialect, Frame, Framing, Table, msgpack, table};
 
 use super::header::{Column, ColumnKind};
 use super::{PLAYER_NAME, TEXT_PREFIX};
-use crate::{Event, Message, Place, Record};
+use crate::{Event, Location, Message, Record};
 
 const MAX_TIME_S: f64 = 1e6;
 /// The positions of an automatic gearbox's lever, each with the `gear` of `Control` that selects
@@ -67,7 +67,7 @@ impl RowParser {
         &mut self,
         columns: &[Column],
         cells: &StringRecord,
-        location: &Place,
+        location: &Location,
     ) -> Result<Record, String> {
         let mut control = table! { "type" => "Control" };
         let mut vehicle = "";
@@ -112,7 +112,7 @@ impl RowParser {
         &mut self,
         vehicle: &str,
         mut control: Table,
-        location: &Place,
+        location: &Location,
     ) -> Result<Record, String> {
         let new_connection = VehicleConnection {
             number: self.connections.len() as u64 + 1,
@@ -136,17 +136,17 @@ impl RowParser {
         // All rows stay in memory, so only an exactly sized copy of the encoded request is kept. It
         // takes a fraction of the memory of the decoded table.
         let payload = Bytes::copy_from_slice(&msgpack::encode(&control, &Dialect::plain()));
-        let request = Message::raw(Frame {
+        let request = Message::from_frame(Frame {
             framing: Framing::Binary,
             payload,
         });
         Ok(Record {
             time_s: self.time_s,
-            frame: None,
+            world_frame: None,
             connection: connection.number,
             vehicle: Some(vehicle.into()),
             event: Event::Request(request),
-            place: location.clone(),
+            location: location.clone(),
         })
     }
 
@@ -178,7 +178,7 @@ impl RowParser {
 
     /// Rejects an empty vehicle cell below a named one. Such a cell means the player's car, but a
     /// user would expect it to repeat the cell above, as an empty cell does in all other columns.
-    fn check_empty_vehicle(&mut self, location: &Place) -> Result<(), String> {
+    fn check_empty_vehicle(&mut self, location: &Location) -> Result<(), String> {
         let Some(name) = self.connections.keys().find(|name| !name.is_empty()) else {
             return Ok(());
         };
@@ -200,7 +200,7 @@ impl RowParser {
         &mut self,
         control: &mut Table,
         cell: &str,
-        location: &Place,
+        location: &Location,
     ) -> Result<(), String> {
         let letter = cell
             .trim_end_matches(|digit: char| digit.is_ascii_digit())
@@ -233,7 +233,7 @@ impl RowParser {
         Ok(())
     }
 
-    fn warn_once(&mut self, location: &Place, warning: &'static str) {
+    fn warn_once(&mut self, location: &Location, warning: &'static str) {
         if self.logged_warnings.insert(warning) {
             location.warn(warning);
         }

@@ -13,7 +13,7 @@ use crate::{Record, Sink};
 
 /// A [`Sink`] that writes a CSV row for each vehicle, at each simulated time at which the vehicle
 /// was controlled or polled.
-pub struct ChartWriter {
+pub struct InputTableWriter {
     file: File,
     /// A temporary file that collects the rows. Whether `file` must start with a byte order mark is
     /// known only after the last row.
@@ -91,7 +91,7 @@ impl VehicleRow {
     }
 }
 
-impl ChartWriter {
+impl InputTableWriter {
     /// Starts a table with a column for each of `signals`, which are standard columns or keys of
     /// Electrics. An empty list selects all standard columns.
     ///
@@ -105,7 +105,7 @@ impl ChartWriter {
             signals.to_vec()
         };
 
-        let temp_file = tempfile::tempfile().map_err(platform::blame_temporary_folder)?;
+        let temp_file = tempfile::tempfile().map_err(platform::with_temp_dir_hint)?;
         let mut body = csv::Writer::from_writer(temp_file);
         let headings = ["time", "vehicle"]
             .into_iter()
@@ -150,7 +150,7 @@ impl ChartWriter {
     }
 }
 
-impl Sink for ChartWriter {
+impl Sink for InputTableWriter {
     fn write(&mut self, record: &Record) -> io::Result<()> {
         let Some(observation) = self.timeline.observe(record) else {
             return Ok(());
@@ -179,7 +179,7 @@ impl Sink for ChartWriter {
         Ok(())
     }
 
-    fn pass_over(&mut self, record: &Record) {
+    fn on_skipped(&mut self, record: &Record) {
         self.timeline.follow(record);
     }
 

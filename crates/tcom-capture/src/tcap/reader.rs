@@ -11,7 +11,7 @@ use zstd::stream::read::Decoder;
 use super::{LENGTH_BYTES, MAGIC, VERSION};
 use crate::input::{self, Input};
 use crate::part_cache::PartCache;
-use crate::{CaptureError, Event, Header, Memory, Message, Place, Progress, Record};
+use crate::{CaptureError, Event, Header, Location, Message, Progress, Record, SegmentPart};
 
 /// Maximum size of an entry: the largest reply, and a generous allowance for the other fields.
 const MAX_ENTRY_BYTES: usize = MAX_REPLY_BYTES + (1 << 20);
@@ -23,7 +23,7 @@ pub struct Reader {
     pub header: Header,
     decoder: Decoder<'static, Input>,
     /// The location of the entry that was read last.
-    location: Place,
+    location: Location,
     /// Whether the file may end here without a warning. It may after its `end` entry, and also
     /// after a `Quit`, because the server that writes the file may outlive its client.
     may_end_here: bool,
@@ -51,7 +51,7 @@ impl Reader {
         let mut reader = Self {
             header: Header::default(),
             decoder: Decoder::with_buffer(input)?,
-            location: Place::start_of(path),
+            location: Location::start_of(path),
             may_end_here: false,
             read_parts: PartCache::default(),
         };
@@ -99,25 +99,25 @@ impl Reader {
         let time_s = entry["time"].as_number();
         Some(Record {
             time_s: time_s.filter(|time_s| time_s.is_finite())?,
-            frame: entry["frame"].as_number().map(|frame| frame as u64),
+            world_frame: entry["frame"].as_number().map(|frame| frame as u64),
             connection: entry["connection"].as_number()? as u64,
             vehicle: entry["vehicle"].as_text().map(Into::into),
             event,
-            place: self.location.clone(),
+            location: self.location.clone(),
         })
     }
 
     /// Parses a part of shared memory. Returns `None` if a field is missing, or if the part is
     /// marked as unchanged but has no earlier bytes.
-    fn parse_part(&mut self, entry: &Table) -> Option<Memory> {
-        let mut part = Memory {
+    fn parse_part(&mut self, entry: &Table) -> Option<SegmentPart> {
+        let mut part = SegmentPart {
             sensor: entry["sensor"].as_text()?.to_owned(),
-            segment: entry["segment"].as_text()?.to_owned(),
+            segment_field: entry["segment"].as_text()?.to_owned(),
             offset: entry["offset"].as_number()? as usize,
             bytes: Bytes::new(),
         };
         if entry["unchanged"].is_truthy() {
-            part.bytes = self.read_parts.bytes(&part.part())?;
+            part.bytes = self.read_parts.bytes(&part.key())?;
         } else {
             part.bytes = Bytes::copy_from_slice(entry["bytes"].as_bytes()?);
             self.read_parts.insert(&part, ());
@@ -193,5 +193,5 @@ fn parse_message(entry: &Table) -> Option<Message> {
         Framing::Binary
     };
     let payload = entry["payload"].as_bytes()?.to_vec().into();
-    Some(Message::raw(Frame { framing, payload }))
+    Some(Message::from_frame(Frame { framing, payload }))
 }

@@ -9,7 +9,7 @@ use zstd::stream::write::Encoder;
 
 use super::{LENGTH_BYTES, MAGIC, VERSION};
 use crate::part_cache::PartCache;
-use crate::{Event, Header, Memory, Message, Record, Sink};
+use crate::{Event, Header, Message, Record, SegmentPart, Sink};
 
 const COMPRESSION_LEVEL: i32 = 1;
 /// The base-2 logarithm of zstd's window size. A larger window would evict the client's data from
@@ -54,9 +54,9 @@ impl<'a> StoredRecord<'a> {
     }
 
     /// Sets the fields for a part of shared memory. Its bytes are left out if `cache` has them.
-    fn set_part(&mut self, part: &'a Memory, cache: &mut PartCache<()>) {
+    fn set_part(&mut self, part: &'a SegmentPart, cache: &mut PartCache<()>) {
         self.sensor = Some(&part.sensor);
-        self.segment = Some(&part.segment);
+        self.segment = Some(&part.segment_field);
         self.offset = Some(part.offset);
         if cache.tag_if_unchanged(part).is_some() {
             self.unchanged = Some(true);
@@ -164,7 +164,7 @@ impl<W: Write + Send> Sink for Writer<W> {
             },
             time: record.time_s,
             connection: record.connection,
-            frame: record.frame,
+            frame: record.world_frame,
             vehicle: record.vehicle.as_deref(),
             ..StoredRecord::default()
         };

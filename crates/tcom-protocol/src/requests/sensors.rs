@@ -99,7 +99,7 @@ pub struct Beam {
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct RadarBins {
+pub struct RadarBinFields {
     pub range_bins: Option<Side>,
     pub azimuth_bins: Option<Side>,
     pub vel_bins: Option<Side>,

@@ -12,7 +12,7 @@ use crate::clients::Peer;
 use crate::clock::FrameClock;
 use crate::delays::DelayedResponses;
 use crate::exchange::Response;
-use crate::handle::{Command, ControlError, Switch};
+use crate::handle::{BackendSwitch, Command, CommandError};
 use crate::host::DeferredEffects;
 use crate::queue::RequestQueue;
 use crate::socket::SocketId;
@@ -115,9 +115,9 @@ impl BackendLoop<'_> {
     fn call_without_client(
         &mut self,
         request: &Request,
-    ) -> Result<(Vec<Reply>, DeferredEffects), ControlError> {
+    ) -> Result<(Vec<Reply>, DeferredEffects), CommandError> {
         if self.backend.simulation().is_none() {
-            return Err(ControlError::Unsupported("a replay has no world to change"));
+            return Err(CommandError::Unsupported("a replay has no world to change"));
         }
         let peer = Peer {
             socket: SocketId::default(),
@@ -133,18 +133,18 @@ impl BackendLoop<'_> {
         Ok(self.call_backend(call, peer))
     }
 
-    fn reset(&mut self, switch: Switch) {
+    fn reset(&mut self, switch: BackendSwitch) {
         self.network.reset();
         self.backend.reset();
         match switch {
-            Switch::Keep => {}
-            Switch::To(backend) => {
+            BackendSwitch::Keep => {}
+            BackendSwitch::Replace(backend) => {
                 let previous = std::mem::replace(&mut self.backend, backend);
                 if self.original_backend.is_none() {
                     self.original_backend = Some(previous);
                 }
             }
-            Switch::Back => {
+            BackendSwitch::Restore => {
                 if let Some(original) = self.original_backend.take() {
                     self.backend = original;
                 }

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use tcom_protocol::{Failure, Notice, NoticeKind, Outcome};
+use tcom_protocol::{Failure, JobOutput, Notice, NoticeKind};
 
 use super::{BackendLoop, TIME_SLICE, catch_panic, report_panic};
 use crate::Notices;
@@ -85,14 +85,14 @@ impl BackendLoop<'_> {
             self.send(response);
         } else {
             // An empty job makes the response wait for the jobs before it.
-            self.jobs.push(Box::new(Outcome::default), Some(response));
+            self.jobs.push(Box::new(JobOutput::default), Some(response));
         }
     }
 
     /// Raises the notices of a finished job, and sends the response that has waited for the job.
     pub(super) fn on_job_finished(&mut self, finished: FinishedJob) {
         let mut response = finished.response;
-        let output = finished.output.unwrap_or_else(|| Outcome {
+        let output = finished.output.unwrap_or_else(|| JobOutput {
             replies: vec![report_panic(&self.notices, "a rendering").into()],
             notices: Vec::new(),
         });

@@ -24,7 +24,7 @@ pub use self::upstream::{Launcher, Upstream};
 use crate::OnQuit;
 use crate::clients::Peer;
 use crate::exchange::{EncodedReply, Response};
-use crate::handle::{Command, ControlError, Switch};
+use crate::handle::{BackendSwitch, Command, CommandError};
 use crate::network::{Incoming, Network};
 use crate::reader::ReceivedFrame;
 use crate::socket::{InboxEvent, SocketId};
@@ -115,8 +115,8 @@ impl<'a> Proxy<'a> {
 
     fn execute(&mut self, command: Command) {
         match command {
-            Command::Reset(Switch::To(_), reply_to) => {
-                let _ = reply_to.send(Err(ControlError::Unsupported("a proxy cannot replay")));
+            Command::Reset(BackendSwitch::Replace(_), reply_to) => {
+                let _ = reply_to.send(Err(CommandError::Unsupported("a proxy cannot replay")));
             }
             Command::Reset(_, reply_to) => {
                 self.network.reset();
@@ -143,7 +143,7 @@ impl<'a> Proxy<'a> {
                             let _ = inbox.send(InboxEvent::Command(command));
                         }
                         Err(cause) => {
-                            let _ = reply_to.send(Err(ControlError::Unreachable(cause)));
+                            let _ = reply_to.send(Err(CommandError::Unreachable(cause)));
                         }
                     }
                 });
@@ -318,7 +318,7 @@ impl<'a> Proxy<'a> {
         if message["type"].as_text() == Some("Quit")
             && let Some(launcher) = &self.upstream.launcher
         {
-            launcher.note_quit();
+            launcher.on_quit();
         }
         self.network
             .send_encoded(response, vec![EncodedReply { frame, message }]);

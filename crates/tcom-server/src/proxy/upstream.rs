@@ -28,7 +28,7 @@ pub trait Launcher: Debug + Send + Sync {
     fn ensure_running(&self) -> Result<(), String>;
 
     /// Called when the game has acknowledged a `Quit`, and is about to exit.
-    fn note_quit(&self);
+    fn on_quit(&self);
 }
 
 impl Upstream {

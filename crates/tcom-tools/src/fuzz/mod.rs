@@ -29,7 +29,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use regex_lite::Regex;
 use tcom_rules::Rule;
-use tcom_server::{Notices, Steering};
+use tcom_server::{Notices, RulesHandle};
 use tokio_util::sync::CancellationToken;
 
 use outcome::{Symptom, TrialOutcome};
@@ -50,7 +50,7 @@ pub trait FuzzServer {
     fn port(&self) -> u16;
 
     /// Returns the handle to the server's rules and journal.
-    fn rules(&self) -> &Steering;
+    fn rules(&self) -> &RulesHandle;
 
     /// Returns the notices, which tell what the server has invented or ignored.
     fn notices(&self) -> &Notices;
@@ -120,7 +120,7 @@ impl Campaign {
     /// Runs the campaign. Fails if the first clean run does. Once `stop` is cancelled, returns the
     /// results so far.
     pub async fn run(&self, stop: &CancellationToken) -> Result<CampaignResults, String> {
-        platform::forbid_core_dumps();
+        platform::disable_core_dumps();
         let (mut planner, clean_duration, mut results) = self.learn_from_clean_run(stop).await?;
 
         // With more jobs than cores, a run takes longer than the clean one by about this factor.
@@ -239,7 +239,7 @@ impl Campaign {
             ));
         }
 
-        let notices = server.notices().report().counted;
+        let notices = server.notices().report_since_reset().counts;
         Ok((
             planner,
             duration,

@@ -7,7 +7,7 @@ use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use tcom_protocol::Table;
 use tcom_rules::faults::Fault;
-use tcom_rules::{Dice, Journal, Port, PortKind, Rule, Types, When};
+use tcom_rules::{Journal, Port, PortKind, RequestTypes, Rng, Rule, When};
 
 /// Every so many runs, one has several faults, since some bugs need two.
 const COMBINED_RUN_INTERVAL: u64 = 5;
@@ -56,7 +56,7 @@ struct Candidate {
 
 /// Plans the trials of a campaign. The same journal and seed give the same plans.
 pub struct Planner {
-    rng: Dice,
+    rng: Rng,
     sites: Vec<Site>,
     candidates: Vec<Candidate>,
     /// The number of single-fault runs of each kind of fault so far.
@@ -93,7 +93,9 @@ fn find_sites(journal: &Journal) -> Vec<Site> {
         group.request_count += 1;
 
         // Any field can be removed, so the fields of that fault describe the reply's shape.
-        let shape = reply.as_ref().and_then(|reply| Fault::Remove.fields(reply));
+        let shape = reply
+            .as_ref()
+            .and_then(|reply| Fault::Remove.target_fields(reply));
         if let Some(site) = group.sites.iter_mut().find(|site| site.shape == shape) {
             site.nths.push(group.request_count);
         } else if group.sites.len() < MAX_SHAPES {
@@ -102,7 +104,7 @@ fn find_sites(journal: &Journal) -> Vec<Site> {
                 None => PortKind::Ge,
             };
             let mut when = When {
-                kind: Some(Types::One(kind.to_owned())),
+                kind: Some(RequestTypes::One(kind.to_owned())),
                 port: Some(Port::Kind(port_kind)),
                 ..When::default()
             };
@@ -145,7 +147,10 @@ impl Planner {
                 if legal_only && !fault.is_legal() {
                     continue;
                 }
-                let fields = site.reply.as_ref().and_then(|reply| fault.fields(reply));
+                let fields = site
+                    .reply
+                    .as_ref()
+                    .and_then(|reply| fault.target_fields(reply));
                 if site.admits(fault, fields.as_deref()) {
                     candidates.push(Candidate {
                         site_index,
@@ -160,7 +165,7 @@ impl Planner {
             return None;
         }
         Some(Self {
-            rng: tcom_rules::roll(seed, 0, 0),
+            rng: tcom_rules::derive_rng(seed, 0, 0),
             sites,
             candidates,
             tries_by_fault: BTreeMap::new(),

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use platform::Family;
+use platform::ProcessGroup;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -62,13 +62,13 @@ pub async fn run(
         .stdout(Stdio::piped())
         .stderr(Stdio::piped());
 
-    let mut group = Family::found(&mut process);
+    let mut group = ProcessGroup::new(&mut process);
     let started = Instant::now();
     let mut child = tokio::process::Command::from(process)
         .kill_on_drop(true)
         .spawn()
-        .map_err(|error| platform::blame_program(&program, &error))?;
-    group.head = child.id();
+        .map_err(|error| platform::with_program_hint(&program, &error))?;
+    group.leader_pid = child.id();
     let stdout = child.stdout.take();
     let stderr = child.stderr.take();
 

@@ -71,8 +71,8 @@ pub async fn against_host(
         let mut add_to_transcript = |event| {
             transcript.add(&Record {
                 time_s: started.elapsed().as_secs_f64(),
-                frame: None,
-                ..record.beside(event)
+                world_frame: None,
+                ..record.with_event(event)
             })
         };
         add_to_transcript(Event::Request(request.clone()))?;

@@ -13,7 +13,9 @@ mod simulated;
 use std::iter::Peekable;
 use std::time::Duration;
 
-use tcom_capture::{Capture, CaptureError, Event, Form, Message, Progress, Record, Records, Sink};
+use tcom_capture::{
+    Capture, CaptureError, CaptureFormat, Event, Message, Progress, Record, Records, Sink,
+};
 use tcom_protocol::{error_text, printable, table};
 
 pub use live::against_host;
@@ -75,7 +77,7 @@ impl RequestStream {
                     "it holds only replies; give the request capture, or `replay` this one",
                 ));
             }
-            let adds_polls = polls_input_tables && capture.form == Form::Chart;
+            let adds_polls = polls_input_tables && capture.format == CaptureFormat::InputTable;
             let records = capture.records(progress)?.flat_map(move |record| {
                 let mut record = match record {
                     Ok(record) => record,
@@ -84,10 +86,10 @@ impl RequestStream {
                 // The capture's index in the high bits keeps the connections of two captures apart.
                 record.connection ^= index << 48;
                 if !keeps_frames {
-                    record.frame = None;
+                    record.world_frame = None;
                 }
 
-                let poll = adds_polls.then(|| record.beside(Event::Request(poll_request())));
+                let poll = adds_polls.then(|| record.with_event(Event::Request(poll_request())));
                 let mut played = Vec::new();
                 if matches!(record.event, Event::Request(_) | Event::Closed) {
                     played.push(Ok(record));
@@ -160,8 +162,9 @@ impl Transcript {
                 self.replies += 1;
                 if let Some(error) = error_text(reply.table()) {
                     self.errors += 1;
-                    self.first_error
-                        .get_or_insert_with(|| format!("{}: {}", record.place, printable(error)));
+                    self.first_error.get_or_insert_with(|| {
+                        format!("{}: {}", record.location, printable(error))
+                    });
                 }
             }
             _ => {}

@@ -78,7 +78,7 @@ pub fn against_backend(
 
         // Bring the simulation to the time of the request. The mock's own recordings say at which
         // frame each request was served, and that count includes the frames of steps.
-        let recorded_frame = record.frame.filter(|_| schedule.min_gap_s.is_none());
+        let recorded_frame = record.world_frame.filter(|_| schedule.min_gap_s.is_none());
         if let Some(frame) = recorded_frame {
             clock.run_frames(backend, frame.saturating_sub(clock.frames));
             clock.now_s = record.time_s;
@@ -120,7 +120,7 @@ pub fn against_backend(
         );
         let mut played = Record {
             time_s: clock.now_s,
-            frame: Some(clock.frames),
+            world_frame: Some(clock.frames),
             vehicle,
             ..record.clone()
         };
@@ -133,14 +133,14 @@ pub fn against_backend(
         }
 
         played.time_s = clock.now_s;
-        played.frame = Some(clock.frames);
+        played.world_frame = Some(clock.frames);
         for reply in answer.replies {
             let mut reply = reply.with_id(request.as_request().id());
             // Under the game's player no server runs either, and a vehicle gives its port as -1
             // (`startConnection` in vehicle/extensions/tech/techCore.lua).
             ports::replace_ports(&mut reply, |_, _, _| Some(-1.0));
             let message = Message::encoded(reply, dialect, framing);
-            transcript.add(&played.beside(Event::Reply(message)))?;
+            transcript.add(&played.with_event(Event::Reply(message)))?;
         }
     }
 

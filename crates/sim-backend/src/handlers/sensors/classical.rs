@@ -1,7 +1,7 @@
 //! The classical sensors, which a `SensorRequest` reads without opening them. Among them is the IMU
 //! of clients up to 1.28, which is added to its vehicle first.
 
-use sim_core::sensors::Mesh;
+use sim_core::sensors::NodeBeamMesh;
 use tcom_protocol::requests::{AddImu, SensorName, SensorQuery, SensorRequest};
 use tcom_protocol::{Failure, Origin, Request, Table, table};
 
@@ -122,16 +122,16 @@ fn read_vehicle_sensor(
 fn add_imu(context: &mut Context) -> HandlerResult {
     let AddImu { name, pos, node } = context.parse()?;
     let id = context.port_vehicle_id()?;
-    let mesh = Mesh::of(&context.port_vehicle()?.spec);
+    let mesh = NodeBeamMesh::of(&context.port_vehicle()?.spec);
     let position = match (pos, node) {
-        (Some(pos), _) => checked_position(context, "pos", pos)? + mesh.reference_m(),
-        (None, Some(node)) => match mesh.place(node) {
+        (Some(pos), _) => checked_position(context, "pos", pos)? + mesh.reference_point(),
+        (None, Some(node)) => match mesh.node_position(node) {
             Some(position) => position,
             None => {
                 context.raise_sensor_notice(format!(
                     "there is no node {node}, so IMU '{name}' sits at the reference point"
                 ))?;
-                mesh.reference_m()
+                mesh.reference_point()
             }
         },
         (None, None) => return Err(context.bad_field("pos", "or 'node' must be given")),
@@ -165,7 +165,7 @@ fn read_imu(context: &mut Context, name: &str) -> Result<Table, Failure> {
 
     let to_vehicle_axes = motion.pose.rotation.conjugate();
     let position = motion.pose.to_world(local_position);
-    let angular_velocity = to_vehicle_axes * motion.spin_rad_per_s;
+    let angular_velocity = to_vehicle_axes * motion.angular_velocity_rad_per_s;
     let acceleration = to_vehicle_axes * motion.acceleration_at(position);
     // As in the game, `a` is the angular velocity and `g` is the acceleration.
     Ok(table! {

@@ -1,7 +1,9 @@
 //! Reads and checks the settings of a rendered sensor in its `Open…` request.
 
-use sim_core::sensors::{Bins, Camera, Layers, Lidar, Radar, Ultrasonic};
-use tcom_protocol::requests::{Beam, Metres, Mounting, OpenCamera, OpenLidar, RadarBins, Side};
+use sim_core::sensors::{Camera, ImageLayers, Lidar, Radar, RadarBins, Ultrasonic};
+use tcom_protocol::requests::{
+    Beam, Metres, Mounting, OpenCamera, OpenLidar, RadarBinFields, Side,
+};
 use tcom_protocol::{Failure, Notice, NoticeKind};
 
 use super::Context;
@@ -109,9 +111,9 @@ fn parse_camera(context: &Context) -> Result<CameraSettings, Failure> {
             MAX_PIXELS,
         )?,
         fov_y_rad: checked_fov_rad(context, request.fov_y.unwrap_or(70.0))?,
-        planes_m: checked_range(context, "nearFarPlanes", planes_m)?,
+        clip_planes_m: checked_range(context, "nearFarPlanes", planes_m)?,
     };
-    let layers = Layers {
+    let layers = ImageLayers {
         colour: request.render_colours.unwrap_or(true),
         class: request.render_annotations.unwrap_or(true),
         instance: false,
@@ -239,9 +241,9 @@ fn parse_beam_sensor(context: &Context, is_radar: bool) -> Result<DeviceSettings
 }
 
 /// Reads the bins of a radar's two plots: range by azimuth, and range by velocity.
-fn parse_radar_bins(context: &Context) -> Result<Bins, Failure> {
+fn parse_radar_bins(context: &Context) -> Result<RadarBins, Failure> {
     const DEFAULT_BINS: u32 = 200;
-    let request: RadarBins = context.parse()?;
+    let request: RadarBinFields = context.parse()?;
     let plot_size = |field, bins| {
         let sides = [request.range_bins, bins];
         checked_size(context, field, sides, DEFAULT_BINS, MAX_BINS)
@@ -258,7 +260,7 @@ fn parse_radar_bins(context: &Context) -> Result<Bins, Failure> {
         request.vel_max.unwrap_or(50.0),
     ];
     let half_angle_deg = request.half_angle_deg.map_or(30.0, |angle| angle.0);
-    Ok(Bins {
+    Ok(RadarBins {
         ranges: range_bins,
         azimuths: azimuth_bins,
         velocities: velocity_bins,

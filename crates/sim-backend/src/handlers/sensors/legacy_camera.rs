@@ -7,8 +7,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use glam::{DQuat, DVec3};
 use sim_core::Pose;
-use sim_core::optics::Snapshot;
-use sim_core::sensors::{Camera, Layers, Mount, Noise, Shot};
+use sim_core::render::WorldSnapshot;
+use sim_core::sensors::{Camera, ImageLayers, Mount, Noise, RenderInput};
 use tcom_protocol::requests::PolledCamera;
 use tcom_protocol::{Failure, Table, table};
 
@@ -22,7 +22,7 @@ pub(super) const MAX_PIXELS: usize = 20_000_000;
 /// A camera reading that has been taken but not yet rendered.
 pub(super) struct LegacyCameraReading {
     camera: Camera,
-    input: Shot,
+    input: RenderInput,
 }
 
 impl LegacyCameraReading {
@@ -35,7 +35,11 @@ impl LegacyCameraReading {
         let camera = Camera {
             size: request.resolution.map(|side| side.0 as usize),
             fov_y_rad: checked_fov_rad(context, request.fov)?,
-            planes_m: checked_range(context, "near_far", request.near_far.map(|plane| plane.0))?,
+            clip_planes_m: checked_range(
+                context,
+                "near_far",
+                request.near_far.map(|plane| plane.0),
+            )?,
         };
         let mount = Mount {
             position: checked_position(context, "pos", request.pos)?,
@@ -51,9 +55,9 @@ impl LegacyCameraReading {
             parent_pose = vehicle.pose();
             parent_pose.rotation *= DQuat::from_xyzw(0.0, 0.0, 1.0, 0.0);
         }
-        let input = Shot {
-            snapshot: Arc::new(Snapshot::of(&context.game.world)),
-            eye: mount.eye(parent_pose),
+        let input = RenderInput {
+            snapshot: Arc::new(WorldSnapshot::of(&context.game.world)),
+            sensor_pose: mount.sensor_pose(parent_pose),
             velocity_mps: DVec3::ZERO,
             noise: Noise::OFF,
         };
@@ -67,14 +71,14 @@ impl LegacyCameraReading {
     /// Renders the images as Base64 text, under the keys that the client reads (BeamNGpy 1.21.1,
     /// sensors.py). All four are sent, since release 1.23 does not say which it will read.
     pub fn render(&self) -> Table {
-        let all_layers = Layers {
+        let all_layers = ImageLayers {
             colour: true,
             class: true,
             instance: true,
             depth: true,
         };
         let mut images = self.camera.render(&self.input, all_layers);
-        self.camera.put_in_metres(&mut images.depth);
+        self.camera.depth_to_metres(&mut images.depth);
         let encoded = images.map(|image| BASE64_STANDARD.encode(image.as_flattened()));
         let [width, height] = self.camera.size;
         table! {

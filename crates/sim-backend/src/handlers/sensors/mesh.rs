@@ -1,7 +1,7 @@
 //! Queries about the beams and triangles of a vehicle's mesh.
 
 use glam::DVec3;
-use sim_core::sensors::{Mesh, Snapping};
+use sim_core::sensors::{NodeBeamMesh, Snapping};
 use tcom_protocol::requests::{MeshPoint, Vid, WheelIndex};
 use tcom_protocol::{Failure, table};
 
@@ -42,9 +42,9 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 ];
 
 /// Returns the mesh of the vehicle that the request names.
-fn requested_mesh(context: &Context) -> Result<Mesh, Failure> {
+fn requested_mesh(context: &Context) -> Result<NodeBeamMesh, Failure> {
     let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-    Ok(Mesh::of(&vehicle.spec))
+    Ok(NodeBeamMesh::of(&vehicle.spec))
 }
 
 /// A point on a vehicle's mesh.
@@ -71,7 +71,7 @@ fn find_closest_point(context: &Context) -> Result<ClosestPoint, Failure> {
         stays_inside: true,
         allows_wheels: include_wheel_nodes.unwrap_or(true),
     };
-    let (triangle, local_closest) = Mesh::of(&vehicle.spec).nearest(local_point, snapping);
+    let (triangle, local_closest) = NodeBeamMesh::of(&vehicle.spec).nearest(local_point, snapping);
     Ok(ClosestPoint {
         triangle,
         position: pose.to_world(local_closest),

@@ -118,12 +118,12 @@ impl Context<'_> {
             "there is no {kind} '{name}'; it was closed, or went with its vehicle, or was never \
              opened"
         );
-        self.raise([Notice::harmless(NoticeKind::Sensor, message)])?;
+        self.raise_notices([Notice::harmless(NoticeKind::Sensor, message)])?;
         Ok(None)
     }
 
     fn raise_sensor_notice(&mut self, message: String) -> Result<(), Failure> {
-        self.raise([Notice::new(NoticeKind::Sensor, message)])
+        self.raise_notices([Notice::new(NoticeKind::Sensor, message)])
     }
 }
 
@@ -139,7 +139,7 @@ fn send_ad_hoc_request(context: &mut Context) -> HandlerResult {
     } else if let Some(sensor) = sensors.physics.get_mut(&key) {
         AdHocReading::Sampled {
             sensor_name: key.name,
-            samples: sensor.sampler.hand_over(world),
+            samples: sensor.sampler.publish_now(world),
         }
     } else {
         return Ok(table! {});

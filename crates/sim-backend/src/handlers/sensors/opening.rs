@@ -1,10 +1,10 @@
 //! Opens automated sensors, and mounts them on a vehicle or in the world.
 
 use glam::{DVec2, DVec3};
-use platform::Segments;
-use platform::memory::check_room_to_keep;
+use platform::SensorSegments;
+use platform::memory::check_long_lived_allocation;
 use sim_core::World;
-use sim_core::sensors::{Gauge, Gps, Imu, Layers, Mount, Probe, Smoothing, Snapping};
+use sim_core::sensors::{Gps, ImageLayers, Imu, Mount, Sampler, SensorModel, Smoothing, Snapping};
 use tcom_protocol::requests::{Mounting, NameOrId, OpenAdvancedImu, OpenGps, Sampling, Updating};
 use tcom_protocol::sensors::{LIDAR_POINTS_SEGMENT, MAX_SENSORS, Sensor};
 use tcom_protocol::{Failure, Notice, NoticeKind, table};
@@ -45,7 +45,7 @@ fn check_room_for(context: &mut Context, key: &SensorKey) -> Result<(), Failure>
     }
     let SensorKey { kind, name } = key;
     let message = format!("{kind} '{name}' is opened again, which replaces the first");
-    context.raise([Notice::harmless(NoticeKind::Sensor, message)])
+    context.raise_notices([Notice::harmless(NoticeKind::Sensor, message)])
 }
 
 /// Checks that the value of `field` is a position within the world.
@@ -125,17 +125,17 @@ fn open_rendered_sensor(
     device
         .check_segments(&segments, &dialect)
         .map_err(Failure::error)?;
-    context.raise(underground_notice(&context.game.world, &key, &attachment))?;
-    context.raise(device_settings::beam_shape_notice(context, &key))?;
+    context.raise_notices(underground_notice(&context.game.world, &key, &attachment))?;
+    context.raise_notices(device_settings::beam_shape_notice(context, &key))?;
 
     let buffer_bytes = if segments.is_empty() {
-        Layers::default()
+        ImageLayers::default()
     } else {
         device.image_buffer_bytes(&dialect)
     };
     let total_bytes =
         buffer_bytes.colour + buffer_bytes.class + buffer_bytes.instance + buffer_bytes.depth;
-    check_room_to_keep(total_bytes).map_err(|cause| context.over_budget(&cause))?;
+    check_long_lived_allocation(total_bytes).map_err(|cause| context.over_budget(&cause))?;
     check_room_for(context, &key)?;
 
     let shared_memory = (!segments.is_empty()).then(|| SharedMemory::new(segments, buffer_bytes));
@@ -167,19 +167,19 @@ fn open_rendered_sensor(
 }
 
 /// Opens the segments of shared memory that the request names, if any.
-fn open_segments(context: &Context, key: &SensorKey) -> Result<Segments, Failure> {
+fn open_segments(context: &Context, key: &SensorKey) -> Result<SensorSegments, Failure> {
     let sensor = Sensor {
         opened_by: context.call.request.0.clone(),
     };
     // A capture that is being played names the memory of a client that is long gone.
     let names = sensor.segments().filter(|_| context.host.is_live());
-    Segments::open(&format!("{}/{}", key.kind, key.name), names).map_err(Failure::error)
+    SensorSegments::open(&format!("{}/{}", key.kind, key.name), names).map_err(Failure::error)
 }
 
 /// Returns a notice if a static sensor is under the ground.
 fn underground_notice(world: &World, key: &SensorKey, attachment: &Attachment) -> Option<Notice> {
     let position = attachment.pose(world).position;
-    let depth_m = world.land().ground().height_m(position.truncate()) - position.z;
+    let depth_m = world.scene().ground().height_m(position.truncate()) - position.z;
     if attachment.vehicle.is_none() && depth_m > 0.01 {
         let SensorKey { kind, name } = key;
         let message =
@@ -199,12 +199,12 @@ fn open_physics_sensor(
         physics_update_time,
     } = context.parse()?;
     let model = match key.kind {
-        SensorKind::Imu => Gauge::Imu(parse_imu(context, attachment.mount)?.into()),
-        SensorKind::Gps => Gauge::Gps(parse_gps(context, attachment.mount)?),
-        SensorKind::Powertrain => Gauge::Powertrain,
-        SensorKind::IdealRadar => Gauge::IdealRadar,
-        SensorKind::Roads => Gauge::Lane,
-        SensorKind::Mesh => Gauge::Motion,
+        SensorKind::Imu => SensorModel::Imu(parse_imu(context, attachment.mount)?.into()),
+        SensorKind::Gps => SensorModel::Gps(parse_gps(context, attachment.mount)?),
+        SensorKind::Powertrain => SensorModel::Powertrain,
+        SensorKind::IdealRadar => SensorModel::IdealRadar,
+        SensorKind::Roads => SensorModel::Lane,
+        SensorKind::Mesh => SensorModel::Motion,
         SensorKind::Camera | SensorKind::Lidar | SensorKind::Radar | SensorKind::Ultrasonic => {
             unreachable!("these are rendered")
         }
@@ -221,7 +221,7 @@ fn open_physics_sensor(
     let intervals_s = [sample_interval_s, delivery_interval_s];
     let sensor = PhysicsSensor {
         id,
-        sampler: Probe::new(model, world, vehicle, intervals_s, noise),
+        sampler: Sampler::new(model, world, vehicle, intervals_s, noise),
         dialect: *context.call.dialect,
         // Only one release opens a mesh sensor with this field (BeamNGpy 1.26.1, sensors/mesh.py).
         has_list_vectors: context.call.request.0.get("isSendImmediately").is_some(),

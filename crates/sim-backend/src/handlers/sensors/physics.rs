@@ -1,8 +1,8 @@
 //! Polls, getters and setters of the physics sensors, which sample their vehicle.
 
 use glam::DVec3;
-use sim_core::optics::Eye;
-use sim_core::sensors::{Gauge, Sample};
+use sim_core::render::SensorPose;
+use sim_core::sensors::{Sample, SensorModel};
 use tcom_protocol::requests::{Seconds, SensorId};
 use tcom_protocol::{Table, Value, table};
 
@@ -21,7 +21,9 @@ pub(super) const EACH_KIND: &[(&str, Handler)] = &[
     ("Poll*VE", poll_newest_sample),
     ("Set*RequestedUpdateTime", |context| {
         let interval: Seconds = context.field("GFXUpdateTime")?;
-        change_sensor(context, |sensor| sensor.sampler.hand_over_s = interval.0)
+        change_sensor(context, |sensor| {
+            sensor.sampler.publish_period_s = interval.0
+        })
     }),
 ];
 
@@ -30,7 +32,7 @@ pub(super) const ONE_KIND: &[(&str, Handler)] = &[
     ("SetAdvancedIMUIsUsingGravity", |context| {
         let adds_gravity = context.field("isUsingGravity")?;
         change_sensor(context, |sensor| {
-            if let Gauge::Imu(imu) = &mut sensor.sampler.gauge {
+            if let SensorModel::Imu(imu) = &mut sensor.sampler.model {
                 imu.adds_gravity = adds_gravity;
             }
         })
@@ -59,15 +61,15 @@ fn change_sensor(context: &mut Context, change: impl FnOnce(&mut PhysicsSensor))
 }
 
 /// Replies with the vector that `select` takes from the named IMU's pose in the world.
-fn get_imu_vector(context: &mut Context, select: fn(Eye) -> DVec3) -> HandlerResult {
+fn get_imu_vector(context: &mut Context, select: fn(SensorPose) -> DVec3) -> HandlerResult {
     let Some(key) = context.find_open_sensor()? else {
         return Ok(table! {});
     };
     let sampler = &context.game.sensors.physics[&key].sampler;
-    if let Gauge::Imu(imu) = &sampler.gauge
+    if let SensorModel::Imu(imu) = &sampler.model
         && let Some(vehicle) = context.game.world.vehicle(sampler.vehicle())
     {
-        let pose = imu.mount.eye(vehicle.motion().pose);
+        let pose = imu.mount.sensor_pose(vehicle.motion().pose);
         return Ok(table! { "data" => named_vector(select(pose)) });
     }
     Ok(table! {})
@@ -84,8 +86,8 @@ fn describe_samples(context: &Context, sensor: &PhysicsSensor, samples: &[Sample
 /// Describes a sensor's newest sample. Before the first sample, the table is empty.
 fn describe_newest_sample(context: &Context, sensor: &PhysicsSensor) -> Table {
     // Old clients fail on an empty reading of a mesh, so a mesh is always sampled on the spot.
-    let sample = if sensor.sampler.gauge == Gauge::Motion {
-        sensor.sampler.now(&context.game.world)
+    let sample = if sensor.sampler.model == SensorModel::Motion {
+        sensor.sampler.sample_now(&context.game.world)
     } else {
         sensor.sampler.newest().cloned()
     };
@@ -109,7 +111,7 @@ fn poll_all_samples(context: &mut Context) -> HandlerResult {
     let sampler = &mut sensors.get_mut(&key).expect("the sensor is open").sampler;
     // The samples are taken out before the notice, so that the next poll starts afresh even if the
     // notice refuses this one.
-    let has_lost_samples = sampler.lost() > 0;
+    let has_lost_samples = sampler.lost_count() > 0;
     let samples = sampler.drain();
     if has_lost_samples {
         context.raise_sensor_notice(format!(

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use glam::DVec3;
 
 use crate::driver::planning::Route;
-use crate::driver::{CarState, Stall};
-use crate::math::share_along;
+use crate::driver::{CarState, StallReason};
+use crate::math::fraction_along;
 use crate::roads::{Link, RoadGraph};
 
 /// With lane keeping, driving against a one-way road costs this many times as much (`newManualPath`
@@ -61,7 +61,7 @@ pub(super) fn direction_cost_factor(link: &Link, keeps_lane: bool) -> f64 {
 /// A route with the end of `link` as its only node. The link is a part of the route only if the car
 /// is beside it.
 pub(super) fn route_to_link_end(graph: &RoadGraph, link: Link, car: &CarState) -> Route {
-    let fraction = share_along(car.front, link.from.position, link.to.position);
+    let fraction = fraction_along(car.front, link.from.position, link.to.position);
     let is_beside = (0.0..=1.0).contains(&fraction);
     let mut route = Route::default();
     route.push_node(graph, link.to.node, is_beside.then_some(link));
@@ -70,8 +70,8 @@ pub(super) fn route_to_link_end(graph: &RoadGraph, link: Link, car: &CarState) -
 
 /// Finds the link nearest to the car, and the direction in which to take it (`newManualPath` in
 /// `vehicle/ai.lua`).
-pub(super) fn find_start_link(graph: &RoadGraph, car: &CarState) -> Result<StartLink, Stall> {
-    let (link, distance_m) = graph.closest_link(car.front).ok_or(Stall::NoRoad)?;
+pub(super) fn find_start_link(graph: &RoadGraph, car: &CarState) -> Result<StartLink, StallReason> {
+    let (link, distance_m) = graph.closest_link(car.front).ok_or(StallReason::NoRoad)?;
     let from = graph.node(link.from.node);
     let to = graph.node(link.to.node);
     let is_off_road = distance_m > 2.0 * from.radius_m.max(to.radius_m);
@@ -87,7 +87,7 @@ pub(super) fn find_start_link(graph: &RoadGraph, car: &CarState) -> Result<Start
             link.reversed()
         }
     } else {
-        link.along(car.heading)
+        link.aligned_with(car.heading)
     };
     Ok(StartLink { link, is_off_road })
 }
@@ -131,7 +131,7 @@ impl ManualCommand {
         graph: &RoadGraph,
         car: &CarState,
         keeps_lane: bool,
-    ) -> Result<Route, Stall> {
+    ) -> Result<Route, StallReason> {
         match self {
             Self::Goals(goals) => route_through_goals(goals, graph, car, keeps_lane),
             Self::Line(points) => Ok(route_from_line(points, car)),
@@ -145,13 +145,13 @@ fn route_through_goals(
     graph: &RoadGraph,
     car: &CarState,
     keeps_lane: bool,
-) -> Result<Route, Stall> {
+) -> Result<Route, StallReason> {
     const MAX_LINKS: usize = 500_000;
     let mut goal_nodes = Vec::with_capacity(goals.len());
     let mut speeds_mps = BTreeMap::new();
     for goal in goals {
-        let Some(node) = graph.find(&goal.name) else {
-            return Err(Stall::OffRoad(goal.name.clone()));
+        let Some(node) = graph.find_node(&goal.name) else {
+            return Err(StallReason::OffRoad(goal.name.clone()));
         };
         goal_nodes.push(node);
         if let Some(speed_mps) = goal.speed_mps {
@@ -165,7 +165,7 @@ fn route_through_goals(
     for (goal, node) in goals.iter().zip(goal_nodes) {
         match graph.shortest_path(from, node, &|link| direction_cost_factor(link, keeps_lane)) {
             Some(leg) if links.len() < MAX_LINKS => links.extend(leg),
-            _ => return Err(Stall::NoRoute(goal.name.clone())),
+            _ => return Err(StallReason::NoRoute(goal.name.clone())),
         }
         from = node;
     }

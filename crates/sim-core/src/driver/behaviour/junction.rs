@@ -8,8 +8,8 @@ use glam::DVec2;
 
 use super::perception::{Lead, Perception, sight_distance_m};
 use crate::driver::planning::Plan;
-use crate::driver::{CarState, Intent, Scene, Sighting};
-use crate::roads::Light;
+use crate::driver::{CarState, Intent, Neighbour, WorldView};
+use crate::roads::LightColour;
 
 /// Junctions with less room than this between them are claimed as one, so that nobody waits inside
 /// a junction.
@@ -49,7 +49,7 @@ struct JunctionAhead {
 impl JunctionAhead {
     /// Finds the first junction within `range_m` on a plan's route that the car has not yet left.
     /// The result's distances are along the path.
-    fn find(plan: &Plan, own: &Sighting, range_m: f64) -> Option<Self> {
+    fn find(plan: &Plan, own: &Neighbour, range_m: f64) -> Option<Self> {
         /// The junction that a car is crossing may lie this many nodes behind it.
         const NODES_BEHIND: usize = 4;
         // The search measures distances along the route, which reaches farther than the path.
@@ -108,7 +108,7 @@ impl JunctionAhead {
                     && exit_heading.dot(heading) > -0.5;
                 let claim = JunctionClaim {
                     junctions: [Some(id), None, None, None],
-                    entry: link.kerb_lane(1.0).truncate() - heading * stop_line_m,
+                    entry: link.kerb_lane_middle(1.0).truncate() - heading * stop_line_m,
                     heading,
                     spares_oncoming_lane,
                     waited_s: 0.0,
@@ -149,10 +149,10 @@ impl JunctionClaim {
 
     /// Whether no conflicting claim has been granted or has waited longer. On a tie, the vehicle
     /// with the lower id goes first.
-    fn has_priority(&self, view: &Scene, dt_s: f64) -> bool {
+    fn has_priority(&self, view: &WorldView, dt_s: f64) -> bool {
         let own_id = view.own.id;
-        for index in view.claimants.vehicles_claiming(self) {
-            let other = &view.others[index];
+        for index in view.claim_index.vehicles_claiming(self) {
+            let other = &view.vehicles[index];
             let Some(theirs) = &other.intent.claim else {
                 continue;
             };
@@ -171,7 +171,7 @@ impl JunctionClaim {
 /// Lists the vehicles that have claimed each junction in this step. The list is much smaller to
 /// search than that of all vehicles.
 #[derive(Default)]
-pub(crate) struct Claimants {
+pub(crate) struct ClaimIndex {
     entries: Vec<ClaimEntry>,
 }
 
@@ -181,7 +181,7 @@ struct ClaimEntry {
     vehicle_index: u32,
 }
 
-impl Claimants {
+impl ClaimIndex {
     /// Records the claim, if any, of the vehicle at `vehicle_index` in the `WorldView`'s list.
     pub fn add(&mut self, vehicle_index: usize, intent: &Intent) {
         let Some(claim) = &intent.claim else { return };
@@ -226,7 +226,7 @@ impl Perception {
         plan: &Plan,
         car: &CarState,
         approach: JunctionApproach,
-        view: &Scene,
+        view: &WorldView,
         dt_s: f64,
     ) -> bool {
         /// The hardest braking that a driver accepts for a light that has turned red.
@@ -255,16 +255,18 @@ impl Perception {
         let was_granted = previous_claim.is_some_and(|previous| previous.is_granted);
         let to_entry_m = junction.entry_m - plan.progress_m();
 
-        let signals = &view.land.signals;
+        let signals = &view.scene.signals;
         let mut is_held_by_light = false;
         if obeys_lights
             && to_entry_m > 0.0
-            && let Some(signal) = signals.facing(claim.entry, claim.heading)
+            && let Some(signal) = signals.find_signal(claim.entry, claim.heading)
         {
-            is_held_by_light = match signals.light(signal, view.time_s) {
-                Light::Green => false,
-                Light::Yellow => to_entry_m > stopping_distance_m(braking_mps2) || !was_granted,
-                Light::Red => to_entry_m > stopping_distance_m(HARD_BRAKING_MPS2),
+            is_held_by_light = match signals.colour_at(signal, view.time_s) {
+                LightColour::Green => false,
+                LightColour::Yellow => {
+                    to_entry_m > stopping_distance_m(braking_mps2) || !was_granted
+                }
+                LightColour::Red => to_entry_m > stopping_distance_m(HARD_BRAKING_MPS2),
             };
         }
 

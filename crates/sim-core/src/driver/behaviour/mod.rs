@@ -24,7 +24,7 @@ mod wandering;
 
 pub(super) use goals::ManualCommand;
 pub use goals::{Goal, LinePoint};
-pub(crate) use junction::Claimants;
+pub(crate) use junction::ClaimIndex;
 pub(super) use junction::JunctionClaim;
 pub(super) use modes::DrivingTask;
 pub(super) use passing::PassingManoeuvre;

@@ -6,7 +6,7 @@ use super::ManualCommand;
 use super::pursuit::{self, DIRECT_PURSUIT_RANGE_M};
 use super::wandering::{WanderOptions, WanderState};
 use crate::driver::planning::Route;
-use crate::driver::{CarState, Driver, Mode, Scene, Sighting, Stall};
+use crate::driver::{CarState, Driver, DriverMode, Neighbour, StallReason, WorldView};
 
 /// A driver's task in one frame.
 #[derive(Debug, Clone, PartialEq)]
@@ -51,43 +51,50 @@ impl Driver {
     pub(in crate::driver) fn choose_task(
         &mut self,
         car: &CarState,
-        view: &Scene,
+        view: &WorldView,
         dt_s: f64,
     ) -> DrivingTask {
         // A route that is still to be extended needs the ids of its nodes, which a new graph
         // changes.
-        let revision = view.land.graph_revision();
+        let revision = view.scene.graph_revision();
         if self.wandering.graph_revision != revision {
             self.wandering.graph_revision = revision;
             self.wandering.driven_links.clear();
-            if !matches!(self.mode, Mode::Manual | Mode::Span | Mode::Stop) {
+            if !matches!(
+                self.mode,
+                DriverMode::Manual | DriverMode::Span | DriverMode::Stop
+            ) {
                 self.discard_plan();
             }
         }
 
         let task = match self.mode {
-            Mode::Manual => self.execute_pending_command(car, view),
-            Mode::Random | Mode::Traffic => self.wander(car, view, None),
-            Mode::Span if self.mode_state.plan.is_none() => {
+            DriverMode::Manual => self.execute_pending_command(car, view),
+            DriverMode::Random | DriverMode::Traffic => self.wander(car, view, None),
+            DriverMode::Span if self.mode_state.plan.is_none() => {
                 let route =
                     self.wandering
-                        .span_route(view.land.graph(), car, self.settings.keeps_lane);
+                        .span_route(view.scene.graph(), car, self.settings.keeps_lane);
                 route.map(DrivingTask::start_route)
             }
-            Mode::Chase | Mode::Follow | Mode::Flee => self.pursue_or_flee(car, view, dt_s),
-            Mode::Span | Mode::Stop => Ok(DrivingTask::KEEP_PLAN),
-            Mode::Disabled | Mode::Script | Mode::Unknown => Ok(DrivingTask::Idle),
+            DriverMode::Chase | DriverMode::Follow | DriverMode::Flee => {
+                self.pursue_or_flee(car, view, dt_s)
+            }
+            DriverMode::Span | DriverMode::Stop => Ok(DrivingTask::KEEP_PLAN),
+            DriverMode::Disabled | DriverMode::Script | DriverMode::Unknown => {
+                Ok(DrivingTask::Idle)
+            }
         };
         task.unwrap_or_else(|reason| self.give_up(reason))
     }
 
     /// Reports a stall, and returns the task of a driver that has no way to go.
-    fn give_up(&mut self, reason: Stall) -> DrivingTask {
-        let parks = self.mode == Mode::Traffic || reason == Stall::DeadEnd;
+    fn give_up(&mut self, reason: StallReason) -> DrivingTask {
+        let parks = self.mode == DriverMode::Traffic || reason == StallReason::DeadEnd;
         // The game switches the AI off when one of these modes finds no road (`updateGFX` in
         // `vehicle/ai.lua`).
-        if matches!(self.mode, Mode::Random | Mode::Span) {
-            self.mode = Mode::Disabled;
+        if matches!(self.mode, DriverMode::Random | DriverMode::Span) {
+            self.mode = DriverMode::Disabled;
         }
         self.report_stall(reason);
         if parks {
@@ -102,13 +109,13 @@ impl Driver {
     fn execute_pending_command(
         &mut self,
         car: &CarState,
-        view: &Scene,
-    ) -> Result<DrivingTask, Stall> {
+        view: &WorldView,
+    ) -> Result<DrivingTask, StallReason> {
         let Some(command) = self.pending_command.take() else {
             return Ok(DrivingTask::KEEP_PLAN);
         };
         self.mode_state.follows_given_line = matches!(command, ManualCommand::Line(_));
-        let route = command.route(view.land.graph(), car, self.settings.keeps_lane)?;
+        let route = command.route(view.scene.graph(), car, self.settings.keeps_lane)?;
         Ok(DrivingTask::start_route(route))
     }
 
@@ -117,9 +124,9 @@ impl Driver {
     fn wander(
         &mut self,
         car: &CarState,
-        view: &Scene,
+        view: &WorldView,
         threat: Option<DVec2>,
-    ) -> Result<DrivingTask, Stall> {
+    ) -> Result<DrivingTask, StallReason> {
         let options = WanderOptions {
             keeps_lane: self.settings.keeps_lane,
             threat,
@@ -129,11 +136,11 @@ impl Driver {
         if let Some(plan) = &mut self.mode_state.plan {
             if WanderState::needs_extension(plan) {
                 self.wandering
-                    .extend_route(&mut plan.route, view.land.graph(), &options);
+                    .extend_route(&mut plan.route, view.scene.graph(), &options);
             }
             return Ok(DrivingTask::KEEP_PLAN);
         }
-        let graph = view.land.graph();
+        let graph = view.scene.graph();
         let mut route = WanderState::start_route(graph, car, &options)?;
         self.wandering.extend_route(&mut route, graph, &options);
         Ok(DrivingTask::start_route(route))
@@ -143,9 +150,9 @@ impl Driver {
     fn pursue_or_flee(
         &mut self,
         car: &CarState,
-        view: &Scene,
+        view: &WorldView,
         dt_s: f64,
-    ) -> Result<DrivingTask, Stall> {
+    ) -> Result<DrivingTask, StallReason> {
         /// The mode and the target come in separate requests, so a driver waits this long before it
         /// reports a missing target.
         const TARGET_TIMEOUT_S: f64 = 2.0;
@@ -153,7 +160,7 @@ impl Driver {
         let Some(target) = view.vehicle(self.settings.target) else {
             pursuit.without_target_s += dt_s;
             if pursuit.without_target_s > TARGET_TIMEOUT_S {
-                return Err(Stall::NoTarget);
+                return Err(StallReason::NoTarget);
             }
             return Ok(DrivingTask::Idle);
         };
@@ -165,7 +172,7 @@ impl Driver {
             pursuit.target_stationary_s = 0.0;
         }
         pursuit.until_replan_s -= dt_s;
-        if self.mode == Mode::Flee {
+        if self.mode == DriverMode::Flee {
             Ok(self.flee(car, view, target))
         } else {
             Ok(self.pursue(car, view, target))
@@ -173,11 +180,11 @@ impl Driver {
     }
 
     /// Flees along the roads, or straight away from the target if there is no road to take.
-    fn flee(&mut self, car: &CarState, view: &Scene, target: &Sighting) -> DrivingTask {
-        if let Ok(task) = self.wander(car, view, Some(target.place)) {
+    fn flee(&mut self, car: &CarState, view: &WorldView, target: &Neighbour) -> DrivingTask {
+        if let Ok(task) = self.wander(car, view, Some(target.position)) {
             return task;
         }
-        let away = (car.position() - target.place).normalize_or(car.heading);
+        let away = (car.position() - target.position).normalize_or(car.heading);
         DrivingTask::HeadFor {
             target: car.position() + away * 1000.0,
             desired_speed_mps: f64::INFINITY,
@@ -186,16 +193,16 @@ impl Driver {
 
     /// Chases or follows the target: by road while it is far, and otherwise straight at it or along
     /// its trail.
-    fn pursue(&mut self, car: &CarState, view: &Scene, target: &Sighting) -> DrivingTask {
+    fn pursue(&mut self, car: &CarState, view: &WorldView, target: &Neighbour) -> DrivingTask {
         /// A chaser stops behind a target that has stood on a road for this long (`chasePlan` in
         /// `vehicle/ai.lua`).
         const SURRENDER_S: f64 = 5.0;
         /// A follower stays on the target's trail up to this distance.
         const TRAIL_RANGE_M: f64 = 2.0 * DIRECT_PURSUIT_RANGE_M;
-        let distance_m = car.position().distance(target.place);
-        let keeps_distance = self.mode == Mode::Follow
+        let distance_m = car.position().distance(target.position);
+        let keeps_distance = self.mode == DriverMode::Follow
             || (self.mode_state.pursuit.target_stationary_s > SURRENDER_S
-                && pursuit::link_under(view.land.graph(), target).is_some());
+                && pursuit::link_under(view.scene.graph(), target).is_some());
         let max_speed_mps = if keeps_distance {
             pursuit::distance_keeping_speed_mps(car, target)
         } else {
@@ -215,13 +222,13 @@ impl Driver {
             return task;
         }
 
-        if self.mode == Mode::Chase || distance_m > TRAIL_RANGE_M {
+        if self.mode == DriverMode::Chase || distance_m > TRAIL_RANGE_M {
             self.discard_plan();
             // The car aims at where the target will be when it gets there, but at most a second
             // ahead.
             let lead_time_s = (distance_m / car.speed_mps.max(1.0)).min(1.0);
             return DrivingTask::HeadFor {
-                target: target.place + target.velocity_mps * lead_time_s,
+                target: target.position + target.velocity_mps * lead_time_s,
                 desired_speed_mps: max_speed_mps,
             };
         }
@@ -247,12 +254,12 @@ impl Driver {
     fn pursue_by_road(
         &mut self,
         car: &CarState,
-        view: &Scene,
-        target: &Sighting,
+        view: &WorldView,
+        target: &Neighbour,
         max_speed_mps: f64,
     ) -> Option<DrivingTask> {
         const REPLAN_PERIOD_S: f64 = 0.5;
-        let graph = view.land.graph();
+        let graph = view.scene.graph();
         let keeps_lane = self.settings.keeps_lane;
         let state = &mut self.mode_state;
         let road_plan = if state.pursuit.follows_trail {
@@ -286,15 +293,15 @@ impl Driver {
 
     /// The aggression that the driver plans with. In the modes with a target, the game derives it
     /// from the distance to the target (`chasePlan` and `fleePlan` in `vehicle/ai.lua`).
-    pub(in crate::driver) fn aggression(&self, car: &CarState, view: &Scene) -> f64 {
+    pub(in crate::driver) fn aggression(&self, car: &CarState, view: &WorldView) -> f64 {
         let distance_m = || match view.vehicle(self.settings.target) {
-            Some(target) => target.place.distance(car.position()),
+            Some(target) => target.position.distance(car.position()),
             None => 0.0,
         };
         match self.mode {
-            Mode::Chase => (0.8 + 0.0015 * distance_m()).min(0.95),
-            Mode::Follow => (0.3 + 0.0025 * distance_m()).min(0.75),
-            Mode::Flee => (0.95 - 0.0015 * distance_m()).max(0.3),
+            DriverMode::Chase => (0.8 + 0.0015 * distance_m()).min(0.95),
+            DriverMode::Follow => (0.3 + 0.0025 * distance_m()).min(0.75),
+            DriverMode::Flee => (0.95 - 0.0015 * distance_m()).max(0.3),
             _ => self.settings.aggression,
         }
     }

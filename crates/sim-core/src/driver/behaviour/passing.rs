@@ -4,7 +4,7 @@ use glam::DVec2;
 
 use super::perception::{PULL_OUT_GAP_M, SIDE_CLEARANCE_M};
 use crate::driver::planning::Plan;
-use crate::driver::{Scene, Sighting};
+use crate::driver::{Neighbour, WorldView};
 use crate::math::smoothstep;
 
 /// The distance over which a car pulls out, and over which it pulls back in.
@@ -54,19 +54,19 @@ impl PassingManoeuvre {
     /// Plans a way around `blocker`, whose near end lies `rear_m` along the path. Returns `None` if
     /// another vehicle is in that way, or is coming towards it.
     pub(super) fn around(
-        blocker: &Sighting,
+        blocker: &Neighbour,
         rear_m: f64,
         plan: &Plan,
-        view: &Scene,
+        view: &WorldView,
     ) -> Option<Self> {
         /// An oncoming vehicle must be farther away than it drives in this time.
         const ONCOMING_S: f64 = 6.0;
         let own = view.own;
         let beside_blocker = PathSample::at(plan, rear_m + blocker.half_length_m);
         let heading = beside_blocker.heading;
-        let blocker_left_m = heading.perp_dot(blocker.place - beside_blocker.position);
+        let blocker_left_m = heading.perp_dot(blocker.position - beside_blocker.position);
         // The car's middle has to stay outside this outline.
-        let grown_blocker = Sighting {
+        let grown_blocker = Neighbour {
             half_length_m: blocker.half_length_m + own.half_width_m + 2.0 * SIDE_CLEARANCE_M,
             half_width_m: blocker.half_width_m + own.half_width_m + 2.0 * SIDE_CLEARANCE_M,
             ..*blocker
@@ -108,13 +108,13 @@ impl PassingManoeuvre {
                 .iter()
                 .any(|position| other.contains(*position, own.half_width_m));
             let is_oncoming = other.heading.dot(heading) < -0.5
-                && (other.place - own.place).dot(own.heading) > 0.0
+                && (other.position - own.position).dot(own.heading) > 0.0
                 && !passes_on_kerb_side;
             let is_approaching = !other.is_stationary() || other.intent.passing.is_some();
-            let safe_distance_m = own.place.distance(barrier)
+            let safe_distance_m = own.position.distance(barrier)
                 + PULL_OUT_GAP_M
                 + other.velocity_mps.length() * ONCOMING_S;
-            let is_too_near = other.place.distance(own.place) < safe_distance_m;
+            let is_too_near = other.position.distance(own.position) < safe_distance_m;
             if is_on_detour || (is_oncoming && is_approaching && is_too_near) {
                 return None;
             }

@@ -6,7 +6,9 @@ use super::following_speed_mps;
 use super::junction::{JunctionApproach, JunctionClaim};
 use super::passing::PassingManoeuvre;
 use crate::driver::planning::{Plan, Segment};
-use crate::driver::{CarState, Driver, Mode, Scene, Sighting, Stall, is_clear_of_vehicles};
+use crate::driver::{
+    CarState, Driver, DriverMode, Neighbour, StallReason, WorldView, is_clear_of_vehicles,
+};
 
 /// The time between two scans of a driver's surroundings. In between, the driver assumes that the
 /// lead vehicle keeps its speed.
@@ -51,7 +53,7 @@ pub(super) struct Obstacle {
 /// The first vehicle on the path.
 #[derive(Clone, Copy)]
 pub(super) struct Lead<'a> {
-    pub vehicle: &'a Sighting,
+    pub vehicle: &'a Neighbour,
     pub obstacle: Obstacle,
 }
 
@@ -99,13 +101,14 @@ impl Driver {
     /// Whether the driver avoids other vehicles. Unless it is told, the game's AI does so in all
     /// modes but `manual` (`setAvoidCars` in `vehicle/ai.lua`).
     pub(in crate::driver) fn avoids_cars(&self) -> bool {
-        let by_default = self.mode != Mode::Manual;
-        self.settings.avoids_cars.unwrap_or(by_default) || self.cruise_mps.is_some()
+        let by_default = self.mode != DriverMode::Manual;
+        self.settings.avoids_cars.unwrap_or(by_default) || self.cruise_speed_mps.is_some()
     }
 
     /// Whether `other` is the vehicle that the driver chases or follows.
-    pub(in crate::driver) fn is_pursuing(&self, other: &Sighting) -> bool {
-        matches!(self.mode, Mode::Chase | Mode::Follow) && Some(other.id) == self.settings.target
+    pub(in crate::driver) fn is_pursuing(&self, other: &Neighbour) -> bool {
+        matches!(self.mode, DriverMode::Chase | DriverMode::Follow)
+            && Some(other.id) == self.settings.target
     }
 
     /// Advances the perception by one frame, and scans for vehicles and junctions if a scan is due.
@@ -114,7 +117,7 @@ impl Driver {
         plan: &Plan,
         car: &CarState,
         max_acceleration_mps2: f64,
-        view: &Scene,
+        view: &WorldView,
         dt_s: f64,
     ) {
         let perception = &mut self.mode_state.perception;
@@ -140,7 +143,8 @@ impl Driver {
 
         // The game's `random` and `flee` steer around other vehicles, and never brake for them
         // (`planAhead` in `vehicle/ai.lua`).
-        let yields = self.avoids_cars() && !matches!(self.mode, Mode::Random | Mode::Flee);
+        let yields =
+            self.avoids_cars() && !matches!(self.mode, DriverMode::Random | DriverMode::Flee);
         let braking_mps2 = BRAKING_FRACTION * max_acceleration_mps2;
         let lead = if yields {
             self.find_lead(plan, view, sight_distance_m(car.speed_mps, braking_mps2))
@@ -153,12 +157,12 @@ impl Driver {
         let approach = JunctionApproach {
             braking_mps2,
             yields,
-            obeys_lights: self.mode == Mode::Traffic,
+            obeys_lights: self.mode == DriverMode::Traffic,
             lead,
         };
         let is_held_by_light = perception.update_junction(plan, car, approach, view, SCAN_PERIOD_S);
         if !is_held_by_light
-            && self.cruise_mps.is_none()
+            && self.cruise_speed_mps.is_none()
             && let Some(lead) = lead
         {
             self.handle_blockage(plan, lead, view);
@@ -166,7 +170,7 @@ impl Driver {
     }
 
     /// Finds the first vehicle that obstructs the path within `range_m`, other than a pursued one.
-    fn find_lead<'a>(&self, plan: &Plan, view: &'a Scene, range_m: f64) -> Option<Lead<'a>> {
+    fn find_lead<'a>(&self, plan: &Plan, view: &'a WorldView, range_m: f64) -> Option<Lead<'a>> {
         let passing = self.mode_state.perception.passing.as_ref();
         let mut nearest: Option<Lead> = None;
         for vehicle in view.neighbours_within(range_m + 2.0 * view.own.half_length_m) {
@@ -182,7 +186,7 @@ impl Driver {
 
     /// Reacts if the lead vehicle will not move on. Traffic drives around it, and any other driver
     /// waits and reports a stall.
-    fn handle_blockage(&mut self, plan: &Plan, lead: Lead, view: &Scene) {
+    fn handle_blockage(&mut self, plan: &Plan, lead: Lead, view: &WorldView) {
         /// How long a driver waits for a vehicle that faces it or stands across its path. Two such
         /// drivers would otherwise wait for ever.
         const DEADLOCK_TIMEOUT_S: f64 = 10.0;
@@ -206,9 +210,9 @@ impl Driver {
             return;
         }
 
-        if self.mode != Mode::Traffic {
+        if self.mode != DriverMode::Traffic {
             if waited_s > DEADLOCK_TIMEOUT_S {
-                self.report_stall(Stall::VehicleAhead);
+                self.report_stall(StallReason::VehicleAhead);
             }
         } else if gap_m > MIN_GAP_M {
             if let Some(passing) =
@@ -226,17 +230,17 @@ impl Driver {
 /// The nearest obstacle that `other` puts on the path: its own outline, an outline where it is
 /// about to be, or the barrier of its passing manoeuvre.
 fn nearest_obstacle_from(
-    other: &Sighting,
+    other: &Neighbour,
     plan: &Plan,
     passing: Option<&PassingManoeuvre>,
-    own: &Sighting,
+    own: &Neighbour,
 ) -> Option<Obstacle> {
     /// A crossing vehicle that no AI drives claims no junction, so its positions after these times
     /// count too.
     const PREDICTION_TIMES_S: [f64; 3] = [0.5, 1.0, 1.5];
     const BARRIER_HALF_WIDTH_M: f64 = 3.0;
     let mut nearest = first_overlap(other, plan, passing, own);
-    let mut consider = |outline: Sighting| {
+    let mut consider = |outline: Neighbour| {
         let Some(obstacle) = first_overlap(&outline, plan, passing, own) else {
             return;
         };
@@ -249,8 +253,8 @@ fn nearest_obstacle_from(
     let is_crossing = !other.is_stationary() && other.heading.dot(own.heading).abs() < 0.7;
     if is_crossing && !other.intent.is_en_route {
         for time_s in PREDICTION_TIMES_S {
-            consider(Sighting {
-                place: other.place + other.velocity_mps * time_s,
+            consider(Neighbour {
+                position: other.position + other.velocity_mps * time_s,
                 ..*other
             });
         }
@@ -258,8 +262,8 @@ fn nearest_obstacle_from(
     if let Some(their_passing) = other.intent.passing
         && their_passing.heading.dot(own.heading) < 0.0
     {
-        consider(Sighting {
-            place: their_passing.barrier,
+        consider(Neighbour {
+            position: their_passing.barrier,
             heading: their_passing.heading,
             velocity_mps: DVec2::ZERO,
             half_length_m: 1.0,
@@ -273,13 +277,13 @@ fn nearest_obstacle_from(
 /// Finds where the path, shifted by any passing manoeuvre, first comes too near to the outline of
 /// `other`.
 fn first_overlap(
-    other: &Sighting,
+    other: &Neighbour,
     plan: &Plan,
     passing: Option<&PassingManoeuvre>,
-    own: &Sighting,
+    own: &Neighbour,
 ) -> Option<Obstacle> {
     // A vehicle that is beside or behind the car has to keep clear by itself.
-    if (other.place - own.place).dot(own.heading) <= 0.0 {
+    if (other.position - own.position).dot(own.heading) <= 0.0 {
         return None;
     }
     let margin_m = own.half_width_m + SIDE_CLEARANCE_M;
@@ -289,7 +293,7 @@ fn first_overlap(
 
     for Segment { from, to, start_m } in plan.segments() {
         let direction = to.direction;
-        let offset = other.place - from.position;
+        let offset = other.position - from.position;
         let along_m = offset.dot(direction);
         if direction.perp_dot(offset).abs() > range_m
             || along_m < -range_m

@@ -4,7 +4,7 @@
 use super::following_speed_mps;
 use super::goals::{direction_cost_factor, find_start_link, route_along};
 use crate::driver::planning::{Plan, Route};
-use crate::driver::{CarState, Sighting};
+use crate::driver::{CarState, Neighbour};
 use crate::roads::{Link, RoadGraph};
 
 /// A pursuer within this distance of its target ignores the roads.
@@ -31,12 +31,12 @@ pub(in crate::driver) struct PursuitState {
 }
 
 /// The link that a vehicle drives on, in the direction in which the vehicle faces.
-pub(super) fn link_under(graph: &RoadGraph, vehicle: &Sighting) -> Option<Link> {
+pub(super) fn link_under(graph: &RoadGraph, vehicle: &Neighbour) -> Option<Link> {
     /// A vehicle is off the roads if it is farther than this beyond a road's edge.
     const VERGE_M: f64 = 10.0;
     let (link, distance_m) = graph.best_link(vehicle.ground_point(), vehicle.heading)?;
     let is_on_road = distance_m < link.max_radius_m() + VERGE_M;
-    is_on_road.then(|| link.along(vehicle.heading))
+    is_on_road.then(|| link.aligned_with(vehicle.heading))
 }
 
 /// The links from the end of `first` to the far end of `goal`, in whichever direction they meet
@@ -60,7 +60,7 @@ fn links_to_goal(
 pub(super) fn route_to_target(
     graph: &RoadGraph,
     car: &CarState,
-    target: &Sighting,
+    target: &Neighbour,
     goal: Link,
     keeps_lane: bool,
 ) -> Option<Route> {
@@ -68,7 +68,7 @@ pub(super) fn route_to_target(
     let goal_nodes = [goal.from.node, goal.to.node];
     let is_on_goal = goal_nodes.contains(&first.from.node) && goal_nodes.contains(&first.to.node);
     if is_on_goal {
-        let towards_target = first.along(target.place - car.position());
+        let towards_target = first.aligned_with(target.position - car.position());
         return Some(route_along(graph, towards_target, false, &[], car));
     }
 
@@ -121,7 +121,7 @@ pub(super) fn try_redirect(
 
 /// Appends the position of the target's front to a route that follows its trail, if the target has
 /// moved far enough.
-pub(super) fn extend_trail(route: &mut Route, target: &Sighting) {
+pub(super) fn extend_trail(route: &mut Route, target: &Neighbour) {
     const SPACING_M: f64 = 2.0;
     let front = target.front();
     let has_moved = route
@@ -139,8 +139,8 @@ pub(super) fn extend_trail(route: &mut Route, target: &Sighting) {
 }
 
 /// The speed at which a pursuer keeps its distance from its target.
-pub(super) fn distance_keeping_speed_mps(car: &CarState, target: &Sighting) -> f64 {
-    let (to_target, distance_m) = (target.place - car.position()).normalize_and_length();
+pub(super) fn distance_keeping_speed_mps(car: &CarState, target: &Neighbour) -> f64 {
+    let (to_target, distance_m) = (target.position - car.position()).normalize_and_length();
     let spare_gap_m =
         distance_m - target.half_length_m - STANDSTILL_GAP_M - HEADWAY_S * car.speed_mps;
     following_speed_mps(

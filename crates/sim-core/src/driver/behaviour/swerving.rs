@@ -1,14 +1,14 @@
 //! Steers the planned path around other vehicles, within its lane.
 
 use crate::driver::planning::PathPoint;
-use crate::driver::{CarState, Sighting};
+use crate::driver::{CarState, Neighbour};
 
 /// Pushes the path away from where other vehicles will be when the car gets there, if the lane has
 /// room for that (`planAhead` in `vehicle/ai.lua`).
 pub(in crate::driver) fn add_swerving_forces(
     points: &mut [PathPoint],
     car: &CarState,
-    others: &[&Sighting],
+    others: &[&Neighbour],
 ) {
     /// The width of one and a half lanes. The game swerves only in a wider lane (`vehicle/ai.lua`).
     const WIDE_LANE_M: f64 = 5.175;
@@ -19,7 +19,7 @@ pub(in crate::driver) fn add_swerving_forces(
     }
 
     for other in others {
-        let is_ahead = (other.place - car.position()).dot(car.heading) > -other.half_length_m;
+        let is_ahead = (other.position - car.position()).dot(car.heading) > -other.half_length_m;
         let mut ahead_m = 0.0;
         // The first segment that comes near the vehicle decides the side for all others.
         let mut chosen_side = None;
@@ -31,7 +31,7 @@ pub(in crate::driver) fn add_swerving_forces(
             } else {
                 0.0
             };
-            let offset = other.place + other.velocity_mps * arrival_s - points[index].position;
+            let offset = other.position + other.velocity_mps * arrival_s - points[index].position;
             let along_m = offset.dot(direction);
             let left_m = direction.perp_dot(offset);
 

@@ -3,7 +3,7 @@ use glam::DVec2;
 use super::wandering::WanderOptions;
 use super::*;
 use crate::driver::planning::Route;
-use crate::driver::{CarState, Stall};
+use crate::driver::{CarState, StallReason};
 use crate::roads::{Road, RoadGraph};
 
 /// Two roads that cross at (100, 0), and a third that joins neither.
@@ -26,7 +26,7 @@ fn positions(route: &Route) -> Vec<(f64, f64)> {
 }
 
 /// The route to one named node of [`crossroads`], which is to be passed at 7 m/s.
-fn route_to(name: &str, car: &CarState) -> Result<Route, Stall> {
+fn route_to(name: &str, car: &CarState) -> Result<Route, StallReason> {
     let goal = Goal {
         name: name.to_owned(),
         speed_mps: Some(7.0),
@@ -80,15 +80,15 @@ fn each_reason_to_stand_still_has_its_own_variant() {
     let car = CarState::heading_along_x(20.0, -2.0, 0.0);
     assert_eq!(
         route_to("nowhere", &car),
-        Err(Stall::OffRoad("nowhere".to_owned()))
+        Err(StallReason::OffRoad("nowhere".to_owned()))
     );
     assert_eq!(
         route_to("island1", &car),
-        Err(Stall::NoRoute("island1".to_owned()))
+        Err(StallReason::NoRoute("island1".to_owned()))
     );
     assert_eq!(
         route_to("main2", &CarState::heading_along_x(20.0, 500.0, 0.0)),
-        Err(Stall::NoRoad)
+        Err(StallReason::NoRoad)
     );
 }
 

@@ -9,8 +9,8 @@ use super::goals::{
     StartLink, direction_cost_factor, find_start_link, route_along, route_to_link_end,
 };
 use crate::driver::planning::{Plan, Route};
-use crate::driver::{CarState, Stall};
-use crate::math::dice;
+use crate::driver::{CarState, StallReason};
+use crate::math::derive_rng;
 use crate::roads::{Link, MAIN_ROAD_DRIVABILITY, NodeId, RoadGraph};
 
 /// The inputs by which a wandering driver chooses its way.
@@ -111,13 +111,13 @@ impl WanderState {
         graph: &RoadGraph,
         car: &CarState,
         options: &WanderOptions,
-    ) -> Result<Route, Stall> {
+    ) -> Result<Route, StallReason> {
         /// A car this near to the end of a road has reached it.
         const END_DISTANCE_M: f64 = 10.0;
         let (link, _) = graph
             .best_link(car.front, car.heading)
-            .ok_or(Stall::NoRoad)?;
-        let ahead = link.along(car.heading);
+            .ok_or(StallReason::NoRoad)?;
+        let ahead = link.aligned_with(car.heading);
         let faces_threat = options.threat.is_some_and(|threat| {
             let to_threat = (threat - car.position()).normalize_or_zero();
             to_threat.dot(ahead.heading()) > 0.5
@@ -136,7 +136,10 @@ impl WanderState {
                 to_end_m < END_DISTANCE_M && !has_onward_link(graph, *link, options.keeps_lane);
             !is_at_dead_end && is_permitted(link, options.keeps_lane)
         };
-        let link = choices.into_iter().find(is_usable).ok_or(Stall::DeadEnd)?;
+        let link = choices
+            .into_iter()
+            .find(is_usable)
+            .ok_or(StallReason::DeadEnd)?;
         let mut route = route_to_link_end(graph, link, car);
         // Extending the route needs its last link, even if the car is not beside that link.
         route.nodes[0].link = Some(link);
@@ -163,7 +166,7 @@ impl WanderState {
         const MAX_LINKS: usize = 200;
         self.extension_count += 1;
         let stream_id = options.name_hash << 32 | self.extension_count;
-        let mut rng = dice(options.world_seed, stream_id);
+        let mut rng = derive_rng(options.world_seed, stream_id);
         let end_m = route.last().along_m + EXTENSION_M;
 
         let mut added = 0;
@@ -187,7 +190,7 @@ impl WanderState {
         graph: &RoadGraph,
         car: &CarState,
         keeps_lane: bool,
-    ) -> Result<Route, Stall> {
+    ) -> Result<Route, StallReason> {
         /// The game counts a link that has been driven as this many times as long (`updateGFX` in
         /// `vehicle/ai.lua`).
         const DRIVEN_FACTOR: f64 = 20.0;
@@ -197,7 +200,7 @@ impl WanderState {
         } = find_start_link(graph, car)?;
         let goal = self
             .farthest_undriven_link(graph, first.to.node, car, keeps_lane)
-            .ok_or(Stall::DeadEnd)?;
+            .ok_or(StallReason::DeadEnd)?;
 
         let cost_factor = |link: &Link| {
             let is_driven = self.is_driven(link) || link.node_pair() == first.node_pair();
@@ -208,7 +211,7 @@ impl WanderState {
         if goal != first {
             links = graph
                 .shortest_path(first.to.node, goal.from.node, &cost_factor)
-                .ok_or(Stall::DeadEnd)?;
+                .ok_or(StallReason::DeadEnd)?;
             if links
                 .last()
                 .is_none_or(|last| last.node_pair() != goal.node_pair())
@@ -219,7 +222,7 @@ impl WanderState {
         self.driven_links.extend(links.iter().map(Link::node_pair));
         self.driven_links.insert(first.node_pair());
         if keeps_lane && links.iter().any(Link::is_wrong_way) {
-            return Err(Stall::DeadEnd);
+            return Err(StallReason::DeadEnd);
         }
 
         // Unlike a route to a waypoint, this route always turns around on the spot.
@@ -245,7 +248,7 @@ impl WanderState {
         keeps_lane: bool,
     ) -> Option<Link> {
         let mut links = Vec::new();
-        for node in graph.reachable(start) {
+        for node in graph.reachable_nodes(start) {
             links.extend(
                 graph
                     .links_from(node)

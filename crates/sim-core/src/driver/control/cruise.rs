@@ -1,6 +1,6 @@
 //! Adaptive cruise control for a vehicle that no AI drives. The cruise control never steers.
 
-use crate::driver::Scene;
+use crate::driver::WorldView;
 use crate::driver::behaviour::following_speed_mps;
 use crate::vehicle::Pedals;
 use crate::{DEFAULT_GRAVITY_MPS2, Vehicle};
@@ -17,7 +17,7 @@ const HOLDING_BRAKE: f64 = 0.1;
 const CRAWL_MPS: f64 = 0.8;
 
 /// The pedals that hold `set_speed_mps`, or a lower speed behind a vehicle in the same lane.
-pub(in crate::driver) fn pedals(set_speed_mps: f64, vehicle: &Vehicle, view: &Scene) -> Pedals {
+pub(in crate::driver) fn pedals(set_speed_mps: f64, vehicle: &Vehicle, view: &WorldView) -> Pedals {
     let own = view.own;
     let left = own.heading.perp();
     let speed_mps = vehicle.body.forward_speed_mps();
@@ -26,7 +26,7 @@ pub(in crate::driver) fn pedals(set_speed_mps: f64, vehicle: &Vehicle, view: &Sc
 
     let mut desired_mps = set_speed_mps;
     for other in view.neighbours_within(RANGE_M) {
-        let offset = other.place - own.place;
+        let offset = other.position - own.position;
         let ahead_m = offset.dot(own.heading);
         let lane_left_m = curvature_per_m * ahead_m * ahead_m / 2.0;
         let is_in_lane =

@@ -5,14 +5,14 @@ use glam::DVec2;
 
 use super::traction::{brake_slip_factor, oversteer_factor, wheelspin_factor};
 use crate::driver::CarState;
-use crate::math::{flat_share_along, smooth};
+use crate::math::{fraction_along_2d, smooth};
 use crate::vehicle::Inputs;
 
 /// A timed point of a script.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ScriptNode {
     /// The position, seen from above.
-    pub place: DVec2,
+    pub position: DVec2,
     /// The time at which the car's front is due at the position.
     pub time_s: f64,
 }
@@ -51,7 +51,7 @@ impl ScriptFollower {
         let mut remaining_m = vec![0.0; nodes.len()];
         for index in (1..nodes.len()).rev() {
             remaining_m[index - 1] =
-                remaining_m[index] + nodes[index - 1].place.distance(nodes[index].place);
+                remaining_m[index] + nodes[index - 1].position.distance(nodes[index].position);
         }
         Self {
             nodes,
@@ -70,19 +70,19 @@ impl ScriptFollower {
         let first = *nodes.first()?;
         let second = nodes.get(1).copied().unwrap_or(first);
         let extrapolated = ScriptNode {
-            place: 2.0 * second.place - first.place,
+            position: 2.0 * second.position - first.position,
             time_s: 2.0 * second.time_s - first.time_s,
         };
         let third = nodes.get(2).copied().unwrap_or(extrapolated);
-        let fraction = flat_share_along(car.position(), first.place, second.place);
-        let to_second_m = car.position().distance(second.place);
+        let fraction = fraction_along_2d(car.position(), first.position, second.position);
+        let to_second_m = car.position().distance(second.position);
         let is_at_only_node = nodes.len() == 1 && to_second_m < 0.5;
         let has_stopped_at_last_node =
             nodes.len() == 2 && fraction > 0.0 && to_second_m < 0.6 && car.speed_mps < 0.5;
         if is_at_only_node || has_stopped_at_last_node {
             return None;
         }
-        let is_before_first = fraction < -1e-6 || first.place == second.place;
+        let is_before_first = fraction < -1e-6 || first.position == second.position;
         let fraction = fraction.clamp(0.0, 1.0);
 
         // The car steers for a target ahead on the script. Its speed counts as positive towards the
@@ -100,16 +100,17 @@ impl ScriptFollower {
 
         // Understeer is judged by how far the car is off the script towards the outside of the
         // bend.
-        let direction = (second.place - first.place).normalize_or_zero();
-        let is_target_beyond_second = flat_share_along(target, first.place, second.place) > 1.0;
+        let direction = (second.position - first.position).normalize_or_zero();
+        let is_target_beyond_second =
+            fraction_along_2d(target, first.position, second.position) > 1.0;
         let ahead = if is_target_beyond_second {
             target
         } else {
-            third.place
+            third.position
         };
-        let leftward_bend = direction.perp_dot(ahead - second.place);
+        let leftward_bend = direction.perp_dot(ahead - second.position);
         let car_left_m = direction
-            .perp_dot(car.position() - second.place)
+            .perp_dot(car.position() - second.position)
             .clamp(-5.0, 5.0);
         let outward_error_m = if leftward_bend == 0.0 {
             0.0
@@ -128,8 +129,8 @@ impl ScriptFollower {
         let late_s = self.time_s - due.time_s;
         let tracking_pedal =
             3.0 * (due.speed_mps - speed_mps) + (6.0 * late_s).clamp(-1.0, 1.2) * understeer_factor;
-        let to_end_m =
-            self.remaining_m[self.passed_count] - fraction * first.place.distance(second.place);
+        let to_end_m = self.remaining_m[self.passed_count]
+            - fraction * first.position.distance(second.position);
         let stopping_pedal = 3.0 * (stopping_speed_mps(car, to_end_m) - speed_mps);
         let requested_pedal = tracking_pedal.min(stopping_pedal);
         let is_growing = 0.0 <= self.pedal && self.pedal <= requested_pedal;
@@ -188,11 +189,11 @@ impl ScriptFollower {
     fn skip_passed_nodes(&mut self, car: &CarState) {
         while let Some(first) = self.nodes.get(self.passed_count) {
             let second = self.nodes.get(self.passed_count + 1).unwrap_or(first);
-            let fraction = flat_share_along(car.position(), first.place, second.place);
-            let is_pause = first.place.distance(second.place) < 0.05;
+            let fraction = fraction_along_2d(car.position(), first.position, second.position);
+            let is_pause = first.position.distance(second.position) < 0.05;
             // A stationary car counts as moving away, since in the game it always shakes a little.
             let is_moving_away =
-                fraction < 0.0 && car.velocity_mps.dot(second.place - first.place) <= 0.0;
+                fraction < 0.0 && car.velocity_mps.dot(second.position - first.position) <= 0.0;
             let has_time_left = second.time_s >= self.time_s;
             let ends_by_time = is_pause || is_moving_away;
             if fraction <= 1.0 && (has_time_left || !ends_by_time) {
@@ -220,15 +221,15 @@ fn steering_target(nodes: &[ScriptNode], fraction: f64, look_ahead_m: f64) -> DV
     const MAX_NODES: usize = 1000;
     let first = &nodes[0];
     let second = nodes.get(1).unwrap_or(first);
-    let mut from = first.place.lerp(second.place, fraction);
+    let mut from = first.position.lerp(second.position, fraction);
     let mut remaining_m = look_ahead_m;
     for node in nodes.iter().skip(1).take(MAX_NODES) {
-        let length_m = from.distance(node.place);
+        let length_m = from.distance(node.position);
         if length_m >= remaining_m {
-            return from.move_towards(node.place, remaining_m);
+            return from.move_towards(node.position, remaining_m);
         }
         remaining_m -= length_m;
-        from = node.place;
+        from = node.position;
     }
     from
 }
@@ -241,9 +242,9 @@ fn schedule_at(
     third: ScriptNode,
     fraction: f64,
 ) -> Schedule {
-    let to_second_m = first.place.distance(second.place);
+    let to_second_m = first.position.distance(second.position);
     let to_second_s = second.time_s - first.time_s;
-    let to_third_m = to_second_m + second.place.distance(third.place);
+    let to_third_m = to_second_m + second.position.distance(third.position);
     let to_third_s = third.time_s - first.time_s;
     if to_second_s <= 0.0 || to_third_s <= to_second_s {
         // No acceleration fits times that do not increase, so the mean speed has to do.

@@ -146,7 +146,7 @@ fn a_stuck_car_backs_out_after_the_time_of_its_release() {
 #[test]
 fn a_script_brakes_when_it_is_early_and_accelerates_when_it_is_late() {
     let nodes = [0.0, 100.0, 200.0].map(|x| ScriptNode {
-        place: DVec2::new(x, 0.0),
+        position: DVec2::new(x, 0.0),
         time_s: x / 10.0,
     });
     let inputs_at = |x| {

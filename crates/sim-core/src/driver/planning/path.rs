@@ -2,7 +2,7 @@
 
 use super::{PathPoint, Plan, PlanParameters};
 use crate::driver::CarState;
-use crate::math::flat_share_along;
+use crate::math::fraction_along_2d;
 
 /// No more points are appended to a path of this length (`getMinPlanLen` in `vehicle/ai.lua`).
 pub(super) const MAX_PATH_LENGTH_M: f64 = 550.0;
@@ -223,7 +223,7 @@ impl Plan {
     pub(super) fn drift_towards_car(&mut self, car: &CarState, dt_s: f64) {
         let first = self.points[0].position;
         let second = self.points[1].position;
-        let car_on_path = first.lerp(second, flat_share_along(car.position(), first, second));
+        let car_on_path = first.lerp(second, fraction_along_2d(car.position(), first, second));
         let drift = (car.position() - car_on_path) * 0.5 * dt_s;
 
         // Distances count from the second point, so the first two points drift alike.

@@ -6,7 +6,7 @@ use super::corridor::{Corridor, LateralRange};
 use super::route::Corner;
 use super::{PlanParameters, Route};
 use crate::driver::CarState;
-use crate::math::flat_share_along;
+use crate::math::fraction_along_2d;
 use crate::roads::Link;
 
 /// A point of the planned path. Forces can only move a point across the road.
@@ -116,12 +116,12 @@ impl PathPoint {
             return point;
         };
 
-        let fraction = flat_share_along(
+        let fraction = fraction_along_2d(
             car.position(),
             link.from.position.truncate(),
             link.to.position.truncate(),
         );
-        let (middle, radius_m) = link.at(fraction.clamp(0.0, 1.0));
+        let (middle, radius_m) = link.middle_and_radius_at(fraction.clamp(0.0, 1.0));
         point.road_middle = middle.truncate();
         point.right = right_of(link.heading());
         point.radius_m = radius_m;

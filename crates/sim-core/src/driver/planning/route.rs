@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use crate::math::closest_shares;
+use crate::math::closest_fractions;
 use crate::roads::{Link, NodeId, RoadGraph};
 
 /// One node of a route.
@@ -132,7 +132,7 @@ fn meeting_point(arriving: &Link, leaving: &Link) -> DVec3 {
         return midpoint;
     }
 
-    let [arriving_fraction, leaving_fraction] = closest_shares(
+    let [arriving_fraction, leaving_fraction] = closest_fractions(
         [arriving.from.position, end.position],
         [start.position, leaving.to.position],
     );

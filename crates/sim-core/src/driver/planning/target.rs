@@ -4,7 +4,7 @@ use glam::DVec2;
 
 use super::{PathPoint, Plan, PlanParameters};
 use crate::driver::CarState;
-use crate::math::flat_share_along;
+use crate::math::fraction_along_2d;
 
 /// The target lies as far ahead as the car drives in this time.
 const LOOK_AHEAD_S: f64 = 0.6;
@@ -15,7 +15,7 @@ impl Plan {
     /// `vehicle/ai.lua`).
     fn locate_car(&mut self, car: &CarState) {
         let fraction_on = |segment: usize| {
-            flat_share_along(
+            fraction_along_2d(
                 car.position(),
                 self.points[segment].position,
                 self.points[segment + 1].position,

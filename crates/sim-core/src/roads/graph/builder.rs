@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use glam::DVec3;
 
-use super::{Link, LinkEnd, Node, NodeId, Waypoint};
+use super::{GraphNode, Link, LinkEnd, NodeId, Waypoint};
 
 /// The most comparisons that building a graph may take. Roads heaped on one spot need the square of
 /// their number.
@@ -208,13 +208,13 @@ impl GraphBuilder {
     }
 
     /// Returns the remaining nodes and the links between them, with ids that have no gaps.
-    pub fn into_parts(self) -> (Vec<Node>, Vec<Link>) {
+    pub fn into_parts(self) -> (Vec<GraphNode>, Vec<Link>) {
         let mut nodes = Vec::new();
         let mut new_ids = Vec::new();
         for node in self.nodes {
             new_ids.push(nodes.len());
             if !node.is_removed {
-                nodes.push(Node {
+                nodes.push(GraphNode {
                     name: node.name,
                     position: node.position,
                     radius_m: node.radius_m,

@@ -5,7 +5,7 @@ use glam::DVec3;
 use super::builder::{GraphBuilder, WorkLimitExceeded};
 use super::simplify::{distance_to_segment_m, douglas_peucker};
 use super::{Link, LinkEnd};
-use crate::roads::{Road, Section, Source};
+use crate::roads::{Road, RoadSource, Section};
 
 /// A point on a road's centre line, with half the road's width there.
 #[derive(Clone, Copy)]
@@ -39,7 +39,8 @@ impl GraphBuilder {
         };
         // The graph has one link between two nodes, so a one-way road needs a node of its own, or
         // the road that runs the other way between the same junctions would replace it.
-        let needs_inner_node = road.source == Source::OpenDrive && road.lanes_at(0.0).is_one_way();
+        let needs_inner_node =
+            road.source == RoadSource::OpenDrive && road.lanes_at(0.0).is_one_way();
         if needs_inner_node && let [from, to] = points[..] {
             let middle = CentrePoint {
                 position: from.position.midpoint(to.position),

@@ -8,7 +8,7 @@ use petgraph::unionfind::UnionFind;
 use super::boxes::{BoundingBox, BoxIndex};
 use super::builder::{BuilderNode, GraphBuilder, WorkLimitExceeded};
 use super::{Link, LinkEnd, NodeId};
-use crate::math::{closest_shares, share_along};
+use crate::math::{closest_fractions, fraction_along};
 
 /// A place at which a link is to be split.
 struct Split {
@@ -178,9 +178,9 @@ impl GraphBuilder {
             };
 
             let other = &self.links[hit.link_index];
-            let (junction, other_radius_m) = other.at(hit.other_fraction);
+            let (junction, other_radius_m) = other.middle_and_radius_at(hit.other_fraction);
             let dead_end = own.from.position;
-            let nearest = other.middle_at(share_along(
+            let nearest = other.middle_at(fraction_along(
                 dead_end,
                 other.from.position,
                 other.to.position,
@@ -212,7 +212,7 @@ impl GraphBuilder {
             self.budget.spend(1)?;
             let other = &self.links[link_index];
             let [own_fraction, other_fraction] =
-                closest_shares(end_positions(own), end_positions(other));
+                closest_fractions(end_positions(own), end_positions(other));
             let is_beyond = own_fraction <= 0.0 && (0.0..=1.0).contains(&other_fraction);
             let is_nearest = first.is_none_or(|hit| own_fraction > hit.own_fraction);
             if other.joins_midway && !have_common_node(own, other) && is_beyond && is_nearest {
@@ -246,9 +246,9 @@ impl GraphBuilder {
                 }
 
                 let [fraction, other_fraction] =
-                    closest_shares(end_positions(&link), end_positions(&other));
-                let (point, radius_m) = link.at(fraction);
-                let (other_point, other_radius_m) = other.at(other_fraction);
+                    closest_fractions(end_positions(&link), end_positions(&other));
+                let (point, radius_m) = link.middle_and_radius_at(fraction);
+                let (other_point, other_radius_m) = other.middle_and_radius_at(other_fraction);
                 let is_same_level =
                     point.distance(other_point) < radius_m.min(other_radius_m) / 2.0;
                 if is_between_ends(fraction) && is_between_ends(other_fraction) && is_same_level {
@@ -283,8 +283,8 @@ impl GraphBuilder {
             {
                 self.budget.spend(1)?;
                 let link = &self.links[index];
-                let fraction = share_along(node.position, link.from.position, link.to.position);
-                let (point, radius_m) = link.at(fraction);
+                let fraction = fraction_along(node.position, link.from.position, link.to.position);
+                let (point, radius_m) = link.middle_and_radius_at(fraction);
                 let distance_m = point.distance(node.position);
                 let is_beside =
                     is_between_ends(fraction) && link.from.node != id && link.to.node != id;
@@ -308,7 +308,7 @@ impl GraphBuilder {
             let whole = self.links[index];
             let mut from = whole.from;
             for (number, split) in (1..).zip(splits) {
-                let (position, radius_m) = whole.at(split.fraction);
+                let (position, radius_m) = whole.middle_and_radius_at(split.fraction);
                 let to = match split.node {
                     Some(node) => LinkEnd {
                         node,

@@ -91,7 +91,7 @@ impl Link {
     }
 
     /// This link, in whichever direction is nearer to `heading`.
-    pub fn along(self, heading: DVec2) -> Self {
+    pub fn aligned_with(self, heading: DVec2) -> Self {
         if self.heading().dot(heading) >= 0.0 {
             self
         } else {
@@ -137,7 +137,7 @@ impl Link {
 
     /// The middle of the road and half its width, at `fraction` of the way from the start to the
     /// end.
-    pub fn at(&self, fraction: f64) -> (DVec3, f64) {
+    pub fn middle_and_radius_at(&self, fraction: f64) -> (DVec3, f64) {
         let radius_m = self.from.radius_m + (self.to.radius_m - self.from.radius_m) * fraction;
         (self.middle_at(fraction), radius_m)
     }
@@ -150,8 +150,8 @@ impl Link {
 
     /// The middle of the forward lane next to the kerb, at `fraction` of the way from the start to
     /// the end.
-    pub fn kerb_lane(&self, fraction: f64) -> DVec3 {
-        let (middle, radius_m) = self.at(fraction);
+    pub fn kerb_lane_middle(&self, fraction: f64) -> DVec3 {
+        let (middle, radius_m) = self.middle_and_radius_at(fraction);
         // Half a lane is the radius divided by the number of lanes.
         let relative_offset = 1.0 - 1.0 / f64::from(self.lanes.count());
         middle + (self.towards_kerb() * radius_m * relative_offset).extend(0.0)

@@ -28,7 +28,7 @@ use petgraph::graph::{EdgeReference, NodeIndex, UnGraph};
 use petgraph::visit::{Dfs, EdgeRef};
 
 use super::Road;
-use crate::math::share_along;
+use crate::math::fraction_along;
 use boxes::{BoundingBox, BoxIndex};
 use builder::{GraphBuilder, WorkLimitExceeded};
 pub use link::{Link, LinkEnd};
@@ -48,7 +48,7 @@ pub(crate) struct Waypoint {
 
 /// A node of the navigation graph.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Node {
+pub struct GraphNode {
     /// The name of a waypoint, or the name of a road followed by a number.
     pub name: String,
     /// The middle of the road.
@@ -59,7 +59,7 @@ pub struct Node {
     pub overlap_m: Option<f64>,
 }
 
-impl Node {
+impl GraphNode {
     /// How far before this node vehicles wait, which leaves others room to turn. Returns `None` if
     /// the node is not a junction.
     pub fn stop_line_m(&self) -> Option<f64> {
@@ -71,7 +71,7 @@ impl Node {
 /// The navigation graph of a level, which drivers and map exports use.
 #[derive(Debug, Clone, Default)]
 pub struct RoadGraph {
-    graph: UnGraph<Node, Link>,
+    graph: UnGraph<GraphNode, Link>,
     /// The node that each name leads to. The name of a waypoint that is on no road may lead to a
     /// node beside that waypoint.
     nodes_by_name: BTreeMap<String, NodeId>,
@@ -128,7 +128,7 @@ impl RoadGraph {
     fn from_builder(builder: GraphBuilder, waypoints: &[Waypoint]) -> Self {
         let (nodes, links) = builder.into_parts();
         let node_bounds =
-            |node: &Node| BoundingBox::around(node.position.truncate(), node.radius_m);
+            |node: &GraphNode| BoundingBox::around(node.position.truncate(), node.radius_m);
         let mut built = Self {
             node_boxes: BoxIndex::new(nodes.iter().map(node_bounds).collect()),
             link_boxes: BoxIndex::new(links.iter().map(Link::bounds).collect()),
@@ -185,7 +185,7 @@ impl RoadGraph {
     /// boxes, so any height will do (`loadMap` in `ge/map.lua`).
     fn find_alias(&self, waypoint: &Waypoint) -> Option<NodeId> {
         const MAX_CANDIDATES: usize = 256;
-        if self.find(&waypoint.name).is_some() {
+        if self.find_node(&waypoint.name).is_some() {
             return None;
         }
         let bounds = BoundingBox::around(waypoint.position.truncate(), waypoint.radius_m);
@@ -198,12 +198,12 @@ impl RoadGraph {
 
     /// Whether the roads overlap so often that building the graph was given up. The graph is then
     /// empty.
-    pub fn is_too_tangled(&self) -> bool {
+    pub fn exceeded_work_limit(&self) -> bool {
         self.exceeded_work_limit
     }
 
     /// All nodes, in the order of their ids. A waypoint that is on no road is a node without links.
-    pub fn nodes(&self) -> impl ExactSizeIterator<Item = &Node> {
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = &GraphNode> {
         self.graph.raw_nodes().iter().map(|node| &node.weight)
     }
 
@@ -213,7 +213,7 @@ impl RoadGraph {
     }
 
     /// The node with the given id.
-    pub fn node(&self, id: NodeId) -> &Node {
+    pub fn node(&self, id: NodeId) -> &GraphNode {
         &self.graph[NodeIndex::new(id)]
     }
 
@@ -230,7 +230,7 @@ impl RoadGraph {
     }
 
     /// Finds the node that a name leads to, if that node is on a road.
-    pub fn find(&self, name: &str) -> Option<NodeId> {
+    pub fn find_node(&self, name: &str) -> Option<NodeId> {
         let id = *self.nodes_by_name.get(name)?;
         let has_link = self.links_from(id).next().is_some();
         has_link.then_some(id)
@@ -257,7 +257,7 @@ impl RoadGraph {
 
     /// How far the AI looks for a road. The game starts with the largest radius of a node, and
     /// doubles it while the result is at most 200 m (`findClosestRoad` in `vehicle/mapmgr.lua`).
-    pub fn search_reach_m(&self) -> f64 {
+    pub fn search_radius_m(&self) -> f64 {
         let mut radius_m = self.max_radius_m.clamp(4.0, 15.0);
         while 2.0 * radius_m <= 200.0 {
             radius_m *= 2.0;
@@ -286,7 +286,7 @@ impl RoadGraph {
             self.links_within(point, radius_m)
                 .min_by(|(_, a_m), (_, b_m)| a_m.total_cmp(b_m))
         };
-        closest_within(FIRST_RADIUS_M).or_else(|| closest_within(self.search_reach_m()))
+        closest_within(FIRST_RADIUS_M).or_else(|| closest_within(self.search_radius_m()))
     }
 
     /// The link under a point that runs most nearly along `heading`, and its distance in metres. A
@@ -296,7 +296,7 @@ impl RoadGraph {
         let links_under = self
             .links_within(point, SEARCH_RADIUS_M)
             .filter(|(link, distance_m)| {
-                let fraction = share_along(point, link.from.position, link.to.position);
+                let fraction = fraction_along(point, link.from.position, link.to.position);
                 *distance_m <= link.max_radius_m() && (0.0..=1.0).contains(&fraction)
             });
         let alignment = |link: &Link| link.heading().dot(heading).abs();
@@ -348,7 +348,7 @@ impl RoadGraph {
     }
 
     /// The nodes that are connected to `start`, whatever the direction of the lanes.
-    pub fn reachable(&self, start: NodeId) -> Vec<NodeId> {
+    pub fn reachable_nodes(&self, start: NodeId) -> Vec<NodeId> {
         let mut search = Dfs::new(&self.graph, NodeIndex::new(start));
         let mut nodes = Vec::new();
         while let Some(index) = search.next(&self.graph) {
@@ -362,7 +362,7 @@ impl RoadGraph {
 /// (`sqDistToLineSegmentZBias` in `vehicle/mapmgr.lua`).
 fn weighted_distance_m(point: DVec3, link: &Link) -> f64 {
     const HEIGHT_WEIGHT: f64 = 1.85;
-    let fraction = share_along(point, link.from.position, link.to.position).clamp(0.0, 1.0);
+    let fraction = fraction_along(point, link.from.position, link.to.position).clamp(0.0, 1.0);
     let offset = point - link.middle_at(fraction);
     (offset.truncate().length_squared() + HEIGHT_WEIGHT * offset.z * offset.z).sqrt()
 }

@@ -5,7 +5,7 @@ use glam::DVec3;
 
 use super::builder::{GraphBuilder, WorkBudget, WorkLimitExceeded, compare_points};
 use super::{Link, NodeId};
-use crate::math::share_along;
+use crate::math::fraction_along;
 
 /// A node stays if it lies off the straight line by more than this fraction of its radius.
 const POSITION_TOLERANCE: f64 = 0.05;
@@ -13,7 +13,7 @@ const POSITION_TOLERANCE: f64 = 0.05;
 const RADIUS_TOLERANCE: f64 = 0.1;
 
 pub(super) fn distance_to_segment_m(point: DVec3, from: DVec3, to: DVec3) -> f64 {
-    point.distance(from.lerp(to, share_along(point, from, to).clamp(0.0, 1.0)))
+    point.distance(from.lerp(to, fraction_along(point, from, to).clamp(0.0, 1.0)))
 }
 
 /// Marks the points of a polyline that the Douglas-Peucker algorithm keeps, which always include

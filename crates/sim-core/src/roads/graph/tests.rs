@@ -10,8 +10,8 @@ impl Road {
         };
         let nodes = positions
             .iter()
-            .map(|(x, y)| Section::level(DVec3::new(*x, *y, 0.0), width_m));
-        road.shape(nodes.collect(), Spline::Straight);
+            .map(|(x, y)| Section::unbanked(DVec3::new(*x, *y, 0.0), width_m));
+        road.set_nodes(nodes.collect(), Spline::Straight);
         road
     }
 }
@@ -103,8 +103,8 @@ fn a_flipped_one_way_road_runs_against_its_nodes() {
     };
     let graph = RoadGraph::from_roads(&[road], &[]);
     let link = graph.links().next().unwrap();
-    assert!(link.along(DVec2::X).is_wrong_way());
-    assert!(!link.along(DVec2::NEG_X).is_wrong_way());
+    assert!(link.aligned_with(DVec2::X).is_wrong_way());
+    assert!(!link.aligned_with(DVec2::NEG_X).is_wrong_way());
 }
 
 #[test]
@@ -113,8 +113,8 @@ fn crossing_roads_share_a_node_unless_one_is_a_bridge() {
     let graph = RoadGraph::from_roads(&[main_road(), across.clone()], &[]);
     assert_eq!(junctions(&graph), [(DVec2::new(80.0, 0.0), 4)]);
 
-    let bridge_nodes = [-50.0, 50.0].map(|y| Section::level(DVec3::new(80.0, y, 10.0), 8.0));
-    across.shape(bridge_nodes.to_vec(), Spline::Straight);
+    let bridge_nodes = [-50.0, 50.0].map(|y| Section::unbanked(DVec3::new(80.0, y, 10.0), 8.0));
+    across.set_nodes(bridge_nodes.to_vec(), Spline::Straight);
     let graph = RoadGraph::from_roads(&[main_road(), across], &[]);
     assert_eq!(junctions(&graph), []);
 }
@@ -124,8 +124,8 @@ fn a_side_road_joins_only_if_it_reaches_the_other() {
     for (end_y, is_joined) in [(3.0, true), (12.0, false)] {
         let side_road = Road::through("side", &[(80.0, 100.0), (80.0, end_y)], 8.0);
         let graph = RoadGraph::from_roads(&[main_road(), side_road], &[]);
-        let start = graph.find("main1").unwrap();
-        let goal = graph.find("side1").unwrap();
+        let start = graph.find_node("main1").unwrap();
+        let goal = graph.find_node("side1").unwrap();
         let path = graph.shortest_path(start, goal, &|_| 1.0);
         assert_eq!(path.is_some(), is_joined, "{end_y}");
     }
@@ -143,12 +143,12 @@ fn a_road_without_drivability_is_left_out() {
 #[test]
 fn a_waypoint_is_on_the_road_only_near_one_of_its_nodes() {
     let at_end = RoadGraph::from_roads(&[main_road()], &[waypoint(200.0, 1.0, 1.0)]);
-    let goal = at_end.node(at_end.find("goal").unwrap());
+    let goal = at_end.node(at_end.find_node("goal").unwrap());
     assert!(goal.position.distance(DVec3::X * 200.0) <= 1.0);
 
     let beside = RoadGraph::from_roads(&[main_road()], &[waypoint(100.0, 30.0, 1.0)]);
     assert!(beside.has_name("goal"));
-    assert_eq!(beside.find("goal"), None);
+    assert_eq!(beside.find_node("goal"), None);
 }
 
 #[test]
@@ -174,7 +174,7 @@ fn the_shortest_path_takes_a_longer_road_that_is_more_drivable() {
 #[test]
 fn the_search_for_a_road_doubles_the_largest_radius_up_to_200_m() {
     let graph = RoadGraph::from_roads(&[main_road()], &[]);
-    assert_eq!(graph.search_reach_m(), 128.0);
+    assert_eq!(graph.search_radius_m(), 128.0);
     let (_, distance_m) = graph.closest_link(DVec3::new(50.0, 120.0, 0.0)).unwrap();
     assert_eq!(distance_m, 120.0);
     assert!(graph.closest_link(DVec3::new(50.0, 130.0, 0.0)).is_none());

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use glam::{Vec2, Vec3};
 
 use super::simd::{Floats, Integers, LANES, LaneGroups, Mask, Vec3x16, fill_lanes, splat_pixel};
-use super::{Band, Class, Eye, RayGrid, View};
+use super::{Band, Class, RayGrid, SensorPose, View};
 
 /// A function that encodes a row of pixels into the bytes of that row. It may overwrite the pixels.
 pub type RowEncoder<'a> = &'a (dyn Fn(&mut [[u8; 4]], &mut [u8]) + Sync);
@@ -16,7 +16,7 @@ pub struct Canvas<'a> {
     /// The buffer to fill, which holds a whole number of rows.
     pub bytes: &'a mut [u8],
     /// The function that fills one row of the buffer.
-    pub lay_out: RowEncoder<'a>,
+    pub encode_row: RowEncoder<'a>,
 }
 
 /// Shades the bands of one camera image.
@@ -36,7 +36,7 @@ impl<'a> Shader<'a> {
     pub fn new(
         view: &'a View<'a>,
         rays: &RayGrid,
-        sensor_pose: &Eye,
+        sensor_pose: &SensorPose,
         [near_m, far_m]: [f64; 2],
     ) -> Self {
         let axes = sensor_pose.axes.as_mat3();
@@ -110,11 +110,7 @@ impl<'a> Shader<'a> {
             }
 
             for (buffer, canvas) in row_buffers.iter_mut().zip(canvases) {
-                if let Some(Canvas {
-                    bytes,
-                    lay_out: encode_row,
-                }) = canvas
-                {
+                if let Some(Canvas { bytes, encode_row }) = canvas {
                     encode_row(&mut buffer.as_flattened_mut()[..self.width], bytes);
                 }
             }

@@ -61,7 +61,7 @@ pub fn overlong_name(request: &Request) -> Option<&str> {
 }
 
 /// Keys that look misspelt, and flags that look false and are not.
-pub fn in_fields(request: &Request) -> Vec<Notice> {
+pub fn suspicious_fields(request: &Request) -> Vec<Notice> {
     let Some((kind, known)) = request.kind().and_then(|kind| KEYS.get_key_value(kind)) else {
         return Vec::new();
     };
@@ -81,7 +81,7 @@ pub fn in_fields(request: &Request) -> Vec<Notice> {
             .filter(|name| request.0.get(name).is_none());
         Some(format!(
             "{kind} has the unknown key '{key}', which is ignored; is it '{}'?",
-            meant(key, absent)?
+            nearest_name(key, absent)?
         ))
     };
     let slips = request.0.entries().iter().take(MAX_KEYS).filter_map(slip);
@@ -91,7 +91,7 @@ pub fn in_fields(request: &Request) -> Vec<Notice> {
 }
 
 /// The known name that is nearest to one which was sent, if a slip can explain the difference.
-pub fn meant<'a>(sent: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest_name<'a>(sent: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     known
         .filter_map(|name| Some((typos(sent, name)?, name)))
         .min()

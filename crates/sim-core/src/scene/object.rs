@@ -10,20 +10,20 @@ pub enum Shape {
     /// A box, or a bump if its top is smaller than its bottom.
     Block {
         /// The size along X and Y at the bottom.
-        foot_m: DVec2,
+        bottom_size_m: DVec2,
         /// The size along X and Y at the top.
-        top_m: DVec2,
+        top_size_m: DVec2,
         /// The size along Z.
         height_m: f64,
     },
     /// A box of the given size, with the middle of its bottom face at the object's position.
-    Standing(DVec3),
+    StandingBox(DVec3),
     /// A cylinder or a cone around Z.
-    Round {
+    Cylinder {
         /// The radius at the bottom.
-        foot_m: f64,
+        bottom_radius_m: f64,
         /// The radius at the top.
-        top_m: f64,
+        top_radius_m: f64,
         /// The size along Z.
         height_m: f64,
     },
@@ -40,8 +40,8 @@ impl Shape {
     /// A box of size `size_m`.
     pub fn cuboid(size_m: DVec3) -> Self {
         Self::Block {
-            foot_m: size_m.truncate(),
-            top_m: size_m.truncate(),
+            bottom_size_m: size_m.truncate(),
+            top_size_m: size_m.truncate(),
             height_m: size_m.z,
         }
     }
@@ -49,7 +49,7 @@ impl Shape {
 
 /// A waypoint, a wall, a tree, or anything else that a scene lists.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Object {
+pub struct SceneObject {
     /// The object's name, which may be empty.
     pub name: String,
     /// The game's class name for the object, such as `TSStatic`.
@@ -71,7 +71,7 @@ pub struct Object {
     pub snaps_to_road: bool,
 }
 
-impl Object {
+impl SceneObject {
     /// The class of the objects that drivers can be sent to.
     pub const WAYPOINT: &str = "BeamNGWaypoint";
 

@@ -9,7 +9,7 @@ use super::daylight::Daylight;
 use super::decals::{Decals, Fragments};
 use super::mesh::{Material, Triangle, TriangleMesh, matt};
 use super::simd::{Floats, Mask, Vec3x16};
-use super::{Class, Snapshot, bodywork, ground_texture, objects, terrain};
+use super::{Class, WorldSnapshot, bodywork, ground_texture, objects, terrain};
 use crate::Pose;
 use crate::vehicle::Motion;
 
@@ -88,7 +88,7 @@ pub(crate) struct View<'a> {
 
 impl<'a> View<'a> {
     /// Collects at least everything that lies within `range_m` of the sensor.
-    pub fn new(snapshot: &'a Snapshot, sensor_position: DVec3, range_m: f64) -> Self {
+    pub fn new(snapshot: &'a WorldSnapshot, sensor_position: DVec3, range_m: f64) -> Self {
         let scene = &*snapshot.scene;
         let range_m = range_m.min(MAX_RANGE_M);
         let texture_period = DVec2::splat(ground_texture::PERIOD_M);
@@ -113,7 +113,7 @@ impl<'a> View<'a> {
         view
     }
 
-    fn add_vehicles(&mut self, snapshot: &'a Snapshot, range_m: f64) {
+    fn add_vehicles(&mut self, snapshot: &'a WorldSnapshot, range_m: f64) {
         for vehicle in &snapshot.vehicles {
             let spec = &*vehicle.spec;
             let pose = vehicle.motion.pose;
@@ -140,14 +140,14 @@ impl<'a> View<'a> {
     }
 
     /// Adds a decal for each stretch of road, and a slab for each one that is not on the ground.
-    fn add_roads(&mut self, snapshot: &Snapshot, range_m: f64) {
+    fn add_roads(&mut self, snapshot: &WorldSnapshot, range_m: f64) {
         let scene = &*snapshot.scene;
         let range_m = range_m.min(self.decals.range_m());
         let mut slabs = TriangleMesh::default();
-        for road in scene.map().roads() {
+        for road in scene.road_map().roads() {
             let mut along_m = 0.0;
             for index in 0..road.sections.len() {
-                let Some(next) = road.after(index, false) else {
+                let Some(next) = road.next_section_index(index, false) else {
                     continue;
                 };
                 let from = road.sections[index];
@@ -173,15 +173,15 @@ impl<'a> View<'a> {
         self.add_instance(instance, Pose::at(DVec3::ZERO), &slabs.triangles);
     }
 
-    fn add_traffic_lights(&mut self, snapshot: &Snapshot, range_m: f64) {
+    fn add_traffic_lights(&mut self, snapshot: &WorldSnapshot, range_m: f64) {
         /// The distance from the middle of a lane to its traffic light, which stands to the right.
         const SIDE_OFFSET_M: f64 = 3.5;
         let scene = &*snapshot.scene;
         for (signal, id) in scene.signals.all.iter().zip(1..) {
-            if signal.place.distance(self.sensor_position.truncate()) < range_m + SIDE_OFFSET_M {
-                let point = signal.place - signal.heading.perp() * SIDE_OFFSET_M;
+            if signal.position.distance(self.sensor_position.truncate()) < range_m + SIDE_OFFSET_M {
+                let point = signal.position - signal.heading.perp() * SIDE_OFFSET_M;
                 let pose = Pose::facing(point.extend(scene.ground.height_m(point)), signal.heading);
-                let lit = scene.signals.light(signal, snapshot.level_time_s);
+                let lit = scene.signals.colour_at(signal, snapshot.level_time_s);
                 let mesh = objects::traffic_light_mesh(lit);
                 let instance = Instance::new(Class::TrafficSignals, Some(id));
                 self.add_instance(instance, pose, &mesh.triangles);
@@ -190,7 +190,7 @@ impl<'a> View<'a> {
     }
 
     /// Adds the objects that are in range, nearest first, until the view has [`MAX_FACES`].
-    fn add_objects(&mut self, snapshot: &Snapshot, range_m: f64) {
+    fn add_objects(&mut self, snapshot: &WorldSnapshot, range_m: f64) {
         let scene = &*snapshot.scene;
         let mut in_range = Vec::new();
         for (id, object) in scene.objects() {
@@ -223,7 +223,7 @@ impl<'a> View<'a> {
         }
     }
 
-    fn add_ground(&mut self, snapshot: &Snapshot, range_m: f64) {
+    fn add_ground(&mut self, snapshot: &WorldSnapshot, range_m: f64) {
         let scene = &*snapshot.scene;
         let sensor_position = self.sensor_position;
         self.instances.push(Instance {

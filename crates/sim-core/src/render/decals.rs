@@ -10,8 +10,8 @@ use glam::{DVec2, DVec3, Vec2, Vec3};
 
 use super::Class;
 use super::simd::{Floats, Integers, LaneGroups, Mask, Vec3x16, splat_pixel};
-use crate::Land;
-use crate::roads::{Road, Section, Surface};
+use crate::StaticScene;
+use crate::roads::{Road, RoadSurface, Section};
 
 /// Decals that are farther away than this are not drawn.
 const MAX_RANGE_M: f64 = 4000.0;
@@ -160,7 +160,7 @@ pub(super) struct Decals {
 
 impl Decals {
     /// Creates an empty set of decals for a sensor that sees as far as `range_m`.
-    pub fn new(scene: &Land, sensor_position: DVec3, range_m: f64) -> Self {
+    pub fn new(scene: &StaticScene, sensor_position: DVec3, range_m: f64) -> Self {
         let cell_count = (GRID_SIZE * GRID_SIZE) as usize;
         Self {
             sensor_position,
@@ -216,22 +216,22 @@ impl Decals {
             max_m: highest_m as f32 + tolerance_m,
         };
         match road.surface {
-            Surface::Paint => Visibility {
+            RoadSurface::Paint => Visibility {
                 on_ground: HeightRange::ALL,
                 on_objects: HeightRange::EMPTY,
             },
-            Surface::PaintOverObjects => Visibility {
+            RoadSurface::PaintOverObjects => Visibility {
                 on_ground: HeightRange::ALL,
                 on_objects: HeightRange {
                     min_m: f32::MIN,
                     ..near_road
                 },
             },
-            Surface::Surveyed => Visibility {
+            RoadSurface::Surveyed => Visibility {
                 on_ground: near_road,
                 on_objects: near_road,
             },
-            Surface::Mesh { .. } => Visibility {
+            RoadSurface::Mesh { .. } => Visibility {
                 on_ground: HeightRange::EMPTY,
                 on_objects: near_road,
             },
@@ -431,9 +431,9 @@ fn road_decal_kind(road: &Road, width_m: f64, is_in_junction: bool) -> Option<De
     let is_hidden = match road.surface {
         // A real map is strewn with decals of cracks and tyre marks, and its drivable roads are
         // invisible guides. The guides are drawn in place of the decals.
-        Surface::Surveyed => !road.is_drivable(),
-        Surface::Paint | Surface::PaintOverObjects => material_has("invisible"),
-        Surface::Mesh { .. } => false,
+        RoadSurface::Surveyed => !road.is_drivable(),
+        RoadSurface::Paint | RoadSurface::PaintOverObjects => material_has("invisible"),
+        RoadSurface::Mesh { .. } => false,
     };
     if is_hidden {
         return None;

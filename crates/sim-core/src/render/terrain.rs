@@ -3,8 +3,8 @@
 use glam::{DVec2, DVec3};
 
 use super::mesh::circle;
-use crate::roads::{Edge, Road, Surface};
-use crate::{Ground, Land};
+use crate::roads::{Road, RoadEdge, RoadSurface};
+use crate::{Ground, StaticScene};
 
 /// The size of a cell of ground, as a fraction of its distance from the sensor.
 const CELL_SIZE_FRACTION: f64 = 0.08;
@@ -56,7 +56,7 @@ pub(super) fn tessellate_ground(
 ///
 /// Returns `None` where the road is only a decal on the ground.
 pub(super) fn road_slab(
-    scene: &Land,
+    scene: &StaticScene,
     road: &Road,
     sections: [usize; 2],
 ) -> Option<[[DVec3; 4]; 2]> {
@@ -65,13 +65,15 @@ pub(super) fn road_slab(
         section.height_m - scene.ground.height_m(section.middle) > BRIDGE_DEPTH_M
     };
     let depth_m = match road.surface {
-        Surface::Mesh { depth_m } => depth_m,
-        Surface::Surveyed if road.is_drivable() && sections.iter().any(is_raised) => BRIDGE_DEPTH_M,
+        RoadSurface::Mesh { depth_m } => depth_m,
+        RoadSurface::Surveyed if road.is_drivable() && sections.iter().any(is_raised) => {
+            BRIDGE_DEPTH_M
+        }
         _ => return None,
     };
     let down = DVec3::NEG_Z * depth_m;
     Some(sections.map(|index| {
-        let Edge { left, right, .. } = road.edge_at(index);
+        let RoadEdge { left, right, .. } = road.edge_at(index);
         [right, right + down, left + down, left]
     }))
 }

@@ -29,11 +29,11 @@ pub use ground::Ground;
 pub use heightmap::Heightmap;
 use navigation::GraphCache;
 pub use navigation::ROADSIDE_M;
-pub use object::{Object, Shape};
+pub use object::{SceneObject, Shape};
 
 use crate::Pose;
-use crate::optics::Class;
-use crate::roads::{Road, RoadMap, Signals, Surface};
+use crate::render::Class;
+use crate::roads::{Road, RoadMap, RoadSurface, TrafficSignals};
 
 /// The first id of a road or an object, which is well above the ids of vehicles.
 const FIRST_ID: u32 = 500_001;
@@ -42,10 +42,10 @@ const SURVEYED_TOLERANCE_M: f64 = 1.0;
 
 /// The current state of a level, without its vehicles. Roads and objects share one set of ids.
 #[derive(Debug, Clone)]
-pub struct Land {
+pub struct StaticScene {
     pub(crate) ground: Ground,
     /// The traffic lights.
-    pub signals: Signals,
+    pub signals: TrafficSignals,
     /// Whether a street is invented under each vehicle that is placed where there is none.
     pub invents_roads: bool,
     /// The annotation class of the bare ground.
@@ -56,7 +56,7 @@ pub struct Land {
     graph_cache: GraphCache,
     /// Named positions that drivers can be sent to, and that are not objects.
     named_points: Arc<BTreeMap<String, DVec3>>,
-    objects: BTreeMap<u32, Object>,
+    objects: BTreeMap<u32, SceneObject>,
     /// An index of the objects, as pairs of the hash of a name and an id.
     name_index: BTreeSet<(u64, u32)>,
     colliders: RTree<Collider>,
@@ -64,7 +64,7 @@ pub struct Land {
     invented_street_count: usize,
 }
 
-impl PartialEq for Land {
+impl PartialEq for StaticScene {
     fn eq(&self, other: &Self) -> bool {
         self.ground == other.ground
             && self.signals == other.signals
@@ -73,11 +73,11 @@ impl PartialEq for Land {
     }
 }
 
-impl From<Ground> for Land {
+impl From<Ground> for StaticScene {
     fn from(ground: Ground) -> Self {
         Self {
             ground,
-            signals: Signals::default(),
+            signals: TrafficSignals::default(),
             invents_roads: false,
             ground_class: Class::Asphalt,
             road_class: Class::Street,
@@ -97,7 +97,7 @@ fn hash_name(name: &str) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(name)
 }
 
-impl Land {
+impl StaticScene {
     /// The ground under the roads and the objects.
     pub fn ground(&self) -> &Ground {
         &self.ground
@@ -117,22 +117,22 @@ impl Land {
     }
 
     /// The roads, with their spatial index.
-    pub fn map(&self) -> &RoadMap {
+    pub fn road_map(&self) -> &RoadMap {
         &self.road_map
     }
 
     /// All objects with their ids, oldest first.
-    pub fn objects(&self) -> impl ExactSizeIterator<Item = (u32, &Object)> {
+    pub fn objects(&self) -> impl ExactSizeIterator<Item = (u32, &SceneObject)> {
         self.objects.iter().map(|(id, object)| (*id, object))
     }
 
     /// The object with this id, if it still exists.
-    pub fn object(&self, id: u32) -> Option<&Object> {
+    pub fn object(&self, id: u32) -> Option<&SceneObject> {
         self.objects.get(&id)
     }
 
     /// The oldest object with this class and name, and its id.
-    pub fn object_named(&self, class: &str, name: &str) -> Option<(u32, &Object)> {
+    pub fn object_named(&self, class: &str, name: &str) -> Option<(u32, &SceneObject)> {
         let hash = hash_name(name);
         self.name_index
             .range((hash, 0)..=(hash, u32::MAX))
@@ -141,7 +141,7 @@ impl Land {
     }
 
     /// The current pose of an object. A roadside object stands on the ground, which may have moved.
-    pub fn pose_of(&self, object: &Object) -> Pose {
+    pub fn pose_of(&self, object: &SceneObject) -> Pose {
         let mut pose = object.pose;
         if object.is_roadside {
             pose.position.z = self.ground.height_m(pose.position.truncate());
@@ -178,7 +178,7 @@ impl Land {
         self.road_map.extend(roads);
         if has_new_roads {
             self.graph_cache.invalidate();
-            self.clear_roads();
+            self.remove_objects_on_roads();
         }
     }
 
@@ -207,14 +207,14 @@ impl Land {
     }
 
     /// Adds an object, and returns its id.
-    pub fn add_object(&mut self, object: Object) -> u32 {
+    pub fn add_object(&mut self, object: SceneObject) -> u32 {
         let id = self.allocate_id();
-        self.put_object(id, object);
+        self.insert_object(id, object);
         id
     }
 
     /// Adds an object under a given id, such as the one that it had before it was removed.
-    pub fn put_object(&mut self, id: u32, object: Object) {
+    pub fn insert_object(&mut self, id: u32, object: SceneObject) {
         if object.is_in_graph() {
             self.graph_cache.invalidate();
         }
@@ -224,7 +224,7 @@ impl Land {
     }
 
     /// Removes an object and returns it, if it exists.
-    pub fn remove_object(&mut self, id: u32) -> Option<Object> {
+    pub fn remove_object(&mut self, id: u32) -> Option<SceneObject> {
         let object = self.objects.remove(&id)?;
         if object.is_in_graph() {
             self.graph_cache.invalidate();
@@ -254,17 +254,17 @@ impl Land {
 
     /// The height of the object, raised road or ground on which something would come to rest if it
     /// were lowered from `point`.
-    pub fn surface_m(&self, point: DVec3) -> f64 {
+    pub fn surface_height_m(&self, point: DVec3) -> f64 {
         let wheel_height_m = point.z + SURVEYED_TOLERANCE_M - MAX_STEP_HEIGHT_M;
         self.support_height_m(point.truncate(), wheel_height_m, 0.0)
     }
 
     /// Moves a point of `road`, given at the road's own height, up or down onto the road's surface.
-    pub fn on_road(&self, road: &Road, point: DVec3) -> DVec3 {
+    pub fn project_onto_road(&self, road: &Road, point: DVec3) -> DVec3 {
         match road.surface {
-            Surface::Paint => point.with_z(self.ground.height_m(point.truncate())),
-            Surface::PaintOverObjects => point.with_z(self.surface_m(point)),
-            Surface::Surveyed | Surface::Mesh { .. } => point,
+            RoadSurface::Paint => point.with_z(self.ground.height_m(point.truncate())),
+            RoadSurface::PaintOverObjects => point.with_z(self.surface_height_m(point)),
+            RoadSurface::Surveyed | RoadSurface::Mesh { .. } => point,
         }
     }
 
@@ -300,7 +300,7 @@ impl Land {
 }
 
 /// The colliders of an object. Roadside objects and objects without a shape have none.
-fn object_colliders(id: u32, object: &Object) -> Vec<Collider> {
+fn object_colliders(id: u32, object: &SceneObject) -> Vec<Collider> {
     match object.shape {
         Some(shape) if !object.is_roadside => Collider::from_shape(id, shape, object.pose),
         _ => Vec::new(),

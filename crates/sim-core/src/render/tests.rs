@@ -13,9 +13,11 @@ use proptest::test_runner::RngSeed;
 use super::bodywork::Appearance;
 use super::mesh::TriangleMesh;
 use super::*;
-use crate::sensors::{Camera, Noise, Shot};
-use crate::vehicle::Identity;
-use crate::{BodyStyle, Ground, Land, Object, Placement, Pose, Shape, VehicleSpec, World};
+use crate::sensors::{Camera, Noise, RenderInput};
+use crate::vehicle::VehicleIdentity;
+use crate::{
+    BodyStyle, Ground, Placement, Pose, SceneObject, Shape, StaticScene, VehicleSpec, World,
+};
 
 const BODY_STYLES: [BodyStyle; 6] = [
     BodyStyle::Saloon,
@@ -27,14 +29,14 @@ const BODY_STYLES: [BodyStyle; 6] = [
 ];
 const SHAPES: [Shape; 4] = [
     Shape::Block {
-        foot_m: DVec2::new(6.0, 4.0),
-        top_m: DVec2::new(2.0, 1.0),
+        bottom_size_m: DVec2::new(6.0, 4.0),
+        top_size_m: DVec2::new(2.0, 1.0),
         height_m: 3.0,
     },
-    Shape::Standing(DVec3::new(2.0, 3.0, 4.0)),
-    Shape::Round {
-        foot_m: 2.0,
-        top_m: 0.0,
+    Shape::StandingBox(DVec3::new(2.0, 3.0, 4.0)),
+    Shape::Cylinder {
+        bottom_radius_m: 2.0,
+        top_radius_m: 0.0,
         height_m: 5.0,
     },
     Shape::Ring {
@@ -60,9 +62,9 @@ fn cast_ray(faces: &[Face], ray: DVec3, [near, far]: [f64; 2]) -> Option<f64> {
 }
 
 /// An invented town with one object of each shape and one vehicle of each body style.
-fn town(is_hilly: bool) -> Snapshot {
+fn town(is_hilly: bool) -> WorldSnapshot {
     let ground = if is_hilly {
-        Ground::through(vec![
+        Ground::from_anchors(vec![
             DVec3::ZERO,
             DVec3::new(60.0, 10.0, 9.0),
             DVec3::new(-40.0, -50.0, -6.0),
@@ -70,7 +72,7 @@ fn town(is_hilly: bool) -> Snapshot {
     } else {
         Ground::flat(0.0)
     };
-    let mut scene = Land::from(ground);
+    let mut scene = StaticScene::from(ground);
     scene.invents_roads = true;
     scene.invent_street(DVec2::ZERO, DVec2::X);
     for (shape, x) in SHAPES.into_iter().zip([-12.0, -4.0, 4.0, 12.0]) {
@@ -78,9 +80,9 @@ fn town(is_hilly: bool) -> Snapshot {
             position: DVec3::new(x, 8.0, 2.0),
             rotation: DQuat::from_rotation_y(x),
         };
-        scene.add_object(Object {
+        scene.add_object(SceneObject {
             shape: Some(shape),
-            ..Object::new("", "ProceduralMesh", pose)
+            ..SceneObject::new("", "ProceduralMesh", pose)
         });
     }
 
@@ -92,13 +94,13 @@ fn town(is_hilly: bool) -> Snapshot {
         };
         let pose = Pose::facing(DVec3::X * 7.0 * f64::from(slot), DVec2::X);
         world.spawn(
-            Identity::default(),
+            VehicleIdentity::default(),
             Arc::new(spec),
             pose,
             Placement::OnGround,
         );
     }
-    Snapshot::of(&world)
+    WorldSnapshot::of(&world)
 }
 
 proptest! {
@@ -127,7 +129,7 @@ proptest! {
             RayGrid::pinhole([width, height], fov_y_rad)
         };
         let view = View::new(&snapshot, position, 60.0);
-        let sensor_pose = Eye { position, axes };
+        let sensor_pose = SensorPose { position, axes };
         let rasteriser = Rasteriser::new(&view.faces, &sensor_pose, &rays, [near, far]);
 
         let mut hit_count = 0;
@@ -156,28 +158,25 @@ proptest! {
 fn the_oldest_processor_renders_the_same_bytes_as_this_one() {
     let mut snapshot = town(true);
     snapshot.time_of_day.weather.fog_per_m = 0.01;
-    let sensor_pose = Eye {
+    let sensor_pose = SensorPose {
         position: DVec3::new(0.0, -3.0, 4.0 + snapshot.scene.ground.height_m(DVec2::ZERO)),
         axes: DMat3::from_euler(EulerRot::ZXY, 1.2, -0.2, 0.1),
     };
-    let input = Shot {
+    let input = RenderInput {
         snapshot: Arc::new(snapshot),
-        eye: sensor_pose,
+        sensor_pose,
         velocity_mps: DVec3::ZERO,
         noise: Noise::OFF,
     };
     let camera = Camera {
         size: [201, 150],
         fov_y_rad: 1.2,
-        planes_m: [0.1, 300.0],
+        clip_planes_m: [0.1, 300.0],
     };
     let render = |simd_level| {
         let mut images: [_; 4] = std::array::from_fn(|_| vec![0; 4 * 201 * 150]);
         let encode_row: RowEncoder = &|pixels, bytes| bytes.copy_from_slice(pixels.as_flattened());
-        let canvases = images.each_mut().map(|bytes| Canvas {
-            bytes,
-            lay_out: encode_row,
-        });
+        let canvases = images.each_mut().map(|bytes| Canvas { bytes, encode_row });
         camera.render_with_simd(simd_level, &input, canvases.into(), false);
         images
     };

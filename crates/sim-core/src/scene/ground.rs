@@ -6,7 +6,7 @@ use glam::{DVec2, DVec3};
 
 use super::Heightmap;
 use crate::math::smoothstep;
-use crate::roads::{Road, Surface};
+use crate::roads::{Road, RoadSurface};
 
 /// A point nearer than this to an anchor or a vehicle adds no anchor.
 const MIN_ANCHOR_SPACING_M: f64 = 50.0;
@@ -54,12 +54,12 @@ impl Ground {
     pub fn flat(height_m: f64) -> Self {
         Self {
             accepts_anchors: false,
-            ..Self::through(vec![DVec3::Z * height_m])
+            ..Self::from_anchors(vec![DVec3::Z * height_m])
         }
     }
 
     /// Smooth ground through `anchors`, to which more anchors may be added.
-    pub fn through(anchors: Vec<DVec3>) -> Self {
+    pub fn from_anchors(anchors: Vec<DVec3>) -> Self {
         Self {
             anchors,
             mounds: Vec::new(),
@@ -69,7 +69,7 @@ impl Ground {
     }
 
     /// Ground that follows a heightmap, and never changes.
-    pub fn terrain(heightmap: Heightmap) -> Self {
+    pub fn from_heightmap(heightmap: Heightmap) -> Self {
         Self {
             heightmap: Some(Arc::new(heightmap)),
             ..Self::flat(0.0)
@@ -80,7 +80,12 @@ impl Ground {
     ///
     /// The ground has the height of a road up to `margin_m` beside it, and returns to the
     /// heightmap's own height over a further `fade_m`.
-    pub fn cut_for(mut heightmap: Heightmap, roads: &[Road], margin_m: f64, fade_m: f64) -> Self {
+    pub fn fitted_to_roads(
+        mut heightmap: Heightmap,
+        roads: &[Road],
+        margin_m: f64,
+        fade_m: f64,
+    ) -> Self {
         /// A banked section sets the ground's height at this many points across it.
         const BANKED_POINTS: u32 = 7;
         // Each disc is a centre and the radius within which the ground takes the centre's height.
@@ -101,16 +106,16 @@ impl Ground {
             }
         }
         heightmap.flatten_discs(&discs, fade_m);
-        Self::terrain(heightmap)
+        Self::from_heightmap(heightmap)
     }
 
     /// Ground that is known only from the heights of the surveyed roads among `roads`.
-    pub fn under(roads: &[Road]) -> Self {
+    pub fn from_road_heights(roads: &[Road]) -> Self {
         /// How far the heightmap extends beyond the outermost roads.
         const BORDER_M: f64 = 20.0;
         let surveyed: Vec<_> = roads
             .iter()
-            .filter(|road| road.surface == Surface::Surveyed)
+            .filter(|road| road.surface == RoadSurface::Surveyed)
             .cloned()
             .collect();
         let points = surveyed
@@ -121,7 +126,7 @@ impl Ground {
         let max = points.reduce(DVec2::max).unwrap_or_default();
         let heightmap = Heightmap::sampled([min - BORDER_M, max + BORDER_M], |_| 0.0);
         // With an endless fade, every sample takes the height of the nearest road.
-        Self::cut_for(heightmap, &surveyed, 0.0, f64::INFINITY)
+        Self::fitted_to_roads(heightmap, &surveyed, 0.0, f64::INFINITY)
     }
 
     /// The height of the ground at `point`.
@@ -139,7 +144,7 @@ impl Ground {
     }
 
     /// Whether the ground bends to meet the vehicles that are placed on it.
-    pub fn takes_anchors(&self) -> bool {
+    pub fn accepts_anchors(&self) -> bool {
         self.accepts_anchors
     }
 

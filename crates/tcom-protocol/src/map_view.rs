@@ -4,7 +4,7 @@ use serde::Serialize;
 
 /// The static parts of a world, seen from above.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Scene {
+pub struct MapView {
     /// The centre line of each road, as points of x, y and width.
     pub roads: Vec<Vec<[f32; 3]>>,
     /// The name and position of each waypoint.
@@ -30,7 +30,7 @@ pub struct Footprint {
 
 /// An open camera or lidar.
 #[derive(Debug, Clone, Serialize)]
-pub struct SensorSign {
+pub struct SensorInfo {
     /// The sensor's kind and name, such as `Lidar/roof`.
     pub name: String,
     /// The vehicle that carries the sensor.
@@ -41,7 +41,7 @@ pub struct SensorSign {
 
 /// A camera's or a lidar's last reading, small enough for the viewer.
 #[derive(Debug, Clone)]
-pub enum Sight {
+pub enum SensorPreview {
     /// An image's width and height, and its pixels as RGBA.
     Picture([u32; 2], Vec<u8>),
     /// The points that a lidar's rays have hit, seen from above.
@@ -49,4 +49,4 @@ pub enum Sight {
 }
 
 /// A job that makes a [`Sight`], and can run on any thread.
-pub type SightWork = Box<dyn FnOnce() -> Option<Sight> + Send>;
+pub type PreviewJob = Box<dyn FnOnce() -> Option<SensorPreview> + Send>;

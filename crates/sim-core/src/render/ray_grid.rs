@@ -11,7 +11,7 @@ use crate::math::direction;
 
 /// The position and orientation of a sensor in the world.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Eye {
+pub struct SensorPose {
     /// The sensor's position.
     pub position: DVec3,
     /// The sensor's right, forward and up directions, as columns.

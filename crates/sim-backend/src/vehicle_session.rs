@@ -9,7 +9,7 @@ use crate::lua::Interpreter;
 
 /// A vehicle's settings, logs and Lua state. Respawning the vehicle discards all of them.
 #[derive(Debug, Clone, Default)]
-pub struct Fittings {
+pub struct VehicleSession {
     /// The index of the player camera's mode.
     pub camera_mode: usize,
     /// The camera settings that clients have changed, by the index of the mode.

@@ -7,10 +7,12 @@ use std::f64::consts::FRAC_PI_2;
 
 use glam::{DVec2, DVec3};
 
-use super::{Land, Object, Shape};
+use super::{SceneObject, Shape, StaticScene};
 use crate::Pose;
 use crate::math::direction;
-use crate::roads::{MAIN_ROAD_DRIVABILITY, Road, RoadGraph, Section, SectionId, Source, Spline};
+use crate::roads::{
+    MAIN_ROAD_DRIVABILITY, Road, RoadGraph, RoadSource, Section, SectionId, Spline,
+};
 
 const STREET_WIDTH_M: f64 = 10.0;
 const SPEED_LIMIT_MPS: f64 = 50.0 / 3.6;
@@ -24,7 +26,7 @@ const SIDE_ROAD_RADIUS_M: f64 = 20.0;
 const MAX_LINK_LENGTH_M: f64 = 20_000.0;
 const MAX_INVENTED_STREETS: usize = 256;
 
-impl Land {
+impl StaticScene {
     /// Whether [`Self::invent_street`] would add anything.
     pub fn lacks_street(&self, position: DVec2, heading: DVec2) -> bool {
         /// The cosine of the largest angle between a vehicle and a road that it counts as being on.
@@ -32,7 +34,7 @@ impl Land {
         let is_aligned = |id| self.road_map.tangent(id).dot(heading).abs() > MIN_ALIGNMENT;
         self.invents_roads
             && self.invented_street_count < MAX_INVENTED_STREETS
-            && !self.road_map.under(position, 0.0).any(is_aligned)
+            && !self.road_map.sections_under(position, 0.0).any(is_aligned)
     }
 
     /// Lays a road whose right lane runs through `position` along `heading`, unless there is one.
@@ -50,9 +52,9 @@ impl Land {
             None => self.build_side_road(origin, heading),
         }
         for road_index in first_new_road..self.road_map.roads().len() {
-            self.line_road(road_index);
+            self.add_roadside_objects(road_index);
         }
-        self.clear_roads();
+        self.remove_objects_on_roads();
     }
 
     /// Finds a town to the left or the right of `origin` that keeps clear of all drivable roads.
@@ -108,7 +110,8 @@ impl Land {
         // The town's own graph is enough for its lights, and far cheaper than the level's.
         let graph = RoadGraph::build(&roads, &[], &|_, _| 0.0);
         for along_m in cross_streets_m {
-            self.signals.add(&graph, town.point(along_m, block_m));
+            self.signals
+                .add_at_junction(&graph, town.point(along_m, block_m));
         }
         self.add_roads(roads);
     }
@@ -132,8 +135,8 @@ impl Land {
     fn nearest_main_road_point(&self, point: DVec2) -> Option<DVec2> {
         let map = &self.road_map;
         let is_main = |id: &SectionId| map.road_of(*id).drivability >= MAIN_ROAD_DRIVABILITY;
-        let nearest_main = map.by_distance(point).find(is_main);
-        let nearest = nearest_main.or_else(|| map.by_distance(point).next())?;
+        let nearest_main = map.sections_by_distance(point).find(is_main);
+        let nearest = nearest_main.or_else(|| map.sections_by_distance(point).next())?;
         Some(map.section(nearest).middle)
     }
 
@@ -174,13 +177,13 @@ impl Land {
     pub fn add_signals(&mut self, point: DVec2) -> bool {
         // The graph borrows the whole scene, so the signals are moved out of it meanwhile.
         let mut signals = std::mem::take(&mut self.signals);
-        let has_junction = signals.add(self.graph(), point);
+        let has_junction = signals.add_at_junction(self.graph(), point);
         self.signals = signals;
         has_junction
     }
 
     /// Adds houses, lamp posts and trees along a road, on alternate sides.
-    pub fn line_road(&mut self, road_index: usize) {
+    pub fn add_roadside_objects(&mut self, road_index: usize) {
         const SECTIONS_PER_OBJECT: usize = 8;
         /// The name, the distance from the road's edge and the size of each kind of object.
         const KINDS: [(&str, f64, DVec3); 3] = [
@@ -199,22 +202,27 @@ impl Land {
             let outwards = road.tangent(index).perp() * side;
             let position = section.middle + outwards * (section.width_m / 2.0 + from_edge_m);
             let pose = Pose::facing(position.extend(0.0), road.tangent(index));
-            self.add_object(Object {
+            self.add_object(SceneObject {
                 scale: size_m,
-                shape: Some(Shape::Standing(size_m)),
+                shape: Some(Shape::StandingBox(size_m)),
                 fields: vec![("shapeName".to_owned(), kind.to_owned())],
                 is_roadside: true,
-                ..Object::new(&format!("{kind}_{}", self.next_id), "TSStatic", pose)
+                ..SceneObject::new(&format!("{kind}_{}", self.next_id), "TSStatic", pose)
             });
         }
     }
 
     /// Removes the roadside objects that have come to stand on a road.
-    pub fn clear_roads(&mut self) {
+    pub fn remove_objects_on_roads(&mut self) {
         self.objects.retain(|_, object| {
             let position = object.pose.position.truncate();
             let radius_m = object.scale.truncate().length() / 2.0;
-            !object.is_roadside || self.road_map.under(position, radius_m).next().is_none()
+            !object.is_roadside
+                || self
+                    .road_map
+                    .sections_under(position, radius_m)
+                    .next()
+                    .is_none()
         });
     }
 }
@@ -302,7 +310,7 @@ impl Town {
 /// An invented road that runs straight from each of `points` to the next.
 fn street(points: &[DVec2], is_looped: bool, drivability: f64) -> Road {
     let mut road = Road {
-        source: Source::StandIn,
+        source: RoadSource::StandIn,
         speed_limit_mps: Some(SPEED_LIMIT_MPS),
         is_looped,
         drivability,
@@ -310,8 +318,8 @@ fn street(points: &[DVec2], is_looped: bool, drivability: f64) -> Road {
     };
     let sections = points
         .iter()
-        .map(|point| Section::level(point.extend(0.0), STREET_WIDTH_M))
+        .map(|point| Section::unbanked(point.extend(0.0), STREET_WIDTH_M))
         .collect();
-    road.shape(sections, Spline::Straight);
+    road.set_nodes(sections, Spline::Straight);
     road
 }

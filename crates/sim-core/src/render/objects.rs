@@ -6,8 +6,8 @@ use glam::{DQuat, DVec3, Vec3};
 
 use super::Class;
 use super::mesh::{Material, TriangleMesh, circle, matt, rectangle};
-use crate::roads::Light;
-use crate::{Object, Shape};
+use crate::roads::LightColour;
+use crate::{SceneObject, Shape};
 
 /// The number of sides that stand for a circle. With this many, the error is under 0.3 % of the
 /// radius.
@@ -36,7 +36,7 @@ const CLASSES_BY_WORD: [(&str, Class); 9] = [
 
 /// The annotation class of an object: the one in its `annotation` field, or else a guess from the
 /// name of its shape's file.
-pub(super) fn class(object: &Object) -> Class {
+pub(super) fn class(object: &SceneObject) -> Class {
     let field = |name: &str| {
         let (_, value) = object.fields.iter().find(|(key, _)| key == name)?;
         Some(value.as_str())
@@ -59,14 +59,14 @@ fn class_from_path(path: &str) -> Option<Class> {
 pub(super) fn bounding_radius_m(shape: Shape) -> f64 {
     match shape {
         Shape::Block {
-            foot_m: bottom_size_m,
-            top_m: top_size_m,
+            bottom_size_m,
+            top_size_m,
             height_m,
         } => bottom_size_m.max(top_size_m).extend(height_m).length(),
-        Shape::Standing(size_m) => size_m.length(),
-        Shape::Round {
-            foot_m: bottom_radius_m,
-            top_m: top_radius_m,
+        Shape::StandingBox(size_m) => size_m.length(),
+        Shape::Cylinder {
+            bottom_radius_m,
+            top_radius_m,
             height_m,
         } => bottom_radius_m.max(top_radius_m) + height_m,
         Shape::Ring {
@@ -84,7 +84,7 @@ pub(super) fn mesh(id: u32, shape: Shape, class: Class, is_invented: bool) -> Tr
     let mut mesh = TriangleMesh::default();
     let material = PLAIN_MATERIALS[id as usize % PLAIN_MATERIALS.len()];
     match shape {
-        Shape::Standing(size_m) => {
+        Shape::StandingBox(size_m) => {
             let max = (size_m / 2.0).with_z(size_m.z);
             match class {
                 Class::Buildings if is_invented => add_house(&mut mesh, max, material),
@@ -94,17 +94,17 @@ pub(super) fn mesh(id: u32, shape: Shape, class: Class, is_invented: bool) -> Tr
             }
         }
         Shape::Block {
-            foot_m: bottom_size_m,
-            top_m: top_size_m,
+            bottom_size_m,
+            top_size_m,
             height_m,
         } => {
             let bottom = rectangle(-bottom_size_m / 2.0, bottom_size_m / 2.0, -height_m / 2.0);
             let top = rectangle(-top_size_m / 2.0, top_size_m / 2.0, height_m / 2.0);
             mesh.add_prism(&bottom, &top, material);
         }
-        Shape::Round {
-            foot_m: bottom_radius_m,
-            top_m: top_radius_m,
+        Shape::Cylinder {
+            bottom_radius_m,
+            top_radius_m,
             height_m,
         } => {
             let profile = [
@@ -188,7 +188,7 @@ fn add_house(mesh: &mut TriangleMesh, max: DVec3, wall_material: Material) {
 }
 
 /// Builds the mesh of a traffic light that stands on the origin and shows `lit` towards +Y.
-pub(super) fn traffic_light_mesh(lit: Light) -> TriangleMesh {
+pub(super) fn traffic_light_mesh(lit: LightColour) -> TriangleMesh {
     /// The colour and the height of each lamp, in the order of [`LightColour::CYCLE`].
     const LAMPS: [(Vec3, f64); 3] = [
         (Vec3::new(0.1, 1.0, 0.3), 2.85),
@@ -202,7 +202,7 @@ pub(super) fn traffic_light_mesh(lit: Light) -> TriangleMesh {
         DVec3::new(0.25, 0.15, 3.9),
         DARK_PLASTIC,
     );
-    for (light, (colour, height_m)) in Light::CYCLE.into_iter().zip(LAMPS) {
+    for (light, (colour, height_m)) in LightColour::CYCLE.into_iter().zip(LAMPS) {
         let lens: Vec<_> = circle(10, 0.17, 0.0)
             .iter()
             .map(|point| DVec3::new(-point.x, 0.16, height_m + point.y))

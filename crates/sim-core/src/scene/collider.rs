@@ -10,7 +10,7 @@ use rstar::{AABB, RTreeObject};
 use super::Shape;
 use crate::Pose;
 use crate::math::direction;
-use crate::roads::{Road, Surface};
+use crate::roads::{Road, RoadSurface};
 
 /// The highest step, such as a kerb, that a wheel climbs.
 pub(crate) const MAX_STEP_HEIGHT_M: f64 = 0.3;
@@ -69,8 +69,8 @@ impl Collider {
     pub fn from_shape(owner_id: u32, shape: Shape, pose: Pose) -> Vec<Self> {
         match shape {
             Shape::Block {
-                foot_m: bottom_size_m,
-                top_m: top_size_m,
+                bottom_size_m,
+                top_size_m,
                 height_m,
             } => {
                 let rectangle = |size_m: DVec2| {
@@ -81,13 +81,13 @@ impl Collider {
                 let top = rectangle(top_size_m);
                 vec![Self::prism(owner_id, pose, &bottom, &top, height_m)]
             }
-            Shape::Standing(size_m) => {
+            Shape::StandingBox(size_m) => {
                 let position = pose.to_world(DVec3::Z * size_m.z / 2.0);
                 Self::from_shape(owner_id, Shape::cuboid(size_m), Pose { position, ..pose })
             }
-            Shape::Round {
-                foot_m: bottom_radius_m,
-                top_m: top_radius_m,
+            Shape::Cylinder {
+                bottom_radius_m,
+                top_radius_m,
                 height_m,
             } => {
                 let circle = |radius_m: f64| {
@@ -184,12 +184,12 @@ impl Collider {
         /// The minimum overlap of neighbouring pieces.
         const OVERLAP_M: f64 = 0.05;
         let depth_m = match road.surface {
-            Surface::Paint | Surface::PaintOverObjects => return Vec::new(),
-            Surface::Surveyed => 0.0,
-            Surface::Mesh { depth_m } => depth_m,
+            RoadSurface::Paint | RoadSurface::PaintOverObjects => return Vec::new(),
+            RoadSurface::Surveyed => 0.0,
+            RoadSurface::Mesh { depth_m } => depth_m,
         };
         let piece_after = |index: usize| {
-            let next = road.after(index, false)?;
+            let next = road.next_section_index(index, false)?;
             let from = road.sections[index];
             let to = road.sections[next];
             let (axis, length_m) = (to.middle - from.middle).normalize_and_length();
@@ -209,7 +209,7 @@ impl Collider {
                 centre: from.middle.midpoint(to.middle).extend(centre_height_m),
                 axis: Some(axis),
                 half_extents_m: DVec3::new(half_length_m, half_width_m, half_height_m),
-                is_surveyed: road.surface == Surface::Surveyed,
+                is_surveyed: road.surface == RoadSurface::Surveyed,
                 top_faces: vec![TopFace {
                     gradient: axis * rise_m / length_m + axis.perp() * cross_slope,
                     above_centre_m: depth_m / 2.0,

@@ -15,7 +15,7 @@ use glam::{DVec3, Vec2, Vec3};
 
 use super::ray_grid::GridBounds;
 use super::simd::{Floats, Integers, LANES, fill_lanes};
-use super::{Eye, Face, RayGrid};
+use super::{Face, RayGrid, SensorPose};
 
 /// The number of rows in a band, which is the work that one thread takes at a time.
 pub(crate) const BAND_ROWS: usize = 16;
@@ -87,7 +87,7 @@ impl<'a> Rasteriser<'a> {
     /// `near` and `far` will be seen.
     pub fn new(
         faces: &[Face],
-        sensor_pose: &Eye,
+        sensor_pose: &SensorPose,
         rays: &'a RayGrid,
         [near, far]: [f64; 2],
     ) -> Self {

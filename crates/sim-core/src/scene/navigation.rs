@@ -5,9 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use glam::DVec3;
 
-use super::{Land, SURVEYED_TOLERANCE_M};
-use crate::math::share_along;
-use crate::roads::{Road, RoadGraph, SectionId, Source, Surface, Waypoint};
+use super::{SURVEYED_TOLERANCE_M, StaticScene};
+use crate::math::fraction_along;
+use crate::roads::{Road, RoadGraph, RoadSource, RoadSurface, SectionId, Waypoint};
 
 /// A waypoint that need not be exact still counts as on a road this far beside it.
 pub const ROADSIDE_M: f64 = 10.0;
@@ -27,7 +27,7 @@ impl GraphCache {
     }
 }
 
-impl Land {
+impl StaticScene {
     /// The navigation graph. The first call after a change of the scene builds it.
     pub fn graph(&self) -> &RoadGraph {
         self.graph_cache.graph.get_or_init(|| {
@@ -44,7 +44,7 @@ impl Land {
 
     /// Adds named positions that drivers can be sent to and that are not objects, such as the nodes
     /// of a recorded graph.
-    pub fn add_places(&mut self, points: impl IntoIterator<Item = (String, DVec3)>) {
+    pub fn add_named_points(&mut self, points: impl IntoIterator<Item = (String, DVec3)>) {
         for (name, position) in points {
             Arc::make_mut(&mut self.named_points).insert(name, position);
             self.graph_cache.invalidate();
@@ -55,11 +55,11 @@ impl Land {
     fn height_in_graph_m(&self, road: &Road, point: DVec3) -> f64 {
         let point_2d = point.truncate();
         match road.surface {
-            Surface::Surveyed | Surface::Mesh { .. } => point.z,
-            Surface::Paint => self.ground.height_m(point_2d),
+            RoadSurface::Surveyed | RoadSurface::Mesh { .. } => point.z,
+            RoadSurface::Paint => self.ground.height_m(point_2d),
             // The game builds its graph before a client can add meshes, so objects are ignored and
             // only other roads can carry this one.
-            Surface::PaintOverObjects => self
+            RoadSurface::PaintOverObjects => self
                 .colliders_at(point_2d)
                 .filter(|collider| self.object(collider.owner_id).is_none())
                 .map(|collider| collider.top_at(point_2d).height_m)
@@ -81,14 +81,15 @@ impl Land {
             };
             let nearest_road = self
                 .road_map
-                .nearest(object.pose.position)
+                .nearest_section(object.pose.position)
                 .map(|id| self.road_map.road_of(id));
-            let is_near_stand_in = nearest_road.is_some_and(|road| road.source == Source::StandIn);
+            let is_near_stand_in =
+                nearest_road.is_some_and(|road| road.source == RoadSource::StandIn);
             if object.snaps_to_road || is_near_stand_in {
                 self.snap_to_road(&mut waypoint);
             } else if let Some(road) = nearest_road
-                && road.surface != Surface::Surveyed
-                && self.ground.takes_anchors()
+                && road.surface != RoadSurface::Surveyed
+                && self.ground.accepts_anchors()
             {
                 // The waypoint's own height belongs to a map whose ground is not known.
                 waypoint.position.z = self.height_in_graph_m(road, waypoint.position);
@@ -117,13 +118,13 @@ impl Land {
         let position = waypoint.position;
         if self
             .road_map
-            .under(position.truncate(), ROADSIDE_M)
+            .sections_under(position.truncate(), ROADSIDE_M)
             .next()
             .is_none()
         {
             return;
         }
-        let Some(SectionId { road, index }) = self.road_map.nearest(position) else {
+        let Some(SectionId { road, index }) = self.road_map.nearest_section(position) else {
             return;
         };
         let road = &self.road_map.roads()[road];
@@ -136,11 +137,11 @@ impl Land {
         let start = middle_of(index);
         let mut snapped = start;
         for is_backwards in [false, true] {
-            let Some(neighbour) = road.after(index, is_backwards) else {
+            let Some(neighbour) = road.next_section_index(index, is_backwards) else {
                 continue;
             };
             let end = middle_of(neighbour);
-            let fraction = share_along(position.with_z(0.0), start.with_z(0.0), end.with_z(0.0));
+            let fraction = fraction_along(position.with_z(0.0), start.with_z(0.0), end.with_z(0.0));
             if fraction > 0.0 {
                 snapped = start.lerp(end, fraction.min(1.0));
             }

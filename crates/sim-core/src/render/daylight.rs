@@ -12,7 +12,7 @@ use crate::math::{blend, direction, smoothstep};
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Weather {
     /// The cloud cover, from 0 to 1. Full cover hides the sun.
-    pub cloud: f64,
+    pub cloud_cover: f64,
     /// The density of the fog. In a colour image, a surface that lies `1 / fog_per_m` away has half
     /// its contrast.
     pub fog_per_m: f64,
@@ -65,7 +65,7 @@ impl TimeOfDay {
             1.0
         };
         self.weather = Weather {
-            cloud: blend(self.weather.cloud, target.cloud, fraction),
+            cloud_cover: blend(self.weather.cloud_cover, target.cloud_cover, fraction),
             fog_per_m: blend(self.weather.fog_per_m, target.fog_per_m, fraction),
         };
         self.forecast = (target, (remaining_s - dt_s).max(0.0));
@@ -104,7 +104,7 @@ impl TimeOfDay {
         let horizon = Vec3::new(0.04, 0.05, 0.1).lerp(day_horizon, day_weight);
 
         // Clouds dim the sun, and turn the sky grey.
-        let cloud_cover = self.weather.cloud as f32;
+        let cloud_cover = self.weather.cloud_cover as f32;
         let grey = 1.15 * ambient;
         Daylight {
             sun_direction: sun.as_vec3(),

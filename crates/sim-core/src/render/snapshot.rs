@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::TimeOfDay;
 use super::bodywork::Appearance;
 use crate::vehicle::Motion;
-use crate::{Land, VehicleId, VehicleSpec, World};
+use crate::{StaticScene, VehicleId, VehicleSpec, World};
 
 /// The visible state of a world. A snapshot is cheap to take, and can be rendered later on any
 /// thread.
 #[derive(Debug)]
-pub struct Snapshot {
-    pub(super) scene: Arc<Land>,
+pub struct WorldSnapshot {
+    pub(super) scene: Arc<StaticScene>,
     pub(super) vehicles: Vec<VehicleInstance>,
     pub(super) time_of_day: TimeOfDay,
     pub(crate) level_time_s: f64,
@@ -26,9 +26,9 @@ pub(super) struct VehicleInstance {
     pub appearance: Appearance,
 }
 
-impl Snapshot {
+impl WorldSnapshot {
     /// Captures the world without its vehicles.
-    pub fn of_level(world: &World) -> Self {
+    pub fn without_vehicles(world: &World) -> Self {
         Self {
             scene: world.shared_scene(),
             vehicles: Vec::new(),
@@ -47,7 +47,7 @@ impl Snapshot {
         });
         Self {
             vehicles: vehicles.collect(),
-            ..Self::of_level(world)
+            ..Self::without_vehicles(world)
         }
     }
 }
