@@ -3,13 +3,14 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from support.catalogue import KNOWN_TYPES, request_types
+from support.catalogue import request_types, types_declared_for
 from support.process import TARGET, environment, free_ports, run, succeed
 
 RELEASES = "1.21.1 1.22 1.23.1 1.24 1.25.1 1.26.1 1.27.1 1.28 1.29 1.30 1.31 1.32 1.33.1 1.34.1 1.35.1"
@@ -71,9 +72,11 @@ def test_one_server_takes_every_release_on_a_tour(mock, tmp_path):
 
 
 @pytest.mark.parametrize("release", RELEASES[RELEASES.index("1.25.1") :].split())
-def test_it_can_send_nothing_that_the_catalogue_lacks(release):
-    sent = request_types(install(release) / "beamngpy")
-    assert len(sent) > 130 and sent <= KNOWN_TYPES, sent - KNOWN_TYPES
+def test_it_can_send_nothing_that_is_not_declared_for_its_protocol(release):
+    package = install(release) / "beamngpy"
+    protocol = re.search(r"PROTOCOL_VERSION = .(v1[.][0-9]+)", (package / "connection/connection.py").read_text())[1]
+    sent = request_types(package)
+    assert len(sent) > 130 and sent - types_declared_for(protocol) == set()
 
 
 @pytest.mark.parametrize("release", ["1.21.1", "1.22", "1.23.1", "1.24", "1.25.1", "1.28"])

@@ -1,23 +1,44 @@
-"""The server's catalogue of request types, and the types that a client's source names."""
+"""The server's declared request types, and the types that a client's source names."""
 
 import ast
 import collections
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from support.process import ROOT
 
-ROWS = [
-    line.split()
-    for line in (ROOT / "crates/tcom-protocol/src/catalogue.txt").read_text().splitlines()
-    if line and not line.startswith("#")
-]
-# A name such as `Step?ack` is the row for the requests that have that field.
-SUPPORT = {row[0]: row[2] for row in ROWS}
+
+class Row(NamedTuple):
+    # A name such as `Step?ack` is the row for the requests that have that field.
+    name: str
+    port: str
+    protocols: str
+    purpose: str
+    support: str
+    keys: str
+    reason: str
+
+    def is_sent_under(self, protocol):
+        """Whether the declaration says that clients of a protocol such as `v1.22` send the request."""
+        minors = [int(minor) for minor in re.findall(r"v1\.(\d+)", self.protocols)]
+        return bool(minors) and minors[0] <= int(protocol.removeprefix("v1.")) <= minors[-1]
+
+
+def read_rows():
+    """The rows of docs/coverage.md, which a Rust test keeps equal to the declarations."""
+    for line in (ROOT / "docs/coverage.md").read_text().splitlines():
+        if line.startswith("| `"):
+            request, *cells = (cell.strip() for cell in line.strip("|").split("|"))
+            yield Row("?".join(re.findall(r"`(\w+)`", request)), *cells)
+
+
+ROWS = list(read_rows())
+SUPPORT = {row.name: row.support for row in ROWS}
 KNOWN_TYPES = {name.split("?")[0] for name in SUPPORT}
 KEYS = collections.defaultdict(set)
-for kind, *keys in map(str.split, (ROOT / "crates/tcom-protocol/src/keys.txt").read_text().splitlines()):
-    KEYS[kind].update(key.rstrip("?") for key in keys)
+for row in ROWS:
+    KEYS[row.name.split("?")[0]].update(re.findall(r"\w+", row.keys))
 SENDERS = re.compile(r"send_(recv|ack)_|_?message$|_send_sensor_request$|_set_sensor$")
 # These are the types of polled sensors, and of what the client makes of a reading.
 SENSORS = {"Camera", "Damage", "Electrics", "GForces", "IMU", "Lidar", "State", "Timer"}
@@ -44,3 +65,7 @@ def request_types(package):
             named.append(node.value)
     texts = {it.value for it in named if isinstance(it, ast.Constant) and isinstance(it.value, str)}
     return {text for text in texts if re.fullmatch(r"[A-Z]\w+", text)} - SENSORS
+
+
+def types_declared_for(protocol):
+    return {row.name.split("?")[0] for row in ROWS if row.is_sent_under(protocol)}

@@ -14,7 +14,7 @@ from support.raw import RawClient
 
 # What holds no method that talks to a simulator: file formats, mathematics, the template-car generator and plumbing.
 OFFLINE_MODULES = ("connection", "logging", "misc", "types", "utils", "tools.template_car", "sensors.shmem")
-UNLISTED = "keys.txt lacks: "
+UNLISTED = "A declaration lacks the key: "
 LEFT_OUT = (
     # It cannot be made, since its request is refused.
     "VehicleFeeder.",

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use backend_api::{Backend, Matching};
 use mock_admin::RunFailure;
 use replay_backend::{ReplayMonitor, Summary};
+use server_core::Notices;
 use sim_backend::Content;
 use tcom_capture::Capture;
-use tcom_protocol::{Backend, Matching};
-use tcom_server::Notices;
 
 use crate::{ReplayOptions, Settings, StartError, verdict};
 

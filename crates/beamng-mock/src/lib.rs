@@ -40,22 +40,24 @@ mod verdict;
 mod viewer;
 mod worker;
 
+pub use backend_api::{Allowed, Matching, Notice, NoticeKind};
 pub use error::StartError;
 pub use launch_file::LaunchFile;
 pub use mock_admin::RunFailure;
 pub use replay_backend::Summary;
 pub use replay_options::{OnMiss, ReplayOptions, Timing, Tolerance};
 pub use server::MockServer;
+pub use server_core::{
+    BackendSwitch, ClockMode, CommandError, NoticeReport, Notices, OnQuit, RulesHandle,
+    VehiclePortMode,
+};
 pub use settings::{AdminPort, Settings};
 pub use simulation_options::SimulationOptions;
 pub use tcom_capture::Progress;
 pub use tcom_protocol as protocol;
-pub use tcom_protocol::{Allowed, Matching, Notice, NoticeKind, ProtocolVersion};
+pub use tcom_protocol::ProtocolVersion;
 pub use tcom_rules as rules;
-pub use tcom_server::{
-    BackendSwitch, ClockMode, CommandError, Launcher, NoticeReport, Notices, OnQuit, RulesHandle,
-    ServerHandle, Upstream, VehiclePortMode,
-};
+pub use tcom_server::{Launcher, ServerHandle, Upstream};
 pub use user_folder::TemporaryUserFolder;
 pub use verdict::notice_failures;
 pub use viewer::Viewer;

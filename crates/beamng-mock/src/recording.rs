@@ -145,11 +145,11 @@ impl DraftRecording {
 impl Tap for DraftRecording {
     fn on_message(&mut self, traffic: Traffic) {
         let kind = traffic.message["type"].as_text().unwrap_or_default();
-        if traffic.direction == Direction::Request && !HANDSHAKE_AND_QUIT.contains(&kind) {
+        if traffic.direction() == Direction::Request && !HANDSHAKE_AND_QUIT.contains(&kind) {
             self.has_requests.store(true, Ordering::Relaxed);
         }
 
-        let has_quit = traffic.direction == Direction::Reply && kind == "Quit";
+        let has_quit = traffic.direction() == Direction::Reply && kind == "Quit";
         if has_quit && self.finishes_at_quit && self.has_requests.load(Ordering::Relaxed) {
             self.finish(true);
         }

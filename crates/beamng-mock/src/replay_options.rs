@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
+use backend_api::{Backend, Matching};
 use clap::{Args, ValueEnum};
 use replay_backend::{Recording, ReplayBackend};
 use tcom_capture::{Capture, Comparison, Progress};
-use tcom_protocol::{Backend, Matching};
 
 use crate::StartError;
 

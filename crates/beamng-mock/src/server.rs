@@ -8,15 +8,16 @@ use std::sync::{Arc, OnceLock};
 use mock_admin::viewer::{self, LiveView, TrafficObserver};
 use mock_admin::{AccessPolicy, ApiContext, BackendFactory, RunFailure, UploadedFiles, Uploads};
 use replay_backend::Summary;
+use server_core::{Notices, OnQuit, Options, RulesHandle};
 use sim_backend::VERSION_FOLDER;
 use tcom_capture::{Capture, Outputs, text};
 use tcom_rules::{Journal, Rule, RuleSet, RulesFile};
-use tcom_server::{Notices, OnQuit, Options, Responder, RulesHandle, Server, ServerHandle};
+use tcom_server::{Responder, Server, ServerHandle};
 
 use crate::backends::Backends;
-use crate::recording::{self, DraftRecording};
+use crate::recording::DraftRecording;
 use crate::worker::Worker;
-use crate::{Settings, StartError, TemporaryUserFolder};
+use crate::{Settings, StartError, TemporaryUserFolder, recording};
 
 const MAX_RULES_FILE_BYTES: u64 = 32 << 20;
 

@@ -6,10 +6,11 @@ use std::str::FromStr;
 
 use clap::Parser;
 use clap::builder::BoolishValueParser;
+use server_core::{ClockMode, OnQuit, VehiclePortMode};
 use tcom_capture::Progress;
 use tcom_protocol::whole;
 use tcom_rules::Rule;
-use tcom_server::{ClockMode, OnQuit, Upstream, VehiclePortMode};
+use tcom_server::Upstream;
 
 use crate::{LaunchFile, ReplayOptions, SimulationOptions, parse};
 

@@ -4,13 +4,16 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use backend_api::Allowed;
 use clap::Args;
 use clap::builder::BoolishValueParser;
+use server_core::{Notices, RefusalPolicy};
 use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder};
+use tcom_capture::Transcript;
 use tcom_capture::{Capture, CaptureFormat, Progress};
-use tcom_protocol::{Allowed, ProtocolVersion, Table, printable, table};
-use tcom_server::{Notices, RefusalPolicy};
-use tcom_tools::play::{self, PlayTarget, RequestStream, Schedule, Transcript};
+use tcom_protocol::{ProtocolVersion, Table, printable, table};
+use tcom_tools::play;
+use tcom_tools::play::{PlayTarget, RequestStream, Schedule};
 
 use crate::{StartError, parse};
 
@@ -184,18 +187,9 @@ impl SimulationOptions {
         notices: &Notices,
         progress: &Progress,
     ) -> Result<(), StartError> {
-        // The player goes on after a refused request, so the first refusal is kept for afterwards.
-        let mut first_refusal = None;
-        let mut raise_notice = |notice| {
-            let result = notices.raise(notice);
-            if let Err(failure) = &result {
-                first_refusal.get_or_insert_with(|| failure.clone());
-            }
-            result
-        };
         let target = PlayTarget {
             backend,
-            raise_notice: &mut raise_notice,
+            notices,
             protocol: self.protocol,
             until_s: Some(self.until.unwrap_or(f64::INFINITY)),
         };
@@ -205,7 +199,8 @@ impl SimulationOptions {
         };
         let requests = RequestStream::new(slice::from_ref(capture), false, progress)?;
         play::against_backend(requests, Schedule::FULL_SPEED, target, &mut transcript)?;
-        if let Some(failure) = first_refusal {
+        // The player goes on after a refused request, but the server must not start.
+        if let Some(failure) = notices.first_refusal() {
             return Err(StartError::Strict(failure));
         }
 

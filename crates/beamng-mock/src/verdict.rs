@@ -1,10 +1,10 @@
 //! Decides what fails a run. `serve -- COMMAND`, `check` and the pytest plugin all go by this one
 //! list.
 
+use backend_api::{Notice, NoticeKind};
 use mock_admin::RunFailure;
 use replay_backend::Summary;
-use tcom_protocol::{Notice, NoticeKind};
-use tcom_server::{NoticeReport, Notices};
+use server_core::{NoticeReport, Notices};
 
 use crate::OnMiss;
 

@@ -32,6 +32,6 @@ fn parse_line(line: &[u8]) -> Option<ScriptLine> {
     let name = String::from_utf8_lossy(name).trim().to_owned();
     Some(ScriptLine {
         vehicle: if name.is_empty() { None } else { Some(name) },
-        request: Request(tcom_protocol::literal::read(json).ok()?),
+        request: Request::new(tcom_protocol::literal::read(json).ok()?),
     })
 }

@@ -10,8 +10,8 @@ use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
+use server_core::CommandError;
 use tcom_rules::RuleError;
-use tcom_server::CommandError;
 
 use crate::body::MAX_BODY_BYTES;
 

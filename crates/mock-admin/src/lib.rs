@@ -37,8 +37,9 @@ use std::sync::{Arc, Mutex};
 use axum::http::{Method, StatusCode};
 use axum::routing::get;
 use axum::{Json, Router, middleware};
-use tcom_protocol::{Backend, Matching, Snapshot};
-use tcom_server::{Notices, RulesHandle, ServerHandle};
+use backend_api::{Backend, Matching, Snapshot};
+use server_core::{Notices, RulesHandle};
+use tcom_server::ServerHandle;
 use tokio::net::TcpListener;
 
 use error::ApiError;

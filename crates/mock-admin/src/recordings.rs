@@ -4,10 +4,10 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use axum::response::Response;
+use backend_api::{Matching, Overview};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tcom_protocol::{Matching, Overview};
-use tcom_server::BackendSwitch;
+use server_core::BackendSwitch;
 
 use crate::body::JsonBody;
 use crate::file_store::{FileStore, RelativePath};

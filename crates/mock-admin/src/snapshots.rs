@@ -6,9 +6,9 @@ use std::sync::{MutexGuard, PoisonError};
 
 use axum::Json;
 use axum::extract::Path;
+use backend_api::{Overview, Snapshot};
 use schemars::JsonSchema;
 use serde::Serialize;
-use tcom_protocol::{Overview, Snapshot};
 
 use crate::{Api, ApiError, ApiState, JsonResult, Routes, world};
 

@@ -3,10 +3,11 @@
 use axum::Json;
 use axum::extract::Query;
 use axum::http::StatusCode;
+use backend_api::{NoticeKind, Overview};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tcom_protocol::{NoticeKind, Overview, whole};
-use tcom_server::BackendSwitch;
+use server_core::BackendSwitch;
+use tcom_protocol::whole;
 
 use crate::body::JsonBody;
 use crate::{ApiError, ApiState, JsonResult, Routes, SERVICE_NAME, run_blocking};

@@ -5,9 +5,10 @@
 
 use axum::Json;
 use axum::extract::Path;
+use backend_api::{BodySide, DamageEvent, Overview};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tcom_protocol::{BodySide, DamageEvent, Overview, Request, Table, Value, table, whole};
+use tcom_protocol::{Request, Table, Value, table, whole};
 
 use crate::body::JsonBody;
 use crate::{ApiError, ApiState, JsonResult, Routes};
@@ -60,7 +61,7 @@ pub async fn state(api: ApiState) -> JsonResult<Overview> {
 
 /// Sends a request to the game engine, and returns its reply. An error reply is an error.
 async fn send(api: &ApiState, request: Table) -> Result<Table, ApiError> {
-    let reply = api.context.server.request(Request(request)).await?;
+    let reply = api.context.server.request(Request::new(request)).await?;
     Ok(reply.0)
 }
 

@@ -53,7 +53,7 @@ impl HandshakeReplies {
             "GetEnvironmentPaths" => self.environment_paths.as_ref(),
             "GetSystemInfo" => {
                 // The smallest reply that has all the wanted sections fits best.
-                let wanted = sections_of(&request.0);
+                let wanted = sections_of(request.table());
                 self.system_infos
                     .iter()
                     .filter(|reply| wanted.iter().all(|section| reply.get(section).is_some()))
@@ -74,7 +74,7 @@ pub(crate) fn neutral_reply(request: &Request) -> Option<Table> {
             "home" => "/beamng-mock",
             "user" => "/beamng-mock/user/current",
         }),
-        "GetSystemInfo" if matches!(sections_of(&request.0)[..], [] | ["os"]) => {
+        "GetSystemInfo" if matches!(sections_of(request.table())[..], [] | ["os"]) => {
             let os = table! { "type" => if cfg!(windows) { "windows" } else { "linux" } };
             Some(table! { "type" => kind.to_owned(), "tech" => true, "os" => os })
         }

@@ -8,8 +8,9 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
+use backend_api::Matching;
 use tcom_capture::{Comparison, ExchangeHandle};
-use tcom_protocol::{Matching, Request, Value};
+use tcom_protocol::{Request, Value};
 
 use crate::streams::Streams;
 
@@ -118,7 +119,7 @@ impl GroupKey {
         if matching == Matching::Time && kind == "Step" {
             return (Self::new(vehicle, hash(kind), 0), Checksum::default());
         }
-        let fingerprint = comparison.fingerprint(&request.0);
+        let fingerprint = comparison.fingerprint(request.table());
         let checksum = Checksum {
             sum: fingerprint.sum,
             slack: fingerprint.sum_tolerance,

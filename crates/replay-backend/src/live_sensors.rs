@@ -10,7 +10,7 @@ use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES, keep_floats_binary};
 use tcom_protocol::sensors::{
     LIDAR_COLOURS_SEGMENT, LIDAR_POINTS_SEGMENT, Sensor, Sensors, sensor_of,
 };
-use tcom_protocol::{Dialect, Failure, Table, Value, table};
+use tcom_protocol::{Dialect, Failure, Request, Table, Value, table};
 
 /// The byte that stands in for colours that the recording lacks. It never occurs in valid UTF-8,
 /// which the client would turn into text (beamngpy/connection/connection.py).
@@ -26,12 +26,12 @@ const BINARY_REPLY_PREFIXES: [&str; 5] = [
 ];
 
 /// Opens the shared-memory segments that a request names, if it opens a sensor.
-pub(crate) fn open_segments(request: &Table) -> Result<SensorSegments, Failure> {
+pub(crate) fn open_segments(request: &Request) -> Result<SensorSegments, Failure> {
     let Some(name) = sensor_of(request) else {
         return Ok(SensorSegments::default());
     };
     let sensor = Sensor {
-        opened_by: request.clone(),
+        opened_by: request.table().clone(),
     };
     SensorSegments::open(&name, sensor.segments()).map_err(Failure::error)
 }
@@ -76,7 +76,7 @@ pub(crate) struct LiveSensors {
 impl LiveSensors {
     /// Takes note of a successful request that opens or closes a sensor. `segments` is what
     /// [`open_segments`] returned for the request.
-    pub fn on_success(&mut self, request: &Table, segments: SensorSegments) {
+    pub fn on_success(&mut self, request: &Request, segments: SensorSegments) {
         let Some(name) = sensor_of(request) else {
             return;
         };
@@ -90,7 +90,7 @@ impl LiveSensors {
     }
 
     /// Whether `request` has opened a sensor that streams into shared memory.
-    pub fn is_stream_opened_by(&self, request: &Table) -> bool {
+    pub fn is_stream_opened_by(&self, request: &Request) -> bool {
         request["isStreaming"].is_truthy()
             && sensor_of(request).is_some_and(|name| self.segments.contains_key(&name))
     }
@@ -101,7 +101,7 @@ impl LiveSensors {
     /// stands in for those.
     pub fn convert_reply(
         &mut self,
-        request: &Table,
+        request: &Request,
         reply: &mut Table,
         memory: &[SegmentPart],
         dialect: &Dialect,

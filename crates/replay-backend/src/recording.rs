@@ -2,11 +2,12 @@
 
 use std::io;
 
+use backend_api::Matching;
 use tcom_capture::{
     Capture, CaptureError, Comparison, Exchange, ExchangeStore, Exchanges, Progress,
 };
-use tcom_protocol::catalogue::{self, Purpose, ReplyKind};
-use tcom_protocol::{Matching, Request, Value, table};
+use tcom_protocol::messages::{MessageType, Purpose, ReplyKind};
+use tcom_protocol::{Request, Value, table};
 
 use crate::handshake::HandshakeReplies;
 use crate::index::{Checksum, GroupKey, IndexEntry, Run};
@@ -194,14 +195,14 @@ fn setter_kind(exchange: &Exchange) -> Option<&'static str> {
         Some(request) => request.as_request(),
         // Without the request, the catalogue tells which one has a reply of this type.
         None => {
-            let entry = catalogue::entries().iter().find(
+            let entry = MessageType::all().map(MessageType::declaration).find(
                 |entry| matches!(entry.reply, ReplyKind::Typed(kind) if kind == exchange.kind()),
             )?;
-            inferred_request = Request(table! { "type" => entry.request });
+            inferred_request = Request::new(table! { "type" => entry.name });
             &inferred_request
         }
     };
-    let kind = catalogue::lookup(request)?.request;
-    let is_setter = kind != "Step" && catalogue::purpose(request) != Purpose::Query;
+    let kind = request.declaration()?.name;
+    let is_setter = kind != "Step" && request.purpose() != Purpose::Query;
     is_setter.then_some(kind)
 }

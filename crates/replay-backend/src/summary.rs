@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use backend_api::Matching;
 use tcom_capture::{ExchangeHandle, ExchangeStore, port_name};
-use tcom_protocol::Matching;
 
 use crate::Recording;
 use crate::index::{Group, GroupKey, IndexEntry};

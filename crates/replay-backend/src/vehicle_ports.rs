@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use tcom_protocol::ports::{self, Announcement};
-use tcom_protocol::{Call, Failure, Host, Origin, Table, Value, VehicleKey};
+use backend_api::{Call, Effect, Host, Origin, VehicleKey};
+use tcom_protocol::ports::Announcement;
+use tcom_protocol::{Failure, Table, Value, ports};
 
 /// The vehicles whose ports have been announced to the live client in the current run.
 #[derive(Default)]
@@ -28,10 +29,11 @@ impl VehiclePorts {
         call: Call,
         reply: &mut Table,
         host: &mut dyn Host,
+        effects: &mut Vec<Effect>,
     ) -> Result<(), Failure> {
-        let removed = ports::removed_vehicle(&call.request.0);
+        let removed = ports::removed_vehicle(call.request);
         let ends_all = ports::ends_all_vehicles(reply);
-        self.close_where(host, |name| ends_all || removed == Some(name));
+        self.close_where(effects, |name| ends_all || removed == Some(name));
         let opened = self.open_announced(call, reply, host);
 
         // An empty Lua table arrives as a list, and old clients take this one for a dictionary
@@ -48,14 +50,14 @@ impl VehiclePorts {
     }
 
     /// Closes the ports of all vehicles.
-    pub fn close_all(&self, host: &mut dyn Host) {
-        self.close_where(host, |_| true);
+    pub fn close_all(&self, effects: &mut Vec<Effect>) {
+        self.close_where(effects, |_| true);
     }
 
-    fn close_where(&self, host: &mut dyn Host, is_removed: impl Fn(&str) -> bool) {
+    fn close_where(&self, effects: &mut Vec<Effect>, is_removed: impl Fn(&str) -> bool) {
         for (name, index) in self.names.iter().zip(0..) {
             if is_removed(name) {
-                host.close_vehicle_port(VehicleKey(index));
+                effects.push(Effect::CloseVehiclePort(VehicleKey(index)));
             }
         }
     }

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use backend_api::{Notice, NoticeKind, Pace};
 use glam::DVec2;
 use sim_core::vehicle::{LightChange, VehicleIdentity};
 use sim_core::{Ground, Placement, Pose, StaticScene, VehicleId, VehicleSpec, World};
+use tcom_protocol::Value;
+use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, SPEED_FACTOR_FRAME_S};
 use tcom_protocol::requests::NameOrId;
-use tcom_protocol::{Notice, NoticeKind, Pace, Value};
 
 use crate::content::Level;
 use crate::handlers::Traffic;
@@ -106,14 +108,14 @@ impl Game {
     pub fn pace(&self) -> Pace {
         Pace {
             running: self.loaded.is_some() && !self.is_paused,
-            frames_per_s: self.frame_limit_per_s.unwrap_or(Pace::DEFAULT_FRAMES_PER_S),
+            frames_per_s: self.frame_limit_per_s.unwrap_or(DEFAULT_FRAMES_PER_S),
         }
     }
 
     /// Returns the simulated time that one frame lasts.
     pub fn frame_s(&self) -> f64 {
         if self.speed_factor > 0.0 {
-            self.speed_factor * Pace::SPEED_FACTOR_FRAME_S
+            self.speed_factor * SPEED_FACTOR_FRAME_S
         } else {
             1.0 / self.pace().frames_per_s
         }

@@ -6,7 +6,8 @@
 use std::mem;
 use std::path::PathBuf;
 
-use tcom_protocol::{Failure, Host, Notice, NoticeKind};
+use backend_api::{Effect, Host, Notice, NoticeKind};
+use tcom_protocol::Failure;
 
 use crate::{SimBackend, UserFolder};
 
@@ -45,7 +46,11 @@ impl SimBackend {
     }
 
     /// Applies the flags of a launch that has been announced since the last `Hello`, if any.
-    pub(crate) fn apply_pending_launch(&mut self, host: &mut dyn Host) -> Result<(), Failure> {
+    pub(crate) fn apply_pending_launch(
+        &mut self,
+        host: &mut dyn Host,
+        effects: &mut Vec<Effect>,
+    ) -> Result<(), Failure> {
         let Some(flags) = self.launch_source.as_mut().and_then(|source| source()) else {
             return Ok(());
         };
@@ -74,7 +79,7 @@ impl SimBackend {
             installation.has_gpu = false;
         }
         for chunk in flags.lua {
-            self.run_engine_chunk(chunk);
+            self.run_engine_chunk(chunk, effects);
         }
         Ok(())
     }

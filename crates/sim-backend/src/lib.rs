@@ -12,14 +12,11 @@
 //!    `scenario_store`, `readings`, `export` and the like. A reply that needs rendering is handed
 //!    to the server as a job for another thread.
 //! 3. For each frame the server calls [`Backend::run_frame`]. That runs Lua's frame hooks, moves
-//!    the world, updates `sensors` and `logging`, and sends the due requests of a capture that is
-//!    being played. No request is there to carry the effects of a frame, so `background_host` keeps
-//!    them until the server fetches them.
+//!    the world, and updates `sensors` and `logging`.
 //! 4. When a client quits, [`Backend::restart`] puts the game back to its state at start-up.
 //!
 //! The HTTP API and the viewer reach the world through `simulation` and `viewer`.
 
-mod background_host;
 mod captures;
 mod content;
 mod export;
@@ -47,15 +44,15 @@ mod viewer;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver};
 
-use sim_core::GameRelease;
-use tcom_protocol::{
-    Aftermath, Backend, Call, Dialect, Failure, Host, Job, Notice, NoticeKind, Origin, Pace, Reply,
-    Request, Simulation,
+use backend_api::{
+    Backend, Call, Effect, Host, Notice, NoticeKind, Origin, Pace, Sender, Simulation,
 };
+use sim_core::GameRelease;
+use tcom_protocol::messages::Hello;
+use tcom_protocol::{Dialect, Failure, Request};
 
-use background_host::BackgroundHost;
 use captures::Captures;
 pub use content::{Content, ContentError};
 use game::Game;
@@ -118,8 +115,9 @@ pub struct SimBackend {
     game: Game,
     /// The state that a restart returns to.
     game_at_start: Game,
-    background_host: BackgroundHost,
-    content_sender: Sender<Content>,
+    /// The effects of Lua that has run before there was a server to carry them out.
+    launch_effects: Vec<Effect>,
+    content_sender: mpsc::Sender<Content>,
     /// Receives data files that have been read again.
     content_receiver: Receiver<Content>,
     launch_source: Option<LaunchSource>,
@@ -146,7 +144,7 @@ impl SimBackend {
             installation,
             game: Game::default(),
             game_at_start: Game::default(),
-            background_host: BackgroundHost::default(),
+            launch_effects: Vec::new(),
             content_sender,
             content_receiver,
             launch_source: None,
@@ -159,7 +157,7 @@ impl SimBackend {
     ///
     /// New content applies from the next request on. The level and the vehicles that are already
     /// loaded stay as they are.
-    pub fn content_sender(&self) -> Sender<Content> {
+    pub fn content_sender(&self) -> mpsc::Sender<Content> {
         self.content_sender.clone()
     }
 
@@ -213,13 +211,22 @@ impl SimBackend {
     /// Runs a chunk in the game engine's Lua, as the game's `-lua` flag does. Returns the notices
     /// that the chunk raises.
     pub fn run_lua(&mut self, chunk: &str) -> Vec<Notice> {
-        self.run_engine_chunk(chunk.to_owned());
-        self.take_notices()
+        let mut effects = Vec::new();
+        self.run_engine_chunk(chunk.to_owned(), &mut effects);
+
+        let mut notices = Vec::new();
+        for effect in effects {
+            match effect {
+                Effect::Notice(notice) => notices.push(notice),
+                other => self.launch_effects.push(other),
+            }
+        }
+        notices
     }
 
     /// Runs a chunk in the game engine's Lua, outside any request.
-    fn run_engine_chunk(&mut self, chunk: String) {
-        self.run_in_background(|context| {
+    fn run_engine_chunk(&mut self, chunk: String, effects: &mut Vec<Effect>) {
+        self.run_in_background(effects, |context| {
             lua::run_chunk(context, None, chunk.into(), false)?;
             Ok(())
         });
@@ -227,22 +234,23 @@ impl SimBackend {
 
     /// Runs Lua that no request has asked for. There is no client to send an error to, so a failure
     /// becomes a notice.
-    fn run_in_background(&mut self, action: impl FnOnce(&mut Context) -> Result<(), Failure>) {
+    fn run_in_background(
+        &mut self,
+        effects: &mut Vec<Effect>,
+        action: impl FnOnce(&mut Context) -> Result<(), Failure>,
+    ) {
         let call = Call {
             request: &Request::default(),
             origin: Origin::Ge,
-            socket: 0,
+            sender: Sender::Game,
             dialect: &Dialect::default(),
         };
-        let mut context = Context::new(
-            &mut self.game,
-            &mut self.installation,
-            call,
-            &mut self.background_host,
-        );
+        let mut context = Context::new(&mut self.game, &mut self.installation, call, effects, None);
         if let Err(failure) = action(&mut context) {
-            let notice = Notice::new(NoticeKind::Lua, failure.to_string());
-            self.background_host.notices.push(notice);
+            effects.push(Effect::Notice(Notice::new(
+                NoticeKind::Lua,
+                failure.to_string(),
+            )));
         }
         self.game.sensors.apply_world_edits(&self.game.world);
     }
@@ -253,38 +261,6 @@ impl SimBackend {
         if let Some(release) = self.release {
             self.game.world.release = release;
         }
-    }
-
-    /// Sends the due requests of the capture that is being played, if there is one, and cleans up
-    /// when the capture ends.
-    fn advance_playback(&mut self) {
-        let Some(mut playback) = self.installation.captures.playback.take() else {
-            return;
-        };
-        let has_more = playback.advance(
-            &mut self.game,
-            &mut self.installation,
-            &mut self.background_host,
-        );
-        if matches!(has_more, Ok(true)) {
-            self.installation.captures.playback = Some(playback);
-            return;
-        }
-
-        let (written, quits) = playback.finish();
-        let errors = [
-            has_more.err().map(|error| error.to_string()),
-            written.err().map(|error| error.to_string()),
-        ];
-        for error in errors.into_iter().flatten() {
-            let cause = self.installation.user_folder.in_clients_terms(&error);
-            let message = format!("a capture was not played to its end: {cause}");
-            let notice = Notice::new(NoticeKind::Lua, message);
-            self.background_host.notices.push(notice);
-        }
-        self.background_host.effects.quits |= quits;
-        self.installation.captures.is_playing = false;
-        self.installation.captures.owed_frames = 0;
     }
 }
 
@@ -308,84 +284,78 @@ fn record_request(context: &mut Context) {
 }
 
 impl Backend for SimBackend {
-    fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
+    fn start(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.launch_effects)
+    }
+
+    fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Effect> {
         if let Some(content) = self.content_receiver.try_iter().last() {
             self.installation.content = content;
         }
 
-        let is_hello = call.origin == Origin::Ge && call.request.kind() == Some("Hello");
-        if is_hello && let Err(failure) = self.apply_pending_launch(host) {
-            return vec![failure.into()];
+        // The requests of a capture that the game plays are no client's. They neither launch a
+        // game, nor choose its release, nor enter another capture.
+        let is_from_client = call.sender != Sender::Game;
+        let mut effects = Vec::new();
+        let is_hello = is_from_client && call.origin == Origin::Ge && call.request.is(Hello::TYPE);
+        if is_hello && let Err(failure) = self.apply_pending_launch(host, &mut effects) {
+            effects.push(failure.into());
+            return effects;
         }
-        if is_hello || self.release.is_none() {
+        if is_hello || (is_from_client && self.release.is_none()) {
             self.release = Some(GameRelease::for_protocol(call.dialect.version.minor()));
         }
         self.apply_release();
 
-        let mut context = Context::new(&mut self.game, &mut self.installation, call, host);
-        record_request(&mut context);
-        handlers::dispatch(context)
+        let mut context = Context::new(
+            &mut self.game,
+            &mut self.installation,
+            call,
+            &mut effects,
+            Some(host),
+        );
+        if is_from_client {
+            record_request(&mut context);
+        }
+        handlers::dispatch(&mut context);
+        effects
     }
 
     fn pace(&self) -> Pace {
-        let pace = self.game.pace();
-        // A capture that is being played needs frames even while the game is paused.
-        Pace {
-            running: pace.running || self.installation.captures.is_playing,
-            ..pace
+        self.game.pace()
+    }
+
+    fn run_frame(&mut self) -> Vec<Effect> {
+        self.apply_release();
+
+        let mut effects = Vec::new();
+        self.run_in_background(&mut effects, |context| {
+            lua::run_frame(context, context.game.frame_s())
+        });
+        effects.extend(self.game.run_frame().into_iter().map(Effect::Notice));
+        let stalls = handlers::take_stall_notices(&mut self.game.world);
+        effects.extend(stalls.into_iter().map(Effect::Notice));
+        effects
+    }
+
+    fn finish_frames(&mut self) -> Vec<Effect> {
+        let readings = self.game.sensors.take_all_stream_updates();
+        if readings.is_empty() {
+            return Vec::new();
         }
+        let pool = self.installation.render_pool.clone();
+        vec![Effect::RunJob(Box::new(move || {
+            sensors::write_streams(&pool, readings)
+        }))]
     }
 
     fn simulation(&mut self) -> Option<&mut dyn Simulation> {
         Some(self)
     }
 
-    fn run_frame(&mut self) {
-        self.apply_release();
-
-        // While a capture plays in a paused game, only the frames of a `Step` move the world.
-        let captures = &mut self.installation.captures;
-        let moves_world =
-            !captures.is_playing || captures.owed_frames > 0 || self.game.pace().running;
-        if moves_world {
-            captures.owed_frames = captures.owed_frames.saturating_sub(1);
-            self.run_in_background(|context| lua::run_frame(context, context.game.frame_s()));
-            let notices = &mut self.background_host.notices;
-            notices.extend(self.game.run_frame());
-            notices.extend(handlers::take_stall_notices(&mut self.game.world));
-        }
-        self.advance_playback();
-    }
-
-    fn take_work(&mut self) -> Option<Job> {
-        let readings = self.game.sensors.take_all_stream_updates();
-        if readings.is_empty() {
-            return None;
-        }
-        let pool = self.installation.render_pool.clone();
-        Some(Box::new(move || sensors::write_streams(&pool, readings)))
-    }
-
-    fn take_notices(&mut self) -> Vec<Notice> {
-        std::mem::take(&mut self.background_host.notices)
-    }
-
-    fn take_aftermath(&mut self) -> Aftermath {
-        std::mem::take(&mut self.background_host.effects)
-    }
-
     fn restart(&mut self) {
         self.undo_launch();
-        if let Some(playback) = self.installation.captures.playback.take() {
-            // This run of the game is over, so there is nobody to report a failure to.
-            let _ = playback.finish();
-        }
         self.game = self.game_at_start.clone();
         self.installation.captures = Captures::default();
-    }
-
-    fn reset(&mut self) {
-        self.restart();
-        self.background_host = BackgroundHost::default();
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use backend_api::{MAX_VEHICLES, Notice};
 use sim_core::{Placement, Pose};
-use tcom_protocol::{MAX_VEHICLES, Notice, Table};
+use tcom_protocol::Table;
 
 use crate::maps::Scenery;
 use crate::vehicle_order::VehicleOrder;

@@ -3,9 +3,10 @@
 
 use std::io;
 
+use backend_api::{Notice, NoticeKind};
 use platform::FolderEntry;
 use tcom_protocol::serde_value::{Plain, read_value};
-use tcom_protocol::{Notice, NoticeKind, Table, Value};
+use tcom_protocol::{Table, Value};
 
 use crate::maps::Scenery;
 use crate::scenario::{Scenario, check_names};

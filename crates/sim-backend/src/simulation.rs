@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use backend_api::map_view::{MapView, PreviewJob, SensorInfo};
+use backend_api::{
+    BodySide, DamageEvent, Overview, Simulation, Snapshot, VehicleKey, VehicleOverview,
+};
 use glam::DVec3;
 use sim_core::Vehicle;
-use tcom_protocol::map_view::{MapView, PreviewJob, SensorInfo};
-use tcom_protocol::{
-    BodySide, DamageEvent, Failure, Overview, Simulation, Snapshot, VehicleKey, VehicleOverview,
-};
+use tcom_protocol::Failure;
 
 use crate::game::Game;
 use crate::sensors::Sensors;

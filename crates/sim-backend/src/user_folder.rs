@@ -197,7 +197,12 @@ impl UserFolder {
 
     /// A message about such paths, with each as clients know it.
     pub(crate) fn in_clients_terms(&self, message: &str) -> String {
-        message.replace(&*self.current.path().to_string_lossy(), "")
+        message.replace(&self.real_prefix(), "")
+    }
+
+    /// Returns the part of a real path that clients must not see.
+    pub(crate) fn real_prefix(&self) -> String {
+        self.current.path().to_string_lossy().into_owned()
     }
 
     /// Removes a file, if it is there.

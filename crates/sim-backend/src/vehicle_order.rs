@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use backend_api::{Notice, NoticeKind};
 use sim_core::VehicleSpec;
 use sim_core::vehicle::VehicleIdentity;
-use tcom_protocol::{Dialect, Notice, NoticeKind, Table, Value};
+use tcom_protocol::{Dialect, Table, Value};
 
 use crate::content::Model;
 use crate::{Content, UserFolder, lua, parts, prefab};

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use backend_api::map_view::{Footprint, MapView, PreviewJob, SensorInfo, SensorPreview};
 use glam::{DVec2, DVec3};
 use sim_core::render::WorldSnapshot;
 use sim_core::roads::Road;
 use sim_core::sensors::{Camera, ImageLayers, Lidar, RenderInput};
 use sim_core::{SceneObject, Shape};
-use tcom_protocol::map_view::{Footprint, MapView, PreviewJob, SensorInfo, SensorPreview};
 
 use crate::game::Game;
 use crate::prefab;

@@ -10,8 +10,8 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use regex_lite::Regex;
-use tcom_protocol::catalogue::{self, Port};
-use tcom_protocol::{Table, literal, ports};
+use tcom_protocol::messages::Port;
+use tcom_protocol::{Request, Table, literal, ports};
 
 use crate::input::LineReader;
 use crate::{CaptureError, Event, Location, Message, Progress, Record};
@@ -133,8 +133,8 @@ impl Reader {
 
     /// Assigns a request to a connection.
     fn on_request(&mut self, message: LoggedMessage) -> Record {
-        self.track_vehicles(&message.table);
         let request = Message::request(message.table);
+        self.track_vehicles(request.as_request());
         let index = match self.find_connection(&request, &message.location) {
             Some(index) => index,
             None => self.add_connection(&request),
@@ -142,7 +142,7 @@ impl Reader {
         let connection = &mut self.connections[index];
         connection.next_id = request.id().map(|id| id + 1.0);
 
-        let awaits_reply = !catalogue::is_unawaited(request.as_request());
+        let awaits_reply = !request.as_request().is_unawaited();
         let record = Record {
             time_s: message.time_s,
             world_frame: None,
@@ -163,7 +163,7 @@ impl Reader {
     /// Adds the connection that starts with `request`, and returns its index.
     fn add_connection(&mut self, request: &Message) -> usize {
         let mut vehicle = self.connecting_vehicle.take();
-        if vehicle.is_none() && catalogue::intended_port(request.as_request()) == Port::Vehicle {
+        if vehicle.is_none() && request.as_request().intended_port() == Port::Vehicle {
             vehicle = Some("unnamed".into());
         }
         // A new connection to a vehicle replaces that vehicle's old connection.
@@ -181,7 +181,7 @@ impl Reader {
 
     /// Returns the index of the connection that `request` belongs to, or `None` if it starts one.
     fn find_connection(&mut self, request: &Message, location: &Location) -> Option<usize> {
-        let port = catalogue::intended_port(request.as_request());
+        let port = request.as_request().intended_port();
         let is_hello = request.kind() == "Hello";
         if is_hello && request.id().is_none_or(|id| id == 0.0) {
             return None;
@@ -280,7 +280,7 @@ impl Reader {
             let Event::Request(request) = &record.event else {
                 return false;
             };
-            let entry = catalogue::lookup(request.as_request());
+            let entry = request.as_request().declaration();
             request.id() == reply.id()
                 && entry.is_none_or(|entry| entry.is_answered_by(reply.table()))
         };
@@ -298,7 +298,7 @@ impl Reader {
 
     /// Notes where a request places vehicles, so that even their first polls can be told apart, and
     /// forgets the connection of a vehicle that the request removes.
-    fn track_vehicles(&mut self, request: &Table) {
+    fn track_vehicles(&mut self, request: &Request) {
         // A prefab has one JSON object on each line.
         for line in request["prefab"].as_text().unwrap_or_default().lines() {
             if let Ok(object) = literal::read(line.as_bytes())

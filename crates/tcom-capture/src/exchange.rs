@@ -4,9 +4,19 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tcom_protocol::{Delay, MAX_REPLY_BYTES, catalogue, error_text, printable};
+use tcom_protocol::messages::is_second_ack;
+use tcom_protocol::{MAX_REPLY_BYTES, error_text, printable};
 
 use crate::{CaptureError, Event, Location, Message, Record, Records, SegmentPart, port_name};
+
+/// The time at which a reply is due.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Delay {
+    /// The reply is due this long after its request.
+    AfterRequest(Duration),
+    /// The reply is due this long after the reply before it, on any socket.
+    AfterLastReply(Duration),
+}
 
 /// A request is assumed to have no reply once the exchanges queued behind it take about this much
 /// memory.
@@ -163,7 +173,7 @@ impl Exchanges {
                 let exchange = new_exchange(record.vehicle, record.location);
                 self.add_request(connection, exchange, request);
             }
-            Event::Reply(reply) if catalogue::is_second_ack(reply.kind()) => {}
+            Event::Reply(reply) if is_second_ack(reply.kind()) => {}
             Event::Reply(reply) if self.has_requests => {
                 self.attach_reply(connection, record.time_s, reply, &record.location);
             }
@@ -187,7 +197,7 @@ impl Exchanges {
             "Step" => request.table()["count"].as_number().unwrap_or_default() as u32,
             _ => 0,
         };
-        let awaits_reply = !catalogue::is_unawaited(request.as_request());
+        let awaits_reply = !request.as_request().is_unawaited();
         if awaits_reply {
             let number = self.front_number + self.queue.len();
             let state = self.connections.entry(connection).or_default();
@@ -369,7 +379,9 @@ fn is_reply_to(request: &Message, reply: &Message) -> bool {
         return false;
     }
     request.id().is_some()
-        || catalogue::lookup(request.as_request())
+        || request
+            .as_request()
+            .declaration()
             .is_none_or(|entry| entry.is_answered_by(reply.table()))
 }
 

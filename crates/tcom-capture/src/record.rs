@@ -163,7 +163,7 @@ impl Message {
         };
         Self {
             frame,
-            decoded: Request(table).into(),
+            decoded: Request::new(table).into(),
         }
     }
 
@@ -174,13 +174,13 @@ impl Message {
 
     /// Returns the message's fields. The table is empty if the payload cannot be decoded.
     pub fn table(&self) -> &Table {
-        &self.as_request().0
+        self.as_request().table()
     }
 
     /// Converts the message into its fields. The table is empty if the payload cannot be decoded.
     pub fn into_table(self) -> Table {
         match self.decoded.into_inner() {
-            Some(Request(table)) => table,
+            Some(request) => request.into_table(),
             None => decode_or_empty(&self.frame),
         }
     }
@@ -188,7 +188,7 @@ impl Message {
     /// Returns the message's fields as a [`Request`], for the functions that take one.
     pub fn as_request(&self) -> &Request {
         self.decoded
-            .get_or_init(|| Request(decode_or_empty(&self.frame)))
+            .get_or_init(|| Request::new(decode_or_empty(&self.frame)))
     }
 
     /// Returns the message's `type`, or an empty string if it has none.

@@ -116,8 +116,10 @@ impl Recorder {
 
     fn record_request(&self, traffic: &Traffic) {
         let mut watcher = self.watcher.as_deref().map(lock);
-        if let Some(watcher) = &mut watcher {
-            watcher.on_request(traffic.socket, traffic.message);
+        if let Some(watcher) = &mut watcher
+            && let Some(request) = traffic.request
+        {
+            watcher.on_request(traffic.socket, request);
         }
         let request = Message::from_frame(traffic.frame.clone());
         self.queue.push_traffic(traffic, Event::Request(request));
@@ -189,7 +191,7 @@ impl Recorder {
 
 impl Tap for Recorder {
     fn on_message(&mut self, traffic: Traffic) {
-        if traffic.direction == Direction::Request {
+        if traffic.direction() == Direction::Request {
             self.record_request(&traffic);
         } else {
             self.record_reply(&traffic);
@@ -384,7 +386,7 @@ mod tests {
             recorder.on_message(Traffic {
                 socket: 1,
                 vehicle: None,
-                direction: Direction::Reply,
+                request: None,
                 frame: &frame,
                 message: &Table::default(),
                 world_frame: None,

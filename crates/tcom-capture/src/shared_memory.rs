@@ -7,7 +7,7 @@ use platform::Segment;
 use platform::memory::check_transient_allocation;
 use tcom_protocol::layouts::LIDAR_POINT_BYTES;
 use tcom_protocol::sensors::{LIDAR_COLOURS_SEGMENT, LIDAR_POINTS_SEGMENT, Sensor, sensor_of};
-use tcom_protocol::{MAX_REPLY_BYTES, Table, error_text, printable};
+use tcom_protocol::{MAX_REPLY_BYTES, Request, Table, error_text, printable};
 
 use crate::{Event, SegmentPart};
 
@@ -43,7 +43,7 @@ impl MemoryWatcher {
     }
 
     /// Notes which sensor a request opens, closes or polls.
-    pub fn on_request(&mut self, socket: u64, request: &Table) {
+    pub fn on_request(&mut self, socket: u64, request: &Request) {
         let kind = request["type"].as_text().unwrap_or_default();
         let Some(name) = sensor_of(request) else {
             if kind == "Quit" {
@@ -53,7 +53,7 @@ impl MemoryWatcher {
         };
         if kind.starts_with("Open") {
             let settings = Sensor {
-                opened_by: request.clone(),
+                opened_by: request.table().clone(),
             };
             self.pending_opens.insert(socket, (name, settings));
         } else if kind.starts_with("Close") {

@@ -21,12 +21,12 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::{Delay, Exchange, Location, Message, SegmentPart};
 use bytes::{Buf, BufMut, Bytes};
-use tcom_protocol::{Delay, Frame, Framing};
+use tcom_protocol::{Frame, Framing};
 use tempfile::SpooledTempFile;
 
 use crate::part_cache::PartCache;
-use crate::{Exchange, Location, Message, SegmentPart};
 
 /// A store of up to this size stays in memory, and never touches the disk.
 const IN_MEMORY_BYTES: usize = 8 << 20;

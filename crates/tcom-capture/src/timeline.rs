@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use tcom_protocol::{Pace, Table, Value};
+use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, SPEED_FACTOR_FRAME_S};
+use tcom_protocol::{Table, Value};
 
 use crate::{Event, Exchange, Record};
 
@@ -165,13 +166,13 @@ impl Timeline {
 
     /// Returns the wall time that one frame takes at the current frame limit.
     fn wall_frame_s(&self) -> f64 {
-        1.0 / self.frames_per_s.unwrap_or(Pace::DEFAULT_FRAMES_PER_S)
+        1.0 / self.frames_per_s.unwrap_or(DEFAULT_FRAMES_PER_S)
     }
 
     /// Returns the simulated time that passes in one frame.
     fn simulated_frame_s(&self) -> f64 {
         if self.speed_factor > 0.0 {
-            self.speed_factor * Pace::SPEED_FACTOR_FRAME_S
+            self.speed_factor * SPEED_FACTOR_FRAME_S
         } else {
             self.wall_frame_s()
         }

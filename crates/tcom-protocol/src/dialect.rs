@@ -18,7 +18,8 @@ impl ProtocolVersion {
     /// The protocol version of BeamNGpy 1.21 to 1.24.
     pub const OLDEST: Self = Self::v1(19);
     /// The protocol version of BeamNGpy 1.36.
-    pub const NEWEST: Self = Self::v1(27);
+    pub const NEWEST: Self = Self::v1(Self::NEWEST_MINOR);
+    pub(crate) const NEWEST_MINOR: u16 = 27;
 
     /// Whether one of the supported client releases speaks this version.
     pub fn is_known(self) -> bool {
@@ -44,7 +45,7 @@ impl ProtocolVersion {
         flags.split(' ').map(str::to_owned).collect()
     }
 
-    const fn v1(minor: u16) -> Self {
+    pub(crate) const fn v1(minor: u16) -> Self {
         Self { major: 1, minor }
     }
 }

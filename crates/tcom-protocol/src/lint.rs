@@ -1,47 +1,32 @@
-//! Slips of a client that the game would pass over without a word. The keys of each request are in
-//! `keys.txt`.
+//! Finds mistakes in a client's request that the game would pass over without a word.
 
-use std::sync::LazyLock;
+use crate::messages::{Declaration, Port};
+use crate::{Request, Value};
 
-use rustc_hash::FxHashMap;
-
-use crate::{Notice, NoticeKind, Origin, Request, Value, catalogue};
-
-/// No more of a request's keys are looked at.
+/// The most keys of one request that are checked.
 const MAX_KEYS: usize = 64;
+/// A longer key is not taken for a misspelling.
 const MAX_KEY_BYTES: usize = 40;
-/// A name is kept, and many replies repeat it.
+/// The longest name that a request may give. The world keeps names, and many replies repeat them.
 pub const MAX_NAME_BYTES: usize = 4096;
 
-/// Each key, and whether it is a flag.
-static KEYS: LazyLock<FxHashMap<&str, Vec<(&str, bool)>>> = LazyLock::new(|| {
-    let mut all = FxHashMap::<_, Vec<_>>::default();
-    let rows = include_str!("keys.txt")
-        .lines()
-        .filter(|line| !line.starts_with('#'));
-    for (kind, keys) in rows.filter_map(|line| line.split_once(' ')) {
-        all.entry(kind).or_default().extend(
-            keys.split(' ')
-                .map(|key| (key.trim_end_matches('?'), key.ends_with('?'))),
-        );
-    }
-    all
-});
-
-/// Why a request does not belong on the port that it came to, if it does not.
-pub fn wrong_port(request: &Request, origin: Origin) -> Option<String> {
-    let entry = catalogue::lookup(request).filter(|entry| !entry.port.admits(origin))?;
-    let right_port = if origin == Origin::Ge {
-        "a vehicle's port"
-    } else {
-        "the game-engine port"
+/// Explains why a request does not belong on the kind of port where it arrived, if it does not.
+pub fn wrong_port(request: &Request, arrived_on: Port) -> Option<String> {
+    let declaration = request.declaration()?;
+    let right_port = match declaration.port {
+        Port::Vehicle if arrived_on == Port::Ge => "a vehicle's port",
+        Port::Ge if arrived_on == Port::Vehicle => "the game-engine port",
+        _ => return None,
     };
-    Some(format!("'{}' must be sent to {right_port}", entry.request))
+    Some(format!(
+        "'{}' must be sent to {right_port}",
+        declaration.name
+    ))
 }
 
-/// The key of a name that is over [`MAX_NAME_BYTES`], if there is one.
+/// The key of a name that is longer than [`MAX_NAME_BYTES`], if the request has one.
 pub fn overlong_name(request: &Request) -> Option<&str> {
-    const NAMES: [&str; 8] = [
+    const NAME_KEYS: [&str; 8] = [
         "name",
         "model",
         "level",
@@ -51,53 +36,62 @@ pub fn overlong_name(request: &Request) -> Option<&str> {
         "licenseText",
         "text",
     ];
-    let long = request
-        .0
-        .entries()
-        .iter()
-        .filter(|(_, value)| value.as_bytes().is_some_and(|it| it.len() > MAX_NAME_BYTES));
-    long.filter_map(|(key, _)| key.as_text())
-        .find(|key| NAMES.contains(key))
+    for (key, value) in request.table().entries() {
+        if value
+            .as_bytes()
+            .is_some_and(|bytes| bytes.len() > MAX_NAME_BYTES)
+            && let Some(key) = key.as_text()
+            && NAME_KEYS.contains(&key)
+        {
+            return Some(key);
+        }
+    }
+    None
 }
 
-/// Keys that look misspelt, and flags that look false and are not.
-pub fn suspicious_fields(request: &Request) -> Vec<Notice> {
-    let Some((kind, known)) = request.kind().and_then(|kind| KEYS.get_key_value(kind)) else {
+/// Describes each key that looks misspelt, and each flag that looks false but is true to the game.
+pub fn suspicious_fields(request: &Request) -> Vec<String> {
+    let Some(declaration) = request.declaration() else {
         return Vec::new();
     };
-    let slip = |(key, value): &(Value, Value)| {
-        let key = key
-            .as_text()
-            .filter(|key| !["type", "_id"].contains(key) && key.len() <= MAX_KEY_BYTES)?;
-        if let Some((_, is_flag)) = known.iter().find(|(name, _)| *name == key) {
-            let shown = is_flag.then(|| false_looking(value))??;
-            return Some(format!(
-                "{kind} has {shown} for '{key}', which the game takes as true; send false"
-            ));
-        }
-        let absent = known
-            .iter()
-            .map(|(name, _)| *name)
-            .filter(|name| request.0.get(name).is_none());
-        Some(format!(
-            "{kind} has the unknown key '{key}', which is ignored; is it '{}'?",
-            nearest_name(key, absent)?
-        ))
-    };
-    let slips = request.0.entries().iter().take(MAX_KEYS).filter_map(slip);
-    slips
-        .map(|message| Notice::harmless(NoticeKind::Message, message))
+    let entries = request.table().entries().iter().take(MAX_KEYS);
+    entries
+        .filter_map(|(key, value)| check_field(request, declaration, key.as_text()?, value))
         .collect()
 }
 
-/// The known name that is nearest to one which was sent, if a slip can explain the difference.
-pub fn nearest_name<'a>(sent: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    known
-        .filter_map(|name| Some((typos(sent, name)?, name)))
-        .min()
-        .map(|(_, name)| name)
+fn check_field(
+    request: &Request,
+    declaration: &Declaration,
+    key: &str,
+    value: &Value,
+) -> Option<String> {
+    if key == "type" || key == "_id" || key.len() > MAX_KEY_BYTES || declaration.keys.contains(&key)
+    {
+        return None;
+    }
+    let name = declaration.name;
+    if declaration.flags.contains(&key) {
+        let shown = false_looking(value)?;
+        return Some(format!(
+            "{name} has {shown} for '{key}', which the game takes as true; send false"
+        ));
+    }
+    let known = declaration.keys.iter().chain(declaration.flags).copied();
+    let absent = known.filter(|known| request.table().get(known).is_none());
+    let nearest = nearest_name(key, absent)?;
+    Some(format!(
+        "{name} has the unknown key '{key}', which is ignored; is it '{nearest}'?"
+    ))
 }
 
+/// The known name that is nearest to the one that was sent, if a typo can explain the difference.
+pub fn nearest_name<'a>(sent: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let candidates = known.filter_map(|name| Some((count_typos(sent, name)?, name)));
+    candidates.min().map(|(_, name)| name)
+}
+
+/// Shows a value that Python takes as false and Lua as true.
 fn false_looking(value: &Value) -> Option<String> {
     match value {
         Value::Number(0.0) => Some("0".to_owned()),
@@ -108,13 +102,15 @@ fn false_looking(value: &Value) -> Option<String> {
     }
 }
 
-/// Case and underscores aside; `None` if there are too many for a slip.
-fn typos(sent: &str, known: &str) -> Option<usize> {
-    let [sent, known] = [sent, known].map(|key| key.to_lowercase().replace('_', ""));
-    let most = match known.len() {
+/// The edit distance of two names, apart from case and underscores, or `None` if it is too large
+/// for a typo.
+fn count_typos(sent: &str, known: &str) -> Option<usize> {
+    let [sent, known] = [sent, known].map(|name| name.to_lowercase().replace('_', ""));
+    let max_typos = match known.len() {
         ..=3 => 0,
         4..=7 => 1,
         _ => 2,
     };
-    Some(strsim::osa_distance(&sent, &known)).filter(|count| *count <= most)
+    let typos = strsim::osa_distance(&sent, &known);
+    (typos <= max_typos).then_some(typos)
 }

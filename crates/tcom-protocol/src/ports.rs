@@ -1,18 +1,23 @@
-//! The places in replies where a vehicle's port is announced.
+//! The places in messages that name a vehicle or announce its port.
 
-use crate::{Table, Value};
+use crate::messages::{
+    DespawnVehicle, GetCurrentVehicles, LoadScenario, Quit, SpawnVehicle, StartVehicleConnection,
+    StopScenario,
+};
+use crate::{Request, Table, Value};
 
-/// Why a reply names a vehicle's port.
+/// The reason for which a reply names a vehicle's port.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Announcement {
-    /// The client asked for it, and is about to dial it.
+    /// The client has asked for the port, and is about to dial it.
     Asked,
-    /// It stands in a list of vehicles.
+    /// The port stands in a list of vehicles.
     Listed,
 }
 
-/// Replaces each announced port by what `replace` makes of the vehicle's name and the port. `None`
-/// leaves it out. Tells whether there was any.
+/// Replaces each port that `reply` announces, and returns whether there was any.
+///
+/// `replace` gets the vehicle's name and the old port. If it gives `None`, the port is left out.
 pub fn replace_ports(
     reply: &mut Table,
     mut replace: impl FnMut(&str, f64, Announcement) -> Option<f64>,
@@ -27,33 +32,30 @@ pub fn replace_ports(
         }
         true
     };
-    match reply["type"].as_text() {
-        Some("StartVehicleConnection") => {
-            replace_in(reply, "result", &reply["vid"].clone(), Announcement::Asked)
-        }
-        Some("GetCurrentVehicles") => {
-            let listed = reply
-                .get_mut("result")
-                .and_then(Value::as_table_mut)
-                .map(Table::entries_mut);
-            let infos = listed
-                .into_iter()
-                .flatten()
-                .filter_map(|(name, info)| Some((&*name, info.as_table_mut()?)));
-            infos.fold(false, |any, (name, info)| {
-                replace_in(info, "port", name, Announcement::Listed) | any
-            })
-        }
-        _ => false,
+
+    if StartVehicleConnection::TYPE.is_reply(reply) {
+        let name = reply["vid"].clone();
+        return replace_in(reply, "result", &name, Announcement::Asked);
     }
+
+    let mut has_port = false;
+    if GetCurrentVehicles::TYPE.is_reply(reply)
+        && let Some(vehicles) = reply.get_mut("result").and_then(Value::as_table_mut)
+    {
+        for (name, info) in vehicles.entries_mut() {
+            if let Some(info) = info.as_table_mut() {
+                has_port |= replace_in(info, "port", name, Announcement::Listed);
+            }
+        }
+    }
+    has_port
 }
 
 /// Whether all vehicles, and their ports, are gone once this reply is sent.
 pub fn ends_all_vehicles(reply: &Table) -> bool {
-    matches!(
-        reply["type"].as_text(),
-        Some("MapLoaded" | "ScenarioStopped" | "Quit")
-    )
+    [LoadScenario::TYPE, StopScenario::TYPE, Quit::TYPE]
+        .iter()
+        .any(|message| message.is_reply(reply))
 }
 
 /// The vehicle that a game-engine request may be about.
@@ -64,10 +66,10 @@ pub fn named_vehicle(request: &Table) -> Option<&str> {
 }
 
 /// The vehicle that a request removes.
-pub fn removed_vehicle(request: &Table) -> Option<&str> {
-    match request["type"].as_text()? {
-        "DespawnVehicle" => request["vid"].as_text(),
-        "SpawnVehicle" if request["replace"].is_truthy() => request["replace_vid"].as_text(),
+pub fn removed_vehicle(request: &Request) -> Option<&str> {
+    match request.message_type()? {
+        DespawnVehicle::TYPE => request["vid"].as_text(),
+        SpawnVehicle::TYPE if request["replace"].is_truthy() => request["replace_vid"].as_text(),
         _ => None,
     }
 }

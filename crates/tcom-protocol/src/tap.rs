@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Frame, Table};
+use crate::{Frame, Request, Table};
 
 /// Which way a message goes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,14 +20,25 @@ pub struct Traffic<'a> {
     pub socket: u64,
     /// The vehicle that owns the socket's port, or `None` for a game-engine port.
     pub vehicle: Option<&'a Arc<str>>,
-    /// Whether the message is a request or a reply.
-    pub direction: Direction,
     /// The encoded message.
     pub frame: &'a Frame,
     /// The decoded message, which is empty if the frame cannot be decoded.
     pub message: &'a Table,
+    /// The message with its type looked up, if it is a request.
+    pub request: Option<&'a Request>,
     /// How many frames the backend has run, if there is one.
     pub world_frame: Option<u64>,
+}
+
+impl Traffic<'_> {
+    /// Whether the message is a request or a reply.
+    pub fn direction(&self) -> Direction {
+        if self.request.is_some() {
+            Direction::Request
+        } else {
+            Direction::Reply
+        }
+    }
 }
 
 /// A watcher of traffic, which sees a request before it is served, and a reply before it is sent.

@@ -63,6 +63,15 @@ impl Value {
         }
     }
 
+    /// The boolean, if this is one.
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Self::Bool(flag) = self {
+            Some(*flag)
+        } else {
+            None
+        }
+    }
+
     /// The number, if this is one.
     pub fn as_number(&self) -> Option<f64> {
         if let Self::Number(number) = self {
@@ -277,12 +286,17 @@ value_from! {
     String => |text| Value::Text(text.into());
     &String => |text| Value::Text(text.into());
     Table => |table| Value::Table(table);
-    Vec<Value> => |items| Value::List(items);
 }
 
 impl<T: Into<Value>> From<Option<T>> for Value {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Nil, Into::into)
+    }
+}
+
+impl<T: Into<Value>> From<Vec<T>> for Value {
+    fn from(items: Vec<T>) -> Self {
+        items.into_iter().collect()
     }
 }
 

@@ -1,96 +1,120 @@
-//! `docs/coverage.md` is made from the catalogue. `UPDATE_DOCS=1 cargo test coverage` writes it
-//! anew.
+//! `docs/coverage.md` is made from the declarations of the messages.
+//! `UPDATE_DOCS=1 cargo test coverage` writes the page anew.
 
 use std::fmt::Write;
 
-use tcom_protocol::catalogue::{Entry, Support, entries};
+use tcom_protocol::messages::{Declaration, Family, MessageType, Purpose, Support};
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/coverage.md");
-const MEANINGS: [(Support, &str); 4] = [
-    (Support::Modelled, "It acts on the world, or reads it."),
-    (Support::Stored, "What it sets can be read back."),
+const INTRODUCTION: &str = "# Coverage
+
+This page lists every request type, and how far the simulation serves it. Any other type is shown to
+[your Lua modules](lua.md#your-own-modules), and is then refused. The page is generated from
+[the declarations of the messages](../crates/tcom-protocol/src/messages).
+
+*Protocols* are the versions whose BeamNGpy sends the request. *Purpose* tells a [replay](replay.md)
+whether the request is sent for its reply (query), for its effect (setter) or for both. *Keys* are
+the fields that clients send beside `type` and `_id`.
+";
+const MEANINGS: [(&str, &str); 4] = [
+    ("modelled", "The request acts on the world, or reads it."),
     (
-        Support::Acknowledged,
-        "It has no effect that the game's protocol shows either.",
+        "stored",
+        "The request sets something that can only be read back.",
     ),
     (
-        Support::Refused,
-        "It gets the game's \"not handled\" error with the reason, and raises a notice.",
+        "acknowledged",
+        "The request has no effect that the game's protocol would show.",
+    ),
+    (
+        "refused",
+        "The request gets the game's \"not handled\" error, and raises a notice.",
     ),
 ];
 
-fn lower(value: impl std::fmt::Debug) -> String {
-    format!("{value:?}").to_lowercase()
+/// The word for a level of support, and the reason that goes with it.
+fn describe(support: Support) -> (&'static str, &'static str) {
+    match support {
+        Support::Modelled => ("modelled", ""),
+        Support::Stored => ("stored", ""),
+        Support::Acknowledged(reason) => ("acknowledged", reason),
+        Support::Refused(reason) => ("refused", reason),
+    }
+}
+
+fn row(declaration: &Declaration) -> String {
+    let mut request = format!("`{}`", declaration.name);
+    if let Some(field) = declaration.when_set {
+        request += &format!(" with `{field}`");
+    }
+    let port = format!("{:?}", declaration.port).to_lowercase();
+    let protocols = match &declaration.releases {
+        None => "none".to_owned(),
+        Some(range) if range.start() == range.end() => range.start().to_string(),
+        Some(range) => format!("{} to {}", range.start(), range.end()),
+    };
+    let mut purpose = match declaration.purpose {
+        Purpose::Query => "query",
+        Purpose::Setter => "setter",
+        Purpose::SetterWithResult => "both",
+    }
+    .to_owned();
+    if let Some(flag) = declaration.query_flag {
+        purpose += &format!(", or query with `{flag}`");
+    }
+    let mut keys = [declaration.keys, declaration.flags].concat();
+    keys.sort_unstable();
+    let keys = keys.join(", ");
+    let (support, reason) = describe(declaration.support);
+    format!("| {request} | {port} | {protocols} | {purpose} | {support} | {keys} | {reason} |")
 }
 
 fn page() -> Result<String, std::fmt::Error> {
-    let mut page = String::from(
-        "# Coverage\n\nEvery request type, and how far the simulation serves it. Any other type is shown to \
-         [your Lua modules](lua.md#your-own-modules),\nand is then refused. This page is generated from \
-         [the catalogue](../crates/tcom-protocol/src/catalogue.txt).\n\n| Support | Rows | Meaning |\n|---|---|---|\n",
-    );
-    for (support, meaning) in MEANINGS {
-        let count = entries()
-            .iter()
-            .filter(|entry| entry.support == support)
+    let mut page = format!("{INTRODUCTION}\n| Support | Rows | Meaning |\n|---|---|---|\n");
+    for (word, meaning) in MEANINGS {
+        let count = MessageType::all()
+            .filter(|message| describe(message.declaration().support).0 == word)
             .count();
-        writeln!(page, "| {} | {count} | {meaning} |", lower(support))?;
+        writeln!(page, "| {word} | {count} | {meaning} |")?;
     }
-    for family in entries().chunk_by(|one, next| one.family == next.family) {
+    for family in Family::all() {
+        writeln!(page, "\n## {}\n", family.title)?;
         writeln!(
             page,
-            "\n## {}\n\n| Request | Port | Support | Reason |\n|---|---|---|---|",
-            family[0].family
+            "| Request | Port | Protocols | Purpose | Support | Keys | Reason |"
         )?;
-        for Entry {
-            request,
-            when_set,
-            port,
-            support,
-            reason,
-            ..
-        } in family
-        {
-            let field = when_set
-                .map(|field| format!(" with `{field}`"))
-                .unwrap_or_default();
-            writeln!(
-                page,
-                "| `{request}`{field} | {} | {} | {} |",
-                lower(port),
-                lower(support),
-                reason.unwrap_or("")
-            )?;
+        writeln!(page, "|---|---|---|---|---|---|---|")?;
+        for message in family.messages {
+            writeln!(page, "{}", row(message.declaration()))?;
         }
     }
     Ok(page)
 }
 
 #[test]
-fn the_coverage_page_is_that_of_the_catalogue() {
+fn the_coverage_page_matches_the_declarations() {
+    let page = page().unwrap();
     if std::env::var_os("UPDATE_DOCS").is_some() {
-        std::fs::write(PATH, page().unwrap()).unwrap();
+        std::fs::write(PATH, &page).unwrap();
     }
-    assert_eq!(
-        std::fs::read_to_string(PATH).unwrap().replace("\r\n", "\n"),
-        page().unwrap()
-    );
+    let stored = std::fs::read_to_string(PATH).unwrap();
+    assert_eq!(stored.replace("\r\n", "\n"), page);
 }
 
 #[test]
-fn few_requests_are_refused_and_each_without_an_effect_has_its_reason() {
+fn few_requests_are_refused_and_all_of_them_by_one_family() {
+    for message in MessageType::all() {
+        let is_in_family = matches!(message, MessageType::Refused(_));
+        assert_eq!(
+            message.declaration().is_refused(),
+            is_in_family,
+            "{message:?}"
+        );
+    }
     assert!(
-        entries()
-            .iter()
-            .filter(|entry| entry.support == Support::Refused)
+        MessageType::all()
+            .filter(|message| message.declaration().is_refused())
             .count()
             <= 5
     );
-    for entry in entries() {
-        assert_eq!(
-            entry.reason.is_some(),
-            matches!(entry.support, Support::Acknowledged | Support::Refused),
-            "{entry:?}"
-        );
-    }
 }

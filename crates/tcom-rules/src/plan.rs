@@ -9,7 +9,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use rand::Rng as _;
 use tcom_protocol::{
-    Dialect, Failure, Frame, FrameCodec, Reply, Request, Table, Value, catalogue, msgpack, table,
+    Dialect, Failure, Frame, FrameCodec, Reply, Request, Table, Value, msgpack, table,
 };
 use tokio_util::codec::Encoder;
 
@@ -109,7 +109,7 @@ impl Plan {
             if let Some(fields) = &fired.rule.then.inject
                 && let Ok(table) = json::to_table(fields)
             {
-                requests.push(Request(table));
+                requests.push(Request::new(table));
             }
         }
         requests
@@ -137,9 +137,9 @@ impl Plan {
         } else if let Some(text) = &then.value_error {
             Some(vec![Failure::value_error(text).into()])
         } else if then.ignore {
-            Some(match catalogue::lookup(request) {
-                Some(entry) => entry.replies(table! {}, dialect),
-                None => vec![Reply(table! { "type" => request.0["type"].clone() })],
+            Some(match request.declaration() {
+                Some(entry) => entry.replies(table! {}, dialect).collect(),
+                None => vec![Reply(table! { "type" => request["type"].clone() })],
             })
         } else if then.stale {
             let payloads = self.cached_replies.as_ref()?;

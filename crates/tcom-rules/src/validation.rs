@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use tcom_protocol::catalogue::{self, Port};
+use tcom_protocol::messages::{MessageType, Port};
 use tcom_protocol::msgpack::MAX_DEPTH;
 use tcom_protocol::{Request, printable};
 
@@ -64,20 +64,20 @@ fn request_type_warning(kind: &str, is_for_vehicle: bool) -> Option<String> {
         .collect();
     let distance = |known: &str| strsim::osa_distance(&known.to_lowercase(), &lowercase);
     // An exact match sorts before a name that differs only in case.
-    let nearest = catalogue::entries()
-        .iter()
-        .min_by_key(|entry| (entry.request != kind, distance(entry.request)))?;
+    let nearest = MessageType::all()
+        .map(MessageType::declaration)
+        .min_by_key(|entry| (entry.name != kind, distance(entry.name)))?;
 
-    let is_known = nearest.request == kind;
+    let is_known = nearest.name == kind;
     if is_known && is_for_vehicle && nearest.port == Port::Ge {
         Some(format!(
             "{kind} goes to the game engine, not to a vehicle's port; name the vehicle in fields"
         ))
-    } else if !is_known && distance(nearest.request) <= MAX_TYPO_DISTANCE {
+    } else if !is_known && distance(nearest.name) <= MAX_TYPO_DISTANCE {
         Some(format!(
             "'{}' is no known request type; is it {}?",
             printable(kind),
-            nearest.request
+            nearest.name
         ))
     } else {
         None
@@ -147,8 +147,8 @@ impl Then {
         }
         if let Some(fields) = &self.inject {
             let table = json::to_table(fields).map_err(|cause| RuleError::new("inject", cause))?;
-            let request = Request(table);
-            if request.kind().is_none() || catalogue::intended_port(&request) == Port::Vehicle {
+            let request = Request::new(table);
+            if request.kind().is_none() || request.intended_port() == Port::Vehicle {
                 return Err(RuleError::new(
                     "inject.type",
                     "must be a request of the game-engine port",

@@ -2,70 +2,25 @@
 
 use std::time::Instant;
 
-use tcom_protocol::{Backend, Failure, Overview, Reply, Request, Simulation, Table, VehicleKey};
+use backend_api::{Overview, Simulation, VehicleKey};
+use server_core::{BackendSwitch, Command, CommandError, Completion, Done, Event};
+use tcom_protocol::{Failure, Reply, Request, Table};
 use tokio::sync::oneshot;
 
-use crate::socket::{InboxEvent, InboxSender};
-
-/// The reason why a command of a [`ServerHandle`] has failed.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum CommandError {
-    /// The command is not possible with the current backend, proxy or options.
-    #[error("{0}")]
-    Unsupported(&'static str),
-    /// The simulation or the game has refused the command.
-    #[error(transparent)]
-    Refused(#[from] Failure),
-    /// The game behind a proxy has not answered.
-    #[error("{0}")]
-    Unreachable(String),
-    /// The server was reset, or has ended, before the command was done.
-    #[error("the server was reset or ended before that was done")]
-    Interrupted,
-}
+use crate::inbox::{InboxEvent, InboxSender};
 
 /// Returns a command's result to the [`ServerHandle`] that waits for it.
-pub type ResultSender<T> = oneshot::Sender<Result<T, CommandError>>;
+struct ResultSender<T>(oneshot::Sender<Result<T, CommandError>>);
 
-/// A function that the server task calls with its simulation, or with `None` if it has none. The
-/// function returns the vehicles that it has removed.
-pub type SimulationFn = Box<dyn FnOnce(Option<&mut dyn Simulation>) -> Vec<VehicleKey> + Send>;
+impl<T: Send> Completion<T> for ResultSender<T> {
+    fn complete(self: Box<Self>, result: Result<T, CommandError>) {
+        // The handle may have stopped waiting.
+        let _ = self.0.send(result);
+    }
 
-/// A command for the server task.
-pub enum Command {
-    /// Resets the server, and may change its backend.
-    Reset(BackendSwitch, ResultSender<()>),
-    /// Asks for the current state of the world.
-    Overview(ResultSender<Overview>),
-    /// A command that is the same for a backend and for a proxy.
-    Network(NetworkCommand, ResultSender<()>),
-    /// Serves a game-engine request that comes from no client.
-    Request(Request, ResultSender<Vec<Reply>>),
-    /// Brings the game's reply to a [`Command::Request`] back to the proxy.
-    UpstreamReply(Reply, ResultSender<Vec<Reply>>),
-    /// Changes the simulation, once the requests that arrived earlier have been served.
-    Modify(SimulationFn),
-    /// Reads the simulation, without waiting for queued requests.
-    Inspect(SimulationFn),
-}
-
-/// A command that concerns only the sockets and the taps.
-pub enum NetworkCommand {
-    /// Flushes all taps.
-    FlushTaps,
-    /// Sets the number under which the shared port is announced to clients.
-    AdvertisePort(u16),
-}
-
-/// Selects the backend that answers after a reset.
-pub enum BackendSwitch {
-    /// Keeps the current backend.
-    Keep,
-    /// Switches to the given backend.
-    Replace(Box<dyn Backend>),
-    /// Returns to the backend that the server started with.
-    Restore,
+    fn is_abandoned(&self) -> bool {
+        self.0.is_closed()
+    }
 }
 
 /// Sends commands to a running server. A handle can be cloned, and used from any thread.
@@ -77,15 +32,24 @@ pub struct ServerHandle {
 }
 
 impl ServerHandle {
-    /// Sends the command that `make_command` builds, and waits for its result.
-    async fn send_command<T>(
+    /// Sends the event that `make_event` builds, and waits for its result.
+    async fn send_event<T: Send + 'static>(
         &self,
-        make_command: impl FnOnce(ResultSender<T>) -> Command,
+        make_event: impl FnOnce(Done<T>) -> Event,
     ) -> Result<T, CommandError> {
         let (sender, receiver) = oneshot::channel();
-        // If the server has ended, the command is dropped with its sender, which ends the wait.
-        let _ = self.inbox.send(InboxEvent::Command(make_command(sender)));
+        let event = make_event(Box::new(ResultSender(sender)));
+        // If the server has ended, the event is dropped with its sender, which ends the wait.
+        let _ = self.inbox.send(InboxEvent::Core(event));
         receiver.await.unwrap_or(Err(CommandError::Interrupted))
+    }
+
+    async fn send_command<T: Send + 'static>(
+        &self,
+        make_command: impl FnOnce(Done<T>) -> Command,
+    ) -> Result<T, CommandError> {
+        self.send_event(|done| Event::Command(make_command(done)))
+            .await
     }
 
     /// Whether the game-engine ports accept connections.
@@ -101,8 +65,7 @@ impl ServerHandle {
     /// Closes all sockets, and restores the world, the rules, the journal and the notices to their
     /// state at start-up.
     pub async fn reset(&self, switch: BackendSwitch) -> Result<(), CommandError> {
-        self.send_command(|sender| Command::Reset(switch, sender))
-            .await
+        self.send_command(|done| Command::Reset(switch, done)).await
     }
 
     /// Returns the current state of the world. Without a simulation, the state is inferred from the
@@ -113,22 +76,19 @@ impl ServerHandle {
 
     /// Flushes the taps, so that a recording is written out.
     pub async fn flush(&self) -> Result<(), CommandError> {
-        self.send_command(|sender| Command::Network(NetworkCommand::FlushTaps, sender))
-            .await
+        self.send_event(Event::Flush).await
     }
 
     /// Sets the shared port's number as clients see it from outside. The setting outlasts resets.
     pub async fn advertise_port(&self, port: u16) -> Result<(), CommandError> {
-        let command = NetworkCommand::AdvertisePort(port);
-        self.send_command(|sender| Command::Network(command, sender))
-            .await
+        self.send_event(|done| Event::Advertise(port, done)).await
     }
 
     /// Makes a game-engine request that no rule, journal or recording sees, and returns its first
     /// reply. An error reply becomes an `Err`.
     pub async fn request(&self, request: Request) -> Result<Reply, CommandError> {
         let replies = self
-            .send_command(|sender| Command::Request(request, sender))
+            .send_command(|done| Command::Request(request, done))
             .await?;
         let Some(reply) = replies.into_iter().next() else {
             return Ok(Reply(Table::default()));
@@ -145,10 +105,10 @@ impl ServerHandle {
         &self,
         read: impl FnOnce(&dyn Simulation) -> T + Send + 'static,
     ) -> Option<T> {
-        let make_command = |sender: ResultSender<Option<T>>| {
+        let make_command = |done: Done<Option<T>>| {
             Command::Inspect(Box::new(|simulation| {
                 let value = simulation.map(|simulation| read(simulation));
-                let _ = sender.send(Ok(value));
+                done.complete(Ok(value));
                 Vec::new()
             }))
         };
@@ -161,7 +121,7 @@ impl ServerHandle {
         &self,
         edit: impl FnOnce(&mut dyn Simulation) -> Result<(T, Vec<VehicleKey>), Failure> + Send + 'static,
     ) -> Result<T, CommandError> {
-        let make_command = |sender: ResultSender<T>| {
+        let make_command = |done: Done<T>| {
             Command::Modify(Box::new(|simulation| {
                 let result = match simulation {
                     Some(simulation) => edit(simulation).map_err(CommandError::Refused),
@@ -169,11 +129,11 @@ impl ServerHandle {
                 };
                 match result {
                     Ok((value, removed_vehicles)) => {
-                        let _ = sender.send(Ok(value));
+                        done.complete(Ok(value));
                         removed_vehicles
                     }
                     Err(error) => {
-                        let _ = sender.send(Err(error));
+                        done.complete(Err(error));
                         Vec::new()
                     }
                 }

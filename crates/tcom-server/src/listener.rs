@@ -1,17 +1,19 @@
 //! A listening port, which hands its connections to the server task.
 
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tcom_protocol::Origin;
+use backend_api::{Origin, VehicleKey};
+use server_core::{ListenError, Listeners};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::socket::{InboxEvent, InboxSender};
+use crate::inbox::{InboxEvent, InboxSender};
 
 /// How many connections the system queues for a port until they are accepted.
 const LISTEN_BACKLOG: u32 = 1024;
@@ -188,5 +190,40 @@ async fn accept_loop(slot: ListenerSlot, port: u16, origin: Origin, inbox: Inbox
                 tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
             }
         }
+    }
+}
+
+/// The listeners of the vehicles' own ports, which the core opens and closes.
+pub struct VehicleListeners {
+    host: IpAddr,
+    inbox: InboxSender,
+    open: BTreeMap<VehicleKey, Listener>,
+}
+
+impl VehicleListeners {
+    pub fn new(host: IpAddr, inbox: InboxSender) -> Self {
+        Self {
+            host,
+            inbox,
+            open: BTreeMap::new(),
+        }
+    }
+}
+
+impl Listeners for VehicleListeners {
+    fn listen(&mut self, vehicle: VehicleKey, port: u16) -> Result<u16, ListenError> {
+        let address = SocketAddr::new(self.host, port);
+        let listener = Listener::open(address, Origin::Vehicle(vehicle), self.inbox.clone())
+            .map_err(|error| ListenError {
+                is_in_use: error.is_in_use(),
+                text: error.to_string(),
+            })?;
+        let bound_port = listener.address().port();
+        self.open.insert(vehicle, listener);
+        Ok(bound_port)
+    }
+
+    fn close(&mut self, vehicle: VehicleKey) {
+        self.open.remove(&vehicle);
     }
 }

@@ -5,13 +5,13 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::{Bytes, BytesMut};
+use bytes::BytesMut;
 use futures_util::StreamExt;
 use futures_util::future::{AbortHandle, Abortable};
 use platform::memory::check_transient_allocation;
+use server_core::ReceivedFrame;
 use tcom_protocol::{
-    Failure, Frame, FrameCodec, FrameError, Framing, MAX_FRAME_BYTES, Request, Table, Value,
-    msgpack,
+    Failure, Frame, FrameCodec, FrameError, MAX_FRAME_BYTES, Request, Table, Value, msgpack,
 };
 use tokio::io::Interest;
 use tokio::net::tcp::ReadHalf;
@@ -30,38 +30,11 @@ const SERVER_BUDGET_BYTES: usize = 256 << 20;
 /// requests always get through.
 const SMALL_FRAME_BYTES: usize = 64 << 10;
 
-/// One frame from a client or, in a proxy, from the game.
-pub struct ReceivedFrame {
-    /// The frame as it came. The payload is empty if the stream cannot be read any further.
-    pub frame: Frame,
-    /// The decoded message, which is a reply if it comes from the game. Empty if the frame cannot
-    /// be decoded.
-    pub request: Request,
-    /// The error to send back instead of passing the request to the backend.
-    pub refusal: Option<Failure>,
-    _permits: MemoryPermits,
-}
-
 /// Permits for a request's memory, which are released when the request has been served.
 #[derive(Default)]
 struct MemoryPermits {
     _socket: Option<OwnedSemaphorePermit>,
     _server: Option<OwnedSemaphorePermit>,
-}
-
-impl ReceivedFrame {
-    /// Creates an empty frame that reports why a stream cannot be read.
-    pub fn failure(framing: Framing, cause: impl ToString) -> Self {
-        Self {
-            frame: Frame {
-                framing,
-                payload: Bytes::new(),
-            },
-            request: Request::default(),
-            refusal: Some(Failure::error(cause.to_string())),
-            _permits: MemoryPermits::default(),
-        }
-    }
 }
 
 /// The memory that the sockets of all clients share. Clones refer to the same budget.
@@ -211,14 +184,14 @@ async fn read_frames(
             msgpack::decode_reply(&frame.payload).map_err(|error| error.to_string())
         };
         let (request, refusal) = match decoded {
-            Ok(message) => (Request(message), None),
+            Ok(message) => (Request::new(message), None),
             Err(cause) => (Request::default(), Some(Failure::error(cause))),
         };
         on_frame(ReceivedFrame {
             frame,
             request,
             refusal,
-            _permits: permits,
+            permits: Some(Box::new(permits)),
         });
     }
     Ok(())

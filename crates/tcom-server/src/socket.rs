@@ -1,10 +1,9 @@
 //! The task that reads and writes one socket, and closes it in an orderly way.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tcom_protocol::{Framing, Origin};
+use tcom_protocol::Framing;
 use tcom_rules::Disconnect;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
@@ -14,39 +13,14 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::backlog::{Backlog, Overflow};
-use crate::handle::Command;
-use crate::reader::{Reader, ReceivedFrame};
-use crate::writer::{Outgoing, Writer};
+use crate::inbox::{InboxEvent, InboxSender};
+use crate::reader::Reader;
+use crate::writer::{Writer, write_cost};
+use server_core::{Event, Outgoing, ReceivedFrame, SocketId};
 
 /// How long a closing socket waits for its client to read more, and again for the client to close
 /// its end.
 const LINGER: Duration = Duration::from_secs(5);
-
-/// Identifies a socket. The ids of clients count from 1, so the default id belongs to no client.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SocketId(pub u64);
-
-/// A message to the server task from a listener, a socket's task or a `ServerHandle`.
-pub enum InboxEvent {
-    /// A listener has accepted a connection.
-    Accepted {
-        stream: TcpStream,
-        peer_ip: IpAddr,
-        server_port: u16,
-        origin: Origin,
-    },
-    /// A socket has received a frame.
-    Received(SocketId, ReceivedFrame),
-    /// The client has closed its end, and some of its requests have yet to be read.
-    HalfClosed(SocketId),
-    /// No more frames will come from the socket, although its client may still read. This event can
-    /// come twice for one socket.
-    Ended(SocketId),
-    Command(Command),
-}
-
-/// The sending end of the server task's inbox.
-pub type InboxSender = mpsc::UnboundedSender<InboxEvent>;
 
 /// The server task's handle to a socket. Dropping the handle closes the socket, after the frames
 /// that have been queued.
@@ -80,7 +54,7 @@ impl Socket {
                 Ok(stream) => run_socket(id, stream, reader, writer, inbox, handle_dropped).await,
                 Err(cause) => {
                     let failure = ReceivedFrame::failure(Framing::Binary, cause);
-                    let _ = inbox.send(InboxEvent::Received(id, failure));
+                    let _ = inbox.send(InboxEvent::Core(Event::Received(id, failure)));
                 }
             }
         });
@@ -93,7 +67,7 @@ impl Socket {
 
     /// Queues bytes to be written. Fails if the other end has left too much unread.
     pub fn send(&self, mut outgoing: Outgoing) -> Result<(), Overflow> {
-        let cost = outgoing.cost();
+        let cost = write_cost(&outgoing);
         let payload = match &mut outgoing {
             Outgoing::Frame(frame) => Some(&mut frame.payload),
             Outgoing::Faulty(_) => None,
@@ -124,13 +98,13 @@ async fn run_socket(
 
     let reading = async {
         let on_frame = |received| {
-            let _ = inbox.send(InboxEvent::Received(id, received));
+            let _ = inbox.send(InboxEvent::Core(Event::Received(id, received)));
         };
         let on_half_closed = || {
-            let _ = inbox.send(InboxEvent::HalfClosed(id));
+            let _ = inbox.send(InboxEvent::Core(Event::HalfClosed(id)));
         };
         reader.run(&mut input, on_frame, on_half_closed).await;
-        let _ = inbox.send(InboxEvent::Ended(id));
+        let _ = inbox.send(InboxEvent::Core(Event::Ended(id)));
         input_ended.cancel();
         // The end of the input must not end the writing, because the client may still read.
         std::future::pending().await
@@ -158,7 +132,7 @@ async fn run_socket(
     };
 
     backlog.abandon();
-    let _ = inbox.send(InboxEvent::Ended(id));
+    let _ = inbox.send(InboxEvent::Core(Event::Ended(id)));
     if disconnect == Some(Disconnect::Reset) {
         // With a linger time of zero, dropping the stream sends a TCP reset.
         let _ = stream.set_zero_linger();

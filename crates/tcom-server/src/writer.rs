@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::SinkExt;
-use tcom_protocol::{Frame, FrameCodec, FrameError};
+use server_core::Outgoing;
+use tcom_protocol::{FrameCodec, FrameError};
 use tcom_rules::{Delivery, Disconnect};
 use tokio::io::AsyncWriteExt;
 use tokio::net::tcp::WriteHalf;
@@ -35,32 +36,22 @@ const THROTTLED_WRITES_PER_S: u32 = 100;
 /// The time that a client gets to read before a TCP reset, which destroys whatever is unread.
 const PAUSE_BEFORE_RESET: Duration = Duration::from_millis(50);
 
-/// An item in a socket's write queue.
-pub enum Outgoing {
-    /// A frame to write at once.
-    Frame(Frame),
-    /// Bytes that the rules have acted on, with their transport faults.
-    Faulty(Delivery),
-}
-
-impl Outgoing {
-    /// Returns what the item adds to its socket's backlog.
-    pub fn cost(&self) -> WriteCost {
-        match self {
-            Self::Frame(frame) => WriteCost {
-                bytes: frame.payload.len() + MESSAGE_OVERHEAD_BYTES,
-                fault_time: Duration::ZERO,
-            },
-            Self::Faulty(delivery) => {
-                let length = delivery.bytes.len();
-                let throttled_ms = match delivery.bytes_per_s {
-                    Some(bytes_per_s) => 1000 * length as u64 / u64::from(bytes_per_s),
-                    None => 0,
-                };
-                WriteCost {
-                    bytes: length + MESSAGE_OVERHEAD_BYTES,
-                    fault_time: delivery.delay + Duration::from_millis(throttled_ms),
-                }
+/// Returns what an item of a write queue adds to its socket's backlog.
+pub fn write_cost(outgoing: &Outgoing) -> WriteCost {
+    match outgoing {
+        Outgoing::Frame(frame) => WriteCost {
+            bytes: frame.payload.len() + MESSAGE_OVERHEAD_BYTES,
+            fault_time: Duration::ZERO,
+        },
+        Outgoing::Faulty(delivery) => {
+            let length = delivery.bytes.len();
+            let throttled_ms = match delivery.bytes_per_s {
+                Some(bytes_per_s) => 1000 * length as u64 / u64::from(bytes_per_s),
+                None => 0,
+            };
+            WriteCost {
+                bytes: length + MESSAGE_OVERHEAD_BYTES,
+                fault_time: delivery.delay + Duration::from_millis(throttled_ms),
             }
         }
     }
@@ -87,7 +78,7 @@ impl Writer {
             }
 
             for outgoing in overtaker.into_iter().chain([next]) {
-                let cost = outgoing.cost();
+                let cost = write_cost(&outgoing);
                 match outgoing {
                     Outgoing::Frame(frame) if frame.payload.len() > MAX_BUFFERED_PAYLOAD_BYTES => {
                         frame.put_prefix(output.write_buffer_mut())?;

@@ -2,14 +2,11 @@
 
 use std::net::Ipv4Addr;
 
+use backend_api::{Backend, Call, Effect, Host, NoticeKind, Pace};
 use futures_util::{SinkExt, StreamExt};
-use tcom_protocol::{
-    Backend, Call, Dialect, Frame, FrameCodec, Framing, Host, NoticeKind, Pace, Reply, msgpack,
-    table,
-};
-use tcom_server::{
-    ClockMode, Notices, OnQuit, Options, Responder, RulesHandle, Server, VehiclePortMode,
-};
+use server_core::{ClockMode, Notices, OnQuit, Options, RulesHandle, VehiclePortMode};
+use tcom_protocol::{Dialect, Frame, FrameCodec, Framing, Reply, msgpack, table};
+use tcom_server::{Responder, Server};
 use tokio::net::TcpStream;
 use tokio_util::codec::Framed;
 
@@ -17,13 +14,13 @@ use tokio_util::codec::Framed;
 struct PanickingBackend;
 
 impl Backend for PanickingBackend {
-    fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
+    fn handle(&mut self, call: Call, _: &mut dyn Host) -> Vec<Effect> {
+        let done = Effect::Reply(Reply::new("Done", table! {}));
         match call.request.kind() {
             Some("Crash") => panic!("a bug in a handler"),
-            Some("Step") => host.step(1000),
-            _ => {}
+            Some("Step") => vec![Effect::RunFrames(1000), done],
+            _ => vec![done],
         }
-        vec![Reply::new("Done", table! {})]
     }
 
     fn pace(&self) -> Pace {
@@ -33,7 +30,7 @@ impl Backend for PanickingBackend {
         }
     }
 
-    fn run_frame(&mut self) {
+    fn run_frame(&mut self) -> Vec<Effect> {
         panic!("a bug in a frame");
     }
 

@@ -36,3 +36,12 @@ pub enum ToolError {
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }
+
+impl From<tcom_capture::PlayError> for ToolError {
+    fn from(error: tcom_capture::PlayError) -> Self {
+        match error {
+            tcom_capture::PlayError::Capture(error) => Self::Capture(error),
+            tcom_capture::PlayError::Io(error) => Self::Io(error),
+        }
+    }
+}

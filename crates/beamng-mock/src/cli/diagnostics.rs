@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use beamng_mock::{OnMiss, ProtocolVersion, Settings};
 use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{Arg, CommandFactory};
+use server_core::{ClockMode, VehiclePortMode};
 use tcom_protocol::printable;
-use tcom_server::{ClockMode, VehiclePortMode};
 
 use super::arguments::{Command, EnvVars, is_in_environment, variable_name};
 

@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use backend_api::Backend;
 use beamng_mock::{
     Notices, OnQuit, Progress, SimulationOptions, TemporaryUserFolder, notice_failures,
 };
 use clap::Args;
 use mock_admin::viewer;
+use tcom_capture::Transcript;
 use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{Capture, CaptureFormat, Event, Header, Outputs, Sink, tcap};
-use tcom_protocol::Backend;
-use tcom_tools::Address;
-use tcom_tools::play::{self, PlayTarget, RequestStream, Schedule, Transcript};
+use tcom_tools::play::{PlayTarget, RequestStream, Schedule};
+use tcom_tools::{Address, play};
 use tracing::level_filters::LevelFilter;
 
 use super::capture::list_written;
@@ -301,7 +302,7 @@ pub fn play_on_simulation(
     };
     let target = PlayTarget {
         backend: &mut *backend,
-        raise_notice: &mut |notice| notices.raise(notice),
+        notices,
         protocol: options.protocol,
         until_s: None,
     };

@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use backend_api::{Backend, Call, Effect, Host, Pace};
 use beamng_mock::{Notices, Progress, RulesHandle, Viewer, parse};
 use clap::Args;
 use mock_admin::viewer::{CaptureTimeline, LiveView, TrafficObserver, ViewSource, WorldAccess};
 use sim_backend::{SimBackend, map_view_of_prefab};
-use tcom_protocol::{Backend, Call, Host, Notice, Pace, Reply};
+use tcom_capture::Transcript;
 use tcom_rules::{Journal, RuleSet};
-use tcom_tools::play::Transcript;
 use tracing::level_filters::LevelFilter;
 
 use super::console::Console;
@@ -147,7 +147,7 @@ impl PacedSimulation {
 }
 
 impl Backend for PacedSimulation {
-    fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
+    fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Effect> {
         self.lock().handle(call, host)
     }
 
@@ -155,7 +155,7 @@ impl Backend for PacedSimulation {
         self.lock().pace()
     }
 
-    fn run_frame(&mut self) {
+    fn run_frame(&mut self) -> Vec<Effect> {
         let frame_time = Duration::from_secs_f64(1.0 / (self.pace().frames_per_s * self.speed));
         if let Some(earliest) = Instant::now().checked_sub(MAX_CATCH_UP) {
             self.due_at = self.due_at.max(earliest);
@@ -166,11 +166,7 @@ impl Backend for PacedSimulation {
             let remaining = self.due_at.saturating_duration_since(Instant::now());
             std::thread::sleep(remaining.min(MAX_SLEEP));
         }
-        self.lock().run_frame();
-    }
-
-    fn take_notices(&mut self) -> Vec<Notice> {
-        self.lock().take_notices()
+        self.lock().run_frame()
     }
 
     fn restart(&mut self) {

@@ -4,16 +4,18 @@
 use std::fs::File;
 use std::path::Path;
 
+use backend_api::Matching;
 use replay_backend::{Recording, ReplayBackend};
+use server_core::{LocalServer, Notices};
 use tcom_capture::game::attachments::Attachment;
 use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{
     Capture, Comparison, Event, InputTableWriter, Outputs, Progress, Record, SampleWriter, Sink,
     tcap,
 };
-use tcom_protocol::{Dialect, Direct, Matching};
+use tcom_protocol::Dialect;
 
-use super::{folder_with, split_files};
+use super::{assert_no_panic, folder_with, split_files};
 
 /// Reads the input as an input table, which users know as a chart.
 pub fn input_table(input: &[u8]) -> bool {
@@ -139,18 +141,20 @@ fn replay(capture: &Capture, records: &[Record]) {
         else {
             continue;
         };
-        let mut backend = ReplayBackend::new(recording, true, None);
-        let mut client = Direct::default();
+        let notices = Notices::held_back();
+        let mut server = LocalServer::new(
+            Box::new(ReplayBackend::new(recording, true, None)),
+            notices.clone(),
+        );
         for record in records {
             if let Event::Request(message) = &record.event {
-                client.call(
-                    &mut backend,
+                server.serve(
                     record.vehicle.as_deref(),
                     message.as_request(),
                     &Dialect::default(),
-                    &mut |_| Ok(()),
                 );
             }
         }
+        assert_no_panic(&notices);
     }
 }

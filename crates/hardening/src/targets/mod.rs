@@ -4,6 +4,8 @@
 //! [`simulation`] need files, and write the input into a temporary folder with [`folder_with`]. An
 //! input that stands for two files is first cut by [`split_files`].
 
+use backend_api::NoticeKind;
+use server_core::Notices;
 pub mod captures;
 pub mod rules;
 pub mod simulation;
@@ -37,4 +39,11 @@ fn folder_with(files: &[(&str, &[u8])]) -> TempDir {
         std::fs::write(&path, bytes).unwrap();
     }
     folder
+}
+
+/// Fails if a server has caught a panic, which it turns into a notice.
+fn assert_no_panic(notices: &Notices) {
+    for (notice, _) in notices.report_since_start().counts {
+        assert_ne!(notice.kind, NoticeKind::Internal, "{}", notice.message);
+    }
 }

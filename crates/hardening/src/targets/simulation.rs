@@ -4,11 +4,13 @@
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
+use backend_api::Backend;
+use server_core::{LocalServer, Notices};
 use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder, VERSION_FOLDER};
-use tcom_protocol::{Backend, Dialect, Direct, Framing, Request, Table, Value, table};
+use tcom_protocol::{Dialect, Framing, Request, Table, Value, table};
 use tempfile::TempDir;
 
-use super::{folder_with, split_files};
+use super::{assert_no_panic, folder_with, split_files};
 use crate::{USER_FILES, read_script};
 
 /// A `Step` runs at most this many frames, since more would only slow the fuzzer down.
@@ -19,14 +21,15 @@ static STOCK_CONTENT: LazyLock<Content> = LazyLock::new(|| Content::load(None, N
 
 /// A simulation with a temporary user folder, which is driven without sockets.
 struct Harness {
-    backend: SimBackend,
-    client: Direct,
+    server: LocalServer<'static>,
+    notices: Notices,
     dialect: Dialect,
     user_folder: TempDir,
 }
 
 impl Harness {
-    fn new(content: Content) -> Self {
+    /// Starts a simulation in the named scenario, or else in the main menu. Returns `None` if the scenario cannot be loaded.
+    fn start(content: Content, scenario: Option<&str>) -> Option<Self> {
         let folder = TempDir::new().unwrap();
         let paths = ReportedPaths {
             home: "/h".into(),
@@ -34,19 +37,21 @@ impl Harness {
         };
         let mut backend = SimBackend::new(content, UserFolder::open(folder.path()).unwrap(), paths);
         backend.set_threads(Some(NonZeroUsize::MIN));
-        Self {
-            backend,
-            client: Direct::default(),
+        if let Some(name) = scenario {
+            backend.start_in_scenario(name).ok()?;
+        }
+        let notices = Notices::held_back();
+        Some(Self {
+            server: LocalServer::new(Box::new(backend), notices.clone()),
+            notices,
             dialect: Dialect::default(),
             user_folder: folder,
-        }
+        })
     }
 
     /// Starts a simulation in the stock scenario `two_cars`.
     fn with_two_cars() -> Self {
-        let mut harness = Self::new(STOCK_CONTENT.clone());
-        harness.backend.start_in_scenario("two_cars").unwrap();
-        harness
+        Self::start(STOCK_CONTENT.clone(), Some("two_cars")).unwrap()
     }
 
     fn write_user_file(&self, name: &str, bytes: &[u8]) {
@@ -59,18 +64,12 @@ impl Harness {
     /// Returns the first reply, or `None` if that is an error. A request without a reply gives an
     /// empty table.
     fn request(&mut self, vehicle: Option<&str>, request: Table) -> Option<Table> {
-        let request = Request(request);
+        let request = Request::new(request);
         self.dialect = self.dialect.after(&request, Framing::Binary, None);
-        let answer = self.client.call(
-            &mut self.backend,
-            vehicle,
-            &request,
-            &self.dialect,
-            &mut |_| Ok(()),
-        );
-        for _ in 0..answer.frames.min(MAX_STEP_FRAMES) {
-            self.backend.run_frame();
-        }
+        let answer = self.server.serve(vehicle, &request, &self.dialect);
+        self.server
+            .run_frames(answer.frames.min(MAX_STEP_FRAMES).into(), || false);
+        assert_no_panic(&self.notices);
 
         assert!(
             answer.replies.iter().all(|reply| reply.0.is_finite()),
@@ -130,7 +129,7 @@ pub fn requests(input: &[u8]) -> bool {
 
     let mut replies = Vec::new();
     for line in read_script(input) {
-        replies.push(harness.request(line.vehicle.as_deref(), line.request.0));
+        replies.push(harness.request(line.vehicle.as_deref(), line.request.into_table()));
     }
     // A bad value that a request has stored may show only once the world moves and is read.
     harness.request(None, table! { "type" => "Step", "count" => 2 });
@@ -170,7 +169,7 @@ pub fn prefab_script(input: &[u8]) -> bool {
 /// Creates a scenario from a prefab, and drives in it if it loads.
 fn prefab(input: &[u8], is_json: bool) -> bool {
     let text = String::from_utf8_lossy(input).into_owned();
-    let mut harness = Harness::new(STOCK_CONTENT.clone());
+    let mut harness = Harness::start(STOCK_CONTENT.clone(), None).unwrap();
     // The viewer reads prefabs through this function.
     sim_backend::map_view_of_prefab(&text);
 
@@ -219,10 +218,9 @@ pub fn level(input: &[u8]) -> bool {
     let Ok(content) = Content::load(None, Some(folder.path())) else {
         return false;
     };
-    let mut harness = Harness::new(content);
-    if harness.backend.start_in_scenario("a").is_err() {
+    let Some(mut harness) = Harness::start(content, Some("a")) else {
         return false;
-    }
+    };
     harness.drive_and_poll();
     true
 }

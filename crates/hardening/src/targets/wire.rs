@@ -1,7 +1,7 @@
 //! The fuzz target for frames and MessagePack.
 
 use bytes::BytesMut;
-use tcom_protocol::{Dialect, Frame, FrameCodec, Request, catalogue, lint, msgpack};
+use tcom_protocol::{Dialect, Frame, FrameCodec, Request, lint, msgpack};
 use tokio_util::codec::Decoder;
 
 /// Reads the input as the bytes of a connection. Checks that the frames do not depend on how the
@@ -13,16 +13,16 @@ pub fn frames(input: &[u8]) -> bool {
     let requests: Vec<_> = frames
         .iter()
         .filter_map(|frame| msgpack::decode(&frame.payload).ok())
-        .map(Request)
+        .map(Request::new)
         .collect();
     for request in &requests {
         // The results do not matter, only that nothing panics.
-        let _ = catalogue::intended_port(request);
-        let _ = catalogue::purpose(request);
+        let _ = request.intended_port();
+        let _ = request.purpose();
         let _ = lint::suspicious_fields(request);
 
         for dialect in [Dialect::default(), Dialect::plain()] {
-            let encoded = msgpack::encode(&request.0, &dialect);
+            let encoded = msgpack::encode(&request.table(), &dialect);
             let decoded = msgpack::decode(&encoded).unwrap();
             assert_eq!(msgpack::encode(&decoded, &dialect), encoded);
         }

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use hardening::{ScriptLine, TARGETS, read_script};
-use tcom_protocol::catalogue::{self, Support};
+use tcom_protocol::messages::{MessageType, Support};
 
 /// Lists a folder of the corpus, sorted by name.
 fn list_corpus(folder: &str) -> Vec<PathBuf> {
@@ -65,12 +65,12 @@ fn the_scripts_hold_every_served_request() {
     let covered: Vec<_> = seed_scripts()
         .concat()
         .iter()
-        .filter_map(|line| catalogue::lookup(&line.request))
+        .filter_map(|line| line.request.declaration())
         .collect();
-    let missing: Vec<_> = catalogue::entries()
-        .iter()
-        .filter(|entry| entry.support != Support::Refused && !covered.contains(entry))
-        .map(|entry| entry.request)
+    let missing: Vec<_> = MessageType::all()
+        .map(MessageType::declaration)
+        .filter(|entry| !entry.is_refused() && !covered.contains(entry))
+        .map(|entry| entry.name)
         .collect();
     assert!(missing.is_empty(), "no script sends {missing:?}");
 }

@@ -55,7 +55,7 @@ impl Connection {
 
     fn is_open(&mut self) -> bool {
         !self
-            .request(&Request(table! { "type" => "Hello" }))
+            .request(&Request::new(table! { "type" => "Hello" }))
             .has_closed
     }
 
@@ -143,7 +143,7 @@ impl Session {
 
     fn vehicle_port(&mut self, client: usize, name: &str) -> Option<u16> {
         let request = table! { "type" => "StartVehicleConnection", "vid" => name.to_owned() };
-        let response = self.request(client, None, &Request(request))?;
+        let response = self.request(client, None, &Request::new(request))?;
         Some(response.replies[0]["result"].as_number()? as u16)
     }
 

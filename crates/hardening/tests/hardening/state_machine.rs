@@ -3,13 +3,14 @@
 
 use std::cell::RefCell;
 
+use backend_api::{Origin, VehicleKey};
 use beamng_mock::NoticeKind;
 use hardening::{ScriptLine, USER_FILES};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
-use tcom_protocol::catalogue::{self, ReplyKind, Support};
-use tcom_protocol::{Origin, Request, Table, Value, VehicleKey, error_text, ports, table};
+use tcom_protocol::messages::{MessageType, ReplyKind, Support};
+use tcom_protocol::{Request, Table, Value, error_text, ports, table};
 
 use crate::corpus::seed_scripts;
 use crate::session::{CLIENT_VERSIONS, Response, Session};
@@ -136,12 +137,12 @@ fn mutate(mut line: ScriptLine, mutation: Option<Mutation>) -> ScriptLine {
 
 /// Returns a script with a bare request of each type that the mock refuses.
 fn refused_requests_script() -> Vec<ScriptLine> {
-    catalogue::entries()
-        .iter()
-        .filter(|entry| entry.support == Support::Refused)
+    MessageType::all()
+        .map(MessageType::declaration)
+        .filter(|entry| entry.is_refused())
         .map(|entry| ScriptLine {
             vehicle: None,
-            request: Request(table! { "type" => entry.request }),
+            request: Request::new(table! { "type" => entry.name }),
         })
         .collect()
 }
@@ -206,13 +207,14 @@ fn check_against_catalogue(line: &ScriptLine, response: &Response) {
         Some(_) => Origin::Vehicle(VehicleKey(0)),
         None => Origin::Ge,
     };
-    let entry = catalogue::lookup(request)
-        .filter(|entry| entry.support != Support::Refused && entry.port.admits(origin))
+    let entry = request
+        .declaration()
+        .filter(|entry| !entry.is_refused() && entry.port.admits(origin))
         .unwrap_or_else(|| panic!("{request:?} is not to be served, and got {response:?}"));
 
     // The game answers a Lua chunk that does not compile with nothing but its `_id`.
     let bare_reply = table! { "_id" => request.0["_id"].clone() };
-    if entry.request.starts_with("QueueLua") && *replies == [bare_reply] {
+    if entry.name.starts_with("QueueLua") && *replies == [bare_reply] {
         return;
     }
 

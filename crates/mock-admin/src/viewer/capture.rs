@@ -6,19 +6,20 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
+use backend_api::Overview;
+use backend_api::map_view::{MapView, SensorPreview};
 use serde_json::json;
 use tcom_capture::{
     Capture, Exchange, ExchangeHandle, ExchangeStore, Exchanges, Message, Progress, Timeline,
 };
-use tcom_protocol::map_view::{MapView, SensorPreview};
 use tcom_protocol::sensors::sensor_of;
-use tcom_protocol::{Overview, Table, Value, error_text, ports, table};
+use tcom_protocol::{Request, Table, Value, error_text, ports, table};
 use tcom_rules::json;
 
-use super::log::{self, LogLine, MAX_LINES};
+use super::log::{LogLine, MAX_LINES};
 use super::observed_level::{ObservedLevel, ReadPrefab};
 use super::trajectory::{Trajectories, VehicleSample};
-use super::{TIME_TOLERANCE_S, ViewFrame, ViewQuery, ViewSource, preview};
+use super::{TIME_TOLERANCE_S, ViewFrame, ViewQuery, ViewSource, log, preview};
 
 /// How far back the trail behind each vehicle reaches, and how many points it has.
 const TRAIL_SPAN_S: f64 = 15.0;
@@ -206,7 +207,9 @@ impl CaptureTimeline {
             }
             previous_timestamp = Some(timestamp);
 
-            if let Some(removed) = ports::removed_vehicle(request_of(&exchange)) {
+            if let Some(request) = &exchange.request
+                && let Some(removed) = ports::removed_vehicle(request.as_request())
+            {
                 world.vehicles.remove(removed);
                 self.trajectories
                     .end_where(self.duration_s, |name| name == removed);
@@ -279,7 +282,9 @@ impl CaptureTimeline {
             .map(|part| part.sensor.clone())
             .collect();
         if exchange.kind().starts_with("Poll") {
-            sensors.extend(sensor_of(if request.is_empty() { reply } else { request }));
+            sensors.extend(sensor_of(&Request::new(
+                if request.is_empty() { reply } else { request }.clone(),
+            )));
         }
         let log_index = self.log.len();
         for name in sensors {

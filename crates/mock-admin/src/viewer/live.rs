@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use backend_api::map_view::{MapView, SensorInfo, SensorPreview};
+use backend_api::{Overview, Simulation};
 use serde_json::json;
-use tcom_protocol::map_view::{MapView, SensorInfo, SensorPreview};
-use tcom_protocol::{Overview, Simulation};
-use tcom_server::{Notices, ServerHandle};
+use server_core::Notices;
+use tcom_server::ServerHandle;
 use tokio::runtime::Handle;
 
 use super::log::{LogLine, MAX_LINES};

@@ -1,7 +1,8 @@
 //! The lines of the message log.
 
+use backend_api::Notice;
 use serde::Serialize;
-use tcom_protocol::{Notice, Table, Value, error_text, printable};
+use tcom_protocol::{Table, Value, error_text, printable};
 use tcom_rules::json;
 
 use super::ViewQuery;

@@ -32,9 +32,9 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get};
 use axum::{Json, Router};
+use backend_api::map_view::{MapView, SensorInfo, SensorPreview};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tcom_protocol::map_view::{MapView, SensorInfo, SensorPreview};
 
 pub use capture::CaptureTimeline;
 use drawings::Drawing;

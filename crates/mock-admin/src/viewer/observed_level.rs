@@ -3,9 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use tcom_protocol::map_view::{Footprint, MapView, SensorInfo};
+use backend_api::map_view::{Footprint, MapView, SensorInfo};
 use tcom_protocol::sensors::{MAX_SENSORS, Sensor, sensor_of};
-use tcom_protocol::{Table, Value, error_text};
+use tcom_protocol::{Request, Table, Value, error_text};
 use tcom_rules::json;
 
 use super::drawings::Drawings;
@@ -104,7 +104,7 @@ impl ObservedLevel {
         }
         let kind = request["type"].as_text().unwrap_or_default();
         let text_field = |key: &str| request[key].as_text().map(str::to_owned);
-        match (kind, sensor_of(request)) {
+        match (kind, sensor_of(&Request::new(request.clone()))) {
             ("OpenCamera" | "OpenLidar", Some(name)) if self.sensors.len() < MAX_SENSORS => {
                 let sensor = Sensor {
                     opened_by: request.clone(),

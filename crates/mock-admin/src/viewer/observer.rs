@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, VecDeque};
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use backend_api::Overview;
+use server_core::RulesHandle;
 use tcom_capture::{Event, Message, Record, Sink};
 use tcom_protocol::sensors::sensor_of;
-use tcom_protocol::{Direction, Overview, Table, Tap, Traffic, error_text, ports};
+use tcom_protocol::{Direction, Request, Table, Tap, Traffic, error_text, ports};
 use tcom_rules::MatchInput;
-use tcom_server::RulesHandle;
 
 use super::observed_level::ObservedLevel;
 
@@ -92,7 +93,7 @@ impl Observations {
         }
         self.level.observe(None, &request, reply);
 
-        let Some(sensor) = sensor_of(&request) else {
+        let Some(sensor) = sensor_of(&Request::new(request)) else {
             return;
         };
         if error_text(reply).is_some() {
@@ -132,7 +133,7 @@ impl Tap for TrafficObserver {
         if traffic.vehicle.is_some() {
             return;
         }
-        if traffic.direction == Direction::Request {
+        if traffic.direction() == Direction::Request {
             self.lock().on_request(&traffic);
         } else {
             self.lock().on_reply(&traffic);
@@ -160,11 +161,12 @@ impl Sink for TrafficObserver {
         let socket = record.connection;
         let vehicle = record.vehicle.as_ref();
         let frame = message.frame();
+        let request = (direction == Direction::Request).then(|| message.as_request());
         let message = message.table();
         self.on_message(Traffic {
             socket,
             vehicle,
-            direction,
+            request,
             frame,
             message,
             world_frame: None,

@@ -2,10 +2,10 @@
 
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
+use backend_api::map_view::SensorPreview;
 use tcom_capture::SegmentPart;
 use tcom_capture::game::attachments::Attachment;
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES};
-use tcom_protocol::map_view::SensorPreview;
 use tcom_protocol::sensors::LIDAR_POINTS_SEGMENT;
 use tcom_protocol::{Table, Value};
 

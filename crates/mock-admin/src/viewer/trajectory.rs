@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::f32::consts::{PI, TAU};
 
+use backend_api::VehicleOverview;
 use serde::Serialize;
-use tcom_protocol::VehicleOverview;
 
 use super::TIME_TOLERANCE_S;
 

@@ -12,13 +12,11 @@ mod recorded;
 
 use std::time::Instant;
 
+use backend_api::{Backend, Call, Effect, Host, Matching, Notice, NoticeKind, Origin, Pace};
 use tcom_capture::port_name;
-use tcom_protocol::catalogue::{self, Purpose};
+use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, Hello, Purpose, Quit};
 use tcom_protocol::sensors::sensor_of;
-use tcom_protocol::{
-    Backend, Call, Failure, Host, Matching, Notice, NoticeKind, Origin, Pace, Reply, Table,
-    printable, table,
-};
+use tcom_protocol::{Failure, Reply, Table, printable, table};
 
 use crate::fallback::Fallback;
 use crate::live_sensors::{LiveSensors, open_segments};
@@ -39,8 +37,6 @@ pub struct ReplayBackend {
     vehicle_ports: VehiclePorts,
     sensors: LiveSensors,
     stream_player: StreamPlayer,
-    /// Notices that were raised between requests, and that the server has yet to take.
-    pending_notices: Vec<Notice>,
 }
 
 impl ReplayBackend {
@@ -61,7 +57,6 @@ impl ReplayBackend {
             vehicle_ports: VehiclePorts::default(),
             sensors: LiveSensors::default(),
             stream_player: StreamPlayer::default(),
-            pending_notices: Vec::new(),
         }
     }
 
@@ -71,23 +66,35 @@ impl ReplayBackend {
     }
 
     /// Returns the replies to a request. A failure becomes an error reply.
-    fn answer(&mut self, call: Call, host: &mut dyn Host) -> Result<Vec<Reply>, Failure> {
-        let Some(kind) = call.request.kind() else {
+    fn answer(
+        &mut self,
+        call: Call,
+        host: &mut dyn Host,
+        effects: &mut Vec<Effect>,
+    ) -> Result<Vec<Reply>, Failure> {
+        if call.request.kind().is_none() {
             // The game answers with this text (common/tech/techCommunication.lua).
             return Err(Failure::error("Got message without message type."));
-        };
-        match kind {
-            "Hello" => {
+        }
+        match call.request.message_type() {
+            Some(Hello::TYPE) => {
                 if call.origin == Origin::Ge {
-                    self.on_hello(host);
+                    self.on_hello(host, effects);
                 }
                 let fields = table! { "protocolVersion" => call.dialect.version.to_string() };
-                return Ok(vec![Reply::new("Hello", fields)]);
+                return Ok(Hello::TYPE
+                    .declaration()
+                    .replies(fields, call.dialect)
+                    .collect());
             }
-            "Quit" => {
-                host.quit()?;
+            Some(Quit::TYPE) => {
+                host.allow_quit()?;
+                effects.push(Effect::Quit);
                 self.shared.lock().on_quit();
-                return Ok(vec![Reply::new("Quit", table! {})]);
+                return Ok(Quit::TYPE
+                    .declaration()
+                    .replies(table! {}, call.dialect)
+                    .collect());
             }
             _ => {}
         }
@@ -96,8 +103,8 @@ impl ReplayBackend {
         let simulated = self
             .fallback
             .as_mut()
-            .map(|fallback| fallback.handle(vehicle.as_deref(), call, host));
-        let mut replies = match self.answer_from_recording(vehicle.as_ref(), call, host) {
+            .map(|fallback| fallback.handle(vehicle.as_deref(), call, effects));
+        let mut replies = match self.answer_from_recording(vehicle.as_ref(), call, host, effects) {
             Ok(replies) => replies,
             Err(ReplayError::Failure(failure)) => return Err(failure),
             Err(ReplayError::Miss(miss)) => {
@@ -106,7 +113,7 @@ impl ReplayBackend {
         };
 
         if let Some(reply) = successful_reply(&mut replies) {
-            self.vehicle_ports.on_reply(call, reply, host)?;
+            self.vehicle_ports.on_reply(call, reply, host, effects)?;
         }
         Ok(replies)
     }
@@ -138,17 +145,16 @@ impl ReplayBackend {
         fallback.report_notices(host)?;
 
         // Opening or closing a sensor does not change the world.
-        if catalogue::purpose(request) != Purpose::Query && sensor_of(&request.0).is_none() {
+        if request.purpose() != Purpose::Query && sensor_of(request).is_none() {
             self.cursor.has_diverged = true;
         }
 
         if let Some(reply) = successful_reply(&mut replies) {
+            self.sensors.on_success(request, open_segments(request)?);
             self.sensors
-                .on_success(&request.0, open_segments(&request.0)?);
-            self.sensors
-                .convert_reply(&request.0, reply, &[], call.dialect)
+                .convert_reply(request, reply, &[], call.dialect)
                 .map_err(Failure::error)?;
-            if self.sensors.is_stream_opened_by(&request.0) {
+            if self.sensors.is_stream_opened_by(request) {
                 let message = format!(
                     "{kind} opens a stream, which the simulation does not fill in a replay"
                 );
@@ -159,12 +165,12 @@ impl ReplayBackend {
     }
 
     /// Counts a `Hello` to the game engine, and starts the next run if it comes from a new client.
-    fn on_hello(&mut self, host: &mut dyn Host) {
+    fn on_hello(&mut self, host: &dyn Host, effects: &mut Vec<Effect>) {
         if self.is_client_of_next_run(host) {
             tracing::info!(
                 "a new client has come without a Quit, and starts the next run of the replay"
             );
-            self.vehicle_ports.close_all(host);
+            self.vehicle_ports.close_all(effects);
             self.restart();
         }
         self.cursor.hello_count += 1;
@@ -196,7 +202,7 @@ impl ReplayBackend {
         self.sensors = LiveSensors::default();
         self.stream_player = StreamPlayer::default();
         if let Some(fallback) = &mut self.fallback {
-            fallback.restart();
+            fallback.server.restart();
         }
     }
 
@@ -224,46 +230,47 @@ fn successful_reply(replies: &mut [Reply]) -> Option<&mut Table> {
 }
 
 impl Backend for ReplayBackend {
-    fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Reply> {
-        self.answer(call, host)
-            .unwrap_or_else(|failure| vec![failure.into()])
+    fn handle(&mut self, call: Call, host: &mut dyn Host) -> Vec<Effect> {
+        let mut effects = Vec::new();
+        match self.answer(call, host, &mut effects) {
+            Ok(replies) => effects.extend(replies.into_iter().map(Effect::Reply)),
+            Err(failure) => effects.push(failure.into()),
+        }
+        effects
     }
 
     fn pace(&self) -> Pace {
         match &self.fallback {
-            Some(fallback) => fallback.backend.pace(),
+            Some(fallback) => fallback.server.pace(),
             // A recording has no frames to run.
             None => Pace {
                 running: false,
-                frames_per_s: Pace::DEFAULT_FRAMES_PER_S,
+                frames_per_s: DEFAULT_FRAMES_PER_S,
             },
         }
     }
 
-    fn run_frame(&mut self) {
+    fn run_frame(&mut self) -> Vec<Effect> {
         if let Some(fallback) = &mut self.fallback {
-            fallback.backend.run_frame();
+            fallback.server.run_frames(1, || false);
         }
+        Vec::new()
     }
 
-    fn follow_wall_clock(&mut self, now: Instant) -> Option<Instant> {
+    fn follow_wall_clock(&mut self, now: Instant) -> Vec<Effect> {
         if !self.sensors.has_shared_memory() {
-            return None;
+            return Vec::new();
         }
         match self.play_streams(now) {
-            Ok(next_due_at) => next_due_at,
+            Ok(next_due_at) => next_due_at.map(Effect::WakeAt).into_iter().collect(),
             Err(cause) => {
-                self.pending_notices.push(Notice::new(
-                    NoticeKind::Replay,
-                    format!("a stream cannot be played: {cause}"),
-                ));
-                Some(now)
+                let message = format!("a stream cannot be played: {cause}");
+                vec![
+                    Effect::Notice(Notice::new(NoticeKind::Replay, message)),
+                    Effect::WakeAt(now),
+                ]
             }
         }
-    }
-
-    fn take_notices(&mut self) -> Vec<Notice> {
-        std::mem::take(&mut self.pending_notices)
     }
 
     fn restart(&mut self) {

@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
+use backend_api::{Call, Effect, Host, Notice, NoticeKind, Sender};
 use tcom_capture::{Exchange, SegmentPart, port_name};
-use tcom_protocol::catalogue::{self, ReplyKind};
+use tcom_protocol::messages::{Declaration, ReplyKind};
 use tcom_protocol::sensors::{Sensor, sensor_of};
-use tcom_protocol::{
-    Call, Failure, Host, Notice, NoticeKind, Reply, Request, Table, Value, error_text, table,
-};
+use tcom_protocol::{Failure, Reply, Request, Table, Value, error_text, table};
 
 use super::ReplayBackend;
 use crate::handshake;
@@ -41,21 +40,22 @@ impl ReplayBackend {
         vehicle: Option<&Arc<str>>,
         call: Call,
         host: &mut dyn Host,
+        effects: &mut Vec<Effect>,
     ) -> Result<Vec<Reply>, ReplayError> {
         let request = call.request;
-        let segments = open_segments(&request.0)?;
+        let segments = open_segments(request)?;
         let mut found = self.find_match(vehicle, call, host)?;
         self.report_warnings(&mut found, vehicle, request, host)?;
         let mut exchange = found.exchange;
 
         let stream_updates = self.advance_streams(&exchange)?;
-        let catalogue_entry = catalogue::lookup(request);
+        let catalogue_entry = request.declaration();
         let mut reply = take_reply(&mut exchange, catalogue_entry, call)?;
         // The server adds the `_id` of the live request.
         reply.set("_id", Value::Nil);
 
         if error_text(&reply).is_none() {
-            self.sensors.on_success(&request.0, segments);
+            self.sensors.on_success(request, segments);
             self.sensors.write_all(&stream_updates).map_err(Miss)?;
             self.convert_sensor_data(&mut reply, &exchange.memory, call, host)?;
         } else {
@@ -64,12 +64,14 @@ impl ReplayBackend {
         if self.keeps_timing
             && let Some(delay) = exchange.delay
         {
-            host.delay(delay);
+            effects.push(Effect::DelayReplies(delay));
         }
 
         // The live client's dialect decides how many replies it waits for, not the recorded one's.
         let mut replies = match catalogue_entry {
-            Some(entry) if error_text(&reply).is_none() => entry.replies(table! {}, call.dialect),
+            Some(entry) if error_text(&reply).is_none() => {
+                entry.replies(table! {}, call.dialect).collect()
+            }
             _ => vec![Reply(table! {})],
         };
         if let Some(first) = replies.first_mut() {
@@ -110,7 +112,10 @@ impl ReplayBackend {
             comparison: &recording.comparison,
             cursor: &mut self.cursor,
             vehicle,
-            socket: call.socket,
+            socket: match call.sender {
+                Sender::Socket(number) => number,
+                Sender::Local | Sender::Game => 0,
+            },
             request,
             taken: None,
         };
@@ -121,7 +126,7 @@ impl ReplayBackend {
 
         // The recorded client may have found the vehicle's port in a list, without asking for it.
         if request.kind() == Some("StartVehicleConnection")
-            && let Some(vid) = request.0["vid"].as_text()
+            && let Some(vid) = request["vid"].as_text()
             && run.vehicles.contains(vid)
         {
             let fields = table! { "vid" => vid.to_owned(), "result" => 0 };
@@ -153,7 +158,7 @@ impl ReplayBackend {
             // A new sensor changes no recorded reply, and `--on-miss sim` has asked for its polls
             // to be simulated.
             let is_harmless =
-                self.fallback.is_some() && found.is_new_setter && sensor_of(&request.0).is_some();
+                self.fallback.is_some() && found.is_new_setter && sensor_of(request).is_some();
             host.notice(Notice {
                 is_harmless,
                 ..Notice::new(NoticeKind::Replay, format!("{kind} on {port} {warning}"))
@@ -182,7 +187,7 @@ impl ReplayBackend {
         let has_missing_files = mark_missing_attachments_lost(reply);
         let lacking_parts = self
             .sensors
-            .convert_reply(&call.request.0, reply, memory, call.dialect)
+            .convert_reply(call.request, reply, memory, call.dialect)
             .map_err(Miss)?;
 
         let mut report = |message| {
@@ -215,12 +220,12 @@ impl ReplayBackend {
     /// Returns the sensor's name, if `request` opens a sensor that streams into shared memory and
     /// the recording holds no shared memory.
     fn unrecorded_stream(&self, request: &Request) -> Option<String> {
-        let name = sensor_of(&request.0)?;
-        if !request.0["isStreaming"].is_truthy() {
+        let name = sensor_of(request)?;
+        if !request["isStreaming"].is_truthy() {
             return None;
         }
         let sensor = Sensor {
-            opened_by: request.0.clone(),
+            opened_by: request.table().clone(),
         };
         let has_segments = sensor.segments().next().is_some();
         let is_unrecorded = has_segments && !self.shared.lock().recording.has_shared_memory;
@@ -232,7 +237,7 @@ impl ReplayBackend {
 /// ack from the request's `catalogue_entry`.
 fn take_reply(
     exchange: &mut Exchange,
-    catalogue_entry: Option<&catalogue::Entry>,
+    catalogue_entry: Option<&Declaration>,
     call: Call,
 ) -> Result<Table, Miss> {
     if let Some(reply) = exchange.reply.take() {
@@ -241,9 +246,9 @@ fn take_reply(
     if let Some(entry) = catalogue_entry
         && (exchange.request.is_none()
             || entry.reply == ReplyKind::Silent
-            || entry.may_go_unanswered())
+            || entry.may_go_unanswered)
     {
-        let ack = entry.replies(table! {}, call.dialect).pop();
+        let ack = entry.replies(table! {}, call.dialect).last();
         return Ok(ack.map(|reply| reply.0).unwrap_or_default());
     }
     let place = &exchange.location;

@@ -1,7 +1,8 @@
 //! Decides whether a recorded exchange fits the live request, and describes the difference if not.
 
 use tcom_capture::{Exchange, Message};
-use tcom_protocol::{Table, Value, catalogue, printable};
+use tcom_protocol::messages::MessageType;
+use tcom_protocol::{Table, Value, printable};
 
 use super::Search;
 use crate::index::sensor_names;
@@ -27,7 +28,7 @@ impl Search<'_> {
         }
         let differences = self
             .comparison
-            .differences(request.table(), &self.request.0);
+            .differences(request.table(), self.request.table());
         if differences.is_empty() {
             return None;
         }
@@ -52,11 +53,11 @@ impl Search<'_> {
             format!("the reply {kind} at {}{detail}", recorded.location)
         };
 
-        let has_right_type = match catalogue::lookup(self.request) {
+        let has_right_type = match self.request.declaration() {
             Some(entry) => entry.is_answered_by(reply),
             // An unknown request fits a reply that is unknown too, or that has no type.
             None => {
-                let mut entries = catalogue::entries().iter();
+                let mut entries = MessageType::all().map(MessageType::declaration);
                 entries.all(|entry| !entry.is_answered_by(reply)) || recorded.kind().is_empty()
             }
         };
@@ -64,7 +65,7 @@ impl Search<'_> {
             return Some(describe(""));
         }
 
-        let request = &self.request.0;
+        let request = &self.request.table();
         let (recorded_names, live_names) = match recorded.kind() {
             "SensorData" => (
                 sensor_names(&reply["data"]),

@@ -22,9 +22,10 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
+use backend_api::Matching;
 use tcom_capture::{Comparison, Exchange, ExchangeHandle, ExchangeStore, Message};
-use tcom_protocol::requests::Step;
-use tcom_protocol::{Matching, Request, Table, catalogue};
+use tcom_protocol::messages::StepArgs;
+use tcom_protocol::{Request, Table};
 
 use crate::index::{IndexEntry, Run};
 
@@ -138,20 +139,20 @@ impl Search<'_> {
         if self.kind() != "Step" {
             return 0;
         }
-        let Ok(Step { count }) = self.request.parse() else {
+        let Ok(StepArgs { count }) = self.request.parse() else {
             return 0;
         };
         if self.run.has_requests {
             count.0.into()
         } else {
             // Replies alone show neither the length of a step, nor a step without an ack.
-            u64::from(!catalogue::is_unawaited(self.request))
+            u64::from(!self.request.is_unawaited())
         }
     }
 
     /// Whether the request can have left no trace in the run, because it has no reply and the
     /// recording holds only replies.
     fn is_untraceable(&self) -> bool {
-        !self.run.has_requests && catalogue::is_unawaited(self.request)
+        !self.run.has_requests && self.request.is_unawaited()
     }
 }

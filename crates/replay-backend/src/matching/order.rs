@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
-use tcom_protocol::Matching;
-use tcom_protocol::catalogue::{self, Purpose};
+use backend_api::Matching;
+use tcom_protocol::messages::Purpose;
 use tcom_protocol::ports::named_vehicle;
 use tcom_protocol::sensors::sensor_of;
 
@@ -31,12 +31,11 @@ impl Search<'_> {
         matching: Matching,
         steps_before: u64,
     ) -> Option<&'static str> {
-        let is_setter = catalogue::purpose(self.request) != Purpose::Query;
+        let is_setter = self.request.purpose() != Purpose::Query;
         if is_setter && entry.is_used() {
             return Some("is sent more often than in the recording");
         }
-        let is_about_sensor =
-            self.kind() == "SensorRequest" || sensor_of(&self.request.0).is_some();
+        let is_about_sensor = self.kind() == "SensorRequest" || sensor_of(self.request).is_some();
         if (is_setter || is_about_sensor) && entry.steps() != steps_before {
             return Some(STEP_COUNT_WARNING);
         }
@@ -60,7 +59,7 @@ impl Search<'_> {
     /// Returns the series that the live request, a setter, belongs to.
     fn setter_series(&self, matching: Matching) -> SetterSeries {
         let kind_and_target = (matching == Matching::Request).then(|| {
-            let target = named_vehicle(&self.request.0).unwrap_or_default();
+            let target = named_vehicle(self.request.table()).unwrap_or_default();
             (self.kind().to_owned(), target.to_owned())
         });
         SetterSeries {

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use backend_api::Matching;
 use tcom_capture::Exchange;
-use tcom_protocol::{Matching, printable};
+use tcom_protocol::printable;
 
 use super::{Miss, Search};
 use crate::index::{Checksum, GroupKey, IndexEntry};
@@ -142,7 +143,7 @@ impl Search<'_> {
                 let difference_count = match &exchange.request {
                     Some(request) => self
                         .comparison
-                        .differences(request.table(), &self.request.0)
+                        .differences(request.table(), self.request.table())
                         .len(),
                     None => 0,
                 };

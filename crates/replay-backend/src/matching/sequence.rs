@@ -4,7 +4,6 @@
 //! A port has several lanes if several clients used it at once.
 
 use tcom_capture::Exchange;
-use tcom_protocol::catalogue;
 
 use super::{Match, Miss, STEP_COUNT_WARNING, Search};
 use crate::index::GroupKey;
@@ -53,7 +52,10 @@ impl Search<'_> {
 
         // The recorded game may have sent no reply to this request, and so have left no record.
         if !self.run.has_requests
-            && catalogue::lookup(self.request).is_some_and(|entry| entry.may_go_unanswered())
+            && self
+                .request
+                .declaration()
+                .is_some_and(|entry| entry.may_go_unanswered)
         {
             return Ok(Match::bare_ack());
         }

@@ -3,10 +3,11 @@
 
 use std::ops::Range;
 
+use backend_api::Matching;
 use tcom_capture::{Exchange, Message};
-use tcom_protocol::catalogue::{self, Purpose, ReplyKind};
+use tcom_protocol::messages::{Purpose, ReplyKind};
 use tcom_protocol::sensors::sensor_of;
-use tcom_protocol::{Matching, Reply, Table, Value, error_text, printable, table};
+use tcom_protocol::{Reply, Table, Value, error_text, printable, table};
 
 use super::request::Candidate;
 use super::{Match, Miss, Search, exchange_with_reply};
@@ -58,12 +59,12 @@ impl Search<'_> {
         if self.run.has_requests {
             return GroupKey::of_request(self.comparison, Matching::Time, self.vehicle, request);
         }
-        let reply_kind = match catalogue::lookup(request).map(|entry| entry.reply) {
+        let reply_kind = match request.declaration().map(|entry| entry.reply) {
             Some(ReplyKind::Typed(kind)) => kind,
             Some(ReplyKind::Untyped) => "",
             _ => self.kind(),
         };
-        let key = GroupKey::of_reply(self.vehicle, reply_kind, &request.0["sensors"]);
+        let key = GroupKey::of_reply(self.vehicle, reply_kind, &request["sensors"]);
         (key, Checksum::default())
     }
 
@@ -74,7 +75,7 @@ impl Search<'_> {
         checksum: Checksum,
         scope: Scope,
     ) -> Result<Option<Match>, Miss> {
-        let is_query = catalogue::purpose(self.request) == Purpose::Query;
+        let is_query = self.request.purpose() == Purpose::Query;
         let range = self.range_in_scope(key, scope);
         let may_match = |entry| checksum.may_match(entry);
         let mut exchange = self.take_matching(key, range.clone(), range, may_match)?;
@@ -136,7 +137,7 @@ impl Search<'_> {
     /// one covers, so that streaming sensors show what they showed then.
     fn match_step(&mut self, key: &GroupKey, steps_before: u64) -> Result<Match, Miss> {
         let steps = self.cursor.steps;
-        if steps == steps_before && !catalogue::is_unawaited(self.request) {
+        if steps == steps_before && !self.request.is_unawaited() {
             return Err(Miss(
                 "its count is not a whole number from 1 to 1000000".to_owned(),
             ));
@@ -205,7 +206,7 @@ impl Search<'_> {
 
         let mut data = Table::default();
         let mut used_polls = Vec::new();
-        for (name, settings) in self.request.0["sensors"].entries() {
+        for (name, settings) in self.request["sensors"].entries() {
             let found = polls.iter().find_map(|poll| {
                 let reading = self.reading_in(&poll.exchange, name, settings)?;
                 Some((poll, reading))
@@ -253,26 +254,26 @@ impl Search<'_> {
     ///
     /// `nearest` is the most similar exchange at the client's step count.
     fn accept_changed_setter(&self, nearest: Option<&Exchange>) -> Option<Match> {
-        let reply = match catalogue::purpose(self.request) {
+        let reply = match self.request.purpose() {
             Purpose::Query => return None,
             Purpose::Setter => None,
-            Purpose::Both if self.kind() == "Teleport" => {
+            Purpose::SetterWithResult if self.kind() == "Teleport" => {
                 let reply = Reply::new("Teleported", table! { "success" => true });
                 Some(Message::reply(reply.0))
             }
-            Purpose::Both => Some(self.reusable_reply(nearest?)?.clone()),
+            Purpose::SetterWithResult => Some(self.reusable_reply(nearest?)?.clone()),
         };
 
         // A request for another sensor is not a changed form of this one.
         let counterpart = nearest
             .and_then(|nearest| nearest.request.as_ref())
-            .filter(|recorded| sensor_of(recorded.table()) == sensor_of(&self.request.0));
+            .filter(|recorded| sensor_of(recorded.as_request()) == sensor_of(self.request));
         let change = match counterpart {
             // The values are left out, so that a setter in a loop makes only one notice.
             Some(recorded) => {
                 let fields: Vec<_> = self
                     .comparison
-                    .differences(recorded.table(), &self.request.0)
+                    .differences(recorded.table(), self.request.table())
                     .into_iter()
                     .map(|field| field.path)
                     .collect();
@@ -299,7 +300,7 @@ impl Search<'_> {
         let reply = recorded.reply.as_ref()?;
         let has_same_target = ["name", "level"]
             .iter()
-            .all(|key| request.table()[key] == self.request.0[key]);
+            .all(|key| request.table()[key] == self.request[key]);
         (has_same_target && error_text(reply.table()).is_none()).then_some(reply)
     }
 

@@ -1,176 +1,94 @@
-//! A capture that plays in the background, a few requests in each frame.
+//! Opens a capture for the server to play in the background, and cleans up when it ends.
 
 use std::error::Error;
-use std::iter::Peekable;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
+use backend_api::{Effect, Notice, NoticeKind, Playback, PlaybackEnd};
 use tcom_capture::game::{self, CaptureKind};
-use tcom_capture::{Capture, Event, Message, Outputs, Progress, Record, Records, Sink};
-use tcom_protocol::requests::NameOrId;
-use tcom_protocol::{Call, Dialect, Failure, Framing, Host, Origin, VehicleKey, ports};
+use tcom_capture::{Capture, Outputs, Player, Progress, Transcript};
 
-use crate::Installation;
-use crate::game::Game;
-use crate::handlers::{self, Context};
+use super::Captures;
+use crate::UserFolder;
 
-/// So that a capture without pauses does not hold up the clients.
-const MAX_REQUESTS_PER_FRAME: usize = 32;
-
-pub struct Playback {
-    records: Peekable<Records>,
-    /// Its files appear when the playback ends.
-    output: Option<(game::Writer, Outputs)>,
+/// The arguments of Lua's `playCapture`.
+pub struct PlaybackOptions {
+    /// The path that the files of the replies start with, if those are to be written.
+    pub output_prefix: Option<PathBuf>,
+    /// Whether the replies go into one file, not into one for each vehicle.
+    pub merges_output: bool,
     /// The time from one request to the next, in place of the recorded times.
-    gap_s: Option<f64>,
-    quits: bool,
-    dialect: Dialect,
-    now_s: f64,
-    last_sent_s: f64,
-    /// Those of its own `Step` that are yet to run.
-    awaited_frames: u64,
+    pub gap_s: Option<f64>,
+    /// Whether the game quits when the capture ends.
+    pub quits: bool,
 }
 
-impl Playback {
-    /// `output` is a prefix, and whether its files are merged.
-    pub fn open(
+impl Captures {
+    pub fn is_playing(&self) -> bool {
+        self.is_playing.load(Ordering::Relaxed)
+    }
+
+    /// Opens the capture at `path`, and counts it as playing until the playback ends.
+    pub fn start_playback(
+        &mut self,
         path: &Path,
-        output: Option<(PathBuf, bool)>,
-        gap_s: Option<f64>,
-        quits: bool,
-    ) -> Result<Self, String> {
-        let open = || -> Result<_, Box<dyn Error>> {
-            let capture = Capture::open(&[path.to_owned()])?.without_response_capture();
-            capture
-                .header
-                .has_requests
-                .then_some(())
-                .ok_or("a response capture cannot be played")?;
-            let outputs = Outputs::new(&capture.files, true);
-            let writer = output.map(|(prefix, is_merged)| {
-                game::Writer::new(&prefix, CaptureKind::Responses, is_merged, &outputs)
-            });
-            let (records, output) = (
-                capture.records(&Progress::default())?.peekable(),
-                writer.transpose()?.zip(Some(outputs)),
-            );
-            let dialect = Dialect::default();
-            Ok(Self {
-                records,
-                output,
-                gap_s,
-                quits,
-                dialect,
-                now_s: 0.0,
-                last_sent_s: f64::MIN,
-                awaited_frames: 0,
-            })
-        };
-        open().map_err(|error| error.to_string())
-    }
+        options: PlaybackOptions,
+        user_folder: &UserFolder,
+    ) -> Result<Playback, String> {
+        let (player, outputs) = open(path, &options).map_err(|error| error.to_string())?;
+        let is_playing = self.is_playing.clone();
+        is_playing.store(true, Ordering::Relaxed);
+        let real_folder = user_folder.real_prefix();
 
-    /// Makes the requests that are due after one more frame. False once all are done.
-    pub fn advance(
-        &mut self,
-        game: &mut Game,
-        installation: &mut Installation,
-        host: &mut dyn Host,
-    ) -> Result<bool, Box<dyn Error>> {
-        self.now_s += game.pace().frames_per_s.recip();
-        self.awaited_frames = self.awaited_frames.saturating_sub(1);
-        for _ in 0..MAX_REQUESTS_PER_FRAME {
-            let due_s = match self.records.peek() {
-                _ if self.awaited_frames > 0 => break,
-                None => return Ok(false),
-                Some(Ok(record)) => self
-                    .gap_s
-                    .map_or(record.time_s, |gap_s| self.last_sent_s + gap_s),
-                Some(Err(_)) => self.now_s,
-            };
-            let Some(record) = self
-                .records
-                .next_if(|_| due_s <= self.now_s + 1e-6)
-                .transpose()?
-            else {
-                break;
-            };
-            self.last_sent_s = self.now_s;
-            if record_kind(&record) == "Quit" {
-                self.quits = true;
-                return Ok(false);
+        let on_end = move |mut player: Player, end: PlaybackEnd| {
+            is_playing.store(false, Ordering::Relaxed);
+            let mut errors = Vec::new();
+            if let PlaybackEnd::Failed(cause) = &end {
+                errors.push(cause.clone());
             }
-            let owed_before = installation.captures.owed_frames;
-            self.send(
-                Record {
-                    time_s: self.now_s,
-                    ..record
-                },
-                game,
-                installation,
-                host,
-            )?;
-            self.awaited_frames = installation.captures.owed_frames - owed_before;
-        }
-        Ok(true)
-    }
+            // The files of the replies appear only here.
+            if let Err(error) = player.transcript.finish().and_then(|()| outputs.commit()) {
+                errors.push(error.to_string());
+            }
 
-    fn send(
-        &mut self,
-        record: Record,
-        game: &mut Game,
-        installation: &mut Installation,
-        host: &mut dyn Host,
-    ) -> std::io::Result<()> {
-        let Event::Request(message) = &record.event else {
-            return Ok(());
-        };
-        let request = message.as_request();
-        self.dialect = self.dialect.after(request, Framing::Binary, None);
-        let found = |name: &str| {
-            game.find_vehicle(NameOrId::Name(name))
-                .map(|id| Origin::Vehicle(VehicleKey(id.0)))
-        };
-        let replies = match record.vehicle.as_deref().map_or(Some(Origin::Ge), found) {
-            Some(origin) => {
-                let call = Call {
-                    request,
-                    origin,
-                    socket: 0,
-                    dialect: &self.dialect,
-                };
-                handlers::dispatch(Context::new(game, installation, call, host))
+            let mut effects = Vec::new();
+            for error in errors {
+                let cause = error.replace(&real_folder, "");
+                let message = format!("a capture was not played to its end: {cause}");
+                effects.push(Effect::Notice(Notice::new(NoticeKind::Lua, message)));
             }
-            None => vec![
-                Failure::error(format!(
-                    "There is no vehicle '{}'.",
-                    record.vehicle.as_deref().unwrap_or_default()
-                ))
-                .into(),
-            ],
+            if options.quits || end == PlaybackEnd::ReachedQuit {
+                effects.push(Effect::Quit);
+            }
+            effects
         };
-        let Some((writer, _)) = &mut self.output else {
-            return Ok(());
-        };
-        writer.write(&record)?;
-        replies.into_iter().try_for_each(|reply| {
-            let mut reply = reply.with_id(request.id());
-            ports::replace_ports(&mut reply, |_, _, _| Some(-1.0));
-            writer.write(&record.with_event(Event::Reply(Message::reply(reply))))
+        Ok(Playback {
+            player,
+            on_end: Box::new(on_end),
         })
     }
-
-    /// Completes its output, and tells whether the game is to quit.
-    pub fn finish(self) -> (std::io::Result<()>, bool) {
-        let finish = |(mut writer, outputs): (game::Writer, Outputs)| {
-            writer.finish().and_then(|()| outputs.commit().map(drop))
-        };
-        (self.output.map_or(Ok(()), finish), self.quits)
-    }
 }
 
-fn record_kind(record: &Record) -> &str {
-    if let Event::Request(message) = &record.event {
-        message.kind()
-    } else {
-        ""
+fn open(path: &Path, options: &PlaybackOptions) -> Result<(Player, Outputs), Box<dyn Error>> {
+    let capture = Capture::open(&[path.to_owned()])?.without_response_capture();
+    if !capture.header.has_requests {
+        return Err("a response capture cannot be played".into());
     }
+
+    let outputs = Outputs::new(&capture.files, true);
+    let mut transcript = Transcript::default();
+    if let Some(prefix) = &options.output_prefix {
+        let writer = game::Writer::new(
+            prefix,
+            CaptureKind::Responses,
+            options.merges_output,
+            &outputs,
+        )?;
+        transcript.sinks.push(Box::new(writer));
+    }
+    let records = capture.records(&Progress::default())?;
+    Ok((
+        Player::new(records, options.gap_s, None, transcript),
+        outputs,
+    ))
 }

@@ -4,15 +4,17 @@
 //! (vehicle/extensions/tech/techCore.lua). The mock does too, and raises a notice that says why the
 //! AI cannot drive.
 
+use backend_api::{Notice, NoticeKind};
 use sim_core::driver::{DriverMode, SpeedMode, StallReason};
 use sim_core::{Drive, VehicleId, World};
+use tcom_protocol::messages::AiMessage;
 use tcom_protocol::requests::{
     SetAiAggression, SetAiAvoidCars, SetAiMode, SetAiSpan, SetAiSpeed, SetAiTarget, SetDriveInLane,
 };
-use tcom_protocol::{Failure, Notice, NoticeKind, table};
+use tcom_protocol::{Failure, table};
 
 use super::roads::checked_graph;
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 use crate::game::Game;
 
 /// The cause that a notice gives when the level has no drivable road.
@@ -243,4 +245,8 @@ fn set_target(context: &mut Context) -> HandlerResult {
     };
     context.port_vehicle()?.driver.settings.target = target_id;
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: AiMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

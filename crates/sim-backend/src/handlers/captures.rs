@@ -3,11 +3,12 @@
 
 use std::path::PathBuf;
 
+use backend_api::Effect;
 use tcom_protocol::requests::Within;
 use tcom_protocol::{Failure, table};
 
 use super::{Context, Handler, HandlerResult};
-use crate::captures::{Playback, Recording, merge};
+use crate::captures::{PlaybackOptions, Recording, merge};
 
 /// The handlers of the capture requests in Lua's API.
 pub(super) const LUA_API: &[(&str, Handler)] = &[
@@ -70,7 +71,7 @@ fn merge_capture(context: &mut Context, removes_parts: bool) -> Result<PathBuf, 
 }
 
 fn play_capture(context: &mut Context) -> HandlerResult {
-    if context.installation.captures.is_playing {
+    if context.installation.captures.is_playing() {
         return Err(Failure::error("a capture is being played already"));
     }
     let gap: Option<Within<-1, 3600>> = context.field("dt")?;
@@ -84,11 +85,19 @@ fn play_capture(context: &mut Context) -> HandlerResult {
     let quits = context.field("quits")?;
 
     let path = merge_capture(context, true)?;
-    let output = output_prefix.map(|prefix| (prefix, merges_output));
-    let playback = Playback::open(&path, output, gap_s, quits)
+    let options = PlaybackOptions {
+        output_prefix,
+        merges_output,
+        gap_s,
+        quits,
+    };
+    let installation = &mut *context.installation;
+    let playback = installation
+        .captures
+        .start_playback(&path, options, &installation.user_folder)
         .map_err(|cause| file_failure(context, &cause))?;
-    let captures = &mut context.installation.captures;
-    captures.playback = Some(playback);
-    captures.is_playing = true;
+    context
+        .effects
+        .push(Effect::PlayCapture(Box::new(playback)));
     Ok(table! {})
 }

@@ -1,15 +1,15 @@
 //! The argument of every handler, and the helpers that the handlers share.
 
+use backend_api::{Call, Effect, Host, Notice, NoticeKind, Origin, Sender, VehicleKey};
 use glam::DQuat;
 use platform::memory::OverBudget;
 use serde::Deserialize;
 use sim_core::{Pose, Vehicle, VehicleId};
+use tcom_protocol::messages::{Ack, Arguments, Message, NoArgs};
 use tcom_protocol::requests::NameOrId;
-use tcom_protocol::{
-    Call, Failure, Host, Notice, NoticeKind, Origin, Reply, Table, Value, VehicleKey,
-};
+use tcom_protocol::{Failure, Table, Value};
 
-use super::HandlerResult;
+use super::{Handled, HandlerResult, Response};
 use crate::game::{Game, LoadedScenario};
 use crate::sensors::RenderPool;
 use crate::vehicle_session::VehicleSession;
@@ -20,31 +20,48 @@ pub struct Context<'a> {
     pub game: &'a mut Game,
     pub installation: &'a mut Installation,
     pub call: Call<'a>,
-    pub host: &'a mut dyn Host,
-    /// Set by a handler whose reply takes long to make. Its result replaces the handler's own.
-    pub(super) deferred_reply: Option<DeferredReply>,
-    /// Set by a handler whose replies are not the ones that the catalogue gives.
-    pub(super) raw_replies: Option<Vec<Reply>>,
+    /// The things that the server is to do once the request has been handled.
+    pub effects: &'a mut Vec<Effect>,
+    /// The server, or `None` if no request is being handled, as in a frame's Lua hooks.
+    host: Option<&'a mut dyn Host>,
+    // TRANSITIONAL
+    pub(super) legacy_response: Option<Response<Table>>,
 }
-
-/// A job that makes the fields of a reply on another thread.
-type DeferredReply = Box<dyn FnOnce(&RenderPool) -> Result<Table, String> + Send>;
 
 impl<'a> Context<'a> {
     pub fn new(
         game: &'a mut Game,
         installation: &'a mut Installation,
         call: Call<'a>,
-        host: &'a mut dyn Host,
+        effects: &'a mut Vec<Effect>,
+        host: Option<&'a mut dyn Host>,
     ) -> Self {
         Self {
             game,
             installation,
             call,
+            effects,
             host,
-            deferred_reply: None,
-            raw_replies: None,
+            legacy_response: None,
         }
+    }
+
+    /// Returns the context for a request that is made while this one is being handled.
+    pub(super) fn nested<'inner>(&'inner mut self, call: Call<'inner>) -> Context<'inner> {
+        let host = self.host.as_mut().map(|host| &mut **host as &mut dyn Host);
+        Context::new(self.game, self.installation, call, self.effects, host)
+    }
+
+    /// Parses the arguments of the message `M`, and calls its handler. The first parameter only
+    /// ties the handler's types to the message's.
+    pub(super) fn serve<M: Message, R: Into<Response<M::Reply>>>(
+        &mut self,
+        _message: M,
+        handler: fn(&mut Self, M::Args<'a>) -> Result<R, Failure>,
+    ) -> Handled {
+        let args = M::Args::parse(self.call.request)?;
+        let response: Response<M::Reply> = handler(self, args)?.into();
+        Ok(response.into_fields())
     }
 
     /// Parses the whole request.
@@ -60,7 +77,7 @@ impl<'a> Context<'a> {
     /// Returns a field of any shape, for a handler that stores it or sends it back. Fails if the
     /// field holds NaN or an infinity.
     pub(super) fn finite_field(&self, key: &str) -> Result<&'a Value, Failure> {
-        let value = &self.call.request.0[key];
+        let value = &self.call.request[key];
         if !value.is_finite() {
             return Err(self.bad_field(key, "must hold only finite numbers"));
         }
@@ -82,30 +99,28 @@ impl<'a> Context<'a> {
         Ok(pose)
     }
 
-    /// Has `render` make the fields of the reply later, on the rendering threads. Returns a
-    /// placeholder for the handler to return.
+    // TRANSITIONAL
     pub(super) fn defer_rendering(
         &mut self,
         render: impl FnOnce() -> Result<Table, String> + Send + 'static,
     ) -> HandlerResult {
-        self.defer_reply(|pool| pool.run(render))
+        self.legacy_response = Some(Response::rendered(render));
+        Ok(Table::default())
     }
 
-    /// Has `make_fields` make the fields of the reply later, on another thread. Unlike with
-    /// [`Self::defer_rendering`], the job itself decides whether to use the rendering threads.
+    // TRANSITIONAL
     pub(super) fn defer_reply(
         &mut self,
         make_fields: impl FnOnce(&RenderPool) -> Result<Table, String> + Send + 'static,
     ) -> HandlerResult {
-        self.deferred_reply = Some(Box::new(make_fields));
+        self.legacy_response = Some(Response::Later(Box::new(make_fields)));
         Ok(Table::default())
     }
 
     /// Returns an error in the form that [`Self::parse`] gives, for a rule that parsing cannot
     /// check.
     pub(super) fn bad_field(&self, field: &str, rule: &str) -> Failure {
-        let request_type = self.call.request.kind().unwrap_or_default();
-        Failure::error(format!("{request_type}: field '{field}' {rule}."))
+        self.call.request.bad_field(field, rule)
     }
 
     /// Returns the error for a request that the memory budget has no room for.
@@ -120,7 +135,10 @@ impl<'a> Context<'a> {
         notices: impl IntoIterator<Item = Notice>,
     ) -> Result<(), Failure> {
         for notice in notices {
-            self.host.notice(notice)?;
+            match &mut self.host {
+                Some(host) => host.notice(notice)?,
+                None => self.effects.push(Effect::Notice(notice)),
+            }
         }
         Ok(())
     }
@@ -129,7 +147,7 @@ impl<'a> Context<'a> {
     /// Programs catch errors, so the error alone could go unnoticed.
     pub(super) fn refuse(&mut self, reason: String) -> Failure {
         // The reply is an error whether or not the host allows the notice.
-        let _ = self.host.notice(Notice::new(NoticeKind::Message, &reason));
+        let _ = self.raise_notices([Notice::new(NoticeKind::Message, &reason)]);
         Failure::not_handled(&reason)
     }
 
@@ -183,15 +201,46 @@ impl<'a> Context<'a> {
         self.game.loaded.as_mut().ok_or_else(no_level)
     }
 
+    /// Opens a vehicle's port, which the client is about to dial. Without a client, the port is 0.
+    pub(super) fn open_vehicle_port(&mut self, id: VehicleId, name: &str) -> Result<u16, Failure> {
+        match &mut self.host {
+            Some(host) => host.open_vehicle_port(vehicle_key(id), name),
+            None => Ok(0),
+        }
+    }
+
+    /// Returns the port that a client may dial for a vehicle without asking first, if one is open.
+    pub(super) fn listed_vehicle_port(&self, id: VehicleId) -> Option<u16> {
+        self.host.as_ref()?.listed_vehicle_port(vehicle_key(id))
+    }
+
+    pub(super) fn close_vehicle_port(&mut self, id: VehicleId) {
+        self.effects.push(Effect::CloseVehiclePort(vehicle_key(id)));
+    }
+
+    /// Ends this run of the game, once the replies to this request are sent.
+    pub(super) fn quit(&mut self) -> Result<(), Failure> {
+        if let Some(host) = &mut self.host {
+            host.allow_quit()?;
+        }
+        self.effects.push(Effect::Quit);
+        Ok(())
+    }
+
+    /// Whether a client is there to read the shared memory that the request names.
+    pub(super) fn has_live_client(&self) -> bool {
+        matches!(self.call.sender, Sender::Socket(_))
+    }
+
     /// Removes a vehicle and closes its port.
     pub(super) fn despawn(&mut self, id: VehicleId) {
-        self.host.close_vehicle_port(vehicle_key(id));
+        self.close_vehicle_port(id);
         self.game.despawn(id);
     }
 
     pub(super) fn close_all_vehicle_ports(&mut self) {
         for (id, _) in self.game.world.vehicles() {
-            self.host.close_vehicle_port(vehicle_key(id));
+            self.effects.push(Effect::CloseVehiclePort(vehicle_key(id)));
         }
     }
 
@@ -202,6 +251,11 @@ impl<'a> Context<'a> {
             Failure::error(format!("Could not write \"{first_path}\": {error}"))
         })
     }
+}
+
+/// The handler of a request that has no effect in the simulation.
+pub(super) fn acknowledge(_: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    Ok(Ack)
 }
 
 fn no_level() -> Failure {

@@ -2,12 +2,13 @@
 
 use sim_core::vehicle::{InputChange, LightChange, ShiftMode};
 use sim_core::{GearboxKind, Placement};
+use tcom_protocol::messages::DrivingMessage;
 use tcom_protocol::requests::{
     Control, Count, LEVER_FIELD, SetColor, SetLights, SetShiftMode, SetVelocity, lever_on_manual,
 };
 use tcom_protocol::{Failure, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("Control", control),
@@ -28,7 +29,7 @@ fn control(context: &mut Context) -> HandlerResult {
         gear,
         is_adas,
     } = context.parse()?;
-    let lever_letter = context.call.request.0[LEVER_FIELD].as_text();
+    let lever_letter = context.call.request[LEVER_FIELD].as_text();
     let vehicle = context.port_vehicle()?;
     if let Some(letter) = lever_letter
         && vehicle.spec.gearbox == GearboxKind::Manual
@@ -113,4 +114,8 @@ fn recover(context: &mut Context) -> HandlerResult {
     let world = &mut context.game.world;
     world.teleport(id, pose, Placement::OnExistingGround, true);
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: DrivingMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

@@ -1,10 +1,12 @@
 //! The time of day, the weather, and the annotation classes.
 
+use backend_api::{Notice, NoticeKind};
 use sim_core::render::{Class, TimeOfDay, Weather};
+use tcom_protocol::messages::EnvironmentMessage;
 use tcom_protocol::requests::{TimeOfDayChange, Within};
-use tcom_protocol::{Notice, NoticeKind, Value, table};
+use tcom_protocol::{Value, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 
 const DAY_S: f64 = 86_400.0;
 const CLEAR: Weather = Weather {
@@ -97,12 +99,12 @@ fn change_time_of_day(context: &mut Context) -> HandlerResult {
     let old = context.game.world.time_of_day;
 
     // Clients up to 1.25.1 call the field `tod` (BeamNGpy 1.25.1, api/beamng/environment.py).
-    let key = if context.call.request.0.get("tod").is_some() {
+    let key = if context.call.request.table().get("tod").is_some() {
         "tod"
     } else {
         "time"
     };
-    let time = match &context.call.request.0[key] {
+    let time = match &context.call.request[key] {
         Value::Nil => Some(old.time),
         Value::Number(time) if (0.0..=1.0).contains(time) => Some(*time),
         Value::Number(time) => time.is_finite().then(|| time.rem_euclid(1.0)),
@@ -148,4 +150,8 @@ fn set_weather_preset(context: &mut Context) -> HandlerResult {
     }
     context.game.world.note_edit();
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: EnvironmentMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

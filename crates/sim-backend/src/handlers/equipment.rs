@@ -1,10 +1,12 @@
 //! Driving aids, couplers and tyres.
 
+use backend_api::{Notice, NoticeKind};
 use sim_core::vehicle::Coupler;
+use tcom_protocol::messages::EquipmentMessage;
 use tcom_protocol::requests::{Count, Couplers, DeflateTire, LoadAcc, Vid};
-use tcom_protocol::{Failure, Notice, NoticeKind, table};
+use tcom_protocol::{Failure, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 
 /// The tag of the only coupler that a vehicle has.
 const HITCH: &str = "tow_hitch";
@@ -125,4 +127,8 @@ fn change_coupler(context: &mut Context, next_state: fn(Coupler) -> Coupler) -> 
     }
     context.port_vehicle()?.coupler = coupler;
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: EquipmentMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

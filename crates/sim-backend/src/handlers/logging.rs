@@ -5,10 +5,12 @@
 
 use std::fmt::Display;
 
+use backend_api::{Notice, NoticeKind};
+use tcom_protocol::messages::LoggingMessage;
 use tcom_protocol::requests::{SignalLog, StartRecording, StartVslLogging, StructureQuery};
-use tcom_protocol::{Failure, Notice, NoticeKind, Request, literal, table};
+use tcom_protocol::{Failure, Request, literal, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 use crate::logging::{Log, Quantity, Sampler, Signal};
 use crate::readings::find_nodes;
 
@@ -20,6 +22,11 @@ const MAX_QUANTITIES: usize = 64;
 const MAX_KEY_BYTES: usize = 256;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
+    ("IsTimeEvolutionComplete", |context| {
+        let message = "the VehicleFeeder runs no test, and is complete at once";
+        context.raise_notices([Notice::new(NoticeKind::Sensor, message)])?;
+        Ok(table! { "data" => true })
+    }),
     ("StartVSLLogging", start_log),
     ("StopVSLLogging", stop_log),
     ("ApplyVSLSettingsFromJSON", |context| {
@@ -29,7 +36,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
         let folder = &context.installation.user_folder;
         let text = folder.read(path).map_err(|error| unreadable(&error))?;
         let fields = literal::read(text.as_bytes()).map_err(|cause| unreadable(&cause))?;
-        let settings = Request(fields)
+        let settings = Request::new(fields)
             .parse()
             .map_err(|failure| unreadable(&failure))?;
         context.port_session()?.statistics.apply(settings);
@@ -180,4 +187,8 @@ fn fetch_samples(context: &mut Context) -> HandlerResult {
         context.raise_notices([Notice::new(NoticeKind::Sensor, message)])?;
     }
     Ok(table! { "data" => samples })
+}
+
+pub(super) fn handle(context: &mut Context, _: LoggingMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

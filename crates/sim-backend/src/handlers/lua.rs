@@ -4,25 +4,25 @@
 //! requests. [`serve_lua`] serves those with the handlers of [`LUA_API`], or else with the handlers
 //! that serve clients.
 
+use backend_api::{Call, Notice, NoticeKind, Origin};
 use glam::DVec3;
 use serde::Deserialize;
 use sim_core::render::WorldSnapshot;
 use sim_core::sensors::{Mount, Noise, Powertrain, RenderInput};
 use sim_core::{Fuel, GearboxKind, Placement, Pose, VehicleId};
-use tcom_protocol::catalogue::{self, Port};
+use tcom_protocol::messages::{LuaMessage, Port};
 use tcom_protocol::requests::{Count, NameOrId, Speed, Vid, Within};
 use tcom_protocol::{
-    Call, Dialect, Failure, Notice, NoticeKind, Origin, Reply, Request, Table, Value, literal,
-    msgpack, printable, table,
+    Dialect, Failure, Reply, Request, Table, Value, literal, msgpack, printable, table,
 };
 
 use super::context::vehicle_key;
-use super::{Context, Handler, HandlerResult, ai, captures, find_handler, scene_tree};
+use super::{Context, Handled, Handler, HandlerResult, ai, call_handler, captures, scene_tree};
 use crate::content::Side;
-use crate::geometry::{self, vector};
+use crate::geometry::vector;
 use crate::logging::{WHEELS, wheel};
-use crate::lua::{self, Outcome, Owner};
-use crate::readings;
+use crate::lua::{Outcome, Owner};
+use crate::{geometry, lua, readings};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("QueueLuaCommandGE", run_chunk),
@@ -30,7 +30,7 @@ pub(super) const ALL: &[(&str, Handler)] = &[
 ];
 
 fn run_chunk(context: &mut Context) -> HandlerResult {
-    let chunk = context.call.request.0["chunk"].clone();
+    let chunk = context.call.request["chunk"].clone();
     if chunk.as_bytes().is_none() {
         return Err(context.bad_field("chunk", "must be text"));
     }
@@ -39,7 +39,7 @@ fn run_chunk(context: &mut Context) -> HandlerResult {
         Outcome::Done(result) => Ok(table! { "resp" => result }),
         Outcome::NotCompiled => {
             // The game's reply to such a chunk has no fields at all, not even a type.
-            context.raw_replies = Some(vec![Reply(table! {})]);
+            context.legacy_response = Some(super::Response::Raw(vec![Reply(table! {})]));
             Ok(table! {})
         }
     }
@@ -118,7 +118,7 @@ const LUA_API: &[(&str, Handler)] = &[
     }),
     ("SetOwnElectrics", |context| {
         const MAX_BYTES: usize = 64 << 10;
-        let values = context.call.request.0["values"]
+        let values = context.call.request["values"]
             .as_table()
             .cloned()
             .unwrap_or_default();
@@ -170,7 +170,7 @@ const LUA_API: &[(&str, Handler)] = &[
 
 /// Returns the field `text` as bytes, since a Lua string need not be UTF-8.
 fn text_bytes<'a>(context: &Context<'a>) -> &'a [u8] {
-    let text = &context.call.request.0["text"];
+    let text = &context.call.request["text"];
     text.as_bytes().unwrap_or_default()
 }
 
@@ -199,7 +199,7 @@ pub fn serve_lua(
     request: Request,
 ) -> (Result<Table, String>, u64) {
     let request_type = request.kind().unwrap_or_default();
-    let entry = catalogue::lookup(&request);
+    let entry = request.declaration();
     let is_for_engine = entry.is_some_and(|entry| entry.port == Port::Ge);
     let origin = match owner {
         Some(id) if !is_for_engine => Origin::Vehicle(vehicle_key(id)),
@@ -208,19 +208,21 @@ pub fn serve_lua(
     let call = Call {
         request: &request,
         origin,
-        socket: outer.call.socket,
+        sender: outer.call.sender,
         dialect: &Dialect::default(),
     };
-    let mut context = Context::new(outer.game, outer.installation, call, outer.host);
+    let mut context = outer.nested(call);
 
     let api_handler = LUA_API
         .iter()
         .chain(captures::LUA_API)
         .find(|(name, _)| *name == request_type)
         .map(|(_, handler)| *handler);
-    let result = match api_handler.or_else(|| entry.and_then(find_handler)) {
-        Some(handler) => handler(&mut context),
-        None => Err(Failure::error(format!(
+    let result = match (api_handler, request.message_type()) {
+        (Some(handler), _) => handler(&mut context),
+        (None, Some(message)) => call_handler(&mut context, message)
+            .and_then(|response| response.finish(&context.installation.render_pool)),
+        (None, None) => Err(Failure::error(format!(
             "'{request_type}' is no request of the API"
         ))),
     };
@@ -306,4 +308,8 @@ fn set_equipment(context: &mut Context) -> HandlerResult {
         vehicle.set_ignition_level(level);
     }
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: LuaMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

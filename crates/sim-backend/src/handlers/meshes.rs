@@ -2,10 +2,11 @@
 
 use glam::{DQuat, DVec2, DVec3};
 use sim_core::{SceneObject, Shape};
+use tcom_protocol::messages::MeshesMessage;
 use tcom_protocol::requests::{CreateBump, CreateCube, CreateCylinder, CreateMesh, CreateRing};
 use tcom_protocol::{Failure, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 
 /// The class of a procedural mesh in the scene tree.
 const CLASS: &str = "ProceduralMesh";
@@ -102,4 +103,8 @@ fn add_mesh(context: &mut Context, shape: Shape) -> HandlerResult {
         ..SceneObject::new(&name, CLASS, pose)
     });
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: MeshesMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

@@ -1,17 +1,17 @@
-//! The handlers of requests, with one module for each family of requests.
+//! The handlers of requests, with one module for each family of messages.
 //!
 //! [`dispatch`] serves a request in these steps:
 //!
-//! 1. It looks the request up in the catalogue of `tcom-protocol`, which says whether the request
-//!    is served, on which port, and with which replies. A request of an unknown type is offered to
-//!    the Lua extensions.
-//! 2. It finds the request's [`Handler`] in the families' `ALL` tables. A request that is in the
-//!    catalogue and has no handler is only acknowledged.
-//! 3. The handler parses the fields, checks them and raises its notices, and only then changes the
-//!    game. It reaches everything through its [`Context`], and returns the fields of the reply.
-//! 4. The sensors catch up with the handler's edits, and the catalogue turns the fields into
-//!    replies. If anything has to be rendered first, the host gets a job that makes the replies on
-//!    another thread.
+//! 1. It makes the checks that the request's declaration calls for, such as that of its port. A
+//!    request of an unknown type is offered to the Lua extensions.
+//! 2. [`call_handler`] picks the family's module, whose `handle` picks the handler. Both are
+//!    exhaustive matches, so a message without a handler does not compile.
+//! 3. [`Context::serve`] parses the arguments and calls the handler. The handler checks everything
+//!    and raises its notices, and only then changes the game. It returns the typed reply, or a
+//!    [`Response`] if that reply has to be rendered first.
+//! 4. The sensors catch up with the handler's edits, and the declaration turns the reply's fields
+//!    into replies. If anything has to be rendered first, the server gets a job that makes the
+//!    replies on another thread.
 //!
 //! Lua's API reaches the same handlers through [`serve_lua`].
 //!
@@ -20,6 +20,8 @@
 
 mod ai;
 mod captures;
+mod classical_sensors;
+mod compat;
 mod context;
 mod driving;
 mod environment;
@@ -29,11 +31,13 @@ mod lua;
 mod meshes;
 mod parts;
 mod platoons;
+mod response;
 mod roads;
 mod scenarios;
 mod scene_tree;
 mod screen;
 mod scripts;
+mod sensor_configuration;
 mod sensors;
 mod settings;
 mod signals;
@@ -45,199 +49,166 @@ mod traffic;
 mod vehicles;
 mod waypoints;
 
-use std::sync::LazyLock;
+use backend_api::Effect;
+use tcom_protocol::messages::{Declaration, MessageType, Support};
+use tcom_protocol::{Failure, Table, lint};
 
 pub use ai::take_stall_notices;
 pub use context::Context;
 pub use lua::serve_lua;
-use rustc_hash::FxHashMap;
-use tcom_protocol::catalogue::{self, Entry, Support};
-use tcom_protocol::{Call, Failure, JobOutput, Reply, Table, lint};
+use response::{Handled, Response};
 pub use traffic::Traffic;
 
 use crate::sensors::write_streams;
 
-/// The fields of a reply, without its `type`, or the error to send instead.
-type HandlerResult = Result<Table, Failure>;
-
-/// A function that serves one type of request. It checks everything, and raises its notices, before
-/// it changes anything.
-type Handler = fn(&mut Context) -> HandlerResult;
-
-/// All handlers by name. See [`find_handler`] for the form of the names.
-static HANDLERS: LazyLock<FxHashMap<&str, Handler>> = LazyLock::new(|| {
-    let families = [
-        system::ALL,
-        time::ALL,
-        scenarios::ALL,
-        vehicles::ALL,
-        driving::ALL,
-        environment::ALL,
-        ai::ALL,
-        scripts::ALL,
-        roads::ALL,
-        waypoints::ALL,
-        meshes::ALL,
-        scene_tree::ALL,
-        terrain::ALL,
-        traffic::ALL,
-        signals::ALL,
-        platoons::ALL,
-        equipment::ALL,
-        parts::ALL,
-        structure::ALL,
-        screen::ALL,
-        settings::ALL,
-        logging::ALL,
-        lua::ALL,
-    ];
-    families
-        .into_iter()
-        .flatten()
-        .copied()
-        .chain(sensors::all())
-        .collect()
-});
-
-/// Returns the handler for a row of the catalogue.
-///
-/// A handler is named by the request's type. A row that applies only when some field is set may
-/// have a handler of its own, named `Type?field`.
-fn find_handler(entry: &Entry) -> Option<Handler> {
-    if let Some(field) = entry.when_set
-        && let Some(handler) = HANDLERS.get(format!("{}?{field}", entry.request).as_str())
-    {
-        return Some(*handler);
+/// Serves the request in `context`, and adds its replies to the context's effects. A failure
+/// becomes an error reply.
+pub fn dispatch(context: &mut Context) {
+    if let Err(failure) = try_dispatch(context) {
+        context.effects.push(failure.into());
     }
-    HANDLERS.get(entry.request).copied()
-}
-
-/// The prefixes of the request types that can add much to the world. These requests are refused
-/// when memory is short, and all others are still served.
-const GROWING_REQUEST_PREFIXES: [&str; 9] = [
-    "Open",
-    "Spawn",
-    "LoadScenario",
-    "Create",
-    "Import",
-    "Terrain",
-    "Peaks",
-    "SendAdHoc",
-    "QueueLua",
-];
-
-/// Serves the request in `context`, and returns its replies. A failure becomes an error reply.
-pub fn dispatch(mut context: Context) -> Vec<Reply> {
-    let replies = try_dispatch(&mut context);
     // Even a failed request may have edited the world, since a Lua chunk can fail halfway.
     context.game.sensors.apply_world_edits(&context.game.world);
-    replies.unwrap_or_else(|failure| vec![failure.into()])
 }
 
-fn try_dispatch(context: &mut Context) -> Result<Vec<Reply>, Failure> {
-    let request = context.call.request;
-    let Some(request_type) = request.kind() else {
-        // The error text is the game's own (common/tech/techCommunication.lua).
+fn try_dispatch(context: &mut Context) -> Result<(), Failure> {
+    let Some(message) = context.call.request.message_type() else {
+        return offer_to_extensions(context);
+    };
+    let declaration = message.declaration();
+    check_request(context, declaration)?;
+    let response = call_handler(context, message)?;
+    add_replies(context, declaration, response);
+    Ok(())
+}
+
+/// Lets the Lua extensions handle a request of an unknown type, as the game does
+/// (common/tech/techCommunication.lua).
+fn offer_to_extensions(context: &mut Context) -> Result<(), Failure> {
+    let Some(name) = context.call.request.kind() else {
         return Err(Failure::error("Got message without message type."));
     };
-    let Some(entry) = catalogue::lookup(request) else {
-        // The game lets extensions handle unknown types (common/tech/techCommunication.lua).
-        return match crate::lua::offer_request(context, context.origin_vehicle_id())? {
-            Some(replies) => Ok(replies),
-            None => Err(context.refuse(format!("'{request_type}' is no known request type"))),
-        };
+    let Some(replies) = crate::lua::offer_request(context, context.origin_vehicle_id())? else {
+        return Err(context.refuse(format!("'{name}' is no known request type")));
     };
-    check_request(context, request_type, entry)?;
-
-    let fields = match find_handler(entry) {
-        Some(handler) => handler(context)?,
-        None => Table::default(),
-    };
-    if let Some(replies) = context.raw_replies.take() {
-        return Ok(replies);
-    }
-    Ok(build_replies(context, entry, fields))
+    context
+        .effects
+        .extend(replies.into_iter().map(Effect::Reply));
+    Ok(())
 }
 
 /// Makes the checks that apply to every known request, before its handler runs.
-fn check_request(context: &mut Context, request_type: &str, entry: &Entry) -> Result<(), Failure> {
-    let Call {
-        request, origin, ..
-    } = context.call;
-    if let Some(reason) = lint::wrong_port(request, origin) {
+fn check_request(context: &mut Context, declaration: &Declaration) -> Result<(), Failure> {
+    let request = context.call.request;
+    if let Some(reason) = lint::wrong_port(request, context.call.origin.port()) {
         return Err(context.refuse(reason));
     }
-    if entry.support == Support::Refused {
-        let reason = entry.reason.unwrap_or_default();
-        return Err(context.refuse(format!("'{request_type}' is not served: {reason}")));
+    if let Support::Refused(reason) = declaration.support {
+        return Err(context.refuse(format!("'{}' is not served: {reason}", declaration.name)));
     }
     if let Some(field) = lint::overlong_name(request) {
         let rule = format!("must be at most {} bytes long", lint::MAX_NAME_BYTES);
         return Err(context.bad_field(field, &rule));
     }
-    let can_grow_world = GROWING_REQUEST_PREFIXES
-        .iter()
-        .any(|prefix| request_type.starts_with(prefix));
-    if can_grow_world {
+    if declaration.allocates {
         platform::memory::check_long_lived_allocation(0)
             .map_err(|cause| context.over_budget(&cause))?;
     }
     Ok(())
 }
 
-/// Turns a handler's fields into replies. If the reply or a streaming sensor needs rendering, the
-/// host gets a job that renders and then makes the replies.
-fn build_replies(context: &mut Context, entry: &'static Entry, fields: Table) -> Vec<Reply> {
+fn call_handler(context: &mut Context, message: MessageType) -> Handled {
+    match message {
+        MessageType::System(message) => system::handle(context, message),
+        MessageType::Time(message) => time::handle(context, message),
+        MessageType::Settings(message) => settings::handle(context, message),
+        MessageType::Lua(message) => lua::handle(context, message),
+        MessageType::Scenarios(message) => scenarios::handle(context, message),
+        MessageType::Vehicles(message) => vehicles::handle(context, message),
+        MessageType::Parts(message) => parts::handle(context, message),
+        MessageType::Driving(message) => driving::handle(context, message),
+        MessageType::Structure(message) => structure::handle(context, message),
+        MessageType::Equipment(message) => equipment::handle(context, message),
+        MessageType::Ai(message) => ai::handle(context, message),
+        MessageType::Waypoints(message) => waypoints::handle(context, message),
+        MessageType::Scripts(message) => scripts::handle(context, message),
+        MessageType::Logging(message) => logging::handle(context, message),
+        MessageType::Scene(message) => scene_tree::handle(context, message),
+        MessageType::Meshes(message) => meshes::handle(context, message),
+        MessageType::Roads(message) => roads::handle(context, message),
+        MessageType::Terrain(message) => terrain::handle(context, message),
+        MessageType::Environment(message) => environment::handle(context, message),
+        MessageType::Screen(message) => screen::handle(context, message),
+        MessageType::Traffic(message) => traffic::handle(context, message),
+        MessageType::Signals(message) => signals::handle(context, message),
+        MessageType::Platoons(message) => platoons::handle(context, message),
+        MessageType::ClassicalSensors(message) => classical_sensors::handle(context, message),
+        MessageType::SensorConfiguration(message) => sensor_configuration::handle(context, message),
+        MessageType::Sensor(message) => sensors::handle(context, message),
+        // `check_request` refuses these for clients, so only Lua's API can get here.
+        MessageType::Refused(_) => Err(Failure::error(format!(
+            "'{}' is no request of the API",
+            message.name()
+        ))),
+    }
+}
+
+/// Turns a handler's response into replies. If the reply or a streaming sensor needs rendering, the
+/// server gets a job that renders and then makes the replies.
+fn add_replies(
+    context: &mut Context,
+    declaration: &'static Declaration,
+    response: Response<Table>,
+) {
+    if let Response::Raw(replies) = response {
+        context
+            .effects
+            .extend(replies.into_iter().map(Effect::Reply));
+        return;
+    }
+
     let sensors = &mut context.game.sensors;
     sensors.apply_world_edits(&context.game.world);
     let stream_updates = sensors.take_stream_updates_from_requests();
-    let deferred_reply = context.deferred_reply.take();
-    if stream_updates.is_empty() && deferred_reply.is_none() {
-        return entry.replies(fields, context.call.dialect);
+    let dialect = *context.call.dialect;
+    if stream_updates.is_empty()
+        && let Response::Now(fields) = response
+    {
+        context
+            .effects
+            .extend(declaration.replies(fields, &dialect).map(Effect::Reply));
+        return;
     }
 
     let pool = context.installation.render_pool.clone();
-    let dialect = *context.call.dialect;
-    context.host.offload(Box::new(move || {
+    context.effects.push(Effect::RunJob(Box::new(move || {
         // A streaming client must find its shared memory up to date once it has the reply.
-        let output = write_streams(&pool, stream_updates);
-        let result = match deferred_reply {
-            Some(make_fields) => make_fields(&pool),
-            None => Ok(fields),
-        };
-        let replies = match result {
-            Ok(fields) => entry.replies(fields, &dialect),
-            Err(cause) => vec![Failure::error(cause).into()],
-        };
-        JobOutput { replies, ..output }
-    }))
+        let mut effects = write_streams(&pool, stream_updates);
+        match response.finish(&pool) {
+            Ok(fields) => effects.extend(declaration.replies(fields, &dialect).map(Effect::Reply)),
+            Err(failure) => effects.push(failure.into()),
+        }
+        effects
+    })));
 }
 
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
+// TRANSITIONAL: what follows serves the families whose handlers are not typed yet.
 
-    use super::*;
+type HandlerResult = Result<Table, Failure>;
+type Handler = fn(&mut Context) -> HandlerResult;
 
-    #[test]
-    fn catalogue_and_handlers_agree() {
-        for entry in catalogue::entries() {
-            match entry.support {
-                Support::Modelled | Support::Stored => {
-                    assert!(find_handler(entry).is_some(), "{entry:?}")
-                }
-                Support::Refused => assert!(find_handler(entry).is_none(), "{entry:?}"),
-                Support::Acknowledged => {}
-            }
-        }
-
-        let known_types: BTreeSet<_> = catalogue::entries()
-            .iter()
-            .map(|entry| entry.request)
-            .collect();
-        for name in HANDLERS.keys() {
-            let request_type = name.split('?').next().unwrap();
-            assert!(known_types.contains(request_type), "{name}");
-        }
-    }
+fn serve_by_name(context: &mut Context, handlers: &[(&str, Handler)]) -> Handled {
+    let declaration = context.call.request.declaration().expect("it is known");
+    let find = |wanted: &str| handlers.iter().find(|(name, _)| *name == wanted);
+    let of_row = declaration
+        .when_set
+        .and_then(|field| find(&format!("{}?{field}", declaration.name)));
+    let fields = match of_row.or_else(|| find(declaration.name)) {
+        Some((_, handler)) => handler(context)?,
+        None => Table::default(),
+    };
+    Ok(context
+        .legacy_response
+        .take()
+        .unwrap_or(Response::Now(fields)))
 }

@@ -2,10 +2,11 @@
 
 use sim_core::render::part_colours;
 use sim_core::{Vehicle, VehicleId};
+use tcom_protocol::messages::PartsMessage;
 use tcom_protocol::requests::Vid;
 use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 use crate::parts;
 use crate::vehicle_order::{VehicleOrder, describe_config};
 
@@ -70,7 +71,7 @@ pub(super) fn apply_config_field(
     spawn_request: &mut VehicleOrder,
     field: &str,
 ) -> Result<(), Failure> {
-    let config = &context.call.request.0[field];
+    let config = &context.call.request[field];
     spawn_request
         .configure(config, &context.installation.user_folder)
         .map_err(|rule| context.bad_field(field, &rule))
@@ -100,4 +101,8 @@ fn colours_by_part(vehicle: &Vehicle) -> impl Iterator<Item = (String, [u8; 3])>
     part_colours(&vehicle.spec)
         .into_iter()
         .map(|(part, colour)| (format!("{}_{part}", vehicle.identity.model), colour))
+}
+
+pub(super) fn handle(context: &mut Context, _: PartsMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

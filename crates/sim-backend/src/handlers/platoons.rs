@@ -4,13 +4,15 @@
 //! (beamngpy/api/beamng/platoon.py). A handler edits a copy of the platoon and then stores it, so a
 //! refused request changes nothing.
 
+use backend_api::{Notice, NoticeKind};
 use sim_core::VehicleId;
+use tcom_protocol::messages::PlatoonsMessage;
 use tcom_protocol::requests::{Count, NameOrId, PlatoonRequest};
-use tcom_protocol::{Failure, Notice, NoticeKind, table};
+use tcom_protocol::{Failure, table};
 
 use super::ai::NO_ROADS;
 use super::roads::checked_graph;
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 use crate::platoon::{LeaderMode, Platoon};
 
 /// The leader's modes, in the order of the numbers by which clients select them.
@@ -232,4 +234,8 @@ fn launch(context: &mut Context) -> HandlerResult {
     }
     store(context, index, platoon)?;
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: PlatoonsMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use sim_core::StaticScene;
 use sim_core::roads::{GraphNode, Lanes, Link, Road, RoadEdge, RoadGraph, RoadSurface};
+use tcom_protocol::messages::RoadsMessage;
 use tcom_protocol::requests::{Filename, GetDecalRoadEdges, GetRoadNetwork};
 use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handler, HandlerResult};
-use crate::export::{self, Files};
+use super::{Context, Handled, Handler, HandlerResult};
+use crate::export;
+use crate::export::Files;
 use crate::geometry::vector;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
@@ -255,4 +257,8 @@ fn export_roads(
         .collect();
     context.write_files(&borrowed_files)?;
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: RoadsMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use backend_api::{Notice, NoticeKind};
+use tcom_protocol::messages::ScenariosMessage;
 use tcom_protocol::requests::{CreateScenario, DeleteScenario, GetScenarios, LoadScenario};
-use tcom_protocol::{Failure, Notice, NoticeKind, Table, Value, table};
+use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 use crate::content::Level;
 use crate::scenario::Scenario;
 use crate::{Content, scenario_store};
@@ -233,4 +235,8 @@ fn stop(context: &mut Context) -> HandlerResult {
     context.close_all_vehicle_ports();
     context.game.unload();
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: ScenariosMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

@@ -6,12 +6,13 @@
 use glam::{DQuat, DVec3};
 use sim_core::roads::Road;
 use sim_core::{Placement, Pose, SceneObject, Vehicle, VehicleId};
+use tcom_protocol::messages::SceneMessage;
 use tcom_protocol::requests::{
     FindObjectsClass, GetObject, NameOrId, RemoveObject, TeleportScenarioObject,
 };
 use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handler, HandlerResult, roads};
+use super::{Context, Handled, Handler, HandlerResult, roads};
 use crate::game::{Game, LoadedScenario};
 use crate::geometry::{quaternion, vector};
 
@@ -336,4 +337,8 @@ fn remove_object(context: &mut Context) -> HandlerResult {
         }
     }
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: SceneMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

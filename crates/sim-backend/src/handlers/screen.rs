@@ -1,11 +1,13 @@
 //! The player's camera and debug drawing. The mock has no window, so these handlers only check the
 //! requests and keep what clients can read back.
 
+use backend_api::{Notice, NoticeKind};
 use serde::de::DeserializeOwned;
+use tcom_protocol::messages::ScreenMessage;
 use tcom_protocol::requests::{AddDebugSpheres, SetPlayerCameraMode, Vid};
-use tcom_protocol::{Failure, Notice, NoticeKind, Table, Value, table};
+use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 
 /// The modes of the player's camera: each one's name, its distance from the vehicle in metres, and
 /// its field of view in degrees.
@@ -163,4 +165,8 @@ fn add_drawing<Points: DeserializeOwned>(
 ) -> HandlerResult {
     context.field::<Points>(field)?;
     Ok(table! { reply_key => next_drawing_id(context, reply_key) })
+}
+
+pub(super) fn handle(context: &mut Context, _: ScreenMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

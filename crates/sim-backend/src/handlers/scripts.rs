@@ -5,12 +5,14 @@
 use glam::DVec3;
 use sim_core::driver::{DriverMode, LinePoint, ScriptNode, SpeedMode};
 use sim_core::{Placement, Pose, Vehicle};
+use tcom_protocol::messages::ScriptsMessage;
 use tcom_protocol::requests::{Filename, SetAiLine, SetAiScript};
 use tcom_protocol::serde_value::Plain;
 use tcom_protocol::{Failure, Request, Table, Value, table};
 
-use super::{Context, Handler, HandlerResult};
-use crate::geometry::{self, named_vector};
+use super::{Context, Handled, Handler, HandlerResult};
+use crate::geometry;
+use crate::geometry::named_vector;
 
 /// The maximum length of a path. A longer one is surely a mistake in its units.
 const MAX_LENGTH_M: f64 = 1e6;
@@ -97,20 +99,20 @@ fn check_path(
         times_s: requested.iter().filter_map(|point| point.time_s).collect(),
         speeds_mps: requested.iter().map(|point| point.speed_mps).collect(),
         start_pose,
-        clings: context.call.request.0["cling"].is_truthy(),
+        clings: context.call.request["cling"].is_truthy(),
     })
 }
 
 /// Parses a request that has a `script` field. Returns the checked path, and the request.
 fn parse_script(context: &mut Context) -> Result<(CheckedPath, SetAiScript), Failure> {
     // The game also accepts a recorded script, which has its nodes under `path` (vehicle/ai.lua).
-    let mut fields = context.call.request.0.clone();
+    let mut fields = context.call.request.table().clone();
     if let Some(recording) = fields["script"].as_table()
         && let Some(nodes) = recording.get("path").cloned()
     {
         fields.set("script", nodes);
     }
-    let request: SetAiScript = Request(fields).parse()?;
+    let request: SetAiScript = Request::new(fields).parse()?;
 
     // If the first node has a speed, the game drives the script as a line (vehicle/ai.lua).
     let is_line = request.script.first().is_some_and(|node| node.v.is_some());
@@ -234,4 +236,8 @@ fn stop_recording(context: &mut Context) -> HandlerResult {
     context.write_files(&[(filename, &json)])?;
     context.port_vehicle()?.driver.recording = None;
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: ScriptsMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

@@ -1,10 +1,11 @@
 //! The game's settings. Only those of the frame limit have an effect, but Lua can read all of them
 //! back.
 
+use tcom_protocol::messages::SettingsMessage;
 use tcom_protocol::requests::Within;
 use tcom_protocol::{Dialect, Value, msgpack, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 use crate::game::Game;
 
 /// The maximum number of settings that are stored.
@@ -41,7 +42,7 @@ fn change_setting(context: &mut Context) -> HandlerResult {
         value = limit.into();
     }
 
-    if msgpack::encode(&context.call.request.0, &Dialect::plain()).len() > MAX_REQUEST_BYTES {
+    if msgpack::encode(context.call.request.table(), &Dialect::plain()).len() > MAX_REQUEST_BYTES {
         let rule = format!("must take at most {MAX_REQUEST_BYTES} bytes with its key");
         return Err(context.bad_field("value", &rule));
     }
@@ -64,4 +65,8 @@ fn store_setting(game: &mut Game, key: &str, value: Value) {
     } else {
         None
     };
+}
+
+pub(super) fn handle(context: &mut Context, _: SettingsMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

@@ -9,11 +9,12 @@ use std::collections::BTreeMap;
 use glam::DVec3;
 use sim_core::World;
 use sim_core::roads::{LightColour, TrafficSignal};
+use tcom_protocol::messages::SignalsMessage;
 use tcom_protocol::requests::{Count, SetTrafficSignalControllerDuration, SignalInstance};
 use tcom_protocol::{Failure, Table, Value, table};
 
 use super::roads::checked_graph;
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 use crate::geometry::{named_vector, vector};
 
 pub(super) const ALL: &[(&str, Handler)] = &[
@@ -231,7 +232,7 @@ fn get_map_nodes(context: &mut Context) -> HandlerResult {
 /// Replies with the named signal, its controller and its sequence, or with all if none is named.
 fn get_editor_data(context: &mut Context) -> HandlerResult {
     let world = &context.game.world;
-    if !context.call.request.0["instance_name"].is_truthy() {
+    if !context.call.request["instance_name"].is_truthy() {
         return Ok(table! { "data" => describe_timing(world) });
     }
     let index = requested_signal(context)?;
@@ -266,4 +267,8 @@ fn set_duration(context: &mut Context) -> HandlerResult {
     controller.durations_s[state_number as usize - 1] = duration_s;
     let after = describe_controller(world, index);
     Ok(table! { "data" => table! { "before" => before, "after" => after } })
+}
+
+pub(super) fn handle(context: &mut Context, _: SignalsMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

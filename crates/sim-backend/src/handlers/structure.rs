@@ -1,10 +1,11 @@
 //! Queries about a vehicle's mass and the nodes of its structure.
 
 use glam::DVec3;
+use tcom_protocol::messages::StructureMessage;
 use tcom_protocol::requests::StructureQuery;
 use tcom_protocol::{Failure, Table, table};
 
-use super::{Context, Handler};
+use super::{Context, Handled, Handler};
 use crate::readings::{find_nodes, mass_properties, node_info};
 
 /// The number of reference nodes, which come first among a vehicle's named nodes.
@@ -39,4 +40,8 @@ fn requested_mass_properties(context: &mut Context) -> Result<Table, Failure> {
     let StructureQuery { without_wheels, .. } = context.parse()?;
     let vehicle = context.port_vehicle()?;
     Ok(mass_properties(vehicle, without_wheels, DVec3::ZERO))
+}
+
+pub(super) fn handle(context: &mut Context, _: StructureMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

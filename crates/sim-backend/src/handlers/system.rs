@@ -1,15 +1,17 @@
 //! The handshake, information about the system, and the end of a run.
 
+use backend_api::{Notice, NoticeKind};
+use tcom_protocol::messages::SystemMessage;
 use tcom_protocol::requests::GetSystemInfo;
-use tcom_protocol::{Notice, NoticeKind, ProtocolVersion, table};
+use tcom_protocol::{ProtocolVersion, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 use crate::user_folder::VERSION_FOLDER;
 
 pub(super) const ALL: &[(&str, Handler)] = &[
     ("Hello", hello),
     ("Quit", |context| {
-        context.host.quit()?;
+        context.quit()?;
         Ok(table! {})
     }),
     ("Echo", |context| {
@@ -72,4 +74,8 @@ fn get_environment_paths(context: &mut Context) -> HandlerResult {
         "home" => paths.home.to_string_lossy().into_owned(),
         "user" => format!("{user_folder}/{VERSION_FOLDER}"),
     })
+}
+
+pub(super) fn handle(context: &mut Context, _: SystemMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

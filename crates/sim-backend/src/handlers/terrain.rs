@@ -3,15 +3,17 @@
 use std::error::Error;
 use std::fmt::Display;
 
+use backend_api::{Notice, NoticeKind};
 use glam::{DVec2, DVec3, UVec2};
 use sim_core::roads::{Road, RoadSurface, Section, Spline};
 use sim_core::{Ground, Heightmap};
+use tcom_protocol::messages::TerrainMessage;
 use tcom_protocol::requests::{
     Count, ImportHeightmap, ImportedRoads, PeaksAndRoadImport, TerrainAndRoadImport,
 };
-use tcom_protocol::{Failure, Notice, NoticeKind, Value, table};
+use tcom_protocol::{Failure, Value, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 use crate::game::TerrainImport;
 use crate::maps::RoadBudget;
 
@@ -70,7 +72,7 @@ fn import_heightmap(context: &mut Context) -> HandlerResult {
     if z_max.0 <= z_min.0 {
         return Err(context.bad_field("zMax", "must be above zMin"));
     }
-    let data = &context.call.request.0["data"];
+    let data = &context.call.request["data"];
     let Some(heights_m) = read_heights(data, columns as usize, rows as usize) else {
         let rule = format!(
             "must hold a finite height at each [x][y], for x from 0 to {} and y from 0 to {}, in \
@@ -250,4 +252,8 @@ fn reset_terrain(context: &mut Context) -> HandlerResult {
         scene.set_ground(import.previous_ground);
     }
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: TerrainMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

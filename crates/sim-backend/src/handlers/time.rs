@@ -1,56 +1,69 @@
 //! Pausing, stepping, the length of a frame, and gravity.
 
-use tcom_protocol::requests::{SetGravity, SetPhysicsDeterministic, Step};
-use tcom_protocol::table;
+use backend_api::Effect;
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Ack, GravityReply, NoArgs, SetGravityArgs, SetPhysicsDeterministicArgs, StepArgs, TimeMessage,
+};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled};
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("Pause", |context| set_paused(context, true)),
-    ("Resume", |context| set_paused(context, false)),
-    ("Step", step),
-    ("SetPhysicsDeterministic", set_deterministic),
-    ("SetPhysicsNonDeterministic", |context| {
-        context.game.speed_factor = 0.0;
-        Ok(table! {})
-    }),
-    ("GetGravity", |context| {
-        Ok(table! { "gravity" => context.game.world.gravity_mps2 })
-    }),
-    ("SetGravity", set_gravity),
-];
-
-fn set_paused(context: &mut Context, is_paused: bool) -> HandlerResult {
-    context.game.is_paused = is_paused;
-    Ok(table! {})
-}
-
-fn step(context: &mut Context) -> HandlerResult {
-    let Step { count } = context.parse()?;
-    context.host.step(count.0);
-    // While a capture plays, frames come even in a pause, and only those of a step move the world.
-    let captures = &mut context.installation.captures;
-    if captures.is_playing {
-        captures.owed_frames += u64::from(count.0);
+pub(super) fn handle(context: &mut Context, message: TimeMessage) -> Handled {
+    use TimeMessage::*;
+    match message {
+        Pause(message) => context.serve(message, pause),
+        Resume(message) => context.serve(message, resume),
+        StepWithAck(message) => context.serve(message, step),
+        StepWithoutAck(message) => context.serve(message, step),
+        SetPhysicsDeterministic(message) => context.serve(message, set_deterministic),
+        SetPhysicsNonDeterministic(message) => context.serve(message, set_non_deterministic),
+        GetGravity(message) => context.serve(message, get_gravity),
+        SetGravity(message) => context.serve(message, set_gravity),
     }
-    Ok(table! {})
 }
 
-fn set_deterministic(context: &mut Context) -> HandlerResult {
+fn pause(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    context.game.is_paused = true;
+    Ok(Ack)
+}
+
+fn resume(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    context.game.is_paused = false;
+    Ok(Ack)
+}
+
+fn step(context: &mut Context, args: StepArgs) -> Result<Ack, Failure> {
+    context.effects.push(Effect::RunFrames(args.count.0));
+    Ok(Ack)
+}
+
+fn set_deterministic(
+    context: &mut Context,
+    args: SetPhysicsDeterministicArgs,
+) -> Result<Ack, Failure> {
     const MIN_POSITIVE_FACTOR: f64 = 0.002;
-    let SetPhysicsDeterministic { speed_factor } = context.parse()?;
-    // The game's deterministic mode is a speed factor of -1 (ge/extensions/tech/techCore.lua).
-    let factor = speed_factor.map_or(-1.0, |factor| factor.0);
+
+    let factor = args.speed_factor.map_or(-1.0, |factor| factor.0);
     if factor > 0.0 && factor < MIN_POSITIVE_FACTOR {
         let rule = format!("must be at least {MIN_POSITIVE_FACTOR} if positive");
         return Err(context.bad_field("speedFactor", &rule));
     }
     context.game.speed_factor = factor;
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn set_gravity(context: &mut Context) -> HandlerResult {
-    let SetGravity { gravity } = context.parse()?;
-    context.game.world.gravity_mps2 = gravity.0;
-    Ok(table! {})
+fn set_non_deterministic(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    context.game.speed_factor = 0.0;
+    Ok(Ack)
+}
+
+fn get_gravity(context: &mut Context, _: NoArgs) -> Result<GravityReply, Failure> {
+    Ok(GravityReply {
+        gravity_mps2: context.game.world.gravity_mps2,
+    })
+}
+
+fn set_gravity(context: &mut Context, args: SetGravityArgs) -> Result<Ack, Failure> {
+    context.game.world.gravity_mps2 = args.gravity.0;
+    Ok(Ack)
 }

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use backend_api::{MAX_VEHICLES, Notice, NoticeKind};
 use glam::DVec2;
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use sim_core::driver::DriverMode;
 use sim_core::{Placement, VehicleId, derive_rng};
+use tcom_protocol::messages::TrafficMessage;
 use tcom_protocol::requests::{Count, SpawnTraffic, StartTraffic, StopTraffic};
-use tcom_protocol::{Failure, MAX_VEHICLES, Notice, NoticeKind, table};
+use tcom_protocol::{Failure, table};
 
 use super::ai::NO_ROADS;
 use super::roads::checked_graph;
-use super::{Context, Handler, HandlerResult, scene_tree};
+use super::{Context, Handled, Handler, HandlerResult, scene_tree};
 use crate::Content;
 use crate::game::Game;
 use crate::vehicle_order::VehicleOrder;
@@ -237,4 +239,8 @@ fn stop_traffic(context: &mut Context) -> HandlerResult {
         set_driver_modes(context, &driven, DriverMode::Stop);
     }
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: TrafficMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

@@ -1,15 +1,17 @@
 //! Vehicles as the game engine sees them: spawning, moving, listing and connecting.
 
+use backend_api::{MAX_VEHICLES, Notice, NoticeKind};
 use glam::DQuat;
 use sim_core::Placement;
+use tcom_protocol::messages::VehiclesMessage;
 use tcom_protocol::requests::{
     GetCurrentVehicles, NameOrId, SetLicensePlate, SpawnPlacement, SpawnVehicle,
     StartVehicleConnection, Teleport, UpdateScenario, Vid, WaitForSpawn,
 };
-use tcom_protocol::{Failure, MAX_VEHICLES, Notice, NoticeKind, Table, Value, table};
+use tcom_protocol::{Failure, Table, Value, table};
 
-use super::context::{vehicle_key, vehicle_not_found};
-use super::{Context, Handler, HandlerResult, parts, scene_tree};
+use super::context::vehicle_not_found;
+use super::{Context, Handled, Handler, HandlerResult, parts, scene_tree};
 use crate::vehicle_order::{VehicleOrder, describe_config};
 use crate::{geometry, lua, prefab, readings};
 
@@ -45,7 +47,7 @@ fn spawn(context: &mut Context) -> HandlerResult {
     }
     context.loaded()?;
 
-    let color = &context.call.request.0["color"];
+    let color = &context.call.request["color"];
     let paint = prefab::paint(color);
     // Old clients send the names of colours. The game ignores those, and so does the mock.
     let is_colour_name = color
@@ -125,7 +127,7 @@ fn replace_vehicle(
 
     let (identity, spec, notices) = request.fill(&context.installation.content);
     context.raise_notices(notices)?;
-    context.host.close_vehicle_port(vehicle_key(id));
+    context.close_vehicle_port(id);
     context.game.replace_vehicle(id, identity, spec);
     Ok(true)
 }
@@ -153,14 +155,14 @@ fn start_connection(context: &mut Context) -> HandlerResult {
     let (id, vehicle) = context.named_vehicle(vid)?;
     let name = vehicle.identity.name.clone();
     lua::load_extensions(context, id, &exts)?;
-    let port = context.host.open_vehicle_port(vehicle_key(id), &name)?;
+    let port = context.open_vehicle_port(id, &name)?;
     Ok(table! { "vid" => name, "result" => port })
 }
 
 fn wait_for_reconnect(context: &mut Context) -> HandlerResult {
     let (id, vehicle) = context.named_vehicle(context.parse::<WaitForSpawn>()?.name)?;
     // The client ignores this port (beamngpy/api/beamng/vehicles.py), and redials its old one.
-    let port = context.host.listed_vehicle_port(vehicle_key(id));
+    let port = context.listed_vehicle_port(id);
     Ok(table! { "vid" => &vehicle.identity.name, "result" => port.unwrap_or(0) })
 }
 
@@ -175,7 +177,7 @@ fn get_current_vehicles(context: &mut Context) -> HandlerResult {
             "id" => id.0,
             "name" => &identity.name,
             "model" => &identity.model,
-            "port" => context.host.listed_vehicle_port(vehicle_key(id)),
+            "port" => context.listed_vehicle_port(id),
             "config" => include_config.then(|| describe_config(identity, content, dialect)),
         };
         vehicles.push(&identity.name, description);
@@ -288,4 +290,8 @@ fn get_available_vehicles(context: &mut Context) -> HandlerResult {
         models.push(&model.key, description);
     }
     Ok(table! { "vehicles" => models })
+}
+
+pub(super) fn handle(context: &mut Context, _: VehiclesMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

@@ -2,16 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use backend_api::{Notice, NoticeKind};
 use glam::{DVec2, DVec3};
 use rand::seq::IndexedRandom;
 use sim_core::driver::{DriverMode, DriverSettings, Goal, SpeedMode};
 use sim_core::{ROADSIDE_M, SceneObject, StaticScene, World, derive_rng, stream_id_from_name};
+use tcom_protocol::messages::WaypointsMessage;
 use tcom_protocol::requests::{DriveUsingPath, SetAiTarget};
-use tcom_protocol::{Failure, Notice, NoticeKind, table};
+use tcom_protocol::{Failure, table};
 
 use super::ai::{NO_ROADS, off_road_cause, parse_speed_mode, report_cannot_drive};
 use super::roads::checked_graph;
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 
 /// The maximum number of goals on a route. Each goal costs a search through all roads.
 const MAX_GOALS: usize = 2000;
@@ -185,4 +187,8 @@ fn drive_using_path(context: &mut Context) -> HandlerResult {
         vehicle.set_goals(goals.collect());
     }
     Ok(table! {})
+}
+
+pub(super) fn handle(context: &mut Context, _: WaypointsMessage) -> Handled {
+    super::serve_by_name(context, ALL)
 }

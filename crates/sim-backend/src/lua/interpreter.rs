@@ -118,7 +118,7 @@ impl Interpreter {
                 let Value::Table(request) = from_lua(meter, &request, 0)? else {
                     return (false, "no request").into_lua_multi(lua);
                 };
-                let (reply, units) = serve(Request(request));
+                let (reply, units) = serve(Request::new(request));
                 meter.charge(UNITS_PER_REQUEST + units)?;
                 match reply {
                     Ok(reply) => to_lua(lua, meter, &reply.into())?.into_lua_multi(lua),

@@ -11,11 +11,12 @@ mod patterns;
 
 use std::collections::VecDeque;
 
+use backend_api::{Notice, NoticeKind};
 use interpreter::{Fault, MAX_STATE_BYTES};
 pub use interpreter::{Interpreter, check_syntax, read_constructor};
 use meter::{Budget, Excess};
 use sim_core::VehicleId;
-use tcom_protocol::{Failure, Notice, NoticeKind, Reply, Value, table};
+use tcom_protocol::{Failure, Reply, Value, table};
 
 use crate::content::Side;
 use crate::game::Game;
@@ -255,7 +256,7 @@ pub fn offer_request(context: &mut Context, owner: Owner) -> Result<Option<Vec<R
     {
         return Ok(None);
     }
-    let (request, mut run) = (context.call.request.0.clone(), Run::new(context));
+    let (request, mut run) = (context.call.request.table().clone(), Run::new(context));
     let outcome = run.call(owner, "request", request.into())?;
     run.drain_queue(MAX_GENERATIONS)?;
     if let Some(text) = outcome["error"].as_bytes() {

@@ -7,9 +7,10 @@ mod torque;
 
 use std::collections::BTreeMap;
 
+use backend_api::{Notice, NoticeKind};
 use glam::DVec3;
 use sim_core::{Placement, Pose, Shape};
-use tcom_protocol::{Notice, NoticeKind, Table, Value};
+use tcom_protocol::{Table, Value};
 
 use crate::geometry;
 use crate::maps::{RoadBudget, Scenery, field_text};

@@ -177,7 +177,7 @@ mod tests {
     fn reads_values_of_each_type() {
         let expected = table! {
             "pos" => table! { "x" => 1e-5, "y" => -2.5, "z" => 0 },
-            "ten_umlaü" => vec![true.into(), false.into(), table! {}.into()],
+            "ten_umlaü" => vec![Value::from(true), false.into(), table! {}.into()],
             "mixed" => table! { 1 => 7, "k" => 8 },
         };
         assert_eq!(

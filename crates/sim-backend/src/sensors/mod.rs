@@ -29,6 +29,7 @@ mod shared_memory;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use backend_api::{Effect, Notice, NoticeKind};
 pub use device::{CameraSettings, DeviceSettings, LidarSettings};
 use glam::DVec3;
 pub use kind::SensorKind;
@@ -40,7 +41,7 @@ pub use shared_memory::SharedMemory;
 use sim_core::render::WorldSnapshot;
 use sim_core::sensors::{Noise, Sample, Sampler};
 use sim_core::{VehicleId, World};
-use tcom_protocol::{Dialect, JobOutput, Notice, NoticeKind, name_hash};
+use tcom_protocol::{Dialect, name_hash};
 
 /// The maximum number of ad-hoc readings that wait to be collected. Beyond it, the oldest are
 /// dropped.
@@ -284,12 +285,12 @@ impl Sensors {
 
 /// Renders the readings of streaming sensors into shared memory. No request has asked for them, so
 /// a failure becomes a notice.
-pub fn write_streams(pool: &RenderPool, readings: Vec<PendingReading>) -> JobOutput {
-    let mut output = JobOutput::default();
+pub fn write_streams(pool: &RenderPool, readings: Vec<PendingReading>) -> Vec<Effect> {
+    let mut effects = Vec::new();
     for reading in readings {
         if let Err(cause) = reading.render_on(pool, PendingReading::write_to_shared_memory) {
-            output.notices.push(Notice::new(NoticeKind::Sensor, cause));
+            effects.push(Effect::Notice(Notice::new(NoticeKind::Sensor, cause)));
         }
     }
-    output
+    effects
 }

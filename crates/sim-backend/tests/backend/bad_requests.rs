@@ -3,10 +3,11 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use tcom_protocol::catalogue::{Port, intended_port};
-use tcom_protocol::{Origin, Request, Table, Value, table};
+use server_core::{Notices, RefusalPolicy};
+use tcom_protocol::messages::Port;
+use tcom_protocol::{Request, Table, Value, table};
 
-use crate::rig::{Rig, is_error, stock};
+use crate::rig::{CAR, Rig, is_error, stock};
 
 fn good_requests() -> Vec<Table> {
     let (pos, rot) = ([5, 5, 101], [0.0, 0.0, 0.6, 0.8]);
@@ -97,8 +98,7 @@ fn snapshot(rig: &mut Rig) -> Vec<Value> {
     ];
     let mut seen: Vec<Value> = queries.map(|query| rig.ge(query).into()).into();
     seen.extend(["State", "Electrics", "GForces"].map(|sensor| rig.sense(sensor)));
-    // Under `--strict` an unknown sensor gives an error, and the twin is not strict.
-    let was_strict = std::mem::take(&mut rig.host.is_strict);
+    // Under `--strict`, the poll of a sensor that is not open gives an error.
     let polls = [
         "PollCamera",
         "PollLidar",
@@ -108,10 +108,12 @@ fn snapshot(rig: &mut Rig) -> Vec<Value> {
         "GetTimeOfDay",
     ];
     seen.extend(polls.map(|poll| {
-        rig.ge(table! { "type" => poll, "name" => "it", "isUsingSharedMemory" => false })
-            .into()
+        rig.send(
+            None,
+            table! { "type" => poll, "name" => "it", "isUsingSharedMemory" => false },
+        )
+        .into()
     }));
-    rig.host.is_strict = was_strict;
     seen.push(listed.into());
     seen
 }
@@ -126,15 +128,19 @@ proptest! {
     ) {
         // The twin gets only what the first accepts, so that a hidden change shows a few frames
         // later too.
-        let [mut rig, mut twin] = [(); 2].map(|()| Rig::with_car(stock(), "etk800", "854_190d_A"));
-        rig.host.is_strict = is_strict;
+        let policy = if is_strict { RefusalPolicy::Always } else { RefusalPolicy::Never };
+        let [mut rig, mut twin] = [(); 2].map(|()| {
+            let mut rig = Rig::with_notices(stock(), "two_cars", Notices::new(policy, &[]));
+            rig.spawn_car("etk800", "854_190d_A");
+            rig
+        });
         for (good, field, value) in script {
             let spoilt_key = good.entries()[1..][field.index(good.entries().len() - 1)].0.clone();
             let spoil = |(key, old): (Value, Value)| if key == spoilt_key { (key, value.clone()) } else { (key, old) };
-            let request = Request(good.into_iter().map(spoil).collect());
-            let origin = if intended_port(&request) == Port::Vehicle { rig.car } else { Origin::Ge };
-            if !is_error(&rig.send(origin, request.0.clone())) {
-                twin.send(origin, request.0);
+            let request = Request::new(good.into_iter().map(spoil).collect());
+            let vehicle = (request.intended_port() == Port::Vehicle).then_some(CAR);
+            if !is_error(&rig.send(vehicle, request.table().clone())) {
+                twin.send(vehicle, request.into_table());
             }
             let [seen, expected] = [&mut rig, &mut twin].map(|rig| {
                 rig.ge(table! { "type" => "Step", "count" => 5 });

@@ -37,7 +37,7 @@ fn a_vehicle_file_is_read_however_it_was_saved() {
             (&values["fuelCapacity"], &values["maxrpm"]),
             (&Value::from(7), &Value::from(9000))
         );
-        assert_eq!(rig.host.notices, []);
+        assert_eq!(rig.notices(), []);
     }
 }
 
@@ -57,7 +57,7 @@ fn a_scenario_file_puts_its_cars_on_the_ground_of_a_level_file() {
             "{pos:?}"
         );
     }
-    assert_eq!(rig.host.notices, []);
+    assert_eq!(rig.notices(), []);
 }
 
 #[test]

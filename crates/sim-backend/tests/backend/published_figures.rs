@@ -32,7 +32,7 @@ enum Figure {
 
 fn measure(model: &str, config: &str, figure: Figure) -> f64 {
     let mut rig = Rig::with_car(stock(), model, config);
-    assert_eq!(rig.host.notices, []);
+    assert_eq!(rig.notices(), []);
     rig.control(1.0, 0.0);
     match figure {
         Figure::SecondsTo(target_mps) => {

@@ -1,100 +1,70 @@
-//! A backend and a host that carries out its effects at once.
+//! A simulation behind the server's core, without sockets.
 
+use backend_api::Notice;
+use server_core::{LocalServer, Notices};
 use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder};
-use tcom_protocol::{
-    Backend, Call, Dialect, Failure, Host, Notice, Origin, Request, Table, Value, VehicleKey, table,
-};
+use tcom_protocol::{Request, Table, Value, error_text, table};
 use tempfile::TempDir;
 
-#[derive(Default)]
-pub struct TestHost {
-    pub notices: Vec<Notice>,
-    pub is_strict: bool,
-    frames: u32,
-}
-
-impl Host for TestHost {
-    fn notice(&mut self, notice: Notice) -> Result<(), Failure> {
-        self.notices.push(notice);
-        if self.is_strict {
-            Err(Failure::error("strict"))
-        } else {
-            Ok(())
-        }
-    }
-
-    fn open_vehicle_port(&mut self, _: VehicleKey, _: &str) -> Result<u16, Failure> {
-        Ok(1)
-    }
-
-    fn listed_vehicle_port(&self, _: VehicleKey) -> Option<u16> {
-        None
-    }
-
-    fn close_vehicle_port(&mut self, _: VehicleKey) {}
-
-    fn step(&mut self, frames: u32) {
-        self.frames = frames;
-    }
-
-    fn quit(&mut self) -> Result<(), Failure> {
-        Ok(())
-    }
-}
+/// The name of the vehicle that [`Rig::with_car`] spawns.
+pub const CAR: &str = "car";
 
 pub struct Rig {
-    pub backend: SimBackend,
-    pub host: TestHost,
-    /// The port of the vehicle that was spawned last.
-    pub car: Origin,
+    server: LocalServer<'static>,
+    notices: Notices,
     _user_folder: TempDir,
 }
 
 impl Rig {
-    /// In the started scenario of that name.
+    /// Starts the named scenario.
     pub fn new(content: Content, scenario: &str) -> Self {
+        Self::with_notices(content, scenario, Notices::default())
+    }
+
+    /// Starts the named scenario, with a list of notices that may refuse requests.
+    pub fn with_notices(content: Content, scenario: &str, notices: Notices) -> Self {
         let folder = TempDir::new().unwrap();
         let paths = ReportedPaths {
             home: "/home".into(),
             user: "/user".to_owned(),
         };
         let mut backend = SimBackend::new(content, UserFolder::open(folder.path()).unwrap(), paths);
-        let host = TestHost {
-            notices: backend.start_in_scenario(scenario).unwrap(),
-            ..TestHost::default()
-        };
+        for notice in backend.start_in_scenario(scenario).unwrap() {
+            notices.count(notice);
+        }
         Self {
-            backend,
-            host,
-            car: Origin::Ge,
+            server: LocalServer::new(Box::new(backend), notices.clone()),
+            notices,
             _user_folder: folder,
         }
     }
 
-    /// With one more vehicle, `car`, on flat ground.
+    /// Starts on flat ground, with one more vehicle named [`CAR`].
     pub fn with_car(content: Content, model: &str, config: &str) -> Self {
         let mut rig = Self::new(content, "two_cars");
-        let (model, config) = (model.to_owned(), config.to_owned());
-        rig.ge(table! {
-            "type" => "SpawnVehicle", "name" => "car", "model" => model, "partConfig" => config, "pos" => [50, 0, 100],
-        });
-        let id = rig.ge(table! { "type" => "GetPlayerVehicleID" })["id"]
-            .as_number()
-            .unwrap();
-        rig.car = Origin::Vehicle(VehicleKey(id as u32));
+        rig.spawn_car(model, config);
         rig
     }
 
-    /// The first reply, which may be an error; an empty table if there is none.
-    pub fn send(&mut self, origin: Origin, request: Table) -> Table {
-        let call = Call {
-            request: &Request(request),
-            origin,
-            socket: 0,
-            dialect: &Dialect::default(),
-        };
-        let replies = self.backend.handle(call, &mut self.host);
-        (0..std::mem::take(&mut self.host.frames)).for_each(|_| self.backend.run_frame());
+    pub fn spawn_car(&mut self, model: &str, config: &str) {
+        self.ge(table! {
+            "type" => "SpawnVehicle",
+            "name" => CAR,
+            "model" => model.to_owned(),
+            "partConfig" => config.to_owned(),
+            "pos" => [50, 0, 100],
+        });
+    }
+
+    /// The notices so far, each once.
+    pub fn notices(&self) -> Vec<Notice> {
+        let counts = self.notices.report_since_start().counts;
+        counts.into_iter().map(|(notice, _)| notice).collect()
+    }
+
+    /// Returns the first reply, which may be an error, or an empty table if there is none.
+    pub fn send(&mut self, vehicle: Option<&str>, request: Table) -> Table {
+        let replies = self.server.request(vehicle, &Request::new(request));
         replies
             .into_iter()
             .next()
@@ -102,28 +72,28 @@ impl Rig {
             .unwrap_or_default()
     }
 
+    /// Sends a game-engine request that must succeed.
     #[track_caller]
     pub fn ge(&mut self, request: Table) -> Table {
-        let reply = self.send(Origin::Ge, request);
+        let reply = self.send(None, request);
         assert!(!is_error(&reply), "{reply:?}");
         reply
     }
 
     pub fn control(&mut self, throttle: f64, brake: f64) {
-        let reply = self.send(
-            self.car,
-            table! { "type" => "Control", "throttle" => throttle, "brake" => brake },
-        );
+        let request = table! { "type" => "Control", "throttle" => throttle, "brake" => brake };
+        let reply = self.send(Some(CAR), request);
         assert!(!is_error(&reply), "{reply:?}");
     }
 
+    /// Reads one classical sensor of the car.
     pub fn sense(&mut self, kind: &'static str) -> Value {
-        let sensors = table! { "it" => table! { "type" => kind } };
-        self.send(
-            self.car,
+        let sensors = table! { "sensor" => table! { "type" => kind } };
+        let reply = self.send(
+            Some(CAR),
             table! { "type" => "SensorRequest", "sensors" => sensors },
-        )["data"]["it"]
-            .clone()
+        );
+        reply["data"]["sensor"].clone()
     }
 }
 
@@ -132,8 +102,5 @@ pub fn stock() -> Content {
 }
 
 pub fn is_error(reply: &Table) -> bool {
-    reply
-        .get("bngError")
-        .or(reply.get("bngValueError"))
-        .is_some()
+    error_text(reply).is_some()
 }

@@ -257,7 +257,7 @@ mod tests {
                     "e" => table! {},
                 },
                 table! {
-                    "e" => Vec::new(),
+                    "e" => Vec::<Value>::new(),
                     "a" => table! { "c" => 1e9 + 1.0 },
                     "depthShmemName" => "psm_2",
                 },

@@ -8,10 +8,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use tcom_protocol::catalogue;
-
 use super::Reader;
 use crate::{CaptureError, Event, Location, Message, Record};
+use tcom_protocol::messages::is_second_ack;
 
 /// Maximum number of replies that are read ahead in the search for one.
 const MAX_BUFFERED_REPLIES: usize = 4096;
@@ -107,10 +106,10 @@ impl PairedReader {
         port: &PortName,
         request: &Message,
     ) -> Result<Option<BufferedReply>, CaptureError> {
-        if catalogue::is_unawaited(request.as_request()) {
+        if request.as_request().is_unawaited() {
             return Ok(None);
         }
-        let entry = catalogue::lookup(request.as_request());
+        let entry = request.as_request().declaration();
         for index in 0..MAX_REORDERING {
             while self.buffered.get(port).map_or(0, VecDeque::len) <= index {
                 if !self.buffer_next_reply()? {
@@ -167,7 +166,7 @@ impl PairedReader {
 
         let gap_s = record.time_s - self.last_reply_s.unwrap_or(record.time_s);
         self.last_reply_s = Some(record.time_s);
-        if !catalogue::is_second_ack(message.kind()) {
+        if !is_second_ack(message.kind()) {
             self.buffered_bytes += message.frame().payload.len();
             let replies = self.buffered.entry(record.vehicle).or_default();
             replies.push_back(BufferedReply {

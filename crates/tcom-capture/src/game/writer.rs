@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tcom_protocol::sensors::{LIDAR_POINTS_SEGMENT, Sensors, sensor_of};
-use tcom_protocol::{Table, Value, table};
+use tcom_protocol::{Request, Table, Value, table};
 
 use super::attachments::{Attachment, AttachmentKind, UNSAVED_PLACEHOLDER};
 use super::file_set::{FileHeader, supersede, with_suffix};
@@ -196,7 +196,7 @@ impl Writer {
     }
 
     /// Notes the sensor that a request opens or polls, which the attachments of its reply need.
-    fn track_sensors(&mut self, connection: u64, request: &Table) {
+    fn track_sensors(&mut self, connection: u64, request: &Request) {
         self.sensors.follow(request);
         if let Some(sensor) = sensor_of(request) {
             let poll = PendingPoll {
@@ -304,7 +304,7 @@ impl Sink for Writer {
                 self.write_message(record, request.table())?;
             }
             (CaptureKind::Responses, Event::Request(request)) => {
-                self.track_sensors(record.connection, request.table());
+                self.track_sensors(record.connection, request.as_request());
             }
             (CaptureKind::Responses, Event::Memory(part)) => {
                 if let Some(poll) = self.pending_polls.get_mut(&record.connection) {
@@ -321,7 +321,7 @@ impl Sink for Writer {
 
     fn on_skipped(&mut self, record: &Record) {
         if let Event::Request(request) = &record.event {
-            self.track_sensors(record.connection, request.table());
+            self.track_sensors(record.connection, request.as_request());
         }
     }
 

@@ -11,7 +11,6 @@ mod sensors;
 mod traffic;
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 pub use ai::*;
 pub use logging::*;
@@ -19,90 +18,10 @@ pub use scene::*;
 pub use screen::*;
 pub use sensors::*;
 use serde::Deserialize;
-use serde::de::{self, Deserializer, IgnoredAny, Visitor};
+use serde::de::IgnoredAny;
 pub use traffic::*;
 
-/// A scene object as a request names it: every look-up by name also takes the id.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub enum NameOrId<'a> {
-    Name(&'a str),
-    Id(f64),
-}
-
-impl NameOrId<'_> {
-    /// Whether it means the object with that name and id.
-    pub fn names(self, name: &str, id: u32) -> bool {
-        match self {
-            Self::Name(wanted) => {
-                (wanted == name && !name.is_empty()) || wanted.parse() == Ok(f64::from(id))
-            }
-            Self::Id(wanted) => wanted == f64::from(id),
-        }
-    }
-}
-
-impl fmt::Display for NameOrId<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Name(name) => out.write_str(name),
-            Self::Id(id) => write!(out, "{id}"),
-        }
-    }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for NameOrId<'a> {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        struct Either;
-        impl<'de> Visitor<'de> for Either {
-            type Value = NameOrId<'de>;
-
-            fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
-                out.write_str("a name or an id")
-            }
-
-            fn visit_borrowed_str<E>(self, name: &'de str) -> Result<Self::Value, E> {
-                Ok(NameOrId::Name(name))
-            }
-
-            fn visit_f64<E>(self, id: f64) -> Result<Self::Value, E> {
-                Ok(NameOrId::Id(id))
-            }
-        }
-        source.deserialize_any(Either)
-    }
-}
-
-/// A number from `MIN` to `MAX`.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Within<const MIN: i64, const MAX: i64>(pub f64);
-
-impl<'de, const MIN: i64, const MAX: i64> Deserialize<'de> for Within<MIN, MAX> {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        let number = f64::deserialize(source)?;
-        if (MIN as f64..=MAX as f64).contains(&number) {
-            return Ok(Self(number));
-        }
-        Err(de::Error::custom(format_args!(
-            "must be from {MIN} to {MAX}, not {number:?}"
-        )))
-    }
-}
-
-/// A whole number from `MIN` to `MAX`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Count<const MIN: u32, const MAX: u32>(pub u32);
-
-impl<'de, const MIN: u32, const MAX: u32> Deserialize<'de> for Count<MIN, MAX> {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        let number = i64::deserialize(source)?;
-        let count = u32::try_from(number)
-            .ok()
-            .filter(|count| (MIN..=MAX).contains(count));
-        count.map(Self).ok_or_else(|| {
-            de::Error::custom(format_args!("must be from {MIN} to {MAX}, not {number}"))
-        })
-    }
-}
+pub use crate::messages::{Count, NameOrId, Within};
 
 // System and time
 
@@ -113,22 +32,6 @@ pub struct GetSystemInfo {
     pub cpu: bool,
     pub gpu: bool,
     pub power: bool,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct Step {
-    pub count: Count<1, 1_000_000>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct SetPhysicsDeterministic {
-    pub speed_factor: Option<Within<-100, 100>>,
-}
-
-#[derive(Debug, Deserialize)]
-pub struct SetGravity {
-    pub gravity: Within<-1000, 1000>,
 }
 
 // Levels and scenarios

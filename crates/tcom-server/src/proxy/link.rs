@@ -3,11 +3,11 @@
 
 use std::collections::VecDeque;
 
-use tcom_protocol::{Table, catalogue};
+use tcom_protocol::Table;
+use tcom_protocol::messages::is_second_ack;
 
-use crate::clients::Peer;
-use crate::exchange::Response;
 use crate::socket::Socket;
+use server_core::{Peer, Response};
 
 /// Maximum number of older responses that a link keeps waiting. The limit is needed because a game
 /// may leave any number of requests unanswered.
@@ -80,9 +80,7 @@ impl Link {
     /// reply belongs to no request.
     pub fn take_response_for(&mut self, reply: &Table) -> Response {
         let is_second_ack = self.unpaired_template.dialect.second_acks
-            && reply["type"]
-                .as_text()
-                .is_some_and(catalogue::is_second_ack);
+            && reply["type"].as_text().is_some_and(is_second_ack);
         let is_match = |pending: &PendingResponse| {
             if pending.waits_for == WaitFor::EarlierResponses {
                 return false;

@@ -14,21 +14,21 @@ mod link;
 mod upstream;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tcom_protocol::ports::{self, Announcement};
-use tcom_protocol::{Failure, Origin, Request, Table, VehicleKey, catalogue, msgpack};
+use backend_api::{Origin, VehicleKey};
+use tcom_protocol::messages::{DespawnVehicle, Quit};
+use tcom_protocol::ports::Announcement;
+use tcom_protocol::{Failure, Request, Table, msgpack, ports};
 
 use self::link::{Link, WaitFor};
 pub use self::upstream::{Launcher, Upstream};
-use crate::OnQuit;
-use crate::clients::Peer;
-use crate::exchange::{EncodedReply, Response};
-use crate::handle::{BackendSwitch, Command, CommandError};
-use crate::network::{Incoming, Network};
-use crate::reader::ReceivedFrame;
-use crate::socket::{InboxEvent, SocketId};
-use crate::writer::Outgoing;
+use crate::inbox::InboxEvent;
+use crate::network::Network;
+use server_core::{
+    BackendSwitch, Command, CommandError, Event, Frontend, Incoming, OnQuit, Outgoing, Peer,
+    ReceivedFrame, Response, SocketId,
+};
 
 /// How long the game may take to answer a request that a rule injects. The limit is short because
 /// all clients wait meanwhile.
@@ -47,6 +47,7 @@ struct ProxiedVehicle {
 /// Serves the clients of a [`Network`] from a real game.
 pub struct Proxy<'a> {
     upstream: Upstream,
+    frontend: Frontend,
     network: &'a mut Network,
     /// The links, by the id of their socket to the game.
     links: BTreeMap<SocketId, Link>,
@@ -59,9 +60,10 @@ pub struct Proxy<'a> {
 }
 
 impl<'a> Proxy<'a> {
-    pub fn new(upstream: Upstream, network: &'a mut Network) -> Self {
+    pub fn new(upstream: Upstream, frontend: Frontend, network: &'a mut Network) -> Self {
         Self {
             upstream,
+            frontend,
             network,
             links: BTreeMap::new(),
             link_ids: BTreeMap::new(),
@@ -73,65 +75,82 @@ impl<'a> Proxy<'a> {
     /// Runs until a rule ends the server or, under [`OnQuit::Exit`], until the game acknowledges a
     /// `Quit`.
     pub async fn run(mut self, on_quit: OnQuit) {
-        while self.network.exit_status.is_none() {
+        while !self.network.has_ended {
+            let deadline = self.frontend.poll_timeout(Instant::now());
+            let mut next = self.network.wait(deadline).await;
+
             // The inbox has to be empty before any request is answered.
-            let mut batch = vec![self.network.next().await];
-            while let Some(incoming) = self.network.try_next() {
-                batch.push(incoming);
+            let mut batch = Vec::new();
+            while let Some(inbox_event) = next.take().or_else(|| self.network.try_next()) {
+                if let Some(event) = self.network.convert(inbox_event, &self.frontend) {
+                    batch.extend(self.frontend.handle_event(event, Instant::now()));
+                }
             }
+            self.frontend.finish_events();
+            self.carry_out();
 
             for incoming in batch {
-                if self.network.exit_status.is_some() {
+                if self.frontend.has_ended() {
                     break;
                 }
-                match incoming {
-                    Incoming::Exit => {}
-                    Incoming::Command(command) => self.execute(command),
-                    Incoming::Client(event) => match event.received {
-                        Some(request) => {
-                            self.forward_request(event.socket, event.origin, request)
-                                .await
-                        }
-                        None => self.close_client(event.socket),
-                    },
-                    Incoming::NonClient(link_id, Some(reply)) => {
-                        let is_quit_ack = reply.request.kind() == Some("Quit");
-                        self.forward_reply(link_id, reply);
-                        self.send_ready_responses(link_id);
-                        if is_quit_ack && on_quit == OnQuit::Exit {
-                            self.network.clients.close_all();
-                            return;
-                        }
-                    }
-                    Incoming::NonClient(link_id, None) => {
-                        if let Some(link) = self.links.get(&link_id) {
-                            self.close_client(link.peer.socket);
-                        }
-                    }
+                self.handle(incoming, on_quit).await;
+                self.carry_out();
+            }
+        }
+    }
+
+    fn carry_out(&mut self) {
+        while let Some(output) = self.frontend.poll_output() {
+            for event in self.network.carry_out(output) {
+                self.frontend.handle_event(event, Instant::now());
+            }
+        }
+    }
+
+    async fn handle(&mut self, incoming: Incoming, on_quit: OnQuit) {
+        match incoming {
+            Incoming::Command(command) => self.execute(command),
+            Incoming::Client(event) => match event.received {
+                Some(request) => {
+                    self.forward_request(event.socket, event.origin, request)
+                        .await
+                }
+                None => self.close_client(event.socket),
+            },
+            Incoming::NonClient(link_id, Some(reply)) => {
+                // A frame from a client that has been closed arrives here too.
+                let is_from_game = self.links.contains_key(&link_id);
+                let is_quit_ack = is_from_game && Quit::TYPE.is_reply(reply.request.table());
+                self.forward_reply(link_id, reply);
+                self.send_ready_responses(link_id);
+                if is_quit_ack && on_quit == OnQuit::Exit {
+                    self.frontend.quit();
                 }
             }
+            Incoming::NonClient(link_id, None) => {
+                if let Some(link) = self.links.get(&link_id) {
+                    self.close_client(link.peer.socket);
+                }
+            }
+            // A proxy starts no jobs.
+            Incoming::JobDone(_) => {}
         }
     }
 
     fn execute(&mut self, command: Command) {
         match command {
-            Command::Reset(BackendSwitch::Replace(_), reply_to) => {
-                let _ = reply_to.send(Err(CommandError::Unsupported("a proxy cannot replay")));
+            Command::Reset(BackendSwitch::Replace(_), done) => {
+                done.complete(Err(CommandError::Unsupported("a proxy cannot replay")));
             }
-            Command::Reset(_, reply_to) => {
-                self.network.reset();
+            Command::Reset(_, done) => {
+                self.frontend.reset(Instant::now());
                 self.links.clear();
                 self.link_ids.clear();
                 self.vehicles.clear();
-                let _ = reply_to.send(Ok(()));
+                done.complete(Ok(()));
             }
-            Command::Overview(reply_to) => {
-                let _ = reply_to.send(Ok(self.network.overview.clone()));
-            }
-            Command::Network(command, reply_to) => {
-                let _ = reply_to.send(self.network.execute(command));
-            }
-            Command::Request(request, reply_to) => {
+            Command::Overview(done) => done.complete(Ok(self.frontend.overview())),
+            Command::Request(request, done) => {
                 // Another task waits for the game, so that the clients are served meanwhile. The
                 // reply comes back through the inbox, where it can update the overview.
                 let upstream = self.upstream.clone();
@@ -139,18 +158,11 @@ impl<'a> Proxy<'a> {
                 tokio::spawn(async move {
                     match upstream.request(request, COMMAND_TIMEOUT).await {
                         Ok(reply) => {
-                            let command = Command::UpstreamReply(reply, reply_to);
-                            let _ = inbox.send(InboxEvent::Command(command));
+                            let _ = inbox.send(InboxEvent::Core(Event::UpstreamReply(reply, done)));
                         }
-                        Err(cause) => {
-                            let _ = reply_to.send(Err(CommandError::Unreachable(cause)));
-                        }
+                        Err(cause) => done.complete(Err(CommandError::Unreachable(cause))),
                     }
                 });
-            }
-            Command::UpstreamReply(reply, reply_to) => {
-                self.network.overview.learn(None, &reply.0);
-                let _ = reply_to.send(Ok(vec![reply]));
             }
             Command::Modify(function) | Command::Inspect(function) => {
                 // A proxy has no simulation. The function reports that to its caller.
@@ -169,32 +181,37 @@ impl<'a> Proxy<'a> {
         {
             Ok(reply) => {
                 if let Some(error) = reply.error_text() {
-                    self.network.report_failed_injection(error);
+                    self.frontend.count_failed_injection(error);
                 }
             }
-            Err(cause) => self.network.report_failed_injection(cause),
+            Err(cause) => self.frontend.count_failed_injection(cause),
         }
     }
 
     /// Passes a client's request to the game, unless the proxy answers the request itself.
     async fn forward_request(&mut self, socket: SocketId, origin: Origin, received: ReceivedFrame) {
-        let Some(admitted) = self.network.on_request(socket, origin, &received) else {
+        let Some(admitted) = self
+            .frontend
+            .admit(socket, origin, &received, Instant::now())
+        else {
             return;
         };
         for request in admitted.injected {
+            // The replies so far must not wait for the game.
+            self.carry_out();
             self.inject(request).await;
         }
 
         let request = &received.request;
         let mut response = admitted.response;
-        if let Some(replies) = admitted.stub_replies {
+        if let Some(replies) = admitted.stub {
             response.replies = replies;
             self.send_in_order(origin, response);
             return;
         }
         // A frame that is not MessagePack is for the game to judge, so the proxy does not refuse
         // it.
-        let is_undecodable = request.0.is_empty() && !received.frame.payload.is_empty();
+        let is_undecodable = request.table().is_empty() && !received.frame.payload.is_empty();
         if !is_undecodable && let Some(failure) = received.refusal {
             response.replies = vec![failure.into()];
             self.send_in_order(origin, response);
@@ -205,11 +222,11 @@ impl<'a> Proxy<'a> {
             self.close_client(socket);
             return;
         };
-        let waits_for = match catalogue::lookup(request) {
+        let waits_for = match request.declaration() {
             Some(entry) if entry.reply_kinds(&response.dialect).next().is_none() => {
                 WaitFor::EarlierResponses
             }
-            Some(entry) if entry.may_go_unanswered() => WaitFor::OptionalReply,
+            Some(entry) if entry.may_go_unanswered => WaitFor::OptionalReply,
             _ => WaitFor::Reply,
         };
         let mut has_overflowed = false;
@@ -224,11 +241,11 @@ impl<'a> Proxy<'a> {
 
         // Replacing a vehicle also removes one, but may fail. So only a despawn frees the port
         // here.
-        if request.kind() == Some("DespawnVehicle")
-            && let Some(name) = ports::removed_vehicle(&request.0)
+        if request.is(DespawnVehicle::TYPE)
+            && let Some(name) = ports::removed_vehicle(request)
             && let Some(vehicle) = self.vehicles.remove(name)
         {
-            self.network.ports.close(vehicle.key);
+            self.frontend.stop_listening(vehicle.key);
         }
     }
 
@@ -241,7 +258,7 @@ impl<'a> Proxy<'a> {
             link.push(response, WaitFor::EarlierResponses);
             self.send_ready_responses(link_id);
         } else {
-            self.network.send(response);
+            self.frontend.send(response);
         }
     }
 
@@ -251,7 +268,7 @@ impl<'a> Proxy<'a> {
             return;
         };
         while let Some(response) = link.pop_ready() {
-            self.network.send(response);
+            self.frontend.send(response);
         }
     }
 
@@ -281,7 +298,7 @@ impl<'a> Proxy<'a> {
         };
         let peer = link.peer;
         let mut frame = received.frame;
-        let mut message = received.request.0;
+        let mut message = received.request.into_table();
         let mut response = link.take_response_for(&message);
 
         // An error without a payload means that the link itself has failed.
@@ -290,7 +307,7 @@ impl<'a> Proxy<'a> {
         {
             tracing::warn!("{failure}");
             response.replies = vec![failure.into()];
-            self.network.send(response);
+            self.frontend.send(response);
             self.close_client(peer.socket);
             return;
         }
@@ -304,24 +321,23 @@ impl<'a> Proxy<'a> {
             Err(failure) => {
                 response.request_id = message.get("_id").cloned();
                 response.replies = vec![failure.into()];
-                self.network.send(response);
+                self.frontend.send(response);
                 return;
             }
         }
 
         if ports::ends_all_vehicles(&message) {
             for vehicle in self.vehicles.values() {
-                self.network.ports.close(vehicle.key);
+                self.frontend.stop_listening(vehicle.key);
             }
             self.vehicles.clear();
         }
-        if message["type"].as_text() == Some("Quit")
+        if Quit::TYPE.is_reply(&message)
             && let Some(launcher) = &self.upstream.launcher
         {
             launcher.on_quit();
         }
-        self.network
-            .send_encoded(response, vec![EncodedReply { frame, message }]);
+        self.frontend.send_encoded(response, vec![(frame, message)]);
     }
 
     /// Replaces each of the game's vehicle ports in a reply by a port of the proxy. Returns whether
@@ -335,14 +351,19 @@ impl<'a> Proxy<'a> {
             };
             let key = self.register_vehicle(name, game_port);
             let proxy_port = match announcement {
-                Announcement::Asked => match self.network.ports.open(key, name, peer) {
-                    Ok(port) => Some(port),
-                    Err(cause) => {
-                        failure = Some(cause);
-                        None
+                Announcement::Asked => {
+                    match self
+                        .frontend
+                        .open_vehicle_port(key, name, peer, Instant::now())
+                    {
+                        Ok(port) => Some(port),
+                        Err(cause) => {
+                            failure = Some(cause);
+                            None
+                        }
                     }
-                },
-                Announcement::Listed => self.network.ports.open_for_listing(key, name),
+                }
+                Announcement::Listed => self.frontend.offer_vehicle_port(key, name),
             };
             proxy_port.map(f64::from)
         });
@@ -367,7 +388,7 @@ impl<'a> Proxy<'a> {
 
     /// Closes a client's socket and all its links.
     fn close_client(&mut self, client: SocketId) {
-        self.network.clients.close(client);
+        self.frontend.close(client);
         for (_, link_id) in self
             .link_ids
             .extract_if(.., |(socket, _), _| *socket == client)

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
-use tcom_protocol::{
-    Dialect, Frame, FrameCodec, Framing, Reply, Request, Table, catalogue, msgpack,
-};
+use tcom_protocol::{Dialect, Frame, FrameCodec, Framing, Reply, Request, Table, msgpack};
 use tokio::net::TcpStream;
 use tokio_util::codec::Framed;
 
@@ -77,19 +75,21 @@ impl Upstream {
         }
     }
 
-    async fn request_without_timeout(self, mut request: Request) -> Result<Reply, String> {
+    async fn request_without_timeout(self, request: Request) -> Result<Reply, String> {
         let mut frames = Framed::new(self.connect().await?, FrameCodec::for_replies());
 
-        request.0.set("_id", 0);
+        let is_unawaited = request.is_unawaited();
+        let mut message = request.into_table();
+        message.set("_id", 0);
         let frame = Frame {
             framing: Framing::Binary,
-            payload: msgpack::encode(&request.0, &Dialect::plain()).into(),
+            payload: msgpack::encode(&message, &Dialect::plain()).into(),
         };
         frames
             .send(frame)
             .await
             .map_err(|error| error.to_string())?;
-        if catalogue::is_unawaited(&request) {
+        if is_unawaited {
             return Ok(Reply(Table::default()));
         }
 

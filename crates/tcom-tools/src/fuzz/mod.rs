@@ -28,8 +28,8 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use regex_lite::Regex;
+use server_core::{Notices, RulesHandle};
 use tcom_rules::Rule;
-use tcom_server::{Notices, RulesHandle};
 use tokio_util::sync::CancellationToken;
 
 use outcome::{Symptom, TrialOutcome};

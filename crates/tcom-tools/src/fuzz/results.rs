@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
-use tcom_protocol::{Notice, printable};
+use backend_api::Notice;
+use tcom_protocol::printable;
 use tcom_rules::Journal;
 
 use super::outcome::{Symptom, TrialOutcome};

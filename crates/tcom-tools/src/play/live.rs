@@ -6,13 +6,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tcom_capture::{Event, Message, Record};
+use tcom_protocol::messages::is_second_ack;
 use tcom_protocol::requests::{LEVER_FIELD, lever_on_manual};
-use tcom_protocol::{Failure, Reply, catalogue, ports, table};
+use tcom_protocol::{Failure, Reply, ports, table};
 use tokio::time::Instant;
 
-use super::{MISSING_PLAYER_NAME, RequestStream, Schedule, Transcript};
+use super::{RequestStream, Schedule};
 use crate::ToolError;
 use crate::client::{Address, Client};
+use tcom_capture::{MISSING_PLAYER_NAME, Transcript};
 
 /// How long to wait for the reply to a request that some releases of the game do not answer.
 const OPTIONAL_REPLY_TIMEOUT: Duration = Duration::from_secs(1);
@@ -183,17 +185,16 @@ impl LiveHost {
         }
 
         // The table of an unreadable request is empty, and the game does not answer such a request.
-        let expects_reply =
-            !catalogue::is_unawaited(request.as_request()) && !request.table().is_empty();
-        let timeout = match catalogue::lookup(request.as_request()) {
-            Some(entry) if entry.may_go_unanswered() => OPTIONAL_REPLY_TIMEOUT,
+        let expects_reply = !request.as_request().is_unawaited() && !request.table().is_empty();
+        let timeout = match request.as_request().declaration() {
+            Some(entry) if entry.may_go_unanswered => OPTIONAL_REPLY_TIMEOUT,
             // `Client::receive` has a timeout of its own.
             _ => Duration::MAX,
         };
         client.send(request).await?;
 
         let is_awaited_reply =
-            |reply: &Message| reply.id() == request.id() && !catalogue::is_second_ack(reply.kind());
+            |reply: &Message| reply.id() == request.id() && !is_second_ack(reply.kind());
         while expects_reply && !replies.last().is_some_and(is_awaited_reply) {
             match tokio::time::timeout(timeout, client.receive()).await {
                 Ok(reply) => replies.push(reply?),

@@ -2,10 +2,10 @@
 //! (ge/extensions/tech/capturePlayer.lua).
 //!
 //! A [`RequestStream`] merges the requests of one or more captures by time. The caller hands it,
-//! with a [`Schedule`] that says when each request is due, to one of two players.
+//! with a [`Schedule`] that says when each request is due, to one of two functions.
 //! [`against_backend`] drives a backend in this process on simulated time, and [`against_host`]
-//! talks to a running simulator on the wall clock. Either player adds each request and each reply
-//! to a [`Transcript`], which counts them and writes them to its sinks.
+//! talks to a running simulator on the wall clock. Either adds each request and each reply
+//! to a [`Transcript`](tcom_capture::Transcript), which counts them and writes them to its sinks.
 
 mod live;
 mod simulated;
@@ -14,18 +14,12 @@ use std::iter::Peekable;
 use std::time::Duration;
 
 use tcom_capture::{
-    Capture, CaptureError, CaptureFormat, Event, Message, Progress, Record, Records, Sink,
+    Capture, CaptureError, CaptureFormat, Event, Message, Progress, Record, Records,
 };
-use tcom_protocol::{error_text, printable, table};
+use tcom_protocol::table;
 
 pub use live::against_host;
 pub use simulated::{PlayTarget, against_backend};
-
-use crate::ToolError;
-
-/// Stands in for the name of the player's vehicle if there is no such vehicle. The error then reads
-/// "There is no vehicle 'of the player'".
-const MISSING_PLAYER_NAME: &str = "of the player";
 
 /// The timing of the requests.
 #[derive(Debug, Clone, Copy)]
@@ -129,58 +123,6 @@ impl Iterator for RequestStream {
         let (_, earliest) =
             candidates.min_by(|(one_s, _), (other_s, _)| one_s.total_cmp(other_s))?;
         earliest.next()
-    }
-}
-
-/// Counts the requests and replies that are played, and writes them to its sinks.
-#[derive(Default)]
-pub struct Transcript {
-    /// The writers that get every request and reply.
-    pub sinks: Vec<Box<dyn Sink>>,
-    /// Advances by one for each request. Cancelling it stops [`against_backend`].
-    pub progress: Progress,
-    /// The number of requests sent.
-    pub requests: u64,
-    /// The number of replies received.
-    pub replies: u64,
-    /// The number of replies that were errors.
-    pub errors: u64,
-    /// The recorded time of the last request that [`against_backend`] has reached.
-    pub last_request_s: f64,
-    /// The first error reply, with the place of its request in the capture.
-    pub first_error: Option<String>,
-}
-
-impl Transcript {
-    fn add(&mut self, record: &Record) -> Result<(), ToolError> {
-        match &record.event {
-            Event::Request(_) => {
-                self.requests += 1;
-                self.progress.advance(1);
-            }
-            Event::Reply(reply) => {
-                self.replies += 1;
-                if let Some(error) = error_text(reply.table()) {
-                    self.errors += 1;
-                    self.first_error.get_or_insert_with(|| {
-                        format!("{}: {}", record.location, printable(error))
-                    });
-                }
-            }
-            _ => {}
-        }
-        for sink in &mut self.sinks {
-            sink.write(record)?;
-        }
-        Ok(())
-    }
-
-    /// Completes the files of all sinks.
-    pub fn finish(&mut self) -> std::io::Result<()> {
-        for sink in &mut self.sinks {
-            sink.finish()?;
-        }
-        Ok(())
     }
 }
 

@@ -1,10 +1,11 @@
 //! Reads and checks the settings of a rendered sensor in its `Open…` request.
 
+use backend_api::{Notice, NoticeKind};
 use sim_core::sensors::{Camera, ImageLayers, Lidar, Radar, RadarBins, Ultrasonic};
+use tcom_protocol::Failure;
 use tcom_protocol::requests::{
     Beam, Metres, Mounting, OpenCamera, OpenLidar, RadarBinFields, Side,
 };
-use tcom_protocol::{Failure, Notice, NoticeKind};
 
 use super::Context;
 use crate::sensors::{CameraSettings, DeviceSettings, LidarSettings, SensorKey, SensorKind};
@@ -294,7 +295,7 @@ pub(super) fn beam_shape_notice(context: &Context, key: &SensorKey) -> Option<No
         _ => return None,
     };
     for &(field, default) in defaults {
-        let value = context.call.request.0[field].as_number();
+        let value = context.call.request[field].as_number();
         if value.is_some_and(|value| (value - default).abs() > 1e-6) {
             let message =
                 format!("{kind} '{name}' has a {field} of its own, which changes no reading");

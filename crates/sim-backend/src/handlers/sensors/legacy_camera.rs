@@ -17,10 +17,10 @@ use super::device_settings::{checked_fov_rad, checked_range};
 use super::opening::{checked_direction, checked_position};
 
 /// The maximum number of pixels over all cameras of a poll. Each pixel takes 22 bytes of the reply.
-pub(super) const MAX_PIXELS: usize = 20_000_000;
+pub(in crate::handlers) const MAX_PIXELS: usize = 20_000_000;
 
 /// A camera reading that has been taken but not yet rendered.
-pub(super) struct LegacyCameraReading {
+pub(in crate::handlers) struct LegacyCameraReading {
     camera: Camera,
     input: RenderInput,
 }

@@ -16,20 +16,19 @@
 //! each kind that the catalogue has such a request for: `Poll*` serves `PollCamera` and
 //! `PollLidar`.
 
-mod classical;
-mod configuration;
 mod device_settings;
-mod legacy_camera;
+pub(super) mod legacy_camera;
 mod mesh;
-mod opening;
+pub(super) mod opening;
 mod physics;
 mod rendered;
 
-use tcom_protocol::catalogue;
+use backend_api::{Notice, NoticeKind};
+use tcom_protocol::messages::{MessageType, SensorMessage};
 use tcom_protocol::requests::{RequestId, SensorName};
-use tcom_protocol::{Failure, Notice, NoticeKind, table};
+use tcom_protocol::{Failure, table};
 
-use super::{Context, Handler, HandlerResult};
+use super::{Context, Handled, Handler, HandlerResult};
 use crate::sensors::{AdHocReading, PollKind, SensorKey, SensorKind};
 
 /// The handlers that serve automated sensors of both families.
@@ -54,18 +53,11 @@ const COMMON: &[(&str, Handler)] = &[
 
 /// Returns all sensor handlers by request type, with each `*` replaced by the kinds of sensor.
 pub(super) fn all() -> Vec<(&'static str, Handler)> {
-    let mut handlers = [
-        classical::ALL,
-        configuration::ALL,
-        mesh::ALL,
-        rendered::ONE_KIND,
-        physics::ONE_KIND,
-    ]
-    .concat();
-    for entry in catalogue::entries() {
+    let mut handlers = [mesh::ALL, rendered::ONE_KIND, physics::ONE_KIND].concat();
+    for entry in MessageType::all().map(MessageType::declaration) {
         let Some((kind, kind_name)) = SensorKind::NAMES
             .iter()
-            .find(|(_, name)| entry.request.contains(name))
+            .find(|(_, name)| entry.name.contains(name))
         else {
             continue;
         };
@@ -74,10 +66,10 @@ pub(super) fn all() -> Vec<(&'static str, Handler)> {
         } else {
             physics::EACH_KIND
         };
-        let pattern = entry.request.replace(kind_name, "*");
+        let pattern = entry.name.replace(kind_name, "*");
         for (name, handler) in COMMON.iter().chain(family_handlers) {
             if *name == pattern {
-                handlers.push((entry.request, *handler));
+                handlers.push((entry.name, *handler));
             }
         }
     }
@@ -122,7 +114,7 @@ impl Context<'_> {
         Ok(None)
     }
 
-    fn raise_sensor_notice(&mut self, message: String) -> Result<(), Failure> {
+    pub(super) fn raise_sensor_notice(&mut self, message: String) -> Result<(), Failure> {
         self.raise_notices([Notice::new(NoticeKind::Sensor, message)])
     }
 }
@@ -181,4 +173,8 @@ fn collect_ad_hoc_reading(context: &mut Context) -> HandlerResult {
         // (ge/extensions/tech/sensors.lua).
         None => Ok(table! { "data" => false }),
     }
+}
+
+pub(super) fn handle(context: &mut Context, _: SensorMessage) -> Handled {
+    super::serve_by_name(context, &all())
 }

@@ -1,5 +1,6 @@
 //! Opens automated sensors, and mounts them on a vehicle or in the world.
 
+use backend_api::{Notice, NoticeKind};
 use glam::{DVec2, DVec3};
 use platform::SensorSegments;
 use platform::memory::check_long_lived_allocation;
@@ -7,7 +8,7 @@ use sim_core::World;
 use sim_core::sensors::{Gps, ImageLayers, Imu, Mount, Sampler, SensorModel, Smoothing, Snapping};
 use tcom_protocol::requests::{Mounting, NameOrId, OpenAdvancedImu, OpenGps, Sampling, Updating};
 use tcom_protocol::sensors::{LIDAR_POINTS_SEGMENT, MAX_SENSORS, Sensor};
-use tcom_protocol::{Failure, Notice, NoticeKind, table};
+use tcom_protocol::{Failure, table};
 
 use super::{Context, HandlerResult, device_settings};
 use crate::geometry;
@@ -28,7 +29,7 @@ pub(super) fn open(context: &mut Context) -> HandlerResult {
 }
 
 /// Fails if the world has no room for one more sensor.
-pub(super) fn check_sensor_limit(context: &Context) -> Result<(), Failure> {
+pub(in crate::handlers) fn check_sensor_limit(context: &Context) -> Result<(), Failure> {
     if context.game.sensors.count() >= MAX_SENSORS {
         return Err(Failure::error(format!(
             "A world holds at most {MAX_SENSORS} sensors."
@@ -49,7 +50,7 @@ fn check_room_for(context: &mut Context, key: &SensorKey) -> Result<(), Failure>
 }
 
 /// Checks that the value of `field` is a position within the world.
-pub(super) fn checked_position(
+pub(in crate::handlers) fn checked_position(
     context: &Context,
     field: &str,
     xyz: [f64; 3],
@@ -141,7 +142,7 @@ fn open_rendered_sensor(
     let shared_memory = (!segments.is_empty()).then(|| SharedMemory::new(segments, buffer_bytes));
     // The lidar of BeamNGpy 1.29 never polls, so it has to be streamed to. Only clients up to that
     // release have a dot in the names of their segments.
-    let never_polls = context.call.request.0[LIDAR_POINTS_SEGMENT]
+    let never_polls = context.call.request[LIDAR_POINTS_SEGMENT]
         .as_text()
         .is_some_and(|name| name.contains('.'));
     let is_streaming = shared_memory.is_some() && (updating.is_streaming || never_polls);
@@ -169,10 +170,10 @@ fn open_rendered_sensor(
 /// Opens the segments of shared memory that the request names, if any.
 fn open_segments(context: &Context, key: &SensorKey) -> Result<SensorSegments, Failure> {
     let sensor = Sensor {
-        opened_by: context.call.request.0.clone(),
+        opened_by: context.call.request.table().clone(),
     };
     // A capture that is being played names the memory of a client that is long gone.
-    let names = sensor.segments().filter(|_| context.host.is_live());
+    let names = sensor.segments().filter(|_| context.has_live_client());
     SensorSegments::open(&format!("{}/{}", key.kind, key.name), names).map_err(Failure::error)
 }
 
@@ -224,7 +225,12 @@ fn open_physics_sensor(
         sampler: Sampler::new(model, world, vehicle, intervals_s, noise),
         dialect: *context.call.dialect,
         // Only one release opens a mesh sensor with this field (BeamNGpy 1.26.1, sensors/mesh.py).
-        has_list_vectors: context.call.request.0.get("isSendImmediately").is_some(),
+        has_list_vectors: context
+            .call
+            .request
+            .table()
+            .get("isSendImmediately")
+            .is_some(),
     };
     sensors.physics.insert(key, sensor);
     Ok(())

@@ -43,11 +43,6 @@ pub(super) const ONE_KIND: &[(&str, Handler)] = &[
     ("GetAdvancedIMUSensorDirection", |context| {
         get_imu_vector(context, |pose| pose.axes.y_axis)
     }),
-    ("IsTimeEvolutionComplete", |context| {
-        let message = "the VehicleFeeder runs no test, and is complete at once";
-        context.raise_sensor_notice(message.to_owned())?;
-        Ok(table! { "data" => true })
-    }),
 ];
 
 /// Applies `change` to the sensor that the request names, if it is open.

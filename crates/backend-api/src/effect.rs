@@ -1,0 +1,62 @@
+//! Everything that a backend can ask the server to do.
+
+use std::time::Instant;
+
+use tcom_capture::{Delay, Player};
+use tcom_protocol::{Failure, Reply};
+
+use crate::{Notice, VehicleKey};
+
+/// One thing that the server is to do for a backend.
+pub enum Effect {
+    /// Send a reply to the request that is being handled.
+    Reply(Reply),
+    /// Hold the replies to this request back.
+    DelayReplies(Delay),
+    /// Run the given number of frames, paused or not. The replies to this request wait for them.
+    RunFrames(u32),
+    /// Run a job off the server's thread. The request counts as answered once the job is done.
+    RunJob(Job),
+    /// Report something that has already happened. If the user's options refuse the notice, it
+    /// fails the reply that is being waited for, or else the run.
+    Notice(Notice),
+    /// Close a vehicle's port and its sockets, if it has any.
+    CloseVehiclePort(VehicleKey),
+    /// Play a capture in the background, a few requests in each frame.
+    PlayCapture(Box<Playback>),
+    /// Call [`Backend::follow_wall_clock`](crate::Backend::follow_wall_clock) again by this time.
+    WakeAt(Instant),
+    /// End this run of the game, once the replies to this request are sent.
+    Quit,
+}
+
+impl From<Failure> for Effect {
+    fn from(failure: Failure) -> Self {
+        Self::Reply(failure.into())
+    }
+}
+
+/// Long work, such as rendering. A job needs nothing of its backend, so it can run on any thread.
+/// Its effects are replies and notices.
+pub type Job = Box<dyn FnOnce() -> Vec<Effect> + Send>;
+
+/// A capture that the game plays by itself.
+pub struct Playback {
+    /// The requests, and the place where their replies are written.
+    pub player: Player,
+    /// Called once, however the playback ends.
+    pub on_end: Box<dyn FnOnce(Player, PlaybackEnd) -> Vec<Effect> + Send>,
+}
+
+/// The way in which a playback has ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum PlaybackEnd {
+    /// Every request has been played.
+    Finished,
+    /// The capture has come to a `Quit`, which is not sent.
+    ReachedQuit,
+    /// The capture cannot be read or the replies cannot be written, for the given reason.
+    Failed(String),
+    /// The game has been restarted or reset. Any further effects are dropped.
+    Interrupted,
+}

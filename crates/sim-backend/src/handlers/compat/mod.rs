@@ -1,0 +1,5 @@
+//! Everything that the handlers do only for older releases of BeamNGpy.
+//!
+//! The differences themselves are flags of `Dialect`, which the client's protocol version selects.
+//! A handler serves the newest client, and calls into this module where an older one needs another
+//! form of a request or a reply. Requests that only older clients send are handled here whole.
