@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tcom_protocol::messages::is_second_ack;
+use tcom_protocol::messages::{MessageType, is_second_ack};
 use tcom_protocol::{MAX_REPLY_BYTES, error_text, printable};
 
 use crate::{CaptureError, Event, Location, Message, Record, Records, SegmentPart, port_name};
@@ -52,7 +52,16 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    /// Returns the `type` of the request, or of the reply if there is no request.
+    /// Returns the declared message that the request belongs to, or that the reply belongs to if
+    /// there is no request.
+    pub fn message_type(&self) -> Option<MessageType> {
+        match &self.request {
+            Some(request) => request.request_type(),
+            None => self.reply.as_ref()?.reply_type(),
+        }
+    }
+
+    /// Returns the `type` of the request as it is spelt, or of the reply if there is no request.
     pub fn kind(&self) -> &str {
         let message = self.request.as_ref().or(self.reply.as_ref());
         message.map_or("", Message::kind)

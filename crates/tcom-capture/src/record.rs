@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
+use tcom_protocol::messages::MessageType;
 use tcom_protocol::{Dialect, Frame, Framing, Request, Table, msgpack, printable};
 
 use crate::Location;
@@ -191,7 +192,17 @@ impl Message {
             .get_or_init(|| Request::new(decode_or_empty(&self.frame)))
     }
 
-    /// Returns the message's `type`, or an empty string if it has none.
+    /// Returns the declared message of which this is the request, if its `type` is known.
+    pub fn request_type(&self) -> Option<MessageType> {
+        self.as_request().message_type()
+    }
+
+    /// Returns the declared message of which this is the reply. See [`MessageType::of_reply`].
+    pub fn reply_type(&self) -> Option<MessageType> {
+        MessageType::of_reply(self.table())
+    }
+
+    /// Returns the message's `type` as it is spelt, or an empty string if it has none.
     pub fn kind(&self) -> &str {
         self.as_request().kind().unwrap_or_default()
     }
