@@ -28,7 +28,8 @@ struct Harness {
 }
 
 impl Harness {
-    /// Starts a simulation in the named scenario, or else in the main menu. Returns `None` if the scenario cannot be loaded.
+    /// Starts a simulation in the named scenario, or else in the main menu. Returns `None` if the
+    /// scenario cannot be loaded.
     fn start(content: Content, scenario: Option<&str>) -> Option<Self> {
         let folder = TempDir::new().unwrap();
         let paths = ReportedPaths {

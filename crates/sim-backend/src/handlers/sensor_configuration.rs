@@ -6,50 +6,48 @@ use std::io::ErrorKind;
 
 use glam::{DMat3, DVec3};
 use sim_core::Pose;
-use tcom_protocol::messages::SensorConfigurationMessage;
-use tcom_protocol::requests::{Filepath, Vid};
-use tcom_protocol::{Failure, Table, Value, table};
+use tcom_protocol::messages::{
+    Data, MapSensorFileArgs, SensorConfigurationMessage, VehicleSensorFileArgs,
+};
+use tcom_protocol::{Failure, Table, Value};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::compat::sensor_file_keys::add_keys_for_all_clients;
+use super::{Context, Handled};
 use crate::geometry::named_vector;
 use crate::sensors::config_file;
 
-/// The old and the new name of each key that clients from 1.34 read under another name
-/// (beamngpy/sensors/vehicle_sensor_configuration.py). Both are sent, whichever the file has.
-const RENAMED_KEYS: [(&str, &str); 5] = [
-    ("updateTime", "requestedUpdateTime"),
-    ("isRenderColours", "renderColours"),
-    ("isRenderAnnotations", "renderAnnotations"),
-    ("isRenderInstance", "renderInstance"),
-    ("isRenderDepth", "renderDepth"),
-];
+pub(super) fn handle(context: &mut Context, message: SensorConfigurationMessage) -> Handled {
+    use SensorConfigurationMessage::*;
+    match message {
+        UnpackVehicleSensorConfiguration(message) => context.serve(message, unpack_vehicle_file),
+        UnpackMapSensorConfiguration(message) => context.serve(message, unpack_map_file),
+    }
+}
 
-/// The defaults for an IMU's smoothing. Newer clients require the strength and older ones the
-/// widths (beamngpy/sensors/vehicle_sensor_configuration.py, in 1.36 and in 1.33.1), but a file has
-/// only the keys of its own time.
-const IMU_SMOOTHING_DEFAULTS: [(&str, i32); 3] = [
-    ("smootherStrength", 1),
-    ("accelWindowWidth", 50),
-    ("gyroWindowWidth", 50),
-];
+fn unpack_vehicle_file(
+    context: &mut Context,
+    args: VehicleSensorFileArgs,
+) -> Result<Data<Vec<Table>>, Failure> {
+    let (_, vehicle) = context
+        .named_vehicle(args.vid)
+        .map_err(|_| Failure::error(format!("Vehicle {} not found.", args.vid)))?;
+    unpack(context, args.filepath, Some(vehicle.pose())).map(Data)
+}
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("UnpackMapSensorConfiguration", |context| {
-        unpack(context, None)
-    }),
-    ("UnpackVehicleSensorConfiguration", |context| {
-        let Vid { vid } = context.parse()?;
-        let (_, vehicle) = context
-            .named_vehicle(vid)
-            .map_err(|_| Failure::error(format!("Vehicle {vid} not found.")))?;
-        unpack(context, Some(vehicle.pose()))
-    }),
-];
+fn unpack_map_file(
+    context: &mut Context,
+    args: MapSensorFileArgs,
+) -> Result<Data<Vec<Table>>, Failure> {
+    unpack(context, args.filepath, None).map(Data)
+}
 
-/// Replies with the sensors in a file: those of a vehicle at `vehicle_pose`, or else those of a
+/// Returns the sensors in a file: those of a vehicle at `vehicle_pose`, or else those of a
 /// map.
-fn unpack(context: &Context, vehicle_pose: Option<Pose>) -> HandlerResult {
-    let Filepath { filepath } = context.parse()?;
+fn unpack(
+    context: &Context,
+    filepath: &str,
+    vehicle_pose: Option<Pose>,
+) -> Result<Vec<Table>, Failure> {
     let unreadable =
         |cause: &dyn Display| Failure::error(format!("File {filepath} cannot be read: {cause}."));
     let folder = &context.installation.user_folder;
@@ -80,7 +78,7 @@ fn unpack(context: &Context, vehicle_pose: Option<Pose>) -> HandlerResult {
         }
         data.push(sensor);
     }
-    Ok(table! { "data" => data.into_iter().collect::<Value>() })
+    Ok(data)
 }
 
 /// Returns the items of a list of tables, or `None` for any other value. An empty table counts as
@@ -90,25 +88,6 @@ fn as_list_of_tables(value: &Value) -> Option<Vec<&Table>> {
         return items.iter().map(Value::as_table).collect();
     }
     value.as_table()?.is_empty().then(Vec::new)
-}
-
-/// Adds the keys that some release of the client requires, and that the file may lack.
-fn add_keys_for_all_clients(sensor: &mut Table) {
-    for (old_key, new_key) in RENAMED_KEYS {
-        if let Some(value) = sensor.get(new_key).or(sensor.get(old_key)).cloned() {
-            sensor.set(old_key, value.clone());
-            sensor.set(new_key, value);
-        }
-    }
-
-    let sensor_type = sensor["type"].as_text().unwrap_or_default();
-    if sensor_type.eq_ignore_ascii_case("imu") {
-        for (key, default) in IMU_SMOOTHING_DEFAULTS {
-            if sensor.get(key).is_none() {
-                sensor.push(key, default);
-            }
-        }
-    }
 }
 
 /// Converts a sensor's vectors from the file's axes, which are the vehicle's forward, right and up,
@@ -130,8 +109,4 @@ fn rotate_with_vehicle(sensor: &mut Table, vehicle_pose: Pose) {
             sensor.set(key, named_vector(matrix * DVec3::new(x, y, z)));
         }
     }
-}
-
-pub(super) fn handle(context: &mut Context, _: SensorConfigurationMessage) -> Handled {
-    super::serve_by_name(context, ALL)
 }

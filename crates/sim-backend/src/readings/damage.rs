@@ -3,7 +3,9 @@
 
 use sim_core::vehicle::DamageSide;
 use sim_core::{Drive, Vehicle};
-use tcom_protocol::{Table, table};
+use tcom_protocol::messages::{
+    ClassicalSensorType, DamageReading, DeformGroupDamage, Map, PartDamage,
+};
 
 /// The deform groups of an etk800: each one's name, the number of events that destroys it, and its
 /// side of the body. Every car reports these groups.
@@ -76,42 +78,46 @@ fn damage_fraction(vehicle: &Vehicle, side: DamageSide, destroying_j_per_kg: f64
 }
 
 /// Returns the reading of the Damage sensor.
-pub fn damage(vehicle: &Vehicle) -> Table {
+pub fn damage(vehicle: &Vehicle) -> DamageReading {
     // The parts and groups are those of a car, so a vehicle without an engine reports none.
-    let is_car = vehicle.spec.drive != Drive::None;
-    table! {
-        "type" => "Damage",
-        "damage" => total_damage(vehicle),
-        "damage_ext" => tyre_damage(vehicle),
-        "lowpressure" => tyre_damage(vehicle) > 0.0,
-        "part_damage" => if is_car { damaged_parts(vehicle) } else { table! {} },
-        "deform_group_damage" => if is_car { deform_groups(vehicle) } else { table! {} },
+    let (part_damage, deform_group_damage) = if vehicle.spec.drive == Drive::None {
+        (Map::with_capacity(0), Map::with_capacity(0))
+    } else {
+        (damaged_parts(vehicle), deform_groups(vehicle))
+    };
+    DamageReading {
+        reading_type: ClassicalSensorType::Damage.into(),
+        damage: total_damage(vehicle),
+        damage_ext: tyre_damage(vehicle),
+        has_flat_tyre: tyre_damage(vehicle) > 0.0,
+        part_damage,
+        deform_group_damage,
     }
 }
 
 /// Describes the parts that have any damage, by id.
-fn damaged_parts(vehicle: &Vehicle) -> Table {
-    let mut parts = Table::default();
+fn damaged_parts(vehicle: &Vehicle) -> Map<PartDamage> {
+    let mut parts = Map::with_capacity(0);
     for (id_suffix, name, side, destroying_j_per_kg) in PARTS {
         if vehicle.damage.side_energy_j(side) > 0.0 {
             let id = format!("{}_{id_suffix}", vehicle.identity.model);
-            let fraction = damage_fraction(vehicle, side, destroying_j_per_kg);
-            parts.push(id, table! { "name" => name, "damage" => fraction });
+            let damage = damage_fraction(vehicle, side, destroying_j_per_kg);
+            parts.push(id, PartDamage { name, damage });
         }
     }
     parts
 }
 
-/// Describes all deform groups by name, with the game's keys (vehicle/beamstate.lua).
-fn deform_groups(vehicle: &Vehicle) -> Table {
-    let mut groups = Table::with_capacity(DEFORM_GROUPS.len());
+/// Describes all deform groups, by name.
+fn deform_groups(vehicle: &Vehicle) -> Map<DeformGroupDamage> {
+    let mut groups = Map::with_capacity(DEFORM_GROUPS.len());
     for (name, max_events, side) in DEFORM_GROUPS {
         let event_count = (damage_fraction(vehicle, side, GROUP_J_PER_KG) * max_events).floor();
-        let group = table! {
-            "eventCount" => event_count,
-            "damage" => event_count / max_events,
-            "maxEvents" => max_events,
-            "invMaxEvents" => 1.0 / max_events,
+        let group = DeformGroupDamage {
+            event_count,
+            damage: event_count / max_events,
+            max_events,
+            inverse_max_events: 1.0 / max_events,
         };
         groups.push(name, group);
     }

@@ -1,6 +1,6 @@
 //! Describes the simulation's state under the keys and in the units of the game's sensors.
 //!
-//! Each function here reads a vehicle or a sample, and returns a table for a reply, a log or Lua.
+//! Each function here reads a vehicle or a sample, and describes it for a reply, a log or Lua.
 //! None changes anything. The classical sensors, which a `SensorRequest` reads, are [`state`],
 //! [`g_forces`], [`electrics()`] and [`damage()`], in the layout of
 //! vehicle/extensions/tech/techCore.lua. [`samples()`] describes what the physics sensors have
@@ -13,46 +13,52 @@ mod samples;
 mod structure;
 
 use sim_core::Vehicle;
-use tcom_protocol::{Table, table};
+use tcom_protocol::messages::{ClassicalSensorType, GForcesReading, StateReading, VehicleState};
 
 pub use damage::{damage, total_damage};
 pub use electrics::electrics;
 pub use samples::{keyed_from_zero, powertrain, powertrain_device, samples};
 pub use structure::{StructureNode, find_nodes, mass_properties, node_info};
 
-use crate::geometry::{quaternion, vector};
-
 /// Describes a vehicle's position, orientation and velocity.
-pub fn pose_and_velocity(vehicle: &Vehicle) -> Table {
+pub fn pose_and_velocity(vehicle: &Vehicle) -> VehicleState {
     let pose = vehicle.pose();
-    table! {
-        "pos" => vector(pose.position),
-        "dir" => vector(pose.forward()),
-        "up" => vector(pose.up()),
-        "vel" => vector(vehicle.velocity_mps()),
+    VehicleState {
+        pos: pose.position.to_array(),
+        dir: pose.forward().to_array(),
+        up: pose.up().to_array(),
+        vel: vehicle.velocity_mps().to_array(),
+        front: None,
+        rotation: None,
+        time_s: None,
     }
 }
 
 /// Returns the reading of the State sensor.
-pub fn state(vehicle: &Vehicle, time_s: f64) -> Table {
-    let mut state = pose_and_velocity(vehicle);
-    state.push("front", vector(vehicle.front()));
-    state.push("rotation", quaternion(vehicle.pose().rotation));
-    state.push("time", time_s);
-    table! { "type" => "VehicleUpdate", "state" => state }
+pub fn state(vehicle: &Vehicle, time_s: f64) -> StateReading {
+    StateReading {
+        reading_type: "VehicleUpdate",
+        state: VehicleState {
+            front: Some(vehicle.front().to_array()),
+            // The game's quaternions are the inverse of the textbook ones.
+            rotation: Some(vehicle.pose().rotation.conjugate().to_array()),
+            time_s: Some(time_s),
+            ..pose_and_velocity(vehicle)
+        },
+    }
 }
 
-/// Returns the reading of the GForces sensor. The keys that end in `2` hold smoothed values.
-pub fn g_forces(vehicle: &Vehicle) -> Table {
+/// Returns the reading of the GForces sensor.
+pub fn g_forces(vehicle: &Vehicle) -> GForcesReading {
     let raw = vehicle.gauges.g_force_mps2;
     let smooth = vehicle.gauges.smooth_g_force_mps2;
-    table! {
-        "type" => "GForces",
-        "gx" => raw.x,
-        "gy" => raw.y,
-        "gz" => raw.z,
-        "gx2" => smooth.x,
-        "gy2" => smooth.y,
-        "gz2" => smooth.z,
+    GForcesReading {
+        reading_type: ClassicalSensorType::GForces.into(),
+        x: raw.x,
+        y: raw.y,
+        z: raw.z,
+        smooth_x: smooth.x,
+        smooth_y: smooth.y,
+        smooth_z: smooth.z,
     }
 }

@@ -3,7 +3,7 @@
 use glam::DVec3;
 use sim_core::sensors::NodeBeamMesh;
 use sim_core::{Pose, Vehicle, VehicleSpec};
-use tcom_protocol::requests::NameOrId;
+use tcom_protocol::messages::NameOrId;
 use tcom_protocol::{Table, Value, table};
 
 use crate::geometry::vector;

@@ -25,6 +25,7 @@ mod lookup;
 mod reply_types;
 
 mod ai;
+mod classical_readings;
 mod classical_sensors;
 mod driving;
 mod environment;
@@ -54,6 +55,7 @@ mod waypoints;
 
 pub use ai::*;
 pub use argument_types::*;
+pub use classical_readings::*;
 pub use classical_sensors::*;
 pub use declaration::{Declaration, Port, Purpose, ReplyKind, Support};
 pub use driving::*;

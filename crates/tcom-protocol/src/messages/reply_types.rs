@@ -35,6 +35,19 @@ impl<'a, T: Readable> View<'a, Data<T>> {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Map<T>(Table, PhantomData<T>);
 
+impl<T: Into<Value>> Map<T> {
+    /// An empty map with room for `entries`.
+    pub fn with_capacity(entries: usize) -> Self {
+        Self(Table::with_capacity(entries), PhantomData)
+    }
+
+    /// Appends an entry without looking for an earlier one of that key.
+    #[inline]
+    pub fn push(&mut self, key: impl Into<Value>, value: T) {
+        self.0.push(key, value);
+    }
+}
+
 impl<K: Into<Value>, T: Into<Value>> FromIterator<(K, T)> for Map<T> {
     fn from_iter<I: IntoIterator<Item = (K, T)>>(entries: I) -> Self {
         Self(entries.into_iter().collect(), PhantomData)

@@ -3,3 +3,6 @@
 //! The differences themselves are flags of `Dialect`, which the client's protocol version selects.
 //! A handler serves the newest client, and calls into this module where an older one needs another
 //! form of a request or a reply. Requests that only older clients send are handled here whole.
+
+pub(super) mod legacy_imu;
+pub(super) mod sensor_file_keys;
