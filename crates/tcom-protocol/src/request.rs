@@ -112,6 +112,16 @@ impl Request {
         fields::from_field(&self.table, key).map_err(|error| self.failure(&error))
     }
 
+    /// Reads a field of any shape, which is to be stored or sent back. Fails if the field holds NaN
+    /// or an infinity.
+    pub fn finite_field(&self, key: &str) -> Result<&Value, Failure> {
+        let value = &self.table[key];
+        if !value.is_finite() {
+            return Err(self.bad_field(key, "must hold only finite numbers"));
+        }
+        Ok(value)
+    }
+
     /// Reads the fields into a struct. The error names the request and the field.
     pub fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Failure> {
         fields::from_table(&self.table).map_err(|error| self.failure(&error))

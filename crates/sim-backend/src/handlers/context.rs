@@ -77,11 +77,7 @@ impl<'a> Context<'a> {
     /// Returns a field of any shape, for a handler that stores it or sends it back. Fails if the
     /// field holds NaN or an infinity.
     pub(super) fn finite_field(&self, key: &str) -> Result<&'a Value, Failure> {
-        let value = &self.call.request[key];
-        if !value.is_finite() {
-            return Err(self.bad_field(key, "must hold only finite numbers"));
-        }
-        Ok(value)
+        self.call.request.finite_field(key)
     }
 
     /// Checks the values of the fields `pos` and `rot`, and converts them into a pose.

@@ -3,49 +3,55 @@
 use std::collections::BTreeMap;
 
 use backend_api::{Notice, NoticeKind};
-use tcom_protocol::messages::ScenariosMessage;
-use tcom_protocol::requests::{CreateScenario, DeleteScenario, GetScenarios, LoadScenario};
-use tcom_protocol::{Failure, Table, Value, table};
+use tcom_protocol::messages::{
+    Ack, CreateScenarioArgs, CreateScenarioReply, CurrentScenarioReply, DeleteScenarioArgs,
+    GameStateReply, GetScenariosArgs, LevelInfo, LevelsReply, LoadScenarioArgs, NoArgs,
+    ScenarioListing, ScenarioNameReply, ScenariosMessage, ScenariosReply,
+};
+use tcom_protocol::{Failure, Table, Value};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::{Context, Handled, compat};
 use crate::content::Level;
 use crate::scenario::Scenario;
 use crate::{Content, scenario_store};
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("GetLevels", get_levels),
-    ("GetScenarios", get_scenarios),
-    ("GetCurrentScenario", get_current_scenario),
-    ("GetScenarioName", get_scenario_name),
-    ("GameStateRequest", get_game_state),
-    ("CreateScenario", create),
-    ("DeleteScenario", delete),
-    ("LoadScenario", load),
-    ("StartScenario", start),
-    ("RestartScenario", restart),
-    ("StopScenario", stop),
-];
-
 /// The game's error text when no scenario is loaded (ge/extensions/tech/techCore.lua).
 const NO_SCENARIO: &str = "No scenario loaded.";
 
-/// Describes a level. One that has no data file is described as the stand-in that would be loaded.
-fn describe_level(content: &Content, name: &str) -> Table {
-    let stand_in = Level::stand_in(name);
-    let level = content.level(name).map_or(&stand_in, AsRef::as_ref);
-    let folder = format!("/levels/{}", level.name);
-    table! {
-        "levelName" => &level.name,
-        "title" => &level.title,
-        "size" => level.size_m,
-        "official" => level.is_stock,
-        "misFilePath" => format!("{folder}/"),
-        "fullfilename" => format!("{folder}/main.level.json"),
-        "dir" => folder,
+pub(super) fn handle(context: &mut Context, message: ScenariosMessage) -> Handled {
+    use ScenariosMessage::*;
+    match message {
+        GameStateRequest(message) => context.serve(message, get_game_state),
+        GetLevels(message) => context.serve(message, get_levels),
+        GetScenarios(message) => context.serve(message, get_scenarios),
+        GetCurrentScenario(message) => context.serve(message, get_current_scenario),
+        GetScenarioName(message) => context.serve(message, get_scenario_name),
+        CreateScenario(message) => context.serve(message, create),
+        DeleteScenario(message) => context.serve(message, delete),
+        LoadScenario(message) => context.serve(message, load),
+        StartScenario(message) => context.serve(message, start),
+        RestartScenario(message) => context.serve(message, restart),
+        StopScenario(message) => context.serve(message, stop),
     }
 }
 
-fn describe_scenario(scenario: &Scenario) -> Table {
+/// Describes a level. One that has no data file is described as the stand-in that would be loaded.
+fn describe_level(content: &Content, name: &str) -> LevelInfo {
+    let stand_in = Level::stand_in(name);
+    let level = content.level(name).map_or(&stand_in, AsRef::as_ref);
+    let folder = format!("/levels/{}", level.name);
+    LevelInfo {
+        name: level.name.clone(),
+        title: level.title.clone(),
+        size_m: level.size_m.into(),
+        is_stock: level.is_stock,
+        mission_folder: format!("{folder}/"),
+        main_file: format!("{folder}/main.level.json"),
+        folder,
+    }
+}
+
+pub(super) fn describe_scenario(scenario: &Scenario) -> Table {
     let (folder, file) = scenario.path.rsplit_once('/').unwrap_or_default();
     let mut description = scenario.info.clone();
     // The client passes the keys on as arguments, where `path` and `level` would clash with its
@@ -60,27 +66,24 @@ fn describe_scenario(scenario: &Scenario) -> Table {
     description
 }
 
-fn get_levels(context: &mut Context) -> HandlerResult {
+fn get_levels(context: &mut Context, _: NoArgs) -> Result<LevelsReply, Failure> {
     let content = &context.installation.content;
     let names = scenario_store::created_levels(&context.installation.user_folder)
         .chain(content.levels().map(|level| level.name.clone()));
     // The map sorts the names, and merges those that differ only in case.
     let sorted_names: BTreeMap<_, _> = names.map(|name| (name.to_lowercase(), name)).collect();
-    let levels: Value = sorted_names
+    let levels = sorted_names
         .values()
         .map(|name| describe_level(content, name))
         .collect();
-    Ok(table! { "result" => levels })
+    Ok(LevelsReply { levels })
 }
 
-fn get_scenarios(context: &mut Context) -> HandlerResult {
-    let GetScenarios { levels } = context.parse()?;
+fn get_scenarios(context: &mut Context, args: GetScenariosArgs) -> Result<ScenariosReply, Failure> {
     let installation = &context.installation;
     let scenarios = scenario_store::list(&installation.content, &installation.user_folder);
-    let Some(levels) = levels else {
-        // Clients that name no levels expect a list (BeamNGpy 1.25.1, api/beamng/scenario.py).
-        let list: Value = scenarios.iter().map(describe_scenario).collect();
-        return Ok(table! { "result" => list });
+    let Some(levels) = args.levels else {
+        return Ok(compat::scenarios::list_all(&scenarios));
     };
 
     // The game refuses an empty list, and otherwise replies with a map by path
@@ -88,15 +91,17 @@ fn get_scenarios(context: &mut Context) -> HandlerResult {
     if levels.is_empty() {
         return Err(Failure::value_error("The levels field cannot be empty!"));
     }
-    let by_path: Table = scenarios
+    let by_path = scenarios
         .iter()
         .filter(|scenario| levels.contains(&scenario.level.as_str()))
         .map(|scenario| (&scenario.path, describe_scenario(scenario)))
         .collect();
-    Ok(table! { "result" => by_path })
+    Ok(ScenariosReply {
+        scenarios: ScenarioListing::ByPath(by_path),
+    })
 }
 
-fn get_current_scenario(context: &mut Context) -> HandlerResult {
+fn get_current_scenario(context: &mut Context, _: NoArgs) -> Result<CurrentScenarioReply, Failure> {
     let Some(loaded) = context.game.scenario() else {
         return Err(Failure::value_error(NO_SCENARIO));
     };
@@ -105,39 +110,49 @@ fn get_current_scenario(context: &mut Context) -> HandlerResult {
         let level = describe_level(&context.installation.content, &loaded.scenario.level);
         description.set("level", level);
     }
-    Ok(table! { "result" => description })
-}
-
-fn get_scenario_name(context: &mut Context) -> HandlerResult {
-    let Some(loaded) = context.game.scenario() else {
-        return Err(Failure::error(NO_SCENARIO));
-    };
-    Ok(table! { "name" => loaded.scenario.info["name"].clone() })
-}
-
-fn get_game_state(context: &mut Context) -> HandlerResult {
-    let Some(loaded) = &context.game.loaded else {
-        return Ok(table! { "state" => "menu" });
-    };
-    if loaded.scenario.is_freeroam {
-        return Ok(table! { "state" => "freeroam" });
-    }
-    let has_started = loaded.started_at_s.is_some();
-    Ok(table! {
-        "state" => "scenario",
-        "scenario_state" => if has_started { "running" } else { "pre-running" },
-        "level" => &loaded.scenario.level,
+    Ok(CurrentScenarioReply {
+        scenario: description,
     })
 }
 
-fn create(context: &mut Context) -> HandlerResult {
-    let CreateScenario {
+fn get_scenario_name(context: &mut Context, _: NoArgs) -> Result<ScenarioNameReply, Failure> {
+    let Some(loaded) = context.game.scenario() else {
+        return Err(Failure::error(NO_SCENARIO));
+    };
+    Ok(ScenarioNameReply {
+        name: loaded.scenario.info["name"].clone(),
+    })
+}
+
+fn get_game_state(context: &mut Context, _: NoArgs) -> Result<GameStateReply, Failure> {
+    let Some(loaded) = context.game.scenario() else {
+        let has_level = context.game.loaded.is_some();
+        return Ok(GameStateReply {
+            state: if has_level { "freeroam" } else { "menu" },
+            scenario_state: None,
+            level: None,
+        });
+    };
+    let has_started = loaded.started_at_s.is_some();
+    Ok(GameStateReply {
+        state: "scenario",
+        scenario_state: Some(if has_started {
+            "running"
+        } else {
+            "pre-running"
+        }),
+        level: Some(loaded.scenario.level.clone()),
+    })
+}
+
+fn create(context: &mut Context, args: CreateScenarioArgs) -> Result<CreateScenarioReply, Failure> {
+    let CreateScenarioArgs {
         name,
         level,
         prefab,
         info,
-        json,
-    } = context.parse()?;
+        is_json,
+    } = args;
     // The error texts are the game's own (ge/extensions/tech/techCore.lua).
     let missing = |what: &str| Failure::value_error(format!("Scenario needs {what}."));
     let name = name
@@ -146,9 +161,7 @@ fn create(context: &mut Context) -> HandlerResult {
     let level = level
         .filter(|level| !level.is_empty())
         .ok_or_else(|| missing("an associated level"))?;
-    if info.is_none() {
-        return Err(missing("an info file definition"));
-    }
+    let info = info.ok_or_else(|| missing("an info file definition"))?;
 
     let path = scenario_store::info_path(level, name);
     let folder = &context.installation.user_folder;
@@ -160,20 +173,19 @@ fn create(context: &mut Context) -> HandlerResult {
         && prefab.is_some()
         && scenario_store::stored_prefab(folder, &path).as_deref() != prefab;
 
-    let info = context.finite_field("info")?;
-    scenario_store::save(folder, &path, info, prefab, json).map_err(|error| {
+    scenario_store::save(folder, &path, info, prefab, is_json).map_err(|error| {
         Failure::value_error(format!("Could not write scenario \"{path}\": {error}"))
     })?;
     // The game returns to the main menu when the prefab of the loaded scenario is overwritten
     // (ge/extensions/tech/techCore.lua).
     if changes_loaded_prefab {
-        stop(context)?;
+        stop(context, NoArgs)?;
     }
-    Ok(table! { "result" => path })
+    Ok(CreateScenarioReply { path })
 }
 
-fn delete(context: &mut Context) -> HandlerResult {
-    let DeleteScenario { path } = context.parse()?;
+fn delete(context: &mut Context, args: DeleteScenarioArgs) -> Result<Ack, Failure> {
+    let path = args.path;
     let installation = &context.installation;
     let is_deleted = scenario_store::delete(&installation.user_folder, path).map_err(|error| {
         Failure::error(format!("Could not delete scenario \"{path}\": {error}"))
@@ -182,12 +194,11 @@ fn delete(context: &mut Context) -> HandlerResult {
         let message = format!("scenario '{path}' is a data file, and is not deleted");
         context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
     }
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn load(context: &mut Context) -> HandlerResult {
-    let LoadScenario { path } = context.parse()?;
-    let Some(path) = path.filter(|path| !path.is_empty()) else {
+fn load(context: &mut Context, args: LoadScenarioArgs) -> Result<Ack, Failure> {
+    let Some(path) = args.path.filter(|path| !path.is_empty()) else {
         return Err(Failure::value_error(
             "Scenario not found, empty path was provided. Call Scenario.make before loading it.",
         ));
@@ -212,31 +223,27 @@ fn load(context: &mut Context) -> HandlerResult {
     context.installation.log_if_stand_in(&level_name);
     context.close_all_vehicle_ports();
     *context.game = new_game;
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn start(context: &mut Context) -> HandlerResult {
+fn start(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
     if context.game.scenario().is_none() {
         return Err(Failure::error("No scenario is running."));
     }
     context.game.start_scenario();
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn restart(context: &mut Context) -> HandlerResult {
+fn restart(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
     if context.game.scenario().is_none() {
         return Err(Failure::error(NO_SCENARIO));
     }
     context.game.restart_scenario();
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn stop(context: &mut Context) -> HandlerResult {
+fn stop(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
     context.close_all_vehicle_ports();
     context.game.unload();
-    Ok(table! {})
-}
-
-pub(super) fn handle(context: &mut Context, _: ScenariosMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+    Ok(Ack)
 }

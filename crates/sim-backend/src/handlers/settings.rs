@@ -1,11 +1,11 @@
 //! The game's settings. Only those of the frame limit have an effect, but Lua can read all of them
 //! back.
 
-use tcom_protocol::messages::SettingsMessage;
-use tcom_protocol::requests::Within;
-use tcom_protocol::{Dialect, Value, msgpack, table};
+use tcom_protocol::messages::{Ack, ChangeSettingArgs, FpsLimitArgs, NoArgs, SettingsMessage};
+use tcom_protocol::{Dialect, Failure, Value, msgpack};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::context::acknowledge;
+use super::{Context, Handled};
 use crate::game::Game;
 
 /// The maximum number of settings that are stored.
@@ -15,23 +15,32 @@ const MAX_REQUEST_BYTES: usize = 16 << 10;
 const FPS_LIMIT_KEY: &str = "fpsLimit";
 const FPS_LIMIT_ENABLED_KEY: &str = "fpsLimitEnabled";
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("ChangeSetting", change_setting),
-    ("FPSLimit", |context| {
-        let fps: Within<1, 10_000> = context.field("fps")?;
-        store_setting(context.game, FPS_LIMIT_KEY, fps.0.into());
-        store_setting(context.game, FPS_LIMIT_ENABLED_KEY, true.into());
-        Ok(table! {})
-    }),
-    ("RemoveFPSLimit", |context| {
-        store_setting(context.game, FPS_LIMIT_ENABLED_KEY, false.into());
-        Ok(table! {})
-    }),
-];
+pub(super) fn handle(context: &mut Context, message: SettingsMessage) -> Handled {
+    use SettingsMessage::*;
+    match message {
+        FPSLimit(message) => context.serve(message, set_fps_limit),
+        RemoveFPSLimit(message) => context.serve(message, remove_fps_limit),
+        ChangeSetting(message) => context.serve(message, change_setting),
+        ApplyGraphicsSetting(message) => context.serve(message, acknowledge),
+        ParticlesEnabled(message) => context.serve(message, acknowledge),
+        EngineFlags(message) => context.serve(message, acknowledge),
+    }
+}
 
-fn change_setting(context: &mut Context) -> HandlerResult {
-    let key: &str = context.field("key")?;
-    let mut value = context.finite_field("value")?.clone();
+fn set_fps_limit(context: &mut Context, args: FpsLimitArgs) -> Result<Ack, Failure> {
+    store_setting(context.game, FPS_LIMIT_KEY, args.fps.0.into());
+    store_setting(context.game, FPS_LIMIT_ENABLED_KEY, true.into());
+    Ok(Ack)
+}
+
+fn remove_fps_limit(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    store_setting(context.game, FPS_LIMIT_ENABLED_KEY, false.into());
+    Ok(Ack)
+}
+
+fn change_setting(context: &mut Context, args: ChangeSettingArgs) -> Result<Ack, Failure> {
+    let key = args.key;
+    let mut value = args.value.clone();
     if key == FPS_LIMIT_KEY {
         // The client's signature asks for the value as text (beamngpy/api/beamng/settings.py).
         let limit = value
@@ -53,7 +62,7 @@ fn change_setting(context: &mut Context) -> HandlerResult {
     }
 
     store_setting(context.game, key, value);
-    Ok(table! {})
+    Ok(Ack)
 }
 
 /// Stores a setting, and brings the game's frame limit up to date with the settings.
@@ -65,8 +74,4 @@ fn store_setting(game: &mut Game, key: &str, value: Value) {
     } else {
         None
     };
-}
-
-pub(super) fn handle(context: &mut Context, _: SettingsMessage) -> Handled {
-    super::serve_by_name(context, ALL)
 }

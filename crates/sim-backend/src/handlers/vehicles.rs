@@ -3,33 +3,40 @@
 use backend_api::{MAX_VEHICLES, Notice, NoticeKind};
 use glam::DQuat;
 use sim_core::Placement;
-use tcom_protocol::messages::VehiclesMessage;
-use tcom_protocol::requests::{
-    GetCurrentVehicles, NameOrId, SetLicensePlate, SpawnPlacement, SpawnVehicle,
-    StartVehicleConnection, Teleport, UpdateScenario, Vid, WaitForSpawn,
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Ack, AvailableConfig, AvailableModel, AvailableVehiclesReply, BBoxCornersReply, CurrentVehicle,
+    CurrentVehicles, CurrentVehiclesReply, GetCurrentVehiclesArgs, NameOrId, NoArgs,
+    PlayerVehicleReply, SetLicensePlateArgs, SpawnPlacement, SpawnTarget, SpawnVehicleArgs,
+    StartVehicleConnectionArgs, TeleportArgs, TeleportReply, UpdateScenarioArgs,
+    UpdateScenarioReply, VehicleArgs, VehicleConnectionReply, VehicleSpawnedReply, VehiclesMessage,
+    WaitForVehicleArgs,
 };
-use tcom_protocol::{Failure, Table, Value, table};
 
 use super::context::vehicle_not_found;
-use super::{Context, Handled, Handler, HandlerResult, parts, scene_tree};
+use super::{Context, Handled, compat, scene_tree};
+use crate::content::Model;
 use crate::vehicle_order::{VehicleOrder, describe_config};
-use crate::{geometry, lua, prefab, readings};
+use crate::{lua, prefab, readings};
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("SpawnVehicle", spawn),
-    ("DespawnVehicle", despawn),
-    ("WaitForSpawn", wait_for_spawn),
-    ("WaitForVehicleReconnect", wait_for_reconnect),
-    ("StartVehicleConnection", start_connection),
-    ("GetCurrentVehicles", get_current_vehicles),
-    ("GetPlayerVehicleID", get_player_vehicle),
-    ("SwitchVehicle", switch_vehicle),
-    ("Teleport", teleport),
-    ("UpdateScenario", get_vehicle_states),
-    ("GetBBoxCorners", get_bounding_box),
-    ("SetLicensePlate", set_license_plate),
-    ("GetAvailableVehicles", get_available_vehicles),
-];
+pub(super) fn handle(context: &mut Context, message: VehiclesMessage) -> Handled {
+    use VehiclesMessage::*;
+    match message {
+        SpawnVehicle(message) => context.serve(message, spawn),
+        DespawnVehicle(message) => context.serve(message, despawn),
+        WaitForSpawn(message) => context.serve(message, wait_for_spawn),
+        WaitForVehicleReconnect(message) => context.serve(message, wait_for_reconnect),
+        StartVehicleConnection(message) => context.serve(message, start_connection),
+        GetCurrentVehicles(message) => context.serve(message, get_current_vehicles),
+        GetPlayerVehicleID(message) => context.serve(message, get_player_vehicle),
+        SwitchVehicle(message) => context.serve(message, switch_vehicle),
+        Teleport(message) => context.serve(message, teleport),
+        UpdateScenario(message) => context.serve(message, get_vehicle_states),
+        GetBBoxCorners(message) => context.serve(message, get_bounding_box),
+        SetLicensePlate(message) => context.serve(message, set_license_plate),
+        GetAvailableVehicles(message) => context.serve(message, get_available_vehicles),
+    }
+}
 
 /// Returns the placement that a request's `safe_spawn` flag asks for.
 fn placement_for(is_safe_spawn: bool) -> Placement {
@@ -40,49 +47,42 @@ fn placement_for(is_safe_spawn: bool) -> Placement {
     }
 }
 
-fn spawn(context: &mut Context) -> HandlerResult {
-    let request: SpawnVehicle = context.parse()?;
-    if request.name.is_empty() {
-        return Err(context.bad_field("name", "must not be empty"));
-    }
+fn spawn(context: &mut Context, args: SpawnVehicleArgs) -> Result<VehicleSpawnedReply, Failure> {
     context.loaded()?;
-
-    let color = &context.call.request["color"];
-    let paint = prefab::paint(color);
-    // Old clients send the names of colours. The game ignores those, and so does the mock.
-    let is_colour_name = color
-        .as_text()
-        .is_some_and(|name| name.chars().all(char::is_alphabetic));
-    if color.is_truthy() && !is_colour_name && paint.is_none() {
+    let paint = prefab::paint(args.color);
+    if paint.is_none() && args.color.is_truthy() && !compat::vehicles::is_colour_name(args.color) {
         return Err(context.bad_field("color", "must be 3 or 4 finite numbers"));
     }
 
     let mut spawn_request = VehicleOrder {
-        name: request.name.to_owned(),
-        model: request.model.to_owned(),
-        license: request.license_text.map(str::to_owned),
+        name: args.name.to_owned(),
+        model: args.model.to_owned(),
+        license: args.license_text.map(str::to_owned),
         paint,
         ..VehicleOrder::default()
     };
-    parts::apply_config_field(context, &mut spawn_request, "partConfig")?;
-    let success = if request.replace {
-        replace_vehicle(context, &spawn_request, request.replace_vid)?
-    } else {
-        add_vehicle(context, &spawn_request)?
+    spawn_request
+        .configure(args.part_config, &context.installation.user_folder)
+        .map_err(|rule| context.bad_field("partConfig", &rule))?;
+
+    let success = match args.target {
+        SpawnTarget::Add(place) => add_vehicle(context, &spawn_request, place)?,
+        SpawnTarget::Replace(old) => replace_vehicle(context, &spawn_request, old)?,
     };
-    Ok(table! { "name" => spawn_request.name, "success" => success })
+    Ok(VehicleSpawnedReply {
+        name: spawn_request.name,
+        success,
+    })
 }
 
 /// Adds a vehicle, and makes it the player's. Returns false if its name is taken.
-fn add_vehicle(context: &mut Context, request: &VehicleOrder) -> Result<bool, Failure> {
-    let SpawnPlacement {
-        pos,
-        rot,
-        cling,
-        safe_spawn,
-    } = context.parse()?;
-    let pose = context.checked_pose(pos, rot, DQuat::IDENTITY)?;
-    let placement = placement_for(safe_spawn.or(cling).unwrap_or(true));
+fn add_vehicle(
+    context: &mut Context,
+    request: &VehicleOrder,
+    place: SpawnPlacement,
+) -> Result<bool, Failure> {
+    let pose = context.checked_pose(place.pos, place.rot, DQuat::IDENTITY)?;
+    let placement = placement_for(place.safe_spawn.or(place.cling).unwrap_or(true));
     // The game answers a name that anything in the scene has with `success = false`, and not with
     // an error (ge/extensions/tech/techCore.lua).
     if scene_tree::is_name_taken(context.game, &request.name) {
@@ -132,135 +132,153 @@ fn replace_vehicle(
     Ok(true)
 }
 
-fn despawn(context: &mut Context) -> HandlerResult {
-    let Vid { vid } = context.parse()?;
+fn despawn(context: &mut Context, args: VehicleArgs) -> Result<Ack, Failure> {
     // The game acknowledges an unknown vehicle too (ge/extensions/tech/techCore.lua).
-    if let Some(id) = context.game.find_vehicle(vid) {
+    if let Some(id) = context.game.find_vehicle(args.vid) {
         context.despawn(id);
     }
-    Ok(table! {})
+    Ok(Ack)
 }
 
 /// Answers at once. Spawning takes no time in the mock, so the spawn that the client waits for
 /// either is over or will not come.
-fn wait_for_spawn(context: &mut Context) -> HandlerResult {
-    let (_, vehicle) = context.named_vehicle(context.parse::<WaitForSpawn>()?.name)?;
-    Ok(table! { "name" => &vehicle.identity.name, "success" => true })
+fn wait_for_spawn(
+    context: &mut Context,
+    args: WaitForVehicleArgs,
+) -> Result<VehicleSpawnedReply, Failure> {
+    let (_, vehicle) = context.named_vehicle(args.name)?;
+    Ok(VehicleSpawnedReply {
+        name: vehicle.identity.name.clone(),
+        success: true,
+    })
 }
 
 /// Loads the requested Lua extensions into a vehicle, opens its port, and replies with the number
 /// of the port.
-fn start_connection(context: &mut Context) -> HandlerResult {
-    let StartVehicleConnection { vid, exts } = context.parse()?;
-    let (id, vehicle) = context.named_vehicle(vid)?;
+fn start_connection(
+    context: &mut Context,
+    args: StartVehicleConnectionArgs,
+) -> Result<VehicleConnectionReply, Failure> {
+    let (id, vehicle) = context.named_vehicle(args.vid)?;
     let name = vehicle.identity.name.clone();
-    lua::load_extensions(context, id, &exts)?;
+    lua::load_extensions(context, id, &args.exts)?;
     let port = context.open_vehicle_port(id, &name)?;
-    Ok(table! { "vid" => name, "result" => port })
+    Ok(VehicleConnectionReply { vid: name, port })
 }
 
-fn wait_for_reconnect(context: &mut Context) -> HandlerResult {
-    let (id, vehicle) = context.named_vehicle(context.parse::<WaitForSpawn>()?.name)?;
+fn wait_for_reconnect(
+    context: &mut Context,
+    args: WaitForVehicleArgs,
+) -> Result<VehicleConnectionReply, Failure> {
+    let (id, vehicle) = context.named_vehicle(args.name)?;
     // The client ignores this port (beamngpy/api/beamng/vehicles.py), and redials its old one.
     let port = context.listed_vehicle_port(id);
-    Ok(table! { "vid" => &vehicle.identity.name, "result" => port.unwrap_or(0) })
+    Ok(VehicleConnectionReply {
+        vid: vehicle.identity.name.clone(),
+        port: port.unwrap_or(0),
+    })
 }
 
-fn get_current_vehicles(context: &mut Context) -> HandlerResult {
-    let GetCurrentVehicles { include_config } = context.parse()?;
+fn get_current_vehicles(
+    context: &mut Context,
+    args: GetCurrentVehiclesArgs,
+) -> Result<CurrentVehiclesReply, Failure> {
     let content = &context.installation.content;
     let dialect = context.call.dialect;
-    let mut vehicles = Table::default();
-    for (id, vehicle) in context.game.world.vehicles() {
+    let world = &context.game.world;
+    let by_name = world.vehicles().map(|(id, vehicle)| {
         let identity = &vehicle.identity;
-        let description = table! {
-            "id" => id.0,
-            "name" => &identity.name,
-            "model" => &identity.model,
-            "port" => context.listed_vehicle_port(id),
-            "config" => include_config.then(|| describe_config(identity, content, dialect)),
+        let description = CurrentVehicle {
+            id: id.0,
+            name: identity.name.clone(),
+            model: identity.model.clone(),
+            port: context.listed_vehicle_port(id),
+            config: args
+                .include_config
+                .then(|| describe_config(identity, content, dialect)),
         };
-        vehicles.push(&identity.name, description);
-    }
+        (&identity.name, description)
+    });
 
-    // An empty table leaves as an empty list, which breaks some clients.
-    if vehicles.is_empty() && dialect.needs_empty_maps {
-        return Ok(table! { "result" => Value::EmptyMap });
-    }
-    Ok(table! { "result" => vehicles })
+    let vehicles = if dialect.needs_empty_maps && world.vehicles().len() == 0 {
+        CurrentVehicles::EmptyMap
+    } else {
+        CurrentVehicles::ByName(by_name.collect())
+    };
+    Ok(CurrentVehiclesReply { vehicles })
 }
 
-fn get_player_vehicle(context: &mut Context) -> HandlerResult {
+fn get_player_vehicle(context: &mut Context, _: NoArgs) -> Result<PlayerVehicleReply, Failure> {
     if let Some(id) = context.game.player
         && let Some(vehicle) = context.game.world.vehicle(id)
     {
-        return Ok(table! { "id" => id.0, "vid" => &vehicle.identity.name });
+        return Ok(PlayerVehicleReply {
+            id: id.0,
+            vid: vehicle.identity.name.clone(),
+        });
     }
     // The error text is the game's own (ge/extensions/tech/techCore.lua).
     Err(Failure::error("There is no vehicle"))
 }
 
-fn switch_vehicle(context: &mut Context) -> HandlerResult {
-    let Vid { vid } = context.parse()?;
-    if let Some(id) = context.game.find_vehicle(vid) {
+fn switch_vehicle(context: &mut Context, args: VehicleArgs) -> Result<Ack, Failure> {
+    if let Some(id) = context.game.find_vehicle(args.vid) {
         context.game.player = Some(id);
     } else {
         // The game acknowledges any name (ge/extensions/tech/techCore.lua).
-        let message = format!("there is no vehicle '{vid}' to switch to");
+        let message = format!("there is no vehicle '{}' to switch to", args.vid);
         context.raise_notices([Notice::harmless(NoticeKind::Message, message)])?;
     }
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn teleport(context: &mut Context) -> HandlerResult {
-    let Teleport {
-        vehicle: wanted,
-        pos,
-        rot,
-        reset,
-        safe_spawn,
-    } = context.parse()?;
+fn teleport(context: &mut Context, args: TeleportArgs) -> Result<TeleportReply, Failure> {
     // The game answers an unknown vehicle with `success = false`, keeps the rotation if none is
     // given, and resets the vehicle by default (ge/extensions/tech/techCore.lua).
-    let Ok((id, vehicle)) = context.named_vehicle(wanted) else {
-        return Ok(table! { "success" => false });
+    let Ok((id, vehicle)) = context.named_vehicle(args.vehicle) else {
+        return Ok(TeleportReply { success: false });
     };
-    let pose = context.checked_pose(pos, rot, vehicle.pose().rotation)?;
-    let resets = reset.unwrap_or(true);
-    let placement = placement_for(safe_spawn);
+    let pose = context.checked_pose(args.pos, args.rot, vehicle.pose().rotation)?;
+    let resets = args.reset.unwrap_or(true);
+    let placement = placement_for(args.safe_spawn);
 
     let notice = context
         .game
         .ground_notice(&vehicle.identity.name, &vehicle.spec, pose, placement);
     context.raise_notices(notice)?;
     context.game.world.teleport(id, pose, placement, resets);
-    Ok(table! { "success" => true })
+    Ok(TeleportReply { success: true })
 }
 
 /// Replies with the position, the orientation and the velocity of each named vehicle.
-fn get_vehicle_states(context: &mut Context) -> HandlerResult {
-    let UpdateScenario { vehicles } = context.parse()?;
-    let mut found = vehicles
+fn get_vehicle_states(
+    context: &mut Context,
+    args: UpdateScenarioArgs,
+) -> Result<UpdateScenarioReply, Failure> {
+    let mut found = args
+        .vehicles
         .into_iter()
         .map(|vid| context.named_vehicle(vid))
         .collect::<Result<Vec<_>, _>>()?;
     // A vehicle that is named twice must not give the reply two entries with one key.
     found.sort_by_key(|(id, _)| *id);
     found.dedup_by_key(|(id, _)| *id);
-    let states: Table = found
+    let states = found
         .into_iter()
         .map(|(_, vehicle)| (&vehicle.identity.name, readings::pose_and_velocity(vehicle)))
         .collect();
-    Ok(table! { "vehicles" => states })
+    Ok(UpdateScenarioReply { vehicles: states })
 }
 
-fn get_bounding_box(context: &mut Context) -> HandlerResult {
-    let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-    Ok(table! { "points" => vehicle.corners().map(geometry::vector) })
+fn get_bounding_box(context: &mut Context, args: VehicleArgs) -> Result<BBoxCornersReply, Failure> {
+    let (_, vehicle) = context.named_vehicle(args.vid)?;
+    Ok(BBoxCornersReply {
+        points: vehicle.corners().map(|corner| corner.to_array()).into(),
+    })
 }
 
-fn set_license_plate(context: &mut Context) -> HandlerResult {
-    let SetLicensePlate { vid, text } = context.parse()?;
+fn set_license_plate(context: &mut Context, args: SetLicensePlateArgs) -> Result<Ack, Failure> {
+    let SetLicensePlateArgs { vid, text } = args;
     // For this request, the game reports an unknown vehicle as a value error
     // (ge/extensions/tech/techCore.lua).
     let vehicle = context
@@ -269,29 +287,35 @@ fn set_license_plate(context: &mut Context) -> HandlerResult {
         .and_then(|id| context.game.world.vehicle_mut(id))
         .ok_or_else(|| Failure::value_error(vehicle_not_found(vid)))?;
     vehicle.identity.license = Some(text.to_owned());
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn get_available_vehicles(context: &mut Context) -> HandlerResult {
-    let mut models = Table::default();
-    for model in context.installation.content.models() {
-        let mut configs = Table::default();
-        for name in model.configs.keys() {
-            let config = table! { "key" => name, "model_key" => &model.key, "name" => name };
-            configs.push(name, config);
-        }
-        let description = table! {
-            "key" => &model.key,
-            "name" => &model.name,
-            "author" => "beamng-mock",
-            "type" => &model.class,
-            "configurations" => configs,
+fn get_available_vehicles(
+    context: &mut Context,
+    _: NoArgs,
+) -> Result<AvailableVehiclesReply, Failure> {
+    let models = context.installation.content.models();
+    Ok(AvailableVehiclesReply {
+        models: models
+            .map(|model| (&model.key, describe_model(model)))
+            .collect(),
+    })
+}
+
+fn describe_model(model: &Model) -> AvailableModel {
+    let configurations = model.configs.keys().map(|name| {
+        let config = AvailableConfig {
+            key: name.clone(),
+            model_key: model.key.clone(),
+            name: name.clone(),
         };
-        models.push(&model.key, description);
+        (name, config)
+    });
+    AvailableModel {
+        key: model.key.clone(),
+        name: model.name.clone(),
+        author: "beamng-mock",
+        class: model.class.clone(),
+        configurations: configurations.collect(),
     }
-    Ok(table! { "vehicles" => models })
-}
-
-pub(super) fn handle(context: &mut Context, _: VehiclesMessage) -> Handled {
-    super::serve_by_name(context, ALL)
 }

@@ -1,53 +1,230 @@
-//! Levels and scenarios.
-#![allow(missing_docs)]
+//! Levels, and the life cycle of a scenario.
 
-use crate::Table;
-use crate::messages::NoArgs;
-use crate::messages::declaration::{Port, query, setter, setter_with_result};
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::declaration::{Port, query, setter, setter_with_result};
+use super::{Ack, Arguments, Map, NoArgs, Readable};
+use crate::{Failure, Request, Table, Value};
 
 messages! {
+    /// A message about levels or scenarios.
     pub enum ScenariosMessage: "Levels and scenarios";
 
-    GameStateRequest(NoArgs) -> Table = query(Port::Ge)
+    /// Reads whether the game is in the main menu, in free roam or in a scenario.
+    GameStateRequest(NoArgs) -> GameStateReply = query(Port::Ge)
         .reply("GameState");
 
-    GetLevels(NoArgs) -> Table = query(Port::Ge)
+    /// Lists the levels.
+    GetLevels(NoArgs) -> LevelsReply = query(Port::Ge)
         .reply("GetLevels");
 
-    GetScenarios(NoArgs) -> Table = query(Port::Ge)
+    /// Lists the scenarios of some levels.
+    GetScenarios(GetScenariosArgs<'a>) -> ScenariosReply = query(Port::Ge)
         .keys(&["levels"])
         .reply("GetScenarios");
 
-    GetCurrentScenario(NoArgs) -> Table = query(Port::Ge)
+    /// Describes the loaded scenario.
+    GetCurrentScenario(NoArgs) -> CurrentScenarioReply = query(Port::Ge)
         .reply("GetCurrentScenario");
 
-    GetScenarioName(NoArgs) -> Table = query(Port::Ge)
+    /// Reads the name of the loaded scenario.
+    GetScenarioName(NoArgs) -> ScenarioNameReply = query(Port::Ge)
         .reply("ScenarioName");
 
-    CreateScenario(NoArgs) -> Table = setter_with_result(Port::Ge)
+    /// Writes a scenario's files into the user folder.
+    CreateScenario(CreateScenarioArgs<'a>) -> CreateScenarioReply = setter_with_result(Port::Ge)
         .allocates()
         .keys(&["info", "level", "name", "prefab"])
         .flags(&["json", "noAutoReload"])
         .reply("CreateScenario");
 
-    DeleteScenario(NoArgs) -> Table = setter(Port::Ge)
+    /// Removes a scenario's files from the user folder.
+    DeleteScenario(DeleteScenarioArgs<'a>) -> Ack = setter(Port::Ge)
         .keys(&["path"])
         .reply("DeleteScenario");
 
-    LoadScenario(NoArgs) -> Table = setter(Port::Ge)
+    /// Replaces the world with a scenario, which waits for its start.
+    LoadScenario(LoadScenarioArgs<'a>) -> Ack = setter(Port::Ge)
         .allocates()
         .keys(&["path"])
         .flags(&["precompileShaders"])
         .reply("MapLoaded");
 
-    StartScenario(NoArgs) -> Table = setter(Port::Ge)
+    /// Lets the vehicles of the loaded scenario drive.
+    StartScenario(NoArgs) -> Ack = setter(Port::Ge)
         .flags(&["restrict_actions"])
         .reply("ScenarioStarted");
 
-    RestartScenario(NoArgs) -> Table = setter(Port::Ge)
+    /// Puts the scenario's vehicles back where they began, and starts it again.
+    RestartScenario(NoArgs) -> Ack = setter(Port::Ge)
         .keys(&["restrict_actions"])
         .reply("ScenarioRestarted");
 
-    StopScenario(NoArgs) -> Table = setter(Port::Ge)
+    /// Unloads the scenario, and returns to the main menu.
+    StopScenario(NoArgs) -> Ack = setter(Port::Ge)
         .reply("ScenarioStopped");
+}
+
+wire_struct! {
+    /// The reply to [`GameStateRequest`].
+    pub struct GameStateReply {
+        /// One of `menu`, `freeroam` and `scenario`.
+        state: &'static str,
+        /// Either `pre-running` or `running`, if a scenario is loaded.
+        scenario_state: Option<&'static str>,
+        /// The name of the level, if a scenario is loaded.
+        level: Option<String>,
+    }
+}
+
+wire_struct! {
+    /// The reply to [`GetLevels`].
+    pub struct LevelsReply {
+        levels as "result": Vec<LevelInfo>,
+    }
+}
+
+wire_struct! {
+    /// The description of a level.
+    pub struct LevelInfo {
+        /// The name by which requests refer to the level.
+        name as "levelName": String,
+        /// The name that is shown to people.
+        title: String,
+        /// The lengths of the level's two sides.
+        size_m as "size": Vec<u32>,
+        /// Whether the level comes with the game.
+        is_stock as "official": bool,
+        /// The level's folder, with a slash at its end.
+        mission_folder as "misFilePath": String,
+        /// The path of the level's main file.
+        main_file as "fullfilename": String,
+        /// The level's folder, without a slash at its end.
+        folder as "dir": String,
+    }
+}
+
+/// The arguments of [`GetScenarios`].
+#[derive(Debug, Deserialize)]
+pub struct GetScenariosArgs<'a> {
+    /// The names of the levels. Old clients name none, and get the scenarios of all levels.
+    #[serde(borrow)]
+    pub levels: Option<Vec<&'a str>>,
+}
+
+wire_struct! {
+    /// The reply to [`GetScenarios`].
+    pub struct ScenariosReply {
+        scenarios as "result": ScenarioListing,
+    }
+}
+
+/// Some scenarios. Each is described by the free-form fields of its info file, and by `sourceFile`,
+/// `levelName`, `scenarioName` and `directory`.
+pub enum ScenarioListing {
+    /// The scenarios by the paths of their info files.
+    ByPath(Map<Table>),
+    /// The form for a request that names no levels.
+    List(Vec<Table>),
+}
+
+impl From<ScenarioListing> for Value {
+    fn from(listing: ScenarioListing) -> Self {
+        match listing {
+            ScenarioListing::ByPath(by_path) => by_path.into(),
+            ScenarioListing::List(list) => list.into(),
+        }
+    }
+}
+
+impl Readable for ScenarioListing {
+    type View<'a> = &'a Value;
+
+    fn read(value: &Value) -> Option<&Value> {
+        Value::read(value)
+    }
+}
+
+wire_struct! {
+    /// The reply to [`GetCurrentScenario`].
+    pub struct CurrentScenarioReply {
+        /// The scenario as a [`ScenarioListing`] describes it. Newer clients also get a
+        /// [`LevelInfo`] under `level`.
+        scenario as "result": Table,
+    }
+}
+
+wire_struct! {
+    /// The reply to [`GetScenarioName`].
+    pub struct ScenarioNameReply {
+        /// The `name` in the scenario's info file, whatever its type.
+        name: Value,
+    }
+}
+
+/// The arguments of [`CreateScenario`]. The game has an error text of its own for each required
+/// field that is missing, so all are optional here.
+#[derive(Debug)]
+pub struct CreateScenarioArgs<'a> {
+    /// The scenario's name, which its files are named after.
+    pub name: Option<&'a str>,
+    /// The name of the scenario's level.
+    pub level: Option<&'a str>,
+    /// The text of the prefab, which holds the scenario's vehicles, roads and objects.
+    pub prefab: Option<&'a str>,
+    /// The contents of the info file, which are a map.
+    pub info: Option<&'a Value>,
+    /// Whether the prefab is JSON, and not TorqueScript.
+    pub is_json: bool,
+}
+
+impl<'a> Arguments<'a> for CreateScenarioArgs<'a> {
+    fn parse(request: &'a Request) -> Result<Self, Failure> {
+        #[derive(Deserialize)]
+        struct Fields<'a> {
+            name: Option<&'a str>,
+            level: Option<&'a str>,
+            prefab: Option<&'a str>,
+            /// Parsed only to check that the field is a map with text keys.
+            info: Option<BTreeMap<&'a str, IgnoredAny>>,
+            #[serde(default)]
+            json: bool,
+        }
+
+        let fields: Fields = request.parse()?;
+        let info = request.finite_field("info")?;
+        Ok(Self {
+            name: fields.name,
+            level: fields.level,
+            prefab: fields.prefab,
+            info: fields.info.is_some().then_some(info),
+            is_json: fields.json,
+        })
+    }
+}
+
+wire_struct! {
+    /// The reply to [`CreateScenario`].
+    pub struct CreateScenarioReply {
+        /// The path of the scenario's info file, by which it can be loaded.
+        path as "result": String,
+    }
+}
+
+/// The arguments of [`DeleteScenario`].
+#[derive(Debug, Deserialize)]
+pub struct DeleteScenarioArgs<'a> {
+    /// The path of the scenario's info file.
+    pub path: &'a str,
+}
+
+/// The arguments of [`LoadScenario`].
+#[derive(Debug, Deserialize)]
+pub struct LoadScenarioArgs<'a> {
+    /// The path of the scenario's info file. A client sends none for a scenario that it has not
+    /// created yet.
+    pub path: Option<&'a str>,
 }

@@ -5,4 +5,6 @@
 //! form of a request or a reply. Requests that only older clients send are handled here whole.
 
 pub(super) mod legacy_imu;
+pub mod scenarios;
 pub(super) mod sensor_file_keys;
+pub mod vehicles;
