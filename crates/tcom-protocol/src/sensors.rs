@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::messages::SensorVerb;
+use crate::messages::{MAX_SIDE, SensorVerb, named_segments};
 use crate::{Request, Table};
 
 /// The field of `OpenLidar` that names the segment for points.
@@ -14,18 +14,8 @@ pub const LIDAR_COLOURS_SEGMENT: &str = "colourShmemHandle";
 pub const PLAN_SEGMENT: &str = "shmemHandle";
 /// The field of `OpenRadar` that names the segment for the range-Doppler picture.
 pub const RANGE_DOPPLER_SEGMENT: &str = "shmemHandle2";
-/// The most pixels along a side of an image.
-pub const MAX_SIDE: u32 = 8192;
 /// The most sensors in one world.
 pub const MAX_SENSORS: usize = 1024;
-
-/// Whether a field of a request that opens a sensor holds the name of a shared-memory segment.
-/// Such a name is new in every run.
-pub fn names_segment(field: &str) -> bool {
-    ["ShmemName", "ShmemHandle", "shmemHandle", "shmemHandle2"]
-        .iter()
-        .any(|ending| field.ends_with(ending))
-}
 
 /// The rendered sensor that a request opens, reads or closes, in the form `Lidar/roof`.
 pub fn sensor_of(request: &Request) -> Option<String> {
@@ -44,12 +34,7 @@ pub struct Sensor {
 impl Sensor {
     /// The sensor's shared memory, as the field that names each segment and that name.
     pub fn segments(&self) -> impl Iterator<Item = (&str, &str)> {
-        let texts = self
-            .opened_by
-            .entries()
-            .iter()
-            .filter_map(|(key, name)| key.as_text().zip(name.as_text()));
-        texts.filter(|(field, name)| names_segment(field) && !name.is_empty())
+        named_segments(&self.opened_by)
     }
 
     /// Whether the client reads the segments without polling.

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
 use regex_lite::Regex;
-use tcom_protocol::{Table, Value, printable, sensors};
+use tcom_protocol::{Table, Value, messages, printable};
 
 pub use self::fingerprint::Fingerprint;
 use crate::game::write_value;
@@ -86,7 +86,7 @@ impl Comparison {
             path.strip_suffix(end)
                 .is_some_and(|start| start.is_empty() || start.ends_with('.'))
         };
-        path == "_id" || sensors::names_segment(path) || self.ignored.iter().any(is_end_of_path)
+        path == "_id" || messages::names_segment(path) || self.ignored.iter().any(is_end_of_path)
     }
 
     fn compare_tables(

@@ -4,7 +4,7 @@
 use serde::Deserialize;
 
 use super::{Count, NameOrId, Within};
-use crate::sensors::MAX_SIDE;
+use crate::messages::MAX_SIDE;
 
 pub type Seconds = Within<-1_000_000_000, 1_000_000_000>;
 pub type Metres = Within<0, 1_000_000_000>;

@@ -1,73 +1,92 @@
-//! Camera.
-#![allow(missing_docs)]
+//! The camera, which renders colour, annotation and depth images.
 
-use super::{SensorKind, SensorVerb};
-use crate::Table;
-use crate::messages::NoArgs;
+use serde::Deserialize;
+
+use super::{
+    AdHocReadingArgs, GridSide, NamedSensorArgs, OpenRenderedArgs, PollRenderedArgs,
+    SensorDistance, SensorKind, SensorPayload, SensorVector, SensorVerb, SetMaxPendingRequestsArgs,
+    SetUpdatePriorityArgs, SetUpdateTimeArgs,
+};
 use crate::messages::declaration::{Port, query, setter};
+use crate::messages::{Ack, Data};
 
 messages! {
+    /// A message about a camera.
     pub enum CameraMessage: "Camera";
 
-    CameraWorldPointToPixel(NoArgs) -> Table = query(Port::Ge)
+    /// Finds the pixel at which a camera sees a point.
+    CameraWorldPointToPixel(WorldPointToPixelArgs<'a>) -> Data<Option<CameraPixel>>
+        = query(Port::Ge)
         .keys(&["name", "pointX", "pointY", "pointZ"])
         .reply("CameraWorldPointToPixel")
         .second_ack("CompletedCameraWorldPointToPixel");
 
-    CloseCamera(NoArgs) -> Table = setter(Port::Ge)
+    /// Closes a camera.
+    CloseCamera(NamedSensorArgs<'a>) -> Ack = setter(Port::Ge)
         .sensor(SensorKind::Camera, SensorVerb::Close)
         .keys(&["name"])
         .reply("ClosedCamera");
 
-    CollectAdHocPollRequestCamera(NoArgs) -> Table = query(Port::Ge)
+    /// Fetches an ad-hoc reading.
+    CollectAdHocPollRequestCamera(AdHocReadingArgs) -> Data<Option<CameraImages>>
+        = query(Port::Ge)
         .keys(&["requestId"])
         .reply("AdHocPollRequest")
         .second_ack("CompletedCollectAdHocPollRequestCamera");
 
-    GetCameraMaxPendingGpuRequests(NoArgs) -> Table = query(Port::Ge)
+    /// Reads the limit of a camera's pending GPU requests.
+    GetCameraMaxPendingGpuRequests(NamedSensorArgs<'a>) -> Data<Option<f64>> = query(Port::Ge)
         .keys(&["name"])
         .reply("maxPendingGpuRequests")
         .second_ack("CompletedGetCameraMaxPendingGpuRequests")
         .stored();
 
-    GetCameraRequestedUpdateTime(NoArgs) -> Table = query(Port::Ge)
+    /// Reads the seconds between a camera's readings.
+    GetCameraRequestedUpdateTime(NamedSensorArgs<'a>) -> Data<Option<f64>> = query(Port::Ge)
         .keys(&["name"])
         .reply("updateTime")
         .second_ack("CompletedGetCameraRequestedUpdateTime");
 
-    GetCameraSensorDirection(NoArgs) -> Table = query(Port::Ge)
+    /// Reads the direction in which a camera looks.
+    GetCameraSensorDirection(NamedSensorArgs<'a>) -> Data<Option<SensorVector>> = query(Port::Ge)
         .keys(&["name"])
         .reply("dir")
         .second_ack("CompletedGetCameraSensorDirection");
 
-    GetCameraSensorPosition(NoArgs) -> Table = query(Port::Ge)
+    /// Reads a camera's position in the world.
+    GetCameraSensorPosition(NamedSensorArgs<'a>) -> Data<Option<SensorVector>> = query(Port::Ge)
         .keys(&["name"])
         .reply("GetCameraSensorPosition")
         .second_ack("CompletedGetCameraSensorPosition");
 
-    GetCameraSensorUp(NoArgs) -> Table = query(Port::Ge)
+    /// Reads the direction of a camera's top.
+    GetCameraSensorUp(NamedSensorArgs<'a>) -> Data<Option<SensorVector>> = query(Port::Ge)
         .between(19, 20)
         .keys(&["name"])
         .reply("up")
         .second_ack("CompletedGetCameraSensorUp");
 
-    GetCameraUpdatePriority(NoArgs) -> Table = query(Port::Ge)
+    /// Reads a camera's rank in the GPU scheduler.
+    GetCameraUpdatePriority(NamedSensorArgs<'a>) -> Data<Option<f64>> = query(Port::Ge)
         .keys(&["name"])
         .reply("updatePriority")
         .second_ack("CompletedGetCameraUpdatePriority")
         .stored();
 
-    GetFullCameraRequest(NoArgs) -> Table = query(Port::Ge)
+    /// Takes a reading at once, and fetches all four of its images.
+    GetFullCameraRequest(NamedSensorArgs<'a>) -> Data<Option<CameraImages>> = query(Port::Ge)
         .keys(&["name"])
         .reply("FullCameraRequest")
         .second_ack("CompletedGetFullCameraRequest");
 
-    IsAdHocPollRequestReadyCamera(NoArgs) -> Table = query(Port::Ge)
+    /// Tells whether an ad-hoc reading can be collected.
+    IsAdHocPollRequestReadyCamera(AdHocReadingArgs) -> Data<bool> = query(Port::Ge)
         .keys(&["requestId"])
         .reply("isRequestComplete")
         .second_ack("CompletedIsAdHocPollRequestReadyCamera");
 
-    OpenCamera(NoArgs) -> Table = setter(Port::Ge)
+    /// Mounts a camera on a vehicle or in the world.
+    OpenCamera(OpenRenderedArgs<'a, CameraSettingsArgs>) -> Ack = setter(Port::Ge)
         .sensor(SensorKind::Camera, SensorVerb::Open)
         .allocates()
         .keys(&[
@@ -82,41 +101,97 @@ messages! {
         ])
         .reply("OpenedCamera");
 
-    PollCamera(NoArgs) -> Table = query(Port::Ge)
+    /// Fetches the images of a camera's latest reading.
+    PollCamera(PollRenderedArgs<'a>) -> Data<Option<CameraImages>> = query(Port::Ge)
         .sensor(SensorKind::Camera, SensorVerb::Poll)
         .keys(&["isUsingSharedMemory", "name"])
         .reply("PollCamera")
         .second_ack("PolledCamera");
 
-    SendAdHocRequestCamera(NoArgs) -> Table = query(Port::Ge)
+    /// Takes a reading outside the schedule, and answers with the id by which to collect it.
+    SendAdHocRequestCamera(NamedSensorArgs<'a>) -> Data<Option<u32>> = query(Port::Ge)
         .allocates()
         .keys(&["name"])
         .reply("requestId")
         .second_ack("CompletedSendAdHocRequestCamera");
 
-    SetCameraMaxPendingGpuRequests(NoArgs) -> Table = setter(Port::Ge)
+    /// Limits a camera's pending GPU requests.
+    SetCameraMaxPendingGpuRequests(SetMaxPendingRequestsArgs<'a>) -> Ack = setter(Port::Ge)
         .keys(&["maxPendingGpuRequests", "name"])
         .reply("CompletedSetCameraMaxPendingGpuRequests")
         .stored();
 
-    SetCameraRequestedUpdateTime(NoArgs) -> Table = setter(Port::Ge)
+    /// Sets the time between a camera's readings.
+    SetCameraRequestedUpdateTime(SetUpdateTimeArgs<'a>) -> Ack = setter(Port::Ge)
         .keys(&["name", "updateTime"])
         .reply("CompletedSetCameraRequestedUpdateTime");
 
-    SetCameraSensorDirection(NoArgs) -> Table = setter(Port::Ge)
+    /// Sets the direction in which a camera looks.
+    SetCameraSensorDirection(SetCameraDirectionArgs<'a>) -> Ack = setter(Port::Ge)
         .keys(&["dirX", "dirY", "dirZ", "name"])
         .reply("CompletedSetCameraSensorDirection");
 
-    SetCameraSensorPosition(NoArgs) -> Table = setter(Port::Ge)
+    /// Moves a camera.
+    SetCameraSensorPosition(SetCameraPositionArgs<'a>) -> Ack = setter(Port::Ge)
         .keys(&["name", "posX", "posY", "posZ"])
         .reply("CompletedSetCameraSensorPosition");
 
-    SetCameraSensorUp(NoArgs) -> Table = setter(Port::Ge)
+    /// Sets the direction of a camera's top.
+    SetCameraSensorUp(SetCameraUpArgs<'a>) -> Ack = setter(Port::Ge)
         .keys(&["name", "upX", "upY", "upZ"])
         .reply("CompletedSetCameraSensorUp");
 
-    SetCameraUpdatePriority(NoArgs) -> Table = setter(Port::Ge)
+    /// Sets a camera's rank in the GPU scheduler.
+    SetCameraUpdatePriority(SetUpdatePriorityArgs<'a>) -> Ack = setter(Port::Ge)
         .keys(&["name", "updatePriority"])
         .reply("CompletedSetCameraUpdatePriority")
         .stored();
+}
+
+/// The camera's own fields of [`OpenCamera`].
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[allow(missing_docs, reason = "the fields are the protocol's own")]
+pub struct CameraSettingsArgs {
+    /// The width and the height in pixels.
+    pub size: Option<[GridSide; 2]>,
+    /// The vertical field of view in degrees.
+    pub fov_y: Option<f64>,
+    pub near_far_planes: Option<[SensorDistance; 2]>,
+    pub render_colours: Option<bool>,
+    pub render_annotations: Option<bool>,
+    pub render_depth: Option<bool>,
+    /// Whether a packed depth image has one byte a pixel, and not a float.
+    pub integer_depth: bool,
+}
+
+sensor_args! {
+    /// The arguments of [`CameraWorldPointToPixel`].
+    WorldPointToPixelArgs { x as "pointX": f64, y as "pointY": f64, z as "pointZ": f64 }
+    /// The arguments of [`SetCameraSensorPosition`].
+    SetCameraPositionArgs { x as "posX": f64, y as "posY": f64, z as "posZ": f64 }
+    /// The arguments of [`SetCameraSensorDirection`].
+    SetCameraDirectionArgs { x as "dirX": f64, y as "dirY": f64, z as "dirZ": f64 }
+    /// The arguments of [`SetCameraSensorUp`].
+    SetCameraUpArgs { x as "upX": f64, y as "upY": f64, z as "upZ": f64 }
+}
+
+wire_struct! {
+    /// A camera's reading, in the forms that [`Channel`](crate::layouts::Channel) describes. An
+    /// image that is switched off has no bytes.
+    pub struct CameraImages {
+        colour: SensorPayload,
+        annotation: SensorPayload,
+        depth: SensorPayload,
+        /// The image with a colour for each object, which only [`GetFullCameraRequest`] gets.
+        instance: Option<SensorPayload>,
+    }
+}
+
+wire_struct! {
+    /// A position in a camera's image, or (-1, -1) for a point that the camera does not see.
+    pub struct CameraPixel {
+        x: f64,
+        y: f64,
+    }
 }

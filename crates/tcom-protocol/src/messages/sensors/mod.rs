@@ -1,6 +1,35 @@
 //! The automated sensors, which a client opens by name and then polls. Each kind is a family.
+//!
+//! A *rendered* sensor, such as a camera, looks at the world. A *physics* sensor, such as a GPS
+//! receiver, samples its vehicle. The `data` of a reply is `None` if the sensor is not open.
+//!
+//! A new kind gets a file like `gps.rs` or `ultrasonic.rs`, and a line in each list of this file.
+
+/// Declares the arguments of requests that name a sensor and give it some values. Each value reads
+/// `field as "key": Type`. A missing value is read as nil, so a missing flag is false.
+macro_rules! sensor_args {
+    ($($(#[$doc:meta])* $name:ident { $($field:ident as $key:literal: $type:ty),+ })+) => {$(
+        $(#[$doc])*
+        #[derive(Debug)]
+        #[allow(missing_docs, reason = "the fields are the protocol's own")]
+        pub struct $name<'a> {
+            pub name: &'a str,
+            $(pub $field: $type,)+
+        }
+
+        impl<'a> $crate::messages::Arguments<'a> for $name<'a> {
+            fn parse(request: &'a $crate::Request) -> Result<Self, $crate::Failure> {
+                Ok(Self {
+                    $($field: request.field($key)?,)+
+                    name: $crate::messages::sensors::common::sensor_name(request)?,
+                })
+            }
+        }
+    )+};
+}
 
 mod camera;
+mod common;
 mod gps;
 mod ideal_radar;
 mod imu;
@@ -12,6 +41,7 @@ mod roads_sensor;
 mod ultrasonic;
 
 pub use camera::*;
+pub use common::*;
 pub use gps::*;
 pub use ideal_radar::*;
 pub use imu::*;
@@ -38,6 +68,24 @@ families! {
     }
 }
 
+impl SensorMessage {
+    /// The kind of sensor that this message is about.
+    pub fn kind(self) -> SensorKind {
+        match self {
+            Self::Camera(_) => SensorKind::Camera,
+            Self::Lidar(_) => SensorKind::Lidar,
+            Self::Radar(_) => SensorKind::Radar,
+            Self::Ultrasonic(_) => SensorKind::Ultrasonic,
+            Self::Imu(_) => SensorKind::Imu,
+            Self::Gps(_) => SensorKind::Gps,
+            Self::Powertrain(_) => SensorKind::Powertrain,
+            Self::IdealRadar(_) => SensorKind::IdealRadar,
+            Self::RoadsSensor(_) => SensorKind::RoadsSensor,
+            Self::Mesh(_) => SensorKind::Mesh,
+        }
+    }
+}
+
 /// A kind of automated sensor. `Display` spells it as the types of its requests do.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[allow(missing_docs, reason = "each is documented by its family of messages")]
@@ -60,10 +108,15 @@ pub enum SensorKind {
 impl SensorKind {
     /// Whether the game makes this sensor's readings on its GPU.
     pub fn is_rendered(self) -> bool {
-        matches!(
-            self,
-            Self::Camera | Self::Lidar | Self::Radar | Self::Ultrasonic
-        )
+        match self {
+            Self::Camera | Self::Lidar | Self::Radar | Self::Ultrasonic => true,
+            Self::Imu
+            | Self::Gps
+            | Self::Powertrain
+            | Self::IdealRadar
+            | Self::RoadsSensor
+            | Self::Mesh => false,
+        }
     }
 }
 
