@@ -8,15 +8,16 @@ use glam::DVec2;
 use sim_core::vehicle::{LightChange, VehicleIdentity};
 use sim_core::{Ground, Placement, Pose, StaticScene, VehicleId, VehicleSpec, World};
 use tcom_protocol::Value;
+use tcom_protocol::messages::DrawingKind;
 use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, SPEED_FACTOR_FRAME_S};
 use tcom_protocol::requests::NameOrId;
 
 use crate::content::Level;
-use crate::handlers::Traffic;
 use crate::lua::Scripting;
 use crate::platoon::Platoon;
 use crate::scenario::Scenario;
 use crate::sensors::Sensors;
+use crate::traffic::Traffic;
 use crate::vehicle_session::VehicleSession;
 use crate::{Content, logging};
 
@@ -37,8 +38,8 @@ pub struct Game {
     pub speed_factor: f64,
     /// The game settings that clients have changed.
     pub settings: BTreeMap<String, Value>,
-    /// The last id given to each kind of debug drawing, by the key of the id in the reply.
-    pub last_drawing_ids: BTreeMap<&'static str, f64>,
+    /// The last id given to each kind of debug drawing.
+    pub last_drawing_ids: BTreeMap<DrawingKind, f64>,
     /// The vehicles' sessions. A vehicle gets its entry on first use.
     pub vehicle_sessions: BTreeMap<VehicleId, VehicleSession>,
     pub scripting: Scripting,

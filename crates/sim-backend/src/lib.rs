@@ -17,6 +17,7 @@
 //!
 //! The HTTP API and the viewer reach the world through `simulation` and `viewer`.
 
+mod ai_notices;
 mod captures;
 mod content;
 mod export;
@@ -36,6 +37,7 @@ mod scenario_store;
 mod sensors;
 mod simulation;
 mod spellings;
+mod traffic;
 mod user_folder;
 mod vehicle_order;
 mod vehicle_session;
@@ -333,7 +335,7 @@ impl Backend for SimBackend {
             lua::run_frame(context, context.game.frame_s())
         });
         effects.extend(self.game.run_frame().into_iter().map(Effect::Notice));
-        let stalls = handlers::take_stall_notices(&mut self.game.world);
+        let stalls = ai_notices::take_stall_notices(&mut self.game.world);
         effects.extend(stalls.into_iter().map(Effect::Notice));
         effects
     }

@@ -2,81 +2,75 @@
 
 use glam::{DQuat, DVec2, DVec3};
 use sim_core::{SceneObject, Shape};
-use tcom_protocol::messages::MeshesMessage;
-use tcom_protocol::requests::{CreateBump, CreateCube, CreateCylinder, CreateMesh, CreateRing};
-use tcom_protocol::{Failure, table};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Ack, BumpSize, CreateMeshArgs, CubeSize, MeshObject, MeshesMessage, RingSize, RoundSize,
+};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::{Context, Handled};
 
 /// The class of a procedural mesh in the scene tree.
 const CLASS: &str = "ProceduralMesh";
 /// The maximum number of objects in a level to which a mesh is added.
 const MAX_OBJECTS: usize = 100_000;
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("CreateCube", |context| {
-        let CreateCube {
-            size: [length, width, height],
-        } = context.parse()?;
-        // The game swaps the first two extents
-        // (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
-        let size_m = DVec3::new(width.0, length.0, height.0);
-        add_mesh(context, Shape::cuboid(size_m))
-    }),
-    ("CreateCylinder", |context| {
-        let CreateCylinder { radius, height } = context.parse()?;
-        let shape = Shape::Cylinder {
-            bottom_radius_m: radius.0,
-            top_radius_m: radius.0,
-            height_m: height.0,
-        };
-        add_mesh(context, shape)
-    }),
-    ("CreateCone", |context| {
-        let CreateCylinder { radius, height } = context.parse()?;
-        let shape = Shape::Cylinder {
-            bottom_radius_m: radius.0,
-            top_radius_m: 0.0,
-            height_m: height.0,
-        };
-        add_mesh(context, shape)
-    }),
-    ("CreateRing", |context| {
-        let CreateRing { radius, thickness } = context.parse()?;
-        // The game doubles the radius (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
-        let shape = Shape::Ring {
-            radius_m: 2.0 * radius.0,
-            thickness_m: thickness.0,
-        };
-        add_mesh(context, shape)
-    }),
-    ("CreateBump", |context| {
-        let CreateBump {
-            width,
-            length,
-            height,
-            upper_width,
-            upper_length,
-        } = context.parse()?;
-        let shape = Shape::Block {
-            bottom_size_m: DVec2::new(width.0, length.0),
-            top_size_m: DVec2::new(upper_width.0, upper_length.0),
-            height_m: height.0,
-        };
-        add_mesh(context, shape)
-    }),
-];
+pub(super) fn handle(context: &mut Context, message: MeshesMessage) -> Handled {
+    use MeshesMessage::*;
+    match message {
+        CreateCube(message) => context.serve(message, create_cube),
+        CreateCylinder(message) => context.serve(message, create_cylinder),
+        CreateCone(message) => context.serve(message, create_cone),
+        CreateRing(message) => context.serve(message, create_ring),
+        CreateBump(message) => context.serve(message, create_bump),
+    }
+}
+
+fn create_cube(context: &mut Context, args: CreateMeshArgs<CubeSize>) -> Result<Ack, Failure> {
+    let [length, width, height] = args.size.extents;
+    let size_m = DVec3::new(width.0, length.0, height.0);
+    add_mesh(context, args.object, Shape::cuboid(size_m))
+}
+
+fn create_cylinder(context: &mut Context, args: CreateMeshArgs<RoundSize>) -> Result<Ack, Failure> {
+    let shape = Shape::Cylinder {
+        bottom_radius_m: args.size.radius.0,
+        top_radius_m: args.size.radius.0,
+        height_m: args.size.height.0,
+    };
+    add_mesh(context, args.object, shape)
+}
+
+fn create_cone(context: &mut Context, args: CreateMeshArgs<RoundSize>) -> Result<Ack, Failure> {
+    let shape = Shape::Cylinder {
+        bottom_radius_m: args.size.radius.0,
+        top_radius_m: 0.0,
+        height_m: args.size.height.0,
+    };
+    add_mesh(context, args.object, shape)
+}
+
+fn create_ring(context: &mut Context, args: CreateMeshArgs<RingSize>) -> Result<Ack, Failure> {
+    // The game doubles the radius (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
+    let shape = Shape::Ring {
+        radius_m: 2.0 * args.size.radius.0,
+        thickness_m: args.size.thickness.0,
+    };
+    add_mesh(context, args.object, shape)
+}
+
+fn create_bump(context: &mut Context, args: CreateMeshArgs<BumpSize>) -> Result<Ack, Failure> {
+    let size = args.size;
+    let shape = Shape::Block {
+        bottom_size_m: DVec2::new(size.width.0, size.length.0),
+        top_size_m: DVec2::new(size.upper_width.0, size.upper_length.0),
+        height_m: size.height.0,
+    };
+    add_mesh(context, args.object, shape)
+}
 
 /// Adds a mesh of the given shape to the scene. It replaces an earlier mesh of the same name.
-fn add_mesh(context: &mut Context, shape: Shape) -> HandlerResult {
-    let CreateMesh {
-        name,
-        pos,
-        rot,
-        material,
-        annotation,
-    } = context.parse()?;
-    let pose = context.checked_pose(pos, rot, DQuat::IDENTITY)?;
+fn add_mesh(context: &mut Context, object: MeshObject, shape: Shape) -> Result<Ack, Failure> {
+    let pose = context.checked_pose(object.pos, object.rot, DQuat::IDENTITY)?;
     context.loaded()?;
     let scene = context.game.world.scene_mut();
     if scene.objects().len() >= MAX_OBJECTS {
@@ -85,7 +79,7 @@ fn add_mesh(context: &mut Context, shape: Shape) -> HandlerResult {
         )));
     }
 
-    let name = match name {
+    let name = match object.name {
         Some(name) => name.to_owned(),
         // The game numbers unnamed meshes under this prefix (ge/extensions/tech/techCore.lua).
         None => format!("procObj{}", scene.next_id()),
@@ -93,18 +87,17 @@ fn add_mesh(context: &mut Context, shape: Shape) -> HandlerResult {
     if let Some((old_id, _)) = scene.object_named(CLASS, &name) {
         scene.remove_object(old_id);
     }
-    let fields = [("material", material), ("annotation", annotation)]
-        .into_iter()
-        .filter_map(|(key, text)| Some((key.to_owned(), text?.to_owned())))
-        .collect();
+    let fields = [
+        ("material", object.material),
+        ("annotation", object.annotation),
+    ]
+    .into_iter()
+    .filter_map(|(key, text)| Some((key.to_owned(), text?.to_owned())))
+    .collect();
     scene.add_object(SceneObject {
         shape: Some(shape),
         fields,
         ..SceneObject::new(&name, CLASS, pose)
     });
-    Ok(table! {})
-}
-
-pub(super) fn handle(context: &mut Context, _: MeshesMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+    Ok(Ack)
 }

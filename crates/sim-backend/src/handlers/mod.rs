@@ -53,11 +53,9 @@ use backend_api::Effect;
 use tcom_protocol::messages::{Declaration, MessageType, Support};
 use tcom_protocol::{Failure, Table, lint};
 
-pub use ai::take_stall_notices;
 pub use context::Context;
 pub use lua::serve_lua;
 use response::{Handled, Response};
-pub use traffic::Traffic;
 
 use crate::sensors::write_streams;
 

@@ -10,9 +10,9 @@ use tcom_protocol::messages::PlatoonsMessage;
 use tcom_protocol::requests::{Count, NameOrId, PlatoonRequest};
 use tcom_protocol::{Failure, table};
 
-use super::ai::NO_ROADS;
 use super::roads::checked_graph;
 use super::{Context, Handled, Handler, HandlerResult};
+use crate::ai_notices::NO_ROADS;
 use crate::platoon::{LeaderMode, Platoon};
 
 /// The leader's modes, in the order of the numbers by which clients select them.

@@ -1,33 +1,31 @@
 //! Queries about roads and the navigation graph, and their export to other formats.
 
-use std::collections::BTreeSet;
-
 use sim_core::StaticScene;
 use sim_core::roads::{GraphNode, Lanes, Link, Road, RoadEdge, RoadGraph, RoadSurface};
-use tcom_protocol::messages::RoadsMessage;
-use tcom_protocol::requests::{Filename, GetDecalRoadEdges, GetRoadNetwork};
+use tcom_protocol::messages::{
+    Ack, Data, DecalRoadEdgesReply, FileArgs, GetDecalRoadEdgesArgs, GetRoadNetworkArgs, Map,
+    NoArgs, RoadDescription, RoadEdgePoints, RoadGraphDescription, RoadGraphLink, RoadsMessage,
+};
 use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::context::acknowledge;
+use super::{Context, Handled, compat};
 use crate::export;
 use crate::export::Files;
-use crate::geometry::vector;
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("GetRoadNetwork", get_road_network),
-    ("GetDecalRoadData", get_road_data),
-    ("GetDecalRoadEdges", get_road_edges),
-    ("GetRoadGraph", get_road_graph),
-    ("ExportOpenDrive", |context| {
-        export_roads(context, export::opendrive)
-    }),
-    ("ExportOpenStreetMap", |context| {
-        export_roads(context, |scene| Ok(export::osm(scene)))
-    }),
-    ("ExportSumo", |context| {
-        export_roads(context, |scene| Ok(export::sumo(scene)))
-    }),
-];
+pub(super) fn handle(context: &mut Context, message: RoadsMessage) -> Handled {
+    use RoadsMessage::*;
+    match message {
+        GetRoadNetwork(message) => context.serve(message, get_road_network),
+        GetDecalRoadData(message) => context.serve(message, get_road_data),
+        GetDecalRoadEdges(message) => context.serve(message, get_road_edges),
+        GetRoadGraph(message) => context.serve(message, get_road_graph),
+        ResetNavgraph(message) => context.serve(message, acknowledge),
+        ExportOpenDrive(message) => context.serve(message, export_opendrive),
+        ExportOpenStreetMap(message) => context.serve(message, export_osm),
+        ExportSumo(message) => context.serve(message, export_sumo),
+    }
+}
 
 /// Returns the class that a road has in the scene tree.
 pub(super) fn class_name(road: &Road) -> &'static str {
@@ -46,13 +44,11 @@ fn decal_roads(scene: &StaticScene) -> impl Iterator<Item = &Road> {
 }
 
 /// Describes the edges of a road, with each point at the height of the road's surface.
-pub(super) fn describe_edges(scene: &StaticScene, road: &Road) -> Value {
-    let describe = |edge: &RoadEdge| {
-        table! {
-            "left" => vector(scene.project_onto_road(road, edge.left)),
-            "middle" => vector(scene.project_onto_road(road, edge.middle)),
-            "right" => vector(scene.project_onto_road(road, edge.right)),
-        }
+pub(super) fn describe_edges(scene: &StaticScene, road: &Road) -> Vec<RoadEdgePoints> {
+    let describe = |edge: &RoadEdge| RoadEdgePoints {
+        left: scene.project_onto_road(road, edge.left).into(),
+        middle: scene.project_onto_road(road, edge.middle).into(),
+        right: scene.project_onto_road(road, edge.right).into(),
     };
     road.edges.iter().map(describe).collect()
 }
@@ -99,66 +95,56 @@ pub(super) fn road_fields(road: &Road) -> Table {
     fields
 }
 
-fn describe_road(road: &Road) -> Table {
-    let mut description = table! { "name" => &road.name, "class" => class_name(road) };
-    description.extend(road_fields(road));
-    description
-}
-
-/// Converts a table into a value that stays a map when it is empty, if the client needs that. An
-/// empty table otherwise leaves as an empty list, as in the game.
-fn as_map(context: &Context, table: Table) -> Value {
-    if table.is_empty() && context.call.dialect.needs_empty_maps {
-        Value::EmptyMap
-    } else {
-        table.into()
+/// Describes a road without its edges.
+fn describe_road(road: &Road) -> RoadDescription {
+    RoadDescription {
+        name: road.name.clone(),
+        class: class_name(road),
+        fields: road_fields(road),
+        edges: None,
     }
 }
 
-fn get_road_network(context: &mut Context) -> HandlerResult {
-    let GetRoadNetwork {
-        include_edges,
-        drivable_only,
-    } = context.parse()?;
+fn get_road_network(
+    context: &mut Context,
+    args: GetRoadNetworkArgs,
+) -> Result<Data<Map<RoadDescription>>, Failure> {
     let scene = context.game.world.scene();
-    let mut data = Table::default();
-    for road in decal_roads(scene) {
-        if road.drivability > 0.0 || !drivable_only {
-            let mut description = describe_road(road);
-            if include_edges {
-                description.push("edges", describe_edges(scene, road));
-            }
-            data.push(road.id, description);
+    let roads = decal_roads(scene).filter(|road| road.drivability > 0.0 || !args.drivable_only);
+    let descriptions = roads.map(|road| {
+        let mut description = describe_road(road);
+        if args.include_edges {
+            description.edges = Some(describe_edges(scene, road));
         }
-    }
-    Ok(table! { "data" => data })
+        (road.id, description)
+    });
+    Ok(Data(descriptions.collect()))
 }
 
-fn get_road_data(context: &mut Context) -> HandlerResult {
+fn get_road_data(context: &mut Context, _: NoArgs) -> Result<Data<Map<RoadDescription>>, Failure> {
     let world = &context.game.world;
-    let mut used_names = BTreeSet::new();
-    let mut data = Table::default();
-    for road in decal_roads(world.scene()) {
-        // Where the release lists roads by name, the id stands in for a missing or repeated name.
-        let key: Value = if world.release.lists_roads_by_id {
-            road.id.into()
-        } else if !road.name.is_empty() && used_names.insert(&road.name) {
-            (&road.name).into()
-        } else {
-            road.id.to_string().into()
-        };
-        data.push(key, describe_road(road));
-    }
-    Ok(table! { "data" => as_map(context, data) })
+    let roads = decal_roads(world.scene());
+    let descriptions: Map<_> = if world.release.lists_roads_by_id {
+        roads.map(|road| (road.id, describe_road(road))).collect()
+    } else {
+        compat::roads::describe_by_name(roads, describe_road)
+    };
+    let needs_empty_maps = context.call.dialect.needs_empty_maps;
+    Ok(Data(descriptions.keep_empty_map(needs_empty_maps)))
 }
 
-fn get_road_edges(context: &mut Context) -> HandlerResult {
-    let GetDecalRoadEdges { road: wanted } = context.parse()?;
+fn get_road_edges(
+    context: &mut Context,
+    args: GetDecalRoadEdgesArgs,
+) -> Result<DecalRoadEdgesReply, Failure> {
+    let wanted = args.road;
     let scene = context.game.world.scene();
     let road = decal_roads(scene)
         .find(|road| wanted.names(&road.name, road.id))
         .ok_or_else(|| Failure::error(format!("Road not found: \"{wanted}\"")))?;
-    Ok(table! { "edges" => describe_edges(scene, road) })
+    Ok(DecalRoadEdgesReply {
+        edges: describe_edges(scene, road),
+    })
 }
 
 /// Returns the level's navigation graph. Fails if the roads overlap too often to build it.
@@ -171,8 +157,7 @@ pub(super) fn checked_graph(scene: &StaticScene) -> Result<&RoadGraph, Failure> 
     Ok(scene.graph())
 }
 
-/// Spells a link's lanes from left to right: `+` for one that runs forward, and `-` for one that
-/// runs backward.
+/// Spells a link's lanes as [`RoadGraphLink::lanes`] has them.
 fn lane_directions(link: &Link) -> String {
     let forward = "+".repeat(link.lanes.forward.into());
     let backward = "-".repeat(link.lanes.backward.into());
@@ -183,8 +168,26 @@ fn lane_directions(link: &Link) -> String {
     }
 }
 
-/// Replies with the navigation graph in the game's layout (ge/extensions/tech/sensors.lua).
-fn get_road_graph(context: &mut Context) -> HandlerResult {
+fn describe_link(graph: &RoadGraph, link: &Link) -> RoadGraphLink {
+    RoadGraphLink {
+        cost_m: graph.cost_m(link),
+        drivability: link.drivability,
+        speed_limit_mps: link.speed_limit_mps,
+        from_node: graph.node(link.from.node).name.clone(),
+        to_node: graph.node(link.to.node).name.clone(),
+        is_one_way: link.lanes.is_one_way(),
+        lanes: lane_directions(link),
+        gate_cost_m: if link.is_gate { Link::GATE_COST_M } else { 0.0 },
+    }
+}
+
+/// Returns a map from the name of each node to `value_of` that node.
+fn by_node_name<T: Into<Value>>(graph: &RoadGraph, value_of: impl Fn(&GraphNode) -> T) -> Map<T> {
+    let nodes = graph.nodes();
+    nodes.map(|node| (&node.name, value_of(node))).collect()
+}
+
+fn get_road_graph(context: &mut Context, _: NoArgs) -> Result<Data<RoadGraphDescription>, Failure> {
     /// The maximum number of nodes in a reply. A node takes some 5 kB while the reply is made.
     const MAX_NODES: usize = 100_000;
     let scene = context.game.world.scene();
@@ -195,53 +198,59 @@ fn get_road_graph(context: &mut Context) -> HandlerResult {
         )));
     }
 
-    // Each link is listed under both of its nodes, with the keys of common/graphpath.lua.
-    let mut links_by_node = vec![Table::default(); graph.nodes().len()];
+    // Each link is listed under both of its nodes, by the name of the other one.
+    let mut links_by_node = vec![Vec::new(); graph.nodes().len()];
     for link in graph.links() {
-        let from = graph.node(link.from.node);
-        let to = graph.node(link.to.node);
-        let description = table! {
-            "len" => graph.cost_m(link),
-            "drivability" => link.drivability,
-            "speedLimit" => link.speed_limit_mps,
-            "inNode" => &from.name,
-            "outNode" => &to.name,
-            "oneWay" => link.lanes.is_one_way(),
-            "lanes" => lane_directions(link),
-            "gated" => if link.is_gate { Link::GATE_COST_M } else { 0.0 },
-        };
-        links_by_node[link.from.node].push(&to.name, description.clone());
-        links_by_node[link.to.node].push(&from.name, description);
+        links_by_node[link.from.node].push((&graph.node(link.to.node).name, link));
+        links_by_node[link.to.node].push((&graph.node(link.from.node).name, link));
     }
-
+    let describe_links = |links: Vec<(&String, &Link)>| -> Map<RoadGraphLink> {
+        links
+            .into_iter()
+            .map(|(other_node, link)| (other_node, describe_link(graph, link)))
+            .collect()
+    };
     // A waypoint that is on no road has coordinates, but no entry among the links.
-    let linked_nodes: Table = graph
+    let links: Map<_> = graph
         .nodes()
         .zip(links_by_node)
         .filter(|(_, links)| !links.is_empty())
-        .map(|(node, links)| (&node.name, links))
+        .map(|(node, links)| (&node.name, describe_links(links)))
         .collect();
-    let by_node_name = |value_of: &dyn Fn(&GraphNode) -> Value| {
-        let values = graph.nodes().map(|node| (&node.name, value_of(node)));
-        as_map(context, values.collect())
-    };
-    let data = table! {
-        "graph" => as_map(context, linked_nodes),
-        "coords" => by_node_name(&|node| vector(node.position)),
-        // Despite their name, the game's widths are radii (ge/extensions/tech/sensors.lua).
-        "widths" => by_node_name(&|node| node.radius_m.into()),
-        "normals" => by_node_name(&|node| vector(scene.ground().normal(node.position.truncate()))),
-    };
-    Ok(table! { "data" => data })
+
+    let positions = by_node_name(graph, |node| node.position.to_array());
+    let radii_m = by_node_name(graph, |node| node.radius_m);
+    let normals = by_node_name(graph, |node| {
+        scene.ground().normal(node.position.truncate()).to_array()
+    });
+    let needs_empty_maps = context.call.dialect.needs_empty_maps;
+    Ok(Data(RoadGraphDescription {
+        links: links.keep_empty_map(needs_empty_maps),
+        positions: positions.keep_empty_map(needs_empty_maps),
+        radii_m: radii_m.keep_empty_map(needs_empty_maps),
+        normals: normals.keep_empty_map(needs_empty_maps),
+    }))
+}
+
+fn export_opendrive(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
+    export_roads(context, args, export::opendrive)
+}
+
+fn export_osm(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
+    export_roads(context, args, |scene| Ok(export::osm(scene)))
+}
+
+fn export_sumo(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
+    export_roads(context, args, |scene| Ok(export::sumo(scene)))
 }
 
 /// Writes the files that `export` makes into the user folder, each under the request's file name
 /// and its own suffix.
 fn export_roads(
     context: &mut Context,
+    FileArgs { filename }: FileArgs,
     export: fn(&StaticScene) -> Result<Files, String>,
-) -> HandlerResult {
-    let Filename { filename } = context.parse()?;
+) -> Result<Ack, Failure> {
     context.loaded()?;
     let scene = context.game.world.scene();
     checked_graph(scene)?;
@@ -256,9 +265,5 @@ fn export_roads(
         .map(|(path, text)| (path.as_str(), text.as_str()))
         .collect();
     context.write_files(&borrowed_files)?;
-    Ok(table! {})
-}
-
-pub(super) fn handle(context: &mut Context, _: RoadsMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+    Ok(Ack)
 }

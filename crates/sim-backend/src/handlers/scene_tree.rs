@@ -6,28 +6,26 @@
 use glam::{DQuat, DVec3};
 use sim_core::roads::Road;
 use sim_core::{Placement, Pose, SceneObject, Vehicle, VehicleId};
-use tcom_protocol::messages::SceneMessage;
-use tcom_protocol::requests::{
-    FindObjectsClass, GetObject, NameOrId, RemoveObject, TeleportScenarioObject,
+use tcom_protocol::messages::{
+    Ack, ClassObject, ClassObjectsReply, FindObjectsClassArgs, NameOrId, NoArgs, RemoveObjectArgs,
+    SceneMessage, SceneNode, SceneNodeReply, TeleportScenarioObjectArgs,
 };
 use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handled, Handler, HandlerResult, roads};
+use super::{Context, Handled, compat, roads};
 use crate::game::{Game, LoadedScenario};
-use crate::geometry::{quaternion, vector};
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("FindObjectsClass", find_objects_of_class),
-    ("GetSceneTree", |context| {
-        get_tree(context, |node| node.header())
-    }),
-    ("SyncScene", |context| {
-        get_tree(context, |node| node.full_description())
-    }),
-    ("GetObject", get_object),
-    ("TeleportScenarioObject", teleport_object),
-    ("RemoveObject", remove_object),
-];
+pub(super) fn handle(context: &mut Context, message: SceneMessage) -> Handled {
+    use SceneMessage::*;
+    match message {
+        FindObjectsClass(message) => context.serve(message, find_objects_of_class),
+        TeleportScenarioObject(message) => context.serve(message, teleport_object),
+        RemoveObject(message) => context.serve(message, remove_object),
+        GetSceneTree(message) => context.serve(message, compat::scene_tree::get_scene_tree),
+        GetObject(message) => context.serve(message, compat::scene_tree::get_object),
+        SyncScene(message) => context.serve(message, sync_scene),
+    }
+}
 
 const VEHICLE_CLASS: &str = "BeamNGVehicle";
 
@@ -41,12 +39,20 @@ enum Entity<'a> {
 }
 
 /// A node of the scene tree.
-struct TreeNode<'a> {
+pub(super) struct TreeNode<'a> {
     game: &'a Game,
     id: u32,
     name: &'a str,
     class: &'a str,
     entity: Entity<'a>,
+}
+
+/// The place and the size of a node, in the form that replies have.
+#[derive(Default)]
+struct Transform {
+    position: [f64; 3],
+    rotation: [f64; 4],
+    scale: [f64; 3],
 }
 
 /// Returns the three groups, from the root inwards.
@@ -101,7 +107,7 @@ pub(super) fn is_name_taken(game: &Game, name: &str) -> bool {
     leaves(game).any(|node| node.name == name)
 }
 
-fn find_node<'a>(game: &'a Game, wanted: NameOrId) -> Option<TreeNode<'a>> {
+pub(super) fn find_node<'a>(game: &'a Game, wanted: NameOrId) -> Option<TreeNode<'a>> {
     all_nodes(game).find(|node| wanted.names(node.name, node.id))
 }
 
@@ -120,20 +126,21 @@ impl TreeNode<'_> {
         }
     }
 
-    /// Returns the fields `position`, `rotation` and `scale` for this node at `pose`.
-    fn transform(&self, pose: Option<Pose>) -> Table {
+    /// Returns the transform of this node at `pose`.
+    fn transform(&self, pose: Option<Pose>) -> Transform {
         let Some(pose) = pose else {
             // The game gives zeros for a node without a pose (ge/extensions/tech/techCore.lua).
-            return table! { "position" => [0; 3], "rotation" => [0; 4], "scale" => [0; 3] };
+            return Transform::default();
         };
         let scale = match self.entity {
             Entity::Object(object) => object.scale,
             _ => DVec3::ONE,
         };
-        table! {
-            "position" => vector(pose.position),
-            "rotation" => quaternion(pose.rotation),
-            "scale" => vector(scale),
+        Transform {
+            position: pose.position.into(),
+            // The game's quaternions are the inverse of the textbook ones.
+            rotation: pose.rotation.conjugate().to_array(),
+            scale: scale.into(),
         }
     }
 
@@ -165,23 +172,38 @@ impl TreeNode<'_> {
         fields
     }
 
-    /// Returns the fields `id`, `name` and `class`.
-    fn header(&self) -> Table {
-        table! { "id" => self.id, "name" => self.name.to_owned(), "class" => self.class.to_owned() }
+    /// Describes the node by its id, name and class alone.
+    pub(super) fn header(&self) -> SceneNode {
+        SceneNode {
+            id: self.id,
+            name: self.name.to_owned(),
+            class: self.class.to_owned(),
+            ..SceneNode::default()
+        }
     }
 
-    fn full_description(&self) -> Table {
-        let mut description = self.header();
-        description.extend(self.transform(self.pose()));
-        description.extend(self.class_fields());
-        // The game adds the edges of a decal road as `lines` (ge/extensions/tech/techCore.lua).
+    /// Describes the node by its header and by its transform at `pose`.
+    fn header_with_transform(&self, pose: Option<Pose>) -> SceneNode {
+        let transform = self.transform(pose);
+        SceneNode {
+            position: Some(transform.position),
+            rotation: Some(transform.rotation),
+            scale: Some(transform.scale),
+            ..self.header()
+        }
+    }
+
+    /// Describes everything about the node but its children.
+    pub(super) fn full_description(&self) -> SceneNode {
+        let mut description = self.header_with_transform(self.pose());
+        description.fields = self.class_fields();
+        // The game adds the edges of a decal road as `lines`, in place of any field of that name
+        // (ge/extensions/tech/techCore.lua).
         if let Entity::Road(road) = self.entity
             && self.class == "DecalRoad"
         {
-            description.set(
-                "lines",
-                roads::describe_edges(self.game.world.scene(), road),
-            );
+            description.fields.set("lines", Value::Nil);
+            description.edges = Some(roads::describe_edges(self.game.world.scene(), road));
         }
         description
     }
@@ -202,29 +224,30 @@ pub(super) fn describe_for_lua(game: &Game, wanted: NameOrId) -> Option<Table> {
         _ => DVec3::ZERO,
     };
 
-    let mut description = node.header();
-    description.extend(node.transform(Some(pose)));
+    let mut description = Table::from(node.header_with_transform(Some(pose)));
     description.extend(table! {
         "fields" => node.class_fields(),
-        "forward" => vector(forward),
-        "up" => vector(pose.up()),
+        "forward" => forward.to_array(),
+        "up" => pose.up().to_array(),
         "angles" => pose.roll_pitch_yaw(),
-        "velocity" => vector(velocity_mps),
+        "velocity" => velocity_mps.to_array(),
     });
     Some(description)
 }
 
-fn find_objects_of_class(context: &mut Context) -> HandlerResult {
-    let FindObjectsClass { class } = context.parse()?;
-    let objects: Value = all_nodes(context.game)
+fn find_objects_of_class(
+    context: &mut Context,
+    FindObjectsClassArgs { class }: FindObjectsClassArgs,
+) -> Result<ClassObjectsReply, Failure> {
+    let objects = all_nodes(context.game)
         .filter(|node| node.class.eq_ignore_ascii_case(class))
         .map(|node| describe_class_member(&node, class))
         .collect();
-    Ok(table! { "objects" => objects })
+    Ok(ClassObjectsReply { objects })
 }
 
 /// Describes a node for `FindObjectsClass`. `class` is the class as the client has spelled it.
-fn describe_class_member(node: &TreeNode, class: &str) -> Table {
+fn describe_class_member(node: &TreeNode, class: &str) -> ClassObject {
     // In this reply alone, the game gives a vehicle the rotation that turns +Y to its front
     // (ge/extensions/tech/techCore.lua). That is half a turn from the usual one.
     let extra_rotation = if node.class == VEHICLE_CLASS {
@@ -243,41 +266,42 @@ fn describe_class_member(node: &TreeNode, class: &str) -> Table {
         fields.into()
     };
 
-    let mut description = node.transform(pose);
-    description.extend(table! {
-        "id" => node.id,
-        "name" => node.name.to_owned(),
-        "type" => class.to_owned(),
-        "options" => options,
-    });
-    description
+    let transform = node.transform(pose);
+    ClassObject {
+        position: transform.position,
+        rotation: transform.rotation,
+        scale: transform.scale,
+        id: node.id,
+        name: node.name.to_owned(),
+        class: class.to_owned(),
+        options,
+    }
 }
 
-/// Replies with the whole tree, with each node as `describe` gives it.
-fn get_tree(context: &mut Context, describe: fn(&TreeNode) -> Table) -> HandlerResult {
+fn sync_scene(context: &mut Context, _: NoArgs) -> Result<SceneNodeReply, Failure> {
+    let node = describe_tree(context, |node| node.full_description())?;
+    Ok(SceneNodeReply { node })
+}
+
+/// Returns the root of the whole tree, with each node as `describe` gives it.
+pub(super) fn describe_tree(
+    context: &Context,
+    describe: fn(&TreeNode) -> SceneNode,
+) -> Result<SceneNode, Failure> {
     let loaded = context.loaded()?;
     let game = &*context.game;
     let (prefab_nodes, level_nodes): (Vec<_>, Vec<_>) =
         leaves(game).partition(|node| loaded.prefab_ids.contains(&node.id));
 
-    let describe_group = |group: &TreeNode, members: &[TreeNode], subgroup: Option<Table>| {
-        let children: Value = members.iter().map(describe).chain(subgroup).collect();
-        let mut description = describe(group);
-        description.push("children", children);
-        description
-    };
+    let describe_group =
+        |group: &TreeNode, members: &[TreeNode], subgroup: Option<SceneNode>| SceneNode {
+            children: Some(members.iter().map(describe).chain(subgroup).collect()),
+            ..describe(group)
+        };
     let [root_group, scenario_group, prefab_group] = groups(game, loaded);
     let prefab = describe_group(&prefab_group, &prefab_nodes, None);
     let scenario = describe_group(&scenario_group, &[], Some(prefab));
-    let root = describe_group(&root_group, &level_nodes, Some(scenario));
-    Ok(table! { "result" => root })
-}
-
-fn get_object(context: &mut Context) -> HandlerResult {
-    let GetObject { id } = context.parse()?;
-    let node = find_node(context.game, id)
-        .ok_or_else(|| Failure::value_error(format!("Unknown object ID: {id}")))?;
-    Ok(table! { "result" => node.full_description() })
+    Ok(describe_group(&root_group, &level_nodes, Some(scenario)))
 }
 
 /// Returns the game's error for an unknown object (ge/extensions/tech/techCore.lua).
@@ -285,18 +309,15 @@ fn object_not_found(wanted: NameOrId) -> Failure {
     Failure::error(format!("Object not found in scenetree: '{wanted}'"))
 }
 
-fn teleport_object(context: &mut Context) -> HandlerResult {
-    let TeleportScenarioObject {
-        id: wanted,
-        pos,
-        rot,
-        cling,
-        offset,
-    } = context.parse()?;
+fn teleport_object(
+    context: &mut Context,
+    args: TeleportScenarioObjectArgs,
+) -> Result<Ack, Failure> {
+    let wanted = args.id;
     let node = find_node(context.game, wanted).ok_or_else(|| object_not_found(wanted))?;
     let id = node.id;
     let old_rotation = node.pose().map_or(DQuat::IDENTITY, |pose| pose.rotation);
-    let mut pose = context.checked_pose(pos, rot, old_rotation)?;
+    let mut pose = context.checked_pose(args.pos, args.rot, old_rotation)?;
 
     // An object is taken out of the scene first, so that it cannot cling to its own top.
     let removed_object = match node.entity {
@@ -308,8 +329,8 @@ fn teleport_object(context: &mut Context) -> HandlerResult {
         }
     };
     let world = &mut context.game.world;
-    if cling {
-        let offset_m = offset.map_or(0.0, |offset| offset.0);
+    if args.cling {
+        let offset_m = args.offset.map_or(0.0, |offset| offset.0);
         pose.position.z = world.scene().surface_height_m(pose.position) + offset_m;
     }
     if let Some(mut object) = removed_object {
@@ -319,11 +340,11 @@ fn teleport_object(context: &mut Context) -> HandlerResult {
     } else {
         world.teleport(VehicleId(id), pose, Placement::Exact, true);
     }
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn remove_object(context: &mut Context) -> HandlerResult {
-    let RemoveObject { name } = context.parse()?;
+fn remove_object(context: &mut Context, args: RemoveObjectArgs) -> Result<Ack, Failure> {
+    let name = args.name;
     let node = find_node(context.game, name).ok_or_else(|| object_not_found(name))?;
     let id = node.id;
     match node.entity {
@@ -336,9 +357,5 @@ fn remove_object(context: &mut Context) -> HandlerResult {
             context.game.world.scene_mut().remove_object(id);
         }
     }
-    Ok(table! {})
-}
-
-pub(super) fn handle(context: &mut Context, _: SceneMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+    Ok(Ack)
 }

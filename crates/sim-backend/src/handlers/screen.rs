@@ -2,12 +2,17 @@
 //! requests and keep what clients can read back.
 
 use backend_api::{Notice, NoticeKind};
-use serde::de::DeserializeOwned;
-use tcom_protocol::messages::ScreenMessage;
-use tcom_protocol::requests::{AddDebugSpheres, SetPlayerCameraMode, Vid};
-use tcom_protocol::{Failure, Table, Value, table};
+use tcom_protocol::messages::{
+    Ack, AddDebugCylinderArgs, AddDebugPolylineArgs, AddDebugRectangleArgs, AddDebugSpheresArgs,
+    AddDebugSquarePrismArgs, AddDebugTextArgs, AddDebugTriangleArgs, DebugCylinderReply,
+    DebugPolylineReply, DebugRectangleReply, DebugSpheresReply, DebugSquarePrismReply,
+    DebugTextReply, DebugTriangleReply, DrawingKind, PlayerCameraModeReply, RemoveDebugObjectsArgs,
+    ScreenMessage, SetFreeCameraArgs, SetPlayerCameraModeArgs, SetRelativeCamArgs, VehicleArgs,
+};
+use tcom_protocol::{Failure, Value, table};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::context::acknowledge;
+use super::{Context, Handled};
 
 /// The modes of the player's camera: each one's name, its distance from the vehicle in metres, and
 /// its field of view in degrees.
@@ -20,91 +25,54 @@ const CAMERA_MODES: [(&str, f64, f64); 6] = [
     ("topDown", 50.0, 20.0),
 ];
 
-/// The `objType` of each kind of debug drawing (ge/extensions/tech/techCore.lua).
-const DRAWING_TYPES: [&str; 7] = [
-    "spheres",
-    "polylines",
-    "cylinders",
-    "triangles",
-    "rectangles",
-    "text",
-    "squarePrisms",
-];
-
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("GetPlayerCameraMode", get_camera_modes),
-    ("SetPlayerCameraMode", set_camera_mode),
-    ("SetRelativeCam", |context| {
-        let pos: [f64; 3] = context.field("pos")?;
-        let Some(player) = context.game.player else {
-            return Err(Failure::error("There is no vehicle"));
-        };
-        let mode_index = camera_mode_index("relative").unwrap_or_default();
-        let session = context.game.vehicle_session_mut(player);
-        session.camera_mode = mode_index;
-        let settings = session.camera_settings.entry(mode_index).or_default();
-        settings.set("pos", pos);
-        Ok(table! {})
-    }),
-    ("SetFreeCamera", |context| {
-        context.field::<[f64; 3]>("pos")?;
-        context.field::<[f64; 3]>("dir")?;
-        Ok(table! {})
-    }),
-    ("AddDebugSpheres", |context| {
-        let AddDebugSpheres {
-            coordinates,
-            radii,
-            colors,
-        } = context.parse()?;
-        if radii.len().min(colors.len()) < coordinates.len() {
-            return Err(context.bad_field("coordinates", "must each have a radius and a colour"));
-        }
-        let ids: Value = coordinates
-            .iter()
-            .map(|_| next_drawing_id(context, "sphereIDs"))
-            .collect();
-        Ok(table! { "sphereIDs" => ids })
-    }),
-    ("AddDebugPolyline", |context| {
-        add_drawing::<Vec<[f64; 3]>>(context, "coordinates", "lineID")
-    }),
-    ("AddDebugCylinder", |context| {
-        add_drawing::<[[f64; 3]; 2]>(context, "circlePositions", "cylinderID")
-    }),
-    ("AddDebugTriangle", |context| {
-        add_drawing::<[[f64; 3]; 3]>(context, "vertices", "triangleID")
-    }),
-    ("AddDebugRectangle", |context| {
-        add_drawing::<[[f64; 3]; 4]>(context, "vertices", "rectangleID")
-    }),
-    ("AddDebugText", |context| {
-        add_drawing::<[f64; 3]>(context, "origin", "textID")
-    }),
-    ("AddDebugSquarePrism", |context| {
-        add_drawing::<[[f64; 3]; 2]>(context, "endPoints", "prismID")
-    }),
-    ("RemoveDebugObjects", |context| {
-        let drawing_type: &str = context.field("objType")?;
-        context.field::<Vec<f64>>("objIDs")?;
-        if !DRAWING_TYPES.contains(&drawing_type) {
-            let rule = format!("must be one of {}", DRAWING_TYPES.join(", "));
-            return Err(context.bad_field("objType", &rule));
-        }
-        Ok(table! {})
-    }),
-];
+pub(super) fn handle(context: &mut Context, message: ScreenMessage) -> Handled {
+    use ScreenMessage::*;
+    match message {
+        SetFreeCamera(message) => context.serve(message, set_free_camera),
+        SetRelativeCam(message) => context.serve(message, set_relative_camera),
+        SetPlayerCameraMode(message) => context.serve(message, set_camera_mode),
+        GetPlayerCameraMode(message) => context.serve(message, get_camera_modes),
+        DisplayGuiMessage(message) => context.serve(message, acknowledge),
+        HideHUD(message) => context.serve(message, acknowledge),
+        ShowHUD(message) => context.serve(message, acknowledge),
+        AddDebugSpheres(message) => context.serve(message, add_spheres),
+        AddDebugPolyline(message) => context.serve(message, add_polyline),
+        AddDebugCylinder(message) => context.serve(message, add_cylinder),
+        AddDebugTriangle(message) => context.serve(message, add_triangle),
+        AddDebugRectangle(message) => context.serve(message, add_rectangle),
+        AddDebugText(message) => context.serve(message, add_text),
+        AddDebugSquarePrism(message) => context.serve(message, add_square_prism),
+        RemoveDebugObjects(message) => context.serve(message, remove_drawings),
+    }
+}
 
 fn camera_mode_index(wanted: &str) -> Option<usize> {
     CAMERA_MODES.iter().position(|(name, ..)| *name == wanted)
 }
 
-/// Replies with the settings of every camera mode. The current mode is the `focused` one.
-fn get_camera_modes(context: &mut Context) -> HandlerResult {
-    let (id, _) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
+fn set_free_camera(_: &mut Context, _: SetFreeCameraArgs) -> Result<Ack, Failure> {
+    Ok(Ack)
+}
+
+fn set_relative_camera(context: &mut Context, args: SetRelativeCamArgs) -> Result<Ack, Failure> {
+    let Some(player) = context.game.player else {
+        return Err(Failure::error("There is no vehicle"));
+    };
+    let mode_index = camera_mode_index("relative").unwrap_or_default();
+    let session = context.game.vehicle_session_mut(player);
+    session.camera_mode = mode_index;
+    let settings = session.camera_settings.entry(mode_index).or_default();
+    settings.set("pos", args.pos);
+    Ok(Ack)
+}
+
+fn get_camera_modes(
+    context: &mut Context,
+    args: VehicleArgs,
+) -> Result<PlayerCameraModeReply, Failure> {
+    let (id, _) = context.named_vehicle(args.vid)?;
     let session = context.game.vehicle_session_mut(id);
-    let mut modes = Table::default();
-    for (index, (name, distance_m, fov_deg)) in CAMERA_MODES.into_iter().enumerate() {
+    let describe_mode = |(index, (name, distance_m, fov_deg))| {
         let mut settings = table! {
             "focused" => index == session.camera_mode,
             "camDist" => distance_m,
@@ -117,19 +85,22 @@ fn get_camera_modes(context: &mut Context) -> HandlerResult {
             settings.retain(|key| key.as_text().is_some_and(|key| changed.get(key).is_none()));
             settings.extend(changed.clone());
         }
-        modes.push(name, settings);
-    }
-    Ok(table! { "cameraData" => modes })
+        (name, settings)
+    };
+    let modes = CAMERA_MODES.into_iter().enumerate().map(describe_mode);
+    Ok(PlayerCameraModeReply {
+        modes: modes.collect(),
+    })
 }
 
-fn set_camera_mode(context: &mut Context) -> HandlerResult {
-    let SetPlayerCameraMode { vid, mode, config } = context.parse()?;
+fn set_camera_mode(context: &mut Context, args: SetPlayerCameraModeArgs) -> Result<Ack, Failure> {
+    let SetPlayerCameraModeArgs { vid, mode, config } = args;
     let (id, _) = context.named_vehicle(vid)?;
     let Some(mode_index) = camera_mode_index(mode) else {
         let known = CAMERA_MODES.map(|(name, ..)| name).join(", ");
         let message = format!("there is no camera mode '{mode}', only {known}");
         context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
-        return Ok(table! {});
+        return Ok(Ack);
     };
 
     let session = context.game.vehicle_session_mut(id);
@@ -146,27 +117,76 @@ fn set_camera_mode(context: &mut Context) -> HandlerResult {
             settings.set(key, value);
         }
     }
-    Ok(table! {})
+    Ok(Ack)
 }
 
-/// Returns the id for a new drawing of the kind that `reply_key` stands for. The game counts each
-/// kind separately, from 1 (ge/extensions/tech/techCore.lua).
-fn next_drawing_id(context: &mut Context, reply_key: &'static str) -> f64 {
-    let last_id = context.game.last_drawing_ids.entry(reply_key).or_default();
+/// Returns the id for a new drawing. The game counts each kind separately, from 1
+/// (ge/extensions/tech/techCore.lua).
+fn next_drawing_id(context: &mut Context, kind: DrawingKind) -> f64 {
+    let last_id = context.game.last_drawing_ids.entry(kind).or_default();
     *last_id += 1.0;
     *last_id
 }
 
-/// Checks that `field` has the shape of `Points`, and replies with a new id under `reply_key`.
-fn add_drawing<Points: DeserializeOwned>(
+fn add_spheres(
     context: &mut Context,
-    field: &str,
-    reply_key: &'static str,
-) -> HandlerResult {
-    context.field::<Points>(field)?;
-    Ok(table! { reply_key => next_drawing_id(context, reply_key) })
+    args: AddDebugSpheresArgs,
+) -> Result<DebugSpheresReply, Failure> {
+    let count = args.coordinates.len();
+    if args.radii.len().min(args.colors.len()) < count {
+        return Err(context.bad_field("coordinates", "must each have a radius and a colour"));
+    }
+    let ids = (0..count)
+        .map(|_| next_drawing_id(context, DrawingKind::Spheres))
+        .collect();
+    Ok(DebugSpheresReply { ids })
 }
 
-pub(super) fn handle(context: &mut Context, _: ScreenMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+fn add_polyline(
+    context: &mut Context,
+    _: AddDebugPolylineArgs,
+) -> Result<DebugPolylineReply, Failure> {
+    let id = next_drawing_id(context, DrawingKind::Polylines);
+    Ok(DebugPolylineReply { id })
+}
+
+fn add_cylinder(
+    context: &mut Context,
+    _: AddDebugCylinderArgs,
+) -> Result<DebugCylinderReply, Failure> {
+    let id = next_drawing_id(context, DrawingKind::Cylinders);
+    Ok(DebugCylinderReply { id })
+}
+
+fn add_triangle(
+    context: &mut Context,
+    _: AddDebugTriangleArgs,
+) -> Result<DebugTriangleReply, Failure> {
+    let id = next_drawing_id(context, DrawingKind::Triangles);
+    Ok(DebugTriangleReply { id })
+}
+
+fn add_rectangle(
+    context: &mut Context,
+    _: AddDebugRectangleArgs,
+) -> Result<DebugRectangleReply, Failure> {
+    let id = next_drawing_id(context, DrawingKind::Rectangles);
+    Ok(DebugRectangleReply { id })
+}
+
+fn add_text(context: &mut Context, _: AddDebugTextArgs) -> Result<DebugTextReply, Failure> {
+    let id = next_drawing_id(context, DrawingKind::Text);
+    Ok(DebugTextReply { id })
+}
+
+fn add_square_prism(
+    context: &mut Context,
+    _: AddDebugSquarePrismArgs,
+) -> Result<DebugSquarePrismReply, Failure> {
+    let id = next_drawing_id(context, DrawingKind::SquarePrisms);
+    Ok(DebugSquarePrismReply { id })
+}
+
+fn remove_drawings(_: &mut Context, _: RemoveDebugObjectsArgs) -> Result<Ack, Failure> {
+    Ok(Ack)
 }

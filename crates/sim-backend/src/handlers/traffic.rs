@@ -12,11 +12,12 @@ use tcom_protocol::messages::TrafficMessage;
 use tcom_protocol::requests::{Count, SpawnTraffic, StartTraffic, StopTraffic};
 use tcom_protocol::{Failure, table};
 
-use super::ai::NO_ROADS;
 use super::roads::checked_graph;
 use super::{Context, Handled, Handler, HandlerResult, scene_tree};
 use crate::Content;
+use crate::ai_notices::NO_ROADS;
 use crate::game::Game;
+use crate::traffic::Traffic;
 use crate::vehicle_order::VehicleOrder;
 
 /// The number of driving vehicles if the request gives none. The game takes it from its settings.
@@ -32,17 +33,6 @@ pub(super) const ALL: &[(&str, Handler)] = &[
     ("ResetTraffic", reset_traffic),
     ("StopTraffic", stop_traffic),
 ];
-
-/// The state of the traffic system in the loaded scenario.
-#[derive(Debug, Clone, Default)]
-pub struct Traffic {
-    /// The vehicles that the traffic system drives.
-    driven: BTreeSet<VehicleId>,
-    /// The vehicles that the last `SpawnTraffic` has made, including the parked ones.
-    spawned: Vec<VehicleId>,
-    /// The id of the next unused stream of random numbers, so that no two requests choose alike.
-    next_stream_id: u64,
-}
 
 /// How many vehicles a `SpawnTraffic` request asks for.
 struct TrafficCounts {

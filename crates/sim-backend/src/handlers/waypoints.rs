@@ -11,9 +11,10 @@ use tcom_protocol::messages::WaypointsMessage;
 use tcom_protocol::requests::{DriveUsingPath, SetAiTarget};
 use tcom_protocol::{Failure, table};
 
-use super::ai::{NO_ROADS, off_road_cause, parse_speed_mode, report_cannot_drive};
+use super::ai::{parse_speed_mode, report_cannot_drive};
 use super::roads::checked_graph;
 use super::{Context, Handled, Handler, HandlerResult};
+use crate::ai_notices::{NO_ROADS, off_road_cause};
 
 /// The maximum number of goals on a route. Each goal costs a search through all roads.
 const MAX_GOALS: usize = 2000;

@@ -95,11 +95,14 @@ macro_rules! families {
 /// The struct converts into a table with its keys in the order of the fields, and without the
 /// fields that are `None`. [`View`](super::View) gets a method for each field, which reads that
 /// field from a table that has been received.
+///
+/// A field `name as ..: Table` holds entries whose keys are not fixed. They are sent among the
+/// other fields, in that field's place, and its method gives the whole received table.
 macro_rules! wire_struct {
     (
         $(#[$attribute:meta])*
         pub struct $name:ident {
-            $($(#[$doc:meta])* $field:ident $(as $key:literal)?: $type:ty,)+
+            $($(#[$doc:meta])* $field:ident $(as $key:tt)?: $type:ty,)+
         }
     ) => {
         $(#[$attribute])*
@@ -111,7 +114,9 @@ macro_rules! wire_struct {
         impl From<$name> for $crate::Table {
             #[inline]
             fn from(fields: $name) -> Self {
-                $crate::table! { $(wire_struct!(@key $field $($key)?) => fields.$field),+ }
+                let mut table = Self::with_capacity([$(stringify!($field)),+].len());
+                $(wire_struct!(@write table, fields.$field, $field $($key)?);)+
+                table
             }
         }
 
@@ -136,11 +141,18 @@ macro_rules! wire_struct {
             $(
                 #[inline]
                 pub fn $field(&self) -> Option<<$type as $crate::messages::Readable>::View<'a>> {
-                    let value = &self.table()[wire_struct!(@key $field $($key)?)];
-                    <$type as $crate::messages::Readable>::read(value)
+                    wire_struct!(@read self.table(), $type, $field $($key)?)
                 }
             )+
         }
+    };
+    (@write $table:ident, $value:expr, $field:ident ..) => { $table.append($value) };
+    (@write $table:ident, $value:expr, $($name:tt)+) => {
+        $table.push(wire_struct!(@key $($name)+), $value)
+    };
+    (@read $table:expr, $type:ty, $field:ident ..) => { Some($table) };
+    (@read $table:expr, $type:ty, $($name:tt)+) => {
+        <$type as $crate::messages::Readable>::read(&$table[wire_struct!(@key $($name)+)])
     };
     (@key $field:ident) => { stringify!($field) };
     (@key $field:ident $key:literal) => { $key };

@@ -1,38 +1,116 @@
-//! Procedural meshes.
-#![allow(missing_docs)]
+//! Procedural meshes: cubes, cylinders, cones, rings and bumps.
 
-use crate::Table;
-use crate::messages::NoArgs;
-use crate::messages::declaration::{Port, setter};
+use serde::Deserialize;
+
+use super::declaration::{Port, setter};
+use super::{Ack, Arguments, Within};
+use crate::{Failure, Request};
+
+/// An extent of a procedural mesh, in metres.
+pub type MeshExtent = Within<0, 100_000>;
 
 messages! {
+    /// A message that adds a procedural mesh to the scene.
     pub enum MeshesMessage: "Procedural meshes";
 
-    CreateCube(NoArgs) -> Table = setter(Port::Ge)
+    /// Adds a cuboid.
+    CreateCube(CreateMeshArgs<'a, CubeSize>) -> Ack = setter(Port::Ge)
         .allocates()
         .keys(&["annotation", "material", "name", "pos", "rot", "size"])
         .reply("CreatedCube");
 
-    CreateCylinder(NoArgs) -> Table = setter(Port::Ge)
+    /// Adds a cylinder.
+    CreateCylinder(CreateMeshArgs<'a, RoundSize>) -> Ack = setter(Port::Ge)
         .allocates()
         .keys(&["annotation", "height", "material", "name", "pos", "radius", "rot"])
         .reply("CreatedCylinder");
 
-    CreateCone(NoArgs) -> Table = setter(Port::Ge)
+    /// Adds a cone.
+    CreateCone(CreateMeshArgs<'a, RoundSize>) -> Ack = setter(Port::Ge)
         .allocates()
         .keys(&["annotation", "height", "material", "name", "pos", "radius", "rot"])
         .reply("CreatedCone");
 
-    CreateRing(NoArgs) -> Table = setter(Port::Ge)
+    /// Adds a ring.
+    CreateRing(CreateMeshArgs<'a, RingSize>) -> Ack = setter(Port::Ge)
         .allocates()
         .keys(&["annotation", "material", "name", "pos", "radius", "rot", "thickness"])
         .reply("CreatedRing");
 
-    CreateBump(NoArgs) -> Table = setter(Port::Ge)
+    /// Adds a block whose top may be smaller than its base.
+    CreateBump(CreateMeshArgs<'a, BumpSize>) -> Ack = setter(Port::Ge)
         .allocates()
         .keys(&[
             "annotation", "height", "length", "material", "name", "pos", "rot", "upperLength",
             "upperWidth", "width",
         ])
         .reply("CreatedBump");
+}
+
+/// The arguments of a request that adds a procedural mesh.
+#[derive(Debug)]
+pub struct CreateMeshArgs<'a, Size> {
+    /// The fields that depend on the shape.
+    pub size: Size,
+    /// The fields that every mesh has.
+    pub object: MeshObject<'a>,
+}
+
+impl<'a, Size: Deserialize<'a>> Arguments<'a> for CreateMeshArgs<'a, Size> {
+    fn parse(request: &'a Request) -> Result<Self, Failure> {
+        Ok(Self {
+            size: request.parse()?,
+            object: request.parse()?,
+        })
+    }
+}
+
+/// The name, the place and the look of a procedural mesh.
+#[derive(Debug, Deserialize)]
+#[allow(missing_docs, reason = "the fields are the protocol's own")]
+pub struct MeshObject<'a> {
+    pub name: Option<&'a str>,
+    /// The centre of the mesh.
+    pub pos: [f64; 3],
+    pub rot: Option<[f64; 4]>,
+    pub material: Option<&'a str>,
+    /// The class that a camera's annotation image gives the mesh.
+    pub annotation: Option<&'a str>,
+}
+
+/// The size in a [`CreateCube`].
+#[derive(Debug, Deserialize)]
+pub struct CubeSize {
+    /// The extents along the cube's Y, X and Z. The game swaps the first two
+    /// (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
+    #[serde(rename = "size")]
+    pub extents: [MeshExtent; 3],
+}
+
+/// The size in a [`CreateCylinder`] or a [`CreateCone`].
+#[derive(Debug, Deserialize)]
+#[allow(missing_docs, reason = "the fields are the protocol's own")]
+pub struct RoundSize {
+    pub radius: MeshExtent,
+    pub height: MeshExtent,
+}
+
+/// The size in a [`CreateRing`].
+#[derive(Debug, Deserialize)]
+#[allow(missing_docs, reason = "the fields are the protocol's own")]
+pub struct RingSize {
+    pub radius: MeshExtent,
+    pub thickness: MeshExtent,
+}
+
+/// The size in a [`CreateBump`]. Widths are along the bump's X, and lengths along its Y.
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[allow(missing_docs, reason = "the fields are the protocol's own")]
+pub struct BumpSize {
+    pub width: MeshExtent,
+    pub length: MeshExtent,
+    pub height: MeshExtent,
+    pub upper_width: MeshExtent,
+    pub upper_length: MeshExtent,
 }

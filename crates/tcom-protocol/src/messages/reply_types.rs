@@ -33,30 +33,54 @@ impl<'a, T: Readable> View<'a, Data<T>> {
 
 /// A map whose keys are not fixed, such as vehicles by name. The entries keep their order.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Map<T>(Table, PhantomData<T>);
+pub struct Map<T> {
+    entries: Table,
+    keeps_empty_map: bool,
+    value_type: PhantomData<T>,
+}
 
 impl<T: Into<Value>> Map<T> {
+    fn new(entries: Table) -> Self {
+        Self {
+            entries,
+            keeps_empty_map: false,
+            value_type: PhantomData,
+        }
+    }
+
     /// An empty map with room for `entries`.
     pub fn with_capacity(entries: usize) -> Self {
-        Self(Table::with_capacity(entries), PhantomData)
+        Self::new(Table::with_capacity(entries))
     }
 
     /// Appends an entry without looking for an earlier one of that key.
     #[inline]
     pub fn push(&mut self, key: impl Into<Value>, value: T) {
-        self.0.push(key, value);
+        self.entries.push(key, value);
+    }
+
+    /// If `is_needed`, has this map sent as a map even when it is empty. An empty map otherwise
+    /// leaves as an empty list, as in the game.
+    #[must_use]
+    pub fn keep_empty_map(mut self, is_needed: bool) -> Self {
+        self.keeps_empty_map = is_needed;
+        self
     }
 }
 
 impl<K: Into<Value>, T: Into<Value>> FromIterator<(K, T)> for Map<T> {
     fn from_iter<I: IntoIterator<Item = (K, T)>>(entries: I) -> Self {
-        Self(entries.into_iter().collect(), PhantomData)
+        Self::new(entries.into_iter().collect())
     }
 }
 
 impl<T> From<Map<T>> for Value {
     fn from(map: Map<T>) -> Self {
-        Self::Table(map.0)
+        if map.keeps_empty_map && map.entries.is_empty() {
+            Self::EmptyMap
+        } else {
+            Self::Table(map.entries)
+        }
     }
 }
 

@@ -5,6 +5,8 @@
 //! form of a request or a reply. Requests that only older clients send are handled here whole.
 
 pub(super) mod legacy_imu;
+pub(super) mod roads;
 pub mod scenarios;
+pub(super) mod scene_tree;
 pub(super) mod sensor_file_keys;
 pub mod vehicles;

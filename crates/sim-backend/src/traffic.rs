@@ -1,0 +1,16 @@
+//! The vehicles that the game spawns and drives by itself.
+
+use std::collections::BTreeSet;
+
+use sim_core::VehicleId;
+
+/// The state of the traffic system in the loaded scenario.
+#[derive(Debug, Clone, Default)]
+pub struct Traffic {
+    /// The vehicles that the traffic system drives.
+    pub driven: BTreeSet<VehicleId>,
+    /// The vehicles that the last `SpawnTraffic` has made, including the parked ones.
+    pub spawned: Vec<VehicleId>,
+    /// The id of the next unused stream of random numbers, so that no two requests choose alike.
+    pub next_stream_id: u64,
+}
