@@ -1,72 +1,85 @@
-//! Between the game's conventions for places and rotations and the textbook ones of `sim-core`.
+//! Conversions between the game's conventions for positions and rotations and the textbook ones of
+//! `sim-core`.
+//!
+//! The functions that check their input fail with a requirement such as "must be a rotation", in
+//! front of which the caller puts the name of the field.
 
-use glam::{DQuat, DVec3};
+use glam::{DQuat, DVec3, DVec4};
 use sim_core::{Pose, WORLD_EXTENT_M};
 use tcom_protocol::{Table, Value, table};
 
-/// A position within the world. The error says what it must be.
+/// Maximum extent of an object along each of its axes.
+const MAX_SIZE_M: f64 = 100_000.0;
+
+/// Checks that a position is finite and lies within the world.
 pub fn position(xyz: [f64; 3]) -> Result<DVec3, String> {
-    if xyz
-        .iter()
-        .all(|coordinate| coordinate.abs() <= WORLD_EXTENT_M)
-    {
-        return Ok(xyz.into());
+    let is_in_world = |coordinate_m: &f64| coordinate_m.abs() <= WORLD_EXTENT_M;
+    if !xyz.iter().all(is_in_world) {
+        return Err(format!(
+            "must be finite and within {WORLD_EXTENT_M} m of the origin, not {xyz:?}"
+        ));
     }
-    Err(format!(
-        "must be finite and within {WORLD_EXTENT_M} m of the origin, not {xyz:?}"
-    ))
+    Ok(xyz.into())
 }
 
-/// The game's quaternions are the inverse of the textbook ones, and need not be of unit length.
+/// Converts one of the game's quaternions, which need not be of unit length, to a rotation.
+///
+/// The game's quaternions are the inverse of the textbook ones (`LuaQuat.__mul` in
+/// common/mathlib.lua).
 pub fn rotation(xyzw: [f64; 4]) -> Result<DQuat, String> {
-    let unit = glam::DVec4::from(xyzw).try_normalize();
-    unit.map(|unit| DQuat::from_vec4(unit).conjugate())
-        .ok_or_else(|| format!("must be a rotation, not {xyzw:?}"))
+    match DVec4::from(xyzw).try_normalize() {
+        Some(unit) => Ok(DQuat::from_vec4(unit).conjugate()),
+        None => Err(format!("must be a rotation, not {xyzw:?}")),
+    }
 }
 
-/// The error names the field, `pos` or `rot`, and says what it must be.
+/// Converts a position and an optional quaternion of the game's to a pose.
+///
+/// The error holds the name of the bad field, `pos` or `rot`, and the requirement that it fails.
 pub fn pose(pos: [f64; 3], rot: Option<[f64; 4]>) -> Result<Pose, (&'static str, String)> {
     Ok(Pose {
-        position: position(pos).map_err(|rule| ("pos", rule))?,
-        rotation: rot
-            .map_or(Ok(DQuat::IDENTITY), rotation)
-            .map_err(|rule| ("rot", rule))?,
+        position: position(pos).map_err(|requirement| ("pos", requirement))?,
+        rotation: match rot {
+            Some(xyzw) => rotation(xyzw).map_err(|requirement| ("rot", requirement))?,
+            None => DQuat::IDENTITY,
+        },
     })
 }
 
-/// The extents of an object.
+/// Checks the extents of an object.
 pub fn size(xyz: [f64; 3]) -> Result<DVec3, String> {
-    const LARGEST_M: f64 = 100_000.0;
-    if xyz
-        .iter()
-        .all(|extent_m| (0.0..=LARGEST_M).contains(extent_m))
-    {
-        return Ok(xyz.into());
+    let is_in_range = |extent_m: &f64| (0.0..=MAX_SIZE_M).contains(extent_m);
+    if !xyz.iter().all(is_in_range) {
+        return Err(format!("must be from 0 to {MAX_SIZE_M}, not {xyz:?}"));
     }
-    Err(format!("must be from 0 to {LARGEST_M}, not {xyz:?}"))
+    Ok(xyz.into())
 }
 
-/// The rows of a prefab's matrix are the object's axes. Scale and skew are taken out.
+/// Converts a prefab's `rotationMatrix` to a rotation, without any scale or skew that it holds.
+///
+/// The rows of the matrix are the object's axes (beamngpy/misc/quat.py).
 pub fn rotation_from_rows(rows: [f64; 9]) -> Result<DQuat, String> {
-    let rotation = || {
-        let back = DVec3::from_slice(&rows[3..6]).try_normalize()?;
-        let left = back.cross(DVec3::from_slice(&rows[6..])).try_normalize()?;
-        Some(DQuat::from_rotation_axes(left, back, left.cross(back)).normalize())
-    };
-    rotation().ok_or_else(|| format!("must be a rotation, not {rows:?}"))
+    let invalid = || format!("must be a rotation, not {rows:?}");
+    let back = DVec3::from_slice(&rows[3..6])
+        .try_normalize()
+        .ok_or_else(invalid)?;
+    let up = DVec3::from_slice(&rows[6..]);
+    let left = back.cross(up).try_normalize().ok_or_else(invalid)?;
+    Ok(DQuat::from_rotation_axes(left, back, left.cross(back)).normalize())
 }
 
-/// A vector on the wire.
-pub fn vector(vector: DVec3) -> Value {
-    vector.to_array().into()
+/// Returns a vector as the list `[x, y, z]` of the wire.
+pub fn vector(xyz: DVec3) -> Value {
+    xyz.to_array().into()
 }
 
-/// The same as the engine's own vectors leave.
-pub fn named_vector(vector: DVec3) -> Table {
-    table! { "x" => vector.x, "y" => vector.y, "z" => vector.z }
+/// Returns a vector as the map `{x, y, z}`, the form in which the game engine's own vectors are
+/// sent.
+pub fn named_vector(xyz: DVec3) -> Table {
+    table! { "x" => xyz.x, "y" => xyz.y, "z" => xyz.z }
 }
 
-/// A rotation on the wire.
-pub fn quaternion(rotation: DQuat) -> Value {
-    rotation.conjugate().to_array().into()
+/// Returns a rotation as the list `[x, y, z, w]` of the wire, in the game's inverse convention.
+pub fn quaternion(orientation: DQuat) -> Value {
+    orientation.conjugate().to_array().into()
 }

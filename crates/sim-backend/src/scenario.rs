@@ -1,4 +1,4 @@
-//! A scenario, wherever it came from.
+//! A scenario, whether it comes from a data file or from a client.
 
 use std::collections::BTreeSet;
 
@@ -12,53 +12,65 @@ use crate::vehicle_order::VehicleOrder;
 /// A scenario that is ready to be loaded.
 #[derive(Debug, Clone, Default)]
 pub struct Scenario {
-    /// Of its info file, as clients name it.
+    /// The path of the scenario's info file, by which clients name the scenario.
     pub path: String,
     pub level: String,
-    /// The contents of its info file.
+    /// The contents of the info file.
     pub info: Table,
-    /// Whether it only sets up a level, and counts as no scenario.
+    /// Whether this only sets up a level, and does not count as a scenario for clients.
     pub is_freeroam: bool,
-    pub vehicles: Vec<VehiclePlan>,
+    pub vehicles: Vec<ScenarioVehicle>,
+    /// The roads and objects of the scenario's prefabs.
     pub scenery: Scenery,
-    /// What programs have written into the level itself.
+    /// The roads and objects that programs have written into the level's own files.
     pub level_items: Scenery,
-    /// What loading it has to own up to.
+    /// The notices to raise when the scenario is loaded.
     pub notices: Vec<Notice>,
 }
 
 impl Scenario {
-    /// The name of the vehicle that the player starts in.
+    /// Returns the name of the vehicle that the player starts in: the first that has `startFocus`,
+    /// or else the first of all.
     pub fn player(&self) -> Option<&str> {
-        let names = || self.vehicles.iter().map(|plan| plan.order.name.as_str());
-        names()
-            .find(|name| self.info["vehicles"][name]["startFocus"].is_truthy())
-            .or_else(|| names().next())
+        let has_focus = |vehicle: &&ScenarioVehicle| {
+            let name = vehicle.order.name.as_str();
+            self.info["vehicles"][name]["startFocus"].is_truthy()
+        };
+        let focused = self.vehicles.iter().find(has_focus);
+        let vehicle = focused.or(self.vehicles.first())?;
+        Some(&vehicle.order.name)
     }
 }
 
-/// A vehicle and its place.
+/// A vehicle that a scenario spawns, and where it is put.
 #[derive(Debug, Clone)]
-pub struct VehiclePlan {
+pub struct ScenarioVehicle {
     pub order: VehicleOrder,
     pub pose: Pose,
     pub placement: Placement,
 }
 
-/// Finds the first vehicle that cannot join those before it, and says why.
-pub fn check_names(plans: &[VehiclePlan]) -> Result<(), (usize, String)> {
-    let mut taken = BTreeSet::new();
-    plans
-        .iter()
-        .map(|plan| &plan.order.name)
-        .enumerate()
-        .try_for_each(|(index, name)| match taken.insert(name) {
-            _ if index == MAX_VEHICLES => Err((
-                index,
-                format!("a world holds at most {MAX_VEHICLES} vehicles"),
-            )),
-            _ if name.is_empty() => Err((index, "a vehicle has no name".to_owned())),
-            false => Err((index, format!("two vehicles are named '{name}'"))),
-            true => Ok(()),
-        })
+/// The first of a scenario's vehicles that cannot be spawned, and why.
+pub struct InvalidVehicle {
+    pub index: usize,
+    pub cause: String,
+}
+
+/// Checks that every vehicle has a name of its own, and that the world has room for all of them.
+pub fn check_vehicles(vehicles: &[ScenarioVehicle]) -> Result<(), InvalidVehicle> {
+    let mut used_names = BTreeSet::new();
+    for (index, vehicle) in vehicles.iter().enumerate() {
+        let name = &vehicle.order.name;
+        let invalid = |cause| Err(InvalidVehicle { index, cause });
+        if index == MAX_VEHICLES {
+            return invalid(format!("a world holds at most {MAX_VEHICLES} vehicles"));
+        }
+        if name.is_empty() {
+            return invalid("a vehicle has no name".to_owned());
+        }
+        if !used_names.insert(name) {
+            return invalid(format!("two vehicles are named '{name}'"));
+        }
+    }
+    Ok(())
 }

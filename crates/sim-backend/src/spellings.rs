@@ -6,82 +6,97 @@ use std::time::SystemTime;
 
 use platform::SandboxedDir;
 
-/// Beyond this many folders, all are listed anew.
+/// Maximum number of cached listings. A full cache is emptied.
 const MAX_FOLDERS: usize = 256;
 
+/// The names in one folder.
 #[derive(Debug)]
 struct Listing {
-    /// The folder's time of change for which `names` holds.
+    /// The folder's modification time when `names` was last known to be right.
     modified: SystemTime,
-    /// Each name on disk, by its lower case.
+    /// Each name as it is spelt on disk, keyed by its lower case.
     names: HashMap<String, String>,
 }
 
-/// The listings of the folders that were searched, by their paths.
+/// The listings of the folders that have been searched, keyed by their paths.
 #[derive(Debug, Default)]
-pub struct Spellings(Mutex<HashMap<String, Listing>>);
+pub struct ListingCache(Mutex<HashMap<String, Listing>>);
 
-impl Spellings {
+impl ListingCache {
     fn lock(&self) -> MutexGuard<'_, HashMap<String, Listing>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// How that name is spelt in a folder of `root`.
-    pub fn find(&self, root: &SandboxedDir, folder: &str, name: &str) -> Option<String> {
-        let (modified, mut listings) = (root.folder_modified(folder).ok()?, self.lock());
-        if listings
+    /// Looks for `name` in a folder of `root`, ignoring case, and returns its spelling on disk.
+    pub fn find_ignoring_case(
+        &self,
+        root: &SandboxedDir,
+        folder: &str,
+        name: &str,
+    ) -> Option<String> {
+        let modified = root.folder_modified(folder).ok()?;
+        let mut listings = self.lock();
+        let is_current = listings
             .get(folder)
-            .is_none_or(|listing| listing.modified != modified)
-        {
+            .is_some_and(|listing| listing.modified == modified);
+        if !is_current {
             if listings.len() >= MAX_FOLDERS {
                 listings.clear();
             }
+            // The entries go in backwards, so that the first of several spellings wins.
             let entries = root.entries(folder).ok()?.into_iter().rev();
             let names = entries
                 .map(|entry| (entry.name.to_lowercase(), entry.name))
                 .collect();
             listings.insert(folder.to_owned(), Listing { modified, names });
         }
-        listings
-            .get(folder)?
-            .names
-            .get(&name.to_lowercase())
-            .cloned()
+
+        let listing = listings.get(folder)?;
+        listing.names.get(&name.to_lowercase()).cloned()
     }
 
-    /// Does a change of our own to some files, and follows it in the listings, which would
-    /// otherwise be outdated by it.
-    pub fn follow<T>(&self, root: &SandboxedDir, paths: &[&str], change: impl FnOnce() -> T) -> T {
+    /// Runs `change`, which writes or removes the files at `paths`, and updates the listings to
+    /// match. Otherwise each of the mock's own writes would make a listing stale.
+    pub fn track_change<T>(
+        &self,
+        root: &SandboxedDir,
+        paths: &[&str],
+        change: impl FnOnce() -> T,
+    ) -> T {
         let mut listings = self.lock();
-        let places: Vec<_> = paths
-            .iter()
-            .map(|path| (*path, path.rsplit_once('/').unwrap_or(("", path))))
-            .collect();
-        for (_, (folder, _)) in &places {
-            if listings.get(*folder).map(|listing| listing.modified)
-                != root.folder_modified(folder).ok()
-            {
-                listings.remove(*folder);
+
+        // A listing that is already stale must not get the folder's new modification time below.
+        for path in paths {
+            let (folder, _) = split_folder_and_name(path);
+            let listed_at = listings.get(folder).map(|listing| listing.modified);
+            if listed_at != root.folder_modified(folder).ok() {
+                listings.remove(folder);
             }
         }
-        let outcome = change();
-        for (path, (folder, name)) in places {
-            let (Some(listing), Ok(modified)) =
-                (listings.get_mut(folder), root.folder_modified(folder))
-            else {
+
+        let result = change();
+
+        for path in paths {
+            let (folder, name) = split_folder_and_name(path);
+            let Some(listing) = listings.get_mut(folder) else {
+                continue;
+            };
+            let Ok(modified) = root.folder_modified(folder) else {
                 continue;
             };
             listing.modified = modified;
+            let key = name.to_lowercase();
             if root.exists(path) {
-                listing.names.insert(name.to_lowercase(), name.to_owned());
-            } else if listing
-                .names
-                .get(&name.to_lowercase())
-                .is_some_and(|listed| listed == name)
-            {
-                listing.names.remove(&name.to_lowercase());
+                listing.names.insert(key, name.to_owned());
+            } else if listing.names.get(&key).is_some_and(|listed| listed == name) {
+                listing.names.remove(&key);
             }
         }
-        outcome
+        result
     }
+}
+
+/// Splits a path at its last slash. The folder is empty if there is no slash.
+pub fn split_folder_and_name(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
 }

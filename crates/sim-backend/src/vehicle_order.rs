@@ -11,209 +11,221 @@ use tcom_protocol::{Dialect, Table, Value};
 use crate::content::Model;
 use crate::{Content, UserFolder, lua, parts, prefab};
 
+const MAX_TUNING_VARIABLES: usize = 4096;
+
+/// A vehicle to spawn, as a client or a file describes it. Its model, configuration and parts need
+/// not exist in any data file.
 #[derive(Debug, Clone, Default)]
 pub struct VehicleOrder {
     pub name: String,
     pub model: String,
     /// A configuration's name, the path of its `.pc` file, or a Lua table as text.
     pub config: Option<String>,
-    /// Whether that needs no data file, since its parts are given.
+    /// Whether the parts of `config` are known, so that it need not be in a data file.
     pub is_config_resolved: bool,
+    /// The chosen part for each slot. An empty name leaves the slot empty.
     pub parts: BTreeMap<String, String>,
+    /// The values of tuning variables, by name.
     pub tuning: BTreeMap<String, f64>,
+    /// The text of the licence plate.
     pub license: Option<String>,
+    /// The paint's red, green, blue and gloss.
     pub paint: Option<[f64; 4]>,
 }
 
 impl VehicleOrder {
-    /// The order for the same vehicle again.
+    /// Creates the request that would spawn an existing vehicle again.
     pub fn again(identity: &VehicleIdentity) -> Self {
-        let VehicleIdentity {
-            name,
-            model,
-            config,
-            parts,
-            tuning,
-            license,
-            paint,
-            ..
-        } = identity.clone();
         Self {
-            name,
-            model,
-            config: Some(config),
+            name: identity.name.clone(),
+            model: identity.model.clone(),
+            config: Some(identity.config.clone()),
             is_config_resolved: true,
-            parts,
-            tuning,
-            license,
-            paint,
+            parts: identity.parts.clone(),
+            tuning: identity.tuning.clone(),
+            license: identity.license.clone(),
+            paint: identity.paint,
         }
     }
 
-    /// Takes a configuration in any form that clients send. The error says what is wrong with it.
+    /// Applies a part configuration in any form that clients send: a map, a Lua table as text, or a
+    /// name or path. The error says what is wrong with the configuration.
     pub fn configure(&mut self, config: &Value, folder: &UserFolder) -> Result<(), String> {
-        match (config, config.as_text().map(str::trim)) {
-            (Value::Nil, _) | (_, Some("")) => Ok(()),
-            (_, Some(table)) if table.starts_with('{') => {
-                self.config.take_if(|config| config.trim() == table);
-                self.take_table(
-                    &lua::read_constructor(table)
-                        .map_err(|cause| format!("is no Lua table: {cause}"))?,
-                    folder,
-                )
-            }
-            (_, Some(path)) => self.take_file(path, folder),
-            (Value::Table(_) | Value::EmptyMap, _) => self.take_table(config, folder),
-            (Value::List(items), _) if items.is_empty() => Ok(()),
+        if let Some(text) = config.as_text() {
+            return self.apply_config_text(text.trim(), folder);
+        }
+        match config {
+            Value::Nil => Ok(()),
+            Value::Table(_) | Value::EmptyMap => self.apply_config_table(config, folder),
+            Value::List(items) if items.is_empty() => Ok(()),
             _ => Err("must be a map or the path of a .pc file".to_owned()),
         }
     }
 
-    /// Reads what [`Self::config`] stands for.
-    pub fn resolve(&mut self, folder: &UserFolder) -> Result<(), String> {
-        let configured = self.configure(&self.config.clone().into(), folder);
-        configured.map_err(|rule| format!("the part configuration of '{}' {rule}", self.name))
+    /// Reads the file or the Lua table that [`Self::config`] holds, and applies it.
+    pub fn resolve_config(&mut self, folder: &UserFolder) -> Result<(), String> {
+        let config = self.config.clone().into();
+        self.configure(&config, folder)
+            .map_err(|cause| format!("the part configuration of '{}' {cause}", self.name))
     }
 
-    /// A file in the user folder wins over a data file's configuration of that name, as a mod's
+    fn apply_config_text(&mut self, text: &str, folder: &UserFolder) -> Result<(), String> {
+        if text.is_empty() {
+            return Ok(());
+        }
+        // The game takes text that starts with a brace for a Lua table, and any other text for a
+        // path (ge/extensions/core/vehicle/partmgmt.lua).
+        if !text.starts_with('{') {
+            return self.apply_config_file(text, folder);
+        }
+
+        // The table's text must not stay behind as the name of a configuration.
+        if self.config.as_deref().map(str::trim) == Some(text) {
+            self.config = None;
+        }
+        let table = lua::eval_table_constructor(text)
+            .map_err(|cause| format!("is no Lua table: {cause}"))?;
+        self.apply_config_table(&table, folder)
+    }
+
+    /// Starts afresh from the configuration at `path`.
+    ///
+    /// A file in the user folder wins over a data file's configuration of the same name, as a mod's
     /// does in the game.
-    fn take_file(&mut self, path: &str, folder: &UserFolder) -> Result<(), String> {
-        (self.config, self.parts, self.tuning) =
-            (Some(path.to_owned()), BTreeMap::new(), BTreeMap::new());
-        let own = Some(path)
-            .filter(|path| path.ends_with(".pc"))
-            .and_then(|path| folder.locate(path));
-        self.is_config_resolved = own.is_some();
-        let Some(own) = own else { return Ok(()) };
-        let text = folder.read(&own).map_err(|error| error.to_string());
-        let file = text.and_then(|text| tcom_protocol::literal::read(text.as_bytes()));
-        self.take_choices(
-            &file
-                .map_err(|cause| format!("cannot be read from {own}: {cause}"))?
-                .into(),
-        )
+    fn apply_config_file(&mut self, path: &str, folder: &UserFolder) -> Result<(), String> {
+        self.config = Some(path.to_owned());
+        self.parts.clear();
+        self.tuning.clear();
+
+        let user_file = if path.ends_with(".pc") {
+            folder.locate(path)
+        } else {
+            None
+        };
+        self.is_config_resolved = user_file.is_some();
+        let Some(user_file) = user_file else {
+            return Ok(());
+        };
+
+        let unreadable = |cause: String| format!("cannot be read from {user_file}: {cause}");
+        let text = folder
+            .read(&user_file)
+            .map_err(|error| unreadable(error.to_string()))?;
+        let config = tcom_protocol::literal::read(text.as_bytes()).map_err(unreadable)?;
+        self.apply_config_fields(&config.into())
     }
 
-    fn take_table(&mut self, config: &Value, folder: &UserFolder) -> Result<(), String> {
-        let own = self.config.as_deref().map(config_name);
-        if let Some(path) = config["partConfigFilename"]
-            .as_text()
-            .filter(|path| Some(config_name(path)) != own)
+    /// Applies a table, on top of the file that it names if that is not the current configuration.
+    fn apply_config_table(&mut self, config: &Value, folder: &UserFolder) -> Result<(), String> {
+        let current_name = self.config.as_deref().map(config_name);
+        if let Some(path) = config["partConfigFilename"].as_text()
+            && Some(config_name(path)) != current_name
         {
-            self.take_file(path, folder)?;
+            self.apply_config_file(path, folder)?;
         }
-        self.take_choices(config)
+        self.apply_config_fields(config)
     }
 
-    fn take_choices(&mut self, config: &Value) -> Result<(), String> {
-        const MAX_VARIABLES: usize = 4096;
-        self.parts = parts::chosen(config)?.unwrap_or(std::mem::take(&mut self.parts));
-        if config["vars"].is_truthy() {
-            let variable = |(name, value): &(Value, Value)| {
-                Some((
-                    name.as_text()?.to_owned(),
-                    value.as_number().filter(|value| value.is_finite())?,
-                ))
-            };
-            let all = Some(config["vars"].entries()).filter(|all| all.len() <= MAX_VARIABLES);
-            self.tuning = all
-                .and_then(|all| all.iter().map(variable).collect())
-                .ok_or(format!(
-                    "must have at most {MAX_VARIABLES} vars, each a finite number"
-                ))?;
+    /// Takes over the parts, tuning, paint and licence plate, as far as `config` gives them.
+    fn apply_config_fields(&mut self, config: &Value) -> Result<(), String> {
+        if let Some(parts) = parts::parse_chosen_parts(config)? {
+            self.parts = parts;
         }
-        let paint = config["paints"].as_list().and_then(<[Value]>::first);
-        self.paint = paint
-            .and_then(|paint| prefab::paint(&paint["baseColor"]))
-            .or(self.paint);
-        self.license = config["licenseName"]
-            .as_text()
-            .map(str::to_owned)
-            .or(self.license.take());
+        if config["vars"].is_truthy() {
+            self.tuning = parse_tuning(&config["vars"]).ok_or_else(|| {
+                format!("must have at most {MAX_TUNING_VARIABLES} vars, each a finite number")
+            })?;
+        }
+        if let Some([first_paint, ..]) = config["paints"].as_list()
+            && let Some(paint) = prefab::paint(&first_paint["baseColor"])
+        {
+            self.paint = Some(paint);
+        }
+        if let Some(license) = config["licenseName"].as_text() {
+            self.license = Some(license.to_owned());
+        }
         Ok(())
     }
 
-    /// The vehicle that serves this order, and notices of how it is not the one asked for.
+    /// Matches the request to the data files. Returns the vehicle's identity and parameters, and a
+    /// notice for each way in which it differs from the vehicle that was asked for.
     pub fn fill(&self, content: &Content) -> (VehicleIdentity, Arc<VehicleSpec>, Vec<Notice>) {
         let model = content.serving_model(&self.model);
-        let asked = self
-            .config
-            .as_deref()
-            .map(str::trim)
-            .filter(|config| !config.is_empty());
-        let wanted = asked.map_or(model.default_config.as_str(), config_name);
-        let Self {
-            name,
-            parts,
-            tuning,
-            license,
-            paint,
-            ..
-        } = self.clone();
-        let (config, shows_parts) = (wanted.to_owned(), false);
+        let wanted_config = match self.config.as_deref().map(str::trim) {
+            None | Some("") => model.default_config.as_str(),
+            Some(config) => config_name(config),
+        };
         let identity = VehicleIdentity {
-            name,
+            name: self.name.clone(),
             model: self.model.clone(),
-            config,
-            parts,
-            tuning,
-            shows_parts,
-            license,
-            paint,
+            config: wanted_config.to_owned(),
+            parts: self.parts.clone(),
+            tuning: self.tuning.clone(),
+            shows_parts: false,
+            license: self.license.clone(),
+            paint: self.paint,
         };
 
-        let served = served_config(model, wanted);
+        let used_config = closest_config(model, wanted_config);
         let mut notices = Vec::new();
         if content.model(&self.model).is_none() {
-            notices.push(Notice::new(
-                NoticeKind::Model,
-                content.missing_model(&self.model),
-            ));
-        } else if !self.is_config_resolved && !served.eq_ignore_ascii_case(wanted) {
-            notices.push(Notice::new(
-                NoticeKind::Config,
-                format!("configuration '{wanted}' is in no data file"),
-            ));
+            let message = content.missing_model_message(&self.model);
+            notices.push(Notice::new(NoticeKind::Model, message));
+        } else if !self.is_config_resolved && !used_config.eq_ignore_ascii_case(wanted_config) {
+            let message = format!("configuration '{wanted_config}' is in no data file");
+            notices.push(Notice::new(NoticeKind::Config, message));
         }
-        let (spec, vain) = parts::assemble(model, &model.configs[served], &identity);
-        notices.extend(
-            vain.iter().map(|vain| {
-                Notice::new(NoticeKind::Config, format!("stored, to no effect: {vain}"))
-            }),
-        );
-        (identity, spec, notices)
+
+        let assembly = parts::assemble(model, &model.configs[used_config], &identity);
+        for warning in assembly.warnings {
+            let message = format!("stored, to no effect: {warning}");
+            notices.push(Notice::new(NoticeKind::Config, message));
+        }
+        (identity, assembly.spec, notices)
     }
 }
 
-/// A vehicle's configuration, as a client of that dialect reads it.
+/// Returns a vehicle's part configuration in the form that a client of `dialect` expects.
 pub fn describe_config(identity: &VehicleIdentity, content: &Content, dialect: &Dialect) -> Table {
     let model = content.serving_model(&identity.model);
-    parts::describe(
-        model,
-        &model.configs[served_config(model, &identity.config)],
-        identity,
-        dialect,
-    )
+    let base = &model.configs[closest_config(model, &identity.config)];
+    parts::describe(model, base, identity, dialect)
 }
 
-fn served_config<'a>(model: &'a Model, wanted: &str) -> &'a String {
-    let exact = model
-        .configs
-        .keys()
-        .find(|name| name.eq_ignore_ascii_case(wanted));
-    // Names end in the kind of gearbox, which decides what `gear` means.
-    let suffix = wanted.rfind('_').map_or("\0", |start| &wanted[start..]);
-    let alike = || {
-        [&model.default_config]
-            .into_iter()
-            .chain(model.configs.keys())
-            .find(|name| name.ends_with(suffix))
+/// Reads a configuration's `vars`. Returns `None` if there are too many, or if one is not a finite
+/// number under a name.
+fn parse_tuning(vars: &Value) -> Option<BTreeMap<String, f64>> {
+    if vars.entries().len() > MAX_TUNING_VARIABLES {
+        return None;
+    }
+    let mut tuning = BTreeMap::new();
+    for (name, value) in vars.entries() {
+        let value = value.as_number().filter(|value| value.is_finite())?;
+        tuning.insert(name.as_text()?.to_owned(), value);
+    }
+    Some(tuning)
+}
+
+/// Returns the name of the model's configuration that serves `wanted`: the one of that name, or
+/// else one with the same kind of gearbox, or else the default.
+fn closest_config<'a>(model: &'a Model, wanted: &str) -> &'a String {
+    let mut names = model.configs.keys();
+    if let Some(exact) = names.find(|name| name.eq_ignore_ascii_case(wanted)) {
+        return exact;
+    }
+    // Names end in the kind of gearbox, such as `_M` or `_A`, which decides what `gear` means.
+    let Some(suffix_start) = wanted.rfind('_') else {
+        return &model.default_config;
     };
-    exact.or_else(alike).unwrap_or(&model.default_config)
+    model
+        .config_names_default_first()
+        .find(|name| name.ends_with(&wanted[suffix_start..]))
+        .unwrap_or(&model.default_config)
 }
 
-/// `854_police_A` for `vehicles/etk800/854_police_A.pc`.
+/// Returns the name in a configuration's path: `854_police_A` for
+/// `vehicles/etk800/854_police_A.pc`.
 fn config_name(path: &str) -> &str {
-    let file = path.rsplit(['/', '\\']).next().unwrap_or(path);
-    file.strip_suffix(".pc").unwrap_or(file)
+    let file_name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    file_name.strip_suffix(".pc").unwrap_or(file_name)
 }

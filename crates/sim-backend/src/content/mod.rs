@@ -1,14 +1,24 @@
-//! Vehicles, levels and scenarios as data: the files of `scenarios/`, and the user's own in the
-//! same form.
+//! Vehicles, levels and scenarios as data: the stock files of `scenarios/`, and the user's own
+//! files in the same format.
+//!
+//! [`Content::load`] first reads the user's Lua (`lua_modules`). It then reads the vehicles
+//! (`vehicle_model`), the levels (`level_file`) and last the scenarios (`scenario_file`), which
+//! refer to levels by name. Each reader gets a `DataFile`, which parses the TOML and turns a span
+//! in it into an error with a line number. A [`Level`] builds its static scene when it is first
+//! needed.
+//!
+//! The doc comments of the types that derive `JsonSchema` are published in `docs/schemas`, and the
+//! test in `schema` keeps those files up to date.
 
 mod file;
 mod level;
-mod model;
-mod modules;
+mod level_file;
+mod lua_modules;
 mod numbers;
-mod scenario;
+mod scenario_file;
 #[cfg(test)]
 mod schema;
+mod vehicle_model;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -18,100 +28,128 @@ use include_dir::{Dir, include_dir};
 use tcom_protocol::lint;
 
 pub use file::ContentError;
-use file::{DataFile, Source};
+use file::{DataFile, FileOrigin};
 pub use level::Level;
-pub use model::Model;
-pub use modules::{Modules, Side};
+pub use lua_modules::{LuaModules, Side};
+pub use vehicle_model::Model;
 
 use crate::scenario::Scenario;
 
-static STOCK: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../scenarios");
+static STOCK_FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../scenarios");
 
-/// Serves any model that has no data file.
+/// The model that serves any model without a data file.
 const STAND_IN_MODEL: &str = "etk800";
 
-const NO_SCENARIO_ADVICE: &str = "; each *.toml of this folder is read as a scenario, so move a level to levels/, a \
-    vehicle to vehicles/, and any other file out";
+const NOT_A_SCENARIO_HINT: &str = "; each *.toml of this folder is read as a scenario, so move a \
+    level to levels/, a vehicle to vehicles/, and any other file out";
 
-/// All data files, each by its name in lower case.
+/// The kinds of TOML data file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum FileKind {
+    Vehicle,
+    Level,
+    Scenario,
+}
+
+impl FileKind {
+    /// Returns the folder that holds the files of this kind. Scenarios lie at the top.
+    fn subfolder(self) -> Option<&'static str> {
+        match self {
+            Self::Vehicle => Some("vehicles"),
+            Self::Level => Some("levels"),
+            Self::Scenario => None,
+        }
+    }
+}
+
+/// All data files, each stored under its name in lower case.
 #[derive(Debug, Clone, Default)]
 pub struct Content {
     models: BTreeMap<String, Model>,
     levels: BTreeMap<String, Arc<Level>>,
     scenarios: BTreeMap<String, Scenario>,
-    pub(crate) modules: Modules,
+    pub(crate) modules: LuaModules,
 }
 
 impl Content {
-    /// The stock files, then those in `user_dir`, then those that were uploaded. Each replaces any
-    /// of its name.
+    /// Loads the stock files, then the files in `user_dir`, and then the files in `uploads`. A file
+    /// replaces any earlier one of the same name.
     pub fn load(user_dir: Option<&Path>, uploads: Option<&Path>) -> Result<Self, ContentError> {
+        let mut dirs = Vec::new();
+        if let Some(dir) = user_dir {
+            dirs.push((dir, FileOrigin::User));
+        }
+        if let Some(dir) = uploads {
+            dirs.push((dir, FileOrigin::Upload));
+        }
+
         let mut content = Self::default();
-        let dirs = || {
-            [(user_dir, Source::User), (uploads, Source::Upload)]
-                .into_iter()
-                .filter_map(|(dir, source)| Some((dir?, source)))
-        };
-        dirs().try_for_each(|(dir, _)| content.modules.add_from(dir))?;
-        let mut found_own = !content.modules.is_empty();
-        for folder in ["vehicles", "levels", ""] {
-            let stock = STOCK.get_dir(folder).unwrap_or(&STOCK).files();
-            for file in stock.filter(|file| has_ending(file.path(), "toml")) {
-                let text = file.contents_utf8().unwrap_or_default();
-                content.add(folder, &DataFile::new(file.path(), text, Source::Stock))?;
-            }
-            for (dir, source) in dirs() {
-                for path in own_files(dir, folder)? {
-                    let file = DataFile::read(&path, source)?;
+        for (dir, _) in &dirs {
+            content.modules.add_from(dir)?;
+        }
+        let mut has_user_files = !content.modules.is_empty();
+        for kind in [FileKind::Vehicle, FileKind::Level, FileKind::Scenario] {
+            content.add_stock_files(kind)?;
+            for &(dir, origin) in &dirs {
+                for path in list_data_files(dir, kind)? {
+                    let file = DataFile::read(&path, origin)?;
                     content
-                        .add(folder, &file)
-                        .map_err(|error| match advice(dir) {
-                            _ if !folder.is_empty() => error,
-                            "" if file.lacks("level") => error.with_advice(NO_SCENARIO_ADVICE),
-                            advice => error.with_advice(advice),
-                        })?;
-                    found_own = true;
+                        .add(kind, &file)
+                        .map_err(|error| with_wrong_folder_hint(error, kind, dir, &file))?;
+                    has_user_files = true;
                 }
             }
         }
-        if let Some(dir) = user_dir.filter(|_| !found_own) {
+
+        if let Some(dir) = user_dir
+            && !has_user_files
+        {
             tracing::warn!(
                 "{} holds no *.toml, vehicles/*.toml, levels/*.toml or lua/{}",
                 dir.display(),
-                advice(dir)
+                too_deep_hint(dir)
             );
         }
         Ok(content)
     }
 
-    fn add(&mut self, folder: &str, file: &DataFile) -> Result<(), ContentError> {
+    fn add_stock_files(&mut self, kind: FileKind) -> Result<(), ContentError> {
+        let subfolder = kind.subfolder().and_then(|name| STOCK_FILES.get_dir(name));
+        for file in subfolder.unwrap_or(&STOCK_FILES).files() {
+            if is_visible_with_extension(file.path(), "toml") {
+                let text = file.contents_utf8().unwrap_or_default();
+                self.add(kind, &DataFile::new(file.path(), text, FileOrigin::Stock))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, kind: FileKind, file: &DataFile) -> Result<(), ContentError> {
         let key = file.name.to_lowercase();
-        match folder {
-            "vehicles" => drop(self.models.insert(key, model::read(file)?)),
-            "levels" => drop(self.levels.insert(key, Arc::new(level::read(file)?))),
-            _ => {
-                let mut scenario = scenario::read(file)?;
-                scenario.level = self.level_name(&scenario.level).to_owned();
+        match kind {
+            FileKind::Vehicle => {
+                self.models.insert(key, vehicle_model::read(file)?);
+            }
+            FileKind::Level => {
+                self.levels.insert(key, Arc::new(level_file::read(file)?));
+            }
+            FileKind::Scenario => {
+                let mut scenario = scenario_file::read(file)?;
+                scenario.level = self.canonical_level_name(&scenario.level).to_owned();
                 self.scenarios.insert(key, scenario);
             }
         }
         Ok(())
     }
 
-    /// The model of that name or alias, in any case.
+    /// Finds a model by its name or by an alias, ignoring case.
     pub(crate) fn model(&self, name: &str) -> Option<&Model> {
-        let by_alias = || {
-            self.models().find(|model| {
-                model
-                    .aliases
-                    .iter()
-                    .any(|alias| alias.eq_ignore_ascii_case(name))
-            })
-        };
-        self.models.get(&name.to_lowercase()).or_else(by_alias)
+        self.models
+            .get(&name.to_lowercase())
+            .or_else(|| self.models().find(|model| model.has_alias(name)))
     }
 
-    /// That model, or else the one that stands in for it.
+    /// Returns the named model, or the stand-in model if the name has no data file.
     pub(crate) fn serving_model(&self, name: &str) -> &Model {
         self.model(name)
             .unwrap_or_else(|| &self.models[STAND_IN_MODEL])
@@ -121,13 +159,13 @@ impl Content {
         self.models.values()
     }
 
-    /// The level of that name, in any case.
+    /// Finds a level by its name, ignoring case.
     pub(crate) fn level(&self, name: &str) -> Option<&Arc<Level>> {
         self.levels.get(&name.to_lowercase())
     }
 
-    /// A level's name as its data file spells it, if it has one.
-    pub(crate) fn level_name<'a>(&'a self, name: &'a str) -> &'a str {
+    /// Returns a level's name as its data file spells it, or `name` if it has no data file.
+    pub(crate) fn canonical_level_name<'a>(&'a self, name: &'a str) -> &'a str {
         self.level(name).map_or(name, |level| &level.name)
     }
 
@@ -135,73 +173,104 @@ impl Content {
         self.levels.values()
     }
 
-    /// Says that a level has no data file.
+    /// Returns the message that a level has no data file.
     pub(crate) fn missing_level(&self, name: &str) -> String {
-        missing(
-            "level",
-            name,
-            self.levels().map(|level| level.name.as_str()),
-        )
+        let known_names = self.levels().map(|level| level.name.as_str());
+        missing_file_message("level", name, known_names)
     }
 
-    /// Says that a model has no data file.
-    pub(crate) fn missing_model(&self, name: &str) -> String {
-        missing("model", name, self.models().map(|model| model.key.as_str()))
+    /// Returns the message that a model has no data file.
+    pub(crate) fn missing_model_message(&self, name: &str) -> String {
+        let known_names = self.models().map(|model| model.key.as_str());
+        missing_file_message("model", name, known_names)
     }
 
-    /// The scenarios, each with the name of its file in lower case.
+    /// Returns each scenario with the name of its file in lower case.
     pub(crate) fn scenarios(&self) -> impl Iterator<Item = (&String, &Scenario)> {
         self.scenarios.iter()
     }
 }
 
-fn missing<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let guess = lint::nearest_name(name, known)
-        .map(|meant| format!(" (is it '{meant}'?)"))
-        .unwrap_or_default();
-    format!("{kind} '{name}' has no data file{guess}")
+/// Says that `name` has no data file, and suggests a known name that is close to it.
+fn missing_file_message<'a>(
+    kind: &str,
+    name: &str,
+    known_names: impl Iterator<Item = &'a str>,
+) -> String {
+    let suggestion = match lint::nearest_name(name, known_names) {
+        Some(nearest) => format!(" (is it '{nearest}'?)"),
+        None => String::new(),
+    };
+    format!("{kind} '{name}' has no data file{suggestion}")
 }
 
-/// Hidden files are left out: editors and archivers drop their own beside the user's.
-fn has_ending(path: &Path, ending: &str) -> bool {
+/// Returns whether a file has `extension`, in any case, and is not hidden. Editors and archivers
+/// leave hidden files beside the user's.
+fn is_visible_with_extension(path: &Path, extension: &str) -> bool {
     let is_hidden = path
         .file_name()
         .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-    !is_hidden
-        && path
-            .extension()
-            .is_some_and(|extension| extension.eq_ignore_ascii_case(ending))
+    let has_extension = path
+        .extension()
+        .is_some_and(|actual| actual.eq_ignore_ascii_case(extension));
+    has_extension && !is_hidden
 }
 
-fn list(dir: &Path) -> Result<Vec<PathBuf>, ContentError> {
-    let paths =
-        std::fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    paths.map_err(|error| {
-        ContentError::in_file(dir, platform::with_path_hint(error)).with_advice(advice(dir))
-    })
-}
-
-/// For a `--scenarios` that points one step too deep.
-fn advice(dir: &Path) -> &'static str {
-    match dir.file_name().map(|name| name.to_ascii_lowercase()) {
-        _ if dir.is_file() => "; give the folder that holds this file, or its levels/ or vehicles/",
-        Some(name) if ["levels", "vehicles", "lua"].iter().any(|own| name == *own) => {
-            "; give --scenarios the folder above this one"
-        }
-        _ => "",
+fn list_dir(dir: &Path) -> Result<Vec<PathBuf>, ContentError> {
+    let unreadable = |error| {
+        ContentError::in_file(dir, platform::with_path_hint(error)).with_hint(too_deep_hint(dir))
+    };
+    let mut paths = Vec::new();
+    for entry in std::fs::read_dir(dir).map_err(unreadable)? {
+        paths.push(entry.map_err(unreadable)?.path());
     }
+    Ok(paths)
 }
 
-fn own_files(dir: &Path, folder: &str) -> Result<Vec<PathBuf>, ContentError> {
-    let mut paths = list(dir)?;
-    if !folder.is_empty() {
+/// Lists the user's files of one kind, sorted. The name of their subfolder may be in any case.
+fn list_data_files(dir: &Path, kind: FileKind) -> Result<Vec<PathBuf>, ContentError> {
+    let mut paths = list_dir(dir)?;
+    if let Some(subfolder) = kind.subfolder() {
         let found = paths.iter().find(|path| {
             path.file_name()
-                .is_some_and(|name| name.eq_ignore_ascii_case(folder))
+                .is_some_and(|name| name.eq_ignore_ascii_case(subfolder))
         });
-        paths = found.map_or(Ok(Vec::new()), |folder| list(folder))?;
+        let Some(found) = found else {
+            return Ok(Vec::new());
+        };
+        paths = list_dir(found)?;
     }
-    paths.retain(|path| has_ending(path, "toml"));
+    paths.retain(|path| is_visible_with_extension(path, "toml"));
     paths.sort();
     Ok(paths)
+}
+
+/// Adds a hint to the error of a file that was read as a scenario, but may be something else.
+fn with_wrong_folder_hint(
+    error: ContentError,
+    kind: FileKind,
+    dir: &Path,
+    file: &DataFile,
+) -> ContentError {
+    if kind != FileKind::Scenario {
+        return error;
+    }
+    let hint = too_deep_hint(dir);
+    if hint.is_empty() && file.lacks_key("level") {
+        error.with_hint(NOT_A_SCENARIO_HINT)
+    } else {
+        error.with_hint(hint)
+    }
+}
+
+/// Returns the hint for a `--scenarios` that points one step too deep, or else an empty string.
+fn too_deep_hint(dir: &Path) -> &'static str {
+    let name = dir.file_name().unwrap_or_default().to_ascii_lowercase();
+    if dir.is_file() {
+        "; give the folder that holds this file, or its levels/ or vehicles/"
+    } else if matches!(name.to_str(), Some("levels" | "vehicles" | "lua")) {
+        "; give --scenarios the folder above this one"
+    } else {
+        ""
+    }
 }

@@ -1,4 +1,4 @@
-//! Vectors in data files. A plain array would drop surplus numbers without a word.
+//! Vectors and quaternions in data files.
 
 use std::borrow::Cow;
 
@@ -6,18 +6,18 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-/// Exactly `N` numbers.
+/// A list of exactly `N` numbers. A plain array would silently drop surplus numbers.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Numbers<const N: usize>(pub [f64; N]);
 
 impl<'de, const N: usize> Deserialize<'de> for Numbers<N> {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        let numbers = Vec::<f64>::deserialize(source)?;
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let numbers = Vec::<f64>::deserialize(deserializer)?;
         let count = numbers.len();
         numbers
             .try_into()
             .map(Self)
-            .map_err(|_| D::Error::custom(wrong_count(N, count)))
+            .map_err(|_| D::Error::custom(wrong_count_message(N, count)))
     }
 }
 
@@ -38,22 +38,23 @@ where
     }
 }
 
-pub(super) fn wrong_count(wanted: usize, found: usize) -> String {
-    let advice = if found > wanted {
+pub(super) fn wrong_count_message(expected: usize, found: usize) -> String {
+    // A decimal comma turns one number into two.
+    let hint = if found > expected {
         "; write decimals with a point, as in 10.5"
     } else {
         ""
     };
-    format!("expected {wanted} numbers, but there are {found}{advice}")
+    format!("expected {expected} numbers, but there are {found}{hint}")
 }
 
-/// Refuses a quaternion that is an angle in disguise, such as `[0, 0, 90, 1]`.
-pub(super) fn check_quaternion(Numbers(parts): Numbers<4>) -> Result<[f64; 4], String> {
-    if parts.iter().any(|part| part.abs() > 1.001) {
+/// Refuses a quaternion that holds an angle by mistake, such as `[0, 0, 90, 1]`.
+pub(super) fn check_quaternion(Numbers(xyzw): Numbers<4>) -> Result<[f64; 4], String> {
+    if xyzw.iter().any(|component| component.abs() > 1.001) {
         return Err(format!(
-            "must be a quaternion, whose parts lie from -1 to 1, not {parts:?}; \
+            "must be a quaternion, whose parts lie from -1 to 1, not {xyzw:?}; \
             it holds no degrees or radians, and a quarter turn is [0, 0, 0.7071, 0.7071]"
         ));
     }
-    Ok(parts)
+    Ok(xyzw)
 }

@@ -4,32 +4,30 @@ use schemars::{JsonSchema, schema_for};
 use serde_json::{Value, json};
 
 use super::file::FORMAT;
-use super::level::LevelFile;
-use super::model::ModelFile;
-use super::scenario::ScenarioFile;
+use super::level_file::LevelFile;
+use super::scenario_file::ScenarioFile;
+use super::vehicle_model::ModelFile;
 
-fn schema<T: JsonSchema>() -> String {
+/// Returns the text of the schema for the data files that `T` reads.
+fn schema_text<T: JsonSchema>() -> String {
     let mut schema = schema_for!(T).to_value();
+    // Every file needs `format`, which is removed before `T` sees the document.
     schema["properties"]["format"] = json!({ "const": FORMAT });
-    let required = schema["required"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .cloned()
-        .chain([json!("format")]);
-    schema["required"] = required.collect::<Value>();
+    let mut required = schema["required"].as_array().cloned().unwrap_or_default();
+    required.push(json!("format"));
+    schema["required"] = Value::Array(required);
     format!("{schema:#}\n")
 }
 
-/// `UPDATE_SCHEMAS=1 cargo test schemas` writes them anew.
+/// Run `UPDATE_SCHEMAS=1 cargo test schemas` to regenerate the files.
 #[test]
-fn the_shipped_schemas_are_those_of_the_readers() {
-    let all = [
-        ("vehicle", schema::<ModelFile>()),
-        ("level", schema::<LevelFile>()),
-        ("scenario", schema::<ScenarioFile>()),
+fn shipped_schemas_match_the_file_types() {
+    let schemas = [
+        ("vehicle", schema_text::<ModelFile>()),
+        ("level", schema_text::<LevelFile>()),
+        ("scenario", schema_text::<ScenarioFile>()),
     ];
-    for (name, schema) in all {
+    for (name, schema) in schemas {
         let path = format!(
             "{}/../../docs/schemas/{name}.json",
             env!("CARGO_MANIFEST_DIR")

@@ -1,4 +1,10 @@
-//! The navigation graph in the formats of other tools.
+//! Writes the navigation graph in the formats of other tools.
+//!
+//! Each exporter takes the static scene and returns the texts of its files, which the request's
+//! handler writes to the user folder. SUMO gets the graph's nodes and links as they are. For
+//! OpenStreetMap and OpenDRIVE, [`find_stretches`] first joins the links into stretches along which
+//! nothing changes. A stretch becomes a way in OpenStreetMap, and in OpenDRIVE a road whose corners
+//! `curve` rounds into arcs.
 
 mod curve;
 mod opendrive;
@@ -10,70 +16,83 @@ pub use osm::osm;
 use sim_core::roads::{Link, NodeId, RoadGraph};
 pub use sumo::sumo;
 
-const HEADER: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
+const XML_DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 
-/// Each file's ending and its text.
+/// The files of an export, each as its extension and its text.
 pub type Files = Vec<(&'static str, String)>;
 
-/// Whether something changes at a node: roads meet or end there, or the lanes, the limit or the
-/// road are others.
+/// Returns whether a stretch ends at a node. It does where roads meet or end, and where the lanes,
+/// the speed limit or the road change.
 fn ends_stretch(graph: &RoadGraph, id: NodeId) -> bool {
     let mut links = graph.links_from(id);
     let (Some(one), Some(other), None) = (links.next(), links.next(), links.next()) else {
         return true;
     };
-    let traits = |link: Link| (link.lanes, link.keeps_left, link.speed_limit_mps, link.road);
-    traits(one.reversed()) != traits(other)
+    let properties = |link: Link| (link.lanes, link.keeps_left, link.speed_limit_mps, link.road);
+    properties(one.reversed()) != properties(other)
 }
 
-/// The runs of links from one change to the next. Each has a forward lane, and none ends where it
-/// begins.
-fn stretches(graph: &RoadGraph) -> Vec<Vec<Link>> {
-    let is_end: Vec<_> = (0..graph.nodes().len())
-        .map(|id| ends_stretch(graph, id))
-        .collect();
-    let (mut is_walked, mut stretches) = (vec![false; is_end.len()], Vec::new());
-    // A loop without any change comes last, and starts anywhere.
-    let starts = (0..is_end.len())
-        .filter(|id| is_end[*id])
-        .chain((0..is_end.len()).filter(|id| !is_end[*id]));
-    for start in starts {
+/// Splits the graph into stretches: runs of links from one node that [`ends_stretch`] to the next.
+///
+/// Each stretch has a forward lane, and none ends where it begins.
+fn find_stretches(graph: &RoadGraph) -> Vec<Vec<Link>> {
+    let node_count = graph.nodes().len();
+    let is_end: Vec<_> = (0..node_count).map(|id| ends_stretch(graph, id)).collect();
+    let mut is_visited = vec![false; node_count];
+    let mut stretches = Vec::new();
+
+    // A loop without any change has no end node, so it comes last and starts anywhere.
+    let end_nodes = (0..node_count).filter(|id| is_end[*id]);
+    let inner_nodes = (0..node_count).filter(|id| !is_end[*id]);
+    for start in end_nodes.chain(inner_nodes) {
         for first in graph.links_from(start) {
-            if is_walked[first.to.node] || (is_walked[start] && !is_end[start]) {
+            if is_visited[first.to.node] || (is_visited[start] && !is_end[start]) {
                 continue;
             }
-            let (mut links, mut last) = (vec![first], first);
+
+            let mut links = vec![first];
+            let mut last = first;
             while !is_end[last.to.node] && last.to.node != start {
-                is_walked[last.to.node] = true;
-                let Some(next) = graph
+                is_visited[last.to.node] = true;
+                let onward = graph
                     .links_from(last.to.node)
-                    .find(|next| next.to.node != last.from.node)
-                else {
+                    .find(|link| link.to.node != last.from.node);
+                let Some(next) = onward else {
                     break;
                 };
                 links.push(next);
                 last = next;
             }
+
             if first.is_wrong_way() {
                 links = links.into_iter().rev().map(Link::reversed).collect();
             }
+            // A loop is cut in two, so that neither half ends where it begins.
             if last.to.node == start {
                 stretches.push(links.split_off(links.len() / 2));
             }
             stretches.push(links);
         }
-        is_walked[start] = true;
+        is_visited[start] = true;
     }
     stretches
 }
 
-/// Text as the value of an attribute.
-fn escaped(text: &str) -> String {
-    let escape = |letter: char| match letter {
-        '&' | '<' | '>' | '"' => format!("&#{};", u32::from(letter)),
-        // XML cannot hold these at all.
-        '\0'..' ' | '\u{fffe}' | '\u{ffff}' => " ".to_owned(),
-        _ => letter.to_string(),
-    };
-    text.chars().map(escape).collect()
+/// Returns whether any link starts at a node. The exports leave out the nodes that have none.
+fn has_links(graph: &RoadGraph, id: NodeId) -> bool {
+    graph.links_from(id).next().is_some()
+}
+
+/// Escapes text for use as the value of an XML attribute.
+fn escape_attribute(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        match character {
+            '&' | '<' | '>' | '"' => escaped += &format!("&#{};", u32::from(character)),
+            // XML cannot hold these characters at all.
+            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => escaped.push(' '),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
 }

@@ -1,35 +1,49 @@
-//! What a vehicle records of itself as time passes: CSV logs in the user folder, and samples that a
-//! client fetches.
+//! The data that a vehicle records about itself as time passes.
+//!
+//! A [`VehicleLog`] writes CSV files into the user folder, with a [`Signal`] in each column.
+//! BeamNGpy 1.36 starts one with [`VehicleLog::start_signal_log`] and chooses the signals itself.
+//! Earlier clients get the fixed files of [`StatisticsSettings::start_log`]. A [`SampleRecorder`]
+//! instead keeps its samples in memory until the client fetches them.
+//!
+//! The request handlers store a log or a recorder in the vehicle's session. After each frame, the
+//! game calls [`record_frame`], which takes the rows and samples that have fallen due in it.
 
-mod sampler;
+mod csv_file;
+mod sample_recorder;
 mod signal;
 mod statistics;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub use sampler::{Quantity, Sampler};
-use signal::Moment;
+use csv_file::CsvFile;
+pub use sample_recorder::{Quantity, Sampler};
+use signal::SignalSource;
 pub use signal::{Signal, WHEELS, wheel};
 use sim_core::Vehicle;
 pub use statistics::StatisticsSettings;
-use tcom_protocol::Value;
 
 use crate::UserFolder;
 use crate::vehicle_session::VehicleSession;
 
-/// The game's physics step.
+/// The length of the game's physics step, in which clients give sampling periods.
 const TICK_S: f64 = 0.0005;
-/// A log that nobody stops must not fill the disk.
-const MAX_FILE_BYTES: usize = 1 << 30;
+/// How early a sample may be taken, to allow for rounding errors in the simulated time.
+const TIME_TOLERANCE_S: f64 = 1e-9;
 
-/// When rows are due.
+/// The times of samples that are a fixed number of physics ticks apart. Several may fall into one
+/// frame.
 #[derive(Debug, Clone, Copy)]
 struct Schedule {
     started_at_s: f64,
     period_ticks: u32,
-    taken: u64,
+    samples_taken: u64,
+}
+
+/// The time of a sample that is due.
+struct SampleTime {
+    since_start_s: f64,
+    /// How long before the end of the frame the sample was due.
+    ago_s: f64,
 }
 
 impl Schedule {
@@ -37,91 +51,35 @@ impl Schedule {
         Self {
             started_at_s: now_s,
             period_ticks,
-            taken: 0,
+            samples_taken: 0,
         }
     }
 
-    /// The next row that is due: its time since the start, and how long ago that was.
-    fn next(&mut self, now_s: f64) -> Option<[f64; 2]> {
-        let time_s = ((self.taken + 1) * u64::from(self.period_ticks)) as f64 / TICK_S.recip();
-        let ago_s = Some(now_s - self.started_at_s - time_s).filter(|ago_s| *ago_s > -1e-9)?;
-        self.taken += 1;
-        Some([time_s, ago_s.max(0.0)])
+    /// Returns the time of the next sample if it is due, and counts that sample as taken.
+    fn next_due(&mut self, now_s: f64) -> Option<SampleTime> {
+        let ticks = (self.samples_taken + 1) * u64::from(self.period_ticks);
+        // Dividing by the whole number of ticks a second gives times that print as short decimals.
+        let since_start_s = ticks as f64 / TICK_S.recip();
+        let ago_s = now_s - self.started_at_s - since_start_s;
+        let is_due = ago_s > -TIME_TOLERANCE_S;
+        if !is_due {
+            return None;
+        }
+        self.samples_taken += 1;
+        Some(SampleTime {
+            since_start_s,
+            ago_s: ago_s.max(0.0),
+        })
     }
 }
 
-/// One file. Its first column is the time.
-struct Sheet {
-    path: String,
-    file: BufWriter<File>,
-    written_bytes: usize,
-    /// `None` for one that stays empty.
-    columns: Vec<Option<Signal>>,
-}
-
-impl Sheet {
-    fn create(
-        folder: &UserFolder,
-        path: &str,
-        header: &[u8],
-        columns: Vec<Option<Signal>>,
-    ) -> Result<Self, String> {
-        let file = folder
-            .create(path)
-            .map_err(|error| format!("Could not write \"{path}\": {error}"))?;
-        let mut sheet = Self {
-            path: path.to_owned(),
-            file: BufWriter::new(file),
-            written_bytes: 0,
-            columns,
-        };
-        sheet
-            .write(header)
-            .and_then(|()| sheet.flush())
-            .map(|()| sheet)
-    }
-
-    fn write(&mut self, bytes: &[u8]) -> Result<(), String> {
-        self.written_bytes += bytes.len();
-        let fits = self.written_bytes <= MAX_FILE_BYTES;
-        let written = if fits {
-            self.file.write_all(bytes)
-        } else {
-            Err(io::Error::other("it has reached 1 GiB"))
-        };
-        written.map_err(|error| format!("Could not write \"{}\": {error}", self.path))
-    }
-
-    fn flush(&mut self) -> Result<(), String> {
-        self.file
-            .flush()
-            .map_err(|error| format!("Could not write \"{}\": {error}", self.path))
-    }
-
-    /// Signals are numbers, flags or the game's own words, so no cell needs quotes.
-    fn row(&self, time_s: f64, moment: &Moment, missing: &str) -> String {
-        let cell = |column: &Option<Signal>| match column.as_ref().map(|signal| signal.read(moment))
-        {
-            Some(Value::Number(number)) => (number + 0.0).to_string(),
-            Some(Value::Bool(flag)) => flag.to_string(),
-            Some(Value::Text(word)) => word.into_string(),
-            Some(_) => missing.to_owned(),
-            None => String::new(),
-        };
-        [time_s.to_string()]
-            .into_iter()
-            .chain(self.columns.iter().map(cell))
-            .collect::<Vec<_>>()
-            .join(",")
-    }
-}
-
+/// The two formats of log, each with the state that decides when its next row is due.
 #[derive(Debug, Clone, Copy)]
-enum Form {
-    /// Of client 1.36: one file, with a row every so many ticks.
+enum LogFormat {
+    /// The signal log of BeamNGpy 1.36: one file, with a row every so many ticks.
     Signals(Schedule),
-    /// Of the clients before it: a row in the first frame, and then in the first one after each
-    /// period.
+    /// The statistics log of earlier clients. It has a row in the first frame, and then in the
+    /// first frame after each period (vehicle/extensions/vehicleStatsLogger.lua).
     Statistics {
         started_at_s: f64,
         period_s: f64,
@@ -129,21 +87,30 @@ enum Form {
     },
 }
 
-/// A running log. Dropping it completes its files.
+/// A running CSV log of one vehicle. Dropping it completes its files.
 #[derive(Clone)]
 pub struct Log {
-    form: Form,
-    sheets: Arc<Mutex<Vec<Sheet>>>,
+    format: LogFormat,
+    /// The open files, which clones share because a file cannot be copied.
+    files: Arc<Mutex<Vec<CsvFile>>>,
 }
 
 impl std::fmt::Debug for Log {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        self.form.fmt(out)
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.format.fmt(formatter)
     }
 }
 
 impl Log {
-    /// A signal that is `None` gets an empty column.
+    fn new(format: LogFormat, files: Vec<CsvFile>) -> Self {
+        Self {
+            format,
+            files: Arc::new(Mutex::new(files)),
+        }
+    }
+
+    /// Starts a signal log at `path`. Each of `signals` is a column's title and its signal, and a
+    /// signal of `None` gives an empty column.
     pub fn of_signals(
         folder: &UserFolder,
         path: &str,
@@ -151,86 +118,87 @@ impl Log {
         period_ticks: u32,
         now_s: f64,
     ) -> Result<Self, String> {
-        // A spreadsheet would run a name that starts like a formula.
-        let as_text = |name: &str| {
-            format!(
-                "{}{name}",
-                if name.starts_with(['=', '+', '-', '@', '\t', '\r']) {
-                    "'"
-                } else {
-                    ""
-                }
-            )
-        };
+        let mut titles = vec!["timestamp".to_owned()];
+        let mut columns = Vec::new();
+        for (title, signal) in signals {
+            titles.push(escape_formula(title));
+            columns.push(signal);
+        }
+
         let mut header = csv::Writer::from_writer(Vec::new());
-        let names = ["timestamp"]
-            .into_iter()
-            .chain(signals.iter().map(|(name, _)| *name));
         header
-            .write_record(names.map(as_text))
+            .write_record(titles)
             .map_err(|error| error.to_string())?;
         let header = header.into_inner().map_err(|error| error.to_string())?;
-        let sheet = Sheet::create(
-            folder,
-            path,
-            &header,
-            signals.into_iter().map(|(_, signal)| signal).collect(),
-        )?;
-        Ok(Self {
-            form: Form::Signals(Schedule::new(now_s, period_ticks)),
-            sheets: Arc::new(Mutex::new(vec![sheet])),
-        })
+
+        let file = CsvFile::create(folder, path, &header, columns)?;
+        let format = LogFormat::Signals(Schedule::new(now_s, period_ticks));
+        Ok(Self::new(format, vec![file]))
     }
 
-    fn follow(&mut self, vehicle: &Vehicle, now_s: f64) -> Result<(), String> {
-        let (mut sheets, mut moment) = (
-            self.sheets.lock().unwrap_or_else(PoisonError::into_inner),
-            Moment::of(vehicle),
-        );
-        match &mut self.form {
-            Form::Signals(schedule) => {
-                while let Some([time_s, ago_s]) = schedule.next(now_s) {
-                    moment.motion = vehicle.motion().earlier(ago_s);
-                    let row = sheets[0].row(time_s, &moment, "");
-                    sheets[0].write((row + "\n").as_bytes())?;
+    /// Writes the rows that have fallen due by `now_s`.
+    fn write_due_rows(&mut self, vehicle: &Vehicle, now_s: f64) -> Result<(), String> {
+        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut source = SignalSource::new(vehicle);
+        match &mut self.format {
+            LogFormat::Signals(schedule) => {
+                let file = &mut files[0];
+                while let Some(time) = schedule.next_due(now_s) {
+                    source.motion = vehicle.motion().earlier(time.ago_s);
+                    let row = file.format_row(time.since_start_s, &source, "");
+                    file.write((row + "\n").as_bytes())?;
                 }
             }
-            Form::Statistics {
+            LogFormat::Statistics {
                 started_at_s,
                 period_s,
                 due_at_s,
-            } if now_s + 1e-9 >= *due_at_s => {
-                *due_at_s = now_s + *period_s;
-                for sheet in sheets.iter_mut() {
-                    let row = sheet.row(now_s - *started_at_s, &moment, "nil");
-                    sheet.write(format!("\n{row},").as_bytes())?;
+            } => {
+                if now_s + TIME_TOLERANCE_S >= *due_at_s {
+                    *due_at_s = now_s + *period_s;
+                    // The game starts a row with its line break, ends it with a comma, and writes
+                    // a missing value as `nil` (vehicle/extensions/vehicleStatsLogger.lua).
+                    for file in files.iter_mut() {
+                        let row = file.format_row(now_s - *started_at_s, &source, "nil");
+                        file.write(format!("\n{row},").as_bytes())?;
+                    }
                 }
             }
-            Form::Statistics { .. } => {}
         }
         Ok(())
     }
 
+    /// Writes all buffered rows to disk.
     pub fn flush(&self) -> Result<(), String> {
-        self.sheets
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .iter_mut()
-            .try_for_each(Sheet::flush)
+        let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
+        for file in files.iter_mut() {
+            file.flush()?;
+        }
+        Ok(())
     }
 }
 
-/// Records the frame that has just ended. Gives the cause if that ends the log.
-pub fn follow_frame(
-    fittings: &mut VehicleSession,
-    vehicle: &Vehicle,
-    now_s: f64,
-) -> Option<String> {
-    fittings
-        .sampler
-        .iter_mut()
-        .for_each(|sampler| sampler.follow(vehicle, now_s));
-    let cause = fittings.log.as_mut()?.follow(vehicle, now_s).err()?;
-    fittings.log = None;
-    Some(cause)
+/// Puts an apostrophe before a title that a spreadsheet would run as a formula.
+fn escape_formula(title: &str) -> String {
+    if title.starts_with(['=', '+', '-', '@', '\t', '\r']) {
+        format!("'{title}")
+    } else {
+        title.to_owned()
+    }
+}
+
+/// Records the frame that has just ended in a vehicle's log and sample recorder.
+///
+/// If the log cannot be written, it is stopped and the cause is returned.
+pub fn follow_frame(session: &mut VehicleSession, vehicle: &Vehicle, now_s: f64) -> Option<String> {
+    if let Some(recorder) = &mut session.sampler {
+        recorder.take_due_samples(vehicle, now_s);
+    }
+    if let Some(log) = &mut session.log
+        && let Err(cause) = log.write_due_rows(vehicle, now_s)
+    {
+        session.log = None;
+        return Some(cause);
+    }
+    None
 }

@@ -1,45 +1,120 @@
-//! The five files that clients before 1.36 log into, and the settings for them.
+//! The statistics log of clients before 1.36: five CSV files with fixed columns, and its settings.
+//!
+//! The files, their columns and the default settings are those of the game's
+//! vehicle/extensions/vehicleStatsLogger.lua, which also repeats some columns.
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
 
 use serde_json::json;
 use tcom_protocol::requests::VslSettings;
 
-use super::{Form, Log, Sheet, Signal, WHEELS};
+use super::{CsvFile, Log, LogFormat, Signal, WHEELS};
 use crate::UserFolder;
 
-const WHEEL_KEYS: &str = "wheelSpeed angularVelocity isBroken lastTorqueMode isTireDeflated brakeDiameter \
-    brakeCoreTemperature isBrakeMolten rimTemperature tireAirTemperature brakeMass tireVolume inertia propulsionTorque \
-    propulsionTorque brakeTorque";
-const ENGINE_KEYS: &str = "engineLoad outputTorqueState instantEngineLoad fundamentalFrequencyRPMCoefExhaust \
-    lastOutputTorque idleStartCoef idleAVReadErrorRange fastIgnitionErrorCoef invTempRevLimiterRange ignitionCoef \
-    tempRevLimiterMaxAVOvershoot hasFuel starterMaxAV overTorqueDamage";
-const THERMAL_KEYS: &str = "connectingRodBearingsDamaged coolantTemperature cylinderWallOverheatDamage \
-    cylinderWallTemperature cylinderWallsMelted radiatorFanSpin coolantEfficiency coolantLeakRate energyBlockToAir \
-    energyCoolantToAir energyCoolantToBlock energyCylinderWallToBlock energyCylinderWallToCoolant \
-    energyCylinderWallToOil energyExhaustToAir energyOilSumpToAir energyOilToAir energyOilToBlock energyToCylinderWall \
-    energyToExhaust energyToOil engineBlockMelted engineBlockOverheatDamage engineBlockTemperature engineEfficiency \
-    exhaustTemperature fanActive headGasketBlown oilOverheatDamage oilTemperature oilThermostatStatus \
-    oilThermostatTemperature pistonRingsDamaged radiatorAirSpeed radiatorAirSpeedEfficiency thermostatStatus \
-    thermostatTemperature";
+/// The columns of each wheel. The game has `propulsionTorque` twice.
+const WHEEL_KEYS: &[&str] = &[
+    "wheelSpeed",
+    "angularVelocity",
+    "isBroken",
+    "lastTorqueMode",
+    "isTireDeflated",
+    "brakeDiameter",
+    "brakeCoreTemperature",
+    "isBrakeMolten",
+    "rimTemperature",
+    "tireAirTemperature",
+    "brakeMass",
+    "tireVolume",
+    "inertia",
+    "propulsionTorque",
+    "propulsionTorque",
+    "brakeTorque",
+];
+const ENGINE_KEYS: &[&str] = &[
+    "engineLoad",
+    "outputTorqueState",
+    "instantEngineLoad",
+    "fundamentalFrequencyRPMCoefExhaust",
+    "lastOutputTorque",
+    "idleStartCoef",
+    "idleAVReadErrorRange",
+    "fastIgnitionErrorCoef",
+    "invTempRevLimiterRange",
+    "ignitionCoef",
+    "tempRevLimiterMaxAVOvershoot",
+    "hasFuel",
+    "starterMaxAV",
+    "overTorqueDamage",
+];
+const THERMAL_KEYS: &[&str] = &[
+    "connectingRodBearingsDamaged",
+    "coolantTemperature",
+    "cylinderWallOverheatDamage",
+    "cylinderWallTemperature",
+    "cylinderWallsMelted",
+    "radiatorFanSpin",
+    "coolantEfficiency",
+    "coolantLeakRate",
+    "energyBlockToAir",
+    "energyCoolantToAir",
+    "energyCoolantToBlock",
+    "energyCylinderWallToBlock",
+    "energyCylinderWallToCoolant",
+    "energyCylinderWallToOil",
+    "energyExhaustToAir",
+    "energyOilSumpToAir",
+    "energyOilToAir",
+    "energyOilToBlock",
+    "energyToCylinderWall",
+    "energyToExhaust",
+    "energyToOil",
+    "engineBlockMelted",
+    "engineBlockOverheatDamage",
+    "engineBlockTemperature",
+    "engineEfficiency",
+    "exhaustTemperature",
+    "fanActive",
+    "headGasketBlown",
+    "oilOverheatDamage",
+    "oilTemperature",
+    "oilThermostatStatus",
+    "oilThermostatTemperature",
+    "pistonRingsDamaged",
+    "radiatorAirSpeed",
+    "radiatorAirSpeedEfficiency",
+    "thermostatStatus",
+    "thermostatTemperature",
+];
+
+/// The column id that stands for a whole module in [`StatisticsSettings::disabled`].
+const WHOLE_MODULE: &str = "";
+
+/// A group of columns that is logged into a file of its own.
+struct Module {
+    name: &'static str,
+    columns: Vec<Column>,
+}
 
 struct Column {
+    /// The column's name in the header of the file.
     title: String,
-    /// Its name in the settings.
+    /// The column's name in the settings.
     id: String,
     signal: Signal,
 }
 
-fn column(title: &str, signal: Signal) -> Column {
-    aliased(title, title, signal)
-}
+impl Column {
+    /// Creates a column whose id is its title.
+    fn new(title: &str, signal: Signal) -> Self {
+        Self::with_id(title, title, signal)
+    }
 
-fn aliased(title: &str, id: &str, signal: Signal) -> Column {
-    Column {
-        title: title.to_owned(),
-        id: id.to_owned(),
-        signal,
+    fn with_id(title: &str, id: &str, signal: Signal) -> Self {
+        Self {
+            title: title.to_owned(),
+            id: id.to_owned(),
+            signal,
+        }
     }
 }
 
@@ -47,115 +122,117 @@ fn electrics(key: &str) -> Signal {
     Signal::Electrics(key.to_owned())
 }
 
-/// The game repeats some columns.
-fn general() -> Vec<Column> {
-    let plain = |key| column(key, electrics(key));
-    let speed = || aliased("velocity (m/s)", "velocity", Signal::Speed);
-    let mut columns: Vec<_> = (0..3)
-        .map(|axis| {
-            column(
-                &format!("vehicle {}-position", ["x", "y", "z"][axis]),
-                Signal::Position(axis),
-            )
-        })
-        .collect();
-    columns.extend([
-        speed(),
-        aliased("revolutions per minute", "rpm", electrics("rpm")),
-    ]);
-    let angles = ["roll", "pitch", "yaw"].into_iter().zip(0..);
-    columns.extend(
-        angles.map(|(id, axis)| aliased(&format!("{id} (radians)"), id, Signal::Angle(axis))),
-    );
-    columns.extend([
-        aliased(
+fn modules() -> [Module; 5] {
+    let module = |name, columns| Module { name, columns };
+    [
+        module("General", general_columns()),
+        module("Inputs", input_columns()),
+        module("Wheels", wheel_columns()),
+        module("Engine", engine_columns()),
+        module("Powertrain", powertrain_columns()),
+    ]
+}
+
+/// Returns the columns of `General.csv`. The game has the velocity and the throttle twice.
+fn general_columns() -> Vec<Column> {
+    vec![
+        Column::new("vehicle x-position", Signal::Position(0)),
+        Column::new("vehicle y-position", Signal::Position(1)),
+        Column::new("vehicle z-position", Signal::Position(2)),
+        Column::with_id("velocity (m/s)", "velocity", Signal::Speed),
+        Column::with_id("revolutions per minute", "rpm", electrics("rpm")),
+        Column::with_id("roll (radians)", "roll", Signal::Angle(0)),
+        Column::with_id("pitch (radians)", "pitch", Signal::Angle(1)),
+        Column::with_id("yaw (radians)", "yaw", Signal::Angle(2)),
+        Column::with_id(
             "water temperature (Celsius)",
             "waterTemperature",
             electrics("watertemp"),
         ),
-        speed(),
-        aliased(
+        Column::with_id("velocity (m/s)", "velocity", Signal::Speed),
+        Column::with_id(
             "rotation of the steering wheel",
             "steeringWheelPosition",
             electrics("steering"),
         ),
-    ]);
-    columns.extend(["throttle", "brake", "clutch", "airspeed"].map(plain));
-    columns.push(aliased(
-        "airflow speed",
-        "airflowSpeed",
-        electrics("airflowspeed"),
-    ));
-    columns.extend(["altitude", "reverse", "throttle"].map(plain));
-    columns
+        Column::new("throttle", electrics("throttle")),
+        Column::new("brake", electrics("brake")),
+        Column::new("clutch", electrics("clutch")),
+        Column::new("airspeed", electrics("airspeed")),
+        Column::with_id("airflow speed", "airflowSpeed", electrics("airflowspeed")),
+        Column::new("altitude", electrics("altitude")),
+        Column::new("reverse", electrics("reverse")),
+        Column::new("throttle", electrics("throttle")),
+    ]
 }
 
-fn modules() -> [(&'static str, Vec<Column>); 5] {
-    let inputs = ["throttle", "steering", "clutch", "parkingbrake", "brake"]
+fn input_columns() -> Vec<Column> {
+    ["throttle", "steering", "clutch", "parkingbrake", "brake"]
         .into_iter()
-        .zip(0..);
-    let wheel = |number: usize| {
-        WHEEL_KEYS.split(' ').map(move |key| {
-            column(
-                &format!("{}: {key}", WHEELS[number]),
-                Signal::Wheel(number, key),
-            )
-        })
-    };
-    let mean_speed = aliased(
+        .enumerate()
+        .map(|(index, title)| Column::new(title, Signal::Input(index)))
+        .collect()
+}
+
+fn wheel_columns() -> Vec<Column> {
+    let mut columns = vec![Column::with_id(
         "average angular velocity of all wheels",
         "avgWheelAV",
         electrics("avgWheelAV"),
-    );
-    let engine = |key| match key {
-        "engineLoad" | "instantEngineLoad" => electrics("engineLoad"),
-        "lastOutputTorque" | "outputTorqueState" => {
-            Signal::Device("mainEngine".to_owned(), "outputTorque1".to_owned())
+    )];
+    for (number, wheel_name) in WHEELS.into_iter().enumerate() {
+        for key in WHEEL_KEYS {
+            let title = format!("{wheel_name}: {key}");
+            columns.push(Column::new(&title, Signal::Wheel { number, key }));
         }
+    }
+    columns
+}
+
+fn engine_columns() -> Vec<Column> {
+    let mut columns = Vec::new();
+    for key in ENGINE_KEYS {
+        columns.push(Column::new(key, engine_signal(key)));
+    }
+    for key in THERMAL_KEYS {
+        columns.push(Column::new(&format!("thermals: {key}"), engine_signal(key)));
+    }
+    columns
+}
+
+/// Returns the signal that comes closest to one of the game's values for an engine.
+fn engine_signal(key: &str) -> Signal {
+    match key {
+        "engineLoad" | "instantEngineLoad" => electrics("engineLoad"),
+        "lastOutputTorque" | "outputTorqueState" => Signal::Device {
+            name: "mainEngine".to_owned(),
+            key: "outputTorque1".to_owned(),
+        },
         "coolantTemperature" => electrics("watertemp"),
         "oilTemperature" => electrics("oiltemp"),
         "radiatorFanSpin" => electrics(key),
         _ => Signal::Missing,
-    };
-    let thermals = THERMAL_KEYS
-        .split(' ')
-        .map(|key| column(&format!("thermals: {key}"), engine(key)));
-    [
-        ("General", general()),
-        (
-            "Inputs",
-            inputs
-                .map(|(title, number)| column(title, Signal::Input(number)))
-                .collect(),
-        ),
-        (
-            "Wheels",
-            [mean_speed]
-                .into_iter()
-                .chain((0..WHEELS.len()).flat_map(wheel))
-                .collect(),
-        ),
-        (
-            "Engine",
-            ENGINE_KEYS
-                .split(' ')
-                .map(|key| column(key, engine(key)))
-                .chain(thermals)
-                .collect(),
-        ),
-        (
-            "Powertrain",
-            vec![column("Driveshaft is broken", Signal::Wheel(0, "isBroken"))],
-        ),
-    ]
+    }
 }
 
+fn powertrain_columns() -> Vec<Column> {
+    // A drive shaft never breaks in the simulation, so any signal that is always false will do.
+    let never_broken = Signal::Wheel {
+        number: 0,
+        key: "isBroken",
+    };
+    vec![Column::new("Driveshaft is broken", never_broken)]
+}
+
+/// One vehicle's settings for the statistics log.
 #[derive(Debug, Clone)]
 pub struct StatisticsSettings {
+    /// The folder, within the user folder, that the files are written to.
     pub folder: String,
+    /// The time between two rows.
     period_s: f64,
-    /// Each is a module and the id of a column, or an empty id for all of it.
-    switched_off: BTreeSet<(&'static str, String)>,
+    /// The columns that are switched off, each as the name of its module and its id.
+    disabled: BTreeSet<(&'static str, String)>,
 }
 
 impl Default for StatisticsSettings {
@@ -163,82 +240,86 @@ impl Default for StatisticsSettings {
         Self {
             folder: "VSL".to_owned(),
             period_s: 5.0,
-            switched_off: BTreeSet::new(),
+            disabled: BTreeSet::new(),
         }
     }
 }
 
 impl StatisticsSettings {
+    /// Applies a client's settings file. Whatever the file leaves out stays as it is.
     pub fn apply(&mut self, given: VslSettings) {
-        self.folder = given.output_dir.unwrap_or(std::mem::take(&mut self.folder));
-        self.period_s = given.update_period.map_or(self.period_s, |period| period.0);
-        for (module, columns) in modules() {
-            let of_column = |column: Column| {
-                (
-                    given
-                        .use_stat
-                        .get(module)
-                        .and_then(|all| all.get(&column.id)),
-                    column.id,
-                )
-            };
-            for switch in columns
-                .into_iter()
-                .map(of_column)
-                .chain([(given.use_module.get(module), String::new())])
-            {
-                match switch {
-                    (Some(true), id) => _ = self.switched_off.remove(&(module, id)),
-                    (Some(false), id) => _ = self.switched_off.insert((module, id)),
-                    (None, _) => {}
+        if let Some(folder) = given.output_dir {
+            self.folder = folder;
+        }
+        if let Some(period) = given.update_period {
+            self.period_s = period.0;
+        }
+        for module in modules() {
+            if let Some(switches) = given.use_stat.get(module.name) {
+                for column in &module.columns {
+                    if let Some(&is_enabled) = switches.get(&column.id) {
+                        self.set_enabled(module.name, &column.id, is_enabled);
+                    }
                 }
+            }
+            if let Some(&is_enabled) = given.use_module.get(module.name) {
+                self.set_enabled(module.name, WHOLE_MODULE, is_enabled);
             }
         }
     }
 
-    fn is_on(&self, module: &'static str, id: &str) -> bool {
-        !self.switched_off.contains(&(module, id.to_owned()))
+    fn set_enabled(&mut self, module: &'static str, column_id: &str, is_enabled: bool) {
+        let key = (module, column_id.to_owned());
+        if is_enabled {
+            self.disabled.remove(&key);
+        } else {
+            self.disabled.insert(key);
+        }
     }
 
+    fn is_enabled(&self, module: &'static str, column_id: &str) -> bool {
+        !self.disabled.contains(&(module, column_id.to_owned()))
+    }
+
+    /// Returns the text of a settings file that lists every module and column.
     pub fn to_json(&self) -> String {
         let mut file = json!({ "outputDir": self.folder, "updatePeriod": self.period_s });
-        for (module, columns) in modules() {
-            file["useModule"][module] = self.is_on(module, "").into();
-            columns.iter().for_each(|column| {
-                file["useStat"][module][&column.id] = self.is_on(module, &column.id).into()
-            });
+        for Module { name, columns } in modules() {
+            file["useModule"][name] = self.is_enabled(name, WHOLE_MODULE).into();
+            for column in &columns {
+                file["useStat"][name][&column.id] = self.is_enabled(name, &column.id).into();
+            }
         }
         format!("{file:#}\n")
     }
 
-    /// As in the game, each line ends in a comma, and the last in no line break.
+    /// Creates the five files and starts logging into them.
+    ///
+    /// A column that is switched off stays empty, and the file of a module that is switched off
+    /// gets only its header. As in the game, each line ends in a comma, and the last line has no
+    /// line break.
     pub fn start(&self, folder: &UserFolder, now_s: f64) -> Result<Log, String> {
-        let mut sheets = Vec::new();
-        for (module, columns) in modules() {
-            let header: String = columns
-                .iter()
-                .map(|column| format!("{},", column.title))
-                .collect();
-            let signals = columns
-                .into_iter()
-                .map(|column| self.is_on(module, &column.id).then_some(column.signal));
-            let path = format!("{}/{module}.csv", self.folder.trim_end_matches('/'));
-            let sheet = Sheet::create(
-                folder,
-                &path,
-                format!("time,{header}").as_bytes(),
-                signals.collect(),
-            )?;
-            sheets.extend(self.is_on(module, "").then_some(sheet));
+        let mut files = Vec::new();
+        for Module { name, columns } in modules() {
+            let mut header = "time,".to_owned();
+            let mut signals = Vec::new();
+            for column in columns {
+                header += &format!("{},", column.title);
+                signals.push(self.is_enabled(name, &column.id).then_some(column.signal));
+            }
+
+            let path = format!("{}/{name}.csv", self.folder.trim_end_matches('/'));
+            let file = CsvFile::create(folder, &path, header.as_bytes(), signals)?;
+            if self.is_enabled(name, WHOLE_MODULE) {
+                files.push(file);
+            }
         }
-        let form = Form::Statistics {
+
+        let format = LogFormat::Statistics {
             started_at_s: now_s,
             period_s: self.period_s,
             due_at_s: now_s,
         };
-        Ok(Log {
-            form,
-            sheets: Arc::new(Mutex::new(sheets)),
-        })
+        Ok(Log::new(format, files))
     }
 }

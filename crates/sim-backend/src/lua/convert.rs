@@ -1,5 +1,7 @@
-//! Between Lua's values and those of the wire. Each value is charged, since a few tables can
-//! describe billions.
+//! Conversions between Lua's values and those of the wire.
+//!
+//! Each converted value is charged to the meter, since a few tables that refer to each other can
+//! describe billions of values.
 
 use std::cmp::Ordering;
 
@@ -11,6 +13,7 @@ use super::meter::Meter;
 
 const UNITS_PER_VALUE: u64 = 25;
 
+/// Converts a value of the wire to a Lua value.
 pub fn to_lua(lua: &Lua, meter: &Meter, value: &Value) -> mlua::Result<LuaValue> {
     meter.charge(UNITS_PER_VALUE)?;
     Ok(match value {
@@ -25,10 +28,11 @@ pub fn to_lua(lua: &Lua, meter: &Meter, value: &Value) -> mlua::Result<LuaValue>
             for (item, index) in value.as_list().unwrap_or_default().iter().zip(1_u32..) {
                 table.raw_set(index, to_lua(lua, meter, item)?)?;
             }
-            // Lua has no other keys.
-            let is_key =
-                |key: &Value| *key != Value::Nil && !key.as_number().is_some_and(f64::is_nan);
-            for (key, item) in value.entries().iter().filter(|(key, _)| is_key(key)) {
+            for (key, item) in value.entries() {
+                // A Lua table cannot have nil or NaN as a key.
+                if *key == Value::Nil || key.as_number().is_some_and(f64::is_nan) {
+                    continue;
+                }
                 table.raw_set(to_lua(lua, meter, key)?, to_lua(lua, meter, item)?)?;
             }
             LuaValue::Table(table)
@@ -36,7 +40,10 @@ pub fn to_lua(lua: &Lua, meter: &Meter, value: &Value) -> mlua::Result<LuaValue>
     })
 }
 
-/// Functions become nil, and so does what nests too deep. A table with the keys 1 to n is a list.
+/// Converts a Lua value that lies within `depth` tables to a value of the wire.
+///
+/// A table with the keys 1 to n becomes a list. Functions become nil, and so do tables that nest
+/// too deep.
 pub fn from_lua(meter: &Meter, value: &LuaValue, depth: usize) -> mlua::Result<Value> {
     meter.charge(UNITS_PER_VALUE)?;
     Ok(match value {
@@ -44,64 +51,78 @@ pub fn from_lua(meter: &Meter, value: &LuaValue, depth: usize) -> mlua::Result<V
         LuaValue::Integer(number) => (*number as f64).into(),
         LuaValue::Number(number) => (*number).into(),
         LuaValue::String(text) => {
-            // The copy lies outside Lua's memory, so it costs more.
+            // The copy lies outside Lua's memory and its limit, so it costs more.
             meter.charge_bytes(4 * text.as_bytes().len())?;
             Value::string(text.as_bytes().to_vec())
         }
-        LuaValue::Table(table) if depth < MAX_DEPTH => {
-            let mut entries = Vec::new();
-            table.for_each(|key: LuaValue, item: LuaValue| {
-                entries.push((
-                    from_lua(meter, &key, MAX_DEPTH)?,
-                    from_lua(meter, &item, depth + 1)?,
-                ));
-                Ok(())
-            })?;
-            entries.retain(|(key, _)| *key != Value::Nil);
-            entries.sort_by(|(one, _), (other, _)| key_order(one, other));
-            let is_list = entries
-                .iter()
-                .zip(1_u32..)
-                .all(|((key, _), index)| *key == index.into());
-            if is_list {
-                entries.into_iter().map(|(_, item)| item).collect()
-            } else {
-                entries.into_iter().collect::<Table>().into()
-            }
-        }
+        LuaValue::Table(table) if depth < MAX_DEPTH => table_from_lua(meter, table, depth)?,
         _ => Value::Nil,
     })
 }
 
-/// Lua's own order changes from run to run. Keys that are tables or functions come last, and keep
-/// it.
+fn table_from_lua(meter: &Meter, table: &mlua::Table, depth: usize) -> mlua::Result<Value> {
+    let mut entries = Vec::new();
+    table.for_each(|key: LuaValue, item: LuaValue| {
+        entries.push((
+            key_from_lua(meter, &key)?,
+            from_lua(meter, &item, depth + 1)?,
+        ));
+        Ok(())
+    })?;
+    entries.retain(|(key, _)| *key != Value::Nil);
+    entries.sort_by(|(one, _), (other, _)| compare_keys(one, other));
+
+    let is_list = entries
+        .iter()
+        .zip(1_u32..)
+        .all(|((key, _), index)| *key == index.into());
+    if is_list {
+        Ok(entries.into_iter().map(|(_, item)| item).collect())
+    } else {
+        Ok(entries.into_iter().collect::<Table>().into())
+    }
+}
+
+/// Converts a table's key. Any key that is not a boolean, a number or a string becomes nil.
+fn key_from_lua(meter: &Meter, key: &LuaValue) -> mlua::Result<Value> {
+    // At the greatest depth, a table is not looked into.
+    from_lua(meter, key, MAX_DEPTH)
+}
+
+/// Returns a table's keys as a sorted list, since Lua's own order changes from run to run.
+///
+/// Keys that are tables or functions come last, and stay in Lua's order.
 pub fn sorted_keys(lua: &Lua, meter: &Meter, table: &mlua::Table) -> mlua::Result<mlua::Table> {
-    let (mut plain, others) = (Vec::new(), lua.create_table()?);
+    let mut sortable = Vec::new();
+    let unsortable = lua.create_table()?;
     table.for_each(|key: LuaValue, _: LuaValue| {
-        match from_lua(meter, &key, MAX_DEPTH)? {
-            Value::Nil => others.raw_push(key)?,
-            key => plain.push(key),
+        match key_from_lua(meter, &key)? {
+            Value::Nil => unsortable.raw_push(key)?,
+            converted => sortable.push(converted),
         }
         Ok(())
     })?;
-    plain.sort_by(key_order);
-    let keys = lua.create_table_with_capacity(plain.len(), 0)?;
-    plain
-        .iter()
-        .try_for_each(|key| keys.raw_push(to_lua(lua, meter, key)?))?;
-    others
-        .sequence_values::<LuaValue>()
-        .try_for_each(|key| keys.raw_push(key?))?;
+    sortable.sort_by(compare_keys);
+
+    let keys = lua.create_table_with_capacity(sortable.len(), 0)?;
+    for key in &sortable {
+        keys.raw_push(to_lua(lua, meter, key)?)?;
+    }
+    for key in unsortable.sequence_values::<LuaValue>() {
+        keys.raw_push(key?)?;
+    }
     Ok(keys)
 }
 
-fn key_order(one: &Value, other: &Value) -> Ordering {
+/// Orders keys: first the numbers, then false and true, and then the strings by their bytes.
+fn compare_keys(one: &Value, other: &Value) -> Ordering {
     match (one.as_number(), other.as_number()) {
         (Some(one), Some(other)) => one.total_cmp(&other),
-        (first, second) => (first.is_none(), one.as_bytes(), one.is_truthy()).cmp(&(
-            second.is_none(),
-            other.as_bytes(),
-            other.is_truthy(),
-        )),
+        (Some(_), None) => Ordering::Less,
+        (None, Some(_)) => Ordering::Greater,
+        (None, None) => {
+            let by_bytes = one.as_bytes().cmp(&other.as_bytes());
+            by_bytes.then(one.is_truthy().cmp(&other.is_truthy()))
+        }
     }
 }

@@ -1,110 +1,122 @@
-//! Roads and objects from files: what their readers share, and the readers of real maps.
+//! Roads and objects from files: the readers of real maps, and the parts that all readers share.
+//!
+//! Every reader returns a [`Scenery`], which is added to the static scene when a level is built or
+//! a scenario is loaded. A reader checks each point of a road with [`checked_section`], and charges
+//! the road to a [`RoadBudget`], so that a small file cannot describe a huge map.
+//!
+//! A level's data file may name one of two kinds of real map. [`opendrive`] groups the lanes of an
+//! OpenDRIVE file into carriageways, which `carriageway` turns into roads. [`capture`] takes the
+//! roads from the game's recorded replies, or has `navigraph` rebuild them from the recorded
+//! navigation graph. Captures and prefabs describe a road by the game's text fields, which
+//! [`RoadFields`] reads.
 
 pub mod capture;
 mod carriageway;
-mod fields;
+mod navigraph;
 pub mod opendrive;
+mod road_fields;
 
 use std::collections::BTreeMap;
 
-pub use fields::{RoadFields, field_text};
 use glam::DVec3;
+pub use road_fields::{RoadFields, field_text};
 use sim_core::roads::{Road, Section, Spline};
 use sim_core::{SceneObject, StaticScene};
 
 use crate::geometry;
 
-/// Of all roads in one file or request. Each 4 m of it takes memory.
+/// Maximum total length of the roads in one file or request. Every 4 m of road take memory.
 const MAX_LENGTH_M: f64 = 2e6;
-/// The most edges that the splines of those roads may make.
+/// Maximum number of edges that the improved splines of one file or request may make.
 const MAX_EDGES: usize = 1_000_000;
 const MAX_WIDTH_M: f64 = 1000.0;
 
-/// What a file adds to a level.
+/// The roads and objects that a file adds to a level.
 #[derive(Debug, Clone, Default)]
 pub struct Scenery {
     pub roads: Vec<Road>,
     pub objects: Vec<SceneObject>,
-    /// Names that drivers can be sent to, and that are no objects.
-    pub places: BTreeMap<String, DVec3>,
+    /// Points that drivers can be sent to by name, but that are not objects.
+    pub named_points: BTreeMap<String, DVec3>,
 }
 
 impl Scenery {
     pub fn append(&mut self, other: Self) {
         self.roads.extend(other.roads);
         self.objects.extend(other.objects);
-        self.places.extend(other.places);
+        self.named_points.extend(other.named_points);
     }
 
-    pub fn add_to(&self, land: &mut StaticScene) {
-        land.add_roads(self.roads.iter().cloned());
-        self.objects
-            .iter()
-            .for_each(|object| _ = land.add_object(object.clone()));
-        land.add_named_points(self.places.clone());
+    /// Copies the roads, objects and named points into a static scene.
+    pub fn add_to(&self, scene: &mut StaticScene) {
+        scene.add_roads(self.roads.iter().cloned());
+        for object in &self.objects {
+            scene.add_object(object.clone());
+        }
+        scene.add_named_points(self.named_points.clone());
     }
 
-    /// What takes memory: its objects, and the sections of its roads.
-    pub fn items(&self) -> usize {
-        self.objects.len()
-            + self
-                .roads
-                .iter()
-                .map(|road| road.sections.len().max(road.edges.len()) + 1)
-                .sum::<usize>()
+    /// Counts the things that take memory: the objects, the roads, and the roads' sections.
+    pub fn item_count(&self) -> usize {
+        let road_items = |road: &Road| road.sections.len().max(road.edges.len()) + 1;
+        self.objects.len() + self.roads.iter().map(road_items).sum::<usize>()
     }
 
+    /// Returns whether there is no road and no object.
     pub fn is_empty(&self) -> bool {
         self.roads.is_empty() && self.objects.is_empty()
     }
 }
 
-/// Counts the length of the roads from one source.
+/// Limits the total length and the total number of edges of the roads in one file or request.
 #[derive(Debug, Default)]
 pub struct RoadBudget {
-    spent_m: f64,
-    edges: usize,
+    total_length_m: f64,
+    total_edges: usize,
 }
 
 impl RoadBudget {
-    /// Lays a road through `nodes`, if the budget has room for it.
+    /// Lays `road` through `nodes`, if the budget has room for it.
     pub fn shape(
         &mut self,
         road: &mut Road,
         nodes: Vec<Section>,
         spline: Spline,
     ) -> Result<(), String> {
-        let before_m = self.spent_m;
-        self.spend(&nodes)?;
+        let total_before_m = self.total_length_m;
+        self.charge(&nodes)?;
         if let Spline::Improved { smoothness, detail } = spline {
-            self.edges += nodes.len() * Spline::steps_per_span(detail) as usize;
-            if self.edges > MAX_EDGES {
+            self.total_edges += nodes.len() * Spline::steps_per_span(detail) as usize;
+            if self.total_edges > MAX_EDGES {
                 return Err(format!("the roads may have {MAX_EDGES} edges in all"));
             }
             // Long tangents make a curve much longer than the lines between its nodes.
-            self.spend_m((self.spent_m - before_m) * (smoothness.abs() - 1.0).max(0.0))?;
+            let length_m = self.total_length_m - total_before_m;
+            self.charge_length(length_m * (smoothness.abs() - 1.0).max(0.0))?;
         }
         road.set_nodes(nodes, spline);
         Ok(())
     }
 
-    pub fn spend(&mut self, nodes: &[Section]) -> Result<(), String> {
-        let closing_m = nodes
-            .first()
-            .zip(nodes.last())
-            .map_or(0.0, |(first, last)| first.middle.distance(last.middle));
+    /// Charges the length of the straight lines between `nodes`.
+    pub fn charge(&mut self, nodes: &[Section]) -> Result<(), String> {
+        let end_to_end_m = match (nodes.first(), nodes.last()) {
+            (Some(first), Some(last)) => first.middle.distance(last.middle),
+            _ => 0.0,
+        };
         // The game's older spline rule takes a step for each metre by which the width changes, too.
-        let length_m = |pair: &[Section]| {
+        let span_m = |pair: &[Section]| {
             (pair[1].middle - pair[0].middle)
                 .extend(pair[1].width_m - pair[0].width_m)
                 .length()
         };
-        self.spend_m(nodes.windows(2).map(length_m).sum::<f64>().max(closing_m))
+        let length_m: f64 = nodes.windows(2).map(span_m).sum();
+        self.charge_length(length_m.max(end_to_end_m))
     }
 
-    fn spend_m(&mut self, length_m: f64) -> Result<(), String> {
-        self.spent_m += length_m;
-        if self.spent_m > MAX_LENGTH_M {
+    fn charge_length(&mut self, length_m: f64) -> Result<(), String> {
+        self.total_length_m += length_m;
+        if self.total_length_m > MAX_LENGTH_M {
             return Err(format!(
                 "the roads may be {} km long in all",
                 MAX_LENGTH_M / 1000.0
@@ -114,12 +126,15 @@ impl RoadBudget {
     }
 }
 
-/// The error says what it must be.
-pub fn section(xyz: [f64; 3], width_m: f64) -> Result<Section, String> {
+/// Checks the position and the width of a point of a road, and returns its unbanked cross-section.
+///
+/// The error is a requirement that starts with "must be".
+pub fn checked_section(xyz: [f64; 3], width_m: f64) -> Result<Section, String> {
     if !(0.0..=MAX_WIDTH_M).contains(&width_m) {
         return Err(format!(
             "must be from 0 to {MAX_WIDTH_M} m wide, not {width_m}"
         ));
     }
-    geometry::position(xyz).map(|middle| Section::unbanked(middle, width_m))
+    let middle = geometry::position(xyz)?;
+    Ok(Section::unbanked(middle, width_m))
 }

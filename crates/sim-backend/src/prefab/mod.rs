@@ -1,28 +1,33 @@
-//! Prefabs: the list of a scenario's objects, which the client writes by filling in a text
+//! Reads prefabs: the lists of a scenario's objects, which the client writes by filling in a text
 //! template.
+//!
+//! [`read`] tells the two formats apart by their first line, and has `json` or `torque` parse the
+//! text into a flat list of [`PrefabObject`]s. It then converts each object by its class: to a road
+//! (`road`), or to a vehicle or an object of the static scene (`object`). Last, it adds a notice
+//! for each kind of thing that the simulation treats differently from the game.
 
 mod json;
+mod object;
 mod road;
+#[cfg(test)]
+mod tests;
 mod torque;
 
 use std::collections::BTreeMap;
 
 use backend_api::{Notice, NoticeKind};
-use glam::DVec3;
-use sim_core::{Placement, Pose, Shape};
-use tcom_protocol::{Table, Value};
+use object::PrefabObject;
+use tcom_protocol::Value;
 
-use crate::geometry;
-use crate::maps::{RoadBudget, Scenery, field_text};
-use crate::scenario::VehiclePlan;
-use crate::vehicle_order::VehicleOrder;
+use crate::maps::{RoadBudget, Scenery};
+use crate::scenario::ScenarioVehicle;
 
-/// What a prefab adds to the world.
+/// The vehicles, roads and objects that a prefab adds to the world.
 #[derive(Debug, Default)]
 pub struct Prefab {
-    pub vehicles: Vec<VehiclePlan>,
+    pub vehicles: Vec<ScenarioVehicle>,
     pub scenery: Scenery,
-    /// About the objects that are not what they are in the game.
+    /// Notices about the objects that the simulation treats differently from the game.
     pub notices: Vec<Notice>,
 }
 
@@ -34,18 +39,12 @@ pub struct PrefabError {
     cause: String,
 }
 
-/// One object. The game ignores the case of field names.
-#[derive(Debug)]
-struct Object {
-    line: usize,
-    fields: Table,
-}
-
-/// The most fields that an object keeps, and that a road may have.
+/// Maximum number of fields. An object loses any further fields, and a road with more is refused.
 const MAX_FIELDS: usize = 256;
 
-/// The classes that make no difference to a vehicle, beside the ground that the level has anyway.
-const HARMLESS: [&str; 13] = [
+/// The classes that get no notice. They make no difference to a vehicle, apart from the ground that
+/// the level has anyway.
+const IGNORED_CLASSES: [&str; 13] = [
     "BeamNGWaypoint",
     "CameraBookmark",
     "CloudLayer",
@@ -61,8 +60,9 @@ const HARMLESS: [&str; 13] = [
     "TimeOfDay",
 ];
 
-/// The classes that only sound or shine in the game. They get a notice, but one that fails nothing.
-const DECORATIVE: [&str; 8] = [
+/// The classes that only make sounds or visual effects in the game. Their notice does not fail a
+/// run.
+const DECORATIVE_CLASSES: [&str; 8] = [
     "BasicClouds",
     "ForestWindEmitter",
     "Lightning",
@@ -73,70 +73,56 @@ const DECORATIVE: [&str; 8] = [
     "SimPath",
 ];
 
-/// Reads either dialect.
+/// Reads a prefab in either format.
 pub fn read(text: &str) -> Result<Prefab, PrefabError> {
-    let first_line = text
-        .lines()
-        .map(str::trim)
-        .find(|line| !line.is_empty() && !line.starts_with("//"));
-    let objects = if first_line.is_some_and(|line| line.starts_with(['{', '['])) {
+    let first_line = text.lines().find(|line| !is_blank_or_comment(line));
+    let is_json = first_line.is_some_and(|line| line.trim().starts_with(['{', '[']));
+    let objects = if is_json {
         json::parse(text)?
     } else {
         torque::parse(text)?
     };
-    let (mut prefab, mut budget, mut inexact) =
-        (Prefab::default(), RoadBudget::default(), BTreeMap::new());
-    let mut unused = BTreeMap::new();
+
+    let mut prefab = Prefab::default();
+    let mut budget = RoadBudget::default();
+    // A level may have thousands of objects, so each class and each road field gets one notice.
+    let mut first_name_by_class = BTreeMap::new();
+    let mut message_by_road_field = BTreeMap::new();
     for object in &objects {
         match object.text("class").unwrap_or_default() {
             class if class.eq_ignore_ascii_case("BeamNGVehicle") => {
-                prefab.vehicles.push(object.vehicle()?)
+                prefab.vehicles.push(object.to_vehicle()?);
             }
             class @ ("DecalRoad" | "MeshRoad") => {
-                let (road, complaints) = object.road(class == "MeshRoad", &mut budget)?;
-                for complaint in complaints {
-                    // One notice for each kind of field, since a level may have thousands of roads.
-                    let field = complaint.split(' ').next().unwrap_or_default().to_owned();
-                    unused.entry(field).or_insert_with(|| {
-                        format!("a field of road '{}' is not used: {complaint}", road.name)
+                let (road, warnings) = object.to_road(class == "MeshRoad", &mut budget)?;
+                for warning in warnings {
+                    let field = warning.split(' ').next().unwrap_or_default().to_owned();
+                    message_by_road_field.entry(field).or_insert_with(|| {
+                        format!("a field of road '{}' is not used: {warning}", road.name)
                     });
                 }
                 prefab.scenery.roads.push(road);
             }
             "SimGroup" => {}
             class => {
-                prefab.scenery.objects.push(object.placed(class)?);
-                inexact
-                    .entry(class)
-                    .or_insert(object.text("name").unwrap_or_default());
+                prefab.scenery.objects.push(object.to_scene_object(class)?);
+                first_name_by_class.entry(class).or_insert(object.name());
             }
         }
     }
-    for (class, first) in inexact
-        .into_iter()
-        .filter(|(class, _)| !HARMLESS.contains(class))
-    {
-        let fate = if class == "TSStatic" {
-            "are boxes of 1 m times their scale, since their meshes are the game's"
-        } else {
-            "are listed, but have no effect"
-        };
-        let notice = Notice::new(
-            NoticeKind::Object,
-            format!("{class} objects, such as '{first}', {fate}"),
-        );
-        prefab.notices.push(Notice {
-            is_harmless: DECORATIVE.contains(&class),
-            ..notice
-        });
+
+    for (class, first_name) in first_name_by_class {
+        if !IGNORED_CLASSES.contains(&class) {
+            prefab.notices.push(class_notice(class, first_name));
+        }
     }
-    prefab.notices.extend(
-        unused
-            .into_values()
-            .map(|message| Notice::new(NoticeKind::Object, message)),
-    );
-    if let Some(road) = objects.iter().find(|object| object.has_listed_width()) {
-        let name = road.text("name").unwrap_or_default();
+    for message in message_by_road_field.into_values() {
+        prefab
+            .notices
+            .push(Notice::new(NoticeKind::Object, message));
+    }
+    if let Some(road) = objects.iter().find(|object| object.has_list_as_width()) {
+        let name = road.name();
         let message = format!(
             "roads such as '{name}' have a list for a width; its first number is taken, or else 1 m"
         );
@@ -147,8 +133,27 @@ pub fn read(text: &str) -> Result<Prefab, PrefabError> {
     Ok(prefab)
 }
 
-/// The numbers in a list, or in a text such as `1 0 0` or `(1, 0, 0)`.
-pub fn numbers(value: &Value) -> Option<Vec<f64>> {
+fn is_blank_or_comment(line: &str) -> bool {
+    let line = line.trim();
+    line.is_empty() || line.starts_with("//")
+}
+
+/// Returns the notice that says what becomes of the objects of a class.
+fn class_notice(class: &str, example_name: &str) -> Notice {
+    let treatment = if class == "TSStatic" {
+        "are boxes of 1 m times their scale, since their meshes are the game's"
+    } else {
+        "are listed, but have no effect"
+    };
+    let message = format!("{class} objects, such as '{example_name}', {treatment}");
+    Notice {
+        is_harmless: DECORATIVE_CLASSES.contains(&class),
+        ..Notice::new(NoticeKind::Object, message)
+    }
+}
+
+/// Reads the numbers in a list, or in a text such as `1 0 0` or `(1, 0, 0)`.
+pub fn parse_numbers(value: &Value) -> Option<Vec<f64>> {
     match value {
         Value::List(items) => items.iter().map(Value::as_number).collect(),
         Value::Text(text) => {
@@ -161,132 +166,18 @@ pub fn numbers(value: &Value) -> Option<Vec<f64>> {
     }
 }
 
-/// A paint of three or four numbers. Old clients also send names, which the game does not know
+/// Reads a paint of three or four finite numbers.
+///
+/// Old clients also send the names of colours. These give `None`, and the game does not know them
 /// either.
 pub fn paint(value: &Value) -> Option<[f64; 4]> {
-    match numbers(value).filter(|numbers| numbers.iter().all(|number| number.is_finite()))?[..] {
+    let numbers = parse_numbers(value)?;
+    if !numbers.iter().all(|number| number.is_finite()) {
+        return None;
+    }
+    match numbers[..] {
         [red, green, blue] => Some([red, green, blue, 0.0]),
         [red, green, blue, gloss] => Some([red, green, blue, gloss]),
         _ => None,
     }
 }
-
-impl Object {
-    fn field(&self, name: &str) -> &Value {
-        let is_it = |key: &Value| {
-            key.as_text()
-                .is_some_and(|key| key.eq_ignore_ascii_case(name))
-        };
-        self.fields
-            .entries()
-            .iter()
-            .rfind(|(key, _)| is_it(key))
-            .map_or(&Value::Nil, |(_, value)| value)
-    }
-
-    /// The object's other fields, as text.
-    fn texts(&self, without: &[&str]) -> impl Iterator<Item = (String, String)> {
-        let texts = self
-            .fields
-            .entries()
-            .iter()
-            .filter_map(|(key, value)| Some((key.as_text()?, value)));
-        let kept = texts.filter(|(key, _)| {
-            !key.starts_with("__") && !without.iter().any(|other| other.eq_ignore_ascii_case(key))
-        });
-        kept.filter_map(|(key, value)| Some((key.to_owned(), field_text(value)?)))
-    }
-
-    fn pose(&self) -> Result<Pose, PrefabError> {
-        Ok(Pose {
-            position: self
-                .parsed("position", geometry::position)?
-                .unwrap_or_default(),
-            rotation: self
-                .parsed("rotationMatrix", geometry::rotation_from_rows)?
-                .unwrap_or_default(),
-        })
-    }
-
-    fn placed(&self, class: &str) -> Result<sim_core::SceneObject, PrefabError> {
-        // A negative scale mirrors.
-        let scale = self
-            .parsed("scale", |xyz: [f64; 3]| geometry::size(xyz.map(f64::abs)))?
-            .unwrap_or(DVec3::ONE);
-        let is_solid = class == "TSStatic" && self.text("collisionType") != Some("None");
-        Ok(sim_core::SceneObject {
-            scale,
-            fields: self
-                .texts(&["name", "class", "position", "rotationMatrix", "scale"])
-                .take(MAX_FIELDS)
-                .collect(),
-            shape: is_solid.then_some(Shape::StandingBox(scale)),
-            ..sim_core::SceneObject::new(self.text("name").unwrap_or_default(), class, self.pose()?)
-        })
-    }
-
-    fn text(&self, key: &str) -> Option<&str> {
-        self.field(key).as_text()
-    }
-
-    fn flag(&self, key: &str) -> bool {
-        matches!(*self.field(key), Value::Bool(true) | Value::Number(1.0))
-            || matches!(self.text(key), Some("true" | "True" | "1"))
-    }
-
-    /// A field of `N` numbers, as `convert` reads it.
-    fn parsed<const N: usize, T>(
-        &self,
-        key: &str,
-        convert: fn([f64; N]) -> Result<T, String>,
-    ) -> Result<Option<T>, PrefabError> {
-        let Some(value) = Some(self.field(key)).filter(|value| **value != Value::Nil) else {
-            return Ok(None);
-        };
-        let numbers = numbers(value).and_then(|numbers| numbers.try_into().ok());
-        let converted = numbers
-            .ok_or_else(|| format!("must be {N} numbers"))
-            .and_then(convert);
-        converted
-            .map(Some)
-            .map_err(|rule| self.error(&format!("{key} {rule}")))
-    }
-
-    fn error(&self, cause: &str) -> PrefabError {
-        PrefabError {
-            line: self.line,
-            cause: format!(
-                "object '{}': {cause}",
-                self.text("name").unwrap_or_default()
-            ),
-        }
-    }
-
-    fn vehicle(&self) -> Result<VehiclePlan, PrefabError> {
-        let order = VehicleOrder {
-            name: self.text("name").unwrap_or_default().to_owned(),
-            model: self
-                .text("jbeam")
-                .ok_or_else(|| self.error("jBeam, its model, is missing"))?
-                .to_owned(),
-            config: self.text("partconfig").map(str::to_owned),
-            license: self.text("licensetext").map(str::to_owned),
-            paint: paint(self.field("color")),
-            ..VehicleOrder::default()
-        };
-        let pose = self.pose()?;
-        let is_placed = self.flag("spawnautoplace");
-        Ok(VehiclePlan {
-            order,
-            pose,
-            placement: if is_placed {
-                Placement::OnNearGround
-            } else {
-                Placement::Exact
-            },
-        })
-    }
-}
-
-#[cfg(test)]
-mod tests;

@@ -1,17 +1,24 @@
+//! Tests of both prefab formats, with valid and with damaged text.
+
 use glam::DVec3;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use sim_core::Placement;
 
 use super::*;
 
 const JSON: &str = concat!(
-    r#"{ "name": "ego", "class": "BeamNGVehicle", "position": [1, 2e0, np.float64(3.5)], "color": [1, 0, 0, 0], "#,
-    r#""jBeam": "etk800", "licenseText": "A "B", \C", "partConfig": "vehicles\etk800\new.pc", "#,
+    r#"{ "name": "ego", "class": "BeamNGVehicle", "position": [1, 2e0, np.float64(3.5)], "#,
+    r#""color": [1, 0, 0, 0], "#,
+    r#""jBeam": "etk800", "licenseText": "A "B", \C", "#,
+    r#""partConfig": "vehicles\etk800\new.pc", "#,
     r#""rotationMatrix": [0, -1, 0, 1, 0, 0, 0, 0, 1], "spawnAutoplace": "true"}"#,
     "\r\n\n",
-    r#"{ "name": "road", "class":"DecalRoad", "looped": false, "nodes": [ [0, 0, 0, 10], [0, 9, 0, 10],]}"#,
+    r#"{ "name": "road", "class":"DecalRoad", "looped": false, "#,
+    r#""nodes": [ [0, 0, 0, 10], [0, 9, 0, 10],]}"#,
     "\n",
-    r#"{ "name": "c", "class": "BeamNGVehicle", "JBeam": "cones", "a": (1, None), "b": {'k': True}, "c": <x at 0>,}"#,
+    r#"{ "name": "c", "class": "BeamNGVehicle", "JBeam": "cones", "#,
+    r#""a": (1, None), "b": {'k': True}, "c": <x at 0>,}"#,
     "\n",
     r#"{ "name": "s_group", "class": "SimGroup"}"#,
 );
@@ -34,25 +41,22 @@ $ThisPrefab = new SimGroup() {
 };"#;
 
 #[test]
-fn both_dialects_give_the_same_vehicles() {
+fn both_formats_give_the_same_vehicles_and_roads() {
     for text in [JSON, TORQUE] {
         let prefab = read(text).unwrap();
         let [ego, cone] = &prefab.vehicles[..] else {
             panic!("{prefab:?}")
         };
-        assert_eq!(
-            (ego.order.name.as_str(), ego.order.model.as_str()),
-            ("ego", "etk800")
-        );
+        assert_eq!(ego.order.name, "ego");
+        assert_eq!(ego.order.model, "etk800");
         assert_eq!(ego.order.license.as_deref(), Some(r#"A "B", \C"#));
         assert_eq!(ego.order.config.as_deref(), Some(r"vehicles\etk800\new.pc"));
         assert_eq!(ego.order.paint, Some([1.0, 0.0, 0.0, 0.0]));
         assert_eq!(ego.pose.position, DVec3::new(1.0, 2.0, 3.5));
         assert!(ego.pose.forward().abs_diff_eq(DVec3::NEG_X, 1e-12));
-        assert_eq!(
-            (cone.order.model.as_str(), cone.placement),
-            ("cones", Placement::Exact)
-        );
+        assert_eq!(cone.order.model, "cones");
+        assert_eq!(cone.placement, Placement::Exact);
+
         let [road] = &prefab.scenery.roads[..] else {
             panic!("{prefab:?}")
         };
@@ -72,8 +76,8 @@ fn both_dialects_give_the_same_vehicles() {
 
 #[test]
 fn errors_give_the_line_and_the_cause() {
-    let deep = format!("{{\"a\": {}", "[".repeat(10_000));
-    for (text, error) in [
+    let too_deep = format!("{{\"a\": {}", "[".repeat(10_000));
+    for (text, expected) in [
         (
             JSON.replace("2e0", "nan"),
             "1: object 'ego': position must be finite",
@@ -87,7 +91,7 @@ fn errors_give_the_line_and_the_cause() {
             JSON.replace("JBeam", "model"),
             "4: object 'c': jBeam, its model, is missing",
         ),
-        (deep, "1: values nest more than 64 deep"),
+        (too_deep, "1: values nest more than 64 deep"),
         (
             TORQUE.replace("1 2 3.5", "1 2"),
             "4: object 'ego': position must be 3 numbers",
@@ -96,22 +100,31 @@ fn errors_give_the_line_and_the_cause() {
         (TORQUE.replace("\n};", ""), "15: a block is not closed"),
     ] {
         let actual = read(&text).unwrap_err().to_string();
-        assert!(actual.starts_with(error), "{actual}");
+        assert!(actual.starts_with(expected), "{actual}");
     }
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
-    fn a_damaged_prefab_gives_an_error_or_sound_poses(
-        json: bool, at: prop::sample::Index, cut in 0..20_usize, patch in r#"[\[\]{}()"',:;= é\n0-9e]{0,6}"#,
+    fn a_damaged_prefab_gives_an_error_or_valid_poses(
+        is_json: bool,
+        position: prop::sample::Index,
+        removed_bytes in 0..20_usize,
+        replacement in r#"[\[\]{}()"',:;= é\n0-9e]{0,6}"#,
     ) {
-        let mut text = if json { JSON } else { TORQUE }.to_owned();
-        let start = at.index(text.len());
-        text.replace_range(start..(start + cut).min(text.len()), &patch);
-        for plan in read(&text).unwrap_or_default().vehicles {
-            prop_assert!(plan.pose.position.is_finite() && plan.pose.rotation.is_normalized());
+        let mut text = if is_json { JSON } else { TORQUE }.to_owned();
+        let start = position.index(text.len());
+        let end = (start + removed_bytes).min(text.len());
+        text.replace_range(start..end, &replacement);
+        for vehicle in read(&text).unwrap_or_default().vehicles {
+            prop_assert!(vehicle.pose.position.is_finite());
+            prop_assert!(vehicle.pose.rotation.is_normalized());
         }
     }
 }

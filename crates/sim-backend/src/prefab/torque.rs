@@ -1,70 +1,110 @@
-//! The dialect of clients up to 1.26: TorqueScript blocks of `new Class(name) { key = "value"; };`.
+//! The prefab format of clients up to 1.26: TorqueScript blocks such as
+//! `new Class(name) { key = "value"; };` (beamngpy/templates/prefab in 1.26.1).
 
 use tcom_protocol::table;
 
-use super::{Object, PrefabError};
+use super::{PrefabError, PrefabObject};
 
-pub(super) fn parse(text: &str) -> Result<Vec<Object>, PrefabError> {
-    let mut objects: Vec<Object> = Vec::new();
+/// The head of a block, up to its opening brace.
+struct BlockStart<'a> {
+    class: &'a str,
+    name: &'a str,
+    /// The text after the brace.
+    rest: &'a str,
+}
+
+/// An assignment to a field.
+struct Assignment<'a> {
+    key: &'a str,
+    value: &'a str,
+    /// The text after the semicolon.
+    rest: &'a str,
+}
+
+/// Parses a prefab into a flat list, in which each block comes before the blocks nested in it.
+pub(super) fn parse(text: &str) -> Result<Vec<PrefabObject>, PrefabError> {
+    let mut objects: Vec<PrefabObject> = Vec::new();
     // The blocks that are open, as indexes into `objects`.
-    let mut open = Vec::new();
-    let (mut rest, mut line) = (text, 1);
+    let mut open_blocks = Vec::new();
+    let mut rest = text;
+    let mut line = 1;
     loop {
         let statement = rest.trim_start();
-        line += rest[..rest.len() - statement.len()].matches('\n').count();
+        line += lines_consumed(rest, statement);
         let error = |cause: &str| PrefabError {
             line,
             cause: cause.to_owned(),
         };
-        rest = if statement.is_empty() {
-            return if open.is_empty() {
-                Ok(objects)
-            } else {
-                Err(error("a block is not closed"))
+        if statement.is_empty() {
+            if !open_blocks.is_empty() {
+                return Err(error("a block is not closed"));
+            }
+            return Ok(objects);
+        }
+
+        if statement.starts_with("//") {
+            let line_end = statement.find('\n').unwrap_or(statement.len());
+            rest = &statement[line_end..];
+        } else if let Some(after_block) = statement.strip_prefix("};") {
+            if open_blocks.pop().is_none() {
+                return Err(error("no block is open"));
+            }
+            rest = after_block;
+        } else if let Some(block) = parse_block_start(statement) {
+            open_blocks.push(objects.len());
+            let fields = table! {
+                "class" => block.class.to_owned(),
+                "name" => block.name.to_owned(),
             };
-        } else if statement.starts_with("//") {
-            &statement[statement.find('\n').unwrap_or(statement.len())..]
-        } else if let Some(after) = statement.strip_prefix("};") {
-            open.pop().ok_or_else(|| error("no block is open"))?;
-            after
-        } else if let Some((class, name, after)) = block_start(statement) {
-            open.push(objects.len());
-            objects.push(Object {
-                line,
-                fields: table! { "class" => class.to_owned(), "name" => name.to_owned() },
-            });
-            after
+            objects.push(PrefabObject { line, fields });
+            rest = block.rest;
+        } else if let Some(assignment) = parse_assignment(statement) {
+            let Some(&innermost) = open_blocks.last() else {
+                return Err(error("a field lies outside any block"));
+            };
+            let fields = &mut objects[innermost].fields;
+            fields.push(assignment.key.to_owned(), assignment.value.to_owned());
+            rest = assignment.rest;
         } else {
-            let (key, value, after) =
-                field(statement).ok_or_else(|| error("expected key = \"value\"; or a block"))?;
-            let owner = *open
-                .last()
-                .ok_or_else(|| error("a field lies outside any block"))?;
-            objects[owner].fields.push(key.to_owned(), value.to_owned());
-            after
-        };
-        line += statement[..statement.len() - rest.len()]
-            .matches('\n')
-            .count();
+            return Err(error("expected key = \"value\"; or a block"));
+        }
+        line += lines_consumed(statement, rest);
     }
 }
 
-/// The class, the name and what follows, for `new Class(name) {` or
-/// `$Variable = new Class(name) {`.
-fn block_start(statement: &str) -> Option<(&str, &str, &str)> {
+/// Counts the line breaks in the part of `text` that comes before its suffix `rest`.
+fn lines_consumed(text: &str, rest: &str) -> usize {
+    text[..text.len() - rest.len()].matches('\n').count()
+}
+
+/// Parses `new Class(name) {` or `$Variable = new Class(name) {`.
+fn parse_block_start(statement: &str) -> Option<BlockStart<'_>> {
     let creation = if statement.starts_with('$') {
-        statement.split_once('=')?.1.trim_start()
+        let (_, assigned) = statement.split_once('=')?;
+        assigned.trim_start()
     } else {
         statement
     };
-    let (head, after) = creation.strip_prefix("new ")?.split_once('{')?;
+    let (head, rest) = creation.strip_prefix("new ")?.split_once('{')?;
     let (class, name) = head.trim().strip_suffix(')')?.split_once('(')?;
-    Some((class.trim(), name.trim(), after))
+    Some(BlockStart {
+        class: class.trim(),
+        name: name.trim(),
+        rest,
+    })
 }
 
-/// The key, the value and what follows. Quotes inside the value are not escaped.
-fn field(statement: &str) -> Option<(&str, &str, &str)> {
+/// Parses `key = "value";`. Quotes inside the value are not escaped, so only `";` ends it.
+fn parse_assignment(statement: &str) -> Option<Assignment<'_>> {
     let (key, assigned) = statement.split_once('=')?;
-    let (value, after) = assigned.trim_start().strip_prefix('"')?.split_once("\";")?;
-    Some((key.trim(), value, after)).filter(|_| !key.contains(['\n', '"']))
+    // A line break or a quote before the `=` means that the `=` belongs to a later statement.
+    if key.contains(['\n', '"']) {
+        return None;
+    }
+    let (value, rest) = assigned.trim_start().strip_prefix('"')?.split_once("\";")?;
+    Some(Assignment {
+        key: key.trim(),
+        value,
+        rest,
+    })
 }

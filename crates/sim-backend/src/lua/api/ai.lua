@@ -1,4 +1,4 @@
--- A vehicle's AI.
+-- A vehicle's `ai` module. Each function sends the request that a client would send.
 local mock = ...
 local ask = mock.ask
 
@@ -18,7 +18,7 @@ function ai.setTarget(waypoint)
   ask { type = 'SetAiWaypoint', target = waypoint }
 end
 
-local function followScript(options)
+local function followScript(options) -- The script is driven as an AI line.
   local line = {}
   for index, node in ipairs(options.script) do
     line[index] = { pos = vec3(node):toTable(), speed = node.v }
@@ -41,4 +41,4 @@ function ai.driveUsingPath(options)
   }
 end
 
-mock.live('ai', ai)
+mock.watchMembers('ai', ai)

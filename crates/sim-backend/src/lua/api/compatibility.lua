@@ -1,4 +1,4 @@
--- What LuaJIT has and Lua 5.2 lacks. Time and chance are those of the simulation.
+-- The functions that the game's LuaJIT has and Lua 5.2 lacks. Time and random numbers come from the simulation.
 local mock = ...
 local bit32, floor = bit32, math.floor
 _G.bit32 = nil
@@ -18,15 +18,15 @@ function table.maxn(object)
   return most
 end
 
-local function signed(number) return number >= 2 ^ 31 and number - 2 ^ 32 or number end
+local function toSigned(number) return number >= 2 ^ 31 and number - 2 ^ 32 or number end
 
-bit = { tobit = function(number) return signed(bit32.bor(number)) end }
+bit = { tobit = function(number) return toSigned(bit32.bor(number)) end }
 for _, name in ipairs { 'band', 'bor', 'bxor', 'bnot' } do
-  bit[name] = function(...) return signed(bit32[name](...)) end
+  bit[name] = function(...) return toSigned(bit32[name](...)) end
 end
 local SHIFTS = { lshift = 'lshift', rshift = 'rshift', arshift = 'arshift', rol = 'lrotate', ror = 'rrotate' }
 for name, own in pairs(SHIFTS) do
-  bit[name] = function(number, places) return signed(bit32[own](number, places % 32)) end
+  bit[name] = function(number, places) return toSigned(bit32[own](number, places % 32)) end
 end
 
 function bit.tohex(number, digits)
@@ -34,23 +34,23 @@ function bit.tohex(number, digits)
   return (digits < 0 and '%08X' or '%08x'):format(bit32.bor(number)):sub(-math.min(math.abs(digits), 8))
 end
 
--- Lehmer's generator, whose products fit a double.
+-- A Lehmer random number generator, whose products fit a double exactly.
 local MODULUS, state = 2147483647, 1
 
-local function draw()
+local function nextRandom()
   state = state * 48271 % MODULUS
   return (state - 1) / (MODULUS - 1)
 end
 
 function math.randomseed(seed)
   state = floor(math.abs(seed)) % (MODULUS - 1) + 1
-  for _ = 1, 4 do draw() end
+  for _ = 1, 4 do nextRandom() end -- The first numbers after a small seed are small too.
 end
 
 function math.random(least, most)
-  if not least then return draw() end
+  if not least then return nextRandom() end
   if not most then least, most = 1, least end
-  return least + floor(draw() * (most - least + 1))
+  return least + floor(nextRandom() * (most - least + 1))
 end
 
 math.randomseed(mock.seed)

@@ -1,6 +1,6 @@
--- The game engine's level, time, captures and screen.
+-- The game engine's API for the level, time, captures and the screen.
 local mock = ...
-local ask, provide, ignoring = mock.ask, mock.provide, mock.ignoring
+local ask, provide, noOpModule = mock.ask, mock.provide, mock.noOpModule
 
 function getCurrentLevelIdentifier()
   local name = ask { type = 'Level' }.name
@@ -39,7 +39,7 @@ provide('tech_capturePlayer', {
       mergesOutput = mergesOutput ~= false, quits = quits,
     }
   end,
-  -- The files themselves tell their kind.
+  -- The second argument, the kind of capture, is ignored, since the files themselves tell their kind.
   mergeCaptures = function(file, _, removesParts)
     local reply, cause = mock.host { type = 'MergeCapture', file = file, removesParts = removesParts ~= false }
     if not reply then mock.notice('mergeCaptures has failed: ' .. cause) end
@@ -47,15 +47,15 @@ provide('tech_capturePlayer', {
   end,
 })
 
--- What starts the server, which is running.
-provide('tech_techCore', ignoring 'openServer')
+-- These functions start the game's server. The mock's server is running already, so they have nothing to do.
+provide('tech_techCore', noOpModule 'openServer')
 provide('util_researchGE', {})
 registerCoreModule, shutdown = extensions.load, nop
 
-provide('core_replay', ignoring 'toggleRecording stopRecording loadFile')
-provide('core_gamestate', ignoring 'setGameState')
-provide('core_groundMarkers', ignoring 'setPath')
-provide('core_input_actionFilter', ignoring 'setGroup addAction')
-provide('ui_visibility', ignoring 'set')
-provide('ui_fadeScreen', ignoring 'fadeToBlack fadeFromBlack')
-SFXSystem, ui_message = ignoring 'setGlobalParameter', nop
+provide('core_replay', noOpModule 'toggleRecording stopRecording loadFile')
+provide('core_gamestate', noOpModule 'setGameState')
+provide('core_groundMarkers', noOpModule 'setPath')
+provide('core_input_actionFilter', noOpModule 'setGroup addAction')
+provide('ui_visibility', noOpModule 'set')
+provide('ui_fadeScreen', noOpModule 'fadeToBlack fadeFromBlack')
+SFXSystem, ui_message = noOpModule 'setGlobalParameter', nop

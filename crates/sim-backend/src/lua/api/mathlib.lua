@@ -1,4 +1,4 @@
--- Vectors and quaternions. As in the game, `q * v` turns by the inverse of the textbook rotation.
+-- Vectors and quaternions. As in the game, `q * v` turns by the inverse of the textbook rotation (common/mathlib.lua).
 local mock = ...
 local sqrt, sin, cos = math.sqrt, math.sin, math.cos
 local setmetatable, getmetatable = setmetatable, getmetatable
@@ -66,24 +66,24 @@ function Quaternion.__mul(a, b)
   return quat(axis.x, axis.y, axis.z, a.w * b.w - own:dot(other))
 end
 
-local function about(axis, angle)
+local function rotationAbout(axis, angle)
   local part = axis * sin(angle / 2)
   return quat(part.x, part.y, part.z, cos(angle / 2))
 end
 
-function quatFromAxisAngle(axis, angle) return about(vec3(axis):normalized(), angle) end
+function quatFromAxisAngle(axis, angle) return rotationAbout(vec3(axis):normalized(), angle) end
 
 function quatFromEuler(x, y, z)
-  return about(vec3(0, 1, 0), y) * about(vec3(0, 0, 1), z) * about(vec3(1, 0, 0), x)
+  return rotationAbout(vec3(0, 1, 0), y) * rotationAbout(vec3(0, 0, 1), z) * rotationAbout(vec3(1, 0, 0), x)
 end
 
--- It turns +Y into `direction`: a roll about Y, then a pitch, and then a yaw.
+-- Returns the rotation that turns +Y into `direction`: a roll about Y, then a pitch, and then a yaw.
 function quatFromDir(direction, up)
   local ahead = vec3(direction):normalized()
   local pitch, yaw = math.atan2(ahead.z, ahead:z0():length()), math.atan2(ahead.x, ahead.y)
-  local level = about(vec3(1, 0, 0), -pitch) * about(vec3(0, 0, 1), yaw)
+  local level = rotationAbout(vec3(1, 0, 0), -pitch) * rotationAbout(vec3(0, 0, 1), yaw)
   local ownUp = level:inversed() * vec3(up or { 0, 0, 1 })
-  return about(vec3(0, 1, 0), -math.atan2(ownUp.x, ownUp.z)) * level
+  return rotationAbout(vec3(0, 1, 0), -math.atan2(ownUp.x, ownUp.z)) * level
 end
 
 function clamp(number, least, most) return math.min(math.max(number, least), most) end

@@ -1,4 +1,4 @@
--- Takes out what reaches beyond the state, and replaces what could run on between two hooks or catch their error.
+-- Removes the functions that reach outside the state, and replaces those that could evade the meter or catch its error.
 local mock = ...
 local charge, chargeSource, sortedKeys = mock.charge, mock.chargeSource, mock.sortedKeys
 local type, error, select, rawget, rawset, rawlen, next = type, error, select, rawget, rawset, rawlen, next
@@ -8,7 +8,7 @@ local concat, sort, stockUnpack, floor = table.concat, table.sort, table.unpack,
 
 dofile, loadfile, string.dump = nil, nil, nil
 
--- Raises Lua's own error for a bad argument, in the name of the caller's caller.
+-- Checks the type of an argument, and raises Lua's own error at the position of the checking function's caller.
 local function expect(value, wanted, position, name)
   local found = type(value)
   if found ~= wanted and not (wanted == 'string' and found == 'number') then
@@ -17,8 +17,8 @@ local function expect(value, wanted, position, name)
 end
 mock.expect = expect
 
--- The host's errors are userdata. They and a lack of memory end the whole run.
-local function unlessFatal(ok, ...)
+-- Passes on the results of a protected call. Rust's errors, which are userdata, and a lack of memory end the run.
+local function rethrowIfFatal(ok, ...)
   if not ok then
     local cause = ...
     if cause == 'not enough memory' then mock.runOutOfMemory() end
@@ -28,10 +28,10 @@ local function unlessFatal(ok, ...)
   return ok, ...
 end
 
-function mock.pcall(...) return unlessFatal(stockPcall(...)) end
+function mock.pcall(...) return rethrowIfFatal(stockPcall(...)) end
 
--- A chunk that catches the lack of a function would take its other branch without a word.
-local function ownUpToGaps(ok, ...)
+-- Raises a notice if a chunk catches the lack of a function, since it would then silently take another branch.
+local function noticeMissingFunction(ok, ...)
   local cause = ...
   if not ok and type(cause) == 'string' and cause:find('attempt to call', 1, true) and cause:find('a nil value', 1, true) then
     mock.notice('Lua lacks a function: ' .. cause)
@@ -39,22 +39,22 @@ local function ownUpToGaps(ok, ...)
   return ok, ...
 end
 
-local function pcall(...) return ownUpToGaps(mock.pcall(...)) end
+local function pcall(...) return noticeMissingFunction(mock.pcall(...)) end
 _G.pcall = pcall
 
--- Lua's own runs the handler with hooks off. This one runs it after the stack has unwound.
+-- Lua's own `xpcall` runs the handler with the meter's hook off, so this version runs it after the stack has unwound.
 function xpcall(action, handler, ...)
-  local function handled(ok, ...)
+  local function applyHandler(ok, ...)
     if ok then return true, ... end
     return false, (select(2, pcall(handler, (...))))
   end
-  return handled(pcall(action, ...))
+  return applyHandler(pcall(action, ...))
 end
 
--- A new coroutine starts its count of instructions anew.
+-- A new coroutine counts its instructions from zero and may end before the hook runs, so creating one is charged.
 function coroutine.create(body) charge(200) return create(body) end
 function coroutine.wrap(body) charge(200) return wrap(body) end
-function coroutine.resume(...) return unlessFatal(resume(...)) end
+function coroutine.resume(...) return rethrowIfFatal(resume(...)) end
 
 function load(source, name, _, environment)
   if type(source) == 'function' then
@@ -70,7 +70,7 @@ function load(source, name, _, environment)
   return stockLoad(source, name or source, 't', environment or _G)
 end
 
--- A finalizer would run with hooks off. LuaJIT has none for tables either.
+-- Hides `__gc` from Lua, since a finalizer would run with the meter's hook off. LuaJIT has none for tables either.
 function setmetatable(object, metatable)
   expect(object, 'table', 1, 'setmetatable')
   if type(metatable) ~= 'table' then return stockSetmetatable(object, metatable) end
@@ -84,7 +84,7 @@ end
 local stockCollect = collectgarbage
 function collectgarbage(option) return option == 'count' and stockCollect('count') or 0 end
 
-function pairs(object)
+function pairs(object) -- Iterates in sorted order, so that runs repeat.
   expect(object, 'table', 1, 'pairs')
   local step, state, first = stockPairs(object)
   if step ~= next then return step, state, first end
@@ -100,7 +100,7 @@ function pairs(object)
   end, object, nil
 end
 
--- These ignore `__len`, as LuaJIT's do, and so cannot be told of a billion items.
+-- The table functions below ignore `__len`, as LuaJIT's do, so a list cannot claim to have a billion items.
 function table.insert(list, ...)
   expect(list, 'table', 1, 'insert')
   local count, last = select('#', ...), rawlen(list)
@@ -128,7 +128,7 @@ function table.concat(list, separator, first, last)
   return concat(list, separator, first, last or rawlen(list))
 end
 
--- Each comparison runs as Lua, so it is counted.
+-- Sorts with a comparison that runs as Lua, so that the meter counts each comparison.
 function table.sort(list, isBefore)
   expect(list, 'table', 1, 'sort')
   local copy = {}

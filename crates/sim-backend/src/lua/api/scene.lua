@@ -1,36 +1,36 @@
--- The game engine's objects and vehicles.
+-- The game engine's objects and vehicles. Lua sees each as a proxy: a table whose methods send requests about its id.
 local mock = ...
 local ask = mock.ask
-local ids, known = setmetatable({}, { __mode = 'k' }), setmetatable({}, { __mode = 'v' })
+local proxyIds, proxies = setmetatable({}, { __mode = 'k' }), setmetatable({}, { __mode = 'v' })
 
 local function inspect(object)
-  local id = ids[object] or error('call the method with a colon', 3)
+  local id = proxyIds[object] or error('call the method with a colon', 3)
   return ask { type = 'Inspect', name = id }.object or error('the object has been deleted', 3)
 end
 
 local Object = mock.getters(inspect)
 local Vehicle = setmetatable({}, { __index = Object })
 
--- A chunk may keep values of its own in an object, but the game's fields would move or change it.
+-- A chunk may keep its own values in an object. Writing one of the game's fields would change the object in the game.
 local PLACING_FIELDS = { position = true, rotation = true, scale = true, hidden = true }
 
-local function assign(object, key, value)
+local function writeField(object, key, value)
   if PLACING_FIELDS[key] or Object.getField(object, key) then
     mock.notice(("Lua writes the field '%s' of an object, which has no effect"):format(key))
   end
   rawset(object, key, value)
 end
 
-local function wrap(name)
+local function findProxy(name)
   local isName = type(name) == 'string' or type(name) == 'number'
   local found = isName and ask { type = 'Inspect', name = name }.object
   if not found then return nil end
   local methods = found.class == 'BeamNGVehicle' and Vehicle or Object
-  local function member(object, key)
+  local function readMember(object, key)
     return methods[key] or key == 'name' and inspect(object).name or Object.getField(object, key)
   end
-  local object = known[found.id] or setmetatable({}, { __index = member, __newindex = assign })
-  ids[object], known[found.id] = found.id, object
+  local object = proxies[found.id] or setmetatable({}, { __index = readMember, __newindex = writeField })
+  proxyIds[object], proxies[found.id] = found.id, object
   return object
 end
 
@@ -59,7 +59,7 @@ function Vehicle:setPositionRotation(x, y, z, ...)
   ask { type = 'Teleport', vehicle = self:getID(), pos = { x, y, z }, rot = { ... } }
 end
 
--- Oldest first.
+-- Returns the ids of all vehicles, oldest first.
 local function vehicleIds()
   local all = {}
   for _, vehicle in next, ask { type = 'GetCurrentVehicles' }.result do all[#all + 1] = vehicle.id end
@@ -67,8 +67,8 @@ local function vehicleIds()
   return all
 end
 
-scenetree = { findObject = wrap, findObjectById = wrap }
-setmetatable(scenetree, { __index = function(_, name) return wrap(name) end })
+scenetree = { findObject = findProxy, findObjectById = findProxy }
+setmetatable(scenetree, { __index = function(_, name) return findProxy(name) end })
 
 function scenetree.findClassObjects(class)
   local names = {}
@@ -80,14 +80,14 @@ end
 
 function getPlayerVehicle(player)
   local reply = player == 0 and mock.host { type = 'GetPlayerVehicleID' }
-  return reply and wrap(reply.id) or nil
+  return reply and findProxy(reply.id) or nil
 end
 
-function getObjectByID(id) return type(id) == 'number' and wrap(id) or nil end
+function getObjectByID(id) return type(id) == 'number' and findProxy(id) or nil end
 
 function getAllVehicles()
   local all = vehicleIds()
-  for index, id in ipairs(all) do all[index] = wrap(id) end
+  for index, id in ipairs(all) do all[index] = findProxy(id) end
   return all
 end
 
@@ -95,15 +95,15 @@ function activeVehiclesIterator()
   local all, index = vehicleIds(), 0
   return function()
     index = index + 1
-    return all[index], wrap(all[index])
+    return all[index], findProxy(all[index])
   end
 end
 
-be = mock.live('be', mock.ignoring 'executeJS')
+be = mock.watchMembers('be', mock.noOpModule 'executeJS')
 function be:getPlayerVehicle(player) return getPlayerVehicle(player) end
-function be:getPlayerVehicleID(player) return ids[getPlayerVehicle(player) or be] or -1 end
+function be:getPlayerVehicleID(player) return proxyIds[getPlayerVehicle(player) or be] or -1 end
 function be:getObjectCount() return #vehicleIds() end
-function be:getObject(index) return wrap(vehicleIds()[index + 1]) end
+function be:getObject(index) return findProxy(vehicleIds()[index + 1]) end
 function be:getObjectByID(id) return getObjectByID(id) end
 function be:enterVehicle(_, vehicle) ask { type = 'SwitchVehicle', vid = vehicle:getID() } end
 
@@ -122,18 +122,18 @@ mock.provide('core_vehicles', {
   spawnNewVehicle = function(model, options)
     options = options or {}
     local name, number, player = options.vehicleName or 'clone', 0, getPlayerVehicle(0)
-    while wrap(name) do
+    while findProxy(name) do
       name, number = (options.vehicleName or 'clone') .. number, number + 1
     end
     local place = options.pos or player and player:getPosition()
-    -- Here a vehicle that is not turned faces +Y.
+    -- The game turns a spawned vehicle by 180 degrees, so one without a rotation faces +Y (ge/spawn.lua).
     local turn = quat(0, 0, 1, 0) * quat(options.rot)
     ask {
       type = 'SpawnVehicle', name = name, model = model, partConfig = options.config, licenseText = options.licenseText,
       pos = vec3(place):toTable(), rot = turn:toTable(), cling = options.cling,
     }
     if options.autoEnterVehicle == false and player then be:enterVehicle(0, player) end
-    return wrap(name)
+    return findProxy(name)
   end,
 })
 
@@ -146,7 +146,7 @@ function castRayStatic(from, direction, range)
   return math.min(cast(from, direction, range).distance or range, range)
 end
 
-Engine = mock.live('Engine', mock.ignoring 'setFPSLimiter setFPSLimiterEnabled')
+Engine = mock.watchMembers('Engine', mock.noOpModule 'setFPSLimiter setFPSLimiterEnabled')
 
 function Engine.castRay(from, to)
   local way = vec3(to) - vec3(from)

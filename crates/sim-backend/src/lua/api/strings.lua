@@ -1,4 +1,4 @@
--- The string functions whose work has to be counted, and text that is the same in every run.
+-- Replaces the string functions whose work has to be counted, and makes `tostring` give the same text in every run.
 local mock = ...
 local charge, search, expect = mock.charge, mock.search, mock.expect
 local type, error, select, floor, concat, unpack = type, error, select, math.floor, table.concat, table.unpack
@@ -20,7 +20,7 @@ local function tostring(value)
 end
 _G.tostring = tostring
 
--- Lua's own would call `__tostring` under a large buffer on the C stack, which nests until that overflows.
+-- Lua's own `format` calls `__tostring` with a large buffer on the C stack, so nested calls would overflow that stack.
 function string.format(...)
   local count, arguments = select('#', ...), { ... }
   for index = 2, count do
@@ -36,7 +36,7 @@ function string.rep(text, count, separator)
   return rep(text, count, separator)
 end
 
-local function unlessMalformed(first, ...)
+local function raiseIfMalformed(first, ...)
   if first == false then error((...), 0) end
   return first, ...
 end
@@ -45,11 +45,11 @@ local function find(text, pattern, start, isPlain)
   text, start = text .. '', floor(start or 1)
   if start < 0 then start = #text + start + 1 end
   if start > #text + 1 then return nil end
-  return unlessMalformed(search(text, pattern, start >= 1 and start or 1, isPlain))
+  return raiseIfMalformed(search(text, pattern, start >= 1 and start or 1, isPlain))
 end
 
--- The captures, or else the whole match.
-local function captured(text, first, last, ...)
+-- Takes the results of `find`, and returns the captures, or the whole match if the pattern has none.
+local function capturesOrMatch(text, first, last, ...)
   if first == nil then return nil end
   if select('#', ...) == 0 then return sub(text, first, last) end
   return ...
@@ -64,7 +64,7 @@ end
 function string.match(text, pattern, start)
   expect(text, 'string', 1, 'match')
   expect(pattern, 'string', 2, 'match')
-  return captured(text, find(text, pattern, start, false))
+  return capturesOrMatch(text, find(text, pattern, start, false))
 end
 
 function string.gmatch(text, pattern)
@@ -74,12 +74,12 @@ function string.gmatch(text, pattern)
   local start = 1
   local function advance(first, last, ...)
     if first then start = (last >= first and last or first) + 1 end
-    return captured(text, first, last, ...)
+    return capturesOrMatch(text, first, last, ...)
   end
   return function() return advance(find(text, pattern, start, false)) end
 end
 
-local function expand(template, whole, ...)
+local function expandTemplate(template, whole, ...)
   local pieces, start = {}, 1
   for at in function() return (find(template, '%', start, true)) end do
     local letter = sub(template, at + 1, at + 1)
@@ -93,7 +93,7 @@ end
 
 local function replacement(by, whole, ...)
   local kind = type(by)
-  if kind == 'string' or kind == 'number' then return expand(by .. '', whole, ...) end
+  if kind == 'string' or kind == 'number' then return expandTemplate(by .. '', whole, ...) end
   local value
   if kind == 'table' then value = by[(...)] else value = by(...) end
   if value and type(value) ~= 'string' and type(value) ~= 'number' then
@@ -113,7 +113,7 @@ function string.gsub(text, pattern, by, most)
   local function replace(first, last, ...)
     if not first then return false end
     pieces[2 * count + 1] = sub(text, copied + 1, first - 1)
-    pieces[2 * count + 2] = replacement(by, sub(text, first, last), captured(text, first, last, ...))
+    pieces[2 * count + 2] = replacement(by, sub(text, first, last), capturesOrMatch(text, first, last, ...))
     count, copied, start = count + 1, last, (last >= first and last or first) + 1
     return true
   end

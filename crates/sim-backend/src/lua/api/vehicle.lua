@@ -1,11 +1,11 @@
--- A vehicle's body, controls and machinery.
+-- A vehicle's API for its body, controls and machinery.
 local mock = ...
-local ask, ignoring, live = mock.ask, mock.ignoring, mock.live
+local ask, noOpModule, watchMembers = mock.ask, mock.noOpModule, mock.watchMembers
 
 local function inspect() return ask { type = 'Inspect', name = mock.id }.object end
 local function machinery() return ask { type = 'Machinery' } end
 
-obj, objectId = live('obj', mock.getters(inspect)), mock.id
+obj, objectId = watchMembers('obj', mock.getters(inspect)), mock.id
 function obj:getRollPitchYaw() return unpack(inspect().angles) end
 function obj:queueGameEngineLua(chunk) ask { type = 'Enqueue', chunk = chunk } end
 function obj:queueLuaCommand(chunk) ask { type = 'Enqueue', vid = mock.id, chunk = chunk } end
@@ -15,7 +15,7 @@ FILTER_KBD, FILTER_PAD, FILTER_DIRECT, FILTER_KBD2 = 0, 1, 2, 3
 local CONTROLS = { throttle = true, brake = true, steering = true, clutch = true, parkingbrake = true }
 local otherInputs = {}
 
-input = live('input', {
+input = watchMembers('input', {
   event = function(name, value)
     if CONTROLS[name] then ask { type = 'Control', [name] = value } else otherInputs[name] = value end
   end,
@@ -27,31 +27,31 @@ input = live('input', {
   end,
 })
 
--- `electrics.values` is one table for good. Once a chunk has read it, it is brought up to date for each run.
+-- `electrics.values` always stays the same table. Once a chunk has read it, it is refreshed before each run.
 local values, builtIn = {}, nil
 
-local function refresh()
+local function refreshElectrics()
   local fresh = ask { type = 'Electrics' }.values
   for key in next, builtIn or fresh do values[key] = nil end
   for key, value in next, fresh do values[key] = value end
   builtIn = fresh
 end
 
-function mock.beforeRun() return builtIn and refresh() end
+function mock.beforeRun() return builtIn and refreshElectrics() end
 
--- The tables of `wheels` and `powertrain` are copies. Each that a run was given lies here beside its first state.
-local lent = {}
-local MAX_LENT = 256
+-- `wheels` and `powertrain` hand out copies. Each is kept here with its first state, to detect writes after the run.
+local copies = {}
+local MAX_TRACKED_COPIES = 256
 
-local function lend(name, parts)
-  if #lent < MAX_LENT then lent[#lent + 1] = { name = name, parts = parts, before = deepcopy(parts) } end
-  for partName, part in next, parts do live(name .. '.' .. partName, part) end
+local function trackCopy(name, parts)
+  if #copies < MAX_TRACKED_COPIES then copies[#copies + 1] = { name = name, parts = parts, before = deepcopy(parts) } end
+  for partName, part in next, parts do watchMembers(name .. '.' .. partName, part) end
   return parts
 end
 
-local function ownUpToWrites()
-  local all = lent
-  lent = {}
+local function noticeWritesToCopies()
+  local all = copies
+  copies = {}
   for _, copy in ipairs(all) do
     for partName, before in pairs(copy.before) do
       for key, value in pairs(copy.parts[partName] or {}) do
@@ -63,11 +63,11 @@ local function ownUpToWrites()
   end
 end
 
--- The game's controllers read these keys of `electrics.values`, and the mock's do not.
+-- The game's controllers, such as vehicleController.lua, read these keys of `electrics.values`, and the mock's do not.
 local OVERRIDES, overridden = { throttleOverride = true, brakeOverride = true, throttleFactor = true }, {}
 
 function mock.afterRun()
-  ownUpToWrites()
+  noticeWritesToCopies()
   if not builtIn then return end
   local own = {}
   for key, value in next, values do
@@ -86,13 +86,13 @@ local function equip(request)
   mock.beforeRun()
 end
 
-electrics = live('electrics', {
+electrics = watchMembers('electrics', {
   horn = function(isOn) equip { horn = not not isOn } end,
   setIgnitionLevel = function(level) equip { ignition = level } end,
   setLightsState = function(state) ask { type = 'SetLights', headLights = state } end,
 }, {
   values = function()
-    if not builtIn then refresh() end
+    if not builtIn then refreshElectrics() end
     return values
   end,
 })
@@ -105,7 +105,7 @@ function mainController.setGearboxMode(name)
   ask { type = 'SetShiftMode', mode = mode }
 end
 
-controller = live('controller', { mainController = live('controller.mainController', mainController) })
+controller = watchMembers('controller', { mainController = watchMembers('controller.mainController', mainController) })
 
 function controller.getController(name)
   if name == 'vehicleController' or name == 'main' then return mainController end
@@ -123,20 +123,20 @@ local function devices()
   for name, device in next, found.devices do
     device.name, device.type = name, TYPES[name] or device.mode and 'differential' or 'shaft'
   end
-  return lend('powertrain', found.devices)
+  return trackCopy('powertrain', found.devices)
 end
 
-powertrain = live('powertrain', { getDevices = devices, getDevice = function(name) return devices()[name] end })
+powertrain = watchMembers('powertrain', { getDevices = devices, getDevice = function(name) return devices()[name] end })
 
-local function wheelsFromZero()
+local function wheelsFromZero() -- The game numbers its wheels from 0 (vehicle/wheels.lua).
   local all = {}
   for index, wheel in ipairs(machinery().wheels) do all[index - 1] = wheel end
-  return lend('wheels', all)
+  return trackCopy('wheels', all)
 end
 
 local function wheelCount() return #machinery().wheels end
 
-wheels = live(
+wheels = watchMembers(
   'wheels',
   { setABSBehavior = function(mode) equip { abs = mode ~= 'off' } end },
   { wheels = wheelsFromZero, wheelRotators = wheelsFromZero, wheelCount = wheelCount, wheelRotatorCount = wheelCount }
@@ -144,9 +144,9 @@ wheels = live(
 
 local function inputData() return { steeringWheelLock = machinery().steeringWheelLock } end
 
-v = live('v', { data = live('v.data', {}, { input = inputData }) })
+v = watchMembers('v', { data = watchMembers('v.data', {}, { input = inputData }) })
 
-beamstate = live('beamstate', {
+beamstate = watchMembers('beamstate', {
   toggleCouplers = function(tag) ask { type = 'ToggleCouplers', tag = tag } end,
   attachCouplers = function(tag) ask { type = 'AttachCouplers', tag = tag } end,
   detachCouplers = function(tag) ask { type = 'DetachCouplers', tag = tag } end,
@@ -155,11 +155,11 @@ beamstate = live('beamstate', {
   breakAllBreakgroups = function() ask { type = 'BreakPanels' } end,
 })
 
-thrusters = live('thrusters', {
+thrusters = watchMembers('thrusters', {
   applyVelocity = function(velocity, seconds)
     ask { type = 'Push', velocity = vec3(velocity):toTable(), dt = seconds or 1 }
   end,
 })
 
-hydros = live('hydros', ignoring 'enableVirtualWheel')
+hydros = watchMembers('hydros', noOpModule 'enableVirtualWheel')
 mock.provide('tech_techCore', {})

@@ -1,4 +1,4 @@
-//! `<name>.toml`: a level and the vehicles on it.
+//! Reads a scenario's `<name>.toml`, which names a level and the vehicles on it.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use toml::Spanned;
 use super::numbers::{Numbers, check_quaternion};
 use super::{ContentError, DataFile};
 use crate::geometry;
-use crate::scenario::{Scenario, VehiclePlan, check_names};
+use crate::scenario::{Scenario, ScenarioVehicle, check_vehicles};
 use crate::scenario_store::info_path;
 use crate::vehicle_order::VehicleOrder;
 
@@ -19,13 +19,13 @@ use crate::vehicle_order::VehicleOrder;
 pub(super) struct ScenarioFile {
     level: String,
     description: Option<String>,
-    /// The path under which clients load it, if not the usual one of its level and name.
+    /// The path under which clients load the scenario, if not the usual one of its level and name.
     #[schemars(with = "Option<String>")]
     path: Option<Spanned<String>>,
-    /// Whether it only sets up a level, and counts as no scenario.
+    /// Whether the file only sets up a level, and counts as no scenario.
     #[serde(default)]
     freeroam: bool,
-    /// The first is the player's.
+    /// The vehicles, of which the first is the player's.
     #[serde(default)]
     vehicles: Vec<VehicleEntry>,
 }
@@ -53,19 +53,17 @@ pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
         freeroam,
         vehicles: entries,
     } = file.deserialize(file.parse()?)?;
-    let vehicles = entries
-        .iter()
-        .map(|entry| plan(file, entry))
-        .collect::<Result<Vec<_>, _>>()?;
-    check_names(&vehicles)
-        .map_err(|(index, cause)| file.error(entries[index].name.span(), cause))?;
+    let mut vehicles = Vec::new();
+    for entry in &entries {
+        vehicles.push(read_vehicle(file, entry)?);
+    }
+    check_vehicles(&vehicles)
+        .map_err(|error| file.error(entries[error.index].name.span(), error.cause))?;
 
-    // The first vehicle is the player's.
-    let roles = vehicles.iter().enumerate().map(|(index, plan)| {
-        (
-            &plan.order.name,
-            table! { "playerUsable" => true, "startFocus" => (index == 0).then_some(true) },
-        )
+    let roles = vehicles.iter().enumerate().map(|(index, vehicle)| {
+        let is_player = index == 0;
+        let role = table! { "playerUsable" => true, "startFocus" => is_player.then_some(true) };
+        (&vehicle.order.name, role)
     });
     let info = table! {
         "name" => &file.name,
@@ -74,6 +72,7 @@ pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
         "authors" => "beamng-mock",
         "vehicles" => roles.collect::<Table>(),
     };
+
     let path = match path {
         Some(path) if path.get_ref().starts_with('/') && path.get_ref().ends_with(".json") => {
             path.into_inner()
@@ -93,25 +92,24 @@ pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
     })
 }
 
-fn plan(file: &DataFile, entry: &VehicleEntry) -> Result<VehiclePlan, ContentError> {
-    let position = geometry::position(entry.pos.get_ref().0);
-    let mut pose = Pose::at(
-        position.map_err(|rule| file.error(entry.pos.span(), format_args!("pos {rule}")))?,
-    );
+fn read_vehicle(file: &DataFile, entry: &VehicleEntry) -> Result<ScenarioVehicle, ContentError> {
+    let position = geometry::position(entry.pos.get_ref().0)
+        .map_err(|requirement| file.error(entry.pos.span(), format!("pos {requirement}")))?;
+    let mut pose = Pose::at(position);
     if let Some(rot) = &entry.rot {
-        let rotation = check_quaternion(*rot.get_ref()).and_then(geometry::rotation);
-        pose.rotation =
-            rotation.map_err(|rule| file.error(rot.span(), format_args!("rot {rule}")))?;
+        pose.rotation = check_quaternion(*rot.get_ref())
+            .and_then(geometry::rotation)
+            .map_err(|requirement| file.error(rot.span(), format!("rot {requirement}")))?;
     }
-    let order = VehicleOrder {
-        name: entry.name.get_ref().clone(),
-        model: entry.model.clone(),
-        config: entry.config.clone(),
-        license: entry.license.clone(),
-        ..VehicleOrder::default()
-    };
-    Ok(VehiclePlan {
-        order,
+
+    Ok(ScenarioVehicle {
+        order: VehicleOrder {
+            name: entry.name.get_ref().clone(),
+            model: entry.model.clone(),
+            config: entry.config.clone(),
+            license: entry.license.clone(),
+            ..VehicleOrder::default()
+        },
         pose,
         placement: Placement::OnNearGround,
     })

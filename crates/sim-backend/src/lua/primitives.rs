@@ -1,0 +1,86 @@
+//! The functions that the sandbox needs and that cannot be written in Lua.
+
+use mlua::{IntoLuaMulti, Lua, LuaString, MultiValue, Value as LuaValue};
+
+use super::convert::sorted_keys;
+use super::meter::{Meter, compilation_units};
+use super::patterns::{Capture, MatchError, Matcher};
+
+/// The work that a search costs, apart from its steps.
+const UNITS_PER_SEARCH: u64 = 30;
+
+/// Creates the table `mock`, with the primitives in it.
+pub(super) fn create_table(lua: &Lua, meter: &Meter) -> mlua::Result<mlua::Table> {
+    let mock = lua.create_table()?;
+
+    let captured_meter = meter.clone();
+    let function = lua.create_function(move |_, units: f64| captured_meter.charge(units as u64))?;
+    mock.set("charge", function)?;
+
+    let captured_meter = meter.clone();
+    let function = lua.create_function(move |_, ()| captured_meter.run_out_of_memory())?;
+    mock.set("runOutOfMemory", function)?;
+
+    let captured_meter = meter.clone();
+    let function =
+        lua.create_function(move |lua, table| sorted_keys(lua, &captured_meter, &table))?;
+    mock.set("sortedKeys", function)?;
+
+    let captured_meter = meter.clone();
+    let function =
+        lua.create_function(move |lua, arguments| search(lua, &captured_meter, arguments))?;
+    mock.set("search", function)?;
+
+    let captured_meter = meter.clone();
+    let function = lua.create_function(move |_, source: LuaString| {
+        captured_meter.charge(compilation_units(&source.as_bytes()))
+    })?;
+    mock.set("chargeSource", function)?;
+
+    Ok(mock)
+}
+
+/// Searches as `string.find` does, and charges the work. For a malformed pattern it returns false
+/// and the error's text.
+///
+/// `start` counts from 1, and must lie in the text.
+fn search(
+    lua: &Lua,
+    meter: &Meter,
+    (text, pattern, start, is_plain): (LuaString, LuaString, usize, bool),
+) -> mlua::Result<MultiValue> {
+    let text = text.as_bytes();
+    let pattern = pattern.as_bytes();
+    let start = start.saturating_sub(1).min(text.len());
+    let max_steps = meter.remaining_units();
+    let mut matcher = Matcher::new(&text, max_steps);
+
+    let found = if is_plain {
+        let offset = memchr::memmem::find(&text[start..], &pattern);
+        let scanned_bytes = offset.unwrap_or(text.len() - start) + pattern.len();
+        meter.charge_bytes(scanned_bytes)?;
+        Ok(offset.map(|offset| start + offset..start + offset + pattern.len()))
+    } else {
+        matcher.find(&pattern, start)
+    };
+    // If the matcher has run out of steps, this charge spends the budget and ends the run.
+    meter.charge(UNITS_PER_SEARCH + max_steps - matcher.remaining_steps)?;
+    let span = match found {
+        Ok(Some(span)) => span,
+        Ok(None) | Err(MatchError::OutOfSteps) => return LuaValue::Nil.into_lua_multi(lua),
+        Err(MatchError::Malformed(cause)) => return (false, cause).into_lua_multi(lua),
+    };
+
+    // Lua counts from 1, and its ranges include their end.
+    let number = |index: usize| LuaValue::Number(index as f64);
+    let mut results = MultiValue::with_capacity(2 + matcher.captures.len());
+    results.push_back(number(span.start + 1));
+    results.push_back(number(span.end));
+    for capture in matcher.captures {
+        results.push_back(match capture {
+            Capture::Text(range) => LuaValue::String(lua.create_string(&text[range])?),
+            Capture::Position(index) | Capture::Open(index) => number(index + 1),
+        });
+    }
+    Ok(results)
+}
