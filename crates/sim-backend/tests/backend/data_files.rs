@@ -1,11 +1,13 @@
-//! The user's own vehicle, level and scenario files.
+//! Loading the user's own vehicle, level and scenario files.
 
 use sim_backend::Content;
 use tcom_protocol::{Value, table};
 use tempfile::TempDir;
 
-use crate::rig::Rig;
+use crate::harness::Harness;
 
+/// Loads a folder that holds `files`, each given as its path and its bytes. An error starts with
+/// the path within that folder.
 fn load(files: &[(&str, &[u8])]) -> Result<Content, String> {
     let dir = TempDir::new().unwrap();
     for (name, bytes) in files {
@@ -13,14 +15,15 @@ fn load(files: &[(&str, &[u8])]) -> Result<Content, String> {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, bytes).unwrap();
     }
-    let own_part = |message: String| message[dir.path().as_os_str().len() + 1..].replace('\\', "/");
-    Content::load(Some(dir.path()), None).map_err(|error| own_part(error.to_string()))
+    let prefix_length = dir.path().as_os_str().len() + 1;
+    Content::load(Some(dir.path()), None)
+        .map_err(|error| error.to_string()[prefix_length..].replace('\\', "/"))
 }
 
 const KART: &str = "format = 1\n[base]\nfuel_capacity = 7\n[configs.only]\nmax_rpm = 9000\n";
 
 #[test]
-fn a_vehicle_file_is_read_however_it_was_saved() {
+fn a_vehicle_file_is_read_in_any_encoding_and_letter_case() {
     let utf16: Vec<u8> = format!("\u{feff}{KART}")
         .encode_utf16()
         .flat_map(u16::to_le_bytes)
@@ -31,25 +34,25 @@ fn a_vehicle_file_is_read_however_it_was_saved() {
         ("Vehicles/Kart.TOML", windows.as_bytes()),
         ("vehicles/kart.toml", &utf16),
     ] {
-        let mut rig = Rig::with_car(load(&[file]).unwrap(), "kart", "vehicles/kart/only.pc");
-        let values = &rig.sense("Electrics")["values"];
-        assert_eq!(
-            (&values["fuelCapacity"], &values["maxrpm"]),
-            (&Value::from(7), &Value::from(9000))
-        );
-        assert_eq!(rig.notices(), []);
+        let mut harness =
+            Harness::with_car(load(&[file]).unwrap(), "kart", "vehicles/kart/only.pc");
+        let values = &harness.poll_sensor("Electrics")["values"];
+        assert_eq!(values["fuelCapacity"], Value::from(7));
+        assert_eq!(values["maxrpm"], Value::from(9000));
+        assert_eq!(harness.notices(), []);
     }
 }
 
 #[test]
 fn a_scenario_file_puts_its_cars_on_the_ground_of_a_level_file() {
-    let scenario = b"format = 1\nlevel = 'Mesa'\n[[vehicles]]\nname = 'a'\nmodel = 'etk800'\npos = [1, 2, 45]\n";
+    let scenario = b"format = 1\nlevel = 'Mesa'\n\
+        [[vehicles]]\nname = 'a'\nmodel = 'etk800'\npos = [1, 2, 45]\n";
     let content = load(&[
         ("mine.toml", scenario),
         ("levels/mesa.toml", b"format = 1\nflat_ground_m = 40\n"),
     ]);
-    let mut rig = Rig::new(content.unwrap(), "mine");
-    let states = rig.ge(table! { "type" => "UpdateScenario", "vehicles" => ["a"] });
+    let mut harness = Harness::new(content.unwrap(), "mine");
+    let states = harness.send_to_engine(table! { "type" => "UpdateScenario", "vehicles" => ["a"] });
     let pos = states["vehicles"]["a"]["pos"].as_list().unwrap();
     for (actual, expected_m) in pos.iter().zip([1.0, 2.0, 40.205]) {
         assert!(
@@ -57,12 +60,13 @@ fn a_scenario_file_puts_its_cars_on_the_ground_of_a_level_file() {
             "{pos:?}"
         );
     }
-    assert_eq!(rig.notices(), []);
+    assert_eq!(harness.notices(), []);
 }
 
 #[test]
-fn a_mistake_gives_file_line_and_cause() {
-    let twice = "format = 1\nlevel = 'x'\n[[vehicles]]\nname = 'a'\nmodel = 'm'\npos = [0, 0, 0]\n\
+fn an_error_gives_file_line_and_cause() {
+    let duplicate_name = "format = 1\nlevel = 'x'\n\
+        [[vehicles]]\nname = 'a'\nmodel = 'm'\npos = [0, 0, 0]\n\
         [[vehicles]]\nname = 'a'\nmodel = 'm'\npos = [0, 0, 0]\n";
     let cases = [
         (
@@ -110,7 +114,7 @@ fn a_mistake_gives_file_line_and_cause() {
             "format = 1\n\nflat_ground_m = 'high'\n",
             "3: invalid type",
         ),
-        ("a.toml", twice, "8: two vehicles are named 'a'"),
+        ("a.toml", duplicate_name, "8: two vehicles are named 'a'"),
     ];
     for (name, text, expected) in cases {
         let error = load(&[(name, text.as_bytes())]).unwrap_err();
@@ -119,7 +123,7 @@ fn a_mistake_gives_file_line_and_cause() {
 }
 
 #[test]
-fn a_mistake_whose_cause_lies_elsewhere_ends_with_advice() {
+fn an_error_whose_cause_lies_elsewhere_ends_with_a_hint() {
     let cases = [
         (
             "vehicles/a.toml",

@@ -6,16 +6,17 @@ use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder};
 use tcom_protocol::{Request, Table, Value, error_text, table};
 use tempfile::TempDir;
 
-/// The name of the vehicle that [`Rig::with_car`] spawns.
+/// The name of the vehicle that [`Harness::with_car`] spawns.
 pub const CAR: &str = "car";
 
-pub struct Rig {
+/// A backend under test, with its notices and a temporary user folder.
+pub struct Harness {
     server: LocalServer<'static>,
     notices: Notices,
     _user_folder: TempDir,
 }
 
-impl Rig {
+impl Harness {
     /// Starts the named scenario.
     pub fn new(content: Content, scenario: &str) -> Self {
         Self::with_notices(content, scenario, Notices::default())
@@ -41,13 +42,13 @@ impl Rig {
 
     /// Starts on flat ground, with one more vehicle named [`CAR`].
     pub fn with_car(content: Content, model: &str, config: &str) -> Self {
-        let mut rig = Self::new(content, "two_cars");
-        rig.spawn_car(model, config);
-        rig
+        let mut harness = Self::new(content, "two_cars");
+        harness.spawn_car(model, config);
+        harness
     }
 
     pub fn spawn_car(&mut self, model: &str, config: &str) {
-        self.ge(table! {
+        self.send_to_engine(table! {
             "type" => "SpawnVehicle",
             "name" => CAR,
             "model" => model.to_owned(),
@@ -56,13 +57,14 @@ impl Rig {
         });
     }
 
-    /// The notices so far, each once.
+    /// Returns the notices so far, each once.
     pub fn notices(&self) -> Vec<Notice> {
         let counts = self.notices.report_since_start().counts;
         counts.into_iter().map(|(notice, _)| notice).collect()
     }
 
-    /// Returns the first reply, which may be an error, or an empty table if there is none.
+    /// Sends a request to the named vehicle, or else to the game engine. Returns the first reply,
+    /// which may be an error, or an empty table if there is none.
     pub fn send(&mut self, vehicle: Option<&str>, request: Table) -> Table {
         let replies = self.server.request(vehicle, &Request::new(request));
         replies
@@ -74,20 +76,21 @@ impl Rig {
 
     /// Sends a game-engine request that must succeed.
     #[track_caller]
-    pub fn ge(&mut self, request: Table) -> Table {
+    pub fn send_to_engine(&mut self, request: Table) -> Table {
         let reply = self.send(None, request);
         assert!(!is_error(&reply), "{reply:?}");
         reply
     }
 
-    pub fn control(&mut self, throttle: f64, brake: f64) {
+    /// Sets the car's pedals.
+    pub fn set_pedals(&mut self, throttle: f64, brake: f64) {
         let request = table! { "type" => "Control", "throttle" => throttle, "brake" => brake };
         let reply = self.send(Some(CAR), request);
         assert!(!is_error(&reply), "{reply:?}");
     }
 
     /// Reads one classical sensor of the car.
-    pub fn sense(&mut self, kind: &'static str) -> Value {
+    pub fn poll_sensor(&mut self, kind: &'static str) -> Value {
         let sensors = table! { "sensor" => table! { "type" => kind } };
         let reply = self.send(
             Some(CAR),
@@ -97,7 +100,7 @@ impl Rig {
     }
 }
 
-pub fn stock() -> Content {
+pub fn stock_content() -> Content {
     Content::load(None, None).unwrap()
 }
 
