@@ -22,8 +22,6 @@ mod local;
 mod playback;
 mod queue;
 mod requests;
-#[cfg(test)]
-mod tests;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
