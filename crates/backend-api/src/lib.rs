@@ -9,6 +9,7 @@
 //! viewer read an [`Overview`] and a [`map_view`], and take snapshots.
 
 mod backend;
+mod call;
 mod effect;
 pub mod map_view;
 mod matching;
@@ -16,7 +17,8 @@ mod notice;
 mod overview;
 mod simulation;
 
-pub use backend::{Backend, Call, Host, Origin, Pace, Sender, VehicleKey};
+pub use backend::{Backend, Host, Pace};
+pub use call::{Call, Origin, Sender, VehicleKey};
 pub use effect::{Effect, Job, Playback, PlaybackEnd};
 pub use matching::Matching;
 pub use notice::{Allowed, Notice, NoticeKind};

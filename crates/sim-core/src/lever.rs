@@ -1,7 +1,5 @@
 //! The selector lever of an automatic or dual-clutch gearbox.
 
-use crate::VehicleSpec;
-
 /// A position of an automatic's lever.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Lever {
@@ -54,9 +52,9 @@ impl Lever {
     }
 
     /// The position that a gear number selects, or neutral if the gearbox lacks that position.
-    pub(super) fn from_gear_number(number: i64, spec: &VehicleSpec) -> Self {
+    pub(crate) fn from_gear_number(number: i64, letters: &str) -> Self {
         for (selector, (lever, letter)) in (-1..).zip(Self::LETTERS) {
-            if selector == number && spec.lever.contains(letter) {
+            if selector == number && letters.contains(letter) {
                 return lever;
             }
         }

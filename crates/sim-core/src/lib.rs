@@ -2,9 +2,9 @@
 //!
 //! A [`World`] holds a [`StaticScene`] (the ground, the [`roads`] and the objects) and any number
 //! of [`Vehicle`]s, each built from a [`VehicleSpec`]. The owner of a world spawns vehicles, sets
-//! their controls, and calls [`World::run_frame`]. In each step of a frame, the AI in [`driver`]
-//! works the controls of the vehicles that it drives, the model in [`vehicle`] moves every vehicle,
-//! and collisions are resolved.
+//! their controls, and calls [`World::run_frame`]. In each step of a frame, the AI in
+//! [`vehicle::driver`] works the controls of the vehicles that it drives, the model in [`vehicle`]
+//! moves every vehicle, and collisions are resolved.
 //!
 //! Between frames, [`sensors`] read the world without changing it. Cameras, lidars, radars and
 //! ultrasonic sensors do so through the software rasteriser in [`render`].
@@ -24,8 +24,8 @@
 //!   middle of the bounding box.
 
 mod collision;
-pub mod driver;
 mod grid;
+mod lever;
 mod math;
 mod pose;
 mod release;
@@ -37,10 +37,14 @@ mod spec;
 pub mod vehicle;
 mod world;
 
-pub use math::{derive_rng, stream_id_from_name};
+pub use lever::Lever;
+pub use math::{DEFAULT_GRAVITY_MPS2, derive_rng, stream_id_from_name};
 pub use pose::{Pose, WORLD_EXTENT_M};
 pub use release::{DrivingLaws, GameRelease};
-pub use scene::{Ground, Heightmap, ROADSIDE_M, SceneObject, Shape, StaticScene};
+pub use scene::{Class, Ground, Heightmap, ROADSIDE_M, SceneObject, Shape, StaticScene};
 pub use spec::{BodyStyle, Drive, Fuel, GearboxKind, SpecError, VehicleSpec};
-pub use vehicle::Vehicle;
-pub use world::{DEFAULT_GRAVITY_MPS2, Placement, VehicleId, World};
+pub use vehicle::{Vehicle, VehicleId};
+pub use world::{Placement, TimeOfDay, Weather, World};
+
+// TRANSITIONAL
+pub use vehicle::driver;

@@ -6,6 +6,9 @@ use glam::{DVec2, DVec3};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
+/// The default acceleration of gravity along Z.
+pub const DEFAULT_GRAVITY_MPS2: f64 = -9.807;
+
 /// Radians per second in one revolution per minute.
 pub const RAD_PER_S_PER_RPM: f64 = std::f64::consts::TAU / 60.0;
 

@@ -4,8 +4,8 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Lever;
 use crate::math::RAD_PER_S_PER_RPM;
-use crate::vehicle::Lever;
 
 /// The driven axles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -5,7 +5,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::{Failure, Framing, Request};
+use crate::{Failure, Framing};
 
 /// A protocol version such as `v1.27`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -159,23 +159,5 @@ impl Dialect {
             "Unsupported client version. This server speaks only protocol {}.",
             self.version
         )))
-    }
-
-    /// The dialect once `request` has arrived. `forced_version` is the server's `--protocol`.
-    pub fn after(
-        self,
-        request: &Request,
-        framing: Framing,
-        forced_version: Option<ProtocolVersion>,
-    ) -> Self {
-        let announced = || request.announced_version()?.parse().ok();
-        let implied = match framing {
-            Framing::Ascii => ProtocolVersion::OLDEST,
-            Framing::Binary => self.version,
-        };
-        Self::of(
-            forced_version.or_else(announced).unwrap_or(implied),
-            framing,
-        )
     }
 }

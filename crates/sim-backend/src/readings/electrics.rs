@@ -2,7 +2,8 @@
 //! are booleans.
 
 use glam::DVec2;
-use sim_core::vehicle::{Lever, ShiftMode, TurnSignal};
+use sim_core::Lever;
+use sim_core::vehicle::{ShiftMode, TurnSignal};
 use sim_core::{GearboxKind, Vehicle};
 use tcom_protocol::{Table, Value, table};
 

@@ -6,10 +6,9 @@ use std::collections::BTreeMap;
 
 use glam::{DVec2, DVec3, Vec3};
 
-use super::Class;
-use super::class::instance_colour;
 use super::mesh::{Material, TriangleMesh, circle, matt, rectangle};
-use crate::{BodyStyle, Vehicle, VehicleSpec};
+use crate::scene::instance_colour;
+use crate::{BodyStyle, Class, Vehicle, VehicleSpec};
 
 /// The names of the parts that are wheels, in the order of the game's wheel numbers.
 pub(crate) const WHEEL_PARTS: [&str; 4] = ["wheel_RR", "wheel_RL", "wheel_FR", "wheel_FL"];

@@ -8,10 +8,9 @@
 use fearless_simd::prelude::*;
 use glam::{DVec2, DVec3, Vec2, Vec3};
 
-use super::Class;
 use super::simd::{Floats, Integers, LaneGroups, Mask, Vec3x16, splat_pixel};
-use crate::StaticScene;
 use crate::roads::{Road, RoadSurface, Section};
+use crate::{Class, StaticScene};
 
 /// Decals that are farther away than this are not drawn.
 const MAX_RANGE_M: f64 = 4000.0;

@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 use glam::Vec3;
 
-use super::Class;
 use super::simd::{Floats, Integers, Vec3x16};
+use crate::Class;
 
 /// The distance at which the texture repeats.
 pub(super) const PERIOD_M: f64 = 512.0;

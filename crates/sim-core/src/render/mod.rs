@@ -12,15 +12,14 @@
 //!    sensor's up axis.
 //! 4. The `Rasteriser` finds the nearest face on each ray. It works in bands of rows, which are
 //!    independent and can run in parallel.
-//! 5. For a camera, the `Shader` turns each band into pixels of colour, [`Class`], instance and
-//!    depth, in the light that the [`TimeOfDay`] gives, and writes them to the caller's
-//!    [`Canvas`]es. The other sensors read the hits directly.
+//! 5. For a camera, the `Shader` turns each band into pixels of colour, [`Class`](crate::Class),
+//!    instance and depth, in the light that the [`TimeOfDay`] gives, and writes them to the
+//!    caller's [`Canvas`]es. The other sensors read the hits directly.
 //!
 //! The last two stages work on sixteen rays at a time, with the types in `simd`. The result is the
 //! same on every processor and for any number of threads.
 
 pub(crate) mod bodywork;
-mod class;
 mod daylight;
 mod decals;
 mod ground_texture;
@@ -38,8 +37,6 @@ mod view;
 mod tests;
 
 pub use bodywork::part_colours;
-pub use class::Class;
-pub use daylight::{TimeOfDay, Weather};
 pub(crate) use raster::{BAND_ROWS, Band, Rasteriser};
 pub(crate) use ray_grid::RayGrid;
 pub use ray_grid::SensorPose;
@@ -47,3 +44,6 @@ pub(crate) use shader::Shader;
 pub use shader::{Canvas, RowEncoder};
 pub use snapshot::WorldSnapshot;
 pub(crate) use view::{Face, FaceShading, Instance, View};
+
+// TRANSITIONAL
+pub use crate::{Class, TimeOfDay, Weather};

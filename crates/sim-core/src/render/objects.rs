@@ -4,10 +4,9 @@ use std::f64::consts::TAU;
 
 use glam::{DQuat, DVec3, Vec3};
 
-use super::Class;
 use super::mesh::{Material, TriangleMesh, circle, matt, rectangle};
 use crate::roads::LightColour;
-use crate::{SceneObject, Shape};
+use crate::{Class, SceneObject, Shape};
 
 /// The number of sides that stand for a circle. With this many, the error is under 0.3 % of the
 /// radius.

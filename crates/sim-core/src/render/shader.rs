@@ -4,7 +4,8 @@ use fearless_simd::prelude::*;
 use glam::{Vec2, Vec3};
 
 use super::simd::{Floats, Integers, LANES, LaneGroups, Mask, Vec3x16, fill_lanes, splat_pixel};
-use super::{Band, Class, RayGrid, SensorPose, View};
+use super::{Band, RayGrid, SensorPose, View};
+use crate::Class;
 
 /// A function that encodes a row of pixels into the bytes of that row. It may overwrite the pixels.
 pub type RowEncoder<'a> = &'a (dyn Fn(&mut [[u8; 4]], &mut [u8]) + Sync);

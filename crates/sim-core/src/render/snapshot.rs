@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use super::TimeOfDay;
 use super::bodywork::Appearance;
 use crate::vehicle::Motion;
-use crate::{StaticScene, VehicleId, VehicleSpec, World};
+use crate::{StaticScene, TimeOfDay, VehicleId, VehicleSpec, World};
 
 /// The visible state of a world. A snapshot is cheap to take, and can be rendered later on any
 /// thread.

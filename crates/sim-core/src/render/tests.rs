@@ -13,6 +13,7 @@ use proptest::test_runner::RngSeed;
 use super::bodywork::Appearance;
 use super::mesh::TriangleMesh;
 use super::*;
+use crate::Class;
 use crate::sensors::{Camera, Noise, RenderInput};
 use crate::vehicle::VehicleIdentity;
 use crate::{
@@ -245,6 +246,9 @@ fn instance_colours_differ_from_each_other_and_from_the_classes() {
     used_colours.insert([0; 3]);
     // The ranges cover the ids of traffic lights and vehicles, and those of objects.
     for id in (0..20_000).chain(500_001..600_001) {
-        assert!(used_colours.insert(class::instance_colour(id)), "id {id}");
+        assert!(
+            used_colours.insert(crate::scene::instance_colour(id)),
+            "id {id}"
+        );
     }
 }

@@ -4,14 +4,14 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 use glam::{DMat3, DVec2, DVec3, Vec2, Vec3};
 
-use super::class::instance_colour;
 use super::daylight::Daylight;
 use super::decals::{Decals, Fragments};
 use super::mesh::{Material, Triangle, TriangleMesh, matt};
 use super::simd::{Floats, Mask, Vec3x16};
-use super::{Class, WorldSnapshot, bodywork, ground_texture, objects, terrain};
-use crate::Pose;
+use super::{WorldSnapshot, bodywork, ground_texture, objects, terrain};
+use crate::scene::instance_colour;
 use crate::vehicle::Motion;
+use crate::{Class, Pose};
 
 /// Nothing farther away than this is drawn, whatever a sensor asks for.
 const MAX_RANGE_M: f64 = 50_000.0;
@@ -94,7 +94,7 @@ impl<'a> View<'a> {
         let texture_period = DVec2::splat(ground_texture::PERIOD_M);
         let mut view = Self {
             faces: Vec::new(),
-            daylight: snapshot.time_of_day.daylight(),
+            daylight: Daylight::at(&snapshot.time_of_day),
             instances: Vec::new(),
             decals: Decals::new(scene, sensor_position, range_m),
             sensor_position,

@@ -69,7 +69,7 @@ impl Class {
 }
 
 /// The colour of the vehicle or object with this id in an instance image.
-pub(super) fn instance_colour(id: u32) -> [u8; 3] {
+pub(crate) fn instance_colour(id: u32) -> [u8; 3] {
     // Multiplying by an odd number gives each of 16 million ids a colour of its own.
     let scramble = |id: u32| {
         let [red, green, blue, _] = id.wrapping_mul(0x009e_3779).to_le_bytes();

@@ -10,6 +10,7 @@
 //! waypoints, when it is first needed after a change. `streets` invents roads under the vehicles on
 //! a level whose real map is not available.
 
+mod class;
 mod collider;
 mod ground;
 mod heightmap;
@@ -24,6 +25,8 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3};
 use rstar::{AABB, RTree};
 
+pub use class::Class;
+pub(crate) use class::instance_colour;
 pub(crate) use collider::{Collider, MAX_STEP_HEIGHT_M};
 pub use ground::Ground;
 pub use heightmap::Heightmap;
@@ -32,7 +35,6 @@ pub use navigation::ROADSIDE_M;
 pub use object::{SceneObject, Shape};
 
 use crate::Pose;
-use crate::render::Class;
 use crate::roads::{Road, RoadMap, RoadSurface, TrafficSignals};
 
 /// The first id of a road or an object, which is well above the ids of vehicles.

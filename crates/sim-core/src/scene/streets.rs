@@ -214,16 +214,22 @@ impl StaticScene {
 
     /// Removes the roadside objects that have come to stand on a road.
     pub fn remove_objects_on_roads(&mut self) {
-        self.objects.retain(|_, object| {
+        let is_on_road = |object: &SceneObject| {
             let position = object.pose.position.truncate();
             let radius_m = object.scale.truncate().length() / 2.0;
-            !object.is_roadside
-                || self
-                    .road_map
-                    .sections_under(position, radius_m)
-                    .next()
-                    .is_none()
-        });
+            self.road_map
+                .sections_under(position, radius_m)
+                .next()
+                .is_some()
+        };
+        let in_the_way: Vec<u32> = self
+            .objects()
+            .filter(|(_, object)| object.is_roadside && is_on_road(object))
+            .map(|(id, _)| id)
+            .collect();
+        for id in in_the_way {
+            self.remove_object(id);
+        }
     }
 }
 
@@ -322,4 +328,28 @@ fn street(points: &[DVec2], is_looped: bool, drivability: f64) -> Road {
         .collect();
     road.set_nodes(sections, Spline::Straight);
     road
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Ground;
+
+    #[test]
+    fn an_object_that_makes_way_for_a_road_is_not_found_by_its_name() {
+        let mut scene = StaticScene {
+            invents_roads: true,
+            ..StaticScene::from(Ground::flat(0.0))
+        };
+        let tree = |name, x_m| SceneObject {
+            is_roadside: true,
+            ..SceneObject::new(name, "TSStatic", Pose::at(DVec3::X * x_m))
+        };
+        scene.add_object(tree("on_road", 0.0));
+        scene.add_object(tree("far_away", 5000.0));
+        scene.invent_street(DVec2::ZERO, DVec2::X);
+
+        assert!(scene.object_named("TSStatic", "on_road").is_none());
+        assert!(scene.object_named("TSStatic", "far_away").is_some());
+    }
 }

@@ -1,8 +1,8 @@
 //! The choice of gear, in the game's two shift modes: arcade and realistic.
 
-use super::{Inputs, Lever};
+use super::Inputs;
 use crate::math::approach;
-use crate::{GearboxKind, VehicleSpec};
+use crate::{GearboxKind, Lever, VehicleSpec};
 
 /// Below this speed, arcade mode takes the car to be standing.
 pub(crate) const STANDSTILL_MPS: f64 = 0.5;
@@ -226,7 +226,11 @@ impl Gearbox {
                     self.start_shift(gear, QUICK_SHIFT_S.min(spec.shift_time_s));
                 }
             }
-            Some(number) => self.move_lever(Lever::from_gear_number(number, spec), spec, speed_mps),
+            Some(number) => self.move_lever(
+                Lever::from_gear_number(number, &spec.lever),
+                spec,
+                speed_mps,
+            ),
             None => {}
         }
 

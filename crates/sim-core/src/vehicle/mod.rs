@@ -15,11 +15,11 @@
 mod body;
 mod controls;
 mod damage;
+pub mod driver;
 mod engine;
 mod equipment;
 mod gauges;
 mod gearbox;
-mod lever;
 mod lights;
 mod motion;
 mod structure;
@@ -39,7 +39,6 @@ pub use equipment::Equipment;
 pub use gauges::Gauges;
 pub(crate) use gearbox::STANDSTILL_MPS;
 pub use gearbox::{Gearbox, Pedals, ShiftMode};
-pub use lever::Lever;
 pub use lights::{LightChange, LightSwitches, Lights, TurnSignal};
 pub use motion::Motion;
 use motion::{FrameRates, FrameStart};
@@ -48,12 +47,16 @@ pub(crate) use tyres::Slip;
 use tyres::TyreInputs;
 pub use tyres::Tyres;
 
-use crate::driver::Driver;
-use crate::{Pose, StaticScene, VehicleId, VehicleSpec};
+use crate::{Lever, Pose, StaticScene, VehicleSpec};
+use driver::Driver;
 
 /// The longest step of the model. A longer frame is cut into equal steps. With this value, 50 and
 /// 60 frames a second both need only one step a frame.
 pub(crate) const MAX_STEP_S: f64 = 0.0201;
+
+/// The id of a vehicle. A world never uses an id twice.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct VehicleId(pub u32);
 
 /// The properties that tell one vehicle from another, apart from its [`VehicleSpec`].
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -16,22 +16,21 @@
 mod parking;
 mod placement;
 mod spawn_poses;
+mod time_of_day;
 mod towing;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use placement::Placement;
+pub use time_of_day::{TimeOfDay, Weather};
 
-use crate::collision::resolve_collisions;
-use crate::driver::{self, ClaimIndex, Neighbour, WorldView};
+use crate::collision::{is_free, resolve_collisions};
 use crate::grid::SpatialGrid;
-use crate::render::TimeOfDay;
 use crate::vehicle::MAX_STEP_S;
-use crate::{GameRelease, StaticScene, Vehicle};
+use crate::vehicle::driver::{self, ClaimIndex, Neighbour, WorldView};
+use crate::{DEFAULT_GRAVITY_MPS2, GameRelease, StaticScene, Vehicle, VehicleId};
 
-/// The default acceleration of gravity along Z.
-pub const DEFAULT_GRAVITY_MPS2: f64 = -9.807;
 /// The cell size of the grid in which drivers find other vehicles: about as far as a driver looks.
 const NEIGHBOUR_CELL_M: f64 = 100.0;
 /// The longest time between two decisions of the AI. The game's AI decides once a frame, and the
@@ -44,10 +43,6 @@ const FIRST_ID: u32 = 10_001;
 /// A list with an entry for each vehicle, which is rebuilt in every step. With few vehicles, a heap
 /// allocation would take a tenth of the step.
 type PerVehicle<T> = smallvec::SmallVec<[T; 2]>;
-
-/// The id of a vehicle. A world never uses an id twice.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct VehicleId(pub u32);
 
 /// Everything that is simulated. A clone is a snapshot.
 #[derive(Debug, Clone, PartialEq)]
@@ -248,6 +243,7 @@ impl World {
                     grid: &grid,
                     claim_index: &claim_index,
                     scene: &self.scene,
+                    is_clear_of_walls: |spec, pose, scene| is_free(spec, pose, &[], scene),
                     laws: self.release.driving_laws,
                     gravity_mps2: gravity_strength_mps2,
                     seed: self.seed,

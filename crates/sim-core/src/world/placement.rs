@@ -9,11 +9,11 @@ use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
 
-use super::{VehicleId, World};
+use super::World;
 use crate::collision::is_free;
 use crate::math::direction;
 use crate::vehicle::{Body, DEEPLY_BURIED_M, VehicleIdentity};
-use crate::{Drive, Pose, Vehicle, VehicleSpec};
+use crate::{Drive, Pose, Vehicle, VehicleId, VehicleSpec};
 
 /// [`Placement::OnNearGround`] leaves a vehicle that is higher than this in the air.
 const NEAR_GROUND_M: f64 = 20.0;

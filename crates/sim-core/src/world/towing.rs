@@ -5,9 +5,9 @@
 
 use glam::{DVec2, DVec3};
 
-use super::{VehicleId, World};
+use super::World;
 use crate::vehicle::{Body, Coupler};
-use crate::{Drive, Pose, Vehicle};
+use crate::{Drive, Pose, Vehicle, VehicleId};
 
 /// The distance within which two couplers latch.
 ///

@@ -23,6 +23,7 @@ mod argument_types;
 mod declaration;
 mod lookup;
 mod reply_types;
+pub(crate) mod request;
 
 mod ai;
 mod classical_readings;

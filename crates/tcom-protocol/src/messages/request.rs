@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::messages::{Declaration, Hello, MessageType, Port, Purpose, ReplyKind, SensorRequest};
-use crate::{Failure, FieldError, Table, Value, fields};
+use crate::{Dialect, Failure, FieldError, Framing, ProtocolVersion, Table, Value, fields};
 
 /// A decoded request, `type` and `_id` included. Indexing by a key gives that field, or nil.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -100,7 +100,7 @@ impl Request {
     }
 
     /// The client's protocol version, if this is a `Hello` that has one.
-    pub(crate) fn announced_version(&self) -> Option<&str> {
+    fn announced_version(&self) -> Option<&str> {
         if !self.is(Hello::TYPE) {
             return None;
         }
@@ -146,5 +146,25 @@ impl std::ops::Index<&str> for Request {
     #[inline]
     fn index(&self, key: &str) -> &Value {
         &self.table[key]
+    }
+}
+
+impl Dialect {
+    /// The dialect once `request` has arrived. `forced_version` is the server's `--protocol`.
+    pub fn after(
+        self,
+        request: &Request,
+        framing: Framing,
+        forced_version: Option<ProtocolVersion>,
+    ) -> Self {
+        let announced = || request.announced_version()?.parse().ok();
+        let implied = match framing {
+            Framing::Ascii => ProtocolVersion::OLDEST,
+            Framing::Binary => self.version,
+        };
+        Self::of(
+            forced_version.or_else(announced).unwrap_or(implied),
+            framing,
+        )
     }
 }

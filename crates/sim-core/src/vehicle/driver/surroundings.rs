@@ -2,7 +2,6 @@
 
 use super::WorldView;
 use super::control::FreeSpace;
-use crate::collision::is_free;
 use crate::{Pose, VehicleSpec};
 
 /// The vehicles and the objects that a car may run into while it turns around.
@@ -22,7 +21,7 @@ impl FreeSpace for Surroundings<'_> {
             ..self.body_pose
         };
         is_clear_of_vehicles(self.view, ahead_m)
-            && is_free(self.spec, moved_pose, &[], self.view.scene)
+            && (self.view.is_clear_of_walls)(self.spec, moved_pose, self.view.scene)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::{ClaimIndex, Neighbour};
 use crate::grid::SpatialGrid;
-use crate::{DrivingLaws, StaticScene, VehicleId};
+use crate::{DrivingLaws, Pose, StaticScene, VehicleId, VehicleSpec};
 
 /// Everything outside its own vehicle that a driver can read in one step.
 pub(crate) struct WorldView<'a> {
@@ -14,6 +14,8 @@ pub(crate) struct WorldView<'a> {
     pub grid: &'a SpatialGrid,
     pub claim_index: &'a ClaimIndex,
     pub scene: &'a StaticScene,
+    /// Tests whether a vehicle with its reference point at a pose would touch no wall.
+    pub is_clear_of_walls: fn(&VehicleSpec, Pose, &StaticScene) -> bool,
     pub laws: &'static DrivingLaws,
     /// The strength of gravity, which is positive.
     pub gravity_mps2: f64,

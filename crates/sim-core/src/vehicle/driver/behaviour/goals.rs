@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 
 use glam::DVec3;
 
-use crate::driver::planning::Route;
-use crate::driver::{CarState, StallReason};
 use crate::math::fraction_along;
 use crate::roads::{Link, RoadGraph};
+use crate::vehicle::driver::planning::Route;
+use crate::vehicle::driver::{CarState, StallReason};
 
 /// With lane keeping, driving against a one-way road costs this many times as much (`newManualPath`
 /// in `vehicle/ai.lua`).
@@ -35,7 +35,7 @@ pub struct LinePoint {
 /// A client's waypoints or line. As in the game, a command becomes a route in the next frame, from
 /// where the car is then (`updateGFX` in `vehicle/ai.lua`).
 #[derive(Debug, Clone, PartialEq)]
-pub(in crate::driver) enum ManualCommand {
+pub(in crate::vehicle::driver) enum ManualCommand {
     Goals(Vec<Goal>),
     Line(Vec<LinePoint>),
 }

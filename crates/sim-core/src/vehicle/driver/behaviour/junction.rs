@@ -7,9 +7,9 @@
 use glam::DVec2;
 
 use super::perception::{Lead, Perception, sight_distance_m};
-use crate::driver::planning::Plan;
-use crate::driver::{CarState, Intent, Neighbour, WorldView};
 use crate::roads::LightColour;
+use crate::vehicle::driver::planning::Plan;
+use crate::vehicle::driver::{CarState, Intent, Neighbour, WorldView};
 
 /// Junctions with less room than this between them are claimed as one, so that nobody waits inside
 /// a junction.
@@ -23,7 +23,7 @@ const MAX_JUNCTION_RADIUS_M: f64 = 40.0;
 /// A driver's reservation of a way through a junction, or through several that follow each other
 /// closely.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(in crate::driver) struct JunctionClaim {
+pub(in crate::vehicle::driver) struct JunctionClaim {
     /// The node ids of the claimed junctions.
     junctions: [Option<u32>; 4],
     /// The middle of the kerb lane at the first junction's stop line.

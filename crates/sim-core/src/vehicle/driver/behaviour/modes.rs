@@ -5,12 +5,12 @@ use glam::DVec2;
 use super::ManualCommand;
 use super::pursuit::{self, DIRECT_PURSUIT_RANGE_M};
 use super::wandering::{WanderOptions, WanderState};
-use crate::driver::planning::Route;
-use crate::driver::{CarState, Driver, DriverMode, Neighbour, StallReason, WorldView};
+use crate::vehicle::driver::planning::Route;
+use crate::vehicle::driver::{CarState, Driver, DriverMode, Neighbour, StallReason, WorldView};
 
 /// A driver's task in one frame.
 #[derive(Debug, Clone, PartialEq)]
-pub(in crate::driver) enum DrivingTask {
+pub(in crate::vehicle::driver) enum DrivingTask {
     /// Leave the controls as they are, as the game's AI does when it has nothing to drive towards
     /// (`updateGFX` in `vehicle/ai.lua`).
     Idle,
@@ -48,7 +48,7 @@ impl DrivingTask {
 impl Driver {
     /// Chooses this frame's task by the driver's mode, and reports a stall if the mode has no way
     /// to go.
-    pub(in crate::driver) fn choose_task(
+    pub(in crate::vehicle::driver) fn choose_task(
         &mut self,
         car: &CarState,
         view: &WorldView,
@@ -293,7 +293,7 @@ impl Driver {
 
     /// The aggression that the driver plans with. In the modes with a target, the game derives it
     /// from the distance to the target (`chasePlan` and `fleePlan` in `vehicle/ai.lua`).
-    pub(in crate::driver) fn aggression(&self, car: &CarState, view: &WorldView) -> f64 {
+    pub(in crate::vehicle::driver) fn aggression(&self, car: &CarState, view: &WorldView) -> f64 {
         let distance_m = || match view.vehicle(self.settings.target) {
             Some(target) => target.position.distance(car.position()),
             None => 0.0,

@@ -3,9 +3,9 @@
 use glam::DVec2;
 
 use super::perception::{PULL_OUT_GAP_M, SIDE_CLEARANCE_M};
-use crate::driver::planning::Plan;
-use crate::driver::{Neighbour, WorldView};
 use crate::math::smoothstep;
+use crate::vehicle::driver::planning::Plan;
+use crate::vehicle::driver::{Neighbour, WorldView};
 
 /// The distance over which a car pulls out, and over which it pulls back in.
 const RAMP_M: f64 = 11.0;
@@ -15,7 +15,7 @@ const LOOK_AHEAD_M: f64 = 3.0;
 
 /// A way around a stationary vehicle, as a sideways shift of the planned path.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(in crate::driver) struct PassingManoeuvre {
+pub(in crate::vehicle::driver) struct PassingManoeuvre {
     /// The distance along the path at which the full shift begins.
     full_shift_start_m: f64,
     /// The distance along the path at which the full shift ends.

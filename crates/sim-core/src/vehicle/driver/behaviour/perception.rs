@@ -5,8 +5,8 @@ use glam::DVec2;
 use super::following_speed_mps;
 use super::junction::{JunctionApproach, JunctionClaim};
 use super::passing::PassingManoeuvre;
-use crate::driver::planning::{Plan, Segment};
-use crate::driver::{
+use crate::vehicle::driver::planning::{Plan, Segment};
+use crate::vehicle::driver::{
     CarState, Driver, DriverMode, Neighbour, StallReason, WorldView, is_clear_of_vehicles,
 };
 
@@ -27,7 +27,7 @@ const BRAKING_FRACTION: f64 = 0.7;
 
 /// The vehicle and the junction that a driver found in its last scan, and its response to them.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(in crate::driver) struct Perception {
+pub(in crate::vehicle::driver) struct Perception {
     /// The first obstacle on the path.
     obstacle: Option<Obstacle>,
     /// The distance along the path at which the driver has to wait for a junction.
@@ -100,19 +100,19 @@ impl Perception {
 impl Driver {
     /// Whether the driver avoids other vehicles. Unless it is told, the game's AI does so in all
     /// modes but `manual` (`setAvoidCars` in `vehicle/ai.lua`).
-    pub(in crate::driver) fn avoids_cars(&self) -> bool {
+    pub(in crate::vehicle::driver) fn avoids_cars(&self) -> bool {
         let by_default = self.mode != DriverMode::Manual;
         self.settings.avoids_cars.unwrap_or(by_default) || self.cruise_speed_mps.is_some()
     }
 
     /// Whether `other` is the vehicle that the driver chases or follows.
-    pub(in crate::driver) fn is_pursuing(&self, other: &Neighbour) -> bool {
+    pub(in crate::vehicle::driver) fn is_pursuing(&self, other: &Neighbour) -> bool {
         matches!(self.mode, DriverMode::Chase | DriverMode::Follow)
             && Some(other.id) == self.settings.target
     }
 
     /// Advances the perception by one frame, and scans for vehicles and junctions if a scan is due.
-    pub(in crate::driver) fn update_perception(
+    pub(in crate::vehicle::driver) fn update_perception(
         &mut self,
         plan: &Plan,
         car: &CarState,

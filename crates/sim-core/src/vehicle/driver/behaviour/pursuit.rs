@@ -3,9 +3,9 @@
 
 use super::following_speed_mps;
 use super::goals::{direction_cost_factor, find_start_link, route_along};
-use crate::driver::planning::{Plan, Route};
-use crate::driver::{CarState, Neighbour};
 use crate::roads::{Link, RoadGraph};
+use crate::vehicle::driver::planning::{Plan, Route};
+use crate::vehicle::driver::{CarState, Neighbour};
 
 /// A pursuer within this distance of its target ignores the roads.
 pub(super) const DIRECT_PURSUIT_RANGE_M: f64 = 45.0;
@@ -18,7 +18,7 @@ const BRAKING_MPS2: f64 = 4.0;
 
 /// The state of a driver whose mode has another vehicle as its target.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(in crate::driver) struct PursuitState {
+pub(in crate::vehicle::driver) struct PursuitState {
     /// How long the target has been stationary.
     pub target_stationary_s: f64,
     /// How long the driver has had no target.

@@ -1,11 +1,11 @@
 //! Steers the planned path around other vehicles, within its lane.
 
-use crate::driver::planning::PathPoint;
-use crate::driver::{CarState, Neighbour};
+use crate::vehicle::driver::planning::PathPoint;
+use crate::vehicle::driver::{CarState, Neighbour};
 
 /// Pushes the path away from where other vehicles will be when the car gets there, if the lane has
 /// room for that (`planAhead` in `vehicle/ai.lua`).
-pub(in crate::driver) fn add_swerving_forces(
+pub(in crate::vehicle::driver) fn add_swerving_forces(
     points: &mut [PathPoint],
     car: &CarState,
     others: &[&Neighbour],

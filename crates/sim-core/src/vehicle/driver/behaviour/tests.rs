@@ -2,9 +2,9 @@ use glam::DVec2;
 
 use super::wandering::WanderOptions;
 use super::*;
-use crate::driver::planning::Route;
-use crate::driver::{CarState, StallReason};
 use crate::roads::{Road, RoadGraph};
+use crate::vehicle::driver::planning::Route;
+use crate::vehicle::driver::{CarState, StallReason};
 
 /// Two roads that cross at (100, 0), and a third that joins neither.
 fn crossroads() -> RoadGraph {

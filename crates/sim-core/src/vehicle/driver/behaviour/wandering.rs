@@ -8,14 +8,14 @@ use rand::Rng;
 use super::goals::{
     StartLink, direction_cost_factor, find_start_link, route_along, route_to_link_end,
 };
-use crate::driver::planning::{Plan, Route};
-use crate::driver::{CarState, StallReason};
 use crate::math::derive_rng;
 use crate::roads::{Link, MAIN_ROAD_DRIVABILITY, NodeId, RoadGraph};
+use crate::vehicle::driver::planning::{Plan, Route};
+use crate::vehicle::driver::{CarState, StallReason};
 
 /// The inputs by which a wandering driver chooses its way.
 #[derive(Debug, Clone, Copy)]
-pub(in crate::driver) struct WanderOptions {
+pub(in crate::vehicle::driver) struct WanderOptions {
     pub keeps_lane: bool,
     /// The position that the driver flees from.
     pub threat: Option<DVec2>,
@@ -26,7 +26,7 @@ pub(in crate::driver) struct WanderOptions {
 
 /// The state that a wandering driver keeps between routes.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(in crate::driver) struct WanderState {
+pub(in crate::vehicle::driver) struct WanderState {
     /// How often a route has been extended. Each extension draws from a new stream of random
     /// numbers.
     pub extension_count: u64,

@@ -1,8 +1,8 @@
 //! Adaptive cruise control for a vehicle that no AI drives. The cruise control never steers.
 
-use crate::driver::WorldView;
-use crate::driver::behaviour::following_speed_mps;
 use crate::vehicle::Pedals;
+use crate::vehicle::driver::WorldView;
+use crate::vehicle::driver::behaviour::following_speed_mps;
 use crate::{DEFAULT_GRAVITY_MPS2, Vehicle};
 
 /// How far the cruise control sees other vehicles.
@@ -17,7 +17,11 @@ const HOLDING_BRAKE: f64 = 0.1;
 const CRAWL_MPS: f64 = 0.8;
 
 /// The pedals that hold `set_speed_mps`, or a lower speed behind a vehicle in the same lane.
-pub(in crate::driver) fn pedals(set_speed_mps: f64, vehicle: &Vehicle, view: &WorldView) -> Pedals {
+pub(in crate::vehicle::driver) fn pedals(
+    set_speed_mps: f64,
+    vehicle: &Vehicle,
+    view: &WorldView,
+) -> Pedals {
     let own = view.own;
     let left = own.heading.perp();
     let speed_mps = vehicle.body.forward_speed_mps();

@@ -6,12 +6,12 @@
 use glam::DVec2;
 
 use super::{Setpoint, braking_inputs};
-use crate::driver::CarState;
 use crate::math::smooth;
+use crate::vehicle::driver::CarState;
 use crate::vehicle::{Inputs, Pedals, STANDSTILL_MPS};
 
 /// Tells whether the car has room to move.
-pub(in crate::driver) trait FreeSpace {
+pub(in crate::vehicle::driver) trait FreeSpace {
     /// Whether the car could move `ahead_m` along its heading, or backwards if the distance is
     /// negative.
     fn can_move(&self, ahead_m: f64) -> bool;
@@ -19,7 +19,7 @@ pub(in crate::driver) trait FreeSpace {
 
 /// The state of the manoeuvres that override ordinary driving.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(in crate::driver) struct Manoeuvres {
+pub(in crate::vehicle::driver) struct Manoeuvres {
     /// How long the car has been pushing in vain, without a break.
     stuck_s: f64,
     /// How long the car has pushed in vain near `stuck_position`, over all attempts.

@@ -1,17 +1,17 @@
 //! The throttle and the brake for a desired speed.
 
 use crate::DrivingLaws;
-use crate::driver::CarState;
 use crate::math::smooth;
+use crate::vehicle::driver::CarState;
 use crate::vehicle::{Inputs, Pedals, STANDSTILL_MPS};
 
 /// Below this desired speed there is no throttle, and at least half the brake (`updateGFX` in
 /// `vehicle/ai.lua`).
-pub(in crate::driver) const MIN_DESIRED_SPEED_MPS: f64 = 0.24;
+pub(in crate::vehicle::driver) const MIN_DESIRED_SPEED_MPS: f64 = 0.24;
 
 /// The speed that a driver wants, and how hard it may try.
 #[derive(Debug, Clone, Copy)]
-pub(in crate::driver) struct SpeedSetpoint {
+pub(in crate::vehicle::driver) struct SpeedSetpoint {
     pub desired_mps: f64,
     /// The speed above which the throttle closes, with no margin and no braking.
     pub legal_mps: f64,

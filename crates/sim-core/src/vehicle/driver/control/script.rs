@@ -4,9 +4,9 @@
 use glam::DVec2;
 
 use super::traction::{brake_slip_factor, oversteer_factor, wheelspin_factor};
-use crate::driver::CarState;
 use crate::math::{fraction_along_2d, smooth};
 use crate::vehicle::Inputs;
+use crate::vehicle::driver::CarState;
 
 /// A timed point of a script.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,7 +19,7 @@ pub struct ScriptNode {
 
 /// A script, and a car's progress along it.
 #[derive(Debug, Clone, PartialEq)]
-pub(in crate::driver) struct ScriptFollower {
+pub(in crate::vehicle::driver) struct ScriptFollower {
     nodes: Vec<ScriptNode>,
     /// The length of the script beyond each node.
     remaining_m: Vec<f64>,

@@ -2,9 +2,9 @@
 //! (`driveToTarget` in `vehicle/ai.lua`).
 
 use crate::DrivingLaws;
-use crate::driver::CarState;
 use crate::math::{approach, smooth};
 use crate::vehicle::Pedals;
+use crate::vehicle::driver::CarState;
 
 /// Slip is compared with the car's speed, but with no less than this speed.
 const MIN_REFERENCE_SPEED_MPS: f64 = 3.0;

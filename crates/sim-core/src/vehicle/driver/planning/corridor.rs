@@ -5,7 +5,7 @@ use crate::roads::Link;
 
 /// An interval across the road. Its coordinates are 0 at the road's middle, and grow to the right.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(in crate::driver) struct LateralRange {
+pub(in crate::vehicle::driver) struct LateralRange {
     pub left: f64,
     pub right: f64,
 }

@@ -1,8 +1,8 @@
 //! Extends, subdivides and straightens the planned path in each frame.
 
 use super::{PathPoint, Plan, PlanParameters};
-use crate::driver::CarState;
 use crate::math::fraction_along_2d;
+use crate::vehicle::driver::CarState;
 
 /// No more points are appended to a path of this length (`getMinPlanLen` in `vehicle/ai.lua`).
 pub(super) const MAX_PATH_LENGTH_M: f64 = 550.0;

@@ -5,13 +5,13 @@ use glam::DVec2;
 use super::corridor::{Corridor, LateralRange};
 use super::route::Corner;
 use super::{PlanParameters, Route};
-use crate::driver::CarState;
 use crate::math::fraction_along_2d;
 use crate::roads::Link;
+use crate::vehicle::driver::CarState;
 
 /// A point of the planned path. Forces can only move a point across the road.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(in crate::driver) struct PathPoint {
+pub(in crate::vehicle::driver) struct PathPoint {
     pub position: DVec2,
     /// The unit vector from the previous point to this one.
     pub direction: DVec2,

@@ -7,7 +7,7 @@ use crate::roads::{Link, NodeId, RoadGraph};
 
 /// One node of a route.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(in crate::driver) struct RouteNode {
+pub(in crate::vehicle::driver) struct RouteNode {
     /// The link that leads to this node. The first node has none if the car starts off its road.
     pub link: Option<Link>,
     /// The node's id in the road graph, or `NodeId::MAX` for a point that is not in the graph.
@@ -26,7 +26,7 @@ pub(in crate::driver) struct RouteNode {
 /// The nodes that a driver is going to pass. A route holds its own geometry, so it outlasts changes
 /// of the road graph.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(in crate::driver) struct Route {
+pub(in crate::vehicle::driver) struct Route {
     pub nodes: Vec<RouteNode>,
     /// Whether more nodes will be appended, so that the car need not stop at the last.
     pub is_open_ended: bool,

@@ -8,12 +8,12 @@ use glam::DVec2;
 use super::path::MAX_PATH_LENGTH_M;
 use super::{PathPoint, Plan, PlanParameters};
 use crate::DrivingLaws;
-use crate::driver::SpeedMode;
 use crate::math::smooth;
+use crate::vehicle::driver::SpeedMode;
 
 /// The settings that the speeds of a plan depend on.
 #[derive(Debug, Clone, Copy)]
-pub(in crate::driver) struct SpeedParameters {
+pub(in crate::vehicle::driver) struct SpeedParameters {
     pub mode: SpeedMode,
     /// The speed of the modes `limit` and `set`.
     pub given_speed_mps: f64,

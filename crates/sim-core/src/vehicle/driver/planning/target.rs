@@ -3,8 +3,8 @@
 use glam::DVec2;
 
 use super::{PathPoint, Plan, PlanParameters};
-use crate::driver::CarState;
 use crate::math::fraction_along_2d;
+use crate::vehicle::driver::CarState;
 
 /// The target lies as far ahead as the car drives in this time.
 const LOOK_AHEAD_S: f64 = 0.6;

@@ -1,7 +1,7 @@
 use super::speed::{curvature_per_m, entry_speed_squared_in_circle};
 use super::*;
-use crate::driver::SpeedMode;
 use crate::roads::{Road, RoadGraph};
+use crate::vehicle::driver::SpeedMode;
 
 const MAX_ACCELERATION_MPS2: f64 = 3.0;
 const BOTH_LAWS: [&DrivingLaws; 2] = [&DrivingLaws::RELEASE_0_33, &DrivingLaws::RELEASE_0_39];
