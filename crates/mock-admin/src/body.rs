@@ -8,10 +8,10 @@ use axum::http::StatusCode;
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 
-use crate::ApiError;
+use crate::error::ApiError;
 
 /// Maximum size of a JSON body.
-pub const MAX_BODY_BYTES: usize = 1 << 20;
+const MAX_BODY_BYTES: usize = 1 << 20;
 /// Maximum wait for the next chunk of a body. Uploads take turns, so one that stalled would hold up
 /// the others.
 const CHUNK_TIMEOUT: Duration = Duration::from_secs(30);

@@ -5,15 +5,16 @@ use std::io;
 
 use axum::Json;
 use axum::body::to_bytes;
-use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
+use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use schemars::JsonSchema;
 use serde::Serialize;
 use server_core::CommandError;
 use tcom_rules::RuleError;
 
-use crate::body::MAX_BODY_BYTES;
+/// Maximum size of the text of one of axum's own refusals.
+const MAX_REFUSAL_BYTES: usize = 1 << 20;
 
 /// Why a request was refused.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -84,6 +85,19 @@ impl From<io::Error> for ApiError {
     }
 }
 
+/// The handler for a path that has no route.
+pub async fn unknown_route() -> ApiError {
+    ApiError::not_found("such route; a server lists its own at /openapi.json")
+}
+
+/// The handler for a method that a route does not take.
+pub async fn unknown_method(method: Method) -> ApiError {
+    let cause = format!(
+        "this route takes no {method}; use a method of the Allow header, or see /openapi.json"
+    );
+    ApiError::new(StatusCode::METHOD_NOT_ALLOWED, cause)
+}
+
 /// Middleware that turns axum's own refusals, which are plain text, into an [`ApiError`].
 pub async fn convert_to_json(response: Response) -> Response {
     let is_json = response
@@ -95,7 +109,7 @@ pub async fn convert_to_json(response: Response) -> Response {
     }
 
     let (mut head, body) = response.into_parts();
-    let bytes = to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default();
+    let bytes = to_bytes(body, MAX_REFUSAL_BYTES).await.unwrap_or_default();
     let text = String::from_utf8_lossy(&bytes);
     let cause = if text.is_empty() {
         head.status.canonical_reason().unwrap_or_default()

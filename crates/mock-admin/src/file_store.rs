@@ -8,7 +8,7 @@ use platform::SandboxedDir;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::ApiError;
+use crate::error::ApiError;
 
 /// Maximum number of components in a path.
 const MAX_DEPTH: usize = 16;

@@ -2,16 +2,17 @@
 
 use std::net::IpAddr;
 
+use axum::Router;
 use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, ORIGIN, WWW_AUTHENTICATE};
 use axum::http::{HeaderName, Method, StatusCode};
-use axum::middleware::Next;
+use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 
-use crate::ApiError;
+use crate::error::{self, ApiError};
 
 /// Who may use the API and the viewer.
 #[derive(Debug, Clone, Default)]
@@ -22,7 +23,7 @@ pub struct AccessPolicy {
     pub host_names: Vec<String>,
 }
 
-/// The state of the [`check_access`] middleware.
+/// The access checks of one listener.
 #[derive(Clone)]
 pub struct Guard {
     /// Whether the server listens on a loopback address.
@@ -32,7 +33,7 @@ pub struct Guard {
 
 /// Middleware that passes a request on only if its host, origin, token and content type are
 /// allowed.
-pub async fn check_access(guard: State<Guard>, request: Request, next: Next) -> Response {
+async fn check_access(guard: State<Guard>, request: Request, next: Next) -> Response {
     let forbidden = |cause| ApiError::new(StatusCode::FORBIDDEN, cause).into_response();
 
     // A page can point a name of its own at the server's address, and is then of the same origin
@@ -90,6 +91,15 @@ fn is_same_origin(origin: &str, host: Option<&str>) -> bool {
 }
 
 impl Guard {
+    /// Puts `router` behind the access checks, and gives all its errors as JSON.
+    pub fn protect(self, router: Router) -> Router {
+        router
+            .fallback(error::unknown_route)
+            .method_not_allowed_fallback(error::unknown_method)
+            .layer(middleware::from_fn_with_state(self, check_access))
+            .layer(middleware::map_response(error::convert_to_json))
+    }
+
     /// Whether the server answers requests with this `Host` header.
     fn allows_host(&self, host: &str) -> bool {
         let name = match host.rsplit_once(':') {

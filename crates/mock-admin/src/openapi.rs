@@ -11,7 +11,8 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Map, Value as Json, json};
 
-use crate::{Api, ApiError, SERVICE_NAME};
+use crate::context::{Api, SERVICE_NAME};
+use crate::error::ApiError;
 
 /// Makes the JSON schema of one type.
 type MakeSchema = fn(&mut SchemaGenerator) -> Schema;

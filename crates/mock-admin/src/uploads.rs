@@ -11,8 +11,8 @@ use axum::http::StatusCode;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 
-use crate::ApiError;
 use crate::body::next_chunk;
+use crate::error::ApiError;
 use crate::file_store::{FileInfo, FileStore, RelativePath};
 
 /// Maximum size of all uploads together.

@@ -44,7 +44,8 @@ pub use observed_level::ReadPrefab;
 pub use observer::TrafficObserver;
 use trajectory::VehicleSample;
 
-use crate::{ApiError, run_blocking};
+use crate::blocking::run_blocking;
+use crate::error::ApiError;
 
 /// The page's content security policy: it loads nothing from elsewhere, and no page may embed it.
 const SECURITY_POLICY: &str =

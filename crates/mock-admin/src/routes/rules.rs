@@ -9,8 +9,11 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 use tcom_rules::{Rule, RuleListing, RuleStatus, RulesFile, read_json};
 
+use super::JsonResult;
 use crate::body::JsonText;
-use crate::{ApiError, ApiState, JsonResult, Routes};
+use crate::context::ApiState;
+use crate::error::ApiError;
+use crate::openapi::Routes;
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Rules";

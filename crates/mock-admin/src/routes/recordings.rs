@@ -9,12 +9,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use server_core::BackendSwitch;
 
+use super::JsonResult;
+use super::files::download;
+use super::status::reset_with;
+use crate::blocking::run_blocking;
 use crate::body::JsonBody;
+use crate::context::ApiState;
+use crate::error::ApiError;
 use crate::file_store::{FileStore, RelativePath};
-use crate::files::download;
-use crate::status::reset_with;
+use crate::openapi::Routes;
 use crate::uploads::CAPTURES_FOLDER;
-use crate::{ApiError, ApiState, JsonResult, Routes, run_blocking};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Files";

@@ -8,10 +8,14 @@ use axum::extract::Path;
 use backend_api::{BodySide, DamageEvent, Overview};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tcom_protocol::messages::{self, MessageType};
 use tcom_protocol::{Request, Table, Value, table, whole};
 
+use super::JsonResult;
 use crate::body::JsonBody;
-use crate::{ApiError, ApiState, JsonResult, Routes};
+use crate::context::ApiState;
+use crate::error::ApiError;
+use crate::openapi::Routes;
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "World";
@@ -60,14 +64,22 @@ pub async fn state(api: ApiState) -> JsonResult<Overview> {
 }
 
 /// Sends a request to the game engine, and returns its reply. An error reply is an error.
-async fn send(api: &ApiState, request: Table) -> Result<Table, ApiError> {
-    let reply = api.context.server.request(Request::new(request)).await?;
+async fn send(api: &ApiState, message: MessageType, fields: Table) -> Result<Table, ApiError> {
+    let reply = api
+        .context
+        .server
+        .request(Request::of(message, fields))
+        .await?;
     Ok(reply.0)
 }
 
 /// Sends a request that changes the world, and returns the new state.
-async fn send_and_get_state(api: ApiState, request: Table) -> JsonResult<Overview> {
-    send(&api, request).await?;
+async fn send_and_get_state(
+    api: ApiState,
+    message: MessageType,
+    fields: Table,
+) -> JsonResult<Overview> {
+    send(&api, message, fields).await?;
     let has_simulation = api.context.server.inspect(|_| ()).await.is_some();
     if !has_simulation {
         poll_vehicles(&api).await?;
@@ -78,7 +90,7 @@ async fn send_and_get_state(api: ApiState, request: Table) -> JsonResult<Overvie
 /// Asks for the vehicles' states and for the player's vehicle, because a proxy knows only what
 /// replies have shown.
 async fn poll_vehicles(api: &ApiState) -> Result<(), ApiError> {
-    let vehicles = send(api, table! { "type" => "GetCurrentVehicles" }).await?;
+    let vehicles = send(api, messages::GetCurrentVehicles::TYPE, table! {}).await?;
     let names: Value = vehicles["result"]
         .entries()
         .iter()
@@ -87,17 +99,18 @@ async fn poll_vehicles(api: &ApiState) -> Result<(), ApiError> {
     // Errors are ignored, since the change has been made. A world without a player gives one.
     let _ = send(
         api,
-        table! { "type" => "UpdateScenario", "vehicles" => names },
+        messages::UpdateScenario::TYPE,
+        table! { "vehicles" => names },
     )
     .await;
-    let _ = send(api, table! { "type" => "GetPlayerVehicleID" }).await;
+    let _ = send(api, messages::GetPlayerVehicleID::TYPE, table! {}).await;
     Ok(())
 }
 
 /// Fails with status 404 unless the vehicle exists. The game itself acknowledges most requests for
 /// a vehicle that it lacks (ge/extensions/tech/techCore.lua).
 async fn require_vehicle(api: &ApiState, vid: &str) -> Result<(), ApiError> {
-    let vehicles = send(api, table! { "type" => "GetCurrentVehicles" }).await?;
+    let vehicles = send(api, messages::GetCurrentVehicles::TYPE, table! {}).await?;
     if !vehicles["result"][vid].is_truthy() {
         return Err(ApiError::not_found(format_args!("vehicle '{vid}'")));
     }
@@ -114,16 +127,16 @@ struct Step {
 }
 
 async fn step(api: ApiState, JsonBody(Step { count }): JsonBody<Step>) -> JsonResult<Overview> {
-    let request = table! { "type" => "Step", "count" => count.unwrap_or(1), "ack" => true };
-    send_and_get_state(api, request).await
+    let fields = table! { "count" => count.unwrap_or(1), "ack" => true };
+    send_and_get_state(api, messages::StepWithAck::TYPE, fields).await
 }
 
 async fn pause(api: ApiState) -> JsonResult<Overview> {
-    send_and_get_state(api, table! { "type" => "Pause" }).await
+    send_and_get_state(api, messages::Pause::TYPE, table! {}).await
 }
 
 async fn resume(api: ApiState) -> JsonResult<Overview> {
-    send_and_get_state(api, table! { "type" => "Resume" }).await
+    send_and_get_state(api, messages::Resume::TYPE, table! {}).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -145,11 +158,10 @@ async fn spawn(api: ApiState, JsonBody(body): JsonBody<Spawn>) -> JsonResult<Ove
 
     // The game puts the player into a new vehicle (ge/spawn.lua), so the player is switched back
     // afterwards.
-    let player = send(&api, table! { "type" => "GetPlayerVehicleID" }).await;
+    let player = send(&api, messages::GetPlayerVehicleID::TYPE, table! {}).await;
 
     let vid = body.vid;
-    let request = table! {
-        "type" => "SpawnVehicle",
+    let fields = table! {
         "name" => &vid,
         "model" => body.model,
         "partConfig" => body.config,
@@ -158,7 +170,7 @@ async fn spawn(api: ApiState, JsonBody(body): JsonBody<Spawn>) -> JsonResult<Ove
         "cling" => true,
     };
     // A taken name gives `success = false`, and no error (ge/extensions/tech/techCore.lua).
-    if !send(&api, request).await?["success"].is_truthy() {
+    if !send(&api, messages::SpawnVehicle::TYPE, fields).await?["success"].is_truthy() {
         return Err(ApiError::conflict(format_args!(
             "the name '{vid}' is taken"
         )));
@@ -168,13 +180,13 @@ async fn spawn(api: ApiState, JsonBody(body): JsonBody<Spawn>) -> JsonResult<Ove
         Ok(player) => player["vid"].clone(),
         Err(_) => vid.into(),
     };
-    let request = table! { "type" => "SwitchVehicle", "vid" => player_vid };
-    send_and_get_state(api, request).await
+    let fields = table! { "vid" => player_vid };
+    send_and_get_state(api, messages::SwitchVehicle::TYPE, fields).await
 }
 
 async fn despawn(api: ApiState, Path(vid): Path<String>) -> JsonResult<Overview> {
     require_vehicle(&api, &vid).await?;
-    send_and_get_state(api, table! { "type" => "DespawnVehicle", "vid" => vid }).await
+    send_and_get_state(api, messages::DespawnVehicle::TYPE, table! { "vid" => vid }).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -193,14 +205,13 @@ async fn teleport(
     JsonBody(body): JsonBody<Teleport>,
 ) -> JsonResult<Overview> {
     require_vehicle(&api, &vid).await?;
-    let request = table! {
-        "type" => "Teleport",
+    let fields = table! {
         "vehicle" => vid,
         "pos" => body.pos,
         "rot" => body.rot,
         "reset" => body.reset.unwrap_or(true),
     };
-    send_and_get_state(api, request).await
+    send_and_get_state(api, messages::Teleport::TYPE, fields).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -245,5 +256,5 @@ async fn set_player(
     JsonBody(Player { vid }): JsonBody<Player>,
 ) -> JsonResult<Overview> {
     require_vehicle(&api, &vid).await?;
-    send_and_get_state(api, table! { "type" => "SwitchVehicle", "vid" => vid }).await
+    send_and_get_state(api, messages::SwitchVehicle::TYPE, table! { "vid" => vid }).await
 }

@@ -14,9 +14,13 @@ use serde::Serialize;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 
+use super::JsonResult;
+use crate::blocking::run_blocking;
+use crate::context::{ApiContext, ApiState};
+use crate::error::ApiError;
 use crate::file_store::{FileInfo, FileStore, RelativePath};
+use crate::openapi::Routes;
 use crate::uploads::{CAPTURES_FOLDER, SCENARIOS_FOLDER, USER_FILES_FOLDER, results_in};
-use crate::{ApiContext, ApiError, ApiState, JsonResult, Routes, run_blocking};
 
 const DOWNLOAD_CHUNK_BYTES: usize = 64 << 10;
 

@@ -9,8 +9,12 @@ use serde::{Deserialize, Serialize};
 use server_core::BackendSwitch;
 use tcom_protocol::whole;
 
+use super::JsonResult;
+use crate::blocking::run_blocking;
 use crate::body::JsonBody;
-use crate::{ApiError, ApiState, JsonResult, Routes, SERVICE_NAME, run_blocking};
+use crate::context::{ApiState, RunFailure, SERVICE_NAME};
+use crate::error::ApiError;
+use crate::openapi::Routes;
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Server";
@@ -101,21 +105,6 @@ struct NoticeList {
     failures: Vec<RunFailure>,
     /// The rules that have never fired, over all resets. They fail nothing.
     idle_rules: Vec<String>,
-}
-
-/// Something that fails a run.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-pub struct RunFailure {
-    /// The kind of notice, or `miss` or `recording`.
-    pub kind: String,
-    /// The cause of the failure.
-    pub message: String,
-    /// How often.
-    pub count: u64,
-    /// The data to supply, and the option that accepts the failure.
-    pub remedy: String,
-    /// Whether the failure is a request that clients have not sent so far, and may yet send.
-    pub is_omission: bool,
 }
 
 async fn notices(

@@ -8,8 +8,12 @@ use serde::Deserialize;
 use tcom_protocol::whole;
 use tcom_rules::{Expectation, JournalPage, Matcher, PortKind, RequestTypes, Verdict, When};
 
+use super::JsonResult;
+use crate::blocking::run_blocking;
 use crate::body::JsonBody;
-use crate::{ApiError, ApiState, JsonResult, Routes, run_blocking};
+use crate::context::ApiState;
+use crate::error::ApiError;
+use crate::openapi::Routes;
 
 pub fn add_routes(routes: &mut Routes) {
     routes.tag = "Journal";

@@ -10,7 +10,10 @@ use backend_api::{Overview, Snapshot};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Api, ApiError, ApiState, JsonResult, Routes, world};
+use super::{JsonResult, world};
+use crate::context::{Api, ApiState};
+use crate::error::ApiError;
+use crate::openapi::Routes;
 
 const MAX_SNAPSHOTS: usize = 32;
 const MAX_NAME_BYTES: usize = 256;
