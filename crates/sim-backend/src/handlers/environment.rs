@@ -2,11 +2,13 @@
 
 use backend_api::{Notice, NoticeKind};
 use sim_core::render::{Class, TimeOfDay, Weather};
-use tcom_protocol::messages::EnvironmentMessage;
-use tcom_protocol::requests::{TimeOfDayChange, Within};
-use tcom_protocol::{Value, table};
+use tcom_protocol::messages::{
+    Ack, AnnotationsReply, Data, DayCycleChange, EnvironmentMessage, NoArgs, SetWeatherPresetArgs,
+    TimeOfDayChangeArgs, TimeOfDayInfo,
+};
+use tcom_protocol::{Failure, Value};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::{Context, Handled, compat};
 
 const DAY_S: f64 = 86_400.0;
 const CLEAR: Weather = Weather {
@@ -37,19 +39,17 @@ const PRESETS: [(&str, Weather, Option<f64>); 7] = [
     ("foggy_night", FOG, Some(0.5)),
 ];
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("GetTimeOfDay", get_time_of_day),
-    ("TimeOfDayChange", change_time_of_day),
-    ("SetWeatherPreset", set_weather_preset),
-    ("GetAnnotations", |_| {
-        // The game's table has an entry without a name.
-        let mut annotations = table! { "" => [0; 3] };
-        annotations.extend(Class::ALL.iter().map(|(_, name, colour)| (*name, *colour)));
-        Ok(table! { "annotations" => annotations })
-    }),
-];
+pub(super) fn handle(context: &mut Context, message: EnvironmentMessage) -> Handled {
+    use EnvironmentMessage::*;
+    match message {
+        GetTimeOfDay(message) => context.serve(message, get_time_of_day),
+        TimeOfDayChange(message) => context.serve(message, change_time_of_day),
+        SetWeatherPreset(message) => context.serve(message, set_weather_preset),
+        GetAnnotations(message) => context.serve(message, get_annotations),
+    }
+}
 
-fn get_time_of_day(context: &mut Context) -> HandlerResult {
+fn get_time_of_day(context: &mut Context, _: NoArgs) -> Result<Data<TimeOfDayInfo>, Failure> {
     context.loaded()?;
     let day = context.game.world.time_of_day;
     // The game counts the day from noon (ge/ge_utils.lua). The added microsecond keeps a time that
@@ -58,17 +58,16 @@ fn get_time_of_day(context: &mut Context) -> HandlerResult {
     let hours = clock_s / 3600;
     let minutes = clock_s / 60 % 60;
     let seconds = clock_s % 60;
-    let data = table! {
-        "time" => day.time,
-        "timeStr" => format!("{hours:02}:{minutes:02}:{seconds:02}"),
-        "play" => day.is_playing,
-        "dayScale" => day.day_scale,
-        "nightScale" => day.night_scale,
-        "dayLength" => day.day_length_s,
-        "azimuthOverride" => day.azimuth_override_rad,
-        "startTime" => TimeOfDay::default().time,
-    };
-    Ok(table! { "data" => data })
+    Ok(Data(TimeOfDayInfo {
+        time: day.time,
+        clock_time: format!("{hours:02}:{minutes:02}:{seconds:02}"),
+        play: day.is_playing,
+        day_scale: day.day_scale,
+        night_scale: day.night_scale,
+        day_length_s: day.day_length_s,
+        azimuth_override_rad: day.azimuth_override_rad,
+        start_time: TimeOfDay::default().time,
+    }))
 }
 
 /// Converts `HH`, `HH:MM` or `HH:MM:SS` into a fraction of a day from noon.
@@ -88,23 +87,10 @@ fn parse_clock_time(text: &str) -> Option<f64> {
     Some((clock_s / DAY_S + 0.5).fract())
 }
 
-fn change_time_of_day(context: &mut Context) -> HandlerResult {
-    let TimeOfDayChange {
-        play,
-        day_scale,
-        night_scale,
-        day_length,
-        azimuth_override,
-    } = context.parse()?;
+fn change_time_of_day(context: &mut Context, args: TimeOfDayChangeArgs) -> Result<Ack, Failure> {
     let old = context.game.world.time_of_day;
-
-    // Clients up to 1.25.1 call the field `tod` (BeamNGpy 1.25.1, api/beamng/environment.py).
-    let key = if context.call.request.table().get("tod").is_some() {
-        "tod"
-    } else {
-        "time"
-    };
-    let time = match &context.call.request[key] {
+    let (key, value) = compat::environment::time_field(&args);
+    let time = match value {
         Value::Nil => Some(old.time),
         Value::Number(time) if (0.0..=1.0).contains(time) => Some(*time),
         Value::Number(time) => time.is_finite().then(|| time.rem_euclid(1.0)),
@@ -115,6 +101,13 @@ fn change_time_of_day(context: &mut Context) -> HandlerResult {
     })?;
     context.loaded()?;
 
+    let DayCycleChange {
+        play,
+        day_scale,
+        night_scale,
+        day_length,
+        azimuth_override,
+    } = args.cycle;
     context.game.world.time_of_day = TimeOfDay {
         time,
         is_playing: play.unwrap_or(old.is_playing),
@@ -126,18 +119,17 @@ fn change_time_of_day(context: &mut Context) -> HandlerResult {
         ..old
     };
     context.game.world.note_edit();
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn set_weather_preset(context: &mut Context) -> HandlerResult {
-    let wanted: &str = context.field("preset")?;
-    let transition: Option<Within<0, 1_000_000>> = context.field("time")?;
-    let transition_s = transition.map_or(0.0, |transition| transition.0);
+fn set_weather_preset(context: &mut Context, args: SetWeatherPresetArgs) -> Result<Ack, Failure> {
+    let wanted = args.preset;
+    let transition_s = args.transition_s.map_or(0.0, |transition| transition.0);
     let Some((_, weather, time)) = PRESETS.into_iter().find(|(name, ..)| *name == wanted) else {
         let known = PRESETS.map(|(name, ..)| name).join(", ");
         let message = format!("there is no weather '{wanted}', only {known}");
         context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
-        return Ok(table! {});
+        return Ok(Ack);
     };
 
     let day = &mut context.game.world.time_of_day;
@@ -149,9 +141,16 @@ fn set_weather_preset(context: &mut Context) -> HandlerResult {
         day.weather = weather;
     }
     context.game.world.note_edit();
-    Ok(table! {})
+    Ok(Ack)
 }
 
-pub(super) fn handle(context: &mut Context, _: EnvironmentMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+fn get_annotations(_: &mut Context, _: NoArgs) -> Result<AnnotationsReply, Failure> {
+    // The game's table has an entry without a name.
+    let unnamed = ("", [0.0; 3]);
+    let classes = Class::ALL
+        .iter()
+        .map(|(_, name, colour)| (*name, colour.map(f64::from)));
+    Ok(AnnotationsReply {
+        annotations: std::iter::once(unnamed).chain(classes).collect(),
+    })
 }

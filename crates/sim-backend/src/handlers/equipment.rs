@@ -2,11 +2,13 @@
 
 use backend_api::{Notice, NoticeKind};
 use sim_core::vehicle::Coupler;
-use tcom_protocol::messages::EquipmentMessage;
-use tcom_protocol::requests::{Count, Couplers, DeflateTire, LoadAcc, Vid};
-use tcom_protocol::{Failure, table};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Ack, CouplersArgs, CruiseControlArgs, Data, DeflateTireArgs, EquipmentMessage,
+    LoadParkingAssistArgs, NoArgs, SetEscModeArgs,
+};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::{Context, Handled};
 
 /// The tag of the only coupler that a vehicle has.
 const HITCH: &str = "tow_hitch";
@@ -16,107 +18,92 @@ const ESC_MODES: [&str; 3] = ["comfort", "sport", "off"];
 /// How long a coupler that is toggled on searches for a partner (vehicle/beamstate.lua).
 const TOGGLED_SEARCH_S: f64 = 60.0;
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("LoadACC", |context| {
-        set_cruise(context, Some(context.parse::<LoadAcc>()?.speed.0))
-    }),
-    ("UnloadACC", |context| set_cruise(context, None)),
-    ("ChangeACCSpeed", |context| {
-        let LoadAcc { speed } = context.parse()?;
-        if context.port_vehicle()?.driver.cruise_speed_mps.is_none() {
-            return Err(Failure::error("The cruise control is not on."));
-        }
-        set_cruise(context, Some(speed.0))
-    }),
-    ("LoadUltrasonicADAS", load_parking_assist),
-    ("LoadUSSADAS", load_parking_assist),
-    ("UnloadUltrasonicADAS", unload_parking_assist),
-    ("UnloadUSSADAS", unload_parking_assist),
-    ("GetESCMode", |context| {
-        let has_esc = context.port_vehicle()?.spec.esc;
-        let mode_index = context.port_session()?.esc_mode;
-        Ok(table! { "data" => if has_esc { ESC_MODES[mode_index] } else { "none" } })
-    }),
-    ("CycleESCMode", |context| {
-        let next_index = (context.port_session()?.esc_mode + 1) % ESC_MODES.len();
-        set_esc_mode(context, next_index)
-    }),
-    ("SetESCMode", |context| {
-        let wanted: &str = context.field("mode")?;
-        let Some(mode_index) = ESC_MODES.iter().position(|mode| *mode == wanted) else {
-            let known = ESC_MODES.join(", ");
-            let message = format!("there is no ESC mode '{wanted}', only {known}");
-            context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
-            return Ok(table! {});
-        };
-        set_esc_mode(context, mode_index)
-    }),
-    ("AttachCouplers", |context| {
-        change_coupler(context, |old| match old.partner() {
-            Some(_) => old,
-            None => Coupler::Searching {
-                remaining_s: f64::INFINITY,
-            },
-        })
-    }),
-    ("DetachCouplers", |context| {
-        change_coupler(context, |_| Coupler::Idle)
-    }),
-    ("ToggleCouplers", |context| {
-        change_coupler(context, |old| match old {
-            Coupler::Idle => Coupler::Searching {
-                remaining_s: TOGGLED_SEARCH_S,
-            },
-            _ => Coupler::Idle,
-        })
-    }),
-    ("DeflateTire", |context| {
-        let DeflateTire {
-            wheel_id: Count(wheel),
-        } = context.parse()?;
-        context.port_vehicle()?.damage.is_flat[wheel as usize] = true;
-        Ok(table! {})
-    }),
-];
-
-/// Sets the speed of the cruise control. `None` switches it off.
-fn set_cruise(context: &mut Context, speed_mps: Option<f64>) -> HandlerResult {
-    context.port_vehicle()?.set_cruise_control(speed_mps);
-    Ok(table! {})
-}
-
-fn load_parking_assist(context: &mut Context) -> HandlerResult {
-    let (id, _) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-    let is_on = context.field("parkAssist")?;
-    if let Some(vehicle) = context.game.world.vehicle_mut(id) {
-        vehicle.equipment.has_parking_assist = is_on;
+pub(super) fn handle(context: &mut Context, message: EquipmentMessage) -> Handled {
+    use EquipmentMessage::*;
+    match message {
+        DeflateTire(message) => context.serve(message, deflate_tyre),
+        GetESCMode(message) => context.serve(message, get_esc_mode),
+        SetESCMode(message) => context.serve(message, set_esc_mode),
+        CycleESCMode(message) => context.serve(message, cycle_esc_mode),
+        AttachCouplers(message) => context.serve(message, attach_couplers),
+        DetachCouplers(message) => context.serve(message, detach_couplers),
+        ToggleCouplers(message) => context.serve(message, toggle_couplers),
+        LoadACC(message) => context.serve(message, load_cruise_control),
+        UnloadACC(message) => context.serve(message, unload_cruise_control),
+        ChangeACCSpeed(message) => context.serve(message, change_cruise_speed),
+        LoadUSSADAS(message) => context.serve(message, load_parking_assist),
+        UnloadUSSADAS(message) => context.serve(message, unload_parking_assist),
+        LoadUltrasonicADAS(message) => context.serve(message, load_parking_assist),
+        UnloadUltrasonicADAS(message) => context.serve(message, unload_parking_assist),
     }
-    Ok(table! {})
 }
 
-/// Switches the parking assist off in all vehicles, since the request names none.
-fn unload_parking_assist(context: &mut Context) -> HandlerResult {
-    for vehicle in context.game.world.vehicles_mut() {
-        vehicle.equipment.has_parking_assist = false;
-    }
-    Ok(table! {})
+fn deflate_tyre(context: &mut Context, args: DeflateTireArgs) -> Result<Ack, Failure> {
+    context.port_vehicle()?.damage.is_flat[args.wheel_id.0 as usize] = true;
+    Ok(Ack)
 }
 
-fn set_esc_mode(context: &mut Context, mode_index: usize) -> HandlerResult {
+fn get_esc_mode(context: &mut Context, _: NoArgs) -> Result<Data<&'static str>, Failure> {
+    let has_esc = context.port_vehicle()?.spec.esc;
+    let mode = ESC_MODES[context.port_session()?.esc_mode];
+    Ok(Data(if has_esc { mode } else { "none" }))
+}
+
+fn set_esc_mode(context: &mut Context, args: SetEscModeArgs) -> Result<Ack, Failure> {
+    let Some(mode_index) = ESC_MODES.iter().position(|mode| *mode == args.mode) else {
+        let known = ESC_MODES.join(", ");
+        let message = format!("there is no ESC mode '{}', only {known}", args.mode);
+        context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
+        return Ok(Ack);
+    };
+    select_esc_mode(context, mode_index)
+}
+
+fn cycle_esc_mode(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    let next_index = (context.port_session()?.esc_mode + 1) % ESC_MODES.len();
+    select_esc_mode(context, next_index)
+}
+
+fn select_esc_mode(context: &mut Context, mode_index: usize) -> Result<Ack, Failure> {
     context.port_session()?.esc_mode = mode_index;
     context.port_vehicle()?.equipment.is_esc_on = ESC_MODES[mode_index] != "off";
-    Ok(table! {})
+    Ok(Ack)
+}
+
+fn attach_couplers(context: &mut Context, args: CouplersArgs) -> Result<Ack, Failure> {
+    change_coupler(context, args.tag, |old| match old.partner() {
+        Some(_) => old,
+        None => Coupler::Searching {
+            remaining_s: f64::INFINITY,
+        },
+    })
+}
+
+fn detach_couplers(context: &mut Context, args: CouplersArgs) -> Result<Ack, Failure> {
+    change_coupler(context, args.tag, |_| Coupler::Idle)
+}
+
+fn toggle_couplers(context: &mut Context, args: CouplersArgs) -> Result<Ack, Failure> {
+    change_coupler(context, args.tag, |old| match old {
+        Coupler::Idle => Coupler::Searching {
+            remaining_s: TOGGLED_SEARCH_S,
+        },
+        _ => Coupler::Idle,
+    })
 }
 
 /// Moves the vehicle's coupler to the state that `next_state` gives for its current one.
-fn change_coupler(context: &mut Context, next_state: fn(Coupler) -> Coupler) -> HandlerResult {
-    let Couplers { tag } = context.parse()?;
+fn change_coupler(
+    context: &mut Context,
+    tag: Option<&str>,
+    next_state: fn(Coupler) -> Coupler,
+) -> Result<Ack, Failure> {
     if let Some(tag) = tag
         && tag != HITCH
     {
         let message = format!("there is no coupler '{tag}'; a vehicle has only '{HITCH}'");
         context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
-        return Ok(table! {});
+        return Ok(Ack);
     }
 
     let id = context.port_vehicle_id()?;
@@ -126,9 +113,42 @@ fn change_coupler(context: &mut Context, next_state: fn(Coupler) -> Coupler) -> 
         context.game.world.uncouple(id);
     }
     context.port_vehicle()?.coupler = coupler;
-    Ok(table! {})
+    Ok(Ack)
 }
 
-pub(super) fn handle(context: &mut Context, _: EquipmentMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+fn load_cruise_control(context: &mut Context, args: CruiseControlArgs) -> Result<Ack, Failure> {
+    context
+        .port_vehicle()?
+        .set_cruise_control(Some(args.speed.0));
+    Ok(Ack)
+}
+
+fn unload_cruise_control(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    context.port_vehicle()?.set_cruise_control(None);
+    Ok(Ack)
+}
+
+fn change_cruise_speed(context: &mut Context, args: CruiseControlArgs) -> Result<Ack, Failure> {
+    let vehicle = context.port_vehicle()?;
+    if vehicle.driver.cruise_speed_mps.is_none() {
+        return Err(Failure::error("The cruise control is not on."));
+    }
+    vehicle.set_cruise_control(Some(args.speed.0));
+    Ok(Ack)
+}
+
+fn load_parking_assist(context: &mut Context, args: LoadParkingAssistArgs) -> Result<Ack, Failure> {
+    let (id, _) = context.named_vehicle(args.vid)?;
+    if let Some(vehicle) = context.game.world.vehicle_mut(id) {
+        vehicle.equipment.has_parking_assist = args.park_assist;
+    }
+    Ok(Ack)
+}
+
+/// Switches the parking assist off in all vehicles, since the request names none.
+fn unload_parking_assist(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    for vehicle in context.game.world.vehicles_mut() {
+        vehicle.equipment.has_parking_assist = false;
+    }
+    Ok(Ack)
 }

@@ -1,16 +1,18 @@
 //! The vehicle's logs, and the recorder of samples.
 //!
 //! `StartVSLLogging` has two forms. With a `data` field it logs the signals that the client names.
-//! Without one it logs the statistics that the vehicle's settings select.
-
-use std::fmt::Display;
+//! The form without one is that of older clients, and is served by [`statistics_log`].
 
 use backend_api::{Notice, NoticeKind};
-use tcom_protocol::messages::LoggingMessage;
-use tcom_protocol::requests::{SignalLog, StartRecording, StartVslLogging, StructureQuery};
-use tcom_protocol::{Failure, Request, literal, table};
+use tcom_protocol::messages::{
+    Ack, Data, LoggingMessage, NoArgs, SignalLogArgs, StartSampleRecordingArgs,
+    StartVslLoggingArgs, StructureArgs,
+};
+use tcom_protocol::{Failure, Value};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::compat::statistics_log;
+use super::context::acknowledge;
+use super::{Context, Handled};
 use crate::logging::{Log, Quantity, Sampler, Signal};
 use crate::readings::find_nodes;
 
@@ -21,53 +23,30 @@ const MAX_QUANTITIES: usize = 64;
 /// The maximum length of a quantity's key. Every sample holds a copy of each key.
 const MAX_KEY_BYTES: usize = 256;
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("IsTimeEvolutionComplete", |context| {
-        let message = "the VehicleFeeder runs no test, and is complete at once";
-        context.raise_notices([Notice::new(NoticeKind::Sensor, message)])?;
-        Ok(table! { "data" => true })
-    }),
-    ("StartVSLLogging", start_log),
-    ("StopVSLLogging", stop_log),
-    ("ApplyVSLSettingsFromJSON", |context| {
-        let path: &str = context.field("fileName")?;
-        let unreadable =
-            |cause: &dyn Display| Failure::error(format!("Could not read \"{path}\": {cause}"));
-        let folder = &context.installation.user_folder;
-        let text = folder.read(path).map_err(|error| unreadable(&error))?;
-        let fields = literal::read(text.as_bytes()).map_err(|cause| unreadable(&cause))?;
-        let settings = Request::new(fields)
-            .parse()
-            .map_err(|failure| unreadable(&failure))?;
-        context.port_session()?.statistics.apply(settings);
-        Ok(table! {})
-    }),
-    ("WriteVSLSettingsToJSON", |context| {
-        let path = context
-            .field::<Option<&str>>("fileName")?
-            .unwrap_or("template.json");
-        let text = context.port_session()?.statistics.to_json();
-        context.write_files(&[(path, &text)])?;
-        Ok(table! {})
-    }),
-    ("StartRecording?quantities", start_recording_samples),
-    ("FetchRecordedData", fetch_samples),
-    ("StopRecording", |context| {
-        let last_samples = fetch_samples(context)?;
-        context.port_session()?.sampler = None;
-        Ok(last_samples)
-    }),
-];
-
-fn start_log(context: &mut Context) -> HandlerResult {
-    let StartVslLogging { data, output_dir } = context.parse()?;
-    match data {
-        Some(request) => start_signal_log(context, request),
-        None => start_statistics_log(context, output_dir),
+pub(super) fn handle(context: &mut Context, message: LoggingMessage) -> Handled {
+    use LoggingMessage::*;
+    match message {
+        StartSampleRecording(message) => context.serve(message, start_recording_samples),
+        StopSampleRecording(message) => context.serve(message, stop_recording_samples),
+        FetchRecordedData(message) => context.serve(message, fetch_samples),
+        StartVSLLogging(message) => context.serve(message, start_log),
+        StopVSLLogging(message) => context.serve(message, stop_log),
+        ApplyVSLSettingsFromJSON(message) => context.serve(message, statistics_log::apply_settings),
+        WriteVSLSettingsToJSON(message) => context.serve(message, statistics_log::write_settings),
+        StopCosimulation(message) => context.serve(message, acknowledge),
+        IsTimeEvolutionComplete(message) => context.serve(message, is_feeder_complete),
+        CloseVehicleFeeder(message) => context.serve(message, acknowledge),
     }
 }
 
-fn start_signal_log(context: &mut Context, request: SignalLog) -> HandlerResult {
+fn start_log(context: &mut Context, args: StartVslLoggingArgs) -> Result<Ack, Failure> {
+    match args.data {
+        Some(request) => start_signal_log(context, request),
+        None => statistics_log::start(context, args.output_dir),
+    }
+}
+
+fn start_signal_log(context: &mut Context, request: SignalLogArgs) -> Result<Ack, Failure> {
     if request.signals.len() > MAX_SIGNALS {
         let rule = format!("must hold at most {MAX_SIGNALS} names");
         return Err(context.bad_field("data.signals", &rule));
@@ -102,46 +81,31 @@ fn start_signal_log(context: &mut Context, request: SignalLog) -> HandlerResult 
     )
     .map_err(Failure::error)?;
     context.port_session()?.log = Some(log);
-    Ok(table! {})
-}
-
-fn start_statistics_log(context: &mut Context, output_dir: Option<&str>) -> HandlerResult {
-    flush_log(context)?;
-    // The settings are changed on a copy, so that a failure leaves them as they were.
-    let mut settings = context.port_session()?.statistics.clone();
-    if let Some(output_dir) = output_dir {
-        settings.folder = output_dir.to_owned();
-    }
-    let now_s = context.game.world.time_s();
-    let log = settings
-        .start(&context.installation.user_folder, now_s)
-        .map_err(Failure::error)?;
-
-    let session = context.port_session()?;
-    session.log = Some(log);
-    session.statistics = settings;
-    Ok(table! {})
+    Ok(Ack)
 }
 
 /// Flushes the vehicle's running log, if any. This comes before the start of a new log, which may
 /// take over the same files, or may fail and leave the old log running.
-fn flush_log(context: &mut Context) -> Result<(), Failure> {
+pub(super) fn flush_log(context: &mut Context) -> Result<(), Failure> {
     match &context.port_session()?.log {
         Some(log) => log.flush().map_err(Failure::error),
         None => Ok(()),
     }
 }
 
-fn stop_log(context: &mut Context) -> HandlerResult {
+fn stop_log(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
     // The log stops even if its last rows cannot be written.
     let flushed = flush_log(context);
     context.port_session()?.log = None;
     flushed?;
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn start_recording_samples(context: &mut Context) -> HandlerResult {
-    let StartRecording { quantities, steps } = context.parse()?;
+fn start_recording_samples(
+    context: &mut Context,
+    args: StartSampleRecordingArgs,
+) -> Result<Ack, Failure> {
+    let StartSampleRecordingArgs { quantities, steps } = args;
     if quantities.len() > MAX_QUANTITIES {
         return Err(context.bad_field("quantities", &format!("must hold at most {MAX_QUANTITIES}")));
     }
@@ -153,7 +117,7 @@ fn start_recording_samples(context: &mut Context) -> HandlerResult {
             let rule = format!("must have keys of at most {MAX_KEY_BYTES} bytes");
             return Err(context.bad_field("quantities", &rule));
         }
-        let StructureQuery {
+        let StructureArgs {
             without_wheels,
             nodes,
         } = wanted.data;
@@ -174,10 +138,10 @@ fn start_recording_samples(context: &mut Context) -> HandlerResult {
     let steps = steps.map_or(1, |steps| steps.0);
     let sampler = Sampler::new(quantities_by_key, steps, context.game.world.time_s());
     context.port_session()?.sampler = Some(sampler);
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn fetch_samples(context: &mut Context) -> HandlerResult {
+fn fetch_samples(context: &mut Context, _: NoArgs) -> Result<Data<Value>, Failure> {
     let Some(sampler) = &mut context.port_session()?.sampler else {
         return Err(Failure::error("No samples are being recorded."));
     };
@@ -186,9 +150,17 @@ fn fetch_samples(context: &mut Context) -> HandlerResult {
         let message = "recorded samples were fetched so late that the oldest were dropped";
         context.raise_notices([Notice::new(NoticeKind::Sensor, message)])?;
     }
-    Ok(table! { "data" => samples })
+    Ok(Data(samples))
 }
 
-pub(super) fn handle(context: &mut Context, _: LoggingMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+fn stop_recording_samples(context: &mut Context, _: NoArgs) -> Result<Data<Value>, Failure> {
+    let last_samples = fetch_samples(context, NoArgs)?;
+    context.port_session()?.sampler = None;
+    Ok(last_samples)
+}
+
+fn is_feeder_complete(context: &mut Context, _: NoArgs) -> Result<Data<bool>, Failure> {
+    let message = "the VehicleFeeder runs no test, and is complete at once";
+    context.raise_notices([Notice::new(NoticeKind::Sensor, message)])?;
+    Ok(Data(true))
 }

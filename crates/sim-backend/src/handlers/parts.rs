@@ -1,108 +1,136 @@
 //! Part configurations, and the colours of parts in annotation images.
 
+use sim_core::Vehicle;
 use sim_core::render::part_colours;
-use sim_core::{Vehicle, VehicleId};
-use tcom_protocol::messages::PartsMessage;
-use tcom_protocol::requests::Vid;
-use tcom_protocol::{Failure, Table, Value, table};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Ack, GetPartAnnotationArgs, GetPartConfigForConfigArgs, NameOrId, PartAnnotationReply,
+    PartAnnotationsReply, PartConfigReply, PartOptionsReply, PartsMessage, SetPartConfigArgs,
+    VehicleArgs,
+};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::{Context, Handled};
 use crate::parts;
 use crate::vehicle_order::{VehicleOrder, describe_config};
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("GetPartConfig", |context| {
-        let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-        let content = &context.installation.content;
-        let config = describe_config(&vehicle.identity, content, context.call.dialect);
-        Ok(table! { "config" => config })
-    }),
-    ("GetPartOptions", |context| {
-        let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-        let content = &context.installation.content;
-        let model = content.serving_model(&vehicle.identity.model);
-        let options: Table = parts::options(model)
-            .into_iter()
-            .map(|(slot, parts)| (slot, parts.into_iter().collect::<Value>()))
-            .collect();
-        Ok(table! { "options" => options })
-    }),
-    ("GetPartConfigForConfig", |context| {
-        let mut request = VehicleOrder {
-            model: context.field("model")?,
-            ..VehicleOrder::default()
-        };
-        apply_config_field(context, &mut request, "config")?;
-        let (identity, _, notices) = request.fill(&context.installation.content);
-        context.raise_notices(notices)?;
-        let content = &context.installation.content;
-        Ok(table! { "config" => describe_config(&identity, content, context.call.dialect) })
-    }),
-    ("SetPartConfig", |context| {
-        let (id, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-        let mut request = VehicleOrder::again(&vehicle.identity);
-        apply_config_field(context, &mut request, "config")?;
-        respawn(context, id, &request)
-    }),
-    ("AnnotateParts", |context| set_shows_parts(context, true)),
-    ("RevertAnnotations", |context| {
-        set_shows_parts(context, false)
-    }),
-    ("GetPartAnnotations", |context| {
-        let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-        Ok(table! { "colors" => colours_by_part(vehicle).collect::<Table>() })
-    }),
-    ("GetPartAnnotation", |context| {
-        let wanted: &str = context.field("part")?;
-        // The request names no vehicle, but the name of a part starts with its vehicle's model.
-        let all_vehicles = context.game.world.vehicles();
-        let colour = all_vehicles
-            .filter(|(_, vehicle)| wanted.starts_with(&vehicle.identity.model))
-            .flat_map(|(_, vehicle)| colours_by_part(vehicle))
-            .find(|(part, _)| part == wanted)
-            .map(|(_, colour)| colour);
-        Ok(table! { "color" => colour })
-    }),
-];
+pub(super) fn handle(context: &mut Context, message: PartsMessage) -> Handled {
+    use PartsMessage::*;
+    match message {
+        GetPartConfig(message) => context.serve(message, get_config),
+        GetPartOptions(message) => context.serve(message, get_options),
+        SetPartConfig(message) => context.serve(message, set_config),
+        GetPartConfigForConfig(message) => context.serve(message, preview_config),
+        AnnotateParts(message) => context.serve(message, annotate_parts),
+        RevertAnnotations(message) => context.serve(message, revert_annotations),
+        GetPartAnnotations(message) => context.serve(message, get_part_colours),
+        GetPartAnnotation(message) => context.serve(message, get_part_colour),
+    }
+}
 
-/// Applies the part configuration in a field of the client's request to `spawn_request`.
-pub(super) fn apply_config_field(
-    context: &Context,
-    spawn_request: &mut VehicleOrder,
-    field: &str,
-) -> Result<(), Failure> {
-    let config = &context.call.request[field];
-    spawn_request
-        .configure(config, &context.installation.user_folder)
-        .map_err(|rule| context.bad_field(field, &rule))
+fn get_config(context: &mut Context, args: VehicleArgs) -> Result<PartConfigReply, Failure> {
+    let (_, vehicle) = context.named_vehicle(args.vid)?;
+    let content = &context.installation.content;
+    Ok(PartConfigReply {
+        config: describe_config(&vehicle.identity, content, context.call.dialect),
+    })
+}
+
+fn get_options(context: &mut Context, args: VehicleArgs) -> Result<PartOptionsReply, Failure> {
+    let (_, vehicle) = context.named_vehicle(args.vid)?;
+    let content = &context.installation.content;
+    let model = content.serving_model(&vehicle.identity.model);
+    Ok(PartOptionsReply {
+        options: parts::options(model).into_iter().collect(),
+    })
 }
 
 /// Replaces a vehicle by a newly built one. The vehicle's port and its sockets stay open, which
 /// suits each of the ways in which clients reconnect.
-fn respawn(context: &mut Context, id: VehicleId, request: &VehicleOrder) -> HandlerResult {
+fn set_config(context: &mut Context, args: SetPartConfigArgs) -> Result<Ack, Failure> {
+    let (id, vehicle) = context.named_vehicle(args.vid)?;
+    let mut request = VehicleOrder::again(&vehicle.identity);
+    request
+        .configure(args.config, &context.installation.user_folder)
+        .map_err(|rule| context.bad_field("config", &rule))?;
+
     let (identity, spec, notices) = request.fill(&context.installation.content);
     context.raise_notices(notices)?;
     context.game.replace_vehicle(id, identity, spec);
-    Ok(table! {})
+    Ok(Ack)
 }
 
-/// Sets whether annotation images show each part of the named vehicle in a colour of its own.
-fn set_shows_parts(context: &mut Context, shows_parts: bool) -> HandlerResult {
-    let (id, _) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
+fn preview_config(
+    context: &mut Context,
+    args: GetPartConfigForConfigArgs,
+) -> Result<PartConfigReply, Failure> {
+    let mut request = VehicleOrder {
+        model: args.model.to_owned(),
+        ..VehicleOrder::default()
+    };
+    request
+        .configure(args.config, &context.installation.user_folder)
+        .map_err(|rule| context.bad_field("config", &rule))?;
+
+    let (identity, _, notices) = request.fill(&context.installation.content);
+    context.raise_notices(notices)?;
+    let content = &context.installation.content;
+    Ok(PartConfigReply {
+        config: describe_config(&identity, content, context.call.dialect),
+    })
+}
+
+fn annotate_parts(context: &mut Context, args: VehicleArgs) -> Result<Ack, Failure> {
+    set_shows_parts(context, args.vid, true)
+}
+
+fn revert_annotations(context: &mut Context, args: VehicleArgs) -> Result<Ack, Failure> {
+    set_shows_parts(context, args.vid, false)
+}
+
+/// Sets whether annotation images show each part of a vehicle in a colour of its own.
+fn set_shows_parts(
+    context: &mut Context,
+    vid: NameOrId,
+    shows_parts: bool,
+) -> Result<Ack, Failure> {
+    let (id, _) = context.named_vehicle(vid)?;
     if let Some(vehicle) = context.game.world.vehicle_mut(id) {
         vehicle.identity.shows_parts = shows_parts;
     }
     context.game.world.note_edit();
-    Ok(table! {})
+    Ok(Ack)
+}
+
+fn get_part_colours(
+    context: &mut Context,
+    args: VehicleArgs,
+) -> Result<PartAnnotationsReply, Failure> {
+    let (_, vehicle) = context.named_vehicle(args.vid)?;
+    Ok(PartAnnotationsReply {
+        colors: colours_by_part(vehicle).collect(),
+    })
+}
+
+fn get_part_colour(
+    context: &mut Context,
+    args: GetPartAnnotationArgs,
+) -> Result<PartAnnotationReply, Failure> {
+    // The request names no vehicle, but the name of a part starts with its vehicle's model.
+    let all_vehicles = context.game.world.vehicles();
+    let color = all_vehicles
+        .filter(|(_, vehicle)| args.part.starts_with(&vehicle.identity.model))
+        .flat_map(|(_, vehicle)| colours_by_part(vehicle))
+        .find(|(part, _)| part == args.part)
+        .map(|(_, colour)| colour);
+    Ok(PartAnnotationReply { color })
 }
 
 /// Returns the full name and the annotation colour of each of a vehicle's parts.
-fn colours_by_part(vehicle: &Vehicle) -> impl Iterator<Item = (String, [u8; 3])> {
+fn colours_by_part(vehicle: &Vehicle) -> impl Iterator<Item = (String, [f64; 3])> {
     part_colours(&vehicle.spec)
         .into_iter()
-        .map(|(part, colour)| (format!("{}_{part}", vehicle.identity.model), colour))
-}
-
-pub(super) fn handle(context: &mut Context, _: PartsMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+        .map(|(part, colour)| {
+            let full_name = format!("{}_{part}", vehicle.identity.model);
+            (full_name, colour.map(f64::from))
+        })
 }

@@ -86,7 +86,7 @@ impl Sampler {
                 let offset = pose.position - current_pose.position;
                 mass_properties(vehicle, *without_wheels, offset).into()
             }
-            Quantity::Nodes(nodes) => node_info(nodes, pose),
+            Quantity::Nodes(nodes) => Value::from(node_info(nodes, pose)),
         };
 
         let mut sample = table! { "time" => time.since_start_s };

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
-use tcom_protocol::requests::VslSettings;
+use tcom_protocol::messages::VslSettings;
 
 use super::{CsvFile, Log, LogFormat, Signal, WHEELS};
 use crate::UserFolder;

@@ -3,26 +3,23 @@
 use glam::DVec3;
 use sim_core::sensors::NodeBeamMesh;
 use sim_core::{Pose, Vehicle, VehicleSpec};
-use tcom_protocol::messages::NameOrId;
-use tcom_protocol::{Table, Value, table};
-
-use crate::geometry::vector;
+use tcom_protocol::messages::{InertiaTensor, MassInfo, NameOrId, NodeInfo};
 
 /// Describes a vehicle's mass, centre of gravity and inertia, as if the vehicle were moved by
 /// `shift_m`.
-pub fn mass_properties(vehicle: &Vehicle, without_wheels: bool, shift_m: DVec3) -> Table {
+pub fn mass_properties(vehicle: &Vehicle, without_wheels: bool, shift_m: DVec3) -> MassInfo {
     let properties = vehicle.mass_properties(!without_wheels);
     let inertia = properties.inertia_kg_m2;
-    table! {
-        "mass" => properties.mass_kg,
-        "center_of_gravity" => vector(properties.centre + shift_m),
-        "inertia" => table! {
-            "x" => inertia.x_axis.x,
-            "y" => inertia.y_axis.y,
-            "z" => inertia.z_axis.z,
-            "xy" => inertia.x_axis.y,
-            "xz" => inertia.x_axis.z,
-            "yz" => inertia.y_axis.z,
+    MassInfo {
+        mass_kg: properties.mass_kg,
+        center_of_gravity: (properties.centre + shift_m).to_array(),
+        inertia: InertiaTensor {
+            x: inertia.x_axis.x,
+            y: inertia.y_axis.y,
+            z: inertia.z_axis.z,
+            xy: inertia.x_axis.y,
+            xz: inertia.x_axis.z,
+            yz: inertia.y_axis.z,
         },
     }
 }
@@ -93,14 +90,12 @@ pub fn find_nodes(
 }
 
 /// Describes nodes with their positions in the world. `pose` is the pose of their vehicle's space.
-pub fn node_info(nodes: &[StructureNode], pose: Pose) -> Value {
-    let describe = |node: &StructureNode| {
-        table! {
-            "name" => node.name,
-            "cid" => node.id,
-            "mass" => node.mass_kg,
-            "pos" => vector(pose.to_world(node.position)),
-        }
+pub fn node_info(nodes: &[StructureNode], pose: Pose) -> Vec<NodeInfo> {
+    let describe = |node: &StructureNode| NodeInfo {
+        name: node.name,
+        id: node.id,
+        mass_kg: node.mass_kg,
+        pos: pose.to_world(node.position).to_array(),
     };
     nodes.iter().map(describe).collect()
 }

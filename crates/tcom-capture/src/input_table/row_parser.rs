@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use csv::StringRecord;
-use tcom_protocol::requests::LEVER_FIELD;
+use tcom_protocol::messages::LEVER_FIELD;
 use tcom_protocol::{Dialect, Frame, Framing, Table, msgpack, table};
 
 use super::header::{Column, ColumnKind};

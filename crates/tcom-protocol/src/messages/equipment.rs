@@ -1,78 +1,149 @@
-//! Equipment and driver assistance.
-#![allow(missing_docs)]
+//! Driving aids, couplers and tyres.
 
-use crate::Table;
-use crate::messages::NoArgs;
-use crate::messages::declaration::{Port, query, setter};
+use serde::Deserialize;
+
+use super::declaration::{Port, query, setter};
+use super::{Ack, Arguments, Count, Data, NameOrId, NoArgs, VehicleArgs, Within};
+use crate::{Failure, Request};
 
 messages! {
+    /// A message about a vehicle's driving aids, couplers or tyres.
     pub enum EquipmentMessage: "Equipment and driver assistance";
 
-    DeflateTire(NoArgs) -> Table = setter(Port::Vehicle)
+    /// Lets the air out of one tyre.
+    DeflateTire(DeflateTireArgs) -> Ack = setter(Port::Vehicle)
         .since(21)
         .keys(&["wheelId"])
         .reply("CompletedDeflateTire");
 
-    GetESCMode(NoArgs) -> Table = query(Port::Vehicle)
+    /// Reads the mode of the stability control, which is `none` if the vehicle has none.
+    GetESCMode(NoArgs) -> Data<&'static str> = query(Port::Vehicle)
         .since(26)
         .reply("ESCMode")
         .stored();
 
-    SetESCMode(NoArgs) -> Table = setter(Port::Vehicle)
+    /// Chooses the mode of the stability control.
+    SetESCMode(SetEscModeArgs<'a>) -> Ack = setter(Port::Vehicle)
         .since(26)
         .keys(&["mode"])
         .reply("ESCModeSet");
 
-    CycleESCMode(NoArgs) -> Table = setter(Port::Vehicle)
+    /// Switches the stability control to its next mode.
+    CycleESCMode(NoArgs) -> Ack = setter(Port::Vehicle)
         .since(26)
         .reply("ESCModeCycled");
 
-    AttachCouplers(NoArgs) -> Table = setter(Port::Vehicle)
+    /// Lets the couplers latch on to those of another vehicle.
+    AttachCouplers(CouplersArgs<'a>) -> Ack = setter(Port::Vehicle)
         .since(22)
         .keys(&["tag"]);
 
-    DetachCouplers(NoArgs) -> Table = setter(Port::Vehicle)
+    /// Releases the couplers.
+    DetachCouplers(CouplersArgs<'a>) -> Ack = setter(Port::Vehicle)
         .since(22)
         .keys(&["tag"])
         .flags(&["forceLocked", "forceWelded"]);
 
-    ToggleCouplers(NoArgs) -> Table = setter(Port::Vehicle)
+    /// Lets idle couplers search for a partner, and releases all others.
+    ToggleCouplers(CouplersArgs<'a>) -> Ack = setter(Port::Vehicle)
         .since(22)
         .keys(&["tag"])
         .flags(&["forceAutoCoupling", "forceLocked", "forceWelded"]);
 
-    LoadACC(NoArgs) -> Table = setter(Port::Vehicle)
+    /// Switches the adaptive cruise control on.
+    LoadACC(CruiseControlArgs) -> Ack = setter(Port::Vehicle)
         .since(22)
         .keys(&["speed", "vid"])
         .flags(&["debug", "debugFlag"])
         .reply("ACCloaded");
 
-    UnloadACC(NoArgs) -> Table = setter(Port::Vehicle)
+    /// Switches the adaptive cruise control off.
+    UnloadACC(NoArgs) -> Ack = setter(Port::Vehicle)
         .since(22)
         .reply("ACCunloaded");
 
-    ChangeACCSpeed(NoArgs) -> Table = setter(Port::Vehicle)
+    /// Changes the speed of the adaptive cruise control, which must be on.
+    ChangeACCSpeed(CruiseControlArgs) -> Ack = setter(Port::Vehicle)
         .since(27)
         .keys(&["speed"])
         .reply("ACCSpeedChanged");
 
-    LoadUSSADAS(NoArgs) -> Table = setter(Port::Ge)
+    /// Does what [`LoadUltrasonicADAS`] does, under its name in protocol v1.23.
+    LoadUSSADAS(LoadParkingAssistArgs<'a>) -> Ack = setter(Port::Ge)
         .between(23, 23)
         .keys(&["vid"])
         .flags(&["blindSpot", "crawl", "parkAssist", "visualised"])
         .reply("USSADASloaded");
 
-    UnloadUSSADAS(NoArgs) -> Table = setter(Port::Ge)
+    /// Does what [`UnloadUltrasonicADAS`] does, under its name in protocol v1.23.
+    UnloadUSSADAS(NoArgs) -> Ack = setter(Port::Ge)
         .between(23, 23)
         .reply("USSADASunloaded");
 
-    LoadUltrasonicADAS(NoArgs) -> Table = setter(Port::Ge)
+    /// Sets up a vehicle's ultrasonic driving aids.
+    LoadUltrasonicADAS(LoadParkingAssistArgs<'a>) -> Ack = setter(Port::Ge)
         .since(24)
         .keys(&["vid"])
         .flags(&["blindSpot", "crawl", "is_visualised", "parkAssist"])
         .reply("UltrasonicADASloaded");
 
-    UnloadUltrasonicADAS(NoArgs) -> Table = setter(Port::Ge)
+    /// Switches the ultrasonic driving aids off.
+    UnloadUltrasonicADAS(NoArgs) -> Ack = setter(Port::Ge)
         .since(24)
         .reply("UltrasonicADASunloaded");
+}
+
+/// The arguments of [`DeflateTire`].
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DeflateTireArgs {
+    /// The index of the wheel.
+    pub wheel_id: Count<0, 3>,
+}
+
+/// The arguments of [`SetESCMode`].
+#[derive(Debug)]
+pub struct SetEscModeArgs<'a> {
+    /// The key of the mode, such as `off`.
+    pub mode: &'a str,
+}
+
+impl<'a> Arguments<'a> for SetEscModeArgs<'a> {
+    fn parse(request: &'a Request) -> Result<Self, Failure> {
+        Ok(Self {
+            mode: request.field("mode")?,
+        })
+    }
+}
+
+/// The arguments of [`AttachCouplers`], [`DetachCouplers`] and [`ToggleCouplers`].
+#[derive(Debug, Deserialize)]
+pub struct CouplersArgs<'a> {
+    /// The tag of the couplers that are meant, or `None` for all couplers.
+    pub tag: Option<&'a str>,
+}
+
+/// The arguments of [`LoadACC`] and [`ChangeACCSpeed`].
+#[derive(Debug, Deserialize)]
+pub struct CruiseControlArgs {
+    /// The speed to hold, in m/s.
+    pub speed: Within<0, 1000>,
+}
+
+/// The arguments of [`LoadUltrasonicADAS`] and [`LoadUSSADAS`].
+#[derive(Debug)]
+pub struct LoadParkingAssistArgs<'a> {
+    /// The vehicle's name or id.
+    pub vid: NameOrId<'a>,
+    /// Whether the parking assist is on.
+    pub park_assist: bool,
+}
+
+impl<'a> Arguments<'a> for LoadParkingAssistArgs<'a> {
+    fn parse(request: &'a Request) -> Result<Self, Failure> {
+        Ok(Self {
+            vid: VehicleArgs::parse(request)?.vid,
+            park_assist: request.field("parkAssist")?,
+        })
+    }
 }

@@ -71,9 +71,9 @@ messages! {
 wire_struct! {
     /// The reply to [`GameStateRequest`].
     pub struct GameStateReply {
-        /// One of `menu`, `freeroam` and `scenario`.
+        /// The game's state: `menu`, `freeroam` or `scenario`.
         state: &'static str,
-        /// Either `pre-running` or `running`, if a scenario is loaded.
+        /// The state of the loaded scenario, if there is one: `pre-running` or `running`.
         scenario_state: Option<&'static str>,
         /// The name of the level, if a scenario is loaded.
         level: Option<String>,

@@ -37,7 +37,8 @@ messages! {
         .reply("StartVehicleConnection");
 
     /// Loads Lua extensions into a vehicle, and opens the vehicle's port.
-    StartVehicleConnection(StartVehicleConnectionArgs<'a>) -> VehicleConnectionReply = query(Port::Ge)
+    StartVehicleConnection(StartVehicleConnectionArgs<'a>) -> VehicleConnectionReply
+        = query(Port::Ge)
         .keys(&["exts", "vid"])
         .reply("StartVehicleConnection");
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tcom_capture::{Event, Message, Record};
 use tcom_protocol::messages::is_second_ack;
-use tcom_protocol::requests::{LEVER_FIELD, lever_on_manual};
+use tcom_protocol::messages::{LEVER_FIELD, lever_on_manual};
 use tcom_protocol::{Failure, Reply, ports, table};
 use tokio::time::Instant;
 

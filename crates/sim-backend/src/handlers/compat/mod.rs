@@ -4,9 +4,11 @@
 //! A handler serves the newest client, and calls into this module where an older one needs another
 //! form of a request or a reply. Requests that only older clients send are handled here whole.
 
+pub(super) mod environment;
 pub(super) mod legacy_imu;
 pub(super) mod roads;
-pub mod scenarios;
+pub(super) mod scenarios;
 pub(super) mod scene_tree;
 pub(super) mod sensor_file_keys;
-pub mod vehicles;
+pub(super) mod statistics_log;
+pub(super) mod vehicles;
