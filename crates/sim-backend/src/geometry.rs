@@ -80,6 +80,6 @@ pub fn named_vector(xyz: DVec3) -> Table {
 }
 
 /// Returns a rotation as the list `[x, y, z, w]` of the wire, in the game's inverse convention.
-pub fn quaternion(orientation: DQuat) -> Value {
-    orientation.conjugate().to_array().into()
+pub fn quaternion(orientation: DQuat) -> [f64; 4] {
+    orientation.conjugate().to_array()
 }

@@ -7,59 +7,62 @@
 use backend_api::{Notice, NoticeKind};
 use sim_core::driver::{DriverMode, SpeedMode};
 use sim_core::{Drive, VehicleId};
-use tcom_protocol::messages::AiMessage;
-use tcom_protocol::requests::{
-    SetAiAggression, SetAiAvoidCars, SetAiMode, SetAiSpan, SetAiSpeed, SetAiTarget, SetDriveInLane,
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Ack, AiMessage, AiTargetArgs, SetAiAggressionArgs, SetAiAvoidCarsArgs, SetAiModeArgs,
+    SetAiSpanArgs, SetAiSpeedArgs, SetDriveInLaneArgs,
 };
-use tcom_protocol::{Failure, table};
 
 use super::roads::checked_graph;
-use super::{Context, Handled, Handler, HandlerResult};
+use super::{Context, Handled};
 use crate::ai_notices::{NO_ROADS, cannot_drive_notice};
 use crate::game::Game;
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("SetAiMode", |context| {
-        set_mode(context, context.parse::<SetAiMode>()?.mode)
-    }),
-    ("SetAiSpan", |context| {
-        let SetAiSpan { span } = context.parse()?;
-        set_mode(context, if span { "span" } else { "disabled" })
-    }),
-    ("SetAiSpeed", |context| {
-        let SetAiSpeed { speed, mode } = context.parse()?;
-        let mode = parse_speed_mode(context, mode)?;
-        if speed.0 < 0.0 && matches!(mode, SpeedMode::Limit | SpeedMode::Set) {
-            let cause = format!("its speed must not be negative, as {} is", speed.0);
-            report_cannot_drive(context, &cause)?;
-        }
-        let settings = &mut context.port_vehicle()?.driver.settings;
-        settings.speed_mps = speed.0;
-        settings.speed_mode = mode;
-        Ok(table! {})
-    }),
-    ("SetAiAggression", |context| {
-        let SetAiAggression { aggression } = context.parse()?;
-        if aggression.0 <= 0.0 {
-            let cause = format!("its aggression must be above 0, not {}", aggression.0);
-            report_cannot_drive(context, &cause)?;
-        }
-        context.port_vehicle()?.driver.settings.aggression = aggression.0;
-        Ok(table! {})
-    }),
-    ("SetDriveInLane", |context| {
-        let SetDriveInLane { lane } = context.parse()?;
-        // The game takes any other text for "off" (vehicle/ai.lua).
-        context.port_vehicle()?.driver.settings.keeps_lane = lane == "on";
-        Ok(table! {})
-    }),
-    ("SetAiAvoidCars", |context| {
-        let SetAiAvoidCars { avoid_cars } = context.parse()?;
-        context.port_vehicle()?.driver.settings.avoids_cars = Some(avoid_cars);
-        Ok(table! {})
-    }),
-    ("SetAiTarget", set_target),
-];
+pub(super) fn handle(context: &mut Context, message: AiMessage) -> Handled {
+    use AiMessage::*;
+    match message {
+        SetAiMode(message) => context.serve(message, set_mode),
+        SetAiSpeed(message) => context.serve(message, set_speed),
+        SetAiTarget(message) => context.serve(message, set_target),
+        SetAiAggression(message) => context.serve(message, set_aggression),
+        SetDriveInLane(message) => context.serve(message, set_drive_in_lane),
+        SetAiAvoidCars(message) => context.serve(message, set_avoid_cars),
+        SetAiSpan(message) => context.serve(message, set_span),
+    }
+}
+
+fn set_speed(context: &mut Context, args: SetAiSpeedArgs) -> Result<Ack, Failure> {
+    let speed_mps = args.speed.0;
+    let mode = parse_speed_mode(context, args.mode)?;
+    if speed_mps < 0.0 && matches!(mode, SpeedMode::Limit | SpeedMode::Set) {
+        let cause = format!("its speed must not be negative, as {speed_mps} is");
+        report_cannot_drive(context, &cause)?;
+    }
+    let settings = &mut context.port_vehicle()?.driver.settings;
+    settings.speed_mps = speed_mps;
+    settings.speed_mode = mode;
+    Ok(Ack)
+}
+
+fn set_aggression(context: &mut Context, args: SetAiAggressionArgs) -> Result<Ack, Failure> {
+    let aggression = args.aggression.0;
+    if aggression <= 0.0 {
+        let cause = format!("its aggression must be above 0, not {aggression}");
+        report_cannot_drive(context, &cause)?;
+    }
+    context.port_vehicle()?.driver.settings.aggression = aggression;
+    Ok(Ack)
+}
+
+fn set_drive_in_lane(context: &mut Context, args: SetDriveInLaneArgs) -> Result<Ack, Failure> {
+    context.port_vehicle()?.driver.settings.keeps_lane = args.lane == "on";
+    Ok(Ack)
+}
+
+fn set_avoid_cars(context: &mut Context, args: SetAiAvoidCarsArgs) -> Result<Ack, Failure> {
+    context.port_vehicle()?.driver.settings.avoids_cars = Some(args.avoid_cars);
+    Ok(Ack)
+}
 
 /// Returns the speed mode of the given name, which defaults to `limit`. An unknown name raises a
 /// notice and switches the mode off, since the game then ignores the speed (vehicle/ai.lua).
@@ -90,8 +93,8 @@ pub(super) fn report_cannot_drive(context: &mut Context, cause: &str) -> Result<
     context.raise_notices([notice])
 }
 
-fn set_mode(context: &mut Context, name: &str) -> HandlerResult {
-    let mode = match name {
+fn set_mode(context: &mut Context, args: SetAiModeArgs) -> Result<Ack, Failure> {
+    let mode = match args.mode {
         "disabled" => DriverMode::Disabled,
         "random" => DriverMode::Random,
         "span" => DriverMode::Span,
@@ -107,9 +110,9 @@ fn set_mode(context: &mut Context, name: &str) -> HandlerResult {
             if context.port_vehicle()?.driver.mode() != DriverMode::Script {
                 report_cannot_drive(context, "it has no script; call set_script() first")?;
             }
-            return Ok(table! {});
+            return Ok(Ack);
         }
-        _ => {
+        name => {
             let known = "disabled, random, span, traffic, manual, chase, follow, flee or stop";
             let cause =
                 format!("there is no mode '{name}', so the controls stay as they are; use {known}");
@@ -117,6 +120,20 @@ fn set_mode(context: &mut Context, name: &str) -> HandlerResult {
             DriverMode::Unknown
         }
     };
+    switch_mode(context, mode)
+}
+
+fn set_span(context: &mut Context, args: SetAiSpanArgs) -> Result<Ack, Failure> {
+    let mode = if args.span {
+        DriverMode::Span
+    } else {
+        DriverMode::Disabled
+    };
+    switch_mode(context, mode)
+}
+
+/// Puts the AI of the port's vehicle into `mode`, and chooses its target.
+fn switch_mode(context: &mut Context, mode: DriverMode) -> Result<Ack, Failure> {
     check_mode(context, mode)?;
 
     let id = context.port_vehicle_id()?;
@@ -125,7 +142,7 @@ fn set_mode(context: &mut Context, name: &str) -> HandlerResult {
     let vehicle = context.port_vehicle()?;
     vehicle.driver.settings.target = target;
     vehicle.set_driver_mode(mode);
-    Ok(table! {})
+    Ok(Ack)
 }
 
 /// Raises a notice if the port's vehicle will not do in `mode` what the client expects. Fails if
@@ -181,8 +198,10 @@ fn choose_target(game: &Game, id: VehicleId, old_target: Option<VehicleId>) -> O
     }
 }
 
-fn set_target(context: &mut Context) -> HandlerResult {
-    let SetAiTarget { target } = context.parse()?;
+fn set_target(
+    context: &mut Context,
+    AiTargetArgs { target }: AiTargetArgs,
+) -> Result<Ack, Failure> {
     let own_id = context.port_vehicle_id()?;
     let target_id = match context.game.find_vehicle(target) {
         None => {
@@ -197,9 +216,5 @@ fn set_target(context: &mut Context) -> HandlerResult {
         Some(id) => Some(id),
     };
     context.port_vehicle()?.driver.settings.target = target_id;
-    Ok(table! {})
-}
-
-pub(super) fn handle(context: &mut Context, _: AiMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+    Ok(Ack)
 }

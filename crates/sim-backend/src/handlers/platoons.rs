@@ -1,17 +1,18 @@
 //! Requests about platoons.
 //!
-//! Clients up to 1.35 identify a platoon by its leader, and later ones by an id
-//! (beamngpy/api/beamng/platoon.py). A handler edits a copy of the platoon and then stores it, so a
-//! refused request changes nothing.
+//! A handler edits a copy of the platoon and then stores it, so a refused request changes nothing.
+//! The requests of older clients share these handlers, and [`compat::platoons`] reads the fields
+//! that only those clients send.
 
 use backend_api::{Notice, NoticeKind};
 use sim_core::VehicleId;
-use tcom_protocol::messages::PlatoonsMessage;
-use tcom_protocol::requests::{Count, NameOrId, PlatoonRequest};
-use tcom_protocol::{Failure, table};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Ack, Count, NameOrId, NewPlatoonReply, PlatoonArgs, PlatoonsMessage,
+};
 
 use super::roads::checked_graph;
-use super::{Context, Handled, Handler, HandlerResult};
+use super::{Context, Handled, compat};
 use crate::ai_notices::NO_ROADS;
 use crate::platoon::{LeaderMode, Platoon};
 
@@ -23,32 +24,27 @@ const LEADER_MODES: [LeaderMode; 4] = [
     LeaderMode::Cruise,
 ];
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("CreatePlatoon", |context| {
-        Ok(table! { "platoonId" => create(context)? })
-    }),
-    ("LoadPlatoon", |context| {
-        create(context)?;
-        Ok(table! {})
-    }),
-    ("JoinPlatoon", join),
-    ("JoinMiddlePlatoon", join),
-    ("LeavePlatoon", leave),
-    ("SplitPlatoon", split),
-    ("Launch", launch),
-    ("LaunchPlatoon", launch),
-    ("ChangePlatoonSpeed", launch),
-    ("PlatoonSpeed", launch),
-    ("DisbandPlatoon", |context| {
-        let (index, mut platoon) = requested_platoon(context)?;
-        platoon.members.clear();
-        store(context, index, platoon)?;
-        Ok(table! {})
-    }),
-];
+pub(super) fn handle(context: &mut Context, message: PlatoonsMessage) -> Handled {
+    use PlatoonsMessage::*;
+    match message {
+        CreatePlatoon(message) => context.serve(message, create),
+        LoadPlatoon(message) => context.serve(message, compat::platoons::load),
+        JoinPlatoonById(message) => context.serve(message, join),
+        JoinPlatoonByLeader(message) => context.serve(message, join),
+        JoinMiddlePlatoon(message) => context.serve(message, join),
+        LeavePlatoonById(message) => context.serve(message, leave),
+        LeavePlatoonByLeader(message) => context.serve(message, leave),
+        SplitPlatoon(message) => context.serve(message, split),
+        Launch(message) => context.serve(message, launch),
+        LaunchPlatoon(message) => context.serve(message, launch),
+        ChangePlatoonSpeed(message) => context.serve(message, launch),
+        PlatoonSpeed(message) => context.serve(message, launch),
+        DisbandPlatoon(message) => context.serve(message, disband),
+    }
+}
 
 /// Returns the vehicle that a required field names. `value` is the value of that field.
-fn required_vehicle(
+pub(super) fn required_vehicle(
     context: &Context,
     field: &str,
     value: Option<NameOrId>,
@@ -60,7 +56,7 @@ fn required_vehicle(
 
 /// Returns the vehicle that a required field names. Fails if the vehicle is in a platoon already,
 /// or among `pending_members`, the members of a platoon that is being created.
-fn new_member(
+pub(super) fn new_member(
     context: &Context,
     field: &str,
     value: Option<NameOrId>,
@@ -79,7 +75,7 @@ fn new_member(
 }
 
 /// Returns the position in `platoon` of the vehicle that a required field names.
-fn member_position(
+pub(super) fn member_position(
     context: &Context,
     platoon: &Platoon,
     field: &str,
@@ -94,17 +90,11 @@ fn member_position(
 }
 
 /// Returns the index of the platoon that the request is about, and a copy of the platoon.
-fn requested_platoon(context: &Context) -> Result<(usize, Platoon), Failure> {
-    let request: PlatoonRequest = context.parse()?;
+fn requested_platoon(context: &Context, args: &PlatoonArgs) -> Result<(usize, Platoon), Failure> {
     let platoons = &context.loaded()?.platoons;
-    let index = match request.platoon_id {
+    let index = match args.platoon_id {
         Some(Count(id)) => (id as usize).checked_sub(1),
-        None => {
-            let leader = required_vehicle(context, "leaderID", request.leader)?;
-            platoons
-                .iter()
-                .position(|platoon| platoon.members.first() == Some(&leader))
-        }
+        None => compat::platoons::index_by_leader(context, platoons, args)?,
     };
     if let Some(index) = index
         && let Some(platoon) = platoons.get(index)
@@ -126,78 +116,56 @@ fn store(context: &mut Context, index: usize, platoon: Platoon) -> Result<(), Fa
     Ok(())
 }
 
-/// Stores a new platoon, and returns its id.
-fn add(context: &mut Context, platoon: Platoon) -> Result<u32, Failure> {
+/// Stores a new platoon, and returns the reply with its id.
+fn add(context: &mut Context, platoon: Platoon) -> Result<NewPlatoonReply, Failure> {
     let index = context.loaded()?.platoons.len();
     store(context, index, platoon)?;
-    Ok(index as u32 + 1)
+    Ok(NewPlatoonReply {
+        platoon_id: index as u32 + 1,
+    })
 }
 
-/// Creates a platoon of two to four vehicles, and returns its id.
-fn create(context: &mut Context) -> Result<u32, Failure> {
-    let request: PlatoonRequest = context.parse()?;
-    let mut members = vec![new_member(context, "leaderID", request.leader, &[])?];
-    members.push(new_member(context, "followerID", request.member, &members)?);
-    for (field, value) in [
-        ("follower2ID", request.second_member),
-        ("follower3ID", request.third_member),
-    ] {
-        if value.is_some() {
-            members.push(new_member(context, field, value, &members)?);
-        }
-    }
-
-    // A platoon that is given a speed sets off at once.
-    let has_roads = context.game.world.scene().road_map().has_drivable_road();
-    let leader_mode = match request.speed {
-        None => LeaderMode::Client,
-        Some(_) if has_roads => LeaderMode::Traffic,
-        Some(_) => LeaderMode::Cruise,
+pub(super) fn create(context: &mut Context, args: PlatoonArgs) -> Result<NewPlatoonReply, Failure> {
+    let leader = new_member(context, "leaderID", args.leader, &[])?;
+    let follower = new_member(context, "followerID", args.member, &[leader])?;
+    let mut platoon = Platoon {
+        members: vec![leader, follower],
+        ..Platoon::default()
     };
-    let platoon = Platoon {
-        members,
-        leader_mode,
-        speed_mps: request.speed.map_or(0.0, |speed| speed.0),
-    };
+    compat::platoons::complete_new_platoon(context, &mut platoon, &args)?;
     add(context, platoon)
 }
 
 /// Adds a vehicle at the given index, or else in front of the given member, or else at the end.
-fn join(context: &mut Context) -> HandlerResult {
-    let (index, mut platoon) = requested_platoon(context)?;
-    let request: PlatoonRequest = context.parse()?;
+fn join(context: &mut Context, args: PlatoonArgs) -> Result<Ack, Failure> {
+    let (index, mut platoon) = requested_platoon(context, &args)?;
     let length = platoon.members.len();
-    let position = if let Some(Count(position)) = request.index {
+    let position = if let Some(Count(position)) = args.index {
         if position as usize > length {
             return Err(context.bad_field("index", &format!("must be at most {length}")));
         }
         position as usize
-    } else if request.successor.is_some() {
-        member_position(context, &platoon, "vPid", request.successor)?
     } else {
-        length
+        compat::platoons::successor_position(context, &platoon, &args)?.unwrap_or(length)
     };
 
-    let id = new_member(context, "followerID", request.member, &[])?;
+    let id = new_member(context, "followerID", args.member, &[])?;
     platoon.members.insert(position, id);
     store(context, index, platoon)?;
-    Ok(table! {})
+    Ok(Ack)
 }
 
-fn leave(context: &mut Context) -> HandlerResult {
-    let (index, mut platoon) = requested_platoon(context)?;
-    let request: PlatoonRequest = context.parse()?;
-    let position = member_position(context, &platoon, "vehicleID", request.member)?;
+fn leave(context: &mut Context, args: PlatoonArgs) -> Result<Ack, Failure> {
+    let (index, mut platoon) = requested_platoon(context, &args)?;
+    let position = member_position(context, &platoon, "vehicleID", args.member)?;
     platoon.members.remove(position);
     store(context, index, platoon)?;
-    Ok(table! {})
+    Ok(Ack)
 }
 
-/// Makes a new platoon of the members from the given index on, and replies with its id.
-fn split(context: &mut Context) -> HandlerResult {
-    let (index, mut front) = requested_platoon(context)?;
-    let request: PlatoonRequest = context.parse()?;
-    let position = request.index.map_or(0, |Count(position)| position as usize);
+fn split(context: &mut Context, args: PlatoonArgs) -> Result<NewPlatoonReply, Failure> {
+    let (index, mut front) = requested_platoon(context, &args)?;
+    let position = args.index.map_or(0, |Count(position)| position as usize);
     if position < 2 || position + 2 > front.members.len() {
         return Err(Failure::value_error(
             "Each half of a split platoon needs two vehicles.",
@@ -209,18 +177,17 @@ fn split(context: &mut Context) -> HandlerResult {
         ..front
     };
     store(context, index, front)?;
-    Ok(table! { "platoonId" => add(context, rear)? })
+    add(context, rear)
 }
 
 /// Sets a platoon's speed and, if the request has one, the mode of its leader.
-fn launch(context: &mut Context) -> HandlerResult {
-    let (index, mut platoon) = requested_platoon(context)?;
-    let request: PlatoonRequest = context.parse()?;
-    let Some(speed) = request.speed else {
+fn launch(context: &mut Context, args: PlatoonArgs) -> Result<Ack, Failure> {
+    let (index, mut platoon) = requested_platoon(context, &args)?;
+    let Some(speed) = args.speed else {
         return Err(context.bad_field("speed", "is missing"));
     };
     platoon.speed_mps = speed.0;
-    if let Some(Count(number)) = request.mode {
+    if let Some(Count(number)) = args.mode {
         platoon.leader_mode = LEADER_MODES[number as usize];
     }
 
@@ -233,9 +200,12 @@ fn launch(context: &mut Context) -> HandlerResult {
         }
     }
     store(context, index, platoon)?;
-    Ok(table! {})
+    Ok(Ack)
 }
 
-pub(super) fn handle(context: &mut Context, _: PlatoonsMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+fn disband(context: &mut Context, args: PlatoonArgs) -> Result<Ack, Failure> {
+    let (index, mut platoon) = requested_platoon(context, &args)?;
+    platoon.members.clear();
+    store(context, index, platoon)?;
+    Ok(Ack)
 }

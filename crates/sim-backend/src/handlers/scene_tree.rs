@@ -14,6 +14,7 @@ use tcom_protocol::{Failure, Table, Value, table};
 
 use super::{Context, Handled, compat, roads};
 use crate::game::{Game, LoadedScenario};
+use crate::geometry::quaternion;
 
 pub(super) fn handle(context: &mut Context, message: SceneMessage) -> Handled {
     use SceneMessage::*;
@@ -138,8 +139,7 @@ impl TreeNode<'_> {
         };
         Transform {
             position: pose.position.into(),
-            // The game's quaternions are the inverse of the textbook ones.
-            rotation: pose.rotation.conjugate().to_array(),
+            rotation: quaternion(pose.rotation),
             scale: scale.into(),
         }
     }

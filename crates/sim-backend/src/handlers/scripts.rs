@@ -5,41 +5,31 @@
 use glam::DVec3;
 use sim_core::driver::{DriverMode, LinePoint, ScriptNode, SpeedMode};
 use sim_core::{Placement, Pose, Vehicle};
-use tcom_protocol::messages::ScriptsMessage;
-use tcom_protocol::requests::{Filename, SetAiLine, SetAiScript};
+use tcom_protocol::messages::{
+    Ack, AiScriptArgs, Data, FileArgs, NamedQuaternion, NoArgs, ScriptStartPose, ScriptsMessage,
+    SetAiLineArgs,
+};
 use tcom_protocol::serde_value::Plain;
-use tcom_protocol::{Failure, Request, Table, Value, table};
+use tcom_protocol::{Failure, Table, Value, table};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::{Context, Handled};
 use crate::geometry;
-use crate::geometry::named_vector;
+use crate::geometry::{named_vector, quaternion};
 
 /// The maximum length of a path. A longer one is surely a mistake in its units.
 const MAX_LENGTH_M: f64 = 1e6;
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("SetAiLine", set_line),
-    ("SetAiScript", |context| {
-        let (path, _) = parse_script(context)?;
-        follow_path(context, &path, false, 0.0)
-    }),
-    ("ExecuteScript", |context| {
-        let (path, request) = parse_script(context)?;
-        let delay_s = request.start_delay.map_or(0.0, |delay| delay.0);
-        follow_path(context, &path, !request.no_reset, delay_s)
-    }),
-    ("GetInitialSpawnPositionOrientation", get_initial_pose),
-    ("StartRecording", |context| {
-        let vehicle = context.port_vehicle()?;
-        // In the game, recording takes the place of the AI's mode (vehicle/ai.lua).
-        if vehicle.driver.mode() != DriverMode::Disabled {
-            vehicle.set_driver_mode(DriverMode::Disabled);
-        }
-        vehicle.driver.start_recording();
-        Ok(table! {})
-    }),
-    ("StopRecording?filename", stop_recording),
-];
+pub(super) fn handle(context: &mut Context, message: ScriptsMessage) -> Handled {
+    use ScriptsMessage::*;
+    match message {
+        SetAiLine(message) => context.serve(message, set_line),
+        SetAiScript(message) => context.serve(message, set_script),
+        ExecuteScript(message) => context.serve(message, execute_script),
+        GetInitialSpawnPositionOrientation(message) => context.serve(message, get_initial_pose),
+        StartPathRecording(message) => context.serve(message, start_recording),
+        StopPathRecording(message) => context.serve(message, stop_recording),
+    }
+}
 
 /// A point of a script or a line, as the client has sent it.
 struct RequestedPoint {
@@ -65,6 +55,7 @@ fn check_path(
     context: &mut Context,
     field: &str,
     requested: Vec<RequestedPoint>,
+    clings: bool,
 ) -> Result<CheckedPath, Failure> {
     let points: Vec<DVec3> = requested
         .iter()
@@ -99,44 +90,43 @@ fn check_path(
         times_s: requested.iter().filter_map(|point| point.time_s).collect(),
         speeds_mps: requested.iter().map(|point| point.speed_mps).collect(),
         start_pose,
-        clings: context.call.request["cling"].is_truthy(),
+        clings,
     })
 }
 
-/// Parses a request that has a `script` field. Returns the checked path, and the request.
-fn parse_script(context: &mut Context) -> Result<(CheckedPath, SetAiScript), Failure> {
-    // The game also accepts a recorded script, which has its nodes under `path` (vehicle/ai.lua).
-    let mut fields = context.call.request.table().clone();
-    if let Some(recording) = fields["script"].as_table()
-        && let Some(nodes) = recording.get("path").cloned()
-    {
-        fields.set("script", nodes);
-    }
-    let request: SetAiScript = Request::new(fields).parse()?;
-
+/// Checks a script for the port's vehicle.
+fn check_script(context: &mut Context, args: &AiScriptArgs) -> Result<CheckedPath, Failure> {
     // If the first node has a speed, the game drives the script as a line (vehicle/ai.lua).
-    let is_line = request.script.first().is_some_and(|node| node.v.is_some());
-    if !is_line && request.script.iter().any(|node| node.t.is_none()) {
+    let is_line = args.script.first().is_some_and(|node| node.speed.is_some());
+    if !is_line && args.script.iter().any(|node| node.time.is_none()) {
         return Err(context.bad_field("script", "must give every node a time t"));
     }
-    let points = request.script.iter().map(|node| RequestedPoint {
+    let points = args.script.iter().map(|node| RequestedPoint {
         position: [node.x, node.y, node.z],
-        time_s: if is_line { None } else { node.t.map(|t| t.0) },
-        speed_mps: if is_line { node.v.map(|v| v.0) } else { None },
+        time_s: node.time.filter(|_| !is_line).map(|time| time.0),
+        speed_mps: node.speed.filter(|_| is_line).map(|speed| speed.0),
     });
-    let path = check_path(context, "script", points.collect())?;
-    Ok((path, request))
+    check_path(context, "script", points.collect(), args.cling)
 }
 
-fn set_line(context: &mut Context) -> HandlerResult {
-    let SetAiLine { line } = context.parse()?;
-    let points = line.iter().map(|point| RequestedPoint {
+fn set_line(context: &mut Context, args: SetAiLineArgs) -> Result<Ack, Failure> {
+    let points = args.line.iter().map(|point| RequestedPoint {
         position: point.pos,
         time_s: None,
         speed_mps: point.speed.map(|speed| speed.0),
     });
-    let path = check_path(context, "line", points.collect())?;
+    let path = check_path(context, "line", points.collect(), args.cling)?;
     follow_path(context, &path, true, 0.0)
+}
+
+fn set_script(context: &mut Context, args: AiScriptArgs) -> Result<Ack, Failure> {
+    let path = check_script(context, &args)?;
+    follow_path(context, &path, false, 0.0)
+}
+
+fn execute_script(context: &mut Context, args: AiScriptArgs) -> Result<Ack, Failure> {
+    let path = check_script(context, &args)?;
+    follow_path(context, &path, !args.no_reset, args.start_delay_s)
 }
 
 /// Makes the port's vehicle follow a path. `teleports_to_start` and `delay_s` apply to scripts.
@@ -145,7 +135,7 @@ fn follow_path(
     path: &CheckedPath,
     teleports_to_start: bool,
     delay_s: f64,
-) -> HandlerResult {
+) -> Result<Ack, Failure> {
     let id = context.port_vehicle_id()?;
     let world = &mut context.game.world;
     world.anchor_ground(&path.points, path.clings);
@@ -182,12 +172,14 @@ fn follow_path(
             .port_vehicle()?
             .follow_script(nodes.collect(), delay_s);
     }
-    Ok(table! {})
+    Ok(Ack)
 }
 
-/// Replies with the pose in which the port's vehicle would start a script.
-fn get_initial_pose(context: &mut Context) -> HandlerResult {
-    let (path, _) = parse_script(context)?;
+fn get_initial_pose(
+    context: &mut Context,
+    args: AiScriptArgs,
+) -> Result<Data<ScriptStartPose>, Failure> {
+    let path = check_script(context, &args)?;
     let id = context.port_vehicle_id()?;
 
     // The pose depends on the ground, so the teleport is tried in a copy of the world.
@@ -196,19 +188,24 @@ fn get_initial_pose(context: &mut Context) -> HandlerResult {
     world.teleport(id, path.start_pose, Placement::OnExistingGround, true);
     let pose = world.vehicle(id).map_or(path.start_pose, Vehicle::pose);
 
-    // The game's quaternions are the inverse of the textbook ones. In this reply it names their
-    // components (vehicle/extensions/tech/techCore.lua).
-    let [x, y, z, w] = pose.rotation.conjugate().to_array();
-    let data = table! {
-        "pos" => named_vector(pose.position),
-        "rot" => table! { "x" => x, "y" => y, "z" => z, "w" => w },
-    };
-    Ok(table! { "data" => data })
+    let [x, y, z, w] = quaternion(pose.rotation);
+    Ok(Data(ScriptStartPose {
+        pos: pose.position.to_array().into(),
+        rot: NamedQuaternion { x, y, z, w },
+    }))
 }
 
-/// Writes the recorded path into the user folder as a script, and ends the recording.
-fn stop_recording(context: &mut Context) -> HandlerResult {
-    let Filename { filename } = context.parse()?;
+fn start_recording(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    let vehicle = context.port_vehicle()?;
+    // In the game, recording takes the place of the AI's mode (vehicle/ai.lua).
+    if vehicle.driver.mode() != DriverMode::Disabled {
+        vehicle.set_driver_mode(DriverMode::Disabled);
+    }
+    vehicle.driver.start_recording();
+    Ok(Ack)
+}
+
+fn stop_recording(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
     let vehicle = context.port_vehicle()?;
     let Some(recording) = &vehicle.driver.recording else {
         return Err(Failure::error("No script is being recorded."));
@@ -233,11 +230,7 @@ fn stop_recording(context: &mut Context) -> HandlerResult {
     let script = table! { "path" => nodes.into_iter().collect::<Value>() };
     let json = serde_json::to_string(&Plain(&script))
         .map_err(|error| Failure::error(error.to_string()))?;
-    context.write_files(&[(filename, &json)])?;
+    context.write_files(&[(args.filename, &json)])?;
     context.port_vehicle()?.driver.recording = None;
-    Ok(table! {})
-}
-
-pub(super) fn handle(context: &mut Context, _: ScriptsMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+    Ok(Ack)
 }

@@ -9,27 +9,29 @@ use std::collections::BTreeMap;
 use glam::DVec3;
 use sim_core::World;
 use sim_core::roads::{LightColour, TrafficSignal};
-use tcom_protocol::messages::SignalsMessage;
-use tcom_protocol::requests::{Count, SetTrafficSignalControllerDuration, SignalInstance};
-use tcom_protocol::{Failure, Table, Value, table};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Count, Data, Map, NoArgs, SignalChange, SignalControllerChange, SignalControllerDescription,
+    SignalControllerState, SignalDescription, SignalDurationArgs, SignalEditorData,
+    SignalEditorDataArgs, SignalInstanceArgs, SignalInstanceState, SignalOnLink, SignalPhase,
+    SignalSequenceDescription, SignalTiming, SignalsMessage, SingleSignalTiming,
+};
 
 use super::roads::checked_graph;
-use super::{Context, Handled, Handler, HandlerResult};
-use crate::geometry::{named_vector, vector};
+use super::{Context, Handled};
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("ListTrafficSignalInstances", |context| {
-        Ok(table! { "data" => describe_all_signals(&context.game.world) })
-    }),
-    ("GetTrafficSignalInstanceState", get_signal_state),
-    ("SetTrafficSignalStrictState", force_signal_state),
-    ("GetTrafficSignalMapNodes", get_map_nodes),
-    ("GetTrafficSignalEditorData", get_editor_data),
-    ("GetTrafficSignalTimingSnapshot", |context| {
-        Ok(table! { "data" => describe_timing(&context.game.world) })
-    }),
-    ("SetTrafficSignalControllerDuration", set_duration),
-];
+pub(super) fn handle(context: &mut Context, message: SignalsMessage) -> Handled {
+    use SignalsMessage::*;
+    match message {
+        ListTrafficSignalInstances(message) => context.serve(message, list_signals),
+        GetTrafficSignalEditorData(message) => context.serve(message, get_editor_data),
+        GetTrafficSignalInstanceState(message) => context.serve(message, get_signal_state),
+        GetTrafficSignalMapNodes(message) => context.serve(message, get_map_nodes),
+        GetTrafficSignalTimingSnapshot(message) => context.serve(message, get_timing),
+        SetTrafficSignalControllerDuration(message) => context.serve(message, set_duration),
+        SetTrafficSignalStrictState(message) => context.serve(message, force_signal_state),
+    }
+}
 
 /// The prefix of a signal's name.
 const SIGNAL: &str = "signal";
@@ -84,11 +86,9 @@ fn find_index(prefix: &str, wanted: &str, count: usize) -> Result<usize, Failure
         .ok_or_else(|| Failure::value_error(format!("Traffic {prefix} not found: \"{wanted}\"")))
 }
 
-/// Returns the index of the signal that the request names.
-fn requested_signal(context: &Context) -> Result<usize, Failure> {
-    let request: SignalInstance = context.parse()?;
-    let count = context.game.world.scene().signals.all.len();
-    find_index(SIGNAL, request.instance_name, count)
+/// Returns the index of the signal with the given name.
+fn find_signal(world: &World, name: &str) -> Result<usize, Failure> {
+    find_index(SIGNAL, name, world.scene().signals.all.len())
 }
 
 /// Returns a signal's position at the height of the nearest road, or else on the ground.
@@ -106,102 +106,123 @@ fn signal_position(world: &World, signal: &TrafficSignal) -> DVec3 {
     }
 }
 
-fn describe_signal(world: &World, index: usize) -> Table {
+fn describe_signal(world: &World, index: usize) -> SignalDescription {
     let signal = &world.scene().signals.all[index];
     let state = LightState::current(world, signal);
-    table! {
-        "id" => id_at(index),
-        "name" => name_at(SIGNAL, index),
-        "state" => state.name,
-        "action" => state.action,
-        "pos" => vector(signal_position(world, signal)),
-        "dir" => vector(signal.heading.extend(0.0)),
-        "controllerId" => id_at(signal.controller),
-        "sequenceId" => id_at(signal.controller / 2),
+    SignalDescription {
+        id: id_at(index),
+        name: name_at(SIGNAL, index),
+        state: state.name,
+        action: state.action,
+        pos: signal_position(world, signal).into(),
+        dir: signal.heading.extend(0.0).into(),
+        controller_id: id_at(signal.controller),
+        sequence_id: id_at(signal.controller / 2),
     }
 }
 
-fn describe_all_signals(world: &World) -> Value {
+fn describe_all_signals(world: &World) -> Vec<SignalDescription> {
     (0..world.scene().signals.all.len())
         .map(|index| describe_signal(world, index))
         .collect()
 }
 
-fn describe_controller(world: &World, index: usize) -> Table {
-    let describe_state = |(light, duration_s): (LightColour, f64)| {
-        table! {
-            "state" => LightState::of(light).name,
-            // On the wire, a state that never ends has a negative duration.
-            "duration" => if duration_s.is_finite() { duration_s } else { -1.0 },
-        }
+fn describe_controller(world: &World, index: usize) -> SignalControllerDescription {
+    let describe_state = |(light, duration_s): (LightColour, f64)| SignalControllerState {
+        state: LightState::of(light).name,
+        duration_s: if duration_s.is_finite() {
+            duration_s
+        } else {
+            -1.0
+        },
     };
     let durations_s = world.scene().signals.controllers[index].durations_s;
     let states = LightColour::CYCLE.into_iter().zip(durations_s);
-    table! {
-        "id" => id_at(index),
-        "name" => name_at(CONTROLLER, index),
-        "type" => "lightsBasic",
-        "isSimple" => false,
+    SignalControllerDescription {
+        id: id_at(index),
+        name: name_at(CONTROLLER, index),
+        kind: "lightsBasic",
+        is_simple: false,
         // The default state is the third one, red.
-        "defaultIndex" => 3,
-        "states" => states.map(describe_state).collect::<Value>(),
+        default_index: 3,
+        states: states.map(describe_state).collect(),
     }
 }
 
 /// Describes the sequence of one junction, whose controllers are `2 * index` and the next one.
-fn describe_sequence(index: usize) -> Table {
-    let phases = [0, 1].map(|phase| table! { "controllerIds" => [id_at(2 * index + phase)] });
-    table! {
-        "id" => id_at(index),
-        "name" => name_at("sequence", index),
-        "startTime" => 0,
-        "phases" => phases,
+fn describe_sequence(index: usize) -> SignalSequenceDescription {
+    let phases = [0, 1].map(|phase| SignalPhase {
+        controller_ids: vec![id_at(2 * index + phase)],
+    });
+    SignalSequenceDescription {
+        id: id_at(index),
+        name: name_at("sequence", index),
+        start_time_s: 0.0,
+        phases: phases.into(),
     }
 }
 
-/// Describes the timer, and all signals, controllers and sequences.
-fn describe_timing(world: &World) -> Table {
+fn describe_timing(world: &World) -> SignalTiming {
     let controller_count = world.scene().signals.controllers.len();
     let controllers = (0..controller_count).map(|index| describe_controller(world, index));
-    let sequences = (0..controller_count / 2).map(describe_sequence);
-    table! {
-        "timer" => world.level_time_s(),
-        "instances" => describe_all_signals(world),
-        "controllers" => controllers.collect::<Value>(),
-        "sequences" => sequences.collect::<Value>(),
+    SignalTiming {
+        timer_s: world.level_time_s(),
+        instances: describe_all_signals(world),
+        controllers: controllers.collect(),
+        sequences: (0..controller_count / 2).map(describe_sequence).collect(),
     }
 }
 
-fn get_signal_state(context: &mut Context) -> HandlerResult {
-    let index = requested_signal(context)?;
+fn list_signals(context: &mut Context, _: NoArgs) -> Result<Data<Vec<SignalDescription>>, Failure> {
+    Ok(Data(describe_all_signals(&context.game.world)))
+}
+
+fn get_timing(context: &mut Context, _: NoArgs) -> Result<Data<SignalTiming>, Failure> {
+    Ok(Data(describe_timing(&context.game.world)))
+}
+
+fn get_signal_state(
+    context: &mut Context,
+    args: SignalInstanceArgs,
+) -> Result<Data<SignalInstanceState>, Failure> {
     let world = &context.game.world;
-    let signal = &world.scene().signals.all[index];
-    // This reply alone has its vectors as maps.
-    let mut data = describe_signal(world, index);
-    data.set("pos", named_vector(signal_position(world, signal)));
-    data.set("dir", named_vector(signal.heading.extend(0.0)));
-    Ok(table! { "data" => data })
+    let signal = describe_signal(world, find_signal(world, args.instance_name)?);
+    Ok(Data(SignalInstanceState {
+        id: signal.id,
+        name: signal.name,
+        state: signal.state,
+        action: signal.action,
+        controller_id: signal.controller_id,
+        sequence_id: signal.sequence_id,
+        pos: signal.pos.into(),
+        dir: signal.dir.into(),
+    }))
 }
 
-/// Makes a signal show one light whatever the time. A request without a state releases the signal.
-fn force_signal_state(context: &mut Context) -> HandlerResult {
-    let index = requested_signal(context)?;
-    let SignalInstance { state_index, .. } = context.parse()?;
+fn force_signal_state(
+    context: &mut Context,
+    args: SignalInstanceArgs,
+) -> Result<Data<SignalChange>, Failure> {
     let world = &mut context.game.world;
+    let index = find_signal(world, args.instance_name)?;
+    let colour = args
+        .state_index
+        .map(|Count(number)| LightColour::CYCLE[number as usize - 1]);
+
     let before = describe_signal(world, index);
-    world.scene_mut().signals.all[index].forced_colour =
-        state_index.map(|Count(number)| LightColour::CYCLE[number as usize - 1]);
+    world.scene_mut().signals.all[index].forced_colour = colour;
     let after = describe_signal(world, index);
-    Ok(table! { "data" => table! { "before" => before, "after" => after } })
+    Ok(Data(SignalChange { before, after }))
 }
 
-/// Replies with the signals on each link of the navigation graph. As in the game, they are keyed by
-/// the link's first node and then by its second (ge/extensions/core/trafficSignals.lua).
-fn get_map_nodes(context: &mut Context) -> HandlerResult {
+fn get_map_nodes(
+    context: &mut Context,
+    _: NoArgs,
+) -> Result<Data<Map<Map<Vec<SignalOnLink>>>>, Failure> {
     let world = &context.game.world;
     let graph = checked_graph(world.scene())?;
 
-    let mut signals_by_link = BTreeMap::<_, BTreeMap<_, Vec<Table>>>::new();
+    let mut signals_by_link = BTreeMap::<_, BTreeMap<_, Vec<_>>>::new();
     for (index, signal) in world.scene().signals.all.iter().enumerate() {
         let position = signal_position(world, signal);
         let Some((link, _)) = graph.best_link(position, signal.heading) else {
@@ -210,65 +231,62 @@ fn get_map_nodes(context: &mut Context) -> HandlerResult {
         let link = link.aligned_with(signal.heading);
         let state = LightState::current(world, signal);
         let outgoing = signals_by_link.entry(link.from.node).or_default();
-        outgoing.entry(link.to.node).or_default().push(table! {
-            "instance" => name_at(SIGNAL, index),
-            "pos" => vector(position),
-            "state" => state.name,
-            "action" => state.action_number,
-        });
+        outgoing
+            .entry(link.to.node)
+            .or_default()
+            .push(SignalOnLink {
+                name: name_at(SIGNAL, index),
+                pos: position.into(),
+                state: state.name,
+                action: state.action_number,
+            });
     }
 
-    let mut data = Table::default();
+    let mut by_start_node = Map::with_capacity(signals_by_link.len());
     for (from, outgoing) in signals_by_link {
-        let mut by_end_node = Table::default();
-        for (to, signals) in outgoing {
-            by_end_node.push(&graph.node(to).name, signals.into_iter().collect::<Value>());
-        }
-        data.push(&graph.node(from).name, by_end_node);
+        let by_end_node = outgoing
+            .into_iter()
+            .map(|(to, signals)| (&graph.node(to).name, signals));
+        by_start_node.push(&graph.node(from).name, by_end_node.collect());
     }
-    Ok(table! { "data" => data })
+    Ok(Data(by_start_node))
 }
 
-/// Replies with the named signal, its controller and its sequence, or with all if none is named.
-fn get_editor_data(context: &mut Context) -> HandlerResult {
+fn get_editor_data(
+    context: &mut Context,
+    args: SignalEditorDataArgs,
+) -> Result<Data<SignalEditorData>, Failure> {
     let world = &context.game.world;
-    if !context.call.request["instance_name"].is_truthy() {
-        return Ok(table! { "data" => describe_timing(world) });
-    }
-    let index = requested_signal(context)?;
-    let controller_index = world.scene().signals.all[index].controller;
-    let data = table! {
-        "timer" => world.level_time_s(),
-        "instance" => describe_signal(world, index),
-        "controller" => describe_controller(world, controller_index),
-        "sequence" => describe_sequence(controller_index / 2),
+    let Some(signal) = args.signal else {
+        return Ok(Data(SignalEditorData::All(describe_timing(world))));
     };
-    Ok(table! { "data" => data })
+    let index = find_signal(world, signal.instance_name)?;
+    let controller_index = world.scene().signals.all[index].controller;
+    Ok(Data(SignalEditorData::Single(SingleSignalTiming {
+        timer_s: world.level_time_s(),
+        instance: describe_signal(world, index),
+        controller: describe_controller(world, controller_index),
+        sequence: describe_sequence(controller_index / 2),
+    })))
 }
 
-fn set_duration(context: &mut Context) -> HandlerResult {
-    let SetTrafficSignalControllerDuration {
-        controller_name,
-        state_index: Count(state_number),
-        duration_sec,
-    } = context.parse()?;
+fn set_duration(
+    context: &mut Context,
+    args: SignalDurationArgs,
+) -> Result<Data<SignalControllerChange>, Failure> {
     let world = &mut context.game.world;
     let controller_count = world.scene().signals.controllers.len();
-    let index = find_index(CONTROLLER, controller_name, controller_count)?;
+    let index = find_index(CONTROLLER, args.controller_name, controller_count)?;
     // A negative duration stands for a state that never ends.
-    let duration_s = if duration_sec.0 < 0.0 {
+    let duration_s = if args.duration_sec.0 < 0.0 {
         f64::INFINITY
     } else {
-        duration_sec.0
+        args.duration_sec.0
     };
 
     let before = describe_controller(world, index);
     let controller = &mut world.scene_mut().signals.controllers[index];
-    controller.durations_s[state_number as usize - 1] = duration_s;
+    controller.durations_s[args.state_index.0 as usize - 1] = duration_s;
     let after = describe_controller(world, index);
-    Ok(table! { "data" => table! { "before" => before, "after" => after } })
-}
-
-pub(super) fn handle(context: &mut Context, _: SignalsMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+    Ok(Data(SignalControllerChange { before, after }))
 }

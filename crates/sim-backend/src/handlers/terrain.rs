@@ -7,22 +7,27 @@ use backend_api::{Notice, NoticeKind};
 use glam::{DVec2, DVec3, UVec2};
 use sim_core::roads::{Road, RoadSurface, Section, Spline};
 use sim_core::{Ground, Heightmap};
-use tcom_protocol::messages::TerrainMessage;
-use tcom_protocol::requests::{
-    Count, ImportHeightmap, ImportedRoads, PeaksAndRoadImport, TerrainAndRoadImport,
+use tcom_protocol::messages::{
+    Ack, Count, HeightmapGrid, ImportHeightmapArgs, ImportedImage, ImportedPeaks, ImportedRoads,
+    NoArgs, RoadImportArgs, TerrainMessage,
 };
-use tcom_protocol::{Failure, Value, table};
+use tcom_protocol::{Failure, Value};
 
-use super::{Context, Handled, Handler, HandlerResult};
+use super::context::acknowledge;
+use super::{Context, Handled};
 use crate::game::TerrainImport;
 use crate::maps::RoadBudget;
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("ImportHeightmap", import_heightmap),
-    ("TerrainAndRoadImport", import_terrain_and_roads),
-    ("PeaksAndRoadImport", import_peaks_and_roads),
-    ("ResetTerrain", reset_terrain),
-];
+pub(super) fn handle(context: &mut Context, message: TerrainMessage) -> Handled {
+    use TerrainMessage::*;
+    match message {
+        ImportHeightmap(message) => context.serve(message, import_heightmap),
+        TerrainAndRoadImport(message) => context.serve(message, import_terrain_and_roads),
+        PeaksAndRoadImport(message) => context.serve(message, import_peaks_and_roads),
+        ResetTerrain(message) => context.serve(message, reset_terrain),
+        OpenCloseWorldEditor(message) => context.serve(message, acknowledge),
+    }
+}
 
 /// Returns the entries of a map under the keys 0 to `count - 1`, or `None` if one is missing.
 ///
@@ -56,15 +61,15 @@ fn read_heights(data: &Value, columns: usize, rows: usize) -> Option<Vec<Vec<f64
         .collect()
 }
 
-fn import_heightmap(context: &mut Context) -> HandlerResult {
-    let ImportHeightmap {
-        w: Count(columns),
-        h: Count(rows),
+fn import_heightmap(context: &mut Context, args: ImportHeightmapArgs) -> Result<Ack, Failure> {
+    let HeightmapGrid {
+        columns: Count(columns),
+        rows: Count(rows),
         scale,
         z_min,
         z_max,
         is_y_flipped,
-    } = context.parse()?;
+    } = args.grid;
     let cell_m = scale.map_or(1.0, |scale| scale.0);
     if cell_m < 1e-3 {
         return Err(context.bad_field("scale", "must be at least 0.001"));
@@ -72,8 +77,7 @@ fn import_heightmap(context: &mut Context) -> HandlerResult {
     if z_max.0 <= z_min.0 {
         return Err(context.bad_field("zMax", "must be above zMin"));
     }
-    let data = &context.call.request["data"];
-    let Some(heights_m) = read_heights(data, columns as usize, rows as usize) else {
+    let Some(heights_m) = read_heights(args.data, columns as usize, rows as usize) else {
         let rule = format!(
             "must hold a finite height at each [x][y], for x from 0 to {} and y from 0 to {}, in \
              dicts and not in lists",
@@ -102,7 +106,7 @@ fn import_heightmap(context: &mut Context) -> HandlerResult {
         import.previous_ground = ground.clone();
     }
     context.game.world.scene_mut().set_ground(ground);
-    Ok(table! {})
+    Ok(Ack)
 }
 
 /// Returns the level's corners with the lowest and with the highest coordinates.
@@ -113,8 +117,11 @@ fn level_bounds(context: &Context) -> Result<[DVec2; 2], Failure> {
 
 /// Takes the ground from a PNG image, at one metre a pixel from the level's corner, and lays roads
 /// on it.
-fn import_terrain_and_roads(context: &mut Context) -> HandlerResult {
-    let TerrainAndRoadImport { png_path, z_max } = context.parse()?;
+fn import_terrain_and_roads(
+    context: &mut Context,
+    args: RoadImportArgs<ImportedImage>,
+) -> Result<Ack, Failure> {
+    let ImportedImage { png_path, z_max } = args.ground;
     let [corner, _] = level_bounds(context)?;
     let unreadable = |cause: &dyn Display| {
         Failure::error(format!(
@@ -131,7 +138,7 @@ fn import_terrain_and_roads(context: &mut Context) -> HandlerResult {
 
     let height_m = |x: usize, y: usize| f64::from(image.values[y * image.width + x]) * z_max.0;
     let heightmap = Heightmap::new(corner, 1.0, [image.width, image.height], height_m);
-    replace_ground_and_lay_roads(context, heightmap)
+    replace_ground_and_lay_roads(context, heightmap, args.roads)
 }
 
 /// One channel of an image.
@@ -179,15 +186,17 @@ fn decode_grey_image(png: &[u8]) -> Result<GreyImage, Box<dyn Error>> {
     })
 }
 
-/// Shapes the ground to pass through the given peaks, and lays roads on it.
-fn import_peaks_and_roads(context: &mut Context) -> HandlerResult {
+fn import_peaks_and_roads(
+    context: &mut Context,
+    args: RoadImportArgs<ImportedPeaks>,
+) -> Result<Ack, Failure> {
     /// The maximum number of peaks. Each sample of the ground visits every peak.
     const MAX_PEAKS: usize = 1000;
     /// The game keeps the ground from 0 to this height
     /// (ge/extensions/editor/terrainAndRoadImporter.lua).
     const MAX_HEIGHT_M: f64 = 250.0;
 
-    let PeaksAndRoadImport { peaks } = context.parse()?;
+    let peaks = args.ground.peaks;
     if !(1..=MAX_PEAKS).contains(&peaks.len()) {
         return Err(context.bad_field("peaks", &format!("must hold from 1 to {MAX_PEAKS} points")));
     }
@@ -198,16 +207,19 @@ fn import_peaks_and_roads(context: &mut Context) -> HandlerResult {
     let heightmap = Heightmap::sampled(level_bounds(context)?, |position| {
         ground.height_m(position).clamp(0.0, MAX_HEIGHT_M)
     });
-    replace_ground_and_lay_roads(context, heightmap)
+    replace_ground_and_lay_roads(context, heightmap, args.roads)
 }
 
-/// Replaces the ground by `heightmap`, and adds the request's roads with the ground cut to fit
+/// Replaces the ground by `heightmap`, and adds the imported roads with the ground cut to fit
 /// them. An earlier import is undone first.
-fn replace_ground_and_lay_roads(context: &mut Context, heightmap: Heightmap) -> HandlerResult {
-    let request: ImportedRoads = context.parse()?;
+fn replace_ground_and_lay_roads(
+    context: &mut Context,
+    heightmap: Heightmap,
+    imported: ImportedRoads,
+) -> Result<Ack, Failure> {
     let mut roads = Vec::new();
     let mut budget = RoadBudget::default();
-    for nodes in request.roads {
+    for nodes in imported.roads {
         let sections = nodes.iter().map(|node| {
             let middle = DVec2::new(node.x.0, node.y.0);
             Section::unbanked(middle.extend(heightmap.height_m(middle)), node.width.0)
@@ -230,8 +242,9 @@ fn replace_ground_and_lay_roads(context: &mut Context, heightmap: Heightmap) -> 
         context.raise_notices([Notice::new(NoticeKind::Ground, message)])?;
     }
 
-    reset_terrain(context)?;
-    let ground = Ground::fitted_to_roads(heightmap, &roads, request.margin.0, request.influence.0);
+    reset_terrain(context, NoArgs)?;
+    let ground =
+        Ground::fitted_to_roads(heightmap, &roads, imported.margin.0, imported.influence.0);
     let scene = context.game.world.scene_mut();
     let previous_ground = scene.set_ground(ground);
     let first_id = scene.next_id();
@@ -241,19 +254,15 @@ fn replace_ground_and_lay_roads(context: &mut Context, heightmap: Heightmap) -> 
         previous_ground,
         added_road_ids,
     });
-    Ok(table! {})
+    Ok(Ack)
 }
 
 /// Undoes the last import of terrain and roads, if there is one.
-fn reset_terrain(context: &mut Context) -> HandlerResult {
+fn reset_terrain(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
     if let Some(import) = context.loaded_mut()?.terrain_import.take() {
         let scene = context.game.world.scene_mut();
         scene.remove_roads(&import.added_road_ids);
         scene.set_ground(import.previous_ground);
     }
-    Ok(table! {})
-}
-
-pub(super) fn handle(context: &mut Context, _: TerrainMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+    Ok(Ack)
 }

@@ -8,12 +8,13 @@ use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use sim_core::driver::DriverMode;
 use sim_core::{Placement, VehicleId, derive_rng};
-use tcom_protocol::messages::TrafficMessage;
-use tcom_protocol::requests::{Count, SpawnTraffic, StartTraffic, StopTraffic};
-use tcom_protocol::{Failure, table};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Ack, Count, NoArgs, SpawnTrafficArgs, StartTrafficArgs, StopTrafficArgs, TrafficMessage,
+};
 
 use super::roads::checked_graph;
-use super::{Context, Handled, Handler, HandlerResult, scene_tree};
+use super::{Context, Handled, scene_tree};
 use crate::Content;
 use crate::ai_notices::NO_ROADS;
 use crate::game::Game;
@@ -27,12 +28,15 @@ const DEFAULT_PARKED_COUNT: u32 = 4;
 const POLICE_MODEL: &str = "etk800";
 const POLICE_CONFIG: &str = "854_police_A";
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("SpawnTraffic", spawn_traffic),
-    ("StartTraffic", start_traffic),
-    ("ResetTraffic", reset_traffic),
-    ("StopTraffic", stop_traffic),
-];
+pub(super) fn handle(context: &mut Context, message: TrafficMessage) -> Handled {
+    use TrafficMessage::*;
+    match message {
+        SpawnTraffic(message) => context.serve(message, spawn_traffic),
+        StartTraffic(message) => context.serve(message, start_traffic),
+        ResetTraffic(message) => context.serve(message, reset_traffic),
+        StopTraffic(message) => context.serve(message, stop_traffic),
+    }
+}
 
 /// How many vehicles a `SpawnTraffic` request asks for.
 struct TrafficCounts {
@@ -57,13 +61,12 @@ fn shortage_notice(wanted: usize, found: usize) -> Option<Notice> {
     Some(Notice::new(NoticeKind::Ai, message))
 }
 
-/// Spawns traffic vehicles, which replace those of an earlier request.
-fn spawn_traffic(context: &mut Context) -> HandlerResult {
-    let SpawnTraffic {
+fn spawn_traffic(context: &mut Context, args: SpawnTrafficArgs) -> Result<Ack, Failure> {
+    let SpawnTrafficArgs {
         max_amount,
         police_ratio,
         parked_amount,
-    } = context.parse()?;
+    } = args;
     let driving = max_amount.map_or(DEFAULT_DRIVING_COUNT, |Count(count)| count) as usize;
     let counts = TrafficCounts {
         driving,
@@ -97,7 +100,7 @@ fn spawn_traffic(context: &mut Context) -> HandlerResult {
     // The vehicles that `StartTraffic` has added stay in the traffic system.
     traffic.driven.extend(old.driven);
     context.loaded_mut()?.traffic = traffic;
-    Ok(table! {})
+    Ok(Ack)
 }
 
 /// Spawns cars of random models and colours on the roads around `centre`. Returns the state of a
@@ -171,11 +174,9 @@ fn set_driver_modes(context: &mut Context, ids: &BTreeSet<VehicleId>, mode: Driv
     }
 }
 
-/// Hands existing vehicles over to the traffic system.
-fn start_traffic(context: &mut Context) -> HandlerResult {
-    let StartTraffic { participants } = context.parse()?;
+fn start_traffic(context: &mut Context, args: StartTrafficArgs) -> Result<Ack, Failure> {
     let mut ids = BTreeSet::new();
-    for vid in participants {
+    for vid in args.participants {
         let Some(id) = context.game.find_vehicle(vid) else {
             // The error text is the game's own (ge/extensions/tech/techCore.lua).
             let message = format!("Vehicle not present for traffic: {vid}");
@@ -193,11 +194,10 @@ fn start_traffic(context: &mut Context) -> HandlerResult {
 
     set_driver_modes(context, &ids, DriverMode::Traffic);
     context.loaded_mut()?.traffic.driven.extend(ids);
-    Ok(table! {})
+    Ok(Ack)
 }
 
-/// Moves all vehicles that the traffic system drives, except the player's, to new spots.
-fn reset_traffic(context: &mut Context) -> HandlerResult {
+fn reset_traffic(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
     let traffic = &context.loaded()?.traffic;
     let game = &*context.game;
     let ids: Vec<_> = traffic
@@ -217,20 +217,13 @@ fn reset_traffic(context: &mut Context) -> HandlerResult {
     for (id, pose) in ids.into_iter().zip(poses) {
         world.teleport(id, pose, Placement::OnExistingGround, true);
     }
-    Ok(table! {})
+    Ok(Ack)
 }
 
-/// Releases all vehicles from the traffic system. Unless the request has `stop`, they drive on, as
-/// in the game (ge/extensions/gameplay/traffic.lua).
-fn stop_traffic(context: &mut Context) -> HandlerResult {
-    let StopTraffic { stop } = context.parse()?;
+fn stop_traffic(context: &mut Context, args: StopTrafficArgs) -> Result<Ack, Failure> {
     let driven = std::mem::take(&mut context.loaded_mut()?.traffic.driven);
-    if stop {
+    if args.stop {
         set_driver_modes(context, &driven, DriverMode::Stop);
     }
-    Ok(table! {})
-}
-
-pub(super) fn handle(context: &mut Context, _: TrafficMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+    Ok(Ack)
 }

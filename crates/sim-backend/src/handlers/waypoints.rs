@@ -7,32 +7,24 @@ use glam::{DVec2, DVec3};
 use rand::seq::IndexedRandom;
 use sim_core::driver::{DriverMode, DriverSettings, Goal, SpeedMode};
 use sim_core::{ROADSIDE_M, SceneObject, StaticScene, World, derive_rng, stream_id_from_name};
-use tcom_protocol::messages::WaypointsMessage;
-use tcom_protocol::requests::{DriveUsingPath, SetAiTarget};
-use tcom_protocol::{Failure, table};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{Ack, AiTargetArgs, DriveUsingPathArgs, WaypointsMessage};
 
 use super::ai::{parse_speed_mode, report_cannot_drive};
 use super::roads::checked_graph;
-use super::{Context, Handled, Handler, HandlerResult};
+use super::{Context, Handled};
 use crate::ai_notices::{NO_ROADS, off_road_cause};
 
 /// The maximum number of goals on a route. Each goal costs a search through all roads.
 const MAX_GOALS: usize = 2000;
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("SetAiWaypoint", |context| {
-        let name = context.parse::<SetAiTarget>()?.target.to_string();
-        if prepare_waypoints(context, &[&name])? {
-            let goal = Goal {
-                name,
-                speed_mps: None,
-            };
-            context.port_vehicle()?.set_goals(vec![goal]);
-        }
-        Ok(table! {})
-    }),
-    ("DriveUsingPath", drive_using_path),
-];
+pub(super) fn handle(context: &mut Context, message: WaypointsMessage) -> Handled {
+    use WaypointsMessage::*;
+    match message {
+        SetAiWaypoint(message) => context.serve(message, set_waypoint),
+        DriveUsingPath(message) => context.serve(message, drive_using_path),
+    }
+}
 
 /// Invents a position for a waypoint that the level lacks.
 ///
@@ -143,12 +135,23 @@ fn prepare_waypoints(context: &mut Context, names: &[&str]) -> Result<bool, Fail
     Ok(false)
 }
 
-fn drive_using_path(context: &mut Context) -> HandlerResult {
-    let request: DriveUsingPath = context.parse()?;
-    let lap = &request.wp_target_list;
+fn set_waypoint(context: &mut Context, args: AiTargetArgs) -> Result<Ack, Failure> {
+    let name = args.target.to_string();
+    if prepare_waypoints(context, &[&name])? {
+        let goal = Goal {
+            name,
+            speed_mps: None,
+        };
+        context.port_vehicle()?.set_goals(vec![goal]);
+    }
+    Ok(Ack)
+}
+
+fn drive_using_path(context: &mut Context, args: DriveUsingPathArgs) -> Result<Ack, Failure> {
+    let lap = &args.waypoints;
     // The game drives laps only on a route that ends where it starts (vehicle/ai.lua).
     let is_loop = lap.len() > 1 && lap.first() == lap.last();
-    let lap_count = match request.no_of_laps {
+    let lap_count = match args.lap_count {
         Some(count) if is_loop => count.0 as usize,
         _ => 1,
     };
@@ -156,8 +159,8 @@ fn drive_using_path(context: &mut Context) -> HandlerResult {
         let rule = format!("must hold from 1 to {MAX_GOALS} waypoints, over all laps");
         return Err(context.bad_field("wpTargetList", &rule));
     }
-    let speed_mode = match request.route_speed {
-        Some(_) => parse_speed_mode(context, request.route_speed_mode)?,
+    let speed_mode = match args.route_speed {
+        Some(_) => parse_speed_mode(context, args.route_speed_mode)?,
         None => SpeedMode::Off,
     };
     let can_drive = prepare_waypoints(context, lap)?;
@@ -166,11 +169,11 @@ fn drive_using_path(context: &mut Context) -> HandlerResult {
     vehicle.set_driver_mode(DriverMode::Manual);
     let old = &vehicle.driver.settings;
     vehicle.driver.settings = DriverSettings {
-        speed_mps: request.route_speed.map_or(0.0, |speed| speed.0),
+        speed_mps: args.route_speed.map_or(0.0, |speed| speed.0),
         speed_mode,
-        aggression: request.aggression.map_or(old.aggression, |new| new.0),
-        keeps_lane: request.drive_in_lane,
-        avoids_cars: request.avoid_cars,
+        aggression: args.aggression.map_or(old.aggression, |new| new.0),
+        keeps_lane: args.drive_in_lane,
+        avoids_cars: args.avoid_cars,
         target: old.target,
     };
 
@@ -180,16 +183,12 @@ fn drive_using_path(context: &mut Context) -> HandlerResult {
         for _ in 1..lap_count {
             route.extend(&lap[1..]);
         }
-        let speed_at = |name: &str| Some(request.wp_speeds.as_ref()?.get(name)?.0);
+        let speed_at = |name: &str| Some(args.waypoint_speeds.as_ref()?.get(name)?.0);
         let goals = route.into_iter().map(|name| Goal {
             name: name.to_owned(),
             speed_mps: speed_at(name),
         });
         vehicle.set_goals(goals.collect());
     }
-    Ok(table! {})
-}
-
-pub(super) fn handle(context: &mut Context, _: WaypointsMessage) -> Handled {
-    super::serve_by_name(context, ALL)
+    Ok(Ack)
 }

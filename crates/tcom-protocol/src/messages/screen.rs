@@ -114,7 +114,8 @@ messages! {
         );
 
     /// Draws a prism with rectangular ends.
-    AddDebugSquarePrism(AddDebugSquarePrismArgs) -> DebugSquarePrismReply = setter_with_result(Port::Ge)
+    AddDebugSquarePrism(AddDebugSquarePrismArgs) -> DebugSquarePrismReply =
+        setter_with_result(Port::Ge)
         .keys(&["color", "dims", "endPoints", "offset"])
         .flags(&["cling"])
         .reply("DebugSquarePrismAdded")

@@ -6,6 +6,7 @@
 
 pub(super) mod environment;
 pub(super) mod legacy_imu;
+pub(super) mod platoons;
 pub(super) mod roads;
 pub(super) mod scenarios;
 pub(super) mod scene_tree;
