@@ -75,6 +75,13 @@ pub struct Declaration {
     pub second_ack: Option<&'static str>,
     /// Whether some releases of the game send no reply.
     pub may_go_unanswered: bool,
+    /// Whether a reader of captures must allow for replies to later requests that come first.
+    pub may_be_overtaken: bool,
+    /// Whether the reply's `data` is a sensor's reading, which can hold images or points as bytes.
+    pub returns_reading: bool,
+    /// Whether tables in the request or the reply have numbers as keys, such as the ids of roads or
+    /// nodes. The game's captures, which are JSON, turn such keys into text.
+    pub has_numeric_keys: bool,
     /// Whether the request can add much to the world, and so is refused when memory is short.
     pub allocates: bool,
     /// The keys that clients send beside `type` and `_id`, apart from the flags.
@@ -115,6 +122,9 @@ impl Declaration {
             reply: ReplyKind::Silent,
             second_ack: None,
             may_go_unanswered: false,
+            may_be_overtaken: false,
+            returns_reading: false,
+            has_numeric_keys: false,
             allocates: false,
             keys: &[],
             flags: &[],
@@ -203,6 +213,21 @@ impl Declaration {
         self
     }
 
+    pub(super) const fn may_be_overtaken(mut self) -> Self {
+        self.may_be_overtaken = true;
+        self
+    }
+
+    pub(super) const fn returns_reading(mut self) -> Self {
+        self.returns_reading = true;
+        self
+    }
+
+    pub(super) const fn has_numeric_keys(mut self) -> Self {
+        self.has_numeric_keys = true;
+        self
+    }
+
     pub(super) const fn allocates(mut self) -> Self {
         self.allocates = true;
         self
@@ -218,8 +243,12 @@ impl Declaration {
         self
     }
 
+    /// Also sets the facts that follow from the verb: a poll or a picture is a reading, and a poll
+    /// of a sensor that is not rendered numbers its readings.
     pub(super) const fn sensor(mut self, kind: SensorKind, verb: SensorVerb) -> Self {
         self.sensor = Some((kind, verb));
+        self.returns_reading |= matches!(verb, SensorVerb::Poll | SensorVerb::ReadPicture);
+        self.has_numeric_keys |= matches!(verb, SensorVerb::Poll) && !kind.is_rendered();
         self
     }
 }

@@ -86,6 +86,11 @@ impl MessageType {
         BY_REPLY_NAME.get(reply["type"].as_text()?).copied()
     }
 
+    /// The message that a table belongs to, for readers that treat requests and replies alike.
+    pub fn of_request_or_reply(message: &Table) -> Option<Self> {
+        Self::of_request(message).or_else(|| Self::of_reply(message))
+    }
+
     /// Whether `reply` has the `type` with which this message is answered when it succeeds.
     pub fn is_reply(self, reply: &Table) -> bool {
         match self.declaration().reply {

@@ -14,11 +14,13 @@ messages! {
     GetRoadNetwork(GetRoadNetworkArgs) -> Data<Map<RoadDescription>> = query(Port::Ge)
         .since(23)
         .flags(&["drivableOnly", "includeEdges"])
-        .reply("RoadNetwork");
+        .reply("RoadNetwork")
+        .has_numeric_keys();
 
     /// Describes the decal roads without their edges, by id or, in older releases, by name.
     GetDecalRoadData(NoArgs) -> Data<Map<RoadDescription>> = query(Port::Ge)
-        .reply("DecalRoadData");
+        .reply("DecalRoadData")
+        .has_numeric_keys();
 
     /// Reads the edges of one decal road.
     GetDecalRoadEdges(GetDecalRoadEdgesArgs<'a>) -> DecalRoadEdgesReply = query(Port::Ge)

@@ -35,7 +35,8 @@ messages! {
     GetInitialSpawnPositionOrientation(AiScriptArgs) -> Data<ScriptStartPose> = query(Port::Vehicle)
         .since(21)
         .keys(&["script"])
-        .reply("GetInitialSpawnPositionOrientation");
+        .reply("GetInitialSpawnPositionOrientation")
+        .may_be_overtaken();
 
     /// Switches the AI off, and starts to record the vehicle's path.
     StartPathRecording(NoArgs) -> Ack = setter(Port::Vehicle)

@@ -18,21 +18,24 @@ messages! {
         .since(22)
         .allocates()
         .keys(&["data", "h", "isYFlipped", "scale", "w", "zMax", "zMin"])
-        .reply("CompletedImportHeightmap");
+        .reply("CompletedImportHeightmap")
+        .has_numeric_keys();
 
     /// Takes the ground from a PNG image, and lays roads on it.
     TerrainAndRoadImport(RoadImportArgs<ImportedImage<'a>>) -> Ack = setter(Port::Ge)
         .since(22)
         .allocates()
         .keys(&["DOI", "margin", "pngPath", "roads", "zMax"])
-        .reply("CompletedTerrainAndRoadImport");
+        .reply("CompletedTerrainAndRoadImport")
+        .has_numeric_keys();
 
     /// Shapes the ground to pass through some peaks, and lays roads on it.
     PeaksAndRoadImport(RoadImportArgs<ImportedPeaks>) -> Ack = setter(Port::Ge)
         .since(22)
         .allocates()
         .keys(&["DOI", "margin", "peaks", "roads"])
-        .reply("CompletedPeaksAndRoadImport");
+        .reply("CompletedPeaksAndRoadImport")
+        .has_numeric_keys();
 
     /// Undoes the last import of ground with roads, if there is one.
     ResetTerrain(NoArgs) -> Ack = setter(Port::Ge)

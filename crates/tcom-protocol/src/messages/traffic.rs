@@ -14,7 +14,8 @@ messages! {
         .since(20)
         .allocates()
         .keys(&["extra_amount", "max_amount", "parked_amount", "police_ratio"])
-        .reply("TrafficSpawned");
+        .reply("TrafficSpawned")
+        .may_be_overtaken();
 
     /// Hands existing vehicles over to the traffic system.
     StartTraffic(StartTrafficArgs<'a>) -> Ack = setter(Port::Ge)

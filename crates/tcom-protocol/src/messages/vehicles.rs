@@ -18,7 +18,8 @@ messages! {
             "replace_vid", "rot",
         ])
         .flags(&["cling", "replace", "safeSpawn", "safe_spawn"])
-        .reply("VehicleSpawned");
+        .reply("VehicleSpawned")
+        .may_be_overtaken();
 
     /// Removes a vehicle.
     DespawnVehicle(VehicleArgs<'a>) -> Ack = setter(Port::Ge)
@@ -28,7 +29,8 @@ messages! {
     /// Answers once a vehicle has spawned.
     WaitForSpawn(WaitForVehicleArgs<'a>) -> VehicleSpawnedReply = query(Port::Ge)
         .keys(&["name"])
-        .reply("VehicleSpawned");
+        .reply("VehicleSpawned")
+        .may_be_overtaken();
 
     /// Answers once a respawned vehicle can be connected to again.
     WaitForVehicleReconnect(WaitForVehicleArgs<'a>) -> VehicleConnectionReply = query(Port::Ge)

@@ -32,6 +32,7 @@ messages! {
         = query(Port::Ge)
         .keys(&["requestId"])
         .reply("AdHocPollRequest")
+        .returns_reading()
         .second_ack("CompletedCollectAdHocPollRequestCamera");
 
     /// Reads the limit of a camera's pending GPU requests.
@@ -77,6 +78,7 @@ messages! {
     GetFullCameraRequest(NamedSensorArgs<'a>) -> Data<Option<CameraImages>> = query(Port::Ge)
         .keys(&["name"])
         .reply("FullCameraRequest")
+        .returns_reading()
         .second_ack("CompletedGetFullCameraRequest");
 
     /// Tells whether an ad-hoc reading can be collected.

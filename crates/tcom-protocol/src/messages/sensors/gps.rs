@@ -26,6 +26,8 @@ messages! {
         .since(21)
         .keys(&["requestId"])
         .reply("AdHocPollRequestData")
+        .returns_reading()
+        .has_numeric_keys()
         .second_ack("CompletedCollectAdHocPollRequestGPS");
 
     /// Reads the id by which a GPS receiver is polled on its vehicle's port.

@@ -24,6 +24,8 @@ messages! {
         .since(21)
         .keys(&["requestId"])
         .reply("AdHocPollRequestData")
+        .returns_reading()
+        .has_numeric_keys()
         .second_ack("CompletedCollectAdHocPollRequestIdealRADAR");
 
     /// Reads the id by which an ideal radar is polled on its vehicle's port.

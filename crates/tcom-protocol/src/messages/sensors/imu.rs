@@ -26,6 +26,8 @@ messages! {
         .since(20)
         .keys(&["requestId"])
         .reply("AdHocPollRequestData")
+        .returns_reading()
+        .has_numeric_keys()
         .second_ack("CompletedCollectAdHocPollRequestAdvancedIMU");
 
     /// Reads the id by which an IMU is polled on its vehicle's port.

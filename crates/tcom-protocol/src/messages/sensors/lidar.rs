@@ -24,6 +24,7 @@ messages! {
     CollectAdHocPollRequestLidar(AdHocReadingArgs) -> Data<Option<LidarCloud>> = query(Port::Ge)
         .keys(&["requestId"])
         .reply("AdHocPollRequestData")
+        .returns_reading()
         .second_ack("CompletedCollectAdHocPollRequestLidar");
 
     /// Limits a lidar's pending GPU requests, for clients that send the reply's name as the

@@ -27,6 +27,8 @@ messages! {
         .since(21)
         .keys(&["requestId"])
         .reply("AdHocPollRequestData")
+        .returns_reading()
+        .has_numeric_keys()
         .second_ack("CompletedCollectAdHocPollRequestMesh");
 
     /// Lists a vehicle's beams as four numbers each, of which the first two are its nodes.
@@ -34,6 +36,7 @@ messages! {
         .since(21)
         .keys(&["vid"])
         .reply("GetBeamData")
+        .has_numeric_keys()
         .second_ack("CompletedGetBeamData");
 
     /// Finds the point of a vehicle's mesh that is closest to a given one.
@@ -56,6 +59,7 @@ messages! {
         .between(21, 21)
         .keys(&["vid"])
         .reply("GetFullTriangleData")
+        .has_numeric_keys()
         .second_ack("CompletedGetFullTriangleData");
 
     /// Reads the id by which a mesh sensor is polled on its vehicle's port.
@@ -70,6 +74,7 @@ messages! {
         .between(21, 21)
         .keys(&["vid", "wheelIndex"])
         .reply("GetWheelTriangleData")
+        .has_numeric_keys()
         .second_ack("CompletedGetWheelTriangleData");
 
     /// Tells whether an ad-hoc reading can be collected.

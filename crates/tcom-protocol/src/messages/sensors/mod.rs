@@ -107,7 +107,7 @@ pub enum SensorKind {
 
 impl SensorKind {
     /// Whether the game makes this sensor's readings on its GPU.
-    pub fn is_rendered(self) -> bool {
+    pub const fn is_rendered(self) -> bool {
         match self {
             Self::Camera | Self::Lidar | Self::Radar | Self::Ultrasonic => true,
             Self::Imu

@@ -25,6 +25,8 @@ messages! {
         .since(20)
         .keys(&["requestId"])
         .reply("AdHocPollRequestData")
+        .returns_reading()
+        .has_numeric_keys()
         .second_ack("CompletedCollectAdHocPollRequestPowertrain");
 
     /// Reads the id by which a powertrain sensor is polled on its vehicle's port.

@@ -28,6 +28,7 @@ messages! {
         .since(21)
         .keys(&["requestId"])
         .reply("AdHocPollRequestData")
+        .returns_reading()
         .second_ack("CompletedCollectAdHocPollRequestRadar");
 
     /// Writes the plot of range by azimuth into shared memory, and answers with no bytes.

@@ -25,6 +25,8 @@ messages! {
         .since(21)
         .keys(&["requestId"])
         .reply("AdHocPollRequestData")
+        .returns_reading()
+        .has_numeric_keys()
         .second_ack("CompletedCollectAdHocPollRequestRoadsSensor");
 
     /// Reads the id by which a roads sensor is polled on its vehicle's port.

@@ -24,6 +24,7 @@ messages! {
         = query(Port::Ge)
         .keys(&["requestId"])
         .reply("AdHocPollRequestData")
+        .returns_reading()
         .second_ack("CompletedCollectAdHocPollRequestUltrasonic");
 
     /// Tells whether the game's window shows an ultrasonic sensor.
