@@ -131,6 +131,12 @@ def test_exit_ends_the_process_and_close_port_the_vehicle(any_mock):
     assert any_mock.process.wait(30) == 42
 
 
+def test_exit_keeps_its_status_without_a_log(serve):
+    mock = serve("--log", "off")
+    assert faulty(mock, exit=42).receive() is None
+    assert mock.process.wait(30) == 42
+
+
 def test_a_connection_is_turned_away(any_mock):
     any_mock.rule({"event": "connect", "nth": 2}, close=True)
     assert [any_mock.raw().ask("GetGravity") for _ in range(3)] == [TRUE_REPLY, None, TRUE_REPLY]
