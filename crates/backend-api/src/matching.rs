@@ -4,9 +4,12 @@ use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use strum::{IntoStaticStr, VariantArray};
 
 /// How a live request finds its recorded reply.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Matching {
     /// The request must be the next one recorded on its connection.
@@ -21,11 +24,8 @@ impl FromStr for Matching {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.trim().to_ascii_lowercase().as_str() {
-            "sequence" => Ok(Self::Sequence),
-            "request" => Ok(Self::Request),
-            "time" => Ok(Self::Time),
-            _ => Err("give sequence, request or time"),
-        }
+        let has_name = |matching: &Self| text.trim().eq_ignore_ascii_case(matching.into());
+        let found = Self::VARIANTS.iter().copied().find(has_name);
+        found.ok_or("give sequence, request or time")
     }
 }

@@ -32,6 +32,7 @@ mod launch_file;
 pub mod parse;
 mod recording;
 mod replay_options;
+mod reply_source;
 mod server;
 mod settings;
 mod simulation_options;

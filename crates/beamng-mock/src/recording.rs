@@ -10,14 +10,20 @@ use std::time::SystemTime;
 use sim_backend::VERSION_FOLDER;
 use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{Header, Outputs, Recorder, tcap};
+use tcom_protocol::messages::{GetEnvironmentPaths, GetSystemInfo, Hello, MessageType, Quit};
 use tcom_protocol::{Direction, Tap, Traffic};
 
 use crate::Settings;
-use crate::server::ReplySource;
+use crate::reply_source::ReplySource;
 
 /// The requests of a client that only connects and leaves. A recording of nothing else counts as
 /// empty.
-const HANDSHAKE_AND_QUIT: [&str; 4] = ["Hello", "GetSystemInfo", "GetEnvironmentPaths", "Quit"];
+const HANDSHAKE_AND_QUIT: [MessageType; 4] = [
+    Hello::TYPE,
+    GetSystemInfo::TYPE,
+    GetEnvironmentPaths::TYPE,
+    Quit::TYPE,
+];
 
 /// Starts the recorder of `--record`, which writes both directions to `path` and never replaces one
 /// of `inputs`. If the recorder fails later, it stores the cause in `failure`.
@@ -144,12 +150,16 @@ impl DraftRecording {
 
 impl Tap for DraftRecording {
     fn on_message(&mut self, traffic: Traffic) {
-        let kind = traffic.message["type"].as_text().unwrap_or_default();
-        if traffic.direction() == Direction::Request && !HANDSHAKE_AND_QUIT.contains(&kind) {
+        if let Some(request) = traffic.request
+            && !HANDSHAKE_AND_QUIT
+                .iter()
+                .any(|message| request.is(*message))
+        {
             self.has_requests.store(true, Ordering::Relaxed);
         }
 
-        let has_quit = traffic.direction() == Direction::Reply && kind == "Quit";
+        let has_quit =
+            traffic.direction() == Direction::Reply && Quit::TYPE.is_reply(traffic.message);
         if has_quit && self.finishes_at_quit && self.has_requests.load(Ordering::Relaxed) {
             self.finish(true);
         }

@@ -16,6 +16,7 @@ use tcom_server::{Responder, Server, ServerHandle};
 
 use crate::backends::Backends;
 use crate::recording::DraftRecording;
+use crate::reply_source::ReplySource;
 use crate::worker::Worker;
 use crate::{Settings, StartError, TemporaryUserFolder, recording};
 
@@ -40,33 +41,6 @@ pub struct MockServer {
     temporary_user_folder: Option<TemporaryUserFolder>,
     /// The files uploaded into the user folder, which do not count as results of clients.
     uploaded_files: Option<UploadedFiles>,
-}
-
-/// Where a server's replies come from when it starts.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ReplySource {
-    Simulation,
-    Replay,
-    Proxy,
-}
-
-impl ReplySource {
-    /// Returns the `source` that the header of a recording states.
-    pub fn name_in_header(self) -> &'static str {
-        match self {
-            Self::Simulation => "mock",
-            Self::Replay => "replay",
-            Self::Proxy => "proxy",
-        }
-    }
-
-    fn viewer_title(self) -> &'static str {
-        match self {
-            Self::Simulation => "live simulation",
-            Self::Replay => "live replay",
-            Self::Proxy => "live proxy",
-        }
-    }
 }
 
 impl MockServer {
@@ -280,10 +254,8 @@ impl Drop for MockServer {
 /// Serves until the server ends. If a rule ends it, stores that rule's status in `exit_status`.
 async fn run_server(server: Server, responder: Responder, exit_status: Arc<OnceLock<u8>>) {
     if let Some(status) = server.run(responder).await {
-        tracing::warn!(
-            "a rule ends the server, with exit status {}",
-            exit_status.get_or_init(|| status)
-        );
+        exit_status.get_or_init(|| status);
+        tracing::warn!("a rule ends the server, with exit status {status}");
     }
 }
 
@@ -303,7 +275,7 @@ fn spawn_admin(
     server.add_tap(Box::new(watch.clone()));
 
     let view = LiveView {
-        title: source.viewer_title().to_owned(),
+        title: format!("live {source}"),
         world: viewer::WorldAccess::Server(handle.clone()),
         observer: watch,
         notices: backends.notices.clone(),

@@ -4,8 +4,9 @@
 //! order. Recent releases send `GetSystemInfo` and `GetEnvironmentPaths` by themselves
 //! (beamngpy/beamng/beamng.py).
 
-use tcom_capture::Exchange;
-use tcom_protocol::{Request, Table, table};
+use tcom_capture::{Exchange, Message};
+use tcom_protocol::messages::{GetEnvironmentPaths, GetSystemInfo, Hello, Quit};
+use tcom_protocol::{Reply, Request, Table, table};
 
 /// The sections that `GetSystemInfo` can ask for (beamngpy/api/beamng/system.py).
 const SYSTEM_INFO_SECTIONS: [&str; 4] = ["os", "cpu", "gpu", "power"];
@@ -23,25 +24,28 @@ impl HandshakeReplies {
     /// Keeps the reply of a handshake exchange. Returns `false` for any other exchange, which
     /// belongs in the index.
     pub fn try_add(&mut self, exchange: &Exchange) -> bool {
-        // An error reply has no type, and is matched like any other reply.
-        let reply = match &exchange.reply {
-            Some(reply) if reply.kind() == exchange.kind() => Some(reply.table()),
-            _ => None,
+        let Some(message_type) = exchange.message_type() else {
+            return false;
         };
-        match (exchange.kind(), reply) {
-            ("GetEnvironmentPaths", Some(reply)) => {
+        // An error reply has no type, and is matched like any other reply.
+        let reply = exchange.reply.as_ref().map(Message::table);
+        match (
+            message_type,
+            reply.filter(|reply| message_type.is_reply(reply)),
+        ) {
+            (GetEnvironmentPaths::TYPE, Some(reply)) => {
                 if self.environment_paths.is_none() {
                     self.environment_paths = Some(reply.clone());
                 }
             }
-            ("GetSystemInfo", Some(reply)) => {
+            (GetSystemInfo::TYPE, Some(reply)) => {
                 let has_same_sections = |known| sections_of(known) == sections_of(reply);
                 if !self.system_infos.iter().any(has_same_sections) {
                     self.system_infos.push(reply.clone());
                 }
             }
             // The backend answers these two by itself.
-            ("Hello" | "Quit", _) => {}
+            (Hello::TYPE | Quit::TYPE, _) => {}
             _ => return false,
         }
         true
@@ -49,9 +53,9 @@ impl HandshakeReplies {
 
     /// Returns the recorded reply, if `request` is part of the handshake and there is one.
     pub fn reply_to(&self, request: &Request) -> Option<&Table> {
-        match request.kind()? {
-            "GetEnvironmentPaths" => self.environment_paths.as_ref(),
-            "GetSystemInfo" => {
+        match request.message_type()? {
+            GetEnvironmentPaths::TYPE => self.environment_paths.as_ref(),
+            GetSystemInfo::TYPE => {
                 // The smallest reply that has all the wanted sections fits best.
                 let wanted = sections_of(request.table());
                 self.system_infos
@@ -67,19 +71,19 @@ impl HandshakeReplies {
 /// Makes up a reply to a handshake request, so that a client can connect to a recording that lacks
 /// one.
 pub(crate) fn neutral_reply(request: &Request) -> Option<Table> {
-    let kind = request.kind()?;
-    match kind {
-        "GetEnvironmentPaths" => Some(table! {
-            "type" => kind.to_owned(),
+    let message_type = request.message_type()?;
+    let fields = match message_type {
+        GetEnvironmentPaths::TYPE => table! {
             "home" => "/beamng-mock",
             "user" => "/beamng-mock/user/current",
-        }),
-        "GetSystemInfo" if matches!(sections_of(request.table())[..], [] | ["os"]) => {
+        },
+        GetSystemInfo::TYPE if matches!(sections_of(request.table())[..], [] | ["os"]) => {
             let os = table! { "type" => if cfg!(windows) { "windows" } else { "linux" } };
-            Some(table! { "type" => kind.to_owned(), "tech" => true, "os" => os })
+            table! { "tech" => true, "os" => os }
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    Some(Reply::of(message_type, fields).0)
 }
 
 /// Returns the sections that a `GetSystemInfo` request asks for, or that its reply holds.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use backend_api::Matching;
 use tcom_capture::{Comparison, ExchangeHandle};
+use tcom_protocol::messages::{ReplyKind, SensorRequest, StepWithAck, StepWithoutAck};
 use tcom_protocol::{Request, Value};
 
 use crate::streams::Streams;
@@ -116,7 +117,7 @@ impl GroupKey {
     ) -> (Self, Checksum) {
         let kind = request.kind().unwrap_or_default();
         // Under `--match time`, steps may be split or joined, so their fields do not count.
-        if matching == Matching::Time && kind == "Step" {
+        if matching == Matching::Time && is_step(request) {
             return (Self::new(vehicle, hash(kind), 0), Checksum::default());
         }
         let fingerprint = comparison.fingerprint(request.table());
@@ -130,7 +131,8 @@ impl GroupKey {
     /// The key of a reply of type `kind` in a recording without requests. For a sensor poll,
     /// `sensors` is a table keyed by the sensors' names.
     pub fn of_reply(vehicle: Option<&Arc<str>>, kind: &str, sensors: &Value) -> Self {
-        let variant = if kind == "SensorData" {
+        let poll_reply = SensorRequest::TYPE.declaration().reply;
+        let variant = if matches!(poll_reply, ReplyKind::Typed(name) if name == kind) {
             hash(sensor_names(sensors))
         } else {
             0
@@ -147,6 +149,11 @@ impl GroupKey {
 
 fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+/// Whether `request` is a `Step`, with or without an ack.
+pub(crate) fn is_step(request: &Request) -> bool {
+    request.is(StepWithAck::TYPE) || request.is(StepWithoutAck::TYPE)
 }
 
 /// Returns the keys of a table of sensors, sorted.

@@ -7,6 +7,7 @@ use platform::SensorSegments;
 use tcom_capture::SegmentPart;
 use tcom_capture::game::attachments::{Attachment, MISSING_FILE_PLACEHOLDER, UNSAVED_PLACEHOLDER};
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES, keep_floats_binary};
+use tcom_protocol::messages::{MessageType, PollCamera, PollLidar, PollRadar};
 use tcom_protocol::sensors::{
     LIDAR_COLOURS_SEGMENT, LIDAR_POINTS_SEGMENT, Sensor, Sensors, sensor_of,
 };
@@ -16,8 +17,9 @@ use tcom_protocol::{Dialect, Failure, Request, Table, Value, table};
 /// which the client would turn into text (beamngpy/connection/connection.py).
 const FILLER: u8 = 0xff;
 
-/// The prefixes of the reply types that can hold binary sensor data.
-const BINARY_REPLY_PREFIXES: [&str; 5] = [
+/// The prefixes by which a reply that no declaration knows is taken to hold a sensor's reading. A
+/// recording of a newer game can hold sensors that only their names describe.
+const UNKNOWN_READING_PREFIXES: [&str; 5] = [
     "Poll",
     "AdHocPoll",
     "FullCamera",
@@ -110,8 +112,14 @@ impl LiveSensors {
 
         let mut lacking = Vec::new();
         let kind = reply["type"].as_text().unwrap_or_default();
-        let has_prefix = |prefix: &&str| kind.starts_with(prefix);
-        if !BINARY_REPLY_PREFIXES.iter().any(has_prefix) {
+        let message_type = MessageType::of_reply(reply);
+        let holds_reading = match message_type {
+            Some(known) => known.declaration().returns_reading,
+            None => UNKNOWN_READING_PREFIXES
+                .iter()
+                .any(|prefix| kind.starts_with(prefix)),
+        };
+        if !holds_reading {
             return Ok(lacking);
         }
         let kind = kind.to_owned();
@@ -125,11 +133,11 @@ impl LiveSensors {
             && let Some(sensor) = self.sensors.0.get(&name).cloned()
             && let Some(fields) = data.as_table_mut()
         {
-            if kind == "PollCamera" {
+            if message_type == Some(PollCamera::TYPE) {
                 for channel in Channel::ALL {
                     lacking.extend(self.convert_image(&name, &sensor, channel, fields, dialect)?);
                 }
-            } else if kind == "PollLidar" {
+            } else if message_type == Some(PollLidar::TYPE) {
                 lacking.extend(self.convert_point_cloud(&name, &sensor, fields, dialect)?);
             }
         }
@@ -139,7 +147,7 @@ impl LiveSensors {
         let mut convert_field = |field: &str, value: &mut Value| {
             if let Some(attachment) = Attachment::from_value(value) {
                 *value = Value::Binary(keep_floats_binary(attachment.bytes.to_vec()));
-                if kind == "PollRadar" {
+                if message_type == Some(PollRadar::TYPE) {
                     lacking.push("all of a radar return but its position".to_owned());
                 }
             } else if value.as_text() == Some(UNSAVED_PLACEHOLDER) {

@@ -6,24 +6,27 @@ use backend_api::Matching;
 use tcom_capture::{
     Capture, CaptureError, Comparison, Exchange, ExchangeStore, Exchanges, Progress,
 };
-use tcom_protocol::messages::{MessageType, Purpose, ReplyKind};
-use tcom_protocol::{Request, Value, table};
+use tcom_protocol::Value;
+use tcom_protocol::messages::{
+    Control, DespawnVehicle, Hello, LoadScenario, MessageType, Pause, Purpose, Recover,
+    RestartScenario, Resume, SpawnVehicle, StepWithAck, StepWithoutAck, StopScenario, Teleport,
+};
 
 use crate::handshake::HandshakeReplies;
-use crate::index::{Checksum, GroupKey, IndexEntry, Run};
+use crate::index::{Checksum, GroupKey, IndexEntry, Run, is_step};
 
 /// The setters after which a vehicle's sensors read differently, although no frame has run.
-const VEHICLE_CHANGING_SETTERS: [&str; 7] = [
-    "LoadScenario",
-    "RestartScenario",
-    "StopScenario",
-    "SpawnVehicle",
-    "DespawnVehicle",
-    "Teleport",
-    "Recover",
+const VEHICLE_CHANGING_SETTERS: [MessageType; 7] = [
+    LoadScenario::TYPE,
+    RestartScenario::TYPE,
+    StopScenario::TYPE,
+    SpawnVehicle::TYPE,
+    DespawnVehicle::TYPE,
+    Teleport::TYPE,
+    Recover::TYPE,
 ];
 /// The setters that change no reply before the next frame.
-const NEXT_FRAME_SETTERS: [&str; 3] = ["Control", "Pause", "Resume"];
+const NEXT_FRAME_SETTERS: [MessageType; 3] = [Control::TYPE, Pause::TYPE, Resume::TYPE];
 
 /// Captures, ready to be replayed one after the other.
 pub struct Recording {
@@ -95,7 +98,7 @@ impl Recording {
 
         if let Some(vehicle) = &exchange.vehicle {
             run.vehicles.insert(vehicle.clone());
-        } else if exchange.kind() == "Hello" {
+        } else if exchange.message_type() == Some(Hello::TYPE) {
             run.hello_count += 1;
         }
         let is_unreadable = exchange
@@ -114,9 +117,13 @@ impl Recording {
 
         // In a sequence every request must come, so the streams wait for each. Otherwise a client
         // may leave queries out.
-        if self.matching == Matching::Sequence || exchange.kind() == "Step" {
+        let is_step_request = exchange
+            .request
+            .as_ref()
+            .is_some_and(|request| is_step(request.as_request()));
+        if self.matching == Matching::Sequence || is_step_request {
             run.streams.add_barrier(exchange);
-        } else if let Some(setter) = setter_kind(exchange) {
+        } else if let Some(setter) = setter_type(exchange) {
             group.holds_setters = true;
             run.streams.add_barrier(exchange);
             if self.matching == Matching::Time {
@@ -188,21 +195,15 @@ fn group_key(
     (key, Checksum::default())
 }
 
-/// Returns the type of an exchange's request, if that request is a setter other than `Step`.
-fn setter_kind(exchange: &Exchange) -> Option<&'static str> {
-    let inferred_request;
-    let request = match &exchange.request {
-        Some(request) => request.as_request(),
-        // Without the request, the catalogue tells which one has a reply of this type.
-        None => {
-            let entry = MessageType::all().map(MessageType::declaration).find(
-                |entry| matches!(entry.reply, ReplyKind::Typed(kind) if kind == exchange.kind()),
-            )?;
-            inferred_request = Request::new(table! { "type" => entry.name });
-            &inferred_request
-        }
+/// Returns the message that an exchange belongs to, if that is a setter other than `Step`.
+fn setter_type(exchange: &Exchange) -> Option<MessageType> {
+    let message_type = exchange.message_type()?;
+    let purpose = match &exchange.request {
+        Some(request) => request.as_request().purpose(),
+        None => message_type.declaration().purpose,
     };
-    let kind = request.declaration()?.name;
-    let is_setter = kind != "Step" && request.purpose() != Purpose::Query;
-    is_setter.then_some(kind)
+    match message_type {
+        StepWithAck::TYPE | StepWithoutAck::TYPE => None,
+        _ => (purpose != Purpose::Query).then_some(message_type),
+    }
 }

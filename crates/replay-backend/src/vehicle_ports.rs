@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use backend_api::{Call, Effect, Host, Origin, VehicleKey};
+use tcom_protocol::messages::{GetCurrentVehicles, StartVehicleConnection};
 use tcom_protocol::ports::Announcement;
 use tcom_protocol::{Failure, Table, Value, ports};
 
@@ -38,8 +39,8 @@ impl VehiclePorts {
 
         // An empty Lua table arrives as a list, and old clients take this one for a dictionary
         // (beamng.py of BeamNGpy 1.21).
-        let lists_no_vehicles = reply["type"].as_text() == Some("GetCurrentVehicles")
-            && reply["result"].entries().is_empty();
+        let lists_no_vehicles =
+            GetCurrentVehicles::TYPE.is_reply(reply) && reply["result"].entries().is_empty();
         if lists_no_vehicles
             && call.dialect.needs_empty_maps
             && let Some(result) = reply.get_mut("result")
@@ -69,7 +70,7 @@ impl VehiclePorts {
         reply: &mut Table,
         host: &mut dyn Host,
     ) -> Result<(), Failure> {
-        let is_about_to_connect = call.request.kind() == Some("StartVehicleConnection");
+        let is_about_to_connect = call.request.is(StartVehicleConnection::TYPE);
         let mut result = Ok(());
         ports::replace_ports(reply, |name, _, announcement| {
             let key = self.key_of(name);

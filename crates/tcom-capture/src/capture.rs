@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 
 use crate::game::{self, CaptureKind, FileSet};
 use crate::{
-    CaptureError, Header, Location, Progress, Record, client_log, input, input_table, tcap, text,
+    CaptureError, Header, Location, Progress, Record, Records, client_log, input, input_table,
+    tcap, text,
 };
-
-/// The records of a capture, in order. The iterator ends after its first error.
-pub type Records = Box<dyn Iterator<Item = Result<Record, CaptureError>> + Send>;
 
 /// Reads the next record of a capture, or returns `None` at its end.
 type ReadRecord = Box<dyn FnMut() -> Result<Option<Record>, CaptureError> + Send>;
 
-/// The file formats in which a capture can be read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// The file formats in which a capture can be read. Each converts into the name by which users
+/// know it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
 pub enum CaptureFormat {
     /// `.tcap`, the project's own binary format.
     Tcap,
@@ -24,6 +24,7 @@ pub enum CaptureFormat {
     /// The log that BeamNGpy writes under `log_communication`.
     ClientLog,
     /// A CSV table of driving inputs over time, which the manual calls a chart.
+    #[strum(serialize = "chart")]
     InputTable,
 }
 

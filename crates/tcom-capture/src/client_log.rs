@@ -10,7 +10,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use regex_lite::Regex;
-use tcom_protocol::messages::Port;
+use tcom_protocol::messages::{Hello, Port, Quit, SensorRequest, StartVehicleConnection};
 use tcom_protocol::{Request, Table, literal, ports};
 
 use crate::input::LineReader;
@@ -182,7 +182,7 @@ impl Reader {
     /// Returns the index of the connection that `request` belongs to, or `None` if it starts one.
     fn find_connection(&mut self, request: &Message, location: &Location) -> Option<usize> {
         let port = request.as_request().intended_port();
-        let is_hello = request.kind() == "Hello";
+        let is_hello = request.request_type() == Some(Hello::TYPE);
         if is_hello && request.id().is_none_or(|id| id == 0.0) {
             return None;
         }
@@ -222,7 +222,7 @@ impl Reader {
     /// Returns the candidate whose vehicle was last seen nearest to the position in the reply to
     /// `request`. Returns `None` unless the request is a sensor poll, and all positions are known.
     fn nearest_vehicle(&self, request: &Message, candidates: &[usize]) -> Option<usize> {
-        if request.kind() != "SensorRequest" {
+        if request.request_type() != Some(SensorRequest::TYPE) {
             return None;
         }
         let is_reply = |message: &&LoggedMessage| {
@@ -248,13 +248,13 @@ impl Reader {
         let reply = Message::reply(message.table);
         let request_record = self.take_request_for(&reply)?;
 
-        if reply.kind() == "StartVehicleConnection"
+        if StartVehicleConnection::TYPE.is_reply(reply.table())
             && let Event::Request(request) = &request_record.event
-            && request.kind() == reply.kind()
+            && request.request_type() == Some(StartVehicleConnection::TYPE)
         {
             self.connecting_vehicle = reply.table()["vid"].as_text().map(Into::into);
         } else if ports::ends_all_vehicles(reply.table()) {
-            if reply.kind() == "Quit" {
+            if Quit::TYPE.is_reply(reply.table()) {
                 self.connections.clear();
             } else {
                 self.connections

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tcom_protocol::messages::{MessageType, is_second_ack};
+use tcom_protocol::messages::{
+    Hello, MessageType, Quit, StepWithAck, StepWithoutAck, is_second_ack,
+};
 use tcom_protocol::{MAX_REPLY_BYTES, error_text, printable};
 
 use crate::{CaptureError, Event, Location, Message, Record, Records, SegmentPart, port_name};
@@ -202,8 +204,10 @@ impl Exchanges {
 
     /// Queues a new exchange for `request`.
     fn add_request(&mut self, connection: u64, mut exchange: Exchange, request: Message) {
-        let stepped_frames = match request.kind() {
-            "Step" => request.table()["count"].as_number().unwrap_or_default() as u32,
+        let stepped_frames = match request.request_type() {
+            Some(StepWithAck::TYPE | StepWithoutAck::TYPE) => {
+                request.table()["count"].as_number().unwrap_or_default() as u32
+            }
             _ => 0,
         };
         let awaits_reply = !request.as_request().is_unawaited();
@@ -238,7 +242,7 @@ impl Exchanges {
         exchange.memory = std::mem::take(&mut state.pending_memory);
         self.pending_memory_bytes -= memory_cost_bytes(&exchange.memory);
 
-        let stepped_frames = u32::from(reply.kind() == "Stepped");
+        let stepped_frames = u32::from(StepWithAck::TYPE.is_reply(reply.table()));
         let cost_bytes = message_cost_bytes(&reply);
         exchange.reply = Some(reply);
         self.assign_position(&mut exchange, connection, stepped_frames);
@@ -299,7 +303,7 @@ impl Exchanges {
     fn assign_position(&mut self, exchange: &mut Exchange, connection: u64, stepped_frames: u32) {
         // A client that reconnects sends `Hello` before its old socket is seen to close. So that
         // the new connection can inherit the old one's slot, `Hello` claims none.
-        exchange.connection_slot = if exchange.kind() == "Hello" {
+        exchange.connection_slot = if exchange.message_type() == Some(Hello::TYPE) {
             0
         } else {
             self.claim_slot(exchange.vehicle.clone(), connection)
@@ -308,7 +312,7 @@ impl Exchanges {
         exchange.steps = self.steps;
 
         self.steps += u64::from(stepped_frames);
-        if exchange.kind() == "Quit" {
+        if exchange.message_type() == Some(Quit::TYPE) {
             self.run += 1;
             self.steps = 0;
             self.slots.clear();
@@ -391,7 +395,7 @@ fn is_reply_to(request: &Message, reply: &Message) -> bool {
         || request
             .as_request()
             .declaration()
-            .is_none_or(|entry| entry.is_answered_by(reply.table()))
+            .is_none_or(|declaration| declaration.is_answered_by(reply.table()))
 }
 
 /// Estimates the memory that a queued message takes. A decoded message takes several times its size

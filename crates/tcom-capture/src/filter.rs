@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tcom_protocol::{Dialect, Framing, Table, Value};
+use tcom_protocol::messages::{MessageType, SensorVerb};
+use tcom_protocol::{Dialect, Framing, Table, Value, table};
 
 use crate::{Event, Message, Record, Scrubber};
 
@@ -36,7 +37,16 @@ impl Selection {
 
     /// Returns whether requests that open sensors can be kept. Streams are useless without them.
     fn keeps_open_requests(&self) -> bool {
-        self.kinds.is_empty() || self.kinds.iter().any(|kind| kind.starts_with("Open"))
+        self.kinds.is_empty() || self.kinds.iter().any(|kind| opens_sensor(kind))
+    }
+}
+
+/// Returns whether `kind` is the type of a request that opens a sensor, or of its reply.
+fn opens_sensor(kind: &str) -> bool {
+    match MessageType::of_request_or_reply(&table! { "type" => kind.to_owned() }) {
+        Some(known) => matches!(known.declaration().sensor, Some((_, SensorVerb::Open))),
+        // A recording of a newer game can hold sensors that only their names describe.
+        None => kind.starts_with("Open"),
     }
 }
 

@@ -5,11 +5,12 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::bufread::MultiGzDecoder;
 use platform::memory::check_transient_allocation;
 use tcom_protocol::MAX_REPLY_BYTES;
 
-use crate::{CaptureError, Location, Progress, text};
+use crate::{CaptureError, Location, Progress};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const BUFFER_BYTES: usize = 64 << 10;
@@ -53,7 +54,16 @@ fn open_decoded(path: &Path, progress: &Progress) -> io::Result<Input> {
     if input.fill_buf()?.starts_with(&GZIP_MAGIC) {
         input = buffered(MultiGzDecoder::new(input));
     }
-    Ok(buffered(text::to_utf8(input)))
+    Ok(buffered(to_utf8(input)))
+}
+
+/// Converts `source` to UTF-8 from the encoding that its byte order mark names. Without a mark, the
+/// bytes pass through unchanged. All text files are decoded by this function.
+pub fn to_utf8<R: Read>(source: R) -> impl Read + use<R> {
+    DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(source)
 }
 
 fn buffered(source: impl Read + Send + 'static) -> Input {

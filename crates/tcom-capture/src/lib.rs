@@ -42,7 +42,7 @@ pub mod tcap;
 pub mod text;
 mod timeline;
 
-pub use capture::{Capture, CaptureFormat, Records};
+pub use capture::{Capture, CaptureFormat};
 pub use compare::{Comparison, Difference, Fingerprint};
 pub use error::{CaptureError, Location};
 pub use exchange::{Delay, Exchange, Exchanges};
@@ -51,7 +51,7 @@ pub use input_table::InputTableWriter;
 pub use output::{Outputs, Sink};
 pub use player::{DueRequest, MISSING_PLAYER_NAME, NextRequest, PlayError, Player, Transcript};
 pub use progress::Progress;
-pub use record::{Event, Header, Message, PartKey, Record, SegmentPart, port_name};
+pub use record::{Event, Header, Message, PartKey, Record, Records, SegmentPart, port_name};
 pub use recorder::Recorder;
 pub use samples::{SampleFile, SampleWriter, is_sample_file, read_samples};
 pub use scrub::Scrubber;

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use tcom_protocol::messages::MessageType;
 use tcom_protocol::{Dialect, Frame, Framing, Request, Table, msgpack, printable};
 
-use crate::Location;
+use crate::{CaptureError, Location};
 
 /// Metadata about a capture as a whole.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -78,6 +78,9 @@ impl Record {
     }
 }
 
+/// The records of a capture, in order. The iterator ends after its first error.
+pub type Records = Box<dyn Iterator<Item = Result<Record, CaptureError>> + Send>;
+
 /// Names a port in a message for the user: `GE` for the game engine, or `vehicle 'ego'`.
 pub fn port_name(vehicle: Option<&str>) -> String {
     match vehicle {
@@ -86,8 +89,9 @@ pub fn port_name(vehicle: Option<&str>) -> String {
     }
 }
 
-/// An event on a connection.
-#[derive(Debug, Clone, PartialEq)]
+/// An event on a connection. Each converts into the `kind` of its entry in a `.tcap`.
+#[derive(Debug, Clone, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Event {
     /// The client sent a request.
     Request(Message),

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread::{self, JoinHandle, Thread};
 use std::time::{Duration, Instant};
 
+use tcom_protocol::messages::Quit;
 use tcom_protocol::msgpack::{self, DecodeError};
 use tcom_protocol::{Direction, Tap, Traffic};
 
@@ -154,7 +155,7 @@ impl Recorder {
         self.queue.push_traffic(traffic, Event::Reply(reply));
 
         // A user's test may read the file as soon as its `close()` returns.
-        if traffic.message["type"].as_text() == Some("Quit") {
+        if Quit::TYPE.is_reply(traffic.message) {
             self.queue.flush();
         }
     }

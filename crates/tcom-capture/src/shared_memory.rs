@@ -6,6 +6,7 @@ use std::io;
 use platform::Segment;
 use platform::memory::check_transient_allocation;
 use tcom_protocol::layouts::LIDAR_POINT_BYTES;
+use tcom_protocol::messages::{Quit, SensorVerb, StepWithAck};
 use tcom_protocol::sensors::{LIDAR_COLOURS_SEGMENT, LIDAR_POINTS_SEGMENT, Sensor, sensor_of};
 use tcom_protocol::{MAX_REPLY_BYTES, Request, Table, error_text, printable};
 
@@ -44,22 +45,29 @@ impl MemoryWatcher {
 
     /// Notes which sensor a request opens, closes or polls.
     pub fn on_request(&mut self, socket: u64, request: &Request) {
-        let kind = request["type"].as_text().unwrap_or_default();
+        if request.is(Quit::TYPE) {
+            *self = Self::default();
+        }
         let Some(name) = sensor_of(request) else {
-            if kind == "Quit" {
-                *self = Self::default();
-            }
             return;
         };
-        if kind.starts_with("Open") {
-            let settings = Sensor {
-                opened_by: request.table().clone(),
-            };
-            self.pending_opens.insert(socket, (name, settings));
-        } else if kind.starts_with("Close") {
-            self.sensors.remove(&name);
-        } else {
-            self.pending_polls.insert(socket, name);
+        match request
+            .declaration()
+            .and_then(|declaration| declaration.sensor)
+        {
+            Some((_, SensorVerb::Open)) => {
+                let settings = Sensor {
+                    opened_by: request.table().clone(),
+                };
+                self.pending_opens.insert(socket, (name, settings));
+            }
+            Some((_, SensorVerb::Close)) => {
+                self.sensors.remove(&name);
+            }
+            Some((_, SensorVerb::Poll | SensorVerb::ReadPicture)) => {
+                self.pending_polls.insert(socket, name);
+            }
+            None => {}
         }
     }
 
@@ -77,7 +85,7 @@ impl MemoryWatcher {
         }
 
         let polled = self.pending_polls.remove(&socket);
-        let is_step = reply["type"].as_text() == Some("Stepped");
+        let is_step = StepWithAck::TYPE.is_reply(reply);
         let mut scan = self.scan(|name, sensor, events| {
             if polled.as_deref() == Some(name) || (is_step && sensor.is_streaming) {
                 sensor.copy_for_reply(name, socket, reply, events)

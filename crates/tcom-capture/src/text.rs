@@ -4,20 +4,12 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use crate::input::to_utf8;
+use crate::tcap;
 
 /// The error for a file that is binary, or is UTF-16 without a byte order mark.
 pub(crate) const NOT_TEXT_ERROR: &str =
     "it is not UTF-8, or UTF-16 with a byte order mark; save it as UTF-8";
-
-/// Converts `source` to UTF-8 from the encoding that its byte order mark names. Without a mark, the
-/// bytes pass through unchanged. All text files are decoded by this function.
-pub(crate) fn to_utf8<R: Read>(source: R) -> impl Read + use<R> {
-    DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(source)
-}
 
 /// Reads and decodes a text file. Fails if the file is larger than `max_bytes`.
 pub fn read(path: &Path, max_bytes: u64) -> Result<String, String> {
@@ -33,7 +25,7 @@ pub fn read(path: &Path, max_bytes: u64) -> Result<String, String> {
 
 /// Decodes the contents of a text file, which must be UTF-8, or UTF-16 with a byte order mark.
 pub fn decode(bytes: &[u8]) -> Result<String, &'static str> {
-    if bytes.starts_with(crate::tcap::MAGIC) {
+    if bytes.starts_with(tcap::MAGIC) {
         return Err("it is a recording; give it to `replay`, `play` or `view`");
     }
     let mut text = String::with_capacity(bytes.len());

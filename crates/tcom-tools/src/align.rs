@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tcom_capture::{
     Capture, CaptureError, Exchange, ExchangeHandle, ExchangeStore, Exchanges, Progress,
 };
+use tcom_protocol::messages::{Hello, MessageType};
 
 use crate::ToolError;
 
@@ -60,7 +61,7 @@ pub fn align(
             };
             // `Hello` is left out, since it is chance how often a client reconnects.
             if let Some(message) = message
-                && message.kind() != "Hello"
+                && MessageType::of_request_or_reply(message.table()) != Some(Hello::TYPE)
             {
                 let entry = Entry {
                     handle: store.push(&exchange)?,

@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use tcom_capture::Message;
-use tcom_protocol::{FrameCodec, ProtocolVersion, Table, error_text, printable, table};
+use tcom_protocol::messages::{Hello, StartVehicleConnection};
+use tcom_protocol::{FrameCodec, ProtocolVersion, Request, Table, error_text, printable, table};
 use tokio::net::TcpStream;
 use tokio_util::codec::Framed;
 
@@ -83,7 +84,7 @@ impl Client {
     pub async fn connect_with_hello(address: Address) -> io::Result<Self> {
         let mut client = Self::connect(address).await?;
         let version = ProtocolVersion::NEWEST.to_string();
-        let hello = table! { "type" => "Hello", "protocolVersion" => version };
+        let hello = Request::of(Hello::TYPE, table! { "protocolVersion" => version });
         client.request(hello).await?;
         Ok(client)
     }
@@ -110,14 +111,15 @@ impl Client {
     }
 
     /// Gives `request` the next `_id` and sends it, without waiting for the reply.
-    pub async fn send_request(&mut self, mut request: Table) -> io::Result<()> {
+    pub async fn send_request(&mut self, request: Request) -> io::Result<()> {
+        let mut request = request.into_table();
         request.push("_id", self.next_id);
         self.next_id += 1;
         self.send(&Message::request(request)).await
     }
 
     /// Sends `request`, and returns its reply, which may be an error reply.
-    pub async fn request(&mut self, request: Table) -> io::Result<Table> {
+    pub async fn request(&mut self, request: Request) -> io::Result<Table> {
         self.send_request(request).await?;
         self.receive().await.map(Message::into_table)
     }
@@ -125,7 +127,10 @@ impl Client {
     /// Asks the game engine to open the port of the vehicle `name`. The inner error is the game's
     /// reason why the vehicle has no port.
     pub async fn vehicle_address(&mut self, name: &str) -> io::Result<Result<Address, String>> {
-        let request = table! { "type" => "StartVehicleConnection", "vid" => name.to_owned() };
+        let request = Request::of(
+            StartVehicleConnection::TYPE,
+            table! { "vid" => name.to_owned() },
+        );
         let reply = self.request(request).await?;
         let Some(port) = reply["result"].as_number() else {
             let cause = error_text(&reply).unwrap_or("The vehicle has no port.");

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use tcom_capture::{Capture, Comparison, Difference, Exchange, Message, Progress};
+use tcom_protocol::messages::{GetCurrentVehicles, GetEnvironmentPaths, GetPlayerVehicleID};
 use tcom_protocol::{Table, Value, ports, printable};
 
 use crate::ToolError;
@@ -75,10 +76,10 @@ pub(crate) fn without_volatile_fields(reply: Option<&Message>) -> Table {
     };
     let mut table = reply.table().clone();
     ports::replace_ports(&mut table, |_, _, _| None);
-    match reply.kind() {
-        "GetEnvironmentPaths" => table.retain(|key| key.as_text() == Some("type")),
-        "getPlayerVehicleID" => table.set("id", Value::Nil),
-        "GetCurrentVehicles" => {
+    match reply.reply_type() {
+        Some(GetEnvironmentPaths::TYPE) => table.retain(|key| key.as_text() == Some("type")),
+        Some(GetPlayerVehicleID::TYPE) => table.set("id", Value::Nil),
+        Some(GetCurrentVehicles::TYPE) => {
             if let Some(vehicles) = table.get_mut("result").and_then(Value::as_table_mut) {
                 for (_, vehicle) in vehicles.entries_mut() {
                     if let Some(vehicle) = vehicle.as_table_mut() {

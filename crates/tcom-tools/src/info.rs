@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use tcom_capture::{Capture, CaptureError, CaptureFormat, Event, Progress};
+use tcom_capture::{Capture, CaptureError, Event, Progress};
+use tcom_protocol::messages::{MessageType, Quit};
 use tcom_protocol::{Table, Value, error_text, printable, table};
 
 /// The summary of one capture. `Display` gives it as text.
@@ -79,7 +80,7 @@ impl CaptureInfo {
             if !is_in_run {
                 info.runs += 1;
             }
-            is_in_run = kind != "Quit";
+            is_in_run = MessageType::of_request_or_reply(message.table()) != Some(Quit::TYPE);
             let label = if kind.is_empty() { "(no type)" } else { kind };
             *info.counts_by_type.entry(label.to_owned()).or_default() += 1;
         }
@@ -94,7 +95,7 @@ impl CaptureInfo {
             .iter()
             .map(|(kind, count)| (kind, *count as f64));
         table! {
-            "form" => format_name(self.capture.format),
+            "form" => <&str>::from(self.capture.format),
             "source" => &header.source,
             "files" => self.file_names().collect::<Value>(),
             "requests" => self.requests as f64,
@@ -126,16 +127,6 @@ fn to_map(table: Table) -> Value {
     }
 }
 
-/// Returns the name by which users know a capture format.
-fn format_name(format: CaptureFormat) -> &'static str {
-    match format {
-        CaptureFormat::Tcap => "tcap",
-        CaptureFormat::Game => "game",
-        CaptureFormat::ClientLog => "client-log",
-        CaptureFormat::InputTable => "chart",
-    }
-}
-
 /// Joins `items` by commas, in a form that is safe for a terminal. An empty list gives "none".
 fn join_or_none(items: Vec<String>) -> String {
     if items.is_empty() {
@@ -149,7 +140,7 @@ impl fmt::Display for CaptureInfo {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let header = &self.capture.header;
         let files = self.file_names().collect();
-        let format = format_name(self.capture.format);
+        let format = <&str>::from(self.capture.format);
         let vehicles = self.vehicles.iter().cloned().collect();
         let mut options = Vec::new();
         for (name, value) in header.options.entries() {

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tcom_capture::{Outputs, SampleFile};
-use tcom_protocol::{Table, Value, printable, table};
+use tcom_protocol::messages::{GetCurrentScenario, GetCurrentVehicles, SensorRequest};
+use tcom_protocol::{Request, Table, Value, printable, table};
 use tokio::time::{Instant, MissedTickBehavior};
 
 use crate::client::{Address, Client};
@@ -117,10 +118,13 @@ impl VehiclePoller {
     async fn refresh_vehicles(&mut self) -> io::Result<bool> {
         let reply = self
             .game
-            .request(table! { "type" => "GetCurrentScenario" })
+            .request(Request::of(GetCurrentScenario::TYPE, table! {}))
             .await?;
         let scenario = reply["result"]["sourceFile"].clone();
-        let request = table! { "type" => "GetCurrentVehicles", "include_config" => false };
+        let request = Request::of(
+            GetCurrentVehicles::TYPE,
+            table! { "include_config" => false },
+        );
         let reply = self.game.request(request).await?;
         let listed = &reply["result"];
 
@@ -164,7 +168,7 @@ impl VehiclePoller {
     /// if a connection has failed.
     async fn poll_states(&mut self) -> Option<Table> {
         let sensors = table! { "state" => table! { "type" => "State" } };
-        let request = table! { "type" => "SensorRequest", "sensors" => sensors };
+        let request = Request::of(SensorRequest::TYPE, table! { "sensors" => sensors });
 
         // All requests go out before any reply is read, so that all are answered in the same frame.
         for vehicle in self.vehicles.values_mut() {

@@ -1,6 +1,7 @@
 //! The fuzz target for rules files.
 
-use tcom_protocol::{Dialect, Frame, Framing, Request, Table, msgpack, table};
+use tcom_protocol::messages::{Control, LoadScenario, SensorRequest, StepWithAck};
+use tcom_protocol::{Dialect, Frame, Framing, Reply, Request, msgpack, table};
 use tcom_rules::{Event, MatchInput, RuleSet, RulesFile};
 
 /// The sample requests are sent this often in all, one a second, so that rules which count requests
@@ -26,7 +27,7 @@ pub fn rules(input: &[u8]) -> bool {
     for (time_s, (vehicle, request)) in times_s.zip(sample_requests().into_iter().cycle()) {
         let seen = MatchInput {
             event: Event::Request,
-            request: &request,
+            request: request.table(),
             vehicle,
             port: 1,
             wall_s: time_s,
@@ -38,7 +39,7 @@ pub fn rules(input: &[u8]) -> bool {
         // The results do not matter, only that nothing panics.
         let _ = plan.exit_status();
         let _ = plan.injected_requests();
-        let _ = plan.stub_replies(&Request::new(request), &dialect);
+        let _ = plan.stub_replies(&request, &dialect);
         rule_set.cache_replies(&mut plan, || vec![reply.payload.clone()]);
         plan.apply(vec![reply.clone()], &dialect);
     }
@@ -46,16 +47,21 @@ pub fn rules(input: &[u8]) -> bool {
 }
 
 /// Returns a few requests, each with the vehicle that it is for.
-fn sample_requests() -> [(Option<&'static str>, Table); 4] {
-    let step = table! { "type" => "Step", "_id" => 1, "count" => 5, "ack" => true };
-    let load = table! {
-        "type" => "LoadScenario",
-        "_id" => 2,
-        "path" => "/levels/a/scenarios/b.json",
-    };
-    let control = table! { "type" => "Control", "_id" => 3, "throttle" => 0.5 };
+fn sample_requests() -> [(Option<&'static str>, Request); 4] {
+    let step = Request::of(
+        StepWithAck::TYPE,
+        table! { "_id" => 1, "count" => 5, "ack" => true },
+    );
+    let load = Request::of(
+        LoadScenario::TYPE,
+        table! {
+            "_id" => 2,
+            "path" => "/levels/a/scenarios/b.json",
+        },
+    );
+    let control = Request::of(Control::TYPE, table! { "_id" => 3, "throttle" => 0.5 });
     let sensors = table! { "it" => table! { "type" => "State" } };
-    let poll = table! { "type" => "SensorRequest", "sensors" => sensors };
+    let poll = Request::of(SensorRequest::TYPE, table! { "sensors" => sensors });
     [
         (None, step),
         (None, load),
@@ -68,7 +74,7 @@ fn sample_requests() -> [(Option<&'static str>, Table); 4] {
 fn sample_reply(dialect: &Dialect) -> Frame {
     let state = table! { "pos" => [1, 2, 3], "name" => "ego", "on" => true };
     let data = table! { "it" => table! { "state" => state } };
-    let reply = table! { "type" => "SensorData", "_id" => 1, "data" => data };
+    let Reply(reply) = Reply::of(SensorRequest::TYPE, table! { "_id" => 1, "data" => data });
     Frame {
         framing: Framing::Binary,
         payload: msgpack::encode(&reply, dialect).into(),

@@ -4,9 +4,13 @@
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
-use backend_api::Backend;
 use server_core::{LocalServer, Notices};
 use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder, VERSION_FOLDER};
+use tcom_protocol::messages::{
+    CreateScenario, GetCurrentVehicles, GetSceneTree, LoadScenario, OpenCamera, PollCamera,
+    SensorRequest, SetAiMode, StepWithoutAck, UnpackMapSensorConfiguration,
+    UnpackVehicleSensorConfiguration, UpdateScenario,
+};
 use tcom_protocol::{Dialect, Framing, Request, Table, Value, table};
 use tempfile::TempDir;
 
@@ -64,8 +68,7 @@ impl Harness {
     ///
     /// Returns the first reply, or `None` if that is an error. A request without a reply gives an
     /// empty table.
-    fn request(&mut self, vehicle: Option<&str>, request: Table) -> Option<Table> {
-        let request = Request::new(request);
+    fn request(&mut self, vehicle: Option<&str>, request: Request) -> Option<Table> {
         self.dialect = self.dialect.after(&request, Framing::Binary, None);
         let answer = self.server.serve(vehicle, &request, &self.dialect);
         self.server
@@ -87,12 +90,18 @@ impl Harness {
     /// Lets the first vehicle drive, and reads its sensors, a camera and the scene tree.
     fn drive_and_poll(&mut self) {
         let listing = self
-            .request(None, table! { "type" => "GetCurrentVehicles" })
+            .request(None, Request::of(GetCurrentVehicles::TYPE, table! {}))
             .unwrap_or_default();
         let vehicles = listing["result"].entries();
         let vehicle = vehicles.first().and_then(|(name, _)| name.as_text());
-        self.request(vehicle, table! { "type" => "SetAiMode", "mode" => "span" });
-        self.request(None, table! { "type" => "Step", "count" => 5 });
+        self.request(
+            vehicle,
+            Request::of(SetAiMode::TYPE, table! { "mode" => "span" }),
+        );
+        self.request(
+            None,
+            Request::of(StepWithoutAck::TYPE, table! { "count" => 5 }),
+        );
 
         let sensors: Table = ["State", "Electrics", "Damage"]
             .into_iter()
@@ -100,23 +109,27 @@ impl Harness {
             .collect();
         self.request(
             vehicle,
-            table! { "type" => "SensorRequest", "sensors" => sensors },
+            Request::of(SensorRequest::TYPE, table! { "sensors" => sensors }),
         );
 
-        let open_camera = table! {
-            "type" => "OpenCamera",
-            "name" => "eye",
-            "vid" => vehicle.map(str::to_owned),
-            "size" => [8, 8],
-        };
-        let poll_camera = table! {
-            "type" => "PollCamera",
-            "name" => "eye",
-            "isUsingSharedMemory" => false,
-        };
+        let open_camera = Request::of(
+            OpenCamera::TYPE,
+            table! {
+                "name" => "eye",
+                "vid" => vehicle.map(str::to_owned),
+                "size" => [8, 8],
+            },
+        );
+        let poll_camera = Request::of(
+            PollCamera::TYPE,
+            table! {
+                "name" => "eye",
+                "isUsingSharedMemory" => false,
+            },
+        );
         self.request(None, open_camera);
         self.request(None, poll_camera);
-        self.request(None, table! { "type" => "GetSceneTree" });
+        self.request(None, Request::of(GetSceneTree::TYPE, table! {}));
     }
 }
 
@@ -130,13 +143,16 @@ pub fn requests(input: &[u8]) -> bool {
 
     let mut replies = Vec::new();
     for line in read_script(input) {
-        replies.push(harness.request(line.vehicle.as_deref(), line.request.into_table()));
+        replies.push(harness.request(line.vehicle.as_deref(), line.request));
     }
     // A bad value that a request has stored may show only once the world moves and is read.
-    harness.request(None, table! { "type" => "Step", "count" => 2 });
     harness.request(
         None,
-        table! { "type" => "UpdateScenario", "vehicles" => ["ego"] },
+        Request::of(StepWithoutAck::TYPE, table! { "count" => 2 }),
+    );
+    harness.request(
+        None,
+        Request::of(UpdateScenario::TYPE, table! { "vehicles" => ["ego"] }),
     );
     !replies.is_empty() && replies.iter().all(Option::is_some)
 }
@@ -147,11 +163,11 @@ pub fn sensor_file(input: &[u8]) -> bool {
     harness.write_user_file("a", input);
 
     let mut is_accepted = false;
-    for kind in [
-        "UnpackVehicleSensorConfiguration",
-        "UnpackMapSensorConfiguration",
+    for message_type in [
+        UnpackVehicleSensorConfiguration::TYPE,
+        UnpackMapSensorConfiguration::TYPE,
     ] {
-        let request = table! { "type" => kind, "filepath" => "a", "vid" => "ego" };
+        let request = Request::of(message_type, table! { "filepath" => "a", "vid" => "ego" });
         is_accepted |= harness.request(None, request).is_some();
     }
     is_accepted
@@ -174,19 +190,21 @@ fn prefab(input: &[u8], is_json: bool) -> bool {
     // The viewer reads prefabs through this function.
     sim_backend::map_view_of_prefab(&text);
 
-    let create = table! {
-        "type" => "CreateScenario",
-        "level" => "smallgrid",
-        "name" => "a",
-        "info" => table! { "name" => "a" },
-        "prefab" => text,
-        "json" => is_json,
-    };
+    let create = Request::of(
+        CreateScenario::TYPE,
+        table! {
+            "level" => "smallgrid",
+            "name" => "a",
+            "info" => table! { "name" => "a" },
+            "prefab" => text,
+            "json" => is_json,
+        },
+    );
     let path = match harness.request(None, create) {
         Some(reply) => reply["result"].clone(),
         None => Value::Nil,
     };
-    let load = table! { "type" => "LoadScenario", "path" => path };
+    let load = Request::of(LoadScenario::TYPE, table! { "path" => path });
     if harness.request(None, load).is_none() {
         return false;
     }

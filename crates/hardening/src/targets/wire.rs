@@ -22,7 +22,7 @@ pub fn frames(input: &[u8]) -> bool {
         let _ = lint::suspicious_fields(request);
 
         for dialect in [Dialect::default(), Dialect::plain()] {
-            let encoded = msgpack::encode(&request.table(), &dialect);
+            let encoded = msgpack::encode(request.table(), &dialect);
             let decoded = msgpack::decode(&encoded).unwrap();
             assert_eq!(msgpack::encode(&decoded, &dialect), encoded);
         }

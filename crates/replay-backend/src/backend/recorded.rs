@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use backend_api::{Call, Effect, Host, Notice, NoticeKind, Sender};
 use tcom_capture::{Exchange, SegmentPart, port_name};
-use tcom_protocol::messages::{Declaration, ReplyKind};
+use tcom_protocol::messages::{ReplyKind, SensorRequest, SensorVerb, StartVehicleConnection};
 use tcom_protocol::sensors::{Sensor, sensor_of};
 use tcom_protocol::{Failure, Reply, Request, Table, Value, error_text, table};
 
@@ -49,8 +49,7 @@ impl ReplayBackend {
         let mut exchange = found.exchange;
 
         let stream_updates = self.advance_streams(&exchange)?;
-        let catalogue_entry = request.declaration();
-        let mut reply = take_reply(&mut exchange, catalogue_entry, call)?;
+        let mut reply = take_reply(&mut exchange, call)?;
         // The server adds the `_id` of the live request.
         reply.set("_id", Value::Nil);
 
@@ -68,9 +67,9 @@ impl ReplayBackend {
         }
 
         // The live client's dialect decides how many replies it waits for, not the recorded one's.
-        let mut replies = match catalogue_entry {
-            Some(entry) if error_text(&reply).is_none() => {
-                entry.replies(table! {}, call.dialect).collect()
+        let mut replies = match request.declaration() {
+            Some(declaration) if error_text(&reply).is_none() => {
+                declaration.replies(table! {}, call.dialect).collect()
             }
             _ => vec![Reply(table! {})],
         };
@@ -125,12 +124,12 @@ impl ReplayBackend {
         };
 
         // The recorded client may have found the vehicle's port in a list, without asking for it.
-        if request.kind() == Some("StartVehicleConnection")
+        if request.is(StartVehicleConnection::TYPE)
             && let Some(vid) = request["vid"].as_text()
             && run.vehicles.contains(vid)
         {
             let fields = table! { "vid" => vid.to_owned(), "result" => 0 };
-            let reply = Reply::new("StartVehicleConnection", fields);
+            let reply = Reply::of(StartVehicleConnection::TYPE, fields);
             return Ok(exchange_with_reply(reply.0).into());
         }
         Err(miss.into())
@@ -145,8 +144,7 @@ impl ReplayBackend {
         host: &mut dyn Host,
     ) -> Result<(), Failure> {
         let kind = request.kind().unwrap_or_default();
-        let is_poll = kind == "SensorRequest" || kind.starts_with("Poll");
-        if is_poll && self.cursor.has_diverged {
+        if self.cursor.has_diverged && is_poll(request) {
             found.warnings.push(
                 "is answered from the recording, which lacks a setter that the client has sent"
                     .to_owned(),
@@ -233,22 +231,30 @@ impl ReplayBackend {
     }
 }
 
+/// Whether `request` polls a vehicle's sensors or an automated sensor.
+fn is_poll(request: &Request) -> bool {
+    match request.declaration() {
+        Some(declaration) => {
+            request.is(SensorRequest::TYPE)
+                || matches!(declaration.sensor, Some((_, SensorVerb::Poll)))
+        }
+        // A recording of a newer game can hold sensors that only their names describe.
+        None => request.kind().is_some_and(|kind| kind.starts_with("Poll")),
+    }
+}
+
 /// Takes the recorded reply out of `exchange`. If there is none and a bare ack will do, makes that
-/// ack from the request's `catalogue_entry`.
-fn take_reply(
-    exchange: &mut Exchange,
-    catalogue_entry: Option<&Declaration>,
-    call: Call,
-) -> Result<Table, Miss> {
+/// ack from the request's declaration.
+fn take_reply(exchange: &mut Exchange, call: Call) -> Result<Table, Miss> {
     if let Some(reply) = exchange.reply.take() {
         return Ok(reply.into_table());
     }
-    if let Some(entry) = catalogue_entry
+    if let Some(declaration) = call.request.declaration()
         && (exchange.request.is_none()
-            || entry.reply == ReplyKind::Silent
-            || entry.may_go_unanswered)
+            || declaration.reply == ReplyKind::Silent
+            || declaration.may_go_unanswered)
     {
-        let ack = entry.replies(table! {}, call.dialect).last();
+        let ack = declaration.replies(table! {}, call.dialect).last();
         return Ok(ack.map(|reply| reply.0).unwrap_or_default());
     }
     let place = &exchange.location;

@@ -1,7 +1,7 @@
 //! Decides whether a recorded exchange fits the live request, and describes the difference if not.
 
 use tcom_capture::{Exchange, Message};
-use tcom_protocol::messages::MessageType;
+use tcom_protocol::messages::{MessageType, SensorRequest, SpawnVehicle, StartVehicleConnection};
 use tcom_protocol::{Table, Value, printable};
 
 use super::Search;
@@ -54,26 +54,26 @@ impl Search<'_> {
         };
 
         let has_right_type = match self.request.declaration() {
-            Some(entry) => entry.is_answered_by(reply),
+            Some(declaration) => declaration.is_answered_by(reply),
             // An unknown request fits a reply that is unknown too, or that has no type.
-            None => {
-                let mut entries = MessageType::all().map(MessageType::declaration);
-                entries.all(|entry| !entry.is_answered_by(reply)) || recorded.kind().is_empty()
-            }
+            None => MessageType::of_reply(reply).is_none(),
         };
         if !has_right_type {
             return Some(describe(""));
         }
 
-        let request = &self.request.table();
-        let (recorded_names, live_names) = match recorded.kind() {
-            "SensorData" => (
+        let request = self.request;
+        let (recorded_names, live_names) = if SensorRequest::TYPE.is_reply(reply) {
+            (
                 sensor_names(&reply["data"]),
                 sensor_names(&request["sensors"]),
-            ),
-            "StartVehicleConnection" => (name_list(&reply["vid"]), name_list(&request["vid"])),
-            "VehicleSpawned" => (name_list(&reply["name"]), name_list(&request["name"])),
-            _ => return None,
+            )
+        } else if StartVehicleConnection::TYPE.is_reply(reply) {
+            (name_list(&reply["vid"]), name_list(&request["vid"]))
+        } else if SpawnVehicle::TYPE.is_reply(reply) {
+            (name_list(&reply["name"]), name_list(&request["name"]))
+        } else {
+            return None;
         };
         if live_names == recorded_names || live_names.is_empty() {
             return None;

@@ -27,7 +27,7 @@ use tcom_capture::{Comparison, Exchange, ExchangeHandle, ExchangeStore, Message}
 use tcom_protocol::messages::StepArgs;
 use tcom_protocol::{Request, Table};
 
-use crate::index::{IndexEntry, Run};
+use crate::index::{IndexEntry, Run, is_step};
 
 /// The warning about a request that comes at another step count than its recorded equal.
 const STEP_COUNT_WARNING: &str = "was recorded after another count of steps";
@@ -129,14 +129,14 @@ impl Search<'_> {
         Ok(found)
     }
 
-    /// The type of the live request.
+    /// The `type` of the live request as it is spelt.
     fn kind(&self) -> &str {
         self.request.kind().unwrap_or_default()
     }
 
     /// Returns what the request adds to the step count, which is zero unless it is a valid `Step`.
     fn requested_steps(&self) -> u64 {
-        if self.kind() != "Step" {
+        if !is_step(self.request) {
             return 0;
         }
         let Ok(StepArgs { count }) = self.request.parse() else {

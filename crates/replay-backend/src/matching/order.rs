@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use backend_api::Matching;
-use tcom_protocol::messages::Purpose;
+use tcom_protocol::messages::{Purpose, SensorRequest};
 use tcom_protocol::ports::named_vehicle;
 use tcom_protocol::sensors::sensor_of;
 
@@ -35,7 +35,8 @@ impl Search<'_> {
         if is_setter && entry.is_used() {
             return Some("is sent more often than in the recording");
         }
-        let is_about_sensor = self.kind() == "SensorRequest" || sensor_of(self.request).is_some();
+        let is_about_sensor =
+            self.request.is(SensorRequest::TYPE) || sensor_of(self.request).is_some();
         if (is_setter || is_about_sensor) && entry.steps() != steps_before {
             return Some(STEP_COUNT_WARNING);
         }

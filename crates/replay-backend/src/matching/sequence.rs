@@ -55,7 +55,7 @@ impl Search<'_> {
             && self
                 .request
                 .declaration()
-                .is_some_and(|entry| entry.may_go_unanswered)
+                .is_some_and(|declaration| declaration.may_go_unanswered)
         {
             return Ok(Match::bare_ack());
         }

@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use backend_api::Matching;
 use tcom_capture::{Exchange, Message};
-use tcom_protocol::messages::{Purpose, ReplyKind};
+use tcom_protocol::messages::{Purpose, ReplyKind, SensorRequest, Teleport};
 use tcom_protocol::sensors::sensor_of;
 use tcom_protocol::{Reply, Table, Value, error_text, printable, table};
 
 use super::request::Candidate;
 use super::{Match, Miss, Search, exchange_with_reply};
-use crate::index::{Checksum, GroupKey, IndexEntry};
+use crate::index::{Checksum, GroupKey, IndexEntry, is_step};
 
 /// The entries of a group that a search considers.
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +29,7 @@ impl Search<'_> {
     /// `steps_before` is the count before this request, which may be a `Step`.
     pub(super) fn find_by_time(&mut self, steps_before: u64) -> Result<Match, Miss> {
         let (key, checksum) = self.group_key_by_time();
-        if self.kind() == "Step" {
+        if is_step(self.request) {
             return self.match_step(&key, steps_before);
         }
         if self.is_untraceable() {
@@ -59,7 +59,7 @@ impl Search<'_> {
         if self.run.has_requests {
             return GroupKey::of_request(self.comparison, Matching::Time, self.vehicle, request);
         }
-        let reply_kind = match request.declaration().map(|entry| entry.reply) {
+        let reply_kind = match request.declaration().map(|declaration| declaration.reply) {
             Some(ReplyKind::Typed(kind)) => kind,
             Some(ReplyKind::Untyped) => "",
             _ => self.kind(),
@@ -79,7 +79,7 @@ impl Search<'_> {
         let range = self.range_in_scope(key, scope);
         let may_match = |entry| checksum.may_match(entry);
         let mut exchange = self.take_matching(key, range.clone(), range, may_match)?;
-        if exchange.is_none() && self.kind() == "SensorRequest" {
+        if exchange.is_none() && self.request.is(SensorRequest::TYPE) {
             exchange = self.compose_poll(key, scope)?;
         }
         if exchange.is_none() && !self.run.has_requests && (is_query || scope == Scope::SameStep) {
@@ -112,7 +112,7 @@ impl Search<'_> {
         }
 
         // A vehicle's readings change only with a frame, or when the vehicle is moved.
-        let changes = if self.kind() == "SensorRequest" {
+        let changes = if self.request.is(SensorRequest::TYPE) {
             &self.run.vehicle_changes
         } else {
             &self.run.world_changes
@@ -221,7 +221,7 @@ impl Search<'_> {
         for poll in used_polls {
             self.mark_used(&poll.key, poll.index);
         }
-        let reply = Reply::new("SensorData", table! { "data" => data });
+        let reply = Reply::of(SensorRequest::TYPE, table! { "data" => data });
         Ok(Some(exchange_with_reply(reply.0)))
     }
 
@@ -257,8 +257,8 @@ impl Search<'_> {
         let reply = match self.request.purpose() {
             Purpose::Query => return None,
             Purpose::Setter => None,
-            Purpose::SetterWithResult if self.kind() == "Teleport" => {
-                let reply = Reply::new("Teleported", table! { "success" => true });
+            Purpose::SetterWithResult if self.request.is(Teleport::TYPE) => {
+                let reply = Reply::of(Teleport::TYPE, table! { "success" => true });
                 Some(Message::reply(reply.0))
             }
             Purpose::SetterWithResult => Some(self.reusable_reply(nearest?)?.clone()),

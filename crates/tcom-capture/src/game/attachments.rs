@@ -12,6 +12,7 @@ use std::path::Path;
 
 use png::{BitDepth, ColorType, Transformations};
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES};
+use tcom_protocol::messages::{MessageType, PollCamera, PollLidar, PollRadar};
 use tcom_protocol::{Table, Value, table};
 
 use crate::Location;
@@ -71,10 +72,10 @@ pub(super) enum AttachmentKind {
 impl AttachmentKind {
     /// Returns the kinds of attachment that a reply of this type can have.
     pub fn possible_in(reply: &Table) -> Vec<Self> {
-        match reply["type"].as_text() {
-            Some("PollCamera") => Channel::ALL.map(Self::Image).into(),
-            Some("PollLidar") => vec![Self::LidarPoints],
-            Some("PollRadar") => vec![Self::RadarReturns],
+        match MessageType::of_reply(reply) {
+            Some(PollCamera::TYPE) => Channel::ALL.map(Self::Image).into(),
+            Some(PollLidar::TYPE) => vec![Self::LidarPoints],
+            Some(PollRadar::TYPE) => vec![Self::RadarReturns],
             _ => Vec::new(),
         }
     }

@@ -15,11 +15,13 @@ use crate::{CaptureError, Outputs, Progress};
 pub const RESPONSE_SUFFIX: &str = "_response";
 
 /// The direction of traffic that a capture in the game's format holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 pub enum CaptureKind {
     /// A request capture, whose files start with `TECH CAPTURE`.
+    #[strum(to_string = "CAPTURE")]
     Requests,
     /// A response capture, whose files start with `TECH RESPONSE`.
+    #[strum(to_string = "RESPONSE")]
     Responses,
 }
 
@@ -33,16 +35,12 @@ pub(super) struct FileHeader {
 impl FileHeader {
     /// Returns the header as it is written in a file.
     pub fn to_line(self) -> String {
-        let direction = match self.kind {
-            CaptureKind::Requests => "CAPTURE",
-            CaptureKind::Responses => "RESPONSE",
-        };
         let stage = if self.is_merged {
             "COMPLETE"
         } else {
             "INTERMEDIATE"
         };
-        format!("TECH {direction} v1 {stage}")
+        format!("TECH {} v1 {stage}", self.kind)
     }
 
     /// Reads the header from the first line of a file.

@@ -4,23 +4,17 @@
 //! (common/utils.lua), so no standard JSON library can write them.
 
 use std::io::Write;
+use std::sync::LazyLock;
 
+use tcom_protocol::messages::MessageType;
 use tcom_protocol::{Table, Value};
 
-/// The messages, apart from polls of physical sensors, whose tables have numbers as keys: ids of
-/// roads and nodes, or indexes.
-const KINDS_WITH_NUMERIC_KEYS: [&str; 10] = [
-    "RoadNetwork",
-    "DecalRoadData",
-    "AdHocPollRequestData",
-    "GetFullTriangleData",
-    "GetWheelTriangleData",
-    "GetBeamData",
-    "GetNodePositions",
-    "ImportHeightmap",
-    "TerrainAndRoadImport",
-    "PeaksAndRoadImport",
-];
+/// The messages whose tables have numbers as keys.
+static MESSAGES_WITH_NUMERIC_KEYS: LazyLock<Vec<MessageType>> = LazyLock::new(|| {
+    MessageType::all()
+        .filter(|message| message.declaration().has_numeric_keys)
+        .collect()
+});
 
 /// Appends a value in the game's JSON. Numbers keep all their digits, whereas the game writes 14.
 pub fn write_value(value: &Value, out: &mut Vec<u8>) {
@@ -105,14 +99,27 @@ fn write_string(bytes: &[u8], out: &mut Vec<u8>) {
 /// Turns keys that look like numbers back into numbers, in the messages that have numeric keys on
 /// the wire.
 pub fn restore_numeric_keys(message: &mut Table) {
-    let kind = message["type"].as_text().unwrap_or_default();
-    let is_physical_sensor_poll =
-        kind.starts_with("Poll") && (kind.ends_with("GE") || kind.ends_with("VE"));
-    if is_physical_sensor_poll || KINDS_WITH_NUMERIC_KEYS.contains(&kind) {
+    if has_numeric_keys(message) {
         for (_, value) in message.entries_mut() {
             restore_numeric_keys_in(value);
         }
     }
+}
+
+fn has_numeric_keys(message: &Table) -> bool {
+    let Some(message_type) = MessageType::of_request_or_reply(message) else {
+        // A game can serve messages that the mock does not declare, so only their names describe
+        // them. Polls of physical sensors are named alike in every release.
+        let kind = message["type"].as_text().unwrap_or_default();
+        let is_physical_sensor_poll =
+            kind.starts_with("Poll") && (kind.ends_with("GE") || kind.ends_with("VE"));
+        return is_physical_sensor_poll || kind == "GetNodePositions";
+    };
+    let declaration = message_type.declaration();
+    // Sensors of several kinds share the type of their ad-hoc reply, which can come from any one.
+    let shares_reply = |other: &MessageType| other.declaration().reply == declaration.reply;
+    declaration.has_numeric_keys
+        || (declaration.returns_reading && MESSAGES_WITH_NUMERIC_KEYS.iter().any(shares_reply))
 }
 
 fn restore_numeric_keys_in(value: &mut Value) {
@@ -134,5 +141,42 @@ fn restore_numeric_keys_in(value: &mut Value) {
             }
         }
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tcom_protocol::table;
+
+    use super::*;
+
+    #[test]
+    fn keys_become_numbers_only_in_messages_that_have_numeric_keys() {
+        let cases = [
+            ("RoadNetwork", true),
+            ("DecalRoadData", true),
+            ("AdHocPollRequestData", true),
+            ("GetFullTriangleData", true),
+            ("GetWheelTriangleData", true),
+            ("GetBeamData", true),
+            ("ImportHeightmap", true),
+            ("TerrainAndRoadImport", true),
+            ("PeaksAndRoadImport", true),
+            ("PollGPSGE", true),
+            ("PollMeshVE", true),
+            ("GetNodePositions", true),
+            ("PollFutureSensorGE", true),
+            ("PollFutureSensor", false),
+            ("PollLidar", false),
+            ("AdHocPollRequest", false),
+            ("SensorData", false),
+            ("GetCurrentVehicles", false),
+        ];
+        for (kind, is_numeric) in cases {
+            let mut message = table! { "type" => kind, "data" => table! { "7" => true } };
+            restore_numeric_keys(&mut message);
+            let expected: Value = if is_numeric { 7.into() } else { "7".into() };
+            assert_eq!(message["data"].entries()[0].0, expected, "{kind}");
+        }
     }
 }

@@ -8,9 +8,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use tcom_protocol::messages::{Hello, MessageType, is_second_ack};
+
 use super::Reader;
 use crate::{CaptureError, Event, Location, Message, Record};
-use tcom_protocol::messages::is_second_ack;
 
 /// Maximum number of replies that are read ahead in the search for one.
 const MAX_BUFFERED_REPLIES: usize = 4096;
@@ -109,7 +110,7 @@ impl PairedReader {
         if request.as_request().is_unawaited() {
             return Ok(None);
         }
-        let entry = request.as_request().declaration();
+        let declaration = request.as_request().declaration();
         for index in 0..MAX_REORDERING {
             while self.buffered.get(port).map_or(0, VecDeque::len) <= index {
                 if !self.buffer_next_reply()? {
@@ -124,7 +125,7 @@ impl PairedReader {
                 Some(id) => request.id() == Some(id),
                 None => index == 0 || !reply.kind().is_empty(),
             };
-            if id_fits && entry.is_none_or(|entry| entry.is_answered_by(reply.table())) {
+            if id_fits && declaration.is_none_or(|known| known.is_answered_by(reply.table())) {
                 return Ok(self.take_reply(port, index));
             }
             if !may_search_past(reply, request) {
@@ -211,15 +212,24 @@ impl PairedReader {
 /// Returns whether the reply to `request` may come after `reply`, which does not answer it.
 fn may_search_past(reply: &Message, request: &Message) -> bool {
     // Ids start again at a `Hello`, so later replies belong to another connection.
-    if reply.kind() == "Hello" {
+    if Hello::TYPE.is_reply(reply.table()) {
         return false;
     }
     // Without ids, replies are taken to be in order. The exceptions are the reply to a spawn, which
     // can be overtaken, and the replies that an earlier connection has left before a `Hello`.
     reply.id().is_some()
-        || reply.kind().contains("Spawn")
-        || request.kind().contains("Spawn")
-        || request.kind() == "Hello"
+        || may_be_overtaken(reply.reply_type(), reply)
+        || may_be_overtaken(request.request_type(), request)
+        || request.request_type() == Some(Hello::TYPE)
+}
+
+/// Returns whether `message`, a request or a reply, belongs to an exchange that can end late.
+fn may_be_overtaken(message_type: Option<MessageType>, message: &Message) -> bool {
+    match message_type {
+        Some(known) => known.declaration().may_be_overtaken,
+        // A capture can hold messages of a mod or of a newer game, which only their names describe.
+        None => message.kind().contains("Spawn"),
+    }
 }
 
 /// Gives `reply` the `_id` of its request, unless it has that already.

@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use tcom_protocol::Table;
+use tcom_protocol::messages::{
+    GetCurrentVehicles, GetPlayerVehicleID, MessageType, StartVehicleConnection,
+};
 
 use super::entries::{CaptureEntry, EntryReader};
 use super::{CaptureKind, FileSet, GE_CONTEXT, attachments, json};
@@ -88,7 +91,7 @@ impl Reader {
     }
 
     fn learn_vehicle_names(&mut self, message: &Table) {
-        if message["type"].as_text() == Some("StartVehicleConnection") {
+        if MessageType::of_request_or_reply(message) == Some(StartVehicleConnection::TYPE) {
             self.connecting_vehicle = message["vid"].as_text().map(Into::into);
         }
         for (name, object_id) in listed_object_ids(message) {
@@ -99,13 +102,13 @@ impl Reader {
 
 /// Returns the name and the object id of each vehicle that a reply lists with its id.
 pub(super) fn listed_object_ids(reply: &Table) -> impl Iterator<Item = (&str, u64)> {
-    let kind = reply["type"].as_text();
-    let vehicles = match kind {
-        Some("GetCurrentVehicles") => reply["result"].entries(),
+    let message_type = MessageType::of_reply(reply);
+    let vehicles = match message_type {
+        Some(GetCurrentVehicles::TYPE) => reply["result"].entries(),
         _ => &[],
     };
-    let player = match kind {
-        Some("getPlayerVehicleID") => Some((&reply["vid"], &reply["id"])),
+    let player = match message_type {
+        Some(GetPlayerVehicleID::TYPE) => Some((&reply["vid"], &reply["id"])),
         _ => None,
     };
     let names_and_ids = vehicles.iter().map(|(name, info)| (name, &info["id"]));

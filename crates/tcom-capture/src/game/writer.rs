@@ -7,6 +7,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tcom_protocol::messages::{LoadScenario, MessageType, Quit, StartVehicleConnection};
 use tcom_protocol::sensors::{LIDAR_POINTS_SEGMENT, Sensors, sensor_of};
 use tcom_protocol::{Request, Table, Value, table};
 
@@ -155,11 +156,11 @@ impl Writer {
 
     /// Learns from a written message what a reader will learn from it about vehicles and their ids.
     fn track_vehicles(&mut self, message: &Table) {
-        match message["type"].as_text() {
-            Some("StartVehicleConnection") => {
+        match MessageType::of_request_or_reply(message) {
+            Some(StartVehicleConnection::TYPE) => {
                 self.connecting_vehicle = message["vid"].as_text().map(str::to_owned);
             }
-            Some("LoadScenario" | "MapLoaded" | "Quit") => self.object_ids.clear(),
+            Some(LoadScenario::TYPE | Quit::TYPE) => self.object_ids.clear(),
             _ => {}
         }
         for (name, id) in listed_object_ids(message) {
@@ -179,10 +180,11 @@ impl Writer {
         // `StartVehicleConnection` (ge/extensions/tech/capturePlayer.lua), so one is added if that
         // names another vehicle.
         if self.connecting_vehicle.as_deref() != Some(vehicle) {
-            // The reply's `result` is a port, which is -1 in a game that runs no server.
+            // The request and its reply have the same type. The reply's `result` is a port, which
+            // is -1 in a game that runs no server.
             let port = (self.header.kind == CaptureKind::Responses).then_some(-1);
             let message = table! {
-                "type" => "StartVehicleConnection",
+                "type" => StartVehicleConnection::TYPE.name(),
                 "vid" => vehicle.to_string(),
                 "result" => port,
             };

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use csv::StringRecord;
-use tcom_protocol::messages::LEVER_FIELD;
+use tcom_protocol::messages::{Control, LEVER_FIELD};
 use tcom_protocol::{Dialect, Frame, Framing, Table, msgpack, table};
 
 use super::header::{Column, ColumnKind};
@@ -69,7 +69,7 @@ impl RowParser {
         cells: &StringRecord,
         location: &Location,
     ) -> Result<Record, String> {
-        let mut control = table! { "type" => "Control" };
+        let mut control = table! { "type" => Control::TYPE.name() };
         let mut vehicle = "";
         for (index, cell) in cells.iter().enumerate() {
             if cell.is_empty() {

@@ -12,6 +12,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use tcom_protocol::messages::GetEnvironmentPaths;
 use tcom_protocol::{Table, Value};
 
 use crate::{Capture, CaptureError, Event, Progress};
@@ -57,7 +58,7 @@ impl Scrubber {
     }
 
     fn learn_from_message(&mut self, mut message: Table) {
-        if message["type"].as_text() == Some("GetEnvironmentPaths") {
+        if GetEnvironmentPaths::TYPE.is_reply(&message) {
             for (key, replacement) in NEUTRAL_FOLDERS {
                 let folder = message[key].as_text().unwrap_or_default();
                 let folder = folder.trim_end_matches(SEPARATORS);

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use bytes::Bytes;
+use tcom_protocol::messages::Quit;
 use tcom_protocol::{Frame, Framing, MAX_REPLY_BYTES, Table, msgpack};
 use zstd::stream::read::Decoder;
 
@@ -80,7 +81,7 @@ impl Reader {
                 None => None,
             };
             if let Some(Event::Request(request)) = &event {
-                self.may_end_here = request.kind() == "Quit";
+                self.may_end_here = request.request_type() == Some(Quit::TYPE);
             }
             return match event.and_then(|event| self.parse_record(&entry, event)) {
                 Some(record) => Ok(Some(record)),

@@ -155,13 +155,7 @@ impl<W: Write + Send> Writer<W> {
 impl<W: Write + Send> Sink for Writer<W> {
     fn write(&mut self, record: &Record) -> io::Result<()> {
         let mut stored = StoredRecord {
-            kind: match record.event {
-                Event::Request(_) => "request",
-                Event::Reply(_) => "reply",
-                Event::Memory(_) => "memory",
-                Event::Stream(_) => "stream",
-                Event::Closed => "closed",
-            },
+            kind: (&record.event).into(),
             time: record.time_s,
             connection: record.connection,
             frame: record.world_frame,

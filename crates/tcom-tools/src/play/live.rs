@@ -5,16 +5,17 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tcom_capture::{Event, Message, Record};
-use tcom_protocol::messages::is_second_ack;
-use tcom_protocol::messages::{LEVER_FIELD, lever_on_manual};
-use tcom_protocol::{Failure, Reply, ports, table};
+use tcom_capture::{Event, MISSING_PLAYER_NAME, Message, Record, Transcript};
+use tcom_protocol::messages::{
+    GetCurrentVehicles, GetPlayerVehicleID, LEVER_FIELD, Quit, SensorRequest,
+    StartVehicleConnection, is_second_ack, lever_on_manual,
+};
+use tcom_protocol::{Failure, Reply, Request, ports, table};
 use tokio::time::Instant;
 
 use super::{RequestStream, Schedule};
 use crate::ToolError;
 use crate::client::{Address, Client};
-use tcom_capture::{MISSING_PLAYER_NAME, Transcript};
 
 /// How long to wait for the reply to a request that some releases of the game do not answer.
 const OPTIONAL_REPLY_TIMEOUT: Duration = Duration::from_secs(1);
@@ -60,7 +61,7 @@ pub async fn against_host(
         if record.vehicle.as_deref() == Some("") {
             let helper = host.helper().await?;
             let player = helper
-                .request(table! { "type" => "GetPlayerVehicleID" })
+                .request(Request::of(GetPlayerVehicleID::TYPE, table! {}))
                 .await?;
             record.vehicle = Some(
                 player["vid"]
@@ -165,9 +166,9 @@ impl LiveHost {
         request: &Message,
         replies: &mut Vec<Message>,
     ) -> io::Result<()> {
-        if request.kind() == "Quit" && !self.sends_quit {
+        if request.request_type() == Some(Quit::TYPE) && !self.sends_quit {
             tracing::info!("a Quit is held back from the host; --on-quit exit sends it");
-            let ack = Reply::new("Quit", table! {}).with_id(request.as_request().id());
+            let ack = Reply::of(Quit::TYPE, table! {}).with_id(request.as_request().id());
             replies.push(Message::reply(ack));
             return Ok(());
         }
@@ -187,7 +188,7 @@ impl LiveHost {
         // The table of an unreadable request is empty, and the game does not answer such a request.
         let expects_reply = !request.as_request().is_unawaited() && !request.table().is_empty();
         let timeout = match request.as_request().declaration() {
-            Some(entry) if entry.may_go_unanswered => OPTIONAL_REPLY_TIMEOUT,
+            Some(declaration) if declaration.may_go_unanswered => OPTIONAL_REPLY_TIMEOUT,
             // `Client::receive` has a timeout of its own.
             _ => Duration::MAX,
         };
@@ -209,15 +210,15 @@ impl LiveHost {
     fn track_ports(&mut self, reply: &Message) {
         if ports::ends_all_vehicles(reply.table()) {
             self.vehicle_ports.clear();
-            if reply.kind() == "Quit" {
+            if Quit::TYPE.is_reply(reply.table()) {
                 self.clients.clear();
                 self.helper = None;
             } else {
                 self.clients.retain(|key, _| key.vehicle.is_none());
             }
         } else if matches!(
-            reply.kind(),
-            "StartVehicleConnection" | "GetCurrentVehicles"
+            reply.reply_type(),
+            Some(StartVehicleConnection::TYPE | GetCurrentVehicles::TYPE)
         ) {
             // `replace_ports` serves only to visit the ports, so it works on a copy.
             ports::replace_ports(&mut reply.table().clone(), |name, port, _| {
@@ -235,7 +236,7 @@ impl LiveHost {
 /// automaticGearbox.lua, in vehicle/controller/vehicleController/shiftLogic).
 async fn has_manual_gearbox(vehicle: &mut Client) -> io::Result<bool> {
     let sensors = table! { "electrics" => table! { "type" => "Electrics" } };
-    let request = table! { "type" => "SensorRequest", "sensors" => sensors };
+    let request = Request::of(SensorRequest::TYPE, table! { "sensors" => sensors });
     let reply = vehicle.request(request).await?;
     let gear = &reply["data"]["electrics"]["values"]["gear"];
     Ok(gear.as_number().is_some())

@@ -16,7 +16,8 @@ use std::time::Duration;
 use tcom_capture::{
     Capture, CaptureError, CaptureFormat, Event, Message, Progress, Record, Records,
 };
-use tcom_protocol::table;
+use tcom_protocol::messages::SensorRequest;
+use tcom_protocol::{Request, table};
 
 pub use live::against_host;
 pub use simulated::{PlayTarget, against_backend};
@@ -105,7 +106,11 @@ fn poll_request() -> Message {
         "state" => table! { "type" => "State" },
         "electrics" => table! { "type" => "Electrics" },
     };
-    Message::request(table! { "type" => "SensorRequest", "sensors" => sensors, "_id" => 0 })
+    let request = Request::of(
+        SensorRequest::TYPE,
+        table! { "sensors" => sensors, "_id" => 0 },
+    );
+    Message::request(request.into_table())
 }
 
 impl Iterator for RequestStream {
