@@ -21,6 +21,8 @@ mod file_store;
 mod guard;
 mod openapi;
 mod routes;
+#[cfg(test)]
+mod tests;
 mod uploads;
 pub mod viewer;
 
