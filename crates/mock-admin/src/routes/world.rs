@@ -8,7 +8,9 @@ use axum::extract::Path;
 use backend_api::{BodySide, DamageEvent, Overview};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use tcom_protocol::messages::{self, MessageType};
+use tcom_protocol::messages::{
+    self, CurrentVehiclesReply, MessageType, PlayerVehicleReply, VehicleSpawnedReply, View,
+};
 use tcom_protocol::{Request, Table, Value, table, whole};
 
 use super::JsonResult;
@@ -90,12 +92,7 @@ async fn send_and_get_state(
 /// Asks for the vehicles' states and for the player's vehicle, because a proxy knows only what
 /// replies have shown.
 async fn poll_vehicles(api: &ApiState) -> Result<(), ApiError> {
-    let vehicles = send(api, messages::GetCurrentVehicles::TYPE, table! {}).await?;
-    let names: Value = vehicles["result"]
-        .entries()
-        .iter()
-        .map(|(name, _)| name.clone())
-        .collect();
+    let names = vehicle_names(api).await?;
     // Errors are ignored, since the change has been made. A world without a player gives one.
     let _ = send(
         api,
@@ -107,11 +104,20 @@ async fn poll_vehicles(api: &ApiState) -> Result<(), ApiError> {
     Ok(())
 }
 
+/// Asks for the names of all vehicles.
+async fn vehicle_names(api: &ApiState) -> Result<Vec<Value>, ApiError> {
+    let reply = send(api, messages::GetCurrentVehicles::TYPE, table! {}).await?;
+    let Some(vehicles) = View::<CurrentVehiclesReply>::new(&reply).vehicles() else {
+        return Ok(Vec::new());
+    };
+    Ok(vehicles.entries().map(|(name, _)| name.clone()).collect())
+}
+
 /// Fails with status 404 unless the vehicle exists. The game itself acknowledges most requests for
 /// a vehicle that it lacks (ge/extensions/tech/techCore.lua).
 async fn require_vehicle(api: &ApiState, vid: &str) -> Result<(), ApiError> {
-    let vehicles = send(api, messages::GetCurrentVehicles::TYPE, table! {}).await?;
-    if !vehicles["result"][vid].is_truthy() {
+    let names = vehicle_names(api).await?;
+    if !names.iter().any(|name| name.as_text() == Some(vid)) {
         return Err(ApiError::not_found(format_args!("vehicle '{vid}'")));
     }
     Ok(())
@@ -170,15 +176,18 @@ async fn spawn(api: ApiState, JsonBody(body): JsonBody<Spawn>) -> JsonResult<Ove
         "cling" => true,
     };
     // A taken name gives `success = false`, and no error (ge/extensions/tech/techCore.lua).
-    if !send(&api, messages::SpawnVehicle::TYPE, fields).await?["success"].is_truthy() {
+    let reply = send(&api, messages::SpawnVehicle::TYPE, fields).await?;
+    if View::<VehicleSpawnedReply>::new(&reply).success() != Some(true) {
         return Err(ApiError::conflict(format_args!(
             "the name '{vid}' is taken"
         )));
     }
 
-    let player_vid: Value = match player {
-        Ok(player) => player["vid"].clone(),
-        Err(_) => vid.into(),
+    let player_vid = match player {
+        Ok(player) => View::<PlayerVehicleReply>::new(&player)
+            .vid()
+            .map(str::to_owned),
+        Err(_) => Some(vid),
     };
     let fields = table! { "vid" => player_vid };
     send_and_get_state(api, messages::SwitchVehicle::TYPE, fields).await

@@ -78,7 +78,7 @@ impl ClassicalSensorType {
 pub struct SensorRequestArgs<'a> {
     /// The sensors, by the user's own name for each.
     pub sensors: BTreeMap<&'a str, PolledSensor<'a>>,
-    /// The same sensors as they were sent. A camera has all its settings here.
+    /// The sensors' descriptions as they were sent. A camera has all its settings here.
     pub descriptions: &'a Value,
 }
 

@@ -12,10 +12,11 @@ messages! {
     pub enum SensorConfigurationMessage: "Sensor set-ups";
 
     /// Lists the sensors in a vehicle's file, with their vectors along the world's axes.
-    UnpackVehicleSensorConfiguration(VehicleSensorFileArgs<'a>) -> Data<Vec<Table>> = query(Port::Ge)
-        .since(22)
-        .keys(&["filepath", "name", "vid"])
-        .reply("UnpackVehicleSensorConfiguration");
+    UnpackVehicleSensorConfiguration(VehicleSensorFileArgs<'a>) -> Data<Vec<Table>> =
+        query(Port::Ge)
+            .since(22)
+            .keys(&["filepath", "name", "vid"])
+            .reply("UnpackVehicleSensorConfiguration");
 
     /// Lists the sensors in a map's file.
     UnpackMapSensorConfiguration(MapSensorFileArgs<'a>) -> Data<Vec<Table>> = query(Port::Ge)
