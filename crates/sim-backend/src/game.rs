@@ -13,7 +13,6 @@ use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, SPEED_FACTOR_FRAME_S};
 use tcom_protocol::requests::NameOrId;
 
 use crate::content::Level;
-use crate::lua::Scripting;
 use crate::platoon::Platoon;
 use crate::scenario::Scenario;
 use crate::sensors::Sensors;
@@ -382,4 +381,12 @@ impl Game {
         };
         Some(Notice::harmless(NoticeKind::Ground, message))
     }
+}
+
+/// The game's Lua apart from the vehicles' states, which their sessions hold.
+#[derive(Debug, Clone, Default)]
+pub struct Scripting {
+    /// The game engine's state, once it has been used.
+    pub engine_state: Option<sim_lua::Interpreter>,
+    pub queue: sim_lua::ChunkQueue,
 }

@@ -26,7 +26,6 @@ mod geometry;
 mod handlers;
 mod launch;
 mod logging;
-mod lua;
 mod maps;
 mod parts;
 mod platoon;
@@ -229,7 +228,7 @@ impl SimBackend {
     /// Runs a chunk in the game engine's Lua, outside any request.
     fn run_engine_chunk(&mut self, chunk: String, effects: &mut Vec<Effect>) {
         self.run_in_background(effects, |context| {
-            lua::run_chunk(context, None, chunk.into(), false)?;
+            sim_lua::run_chunk(context, sim_lua::Owner::Engine, chunk.into(), false)?;
             Ok(())
         });
     }
@@ -332,7 +331,7 @@ impl Backend for SimBackend {
 
         let mut effects = Vec::new();
         self.run_in_background(&mut effects, |context| {
-            lua::run_frame(context, context.game.frame_s())
+            sim_lua::run_frame(context, context.game.frame_s())
         });
         effects.extend(self.game.run_frame().into_iter().map(Effect::Notice));
         let stalls = ai_notices::take_stall_notices(&mut self.game.world);

@@ -9,7 +9,7 @@ use sim_core::vehicle::VehicleIdentity;
 use tcom_protocol::{Dialect, Table, Value};
 
 use crate::content::Model;
-use crate::{Content, UserFolder, lua, parts, prefab};
+use crate::{Content, UserFolder, parts, prefab};
 
 const MAX_TUNING_VARIABLES: usize = 4096;
 
@@ -83,7 +83,7 @@ impl VehicleOrder {
         if self.config.as_deref().map(str::trim) == Some(text) {
             self.config = None;
         }
-        let table = lua::eval_table_constructor(text)
+        let table = sim_lua::eval_table_constructor(text)
             .map_err(|cause| format!("is no Lua table: {cause}"))?;
         self.apply_config_table(&table, folder)
     }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use sim_lua::Interpreter;
 use tcom_protocol::Table;
 
 use crate::logging::{Log, Sampler, StatisticsSettings};
-use crate::lua::Interpreter;
 
 /// A vehicle's settings, logs and Lua state. Respawning the vehicle discards all of them.
 #[derive(Debug, Clone, Default)]

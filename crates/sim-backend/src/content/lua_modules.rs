@@ -6,7 +6,6 @@ use std::path::Path;
 use tcom_capture::text;
 
 use super::{ContentError, is_visible_with_extension, list_dir};
-use crate::lua;
 
 /// How many folders deep below `lua/` modules are looked for.
 const MAX_FOLDER_DEPTH: usize = 16;
@@ -21,7 +20,7 @@ pub enum Side {
 
 impl Side {
     /// Returns the kind of the state that `owner` has.
-    pub fn of(owner: lua::Owner) -> Self {
+    pub fn of(owner: Option<sim_core::VehicleId>) -> Self {
         if owner.is_some() {
             Self::Vehicle
         } else {
@@ -130,6 +129,6 @@ fn read_source(path: &Path) -> Result<String, ContentError> {
     let source =
         text::read(path, MAX_SOURCE_BYTES).map_err(|cause| ContentError::in_file(path, cause))?;
     // Lua cuts a long chunk name short, so the path is added to its error afterwards.
-    lua::check_syntax("", &source).map_err(|cause| ContentError::at_line(path, cause))?;
+    sim_lua::check_syntax("", &source).map_err(|cause| ContentError::at_line(path, cause))?;
     Ok(source)
 }

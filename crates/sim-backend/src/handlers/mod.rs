@@ -13,13 +13,12 @@
 //!    into replies. If anything has to be rendered first, the server gets a job that makes the
 //!    replies on another thread.
 //!
-//! Lua's API reaches the same handlers through [`serve_lua`].
+//! Lua's API reaches the same handlers through `lua`.
 //!
 //! Where a handler copies a quirk, a comment names its source. A path that ends in `.lua` is in the
 //! `lua` folder of the game's release 0.33. One that starts with `beamngpy/` is in BeamNGpy 1.36.
 
 mod ai;
-mod captures;
 mod classical_sensors;
 mod compat;
 mod context;
@@ -54,7 +53,6 @@ use tcom_protocol::messages::{Declaration, MessageType, Support};
 use tcom_protocol::{Failure, Table, lint};
 
 pub use context::Context;
-pub use lua::serve_lua;
 use response::{Handled, Response};
 
 use crate::sensors::write_streams;
@@ -86,7 +84,8 @@ fn offer_to_extensions(context: &mut Context) -> Result<(), Failure> {
     let Some(name) = context.call.request.kind() else {
         return Err(Failure::error("Got message without message type."));
     };
-    let Some(replies) = crate::lua::offer_request(context, context.origin_vehicle_id())? else {
+    let request = context.call.request;
+    let Some(replies) = sim_lua::offer_to_extensions(context, context.lua_owner(), request)? else {
         return Err(context.refuse(format!("'{name}' is no known request type")));
     };
     context

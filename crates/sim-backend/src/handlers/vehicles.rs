@@ -17,7 +17,7 @@ use super::context::vehicle_not_found;
 use super::{Context, Handled, compat, scene_tree};
 use crate::content::Model;
 use crate::vehicle_order::{VehicleOrder, describe_config};
-use crate::{lua, prefab, readings};
+use crate::{prefab, readings};
 
 pub(super) fn handle(context: &mut Context, message: VehiclesMessage) -> Handled {
     use VehiclesMessage::*;
@@ -161,7 +161,7 @@ fn start_connection(
 ) -> Result<VehicleConnectionReply, Failure> {
     let (id, vehicle) = context.named_vehicle(args.vid)?;
     let name = vehicle.identity.name.clone();
-    lua::load_extensions(context, id, &args.exts)?;
+    sim_lua::load_extensions(context, id.0, &args.exts)?;
     let port = context.open_vehicle_port(id, &name)?;
     Ok(VehicleConnectionReply { vid: name, port })
 }

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use mlua::{Function, IntoLuaMulti, Lua, LuaOptions, StdLib, Value as LuaValue};
 use tcom_protocol::{Request, Table, Value};
 
-use super::convert::{from_lua, to_lua};
-use super::meter::{Budget, Limit, Meter};
-use super::primitives;
+use crate::convert::{from_lua, to_lua};
+use crate::meter::{Budget, Limit, Meter};
+use crate::primitives;
 
 /// Maximum memory of one Lua state.
 pub const MAX_STATE_BYTES: usize = 128 << 20;
@@ -32,9 +32,16 @@ const ENGINE_API: &[&str] = &[
 ];
 const VEHICLE_API: &[&str] = &[include_str!("api/vehicle.lua"), include_str!("api/ai.lua")];
 
-/// Serves a request of the API. Returns the reply or the error's text, and the units of work that
-/// the request took beyond [`UNITS_PER_REQUEST`].
-pub type ServeRequest<'a> = &'a mut dyn FnMut(Request) -> (Result<Table, String>, u64);
+/// The game's answer to a request of Lua's API.
+pub struct Served {
+    /// The fields of the reply, or the text of the error.
+    pub result: Result<Table, String>,
+    /// The work that the request has cost beyond an ordinary one, as a number of Lua instructions.
+    pub extra_instructions: u64,
+}
+
+/// Serves the requests that the API makes during a call.
+pub type ServeRequest<'a> = &'a mut dyn FnMut(Request) -> Served;
 
 /// Why a call into a Lua state was stopped.
 #[derive(Debug)]
@@ -66,7 +73,7 @@ impl std::fmt::Debug for Interpreter {
 impl Interpreter {
     /// Creates the state of the vehicle with `vehicle_id`, or else that of the game engine. `seed`
     /// is for `math.random`.
-    pub fn new(vehicle_id: Option<u32>, seed: u64) -> mlua::Result<Self> {
+    pub(crate) fn new(vehicle_id: Option<u32>, seed: u64) -> mlua::Result<Self> {
         let libraries =
             StdLib::COROUTINE | StdLib::TABLE | StdLib::STRING | StdLib::BIT | StdLib::MATH;
         let lua = Lua::new_with(libraries, LuaOptions::default())?;
@@ -93,31 +100,31 @@ impl Interpreter {
         })))
     }
 
-    pub fn used_bytes(&self) -> usize {
+    pub(crate) fn used_bytes(&self) -> usize {
         self.0.lua.used_memory()
     }
 
     /// Frees the state's garbage, and returns the bytes that are still in use. A collection that
     /// fails gives `usize::MAX`.
-    pub fn collect_garbage(&self) -> usize {
+    pub(crate) fn collect_garbage(&self) -> usize {
         self.0
             .meter
             .collect_garbage(&self.0.lua)
             .unwrap_or(usize::MAX)
     }
 
-    pub fn set_memory_limit(&self, limit_bytes: usize) {
+    pub(crate) fn set_memory_limit(&self, limit_bytes: usize) {
         let _ = self.0.meter.set_memory_limit(&self.0.lua, limit_bytes);
     }
 
     /// Returns whether the state has an extension that must be called in each frame.
-    pub fn has_frame_hooks(&self) -> bool {
+    pub(crate) fn has_frame_hooks(&self) -> bool {
         self.0.has_frame_hooks.load(Ordering::Relaxed)
     }
 
     /// Runs the named function of the table `entries` in `api/entries.lua`, and takes its work off
     /// `budget`. The API's requests go to `serve` meanwhile.
-    pub fn call(
+    pub(crate) fn call(
         &self,
         entry: &str,
         argument: &Value,
@@ -137,9 +144,9 @@ impl Interpreter {
                 let Value::Table(request) = from_lua(meter, &request, 0)? else {
                     return (false, "no request").into_lua_multi(lua);
                 };
-                let (reply, extra_units) = serve(Request::new(request));
-                meter.charge(UNITS_PER_REQUEST + extra_units)?;
-                match reply {
+                let served = serve(Request::new(request));
+                meter.charge(UNITS_PER_REQUEST + served.extra_instructions)?;
+                match served.result {
                     Ok(reply) => to_lua(lua, meter, &reply.into())?.into_lua_multi(lua),
                     Err(cause) => (false, cause).into_lua_multi(lua),
                 }

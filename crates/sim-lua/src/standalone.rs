@@ -4,9 +4,9 @@ use mlua::chunk::ChunkMode;
 use mlua::{Lua, LuaOptions, StdLib};
 use tcom_protocol::Value;
 
-use super::convert::from_lua;
-use super::interpreter::{MAX_STATE_BYTES, first_line};
-use super::meter::{Budget, MAX_WORK_UNITS, Meter, compilation_units};
+use crate::convert::from_lua;
+use crate::interpreter::{MAX_STATE_BYTES, first_line};
+use crate::meter::{Budget, MAX_WORK_UNITS, Meter, compilation_units};
 
 /// Maximum memory for evaluating a table constructor.
 const MAX_CONSTRUCTOR_MEMORY_BYTES: usize = 16 << 20;

@@ -9,7 +9,7 @@ use mlua::{Lua, Value as LuaValue};
 use tcom_protocol::msgpack::MAX_DEPTH;
 use tcom_protocol::{Table, Value};
 
-use super::meter::Meter;
+use crate::meter::Meter;
 
 const UNITS_PER_VALUE: u64 = 25;
 

@@ -2,9 +2,9 @@
 
 use mlua::{IntoLuaMulti, Lua, LuaString, MultiValue, Value as LuaValue};
 
-use super::convert::sorted_keys;
-use super::meter::{Meter, compilation_units};
-use super::patterns::{Capture, MatchError, Matcher};
+use crate::convert::sorted_keys;
+use crate::meter::{Meter, compilation_units};
+use crate::patterns::{Capture, MatchError, Matcher};
 
 /// The work that a search costs, apart from its steps.
 const UNITS_PER_SEARCH: u64 = 30;

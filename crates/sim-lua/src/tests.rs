@@ -6,7 +6,8 @@ use proptest::sample::select;
 use proptest::test_runner::{RngSeed, TestRunner};
 use tcom_protocol::Table;
 
-use super::{Budget, Interpreter};
+use crate::meter::Budget;
+use crate::{Interpreter, Served};
 
 /// The pieces that random texts are made of, separated by spaces. A repeated piece is more likely.
 const TEXT_PIECES: &str = "a a b b c 1 . ( ) _ ]";
@@ -67,7 +68,10 @@ fn patterns_match_as_in_lua() {
         let chunk = format!(
             "local text, pattern, start = '{text}', '{pattern}', {start} {DESCRIBE_RESULTS}"
         );
-        let mut serve = |_| (Ok(Table::default()), 0);
+        let mut serve = |_| Served {
+            result: Ok(Table::default()),
+            extra_instructions: 0,
+        };
         let actual = sandbox
             .call(
                 "chunk",

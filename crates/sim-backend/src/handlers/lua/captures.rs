@@ -4,44 +4,42 @@
 use std::path::PathBuf;
 
 use backend_api::Effect;
-use tcom_protocol::requests::Within;
-use tcom_protocol::{Failure, table};
+use tcom_protocol::messages::Within;
+use tcom_protocol::{Failure, Table, table};
 
-use super::{Context, Handler, HandlerResult};
 use crate::captures::{PlaybackOptions, Recording, merge};
+use crate::handlers::Context;
 
-/// The handlers of the capture requests in Lua's API.
-pub(super) const LUA_API: &[(&str, Handler)] = &[
-    ("StartCapture", |context| {
-        let prefix = path_field(context, "name")?;
-        // The running capture is closed first, since the new one may use the same files.
-        context.installation.captures.recording = None;
-        let recording = Recording::start(prefix, context.game.world.time_s())
-            .map_err(|cause| file_failure(context, &cause))?;
-        context.installation.captures.recording = Some(recording);
-        Ok(table! {})
-    }),
-    ("StopCapture", |context| {
-        context.installation.captures.recording = None;
-        Ok(table! {})
-    }),
-    ("MergeCapture", |context| {
-        let merged_path = merge_capture(context, context.field("removesParts")?)?;
-        // The reply has the folder as Lua has spelled it, and not the real one.
-        let file_name = merged_path.file_name().unwrap_or_default();
-        let file_name = file_name.to_string_lossy();
-        let path = match context.field::<&str>("file")?.rsplit_once('/') {
-            Some((folder, _)) => format!("{folder}/{file_name}"),
-            None => file_name.into_owned(),
-        };
-        Ok(table! { "path" => path })
-    }),
-    ("PlayCapture", play_capture),
-];
+pub(super) fn start(context: &mut Context) -> Result<Table, Failure> {
+    let prefix = path_field(context, "name")?;
+    // The running capture is closed first, since the new one may use the same files.
+    context.installation.captures.recording = None;
+    let recording = Recording::start(prefix, context.game.world.time_s())
+        .map_err(|cause| file_failure(context, &cause))?;
+    context.installation.captures.recording = Some(recording);
+    Ok(table! {})
+}
+
+pub(super) fn stop(context: &mut Context) -> Result<Table, Failure> {
+    context.installation.captures.recording = None;
+    Ok(table! {})
+}
+
+pub(super) fn merge_files(context: &mut Context) -> Result<Table, Failure> {
+    let merged_path = merge_capture(context, context.call.request.field("removesParts")?)?;
+    // The reply has the folder as Lua has spelled it, and not the real one.
+    let file_name = merged_path.file_name().unwrap_or_default();
+    let file_name = file_name.to_string_lossy();
+    let path = match context.call.request.field::<&str>("file")?.rsplit_once('/') {
+        Some((folder, _)) => format!("{folder}/{file_name}"),
+        None => file_name.into_owned(),
+    };
+    Ok(table! { "path" => path })
+}
 
 /// Returns the real path of the file in the user folder that a field names.
 fn path_field(context: &Context, field: &str) -> Result<PathBuf, Failure> {
-    let path: &str = context.field(field)?;
+    let path: &str = context.call.request.field(field)?;
     context
         .installation
         .user_folder
@@ -70,19 +68,19 @@ fn merge_capture(context: &mut Context, removes_parts: bool) -> Result<PathBuf, 
     Ok(merged_path)
 }
 
-fn play_capture(context: &mut Context) -> HandlerResult {
+pub(super) fn play(context: &mut Context) -> Result<Table, Failure> {
     if context.installation.captures.is_playing() {
         return Err(Failure::error("a capture is being played already"));
     }
-    let gap: Option<Within<-1, 3600>> = context.field("dt")?;
+    let gap: Option<Within<-1, 3600>> = context.call.request.field("dt")?;
     // A negative gap between the requests stands for the recorded times.
     let gap_s = gap.map(|gap| gap.0).filter(|gap_s| *gap_s >= 0.0);
-    let output_prefix = match context.field::<Option<&str>>("output")? {
+    let output_prefix = match context.call.request.field::<Option<&str>>("output")? {
         Some(_) => Some(path_field(context, "output")?),
         None => None,
     };
-    let merges_output: bool = context.field("mergesOutput")?;
-    let quits = context.field("quits")?;
+    let merges_output: bool = context.call.request.field("mergesOutput")?;
+    let quits = context.call.request.field("quits")?;
 
     let path = merge_capture(context, true)?;
     let options = PlaybackOptions {

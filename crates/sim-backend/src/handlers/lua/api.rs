@@ -1,0 +1,324 @@
+//! The requests that only Lua's API makes, which no client can send.
+//!
+//! Their other end is the Lua under `api/` of the crate `sim-lua`, so their fields are read one by
+//! one and their replies are plain tables.
+
+use backend_api::{Notice, NoticeKind};
+use glam::DVec3;
+use serde::Deserialize;
+use sim_core::render::WorldSnapshot;
+use sim_core::sensors::{Mount, Noise, Powertrain, RenderInput};
+use sim_core::{Fuel, GearboxKind, Placement, Pose, VehicleId};
+use sim_lua::Owner;
+use tcom_protocol::messages::{Count, NameOrId, VehicleArgs, Within};
+use tcom_protocol::{Dialect, Failure, Table, Value, literal, msgpack, printable, table};
+
+use super::captures;
+use crate::content::Side;
+use crate::geometry::vector;
+use crate::handlers::{Context, ai, scene_tree};
+use crate::logging::{WHEELS, wheel};
+use crate::{geometry, readings};
+
+/// A request of Lua's API. The variant's name is the request's `type`.
+#[derive(Debug, Clone, Copy, strum::EnumString)]
+pub(super) enum ApiRequest {
+    /// Raises a notice about Lua.
+    Notice,
+    /// Writes a line to the log.
+    Log,
+    /// Reads the simulated time.
+    Time,
+    /// Reads one of the game's settings.
+    Setting,
+    /// Reads the loaded level's name.
+    Level,
+    /// Parses JSON.
+    DecodeJson,
+    /// Reads the source of one of the user's modules.
+    Module,
+    /// Lists the extensions that load by themselves.
+    AutomaticExtensions,
+    /// Queues a chunk for another state.
+    Enqueue,
+    /// Describes a vehicle or an object.
+    Inspect,
+    /// Casts a ray through the level.
+    Cast,
+    /// Puts a vehicle back where it was last placed.
+    Reset,
+    /// Reads the vehicle's Electrics sensor.
+    Electrics,
+    /// Stores the values that Lua has added to the Electrics sensor.
+    SetOwnElectrics,
+    /// Changes the AI's speed or its speed mode.
+    SetRouteSpeed,
+    /// Describes the inputs, the wheels and the powertrain.
+    Machinery,
+    /// Switches the horn, the ABS or the ignition.
+    Equip,
+    /// Pushes the vehicle to a velocity.
+    Push,
+    /// Damages all of the vehicle's panels.
+    BreakPanels,
+    /// Starts to capture requests.
+    StartCapture,
+    /// Stops capturing requests.
+    StopCapture,
+    /// Merges a capture's files.
+    MergeCapture,
+    /// Plays a capture in the background.
+    PlayCapture,
+}
+
+impl ApiRequest {
+    pub fn serve(self, context: &mut Context) -> Result<Table, Failure> {
+        match self {
+            Self::Notice => raise_notice(context),
+            Self::Log => log(context),
+            Self::Time => time(context),
+            Self::Setting => setting(context),
+            Self::Level => level_name(context),
+            Self::DecodeJson => decode_json(context),
+            Self::Module => find_module(context),
+            Self::AutomaticExtensions => automatic_extensions(context),
+            Self::Enqueue => enqueue(context),
+            Self::Inspect => inspect(context),
+            Self::Cast => cast_ray(context),
+            Self::Reset => reset_vehicle(context),
+            Self::Electrics => electrics(context),
+            Self::SetOwnElectrics => set_custom_electrics(context),
+            Self::SetRouteSpeed => set_route_speed(context),
+            Self::Machinery => describe_machinery(context),
+            Self::Equip => set_equipment(context),
+            Self::Push => push(context),
+            Self::BreakPanels => break_panels(context),
+            Self::StartCapture => captures::start(context),
+            Self::StopCapture => captures::stop(context),
+            Self::MergeCapture => captures::merge_files(context),
+            Self::PlayCapture => captures::play(context),
+        }
+    }
+}
+
+fn raise_notice(context: &mut Context) -> Result<Table, Failure> {
+    let text: &str = context.call.request.field("text")?;
+    context.raise_notices([Notice::new(NoticeKind::Lua, text)])?;
+    Ok(table! {})
+}
+
+fn log(context: &mut Context) -> Result<Table, Failure> {
+    let text = String::from_utf8_lossy(text_bytes(context));
+    tracing::info!("lua: {}", printable(&text));
+    Ok(table! {})
+}
+
+fn time(context: &mut Context) -> Result<Table, Failure> {
+    Ok(table! { "time" => context.game.world.time_s() })
+}
+
+fn setting(context: &mut Context) -> Result<Table, Failure> {
+    let key: &str = context.call.request.field("key")?;
+    Ok(table! { "value" => context.game.settings.get(key).cloned() })
+}
+
+fn level_name(context: &mut Context) -> Result<Table, Failure> {
+    Ok(table! { "name" => context.game.loaded.as_ref().map(|loaded| &loaded.level.name) })
+}
+
+fn decode_json(context: &mut Context) -> Result<Table, Failure> {
+    // The parser reads only maps, so the text is wrapped in one. Text that is not a single
+    // value gives an empty reply.
+    let wrapped = [b"{'value':", text_bytes(context), b"}"].concat();
+    match literal::read(&wrapped) {
+        Ok(fields) if fields.entries().len() == 1 => Ok(fields),
+        _ => Ok(table! {}),
+    }
+}
+
+fn find_module(context: &mut Context) -> Result<Table, Failure> {
+    let modules = &context.installation.content.modules;
+    let side = Side::of(context.origin_vehicle_id());
+    let name = context.call.request.field("name")?;
+    let module = if context.call.request.field("isExtension")? {
+        modules.extension(side, name)
+    } else {
+        modules.required(side, name)
+    };
+    match module {
+        Some((path, source)) => Ok(table! { "path" => path, "source" => source }),
+        None => Ok(table! {}),
+    }
+}
+
+fn automatic_extensions(context: &mut Context) -> Result<Table, Failure> {
+    let side = Side::of(context.origin_vehicle_id());
+    let names = context.installation.content.modules.automatic(side);
+    Ok(table! { "names" => names.collect::<Value>() })
+}
+
+fn enqueue(context: &mut Context) -> Result<Table, Failure> {
+    let id: Option<u32> = context.call.request.field("vid")?;
+    let chunk = context.call.request.field("chunk")?;
+    context
+        .game
+        .scripting
+        .queue
+        .push(id.map_or(Owner::Engine, Owner::Vehicle), chunk)?;
+    Ok(table! {})
+}
+
+fn inspect(context: &mut Context) -> Result<Table, Failure> {
+    let wanted: NameOrId = context.call.request.field("name")?;
+    Ok(table! { "object" => scene_tree::describe_for_lua(context.game, wanted) })
+}
+
+fn reset_vehicle(context: &mut Context) -> Result<Table, Failure> {
+    let (id, vehicle) = context.named_vehicle(context.call.request.parse::<VehicleArgs>()?.vid)?;
+    let pose = vehicle.reset_pose;
+    let world = &mut context.game.world;
+    world.teleport(id, pose, Placement::Exact, true);
+    Ok(table! {})
+}
+
+fn electrics(context: &mut Context) -> Result<Table, Failure> {
+    Ok(table! { "values" => readings::electrics(context.port_vehicle()?) })
+}
+
+fn set_custom_electrics(context: &mut Context) -> Result<Table, Failure> {
+    const MAX_BYTES: usize = 64 << 10;
+    let values = context.call.request["values"]
+        .as_table()
+        .cloned()
+        .unwrap_or_default();
+    if msgpack::encode(&values, &Dialect::default()).len() > MAX_BYTES {
+        return Err(Failure::error(format!(
+            "the keys added to electrics.values hold over {MAX_BYTES} bytes"
+        )));
+    }
+    context.port_session()?.custom_electrics = values;
+    Ok(table! {})
+}
+
+fn set_route_speed(context: &mut Context) -> Result<Table, Failure> {
+    let speed: Option<Within<-1000, 1000>> = context.call.request.field("speed")?;
+    let mode = match context.call.request.field::<Option<&str>>("mode")? {
+        Some(name) => Some(ai::parse_speed_mode(context, Some(name))?),
+        None => None,
+    };
+    let settings = &mut context.port_vehicle()?.driver.settings;
+    if let Some(speed) = speed {
+        settings.speed_mps = speed.0;
+    }
+    if let Some(mode) = mode {
+        settings.speed_mode = mode;
+    }
+    Ok(table! {})
+}
+
+fn push(context: &mut Context) -> Result<Table, Failure> {
+    let velocity: [Within<-1000, 1000>; 3] = context.call.request.field("velocity")?;
+    let duration: Within<0, 1_000_000> = context.call.request.field("dt")?;
+    let velocity_mps = velocity.map(|component| component.0).into();
+    context
+        .port_vehicle()?
+        .push_to_velocity(velocity_mps, duration.0);
+    Ok(table! {})
+}
+
+fn break_panels(context: &mut Context) -> Result<Table, Failure> {
+    /// The energy that each side absorbs. It wrecks the bumpers, and bends all other panels.
+    const ENERGY_J_PER_KG: f64 = 20.0;
+    let vehicle = context.port_vehicle()?;
+    let energy_j = ENERGY_J_PER_KG * vehicle.spec.mass_kg;
+    for direction in [DVec3::X, DVec3::NEG_X, DVec3::Y, DVec3::NEG_Y] {
+        vehicle.damage.absorb(energy_j, direction);
+    }
+    Ok(table! {})
+}
+
+/// Returns the field `text` as bytes, since a Lua string need not be UTF-8.
+fn text_bytes<'a>(context: &Context<'a>) -> &'a [u8] {
+    let text = &context.call.request["text"];
+    text.as_bytes().unwrap_or_default()
+}
+
+/// Casts a ray through the level, ignoring vehicles. The reply is empty if nothing is hit.
+fn cast_ray(context: &mut Context) -> Result<Table, Failure> {
+    let position = geometry::position(context.call.request.field("from")?)
+        .map_err(|rule| context.bad_field("from", &rule))?;
+    let Some(forward) =
+        DVec3::from(context.call.request.field::<[f64; 3]>("direction")?).try_normalize()
+    else {
+        return Ok(table! {});
+    };
+    let range_m = context.call.request.field::<f64>("range")?.clamp(0.01, 1e6);
+
+    let mount = Mount {
+        position,
+        forward,
+        up: DVec3::Z,
+    };
+    let input = RenderInput {
+        snapshot: WorldSnapshot::without_vehicles(&context.game.world).into(),
+        sensor_pose: mount.sensor_pose(Pose::at(DVec3::ZERO)),
+        velocity_mps: DVec3::ZERO,
+        noise: Noise::OFF,
+    };
+    let Some((distance_m, normal)) = input.cast_ray(range_m) else {
+        return Ok(table! {});
+    };
+    Ok(table! { "distance" => distance_m, "normal" => vector(normal) })
+}
+
+/// Describes the inputs, the wheels and the powertrain of the port's vehicle.
+fn describe_machinery(context: &mut Context) -> Result<Table, Failure> {
+    let vehicle = context.port_vehicle()?;
+    let spec = &vehicle.spec;
+    let inputs = vehicle.controls.commanded();
+    let wheel_count = if spec.has_wheels() { WHEELS.len() } else { 0 };
+    let wheels: Value = (0..wheel_count)
+        .map(|index| wheel(vehicle, index))
+        .collect();
+    Ok(table! {
+        "inputs" => table! {
+            "throttle" => inputs.throttle,
+            "brake" => inputs.brake,
+            "steering" => inputs.steering,
+            "clutch" => inputs.clutch,
+            "parkingbrake" => inputs.parking_brake,
+        },
+        "wheels" => wheels,
+        "devices" => readings::powertrain(&Powertrain::of(vehicle)),
+        "gearbox" => match spec.gearbox {
+            GearboxKind::Manual => "manualGearbox",
+            GearboxKind::Automatic => "automaticGearbox",
+            GearboxKind::DualClutch => "dctGearbox",
+        },
+        "isElectric" => spec.fuel == Fuel::Electric,
+        "steeringWheelLock" => spec.steering_wheel_lock_deg,
+    })
+}
+
+/// The request that switches a vehicle's equipment. A missing field leaves its switch alone.
+#[derive(Deserialize)]
+struct Equip {
+    horn: Option<bool>,
+    abs: Option<bool>,
+    ignition: Option<Count<0, 3>>,
+}
+
+fn set_equipment(context: &mut Context) -> Result<Table, Failure> {
+    let request: Equip = context.call.request.parse()?;
+    let vehicle = context.port_vehicle()?;
+    if let Some(is_on) = request.horn {
+        vehicle.equipment.is_horn_on = is_on;
+    }
+    if let Some(is_on) = request.abs {
+        vehicle.equipment.is_abs_on = is_on;
+    }
+    if let Some(Count(level)) = request.ignition {
+        vehicle.set_ignition_level(level);
+    }
+    Ok(table! {})
+}
