@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use tcom_protocol::{Table, Value, ports};
+use tcom_protocol::Table;
+use tcom_protocol::messages::{VehicleState, View};
+use tcom_protocol::observer::{Readings, WorldEvent, observe};
 
 /// The most vehicles in one world.
 pub const MAX_VEHICLES: usize = 4096;
@@ -52,44 +54,51 @@ pub struct VehicleOverview {
 impl Overview {
     /// Takes in what a reply reveals. `vehicle` is the owner of its port.
     pub fn learn(&mut self, vehicle: Option<&str>, reply: &Table) {
-        match (reply["type"].as_text(), vehicle) {
-            (Some("Quit"), _) => *self = Self::default(),
-            _ if ports::ends_all_vehicles(reply) => {
-                (self.vehicles, self.player) = Default::default()
+        for event in observe(None, Some(reply), vehicle) {
+            self.apply(event);
+        }
+    }
+
+    /// Takes in one event. Only the events that come from replies change anything.
+    pub fn apply(&mut self, event: WorldEvent) {
+        match event {
+            WorldEvent::GameEnded => *self = Self::default(),
+            WorldEvent::LevelLoaded(_) | WorldEvent::LevelEnded => {
+                self.vehicles.clear();
+                self.player = None;
             }
-            (Some(kind @ ("Paused" | "Resumed")), _) => self.paused = kind == "Paused",
-            (Some("getPlayerVehicleID"), _) => {
-                self.player = reply["vid"].as_text().map(str::to_owned);
+            WorldEvent::Paused => self.paused = true,
+            WorldEvent::Resumed => self.paused = false,
+            WorldEvent::PlayerNamed(name) => self.player = name.map(str::to_owned),
+            WorldEvent::VehiclesListed(list) => {
+                self.vehicles.retain(|name, _| list.contains(name));
+                for (name, model) in list.models() {
+                    self.change(name, |vehicle| vehicle.model = model.map(str::to_owned));
+                }
             }
-            (Some("GetCurrentVehicles"), _) => {
-                self.vehicles
-                    .retain(|name, _| reply["result"][name].is_truthy());
-                for (name, info) in reply["result"].entries() {
-                    self.change(name.as_text(), |vehicle| {
-                        vehicle.model = info["model"].as_text().map(str::to_owned)
+            WorldEvent::StatesPolled(states) => {
+                for (name, state) in states.iter() {
+                    self.change(name, |vehicle| {
+                        if let Some(state) = state {
+                            vehicle.take_state(state);
+                        }
                     });
                 }
             }
-            (Some("ScenarioUpdate"), _) => {
-                reply["vehicles"]
-                    .entries()
-                    .iter()
-                    .for_each(|(name, state)| {
-                        self.change(name.as_text(), |vehicle| vehicle.take_state(state))
-                    })
-            }
-            (Some("SensorData"), Some(_)) => {
-                for (_, reading) in reply["data"].entries() {
-                    self.time = reading["state"]["time"].as_number().unwrap_or(self.time);
-                    self.change(vehicle, |vehicle| vehicle.take_reading(reading));
-                }
+            WorldEvent::ReadingsPolled {
+                vehicle: Some(name),
+                readings,
+            } if !readings.is_empty() => {
+                let times_s = readings.states().filter_map(|state| state.time_s());
+                self.time = times_s.last().unwrap_or(self.time);
+                self.change(name, |vehicle| vehicle.take_readings(readings));
             }
             _ => {}
         }
     }
 
-    fn change(&mut self, name: Option<&str>, change: impl FnOnce(&mut VehicleOverview)) {
-        let Some(name) = name else { return };
+    /// Changes the named vehicle. A new one is added first, unless there are too many.
+    fn change(&mut self, name: &str, change: impl FnOnce(&mut VehicleOverview)) {
         if let Some(known) = self.vehicles.get_mut(name) {
             change(known);
         } else if self.vehicles.len() < MAX_VEHICLES {
@@ -98,37 +107,26 @@ impl Overview {
     }
 }
 
+/// A value that a reply lacks stays as an earlier reply has shown it.
 impl VehicleOverview {
-    fn take_state(&mut self, state: &Value) {
-        for (own, key) in [
-            (&mut self.pos, "pos"),
-            (&mut self.dir, "dir"),
-            (&mut self.vel, "vel"),
-        ] {
-            *own = state[key].as_numbers().or(*own);
-        }
-        self.rotation = state["rotation"].as_numbers().or(self.rotation);
+    fn take_state(&mut self, state: View<VehicleState>) {
+        self.pos = state.pos().or(self.pos);
+        self.dir = state.dir().or(self.dir);
+        self.vel = state.vel().or(self.vel);
+        self.rotation = state.rotation().or(self.rotation);
     }
 
-    fn take_reading(&mut self, reading: &Value) {
-        self.take_state(&reading["state"]);
-        let Self {
-            throttle,
-            brake,
-            steering,
-            gear,
-            rpm,
-            damage,
-            ..
-        } = self;
-        let gauges = [throttle, brake, steering, gear, rpm];
-        for (own, key) in
-            gauges
-                .into_iter()
-                .zip(["throttle", "brake", "steering_input", "gearIndex", "rpm"])
-        {
-            *own = reading["values"][key].as_number().or(*own);
+    fn take_readings(&mut self, readings: Readings) {
+        for state in readings.states() {
+            self.take_state(state);
         }
-        *damage = reading["damage"].as_number().or(*damage);
+        for gauges in readings.gauges() {
+            self.throttle = gauges.throttle().or(self.throttle);
+            self.brake = gauges.brake().or(self.brake);
+            self.steering = gauges.steering().or(self.steering);
+            self.gear = gauges.gear().or(self.gear);
+            self.rpm = gauges.rpm().or(self.rpm);
+        }
+        self.damage = readings.damages().last().or(self.damage);
     }
 }

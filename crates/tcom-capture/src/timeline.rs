@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, SPEED_FACTOR_FRAME_S};
-use tcom_protocol::{Table, Value};
+use tcom_protocol::observer::{Gauges, WorldEvent, observe};
+use tcom_protocol::{Request, Table};
 
 use crate::{Event, Exchange, Record};
 
@@ -54,19 +55,23 @@ impl Timeline {
     pub(crate) fn observe<'a>(&mut self, record: &'a Record) -> Option<Observation<'a>> {
         self.follow(record);
 
+        let (request, reply) = match &record.event {
+            Event::Request(request) => (Some(request.as_request()), None),
+            Event::Reply(reply) => (None, Some(reply.table())),
+            _ => return None,
+        };
         let mut inputs = None;
         let mut state = None;
         let mut electrics = None;
-        match &record.event {
-            Event::Request(request) if request.kind() == "Control" => {
-                inputs = Some(request.table());
+        for event in observe(request, reply, record.vehicle.as_deref()) {
+            match event {
+                WorldEvent::ControlRequested(fields) => inputs = Some(fields),
+                WorldEvent::ReadingsPolled { readings, .. } => {
+                    state = readings.states().next();
+                    electrics = readings.gauges().next();
+                }
+                _ => {}
             }
-            Event::Reply(reply) if reply.kind() == "SensorData" => {
-                let readings = reply.table()["data"].entries();
-                state = find_reading(readings, "state");
-                electrics = find_reading(readings, "values");
-            }
-            _ => {}
         }
         if inputs.is_none() && state.is_none() && electrics.is_none() {
             return None;
@@ -77,15 +82,15 @@ impl Timeline {
             self.time_s - *self.origin_s.get_or_insert(self.time_s)
         } else {
             // Without requests, the vehicle's own clock is the only source of simulated time.
-            let vehicle_time_s = state.and_then(|state| state["time"].as_number());
+            let vehicle_time_s = state.and_then(|state| state.time_s());
             vehicle_time_s.unwrap_or(record.time_s)
         };
         Some(Observation {
             time_s,
             vehicle,
             inputs,
-            state,
-            electrics,
+            state: state.map(|state| state.table()),
+            electrics: electrics.map(Gauges::table),
         })
     }
 
@@ -97,7 +102,7 @@ impl Timeline {
                 wall_s: exchange.time_s,
                 world_frame: exchange.world_frame,
             };
-            self.on_request(timestamp, request.table());
+            self.on_request(timestamp, request.as_request());
         }
         self.time_s
     }
@@ -109,34 +114,34 @@ impl Timeline {
                 wall_s: record.time_s,
                 world_frame: record.world_frame,
             };
-            self.on_request(timestamp, request.table());
+            self.on_request(timestamp, request.as_request());
         }
     }
 
-    fn on_request(&mut self, now: Timestamp, request: &Table) {
+    fn on_request(&mut self, now: Timestamp, request: &Request) {
         self.time_s += self.elapsed_s(now);
         self.last_request = Some(now);
         self.pending_step_s = 0.0;
+        for event in observe(Some(request), None, None) {
+            self.apply(event);
+        }
+    }
 
-        let positive_field = |key| {
-            let number = request[key].as_number();
-            number.filter(|number| number.is_finite() && *number > 0.0)
-        };
-        match request["type"].as_text().unwrap_or_default() {
-            "Step" => {
-                let frames = positive_field("count").unwrap_or_default();
+    fn apply(&mut self, event: WorldEvent) {
+        match event {
+            WorldEvent::StepRequested { frames } => {
                 self.pending_step_s = frames * self.simulated_frame_s();
             }
-            "Pause" => self.is_paused = true,
-            "Resume" => self.is_paused = false,
-            "LoadScenario" => self.is_loading = true,
-            "StartScenario" => self.is_loading = false,
-            "FPSLimit" | "RemoveFPSLimit" => self.frames_per_s = positive_field("fps"),
-            "SetPhysicsDeterministic" | "SetPhysicsNonDeterministic" => {
-                self.speed_factor = positive_field("speedFactor").unwrap_or_default();
+            WorldEvent::PauseRequested => self.is_paused = true,
+            WorldEvent::ResumeRequested => self.is_paused = false,
+            WorldEvent::LoadRequested => self.is_loading = true,
+            WorldEvent::StartRequested => self.is_loading = false,
+            WorldEvent::FrameLimitRequested { frames_per_s } => self.frames_per_s = frames_per_s,
+            WorldEvent::SpeedFactorRequested(factor) => {
+                self.speed_factor = factor.unwrap_or_default();
             }
             // The next run starts with the default settings, but the time goes on.
-            "Quit" => {
+            WorldEvent::QuitRequested => {
                 *self = Self {
                     time_s: self.time_s,
                     origin_s: self.origin_s,
@@ -177,12 +182,4 @@ impl Timeline {
             self.wall_frame_s()
         }
     }
-}
-
-/// Returns the table under `key` in the first sensor reading that has one. Clients choose the names
-/// of their sensors, so a sensor can be recognised only by the keys of its reading.
-fn find_reading<'a>(readings: &'a [(Value, Value)], key: &str) -> Option<&'a Table> {
-    readings
-        .iter()
-        .find_map(|(_, reading)| reading[key].as_table())
 }

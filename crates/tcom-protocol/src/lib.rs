@@ -12,9 +12,10 @@
 //! fact about the message. On the way back, the declaration turns a handler's result into
 //! [`Reply`]s, and [`msgpack::encode`] writes them in the client's [`Dialect`].
 //!
-//! The other modules serve code that watches traffic without handling it. [`lint`] finds a client's
-//! mistakes, [`ports`] and [`sensors`] follow what a client has open, [`layouts`] packs images and
-//! point clouds, and [`literal`] reads the game's own captures. A [`Tap`] is such a watcher.
+//! The other modules serve code that watches traffic without handling it. [`observer`] turns
+//! exchanges into typed events, [`lint`] finds a client's mistakes, [`ports`] and [`sensors`]
+//! follow what a client has open, [`layouts`] packs images and point clouds, and [`literal`] reads
+//! the game's own captures. A [`Tap`] is such a watcher.
 
 mod dialect;
 mod fields;
@@ -25,6 +26,7 @@ pub mod literal;
 pub mod messages;
 pub mod msgpack;
 mod name_hash;
+pub mod observer;
 pub mod ports;
 mod printable;
 mod reply;

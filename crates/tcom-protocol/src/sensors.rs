@@ -44,14 +44,19 @@ impl Sensor {
 
     /// A camera's width and height.
     pub fn size(&self) -> Option<[u32; 2]> {
-        let side = |index: usize| {
-            let pixels = self.opened_by["size"].as_list()?.get(index)?.as_number()?;
-            (1.0..=MAX_SIDE.into())
-                .contains(&pixels)
-                .then_some(pixels as u32)
-        };
-        Some([side(0)?, side(1)?])
+        image_size(&self.opened_by)
     }
+}
+
+/// The width and height that the fields of a request to open a camera ask for.
+pub(crate) fn image_size(request: &Table) -> Option<[u32; 2]> {
+    let side = |index: usize| {
+        let pixels = request["size"].as_list()?.get(index)?.as_number()?;
+        (1.0..=MAX_SIDE.into())
+            .contains(&pixels)
+            .then_some(pixels as u32)
+    };
+    Some([side(0)?, side(1)?])
 }
 
 /// The open sensors, under the names that [`sensor_of`] gives.

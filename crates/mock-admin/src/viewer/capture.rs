@@ -12,14 +12,14 @@ use serde_json::json;
 use tcom_capture::{
     Capture, Exchange, ExchangeHandle, ExchangeStore, Exchanges, Message, Progress, Timeline,
 };
-use tcom_protocol::sensors::sensor_of;
-use tcom_protocol::{Request, Table, Value, error_text, ports, table};
+use tcom_protocol::observer::{SensorId, VehicleStates, WorldEvent, observe, vehicle_of};
+use tcom_protocol::{Table, Value, error_text};
 use tcom_rules::json;
 
 use super::log::{LogLine, MAX_LINES};
 use super::observed_level::{ObservedLevel, ReadPrefab};
 use super::trajectory::{Trajectories, VehicleSample};
-use super::{TIME_TOLERANCE_S, ViewFrame, ViewQuery, ViewSource, log, preview};
+use super::{TIME_TOLERANCE_S, ViewFrame, ViewQuery, ViewSource, preview};
 
 /// How far back the trail behind each vehicle reaches, and how many points it has.
 const TRAIL_SPAN_S: f64 = 15.0;
@@ -59,6 +59,16 @@ struct Segment {
     players: Vec<(f64, String)>,
 }
 
+impl Segment {
+    /// Notes that the exchange at `log_index` holds a reading of `sensor`.
+    fn add_reading(&mut self, sensor: SensorId, log_index: usize) {
+        let log_indices = self.readings.entry(sensor.to_string()).or_default();
+        if log_indices.last() != Some(&log_index) {
+            log_indices.push(log_index);
+        }
+    }
+}
+
 /// The time of an exchange, by one of two clocks.
 #[derive(Clone, Copy)]
 enum Timestamp {
@@ -72,10 +82,12 @@ impl Timestamp {
     /// Returns the time of an exchange in a capture without requests. Such a capture has no steps
     /// to count, but a reading of the State sensor holds the simulated time.
     fn without_requests(exchange: &Exchange, previous: Option<Self>) -> Self {
-        let state_time_s = reply_of(exchange)["data"]
-            .entries()
-            .iter()
-            .find_map(|(_, reading)| reading["state"]["time"].as_number());
+        let state_time_s = events_of(exchange).find_map(|event| match event {
+            WorldEvent::ReadingsPolled { readings, .. } => {
+                readings.states().find_map(|state| state.time_s())
+            }
+            _ => None,
+        });
         match (state_time_s, previous) {
             (Some(time_s), _) | (None, Some(Self::Simulated(time_s))) => Self::Simulated(time_s),
             (None, _) => Self::Wall(exchange.time_s),
@@ -129,9 +141,12 @@ fn table_or_empty(message: Option<&Message>) -> &Table {
     message.map_or(&*EMPTY, Message::table)
 }
 
-/// Returns the keys of a table of vehicles, which are their names.
-fn vehicle_names(entries: &[(Value, Value)]) -> impl Iterator<Item = &str> {
-    entries.iter().filter_map(|(name, _)| name.as_text())
+fn events_of(exchange: &Exchange) -> impl Iterator<Item = WorldEvent<'_>> {
+    observe(
+        exchange.request.as_ref().map(Message::as_request),
+        exchange.reply.as_ref().map(Message::table),
+        exchange.vehicle.as_deref(),
+    )
 }
 
 impl CaptureTimeline {
@@ -168,12 +183,13 @@ impl CaptureTimeline {
         tcom_capture::read_samples(path, progress, |time_s, states| {
             let start_s = *first_time_s.get_or_insert(time_s);
             self.duration_s = self.duration_s.max(time_s - start_s);
-            let reply = table! { "type" => "ScenarioUpdate", "vehicles" => states.clone() };
-            self.sample_vehicles(&mut world, None, &reply);
+            let vehicle_count = states.entries().len();
+            let states = VehicleStates::new(states);
+            self.sample_vehicles(&mut world, WorldEvent::StatesPolled(states));
 
             // A vehicle that a sample leaves out is gone.
-            if self.trajectories.by_name.len() > states.entries().len() {
-                let present: BTreeSet<_> = vehicle_names(states.entries()).collect();
+            if self.trajectories.by_name.len() > vehicle_count {
+                let present: BTreeSet<_> = states.iter().map(|(name, _)| name).collect();
                 self.trajectories
                     .end_where(self.duration_s, |name| !present.contains(name));
             }
@@ -207,95 +223,90 @@ impl CaptureTimeline {
             }
             previous_timestamp = Some(timestamp);
 
-            if let Some(request) = &exchange.request
-                && let Some(removed) = ports::removed_vehicle(request.as_request())
-            {
-                world.vehicles.remove(removed);
-                self.trajectories
-                    .end_where(self.duration_s, |name| name == removed);
+            for event in events_of(&exchange) {
+                self.sample_vehicles(&mut world, event);
+                self.add_to_segment(event);
             }
-            self.sample_vehicles(&mut world, exchange.vehicle.as_deref(), reply_of(&exchange));
-            self.add_to_segment(&exchange, &world);
+            self.add_shared_memory(&exchange);
             self.add_to_log(&exchange)?;
         }
         Ok(())
     }
 
-    /// Updates `world` from a reply, and extends the trajectories of the vehicles that it reports
-    /// on.
-    fn sample_vehicles(&mut self, world: &mut Overview, port_vehicle: Option<&str>, reply: &Table) {
+    /// Updates `world` from an event, and extends or ends the trajectories of its vehicles.
+    fn sample_vehicles(&mut self, world: &mut Overview, event: WorldEvent) {
         let count_before = world.vehicles.len();
-        world.learn(port_vehicle, reply);
+        world.apply(event);
 
-        let is_poll = reply["type"].as_text() == Some("SensorData");
-        let polled_vehicle = if is_poll { port_vehicle } else { None };
-        for name in vehicle_names(reply["vehicles"].entries()).chain(polled_vehicle) {
-            if let Some(sample) = world.vehicles.get(name).and_then(VehicleSample::of) {
-                self.trajectories.add(name, self.duration_s, sample);
+        match event {
+            WorldEvent::StatesPolled(states) => {
+                for (name, _) in states.iter() {
+                    self.add_sample(world, name);
+                }
             }
-        }
-        if world.vehicles.len() < count_before {
-            self.trajectories
-                .end_where(self.duration_s, |name| !world.vehicles.contains_key(name));
+            WorldEvent::ReadingsPolled {
+                vehicle: Some(name),
+                ..
+            } => self.add_sample(world, name),
+            WorldEvent::RemovalRequested(removed) => {
+                world.vehicles.remove(removed);
+                self.trajectories
+                    .end_where(self.duration_s, |name| name == removed);
+            }
+            _ if world.vehicles.len() < count_before => {
+                self.trajectories
+                    .end_where(self.duration_s, |name| !world.vehicles.contains_key(name));
+            }
+            _ => {}
         }
     }
 
-    /// Notes what an exchange shows of the level, the player and the sensors. Call this before the
-    /// exchange is added to the log.
-    fn add_to_segment(&mut self, exchange: &Exchange, world: &Overview) {
-        let request = request_of(exchange);
-        let reply = reply_of(exchange);
-        let reply_kind = reply["type"].as_text();
-        let time_s = self.duration_s;
-
-        // Only a load starts a segment, so the last level stays on the map after a `Quit`.
-        if reply_kind == Some("MapLoaded")
-            && let Some(previous) = self.segments.last_mut()
-        {
-            let level = previous.level.next_level(request);
-            self.segments.push(Segment {
-                start_s: time_s,
-                level,
-                ..Segment::default()
-            });
+    fn add_sample(&mut self, world: &Overview, name: &str) {
+        if let Some(sample) = world.vehicles.get(name).and_then(VehicleSample::of) {
+            self.trajectories.add(name, self.duration_s, sample);
         }
+    }
+
+    /// Notes what an event shows of the level, the player and the sensors. Call this before the
+    /// event's exchange is added to the log.
+    fn add_to_segment(&mut self, event: WorldEvent) {
+        let time_s = self.duration_s;
         let Some(segment) = self.segments.last_mut() else {
             return;
         };
-        segment.level.observe(Some(time_s), request, reply);
-
-        if exchange.kind() == "SwitchVehicle"
-            && let Some(name) = request["vid"].as_text()
-        {
-            segment.players.push((time_s, name.to_owned()));
-        } else if reply_kind == Some("getPlayerVehicleID")
-            && let Some(name) = &world.player
-        {
-            // The game does spell that type with a small "g" (ge/extensions/tech/techCore.lua).
-            segment.players.push((time_s, name.clone()));
+        match event {
+            // Only a load starts a segment, so the last level stays on the map after a `Quit`.
+            WorldEvent::LevelLoaded(path) => {
+                let level = segment.level.next_level(path);
+                self.segments.push(Segment {
+                    start_s: time_s,
+                    level,
+                    ..Segment::default()
+                });
+            }
+            WorldEvent::PlayerRequested(name) | WorldEvent::PlayerNamed(Some(name)) => {
+                segment.players.push((time_s, name.to_owned()));
+            }
+            WorldEvent::SensorPolled { sensor, .. } => segment.add_reading(sensor, self.log.len()),
+            _ => segment.level.apply(Some(time_s), event),
         }
+    }
 
-        // A reading is in the reply to a poll, or in the shared memory that came with any exchange.
-        let mut sensors: BTreeSet<_> = exchange
-            .memory
-            .iter()
-            .map(|part| part.sensor.clone())
-            .collect();
-        if exchange.kind().starts_with("Poll") {
-            sensors.extend(sensor_of(&Request::new(
-                if request.is_empty() { reply } else { request }.clone(),
-            )));
-        }
-        let log_index = self.log.len();
-        for name in sensors {
-            if name.starts_with("Camera/") || name.starts_with("Lidar/") {
-                segment.readings.entry(name).or_default().push(log_index);
+    /// Notes the readings in the shared memory that can come with any exchange. Call this before
+    /// the exchange is added to the log.
+    fn add_shared_memory(&mut self, exchange: &Exchange) {
+        let Some(segment) = self.segments.last_mut() else {
+            return;
+        };
+        for part in &exchange.memory {
+            if let Some(sensor) = SensorId::parse(&part.sensor) {
+                segment.add_reading(sensor, self.log.len());
             }
         }
     }
 
     fn add_to_log(&mut self, exchange: &Exchange) -> io::Result<()> {
-        let vehicle = log::vehicle_of(exchange.vehicle.as_deref(), request_of(exchange));
+        let vehicle = vehicle_of(exchange.vehicle.as_deref(), request_of(exchange));
         let label = Label {
             kind: exchange.kind().to_owned(),
             vehicle: vehicle.map(Into::into),

@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::slice;
 
 use serde::Serialize;
-use tcom_protocol::{Table, Value};
-
-use super::observed_level::{first_numbers, list_items};
+use tcom_protocol::observer::{AddedDrawings, RemovedDrawings, Vector};
 
 /// Maximum number of current drawings that are kept, and of removed ones. A client can add them
 /// without end.
@@ -17,67 +14,10 @@ const MAX_SHOWN_DRAWINGS: usize = 2000;
 /// Maximum length of the text of a drawing.
 const MAX_TEXT_CHARS: usize = 200;
 
-/// The names that the protocol uses for one kind of drawing.
-struct DrawingKind {
-    /// The type of the request that adds such a drawing.
-    request: &'static str,
-    /// The field of that request with the drawing's points.
-    points_field: &'static str,
-    /// The `objType` with which `RemoveDebugObjects` removes such a drawing.
-    name: &'static str,
-    /// The field of the reply with the new drawing's id.
-    id_field: &'static str,
-}
-
-static DRAWING_KINDS: [DrawingKind; 7] = [
-    DrawingKind {
-        request: "AddDebugSpheres",
-        points_field: "coordinates",
-        name: "spheres",
-        id_field: "sphereIDs",
-    },
-    DrawingKind {
-        request: "AddDebugPolyline",
-        points_field: "coordinates",
-        name: "polylines",
-        id_field: "lineID",
-    },
-    DrawingKind {
-        request: "AddDebugCylinder",
-        points_field: "circlePositions",
-        name: "cylinders",
-        id_field: "cylinderID",
-    },
-    DrawingKind {
-        request: "AddDebugTriangle",
-        points_field: "vertices",
-        name: "triangles",
-        id_field: "triangleID",
-    },
-    DrawingKind {
-        request: "AddDebugRectangle",
-        points_field: "vertices",
-        name: "rectangles",
-        id_field: "rectangleID",
-    },
-    DrawingKind {
-        request: "AddDebugText",
-        points_field: "origin",
-        name: "text",
-        id_field: "textID",
-    },
-    DrawingKind {
-        request: "AddDebugSquarePrism",
-        points_field: "endPoints",
-        name: "squarePrisms",
-        id_field: "prismID",
-    },
-];
-
 /// A debug drawing, seen from above.
 #[derive(Debug, Clone, Serialize)]
 pub struct Drawing {
-    /// The [`DrawingKind::name`].
+    /// The protocol's name for this kind of drawing, such as `spheres`.
     kind: &'static str,
     points: Vec<[f32; 2]>,
     /// The radius of a sphere or a cylinder.
@@ -101,66 +41,30 @@ pub struct Drawings {
 }
 
 impl Drawings {
-    /// Adds the drawings of a successful `AddDebug...` request that came at `time_s`.
-    pub fn add(&mut self, time_s: f64, request: &Table, reply: &Table) {
-        let request_kind = request["type"].as_text();
-        let Some(kind) = DRAWING_KINDS
-            .iter()
-            .find(|kind| request_kind == Some(kind.request))
-        else {
-            return;
-        };
-
-        let mut add_one = |id: &Value, points: &[Value], radius: &Value, colour: &Value| {
-            let Some(id) = id.as_number() else { return };
+    /// Adds drawings that came at `time_s`.
+    pub fn add(&mut self, time_s: f64, drawings: AddedDrawings) {
+        let kind = drawings.kind.into();
+        for added in drawings.iter() {
             if self.current.len() >= MAX_KEPT_DRAWINGS {
                 return;
             }
-            let text = request["content"].as_text();
+            let shorten = |text: &str| text.chars().take(MAX_TEXT_CHARS).collect();
             let drawing = Drawing {
-                kind: kind.name,
-                points: points.iter().filter_map(first_numbers).collect(),
-                radius_m: radius.as_number().unwrap_or_default() as f32,
-                colour: first_numbers(colour),
-                text: text.map(|text| text.chars().take(MAX_TEXT_CHARS).collect()),
+                kind,
+                points: added.points().filter_map(Vector::first).collect(),
+                radius_m: added.radius_m.unwrap_or_default() as f32,
+                colour: added.colour.first(),
+                text: added.text.map(shorten),
                 lifetime_s: time_s..f64::INFINITY,
             };
-            self.current.insert((kind.name, id as u64), drawing);
-        };
-
-        let id = &reply[kind.id_field];
-        let points = &request[kind.points_field];
-        match kind.name {
-            // One request adds many spheres, with a list for each of their properties.
-            "spheres" => {
-                let spheres = list_items(id).iter().zip(list_items(points));
-                let radii = list_items(&request["radii"]);
-                let styles = radii.iter().zip(list_items(&request["colors"]));
-                for ((id, centre), (radius, colour)) in spheres.zip(styles) {
-                    add_one(id, slice::from_ref(centre), radius, colour);
-                }
-            }
-            // A text has one point, which is not in a list.
-            "text" => add_one(id, slice::from_ref(points), &Value::Nil, &request["color"]),
-            _ => add_one(
-                id,
-                list_items(points),
-                &request["radius"],
-                &request["color"],
-            ),
+            self.current.insert((kind, added.id), drawing);
         }
     }
 
-    /// Removes the drawings that a `RemoveDebugObjects` request names. With the request's `time_s`,
-    /// they are kept for earlier times.
-    pub fn remove(&mut self, time_s: Option<f64>, request: &Table) {
-        let name = request["objType"].as_text();
-        let Some(kind) = DRAWING_KINDS.iter().find(|kind| name == Some(kind.name)) else {
-            return;
-        };
-        let ids = list_items(&request["objIDs"]);
-        for id in ids.iter().filter_map(Value::as_number) {
-            let Some(mut drawing) = self.current.remove(&(kind.name, id as u64)) else {
+    /// Removes drawings. With the `time_s` of their removal, they are kept for earlier times.
+    pub fn remove(&mut self, time_s: Option<f64>, drawings: RemovedDrawings) {
+        for id in drawings.ids() {
+            let Some(mut drawing) = self.current.remove(&(drawings.kind.into(), id)) else {
                 continue;
             };
             if let Some(time_s) = time_s
@@ -181,5 +85,71 @@ impl Drawings {
             .take(MAX_SHOWN_DRAWINGS)
             .cloned()
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tcom_protocol::observer::{WorldEvent, observe};
+    use tcom_protocol::{Request, Table, table};
+
+    use super::*;
+
+    fn apply(drawings: &mut Drawings, time_s: Option<f64>, request: Table, reply: Table) {
+        match observe(Some(&Request::new(request)), Some(&reply), None).next() {
+            Some(WorldEvent::DrawingsAdded(added)) => drawings.add(time_s.unwrap_or(0.0), added),
+            Some(WorldEvent::DrawingsRemoved(removed)) => drawings.remove(time_s, removed),
+            other => panic!("{other:?} is not about drawings"),
+        }
+    }
+
+    fn add_text(drawings: &mut Drawings, time_s: f64, id: u32, text: &str) {
+        let request = table! {
+            "type" => "AddDebugText", "origin" => [1, 2, 3], "color" => [1, 0, 0, 1],
+            "content" => text.to_owned(),
+        };
+        apply(drawings, Some(time_s), request, table! { "textID" => id });
+    }
+
+    #[test]
+    fn the_page_gets_a_drawing_from_above_with_a_short_text() {
+        let mut drawings = Drawings::default();
+        add_text(&mut drawings, 0.0, 1, &"é".repeat(MAX_TEXT_CHARS + 1));
+        let expected = json!([{
+            "kind": "text", "points": [[1.0, 2.0]], "radius": 0.0, "colour": [1.0, 0.0, 0.0],
+            "text": "é".repeat(MAX_TEXT_CHARS),
+        }]);
+        assert_eq!(json!(drawings.visible_at(0.0)), expected);
+    }
+
+    #[test]
+    fn a_drawing_is_shown_from_its_addition_to_its_removal() {
+        // The last column has the numbers of drawings at 0, 1, 2 and 3 s.
+        let cases = [
+            ("text", 7, Some(3.0), [0, 1, 1, 0]),
+            ("text", 7, None, [0, 0, 0, 0]),
+            ("text", 8, Some(3.0), [0, 1, 1, 1]),
+            ("spheres", 7, Some(3.0), [0, 1, 1, 1]),
+        ];
+        for (kind, id, removal_s, expected) in cases {
+            let mut drawings = Drawings::default();
+            add_text(&mut drawings, 1.0, 7, "hello");
+            let removal =
+                table! { "type" => "RemoveDebugObjects", "objType" => kind, "objIDs" => [id] };
+            apply(&mut drawings, removal_s, removal, table! {});
+
+            let counts = [0.0, 1.0, 2.0, 3.0].map(|time_s| drawings.visible_at(time_s).len());
+            assert_eq!(counts, expected, "{kind} {id} at {removal_s:?}");
+        }
+    }
+
+    #[test]
+    fn the_page_gets_a_limited_number_of_drawings() {
+        let mut drawings = Drawings::default();
+        for id in 0..=MAX_SHOWN_DRAWINGS as u32 {
+            add_text(&mut drawings, 0.0, id, "");
+        }
+        assert_eq!(drawings.visible_at(0.0).len(), MAX_SHOWN_DRAWINGS);
     }
 }

@@ -2,6 +2,7 @@
 
 use backend_api::Notice;
 use serde::Serialize;
+use tcom_protocol::observer::vehicle_of;
 use tcom_protocol::{Table, Value, error_text, printable};
 use tcom_rules::json;
 
@@ -44,12 +45,6 @@ impl ViewQuery {
             .split_whitespace()
             .all(|word| contains(kind, word) || contains(vehicle.unwrap_or_default(), word))
     }
-}
-
-/// Returns the vehicle that a request is about: the one whose port it came on, or else the one that
-/// it names.
-pub(super) fn vehicle_of<'a>(port_vehicle: Option<&'a str>, request: &'a Table) -> Option<&'a str> {
-    port_vehicle.or(request["vid"].as_text())
 }
 
 impl LogLine {

@@ -12,8 +12,9 @@
 //! - [`CaptureTimeline`] reads a file once, and can then show any time in it. `trajectory` keeps
 //!   its vehicles' motion.
 //!
-//! Both use `observed_level` to rebuild a level from requests and replies, `drawings` for the debug
-//! drawings in it, `preview` for the readings of cameras and lidars, and `log` for the log's lines.
+//! Both get the meaning of messages from [`tcom_protocol::observer`], as events. They use
+//! `observed_level` to rebuild a level from the events, `drawings` for the debug drawings in it,
+//! `preview` for the readings of cameras and lidars, and `log` for the log's lines.
 
 mod capture;
 mod drawings;

@@ -4,8 +4,11 @@
 use std::collections::BTreeMap;
 
 use backend_api::map_view::{Footprint, MapView, SensorInfo};
-use tcom_protocol::sensors::{MAX_SENSORS, Sensor, sensor_of};
-use tcom_protocol::{Request, Table, Value, error_text};
+use tcom_protocol::Value;
+use tcom_protocol::observer::{
+    Mesh, MeshShape, RoadEdge, RoadEdges, RoadGraph, ScenarioPath, WorldEvent,
+};
+use tcom_protocol::sensors::MAX_SENSORS;
 use tcom_rules::json;
 
 use super::drawings::Drawings;
@@ -55,38 +58,17 @@ pub struct ObservedLevel {
 }
 
 impl ObservedLevel {
-    /// Whether [`Self::observe`] or [`Self::next_level`] may need a request of this type, and not
-    /// only its reply.
-    pub fn needs_request(kind: &str) -> bool {
-        const PREFIXES: [&str; 9] = [
-            "AddDebug",
-            "RemoveDebug",
-            "Create",
-            "Load",
-            "Open",
-            "Close",
-            "PollCamera",
-            "PollLidar",
-            "GetDecalRoadEdges",
-        ];
-        PREFIXES.iter().any(|prefix| kind.starts_with(prefix))
-    }
-
-    /// Returns the level that follows this one: the level that `request` loads, or else an empty
+    /// Returns the level that follows this one: that of the scenario at `path`, or else an empty
     /// one.
-    pub fn next_level(&mut self, request: &Table) -> Self {
-        // A scenario's path has the form `/levels/<level>/scenarios/.../<scenario>.json`.
-        let path = request["path"].as_text().unwrap_or_default();
-        let name = path.split('/').skip_while(|part| *part != "levels").nth(1);
-
+    pub fn next_level(&mut self, path: Option<ScenarioPath>) -> Self {
         let last_created = std::mem::take(&mut self.last_created);
-        let prefab = if path.ends_with(&format!("/{}.json", last_created.name)) {
+        let prefab = if path.is_some_and(|path| path.is_of_scenario(&last_created.name)) {
             last_created.prefab.clone()
         } else {
             String::new()
         };
         Self {
-            name: name.map(str::to_owned),
+            name: path.and_then(ScenarioPath::level).map(str::to_owned),
             revision: self.revision + 1,
             prefab,
             last_created,
@@ -94,109 +76,100 @@ impl ObservedLevel {
         }
     }
 
-    /// Updates the level from a request and its reply, either of which may be empty.
+    /// Updates the level from an event.
     ///
-    /// `time_s` is the exchange's time in a file, for which closed sensors and removed drawings are
+    /// `time_s` is the event's time in a file, for which closed sensors and removed drawings are
     /// kept. In a live world it is `None`, and they are forgotten.
-    pub fn observe(&mut self, time_s: Option<f64>, request: &Table, reply: &Table) {
-        if error_text(reply).is_some() {
-            return;
-        }
-        let kind = request["type"].as_text().unwrap_or_default();
-        let text_field = |key: &str| request[key].as_text().map(str::to_owned);
-        match (kind, sensor_of(&Request::new(request.clone()))) {
-            ("OpenCamera" | "OpenLidar", Some(name)) if self.sensors.len() < MAX_SENSORS => {
-                let sensor = Sensor {
-                    opened_by: request.clone(),
-                };
+    pub fn apply(&mut self, time_s: Option<f64>, event: WorldEvent) {
+        match event {
+            WorldEvent::SensorOpened {
+                sensor,
+                vehicle,
+                image_size,
+            } if self.sensors.len() < MAX_SENSORS => {
                 let open_sensor = OpenSensor {
-                    vehicle: text_field("vid"),
-                    image_size: sensor.size(),
+                    vehicle: vehicle.map(str::to_owned),
+                    image_size,
                 };
-                self.sensors.insert(name, open_sensor);
+                self.sensors.insert(sensor.to_string(), open_sensor);
             }
-            ("CloseCamera" | "CloseLidar", Some(name)) if time_s.is_none() => {
-                self.sensors.remove(&name);
+            WorldEvent::SensorClosed(sensor) if time_s.is_none() => {
+                self.sensors.remove(&sensor.to_string());
             }
-            ("CreateScenario", _) => {
-                self.last_created = match (text_field("name"), text_field("prefab")) {
-                    (Some(name), Some(prefab)) => CreatedScenario { name, prefab },
-                    _ => CreatedScenario::default(),
+            WorldEvent::ScenarioCreated { name, prefab } => {
+                let (name, prefab) = name.zip(prefab).unwrap_or_default();
+                self.last_created = CreatedScenario {
+                    name: name.to_owned(),
+                    prefab: prefab.to_owned(),
                 };
             }
-            ("RemoveDebugObjects", _) => self.drawings.remove(time_s, request),
-            _ if kind.starts_with("AddDebug") => {
-                self.drawings
-                    .add(time_s.unwrap_or_default(), request, reply);
+            WorldEvent::DrawingsAdded(drawings) => {
+                self.drawings.add(time_s.unwrap_or_default(), drawings);
             }
-            _ => self.observe_map(request, reply),
+            WorldEvent::DrawingsRemoved(drawings) => self.drawings.remove(time_s, drawings),
+            _ => self.add_to_map(event),
         }
     }
 
-    /// Adds the roads, waypoints or object that an exchange shows, if any.
-    fn observe_map(&mut self, request: &Table, reply: &Table) {
+    /// Adds the roads, waypoints or object that an event shows, if any.
+    fn add_to_map(&mut self, event: WorldEvent) {
         if self.roads.len() + self.waypoints.len() + self.objects.len() >= MAX_MAP_FEATURES {
             return;
         }
-        let Some(reply_kind) = reply["type"].as_text() else {
-            return;
-        };
-        match reply_kind {
-            "RoadNetwork" => {
-                for (key, road) in reply["data"].entries() {
-                    let line = centre_line(&road["edges"]);
+        match event {
+            WorldEvent::RoadNetworkListed(roads) => {
+                for road in roads.iter() {
+                    let line = road.edges().map(centre_line).unwrap_or_default();
                     if !line.is_empty() {
-                        self.roads.insert(name_of(key), line);
+                        self.roads.insert(name_of(road.key), line);
                     }
                 }
             }
-            "DecalRoadEdges" => {
-                // Only the request names the road, and a capture may lack the request.
-                let name = match request.get("road") {
+            WorldEvent::RoadEdgesListed { road, edges } => {
+                let name = match road {
                     Some(road) => name_of(road),
                     None => format!("#{}", self.roads.len()),
                 };
-                self.roads.insert(name, centre_line(&reply["edges"]));
+                self.roads.insert(name, centre_line(edges));
             }
-            "GetRoadGraph" => self.add_road_graph(&reply["data"]),
-            "ClassObjects" => {
-                for object in list_items(&reply["objects"]) {
-                    if object["type"].as_text() == Some("BeamNGWaypoint")
-                        && let Some(position) = first_numbers(&object["position"])
+            WorldEvent::RoadGraphListed(graph) => self.add_road_graph(graph),
+            WorldEvent::ObjectsFound(objects) => {
+                for object in objects.iter() {
+                    if object.is_waypoint
+                        && let Some(position) = object.position.first()
                     {
-                        self.waypoints.insert(name_of(&object["name"]), position);
+                        self.waypoints.insert(name_of(object.name), position);
                     }
                 }
             }
-            _ => match created_footprint(request) {
+            WorldEvent::MeshCreated(mesh) => match footprint_of(mesh) {
                 Some(footprint) => self.objects.push(footprint),
                 None => return,
             },
+            _ => return,
         }
         self.revision += 1;
     }
 
     /// Adds each link of the navigation graph as a straight road.
-    fn add_road_graph(&mut self, data: &Value) {
-        let by_node = |field: &str| -> BTreeMap<String, &Value> {
-            let entries = data[field].entries().iter();
-            entries
-                .map(|(node, value)| (name_of(node), value))
-                .collect()
-        };
-        let positions = by_node("coords");
-        // The game's `widths` are the nodes' radii (ge/extensions/tech/sensors.lua).
-        let half_widths = by_node("widths");
+    fn add_road_graph(&mut self, graph: RoadGraph) {
+        let positions: BTreeMap<_, _> = graph
+            .positions()
+            .map(|(node, position)| (name_of(node), position))
+            .collect();
+        let half_widths_m: BTreeMap<_, _> = graph
+            .half_widths_m()
+            .map(|(node, half_width_m)| (name_of(node), half_width_m as f32))
+            .collect();
         let road_point = |node: &String| {
-            let [x, y] = first_numbers(positions.get(node)?)?;
-            let half_width_m = half_widths.get(node)?.as_number()? as f32;
-            Some([x, y, 2.0 * half_width_m])
+            let [x, y] = positions.get(node)?.first()?;
+            Some([x, y, 2.0 * half_widths_m.get(node)?])
         };
 
-        for (from, links) in data["graph"].entries() {
-            for (to, _) in links.entries() {
+        for (from, links) in graph.links() {
+            for link in links {
                 // With its ends sorted, a link that is listed in both directions makes one road.
-                let mut ends = [name_of(from), name_of(to)];
+                let mut ends = [name_of(from), name_of(link.to)];
                 ends.sort();
                 let line = ends.iter().filter_map(road_point).collect();
                 self.roads.insert(ends.join("\n"), line);
@@ -234,30 +207,19 @@ impl ObservedLevel {
     }
 }
 
-/// Returns the footprint of the procedural mesh that a request such as `CreateCube` creates.
-fn created_footprint(request: &Table) -> Option<Footprint> {
-    let number = |key| request[key].as_number().map(|number| number as f32);
-    let kind = request["type"].as_text()?;
-    let is_round = matches!(kind, "CreateCylinder" | "CreateCone");
-    let size = match kind {
-        "CreateCube" => {
-            // The game swaps a cube's first two sizes
-            // (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
-            let [length, width] = first_numbers(&request["size"])?;
-            [width, length]
-        }
-        "CreateBump" => [number("width")?, number("length")?],
-        "CreateRing" => [number("thickness")?, 2.0 * number("radius")?],
-        _ if is_round => [2.0 * number("radius")?; 2],
-        _ => return None,
+/// Returns the footprint of a procedural mesh, unless its position is unknown.
+fn footprint_of(mesh: Mesh) -> Option<Footprint> {
+    let (size, is_round) = match mesh.shape {
+        MeshShape::Rectangle { size_m } => (size_m, false),
+        MeshShape::Circle { radius_m } => ([2.0 * radius_m; 2], true),
     };
     // The game's quaternions turn clockwise.
-    let yaw_rad = match first_numbers(&request["rot"]) {
+    let yaw_rad = match mesh.rotation.first() {
         Some([_, _, z, w]) => -2.0 * z.atan2(w),
         None => 0.0,
     };
     Some(Footprint {
-        at: first_numbers(&request["pos"])?,
+        at: mesh.position.first()?,
         size,
         turn: yaw_rad,
         round: is_round,
@@ -265,15 +227,15 @@ fn created_footprint(request: &Table) -> Option<Footprint> {
     })
 }
 
-/// Returns a road's centre line, given the list of its left and right edge points.
-fn centre_line(edges: &Value) -> Vec<RoadPoint> {
-    let road_point = |edge: &Value| {
-        let [left_x, left_y] = first_numbers(&edge["left"])?;
-        let [right_x, right_y] = first_numbers(&edge["right"])?;
+/// Returns the line halfway between a road's left and right edges.
+fn centre_line(edges: RoadEdges) -> Vec<RoadPoint> {
+    let road_point = |edge: RoadEdge| {
+        let [left_x, left_y] = edge.left.first()?;
+        let [right_x, right_y] = edge.right.first()?;
         let width_m = (left_x - right_x).hypot(left_y - right_y);
         Some([(left_x + right_x) / 2.0, (left_y + right_y) / 2.0, width_m])
     };
-    list_items(edges).iter().filter_map(road_point).collect()
+    edges.iter().filter_map(road_point).collect()
 }
 
 /// Returns a name or an id as text.
@@ -284,18 +246,167 @@ fn name_of(value: &Value) -> String {
     }
 }
 
-/// Returns the first `N` numbers of a list, and so drops the height of a position or the alpha of a
-/// colour.
-pub(super) fn first_numbers<const N: usize>(value: &Value) -> Option<[f32; N]> {
-    let items = value.as_list()?.first_chunk::<N>()?;
-    let mut numbers = [0.0; N];
-    for (number, item) in numbers.iter_mut().zip(items) {
-        *number = item.as_number()? as f32;
-    }
-    Some(numbers)
-}
+#[cfg(test)]
+mod tests {
+    use std::f32::consts::PI;
 
-/// Returns the items of a list, or none if `value` is not a list.
-pub(super) fn list_items(value: &Value) -> &[Value] {
-    value.as_list().unwrap_or_default()
+    use serde_json::json;
+    use tcom_protocol::observer::observe;
+    use tcom_protocol::{Request, Table, table};
+
+    use super::*;
+
+    fn apply(level: &mut ObservedLevel, time_s: Option<f64>, request: Table, reply: Table) {
+        for event in observe(Some(&Request::new(request)), Some(&reply), None) {
+            match event {
+                WorldEvent::LevelLoaded(path) => *level = level.next_level(path),
+                _ => level.apply(time_s, event),
+            }
+        }
+    }
+
+    /// Builds a level's map, for which a prefab's text is the name of one waypoint at the origin.
+    fn map_of(level: &ObservedLevel) -> MapView {
+        let build_map = level.map_builder(|prefab| {
+            let mut map = MapView::default();
+            if !prefab.is_empty() {
+                map.waypoints.push((prefab.to_owned(), [0.0; 2]));
+            }
+            map
+        });
+        build_map()
+    }
+
+    fn create_and_load(level: &mut ObservedLevel, path: &'static str) {
+        let create = table! { "type" => "CreateScenario", "name" => "lap", "prefab" => "start" };
+        apply(level, None, create, table! { "type" => "CreateScenario" });
+        let load = table! { "type" => "LoadScenario", "path" => path };
+        apply(level, None, load, table! { "type" => "MapLoaded" });
+    }
+
+    #[test]
+    fn replies_about_roads_become_centre_lines() {
+        let edges = || [table! { "left" => [0, 2, 0], "right" => [0, 6, 0] }];
+        let roads = table! {
+            "a" => table! { "edges" => edges() },
+            "b" => table! { "drivability" => 1 },
+        };
+        let graph = table! {
+            "coords" => table! { "a" => [0, 0, 0], "b" => [9, 0, 0] },
+            "widths" => table! { "a" => 1, "b" => 2 },
+            "graph" => table! { "a" => table! { "b" => true }, "b" => table! { "a" => true } },
+        };
+        let line = [0.0, 4.0, 4.0];
+        let cases = [
+            (
+                table! { "type" => "RoadNetwork", "data" => roads.clone() },
+                vec![vec![line]],
+            ),
+            (
+                table! { "type" => "DecalRoadData", "data" => roads },
+                vec![],
+            ),
+            (
+                table! { "type" => "DecalRoadEdges", "edges" => edges() },
+                vec![vec![line]],
+            ),
+            (
+                table! { "type" => "GetRoadGraph", "data" => graph },
+                vec![vec![[0.0, 0.0, 2.0], [9.0, 0.0, 4.0]]],
+            ),
+        ];
+        for (reply, expected) in cases {
+            // A road that is listed twice is drawn once.
+            let mut level = ObservedLevel::default();
+            for _ in 0..2 {
+                apply(&mut level, None, table! { "road" => "a" }, reply.clone());
+            }
+            assert_eq!(map_of(&level).roads, expected);
+            assert_eq!(level.revision > 0, !expected.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_mesh_with_a_position_becomes_a_footprint() {
+        let cube = table! {
+            "type" => "CreateCube", "size" => [1, 2, 3], "pos" => [5, 6, 7], "rot" => [0, 0, 1, 0],
+        };
+        let cases = [
+            (cube, Some(([2.0, 1.0], -PI, false))),
+            (
+                table! { "type" => "CreateCylinder", "radius" => 2, "pos" => [5, 6, 7] },
+                Some(([4.0, 4.0], 0.0, true)),
+            ),
+            (table! { "type" => "CreateCylinder", "radius" => 2 }, None),
+        ];
+        for (request, expected) in cases {
+            let mut level = ObservedLevel::default();
+            apply(
+                &mut level,
+                None,
+                request,
+                table! { "type" => "CreatedCube" },
+            );
+            let found = map_of(&level).objects.pop();
+            assert_eq!(
+                found.map(|found| (found.size, found.turn, found.round)),
+                expected
+            );
+            assert_eq!(found.map(|found| found.at), expected.map(|_| [5.0, 6.0]));
+        }
+    }
+
+    #[test]
+    fn a_level_has_the_prefab_only_of_the_scenario_that_was_loaded() {
+        let cases = [
+            ("/levels/italy/scenarios/lap/lap.json", Some("italy"), 1),
+            ("/levels/utah/scenarios/other.json", Some("utah"), 0),
+            ("elsewhere", None, 0),
+        ];
+        for (path, name, waypoint_count) in cases {
+            let mut level = ObservedLevel::default();
+            create_and_load(&mut level, path);
+            assert_eq!(level.name.as_deref(), name);
+            assert_eq!(map_of(&level).waypoints.len(), waypoint_count, "{path}");
+            assert_eq!(level.revision, 1);
+        }
+    }
+
+    #[test]
+    fn a_listed_waypoint_replaces_that_of_the_prefab() {
+        let mut level = ObservedLevel::default();
+        create_and_load(&mut level, "/levels/italy/scenarios/lap.json");
+        let objects = [
+            table! { "type" => "BeamNGWaypoint", "name" => "start", "position" => [1, 2, 3] },
+            table! { "type" => "TSStatic", "name" => "tree", "position" => [4, 5, 6] },
+        ];
+        let reply = table! { "type" => "ClassObjects", "objects" => objects };
+        apply(&mut level, None, table! {}, reply);
+        assert_eq!(
+            json!(map_of(&level).waypoints),
+            json!([["start", [1.0, 2.0]]])
+        );
+    }
+
+    #[test]
+    fn only_a_file_keeps_a_closed_sensor() {
+        for (time_s, vehicle) in [(Some(1.0), Some("ego")), (None, None)] {
+            let mut level = ObservedLevel::default();
+            let open = table! { "type" => "OpenLidar", "name" => "roof", "vid" => "ego" };
+            apply(&mut level, time_s, open, table! { "type" => "OpenedLidar" });
+            assert!(level.sensors.contains_key("Lidar/roof"));
+
+            let close = table! { "type" => "CloseLidar", "name" => "roof" };
+            apply(
+                &mut level,
+                time_s,
+                close,
+                table! { "type" => "ClosedLidar" },
+            );
+            assert_eq!(
+                level.sensor_info("Lidar/roof", 0).vehicle.as_deref(),
+                vehicle
+            );
+        }
+    }
 }

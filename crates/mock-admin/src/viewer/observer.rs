@@ -7,8 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use backend_api::Overview;
 use server_core::RulesHandle;
 use tcom_capture::{Event, Message, Record, Sink};
-use tcom_protocol::sensors::sensor_of;
-use tcom_protocol::{Direction, Request, Table, Tap, Traffic, error_text, ports};
+use tcom_protocol::observer::{ScenarioPath, SensorId, WorldEvent, is_read_with_reply, observe};
+use tcom_protocol::{Direction, Frame, Table, Tap, Traffic};
 use tcom_rules::MatchInput;
 
 use super::observed_level::ObservedLevel;
@@ -71,8 +71,7 @@ impl TrafficObserver {
 impl Observations {
     /// Keeps a request to the game engine until its reply comes, if the level needs it.
     fn on_request(&mut self, traffic: &Traffic) {
-        let kind = traffic.message["type"].as_text();
-        if !kind.is_some_and(ObservedLevel::needs_request) {
+        if !traffic.request.is_some_and(is_read_with_reply) {
             return;
         }
         if self.pending_requests.len() == MAX_PENDING_REQUESTS {
@@ -87,42 +86,49 @@ impl Observations {
     /// Updates the level and the sensors' readings from a reply of the game engine.
     fn on_reply(&mut self, traffic: &Traffic) {
         let reply = traffic.message;
-        let request = self.take_request(traffic.socket, reply).unwrap_or_default();
-        if ports::ends_all_vehicles(reply) {
-            self.begin_level(&request);
+        let request = self.take_request(traffic.socket, reply);
+        for event in observe(request.as_ref().map(Message::as_request), Some(reply), None) {
+            self.level.apply(None, event);
+            match event {
+                WorldEvent::LevelLoaded(path) => self.begin_level(path),
+                WorldEvent::LevelEnded | WorldEvent::GameEnded => self.begin_level(None),
+                WorldEvent::SensorPolled {
+                    sensor,
+                    data: Some(_),
+                } => self.keep_reading(sensor, traffic.frame),
+                WorldEvent::SensorClosed(sensor) => {
+                    self.readings.remove(&sensor.to_string());
+                }
+                _ => {}
+            }
         }
-        self.level.observe(None, &request, reply);
+    }
 
-        let Some(sensor) = sensor_of(&Request::new(request)) else {
+    /// Keeps the frame of a reply as the last reading of a sensor, if the sensor is open.
+    fn keep_reading(&mut self, sensor: SensorId, frame: &Frame) {
+        let name = sensor.to_string();
+        if !self.level.sensors.contains_key(&name) {
             return;
+        }
+        let previous = self.readings.get(&name);
+        let reading = Reading {
+            revision: previous.map_or(0, |previous| previous.revision + 1),
+            reply: Message::from_frame(frame.clone()),
         };
-        if error_text(reply).is_some() {
-            return;
-        }
-        if !self.level.sensors.contains_key(&sensor) {
-            self.readings.remove(&sensor);
-        } else if reply["data"].is_truthy() {
-            let previous = self.readings.get(&sensor);
-            let reading = Reading {
-                revision: previous.map_or(0, |previous| previous.revision + 1),
-                reply: Message::from_frame(traffic.frame.clone()),
-            };
-            self.readings.insert(sensor, reading);
-        }
+        self.readings.insert(name, reading);
     }
 
     /// Removes and returns the pending request that `reply` answers.
-    fn take_request(&mut self, socket: u64, reply: &Table) -> Option<Table> {
+    fn take_request(&mut self, socket: u64, reply: &Table) -> Option<Message> {
         let index = self.pending_requests.iter().position(|pending| {
             pending.socket == socket && pending.message.id() == reply["_id"].as_number()
         })?;
-        let pending = self.pending_requests.remove(index)?;
-        Some(pending.message.into_table())
+        Some(self.pending_requests.remove(index)?.message)
     }
 
-    /// Forgets the current level, and starts the one that `request` loads, if any.
-    fn begin_level(&mut self, request: &Table) {
-        self.level = self.level.next_level(request);
+    /// Forgets the current level, and starts that of the scenario at `path`, if there is one.
+    fn begin_level(&mut self, path: Option<ScenarioPath>) {
+        self.level = self.level.next_level(path);
         self.readings.clear();
     }
 }
@@ -147,7 +153,7 @@ impl Tap for TrafficObserver {
     }
 
     fn on_reset(&mut self) {
-        self.lock().begin_level(&Table::default());
+        self.lock().begin_level(None);
     }
 }
 

@@ -6,6 +6,8 @@ use backend_api::map_view::SensorPreview;
 use tcom_capture::SegmentPart;
 use tcom_capture::game::attachments::Attachment;
 use tcom_protocol::layouts::{Channel, LIDAR_POINT_BYTES};
+use tcom_protocol::messages::SensorKind;
+use tcom_protocol::observer::{PolledData, SensorId};
 use tcom_protocol::sensors::LIDAR_POINTS_SEGMENT;
 use tcom_protocol::{Table, Value};
 
@@ -28,9 +30,10 @@ pub fn decode(
         })?;
         Some(&part.bytes[..])
     };
+    let data = PolledData::read(reply);
 
-    if sensor.starts_with("Lidar/") {
-        let in_reply = bytes_in(&reply["data"]["pointCloud"]);
+    if SensorId::parse(sensor)?.kind == SensorKind::Lidar {
+        let in_reply = data.map(PolledData::point_cloud).and_then(bytes_in);
         let bytes = shared_bytes(LIDAR_POINTS_SEGMENT).or(in_reply)?;
         let (points, _) = bytes.as_chunks();
         return Some(SensorPreview::Points(
@@ -40,7 +43,7 @@ pub fn decode(
     [Channel::Colour, Channel::Annotation]
         .into_iter()
         .find_map(|channel| {
-            let field = &reply["data"][channel.key()];
+            let field = data.map_or(&Value::Nil, |data| data.image(channel));
             decode_image(
                 channel,
                 field,

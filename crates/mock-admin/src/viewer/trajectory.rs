@@ -223,3 +223,117 @@ impl Trajectories {
         self.thinning_count += 1;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Returns a sample of a vehicle at `x` on the X axis.
+    fn sample(x: f64, heading_deg: f64) -> VehicleSample {
+        let (sin, cos) = heading_deg.to_radians().sin_cos();
+        let vehicle = VehicleOverview {
+            pos: Some([x, 0.0, 0.0]),
+            dir: Some([cos, sin, 0.0]),
+            ..VehicleOverview::default()
+        };
+        VehicleSample::of(&vehicle).unwrap()
+    }
+
+    /// Returns the trajectories of a vehicle `ego`, given pairs of a time and its x.
+    fn drive(points: &[(f64, f64)]) -> Trajectories {
+        let mut trajectories = Trajectories::default();
+        for (time_s, x) in points {
+            trajectories.add("ego", *time_s, sample(*x, 0.0));
+        }
+        trajectories
+    }
+
+    fn keyframe_times(trajectories: &Trajectories) -> Vec<f64> {
+        let keyframes = &trajectories.by_name["ego"].keyframes;
+        keyframes.iter().map(|keyframe| keyframe.time_s).collect()
+    }
+
+    #[test]
+    fn a_sample_needs_a_finite_position_and_prefers_the_middle() {
+        let cases = [
+            (None, None, None),
+            (Some([f64::NAN, 0.0, 0.0]), None, None),
+            (Some([1e300, 0.0, 0.0]), None, None),
+            (Some([1.0, 0.0, 0.0]), None, Some(1.0)),
+            (Some([1.0, 0.0, 0.0]), Some([2.0, 0.0]), Some(2.0)),
+        ];
+        for (pos, middle, x) in cases {
+            let vehicle = VehicleOverview {
+                pos,
+                middle,
+                ..VehicleOverview::default()
+            };
+            assert_eq!(VehicleSample::of(&vehicle).map(|sample| sample.x), x);
+        }
+    }
+
+    #[test]
+    fn motion_is_interpolated_but_not_a_teleport_or_an_absence() {
+        let mut trajectories = drive(&[(1.0, 0.0), (2.0, 10.0), (3.0, 1000.0)]);
+        trajectories.end_where(4.0, |name| name == "ego");
+        trajectories.add("ego", 6.0, sample(1010.0, 0.0));
+
+        let cases = [
+            (0.5, None),
+            (1.0, Some(0.0)),
+            (1.5, Some(5.0)),
+            (2.5, Some(10.0)),
+            (4.0, Some(1000.0)),
+            (5.0, None),
+            (9.0, Some(1010.0)),
+        ];
+        for (time_s, x) in cases {
+            let found = trajectories.by_name["ego"].at(time_s);
+            assert_eq!(found.map(|sample| sample.x), x, "at {time_s} s");
+        }
+    }
+
+    #[test]
+    fn a_vehicle_turns_the_shorter_way_round() {
+        for (from_deg, to_deg, halfway_deg) in [(10.0, 50.0, 30.0), (170.0, -170.0, 180.0)] {
+            let halfway = sample(0.0, from_deg).interpolate(sample(0.0, to_deg), 0.5);
+            assert!((halfway.heading_rad.to_degrees() - halfway_deg).abs() < 1e-3);
+        }
+    }
+
+    #[test]
+    fn a_sample_replaces_one_that_is_too_close() {
+        let cases: [(&[f64], &[f64]); 3] = [
+            (&[0.0, 0.0], &[0.0]),
+            (&[0.0, 0.001, 0.002, 1.0], &[0.0, 1.0]),
+            (&[0.0, 0.02, 0.04], &[0.0, 0.02, 0.04]),
+        ];
+        for (added, kept) in cases {
+            let points: Vec<_> = added.iter().map(|time_s| (*time_s, 0.0)).collect();
+            assert_eq!(keyframe_times(&drive(&points)), kept);
+        }
+    }
+
+    #[test]
+    fn thinning_keeps_the_end_of_a_trajectory() {
+        let mut trajectories = drive(&[(0.0, 0.0), (1.0, 0.0), (2.0, 0.0)]);
+        trajectories.end_where(2.0, |_| true);
+        trajectories.thin();
+        assert_eq!(keyframe_times(&trajectories), [0.0, 2.0, 2.0 + 1e-6]);
+    }
+
+    #[test]
+    fn the_points_of_a_trail_stay_put_while_time_runs() {
+        let trajectories = drive(&[(0.0, 0.0), (8.0, 8.0)]);
+        let cases: [(f64, &[f32]); 3] = [
+            (0.5, &[0.0, 0.5]),
+            (4.25, &[2.0, 3.0, 4.0, 4.25]),
+            (4.75, &[2.0, 3.0, 4.0, 4.75]),
+        ];
+        for (time_s, expected) in cases {
+            let trail = trajectories.by_name["ego"].trail(time_s, 3.0, 3);
+            let xs: Vec<_> = trail.iter().map(|[x, _]| *x).collect();
+            assert_eq!(xs, expected);
+        }
+    }
+}

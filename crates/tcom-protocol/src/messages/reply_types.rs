@@ -1,5 +1,6 @@
 //! The building blocks of typed replies, for writing them and for reading them back.
 
+use std::fmt;
 use std::marker::PhantomData;
 
 use crate::{Table, Value, table};
@@ -88,7 +89,6 @@ impl<T> From<Map<T>> for Value {
 ///
 /// Replies of the real game differ between releases, so each field is read on its own, and reads
 /// as `None` if it is missing or of another type. Nothing is copied.
-#[derive(Debug)]
 pub struct View<'a, T>(&'a Table, PhantomData<T>);
 
 impl<'a, T> View<'a, T> {
@@ -103,7 +103,13 @@ impl<'a, T> View<'a, T> {
     }
 }
 
-// Deriving these two would ask the same of `T`.
+// Deriving these three would ask the same of `T`.
+impl<T> fmt::Debug for View<'_, T> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(out)
+    }
+}
+
 impl<T> Clone for View<'_, T> {
     fn clone(&self) -> Self {
         *self

@@ -87,7 +87,7 @@ impl SensorMessage {
 }
 
 /// A kind of automated sensor. `Display` spells it as the types of its requests do.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString)]
 #[allow(missing_docs, reason = "each is documented by its family of messages")]
 pub enum SensorKind {
     Camera,

@@ -1,0 +1,107 @@
+//! A loaded scenario, and the objects in its level.
+
+use super::lenient::{Vector, list_items};
+use crate::messages::{CreateBump, CreateCone, CreateCube, CreateCylinder, CreateRing};
+use crate::{Request, Table, Value};
+
+/// The path of a scenario, which has the form `/levels/<level>/scenarios/.../<scenario>.json`.
+#[derive(Debug, Clone, Copy)]
+pub struct ScenarioPath<'a>(pub(super) &'a str);
+
+impl<'a> ScenarioPath<'a> {
+    /// Returns the name of the scenario's level.
+    pub fn level(self) -> Option<&'a str> {
+        let mut from_levels = self.0.split('/').skip_while(|part| *part != "levels");
+        from_levels.nth(1)
+    }
+
+    /// Whether this is the path of a scenario with the given name.
+    pub fn is_of_scenario(self, name: &str) -> bool {
+        let stem = self.0.strip_suffix(".json");
+        let folder = stem.and_then(|stem| stem.strip_suffix(name));
+        folder.is_some_and(|folder| folder.ends_with('/'))
+    }
+}
+
+/// The objects of one class.
+#[derive(Debug, Clone, Copy)]
+pub struct FoundObjects<'a>(&'a [Value]);
+
+/// One object of a level.
+#[derive(Debug, Clone, Copy)]
+pub struct FoundObject<'a> {
+    /// Whether the object is a waypoint.
+    pub is_waypoint: bool,
+    /// The object's name, which need not be a text.
+    pub name: &'a Value,
+    /// The object's position.
+    pub position: Vector<'a>,
+}
+
+impl<'a> FoundObjects<'a> {
+    pub(super) fn read(reply: &'a Table) -> Self {
+        Self(list_items(&reply["objects"]))
+    }
+
+    /// Returns the objects, in the order of the reply.
+    pub fn iter(self) -> impl Iterator<Item = FoundObject<'a>> {
+        self.0.iter().map(|object| FoundObject {
+            is_waypoint: object["type"].as_text() == Some("BeamNGWaypoint"),
+            name: &object["name"],
+            position: Vector(&object["position"]),
+        })
+    }
+}
+
+/// A procedural mesh.
+#[derive(Debug, Clone, Copy)]
+pub struct Mesh<'a> {
+    /// The mesh's outline, seen from above.
+    pub shape: MeshShape,
+    /// The mesh's position.
+    pub position: Vector<'a>,
+    /// The mesh's rotation, as a quaternion that turns clockwise.
+    pub rotation: Vector<'a>,
+}
+
+/// The outline of a mesh, seen from above and before its rotation.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum MeshShape {
+    /// A cube, a bump or an upright ring.
+    Rectangle {
+        /// The extents along X and Y.
+        size_m: [f32; 2],
+    },
+    /// A cylinder or a cone.
+    Circle {
+        /// The radius of the base.
+        radius_m: f32,
+    },
+}
+
+impl<'a> Mesh<'a> {
+    /// Reads the mesh that `request` creates, if it creates one and gives its size.
+    pub(super) fn read(request: &'a Request) -> Option<Self> {
+        let number = |key| request[key].as_number().map(|number| number as f32);
+        let rectangle = |size_m| MeshShape::Rectangle { size_m };
+        let shape = match request.message_type()? {
+            CreateCube::TYPE => {
+                // The game swaps a cube's first two sizes
+                // (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
+                let [length, width] = Vector(&request["size"]).first()?;
+                rectangle([width, length])
+            }
+            CreateBump::TYPE => rectangle([number("width")?, number("length")?]),
+            CreateRing::TYPE => rectangle([number("thickness")?, 2.0 * number("radius")?]),
+            CreateCylinder::TYPE | CreateCone::TYPE => MeshShape::Circle {
+                radius_m: number("radius")?,
+            },
+            _ => return None,
+        };
+        Some(Self {
+            shape,
+            position: Vector(&request["pos"]),
+            rotation: Vector(&request["rot"]),
+        })
+    }
+}
