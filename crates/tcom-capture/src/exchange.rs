@@ -7,6 +7,7 @@ use std::time::Duration;
 use tcom_protocol::messages::{
     Hello, MessageType, Quit, StepWithAck, StepWithoutAck, is_second_ack,
 };
+use tcom_protocol::observer::{WorldEvent, observe};
 use tcom_protocol::{MAX_REPLY_BYTES, error_text, printable};
 
 use crate::{CaptureError, Event, Location, Message, Record, Records, SegmentPart, port_name};
@@ -67,6 +68,15 @@ impl Exchange {
     pub fn kind(&self) -> &str {
         let message = self.request.as_ref().or(self.reply.as_ref());
         message.map_or("", Message::kind)
+    }
+
+    /// Returns the events that the exchange shows of the world.
+    pub fn events(&self) -> impl Iterator<Item = WorldEvent<'_>> {
+        observe(
+            self.request.as_ref().map(Message::as_request),
+            self.reply.as_ref().map(Message::table),
+            self.vehicle.as_deref(),
+        )
     }
 
     /// Returns whether the exchange holds only new contents of a streaming sensor's memory, and no

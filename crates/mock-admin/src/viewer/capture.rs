@@ -12,7 +12,7 @@ use serde_json::json;
 use tcom_capture::{
     Capture, Exchange, ExchangeHandle, ExchangeStore, Exchanges, Message, Progress, Timeline,
 };
-use tcom_protocol::observer::{SensorId, VehicleStates, WorldEvent, observe, vehicle_of};
+use tcom_protocol::observer::{SensorId, VehicleStates, WorldEvent, vehicle_of};
 use tcom_protocol::{Table, Value, error_text};
 use tcom_rules::json;
 
@@ -82,7 +82,7 @@ impl Timestamp {
     /// Returns the time of an exchange in a capture without requests. Such a capture has no steps
     /// to count, but a reading of the State sensor holds the simulated time.
     fn without_requests(exchange: &Exchange, previous: Option<Self>) -> Self {
-        let state_time_s = events_of(exchange).find_map(|event| match event {
+        let state_time_s = exchange.events().find_map(|event| match event {
             WorldEvent::ReadingsPolled { readings, .. } => {
                 readings.states().find_map(|state| state.time_s())
             }
@@ -139,14 +139,6 @@ fn reply_of(exchange: &Exchange) -> &Table {
 fn table_or_empty(message: Option<&Message>) -> &Table {
     static EMPTY: LazyLock<Table> = LazyLock::new(Table::default);
     message.map_or(&*EMPTY, Message::table)
-}
-
-fn events_of(exchange: &Exchange) -> impl Iterator<Item = WorldEvent<'_>> {
-    observe(
-        exchange.request.as_ref().map(Message::as_request),
-        exchange.reply.as_ref().map(Message::table),
-        exchange.vehicle.as_deref(),
-    )
 }
 
 impl CaptureTimeline {
@@ -223,7 +215,7 @@ impl CaptureTimeline {
             }
             previous_timestamp = Some(timestamp);
 
-            for event in events_of(&exchange) {
+            for event in exchange.events() {
                 self.sample_vehicles(&mut world, event);
                 self.add_to_segment(event);
             }

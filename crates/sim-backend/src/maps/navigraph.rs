@@ -5,28 +5,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use glam::DVec3;
 use sim_core::roads::{Lanes, Road, RoadSurface, Section, Spline};
 use tcom_protocol::Value;
+use tcom_protocol::observer::{RoadGraph, RoadLink};
 
 use super::{RoadBudget, RoadFields, checked_section, field_text};
 
 const MAX_LANES_PER_DIRECTION: usize = 100;
 
-/// The graph's links: maps a node's name and a neighbour's name to the fields of the link between
-/// them.
-type Adjacency<'a> = BTreeMap<&'a str, BTreeMap<&'a str, &'a Value>>;
+/// The graph's links: maps a node's name and a neighbour's name to the link between them.
+type Adjacency<'a> = BTreeMap<&'a str, BTreeMap<&'a str, RoadLink<'a>>>;
 
 /// Builds a road for each chain of links from one fork or dead end to the next.
 ///
-/// `graph` is the data of a `GetRoadGraph` reply, and `positions` holds the positions of its nodes.
+/// `positions` holds the positions of the graph's nodes.
 pub(super) fn build_roads(
-    graph: &Value,
+    graph: RoadGraph,
     positions: &BTreeMap<String, DVec3>,
     budget: &mut RoadBudget,
 ) -> Result<Vec<Road>, String> {
-    let half_widths = entries_by_name(&graph["widths"]);
-    let adjacency: Adjacency = entries_by_name(&graph["graph"])
-        .into_iter()
-        .map(|(name, links)| (name, entries_by_name(links)))
-        .collect();
+    let half_widths = by_name(graph.half_widths_m());
+    let adjacency: Adjacency = by_name(
+        graph
+            .links()
+            .map(|(name, links)| (name, by_name(links.map(|link| (link.to, link))))),
+    );
 
     // Closed loops have no fork, so they come last and start anywhere.
     let (inner_nodes, end_nodes): (Vec<_>, Vec<_>) =
@@ -44,8 +45,7 @@ pub(super) fn build_roads(
             for name in chain {
                 nodes.push(node_section(name, positions, &half_widths)?);
             }
-            // A link runs from its `inNode` to its other node (ge/map.lua).
-            if first_link["inNode"].as_text() == Some(second) {
+            if first_link.start_node() == Some(second) {
                 nodes.reverse();
             }
 
@@ -57,11 +57,9 @@ pub(super) fn build_roads(
     Ok(roads)
 }
 
-/// Returns the entries of a table that have text keys.
-fn entries_by_name(table: &Value) -> BTreeMap<&str, &Value> {
-    table
-        .entries()
-        .iter()
+/// Collects the entries whose node has a text as its name.
+fn by_name<'a, T>(entries: impl Iterator<Item = (&'a Value, T)>) -> BTreeMap<&'a str, T> {
+    entries
         .filter_map(|(name, value)| Some((name.as_text()?, value)))
         .collect()
 }
@@ -97,9 +95,9 @@ fn follow_chain<'a>(
 fn node_section(
     name: &str,
     positions: &BTreeMap<String, DVec3>,
-    half_widths: &BTreeMap<&str, &Value>,
+    half_widths: &BTreeMap<&str, f64>,
 ) -> Result<Section, String> {
-    let half_width_m = half_widths.get(name).and_then(|value| value.as_number());
+    let half_width_m = half_widths.get(name).copied();
     let (Some(&position), Some(half_width_m)) = (positions.get(name), half_width_m) else {
         return Err(format!("graph node '{name}' lacks its place or its width"));
     };
@@ -108,23 +106,20 @@ fn node_section(
 }
 
 /// Creates a road without a shape from the fields of its first link.
-fn road_from_link(link: &Value) -> Road {
+fn road_from_link(link: RoadLink) -> Road {
     // The drivability defaults to 1. The link's own value comes later in the list, and so wins.
     let mut texts = vec![("drivability".to_owned(), "1".to_owned())];
-    for key in ["drivability", "speedLimit", "oneWay"] {
-        if let Some(text) = field_text(&link[key]) {
+    for (key, value) in link.properties() {
+        if let Some(text) = field_text(value) {
             texts.push((key.to_owned(), text));
         }
     }
     let mut road = RoadFields::new(texts).read_road();
 
-    // A link's `lanes` has a `+` for each forward lane and a `-` for each backward lane.
-    let signs = link["lanes"].as_text().unwrap_or_default();
-    let count = |sign| signs.matches(sign).take(MAX_LANES_PER_DIRECTION).count() as u16;
-    let lanes = Lanes {
-        forward: count('+'),
-        backward: count('-'),
-    };
+    let [forward, backward] = link
+        .lane_counts()
+        .map(|count| count.min(MAX_LANES_PER_DIRECTION) as u16);
+    let lanes = Lanes { forward, backward };
     road.lanes = (lanes.count() > 0).then_some(lanes);
     road.surface = RoadSurface::Surveyed;
     road.has_graph_from_edges = false;

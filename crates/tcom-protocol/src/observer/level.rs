@@ -1,7 +1,10 @@
 //! A loaded scenario, and the objects in its level.
 
-use super::lenient::{Vector, list_items};
-use crate::messages::{CreateBump, CreateCone, CreateCube, CreateCylinder, CreateRing};
+use super::lenient::Vector;
+use crate::messages::{
+    ClassObjectsReply, CreateBump, CreateCone, CreateCube, CreateCylinder, CreateRing,
+    FindObjectsClass, View, read_reply,
+};
 use crate::{Request, Table, Value};
 
 /// The path of a scenario, which has the form `/levels/<level>/scenarios/.../<scenario>.json`.
@@ -25,7 +28,7 @@ impl<'a> ScenarioPath<'a> {
 
 /// The objects of one class.
 #[derive(Debug, Clone, Copy)]
-pub struct FoundObjects<'a>(&'a [Value]);
+pub struct FoundObjects<'a>(View<'a, ClassObjectsReply>);
 
 /// One object of a level.
 #[derive(Debug, Clone, Copy)]
@@ -39,16 +42,17 @@ pub struct FoundObject<'a> {
 }
 
 impl<'a> FoundObjects<'a> {
-    pub(super) fn read(reply: &'a Table) -> Self {
-        Self(list_items(&reply["objects"]))
+    pub(super) fn read(reply: &'a Table) -> Option<Self> {
+        read_reply::<FindObjectsClass>(reply).map(Self)
     }
 
     /// Returns the objects, in the order of the reply.
     pub fn iter(self) -> impl Iterator<Item = FoundObject<'a>> {
-        self.0.iter().map(|object| FoundObject {
-            is_waypoint: object["type"].as_text() == Some("BeamNGWaypoint"),
-            name: &object["name"],
-            position: Vector(&object["position"]),
+        let objects = self.0.objects().into_iter().flat_map(|list| list.items());
+        objects.map(|object| FoundObject {
+            is_waypoint: object.class() == Some("BeamNGWaypoint"),
+            name: &object.table()["name"],
+            position: Vector(&object.table()["position"]),
         })
     }
 }

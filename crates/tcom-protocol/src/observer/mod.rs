@@ -17,8 +17,8 @@
 //!
 //! The messages may come from any release of the game or of the client, so nothing is refused. A
 //! field that is missing or of another type reads as `None`, or as empty. Replies are read through
-//! their declared types. Requests are read key by key, because their declared types refuse a whole
-//! request for one bad field.
+//! their declared types, except where those would skip a malformed item. Requests are read key by
+//! key, because their declared types refuse a whole request for one bad field.
 //!
 //! To observe one more thing, add a variant to [`WorldEvent`], and an arm to one of the functions
 //! in this file.
@@ -195,7 +195,7 @@ fn event_of_reply<'a>(
             edges: RoadEdges::read(reply),
         },
         GetRoadGraph::TYPE => WorldEvent::RoadGraphListed(RoadGraph::read(reply)?),
-        FindObjectsClass::TYPE => WorldEvent::ObjectsFound(FoundObjects::read(reply)),
+        FindObjectsClass::TYPE => WorldEvent::ObjectsFound(FoundObjects::read(reply)?),
 
         // Without the request, a poll is known only if its reply names the sensor.
         message if request.is_none() => event_of_poll(message, reply, Some(reply))?,
