@@ -11,9 +11,10 @@ use tcom_protocol::{Failure, Table, Value};
 
 use super::{Handled, HandlerResult, Response};
 use crate::game::{Game, LoadedScenario};
+use crate::geometry;
+use crate::installation::Installation;
 use crate::sensors::RenderPool;
 use crate::vehicle_session::VehicleSession;
-use crate::{Installation, geometry};
 
 /// Everything that a handler can reach: the request, the game, and the server that hosts it.
 pub struct Context<'a> {

@@ -8,7 +8,7 @@ use glam::DVec3;
 use serde::Deserialize;
 use sim_core::render::WorldSnapshot;
 use sim_core::sensors::{Mount, Noise, Powertrain, RenderInput};
-use sim_core::{Fuel, GearboxKind, Placement, Pose, VehicleId};
+use sim_core::{Fuel, GearboxKind, Placement, Pose};
 use sim_lua::Owner;
 use tcom_protocol::messages::{Count, NameOrId, VehicleArgs, Within};
 use tcom_protocol::{Dialect, Failure, Table, Value, literal, msgpack, printable, table};

@@ -11,9 +11,10 @@ use glam::DVec3;
 use sim_core::Vehicle;
 use tcom_protocol::Failure;
 
+use super::SimBackend;
 use crate::game::Game;
 use crate::sensors::Sensors;
-use crate::{SimBackend, readings, viewer};
+use crate::{readings, viewer};
 
 impl Simulation for SimBackend {
     fn time_s(&self) -> f64 {

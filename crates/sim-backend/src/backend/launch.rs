@@ -9,7 +9,8 @@ use std::path::PathBuf;
 use backend_api::{Effect, Host, Notice, NoticeKind};
 use tcom_protocol::Failure;
 
-use crate::{SimBackend, UserFolder};
+use super::SimBackend;
+use crate::UserFolder;
 
 /// The flags with which a client has launched the game, where that launch has led to this
 /// simulation.
