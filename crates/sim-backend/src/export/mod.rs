@@ -1,22 +1,21 @@
 //! Writes the navigation graph in the formats of other tools.
 //!
-//! Each exporter takes the static scene and returns the texts of its files, which the request's
-//! handler writes to the user folder. SUMO gets the graph's nodes and links as they are. For
-//! OpenStreetMap and OpenDRIVE, [`find_stretches`] first joins the links into stretches along which
+//! Each exporter takes the static scene and returns the texts of its files, which the caller
+//! writes to the user folder. SUMO gets the graph's nodes and links as they are. For
+//! OpenStreetMap and OpenDRIVE, `find_stretches` first joins the links into stretches along which
 //! nothing changes. A stretch becomes a way in OpenStreetMap, and in OpenDRIVE a road whose corners
-//! `curve` rounds into arcs.
+//! `curve` rounds into arcs. All three exporters write through `xml`.
 
 mod curve;
 mod opendrive;
 mod osm;
 mod sumo;
+mod xml;
 
 pub use opendrive::opendrive;
 pub use osm::osm;
 use sim_core::roads::{Link, NodeId, RoadGraph};
 pub use sumo::sumo;
-
-const XML_DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 
 /// The files of an export, each as its extension and its text.
 pub type Files = Vec<(&'static str, String)>;
@@ -81,18 +80,4 @@ fn find_stretches(graph: &RoadGraph) -> Vec<Vec<Link>> {
 /// Returns whether any link starts at a node. The exports leave out the nodes that have none.
 fn has_links(graph: &RoadGraph, id: NodeId) -> bool {
     graph.links_from(id).next().is_some()
-}
-
-/// Escapes text for use as the value of an XML attribute.
-fn escape_attribute(text: &str) -> String {
-    let mut escaped = String::new();
-    for character in text.chars() {
-        match character {
-            '&' | '<' | '>' | '"' => escaped += &format!("&#{};", u32::from(character)),
-            // XML cannot hold these characters at all.
-            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => escaped.push(' '),
-            _ => escaped.push(character),
-        }
-    }
-    escaped
 }

@@ -2,9 +2,10 @@
 
 use glam::DVec2;
 use sim_core::StaticScene;
-use sim_core::roads::Link;
+use sim_core::roads::{Link, NodeId};
 
-use super::{Files, XML_DECLARATION, escape_attribute, find_stretches, has_links};
+use super::xml::XmlWriter;
+use super::{Files, find_stretches, has_links};
 
 /// The length of a degree at the equator.
 const METRES_PER_DEGREE: f64 = 111_320.0;
@@ -23,41 +24,69 @@ pub fn osm(scene: &StaticScene) -> Files {
     let min = positions_deg.clone().reduce(DVec2::min).unwrap_or_default();
     let max = positions_deg.clone().reduce(DVec2::max).unwrap_or_default();
 
-    let mut lines = vec![
-        XML_DECLARATION.to_owned(),
-        r#"<osm version="0.6" generator="beamng-mock">"#.to_owned(),
-        format!(
-            r#"<bounds minlat="{:.9}" minlon="{:.9}" maxlat="{:.9}" maxlon="{:.9}"/>"#,
-            min.y, min.x, max.y, max.x
-        ),
-    ];
-
-    // OpenStreetMap's ids start at 1, and the graph's at 0.
-    for ((id, node), DVec2 { x: lon, y: lat }) in nodes.iter().zip(positions_deg) {
-        let osm_id = id + 1;
-        let elevation = format!(r#"<tag k="ele" v="{:.3}"/>"#, node.position.z);
-        lines.push(format!(
-            r#"<node id="{osm_id}" version="1" lat="{lat:.9}" lon="{lon:.9}">{elevation}</node>"#
-        ));
+    let mut xml = XmlWriter::new();
+    xml.start("osm", &[("version", "0.6"), ("generator", "beamng-mock")])
+        .newline();
+    xml.empty(
+        "bounds",
+        &[
+            ("minlat", &format!("{:.9}", min.y)),
+            ("minlon", &format!("{:.9}", min.x)),
+            ("maxlat", &format!("{:.9}", max.y)),
+            ("maxlon", &format!("{:.9}", max.x)),
+        ],
+    )
+    .newline();
+    for ((id, node), position_deg) in nodes.iter().zip(positions_deg) {
+        write_node(&mut xml, *id, position_deg, node.position.z);
     }
-
     for (way_id, links) in (1..).zip(find_stretches(graph)) {
-        lines.push(format!(r#"<way id="{way_id}" version="1">"#));
-        let later_nodes = links.iter().map(|link| link.to.node);
-        for id in std::iter::once(links[0].from.node).chain(later_nodes) {
-            lines.push(format!(r#"  <nd ref="{}"/>"#, id + 1));
-        }
-        for (key, value) in way_tags(scene, &links) {
-            if !value.is_empty() {
-                lines.push(format!(r#"  <tag k="{key}" v="{value}"/>"#));
-            }
-        }
-        lines.push("</way>".to_owned());
+        write_way(&mut xml, scene, way_id, &links);
     }
-    vec![(".osm", lines.join("\n") + "\n</osm>\n")]
+    xml.end("osm").newline();
+    vec![(".osm", xml.into_string())]
 }
 
-/// Returns the keys and the escaped values of the tags for the way along a stretch.
+/// Returns a node's id in the file. OpenStreetMap's ids start at 1, and the graph's at 0.
+fn osm_node_id(id: NodeId) -> String {
+    (id + 1).to_string()
+}
+
+fn write_node(xml: &mut XmlWriter, id: NodeId, position_deg: DVec2, height_m: f64) {
+    xml.start(
+        "node",
+        &[
+            ("id", &osm_node_id(id)),
+            ("version", "1"),
+            ("lat", &format!("{:.9}", position_deg.y)),
+            ("lon", &format!("{:.9}", position_deg.x)),
+        ],
+    );
+    xml.empty("tag", &[("k", "ele"), ("v", &format!("{height_m:.3}"))]);
+    xml.end("node").newline();
+}
+
+/// Writes the way along a stretch.
+fn write_way(xml: &mut XmlWriter, scene: &StaticScene, id: usize, links: &[Link]) {
+    xml.start("way", &[("id", &id.to_string()), ("version", "1")])
+        .newline();
+    let later_nodes = links.iter().map(|link| link.to.node);
+    for node in std::iter::once(links[0].from.node).chain(later_nodes) {
+        xml.indent()
+            .empty("nd", &[("ref", &osm_node_id(node))])
+            .newline();
+    }
+    for (key, value) in way_tags(scene, links) {
+        if !value.is_empty() {
+            xml.indent()
+                .empty("tag", &[("k", key), ("v", &value)])
+                .newline();
+        }
+    }
+    xml.end("way").newline();
+}
+
+/// Returns the keys and the values of the tags for the way along a stretch.
 fn way_tags(scene: &StaticScene, links: &[Link]) -> [(&'static str, String); 7] {
     let Link {
         lanes,
@@ -72,10 +101,7 @@ fn way_tags(scene: &StaticScene, links: &[Link]) -> [(&'static str, String); 7] 
     let one_way = if lanes.is_one_way() { "yes" } else { "no" };
     [
         ("highway", "unclassified".to_owned()),
-        (
-            "name",
-            escape_attribute(&scene.road_map().roads()[road].name),
-        ),
+        ("name", scene.road_map().roads()[road].name.clone()),
         ("width", format!("{mean_width_m:.2}")),
         ("maxspeed", format!("{:.0}", speed_limit_mps * 3.6)),
         ("oneway", one_way.to_owned()),
