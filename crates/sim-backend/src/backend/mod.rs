@@ -19,6 +19,7 @@ use tcom_protocol::{Dialect, Failure, Request};
 use launch::OverriddenSettings;
 pub use launch::{LaunchFlags, LaunchSource};
 
+use crate::ai_notices;
 use crate::captures::Captures;
 use crate::content::Content;
 use crate::game::Game;
