@@ -2,19 +2,15 @@
 
 use std::sync::Arc;
 
-use backend_api::map_view::{Footprint, MapView, PreviewJob, SensorInfo, SensorPreview};
+use backend_api::map_view::{Footprint, MapView, PreviewJob, SensorInfo};
 use glam::{DVec2, DVec3};
 use sim_core::render::WorldSnapshot;
 use sim_core::roads::Road;
-use sim_core::sensors::{Camera, ImageLayers, Lidar, RenderInput};
 use sim_core::{SceneObject, Shape};
 
 use crate::game::Game;
 use crate::prefab;
-use crate::sensors::{DeviceSettings, RenderPool, SensorKey, SensorKind};
-
-/// The maximum width and height of a camera's preview.
-const MAX_PREVIEW_PIXELS: usize = 480;
+use crate::sensors::{RenderPool, RenderedSensor, SensorKey};
 
 /// Returns roads and objects as seen from above.
 pub fn map_view<'a>(roads: &[Road], objects: impl Iterator<Item = &'a SceneObject>) -> MapView {
@@ -79,15 +75,19 @@ pub fn map_view_of_prefab(text: &str) -> MapView {
 }
 
 /// Returns the viewer's name for a sensor, or `None` for a kind that has no preview.
-fn preview_name(SensorKey { kind, name }: &SensorKey) -> Option<String> {
-    matches!(kind, SensorKind::Camera | SensorKind::Lidar).then(|| format!("{kind}/{name}"))
+fn preview_name(SensorKey { kind, name }: &SensorKey, sensor: &RenderedSensor) -> Option<String> {
+    sensor
+        .latest
+        .device
+        .has_preview()
+        .then(|| format!("{kind}/{name}"))
 }
 
 /// Lists the sensors that have a preview.
 pub fn list_sensors(game: &Game) -> Vec<SensorInfo> {
     let mut listed = Vec::new();
     for (key, sensor) in &game.sensors.rendered {
-        let Some(name) = preview_name(key) else {
+        let Some(name) = preview_name(key, sensor) else {
             continue;
         };
         let vehicle_id = sensor.attachment.vehicle;
@@ -108,37 +108,14 @@ pub fn preview_job(game: &Game, name: &str, pool: RenderPool) -> Option<PreviewJ
         .sensors
         .rendered
         .iter()
-        .find(|(key, _)| preview_name(key).as_deref() == Some(name))?;
+        .find(|(key, sensor)| preview_name(key, sensor).as_deref() == Some(name))?;
     // Looking at a sensor must not change it, so a copy is brought up to date.
     let mut sensor = sensor.clone();
     sensor.refresh_if_stale(&game.world, &Arc::new(WorldSnapshot::of(&game.world)));
 
     let device = sensor.latest.device;
     let input = sensor.latest.input?;
-    let render = move || match device {
-        DeviceSettings::Camera(settings) => Some(camera_preview(settings.camera, &input)),
-        DeviceSettings::Lidar(settings) => Some(lidar_preview(&settings.lidar, &input)),
-        DeviceSettings::Radar(..) | DeviceSettings::Ultrasonic(_) => None,
-    };
-    Some(Box::new(move || pool.run(|| Ok(render())).ok()?))
-}
-
-/// Renders a camera's colour image, scaled down to fit [`MAX_PREVIEW_PIXELS`].
-fn camera_preview(mut camera: Camera, input: &RenderInput) -> SensorPreview {
-    let longer_side = camera.size[0].max(camera.size[1]).max(MAX_PREVIEW_PIXELS);
-    camera.size = camera
-        .size
-        .map(|side| (side * MAX_PREVIEW_PIXELS / longer_side).max(1));
-    let colour_only = ImageLayers {
-        colour: true,
-        ..ImageLayers::default()
-    };
-    let pixels = camera.render(input, colour_only).colour;
-    SensorPreview::Picture(camera.size.map(|side| side as u32), pixels.into_flattened())
-}
-
-/// Renders a lidar's point cloud, as seen from above.
-fn lidar_preview(lidar: &Lidar, input: &RenderInput) -> SensorPreview {
-    let cloud = lidar.render(input);
-    SensorPreview::Points(cloud.iter().map(|([x, y, _], _)| [*x, *y]).collect())
+    Some(Box::new(move || {
+        pool.run(|| Ok(device.preview(&input))).ok()?
+    }))
 }

@@ -1,15 +1,15 @@
 //! The classical sensors, which a `SensorRequest` reads without opening them.
 
 use backend_api::Origin;
+use tcom_protocol::Failure;
 use tcom_protocol::messages::{
     ClassicalReading, ClassicalSensorType, ClassicalSensorsMessage, Data, ElectricsReading, Map,
-    PolledSensor, SensorRequest, SensorRequestArgs, TimerReading,
+    PolledSensor, SensorRequestArgs, TimerReading,
 };
-use tcom_protocol::{Failure, Request, Value};
 
+use super::compat::legacy_camera::{self, LegacyCameraReading};
 use super::compat::legacy_imu;
 use super::context::acknowledge;
-use super::sensors::legacy_camera::{LegacyCameraReading, MAX_PIXELS};
 use super::{Context, Handled, Response};
 use crate::readings;
 
@@ -46,7 +46,7 @@ fn poll(
             match sensor.sensor_type() {
                 Some(ClassicalSensorType::Timer) => Some(read_timer(context)?),
                 Some(ClassicalSensorType::Camera) => {
-                    let camera = take_camera_reading(context, &args.descriptions[name])?;
+                    let camera = LegacyCameraReading::take(context, &args.descriptions[name])?;
                     cameras.push((name.to_owned(), camera));
                     continue;
                 }
@@ -73,29 +73,7 @@ fn poll(
     if cameras.is_empty() {
         return Ok(Response::Now(Data(data)));
     }
-
-    let total_pixels: usize = cameras.iter().map(|(_, camera)| camera.pixel_count()).sum();
-    if total_pixels > MAX_PIXELS {
-        let rule = format!("must have at most {MAX_PIXELS} pixels in all");
-        return Err(context.bad_field("sensors", &rule));
-    }
-    Ok(Response::rendered(move || {
-        for (name, camera) in cameras {
-            data.push(name, ClassicalReading::Camera(camera.render()));
-        }
-        Ok(Data(data))
-    }))
-}
-
-/// Takes a reading with the camera of the given description.
-fn take_camera_reading(
-    context: &Context,
-    description: &Value,
-) -> Result<LegacyCameraReading, Failure> {
-    let mut fields = description.as_table().cloned().unwrap_or_default();
-    // The description is parsed as a request of its own, and errors name that request's type.
-    fields.set("type", SensorRequest::TYPE.name());
-    LegacyCameraReading::take(context, Request::new(fields).parse()?)
+    legacy_camera::respond(context, data, cameras)
 }
 
 fn read_timer(context: &Context) -> Result<ClassicalReading, Failure> {

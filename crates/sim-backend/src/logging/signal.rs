@@ -163,7 +163,7 @@ impl Signal {
             Self::Electrics(key) => source.electrics()[key].clone(),
             Self::Wheel { number, key } => wheel(source.vehicle, *number)[key].clone(),
             Self::Device { name, key } => match source.device(name) {
-                Some(device) => readings::powertrain_device(device)[key].clone(),
+                Some(device) => Table::from(readings::powertrain_device(device))[key].clone(),
                 None => Value::Nil,
             },
             Self::Missing => Value::Nil,

@@ -1,15 +1,15 @@
 //! Describes the simulation's state under the keys and in the units of the game's sensors.
 //!
-//! Each function here reads a vehicle or a sample, and describes it for a reply, a log or Lua.
-//! None changes anything. The classical sensors, which a `SensorRequest` reads, are [`state`],
-//! [`g_forces`], [`electrics()`] and [`damage()`], in the layout of
-//! vehicle/extensions/tech/techCore.lua. [`samples()`] describes what the physics sensors have
-//! sampled, and `structure` describes a vehicle's mass and nodes. The readings of rendered sensors
-//! are made in `crate::sensors`.
+//! Each function here reads a vehicle, and describes it for a reply, a log or Lua. None changes
+//! anything. The classical sensors, which a `SensorRequest` reads, are [`state`], [`g_forces`],
+//! [`electrics()`] and [`damage()`], in the layout of vehicle/extensions/tech/techCore.lua.
+//! [`powertrain()`] describes the devices from engine to wheels, and `structure` describes a
+//! vehicle's mass and nodes. Each automated sensor lays out its own readings, in
+//! `handlers::sensors`.
 
 mod damage;
 mod electrics;
-mod samples;
+mod powertrain;
 mod structure;
 
 use sim_core::Vehicle;
@@ -17,7 +17,7 @@ use tcom_protocol::messages::{ClassicalSensorType, GForcesReading, StateReading,
 
 pub use damage::{damage, total_damage};
 pub use electrics::electrics;
-pub use samples::{keyed_from_zero, powertrain, powertrain_device, samples};
+pub use powertrain::{powertrain, powertrain_device};
 pub use structure::{StructureNode, find_nodes, mass_properties, node_info};
 
 /// Describes a vehicle's position, orientation and velocity.

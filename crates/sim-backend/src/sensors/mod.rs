@@ -4,8 +4,11 @@
 //! are two families. A [`PhysicsSensor`], such as an IMU or a GPS, samples its vehicle during each
 //! frame and keeps the samples for the next poll. A [`RenderedSensor`], such as a camera or a
 //! lidar, looks at the world. When it is due it only stores a [`PendingReading`]: a snapshot of the
-//! world, with the [`DeviceSettings`] to render it by. A reading that nobody asks for is never
+//! world, with the [`Device`] to render it by. A reading that nobody asks for is never
 //! rendered.
+//!
+//! This module knows no kind of sensor. Each kind is a module in `handlers::sensors`, which
+//! implements [`Device`] or sim-core's `SensorModel`.
 //!
 //! [`Sensors`] holds the sensors of both families, and is called in this order:
 //!
@@ -20,7 +23,7 @@
 
 pub mod config_file;
 mod device;
-mod kind;
+mod physics;
 mod reading;
 mod render_pool;
 mod rendered;
@@ -30,18 +33,19 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use backend_api::{Effect, Notice, NoticeKind};
-pub use device::{CameraSettings, DeviceSettings, LidarSettings};
+pub use device::Device;
 use glam::DVec3;
-pub use kind::SensorKind;
-pub use reading::{PendingReading, PollKind};
+pub use physics::{AnySamples, PhysicsSensor};
+pub use reading::PendingReading;
 pub use render_pool::RenderPool;
 use rendered::StreamUpdate;
 pub use rendered::{Attachment, RenderedSensor};
-pub use shared_memory::SharedMemory;
+pub use shared_memory::{SharedBuffers, SharedMemory};
 use sim_core::render::WorldSnapshot;
-use sim_core::sensors::{Noise, Sample, Sampler};
+use sim_core::sensors::Noise;
 use sim_core::{VehicleId, World};
-use tcom_protocol::{Dialect, name_hash};
+use tcom_protocol::messages::SensorKind;
+use tcom_protocol::name_hash;
 
 /// The maximum number of ad-hoc readings that wait to be collected. Beyond it, the oldest are
 /// dropped.
@@ -61,25 +65,13 @@ pub struct SensorKey {
     pub name: String,
 }
 
-/// A sensor that samples the state of its vehicle, such as an IMU or a GPS.
-#[derive(Debug, Clone)]
-pub struct PhysicsSensor {
-    /// The id by which a client polls the sensor on the vehicle's port.
-    pub id: u32,
-    pub sampler: Sampler,
-    /// The dialect of the request that opened the sensor.
-    pub dialect: Dialect,
-    /// Whether a mesh reading has its vectors as lists and not as maps, as BeamNGpy 1.26.1 needs.
-    pub has_list_vectors: bool,
-}
-
 /// A reading that a client has requested outside the schedule, and collects with a later request.
 #[derive(Debug, Clone)]
 pub enum AdHocReading {
     Rendered(Box<PendingReading>),
     Sampled {
         sensor_name: String,
-        samples: Vec<Sample>,
+        samples: AnySamples,
     },
 }
 
@@ -137,7 +129,7 @@ impl Sensors {
     /// id by which the client collects it.
     pub fn store_ad_hoc(&mut self, kind: SensorKind, reading: AdHocReading, world: &World) -> u32 {
         let items = match &reading {
-            AdHocReading::Sampled { samples, .. } => samples.len(),
+            AdHocReading::Sampled { samples, .. } => samples.count,
             // Readings with no edit between them share one scene, so only the first counts it.
             AdHocReading::Rendered(_) if self.edits_at_last_ad_hoc == world.edit_count() => 0,
             AdHocReading::Rendered(_) => {
@@ -186,14 +178,8 @@ impl Sensors {
     /// Takes the samples and readings that are due in the frame that has just ended.
     pub fn on_frame(&mut self, world: &World) {
         let max_samples = MAX_SAMPLES_PER_SENSOR.min(MAX_TOTAL_SAMPLES / self.physics.len().max(1));
-        for (key, sensor) in &mut self.physics {
-            // A mesh sensor reports only its newest sample.
-            let capacity = if key.kind == SensorKind::Mesh {
-                1
-            } else {
-                max_samples
-            };
-            sensor.sampler.sample_frame(world, capacity);
+        for sensor in self.physics.values_mut() {
+            sensor.sampler.sample_frame(world, max_samples);
         }
 
         // The sensors share one snapshot, which is made only if one of them is due.

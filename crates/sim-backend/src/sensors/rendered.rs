@@ -1,4 +1,4 @@
-//! The position and the schedule of a camera, a lidar, a radar or an ultrasonic sensor.
+//! The position and the schedule of a rendered sensor.
 
 use std::sync::Arc;
 
@@ -68,7 +68,7 @@ pub(super) enum StreamUpdate {
     FromRequest,
 }
 
-/// A camera, a lidar, a radar or an ultrasonic sensor.
+/// A sensor that looks at the world, such as a camera or a lidar.
 #[derive(Debug, Clone)]
 pub struct RenderedSensor {
     pub attachment: Attachment,

@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
-use crate::vehicle::Motion;
+use super::{SampleInput, SensorModel};
 
 /// The game's length of one degree of longitude at the equator (`vehicle/controller/tech/GPS.lua`).
 const EQUATOR_M_PER_DEG: f64 = 111_319.888_889;
@@ -27,14 +27,16 @@ pub struct GpsFix {
     pub degrees: DVec2,
 }
 
-impl Gps {
-    pub(super) fn read(&self, motion: &Motion) -> GpsFix {
-        let position = motion.pose.to_world(self.position).truncate();
+impl SensorModel for Gps {
+    type Reading = GpsFix;
+
+    fn measure(&mut self, input: &SampleInput) -> Option<GpsFix> {
+        let position = input.motion.pose.to_world(self.position).truncate();
         let east_deg = position.x / (EQUATOR_M_PER_DEG * libm::cos(self.origin_deg.y.to_radians()));
         let north_deg = position.y * LATITUDE_DEG_PER_M;
-        GpsFix {
+        Some(GpsFix {
             position,
             degrees: self.origin_deg + DVec2::new(east_deg, north_deg),
-        }
+        })
     }
 }

@@ -3,10 +3,28 @@
 
 use glam::{DVec2, DVec3};
 
+use super::{SampleInput, SensorModel};
 use crate::{Vehicle, VehicleId, World};
 
 const RANGE_M: f64 = 150.0;
 const MAX_TARGETS: usize = 4;
+
+/// An ideal radar, which has no settings.
+#[derive(Debug, Clone, Copy)]
+pub struct IdealRadar;
+
+impl SensorModel for IdealRadar {
+    type Reading = Vec<IdealRadarTarget>;
+
+    fn measure(&mut self, input: &SampleInput) -> Option<Self::Reading> {
+        Some(read(
+            input.world,
+            input.vehicle_id,
+            input.vehicle,
+            input.ago_s,
+        ))
+    }
+}
 
 /// A vehicle that the ideal radar reports. The default value stands for no vehicle.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -37,12 +55,7 @@ pub struct IdealRadarTarget {
 /// The nearest vehicles that were ahead of `ego` and faced the same way, `ago_s` before now.
 ///
 /// Nothing hides a vehicle from the ideal radar.
-pub(super) fn read(
-    world: &World,
-    ego_id: VehicleId,
-    ego: &Vehicle,
-    ago_s: f64,
-) -> Vec<IdealRadarTarget> {
+fn read(world: &World, ego_id: VehicleId, ego: &Vehicle, ago_s: f64) -> Vec<IdealRadarTarget> {
     let ego_motion = ego.motion().earlier(ago_s);
     let ego_pose = ego_motion.pose;
     let forward = ego_pose.forward();

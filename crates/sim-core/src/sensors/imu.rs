@@ -2,7 +2,7 @@
 
 use glam::{DMat3, DVec3};
 
-use super::{Mount, Noise};
+use super::{Mount, Noise, SampleInput, SensorModel};
 use crate::vehicle::Motion;
 
 /// The standard deviation of the accelerometer's noise.
@@ -74,6 +74,20 @@ pub struct ImuReading {
     pub angular_acceleration_rad_per_s2: DVec3,
 }
 
+impl SensorModel for Imu {
+    type Reading = Box<ImuReading>;
+
+    fn measure(&mut self, input: &SampleInput) -> Option<Self::Reading> {
+        let gravity_mps2 = input.world.gravity_mps2;
+        let reading = self.read(input.motion, gravity_mps2, input.period_s, input.noise);
+        Some(Box::new(reading))
+    }
+
+    fn on_motion(&mut self, motion: &Motion, dt_s: f64) {
+        self.integrate(motion, dt_s);
+    }
+}
+
 impl Imu {
     /// Creates a unit that has measured nothing yet.
     pub fn new(mount: Mount, smoothing: Smoothing, adds_gravity: bool) -> Self {
@@ -90,7 +104,7 @@ impl Imu {
     ///
     /// A sample is the mean since the one before, so an impact that lasts one frame counts exactly
     /// once.
-    pub(super) fn integrate(&mut self, motion: &Motion, dt_s: f64) {
+    fn integrate(&mut self, motion: &Motion, dt_s: f64) {
         let position = motion.pose.to_world(self.mount.position);
         let deltas = &mut self.since_last_sample;
         deltas.velocity_mps += motion.acceleration_at(position) * dt_s;
@@ -99,7 +113,7 @@ impl Imu {
     }
 
     /// Takes a sample, and advances the filters by `period_s`.
-    pub(super) fn read(
+    fn read(
         &mut self,
         motion: &Motion,
         gravity_mps2: f64,

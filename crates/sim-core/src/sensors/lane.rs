@@ -2,12 +2,25 @@
 
 use glam::{DVec2, DVec3};
 
+use super::{SampleInput, SensorModel};
 use crate::roads::{DirectedSection, RoadEdge, RoadMap};
 use crate::vehicle::Motion;
 use crate::{StaticScene, VehicleSpec};
 
 /// The radius that is reported for a straight road.
 const STRAIGHT_RADIUS_M: f64 = 1e9;
+
+/// A roads sensor, which has no settings.
+#[derive(Debug, Clone, Copy)]
+pub struct LaneSensor;
+
+impl SensorModel for LaneSensor {
+    type Reading = Box<LaneReading>;
+
+    fn measure(&mut self, input: &SampleInput) -> Option<Self::Reading> {
+        read(input.world.scene(), &input.vehicle.spec, input.motion).map(Box::new)
+    }
+}
 
 /// One reading of the roads sensor. Distances are measured from the middle of the front axle.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -72,11 +85,7 @@ impl Cubic {
 }
 
 /// Reads the roads sensor of a vehicle. Returns `None` on a level without roads.
-pub(super) fn read(
-    scene: &StaticScene,
-    spec: &VehicleSpec,
-    motion: &Motion,
-) -> Option<LaneReading> {
+fn read(scene: &StaticScene, spec: &VehicleSpec, motion: &Motion) -> Option<LaneReading> {
     let map = scene.road_map();
     let heading = motion.pose.heading();
     let [front_axle, rear_axle] = [0.0, spec.wheelbase_m].map(|behind_m| {

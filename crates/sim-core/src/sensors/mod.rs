@@ -8,7 +8,7 @@
 //! and the sensor's pose in it. The sensor's `render` method can then run at any later time, on any
 //! thread.
 //!
-//! The *physics* sensors are listed in [`SensorModel`], and read the state of their vehicle. Each
+//! The *physics* sensors implement [`SensorModel`], and read the state of their vehicle. Each
 //! is wrapped in a [`Sampler`]. The caller calls [`Sampler::sample_frame`] after every frame, and
 //! collects the published [`Sample`]s with [`Sampler::drain`].
 
@@ -29,15 +29,15 @@ mod ultrasonic;
 
 pub use camera::{Camera, ImageLayers, Images};
 pub use gps::{Gps, GpsFix};
-pub use ideal_radar::IdealRadarTarget;
+pub use ideal_radar::{IdealRadar, IdealRadarTarget};
 pub use imu::{Imu, ImuReading, Smoothing};
-pub use lane::{Cubic, LaneReading};
+pub use lane::{Cubic, LaneReading, LaneSensor};
 pub use lidar::{Lidar, PointCloud};
 pub use mesh::{MeshNode, NodeBeamMesh};
 pub use mount::{Mount, Snapping};
 pub use noise::Noise;
-pub use powertrain::{Powertrain, PowertrainDevice};
+pub use powertrain::{Powertrain, PowertrainDevice, PowertrainSensor};
 pub use radar::{Radar, RadarBins, RadarReturn};
 pub use render_input::RenderInput;
-pub use sampler::{Reading, Sample, Sampler, SensorModel};
+pub use sampler::{Sample, SampleInput, Sampler, SensorModel};
 pub use ultrasonic::{Ultrasonic, UltrasonicReading};

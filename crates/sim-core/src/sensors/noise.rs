@@ -23,7 +23,7 @@ impl Noise {
 
     /// Three independent values with the standard deviation `deviation`. None lies beyond 2.5
     /// standard deviations.
-    pub(crate) fn vector(self, deviation: f64) -> DVec3 {
+    pub fn vector(self, deviation: f64) -> DVec3 {
         const UNIFORM_BITS: u64 = 10;
         const UNIFORM_MAX: u64 = (1 << UNIFORM_BITS) - 1;
         let Some(bits) = self.0 else {

@@ -1,7 +1,35 @@
 //! The powertrain sensor: speeds and torques from the engine to the wheels.
 
+use super::{SampleInput, SensorModel};
 use crate::math::RAD_PER_S_PER_RPM;
 use crate::{Drive, GearboxKind, Vehicle};
+
+/// A powertrain sensor, which has no settings.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct PowertrainSensor {
+    /// The powertrain at the end of the last frame, for samples that fall between two frames.
+    previous: Option<Powertrain>,
+}
+
+impl SensorModel for PowertrainSensor {
+    type Reading = Powertrain;
+
+    fn measure(&mut self, input: &SampleInput) -> Option<Powertrain> {
+        let current = Powertrain::of(input.vehicle);
+        Some(match &self.previous {
+            Some(previous) => current.lerp_speeds(previous, input.ago_s / input.frame_s),
+            None => current,
+        })
+    }
+
+    fn on_frame_end(&mut self, vehicle: &Vehicle) {
+        self.previous = Some(Powertrain::of(vehicle));
+    }
+
+    fn on_restart(&mut self) {
+        self.previous = None;
+    }
+}
 
 /// One link of the powertrain, such as the clutch or a differential.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -76,7 +104,7 @@ impl Powertrain {
     }
 
     /// Moves the speeds `fraction` of the way to those of `other`, and keeps everything else.
-    pub(super) fn lerp_speeds(self, other: &Self, fraction: f64) -> Self {
+    fn lerp_speeds(self, other: &Self, fraction: f64) -> Self {
         let lerp = |from: f64, to: f64| from + (to - from) * fraction;
         Self {
             engine_rad_per_s: lerp(self.engine_rad_per_s, other.engine_rad_per_s),

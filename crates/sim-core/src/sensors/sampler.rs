@@ -2,10 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::{
-    Gps, GpsFix, IdealRadarTarget, Imu, ImuReading, LaneReading, Noise, Powertrain, ideal_radar,
-    lane,
-};
+use super::Noise;
 use crate::vehicle::Motion;
 use crate::{Vehicle, VehicleId, World};
 
@@ -14,47 +11,69 @@ const MIN_PERIOD_S: f64 = 0.0005;
 /// Two times that differ by less than this count as equal.
 const TIME_TOLERANCE_S: f64 = 1e-9;
 
-/// The kind of a physics sensor, with its settings and its state.
-#[derive(Debug, Clone, PartialEq)]
-#[allow(missing_docs, reason = "each is documented on its reading")]
-pub enum SensorModel {
-    Imu(Box<Imu>),
-    Gps(Gps),
-    Powertrain,
-    IdealRadar,
-    Lane,
-    Motion,
+/// A kind of physics sensor, with its settings and its state. A [`Sampler`] decides when it is
+/// read.
+pub trait SensorModel: Clone + Send + Sync + 'static {
+    /// The values that the sensor measures. A large reading is boxed, so that the spare room in a
+    /// sampler's buffer takes little memory.
+    type Reading: Clone + Send + Sync + 'static;
+
+    /// The most samples that are worth keeping between two drains.
+    const MAX_SAMPLES: usize = usize::MAX;
+
+    /// Takes a reading. Returns `None` if the sensor has nothing to measure.
+    fn measure(&mut self, input: &SampleInput) -> Option<Self::Reading>;
+
+    /// Tells the sensor that its vehicle has had `motion` for `dt_s`. The calls cover all of each
+    /// frame, including the part after the frame's last sample.
+    fn on_motion(&mut self, _motion: &Motion, _dt_s: f64) {}
+
+    /// Shows the sensor its vehicle after the last sample of a frame.
+    fn on_frame_end(&mut self, _vehicle: &Vehicle) {}
+
+    /// Tells the sensor that the world's time has jumped.
+    fn on_restart(&mut self) {}
 }
 
-/// One reading of a physics sensor. There is a variant for each [`SensorModel`].
-#[derive(Debug, Clone, PartialEq)]
-#[allow(missing_docs, reason = "each is documented on its type")]
-pub enum Reading {
-    Imu(Box<ImuReading>),
-    Gps(GpsFix),
-    Powertrain(Powertrain),
-    IdealRadar(Vec<IdealRadarTarget>),
-    Lane(Box<LaneReading>),
-    Motion(Box<Motion>),
+/// Everything that one sample depends on, apart from the sensor itself.
+///
+/// A sample can fall between two frames. The world and the vehicle are as the later one left them.
+pub struct SampleInput<'a> {
+    /// The world at the end of the frame.
+    pub world: &'a World,
+    /// The id of the vehicle that carries the sensor.
+    pub vehicle_id: VehicleId,
+    /// The vehicle that carries the sensor, at the end of the frame.
+    pub vehicle: &'a Vehicle,
+    /// The vehicle's motion at the time of the sample.
+    pub motion: &'a Motion,
+    /// The time from the sample to the end of the frame.
+    pub ago_s: f64,
+    /// The length of the frame.
+    pub frame_s: f64,
+    /// The time between two samples.
+    pub period_s: f64,
+    /// The source of noise for this sample.
+    pub noise: Noise,
 }
 
 /// A reading with its time.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Sample {
+pub struct Sample<R> {
     /// The world's time at which the reading was taken.
     pub time_s: f64,
     /// The measured values.
-    pub reading: Reading,
+    pub reading: R,
 }
 
 /// A physics sensor on a vehicle, with a buffer of the samples that have not been collected.
 ///
 /// Samples are taken at one rate and *published* in batches at another. Only published samples can
 /// be drained.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Sampler {
+#[derive(Clone)]
+pub struct Sampler<M: SensorModel> {
     /// The sensor that is sampled.
-    pub model: SensorModel,
+    pub model: M,
     /// The minimum time between two publications of samples.
     pub publish_period_s: f64,
     vehicle: VehicleId,
@@ -67,21 +86,19 @@ pub struct Sampler {
     published_at_s: f64,
     /// The number of samples that have fallen due since `opened_at_s`.
     sample_count: u64,
-    /// The powertrain at the end of the last frame, for samples that fall between two frames.
-    previous_powertrain: Option<Powertrain>,
     /// The newest sample as of the last drain, which [`Self::newest`] falls back on.
-    newest_at_drain: Option<Sample>,
+    newest_at_drain: Option<Sample<M::Reading>>,
     /// The samples that have not been drained, oldest first.
-    buffer: VecDeque<Sample>,
+    buffer: VecDeque<Sample<M::Reading>>,
     /// The number of samples at the back of `buffer` that have not been published.
     unpublished_count: usize,
     lost_count: u64,
 }
 
-impl Sampler {
+impl<M: SensorModel> Sampler<M> {
     /// Creates a sampler whose first sample is due one `period_s` from now.
     pub fn new(
-        model: SensorModel,
+        model: M,
         world: &World,
         vehicle: VehicleId,
         [period_s, publish_period_s]: [f64; 2],
@@ -97,7 +114,6 @@ impl Sampler {
             sampled_until_s: world.time_s(),
             published_at_s: world.time_s(),
             sample_count: 0,
-            previous_powertrain: None,
             newest_at_drain: None,
             buffer: VecDeque::new(),
             unpublished_count: 0,
@@ -107,6 +123,7 @@ impl Sampler {
 
     /// Discards all samples and starts the schedule again, for a world whose time has jumped.
     pub fn restart(&mut self, world: &World) {
+        self.model.on_restart();
         let periods_s = [self.period_s, self.publish_period_s];
         *self = Self::new(
             self.model.clone(),
@@ -124,7 +141,8 @@ impl Sampler {
 
     /// Takes the samples that fell due during the frame that has just ended.
     ///
-    /// If the buffer then holds more than `capacity` samples, the oldest are lost.
+    /// If the buffer then holds more than `capacity` or [`SensorModel::MAX_SAMPLES`] samples, the
+    /// oldest are lost.
     pub fn sample_frame(&mut self, world: &World, capacity: usize) {
         let Some(vehicle) = world.vehicle(self.vehicle) else {
             return;
@@ -136,10 +154,8 @@ impl Sampler {
             // Multiplying, unlike adding up periods, lets no rounding error accumulate.
             let due_s = self.opened_at_s + (self.sample_count + 1) as f64 * self.period_s;
             let until_s = due_s.min(now_s);
-            // An IMU also integrates the end of the frame, after the frame's last sample.
-            if let SensorModel::Imu(imu) = &mut self.model {
-                imu.integrate(&motion, (until_s - self.sampled_until_s).max(0.0));
-            }
+            self.model
+                .on_motion(&motion, (until_s - self.sampled_until_s).max(0.0));
             self.sampled_until_s = until_s;
             if due_s > now_s + TIME_TOLERANCE_S {
                 break;
@@ -147,8 +163,17 @@ impl Sampler {
 
             self.sample_count += 1;
             let ago_s = now_s - until_s;
-            if let Some(reading) = self.read(world, vehicle, &motion.earlier(ago_s), ago_s, frame_s)
-            {
+            let input = SampleInput {
+                world,
+                vehicle_id: self.vehicle,
+                vehicle,
+                motion: &motion.earlier(ago_s),
+                ago_s,
+                frame_s,
+                period_s: self.period_s,
+                noise: self.noise.substream(self.sample_count),
+            };
+            if let Some(reading) = self.model.measure(&input) {
                 self.buffer.push_back(Sample {
                     time_s: due_s,
                     reading,
@@ -156,10 +181,12 @@ impl Sampler {
                 self.unpublished_count += 1;
             }
         }
-        self.previous_powertrain =
-            (self.model == SensorModel::Powertrain).then(|| Powertrain::of(vehicle));
+        self.model.on_frame_end(vehicle);
 
-        let overflow = self.buffer.len().saturating_sub(capacity);
+        let overflow = self
+            .buffer
+            .len()
+            .saturating_sub(capacity.min(M::MAX_SAMPLES));
         self.buffer.drain(..overflow);
         self.lost_count += overflow as u64;
         self.unpublished_count = self.unpublished_count.min(self.buffer.len());
@@ -170,58 +197,27 @@ impl Sampler {
         }
     }
 
-    /// Reads the sensor at `ago_s` before the end of a frame of `frame_s`, when the vehicle had
-    /// `motion`. Returns `None` if the sensor has nothing to measure.
-    fn read(
-        &mut self,
-        world: &World,
-        vehicle: &Vehicle,
-        motion: &Motion,
-        ago_s: f64,
-        frame_s: f64,
-    ) -> Option<Reading> {
-        let reading = match &mut self.model {
-            SensorModel::Imu(imu) => {
-                let noise = self.noise.substream(self.sample_count);
-                let reading = imu.read(motion, world.gravity_mps2, self.period_s, noise);
-                Reading::Imu(Box::new(reading))
-            }
-            SensorModel::Gps(gps) => Reading::Gps(gps.read(motion)),
-            SensorModel::Powertrain => {
-                let mut powertrain = Powertrain::of(vehicle);
-                if let Some(previous) = &self.previous_powertrain {
-                    powertrain = powertrain.lerp_speeds(previous, ago_s / frame_s);
-                }
-                Reading::Powertrain(powertrain)
-            }
-            SensorModel::IdealRadar => {
-                Reading::IdealRadar(ideal_radar::read(world, self.vehicle, vehicle, ago_s))
-            }
-            SensorModel::Lane => {
-                Reading::Lane(Box::new(lane::read(world.scene(), &vehicle.spec, motion)?))
-            }
-            SensorModel::Motion => Reading::Motion(Box::new(*motion)),
-        };
-        Some(reading)
-    }
-
     /// The last sample that was taken, whether or not it has been published or drained.
-    pub fn newest(&self) -> Option<&Sample> {
+    pub fn newest(&self) -> Option<&Sample<M::Reading>> {
         self.buffer.back().or(self.newest_at_drain.as_ref())
     }
 
     /// Takes a sample at this moment, outside the schedule. Later samples are not affected.
-    pub fn sample_now(&self, world: &World) -> Option<Sample> {
+    pub fn sample_now(&self, world: &World) -> Option<Sample<M::Reading>> {
         let vehicle = world.vehicle(self.vehicle)?;
-        // Reading advances an IMU's filters, so a copy of the sampler is read.
-        let mut copy = Self {
-            model: self.model.clone(),
-            newest_at_drain: None,
-            buffer: VecDeque::new(),
-            ..*self
+        let input = SampleInput {
+            world,
+            vehicle_id: self.vehicle,
+            vehicle,
+            motion: &vehicle.motion(),
+            ago_s: 0.0,
+            // The sample lies at the very end of the frame, so the frame's length does not matter.
+            frame_s: 1.0,
+            period_s: self.period_s,
+            noise: self.noise.substream(self.sample_count),
         };
-        // The sample lies at the very end of the frame, so the frame's length does not matter.
-        let reading = copy.read(world, vehicle, &vehicle.motion(), 0.0, 1.0)?;
+        // Measuring advances an IMU's filters, so a copy of the sensor is read.
+        let reading = self.model.clone().measure(&input)?;
         Some(Sample {
             time_s: world.time_s(),
             reading,
@@ -234,7 +230,7 @@ impl Sampler {
     }
 
     /// Removes and returns the samples that have been published.
-    pub fn drain(&mut self) -> Vec<Sample> {
+    pub fn drain(&mut self) -> Vec<Sample<M::Reading>> {
         self.newest_at_drain = self.newest().cloned();
         self.lost_count = 0;
         let published_count = self.buffer.len() - self.unpublished_count;
@@ -244,7 +240,7 @@ impl Sampler {
     /// Publishes all samples at once, and returns copies of those that were not yet published.
     ///
     /// If there were none, the result is the newest sample, or failing that, a fresh one.
-    pub fn publish_now(&mut self, world: &World) -> Vec<Sample> {
+    pub fn publish_now(&mut self, world: &World) -> Vec<Sample<M::Reading>> {
         self.published_at_s = world.time_s();
         let count = std::mem::take(&mut self.unpublished_count);
         if count == 0 {

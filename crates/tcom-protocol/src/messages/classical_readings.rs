@@ -1,7 +1,7 @@
 //! The readings in the reply to a `SensorRequest`, in the layout of
 //! vehicle/extensions/tech/techCore.lua.
 
-use super::{Map, Readable, View};
+use super::{LegacyCameraImages, Map, Readable, View};
 use crate::{Table, Value};
 
 /// The reading of any classical sensor.
@@ -19,7 +19,7 @@ pub enum ClassicalReading {
     /// The reading of the IMU of clients up to 1.28.
     Imu(LegacyImuReading),
     /// The images of the camera of clients before 1.24.
-    Camera(Table),
+    Camera(LegacyCameraImages),
 }
 
 impl From<ClassicalReading> for Value {

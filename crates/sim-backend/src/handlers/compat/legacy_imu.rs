@@ -6,7 +6,8 @@ use tcom_protocol::Failure;
 use tcom_protocol::messages::{Ack, AddLegacyImuArgs, LegacyImuReading, RemoveLegacyImuArgs};
 
 use crate::handlers::Context;
-use crate::handlers::sensors::opening::{check_sensor_limit, checked_position};
+use crate::handlers::sensors::checks::checked_position;
+use crate::handlers::sensors::opening::check_sensor_limit;
 
 /// Adds an IMU at a position or at a node. Clients add their IMUs again at every connect, so a
 /// known name is not a mistake.

@@ -1,79 +1,126 @@
-//! Queries about the beams and triangles of a vehicle's mesh.
+//! The mesh sensor: its model, its handlers, and the layout of its samples.
 
-use glam::DVec3;
-use sim_core::sensors::{NodeBeamMesh, Snapping};
-use tcom_protocol::requests::{MeshPoint, Vid, WheelIndex};
-use tcom_protocol::{Failure, table};
+use sim_core::sensors::{MeshNode, NodeBeamMesh, Sample, SampleInput, Sampler, SensorModel};
+use sim_core::vehicle::Motion;
+use sim_core::{VehicleSpec, World};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Ack, AdHocReadingArgs, Data, Map, MeshLayout, MeshMessage, MeshNodeReading, MeshSample,
+    NamedSensorArgs, OpenPhysicsArgs, OrEmpty, OrFalse, VehicleArgs, keyed_from_zero,
+};
 
-use super::opening::checked_position;
-use super::{Context, Handler};
-use crate::geometry::named_vector;
-use crate::readings::keyed_from_zero;
+use super::physics::{self, PhysicsKind};
+use super::{ad_hoc, close, opening};
+use crate::handlers::compat::sensors::{self as compat, SensorDialect};
+use crate::handlers::{Context, Handled};
 
-pub(super) const ALL: &[(&str, Handler)] = &[
-    ("GetBeamData", |context| {
-        // The game sends four numbers for a beam (ge/extensions/tech/sensors.lua). The mock fills
-        // in only the first two, which are its nodes.
-        let beams = requested_mesh(context)?.beams();
-        let beams = beams.into_iter().map(|[from, to]| [from, to, 0, 0]);
-        Ok(table! { "data" => keyed_from_zero(beams) })
-    }),
-    ("GetFullTriangleData", |context| {
-        Ok(table! { "data" => keyed_from_zero(requested_mesh(context)?.triangles) })
-    }),
-    ("GetWheelTriangleData", |context| {
-        let WheelIndex { wheel_index } = context.parse()?;
-        let mesh = requested_mesh(context)?;
-        let wheel_triangles = mesh
-            .triangles
-            .iter()
-            .copied()
-            .filter(|triangle| mesh.wheel_of(*triangle) == Some(wheel_index.0 as usize));
-        Ok(table! { "data" => keyed_from_zero(wheel_triangles) })
-    }),
-    ("GetClosestMeshPointToGivenPoint", |context| {
-        Ok(table! { "data" => named_vector(find_closest_point(context)?.position) })
-    }),
-    ("GetClosestTriangle", |context| {
-        let [first, second, third] = find_closest_point(context)?.triangle;
-        let data = table! { "nodeIndex1" => first, "nodeIndex2" => second, "nodeIndex3" => third };
-        Ok(table! { "data" => data })
-    }),
-];
-
-/// Returns the mesh of the vehicle that the request names.
-fn requested_mesh(context: &Context) -> Result<NodeBeamMesh, Failure> {
-    let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-    Ok(NodeBeamMesh::of(&vehicle.spec))
+pub(super) fn handle(context: &mut Context, message: MeshMessage) -> Handled {
+    use MeshMessage::*;
+    match message {
+        OpenMesh(message) => context.serve(message, open),
+        CloseMesh(message) => context.serve(message, close),
+        PollMeshGE(message) => context.serve(message, poll_on_engine_port),
+        PollMeshVE(message) => context.serve(message, physics::poll_newest::<MeshSensor>),
+        SendAdHocRequestMesh(message) => context.serve(message, ad_hoc::take_reading),
+        IsAdHocPollRequestReadyMesh(message) => context.serve(message, ad_hoc::is_ready),
+        CollectAdHocPollRequestMesh(message) => context.serve(message, collect_ad_hoc),
+        GetBeamData(message) => context.serve(message, get_beams),
+        GetClosestMeshPointToGivenPoint(message) => {
+            context.serve(message, compat::get_closest_point)
+        }
+        GetClosestTriangle(message) => context.serve(message, compat::get_closest_triangle),
+        GetFullTriangleData(message) => context.serve(message, compat::get_triangles),
+        GetMeshId(message) => context.serve(message, physics::get_id),
+        GetWheelTriangleData(message) => context.serve(message, compat::get_wheel_triangles),
+        SetMeshRequestedUpdateTime(message) => context.serve(message, physics::set_update_time),
+    }
 }
 
-/// A point on a vehicle's mesh.
-struct ClosestPoint {
-    /// The nodes of the triangle that the point lies in.
-    triangle: [u32; 3],
-    /// The point's position in the world.
-    position: DVec3,
+fn open(context: &mut Context, args: OpenPhysicsArgs) -> Result<Ack, Failure> {
+    let layout = SensorDialect::of(&context.call).mesh_layout;
+    opening::open_physics(context, args.sensor, |_| MeshSensor { layout })
 }
 
-/// Finds the point of the named vehicle's mesh that is closest to the request's `point`, which is
-/// in world space.
-fn find_closest_point(context: &Context) -> Result<ClosestPoint, Failure> {
-    let MeshPoint {
-        point,
-        include_wheel_nodes,
-    } = context.parse()?;
-    let (_, vehicle) = context.named_vehicle(context.parse::<Vid>()?.vid)?;
-    let world_point = checked_position(context, "point", point)?;
+fn poll_on_engine_port(
+    context: &mut Context,
+    args: NamedSensorArgs,
+) -> Result<Data<Map<OrEmpty<MeshSample>>>, Failure> {
+    let sample = physics::find(context, args.name)?
+        .map(|(sensor, world)| physics::describe_newest(sensor.sampler_of::<MeshSensor>(), world));
+    Ok(Data(keyed_from_zero(sample)))
+}
 
-    let pose = vehicle.motion().pose;
-    let local_point = pose.rotation.conjugate() * (world_point - pose.position);
-    let snapping = Snapping {
-        stays_inside: true,
-        allows_wheels: include_wheel_nodes.unwrap_or(true),
-    };
-    let (triangle, local_closest) = NodeBeamMesh::of(&vehicle.spec).nearest(local_point, snapping);
-    Ok(ClosestPoint {
-        triangle,
-        position: pose.to_world(local_closest),
-    })
+/// Replies with a single sample, where other physics sensors reply with a list.
+fn collect_ad_hoc(
+    context: &mut Context,
+    args: AdHocReadingArgs,
+) -> Result<Data<OrFalse<Option<MeshSample>>>, Failure> {
+    let Data(OrFalse(samples)) = physics::collect_ad_hoc::<MeshSensor>(context, args)?;
+    Ok(Data(OrFalse(samples.map(|mut samples| samples.pop()))))
+}
+
+fn get_beams(context: &mut Context, args: VehicleArgs) -> Result<Data<Map<[u32; 4]>>, Failure> {
+    let (_, vehicle) = context.named_vehicle(args.vid)?;
+    // The game sends four numbers for a beam (ge/extensions/tech/sensors.lua). The mock fills in
+    // only the first two, which are its nodes.
+    let beams = NodeBeamMesh::of(&vehicle.spec).beams();
+    let beams = beams.into_iter().map(|[from, to]| [from, to, 0, 0]);
+    Ok(Data(keyed_from_zero(beams)))
+}
+
+/// A mesh sensor. The body is rigid, so a sample is only its motion, from which the nodes follow.
+#[derive(Clone)]
+struct MeshSensor {
+    layout: MeshLayout,
+}
+
+impl SensorModel for MeshSensor {
+    type Reading = Box<Motion>;
+
+    /// A mesh sensor reports only its newest sample.
+    const MAX_SAMPLES: usize = 1;
+
+    fn measure(&mut self, input: &SampleInput) -> Option<Self::Reading> {
+        Some(Box::new(*input.motion))
+    }
+}
+
+impl PhysicsKind for MeshSensor {
+    type Described = MeshSample;
+
+    fn describe(&self, samples: &[Sample<Self::Reading>], spec: &VehicleSpec) -> Vec<MeshSample> {
+        let mesh = NodeBeamMesh::of(spec);
+        let describe = |sample: &Sample<Self::Reading>| {
+            let nodes = mesh.nodes(&sample.reading);
+            // All that a beam of a rigid body is known to carry is the difference between the
+            // forces on its two nodes.
+            let stress_n = |[from, to]: [u32; 2]| {
+                nodes[from as usize]
+                    .force_n
+                    .distance(nodes[to as usize].force_n)
+            };
+            MeshSample {
+                nodes: nodes.iter().map(describe_node).collect(),
+                beam_stresses_n: mesh.beams().into_iter().map(stress_n).collect(),
+                time_s: sample.time_s,
+                layout: self.layout,
+            }
+        };
+        samples.iter().map(describe).collect()
+    }
+
+    /// Samples the mesh on the spot, since old clients fail on an empty reading.
+    fn newest_sample(sampler: &Sampler<Self>, world: &World) -> Option<Sample<Self::Reading>> {
+        sampler.sample_now(world)
+    }
+}
+
+fn describe_node(node: &MeshNode) -> MeshNodeReading {
+    MeshNodeReading {
+        position: node.offset_m.into(),
+        force_n: node.force_n.into(),
+        velocity_mps: node.velocity_mps.into(),
+        mass_kg: node.mass_kg,
+        part: node.part,
+    }
 }

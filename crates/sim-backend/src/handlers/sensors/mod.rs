@@ -1,106 +1,98 @@
-//! The handlers of sensor requests.
+//! The automated sensors, with one module for each kind.
 //!
-//! The game has two styles of sensor. A classical sensor, such as `State` or `Electrics`, is not
-//! opened: a `SensorRequest` names it and gets a reading at once (`classical`, `legacy_camera`).
-//! An automated sensor, such as a camera or a GPS, goes through these requests:
+//! A kind's module holds its settings and their defaults, the layout of its readings, and the
+//! `match` that picks its handlers. Most of those handlers come from the shared modules, which know
+//! no kind:
 //!
-//! 1. `Open…` mounts the sensor (`opening`), with the settings that the request gives
-//!    (`device_settings`). A client may first have a file of such settings unpacked
-//!    (`configuration`), or look for a spot on the vehicle's mesh (`mesh`).
+//! 1. `Open…` mounts the sensor (`opening`).
 //! 2. Polls, getters and setters go to `rendered` or to `physics`, by the sensor's family.
-//! 3. `SendAdHocRequest…` takes a reading outside the schedule, and `CollectAdHocPollRequest…`
-//!    fetches it.
-//! 4. `Close…` removes the sensor.
+//! 3. `SendAdHocRequest…` takes a reading outside the schedule (`ad_hoc`), and
+//!    `CollectAdHocPollRequest…` fetches it.
+//! 4. `Close…` removes the sensor ([`close`]).
 //!
-//! Most requests exist once for each kind of sensor. In the names of their handlers, `*` stands for
-//! each kind that the catalogue has such a request for: `Poll*` serves `PollCamera` and
-//! `PollLidar`.
+//! To add a kind, declare its messages in `tcom_protocol::messages`, write its module, and add that
+//! to [`handle`]. A rendered kind implements [`Device`](crate::sensors::Device), as `ultrasonic`
+//! does. A physics kind implements [`physics::PhysicsKind`] and sim-core's `SensorModel`, as `mesh`
+//! does.
+//!
+//! The classical sensors, such as `State` or `Electrics`, are not opened and are not here.
 
-mod device_settings;
-pub(super) mod legacy_camera;
-mod mesh;
+// The modules that the kinds share.
+mod ad_hoc;
+mod beam;
+pub(super) mod checks;
 pub(super) mod opening;
-mod physics;
-mod rendered;
+pub(super) mod physics;
+pub(super) mod rendered;
+
+// The kinds.
+mod camera;
+mod gps;
+mod ideal_radar;
+mod imu;
+pub(super) mod lidar;
+mod mesh;
+mod powertrain;
+mod radar;
+mod roads_sensor;
+mod ultrasonic;
 
 use backend_api::{Notice, NoticeKind};
-use tcom_protocol::messages::{MessageType, SensorMessage};
-use tcom_protocol::requests::{RequestId, SensorName};
-use tcom_protocol::{Failure, table};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{Ack, MessageType, NamedSensorArgs, SensorKind, SensorMessage};
 
-use super::{Context, Handled, Handler, HandlerResult};
-use crate::sensors::{AdHocReading, PollKind, SensorKey, SensorKind};
+use super::{Context, Handled};
+use crate::sensors::SensorKey;
 
-/// The handlers that serve automated sensors of both families.
-const COMMON: &[(&str, Handler)] = &[
-    ("Open*", opening::open),
-    ("Close*", |context| {
-        if let Some(key) = context.find_open_sensor()? {
-            context.game.sensors.rendered.remove(&key);
-            context.game.sensors.physics.remove(&key);
-        }
-        Ok(table! {})
-    }),
-    ("SendAdHocRequest*", send_ad_hoc_request),
-    // Readings are taken at once. An unknown one is reported as ready too, or a client would wait
-    // for it for ever.
-    ("IsAdHocPollRequestReady*", |context| {
-        ad_hoc_request_id(context)?;
-        Ok(table! { "data" => true })
-    }),
-    ("CollectAdHocPollRequest*", collect_ad_hoc_reading),
-];
-
-/// Returns all sensor handlers by request type, with each `*` replaced by the kinds of sensor.
-pub(super) fn all() -> Vec<(&'static str, Handler)> {
-    let mut handlers = [mesh::ALL, rendered::ONE_KIND, physics::ONE_KIND].concat();
-    for entry in MessageType::all().map(MessageType::declaration) {
-        let Some((kind, kind_name)) = SensorKind::NAMES
-            .iter()
-            .find(|(_, name)| entry.name.contains(name))
-        else {
-            continue;
-        };
-        let family_handlers = if kind.is_rendered() {
-            rendered::EACH_KIND
-        } else {
-            physics::EACH_KIND
-        };
-        let pattern = entry.name.replace(kind_name, "*");
-        for (name, handler) in COMMON.iter().chain(family_handlers) {
-            if *name == pattern {
-                handlers.push((entry.name, *handler));
-            }
-        }
+pub(super) fn handle(context: &mut Context, message: SensorMessage) -> Handled {
+    match message {
+        SensorMessage::Camera(message) => camera::handle(context, message),
+        SensorMessage::Lidar(message) => lidar::handle(context, message),
+        SensorMessage::Radar(message) => radar::handle(context, message),
+        SensorMessage::Ultrasonic(message) => ultrasonic::handle(context, message),
+        SensorMessage::Imu(message) => imu::handle(context, message),
+        SensorMessage::Gps(message) => gps::handle(context, message),
+        SensorMessage::Powertrain(message) => powertrain::handle(context, message),
+        SensorMessage::IdealRadar(message) => ideal_radar::handle(context, message),
+        SensorMessage::RoadsSensor(message) => roads_sensor::handle(context, message),
+        SensorMessage::Mesh(message) => mesh::handle(context, message),
     }
-    handlers
+}
+
+/// Closes a sensor of any kind.
+fn close(context: &mut Context, args: NamedSensorArgs) -> Result<Ack, Failure> {
+    if let Some(key) = context.find_open_sensor(args.name)? {
+        context.game.sensors.rendered.remove(&key);
+        context.game.sensors.physics.remove(&key);
+    }
+    Ok(Ack)
 }
 
 impl Context<'_> {
-    /// Returns the kind of sensor that the request's type names.
+    /// Returns the kind of sensor whose family the request's message is declared in.
     fn sensor_kind(&self) -> SensorKind {
-        self.call
-            .request
-            .kind()
-            .and_then(SensorKind::from_request_type)
-            .expect("these handlers serve only requests that name a kind")
+        match self.call.request.message_type() {
+            Some(MessageType::Sensor(message)) => message.kind(),
+            _ => unreachable!("the sensors' handlers serve only the sensors' messages"),
+        }
     }
 
-    /// Returns the key of the sensor that the request names, whether or not the sensor is open.
-    fn sensor_key(&self) -> Result<SensorKey, Failure> {
-        Ok(SensorKey {
+    /// Returns the key of the sensor of that name and of the request's kind, whether or not the
+    /// sensor is open.
+    fn sensor_key(&self, name: &str) -> SensorKey {
+        SensorKey {
             kind: self.sensor_kind(),
-            name: self.parse::<SensorName>()?.name.to_owned(),
-        })
+            name: name.to_owned(),
+        }
     }
 
-    /// Brings the sensors' readings up to date, and returns the key of the open sensor that the
-    /// request names.
+    /// Brings the sensors' readings up to date, and returns the key of the open sensor of that
+    /// name.
     ///
     /// An unknown sensor gives `None` and a notice. It is not an error, because the game answers
     /// with an empty reply (ge/extensions/tech/techCore.lua).
-    fn find_open_sensor(&mut self) -> Result<Option<SensorKey>, Failure> {
-        let key = self.sensor_key()?;
+    fn find_open_sensor(&mut self, name: &str) -> Result<Option<SensorKey>, Failure> {
+        let key = self.sensor_key(name);
         self.game.sensors.refresh_stale(&self.game.world);
         if self.game.sensors.contains(&key) {
             return Ok(Some(key));
@@ -117,64 +109,4 @@ impl Context<'_> {
     pub(super) fn raise_sensor_notice(&mut self, message: String) -> Result<(), Failure> {
         self.raise_notices([Notice::new(NoticeKind::Sensor, message)])
     }
-}
-
-/// Takes a reading outside the schedule, and replies with the id by which to collect it.
-fn send_ad_hoc_request(context: &mut Context) -> HandlerResult {
-    let Some(key) = context.find_open_sensor()? else {
-        return Ok(table! {});
-    };
-    let world = &context.game.world;
-    let sensors = &mut context.game.sensors;
-    let reading = if let Some(sensor) = sensors.rendered.get_mut(&key) {
-        AdHocReading::Rendered(Box::new(sensor.take_ad_hoc_reading(world)))
-    } else if let Some(sensor) = sensors.physics.get_mut(&key) {
-        AdHocReading::Sampled {
-            sensor_name: key.name,
-            samples: sensor.sampler.publish_now(world),
-        }
-    } else {
-        return Ok(table! {});
-    };
-    Ok(table! { "data" => sensors.store_ad_hoc(key.kind, reading, world) })
-}
-
-/// Returns the request's `requestId`, and raises a notice if no reading waits under it.
-fn ad_hoc_request_id(context: &mut Context) -> Result<f64, Failure> {
-    let RequestId { request_id } = context.parse()?;
-    let kind = context.sensor_kind();
-    if !context.game.sensors.has_ad_hoc(kind, request_id) {
-        context.raise_sensor_notice(format!(
-            "an ad-hoc {kind} reading is unknown, was collected before, or was left for too long"
-        ))?;
-    }
-    Ok(request_id)
-}
-
-fn collect_ad_hoc_reading(context: &mut Context) -> HandlerResult {
-    let request_id = ad_hoc_request_id(context)?;
-    let kind = context.sensor_kind();
-    match context.game.sensors.take_ad_hoc(kind, request_id) {
-        Some(AdHocReading::Rendered(reading)) => {
-            rendered::reply_with_reading(context, *reading, PollKind::AdHoc)
-        }
-        Some(AdHocReading::Sampled {
-            sensor_name,
-            samples,
-        }) => {
-            let key = SensorKey {
-                kind,
-                name: sensor_name,
-            };
-            Ok(table! { "data" => physics::ad_hoc_data(context, &key, &samples) })
-        }
-        None if kind.is_rendered() => Ok(table! {}),
-        // The game gives `false` for an unknown reading of a physics sensor
-        // (ge/extensions/tech/sensors.lua).
-        None => Ok(table! { "data" => false }),
-    }
-}
-
-pub(super) fn handle(context: &mut Context, _: SensorMessage) -> Handled {
-    super::serve_by_name(context, &all())
 }

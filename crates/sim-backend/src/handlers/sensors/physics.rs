@@ -1,154 +1,158 @@
-//! Polls, getters and setters of the physics sensors, which sample their vehicle.
+//! The polls, getters and setters that physics sensors share.
 
-use glam::DVec3;
-use sim_core::render::SensorPose;
-use sim_core::sensors::{Sample, SensorModel};
-use tcom_protocol::requests::{Seconds, SensorId};
-use tcom_protocol::{Table, Value, table};
+use sim_core::sensors::{Sample, Sampler, SensorModel};
+use sim_core::{VehicleSpec, World};
+use tcom_protocol::messages::{
+    Ack, AdHocReadingArgs, Data, Map, NamedSensorArgs, OrEmpty, OrFalse, SensorIdArgs,
+    SetGfxUpdateTimeArgs, keyed_from_zero,
+};
+use tcom_protocol::{Failure, Value};
 
-use super::{Context, Handler, HandlerResult};
-use crate::geometry::named_vector;
-use crate::readings::{self, keyed_from_zero};
-use crate::sensors::{PhysicsSensor, SensorKey, SensorKind};
+use super::ad_hoc;
+use crate::handlers::Context;
+use crate::sensors::{AdHocReading, PhysicsSensor};
 
-/// The handlers that serve each kind of physics sensor, with `*` for the kind's name.
-pub(super) const EACH_KIND: &[(&str, Handler)] = &[
-    ("Get*Id", |context| {
-        let key = context.find_open_sensor()?;
-        Ok(table! { "data" => key.map(|key| context.game.sensors.physics[&key].id) })
-    }),
-    ("Poll*GE", poll_all_samples),
-    ("Poll*VE", poll_newest_sample),
-    ("Set*RequestedUpdateTime", |context| {
-        let interval: Seconds = context.field("GFXUpdateTime")?;
-        change_sensor(context, |sensor| {
-            sensor.sampler.publish_period_s = interval.0
-        })
-    }),
-];
+/// A kind of physics sensor, with the layout of its samples.
+pub trait PhysicsKind: SensorModel {
+    /// One sample as a reply has it.
+    type Described: Into<Value>;
 
-/// The handlers of the requests that exist for only one kind of physics sensor.
-pub(super) const ONE_KIND: &[(&str, Handler)] = &[
-    ("SetAdvancedIMUIsUsingGravity", |context| {
-        let adds_gravity = context.field("isUsingGravity")?;
-        change_sensor(context, |sensor| {
-            if let SensorModel::Imu(imu) = &mut sensor.sampler.model {
-                imu.adds_gravity = adds_gravity;
-            }
-        })
-    }),
-    ("GetAdvancedIMUSensorPosition", |context| {
-        get_imu_vector(context, |pose| pose.position)
-    }),
-    ("GetAdvancedIMUSensorDirection", |context| {
-        get_imu_vector(context, |pose| pose.axes.y_axis)
-    }),
-];
+    /// Describes each of `samples`. `spec` is that of the vehicle which carries the sensor.
+    fn describe(
+        &self,
+        samples: &[Sample<Self::Reading>],
+        spec: &VehicleSpec,
+    ) -> Vec<Self::Described>;
 
-/// Applies `change` to the sensor that the request names, if it is open.
-fn change_sensor(context: &mut Context, change: impl FnOnce(&mut PhysicsSensor)) -> HandlerResult {
-    if let Some(key) = context.find_open_sensor()?
-        && let Some(sensor) = context.game.sensors.physics.get_mut(&key)
-    {
-        change(sensor);
+    /// Returns the sample that a poll for the newest one gets.
+    fn newest_sample(sampler: &Sampler<Self>, _world: &World) -> Option<Sample<Self::Reading>> {
+        sampler.newest().cloned()
     }
-    Ok(table! {})
-}
-
-/// Replies with the vector that `select` takes from the named IMU's pose in the world.
-fn get_imu_vector(context: &mut Context, select: fn(SensorPose) -> DVec3) -> HandlerResult {
-    let Some(key) = context.find_open_sensor()? else {
-        return Ok(table! {});
-    };
-    let sampler = &context.game.sensors.physics[&key].sampler;
-    if let SensorModel::Imu(imu) = &sampler.model
-        && let Some(vehicle) = context.game.world.vehicle(sampler.vehicle())
-    {
-        let pose = imu.mount.sensor_pose(vehicle.motion().pose);
-        return Ok(table! { "data" => named_vector(select(pose)) });
-    }
-    Ok(table! {})
-}
-
-/// Converts a sensor's samples into the game's tables. Returns none if its vehicle is gone.
-fn describe_samples(context: &Context, sensor: &PhysicsSensor, samples: &[Sample]) -> Vec<Table> {
-    match context.game.world.vehicle(sensor.sampler.vehicle()) {
-        Some(vehicle) => readings::samples(sensor, &vehicle.spec, samples),
-        None => Vec::new(),
-    }
-}
-
-/// Describes a sensor's newest sample. Before the first sample, the table is empty.
-fn describe_newest_sample(context: &Context, sensor: &PhysicsSensor) -> Table {
-    // Old clients fail on an empty reading of a mesh, so a mesh is always sampled on the spot.
-    let sample = if sensor.sampler.model == SensorModel::Motion {
-        sensor.sampler.sample_now(&context.game.world)
-    } else {
-        sensor.sampler.newest().cloned()
-    };
-    describe_samples(context, sensor, sample.as_slice())
-        .pop()
-        .unwrap_or_default()
 }
 
 /// Serves a poll on the game-engine port, which gets all samples since the last such poll.
-fn poll_all_samples(context: &mut Context) -> HandlerResult {
-    let Some(key) = context.find_open_sensor()? else {
+pub fn poll_all<M: PhysicsKind>(
+    context: &mut Context,
+    args: NamedSensorArgs,
+) -> Result<Data<Map<M::Described>>, Failure> {
+    let Some((sensor, world)) = find(context, args.name)? else {
         // The game sends empty data for an unknown sensor (ge/extensions/tech/techCore.lua).
-        return Ok(table! { "data" => table! {} });
+        return Ok(Data(keyed_from_zero([])));
     };
-    if key.kind == SensorKind::Mesh {
-        let reading = describe_newest_sample(context, &context.game.sensors.physics[&key]);
-        return Ok(table! { "data" => keyed_from_zero([reading]) });
-    }
 
-    let sensors = &mut context.game.sensors.physics;
-    let sampler = &mut sensors.get_mut(&key).expect("the sensor is open").sampler;
     // The samples are taken out before the notice, so that the next poll starts afresh even if the
     // notice refuses this one.
+    let sampler = sensor.sampler_of::<M>();
     let has_lost_samples = sampler.lost_count() > 0;
     let samples = sampler.drain();
+    let described = describe(sampler, &samples, world);
     if has_lost_samples {
+        let kind = context.sensor_kind();
         context.raise_sensor_notice(format!(
-            "{} '{}' was polled so late that its oldest samples were dropped",
-            key.kind, key.name
+            "{kind} '{}' was polled so late that its oldest samples were dropped",
+            args.name
         ))?;
     }
-    let readings = describe_samples(context, &context.game.sensors.physics[&key], &samples);
-    Ok(table! { "data" => keyed_from_zero(readings) })
+    Ok(Data(keyed_from_zero(described)))
 }
 
 /// Serves a poll on a vehicle's port, which names the sensor by its id and gets the newest sample.
-fn poll_newest_sample(context: &mut Context) -> HandlerResult {
-    let SensorId { sensor_id } = context.parse()?;
+pub fn poll_newest<M: PhysicsKind>(
+    context: &mut Context,
+    args: SensorIdArgs,
+) -> Result<Data<OrEmpty<M::Described>>, Failure> {
+    // The game sends empty data for an unknown sensor (vehicle/extensions/tech/techCore.lua).
+    let Some((sensor, world)) = find_on_port_vehicle(context, args.sensor_id)? else {
+        let kind = context.sensor_kind();
+        let message = format!("this vehicle has no {kind} with the id {}", args.sensor_id);
+        context.raise_sensor_notice(message)?;
+        return Ok(Data(OrEmpty(None)));
+    };
+    Ok(Data(describe_newest(sensor.sampler_of::<M>(), world)))
+}
+
+/// Replies with the samples of an ad-hoc reading. The game gives `false` if the reading is unknown
+/// (ge/extensions/tech/sensors.lua), and so does the mock if the sensor has been closed since.
+pub fn collect_ad_hoc<M: PhysicsKind>(
+    context: &mut Context,
+    args: AdHocReadingArgs,
+) -> Result<Data<OrFalse<Vec<M::Described>>>, Failure> {
+    let Some(AdHocReading::Sampled {
+        sensor_name,
+        samples,
+    }) = ad_hoc::collect(context, args)?
+    else {
+        return Ok(Data(OrFalse(None)));
+    };
+    let key = context.sensor_key(&sensor_name);
+    let world = &context.game.world;
+    let sensor = context.game.sensors.physics.get_mut(&key);
+    let described =
+        sensor.map(|sensor| describe(sensor.sampler_of::<M>(), samples.of::<M>(), world));
+    Ok(Data(OrFalse(described)))
+}
+
+pub fn get_id(context: &mut Context, args: NamedSensorArgs) -> Result<Data<Option<u32>>, Failure> {
+    Ok(Data(find(context, args.name)?.map(|(sensor, _)| sensor.id)))
+}
+
+pub fn set_update_time(context: &mut Context, args: SetGfxUpdateTimeArgs) -> Result<Ack, Failure> {
+    if let Some((sensor, _)) = find(context, args.name)? {
+        sensor.sampler.set_publish_period(args.interval.0);
+    }
+    Ok(Ack)
+}
+
+/// Returns the named sensor and the world, or `None` if the sensor is not open.
+pub fn find<'a>(
+    context: &'a mut Context,
+    name: &str,
+) -> Result<Option<(&'a mut PhysicsSensor, &'a World)>, Failure> {
+    let Some(key) = context.find_open_sensor(name)? else {
+        return Ok(None);
+    };
+    let game = &mut *context.game;
+    let sensor = game.sensors.physics.get_mut(&key);
+    Ok(sensor.map(|sensor| (sensor, &game.world)))
+}
+
+/// Returns the sensor with that id and the world, if the port's vehicle carries such a sensor of
+/// the request's kind.
+fn find_on_port_vehicle<'a>(
+    context: &'a mut Context,
+    sensor_id: f64,
+) -> Result<Option<(&'a mut PhysicsSensor, &'a World)>, Failure> {
     let kind = context.sensor_kind();
     let vehicle_id = context.port_vehicle_id()?;
-    for (key, sensor) in &context.game.sensors.physics {
+    let game = &mut *context.game;
+    for (key, sensor) in &mut game.sensors.physics {
         if key.kind == kind
             && f64::from(sensor.id) == sensor_id
             && sensor.sampler.vehicle() == vehicle_id
         {
-            return Ok(table! { "data" => describe_newest_sample(context, sensor) });
+            return Ok(Some((sensor, &game.world)));
         }
     }
-
-    // The game sends empty data for an unknown sensor (vehicle/extensions/tech/techCore.lua).
-    let message = format!("this vehicle has no {kind} with the id {sensor_id}");
-    context.raise_sensor_notice(message)?;
-    Ok(table! { "data" => table! {} })
+    Ok(None)
 }
 
-/// Returns the `data` of the reply that collects an ad-hoc reading: a list of samples, a single
-/// sample for a mesh, or `false` if the sensor has been closed since.
-pub(super) fn ad_hoc_data(context: &Context, key: &SensorKey, samples: &[Sample]) -> Value {
-    let Some(sensor) = context.game.sensors.physics.get(key) else {
-        return false.into();
-    };
-    if key.kind == SensorKind::Mesh {
-        let last_sample = &samples[samples.len().saturating_sub(1)..];
-        describe_samples(context, sensor, last_sample).pop().into()
-    } else {
-        let readings = describe_samples(context, sensor, samples);
-        readings.into_iter().collect()
+/// Describes a sensor's newest sample, if it has one.
+pub fn describe_newest<M: PhysicsKind>(
+    sampler: &Sampler<M>,
+    world: &World,
+) -> OrEmpty<M::Described> {
+    let sample = M::newest_sample(sampler, world);
+    OrEmpty(describe(sampler, sample.as_slice(), world).pop())
+}
+
+/// Describes samples of a sensor. Returns none if its vehicle is gone.
+fn describe<M: PhysicsKind>(
+    sampler: &Sampler<M>,
+    samples: &[Sample<M::Reading>],
+    world: &World,
+) -> Vec<M::Described> {
+    match world.vehicle(sampler.vehicle()) {
+        Some(vehicle) => sampler.model.describe(samples, &vehicle.spec),
+        None => Vec::new(),
     }
 }

@@ -8,7 +8,7 @@ use super::{
     SetUpdatePriorityArgs, SetUpdateTimeArgs,
 };
 use crate::messages::declaration::{Port, query, setter};
-use crate::messages::{Ack, Data};
+use crate::messages::{Ack, Data, NameOrId};
 
 messages! {
     /// A message about a camera.
@@ -195,5 +195,35 @@ wire_struct! {
     pub struct CameraPixel {
         x: f64,
         y: f64,
+    }
+}
+
+/// The description of a camera in a `SensorRequest`. Clients before 1.24 send one with each poll,
+/// and open no camera.
+#[derive(Debug, Deserialize)]
+#[allow(missing_docs, reason = "the fields are the protocol's own")]
+pub struct LegacyCameraArgs<'a> {
+    #[serde(borrow)]
+    pub vehicle: Option<NameOrId<'a>>,
+    pub pos: [f64; 3],
+    pub direction: [f64; 3],
+    /// The vertical field of view in degrees.
+    pub fov: f64,
+    pub resolution: [GridSide; 2],
+    pub near_far: [SensorDistance; 2],
+    #[serde(default)]
+    pub shmem: bool,
+}
+
+wire_struct! {
+    /// The reading of a camera that [`LegacyCameraArgs`] describes (BeamNGpy 1.21.1, sensors.py).
+    /// The images are Base64 text, and depth is in metres.
+    pub struct LegacyCameraImages {
+        width: u32,
+        height: u32,
+        colour as "colorRGB8": String,
+        annotation as "annotationRGB8": String,
+        instance as "instanceRGB8": String,
+        depth as "depth32F": String,
     }
 }

@@ -1,0 +1,77 @@
+//! The roads sensor: its handlers, and the layout of its samples.
+
+use sim_core::VehicleSpec;
+use sim_core::sensors::{Cubic, LaneReading, LaneSensor, Sample};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{
+    Ack, OpenPhysicsArgs, RoadsSensorCubic, RoadsSensorLane, RoadsSensorMessage, RoadsSensorSample,
+};
+
+use super::physics::{self, PhysicsKind};
+use super::{ad_hoc, close, opening};
+use crate::handlers::{Context, Handled};
+
+pub(super) fn handle(context: &mut Context, message: RoadsSensorMessage) -> Handled {
+    use RoadsSensorMessage::*;
+    match message {
+        OpenRoadsSensor(message) => context.serve(message, open),
+        CloseRoadsSensor(message) => context.serve(message, close),
+        PollRoadsSensorGE(message) => context.serve(message, physics::poll_all::<LaneSensor>),
+        PollRoadsSensorVE(message) => context.serve(message, physics::poll_newest::<LaneSensor>),
+        SendAdHocRequestRoadsSensor(message) => context.serve(message, ad_hoc::take_reading),
+        IsAdHocPollRequestReadyRoadsSensor(message) => context.serve(message, ad_hoc::is_ready),
+        CollectAdHocPollRequestRoadsSensor(message) => {
+            context.serve(message, physics::collect_ad_hoc::<LaneSensor>)
+        }
+        GetRoadsSensorId(message) => context.serve(message, physics::get_id),
+        SetRoadsSensorRequestedUpdateTime(message) => {
+            context.serve(message, physics::set_update_time)
+        }
+    }
+}
+
+fn open(context: &mut Context, args: OpenPhysicsArgs) -> Result<Ack, Failure> {
+    opening::open_physics(context, args.sensor, |_| LaneSensor)
+}
+
+impl PhysicsKind for LaneSensor {
+    type Described = RoadsSensorSample;
+
+    fn describe(
+        &self,
+        samples: &[Sample<Self::Reading>],
+        _: &VehicleSpec,
+    ) -> Vec<RoadsSensorSample> {
+        samples.iter().map(describe_sample).collect()
+    }
+}
+
+fn describe_sample(sample: &Sample<Box<LaneReading>>) -> RoadsSensorSample {
+    let lane = &sample.reading;
+    RoadsSensorSample {
+        lane: RoadsSensorLane {
+            from_centre_m: lane.from_centre_m,
+            from_left_edge_m: lane.from_edges_m[0],
+            from_right_edge_m: lane.from_edges_m[1],
+            half_width_m: lane.half_width_m,
+            radius_m: lane.radius_m,
+            heading_rad: lane.heading_rad,
+            drivability: lane.drivability,
+            speed_limit_mps: lane.speed_limit_mps,
+            one_way_flag: lane.is_one_way.into(),
+            lane_count: 1,
+        },
+        nodes: lane.nodes.map(Into::into),
+        lines: lane.lines.map(describe_cubic),
+        time_s: sample.time_s,
+    }
+}
+
+/// Describes a line relative to its start, so that its constant coefficient A is always zero.
+fn describe_cubic(cubic: Cubic) -> RoadsSensorCubic {
+    let [b, c, d] = cubic.coefficients.map(Into::into);
+    RoadsSensorCubic {
+        start: cubic.start.into(),
+        coefficients: [[0.0; 2], b, c, d],
+    }
+}
