@@ -9,7 +9,7 @@ use backend_api::{Backend, Matching};
 use mock_admin::RunFailure;
 use replay_backend::{ReplayMonitor, Summary};
 use server_core::Notices;
-use sim_backend::Content;
+use sim_content::Content;
 use tcom_capture::Capture;
 
 use crate::{ReplayOptions, Settings, StartError, verdict};

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use sim_backend::ContentError;
+use sim_content::ContentError;
 use tcom_capture::CaptureError;
 use tcom_protocol::Failure;
 use tcom_rules::RuleError;

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
-use sim_backend::VERSION_FOLDER;
+use sim_content::VERSION_FOLDER;
 use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{Header, Outputs, Recorder, tcap};
 use tcom_protocol::messages::{GetEnvironmentPaths, GetSystemInfo, Hello, MessageType, Quit};

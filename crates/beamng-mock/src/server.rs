@@ -9,7 +9,7 @@ use mock_admin::viewer::{self, LiveView, TrafficObserver};
 use mock_admin::{AccessPolicy, ApiContext, BackendFactory, RunFailure, UploadedFiles, Uploads};
 use replay_backend::Summary;
 use server_core::{Notices, OnQuit, Options, RulesHandle};
-use sim_backend::VERSION_FOLDER;
+use sim_content::VERSION_FOLDER;
 use tcom_capture::{Capture, Outputs, text};
 use tcom_rules::{Journal, Rule, RuleSet, RulesFile};
 use tcom_server::{Responder, Server, ServerHandle};

@@ -4,7 +4,7 @@ use std::io;
 use std::path::Path;
 
 use mock_admin::UploadedFiles;
-use sim_backend::VERSION_FOLDER;
+use sim_content::VERSION_FOLDER;
 use tcom_protocol::printable;
 use tempfile::TempDir;
 

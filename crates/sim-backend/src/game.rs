@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use backend_api::{Notice, NoticeKind, Pace};
 use glam::DVec2;
+use sim_content::{Content, Level, Scenario};
 use sim_core::vehicle::{LightChange, VehicleIdentity};
 use sim_core::{Ground, Placement, Pose, StaticScene, VehicleId, VehicleSpec, World};
 use tcom_protocol::Value;
@@ -12,13 +13,11 @@ use tcom_protocol::messages::DrawingKind;
 use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, SPEED_FACTOR_FRAME_S};
 use tcom_protocol::requests::NameOrId;
 
-use crate::content::Level;
+use crate::logging;
 use crate::platoon::Platoon;
-use crate::scenario::Scenario;
 use crate::sensors::Sensors;
 use crate::traffic::Traffic;
 use crate::vehicle_session::VehicleSession;
-use crate::{Content, logging};
 
 /// The state of one run of the game: everything that `Quit` resets.
 #[derive(Debug, Clone)]
@@ -202,12 +201,12 @@ impl Game {
         let level = match content.level(&scenario.level) {
             Some(level) => level.clone(),
             None => {
-                let message = content.missing_level(&scenario.level);
+                let message = content.missing_level_message(&scenario.level);
                 notices.insert(0, Notice::new(NoticeKind::Level, message));
                 Arc::new(Level::stand_in(&scenario.level))
             }
         };
-        self.world.load(level.land());
+        self.world.load(level.scene());
         self.vehicle_sessions.clear();
 
         let mut prefab_ids = BTreeSet::new();
@@ -223,7 +222,7 @@ impl Game {
         let starting_vehicles = self.spawn_scenario_vehicles(&scenario, content, &mut notices);
         prefab_ids.extend(starting_vehicles.iter().map(|vehicle| vehicle.id.0));
         self.player = scenario
-            .player()
+            .player_name()
             .and_then(|name| self.world.find_vehicle(name));
 
         // A stand-in for a real map has a road even if no vehicle has caused one to be invented.
@@ -263,7 +262,7 @@ impl Game {
 
         let mut spawned = Vec::new();
         for plan in plans {
-            let (identity, spec, model_notices) = plan.order.fill(content);
+            let (identity, spec, model_notices) = plan.request.fill(content);
             notices.extend(model_notices);
             notices.extend(self.ground_notice(&identity.name, &spec, plan.pose, plan.placement));
             let id = self
@@ -341,7 +340,7 @@ impl Game {
             vehicle.lights.command(light_bar_off, &vehicle.spec);
         }
 
-        if let Some(name) = loaded.scenario.player()
+        if let Some(name) = loaded.scenario.player_name()
             && let Some(id) = self.world.find_vehicle(name)
         {
             self.player = Some(id);

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use sim_content::{Content, UserFolder};
+
 use crate::captures::Captures;
-use crate::content::Content;
 use crate::sensors::RenderPool;
-use crate::user_folder::UserFolder;
 
 /// The folders that clients are told about, as paths on the client's machine.
 #[derive(Debug, Clone)]

@@ -1,15 +1,15 @@
 //! Answers BeamNG.tech requests from the simulation.
 //!
-//! This crate turns wire messages into calls on `sim-core`, and reads data files and the user
-//! folder. It opens no socket. The server drives it through [`SimBackend`], which holds the state
-//! in two parts: `Game` is everything that a restart of the game resets, and `Installation` is what
-//! surrounds the game, such as the data files.
+//! This crate turns wire messages into calls on `sim-core`, and leaves the formats of files to
+//! `sim-content`. It opens no socket. The server drives it through [`SimBackend`], which holds the
+//! state in two parts: `Game` is everything that a restart of the game resets, and `Installation`
+//! is what surrounds the game, such as the data files.
 //!
-//! 1. At start-up, the owner reads the data files into [`Content`], calls [`SimBackend::new`], and
-//!    may load a scenario with [`SimBackend::start_in_scenario`].
+//! 1. At start-up, the owner reads the data files into [`sim_content::Content`], calls
+//!    [`SimBackend::new`], and may load a scenario with [`SimBackend::start_in_scenario`].
 //! 2. For each request the server calls `Backend::handle`, and `handlers` picks the function that
-//!    serves the request's type. A handler reads or edits the game, with the help of `prefab`,
-//!    `scenario_store`, `readings`, `export` and the like. A reply that needs rendering is handed
+//!    serves the request's type. A handler reads or edits the game, with the help of
+//!    `readings`, `sensors` and the like. A reply that needs rendering is handed
 //!    to the server as a job for another thread.
 //! 3. For each frame the server calls `Backend::run_frame`. That runs Lua's frame hooks, moves
 //!    the world, and updates `sensors` and `logging`.
@@ -20,30 +20,18 @@
 mod ai_notices;
 mod backend;
 mod captures;
-mod content;
-mod export;
 mod game;
 mod geometry;
 mod handlers;
 mod installation;
 mod logging;
-mod maps;
-mod parts;
 mod platoon;
-mod prefab;
 mod readings;
-mod scenario;
-mod scenario_store;
 mod sensors;
-mod spellings;
 mod traffic;
-mod user_folder;
-mod vehicle_order;
 mod vehicle_session;
 mod viewer;
 
 pub use backend::{LaunchFlags, LaunchSource, SimBackend, StartError};
-pub use content::{Content, ContentError};
 pub use installation::ReportedPaths;
-pub use user_folder::{UserFolder, VERSION_FOLDER};
 pub use viewer::map_view_of_prefab;

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use backend_api::map_view::{Footprint, MapView, PreviewJob, SensorInfo};
 use glam::{DVec2, DVec3};
+use sim_content::prefab;
 use sim_core::render::WorldSnapshot;
 use sim_core::roads::Road;
 use sim_core::{SceneObject, Shape};
 
 use crate::game::Game;
-use crate::prefab;
 use crate::sensors::{RenderPool, RenderedSensor, SensorKey};
 
 /// Returns roads and objects as seen from above.

@@ -5,7 +5,8 @@ use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
 use server_core::{LocalServer, Notices};
-use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder, VERSION_FOLDER};
+use sim_backend::{ReportedPaths, SimBackend};
+use sim_content::{Content, UserFolder, VERSION_FOLDER};
 use tcom_protocol::messages::{
     CreateScenario, GetCurrentVehicles, GetSceneTree, LoadScenario, OpenCamera, PollCamera,
     SensorRequest, SetAiMode, StepWithoutAck, UnpackMapSensorConfiguration,

@@ -7,10 +7,10 @@ use std::mem;
 use std::path::PathBuf;
 
 use backend_api::{Effect, Host, Notice, NoticeKind};
+use sim_content::UserFolder;
 use tcom_protocol::Failure;
 
 use super::SimBackend;
-use crate::UserFolder;
 
 /// The flags with which a client has launched the game, where that launch has led to this
 /// simulation.

@@ -9,6 +9,7 @@ mod simulation;
 use backend_api::{
     Backend, Call, Effect, Host, Notice, NoticeKind, Origin, Pace, Sender, Simulation,
 };
+use sim_content::{Content, UserFolder, scenario_store};
 use sim_core::GameRelease;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
@@ -21,13 +22,10 @@ pub use launch::{LaunchFlags, LaunchSource};
 
 use crate::ai_notices;
 use crate::captures::Captures;
-use crate::content::Content;
 use crate::game::Game;
 use crate::handlers::{self, Context};
 use crate::installation::{Installation, ReportedPaths};
-use crate::scenario_store;
 use crate::sensors::{self, RenderPool};
-use crate::user_folder::UserFolder;
 
 /// Why the scenario named at start-up cannot be loaded.
 #[derive(Debug, thiserror::Error)]

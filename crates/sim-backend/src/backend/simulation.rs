@@ -44,7 +44,7 @@ impl Simulation for SimBackend {
         if let Some(loaded) = &self.game.loaded {
             let places = loaded
                 .level
-                .places()
+                .named_points()
                 .iter()
                 .map(|(name, position)| (name.clone(), position.truncate().as_vec2().into()));
             view.waypoints.extend(places);

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
 use backend_api::{Effect, Notice, NoticeKind, Playback, PlaybackEnd};
+use sim_content::UserFolder;
 use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{Capture, Outputs, Player, Progress, Transcript};
 
 use super::Captures;
-use crate::UserFolder;
 
 /// The arguments of Lua's `playCapture`.
 pub struct PlaybackOptions {

@@ -4,6 +4,7 @@ use backend_api::{Call, Effect, Host, Notice, NoticeKind, Origin, Sender, Vehicl
 use glam::DQuat;
 use platform::memory::OverBudget;
 use serde::Deserialize;
+use sim_content::geometry;
 use sim_core::{Pose, Vehicle, VehicleId};
 use tcom_protocol::messages::{Ack, Arguments, Message, NoArgs};
 use tcom_protocol::requests::NameOrId;
@@ -11,7 +12,6 @@ use tcom_protocol::{Failure, Table, Value};
 
 use super::{Handled, HandlerResult, Response};
 use crate::game::{Game, LoadedScenario};
-use crate::geometry;
 use crate::installation::Installation;
 use crate::sensors::RenderPool;
 use crate::vehicle_session::VehicleSession;

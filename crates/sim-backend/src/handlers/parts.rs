@@ -1,5 +1,6 @@
 //! Part configurations, and the colours of parts in annotation images.
 
+use sim_content::{VehicleOrder, describe_config, parts};
 use sim_core::Vehicle;
 use sim_core::render::part_colours;
 use tcom_protocol::Failure;
@@ -10,8 +11,6 @@ use tcom_protocol::messages::{
 };
 
 use super::{Context, Handled};
-use crate::parts;
-use crate::vehicle_order::{VehicleOrder, describe_config};
 
 pub(super) fn handle(context: &mut Context, message: PartsMessage) -> Handled {
     use PartsMessage::*;

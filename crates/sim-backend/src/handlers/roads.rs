@@ -1,5 +1,7 @@
 //! Queries about roads and the navigation graph, and their export to other formats.
 
+use sim_content::export;
+use sim_content::export::Files;
 use sim_core::StaticScene;
 use sim_core::roads::{GraphNode, Lanes, Link, Road, RoadEdge, RoadGraph, RoadSurface};
 use tcom_protocol::messages::{
@@ -10,8 +12,6 @@ use tcom_protocol::{Failure, Table, Value, table};
 
 use super::context::acknowledge;
 use super::{Context, Handled, compat};
-use crate::export;
-use crate::export::Files;
 
 pub(super) fn handle(context: &mut Context, message: RoadsMessage) -> Handled {
     use RoadsMessage::*;

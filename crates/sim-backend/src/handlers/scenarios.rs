@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use backend_api::{Notice, NoticeKind};
+use sim_content::{Content, Level, Scenario, scenario_store};
 use tcom_protocol::messages::{
     Ack, CreateScenarioArgs, CreateScenarioReply, CurrentScenarioReply, DeleteScenarioArgs,
     GameStateReply, GetScenariosArgs, LevelInfo, LevelsReply, LoadScenarioArgs, NoArgs,
@@ -11,9 +12,6 @@ use tcom_protocol::messages::{
 use tcom_protocol::{Failure, Table, Value};
 
 use super::{Context, Handled, compat};
-use crate::content::Level;
-use crate::scenario::Scenario;
-use crate::{Content, scenario_store};
 
 /// The game's error text when no scenario is loaded (ge/extensions/tech/techCore.lua).
 const NO_SCENARIO: &str = "No scenario loaded.";
@@ -163,7 +161,7 @@ fn create(context: &mut Context, args: CreateScenarioArgs) -> Result<CreateScena
         .ok_or_else(|| missing("an associated level"))?;
     let info = info.ok_or_else(|| missing("an info file definition"))?;
 
-    let path = scenario_store::info_path(level, name);
+    let path = Scenario::info_path(level, name);
     let folder = &context.installation.user_folder;
     let is_loaded = context
         .game

@@ -3,6 +3,7 @@
 //! A script gives a time for each point. A line gives no times, and may give speeds.
 
 use glam::DVec3;
+use sim_content::geometry;
 use sim_core::driver::{DriverMode, LinePoint, ScriptNode, SpeedMode};
 use sim_core::{Placement, Pose, Vehicle};
 use tcom_protocol::messages::{
@@ -13,7 +14,6 @@ use tcom_protocol::serde_value::Plain;
 use tcom_protocol::{Failure, Table, Value, table};
 
 use super::{Context, Handled};
-use crate::geometry;
 use crate::geometry::{named_vector, quaternion};
 
 /// The maximum length of a path. A longer one is surely a mistake in its units.

@@ -1,6 +1,7 @@
 //! The handshake, information about the system, and the end of a run.
 
 use backend_api::{Notice, NoticeKind};
+use sim_content::VERSION_FOLDER;
 use tcom_protocol::messages::{
     Ack, CpuInfo, Data, EchoArgs, EnvironmentPathsReply, GetSystemInfoArgs, GpuInfo, HelloReply,
     NoArgs, OsInfo, PowerInfo, SystemInfoReply, SystemMessage,
@@ -8,7 +9,6 @@ use tcom_protocol::messages::{
 use tcom_protocol::{Failure, ProtocolVersion, Value};
 
 use super::{Context, Handled};
-use crate::user_folder::VERSION_FOLDER;
 
 pub(super) fn handle(context: &mut Context, message: SystemMessage) -> Handled {
     use SystemMessage::*;

@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use backend_api::{Notice, NoticeKind};
 use glam::{DVec2, DVec3, UVec2};
+use sim_content::RoadBudget;
 use sim_core::roads::{Road, RoadSurface, Section, Spline};
 use sim_core::{Ground, Heightmap};
 use tcom_protocol::messages::{
@@ -16,7 +17,6 @@ use tcom_protocol::{Failure, Value};
 use super::context::acknowledge;
 use super::{Context, Handled};
 use crate::game::TerrainImport;
-use crate::maps::RoadBudget;
 
 pub(super) fn handle(context: &mut Context, message: TerrainMessage) -> Handled {
     use TerrainMessage::*;

@@ -6,6 +6,7 @@ use backend_api::{MAX_VEHICLES, Notice, NoticeKind};
 use glam::DVec2;
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
+use sim_content::{Content, VehicleOrder};
 use sim_core::driver::DriverMode;
 use sim_core::{Placement, VehicleId, derive_rng};
 use tcom_protocol::Failure;
@@ -15,11 +16,9 @@ use tcom_protocol::messages::{
 
 use super::roads::checked_graph;
 use super::{Context, Handled, scene_tree};
-use crate::Content;
 use crate::ai_notices::NO_ROADS;
 use crate::game::Game;
 use crate::traffic::Traffic;
-use crate::vehicle_order::VehicleOrder;
 
 /// The number of driving vehicles if the request gives none. The game takes it from its settings.
 const DEFAULT_DRIVING_COUNT: u32 = 8;

@@ -2,6 +2,7 @@
 
 use backend_api::{MAX_VEHICLES, Notice, NoticeKind};
 use glam::DQuat;
+use sim_content::{Model, VehicleOrder, describe_config, parse_paint};
 use sim_core::Placement;
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
@@ -15,9 +16,7 @@ use tcom_protocol::messages::{
 
 use super::context::vehicle_not_found;
 use super::{Context, Handled, compat, scene_tree};
-use crate::content::Model;
-use crate::vehicle_order::{VehicleOrder, describe_config};
-use crate::{prefab, readings};
+use crate::readings;
 
 pub(super) fn handle(context: &mut Context, message: VehiclesMessage) -> Handled {
     use VehiclesMessage::*;
@@ -49,7 +48,7 @@ fn placement_for(is_safe_spawn: bool) -> Placement {
 
 fn spawn(context: &mut Context, args: SpawnVehicleArgs) -> Result<VehicleSpawnedReply, Failure> {
     context.loaded()?;
-    let paint = prefab::paint(args.color);
+    let paint = parse_paint(args.color);
     if paint.is_none() && args.color.is_truthy() && !compat::vehicles::is_colour_name(args.color) {
         return Err(context.bad_field("color", "must be 3 or 4 finite numbers"));
     }

@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{BufWriter, Write};
 
+use sim_content::UserFolder;
 use tcom_protocol::Value;
 
 use super::{Signal, SignalSource};
-use crate::UserFolder;
 
 /// Maximum size of a file, so that a log that nobody stops does not fill the disk.
 const MAX_FILE_BYTES: usize = 1 << 30;

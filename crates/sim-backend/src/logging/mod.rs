@@ -19,10 +19,10 @@ use csv_file::CsvFile;
 pub use sample_recorder::{Quantity, Sampler};
 use signal::SignalSource;
 pub use signal::{Signal, WHEELS, wheel};
+use sim_content::UserFolder;
 use sim_core::Vehicle;
 pub use statistics::StatisticsSettings;
 
-use crate::UserFolder;
 use crate::vehicle_session::VehicleSession;
 
 /// The length of the game's physics step, in which clients give sampling periods.

@@ -6,10 +6,10 @@
 use std::collections::BTreeSet;
 
 use serde_json::json;
+use sim_content::UserFolder;
 use tcom_protocol::messages::VslSettings;
 
 use super::{CsvFile, Log, LogFormat, Signal, WHEELS};
-use crate::UserFolder;
 
 /// The columns of each wheel. The game has `propulsionTorque` twice.
 const WHEEL_KEYS: &[&str] = &[

@@ -2,7 +2,8 @@
 
 use backend_api::Notice;
 use server_core::{LocalServer, Notices};
-use sim_backend::{Content, ReportedPaths, SimBackend, UserFolder};
+use sim_backend::{ReportedPaths, SimBackend};
+use sim_content::{Content, UserFolder};
 use tcom_protocol::{Request, Table, Value, error_text, table};
 use tempfile::TempDir;
 

@@ -1,9 +1,9 @@
 //! The form in which older clients list scenarios.
 
+use sim_content::Scenario;
 use tcom_protocol::messages::{ScenarioListing, ScenariosReply};
 
 use crate::handlers::scenarios::describe_scenario;
-use crate::scenario::Scenario;
 
 /// Answers a `GetScenarios` that names no levels. The clients that send it expect a list (BeamNGpy
 /// 1.25.1, api/beamng/scenario.py).

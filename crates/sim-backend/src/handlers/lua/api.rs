@@ -6,6 +6,7 @@
 use backend_api::{Notice, NoticeKind};
 use glam::DVec3;
 use serde::Deserialize;
+use sim_content::{Side, geometry};
 use sim_core::render::WorldSnapshot;
 use sim_core::sensors::{Mount, Noise, Powertrain, RenderInput};
 use sim_core::{Fuel, GearboxKind, Placement, Pose};
@@ -14,11 +15,10 @@ use tcom_protocol::messages::{Count, NameOrId, VehicleArgs, Within};
 use tcom_protocol::{Dialect, Failure, Table, Value, literal, msgpack, printable, table};
 
 use super::captures;
-use crate::content::Side;
 use crate::geometry::vector;
 use crate::handlers::{Context, ai, scene_tree};
 use crate::logging::{WHEELS, wheel};
-use crate::{geometry, readings};
+use crate::readings;
 
 /// A request of Lua's API. The variant's name is the request's `type`.
 #[derive(Debug, Clone, Copy, strum::EnumString)]

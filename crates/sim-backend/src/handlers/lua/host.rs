@@ -1,6 +1,7 @@
 //! Lets Lua reach the game through a handler's context.
 
 use backend_api::{Call, Notice, NoticeKind, Origin, VehicleKey};
+use sim_content::Side;
 use sim_core::VehicleId;
 use sim_lua::{ChunkQueue, Interpreter, Owner, ScriptHost, Served};
 use tcom_protocol::messages::{
@@ -10,7 +11,6 @@ use tcom_protocol::messages::{
 use tcom_protocol::{Dialect, Failure, Request, Table};
 
 use super::api::ApiRequest;
-use crate::content::Side;
 use crate::handlers::{Context, call_handler};
 
 /// The cost of placing a vehicle or finding its route, as a number of Lua instructions.

@@ -1,10 +1,10 @@
 //! Checks of the values that place and shape a sensor. Each error names the request's field.
 
 use glam::DVec3;
+use sim_content::geometry;
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{GridSide, SensorDistance};
 
-use crate::geometry;
 use crate::handlers::Context;
 
 /// The maximum number of rays in a reading: as many points as a client's lidar segment holds.
