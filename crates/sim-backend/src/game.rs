@@ -131,7 +131,7 @@ impl Game {
         let mut notices = Vec::new();
         for (id, session) in &mut self.vehicle_sessions {
             if let Some(vehicle) = self.world.vehicle(*id)
-                && let Some(cause) = logging::follow_frame(session, vehicle, self.world.time_s())
+                && let Some(cause) = session.record_frame(vehicle, self.world.time_s())
             {
                 let message = format!("a log has ended. {cause}");
                 notices.push(Notice::new(NoticeKind::Sensor, message));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use sim_core::Vehicle;
 use sim_lua::Interpreter;
 use tcom_protocol::Table;
 
@@ -26,4 +27,22 @@ pub struct VehicleSession {
     pub lua: Option<Interpreter>,
     /// The values that Lua has added to the Electrics sensor.
     pub custom_electrics: Table,
+}
+
+impl VehicleSession {
+/// Records the frame that has just ended in the vehicle's log and sample recorder.
+///
+/// If the log cannot be written, it is stopped and the cause is returned.
+pub fn record_frame(&mut self, vehicle: &Vehicle, now_s: f64) -> Option<String> {
+    if let Some(recorder) = &mut self.sampler {
+        recorder.take_due_samples(vehicle, now_s);
+    }
+    if let Some(log) = &mut self.log
+        && let Err(cause) = log.write_due_rows(vehicle, now_s)
+    {
+        self.log = None;
+        return Some(cause);
+    }
+    None
+}
 }

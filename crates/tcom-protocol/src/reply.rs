@@ -1,6 +1,5 @@
 //! A reply, and the two kinds of error that a reply can be.
 
-use crate::messages::{MessageType, ReplyKind};
 use crate::{Table, Value, printable, table};
 
 /// A reply without its `_id`, which the server adds.
@@ -14,14 +13,6 @@ impl Reply {
         message.push("type", kind);
         message.append(results);
         Self(message)
-    }
-
-    /// Builds the reply to a declared message from its fields, without regard to a dialect.
-    pub fn of(message: MessageType, results: Table) -> Self {
-        match message.declaration().reply {
-            ReplyKind::Typed(name) => Self::new(name, results),
-            ReplyKind::Silent | ReplyKind::Untyped => Self(results),
-        }
     }
 
     /// The error's text, if this reply is an error of either kind.

@@ -6,7 +6,7 @@
 //! instead keeps its samples in memory until the client fetches them.
 //!
 //! The request handlers store a log or a recorder in the vehicle's session. After each frame, the
-//! game calls [`record_frame`], which takes the rows and samples that have fallen due in it.
+//! game calls `VehicleSession::record_frame`, which takes the rows and samples that have fallen due in it.
 
 mod csv_file;
 mod sample_recorder;
@@ -137,7 +137,7 @@ impl Log {
     }
 
     /// Writes the rows that have fallen due by `now_s`.
-    fn write_due_rows(&mut self, vehicle: &Vehicle, now_s: f64) -> Result<(), String> {
+    pub fn write_due_rows(&mut self, vehicle: &Vehicle, now_s: f64) -> Result<(), String> {
         let mut files = self.files.lock().unwrap_or_else(PoisonError::into_inner);
         let mut source = SignalSource::new(vehicle);
         match &mut self.format {
@@ -185,20 +185,4 @@ fn escape_formula(title: &str) -> String {
     } else {
         title.to_owned()
     }
-}
-
-/// Records the frame that has just ended in a vehicle's log and sample recorder.
-///
-/// If the log cannot be written, it is stopped and the cause is returned.
-pub fn follow_frame(session: &mut VehicleSession, vehicle: &Vehicle, now_s: f64) -> Option<String> {
-    if let Some(recorder) = &mut session.sampler {
-        recorder.take_due_samples(vehicle, now_s);
-    }
-    if let Some(log) = &mut session.log
-        && let Err(cause) = log.write_due_rows(vehicle, now_s)
-    {
-        session.log = None;
-        return Some(cause);
-    }
-    None
 }

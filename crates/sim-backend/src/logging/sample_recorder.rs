@@ -60,7 +60,7 @@ impl Sampler {
     }
 
     /// Takes the samples that have fallen due by `now_s`.
-    pub(super) fn take_due_samples(&mut self, vehicle: &Vehicle, now_s: f64) {
+    pub fn take_due_samples(&mut self, vehicle: &Vehicle, now_s: f64) {
         let mut due_times = Vec::new();
         while let Some(time) = self.schedule.next_due(now_s) {
             due_times.push(time);

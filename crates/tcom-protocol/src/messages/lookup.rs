@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{MessageType, ReplyKind};
-use crate::Table;
+use crate::{Table, Reply};
 
 /// Messages that belong together, and that one module of the simulation handles.
 #[derive(Debug, Clone, Copy)]
@@ -104,4 +104,14 @@ impl MessageType {
 /// [`Dialect::second_acks`](crate::Dialect::second_acks).
 pub fn is_second_ack(reply_name: &str) -> bool {
     SECOND_ACKS.contains(reply_name)
+}
+
+impl Reply {
+    /// Builds the reply to a declared message from its fields, without regard to a dialect.
+    pub fn of(message: MessageType, results: Table) -> Self {
+        match message.declaration().reply {
+            ReplyKind::Typed(name) => Self::new(name, results),
+            ReplyKind::Silent | ReplyKind::Untyped => Self(results),
+        }
+    }
 }
