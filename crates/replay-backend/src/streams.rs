@@ -7,8 +7,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::{Duration, Instant};
 
-use tcom_capture::Delay;
-use tcom_capture::{Exchange, ExchangeHandle, ExchangeStore, PartKey, SegmentPart};
+use tcom_capture::{Delay, Exchange, ExchangeHandle, ExchangeStore, PartKey, SegmentPart};
 
 /// One recorded update of a part of shared memory.
 #[derive(Debug, Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use backend_api::{Notice, NoticeKind};
 use sim_core::World;
-use sim_core::driver::StallReason;
+use sim_core::vehicle::driver::StallReason;
 
 /// The cause that a notice gives when the level has no drivable road.
 pub const NO_ROADS: &str = "this level has no road to drive on, unless the scenario adds one";

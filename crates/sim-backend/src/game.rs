@@ -9,11 +9,8 @@ use sim_content::{Content, Level, Scenario};
 use sim_core::vehicle::{LightChange, VehicleIdentity};
 use sim_core::{Ground, Placement, Pose, StaticScene, VehicleId, VehicleSpec, World};
 use tcom_protocol::Value;
-use tcom_protocol::messages::DrawingKind;
-use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, SPEED_FACTOR_FRAME_S};
-use tcom_protocol::requests::NameOrId;
+use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, DrawingKind, NameOrId, SPEED_FACTOR_FRAME_S};
 
-use crate::logging;
 use crate::platoon::Platoon;
 use crate::sensors::Sensors;
 use crate::traffic::Traffic;

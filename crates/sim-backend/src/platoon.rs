@@ -1,6 +1,6 @@
 //! Platoons: lines of vehicles in which each member follows the one before it.
 
-use sim_core::driver::{DriverMode, SpeedMode};
+use sim_core::vehicle::driver::{DriverMode, SpeedMode};
 use sim_core::{Vehicle, VehicleId, World};
 
 /// How a platoon's leader is driven.

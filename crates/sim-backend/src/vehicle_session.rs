@@ -30,19 +30,19 @@ pub struct VehicleSession {
 }
 
 impl VehicleSession {
-/// Records the frame that has just ended in the vehicle's log and sample recorder.
-///
-/// If the log cannot be written, it is stopped and the cause is returned.
-pub fn record_frame(&mut self, vehicle: &Vehicle, now_s: f64) -> Option<String> {
-    if let Some(recorder) = &mut self.sampler {
-        recorder.take_due_samples(vehicle, now_s);
+    /// Records the frame that has just ended in the vehicle's log and sample recorder.
+    ///
+    /// If the log cannot be written, it is stopped and the cause is returned.
+    pub fn record_frame(&mut self, vehicle: &Vehicle, now_s: f64) -> Option<String> {
+        if let Some(recorder) = &mut self.sampler {
+            recorder.take_due_samples(vehicle, now_s);
+        }
+        if let Some(log) = &mut self.log
+            && let Err(cause) = log.write_due_rows(vehicle, now_s)
+        {
+            self.log = None;
+            return Some(cause);
+        }
+        None
     }
-    if let Some(log) = &mut self.log
-        && let Err(cause) = log.write_due_rows(vehicle, now_s)
-    {
-        self.log = None;
-        return Some(cause);
-    }
-    None
-}
 }

@@ -45,6 +45,3 @@ pub use scene::{Class, Ground, Heightmap, ROADSIDE_M, SceneObject, Shape, Static
 pub use spec::{BodyStyle, Drive, Fuel, GearboxKind, SpecError, VehicleSpec};
 pub use vehicle::{Vehicle, VehicleId};
 pub use world::{Placement, TimeOfDay, Weather, World};
-
-// TRANSITIONAL
-pub use vehicle::driver;

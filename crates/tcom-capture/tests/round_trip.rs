@@ -6,11 +6,10 @@ use std::path::{Path, PathBuf};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use tcom_capture::Delay;
 use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{
-    Capture, CaptureError, Event, Exchange, Exchanges, Header, Message, Outputs, Progress, Record,
-    SegmentPart, Sink, tcap,
+    Capture, CaptureError, Delay, Event, Exchange, Exchanges, Header, Message, Outputs, Progress,
+    Record, SegmentPart, Sink, tcap,
 };
 use tcom_protocol::{Frame, Framing, Table, Value, table};
 use tempfile::TempDir;

@@ -30,7 +30,6 @@ pub mod observer;
 pub mod ports;
 mod printable;
 mod reply;
-pub mod requests;
 pub mod sensors;
 pub mod serde_value;
 mod tap;

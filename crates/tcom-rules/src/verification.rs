@@ -6,8 +6,7 @@ use std::fmt::Write;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tcom_protocol::printable;
-use tcom_protocol::whole;
+use tcom_protocol::{printable, whole};
 
 use crate::{EntryView, Journal, JournalEntry, Matcher, RuleError, When};
 

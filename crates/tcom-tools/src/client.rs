@@ -1,9 +1,8 @@
 //! A minimal client of the game's protocol, for the tools that talk to a live host.
 
-use std::fmt;
-use std::io;
 use std::str::FromStr;
 use std::time::Duration;
+use std::{fmt, io};
 
 use futures_util::{SinkExt, StreamExt};
 use tcom_capture::Message;

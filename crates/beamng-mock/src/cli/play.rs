@@ -9,9 +9,8 @@ use beamng_mock::{
 };
 use clap::Args;
 use mock_admin::viewer;
-use tcom_capture::Transcript;
 use tcom_capture::game::{self, CaptureKind};
-use tcom_capture::{Capture, CaptureFormat, Event, Header, Outputs, Sink, tcap};
+use tcom_capture::{Capture, CaptureFormat, Event, Header, Outputs, Sink, Transcript, tcap};
 use tcom_tools::play::{PlayTarget, RequestStream, Schedule};
 use tcom_tools::{Address, play};
 use tracing::level_filters::LevelFilter;

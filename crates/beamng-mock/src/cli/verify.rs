@@ -5,8 +5,7 @@ use std::slice;
 
 use beamng_mock::{Progress, SimulationOptions, TemporaryUserFolder};
 use clap::Args;
-use tcom_capture::Transcript;
-use tcom_capture::{Capture, Header, tcap};
+use tcom_capture::{Capture, Header, Transcript, tcap};
 use tcom_tools::VerifyReport;
 use tcom_tools::play::{RequestStream, Schedule};
 use tempfile::NamedTempFile;

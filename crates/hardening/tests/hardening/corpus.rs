@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 
 use hardening::{ScriptLine, TARGETS, read_script};
-use tcom_protocol::messages::{MessageType, Support};
+use tcom_protocol::messages::MessageType;
 
 /// Lists a folder of the corpus, sorted by name.
 fn list_corpus(folder: &str) -> Vec<PathBuf> {

@@ -49,7 +49,7 @@ impl Connection {
             dialect: Dialect::default(),
         };
         let hello = table! { "type" => "Hello", "protocolVersion" => CLIENT_VERSIONS[client] };
-        connection.request(&Request(hello));
+        connection.request(&Request::new(hello));
         connection
     }
 
@@ -63,7 +63,7 @@ impl Connection {
     /// reply shows where the replies to the first end, even if there are none.
     fn request(&mut self, request: &Request) -> Response {
         self.dialect = self.dialect.after(request, Framing::Binary, None);
-        self.send(&request.0);
+        self.send(&request.table());
         self.send(&table! { "type" => "Hello", "_id" => BARRIER_ID });
 
         let mut replies = Vec::new();

@@ -3,13 +3,12 @@
 
 use std::cell::RefCell;
 
-use backend_api::{Origin, VehicleKey};
 use beamng_mock::NoticeKind;
 use hardening::{ScriptLine, USER_FILES};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
-use tcom_protocol::messages::{MessageType, ReplyKind, Support};
+use tcom_protocol::messages::{MessageType, Port, ReplyKind};
 use tcom_protocol::{Request, Table, Value, error_text, ports, table};
 
 use crate::corpus::seed_scripts;
@@ -125,11 +124,11 @@ fn mutate(mut line: ScriptLine, mutation: Option<Mutation>) -> ScriptLine {
             };
         }
         Some(Mutation::ReplaceValue(index, new)) => {
-            let whole = Value::Table(line.request.0);
+            let whole = Value::Table(line.request.table());
             // Position 0 is the request itself, which has to stay a table.
             let target = 1 + index.index(count_values(&whole) - 1);
             let mutated = replace_value(&whole, target, &mut 0, &new);
-            line.request = Request(mutated.as_table().unwrap().clone());
+            line.request = Request::new(mutated.as_table().unwrap().clone());
         }
     }
     line
@@ -189,7 +188,7 @@ fn check_against_catalogue(line: &ScriptLine, response: &Response) {
     assert!(
         replies
             .iter()
-            .all(|reply| reply.is_finite() && reply["_id"] == request.0["_id"]),
+            .all(|reply| reply.is_finite() && reply["_id"] == request["_id"]),
         "{response:?}"
     );
     assert!(
@@ -203,17 +202,17 @@ fn check_against_catalogue(line: &ScriptLine, response: &Response) {
         return;
     }
 
-    let origin = match line.vehicle {
-        Some(_) => Origin::Vehicle(VehicleKey(0)),
-        None => Origin::Ge,
+    let port = match line.vehicle {
+        Some(_) => Port::Vehicle,
+        None => Port::Ge,
     };
     let entry = request
         .declaration()
-        .filter(|entry| !entry.is_refused() && entry.port.admits(origin))
+        .filter(|entry| !entry.is_refused() && [port, Port::Both].contains(&entry.port))
         .unwrap_or_else(|| panic!("{request:?} is not to be served, and got {response:?}"));
 
     // The game answers a Lua chunk that does not compile with nothing but its `_id`.
-    let bare_reply = table! { "_id" => request.0["_id"].clone() };
+    let bare_reply = table! { "_id" => request["_id"].clone() };
     if entry.name.starts_with("QueueLua") && *replies == [bare_reply] {
         return;
     }
@@ -243,7 +242,7 @@ fn run_actions(session: &mut Session, actions: &[Action]) -> Vec<Observation> {
     let mut previous_s = 0.0;
     for (id, action) in (0_u32..).zip(actions) {
         let mut line = action.line.clone();
-        line.request.0.set("_id", id);
+        line.request.table().set("_id", id);
         let mut response = session.request(action.client, line.vehicle.as_deref(), &line.request);
         if let Some(response) = &mut response {
             check_against_catalogue(&line, response);

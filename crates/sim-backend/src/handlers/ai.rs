@@ -5,7 +5,7 @@
 //! AI cannot drive.
 
 use backend_api::{Notice, NoticeKind};
-use sim_core::driver::{DriverMode, SpeedMode};
+use sim_core::vehicle::driver::{DriverMode, SpeedMode};
 use sim_core::{Drive, VehicleId};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{

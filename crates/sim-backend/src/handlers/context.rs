@@ -3,17 +3,14 @@
 use backend_api::{Call, Effect, Host, Notice, NoticeKind, Origin, Sender, VehicleKey};
 use glam::DQuat;
 use platform::memory::OverBudget;
-use serde::Deserialize;
 use sim_content::geometry;
 use sim_core::{Pose, Vehicle, VehicleId};
-use tcom_protocol::messages::{Ack, Arguments, Message, NoArgs};
-use tcom_protocol::requests::NameOrId;
-use tcom_protocol::{Failure, Table, Value};
+use tcom_protocol::Failure;
+use tcom_protocol::messages::{Ack, Arguments, Message, NameOrId, NoArgs};
 
-use super::{Handled, HandlerResult, Response};
+use super::{Handled, Response};
 use crate::game::{Game, LoadedScenario};
 use crate::installation::Installation;
-use crate::sensors::RenderPool;
 use crate::vehicle_session::VehicleSession;
 
 /// Everything that a handler can reach: the request, the game, and the server that hosts it.
@@ -25,8 +22,6 @@ pub struct Context<'a> {
     pub effects: &'a mut Vec<Effect>,
     /// The server, or `None` if no request is being handled, as in a frame's Lua hooks.
     host: Option<&'a mut dyn Host>,
-    // TRANSITIONAL
-    pub(super) legacy_response: Option<Response<Table>>,
 }
 
 impl<'a> Context<'a> {
@@ -43,7 +38,6 @@ impl<'a> Context<'a> {
             call,
             effects,
             host,
-            legacy_response: None,
         }
     }
 
@@ -65,22 +59,6 @@ impl<'a> Context<'a> {
         Ok(response.into_fields())
     }
 
-    /// Parses the whole request.
-    pub(super) fn parse<T: Deserialize<'a>>(&self) -> Result<T, Failure> {
-        self.call.request.parse()
-    }
-
-    /// Parses one field of the request.
-    pub(super) fn field<T: Deserialize<'a>>(&self, key: &str) -> Result<T, Failure> {
-        self.call.request.field(key)
-    }
-
-    /// Returns a field of any shape, for a handler that stores it or sends it back. Fails if the
-    /// field holds NaN or an infinity.
-    pub(super) fn finite_field(&self, key: &str) -> Result<&'a Value, Failure> {
-        self.call.request.finite_field(key)
-    }
-
     /// Checks the values of the fields `pos` and `rot`, and converts them into a pose.
     pub(super) fn checked_pose(
         &self,
@@ -94,24 +72,6 @@ impl<'a> Context<'a> {
             pose.rotation = default_rotation;
         }
         Ok(pose)
-    }
-
-    // TRANSITIONAL
-    pub(super) fn defer_rendering(
-        &mut self,
-        render: impl FnOnce() -> Result<Table, String> + Send + 'static,
-    ) -> HandlerResult {
-        self.legacy_response = Some(Response::rendered(render));
-        Ok(Table::default())
-    }
-
-    // TRANSITIONAL
-    pub(super) fn defer_reply(
-        &mut self,
-        make_fields: impl FnOnce(&RenderPool) -> Result<Table, String> + Send + 'static,
-    ) -> HandlerResult {
-        self.legacy_response = Some(Response::Later(Box::new(make_fields)));
-        Ok(Table::default())
     }
 
     /// Returns an error in the form that [`Self::parse`] gives, for a rule that parsing cannot

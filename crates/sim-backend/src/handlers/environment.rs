@@ -1,7 +1,7 @@
 //! The time of day, the weather, and the annotation classes.
 
 use backend_api::{Notice, NoticeKind};
-use sim_core::render::{Class, TimeOfDay, Weather};
+use sim_core::{Class, TimeOfDay, Weather};
 use tcom_protocol::messages::{
     Ack, AnnotationsReply, Data, DayCycleChange, EnvironmentMessage, NoArgs, SetWeatherPresetArgs,
     TimeOfDayChangeArgs, TimeOfDayInfo,

@@ -188,24 +188,3 @@ fn add_replies(
         effects
     })));
 }
-
-// TRANSITIONAL: what follows serves the families whose handlers are not typed yet.
-
-type HandlerResult = Result<Table, Failure>;
-type Handler = fn(&mut Context) -> HandlerResult;
-
-fn serve_by_name(context: &mut Context, handlers: &[(&str, Handler)]) -> Handled {
-    let declaration = context.call.request.declaration().expect("it is known");
-    let find = |wanted: &str| handlers.iter().find(|(name, _)| *name == wanted);
-    let of_row = declaration
-        .when_set
-        .and_then(|field| find(&format!("{}?{field}", declaration.name)));
-    let fields = match of_row.or_else(|| find(declaration.name)) {
-        Some((_, handler)) => handler(context)?,
-        None => Table::default(),
-    };
-    Ok(context
-        .legacy_response
-        .take()
-        .unwrap_or(Response::Now(fields)))
-}

@@ -4,7 +4,7 @@
 
 use glam::DVec3;
 use sim_content::geometry;
-use sim_core::driver::{DriverMode, LinePoint, ScriptNode, SpeedMode};
+use sim_core::vehicle::driver::{DriverMode, LinePoint, ScriptNode, SpeedMode};
 use sim_core::{Placement, Pose, Vehicle};
 use tcom_protocol::messages::{
     Ack, AiScriptArgs, Data, FileArgs, NamedQuaternion, NoArgs, ScriptStartPose, ScriptsMessage,

@@ -7,7 +7,7 @@ use glam::DVec2;
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use sim_content::{Content, VehicleOrder};
-use sim_core::driver::DriverMode;
+use sim_core::vehicle::driver::DriverMode;
 use sim_core::{Placement, VehicleId, derive_rng};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{

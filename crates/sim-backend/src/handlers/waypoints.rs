@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use backend_api::{Notice, NoticeKind};
 use glam::{DVec2, DVec3};
 use rand::seq::IndexedRandom;
-use sim_core::driver::{DriverMode, DriverSettings, Goal, SpeedMode};
+use sim_core::vehicle::driver::{DriverMode, DriverSettings, Goal, SpeedMode};
 use sim_core::{ROADSIDE_M, SceneObject, StaticScene, World, derive_rng, stream_id_from_name};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{Ack, AiTargetArgs, DriveUsingPathArgs, WaypointsMessage};

@@ -23,8 +23,6 @@ use sim_content::UserFolder;
 use sim_core::Vehicle;
 pub use statistics::StatisticsSettings;
 
-use crate::vehicle_session::VehicleSession;
-
 /// The length of the game's physics step, in which clients give sampling periods.
 const TICK_S: f64 = 0.0005;
 /// How early a sample may be taken, to allow for rounding errors in the simulated time.

@@ -2,9 +2,8 @@
 //! are booleans.
 
 use glam::DVec2;
-use sim_core::Lever;
 use sim_core::vehicle::{ShiftMode, TurnSignal};
-use sim_core::{GearboxKind, Vehicle};
+use sim_core::{GearboxKind, Lever, Vehicle};
 use tcom_protocol::{Table, Value, table};
 
 /// The pressure in the intake manifold with the throttle closed.

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use glam::{DVec2, DVec3};
-use sim_core::render::Class;
-use sim_core::{Ground, StaticScene};
+use sim_core::{Class, Ground, StaticScene};
 
 use crate::scenery::Scenery;
 

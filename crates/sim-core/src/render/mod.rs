@@ -44,6 +44,3 @@ pub(crate) use shader::Shader;
 pub use shader::{Canvas, RowEncoder};
 pub use snapshot::WorldSnapshot;
 pub(crate) use view::{Face, FaceShading, Instance, View};
-
-// TRANSITIONAL
-pub use crate::{Class, TimeOfDay, Weather};

@@ -13,11 +13,10 @@ use proptest::test_runner::RngSeed;
 use super::bodywork::Appearance;
 use super::mesh::TriangleMesh;
 use super::*;
-use crate::Class;
 use crate::sensors::{Camera, Noise, RenderInput};
 use crate::vehicle::VehicleIdentity;
 use crate::{
-    BodyStyle, Ground, Placement, Pose, SceneObject, Shape, StaticScene, VehicleSpec, World,
+    BodyStyle, Class, Ground, Placement, Pose, SceneObject, Shape, StaticScene, VehicleSpec, World,
 };
 
 const BODY_STYLES: [BodyStyle; 6] = [

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{MessageType, ReplyKind};
-use crate::{Table, Reply};
+use crate::{Reply, Table};
 
 /// Messages that belong together, and that one module of the simulation handles.
 #[derive(Debug, Clone, Copy)]
