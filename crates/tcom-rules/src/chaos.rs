@@ -5,15 +5,14 @@
 use rand::Rng as _;
 use rand::seq::SliceRandom;
 
-use crate::faults::Fault;
-use crate::{Rng, Rule, When, derive_rng};
+use crate::{Fault, Rng, Rule, When, derive_rng};
 
 /// Generates the rule for each client run.
 #[derive(Debug, Clone)]
 pub struct Chaos {
     rng: Rng,
     /// The shuffled faults that are left in this round. Every fault occurs once before any repeats.
-    remaining_faults: Vec<Fault>,
+    remaining_faults: Vec<&'static Fault>,
     run_count: u64,
     requests_in_run: u64,
     /// The number of requests in the longest run so far. A fault hits one of that many requests.
@@ -42,17 +41,20 @@ impl Chaos {
     /// Begins a new run, and returns the rule that injects its fault.
     pub fn next_rule(&mut self) -> Rule {
         if self.remaining_faults.is_empty() {
-            // `Exit` is left out, because the next run needs a server.
-            let faults = Fault::all().filter(|fault| *fault != Fault::Exit);
+            // The next run needs a server.
+            let faults = Fault::all().filter(|fault| !fault.ends_server);
             self.remaining_faults.extend(faults);
             self.remaining_faults.shuffle(&mut self.rng);
         }
-        let fault = self.remaining_faults.pop().unwrap_or(Fault::Drop);
+        let fault = self
+            .remaining_faults
+            .pop()
+            .expect("a round has at least one fault");
 
         self.run_count += 1;
         self.requests_in_run = 0;
         Rule {
-            name: Some(format!("chaos run {}: {}", self.run_count, fault.name())),
+            name: Some(format!("chaos run {}: {}", self.run_count, fault.name)),
             when: When {
                 nth: Some(self.rng.random_range(1..=self.max_requests_in_run)),
                 ..When::default()

@@ -14,34 +14,43 @@
 //! 5. A test later queries the journal with [`Journal::page`] or [`Journal::verify`], which select
 //!    requests with the same `when` language.
 //!
-//! The [`faults`] module lists ready-made actions for the fuzzer and for `--chaos`. All randomness
+//! Each action is one module of `then/actions/`, whose `mod.rs` lists them and says how to add one.
+//! A [`Fault`] is a ready-made set of actions for the fuzzer and for `--chaos`. All randomness
 //! comes from [`derive_rng`], so a seed reproduces a run.
 
 mod chaos;
-pub mod faults;
+mod delivery;
+mod error;
 mod journal;
 pub mod json;
 mod matcher;
+mod parameter;
 mod parse;
 mod path;
 mod pattern;
 mod plan;
 mod reply_editor;
+mod reply_fields;
 mod rng;
 mod rule;
 mod rule_set;
 mod size;
+mod then;
 mod validation;
 mod verification;
+mod when;
 
+pub use delivery::{Delivery, Disconnect};
+pub use error::RuleError;
 pub use journal::{EntryView, Journal, JournalEntry, JournalPage, without_long_strings};
 pub use matcher::{MatchInput, Matcher};
-pub use parse::{RuleError, read_json};
-pub use plan::{AppliedPlan, Delivery, Disconnect, Plan};
+pub use parse::read_json;
+pub use plan::{AppliedPlan, Plan};
+pub use reply_fields::field_paths;
 pub use rng::{Rng, derive_rng};
-pub use rule::{
-    Clock, EnvelopeFault, Event, Exit, Mutation, Patch, Port, PortKind, RequestTypes, Rule,
-    RulesFile, Then, When,
-};
+pub use rule::{Rule, RulesFile};
 pub use rule_set::{RuleListing, RuleSet, RuleStatus};
+pub use then::Then;
+pub use then::fault::Fault;
 pub use verification::{Expectation, NearMiss, Verdict};
+pub use when::{Clock, Event, Port, PortKind, RequestTypes, When};

@@ -1,47 +1,22 @@
-//! The combined actions of all rules that have fired for one request.
+//! Runs the actions of all rules that have fired for one request, phase by phase.
 //!
-//! Every fired rule acts. If two rules have the same action the newer one wins, except that all
-//! patches are applied.
+//! Every fired rule acts. Where two rules have the same action, the action's [`Overlap`] decides.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
-use std::time::Duration;
 
-use bytes::{Bytes, BytesMut};
-use rand::Rng as _;
-use tcom_protocol::{
-    Dialect, Failure, Frame, FrameCodec, Reply, Request, Table, Value, msgpack, table,
-};
-use tokio_util::codec::Encoder;
+use bytes::Bytes;
+use tcom_protocol::{Dialect, Frame, Reply, Request};
 
-use crate::reply_editor::ReplyEditor;
-use crate::rule_set::CacheKey;
-use crate::{Rng, Rule, Then, json};
+use crate::delivery::Transmission;
+use crate::reply_editor::{self, ReplyEditor};
+use crate::then::actions::Action;
+use crate::then::definition::{Overlap, Phase, Preparation, StubInput, Target};
+use crate::{Delivery, Rng, Rule};
 
-/// How the server ends a connection.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Disconnect {
-    /// An orderly shutdown.
-    Close,
-    /// A TCP reset.
-    Reset,
-}
-
-/// Bytes to write to a socket, with the transport faults to apply to them.
-#[derive(Debug, Clone, Default)]
-pub struct Delivery {
-    /// The encoded frames, including their length prefixes.
-    pub bytes: Bytes,
-    /// How long to wait before the first byte.
-    pub delay: Duration,
-    /// The size of each write, if the bytes are to be split.
-    pub chunk_bytes: Option<usize>,
-    /// The rate of writing, if it is throttled.
-    pub bytes_per_s: Option<u32>,
-    /// Whether the socket's next reply may be written first.
-    pub may_be_overtaken: bool,
-    /// How to end the connection after the last byte. `None` keeps it open.
-    pub disconnect: Option<Disconnect>,
-}
+/// Identifies equal requests for the `stale` action: a hash of the vehicle whose port the request
+/// came to, and of the request without its `_id`.
+pub(crate) type CacheKey = u64;
 
 /// The result of applying a [`Plan`] to the replies to its request.
 #[derive(Debug, Default)]
@@ -65,147 +40,95 @@ pub(crate) struct FiredRule {
 #[derive(Debug)]
 pub struct Plan {
     /// The rules that have fired, oldest first.
-    pub(crate) fired: Vec<FiredRule>,
-    pub(crate) rng: Rng,
+    fired: Vec<FiredRule>,
+    rng: Rng,
+    preparation: Preparation,
     /// The key under which to cache the real replies, if a `stale` rule may want them later.
     pub(crate) cache_key: Option<CacheKey>,
     /// The encoded replies to the last equal request, for the `stale` action.
-    pub(crate) cached_replies: Option<Vec<Bytes>>,
+    cached_replies: Option<Vec<Bytes>>,
 }
 
 impl Plan {
+    pub(crate) fn new(
+        fired: Vec<FiredRule>,
+        rng: Rng,
+        cache_key: Option<CacheKey>,
+        cached_replies: Option<Vec<Bytes>>,
+    ) -> Self {
+        let mut preparation = Preparation::default();
+        for (_, action) in actions_in_phase(&fired, Phase::BeforeRequest) {
+            action.apply(Target::Preparation(&mut preparation));
+        }
+        Self {
+            fired,
+            rng,
+            preparation,
+            cache_key,
+            cached_replies,
+        }
+    }
+
     /// Returns the ids of the rules that have fired.
     pub fn rule_ids(&self) -> Vec<u64> {
         self.fired.iter().map(|fired| fired.id).collect()
     }
 
-    /// Returns an action's value from the newest fired rule that has the action.
-    fn newest_action<'a, T>(&'a self, get_action: impl Fn(&'a Then) -> Option<T>) -> Option<T> {
-        self.fired
-            .iter()
-            .rev()
-            .find_map(|fired| get_action(&fired.rule.then))
-    }
-
-    /// Whether any fired rule has the action that `is_set` looks for.
-    fn has_action(&self, is_set: impl Fn(&Then) -> bool) -> bool {
-        self.fired.iter().any(|fired| is_set(&fired.rule.then))
-    }
-
     /// Returns the exit status, if a rule ends the server at once.
     pub fn exit_status(&self) -> Option<u8> {
-        self.newest_action(Then::exit_status)
+        self.preparation.exit_status
     }
 
     /// Whether a rule closes the port of the request's vehicle.
     pub fn closes_port(&self) -> bool {
-        self.has_action(|then| then.close_port)
+        self.preparation.closes_port
     }
 
-    /// Returns the game-engine requests to serve before the client's request.
-    pub fn injected_requests(&self) -> Vec<Request> {
-        let mut requests = Vec::new();
-        for fired in &self.fired {
-            if let Some(fields) = &fired.rule.then.inject
-                && let Ok(table) = json::to_table(fields)
-            {
-                requests.push(Request::new(table));
+    /// Takes the game-engine requests to serve before the client's request.
+    pub fn take_injected_requests(&mut self) -> Vec<Request> {
+        std::mem::take(&mut self.preparation.injected_requests)
+    }
+
+    /// Returns the replies to send instead of serving the request, or `None` to serve it. The
+    /// newest rule that has an answer gives the replies.
+    pub fn stub_replies(&mut self, request: &Request, dialect: &Dialect) -> Option<Vec<Reply>> {
+        let input = StubInput {
+            request,
+            dialect,
+            cached_replies: self.cached_replies.as_deref(),
+        };
+        let mut actions = actions_in_phase(&self.fired, Phase::InsteadOfReply);
+        actions.sort_by_key(|&(rule_id, _)| Reverse(rule_id));
+
+        for (_, action) in actions {
+            let mut replies = None;
+            action.apply(Target::Stub(&input, &mut replies));
+            if replies.is_some() {
+                // Only real replies are cached for `stale`.
+                self.cache_key = None;
+                return replies;
             }
         }
-        requests
-    }
-
-    /// Returns the replies to send instead of serving the request, or `None` to serve it.
-    pub fn stub_replies(&mut self, request: &Request, dialect: &Dialect) -> Option<Vec<Reply>> {
-        let replies = self.newest_action(|then| self.stub_of_rule(then, request, dialect))?;
-        // Only real replies are cached for `stale`.
-        self.cache_key = None;
-        Some(replies)
-    }
-
-    /// Returns the replies with which one rule answers the request, if it does.
-    fn stub_of_rule(
-        &self,
-        then: &Then,
-        request: &Request,
-        dialect: &Dialect,
-    ) -> Option<Vec<Reply>> {
-        if let Some(reply) = &then.reply {
-            Some(vec![without_id(json::to_table(reply).ok()?)])
-        } else if let Some(text) = &then.error {
-            Some(vec![Failure::error(text).into()])
-        } else if let Some(text) = &then.value_error {
-            Some(vec![Failure::value_error(text).into()])
-        } else if then.ignore {
-            Some(match request.declaration() {
-                Some(entry) => entry.replies(table! {}, dialect).collect(),
-                None => vec![Reply(table! { "type" => request["type"].clone() })],
-            })
-        } else if then.stale {
-            let payloads = self.cached_replies.as_ref()?;
-            payloads
-                .iter()
-                .map(|payload| msgpack::decode(payload).ok().map(without_id))
-                .collect()
-        } else {
-            None
-        }
-    }
-
-    /// Returns `delay_ms` plus a random part of `jitter_ms`.
-    pub(crate) fn draw_delay(&mut self) -> Duration {
-        let delay_ms = self.newest_action(|then| then.delay_ms).unwrap_or(0);
-        let jitter_ms = match self.newest_action(|then| then.jitter_ms) {
-            Some(max_jitter_ms) => self.rng.random_range(0..=max_jitter_ms),
-            None => 0,
-        };
-        Duration::from_millis((delay_ms + jitter_ms).into())
+        None
     }
 
     /// Applies the plan to the encoded replies, of which there may be none. Actions that edit a
     /// message edit only the first reply.
     pub fn apply(mut self, mut frames: Vec<Frame>, dialect: &Dialect) -> AppliedPlan {
-        let mut patch_warnings = Vec::new();
-        if let Some(first) = frames.first_mut() {
-            patch_warnings = self.edit_message(first, dialect);
-            self.corrupt_payload(first);
-        } else {
-            for FiredRule { id, rule } in &self.fired {
-                if rule.then.patch.is_some() {
-                    patch_warnings.push(format!("rule {id} patches a request that has no reply"));
-                }
+        let patch_warnings = match frames.first_mut() {
+            Some(first) => {
+                let warnings = self.edit_reply(first, dialect);
+                self.edit_payload(first);
+                warnings
             }
-        }
-
-        let disconnect = self.newest_action(disconnect_of);
-        let truncate_bytes = self.newest_action(|then| then.truncate_bytes);
-        if self.has_action(|then| then.drop) || (disconnect.is_some() && truncate_bytes.is_none()) {
-            frames.clear();
-        } else if truncate_bytes.is_some() {
-            frames.truncate(1);
-        } else if self.has_action(|then| then.duplicate) {
-            frames.extend_from_within(..);
-        }
-
-        let mut bytes = BytesMut::new();
-        for frame in &frames {
-            let _ = FrameCodec::default().encode(frame.clone(), &mut bytes);
-        }
-        if let Some(length) = truncate_bytes {
-            // A truncated frame always loses at least its last byte.
-            bytes.truncate(bytes.len().saturating_sub(1).min(length as usize));
-            frames.clear();
-        }
-
-        let split_bytes = self.newest_action(|then| then.split_bytes);
-        let delivery = Delivery {
-            bytes: bytes.freeze(),
-            delay: self.draw_delay(),
-            chunk_bytes: split_bytes.map(|size| size as usize),
-            bytes_per_s: self.newest_action(|then| then.throttle_bytes_per_s),
-            may_be_overtaken: self.has_action(|then| then.reorder),
-            disconnect,
+            None => self.warnings_without_reply(),
         };
+
+        let mut transmission = Transmission::new(frames, &mut self.rng);
+        for (_, action) in actions_in_phase(&self.fired, Phase::OnTransport) {
+            action.apply(Target::Transport(&mut transmission));
+        }
+        let (frames, delivery) = transmission.finish();
         AppliedPlan {
             frames,
             delivery,
@@ -213,15 +136,10 @@ impl Plan {
         }
     }
 
-    /// Applies the actions `patch`, `id`, `type` and `shuffle_keys` to a reply, in this order.
-    /// Returns a warning for each patch that found nothing to change.
-    fn edit_message(&mut self, frame: &mut Frame, dialect: &Dialect) -> Vec<String> {
-        let id_fault = self.newest_action(|then| then.id);
-        let type_fault = self.newest_action(|then| then.kind);
-        let shuffles_keys = self.has_action(|then| then.shuffle_keys);
-        let has_patch = self.has_action(|then| then.patch.is_some());
-        let has_edits = id_fault.is_some() || type_fault.is_some() || shuffles_keys || has_patch;
-        if !has_edits {
+    /// Runs the actions that edit the decoded reply, and returns their warnings.
+    fn edit_reply(&mut self, frame: &mut Frame, dialect: &Dialect) -> Vec<String> {
+        let actions = actions_in_phase(&self.fired, Phase::OnReply);
+        if actions.is_empty() {
             return Vec::new();
         }
         let Some(mut editor) = ReplyEditor::new(&frame.payload, dialect, &mut self.rng) else {
@@ -229,61 +147,69 @@ impl Plan {
         };
 
         let mut warnings = Vec::new();
-        for FiredRule { id, rule } in &self.fired {
-            if let Some(patch) = &rule.then.patch {
-                for path in editor.apply_patch(patch) {
-                    warnings.push(format!("rule {id} finds nothing to change at '{path}'"));
-                }
+        for (rule_id, action) in actions {
+            action.apply(Target::Reply(&mut editor));
+            for warning in editor.warnings.drain(..) {
+                warnings.push(format!("rule {rule_id} {warning}"));
             }
         }
         warnings.extend(editor.growth_limit_warning());
-
-        if let Some(fault) = id_fault {
-            editor.apply_envelope_fault("_id", fault);
-        }
-        if let Some(fault) = type_fault {
-            editor.apply_envelope_fault("type", fault);
-        }
-        if shuffles_keys {
-            editor.shuffle_keys();
-        }
-        frame.payload = editor.finish().into();
+        frame.payload = reply_editor::encode(&editor.message).into();
         warnings
     }
 
-    /// Applies the action `corrupt_bytes` to a reply.
-    fn corrupt_payload(&mut self, frame: &mut Frame) {
-        let Some(count) = self.newest_action(|then| then.corrupt_bytes) else {
-            return;
-        };
-        if frame.payload.is_empty() {
+    /// Runs the actions that edit the reply's bytes.
+    fn edit_payload(&mut self, frame: &mut Frame) {
+        let actions = actions_in_phase(&self.fired, Phase::OnPayload);
+        if actions.is_empty() {
             return;
         }
         let mut payload = frame.payload.to_vec();
-        let last_index = u32::try_from(payload.len() - 1).unwrap_or(u32::MAX);
-        for _ in 0..count {
-            // The mask is never zero, so the byte always changes.
-            let mask = self.rng.random_range(1..=u8::MAX);
-            let index = self.rng.random_range(0..=last_index) as usize;
-            payload[index] ^= mask;
+        for (_, action) in actions {
+            action.apply(Target::Payload(&mut payload, &mut self.rng));
         }
         frame.payload = payload.into();
     }
-}
 
-/// Returns how a rule ends the connection, if it does.
-fn disconnect_of(then: &Then) -> Option<Disconnect> {
-    if then.reset {
-        Some(Disconnect::Reset)
-    } else if then.close {
-        Some(Disconnect::Close)
-    } else {
-        None
+    /// Returns the warnings of the actions that would have edited a reply, if there had been one.
+    fn warnings_without_reply(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for phase in [Phase::OnReply, Phase::OnPayload] {
+            for (rule_id, action) in actions_in_phase(&self.fired, phase) {
+                if let Some(warning) = action.kind().facts().usage.warning_without_reply {
+                    warnings.push(format!("rule {rule_id} {warning}"));
+                }
+            }
+        }
+        warnings
     }
 }
 
-/// Removes a stub's own `_id`, since the server fills in the `_id` of the request.
-fn without_id(mut reply: Table) -> Reply {
-    reply.set("_id", Value::Nil);
-    Reply(reply)
+/// Returns the actions of one phase that no newer rule overrides, each with its rule's id. They
+/// come in the order of the list of actions, and oldest first within one kind.
+fn actions_in_phase(fired: &[FiredRule], phase: Phase) -> Vec<(u64, &Action)> {
+    let mut actions = Vec::new();
+    let mut taken_kinds = Vec::new();
+    for FiredRule { id, rule } in fired.iter().rev() {
+        for action in rule.then.actions() {
+            let facts = action.kind().facts();
+            if facts.phase != phase {
+                continue;
+            }
+            let exclusive_kind = match facts.usage.overlap {
+                Overlap::NewestWins => Some(action.kind()),
+                Overlap::CountsAs(kind) => Some(kind),
+                Overlap::AllApply => None,
+            };
+            if let Some(kind) = exclusive_kind {
+                if taken_kinds.contains(&kind) {
+                    continue;
+                }
+                taken_kinds.push(kind);
+            }
+            actions.push((*id, action));
+        }
+    }
+    actions.sort_by_key(|&(rule_id, action)| (action.kind(), rule_id));
+    actions
 }

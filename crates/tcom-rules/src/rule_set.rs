@@ -12,9 +12,10 @@ use tcom_protocol::{Dialect, Table, Value, msgpack};
 
 use crate::chaos::Chaos;
 use crate::matcher::Draw;
-use crate::plan::FiredRule;
+use crate::plan::{CacheKey, FiredRule};
 use crate::rng::{derive_rng, stream_id};
 use crate::size::RuleSize;
+use crate::then::actions::ActionKind;
 use crate::{Event, MatchInput, Matcher, Plan, Rule, RuleError};
 
 /// Maximum number of requests whose replies are cached for the `stale` action.
@@ -58,6 +59,8 @@ struct InstalledRule {
     /// behaves the same when other rules are removed.
     stream_id: u64,
     size: RuleSize,
+    /// Whether the rule has the action `stale`, which needs earlier replies.
+    needs_reply_cache: bool,
     fire_count: u64,
 }
 
@@ -78,10 +81,6 @@ impl InstalledRule {
             .is_some_and(|times| self.fire_count >= times || self.matcher.is_exhausted())
     }
 }
-
-/// Identifies equal requests for the `stale` action: a hash of the vehicle whose port the request
-/// came to, and of the request without its `_id`.
-pub(crate) type CacheKey = u64;
 
 fn cache_key(input: &MatchInput) -> CacheKey {
     let mut request = input.request.clone();
@@ -161,6 +160,7 @@ impl RuleSet {
             id: self.last_id,
             stream_id: stream_id(&rule.then),
             size,
+            needs_reply_cache: rule.then.contains(ActionKind::Stale),
             rule: rule.into(),
             matcher,
             fire_count: 0,
@@ -218,7 +218,7 @@ impl RuleSet {
             world_s: 0.0,
         };
         match self.evaluate(&input) {
-            Some(mut plan) => plan.draw_delay(),
+            Some(plan) => plan.apply(Vec::new(), &Dialect::default()).delivery.delay,
             None => Duration::ZERO,
         }
     }
@@ -276,7 +276,7 @@ impl RuleSet {
         let needs_cache = self
             .active
             .iter()
-            .any(|active| active.rule.then.stale && active.matcher.matches(input));
+            .any(|active| active.needs_reply_cache && active.matcher.matches(input));
         if self.active.iter().any(InstalledRule::is_spent) {
             self.retire(InstalledRule::is_spent);
         }
@@ -290,12 +290,8 @@ impl RuleSet {
             .iter()
             .find(|cached| Some(cached.key) == cache_key)
             .map(|cached| cached.payloads.clone());
-        Some(Box::new(Plan {
-            fired,
-            rng: derive_rng(self.seed, plan_stream_id, plan_draw_index),
-            cache_key,
-            cached_replies,
-        }))
+        let rng = derive_rng(self.seed, plan_stream_id, plan_draw_index);
+        Some(Box::new(Plan::new(fired, rng, cache_key, cached_replies)))
     }
 
     /// Caches the real replies to the request of `plan`, if a `stale` rule may want them again.

@@ -38,7 +38,7 @@ pub fn rules(input: &[u8]) -> bool {
         };
         // The results do not matter, only that nothing panics.
         let _ = plan.exit_status();
-        let _ = plan.injected_requests();
+        let _ = plan.take_injected_requests();
         let _ = plan.stub_replies(&request, &dialect);
         rule_set.cache_replies(&mut plan, || vec![reply.payload.clone()]);
         plan.apply(vec![reply.clone()], &dialect);

@@ -61,7 +61,7 @@ impl Frontend {
                 let name = own_name.or(ports::named_vehicle(request.table()));
                 port_to_close = Some(name.unwrap_or_default().to_owned());
             }
-            injected = plan.injected_requests();
+            injected = plan.take_injected_requests();
             stub = plan.stub_replies(request, &dialect);
         }
 

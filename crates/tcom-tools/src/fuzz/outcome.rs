@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use tcom_protocol::printable;
-use tcom_rules::faults::Fault;
+use tcom_rules::Fault;
 
 use super::process::Termination;
 
@@ -61,8 +61,8 @@ impl Symptom {
             && (self.is_hang || self.error == other.error)
     }
 
-    fn of_hang(output: &str, faults: &[Fault]) -> Self {
-        let fault_names: Vec<_> = faults.iter().map(|fault| fault.name()).collect();
+    fn of_hang(output: &str, faults: &[&Fault]) -> Self {
+        let fault_names: Vec<_> = faults.iter().map(|fault| fault.name).collect();
         let stack = match output.rsplit_once(PYTHON_STACK_DUMP_HEADING) {
             Some((_, stack)) => stack,
             None => "",
@@ -81,7 +81,7 @@ impl TrialOutcome {
         termination: Termination,
         output: &str,
         expected_output: Option<&Regex>,
-        faults: &[Fault],
+        faults: &[&Fault],
     ) -> Option<Self> {
         let status = match termination {
             Termination::Stopped => return None,

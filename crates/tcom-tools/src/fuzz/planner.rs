@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use tcom_protocol::Table;
-use tcom_rules::faults::Fault;
-use tcom_rules::{Journal, Port, PortKind, RequestTypes, Rng, Rule, When};
+use tcom_rules::{Fault, Journal, Port, PortKind, RequestTypes, Rng, Rule, When, field_paths};
 
 /// Every so many runs, one has several faults, since some bugs need two.
 const COMBINED_RUN_INTERVAL: u64 = 5;
@@ -17,13 +16,13 @@ const MAX_SHAPES: usize = 8;
 /// A fault that applies to several fields is tried once for each, up to this many, before the other
 /// candidates get their next try.
 const MAX_TRIES_PER_ROUND: usize = 8;
-/// A legal variation applies to this many requests in a row, since one alone seldom has an effect.
-const LEGAL_FAULT_REPEATS: u64 = 5;
+/// A fault that seldom has an effect on one request alone applies to this many in a row.
+const FAULT_REPEATS: u64 = 5;
 
 /// A fault, and the rule that injects it.
 #[derive(Debug, Clone)]
 pub struct Injection {
-    pub fault: Fault,
+    pub fault: &'static Fault,
     pub rule: Rule,
 }
 
@@ -46,7 +45,7 @@ struct Site {
 /// A fault that can be injected at a site.
 struct Candidate {
     site_index: usize,
-    fault: Fault,
+    fault: &'static Fault,
     /// The fields that the fault can apply to, the shallowest first. A fault of the whole reply has
     /// `None`.
     fields: Option<Vec<String>>,
@@ -59,8 +58,8 @@ pub struct Planner {
     rng: Rng,
     sites: Vec<Site>,
     candidates: Vec<Candidate>,
-    /// The number of single-fault runs of each kind of fault so far.
-    tries_by_fault: BTreeMap<Fault, u32>,
+    /// The number of single-fault runs of each fault so far, by the fault's name.
+    tries_by_fault: BTreeMap<&'static str, u32>,
     planned_runs: u64,
 }
 
@@ -92,10 +91,7 @@ fn find_sites(journal: &Journal) -> Vec<Site> {
             .or_default();
         group.request_count += 1;
 
-        // Any field can be removed, so the fields of that fault describe the reply's shape.
-        let shape = reply
-            .as_ref()
-            .and_then(|reply| Fault::Remove.target_fields(reply));
+        let shape = reply.as_ref().map(|reply| field_paths(reply, &|_| true));
         if let Some(site) = group.sites.iter_mut().find(|site| site.shape == shape) {
             site.nths.push(group.request_count);
         } else if group.sites.len() < MAX_SHAPES {
@@ -124,18 +120,6 @@ fn find_sites(journal: &Journal) -> Vec<Site> {
     groups.into_values().flat_map(|group| group.sites).collect()
 }
 
-impl Site {
-    /// Whether `fault` can have an effect here. `fields` are those of the reply that it applies to.
-    fn admits(&self, fault: Fault, fields: Option<&[String]>) -> bool {
-        match fault {
-            // These faults need no reply to act on.
-            Fault::Close | Fault::Reset | Fault::Exit | Fault::Error | Fault::ValueError => true,
-            Fault::Id(_) | Fault::Reorder => self.has_id && self.reply.is_some(),
-            _ => self.reply.is_some() && fields.is_none_or(|fields| !fields.is_empty()),
-        }
-    }
-}
-
 impl Planner {
     /// Learns the sites from the clean run's `journal`. Returns `None` if no fault fits any of
     /// them.
@@ -144,18 +128,15 @@ impl Planner {
         let mut candidates = Vec::new();
         for (site_index, site) in sites.iter().enumerate() {
             for fault in Fault::all() {
-                if legal_only && !fault.is_legal() {
+                if legal_only && !fault.is_legal {
                     continue;
                 }
-                let fields = site
-                    .reply
-                    .as_ref()
-                    .and_then(|reply| fault.target_fields(reply));
-                if site.admits(fault, fields.as_deref()) {
+                let reply = site.reply.as_ref();
+                if fault.can_affect(reply, site.has_id) {
                     candidates.push(Candidate {
                         site_index,
                         fault,
-                        fields,
+                        fields: reply.and_then(|reply| fault.target_fields(reply)),
                         tries: 0,
                     });
                 }
@@ -185,7 +166,7 @@ impl Planner {
         let attempt = candidate.tries;
         candidate.tries += 1;
         self.sites[candidate.site_index].tries += 1;
-        *self.tries_by_fault.entry(candidate.fault).or_default() += 1;
+        *self.tries_by_fault.entry(candidate.fault.name).or_default() += 1;
         vec![self.build_injection(index, attempt)]
     }
 
@@ -217,7 +198,7 @@ impl Planner {
                     None => 1,
                 };
                 let round = candidate.tries / tries_per_round;
-                let fault_tries = self.tries_by_fault.get(&candidate.fault).unwrap_or(&0);
+                let fault_tries = self.tries_by_fault.get(candidate.fault.name).unwrap_or(&0);
                 let site_tries = self.sites[candidate.site_index].tries;
                 let tie_breaker: u32 = self.rng.random();
                 (round, fault_tries + site_tries, tie_breaker, index)
@@ -241,8 +222,8 @@ impl Planner {
         } else {
             site.nths.choose(&mut self.rng)
         };
-        let times = if fault.is_legal() && fault != Fault::Delay {
-            LEGAL_FAULT_REPEATS
+        let times = if fault.needs_repeats {
+            FAULT_REPEATS
         } else {
             1
         };

@@ -111,7 +111,7 @@ impl CampaignResults {
     pub(super) fn add_trial(&mut self, index: usize, trial: Trial) {
         self.counts.add(&trial);
         if let [only] = &trial.faults[..] {
-            let counts = self.counts_by_fault.entry(only.fault.name()).or_default();
+            let counts = self.counts_by_fault.entry(only.fault.name).or_default();
             counts.add(&trial);
         }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tcom_rules::faults::Fault;
+use tcom_rules::Fault;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
@@ -23,9 +23,9 @@ const CONFIRMATION_TIMEOUT_FACTOR: u32 = 2;
 const CRASH_REPEATS: usize = 3;
 /// How often a hang must come again to be confirmed.
 const HANG_REPEATS: usize = 2;
-/// The system's scheduler decides whether a client sees a split reply in pieces, so a failure under
-/// that fault may stay away this often and still count as repeated.
-const MAX_MISSES_UNDER_SPLIT: usize = 3;
+/// The system's scheduler decides whether a client notices some faults, such as a split reply. A
+/// failure under such a fault may stay away this often and still count as repeated.
+const MAX_SCHEDULING_MISSES: usize = 3;
 
 /// Polls `condition` until it holds or `timeout` has passed. Returns whether it came to hold.
 pub async fn wait_for(condition: impl Fn() -> bool, timeout: Duration) -> bool {
@@ -109,7 +109,7 @@ impl<'a> Runner<'a> {
         let run = process::run(&self.campaign.command, server.port(), deadline, self.stop).await?;
 
         let fired = fired_faults(&*server, &faults);
-        let kinds: Vec<Fault> = fired.iter().map(|injection| injection.fault).collect();
+        let kinds: Vec<&Fault> = fired.iter().map(|injection| injection.fault).collect();
         let expected_output = self.campaign.expected_output.as_ref();
         let outcome = TrialOutcome::classify(run.termination, &run.output, expected_output, &kinds);
         Ok(outcome.map(|outcome| Trial {
@@ -154,10 +154,14 @@ impl<'a> Runner<'a> {
         times: usize,
         finding: &mut Finding,
     ) -> Result<bool, String> {
-        let has_split = faults
+        let depends_on_scheduling = faults
             .iter()
-            .any(|injection| injection.fault == Fault::Split);
-        let max_misses = if has_split { MAX_MISSES_UNDER_SPLIT } else { 0 };
+            .any(|injection| injection.fault.depends_on_scheduling);
+        let max_misses = if depends_on_scheduling {
+            MAX_SCHEDULING_MISSES
+        } else {
+            0
+        };
         let timeout = CONFIRMATION_TIMEOUT_FACTOR * self.timeout;
 
         let mut hits = 0;
