@@ -14,6 +14,7 @@
 //!
 //! The caller then has the `report` module write the results, by [`CampaignResults::write_files`].
 
+mod junit;
 mod outcome;
 mod planner;
 mod process;

@@ -7,6 +7,7 @@ use std::path::Path;
 use tcom_protocol::printable;
 use tcom_rules::RulesFile;
 
+use super::junit::{self, TestCase, TestResult};
 use super::outcome::{PYTHON_STACK_DUMP_HEADING, Symptom};
 use super::{CampaignResults, Confirmation, Finding, Trial};
 
@@ -41,9 +42,7 @@ impl CampaignResults {
         let report = self
             .format_report(&findings, folder)
             .map_err(io::Error::other)?;
-        let junit = self
-            .format_junit(&findings, folder)
-            .map_err(io::Error::other)?;
+        let junit = junit::format(&self.test_cases(&findings, folder))?;
         std::fs::write(folder.join("junit.xml"), junit)?;
         std::fs::write(folder.join("report.txt"), &report)?;
         Ok(report)
@@ -139,45 +138,29 @@ impl CampaignResults {
         Ok(())
     }
 
-    /// Formats the JUnit XML. Each finding is a failing test case. The clean run is a passing one,
+    /// Lists the JUnit test cases. Each finding is a failing one. The clean run is a passing one,
     /// and so is each kind of fault that has never made the client crash or hang.
-    fn format_junit(&self, findings: &[NamedFinding], folder: &Path) -> Result<String, fmt::Error> {
-        let mut passing = vec!["clean run"];
+    fn test_cases<'a>(&'a self, findings: &'a [NamedFinding], folder: &Path) -> Vec<TestCase<'a>> {
+        let mut cases = Vec::new();
+        let mut add = |name, result| cases.push(TestCase { name, result });
+
+        if let Some(cause) = &self.second_clean_failure {
+            add("second clean run", TestResult::Error(cause));
+        }
+        add("clean run", TestResult::Passed);
         for (name, counts) in &self.counts_by_fault {
             if counts.crashed + counts.hung == 0 {
-                passing.push(name);
+                add(name, TestResult::Passed);
             }
         }
-        let failures = findings.len();
-        let errors = usize::from(self.second_clean_failure.is_some());
-        let tests = passing.len() + failures + errors;
-
-        let mut out = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n".to_owned();
-        write!(out, r#"<testsuite name="beamng-mock fuzz" "#)?;
-        writeln!(
-            out,
-            r#"tests="{tests}" failures="{failures}" errors="{errors}">"#
-        )?;
-        if let Some(cause) = &self.second_clean_failure {
-            write!(
-                out,
-                r#"<testcase classname="fuzz" name="second clean run">"#
-            )?;
-            writeln!(out, "<error>{}</error></testcase>", escape_xml(cause))?;
-        }
-        for name in passing {
-            writeln!(out, r#"<testcase classname="fuzz" name="{name}"/>"#)?;
-        }
         for named in findings {
-            let message = escape_xml(&title(&named.finding.symptom));
-            let body = escape_xml(&details(named, folder));
-            writeln!(out, r#"<testcase classname="fuzz" name="{}">"#, named.name)?;
-            writeln!(
-                out,
-                r#"<failure message="{message}">{body}</failure></testcase>"#
-            )?;
+            let failure = TestResult::Failure {
+                message: title(&named.finding.symptom),
+                details: details(named, folder),
+            };
+            add(&named.name, failure);
         }
-        Ok(out + "</testsuite>\n</testsuites>\n")
+        cases
     }
 }
 
@@ -286,13 +269,4 @@ pub(super) fn quote_output(output: &str) -> String {
         .filter(|line| !line.is_empty())
         .map(|line| format!("   | {}\n", printable(line)))
         .collect()
-}
-
-/// Escapes `text` for XML. The text must have been through `printable`, which removes the
-/// characters that XML forbids.
-fn escape_xml(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
 }
