@@ -124,7 +124,7 @@ fn mutate(mut line: ScriptLine, mutation: Option<Mutation>) -> ScriptLine {
             };
         }
         Some(Mutation::ReplaceValue(index, new)) => {
-            let whole = Value::Table(line.request.table());
+            let whole = Value::Table(line.request.table().clone());
             // Position 0 is the request itself, which has to stay a table.
             let target = 1 + index.index(count_values(&whole) - 1);
             let mutated = replace_value(&whole, target, &mut 0, &new);
@@ -242,7 +242,9 @@ fn run_actions(session: &mut Session, actions: &[Action]) -> Vec<Observation> {
     let mut previous_s = 0.0;
     for (id, action) in (0_u32..).zip(actions) {
         let mut line = action.line.clone();
-        line.request.table().set("_id", id);
+        let mut fields = line.request.into_table();
+ fields.set("_id", id);
+ line.request = Request::new(fields);
         let mut response = session.request(action.client, line.vehicle.as_deref(), &line.request);
         if let Some(response) = &mut response {
             check_against_catalogue(&line, response);
