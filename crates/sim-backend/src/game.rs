@@ -259,7 +259,7 @@ impl Game {
 
         let mut spawned = Vec::new();
         for plan in plans {
-            let (identity, spec, model_notices) = plan.request.fill(content);
+            let (identity, spec, model_notices) = plan.request.build_vehicle(content);
             notices.extend(model_notices);
             notices.extend(self.ground_notice(&identity.name, &spec, plan.pose, plan.placement));
             let id = self

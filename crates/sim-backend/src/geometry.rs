@@ -4,17 +4,17 @@ use glam::{DQuat, DVec3};
 use tcom_protocol::{Table, Value, table};
 
 /// Returns a vector as the list `[x, y, z]` of the wire.
-pub fn vector(xyz: DVec3) -> Value {
+pub fn xyz_list(xyz: DVec3) -> Value {
     xyz.to_array().into()
 }
 
 /// Returns a vector as the map `{x, y, z}`, the form in which the game engine's own vectors are
 /// sent.
-pub fn named_vector(xyz: DVec3) -> Table {
+pub fn xyz_map(xyz: DVec3) -> Table {
     table! { "x" => xyz.x, "y" => xyz.y, "z" => xyz.z }
 }
 
 /// Returns a rotation as the list `[x, y, z, w]` of the wire, in the game's inverse convention.
-pub fn quaternion(orientation: DQuat) -> [f64; 4] {
+pub fn xyzw_list(orientation: DQuat) -> [f64; 4] {
     orientation.conjugate().to_array()
 }

@@ -6,7 +6,7 @@ use sim_core::Vehicle;
 use sim_lua::Interpreter;
 use tcom_protocol::Table;
 
-use crate::logging::{Log, Sampler, StatisticsSettings};
+use crate::logging::{SampleRecorder, StatisticsSettings, VehicleLog};
 
 /// A vehicle's settings, logs and Lua state. Respawning the vehicle discards all of them.
 #[derive(Debug, Clone, Default)]
@@ -18,11 +18,11 @@ pub struct VehicleSession {
     /// The index of the stability control's mode.
     pub esc_mode: usize,
     /// The log that `StartVSLLogging` has started.
-    pub log: Option<Log>,
+    pub log: Option<VehicleLog>,
     /// The settings for the next log of statistics.
     pub statistics: StatisticsSettings,
     /// The recorder of mass and node samples that `StartRecording` has started.
-    pub sampler: Option<Sampler>,
+    pub sampler: Option<SampleRecorder>,
     /// The vehicle's Lua state, which is created on first use.
     pub lua: Option<Interpreter>,
     /// The values that Lua has added to the Electrics sensor.

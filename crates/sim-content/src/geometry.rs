@@ -11,7 +11,7 @@ use sim_core::{Pose, WORLD_EXTENT_M};
 const MAX_SIZE_M: f64 = 100_000.0;
 
 /// Checks that a position is finite and lies within the world.
-pub fn position(xyz: [f64; 3]) -> Result<DVec3, String> {
+pub fn checked_position(xyz: [f64; 3]) -> Result<DVec3, String> {
     let is_in_world = |coordinate_m: &f64| coordinate_m.abs() <= WORLD_EXTENT_M;
     if !xyz.iter().all(is_in_world) {
         return Err(format!(
@@ -35,9 +35,9 @@ pub(crate) fn checked_rotation(xyzw: [f64; 4]) -> Result<DQuat, String> {
 /// Converts a position and an optional quaternion of the game's to a pose.
 ///
 /// The error holds the name of the bad field, `pos` or `rot`, and the requirement that it fails.
-pub fn pose(pos: [f64; 3], rot: Option<[f64; 4]>) -> Result<Pose, (&'static str, String)> {
+pub fn checked_pose(pos: [f64; 3], rot: Option<[f64; 4]>) -> Result<Pose, (&'static str, String)> {
     Ok(Pose {
-        position: position(pos).map_err(|requirement| ("pos", requirement))?,
+        position: checked_position(pos).map_err(|requirement| ("pos", requirement))?,
         rotation: match rot {
             Some(xyzw) => checked_rotation(xyzw).map_err(|requirement| ("rot", requirement))?,
             None => DQuat::IDENTITY,

@@ -48,10 +48,10 @@ mod spawn_request;
 mod user_folder;
 mod vehicle_builder;
 
-pub use data_files::{Content, ContentError, Level, LuaModules, Model, Side};
+pub use data_files::{Content, ContentError, Level, LuaModules, LuaStateKind, VehicleModel};
 pub use field_values::parse_paint;
 pub use scenario::{Scenario, ScenarioVehicle};
 pub use scenery::{RoadBudget, Scenery};
-pub use spawn_request::VehicleOrder;
+pub use spawn_request::SpawnRequest;
 pub use user_folder::{UserFolder, VERSION_FOLDER};
 pub use vehicle_builder::describe_config;

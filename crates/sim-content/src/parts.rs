@@ -11,7 +11,7 @@ use sim_core::vehicle::VehicleIdentity;
 use sim_core::{Drive, VehicleSpec};
 use tcom_protocol::{Dialect, Table, Value, table};
 
-use crate::data_files::Model;
+use crate::data_files::VehicleModel;
 
 /// A group of parameters that one part decides.
 struct SlotKind {
@@ -141,7 +141,7 @@ impl SlotKind {
 
 impl<'a> Slot<'a> {
     /// Collects the different parts that the model's configurations have in a slot.
-    fn new(model: &'a Model, kind: &'static SlotKind) -> Self {
+    fn new(model: &'a VehicleModel, kind: &'static SlotKind) -> Self {
         let id = format!("{}_{}", model.key, kind.name);
         let mut parts: Vec<Part> = Vec::new();
         for config in model.config_names_default_first() {
@@ -170,7 +170,7 @@ impl<'a> Slot<'a> {
 }
 
 /// Returns the model's slots that have at least one part.
-fn slots(model: &Model) -> impl Iterator<Item = Slot<'_>> {
+fn slots(model: &VehicleModel) -> impl Iterator<Item = Slot<'_>> {
     let is_driven = model.configs.values().any(|spec| spec.drive != Drive::None);
     let kinds = if is_driven {
         &SLOT_KINDS[..]
@@ -187,7 +187,7 @@ fn slots(model: &Model) -> impl Iterator<Item = Slot<'_>> {
 ///
 /// If the parts together make an invalid vehicle, none of them is fitted.
 pub(crate) fn assemble(
-    model: &Model,
+    model: &VehicleModel,
     base: &Arc<VehicleSpec>,
     identity: &VehicleIdentity,
 ) -> Assembly {
@@ -241,7 +241,7 @@ pub(crate) fn assemble(
 }
 
 /// Returns the names of the parts that fit each of the model's slots.
-pub fn options(model: &Model) -> BTreeMap<String, Vec<String>> {
+pub fn options_by_slot(model: &VehicleModel) -> BTreeMap<String, Vec<String>> {
     let mut names_by_slot = BTreeMap::new();
     for slot in slots(model) {
         let names = slot.parts.into_iter().map(|part| part.name).collect();
@@ -254,7 +254,7 @@ pub fn options(model: &Model) -> BTreeMap<String, Vec<String>> {
 ///
 /// The parts that a client has chosen are reported even where they have no effect.
 pub(crate) fn describe(
-    model: &Model,
+    model: &VehicleModel,
     base: &VehicleSpec,
     identity: &VehicleIdentity,
     dialect: &Dialect,
@@ -284,11 +284,11 @@ pub(crate) fn describe(
 
 /// Returns the tree of parts: a root for the model, with a child for each slot in `chosen`.
 fn parts_tree(
-    model: &Model,
+    model: &VehicleModel,
     identity: &VehicleIdentity,
     chosen: &BTreeMap<String, String>,
 ) -> Table {
-    let mut names_by_slot = options(model);
+    let mut names_by_slot = options_by_slot(model);
     let children = chosen.iter().map(|(slot, part)| {
         let path = format!("/{slot}/");
         let suitable_parts = names_by_slot.remove(slot).unwrap_or_default();

@@ -7,7 +7,7 @@ use sim_core::{Placement, Pose};
 use tcom_protocol::Table;
 
 use crate::scenery::Scenery;
-use crate::spawn_request::VehicleOrder;
+use crate::spawn_request::SpawnRequest;
 
 /// A scenario that is ready to be loaded.
 #[derive(Debug, Clone, Default)]
@@ -53,7 +53,7 @@ impl Scenario {
 #[derive(Debug, Clone)]
 pub struct ScenarioVehicle {
     /// The vehicle to spawn.
-    pub request: VehicleOrder,
+    pub request: SpawnRequest,
     /// The position and rotation that the file gives.
     pub pose: Pose,
     /// Whether the vehicle is put exactly at `pose`, or on the ground there.

@@ -134,7 +134,7 @@ fn without_own_folder(path: &str) -> Option<String> {
 }
 
 /// Finds the scenario of a data file by the path under which it is listed.
-pub fn stock<'a>(content: &'a Content, path: &str) -> Option<&'a Scenario> {
+pub fn find_in_data_files<'a>(content: &'a Content, path: &str) -> Option<&'a Scenario> {
     let relative_path = path.trim_start_matches('/');
     // The path of a data file's scenario always starts with a slash.
     listed_data_files(content)
@@ -156,7 +156,7 @@ pub fn open(
     path: &str,
 ) -> Option<Result<Scenario, String>> {
     let Some(path) = locate_info(folder, path) else {
-        return stock(content, path).cloned().map(Ok);
+        return find_in_data_files(content, path).cloned().map(Ok);
     };
     Some(read_info(content, folder, &path).and_then(|scenario| with_prefabs(folder, scenario)))
 }
@@ -298,7 +298,10 @@ fn with_prefabs(folder: &UserFolder, mut scenario: Scenario) -> Result<Scenario,
 
 /// Completes a scenario for loading. Adds the items that programs have written into its level,
 /// which the game reads at every load, and reads each vehicle's part configuration.
-pub fn with_level_items(folder: &UserFolder, mut scenario: Scenario) -> Result<Scenario, String> {
+pub fn prepare_for_loading(
+    folder: &UserFolder,
+    mut scenario: Scenario,
+) -> Result<Scenario, String> {
     for LevelItemsFile { path, text } in folder.read_level_items(&scenario.level) {
         let text = text.map_err(|error| format!("{path}: {error}"))?;
         let scenery = read_prefab_into(&mut scenario, &path, &text)?;

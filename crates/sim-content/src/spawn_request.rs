@@ -16,7 +16,7 @@ const MAX_TUNING_VARIABLES: usize = 4096;
 /// A vehicle to spawn, as a client or a file describes it. Its model, configuration and parts need
 /// not exist in any data file.
 #[derive(Debug, Clone, Default)]
-pub struct VehicleOrder {
+pub struct SpawnRequest {
     /// The name by which clients address the vehicle.
     pub name: String,
     /// The name of the model, such as `etk800`.
@@ -35,9 +35,9 @@ pub struct VehicleOrder {
     pub paint: Option<[f64; 4]>,
 }
 
-impl VehicleOrder {
+impl SpawnRequest {
     /// Creates the request that would spawn an existing vehicle again.
-    pub fn again(identity: &VehicleIdentity) -> Self {
+    pub fn from_identity(identity: &VehicleIdentity) -> Self {
         Self {
             name: identity.name.clone(),
             model: identity.model.clone(),
@@ -52,7 +52,7 @@ impl VehicleOrder {
 
     /// Applies a part configuration in any form that clients send: a map, a Lua table as text, or a
     /// name or path. The error says what is wrong with the configuration.
-    pub fn configure(&mut self, config: &Value, folder: &UserFolder) -> Result<(), String> {
+    pub fn apply_config(&mut self, config: &Value, folder: &UserFolder) -> Result<(), String> {
         if let Some(text) = config.as_text() {
             return self.apply_config_text(text.trim(), folder);
         }
@@ -67,7 +67,7 @@ impl VehicleOrder {
     /// Reads the file or the Lua table that [`Self::config`] holds, and applies it.
     pub(crate) fn resolve_config(&mut self, folder: &UserFolder) -> Result<(), String> {
         let config = self.config.clone().into();
-        self.configure(&config, folder)
+        self.apply_config(&config, folder)
             .map_err(|cause| format!("the part configuration of '{}' {cause}", self.name))
     }
 

@@ -7,15 +7,18 @@ use sim_core::VehicleSpec;
 use sim_core::vehicle::VehicleIdentity;
 use tcom_protocol::{Dialect, Table};
 
-use crate::data_files::{Content, Model};
+use crate::data_files::{Content, VehicleModel};
 use crate::parts;
-use crate::spawn_request::{VehicleOrder, config_name};
+use crate::spawn_request::{SpawnRequest, config_name};
 
-impl VehicleOrder {
+impl SpawnRequest {
     /// Matches the request to the data files. Returns the vehicle's identity and parameters, and a
     /// notice for each way in which it differs from the vehicle that was asked for.
-    pub fn fill(&self, content: &Content) -> (VehicleIdentity, Arc<VehicleSpec>, Vec<Notice>) {
-        let model = content.serving_model(&self.model);
+    pub fn build_vehicle(
+        &self,
+        content: &Content,
+    ) -> (VehicleIdentity, Arc<VehicleSpec>, Vec<Notice>) {
+        let model = content.model_or_stand_in(&self.model);
         let wanted_config = match self.config.as_deref().map(str::trim) {
             None | Some("") => model.default_config.as_str(),
             Some(config) => config_name(config),
@@ -52,14 +55,14 @@ impl VehicleOrder {
 
 /// Returns a vehicle's part configuration in the form that a client of `dialect` expects.
 pub fn describe_config(identity: &VehicleIdentity, content: &Content, dialect: &Dialect) -> Table {
-    let model = content.serving_model(&identity.model);
+    let model = content.model_or_stand_in(&identity.model);
     let base = &model.configs[closest_config(model, &identity.config)];
     parts::describe(model, base, identity, dialect)
 }
 
 /// Returns the name of the model's configuration that serves `wanted`: the one of that name, or
 /// else one with the same kind of gearbox, or else the default.
-fn closest_config<'a>(model: &'a Model, wanted: &str) -> &'a String {
+fn closest_config<'a>(model: &'a VehicleModel, wanted: &str) -> &'a String {
     let mut names = model.configs.keys();
     if let Some(exact) = names.find(|name| name.eq_ignore_ascii_case(wanted)) {
         return exact;

@@ -63,7 +63,7 @@ impl Connection {
     /// reply shows where the replies to the first end, even if there are none.
     fn request(&mut self, request: &Request) -> Response {
         self.dialect = self.dialect.after(request, Framing::Binary, None);
-        self.send(&request.table());
+        self.send(request.table());
         self.send(&table! { "type" => "Hello", "_id" => BARRIER_ID });
 
         let mut replies = Vec::new();

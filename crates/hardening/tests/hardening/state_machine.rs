@@ -243,8 +243,8 @@ fn run_actions(session: &mut Session, actions: &[Action]) -> Vec<Observation> {
     for (id, action) in (0_u32..).zip(actions) {
         let mut line = action.line.clone();
         let mut fields = line.request.into_table();
- fields.set("_id", id);
- line.request = Request::new(fields);
+        fields.set("_id", id);
+        line.request = Request::new(fields);
         let mut response = session.request(action.client, line.vehicle.as_deref(), &line.request);
         if let Some(response) = &mut response {
             check_against_catalogue(&line, response);

@@ -92,7 +92,7 @@ impl SimBackend {
     pub fn start_in_scenario(&mut self, name: &str) -> Result<Vec<Notice>, StartError> {
         let user_folder = &self.installation.user_folder;
         let scenario = scenario_store::find(&self.installation.content, user_folder, name)
-            .and_then(|scenario| scenario_store::with_level_items(user_folder, scenario))
+            .and_then(|scenario| scenario_store::prepare_for_loading(user_folder, scenario))
             .map_err(|cause| StartError {
                 name: name.to_owned(),
                 cause,
@@ -201,7 +201,7 @@ fn record_request(context: &mut Context) {
     let vehicle_name = vehicle_id
         .and_then(|id| world.vehicle(id))
         .map(|vehicle| vehicle.identity.name.as_str());
-    if let Err(error) = recording.add(context.call.request, vehicle_name, world.time_s()) {
+    if let Err(error) = recording.record(context.call.request, vehicle_name, world.time_s()) {
         context.installation.captures.recording = None;
         let message = format!("capturing requests has stopped: {error}");
         // The request itself is served even if the host objects to the notice.

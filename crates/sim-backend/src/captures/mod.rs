@@ -49,7 +49,7 @@ impl Recording {
     /// Writes a request that was sent to the named vehicle, or else to the game engine.
     ///
     /// The request reaches the disk at once, which satisfies any flush interval.
-    pub fn add(
+    pub fn record(
         &mut self,
         request: &Request,
         vehicle: Option<&str>,

@@ -66,8 +66,8 @@ impl<'a> Context<'a> {
         rot: Option<[f64; 4]>,
         default_rotation: DQuat,
     ) -> Result<Pose, Failure> {
-        let mut pose =
-            geometry::pose(pos, rot).map_err(|(field, rule)| self.bad_field(field, &rule))?;
+        let mut pose = geometry::checked_pose(pos, rot)
+            .map_err(|(field, rule)| self.bad_field(field, &rule))?;
         if rot.is_none() {
             pose.rotation = default_rotation;
         }

@@ -13,7 +13,7 @@ use tcom_protocol::{Failure, Value};
 use super::compat::statistics_log;
 use super::context::acknowledge;
 use super::{Context, Handled};
-use crate::logging::{Log, Quantity, Sampler, Signal};
+use crate::logging::{Quantity, SampleRecorder, Signal, VehicleLog};
 use crate::readings::find_nodes;
 
 /// The maximum number of signals in one log.
@@ -56,7 +56,7 @@ fn start_signal_log(context: &mut Context, request: SignalLogArgs) -> Result<Ack
     let mut columns = Vec::new();
     let mut unknown_names = Vec::new();
     for name in request.signals {
-        let signal = Signal::named(name, vehicle);
+        let signal = Signal::from_name(name, vehicle);
         if signal.is_none() {
             unknown_names.push(name);
         }
@@ -72,7 +72,7 @@ fn start_signal_log(context: &mut Context, request: SignalLogArgs) -> Result<Ack
     }
 
     flush_log(context)?;
-    let log = Log::of_signals(
+    let log = VehicleLog::start_signal_log(
         &context.installation.user_folder,
         request.filepath,
         columns,
@@ -136,7 +136,7 @@ fn start_recording_samples(
     }
 
     let steps = steps.map_or(1, |steps| steps.0);
-    let sampler = Sampler::new(quantities_by_key, steps, context.game.world.time_s());
+    let sampler = SampleRecorder::new(quantities_by_key, steps, context.game.world.time_s());
     context.port_session()?.sampler = Some(sampler);
     Ok(Ack)
 }
@@ -145,7 +145,7 @@ fn fetch_samples(context: &mut Context, _: NoArgs) -> Result<Data<Value>, Failur
     let Some(sampler) = &mut context.port_session()?.sampler else {
         return Err(Failure::error("No samples are being recorded."));
     };
-    let (samples, has_lost_samples) = sampler.drain();
+    let (samples, has_lost_samples) = sampler.take_samples();
     if has_lost_samples {
         let message = "recorded samples were fetched so late that the oldest were dropped";
         context.raise_notices([Notice::new(NoticeKind::Sensor, message)])?;

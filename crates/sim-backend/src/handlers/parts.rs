@@ -1,6 +1,6 @@
 //! Part configurations, and the colours of parts in annotation images.
 
-use sim_content::{VehicleOrder, describe_config, parts};
+use sim_content::{SpawnRequest, describe_config, parts};
 use sim_core::Vehicle;
 use sim_core::render::part_colours;
 use tcom_protocol::Failure;
@@ -37,9 +37,9 @@ fn get_config(context: &mut Context, args: VehicleArgs) -> Result<PartConfigRepl
 fn get_options(context: &mut Context, args: VehicleArgs) -> Result<PartOptionsReply, Failure> {
     let (_, vehicle) = context.named_vehicle(args.vid)?;
     let content = &context.installation.content;
-    let model = content.serving_model(&vehicle.identity.model);
+    let model = content.model_or_stand_in(&vehicle.identity.model);
     Ok(PartOptionsReply {
-        options: parts::options(model).into_iter().collect(),
+        options: parts::options_by_slot(model).into_iter().collect(),
     })
 }
 
@@ -47,12 +47,12 @@ fn get_options(context: &mut Context, args: VehicleArgs) -> Result<PartOptionsRe
 /// suits each of the ways in which clients reconnect.
 fn set_config(context: &mut Context, args: SetPartConfigArgs) -> Result<Ack, Failure> {
     let (id, vehicle) = context.named_vehicle(args.vid)?;
-    let mut request = VehicleOrder::again(&vehicle.identity);
+    let mut request = SpawnRequest::from_identity(&vehicle.identity);
     request
-        .configure(args.config, &context.installation.user_folder)
+        .apply_config(args.config, &context.installation.user_folder)
         .map_err(|rule| context.bad_field("config", &rule))?;
 
-    let (identity, spec, notices) = request.fill(&context.installation.content);
+    let (identity, spec, notices) = request.build_vehicle(&context.installation.content);
     context.raise_notices(notices)?;
     context.game.replace_vehicle(id, identity, spec);
     Ok(Ack)
@@ -62,15 +62,15 @@ fn preview_config(
     context: &mut Context,
     args: GetPartConfigForConfigArgs,
 ) -> Result<PartConfigReply, Failure> {
-    let mut request = VehicleOrder {
+    let mut request = SpawnRequest {
         model: args.model.to_owned(),
-        ..VehicleOrder::default()
+        ..SpawnRequest::default()
     };
     request
-        .configure(args.config, &context.installation.user_folder)
+        .apply_config(args.config, &context.installation.user_folder)
         .map_err(|rule| context.bad_field("config", &rule))?;
 
-    let (identity, _, notices) = request.fill(&context.installation.content);
+    let (identity, _, notices) = request.build_vehicle(&context.installation.content);
     context.raise_notices(notices)?;
     let content = &context.installation.content;
     Ok(PartConfigReply {

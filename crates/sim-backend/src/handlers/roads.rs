@@ -1,7 +1,7 @@
 //! Queries about roads and the navigation graph, and their export to other formats.
 
 use sim_content::export;
-use sim_content::export::Files;
+use sim_content::export::ExportedFiles;
 use sim_core::StaticScene;
 use sim_core::roads::{GraphNode, Lanes, Link, Road, RoadEdge, RoadGraph, RoadSurface};
 use tcom_protocol::messages::{
@@ -233,15 +233,15 @@ fn get_road_graph(context: &mut Context, _: NoArgs) -> Result<Data<RoadGraphDesc
 }
 
 fn export_opendrive(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
-    export_roads(context, args, export::opendrive)
+    export_roads(context, args, export::to_opendrive)
 }
 
 fn export_osm(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
-    export_roads(context, args, |scene| Ok(export::osm(scene)))
+    export_roads(context, args, |scene| Ok(export::to_osm(scene)))
 }
 
 fn export_sumo(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
-    export_roads(context, args, |scene| Ok(export::sumo(scene)))
+    export_roads(context, args, |scene| Ok(export::to_sumo(scene)))
 }
 
 /// Writes the files that `export` makes into the user folder, each under the request's file name
@@ -249,7 +249,7 @@ fn export_sumo(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
 fn export_roads(
     context: &mut Context,
     FileArgs { filename }: FileArgs,
-    export: fn(&StaticScene) -> Result<Files, String>,
+    export: fn(&StaticScene) -> Result<ExportedFiles, String>,
 ) -> Result<Ack, Failure> {
     context.loaded()?;
     let scene = context.game.world.scene();

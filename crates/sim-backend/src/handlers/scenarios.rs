@@ -188,7 +188,7 @@ fn delete(context: &mut Context, args: DeleteScenarioArgs) -> Result<Ack, Failur
     let is_deleted = scenario_store::delete(&installation.user_folder, path).map_err(|error| {
         Failure::error(format!("Could not delete scenario \"{path}\": {error}"))
     })?;
-    if !is_deleted && scenario_store::stock(&installation.content, path).is_some() {
+    if !is_deleted && scenario_store::find_in_data_files(&installation.content, path).is_some() {
         let message = format!("scenario '{path}' is a data file, and is not deleted");
         context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
     }
@@ -209,7 +209,7 @@ fn load(context: &mut Context, args: LoadScenarioArgs) -> Result<Ack, Failure> {
         )));
     };
     let scenario = opened
-        .and_then(|scenario| scenario_store::with_level_items(user_folder, scenario))
+        .and_then(|scenario| scenario_store::prepare_for_loading(user_folder, scenario))
         .map_err(|cause| Failure::error(format!("Could not load the scenario: {cause}")))?;
 
     // The scenario is loaded into a copy of the game, since a notice may yet refuse the request.

@@ -14,7 +14,7 @@ use tcom_protocol::{Failure, Table, Value, table};
 
 use super::{Context, Handled, compat, roads};
 use crate::game::{Game, LoadedScenario};
-use crate::geometry::quaternion;
+use crate::geometry::xyzw_list;
 
 pub(super) fn handle(context: &mut Context, message: SceneMessage) -> Handled {
     use SceneMessage::*;
@@ -139,7 +139,7 @@ impl TreeNode<'_> {
         };
         Transform {
             position: pose.position.into(),
-            rotation: quaternion(pose.rotation),
+            rotation: xyzw_list(pose.rotation),
             scale: scale.into(),
         }
     }

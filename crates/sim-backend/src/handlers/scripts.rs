@@ -14,7 +14,7 @@ use tcom_protocol::serde_value::Plain;
 use tcom_protocol::{Failure, Table, Value, table};
 
 use super::{Context, Handled};
-use crate::geometry::{named_vector, quaternion};
+use crate::geometry::{xyz_map, xyzw_list};
 
 /// The maximum length of a path. A longer one is surely a mistake in its units.
 const MAX_LENGTH_M: f64 = 1e6;
@@ -59,7 +59,7 @@ fn check_path(
 ) -> Result<CheckedPath, Failure> {
     let points: Vec<DVec3> = requested
         .iter()
-        .map(|point| geometry::position(point.position))
+        .map(|point| geometry::checked_position(point.position))
         .collect::<Result<_, _>>()
         .map_err(|rule| context.bad_field(field, &format!("has a point that {rule}")))?;
     let heading = points
@@ -188,7 +188,7 @@ fn get_initial_pose(
     world.teleport(id, path.start_pose, Placement::OnExistingGround, true);
     let pose = world.vehicle(id).map_or(path.start_pose, Vehicle::pose);
 
-    let [x, y, z, w] = quaternion(pose.rotation);
+    let [x, y, z, w] = xyzw_list(pose.rotation);
     Ok(Data(ScriptStartPose {
         pos: pose.position.to_array().into(),
         rot: NamedQuaternion { x, y, z, w },
@@ -223,8 +223,8 @@ fn stop_recording(context: &mut Context, args: FileArgs) -> Result<Ack, Failure>
             .iter()
             .find_map(|(point, _)| (*point - *first_point).try_normalize())
             .unwrap_or(vehicle.pose().forward());
-        nodes[0].push("dir", named_vector(heading));
-        nodes[0].push("up", named_vector(vehicle.pose().up()));
+        nodes[0].push("dir", xyz_map(heading));
+        nodes[0].push("up", xyz_map(vehicle.pose().up()));
     }
 
     let script = table! { "path" => nodes.into_iter().collect::<Value>() };

@@ -13,7 +13,7 @@ use tcom_protocol::{Failure, Table, Value};
 
 use super::compat::sensor_file_keys::add_keys_for_all_clients;
 use super::{Context, Handled};
-use crate::geometry::named_vector;
+use crate::geometry::xyz_map;
 use crate::sensors::config_file;
 
 pub(super) fn handle(context: &mut Context, message: SensorConfigurationMessage) -> Handled {
@@ -106,7 +106,7 @@ fn rotate_with_vehicle(sensor: &mut Table, vehicle_pose: Pose) {
     ] {
         let components = ["x", "y", "z"].map(|axis| sensor[key][axis].as_number());
         if let [Some(x), Some(y), Some(z)] = components {
-            sensor.set(key, named_vector(matrix * DVec3::new(x, y, z)));
+            sensor.set(key, xyz_map(matrix * DVec3::new(x, y, z)));
         }
     }
 }

@@ -230,7 +230,7 @@ fn replace_ground_and_lay_roads(
             ..Road::default()
         };
         budget
-            .shape(&mut road, sections, Spline::Rounded)
+            .shape_road(&mut road, sections, Spline::Rounded)
             .map_err(|cause| context.bad_field("roads", &format!("is too large: {cause}")))?;
         roads.push(road);
     }

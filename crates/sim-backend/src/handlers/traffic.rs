@@ -6,7 +6,7 @@ use backend_api::{MAX_VEHICLES, Notice, NoticeKind};
 use glam::DVec2;
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
-use sim_content::{Content, VehicleOrder};
+use sim_content::{Content, SpawnRequest};
 use sim_core::vehicle::driver::DriverMode;
 use sim_core::{Placement, VehicleId, derive_rng};
 use tcom_protocol::Failure;
@@ -145,14 +145,14 @@ fn spawn_vehicles(
                 Some(model) if !is_police => model,
                 _ => POLICE_MODEL,
             };
-            let request = VehicleOrder {
+            let request = SpawnRequest {
                 name,
                 model: model.to_owned(),
                 config: is_police.then(|| POLICE_CONFIG.to_owned()),
                 paint: Some([rng.random(), rng.random(), rng.random(), 1.0]),
-                ..VehicleOrder::default()
+                ..SpawnRequest::default()
             };
-            let (identity, spec, _) = request.fill(content);
+            let (identity, spec, _) = request.build_vehicle(content);
             let id = game
                 .world
                 .spawn(identity, spec, pose, Placement::OnExistingGround);

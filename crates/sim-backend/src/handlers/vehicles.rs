@@ -2,7 +2,7 @@
 
 use backend_api::{MAX_VEHICLES, Notice, NoticeKind};
 use glam::DQuat;
-use sim_content::{Model, VehicleOrder, describe_config, parse_paint};
+use sim_content::{SpawnRequest, VehicleModel, describe_config, parse_paint};
 use sim_core::Placement;
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
@@ -53,15 +53,15 @@ fn spawn(context: &mut Context, args: SpawnVehicleArgs) -> Result<VehicleSpawned
         return Err(context.bad_field("color", "must be 3 or 4 finite numbers"));
     }
 
-    let mut spawn_request = VehicleOrder {
+    let mut spawn_request = SpawnRequest {
         name: args.name.to_owned(),
         model: args.model.to_owned(),
         license: args.license_text.map(str::to_owned),
         paint,
-        ..VehicleOrder::default()
+        ..SpawnRequest::default()
     };
     spawn_request
-        .configure(args.part_config, &context.installation.user_folder)
+        .apply_config(args.part_config, &context.installation.user_folder)
         .map_err(|rule| context.bad_field("partConfig", &rule))?;
 
     let success = match args.target {
@@ -77,7 +77,7 @@ fn spawn(context: &mut Context, args: SpawnVehicleArgs) -> Result<VehicleSpawned
 /// Adds a vehicle, and makes it the player's. Returns false if its name is taken.
 fn add_vehicle(
     context: &mut Context,
-    request: &VehicleOrder,
+    request: &SpawnRequest,
     place: SpawnPlacement,
 ) -> Result<bool, Failure> {
     let pose = context.checked_pose(place.pos, place.rot, DQuat::IDENTITY)?;
@@ -93,7 +93,7 @@ fn add_vehicle(
         )));
     }
 
-    let (identity, spec, mut notices) = request.fill(&context.installation.content);
+    let (identity, spec, mut notices) = request.build_vehicle(&context.installation.content);
     let game = &context.game;
     notices.extend(game.ground_notice(&request.name, &spec, pose, placement));
     context.raise_notices(notices)?;
@@ -106,7 +106,7 @@ fn add_vehicle(
 /// (ge/extensions/tech/techCore.lua). Returns false if another vehicle has the new name.
 fn replace_vehicle(
     context: &mut Context,
-    request: &VehicleOrder,
+    request: &SpawnRequest,
     old: Option<NameOrId>,
 ) -> Result<bool, Failure> {
     let old_id = match old {
@@ -124,7 +124,7 @@ fn replace_vehicle(
         return Ok(false);
     }
 
-    let (identity, spec, notices) = request.fill(&context.installation.content);
+    let (identity, spec, notices) = request.build_vehicle(&context.installation.content);
     context.raise_notices(notices)?;
     context.close_vehicle_port(id);
     context.game.replace_vehicle(id, identity, spec);
@@ -301,7 +301,7 @@ fn get_available_vehicles(
     })
 }
 
-fn describe_model(model: &Model) -> AvailableModel {
+fn describe_model(model: &VehicleModel) -> AvailableModel {
     let configurations = model.configs.keys().map(|name| {
         let config = AvailableConfig {
             key: name.clone(),

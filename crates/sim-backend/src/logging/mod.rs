@@ -16,9 +16,9 @@ mod statistics;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use csv_file::CsvFile;
-pub use sample_recorder::{Quantity, Sampler};
+pub use sample_recorder::{Quantity, SampleRecorder};
 use signal::SignalSource;
-pub use signal::{Signal, WHEELS, wheel};
+pub use signal::{Signal, WHEEL_NAMES, wheel_table};
 use sim_content::UserFolder;
 use sim_core::Vehicle;
 pub use statistics::StatisticsSettings;
@@ -87,19 +87,19 @@ enum LogFormat {
 
 /// A running CSV log of one vehicle. Dropping it completes its files.
 #[derive(Clone)]
-pub struct Log {
+pub struct VehicleLog {
     format: LogFormat,
     /// The open files, which clones share because a file cannot be copied.
     files: Arc<Mutex<Vec<CsvFile>>>,
 }
 
-impl std::fmt::Debug for Log {
+impl std::fmt::Debug for VehicleLog {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         self.format.fmt(formatter)
     }
 }
 
-impl Log {
+impl VehicleLog {
     fn new(format: LogFormat, files: Vec<CsvFile>) -> Self {
         Self {
             format,
@@ -109,7 +109,7 @@ impl Log {
 
     /// Starts a signal log at `path`. Each of `signals` is a column's title and its signal, and a
     /// signal of `None` gives an empty column.
-    pub fn of_signals(
+    pub fn start_signal_log(
         folder: &UserFolder,
         path: &str,
         signals: Vec<(&str, Option<Signal>)>,

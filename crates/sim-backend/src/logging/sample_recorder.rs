@@ -34,7 +34,7 @@ impl Quantity {
 
 /// Samples quantities of a vehicle at a fixed period, and keeps them until the client fetches them.
 #[derive(Debug, Clone)]
-pub struct Sampler {
+pub struct SampleRecorder {
     /// The quantities, each with its key in a sample.
     quantities: Vec<(String, Quantity)>,
     schedule: Schedule,
@@ -44,7 +44,7 @@ pub struct Sampler {
     has_dropped_samples: bool,
 }
 
-impl Sampler {
+impl SampleRecorder {
     pub fn new(quantities: Vec<(String, Quantity)>, period_ticks: u32, now_s: f64) -> Self {
         let items_per_sample: usize = quantities
             .iter()
@@ -99,7 +99,7 @@ impl Sampler {
     }
 
     /// Returns the samples taken since the last call, and whether older ones were dropped.
-    pub fn drain(&mut self) -> (Value, bool) {
+    pub fn take_samples(&mut self) -> (Value, bool) {
         let samples = self.samples.drain(..).collect();
         (samples, std::mem::take(&mut self.has_dropped_samples))
     }

@@ -11,7 +11,7 @@ use tcom_protocol::{Table, Value, table};
 use crate::readings;
 
 /// The names of the wheels, in the order of the game's wheel numbers.
-pub const WHEELS: [&str; 4] = ["RR", "RL", "FR", "FL"];
+pub const WHEEL_NAMES: [&str; 4] = ["RR", "RL", "FR", "FL"];
 
 const AXIS_NAMES: [&str; 3] = ["X", "Y", "Z"];
 /// The names of the input signals, in the order of [`Signal::Input`].
@@ -96,7 +96,7 @@ pub enum Signal {
 
 impl Signal {
     /// Finds a signal by the game's name for it. Returns `None` if the vehicle has no such signal.
-    pub fn named(name: &str, vehicle: &Vehicle) -> Option<Self> {
+    pub fn from_name(name: &str, vehicle: &Vehicle) -> Option<Self> {
         let signal = Self::parse(name);
         match signal.read(&SignalSource::new(vehicle)) {
             Value::Nil | Value::Table(_) => None,
@@ -121,7 +121,7 @@ impl Signal {
             Self::Angle(axis)
         } else if let Some(index) = suffix_index("", &INPUT_NAMES) {
             Self::Input(index)
-        } else if let Some(number) = suffix_index("wheelSpeed", &WHEELS) {
+        } else if let Some(number) = suffix_index("wheelSpeed", &WHEEL_NAMES) {
             Self::Wheel {
                 number,
                 key: "wheelSpeed",
@@ -161,7 +161,7 @@ impl Signal {
                 inputs[*index].into()
             }
             Self::Electrics(key) => source.electrics()[key].clone(),
-            Self::Wheel { number, key } => wheel(source.vehicle, *number)[key].clone(),
+            Self::Wheel { number, key } => wheel_table(source.vehicle, *number)[key].clone(),
             Self::Device { name, key } => match source.device(name) {
                 Some(device) => Table::from(readings::powertrain_device(device))[key].clone(),
                 None => Value::Nil,
@@ -175,9 +175,9 @@ impl Signal {
 ///
 /// The vehicle model has no single wheels, so the values are derived from those of the whole
 /// vehicle.
-pub fn wheel(vehicle: &Vehicle, number: usize) -> Table {
+pub fn wheel_table(vehicle: &Vehicle, number: usize) -> Table {
     let spec = &*vehicle.spec;
-    let name = WHEELS[number];
+    let name = WHEEL_NAMES[number];
     let is_front = name.starts_with('F');
     let is_right = name.ends_with('R');
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use sim_content::UserFolder;
 use tcom_protocol::messages::VslSettings;
 
-use super::{CsvFile, Log, LogFormat, Signal, WHEELS};
+use super::{CsvFile, LogFormat, Signal, VehicleLog, WHEEL_NAMES};
 
 /// The columns of each wheel. The game has `propulsionTorque` twice.
 const WHEEL_KEYS: &[&str] = &[
@@ -180,7 +180,7 @@ fn wheel_columns() -> Vec<Column> {
         "avgWheelAV",
         electrics("avgWheelAV"),
     )];
-    for (number, wheel_name) in WHEELS.into_iter().enumerate() {
+    for (number, wheel_name) in WHEEL_NAMES.into_iter().enumerate() {
         for key in WHEEL_KEYS {
             let title = format!("{wheel_name}: {key}");
             columns.push(Column::new(&title, Signal::Wheel { number, key }));
@@ -298,7 +298,7 @@ impl StatisticsSettings {
     /// A column that is switched off stays empty, and the file of a module that is switched off
     /// gets only its header. As in the game, each line ends in a comma, and the last line has no
     /// line break.
-    pub fn start(&self, folder: &UserFolder, now_s: f64) -> Result<Log, String> {
+    pub fn start_log(&self, folder: &UserFolder, now_s: f64) -> Result<VehicleLog, String> {
         let mut files = Vec::new();
         for Module { name, columns } in modules() {
             let mut header = "time,".to_owned();
@@ -320,6 +320,6 @@ impl StatisticsSettings {
             period_s: self.period_s,
             due_at_s: now_s,
         };
-        Ok(Log::new(format, files))
+        Ok(VehicleLog::new(format, files))
     }
 }

@@ -231,7 +231,7 @@ fn read_position(
     span: Range<usize>,
     subject: &str,
 ) -> Result<DVec3, ContentError> {
-    geometry::position(xyz)
+    geometry::checked_position(xyz)
         .map_err(|requirement| file.error(span, format!("{subject} {requirement}")))
 }
 
@@ -285,8 +285,8 @@ fn read_real_map(file: &DataFile, level: &LevelFile) -> Result<Scenery, ContentE
 impl StreetEntry {
     fn to_street(&self) -> Result<InventedStreet, String> {
         let Numbers([x, y]) = self.pos;
-        let position =
-            geometry::position([x, y, 0.0]).map_err(|requirement| format!("pos {requirement}"))?;
+        let position = geometry::checked_position([x, y, 0.0])
+            .map_err(|requirement| format!("pos {requirement}"))?;
         let heading = DVec2::from(self.facing.0)
             .try_normalize()
             .ok_or("facing must be a direction")?;
@@ -330,7 +330,7 @@ impl RoadEntry {
         } else {
             Spline::Straight
         };
-        budget.shape(&mut road, nodes, spline)?;
+        budget.shape_road(&mut road, nodes, spline)?;
 
         if road.sections.len() < 2 {
             return Err("nodes must hold two different points".to_owned());
@@ -357,7 +357,7 @@ impl BoxEntry {
             .map(check_quaternion)
             .transpose()
             .map_err(|requirement| format!("rot {requirement}"))?;
-        let pose = geometry::pose(self.pos.0, rot)
+        let pose = geometry::checked_pose(self.pos.0, rot)
             .map_err(|(key, requirement)| format!("{key} {requirement}"))?;
         let size_m = geometry::checked_size(self.size_m.0)
             .map_err(|requirement| format!("size_m {requirement}"))?;

@@ -14,16 +14,16 @@ const MAX_SOURCE_BYTES: u64 = 4 << 20;
 
 /// The two kinds of Lua state, which load their modules from different folders.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+pub enum LuaStateKind {
     /// The game engine's state.
     Engine,
     /// The state of any vehicle.
     Vehicle,
 }
 
-impl Side {
+impl LuaStateKind {
     /// Returns the kind of the state of a vehicle, or of the game engine if `owner` is `None`.
-    pub fn of(owner: Option<VehicleId>) -> Self {
+    pub fn for_owner(owner: Option<VehicleId>) -> Self {
         if owner.is_some() {
             Self::Vehicle
         } else {
@@ -90,7 +90,7 @@ impl LuaModules {
     }
 
     /// Returns the path and the source of the module that `require(name)` loads.
-    pub fn required(&self, kind: Side, name: &str) -> Option<(&String, &String)> {
+    pub fn find_module(&self, kind: LuaStateKind, name: &str) -> Option<(&String, &String)> {
         let name = name.trim_start_matches('/').replace('.', "/");
         kind.search_folders()
             .into_iter()
@@ -98,7 +98,7 @@ impl LuaModules {
             .find_map(|folder| self.0.get_key_value(&format!("{folder}{name}")))
     }
 
-    fn extensions(&self, kind: Side) -> impl Iterator<Item = Extension<'_>> {
+    fn extensions(&self, kind: LuaStateKind) -> impl Iterator<Item = Extension<'_>> {
         kind.search_folders().into_iter().flat_map(|folder| {
             self.0.iter().filter_map(move |(path, source)| {
                 let name = path.strip_prefix(folder)?.strip_prefix("extensions/")?;
@@ -108,7 +108,7 @@ impl LuaModules {
     }
 
     /// Returns the path and the source of the extension that is loaded into the named global.
-    pub fn extension(&self, kind: Side, global: &str) -> Option<(&String, &String)> {
+    pub fn find_extension(&self, kind: LuaStateKind, global: &str) -> Option<(&String, &String)> {
         self.extensions(kind)
             .find(|found| found.global_name() == global)
             .map(|found| (found.path, found.source))
@@ -116,16 +116,16 @@ impl LuaModules {
 
     /// Returns the global names of the extensions in `auto/`, which a state loads without being
     /// asked (vehicle/main.lua).
-    pub fn automatic(&self, kind: Side) -> impl Iterator<Item = String> {
+    pub fn auto_extension_names(&self, kind: LuaStateKind) -> impl Iterator<Item = String> {
         self.extensions(kind)
             .filter(|found| found.name.starts_with("auto/"))
             .map(|found| found.global_name())
     }
 
     /// Returns whether a kind of state has any extension in `auto/`.
-    pub fn has_auto_extensions(&self, kind: Side) -> bool {
+    pub fn has_auto_extensions(&self, kind: LuaStateKind) -> bool {
         // This runs in every frame, and most worlds have no module at all.
-        !self.0.is_empty() && self.automatic(kind).next().is_some()
+        !self.0.is_empty() && self.auto_extension_names(kind).next().is_some()
     }
 }
 

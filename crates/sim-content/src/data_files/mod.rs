@@ -30,8 +30,8 @@ use tcom_protocol::lint;
 pub use file::ContentError;
 use file::{DataFile, FileOrigin};
 pub use level::Level;
-pub use lua_modules::{LuaModules, Side};
-pub use vehicle_model::Model;
+pub use lua_modules::{LuaModules, LuaStateKind};
+pub use vehicle_model::VehicleModel;
 
 use crate::scenario::Scenario;
 
@@ -65,11 +65,11 @@ impl FileKind {
 /// All data files, each stored under its name in lower case.
 #[derive(Debug, Clone, Default)]
 pub struct Content {
-    models: BTreeMap<String, Model>,
+    models: BTreeMap<String, VehicleModel>,
     levels: BTreeMap<String, Arc<Level>>,
     scenarios: BTreeMap<String, Scenario>,
     /// The user's own Lua.
-    pub modules: LuaModules,
+    pub lua_modules: LuaModules,
 }
 
 impl Content {
@@ -86,9 +86,9 @@ impl Content {
 
         let mut content = Self::default();
         for (dir, _) in &dirs {
-            content.modules.add_from(dir)?;
+            content.lua_modules.add_from(dir)?;
         }
-        let mut has_user_files = !content.modules.is_empty();
+        let mut has_user_files = !content.lua_modules.is_empty();
         for kind in [FileKind::Vehicle, FileKind::Level, FileKind::Scenario] {
             content.add_stock_files(kind)?;
             for &(dir, origin) in &dirs {
@@ -144,20 +144,20 @@ impl Content {
     }
 
     /// Finds a model by its name or by an alias, ignoring case.
-    pub(crate) fn model(&self, name: &str) -> Option<&Model> {
+    pub(crate) fn model(&self, name: &str) -> Option<&VehicleModel> {
         self.models
             .get(&name.to_lowercase())
             .or_else(|| self.models().find(|model| model.has_alias(name)))
     }
 
     /// Returns the named model, or the stand-in model if the name has no data file.
-    pub fn serving_model(&self, name: &str) -> &Model {
+    pub fn model_or_stand_in(&self, name: &str) -> &VehicleModel {
         self.model(name)
             .unwrap_or_else(|| &self.models[STAND_IN_MODEL])
     }
 
     /// Returns all models, sorted by their names in lower case.
-    pub fn models(&self) -> impl Iterator<Item = &Model> {
+    pub fn models(&self) -> impl Iterator<Item = &VehicleModel> {
         self.models.values()
     }
 

@@ -10,7 +10,7 @@ use super::numbers::{Numbers, check_quaternion};
 use super::{ContentError, DataFile};
 use crate::geometry;
 use crate::scenario::{Scenario, ScenarioVehicle, check_vehicles};
-use crate::spawn_request::VehicleOrder;
+use crate::spawn_request::SpawnRequest;
 
 /// A scenario of beamng-mock.
 #[derive(Deserialize, JsonSchema)]
@@ -92,7 +92,7 @@ pub(super) fn read(file: &DataFile) -> Result<Scenario, ContentError> {
 }
 
 fn read_vehicle(file: &DataFile, entry: &VehicleEntry) -> Result<ScenarioVehicle, ContentError> {
-    let position = geometry::position(entry.pos.get_ref().0)
+    let position = geometry::checked_position(entry.pos.get_ref().0)
         .map_err(|requirement| file.error(entry.pos.span(), format!("pos {requirement}")))?;
     let mut pose = Pose::at(position);
     if let Some(rot) = &entry.rot {
@@ -102,12 +102,12 @@ fn read_vehicle(file: &DataFile, entry: &VehicleEntry) -> Result<ScenarioVehicle
     }
 
     Ok(ScenarioVehicle {
-        request: VehicleOrder {
+        request: SpawnRequest {
             name: entry.name.get_ref().clone(),
             model: entry.model.clone(),
             config: entry.config.clone(),
             license: entry.license.clone(),
-            ..VehicleOrder::default()
+            ..SpawnRequest::default()
         },
         pose,
         placement: Placement::OnNearGround,

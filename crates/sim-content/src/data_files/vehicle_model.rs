@@ -15,7 +15,7 @@ use super::{ContentError, DataFile};
 
 /// A vehicle model with all its configurations.
 #[derive(Debug, Clone)]
-pub struct Model {
+pub struct VehicleModel {
     /// The name by which clients ask for the model, such as `etk800`.
     pub key: String,
     /// The name that the list of models shows.
@@ -30,7 +30,7 @@ pub struct Model {
     pub configs: BTreeMap<String, Arc<VehicleSpec>>,
 }
 
-impl Model {
+impl VehicleModel {
     pub(super) fn has_alias(&self, name: &str) -> bool {
         self.aliases
             .iter()
@@ -68,7 +68,7 @@ pub(super) struct ModelFile {
     _configs: Option<BTreeMap<String, toml::Table>>,
 }
 
-pub(super) fn read(file: &DataFile) -> Result<Model, ContentError> {
+pub(super) fn read(file: &DataFile) -> Result<VehicleModel, ContentError> {
     let document = file.parse()?;
     let header: ModelFile = file.deserialize(document.clone())?;
     let section = |key: &str| document.get_ref().get(key)?.get_ref().as_table();
@@ -98,7 +98,7 @@ pub(super) fn read(file: &DataFile) -> Result<Model, ContentError> {
             return Err(file.error(span, cause));
         }
     };
-    Ok(Model {
+    Ok(VehicleModel {
         key: file.name.clone(),
         name: header.name.unwrap_or_else(|| file.name.clone()),
         class: header.class.unwrap_or_else(|| "Car".to_owned()),

@@ -12,13 +12,13 @@ mod osm;
 mod sumo;
 mod xml;
 
-pub use opendrive::opendrive;
-pub use osm::osm;
+pub use opendrive::to_opendrive;
+pub use osm::to_osm;
 use sim_core::roads::{Link, NodeId, RoadGraph};
-pub use sumo::sumo;
+pub use sumo::to_sumo;
 
 /// The files of an export, each as its extension and its text.
-pub type Files = Vec<(&'static str, String)>;
+pub type ExportedFiles = Vec<(&'static str, String)>;
 
 /// Returns whether a stretch ends at a node. It does where roads meet or end, and where the lanes,
 /// the speed limit or the road change.

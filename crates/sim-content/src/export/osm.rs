@@ -5,13 +5,13 @@ use sim_core::StaticScene;
 use sim_core::roads::{Link, NodeId};
 
 use super::xml::XmlWriter;
-use super::{Files, find_stretches, has_links};
+use super::{ExportedFiles, find_stretches, has_links};
 
 /// The length of a degree at the equator.
 const METRES_PER_DEGREE: f64 = 111_320.0;
 
 /// Exports the scene's roads as one `.osm` file, with a way for each stretch.
-pub fn osm(scene: &StaticScene) -> Files {
+pub fn to_osm(scene: &StaticScene) -> ExportedFiles {
     let graph = scene.graph();
     let nodes: Vec<_> = graph
         .nodes()

@@ -5,10 +5,10 @@ use sim_core::StaticScene;
 use sim_core::roads::{Link, NodeId, RoadGraph};
 
 use super::xml::XmlWriter;
-use super::{Files, has_links};
+use super::{ExportedFiles, has_links};
 
 /// Exports the scene's roads as a `.nod.xml` and an `.edg.xml` file.
-pub fn sumo(scene: &StaticScene) -> Files {
+pub fn to_sumo(scene: &StaticScene) -> ExportedFiles {
     let graph = scene.graph();
     vec![
         (".nod.xml", node_file(graph)),

@@ -161,7 +161,7 @@ fn collect_replies(path: &Path) -> Result<RecordedMap, tcom_capture::CaptureErro
 
 fn parse_point(point: Vector) -> Option<DVec3> {
     let xyz = parse_numbers(point.0)?.try_into().ok()?;
-    geometry::position(xyz).ok()
+    geometry::checked_position(xyz).ok()
 }
 
 fn parse_waypoint(object: FoundObject) -> Option<SceneObject> {

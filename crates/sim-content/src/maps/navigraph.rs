@@ -51,7 +51,7 @@ pub(super) fn build_roads(
             }
 
             let mut road = road_from_link(first_link);
-            budget.shape(&mut road, nodes, Spline::Rounded)?;
+            budget.shape_road(&mut road, nodes, Spline::Rounded)?;
             roads.push(road);
         }
     }

@@ -8,7 +8,7 @@ use super::{MAX_FIELDS, PrefabError};
 use crate::field_values::{field_text, parse_numbers, parse_paint};
 use crate::geometry;
 use crate::scenario::ScenarioVehicle;
-use crate::spawn_request::VehicleOrder;
+use crate::spawn_request::SpawnRequest;
 
 /// An object of a prefab, as either format's parser reads it.
 #[derive(Debug)]
@@ -86,7 +86,7 @@ impl PrefabObject {
     }
 
     fn pose(&self) -> Result<Pose, PrefabError> {
-        let position = self.read_numbers("position", geometry::position)?;
+        let position = self.read_numbers("position", geometry::checked_position)?;
         let rotation = self.read_numbers("rotationMatrix", geometry::rotation_from_rows)?;
         Ok(Pose {
             position: position.unwrap_or_default(),
@@ -132,13 +132,13 @@ impl PrefabObject {
             Placement::Exact
         };
         Ok(ScenarioVehicle {
-            request: VehicleOrder {
+            request: SpawnRequest {
                 name: self.name().to_owned(),
                 model: model.to_owned(),
                 config: self.text("partconfig").map(str::to_owned),
                 license: self.text("licensetext").map(str::to_owned),
                 paint: parse_paint(self.field("color")),
-                ..VehicleOrder::default()
+                ..SpawnRequest::default()
             },
             pose: self.pose()?,
             placement,

@@ -105,7 +105,7 @@ impl PrefabObject {
             road.surface = RoadSurface::PaintOverObjects;
         }
         budget
-            .shape(&mut road, nodes, fields.read_spline(is_mesh))
+            .shape_road(&mut road, nodes, fields.read_spline(is_mesh))
             .map_err(|cause| self.error(&cause))?;
 
         for name in ["startTangent", "endTangent"] {

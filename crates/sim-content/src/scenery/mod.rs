@@ -68,6 +68,6 @@ pub(crate) fn checked_section(xyz: [f64; 3], width_m: f64) -> Result<Section, St
             "must be from 0 to {MAX_WIDTH_M} m wide, not {width_m}"
         ));
     }
-    let middle = geometry::position(xyz)?;
+    let middle = geometry::checked_position(xyz)?;
     Ok(Section::unbanked(middle, width_m))
 }

@@ -16,7 +16,7 @@ pub struct RoadBudget {
 
 impl RoadBudget {
     /// Lays `road` through `nodes`, if the budget has room for it.
-    pub fn shape(
+    pub fn shape_road(
         &mut self,
         road: &mut Road,
         nodes: Vec<Section>,

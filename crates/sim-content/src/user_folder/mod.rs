@@ -216,7 +216,7 @@ impl UserFolder {
     }
 
     /// Rewrites the paths from [`Self::real_path`] in a message into the paths that clients know.
-    pub fn in_clients_terms(&self, message: &str) -> String {
+    pub fn to_client_paths(&self, message: &str) -> String {
         message.replace(&self.real_prefix(), "")
     }
 

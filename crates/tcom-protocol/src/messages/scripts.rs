@@ -5,7 +5,7 @@
 use serde::Deserialize;
 
 use super::declaration::{Port, query, setter, setter_with_result};
-use super::{Ack, AiSpeed, Arguments, Data, FileArgs, NoArgs, SensorVector, Within};
+use super::{Ack, AiSpeed, Arguments, Data, FileArgs, NamedVector, NoArgs, Within};
 use crate::{Failure, Request};
 
 messages! {
@@ -147,7 +147,7 @@ pub struct AiScriptNode {
 wire_struct! {
     /// The result of [`GetInitialSpawnPositionOrientation`].
     pub struct ScriptStartPose {
-        pos: SensorVector,
+        pos: NamedVector,
         rot: NamedQuaternion,
     }
 }

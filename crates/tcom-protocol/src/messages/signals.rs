@@ -6,7 +6,7 @@
 use serde::Deserialize;
 
 use super::declaration::{Port, query, setter_with_result};
-use super::{Arguments, Count, Data, Map, NoArgs, SensorVector, Within};
+use super::{Arguments, Count, Data, Map, NamedVector, NoArgs, Within};
 use crate::{Failure, Request, Value};
 
 /// One of a controller's states: 1 for green, 2 for yellow and 3 for red.
@@ -122,8 +122,8 @@ wire_struct! {
         action: &'static str,
         controller_id as "controllerId": f64,
         sequence_id as "sequenceId": f64,
-        pos: SensorVector,
-        dir: SensorVector,
+        pos: NamedVector,
+        dir: NamedVector,
     }
 }
 

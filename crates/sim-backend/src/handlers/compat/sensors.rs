@@ -7,7 +7,7 @@ use sim_core::render::SensorPose;
 use sim_core::sensors::{Imu, NodeBeamMesh, Smoothing, Snapping};
 use tcom_protocol::messages::{
     Ack, ClosestMeshPointArgs, ClosestTriangle, Data, ImuSettingsArgs, LidarSettingsArgs, Map,
-    MeshLayout, NamedSensorArgs, SensorVector, SetLidarFrequencyArgs, SetLidarMaxDistanceArgs,
+    MeshLayout, NamedSensorArgs, NamedVector, SetLidarFrequencyArgs, SetLidarMaxDistanceArgs,
     SetLidarResolutionArgs, VehicleArgs, WheelTrianglesArgs, keyed_from_zero,
 };
 use tcom_protocol::sensors::LIDAR_POINTS_SEGMENT;
@@ -79,7 +79,7 @@ impl SensorDialect {
 pub fn get_camera_up(
     context: &mut Context,
     args: NamedSensorArgs,
-) -> Result<Data<Option<SensorVector>>, Failure> {
+) -> Result<Data<Option<NamedVector>>, Failure> {
     rendered::get(context, args.name, |sensor, world| {
         sensor.attachment.pose(world).axes.z_axis.to_array().into()
     })
@@ -167,7 +167,7 @@ pub fn imu_smoothing(settings: &ImuSettingsArgs) -> Smoothing {
 pub fn get_imu_position(
     context: &mut Context,
     args: NamedSensorArgs,
-) -> Result<Data<Option<SensorVector>>, Failure> {
+) -> Result<Data<Option<NamedVector>>, Failure> {
     let pose = imu_pose(context, args.name)?;
     Ok(Data(pose.map(|pose| pose.position.to_array().into())))
 }
@@ -175,7 +175,7 @@ pub fn get_imu_position(
 pub fn get_imu_direction(
     context: &mut Context,
     args: NamedSensorArgs,
-) -> Result<Data<Option<SensorVector>>, Failure> {
+) -> Result<Data<Option<NamedVector>>, Failure> {
     let pose = imu_pose(context, args.name)?;
     Ok(Data(pose.map(|pose| pose.axes.y_axis.to_array().into())))
 }
@@ -218,7 +218,7 @@ pub fn get_wheel_triangles(
 pub fn get_closest_point(
     context: &mut Context,
     args: ClosestMeshPointArgs,
-) -> Result<Data<SensorVector>, Failure> {
+) -> Result<Data<NamedVector>, Failure> {
     let (_, position) = find_closest_point(context, args)?;
     Ok(Data(position.to_array().into()))
 }

@@ -18,7 +18,7 @@ pub fn start(context: &mut Context, output_dir: Option<&str>) -> Result<Ack, Fai
     }
     let now_s = context.game.world.time_s();
     let log = settings
-        .start(&context.installation.user_folder, now_s)
+        .start_log(&context.installation.user_folder, now_s)
         .map_err(Failure::error)?;
 
     let session = context.port_session()?;

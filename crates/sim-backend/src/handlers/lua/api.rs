@@ -6,7 +6,7 @@
 use backend_api::{Notice, NoticeKind};
 use glam::DVec3;
 use serde::Deserialize;
-use sim_content::{Side, geometry};
+use sim_content::{LuaStateKind, geometry};
 use sim_core::render::WorldSnapshot;
 use sim_core::sensors::{Mount, Noise, Powertrain, RenderInput};
 use sim_core::{Fuel, GearboxKind, Placement, Pose};
@@ -15,9 +15,9 @@ use tcom_protocol::messages::{Count, NameOrId, VehicleArgs, Within};
 use tcom_protocol::{Dialect, Failure, Table, Value, literal, msgpack, printable, table};
 
 use super::captures;
-use crate::geometry::vector;
+use crate::geometry::xyz_list;
 use crate::handlers::{Context, ai, scene_tree};
-use crate::logging::{WHEELS, wheel};
+use crate::logging::{WHEEL_NAMES, wheel_table};
 use crate::readings;
 
 /// A request of Lua's API. The variant's name is the request's `type`.
@@ -137,13 +137,13 @@ fn decode_json(context: &mut Context) -> Result<Table, Failure> {
 }
 
 fn find_module(context: &mut Context) -> Result<Table, Failure> {
-    let modules = &context.installation.content.modules;
-    let side = Side::of(context.origin_vehicle_id());
+    let modules = &context.installation.content.lua_modules;
+    let side = LuaStateKind::for_owner(context.origin_vehicle_id());
     let name = context.call.request.field("name")?;
     let module = if context.call.request.field("isExtension")? {
-        modules.extension(side, name)
+        modules.find_extension(side, name)
     } else {
-        modules.required(side, name)
+        modules.find_module(side, name)
     };
     match module {
         Some((path, source)) => Ok(table! { "path" => path, "source" => source }),
@@ -152,8 +152,12 @@ fn find_module(context: &mut Context) -> Result<Table, Failure> {
 }
 
 fn automatic_extensions(context: &mut Context) -> Result<Table, Failure> {
-    let side = Side::of(context.origin_vehicle_id());
-    let names = context.installation.content.modules.automatic(side);
+    let side = LuaStateKind::for_owner(context.origin_vehicle_id());
+    let names = context
+        .installation
+        .content
+        .lua_modules
+        .auto_extension_names(side);
     Ok(table! { "names" => names.collect::<Value>() })
 }
 
@@ -245,7 +249,7 @@ fn text_bytes<'a>(context: &Context<'a>) -> &'a [u8] {
 
 /// Casts a ray through the level, ignoring vehicles. The reply is empty if nothing is hit.
 fn cast_ray(context: &mut Context) -> Result<Table, Failure> {
-    let position = geometry::position(context.call.request.field("from")?)
+    let position = geometry::checked_position(context.call.request.field("from")?)
         .map_err(|rule| context.bad_field("from", &rule))?;
     let Some(forward) =
         DVec3::from(context.call.request.field::<[f64; 3]>("direction")?).try_normalize()
@@ -268,7 +272,7 @@ fn cast_ray(context: &mut Context) -> Result<Table, Failure> {
     let Some((distance_m, normal)) = input.cast_ray(range_m) else {
         return Ok(table! {});
     };
-    Ok(table! { "distance" => distance_m, "normal" => vector(normal) })
+    Ok(table! { "distance" => distance_m, "normal" => xyz_list(normal) })
 }
 
 /// Describes the inputs, the wheels and the powertrain of the port's vehicle.
@@ -276,9 +280,13 @@ fn describe_machinery(context: &mut Context) -> Result<Table, Failure> {
     let vehicle = context.port_vehicle()?;
     let spec = &vehicle.spec;
     let inputs = vehicle.controls.commanded();
-    let wheel_count = if spec.has_wheels() { WHEELS.len() } else { 0 };
+    let wheel_count = if spec.has_wheels() {
+        WHEEL_NAMES.len()
+    } else {
+        0
+    };
     let wheels: Value = (0..wheel_count)
-        .map(|index| wheel(vehicle, index))
+        .map(|index| wheel_table(vehicle, index))
         .collect();
     Ok(table! {
         "inputs" => table! {

@@ -49,7 +49,7 @@ fn path_field(context: &Context, field: &str) -> Result<PathBuf, Failure> {
 
 /// Returns an error in which the real paths in `cause` are replaced by those that the client knows.
 fn file_failure(context: &Context, cause: &str) -> Failure {
-    Failure::error(context.installation.user_folder.in_clients_terms(cause))
+    Failure::error(context.installation.user_folder.to_client_paths(cause))
 }
 
 /// Merges the files of the capture that the field `file` names. Returns the merged file's path.

@@ -1,7 +1,7 @@
 //! Lets Lua reach the game through a handler's context.
 
 use backend_api::{Call, Notice, NoticeKind, Origin, VehicleKey};
-use sim_content::Side;
+use sim_content::LuaStateKind;
 use sim_core::VehicleId;
 use sim_lua::{ChunkQueue, Interpreter, Owner, ScriptHost, Served};
 use tcom_protocol::messages::{
@@ -85,15 +85,15 @@ impl ScriptHost for Context<'_> {
     fn has_auto_engine_extensions(&self) -> bool {
         self.installation
             .content
-            .modules
-            .has_auto_extensions(Side::Engine)
+            .lua_modules
+            .has_auto_extensions(LuaStateKind::Engine)
     }
 
     fn has_auto_vehicle_extensions(&self) -> bool {
         self.installation
             .content
-            .modules
-            .has_auto_extensions(Side::Vehicle)
+            .lua_modules
+            .has_auto_extensions(LuaStateKind::Vehicle)
     }
 
     /// Serves a request as if it had come from a client of the newest release.

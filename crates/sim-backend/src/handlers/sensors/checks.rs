@@ -12,7 +12,7 @@ pub const MAX_RAYS: usize = 3_200_000;
 
 /// Checks that the value of `field` is a position within the world.
 pub fn checked_position(context: &Context, field: &str, xyz: [f64; 3]) -> Result<DVec3, Failure> {
-    geometry::position(xyz).map_err(|rule| context.bad_field(field, &rule))
+    geometry::checked_position(xyz).map_err(|rule| context.bad_field(field, &rule))
 }
 
 /// Checks that the value of `field` is a direction, and returns it as a unit vector.

@@ -4,7 +4,7 @@ use sim_core::World;
 use sim_core::sensors::RenderInput;
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
-    Ack, AdHocReadingArgs, Data, NamedSensorArgs, PollRenderedArgs, SensorVector,
+    Ack, AdHocReadingArgs, Data, NamedSensorArgs, NamedVector, PollRenderedArgs,
     SetIsVisualisedArgs, SetMaxPendingRequestsArgs, SetUpdatePriorityArgs, SetUpdateTimeArgs,
 };
 
@@ -76,7 +76,7 @@ pub fn reply_with_reading<D: Device, T: Send + 'static>(
 pub fn get_position(
     context: &mut Context,
     args: NamedSensorArgs,
-) -> Result<Data<Option<SensorVector>>, Failure> {
+) -> Result<Data<Option<NamedVector>>, Failure> {
     get(context, args.name, |sensor, world| {
         sensor.attachment.pose(world).position.to_array().into()
     })
@@ -85,7 +85,7 @@ pub fn get_position(
 pub fn get_direction(
     context: &mut Context,
     args: NamedSensorArgs,
-) -> Result<Data<Option<SensorVector>>, Failure> {
+) -> Result<Data<Option<NamedVector>>, Failure> {
     get(context, args.name, |sensor, world| {
         sensor.attachment.pose(world).axes.y_axis.to_array().into()
     })

@@ -15,7 +15,7 @@ use sim_core::StaticScene;
 use sim_core::roads::{Lanes, Link, NodeId, RoadGraph};
 
 use super::curve::{self, Vertex};
-use super::{Files, find_stretches};
+use super::{ExportedFiles, find_stretches};
 
 /// Maximum number of roads at one junction. The number of ways through a junction grows with the
 /// square of this.
@@ -88,7 +88,7 @@ impl LaneEnd<'_> {
 }
 
 /// Exports the scene's roads as one `.xodr` file. Fails if a junction joins too many roads.
-pub fn opendrive(scene: &StaticScene) -> Result<Files, String> {
+pub fn to_opendrive(scene: &StaticScene) -> Result<ExportedFiles, String> {
     let graph = scene.graph();
     let mut roads = Vec::new();
     let mut arms_by_node = BTreeMap::<NodeId, Vec<Arm>>::new();

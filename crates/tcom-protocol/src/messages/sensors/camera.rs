@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::{
-    AdHocReadingArgs, GridSide, NamedSensorArgs, OpenRenderedArgs, PollRenderedArgs,
-    SensorDistance, SensorKind, SensorPayload, SensorVector, SensorVerb, SetMaxPendingRequestsArgs,
+    AdHocReadingArgs, GridSide, NamedSensorArgs, NamedVector, OpenRenderedArgs, PollRenderedArgs,
+    SensorDistance, SensorKind, SensorPayload, SensorVerb, SetMaxPendingRequestsArgs,
     SetUpdatePriorityArgs, SetUpdateTimeArgs,
 };
 use crate::messages::declaration::{Port, query, setter};
@@ -49,19 +49,19 @@ messages! {
         .second_ack("CompletedGetCameraRequestedUpdateTime");
 
     /// Reads the direction in which a camera looks.
-    GetCameraSensorDirection(NamedSensorArgs<'a>) -> Data<Option<SensorVector>> = query(Port::Ge)
+    GetCameraSensorDirection(NamedSensorArgs<'a>) -> Data<Option<NamedVector>> = query(Port::Ge)
         .keys(&["name"])
         .reply("dir")
         .second_ack("CompletedGetCameraSensorDirection");
 
     /// Reads a camera's position in the world.
-    GetCameraSensorPosition(NamedSensorArgs<'a>) -> Data<Option<SensorVector>> = query(Port::Ge)
+    GetCameraSensorPosition(NamedSensorArgs<'a>) -> Data<Option<NamedVector>> = query(Port::Ge)
         .keys(&["name"])
         .reply("GetCameraSensorPosition")
         .second_ack("CompletedGetCameraSensorPosition");
 
     /// Reads the direction of a camera's top.
-    GetCameraSensorUp(NamedSensorArgs<'a>) -> Data<Option<SensorVector>> = query(Port::Ge)
+    GetCameraSensorUp(NamedSensorArgs<'a>) -> Data<Option<NamedVector>> = query(Port::Ge)
         .between(19, 20)
         .keys(&["name"])
         .reply("up")

@@ -263,14 +263,14 @@ pub fn keyed_from_zero<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Ma
 
 wire_struct! {
     /// A position or a direction in the world.
-    pub struct SensorVector {
+    pub struct NamedVector {
         x: f64,
         y: f64,
         z: f64,
     }
 }
 
-impl From<[f64; 3]> for SensorVector {
+impl From<[f64; 3]> for NamedVector {
     fn from([x, y, z]: [f64; 3]) -> Self {
         Self { x, y, z }
     }

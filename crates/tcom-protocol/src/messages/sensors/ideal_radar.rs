@@ -1,8 +1,8 @@
 //! The ideal radar, which samples the true state of the vehicles ahead.
 
 use super::{
-    AdHocReadingArgs, NamedSensorArgs, OpenPhysicsArgs, OrEmpty, OrFalse, SensorIdArgs, SensorKind,
-    SensorVector, SensorVerb, SetGfxUpdateTimeArgs,
+    AdHocReadingArgs, NamedSensorArgs, NamedVector, OpenPhysicsArgs, OrEmpty, OrFalse,
+    SensorIdArgs, SensorKind, SensorVerb, SetGfxUpdateTimeArgs,
 };
 use crate::messages::declaration::{Port, query, setter};
 use crate::messages::{Ack, Data, Map};
@@ -102,9 +102,9 @@ wire_struct! {
         id as "vehicleID": u32,
         width_m as "width": f64,
         length_m as "length": f64,
-        position as "positionB": SensorVector,
-        velocity_mps as "velBB": SensorVector,
-        acceleration_mps2 as "acc": SensorVector,
+        position as "positionB": NamedVector,
+        velocity_mps as "velBB": NamedVector,
+        acceleration_mps2 as "acc": NamedVector,
         distance_squared_m2 as "distToPlayerVehicleSq": f64,
         gap_ahead_m as "relDistX": f64,
         gap_aside_m as "relDistY": f64,

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::{
-    AdHocReadingArgs, NamedSensorArgs, OpenPhysicsArgs, OrEmpty, OrFalse, SensorIdArgs, SensorKind,
-    SensorVector, SensorVerb, SetGfxUpdateTimeArgs,
+    AdHocReadingArgs, NamedSensorArgs, NamedVector, OpenPhysicsArgs, OrEmpty, OrFalse,
+    SensorIdArgs, SensorKind, SensorVerb, SetGfxUpdateTimeArgs,
 };
 use crate::messages::declaration::{Port, query, setter};
 use crate::messages::{Ack, Data, Map, NoArgs};
@@ -38,7 +38,7 @@ messages! {
         .second_ack("CompletedGetAdvancedImuId");
 
     /// Reads the direction in which an IMU points.
-    GetAdvancedIMUSensorDirection(NamedSensorArgs<'a>) -> Data<Option<SensorVector>>
+    GetAdvancedIMUSensorDirection(NamedSensorArgs<'a>) -> Data<Option<NamedVector>>
         = query(Port::Ge)
         .between(20, 20)
         .keys(&["name"])
@@ -46,7 +46,7 @@ messages! {
         .second_ack("CompletedGetAdvancedIMUSensorDirection");
 
     /// Reads an IMU's position in the world.
-    GetAdvancedIMUSensorPosition(NamedSensorArgs<'a>) -> Data<Option<SensorVector>>
+    GetAdvancedIMUSensorPosition(NamedSensorArgs<'a>) -> Data<Option<NamedVector>>
         = query(Port::Ge)
         .between(20, 20)
         .keys(&["name"])

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::{
-    AdHocReadingArgs, NamedSensorArgs, OpenRenderedArgs, PollRenderedArgs, SensorDistance,
-    SensorKind, SensorPayload, SensorVector, SensorVerb, SetIsVisualisedArgs,
+    AdHocReadingArgs, NamedSensorArgs, NamedVector, OpenRenderedArgs, PollRenderedArgs,
+    SensorDistance, SensorKind, SensorPayload, SensorVerb, SetIsVisualisedArgs,
     SetMaxPendingRequestsArgs, SetUpdatePriorityArgs, SetUpdateTimeArgs,
 };
 use crate::messages::declaration::{Port, query, setter};
@@ -62,13 +62,13 @@ messages! {
         .second_ack("CompletedGetLidarRequestedUpdateTime");
 
     /// Reads the direction in which a lidar looks.
-    GetLidarSensorDirection(NamedSensorArgs<'a>) -> Data<Option<SensorVector>> = query(Port::Ge)
+    GetLidarSensorDirection(NamedSensorArgs<'a>) -> Data<Option<NamedVector>> = query(Port::Ge)
         .keys(&["name"])
         .reply("dir")
         .second_ack("CompletedGetLidarSensorDirection");
 
     /// Reads a lidar's position in the world.
-    GetLidarSensorPosition(NamedSensorArgs<'a>) -> Data<Option<SensorVector>> = query(Port::Ge)
+    GetLidarSensorPosition(NamedSensorArgs<'a>) -> Data<Option<NamedVector>> = query(Port::Ge)
         .keys(&["name"])
         .reply("pos")
         .second_ack("CompletedGetLidarSensorPosition");

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::{
-    AdHocReadingArgs, NamedSensorArgs, OpenPhysicsArgs, OrEmpty, OrFalse, SensorIdArgs, SensorKind,
-    SensorVector, SensorVerb, SetGfxUpdateTimeArgs, keyed_from_zero,
+    AdHocReadingArgs, NamedSensorArgs, NamedVector, OpenPhysicsArgs, OrEmpty, OrFalse,
+    SensorIdArgs, SensorKind, SensorVerb, SetGfxUpdateTimeArgs, keyed_from_zero,
 };
 use crate::messages::declaration::{Port, query, setter};
 use crate::messages::{Ack, Count, Data, Map, NameOrId, VehicleArgs};
@@ -40,7 +40,7 @@ messages! {
         .second_ack("CompletedGetBeamData");
 
     /// Finds the point of a vehicle's mesh that is closest to a given one.
-    GetClosestMeshPointToGivenPoint(ClosestMeshPointArgs<'a>) -> Data<SensorVector>
+    GetClosestMeshPointToGivenPoint(ClosestMeshPointArgs<'a>) -> Data<NamedVector>
         = query(Port::Ge)
         .between(21, 21)
         .keys(&["point", "vid"])
@@ -191,7 +191,7 @@ impl MeshLayout {
         if self.has_list_vectors {
             xyz.into()
         } else {
-            SensorVector::from(xyz).into()
+            NamedVector::from(xyz).into()
         }
     }
 

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::{
-    AdHocReadingArgs, BeamShapeArgs, GridSide, NamedSensorArgs, OpenRenderedArgs, OrEmpty,
-    PollRenderedArgs, SensorBeamArgs, SensorDistance, SensorKind, SensorPayload, SensorVector,
+    AdHocReadingArgs, BeamShapeArgs, GridSide, NamedSensorArgs, NamedVector, OpenRenderedArgs,
+    OrEmpty, PollRenderedArgs, SensorBeamArgs, SensorDistance, SensorKind, SensorPayload,
     SensorVerb, SetMaxPendingRequestsArgs, SetUpdatePriorityArgs, SetUpdateTimeArgs,
 };
 use crate::messages::declaration::{Port, query, setter};
@@ -55,14 +55,14 @@ messages! {
         .second_ack("CompletedGetRadarRequestedUpdateTime");
 
     /// Reads the direction in which a radar looks.
-    GetRadarSensorDirection(NamedSensorArgs<'a>) -> Data<Option<SensorVector>> = query(Port::Ge)
+    GetRadarSensorDirection(NamedSensorArgs<'a>) -> Data<Option<NamedVector>> = query(Port::Ge)
         .since(21)
         .keys(&["name"])
         .reply("dir")
         .second_ack("CompletedGetRadarSensorDirection");
 
     /// Reads a radar's position in the world.
-    GetRadarSensorPosition(NamedSensorArgs<'a>) -> Data<Option<SensorVector>> = query(Port::Ge)
+    GetRadarSensorPosition(NamedSensorArgs<'a>) -> Data<Option<NamedVector>> = query(Port::Ge)
         .since(21)
         .keys(&["name"])
         .reply("pos")

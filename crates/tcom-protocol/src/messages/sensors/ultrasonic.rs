@@ -1,8 +1,8 @@
 //! The ultrasonic sensor, which measures the distance to the nearest surface.
 
 use super::{
-    AdHocReadingArgs, BeamShapeArgs, NamedSensorArgs, OpenRenderedArgs, OrEmpty, PollRenderedArgs,
-    SensorBeamArgs, SensorKind, SensorVector, SensorVerb, SetIsVisualisedArgs,
+    AdHocReadingArgs, BeamShapeArgs, NamedSensorArgs, NamedVector, OpenRenderedArgs, OrEmpty,
+    PollRenderedArgs, SensorBeamArgs, SensorKind, SensorVerb, SetIsVisualisedArgs,
     SetMaxPendingRequestsArgs, SetUpdatePriorityArgs, SetUpdateTimeArgs,
 };
 use crate::messages::declaration::{Port, query, setter};
@@ -48,14 +48,14 @@ messages! {
         .second_ack("CompletedGetUltrasonicRequestedUpdateTime");
 
     /// Reads the direction in which an ultrasonic sensor looks.
-    GetUltrasonicSensorDirection(NamedSensorArgs<'a>) -> Data<Option<SensorVector>>
+    GetUltrasonicSensorDirection(NamedSensorArgs<'a>) -> Data<Option<NamedVector>>
         = query(Port::Ge)
         .keys(&["name"])
         .reply("dir")
         .second_ack("CompletedGetUltrasonicSensorDirection");
 
     /// Reads an ultrasonic sensor's position in the world.
-    GetUltrasonicSensorPosition(NamedSensorArgs<'a>) -> Data<Option<SensorVector>>
+    GetUltrasonicSensorPosition(NamedSensorArgs<'a>) -> Data<Option<NamedVector>>
         = query(Port::Ge)
         .keys(&["name"])
         .reply("pos")
