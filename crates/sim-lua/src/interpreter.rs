@@ -19,9 +19,13 @@ const UNITS_PER_REQUEST: u64 = 300;
 /// the table `mock`, which users' chunks cannot reach.
 const COMMON_API: &[&str] = &[
     include_str!("api/sandbox.lua"),
+    include_str!("api/tables.lua"),
     include_str!("api/strings.lua"),
+    include_str!("api/patterns.lua"),
     include_str!("api/compatibility.lua"),
+    include_str!("api/support.lua"),
     include_str!("api/mathlib.lua"),
+    include_str!("api/serialization.lua"),
     include_str!("api/common.lua"),
     include_str!("api/extensions.lua"),
     include_str!("api/entries.lua"),
@@ -30,7 +34,12 @@ const ENGINE_API: &[&str] = &[
     include_str!("api/scene.lua"),
     include_str!("api/engine.lua"),
 ];
-const VEHICLE_API: &[&str] = &[include_str!("api/vehicle.lua"), include_str!("api/ai.lua")];
+const VEHICLE_API: &[&str] = &[
+    include_str!("api/vehicle.lua"),
+    include_str!("api/drivetrain.lua"),
+    include_str!("api/electrics.lua"),
+    include_str!("api/ai.lua"),
+];
 
 /// The game's answer to a request of Lua's API.
 pub struct Served {

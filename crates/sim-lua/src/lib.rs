@@ -21,12 +21,13 @@
 //!
 //! | File | Contents |
 //! |---|---|
-//! | `sandbox`, `strings` | standard functions, replaced so that their work can be counted |
+//! | `sandbox`, `tables`, `strings`, `patterns` | metered versions of standard functions |
 //! | `compatibility` | the functions of LuaJIT that Lua 5.2 lacks |
-//! | `mathlib`, `common`, `extensions` | the API that all states have |
+//! | `support` | `mock.ask`, and the other helpers from which the API is built |
+//! | `mathlib`, `serialization`, `common`, `extensions` | the API that all states have |
 //! | `entries` | the entry points that Rust calls |
 //! | `scene`, `engine` | the API of the game engine's state only |
-//! | `vehicle`, `ai` | the API of a vehicle's state only |
+//! | `vehicle`, `drivetrain`, `electrics`, `ai` | the API of a vehicle's state only |
 //!
 //! An error inside the API reaches the client as `[mock]:<line>: ...`, and may name a parameter or
 //! a local of these files.

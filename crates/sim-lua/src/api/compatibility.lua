@@ -1,60 +1,133 @@
--- The functions that the game's LuaJIT has and Lua 5.2 lacks. Time and random numbers come from the simulation.
+-- The standard functions that the game's LuaJIT has and this Lua 5.2 state lacks. Time and random
+-- numbers come from the simulation, so that runs repeat.
+
 local mock = ...
-local bit32, floor = bit32, math.floor
+local floor = math.floor
+local bit32 = bit32
+
 _G.bit32 = nil
+_VERSION = 'Lua 5.1'
+unpack = table.unpack
+loadstring = load
+string.gfind = string.gmatch
+math.mod = math.fmod
 
-_VERSION, unpack, loadstring, string.gfind, math.mod = 'Lua 5.1', table.unpack, load, string.gmatch, math.fmod
+function math.log10(number)
+  return math.log(number, 10)
+end
 
-function table.getn(list) return rawlen(list) end
-function table.new() return {} end
-function table.clear(object) for key in next, object do object[key] = nil end end
-function math.log10(number) return math.log(number, 10) end
+function table.getn(list)
+  return rawlen(list)
+end
+
+function table.new()
+  return {}
+end
+
+function table.clear(object)
+  for key in next, object do
+    object[key] = nil
+  end
+end
 
 function table.maxn(object)
-  local most = 0
+  local largest = 0
   for key in next, object do
-    if type(key) == 'number' and key > most then most = key end
+    if type(key) == 'number' and key > largest then
+      largest = key
+    end
   end
-  return most
+  return largest
 end
 
-local function toSigned(number) return number >= 2 ^ 31 and number - 2 ^ 32 or number end
+-- LuaJIT's `bit` returns signed numbers, whereas Lua's `bit32` returns unsigned ones.
+local function toSigned(number)
+  if number >= 2 ^ 31 then
+    return number - 2 ^ 32
+  end
+  return number
+end
 
-bit = { tobit = function(number) return toSigned(bit32.bor(number)) end }
+bit = {}
+
+function bit.tobit(number)
+  return toSigned(bit32.bor(number))
+end
+
 for _, name in ipairs { 'band', 'bor', 'bxor', 'bnot' } do
-  bit[name] = function(...) return toSigned(bit32[name](...)) end
-end
-local SHIFTS = { lshift = 'lshift', rshift = 'rshift', arshift = 'arshift', rol = 'lrotate', ror = 'rrotate' }
-for name, own in pairs(SHIFTS) do
-  bit[name] = function(number, places) return toSigned(bit32[own](number, places % 32)) end
+  bit[name] = function(...)
+    return toSigned(bit32[name](...))
+  end
 end
 
+-- The shifts and rotations of `bit`, each with its name in `bit32`.
+local SHIFTS = {
+  lshift = 'lshift',
+  rshift = 'rshift',
+  arshift = 'arshift',
+  rol = 'lrotate',
+  ror = 'rrotate',
+}
+for name, bit32Name in pairs(SHIFTS) do
+  bit[name] = function(number, places)
+    return toSigned(bit32[bit32Name](number, places % 32))
+  end
+end
+
+-- A negative number of digits asks for upper case.
 function bit.tohex(number, digits)
   digits = digits or 8
-  return (digits < 0 and '%08X' or '%08x'):format(bit32.bor(number)):sub(-math.min(math.abs(digits), 8))
+  local template = digits < 0 and '%08X' or '%08x'
+  local allDigits = template:format(bit32.bor(number))
+  return allDigits:sub(-math.min(math.abs(digits), 8))
 end
 
--- A Lehmer random number generator, whose products fit a double exactly.
-local MODULUS, state = 2147483647, 1
+-- `math.random` is a Lehmer generator, whose products fit a double exactly.
+local MODULUS = 2147483647
+local MULTIPLIER = 48271
+local randomState = 1
 
+-- Returns a number that is at least 0 and less than 1.
 local function nextRandom()
-  state = state * 48271 % MODULUS
-  return (state - 1) / (MODULUS - 1)
+  randomState = randomState * MULTIPLIER % MODULUS
+  return (randomState - 1) / (MODULUS - 1)
 end
 
 function math.randomseed(seed)
-  state = floor(math.abs(seed)) % (MODULUS - 1) + 1
-  for _ = 1, 4 do nextRandom() end -- The first numbers after a small seed are small too.
+  randomState = floor(math.abs(seed)) % (MODULUS - 1) + 1
+  -- The first numbers after a small seed are small too, so they are skipped.
+  for _ = 1, 4 do
+    nextRandom()
+  end
 end
 
-function math.random(least, most)
-  if not least then return nextRandom() end
-  if not most then least, most = 1, least end
-  return least + floor(nextRandom() * (most - least + 1))
+function math.random(lower, upper)
+  if not lower then
+    return nextRandom()
+  end
+  if not upper then
+    upper = lower
+    lower = 1
+  end
+  return lower + floor(nextRandom() * (upper - lower + 1))
 end
 
 math.randomseed(mock.seed)
 
-local function now() return mock.ask { type = 'Time' }.time end
-os = { clock = now, clockhp = now, time = function() return floor(now()) end }
-debug = { traceback = function(message) return message or '' end }
+local function simulatedSeconds()
+  return mock.ask { type = 'Time' }.time
+end
+
+os = {
+  clock = simulatedSeconds,
+  clockhp = simulatedSeconds,
+  time = function()
+    return floor(simulatedSeconds())
+  end,
+}
+
+debug = {
+  traceback = function(message)
+    return message or ''
+  end,
+}

@@ -1,6 +1,11 @@
--- The game engine's API for the level, time, captures and the screen.
+-- The game engine's API for the level, rays, time, captures and the screen.
+
 local mock = ...
-local ask, provide, noOpModule = mock.ask, mock.provide, mock.noOpModule
+local ask = mock.ask
+local addBuiltInExtension = mock.addBuiltInExtension
+local noOpModule = mock.noOpModule
+
+-- The level
 
 function getCurrentLevelIdentifier()
   local name = ask { type = 'Level' }.name
@@ -12,50 +17,131 @@ function getMissionFilename()
   return name and ('/levels/%s/main.level.json'):format(name) or ''
 end
 
-FS = { getUserPath = function() return ask { type = 'GetEnvironmentPaths' }.user .. '/' end }
+FS = {}
 
-function be:setPhysicsSpeedFactor(factor) ask { type = 'SetPhysicsDeterministic', speedFactor = factor } end
-function be:setPhysicsDeterministic(isOn) be:setPhysicsSpeedFactor(isOn and -1 or 0) end
+function FS.getUserPath()
+  return ask { type = 'GetEnvironmentPaths' }.user .. '/'
+end
 
-provide('scenario_scenarios', {
-  getScenario = function()
-    local state = ask { type = 'GameStateRequest' }.scenario_state
-    local scenario = state and ask { type = 'GetCurrentScenario' }.result
-    if scenario then scenario.state = state end
-    return scenario
+local function getScenario()
+  local state = ask { type = 'GameStateRequest' }.scenario_state
+  local scenario = state and ask { type = 'GetCurrentScenario' }.result
+  if scenario then
+    scenario.state = state
+  end
+  return scenario
+end
+
+addBuiltInExtension('scenario_scenarios', { getScenario = getScenario })
+
+-- Rays
+
+local MAX_RAY_METRES = 1e6
+
+-- Returns a table with the `distance` and `normal` of the hit. A miss has no `distance`.
+local function castRay(origin, direction, range)
+  range = math.min(range, MAX_RAY_METRES)
+  return ask {
+    type = 'Cast',
+    from = vec3(origin):toTable(),
+    direction = vec3(direction):toTable(),
+    range = range,
+  }
+end
+
+-- Returns the distance to the hit, or `range` if there is none.
+function castRayStatic(origin, direction, range)
+  local hit = castRay(origin, direction, range)
+  return math.min(hit.distance or range, range)
+end
+
+Engine = mock.watchMembers('Engine', noOpModule('setFPSLimiter setFPSLimiterEnabled'))
+
+function Engine.castRay(origin, target)
+  local offset = vec3(target) - vec3(origin)
+  local hit = castRay(origin, offset, offset:length())
+  if not hit.distance then
+    return nil
+  end
+  return {
+    pt = vec3(origin) + offset:normalized() * hit.distance,
+    dist = hit.distance,
+    norm = vec3(hit.normal),
+  }
+end
+
+-- Time
+
+function be:setPhysicsSpeedFactor(factor)
+  ask { type = 'SetPhysicsDeterministic', speedFactor = factor }
+end
+
+-- The factor -1 turns deterministic mode on, and 0 turns it off (ge/extensions/tech/techCore.lua).
+function be:setPhysicsDeterministic(isOn)
+  be:setPhysicsSpeedFactor(isOn and -1 or 0)
+end
+
+-- Captures
+
+addBuiltInExtension('tech_techCapture', {
+  enableRequestCapture = function(name)
+    ask { type = 'StartCapture', name = name or 'tcomCapture' }
+  end,
+  disableRequestCapture = function()
+    ask { type = 'StopCapture' }
   end,
 })
 
-provide('tech_techCapture', {
-  enableRequestCapture = function(name) ask { type = 'StartCapture', name = name or 'tcomCapture' } end,
-  disableRequestCapture = function() ask { type = 'StopCapture' } end,
+-- `output` is the prefix of the replies' files, or true for a prefix made from `file`.
+local function playCapture(file, output, gapSeconds, mergesOutput, quits)
+  if output == true then
+    output = file:gsub('%.log$', ''):gsub('%.GE$', ''):gsub('%.%d+$', '') .. '_response'
+  end
+  ask {
+    type = 'PlayCapture',
+    file = file,
+    output = output and output:gsub('%.log$', '') or nil,
+    dt = gapSeconds,
+    mergesOutput = mergesOutput ~= false,
+    quits = quits,
+  }
+end
+
+-- The game's second argument is the kind of capture (ge/extensions/tech/capturePlayer.lua). The
+-- mock ignores that argument, since the files themselves tell their kind.
+local function mergeCaptures(file, _, removesParts)
+  local reply, cause = mock.host {
+    type = 'MergeCapture',
+    file = file,
+    removesParts = removesParts ~= false,
+  }
+  if not reply then
+    mock.notice('mergeCaptures has failed: ' .. cause)
+    return nil
+  end
+  return reply.path or nil
+end
+
+addBuiltInExtension('tech_capturePlayer', {
+  playCapture = playCapture,
+  mergeCaptures = mergeCaptures,
 })
 
-provide('tech_capturePlayer', {
-  playCapture = function(file, output, gapSeconds, mergesOutput, quits)
-    if output == true then output = file:gsub('%.log$', ''):gsub('%.GE$', ''):gsub('%.%d+$', '') .. '_response' end
-    ask {
-      type = 'PlayCapture', file = file, output = output and output:gsub('%.log$', '') or nil, dt = gapSeconds,
-      mergesOutput = mergesOutput ~= false, quits = quits,
-    }
-  end,
-  -- The second argument, the kind of capture, is ignored, since the files themselves tell their kind.
-  mergeCaptures = function(file, _, removesParts)
-    local reply, cause = mock.host { type = 'MergeCapture', file = file, removesParts = removesParts ~= false }
-    if not reply then mock.notice('mergeCaptures has failed: ' .. cause) end
-    return reply and reply.path or nil
-  end,
-})
+-- Start-up and shutdown. The extensions here start the game's server. The mock's server is running
+-- already, so they have nothing to do.
 
--- These functions start the game's server. The mock's server is running already, so they have nothing to do.
-provide('tech_techCore', noOpModule 'openServer')
-provide('util_researchGE', {})
-registerCoreModule, shutdown = extensions.load, nop
+addBuiltInExtension('tech_techCore', noOpModule('openServer'))
+addBuiltInExtension('util_researchGE', {})
+registerCoreModule = extensions.load
+shutdown = nop
 
-provide('core_replay', noOpModule 'toggleRecording stopRecording loadFile')
-provide('core_gamestate', noOpModule 'setGameState')
-provide('core_groundMarkers', noOpModule 'setPath')
-provide('core_input_actionFilter', noOpModule 'setGroup addAction')
-provide('ui_visibility', noOpModule 'set')
-provide('ui_fadeScreen', noOpModule 'fadeToBlack fadeFromBlack')
-SFXSystem, ui_message = noOpModule 'setGlobalParameter', nop
+-- The screen, the speakers and input devices
+
+addBuiltInExtension('core_replay', noOpModule('toggleRecording stopRecording loadFile'))
+addBuiltInExtension('core_gamestate', noOpModule('setGameState'))
+addBuiltInExtension('core_groundMarkers', noOpModule('setPath'))
+addBuiltInExtension('core_input_actionFilter', noOpModule('setGroup addAction'))
+addBuiltInExtension('ui_visibility', noOpModule('set'))
+addBuiltInExtension('ui_fadeScreen', noOpModule('fadeToBlack fadeFromBlack'))
+SFXSystem = noOpModule('setGlobalParameter')
+ui_message = nop

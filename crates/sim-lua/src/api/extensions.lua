@@ -1,59 +1,106 @@
--- Extensions and `require`. Only the user's own modules can be loaded; the built-in ones are always there.
-local mock = ...
-local pairs, ipairs, pcall, rawget, rawset, type = pairs, ipairs, mock.pcall, rawget, rawset, type
+-- Extensions, `require`, and the notice for a global that the mock lacks. The game manages its
+-- extensions in common/extensions.lua.
+--
+-- Only the user's own modules are loaded from source. The built-in extensions are always there:
+-- later files register them with `mock.addBuiltInExtension`.
 
-local builtIn, loaded, loadOrder, required = {}, {}, {}, {}
+local mock = ...
+local pcall = mock.pcall
+local ipairs = ipairs
+local rawset = rawset
+local type = type
+
 -- The hooks that the game calls and the mock does not. An extension that defines one gets a notice.
 local UNSUPPORTED_HOOKS = {
-  'onPhysicsStep', 'onReset', 'onVehicleSpawned', 'onVehicleDestroyed', 'onVehicleResetted', 'onVehicleSwitched',
-  'onClientStartMission', 'onClientPostStartMission', 'onClientEndMission', 'onWorldReadyState', 'onScenarioLoaded',
+  'onPhysicsStep',
+  'onReset',
+  'onVehicleSpawned',
+  'onVehicleDestroyed',
+  'onVehicleResetted',
+  'onVehicleSwitched',
+  'onClientStartMission',
+  'onClientPostStartMission',
+  'onClientEndMission',
+  'onWorldReadyState',
+  'onScenarioLoaded',
   'onBeamNGTrigger',
 }
 
-function mock.provide(name, module) -- Registers a built-in extension.
+-- The built-in extensions and the user's loaded ones, each by its global name.
+local builtIn = {}
+local loaded = {}
+-- The names of the user's loaded extensions, oldest first.
+local loadOrder = {}
+
+-- Registers `module` as an extension that is always loaded, and as a global.
+function mock.addBuiltInExtension(name, module)
   builtIn[name] = mock.watchMembers(name, module)
   _G[name] = module
 end
 
+-- Returns a user's module as a function, or nil if there is no such module.
 local function compileModule(name, isExtension)
-  local found = mock.ask { type = 'Module', name = name, isExtension = isExtension }
-  return found.source and assert(load(found.source, '@' .. found.path .. '.lua'))
+  local reply = mock.ask { type = 'Module', name = name, isExtension = isExtension }
+  return reply.source and assert(load(reply.source, '@' .. reply.path .. '.lua'))
 end
 
--- Calls `action`, and turns its error into a notice, since the game only logs an extension's error.
-local function callOrNotice(name, action, ...)
+-- Calls `action`, and returns its first result. An error gives false and a notice, since the game
+-- only logs an extension's error.
+local function callOrNotice(extensionName, action, ...)
   local ok, result = pcall(action, ...)
-  if not ok then mock.notice(("extension '%s' has failed: %s"):format(name, tostring(result))) end
-  return ok and result
+  if not ok then
+    mock.notice(("extension '%s' has failed: %s"):format(extensionName, tostring(result)))
+    return false
+  end
+  return result
 end
 
-local function callHook(name, hook, ...)
-  local module = loaded[name]
-  if module and type(module[hook]) == 'function' then callOrNotice(name, module[hook], ...) end
+local function callHook(extensionName, hookName, ...)
+  local module = loaded[extensionName]
+  if module and type(module[hookName]) == 'function' then
+    callOrNotice(extensionName, module[hookName], ...)
+  end
 end
 
-local function globalName(name) return (tostring(name):gsub('^auto/', ''):gsub('/', '_')) end
+-- Turns the path `my/referee` into the name `my_referee`, as in common/extensions.lua.
+local function globalName(path)
+  local name = tostring(path):gsub('^auto/', ''):gsub('/', '_')
+  return name
+end
 
+-- Returns the extension with the global name `name`, and loads it if need be. A failure gives nil
+-- and a notice.
 local function loadExtension(name)
-  if builtIn[name] or loaded[name] ~= nil then return builtIn[name] or loaded[name] or nil end
+  if builtIn[name] or loaded[name] ~= nil then
+    return builtIn[name] or loaded[name] or nil
+  end
   local body = compileModule(name, true)
   if not body then
     mock.notice(("there is no extension '%s'; add it under lua/ in --scenarios"):format(name))
     return nil
   end
-  -- An extension is marked false while it loads, so that one which asks for itself does not start over.
+
+  -- An extension is marked false while it loads, so that asking for itself does not start it over.
   loaded[name] = false
   local module = callOrNotice(name, body)
-  loaded[name] = type(module) == 'table' and module or nil
-  if not loaded[name] then
-    if module ~= false then mock.notice(("extension '%s' returns no table"):format(name)) end
+  if type(module) ~= 'table' then
+    loaded[name] = nil
+    if module ~= false then
+      mock.notice(("extension '%s' returns no table"):format(name))
+    end
     return nil
   end
+  loaded[name] = module
   loadOrder[#loadOrder + 1] = name
   rawset(_G, name, module)
-  for _, dependency in ipairs(module.dependencies or {}) do loadExtension(globalName(dependency)) end
-  for _, hook in ipairs(UNSUPPORTED_HOOKS) do
-    if module[hook] then mock.notice(("%s of extension '%s' is never called"):format(hook, name)) end
+
+  for _, dependency in ipairs(module.dependencies or {}) do
+    loadExtension(globalName(dependency))
+  end
+  for _, hookName in ipairs(UNSUPPORTED_HOOKS) do
+    if module[hookName] then
+      mock.notice(("%s of extension '%s' is never called"):format(hookName, name))
+    end
   end
   callHook(name, 'onExtensionLoaded')
   callHook(name, 'onInit')
@@ -62,18 +109,30 @@ end
 
 local api = {}
 
+-- Takes the names either as separate arguments or as one list.
 function api.load(...)
-  for _, name in ipairs(type((...)) == 'table' and ... or { ... }) do loadExtension(globalName(name)) end
+  local names = ...
+  if type(names) ~= 'table' then
+    names = { ... }
+  end
+  for _, name in ipairs(names) do
+    loadExtension(globalName(name))
+  end
 end
 
 function api.unload(name)
   name = globalName(name)
-  if not loaded[name] then return end
+  if not loaded[name] then
+    return
+  end
+
   callHook(name, 'onExtensionUnloaded')
   loaded[name] = nil
   rawset(_G, name, nil)
   for index = #loadOrder, 1, -1 do
-    if loadOrder[index] == name then table.remove(loadOrder, index) end
+    if loadOrder[index] == name then
+      table.remove(loadOrder, index)
+    end
   end
 end
 
@@ -82,49 +141,103 @@ function api.reload(name)
   api.load(name)
 end
 
-function api.isExtensionLoaded(name) return not not (builtIn[globalName(name)] or loaded[globalName(name)]) end
-
-function api.hook(hook, ...)
-  for _, name in ipairs { table.unpack(loadOrder) } do callHook(name, hook, ...) end
-end
-
-extensions = setmetatable(api, { __index = function(_, name) return loadExtension(globalName(name)) end })
-mock.loadExtensions, mock.hook = api.load, api.hook
-
--- Returns the extensions' functions that are named `hook`, in the order in which the extensions were loaded.
-function mock.hooks(hook)
-  local found = {}
-  for _, name in ipairs(loadOrder) do
-    if type(loaded[name][hook]) == 'function' then found[#found + 1] = loaded[name][hook] end
+function api.isExtensionLoaded(name)
+  if builtIn[globalName(name)] or loaded[globalName(name)] then
+    return true
   end
-  return found
+  return false
 end
 
+function api.hook(hookName, ...)
+  -- A hook may load or unload extensions, so the loop runs over a copy.
+  local names = { table.unpack(loadOrder) }
+  for _, name in ipairs(names) do
+    callHook(name, hookName, ...)
+  end
+end
+
+-- Reading `extensions.<name>` loads that extension.
+extensions = setmetatable(api, {
+  __index = function(_, name)
+    return loadExtension(globalName(name))
+  end,
+})
+mock.loadExtensions = api.load
+mock.callHooks = api.hook
+
+-- Returns the extensions' functions named `hookName`, in the order in which they were loaded.
+function mock.findHooks(hookName)
+  local hooks = {}
+  for _, name in ipairs(loadOrder) do
+    if type(loaded[name][hookName]) == 'function' then
+      hooks[#hooks + 1] = loaded[name][hookName]
+    end
+  end
+  return hooks
+end
+
+-- The results of `require`, by name.
+local required = {
+  bit = bit,
+  math = math,
+  string = string,
+  table = table,
+  ['table.new'] = table.new,
+  ['table.clear'] = table.clear,
+}
 package = { loaded = required }
-for _, name in ipairs { 'bit', 'math', 'string', 'table' } do required[name] = _G[name] end
-required['table.new'], required['table.clear'] = table.new, table.clear
 
 function require(name)
-  mock.expect(name, 'string', 1, 'require')
+  mock.checkArgument(name, 'string', 1, 'require')
   if required[name] == nil then
-    local module = (compileModule(name, false) or error(("module '%s' not found"):format(name), 2))(name)
-    if required[name] == nil then required[name] = module == nil or module end
+    local body = compileModule(name, false)
+    if not body then
+      error(("module '%s' not found"):format(name), 2)
+    end
+    local module = body(name)
+    if module == nil then
+      module = true
+    end
+    -- The module may have filled in its own entry of `package.loaded`.
+    if required[name] == nil then
+      required[name] = module
+    end
   end
   return required[name]
 end
 
--- Reading a missing global of the game raises a notice. A chunk that tests for one would silently take another branch.
-local GAME_GLOBALS = {}
-for name in ('io ffi jit editor map createObject setfenv getfenv'):gmatch('%S+') do GAME_GLOBALS[name] = true end
-for _, family in ipairs { 'core', 'tech', 'gameplay', 'scenario', 'ui', 'util', 'freeroam', 'career' } do
-  GAME_GLOBALS[family .. '_'] = true
+-- The game's globals that the mock lacks. A key that ends in `_` is a prefix of extensions' names.
+local GAME_GLOBALS = {
+  io = true,
+  ffi = true,
+  jit = true,
+  editor = true,
+  map = true,
+  createObject = true,
+  setfenv = true,
+  getfenv = true,
+  core_ = true,
+  tech_ = true,
+  gameplay_ = true,
+  scenario_ = true,
+  ui_ = true,
+  util_ = true,
+  freeroam_ = true,
+  career_ = true,
+}
+
+-- Raises a notice if a missing global looks like one of the game's, since a chunk that tests for it
+-- would silently take another branch. The name of a user's extension raises none.
+local function readMissingGlobal(_, name)
+  if type(name) ~= 'string' then
+    return
+  end
+  local isGameGlobal = GAME_GLOBALS[name] or GAME_GLOBALS[name:match('^%l+_') or '']
+  if isGameGlobal and not mock.ask { type = 'Module', name = name, isExtension = true }.path then
+    local template = "Lua reads '%s', which the game may have and the mock has not; \z
+      write a stand-in under --scenarios"
+    mock.notice(template:format(name))
+  end
 end
 
-setmetatable(_G, {
-  __index = function(_, name)
-    local isGameGlobal = type(name) == 'string' and (GAME_GLOBALS[name] or GAME_GLOBALS[name:match('^%l+_') or ''])
-    if isGameGlobal and not mock.ask { type = 'Module', name = name, isExtension = true }.path then
-      mock.notice(("Lua reads '%s', which the game may have and the mock has not; write a stand-in under --scenarios"):format(name))
-    end
-  end,
-})
+setmetatable(_G, { __index = readMissingGlobal })

@@ -1,79 +1,139 @@
--- Removes the functions that reach outside the state, and replaces those that could evade the meter or catch its error.
+-- The core of the sandbox. Removes the standard functions that reach outside the state, and
+-- replaces those that could evade the meter or catch its error.
+--
+-- Standard functions are kept in locals, because a user's chunk may replace the globals.
+
 local mock = ...
-local charge, chargeSource, sortedKeys = mock.charge, mock.chargeSource, mock.sortedKeys
-local type, error, select, rawget, rawset, rawlen, next = type, error, select, rawget, rawset, rawlen, next
-local stockPcall, stockLoad, stockSetmetatable, stockPairs = pcall, load, setmetatable, pairs
-local create, resume, wrap = coroutine.create, coroutine.resume, coroutine.wrap
-local concat, sort, stockUnpack, floor = table.concat, table.sort, table.unpack, math.floor
+local charge = mock.charge
+local chargeSource = mock.chargeSource
+local sortedKeys = mock.sortedKeys
+local type = type
+local error = error
+local select = select
+local next = next
+local rawget = rawget
+local rawset = rawset
+local stockPcall = pcall
+local stockLoad = load
+local stockSetmetatable = setmetatable
+local stockPairs = pairs
+local stockCollectgarbage = collectgarbage
+local create = coroutine.create
+local resume = coroutine.resume
+local wrap = coroutine.wrap
+local concat = table.concat
 
-dofile, loadfile, string.dump = nil, nil, nil
+local UNITS_PER_CAUGHT_ERROR = 50
+-- A new coroutine counts its instructions from zero and may end before the meter's hook runs, so
+-- creating one is charged.
+local UNITS_PER_COROUTINE = 200
 
--- Checks the type of an argument, and raises Lua's own error at the position of the checking function's caller.
-local function expect(value, wanted, position, name)
-  local found = type(value)
-  if found ~= wanted and not (wanted == 'string' and found == 'number') then
-    error(("bad argument #%d to '%s' (%s expected, got %s)"):format(position, name, wanted, found), 3)
+dofile = nil
+loadfile = nil
+string.dump = nil
+
+-- Checks the type of an argument. Raises Lua's own error text, at the line that called the function
+-- whose argument is wrong. A number passes for a string.
+local function checkArgument(value, expectedType, position, functionName)
+  local actualType = type(value)
+  if actualType ~= expectedType and not (expectedType == 'string' and actualType == 'number') then
+    local template = "bad argument #%d to '%s' (%s expected, got %s)"
+    error(template:format(position, functionName, expectedType, actualType), 3)
   end
 end
-mock.expect = expect
+mock.checkArgument = checkArgument
 
--- Passes on the results of a protected call. Rust's errors, which are userdata, and a lack of memory end the run.
+-- Passes on the results of a protected call. Rust's errors, which are userdata, and a lack of
+-- memory end the run instead.
 local function rethrowIfFatal(ok, ...)
   if not ok then
     local cause = ...
-    if cause == 'not enough memory' then mock.runOutOfMemory() end
-    if type(cause) == 'userdata' then error(cause, 0) end
-    charge(50)
+    if cause == 'not enough memory' then
+      mock.runOutOfMemory()
+    end
+    if type(cause) == 'userdata' then
+      error(cause, 0)
+    end
+    charge(UNITS_PER_CAUGHT_ERROR)
   end
   return ok, ...
 end
 
-function mock.pcall(...) return rethrowIfFatal(stockPcall(...)) end
+-- The API's own `pcall`. Unlike the global one, it raises no notice for a missing function.
+function mock.pcall(...)
+  return rethrowIfFatal(stockPcall(...))
+end
 
--- Raises a notice if a chunk catches the lack of a function, since it would then silently take another branch.
+-- Passes on the results of a protected call. Raises a notice if the call failed for lack of a
+-- function, since the chunk would then silently take another branch than in the game.
 local function noticeMissingFunction(ok, ...)
   local cause = ...
-  if not ok and type(cause) == 'string' and cause:find('attempt to call', 1, true) and cause:find('a nil value', 1, true) then
-    mock.notice('Lua lacks a function: ' .. cause)
+  if not ok and type(cause) == 'string' then
+    if cause:find('attempt to call', 1, true) and cause:find('a nil value', 1, true) then
+      mock.notice('Lua lacks a function: ' .. cause)
+    end
   end
   return ok, ...
 end
 
-local function pcall(...) return noticeMissingFunction(mock.pcall(...)) end
+local function pcall(...)
+  return noticeMissingFunction(mock.pcall(...))
+end
 _G.pcall = pcall
 
--- Lua's own `xpcall` runs the handler with the meter's hook off, so this version runs it after the stack has unwound.
+-- Lua's own `xpcall` runs the handler with the meter's hook off, so this version runs the handler
+-- after the stack has unwound.
 function xpcall(action, handler, ...)
   local function applyHandler(ok, ...)
-    if ok then return true, ... end
-    return false, (select(2, pcall(handler, (...))))
+    if ok then
+      return true, ...
+    end
+    local cause = ...
+    local handlerResult = select(2, pcall(handler, cause))
+    return false, handlerResult
   end
   return applyHandler(pcall(action, ...))
 end
 
--- A new coroutine counts its instructions from zero and may end before the hook runs, so creating one is charged.
-function coroutine.create(body) charge(200) return create(body) end
-function coroutine.wrap(body) charge(200) return wrap(body) end
-function coroutine.resume(...) return rethrowIfFatal(resume(...)) end
+function coroutine.create(body)
+  charge(UNITS_PER_COROUTINE)
+  return create(body)
+end
 
-function load(source, name, _, environment)
+function coroutine.wrap(body)
+  charge(UNITS_PER_COROUTINE)
+  return wrap(body)
+end
+
+function coroutine.resume(...)
+  return rethrowIfFatal(resume(...))
+end
+
+-- Charges the compilation in advance. The mode argument is ignored, so bytecode never loads.
+function load(source, chunkName, _, environment)
   if type(source) == 'function' then
     local pieces = {}
     for piece in source do
-      if piece == '' then break end
+      if piece == '' then
+        break
+      end
       pieces[#pieces + 1] = piece
     end
-    source, name = concat(pieces), name or '=(load)'
+    source = concat(pieces)
+    chunkName = chunkName or '=(load)'
   end
-  expect(source, 'string', 1, 'load')
+  checkArgument(source, 'string', 1, 'load')
   chargeSource(source)
-  return stockLoad(source, name or source, 't', environment or _G)
+  return stockLoad(source, chunkName or source, 't', environment or _G)
 end
 
--- Hides `__gc` from Lua, since a finalizer would run with the meter's hook off. LuaJIT has none for tables either.
+-- Hides `__gc` while the metatable is set, since a finalizer would run with the meter's hook off.
+-- LuaJIT has no finalizers for tables either.
 function setmetatable(object, metatable)
-  expect(object, 'table', 1, 'setmetatable')
-  if type(metatable) ~= 'table' then return stockSetmetatable(object, metatable) end
+  checkArgument(object, 'table', 1, 'setmetatable')
+  if type(metatable) ~= 'table' then
+    return stockSetmetatable(object, metatable)
+  end
   local finalizer = rawget(metatable, '__gc')
   rawset(metatable, '__gc', nil)
   stockSetmetatable(object, metatable)
@@ -81,66 +141,38 @@ function setmetatable(object, metatable)
   return object
 end
 
-local stockCollect = collectgarbage
-function collectgarbage(option) return option == 'count' and stockCollect('count') or 0 end
+-- The meter controls the garbage collector, so a chunk may only read the memory in use.
+function collectgarbage(option)
+  if option == 'count' then
+    local kilobytes = stockCollectgarbage('count')
+    return kilobytes
+  end
+  return 0
+end
 
-function pairs(object) -- Iterates in sorted order, so that runs repeat.
-  expect(object, 'table', 1, 'pairs')
-  local step, state, first = stockPairs(object)
-  if step ~= next then return step, state, first end
-  local keys, index = sortedKeys(object), 0
-  return function()
+-- Iterates in sorted order, so that runs repeat. A `__pairs` metamethod keeps its own order.
+function pairs(object)
+  checkArgument(object, 'table', 1, 'pairs')
+  local iterator, state, firstKey = stockPairs(object)
+  if iterator ~= next then
+    return iterator, state, firstKey
+  end
+
+  local keys = sortedKeys(object)
+  local index = 0
+  local function nextSorted()
     while true do
       index = index + 1
       local key = keys[index]
-      if key == nil then return nil end
+      if key == nil then
+        return nil
+      end
+      -- The loop's body may have removed the key since the keys were sorted.
       local value = rawget(object, key)
-      if value ~= nil then return key, value end
+      if value ~= nil then
+        return key, value
+      end
     end
-  end, object, nil
-end
-
--- The table functions below ignore `__len`, as LuaJIT's do, so a list cannot claim to have a billion items.
-function table.insert(list, ...)
-  expect(list, 'table', 1, 'insert')
-  local count, last = select('#', ...), rawlen(list)
-  if count == 1 then rawset(list, last + 1, (...)) return end
-  if count ~= 2 then error("wrong number of arguments to 'insert'", 2) end
-  local position, value = ...
-  position = floor(position)
-  for index = last, position, -1 do rawset(list, index + 1, rawget(list, index)) end
-  rawset(list, position, value)
-end
-
-function table.remove(list, position)
-  expect(list, 'table', 1, 'remove')
-  local last = rawlen(list)
-  position = floor(position or last)
-  if position < 1 or position > last then return end
-  local removed = rawget(list, position)
-  for index = position, last do rawset(list, index, rawget(list, index + 1)) end
-  return removed
-end
-
-function table.concat(list, separator, first, last)
-  expect(list, 'table', 1, 'concat')
-  charge(2 * ((last or rawlen(list)) - (first or 1)))
-  return concat(list, separator, first, last or rawlen(list))
-end
-
--- Sorts with a comparison that runs as Lua, so that the meter counts each comparison.
-function table.sort(list, isBefore)
-  expect(list, 'table', 1, 'sort')
-  local copy = {}
-  for index = 1, rawlen(list) do copy[index] = rawget(list, index) end
-  isBefore = isBefore or function(one, other) return one < other end
-  sort(copy, function(one, other) return (isBefore(one, other)) end)
-  for index = 1, #copy do rawset(list, index, copy[index]) end
-end
-
-function table.unpack(list, first, last)
-  expect(list, 'table', 1, 'unpack')
-  first, last = first or 1, last or rawlen(list)
-  if last - first >= 8000 then error('too many results to unpack', 2) end
-  return stockUnpack(list, first, last)
+  end
+  return nextSorted, object, nil
 end

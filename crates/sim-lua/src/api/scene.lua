@@ -1,156 +1,252 @@
--- The game engine's objects and vehicles. Lua sees each as a proxy: a table whose methods send requests about its id.
+-- The game engine's objects and vehicles, and the functions that find, spawn and reload them.
+--
+-- Lua sees each object as a proxy: a table whose methods send requests about the object's id.
+
 local mock = ...
 local ask = mock.ask
-local proxyIds, proxies = setmetatable({}, { __mode = 'k' }), setmetatable({}, { __mode = 'v' })
 
-local function inspect(object)
-  local id = proxyIds[object] or error('call the method with a colon', 3)
-  return ask { type = 'Inspect', name = id }.object or error('the object has been deleted', 3)
+-- An object has one proxy at a time, so proxies can be compared. Both tables are weak.
+local idsByProxy = setmetatable({}, { __mode = 'k' })
+local proxiesById = setmetatable({}, { __mode = 'v' })
+
+-- Returns the current description of a proxy's object. An error points at the method's caller.
+local function inspect(proxy)
+  local id = idsByProxy[proxy]
+  if not id then
+    error('call the method with a colon', 3)
+  end
+  local description = ask { type = 'Inspect', name = id }.object
+  if not description then
+    error('the object has been deleted', 3)
+  end
+  return description
 end
 
-local Object = mock.getters(inspect)
+-- The methods of all objects.
+local Object = mock.objectGetters(inspect)
+
+-- Returns the text of a field, whose name may be in any case.
+function Object:getField(fieldName)
+  for key, text in pairs(inspect(self).fields) do
+    if key:lower() == tostring(fieldName):lower() then
+      return text
+    end
+  end
+end
+
+function Object:delete()
+  ask { type = 'RemoveObject', name = self:getID() }
+end
+
+function Object:setPosition(position)
+  ask { type = 'TeleportScenarioObject', id = self:getID(), pos = vec3(position):toTable() }
+end
+
+-- The methods that vehicles have besides those of all objects.
 local Vehicle = setmetatable({}, { __index = Object })
 
--- A chunk may keep its own values in an object. Writing one of the game's fields would change the object in the game.
-local PLACING_FIELDS = { position = true, rotation = true, scale = true, hidden = true }
-
-local function writeField(object, key, value)
-  if PLACING_FIELDS[key] or Object.getField(object, key) then
-    mock.notice(("Lua writes the field '%s' of an object, which has no effect"):format(key))
-  end
-  rawset(object, key, value)
+function Vehicle:getJBeamFilename()
+  return inspect(self).fields.JBeam
 end
 
-local function findProxy(name)
-  local isName = type(name) == 'string' or type(name) == 'number'
-  local found = isName and ask { type = 'Inspect', name = name }.object
-  if not found then return nil end
-  local methods = found.class == 'BeamNGVehicle' and Vehicle or Object
-  local function readMember(object, key)
-    return methods[key] or key == 'name' and inspect(object).name or Object.getField(object, key)
-  end
-  local object = proxies[found.id] or setmetatable({}, { __index = readMember, __newindex = writeField })
-  proxyIds[object], proxies[found.id] = found.id, object
-  return object
+function Vehicle:reset()
+  ask { type = 'Reset', vid = self:getID() }
 end
 
-function Object:getField(wanted)
-  for key, text in pairs(inspect(self).fields) do
-    if key:lower() == tostring(wanted):lower() then return text end
-  end
+Vehicle.requestReset = Vehicle.reset
+Vehicle.resetBrokenFlexMesh = nop
+
+function Vehicle:queueLuaCommand(chunk)
+  ask { type = 'Enqueue', vid = self:getID(), chunk = chunk }
 end
 
-function Object:delete() ask { type = 'RemoveObject', name = self:getID() } end
-
-function Object:setPosition(place)
-  ask { type = 'TeleportScenarioObject', id = self:getID(), pos = vec3(place):toTable() }
+function Vehicle:setPositionNoPhysicsReset(position)
+  ask { type = 'Teleport', vehicle = self:getID(), pos = vec3(position):toTable(), reset = false }
 end
 
-function Vehicle:getJBeamFilename() return inspect(self).fields.JBeam end
-function Vehicle:reset() ask { type = 'Reset', vid = self:getID() } end
-function Vehicle:queueLuaCommand(chunk) ask { type = 'Enqueue', vid = self:getID(), chunk = chunk } end
-Vehicle.requestReset, Vehicle.resetBrokenFlexMesh = Vehicle.reset, nop
-
-function Vehicle:setPositionNoPhysicsReset(place)
-  ask { type = 'Teleport', vehicle = self:getID(), pos = vec3(place):toTable(), reset = false }
-end
-
+-- The arguments after the position are the four components of a quaternion.
 function Vehicle:setPositionRotation(x, y, z, ...)
   ask { type = 'Teleport', vehicle = self:getID(), pos = { x, y, z }, rot = { ... } }
 end
 
+-- The fields that every object has in the game, whether or not `getField` finds them.
+local PLACEMENT_FIELDS = { position = true, rotation = true, scale = true, hidden = true }
+
+-- A chunk may keep its own values in a proxy. Writing one of the game's fields raises a notice,
+-- because in the game that would change the object.
+local function writeMember(proxy, key, value)
+  if PLACEMENT_FIELDS[key] or Object.getField(proxy, key) then
+    mock.notice(("Lua writes the field '%s' of an object, which has no effect"):format(key))
+  end
+  rawset(proxy, key, value)
+end
+
+-- Returns the proxy of the object with the given name or id, or nil if there is no such object.
+local function findProxy(nameOrId)
+  if type(nameOrId) ~= 'string' and type(nameOrId) ~= 'number' then
+    return nil
+  end
+  local description = ask { type = 'Inspect', name = nameOrId }.object
+  if not description then
+    return nil
+  end
+
+  local methods = description.class == 'BeamNGVehicle' and Vehicle or Object
+  local function readMember(proxy, key)
+    local member = methods[key]
+    if not member and key == 'name' then
+      member = inspect(proxy).name
+    end
+    return member or Object.getField(proxy, key)
+  end
+
+  local proxy = proxiesById[description.id]
+  if not proxy then
+    proxy = setmetatable({}, { __index = readMember, __newindex = writeMember })
+  end
+  idsByProxy[proxy] = description.id
+  proxiesById[description.id] = proxy
+  return proxy
+end
+
 -- Returns the ids of all vehicles, oldest first.
 local function vehicleIds()
-  local all = {}
-  for _, vehicle in next, ask { type = 'GetCurrentVehicles' }.result do all[#all + 1] = vehicle.id end
-  table.sort(all)
-  return all
+  local ids = {}
+  for _, vehicle in next, ask { type = 'GetCurrentVehicles' }.result do
+    ids[#ids + 1] = vehicle.id
+  end
+  table.sort(ids)
+  return ids
 end
 
 scenetree = { findObject = findProxy, findObjectById = findProxy }
-setmetatable(scenetree, { __index = function(_, name) return findProxy(name) end })
 
-function scenetree.findClassObjects(class)
-  local names = {}
-  for index, found in ipairs(ask { type = 'FindObjectsClass', class = class }.objects) do
-    names[index] = found.name ~= '' and found.name or tostring(found.id)
-  end
-  return names
-end
-
-function getPlayerVehicle(player)
-  local reply = player == 0 and mock.host { type = 'GetPlayerVehicleID' }
-  return reply and findProxy(reply.id) or nil
-end
-
-function getObjectByID(id) return type(id) == 'number' and findProxy(id) or nil end
-
-function getAllVehicles()
-  local all = vehicleIds()
-  for index, id in ipairs(all) do all[index] = findProxy(id) end
-  return all
-end
-
-function activeVehiclesIterator()
-  local all, index = vehicleIds(), 0
-  return function()
-    index = index + 1
-    return all[index], findProxy(all[index])
-  end
-end
-
-be = mock.watchMembers('be', mock.noOpModule 'executeJS')
-function be:getPlayerVehicle(player) return getPlayerVehicle(player) end
-function be:getPlayerVehicleID(player) return proxyIds[getPlayerVehicle(player) or be] or -1 end
-function be:getObjectCount() return #vehicleIds() end
-function be:getObject(index) return findProxy(vehicleIds()[index + 1]) end
-function be:getObjectByID(id) return getObjectByID(id) end
-function be:enterVehicle(_, vehicle) ask { type = 'SwitchVehicle', vid = vehicle:getID() } end
-
-function be:queueAllObjectLua(chunk)
-  for _, id in ipairs(vehicleIds()) do ask { type = 'Enqueue', vid = id, chunk = chunk } end
-end
-
-mock.provide('core_vehicle_manager', {
-  reloadVehicle = function(player)
-    local vehicle = getPlayerVehicle(player)
-    if vehicle then ask { type = 'SetPartConfig', vid = vehicle:getID() } end
-  end,
-})
-
-mock.provide('core_vehicles', {
-  spawnNewVehicle = function(model, options)
-    options = options or {}
-    local name, number, player = options.vehicleName or 'clone', 0, getPlayerVehicle(0)
-    while findProxy(name) do
-      name, number = (options.vehicleName or 'clone') .. number, number + 1
-    end
-    local place = options.pos or player and player:getPosition()
-    -- The game turns a spawned vehicle by 180 degrees, so one without a rotation faces +Y (ge/spawn.lua).
-    local turn = quat(0, 0, 1, 0) * quat(options.rot)
-    ask {
-      type = 'SpawnVehicle', name = name, model = model, partConfig = options.config, licenseText = options.licenseText,
-      pos = vec3(place):toTable(), rot = turn:toTable(), cling = options.cling,
-    }
-    if options.autoEnterVehicle == false and player then be:enterVehicle(0, player) end
+-- Reading `scenetree.<name>` finds the object of that name.
+setmetatable(scenetree, {
+  __index = function(_, name)
     return findProxy(name)
   end,
 })
 
-local function cast(from, direction, range)
-  range = math.min(range, 1e6)
-  return ask { type = 'Cast', from = vec3(from):toTable(), direction = vec3(direction):toTable(), range = range }
+-- Returns the names of the objects of a class. An object without a name is listed by its id.
+function scenetree.findClassObjects(class)
+  local names = {}
+  for index, object in ipairs(ask { type = 'FindObjectsClass', class = class }.objects) do
+    names[index] = object.name ~= '' and object.name or tostring(object.id)
+  end
+  return names
 end
 
-function castRayStatic(from, direction, range)
-  return math.min(cast(from, direction, range).distance or range, range)
+-- The mock has only player 0.
+function getPlayerVehicle(player)
+  if player ~= 0 then
+    return nil
+  end
+  local reply = mock.host { type = 'GetPlayerVehicleID' }
+  if not reply then
+    return nil
+  end
+  return findProxy(reply.id)
 end
 
-Engine = mock.watchMembers('Engine', mock.noOpModule 'setFPSLimiter setFPSLimiterEnabled')
-
-function Engine.castRay(from, to)
-  local way = vec3(to) - vec3(from)
-  local hit = cast(from, way, way:length())
-  if not hit.distance then return nil end
-  return { pt = vec3(from) + way:normalized() * hit.distance, dist = hit.distance, norm = vec3(hit.normal) }
+function getObjectByID(id)
+  if type(id) ~= 'number' then
+    return nil
+  end
+  return findProxy(id)
 end
+
+function getAllVehicles()
+  local vehicles = vehicleIds()
+  for index, id in ipairs(vehicles) do
+    vehicles[index] = findProxy(id)
+  end
+  return vehicles
+end
+
+-- Returns an iterator that gives each vehicle's id and proxy.
+function activeVehiclesIterator()
+  local ids = vehicleIds()
+  local index = 0
+  return function()
+    index = index + 1
+    return ids[index], findProxy(ids[index])
+  end
+end
+
+be = mock.watchMembers('be', mock.noOpModule('executeJS'))
+
+function be:getPlayerVehicle(player)
+  return getPlayerVehicle(player)
+end
+
+function be:getPlayerVehicleID(player)
+  return idsByProxy[getPlayerVehicle(player)] or -1
+end
+
+function be:getObjectCount()
+  return #vehicleIds()
+end
+
+-- The game counts its vehicles from 0 (`getAllVehicles` in ge/ge_utils.lua).
+function be:getObject(index)
+  return findProxy(vehicleIds()[index + 1])
+end
+
+function be:getObjectByID(id)
+  return getObjectByID(id)
+end
+
+function be:enterVehicle(_, vehicle)
+  ask { type = 'SwitchVehicle', vid = vehicle:getID() }
+end
+
+function be:queueAllObjectLua(chunk)
+  for _, id in ipairs(vehicleIds()) do
+    ask { type = 'Enqueue', vid = id, chunk = chunk }
+  end
+end
+
+local function reloadVehicle(player)
+  local vehicle = getPlayerVehicle(player)
+  if vehicle then
+    ask { type = 'SetPartConfig', vid = vehicle:getID() }
+  end
+end
+
+mock.addBuiltInExtension('core_vehicle_manager', { reloadVehicle = reloadVehicle })
+
+local function spawnNewVehicle(model, options)
+  options = options or {}
+  local name = options.vehicleName or 'clone'
+  local playerVehicle = getPlayerVehicle(0)
+
+  -- A name that is taken gets the first free number as a suffix.
+  local suffix = 0
+  while findProxy(name) do
+    name = (options.vehicleName or 'clone') .. suffix
+    suffix = suffix + 1
+  end
+
+  local position = options.pos or (playerVehicle and playerVehicle:getPosition())
+  -- The game turns a spawned vehicle by 180 degrees, so one without a rotation faces +Y
+  -- (ge/spawn.lua).
+  local rotation = quat(0, 0, 1, 0) * quat(options.rot)
+  ask {
+    type = 'SpawnVehicle',
+    name = name,
+    model = model,
+    partConfig = options.config,
+    licenseText = options.licenseText,
+    pos = vec3(position):toTable(),
+    rot = rotation:toTable(),
+    cling = options.cling,
+  }
+
+  if options.autoEnterVehicle == false and playerVehicle then
+    be:enterVehicle(0, playerVehicle)
+  end
+  return findProxy(name)
+end
+
+mock.addBuiltInExtension('core_vehicles', { spawnNewVehicle = spawnNewVehicle })

@@ -1,0 +1,75 @@
+-- The helpers from which the game's API is built: requests to the simulation, notices, and the
+-- makings of a module. Apart from `nop`, a user's chunk sees none of them.
+
+local mock = ...
+local pairs = pairs
+
+-- Sends a request to the simulation and returns the reply. An error reply is raised as a Lua error.
+-- To handle the error instead, call `mock.host`, which returns false and the cause.
+function mock.ask(request)
+  local reply, cause = mock.host(request)
+  if not reply then
+    error(cause, 0)
+  end
+  return reply
+end
+
+-- Tells the user that the mock may behave differently from the game here (docs/notices.md).
+function mock.notice(text)
+  mock.ask { type = 'Notice', text = text }
+end
+
+-- Makes reading a missing member of `module` raise a notice, and returns `module`. The optional
+-- table `computedMembers` holds functions that give a member's value on each read.
+function mock.watchMembers(moduleName, module, computedMembers)
+  local function readMissingMember(_, key)
+    if computedMembers and computedMembers[key] then
+      return computedMembers[key]()
+    end
+    local template = "Lua reads '%s.%s', which the game may have and the mock has not"
+    mock.notice(template:format(moduleName, key))
+  end
+  return setmetatable(module, { __index = readMissingMember })
+end
+
+function nop() end
+
+-- Returns a table of functions that do nothing, for those that in the game act only on the screen,
+-- the speakers or input devices. The names are separated by spaces.
+function mock.noOpModule(functionNames)
+  local module = {}
+  for name in functionNames:gmatch('%S+') do
+    module[name] = nop
+  end
+  return module
+end
+
+-- Returns the getter methods of a scene object. `inspect(object)` must return the object's current
+-- description, as in the reply to an `Inspect` request.
+function mock.objectGetters(inspect)
+  -- Each getter's name, with the key of the description that it returns.
+  local VECTOR_GETTERS = {
+    getPosition = 'position',
+    getVelocity = 'velocity',
+    getScale = 'scale',
+    getDirectionVector = 'forward',
+    getDirectionVectorUp = 'up',
+  }
+  local PLAIN_GETTERS = { getID = 'id', getId = 'id', getName = 'name', getClassName = 'class' }
+
+  local getters = {}
+  for name, key in pairs(VECTOR_GETTERS) do
+    getters[name] = function(self)
+      return vec3(inspect(self)[key])
+    end
+  end
+  for name, key in pairs(PLAIN_GETTERS) do
+    getters[name] = function(self)
+      return inspect(self)[key]
+    end
+  end
+  function getters:getRotation()
+    return quat(inspect(self).rotation)
+  end
+  return getters
+end
