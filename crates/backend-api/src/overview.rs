@@ -41,7 +41,7 @@ pub struct VehicleOverview {
     pub rotation: Option<[f64; 4]>,
     /// The middle of its outline, in plan.
     pub middle: Option<[f64; 2]>,
-    /// Its length and its width.
+    /// The vehicle's length and width.
     pub size: Option<[f64; 2]>,
     pub throttle: Option<f64>,
     pub brake: Option<f64>,

@@ -5,9 +5,9 @@ use tcom_protocol::printable;
 
 use crate::{Event, Matcher, PortKind, Rule, RuleError, When};
 
-/// Maximum number of request types in one `when` that are compared with the catalogue.
+/// Maximum number of request types in one `when` that are compared with the declared ones.
 const MAX_CHECKED_TYPES: usize = 16;
-/// Maximum number of characters of a request type that are compared with the catalogue.
+/// Maximum number of characters of a request type that are compared with the declared ones.
 const MAX_COMPARED_CHARS: usize = 64;
 /// An unknown request type within this edit distance of a known one counts as a typo.
 const MAX_TYPO_DISTANCE: usize = 2;

@@ -124,7 +124,7 @@ fn check_conversions(capture: &Capture, records: &[Record], folder: &Path) {
         }
     }
 
-    // These two writers may refuse a capture, but must not panic.
+    // The next two writers may refuse a capture, but must not panic.
     let _ = write_all(
         InputTableWriter::new(create("e.csv"), &[], false).unwrap(),
         records,

@@ -181,8 +181,8 @@ fn actions() -> impl Strategy<Value = Vec<Action>> {
     })
 }
 
-/// Checks that a request has got either one error, or the replies that the catalogue lists for it.
-fn check_against_catalogue(line: &ScriptLine, response: &Response) {
+/// Checks that a request has got either one error, or the replies that are declared for it.
+fn check_against_declaration(line: &ScriptLine, response: &Response) {
     let request = &line.request;
     let replies = &response.replies[..];
     assert!(
@@ -232,7 +232,7 @@ fn check_against_catalogue(line: &ScriptLine, response: &Response) {
 }
 
 /// Carries out `actions`, and returns what could be seen after each. Checks that the replies fit
-/// the catalogue, that time never runs backwards, and that no handler panics.
+/// the declarations, that time never runs backwards, and that no handler panics.
 fn run_actions(session: &mut Session, actions: &[Action]) -> Vec<Observation> {
     for (name, bytes) in USER_FILES {
         session.http(&format!("PUT /files/{name}"), bytes);
@@ -247,7 +247,7 @@ fn run_actions(session: &mut Session, actions: &[Action]) -> Vec<Observation> {
         line.request = Request::new(fields);
         let mut response = session.request(action.client, line.vehicle.as_deref(), &line.request);
         if let Some(response) = &mut response {
-            check_against_catalogue(&line, response);
+            check_against_declaration(&line, response);
             // Ports differ from one server to the next.
             for reply in &mut response.replies {
                 ports::replace_ports(reply, |_, _, _| Some(0.0));
@@ -295,7 +295,7 @@ fn proptest_config() -> ProptestConfig {
 }
 
 #[test]
-fn every_request_is_answered_as_the_catalogue_says_and_a_reset_equals_a_fresh_start() {
+fn every_request_is_answered_as_declared_and_a_reset_equals_a_fresh_start() {
     // Each case runs on a fresh server, and on this one, which has served all earlier cases.
     let reused = RefCell::new(Session::start());
     let result = TestRunner::new(proptest_config()).run(&actions(), |actions| {

@@ -22,12 +22,17 @@ macro_rules! messages {
 
         impl $family {
             pub(in crate::messages) fn list_families(families: &mut Vec<$crate::messages::Family>) {
-                families.push($crate::messages::Family { title: $title, messages: &[$($name::TYPE),+] });
+                families.push($crate::messages::Family {
+                    title: $title,
+                    messages: &[$($name::TYPE),+],
+                });
             }
 
             pub(in crate::messages) fn declaration(self) -> &'static $crate::messages::Declaration {
                 match self {
-                    $(Self::$name(_) => &const { $declaration.named_by_default(stringify!($name)) },)+
+                    $(Self::$name(_) => &const {
+                        $declaration.named_by_default(stringify!($name))
+                    },)+
                 }
             }
         }
@@ -39,7 +44,8 @@ macro_rules! messages {
 
             impl $name {
                 /// This message as a value, which can also be used as a pattern.
-                pub const TYPE: $crate::messages::MessageType = $family::$name($name).message_type();
+                pub const TYPE: $crate::messages::MessageType =
+                    $family::$name($name).message_type();
             }
 
             impl $crate::messages::Message for $name {
@@ -81,7 +87,9 @@ macro_rules! families {
 
         $(
             impl $family {
-                pub(in crate::messages) const fn message_type(self) -> $crate::messages::MessageType {
+                pub(in crate::messages) const fn message_type(
+                    self,
+                ) -> $crate::messages::MessageType {
                     $group::$variant(self).message_type()
                 }
             }
