@@ -56,6 +56,8 @@ impl Harness {
             "partConfig" => config.to_owned(),
             "pos" => [50, 0, 100],
         });
+        // Connecting opens the car's port, which replies list from then on.
+        self.send_to_engine(table! { "type" => "StartVehicleConnection", "vid" => CAR });
     }
 
     /// Returns the notices so far, each once.
