@@ -1,11 +1,12 @@
 """The user's own Lua modules, and the game's capture entry points."""
 
+import contextlib
 import json
 from pathlib import Path
 
 import pytest
 from beamngpy import Vehicle
-from beamngpy.logging import BNGError, BNGValueError
+from beamngpy.logging import BNGDisconnectedError, BNGError, BNGValueError
 
 from support.drives import car, read, speed_mps, start
 from support.process import BINARY, Mock, free_ports, info, run, wait_until
@@ -160,6 +161,33 @@ def test_a_capture_with_a_step_plays_under_a_stepped_clock(serve):
     bng.queue_lua_command("extensions.tech_capturePlayer.playCapture('runs/one.GE.log', true, 0)")
     bng.control.step(600)
     assert last_position(folder / "one_response.log") == pytest.approx(pos)
+
+
+def warm_up_that_plays(serve, tmp_path, arguments, frames):
+    """A server whose warm-up has started a captured drive and stepped, and where that drive ends."""
+    options = ("--user-path", tmp_path, "--clock", "stepped")
+    folder, pos = captured_drive(serve(*options).open())
+    recorder = serve(*options, "--record", tmp_path / "warm.tcap")
+    bng = recorder.open(quit_on_close=False)
+    bng.queue_lua_command(f"extensions.tech_capturePlayer.playCapture('runs/one.GE.log', {arguments})")
+    # A capture that quits the game at its end cuts the step off.
+    with contextlib.suppress(BNGDisconnectedError):
+        bng.control.step(frames)
+    recorder.stop()
+    (folder / "out.log").unlink()
+    return serve(*options, "--warm-up", tmp_path / "warm.tcap"), folder, pos
+
+
+def test_a_capture_that_a_warm_up_has_started_plays_on_for_the_client(serve, tmp_path):
+    mock, folder, pos = warm_up_that_plays(serve, tmp_path, "'runs/out.log', 0", frames=5)
+    assert not (folder / "out.log").exists()
+    mock.open().control.step(600)
+    assert last_position(folder / "out.log") == pytest.approx(pos)
+
+
+def test_a_warm_up_ends_before_the_quit_of_a_capture_that_it_plays(serve, tmp_path):
+    mock, _, pos = warm_up_that_plays(serve, tmp_path, "'runs/out.log', 0, true, true", frames=600)
+    assert mock.api("GET /state")["vehicles"]["ego"]["pos"] == pytest.approx(pos)
 
 
 def test_a_refused_capture_leaves_the_running_one(bng):

@@ -80,7 +80,8 @@ pub trait Host {
     /// Whether no other client uses a game-engine port.
     fn is_only_client(&self) -> bool;
 
-    /// Asks leave for an [`Effect::Quit`], which raises a notice if it cuts other clients off.
+    /// Checks that an [`Effect::Quit`] is allowed. A quit that cuts other clients off raises a
+    /// notice.
     fn allow_quit(&mut self) -> Result<(), Failure> {
         if self.is_only_client() {
             return Ok(());

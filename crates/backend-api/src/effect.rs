@@ -8,6 +8,10 @@ use tcom_protocol::{Failure, Reply};
 use crate::{Notice, VehicleKey};
 
 /// One thing that the server is to do for a backend.
+///
+/// `Reply`, `DelayReplies` and `RunFrames` concern a request. They come only from
+/// [`Backend::handle`](crate::Backend::handle), and a reply also from that request's job. Any
+/// method may return the other effects, with at most one job in a list.
 pub enum Effect {
     /// Send a reply to the request that is being handled.
     Reply(Reply),
@@ -37,7 +41,6 @@ impl From<Failure> for Effect {
 }
 
 /// Long work, such as rendering. A job needs nothing of its backend, so it can run on any thread.
-/// Its effects are replies and notices.
 pub type Job = Box<dyn FnOnce() -> Vec<Effect> + Send>;
 
 /// A capture that the game plays by itself.
@@ -46,6 +49,19 @@ pub struct Playback {
     pub player: Player,
     /// Called once, however the playback ends.
     pub on_end: Box<dyn FnOnce(Player, PlaybackEnd) -> Vec<Effect> + Send>,
+    /// How far the playback has come, so that another server can take it over.
+    pub position: PlaybackPosition,
+}
+
+/// The progress of a playback, which the server keeps up.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct PlaybackPosition {
+    /// The time since the playback began, as its frames count it.
+    pub now_s: f64,
+    /// The frames that any `Step` still waits for. In a pause, only these move the world.
+    pub step_frames: u64,
+    /// The frames that the capture's own `Step` still waits for.
+    pub awaited_frames: u32,
 }
 
 /// The way in which a playback has ended.
@@ -57,6 +73,7 @@ pub enum PlaybackEnd {
     ReachedQuit,
     /// The capture cannot be read or the replies cannot be written, for the given reason.
     Failed(String),
-    /// The game has been restarted or reset. Any further effects are dropped.
+    /// The game has been restarted or reset, or the server has ended. Any further effects are
+    /// dropped.
     Interrupted,
 }

@@ -19,7 +19,7 @@ mod simulation;
 
 pub use backend::{Backend, Host, Pace};
 pub use call::{Call, Origin, Sender, VehicleKey};
-pub use effect::{Effect, Job, Playback, PlaybackEnd};
+pub use effect::{Effect, Job, Playback, PlaybackEnd, PlaybackPosition};
 pub use matching::Matching;
 pub use notice::{Allowed, Notice, NoticeKind};
 pub use overview::{MAX_VEHICLES, Overview, VehicleOverview};

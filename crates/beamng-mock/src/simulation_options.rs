@@ -199,7 +199,11 @@ impl SimulationOptions {
             ..Transcript::default()
         };
         let requests = RequestStream::new(slice::from_ref(capture), false, progress)?;
-        play::against_backend(requests, Schedule::FULL_SPEED, target, &mut transcript)?;
+        let playback =
+            play::against_backend(requests, Schedule::FULL_SPEED, target, &mut transcript)?;
+        if let Some(playback) = playback {
+            backend.resume_playback(playback);
+        }
         // The player goes on after a refused request, but the server must not start.
         if let Some(failure) = notices.first_refusal() {
             return Err(StartError::Strict(failure));

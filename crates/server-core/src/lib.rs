@@ -1,14 +1,14 @@
 //! The server's logic without its I/O. This crate opens no socket, starts no thread, and is told
 //! the time.
 //!
-//! [`Engine`] stands between the clients and a [`Backend`](backend_api::Backend). Its owner repeats
-//! four calls:
+//! [`Engine`] stands between the clients and a [`Backend`](backend_api::Backend). Its owner calls
+//! [`Engine::start`] once, and then repeats four calls:
 //!
 //! 1. [`Engine::handle_event`] for each [`Event`]: a connection, a decoded frame, a finished job,
 //!    or a [`Command`] of the HTTP API.
 //! 2. [`Engine::work`] until it returns false. Each call runs one frame or serves one request.
-//! 3. [`Engine::poll_output`] after each of those calls, for the [`Output`]s to carry out: frames
-//!    to write, sockets to close, jobs to start.
+//! 3. [`Engine::poll_output`] after each call of the other three, for the [`Output`]s to carry out:
+//!    frames to write, sockets to close, jobs to start.
 //! 4. [`Engine::poll_timeout`], to learn how long the owner may sleep if no event comes.
 //!
 //! The crate `tcom-server` does this with tokio. [`LocalServer`] drives the same engine with no

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use backend_api::{Backend, Pace, Sender, Simulation, VehicleKey};
+use backend_api::{Backend, Pace, Playback, Sender, Simulation, VehicleKey};
 use tcom_capture::{DueRequest, PlayError, Player};
 use tcom_protocol::{Dialect, Reply, Request};
 
@@ -15,6 +15,8 @@ pub struct LocalServer<'b> {
     engine: Engine<'b>,
     /// The wall clock, which stands still.
     now: Instant,
+    /// Whether a quit stops this server, and does not restart its backend.
+    stops_at_quit: bool,
 }
 
 impl<'b> LocalServer<'b> {
@@ -31,6 +33,31 @@ impl<'b> LocalServer<'b> {
         Self {
             engine: Engine::new(options, frontend, backend, now),
             now,
+            stops_at_quit: false,
+        }
+    }
+
+    /// Makes a quit stop this server with its world as it is. By default, a quit restarts the
+    /// backend.
+    pub fn stop_at_quit(&mut self) {
+        self.stops_at_quit = true;
+    }
+
+    /// Whether a quit has stopped this server, after which no more frames run.
+    pub fn has_stopped(&self) -> bool {
+        self.stops_at_quit && self.engine.is_quitting()
+    }
+
+    /// Ends this server. Returns the capture that Lua has started, if that has not ended yet.
+    pub fn into_playback(mut self) -> Option<Playback> {
+        self.engine.take_playback()
+    }
+
+    /// Does for local requests and frames what the end of a turn does for those of clients.
+    fn finish_turn(&mut self) {
+        self.engine.raise_late_notices();
+        if self.engine.is_quitting() && !self.stops_at_quit {
+            self.restart();
         }
     }
 
@@ -52,7 +79,7 @@ impl<'b> LocalServer<'b> {
         let answer = self
             .engine
             .serve_local(vehicle, request, dialect, Sender::Local);
-        self.engine.finish_local_turn(self.now);
+        self.finish_turn();
         answer
     }
 
@@ -63,19 +90,19 @@ impl<'b> LocalServer<'b> {
         request: DueRequest,
     ) -> Result<PlayedRequest, PlayError> {
         let played = self.engine.play_request(player, request, Sender::Local);
-        self.engine.finish_local_turn(self.now);
+        self.finish_turn();
         played
     }
 
     /// Runs `count` frames, or fewer if `is_cancelled` says so before one of them.
     pub fn run_frames(&mut self, count: u64, is_cancelled: impl Fn() -> bool) {
         for _ in 0..count {
-            if is_cancelled() {
+            if is_cancelled() || self.has_stopped() {
                 break;
             }
             self.engine.run_due_frame();
         }
-        self.engine.finish_local_turn(self.now);
+        self.finish_turn();
     }
 
     /// The pace at which frames would run on the wall clock.

@@ -17,8 +17,9 @@ pub async fn run(
     let mut engine = Engine::new(options, frontend, backend, Instant::now());
     engine.start();
 
-    while !network.has_ended {
+    while !network.has_exited {
         let deadline = engine.poll_timeout(Instant::now());
+        carry_out(&mut engine, network);
         let mut next = network.wait(deadline).await;
 
         // All that has arrived is taken before any of it is served, so that the core can order it.

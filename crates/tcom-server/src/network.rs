@@ -34,7 +34,7 @@ const OPENING_MARGIN: Duration = Duration::from_millis(50);
 pub struct Network {
     pub handle: ServerHandle,
     /// Whether the core has ended the server.
-    pub has_ended: bool,
+    pub has_exited: bool,
     /// The exit status of the rule that has ended the server, if one has.
     pub exit_status: Option<u8>,
     listeners: Vec<Listener>,
@@ -71,7 +71,7 @@ impl Network {
                 inbox: sender,
                 opens_at,
             },
-            has_ended: false,
+            has_exited: false,
             exit_status: None,
             listeners,
             inbox,
@@ -222,7 +222,7 @@ impl Network {
             }
             Output::StartJob(job) => self.running_job = Some(spawn_blocking(job)),
             Output::Exit(status) => {
-                self.has_ended = true;
+                self.has_exited = true;
                 self.exit_status = status;
             }
         }

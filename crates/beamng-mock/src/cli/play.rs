@@ -305,7 +305,6 @@ pub fn play_on_simulation(
         protocol: options.protocol,
         until_s: None,
     };
-    Ok(play::against_backend(
-        requests, schedule, target, transcript,
-    )?)
+    play::against_backend(requests, schedule, target, transcript)?;
+    Ok(())
 }

@@ -7,7 +7,7 @@ use backend_api::{Effect, Job, Notice, NoticeKind, Origin, VehicleKey};
 use tcom_capture::Delay;
 use tcom_protocol::{Failure, Reply, Request};
 
-use super::{Engine, SLICE};
+use super::{Engine, FrameSlice};
 use crate::Notices;
 use crate::frontend::Response;
 
@@ -45,14 +45,20 @@ impl Engine<'_> {
                 Effect::Reply(reply) => served.replies.push(reply),
                 Effect::DelayReplies(delay) => served.delay = Some(delay),
                 Effect::RunFrames(count) => served.frames += count,
-                Effect::RunJob(job) => served.job = Some(job),
+                Effect::RunJob(job) => {
+                    debug_assert!(
+                        served.job.is_none(),
+                        "a list of effects has at most one job"
+                    );
+                    served.job = Some(job);
+                }
                 Effect::Notice(notice) => add_late_notice(&mut self.late_notices, notice),
                 Effect::CloseVehiclePort(vehicle) => {
                     self.frontend.stop_listening(vehicle);
                     self.local_vehicles.retain(|_, own| *own != vehicle);
                     served.removed_vehicles.push(vehicle);
                 }
-                Effect::PlayCapture(playback) => self.start_playback(*playback),
+                Effect::PlayCapture(playback) => self.playback = Some(*playback),
                 Effect::WakeAt(time) => self.backend_wakes_at = Some(time),
                 Effect::Quit => served.quits = true,
             }
@@ -76,15 +82,19 @@ impl Engine<'_> {
     /// Applies effects that no request has caused, such as those of a frame.
     pub(super) fn apply_background_effects(&mut self, effects: Vec<Effect>) {
         // Most frames have no effect.
-        if effects.is_empty() {
-            return;
+        if !effects.is_empty()
+            && let Some(job) = self.apply_background_effects_but_job(effects)
+        {
+            self.jobs.push(job, None);
         }
+    }
+
+    /// Applies effects that no request has caused, and leaves their job, if any, to the caller.
+    pub(super) fn apply_background_effects_but_job(&mut self, effects: Vec<Effect>) -> Option<Job> {
         let served = self.apply_effects(effects);
         self.close_sockets_of(&served.removed_vehicles);
         self.is_quitting |= served.quits;
-        if let Some(job) = served.job {
-            self.jobs.push(job, None);
-        }
+        served.job
     }
 
     /// Applies what is left of a request's effects once its response is on its way.
@@ -95,7 +105,7 @@ impl Engine<'_> {
             self.observe_clock(now);
             self.clock.add_pending(served.frames);
             self.add_playback_frames(served.frames);
-            self.frames_until = Some(now + SLICE);
+            self.frame_slice = FrameSlice::Due;
         }
         if served.quits {
             self.quit(now);
@@ -108,7 +118,7 @@ impl Engine<'_> {
         }
     }
 
-    pub(super) fn raise_late_notices(&mut self) {
+    pub(crate) fn raise_late_notices(&mut self) {
         for notice in self.late_notices.drain(..) {
             let awaited = self.awaited_step.as_mut().map(|step| &mut step.response);
             raise_late(&self.frontend.notices, notice, awaited);

@@ -70,7 +70,7 @@ impl Engine<'_> {
     /// Sends the ack of a `Step` once the clients' shared memory shows the step's last frame.
     fn answer_step(&mut self, response: Response) {
         let effects = self.backend.finish_frames();
-        match self.apply_effects(effects).job {
+        match self.apply_background_effects_but_job(effects) {
             Some(job) => self.jobs.push(job, Some(response)),
             None if self.jobs.is_idle() => self.send(response),
             // An empty job keeps the ack behind the jobs that are under way.

@@ -4,7 +4,6 @@
 //! job runs on this thread, and its sender decides when the frames of a step run.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use backend_api::{Call, Host, Notice, Origin, Sender, Simulation, VehicleKey};
 use tcom_protocol::messages::StartVehicleConnection;
@@ -82,12 +81,9 @@ impl Engine<'_> {
         self.local_vehicles.get(name).copied()
     }
 
-    /// Does for local requests and frames what the end of a turn does for those of clients.
-    pub(crate) fn finish_local_turn(&mut self, now: Instant) {
-        self.raise_late_notices();
-        if self.is_quitting {
-            self.quit(now);
-        }
+    /// Whether a request or a frame has asked to end this run of the game.
+    pub(crate) fn is_quitting(&self) -> bool {
+        self.is_quitting
     }
 
     pub(crate) fn simulation(&mut self) -> Option<&mut dyn Simulation> {

@@ -26,7 +26,7 @@ mod requests;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use backend_api::{Backend, Notice, VehicleKey};
+use backend_api::{Backend, Notice, Playback, VehicleKey};
 
 use clock::FrameClock;
 use commands::WaitingCommand;
@@ -34,7 +34,6 @@ use delays::DelayedResponses;
 use frames::AwaitedStep;
 use jobs::JobQueue;
 pub use local::LocalAnswer;
-use playback::BackgroundPlayback;
 pub use playback::PlayedRequest;
 use queue::RequestQueue;
 
@@ -44,6 +43,15 @@ use crate::{ClockMode, OnQuit, Options};
 
 /// The longest time for which frames, and then requests, may keep the sockets waiting.
 const SLICE: Duration = Duration::from_millis(2);
+
+/// The state of a turn's slice of frames.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum FrameSlice {
+    /// A slice starts with the next call of [`Engine::work`], as at the start of a turn.
+    Due,
+    RunsUntil(Instant),
+    Done,
+}
 
 /// A server for one backend, without I/O. The crate's page gives the order of the calls.
 pub struct Engine<'b> {
@@ -58,10 +66,9 @@ pub struct Engine<'b> {
     clock: FrameClock,
     delays: DelayedResponses,
     jobs: JobQueue,
-    playback: Option<BackgroundPlayback>,
+    playback: Option<Playback>,
 
-    /// The end of the present slice of frames, if the turn is in one.
-    frames_until: Option<Instant>,
+    frame_slice: FrameSlice,
     /// The end of the present slice of requests, if the turn has come that far.
     requests_until: Option<Instant>,
     /// The `Step` whose frames are running. The game-engine ports wait for its response.
@@ -97,7 +104,7 @@ impl<'b> Engine<'b> {
             delays: DelayedResponses::default(),
             jobs: JobQueue::default(),
             playback: None,
-            frames_until: None,
+            frame_slice: FrameSlice::Due,
             requests_until: None,
             awaited_step: None,
             last_stepper: None,
@@ -136,23 +143,21 @@ impl<'b> Engine<'b> {
 
     /// Runs one frame or serves one request. Returns false when the turn is over.
     pub fn work(&mut self, now: Instant) -> bool {
-        if self.frontend.has_ended() {
+        if self.frontend.has_exited() {
             return false;
         }
         self.observe_clock(now);
 
-        let is_new_turn = self.frames_until.is_none() && self.requests_until.is_none();
-        if is_new_turn {
+        if self.frame_slice == FrameSlice::Due {
             self.frontend.finish_events();
-            self.frames_until = Some(now + SLICE);
+            self.frame_slice = FrameSlice::RunsUntil(now + SLICE);
         }
-
-        if let Some(until) = self.frames_until {
+        if let FrameSlice::RunsUntil(until) = self.frame_slice {
             if now <= until && self.clock.take_frame() {
                 self.run_due_frame();
                 return true;
             }
-            self.frames_until = None;
+            self.frame_slice = FrameSlice::Done;
             self.finish_frames();
         }
 
@@ -197,6 +202,7 @@ impl<'b> Engine<'b> {
         if self.is_quitting {
             self.quit(now);
         }
+        self.frame_slice = FrameSlice::Due;
         self.requests_until = None;
         self.queue.next_turn();
     }

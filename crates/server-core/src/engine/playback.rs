@@ -25,17 +25,6 @@ pub struct PlayedRequest {
     pub answer: LocalAnswer,
 }
 
-/// A capture that plays in the background.
-pub(super) struct BackgroundPlayback {
-    playback: Playback,
-    /// The time since the playback began, as its frames count it.
-    now_s: f64,
-    /// The frames that any `Step` still waits for. In a pause, only these move the world.
-    step_frames: u64,
-    /// The frames that the capture's own `Step` still waits for.
-    awaited_frames: u32,
-}
-
 impl Engine<'_> {
     /// Serves a request that a player has given out, and writes the request down.
     pub(crate) fn play_request(
@@ -59,61 +48,57 @@ impl Engine<'_> {
         Ok(PlayedRequest { request, answer })
     }
 
-    pub(super) fn start_playback(&mut self, playback: Playback) {
-        self.playback = Some(BackgroundPlayback {
-            playback,
-            now_s: 0.0,
-            step_frames: 0,
-            awaited_frames: 0,
-        });
+    /// Takes a playback that has not ended out of this engine, for another one to go on with.
+    pub(crate) fn take_playback(&mut self) -> Option<Playback> {
+        self.playback.take()
     }
 
     /// Lets the frames of a client's `Step` move the world while a capture plays in a pause.
     pub(super) fn add_playback_frames(&mut self, frames: u32) {
-        if let Some(background) = &mut self.playback {
-            background.step_frames += u64::from(frames);
+        if let Some(playback) = &mut self.playback {
+            playback.position.step_frames += u64::from(frames);
         }
     }
 
     /// Whether the frame that is about to run is one of the world, and not only of a playback.
     pub(super) fn does_frame_move_world(&mut self) -> bool {
-        let Some(background) = &mut self.playback else {
+        let Some(playback) = &mut self.playback else {
             return true;
         };
-        let is_stepped = background.step_frames > 0;
-        background.step_frames = background.step_frames.saturating_sub(1);
+        let is_stepped = playback.position.step_frames > 0;
+        playback.position.step_frames = playback.position.step_frames.saturating_sub(1);
         is_stepped || self.backend.pace().running
     }
 
     /// Plays the requests that are due after one more frame.
     pub(super) fn advance_playback(&mut self) {
-        let Some(mut background) = self.playback.take() else {
+        let Some(mut playback) = self.playback.take() else {
             return;
         };
-        let end = match self.play_due_requests(&mut background) {
+        let end = match self.play_due_requests(&mut playback) {
             Ok(None) => {
-                self.playback = Some(background);
+                self.playback = Some(playback);
                 return;
             }
             Ok(Some(end)) => end,
             Err(error) => PlaybackEnd::Failed(error.to_string()),
         };
-        let Playback { player, on_end } = background.playback;
+        let Playback { player, on_end, .. } = playback;
         self.apply_background_effects(on_end(player, end));
     }
 
     /// Returns the way in which the playback has ended, if it has.
     fn play_due_requests(
         &mut self,
-        background: &mut BackgroundPlayback,
+        playback: &mut Playback,
     ) -> Result<Option<PlaybackEnd>, PlayError> {
-        background.now_s += self.backend.pace().frames_per_s.recip();
-        background.awaited_frames = background.awaited_frames.saturating_sub(1);
-        let now_s = background.now_s;
-        let player = &mut background.playback.player;
+        playback.position.now_s += self.backend.pace().frames_per_s.recip();
+        playback.position.awaited_frames = playback.position.awaited_frames.saturating_sub(1);
+        let now_s = playback.position.now_s;
+        let player = &mut playback.player;
 
         for _ in 0..MAX_REQUESTS_PER_FRAME {
-            if background.awaited_frames > 0 {
+            if playback.position.awaited_frames > 0 {
                 break;
             }
             let Some(next) = player.peek(now_s)? else {
@@ -131,17 +116,23 @@ impl Engine<'_> {
             };
             let played = self.play_request(player, request, Sender::Game)?;
             player.write_replies(&played.request, played.answer.replies, now_s, None)?;
-            background.awaited_frames = played.answer.frames;
-            background.step_frames += u64::from(played.answer.frames);
+            playback.position.awaited_frames = played.answer.frames;
+            playback.position.step_frames += u64::from(played.answer.frames);
         }
         Ok(None)
     }
 
     /// Ends a playback because the game restarts. Nobody is left to report a failure to.
     pub(super) fn interrupt_playback(&mut self) {
-        if let Some(background) = self.playback.take() {
-            let Playback { player, on_end } = background.playback;
+        if let Some(playback) = self.playback.take() {
+            let Playback { player, on_end, .. } = playback;
             on_end(player, PlaybackEnd::Interrupted);
         }
+    }
+}
+
+impl Drop for Engine<'_> {
+    fn drop(&mut self) {
+        self.interrupt_playback();
     }
 }

@@ -124,11 +124,17 @@ impl Engine<'_> {
         let effects = effects.unwrap_or_else(|| vec![report_bug(notices, "a rendering").into()]);
 
         let mut job_notices = Vec::new();
+        let mut other_effects = Vec::new();
         for effect in effects {
-            match (effect, &mut response) {
-                (Effect::Reply(reply), Some(response)) => response.replies.push(reply),
-                (Effect::Notice(notice), _) => job_notices.push(notice),
-                _ => {}
+            match effect {
+                Effect::Reply(reply) => {
+                    // The job of an injected request has nobody to reply to.
+                    if let Some(response) = &mut response {
+                        response.replies.push(reply);
+                    }
+                }
+                Effect::Notice(notice) => job_notices.push(notice),
+                other => other_effects.push(other),
             }
         }
         for notice in job_notices {
@@ -137,6 +143,7 @@ impl Engine<'_> {
         if let Some(response) = response {
             self.send(response);
         }
+        self.apply_background_effects(other_effects);
     }
 
     /// Sends a response, unless it or an earlier one on its socket is delayed.

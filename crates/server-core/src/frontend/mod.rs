@@ -72,7 +72,7 @@ pub struct Frontend {
     ignores_quit: bool,
     /// The world as the replies have shown it. Of a simulation, only the time is kept here.
     pub(crate) overview: Overview,
-    has_ended: bool,
+    has_exited: bool,
     last_socket: SocketId,
     /// The journal numbers sockets from the last reset.
     last_socket_before_reset: SocketId,
@@ -94,7 +94,7 @@ impl Frontend {
             is_simulated: false,
             ignores_quit: options.on_quit == OnQuit::Ignore,
             overview: Overview::default(),
-            has_ended: false,
+            has_exited: false,
             last_socket: SocketId::default(),
             last_socket_before_reset: SocketId::default(),
         }
@@ -292,13 +292,13 @@ impl Frontend {
     }
 
     /// Whether an [`Output::Exit`] has been given, after which nothing more is served.
-    pub fn has_ended(&self) -> bool {
-        self.has_ended
+    pub fn has_exited(&self) -> bool {
+        self.has_exited
     }
 
     fn exit(&mut self, status: Option<u8>) {
-        if !self.has_ended {
-            self.has_ended = true;
+        if !self.has_exited {
+            self.has_exited = true;
             self.clients.outputs.push_back(Output::Exit(status));
         }
     }

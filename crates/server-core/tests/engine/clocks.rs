@@ -78,8 +78,8 @@ fn a_long_step_is_cut_into_turns_and_ends_when_its_client_leaves() {
     rig.event(Event::Ended(leaving));
     let cut_short =
         "1 error: The step was cut short, because its client closed its end of the socket.";
-    // The first turn has run two frames after the request, and the second three.
-    assert_eq!(rig.run(0), [cut_short, "2 Look@5", "close 1"]);
+    // Each of the two turns has run three frames.
+    assert_eq!(rig.run(0), [cut_short, "2 Look@6", "close 1"]);
 }
 
 #[test]

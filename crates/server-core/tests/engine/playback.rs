@@ -60,6 +60,7 @@ fn play(
     backend.playback = Some(Playback {
         player: Player::new(Box::new(records), gap_s, None, transcript),
         on_end: Box::new(on_end),
+        position: Default::default(),
     });
     (Rig::new(ClockMode::Real, backend), log)
 }

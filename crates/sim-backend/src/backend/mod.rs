@@ -7,7 +7,7 @@ mod launch;
 mod simulation;
 
 use backend_api::{
-    Backend, Call, Effect, Host, Notice, NoticeKind, Origin, Pace, Sender, Simulation,
+    Backend, Call, Effect, Host, Notice, NoticeKind, Origin, Pace, Playback, Sender, Simulation,
 };
 use sim_content::{Content, UserFolder, scenario_store};
 use sim_core::GameRelease;
@@ -20,12 +20,12 @@ use tcom_protocol::{Dialect, Failure, Request};
 use launch::OverriddenSettings;
 pub use launch::{LaunchFlags, LaunchSource};
 
-use crate::ai_notices;
 use crate::captures::Captures;
 use crate::game::Game;
-use crate::handlers::{self, Context};
+use crate::handlers::Context;
 use crate::installation::{Installation, ReportedPaths};
-use crate::sensors::{self, RenderPool};
+use crate::sensors::RenderPool;
+use crate::{ai_notices, handlers, sensors};
 
 /// Why the scenario named at start-up cannot be loaded.
 #[derive(Debug, thiserror::Error)]
@@ -148,6 +148,12 @@ impl SimBackend {
             }
         }
         notices
+    }
+
+    /// Has the server go on with a capture that Lua has started during a warm-up.
+    pub fn resume_playback(&mut self, playback: Playback) {
+        self.launch_effects
+            .push(Effect::PlayCapture(Box::new(playback)));
     }
 
     /// Runs a chunk in the game engine's Lua, outside any request.

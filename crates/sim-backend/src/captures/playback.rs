@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
-use backend_api::{Effect, Notice, NoticeKind, Playback, PlaybackEnd};
+use backend_api::{Effect, Notice, NoticeKind, Playback, PlaybackEnd, PlaybackPosition};
 use sim_content::UserFolder;
 use tcom_capture::game::{self, CaptureKind};
 use tcom_capture::{Capture, Outputs, Player, Progress, Transcript};
@@ -65,6 +65,7 @@ impl Captures {
         Ok(Playback {
             player,
             on_end: Box::new(on_end),
+            position: PlaybackPosition::default(),
         })
     }
 }

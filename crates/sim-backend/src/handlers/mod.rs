@@ -130,7 +130,7 @@ fn call_handler(context: &mut Context, message: MessageType) -> Handled {
         MessageType::Waypoints(message) => waypoints::handle(context, message),
         MessageType::Scripts(message) => scripts::handle(context, message),
         MessageType::Logging(message) => logging::handle(context, message),
-        MessageType::Scene(message) => scene_tree::handle(context, message),
+        MessageType::SceneTree(message) => scene_tree::handle(context, message),
         MessageType::Meshes(message) => meshes::handle(context, message),
         MessageType::Roads(message) => roads::handle(context, message),
         MessageType::Terrain(message) => terrain::handle(context, message),

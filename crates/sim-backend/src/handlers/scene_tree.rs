@@ -8,7 +8,7 @@ use sim_core::roads::Road;
 use sim_core::{Placement, Pose, SceneObject, Vehicle, VehicleId};
 use tcom_protocol::messages::{
     Ack, ClassObject, ClassObjectsReply, FindObjectsClassArgs, NameOrId, NoArgs, RemoveObjectArgs,
-    SceneMessage, SceneNode, SceneNodeReply, TeleportScenarioObjectArgs,
+    SceneNode, SceneNodeReply, SceneTreeMessage, TeleportScenarioObjectArgs,
 };
 use tcom_protocol::{Failure, Table, Value, table};
 
@@ -16,8 +16,8 @@ use super::{Context, Handled, compat, roads};
 use crate::game::{Game, LoadedScenario};
 use crate::geometry::xyzw_list;
 
-pub(super) fn handle(context: &mut Context, message: SceneMessage) -> Handled {
-    use SceneMessage::*;
+pub(super) fn handle(context: &mut Context, message: SceneTreeMessage) -> Handled {
+    use SceneTreeMessage::*;
     match message {
         FindObjectsClass(message) => context.serve(message, find_objects_of_class),
         TeleportScenarioObject(message) => context.serve(message, teleport_object),

@@ -6,7 +6,8 @@
 //! instead keeps its samples in memory until the client fetches them.
 //!
 //! The request handlers store a log or a recorder in the vehicle's session. After each frame, the
-//! game calls `VehicleSession::record_frame`, which takes the rows and samples that have fallen due in it.
+//! game calls `VehicleSession::record_frame`, which takes the rows and samples that have fallen due
+//! in it.
 
 mod csv_file;
 mod sample_recorder;

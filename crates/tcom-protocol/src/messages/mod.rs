@@ -106,7 +106,7 @@ families! {
         Waypoints(WaypointsMessage),
         Scripts(ScriptsMessage),
         Logging(LoggingMessage),
-        Scene(SceneMessage),
+        SceneTree(SceneTreeMessage),
         Meshes(MeshesMessage),
         Roads(RoadsMessage),
         Terrain(TerrainMessage),

@@ -11,7 +11,7 @@ pub type SceneHeight = Within<-100_000, 100_000>;
 
 messages! {
     /// A message about the objects of the scene tree.
-    pub enum SceneMessage: "Scene objects";
+    pub enum SceneTreeMessage: "Scene objects";
 
     /// Describes all objects of one class.
     FindObjectsClass(FindObjectsClassArgs<'a>) -> ClassObjectsReply = query(Port::Ge)

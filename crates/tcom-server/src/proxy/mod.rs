@@ -75,7 +75,7 @@ impl<'a> Proxy<'a> {
     /// Runs until a rule ends the server or, under [`OnQuit::Exit`], until the game acknowledges a
     /// `Quit`.
     pub async fn run(mut self, on_quit: OnQuit) {
-        while !self.network.has_ended {
+        while !self.network.has_exited {
             let deadline = self.frontend.poll_timeout(Instant::now());
             let mut next = self.network.wait(deadline).await;
 
@@ -90,7 +90,7 @@ impl<'a> Proxy<'a> {
             self.carry_out();
 
             for incoming in batch {
-                if self.frontend.has_ended() {
+                if self.frontend.has_exited() {
                     break;
                 }
                 self.handle(incoming, on_quit).await;

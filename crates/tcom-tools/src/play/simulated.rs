@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use backend_api::Backend;
+use backend_api::{Backend, Playback};
 use server_core::{LocalServer, Notices};
 use tcom_capture::{PlayError, Player, Progress, Transcript};
 use tcom_protocol::ProtocolVersion;
@@ -31,13 +31,19 @@ pub struct PlayTarget<'a> {
 }
 
 /// Plays `requests` to their end, or until the transcript's progress is cancelled.
+///
+/// A warm-up returns the capture that Lua has started, if that has not ended yet.
 pub fn against_backend(
     requests: RequestStream,
     schedule: Schedule,
     target: PlayTarget,
     transcript: &mut Transcript,
-) -> Result<(), ToolError> {
+) -> Result<Option<Playback>, ToolError> {
     let mut server = LocalServer::new(Box::new(target.backend), target.notices.clone());
+    let is_warm_up = target.until_s.is_some();
+    if is_warm_up {
+        server.stop_at_quit();
+    }
     let mut player = Player::new(
         Box::new(requests),
         schedule.min_gap_s,
@@ -46,7 +52,12 @@ pub fn against_backend(
     );
     let result = play_all(&mut server, &mut player, schedule, target.until_s);
     *transcript = player.transcript;
-    Ok(result?)
+    result?;
+    Ok(if is_warm_up {
+        server.into_playback()
+    } else {
+        None
+    })
 }
 
 fn play_all(
@@ -79,6 +90,10 @@ fn play_all(
             clock.now_s = next.recorded_s;
         } else {
             clock.advance_to(server, next.due_s);
+        }
+
+        if server.has_stopped() {
+            break;
         }
 
         // Wait for the wall clock to catch up.
