@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -167,6 +168,8 @@ def warm_up_that_plays(serve, tmp_path, arguments, frames):
     """A server whose warm-up has started a captured drive and stepped, and where that drive ends."""
     options = ("--user-path", tmp_path, "--clock", "stepped")
     folder, pos = captured_drive(serve(*options).open())
+    # Playing merges the capture's files and deletes them, and the warm-up needs them again.
+    shutil.copytree(folder, tmp_path / "unplayed")
     recorder = serve(*options, "--record", tmp_path / "warm.tcap")
     bng = recorder.open(quit_on_close=False)
     bng.queue_lua_command(f"extensions.tech_capturePlayer.playCapture('runs/one.GE.log', {arguments})")
@@ -174,7 +177,8 @@ def warm_up_that_plays(serve, tmp_path, arguments, frames):
     with contextlib.suppress(BNGDisconnectedError):
         bng.control.step(frames)
     recorder.stop()
-    (folder / "out.log").unlink()
+    shutil.rmtree(folder)
+    shutil.move(tmp_path / "unplayed", folder)
     return serve(*options, "--warm-up", tmp_path / "warm.tcap"), folder, pos
 
 
