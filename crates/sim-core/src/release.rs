@@ -1,57 +1,70 @@
 //! The table of game releases. A client meets the behaviour of the release that it was written for.
 
 /// The behaviour that differs between releases of the game.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct GameRelease {
-    /// The minor number of the first protocol version that has this behaviour, such as 27 for
-    /// v1.27.
-    first_protocol_minor: u16,
+    /// The minor version of the protocol that the release speaks.
+    pub protocol_minor: u16,
     /// Whether `get_roads()` lists roads under their ids. Older releases use the names.
     pub lists_roads_by_id: bool,
     /// The laws by which the AI drives.
     pub driving_laws: &'static DrivingLaws,
 }
 
-/// The releases, oldest first.
-static RELEASES: [GameRelease; 4] = [
-    // Up to 0.26, and BeamNG.research.
-    GameRelease {
-        first_protocol_minor: 0,
-        lists_roads_by_id: false,
-        driving_laws: &DrivingLaws::UP_TO_0_26,
-    },
-    // 0.27 to 0.34.
-    GameRelease {
-        first_protocol_minor: 20,
-        lists_roads_by_id: false,
-        driving_laws: &DrivingLaws::RELEASE_0_33,
-    },
-    // 0.35 to 0.38.
-    GameRelease {
-        first_protocol_minor: 23,
-        lists_roads_by_id: true,
-        driving_laws: &DrivingLaws::RELEASE_0_33,
-    },
-    // 0.39.
-    GameRelease {
-        first_protocol_minor: 27,
-        lists_roads_by_id: true,
-        driving_laws: &DrivingLaws::RELEASE_0_39,
-    },
-];
+/// The minor versions of the oldest and the newest protocol.
+const OLDEST: u16 = 19;
+const NEWEST: u16 = 27;
+
+/// One release for each protocol version, from the oldest on.
+static RELEASES: [GameRelease; (NEWEST - OLDEST + 1) as usize] = {
+    let mut releases = [GameRelease::of(OLDEST); _];
+    let mut index = 0;
+    while index < releases.len() {
+        releases[index] = GameRelease::of(OLDEST + index as u16);
+        index += 1;
+    }
+    releases
+};
 
 impl GameRelease {
-    /// The release that speaks protocol v1.`minor`.
-    pub fn for_protocol(minor: u16) -> &'static Self {
-        RELEASES
-            .iter()
-            .rfind(|release| release.first_protocol_minor <= minor)
-            .unwrap_or(&RELEASES[0])
+    /// The table: each line gives the protocol versions under which the game behaves in that way.
+    ///
+    /// | Protocol | v1.19 | v1.20 | v1.21 | v1.22 | v1.23 | v1.24 | v1.26 | v1.27 |
+    /// |---|---|---|---|---|---|---|---|---|
+    /// | Game | to 0.26 | 0.27 | 0.28 to 0.30 | 0.31 to 0.34 | 0.35, 0.36 | 0.37 | 0.38 | 0.39 |
+    const fn of(protocol_minor: u16) -> Self {
+        Self {
+            protocol_minor,
+
+            // Scenarios and vehicles.
+
+            // Roads, the scene and the environment.
+            lists_roads_by_id: protocol_minor >= 23,
+
+            // Driving.
+            driving_laws: match protocol_minor {
+                ..=19 => &DrivingLaws::UP_TO_0_26,
+                20..=26 => &DrivingLaws::RELEASE_0_33,
+                27.. => &DrivingLaws::RELEASE_0_39,
+            },
+            // Driving aids.
+
+            // Sensors.
+
+            // Signals and logs.
+
+            // Lua.
+        }
     }
 
-    /// The newest release.
+    /// The release that clients of protocol `v1.<minor>` were written for.
+    pub fn for_protocol(minor: u16) -> &'static Self {
+        &RELEASES[usize::from(minor.clamp(OLDEST, NEWEST) - OLDEST)]
+    }
+
+    /// The newest release that is known.
     pub fn newest() -> &'static Self {
-        Self::for_protocol(u16::MAX)
+        Self::for_protocol(NEWEST)
     }
 }
 
