@@ -23,6 +23,7 @@ const COMMON_API: &[&str] = &[
     include_str!("api/strings.lua"),
     include_str!("api/patterns.lua"),
     include_str!("api/compatibility.lua"),
+    include_str!("api/loader.lua"),
     include_str!("api/support.lua"),
     include_str!("api/mathlib.lua"),
     include_str!("api/serialization.lua"),
@@ -40,6 +41,10 @@ const VEHICLE_API: &[&str] = &[
     include_str!("api/electrics.lua"),
     include_str!("api/ai.lua"),
 ];
+
+/// The sources that a state loads only when a chunk needs them, each with the name by which
+/// `api/loader.lua` asks for it.
+pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[];
 
 /// The game's answer to a request of Lua's API.
 pub struct Served {

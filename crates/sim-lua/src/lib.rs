@@ -23,11 +23,15 @@
 //! |---|---|
 //! | `sandbox`, `tables`, `strings`, `patterns` | metered versions of standard functions |
 //! | `compatibility` | the functions of LuaJIT that Lua 5.2 lacks |
+//! | `loader` | `mock.loadOnFirstUse` and `mock.loadFile` |
 //! | `support` | `mock.ask`, and the other helpers from which the API is built |
 //! | `mathlib`, `serialization`, `common`, `extensions` | the API that all states have |
 //! | `entries` | the entry points that Rust calls |
 //! | `scene`, `engine` | the API of the game engine's state only |
 //! | `vehicle`, `drivetrain`, `electrics`, `ai` | the API of a vehicle's state only |
+//!
+//! Larger families lie under `api/on_demand/`, and are listed in `interpreter::ON_DEMAND_API`. A
+//! state compiles such a file only when a chunk first uses something of it.
 //!
 //! An error inside the API reaches the client as `[mock]:<line>: ...`, and may name a parameter or
 //! a local of these files.

@@ -3,6 +3,7 @@
 use mlua::{IntoLuaMulti, Lua, LuaString, MultiValue, Value as LuaValue};
 
 use crate::convert::sorted_keys;
+use crate::interpreter::ON_DEMAND_API;
 use crate::meter::{Meter, compilation_units};
 use crate::patterns::{Capture, MatchError, Matcher};
 
@@ -37,7 +38,30 @@ pub(super) fn create_table(lua: &Lua, meter: &Meter) -> mlua::Result<mlua::Table
     })?;
     mock.set("chargeSource", function)?;
 
+    let captured_meter = meter.clone();
+    let function =
+        lua.create_function(move |lua, arguments| compile_file(lua, &captured_meter, arguments))?;
+    mock.set("compileFile", function)?;
+
     Ok(mock)
+}
+
+/// Compiles the named file of [`ON_DEMAND_API`] to a function whose globals are in `environment`,
+/// and charges the work.
+fn compile_file(
+    lua: &Lua,
+    meter: &Meter,
+    (file_name, environment): (String, mlua::Table),
+) -> mlua::Result<mlua::Function> {
+    let Some((_, source)) = ON_DEMAND_API.iter().find(|(name, _)| *name == file_name) else {
+        let cause = format!("the API has no file '{file_name}'");
+        return Err(mlua::Error::runtime(cause));
+    };
+    meter.charge(compilation_units(source.as_bytes()))?;
+    lua.load(*source)
+        .set_name("=[mock]")
+        .set_environment(environment)
+        .into_function()
 }
 
 /// Searches as `string.find` does, and charges the work. For a malformed pattern it returns false

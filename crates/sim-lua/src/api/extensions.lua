@@ -232,6 +232,11 @@ local function readMissingGlobal(_, name)
   if type(name) ~= 'string' then
     return
   end
+  local value = mock.loadGlobal(name)
+  if value ~= nil then
+    return value
+  end
+
   local isGameGlobal = GAME_GLOBALS[name] or GAME_GLOBALS[name:match('^%l+_') or '']
   if isGameGlobal and not mock.ask { type = 'Module', name = name, isExtension = true }.path then
     local template = "Lua reads '%s', which the game may have and the mock has not; \z

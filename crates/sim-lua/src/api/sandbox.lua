@@ -11,6 +11,9 @@ local type = type
 local error = error
 local select = select
 local next = next
+local globals = _G
+local getmetatable = getmetatable
+local rawequal = rawequal
 local rawget = rawget
 local rawset = rawset
 local stockPcall = pcall
@@ -131,6 +134,10 @@ end
 -- LuaJIT has no finalizers for tables either.
 function setmetatable(object, metatable)
   checkArgument(object, 'table', 1, 'setmetatable')
+  -- The metatable of `_G` loads globals on their first use, which a chunk's own would not do.
+  if rawequal(object, globals) and getmetatable(globals) then
+    mock.loadAllGlobals()
+  end
   if type(metatable) ~= 'table' then
     return stockSetmetatable(object, metatable)
   end
