@@ -50,6 +50,7 @@ def test_pip(run, tmp_path, source):
     assert "Requires: \n" in run("pip", "show", "beamng-mock")
     assert run("python", "-m", "beamng_mock", "--version").startswith("beamng-mock ")
     assert list(tmp_path.glob("venv/lib/*/site-packages/beamng_mock/py.typed"))
+    assert list(tmp_path.glob("venv/lib/*/site-packages/beamng_mock/conformance/conftest.py"))
 
 
 def test_cargo(run, tmp_path):

@@ -18,7 +18,8 @@ def test_the_plugin_works(tmp_path, packages):
     subprocess.run(
         [tmp_path / "bin/pip", "install", "--quiet", "--no-compile", "beamngpy==1.36", *packages], check=True
     )
-    command = [sys.executable, "-m", "pytest", ROOT / "tests/interfaces/test_python_package.py"]
+    files = [ROOT / "tests/interfaces" / name for name in ("test_python_package.py", "test_conformance.py")]
+    command = [sys.executable, "-m", "pytest", *files]
     variables = environment(USERS_PYTHON=tmp_path / "bin/python")
     result = subprocess.run(command, cwd=ROOT, env=variables, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout

@@ -36,6 +36,11 @@ _RESULTS_SECTION = "beamng-mock results"
 _PLUGIN_FIXTURES = {"beamng", "beamng_mock"}
 # The failures that a server logs as it ends. The list ends at the next line that starts with a date.
 _LOGGED_FAILURES = re.compile(r"what fails the run:\n((?:(?!\d{4}-).+\n)+)")
+_ADDRESS = re.compile(r"(?:\[[^\]]+\]|[^\s:/]+):([0-9]{1,5})")
+# The conformance checks register their report with pytest under this name.
+CONFORMANCE_REPORT = "beamng-mock-conformance-report"
+REPLY_TIMEOUT_S = 60
+_MAX_REPLY_TIMEOUT_S = 86_400
 
 
 @dataclass
@@ -83,17 +88,55 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--beamng-record", metavar="HOST:PORT", help="record the capture of each beamng_replay test from this game"
     )
+    # pytest reads its options before it finds a package of `--pyargs`, so the conformance checks' own are added here.
+    group.addoption("--beamng-report", metavar="FILE", help="write what the conformance checks found to this file")
+    group.addoption(
+        "--beamng-timeout",
+        metavar="SECONDS",
+        type=float,
+        default=REPLY_TIMEOUT_S,
+        help=f"how long a conformance check waits for a reply (default: {REPLY_TIMEOUT_S})",
+    )
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "beamng_mock(**options): options of this test's MockServer")
     config.addinivalue_line("markers", "beamng_replay(capture, **options): answer from this file, beside the test's")
-    games = {option: game for option in ("--beamng-game", "--beamng-record") if (game := config.getoption(option))}
+    options = ("--beamng-game", "--beamng-record")
+    games = {option: game for option in options if (game := config.getoption(option)) is not None}
     for option, game in games.items():
-        if not re.fullmatch(r".+:\d+", game):
+        address = _ADDRESS.fullmatch(game)
+        if not address or not 1 <= int(address[1]) <= 65535:
             raise pytest.UsageError(f"{option} takes HOST:PORT, such as localhost:25252, not {game!r}")
     if games and config.getoption("numprocesses", None):
         raise pytest.UsageError("a real game has one world, so its tests cannot run side by side; pass -n 0")
+    _check_conformance_options(config)
+
+
+def _check_conformance_options(config: pytest.Config) -> None:
+    """Refuses a bad value before the checks run, since they take a real game many minutes."""
+    if not 0 < (timeout_s := config.getoption("--beamng-timeout")) <= _MAX_REPLY_TIMEOUT_S:
+        raise pytest.UsageError(f"--beamng-timeout takes over 0 and up to {_MAX_REPLY_TIMEOUT_S} s, not {timeout_s:g}")
+    if (report := config.getoption("--beamng-report")) is None:
+        return
+    if config.getoption("numprocesses", None):
+        raise pytest.UsageError("--beamng-report needs all checks in one process; pass -n 0")
+
+    path = config.invocation_params.dir / report
+    try:
+        is_new = not path.exists()
+        path.open("a").close()
+        if is_new:
+            path.unlink()
+    except OSError as error:
+        raise pytest.UsageError(f"--beamng-report cannot write the file {report!r}: {error.strerror}") from None
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    has_checks = session.config.pluginmanager.has_plugin(CONFORMANCE_REPORT)
+    # After an error in collecting, that error is the one to show.
+    if session.config.getoption("--beamng-report") and not has_checks and not session.testsfailed:
+        raise pytest.UsageError("--beamng-report needs the conformance checks; add --pyargs beamng_mock.conformance")
 
 
 @pytest.fixture(scope="session")

@@ -5,16 +5,20 @@ and states what it expects with `expect` (`_expectations`), so that the report (
 `_game` holds the connection and the scenario that the checks share, and `_wire` keeps a silent game from hanging them.
 
 The mark `@pytest.mark.protocols(since="v1.23", until="v1.26")` ties a check to those versions; either may be left out.
-Every file must import under BeamNGpy 1.28, so a check imports a newer name in its own body.
+Every file must import under BeamNGpy 1.30, so a check imports a newer name in its own body.
 """
+
+import re
 
 import pytest
 
 # Without the client, every file of checks would fail with the same traceback.
 try:
-    import beamngpy  # noqa: F401
+    import beamngpy
 except ImportError as error:
     raise pytest.UsageError(f"the conformance checks need BeamNGpy; run `pip install beamngpy` ({error})") from None
+if [int(number) for number in re.findall(r"\d+", beamngpy.__version__)] < [1, 30]:
+    raise pytest.UsageError(f"the conformance checks need BeamNGpy 1.30 or newer, not {beamngpy.__version__.strip()}")
 
 from beamng_mock.conformance._expectations import (
     above,

@@ -8,7 +8,8 @@ no local file.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -16,21 +17,52 @@ from beamngpy import BeamNGpy, Vehicle
 from beamngpy.connection import Connection
 
 from beamng_mock import MockServer
+from beamng_mock.conformance._expectations import Difference
 from beamng_mock.conformance._game import NORTH, Game, Load, Spawn, Undo, advance
-from beamng_mock.conformance._wire import guard_connections, protocol_minor
+from beamng_mock.conformance._report import Report
+from beamng_mock.conformance._wire import Wire, protocol_minor
+from beamng_mock.pytest_plugin import CONFORMANCE_REPORT, REPLY_TIMEOUT_S
 
-_TIMEOUT_S = 60
 # A real vehicle drops onto its springs when it spawns.
 _SETTLING_TIME_S = 0.5
 
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "protocols(since, until): the protocol versions that this check holds for")
+    address = config.getoption("--beamng-game", None)
+    config.pluginmanager.register(Report(address and address.rpartition(":")[0]), CONFORMANCE_REPORT)
+
+
+def _report_of(config: pytest.Config) -> Report:
+    report = config.pluginmanager.get_plugin(CONFORMANCE_REPORT)
+    assert isinstance(report, Report)
+    return report
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+    result: pytest.TestReport = (yield).get_result()
+    # A node id would hold the path of the installed package.
+    check = f"{Path(item.location[0]).name}::{item.name}"
+    if result.failed and call.excinfo:
+        _report_of(item.config).add_failure(check, call.when, call.excinfo.value)
+    elif result.skipped or call.when == "call":
+        _report_of(item.config).add_outcome(check, result.outcome)
+
+
+def pytest_terminal_summary(terminalreporter: Any, config: pytest.Config) -> None:
+    if path := config.getoption("--beamng-report", None):
+        terminalreporter.line(f"beamng-mock: the report is in {path}")
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    if path := session.config.getoption("--beamng-report", None):
+        _report_of(session.config).write(session.config.invocation_params.dir / path)
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     # The checks with scenarios of their own run last, so that the shared scenario is loaded once.
-    items.sort(key=lambda item: "load" in getattr(item, "fixturenames", ()))
+    items.sort(key=lambda item: {"_game", "load"} <= set(getattr(item, "fixturenames", ())))
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
@@ -49,24 +81,47 @@ def protocol() -> int:
 
 
 @pytest.fixture(scope="session")
-def _game(pytestconfig: pytest.Config) -> Iterator[Game]:
-    with contextlib.ExitStack() as stack:
-        guard_connections(stack.enter_context(pytest.MonkeyPatch.context()), _TIMEOUT_S)
-        if address := pytestconfig.getoption("--beamng-game", None):
-            host, _, port = address.rpartition(":")
-        else:
-            server = stack.enter_context(MockServer())
-            host, port = server.host, server.port
-        yield stack.enter_context(contextlib.closing(Game(host, int(port))))
+def _address(pytestconfig: pytest.Config) -> Iterator[tuple[str, int]]:
+    if address := pytestconfig.getoption("--beamng-game", None):
+        host, _, port = address.rpartition(":")
+        yield host, int(port)
+    else:
+        with MockServer() as server:
+            yield server.host, server.port
+
+
+@pytest.fixture(scope="session")
+def _wire(_address: tuple[str, int], pytestconfig: pytest.Config) -> Iterator[Wire]:
+    with pytest.MonkeyPatch.context() as patch:
+        yield Wire(patch, _address[1], pytestconfig.getoption("--beamng-timeout", REPLY_TIMEOUT_S))
+
+
+@pytest.fixture(scope="session")
+def _game(_address: tuple[str, int], _wire: Wire, request: pytest.FixtureRequest) -> Iterator[Game]:
+    try:
+        game = Game(*_address)
+    except Exception as error:
+        advice = "start it with -tcom -tport PORT, and use the release of BeamNGpy that goes with it"
+        request.session.shouldfail = f"no game answers at {_address[0]}:{_address[1]}; {advice}"
+        raise Difference("the connection", "a game that answers", f"{type(error).__name__}: {error}") from None
+
+    for folder in game.folders:
+        _report_of(request.config).hide_user_of(folder)
+    with contextlib.closing(game):
+        yield game
 
 
 @pytest.fixture
-def bng(_game: Game, request: pytest.FixtureRequest) -> Iterator[BeamNGpy]:
+def bng(_game: Game, _wire: Wire, request: pytest.FixtureRequest) -> Iterator[BeamNGpy]:
     """The client of a paused game, in the shared scenario: `LEVEL` with the straight `ROAD` through the origin."""
-    if "load" not in request.fixturenames:
-        _game.enter_shared_scenario()
-    yield _game.bng
-    _game.hold_time()
+    try:
+        if "load" not in request.fixturenames:
+            _game.enter_shared_scenario()
+        yield _game.bng
+        _game.hold_time()
+    finally:
+        if _wire.has_lost_the_game:
+            request.session.shouldfail = "the game has stopped answering"
 
 
 @pytest.fixture
