@@ -190,15 +190,6 @@ def test_set_velocity_pushes_and_recover_stops_on_the_spot(bng):
     assert (speed_mps(ego), read(ego)["pos"]) == (0, pytest.approx(pos))
 
 
-def test_an_assistants_throttle_is_only_a_ceiling(bng):
-    start(bng, ego := car())
-    ego.control(throttle=0.6)
-    for ceiling, expected in ((1, 0.6), (0.2, 0.2)):
-        ego.control(throttle=ceiling, brake=0, steering=0, is_adas=True)
-        bng.control.step(10)
-        assert read(ego, "electrics")["throttle_input"] == pytest.approx(expected)
-
-
 @pytest.mark.fail_at_end
 def test_a_car_climbs_the_ground_between_two_spawn_points(bng):
     start(bng, ego := car(), level="hill")

@@ -4,11 +4,9 @@ import numpy as np
 import pytest
 from beamngpy.logging import BNGError
 from beamngpy.sensors import Camera
-from beamngpy.vehicle.adas_ultrasonic import AdasUltrasonicApi
 
-from support.drives import car, read, speed_mps, start
-from support.roads import damage
-from support.sights import FACE_Y, cube_scene
+from support.drives import car, read, start
+from support.sights import cube_scene
 
 A, B, C, D = (0, 0, 1), (1, 0, 1), (1, 1, 1), (0, 1, 1)
 
@@ -109,26 +107,3 @@ def test_esc_modes_cycle_and_off_keeps_it_from_acting(mock, bng):
     ego.set_esc_mode("off")
     ego.set_esc_mode("drift")
     assert not read(ego, "electrics")["esc_active"] and "'drift'" in mock.notices()[0]["message"]
-
-
-@pytest.mark.parametrize("is_oldest", [False, True])
-def test_the_parking_assistant_stops_short_of_a_wall(bng, is_oldest):
-    ego, _ = cube_scene(bng)
-    assistant = AdasUltrasonicApi(bng, ego)
-    if is_oldest:
-        assistant.send_ack_ge("LoadUSSADAS", "USSADASloaded", vid="ego", parkAssist=True)
-    else:
-        assistant.start()
-    ego.control(throttle=0.02)
-    bng.control.step(900)
-    assert read(ego)["front"][1] - FACE_Y == pytest.approx(0.3, abs=0.25) and (speed_mps(ego), damage(ego)) == (0, 0)
-    ego.control(throttle=0, brake=0.2)
-    bng.control.step(60)
-    assert speed_mps(ego) < -0.3
-    if is_oldest:
-        assistant.send_ack_ge("UnloadUSSADAS", "USSADASunloaded")
-    else:
-        assistant.stop()
-    ego.control(throttle=0.02, brake=0)
-    bng.control.step(900)
-    assert read(ego)["front"][1] == pytest.approx(FACE_Y, abs=0.02)

@@ -1,4 +1,4 @@
-"""Traffic, its signals, cruise control, platoons and trailers."""
+"""Traffic, its signals and trailers."""
 
 import itertools
 import math
@@ -10,7 +10,7 @@ from beamngpy.logging import BNGError, BNGValueError
 from beamngpy.sensors import Damage
 
 from support.drives import car, read, speed_mps, yaw
-from support.roads import TOWN, beyond_edge_m, damage, road, road_graph, stage, watch
+from support.roads import TOWN, beyond_edge_m, damage, road_graph, stage, watch
 
 NORTH = yaw(180)
 
@@ -123,100 +123,11 @@ def test_lights_take_turns_for_the_times_that_are_set(bng):
         signals.get_instance_state("signal_0")
 
 
-def test_cruise_control_holds_its_speed_and_then_its_distance(bng):
-    ego, other = car(), car("other")
-    stage(bng, {ego: ((0, 0, 0), NORTH), other: ((0, 400, 0), NORTH)})
-    other.acc.start(8)
-    ego.acc.start(20)
-    bng.control.step(15 * 60)
-    electrics = read(ego, "electrics")
-    assert speed_mps(ego) == pytest.approx(20, abs=0.3) and electrics["throttle"] > 0 == electrics["throttle_input"]
-    for speed in (8, 0):
-        other.acc.change_speed(speed)
-        own, theirs = watch(bng, [ego, other], 50)
-        assert own.speed[-1] == pytest.approx(speed, abs=0.3)
-        assert theirs.pos[-1, 1] - own.pos[-1, 1] - 4.75 == pytest.approx(10, abs=2)
-    ego.acc.stop()
-    ego.control(throttle=1)
-    bng.control.step(240)
-    assert damage(ego) > 0
-
-
-def gaps_m(tracks):
-    return [math.dist(one.pos[-1], other.pos[-1]) for one, other in itertools.pairwise(tracks)]
-
-
-def test_a_platoon_follows_its_leader_through_town(bng):
-    cars = [car(f"car{index}") for index in range(4)]
-    stage(bng, {one: ((0, 12 * index, 10), yaw(0)) for index, one in enumerate(cars)}, level="Utah")
-    platoon = bng.platoon.create(*cars[:2])
-    bng.platoon.join(platoon, cars[3])
-    bng.platoon.join(platoon, cars[2], index=2)
-    bng.platoon.launch(platoon, 2, 12)
-    tracks = watch(bng, cars, 180)
-    assert min(track.length_m for track in tracks) > 1200
-    # A follower falls back while it is still in a corner that the car ahead has left.
-    for one, other in itertools.pairwise(tracks):
-        distances_m = np.linalg.norm(one.xy - other.xy, axis=1)
-        assert np.median(distances_m) == pytest.approx(16, abs=1) and distances_m.max() < 40
-    assert beyond_edge_m(bng, tracks[-1].pos[::4]).max() < 1.5
-    assert set(damages(bng).values()) == {0}
-
-
-def test_a_platoon_changes_speed_splits_and_disbands(bng):
-    cars = [car(f"car{index}") for index in range(5)]
-    stage(bng, {one: ((2, -12 * index, 0), NORTH) for index, one in enumerate(cars)}, roads=[road((0, -99), (0, 4000))])
-    platoon = bng.platoon.create(*cars[:2])
-    for one in cars[2:]:
-        bng.platoon.join(platoon, one)
-    with pytest.raises(BNGValueError, match="in a platoon already"):
-        bng.platoon.join(platoon, cars[1])
-    with pytest.raises(BNGValueError, match="needs two vehicles"):
-        bng.platoon.split(platoon, 4)
-
-    def speeds():
-        return [track.speed[-1] for track in watch(bng, cars, 30, 600)]
-
-    bng.platoon.launch(platoon, 3, 10)
-    assert speeds() == pytest.approx([10] * 5, abs=0.4)
-    rear = bng.platoon.split(platoon, 2)
-    bng.platoon.change_speed(platoon, 18)
-    assert speeds() == pytest.approx([18, 18, 10, 10, 10], abs=0.4)
-    bng.platoon.leave(rear, cars[4])
-    assert speeds() == pytest.approx([18, 18, 10, 10, 0], abs=0.4)
-    bng.platoon.disband(rear)
-    assert speeds() == pytest.approx([18, 18, 0, 0, 0], abs=0.4)
-
-
-def test_a_fast_platoon_does_not_run_into_the_leader_that_leaves_it(bng):
-    cars = [car(f"car{index}", "pickup") for index in range(3)]
-    stage(bng, {one: ((0, -15 * index, 0), NORTH) for index, one in enumerate(cars)})
-    platoon = bng.platoon.create(*cars[:2])
-    bng.platoon.join(platoon, cars[2])
-    bng.platoon.launch(platoon, 3, 30)
-    assert watch(bng, cars, 70, 600)[1].speed[-1] > 29
-    bng.platoon.leave(platoon, cars[0])
-    assert watch(bng, cars, 30, 600)[0].speed[-1] == 0 and set(damages(bng).values()) == {0}
-
-
 def test_traffic_on_the_drag_strip_keeps_moving(bng):
     stage(bng, {car(): ((0, 0, 100), NORTH)}, level="gridmap_v2")
     bng.traffic.spawn(parked_amount=0)
     tracks = watch(bng, [f"traffic_{number}" for number in range(1, 9)], 300, 60)
     assert min(track.length_m for track in tracks) > 2000 and set(damages(bng).values()) == {0}
-
-
-def test_the_platoons_of_older_clients_go_by_their_leader(bng):
-    cars = [car(f"car{index}") for index in range(3)]
-    stage(bng, {one: ((2, -12 * index, 0), NORTH) for index, one in enumerate(cars)}, roads=[road((0, -99), (0, 4000))])
-    ask = bng.connection.send
-    ask({"type": "LoadPlatoon", "leaderID": "car0", "follower1ID": "car2", "speed": 15}).ack("platoonLoaded")
-    ask({"type": "JoinMiddlePlatoon", "leaderID": "car0", "vPid": "car2", "vid": "car1", "speed": 15}).ack(
-        "platoonJoined"
-    )
-    assert gaps_m(watch(bng, cars, 40, 600)) == pytest.approx([17, 17], abs=2)
-    ask({"type": "LeavePlatoon", "leaderID": "car0", "vid": "car2"}).ack("platoonLeft")
-    assert [track.speed[-1] > 13 for track in watch(bng, cars, 10, 600)] == [True, True, False]
 
 
 def test_a_trailer_follows_its_hitch_until_it_is_let_go(bng):

@@ -11,7 +11,7 @@ use sim_core::{Ground, Placement, Pose, StaticScene, VehicleId, VehicleSpec, Wor
 use tcom_protocol::Value;
 use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, DrawingKind, NameOrId, SPEED_FACTOR_FRAME_S};
 
-use crate::platoon::Platoon;
+use crate::platoon::Platoons;
 use crate::sensors::Sensors;
 use crate::traffic::Traffic;
 use crate::vehicle_session::VehicleSession;
@@ -51,8 +51,7 @@ pub struct LoadedScenario {
     /// The ids of the scenario's own vehicles, roads and objects.
     pub prefab_ids: BTreeSet<u32>,
     pub traffic: Traffic,
-    /// The platoons, including disbanded ones. A platoon's id is its index plus one.
-    pub platoons: Vec<Platoon>,
+    pub platoons: Platoons,
     /// The last import of terrain and roads, which `ResetTerrain` undoes.
     pub terrain_import: Option<TerrainImport>,
     /// The world's time at the last start or restart, or `None` before the start.
@@ -123,6 +122,9 @@ impl Game {
         // A reading that an edit has made stale must show the world before it moves on.
         self.sensors.refresh_stale(&self.world);
         self.world.run_frame(self.frame_s());
+        if let Some(loaded) = &mut self.loaded {
+            loaded.platoons.remove_dropouts(&mut self.world);
+        }
         self.sensors.on_frame(&self.world);
 
         let mut notices = Vec::new();
@@ -237,7 +239,7 @@ impl Game {
             scenario: Arc::new(scenario),
             level,
             traffic: Traffic::default(),
-            platoons: Vec::new(),
+            platoons: Platoons::default(),
             terrain_import: None,
             started_at_s: None,
             starting_vehicles,
@@ -278,7 +280,7 @@ impl Game {
         spawned
     }
 
-    /// Removes a vehicle from the world. If it was in a platoon, the others close the gap.
+    /// Removes a vehicle from the world. In an older release, its platoon closes the gap.
     pub fn despawn(&mut self, id: VehicleId) {
         self.world.despawn(id);
         self.vehicle_sessions.remove(&id);
@@ -289,8 +291,8 @@ impl Game {
         let Some(loaded) = &mut self.loaded else {
             return;
         };
-        for platoon in &mut loaded.platoons {
-            if platoon.members.contains(&id) {
+        for platoon in loaded.platoons.by_id.values_mut() {
+            if self.world.release.platoons_close_gaps && platoon.members.contains(&id) {
                 let old = platoon.clone();
                 platoon.members.retain(|member| *member != id);
                 platoon.update_drivers(&old, &mut self.world);

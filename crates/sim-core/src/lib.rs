@@ -40,7 +40,7 @@ mod world;
 pub use lever::Lever;
 pub use math::{DEFAULT_GRAVITY_MPS2, derive_rng, stream_id_from_name};
 pub use pose::{Pose, WORLD_EXTENT_M};
-pub use release::{DrivingLaws, GameRelease};
+pub use release::{CruiseLaw, DrivingLaws, GameRelease};
 pub use scene::{Class, Ground, Heightmap, ROADSIDE_M, SceneObject, Shape, StaticScene};
 pub use spec::{BodyStyle, Drive, Fuel, GearboxKind, SpecError, VehicleSpec};
 pub use vehicle::{Vehicle, VehicleId};

@@ -9,6 +9,13 @@ pub struct GameRelease {
     pub lists_roads_by_id: bool,
     /// The laws by which the AI drives.
     pub driving_laws: &'static DrivingLaws,
+    /// The law of the adaptive cruise control.
+    pub cruise_law: CruiseLaw,
+    /// Whether `Control` heeds `is_adas`. Older releases take such inputs for the driver's.
+    pub knows_assistant_inputs: bool,
+    /// Whether a platoon closes the gap that a removed vehicle leaves. Otherwise the vehicles
+    /// behind that one drop out.
+    pub platoons_close_gaps: bool,
 }
 
 /// The minor versions of the oldest and the newest protocol.
@@ -48,7 +55,13 @@ impl GameRelease {
                 27.. => &DrivingLaws::RELEASE_0_39,
             },
             // Driving aids.
-
+            cruise_law: match protocol_minor {
+                ..=22 => CruiseLaw::FollowOnly,
+                23..=26 => CruiseLaw::SetSpeed,
+                27.. => CruiseLaw::TimeGap,
+            },
+            knows_assistant_inputs: protocol_minor >= 24,
+            platoons_close_gaps: protocol_minor <= 26,
             // Sensors.
 
             // Signals and logs.
@@ -66,6 +79,19 @@ impl GameRelease {
     pub fn newest() -> &'static Self {
         Self::for_protocol(NEWEST)
     }
+}
+
+/// The ways in which the game's `vehicle/extensions/tech/ACC.lua` has worked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CruiseLaw {
+    /// The cruise control ignores the set speed, and acts only behind another vehicle.
+    FollowOnly,
+    /// The cruise control holds the set speed, or a fixed gap. This law follows the client's
+    /// documentation, since the script of these releases is not known.
+    SetSpeed,
+    /// The cruise control holds the set speed, or a gap that grows with the speed, and yields to
+    /// the driver's pedals.
+    TimeGap,
 }
 
 /// The laws that differ between releases in the game's `vehicle/ai.lua`.

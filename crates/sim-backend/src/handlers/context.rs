@@ -215,7 +215,7 @@ pub(super) fn acknowledge(_: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
     Ok(Ack)
 }
 
-fn no_level() -> Failure {
+pub(super) fn no_level() -> Failure {
     Failure::error("No level is loaded. Load a scenario first.")
 }
 

@@ -1,5 +1,6 @@
 //! Commands on a vehicle's own port: controls, gearbox, lights, colour, speed and recovery.
 
+use backend_api::{Notice, NoticeKind};
 use sim_core::vehicle::{InputChange, LightChange, ShiftMode};
 use sim_core::{GearboxKind, Placement};
 use tcom_protocol::Failure;
@@ -23,6 +24,13 @@ pub(super) fn handle(context: &mut Context, message: DrivingMessage) -> Handled 
 }
 
 fn control(context: &mut Context, args: ControlArgs) -> Result<Ack, Failure> {
+    let is_assistant = args.inputs.is_adas && context.game.world.release.knows_assistant_inputs;
+    if is_assistant && args.inputs.steering.is_some_and(|steering| steering != 0.0) {
+        let message = "steering with is_adas is only a force on a force-feedback wheel, and does \
+                       not turn the car";
+        context.raise_notices([Notice::harmless(NoticeKind::Message, message)])?;
+    }
+
     let vehicle = context.port_vehicle()?;
     if let Some(letter) = args.lever_letter
         && vehicle.spec.gearbox == GearboxKind::Manual
@@ -38,7 +46,7 @@ fn control(context: &mut Context, args: ControlArgs) -> Result<Ack, Failure> {
         parking_brake: inputs.parkingbrake,
         clutch: inputs.clutch,
     };
-    if inputs.is_adas {
+    if is_assistant {
         vehicle.controls.assist(change);
     } else {
         vehicle.controls.command(change);

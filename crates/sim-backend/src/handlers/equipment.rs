@@ -1,6 +1,7 @@
 //! Driving aids, couplers and tyres.
 
 use backend_api::{Notice, NoticeKind};
+use sim_core::CruiseLaw;
 use sim_core::vehicle::Coupler;
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
@@ -116,39 +117,64 @@ fn change_coupler(
     Ok(Ack)
 }
 
+/// Acknowledges a request that the game ignores, and tells the user why nothing happens.
+pub(super) fn ignore(context: &mut Context, reason: &str) -> Result<Ack, Failure> {
+    let request_type = context.call.request.kind().unwrap_or_default();
+    let message = format!("{request_type} has no effect, since {reason}");
+    context.raise_notices([Notice::harmless(NoticeKind::Message, message)])?;
+    Ok(Ack)
+}
+
 fn load_cruise_control(context: &mut Context, args: CruiseControlArgs) -> Result<Ack, Failure> {
-    context
-        .port_vehicle()?
-        .set_cruise_control(Some(args.speed.0));
+    let law = context.game.world.release.cruise_law;
+    let vehicle = context.port_vehicle()?;
+    if law == CruiseLaw::TimeGap && vehicle.is_cruising() {
+        return ignore(
+            context,
+            "the cruise control is on already; use change_speed",
+        );
+    }
+
+    let speed_mps = match args.speed {
+        Some(speed) => speed.0.max(0.0),
+        None => vehicle.velocity_mps().truncate().length(),
+    };
+    vehicle.start_cruise_control(law, speed_mps);
+    if law == CruiseLaw::FollowOnly {
+        let message = "the cruise control of this release ignores its speed, and acts only within \
+                       50 m behind another vehicle";
+        context.raise_notices([Notice::harmless(NoticeKind::Message, message)])?;
+    }
     Ok(Ack)
 }
 
 fn unload_cruise_control(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
-    context.port_vehicle()?.set_cruise_control(None);
+    context.port_vehicle()?.stop_cruise_control();
     Ok(Ack)
 }
 
 fn change_cruise_speed(context: &mut Context, args: CruiseControlArgs) -> Result<Ack, Failure> {
     let vehicle = context.port_vehicle()?;
-    if vehicle.driver.cruise_speed_mps.is_none() {
-        return Err(Failure::error("The cruise control is not on."));
+    if !vehicle.is_cruising() {
+        return ignore(context, "the cruise control is off");
     }
-    vehicle.set_cruise_control(Some(args.speed.0));
+    vehicle.change_cruise_speed(args.speed.map_or(0.0, |speed| speed.0.max(0.0)));
     Ok(Ack)
 }
 
 fn load_parking_assist(context: &mut Context, args: LoadParkingAssistArgs) -> Result<Ack, Failure> {
     let (id, _) = context.named_vehicle(args.vid)?;
-    if let Some(vehicle) = context.game.world.vehicle_mut(id) {
-        vehicle.equipment.has_parking_assist = args.park_assist;
+    let world = &mut context.game.world;
+    if !world.start_parking_assistant(id, args.park_assist, args.crawl) {
+        return ignore(
+            context,
+            "the game has one parking assistant, which is on already",
+        );
     }
     Ok(Ack)
 }
 
-/// Switches the parking assist off in all vehicles, since the request names none.
 fn unload_parking_assist(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
-    for vehicle in context.game.world.vehicles_mut() {
-        vehicle.equipment.has_parking_assist = false;
-    }
+    context.game.world.stop_parking_assistant();
     Ok(Ack)
 }

@@ -46,7 +46,7 @@ fn inputs(vehicle: &Vehicle) -> Table {
         "clutch_input" => inputs.clutch,
         "parkingbrake_input" => inputs.parking_brake,
         "steering_input" => inputs.steering,
-        "steeringUnassisted" => vehicle.controls.unassisted_steering,
+        "steeringUnassisted" => inputs.steering,
         "throttle" => pedals.throttle,
         "brake" => pedals.brake,
         "parkingbrake" => inputs.parking_brake,

@@ -53,30 +53,74 @@ impl From<Inputs> for InputChange {
     }
 }
 
+/// The sender of an input.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum InputSource {
+    /// A client, Lua or a timed script.
+    Driver,
+    /// The AI, in any mode but `script`.
+    Ai,
+    /// The cruise control, the parking assistant, or a client's own assistance system.
+    Assistant,
+}
+
+/// The sources that a pedal obeys (`vehicle/input.lua`). A pedal without such a list obeys all.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+struct AllowedSources {
+    driver: bool,
+    ai: bool,
+    assistant: bool,
+}
+
+/// The state by which a pedal chooses between its sources.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+struct PedalSources {
+    allowed: Option<AllowedSources>,
+    /// The driver's last input since the last reset, even if the pedal did not obey it.
+    last_driver_input: Option<f64>,
+}
+
+impl PedalSources {
+    fn obeys(&self, source: InputSource) -> bool {
+        self.allowed.is_none_or(|allowed| match source {
+            InputSource::Driver => allowed.driver,
+            InputSource::Ai => allowed.ai,
+            InputSource::Assistant => allowed.assistant,
+        })
+    }
+
+    /// Notes an input, and returns it if the pedal obeys its source.
+    fn receive(&mut self, source: InputSource, value: Option<f64>) -> Option<f64> {
+        if source == InputSource::Driver && value.is_some() {
+            self.last_driver_input = value;
+        }
+        value.filter(|_| self.obeys(source))
+    }
+
+    /// Gives the pedal to the assistant or to the driver. A new list does not include the AI.
+    fn choose(&mut self, is_assistant_chosen: bool) {
+        let allowed = self.allowed.get_or_insert_default();
+        allowed.assistant = is_assistant_chosen;
+        allowed.driver = !is_assistant_chosen;
+    }
+}
+
 /// The controls of one vehicle.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Controls {
-    /// The inputs that the driver last asked for.
+    /// The last input that each control has obeyed.
     commanded: Inputs,
-    assist: AssistOverride,
-    /// The inputs that have reached the car, after the assistance system and the rate limits.
+    throttle_sources: PedalSources,
+    brake_sources: PedalSources,
+    parking_brake_sources: PedalSources,
+    /// The inputs that have reached the car, after the rate limits.
     pub filtered: Inputs,
-    /// The steering that has reached the car, without the assistance system's correction.
-    pub unassisted_steering: f64,
-    /// The throttle and the brake that a cruise control asks for in place of the driver's.
+    /// The throttle and the brake that the cruise control of an older release lays over the inputs.
     pub(crate) cruise: Option<Pedals>,
     /// Whether the first use of the throttle will release the parking brake.
     is_auto_release_armed: bool,
     /// Whether the last steering command came from the AI.
     is_steered_by_ai: bool,
-}
-
-/// The limits and the correction that an assistance system lays over the driver's inputs.
-#[derive(Debug, Clone, Copy, PartialEq)]
-struct AssistOverride {
-    max_throttle: f64,
-    min_brake: f64,
-    steering_correction: f64,
 }
 
 impl Default for Controls {
@@ -87,13 +131,10 @@ impl Default for Controls {
         };
         Self {
             commanded: parked,
-            assist: AssistOverride {
-                max_throttle: 1.0,
-                min_brake: 0.0,
-                steering_correction: 0.0,
-            },
+            throttle_sources: PedalSources::default(),
+            brake_sources: PedalSources::default(),
+            parking_brake_sources: PedalSources::default(),
             filtered: parked,
-            unassisted_steering: 0.0,
             cruise: None,
             is_auto_release_armed: true,
             is_steered_by_ai: false,
@@ -111,14 +152,25 @@ fn set_clamped(control: &mut f64, value: Option<f64>, min: f64) {
 impl Controls {
     /// Sets the driver's inputs. Values out of range are clamped.
     pub fn command(&mut self, change: InputChange) {
+        self.command_from(InputSource::Driver, change);
+    }
+
+    /// Sets the inputs of those controls that obey `source`.
+    pub fn command_from(&mut self, source: InputSource, change: InputChange) {
         if change.steering.is_some() {
-            self.is_steered_by_ai = false;
+            self.is_steered_by_ai = source == InputSource::Ai;
         }
+        let throttle = self.throttle_sources.receive(source, change.throttle);
+        let brake = self.brake_sources.receive(source, change.brake);
+        let parking_brake = self
+            .parking_brake_sources
+            .receive(source, change.parking_brake);
+
         let was_parked = self.commanded.parking_brake > 0.0;
         set_clamped(&mut self.commanded.steering, change.steering, -1.0);
-        set_clamped(&mut self.commanded.throttle, change.throttle, 0.0);
-        set_clamped(&mut self.commanded.brake, change.brake, 0.0);
-        set_clamped(&mut self.commanded.parking_brake, change.parking_brake, 0.0);
+        set_clamped(&mut self.commanded.throttle, throttle, 0.0);
+        set_clamped(&mut self.commanded.brake, brake, 0.0);
+        set_clamped(&mut self.commanded.parking_brake, parking_brake, 0.0);
         set_clamped(&mut self.commanded.clutch, change.clutch, 0.0);
         // In the game, a release by hand overlaps the first throttle, and so uses up the automatic
         // release (`vehicle/controller/vehicleController/vehicleController.lua`).
@@ -129,76 +181,118 @@ impl Controls {
 
     /// Sets all inputs on behalf of the AI, whose steering has a filter of its own.
     pub(crate) fn command_from_ai(&mut self, inputs: Inputs) {
-        self.command(inputs.into());
-        self.is_steered_by_ai = true;
+        self.command_from(InputSource::Ai, inputs.into());
     }
 
-    /// The inputs that the driver last asked for.
+    /// The last input that each control has obeyed.
     pub fn commanded(&self) -> Inputs {
         self.commanded
     }
 
-    /// Sets the inputs of an assistance system.
-    ///
-    /// The throttle is an upper limit on the driver's, the brake is a lower limit, and the steering
-    /// is added to the driver's. The parking brake and the clutch replace the driver's.
-    pub fn assist(&mut self, change: InputChange) {
-        set_clamped(&mut self.assist.steering_correction, change.steering, -1.0);
-        set_clamped(&mut self.assist.max_throttle, change.throttle, 0.0);
-        set_clamped(&mut self.assist.min_brake, change.brake, 0.0);
-        self.command(InputChange {
-            parking_brake: change.parking_brake,
-            clutch: change.clutch,
-            ..Default::default()
-        });
+    /// How far the driver presses the pedals, whether or not they obey.
+    pub(crate) fn driver_pedals(&self) -> Pedals {
+        Pedals {
+            throttle: self.throttle_sources.last_driver_input.unwrap_or(0.0),
+            brake: self.brake_sources.last_driver_input.unwrap_or(0.0),
+        }
     }
 
-    /// Applies the parking brake and arms its release. Pedals and steering stay as commanded.
+    /// Offers the inputs of an assistance system (`vehicle/extensions/tech/adasInput.lua`).
+    ///
+    /// The assistant takes the throttle by asking for less than the driver last did, and the brake
+    /// by asking for more. Any other value hands the pedal back, but the pedal stays where it is
+    /// until the driver's next input. The steering is only a force on a real wheel, and is ignored.
+    pub fn assist(&mut self, change: InputChange) {
+        if let Some(throttle) = change.throttle {
+            let sources = &mut self.throttle_sources;
+            sources.choose(throttle < sources.last_driver_input.unwrap_or(1.0));
+        }
+        if let Some(brake) = change.brake {
+            let sources = &mut self.brake_sources;
+            sources.choose(brake > sources.last_driver_input.unwrap_or(0.0));
+        }
+        let pedals = InputChange {
+            steering: None,
+            ..change
+        };
+        self.command_from(InputSource::Assistant, pedals);
+    }
+
+    /// Lets the pedals and the parking brake obey the driver and the assistant, and the AI if
+    /// `is_allowed`.
+    pub(crate) fn allow_ai_pedals(&mut self, is_allowed: bool) {
+        for (sources, position) in [
+            (&mut self.throttle_sources, &mut self.commanded.throttle),
+            (&mut self.brake_sources, &mut self.commanded.brake),
+            (
+                &mut self.parking_brake_sources,
+                &mut self.commanded.parking_brake,
+            ),
+        ] {
+            // The game releases the pedal in the AI's name, which works only if a list names the
+            // AI.
+            if sources.allowed.is_some_and(|allowed| allowed.ai) {
+                *position = 0.0;
+            }
+            sources.allowed = Some(AllowedSources {
+                driver: true,
+                ai: is_allowed,
+                assistant: true,
+            });
+        }
+    }
+
+    /// Whether both the throttle and the brake obey the AI.
+    pub fn are_ai_pedals_allowed(&self) -> bool {
+        self.throttle_sources.obeys(InputSource::Ai) && self.brake_sources.obeys(InputSource::Ai)
+    }
+
+    /// Applies the parking brake and arms its release, and lets every source work the pedals again.
+    /// Pedals and steering stay as commanded.
     pub(super) fn reset(&mut self) {
+        let has_had_assistant =
+            self.throttle_sources.allowed.is_some() || self.brake_sources.allowed.is_some();
         let commanded = Inputs {
             parking_brake: 1.0,
             ..self.commanded
         };
         *self = Self {
             commanded,
-            assist: self.assist,
             ..Self::default()
         };
+        if has_had_assistant {
+            self.allow_ai_pedals(true);
+        }
     }
 
     /// Moves [`Self::filtered`] towards the commanded inputs for `dt_s`.
     pub(super) fn filter(&mut self, spec: &VehicleSpec, dt_s: f64) {
         let commanded = self.commanded;
         let filtered = &mut self.filtered;
-        filtered.throttle = commanded.throttle.min(self.assist.max_throttle);
-        filtered.brake = commanded.brake.max(self.assist.min_brake);
+        filtered.throttle = commanded.throttle;
+        filtered.brake = commanded.brake;
         let max_travel = LEVER_RATE_PER_S * dt_s;
         filtered.clutch = approach(filtered.clutch, commanded.clutch, max_travel);
         filtered.parking_brake =
             approach(filtered.parking_brake, commanded.parking_brake, max_travel);
 
-        let filter_steering = |position, target| {
-            if self.is_steered_by_ai {
-                let rate_per_s = AI_STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg;
-                approach(position, target, rate_per_s * dt_s)
-            } else {
-                filter_manual_steering(position, target, spec, dt_s)
-            }
+        filtered.steering = if self.is_steered_by_ai {
+            let rate_per_s = AI_STEERING_RATE_DEG_PER_S / spec.steering_wheel_lock_deg;
+            approach(filtered.steering, commanded.steering, rate_per_s * dt_s)
+        } else {
+            filter_manual_steering(filtered.steering, commanded.steering, spec, dt_s)
         };
-        let corrected = (commanded.steering + self.assist.steering_correction).clamp(-1.0, 1.0);
-        filtered.steering = filter_steering(filtered.steering, corrected);
-        self.unassisted_steering = filter_steering(self.unassisted_steering, commanded.steering);
     }
 
-    /// The filtered inputs with the cruise control's pedals, unless the driver is braking.
+    /// The filtered inputs with the cruise control's pedals, if it overrides them.
     pub(super) fn with_cruise_control(&self) -> Inputs {
         match self.cruise {
-            Some(Pedals { throttle, brake }) if self.filtered.brake == 0.0 => Inputs {
+            Some(Pedals { throttle, brake }) => Inputs {
                 throttle,
                 brake,
                 ..self.filtered
             },
-            _ => self.filtered,
+            None => self.filtered,
         }
     }
 

@@ -19,8 +19,6 @@ pub struct Equipment {
     pub is_abs_on: bool,
     /// Whether traction and stability control work, if the vehicle has them.
     pub is_esc_on: bool,
-    /// Whether the vehicle stops by itself before it touches something at walking pace.
-    pub has_parking_assist: bool,
 }
 
 impl Default for Equipment {
@@ -30,7 +28,6 @@ impl Default for Equipment {
             is_horn_on: false,
             is_abs_on: true,
             is_esc_on: true,
-            has_parking_assist: false,
         }
     }
 }

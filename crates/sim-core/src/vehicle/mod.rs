@@ -32,7 +32,7 @@ use glam::{DVec2, DVec3};
 
 pub use body::Body;
 pub(crate) use body::DEEPLY_BURIED_M;
-pub use controls::{Controls, InputChange, Inputs};
+pub use controls::{Controls, InputChange, InputSource, Inputs};
 pub use damage::{Damage, DamageSide};
 pub use engine::Engine;
 pub use equipment::Equipment;
@@ -138,8 +138,6 @@ pub struct Vehicle {
     pub reset_pose: Pose,
     /// Whether the vehicle is held in place until its scenario starts. Inputs are stored meanwhile.
     pub is_frozen: bool,
-    /// Whether the parking assistant is braking the vehicle.
-    pub(crate) is_assist_braking: bool,
     /// The engine's force at the wheels in the last step, positive forwards.
     pub(crate) drive_force_n: f64,
     rates: FrameRates,
@@ -170,7 +168,6 @@ impl Vehicle {
             coupler: Coupler::Idle,
             reset_pose: pose,
             is_frozen: false,
-            is_assist_braking: false,
             drive_force_n: 0.0,
             rates: FrameRates::default(),
             push: None,
@@ -252,10 +249,9 @@ impl Vehicle {
         -self.controls.filtered.steering * self.spec.steering_wheel_lock_deg
     }
 
-    /// The throttle and the brake that take effect. A frozen vehicle, or one that its parking
-    /// assistant is stopping, has a full brake.
+    /// The throttle and the brake that take effect. A frozen vehicle has a full brake.
     pub fn pedals(&self) -> Pedals {
-        if self.is_frozen || self.is_assist_braking {
+        if self.is_frozen {
             Pedals {
                 throttle: 0.0,
                 brake: 1.0,

@@ -6,7 +6,7 @@
 //! [`World::run_frame`] cuts a frame into equal steps, and each step does the following in order:
 //!
 //! 1. The world records what the drivers can see of each vehicle.
-//! 2. The parking assistants (`parking`) decide whether to brake, and couplers latch (`towing`).
+//! 2. The parking assistant (`parking`) decides whether to brake, and couplers latch (`towing`).
 //! 3. Each vehicle's driver decides, and the vehicle moves.
 //! 4. Coupled trailers follow their hitches.
 //! 5. Collisions are resolved, and their effects are shared between trailer and tractor.
@@ -61,6 +61,7 @@ pub struct World {
     /// The simulated time at which the level was loaded.
     loaded_at_s: f64,
     vehicles: BTreeMap<VehicleId, Vehicle>,
+    parking_assistant: Option<parking::ParkingAssistant>,
     next_id: u32,
     clock: FrameClock,
 }
@@ -87,6 +88,7 @@ impl World {
             scene,
             loaded_at_s: 0.0,
             vehicles: BTreeMap::new(),
+            parking_assistant: None,
             next_id: FIRST_ID,
             clock: FrameClock::default(),
         }
@@ -227,7 +229,7 @@ impl World {
             claim_index.add(index, &neighbour.intent);
         }
 
-        self.update_parking_assistants();
+        self.update_parking_assistant(dt_s);
         self.latch_couplers(dt_s);
 
         let time_s = self.level_time_s();

@@ -62,7 +62,7 @@ messages! {
         .since(22)
         .reply("ACCunloaded");
 
-    /// Changes the speed of the adaptive cruise control, which must be on.
+    /// Changes the speed of the adaptive cruise control, if that is on.
     ChangeACCSpeed(CruiseControlArgs) -> Ack = setter(Port::Vehicle)
         .since(27)
         .keys(&["speed"])
@@ -126,8 +126,9 @@ pub struct CouplersArgs<'a> {
 /// The arguments of [`LoadACC`] and [`ChangeACCSpeed`].
 #[derive(Debug, Deserialize)]
 pub struct CruiseControlArgs {
-    /// The speed to hold, in m/s.
-    pub speed: Within<0, 1000>,
+    /// The speed to hold, in m/s. A negative one counts as 0. Without one, [`LoadACC`] holds the
+    /// present speed.
+    pub speed: Option<Within<-1000, 1000>>,
 }
 
 /// The arguments of [`LoadUltrasonicADAS`] and [`LoadUSSADAS`].
@@ -137,13 +138,16 @@ pub struct LoadParkingAssistArgs<'a> {
     pub vid: NameOrId<'a>,
     /// Whether the parking assist is on.
     pub park_assist: bool,
+    /// Whether the gearbox creeps, so that the parking assist has to brake harder.
+    pub crawl: bool,
 }
 
 impl<'a> Arguments<'a> for LoadParkingAssistArgs<'a> {
     fn parse(request: &'a Request) -> Result<Self, Failure> {
         Ok(Self {
             vid: VehicleArgs::parse(request)?.vid,
-            park_assist: request.field("parkAssist")?,
+            park_assist: request.field::<Option<bool>>("parkAssist")?.unwrap_or(true),
+            crawl: request.field::<Option<bool>>("crawl")?.unwrap_or(true),
         })
     }
 }

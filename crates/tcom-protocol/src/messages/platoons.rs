@@ -6,7 +6,7 @@
 use serde::Deserialize;
 
 use super::declaration::{Port, setter, setter_with_result};
-use super::{Ack, Count, NameOrId, Within};
+use super::{Ack, NameOrId, Within};
 
 messages! {
     /// A message about a platoon.
@@ -111,7 +111,7 @@ messages! {
 pub struct PlatoonArgs<'a> {
     /// The platoon's id. Without one, `leader` identifies the platoon.
     #[serde(rename = "platoonId")]
-    pub platoon_id: Option<Count<0, { u32::MAX }>>,
+    pub platoon_id: Option<i64>,
     /// The platoon's first vehicle.
     #[serde(borrow, rename = "leaderID")]
     pub leader: Option<NameOrId<'a>>,
@@ -133,11 +133,11 @@ pub struct PlatoonArgs<'a> {
     #[serde(rename = "vPid")]
     pub successor: Option<NameOrId<'a>>,
     /// The position at which a vehicle joins or the platoon is split. The leader is at 0.
-    pub index: Option<Count<0, 4096>>,
+    pub index: Option<i64>,
     /// How the leader is driven: 0 by the client, 1 in the AI's mode `span`, 2 in its mode
-    /// `traffic`, and 3 by the cruise control.
+    /// `traffic`, and 3 by the cruise control. Any other number counts as 0.
     #[serde(rename = "leaderMode", alias = "mode")]
-    pub mode: Option<Count<0, 3>>,
+    pub mode: Option<i64>,
     /// The platoon's speed in m/s.
     pub speed: Option<Within<0, 1000>>,
 }

@@ -5,7 +5,7 @@ use super::behaviour::ManualCommand;
 use super::control::ScriptFollower;
 use super::{DriverMode, Goal, LinePoint, ModeState, ScriptNode, SpeedMode};
 use crate::Vehicle;
-use crate::vehicle::{InputChange, Inputs, ShiftMode};
+use crate::vehicle::{InputChange, InputSource, Inputs, ShiftMode};
 
 impl Vehicle {
     /// Hands the controls to the AI. [`DriverMode::Disabled`] takes them back, and lets the vehicle
@@ -55,12 +55,15 @@ impl Vehicle {
         self.driver.controller.on_vehicle_reset();
         if self.driver.mode != DriverMode::Disabled {
             let released = Some(0.0);
-            self.controls.command(InputChange {
-                steering: released,
-                throttle: released,
-                brake: released,
-                ..Default::default()
-            });
+            self.controls.command_from(
+                InputSource::Ai,
+                InputChange {
+                    steering: released,
+                    throttle: released,
+                    brake: released,
+                    ..Default::default()
+                },
+            );
         }
         match self.driver.mode {
             DriverMode::Disabled | DriverMode::Script => {}
@@ -71,7 +74,7 @@ impl Vehicle {
 
     /// Makes the AI brake gently and park, whoever was driving.
     pub fn park(&mut self) {
-        self.set_cruise_control(None);
+        self.stop_cruise_control();
         self.driver.script = None;
         self.driver.mode = DriverMode::Stop;
         self.driver.mode_state.stops_gently = true;
@@ -101,11 +104,5 @@ impl Vehicle {
     pub fn follow_script(&mut self, nodes: Vec<ScriptNode>, delay_s: f64) {
         self.set_driver_mode(DriverMode::Script);
         self.driver.script = Some(ScriptFollower::new(nodes, delay_s));
-    }
-
-    /// Switches the adaptive cruise control on at the given speed, or off for `None`.
-    pub fn set_cruise_control(&mut self, speed_mps: Option<f64>) {
-        self.driver.cruise_speed_mps = speed_mps;
-        self.controls.cruise = None;
     }
 }

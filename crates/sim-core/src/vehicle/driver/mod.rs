@@ -33,6 +33,7 @@ pub use behaviour::{Goal, LinePoint};
 use behaviour::{ManualCommand, Perception, PursuitState, WanderState};
 use car::CarState;
 pub use control::ScriptNode;
+use control::cruise::{CruiseControl, PlatoonLink};
 use control::{Controller, ScriptFollower};
 use neighbour::Intent;
 pub(crate) use neighbour::Neighbour;
@@ -49,8 +50,6 @@ use crate::vehicle::ShiftMode;
 pub struct Driver {
     /// How the AI drives.
     pub settings: DriverSettings,
-    /// The speed that the adaptive cruise control holds, or `None` while it is off.
-    pub cruise_speed_mps: Option<f64>,
     /// The script being recorded: positions of the car's front, each with its time in seconds.
     pub recording: Option<Vec<(DVec3, f64)>>,
     /// The time since the recording began.
@@ -63,6 +62,8 @@ pub struct Driver {
     mode_state: ModeState,
     wandering: WanderState,
     controller: Controller,
+    cruise: CruiseControl,
+    platoon_link: PlatoonLink,
     /// Whether the driver has ever been in `traffic` mode. Release 0.39 keeps that mode's speed
     /// planner in later modes.
     has_been_traffic: bool,
@@ -158,7 +159,7 @@ impl Driver {
     pub(crate) fn is_active(&self) -> bool {
         self.mode != DriverMode::Disabled
             || self.recording.is_some()
-            || self.cruise_speed_mps.is_some()
+            || !matches!(self.cruise, CruiseControl::Off)
     }
 
     /// The part of the driver's plans that other drivers can see.

@@ -43,13 +43,8 @@ pub(crate) fn drive(vehicle: &mut Vehicle, view: &WorldView, dt_s: f64) {
             vehicle.controls.command_from_ai(inputs);
         }
         vehicle.driver.controller.last_inputs = inputs;
-        // While the AI drives, the cruise speed is a limit in its plan instead.
-        vehicle.controls.cruise = None;
-    } else {
-        let cruise_speed_mps = vehicle.driver.cruise_speed_mps;
-        vehicle.controls.cruise =
-            cruise_speed_mps.map(|speed_mps| control::cruise::pedals(speed_mps, vehicle, view));
     }
+    control::cruise::update(vehicle, view, inputs.is_some(), dt_s);
 
     let has_finished =
         vehicle.driver.mode == DriverMode::Disabled && initial_mode != DriverMode::Disabled;
@@ -179,7 +174,8 @@ impl Driver {
         /// With an aggression of zero, the game's formula for the speeds gives NaN.
         const MIN_AGGRESSION: f64 = 1e-3;
         let aggression = self.aggression(car, view).max(MIN_AGGRESSION);
-        let speed_mode = if self.cruise_speed_mps.is_some() {
+        let cruise_speed_mps = self.cruise.planning_limit_mps();
+        let speed_mode = if cruise_speed_mps.is_some() {
             SpeedMode::Limit
         } else {
             self.settings.speed_mode
@@ -195,7 +191,7 @@ impl Driver {
             gravity_mps2: view.gravity_mps2,
             speed: SpeedParameters {
                 mode: speed_mode,
-                given_speed_mps: self.cruise_speed_mps.unwrap_or(self.settings.speed_mps),
+                given_speed_mps: cruise_speed_mps.unwrap_or(self.settings.speed_mps),
                 aggression,
                 max_acceleration_mps2: aggression.min(car.usable_grip()) * view.gravity_mps2,
                 uses_friction_diamond: self.has_been_traffic

@@ -102,7 +102,8 @@ impl Driver {
     /// modes but `manual` (`setAvoidCars` in `vehicle/ai.lua`).
     pub(in crate::vehicle::driver) fn avoids_cars(&self) -> bool {
         let by_default = self.mode != DriverMode::Manual;
-        self.settings.avoids_cars.unwrap_or(by_default) || self.cruise_speed_mps.is_some()
+        self.settings.avoids_cars.unwrap_or(by_default)
+            || self.cruise.planning_limit_mps().is_some()
     }
 
     /// Whether `other` is the vehicle that the driver chases or follows.
@@ -162,7 +163,7 @@ impl Driver {
         };
         let is_held_by_light = perception.update_junction(plan, car, approach, view, SCAN_PERIOD_S);
         if !is_held_by_light
-            && self.cruise_speed_mps.is_none()
+            && self.cruise.planning_limit_mps().is_none()
             && let Some(lead) = lead
         {
             self.handle_blockage(plan, lead, view);

@@ -14,6 +14,7 @@ mod pedals;
 mod script;
 #[cfg(test)]
 mod tests;
+mod throttle_model;
 mod traction;
 
 use glam::DVec2;

@@ -1,5 +1,6 @@
 //! The throttle and the brake for a desired speed.
 
+use super::throttle_model::{ModelLimits, ThrottleModel};
 use crate::DrivingLaws;
 use crate::math::smooth;
 use crate::vehicle::driver::CarState;
@@ -146,16 +147,17 @@ impl SpeedController {
             && last_inputs.parking_brake <= 0.0
             && (!car.is_declutched || car.speed_mps < 0.5);
         if is_valid_sample {
-            let downhill_mps2 = -car.sin_pitch * setpoint.gravity_mps2;
-            self.model.learn(
-                last_inputs.throttle,
-                car.acceleration_mps2,
-                downhill_mps2,
-                dt_s,
-            );
+            let limits = ModelLimits {
+                max_gain_mps2: f64::INFINITY,
+                min_coasting_mps2: f64::NEG_INFINITY,
+                // No coasting car can outdo the pull of the slope.
+                max_coasting_mps2: -car.sin_pitch * setpoint.gravity_mps2,
+            };
+            self.model
+                .learn(last_inputs.throttle, car.acceleration_mps2, limits, dt_s);
         }
 
-        let throttle = (desired_mps2 - self.model.coasting_mps2) / self.model.gain_mps2;
+        let throttle = self.model.throttle_for(desired_mps2);
         // The rate grows from 0.8 at an aggression of 0.3 to 5 at an aggression of 1.
         let rise_per_s = 0.8 + 4.2 * ((setpoint.aggression - 0.3) / 0.7).clamp(0.0, 1.0);
         self.model_throttle = smooth(self.model_throttle, throttle, rise_per_s, dt_s).min(throttle);
@@ -169,92 +171,5 @@ impl SpeedController {
             throttle: self.model_throttle,
             brake,
         }
-    }
-}
-
-/// The car's acceleration as a linear function of the throttle, fitted by least squares over the
-/// last few seconds.
-#[derive(Debug, Clone, PartialEq)]
-struct ThrottleModel {
-    /// The acceleration that full throttle adds, which is the slope of the line.
-    gain_mps2: f64,
-    /// The acceleration with the throttle closed, which is the intercept of the line.
-    coasting_mps2: f64,
-    sums: RegressionSums,
-}
-
-/// The exponentially fading sums of a linear regression, where x is the throttle and y the
-/// acceleration.
-#[derive(Debug, Clone, Copy, PartialEq)]
-struct RegressionSums {
-    count: f64,
-    x: f64,
-    xx: f64,
-    y: f64,
-    xy: f64,
-}
-
-impl RegressionSums {
-    /// Multiplies the sums by `retention`, and adds a sample.
-    fn fade_and_add(&mut self, retention: f64, x: f64, y: f64) {
-        self.count = self.count * retention + 1.0;
-        self.x = self.x * retention + x;
-        self.xx = self.xx * retention + x * x;
-        self.y = self.y * retention + y;
-        self.xy = self.xy * retention + x * y;
-    }
-
-    /// Whether x has varied too little to tell the slope.
-    fn is_ill_conditioned(&self) -> bool {
-        let Self { count, x, xx, .. } = *self;
-        (xx * count - x * x).powi(2) < 1e-6 * (xx * xx + x * x) * (x * x + count * count)
-    }
-}
-
-impl Default for ThrottleModel {
-    fn default() -> Self {
-        Self {
-            gain_mps2: 0.3,
-            coasting_mps2: -0.1,
-            sums: RegressionSums {
-                count: 0.0,
-                x: 0.0,
-                xx: 0.001,
-                y: 0.0,
-                xy: 0.0,
-            },
-        }
-    }
-}
-
-impl ThrottleModel {
-    /// Adds one frame's sample, and fits the line anew. `downhill_mps2` is the pull of the slope,
-    /// which no coasting car can outdo.
-    fn learn(&mut self, throttle: f64, acceleration_mps2: f64, downhill_mps2: f64, dt_s: f64) {
-        const WINDOW_S: f64 = 3.0;
-        const MIN_GAIN_MPS2: f64 = 0.05;
-        // Under a steady throttle the samples say nothing of the slope, so the old ones are kept.
-        let retention = if self.sums.is_ill_conditioned() {
-            0.99998
-        } else {
-            1.0 - 2.0 * dt_s / (WINDOW_S + dt_s)
-        };
-        self.sums
-            .fade_and_add(retention, throttle, acceleration_mps2);
-
-        let RegressionSums {
-            count,
-            x,
-            xx,
-            y,
-            xy,
-        } = self.sums;
-        let determinant = (xx * count - x * x).max(1e-300);
-        let slope = ((count * xy - x * y) / determinant).max(MIN_GAIN_MPS2);
-        let intercept = ((xx * y - x * xy) / determinant).min(downhill_mps2);
-        // Each parameter is fitted again with the other held fixed, since a limit may have moved
-        // the other.
-        self.gain_mps2 = ((xy - intercept * x) / xx.max(1e-300)).max(MIN_GAIN_MPS2);
-        self.coasting_mps2 = ((y - slope * x) / count).min(downhill_mps2);
     }
 }

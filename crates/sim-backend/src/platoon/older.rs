@@ -1,30 +1,10 @@
-//! Platoons: lines of vehicles in which each member follows the one before it.
+//! The platoons up to release 0.38, whose followers the AI drives. They follow the client's
+//! documentation.
 
 use sim_core::vehicle::driver::{DriverMode, SpeedMode};
-use sim_core::{Vehicle, VehicleId, World};
+use sim_core::{CruiseLaw, Vehicle, World};
 
-/// How a platoon's leader is driven.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum LeaderMode {
-    /// The client controls the leader.
-    #[default]
-    Client,
-    /// The AI drives in its `span` mode, no faster than the platoon's speed.
-    Span,
-    /// The AI drives in its `traffic` mode, no faster than the platoon's speed.
-    Traffic,
-    /// The cruise control holds the platoon's speed.
-    Cruise,
-}
-
-/// A line of vehicles in which each member follows the one before it.
-#[derive(Debug, Clone, Default)]
-pub struct Platoon {
-    /// The members, from the leader back. The list is empty once the platoon is disbanded.
-    pub members: Vec<VehicleId>,
-    pub leader_mode: LeaderMode,
-    pub speed_mps: f64,
-}
+use super::{LeaderMode, Platoon};
 
 impl Platoon {
     /// Reconfigures the drivers whose role differs from the one that they had in `old`, the
@@ -41,7 +21,7 @@ impl Platoon {
         for pair in self.members.windows(2) {
             let is_new_pair = !old.members.windows(2).any(|old_pair| old_pair == pair);
             if is_new_pair && let Some(follower) = world.vehicle_mut(pair[1]) {
-                follower.set_cruise_control(None);
+                follower.stop_cruise_control();
                 follower.set_driver_mode(DriverMode::Follow);
                 let settings = &mut follower.driver.settings;
                 settings.target = Some(pair[0]);
@@ -68,12 +48,12 @@ impl Platoon {
                 LeaderMode::Span => DriverMode::Span,
                 LeaderMode::Traffic => DriverMode::Traffic,
             });
-            leader.set_cruise_control(None);
+            leader.stop_cruise_control();
         }
 
         match self.leader_mode {
             LeaderMode::Client => {}
-            LeaderMode::Cruise => leader.set_cruise_control(Some(self.speed_mps)),
+            LeaderMode::Cruise => leader.start_cruise_control(CruiseLaw::SetSpeed, self.speed_mps),
             LeaderMode::Span | LeaderMode::Traffic => {
                 let settings = &mut leader.driver.settings;
                 settings.speed_mps = self.speed_mps;

@@ -1,8 +1,8 @@
-//! Adaptive cruise control for a vehicle that no AI drives. The cruise control never steers.
+//! The cruise controls up to release 0.38, which override the pedals without changing the inputs.
 
 use crate::vehicle::Pedals;
-use crate::vehicle::driver::WorldView;
 use crate::vehicle::driver::behaviour::following_speed_mps;
+use crate::vehicle::driver::{Neighbour, WorldView};
 use crate::{DEFAULT_GRAVITY_MPS2, Vehicle};
 
 /// How far the cruise control sees other vehicles.
@@ -16,12 +16,44 @@ const HOLDING_BRAKE: f64 = 0.1;
 /// Below this speed an arcade gearbox would soon take the brake for reverse.
 const CRAWL_MPS: f64 = 0.8;
 
+/// The signed pedal of release 0.33, which is positive for the throttle and negative for the brake.
+/// `None` means that the pedal stays as it is (`vehicle/extensions/tech/ACC.lua`).
+///
+/// That release knows no set speed and no lanes. The car closes up on the nearest vehicle ahead
+/// that faces the same way, and brakes only once it is nearer than [`GAP_M`] to that one's middle.
+pub(super) fn following_pedal(vehicle: &Vehicle, view: &WorldView) -> Option<f64> {
+    const FOLLOWING_RANGE_M: f64 = 50.0;
+    /// The shortfall in speed that opens the throttle fully.
+    const FULL_THROTTLE_MPS: f64 = 5.0;
+    let position = vehicle.pose().position.truncate();
+    let heading = view.own.heading;
+    let distance_m = |other: &Neighbour| other.position.distance(position);
+    let lead = view
+        .neighbours_within(FOLLOWING_RANGE_M)
+        .filter(|other| other.heading.dot(heading) > 0.0)
+        .filter(|other| (other.position - position).dot(heading) > 0.0)
+        .min_by(|one, other| distance_m(one).total_cmp(&distance_m(other)))?;
+
+    let lead_speed_mps = lead.velocity_mps.length();
+    let spare_fraction = distance_m(lead) / GAP_M - 1.0;
+    if spare_fraction > 0.1 {
+        // A standing vehicle draws the car on as one at 1 m/s would.
+        let pull_mps = if lead_speed_mps > 0.01 {
+            lead_speed_mps
+        } else {
+            1.0
+        };
+        Some((spare_fraction * pull_mps / FULL_THROTTLE_MPS).min(1.0))
+    } else if spare_fraction < -0.02 {
+        let pedals = pedals_for_speed(vehicle, lead_speed_mps / 2.0);
+        Some(pedals.throttle - pedals.brake)
+    } else {
+        None
+    }
+}
+
 /// The pedals that hold `set_speed_mps`, or a lower speed behind a vehicle in the same lane.
-pub(in crate::vehicle::driver) fn pedals(
-    set_speed_mps: f64,
-    vehicle: &Vehicle,
-    view: &WorldView,
-) -> Pedals {
+pub(super) fn set_speed_pedals(set_speed_mps: f64, vehicle: &Vehicle, view: &WorldView) -> Pedals {
     let own = view.own;
     let left = own.heading.perp();
     let speed_mps = vehicle.body.forward_speed_mps();
