@@ -37,6 +37,7 @@
 mod data_files;
 pub mod export;
 mod field_values;
+mod gearbox_part;
 pub mod geometry;
 mod maps;
 pub mod parts;

@@ -3,6 +3,7 @@
 //! The data files hold no parts. Instead, a slot stands for a group of a vehicle's parameters, and
 //! the parts that fit it are the different values that the model's configurations give that group.
 //! Fitting a part copies the group from the configuration that the part is named after.
+//! Of the game's own parts, only a [`GearboxPart`] has an effect.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use sim_core::{Drive, VehicleSpec};
 use tcom_protocol::{Dialect, Table, Value, table};
 
 use crate::data_files::VehicleModel;
+use crate::gearbox_part::GearboxPart;
 
 /// A group of parameters that one part decides.
 struct SlotKind {
@@ -118,6 +120,8 @@ pub(crate) struct Assembly {
     pub spec: Arc<VehicleSpec>,
     /// Messages about the parts and tuning variables that have no effect.
     pub warnings: Vec<String>,
+    /// The name of the fitted gearbox, if its ratios had to be made up.
+    pub estimated_gearbox: Option<String>,
 }
 
 impl SlotKind {
@@ -198,17 +202,19 @@ pub(crate) fn assemble(
             warnings.push(format!("{} has no {what} '{names}'", model.key));
         }
     };
-    // No model has tuning variables.
-    warn_of_unknown("tuning variable", identity.tuning.keys().cloned().collect());
+    let mut unused_tuning = identity.tuning.clone();
     if identity.parts.is_empty() {
+        warn_of_unknown("tuning variable", unused_tuning.into_keys().collect());
         return Assembly {
             spec: base.clone(),
             warnings,
+            estimated_gearbox: None,
         };
     }
 
-    let mut spec = VehicleSpec::clone(base);
     let mut remaining_choices = identity.parts.clone();
+    let gearbox = take_gearbox_part(model, base, &mut remaining_choices);
+    let mut spec = VehicleSpec::clone(base);
     let mut unknown_parts = Vec::new();
     for Slot { id, kind, parts } in slots(model) {
         let Some(wanted) = remaining_choices.remove(&id) else {
@@ -224,20 +230,53 @@ pub(crate) fn assemble(
             unknown_parts.push(format!("empty {id}"));
         }
     }
+
+    // The game's gearbox comes last, since a configuration that was read back names the mock's too.
+    let mut estimated_gearbox = None;
+    if let Some((name, gearbox)) = gearbox {
+        let are_ratios_known = gearbox.fit(&mut spec, model, &mut unused_tuning);
+        estimated_gearbox = (!are_ratios_known).then_some(name);
+    }
+    warn_of_unknown("tuning variable", unused_tuning.into_keys().collect());
     warn_of_unknown("slot", remaining_choices.into_keys().collect());
     warn_of_unknown("part", unknown_parts);
 
-    let spec = match spec.validate() {
-        Ok(()) => Arc::new(spec),
-        Err(error) => {
-            warnings.push(format!(
-                "these parts of {} do not fit, as {} must be {}",
-                model.key, error.key, error.requirement
-            ));
-            base.clone()
-        }
-    };
-    Assembly { spec, warnings }
+    if let Err(error) = spec.validate() {
+        warnings.push(format!(
+            "these parts of {} do not fit, as {} must be {}",
+            model.key, error.key, error.requirement
+        ));
+        return Assembly {
+            spec: base.clone(),
+            warnings,
+            estimated_gearbox: None,
+        };
+    }
+    Assembly {
+        spec: Arc::new(spec),
+        warnings,
+        estimated_gearbox,
+    }
+}
+
+/// Takes the first of the game's own gearboxes out of `choices`, and returns it with its name.
+fn take_gearbox_part(
+    model: &VehicleModel,
+    base: &VehicleSpec,
+    choices: &mut BTreeMap<String, String>,
+) -> Option<(String, GearboxPart)> {
+    if !GearboxPart::fits(base) {
+        return None;
+    }
+    let (slot, gearbox) = choices.iter().find_map(|(slot, part)| {
+        let gearbox = GearboxPart::parse(model, slot, part)?;
+        // A part that is named after a configuration, such as `5M`, is the model's own.
+        let is_models_own = part
+            .strip_prefix(&format!("{}_transmission_", model.key))
+            .is_some_and(|config| model.configs.contains_key(config));
+        (!is_models_own).then(|| (slot.clone(), gearbox))
+    })?;
+    Some((choices.remove(&slot)?, gearbox))
 }
 
 /// Returns the names of the parts that fit each of the model's slots.

@@ -49,6 +49,14 @@ impl SpawnRequest {
             let message = format!("stored, to no effect: {warning}");
             notices.push(Notice::new(NoticeKind::Config, message));
         }
+        if let Some(part) = assembly.estimated_gearbox {
+            let message = format!(
+                "the ratios of '{part}' are estimated, since no configuration of {} has such a \
+                 gearbox",
+                model.key
+            );
+            notices.push(Notice::new(NoticeKind::Config, message));
+        }
         (identity, assembly.spec, notices)
     }
 }

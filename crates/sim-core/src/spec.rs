@@ -43,6 +43,15 @@ pub enum GearboxKind {
     Automatic,
     /// A lever and clutches, so no creeping.
     DualClutch,
+    /// A manual gearbox that shifts only one gear up or down at a time.
+    Sequential,
+}
+
+impl GearboxKind {
+    /// Whether the driver selects gears by number and has a clutch pedal, in place of a lever.
+    pub fn is_manual(self) -> bool {
+        matches!(self, Self::Manual | Self::Sequential)
+    }
 }
 
 /// The shape of a vehicle as cameras see it, within its bounding box.
@@ -338,7 +347,7 @@ impl VehicleSpec {
     }
 
     /// The height of the centre of gravity above the ground.
-    pub(crate) fn cog_height_m(&self) -> f64 {
+    pub fn cog_height_m(&self) -> f64 {
         // A fixed fraction of the roof's height is close enough for road vehicles.
         0.37 * self.height_m
     }

@@ -1,8 +1,8 @@
 //! Commands on a vehicle's own port: controls, gearbox, lights, colour, speed and recovery.
 
 use backend_api::{Notice, NoticeKind};
+use sim_core::Placement;
 use sim_core::vehicle::{InputChange, LightChange, ShiftMode};
-use sim_core::{GearboxKind, Placement};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
     Ack, ControlArgs, Count, DrivingMessage, NoArgs, SetColorArgs, SetLightsArgs, SetShiftModeArgs,
@@ -33,7 +33,7 @@ fn control(context: &mut Context, args: ControlArgs) -> Result<Ack, Failure> {
 
     let vehicle = context.port_vehicle()?;
     if let Some(letter) = args.lever_letter
-        && vehicle.spec.gearbox == GearboxKind::Manual
+        && vehicle.spec.gearbox.is_manual()
     {
         return Err(Failure::error(lever_on_manual(letter)));
     }

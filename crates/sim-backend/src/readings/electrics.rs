@@ -73,7 +73,7 @@ fn gearbox(vehicle: &Vehicle) -> Table {
     let spec = &*vehicle.spec;
     let gearbox = &vehicle.gearbox;
     let gear = gearbox.engaged_gear(spec);
-    let is_manual = spec.gearbox == GearboxKind::Manual;
+    let is_manual = spec.gearbox.is_manual();
     // A manual gearbox shows a number, and an automatic one text such as `D` or `S2`.
     let gear_label: Value = match gearbox.lever {
         _ if is_manual => gear.into(),
@@ -90,7 +90,7 @@ fn gearbox(vehicle: &Vehicle) -> Table {
     } else {
         1.0
     };
-    let stick = if is_manual {
+    let stick = if spec.gearbox == GearboxKind::Manual {
         stick_position(gear)
     } else {
         DVec2::ZERO

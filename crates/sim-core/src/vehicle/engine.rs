@@ -109,7 +109,7 @@ impl Engine {
         } else {
             0.0
         };
-        let engagement = if spec.gearbox == GearboxKind::Manual {
+        let engagement = if spec.gearbox.is_manual() {
             (1.0 - clutch_pedal).min(self.auto_clutch)
         } else {
             1.0

@@ -15,6 +15,9 @@ const PEDAL_MEMORY_S: f64 = 0.25;
 const MIN_SHIFT_INTERVAL_S: f64 = 0.5;
 /// The maximum duration of a downshift, or of a shift by hand.
 const QUICK_SHIFT_S: f64 = 0.1;
+/// How long a sequential gearbox waits before it selects neutral
+/// (`vehicle/controller/vehicleController/shiftLogic/sequentialGearbox.lua`).
+const SEQUENTIAL_NEUTRAL_DELAY_S: f64 = 0.75;
 /// A throttle that opens so fast that it would be fully open within this time counts as a kickdown.
 const KICKDOWN_S: f64 = 6.0;
 /// The time that the shift aggression takes to rise from 0 to 1.
@@ -60,6 +63,8 @@ pub struct Gearbox {
     requested_gear: Option<i64>,
     /// The time until the current shift is complete.
     shift_remaining_s: f64,
+    /// The time until a sequential gearbox selects the neutral that has been asked for.
+    neutral_due_in_s: Option<f64>,
     since_shift_s: f64,
     since_direction_change_s: f64,
     since_throttle_s: f64,
@@ -88,6 +93,7 @@ impl Gearbox {
             requested_mode: mode,
             requested_gear: None,
             shift_remaining_s: 0.0,
+            neutral_due_in_s: None,
             // The timers start as expired, so that the first input acts at once.
             since_shift_s: MIN_SHIFT_INTERVAL_S,
             since_direction_change_s: MIN_SHIFT_INTERVAL_S,
@@ -161,6 +167,7 @@ impl Gearbox {
     ) {
         self.advance_timers(inputs, dt_s);
         self.apply_requests(spec, speed_mps);
+        self.select_delayed_neutral(dt_s);
         self.pedals = match self.mode {
             ShiftMode::Arcade => {
                 self.choose_arcade_direction(spec, inputs, speed_mps);
@@ -173,13 +180,15 @@ impl Gearbox {
         };
 
         self.update_shift_aggression(speed_mps, dt_s);
-        let is_manual = spec.gearbox == GearboxKind::Manual;
-        let driver_shifts =
-            self.mode == ShiftMode::Realistic && (is_manual || self.lever == Lever::Manual);
+        let driver_shifts = self.mode == ShiftMode::Realistic && spec.gearbox.is_manual();
         if self.gear > 0 && !driver_shifts && self.since_shift_s >= MIN_SHIFT_INTERVAL_S {
-            self.shift_automatically(spec, speed_mps);
+            if self.lever == Lever::Manual {
+                self.shift_down_near_idle(spec, speed_mps);
+            } else {
+                self.shift_automatically(spec, speed_mps);
+            }
         }
-        if self.is_shifting() && is_manual {
+        if self.is_shifting() && spec.gearbox == GearboxKind::Manual {
             self.pedals.throttle = 0.0;
         }
     }
@@ -219,13 +228,7 @@ impl Gearbox {
     /// Applies the gear and the mode that were requested since the last step.
     fn apply_requests(&mut self, spec: &VehicleSpec, speed_mps: f64) {
         match self.requested_gear.take() {
-            Some(number) if spec.gearbox == GearboxKind::Manual => {
-                let gear = number.clamp(-1, spec.top_gear().into()) as i32;
-                // A shift that would over-rev the engine is ignored.
-                if gear != self.gear && spec.rpm_in_gear(gear, speed_mps) <= spec.max_rpm {
-                    self.start_shift(gear, QUICK_SHIFT_S.min(spec.shift_time_s));
-                }
-            }
+            Some(number) if spec.gearbox.is_manual() => self.shift_by_hand(number, spec, speed_mps),
             Some(number) => self.move_lever(
                 Lever::from_gear_number(number, &spec.lever),
                 spec,
@@ -245,18 +248,74 @@ impl Gearbox {
         }
     }
 
+    /// Shifts a manual gearbox to the gear `number`, or a sequential one a single gear towards it.
+    fn shift_by_hand(&mut self, number: i64, spec: &VehicleSpec, speed_mps: f64) {
+        let is_sequential = spec.gearbox == GearboxKind::Sequential;
+        let mut gear = number.clamp(-1, spec.top_gear().into()) as i32;
+        if is_sequential {
+            // The game ignores a request for neutral from any gear above first.
+            if gear == 0 && self.gear > 1 {
+                return;
+            }
+            gear = gear.clamp(self.gear - 1, self.gear + 1);
+        }
+        // A shift that would over-rev the engine is ignored.
+        if gear == self.gear || spec.rpm_in_gear(gear, speed_mps) > spec.max_rpm {
+            return;
+        }
+
+        if is_sequential && gear == 0 {
+            self.neutral_due_in_s = Some(SEQUENTIAL_NEUTRAL_DELAY_S);
+        } else {
+            self.neutral_due_in_s = None;
+            self.start_shift(gear, QUICK_SHIFT_S.min(spec.shift_time_s));
+        }
+    }
+
+    /// Puts a sequential gearbox into neutral once its delay is over. Arcade mode drops the
+    /// request.
+    fn select_delayed_neutral(&mut self, dt_s: f64) {
+        let Some(due_in_s) = self.neutral_due_in_s.take() else {
+            return;
+        };
+        if self.mode == ShiftMode::Arcade {
+            return;
+        }
+        if due_in_s > dt_s {
+            self.neutral_due_in_s = Some(due_in_s - dt_s);
+        } else {
+            self.gear = 0;
+        }
+    }
+
     /// Moves the lever, and engages a gear that suits the new position.
     fn move_lever(&mut self, lever: Lever, spec: &VehicleSpec, speed_mps: f64) {
         self.lever = lever;
-        self.gear = match lever {
+        // A gearbox with a torque converter chooses its gear afresh at each request for D, S or M,
+        // even if the lever is already there (`shiftToGearIndex` in `automaticGearbox.lua`).
+        let chooses_afresh = spec.gearbox == GearboxKind::Automatic
+            && matches!(lever, Lever::Drive | Lever::Sport | Lever::Manual);
+        let gear = match lever {
             Lever::Park | Lever::Neutral => 0,
             Lever::Reverse => -1,
-            _ if self.gear > 0 => self.gear,
+            _ if self.gear > 0 && !chooses_afresh => self.gear,
             // Start in the lowest gear that does not over-rev the engine.
             _ => (1..spec.top_gear())
                 .find(|gear| spec.rpm_in_gear(*gear, speed_mps) < 0.9 * spec.max_rpm)
                 .unwrap_or(spec.top_gear()),
         };
+        // The positions 2 and 1 force their downshift at any speed, even if it over-revs the
+        // engine.
+        self.gear = gear.min(self.highest_gear(spec));
+    }
+
+    /// The highest gear that the lever's position allows.
+    fn highest_gear(&self, spec: &VehicleSpec) -> i32 {
+        match self.lever {
+            Lever::Second => spec.top_gear().min(2),
+            Lever::First => 1,
+            _ => spec.top_gear(),
+        }
     }
 
     /// Selects drive, reverse or neutral from the driver's pedals, as arcade mode does.
@@ -275,12 +334,14 @@ impl Gearbox {
             None
         };
 
+        // A sequential gearbox stays in gear while the car stands.
+        let rests_in_neutral = spec.gearbox != GearboxKind::Sequential;
         if let Some(lever) = new_direction
             && self.since_direction_change_s >= MIN_SHIFT_INTERVAL_S
         {
             self.move_lever(lever, spec, speed_mps);
             self.since_direction_change_s = 0.0;
-        } else if is_standing && inputs.throttle == 0.0 && inputs.brake == 0.0 {
+        } else if rests_in_neutral && is_standing && inputs.throttle == 0.0 && inputs.brake == 0.0 {
             self.move_lever(Lever::Neutral, spec, speed_mps);
         }
     }
@@ -294,7 +355,7 @@ impl Gearbox {
         if self.gear < 0 {
             // In reverse, the brake pedal drives and the throttle pedal brakes.
             std::mem::swap(&mut pedals.throttle, &mut pedals.brake);
-        } else if self.gear == 0 && spec.gearbox != GearboxKind::Manual {
+        } else if self.gear == 0 && !spec.gearbox.is_manual() {
             pedals.throttle = 0.0;
         }
 
@@ -315,11 +376,6 @@ impl Gearbox {
             Lever::Second | Lever::First => 1.0,
             _ => self.shift_aggression,
         };
-        let highest_gear = match self.lever {
-            Lever::Second => spec.top_gear().min(2),
-            Lever::First => 1,
-            _ => spec.top_gear(),
-        };
 
         // The latest upshift comes just before the limiter, or a little past peak power.
         let [peak_power_rpm, _] = spec.peak_power_point();
@@ -329,12 +385,30 @@ impl Gearbox {
         let upshift_rpm = earliest_rpm + (latest_rpm - earliest_rpm) * lateness;
 
         let rpm_in = |gear| spec.rpm_in_gear(gear, speed_mps);
-        if self.gear < highest_gear && rpm_in(self.gear) > upshift_rpm {
+        let lowest_gear = if spec.gearbox == GearboxKind::Sequential {
+            (self.gear - 1).max(1)
+        } else {
+            1
+        };
+        if self.gear < self.highest_gear(spec) && rpm_in(self.gear) > upshift_rpm {
             self.start_shift(self.gear + 1, spec.shift_time_s);
         } else if let Some(gear) =
-            (1..self.gear).find(|gear| rpm_in(*gear) < DOWNSHIFT_FRACTION * upshift_rpm)
+            (lowest_gear..self.gear).find(|gear| rpm_in(*gear) < DOWNSHIFT_FRACTION * upshift_rpm)
         {
             self.start_shift(gear, QUICK_SHIFT_S.min(spec.shift_time_s));
+        }
+    }
+
+    /// Shifts down in the lever's position M, if the engine has come close to its idle speed.
+    fn shift_down_near_idle(&mut self, spec: &VehicleSpec, speed_mps: f64) {
+        // A torque converter lets the car stand in second gear.
+        let lowest_gear = if spec.gearbox == GearboxKind::Automatic {
+            2
+        } else {
+            1
+        };
+        if self.gear > lowest_gear && spec.rpm_in_gear(self.gear, speed_mps) < 1.2 * spec.idle_rpm {
+            self.start_shift(self.gear - 1, QUICK_SHIFT_S.min(spec.shift_time_s));
         }
     }
 

@@ -302,6 +302,7 @@ fn describe_machinery(context: &mut Context) -> Result<Table, Failure> {
             GearboxKind::Manual => "manualGearbox",
             GearboxKind::Automatic => "automaticGearbox",
             GearboxKind::DualClutch => "dctGearbox",
+            GearboxKind::Sequential => "sequentialGearbox",
         },
         "isElectric" => spec.fuel == Fuel::Electric,
         "steeringWheelLock" => spec.steering_wheel_lock_deg,
