@@ -51,7 +51,7 @@ def test_unfetched_samples_of_the_recorder(capped):
     ego.ask("StartRecording", steps=1, quantities=[{"name": "mass_properties", "key": key} for key in "abcd"])
     ge.ask("Step", count=3000, ack=True)
     samples = ego.ask("FetchRecordedData")["data"]
-    assert (len(samples), samples[-1]["time"]) == (25_000, pytest.approx(50))
+    assert (len(samples), samples[-1]["time"]) == (25_000, pytest.approx(49.9995))
     assert "oldest were dropped" in capped.notices()[0]["message"]
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from beamngpy.logging import BNGError
+from beamngpy.logging import BNGError, BNGValueError
 
-from support.drives import car, read, speed_mps, start
+from support.drives import car, read, speed_mps, start, yaw
 
 
 @pytest.fixture
@@ -46,13 +46,61 @@ def test_a_log_has_a_row_every_so_many_ticks(mock, bng, ego, folder):
     assert list(log) == ["timestamp", *signals[:-1], "'=1,\"2"] and set(log["imuAccelerationX"]) == {""}
     assert "'imuAccelerationX'" in mock.notices()[0]["message"] and log["gear"][-1] == "D"
     it = {name: np.array(cells, float) for name, cells in log.items() if cells[-1] not in ("", "D")}
-    assert it["timestamp"] == pytest.approx(np.arange(1, 601) * 0.005) and set(it["throttleInput"]) == {0.9}
+    assert it["timestamp"] == pytest.approx(np.arange(1, 601) * 0.005) and it["throttleInput"][-1] == 0.9
     assert it["vehicleVelocityY"].sum() * 0.005 == pytest.approx(it["vehiclePositionY"][-1], abs=0.15)
-    assert it["vehicleAccelerationY"].sum() * 0.005 == pytest.approx(it["vehicleVelocityY"][-1], abs=0.15)
-    assert len(set(it["vehiclePositionY"][-100:])) == 100 and it["vehicleYaw"][-1] < -0.1
+    # The vehicle's own Y axis points backwards.
+    assert -it["vehicleAccelerationY"].sum() * 0.005 == pytest.approx(it["vehicleGroundSpeed"][-1], abs=0.3)
+    assert len(set(it["vehiclePositionY"][-100:])) == 100 and 0.1 - np.pi < it["vehicleYaw"][-1] < 0
     assert it["wheelSpeedFL"][-1] > it["vehicleGroundSpeed"][-1] > it["wheelSpeedFR"][-1] > 10
     assert it["vehicleGroundSpeed"][-1] == pytest.approx(speed_mps(ego), abs=0.15)
     assert it["rpm"][-1] == pytest.approx(read(ego, "electrics")["rpm"], rel=0.05) and it["gearbox gearRatio"][-1] > 1
+
+
+def last_row(bng, vehicle, folder, signals, frames):
+    vehicle.logging.start("a.csv", signals=signals, steps=100)
+    bng.control.step(frames)
+    vehicle.logging.stop()
+    return {name: float(cells[-1]) if cells[-1] else None for name, cells in columns(folder / "a.csv").items()}
+
+
+def test_a_log_has_the_games_axes_and_angles(bng, ego, folder):
+    ego.teleport((0, 0, 0.205), yaw(-90))
+    ego.control(throttle=1)
+    vectors = ["vehicleAcceleration", "vehicleForward", "vehicleUp", "vehicleRight"]
+    row = last_row(bng, ego, folder, ["vehicleYaw", *(name + axis for name in vectors for axis in "XYZ")], 60)
+    acceleration, *axes = ([row[name + axis] for axis in "XYZ"] for name in vectors)
+    forces = read(ego, "gforces")
+    assert acceleration == pytest.approx([forces["gx"], forces["gy"], forces["gz"]])
+    assert acceleration[1] < -2 and acceleration[2] == pytest.approx(-9.81, abs=0.05)
+    assert np.array(axes) == pytest.approx(np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]), abs=0.01)
+    assert row["vehicleYaw"] == pytest.approx(np.pi / 2, abs=0.01)
+    assert (folder / "a.csv").read_bytes().count(b"\r\n") == 21
+
+    ego.teleport((0, 0, 50), (0.1, 0.2, 0, 0.95**0.5))
+    signals = ["vehicleRoll", "vehiclePitch", "vehicleForwardZ", "vehicleRightZ", "vehicleUpZ", "downforceFL"]
+    row = last_row(bng, ego, folder, signals, 3)
+    assert abs(row["vehiclePitch"]) > 0.1 and row["vehiclePitch"] == pytest.approx(-np.arcsin(row["vehicleForwardZ"]))
+    assert abs(row["vehicleRoll"]) > 0.1 and row["downforceFL"] == 0
+    assert row["vehicleRoll"] == pytest.approx(np.arctan2(row["vehicleRightZ"], row["vehicleUpZ"]))
+
+
+def test_a_log_has_each_wheels_load_and_torques(mock, bng, ego, folder):
+    wheels = ["FL", "FR", "RL", "RR"]
+    signals = [name + wheel for name in ("downforce", "propulsionTorque", "brakingTorque") for wheel in wheels]
+    signals += ["angularVelocityFL", "wheelSpeed FL", "wheelSpeed3", "brake", "parkingBrake", "vehicleInitialLength"]
+    parked = last_row(bng, ego, folder, signals, 30)
+    assert [parked[f"downforce{wheel}"] for wheel in wheels] == pytest.approx([1644 * 9.81 / 4] * 4, rel=0.01)
+    # The signal `brake` is the driver's input, which lacks the brake that arcade mode adds.
+    assert (parked["brake"], parked["parkingBrake"], parked["vehicleInitialLength"]) == (0, 1, None)
+    assert parked["brakingTorqueFL"] > parked["brakingTorqueRL"] > 0
+    assert ["only in a log that its editor starts" in notice["message"] for notice in mock.notices()] == [True]
+
+    ego.control(throttle=1, steering=0.1)
+    row = last_row(bng, ego, folder, signals, 120)
+    assert row["downforceRL"] > row["downforceFL"] > row["downforceFR"] > 0
+    assert sum(row[f"downforce{wheel}"] for wheel in wheels) == pytest.approx(1644 * 9.81, rel=0.01)
+    assert row["propulsionTorqueRL"] > 100 and row["propulsionTorqueFL"] == row["brakingTorqueFL"] == 0
+    assert row["wheelSpeed FL"] == row["wheelSpeed3"] == pytest.approx(row["angularVelocityFL"] * 0.33)
 
 
 def test_a_log_is_whole_when_its_vehicle_goes_and_stays_in_the_user_folder(bng, ego, folder):
@@ -104,11 +152,21 @@ def test_the_sample_recorder_hands_over_each_sample_once(bng, ego):
     assert ask(ego, "FetchRecordedData")["data"] == []
     bng.control.step(30)
     samples = first + ask(ego, "StopRecording")["data"]
-    assert [sample["time"] for sample in samples] == pytest.approx(np.arange(1, 31) * 0.05) and len(first) == 20
-    assert samples[-1]["mass_properties"]["center_of_gravity"] == pytest.approx(ego.get_center_of_gravity())
+    assert [sample["time"] for sample in samples] == pytest.approx(np.arange(30) * 0.05) and len(first) == 20
+    # The last sample was taken 99 ticks before the end.
+    sampled_at = np.array(ego.get_center_of_gravity()) - np.array(read(ego)["vel"]) * 99 * 0.0005
+    assert samples[-1]["mass_properties"]["center_of_gravity"] == pytest.approx(sampled_at, abs=0.02)
     ahead_m = [it["mass_properties"]["center_of_gravity"][1] - it["nodes"][0]["pos"][1] for it in samples]
     assert ahead_m == pytest.approx([1.41] * 30) and samples[-1]["nodes"][1]["pos"][1] < -3
-    with pytest.raises(BNGError, match="No samples"):
-        ask(ego, "FetchRecordedData")
-    with pytest.raises(BNGError, match="not 'beams'"):
-        ask(ego, "StartRecording", quantities=[{"name": "beams"}])
+    for request in ("FetchRecordedData", "StopRecording"):
+        with pytest.raises(BNGValueError, match="No samples"):
+            ask(ego, request)
+
+
+def test_the_sample_recorder_keeps_its_clock_and_its_samples_over_a_new_start(mock, bng, ego):
+    for name in ("beams", "mass_properties"):
+        ask(ego, "StartRecording", quantities=[{"name": name}], steps=1000)
+        bng.control.step(60)
+    samples = ask(ego, "StopRecording")["data"]
+    assert [(sample["time"], len(sample)) for sample in samples] == [(0, 1), (0.5, 1), (1, 2), (1.5, 2)]
+    assert "lack 'beams'" in mock.notices()[0]["message"]

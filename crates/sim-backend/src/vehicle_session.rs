@@ -23,6 +23,8 @@ pub struct VehicleSession {
     pub statistics: StatisticsSettings,
     /// The recorder of mass and node samples that `StartRecording` has started.
     pub sampler: Option<SampleRecorder>,
+    /// The time at which the vehicle's first recording of samples began.
+    pub first_sampled_at_s: Option<f64>,
     /// The vehicle's Lua state, which is created on first use.
     pub lua: Option<Interpreter>,
     /// The values that Lua has added to the Electrics sensor.

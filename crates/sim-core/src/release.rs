@@ -7,6 +7,11 @@ pub struct GameRelease {
     pub protocol_minor: u16,
     /// Whether `get_roads()` lists roads under their ids. Older releases use the names.
     pub lists_roads_by_id: bool,
+    /// Whether `deflate_tire()` ignores its wheel, and flattens every tyre.
+    pub deflates_all_tyres: bool,
+    /// Whether the handlers of the sample recorder replace those of `ai.start_recording()` and
+    /// `ai.stop_recording()`, which have the same names.
+    pub shadows_ai_recording: bool,
     /// The laws by which the AI drives.
     pub driving_laws: &'static DrivingLaws,
     /// The law of the adaptive cruise control.
@@ -49,6 +54,7 @@ impl GameRelease {
             lists_roads_by_id: protocol_minor >= 23,
 
             // Driving.
+            deflates_all_tyres: protocol_minor < 27,
             driving_laws: match protocol_minor {
                 ..=19 => &DrivingLaws::UP_TO_0_26,
                 20..=26 => &DrivingLaws::RELEASE_0_33,
@@ -65,7 +71,7 @@ impl GameRelease {
             // Sensors.
 
             // Signals and logs.
-
+            shadows_ai_recording: protocol_minor >= 27,
             // Lua.
         }
     }

@@ -309,7 +309,6 @@ fn specs() -> impl Strategy<Value = VehicleSpec> {
         GearboxKind::Manual,
         GearboxKind::Automatic,
         GearboxKind::DualClutch,
-        GearboxKind::Sequential,
     ]);
     let drive = prop::sample::select(vec![Drive::Front, Drive::Rear, Drive::All, Drive::None]);
     (

@@ -203,7 +203,14 @@ fn set_target(
     AiTargetArgs { target }: AiTargetArgs,
 ) -> Result<Ack, Failure> {
     let own_id = context.port_vehicle_id()?;
+    let old_target = context.port_vehicle()?.driver.settings.target;
     let target_id = match context.game.find_vehicle(target) {
+        // The game's look-up of the name fails before the AI hears of it, so the old target stays.
+        None if old_target.is_some() => {
+            let message = format!("there is no vehicle '{target}', so the AI keeps its target");
+            context.raise_notices([Notice::harmless(NoticeKind::Ai, message)])?;
+            old_target
+        }
         None => {
             let cause = format!("there is no vehicle '{target}' to be its target");
             report_cannot_drive(context, &cause)?;

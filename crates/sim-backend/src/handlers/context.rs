@@ -20,6 +20,9 @@ pub struct Context<'a> {
     pub call: Call<'a>,
     /// The things that the server is to do once the request has been handled.
     pub effects: &'a mut Vec<Effect>,
+    /// Whether Lua has made the request. Lua calls the game's functions directly, so it does not
+    /// meet the quirks of the game's handlers.
+    pub(super) is_from_lua: bool,
     /// The server, or `None` if no request is being handled, as in a frame's Lua hooks.
     host: Option<&'a mut dyn Host>,
 }
@@ -37,6 +40,7 @@ impl<'a> Context<'a> {
             installation,
             call,
             effects,
+            is_from_lua: false,
             host,
         }
     }

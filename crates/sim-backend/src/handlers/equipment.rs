@@ -40,7 +40,17 @@ pub(super) fn handle(context: &mut Context, message: EquipmentMessage) -> Handle
 }
 
 fn deflate_tyre(context: &mut Context, args: DeflateTireArgs) -> Result<Ack, Failure> {
-    context.port_vehicle()?.damage.is_flat[args.wheel_id.0 as usize] = true;
+    if context.game.world.release.deflates_all_tyres && !context.is_from_lua {
+        let message = "this release of the game ignores the wheel, and deflates all tyres";
+        context.raise_notices([Notice::harmless(NoticeKind::Message, message)])?;
+        context.port_vehicle()?.damage.is_flat.fill(true);
+        return Ok(Ack);
+    }
+
+    let Ok(wheel @ 0..=3) = usize::try_from(args.wheel_id) else {
+        return Err(context.bad_field("wheelId", "must be from 0 to 3"));
+    };
+    context.port_vehicle()?.damage.is_flat[wheel] = true;
     Ok(Ack)
 }
 
@@ -51,6 +61,9 @@ fn get_esc_mode(context: &mut Context, _: NoArgs) -> Result<Data<&'static str>, 
 }
 
 fn set_esc_mode(context: &mut Context, args: SetEscModeArgs) -> Result<Ack, Failure> {
+    if !context.port_vehicle()?.spec.esc {
+        return report_missing_esc(context);
+    }
     let Some(mode_index) = ESC_MODES.iter().position(|mode| *mode == args.mode) else {
         let known = ESC_MODES.join(", ");
         let message = format!("there is no ESC mode '{}', only {known}", args.mode);
@@ -61,8 +74,19 @@ fn set_esc_mode(context: &mut Context, args: SetEscModeArgs) -> Result<Ack, Fail
 }
 
 fn cycle_esc_mode(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    if !context.port_vehicle()?.spec.esc {
+        return report_missing_esc(context);
+    }
     let next_index = (context.port_session()?.esc_mode + 1) % ESC_MODES.len();
     select_esc_mode(context, next_index)
+}
+
+/// Acknowledges a change of mode in a vehicle without stability control, as the game does.
+fn report_missing_esc(context: &mut Context) -> Result<Ack, Failure> {
+    let name = &context.port_vehicle()?.identity.name;
+    let message = format!("'{name}' has no ESC, so it has no mode to change");
+    context.raise_notices([Notice::harmless(NoticeKind::Message, message)])?;
+    Ok(Ack)
 }
 
 fn select_esc_mode(context: &mut Context, mode_index: usize) -> Result<Ack, Failure> {
@@ -84,12 +108,28 @@ fn detach_couplers(context: &mut Context, args: CouplersArgs) -> Result<Ack, Fai
     change_coupler(context, args.tag, |_| Coupler::Idle)
 }
 
+/// Toggles a coupler as the game does (vehicle/beamstate.lua).
 fn toggle_couplers(context: &mut Context, args: CouplersArgs) -> Result<Ack, Failure> {
+    const TIMED_SEARCH: Coupler = Coupler::Searching {
+        remaining_s: TOGGLED_SEARCH_S,
+    };
+    let is_latched = context.port_vehicle()?.coupler.partner().is_some();
+    if args.tag.is_some() && !args.force_auto_coupling {
+        return if is_latched {
+            detach_couplers(context, args)
+        } else {
+            attach_couplers(context, args)
+        };
+    }
+    if is_latched && args.tag.is_none() {
+        return detach_couplers(context, args);
+    }
+
+    // A toggle ends only a timed search, and not the endless one of an attach.
     change_coupler(context, args.tag, |old| match old {
-        Coupler::Idle => Coupler::Searching {
-            remaining_s: TOGGLED_SEARCH_S,
-        },
-        _ => Coupler::Idle,
+        Coupler::Latched { .. } => old,
+        Coupler::Searching { remaining_s } if remaining_s.is_finite() => Coupler::Idle,
+        Coupler::Searching { .. } | Coupler::Idle => TIMED_SEARCH,
     })
 }
 

@@ -55,12 +55,23 @@ fn start_signal_log(context: &mut Context, request: SignalLogArgs) -> Result<Ack
     let vehicle = context.port_vehicle()?;
     let mut columns = Vec::new();
     let mut unknown_names = Vec::new();
+    let mut editor_names = Vec::new();
     for name in request.signals {
         let signal = Signal::from_name(name, vehicle);
-        if signal.is_none() {
+        if Signal::is_filled_only_by_editor(name) {
+            editor_names.push(name);
+        } else if signal.is_none() {
             unknown_names.push(name);
         }
         columns.push((name, signal));
+    }
+    if !editor_names.is_empty() {
+        let names = editor_names.join("', '");
+        let message = format!(
+            "a log has empty columns, since the game fills '{names}' only in a log that its editor \
+             starts"
+        );
+        context.raise_notices([Notice::harmless(NoticeKind::Sensor, message)])?;
     }
     if !unknown_names.is_empty() {
         let names = unknown_names.join("', '");
@@ -123,12 +134,24 @@ fn start_recording_samples(
         } = wanted.data;
         let quantity = match wanted.name {
             "mass_properties" => Quantity::Mass { without_wheels },
-            "node_info" => {
-                Quantity::Nodes(find_nodes(&spec, nodes.as_deref()).map_err(Failure::value_error)?)
-            }
+            // The game leaves a quantity that it cannot read out of the samples
+            // (vehicle/controller/tech/recorders.lua).
+            "node_info" => match find_nodes(&spec, nodes.as_deref()) {
+                Ok(nodes) => Quantity::Nodes(nodes),
+                Err(cause) => {
+                    // The game's vehicle may well have the node that the mock's lacks.
+                    let message = format!("the samples lack their nodes. {cause}");
+                    context.raise_notices([Notice::new(NoticeKind::Sensor, message)])?;
+                    continue;
+                }
+            },
             name => {
-                let rule = format!("must be mass_properties or node_info, not '{name}'");
-                return Err(context.bad_field("quantities", &rule));
+                let message = format!(
+                    "the samples lack '{name}', since only mass_properties and node_info can be \
+                     recorded"
+                );
+                context.raise_notices([Notice::harmless(NoticeKind::Sensor, message)])?;
+                continue;
             }
         };
         let key = wanted.key.unwrap_or(wanted.name);
@@ -136,14 +159,18 @@ fn start_recording_samples(
     }
 
     let steps = steps.map_or(1, |steps| steps.0);
-    let sampler = SampleRecorder::new(quantities_by_key, steps, context.game.world.time_s());
-    context.port_session()?.sampler = Some(sampler);
+    let now_s = context.game.world.time_s();
+    let session = context.port_session()?;
+    let clock_start_s = *session.first_sampled_at_s.get_or_insert(now_s);
+    let running = session.sampler.take();
+    let sampler = SampleRecorder::new(quantities_by_key, steps, clock_start_s, now_s, running);
+    session.sampler = Some(sampler);
     Ok(Ack)
 }
 
 fn fetch_samples(context: &mut Context, _: NoArgs) -> Result<Data<Value>, Failure> {
     let Some(sampler) = &mut context.port_session()?.sampler else {
-        return Err(Failure::error("No samples are being recorded."));
+        return Err(Failure::value_error("No samples are being recorded."));
     };
     let (samples, has_lost_samples) = sampler.take_samples();
     if has_lost_samples {

@@ -2,6 +2,7 @@
 //!
 //! A script gives a time for each point. A line gives no times, and may give speeds.
 
+use backend_api::{Notice, NoticeKind};
 use glam::DVec3;
 use sim_content::geometry;
 use sim_core::vehicle::driver::{DriverMode, LinePoint, ScriptNode, SpeedMode};
@@ -196,6 +197,7 @@ fn get_initial_pose(
 }
 
 fn start_recording(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+    report_shadowed_recording(context)?;
     let vehicle = context.port_vehicle()?;
     // In the game, recording takes the place of the AI's mode (vehicle/ai.lua).
     if vehicle.driver.mode() != DriverMode::Disabled {
@@ -205,12 +207,29 @@ fn start_recording(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
     Ok(Ack)
 }
 
-fn stop_recording(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
-    let vehicle = context.port_vehicle()?;
-    let Some(recording) = &vehicle.driver.recording else {
-        return Err(Failure::error("No script is being recorded."));
-    };
+/// Warns of a release whose scripts define the handlers of a recording twice, so that the client
+/// gets a wrong reply (vehicle/extensions/tech/techCore.lua). BeamNG.tech may not have that bug, so
+/// the request is served.
+fn report_shadowed_recording(context: &mut Context) -> Result<(), Failure> {
+    if !context.game.world.release.shadows_ai_recording || context.is_from_lua {
+        return Ok(());
+    }
+    let message = "ai.start_recording() may fail with \"Wrong ACK\" in game 0.39, and \
+                   ai.stop_recording() too, since its sample recorder uses the same requests";
+    context.raise_notices([Notice::harmless(NoticeKind::Message, message)])
+}
 
+/// Writes the last recorded script, which may be empty, and switches the AI off (vehicle/ai.lua).
+fn stop_recording(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
+    report_shadowed_recording(context)?;
+    if !context.port_vehicle()?.driver.is_recording {
+        let message = "no recording is running, so the script may be short or empty; an AI mode or \
+                       a script ends a recording";
+        context.raise_notices([Notice::harmless(NoticeKind::Ai, message)])?;
+    }
+
+    let vehicle = context.port_vehicle()?;
+    let recording = &vehicle.driver.recording;
     let mut nodes: Vec<Table> = recording
         .iter()
         .map(|(point, time_s)| {
@@ -231,6 +250,11 @@ fn stop_recording(context: &mut Context, args: FileArgs) -> Result<Ack, Failure>
     let json = serde_json::to_string(&Plain(&script))
         .map_err(|error| Failure::error(error.to_string()))?;
     context.write_files(&[(args.filename, &json)])?;
-    context.port_vehicle()?.driver.recording = None;
+
+    let vehicle = context.port_vehicle()?;
+    vehicle.driver.is_recording = false;
+    if vehicle.driver.mode() != DriverMode::Disabled {
+        vehicle.set_driver_mode(DriverMode::Disabled);
+    }
     Ok(Ack)
 }

@@ -35,41 +35,46 @@ const TIME_TOLERANCE_S: f64 = 1e-9;
 struct Schedule {
     started_at_s: f64,
     period_ticks: u32,
-    samples_taken: u64,
+    /// The number of the tick at whose end the next sample is due, counted from 1.
+    next_tick: u64,
 }
 
 /// The time of a sample that is due.
 struct SampleTime {
-    since_start_s: f64,
+    /// The number of ticks since the start.
+    tick: u64,
     /// How long before the end of the frame the sample was due.
     ago_s: f64,
 }
 
 impl Schedule {
-    fn new(now_s: f64, period_ticks: u32) -> Self {
+    fn new(now_s: f64, first_tick: u32, period_ticks: u32) -> Self {
         Self {
             started_at_s: now_s,
             period_ticks,
-            samples_taken: 0,
+            next_tick: first_tick.into(),
         }
     }
 
     /// Returns the time of the next sample if it is due, and counts that sample as taken.
     fn next_due(&mut self, now_s: f64) -> Option<SampleTime> {
-        let ticks = (self.samples_taken + 1) * u64::from(self.period_ticks);
-        // Dividing by the whole number of ticks a second gives times that print as short decimals.
-        let since_start_s = ticks as f64 / TICK_S.recip();
-        let ago_s = now_s - self.started_at_s - since_start_s;
+        let tick = self.next_tick;
+        let ago_s = now_s - self.started_at_s - ticks_to_s(tick);
         let is_due = ago_s > -TIME_TOLERANCE_S;
         if !is_due {
             return None;
         }
-        self.samples_taken += 1;
+        self.next_tick += u64::from(self.period_ticks);
         Some(SampleTime {
-            since_start_s,
+            tick,
             ago_s: ago_s.max(0.0),
         })
     }
+}
+
+fn ticks_to_s(ticks: u64) -> f64 {
+    // Dividing by the whole number of ticks a second gives times that print as short decimals.
+    ticks as f64 / TICK_S.recip()
 }
 
 /// The two formats of log, each with the state that decides when its next row is due.
@@ -124,14 +129,16 @@ impl VehicleLog {
             columns.push(signal);
         }
 
-        let mut header = csv::Writer::from_writer(Vec::new());
+        let mut header = csv::WriterBuilder::new()
+            .terminator(csv::Terminator::CRLF)
+            .from_writer(Vec::new());
         header
             .write_record(titles)
             .map_err(|error| error.to_string())?;
         let header = header.into_inner().map_err(|error| error.to_string())?;
 
         let file = CsvFile::create(folder, path, &header, columns)?;
-        let format = LogFormat::Signals(Schedule::new(now_s, period_ticks));
+        let format = LogFormat::Signals(Schedule::new(now_s, period_ticks, period_ticks));
         Ok(Self::new(format, vec![file]))
     }
 
@@ -144,8 +151,8 @@ impl VehicleLog {
                 let file = &mut files[0];
                 while let Some(time) = schedule.next_due(now_s) {
                     source.motion = vehicle.motion().earlier(time.ago_s);
-                    let row = file.format_row(time.since_start_s, &source, "");
-                    file.write((row + "\n").as_bytes())?;
+                    let row = file.format_row(ticks_to_s(time.tick), &source, "");
+                    file.write((row + "\r\n").as_bytes())?;
                 }
             }
             LogFormat::Statistics {

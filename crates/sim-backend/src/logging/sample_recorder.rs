@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use sim_core::Vehicle;
 use tcom_protocol::{Value, table};
 
-use super::{SampleTime, Schedule};
+use super::{SampleTime, Schedule, TICK_S, ticks_to_s};
 use crate::readings::{StructureNode, mass_properties, node_info};
 
 /// Maximum number of nodes and mass properties in the samples that have not been fetched. Beyond
@@ -38,6 +38,8 @@ pub struct SampleRecorder {
     /// The quantities, each with its key in a sample.
     quantities: Vec<(String, Quantity)>,
     schedule: Schedule,
+    /// The reading of the samples' clock at the start of this recording, in ticks.
+    start_tick: u64,
     max_samples: usize,
     samples: VecDeque<Value>,
     /// Whether samples have been dropped since the last fetch.
@@ -45,18 +47,37 @@ pub struct SampleRecorder {
 }
 
 impl SampleRecorder {
-    pub fn new(quantities: Vec<(String, Quantity)>, period_ticks: u32, now_s: f64) -> Self {
+    /// Starts a recording, whose first sample is taken in the next tick.
+    ///
+    /// As in the game (vehicle/controller/tech/recorders.lua), the samples' clock runs from the
+    /// vehicle's first recording, which began at `clock_start_s`. The unfetched samples of a
+    /// recording that is still `running` are kept.
+    pub fn new(
+        quantities: Vec<(String, Quantity)>,
+        period_ticks: u32,
+        clock_start_s: f64,
+        now_s: f64,
+        running: Option<Self>,
+    ) -> Self {
         let items_per_sample: usize = quantities
             .iter()
             .map(|(_, quantity)| quantity.item_count())
             .sum();
-        Self {
+        let mut recorder = Self {
             quantities,
-            schedule: Schedule::new(now_s, period_ticks),
+            schedule: Schedule::new(now_s, 1, period_ticks),
+            start_tick: ((now_s - clock_start_s) / TICK_S).round() as u64,
             max_samples: (MAX_ITEMS / items_per_sample.max(1)).max(1),
             samples: VecDeque::new(),
             has_dropped_samples: false,
+        };
+        if let Some(running) = running {
+            // The kept samples may be larger than the new ones, so the lower limit holds.
+            recorder.max_samples = recorder.max_samples.min(running.max_samples);
+            recorder.samples = running.samples;
+            recorder.has_dropped_samples = running.has_dropped_samples;
         }
+        recorder
     }
 
     /// Takes the samples that have fallen due by `now_s`.
@@ -89,7 +110,8 @@ impl SampleRecorder {
             Quantity::Nodes(nodes) => Value::from(node_info(nodes, pose)),
         };
 
-        let mut sample = table! { "time" => time.since_start_s };
+        // A sample bears the time at which its tick began.
+        let mut sample = table! { "time" => ticks_to_s(self.start_tick + time.tick - 1) };
         let readings = self
             .quantities
             .iter()

@@ -1,11 +1,13 @@
-//! The quantities that a log can hold, and the game's names for them.
+//! The quantities that a log can hold, and the game's names for them
+//! (common/tech/signalResolver.lua).
 
 use std::cell::OnceCell;
+use std::f64::consts::PI;
 
 use glam::DVec3;
 use sim_core::Vehicle;
 use sim_core::sensors::{Powertrain, PowertrainDevice};
-use sim_core::vehicle::Motion;
+use sim_core::vehicle::{Inputs, Motion};
 use tcom_protocol::{Table, Value, table};
 
 use crate::readings;
@@ -14,13 +16,32 @@ use crate::readings;
 pub const WHEEL_NAMES: [&str; 4] = ["RR", "RL", "FR", "FL"];
 
 const AXIS_NAMES: [&str; 3] = ["X", "Y", "Z"];
-/// The names of the input signals, in the order of [`Signal::Input`].
+/// The names of the driver's signals, in the order of [`Signal::Input`]. Each has a synonym that
+/// ends in `Input`.
 const INPUT_NAMES: [&str; 5] = [
-    "throttleInput",
-    "steeringWheelPositionInput",
-    "clutchInput",
-    "parkingBrakeInput",
-    "brakeInput",
+    "throttle",
+    "steeringWheelPosition",
+    "clutch",
+    "parkingBrake",
+    "brake",
+];
+/// The prefixes of the names of a wheel's signals, each with its key in [`wheel_table`].
+const WHEEL_SIGNALS: [(&str, &str); 6] = [
+    ("wheelSpeed", "wheelSpeed"),
+    ("angularVelocity", "angularVelocity"),
+    ("downforce", "downForce"),
+    ("brakingTorque", "brakingTorque"),
+    ("propulsionTorque", "propulsionTorque"),
+    ("frictionTorque", "frictionTorque"),
+];
+/// The prefixes of the points whose coordinates only the game's editor hands to a log.
+const EDITOR_POINTS: [&str; 6] = [
+    "vehicleCOGWithWheels",
+    "vehicleCOGWithoutWheels",
+    "vehicleMidFrontBumper",
+    "vehicleMidRearBumper",
+    "vehicleFrontAxleMidpoint",
+    "vehicleRearAxleMidpoint",
 ];
 
 /// The distance of a wheel from the vehicle's centre line, as a fraction of the vehicle's width.
@@ -76,14 +97,25 @@ pub enum Signal {
     Position(usize),
     /// The velocity along a world axis.
     Velocity(usize),
-    /// The acceleration along a world axis.
-    Acceleration(usize),
-    /// An angle: 0 for roll, 1 for pitch and 2 for yaw.
+    /// The reading of the GForces sensor along an axis of the vehicle.
+    GForce(usize),
+    /// The vehicle's forward direction along a world axis.
+    Forward(usize),
+    /// The vehicle's upward direction along a world axis.
+    Up(usize),
+    /// The vehicle's rightward direction along a world axis.
+    Right(usize),
+    /// An angle of the statistics log: 0 for roll, 1 for pitch and 2 for yaw.
     Angle(usize),
+    /// An angle of the signal log: 0 for roll with the right side up, 1 for pitch with the nose
+    /// down, and 2 for yaw clockwise from +Y.
+    Attitude(usize),
     /// The magnitude of the velocity.
     Speed,
     /// A commanded input: from 0 to 4, the throttle, steering, clutch, parking brake and brake.
     Input(usize),
+    /// An input after the game's smoothing, with the numbers of [`Self::Input`].
+    FilteredInput(usize),
     /// The value of the Electrics sensor that has this key.
     Electrics(String),
     /// A value of a wheel's table in the game's Lua.
@@ -104,32 +136,41 @@ impl Signal {
         }
     }
 
+    /// Whether the game knows a name, but leaves its column empty in a log that a client starts.
+    pub fn is_filled_only_by_editor(name: &str) -> bool {
+        let is_size =
+            suffix_index(name, "vehicleInitial", &["Length", "Width", "Height"]).is_some();
+        let is_coordinate = |point: &&str| suffix_index(name, point, &AXIS_NAMES).is_some();
+        is_size || EDITOR_POINTS.iter().any(is_coordinate)
+    }
+
     /// Works out what a name refers to. Any name without a known pattern is taken for a key of the
     /// Electrics sensor.
     fn parse(name: &str) -> Self {
-        let suffix_index = |prefix: &str, suffixes: &[&str]| {
-            let suffix = name.strip_prefix(prefix)?;
-            suffixes.iter().position(|known| *known == suffix)
-        };
-        if let Some(axis) = suffix_index("vehiclePosition", &AXIS_NAMES) {
+        let axis_after = |prefix: &str| suffix_index(name, prefix, &AXIS_NAMES);
+        let input_name = name.strip_suffix("Input").unwrap_or(name);
+        if let Some(axis) = axis_after("vehiclePosition") {
             Self::Position(axis)
-        } else if let Some(axis) = suffix_index("vehicleVelocity", &AXIS_NAMES) {
+        } else if let Some(axis) = axis_after("vehicleVelocity") {
             Self::Velocity(axis)
-        } else if let Some(axis) = suffix_index("vehicleAcceleration", &AXIS_NAMES) {
-            Self::Acceleration(axis)
-        } else if let Some(axis) = suffix_index("vehicle", &["Roll", "Pitch", "Yaw"]) {
-            Self::Angle(axis)
-        } else if let Some(index) = suffix_index("", &INPUT_NAMES) {
-            Self::Input(index)
-        } else if let Some(number) = suffix_index("wheelSpeed", &WHEEL_NAMES) {
-            Self::Wheel {
-                number,
-                key: "wheelSpeed",
-            }
+        } else if let Some(axis) = axis_after("vehicleAcceleration") {
+            Self::GForce(axis)
+        } else if let Some(axis) = axis_after("vehicleForward") {
+            Self::Forward(axis)
+        } else if let Some(axis) = axis_after("vehicleUp") {
+            Self::Up(axis)
+        } else if let Some(axis) = axis_after("vehicleRight") {
+            Self::Right(axis)
+        } else if let Some(axis) = suffix_index(name, "vehicle", &["Roll", "Pitch", "Yaw"]) {
+            Self::Attitude(axis)
+        } else if let Some(index) = INPUT_NAMES.iter().position(|known| *known == input_name) {
+            Self::FilteredInput(index)
+        } else if let Some(signal) = parse_wheel_signal(name) {
+            signal
         } else if name == "vehicleGroundSpeed" {
             Self::Speed
         } else if name == "vehicleAltitude" {
-            Self::Position(2)
+            Self::Electrics("altitude".to_owned())
         } else if let Some((device, key)) = name.split_once(' ') {
             Self::Device {
                 name: device.to_owned(),
@@ -146,20 +187,20 @@ impl Signal {
         match self {
             Self::Position(axis) => source.position()[*axis].into(),
             Self::Velocity(axis) => motion.velocity_at(source.position())[*axis].into(),
-            Self::Acceleration(axis) => motion.acceleration_at(source.position())[*axis].into(),
+            Self::GForce(axis) => source.vehicle.gauges.g_force_mps2[*axis].into(),
+            Self::Forward(axis) => motion.pose.forward()[*axis].into(),
+            Self::Up(axis) => motion.pose.up()[*axis].into(),
+            Self::Right(axis) => (-motion.pose.left()[*axis]).into(),
+            Self::Attitude(axis) => {
+                let [roll_rad, pitch_rad, yaw_rad] = motion.pose.roll_pitch_yaw();
+                // The pose's yaw runs anticlockwise from -Y.
+                let compass_rad = PI.copysign(yaw_rad) - yaw_rad;
+                [-roll_rad, -pitch_rad, compass_rad][*axis].into()
+            }
             Self::Angle(axis) => motion.pose.roll_pitch_yaw()[*axis].into(),
             Self::Speed => motion.velocity_at(source.position()).length().into(),
-            Self::Input(index) => {
-                let commanded = source.vehicle.controls.commanded();
-                let inputs = [
-                    commanded.throttle,
-                    commanded.steering,
-                    commanded.clutch,
-                    commanded.parking_brake,
-                    commanded.brake,
-                ];
-                inputs[*index].into()
-            }
+            Self::Input(index) => input_at(source.vehicle.controls.commanded(), *index).into(),
+            Self::FilteredInput(index) => input_at(source.vehicle.controls.filtered, *index).into(),
             Self::Electrics(key) => source.electrics()[key].clone(),
             Self::Wheel { number, key } => wheel_table(source.vehicle, *number)[key].clone(),
             Self::Device { name, key } => match source.device(name) {
@@ -169,6 +210,62 @@ impl Signal {
             Self::Missing => Value::Nil,
         }
     }
+}
+
+/// Returns the index of the suffix that follows `prefix` in `name`, and ends it.
+fn suffix_index(name: &str, prefix: &str, suffixes: &[&str]) -> Option<usize> {
+    let suffix = name.strip_prefix(prefix)?;
+    suffixes.iter().position(|known| *known == suffix)
+}
+
+/// Reads the name of a wheel's signal. The wheel is given by its name or by its number.
+fn parse_wheel_signal(name: &str) -> Option<Signal> {
+    let (wheel, key) = WHEEL_SIGNALS
+        .iter()
+        .find_map(|(prefix, key)| Some((name.strip_prefix(prefix)?.trim(), *key)))?;
+    let number = match wheel.parse::<usize>() {
+        // The game falls back to counting from 1 for a number that no wheel has.
+        Ok(number) if number <= WHEEL_NAMES.len() => number.min(WHEEL_NAMES.len() - 1),
+        _ => WHEEL_NAMES.iter().position(|known| *known == wheel)?,
+    };
+    Some(Signal::Wheel { number, key })
+}
+
+/// Returns the input that has the number `index` in [`Signal::Input`].
+fn input_at(inputs: Inputs, index: usize) -> f64 {
+    let values = [
+        inputs.throttle,
+        inputs.steering,
+        inputs.clutch,
+        inputs.parking_brake,
+        inputs.brake,
+    ];
+    values[index]
+}
+
+/// Returns the force with which a wheel presses on the ground. Acceleration moves load from one
+/// axle to the other, and from one side to the other.
+fn wheel_load_n(vehicle: &Vehicle, is_front: bool, is_right: bool) -> f64 {
+    if vehicle.body.contact_normal.is_none() {
+        return 0.0;
+    }
+    let spec = &*vehicle.spec;
+    // X points left and Y backwards, and Z holds gravity.
+    let g_force_mps2 = vehicle.gauges.g_force_mps2;
+    let moment_nm = spec.mass_kg * spec.cog_height_m() * g_force_mps2;
+    let weight_n = (-spec.mass_kg * g_force_mps2.z).max(0.0);
+
+    let front_n = weight_n * spec.front_weight_share + moment_nm.y / spec.wheelbase_m;
+    let front_n = front_n.clamp(0.0, weight_n);
+    let axle_n = if is_front {
+        front_n
+    } else {
+        weight_n - front_n
+    };
+
+    let track_m = 2.0 * HALF_TRACK_FRACTION * spec.width_m;
+    let right_n = (axle_n / 2.0 + moment_nm.x / track_m / 2.0).clamp(0.0, axle_n);
+    if is_right { right_n } else { axle_n - right_n }
 }
 
 /// Returns the table that the game's Lua has for a wheel.
@@ -224,6 +321,11 @@ pub fn wheel_table(vehicle: &Vehicle, number: usize) -> Table {
         "brakeCoreTemperature" => brake_core_c,
         "brakeSurfaceTemperature" => brake_surface_c,
         "propulsionTorque" => drive_shaft.map_or(0.0, |shaft| shaft.output_nm),
+        "brakingTorque" => total_brake_torque_nm * brake_fraction * vehicle.pedals().brake,
+        // The drive line of the vehicle model loses a fraction of its torque, and none at the
+        // wheels.
+        "frictionTorque" => 0.0,
+        "downForce" => wheel_load_n(vehicle, is_front, is_right),
         "brakeTorque" => total_brake_torque_nm * brake_fraction,
     }
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::declaration::{Port, query, setter};
-use super::{Ack, Arguments, Count, Data, NameOrId, NoArgs, VehicleArgs, Within};
+use super::{Ack, Arguments, Data, NameOrId, NoArgs, VehicleArgs, Within};
 use crate::{Failure, Request};
 
 messages! {
@@ -98,7 +98,7 @@ messages! {
 #[serde(rename_all = "camelCase")]
 pub struct DeflateTireArgs {
     /// The index of the wheel.
-    pub wheel_id: Count<0, 3>,
+    pub wheel_id: i64,
 }
 
 /// The arguments of [`SetESCMode`].
@@ -118,9 +118,13 @@ impl<'a> Arguments<'a> for SetEscModeArgs<'a> {
 
 /// The arguments of [`AttachCouplers`], [`DetachCouplers`] and [`ToggleCouplers`].
 #[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct CouplersArgs<'a> {
     /// The tag of the couplers that are meant, or `None` for all couplers.
     pub tag: Option<&'a str>,
+    /// Whether a toggle with a tag starts or ends a timed search, as one without a tag does.
+    #[serde(default)]
+    pub force_auto_coupling: bool,
 }
 
 /// The arguments of [`LoadACC`] and [`ChangeACCSpeed`].

@@ -112,6 +112,7 @@ impl ScriptHost for Context<'_> {
             dialect: &Dialect::default(),
         };
         let mut context = self.nested(call);
+        context.is_from_lua = true;
 
         let name = request.kind().unwrap_or_default();
         let (result, cost) = if let Some(message) = request.message_type() {

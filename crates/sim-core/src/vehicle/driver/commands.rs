@@ -40,6 +40,8 @@ impl Vehicle {
         driver.mode = mode;
         driver.mode_state = ModeState::default();
         driver.script = None;
+        // The game's recorder runs in place of a mode, so any mode ends it (`vehicle/ai.lua`).
+        driver.is_recording = false;
         driver.controller.on_mode_change();
         // Traffic mode overwrites two settings, which stay so in later modes (`vehicle/ai.lua`).
         if mode == DriverMode::Traffic {

@@ -50,8 +50,11 @@ use crate::vehicle::ShiftMode;
 pub struct Driver {
     /// How the AI drives.
     pub settings: DriverSettings,
-    /// The script being recorded: positions of the car's front, each with its time in seconds.
-    pub recording: Option<Vec<(DVec3, f64)>>,
+    /// The script that was last recorded: positions of the car's front, each with its time in
+    /// seconds.
+    pub recording: Vec<(DVec3, f64)>,
+    /// Whether points are being added to the recording.
+    pub is_recording: bool,
     /// The time since the recording began.
     recording_time_s: f64,
     mode: DriverMode,
@@ -124,7 +127,8 @@ impl Driver {
 
     /// Starts to record a script, and discards any earlier recording.
     pub fn start_recording(&mut self) {
-        self.recording = Some(Vec::new());
+        self.recording.clear();
+        self.is_recording = true;
         self.recording_time_s = 0.0;
     }
 
@@ -158,7 +162,7 @@ impl Driver {
     /// Whether the driver has work in each frame: driving, recording or cruise control.
     pub(crate) fn is_active(&self) -> bool {
         self.mode != DriverMode::Disabled
-            || self.recording.is_some()
+            || self.is_recording
             || !matches!(self.cruise, CruiseControl::Off)
     }
 
@@ -176,9 +180,7 @@ impl Driver {
     fn record(&mut self, front: DVec3, dt_s: f64) {
         const SPACING_M: f64 = 1.0;
         const MAX_POINTS: usize = 1_000_000;
-        let Some(points) = &mut self.recording else {
-            return;
-        };
+        let points = &mut self.recording;
         if points.len() >= MAX_POINTS {
             return;
         }

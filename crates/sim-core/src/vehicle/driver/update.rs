@@ -18,7 +18,7 @@ pub(crate) fn drive(vehicle: &mut Vehicle, view: &WorldView, dt_s: f64) {
     if !vehicle.driver.is_active() || vehicle.is_frozen {
         return;
     }
-    if vehicle.driver.recording.is_some() {
+    if vehicle.driver.is_recording {
         vehicle.driver.record(vehicle.front(), dt_s);
     }
 
