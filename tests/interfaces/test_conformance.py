@@ -110,7 +110,7 @@ def test_the_checks_pass_on_a_game_and_leave_it_as_they_found_it(serve, conform_
 
 def test_exactly_the_checks_of_changed_replies_fail(serve, conform_on, tmp_path):
     game = serve("--user-path", tmp_path / "user", "--advertise-user-path", "/home/ada/BeamNG")
-    game.rule({"type": "GetCenterOfGravity"}, patch={"set": {"data.2": 0.9}})
+    game.rule({"type": "GetPlayerCameraMode"}, patch={"set": {"cameraData.orbit.fov": 65.5}})
     game.rule({"type": "CameraWorldPointToPixel"}, patch={"set": {"data.x": 7}})
     game.rule({"type": "GetNodeInfo", "fields": {"nodes": ["no_such_node"]}}, reply={"type": "GetNodeInfo", "data": []})
     private = f"Ada of {socket.gethostname()} and {getpass.getuser()} at {HOST} cannot read {tmp_path}/my cpu.txt"
@@ -119,7 +119,7 @@ def test_exactly_the_checks_of_changed_replies_fail(serve, conform_on, tmp_path)
     status, output, report = conform_on(game.port)
     assert status == 1 and report["checks"]["failed"] == 4 and " 4 failed" in output, output
     assert failures(report) == {
-        "test_the_centre_of_gravity_lies_low_in_the_body": ("0.35 to 0.75", "0.9"),
+        "test_the_player_camera_keeps_its_field_of_view": ("50 +/- 0.1", "65.5"),
         "test_a_camera_projects_its_axis_onto_the_middle_of_the_image": ("(32, 24) +/- 1", "(7, 24)"),
         "test_an_unknown_node_is_an_error": ("BNGValueError", "no error"),
         "test_the_system_is_described_as_far_as_asked": (
