@@ -98,6 +98,9 @@ class DrivingEnv(gymnasium.Env[Values, Values]):
                 self.car.sensors.attach(name, EXTRA_CLASSICAL_SENSORS[name]())
             else:
                 self.extras[name] = EXTRA_SENSORS[name](name, bng, self.car)
+        if "roads" in self.extras:
+            # A RoadsSensor is silent for its first 2.5 s.
+            bng.control.step(3 * FRAMES_PER_S)
 
         width, height = resolution
         self.observation_space = spaces.Dict(

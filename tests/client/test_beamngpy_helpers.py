@@ -119,7 +119,6 @@ def test_the_road_graph_splits_into_paths_at_a_crossing(bng):
 def test_mesh_and_radar_readings_plot(bng, tmp_path):
     ego, _ = cube_scene(bng)
     mesh, radar = Mesh("mesh", bng, ego), Radar("radar", bng, ego, size=(20, 20))
-    mesh.set_requested_update_time(0.05)
     ego.control(throttle=1)
     bng.control.step(30)
     nodes, returns = mesh.poll()["nodes"], radar.poll()

@@ -80,7 +80,7 @@ def test_a_client_drives_on_from_a_snapshot_with_its_sensors(serve):
 
     def drive_on():
         bng.control.step(60)
-        return read(ego), np.array(camera.poll()["colour"]).tobytes(), list(imu.poll().values())[-1]["time"]
+        return read(ego), np.array(camera.poll()["colour"]).tobytes(), imu.poll()[-1]["time"]
 
     first = drive_on()
     bng.vehicles.spawn(late := car("late"), (30, 0, 0))

@@ -17,11 +17,16 @@ def test_pixels_of_classical_cameras(capped):
     assert "at most 20000000 pixels" in error_of(capped.raw().ask("SensorRequest", sensors=sensors))
 
 
+def test_a_classical_camera_names_its_own_field_of_view(capped):
+    camera = {"type": "Camera", "pos": [0, 0, 2], "direction": [0, 1, 0], "near_far": [0.1, 50], "resolution": [8, 8]}
+    assert "'fov' must be from" in error_of(capped.raw().ask("SensorRequest", sensors={"it": camera | {"fov": 180}}))
+
+
 @pytest.mark.fail_at_end
 def test_unpolled_samples_of_many_sensors(capped):
     ge = capped.raw()
     for number in range(100):
-        ge.ask("OpenGPS", name=f"n{number}", vid="ego", physicsUpdateTime=0)
+        ge.ask("OpenGPS", name=f"n{number}", vid="ego", physicsUpdateTime=0, GFXUpdateTime=0)
     ge.ask("Step", count=1000, ack=True)
     assert len(ge.ask("PollGPSGE", name="n0")["data"]) == 6000
     assert "polled so late" in capped.notices()[0]["message"]

@@ -28,7 +28,9 @@ camera = sensors.Camera("eye", bng, is_using_shared_memory=is_shared, **options)
 lidar = sensors.Lidar("lidar", bng, is_using_shared_memory=is_shared, is_annotated=True, **stand)
 # The others always ask for the shared memory of Windows.
 sonar = sensors.Ultrasonic("sonar", bng, **stand) if release[1] not in (27, 28) else None
-imu, mesh = sensors.AdvancedIMU("imu", bng, car), sensors.Mesh("mesh", bng, car, gfx_update_time=0)
+# Older games lose a sample with each batch, so the IMU hands over all of its samples at once.
+imu = sensors.AdvancedIMU("imu", bng, car, gfx_update_time=1000)
+mesh = sensors.Mesh("mesh", bng, car, gfx_update_time=0)
 car.control(throttle=1.0)
 bng.control.step(120)
 
@@ -50,7 +52,10 @@ for images, cloud in [
 
 car.sensors.poll()
 seen["echo_m"] = sonar and sonar.poll()["distance"]
-seen["speeds_mps"] = [-car.state["vel"][1], sum(sample["accRaw"][0] for sample in imu.poll().values()) * 0.01]
+samples = imu.collect_ad_hoc_poll_request(imu.send_ad_hoc_poll_request())
+assert isinstance(imu.poll(), list if release >= (1, 36) else dict)
+period_s = samples[1]["time"] - samples[0]["time"]
+seen["speeds_mps"] = [-car.state["vel"][1], sum(sample["accRaw"][0] for sample in samples) * period_s]
 reading = mesh.poll()
 node = mesh.convert_node_indices_to_int()[0] if release < (1, 27) else reading["nodes"][0]
 velocity = node[2] if release >= (1, 32) else node["vel"]

@@ -83,20 +83,54 @@ def oncoming(bng, closing_mps):
     return ego, other
 
 
+def radar_rays(azimuth, elevation, fov_deg):
+    """The true directions of a radar that looks along -Y. Its angles are in proportion to a pinhole camera's pixels."""
+    half_rad = np.radians(fov_deg / 2)
+    right, down = np.array([azimuth, elevation]) / half_rad * np.tan(half_rad)
+    return -np.array([right, np.ones_like(right), down]) / np.sqrt(1 + right**2 + down**2)
+
+
+def test_the_radar_columns_follow_the_frames_of_the_game(bng):
+    ego, _ = cube_scene(bng)
+    radar = Radar("front", bng, ego, pos=(0, -2.6, 0.4))
+    range_m, _, azimuth, elevation, section, signal, weight = radar.poll().T.astype(float)
+    assert np.unique(azimuth) == pytest.approx((np.arange(200) - 99.5) * np.radians(70) / 200, abs=1e-6)
+    assert elevation[-1] == pytest.approx(99.5 * np.radians(70) / 200)
+    assert section == pytest.approx(4 * np.pi * range_m**2 * np.maximum(weight, 1e-7), rel=1e-5)
+    assert signal == pytest.approx(8.9242e20 * section / range_m**4, rel=1e-5)
+
+    heights_m = radar.get_position()[2] + range_m * radar_rays(azimuth, elevation, 70)[2]
+    assert np.abs(heights_m[elevation > 0.1]).max() < 0.01 and weight[elevation < 0].min() > 0.8
+    near_ground, far_ground = weight[range_m < 1], weight[(elevation > 0.1) & (range_m > 2.5)]
+    assert (near_ground > 0).mean() == pytest.approx(0.5, abs=0.05) and near_ground.max() < 0.15
+    assert len(far_ground) > 100 and not far_ground.any()
+
+
+def test_radar_and_ultrasonic_polls_ignore_a_request_for_shared_memory(bng):
+    ego, _ = cube_scene(bng)
+    for kind in (Radar, Ultrasonic):
+        sensor = kind("it", bng, ego, is_streaming=True)
+        plain = {"type": f"Poll{kind.__name__}", "name": sensor.name}
+        replies = [bng.connection.send(plain | extra).recv()["data"] for extra in ({}, {"isUsingSharedMemory": True})]
+        assert len(replies[0]) > 0 and replies[0] == replies[1]
+
+
 def test_a_closing_car_gives_its_doppler_range_and_bearing(bng):
     ego, other = oncoming(bng, 15)
     radar = Radar("front", bng, ego, pos=(0, -2.6, 0.6), field_of_view_y=30)
     bng.control.step(60)
-    range_m, doppler_mps, azimuth, elevation, section, signal, facing = radar.poll().T
-    ray = np.array([-np.sin(azimuth) * np.cos(elevation), -np.cos(azimuth) * np.cos(elevation), np.sin(elevation)])
+    range_m, doppler_mps, azimuth, elevation, section, signal, weight = radar.poll().T
+    ray = radar_rays(azimuth, elevation, 30)
     points, moves = (range_m * ray).T + radar.get_position(), np.abs(doppler_mps) > 0.02
     assert 14 < speed_mps(other) < 15.1 and moves.sum() > 100
     assert doppler_mps[moves] == pytest.approx(-speed_mps(other) * ray[1, moves], abs=0.02)
     corners = np.array(list(other.get_bbox().values()))
     assert (points[moves] > corners.min(axis=0) - 0.02).all() and (points[moves] < corners.max(axis=0) + 0.02).all()
     assert np.abs(points[~moves, 2]).max() < 0.01
-    assert section.min() > 0 and signal.min() > 0 and facing[moves].max() > 0.95 and facing[~moves].max() < 0.3
-    assert ad_hoc(radar) == pytest.approx(radar.poll(), abs=0.02, rel=1e-3)
+    assert section.min() > 0 and signal.min() > 0 and weight[moves].max() > 0.95 and weight[~moves].max() < 0.01
+    # The cross-section and the ratio follow from the noisy range.
+    measured = [0, 1, 2, 3, 6]
+    assert ad_hoc(radar)[:, measured] == pytest.approx(radar.poll()[:, measured], abs=0.02, rel=1e-3)
 
 
 def test_scenery_closes_on_a_radar_that_drives(bng):
@@ -106,7 +140,7 @@ def test_scenery_closes_on_a_radar_that_drives(bng):
     ego.set_velocity(10, 0.1)
     bng.control.step(60)
     range_m, doppler_mps, azimuth, elevation, *_ = radar.poll().T
-    assert doppler_mps == pytest.approx(speed_mps(ego) * np.cos(azimuth) * np.cos(elevation), abs=0.05)
+    assert doppler_mps == pytest.approx(-speed_mps(ego) * radar_rays(azimuth, elevation, 70)[1], abs=0.05)
     assert 4.99 < range_m.min() < 6 and 15 < range_m.max() < 20.01
 
 
@@ -123,6 +157,7 @@ def test_the_radar_pictures_show_the_car_in_its_bins(bng):
     doppler = radar.get_range_doppler()[: 200 * 50 * 4].reshape(50, 200, 4)
     assert set(np.nonzero(doppler[..., 0])[0]) == {24, 25, 32}
     assert np.nonzero(doppler[32, :, 0])[0].min() == pytest.approx(2 * (ahead_m - 2.2), abs=2)
+    assert doppler[32, :, 0].max() > doppler[24:26, 20:, 0].max() > doppler[24:26, 60:, 0].max() > 0
     assert (radar.get_ppi() == radar.stream_ppi()).all()
     assert (radar.stream_range_doppler()[: doppler.size] == doppler.ravel()).all()
 

@@ -26,7 +26,7 @@ def gap_m(sensor, reading):
     if isinstance(sensor, Lidar):
         points = reading["pointCloud"]
         return sensor.get_position()[1] - points[(points[:, 2] > 2)][:, 1].mean()
-    return reading[reading[:, 3] > 0, 0].min() if isinstance(sensor, Radar) else reading["distance"]
+    return reading[reading[:, 3] < 0, 0].min() if isinstance(sensor, Radar) else reading["distance"]
 
 
 def facing_cube(kind, bng, ego, **options):
@@ -185,7 +185,7 @@ def test_sensors_go_with_their_vehicle(serve):
     bng, ego, other = serve("--strict").open(), car(), car("other")
     start(bng, ego, other)
     gone, kept = ([Radar(f"r{it.vid}", bng, it), GPS(f"g{it.vid}", bng, it)] for it in (ego, other))
-    bng.control.step(6)
+    bng.control.step(12)
     bng.vehicles.despawn(ego)
     for sensor in gone:
         with pytest.raises(BNGError, match="went with its vehicle"):
@@ -206,8 +206,8 @@ def test_sensors_go_with_their_vehicle(serve):
         (Ultrasonic, {"range_min_cutoff": 9}, "'range_min_cutoff'"),
         (Lidar, {"density": 0}, "'density'"),
         (Lidar, {"vertical_resolution": 5000}, "'vRes'"),
-        (Radar, {"size": (4000, 4000)}, "at most 3200000"),
-        (Radar, {"range_bins": 2000, "azimuth_bins": 2000}, "'azimuth_bins'"),
+        (Radar, {"size": (4000, 4000)}, "at most 3200000 rays"),
+        (Radar, {"range_bins": 2000, "azimuth_bins": 2000}, "'azimuth_bins' must make at most 1000000 bins"),
         (Ultrasonic, {"pos": (float("nan"), 0, 0)}, "'pos"),
         *[
             (kind, {key: (0, 0, 0)}, f"'{key}' must be a dir")

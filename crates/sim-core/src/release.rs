@@ -21,6 +21,23 @@ pub struct GameRelease {
     /// Whether a platoon closes the gap that a removed vehicle leaves. Otherwise the vehicles
     /// behind that one drop out.
     pub platoons_close_gaps: bool,
+    /// Whether the advanced IMU samples at exactly its period, and a bulk poll gets a list of all
+    /// samples. Otherwise the IMU is timed and polled like the other physics sensors.
+    pub imu_keeps_all_samples: bool,
+    /// Whether a GPS sample has the height `z`.
+    pub gps_has_height: bool,
+    /// Whether the ideal radar takes the time between two samples to be one physics step, which
+    /// inflates the speeds of other vehicles and all accelerations.
+    pub ideal_radar_inflates_rates: bool,
+    /// Whether the roads sensor gives the square of the distance from the centre line, and 0 for
+    /// the road's half width.
+    pub roads_sensor_squares_offset: bool,
+    /// Whether the roads sensor gives the number of lanes.
+    pub roads_sensor_counts_lanes: bool,
+    /// Whether the roads sensor averages each heading with the last, and makes a small one 0.
+    pub roads_sensor_smooths_heading: bool,
+    /// Whether the roads sensor finds its road only once the vehicle has been in motion.
+    pub roads_sensor_waits_for_motion: bool,
 }
 
 /// The minor versions of the oldest and the newest protocol.
@@ -69,7 +86,13 @@ impl GameRelease {
             knows_assistant_inputs: protocol_minor >= 24,
             platoons_close_gaps: protocol_minor <= 26,
             // Sensors.
-
+            imu_keeps_all_samples: protocol_minor >= 27,
+            gps_has_height: protocol_minor >= 27,
+            ideal_radar_inflates_rates: protocol_minor <= 22,
+            roads_sensor_squares_offset: protocol_minor <= 22,
+            roads_sensor_counts_lanes: protocol_minor >= 22,
+            roads_sensor_smooths_heading: protocol_minor >= 23,
+            roads_sensor_waits_for_motion: protocol_minor >= 23,
             // Signals and logs.
             shadows_ai_recording: protocol_minor >= 27,
             // Lua.

@@ -77,7 +77,8 @@ impl Harness {
         assert_no_panic(&self.notices);
 
         assert!(
-            answer.replies.iter().all(|reply| reply.0.is_finite()),
+            crate::may_reply_with_nan(&request)
+                || answer.replies.iter().all(|reply| reply.0.is_finite()),
             "{request:?} gave {:?}",
             answer.replies
         );

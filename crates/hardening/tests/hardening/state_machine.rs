@@ -185,10 +185,11 @@ fn actions() -> impl Strategy<Value = Vec<Action>> {
 fn check_against_declaration(line: &ScriptLine, response: &Response) {
     let request = &line.request;
     let replies = &response.replies[..];
+    let may_hold_nan = hardening::may_reply_with_nan(request);
     assert!(
         replies
             .iter()
-            .all(|reply| reply.is_finite() && reply["_id"] == request["_id"]),
+            .all(|reply| (may_hold_nan || reply.is_finite()) && reply["_id"] == request["_id"]),
         "{response:?}"
     );
     assert!(

@@ -31,7 +31,6 @@ pub trait AnySampler: Any + DynClone + Send + Sync {
     fn vehicle(&self) -> VehicleId;
     fn sample_frame(&mut self, world: &World, capacity: usize);
     fn restart(&mut self, world: &World);
-    fn set_publish_period(&mut self, period_s: f64);
     fn publish_now(&mut self, world: &World) -> AnySamples;
 }
 
@@ -54,10 +53,6 @@ impl<M: SensorModel> AnySampler for Sampler<M> {
 
     fn restart(&mut self, world: &World) {
         Sampler::restart(self, world);
-    }
-
-    fn set_publish_period(&mut self, period_s: f64) {
-        self.publish_period_s = period_s;
     }
 
     fn publish_now(&mut self, world: &World) -> AnySamples {

@@ -43,4 +43,4 @@ pub use ray_grid::SensorPose;
 pub(crate) use shader::Shader;
 pub use shader::{Canvas, RowEncoder};
 pub use snapshot::WorldSnapshot;
-pub(crate) use view::{Face, FaceShading, Instance, View};
+pub(crate) use view::{Face, FaceShading, View};

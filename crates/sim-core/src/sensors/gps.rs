@@ -23,6 +23,8 @@ pub struct Gps {
 pub struct GpsFix {
     /// The receiver's position in the world, where +X is east and +Y is north.
     pub position: DVec2,
+    /// The receiver's height in the world, in the releases that report it.
+    pub height_m: Option<f64>,
     /// The receiver's longitude and latitude.
     pub degrees: DVec2,
 }
@@ -31,11 +33,12 @@ impl SensorModel for Gps {
     type Reading = GpsFix;
 
     fn measure(&mut self, input: &SampleInput) -> Option<GpsFix> {
-        let position = input.motion.pose.to_world(self.position).truncate();
+        let position = input.motion.pose.to_world(self.position);
         let east_deg = position.x / (EQUATOR_M_PER_DEG * libm::cos(self.origin_deg.y.to_radians()));
         let north_deg = position.y * LATITUDE_DEG_PER_M;
         Some(GpsFix {
-            position,
+            position: position.truncate(),
+            height_m: input.world.release.gps_has_height.then_some(position.z),
             degrees: self.origin_deg + DVec2::new(east_deg, north_deg),
         })
     }

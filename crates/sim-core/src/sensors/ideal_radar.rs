@@ -3,8 +3,8 @@
 
 use glam::{DVec2, DVec3};
 
+use super::sampler::PHYSICS_STEP_S;
 use super::{SampleInput, SensorModel};
-use crate::{Vehicle, VehicleId, World};
 
 const RANGE_M: f64 = 150.0;
 const MAX_TARGETS: usize = 4;
@@ -17,12 +17,7 @@ impl SensorModel for IdealRadar {
     type Reading = Vec<IdealRadarTarget>;
 
     fn measure(&mut self, input: &SampleInput) -> Option<Self::Reading> {
-        Some(read(
-            input.world,
-            input.vehicle_id,
-            input.vehicle,
-            input.ago_s,
-        ))
+        Some(read(input))
     }
 }
 
@@ -52,11 +47,13 @@ pub struct IdealRadarTarget {
     pub relative_acceleration_mps2: DVec2,
 }
 
-/// The nearest vehicles that were ahead of `ego` and faced the same way, `ago_s` before now.
+/// The nearest vehicles that were ahead and faced the same way at the time of the sample.
 ///
 /// Nothing hides a vehicle from the ideal radar.
-fn read(world: &World, ego_id: VehicleId, ego: &Vehicle, ago_s: f64) -> Vec<IdealRadarTarget> {
-    let ego_motion = ego.motion().earlier(ago_s);
+fn read(input: &SampleInput) -> Vec<IdealRadarTarget> {
+    let world = input.world;
+    let ego = input.vehicle;
+    let ego_motion = input.motion;
     let ego_pose = ego_motion.pose;
     let forward = ego_pose.forward();
     let left = ego_pose.left();
@@ -66,15 +63,24 @@ fn read(world: &World, ego_id: VehicleId, ego: &Vehicle, ago_s: f64) -> Vec<Idea
     let projected = |vector: DVec3| DVec2::new(vector.dot(forward), vector.dot(left)).abs();
     let relative = |of_ego: DVec3, of_target: DVec3| projected(of_target) - projected(of_ego);
 
+    // The game differentiates the targets' positions twice, and the ego vehicle's velocity once.
+    // Each time, a wrong time step multiplies the result by this factor.
+    let inflation = if world.release.ideal_radar_inflates_rates {
+        input.interval_s / PHYSICS_STEP_S
+    } else {
+        1.0
+    };
+    let ego_acceleration_mps2 = ego_motion.acceleration_mps2 * inflation;
+
     let mut targets = Vec::new();
     for (id, other) in world.vehicles() {
         // A cheap test at twice the range spares working out the motion of distant vehicles.
         let is_near =
             other.body.pose.position.distance_squared(reference) < 4.0 * RANGE_M * RANGE_M;
-        if id == ego_id || !is_near {
+        if id == input.vehicle_id || !is_near {
             continue;
         }
-        let motion = other.motion().earlier(ago_s);
+        let motion = other.motion().earlier(input.ago_s);
         let spec = &other.spec;
         let position = motion.pose.to_world(DVec3::Z * spec.height_m / 2.0);
         let offset = position - reference;
@@ -82,19 +88,18 @@ fn read(world: &World, ego_id: VehicleId, ego: &Vehicle, ago_s: f64) -> Vec<Idea
         let faces_same_way = motion.pose.forward().dot(forward) > 0.0;
         if is_ahead && faces_same_way && offset.length() < RANGE_M {
             let rear = position - motion.pose.forward() * spec.length_m / 2.0;
+            let velocity_mps = motion.velocity_mps * inflation;
+            let acceleration_mps2 = motion.acceleration_mps2 * inflation * inflation;
             targets.push(IdealRadarTarget {
                 id: id.0,
                 size_m: DVec2::new(spec.width_m, spec.length_m),
                 position,
-                velocity_mps: motion.velocity_mps,
-                acceleration_mps2: motion.acceleration_mps2,
+                velocity_mps,
+                acceleration_mps2,
                 distance_squared_m2: offset.length_squared(),
                 gap_m: relative(front - reference, rear - reference),
-                relative_velocity_mps: relative(ego_motion.velocity_mps, motion.velocity_mps),
-                relative_acceleration_mps2: relative(
-                    ego_motion.acceleration_mps2,
-                    motion.acceleration_mps2,
-                ),
+                relative_velocity_mps: relative(ego_motion.velocity_mps, velocity_mps),
+                relative_acceleration_mps2: relative(ego_acceleration_mps2, acceleration_mps2),
             });
         }
     }

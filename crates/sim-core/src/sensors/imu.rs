@@ -3,6 +3,7 @@
 use glam::{DMat3, DVec3};
 
 use super::{Mount, Noise, SampleInput, SensorModel};
+use crate::GameRelease;
 use crate::vehicle::Motion;
 
 /// The standard deviation of the accelerometer's noise.
@@ -76,6 +77,10 @@ pub struct ImuReading {
 
 impl SensorModel for Imu {
     type Reading = Box<ImuReading>;
+
+    fn keeps_all_samples(release: &GameRelease) -> bool {
+        release.imu_keeps_all_samples
+    }
 
     fn measure(&mut self, input: &SampleInput) -> Option<Self::Reading> {
         let gravity_mps2 = input.world.gravity_mps2;

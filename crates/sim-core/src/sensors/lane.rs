@@ -5,26 +5,77 @@ use glam::{DVec2, DVec3};
 use super::{SampleInput, SensorModel};
 use crate::roads::{DirectedSection, RoadEdge, RoadMap};
 use crate::vehicle::Motion;
-use crate::{StaticScene, VehicleSpec};
+use crate::{GameRelease, StaticScene, VehicleSpec};
 
 /// The radius that is reported for a straight road.
 const STRAIGHT_RADIUS_M: f64 = 1e9;
+/// The speed that a vehicle must pass before the sensor of the newer releases looks for its road.
+const MIN_SPEED_MPS: f64 = 2.0;
+/// A smoothed heading below this angle is reported as 0.
+const MIN_HEADING_RAD: f64 = 1.5_f64.to_radians();
 
-/// A roads sensor, which has no settings.
-#[derive(Debug, Clone, Copy)]
-pub struct LaneSensor;
+/// A roads sensor, with the values that it carries from one sample to the next
+/// (`vehicle/controller/tech/roadsSensor.lua`). It has no settings.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct LaneSensor {
+    /// The last place that was measured, which is repeated while none can be measured.
+    last_place: LanePlace,
+    /// The radius at the last place that was measured.
+    last_radius_m: Option<f64>,
+    has_moved: bool,
+}
 
 impl SensorModel for LaneSensor {
     type Reading = Box<LaneReading>;
 
+    /// The game waits 5,000 physics steps for the road graph.
+    const WARM_UP_S: f64 = 2.5;
+
     fn measure(&mut self, input: &SampleInput) -> Option<Self::Reading> {
-        read(input.world.scene(), &input.vehicle.spec, input.motion).map(Box::new)
+        let release = input.world.release;
+        let mut reading = read(input.world.scene(), &input.vehicle.spec, input.motion)?;
+
+        self.has_moved |= input.motion.velocity_mps.length() > MIN_SPEED_MPS;
+        if release.roads_sensor_waits_for_motion && !self.has_moved {
+            reading.rules = None;
+            reading.is_on_dead_end = false;
+        } else if !reading.is_on_dead_end {
+            self.last_place = self.reported_place(reading.place, release);
+            self.last_radius_m = Some(reading.radius_m);
+        }
+
+        reading.place = self.last_place;
+        if release.roads_sensor_waits_for_motion {
+            // Releases that wait for motion also measure the radius together with the place.
+            reading.radius_m = self.last_radius_m.unwrap_or(f64::NAN);
+        }
+        if !release.roads_sensor_counts_lanes {
+            reading.lane_count = None;
+        }
+        Some(Box::new(reading))
     }
 }
 
-/// One reading of the roads sensor. Distances are measured from the middle of the front axle.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct LaneReading {
+impl LaneSensor {
+    /// Turns the vehicle's true place into the one that `release` reports.
+    fn reported_place(&self, mut place: LanePlace, release: &GameRelease) -> LanePlace {
+        if release.roads_sensor_squares_offset {
+            place.from_centre_m *= place.from_centre_m;
+            place.half_width_m = 0.0;
+        }
+        if release.roads_sensor_smooths_heading {
+            place.heading_rad = place.heading_rad.midpoint(self.last_place.heading_rad);
+            if place.heading_rad < MIN_HEADING_RAD {
+                place.heading_rad = 0.0;
+            }
+        }
+        place
+    }
+}
+
+/// A vehicle's place across its road. Distances are measured from the middle of the front axle.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct LanePlace {
     /// The distance from the centre line, negative to the left of it.
     pub from_centre_m: f64,
     /// The distances to the left edge and to the right edge, which are positive on either side of
@@ -32,21 +83,40 @@ pub struct LaneReading {
     pub from_edges_m: [f64; 2],
     /// Half the width of the road.
     pub half_width_m: f64,
-    /// The radius of curvature of the centre line.
-    pub radius_m: f64,
     /// The angle between the vehicle and the road, without a sign.
     pub heading_rad: f64,
-    /// Four nodes of the centre line, starting with the one at the rear axle. At a dead end, the
-    /// last node repeats.
-    pub nodes: [DVec3; 4],
-    /// The left edge, the centre line and the right edge, from the second node to the third.
-    pub lines: [Cubic; 3],
+}
+
+/// The properties of a road that bear on who drives there, and how.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct RoadRules {
     /// The road's drivability.
     pub drivability: f64,
     /// The road's speed limit.
     pub speed_limit_mps: f64,
     /// Whether the road is one-way.
     pub is_one_way: bool,
+}
+
+/// One reading of the roads sensor.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LaneReading {
+    /// The vehicle's place across the road.
+    pub place: LanePlace,
+    /// Whether the vehicle is on a link of the road graph that has a dead end. The game measures
+    /// no place there, because it lacks the four nodes for a spline.
+    pub is_on_dead_end: bool,
+    /// The radius of curvature of the centre line, or NaN if none has been measured.
+    pub radius_m: f64,
+    /// Four nodes of the centre line, starting with the one at the rear axle. At a dead end, the
+    /// last node repeats.
+    pub nodes: [DVec3; 4],
+    /// The left edge, the centre line and the right edge, from the second node to the third.
+    pub lines: [Cubic; 3],
+    /// The road's rules, or `None` if the sensor has found no road.
+    pub rules: Option<RoadRules>,
+    /// The number of lanes in the vehicle's direction, in the releases that report it.
+    pub lane_count: Option<u16>,
 }
 
 /// The curve `start + b·p + c·p² + d·p³`, for `p` from 0 to 1.
@@ -84,7 +154,7 @@ impl Cubic {
     }
 }
 
-/// Reads the roads sensor of a vehicle. Returns `None` on a level without roads.
+/// Measures the true road at a vehicle. Returns `None` on a level without roads.
 fn read(scene: &StaticScene, spec: &VehicleSpec, motion: &Motion) -> Option<LaneReading> {
     let map = scene.road_map();
     let heading = motion.pose.heading();
@@ -132,24 +202,35 @@ fn read(scene: &StaticScene, spec: &VehicleSpec, motion: &Motion) -> Option<Lane
 
     let road = map.road_of(current.section);
     let centre_on_surface = scene.project_onto_road(road, centre.extend(from.height_m));
-    let link = scene.graph().best_link(centre_on_surface, road_heading);
+    let graph = scene.graph();
+    let link = graph
+        .best_link(centre_on_surface, road_heading)
+        .map(|(link, _)| link.aligned_with(road_heading));
+    let is_dead_end = |node| graph.links_from(node).count() < 2;
     Some(LaneReading {
-        from_centre_m,
-        from_edges_m: [
-            (half_width_m + from_centre_m).abs(),
-            (half_width_m - from_centre_m).abs(),
-        ],
-        half_width_m,
+        place: LanePlace {
+            from_centre_m,
+            from_edges_m: [
+                (half_width_m + from_centre_m).abs(),
+                (half_width_m - from_centre_m).abs(),
+            ],
+            half_width_m,
+            heading_rad: libm::atan2(
+                heading.perp_dot(road_heading).abs(),
+                heading.dot(road_heading),
+            ),
+        },
+        is_on_dead_end: link
+            .is_some_and(|link| is_dead_end(link.from.node) || is_dead_end(link.to.node)),
         radius_m: radius_m.min(STRAIGHT_RADIUS_M),
-        heading_rad: libm::atan2(
-            heading.perp_dot(road_heading).abs(),
-            heading.dot(road_heading),
-        ),
         nodes,
         lines: [0, 1, 2].map(|line| Cubic::catmull_rom(cross_sections.map(|points| points[line]))),
-        drivability: road.drivability,
-        speed_limit_mps: link.map_or(0.0, |(link, _)| link.speed_limit_mps),
-        is_one_way: road.lanes_at(from.width_m).is_one_way(),
+        rules: link.map(|link| RoadRules {
+            drivability: road.drivability,
+            speed_limit_mps: link.speed_limit_mps,
+            is_one_way: road.lanes_at(from.width_m).is_one_way(),
+        }),
+        lane_count: Some(link.map_or(0, |link| link.lanes.forward)),
     })
 }
 

@@ -31,7 +31,7 @@ pub use camera::{Camera, ImageLayers, Images};
 pub use gps::{Gps, GpsFix};
 pub use ideal_radar::{IdealRadar, IdealRadarTarget};
 pub use imu::{Imu, ImuReading, Smoothing};
-pub use lane::{Cubic, LaneReading, LaneSensor};
+pub use lane::{Cubic, LanePlace, LaneReading, LaneSensor, RoadRules};
 pub use lidar::{Lidar, PointCloud};
 pub use mesh::{MeshNode, NodeBeamMesh};
 pub use mount::{Mount, Snapping};

@@ -1,13 +1,16 @@
 //! A radar: one return for each ray that hits something, and two images of those returns.
+//!
+//! The game's formulas are not published. The rays, the angles, the cross-section and the
+//! signal-to-noise ratio follow frames that were recorded in release 0.28.2.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{PI, TAU};
 
 use glam::DVec3;
 
 use super::RenderInput;
 use super::lidar::rainbow;
-use crate::math::direction;
-use crate::render::{Instance, RayGrid};
+use super::render_input::RayHit;
+use crate::render::RayGrid;
 
 /// The standard deviation of the noise on the range.
 const RANGE_NOISE_M: f64 = 0.002;
@@ -15,15 +18,17 @@ const RANGE_NOISE_M: f64 = 0.002;
 const DOPPLER_NOISE_MPS: f64 = 0.002;
 /// The signal-to-noise ratio of a cross-section of 1 m² at 1 m. The ratio falls with the fourth
 /// power of the range.
-const GAIN: f64 = 1e16;
+const GAIN: f64 = 8.9242e20;
+/// The weight from which the cross-section is computed if a return's own weight is lower.
+const MIN_WEIGHT: f64 = 1e-7;
 
 /// The settings of a radar.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Radar {
     /// The numbers of columns and rows of rays. Neither may be zero.
     pub size: [usize; 2],
-    /// The vertical field of view, which must be under half a turn. The columns of rays are as far
-    /// apart as the rows.
+    /// The vertical field of view, which must be under half a turn. The rays are those of a pinhole
+    /// camera with square pixels.
     pub fov_y_rad: f64,
     /// The radar sees through surfaces that are nearer than this.
     pub near_m: f64,
@@ -38,17 +43,19 @@ pub struct RadarReturn {
     pub range_m: f64,
     /// The rate at which the range shrinks.
     pub closing_mps: f64,
-    /// The horizontal angle of the ray, positive to the right.
+    /// The true horizontal distance to the right, for each metre ahead.
+    pub right_per_ahead: f64,
+    /// The horizontal angle that is reported, positive to the right. Both angles grow evenly from
+    /// ray to ray, although the true angles of a pinhole camera's rays do not.
     pub azimuth_rad: f64,
-    /// The vertical angle of the ray, positive upwards.
+    /// The vertical angle that is reported, positive downwards.
     pub elevation_rad: f64,
     /// The radar cross-section, which is always above zero.
     pub cross_section_m2: f64,
     /// The signal-to-noise ratio, which is always above zero.
     pub signal_to_noise: f64,
-    /// The cosine of the angle of incidence: 0 for a ray that grazes the surface, and 1 for a ray
-    /// that hits it squarely.
-    pub facing: f64,
+    /// The strength of the reflection, from 0 to 1.
+    pub weight: f64,
 }
 
 impl Radar {
@@ -57,8 +64,9 @@ impl Radar {
         let [columns, rows] = self.size.map(|count| count as f64);
         let [min_range_m, max_range_m] = self.ranges_m;
         let fov_y_rad = self.fov_y_rad;
-        let fov_x_rad = (fov_y_rad * columns / rows).min(TAU);
-        let rays = RayGrid::sweep(self.size, [fov_x_rad, fov_y_rad], 0.0);
+        let fov_x_rad = fov_y_rad * columns / rows;
+        let focal_length_px = RayGrid::focal_length_px(self.size[1], fov_y_rad);
+        let rays = RayGrid::pinhole(self.size, fov_y_rad);
         input.scan(&rays, self.near_m, max_range_m, |hit| {
             let range_m = f64::from(hit.range_m);
             if range_m < min_range_m {
@@ -73,38 +81,42 @@ impl Radar {
             };
             let closing_mps = (input.velocity_mps - target_velocity_mps).dot(offset_m) / range_m;
 
-            // Each ray stands for a patch of the surface, which grows with the range.
-            let range_squared = range_m * range_m;
-            let patch_m2 = range_squared * (fov_x_rad / columns) * (fov_y_rad / rows);
-            let facing = f64::from(hit.facing());
-            let cross_section_m2 = (reflectivity(instance) * patch_m2 * facing).max(1e-12);
-
             let noise = hit.noise.vector(1.0);
+            let range_m = (range_m + RANGE_NOISE_M * noise.x).max(RANGE_NOISE_M);
+            let range_squared = range_m * range_m;
+            let weight = weight(&hit);
+            let cross_section_m2 = 4.0 * PI * range_squared * weight.max(MIN_WEIGHT);
+
+            let right_px = hit.column as f64 + 0.5 - columns / 2.0;
+            let down_px = hit.row as f64 + 0.5 - rows / 2.0;
             Some(RadarReturn {
-                range_m: (range_m + RANGE_NOISE_M * noise.x).max(0.0),
+                range_m,
                 closing_mps: closing_mps + DOPPLER_NOISE_MPS * noise.y,
-                azimuth_rad: fov_x_rad * ((hit.column as f64 + 0.5) / columns - 0.5),
-                elevation_rad: fov_y_rad * (0.5 - (hit.row as f64 + 0.5) / rows),
+                right_per_ahead: right_px / focal_length_px,
+                azimuth_rad: fov_x_rad * right_px / columns,
+                elevation_rad: fov_y_rad * down_px / rows,
                 cross_section_m2,
                 signal_to_noise: GAIN * cross_section_m2 / (range_squared * range_squared),
-                facing,
+                weight,
             })
         })
     }
 }
 
-/// The radar cross-section of each square metre of `instance` that faces the radar.
+/// The weight of a return, which is the cosine of the angle of incidence except on the ground.
+///
+/// In the recorded frames, grazed ground mostly has no weight, and steeper ground is speckled:
+/// about half of its rays have a small one.
 #[inline]
-fn reflectivity(instance: &Instance) -> f64 {
-    const GROUND: f64 = 0.1;
-    const OBJECT: f64 = 10.0;
-    const VEHICLE: f64 = 1000.0;
-    if instance.is_ground {
-        GROUND
-    } else if instance.motion.is_some() {
-        VEHICLE
+fn weight(hit: &RayHit) -> f64 {
+    const MIN_GROUND_FACING: f64 = 0.2;
+    let facing = f64::from(hit.facing());
+    if !hit.shading.instance.is_ground {
+        facing
+    } else if facing > MIN_GROUND_FACING && (hit.column + hit.row).is_multiple_of(2) {
+        facing * facing * facing / 2.0
     } else {
-        OBJECT
+        0.0
     }
 }
 
@@ -144,12 +156,12 @@ impl RadarBins {
         let [_, max_range_m] = self.ranges_m;
         let half_width_m = max_range_m * libm::sin(self.half_angle_rad.min(TAU / 4.0));
         self.draw(self.azimuths, returns, |echo| {
-            // In this offset, X is ahead and Y is to the right.
-            let offset_m = direction(echo.azimuth_rad) * echo.range_m;
+            let ahead_m = echo.range_m / (1.0 + echo.right_per_ahead * echo.right_per_ahead).sqrt();
+            let right_m = ahead_m * echo.right_per_ahead;
             let closing = fraction_of(echo.closing_mps, self.closing_mps).clamp(0.0, 1.0);
             Dot {
-                x: 0.5 + 0.5 * offset_m.y / half_width_m,
-                y: offset_m.x / max_range_m,
+                x: 0.5 + 0.5 * right_m / half_width_m,
+                y: ahead_m / max_range_m,
                 colour: rainbow(1.0 - closing as f32),
             }
         })
@@ -158,7 +170,10 @@ impl RadarBins {
     /// Draws the range to the right and the closing speed upwards. Stronger returns are brighter.
     pub fn range_doppler(&self, returns: &[RadarReturn]) -> Vec<[u8; 4]> {
         self.draw(self.velocities, returns, |echo| {
-            let brightness = (15.0 * libm::log10(echo.signal_to_noise)).clamp(32.0, 255.0) as u8;
+            // The scale runs from far ground at about 110 dB to a car close by at about 220 dB.
+            let level_db = 10.0 * libm::log10(echo.signal_to_noise);
+            let brightness =
+                (255.0 * fraction_of(level_db, [90.0, 220.0])).clamp(32.0, 255.0) as u8;
             Dot {
                 x: fraction_of(echo.range_m, self.ranges_m),
                 y: fraction_of(echo.closing_mps, self.closing_mps),
@@ -176,10 +191,11 @@ impl RadarBins {
     ) -> Vec<[u8; 4]> {
         let width = self.ranges;
         let is_inside = |fraction: f64| (0.0..1.0).contains(&fraction);
+        let max_right_per_ahead = libm::tan(self.half_angle_rad.min(TAU / 4.0));
         // Each pixel is kept with the signal-to-noise ratio of the return that it shows.
         let mut pixels = vec![(0.0, [0, 0, 0, 255]); width * height];
         for echo in returns {
-            let is_shown = echo.azimuth_rad.abs() <= self.half_angle_rad
+            let is_shown = echo.right_per_ahead.abs() <= max_right_per_ahead
                 && is_inside(fraction_of(echo.range_m, self.ranges_m));
             if !is_shown {
                 continue;

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 
 use super::Noise;
 use crate::vehicle::Motion;
-use crate::{Vehicle, VehicleId, World};
+use crate::{GameRelease, Vehicle, VehicleId, World};
 
-/// The shortest time between two samples, which is the game's physics step.
-const MIN_PERIOD_S: f64 = 0.0005;
+/// The game's physics step, which is the shortest time between two samples.
+pub(super) const PHYSICS_STEP_S: f64 = 0.0005;
 /// Two times that differ by less than this count as equal.
 const TIME_TOLERANCE_S: f64 = 1e-9;
 
@@ -20,6 +20,14 @@ pub trait SensorModel: Clone + Send + Sync + 'static {
 
     /// The most samples that are worth keeping between two drains.
     const MAX_SAMPLES: usize = usize::MAX;
+
+    /// The time after its opening for which the sensor takes no samples.
+    const WARM_UP_S: f64 = 0.0;
+
+    /// Whether the sensor is free of the two flaws that [`Sampler`] describes.
+    fn keeps_all_samples(_release: &GameRelease) -> bool {
+        false
+    }
 
     /// Takes a reading. Returns `None` if the sensor has nothing to measure.
     fn measure(&mut self, input: &SampleInput) -> Option<Self::Reading>;
@@ -51,8 +59,10 @@ pub struct SampleInput<'a> {
     pub ago_s: f64,
     /// The length of the frame.
     pub frame_s: f64,
-    /// The time between two samples.
+    /// The time between two samples that the sensor was opened with.
     pub period_s: f64,
+    /// The actual time between two samples.
+    pub interval_s: f64,
     /// The source of noise for this sample.
     pub noise: Noise,
 }
@@ -70,21 +80,31 @@ pub struct Sample<R> {
 ///
 /// Samples are taken at one rate and *published* in batches at another. Only published samples can
 /// be drained.
+///
+/// Most of the game's sensors have two flaws, which the sampler shares. Their timer stands still in
+/// the physics step that takes a sample, so each period is one step too long
+/// (`vehicle/controller/tech/GPS.lua`). And each batch overwrites the last sample that waits for a
+/// poll (`ge/extensions/tech/sensors.lua`).
 #[derive(Clone)]
 pub struct Sampler<M: SensorModel> {
     /// The sensor that is sampled.
     pub model: M,
     /// The minimum time between two publications of samples.
-    pub publish_period_s: f64,
+    publish_period_s: f64,
     vehicle: VehicleId,
-    /// The time between two samples.
+    /// The time between two samples that the sensor was opened with.
     period_s: f64,
+    /// The actual time between two samples.
+    interval_s: f64,
+    keeps_all_samples: bool,
     noise: Noise,
-    opened_at_s: f64,
+    /// The time at which the warm-up ends and the schedule begins.
+    starts_at_s: f64,
     /// The time up to which the vehicle has been sampled.
     sampled_until_s: f64,
-    published_at_s: f64,
-    /// The number of samples that have fallen due since `opened_at_s`.
+    /// The time that counts towards the next publication.
+    publish_timer_s: f64,
+    /// The number of samples that have fallen due since `starts_at_s`.
     sample_count: u64,
     /// The newest sample as of the last drain, which [`Self::newest`] falls back on.
     newest_at_drain: Option<Sample<M::Reading>>,
@@ -96,7 +116,7 @@ pub struct Sampler<M: SensorModel> {
 }
 
 impl<M: SensorModel> Sampler<M> {
-    /// Creates a sampler whose first sample is due one `period_s` from now.
+    /// Creates a sampler whose first sample is due one period after the sensor's warm-up.
     pub fn new(
         model: M,
         world: &World,
@@ -104,15 +124,26 @@ impl<M: SensorModel> Sampler<M> {
         [period_s, publish_period_s]: [f64; 2],
         noise: Noise,
     ) -> Self {
+        let keeps_all_samples = M::keeps_all_samples(world.release);
+        let (interval_s, publish_period_s) = if keeps_all_samples {
+            (
+                period_s.max(PHYSICS_STEP_S),
+                publish_period_s.max(PHYSICS_STEP_S),
+            )
+        } else {
+            (period_s.max(0.0) + PHYSICS_STEP_S, publish_period_s)
+        };
         Self {
             model,
             publish_period_s,
             vehicle,
-            period_s: period_s.max(MIN_PERIOD_S),
+            period_s: period_s.max(PHYSICS_STEP_S),
+            interval_s,
+            keeps_all_samples,
             noise,
-            opened_at_s: world.time_s(),
+            starts_at_s: world.time_s() + M::WARM_UP_S,
             sampled_until_s: world.time_s(),
-            published_at_s: world.time_s(),
+            publish_timer_s: 0.0,
             sample_count: 0,
             newest_at_drain: None,
             buffer: VecDeque::new(),
@@ -124,14 +155,15 @@ impl<M: SensorModel> Sampler<M> {
     /// Discards all samples and starts the schedule again, for a world whose time has jumped.
     pub fn restart(&mut self, world: &World) {
         self.model.on_restart();
-        let periods_s = [self.period_s, self.publish_period_s];
-        *self = Self::new(
-            self.model.clone(),
-            world,
-            self.vehicle,
-            periods_s,
-            self.noise,
-        );
+        let warm_up_left_s = (self.starts_at_s - self.sampled_until_s).max(0.0);
+        self.starts_at_s = world.time_s() + warm_up_left_s;
+        self.sampled_until_s = world.time_s();
+        self.publish_timer_s = 0.0;
+        self.sample_count = 0;
+        self.newest_at_drain = None;
+        self.buffer = VecDeque::new();
+        self.unpublished_count = 0;
+        self.lost_count = 0;
     }
 
     /// The vehicle that carries the sensor.
@@ -152,7 +184,7 @@ impl<M: SensorModel> Sampler<M> {
         let motion = vehicle.motion();
         loop {
             // Multiplying, unlike adding up periods, lets no rounding error accumulate.
-            let due_s = self.opened_at_s + (self.sample_count + 1) as f64 * self.period_s;
+            let due_s = self.starts_at_s + (self.sample_count + 1) as f64 * self.interval_s;
             let until_s = due_s.min(now_s);
             self.model
                 .on_motion(&motion, (until_s - self.sampled_until_s).max(0.0));
@@ -171,6 +203,7 @@ impl<M: SensorModel> Sampler<M> {
                 ago_s,
                 frame_s,
                 period_s: self.period_s,
+                interval_s: self.interval_s,
                 noise: self.noise.substream(self.sample_count),
             };
             if let Some(reading) = self.model.measure(&input) {
@@ -182,6 +215,7 @@ impl<M: SensorModel> Sampler<M> {
             }
         }
         self.model.on_frame_end(vehicle);
+        self.publish_if_due(frame_s);
 
         let overflow = self
             .buffer
@@ -190,11 +224,30 @@ impl<M: SensorModel> Sampler<M> {
         self.buffer.drain(..overflow);
         self.lost_count += overflow as u64;
         self.unpublished_count = self.unpublished_count.min(self.buffer.len());
+    }
 
-        if now_s - self.published_at_s + TIME_TOLERANCE_S >= self.publish_period_s {
-            self.unpublished_count = 0;
-            self.published_at_s = now_s;
+    /// Ends a frame of length `frame_s`. As in the game, a frame either advances the timer or
+    /// publishes, so any period above zero lasts one frame longer
+    /// (`vehicle/extensions/tech/GPS.lua`).
+    fn publish_if_due(&mut self, frame_s: f64) {
+        let timer_s = self.publish_timer_s + TIME_TOLERANCE_S;
+        if timer_s < self.publish_period_s {
+            self.publish_timer_s += frame_s;
+            return;
         }
+        if self.publish_period_s > 0.0 {
+            self.publish_timer_s = (timer_s % self.publish_period_s - TIME_TOLERANCE_S).max(0.0);
+        }
+        self.publish();
+    }
+
+    /// Makes all samples available to [`Self::drain`].
+    fn publish(&mut self) {
+        let published_count = self.buffer.len() - self.unpublished_count;
+        if !self.keeps_all_samples && published_count > 0 && self.unpublished_count > 0 {
+            self.buffer.remove(published_count - 1);
+        }
+        self.unpublished_count = 0;
     }
 
     /// The last sample that was taken, whether or not it has been published or drained.
@@ -202,8 +255,16 @@ impl<M: SensorModel> Sampler<M> {
         self.buffer.back().or(self.newest_at_drain.as_ref())
     }
 
+    /// Whether the sensor is still in its [`SensorModel::WARM_UP_S`].
+    pub fn is_warming_up(&self) -> bool {
+        self.sampled_until_s + TIME_TOLERANCE_S < self.starts_at_s
+    }
+
     /// Takes a sample at this moment, outside the schedule. Later samples are not affected.
     pub fn sample_now(&self, world: &World) -> Option<Sample<M::Reading>> {
+        if self.is_warming_up() {
+            return None;
+        }
         let vehicle = world.vehicle(self.vehicle)?;
         let input = SampleInput {
             world,
@@ -214,6 +275,7 @@ impl<M: SensorModel> Sampler<M> {
             // The sample lies at the very end of the frame, so the frame's length does not matter.
             frame_s: 1.0,
             period_s: self.period_s,
+            interval_s: self.interval_s,
             noise: self.noise.substream(self.sample_count),
         };
         // Measuring advances an IMU's filters, so a copy of the sensor is read.
@@ -241,8 +303,8 @@ impl<M: SensorModel> Sampler<M> {
     ///
     /// If there were none, the result is the newest sample, or failing that, a fresh one.
     pub fn publish_now(&mut self, world: &World) -> Vec<Sample<M::Reading>> {
-        self.published_at_s = world.time_s();
-        let count = std::mem::take(&mut self.unpublished_count);
+        let count = self.unpublished_count;
+        self.publish();
         if count == 0 {
             let sample = self.newest().cloned().or_else(|| self.sample_now(world));
             return sample.into_iter().collect();

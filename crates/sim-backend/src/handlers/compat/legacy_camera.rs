@@ -63,7 +63,7 @@ impl LegacyCameraReading {
         }
         let camera = Camera {
             size: args.resolution.map(|side| side.0 as usize),
-            fov_y_rad: checked_fov_rad(context, args.fov)?,
+            fov_y_rad: checked_fov_rad(context, "fov", args.fov)?,
             clip_planes_m: checked_range(context, "near_far", args.near_far.map(|plane| plane.0))?,
         };
         let mount = Mount {

@@ -11,6 +11,14 @@ pub fn take_reading(
     context: &mut Context,
     args: NamedSensorArgs,
 ) -> Result<Data<Option<u32>>, Failure> {
+    let key = context.sensor_key(args.name);
+    if !key.kind.is_rendered() && !context.game.sensors.contains(&key) {
+        // The game fails with a Lua error (ge/extensions/tech/sensors.lua).
+        return Err(Failure::error(format!(
+            "There is no {} '{}' to take an ad-hoc reading.",
+            key.kind, key.name
+        )));
+    }
     let Some(key) = context.find_open_sensor(args.name)? else {
         return Ok(Data(None));
     };

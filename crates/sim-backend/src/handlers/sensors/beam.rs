@@ -30,8 +30,14 @@ pub fn checked_beam(
     args: &SensorBeamArgs,
     defaults: &BeamDefaults,
 ) -> Result<Beam, Failure> {
-    let size = checked_size(context, "size", optional_sides(args.size), 200, MAX_RAYS)?;
-    let fov_y_rad = checked_fov_rad(context, args.fov_y.unwrap_or(defaults.fov_deg))?;
+    let size = checked_size(
+        context,
+        "size",
+        optional_sides(args.size),
+        200,
+        (MAX_RAYS, "rays"),
+    )?;
+    let fov_y_rad = checked_fov_rad(context, "fovY", args.fov_y.unwrap_or(defaults.fov_deg))?;
     let planes_m = planes_or(args.near_far_planes, defaults.planes_m);
     let [near_m, far_m] = checked_range(context, "near_far_planes", planes_m)?;
 

@@ -76,8 +76,8 @@ fn open(
     let sides = optional_sides(settings.size);
     let device = CameraDevice {
         camera: Camera {
-            size: checked_size(context, "size", sides, 512, MAX_PIXELS)?,
-            fov_y_rad: checked_fov_rad(context, settings.fov_y.unwrap_or(70.0))?,
+            size: checked_size(context, "size", sides, 512, (MAX_PIXELS, "pixels"))?,
+            fov_y_rad: checked_fov_rad(context, "fovY", settings.fov_y.unwrap_or(70.0))?,
             clip_planes_m: checked_range(context, "nearFarPlanes", planes_m)?,
         },
         layers: ImageLayers {

@@ -23,17 +23,17 @@ pub fn checked_direction(context: &Context, field: &str, xyz: [f64; 3]) -> Resul
 }
 
 /// Returns the width and the height of a grid, with `default_side` for a missing one. Fails if the
-/// grid has more than `max_cells` cells.
+/// grid has more than `max_cells` cells, which the error calls `cells_name`.
 pub fn checked_size(
     context: &Context,
     field: &str,
     sides: [Option<GridSide>; 2],
     default_side: u32,
-    max_cells: usize,
+    (max_cells, cells_name): (usize, &str),
 ) -> Result<[usize; 2], Failure> {
     let [width, height] = sides.map(|side| side.map_or(default_side, |side| side.0) as usize);
     if width * height > max_cells {
-        let rule = format!("must make at most {max_cells} pixels, not {width} by {height}");
+        let rule = format!("must make at most {max_cells} {cells_name}, not {width} by {height}");
         return Err(context.bad_field(field, &rule));
     }
     Ok([width, height])
@@ -45,10 +45,10 @@ pub fn optional_sides(size: Option<[GridSide; 2]>) -> [Option<GridSide>; 2] {
 }
 
 /// Checks a vertical field of view, and converts it to radians.
-pub fn checked_fov_rad(context: &Context, fov_deg: f64) -> Result<f64, Failure> {
+pub fn checked_fov_rad(context: &Context, field: &str, fov_deg: f64) -> Result<f64, Failure> {
     if !(0.01..=179.0).contains(&fov_deg) {
         let rule = format!("must be from 0.01 to 179 degrees, not {fov_deg:?}");
-        return Err(context.bad_field("fovY", &rule));
+        return Err(context.bad_field(field, &rule));
     }
     Ok(fov_deg.to_radians())
 }

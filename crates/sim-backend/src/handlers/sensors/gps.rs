@@ -47,6 +47,7 @@ impl PhysicsKind for Gps {
         let describe = |sample: &Sample<GpsFix>| GpsSample {
             x: sample.reading.position.x,
             y: sample.reading.position.y,
+            z: sample.reading.height_m,
             longitude_deg: sample.reading.degrees.x,
             latitude_deg: sample.reading.degrees.y,
             time_s: sample.time_s,

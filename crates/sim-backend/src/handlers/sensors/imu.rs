@@ -4,7 +4,8 @@ use sim_core::VehicleSpec;
 use sim_core::sensors::{Imu, NodeBeamMesh, Sample, Smoothing};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
-    Ack, ImuMessage, ImuSample, ImuSettingsArgs, OpenPhysicsArgs, SetImuIsUsingGravityArgs,
+    Ack, Data, ImuMessage, ImuSample, ImuSamples, ImuSettingsArgs, NamedSensorArgs,
+    OpenPhysicsArgs, SetImuIsUsingGravityArgs, keyed_from_zero,
 };
 
 use super::physics::{self, PhysicsKind};
@@ -18,7 +19,7 @@ pub(super) fn handle(context: &mut Context, message: ImuMessage) -> Handled {
     match message {
         OpenAdvancedIMU(message) => context.serve(message, open),
         CloseAdvancedIMU(message) => context.serve(message, close),
-        PollAdvancedImuGE(message) => context.serve(message, physics::poll_all::<Imu>),
+        PollAdvancedImuGE(message) => context.serve(message, poll_all),
         PollAdvancedImuVE(message) => context.serve(message, physics::poll_newest::<Imu>),
         SendAdHocRequestAdvancedIMU(message) => context.serve(message, ad_hoc::take_reading),
         IsAdHocPollRequestReadyAdvancedIMU(message) => context.serve(message, ad_hoc::is_ready),
@@ -45,6 +46,15 @@ fn open(context: &mut Context, args: OpenPhysicsArgs<ImuSettingsArgs>) -> Result
     opening::open_physics(context, args.sensor, |mount| {
         Imu::new(mount, smoothing, settings.is_using_gravity)
     })
+}
+
+fn poll_all(context: &mut Context, args: NamedSensorArgs) -> Result<Data<ImuSamples>, Failure> {
+    let samples = physics::drain::<Imu>(context, args)?;
+    if context.game.world.release.imu_keeps_all_samples {
+        Ok(Data(ImuSamples::List(samples)))
+    } else {
+        Ok(Data(ImuSamples::Keyed(keyed_from_zero(samples))))
+    }
 }
 
 fn set_is_using_gravity(

@@ -50,13 +50,16 @@ fn poll_on_engine_port(
     Ok(Data(keyed_from_zero(sample)))
 }
 
-/// Replies with a single sample, where other physics sensors reply with a list.
+/// Replies that there is no reading. The game sends the request for one to an extension that does
+/// not exist (ge/extensions/tech/sensors.lua).
 fn collect_ad_hoc(
     context: &mut Context,
     args: AdHocReadingArgs,
 ) -> Result<Data<OrFalse<Option<MeshSample>>>, Failure> {
-    let Data(OrFalse(samples)) = physics::collect_ad_hoc::<MeshSensor>(context, args)?;
-    Ok(Data(OrFalse(samples.map(|mut samples| samples.pop()))))
+    ad_hoc::collect(context, args)?;
+    let reason = "sensor never completes an ad-hoc reading; poll it instead";
+    physics::explain_silence(context, Some(reason))?;
+    Ok(Data(OrFalse(None)))
 }
 
 fn get_beams(context: &mut Context, args: VehicleArgs) -> Result<Data<Map<[u32; 4]>>, Failure> {

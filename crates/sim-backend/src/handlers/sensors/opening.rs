@@ -95,11 +95,12 @@ pub fn open_physics<M: SensorModel>(
     let sensors = &mut context.game.sensors;
     let (id, noise) = sensors.allocate_id_and_noise(world, &key);
     // Samples are taken at the physics rate, and become available to polls at the graphics rate.
+    // The defaults are the game's (ge/extensions/tech/sensors.lua).
     let sample_interval_s = args
         .sampling
         .physics_update_time
-        .map_or(0.01, |time| time.0);
-    let delivery_interval_s = args.sampling.gfx_update_time.map_or(0.0, |time| time.0);
+        .map_or(0.015, |time| time.0);
+    let delivery_interval_s = args.sampling.gfx_update_time.map_or(0.1, |time| time.0);
     let intervals_s = [sample_interval_s, delivery_interval_s];
     let sampler = Box::new(Sampler::new(model, world, vehicle, intervals_s, noise));
     sensors.physics.insert(key, PhysicsSensor { id, sampler });

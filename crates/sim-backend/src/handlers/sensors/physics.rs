@@ -1,5 +1,6 @@
 //! The polls, getters and setters that physics sensors share.
 
+use backend_api::{Notice, NoticeKind};
 use sim_core::sensors::{Sample, Sampler, SensorModel};
 use sim_core::{VehicleSpec, World};
 use tcom_protocol::messages::{
@@ -28,16 +29,30 @@ pub trait PhysicsKind: SensorModel {
     fn newest_sample(sampler: &Sampler<Self>, _world: &World) -> Option<Sample<Self::Reading>> {
         sampler.newest().cloned()
     }
+
+    /// Returns the reason why the sensor measures nothing, if it has one that the game keeps to
+    /// itself.
+    fn reason_for_silence(_sampler: &Sampler<Self>) -> Option<&'static str> {
+        None
+    }
 }
 
-/// Serves a poll on the game-engine port, which gets all samples since the last such poll.
+/// Serves a poll on the game-engine port, which gets the samples since the last such poll.
 pub fn poll_all<M: PhysicsKind>(
     context: &mut Context,
     args: NamedSensorArgs,
 ) -> Result<Data<Map<M::Described>>, Failure> {
+    Ok(Data(keyed_from_zero(drain::<M>(context, args)?)))
+}
+
+/// Takes the published samples out of the named sensor, and describes them.
+pub fn drain<M: PhysicsKind>(
+    context: &mut Context,
+    args: NamedSensorArgs,
+) -> Result<Vec<M::Described>, Failure> {
     let Some((sensor, world)) = find(context, args.name)? else {
         // The game sends empty data for an unknown sensor (ge/extensions/tech/techCore.lua).
-        return Ok(Data(keyed_from_zero([])));
+        return Ok(Vec::new());
     };
 
     // The samples are taken out before the notice, so that the next poll starts afresh even if the
@@ -46,6 +61,8 @@ pub fn poll_all<M: PhysicsKind>(
     let has_lost_samples = sampler.lost_count() > 0;
     let samples = sampler.drain();
     let described = describe(sampler, &samples, world);
+    let reason = M::reason_for_silence(sampler);
+    explain_silence(context, reason)?;
     if has_lost_samples {
         let kind = context.sensor_kind();
         context.raise_sensor_notice(format!(
@@ -53,7 +70,7 @@ pub fn poll_all<M: PhysicsKind>(
             args.name
         ))?;
     }
-    Ok(Data(keyed_from_zero(described)))
+    Ok(described)
 }
 
 /// Serves a poll on a vehicle's port, which names the sensor by its id and gets the newest sample.
@@ -68,7 +85,20 @@ pub fn poll_newest<M: PhysicsKind>(
         context.raise_sensor_notice(message)?;
         return Ok(Data(OrEmpty(None)));
     };
-    Ok(Data(describe_newest(sensor.sampler_of::<M>(), world)))
+    let sampler = sensor.sampler_of::<M>();
+    let described = describe_newest(sampler, world);
+    let reason = M::reason_for_silence(sampler);
+    explain_silence(context, reason)?;
+    Ok(Data(described))
+}
+
+/// Raises a harmless notice if the request's sensor has a `reason` to do nothing.
+pub fn explain_silence(context: &mut Context, reason: Option<&str>) -> Result<(), Failure> {
+    let Some(reason) = reason else {
+        return Ok(());
+    };
+    let message = format!("as in the game, a {} {reason}", context.sensor_kind());
+    context.raise_notices([Notice::harmless(NoticeKind::Sensor, message)])
 }
 
 /// Replies with the samples of an ad-hoc reading. The game gives `false` if the reading is unknown
@@ -96,10 +126,18 @@ pub fn get_id(context: &mut Context, args: NamedSensorArgs) -> Result<Data<Optio
     Ok(Data(find(context, args.name)?.map(|(sensor, _)| sensor.id)))
 }
 
+/// Never sets the update time. The game fails with a Lua error on what clients send
+/// (ge/extensions/tech/techCore.lua), and otherwise stores the time where its sensor does not look
+/// (vehicle/extensions/tech/GPS.lua).
 pub fn set_update_time(context: &mut Context, args: SetGfxUpdateTimeArgs) -> Result<Ack, Failure> {
-    if let Some((sensor, _)) = find(context, args.name)? {
-        sensor.sampler.set_publish_period(args.interval.0);
+    if args.interval.is_none() {
+        return Err(Failure::error(
+            "Setting a physics sensor's update time fails in the game too. Give gfx_update_time \
+             when opening the sensor.",
+        ));
     }
+    context.find_open_sensor(args.name)?;
+    explain_silence(context, Some("sensor ignores a new update time"))?;
     Ok(Ack)
 }
 

@@ -7,8 +7,8 @@ use sim_core::sensors::{Radar, RadarBins, RadarReturn, RenderInput};
 use tcom_protocol::Failure;
 use tcom_protocol::layouts::keep_floats_binary;
 use tcom_protocol::messages::{
-    Ack, AdHocReadingArgs, Data, NamedSensorArgs, OpenRenderedArgs, OrEmpty, PollRenderedArgs,
-    RadarAdHocReading, RadarBinsArgs, RadarMessage, RadarSettingsArgs, SensorPayload,
+    Ack, AdHocReadingArgs, Data, NamedSensorArgs, OpenRenderedArgs, RadarAdHocReading,
+    RadarBinsArgs, RadarMessage, RadarSettingsArgs, SensorPayload,
 };
 use tcom_protocol::sensors::{PLAN_SEGMENT, RANGE_DOPPLER_SEGMENT};
 
@@ -87,7 +87,7 @@ fn checked_bins(context: &Context, args: &RadarBinsArgs) -> Result<RadarBins, Fa
     const DEFAULT_BINS: u32 = 200;
     let plot_size = |field, bins| {
         let sides = [args.range_bins, bins];
-        checked_size(context, field, sides, DEFAULT_BINS, MAX_BINS)
+        checked_size(context, field, sides, DEFAULT_BINS, (MAX_BINS, "bins"))
     };
     let [range_bins, azimuth_bins] = plot_size("azimuth_bins", args.azimuth_bins)?;
     let [_, velocity_bins] = plot_size("vel_bins", args.vel_bins)?;
@@ -110,14 +110,9 @@ fn checked_bins(context: &Context, args: &RadarBinsArgs) -> Result<RadarBins, Fa
 
 fn poll(
     context: &mut Context,
-    args: PollRenderedArgs,
-) -> Result<ReadingResponse<OrEmpty<SensorPayload>>, Failure> {
-    rendered::poll(
-        context,
-        args,
-        |device: &RadarDevice, input| OrEmpty(Some(device.returns(input))),
-        |_| OrEmpty(None),
-    )
+    args: NamedSensorArgs,
+) -> Result<ReadingResponse<SensorPayload>, Failure> {
+    rendered::poll_inline(context, args, RadarDevice::returns)
 }
 
 fn collect_ad_hoc(
@@ -197,7 +192,7 @@ fn encoded_return(radar_return: &RadarReturn) -> [[u8; 4]; 7] {
         radar_return.elevation_rad,
         radar_return.cross_section_m2,
         radar_return.signal_to_noise,
-        radar_return.facing,
+        radar_return.weight,
     ];
     values.map(|value| (value as f32).to_le_bytes())
 }

@@ -43,6 +43,19 @@ pub fn poll<D: Device, T: Send + 'static>(
     })))
 }
 
+/// Replies with the named sensor's latest reading, for a kind whose polls never use shared memory.
+pub fn poll_inline<D: Device, T: Send + 'static>(
+    context: &mut Context,
+    args: NamedSensorArgs,
+    render: Render<D, T>,
+) -> Result<ReadingResponse<T>, Failure> {
+    let Some((sensor, _)) = find(context, args.name)? else {
+        return Ok(Response::Now(Data(None)));
+    };
+    let reading = sensor.latest.clone();
+    reply_with_reading(context, reading, render)
+}
+
 /// Replies with an ad-hoc reading, as `render` makes it.
 pub fn collect_ad_hoc<D: Device, T: Send + 'static>(
     context: &mut Context,

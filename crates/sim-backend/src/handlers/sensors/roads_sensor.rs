@@ -1,7 +1,7 @@
 //! The roads sensor: its handlers, and the layout of its samples.
 
 use sim_core::VehicleSpec;
-use sim_core::sensors::{Cubic, LaneReading, LaneSensor, Sample};
+use sim_core::sensors::{Cubic, LaneReading, LaneSensor, Sample, Sampler};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
     Ack, OpenPhysicsArgs, RoadsSensorCubic, RoadsSensorLane, RoadsSensorMessage, RoadsSensorSample,
@@ -31,7 +31,7 @@ pub(super) fn handle(context: &mut Context, message: RoadsSensorMessage) -> Hand
 }
 
 fn open(context: &mut Context, args: OpenPhysicsArgs) -> Result<Ack, Failure> {
-    opening::open_physics(context, args.sensor, |_| LaneSensor)
+    opening::open_physics(context, args.sensor, |_| LaneSensor::default())
 }
 
 impl PhysicsKind for LaneSensor {
@@ -44,22 +44,35 @@ impl PhysicsKind for LaneSensor {
     ) -> Vec<RoadsSensorSample> {
         samples.iter().map(describe_sample).collect()
     }
+
+    fn reason_for_silence(sampler: &Sampler<Self>) -> Option<&'static str> {
+        if sampler.is_warming_up() {
+            Some("takes no samples for the first 2.5 s of simulated time")
+        } else if sampler.newest()?.reading.is_on_dead_end {
+            Some(
+                "repeats its last distances and heading, or zeros, on a link of the road graph \
+                 that has a dead end; a straight road without junctions is one such link",
+            )
+        } else {
+            None
+        }
+    }
 }
 
 fn describe_sample(sample: &Sample<Box<LaneReading>>) -> RoadsSensorSample {
     let lane = &sample.reading;
     RoadsSensorSample {
         lane: RoadsSensorLane {
-            from_centre_m: lane.from_centre_m,
-            from_left_edge_m: lane.from_edges_m[0],
-            from_right_edge_m: lane.from_edges_m[1],
-            half_width_m: lane.half_width_m,
+            from_centre_m: lane.place.from_centre_m,
+            from_left_edge_m: lane.place.from_edges_m[0],
+            from_right_edge_m: lane.place.from_edges_m[1],
+            half_width_m: lane.place.half_width_m,
             radius_m: lane.radius_m,
-            heading_rad: lane.heading_rad,
-            drivability: lane.drivability,
-            speed_limit_mps: lane.speed_limit_mps,
-            one_way_flag: lane.is_one_way.into(),
-            lane_count: 1,
+            heading_rad: lane.place.heading_rad,
+            drivability: lane.rules.map_or(f64::NAN, |rules| rules.drivability),
+            speed_limit_mps: lane.rules.map_or(f64::NAN, |rules| rules.speed_limit_mps),
+            one_way_flag: lane.rules.map_or(f64::NAN, |rules| rules.is_one_way.into()),
+            lane_count: lane.lane_count,
         },
         nodes: lane.nodes.map(Into::into),
         lines: lane.lines.map(describe_cubic),

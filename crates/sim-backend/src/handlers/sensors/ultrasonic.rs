@@ -6,7 +6,7 @@ use platform::SensorSegments;
 use sim_core::sensors::{RenderInput, Ultrasonic};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
-    Ack, AdHocReadingArgs, OpenRenderedArgs, OrEmpty, PollRenderedArgs, UltrasonicDistances,
+    Ack, AdHocReadingArgs, NamedSensorArgs, OpenRenderedArgs, UltrasonicDistances,
     UltrasonicMessage, UltrasonicSettingsArgs,
 };
 use tcom_protocol::sensors::PLAN_SEGMENT;
@@ -89,14 +89,9 @@ fn open(
 
 fn poll(
     context: &mut Context,
-    args: PollRenderedArgs,
-) -> Result<ReadingResponse<OrEmpty<UltrasonicDistances>>, Failure> {
-    rendered::poll(
-        context,
-        args,
-        |device, input| OrEmpty(Some(distances(device, input))),
-        |_| OrEmpty(None),
-    )
+    args: NamedSensorArgs,
+) -> Result<ReadingResponse<UltrasonicDistances>, Failure> {
+    rendered::poll_inline(context, args, distances)
 }
 
 fn collect_ad_hoc(

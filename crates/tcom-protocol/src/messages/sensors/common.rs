@@ -175,7 +175,7 @@ impl Arguments<'_> for BeamShapeArgs {
     }
 }
 
-/// The arguments of a poll of a rendered sensor.
+/// The arguments of a poll of a camera or a lidar.
 #[derive(Debug)]
 pub struct PollRenderedArgs<'a> {
     /// The sensor's name.
@@ -202,8 +202,9 @@ sensor_args! {
     SetMaxPendingRequestsArgs { count as "maxPendingGpuRequests": f64 }
     /// The arguments of a request that shows or hides a rendered sensor in the game's window.
     SetIsVisualisedArgs { is_visualised as "isVisualised": bool }
-    /// The arguments of a request that sets how often a physics sensor publishes its samples.
-    SetGfxUpdateTimeArgs { interval as "GFXUpdateTime": SensorInterval }
+    /// The arguments of a request to set how often a physics sensor publishes its samples. The game
+    /// reads this field, while clients send `GFXUpdateTime`.
+    SetGfxUpdateTimeArgs { interval as "updateTime": Option<SensorInterval> }
 }
 
 /// The arguments of a request that opens a physics sensor.

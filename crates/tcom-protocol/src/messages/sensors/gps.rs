@@ -87,10 +87,10 @@ messages! {
         .reply("CompletedSetGPSIsVisualised")
         .acknowledged("it changes only the game's window");
 
-    /// Sets how often a GPS receiver makes its samples available to polls.
+    /// Is meant to set how often the samples become available to polls, but never does.
     SetGPSRequestedUpdateTime(SetGfxUpdateTimeArgs<'a>) -> Ack = setter(Port::Ge)
         .since(21)
-        .keys(&["GFXUpdateTime", "name", "vid"])
+        .keys(&["GFXUpdateTime", "name", "updateTime", "vid"])
         .reply("CompletedSetGPSRequestedUpdateTime");
 }
 
@@ -109,6 +109,8 @@ wire_struct! {
     pub struct GpsSample {
         x: f64,
         y: f64,
+        /// The height, which older releases leave out.
+        z: Option<f64>,
         longitude_deg as "lon": f64,
         latitude_deg as "lat": f64,
         time_s as "time": f64,

@@ -74,10 +74,10 @@ messages! {
         .reply("requestId")
         .second_ack("CompletedSendAdHocRequestIdealRADAR");
 
-    /// Sets how often an ideal radar makes its samples available to polls.
+    /// Is meant to set how often the samples become available to polls, but never does.
     SetIdealRADARRequestedUpdateTime(SetGfxUpdateTimeArgs<'a>) -> Ack = setter(Port::Ge)
         .since(21)
-        .keys(&["GFXUpdateTime", "name", "vid"])
+        .keys(&["GFXUpdateTime", "name", "updateTime", "vid"])
         .reply("CompletedSetIdealRADARRequestedUpdateTime");
 }
 

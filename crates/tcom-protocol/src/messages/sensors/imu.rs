@@ -6,6 +6,7 @@ use super::{
     AdHocReadingArgs, NamedSensorArgs, NamedVector, OpenPhysicsArgs, OrEmpty, OrFalse,
     SensorIdArgs, SensorKind, SensorVerb, SetGfxUpdateTimeArgs,
 };
+use crate::Value;
 use crate::messages::declaration::{Port, query, setter};
 use crate::messages::{Ack, Data, Map, NoArgs};
 
@@ -76,8 +77,8 @@ messages! {
         ])
         .reply("OpenedAdvancedIMU");
 
-    /// Fetches the samples since the last such poll, under the keys 0, 1 and so on.
-    PollAdvancedImuGE(NamedSensorArgs<'a>) -> Data<Map<ImuSample>> = query(Port::Ge)
+    /// Fetches the samples since the last such poll.
+    PollAdvancedImuGE(NamedSensorArgs<'a>) -> Data<ImuSamples> = query(Port::Ge)
         .since(20)
         .sensor(SensorKind::Imu, SensorVerb::Poll)
         .keys(&["name"])
@@ -114,10 +115,10 @@ messages! {
         .reply("CompletedSetAdvancedIMUIsVisualised")
         .acknowledged("it changes only the game's window");
 
-    /// Sets how often an IMU makes its samples available to polls.
+    /// Is meant to set how often the samples become available to polls, but never does.
     SetAdvancedIMURequestedUpdateTime(SetGfxUpdateTimeArgs<'a>) -> Ack = setter(Port::Ge)
         .since(20)
-        .keys(&["GFXUpdateTime", "name", "vid"])
+        .keys(&["GFXUpdateTime", "name", "updateTime", "vid"])
         .reply("CompletedSetAdvancedIMURequestedUpdateTime");
 }
 
@@ -162,5 +163,22 @@ wire_struct! {
         smooth_angular_velocity_rad_per_s as "angVelSmooth": [f64; 3],
         angular_acceleration_rad_per_s2 as "angAccel": [f64; 3],
         time_s as "time": f64,
+    }
+}
+
+/// The result of [`PollAdvancedImuGE`], whose form depends on the game's release.
+pub enum ImuSamples {
+    /// The samples as a list.
+    List(Vec<ImuSample>),
+    /// The samples under the keys 0, 1 and so on.
+    Keyed(Map<ImuSample>),
+}
+
+impl From<ImuSamples> for Value {
+    fn from(samples: ImuSamples) -> Self {
+        match samples {
+            ImuSamples::List(list) => list.into(),
+            ImuSamples::Keyed(map) => map.into(),
+        }
     }
 }

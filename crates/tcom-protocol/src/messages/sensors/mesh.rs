@@ -21,7 +21,7 @@ messages! {
         .keys(&["name", "vid"])
         .reply("ClosedMesh");
 
-    /// Fetches the last sample of an ad-hoc reading.
+    /// Is meant to fetch the sample of an ad-hoc reading, which the game never takes.
     CollectAdHocPollRequestMesh(AdHocReadingArgs) -> Data<OrFalse<Option<MeshSample>>>
         = query(Port::Ge)
         .since(21)
@@ -116,10 +116,10 @@ messages! {
         .reply("requestId")
         .second_ack("CompletedSendAdHocRequestMesh");
 
-    /// Sets how often a mesh sensor makes its samples available to polls.
+    /// Is meant to set how often the samples become available to polls, but never does.
     SetMeshRequestedUpdateTime(SetGfxUpdateTimeArgs<'a>) -> Ack = setter(Port::Ge)
         .since(21)
-        .keys(&["GFXUpdateTime", "name", "vid"])
+        .keys(&["GFXUpdateTime", "name", "updateTime", "vid"])
         .reply("CompletedSetMeshRequestedUpdateTime");
 }
 

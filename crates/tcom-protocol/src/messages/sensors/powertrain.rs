@@ -75,10 +75,10 @@ messages! {
         .reply("requestId")
         .second_ack("CompletedSendAdHocRequestPowertrain");
 
-    /// Sets how often a powertrain sensor makes its samples available to polls.
+    /// Is meant to set how often the samples become available to polls, but never does.
     SetPowertrainRequestedUpdateTime(SetGfxUpdateTimeArgs<'a>) -> Ack = setter(Port::Ge)
         .since(20)
-        .keys(&["GFXUpdateTime", "name", "vid"])
+        .keys(&["GFXUpdateTime", "name", "updateTime", "vid"])
         .reply("CompletedSetPowertrainRequestedUpdateTime");
 }
 

@@ -4,8 +4,8 @@ use serde::Deserialize;
 
 use super::{
     AdHocReadingArgs, BeamShapeArgs, GridSide, NamedSensorArgs, NamedVector, OpenRenderedArgs,
-    OrEmpty, PollRenderedArgs, SensorBeamArgs, SensorDistance, SensorKind, SensorPayload,
-    SensorVerb, SetMaxPendingRequestsArgs, SetUpdatePriorityArgs, SetUpdateTimeArgs,
+    SensorBeamArgs, SensorDistance, SensorKind, SensorPayload, SensorVerb,
+    SetMaxPendingRequestsArgs, SetUpdatePriorityArgs, SetUpdateTimeArgs,
 };
 use crate::messages::declaration::{Port, query, setter};
 use crate::messages::{Ack, Arguments, Data, Within};
@@ -110,7 +110,7 @@ messages! {
         .reply("OpenedRadar");
 
     /// Fetches the returns of a radar's latest reading, as seven floats each.
-    PollRadar(PollRenderedArgs<'a>) -> Data<Option<OrEmpty<SensorPayload>>> = query(Port::Ge)
+    PollRadar(NamedSensorArgs<'a>) -> Data<Option<SensorPayload>> = query(Port::Ge)
         .since(21)
         .sensor(SensorKind::Radar, SensorVerb::Poll)
         .keys(&["name"])

@@ -75,10 +75,10 @@ messages! {
         .reply("requestId")
         .second_ack("CompletedSendAdHocRequestRoadsSensor");
 
-    /// Sets how often a roads sensor makes its samples available to polls.
+    /// Is meant to set how often the samples become available to polls, but never does.
     SetRoadsSensorRequestedUpdateTime(SetGfxUpdateTimeArgs<'a>) -> Ack = setter(Port::Ge)
         .since(21)
-        .keys(&["GFXUpdateTime", "name", "vid"])
+        .keys(&["GFXUpdateTime", "name", "updateTime", "vid"])
         .reply("CompletedSetRoadsSensorRequestedUpdateTime");
 }
 
@@ -108,9 +108,11 @@ wire_struct! {
         heading_rad as "headingAngle": f64,
         drivability: f64,
         speed_limit_mps as "speedLimit": f64,
-        /// 1 on a one-way road, and otherwise 0.
-        one_way_flag as "flag1way": u8,
-        lane_count as "numlane": u8,
+        /// 1 on a one-way road, and 0 on another. Like the two fields before, it is NaN if the
+        /// sensor has found no road.
+        one_way_flag as "flag1way": f64,
+        /// The number of lanes in the vehicle's direction, which older releases leave out.
+        lane_count as "numlane": Option<u16>,
     }
 }
 

@@ -1,9 +1,9 @@
 //! The ultrasonic sensor, which measures the distance to the nearest surface.
 
 use super::{
-    AdHocReadingArgs, BeamShapeArgs, NamedSensorArgs, NamedVector, OpenRenderedArgs, OrEmpty,
-    PollRenderedArgs, SensorBeamArgs, SensorKind, SensorVerb, SetIsVisualisedArgs,
-    SetMaxPendingRequestsArgs, SetUpdatePriorityArgs, SetUpdateTimeArgs,
+    AdHocReadingArgs, BeamShapeArgs, NamedSensorArgs, NamedVector, OpenRenderedArgs,
+    SensorBeamArgs, SensorKind, SensorVerb, SetIsVisualisedArgs, SetMaxPendingRequestsArgs,
+    SetUpdatePriorityArgs, SetUpdateTimeArgs,
 };
 use crate::messages::declaration::{Port, query, setter};
 use crate::messages::{Ack, Arguments, Data};
@@ -91,8 +91,7 @@ messages! {
         .reply("OpenedUltrasonic");
 
     /// Fetches an ultrasonic sensor's latest reading.
-    PollUltrasonic(PollRenderedArgs<'a>) -> Data<Option<OrEmpty<UltrasonicDistances>>>
-        = query(Port::Ge)
+    PollUltrasonic(NamedSensorArgs<'a>) -> Data<Option<UltrasonicDistances>> = query(Port::Ge)
         .sensor(SensorKind::Ultrasonic, SensorVerb::Poll)
         .keys(&["name"])
         .reply("PollUltrasonic")
