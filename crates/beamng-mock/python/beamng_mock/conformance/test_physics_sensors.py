@@ -83,8 +83,10 @@ def test_a_roads_sensor_measures_the_road(bng: BeamNGpy, ego: Vehicle, undo: Und
     ego.control(throttle=0.5, parkingbrake=0)
     advance(bng, 4)
     sample = newest_sample(sensor)
-    expect("half the road's width", sample["halfWidth"], near(ROAD_WIDTH_M / 2, 0.1))
-    expect("the distance to the road's middle", sample["dist2CL"], near(0, 1.5))
+    starts = [sample[f"xStart{line}"] for line in ("L", "CL", "R")]
+    expect("the x of the road's edges and middle", starts, near([-ROAD_WIDTH_M / 2, 0, ROAD_WIDTH_M / 2], 0.1))
+    # The road is one link with two dead ends, where the sensor measures no distances.
+    expect("the distances on a dead end", [sample[key] for key in ("halfWidth", "dist2Left", "dist2CL")], [0, 0, 0])
 
 
 def test_a_mesh_sensor_gives_nodes_that_span_the_body(bng: BeamNGpy, ego: Vehicle, undo: Undo, protocol: int) -> None:
