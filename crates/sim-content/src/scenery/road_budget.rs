@@ -24,6 +24,11 @@ impl RoadBudget {
     ) -> Result<(), String> {
         let total_before_m = self.total_length_m;
         self.charge(&nodes)?;
+        if road.is_looped
+            && let [first, _, .., last] = nodes[..]
+        {
+            self.charge(&[last, first])?;
+        }
         if let Spline::Improved { smoothness, detail } = spline {
             self.total_edges += nodes.len() * Spline::steps_per_span(detail) as usize;
             if self.total_edges > MAX_EDGES {
@@ -39,10 +44,6 @@ impl RoadBudget {
 
     /// Charges the length of the straight lines between `nodes`.
     pub(crate) fn charge(&mut self, nodes: &[Section]) -> Result<(), String> {
-        let end_to_end_m = match (nodes.first(), nodes.last()) {
-            (Some(first), Some(last)) => first.middle.distance(last.middle),
-            _ => 0.0,
-        };
         // The game's older spline rule takes a step for each metre by which the width changes, too.
         let span_m = |pair: &[Section]| {
             (pair[1].middle - pair[0].middle)
@@ -50,7 +51,7 @@ impl RoadBudget {
                 .length()
         };
         let length_m: f64 = nodes.windows(2).map(span_m).sum();
-        self.charge_length(length_m.max(end_to_end_m))
+        self.charge_length(length_m)
     }
 
     fn charge_length(&mut self, length_m: f64) -> Result<(), String> {
@@ -62,5 +63,29 @@ impl RoadBudget {
             ));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::DVec3;
+
+    use super::*;
+
+    #[test]
+    fn a_looped_road_is_charged_for_its_closing_span() {
+        for (is_looped, expected_m) in [(false, 70.0), (true, 120.0)] {
+            let corners = [[0.0, 0.0, 0.0], [30.0, 0.0, 0.0], [30.0, 40.0, 0.0]];
+            let nodes = corners.map(|corner| Section::unbanked(DVec3::from(corner), 8.0));
+            let mut road = Road {
+                is_looped,
+                ..Road::default()
+            };
+            let mut budget = RoadBudget::default();
+            budget
+                .shape_road(&mut road, nodes.into(), Spline::Straight)
+                .unwrap();
+            assert_eq!(budget.total_length_m, expected_m);
+        }
     }
 }
