@@ -7,10 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
+from beamngpy import ProceduralCube
 from beamngpy.logging import BNGError
 from beamngpy.sensors import Electrics, Lidar
 
-from support.process import ROOT, free_ports, run, succeed
+from support.process import HOST, ROOT, free_ports, run, succeed
+from support.roads import stage
 from support.sample_run import FIXTURES, check_sights, control, drive, look, poll, recorded, set_up
 
 OLDER, NEWER = FIXTURES / "older", FIXTURES / "newer"
@@ -55,6 +57,33 @@ def test_wire_types_are_restored_and_the_environment_alone_selects_replay(serve)
     assert ge.ask("GetCurrentScenario", _id=7) == {"bngValueError": b"No scenario loaded.", "_id": 7}
     ge.ask("CreateScenario"), ge.ask("LoadScenario")
     assert repr(ge.ask("GetCurrentVehicles")["result"]["ego"]["id"]) == "20614.0"
+
+
+@pytest.mark.parametrize("name", ["run.tcap", "run.log"])
+def test_an_empty_map_is_replayed_as_a_map(serve, tmp_path, name):
+    def find_meshes(mock):
+        with mock.open() as bng:
+            scenario = stage(bng, {}, meshes=[ProceduralCube((0, 9, 1), (1, 1, 1), "cube")])
+            return [(mesh.name, mesh.opts) for mesh in scenario.find_procedural_meshes()]
+
+    recorder = serve("--record", tmp_path / "recorded.tcap")
+    assert find_meshes(recorder) == [("cube", {})]
+    assert recorder.stop() == 0
+    succeed("capture", "convert", tmp_path / "recorded.tcap", tmp_path / name)
+    assert find_meshes(serve("replay", *tmp_path.glob("run*"))) == [("cube", {})]
+
+
+def test_a_recording_keeps_empty_maps_and_lists_apart_in_any_reply(serve, tmp_path):
+    def echo(mock):
+        return mock.raw().ask("Echo", data={"list": [], "deep": [{"map": []}]})["data"]
+
+    emptying = {"when": {"type": "Echo"}, "then": {"patch": {"remove": ["data.deep.0.map"]}}}
+    game = serve()
+    game.api("POST /rules", emptying)
+    proxy = serve("proxy", "--to", f"{HOST}:{game.port}", "--record", tmp_path / "a.tcap")
+    assert echo(proxy) == {"list": [], "deep": [{}]}
+    assert proxy.stop() == 0
+    assert echo(serve("replay", tmp_path / "a.tcap")) == {"list": [], "deep": [{}]}
 
 
 def test_numeric_keys_empty_tables_raw_bytes_and_second_acks(serve, tmp_path):

@@ -22,6 +22,7 @@
 //! that is sent for its effect.
 
 mod backend;
+mod empty_maps;
 mod fallback;
 mod handshake;
 mod index;

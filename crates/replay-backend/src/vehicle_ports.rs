@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use backend_api::{Call, Effect, Host, Origin, VehicleKey};
-use tcom_protocol::messages::{GetCurrentVehicles, StartVehicleConnection};
+use tcom_protocol::messages::StartVehicleConnection;
 use tcom_protocol::ports::Announcement;
-use tcom_protocol::{Failure, Table, Value, ports};
+use tcom_protocol::{Failure, Table, ports};
 
 /// The vehicles whose ports have been announced to the live client in the current run.
 #[derive(Default)]
@@ -35,19 +35,7 @@ impl VehiclePorts {
         let removed = ports::removed_vehicle(call.request);
         let ends_all = ports::ends_all_vehicles(reply);
         self.close_where(effects, |name| ends_all || removed == Some(name));
-        let opened = self.open_announced(call, reply, host);
-
-        // An empty Lua table arrives as a list, and old clients take this one for a dictionary
-        // (beamng.py of BeamNGpy 1.21).
-        let lists_no_vehicles =
-            GetCurrentVehicles::TYPE.is_reply(reply) && reply["result"].entries().is_empty();
-        if lists_no_vehicles
-            && call.dialect.needs_empty_maps
-            && let Some(result) = reply.get_mut("result")
-        {
-            *result = Value::EmptyMap;
-        }
-        opened
+        self.open_announced(call, reply, host)
     }
 
     /// Closes the ports of all vehicles.

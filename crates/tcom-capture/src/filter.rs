@@ -166,6 +166,7 @@ impl Filter {
             return;
         }
         let mut table = message.table().clone();
+        table.keep_empty_maps();
         let mut has_changed = self.retain_signals(&mut table);
         if let Some(scrubber) = &self.selection.scrubber {
             has_changed |= scrubber.scrub(&mut table);

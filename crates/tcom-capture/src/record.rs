@@ -156,7 +156,9 @@ impl Message {
     }
 
     /// Encodes `table` as the game encodes a reply.
-    pub fn reply(table: Table) -> Self {
+    pub fn reply(mut table: Table) -> Self {
+        // The table that is kept must say what the frame says, and there an empty table is a list.
+        table.replace_empty_tables(&tcom_protocol::Value::List(Vec::new()));
         Self::encoded(table, &Dialect::default(), Framing::Binary)
     }
 

@@ -124,6 +124,19 @@ impl Value {
         }
     }
 
+    fn replace_empty_tables(&mut self, replacement: &Self) {
+        match self {
+            Self::Table(table) if table.is_empty() => *self = replacement.clone(),
+            Self::Table(table) => table.replace_empty_tables(replacement),
+            Self::List(items) => {
+                for item in items {
+                    item.replace_empty_tables(replacement);
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// A flag as 1.0 or 0.0, which is the form of most on/off readings.
     pub fn flag(on: bool) -> Self {
         Self::Number(f64::from(u8::from(on)))
@@ -155,6 +168,19 @@ impl Table {
         let value = value.into();
         if !matches!(value, Value::Nil) {
             self.0.push((key.into(), value));
+        }
+    }
+
+    /// Makes each empty map inside a decoded message a [`Value::EmptyMap`], so that it is a map
+    /// again when the message is encoded.
+    pub fn keep_empty_maps(&mut self) {
+        self.replace_empty_tables(&Value::EmptyMap);
+    }
+
+    /// Replaces each empty table inside this one, however deep.
+    pub fn replace_empty_tables(&mut self, replacement: &Value) {
+        for (_, value) in &mut self.0 {
+            value.replace_empty_tables(replacement);
         }
     }
 

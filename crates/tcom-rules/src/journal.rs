@@ -89,7 +89,7 @@ impl JournalEntry {
     /// Decodes the first reply that the client got, if it got one.
     pub fn reply(&self) -> Option<Table> {
         let payload = self.reply.as_ref()?;
-        Some(msgpack::decode(payload).unwrap_or_default())
+        Some(msgpack::decode_reply(payload).unwrap_or_default())
     }
 
     /// Describes the entry for a matcher. `request` is the result of [`Self::request`].

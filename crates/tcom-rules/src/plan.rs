@@ -142,8 +142,12 @@ impl Plan {
         if actions.is_empty() {
             return Vec::new();
         }
-        let Some(mut editor) = ReplyEditor::new(&frame.payload, dialect, &mut self.rng) else {
-            return Vec::new();
+        let mut editor = match ReplyEditor::new(&frame.payload, dialect, &mut self.rng) {
+            Ok(editor) => editor,
+            Err(cause) => {
+                let (rule_id, _) = actions[0];
+                return vec![format!("rule {rule_id} cannot edit the reply. {cause}")];
+            }
         };
 
         let mut warnings = Vec::new();

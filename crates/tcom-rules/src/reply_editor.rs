@@ -31,12 +31,12 @@ pub struct ReplyEditor<'a> {
 type FieldEdit<'a> = &'a mut dyn FnMut(Option<WireValue>) -> Option<WireValue>;
 
 impl<'a> ReplyEditor<'a> {
-    /// Decodes a reply. Returns `None` if the payload is not a valid message.
-    pub fn new(mut payload: &[u8], dialect: &'a Dialect, rng: &'a mut Rng) -> Option<Self> {
+    /// Decodes a reply. Fails if the payload is not a valid message.
+    pub fn new(mut payload: &[u8], dialect: &'a Dialect, rng: &'a mut Rng) -> Result<Self, String> {
         // The protocol's decoder is stricter than `rmpv`, so it checks the payload first.
-        msgpack::decode(payload).ok()?;
-        let message = rmpv::decode::read_value(&mut payload).ok()?;
-        Some(Self {
+        msgpack::decode_reply(payload).map_err(|error| error.to_string())?;
+        let message = rmpv::decode::read_value(&mut payload).map_err(|error| error.to_string())?;
+        Ok(Self {
             message,
             dialect,
             rng,

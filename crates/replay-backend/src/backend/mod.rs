@@ -114,6 +114,7 @@ impl ReplayBackend {
 
         if let Some(reply) = successful_reply(&mut replies) {
             self.vehicle_ports.on_reply(call, reply, host, effects)?;
+            crate::empty_maps::restore(reply, call.dialect);
         }
         Ok(replies)
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::json;
-use tcom_protocol::{Dialect, Frame, table};
+use tcom_protocol::{Dialect, Frame, Reply, Request, Value, msgpack, table};
 use tcom_rules::{Delivery, Disconnect, RuleSet};
 
 use crate::{
@@ -295,4 +295,49 @@ fn a_start_rule_delays_the_ports() {
     let mut rules = RuleSet::new(&[late], 0, false).unwrap();
     assert_eq!(rules.fire_start_rules(), Duration::from_millis(1500));
     assert_eq!(RuleSet::default().fire_start_rules(), Duration::ZERO);
+}
+
+/// Returns a reply with a list of `count` flags, each of which takes one byte.
+fn reply_with_flags(count: usize) -> Frame {
+    let mut reply = frame(&table! { "type" => "Paused", "flags" => [true] });
+    let mut payload = reply.payload.to_vec();
+    // The list of one flag is the payload's last two bytes. An `array 32` takes its place.
+    payload.truncate(payload.len() - 2);
+    payload.push(0xdd);
+    payload.extend((count as u32).to_be_bytes());
+    payload.resize(payload.len() + count, 0xc3);
+    reply.payload = payload.into();
+    reply
+}
+
+#[test]
+fn rules_act_on_a_reply_with_more_values_than_a_request_may_have() {
+    let reply = reply_with_flags(msgpack::MAX_VALUES);
+    let removal = json!([{ "patch": { "remove": ["flags"] } }]);
+    let applied = plan(&removal).apply(vec![reply.clone()], &Dialect::default());
+    assert_eq!(decode(&applied.frames[0]), json!({ "type": "Paused" }));
+
+    let replies = repeat_as_stale(reply);
+    let flags = replies[0].0["flags"].as_list().unwrap();
+    assert_eq!(flags.len(), msgpack::MAX_VALUES);
+
+    let too_large = reply_with_flags(msgpack::MAX_REPLY_VALUES);
+    let applied = plan(&removal).apply(vec![too_large], &Dialect::default());
+    assert!(applied.patch_warnings[0].contains("more than 8000000 values"));
+}
+
+#[test]
+fn stale_keeps_an_empty_map_apart_from_an_empty_list() {
+    let reply = frame(&table! { "map" => Value::EmptyMap, "list" => table! {} });
+    assert_eq!(frame(&repeat_as_stale(reply.clone())[0].0), reply);
+}
+
+/// Returns the replies that the action `stale` gives once it has seen `reply`.
+fn repeat_as_stale(reply: Frame) -> Vec<Reply> {
+    let mut rules = rules_with(&json!([{ "stale": true }]), 0);
+    let mut first = rules.evaluate(&input(&sample_request())).unwrap();
+    rules.cache_replies(&mut first, || vec![reply.payload]);
+    let mut second = rules.evaluate(&input(&sample_request())).unwrap();
+    let request = Request::new(sample_request());
+    second.stub_replies(&request, &Dialect::default()).unwrap()
 }

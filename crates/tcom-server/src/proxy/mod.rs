@@ -315,6 +315,7 @@ impl<'a> Proxy<'a> {
         match self.replace_vehicle_ports(&mut message, peer) {
             Ok(has_changed) => {
                 if has_changed {
+                    message.keep_empty_maps();
                     frame.payload = msgpack::encode(&message, &response.dialect).into();
                 }
             }

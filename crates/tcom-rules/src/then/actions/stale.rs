@@ -17,6 +17,10 @@ fn repeat_cached_replies(_: &bool, input: &StubInput) -> Option<Vec<Reply>> {
     input
         .cached_replies?
         .iter()
-        .map(|payload| msgpack::decode(payload).ok().map(without_id))
+        .map(|payload| {
+            let mut reply = msgpack::decode_reply(payload).ok()?;
+            reply.keep_empty_maps();
+            Some(without_id(reply))
+        })
         .collect()
 }

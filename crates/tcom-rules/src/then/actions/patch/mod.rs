@@ -158,7 +158,7 @@ fn try_change(editor: &mut ReplyEditor, path: &str, change: &Change) -> bool {
 
 /// Picks the path of a random field that suits `change`. Falls back on `type` if there is none.
 fn choose_field(editor: &mut ReplyEditor, change: &Change) -> Option<String> {
-    let reply = msgpack::decode(&encode(&editor.message)).ok()?;
+    let reply = msgpack::decode_reply(&encode(&editor.message)).ok()?;
     let paths = field_paths(&reply, &|value| match change {
         Change::Mutate(mutation) => mutation.would_change(value),
         Change::Set(_) | Change::Remove => true,
