@@ -231,19 +231,7 @@ fn a_request_shows_what_it_asks_for_even_if_it_is_refused() {
         (message!("LoadScenario"), "LoadRequested"),
         (message!("StartScenario"), "StartRequested"),
         (message!("Quit"), "QuitRequested"),
-        (
-            message!("SwitchVehicle", "vid" => "a"),
-            "PlayerRequested(a)",
-        ),
         (message!("SwitchVehicle"), ""),
-        (
-            message!("DespawnVehicle", "vid" => "a"),
-            "RemovalRequested(a)",
-        ),
-        (
-            message!("SpawnVehicle", "replace" => true, "replace_vid" => "a"),
-            "RemovalRequested(a)",
-        ),
         (message!("SpawnVehicle", "replace_vid" => "a"), ""),
         (message!("Control", "throttle" => 0.5), "control 0.5"),
         (
@@ -389,9 +377,24 @@ fn some_events_need_a_request_and_its_success() {
     let red = [1, 0, 0, 1];
     let cases = [
         (
-            message!("CreateScenario", "name" => "lap", "prefab" => "text"),
+            message!("CreateScenario", "level" => "utah", "name" => "lap", "prefab" => "text"),
             message!("CreateScenario"),
-            "ScenarioCreated { name: Some(lap), prefab: Some(text) }",
+            "ScenarioCreated { level: Some(utah), name: Some(lap), prefab: Some(text) }",
+        ),
+        (
+            message!("SwitchVehicle", "vid" => "a"),
+            message!("VehicleSwitched"),
+            "PlayerSwitched(a)",
+        ),
+        (
+            message!("DespawnVehicle", "vid" => "a"),
+            message!("VehicleDespawned"),
+            "VehicleRemoved(a)",
+        ),
+        (
+            message!("SpawnVehicle", "replace" => true, "replace_vid" => "a"),
+            message!("VehicleSpawned", "success" => true),
+            "VehicleRemoved(a)",
         ),
         (
             message!("GetDecalRoadEdges", "road" => "main"),
@@ -411,12 +414,12 @@ fn some_events_need_a_request_and_its_success() {
         (
             message!("CreateRing", "thickness" => 1, "radius" => 2),
             message!("CreatedRing"),
-            "Rectangle { size_m: [1.0, 4.0] } at - turned -",
+            "Rectangle { size_m: [1.0, 8.0] } at - turned -",
         ),
         (
             message!("CreateCone", "radius" => 2),
             message!("CreatedCone"),
-            "Circle { radius_m: 2.0 } at - turned -",
+            "Circle { radius_m: 1.0 } at - turned -",
         ),
         (
             message!("AddDebugSpheres", "coordinates" => line, "radii" => [3, 4], "colors" => [red, red]),
@@ -482,6 +485,13 @@ fn some_events_need_a_request_and_its_success() {
         assert_eq!(events(Some(request.clone()), Some(reply)), expected);
         assert_eq!(events(Some(request), Some(error())), "");
     }
+}
+
+#[test]
+fn a_replacement_that_fails_without_an_error_removes_no_vehicle() {
+    let request = message!("SpawnVehicle", "replace" => true, "replace_vid" => "a");
+    let reply = message!("VehicleSpawned", "success" => false);
+    assert_eq!(events(Some(request), Some(reply)), "");
 }
 
 #[test]

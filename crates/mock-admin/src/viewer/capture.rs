@@ -240,7 +240,7 @@ impl CaptureTimeline {
                 vehicle: Some(name),
                 ..
             } => self.add_sample(world, name),
-            WorldEvent::RemovalRequested(removed) => {
+            WorldEvent::VehicleRemoved(removed) => {
                 world.vehicles.remove(removed);
                 self.trajectories
                     .end_where(self.duration_s, |name| name == removed);
@@ -276,7 +276,7 @@ impl CaptureTimeline {
                     ..Segment::default()
                 });
             }
-            WorldEvent::PlayerRequested(name) | WorldEvent::PlayerNamed(Some(name)) => {
+            WorldEvent::PlayerSwitched(name) | WorldEvent::PlayerNamed(Some(name)) => {
                 segment.players.push((time_s, name.to_owned()));
             }
             WorldEvent::SensorPolled { sensor, .. } => segment.add_reading(sensor, self.log.len()),

@@ -1,7 +1,7 @@
 //! Rebuilds a level from the traffic: its roads, objects, debug drawings and sensors, but not its
 //! vehicles.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use backend_api::map_view::{Footprint, MapView, SensorInfo};
 use tcom_protocol::Value;
@@ -16,6 +16,11 @@ use super::drawings::Drawings;
 /// Once a level has this many roads, waypoints and objects together, no more are added. A client
 /// can create them without end.
 const MAX_MAP_FEATURES: usize = 200_000;
+
+/// The most created scenarios that are kept, and the most bytes that they may take together. The
+/// oldest ones make room, but the newest one is always kept.
+const MAX_CREATED_SCENARIOS: usize = 1024;
+const MAX_CREATED_BYTES: usize = 64 << 20;
 
 /// Returns the roads and objects that the prefab of a `CreateScenario` request adds to its level.
 pub type ReadPrefab = fn(&str) -> MapView;
@@ -33,10 +38,22 @@ pub struct OpenSensor {
 }
 
 /// A scenario that a client has created, and may load later.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct CreatedScenario {
+    level: Option<String>,
     name: String,
     prefab: String,
+}
+
+impl CreatedScenario {
+    fn has_path(&self, path: ScenarioPath) -> bool {
+        let is_on_level = self.level.is_none() || self.level.as_deref() == path.level();
+        is_on_level && path.is_of_scenario(&self.name)
+    }
+
+    fn size_bytes(&self) -> usize {
+        self.level.as_ref().map_or(0, String::len) + self.name.len() + self.prefab.len()
+    }
 }
 
 /// One level, as far as requests and replies have shown it since it was loaded.
@@ -50,8 +67,8 @@ pub struct ObservedLevel {
     pub drawings: Drawings,
     /// The prefab of the loaded scenario, or an empty text if the client did not create it.
     prefab: String,
-    /// The scenario that was created last, in this level or in an earlier one.
-    last_created: CreatedScenario,
+    /// The scenarios that have been created in this level or in an earlier one, oldest first.
+    created: VecDeque<CreatedScenario>,
     roads: BTreeMap<String, Vec<RoadPoint>>,
     waypoints: BTreeMap<String, [f32; 2]>,
     objects: Vec<Footprint>,
@@ -61,17 +78,14 @@ impl ObservedLevel {
     /// Returns the level that follows this one: that of the scenario at `path`, or else an empty
     /// one.
     pub fn next_level(&mut self, path: Option<ScenarioPath>) -> Self {
-        let last_created = std::mem::take(&mut self.last_created);
-        let prefab = if path.is_some_and(|path| path.is_of_scenario(&last_created.name)) {
-            last_created.prefab.clone()
-        } else {
-            String::new()
-        };
+        let created = std::mem::take(&mut self.created);
+        let loaded = path.and_then(|path| created.iter().rfind(|scenario| scenario.has_path(path)));
+        let prefab = loaded.map_or_else(String::new, |scenario| scenario.prefab.clone());
         Self {
             name: path.and_then(ScenarioPath::level).map(str::to_owned),
             revision: self.revision + 1,
             prefab,
-            last_created,
+            created,
             ..Self::default()
         }
     }
@@ -96,19 +110,37 @@ impl ObservedLevel {
             WorldEvent::SensorClosed(sensor) if time_s.is_none() => {
                 self.sensors.remove(&sensor.to_string());
             }
-            WorldEvent::ScenarioCreated { name, prefab } => {
-                let (name, prefab) = name.zip(prefab).unwrap_or_default();
-                self.last_created = CreatedScenario {
-                    name: name.to_owned(),
-                    prefab: prefab.to_owned(),
-                };
-            }
+            // A request without a prefab leaves the scenario's earlier one in place.
+            WorldEvent::ScenarioCreated {
+                level,
+                name: Some(name),
+                prefab: Some(prefab),
+            } => self.keep_created(CreatedScenario {
+                level: level.map(str::to_owned),
+                name: name.to_owned(),
+                prefab: prefab.to_owned(),
+            }),
             WorldEvent::DrawingsAdded(drawings) => {
                 self.drawings.add(time_s.unwrap_or_default(), drawings);
             }
             WorldEvent::DrawingsRemoved(drawings) => self.drawings.remove(time_s, drawings),
             _ => self.add_to_map(event),
         }
+    }
+
+    /// Keeps a created scenario, in place of an earlier one with the same level and name.
+    fn keep_created(&mut self, scenario: CreatedScenario) {
+        self.created
+            .retain(|old| old.level != scenario.level || old.name != scenario.name);
+
+        let kept_bytes: usize = self.created.iter().map(CreatedScenario::size_bytes).sum();
+        let mut total_bytes = kept_bytes + scenario.size_bytes();
+        while (self.created.len() >= MAX_CREATED_SCENARIOS || total_bytes > MAX_CREATED_BYTES)
+            && let Some(oldest) = self.created.pop_front()
+        {
+            total_bytes -= oldest.size_bytes();
+        }
+        self.created.push_back(scenario);
     }
 
     /// Adds the roads, waypoints or object that an event shows, if any.
@@ -335,7 +367,7 @@ mod tests {
             (cube, Some(([2.0, 1.0], -PI, false))),
             (
                 table! { "type" => "CreateCylinder", "radius" => 2, "pos" => [5, 6, 7] },
-                Some(([4.0, 4.0], 0.0, true)),
+                Some(([2.0, 2.0], 0.0, true)),
             ),
             (table! { "type" => "CreateCylinder", "radius" => 2 }, None),
         ];
@@ -370,6 +402,51 @@ mod tests {
             assert_eq!(map_of(&level).waypoints.len(), waypoint_count, "{path}");
             assert_eq!(level.revision, 1);
         }
+    }
+
+    #[test]
+    fn each_created_scenario_is_kept_until_it_is_replaced_or_has_to_make_room() {
+        fn create(observed: &mut ObservedLevel, level: &str, name: &str, prefab: &str) {
+            let request = table! {
+                "type" => "CreateScenario", "level" => level.to_owned(), "name" => name.to_owned(),
+                "prefab" => prefab.to_owned(),
+            };
+            apply(
+                observed,
+                None,
+                request,
+                table! { "type" => "CreateScenario" },
+            );
+        }
+        fn loaded_prefab(observed: &mut ObservedLevel, level: &str, name: &str) -> String {
+            let path = format!("/levels/{level}/scenarios/{name}/{name}.json");
+            let request = table! { "type" => "LoadScenario", "path" => path };
+            apply(observed, None, request, table! { "type" => "MapLoaded" });
+            observed.prefab.clone()
+        }
+
+        let mut observed = ObservedLevel::default();
+        create(&mut observed, "italy", "a", "first");
+        create(&mut observed, "italy", "b", "second");
+        create(&mut observed, "utah", "a", "third");
+        create(&mut observed, "italy", "b", "fourth");
+        assert_eq!(loaded_prefab(&mut observed, "italy", "a"), "first");
+        assert_eq!(loaded_prefab(&mut observed, "italy", "b"), "fourth");
+        assert_eq!(loaded_prefab(&mut observed, "utah", "a"), "third");
+
+        for number in 0..MAX_CREATED_SCENARIOS - 2 {
+            create(&mut observed, "utah", &number.to_string(), "other");
+        }
+        assert_eq!(loaded_prefab(&mut observed, "italy", "a"), "");
+        assert_eq!(loaded_prefab(&mut observed, "utah", "a"), "third");
+
+        create(
+            &mut observed,
+            "utah",
+            "large",
+            &"x".repeat(MAX_CREATED_BYTES),
+        );
+        assert_eq!(observed.created.len(), 1);
     }
 
     #[test]

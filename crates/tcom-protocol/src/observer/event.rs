@@ -37,10 +37,6 @@ pub enum WorldEvent<'a> {
     StartRequested,
     /// The client asks the game to quit.
     QuitRequested,
-    /// The client asks to make the named vehicle the player's.
-    PlayerRequested(&'a str),
-    /// The client asks to despawn or to replace the named vehicle.
-    RemovalRequested(&'a str),
     /// The client asks to set the pedals, the steering or the gear of the vehicle that owns the
     /// port. The table holds the request's fields.
     ControlRequested(&'a Table),
@@ -49,8 +45,14 @@ pub enum WorldEvent<'a> {
     Paused,
     /// The world runs again.
     Resumed,
+    /// The player has switched to the named vehicle.
+    PlayerSwitched(&'a str),
+    /// The named vehicle has been despawned or replaced.
+    VehicleRemoved(&'a str),
     /// A scenario has been created, and may be loaded later.
     ScenarioCreated {
+        /// The name of the scenario's level.
+        level: Option<&'a str>,
         /// The scenario's name.
         name: Option<&'a str>,
         /// The text that describes the scenario's roads and objects.

@@ -96,9 +96,10 @@ impl<'a> Mesh<'a> {
                 rectangle([width, length])
             }
             CreateBump::TYPE => rectangle([number("width")?, number("length")?]),
-            CreateRing::TYPE => rectangle([number("thickness")?, 2.0 * number("radius")?]),
+            // The game doubles a ring's radius, and halves that of a cylinder or a cone.
+            CreateRing::TYPE => rectangle([number("thickness")?, 4.0 * number("radius")?]),
             CreateCylinder::TYPE | CreateCone::TYPE => MeshShape::Circle {
-                radius_m: number("radius")?,
+                radius_m: number("radius")? / 2.0,
             },
             _ => return None,
         };

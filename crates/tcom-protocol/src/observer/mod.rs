@@ -74,12 +74,14 @@ pub fn is_read_with_reply(request: &Request) -> bool {
             LoadScenario::TYPE
             | CreateScenario::TYPE
             | GetDecalRoadEdges::TYPE
-            | RemoveDebugObjects::TYPE,
+            | RemoveDebugObjects::TYPE
+            | SwitchVehicle::TYPE,
         ) => true,
         Some(message) => {
             SensorId::read(message, request.table()).is_some()
                 || DrawingKind::added_by(message).is_some()
                 || Mesh::read(request).is_some()
+                || ports::removed_vehicle(request).is_some()
         }
     }
 }
@@ -111,12 +113,8 @@ fn event_of_request<'a>(request: &'a Request, reply: Option<&'a Table>) -> Optio
         LoadScenario::TYPE => WorldEvent::LoadRequested,
         StartScenario::TYPE => WorldEvent::StartRequested,
         Quit::TYPE => WorldEvent::QuitRequested,
-        SwitchVehicle::TYPE => WorldEvent::PlayerRequested(request["vid"].as_text()?),
         Control::TYPE => WorldEvent::ControlRequested(request.table()),
-        message => match ports::removed_vehicle(request) {
-            Some(name) => WorldEvent::RemovalRequested(name),
-            None => event_of_poll(message, request.table(), reply)?,
-        },
+        message => event_of_poll(message, request.table(), reply)?,
     })
 }
 
@@ -142,8 +140,15 @@ fn event_of_success<'a>(request: &'a Request, reply: Option<&'a Table>) -> Optio
         let drawings = AddedDrawings::new(kind, request, reply?);
         return Some(WorldEvent::DrawingsAdded(drawings));
     }
+    if let Some(name) = ports::removed_vehicle(request) {
+        // A spawn can also fail without an error.
+        let has_failed = reply.is_some_and(|reply| reply["success"].as_bool() == Some(false));
+        return (!has_failed).then_some(WorldEvent::VehicleRemoved(name));
+    }
     match message {
+        SwitchVehicle::TYPE => request["vid"].as_text().map(WorldEvent::PlayerSwitched),
         CreateScenario::TYPE => Some(WorldEvent::ScenarioCreated {
+            level: request["level"].as_text(),
             name: request["name"].as_text(),
             prefab: request["prefab"].as_text(),
         }),
