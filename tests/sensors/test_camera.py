@@ -131,7 +131,7 @@ def test_the_time_of_day_changes_the_light_and_nothing_else(bng):
     assert noon > 1.2 * dusk and dusk > 1.5 * night > 0
     assert seen[0]["annotation"] == seen[2]["annotation"] and seen[0]["depth"] == seen[2]["depth"]
 
-    bng.env.set_tod("12:00:00", play=True, day_length=24, day_scale=1)
+    bng.env.set_tod("12:00:00", play=True, day_length=24)
     bng.control.step(120)
     assert bng.env.get_tod()["timeStr"] == "14:00:00"
 

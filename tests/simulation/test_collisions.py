@@ -66,8 +66,8 @@ def test_a_crash_from_the_side_damages_that_side(bng):
         ProceduralCube((0, 40, 1), (0.02, 20, 2), "wall"),
         ProceduralCube((0, 40, 0.25), (0.1, 20, 0.5), "low"),
         ProceduralCube((0, 40, 1), (0.1, 20, 3), "leaning", rot_quat=angle_to_quat((10, 0, 0))),
-        ProceduralCylinder((0, 40, 1), 0.05, 2, "post"),
-        ProceduralCone((0, 40, 1), 0.5, 2, "cone"),
+        ProceduralCylinder((0, 40, 1), 0.1, 2, "post"),
+        ProceduralCone((0, 40, 1), 1, 2, "cone", rot_quat=yaw(0)),
         ProceduralRing((4, 40, 1), 2, 0.3, "ring", rot_quat=yaw(90)),
     ],
     ids=lambda mesh: mesh.name,
@@ -113,7 +113,8 @@ def test_a_car_that_is_dropped_on_another_damages_both(bng):
 
 def test_a_bump_lifts_the_car_without_harm(bng):
     ego = car()
-    stage(bng, {ego: ((0, 0, 0), NORTH)}, meshes=[ProceduralBump((0, 15, 0.1), 8, 6, 0.2, 4, 8, "bump")])
+    bump = ProceduralBump((0, 15, 0.1), 8, 6, 0.2, 4, 8, "bump", rot_quat=yaw(0))
+    stage(bng, {ego: ((0, 0, 0), NORTH)}, meshes=[bump])
     launch(bng, ego, 5)
     [track] = watch(bng, [ego], 6, 2)
     assert track.pos[:, 2].max() == pytest.approx(0.405, abs=0.03) and track.pos[-1, 2] == pytest.approx(0.205)

@@ -8,7 +8,7 @@ import jsonschema
 import numpy as np
 import pytest
 import tomli
-from beamngpy import ProceduralCube, Scenario, ScenarioObject, StaticObject
+from beamngpy import ProceduralCone, ProceduralCube, ProceduralCylinder, Scenario, ScenarioObject, StaticObject
 from beamngpy.logging import BNGError
 from beamngpy.tools import (
     NavigraphData,
@@ -142,18 +142,54 @@ def test_the_scene_lists_what_the_scenario_holds(bng, mock):
         bng.connection.send({"type": "RemoveObject", "name": "main"}).ack("RemovedObject")
 
 
+def test_round_meshes_have_half_the_radius_and_a_cone_without_a_rotation_is_upside_down(mock, bng):
+    meshes = [
+        ProceduralCylinder((0, 0, 2), 4, 4, "cylinder"),
+        ProceduralCone((20, 0, 2), 4, 4, "upright", rot_quat=yaw(0)),
+        ProceduralCone((40, 0, 2), 4, 4, "unturned"),
+    ]
+    scenario = stage(bng, {}, waypoints={"probe": (0, 50, 0)}, meshes=meshes)
+
+    def top_m(x):
+        bng.scenario.teleport_object(scenario.find_waypoints()[0], (x, 0, 9), cling=True)
+        return scenario.find_waypoints()[0].pos[2]
+
+    assert [top_m(x) for x in (1.5, 2.5, 20, 22.5, 41.5, 42.5)] == pytest.approx([4, 0] * 3, abs=0.15)
+    assert [abs(mesh.rot[0]) for mesh in scenario.find_procedural_meshes()] == [0, 0, 1]
+    [notice] = mock.notices()
+    assert "upside down" in notice["message"] and notice["count"] == 1
+
+
+def test_meshes_without_a_name_are_numbered_from_one(bng):
+    stage(bng, {car(): ((0, 0, 0), NORTH)})
+    for y in (10, 20):
+        ProceduralCube((0, y, 1), (1, 1, 1), None).place(bng)
+    assert [mesh.name for mesh in bng.scenario.find_objects_class("ProceduralMesh")] == ["procObj1", "procObj2"]
+
+
+def test_only_a_drivability_of_minus_one_counts_as_not_drivable_and_the_tree_has_no_persistent_ids(bng):
+    roads = [road((10 * value, 0), (10 * value, 50), rid=f"road{value + 1}", drivability=value) for value in (-1, 0, 1)]
+    stage(bng, {}, roads=roads)
+    listed = bng.scenario.get_road_network(drivable_only=True)
+    assert [one["drivability"] for one in listed.values()] == ["0", "1"]
+    road_id = min(listed)
+    described = bng.connection.message("GetObject", id=road_id)
+    assert "persistentId" in listed[road_id] and "persistentId" not in described and described["name"] == "road1"
+
+
 def ground_m(bng, vehicle, x, y):
     vehicle.teleport((x, y, 300), NORTH, safe_spawn=True)
     return read(vehicle)["pos"][2] - 0.205
 
 
-@pytest.mark.parametrize(("is_flipped", "y"), [(False, -44), (True, 44)])
-def test_a_heightmap_becomes_the_ground(bng, is_flipped, y):
+@pytest.mark.parametrize("is_flipped", [False, True])
+def test_a_heightmap_becomes_the_ground_and_is_always_flipped(mock, bng, is_flipped):
     ego = car()
     stage(bng, {ego: ((0, 0, 0), NORTH)})
     heights = {x: {y: 10 + 0.1 * x + 0.05 * y for y in range(100)} for x in range(100)}
     Terrain_Importer.import_heightmap(bng, heights, 100, 100, 1, 10, 50, is_flipped)
-    assert ground_m(bng, ego, -14, y) == pytest.approx(0.1 * 50 + 0.05 * 20, abs=0.08)
+    assert ground_m(bng, ego, -14, 44) == pytest.approx(0.1 * 50 + 0.05 * 20, abs=0.08)
+    assert any("isYFlipped" in notice["message"] for notice in mock.notices()) != is_flipped
     with pytest.raises(BNGError, match="field 'data' must hold a finite height"):
         Terrain_Importer.import_heightmap(bng, heights, 101, 100)
     with pytest.raises(BNGError, match="in dicts and not in lists"):

@@ -60,7 +60,36 @@ def test_what_only_the_window_shows_is_acknowledged_and_leaves_no_trace(mock, bn
     with pytest.raises(BNGError, match=r"'vertices\[0\]'"):
         debug.add_triangle([(0, 0), B, C], "red")
     assert b"'objType'" in mock.raw().ask("RemoveDebugObjects", objType="blobs", objIDs=[1])["bngError"]
+    with pytest.raises(BNGError, match="must hold a point"):
+        debug.add_polyline([], "red")
+    assert mock.raw().ask("AddDebugSpheres", coordinates=[A, B], radii=[1], colors=[[1] * 4])["sphereIDs"] == [5]
     assert mock.raw().ask("Echo", data={"a": [1]})["data"] == {"a": [1]}
+
+
+@pytest.mark.parametrize(
+    ("protocol", "own_keys", "after_a_second"),
+    [
+        ("v1.26", "dayScale nightScale azimuthOverride", "03:00:00"),
+        ("v1.27", "latitude longitude year month day utcOffset dstRule celestialProfile", "01:00:00"),
+    ],
+)
+def test_the_time_of_day_has_the_keys_and_the_rates_of_its_release(mock, speak, protocol, own_keys, after_a_second):
+    speak(protocol)
+    bng = mock.open()
+    start(bng, car())
+    assert set(bng.env.get_tod()) == {"time", "timeStr", "play", "dayLength", "startTime", *own_keys.split()}
+    bng.env.set_tod("00:00:00", play=True, day_length=24, night_scale=3)
+    bng.control.step(60)
+    assert bng.env.get_tod()["timeStr"] == after_a_second
+    assert ["night_scale" in notice["message"] for notice in mock.notices()] == [True] * (protocol == "v1.27")
+
+
+def test_a_time_of_day_is_read_as_far_as_it_fits(mock, bng):
+    start(bng, car())
+    for text, expected in [("7", "07:00:00"), ("25:90", "02:30:00"), ("6:15 pm", "06:15:00"), ("noon", "00:00:00")]:
+        bng.env.set_tod(text)
+        assert bng.env.get_tod()["timeStr"] == expected
+    assert [notice["count"] for notice in mock.notices()] == [2]
 
 
 @pytest.mark.fail_at_end
@@ -85,6 +114,12 @@ def test_fog_comes_in_its_time_and_hides_what_is_far(mock, bng):
     half = contrast()
     bng.control.step(60)
     assert clear > half > contrast() > 0 and contrast() < clear / 4
+    # Without a time, the change takes 15 s.
+    mock.raw().ask("SetWeatherPreset", preset="sunny")
+    bng.control.step(14 * 60)
+    assert contrast() < clear
+    bng.control.step(61)
+    assert contrast() == clear
     bng.env.set_weather_preset("hail")
     assert "'hail'" in mock.notices()[0]["message"]
 

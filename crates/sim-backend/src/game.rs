@@ -35,6 +35,8 @@ pub struct Game {
     pub settings: BTreeMap<String, Value>,
     /// The last id given to each kind of debug drawing.
     pub last_drawing_ids: BTreeMap<DrawingKind, f64>,
+    /// The number of procedural meshes that have been created without a name.
+    pub unnamed_mesh_count: u64,
     /// The vehicles' sessions. A vehicle gets its entry on first use.
     pub vehicle_sessions: BTreeMap<VehicleId, VehicleSession>,
     pub scripting: Scripting,
@@ -92,6 +94,7 @@ impl Default for Game {
             speed_factor: 0.0,
             settings: BTreeMap::new(),
             last_drawing_ids: BTreeMap::new(),
+            unnamed_mesh_count: 0,
             vehicle_sessions: BTreeMap::new(),
             scripting: Scripting::default(),
         }

@@ -12,6 +12,11 @@ pub struct GameRelease {
     /// Whether the handlers of the sample recorder replace those of `ai.start_recording()` and
     /// `ai.stop_recording()`, which have the same names.
     pub shadows_ai_recording: bool,
+    /// Whether the sun follows a place and a date. Otherwise the time of day has a rate for the
+    /// day, a rate for the night and an optional fixed bearing.
+    pub has_astronomical_sky: bool,
+    /// Whether `police_ratio` only switches the police on, and the game chooses their number.
+    pub has_fixed_police_share: bool,
     /// The laws by which the AI drives.
     pub driving_laws: &'static DrivingLaws,
     /// The law of the adaptive cruise control.
@@ -69,6 +74,8 @@ impl GameRelease {
 
             // Roads, the scene and the environment.
             lists_roads_by_id: protocol_minor >= 23,
+            has_astronomical_sky: protocol_minor >= 27,
+            has_fixed_police_share: protocol_minor >= 27,
 
             // Driving.
             deflates_all_tyres: protocol_minor < 27,

@@ -3,14 +3,28 @@
 use backend_api::{Notice, NoticeKind};
 use sim_core::{Class, TimeOfDay, Weather};
 use tcom_protocol::messages::{
-    Ack, AnnotationsReply, Data, DayCycleChange, EnvironmentMessage, NoArgs, SetWeatherPresetArgs,
-    TimeOfDayChangeArgs, TimeOfDayInfo,
+    Ack, AnnotationsReply, AstronomicalSky, Data, DayCycleChange, EnvironmentMessage, NoArgs,
+    ScaledDayCycle, SetWeatherPresetArgs, TimeOfDayChangeArgs, TimeOfDayInfo,
 };
 use tcom_protocol::{Failure, Value};
 
 use super::{Context, Handled, compat};
 
 const DAY_S: f64 = 86_400.0;
+/// The duration of a change of weather if the request gives none (ge/extensions/core/weather.lua).
+const DEFAULT_TRANSITION_S: f64 = 15.0;
+/// The place and the date of every level: an equinox at the latitude where the sun takes the path
+/// that the renderer gives it.
+const SKY: AstronomicalSky = AstronomicalSky {
+    latitude_deg: 37.0,
+    longitude_deg: 0.0,
+    year: 2026.0,
+    month: 3.0,
+    day: 20.0,
+    utc_offset_h: 0.0,
+    dst_rule: "",
+    celestial_profile: "earth",
+};
 const CLEAR: Weather = Weather {
     cloud_cover: 0.0,
     fog_per_m: 0.0,
@@ -58,48 +72,77 @@ fn get_time_of_day(context: &mut Context, _: NoArgs) -> Result<Data<TimeOfDayInf
     let hours = clock_s / 3600;
     let minutes = clock_s / 60 % 60;
     let seconds = clock_s % 60;
+    let sun = if context.game.world.release.has_astronomical_sky {
+        SKY.into()
+    } else {
+        ScaledDayCycle {
+            day_scale: day.day_scale,
+            night_scale: day.night_scale,
+            azimuth_override_rad: day.azimuth_override_rad,
+        }
+        .into()
+    };
     Ok(Data(TimeOfDayInfo {
         time: day.time,
         clock_time: format!("{hours:02}:{minutes:02}:{seconds:02}"),
         play: day.is_playing,
-        day_scale: day.day_scale,
-        night_scale: day.night_scale,
         day_length_s: day.day_length_s,
-        azimuth_override_rad: day.azimuth_override_rad,
         start_time: TimeOfDay::default().time,
+        sun,
     }))
 }
 
-/// Converts `HH`, `HH:MM` or `HH:MM:SS` into a fraction of a day from noon.
-fn parse_clock_time(text: &str) -> Option<f64> {
-    let parts: Vec<u8> = text
-        .split(':')
-        .map(|part| part.trim().parse().ok())
-        .collect::<Option<_>>()?;
-    if parts.len() > 3 || parts[0] > 24 || parts[1..].iter().any(|part| *part >= 60) {
-        return None;
+/// Converts `HH`, `HH:MM` or `HH:MM:SS` into a fraction of a day from noon, and returns the rest of
+/// the text too. Like the game, this reads as much as fits, takes 0 for a missing part, and lets a
+/// part overflow into the next (ge/ge_utils.lua).
+fn parse_clock_time(text: &str) -> (f64, &str) {
+    let mut rest = text;
+    let mut clock_s = 0.0;
+    for unit_s in [3600.0, 60.0, 1.0] {
+        let digit_count = rest.bytes().take_while(u8::is_ascii_digit).count();
+        let (digits, after) = rest.split_at(digit_count);
+        clock_s += digits.parse().unwrap_or(0.0) * unit_s;
+        rest = after.strip_prefix(':').unwrap_or(after);
     }
-    let clock_s: f64 = parts
-        .iter()
-        .zip([3600.0, 60.0, 1.0])
-        .map(|(part, unit_s)| f64::from(*part) * unit_s)
-        .sum();
-    Some((clock_s / DAY_S + 0.5).fract())
+    ((clock_s / DAY_S + 0.5).fract(), rest)
 }
 
 fn change_time_of_day(context: &mut Context, args: TimeOfDayChangeArgs) -> Result<Ack, Failure> {
     let old = context.game.world.time_of_day;
     let (key, value) = compat::environment::time_field(&args);
+    let mut notices = Vec::new();
     let time = match value {
         Value::Nil => Some(old.time),
         Value::Number(time) if (0.0..=1.0).contains(time) => Some(*time),
-        Value::Number(time) => time.is_finite().then(|| time.rem_euclid(1.0)),
-        other => other.as_text().and_then(parse_clock_time),
+        Value::Number(time) => Some(time.rem_euclid(1.0)),
+        Value::Text(text) => {
+            let (time, rest) = parse_clock_time(text);
+            if !rest.is_empty() {
+                let message = "the game reads a time of day only as far as it fits HH:MM:SS";
+                notices.push(Notice::harmless(NoticeKind::Message, message));
+            }
+            Some(time)
+        }
+        _ => None,
     };
-    let time = time.ok_or_else(|| {
+    let time = time.filter(|time| time.is_finite()).ok_or_else(|| {
         context.bad_field(key, "must be a finite number, or a time such as 18:30:00")
     })?;
     context.loaded()?;
+
+    let mut cycle = args.cycle;
+    if context.game.world.release.has_astronomical_sky {
+        let ignored = [
+            cycle.day_scale.take().is_some(),
+            cycle.night_scale.take().is_some(),
+            cycle.azimuth_override.take().is_some(),
+        ];
+        if ignored.contains(&true) {
+            let message = "from release 0.39 on, the game ignores day_scale, night_scale and azimuth_override";
+            notices.push(Notice::harmless(NoticeKind::Message, message));
+        }
+    }
+    context.raise_notices(notices)?;
 
     let DayCycleChange {
         play,
@@ -107,7 +150,7 @@ fn change_time_of_day(context: &mut Context, args: TimeOfDayChangeArgs) -> Resul
         night_scale,
         day_length,
         azimuth_override,
-    } = args.cycle;
+    } = cycle;
     context.game.world.time_of_day = TimeOfDay {
         time,
         is_playing: play.unwrap_or(old.is_playing),
@@ -124,7 +167,9 @@ fn change_time_of_day(context: &mut Context, args: TimeOfDayChangeArgs) -> Resul
 
 fn set_weather_preset(context: &mut Context, args: SetWeatherPresetArgs) -> Result<Ack, Failure> {
     let wanted = args.preset;
-    let transition_s = args.transition_s.map_or(0.0, |transition| transition.0);
+    let transition_s = args
+        .transition_s
+        .map_or(DEFAULT_TRANSITION_S, |transition| transition.0);
     let Some((_, weather, time)) = PRESETS.into_iter().find(|(name, ..)| *name == wanted) else {
         let known = PRESETS.map(|(name, ..)| name).join(", ");
         let message = format!("there is no weather '{wanted}', only {known}");

@@ -1,5 +1,6 @@
 //! Procedural meshes: cubes, cylinders, cones, rings and bumps. A mesh is centred on its position.
 
+use backend_api::{Notice, NoticeKind};
 use glam::{DQuat, DVec2, DVec3};
 use sim_core::{SceneObject, Shape};
 use tcom_protocol::Failure;
@@ -33,8 +34,8 @@ fn create_cube(context: &mut Context, args: CreateMeshArgs<CubeSize>) -> Result<
 
 fn create_cylinder(context: &mut Context, args: CreateMeshArgs<RoundSize>) -> Result<Ack, Failure> {
     let shape = Shape::Cylinder {
-        bottom_radius_m: args.size.radius.0,
-        top_radius_m: args.size.radius.0,
+        bottom_radius_m: args.size.base_radius_m(),
+        top_radius_m: args.size.base_radius_m(),
         height_m: args.size.height.0,
     };
     add_mesh(context, args.object, shape)
@@ -42,7 +43,7 @@ fn create_cylinder(context: &mut Context, args: CreateMeshArgs<RoundSize>) -> Re
 
 fn create_cone(context: &mut Context, args: CreateMeshArgs<RoundSize>) -> Result<Ack, Failure> {
     let shape = Shape::Cylinder {
-        bottom_radius_m: args.size.radius.0,
+        bottom_radius_m: args.size.base_radius_m(),
         top_radius_m: 0.0,
         height_m: args.size.height.0,
     };
@@ -68,22 +69,55 @@ fn create_bump(context: &mut Context, args: CreateMeshArgs<BumpSize>) -> Result<
     add_mesh(context, args.object, shape)
 }
 
+fn is_tapered(shape: &Shape) -> bool {
+    match shape {
+        Shape::Block {
+            bottom_size_m,
+            top_size_m,
+            ..
+        } => bottom_size_m != top_size_m,
+        Shape::Cylinder {
+            bottom_radius_m,
+            top_radius_m,
+            ..
+        } => bottom_radius_m != top_radius_m,
+        Shape::Ring { .. } | Shape::StandingBox(_) => false,
+    }
+}
+
 /// Adds a mesh of the given shape to the scene. It replaces an earlier mesh of the same name.
 fn add_mesh(context: &mut Context, object: MeshObject, shape: Shape) -> Result<Ack, Failure> {
-    let pose = context.checked_pose(object.pos, object.rot, DQuat::IDENTITY)?;
+    // The game's default rotation is half a turn about X (common/mathlib.lua). Only a shape that
+    // tapers looks different for it.
+    let is_upside_down = object.rot.is_none() && is_tapered(&shape);
+    let default_rotation = if is_upside_down {
+        DQuat::from_xyzw(1.0, 0.0, 0.0, 0.0)
+    } else {
+        DQuat::IDENTITY
+    };
+    let pose = context.checked_pose(object.pos, object.rot, default_rotation)?;
     context.loaded()?;
-    let scene = context.game.world.scene_mut();
-    if scene.objects().len() >= MAX_OBJECTS {
+    if context.game.world.scene().objects().len() >= MAX_OBJECTS {
         return Err(Failure::error(format!(
             "A level holds at most {MAX_OBJECTS} objects."
         )));
     }
 
+    if is_upside_down {
+        let message = "the game turns a cone or a bump upside down unless it is given a rotation; \
+            give rot_quat=(0, 0, 0, 1)";
+        context.raise_notices([Notice::harmless(NoticeKind::Message, message)])?;
+    }
+
     let name = match object.name {
         Some(name) => name.to_owned(),
         // The game numbers unnamed meshes under this prefix (ge/extensions/tech/techCore.lua).
-        None => format!("procObj{}", scene.next_id()),
+        None => {
+            context.game.unnamed_mesh_count += 1;
+            format!("procObj{}", context.game.unnamed_mesh_count)
+        }
     };
+    let scene = context.game.world.scene_mut();
     if let Some((old_id, _)) = scene.object_named(CLASS, &name) {
         scene.remove_object(old_id);
     }

@@ -110,7 +110,9 @@ fn get_road_network(
     args: GetRoadNetworkArgs,
 ) -> Result<Data<Map<RoadDescription>>, Failure> {
     let scene = context.game.world.scene();
-    let roads = decal_roads(scene).filter(|road| road.drivability > 0.0 || !args.drivable_only);
+    // The game leaves out only the roads with the default drivability of -1, and so lists some that
+    // no driver uses (ge/extensions/tech/techCore.lua).
+    let roads = decal_roads(scene).filter(|road| road.drivability != -1.0 || !args.drivable_only);
     let descriptions = roads.map(|road| {
         let mut description = describe_road(road);
         if args.include_edges {

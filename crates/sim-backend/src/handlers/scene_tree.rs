@@ -195,8 +195,26 @@ impl TreeNode<'_> {
 
     /// Describes everything about the node but its children.
     pub(super) fn full_description(&self) -> SceneNode {
+        /// The fields that the game leaves out of a description (ge/extensions/tech/techCore.lua).
+        const UNLISTED_FIELDS: [&str; 10] = [
+            "canSave",
+            "canSaveDynamicFields",
+            "hidden",
+            "internalName",
+            "isRenderEnabled",
+            "isSelectionEnabled",
+            "parentGroup",
+            "persistentId",
+            "rotationMatrix",
+            "superClass",
+        ];
         let mut description = self.header_with_transform(self.pose());
         description.fields = self.class_fields();
+        description.fields.retain(|key| {
+            key.as_text()
+                .is_none_or(|key| !UNLISTED_FIELDS.contains(&key))
+        });
+
         // The game adds the edges of a decal road as `lines`, in place of any field of that name
         // (ge/extensions/tech/techCore.lua).
         if let Entity::Road(road) = self.entity

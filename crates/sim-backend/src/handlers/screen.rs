@@ -132,9 +132,10 @@ fn add_spheres(
     context: &mut Context,
     args: AddDebugSpheresArgs,
 ) -> Result<DebugSpheresReply, Failure> {
-    let count = args.coordinates.len();
-    if args.radii.len().min(args.colors.len()) < count {
-        return Err(context.bad_field("coordinates", "must each have a radius and a colour"));
+    // The game draws one sphere for each radius (ge/extensions/tech/techCore.lua).
+    let count = args.radii.len();
+    if args.coordinates.len().min(args.colors.len()) < count {
+        return Err(context.bad_field("radii", "must each have coordinates and a colour"));
     }
     let ids = (0..count)
         .map(|_| next_drawing_id(context, DrawingKind::Spheres))
@@ -144,8 +145,11 @@ fn add_spheres(
 
 fn add_polyline(
     context: &mut Context,
-    _: AddDebugPolylineArgs,
+    args: AddDebugPolylineArgs,
 ) -> Result<DebugPolylineReply, Failure> {
+    if args.coordinates.is_empty() {
+        return Err(context.bad_field("coordinates", "must hold a point"));
+    }
     let id = next_drawing_id(context, DrawingKind::Polylines);
     Ok(DebugPolylineReply { id })
 }

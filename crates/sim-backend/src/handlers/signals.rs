@@ -1,21 +1,25 @@
 //! Traffic signals.
 //!
 //! In the game's terms, an instance is one signal, a controller times the signals on one axis of a
-//! junction, and a sequence lets the two controllers of a junction take turns. The id and the name
-//! of each follow from its index in the level's list, counted from 1.
+//! junction, and a sequence lets the two controllers of a junction take turns. The name of each
+//! follows from its index in the level's list, counted from 1. All three share one range of ids.
+//!
+//! The replies follow ge/extensions/tech/trafficSignalsFunctions.lua of release 0.39.
 
 use std::collections::BTreeMap;
 
+use backend_api::{Notice, NoticeKind};
 use glam::DVec3;
 use sim_core::World;
-use sim_core::roads::{LightColour, TrafficSignal};
-use tcom_protocol::Failure;
+use sim_core::roads::{LightColour, TrafficSignal, TrafficSignals};
 use tcom_protocol::messages::{
-    Count, Data, Map, NoArgs, SignalChange, SignalControllerChange, SignalControllerDescription,
+    Data, Map, NoArgs, SignalChange, SignalControllerChange, SignalControllerDescription,
     SignalControllerState, SignalDescription, SignalDurationArgs, SignalEditorData,
-    SignalEditorDataArgs, SignalInstanceArgs, SignalInstanceState, SignalOnLink, SignalPhase,
-    SignalSequenceDescription, SignalTiming, SignalsMessage, SingleSignalTiming,
+    SignalEditorDataArgs, SignalInstanceArgs, SignalOnLink, SignalPhase, SignalSequenceDescription,
+    SignalSequenceProgress, SignalState, SignalStrictStateArgs, SignalTiming, SignalsMessage,
+    SingleSignalTiming,
 };
+use tcom_protocol::{Failure, Table};
 
 use super::roads::checked_graph;
 use super::{Context, Handled};
@@ -47,11 +51,12 @@ struct LightState {
 }
 
 impl LightState {
-    fn of(light: LightColour) -> Self {
+    fn of(light: Option<LightColour>) -> Self {
         let (name, action, action_number) = match light {
-            LightColour::Green => ("greenTrafficLight", "none", 0),
-            LightColour::Yellow => ("yellowTrafficLight", "alert", 1),
-            LightColour::Red => ("redTrafficLight", "stop", 2),
+            None => ("none", "none", 0),
+            Some(LightColour::Green) => ("greenTrafficLight", "none", 0),
+            Some(LightColour::Yellow) => ("yellowTrafficLight", "alert", 1),
+            Some(LightColour::Red) => ("redTrafficLight", "stop", 2),
         };
         Self {
             name,
@@ -75,15 +80,28 @@ fn name_at(prefix: &str, index: usize) -> String {
     format!("{prefix}_{}", index + 1)
 }
 
-fn id_at(index: usize) -> f64 {
+fn signal_id(index: usize) -> f64 {
     index as f64 + 1.0
+}
+
+fn controller_id(signals: &TrafficSignals, index: usize) -> f64 {
+    signal_id(signals.all.len() + index)
+}
+
+fn sequence_id(signals: &TrafficSignals, junction: usize) -> f64 {
+    controller_id(signals, signals.controllers.len() + junction)
+}
+
+/// Returns the index of the state with the given number, if a controller has such a state.
+fn state_at(number: f64) -> Option<usize> {
+    (0..LightColour::CYCLE.len()).find(|index| *index as f64 + 1.0 == number)
 }
 
 /// Returns the index of the signal or controller named `wanted`, among the `count` that exist.
 fn find_index(prefix: &str, wanted: &str, count: usize) -> Result<usize, Failure> {
     (0..count)
         .find(|index| name_at(prefix, *index) == wanted)
-        .ok_or_else(|| Failure::value_error(format!("Traffic {prefix} not found: \"{wanted}\"")))
+        .ok_or_else(|| Failure::value_error(format!("{prefix} not found: {wanted}")))
 }
 
 /// Returns the index of the signal with the given name.
@@ -106,113 +124,168 @@ fn signal_position(world: &World, signal: &TrafficSignal) -> DVec3 {
     }
 }
 
-fn describe_signal(world: &World, index: usize) -> SignalDescription {
-    let signal = &world.scene().signals.all[index];
+/// Reads a signal's state, with its direction.
+fn read_signal(world: &World, index: usize) -> SignalState {
+    let signals = &world.scene().signals;
+    let signal = &signals.all[index];
     let state = LightState::current(world, signal);
-    SignalDescription {
-        id: id_at(index),
+    SignalState {
         name: name_at(SIGNAL, index),
         state: state.name,
         action: state.action,
+        controller_id: controller_id(signals, signal.controller),
+        sequence_id: sequence_id(signals, signal.controller / 2),
         pos: signal_position(world, signal).into(),
-        dir: signal.heading.extend(0.0).into(),
-        controller_id: id_at(signal.controller),
-        sequence_id: id_at(signal.controller / 2),
+        dir: Some(signal.heading.extend(0.0).into()),
     }
 }
 
-fn describe_all_signals(world: &World) -> Vec<SignalDescription> {
-    (0..world.scene().signals.all.len())
-        .map(|index| describe_signal(world, index))
-        .collect()
+fn describe_signal(world: &World, index: usize) -> SignalDescription {
+    let signals = &world.scene().signals;
+    let signal = &signals.all[index];
+    SignalDescription {
+        id: signal_id(index),
+        name: name_at(SIGNAL, index),
+        pos: signal_position(world, signal).into(),
+        dir: signal.heading.extend(0.0).into(),
+        controller_id: controller_id(signals, signal.controller),
+        sequence_id: sequence_id(signals, signal.controller / 2),
+        starts_disabled: false,
+    }
 }
 
-fn describe_controller(world: &World, index: usize) -> SignalControllerDescription {
+fn describe_controller(signals: &TrafficSignals, index: usize) -> SignalControllerDescription {
     let describe_state = |(light, duration_s): (LightColour, f64)| SignalControllerState {
-        state: LightState::of(light).name,
+        state: LightState::of(Some(light)).name,
         duration_s: if duration_s.is_finite() {
             duration_s
         } else {
             -1.0
         },
     };
-    let durations_s = world.scene().signals.controllers[index].durations_s;
-    let states = LightColour::CYCLE.into_iter().zip(durations_s);
+    let states = LightColour::CYCLE
+        .into_iter()
+        .zip(signals.controllers[index].durations_s);
     SignalControllerDescription {
-        id: id_at(index),
+        id: controller_id(signals, index),
         name: name_at(CONTROLLER, index),
         kind: "lightsBasic",
         is_simple: false,
         // The default state is the third one, red.
         default_index: 3,
         states: states.map(describe_state).collect(),
+        total_duration_s: None,
     }
 }
 
-/// Describes the sequence of one junction, whose controllers are `2 * index` and the next one.
-fn describe_sequence(index: usize) -> SignalSequenceDescription {
-    let phases = [0, 1].map(|phase| SignalPhase {
-        controller_ids: vec![id_at(2 * index + phase)],
+/// Describes the sequence of one junction, whose controllers are `2 * junction` and the next one.
+fn describe_sequence(signals: &TrafficSignals, junction: usize) -> SignalSequenceDescription {
+    let phases = [2 * junction, 2 * junction + 1].map(|index| SignalPhase {
+        controller_ids: vec![controller_id(signals, index)],
+        total_duration_s: signals.controllers[index].turn_s(),
     });
     SignalSequenceDescription {
-        id: id_at(index),
-        name: name_at("sequence", index),
+        id: sequence_id(signals, junction),
+        name: name_at("sequence", junction),
         start_time_s: 0.0,
         phases: phases.into(),
+        starts_disabled: false,
+        ignores_timer: false,
+        progress: Table::default(),
     }
 }
 
-fn describe_timing(world: &World) -> SignalTiming {
-    let controller_count = world.scene().signals.controllers.len();
-    let controllers = (0..controller_count).map(|index| describe_controller(world, index));
+/// Describes all signals, controllers and sequences as the game's editor stores them.
+fn describe_all(world: &World) -> SignalTiming {
+    /// The reading of the game's timer until a level with signals starts it.
+    const UNSTARTED_TIMER_S: f64 = -1.0;
+    let signals = &world.scene().signals;
+    let controller_count = signals.controllers.len();
     SignalTiming {
-        timer_s: world.level_time_s(),
-        instances: describe_all_signals(world),
-        controllers: controllers.collect(),
-        sequences: (0..controller_count / 2).map(describe_sequence).collect(),
+        timer_s: if signals.all.is_empty() {
+            UNSTARTED_TIMER_S
+        } else {
+            signals.timer_s(world.level_time_s())
+        },
+        instances: (0..signals.all.len())
+            .map(|index| describe_signal(world, index))
+            .collect(),
+        controllers: (0..controller_count)
+            .map(|index| describe_controller(signals, index))
+            .collect(),
+        sequences: (0..controller_count / 2)
+            .map(|junction| describe_sequence(signals, junction))
+            .collect(),
+        is_active: None,
+        is_loaded: None,
     }
 }
 
-fn list_signals(context: &mut Context, _: NoArgs) -> Result<Data<Vec<SignalDescription>>, Failure> {
-    Ok(Data(describe_all_signals(&context.game.world)))
+fn list_signals(context: &mut Context, _: NoArgs) -> Result<Data<Vec<SignalState>>, Failure> {
+    let world = &context.game.world;
+    let states = (0..world.scene().signals.all.len()).map(|index| SignalState {
+        dir: None,
+        ..read_signal(world, index)
+    });
+    Ok(Data(states.collect()))
 }
 
 fn get_timing(context: &mut Context, _: NoArgs) -> Result<Data<SignalTiming>, Failure> {
-    Ok(Data(describe_timing(&context.game.world)))
+    let world = &context.game.world;
+    let signals = &world.scene().signals;
+    let mut timing = describe_all(world);
+    timing.is_loaded = Some(!signals.all.is_empty());
+    timing.is_active = timing.is_loaded;
+
+    for (description, controller) in timing.controllers.iter_mut().zip(&signals.controllers) {
+        description.total_duration_s = Some(controller.turn_s());
+    }
+    for (junction, description) in timing.sequences.iter_mut().enumerate() {
+        let step = signals.step_at(junction, world.level_time_s());
+        let progress = SignalSequenceProgress {
+            is_active: true,
+            step: (step + 1) as f64,
+            phase: (step / LightColour::CYCLE.len() + 1) as f64,
+            total_duration_s: signals.cycle_s(junction),
+        };
+        description.progress = progress.into();
+    }
+    Ok(Data(timing))
 }
 
 fn get_signal_state(
     context: &mut Context,
     args: SignalInstanceArgs,
-) -> Result<Data<SignalInstanceState>, Failure> {
+) -> Result<Data<SignalState>, Failure> {
     let world = &context.game.world;
-    let signal = describe_signal(world, find_signal(world, args.instance_name)?);
-    Ok(Data(SignalInstanceState {
-        id: signal.id,
-        name: signal.name,
-        state: signal.state,
-        action: signal.action,
-        controller_id: signal.controller_id,
-        sequence_id: signal.sequence_id,
-        pos: signal.pos.into(),
-        dir: signal.dir.into(),
-    }))
+    let index = find_signal(world, args.instance_name)?;
+    Ok(Data(read_signal(world, index)))
 }
 
 fn force_signal_state(
     context: &mut Context,
-    args: SignalInstanceArgs,
+    args: SignalStrictStateArgs,
 ) -> Result<Data<SignalChange>, Failure> {
     let world = &mut context.game.world;
     let index = find_signal(world, args.instance_name)?;
-    let colour = args
-        .state_index
-        .map(|Count(number)| LightColour::CYCLE[number as usize - 1]);
+    let before = read_signal(world, index);
 
-    let before = describe_signal(world, index);
-    world.scene_mut().signals.all[index].forced_colour = colour;
-    let after = describe_signal(world, index);
-    Ok(Data(SignalChange { before, after }))
+    let time_s = world.level_time_s();
+    let signals = &mut world.scene_mut().signals;
+    match args.state_index {
+        // A state that the controller lacks switches the signal off.
+        Some(number) => {
+            let colour = state_at(number).map(|state| LightColour::CYCLE[state]);
+            signals.force(index, colour, time_s);
+        }
+        None => signals.release(index),
+    }
+    Ok(Data(SignalChange {
+        name: args.instance_name.to_owned(),
+        state_index: args.state_index,
+        before,
+        after: read_signal(world, index),
+    }))
 }
 
 fn get_map_nodes(
@@ -236,7 +309,7 @@ fn get_map_nodes(
             .or_default()
             .push(SignalOnLink {
                 name: name_at(SIGNAL, index),
-                pos: position.into(),
+                pos: position.to_array().into(),
                 state: state.name,
                 action: state.action_number,
             });
@@ -257,36 +330,53 @@ fn get_editor_data(
     args: SignalEditorDataArgs,
 ) -> Result<Data<SignalEditorData>, Failure> {
     let world = &context.game.world;
-    let Some(signal) = args.signal else {
-        return Ok(Data(SignalEditorData::All(describe_timing(world))));
+    let Some(name) = args.instance_name else {
+        return Ok(Data(SignalEditorData::All(describe_all(world))));
     };
-    let index = find_signal(world, signal.instance_name)?;
-    let controller_index = world.scene().signals.all[index].controller;
-    Ok(Data(SignalEditorData::Single(SingleSignalTiming {
-        timer_s: world.level_time_s(),
-        instance: describe_signal(world, index),
-        controller: describe_controller(world, controller_index),
-        sequence: describe_sequence(controller_index / 2),
-    })))
+    let index = find_signal(world, name)?;
+    let signals = &world.scene().signals;
+    let controller_index = signals.all[index].controller;
+    Ok(Data(SignalEditorData::Single(Box::new(
+        SingleSignalTiming {
+            timer_s: signals.timer_s(world.level_time_s()),
+            instance: describe_signal(world, index),
+            controller: describe_controller(signals, controller_index),
+            sequence: describe_sequence(signals, controller_index / 2),
+        },
+    ))))
 }
 
 fn set_duration(
     context: &mut Context,
     args: SignalDurationArgs,
 ) -> Result<Data<SignalControllerChange>, Failure> {
-    let world = &mut context.game.world;
-    let controller_count = world.scene().signals.controllers.len();
+    let controller_count = context.game.world.scene().signals.controllers.len();
     let index = find_index(CONTROLLER, args.controller_name, controller_count)?;
+    let state = state_at(args.state_index).ok_or_else(|| {
+        Failure::value_error(format!("state index out of range: {}", args.state_index))
+    })?;
+    // The game's scripts reset a running sequence without building its timeline again
+    // (ge/extensions/core/trafficSignals.lua). That looks like a bug, which BeamNG.tech may lack.
+    let message = "by its scripts, the game reports a signal's new duration but applies the change \
+        to the last step of the junction's cycle";
+    context.raise_notices([Notice::harmless(NoticeKind::Message, message)])?;
+
+    let time_s = context.game.world.level_time_s();
+    let signals = &mut context.game.world.scene_mut().signals;
     // A negative duration stands for a state that never ends.
-    let duration_s = if args.duration_sec.0 < 0.0 {
+    signals.controllers[index].durations_s[state] = if args.duration_s < 0.0 {
         f64::INFINITY
     } else {
-        args.duration_sec.0
+        args.duration_s
     };
+    signals.reset_timer(time_s);
 
-    let before = describe_controller(world, index);
-    let controller = &mut world.scene_mut().signals.controllers[index];
-    controller.durations_s[args.state_index.0 as usize - 1] = duration_s;
-    let after = describe_controller(world, index);
-    Ok(Data(SignalControllerChange { before, after }))
+    Ok(Data(SignalControllerChange {
+        controller_name: args.controller_name.to_owned(),
+        state_index: args.state_index,
+        duration_s: args.duration_s,
+        // The game's two descriptions share one list of states, so both have the new duration.
+        before: describe_controller(signals, index),
+        after: describe_controller(signals, index),
+    }))
 }

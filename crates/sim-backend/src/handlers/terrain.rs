@@ -87,15 +87,20 @@ fn import_heightmap(context: &mut Context, args: ImportHeightmapArgs) -> Result<
         return Err(context.bad_field("data", &rule));
     };
 
-    // The game puts the data into a corner of a square whose side is a power of two, and counts the
-    // heights from `zMin` (ge/extensions/tech/terrainImporter.lua). It centres that square on the
-    // origin.
+    context.loaded()?;
+    if is_y_flipped == Some(false) {
+        let message = "the game flips a heightmap along Y even if isYFlipped is false";
+        context.raise_notices([Notice::harmless(NoticeKind::Ground, message)])?;
+    }
+
+    // The game puts the data into a corner of a square whose side is a power of two, flips the
+    // square along Y, and counts the heights from `zMin` (ge/extensions/tech/terrainImporter.lua).
+    // It centres that square on the origin.
     let square_side = (columns.max(rows) + 1).next_power_of_two().clamp(128, 8192);
-    let is_flipped = is_y_flipped.unwrap_or(true);
-    let first_row = if is_flipped { square_side - rows } else { 0 };
+    let first_row = square_side - rows;
     let origin = (UVec2::new(0, first_row).as_dvec2() - f64::from(square_side) / 2.0) * cell_m;
     let height_m = |x: usize, y: usize| {
-        let row = if is_flipped { rows as usize - 1 - y } else { y };
+        let row = rows as usize - 1 - y;
         heights_m[x][row].clamp(z_min.0, z_max.0) - z_min.0
     };
     let size = [columns as usize, rows as usize];

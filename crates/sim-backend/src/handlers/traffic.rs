@@ -8,7 +8,7 @@ use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use sim_content::{Content, SpawnRequest};
 use sim_core::vehicle::driver::DriverMode;
-use sim_core::{Placement, VehicleId, derive_rng};
+use sim_core::{GameRelease, Placement, VehicleId, derive_rng};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
     Ack, Count, NoArgs, SpawnTrafficArgs, StartTrafficArgs, StopTrafficArgs, TrafficMessage,
@@ -60,6 +60,18 @@ fn shortage_notice(wanted: usize, found: usize) -> Option<Notice> {
     Some(Notice::new(NoticeKind::Ai, message))
 }
 
+/// Returns how many of the driving vehicles are police cars (ge/extensions/gameplay/traffic.lua
+/// and, from release 0.39 on, police.lua).
+fn police_count(release: &GameRelease, driving: usize, police_ratio: f64) -> usize {
+    if !release.has_fixed_police_share {
+        (police_ratio * driving as f64).ceil() as usize
+    } else if police_ratio > 0.0 && driving >= 3 {
+        driving.div_ceil(4)
+    } else {
+        0
+    }
+}
+
 fn spawn_traffic(context: &mut Context, args: SpawnTrafficArgs) -> Result<Ack, Failure> {
     let SpawnTrafficArgs {
         max_amount,
@@ -69,16 +81,25 @@ fn spawn_traffic(context: &mut Context, args: SpawnTrafficArgs) -> Result<Ack, F
     let driving = max_amount.map_or(DEFAULT_DRIVING_COUNT, |Count(count)| count) as usize;
     let counts = TrafficCounts {
         driving,
-        police: (police_ratio.map_or(0.0, |ratio| ratio.0) * driving as f64).round() as usize,
+        police: police_count(
+            context.game.world.release,
+            driving,
+            police_ratio.map_or(0.0, |ratio| ratio.0),
+        ),
         parked: parked_amount.map_or(DEFAULT_PARKED_COUNT, |Count(count)| count) as usize,
     };
     let old = context.loaded()?.traffic.clone();
     checked_graph(context.game.world.scene())?;
     let centre = traffic_centre(context.game);
 
+    // The game deletes every vehicle that the traffic system drives, even one that `StartTraffic`
+    // has handed over, and none that `StopTraffic` has released
+    // (ge/extensions/gameplay/traffic.lua).
+    let replaced: Vec<_> = old.driven.union(&old.parked).copied().collect();
+
     // The vehicles are spawned in a copy of the game, since the request may yet be refused.
     let mut new_game = context.game.clone();
-    for id in &old.spawned {
+    for id in &replaced {
         new_game.despawn(*id);
     }
     if new_game.world.vehicles().len() + counts.driving + counts.parked > MAX_VEHICLES {
@@ -87,17 +108,15 @@ fn spawn_traffic(context: &mut Context, args: SpawnTrafficArgs) -> Result<Ack, F
         )));
     }
     let content = &context.installation.content;
-    let (mut traffic, notices) =
+    let (traffic, notices) =
         spawn_vehicles(&mut new_game, content, &counts, centre, old.next_stream_id);
     context.raise_notices(notices)?;
 
-    for id in old.spawned {
+    for id in replaced {
         context.despawn(id);
     }
     *context.game = new_game;
     set_driver_modes(context, &traffic.driven, DriverMode::Traffic);
-    // The vehicles that `StartTraffic` has added stay in the traffic system.
-    traffic.driven.extend(old.driven);
     context.loaded_mut()?.traffic = traffic;
     Ok(Ack)
 }
@@ -156,8 +175,9 @@ fn spawn_vehicles(
             let id = game
                 .world
                 .spawn(identity, spec, pose, Placement::OnExistingGround);
-            traffic.spawned.push(id);
-            if !is_parked {
+            if is_parked {
+                traffic.parked.insert(id);
+            } else {
                 traffic.driven.insert(id);
             }
         }
@@ -184,6 +204,14 @@ fn start_traffic(context: &mut Context, args: StartTrafficArgs) -> Result<Ack, F
         ids.insert(id);
     }
     context.loaded()?;
+    // The game gives no driver to the player's vehicle (ge/extensions/gameplay/traffic.lua).
+    if let Some(player) = context.game.player
+        && ids.remove(&player)
+    {
+        let message = "traffic does not drive the player's vehicle; switch to another one first, \
+            or set its AI mode to 'traffic'";
+        context.raise_notices([Notice::harmless(NoticeKind::Ai, message)])?;
+    }
     let scene = context.game.world.scene();
     checked_graph(scene)?;
     if !scene.road_map().has_drivable_road() && !ids.is_empty() {

@@ -187,7 +187,7 @@ fn add_house(mesh: &mut TriangleMesh, max: DVec3, wall_material: Material) {
 }
 
 /// Builds the mesh of a traffic light that stands on the origin and shows `lit` towards +Y.
-pub(super) fn traffic_light_mesh(lit: LightColour) -> TriangleMesh {
+pub(super) fn traffic_light_mesh(lit: Option<LightColour>) -> TriangleMesh {
     /// The colour and the height of each lamp, in the order of [`LightColour::CYCLE`].
     const LAMPS: [(Vec3, f64); 3] = [
         (Vec3::new(0.1, 1.0, 0.3), 2.85),
@@ -206,7 +206,7 @@ pub(super) fn traffic_light_mesh(lit: LightColour) -> TriangleMesh {
             .iter()
             .map(|point| DVec3::new(-point.x, 0.16, height_m + point.y))
             .collect();
-        let material = if light == lit {
+        let material = if Some(light) == lit {
             Material::Emissive(colour)
         } else {
             Material::Matt(colour * 0.2)

@@ -30,6 +30,13 @@ pub struct SignalController {
     pub durations_s: [f64; 3],
 }
 
+impl SignalController {
+    /// The duration of the controller's turn.
+    pub fn turn_s(&self) -> f64 {
+        self.durations_s.iter().sum()
+    }
+}
+
 /// The traffic light for one way into a junction.
 #[derive(Debug, Clone, PartialEq)]
 pub struct TrafficSignal {
@@ -39,8 +46,17 @@ pub struct TrafficSignal {
     pub heading: DVec2,
     /// The index of the signal's controller in [`TrafficSignals::controllers`].
     pub controller: usize,
-    /// A colour that the signal shows whatever the time.
-    pub forced_colour: Option<LightColour>,
+    /// The light that a client has last forced on the signal.
+    forced: Option<ForcedLight>,
+}
+
+/// A light that a signal shows in place of its controller's.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct ForcedLight {
+    /// The colour, or `None` for a dark signal.
+    colour: Option<LightColour>,
+    /// The reading of the signals' timer at which the controller takes over again.
+    until_s: f64,
 }
 
 /// All traffic lights of a level.
@@ -50,6 +66,8 @@ pub struct TrafficSignals {
     pub controllers: Vec<SignalController>,
     /// The signals of all junctions.
     pub all: Vec<TrafficSignal>,
+    /// The level's time at which the timer was last reset.
+    timer_start_s: f64,
 }
 
 /// Finds the junction node nearest to `position`, and the nodes whose stop lines overlap with it.
@@ -114,7 +132,7 @@ impl TrafficSignals {
                     position: arriving.kerb_lane_middle(1.0).truncate() - heading * stop_line_m,
                     heading,
                     controller: self.controllers.len() + usize::from(is_across),
-                    forced_colour: None,
+                    forced: None,
                 });
             }
         }
@@ -122,33 +140,85 @@ impl TrafficSignals {
         true
     }
 
-    /// The colour that a signal shows `time_s` after the level was loaded.
-    pub fn colour_at(&self, signal: &TrafficSignal, time_s: f64) -> LightColour {
-        if let Some(colour) = signal.forced_colour {
-            return colour;
-        }
-        let first = signal.controller - signal.controller % 2;
-        let pair = &self.controllers[first..first + 2];
-        let cycle_s: f64 = pair
-            .iter()
-            .flat_map(|controller| controller.durations_s)
-            .sum();
+    /// The reading of the timer that all junctions follow, `time_s` after the level was loaded.
+    pub fn timer_s(&self, time_s: f64) -> f64 {
+        time_s - self.timer_start_s
+    }
 
-        let mut remaining_s = time_s % cycle_s;
-        for (index, controller) in (first..).zip(pair) {
-            for (colour, duration_s) in LightColour::CYCLE.into_iter().zip(controller.durations_s) {
-                remaining_s -= duration_s;
-                if remaining_s < 0.0 {
-                    let is_own_turn = index == signal.controller;
-                    return if is_own_turn {
-                        colour
-                    } else {
-                        LightColour::Red
-                    };
-                }
-            }
+    /// Starts the cycle of every junction again, which also releases all forced signals.
+    pub fn reset_timer(&mut self, time_s: f64) {
+        self.timer_start_s = time_s;
+        for signal in &mut self.all {
+            signal.forced = None;
         }
-        LightColour::Red
+    }
+
+    /// The duration of a junction's cycle.
+    pub fn cycle_s(&self, junction: usize) -> f64 {
+        self.controllers[2 * junction].turn_s() + self.controllers[2 * junction + 1].turn_s()
+    }
+
+    /// The times within a junction's cycle at which its six steps begin: the colours of the first
+    /// controller, and then those of the second.
+    fn step_starts_s(&self, junction: usize) -> [f64; 6] {
+        let mut starts_s = [0.0; 6];
+        for step in 0..5 {
+            let controller = &self.controllers[2 * junction + step / 3];
+            starts_s[step + 1] = starts_s[step] + controller.durations_s[step % 3];
+        }
+        starts_s
+    }
+
+    /// The index of the step that a junction is in, `time_s` after the level was loaded.
+    pub fn step_at(&self, junction: usize, time_s: f64) -> usize {
+        let in_cycle_s = self.timer_s(time_s) % self.cycle_s(junction);
+        let starts_s = self.step_starts_s(junction);
+        // A cycle without a duration stays in its last step, in which all lights are red.
+        starts_s
+            .iter()
+            .rposition(|start_s| *start_s <= in_cycle_s)
+            .unwrap_or(starts_s.len() - 1)
+    }
+
+    /// The colour that a signal shows `time_s` after the level was loaded, or `None` if it is dark.
+    pub fn colour_at(&self, signal: &TrafficSignal, time_s: f64) -> Option<LightColour> {
+        if let Some(forced) = signal.forced
+            && self.timer_s(time_s) < forced.until_s
+        {
+            return forced.colour;
+        }
+        let step = self.step_at(signal.controller / 2, time_s);
+        let is_own_turn = step / 3 == signal.controller % 2;
+        Some(if is_own_turn {
+            LightColour::CYCLE[step % 3]
+        } else {
+            LightColour::Red
+        })
+    }
+
+    /// Makes the signal at `index` show a colour, or none, until its controller next changes its
+    /// state, as the game does (ge/extensions/core/trafficSignals.lua).
+    pub fn force(&mut self, index: usize, colour: Option<LightColour>, time_s: f64) {
+        let controller = self.all[index].controller;
+        let cycle_s = self.cycle_s(controller / 2);
+        let timer_s = self.timer_s(time_s);
+        let in_cycle_s = timer_s % cycle_s;
+
+        let starts_s = self.step_starts_s(controller / 2);
+        let own_starts_s = &starts_s[3 * (controller % 2)..][..3];
+        let next_start_s = own_starts_s
+            .iter()
+            .find(|start_s| **start_s > in_cycle_s)
+            .map_or(own_starts_s[0] + cycle_s, |start_s| *start_s);
+        self.all[index].forced = Some(ForcedLight {
+            colour,
+            until_s: timer_s - in_cycle_s + next_start_s,
+        });
+    }
+
+    /// Returns the signal at `index` to its controller.
+    pub fn release(&mut self, index: usize) {
+        self.all[index].forced = None;
     }
 
     /// Finds the signal for a vehicle that enters a junction at `position`, along `heading`.

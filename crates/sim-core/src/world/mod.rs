@@ -183,7 +183,7 @@ impl World {
             };
         }
         self.clock.frame_count += 1;
-        self.time_of_day.advance(frame_s);
+        self.time_of_day.advance(frame_s, self.release);
         let starts: PerVehicle<_> = self.vehicles.values().map(Vehicle::start_frame).collect();
 
         let step_count = (frame_s / MAX_STEP_S).ceil() as u32;

@@ -1,5 +1,6 @@
 //! The time of day and the weather.
 
+use crate::GameRelease;
 use crate::math::blend;
 
 /// The cloud and the fog. The default is a clear sky.
@@ -51,7 +52,7 @@ impl Default for TimeOfDay {
 
 impl TimeOfDay {
     /// Moves the weather, and the sun if it is playing, on by `dt_s`.
-    pub(crate) fn advance(&mut self, dt_s: f64) {
+    pub(crate) fn advance(&mut self, dt_s: f64, release: &GameRelease) {
         let (target, remaining_s) = self.forecast;
         let fraction = if remaining_s > dt_s {
             dt_s / remaining_s
@@ -66,7 +67,9 @@ impl TimeOfDay {
 
         if self.is_playing {
             let is_night = (0.25..0.75).contains(&self.time);
-            let scale = if is_night {
+            let scale = if release.has_astronomical_sky {
+                1.0
+            } else if is_night {
                 self.night_scale
             } else {
                 self.day_scale

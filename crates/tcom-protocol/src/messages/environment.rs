@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::declaration::{Port, query, setter};
 use super::{Ack, Arguments, Data, Map, NoArgs, Within};
-use crate::{Failure, Request, Value};
+use crate::{Failure, Request, Table, Value};
 
 messages! {
     /// A message about the time of day, the weather or the annotation classes.
@@ -40,12 +40,36 @@ wire_struct! {
         /// The time as `HH:MM:SS`.
         clock_time as "timeStr": String,
         play: bool,
-        day_scale as "dayScale": f64,
-        night_scale as "nightScale": f64,
         day_length_s as "dayLength": f64,
-        azimuth_override_rad as "azimuthOverride": f64,
         /// The time at which a level begins, as a fraction of a day.
         start_time as "startTime": f64,
+        /// The fields of [`ScaledDayCycle`] or of [`AstronomicalSky`], depending on the release.
+        sun as ..: Table,
+    }
+}
+
+wire_struct! {
+    /// The motion of the sun in the releases before 0.39.
+    pub struct ScaledDayCycle {
+        day_scale as "dayScale": f64,
+        night_scale as "nightScale": f64,
+        azimuth_override_rad as "azimuthOverride": f64,
+    }
+}
+
+wire_struct! {
+    /// The place and the date that the sun follows from release 0.39 on.
+    pub struct AstronomicalSky {
+        latitude_deg as "latitude": f64,
+        longitude_deg as "longitude": f64,
+        year: f64,
+        month: f64,
+        day: f64,
+        utc_offset_h as "utcOffset": f64,
+        /// The rule for daylight saving time, such as `eu`, or an empty text.
+        dst_rule as "dstRule": &'static str,
+        /// The planet whose sky is shown.
+        celestial_profile as "celestialProfile": &'static str,
     }
 }
 
@@ -92,7 +116,7 @@ pub struct DayCycleChange {
 pub struct SetWeatherPresetArgs<'a> {
     /// The name of the weather, such as `rainy`.
     pub preset: &'a str,
-    /// The duration of the change, which is 0 by default.
+    /// The duration of the change, which is 15 s by default.
     pub transition_s: Option<Within<0, 1_000_000>>,
 }
 

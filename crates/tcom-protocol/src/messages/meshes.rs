@@ -95,6 +95,14 @@ pub struct RoundSize {
     pub height: MeshExtent,
 }
 
+impl RoundSize {
+    /// The radius that the mesh gets. The game halves the one that is asked for
+    /// (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
+    pub fn base_radius_m(&self) -> f64 {
+        self.radius.0 / 2.0
+    }
+}
+
 /// The size in a [`CreateRing`].
 #[derive(Debug, Deserialize)]
 #[allow(missing_docs, reason = "the fields are the protocol's own")]

@@ -3,21 +3,16 @@
 //! In the game's terms, an instance is one signal, a controller times the signals on one axis of a
 //! junction, and a sequence lets the controllers of a junction take turns.
 
-use serde::Deserialize;
-
 use super::declaration::{Port, query, setter_with_result};
-use super::{Arguments, Count, Data, Map, NamedVector, NoArgs, Within};
-use crate::{Failure, Request, Value};
-
-/// One of a controller's states: 1 for green, 2 for yellow and 3 for red.
-pub type SignalStateNumber = Count<1, 3>;
+use super::{Arguments, Data, Map, NamedVector, NoArgs};
+use crate::{Failure, Request, Table, Value};
 
 messages! {
     /// A message about traffic signals.
     pub enum SignalsMessage: "Traffic signals";
 
-    /// Describes all signals.
-    ListTrafficSignalInstances(NoArgs) -> Data<Vec<SignalDescription>> = query(Port::Ge)
+    /// Reads the state of every signal.
+    ListTrafficSignalInstances(NoArgs) -> Data<Vec<SignalState>> = query(Port::Ge)
         .since(27)
         .reply("TrafficSignalInstances");
 
@@ -27,8 +22,8 @@ messages! {
         .keys(&["instance_name"])
         .reply("TrafficSignalEditorData");
 
-    /// Describes one signal.
-    GetTrafficSignalInstanceState(SignalInstanceArgs<'a>) -> Data<SignalInstanceState> =
+    /// Reads the state of one signal.
+    GetTrafficSignalInstanceState(SignalInstanceArgs<'a>) -> Data<SignalState> =
         query(Port::Ge)
         .since(27)
         .keys(&["instance_name"])
@@ -40,90 +35,143 @@ messages! {
         .since(27)
         .reply("TrafficSignalMapNodes");
 
-    /// Describes all signals, controllers and sequences.
+    /// Describes all signals, controllers and sequences, and the progress of the sequences.
     GetTrafficSignalTimingSnapshot(NoArgs) -> Data<SignalTiming> = query(Port::Ge)
         .since(27)
         .reply("TrafficSignalTimingSnapshot");
 
-    /// Changes how long one of a controller's states lasts.
+    /// Changes how long one of a controller's states lasts, and resets the signals' timer.
     SetTrafficSignalControllerDuration(SignalDurationArgs<'a>) -> Data<SignalControllerChange> =
         setter_with_result(Port::Ge)
         .since(27)
         .keys(&["controller_name", "duration_sec", "state_index"])
         .reply("TrafficSignalControllerDuration");
 
-    /// Makes a signal show one light whatever the time, or releases it if no state is given.
-    SetTrafficSignalStrictState(SignalInstanceArgs<'a>) -> Data<SignalChange> =
+    /// Makes a signal show one light until its controller changes, or releases it if no state is
+    /// given.
+    SetTrafficSignalStrictState(SignalStrictStateArgs<'a>) -> Data<SignalChange> =
         setter_with_result(Port::Ge)
         .since(27)
         .keys(&["instance_name", "state_index"])
         .reply("TrafficSignalStrictState");
 }
 
+/// Reads a name that a request must have. The error's text and kind are the game's own
+/// (ge/extensions/tech/techCore.lua), like those of the other arguments here.
+fn required_name<'a>(request: &'a Request, key: &'static str) -> Result<&'a str, Failure> {
+    if !request[key].is_truthy() {
+        return Err(Failure::value_error(format!("{key} is required")));
+    }
+    request.field(key)
+}
+
 /// The arguments of a request about one signal.
-#[derive(Debug, Deserialize)]
+#[derive(Debug)]
 pub struct SignalInstanceArgs<'a> {
     /// The signal's name.
     pub instance_name: &'a str,
-    /// The state that [`SetTrafficSignalStrictState`] forces on the signal.
-    pub state_index: Option<SignalStateNumber>,
 }
 
-/// The arguments of [`GetTrafficSignalEditorData`].
-#[derive(Debug)]
-pub struct SignalEditorDataArgs<'a> {
-    /// The signal, if the request names one.
-    pub signal: Option<SignalInstanceArgs<'a>>,
-}
-
-impl<'a> Arguments<'a> for SignalEditorDataArgs<'a> {
+impl<'a> Arguments<'a> for SignalInstanceArgs<'a> {
     fn parse(request: &'a Request) -> Result<Self, Failure> {
-        let signal = if request["instance_name"].is_truthy() {
-            Some(request.parse()?)
-        } else {
-            None
-        };
-        Ok(Self { signal })
+        let instance_name = required_name(request, "instance_name")?;
+        Ok(Self { instance_name })
     }
 }
 
+/// The arguments of [`SetTrafficSignalStrictState`].
+#[derive(Debug)]
+pub struct SignalStrictStateArgs<'a> {
+    /// The signal's name.
+    pub instance_name: &'a str,
+    /// The number of one of the controller's states, counted from 1. `None` releases the signal.
+    pub state_index: Option<f64>,
+}
+
+impl<'a> Arguments<'a> for SignalStrictStateArgs<'a> {
+    fn parse(request: &'a Request) -> Result<Self, Failure> {
+        let instance_name = required_name(request, "instance_name")?;
+        let state_index = match request["state_index"] {
+            Value::Nil => None,
+            Value::Number(number) if number > 0.0 => Some(number),
+            _ => {
+                return Err(Failure::value_error(
+                    "state_index must be a positive int or nil",
+                ));
+            }
+        };
+        Ok(Self {
+            instance_name,
+            state_index,
+        })
+    }
+}
+
+/// The arguments of [`GetTrafficSignalEditorData`].
+#[derive(Debug, serde::Deserialize)]
+pub struct SignalEditorDataArgs<'a> {
+    /// The signal's name, if the request is about one signal.
+    pub instance_name: Option<&'a str>,
+}
+
 /// The arguments of [`SetTrafficSignalControllerDuration`].
-#[derive(Debug, Deserialize)]
-#[allow(missing_docs, reason = "the fields are the protocol's own")]
+#[derive(Debug)]
 pub struct SignalDurationArgs<'a> {
+    /// The controller's name.
     pub controller_name: &'a str,
-    pub state_index: SignalStateNumber,
-    /// The state never ends if this is negative.
-    pub duration_sec: Within<-1, 1_000_000_000>,
+    /// The number of one of the controller's states, counted from 1.
+    pub state_index: f64,
+    /// The state's new duration. The state never ends if this is negative.
+    pub duration_s: f64,
+}
+
+impl<'a> Arguments<'a> for SignalDurationArgs<'a> {
+    fn parse(request: &'a Request) -> Result<Self, Failure> {
+        let number_from = |key, min: f64, error: &str| {
+            let number = request[key].as_number().filter(|number| *number >= min);
+            number.ok_or_else(|| Failure::value_error(error))
+        };
+        Ok(Self {
+            controller_name: required_name(request, "controller_name")?,
+            state_index: number_from(
+                "state_index",
+                1.0,
+                "state_index must be a positive int (1-based)",
+            )?,
+            duration_s: number_from(
+                "duration_sec",
+                -1.0,
+                "duration_sec must be >= -1 (-1 = infinite in editor)",
+            )?,
+        })
+    }
 }
 
 wire_struct! {
     /// One signal, and the light that it shows.
-    pub struct SignalDescription {
-        id: f64,
+    pub struct SignalState {
         name: String,
         state: &'static str,
         /// The name of the action that the light asks of drivers.
         action: &'static str,
+        controller_id: f64,
+        sequence_id: f64,
         pos: [f64; 3],
-        dir: [f64; 3],
-        controller_id as "controllerId": f64,
-        sequence_id as "sequenceId": f64,
+        /// The list of all signals has no directions.
+        dir: Option<[f64; 3]>,
     }
 }
 
 wire_struct! {
-    /// The result of [`GetTrafficSignalInstanceState`]: a [`SignalDescription`] whose vectors are
-    /// maps.
-    pub struct SignalInstanceState {
+    /// One signal as the game's editor stores it.
+    pub struct SignalDescription {
         id: f64,
         name: String,
-        state: &'static str,
-        action: &'static str,
+        pos: [f64; 3],
+        dir: [f64; 3],
         controller_id as "controllerId": f64,
         sequence_id as "sequenceId": f64,
-        pos: NamedVector,
-        dir: NamedVector,
+        starts_disabled as "startDisabled": bool,
     }
 }
 
@@ -131,7 +179,7 @@ wire_struct! {
     /// One signal in the result of [`GetTrafficSignalMapNodes`].
     pub struct SignalOnLink {
         name as "instance": String,
-        pos: [f64; 3],
+        pos: NamedVector,
         state: &'static str,
         /// The action that the light asks of drivers: 0 for none, 1 for alert and 2 for stop.
         action: u8,
@@ -148,6 +196,8 @@ wire_struct! {
         /// The number of the default state, counted from 1.
         default_index as "defaultIndex": u8,
         states: Vec<SignalControllerState>,
+        /// The sum of the states' durations, which only the timing snapshot has.
+        total_duration_s as "totalDuration": Option<f64>,
     }
 }
 
@@ -167,6 +217,20 @@ wire_struct! {
         name: String,
         start_time_s as "startTime": f64,
         phases: Vec<SignalPhase>,
+        starts_disabled as "startDisabled": bool,
+        ignores_timer as "ignoreTimer": bool,
+        /// The fields of [`SignalSequenceProgress`], which only the timing snapshot has.
+        progress as ..: Table,
+    }
+}
+
+wire_struct! {
+    /// How far a sequence has come in its cycle. Steps and phases are counted from 1.
+    pub struct SignalSequenceProgress {
+        is_active as "active": bool,
+        step as "currStep": f64,
+        phase as "currPhase": f64,
+        total_duration_s as "totalDuration": f64,
     }
 }
 
@@ -174,6 +238,7 @@ wire_struct! {
     /// One turn of a sequence.
     pub struct SignalPhase {
         controller_ids as "controllerIds": Vec<f64>,
+        total_duration_s as "totalDuration": f64,
     }
 }
 
@@ -184,6 +249,10 @@ wire_struct! {
         instances: Vec<SignalDescription>,
         controllers: Vec<SignalControllerDescription>,
         sequences: Vec<SignalSequenceDescription>,
+        /// Whether the timer runs. Only the timing snapshot has this field.
+        is_active as "active": Option<bool>,
+        /// Whether the level has signals. Only the timing snapshot has this field.
+        is_loaded as "loaded": Option<bool>,
     }
 }
 
@@ -202,14 +271,14 @@ pub enum SignalEditorData {
     /// The request has named no signal.
     All(SignalTiming),
     /// The request has named a signal.
-    Single(SingleSignalTiming),
+    Single(Box<SingleSignalTiming>),
 }
 
 impl From<SignalEditorData> for Value {
     fn from(data: SignalEditorData) -> Self {
         match data {
             SignalEditorData::All(timing) => timing.into(),
-            SignalEditorData::Single(timing) => timing.into(),
+            SignalEditorData::Single(timing) => (*timing).into(),
         }
     }
 }
@@ -217,14 +286,19 @@ impl From<SignalEditorData> for Value {
 wire_struct! {
     /// The result of [`SetTrafficSignalStrictState`].
     pub struct SignalChange {
-        before: SignalDescription,
-        after: SignalDescription,
+        name as "instance": String,
+        state_index: Option<f64>,
+        before: SignalState,
+        after: SignalState,
     }
 }
 
 wire_struct! {
     /// The result of [`SetTrafficSignalControllerDuration`].
     pub struct SignalControllerChange {
+        controller_name: String,
+        state_index: f64,
+        duration_s as "duration_sec": f64,
         before: SignalControllerDescription,
         after: SignalControllerDescription,
     }

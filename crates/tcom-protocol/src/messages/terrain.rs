@@ -86,7 +86,7 @@ pub struct HeightmapGrid {
     pub z_min: SceneHeight,
     /// The highest height that is kept.
     pub z_max: SceneHeight,
-    /// Whether the rows run against Y, as they do by default.
+    /// Whether the client wants the rows to run against Y. In the game they always do.
     pub is_y_flipped: Option<bool>,
 }
 

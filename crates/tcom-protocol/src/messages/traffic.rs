@@ -9,7 +9,7 @@ messages! {
     /// A message to the game's traffic system.
     pub enum TrafficMessage: "Traffic";
 
-    /// Spawns driving and parked vehicles, which replace those of an earlier request.
+    /// Spawns driving and parked vehicles, which replace the traffic system's own.
     SpawnTraffic(SpawnTrafficArgs) -> Ack = setter(Port::Ge)
         .since(20)
         .allocates()
@@ -17,7 +17,7 @@ messages! {
         .reply("TrafficSpawned")
         .may_be_overtaken();
 
-    /// Hands existing vehicles over to the traffic system.
+    /// Hands existing vehicles, except the player's, over to the traffic system.
     StartTraffic(StartTrafficArgs<'a>) -> Ack = setter(Port::Ge)
         .keys(&["participants"])
         .reply("TrafficStarted");
@@ -38,7 +38,8 @@ messages! {
 pub struct SpawnTrafficArgs {
     /// The number of driving vehicles.
     pub max_amount: Option<Count<0, 4096>>,
-    /// The fraction of the driving vehicles that are police cars.
+    /// The fraction of the driving vehicles that are police cars. From release 0.39 on, any
+    /// fraction above 0 stands for a quarter.
     pub police_ratio: Option<Within<0, 1>>,
     /// The number of parked vehicles.
     pub parked_amount: Option<Count<0, 4096>>,

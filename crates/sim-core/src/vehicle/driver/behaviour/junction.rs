@@ -262,11 +262,11 @@ impl Perception {
             && let Some(signal) = signals.find_signal(claim.entry, claim.heading)
         {
             is_held_by_light = match signals.colour_at(signal, view.time_s) {
-                LightColour::Green => false,
-                LightColour::Yellow => {
+                None | Some(LightColour::Green) => false,
+                Some(LightColour::Yellow) => {
                     to_entry_m > stopping_distance_m(braking_mps2) || !was_granted
                 }
-                LightColour::Red => to_entry_m > stopping_distance_m(HARD_BRAKING_MPS2),
+                Some(LightColour::Red) => to_entry_m > stopping_distance_m(HARD_BRAKING_MPS2),
             };
         }
 
