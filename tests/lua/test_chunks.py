@@ -47,7 +47,7 @@ RESULTS = {
     "return select(2, xpcall(error, function(e) return e .. '!' end, 'x'))": "x!",
     "local f = coroutine.wrap(function() pcall(coroutine.yield, 1) return 2 end) return f() + f()": "3",
     r"return jsonEncode{{}, {1, 'a\n'}, {x = 1/0}, vec3(1, 2, 3), {[0] = true}, print}": (
-        r'[{},[1,"a\n"],{"x":-9e999},{"x":1,"y":2,"z":3},{"0":true},null]'
+        r'[{},[1,"a\n"],{"x":9e999},{"x":1,"y":2,"z":3},{"0":true},null]'
     ),
     """return jsonDecode('{"a": [1, {"b": "c"}]}').a[2].b .. tostring(jsonDecode('{oops'))""": "cnil",
     "return serialize{1, {a = 'b'}, vec3(1, 2, 3)}": '{1,{["a"]="b"},vec3(1,2,3)}',

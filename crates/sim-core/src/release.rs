@@ -19,6 +19,9 @@ pub struct GameRelease {
     pub has_fixed_police_share: bool,
     /// The laws by which the AI drives.
     pub driving_laws: &'static DrivingLaws,
+    /// Whether Lua's general helpers are the newer ones of `common/mathlib.lua` and
+    /// `common/utils.lua`. There are more of those, and they keep the sign of an infinity in JSON.
+    pub has_newer_lua_helpers: bool,
     /// The law of the adaptive cruise control.
     pub cruise_law: CruiseLaw,
     /// Whether `Control` heeds `is_adas`. Older releases take such inputs for the driver's.
@@ -103,6 +106,7 @@ impl GameRelease {
             // Signals and logs.
             shadows_ai_recording: protocol_minor >= 27,
             // Lua.
+            has_newer_lua_helpers: protocol_minor >= 27,
         }
     }
 

@@ -14,6 +14,8 @@ use crate::primitives;
 pub const MAX_STATE_BYTES: usize = 128 << 20;
 /// The work that a request to the simulation costs, apart from the conversion of its values.
 const UNITS_PER_REQUEST: u64 = 300;
+/// The name under which all files of the API are compiled, and which error messages show.
+pub(super) const API_CHUNK_NAME: &str = "=[mock]";
 
 /// The sources of the API that every state has, in the order in which they are loaded. Each gets
 /// the table `mock`, which users' chunks cannot reach.
@@ -25,8 +27,7 @@ const COMMON_API: &[&str] = &[
     include_str!("api/compatibility.lua"),
     include_str!("api/loader.lua"),
     include_str!("api/support.lua"),
-    include_str!("api/mathlib.lua"),
-    include_str!("api/serialization.lua"),
+    include_str!("api/helpers.lua"),
     include_str!("api/common.lua"),
     include_str!("api/extensions.lua"),
     include_str!("api/entries.lua"),
@@ -44,7 +45,48 @@ const VEHICLE_API: &[&str] = &[
 
 /// The sources that a state loads only when a chunk needs them, each with the name by which
 /// `api/loader.lua` asks for it.
-pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[];
+pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
+    ("collections", include_str!("api/on_demand/collections.lua")),
+    ("colors", include_str!("api/on_demand/colors.lua")),
+    ("dumps", include_str!("api/on_demand/dumps.lua")),
+    (
+        "engine_helpers",
+        include_str!("api/on_demand/engine_helpers.lua"),
+    ),
+    (
+        "environments",
+        include_str!("api/on_demand/environments.lua"),
+    ),
+    ("game_names", include_str!("api/on_demand/game_names.lua")),
+    ("geometry", include_str!("api/on_demand/geometry.lua")),
+    ("json_reader", include_str!("api/on_demand/json_reader.lua")),
+    (
+        "newer_helpers",
+        include_str!("api/on_demand/newer_helpers.lua"),
+    ),
+    ("numbers", include_str!("api/on_demand/numbers.lua")),
+    ("quaternions", include_str!("api/on_demand/quaternions.lua")),
+    (
+        "serialization",
+        include_str!("api/on_demand/serialization.lua"),
+    ),
+    ("spawn", include_str!("api/on_demand/spawn.lua")),
+    (
+        "stack_vectors",
+        include_str!("api/on_demand/stack_vectors.lua"),
+    ),
+    ("structs", include_str!("api/on_demand/structs.lua")),
+    ("text", include_str!("api/on_demand/text.lua")),
+    (
+        "vector_methods",
+        include_str!("api/on_demand/vector_methods.lua"),
+    ),
+    ("vectors", include_str!("api/on_demand/vectors.lua")),
+    (
+        "vehicle_getters",
+        include_str!("api/on_demand/vehicle_getters.lua"),
+    ),
+];
 
 /// The game's answer to a request of Lua's API.
 pub struct Served {
@@ -103,7 +145,9 @@ impl Interpreter {
             ENGINE_API
         };
         for source in COMMON_API.iter().chain(specific_api) {
-            lua.load(*source).set_name("=[mock]").call::<()>(&mock)?;
+            lua.load(*source)
+                .set_name(API_CHUNK_NAME)
+                .call::<()>(&mock)?;
         }
 
         Ok(Self(Arc::new(InterpreterState {

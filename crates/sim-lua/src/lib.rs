@@ -25,7 +25,7 @@
 //! | `compatibility` | the functions of LuaJIT that Lua 5.2 lacks |
 //! | `loader` | `mock.loadOnFirstUse` and `mock.loadFile` |
 //! | `support` | `mock.ask`, and the other helpers from which the API is built |
-//! | `mathlib`, `serialization`, `common`, `extensions` | the API that all states have |
+//! | `helpers`, `common`, `extensions` | the API that all states have |
 //! | `entries` | the entry points that Rust calls |
 //! | `scene`, `engine` | the API of the game engine's state only |
 //! | `vehicle`, `drivetrain`, `electrics`, `ai` | the API of a vehicle's state only |

@@ -3,12 +3,14 @@
 use mlua::{IntoLuaMulti, Lua, LuaString, MultiValue, Value as LuaValue};
 
 use crate::convert::sorted_keys;
-use crate::interpreter::ON_DEMAND_API;
+use crate::interpreter::{API_CHUNK_NAME, ON_DEMAND_API};
 use crate::meter::{Meter, compilation_units};
 use crate::patterns::{Capture, MatchError, Matcher};
 
 /// The work that a search costs, apart from its steps.
 const UNITS_PER_SEARCH: u64 = 30;
+/// The work of changing a function's environment, which compiles a small chunk.
+const UNITS_PER_ENVIRONMENT: u64 = 300;
 
 /// Creates the table `mock`, with the primitives in it.
 pub(super) fn create_table(lua: &Lua, meter: &Meter) -> mlua::Result<mlua::Table> {
@@ -43,7 +45,41 @@ pub(super) fn create_table(lua: &Lua, meter: &Meter) -> mlua::Result<mlua::Table
         lua.create_function(move |lua, arguments| compile_file(lua, &captured_meter, arguments))?;
     mock.set("compileFile", function)?;
 
+    let function =
+        lua.create_function(|lua, level| Ok(lua.inspect_stack(level, |frame| frame.function())))?;
+    mock.set("functionAt", function)?;
+
+    let function = lua.create_function(|_, function: mlua::Function| {
+        let is_readable = is_of_the_user(&function);
+        Ok(function.environment().filter(|_| is_readable))
+    })?;
+    mock.set("environmentOf", function)?;
+
+    let captured_meter = meter.clone();
+    let function =
+        lua.create_function(move |_, arguments| set_environment(&captured_meter, arguments))?;
+    mock.set("setEnvironment", function)?;
+
     Ok(mock)
+}
+
+/// Returns whether a function comes from a user's Lua, and neither from the API nor from C.
+fn is_of_the_user(function: &mlua::Function) -> bool {
+    let info = function.info();
+    info.what != "C" && info.source.as_deref() != Some(API_CHUNK_NAME)
+}
+
+/// Has a user's function find its globals in `environment`. Returns false for any other function.
+fn set_environment(
+    meter: &Meter,
+    (function, environment): (mlua::Function, mlua::Table),
+) -> mlua::Result<bool> {
+    meter.charge(UNITS_PER_ENVIRONMENT)?;
+    if !is_of_the_user(&function) {
+        return Ok(false);
+    }
+    function.set_environment(environment)?;
+    Ok(true)
 }
 
 /// Compiles the named file of [`ON_DEMAND_API`] to a function whose globals are in `environment`,
@@ -59,7 +95,7 @@ fn compile_file(
     };
     meter.charge(compilation_units(source.as_bytes()))?;
     lua.load(*source)
-        .set_name("=[mock]")
+        .set_name(API_CHUNK_NAME)
         .set_environment(environment)
         .into_function()
 }

@@ -56,8 +56,11 @@ struct Extension<'a> {
 impl Extension<'_> {
     /// Returns the name of the global that holds the extension once it is loaded.
     fn global_name(&self) -> String {
-        let name = self.name.strip_prefix("auto/").unwrap_or(self.name);
-        name.replace('/', "_")
+        // The game doubles a path's own underscores, except in `auto/` (common/extensions.lua).
+        match self.name.strip_prefix("auto/") {
+            Some(name) => name.replace('/', "_"),
+            None => self.name.replace('_', "__").replace('/', "_"),
+        }
     }
 }
 

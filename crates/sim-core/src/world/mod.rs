@@ -173,6 +173,11 @@ impl World {
             .map(|(id, _)| id)
     }
 
+    /// Returns the length of the last frame, or `None` if none has run.
+    pub fn last_frame_s(&self) -> Option<f64> {
+        (self.clock.frame_count > 0).then_some(self.clock.frame_s)
+    }
+
     /// Advances time by one frame of length `frame_s`.
     pub fn run_frame(&mut self, frame_s: f64) {
         if frame_s != self.clock.frame_s {

@@ -1,60 +1,55 @@
--- The small functions that the game engine and the vehicles share: the log, helpers for tables,
+-- The small functions that the game engine and the vehicles share: the log, `deepcopy`,
 -- and the settings.
 
 local mock = ...
 local type = type
 local tostring = tostring
 local concat = table.concat
-local toLiteral = serialize
 
-local function joinArguments(toText, separator, ...)
+local function joinArguments(separator, ...)
   local pieces = {}
   for index = 1, select('#', ...) do
     local argument = select(index, ...)
-    pieces[index] = toText(argument)
+    pieces[index] = tostring(argument)
   end
   return concat(pieces, separator)
 end
 
 function print(...)
-  mock.ask { type = 'Log', text = joinArguments(tostring, '\t', ...) }
-end
-
-function dump(...)
-  mock.ask { type = 'Log', text = joinArguments(toLiteral, ', ', ...) }
+  mock.ask { type = 'Log', text = joinArguments('\t', ...) }
 end
 
 -- Messages of the debug level, `D`, are dropped.
 function log(level, ...)
   if level ~= 'D' then
-    mock.ask { type = 'Log', text = joinArguments(tostring, ' ', level, ...) }
+    mock.ask { type = 'Log', text = joinArguments(' ', level, ...) }
   end
 end
 
-function tableSize(object)
-  local count = 0
-  for _ in next, object or {} do
-    count = count + 1
-  end
-  return count
-end
-
-function tableIsEmpty(object)
-  return type(object) ~= 'table' or next(object) == nil
-end
-
-function deepcopy(value)
+-- `copies` has the copy of each table that has been met, so shared tables stay shared.
+local function copyDeeply(value, copies)
   if type(value) ~= 'table' then
     return value
   end
-  local copy = {}
-  for key, item in next, value do
-    copy[key] = deepcopy(item)
+  if not copies[value] then
+    local copy = {}
+    copies[value] = copy
+    for key, item in next, value do
+      copy[copyDeeply(key, copies)] = copyDeeply(item, copies)
+    end
+    setmetatable(copy, getmetatable(value))
   end
-  return setmetatable(copy, getmetatable(value))
+  return copies[value]
 end
 
-guihooks = mock.noOpModule('trigger message')
+-- As in the game, the copy shares the original's vectors and quaternions.
+function deepcopy(value)
+  return copyDeeply(value, {})
+end
+
+guihooks = mock.watchMembers('guihooks', mock.noOpModule('trigger message'))
+mock.watchMembers('os', os)
+mock.watchMembers('debug', debug)
 
 settings = {}
 

@@ -40,6 +40,22 @@ function table.maxn(object)
   return largest
 end
 
+-- The two ranges may overlap.
+function table.move(source, first, last, targetFirst, target)
+  target = target or source
+  mock.checkArgument(source, 'table', 1, 'move')
+  mock.checkArgument(target, 'table', 5, 'move')
+  local shift = targetFirst - first
+  local step = 1
+  if shift > 0 and targetFirst <= last and rawequal(source, target) then
+    first, last, step = last, first, -1
+  end
+  for index = first, last, step do
+    rawset(target, index + shift, rawget(source, index))
+  end
+  return target
+end
+
 -- LuaJIT's `bit` returns signed numbers, whereas Lua's `bit32` returns unsigned ones.
 local function toSigned(number)
   if number >= 2 ^ 31 then
@@ -72,6 +88,12 @@ for name, bit32Name in pairs(SHIFTS) do
   bit[name] = function(number, places)
     return toSigned(bit32[bit32Name](number, places % 32))
   end
+end
+
+function bit.bswap(number)
+  local evenBytes = bit32.band(bit32.lrotate(number, 8), 0x00ff00ff)
+  local oddBytes = bit32.band(bit32.rrotate(number, 8), 0xff00ff00)
+  return toSigned(evenBytes + oddBytes)
 end
 
 -- A negative number of digits asks for upper case.

@@ -17,7 +17,7 @@ function getMissionFilename()
   return name and ('/levels/%s/main.level.json'):format(name) or ''
 end
 
-FS = {}
+FS = mock.watchMembers('FS', {})
 
 function FS.getUserPath()
   return ask { type = 'GetEnvironmentPaths' }.user .. '/'

@@ -32,6 +32,18 @@ local loaded = {}
 -- The names of the user's loaded extensions, oldest first.
 local loadOrder = {}
 
+-- The results of `require`, and the functions that stand in for a module's file, each by name.
+local required = {
+  bit = bit,
+  math = math,
+  string = string,
+  table = table,
+  ['table.new'] = table.new,
+  ['table.clear'] = table.clear,
+}
+local preload = {}
+package = mock.watchMembers('package', { loaded = required, preload = preload })
+
 -- Registers `module` as an extension that is always loaded, and as a global.
 function mock.addBuiltInExtension(name, module)
   builtIn[name] = mock.watchMembers(name, module)
@@ -62,10 +74,36 @@ local function callHook(extensionName, hookName, ...)
   end
 end
 
--- Turns the path `my/referee` into the name `my_referee`, as in common/extensions.lua.
-local function globalName(path)
-  local name = tostring(path):gsub('^auto/', ''):gsub('/', '_')
+-- Turns the path `my/lap_timer` into the name `my_lap__timer`, as in common/extensions.lua.
+local function pathToName(path)
+  local name = path:gsub('[_/]', { _ = '__', ['/'] = '_' })
   return name
+end
+
+local function nameToPath(name)
+  local path = name:gsub('__?', { __ = '_', _ = '/' })
+  return path
+end
+
+-- Takes an extension's path or its global name. An extension in `auto/` has its file's name.
+local function globalName(pathOrName)
+  local text = tostring(pathOrName):gsub('^/', '')
+  if not text:find('/', 1, true) then
+    return text
+  end
+  return text:match('^auto/(.*)') or pathToName(text)
+end
+
+-- Returns a function that gives the extension's module, or nil. The game loads an extension through
+-- `require`, and so also finds a plain module, or one that a chunk has put in `package`.
+local function findExtensionBody(name)
+  local path = nameToPath(name)
+  if required[path] then
+    return function()
+      return required[path]
+    end
+  end
+  return preload[path] or compileModule(name, true) or compileModule(path, false)
 end
 
 -- Returns the extension with the global name `name`, and loads it if need be. A failure gives nil
@@ -74,7 +112,7 @@ local function loadExtension(name)
   if builtIn[name] or loaded[name] ~= nil then
     return builtIn[name] or loaded[name] or nil
   end
-  local body = compileModule(name, true)
+  local body = findExtensionBody(name)
   if not body then
     mock.notice(("there is no extension '%s'; add it under lua/ in --scenarios"):format(name))
     return nil
@@ -82,7 +120,7 @@ local function loadExtension(name)
 
   -- An extension is marked false while it loads, so that asking for itself does not start it over.
   loaded[name] = false
-  local module = callOrNotice(name, body)
+  local module = callOrNotice(name, body, nameToPath(name))
   if type(module) ~= 'table' then
     loaded[name] = nil
     if module ~= false then
@@ -91,6 +129,7 @@ local function loadExtension(name)
     return nil
   end
   loaded[name] = module
+  required[nameToPath(name)] = module
   loadOrder[#loadOrder + 1] = name
   rawset(_G, name, module)
 
@@ -107,7 +146,7 @@ local function loadExtension(name)
   return module
 end
 
-local api = {}
+local api = { luaPathToExtName = pathToName, extNameToLuaPath = nameToPath }
 
 -- Takes the names either as separate arguments or as one list.
 function api.load(...)
@@ -128,6 +167,7 @@ function api.unload(name)
 
   callHook(name, 'onExtensionUnloaded')
   loaded[name] = nil
+  required[nameToPath(name)] = nil
   rawset(_G, name, nil)
   for index = #loadOrder, 1, -1 do
     if loadOrder[index] == name then
@@ -176,21 +216,10 @@ function mock.findHooks(hookName)
   return hooks
 end
 
--- The results of `require`, by name.
-local required = {
-  bit = bit,
-  math = math,
-  string = string,
-  table = table,
-  ['table.new'] = table.new,
-  ['table.clear'] = table.clear,
-}
-package = { loaded = required }
-
 function require(name)
   mock.checkArgument(name, 'string', 1, 'require')
   if required[name] == nil then
-    local body = compileModule(name, false)
+    local body = preload[name] or compileModule(name, false)
     if not body then
       error(("module '%s' not found"):format(name), 2)
     end
@@ -214,8 +243,6 @@ local GAME_GLOBALS = {
   editor = true,
   map = true,
   createObject = true,
-  setfenv = true,
-  getfenv = true,
   core_ = true,
   tech_ = true,
   gameplay_ = true,
@@ -237,7 +264,11 @@ local function readMissingGlobal(_, name)
     return value
   end
 
-  local isGameGlobal = GAME_GLOBALS[name] or GAME_GLOBALS[name:match('^%l+_') or '']
+  local listed = mock.loadFile('game_names').globals
+  local isGameGlobal = GAME_GLOBALS[name]
+    or GAME_GLOBALS[name:match('^%l+_') or '']
+    or mock.isListed(name, listed.common)
+    or mock.isListed(name, mock.id and listed.vehicle or listed.engine)
   if isGameGlobal and not mock.ask { type = 'Module', name = name, isExtension = true }.path then
     local template = "Lua reads '%s', which the game may have and the mock has not; \z
       write a stand-in under --scenarios"

@@ -31,6 +31,11 @@ local UNITS_PER_CAUGHT_ERROR = 50
 -- creating one is charged.
 local UNITS_PER_COROUTINE = 200
 
+-- A vector or a quaternion shows this in place of its metatable, as LuaJIT's C structs do.
+mock.STRUCT_METATABLE = 'ffi'
+mock.stockType = type
+mock.stockSetmetatable = stockSetmetatable
+
 dofile = nil
 loadfile = nil
 string.dump = nil

@@ -81,6 +81,19 @@ local function writeMember(proxy, key, value)
   rawset(proxy, key, value)
 end
 
+-- The fields of the game's vehicles that `getField` may not find.
+local VEHICLE_FIELDS = ' color colorPalette0 colorPalette1 metallicPaintData partConfig '
+
+-- Returns whether a member that an object lacks is one of the game's fields, or is named like one
+-- of the game's methods.
+local function isGameMember(key, isVehicle)
+  if type(key) ~= 'string' then
+    return false
+  end
+  local isMethod = key:find('^[gs]et%u') ~= nil
+  return isMethod or PLACEMENT_FIELDS[key] or (isVehicle and mock.isListed(key, VEHICLE_FIELDS))
+end
+
 -- Returns the proxy of the object with the given name or id, or nil if there is no such object.
 local function findProxy(nameOrId)
   if type(nameOrId) ~= 'string' and type(nameOrId) ~= 'number' then
@@ -97,7 +110,12 @@ local function findProxy(nameOrId)
     if not member and key == 'name' then
       member = inspect(proxy).name
     end
-    return member or Object.getField(proxy, key)
+    member = member or Object.getField(proxy, key)
+    if not member and isGameMember(key, methods == Vehicle) then
+      local template = "Lua reads '%s' of an object, which the game may have and the mock has not"
+      mock.notice(template:format(key))
+    end
+    return member
   end
 
   local proxy = proxiesById[description.id]
@@ -124,9 +142,19 @@ scenetree = { findObject = findProxy, findObjectById = findProxy }
 -- Reading `scenetree.<name>` finds the object of that name.
 setmetatable(scenetree, {
   __index = function(_, name)
+    if mock.isListed(name, ' decalRoadContainsPoint findSubClassObjects getAllObjects ') then
+      local template = "Lua reads 'scenetree.%s', which the game may have and the mock has not"
+      mock.notice(template:format(name))
+    end
     return findProxy(name)
   end,
 })
+
+function scenetree.objectExists(nameOrId)
+  return findProxy(nameOrId) ~= nil
+end
+
+scenetree.objectExistsById = scenetree.objectExists
 
 -- Returns the names of the objects of a class. An object without a name is listed by its id.
 function scenetree.findClassObjects(class)
@@ -231,7 +259,7 @@ local function spawnNewVehicle(model, options)
   local position = options.pos or (playerVehicle and playerVehicle:getPosition())
   -- The game turns a spawned vehicle by 180 degrees, so one without a rotation faces +Y
   -- (ge/spawn.lua).
-  local rotation = quat(0, 0, 1, 0) * quat(options.rot)
+  local rotation = quat(0, 0, 1, 0) * quat(options.rot or { 0, 0, 0, 1 })
   ask {
     type = 'SpawnVehicle',
     name = name,

@@ -26,7 +26,8 @@ local function tostring(value)
     return 'nan'
   end
   local metatable = valueType == 'table' and getmetatable(value)
-  if not HAS_ADDRESS[valueType] or (type(metatable) == 'table' and metatable.__tostring) then
+  local hasOwnText = type(metatable) == 'table' and metatable.__tostring
+  if not HAS_ADDRESS[valueType] or hasOwnText or metatable == mock.STRUCT_METATABLE then
     return stockTostring(value)
   end
 

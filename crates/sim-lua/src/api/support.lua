@@ -1,8 +1,11 @@
 -- The helpers from which the game's API is built: requests to the simulation, notices, and the
--- makings of a module. Apart from `nop`, a user's chunk sees none of them.
+-- makings of a module. A user's chunk sees only `nop` and `type` of them.
 
 local mock = ...
 local pairs = pairs
+local getmetatable = getmetatable
+local stockType = type
+local STRUCT_METATABLE = mock.STRUCT_METATABLE
 
 -- Sends a request to the simulation and returns the reply. An error reply is raised as a Lua error.
 -- To handle the error instead, call `mock.host`, which returns false and the cause.
@@ -19,17 +22,53 @@ function mock.notice(text)
   mock.ask { type = 'Notice', text = text }
 end
 
--- Makes reading a missing member of `module` raise a notice, and returns `module`. The optional
--- table `computedMembers` holds functions that give a member's value on each read.
+-- Returns whether the helpers of the game's common/ folder are those of the newer releases.
+function mock.hasNewerHelpers()
+  return mock.ask { type = 'HelperRelease' }.isNewer
+end
+
+function mock.isVectorOrQuaternion(value)
+  return getmetatable(value) == STRUCT_METATABLE
+end
+
+-- In the game, vectors and quaternions are C structs.
+function type(value)
+  local valueType = stockType(value)
+  if valueType == 'table' and getmetatable(value) == STRUCT_METATABLE then
+    return 'cdata'
+  end
+  return valueType
+end
+
+-- Returns whether `name` is in one of the lists of on_demand/game_names.lua.
+function mock.isListed(name, list)
+  return stockType(name) == 'string' and list:find(' ' .. name .. ' ', 1, true) ~= nil
+end
+
+-- The file under `on_demand/` that has further computed members of a module, by the module's name.
+mock.getterFiles = {}
+
+-- Makes reading a missing member of `module` raise a notice, unless the game is known to lack that
+-- member too. Returns `module`. The optional table `computedMembers` holds functions that give a
+-- member's value on each read.
 function mock.watchMembers(moduleName, module, computedMembers)
   local function readMissingMember(_, key)
-    if computedMembers and computedMembers[key] then
-      return computedMembers[key]()
+    local compute = computedMembers and computedMembers[key]
+    if not compute and mock.getterFiles[moduleName] then
+      compute = mock.loadFile(mock.getterFiles[moduleName])[moduleName][key]
     end
-    local template = "Lua reads '%s.%s', which the game may have and the mock has not"
-    mock.notice(template:format(moduleName, key))
+    if compute then
+      return compute()
+    end
+
+    local kind = moduleName:find('^wheels%.%d') and 'wheel' or moduleName
+    local gameMembers = mock.loadFile('game_names').members[kind]
+    if not gameMembers or mock.isListed(key, gameMembers) then
+      local template = "Lua reads '%s.%s', which the game may have and the mock has not"
+      mock.notice(template:format(moduleName, key))
+    end
   end
-  return setmetatable(module, { __index = readMissingMember })
+  return setmetatable(module, { __index = readMissingMember, isOfTheMock = true })
 end
 
 function nop() end

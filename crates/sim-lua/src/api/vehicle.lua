@@ -85,6 +85,9 @@ function controller.getController(name)
   if name == 'vehicleController' or name == 'main' then
     return mainController
   end
+  if name == 'lightbar' then
+    return mock.loadFile('vehicle_getters').knownControllers().lightbar
+  end
   mock.notice(("there is no controller '%s'"):format(name))
 end
 
@@ -126,8 +129,9 @@ end
 
 thrusters = watchMembers('thrusters', {})
 
+-- By default the push lasts as long as the last frame did.
 function thrusters.applyVelocity(velocity, seconds)
-  ask { type = 'Push', velocity = vec3(velocity):toTable(), dt = seconds or 1 }
+  ask { type = 'Push', velocity = { velocity.x, velocity.y, velocity.z }, dt = seconds }
 end
 
 hydros = watchMembers('hydros', mock.noOpModule('enableVirtualWheel'))

@@ -12,7 +12,7 @@ use sim_core::sensors::{Mount, Noise, Powertrain, RenderInput};
 use sim_core::{Fuel, GearboxKind, Placement, Pose};
 use sim_lua::Owner;
 use tcom_protocol::messages::{Count, NameOrId, VehicleArgs, Within};
-use tcom_protocol::{Dialect, Failure, Table, Value, literal, msgpack, printable, table};
+use tcom_protocol::{Dialect, Failure, Table, Value, msgpack, printable, table};
 
 use super::captures;
 use crate::geometry::xyz_list;
@@ -33,8 +33,8 @@ pub(super) enum ApiRequest {
     Setting,
     /// Reads the loaded level's name.
     Level,
-    /// Parses JSON.
-    DecodeJson,
+    /// Tells which of the game's versions the general helpers follow.
+    HelperRelease,
     /// Reads the source of one of the user's modules.
     Module,
     /// Lists the extensions that load by themselves.
@@ -79,7 +79,7 @@ impl ApiRequest {
             Self::Time => time(context),
             Self::Setting => setting(context),
             Self::Level => level_name(context),
-            Self::DecodeJson => decode_json(context),
+            Self::HelperRelease => helper_release(context),
             Self::Module => find_module(context),
             Self::AutomaticExtensions => automatic_extensions(context),
             Self::Enqueue => enqueue(context),
@@ -126,14 +126,8 @@ fn level_name(context: &mut Context) -> Result<Table, Failure> {
     Ok(table! { "name" => context.game.loaded.as_ref().map(|loaded| &loaded.level.name) })
 }
 
-fn decode_json(context: &mut Context) -> Result<Table, Failure> {
-    // The parser reads only maps, so the text is wrapped in one. Text that is not a single
-    // value gives an empty reply.
-    let wrapped = [b"{'value':", text_bytes(context), b"}"].concat();
-    match literal::read(&wrapped) {
-        Ok(fields) if fields.entries().len() == 1 => Ok(fields),
-        _ => Ok(table! {}),
-    }
+fn helper_release(context: &mut Context) -> Result<Table, Failure> {
+    Ok(table! { "isNewer" => context.game.world.release.has_newer_lua_helpers })
 }
 
 fn find_module(context: &mut Context) -> Result<Table, Failure> {
@@ -221,12 +215,16 @@ fn set_route_speed(context: &mut Context) -> Result<Table, Failure> {
 }
 
 fn push(context: &mut Context) -> Result<Table, Failure> {
+    /// The length that the game takes for the last frame until one has run (vehicle/main.lua).
+    const FRAME_BEFORE_FIRST_S: f64 = 0.05;
     let velocity: [Within<-1000, 1000>; 3] = context.call.request.field("velocity")?;
-    let duration: Within<0, 1_000_000> = context.call.request.field("dt")?;
+    let duration: Option<Within<0, 1_000_000>> = context.call.request.field("dt")?;
+    let last_frame_s = context.game.world.last_frame_s();
+    let duration_s = duration.map_or(last_frame_s.unwrap_or(FRAME_BEFORE_FIRST_S), |dt| dt.0);
     let velocity_mps = velocity.map(|component| component.0).into();
     context
         .port_vehicle()?
-        .push_to_velocity(velocity_mps, duration.0);
+        .push_to_velocity(velocity_mps, duration_s);
     Ok(table! {})
 }
 
@@ -305,6 +303,7 @@ fn describe_machinery(context: &mut Context) -> Result<Table, Failure> {
             GearboxKind::Sequential => "sequentialGearbox",
         },
         "isElectric" => spec.fuel == Fuel::Electric,
+        "hasLightbar" => spec.siren,
         "steeringWheelLock" => spec.steering_wheel_lock_deg,
     })
 }
