@@ -38,7 +38,7 @@ def vehicles(mock, count):
     for number in range(count):
         served(ge, "SpawnVehicle", name=f"car{number}", model="etk800", pos=spot(number))
     served(ge, "Step", count=60, ack=True)
-    served(ge, "UpdateScenario", vehicles=[f"car{number}" for number in range(count)])
+    served(ge, "FindObjectsClass", **{"class": "BeamNGVehicle"})
 
 
 def frames(mock, count):

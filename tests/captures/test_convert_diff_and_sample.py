@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support.drives import car, start
+from support.drives import car, raw_state, start
 from support.process import BINARY, HOST, environment, info, run, running, succeed, wait_until
 from support.sample_run import FIXTURES, check_sights, drive, look, recorded, records, set_up
 
@@ -120,10 +120,8 @@ def test_a_chart_has_a_column_for_each_signal_and_drives_the_same_way(serve, tmp
         "--changes-only",
     )
     assert [row["time"] for row in rows(tmp_path / "b.csv")] == ["0", "1.333333", "2.666667"]
-    ge = serve("--warm-up", tmp_path / "b.csv", "--until", 20 / 6, "--start", "two_cars", "--clock", "stepped").raw()
-    assert ge.ask("UpdateScenario", vehicles=["ego"])["vehicles"]["ego"]["vel"] == pytest.approx(
-        live[-1][0]["vel"], abs=0.01
-    )
+    mock = serve("--warm-up", tmp_path / "b.csv", "--until", 20 / 6, "--start", "two_cars", "--clock", "stepped")
+    assert raw_state(mock, mock.raw(), "ego")["vel"] == pytest.approx(live[-1][0]["vel"], abs=0.01)
 
 
 def test_names_in_a_chart_stay_text(serve, tmp_path):

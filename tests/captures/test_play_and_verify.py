@@ -6,7 +6,7 @@ import time
 import pytest
 from beamngpy.sensors import Camera, Lidar, Radar, Ultrasonic
 
-from support.drives import car, read, speed_mps, start
+from support.drives import car, read, speed_mps, start, states
 from support.process import BINARY, HOST, ROOT, environment, info, run, running, succeed
 from support.sample_run import FIXTURES, drive, records
 
@@ -87,7 +87,7 @@ def test_a_warm_up_hands_over_its_world_after_each_quit(serve):
         mock = serve("--warm-up", REQUESTS, *options)
         for _ in range(2):
             bng = mock.open()
-            assert bng.vehicles.get_states(["ego"])["ego"]["pos"] == pytest.approx(simulated[lap][0]["pos"], abs=0.01)
+            assert states(bng, ["ego"])["ego"]["pos"] == pytest.approx(simulated[lap][0]["pos"], abs=0.01)
             bng.control.step(60)
             bng.close()
 

@@ -42,7 +42,6 @@ def test_a_scenario_is_found_and_edited_while_it_runs(bng):
     scenario.update()
     assert second.state["pos"][0] == pytest.approx(10)
     bng.vehicles.set_license_plate(first, "NEW")
-    bng.vehicles.await_spawn("first")
     with pytest.warns(match="deprecated"):
         assert first.get_part_options()["licenseName"] == "NEW"
     assert first._ge_api.get_part_options() == ask(bng, "GetPartOptions", vid="first")["options"] != []

@@ -115,7 +115,7 @@ def main():
     figure, plots = plt.subplots(math.ceil(len(paths) / 4), 4, figsize=(16, 11), squeeze=False, layout="constrained")
     speed_errors, curvature_errors, offsets, time_errors = [], [], [], []
     Connection.PROTOCOL_VERSION = PROTOCOL
-    with Mock([BINARY, "--port", 0, "--clock", "stepped", "--protocol", PROTOCOL, "--strict"]) as mock:
+    with Mock([BINARY, "--port", 0, "--clock", "stepped", "--strict"]) as mock:
         bng = mock.open()
         for path, plot in zip(paths, plots.flat, strict=False):
             trace, road = (

@@ -76,7 +76,7 @@ def families():
     sections = [text.split("\n", 1) for text in (ROOT / "docs/coverage.md").read_text().split("\n## ")[1:]]
     types = {title: set(re.findall(r"^\| `(\w+)`", table, re.MULTILINE)) for title, table in sections}
     counts = collections.Counter(kind for kinds in types.values() for kind in kinds)
-    return {title: {kind for kind in kinds if counts[kind] == 1} for title, kinds in types.items()}
+    return {title: {kind for kind in kinds if counts[kind] == 1} for title, kinds in types.items() if kinds}
 
 
 def assert_is_as_at_its_start(game, user_folder):

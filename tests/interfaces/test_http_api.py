@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from beamngpy.sensors import AdvancedIMU, Camera
 
-from support.drives import car, quick_start, read, start
+from support.drives import car, quick_start, read, start, states
 from support.process import HOST, ROOT, environment, http, info, run
 from support.raw import tour
 
@@ -41,12 +41,14 @@ def test_the_world_is_changed_from_outside(serve, world, is_proxied):
     assert "taken" in front.api("POST /vehicles", {"vid": "ego", "model": "pickup", "pos": [9, 9, 100]}, 409)["error"]
     assert bng.vehicles.get_player_vehicle_id()["vid"] == "ego"
     front.api("POST /vehicles/a%20b%2F%3Ci%3E/teleport", {"pos": [70, 20, 100.5], "rot": [0, 0, 1, 0]})
-    state = bng.vehicles.get_states(["a b/<i>"])["a b/<i>"]
+    state = states(bng, ["a b/<i>"])["a b/<i>"]
     assert state["pos"][:2] == pytest.approx([70, 20]) and state["dir"] == pytest.approx([0, 1, 0], abs=0.01)
     front.api("POST /player", {"vid": "other"})
     assert bng.vehicles.get_player_vehicle_id()["vid"] == "other"
     after = front.api("DELETE /vehicles/ego")
     assert (after["player"], after["vehicles"]["a b/<i>"]["pos"]) == ("other", list(state["pos"]))
+    assert after["vehicles"]["a b/<i>"]["dir"] == pytest.approx(state["dir"], abs=1e-9)
+    assert [abs(part) for part in after["vehicles"]["a b/<i>"]["rotation"]] == pytest.approx([0, 0, 1, 0], abs=0.01)
     assert sorted(after["vehicles"]) == sorted(bng.vehicles.get_current_info()) == ["a b/<i>", "other"]
     assert front.api("POST /player", {"vid": "ego"}, 404) == {"error": "there is no vehicle 'ego'"}
     assert "count" in front.api("POST /step", {"count": 0}, 409)["error"]

@@ -8,7 +8,7 @@ import pytest
 from beamngpy import ProceduralCube
 from beamngpy.logging import BNGError
 
-from support.drives import car, read, speed_mps, start, yaw
+from support.drives import car, read, speed_mps, start, states, yaw
 from support.roads import damage, road, stage, watch
 
 
@@ -213,7 +213,7 @@ def test_objects_are_hit_by_rays_spawned_and_deleted(bng):
 
     options = "{pos = vec3(30, 0, 0), rot = quatFromDir(vec3(1, 0, 0)), config = 'd15_M', vehicleName = 'new'}"
     assert value(bng, f"core_vehicles.spawnNewVehicle('pickup', {options}):getName()") == "new"
-    state = bng.vehicles.get_states(["new"])["new"]
+    state = states(bng, ["new"])["new"]
     assert (state["pos"][0], state["dir"]) == (pytest.approx(30), pytest.approx([1, 0, 0]))
     bng.queue_lua_command("scenetree.new:delete()")
     assert list(bng.vehicles.get_current()) == ["ego"]

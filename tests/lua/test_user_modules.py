@@ -9,7 +9,7 @@ import pytest
 from beamngpy import Vehicle
 from beamngpy.logging import BNGDisconnectedError, BNGError, BNGValueError
 
-from support.drives import car, read, speed_mps, start
+from support.drives import car, read, speed_mps, start, states
 from support.process import BINARY, Mock, free_ports, info, run, wait_until
 
 MODULES = {
@@ -130,7 +130,7 @@ def test_requests_are_captured_merged_and_played(mock, bng):
     assert sorted(path.name for path in folder.iterdir()) == ["one.log", "one_response.log"]
     assert info(folder / "one_response.log")["responses"] == requests > 10
     assert last_position(folder / "one_response.log") == pytest.approx(pos) and pos[1] < -3
-    assert bng.vehicles.get_states(["ego"])["ego"]["pos"] == pytest.approx(pos)
+    assert states(bng, ["ego"])["ego"]["pos"] == pytest.approx(pos)
     with pytest.raises(BNGError, match="response capture"):
         bng.queue_lua_command("tech_capturePlayer.playCapture('runs/one_response.log')", True)
     assert bng.queue_lua_command("return tech_capturePlayer.mergeCaptures('none.log')", True) == "nil"

@@ -8,11 +8,12 @@ import pytest
 from beamngpy import Scenario, Vehicle
 from beamngpy.logging import BNGError, BNGValueError
 
-from support.drives import car, read, speed_mps, start, yaw
+from support.drives import car, raw_state, read, speed_mps, start, states, yaw
 from support.process import ROOT
 
 
-def test_a_scenario_from_make_to_delete(bng):
+def test_a_scenario_from_make_to_delete(serve):
+    bng = serve("--clock", "stepped").open()
     scenario = Scenario("tech_ground", "life cycle-1.0")
     scenario.add_vehicle(ego := car(), pos=(3, 4, 0))
     scenario.make(bng)
@@ -131,7 +132,7 @@ def test_the_user_folder_outlives_the_server(serve, tmp_path):
 
     bng = serve("--user-path", folder, "--advertise-user-path", "/seen/outside", "--start", "test").open()
     assert bng.user == "/seen/outside"
-    assert bng.vehicles.get_states(["ego"])["ego"]["pos"] == pytest.approx([7, 8, 0.205])
+    assert states(bng, ["ego"])["ego"]["pos"] == pytest.approx([7, 8, 0.205])
 
 
 def test_no_scenario_name_leads_out_of_the_user_folder(serve, tmp_path):
@@ -205,12 +206,13 @@ def test_the_manuals_data_files_work_together(serve, tmp_path):
 
 
 def test_a_restart_puts_a_replacement_on_its_predecessors_place(serve):
-    ge = serve("--start", "two_cars").raw()
+    mock = serve("--start", "two_cars")
+    ge = mock.raw()
     ge.ask("SpawnVehicle", name="bus", model="citybus", replace=True, replace_vid="other")
     ge.ask("Teleport", vehicle="bus", pos=[50, 50, 101])
     ge.ask("RestartScenario")
     assert list(ge.ask("GetCurrentVehicles")["result"]) == ["ego", "bus"]
-    assert ge.ask("UpdateScenario", vehicles=["bus"])["vehicles"]["bus"]["pos"][:2] == pytest.approx([4, 0], abs=0.01)
+    assert raw_state(mock, ge, "bus")["pos"][:2] == pytest.approx([4, 0], abs=0.01)
 
 
 @pytest.mark.fail_at_end

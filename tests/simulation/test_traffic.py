@@ -272,10 +272,9 @@ def test_a_whole_world_repeats_byte_for_byte(serve):
             vehicle = mock.raw_vehicle(ge, f"car{index}")
             ask(vehicle, "SetAiTarget", target="traffic_1")
             ask(vehicle, "SetAiMode", mode=mode) if mode else ask(vehicle, "Control", throttle=1)
-        vehicles = [name for name in ge.ask("GetCurrentVehicles")["result"]]
         for _ in range(30):
             ask(ge, "Step", count=240, ack=True)
-            ask(ge, "UpdateScenario", vehicles=vehicles)
+            ask(ge, "FindObjectsClass", **{"class": "BeamNGVehicle"})
         ask(vehicle, "SensorRequest", sensors={"it": {"type": "Damage"}})
         assert b"bumper_F" in seen[-1]
         for kind in ("GetRoadGraph", "SyncScene", "ListTrafficSignalInstances"):

@@ -1,5 +1,6 @@
 """Set-ups and drives with the real client."""
 
+import json
 import math
 
 import pytest
@@ -17,6 +18,31 @@ def car(vid="ego", model="etk800", **options):
 def read(vehicle, sensor="state"):
     vehicle.sensors.poll()
     return dict(vehicle.sensors[sensor])
+
+
+STATES_CHUNK = """
+local states = {}
+local function format(v) return string.format('[%.17g, %.17g, %.17g]', v.x, v.y, v.z) end
+for index, name in ipairs({NAMES}) do
+  local it = scenetree.findObject(name)
+  local vectors = {format(it:getPosition()), format(it:getDirectionVector()), format(it:getVelocity())}
+  states[index] = table.concat(vectors, ',')
+end
+return '[[' .. table.concat(states, '],[') .. ']]'
+"""
+
+
+def states(bng, names):
+    """The `pos`, `dir` and `vel` of vehicles by name, in one request. The vehicles need not be connected."""
+    chunk = STATES_CHUNK.replace("NAMES", ", ".join(f"[==[{name}]==]" for name in names))
+    rows = json.loads(bng.queue_lua_command(chunk, True))
+    return {name: dict(zip(("pos", "dir", "vel"), row, strict=True)) for name, row in zip(names, rows, strict=True)}
+
+
+def raw_state(mock, ge, vid):
+    """The reading of a vehicle's State sensor, for a test that has no BeamNGpy."""
+    reply = mock.raw_vehicle(ge, vid).ask("SensorRequest", sensors={"it": {"type": "State"}})
+    return reply["data"]["it"]["state"]
 
 
 def speed_mps(vehicle):

@@ -6,7 +6,7 @@ import numpy as np
 from beamngpy import Road, Scenario
 from beamngpy.tools import OpenDriveExporter, OpenStreetMapExporter, SumoExporter
 
-from support.drives import begin, read
+from support.drives import begin, read, states
 
 TOWN = {"level": "west_coast_usa", "pos": (-717.121, 101, 118.675)}
 
@@ -26,6 +26,8 @@ def stage(bng, cars, *, level="tech_ground", roads=(), waypoints=None, meshes=()
         (scenario.add_road if isinstance(made, Road) else scenario.add_mesh_road)(made)
     for name, pos in (waypoints or {}).items():
         scenario.add_checkpoints([pos], [(1, 1, 1)], ids=[name])
+    # The waypoints are for the AI. As checkpoints they would end the scenario and slow time down.
+    scenario.checkpoints.clear()
     for mesh in meshes:
         scenario.add_procedural_mesh(mesh)
     return begin(bng, scenario)
@@ -48,7 +50,7 @@ def watch(bng, vehicles, seconds, every_frames=15):
     names, rows = [getattr(vehicle, "vid", vehicle) for vehicle in vehicles], []
     for _ in range(round(seconds * 60 / every_frames)):
         bng.control.step(every_frames)
-        rows.append(bng.vehicles.get_states(names))
+        rows.append(states(bng, names))
     return [Track([row[name] for row in rows]) for name in names]
 
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use tcom_protocol::Table;
-use tcom_protocol::messages::{VehicleState, View};
+use tcom_protocol::messages::{ClassObject, VehicleState, View};
 use tcom_protocol::observer::{Readings, WorldEvent, observe};
 
 /// The most vehicles in one world.
@@ -85,6 +85,13 @@ impl Overview {
                     });
                 }
             }
+            WorldEvent::ObjectsFound(objects) => {
+                for object in objects.iter().filter(|object| object.is_vehicle) {
+                    if let Some(name) = object.name.as_text() {
+                        self.change(name, |vehicle| vehicle.take_pose(object.description));
+                    }
+                }
+            }
             WorldEvent::ReadingsPolled {
                 vehicle: Some(name),
                 readings,
@@ -114,6 +121,20 @@ impl VehicleOverview {
         self.dir = state.dir().or(self.dir);
         self.vel = state.vel().or(self.vel);
         self.rotation = state.rotation().or(self.rotation);
+    }
+
+    fn take_pose(&mut self, object: View<ClassObject>) {
+        self.pos = object.position().or(self.pos);
+        // The rotation of a found vehicle is clockwise and turns +Y to its front. That is half a
+        // turn from the rotation of the State sensor.
+        if let Some([x, y, z, w]) = object.rotation() {
+            self.rotation = Some([y, -x, -w, z]);
+            self.dir = Some([
+                2.0 * (x * y + z * w),
+                1.0 - 2.0 * (x * x + z * z),
+                2.0 * (y * z - x * w),
+            ]);
+        }
     }
 
     fn take_readings(&mut self, readings: Readings) {

@@ -12,6 +12,7 @@ use tcom_protocol::Value;
 use tcom_protocol::messages::{DEFAULT_FRAMES_PER_S, DrawingKind, NameOrId, SPEED_FACTOR_FRAME_S};
 
 use crate::platoon::Platoons;
+use crate::race::Race;
 use crate::sensors::Sensors;
 use crate::traffic::Traffic;
 use crate::vehicle_session::VehicleSession;
@@ -39,6 +40,8 @@ pub struct Game {
     pub unnamed_mesh_count: u64,
     /// The vehicles' sessions. A vehicle gets its entry on first use.
     pub vehicle_sessions: BTreeMap<VehicleId, VehicleSession>,
+    /// The vehicles that the game would still be spawning, so that a client can wait for them.
+    pub spawning_vehicles: BTreeSet<VehicleId>,
     pub scripting: Scripting,
 }
 
@@ -56,8 +59,10 @@ pub struct LoadedScenario {
     pub platoons: Platoons,
     /// The last import of terrain and roads, which `ResetTerrain` undoes.
     pub terrain_import: Option<TerrainImport>,
-    /// The world's time at the last start or restart, or `None` before the start.
-    pub started_at_s: Option<f64>,
+    /// The progress since the last start or restart, or `None` before the start.
+    pub race: Option<Race>,
+    /// Whether a client has started the scenario with the controls of free roam.
+    pub is_unrestricted: bool,
     starting_vehicles: Vec<StartingVehicle>,
 }
 
@@ -72,8 +77,7 @@ pub struct TerrainImport {
 #[derive(Debug, Clone)]
 struct StartingVehicle {
     id: VehicleId,
-    identity: VehicleIdentity,
-    spec: Arc<VehicleSpec>,
+    name: String,
     pose: Pose,
 }
 
@@ -96,6 +100,7 @@ impl Default for Game {
             last_drawing_ids: BTreeMap::new(),
             unnamed_mesh_count: 0,
             vehicle_sessions: BTreeMap::new(),
+            spawning_vehicles: BTreeSet::new(),
             scripting: Scripting::default(),
         }
     }
@@ -112,6 +117,12 @@ impl Game {
 
     /// Returns the simulated time that one frame lasts.
     pub fn frame_s(&self) -> f64 {
+        let race = self.loaded.as_ref().and_then(|loaded| loaded.race.as_ref());
+        self.full_speed_frame_s() * race.map_or(1.0, Race::time_scale)
+    }
+
+    /// Returns the simulated time that one frame lasts until the end of a race slows time down.
+    fn full_speed_frame_s(&self) -> f64 {
         if self.speed_factor > 0.0 {
             self.speed_factor * SPEED_FACTOR_FRAME_S
         } else {
@@ -129,6 +140,12 @@ impl Game {
             loaded.platoons.remove_dropouts(&mut self.world);
         }
         self.sensors.on_frame(&self.world);
+        let real_frame_s = 1.0 / self.pace().frames_per_s;
+        if let Some(loaded) = &mut self.loaded
+            && let Some(race) = &mut loaded.race
+        {
+            race.on_frame(&loaded.scenario, &self.world, real_frame_s);
+        }
 
         let mut notices = Vec::new();
         for (id, session) in &mut self.vehicle_sessions {
@@ -209,6 +226,7 @@ impl Game {
             }
         };
         self.world.load(level.scene());
+        self.spawning_vehicles.clear();
         self.vehicle_sessions.clear();
 
         let mut prefab_ids = BTreeSet::new();
@@ -244,7 +262,8 @@ impl Game {
             traffic: Traffic::default(),
             platoons: Platoons::default(),
             terrain_import: None,
-            started_at_s: None,
+            race: None,
+            is_unrestricted: false,
             starting_vehicles,
         });
         notices
@@ -267,15 +286,12 @@ impl Game {
             let (identity, spec, model_notices) = plan.request.build_vehicle(content);
             notices.extend(model_notices);
             notices.extend(self.ground_notice(&identity.name, &spec, plan.pose, plan.placement));
-            let id = self
-                .world
-                .spawn(identity.clone(), spec.clone(), plan.pose, plan.placement);
+            let id = self.world.spawn(identity, spec, plan.pose, plan.placement);
             if let Some(vehicle) = self.world.vehicle_mut(id) {
                 vehicle.is_frozen = true;
                 spawned.push(StartingVehicle {
                     id,
-                    identity,
-                    spec,
+                    name: vehicle.identity.name.clone(),
                     pose: vehicle.pose(),
                 });
             }
@@ -286,6 +302,7 @@ impl Game {
     /// Removes a vehicle from the world. In an older release, its platoon closes the gap.
     pub fn despawn(&mut self, id: VehicleId) {
         self.world.despawn(id);
+        self.spawning_vehicles.remove(&id);
         self.vehicle_sessions.remove(&id);
         if self.player == Some(id) {
             self.player = None;
@@ -306,30 +323,33 @@ impl Game {
     /// Lets the vehicles drive, and zeroes the scenario's timer.
     pub fn start_scenario(&mut self) {
         if let Some(loaded) = &mut self.loaded {
-            loaded.started_at_s = Some(self.world.time_s());
+            loaded.race = Some(Race::start(&loaded.scenario, &self.world));
         }
         for vehicle in self.world.vehicles_mut() {
             vehicle.is_frozen = false;
         }
     }
 
-    /// Puts the scenario's vehicles back as new, including despawned ones, and starts the scenario.
+    /// Resets every vehicle, starts the scenario and ends a pause. A despawned vehicle stays gone
+    /// (`tickRestart` in ge/extensions/scenario/scenarios.lua).
     pub fn restart_scenario(&mut self) {
         let Some(loaded) = &self.loaded else { return };
+        let mut poses: BTreeMap<_, _> = self
+            .world
+            .vehicles()
+            .map(|(id, vehicle)| (id, vehicle.reset_pose))
+            .collect();
         for start in &loaded.starting_vehicles {
             // A replacement vehicle keeps the id, and with it the starting position.
             let current_id = if self.world.vehicle(start.id).is_some() {
                 Some(start.id)
             } else {
-                self.world.find_vehicle(&start.identity.name)
+                self.world.find_vehicle(&start.name)
             };
-            if let Some(id) = current_id {
-                self.world.teleport(id, start.pose, Placement::Exact, true);
-            } else {
-                let identity = start.identity.clone();
-                self.world
-                    .spawn(identity, start.spec.clone(), start.pose, Placement::Exact);
-            }
+            poses.extend(current_id.map(|id| (id, start.pose)));
+        }
+        for (id, pose) in poses {
+            self.world.teleport(id, pose, Placement::Exact, true);
         }
 
         for vehicle in self.world.vehicles_mut() {
@@ -348,6 +368,7 @@ impl Game {
             self.player = Some(id);
         }
         self.start_scenario();
+        self.is_paused = false;
     }
 
     /// Returns to the main menu. The pause and the frame settings stay.

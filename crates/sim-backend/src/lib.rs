@@ -26,6 +26,7 @@ mod handlers;
 mod installation;
 mod logging;
 mod platoon;
+mod race;
 mod readings;
 mod sensors;
 mod traffic;

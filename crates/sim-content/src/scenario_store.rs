@@ -302,6 +302,15 @@ pub fn prepare_for_loading(
     folder: &UserFolder,
     mut scenario: Scenario,
 ) -> Result<Scenario, String> {
+    if scenario.info["flowgraph"].is_truthy() {
+        let message = format!(
+            "the flowgraph of scenario '{}' is not run, so nothing that it would spawn or do is \
+             simulated",
+            scenario.path
+        );
+        scenario.notices.push(Notice::new(NoticeKind::Lua, message));
+    }
+
     for LevelItemsFile { path, text } in folder.read_level_items(&scenario.level) {
         let text = text.map_err(|error| format!("{path}: {error}"))?;
         let scenery = read_prefab_into(&mut scenario, &path, &text)?;

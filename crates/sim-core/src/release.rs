@@ -5,6 +5,19 @@
 pub struct GameRelease {
     /// The minor version of the protocol that the release speaks.
     pub protocol_minor: u16,
+    /// Whether the game answers `get_states()`. Clients go on offering the method after the game
+    /// has dropped its handler.
+    pub answers_get_states: bool,
+    /// Whether a scenario that was started without restricting the player's actions counts as the
+    /// main menu in `get_gamestate()`.
+    pub reports_unrestricted_scenario_as_menu: bool,
+    /// Whether `get_available()` names each model's default configuration, and the file of each
+    /// configuration.
+    pub lists_configuration_files: bool,
+    /// Whether `get_part_config()` of an unknown vehicle gives a value error.
+    pub checks_vehicle_of_part_config: bool,
+    /// Whether `set_license_plate()` fails while the setting `SkipGenerateLicencePlate` is on.
+    pub checks_license_plate_setting: bool,
     /// Whether `get_roads()` lists roads under their ids. Older releases use the names.
     pub lists_roads_by_id: bool,
     /// Whether `deflate_tire()` ignores its wheel, and flattens every tyre.
@@ -74,6 +87,11 @@ impl GameRelease {
             protocol_minor,
 
             // Scenarios and vehicles.
+            answers_get_states: protocol_minor <= 21,
+            reports_unrestricted_scenario_as_menu: protocol_minor >= 22,
+            lists_configuration_files: protocol_minor >= 27,
+            checks_vehicle_of_part_config: protocol_minor >= 27,
+            checks_license_plate_setting: protocol_minor >= 27,
 
             // Roads, the scene and the environment.
             lists_roads_by_id: protocol_minor >= 23,

@@ -78,6 +78,8 @@ impl fmt::Display for ProtocolVersion {
 pub struct Dialect {
     /// The version that `Hello` reports.
     pub version: ProtocolVersion,
+    /// Whether the version is the server's `--protocol`, and not the client's own.
+    pub is_pinned: bool,
     /// Text is sent as str and whole numbers as integers, because the client converts neither.
     pub plain_values: bool,
     /// Replies are paired with requests by order alone, so one that is not awaited does harm.
@@ -116,6 +118,7 @@ impl Dialect {
         let ascii = framing == Framing::Ascii;
         Self {
             version,
+            is_pinned: false,
             plain_values: ascii,
             pairs_by_order: version <= ProtocolVersion::OLDEST,
             second_acks: !ascii && version <= ProtocolVersion::v1(21),

@@ -1,8 +1,11 @@
 //! `docs/coverage.md` is made from the declarations of the messages.
 //! `UPDATE_DOCS=1 cargo test coverage` writes the page anew.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 
+use tcom_protocol::ProtocolVersion;
 use tcom_protocol::messages::{Declaration, Family, MessageType, Purpose, Support};
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/coverage.md");
@@ -15,6 +18,13 @@ This page lists every request type, and how far the simulation serves it. Any ot
 *Protocols* are the versions whose BeamNGpy sends the request. *Purpose* tells a [replay](replay.md)
 whether the request is sent for its reply (query), for its effect (setter) or for both. *Keys* are
 the fields that clients send beside `type` and `_id`.
+";
+const GAME_RELEASES_INTRODUCTION: &str = "
+## Requests by game release
+
+Under `--protocol`, a request that the game of that protocol lacks gets the \"not handled\" error. A game
+has the requests that its client sends, apart from those below. The scripts of the releases 0.33 and
+0.39 settle v1.22 and v1.27, and the other protocols are inferred.
 ";
 const MEANINGS: [(&str, &str); 4] = [
     ("modelled", "The request acts on the world, or reads it."),
@@ -42,16 +52,49 @@ fn describe(support: Support) -> (&'static str, &'static str) {
     }
 }
 
-fn row(declaration: &Declaration) -> String {
-    let mut request = format!("`{}`", declaration.name);
-    if let Some(field) = declaration.when_set {
-        request += &format!(" with `{field}`");
+fn request_title(declaration: &Declaration) -> String {
+    match declaration.when_set {
+        Some(field) => format!("`{}` with `{field}`", declaration.name),
+        None => format!("`{}`", declaration.name),
     }
+}
+
+fn describe_range(range: &RangeInclusive<ProtocolVersion>) -> String {
+    if range.start() == range.end() {
+        range.start().to_string()
+    } else {
+        format!("{} to {}", range.start(), range.end())
+    }
+}
+
+/// Lists the requests that games have under other protocols than those whose clients send them.
+fn write_game_releases(page: &mut String) -> std::fmt::Result {
+    let mut requests_by_protocols = BTreeMap::<_, Vec<_>>::new();
+    for declaration in MessageType::all().map(MessageType::declaration) {
+        let mut protocols = describe_range(&declaration.game_releases);
+        if let Some(version) = declaration.missing_under {
+            write!(protocols, ", but not {version}")?;
+        } else if declaration.releases.as_ref() == Some(&declaration.game_releases) {
+            continue;
+        }
+        let requests = requests_by_protocols.entry(protocols).or_default();
+        requests.push(request_title(declaration));
+    }
+
+    writeln!(page, "{GAME_RELEASES_INTRODUCTION}")?;
+    writeln!(page, "| Protocols of the game | Requests |\n|---|---|")?;
+    for (protocols, requests) in requests_by_protocols {
+        writeln!(page, "| {protocols} | {} |", requests.join(", "))?;
+    }
+    Ok(())
+}
+
+fn row(declaration: &Declaration) -> String {
+    let request = request_title(declaration);
     let port = format!("{:?}", declaration.port).to_lowercase();
     let protocols = match &declaration.releases {
         None => "none".to_owned(),
-        Some(range) if range.start() == range.end() => range.start().to_string(),
-        Some(range) => format!("{} to {}", range.start(), range.end()),
+        Some(range) => describe_range(range),
     };
     let mut purpose = match declaration.purpose {
         Purpose::Query => "query",
@@ -88,6 +131,7 @@ fn page() -> Result<String, std::fmt::Error> {
             writeln!(page, "{}", row(message.declaration()))?;
         }
     }
+    write_game_releases(&mut page)?;
     Ok(page)
 }
 

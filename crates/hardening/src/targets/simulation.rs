@@ -10,7 +10,7 @@ use sim_content::{Content, UserFolder, VERSION_FOLDER};
 use tcom_protocol::messages::{
     CreateScenario, GetCurrentVehicles, GetSceneTree, LoadScenario, OpenCamera, PollCamera,
     SensorRequest, SetAiMode, StepWithoutAck, UnpackMapSensorConfiguration,
-    UnpackVehicleSensorConfiguration, UpdateScenario,
+    UnpackVehicleSensorConfiguration,
 };
 use tcom_protocol::{Dialect, Framing, Request, Table, Value, table};
 use tempfile::TempDir;
@@ -152,9 +152,10 @@ pub fn requests(input: &[u8]) -> bool {
         None,
         Request::of(StepWithoutAck::TYPE, table! { "count" => 2 }),
     );
+    let sensors = table! { "state" => table! { "type" => "State" } };
     harness.request(
-        None,
-        Request::of(UpdateScenario::TYPE, table! { "vehicles" => ["ego"] }),
+        Some("ego"),
+        Request::of(SensorRequest::TYPE, table! { "sensors" => sensors }),
     );
     !replies.is_empty() && replies.iter().all(Option::is_some)
 }

@@ -89,17 +89,13 @@ async fn send_and_get_state(
     state(api).await
 }
 
-/// Asks for the vehicles' states and for the player's vehicle, because a proxy knows only what
+/// Asks for the vehicles, their poses and the player's vehicle, because a proxy knows only what
 /// replies have shown.
 async fn poll_vehicles(api: &ApiState) -> Result<(), ApiError> {
-    let names = vehicle_names(api).await?;
+    send(api, messages::GetCurrentVehicles::TYPE, table! {}).await?;
     // Errors are ignored, since the change has been made. A world without a player gives one.
-    let _ = send(
-        api,
-        messages::UpdateScenario::TYPE,
-        table! { "vehicles" => names },
-    )
-    .await;
+    let class = table! { "class" => "BeamNGVehicle" };
+    let _ = send(api, messages::FindObjectsClass::TYPE, class).await;
     let _ = send(api, messages::GetPlayerVehicleID::TYPE, table! {}).await;
     Ok(())
 }

@@ -80,8 +80,8 @@ fn read_timer(context: &Context) -> Result<ClassicalReading, Failure> {
     let Some(loaded) = context.game.scenario() else {
         return Err(Failure::error("The Timer sensor needs a scenario."));
     };
-    let time_s = match loaded.started_at_s {
-        Some(started_at_s) => context.game.world.time_s() - started_at_s,
+    let time_s = match &loaded.race {
+        Some(race) => race.timer_s(&context.game.world),
         None => 0.0,
     };
     Ok(ClassicalReading::Timer(TimerReading { time_s }))

@@ -3,7 +3,8 @@
 //! [`dispatch`] serves a request in these steps:
 //!
 //! 1. It makes the checks that the request's declaration calls for, such as that of its port. A
-//!    request of an unknown type is offered to the Lua extensions.
+//!    request of an unknown type, or one that the game's release lacks, is offered to the Lua
+//!    extensions.
 //! 2. [`call_handler`] picks the family's module, whose `handle` picks the handler. Both are
 //!    exhaustive matches, so a message without a handler does not compile.
 //! 3. [`Context::serve`] parses the arguments and calls the handler. The handler checks everything
@@ -49,7 +50,7 @@ mod vehicles;
 mod waypoints;
 
 use backend_api::Effect;
-use tcom_protocol::messages::{Declaration, MessageType, Support};
+use tcom_protocol::messages::{Declaration, MessageType, Support, UpdateScenario};
 use tcom_protocol::{Failure, Table, lint};
 
 pub use context::Context;
@@ -71,6 +72,9 @@ fn try_dispatch(context: &mut Context) -> Result<(), Failure> {
     let Some(message) = context.call.request.message_type() else {
         return offer_to_extensions(context);
     };
+    if is_missing_from_release(context, message) {
+        return offer_to_extensions(context);
+    }
     let declaration = message.declaration();
     check_request(context, declaration)?;
     let response = call_handler(context, message)?;
@@ -78,7 +82,19 @@ fn try_dispatch(context: &mut Context) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Lets the Lua extensions handle a request of an unknown type, as the game does
+/// Whether the game that the client meets has no handler for a known request.
+///
+/// One protocol version can span several game releases. So a server without `--protocol` serves
+/// every request, apart from the one that no release since 0.31 is known to handle.
+fn is_missing_from_release(context: &Context, message: MessageType) -> bool {
+    if message == UpdateScenario::TYPE {
+        return !context.game.world.release.answers_get_states;
+    }
+    let dialect = context.call.dialect;
+    dialect.is_pinned && !message.declaration().is_in_game(dialect.version)
+}
+
+/// Lets the Lua extensions handle a request that has no handler, as the game does
 /// (common/tech/techCommunication.lua).
 fn offer_to_extensions(context: &mut Context) -> Result<(), Failure> {
     let Some(name) = context.call.request.kind() else {
@@ -86,6 +102,12 @@ fn offer_to_extensions(context: &mut Context) -> Result<(), Failure> {
     };
     let request = context.call.request;
     let Some(replies) = sim_lua::offer_to_extensions(context, context.lua_owner(), request)? else {
+        if request.message_type().is_some() {
+            // The game gives this error too, so no notice is due.
+            let minor = context.game.world.release.protocol_minor;
+            let reason = format!("the game of protocol v1.{minor} has no request '{name}'");
+            return Err(Failure::not_handled(&reason));
+        }
         return Err(context.refuse(format!("'{name}' is no known request type")));
     };
     context

@@ -27,6 +27,14 @@ pub(super) fn handle(context: &mut Context, message: PartsMessage) -> Handled {
 }
 
 fn get_config(context: &mut Context, args: VehicleArgs) -> Result<PartConfigReply, Failure> {
+    let game = &context.game;
+    if game.world.release.checks_vehicle_of_part_config && game.find_vehicle(args.vid).is_none() {
+        // The error text is the game's own (ge/extensions/tech/techCore.lua of release 0.39).
+        return Err(Failure::value_error(format!(
+            "No such vehicle: {}",
+            args.vid
+        )));
+    }
     let (_, vehicle) = context.named_vehicle(args.vid)?;
     let content = &context.installation.content;
     Ok(PartConfigReply {
@@ -55,6 +63,7 @@ fn set_config(context: &mut Context, args: SetPartConfigArgs) -> Result<Ack, Fai
     let (identity, spec, notices) = request.build_vehicle(&context.installation.content);
     context.raise_notices(notices)?;
     context.game.replace_vehicle(id, identity, spec);
+    context.game.spawning_vehicles.insert(id);
     Ok(Ack)
 }
 

@@ -7,11 +7,12 @@ use sim_content::{Content, Level, Scenario, scenario_store};
 use tcom_protocol::messages::{
     Ack, CreateScenarioArgs, CreateScenarioReply, CurrentScenarioReply, DeleteScenarioArgs,
     GameStateReply, GetScenariosArgs, LevelInfo, LevelsReply, LoadScenarioArgs, NoArgs,
-    ScenarioListing, ScenarioNameReply, ScenariosMessage, ScenariosReply,
+    ScenarioListing, ScenarioNameReply, ScenariosMessage, ScenariosReply, StartScenarioArgs,
 };
 use tcom_protocol::{Failure, Table, Value};
 
 use super::{Context, Handled, compat};
+use crate::race::Race;
 
 /// The game's error text when no scenario is loaded (ge/extensions/tech/techCore.lua).
 const NO_SCENARIO: &str = "No scenario loaded.";
@@ -131,14 +132,23 @@ fn get_game_state(context: &mut Context, _: NoArgs) -> Result<GameStateReply, Fa
             level: None,
         });
     };
-    let has_started = loaded.started_at_s.is_some();
+
+    // The controls of free roam put the game into a state that its handler does not know, and
+    // reports as the menu (ge/extensions/tech/techCore.lua). Lua can read the scenario's own state.
+    let release = context.game.world.release;
+    if loaded.is_unrestricted
+        && release.reports_unrestricted_scenario_as_menu
+        && !context.is_from_lua
+    {
+        return Ok(GameStateReply {
+            state: "menu",
+            scenario_state: None,
+            level: None,
+        });
+    }
     Ok(GameStateReply {
         state: "scenario",
-        scenario_state: Some(if has_started {
-            "running"
-        } else {
-            "pre-running"
-        }),
+        scenario_state: Some(loaded.race.as_ref().map_or("pre-running", Race::state_name)),
         level: Some(loaded.scenario.level.clone()),
     })
 }
@@ -150,6 +160,7 @@ fn create(context: &mut Context, args: CreateScenarioArgs) -> Result<CreateScena
         prefab,
         info,
         is_json,
+        keeps_loaded,
     } = args;
     // The error texts are the game's own (ge/extensions/tech/techCore.lua).
     let missing = |what: &str| Failure::value_error(format!("Scenario needs {what}."));
@@ -176,7 +187,7 @@ fn create(context: &mut Context, args: CreateScenarioArgs) -> Result<CreateScena
     })?;
     // The game returns to the main menu when the prefab of the loaded scenario is overwritten
     // (ge/extensions/tech/techCore.lua).
-    if changes_loaded_prefab {
+    if changes_loaded_prefab && !keeps_loaded {
         stop(context, NoArgs)?;
     }
     Ok(CreateScenarioReply { path })
@@ -224,19 +235,21 @@ fn load(context: &mut Context, args: LoadScenarioArgs) -> Result<Ack, Failure> {
     Ok(Ack)
 }
 
-fn start(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+fn start(context: &mut Context, args: StartScenarioArgs) -> Result<Ack, Failure> {
     if context.game.scenario().is_none() {
         return Err(Failure::error("No scenario is running."));
     }
     context.game.start_scenario();
+    context.loaded_mut()?.is_unrestricted = !args.restrict_actions;
     Ok(Ack)
 }
 
-fn restart(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
+fn restart(context: &mut Context, args: StartScenarioArgs) -> Result<Ack, Failure> {
     if context.game.scenario().is_none() {
         return Err(Failure::error(NO_SCENARIO));
     }
     context.game.restart_scenario();
+    context.loaded_mut()?.is_unrestricted = !args.restrict_actions;
     Ok(Ack)
 }
 

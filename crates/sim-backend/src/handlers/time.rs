@@ -33,6 +33,7 @@ fn resume(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
 }
 
 fn step(context: &mut Context, args: StepArgs) -> Result<Ack, Failure> {
+    context.game.spawning_vehicles.clear();
     context.effects.push(Effect::RunFrames(args.count.0));
     Ok(Ack)
 }

@@ -3,8 +3,7 @@
 use backend_api::{MAX_VEHICLES, Notice, NoticeKind};
 use glam::DQuat;
 use sim_content::{SpawnRequest, VehicleModel, describe_config, parse_paint};
-use sim_core::Placement;
-use tcom_protocol::Failure;
+use sim_core::{GameRelease, Placement, Vehicle, VehicleId};
 use tcom_protocol::messages::{
     Ack, AvailableConfig, AvailableModel, AvailableVehiclesReply, BBoxCornersReply, CurrentVehicle,
     CurrentVehicles, CurrentVehiclesReply, GetCurrentVehiclesArgs, NameOrId, NoArgs,
@@ -13,10 +12,14 @@ use tcom_protocol::messages::{
     UpdateScenarioReply, VehicleArgs, VehicleConnectionReply, VehicleSpawnedReply, VehiclesMessage,
     WaitForVehicleArgs,
 };
+use tcom_protocol::{Failure, Value};
 
 use super::context::vehicle_not_found;
 use super::{Context, Handled, compat, scene_tree};
 use crate::readings;
+
+/// The author of every model and configuration.
+const AUTHOR: &str = "beamng-mock";
 
 pub(super) fn handle(context: &mut Context, message: VehiclesMessage) -> Handled {
     use VehiclesMessage::*;
@@ -68,6 +71,11 @@ fn spawn(context: &mut Context, args: SpawnVehicleArgs) -> Result<VehicleSpawned
         SpawnTarget::Add(place) => add_vehicle(context, &spawn_request, place)?,
         SpawnTarget::Replace(old) => replace_vehicle(context, &spawn_request, old)?,
     };
+    // The game answers a client once the vehicle has spawned, but Lua does not wait for that.
+    if success && context.is_from_lua {
+        let id = context.game.world.find_vehicle(&spawn_request.name);
+        context.game.spawning_vehicles.extend(id);
+    }
     Ok(VehicleSpawnedReply {
         name: spawn_request.name,
         success,
@@ -139,13 +147,27 @@ fn despawn(context: &mut Context, args: VehicleArgs) -> Result<Ack, Failure> {
     Ok(Ack)
 }
 
-/// Answers at once. Spawning takes no time in the mock, so the spawn that the client waits for
-/// either is over or will not come.
+/// Ends the spawn that a client waits for, which takes no time in the mock. Fails if none is under
+/// way, since the game would then block its port for good (ge/extensions/tech/techCore.lua).
+fn finish_spawn<'a>(
+    context: &'a mut Context,
+    name: NameOrId,
+) -> Result<(VehicleId, &'a Vehicle), Failure> {
+    let id = context.game.find_vehicle(name);
+    if !id.is_some_and(|id| context.game.spawning_vehicles.remove(&id)) {
+        return Err(Failure::error(format!(
+            "No spawn or part change of vehicle '{name}' is under way. The game would hang, and \
+             answer no further request on this port."
+        )));
+    }
+    context.named_vehicle(name)
+}
+
 fn wait_for_spawn(
     context: &mut Context,
     args: WaitForVehicleArgs,
 ) -> Result<VehicleSpawnedReply, Failure> {
-    let (_, vehicle) = context.named_vehicle(args.name)?;
+    let (_, vehicle) = finish_spawn(context, args.name)?;
     Ok(VehicleSpawnedReply {
         name: vehicle.identity.name.clone(),
         success: true,
@@ -162,6 +184,7 @@ fn start_connection(
     let name = vehicle.identity.name.clone();
     sim_lua::load_extensions(context, id.0, &args.exts)?;
     let port = context.open_vehicle_port(id, &name)?;
+    context.game.spawning_vehicles.remove(&id);
     Ok(VehicleConnectionReply { vid: name, port })
 }
 
@@ -169,11 +192,12 @@ fn wait_for_reconnect(
     context: &mut Context,
     args: WaitForVehicleArgs,
 ) -> Result<VehicleConnectionReply, Failure> {
-    let (id, vehicle) = context.named_vehicle(args.name)?;
+    let (id, vehicle) = finish_spawn(context, args.name)?;
+    let name = vehicle.identity.name.clone();
     // The client ignores this port (beamngpy/api/beamng/vehicles.py), and redials its old one.
     let port = context.listed_vehicle_port(id);
     Ok(VehicleConnectionReply {
-        vid: vehicle.identity.name.clone(),
+        vid: name,
         port: port.unwrap_or(0),
     })
 }
@@ -239,7 +263,7 @@ fn teleport(context: &mut Context, args: TeleportArgs) -> Result<TeleportReply, 
     };
     let pose = context.checked_pose(args.pos, args.rot, vehicle.pose().rotation)?;
     let resets = args.reset.unwrap_or(true);
-    let placement = placement_for(args.safe_spawn);
+    let placement = placement_for(args.safe_spawn.or(args.cling).unwrap_or(false));
 
     let notice = context
         .game
@@ -277,7 +301,21 @@ fn get_bounding_box(context: &mut Context, args: VehicleArgs) -> Result<BBoxCorn
 }
 
 fn set_license_plate(context: &mut Context, args: SetLicensePlateArgs) -> Result<Ack, Failure> {
+    const SKIP_SETTING: &str = "SkipGenerateLicencePlate";
+
     let SetLicensePlateArgs { vid, text } = args;
+    let game = &context.game;
+    if game.world.release.checks_license_plate_setting
+        && game
+            .settings
+            .get(SKIP_SETTING)
+            .is_some_and(Value::is_truthy)
+    {
+        return Err(Failure::error(format!(
+            "Dynamic license plates are disabled by the setting '{SKIP_SETTING}'."
+        )));
+    }
+
     // For this request, the game reports an unknown vehicle as a value error
     // (ge/extensions/tech/techCore.lua).
     let vehicle = context
@@ -293,28 +331,34 @@ fn get_available_vehicles(
     context: &mut Context,
     _: NoArgs,
 ) -> Result<AvailableVehiclesReply, Failure> {
+    let release = context.game.world.release;
     let models = context.installation.content.models();
     Ok(AvailableVehiclesReply {
         models: models
-            .map(|model| (&model.key, describe_model(model)))
+            .map(|model| (&model.key, describe_model(model, release)))
             .collect(),
     })
 }
 
-fn describe_model(model: &VehicleModel) -> AvailableModel {
+fn describe_model(model: &VehicleModel, release: &GameRelease) -> AvailableModel {
+    let lists_files = release.lists_configuration_files;
     let configurations = model.configs.keys().map(|name| {
         let config = AvailableConfig {
             key: name.clone(),
             model_key: model.key.clone(),
             name: name.clone(),
+            author: AUTHOR,
+            class: model.class.clone(),
+            pc_file_path: lists_files.then(|| format!("/vehicles/{}/{name}.pc", model.key)),
         };
         (name, config)
     });
     AvailableModel {
         key: model.key.clone(),
         name: model.name.clone(),
-        author: "beamng-mock",
+        author: AUTHOR,
         class: model.class.clone(),
+        default_configuration: lists_files.then(|| model.default_config.clone()),
         configurations: configurations.collect(),
     }
 }

@@ -216,18 +216,9 @@ fn with_field_replaced(request: Table, field: Index, value: &Value) -> Request {
 fn step_and_observe(harness: &mut Harness) -> Vec<Value> {
     harness.send_to_engine(table! { "type" => "Step", "count" => 5 });
 
-    let vehicles =
-        harness.send_to_engine(table! { "type" => "GetCurrentVehicles", "include_config" => true });
-    let names: Value = vehicles["result"]
-        .as_table()
-        .unwrap()
-        .entries()
-        .iter()
-        .map(|(name, _)| name.clone())
-        .collect();
     let mut observations: Vec<Value> = Vec::new();
     for query in [
-        table! { "type" => "UpdateScenario", "vehicles" => names },
+        table! { "type" => "FindObjectsClass", "class" => "BeamNGVehicle" },
         table! { "type" => "GetGravity" },
         table! { "type" => "GameStateRequest" },
         table! { "type" => "GetScenarios" },
@@ -251,6 +242,9 @@ fn step_and_observe(harness: &mut Harness) -> Vec<Value> {
         observations.push(harness.send(None, request).into());
     }
 
+    // The list comes last, because it shows the car's port, which the first poll opens.
+    let vehicles =
+        harness.send_to_engine(table! { "type" => "GetCurrentVehicles", "include_config" => true });
     observations.push(vehicles.into());
     observations
 }

@@ -48,8 +48,10 @@ fn a_scenario_file_puts_its_cars_on_the_ground_of_a_level_file() {
         ("levels/mesa.toml", b"format = 1\nflat_ground_m = 40\n"),
     ]);
     let mut harness = Harness::new(content, "mine");
-    let states = harness.send_to_engine(table! { "type" => "UpdateScenario", "vehicles" => ["a"] });
-    let pos = states["vehicles"]["a"]["pos"].as_list().unwrap();
+    let found =
+        harness.send_to_engine(table! { "type" => "FindObjectsClass", "class" => "BeamNGVehicle" });
+    let car = &found["objects"].as_list().unwrap()[0];
+    let pos = car["position"].as_list().unwrap();
     for (actual, expected_m) in pos.iter().zip([1.0, 2.0, 40.205]) {
         assert!(
             (actual.as_number().unwrap() - expected_m).abs() < 1e-9,

@@ -20,6 +20,7 @@ messages! {
     /// Adds an IMU at a position in the port's vehicle.
     AddIMUPosition(AddLegacyImuArgs<'a>) -> Ack = setter(Port::Vehicle)
         .between(19, 22)
+        .kept_by_games()
         .keys(&["name", "pos"])
         .flags(&["debug"])
         .reply("IMUPositionAdded");
@@ -27,6 +28,7 @@ messages! {
     /// Adds an IMU at a node of the port's vehicle.
     AddIMUNode(AddLegacyImuArgs<'a>) -> Ack = setter(Port::Vehicle)
         .between(19, 22)
+        .kept_by_games()
         .keys(&["name", "node"])
         .flags(&["debug"])
         .reply("IMUNodeAdded");
@@ -34,6 +36,7 @@ messages! {
     /// Removes an IMU from the port's vehicle.
     RemoveIMU(RemoveLegacyImuArgs<'a>) -> Ack = setter(Port::Vehicle)
         .between(19, 22)
+        .kept_by_games()
         .keys(&["name"])
         .reply("IMURemoved");
 

@@ -63,6 +63,12 @@ pub struct Declaration {
     pub port: Port,
     /// The first and the last protocol version whose BeamNGpy sends the request, if any does.
     pub releases: Option<RangeInclusive<ProtocolVersion>>,
+    /// The first and the last protocol version whose game has a handler for the request. The
+    /// scripts of releases 0.33 and 0.39 settle v1.22 and v1.27. Where no script is known, a game
+    /// is taken to have the requests that its client sends.
+    pub game_releases: RangeInclusive<ProtocolVersion>,
+    /// A protocol version within `game_releases` whose game lacks the handler all the same.
+    pub missing_under: Option<ProtocolVersion>,
     /// The reason for which clients send the request.
     pub purpose: Purpose,
     /// A flag that makes the request a query whatever its `purpose`.
@@ -116,6 +122,8 @@ impl Declaration {
             when_set: None,
             port,
             releases: Some(ProtocolVersion::OLDEST..=ProtocolVersion::NEWEST),
+            game_releases: ProtocolVersion::OLDEST..=ProtocolVersion::NEWEST,
+            missing_under: None,
             purpose,
             query_flag: None,
             support: Support::Modelled,
@@ -151,14 +159,34 @@ impl Declaration {
         self
     }
 
-    /// Says that clients send the request from protocol `v1.<minor>` on.
+    /// Says that clients send the request, and games handle it, from protocol `v1.<minor>` on.
     pub(super) const fn since(self, minor: u16) -> Self {
         self.between(minor, ProtocolVersion::NEWEST_MINOR)
     }
 
-    /// Says that clients send the request from protocol `v1.<first>` to `v1.<last>`.
+    /// Says that clients send the request, and games handle it, from protocol `v1.<first>` to
+    /// `v1.<last>`.
     pub(super) const fn between(mut self, first: u16, last: u16) -> Self {
         self.releases = Some(ProtocolVersion::v1(first)..=ProtocolVersion::v1(last));
+        self.in_games(first, last)
+    }
+
+    /// Says that games handle the request from protocol `v1.<first>` to `v1.<last>`, whatever
+    /// their clients send. This must come after `since` or `between`.
+    pub(super) const fn in_games(mut self, first: u16, last: u16) -> Self {
+        self.game_releases = ProtocolVersion::v1(first)..=ProtocolVersion::v1(last);
+        self
+    }
+
+    /// Says that the newest game still handles a request that clients have stopped sending. This
+    /// must come after `between`.
+    pub(super) const fn kept_by_games(mut self) -> Self {
+        self.game_releases = *self.game_releases.start()..=ProtocolVersion::NEWEST;
+        self
+    }
+
+    pub(super) const fn missing_under(mut self, minor: u16) -> Self {
+        self.missing_under = Some(ProtocolVersion::v1(minor));
         self
     }
 
@@ -287,6 +315,13 @@ impl Declaration {
             (ReplyKind::Untyped, None) => true,
             (_, name) => name.is_none() && error_text(reply).is_some(),
         }
+    }
+
+    /// Whether the game of a protocol version has a handler for the request. An unknown version
+    /// counts as the nearest known one.
+    pub fn is_in_game(&self, version: ProtocolVersion) -> bool {
+        let version = version.clamp(ProtocolVersion::OLDEST, ProtocolVersion::NEWEST);
+        self.game_releases.contains(&version) && self.missing_under != Some(version)
     }
 
     /// Whether the simulation refuses the request.

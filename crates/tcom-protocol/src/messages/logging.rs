@@ -45,6 +45,7 @@ messages! {
     /// Reads the settings for the log of statistics from a file.
     ApplyVSLSettingsFromJSON(ApplyVslSettingsArgs<'a>) -> Ack = setter(Port::Vehicle)
         .between(19, 26)
+        .kept_by_games()
         .keys(&["fileName"])
         .reply("AppliedVSLSettings")
         .stored();
@@ -52,6 +53,7 @@ messages! {
     /// Writes the settings for the log of statistics into a file.
     WriteVSLSettingsToJSON(WriteVslSettingsArgs<'a>) -> Ack = setter(Port::Vehicle)
         .between(19, 26)
+        .kept_by_games()
         .keys(&["fileName"])
         .reply("WroteVSLSettingsToJSON")
         .stored();

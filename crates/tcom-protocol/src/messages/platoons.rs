@@ -70,6 +70,7 @@ messages! {
     /// Changes the speed of a leader's platoon.
     PlatoonSpeed(PlatoonArgs<'a>) -> Ack = setter(Port::Ge)
         .unused_by_beamngpy()
+        .in_games(23, 26)
         .keys(&["leaderID", "speed"])
         .reply("changedSpeed");
 

@@ -162,9 +162,10 @@ impl Dialect {
             Framing::Ascii => ProtocolVersion::OLDEST,
             Framing::Binary => self.version,
         };
-        Self::of(
-            forced_version.or_else(announced).unwrap_or(implied),
-            framing,
-        )
+        let version = forced_version.or_else(announced).unwrap_or(implied);
+        Self {
+            is_pinned: forced_version.is_some(),
+            ..Self::of(version, framing)
+        }
     }
 }

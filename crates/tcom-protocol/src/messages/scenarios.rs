@@ -54,13 +54,13 @@ messages! {
         .reply("MapLoaded");
 
     /// Lets the vehicles of the loaded scenario drive.
-    StartScenario(NoArgs) -> Ack = setter(Port::Ge)
+    StartScenario(StartScenarioArgs) -> Ack = setter(Port::Ge)
         .flags(&["restrict_actions"])
         .reply("ScenarioStarted");
 
     /// Puts the scenario's vehicles back where they began, and starts it again.
-    RestartScenario(NoArgs) -> Ack = setter(Port::Ge)
-        .keys(&["restrict_actions"])
+    RestartScenario(StartScenarioArgs) -> Ack = setter(Port::Ge)
+        .flags(&["restrict_actions"])
         .reply("ScenarioRestarted");
 
     /// Unloads the scenario, and returns to the main menu.
@@ -73,7 +73,8 @@ wire_struct! {
     pub struct GameStateReply {
         /// The game's state: `menu`, `freeroam` or `scenario`.
         state: &'static str,
-        /// The state of the loaded scenario, if there is one: `pre-running` or `running`.
+        /// The state of the loaded scenario, if there is one: `pre-running`, `running`, `finished`
+        /// or `post`.
         scenario_state: Option<&'static str>,
         /// The name of the level, if a scenario is loaded.
         level: Option<String>,
@@ -179,6 +180,8 @@ pub struct CreateScenarioArgs<'a> {
     pub info: Option<&'a Value>,
     /// Whether the prefab is JSON, and not TorqueScript.
     pub is_json: bool,
+    /// Whether a loaded scenario stays loaded when its prefab is overwritten.
+    pub keeps_loaded: bool,
 }
 
 impl<'a> Arguments<'a> for CreateScenarioArgs<'a> {
@@ -192,6 +195,8 @@ impl<'a> Arguments<'a> for CreateScenarioArgs<'a> {
             info: Option<BTreeMap<&'a str, IgnoredAny>>,
             #[serde(default)]
             json: bool,
+            #[serde(default, rename = "noAutoReload")]
+            no_auto_reload: bool,
         }
 
         let fields: Fields = request.parse()?;
@@ -202,6 +207,7 @@ impl<'a> Arguments<'a> for CreateScenarioArgs<'a> {
             prefab: fields.prefab,
             info: fields.info.is_some().then_some(info),
             is_json: fields.json,
+            keeps_loaded: fields.no_auto_reload,
         })
     }
 }
@@ -227,4 +233,12 @@ pub struct LoadScenarioArgs<'a> {
     /// The path of the scenario's info file. A client sends none for a scenario that it has not
     /// created yet.
     pub path: Option<&'a str>,
+}
+
+/// The arguments of [`StartScenario`] and [`RestartScenario`].
+#[derive(Debug, Deserialize)]
+pub struct StartScenarioArgs {
+    /// Whether the player has only a scenario's controls, and not those of free roam.
+    #[serde(default)]
+    pub restrict_actions: bool,
 }

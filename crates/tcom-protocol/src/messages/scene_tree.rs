@@ -33,11 +33,13 @@ messages! {
     /// Reads the whole tree, with only the id, the name and the class of each node.
     GetSceneTree(NoArgs) -> SceneNodeReply = query(Port::Ge)
         .between(19, 22)
+        .kept_by_games()
         .reply("GetSceneTree");
 
     /// Describes one node in full, without its children.
     GetObject(GetObjectArgs<'a>) -> SceneNodeReply = query(Port::Ge)
         .between(19, 22)
+        .kept_by_games()
         .keys(&["id"])
         .reply("GetObject");
 

@@ -62,11 +62,12 @@ messages! {
     /// Moves a vehicle to another place at once.
     Teleport(TeleportArgs<'a>) -> TeleportReply = setter_with_result(Port::Ge)
         .keys(&["pos", "rot", "vehicle"])
-        .flags(&["reset", "safe_spawn"])
+        .flags(&["cling", "reset", "safe_spawn"])
         .reply("Teleported");
 
     /// Reads the position, the orientation and the velocity of some vehicles.
     UpdateScenario(UpdateScenarioArgs<'a>) -> UpdateScenarioReply = query(Port::Ge)
+        .in_games(19, 21)
         .keys(&["vehicles"])
         .reply("ScenarioUpdate");
 
@@ -272,8 +273,9 @@ pub struct TeleportArgs<'a> {
     /// Whether the vehicle is reset, as it is by default.
     pub reset: Option<bool>,
     /// Whether the vehicle is set on the ground.
-    #[serde(default)]
-    pub safe_spawn: bool,
+    pub safe_spawn: Option<bool>,
+    /// Another name for `safe_spawn`, which no release of BeamNGpy sends.
+    pub cling: Option<bool>,
 }
 
 wire_struct! {
@@ -336,6 +338,8 @@ wire_struct! {
         author: &'static str,
         /// The kind of vehicle, such as `Car`.
         class as "type": String,
+        /// The key of the configuration that spawns if none is asked for. Older games leave it out.
+        default_configuration: Option<String>,
         /// The configurations by their keys.
         configurations: Map<AvailableConfig>,
     }
@@ -347,5 +351,10 @@ wire_struct! {
         key: String,
         model_key: String,
         name: String,
+        author: &'static str,
+        /// The kind of vehicle, such as `Car`.
+        class as "type": String,
+        /// The path by which the configuration can be spawned. Older games leave it out.
+        pc_file_path: Option<String>,
     }
 }

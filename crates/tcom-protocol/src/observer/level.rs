@@ -2,7 +2,7 @@
 
 use super::lenient::Vector;
 use crate::messages::{
-    ClassObjectsReply, CreateBump, CreateCone, CreateCube, CreateCylinder, CreateRing,
+    ClassObject, ClassObjectsReply, CreateBump, CreateCone, CreateCube, CreateCylinder, CreateRing,
     FindObjectsClass, View, read_reply,
 };
 use crate::{Request, Table, Value};
@@ -35,10 +35,14 @@ pub struct FoundObjects<'a>(View<'a, ClassObjectsReply>);
 pub struct FoundObject<'a> {
     /// Whether the object is a waypoint.
     pub is_waypoint: bool,
+    /// Whether the object is a vehicle.
+    pub is_vehicle: bool,
     /// The object's name, which need not be a text.
     pub name: &'a Value,
     /// The object's position.
     pub position: Vector<'a>,
+    /// The whole description, which has the position and the rotation in full precision.
+    pub description: View<'a, ClassObject>,
 }
 
 impl<'a> FoundObjects<'a> {
@@ -51,6 +55,8 @@ impl<'a> FoundObjects<'a> {
         let objects = self.0.objects().into_iter().flat_map(|list| list.items());
         objects.map(|object| FoundObject {
             is_waypoint: object.class() == Some("BeamNGWaypoint"),
+            is_vehicle: object.class() == Some("BeamNGVehicle"),
+            description: object,
             name: &object.table()["name"],
             position: Vector(&object.table()["position"]),
         })

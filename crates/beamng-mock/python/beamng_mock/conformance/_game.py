@@ -73,8 +73,7 @@ class Game:
     def _current_scenario(self) -> Scenario | None:
         # The game can name only a scenario that a client has listed or created.
         with contextlib.suppress(BNGError, BNGValueError):
-            if self.bng.control.get_gamestate()["state"] == "scenario":
-                return Scenario.from_dict(self.bng._message("GetCurrentScenario"))
+            return Scenario.from_dict(self.bng._message("GetCurrentScenario"))
         return None
 
     def _fps_limit(self) -> int | None:
@@ -166,7 +165,8 @@ class Game:
             for vehicle in scenario.vehicles.values():
                 vehicle.disconnect()
             # After a load that has failed, or a check that has stopped its scenario, the game is in its menu already.
-            if self.bng.control.get_gamestate()["state"] != "menu":
+            # `get_gamestate` cannot tell, because it says `menu` in a started scenario too.
+            if self._current_scenario() is not None:
                 self.bng.control.return_to_main_menu()
         finally:
             scenario.delete(self.bng)

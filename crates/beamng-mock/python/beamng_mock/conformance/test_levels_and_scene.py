@@ -33,12 +33,6 @@ def test_the_stock_levels_are_listed(bng: BeamNGpy) -> None:
     expect("the levels", sorted(bng.scenario.get_levels()), containing("smallgrid", "italy", "west_coast_usa"))
 
 
-def test_the_game_state_names_the_level(bng: BeamNGpy) -> None:
-    expect(
-        "the state", bng.control.get_gamestate(), containing(state="scenario", scenario_state="running", level=LEVEL)
-    )
-
-
 def test_an_unknown_scenario_does_not_load(bng: BeamNGpy) -> None:
     with expect_error("loading a missing file", BNGValueError, "Scenario not found"):
         bng.scenario.load(Scenario(LEVEL, "missing", path=f"/levels/{LEVEL}/scenarios/beamng_mock_missing.json"))

@@ -63,6 +63,7 @@ messages! {
     /// Reads the direction of a camera's top.
     GetCameraSensorUp(NamedSensorArgs<'a>) -> Data<Option<NamedVector>> = query(Port::Ge)
         .between(19, 20)
+        .kept_by_games()
         .keys(&["name"])
         .reply("up")
         .second_ack("CompletedGetCameraSensorUp");
@@ -140,6 +141,7 @@ messages! {
 
     /// Sets the direction of a camera's top.
     SetCameraSensorUp(SetCameraUpArgs<'a>) -> Ack = setter(Port::Ge)
+        .missing_under(22)
         .keys(&["name", "upX", "upY", "upZ"])
         .reply("CompletedSetCameraSensorUp");
 

@@ -83,6 +83,7 @@ messages! {
     /// Reads a lidar's turns for each second.
     GetLidarFrequency(NamedSensorArgs<'a>) -> Data<Option<f64>> = query(Port::Ge)
         .between(19, 19)
+        .kept_by_games()
         .keys(&["name"])
         .reply("frequency")
         .second_ack("CompletedGetLidarFrequency");
@@ -90,6 +91,7 @@ messages! {
     /// Reads a lidar's range in metres.
     GetLidarMaxDistance(NamedSensorArgs<'a>) -> Data<Option<f64>> = query(Port::Ge)
         .between(19, 19)
+        .kept_by_games()
         .keys(&["name"])
         .reply("maxDistance")
         .second_ack("CompletedGetLidarMaxDistance");
@@ -97,6 +99,7 @@ messages! {
     /// Reads a lidar's number of channels.
     GetLidarVerticalResolution(NamedSensorArgs<'a>) -> Data<Option<u32>> = query(Port::Ge)
         .between(19, 19)
+        .kept_by_games()
         .keys(&["name"])
         .reply("verticalResolution")
         .second_ack("CompletedGetLidarVerticalResolution");
@@ -170,18 +173,21 @@ messages! {
     /// Sets a lidar's turns for each second.
     SetLidarFrequency(SetLidarFrequencyArgs<'a>) -> Ack = setter(Port::Ge)
         .between(19, 19)
+        .kept_by_games()
         .keys(&["frequency", "name"])
         .reply("CompletedSetLidarFrequency");
 
     /// Sets a lidar's range.
     SetLidarMaxDistance(SetLidarMaxDistanceArgs<'a>) -> Ack = setter(Port::Ge)
         .between(19, 19)
+        .kept_by_games()
         .keys(&["maxDistance", "name"])
         .reply("CompletedSetLidarMaxDistance");
 
     /// Sets a lidar's number of channels.
     SetLidarVerticalResolution(SetLidarResolutionArgs<'a>) -> Ack = setter(Port::Ge)
         .between(19, 19)
+        .kept_by_games()
         .keys(&["name", "verticalResolution"])
         .reply("CompletedSetLidarVerticalResolution");
 }

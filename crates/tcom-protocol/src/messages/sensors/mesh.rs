@@ -43,6 +43,7 @@ messages! {
     GetClosestMeshPointToGivenPoint(ClosestMeshPointArgs<'a>) -> Data<NamedVector>
         = query(Port::Ge)
         .between(21, 21)
+        .kept_by_games()
         .keys(&["point", "vid"])
         .reply("GetClosestMeshPointToGivenPoint")
         .second_ack("CompletedGetClosestMeshPointToGivenPoint");
@@ -50,6 +51,7 @@ messages! {
     /// Finds the triangle of a vehicle's mesh that is closest to a point.
     GetClosestTriangle(ClosestMeshPointArgs<'a>) -> Data<ClosestTriangle> = query(Port::Ge)
         .between(21, 21)
+        .kept_by_games()
         .keys(&["includeWheelNodes", "point", "vid"])
         .reply("GetClosestTriangle")
         .second_ack("CompletedGetClosestTriangle");
@@ -57,6 +59,7 @@ messages! {
     /// Lists a vehicle's triangles by their nodes.
     GetFullTriangleData(VehicleArgs<'a>) -> Data<Map<[u32; 3]>> = query(Port::Ge)
         .between(21, 21)
+        .kept_by_games()
         .keys(&["vid"])
         .reply("GetFullTriangleData")
         .has_numeric_keys()
@@ -72,6 +75,7 @@ messages! {
     /// Lists the triangles of one wheel by their nodes.
     GetWheelTriangleData(WheelTrianglesArgs<'a>) -> Data<Map<[u32; 3]>> = query(Port::Ge)
         .between(21, 21)
+        .kept_by_games()
         .keys(&["vid", "wheelIndex"])
         .reply("GetWheelTriangleData")
         .has_numeric_keys()
