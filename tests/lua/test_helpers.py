@@ -103,10 +103,10 @@ def test_a_push_lasts_one_frame_by_default(bng):
 @pytest.mark.fail_at_end
 def test_only_a_name_that_the_game_has_raises_a_notice(mock, bng):
     start(bng, ego := car())
-    assert run(ego, "wheels.wheels[0].mine or wheels.mine or controller.mine or mine or getTimeOfDay") == "nil"
+    assert run(ego, "wheels.wheels[0].mine or wheels.mine or controller.mine or mine or spawnPrefab") == "nil"
     assert mock.notices() == []
 
     assert run(ego, "wheels.wheels[0].treadCoef or jsonReadFile or os.date") == "nil"
-    assert run(bng, "getTimeOfDay or scenetree.ego.getActive") == "nil"
+    assert run(bng, "spawnPrefab or scenetree.ego.getInitialNodePosition") == "nil"
     names = [notice["message"].split("'")[1] for notice in mock.notices()]
-    assert names == ["wheels.0.treadCoef", "jsonReadFile", "os.date", "getTimeOfDay", "getActive"]
+    assert names == ["wheels.0.treadCoef", "jsonReadFile", "os.date", "spawnPrefab", "getInitialNodePosition"]

@@ -123,7 +123,10 @@ def test_only_scenery_that_can_change_a_result_is_refused(mock, kind, is_refused
         ("try: bng.queue_lua_command('return be:lacking()', response=True)\nexcept Exception: pass", "lacking"),
         ("start(bng, ego := car())\nego.queue_lua_command('wheels.wheels[0].brakeTorque = 0')", "'brakeTorque'"),
         ("start(bng, ego := car())\nego.queue_lua_command('if obj.lacking then return end')", "'obj.lacking'"),
-        ("start(bng, ego := car())\nego.queue_lua_command('x = beamstate.damage or 0')", "'beamstate.damage'"),
+        (
+            "start(bng, ego := car())\nego.queue_lua_command('x = beamstate.monetaryDamage or 0')",
+            "'beamstate.monetaryDamage'",
+        ),
         ("start(bng, ego := car())\nego.queue_lua_command('x = wheels.wheels[0].treadCoef')", "'wheels.0.treadCoef'"),
         ("start(bng, ego := car())\nego.queue_lua_command('electrics.values.brakeOverride = 1')", "brakeOverride"),
         ("start(bng, car())\nbng.queue_lua_command('be:getPlayerVehicle(0).position = vec3()')", "'position'"),

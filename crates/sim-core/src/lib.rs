@@ -44,4 +44,4 @@ pub use release::{CruiseLaw, DrivingLaws, GameRelease};
 pub use scene::{Class, Ground, Heightmap, ROADSIDE_M, SceneObject, Shape, StaticScene};
 pub use spec::{BodyStyle, Drive, Fuel, GearboxKind, SpecError, VehicleSpec};
 pub use vehicle::{Vehicle, VehicleId};
-pub use world::{Placement, TimeOfDay, Weather, World};
+pub use world::{Placement, SpawnSettings, TimeOfDay, Weather, World};

@@ -34,6 +34,7 @@ pub struct GameRelease {
     pub driving_laws: &'static DrivingLaws,
     /// Whether Lua's general helpers are the newer ones of `common/mathlib.lua` and
     /// `common/utils.lua`. There are more of those, and they keep the sign of an infinity in JSON.
+    /// Modules such as `tech_platooning` come with them.
     pub has_newer_lua_helpers: bool,
     /// The law of the adaptive cruise control.
     pub cruise_law: CruiseLaw,
@@ -123,6 +124,7 @@ impl GameRelease {
             roads_sensor_waits_for_motion: protocol_minor >= 23,
             // Signals and logs.
             shadows_ai_recording: protocol_minor >= 27,
+
             // Lua.
             has_newer_lua_helpers: protocol_minor >= 27,
         }

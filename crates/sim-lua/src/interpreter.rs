@@ -35,24 +35,33 @@ const COMMON_API: &[&str] = &[
 const ENGINE_API: &[&str] = &[
     include_str!("api/scene.lua"),
     include_str!("api/engine.lua"),
+    include_str!("api/modules.lua"),
 ];
 const VEHICLE_API: &[&str] = &[
     include_str!("api/vehicle.lua"),
     include_str!("api/drivetrain.lua"),
     include_str!("api/electrics.lua"),
     include_str!("api/ai.lua"),
+    include_str!("api/modules.lua"),
 ];
 
 /// The sources that a state loads only when a chunk needs them, each with the name by which
 /// `api/loader.lua` asks for it.
 pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
+    ("body", include_str!("api/on_demand/body.lua")),
     ("collections", include_str!("api/on_demand/collections.lua")),
     ("colors", include_str!("api/on_demand/colors.lua")),
+    ("driving", include_str!("api/on_demand/driving.lua")),
     ("dumps", include_str!("api/on_demand/dumps.lua")),
     (
         "engine_helpers",
         include_str!("api/on_demand/engine_helpers.lua"),
     ),
+    (
+        "engine_sensors",
+        include_str!("api/on_demand/engine_sensors.lua"),
+    ),
+    ("environment", include_str!("api/on_demand/environment.lua")),
     (
         "environments",
         include_str!("api/on_demand/environments.lua"),
@@ -60,12 +69,17 @@ pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
     ("game_names", include_str!("api/on_demand/game_names.lua")),
     ("geometry", include_str!("api/on_demand/geometry.lua")),
     ("json_reader", include_str!("api/on_demand/json_reader.lua")),
+    ("lights", include_str!("api/on_demand/lights.lua")),
     (
         "newer_helpers",
         include_str!("api/on_demand/newer_helpers.lua"),
     ),
     ("numbers", include_str!("api/on_demand/numbers.lua")),
+    ("objects", include_str!("api/on_demand/objects.lua")),
     ("quaternions", include_str!("api/on_demand/quaternions.lua")),
+    ("roads", include_str!("api/on_demand/roads.lua")),
+    ("scenarios", include_str!("api/on_demand/scenarios.lua")),
+    ("screen", include_str!("api/on_demand/screen.lua")),
     (
         "serialization",
         include_str!("api/on_demand/serialization.lua"),
@@ -76,7 +90,10 @@ pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
         include_str!("api/on_demand/stack_vectors.lua"),
     ),
     ("structs", include_str!("api/on_demand/structs.lua")),
+    ("system", include_str!("api/on_demand/system.lua")),
     ("text", include_str!("api/on_demand/text.lua")),
+    ("time", include_str!("api/on_demand/time.lua")),
+    ("traffic", include_str!("api/on_demand/traffic.lua")),
     (
         "vector_methods",
         include_str!("api/on_demand/vector_methods.lua"),
@@ -86,6 +103,11 @@ pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
         "vehicle_getters",
         include_str!("api/on_demand/vehicle_getters.lua"),
     ),
+    (
+        "vehicle_sensors",
+        include_str!("api/on_demand/vehicle_sensors.lua"),
+    ),
+    ("vehicles", include_str!("api/on_demand/vehicles.lua")),
 ];
 
 /// The game's answer to a request of Lua's API.

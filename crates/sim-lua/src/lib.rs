@@ -29,6 +29,7 @@
 //! | `entries` | the entry points that Rust calls |
 //! | `scene`, `engine` | the API of the game engine's state only |
 //! | `vehicle`, `drivetrain`, `electrics`, `ai` | the API of a vehicle's state only |
+//! | `modules` | the index of the modules that the game's request handlers call |
 //!
 //! Larger families lie under `api/on_demand/`, and are listed in `interpreter::ON_DEMAND_API`. A
 //! state compiles such a file only when a chunk first uses something of it.

@@ -188,6 +188,11 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
+    /// Whether a request is being handled, and not a frame's Lua hooks.
+    pub(super) fn is_serving_request(&self) -> bool {
+        self.host.is_some()
+    }
+
     /// Whether a client is there to read the shared memory that the request names.
     pub(super) fn has_live_client(&self) -> bool {
         matches!(self.call.sender, Sender::Socket(_))

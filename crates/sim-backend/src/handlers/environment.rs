@@ -165,6 +165,11 @@ fn change_time_of_day(context: &mut Context, args: TimeOfDayChangeArgs) -> Resul
     Ok(Ack)
 }
 
+/// Returns the list of the weather presets' names.
+pub(super) fn preset_names() -> Value {
+    PRESETS.iter().map(|(name, ..)| *name).collect()
+}
+
 fn set_weather_preset(context: &mut Context, args: SetWeatherPresetArgs) -> Result<Ack, Failure> {
     let wanted = args.preset;
     let transition_s = args

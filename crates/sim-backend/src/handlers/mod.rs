@@ -129,6 +129,11 @@ fn check_request(context: &mut Context, declaration: &Declaration) -> Result<(),
         let rule = format!("must be at most {} bytes long", lint::MAX_NAME_BYTES);
         return Err(context.bad_field(field, &rule));
     }
+    check_allocation(context, declaration)
+}
+
+/// Fails if the request would keep memory, and the budget is spent.
+fn check_allocation(context: &Context, declaration: &Declaration) -> Result<(), Failure> {
     if declaration.allocates {
         platform::memory::check_long_lived_allocation(0)
             .map_err(|cause| context.over_budget(&cause))?;

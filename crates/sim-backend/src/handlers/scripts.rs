@@ -222,6 +222,16 @@ fn report_shadowed_recording(context: &mut Context) -> Result<(), Failure> {
 /// Writes the last recorded script, which may be empty, and switches the AI off (vehicle/ai.lua).
 fn stop_recording(context: &mut Context, args: FileArgs) -> Result<Ack, Failure> {
     report_shadowed_recording(context)?;
+    let script = recorded_script(context)?;
+    let json = serde_json::to_string(&Plain(&script))
+        .map_err(|error| Failure::error(error.to_string()))?;
+    context.write_files(&[(args.filename, &json)])?;
+    end_recording(context.port_vehicle()?);
+    Ok(Ack)
+}
+
+/// Returns the script that the port's vehicle has last recorded.
+pub(super) fn recorded_script(context: &mut Context) -> Result<Table, Failure> {
     if !context.port_vehicle()?.driver.is_recording {
         let message = "no recording is running, so the script may be short or empty; an AI mode or \
                        a script ends a recording";
@@ -246,15 +256,12 @@ fn stop_recording(context: &mut Context, args: FileArgs) -> Result<Ack, Failure>
         nodes[0].push("up", xyz_map(vehicle.pose().up()));
     }
 
-    let script = table! { "path" => nodes.into_iter().collect::<Value>() };
-    let json = serde_json::to_string(&Plain(&script))
-        .map_err(|error| Failure::error(error.to_string()))?;
-    context.write_files(&[(args.filename, &json)])?;
+    Ok(table! { "path" => nodes.into_iter().collect::<Value>() })
+}
 
-    let vehicle = context.port_vehicle()?;
+pub(super) fn end_recording(vehicle: &mut Vehicle) {
     vehicle.driver.is_recording = false;
     if vehicle.driver.mode() != DriverMode::Disabled {
         vehicle.set_driver_mode(DriverMode::Disabled);
     }
-    Ok(Ack)
 }

@@ -1,6 +1,11 @@
-//! The game's settings. Only those of the frame limit have an effect, but Lua can read all of them
-//! back.
+//! The game's settings, all of which Lua can read back.
+//!
+//! Those of the frame limit and of new vehicles have an effect. Any other that would change the
+//! driving in the game raises a notice.
 
+use backend_api::{Notice, NoticeKind};
+use sim_core::SpawnSettings;
+use sim_core::vehicle::ShiftMode;
 use tcom_protocol::messages::{Ack, ChangeSettingArgs, FpsLimitArgs, NoArgs, SettingsMessage};
 use tcom_protocol::{Dialect, Failure, Value, msgpack};
 
@@ -14,6 +19,14 @@ const MAX_SETTINGS: usize = 4096;
 const MAX_REQUEST_BYTES: usize = 16 << 10;
 const FPS_LIMIT_KEY: &str = "fpsLimit";
 const FPS_LIMIT_ENABLED_KEY: &str = "fpsLimitEnabled";
+/// The prefixes of the settings of the steering assistants (vehicle/input.lua).
+const STEERING_ASSISTANTS: [&str; 5] = [
+    "steeringStabilization",
+    "steeringUndersteerReduction",
+    "steeringSlowdown",
+    "steeringLimit",
+    "steeringAutocenter",
+];
 
 pub(super) fn handle(context: &mut Context, message: SettingsMessage) -> Handled {
     use SettingsMessage::*;
@@ -42,10 +55,7 @@ fn change_setting(context: &mut Context, args: ChangeSettingArgs) -> Result<Ack,
     let key = args.key;
     let mut value = args.value.clone();
     if key == FPS_LIMIT_KEY {
-        // The client's signature asks for the value as text (beamngpy/api/beamng/settings.py).
-        let limit = value
-            .as_number()
-            .or_else(|| value.as_text()?.trim().parse().ok())
+        let limit = number_in(&value)
             .filter(|limit| (1.0..=10_000.0).contains(limit))
             .ok_or_else(|| context.bad_field("value", "must be a number from 1 to 10000"))?;
         value = limit.into();
@@ -61,8 +71,86 @@ fn change_setting(context: &mut Context, args: ChangeSettingArgs) -> Result<Ack,
         return Err(context.bad_field("key", &rule));
     }
 
+    let spawn_settings = changed_spawn_settings(context, key, &value)?;
+    if let Some(effect) = unsimulated_effect(key, &value) {
+        let message = format!("the setting '{key}' has no effect; in the game it {effect}");
+        context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
+    }
+
+    context.game.world.spawn_settings = spawn_settings;
     store_setting(context.game, key, value);
     Ok(Ack)
+}
+
+/// Returns the state in which vehicles start once the setting `key` has `value`.
+fn changed_spawn_settings(
+    context: &Context,
+    key: &str,
+    value: &Value,
+) -> Result<SpawnSettings, Failure> {
+    let mut settings = context.game.world.spawn_settings;
+    match key {
+        "absBehavior" => settings.is_abs_on = value.as_text() != Some("off"),
+        "defaultGearboxBehavior" => {
+            settings.shift_mode = match value.as_text() {
+                Some("realistic") => ShiftMode::Realistic,
+                Some("arcade") => ShiftMode::Arcade,
+                _ if !value.is_truthy() => ShiftMode::Arcade,
+                _ => return Err(context.bad_field("value", "must be arcade or realistic")),
+            };
+        }
+        "spawnVehicleIgnitionLevel" if !value.is_truthy() => {
+            settings.ignition_level = SpawnSettings::default().ignition_level;
+        }
+        "spawnVehicleIgnitionLevel" => {
+            let level = number_in(value)
+                .filter(|level| [0.0, 1.0, 2.0, 3.0].contains(level))
+                .ok_or_else(|| context.bad_field("value", "must be 0, 1, 2 or 3"))?;
+            settings.ignition_level = level as u32;
+        }
+        _ => {}
+    }
+    Ok(settings)
+}
+
+/// Says what a setting does in the game, if that differs from how the mock always behaves.
+///
+/// As in the game's Lua, any text counts as true, even "false".
+fn unsimulated_effect(key: &str, value: &Value) -> Option<&'static str> {
+    let is_on = value.is_truthy();
+    let is_off = *value == Value::Bool(false);
+    let effect = match key {
+        "absBehavior" if value.as_text() == Some("arcade") => "gives every vehicle ABS",
+        "autoClutch" if is_off => "leaves the clutch to the driver",
+        "autoThrottle" if is_off => "leaves the throttle to the driver during a shift",
+        "gearboxSafety" if is_off => "allows shifts that damage the powertrain",
+        "startThermalsPreHeated" if is_off => "makes engines start cold",
+        "startBrakeThermalsPreHeated" if is_off => "makes brakes start cold",
+        "enableSmartRecovery" if is_off => "changes where a vehicle recovers",
+        "disableDynamicCollision" if is_on => "lets vehicles pass through each other",
+        "protocols_outgauge_enabled"
+        | "protocols_motionSim_enabled"
+        | "protocols_others_enabled"
+            if is_on =>
+        {
+            "makes vehicles send UDP packets"
+        }
+        "trafficAmount" | "trafficParkedAmount" | "trafficExtraVehicles" if is_on => {
+            "sets the default amount of traffic"
+        }
+        _ if is_on && STEERING_ASSISTANTS.iter().any(|name| key.starts_with(name)) => {
+            "changes how steering inputs are assisted"
+        }
+        _ => return None,
+    };
+    Some(effect)
+}
+
+/// Reads a number, which the client's signature asks for as text (beamngpy/api/beamng/settings.py).
+fn number_in(value: &Value) -> Option<f64> {
+    value
+        .as_number()
+        .or_else(|| value.as_text()?.trim().parse().ok())
 }
 
 /// Stores a setting, and brings the game's frame limit up to date with the settings.

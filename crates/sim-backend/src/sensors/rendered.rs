@@ -71,6 +71,8 @@ pub(super) enum StreamUpdate {
 /// A sensor that looks at the world, such as a camera or a lidar.
 #[derive(Debug, Clone)]
 pub struct RenderedSensor {
+    /// The id by which Lua knows the sensor.
+    pub id: u32,
     pub attachment: Attachment,
     /// The latest reading, which is rendered only when somebody asks for it.
     pub latest: PendingReading,
@@ -102,6 +104,7 @@ impl RenderedSensor {
         noise: Noise,
     ) -> Self {
         Self {
+            id: 0,
             attachment,
             latest,
             update_interval_s,

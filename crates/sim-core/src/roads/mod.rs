@@ -16,7 +16,7 @@ mod signals;
 mod spline;
 
 pub(crate) use graph::Waypoint;
-pub use graph::{GraphNode, Link, LinkEnd, NodeId, RoadGraph};
+pub use graph::{GraphNode, HEIGHT_WEIGHT, Link, LinkEnd, NodeId, RoadGraph};
 pub(crate) use map::DirectedSection;
 pub use map::{RoadMap, SectionId};
 pub use road::{Lanes, MAIN_ROAD_DRIVABILITY, Road, RoadEdge, RoadSource, RoadSurface, Section};

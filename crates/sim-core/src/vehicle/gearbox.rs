@@ -105,7 +105,7 @@ impl Gearbox {
     }
 
     /// Selects neutral and keeps the mode.
-    pub(super) fn reset(&mut self) {
+    pub(crate) fn reset(&mut self) {
         *self = Self::new(self.requested_mode);
     }
 

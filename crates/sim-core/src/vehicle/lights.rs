@@ -98,6 +98,11 @@ impl Lights {
         };
     }
 
+    /// The switches as last commanded, which take effect in the next step.
+    pub fn commanded(&self) -> LightSwitches {
+        self.commanded
+    }
+
     /// Whether a blinking lamp is lit at this moment.
     pub fn is_blink_lit(&self) -> bool {
         self.since_change_s % (2.0 * BLINK_S) < BLINK_S

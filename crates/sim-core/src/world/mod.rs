@@ -16,6 +16,7 @@
 mod parking;
 mod placement;
 mod spawn_poses;
+mod spawn_settings;
 mod time_of_day;
 mod towing;
 
@@ -23,6 +24,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use placement::Placement;
+pub use spawn_settings::SpawnSettings;
 pub use time_of_day::{TimeOfDay, Weather};
 
 use crate::collision::{is_free, resolve_collisions};
@@ -55,6 +57,8 @@ pub struct World {
     pub release: &'static GameRelease,
     /// The time of day and the weather, which light the world.
     pub time_of_day: TimeOfDay,
+    /// The state in which new vehicles start.
+    pub spawn_settings: SpawnSettings,
     edit_count: u64,
     /// The level, which snapshots share until one of them changes it.
     scene: Arc<StaticScene>,
@@ -84,6 +88,7 @@ impl World {
             seed: 0,
             release: GameRelease::newest(),
             time_of_day: TimeOfDay::default(),
+            spawn_settings: SpawnSettings::default(),
             edit_count: 0,
             scene,
             loaded_at_s: 0.0,
@@ -102,6 +107,7 @@ impl World {
             next_id: self.next_id,
             clock: self.clock,
             seed: self.seed,
+            spawn_settings: self.spawn_settings,
             release: self.release,
             edit_count: self.edit_count + 1,
             loaded_at_s: self.time_s(),

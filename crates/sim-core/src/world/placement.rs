@@ -45,7 +45,8 @@ impl World {
     ) -> VehicleId {
         let id = self.allocate_id();
         let pose = self.prepare_pose(id, &spec, pose, placement);
-        let vehicle = Vehicle::new(identity, spec, pose, &self.scene, self.gravity_mps2);
+        let mut vehicle = Vehicle::new(identity, spec, pose, &self.scene, self.gravity_mps2);
+        self.spawn_settings.apply_to_new(&mut vehicle);
         self.vehicles.insert(id, vehicle);
         id
     }
@@ -77,6 +78,7 @@ impl World {
         };
         let was_frozen = vehicle.is_frozen;
         *vehicle = Vehicle::new(identity, spec, pose, &self.scene, self.gravity_mps2);
+        self.spawn_settings.apply_to_new(vehicle);
         vehicle.is_frozen = was_frozen;
     }
 
@@ -113,6 +115,7 @@ impl World {
         };
         if reset {
             vehicle.reset_at(pose, &self.scene, self.gravity_mps2);
+            self.spawn_settings.apply_ignition(vehicle);
         } else {
             vehicle.move_to(pose, &self.scene);
         }

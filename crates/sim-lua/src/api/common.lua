@@ -53,8 +53,11 @@ mock.watchMembers('debug', debug)
 
 settings = {}
 
-function settings.setValue(key, value)
-  mock.ask { type = 'ChangeSetting', key = key, value = value }
+-- A vehicle can only read the settings (common/settings.lua).
+if not mock.id then
+  function settings.setValue(key, value)
+    mock.ask { type = 'ChangeSetting', key = key, value = value }
+  end
 end
 
 function settings.getValue(key, default)

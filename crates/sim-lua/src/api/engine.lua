@@ -28,6 +28,8 @@ local function getScenario()
   local scenario = state and ask { type = 'GetCurrentScenario' }.result
   if scenario then
     scenario.state = state
+    local request = { type = 'SensorRequest', sensors = { timer = { type = 'Timer' } } }
+    scenario.timer = ask(request).data.timer.time
   end
   return scenario
 end
@@ -55,7 +57,7 @@ function castRayStatic(origin, direction, range)
   return math.min(hit.distance or range, range)
 end
 
-Engine = mock.watchMembers('Engine', noOpModule('setFPSLimiter setFPSLimiterEnabled'))
+Engine = mock.watchMembers('Engine', {})
 
 function Engine.castRay(origin, target)
   local offset = vec3(target) - vec3(origin)
@@ -76,9 +78,9 @@ function be:setPhysicsSpeedFactor(factor)
   ask { type = 'SetPhysicsDeterministic', speedFactor = factor }
 end
 
--- The factor -1 turns deterministic mode on, and 0 turns it off (ge/extensions/tech/techCore.lua).
+-- In this mode a frame lasts 50 ms, whatever the frame limit.
 function be:setPhysicsDeterministic(isOn)
-  be:setPhysicsSpeedFactor(isOn and -1 or 0)
+  be:setPhysicsSpeedFactor(isOn and 1 or 0)
 end
 
 -- Captures
@@ -137,7 +139,13 @@ shutdown = nop
 
 -- The screen, the speakers and input devices
 
-addBuiltInExtension('core_replay', noOpModule('toggleRecording stopRecording loadFile'))
+addBuiltInExtension('core_replay', noOpModule('toggleRecording stopRecording'))
+
+-- In the game, a replay takes the place of the simulation (ge/extensions/core/replay.lua).
+function core_replay.loadFile()
+  mock.notice('core_replay.loadFile plays no replay')
+end
+
 addBuiltInExtension('core_gamestate', noOpModule('setGameState'))
 addBuiltInExtension('core_groundMarkers', noOpModule('setPath'))
 addBuiltInExtension('core_input_actionFilter', noOpModule('setGroup addAction'))

@@ -112,6 +112,11 @@ local function loadExtension(name)
   if builtIn[name] or loaded[name] ~= nil then
     return builtIn[name] or loaded[name] or nil
   end
+  local gameModule = mock.loadGameModule(name)
+  if gameModule then
+    builtIn[name] = gameModule
+    return gameModule
+  end
   local body = findExtensionBody(name)
   if not body then
     mock.notice(("there is no extension '%s'; add it under lua/ in --scenarios"):format(name))
@@ -182,7 +187,8 @@ function api.reload(name)
 end
 
 function api.isExtensionLoaded(name)
-  if builtIn[globalName(name)] or loaded[globalName(name)] then
+  name = globalName(name)
+  if builtIn[name] or loaded[name] or mock.loadGameModule(name) then
     return true
   end
   return false
@@ -221,6 +227,10 @@ function require(name)
   if required[name] == nil then
     local body = preload[name] or compileModule(name, false)
     if not body then
+      required[name] = mock.loadGameModule(name)
+      if required[name] then
+        return required[name]
+      end
       error(("module '%s' not found"):format(name), 2)
     end
     local module = body(name)
@@ -241,7 +251,6 @@ local GAME_GLOBALS = {
   ffi = true,
   jit = true,
   editor = true,
-  map = true,
   createObject = true,
   core_ = true,
   tech_ = true,
@@ -260,6 +269,9 @@ local function readMissingGlobal(_, name)
     return
   end
   local value = mock.loadGlobal(name)
+  if value == nil then
+    value = mock.loadGameModule(name)
+  end
   if value ~= nil then
     return value
   end

@@ -142,6 +142,7 @@ function setmetatable(object, metatable)
   -- The metatable of `_G` loads globals on their first use, which a chunk's own would not do.
   if rawequal(object, globals) and getmetatable(globals) then
     mock.loadAllGlobals()
+    mock.loadAllGameModules()
   end
   if type(metatable) ~= 'table' then
     return stockSetmetatable(object, metatable)

@@ -45,6 +45,10 @@ end
 -- The methods that vehicles have besides those of all objects.
 local Vehicle = setmetatable({}, { __index = Object })
 
+-- modules.lua adds further methods to both tables.
+mock.objectMethods = Object
+mock.vehicleMethods = Vehicle
+
 function Vehicle:getJBeamFilename()
   return inspect(self).fields.JBeam
 end
@@ -202,7 +206,14 @@ function activeVehiclesIterator()
   end
 end
 
-be = mock.watchMembers('be', mock.noOpModule('executeJS'))
+be = mock.watchMembers('be', {})
+
+-- JavaScript acts only on the user interface, unless it calls back into Lua.
+function be:executeJS(script)
+  if tostring(script):find('bngApi.', 1, true) then
+    mock.notice('be:executeJS runs no JavaScript, so its call of bngApi has no effect')
+  end
+end
 
 function be:getPlayerVehicle(player)
   return getPlayerVehicle(player)

@@ -88,6 +88,10 @@ function controller.getController(name)
   if name == 'lightbar' then
     return mock.loadFile('vehicle_getters').knownControllers().lightbar
   end
+  -- A vehicle without stability control has no such controller in the game either.
+  if name == 'driveModes' then
+    return ask { type = 'Aids' }.hasEsc and mock.loadFile('driving').driveModes or nil
+  end
   mock.notice(("there is no controller '%s'"):format(name))
 end
 

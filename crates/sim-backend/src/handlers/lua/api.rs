@@ -14,9 +14,9 @@ use sim_lua::Owner;
 use tcom_protocol::messages::{Count, NameOrId, VehicleArgs, Within};
 use tcom_protocol::{Dialect, Failure, Table, Value, msgpack, printable, table};
 
-use super::captures;
+use super::{captures, roads, state};
 use crate::geometry::xyz_list;
-use crate::handlers::{Context, ai, scene_tree};
+use crate::handlers::{Context, ai, environment, scene_tree};
 use crate::logging::{WHEEL_NAMES, wheel_table};
 use crate::readings;
 
@@ -27,7 +27,7 @@ pub(super) enum ApiRequest {
     Notice,
     /// Writes a line to the log.
     Log,
-    /// Reads the simulated time.
+    /// Reads the simulated time, and whether the game is paused.
     Time,
     /// Reads one of the game's settings.
     Setting,
@@ -61,6 +61,28 @@ pub(super) enum ApiRequest {
     Push,
     /// Damages all of the vehicle's panels.
     BreakPanels,
+    /// Reads a number that changes whenever the world is edited.
+    EditCount,
+    /// Lists the names of the weather presets.
+    WeatherPresets,
+    /// Runs frames after the chunk.
+    StepPhysics,
+    /// Replaces a vehicle by one of another model.
+    Rebuild,
+    /// Describes the traffic system.
+    TrafficState,
+    /// Translates between a sensor's id and its name.
+    FindSensor,
+    /// Reads the switches of the vehicle's lights.
+    LightSwitches,
+    /// Describes the vehicle's AI and stability control.
+    Aids,
+    /// Ends the recording of the vehicle's path, and returns it.
+    TakeScriptRecording,
+    /// Finds the link of the navigation graph that is closest to a point.
+    FindRoad,
+    /// Finds the cheapest path between two nodes of the navigation graph.
+    FindPath,
     /// Starts to capture requests.
     StartCapture,
     /// Stops capturing requests.
@@ -93,6 +115,17 @@ impl ApiRequest {
             Self::Equip => set_equipment(context),
             Self::Push => push(context),
             Self::BreakPanels => break_panels(context),
+            Self::EditCount => Ok(table! { "count" => context.game.world.edit_count() as f64 }),
+            Self::WeatherPresets => Ok(table! { "names" => environment::preset_names() }),
+            Self::StepPhysics => state::step_physics(context),
+            Self::Rebuild => state::rebuild_vehicle(context),
+            Self::TrafficState => state::describe_traffic(context),
+            Self::FindSensor => state::find_sensor(context),
+            Self::LightSwitches => state::describe_light_switches(context),
+            Self::Aids => state::describe_aids(context),
+            Self::TakeScriptRecording => state::take_script_recording(context),
+            Self::FindRoad => roads::find_road(context),
+            Self::FindPath => roads::find_path(context),
             Self::StartCapture => captures::start(context),
             Self::StopCapture => captures::stop(context),
             Self::MergeCapture => captures::merge_files(context),
@@ -114,7 +147,7 @@ fn log(context: &mut Context) -> Result<Table, Failure> {
 }
 
 fn time(context: &mut Context) -> Result<Table, Failure> {
-    Ok(table! { "time" => context.game.world.time_s() })
+    Ok(table! { "time" => context.game.world.time_s(), "isPaused" => context.game.is_paused })
 }
 
 fn setting(context: &mut Context) -> Result<Table, Failure> {

@@ -5,16 +5,21 @@ use sim_content::LuaStateKind;
 use sim_core::VehicleId;
 use sim_lua::{ChunkQueue, Interpreter, Owner, ScriptHost, Served};
 use tcom_protocol::messages::{
-    DriveUsingPath, FindObjectsClass, MessageType, Port, RemoveObject, SetAiLine, SetPartConfig,
-    SpawnVehicle, Teleport, TeleportScenarioObject,
+    DriveUsingPath, ExecuteScript, FindObjectsClass, GetPartConfig, GetRoadGraph, GetScenarios,
+    LoadScenario, MessageType, Port, Recover, RemoveObject, ResetTraffic, RestartScenario,
+    SetAiLine, SetPartConfig, SpawnTraffic, SpawnVehicle, StopScenario, Teleport,
+    TeleportScenarioObject,
 };
 use tcom_protocol::{Dialect, Failure, Request, Table};
 
 use super::api::ApiRequest;
-use crate::handlers::{Context, call_handler};
+use crate::handlers::{Context, Response, call_handler, check_allocation};
 
 /// The cost of placing a vehicle or finding its route, as a number of Lua instructions.
 const PLACEMENT_INSTRUCTIONS: u64 = 20_000;
+/// The cost of rendering a reading or of rebuilding much of the world, as a number of Lua
+/// instructions.
+const HEAVY_INSTRUCTIONS: u64 = 500_000;
 /// The cost of a line in the log, as a number of Lua instructions.
 const LOG_INSTRUCTIONS: u64 = 3000;
 
@@ -103,23 +108,29 @@ impl ScriptHost for Context<'_> {
             .is_some_and(|declaration| declaration.port == Port::Ge);
         let origin = match owner {
             Owner::Vehicle(id) if !is_for_engine => Origin::Vehicle(VehicleKey(id)),
-            _ => Origin::Ge,
+            // The game engine sends a vehicle's message by naming the vehicle in `portVehicle`.
+            _ => match request["portVehicle"].as_number() {
+                Some(id) => Origin::Vehicle(VehicleKey(id as u32)),
+                None => Origin::Ge,
+            },
+        };
+        // A part configuration has the form that the client's release of the game gives it.
+        let dialect = match request.message_type() {
+            Some(GetPartConfig::TYPE) => *self.call.dialect,
+            _ => Dialect::default(),
         };
         let call = Call {
             request: &request,
             origin,
             sender: self.call.sender,
-            dialect: &Dialect::default(),
+            dialect: &dialect,
         };
         let mut context = self.nested(call);
         context.is_from_lua = true;
 
         let name = request.kind().unwrap_or_default();
         let (result, cost) = if let Some(message) = request.message_type() {
-            (
-                serve_message(&mut context, message),
-                Cost::of_message(message),
-            )
+            serve_message(&mut context, message)
         } else if let Ok(api_request) = name.parse::<ApiRequest>() {
             (
                 api_request.serve(&mut context),
@@ -142,8 +153,15 @@ impl ScriptHost for Context<'_> {
     }
 }
 
-fn serve_message(context: &mut Context, message: MessageType) -> Result<Table, Failure> {
-    call_handler(context, message)?.finish(&context.installation.render_pool)
+fn serve_message(context: &mut Context, message: MessageType) -> (Result<Table, Failure>, Cost) {
+    let response = check_allocation(context, message.declaration())
+        .and_then(|()| call_handler(context, message));
+    let cost = match response {
+        Ok(Response::Later(_)) => Cost::Heavy,
+        _ => Cost::of_message(message),
+    };
+    let pool = &context.installation.render_pool;
+    (response.and_then(|response| response.finish(pool)), cost)
 }
 
 /// The kinds of work for which a chunk's budget is charged more than for an ordinary request.
@@ -156,6 +174,8 @@ enum Cost {
     Scan,
     /// The request scans the world, and places a vehicle, finds a route or casts a ray.
     Placement,
+    /// The request renders a reading, or rebuilds or describes much of the world.
+    Heavy,
 }
 
 impl Cost {
@@ -165,7 +185,17 @@ impl Cost {
             | Teleport::TYPE
             | SetPartConfig::TYPE
             | DriveUsingPath::TYPE
+            | ExecuteScript::TYPE
+            | Recover::TYPE
             | SetAiLine::TYPE => Self::Placement,
+            MessageType::Terrain(_)
+            | SpawnTraffic::TYPE
+            | ResetTraffic::TYPE
+            | LoadScenario::TYPE
+            | RestartScenario::TYPE
+            | StopScenario::TYPE
+            | GetScenarios::TYPE
+            | GetRoadGraph::TYPE => Self::Heavy,
             FindObjectsClass::TYPE | RemoveObject::TYPE | TeleportScenarioObject::TYPE => {
                 Self::Scan
             }
@@ -175,8 +205,10 @@ impl Cost {
 
     fn of_api_request(request: ApiRequest) -> Self {
         match request {
-            ApiRequest::Cast | ApiRequest::Reset => Self::Placement,
-            ApiRequest::Inspect => Self::Scan,
+            ApiRequest::FindPath | ApiRequest::Rebuild | ApiRequest::Cast | ApiRequest::Reset => {
+                Self::Placement
+            }
+            ApiRequest::Inspect | ApiRequest::TrafficState => Self::Scan,
             ApiRequest::Log => Self::Log,
             _ => Self::Ordinary,
         }
@@ -188,6 +220,7 @@ impl Cost {
         match self {
             Self::Ordinary => 0,
             Self::Log => LOG_INSTRUCTIONS,
+            Self::Heavy => HEAVY_INSTRUCTIONS + scan_instructions,
             Self::Scan => scan_instructions,
             Self::Placement => PLACEMENT_INSTRUCTIONS + scan_instructions,
         }

@@ -2,11 +2,13 @@
 //!
 //! The crate `sim-lua` runs the chunks, and reaches the game through the `ScriptHost` in `host`.
 //! Lua's API acts on the game by making requests. Most are messages of the protocol, and go to the
-//! handlers that serve clients. Those that only Lua makes are in `api` and `captures`.
+//! handlers that serve clients. Those that only Lua makes start in `api`.
 
 mod api;
 mod captures;
 mod host;
+mod roads;
+mod state;
 
 use sim_lua::ChunkReply;
 use tcom_protocol::messages::{LuaMessage, QueueLuaCommandArgs, QueueLuaCommandReply};

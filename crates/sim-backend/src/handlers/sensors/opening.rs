@@ -68,8 +68,9 @@ pub fn open_rendered(
         sequence: 0,
     };
     let update_interval_s = updating.update_time.map_or(0.1, |time| time.0);
-    let (_, noise) = sensors.allocate_id_and_noise(world, &key);
+    let (id, noise) = sensors.allocate_id_and_noise(world, &key);
     let mut sensor = RenderedSensor::new(attachment, empty_reading, update_interval_s, noise);
+    sensor.id = id;
     sensor.priority = updating.priority;
     sensor.is_visualised = updating.is_visualised;
     sensor.is_streaming = is_streaming;

@@ -36,6 +36,10 @@ pub use link::{Link, LinkEnd};
 /// The index of a node, which is valid until the graph is built anew.
 pub type NodeId = usize;
 
+/// The weight of a squared difference in height when a vehicle looks for a road
+/// (`vehicle/mapmgr.lua`).
+pub const HEIGHT_WEIGHT: f64 = 1.85;
+
 /// A named position that becomes a node of the graph.
 #[derive(Debug, Clone)]
 pub(crate) struct Waypoint {
@@ -258,11 +262,33 @@ impl RoadGraph {
     /// How far the AI looks for a road. The game starts with the largest radius of a node, and
     /// doubles it while the result is at most 200 m (`findClosestRoad` in `vehicle/mapmgr.lua`).
     pub fn search_radius_m(&self) -> f64 {
+        self.search_radius_up_to_m(200.0)
+    }
+
+    /// The radius at which the search for a road ends under `limit_m`, which must be finite.
+    pub fn search_radius_up_to_m(&self, limit_m: f64) -> f64 {
         let mut radius_m = self.max_radius_m.clamp(4.0, 15.0);
-        while 2.0 * radius_m <= 200.0 {
+        while 2.0 * radius_m <= limit_m {
             radius_m *= 2.0;
         }
-        radius_m
+        radius_m.min(limit_m)
+    }
+
+    /// The link nearest to a point within `radius_m`, and its distance in metres. `height_weight`
+    /// multiplies the square of the difference in height.
+    pub fn closest_link_within(
+        &self,
+        point: DVec3,
+        radius_m: f64,
+        height_weight: f64,
+    ) -> Option<(Link, f64)> {
+        let bounds = BoundingBox::around(point.truncate(), radius_m);
+        self.link_boxes
+            .overlapping(bounds)
+            .map(|index| self.graph.raw_edges()[index].weight)
+            .map(|link| (link, weighted_distance_m(point, &link, height_weight)))
+            .filter(|(_, distance_m)| *distance_m <= radius_m)
+            .min_by(|(_, a_m), (_, b_m)| a_m.total_cmp(b_m))
     }
 
     /// The links within `radius_m` of a point, each with its distance in metres.
@@ -272,7 +298,7 @@ impl RoadGraph {
             .overlapping(bounds)
             .filter_map(move |index| {
                 let link = self.graph.raw_edges()[index].weight;
-                let distance_m = weighted_distance_m(point, &link);
+                let distance_m = weighted_distance_m(point, &link, HEIGHT_WEIGHT);
                 (distance_m <= radius_m).then_some((link, distance_m))
             })
     }
@@ -316,7 +342,7 @@ impl RoadGraph {
     /// Finds the links of the cheapest path from `start` to `goal`, by A*. `cost_factor` multiplies
     /// the cost of each link. It must be at least 1, or the straight distance would overestimate
     /// the remaining cost.
-    pub(crate) fn shortest_path(
+    pub fn shortest_path(
         &self,
         start: NodeId,
         goal: NodeId,
@@ -360,9 +386,8 @@ impl RoadGraph {
 
 /// The distance from a point to a link. The game gives the difference in height more weight
 /// (`sqDistToLineSegmentZBias` in `vehicle/mapmgr.lua`).
-fn weighted_distance_m(point: DVec3, link: &Link) -> f64 {
-    const HEIGHT_WEIGHT: f64 = 1.85;
+fn weighted_distance_m(point: DVec3, link: &Link, height_weight: f64) -> f64 {
     let fraction = fraction_along(point, link.from.position, link.to.position).clamp(0.0, 1.0);
     let offset = point - link.middle_at(fraction);
-    (offset.truncate().length_squared() + HEIGHT_WEIGHT * offset.z * offset.z).sqrt()
+    (offset.truncate().length_squared() + height_weight * offset.z * offset.z).sqrt()
 }

@@ -17,23 +17,23 @@ names.globals = {
     readFile saveIni serializePackages simpleDebugText3d stringFormatWorkBuffer timeprobe \z
     timeprobeStart writeFile ',
   engine = ' \z
-    addPrefab castRayDebug collisionReloadTest commands copyfile createObject \z
+    addPrefab castRayDebug collisionReloadTest copyfile createObject \z
     createPlayerSpawningData dirContent dumpGfxResourcesMemory extractVehicleData \z
     fileExistsOrNil fillVehicleSpawnOptionDefaults forEachAudioChannel getAllVehiclesByType \z
     getAudioChannelsVolume getComparisonOps getDateTimeUTCString getDirectories getDirs \z
-    getFileSize getFunctionParameters getMaxVehicleAmount getRandomPaint getTimeOfDay \z
+    getFileSize getFunctionParameters getMaxVehicleAmount getRandomPaint \z
     getVehicleColor getVehicleColorPalette getVehiclePaint imageExistsDefault \z
     isOfficialContent isOfficialContentVPath isPlayerVehConfig parseISO8601Date \z
     popActionMap prefabIsChildOfGroup pushActionMap pushActionMapHighestPriority removePrefab \z
     sanitizeVehicleSpawnOptions scenetree_test_fields scenetree_tests screenshot \z
-    serverConnection setAudioChannelsVolume setCEFFocus setSpawnpoint setTimeOfDay \z
-    shouldHideUNRELIABLE simTimeAuthority spawnPrefab test_GE_fields test_lua testGBitmap \z
+    serverConnection setAudioChannelsVolume setCEFFocus setSpawnpoint \z
+    shouldHideUNRELIABLE spawnPrefab test_GE_fields test_lua testGBitmap \z
     testRaycasting testSounds testZIP the_high_sea_crap_detector TorqueScriptLua \z
     translateDistance translateVelocity ',
   vehicle = ' \z
-    bdebug bullettime createCurve damageTracker drivetrain energyStorage fire \z
-    getContrastColor getContrastColorStringRGB HighPerfTimer lastDt mapmgr material \z
-    partCondition particlefilter particles props protocols PSItoPascal recovery \z
+    bdebug bullettime createCurve damageTracker energyStorage fire \z
+    getContrastColor getContrastColorStringRGB HighPerfTimer lastDt material \z
+    partCondition particlefilter particles props protocols PSItoPascal \z
     saveCompiledJBeam saveCompiledJBeamRecursive sensors sounds streams tableFromHeaderTable ',
 }
 

@@ -1,0 +1,66 @@
+-- Listing, loading, starting and leaving levels and scenarios (ge/extensions/core/levels.lua, and
+-- scenarios.lua and scenariosLoader.lua of ge/extensions/scenario).
+
+local mock = ...
+local ask = mock.ask
+
+local scenarios = {}
+
+function scenarios.getscenarioName()
+  return ask { type = 'GetScenarioName' }.name
+end
+
+function scenarios.restartScenario()
+  ask { type = 'RestartScenario' }
+end
+
+function scenarios.changeState(state)
+  if state ~= 'running' then
+    mock.notice(("Lua sets the scenario's state to '%s', which has no effect"):format(state))
+  elseif ask { type = 'GameStateRequest' }.scenario_state ~= 'running' then
+    ask { type = 'StartScenario' }
+  end
+end
+
+local levels = mock.watchMembers('core_levels', {})
+
+function levels.getList()
+  return ask { type = 'GetLevels' }.result
+end
+
+function levels.getLevelByName(name)
+  for _, level in ipairs(levels.getList()) do
+    if level.levelName:lower() == name:lower() then
+      return level
+    end
+  end
+end
+
+local loader = mock.watchMembers('scenario_scenariosLoader', {})
+
+function loader.getList()
+  local list = {}
+  for _, scenario in pairs(ask { type = 'GetScenarios' }.result) do
+    list[#list + 1] = scenario
+  end
+  return list
+end
+
+function loader.startByPath(path)
+  ask { type = 'LoadScenario', path = path }
+end
+
+function loader.start(scenario)
+  loader.startByPath(scenario.sourceFile)
+end
+
+local function returnToMainMenu()
+  ask { type = 'StopScenario' }
+end
+
+return {
+  scenario_scenarios = scenarios,
+  core_levels = levels,
+  scenario_scenariosLoader = loader,
+  returnToMainMenu = returnToMainMenu,
+}
