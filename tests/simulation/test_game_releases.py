@@ -127,6 +127,23 @@ def test_a_scenario_with_the_controls_of_free_roam_counts_as_the_menu(mock, spea
     assert bng.control.get_gamestate()["state"] == state
 
 
+def test_lua_sets_the_game_state_until_the_next_restart(mock, bng):
+    start(bng, car())
+    for state, reported in [
+        ("'freeroam'", "freeroam"),
+        ("nil", "freeroam"),
+        ("'garage'", "garage"),
+        ("'mine'", "menu"),
+    ]:
+        bng.queue_lua_command(f"core_gamestate.setGameState({state}, 'layout')")
+        assert bng.control.get_gamestate()["state"] == reported
+    bng.queue_lua_command("core_gamestate.setGameState('scenario')")
+    assert bng.control.get_gamestate()["scenario_state"] == "running"
+
+    bng.scenario.restart()
+    assert bng.control.get_gamestate()["state"] == "menu" and mock.notices() == []
+
+
 def test_waiting_for_a_spawn_that_is_not_under_way_is_an_error(bng):
     start(bng, car())
     for wait in (bng.vehicles.await_spawn, bng.vehicles.await_reconnect):

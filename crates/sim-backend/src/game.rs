@@ -61,8 +61,9 @@ pub struct LoadedScenario {
     pub terrain_import: Option<TerrainImport>,
     /// The progress since the last start or restart, or `None` before the start.
     pub race: Option<Race>,
-    /// Whether a client has started the scenario with the controls of free roam.
-    pub is_unrestricted: bool,
+    /// The game state that Lua or an unrestricted start has set in place of the scenario's own
+    /// (ge/extensions/core/gamestate.lua).
+    pub game_state: Option<String>,
     starting_vehicles: Vec<StartingVehicle>,
 }
 
@@ -263,7 +264,7 @@ impl Game {
             platoons: Platoons::default(),
             terrain_import: None,
             race: None,
-            is_unrestricted: false,
+            game_state: None,
             starting_vehicles,
         });
         notices

@@ -124,27 +124,27 @@ fn get_scenario_name(context: &mut Context, _: NoArgs) -> Result<ScenarioNameRep
 }
 
 fn get_game_state(context: &mut Context, _: NoArgs) -> Result<GameStateReply, Failure> {
-    let Some(loaded) = context.game.scenario() else {
-        let has_level = context.game.loaded.is_some();
-        return Ok(GameStateReply {
-            state: if has_level { "freeroam" } else { "menu" },
-            scenario_state: None,
-            level: None,
-        });
+    let plain_reply = |state| GameStateReply {
+        state,
+        scenario_state: None,
+        level: None,
+    };
+    let Some(loaded) = &context.game.loaded else {
+        return Ok(plain_reply("menu"));
     };
 
-    // The controls of free roam put the game into a state that its handler does not know, and
-    // reports as the menu (ge/extensions/tech/techCore.lua). Lua can read the scenario's own state.
-    let release = context.game.world.release;
-    if loaded.is_unrestricted
-        && release.reports_unrestricted_scenario_as_menu
-        && !context.is_from_lua
-    {
-        return Ok(GameStateReply {
-            state: "menu",
-            scenario_state: None,
-            level: None,
-        });
+    // The game's handler reports a state that it does not know as the menu
+    // (ge/extensions/tech/techCore.lua). Lua can always read the scenario's own state.
+    if !context.is_from_lua {
+        match loaded.game_state.as_deref() {
+            None | Some("scenario") => {}
+            Some("freeroam") => return Ok(plain_reply("freeroam")),
+            Some("garage") => return Ok(plain_reply("garage")),
+            Some(_) => return Ok(plain_reply("menu")),
+        }
+    }
+    if context.game.scenario().is_none() {
+        return Ok(plain_reply("freeroam"));
     }
     Ok(GameStateReply {
         state: "scenario",
@@ -240,8 +240,7 @@ fn start(context: &mut Context, args: StartScenarioArgs) -> Result<Ack, Failure>
         return Err(Failure::error("No scenario is running."));
     }
     context.game.start_scenario();
-    context.loaded_mut()?.is_unrestricted = !args.restrict_actions;
-    Ok(Ack)
+    apply_restriction(context, &args)
 }
 
 fn restart(context: &mut Context, args: StartScenarioArgs) -> Result<Ack, Failure> {
@@ -249,7 +248,17 @@ fn restart(context: &mut Context, args: StartScenarioArgs) -> Result<Ack, Failur
         return Err(Failure::error(NO_SCENARIO));
     }
     context.game.restart_scenario();
-    context.loaded_mut()?.is_unrestricted = !args.restrict_actions;
+    apply_restriction(context, &args)
+}
+
+/// Sets the game state in which a start or a restart leaves the scenario.
+fn apply_restriction(context: &mut Context, args: &StartScenarioArgs) -> Result<Ack, Failure> {
+    let release = context.game.world.release;
+    // A script's own start does not pass through the game's request handler.
+    let is_exploring = release.reports_unrestricted_scenario_as_menu
+        && !args.restrict_actions
+        && !context.is_from_lua;
+    context.loaded_mut()?.game_state = is_exploring.then(|| "exploration".to_owned());
     Ok(Ack)
 }
 

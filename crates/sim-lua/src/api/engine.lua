@@ -36,6 +36,15 @@ end
 
 addBuiltInExtension('scenario_scenarios', { getScenario = getScenario })
 
+-- The further arguments choose what the screen shows (ge/extensions/core/gamestate.lua).
+local function setGameState(state)
+  if state then
+    ask { type = 'SetGameState', state = tostring(state) }
+  end
+end
+
+addBuiltInExtension('core_gamestate', { setGameState = setGameState })
+
 -- Rays
 
 local MAX_RAY_METRES = 1e6
@@ -146,7 +155,6 @@ function core_replay.loadFile()
   mock.notice('core_replay.loadFile plays no replay')
 end
 
-addBuiltInExtension('core_gamestate', noOpModule('setGameState'))
 addBuiltInExtension('core_groundMarkers', noOpModule('setPath'))
 addBuiltInExtension('core_input_actionFilter', noOpModule('setGroup addAction'))
 addBuiltInExtension('ui_visibility', noOpModule('set'))

@@ -71,7 +71,7 @@ messages! {
 wire_struct! {
     /// The reply to [`GameStateRequest`].
     pub struct GameStateReply {
-        /// The game's state: `menu`, `freeroam` or `scenario`.
+        /// The game's state: `menu`, `freeroam`, `garage` or `scenario`.
         state: &'static str,
         /// The state of the loaded scenario, if there is one: `pre-running`, `running`, `finished`
         /// or `post`.

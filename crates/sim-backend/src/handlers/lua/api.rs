@@ -33,6 +33,8 @@ pub(super) enum ApiRequest {
     Setting,
     /// Reads the loaded level's name.
     Level,
+    /// Sets the state that `get_gamestate()` reports.
+    SetGameState,
     /// Tells which of the game's versions the general helpers follow.
     HelperRelease,
     /// Reads the source of one of the user's modules.
@@ -101,6 +103,7 @@ impl ApiRequest {
             Self::Time => time(context),
             Self::Setting => setting(context),
             Self::Level => level_name(context),
+            Self::SetGameState => set_game_state(context),
             Self::HelperRelease => helper_release(context),
             Self::Module => find_module(context),
             Self::AutomaticExtensions => automatic_extensions(context),
@@ -157,6 +160,19 @@ fn setting(context: &mut Context) -> Result<Table, Failure> {
 
 fn level_name(context: &mut Context) -> Result<Table, Failure> {
     Ok(table! { "name" => context.game.loaded.as_ref().map(|loaded| &loaded.level.name) })
+}
+
+fn set_game_state(context: &mut Context) -> Result<Table, Failure> {
+    let state: &str = context.call.request.field("state")?;
+    match &mut context.game.loaded {
+        Some(loaded) => loaded.game_state = Some(state.to_owned()),
+        None if state == "menu" => {}
+        None => context.raise_notices([Notice::new(
+            NoticeKind::Lua,
+            "core_gamestate.setGameState has no effect in the main menu",
+        )])?,
+    }
+    Ok(table! {})
 }
 
 fn helper_release(context: &mut Context) -> Result<Table, Failure> {
