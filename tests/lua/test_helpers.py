@@ -110,3 +110,23 @@ def test_only_a_name_that_the_game_has_raises_a_notice(mock, bng):
     assert run(bng, "spawnPrefab or scenetree.ego.getInitialNodePosition") == "nil"
     names = [notice["message"].split("'")[1] for notice in mock.notices()]
     assert names == ["wheels.0.treadCoef", "jsonReadFile", "os.date", "spawnPrefab", "getInitialNodePosition"]
+
+
+@pytest.mark.fail_at_end
+@pytest.mark.parametrize("protocol", ["v1.26", "v1.27"])
+def test_a_name_of_the_newer_scripts_raises_a_notice_only_in_their_release(mock, speak, protocol):
+    speak(protocol)
+    start(bng := mock.open(), ego := car())
+    in_vehicle = "wheels.wheels[0].isPunctured or wheels.deflateTire or controller.mainController.hasCustomName"
+    assert run(ego, f"{in_vehicle} or wheels.mine or getOwningPrefab") == "nil"
+    assert run(bng, "canSpawnAnotherVehicle or spawn.pickSpawnPoint or spawn.mine") == "nil"
+
+    newer_names = [
+        "wheels.0.isPunctured",
+        "wheels.deflateTire",
+        "controller.mainController.hasCustomName",
+        "canSpawnAnotherVehicle",
+        "spawn.pickSpawnPoint",
+    ]
+    names = [notice["message"].split("'")[1] for notice in mock.notices()]
+    assert names == (newer_names if protocol == "v1.27" else [])

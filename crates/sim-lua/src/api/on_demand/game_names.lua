@@ -1,6 +1,8 @@
 -- The names that the game's scripts define, by which a missing name that the game has is told from
 -- one that the game lacks too. Each list has a space before and after every name.
 
+local mock = ...
+
 local names = {}
 
 -- The globals that the mock lacks, in every state and in each kind of state.
@@ -83,7 +85,8 @@ names.members = {
     hubRadius inertia initialBrakeTorque initialParkingTorque invInitialBrakeTorque \z
     invRelativeBrakingTorqueCoef isBrakeMolten isBroken isPropulsed isSpeedo isTireDeflated \z
     kRadiationToAir kSurfaceToCore lastABSCoef lastAngularVelocity \z
-    lastAngularVelocityBrakeCouple lastSideSlip lastSlip lastSlipError lastTorqueMode name \z
+    lastAngularVelocityBrakeCouple lastSideSlip lastSlip lastSlipError lastTorqueMode \z
+    lastTreadContactNode name \z
     node1 node2 nodes obj oppositeWheelSide ownWheelSide padGlazingFactor \z
     padGlazingSusceptibility padMaterial parkingTorque peakForce pressureGroup \z
     pressureGroupId propulsionTorque radius rayCount rotatorType rotorMaterial slipEnergy \z
@@ -100,5 +103,20 @@ names.members = {
     updateWheelVelocities wheelCount wheelIDs wheelPower wheelRotatorCount wheelRotatorIDs \z
     wheelRotators wheels wheelTorque ',
 }
+
+-- The names that the scripts of the newer releases add.
+if mock.hasNewerHelpers() then
+  local globals, members = names.globals, names.members
+  globals.engine = globals.engine .. '\z
+    canSpawnAnotherVehicle getOwningPrefab getOwningPrefabInstance loadPrefabv2Template \z
+    logMemoryInfo moduleLoaderFallback PrefabV2 RenderViewManagerInstance serializeJsonToFile \z
+    setMaxVehicleAmountForTraffic triggerDelayedStartGenerator VariableRegistry '
+  members['controller.mainController'] = members['controller.mainController'] .. 'hasCustomName '
+  members.spawn = members.spawn .. 'pickSpawnPoint '
+  members.wheel = members.wheel .. '\z
+    brakeElectricsName brakeGlowElectricsName brakeGlowTempEnd brakeGlowTempStart isPunctured \z
+    punctureAngle punctureLeakRate startingPressure tirePunctureLoop tirePunctureSoundEvent '
+  members.wheels = members.wheels .. 'brakeSurfaceTempOverride deflateAllTires deflateTire '
+end
 
 return names
