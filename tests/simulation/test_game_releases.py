@@ -127,6 +127,27 @@ def test_a_scenario_with_the_controls_of_free_roam_counts_as_the_menu(mock, spea
     assert bng.control.get_gamestate()["state"] == state
 
 
+def test_a_second_start_is_an_error_in_the_release_that_would_hang(mock, speak):
+    speak("v1.22")
+    scenario = start(bng := mock.open(), ego := car())
+    bng.control.step(60)
+    with pytest.raises(BNGError, match="would hang"):
+        bng.scenario.start()
+    assert read(ego, "timer")["time"] == pytest.approx(1)
+
+    bng.scenario.restart()
+    bng.scenario.start()
+    bng.scenario.load(scenario)
+    bng.scenario.start()
+
+
+def test_a_second_start_zeroes_the_timer_in_the_newest_release(bng):
+    start(bng, ego := car())
+    bng.control.step(60)
+    bng.scenario.start()
+    assert read(ego, "timer")["time"] == 0
+
+
 def test_lua_sets_the_game_state_until_the_next_restart(mock, bng):
     start(bng, car())
     for state, reported in [

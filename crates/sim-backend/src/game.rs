@@ -61,6 +61,8 @@ pub struct LoadedScenario {
     pub terrain_import: Option<TerrainImport>,
     /// The progress since the last start or restart, or `None` before the start.
     pub race: Option<Race>,
+    /// Whether a client's start has waited for the countdown since the load or the last restart.
+    pub has_awaited_countdown: bool,
     /// The game state that Lua or an unrestricted start has set in place of the scenario's own
     /// (ge/extensions/core/gamestate.lua).
     pub game_state: Option<String>,
@@ -264,6 +266,7 @@ impl Game {
             platoons: Platoons::default(),
             terrain_import: None,
             race: None,
+            has_awaited_countdown: false,
             game_state: None,
             starting_vehicles,
         });
@@ -367,6 +370,9 @@ impl Game {
             && let Some(id) = self.world.find_vehicle(name)
         {
             self.player = Some(id);
+        }
+        if let Some(loaded) = &mut self.loaded {
+            loaded.has_awaited_countdown = false;
         }
         self.start_scenario();
         self.is_paused = false;

@@ -11,6 +11,8 @@ pub struct GameRelease {
     /// Whether a scenario that was started without restricting the player's actions counts as the
     /// main menu in `get_gamestate()`.
     pub reports_unrestricted_scenario_as_menu: bool,
+    /// Whether a second `scenario.start()` hangs, waiting for the end of a countdown that is over.
+    pub hangs_on_second_start: bool,
     /// Whether `get_available()` names each model's default configuration, and the file of each
     /// configuration.
     pub lists_configuration_files: bool,
@@ -90,6 +92,7 @@ impl GameRelease {
             // Scenarios and vehicles.
             answers_get_states: protocol_minor <= 21,
             reports_unrestricted_scenario_as_menu: protocol_minor >= 22,
+            hangs_on_second_start: protocol_minor == 22,
             lists_configuration_files: protocol_minor >= 27,
             checks_vehicle_of_part_config: protocol_minor >= 27,
             checks_license_plate_setting: protocol_minor >= 27,

@@ -239,6 +239,20 @@ fn start(context: &mut Context, args: StartScenarioArgs) -> Result<Ack, Failure>
     if context.game.scenario().is_none() {
         return Err(Failure::error("No scenario is running."));
     }
+
+    // The game replies when the countdown ends, and a running scenario has none
+    // (ge/extensions/tech/techCore.lua). A script's own start waits for nothing.
+    if context.game.world.release.hangs_on_second_start && !context.is_from_lua {
+        let loaded = context.loaded_mut()?;
+        if loaded.has_awaited_countdown {
+            return Err(Failure::error(
+                "The scenario has been started already. This release of the game would hang; \
+                use restart().",
+            ));
+        }
+        loaded.has_awaited_countdown = true;
+    }
+
     context.game.start_scenario();
     apply_restriction(context, &args)
 }
