@@ -160,6 +160,17 @@ def test_round_meshes_have_half_the_radius_and_a_cone_without_a_rotation_is_upsi
     assert "upside down" in notice["message"] and notice["count"] == 1
 
 
+def test_a_negative_size_of_a_mesh_counts_as_positive(bng):
+    meshes = [ProceduralCylinder((0, 0, 2), -4, -4, "cylinder"), ProceduralCube((20, 0, 2), (-4, -4, -4), "cube")]
+    scenario = stage(bng, {}, waypoints={"probe": (0, 50, 0)}, meshes=meshes)
+
+    def top_m(x):
+        bng.scenario.teleport_object(scenario.find_waypoints()[0], (x, 0, 9), cling=True)
+        return scenario.find_waypoints()[0].pos[2]
+
+    assert [top_m(x) for x in (1.5, 2.5, 21.5, 22.5)] == pytest.approx([4, 0] * 2, abs=0.15)
+
+
 def test_meshes_without_a_name_are_numbered_from_one(bng):
     stage(bng, {car(): ((0, 0, 0), NORTH)})
     for y in (10, 20):

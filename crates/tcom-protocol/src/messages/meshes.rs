@@ -1,13 +1,22 @@
 //! Procedural meshes: cubes, cylinders, cones, rings and bumps.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::declaration::{Port, setter};
 use super::{Ack, Arguments, Within};
 use crate::{Failure, Request};
 
-/// An extent of a procedural mesh, in metres.
-pub type MeshExtent = Within<0, 100_000>;
+/// An extent of a procedural mesh, in metres. A negative number counts as positive, as in the game
+/// (ge/extensions/util/trackBuilder/proceduralPrimitives.lua).
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct MeshExtent(pub f64);
+
+impl<'de> Deserialize<'de> for MeshExtent {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        let Within(extent_m) = Within::<-100_000, 100_000>::deserialize(source)?;
+        Ok(Self(extent_m.abs()))
+    }
+}
 
 messages! {
     /// A message that adds a procedural mesh to the scene.

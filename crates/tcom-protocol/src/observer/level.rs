@@ -92,8 +92,11 @@ pub enum MeshShape {
 impl<'a> Mesh<'a> {
     /// Reads the mesh that `request` creates, if it creates one and gives its size.
     pub(super) fn read(request: &'a Request) -> Option<Self> {
-        let number = |key| request[key].as_number().map(|number| number as f32);
-        let rectangle = |size_m| MeshShape::Rectangle { size_m };
+        // The game ignores the sign of a size.
+        let number = |key| request[key].as_number().map(|number| number.abs() as f32);
+        let rectangle = |size_m: [f32; 2]| MeshShape::Rectangle {
+            size_m: size_m.map(f32::abs),
+        };
         let shape = match request.message_type()? {
             CreateCube::TYPE => {
                 // The game swaps a cube's first two sizes
