@@ -178,6 +178,12 @@ def test_meshes_without_a_name_are_numbered_from_one(bng):
     assert [mesh.name for mesh in bng.scenario.find_objects_class("ProceduralMesh")] == ["procObj1", "procObj2"]
 
 
+def test_groups_cannot_be_found_by_their_class(bng):
+    stage(bng, {car(): ((0, 0, 0), NORTH)})
+    with pytest.raises(BNGError, match="a group has no scale"):
+        bng.scenario.find_objects_class("SimGroup")
+
+
 def test_only_a_drivability_of_minus_one_counts_as_not_drivable_and_the_tree_has_no_persistent_ids(bng):
     roads = [road((10 * value, 0), (10 * value, 50), rid=f"road{value + 1}", drivability=value) for value in (-1, 0, 1)]
     stage(bng, {}, roads=roads)

@@ -29,6 +29,7 @@ pub(super) fn handle(context: &mut Context, message: SceneTreeMessage) -> Handle
 }
 
 const VEHICLE_CLASS: &str = "BeamNGVehicle";
+const GROUP_CLASS: &str = "SimGroup";
 
 /// The part of the world that a node of the scene tree stands for.
 #[derive(Clone, Copy)]
@@ -62,7 +63,7 @@ fn groups<'a>(game: &'a Game, loaded: &'a LoadedScenario) -> [TreeNode<'a>; 3] {
         game,
         id,
         name,
-        class: "SimGroup",
+        class: GROUP_CLASS,
         entity: Entity::Group,
     };
     [
@@ -257,6 +258,14 @@ fn find_objects_of_class(
     context: &mut Context,
     FindObjectsClassArgs { class }: FindObjectsClassArgs,
 ) -> Result<ClassObjectsReply, Failure> {
+    // The game's handler asks each object for its scale (ge/extensions/tech/techCore.lua).
+    if class.eq_ignore_ascii_case(GROUP_CLASS) && !context.is_from_lua {
+        return Err(Failure::error(
+            "The game gives a Lua error for the class SimGroup, since a group has no scale or \
+            position. Read the groups from the scene tree.",
+        ));
+    }
+
     let objects = all_nodes(context.game)
         .filter(|node| node.class.eq_ignore_ascii_case(class))
         .map(|node| describe_class_member(&node, class))
