@@ -78,6 +78,7 @@ pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
     ("objects", include_str!("api/on_demand/objects.lua")),
     ("quaternions", include_str!("api/on_demand/quaternions.lua")),
     ("roads", include_str!("api/on_demand/roads.lua")),
+    ("routes", include_str!("api/on_demand/routes.lua")),
     ("scenarios", include_str!("api/on_demand/scenarios.lua")),
     ("screen", include_str!("api/on_demand/screen.lua")),
     (

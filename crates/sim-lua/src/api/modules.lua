@@ -40,6 +40,8 @@ local NEWEST_ONLY = {
   tech_trafficSignalsFunctions = true,
   ['tech/techVehicleUtils'] = true,
 }
+-- The file with further members of a module, until the module has been loaded and given them.
+local furtherFileNames = { map = 'routes', mapmgr = 'routes' }
 
 if mock.id then
   extend(obj, 'obj', 'body')
@@ -114,6 +116,10 @@ function mock.loadGameModule(name)
   end
 
   local module = mock.loadFile(fileName)[name]
+  if furtherFileNames[name] then
+    extend(module, name, furtherFileNames[name])
+    furtherFileNames[name] = nil
+  end
   if rawget(globals, name) == nil and not name:find('/', 1, true) then
     rawset(globals, name, module)
   end
