@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from beamngpy import ProceduralBump, ProceduralCone, ProceduralCube, ProceduralCylinder, ProceduralRing
 
 from support.drives import car, states, yaw
 from support.roads import road, road_graph, stage
@@ -72,3 +73,66 @@ def test_the_road_rules_and_the_other_vehicles(mock, bng, ego):
     assert value(ego, "other.pos:toTable()") == pytest.approx(state["pos"])
     assert value(ego, "other.dirVec:toTable()") == pytest.approx(state["dir"])
     assert value(ego, "tableSize(mapmgr.getObjects())") == 2 and mock.notices() == []
+
+
+PLACE_MESH = """
+local shape = require('util/trackBuilder/proceduralPrimitives').%s
+local turn = quat(0, 0, 0.6, 0.8):toTorqueQuat()
+made = createObject('ProceduralMesh')
+made:registerObject('by_lua')
+made.canSave = false
+scenetree.MissionGroup:add(made.obj)
+made:createMesh({{shape}})
+made:setPosition(vec3(200, 0, 5))
+made:setField('rotation', 0, table.concat({turn.x, turn.y, turn.z, turn.w}, ' '))
+made.scale = vec3(1, 1, 1)
+be:reloadCollision()
+"""
+PLACEMENT = {"pos": (100, 0, 5), "rot_quat": (0, 0, 0.6, 0.8), "name": "by_request"}
+
+
+@pytest.mark.parametrize(
+    ("call", "mesh"),
+    [
+        ("createCube(vec3(2, 6, 3))", ProceduralCube(size=(2, 6, 3), **PLACEMENT)),
+        ("createCylinder(2, 3)", ProceduralCylinder(radius=2, height=3, **PLACEMENT)),
+        ("createCone(2, 3)", ProceduralCone(radius=2, height=3, **PLACEMENT)),
+        ("createRing(1, 0.5)", ProceduralRing(radius=1, thickness=0.5, **PLACEMENT)),
+        (
+            "createBump(6, 4, 1, 2, 1)",
+            ProceduralBump(length=6, width=4, height=1, upper_length=2, upper_width=1, **PLACEMENT),
+        ),
+    ],
+)
+def test_a_mesh_has_the_shape_that_the_request_gives(mock, bng, call, mesh):
+    stage(bng, {car(): ((0, 0, 0), yaw(0))}, meshes=[mesh])
+    run(bng, PLACE_MESH % call)
+    run(
+        bng,
+        """function depths(x)
+             local found = {}
+             for dx = -3.1, 3, 0.5 do for y = -3.1, 3, 0.5 do
+               found[#found + 1] = castRayStatic(vec3(x + dx, y, 20), vec3(0, 0, -1), 50)
+             end end
+             return found
+           end""",
+    )
+    depths_m = value(bng, "depths(100)")
+    assert value(bng, "depths(200)") == pytest.approx(depths_m, abs=1e-3) and min(depths_m) < 16
+
+    found = {mesh.name: mesh for mesh in bng.scenario.find_objects_class("ProceduralMesh")}
+    assert found["by_lua"].rot == pytest.approx(found["by_request"].rot)
+    run(bng, "made:delete()")
+    assert len(bng.scenario.find_objects_class("ProceduralMesh")) == 1 and mock.notices() == []
+
+
+@pytest.mark.fail_at_end
+def test_other_objects_and_shapes_raise_notices(mock, bng, ego):
+    assert run(bng, "return createObject('TSStatic')") == "nil"
+    run(bng, "made = createObject('ProceduralMesh') made:registerObject('own') made:createMesh({{{verts = {}}}})")
+    run(bng, "made.scale = vec3(2, 2, 2)")
+    run(bng, (PLACE_MESH % "createCone(2, 3)").replace("by_lua", "ego"))
+    assert value(ego, "obj:getPosition().x") == pytest.approx(0, abs=0.1)
+    messages = [notice["message"] for notice in mock.notices()]
+    words = ["TSStatic", "createMesh", "scales", "named 'ego'"]
+    assert all(word in message for word, message in zip(words, messages, strict=True))

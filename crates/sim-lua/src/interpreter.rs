@@ -70,6 +70,7 @@ pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
     ("geometry", include_str!("api/on_demand/geometry.lua")),
     ("json_reader", include_str!("api/on_demand/json_reader.lua")),
     ("lights", include_str!("api/on_demand/lights.lua")),
+    ("meshes", include_str!("api/on_demand/meshes.lua")),
     (
         "newer_helpers",
         include_str!("api/on_demand/newer_helpers.lua"),

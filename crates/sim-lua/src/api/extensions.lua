@@ -251,7 +251,6 @@ local GAME_GLOBALS = {
   ffi = true,
   jit = true,
   editor = true,
-  createObject = true,
   core_ = true,
   tech_ = true,
   gameplay_ = true,

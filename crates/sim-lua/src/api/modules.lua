@@ -67,11 +67,13 @@ if mock.id then
   }
 else
   extend(be, 'be', 'time')
+  extend(be, 'be', 'meshes')
   extend(Engine, 'Engine', 'system')
   extend(FS, 'FS', 'system')
   extend(scenario_scenarios, 'scenario_scenarios', 'scenarios')
   extend(core_vehicles, 'core_vehicles', 'vehicles')
   extend(mock.objectMethods, 'objectMethods', 'objects')
+  extend(mock.objectMethods, 'objectMethods', 'meshes')
   extend(mock.vehicleMethods, 'vehicleMethods', 'objects')
   fileNames = {
     simTimeAuthority = 'time',
@@ -89,6 +91,9 @@ else
     tech_partAnnotations = 'vehicles',
     tech_adasUltrasonic = 'vehicles',
     Point4F = 'objects',
+    createObject = 'meshes',
+    ['util/trackBuilder/proceduralPrimitives'] = 'meshes',
+    util_trackBuilder_proceduralPrimitives = 'meshes',
     gameplay_traffic = 'traffic',
     gameplay_parking = 'traffic',
     tech_platooning = 'traffic',

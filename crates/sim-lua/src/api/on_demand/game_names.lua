@@ -19,7 +19,7 @@ names.globals = {
     readFile saveIni serializePackages simpleDebugText3d stringFormatWorkBuffer timeprobe \z
     timeprobeStart writeFile ',
   engine = ' \z
-    addPrefab castRayDebug collisionReloadTest copyfile createObject \z
+    addPrefab castRayDebug collisionReloadTest copyfile \z
     createPlayerSpawningData dirContent dumpGfxResourcesMemory extractVehicleData \z
     fileExistsOrNil fillVehicleSpawnOptionDefaults forEachAudioChannel getAllVehiclesByType \z
     getAudioChannelsVolume getComparisonOps getDateTimeUTCString getDirectories getDirs \z
