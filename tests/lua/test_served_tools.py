@@ -1,12 +1,13 @@
 """Lua finds routes, makes meshes, exports maps, shares memory and logs signals, as the game's handlers do."""
 
 import json
+from pathlib import Path
 
 import pytest
 from beamngpy import ProceduralBump, ProceduralCone, ProceduralCube, ProceduralCylinder, ProceduralRing
 
 from support.drives import car, states, yaw
-from support.roads import road, road_graph, stage
+from support.roads import export_all, road, road_graph, stage
 
 
 def value(target, expression):
@@ -136,3 +137,13 @@ def test_other_objects_and_shapes_raise_notices(mock, bng, ego):
     messages = [notice["message"] for notice in mock.notices()]
     words = ["TSStatic", "createMesh", "scales", "named 'ego'"]
     assert all(word in message for word, message in zip(words, messages, strict=True))
+
+
+def test_the_exporters_write_the_files_of_the_requests(mock, bng, ego):
+    export_all(bng, "by_request")
+    for name in ("openDrive", "openStreetMap", "sumo"):
+        run(bng, f"extensions.tech_{name}Exporter.export('by_lua')")
+    folder = Path(bng.system.get_environment_paths()["user"])
+    by_request = {path.name.removeprefix("by_request"): path.read_text() for path in folder.glob("by_request*")}
+    by_lua = {path.name.removeprefix("by_lua"): path.read_text() for path in folder.glob("by_lua*")}
+    assert by_lua == by_request and len(by_lua) == 4 and mock.notices() == []

@@ -66,6 +66,7 @@ pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
         "environments",
         include_str!("api/on_demand/environments.lua"),
     ),
+    ("exporters", include_str!("api/on_demand/exporters.lua")),
     ("game_names", include_str!("api/on_demand/game_names.lua")),
     ("geometry", include_str!("api/on_demand/geometry.lua")),
     ("json_reader", include_str!("api/on_demand/json_reader.lua")),

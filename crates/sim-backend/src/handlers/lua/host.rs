@@ -5,10 +5,11 @@ use sim_content::LuaStateKind;
 use sim_core::VehicleId;
 use sim_lua::{ChunkQueue, Interpreter, Owner, ScriptHost, Served};
 use tcom_protocol::messages::{
-    DriveUsingPath, ExecuteScript, FindObjectsClass, GetPartConfig, GetRoadGraph, GetScenarios,
-    LoadScenario, MessageType, Port, Recover, RemoveObject, ResetTraffic, RestartScenario,
-    SetAiLine, SetPartConfig, SpawnTraffic, SpawnVehicle, StopScenario, Teleport,
-    TeleportScenarioObject,
+    CreateBump, CreateCone, CreateCube, CreateCylinder, CreateRing, DriveUsingPath, ExecuteScript,
+    ExportOpenDrive, ExportOpenStreetMap, ExportSumo, FindObjectsClass, GetPartConfig,
+    GetRoadGraph, GetScenarios, LoadScenario, MessageType, Port, Recover, RemoveObject,
+    ResetTraffic, RestartScenario, SetAiLine, SetPartConfig, SpawnTraffic, SpawnVehicle,
+    StopScenario, Teleport, TeleportScenarioObject,
 };
 use tcom_protocol::{Dialect, Failure, Request, Table};
 
@@ -195,10 +196,18 @@ impl Cost {
             | RestartScenario::TYPE
             | StopScenario::TYPE
             | GetScenarios::TYPE
+            | ExportOpenDrive::TYPE
+            | ExportOpenStreetMap::TYPE
+            | ExportSumo::TYPE
             | GetRoadGraph::TYPE => Self::Heavy,
-            FindObjectsClass::TYPE | RemoveObject::TYPE | TeleportScenarioObject::TYPE => {
-                Self::Scan
-            }
+            CreateBump::TYPE
+            | CreateCone::TYPE
+            | CreateCube::TYPE
+            | CreateCylinder::TYPE
+            | CreateRing::TYPE
+            | FindObjectsClass::TYPE
+            | RemoveObject::TYPE
+            | TeleportScenarioObject::TYPE => Self::Scan,
             _ => Self::Ordinary,
         }
     }
