@@ -3,8 +3,11 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from beamngpy import ProceduralBump, ProceduralCone, ProceduralCube, ProceduralCylinder, ProceduralRing
+from beamngpy.sensors import Camera, Lidar, Radar
+from beamngpy.sensors.shmem import BNGSharedMemory
 
 from support.drives import car, states, yaw
 from support.roads import export_all, road, road_graph, stage
@@ -147,3 +150,68 @@ def test_the_exporters_write_the_files_of_the_requests(mock, bng, ego):
     by_request = {path.name.removeprefix("by_request"): path.read_text() for path in folder.glob("by_request*")}
     by_lua = {path.name.removeprefix("by_lua"): path.read_text() for path in folder.glob("by_lua*")}
     assert by_lua == by_request and len(by_lua) == 4 and mock.notices() == []
+
+
+@pytest.fixture
+def segments():
+    made = [BNGSharedMemory(4_000_000) for _ in range(2)]
+    yield made
+    for segment in made:
+        segment.try_close()
+
+
+def open_by_lua(bng, function, options):
+    """Opens a sensor 3 m above the ground, which looks at the vehicle `other`."""
+    placement = "pos = vec3(30, 45, 3), dir = vec3(0, 1, 0), up = vec3(0, 0, 1), isStatic = true"
+    run(bng, f"sensor = tech_sensors.{function}(0, {{{placement}, isDirWorldSpace = true, {options}}})")
+    bng.control.step(30)
+
+
+SENSOR_PLACEMENT = {"pos": (30, 45, 3), "dir": (0, 1, 0), "is_static": True, "is_dir_world_space": True}
+
+
+def test_a_camera_writes_to_shared_memory(mock, bng, ego, segments):
+    camera = Camera("eye", bng, resolution=(32, 24), is_using_shared_memory=True, **SENSOR_PLACEMENT)
+    size = 32 * 24 * 4
+    options = f"colourShmemHandle = '{segments[0].name}', colourShmemSize = {size}, renderColours = true"
+    open_by_lua(
+        bng, "createCameraWithSharedMemory", f"size = {{32, 24}}, fovY = 70, nearFarPlanes = {{0.05, 100}}, {options}"
+    )
+    assert value(bng, "tech_sensors.getCameraDataShmem(sensor)")["colour"] == size
+    image = bytes(segments[0].read(size))
+    assert image == bytes(camera.poll_raw()["colour"]) and len(set(image)) > 3 and mock.notices() == []
+
+
+def test_a_lidar_writes_to_shared_memory(mock, bng, ego, segments):
+    lidar = Lidar("roof", bng, vertical_resolution=4, is_using_shared_memory=True, **SENSOR_PLACEMENT)
+    options = (
+        f"pointCloudShmemName = '{segments[0].name}', pointCloudShmemSize = 4e6, "
+        f"colourShmemName = '{segments[1].name}', colourShmemSize = 4e6, verticalResolution = 4"
+    )
+    open_by_lua(bng, "createLidarWithSharedMemory", options)
+    size = value(bng, "tech_sensors.getLidarPointCloudShmem(sensor)")
+    points = np.frombuffer(bytes(segments[0].read(size)), np.float32).reshape(-1, 3)
+    # Each sensor has its own noise.
+    assert len(points) > 100 and np.abs(points - lidar.poll()["pointCloud"]).max() < 0.02
+    assert value(bng, "tech_sensors.getLidarColourDataShmem(sensor)") == len(lidar.poll_raw()["colours"])
+    assert mock.notices() == []
+
+
+def test_a_radar_writes_its_plots_to_shared_memory(mock, bng, ego, segments):
+    radar = Radar("nose", bng, is_streaming=True, **SENSOR_PLACEMENT)
+    options = f"shmemName = '{segments[0].name}', shmemName2 = '{segments[1].name}', shmemSize = 4e6"
+    open_by_lua(bng, "createRadar", f"isStreaming = true, {options}")
+    run(bng, "tech_sensors.getRadarPPIData(sensor) tech_sensors.getRadarRangeDopplerData(sensor)")
+    for segment, expected in zip(segments, [radar.get_ppi(), radar.get_range_doppler()], strict=True):
+        plot = np.frombuffer(bytes(segment.read(4_000_000)), np.uint8)
+        # Each sensor's own noise moves a few returns to the next pixel.
+        pixels, expected_pixels = plot.view(np.uint32), expected.view(np.uint32)
+        lit_count = plot.reshape(-1, 4)[:, :3].any(axis=1).sum()
+        assert lit_count > 100 and (pixels != expected_pixels).sum() < 0.15 * lit_count
+    assert mock.notices() == []
+
+
+def test_the_closest_point_of_a_vehicles_mesh(bng, ego):
+    request = {"type": "GetClosestMeshPointToGivenPoint", "vid": "other", "point": [30, 60, 5]}
+    point = value(bng, "tech_sensors.getClosestMeshPointToGivenPoint('other', vec3(30, 60, 5)):toDict()")
+    assert point == pytest.approx(bng.connection.send(request).recv()["data"]) and 1 < point["z"] < 2

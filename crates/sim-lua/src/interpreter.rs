@@ -87,6 +87,10 @@ pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
         "serialization",
         include_str!("api/on_demand/serialization.lua"),
     ),
+    (
+        "shared_sensors",
+        include_str!("api/on_demand/shared_sensors.lua"),
+    ),
     ("spawn", include_str!("api/on_demand/spawn.lua")),
     (
         "stack_vectors",

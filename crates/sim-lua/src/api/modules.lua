@@ -41,7 +41,7 @@ local NEWEST_ONLY = {
   ['tech/techVehicleUtils'] = true,
 }
 -- The file with further members of a module, until the module has been loaded and given them.
-local furtherFileNames = { map = 'routes', mapmgr = 'routes' }
+local furtherFileNames = { map = 'routes', mapmgr = 'routes', tech_sensors = 'shared_sensors' }
 
 if mock.id then
   extend(obj, 'obj', 'body')

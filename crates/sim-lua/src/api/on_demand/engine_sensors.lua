@@ -43,6 +43,9 @@ local RENAMED_OPTIONS = {
   velMin = 'vel_min',
   velMax = 'vel_max',
   halfAngleDeg = 'half_angle_deg',
+  shmemName = 'shmemHandle',
+  shmemName2 = 'shmemHandle2',
+  shmemSize = 'shmemSize',
 }
 local VECTOR_OPTIONS = { pos = true, dir = true, up = true }
 local createdCount = 0
@@ -55,7 +58,7 @@ local function create(kind, vehicleId, options, defaults)
       request[key] = vec3(value):toTable()
     elseif key == 'nearFarPlanes' and kind ~= 'Camera' then
       request.near_far_planes = value
-    elseif not tostring(key):lower():find('shmem', 1, true) then
+    elseif RENAMED_OPTIONS[key] or not tostring(key):lower():find('shmem', 1, true) then
       request[RENAMED_OPTIONS[key] or key] = value
     end
   end
@@ -237,4 +240,4 @@ function sensors.getRoadGraph()
   return ask { type = 'GetRoadGraph' }.data
 end
 
-return { tech_sensors = sensors }
+return { tech_sensors = sensors, create = create, askSensor = askSensor }
