@@ -215,3 +215,31 @@ def test_the_closest_point_of_a_vehicles_mesh(bng, ego):
     request = {"type": "GetClosestMeshPointToGivenPoint", "vid": "other", "point": [30, 60, 5]}
     point = value(bng, "tech_sensors.getClosestMeshPointToGivenPoint('other', vec3(30, 60, 5)):toDict()")
     assert point == pytest.approx(bng.connection.send(request).recv()["data"]) and 1 < point["z"] < 2
+
+
+def test_the_signal_loggers_controller_writes_the_log_of_the_request(mock, bng, ego):
+    assert run(ego, "return controller.getController('vslSignalLogger')") == "nil"
+    ego.logging.start("by_request.csv", signals=["vehiclePositionY", "rpm"], steps=100)
+    bng.control.step(30)
+    ego.logging.stop()
+    run(
+        ego,
+        """local signals = {{name = 'vehiclePositionY', groupName = 'Kinematics'},
+                            {name = 'rpm', groupName = 'Electrics'}}
+           local settings = {filepath = 'by_lua.csv', signals = signals, frequencySteps = 100}
+           controller.loadControllerExternal('tech/vslSignalLogger', 'vslSignalLogger', lpack.encode({settings}))""",
+    )
+    bng.control.step(30)
+    run(ego, "controller.getController('vslSignalLogger').stopLogging()")
+    bng.control.step(30)
+    run(ego, "controller.unloadControllerExternal('vslSignalLogger')")
+    assert run(ego, "return controller.getController('vslSignalLogger')") == "nil"
+
+    folder = Path(bng.system.get_environment_paths()["user"])
+    by_lua, by_request = (
+        np.genfromtxt(folder / f"by_{way}.csv", delimiter=",", names=True) for way in ("lua", "request")
+    )
+    assert by_lua.dtype.names == by_request.dtype.names and len(by_lua) == 10
+    for column in ("timestamp", "vehiclePositionY"):
+        assert by_lua[column] == pytest.approx(by_request[column], abs=0.01)
+    assert mock.notices() == []

@@ -91,6 +91,10 @@ pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
         "shared_sensors",
         include_str!("api/on_demand/shared_sensors.lua"),
     ),
+    (
+        "signal_logger",
+        include_str!("api/on_demand/signal_logger.lua"),
+    ),
     ("spawn", include_str!("api/on_demand/spawn.lua")),
     (
         "stack_vectors",

@@ -46,6 +46,7 @@ local furtherFileNames = { map = 'routes', mapmgr = 'routes', tech_sensors = 'sh
 if mock.id then
   extend(obj, 'obj', 'body')
   extend(beamstate, 'beamstate', 'body')
+  extend(controller, 'controller', 'signal_logger')
   extend(ai, 'ai', 'driving')
   extend(electrics, 'electrics', 'lights')
   fileNames = {
@@ -56,6 +57,7 @@ if mock.id then
     tech_ACC = 'driving',
     tech_adasInput = 'driving',
     mapmgr = 'roads',
+    lpack = 'signal_logger',
     imu = 'vehicle_sensors',
     vehicleStatsLogger = 'vehicle_sensors',
     tech_advancedIMU = 'vehicle_sensors',

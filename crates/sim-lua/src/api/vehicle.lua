@@ -92,10 +92,20 @@ function controller.getController(name)
   if name == 'driveModes' then
     return ask { type = 'Aids' }.hasEsc and mock.loadFile('driving').driveModes or nil
   end
+  -- The signal logger exists only while it is loaded.
+  local logger = mock.loadFile('signal_logger').logger
+  if logger.controller and name == logger.name then
+    return logger.controller
+  elseif name == 'vslSignalLogger' then
+    return nil
+  end
   mock.notice(("there is no controller '%s'"):format(name))
 end
 
-function controller.loadControllerExternal(file)
+function controller.loadControllerExternal(file, name, settings)
+  if file == 'tech/vslSignalLogger' and mock.hasNewerHelpers() then
+    return mock.loadFile('signal_logger').logger.load(name or file, settings)
+  end
   mock.notice(("controller '%s' is not loaded"):format(file))
 end
 
