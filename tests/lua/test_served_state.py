@@ -192,7 +192,7 @@ def test_traffic_and_parked_cars_keep_each_others_number(mock, bng, on_roads):
 def test_platoons_and_signals(bng, ego):
     platoon = value(bng, "extensions.tech_platooning.create(scenetree.ego:getID(), scenetree.other:getID())")
     assert platoon == 1
-    run(bng, "tech_platooning.disband(1)")
+    assert value(bng, "{tech_platooning.join(1, 9999), tech_platooning.disband(1)}") == [False, True]
     assert value(bng, "#extensions.tech_trafficSignalsFunctions.listInstances()") == 0
     assert "nowhere" in run(bng, "return select(2, tech_trafficSignalsFunctions.getInstanceState('nowhere'))")
 
@@ -204,6 +204,36 @@ def test_an_older_release_lacks_the_newest_modules(mock, speak):
     assert run(bng, "return tech_platooning") == "nil"
     assert "'tech_platooning'" in mock.notices()[0]["message"]
     bng.disconnect()
+
+
+def test_unloading_the_cruise_control_switches_it_off(mock, bng, ego):
+    run(ego, "tech_ACC.load(10)")
+    bng.control.step(600)
+    assert speed_mps(ego) == pytest.approx(10, abs=0.5)
+    run(ego, "extensions.unload('tech_ACC')")
+    bng.control.step(600)
+    assert speed_mps(ego) < 9 and mock.notices() == []
+
+
+def test_the_games_modules_are_required_by_their_paths(mock, bng, ego):
+    assert value(bng, "require('scenario/scenariosLoader') == scenario_scenariosLoader") is True
+    assert value(bng, "scenario_scenariosLoader.startByPath('levels/smallgrid/scenarios/none')") is False
+    assert value(bng, "(pcall(require, 'my/optional'))") is False
+    run(bng, "be:queueObjectLua(scenetree.ego:getID(), 'greeting = 7')")
+    assert value(ego, "greeting") == 7 and mock.notices() == []
+
+
+@pytest.mark.parametrize(
+    ("chunk", "cause"),
+    [
+        ("pcall(require, 'tech/techUtils')", "requires 'tech/techUtils'"),
+        ("extensions.unload('core_weather')", "unloading the game's extension 'core_weather'"),
+    ],
+)
+def test_a_gap_in_the_games_modules_raises_a_notice(serve, chunk, cause):
+    mock = serve("--allow", "lua")
+    run(mock.open(), chunk)
+    assert [cause in notice["message"] for notice in mock.notices()] == [True]
 
 
 def test_sensors_are_created_and_read_by_id(mock, bng, ego):

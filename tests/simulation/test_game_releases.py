@@ -181,6 +181,14 @@ def test_waiting_for_a_spawn_that_is_not_under_way_is_an_error(bng):
         bng.vehicles.await_spawn("late")
 
 
+def test_waiting_for_a_refused_part_change_gives_the_cause_of_the_refusal(bng):
+    start(bng, ego := car("ego", "scintilla"))
+    with pytest.raises(BNGError, match=r"Refused by beamng-mock.*scintilla_spoiler.*--allow config"):
+        ego.set_part_config({"parts": {"scintilla_spoiler": "scintilla_spoiler_race"}})
+    with pytest.raises(BNGError, match="The game would hang"):
+        bng.vehicles.await_reconnect("ego")
+
+
 def test_a_flowgraph_fails_the_run(bng):
     path = "levels/smallgrid/scenarios/graph.json"
     file = Path(bng.user_with_version, path)

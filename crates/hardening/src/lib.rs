@@ -10,9 +10,11 @@
 //! scripts in `corpus/requests/` with [`read_script`], and send their requests, some of them
 //! mutated, to a whole server.
 
+mod replies;
 mod script;
 mod targets;
 
+pub use replies::may_reply_with_nan;
 pub use script::{ScriptLine, USER_FILES, read_script};
 use targets::{captures, rules, simulation, wire};
 
@@ -34,12 +36,3 @@ pub const TARGETS: &[(&str, FuzzTarget)] = &[
     ("sensor_file", simulation::sensor_file),
     ("tcap", captures::tcap),
 ];
-
-/// Returns whether `request` fetches samples of a roads sensor, which has NaN for what it has not
-/// measured, as in the game. No other reply may hold a number that is not finite.
-pub fn may_reply_with_nan(request: &tcom_protocol::Request) -> bool {
-    matches!(
-        request.kind(),
-        Some("PollRoadsSensorGE" | "PollRoadsSensorVE" | "CollectAdHocPollRequestRoadsSensor")
-    )
-}

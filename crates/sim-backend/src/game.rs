@@ -42,6 +42,8 @@ pub struct Game {
     pub vehicle_sessions: BTreeMap<VehicleId, VehicleSession>,
     /// The vehicles that the game would still be spawning, so that a client can wait for them.
     pub spawning_vehicles: BTreeSet<VehicleId>,
+    /// Why the mock has refused a vehicle's last part change, until a client waits for that change.
+    pub refused_part_changes: BTreeMap<VehicleId, String>,
     pub scripting: Scripting,
 }
 
@@ -104,6 +106,7 @@ impl Default for Game {
             unnamed_mesh_count: 0,
             vehicle_sessions: BTreeMap::new(),
             spawning_vehicles: BTreeSet::new(),
+            refused_part_changes: BTreeMap::new(),
             scripting: Scripting::default(),
         }
     }
@@ -230,6 +233,7 @@ impl Game {
         };
         self.world.load(level.scene());
         self.spawning_vehicles.clear();
+        self.refused_part_changes.clear();
         self.vehicle_sessions.clear();
 
         let mut prefab_ids = BTreeSet::new();
@@ -307,6 +311,7 @@ impl Game {
     pub fn despawn(&mut self, id: VehicleId) {
         self.world.despawn(id);
         self.spawning_vehicles.remove(&id);
+        self.refused_part_changes.remove(&id);
         self.vehicle_sessions.remove(&id);
         if self.player == Some(id) {
             self.player = None;

@@ -16,7 +16,8 @@ use tcom_protocol::{Dialect, Framing, Request, Table, Value, table};
 use tempfile::TempDir;
 
 use super::{assert_no_panic, folder_with, split_files};
-use crate::{USER_FILES, read_script};
+use crate::replies::may_reply_with_nan;
+use crate::script::{USER_FILES, read_script};
 
 /// A `Step` runs at most this many frames, since more would only slow the fuzzer down.
 const MAX_STEP_FRAMES: u32 = 20;
@@ -77,8 +78,7 @@ impl Harness {
         assert_no_panic(&self.notices);
 
         assert!(
-            crate::may_reply_with_nan(&request)
-                || answer.replies.iter().all(|reply| reply.0.is_finite()),
+            may_reply_with_nan(&request) || answer.replies.iter().all(|reply| reply.0.is_finite()),
             "{request:?} gave {:?}",
             answer.replies
         );

@@ -61,7 +61,13 @@ fn set_config(context: &mut Context, args: SetPartConfigArgs) -> Result<Ack, Fai
         .map_err(|rule| context.bad_field("config", &rule))?;
 
     let (identity, spec, notices) = request.build_vehicle(&context.installation.content);
-    context.raise_notices(notices)?;
+    if let Err(refusal) = context.raise_notices(notices) {
+        // BeamNGpy does not read this reply, and goes on to wait for the vehicle.
+        let refusals = &mut context.game.refused_part_changes;
+        refusals.insert(id, refusal.to_string());
+        return Err(refusal);
+    }
+    context.game.refused_part_changes.remove(&id);
     context.game.replace_vehicle(id, identity, spec);
     context.game.spawning_vehicles.insert(id);
     Ok(Ack)

@@ -154,6 +154,9 @@ fn finish_spawn<'a>(
     name: NameOrId,
 ) -> Result<(VehicleId, &'a Vehicle), Failure> {
     let id = context.game.find_vehicle(name);
+    if let Some(refusal) = id.and_then(|id| context.game.refused_part_changes.remove(&id)) {
+        return Err(Failure::error(refusal));
+    }
     if !id.is_some_and(|id| context.game.spawning_vehicles.remove(&id)) {
         return Err(Failure::error(format!(
             "No spawn or part change of vehicle '{name}' is under way. The game would hang, and \

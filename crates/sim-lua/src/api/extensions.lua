@@ -7,6 +7,7 @@
 local mock = ...
 local pcall = mock.pcall
 local ipairs = ipairs
+local rawget = rawget
 local rawset = rawset
 local type = type
 
@@ -167,6 +168,13 @@ end
 function api.unload(name)
   name = globalName(name)
   if not loaded[name] then
+    -- The game's driving aids switch themselves off when they are unloaded.
+    local gameModule = builtIn[name] or mock.loadGameModule(name)
+    if type(gameModule) == 'table' and rawget(gameModule, 'unload') then
+      gameModule.unload()
+    elseif gameModule then
+      mock.notice(("unloading the game's extension '%s' has no effect"):format(name))
+    end
     return
   end
 
@@ -222,14 +230,23 @@ function mock.findHooks(hookName)
   return hooks
 end
 
+-- The game's own modules and folders of modules, as the first part of a name for `require`.
+local GAME_MODULES = ' \z
+  core editor freeroam gameplay graphpath jbeam libs scenario scriptai socket tech ui util utils '
+
 function require(name)
   mock.checkArgument(name, 'string', 1, 'require')
   if required[name] == nil then
     local body = preload[name] or compileModule(name, false)
     if not body then
-      required[name] = mock.loadGameModule(name)
+      required[name] = mock.loadGameModule(name) or mock.loadGameModule(globalName(name))
       if required[name] then
         return required[name]
+      end
+      if mock.isListed(name:match('^[^/.]*'), GAME_MODULES) then
+        local template = "Lua requires '%s', which the game may have and the mock has not; \z
+          write a stand-in under --scenarios"
+        mock.notice(template:format(name))
       end
       error(("module '%s' not found"):format(name), 2)
     end

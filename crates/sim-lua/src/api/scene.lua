@@ -240,6 +240,10 @@ function be:enterVehicle(_, vehicle)
   ask { type = 'SwitchVehicle', vid = vehicle:getID() }
 end
 
+function be:queueObjectLua(id, chunk)
+  ask { type = 'Enqueue', vid = id, chunk = chunk }
+end
+
 function be:queueAllObjectLua(chunk)
   for _, id in ipairs(vehicleIds()) do
     ask { type = 'Enqueue', vid = id, chunk = chunk }

@@ -1,8 +1,12 @@
 """Lua's vectors, quaternions and general helpers."""
 
+import pytest
 from beamngpy import BeamNGpy
 
 from beamng_mock.conformance import expect
+
+# Older releases do not send a chunk's result back.
+pytestmark = pytest.mark.protocols(since="v1.23")
 
 
 def _run(bng: BeamNGpy, expression: str) -> object:

@@ -47,7 +47,10 @@ function loader.getList()
 end
 
 function loader.startByPath(path)
-  ask { type = 'LoadScenario', path = path }
+  if not path:find('%.json$') then
+    path = path .. '.json'
+  end
+  return mock.host { type = 'LoadScenario', path = path } ~= false
 end
 
 function loader.start(scenario)

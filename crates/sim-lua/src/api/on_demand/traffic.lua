@@ -64,6 +64,10 @@ local function fieldOrCause(key, request)
   return reply[key]
 end
 
+local function succeeds(request)
+  return mock.host(request) ~= false
+end
+
 local platooning = watchMembers('tech_platooning', {})
 
 function platooning.create(leaderId, followerId)
@@ -76,23 +80,23 @@ function platooning.split(id, index)
 end
 
 function platooning.join(id, followerId, index)
-  ask { type = 'JoinPlatoon', platoonId = id, followerID = followerId, index = index }
+  return succeeds { type = 'JoinPlatoon', platoonId = id, followerID = followerId, index = index }
 end
 
 function platooning.leave(id, vehicleId)
-  ask { type = 'LeavePlatoon', platoonId = id, vehicleID = vehicleId }
+  return succeeds { type = 'LeavePlatoon', platoonId = id, vehicleID = vehicleId }
 end
 
 function platooning.launch(id, leaderMode, speed)
-  ask { type = 'Launch', platoonId = id, leaderMode = leaderMode, speed = speed }
+  return succeeds { type = 'Launch', platoonId = id, leaderMode = leaderMode, speed = speed }
 end
 
 function platooning.changeSpeed(id, speed)
-  ask { type = 'ChangePlatoonSpeed', platoonId = id, speed = speed }
+  return succeeds { type = 'ChangePlatoonSpeed', platoonId = id, speed = speed }
 end
 
 function platooning.disband(id)
-  ask { type = 'DisbandPlatoon', platoonId = id }
+  return succeeds { type = 'DisbandPlatoon', platoonId = id }
 end
 
 local signals = watchMembers('tech_trafficSignalsFunctions', {})

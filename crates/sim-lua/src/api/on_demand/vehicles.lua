@@ -123,7 +123,13 @@ end
 local parkingAssistant = watchMembers('tech_adasUltrasonic', {})
 
 function parkingAssistant.load(id, options)
-  ask { type = 'LoadUltrasonicADAS', vid = id, parkAssist = (options or {}).parkAssist ~= false }
+  options = options or {}
+  ask {
+    type = 'LoadUltrasonicADAS',
+    vid = id,
+    parkAssist = options.parkAssist ~= false,
+    crawl = options.hasCrawl ~= false,
+  }
 end
 
 function parkingAssistant.unload()
