@@ -31,7 +31,7 @@
 //! | `vehicle`, `drivetrain`, `electrics`, `ai` | the API of a vehicle's state only |
 //! | `modules` | the index of the modules that the game's request handlers call |
 //!
-//! Larger families lie under `api/on_demand/`, and are listed in `interpreter::ON_DEMAND_API`. A
+//! Larger families lie under `api/on_demand/`, and are listed in `sources::ON_DEMAND_API`. A
 //! state compiles such a file only when a chunk first uses something of it.
 //!
 //! An error inside the API reaches the client as `[mock]:<line>: ...`, and may name a parameter or
@@ -46,6 +46,7 @@ mod patterns;
 mod primitives;
 mod queue;
 mod run;
+mod sources;
 mod standalone;
 #[cfg(test)]
 mod tests;

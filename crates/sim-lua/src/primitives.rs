@@ -3,9 +3,9 @@
 use mlua::{IntoLuaMulti, Lua, LuaString, MultiValue, Value as LuaValue};
 
 use crate::convert::sorted_keys;
-use crate::interpreter::{API_CHUNK_NAME, ON_DEMAND_API};
 use crate::meter::{Meter, compilation_units};
 use crate::patterns::{Capture, MatchError, Matcher};
+use crate::sources::{API_CHUNK_NAME, ON_DEMAND_API};
 
 /// The work that a search costs, apart from its steps.
 const UNITS_PER_SEARCH: u64 = 30;

@@ -1,5 +1,5 @@
 -- Loads the larger families of the API when a chunk first uses one, so that a state starts quickly
--- and stays small. The files are those of `ON_DEMAND_API` in interpreter.rs.
+-- and stays small. The files are those of `ON_DEMAND_API` in sources.rs.
 
 local mock = ...
 local globals = _G
