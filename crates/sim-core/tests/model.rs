@@ -356,7 +356,8 @@ proptest! {
             action.apply(&mut bench);
             // The debug output shows every number in the world, also the private ones.
             let state = format!("{:?}", bench.world);
-            prop_assert!(!state.contains("NaN") && !state.contains("inf"), "{state}");
+            let mut words = state.split(|letter: char| !letter.is_alphabetic());
+            prop_assert!(!words.any(|word| word == "NaN" || word == "inf"), "{state}");
             prop_assert!(bench.car().pose().rotation.is_normalized());
             prop_assert!(bench.world.time_s() >= before_s);
         }

@@ -36,12 +36,19 @@ struct Action {
 }
 
 /// What could be seen after one action.
-#[derive(Debug, PartialEq)]
+#[derive(Debug)]
 struct Observation {
     /// The response with its ports set to 0, or `None` if the request's vehicle does not exist.
     response: Option<Response>,
     /// The body of `GET /state`.
     state: Table,
+}
+
+impl Observation {
+    /// Returns a text to compare, since a roads sensor's NaN does not equal itself as a number.
+    fn to_text(&self) -> String {
+        format!("{:?}\n{:?}", self.response, self.state)
+    }
 }
 
 /// Returns the values that a mutation may put into a request.
@@ -307,7 +314,7 @@ fn every_request_is_answered_as_declared_and_a_reset_equals_a_fresh_start() {
         let after_reset = run_actions(reused, &actions);
 
         for ((actual, expected), action) in after_reset.into_iter().zip(after_start).zip(&actions) {
-            prop_assert_eq!(actual, expected, "at {:?}", action);
+            prop_assert_eq!(actual.to_text(), expected.to_text(), "at {:?}", action);
         }
         Ok(())
     });
