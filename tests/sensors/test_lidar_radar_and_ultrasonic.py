@@ -106,12 +106,13 @@ def test_the_radar_columns_follow_the_frames_of_the_game(bng):
     assert len(far_ground) > 100 and not far_ground.any()
 
 
-def test_radar_and_ultrasonic_polls_ignore_a_request_for_shared_memory(bng):
+def test_radar_and_ultrasonic_polls_ignore_a_request_for_shared_memory(mock, bng):
     ego, _ = cube_scene(bng)
     for kind in (Radar, Ultrasonic):
         sensor = kind("it", bng, ego, is_streaming=True)
-        plain = {"type": f"Poll{kind.__name__}", "name": sensor.name}
-        replies = [bng.connection.send(plain | extra).recv()["data"] for extra in ({}, {"isUsingSharedMemory": True})]
+        # BeamNGpy does not send this key with these polls.
+        extras = ({}, {"isUsingSharedMemory": True})
+        replies = [mock.raw().ask(f"Poll{kind.__name__}", name=sensor.name, **extra)["data"] for extra in extras]
         assert len(replies[0]) > 0 and replies[0] == replies[1]
 
 
