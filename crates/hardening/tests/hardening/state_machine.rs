@@ -184,8 +184,18 @@ fn actions() -> impl Strategy<Value = Vec<Action>> {
                 line: mutate(line, mutation),
             });
         }
+        // A capture that holds a `Quit` closes all sockets in the middle of a later step, at a
+        // moment that differs from run to run.
+        if actions.iter().any(plays_capture) {
+            actions.retain(|action| action.line.request.kind() != Some("Quit"));
+        }
         actions
     })
+}
+
+fn plays_capture(action: &Action) -> bool {
+    let chunk = action.line.request["chunk"].as_text();
+    chunk.is_some_and(|chunk| chunk.contains("playCapture"))
 }
 
 /// Checks that a request has got either one error, or the replies that are declared for it.
