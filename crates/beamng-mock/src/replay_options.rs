@@ -32,7 +32,7 @@ pub struct ReplayOptions {
     )]
     pub matching: Matching,
 
-    /// What answers a request that the recording cannot
+    /// The fallback for a request that the recording cannot answer
     #[arg(
         long,
         value_name = "error|sim",

@@ -17,7 +17,7 @@ use crate::client::{Address, Client};
 /// is not done for every sample.
 const LISTING_INTERVAL: Duration = Duration::from_millis(500);
 
-/// What to sample, and into which files.
+/// The settings of a sampling run, including the files that it writes.
 #[derive(Debug, Clone)]
 pub struct SampleConfig {
     /// The simulator's address.

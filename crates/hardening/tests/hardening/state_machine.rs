@@ -35,7 +35,7 @@ struct Action {
     line: ScriptLine,
 }
 
-/// What could be seen after one action.
+/// The server's response and state after one action.
 #[derive(Debug)]
 struct Observation {
     /// The response with its ports set to 0, or `None` if the request's vehicle does not exist.
