@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
-use crate::scene::{Collider, MAX_STEP_HEIGHT_M};
+use crate::scene::{MAX_STEP_HEIGHT_M, UprightBox};
 use crate::{Pose, Vehicle, VehicleSpec};
 
 /// An upright box with the velocity and the inertia of the vehicle or wall that it stands for.
@@ -69,7 +69,7 @@ impl CollisionBody {
     ///
     /// The vehicle has its centre of gravity at `pose`, and its own box is `vehicle`.
     pub fn from_wall(
-        collider: &Collider,
+        collider: &UprightBox,
         spec: &VehicleSpec,
         pose: Pose,
         vehicle: &Self,

@@ -3,6 +3,7 @@
 use glam::{DVec2, DVec3};
 
 use super::Spline;
+use crate::GroundModel;
 
 /// The greatest distance between two sections, unless a span would need more than
 /// [`MAX_SECTIONS_PER_SPAN`].
@@ -173,6 +174,8 @@ pub struct Road {
     pub fields: Vec<(String, String)>,
     /// The kind of surface that the road has.
     pub surface: RoadSurface,
+    /// The road's own ground model. `None` means that the road grips as the ground does.
+    pub ground_model: Option<GroundModel>,
     /// Where the road comes from.
     pub source: RoadSource,
     /// The road's own speed limit. `None` means that the limit follows from the width.
@@ -215,6 +218,7 @@ impl Default for Road {
             name: String::new(),
             fields: Vec::new(),
             surface: RoadSurface::Paint,
+            ground_model: None,
             source: RoadSource::Given,
             speed_limit_mps: None,
             drivability: 1.0,

@@ -11,34 +11,50 @@
 //! a level whose real map is not available.
 
 mod class;
-mod collider;
 mod ground;
-mod heightmap;
+mod index;
 mod navigation;
 mod object;
+mod parts;
+mod prism;
+#[allow(dead_code, reason = "the car does not use these queries yet")]
+mod queries;
+mod ray;
 mod streets;
+mod upright_box;
+
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
-use rstar::{AABB, RTree};
+use rstar::RTree;
 
 pub use class::Class;
 pub(crate) use class::instance_colour;
-pub(crate) use collider::{Collider, MAX_STEP_HEIGHT_M};
-pub use ground::Ground;
-pub use heightmap::Heightmap;
+pub use ground::{Ground, Heightmap};
+use index::SpatialIndex;
 use navigation::GraphCache;
 pub use navigation::ROADSIDE_M;
 pub use object::{SceneObject, Shape};
+use parts::{Paving, Solid};
+#[allow(unused_imports, reason = "the car does not use these queries yet")]
+pub(crate) use queries::{Collider, GroundFaces, MIN_DRIVABLE_NORMAL_Z, Support};
+pub use ray::RayHit;
+pub(crate) use upright_box::UprightBox;
+use upright_box::object_colliders;
 
+pub(crate) use crate::GroundModel;
 use crate::Pose;
 use crate::roads::{Road, RoadMap, RoadSurface, TrafficSignals};
 
 /// The first id of a road or an object, which is well above the ids of vehicles.
 const FIRST_ID: u32 = 500_001;
+/// The highest step, such as a kerb, that a wheel climbs.
+pub(crate) const MAX_STEP_HEIGHT_M: f64 = 0.3;
 /// A vehicle this near to a surveyed road's height drives on that road, wherever the ground is.
 const SURVEYED_TOLERANCE_M: f64 = 1.0;
 
@@ -52,6 +68,8 @@ pub struct StaticScene {
     pub invents_roads: bool,
     /// The annotation class of the bare ground.
     pub ground_class: Class,
+    /// The ground model of the ground, and of every road that has none of its own.
+    pub ground_model: GroundModel,
     /// The annotation class of the roads.
     pub road_class: Class,
     road_map: RoadMap,
@@ -61,7 +79,9 @@ pub struct StaticScene {
     objects: BTreeMap<u32, SceneObject>,
     /// An index of the objects, as pairs of the hash of a name and an id.
     name_index: BTreeSet<(u64, u32)>,
-    colliders: RTree<Collider>,
+    colliders: RTree<UprightBox>,
+    solids: SpatialIndex<Solid>,
+    paving: SpatialIndex<Paving>,
     next_id: u32,
     invented_street_count: usize,
 }
@@ -82,6 +102,7 @@ impl From<Ground> for StaticScene {
             signals: TrafficSignals::default(),
             invents_roads: false,
             ground_class: Class::Asphalt,
+            ground_model: GroundModel::ASPHALT,
             road_class: Class::Street,
             road_map: RoadMap::default(),
             graph_cache: GraphCache::default(),
@@ -89,6 +110,8 @@ impl From<Ground> for StaticScene {
             objects: BTreeMap::new(),
             name_index: BTreeSet::new(),
             colliders: RTree::new(),
+            solids: SpatialIndex::default(),
+            paving: SpatialIndex::default(),
             next_id: FIRST_ID,
             invented_street_count: 0,
         }
@@ -175,7 +198,11 @@ impl StaticScene {
             }
         }
 
-        self.add_colliders(roads.iter().flat_map(Collider::from_road).collect());
+        self.add_colliders(roads.iter().flat_map(UprightBox::from_road).collect());
+        self.solids
+            .extend(roads.iter().flat_map(parts::road_solids));
+        self.paving
+            .extend(roads.iter().flat_map(parts::road_paving));
         let has_new_roads = !roads.is_empty();
         self.road_map.extend(roads);
         if has_new_roads {
@@ -184,25 +211,17 @@ impl StaticScene {
         }
     }
 
-    fn add_colliders(&mut self, colliders: Vec<Collider>) {
-        // Rebuilding the tree is faster than inserting a large batch one by one.
-        if colliders.len() > self.colliders.size() {
-            let all = self.colliders.iter().cloned().chain(colliders).collect();
-            self.colliders = RTree::bulk_load(all);
-        } else {
-            for collider in colliders {
-                self.colliders.insert(collider);
-            }
-        }
-    }
-
     /// Removes the roads with these ids.
     pub fn remove_roads(&mut self, ids: &[u32]) {
         self.graph_cache.invalidate();
         let roads = self.road_map.roads().iter().cloned();
         let (removed, kept): (Vec<_>, _) = roads.partition(|road| ids.contains(&road.id));
-        for collider in removed.iter().flat_map(Collider::from_road) {
+        for collider in removed.iter().flat_map(UprightBox::from_road) {
             self.colliders.remove(&collider);
+        }
+        for road in removed {
+            self.solids.remove(road.id);
+            self.paving.remove(road.id);
         }
         self.road_map = RoadMap::default();
         self.road_map.extend(kept);
@@ -221,6 +240,7 @@ impl StaticScene {
             self.graph_cache.invalidate();
         }
         self.add_colliders(object_colliders(id, &object));
+        self.solids.extend(parts::object_solid(id, &object));
         self.name_index.insert((hash_name(&object.name), id));
         self.objects.insert(id, object);
     }
@@ -231,6 +251,7 @@ impl StaticScene {
         if object.is_in_graph() {
             self.graph_cache.invalidate();
         }
+        self.solids.remove(id);
         self.name_index.remove(&(hash_name(&object.name), id));
         for collider in object_colliders(id, &object) {
             self.colliders.remove(&collider);
@@ -238,27 +259,11 @@ impl StaticScene {
         Some(object)
     }
 
-    /// The colliders that may lie within `radius_m` of `point`.
-    pub(crate) fn colliders_near(
-        &self,
-        point: DVec2,
-        radius_m: f64,
-    ) -> impl Iterator<Item = &Collider> {
-        let area = AABB::from_corners((point - radius_m).into(), (point + radius_m).into());
-        self.colliders.locate_in_envelope_intersecting(area)
-    }
-
-    /// The colliders that lie straight above or below `point`.
-    fn colliders_at(&self, point: DVec2) -> impl Iterator<Item = &Collider> {
-        self.colliders_near(point, 0.0)
-            .filter(move |collider| collider.covers(point))
-    }
-
     /// The height of the object, raised road or ground on which something would come to rest if it
     /// were lowered from `point`.
     pub fn surface_height_m(&self, point: DVec3) -> f64 {
-        let wheel_height_m = point.z + SURVEYED_TOLERANCE_M - MAX_STEP_HEIGHT_M;
-        self.support_height_m(point.truncate(), wheel_height_m, 0.0)
+        self.support(point.truncate(), point.z + SURVEYED_TOLERANCE_M)
+            .height_m
     }
 
     /// Moves a point of `road`, given at the road's own height, up or down onto the road's surface.
@@ -268,43 +273,5 @@ impl StaticScene {
             RoadSurface::PaintOverObjects => point.with_z(self.surface_height_m(point)),
             RoadSurface::Surveyed | RoadSurface::Mesh { .. } => point,
         }
-    }
-
-    /// The height of the surface that carries a wheel at `point`.
-    ///
-    /// The wheel was at `wheel_height_m`, and has since rolled on by `rolled_m`. Surfaces that are
-    /// too high for it to have climbed, such as a bridge overhead, are ignored.
-    pub(crate) fn support_height_m(&self, point: DVec2, wheel_height_m: f64, rolled_m: f64) -> f64 {
-        let mut highest_m = f64::MIN;
-        let mut is_on_surveyed_road = false;
-        for collider in self.colliders_at(point) {
-            let top = collider.top_at(point);
-            let max_step_m = if collider.is_surveyed {
-                SURVEYED_TOLERANCE_M
-            } else {
-                MAX_STEP_HEIGHT_M
-            };
-            let max_climb_m = top.slope * rolled_m + max_step_m;
-            if top.height_m <= wheel_height_m + max_climb_m {
-                highest_m = highest_m.max(top.height_m);
-                is_on_surveyed_road |= collider.is_surveyed
-                    && top.height_m >= wheel_height_m - max_climb_m - SURVEYED_TOLERANCE_M;
-            }
-        }
-
-        // A surveyed road carries the wheel even where the ground lies above that road.
-        if is_on_surveyed_road {
-            highest_m
-        } else {
-            highest_m.max(self.ground.height_m(point))
-        }
-    }
-}
-
-/// The colliders of an object. Roadside objects and objects without a shape have none.
-fn object_colliders(id: u32, object: &SceneObject) -> Vec<Collider> {
-    match object.shape {
-        Some(shape) if !object.is_roadside => Collider::from_shape(id, shape, object.pose),
-        _ => Vec::new(),
     }
 }

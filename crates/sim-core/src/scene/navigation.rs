@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use glam::DVec3;
 
+use super::parts::Solid;
 use super::{SURVEYED_TOLERANCE_M, StaticScene};
 use crate::math::fraction_along;
 use crate::roads::{Road, RoadGraph, RoadSource, RoadSurface, SectionId, Waypoint};
@@ -59,12 +60,11 @@ impl StaticScene {
             RoadSurface::Paint => self.ground.height_m(point_2d),
             // The game builds its graph before a client can add meshes, so objects are ignored and
             // only other roads can carry this one.
-            RoadSurface::PaintOverObjects => self
-                .colliders_at(point_2d)
-                .filter(|collider| self.object(collider.owner_id).is_none())
-                .map(|collider| collider.top_at(point_2d).height_m)
-                .filter(|top_m| *top_m <= point.z + SURVEYED_TOLERANCE_M)
-                .fold(self.ground.height_m(point_2d), f64::max),
+            RoadSurface::PaintOverObjects => {
+                let is_road = |solid: &Solid| !matches!(solid, Solid::Object { .. });
+                self.support_among(point_2d, point.z + SURVEYED_TOLERANCE_M, is_road)
+                    .height_m
+            }
         }
     }
 

@@ -1,8 +1,10 @@
 //! Heights on a square grid.
 
-use glam::{DVec2, DVec3, USizeVec2};
+use glam::{DVec2, DVec3, I64Vec2, USizeVec2};
 
+use super::bisection::{SQUARE_CORNERS, split_square};
 use crate::math::smoothstep;
+use crate::scene::ray::plane_height_m;
 
 /// The maximum number of cells along a side of a heightmap from [`Heightmap::sampled`].
 const MAX_CELLS_PER_SIDE: f64 = 1024.0;
@@ -10,6 +12,9 @@ const MAX_CELLS_PER_SIDE: f64 = 1024.0;
 const MIN_CELL_M: f64 = 2.0;
 
 /// A surface through evenly spaced samples. Beyond its edge, the surface keeps the edge's height.
+///
+/// Each square is two flat triangles. The diagonals alternate, as in the game's terrain, and that of
+/// the first square starts at the first sample.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Heightmap {
     /// The position of the first sample.
@@ -53,18 +58,66 @@ impl Heightmap {
         })
     }
 
-    /// The height at `point`, by bilinear interpolation.
+    /// The height at `point`.
     pub fn height_m(&self, point: DVec2) -> f64 {
-        let coordinates = self.grid_coordinates(point);
-        let fraction = coordinates.fract();
-        let low = coordinates.as_usizevec2();
-        let high = (low + 1).min(self.size - 1);
-        let row_height_m = |y: usize| {
-            let [from_m, to_m] =
-                [low.x, high.x].map(|x| f64::from(self.heights_m[y * self.size.x + x]));
-            from_m + (to_m - from_m) * fraction.x
-        };
-        row_height_m(low.y) + (row_height_m(high.y) - row_height_m(low.y)) * fraction.y
+        plane_height_m(self.triangle_at(point), point)
+    }
+
+    /// The column and the row of the last sample.
+    pub(super) fn last_sample(&self) -> I64Vec2 {
+        self.size.as_i64vec2() - 1
+    }
+
+    /// The height at a column and a row, which may lie beyond the edge.
+    pub(super) fn sample_height_m(&self, sample: I64Vec2) -> f64 {
+        let sample = sample.clamp(I64Vec2::ZERO, self.last_sample());
+        self.heights_m[sample.y as usize * self.size.x + sample.x as usize].into()
+    }
+
+    /// The point of the surface at a column and a row, which may lie beyond the edge.
+    pub(super) fn vertex(&self, sample: I64Vec2) -> DVec3 {
+        (self.origin + sample.as_dvec2() * self.cell_m).extend(self.sample_height_m(sample))
+    }
+
+    /// The column and the row of the square that contains `point`, which may lie beyond the edge.
+    pub(super) fn square_at(&self, point: DVec2) -> I64Vec2 {
+        /// The limit that keeps sums of columns and rows from overflowing.
+        const MAX_INDEX: DVec2 = DVec2::splat(1e15);
+        let coordinates = (point - self.origin) / self.cell_m;
+        let coordinates = coordinates.clamp(-MAX_INDEX, MAX_INDEX);
+        coordinates.floor().as_i64vec2()
+    }
+
+    fn triangles_of(&self, square: I64Vec2) -> [[DVec3; 3]; 2] {
+        let corners = SQUARE_CORNERS.map(|corner| self.vertex(square + corner));
+        split_square(square, corners)
+    }
+
+    /// The triangle of the surface at `point`.
+    pub(super) fn triangle_at(&self, point: DVec2) -> [DVec3; 3] {
+        let [first, second] = self.triangles_of(self.square_at(point));
+        let [_, from, to] = first.map(DVec3::truncate);
+        if (to - from).perp_dot(point - from) >= 0.0 {
+            first
+        } else {
+            second
+        }
+    }
+
+    /// The Z of the unit normal of the steepest triangle.
+    pub(super) fn min_normal_z(&self) -> f64 {
+        let mut max_rise_squared = 0.0_f64;
+        for y in 0..self.size.y as i64 {
+            for x in 0..self.size.x as i64 {
+                let square = I64Vec2::new(x, y);
+                let heights_m = SQUARE_CORNERS.map(|corner| self.sample_height_m(square + corner));
+                for [apex_m, from_m, to_m] in split_square(square, heights_m) {
+                    let rises_m = DVec2::new(from_m, to_m) - apex_m;
+                    max_rise_squared = max_rise_squared.max(rises_m.length_squared());
+                }
+            }
+        }
+        self.cell_m / (self.cell_m * self.cell_m + max_rise_squared).sqrt()
     }
 
     /// Converts a point to a fractional column and row, clamped to the grid.

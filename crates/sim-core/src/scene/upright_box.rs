@@ -5,23 +5,21 @@
 use std::f64::consts::TAU;
 
 use glam::{DQuat, DVec2, DVec3};
-use rstar::{AABB, RTreeObject};
+use rstar::{AABB, RTree, RTreeObject};
 
-use super::Shape;
+use super::{
+    MAX_STEP_HEIGHT_M, MIN_DRIVABLE_NORMAL_Z, SURVEYED_TOLERANCE_M, SceneObject, Shape, StaticScene,
+};
 use crate::Pose;
 use crate::math::direction;
 use crate::roads::{Road, RoadSurface};
 
-/// The highest step, such as a kerb, that a wheel climbs.
-pub(crate) const MAX_STEP_HEIGHT_M: f64 = 0.3;
-/// A face can be driven on if the Z of its unit normal exceeds this, which is a slope of 41°.
-const MIN_DRIVABLE_NORMAL_Z: f64 = 0.75;
 /// The number of straight segments that stand for a circle.
 const CIRCLE_SEGMENTS: u32 = 24;
 
 /// One convex piece of an object or a road: an upright box or cylinder, cut off by its top faces.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Collider {
+pub(crate) struct UprightBox {
     /// The id of the object or road that the collider belongs to.
     pub owner_id: u32,
     pub centre: DVec3,
@@ -52,7 +50,7 @@ pub(crate) struct TopSample {
     pub slope: f64,
 }
 
-impl RTreeObject for Collider {
+impl RTreeObject for UprightBox {
     type Envelope = AABB<[f64; 2]>;
 
     fn envelope(&self) -> Self::Envelope {
@@ -64,7 +62,7 @@ impl RTreeObject for Collider {
     }
 }
 
-impl Collider {
+impl UprightBox {
     /// The colliders of an object that has `shape` and stands at `pose`.
     pub fn from_shape(owner_id: u32, shape: Shape, pose: Pose) -> Vec<Self> {
         match shape {
@@ -264,4 +262,72 @@ fn segment_angle_rad(segment: u32) -> f64 {
 /// The components of `vector` along `axis` and across it.
 fn to_box_axes(axis: DVec2, vector: DVec2) -> DVec2 {
     DVec2::new(axis.dot(vector), axis.perp_dot(vector))
+}
+
+impl StaticScene {
+    pub(super) fn add_colliders(&mut self, colliders: Vec<UprightBox>) {
+        // Rebuilding the tree is faster than inserting a large batch one by one.
+        if colliders.len() > self.colliders.size() {
+            let all = self.colliders.iter().cloned().chain(colliders).collect();
+            self.colliders = RTree::bulk_load(all);
+        } else {
+            for collider in colliders {
+                self.colliders.insert(collider);
+            }
+        }
+    }
+
+    /// The colliders that may lie within `radius_m` of `point`.
+    pub(crate) fn colliders_near(
+        &self,
+        point: DVec2,
+        radius_m: f64,
+    ) -> impl Iterator<Item = &UprightBox> {
+        let area = AABB::from_corners((point - radius_m).into(), (point + radius_m).into());
+        self.colliders.locate_in_envelope_intersecting(area)
+    }
+
+    /// The colliders that lie straight above or below `point`.
+    fn colliders_at(&self, point: DVec2) -> impl Iterator<Item = &UprightBox> {
+        self.colliders_near(point, 0.0)
+            .filter(move |collider| collider.covers(point))
+    }
+
+    /// The height of the surface that carries a wheel at `point`.
+    ///
+    /// The wheel was at `wheel_height_m`, and has since rolled on by `rolled_m`. Surfaces that are
+    /// too high for it to have climbed, such as a bridge overhead, are ignored.
+    pub(crate) fn support_height_m(&self, point: DVec2, wheel_height_m: f64, rolled_m: f64) -> f64 {
+        let mut highest_m = f64::MIN;
+        let mut is_on_surveyed_road = false;
+        for collider in self.colliders_at(point) {
+            let top = collider.top_at(point);
+            let max_step_m = if collider.is_surveyed {
+                SURVEYED_TOLERANCE_M
+            } else {
+                MAX_STEP_HEIGHT_M
+            };
+            let max_climb_m = top.slope * rolled_m + max_step_m;
+            if top.height_m <= wheel_height_m + max_climb_m {
+                highest_m = highest_m.max(top.height_m);
+                is_on_surveyed_road |= collider.is_surveyed
+                    && top.height_m >= wheel_height_m - max_climb_m - SURVEYED_TOLERANCE_M;
+            }
+        }
+
+        // A surveyed road carries the wheel even where the ground lies above that road.
+        if is_on_surveyed_road {
+            highest_m
+        } else {
+            highest_m.max(self.ground.height_m(point))
+        }
+    }
+}
+
+/// The colliders of an object. Roadside objects and objects without a shape have none.
+pub(super) fn object_colliders(id: u32, object: &SceneObject) -> Vec<UprightBox> {
+    match object.shape {
+        Some(shape) if !object.is_roadside => UprightBox::from_shape(id, shape, object.pose),
+        _ => Vec::new(),
+    }
 }

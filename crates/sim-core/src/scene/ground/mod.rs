@@ -1,11 +1,22 @@
-//! The height of the ground: flat, a smooth surface through known points, or a heightmap.
+//! The ground: flat, a smooth surface through known points, or a heightmap.
+
+mod bisection;
+mod heightmap;
+mod smooth;
+mod terrain;
 
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
+use parry3d_f64::bounding_volume::Aabb;
 
-use super::Heightmap;
-use crate::math::smoothstep;
+use bisection::Request;
+pub use heightmap::Heightmap;
+use smooth::{Mound, SmoothSurface};
+use terrain::Terrain;
+
+use super::MIN_DRIVABLE_NORMAL_Z;
+use super::ray::triangle_normal;
 use crate::roads::{Road, RoadSurface};
 
 /// A point nearer than this to an anchor or a vehicle adds no anchor.
@@ -21,32 +32,10 @@ const MAX_ADDED_ANCHORS: usize = 4096;
 /// that are known to lie on it, such as the positions at which vehicles were placed.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Ground {
-    /// The points through which the base surface is interpolated.
-    anchors: Vec<DVec3>,
-    /// Local corrections, each of which brings the surface to one added anchor.
-    mounds: Vec<Mound>,
+    smooth: SmoothSurface,
     accepts_anchors: bool,
-    /// The heightmap that is used in place of the anchors, if there is one.
-    heightmap: Option<Arc<Heightmap>>,
-}
-
-/// A smooth, round hill or hollow that is added to the base surface.
-#[derive(Debug, Clone, Copy, PartialEq)]
-struct Mound {
-    centre: DVec2,
-    radius_m: f64,
-    /// The change of height at the centre.
-    rise_m: f64,
-}
-
-impl Mound {
-    fn rise_at(&self, point: DVec2) -> f64 {
-        let distance_squared = point.distance_squared(self.centre);
-        if distance_squared >= self.radius_m * self.radius_m {
-            return 0.0;
-        }
-        self.rise_m * smoothstep(1.0 - distance_squared.sqrt() / self.radius_m)
-    }
+    /// The terrain that is used in place of the smooth surface, if there is one.
+    terrain: Option<Arc<Terrain>>,
 }
 
 impl Ground {
@@ -61,17 +50,16 @@ impl Ground {
     /// Smooth ground through `anchors`, to which more anchors may be added.
     pub fn from_anchors(anchors: Vec<DVec3>) -> Self {
         Self {
-            anchors,
-            mounds: Vec::new(),
+            smooth: SmoothSurface::new(anchors),
             accepts_anchors: true,
-            heightmap: None,
+            terrain: None,
         }
     }
 
     /// Ground that follows a heightmap, and never changes.
     pub fn from_heightmap(heightmap: Heightmap) -> Self {
         Self {
-            heightmap: Some(Arc::new(heightmap)),
+            terrain: Some(Arc::new(Terrain::new(heightmap))),
             ..Self::flat(0.0)
         }
     }
@@ -131,16 +119,27 @@ impl Ground {
 
     /// The height of the ground at `point`.
     pub fn height_m(&self, point: DVec2) -> f64 {
-        if let Some(heightmap) = &self.heightmap {
-            return heightmap.height_m(point);
+        match &self.terrain {
+            Some(terrain) => terrain.heightmap.height_m(point),
+            None => self.smooth.height_m(point),
         }
-        let rise_m: f64 = self.mounds.iter().map(|mound| mound.rise_at(point)).sum();
-        self.base_height_m(point) + rise_m
+    }
+
+    /// The height and the upward unit normal of the ground at `point`.
+    pub(super) fn height_and_normal(&self, point: DVec2) -> (f64, DVec3) {
+        if let Some(terrain) = &self.terrain {
+            return terrain.height_and_normal(point);
+        }
+        let (height_m, gradient) = self.smooth.height_and_gradient(point);
+        if gradient == DVec2::ZERO {
+            return (height_m, DVec3::Z);
+        }
+        (height_m, (-gradient).extend(1.0).normalize())
     }
 
     /// Whether the ground has the same height everywhere.
     pub(crate) fn is_level(&self) -> bool {
-        self.heightmap.is_none() && self.mounds.is_empty() && self.anchors.len() <= 1
+        self.terrain.is_none() && self.smooth.is_level()
     }
 
     /// Whether the ground bends to meet the vehicles that are placed on it.
@@ -150,28 +149,67 @@ impl Ground {
 
     /// The unit normal of the ground at `point`.
     pub fn normal(&self, point: DVec2) -> DVec3 {
-        let fall_per_m =
-            |axis: DVec2| self.height_m(point - axis / 2.0) - self.height_m(point + axis / 2.0);
-        DVec3::new(fall_per_m(DVec2::X), fall_per_m(DVec2::Y), 1.0).normalize()
+        self.height_and_normal(point).1
     }
 
-    /// Interpolates between the anchors by Shepard's inverse-distance weighting, which is level at
-    /// each anchor and never overshoots.
-    fn base_height_m(&self, point: DVec2) -> f64 {
-        match self.anchors.as_slice() {
-            [] => 0.0,
-            [only] => only.z,
-            anchors => {
-                let mut weighted_sum = 0.0;
-                let mut total_weight = 0.0;
-                for anchor in anchors {
-                    let weight = 1.0 / (point.distance_squared(anchor.truncate()) + 1e-12);
-                    weighted_sum += weight * anchor.z;
-                    total_weight += weight;
-                }
-                weighted_sum / total_weight
-            }
+    /// Visits triangles, without cracks between them, that cover the ground within `radius_m` of
+    /// `centre`, apart from the ground in any bounds for which `is_wanted` is false.
+    ///
+    /// At each distance from `centre`, the height between the triangles and the ground is at most
+    /// `tolerance_m` of that distance. The tolerance must not shrink with the distance.
+    pub(crate) fn triangulate(
+        &self,
+        centre: DVec2,
+        radius_m: f64,
+        is_wanted: &dyn Fn(&Aabb) -> bool,
+        tolerance_m: &dyn Fn(f64) -> f64,
+        visit: &mut dyn FnMut([DVec3; 3]),
+    ) {
+        let mut request = Request {
+            centre,
+            is_wanted,
+            tolerance_m,
+            visit,
+        };
+        match &self.terrain {
+            Some(terrain) => terrain.triangulate(radius_m, &mut request),
+            None => self.smooth.triangulate(radius_m, &mut request),
         }
+    }
+
+    /// Visits the triangles that a body within `bounds` may touch or have sunk through. With
+    /// `is_steep_only`, the triangles that can be driven on are left out.
+    pub(super) fn for_each_triangle_in(
+        &self,
+        bounds: &Aabb,
+        is_steep_only: bool,
+        mut visit: impl FnMut([DVec3; 3]),
+    ) {
+        let has_cliffs = match &self.terrain {
+            Some(terrain) => terrain.has_cliffs,
+            None => !self.smooth.is_level(),
+        };
+        if is_steep_only && !has_cliffs {
+            return;
+        }
+        let visit_chosen = |triangle: [DVec3; 3]| {
+            if triangle.iter().any(|corner| corner.z >= bounds.mins.z)
+                && (!is_steep_only || triangle_normal(triangle).z < MIN_DRIVABLE_NORMAL_Z)
+            {
+                visit(triangle);
+            }
+        };
+        if let Some(terrain) = &self.terrain {
+            return terrain.for_each_triangle_in(bounds, visit_chosen);
+        }
+        let max_drivable_slope = (MIN_DRIVABLE_NORMAL_Z.powi(-2) - 1.0).sqrt();
+        let min_slope = if is_steep_only {
+            max_drivable_slope
+        } else {
+            0.0
+        };
+        self.smooth
+            .for_each_triangle_in(bounds, min_slope, visit_chosen);
     }
 
     /// Bends the ground so that it passes through `point`, and returns whether it changed.
@@ -180,9 +218,9 @@ impl Ground {
     /// `vehicles`. The height at every earlier anchor and around every vehicle stays as it is.
     pub fn add_anchor(&mut self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) -> bool {
         match self.mound_for(point, vehicles) {
-            Some(mound) if mound.radius_m.is_finite() => self.mounds.push(mound),
+            Some(mound) if mound.radius_m.is_finite() => self.smooth.mounds.push(mound),
             // No anchor or vehicle limits the mound, so the point sets the height everywhere.
-            Some(_) => self.anchors.push(point),
+            Some(_) => self.smooth = SmoothSurface::new(vec![point]),
             None => return false,
         }
         true
@@ -200,14 +238,14 @@ impl Ground {
     fn mound_for(&self, point: DVec3, vehicles: impl Iterator<Item = DVec2>) -> Option<Mound> {
         let centre = point.truncate();
         let min_distance_m = |min_m: f64, other: DVec2| min_m.min(other.distance(centre));
-        let anchors = self.anchors.iter().map(|anchor| anchor.truncate());
-        let added_anchors = self.mounds.iter().map(|mound| mound.centre);
+        let anchors = self.smooth.anchors.iter().map(|anchor| anchor.truncate());
+        let added_anchors = self.smooth.mounds.iter().map(|mound| mound.centre);
         let to_anchor_m = anchors
             .chain(added_anchors)
             .fold(f64::INFINITY, min_distance_m);
         let to_vehicle_m = vehicles.fold(f64::INFINITY, min_distance_m);
 
-        let is_full = self.mounds.len() == MAX_ADDED_ANCHORS;
+        let is_full = self.smooth.mounds.len() == MAX_ADDED_ANCHORS;
         let is_too_close = to_anchor_m.min(to_vehicle_m) <= MIN_ANCHOR_SPACING_M;
         if !self.accepts_anchors || is_full || is_too_close {
             return None;
