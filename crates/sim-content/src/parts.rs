@@ -46,6 +46,9 @@ const SLOT_KINDS: [SlotKind; 8] = [
             body,
             wheelbase_m,
             front_weight_share,
+            cog_height_m,
+            track_width_m,
+            suspension_frequency_hz,
             reference_behind_front_share,
             reference_right_m,
             reference_height_m,
@@ -63,7 +66,7 @@ const SLOT_KINDS: [SlotKind; 8] = [
     },
     SlotKind {
         name: "brakes",
-        copy: copy_fields!(brake_g, abs),
+        copy: copy_fields!(brake_g, front_brake_share, abs),
         remove: Some(|spec| spec.brake_g = 0.0),
     },
     SlotKind {
@@ -78,7 +81,7 @@ const SLOT_KINDS: [SlotKind; 8] = [
     },
     SlotKind {
         name: "differential",
-        copy: copy_fields!(drive, final_drive),
+        copy: copy_fields!(drive, differential_lock, final_drive),
         remove: None,
     },
     SlotKind {

@@ -71,6 +71,11 @@ impl Pose {
         [roll_rad, pitch_rad, yaw_rad]
     }
 
+    /// The same pose as the geometry library has it.
+    pub(crate) fn to_parry(self) -> parry3d_f64::math::Pose {
+        parry3d_f64::math::Pose::from_parts(self.position, self.rotation)
+    }
+
     /// Converts a point from the body's coordinates to the world's.
     pub fn to_world(&self, body_point: DVec3) -> DVec3 {
         self.position + self.rotation * body_point

@@ -4,8 +4,8 @@ use glam::DVec3;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Lever;
 use crate::math::RAD_PER_S_PER_RPM;
+use crate::{Lever, Pose};
 
 /// The driven axles.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
@@ -91,6 +91,15 @@ pub struct VehicleSpec {
     pub wheelbase_m: f64,
     /// The share of the weight that the front axle carries at rest.
     pub front_weight_share: f64,
+    /// The height of the centre of gravity above the ground. The default is 37 % of the height.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cog_height_m: Option<f64>,
+    /// The distance between the middles of the left and the right tyres. The default is 80 % of the
+    /// width.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub track_width_m: Option<f64>,
+    /// The frequency at which the body bounces on its springs. A lower one rolls and pitches more.
+    pub suspension_frequency_hz: f64,
     /// How far the point that is reported as the position lies behind the front end, as a share of
     /// the length.
     pub reference_behind_front_share: f64,
@@ -114,6 +123,10 @@ pub struct VehicleSpec {
     pub understeer_s2_per_m: f64,
     /// The deceleration that a full brake pedal asks for, in g. Grip may allow less.
     pub brake_g: f64,
+    /// The share of the braking force that goes to the front axle. By default the front wheels lock
+    /// just before the rear ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub front_brake_share: Option<f64>,
     /// Whether the wheels keep turning under a full brake.
     pub abs: bool,
     /// Whether there is traction and stability control.
@@ -124,6 +137,9 @@ pub struct VehicleSpec {
     pub trailer: bool,
     /// The driven axles.
     pub drive: Drive,
+    /// The share of an axle's torque that its differential can move to the slower wheel. Zero is an
+    /// open differential.
+    pub differential_lock: f64,
     /// The energy source of the engine.
     pub fuel: Fuel,
     /// The capacity of the tank or the battery, in the unit of [`Fuel`].
@@ -160,6 +176,9 @@ impl Default for VehicleSpec {
             body: BodyStyle::Saloon,
             wheelbase_m: 2.7,
             front_weight_share: 0.52,
+            cog_height_m: None,
+            track_width_m: None,
+            suspension_frequency_hz: 1.7,
             reference_behind_front_share: 0.45,
             reference_right_m: 0.0,
             reference_height_m: 0.2,
@@ -171,11 +190,13 @@ impl Default for VehicleSpec {
             road_wheel_lock_deg: 35.0,
             understeer_s2_per_m: 0.003,
             brake_g: 1.3,
+            front_brake_share: None,
             abs: true,
             esc: false,
             siren: false,
             trailer: false,
             drive: Drive::Rear,
+            differential_lock: 0.0,
             fuel: Fuel::Petrol,
             fuel_capacity: 50.0,
             torque_curve: vec![
@@ -221,7 +242,8 @@ impl VehicleSpec {
         };
         macro_rules! require_ranges {
             ($($field:ident: $min:expr, $max:expr;)+) => {$(
-                let holds = ($min..=$max).contains(&self.$field);
+                let value: Option<f64> = self.$field.into();
+                let holds = value.is_none_or(|value| ($min..=$max).contains(&value));
                 require(holds, stringify!($field), &format!("from {} to {}", $min, $max))?;
             )+};
         }
@@ -232,6 +254,9 @@ impl VehicleSpec {
             height_m: 0.05, 100.0;
             wheelbase_m: 0.05, self.length_m;
             front_weight_share: 0.1, 0.9;
+            cog_height_m: 0.1 * self.height_m, 0.9 * self.height_m;
+            track_width_m: 0.2 * self.width_m, self.width_m;
+            suspension_frequency_hz: 0.8, 4.0;
             reference_behind_front_share: 0.0, 1.0;
             reference_right_m: -self.width_m, self.width_m;
             reference_height_m: 0.0, self.height_m;
@@ -243,6 +268,8 @@ impl VehicleSpec {
             road_wheel_lock_deg: 0.0, 70.0;
             understeer_s2_per_m: 0.0, 0.1;
             brake_g: 0.0, 10.0;
+            front_brake_share: 0.0, 1.0;
+            differential_lock: 0.0, 1.0;
             fuel_capacity: 0.1, 1e5;
             max_rpm: 500.0, 30_000.0;
             idle_rpm: 0.0, self.max_rpm / 3.0;
@@ -349,7 +376,29 @@ impl VehicleSpec {
     /// The height of the centre of gravity above the ground.
     pub fn cog_height_m(&self) -> f64 {
         // A fixed fraction of the roof's height is close enough for road vehicles.
-        0.37 * self.height_m
+        self.cog_height_m.unwrap_or(0.37 * self.height_m)
+    }
+
+    /// The distance between the middles of the left and the right tyres.
+    pub fn track_width_m(&self) -> f64 {
+        self.track_width_m.unwrap_or(0.8 * self.width_m)
+    }
+
+    /// The share of the braking force that goes to the front axle.
+    pub(crate) fn front_brake_share(&self) -> f64 {
+        // The default is the front axle's share of the weight in the hardest stop.
+        self.front_brake_share.unwrap_or_else(|| {
+            let transfer = self.grip.min(self.brake_g) * self.cog_height_m() / self.wheelbase_m;
+            (self.front_weight_share + transfer).min(0.9)
+        })
+    }
+
+    /// The pose of the centre of gravity, if the reference point is at `pose`.
+    pub(crate) fn cog_pose(&self, pose: Pose) -> Pose {
+        Pose {
+            position: pose.to_world(-self.reference_offset_m()),
+            ..pose
+        }
     }
 
     /// How far the centre of gravity lies ahead of the rear axle.

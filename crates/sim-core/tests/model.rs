@@ -151,7 +151,7 @@ fn a_slow_car_turns_on_the_circle_that_its_wheelbase_gives() {
     bench.car().gearbox.request_gear(2);
     let body = &bench.drive(0.0, 0.0, -0.5, 15.0).body;
     assert_near(
-        body.forward_speed_mps() / body.yaw_rate_rad_per_s,
+        body.forward_speed_mps() / body.yaw_rate_rad_per_s(),
         2.7 / 17.5_f64.to_radians().tan(),
         0.05,
     );

@@ -85,7 +85,9 @@ impl Simulation for SimBackend {
             BodySide::Roof => DVec3::Z,
             BodySide::Floor => DVec3::NEG_Z,
         };
-        vehicle.damage.absorb(event.energy_j, direction);
+        vehicle
+            .damage
+            .absorb(&vehicle.spec, event.energy_j, direction);
         Ok(())
     }
 

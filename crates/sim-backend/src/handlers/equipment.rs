@@ -2,7 +2,7 @@
 
 use backend_api::{Notice, NoticeKind};
 use sim_core::CruiseLaw;
-use sim_core::vehicle::Coupler;
+use sim_core::vehicle::{Coupler, EscMode};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
     Ack, CouplersArgs, CruiseControlArgs, Data, DeflateTireArgs, EquipmentMessage,
@@ -91,7 +91,11 @@ fn report_missing_esc(context: &mut Context) -> Result<Ack, Failure> {
 
 fn select_esc_mode(context: &mut Context, mode_index: usize) -> Result<Ack, Failure> {
     context.port_session()?.esc_mode = mode_index;
-    context.port_vehicle()?.equipment.is_esc_on = ESC_MODES[mode_index] != "off";
+    context.port_vehicle()?.equipment.esc_mode = match ESC_MODES[mode_index] {
+        "sport" => EscMode::Sport,
+        "off" => EscMode::Off,
+        _ => EscMode::Comfort,
+    };
     Ok(Ack)
 }
 

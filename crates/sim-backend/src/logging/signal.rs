@@ -7,7 +7,7 @@ use std::f64::consts::PI;
 use glam::DVec3;
 use sim_core::Vehicle;
 use sim_core::sensors::{Powertrain, PowertrainDevice};
-use sim_core::vehicle::{Inputs, Motion};
+use sim_core::vehicle::{Inputs, Motion, WheelPlace};
 use tcom_protocol::{Table, Value, table};
 
 use crate::readings;
@@ -43,13 +43,6 @@ const EDITOR_POINTS: [&str; 6] = [
     "vehicleFrontAxleMidpoint",
     "vehicleRearAxleMidpoint",
 ];
-
-/// The distance of a wheel from the vehicle's centre line, as a fraction of the vehicle's width.
-const HALF_TRACK_FRACTION: f64 = 0.44;
-/// The fraction of the whole braking torque that acts on each front wheel.
-const FRONT_BRAKE_FRACTION: f64 = 0.32;
-/// The fraction of the whole braking torque that acts on each rear wheel.
-const REAR_BRAKE_FRACTION: f64 = 0.18;
 
 /// A vehicle from which signals are read. Costly readings are made once, when first needed.
 pub(super) struct SignalSource<'a> {
@@ -243,89 +236,28 @@ fn input_at(inputs: Inputs, index: usize) -> f64 {
     values[index]
 }
 
-/// Returns the force with which a wheel presses on the ground. Acceleration moves load from one
-/// axle to the other, and from one side to the other.
-fn wheel_load_n(vehicle: &Vehicle, is_front: bool, is_right: bool) -> f64 {
-    if vehicle.body.contact_normal.is_none() {
-        return 0.0;
-    }
-    let spec = &*vehicle.spec;
-    // X points left and Y backwards, and Z holds gravity.
-    let g_force_mps2 = vehicle.gauges.g_force_mps2;
-    let moment_nm = spec.mass_kg * spec.cog_height_m() * g_force_mps2;
-    let weight_n = (-spec.mass_kg * g_force_mps2.z).max(0.0);
-
-    let front_n = weight_n * spec.front_weight_share + moment_nm.y / spec.wheelbase_m;
-    let front_n = front_n.clamp(0.0, weight_n);
-    let axle_n = if is_front {
-        front_n
-    } else {
-        weight_n - front_n
-    };
-
-    let track_m = 2.0 * HALF_TRACK_FRACTION * spec.width_m;
-    let right_n = (axle_n / 2.0 + moment_nm.x / track_m / 2.0).clamp(0.0, axle_n);
-    if is_right { right_n } else { axle_n - right_n }
-}
-
 /// Returns the table that the game's Lua has for a wheel.
-///
-/// The vehicle model has no single wheels, so the values are derived from those of the whole
-/// vehicle.
 pub fn wheel_table(vehicle: &Vehicle, number: usize) -> Table {
     let spec = &*vehicle.spec;
-    let name = WHEEL_NAMES[number];
-    let is_front = name.starts_with('F');
-    let is_right = name.ends_with('R');
-
-    // The outer wheels of a bend have further to go.
-    let half_track_m = spec.width_m * HALF_TRACK_FRACTION;
-    let rightwards_m = if is_right {
-        half_track_m
-    } else {
-        -half_track_m
-    };
-    let tread_mps = vehicle.tyres.tread_speed_mps;
-    let speed_mps = if tread_mps == 0.0 {
-        0.0
-    } else {
-        tread_mps + vehicle.body.yaw_rate_rad_per_s * rightwards_m
-    };
-
-    let drive_shaft = Powertrain::of(vehicle)
-        .devices()
-        .into_iter()
-        .find(|device| device.name.strip_prefix("wheelaxle") == Some(name));
-
-    let axle_index = if is_front { 0 } else { 1 };
-    let brake_core_c = vehicle.gauges.brake_core_c[axle_index];
-    let brake_surface_c = vehicle.gauges.brake_surface_c[axle_index];
-    let total_brake_torque_nm =
-        -sim_core::DEFAULT_GRAVITY_MPS2 * spec.brake_g * spec.mass_kg * spec.tyre_radius_m;
-    let brake_fraction = if is_front {
-        FRONT_BRAKE_FRACTION
-    } else {
-        REAR_BRAKE_FRACTION
-    };
-
+    let place = WheelPlace::ALL[number];
+    let wheel = vehicle.wheels()[number];
+    let radius_m = spec.tyre_radius_m;
     table! {
-        "name" => name,
+        "name" => WHEEL_NAMES[number],
         "wheelID" => number as f64,
-        "radius" => spec.tyre_radius_m,
-        "wheelSpeed" => speed_mps,
-        "angularVelocity" => speed_mps / spec.tyre_radius_m,
-        "isBroken" => false,
-        "isPropulsed" => drive_shaft.is_some(),
+        "radius" => radius_m,
+        "wheelSpeed" => wheel.tread_speed_mps,
+        "angularVelocity" => wheel.tread_speed_mps / radius_m,
+        "isBroken" => vehicle.damage.is_wheel_broken[number],
+        "isPropulsed" => place.is_driven(spec),
         "isTireDeflated" => vehicle.damage.is_flat[number],
         "isBrakeMolten" => false,
-        "brakeCoreTemperature" => brake_core_c,
-        "brakeSurfaceTemperature" => brake_surface_c,
-        "propulsionTorque" => drive_shaft.map_or(0.0, |shaft| shaft.output_nm),
-        "brakingTorque" => total_brake_torque_nm * brake_fraction * vehicle.pedals().brake,
-        // The drive line of the vehicle model loses a fraction of its torque, and none at the
-        // wheels.
-        "frictionTorque" => 0.0,
-        "downForce" => wheel_load_n(vehicle, is_front, is_right),
-        "brakeTorque" => total_brake_torque_nm * brake_fraction,
+        "brakeCoreTemperature" => vehicle.gauges.brake_core_c[number],
+        "brakeSurfaceTemperature" => vehicle.gauges.brake_surface_c[number],
+        "propulsionTorque" => wheel.drive_force_n * radius_m,
+        "brakingTorque" => wheel.brake_force_n * radius_m,
+        "frictionTorque" => wheel.rolling_resistance_n * radius_m,
+        "downForce" => wheel.load_n,
+        "brakeTorque" => place.full_brake_force_n(spec) * radius_m,
     }
 }

@@ -116,11 +116,9 @@ fn gearbox(vehicle: &Vehicle) -> Table {
 }
 
 fn motion(vehicle: &Vehicle) -> Table {
-    const FRONT_AXLE: usize = 0;
-    const REAR_AXLE: usize = 1;
     let gauges = &vehicle.gauges;
-    let brake_thermals = |axle: usize| {
-        let surface_c = gauges.brake_surface_c[axle];
+    let brake_thermals = |wheel: usize| {
+        let surface_c = gauges.brake_surface_c[wheel];
         // Pads bite best when warm, and fade when hot.
         let efficiency = (0.918 + surface_c / 1920.0)
             .min(1.0)
@@ -128,7 +126,7 @@ fn motion(vehicle: &Vehicle) -> Table {
             .max(0.2);
         table! {
             "brakeSurfaceTemperature" => surface_c,
-            "brakeCoreTemperature" => gauges.brake_core_c[axle],
+            "brakeCoreTemperature" => gauges.brake_core_c[wheel],
             "brakeThermalEfficiency" => efficiency,
         }
     };
@@ -137,7 +135,7 @@ fn motion(vehicle: &Vehicle) -> Table {
         "airspeed" => gauges.air_speed_mps,
         "airflowspeed" => gauges.air_speed_mps,
         "virtualAirspeed" => vehicle.body.forward_speed_mps().abs(),
-        "avgWheelAV" => vehicle.tyres.tread_speed_mps / vehicle.spec.tyre_radius_m,
+        "avgWheelAV" => vehicle.mean_tread_speed_mps() / vehicle.spec.tyre_radius_m,
         "altitude" => gauges.altitude_m,
         "odometer" => gauges.odometer_m,
         "trip" => gauges.trip_m,
@@ -145,10 +143,10 @@ fn motion(vehicle: &Vehicle) -> Table {
         "accYSmooth" => gauges.smooth_g_force_mps2.y,
         "accZSmooth" => gauges.smooth_g_force_mps2.z,
         "wheelThermals" => table! {
-            "FL" => brake_thermals(FRONT_AXLE),
-            "FR" => brake_thermals(FRONT_AXLE),
-            "RL" => brake_thermals(REAR_AXLE),
-            "RR" => brake_thermals(REAR_AXLE),
+            "FL" => brake_thermals(3),
+            "FR" => brake_thermals(2),
+            "RL" => brake_thermals(1),
+            "RR" => brake_thermals(0),
         },
     }
 }
@@ -199,12 +197,11 @@ fn engine(vehicle: &Vehicle) -> Table {
 
 fn driving_aids(vehicle: &Vehicle) -> Table {
     let spec = &*vehicle.spec;
-    let tyres = &vehicle.tyres;
-    let is_abs_active = spec.abs && vehicle.equipment.is_abs_on && tyres.is_brake_limited;
+    let aids = vehicle.driving_aids();
+    let is_abs_active = aids.is_abs_active;
+    let is_esc_active = aids.is_esc_active;
     // The traction control (TCS) is part of the stability control (ESC).
-    let is_esc_on = spec.esc && vehicle.equipment.is_esc_on;
-    let is_tcs_active = is_esc_on && tyres.excess_drive_fraction > 0.0;
-    let is_esc_active = is_esc_on && tyres.is_cornering_limited;
+    let is_tcs_active = aids.drive_cut_fraction > 0.0;
     let blinking_lamp = |is_active: bool| Value::flag(is_active && vehicle.lights.is_blink_lit());
     table! {
         "hasABS" => Value::flag(spec.abs),
@@ -221,7 +218,7 @@ fn driving_aids(vehicle: &Vehicle) -> Table {
         "isABSBrakeActive" => Value::flag(is_abs_active),
         "isTCBrakeActive" => Value::flag(is_tcs_active),
         "isYCBrakeActive" => Value::flag(is_esc_active),
-        "throttleFactor" => is_tcs_active.then_some(1.0 - tyres.excess_drive_fraction),
+        "throttleFactor" => is_tcs_active.then_some(1.0 - aids.drive_cut_fraction),
     }
 }
 

@@ -1,98 +1,94 @@
-//! Collisions of vehicles with each other and with walls.
+//! Collisions of vehicles with each other and with the scene, and the joints between vehicles.
 //!
-//! [`resolve_collisions`] runs once a step, after the vehicles have moved. It models each vehicle,
-//! and each collider that is too high to drive onto, as an upright box: a [`CollisionBody`]. For
-//! every nearby pair, [`sweep`] tests the separating axes over the whole motion of the step, so
-//! that nothing passes through a thin wall. Where the boxes met, a [`Contact`] holds the impulse
-//! that they exchange, the distance by which they part, and the damage that they take.
+//! [`move_vehicles`] carries all vehicles through one step. First, `detection` sweeps each vehicle's
+//! `hull` along the way that it is about to go, so that nothing passes through a thin wall. Each
+//! place at which a hull would meet something becomes a [`Constraint`]. In each substep, the dynamic
+//! vehicles then feel their forces, the `solver` applies the impulses that keep the constraints, and
+//! the bodies move. All tests of one shape against another are parry's.
 //!
-//! [`is_free`] uses the same boxes to tell whether a vehicle would fit at a pose.
+//! `clearance` uses the same hulls to tell whether a vehicle has room.
 
-mod body;
-mod contact;
+mod clearance;
+mod constraint;
+mod detection;
+mod hull;
+mod solver;
 mod sweep;
 
-use body::CollisionBody;
-use contact::Contact;
-use sweep::sweep;
+use std::collections::BTreeMap;
 
-use crate::grid::SpatialGrid;
-use crate::{Pose, StaticScene, Vehicle, VehicleId, VehicleSpec};
+pub(crate) use clearance::{distance_to_obstacle_m, is_free};
+pub(crate) use constraint::{Anchor, Constraint, Kind};
+use detection::find_contacts;
+use solver::{solve_positions, solve_velocities};
 
-/// Whether a vehicle with its reference point at `pose` would touch neither `others` nor a wall.
-pub(crate) fn is_free(
-    spec: &VehicleSpec,
-    pose: Pose,
-    others: &[&Vehicle],
-    scene: &StaticScene,
-) -> bool {
-    let cog_pose = Pose {
-        position: pose.to_world(-spec.reference_offset_m()),
-        ..pose
-    };
-    let body = CollisionBody::fixed(spec, cog_pose);
-    let walls = scene
-        .colliders_near(body.centre.truncate(), body.swept_radius_m(0.0))
-        .filter_map(|collider| CollisionBody::from_wall(collider, spec, cog_pose, &body, 0.0));
-    others
-        .iter()
-        .map(|other| CollisionBody::fixed(&other.spec, other.body.pose))
-        .chain(walls)
-        .all(|obstacle| {
-            body.vertical_gap_m(&obstacle) >= 0.0 || sweep(&body, &obstacle, 0.0).is_none()
-        })
-}
+use crate::vehicle::{Environment, Physics};
+use crate::{Vehicle, VehicleId};
 
-/// Resolves the collisions that happened during a step of `dt_s`, which has just moved `vehicles`.
-pub(crate) fn resolve_collisions(
+/// The longest substep. The tyres and the bump stops need one this short to stay stable.
+const MAX_SUBSTEP_S: f64 = 0.00503;
+/// An impact that changes a velocity by more than this may send its vehicle towards something else.
+const DEFLECTION_MPS: f64 = 0.5;
+/// The number of impacts in a row that one substep follows.
+const MAX_IMPACTS: u32 = 4;
+
+/// Moves `vehicles`, which have begun a step of `dt_s`, to the end of that step.
+pub(crate) fn move_vehicles(
     vehicles: &mut [(&VehicleId, &mut Vehicle)],
-    scene: &StaticScene,
+    joints: &[Constraint],
+    environment: Environment,
     dt_s: f64,
 ) {
-    let mut bodies: Vec<_> = vehicles
-        .iter()
-        .map(|(_, vehicle)| CollisionBody::from_vehicle(vehicle))
-        .collect();
-    let radii_m: Vec<_> = bodies
-        .iter()
-        .map(|body| body.swept_radius_m(dt_s))
-        .collect();
-    let max_radius_m = radii_m.iter().copied().fold(1.0, f64::max);
-    let centres = bodies.iter().map(|body| body.centre.truncate());
-    let grid = SpatialGrid::new(centres, 8.0 * max_radius_m);
+    let find_constraints = |vehicles: &mut [(&VehicleId, &mut Vehicle)], duration_s: f64| {
+        let mut contacts = find_contacts(vehicles, environment.scene, duration_s);
+        contacts.constraints.splice(..0, joints.iter().copied());
+        contacts
+    };
+    let first_contacts = find_constraints(vehicles, dt_s);
+    let mut constraints = first_contacts.constraints;
 
-    let mut nearby = Vec::new();
-    for first in 0..bodies.len().saturating_sub(1) {
-        let search_radius_m = radii_m[first] + max_radius_m;
-        grid.find_candidates(
-            bodies[first].centre.truncate(),
-            search_radius_m,
-            &mut nearby,
-        );
-        // Each pair is handled once, from its lower index.
-        for &second in nearby.iter().filter(|second| **second > first) {
-            let offset_m = (bodies[first].centre - bodies[second].centre).truncate();
-            let may_touch = offset_m.abs().max_element() < radii_m[first] + radii_m[second];
-            // A trailer does not collide with the vehicle that tows it.
-            if may_touch
-                && vehicles[first].1.coupler.partner() != Some(*vehicles[second].0)
-                && let Some(contact) = Contact::between(&bodies[first], &bodies[second], dt_s)
-            {
-                contact.apply(vehicles[first].1, &mut bodies[first], -1.0);
-                contact.apply(vehicles[second].1, &mut bodies[second], 1.0);
+    let is_dynamic = |vehicle: &Vehicle| vehicle.physics() == Physics::Dynamic;
+    let needs_substeps =
+        !constraints.is_empty() || vehicles.iter().any(|(_, vehicle)| is_dynamic(vehicle));
+    let substep_count = if needs_substeps {
+        (dt_s / MAX_SUBSTEP_S).ceil() as u32
+    } else {
+        1
+    };
+    let substep_s = dt_s / f64::from(substep_count);
+    let mut shell_normals = BTreeMap::new();
+    for substeps_left in (1..=substep_count).rev() {
+        for (_, vehicle) in vehicles.iter_mut() {
+            if is_dynamic(vehicle) {
+                vehicle.apply_forces(environment, substep_s);
             }
+        }
+        for impact in 1..=MAX_IMPACTS {
+            if constraints.is_empty() {
+                break;
+            }
+            let change_mps =
+                solve_velocities(&constraints, vehicles, &mut shell_normals, substep_s);
+            if change_mps < DEFLECTION_MPS || impact == MAX_IMPACTS {
+                break;
+            }
+            let remaining_s = f64::from(substeps_left) * substep_s;
+            constraints = find_constraints(vehicles, remaining_s).constraints;
+        }
+        for (_, vehicle) in vehicles.iter_mut() {
+            vehicle.body.advance(substep_s);
         }
     }
+    if !constraints.is_empty() {
+        solve_positions(&constraints, vehicles, dt_s);
+    }
 
-    // Walls come last, so that no vehicle ends the step pushed into a wall by another.
-    for ((_, vehicle), body) in vehicles.iter_mut().zip(&mut bodies) {
-        for collider in scene.colliders_near(body.centre.truncate(), body.swept_radius_m(dt_s)) {
-            let pose = vehicle.body.pose;
-            if let Some(wall) = CollisionBody::from_wall(collider, &vehicle.spec, pose, body, dt_s)
-                && let Some(contact) = Contact::between(body, &wall, dt_s)
-            {
-                contact.apply(vehicle, body, -1.0);
-            }
+    for (index, (_, vehicle)) in vehicles.iter_mut().enumerate() {
+        if first_contacts.overlapping.contains(&index) {
+            vehicle.overlapping_s += dt_s;
+        } else {
+            vehicle.overlapping_s = 0.0;
         }
+        vehicle.finish_step(environment, shell_normals.get(&index).copied(), dt_s);
     }
 }

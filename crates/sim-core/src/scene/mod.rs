@@ -17,11 +17,9 @@ mod navigation;
 mod object;
 mod parts;
 mod prism;
-#[allow(dead_code, reason = "the car does not use these queries yet")]
 mod queries;
 mod ray;
 mod streets;
-mod upright_box;
 
 #[cfg(test)]
 pub(crate) mod tests;
@@ -31,7 +29,6 @@ use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
-use rstar::RTree;
 
 pub use class::Class;
 pub(crate) use class::instance_colour;
@@ -41,11 +38,8 @@ use navigation::GraphCache;
 pub use navigation::ROADSIDE_M;
 pub use object::{SceneObject, Shape};
 use parts::{Paving, Solid};
-#[allow(unused_imports, reason = "the car does not use these queries yet")]
-pub(crate) use queries::{Collider, GroundFaces, MIN_DRIVABLE_NORMAL_Z, Support};
+pub(crate) use queries::{Collider, GroundFaces, MIN_DRIVABLE_NORMAL_Z};
 pub use ray::RayHit;
-pub(crate) use upright_box::UprightBox;
-use upright_box::object_colliders;
 
 pub(crate) use crate::GroundModel;
 use crate::Pose;
@@ -79,7 +73,6 @@ pub struct StaticScene {
     objects: BTreeMap<u32, SceneObject>,
     /// An index of the objects, as pairs of the hash of a name and an id.
     name_index: BTreeSet<(u64, u32)>,
-    colliders: RTree<UprightBox>,
     solids: SpatialIndex<Solid>,
     paving: SpatialIndex<Paving>,
     next_id: u32,
@@ -109,7 +102,6 @@ impl From<Ground> for StaticScene {
             named_points: Arc::default(),
             objects: BTreeMap::new(),
             name_index: BTreeSet::new(),
-            colliders: RTree::new(),
             solids: SpatialIndex::default(),
             paving: SpatialIndex::default(),
             next_id: FIRST_ID,
@@ -198,7 +190,6 @@ impl StaticScene {
             }
         }
 
-        self.add_colliders(roads.iter().flat_map(UprightBox::from_road).collect());
         self.solids
             .extend(roads.iter().flat_map(parts::road_solids));
         self.paving
@@ -216,9 +207,6 @@ impl StaticScene {
         self.graph_cache.invalidate();
         let roads = self.road_map.roads().iter().cloned();
         let (removed, kept): (Vec<_>, _) = roads.partition(|road| ids.contains(&road.id));
-        for collider in removed.iter().flat_map(UprightBox::from_road) {
-            self.colliders.remove(&collider);
-        }
         for road in removed {
             self.solids.remove(road.id);
             self.paving.remove(road.id);
@@ -239,7 +227,6 @@ impl StaticScene {
         if object.is_in_graph() {
             self.graph_cache.invalidate();
         }
-        self.add_colliders(object_colliders(id, &object));
         self.solids.extend(parts::object_solid(id, &object));
         self.name_index.insert((hash_name(&object.name), id));
         self.objects.insert(id, object);
@@ -253,9 +240,6 @@ impl StaticScene {
         }
         self.solids.remove(id);
         self.name_index.remove(&(hash_name(&object.name), id));
-        for collider in object_colliders(id, &object) {
-            self.colliders.remove(&collider);
-        }
         Some(object)
     }
 

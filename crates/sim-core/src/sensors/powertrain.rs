@@ -99,7 +99,12 @@ impl Powertrain {
             final_drive: spec.final_drive,
             engine_rad_per_s: vehicle.engine.rpm * RAD_PER_S_PER_RPM,
             shaft_rad_per_s: vehicle.gearbox_output_rad_per_s(),
-            shaft_nm: vehicle.drive_force_n * m_per_rad,
+            shaft_nm: vehicle
+                .wheels()
+                .iter()
+                .map(|wheel| wheel.drive_force_n)
+                .sum::<f64>()
+                * m_per_rad,
         }
     }
 

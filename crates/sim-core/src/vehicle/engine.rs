@@ -43,6 +43,8 @@ pub struct Engine {
     pub coupling: f64,
     /// Whether the ignition has stopped the engine.
     pub(super) is_stopped: bool,
+    /// Whether a crash has wrecked the engine.
+    pub(super) is_broken: bool,
     /// How far the clutch has closed by itself since the vehicle last stood, from 0 to 1.
     auto_clutch: f64,
 }
@@ -58,6 +60,14 @@ pub(super) struct WheelForces {
     pub rotating_mass_kg: f64,
 }
 
+impl WheelForces {
+    /// The force at wheels that turn at `speed_mps`, positive forwards.
+    pub fn net_force_n(self, speed_mps: f64) -> f64 {
+        // Engine braking opposes the motion, and fades out below 1 m/s.
+        self.drive_n - self.drag_n * speed_mps.clamp(-1.0, 1.0)
+    }
+}
+
 impl Engine {
     /// Creates an idling engine with a full tank.
     pub(super) fn new(spec: &VehicleSpec) -> Self {
@@ -67,6 +77,7 @@ impl Engine {
             fuel: spec.fuel_capacity,
             coupling: 0.0,
             is_stopped: false,
+            is_broken: false,
             auto_clutch: 0.0,
         };
         if engine.is_running(spec) {
@@ -77,12 +88,13 @@ impl Engine {
         engine
     }
 
-    /// Whether the vehicle has an engine, and that engine has fuel and ignition.
+    /// Whether the vehicle has an engine, and that engine is whole and has fuel and ignition.
     pub fn is_running(&self, spec: &VehicleSpec) -> bool {
-        spec.drive != Drive::None && self.fuel > 0.0 && !self.is_stopped
+        spec.drive != Drive::None && self.fuel > 0.0 && !self.is_stopped && !self.is_broken
     }
 
-    /// Advances the engine and its clutch by `dt_s`, and returns their effect on the wheels.
+    /// Advances the engine and its clutch by `dt_s`, and returns their effect on the driven wheels,
+    /// whose treads turn at a mean of `speed_mps`.
     pub(super) fn update(
         &mut self,
         spec: &VehicleSpec,

@@ -1,6 +1,6 @@
 //! The switches that are not pedals, levers or lights.
 
-use super::Vehicle;
+use super::{EscMode, Vehicle};
 use crate::Fuel;
 
 /// The ignition level of a running vehicle.
@@ -17,8 +17,8 @@ pub struct Equipment {
     pub is_horn_on: bool,
     /// Whether the anti-lock brakes work, if there are any.
     pub is_abs_on: bool,
-    /// Whether traction and stability control work, if the vehicle has them.
-    pub is_esc_on: bool,
+    /// The setting of the traction and stability control, if the vehicle has them.
+    pub esc_mode: EscMode,
 }
 
 impl Default for Equipment {
@@ -27,7 +27,7 @@ impl Default for Equipment {
             ignition_level: IGNITION_ON,
             is_horn_on: false,
             is_abs_on: true,
-            is_esc_on: true,
+            esc_mode: EscMode::default(),
         }
     }
 }

@@ -20,8 +20,6 @@ const WARM_ENGINE_C: f64 = 80.0;
 const BRAKE_J_PER_K_KG: f64 = 2.5;
 /// The time constant with which a brake cools while the vehicle stands.
 const BRAKE_COOLING_S: f64 = 400.0;
-/// The fractions of the braking power that go into one front brake and into one rear brake.
-const BRAKE_POWER_FRACTIONS: [f64; 2] = [0.32, 0.18];
 /// The radiator fan runs above this coolant temperature.
 const FAN_ON_C: f64 = 95.0;
 const FAN_RPM: f64 = 2000.0;
@@ -64,10 +62,10 @@ pub struct Gauges {
     pub water_c: f64,
     /// The temperature of the engine oil.
     pub oil_c: f64,
-    /// The core temperatures of a front and a rear brake disc.
-    pub brake_core_c: [f64; 2],
-    /// The surface temperatures of a front and a rear brake disc.
-    pub brake_surface_c: [f64; 2],
+    /// The core temperatures of the brake discs.
+    pub brake_core_c: [f64; 4],
+    /// The surface temperatures of the brake discs.
+    pub brake_surface_c: [f64; 4],
 }
 
 impl Gauges {
@@ -82,8 +80,8 @@ impl Gauges {
             odometer_m: vehicle.gauges.odometer_m,
             water_c: WARM_ENGINE_C,
             oil_c: WARM_ENGINE_C,
-            brake_core_c: [AMBIENT_C; 2],
-            brake_surface_c: [AMBIENT_C; 2],
+            brake_core_c: [AMBIENT_C; 4],
+            brake_surface_c: [AMBIENT_C; 4],
             ..Self::default()
         }
     }
@@ -110,7 +108,7 @@ impl Gauges {
             .lerp(self.g_force_mps2, lag_fraction(G_FORCE_LAG_S, dt_s));
 
         // The dashboard.
-        let wheel_speed_mps = vehicle.tyres.tread_speed_mps.abs();
+        let wheel_speed_mps = vehicle.mean_tread_speed_mps().abs();
         let switches = vehicle.lights.switches;
         let turn_signal = match switches.signal {
             TurnSignal::Left => -1.0,
@@ -159,13 +157,13 @@ impl Gauges {
         // The brakes cool faster in moving air. A disc's surface is one second of heating ahead of
         // its core.
         let cooling = lag_fraction(BRAKE_COOLING_S / (1.0 + 0.1 * self.air_speed_mps), dt_s);
-        for (axle, fraction) in BRAKE_POWER_FRACTIONS.into_iter().enumerate() {
-            let heating_k_per_s =
-                fraction * vehicle.tyres.brake_power_w / (BRAKE_J_PER_K_KG * spec.mass_kg);
-            let heated_c = self.brake_core_c[axle] + heating_k_per_s * dt_s;
+        let heating_k_per_j = (BRAKE_J_PER_K_KG * spec.mass_kg).recip();
+        for (wheel, power_w) in vehicle.brake_powers_w().into_iter().enumerate() {
+            let heating_k_per_s = power_w * heating_k_per_j;
+            let heated_c = self.brake_core_c[wheel] + heating_k_per_s * dt_s;
             let core_c = blend(heated_c, AMBIENT_C, cooling);
-            self.brake_core_c[axle] = core_c;
-            self.brake_surface_c[axle] = core_c + heating_k_per_s;
+            self.brake_core_c[wheel] = core_c;
+            self.brake_surface_c[wheel] = core_c + heating_k_per_s;
         }
         self
     }

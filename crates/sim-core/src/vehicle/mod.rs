@@ -5,25 +5,30 @@
 //! 1. The [`Controls`] move towards their commanded positions, and the [`Lights`] follow.
 //! 2. The [`Gearbox`] picks a gear, and turns the inputs into the [`Pedals`] that take effect.
 //! 3. The [`Engine`] turns the throttle into a force at the driven wheels.
-//! 4. Gravity and air drag act on the [`Body`].
-//! 5. The [`Tyres`] change the body's velocity and yaw rate, within the limit of their grip.
-//! 6. The body moves and is kept out of the ground. A hard landing adds to the [`Damage`].
+//! 4. The `chassis` turns that force, the brakes and the steering into a change of the [`Body`]'s
+//!    velocity. The chassis is `dynamic` or `kinematic`, as [`Physics`] says.
+//! 5. The world resolves collisions and hitches, which may add to the [`Damage`], and moves the
+//!    body.
 //!
-//! Once a frame, after its last step, the vehicle updates its [`Gauges`] and the rates behind
-//! [`Vehicle::motion`]. Collisions and towing involve several vehicles, so the world handles them.
+//! A dynamic vehicle repeats the last three in several substeps. Once a frame, after its last step,
+//! the vehicle updates its [`Gauges`] and the rates behind [`Vehicle::motion`].
 
 mod body;
+mod chassis;
 mod controls;
 mod damage;
 pub mod driver;
+mod dynamic;
 mod engine;
 mod equipment;
+pub(crate) mod footing;
 mod gauges;
 mod gearbox;
+mod kinematic;
 mod lights;
 mod motion;
 mod structure;
-mod tyres;
+mod wheels;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -31,7 +36,9 @@ use std::sync::Arc;
 use glam::{DVec2, DVec3};
 
 pub use body::Body;
-pub(crate) use body::DEEPLY_BURIED_M;
+pub(crate) use body::{DEEPLY_BURIED_M, Environment, Mobility};
+use chassis::Chassis;
+pub use chassis::Physics;
 pub use controls::{Controls, InputChange, InputSource, Inputs};
 pub use damage::{Damage, DamageSide};
 pub use engine::Engine;
@@ -43,9 +50,9 @@ pub use lights::{LightChange, LightSwitches, Lights, TurnSignal};
 pub use motion::Motion;
 use motion::{FrameRates, FrameStart};
 pub use structure::MassProperties;
-pub(crate) use tyres::Slip;
-use tyres::TyreInputs;
-pub use tyres::Tyres;
+pub(crate) use wheels::Slip;
+use wheels::WheelCommands;
+pub use wheels::{DrivingAids, EscMode, WheelPlace, WheelState};
 
 use crate::{Lever, Pose, StaticScene, VehicleSpec};
 use driver::Driver;
@@ -94,8 +101,6 @@ pub enum Coupler {
     Latched {
         /// The other vehicle.
         partner: VehicleId,
-        /// The mass of the other vehicle.
-        partner_mass_kg: f64,
     },
 }
 
@@ -103,7 +108,7 @@ impl Coupler {
     /// The vehicle to which this coupler is attached.
     pub fn partner(self) -> Option<VehicleId> {
         match self {
-            Self::Latched { partner, .. } => Some(partner),
+            Self::Latched { partner } => Some(partner),
             Self::Idle | Self::Searching { .. } => None,
         }
     }
@@ -126,7 +131,6 @@ pub struct Vehicle {
     pub controls: Controls,
     pub gearbox: Gearbox,
     pub engine: Engine,
-    pub tyres: Tyres,
     pub body: Body,
     pub lights: Lights,
     pub equipment: Equipment,
@@ -138,8 +142,11 @@ pub struct Vehicle {
     pub reset_pose: Pose,
     /// Whether the vehicle is held in place until its scenario starts. Inputs are stored meanwhile.
     pub is_frozen: bool,
-    /// The engine's force at the wheels in the last step, positive forwards.
-    pub(crate) drive_force_n: f64,
+    /// How long the vehicle has been deep inside another.
+    pub(crate) overlapping_s: f64,
+    chassis: Chassis,
+    /// The demands on the wheels in the last step.
+    commands: WheelCommands,
     rates: FrameRates,
     push: Option<Push>,
 }
@@ -149,18 +156,20 @@ impl Vehicle {
     pub(crate) fn new(
         identity: VehicleIdentity,
         spec: Arc<VehicleSpec>,
+        physics: Physics,
         pose: Pose,
         scene: &StaticScene,
         gravity_mps2: f64,
     ) -> Self {
+        let body = Body::new(&spec, pose, scene);
         let mut vehicle = Self {
             driver: Driver::for_vehicle(&identity.name),
             identity,
             controls: Controls::default(),
             gearbox: Gearbox::new(ShiftMode::default()),
             engine: Engine::new(&spec),
-            tyres: Tyres::default(),
-            body: Body::new(&spec, pose, scene),
+            chassis: Chassis::new(physics, &spec, &body, scene),
+            body,
             lights: Lights::default(),
             equipment: Equipment::default(),
             gauges: Gauges::default(),
@@ -168,7 +177,8 @@ impl Vehicle {
             coupler: Coupler::Idle,
             reset_pose: pose,
             is_frozen: false,
-            drive_force_n: 0.0,
+            overlapping_s: 0.0,
+            commands: WheelCommands::default(),
             rates: FrameRates::default(),
             push: None,
             spec,
@@ -187,24 +197,13 @@ impl Vehicle {
 
     /// The velocity of the reference point.
     pub fn velocity_mps(&self) -> DVec3 {
-        let turning_mps =
-            (DVec3::Z * self.body.yaw_rate_rad_per_s).cross(self.spec.reference_offset_m());
-        self.body.velocity_mps + self.body.pose.rotation * turning_mps
+        self.body
+            .velocity_at(self.body.pose.rotation * self.spec.reference_offset_m())
     }
 
     /// The mean acceleration of the centre of gravity in the last frame.
     pub(crate) fn acceleration_mps2(&self) -> DVec3 {
         self.rates.acceleration_mps2
-    }
-
-    /// The speeds at which the tyres' treads slide over the ground.
-    pub(crate) fn slip(&self) -> Slip {
-        self.tyres.slip(
-            &self.spec,
-            &self.body,
-            self.controls.filtered.steering,
-            self.rates.acceleration_mps2,
-        )
     }
 
     /// The world position of the middle of the front end.
@@ -263,7 +262,7 @@ impl Vehicle {
 
     /// The speed of the drive shaft, negative when reversing.
     pub fn gearbox_output_rad_per_s(&self) -> f64 {
-        self.tyres.tread_speed_mps / self.spec.tyre_radius_m * self.spec.final_drive
+        self.driven_speed_mps() / self.spec.tyre_radius_m * self.spec.final_drive
     }
 
     /// Pushes the vehicle for `duration_s`, with the force that would bring a free body to
@@ -284,17 +283,9 @@ impl Vehicle {
     /// Moves the vehicle to `pose` without stopping it. The velocity turns with the body.
     pub(crate) fn move_to(&mut self, pose: Pose, scene: &StaticScene) {
         let old = std::mem::replace(&mut self.body, Body::new(&self.spec, pose, scene));
-        self.body.velocity_mps = pose.rotation * (old.pose.rotation.inverse() * old.velocity_mps);
-        self.body.yaw_rate_rad_per_s = old.yaw_rate_rad_per_s;
-    }
-
-    /// Moves the vehicle to `pose`, and gives it the velocity that covers that move in `dt_s`.
-    pub(crate) fn drag_to(&mut self, pose: Pose, scene: &StaticScene, dt_s: f64) {
-        let old_pose = self.body.pose;
-        self.body = Body::new(&self.spec, pose, scene);
-        self.body.velocity_mps = (self.body.pose.position - old_pose.position) / dt_s;
-        self.body.yaw_rate_rad_per_s = old_pose.heading().perp_dot(pose.heading()) / dt_s;
-        self.tyres.tread_speed_mps = self.body.forward_speed_mps();
+        let turn = pose.rotation * old.pose.rotation.inverse();
+        self.body.velocity_mps = turn * old.velocity_mps;
+        self.body.angular_velocity_rad_per_s = turn * old.angular_velocity_rad_per_s;
     }
 
     /// Puts the vehicle at `pose` as new: stopped, repaired, refuelled and parked in neutral.
@@ -308,9 +299,9 @@ impl Vehicle {
         self.lights.reset();
         self.engine = Engine::new(&self.spec);
         self.equipment.ignition_level = Equipment::default().ignition_level;
-        self.tyres = Tyres::default();
+        self.chassis = Chassis::new(self.physics(), &self.spec, &self.body, scene);
         self.push = None;
-        self.drive_force_n = 0.0;
+        self.commands = WheelCommands::default();
         self.rates = FrameRates::default();
         self.damage = Damage::default();
         self.reset_driver();
@@ -326,67 +317,73 @@ impl Vehicle {
             .after_frame(self, acceleration_mps2, gravity_mps2, frame_s);
     }
 
-    /// Advances the vehicle by one step of at most [`MAX_STEP_S`].
-    pub(crate) fn step(&mut self, scene: &StaticScene, gravity_mps2: f64, dt_s: f64) {
+    /// Begins a step of at most [`MAX_STEP_S`]: moves the controls, and readies the chassis.
+    pub(crate) fn begin_step(&mut self, environment: Environment, dt_s: f64) {
         let spec = &*self.spec;
-        let speed_mps = self.body.forward_speed_mps();
-
         self.controls.filter(spec, dt_s);
         self.lights.update(self.steering_wheel_deg(), dt_s);
         if !self.is_frozen {
+            // A car that slides sideways is not standing, so its brake must not select reverse.
+            let velocity_mps = self.body.pose.rotation.inverse() * self.body.velocity_mps;
+            let speed_mps = velocity_mps.truncate().length().copysign(-velocity_mps.y);
             let inputs = self.controls.with_cruise_control();
             self.gearbox.update(spec, &inputs, speed_mps, dt_s);
         }
-        let pedals = self.pedals();
-        if pedals.throttle > 0.0 {
+        if self.pedals().throttle > 0.0 {
             self.controls.auto_release_parking_brake();
         }
+        self.engine.is_broken = self.damage.is_engine_broken;
+        self.commands = self.wheel_commands();
+        self.apply_push(dt_s);
+        self.begin_chassis_step(environment, dt_s);
+    }
 
+    fn wheel_commands(&self) -> WheelCommands {
+        let spec = &*self.spec;
         let inputs = self.controls.filtered;
-        let engine_forces = self
-            .engine
-            .update(spec, &self.gearbox, inputs.clutch, speed_mps, dt_s);
-        // Engine braking opposes the motion, and fades out below 1 m/s.
-        self.drive_force_n =
-            engine_forces.drive_n - engine_forces.drag_n * speed_mps.clamp(-1.0, 1.0);
-        let tyre_inputs = TyreInputs {
-            engine: engine_forces,
-            steering: inputs.steering,
-            brake: pedals.brake,
-            parking_brake: inputs.parking_brake,
-            is_locked: self.is_frozen || self.gearbox.lever == Lever::Park,
+        let is_towed = spec.trailer && self.coupler.partner().is_some();
+        let is_parked_trailer = spec.trailer && !is_towed;
+        let is_locked = std::array::from_fn(|wheel| {
+            self.is_frozen
+                || is_parked_trailer
+                || self.damage.is_wheel_broken[wheel]
+                || (self.gearbox.lever == Lever::Park && WheelPlace::ALL[wheel].is_driven(spec))
+        });
+        let mut commands = WheelCommands {
+            is_locked,
+            is_flat: self.damage.is_flat,
             has_abs: spec.abs && self.equipment.is_abs_on,
-            flat_tyre_count: self.damage.flat_tyre_count(),
-            towed_mass_kg: match self.coupler {
-                Coupler::Latched {
-                    partner_mass_kg, ..
-                } => partner_mass_kg,
-                Coupler::Idle | Coupler::Searching { .. } => 0.0,
+            esc_mode: if spec.esc {
+                self.equipment.esc_mode
+            } else {
+                EscMode::Off
             },
+            is_towed,
+            ..WheelCommands::default()
         };
+        // A trailer has neither steering nor brakes.
+        if !spec.trailer {
+            let wheel_rad = -inputs.steering * spec.road_wheel_lock_deg.to_radians();
+            commands.steering_tangent = libm::tan(wheel_rad);
+            commands.brake = self.pedals().brake;
+            commands.parking_brake = inputs.parking_brake;
+        }
+        commands
+    }
 
-        if let Some(Push {
+    fn apply_push(&mut self, dt_s: f64) {
+        let Some(Push {
             remaining_mps,
             remaining_s,
         }) = self.push
-        {
-            let change_mps = remaining_mps * (dt_s.min(remaining_s) / remaining_s);
-            self.body.velocity_mps += change_mps;
-            self.push = (remaining_s > dt_s).then_some(Push {
-                remaining_mps: remaining_mps - change_mps,
-                remaining_s: remaining_s - dt_s,
-            });
-        }
-        self.body.apply_gravity_and_drag(spec, gravity_mps2, dt_s);
-        self.tyres =
-            self.tyres
-                .apply_tyre_forces(spec, &mut self.body, &tyre_inputs, gravity_mps2, dt_s);
-
-        // Any change of velocity while the body moves is the ground stopping it.
-        let velocity_before_mps = self.body.velocity_mps;
-        self.body.integrate(spec, scene, gravity_mps2, dt_s);
-        let ground_response_mps = self.body.velocity_mps - velocity_before_mps;
-        let impact_mps = self.body.pose.rotation.inverse() * -ground_response_mps;
-        self.damage.absorb_landing(spec.mass_kg, impact_mps);
+        else {
+            return;
+        };
+        let change_mps = remaining_mps * (dt_s.min(remaining_s) / remaining_s);
+        self.body.velocity_mps += change_mps;
+        self.push = (remaining_s > dt_s).then_some(Push {
+            remaining_mps: remaining_mps - change_mps,
+            remaining_s: remaining_s - dt_s,
+        });
     }
 }

@@ -28,6 +28,14 @@ impl VehicleSpec {
         self.drive != Drive::None || self.trailer
     }
 
+    /// The inertia about each body axis through the centre of gravity.
+    pub(crate) fn inertia_kg_m2(&self) -> DVec3 {
+        let size_m = DVec3::new(self.width_m, self.length_m, self.height_m);
+        let size_squared = size_m * size_m;
+        // About each axis, a solid box has the inertia m·(a² + b²) / 12 of its other two sides.
+        (size_squared.element_sum() - size_squared) * BOX_INERTIA_FRACTION * self.mass_kg / 12.0
+    }
+
     /// The names of the vehicle's nodes, with their positions in vehicle space.
     ///
     /// The reference node comes first, then the three nodes that span the body axes from it, the
@@ -69,12 +77,7 @@ impl Vehicle {
     pub fn mass_properties(&self, includes_wheels: bool) -> MassProperties {
         let spec = &*self.spec;
         let pose = self.body.pose;
-        let size_squared = DVec3::new(spec.width_m, spec.length_m, spec.height_m).powf(2.0);
-        // About each axis, a solid box has the inertia m·(a² + b²) / 12 of its other two sides.
-        let mut inertia = DMat3::from_diagonal(
-            (size_squared.element_sum() - size_squared) * BOX_INERTIA_FRACTION * spec.mass_kg
-                / 12.0,
-        );
+        let mut inertia = DMat3::from_diagonal(spec.inertia_kg_m2());
         let mut mass_kg = spec.mass_kg;
         let mut first_moment_kg_m = DVec3::ZERO;
         if !includes_wheels && spec.has_wheels() {

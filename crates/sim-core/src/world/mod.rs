@@ -7,9 +7,8 @@
 //!
 //! 1. The world records what the drivers can see of each vehicle.
 //! 2. The parking assistant (`parking`) decides whether to brake, and couplers latch (`towing`).
-//! 3. Each vehicle's driver decides, and the vehicle moves.
-//! 4. Coupled trailers follow their hitches.
-//! 5. Collisions are resolved, and their effects are shared between trailer and tractor.
+//! 3. Each vehicle's driver decides, and the vehicle sets its controls.
+//! 4. All vehicles move together, held by their hitches and stopped by their collisions.
 //!
 //! After the last step, each vehicle updates its gauges and the rates that sensors read.
 
@@ -27,10 +26,10 @@ pub use placement::Placement;
 pub use spawn_settings::SpawnSettings;
 pub use time_of_day::{TimeOfDay, Weather};
 
-use crate::collision::{is_free, resolve_collisions};
+use crate::collision::{is_free, move_vehicles};
 use crate::grid::SpatialGrid;
-use crate::vehicle::MAX_STEP_S;
 use crate::vehicle::driver::{self, ClaimIndex, Neighbour, WorldView};
+use crate::vehicle::{Environment, MAX_STEP_S, Physics};
 use crate::{DEFAULT_GRAVITY_MPS2, GameRelease, StaticScene, Vehicle, VehicleId};
 
 /// The cell size of the grid in which drivers find other vehicles: about as far as a driver looks.
@@ -59,7 +58,11 @@ pub struct World {
     pub time_of_day: TimeOfDay,
     /// The state in which new vehicles start.
     pub spawn_settings: SpawnSettings,
+    /// The model that moves new vehicles.
+    pub physics: Physics,
     edit_count: u64,
+    /// The edit count and the gravity of the last frame. A change wakes the sleeping vehicles.
+    last_conditions: (u64, f64),
     /// The level, which snapshots share until one of them changes it.
     scene: Arc<StaticScene>,
     /// The simulated time at which the level was loaded.
@@ -89,7 +92,9 @@ impl World {
             release: GameRelease::newest(),
             time_of_day: TimeOfDay::default(),
             spawn_settings: SpawnSettings::default(),
+            physics: Physics::default(),
             edit_count: 0,
+            last_conditions: (0, DEFAULT_GRAVITY_MPS2),
             scene,
             loaded_at_s: 0.0,
             vehicles: BTreeMap::new(),
@@ -109,6 +114,7 @@ impl World {
             seed: self.seed,
             spawn_settings: self.spawn_settings,
             release: self.release,
+            physics: self.physics,
             edit_count: self.edit_count + 1,
             loaded_at_s: self.time_s(),
             ..Self::new(scene)
@@ -172,6 +178,13 @@ impl World {
         self.vehicles.get_mut(&id)
     }
 
+    /// Hands a vehicle to another model, without stopping it.
+    pub fn set_physics(&mut self, id: VehicleId, physics: Physics) {
+        if let Some(vehicle) = self.vehicles.get_mut(&id) {
+            vehicle.set_physics(physics, &self.scene);
+        }
+    }
+
     /// The id of the vehicle with this name.
     pub fn find_vehicle(&self, name: &str) -> Option<VehicleId> {
         self.vehicles()
@@ -195,6 +208,7 @@ impl World {
         }
         self.clock.frame_count += 1;
         self.time_of_day.advance(frame_s, self.release);
+        self.wake_vehicles_if_disturbed();
         let starts: PerVehicle<_> = self.vehicles.values().map(Vehicle::start_frame).collect();
 
         let step_count = (frame_s / MAX_STEP_S).ceil() as u32;
@@ -212,13 +226,23 @@ impl World {
         }
     }
 
+    fn wake_vehicles_if_disturbed(&mut self) {
+        let conditions = (self.edit_count, self.gravity_mps2);
+        if conditions != self.last_conditions {
+            self.last_conditions = conditions;
+            for vehicle in self.vehicles.values_mut() {
+                vehicle.wake();
+            }
+        }
+    }
+
     /// Advances every vehicle by `dt_s`.
     ///
     /// The drivers decide only if `decision_period_s` is given, which is the time until they decide
     /// again.
     fn step(&mut self, dt_s: f64, decision_period_s: Option<f64>) {
         // Every driver decides on what it saw before any vehicle moved. Each vehicle can therefore
-        // move straight after its decision, while it is still in the processor's cache.
+        // begin its step straight after its decision, while it is still in the processor's cache.
         let any_driver_decides = decision_period_s.is_some()
             && self
                 .vehicles
@@ -246,6 +270,10 @@ impl World {
         let time_s = self.level_time_s();
         // Drivers work with the strength of gravity, and need it to be above zero.
         let gravity_strength_mps2 = self.gravity_mps2.abs().max(1e-3);
+        let environment = Environment {
+            scene: &self.scene,
+            gravity_mps2: self.gravity_mps2,
+        };
         for (index, vehicle) in self.vehicles.values_mut().enumerate() {
             if let Some(own) = neighbours.get(index)
                 && let Some(decision_period_s) = decision_period_s
@@ -268,25 +296,11 @@ impl World {
                 neighbours[index].intent = vehicle.driver.intent();
                 claim_index.add(index, &neighbours[index].intent);
             }
-            let is_towed = vehicle.spec.trailer && vehicle.coupler.partner().is_some();
-            if !is_towed {
-                vehicle.step(&self.scene, self.gravity_mps2, dt_s);
-            }
+            vehicle.begin_step(environment, dt_s);
         }
 
-        let rigs = self.rigs();
-        for rig in &rigs {
-            self.tow(*rig, dt_s);
-        }
-
-        let rig_states: Vec<_> = rigs.iter().map(|rig| self.rig_state(*rig)).collect();
-        resolve_collisions(
-            &mut self.vehicles.iter_mut().collect::<PerVehicle<_>>(),
-            &self.scene,
-            dt_s,
-        );
-        for (rig, before) in rigs.into_iter().zip(rig_states) {
-            self.share_collision_response(rig, before);
-        }
+        let mut vehicles: PerVehicle<_> = self.vehicles.iter_mut().collect();
+        let joints = towing::hitch_joints(&mut vehicles);
+        move_vehicles(&mut vehicles, &joints, environment, dt_s);
     }
 }

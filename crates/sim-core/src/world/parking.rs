@@ -2,9 +2,9 @@
 //! `tech/adasUltrasonic.lua`).
 
 use super::World;
-use crate::collision::is_free;
+use crate::collision::distance_to_obstacle_m;
 use crate::vehicle::InputChange;
-use crate::{Pose, Vehicle, VehicleId};
+use crate::{Vehicle, VehicleId};
 
 /// The time between two decisions of the assistant.
 const PERIOD_S: f64 = 0.1;
@@ -108,8 +108,6 @@ impl World {
 
     /// How far a vehicle can go on in its direction of travel, if an obstacle is within range.
     fn distance_to_obstacle_m(&self, id: VehicleId, vehicle: &Vehicle) -> Option<f64> {
-        /// Halving the range this often gives the distance to within a millimetre.
-        const HALVINGS: u32 = 12;
         let others: Vec<_> = self
             .vehicles()
             .filter(|(other_id, _)| *other_id != id && Some(*other_id) != vehicle.coupler.partner())
@@ -117,28 +115,13 @@ impl World {
             .collect();
         let pose = vehicle.pose();
         let direction = pose.forward() * vehicle.body.forward_speed_mps().signum();
-        let is_free_after = |distance_m: f64| {
-            let moved = Pose {
-                position: pose.position + direction * distance_m,
-                ..pose
-            };
-            is_free(&vehicle.spec, moved, &others, &self.scene)
-        };
-        if is_free_after(RANGE_M) {
-            return None;
-        }
-
-        let mut free_m = 0.0;
-        let mut blocked_m = RANGE_M;
-        for _ in 0..HALVINGS {
-            let middle_m = f64::midpoint(free_m, blocked_m);
-            if is_free_after(middle_m) {
-                free_m = middle_m;
-            } else {
-                blocked_m = middle_m;
-            }
-        }
-        Some(free_m)
+        distance_to_obstacle_m(
+            &vehicle.spec,
+            pose,
+            direction * RANGE_M,
+            &others,
+            &self.scene,
+        )
     }
 }
 

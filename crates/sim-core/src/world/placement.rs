@@ -12,7 +12,8 @@ use glam::{DVec2, DVec3};
 use super::World;
 use crate::collision::is_free;
 use crate::math::direction;
-use crate::vehicle::{Body, DEEPLY_BURIED_M, VehicleIdentity};
+use crate::vehicle::footing::{grounded_pose, lift_to_rest_m};
+use crate::vehicle::{DEEPLY_BURIED_M, VehicleIdentity};
 use crate::{Drive, Pose, Vehicle, VehicleId, VehicleSpec};
 
 /// [`Placement::OnNearGround`] leaves a vehicle that is higher than this in the air.
@@ -45,7 +46,14 @@ impl World {
     ) -> VehicleId {
         let id = self.allocate_id();
         let pose = self.prepare_pose(id, &spec, pose, placement);
-        let mut vehicle = Vehicle::new(identity, spec, pose, &self.scene, self.gravity_mps2);
+        let mut vehicle = Vehicle::new(
+            identity,
+            spec,
+            self.physics,
+            pose,
+            &self.scene,
+            self.gravity_mps2,
+        );
         self.spawn_settings.apply_to_new(&mut vehicle);
         self.vehicles.insert(id, vehicle);
         id
@@ -72,12 +80,19 @@ impl World {
             return;
         };
         let pose = if vehicle.body.is_on_wheels() {
-            Body::grounded_pose(&spec, vehicle.pose(), &self.scene)
+            grounded_pose(&spec, vehicle.pose(), &self.scene)
         } else {
             vehicle.pose()
         };
         let was_frozen = vehicle.is_frozen;
-        *vehicle = Vehicle::new(identity, spec, pose, &self.scene, self.gravity_mps2);
+        *vehicle = Vehicle::new(
+            identity,
+            spec,
+            vehicle.physics(),
+            pose,
+            &self.scene,
+            self.gravity_mps2,
+        );
         self.spawn_settings.apply_to_new(vehicle);
         vehicle.is_frozen = was_frozen;
     }
@@ -101,8 +116,8 @@ impl World {
 
         // If a tilt digs a corner into the ground, the vehicle is lifted by that much at once.
         let upright_pose = Pose::facing(pose.position, pose.heading());
-        let tilted_depth_m = Body::penetration_depth_m(&spec, pose, &self.scene);
-        let upright_depth_m = Body::penetration_depth_m(&spec, upright_pose, &self.scene);
+        let tilted_depth_m = lift_to_rest_m(&spec, pose, &self.scene).max(0.0);
+        let upright_depth_m = lift_to_rest_m(&spec, upright_pose, &self.scene).max(0.0);
         let lift_m = if tilted_depth_m > upright_depth_m + 1e-6 {
             tilted_depth_m - upright_depth_m
         } else {
@@ -212,7 +227,7 @@ impl World {
             .collect();
         let grounded_at = |offset: DVec2| {
             let position = pose.position + offset.extend(0.0);
-            Body::grounded_pose(spec, Pose { position, ..pose }, &self.scene)
+            grounded_pose(spec, Pose { position, ..pose }, &self.scene)
         };
 
         let requested = grounded_at(DVec2::ZERO);

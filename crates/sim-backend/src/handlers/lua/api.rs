@@ -283,7 +283,7 @@ fn break_panels(context: &mut Context) -> Result<Table, Failure> {
     let vehicle = context.port_vehicle()?;
     let energy_j = ENERGY_J_PER_KG * vehicle.spec.mass_kg;
     for direction in [DVec3::X, DVec3::NEG_X, DVec3::Y, DVec3::NEG_Y] {
-        vehicle.damage.absorb(energy_j, direction);
+        vehicle.damage.absorb(&vehicle.spec, energy_j, direction);
     }
     Ok(table! {})
 }

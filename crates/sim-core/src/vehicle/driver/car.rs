@@ -26,7 +26,7 @@ pub(super) struct CarState {
     /// The cosine of the car's tilt from upright.
     pub cos_tilt: f64,
     pub width_m: f64,
-    /// The tyres' coefficient of static friction.
+    /// The tyres' coefficient of static friction on the present ground.
     pub grip: f64,
     pub is_airborne: bool,
     /// Whether no gear is engaged.
@@ -49,11 +49,11 @@ impl CarState {
             speed_mps: velocity_mps.length(),
             forward_speed_mps: velocity_mps.dot(forward),
             acceleration_mps2: vehicle.acceleration_mps2().dot(forward),
-            yaw_rate_rad_per_s: vehicle.body.yaw_rate_rad_per_s,
+            yaw_rate_rad_per_s: vehicle.body.yaw_rate_rad_per_s(),
             sin_pitch: forward.z,
             cos_tilt: pose.up().z,
             width_m: spec.width_m,
-            grip: spec.grip,
+            grip: spec.grip * vehicle.ground_grip(),
             is_airborne: vehicle.body.contact_normal.is_none(),
             is_declutched: vehicle.gearbox.engaged_gear(spec) == 0,
             slip: vehicle.slip(),

@@ -58,7 +58,7 @@ pub(super) fn set_speed_pedals(set_speed_mps: f64, vehicle: &Vehicle, view: &Wor
     let left = own.heading.perp();
     let speed_mps = vehicle.body.forward_speed_mps();
     // The lane is taken to bend as the vehicle's own course does.
-    let curvature_per_m = vehicle.body.yaw_rate_rad_per_s / speed_mps.max(1.0);
+    let curvature_per_m = vehicle.body.yaw_rate_rad_per_s() / speed_mps.max(1.0);
 
     let mut desired_mps = set_speed_mps;
     for other in view.neighbours_within(RANGE_M) {

@@ -6,9 +6,10 @@
 
 use glam::{DVec2, DVec3};
 
-use super::Body;
-use super::engine::WheelForces;
 use crate::math::{approach, blend, lag_fraction, saturate};
+use crate::vehicle::Body;
+use crate::vehicle::engine::WheelForces;
+use crate::vehicle::wheels::{Friction, Slip, WHEEL_INERTIA_FRACTION, WheelCommands};
 use crate::{DEFAULT_GRAVITY_MPS2, Drive, VehicleSpec};
 
 /// The lag from the front wheels' angle to the yaw rate.
@@ -17,43 +18,26 @@ const YAW_LAG_S: f64 = 0.11;
 const REAR_SLIP_RAD_S2_PER_M: f64 = 0.005;
 /// The deceleration for each (m/s²)² of cornering.
 const CORNERING_DRAG_S2_PER_M: f64 = 0.014;
-/// The coefficient of rolling resistance.
-const ROLLING_RESISTANCE: f64 = 0.013;
-/// The rolling resistance that each flat tyre adds.
-const FLAT_ROLLING_RESISTANCE: f64 = 0.02;
-/// The fraction of the grip that each flat tyre takes away.
-const FLAT_GRIP_LOSS: f64 = 0.12;
 /// The slip speed of a wheel that passes on none of the engine's force.
 const FULL_WHEELSPIN_MPS: f64 = 5.0;
 /// The lag with which wheelspin builds up and dies down.
 const WHEELSPIN_LAG_S: f64 = 0.3;
-/// The wheels' inertia, as a fraction of the vehicle's mass.
-const WHEEL_INERTIA_FRACTION: f64 = 0.03;
 /// The fraction of the peak grip that is available in a steady turn.
 const CORNERING_GRIP_FRACTION: f64 = 0.92;
-/// The fraction of the peak grip that remains with all wheels locked.
-const SLIDING_GRIP_FRACTION: f64 = 0.85;
 /// The fraction of the peak grip that brakes the vehicle when only the rear wheels are locked.
 const PARKING_BRAKE_GRIP_FRACTION: f64 = 0.4;
 
-/// The demands that the vehicle makes of its tyres in one step.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct TyreInputs {
+/// The conditions under which the tyres work in one step.
+pub(super) struct TyreInputs<'a> {
+    pub commands: &'a WheelCommands,
     pub engine: WheelForces,
-    pub steering: f64,
-    pub brake: f64,
-    pub parking_brake: f64,
-    /// Whether the wheels cannot turn, because the lever is in park or the vehicle is frozen.
-    pub is_locked: bool,
-    pub has_abs: bool,
-    pub flat_tyre_count: u8,
-    /// The mass of a trailer, which has to be pulled and stopped too, but adds no grip.
-    pub towed_mass_kg: f64,
+    /// The mean friction of the four tyres.
+    pub friction: Friction,
 }
 
 /// The state of a vehicle's tyres after the last step.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct Tyres {
+pub(super) struct Tyres {
     /// The speed of the treads, negative when reversing.
     pub tread_speed_mps: f64,
     /// The fraction of the engine's force that the tyres could not pass on.
@@ -70,15 +54,6 @@ pub struct Tyres {
     drive_mps2: f64,
 }
 
-/// The speeds at which the tyres' treads slide over the ground.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Slip {
-    /// The mean slip speed of all wheels.
-    pub mean_mps: f64,
-    /// The largest slip speed of the driven wheels.
-    pub driven_mps: f64,
-}
-
 impl Tyres {
     /// Estimates the slip speeds.
     ///
@@ -88,7 +63,7 @@ impl Tyres {
         &self,
         spec: &VehicleSpec,
         body: &Body,
-        steering: f64,
+        steering_tangent: f64,
         acceleration_mps2: DVec3,
     ) -> Slip {
         /// The slip ratio at which anti-lock brakes hold a wheel.
@@ -99,11 +74,9 @@ impl Tyres {
         let lateral_mps = body.velocity_mps.dot(left);
 
         // The lateral slip of each axle.
-        let wheel_rad = road_wheel_angle_rad(spec, steering);
-        // The first two terms of the tangent are within 3 % of it at full lock.
-        let steered_mps = forward_mps * wheel_rad * (1.0 + wheel_rad * wheel_rad / 3.0);
-        let rear_mps = lateral_mps - body.yaw_rate_rad_per_s * spec.cog_to_rear_axle_m();
-        let front_mps = rear_mps + body.yaw_rate_rad_per_s * spec.wheelbase_m - steered_mps;
+        let yaw_rate = body.yaw_rate_rad_per_s();
+        let rear_mps = lateral_mps - yaw_rate * spec.cog_to_rear_axle_m();
+        let front_mps = rear_mps + yaw_rate * spec.wheelbase_m - forward_mps * steering_tangent;
 
         // The longitudinal slip that all wheels share.
         let slip_ratio = if !self.is_brake_limited {
@@ -154,10 +127,14 @@ impl Tyres {
         let Some(normal) = body.contact_normal else {
             return tyres;
         };
-        let friction = spec.grip * (1.0 - FLAT_GRIP_LOSS * f64::from(inputs.flat_tyre_count));
-        let grip_mps2 = friction * (-gravity_mps2 * normal.z).max(0.0);
+        let weight_mps2 = (-gravity_mps2 * normal.z).max(0.0);
+        let grip_mps2 = inputs.friction.peak * weight_mps2;
+        if inputs.commands.is_towed {
+            hold_trailer_axle(body, spec, grip_mps2, dt_s);
+            return tyres;
+        }
         if !body.is_on_wheels() || spec.drive == Drive::None {
-            apply_sliding_friction(body, spec, SLIDING_GRIP_FRACTION * grip_mps2, dt_s);
+            apply_sliding_friction(body, spec, inputs.friction.sliding * weight_mps2, dt_s);
             return Self::default();
         }
 
@@ -165,9 +142,9 @@ impl Tyres {
         let left = body.pose.left();
         let up = body.pose.up();
         let lateral_mps = body.velocity_mps.dot(left);
-        let old_yaw_rate = body.yaw_rate_rad_per_s;
+        let old_yaw_rate = body.yaw_rate_rad_per_s();
         let new_forward_mps =
-            tyres.next_forward_speed(spec, inputs, grip_mps2, forward_mps, old_yaw_rate, dt_s);
+            tyres.next_forward_speed(spec, inputs, weight_mps2, forward_mps, old_yaw_rate, dt_s);
         tyres.wheelspin_mps = blend(
             self.wheelspin_mps,
             FULL_WHEELSPIN_MPS * tyres.excess_drive_fraction,
@@ -209,7 +186,7 @@ impl Tyres {
         body.velocity_mps = forward * (new_forward_mps * cos - new_lateral_mps * sin)
             + left * (new_forward_mps * sin + new_lateral_mps * cos)
             + up * vertical_mps;
-        body.yaw_rate_rad_per_s = yaw_rate;
+        body.angular_velocity_rad_per_s = up * yaw_rate;
         tyres
     }
 
@@ -219,24 +196,24 @@ impl Tyres {
         &mut self,
         spec: &VehicleSpec,
         inputs: &TyreInputs,
-        grip_mps2: f64,
+        weight_mps2: f64,
         forward_mps: f64,
         yaw_rate: f64,
         dt_s: f64,
     ) -> f64 {
-        let inertial_mass_kg = spec.mass_kg * (1.0 + WHEEL_INERTIA_FRACTION)
-            + inputs.engine.rotating_mass_kg
-            + inputs.towed_mass_kg;
-        // Only the vehicle's own weight gives grip, so a trailer dilutes every force of the tyres.
-        let own_mass_fraction = spec.mass_kg / (spec.mass_kg + inputs.towed_mass_kg);
+        let commands = inputs.commands;
+        let is_locked = commands.is_locked.contains(&true);
+        let grip_mps2 = inputs.friction.peak * weight_mps2;
+        let inertial_mass_kg =
+            spec.mass_kg * (1.0 + WHEEL_INERTIA_FRACTION) + inputs.engine.rotating_mass_kg;
 
         // The parking brake holds a standing car against any engine.
         let held_fraction = if forward_mps.abs() < 0.2 {
-            inputs.parking_brake
+            commands.parking_brake
         } else {
             0.0
         };
-        let requested_mps2 = if inputs.is_locked {
+        let requested_mps2 = if is_locked {
             0.0
         } else {
             inputs.engine.drive_n * (1.0 - held_fraction) / inertial_mass_kg
@@ -244,7 +221,6 @@ impl Tyres {
         // Cornering uses up grip, but some is always left to drive with.
         let cornering_mps2 = forward_mps * yaw_rate;
         let traction_mps2 = spec.traction_share
-            * own_mass_fraction
             * spare_grip_mps2(grip_mps2, cornering_mps2)
             * driven_weight_fraction(spec, requested_mps2);
         let drive_mps2 = requested_mps2.clamp(-traction_mps2, traction_mps2);
@@ -256,23 +232,20 @@ impl Tyres {
         };
 
         // The brakes and the resistances all slow the vehicle, but never reverse it.
-        let brake_mps2 = inputs.brake * spec.brake_g * -DEFAULT_GRAVITY_MPS2;
+        let brake_mps2 = commands.brake * spec.brake_g * -DEFAULT_GRAVITY_MPS2;
         self.is_brake_limited = brake_mps2 > grip_mps2 && forward_mps.abs() > 1.0;
-        let is_sliding = inputs.is_locked || (self.is_brake_limited && !inputs.has_abs);
-        let parking_brake_mps2 = inputs.parking_brake * PARKING_BRAKE_GRIP_FRACTION * grip_mps2;
+        let is_sliding = is_locked || (self.is_brake_limited && !commands.has_abs);
+        let parking_brake_mps2 = commands.parking_brake * PARKING_BRAKE_GRIP_FRACTION * grip_mps2;
         let engine_braking_mps2 = (inputs.engine.drag_n / inertial_mass_kg).min(traction_mps2);
-        let rolling_coefficient =
-            ROLLING_RESISTANCE + FLAT_ROLLING_RESISTANCE * f64::from(inputs.flat_tyre_count);
-        let resistance_mps2 = own_mass_fraction * brake_mps2
+        let resistance_mps2 = brake_mps2
             + parking_brake_mps2
             + engine_braking_mps2
-            + rolling_coefficient * grip_mps2 / spec.grip
+            + inputs.friction.rolling * weight_mps2
             + CORNERING_DRAG_S2_PER_M * cornering_mps2 * cornering_mps2;
-        let max_deceleration_mps2 = own_mass_fraction * grip_mps2 + drive_mps2.abs();
         let deceleration_mps2 = if is_sliding {
-            SLIDING_GRIP_FRACTION * max_deceleration_mps2
+            inputs.friction.sliding * weight_mps2 + drive_mps2.abs()
         } else {
-            resistance_mps2.min(max_deceleration_mps2)
+            resistance_mps2.min(grip_mps2 + drive_mps2.abs())
         };
 
         let new_forward_mps = approach(
@@ -296,9 +269,7 @@ impl Tyres {
         yaw_rate: f64,
         dt_s: f64,
     ) -> f64 {
-        let wheel_rad = road_wheel_angle_rad(spec, inputs.steering);
-        let steady_yaw_rate = forward_mps * libm::tan(wheel_rad)
-            / (spec.wheelbase_m + spec.understeer_s2_per_m * forward_mps * forward_mps);
+        let steady_yaw_rate = inputs.commands.steady_yaw_rate(spec, forward_mps);
         let max_yaw_rate = CORNERING_GRIP_FRACTION * spare_mps2 / forward_mps.abs().max(0.1);
         self.is_cornering_limited = steady_yaw_rate.abs() > max_yaw_rate;
         let target = saturate(steady_yaw_rate, max_yaw_rate);
@@ -312,11 +283,6 @@ impl Tyres {
         let grip_limited_change = 2.0 * spare_mps2 / spec.wheelbase_m * dt_s;
         approach(yaw_rate, target, lagged_change.min(grip_limited_change))
     }
-}
-
-/// The angle of the front wheels for a steering input, positive to the left.
-fn road_wheel_angle_rad(spec: &VehicleSpec, steering: f64) -> f64 {
-    -steering * spec.road_wheel_lock_deg.to_radians()
 }
 
 /// The grip that a friction circle leaves at right angles to the grip that is in use.
@@ -344,10 +310,7 @@ fn driven_weight_fraction(spec: &VehicleSpec, direction: f64) -> f64 {
 
 /// The load on a wheel at the inside of a bend, as a fraction of its load on a straight.
 fn inner_wheel_load(spec: &VehicleSpec, cornering_mps2: f64) -> f64 {
-    /// The distance between the left and the right wheels, as a fraction of the body's width.
-    const TRACK_WIDTH_FRACTION: f64 = 0.8;
-    let tipping_mps2 =
-        -DEFAULT_GRAVITY_MPS2 * TRACK_WIDTH_FRACTION * spec.width_m / (2.0 * spec.cog_height_m());
+    let tipping_mps2 = -DEFAULT_GRAVITY_MPS2 * spec.track_width_m() / (2.0 * spec.cog_height_m());
     (1.0 - cornering_mps2.abs() / tipping_mps2).max(0.0)
 }
 
@@ -357,5 +320,20 @@ fn apply_sliding_friction(body: &mut Body, spec: &VehicleSpec, friction_mps2: f6
         .velocity_mps
         .move_towards(DVec3::ZERO, friction_mps2 * dt_s);
     let max_yaw_rate_change = 2.0 * friction_mps2 / spec.length_m * dt_s;
-    body.yaw_rate_rad_per_s = approach(body.yaw_rate_rad_per_s, 0.0, max_yaw_rate_change);
+    body.angular_velocity_rad_per_s = body
+        .angular_velocity_rad_per_s
+        .move_towards(DVec3::ZERO, max_yaw_rate_change);
+}
+
+/// Keeps the axle of a towed trailer from sliding sideways, as far as its grip allows.
+fn hold_trailer_axle(body: &mut Body, spec: &VehicleSpec, grip_mps2: f64, dt_s: f64) {
+    let left = body.pose.left();
+    let axle_behind_m = spec.cog_to_rear_axle_m();
+    let sliding_mps = body.velocity_mps.dot(left) - body.yaw_rate_rad_per_s() * axle_behind_m;
+    // A push at the axle also turns the trailer, by this rate for each m/s of change in its speed.
+    let turn_rad_per_m = spec.mass_kg * axle_behind_m / spec.inertia_kg_m2().z;
+    let change_mps = (-sliding_mps / (1.0 + turn_rad_per_m * axle_behind_m))
+        .clamp(-grip_mps2 * dt_s, grip_mps2 * dt_s);
+    body.velocity_mps += left * change_mps;
+    body.angular_velocity_rad_per_s -= body.pose.up() * turn_rad_per_m * change_mps;
 }
