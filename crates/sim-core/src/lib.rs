@@ -43,7 +43,9 @@ pub use lever::Lever;
 pub use math::{DEFAULT_GRAVITY_MPS2, derive_rng, stream_id_from_name};
 pub use pose::{Pose, WORLD_EXTENT_M};
 pub use release::{CruiseLaw, DrivingLaws, GameRelease};
-pub use scene::{Class, Ground, Heightmap, ROADSIDE_M, RayHit, SceneObject, Shape, StaticScene};
+pub use scene::{
+    Class, CollisionType, Ground, Heightmap, ROADSIDE_M, RayHit, SceneObject, Shape, StaticScene,
+};
 pub use spec::{BodyStyle, Drive, Fuel, GearboxKind, SpecError, VehicleSpec};
 pub use vehicle::{Vehicle, VehicleId};
 pub use world::{Placement, SpawnSettings, TimeOfDay, Weather, World};

@@ -97,13 +97,16 @@ fn import_heightmap(context: &mut Context, args: ImportHeightmapArgs) -> Result<
     // square along Y, and counts the heights from `zMin` (ge/extensions/tech/terrainImporter.lua).
     // It centres that square on the origin.
     let square_side = (columns.max(rows) + 1).next_power_of_two().clamp(128, 8192);
-    let first_row = square_side - rows;
+    // The diagonals alternate from the square's corner. Where the data begins on an odd row, that row
+    // is repeated before it, so that the heightmap begins on an even one.
+    let padded_rows = rows.next_multiple_of(2);
+    let first_row = square_side - padded_rows;
     let origin = (UVec2::new(0, first_row).as_dvec2() - f64::from(square_side) / 2.0) * cell_m;
     let height_m = |x: usize, y: usize| {
-        let row = rows as usize - 1 - y;
+        let row = (padded_rows as usize - 1 - y).min(rows as usize - 1);
         heights_m[x][row].clamp(z_min.0, z_max.0) - z_min.0
     };
-    let size = [columns as usize, rows as usize];
+    let size = [columns as usize, padded_rows as usize];
     let ground = Ground::from_heightmap(Heightmap::new(origin, cell_m, size, height_m));
 
     // `ResetTerrain` does not undo this request, so the new ground is the one that it returns to.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use glam::{DVec2, DVec3};
-use sim_core::{Class, Ground, StaticScene};
+use sim_core::{Class, Ground, GroundModel, StaticScene};
 
 use crate::scenery::Scenery;
 
@@ -32,6 +32,7 @@ pub(super) struct LevelLayout {
     pub ground: Ground,
     /// Whether streets form under the vehicles that are put on the level.
     pub invents_roads: bool,
+    pub ground_model: GroundModel,
     pub ground_class: Class,
     pub road_class: Class,
     pub scenery: Scenery,
@@ -64,6 +65,8 @@ impl Level {
         let layout = LevelLayout {
             ground: Ground::from_anchors(Vec::new()),
             invents_roads: true,
+            // A program may well drive where the real map has asphalt and this one shows grass.
+            ground_model: GroundModel::ASPHALT,
             ground_class: Class::Grass,
             road_class: Class::Street,
             scenery: Scenery::default(),
@@ -96,6 +99,7 @@ impl Level {
 impl LevelLayout {
     pub fn build(&self) -> BuiltLevel {
         let mut scene = StaticScene::from(self.ground.clone());
+        scene.ground_model = self.ground_model;
         scene.ground_class = self.ground_class;
         scene.road_class = self.road_class;
         self.scenery.add_to(&mut scene);

@@ -13,6 +13,7 @@ use tcom_capture::text;
 use tcom_protocol::whole;
 use toml::Spanned;
 
+use super::ground_model::GroundModelName;
 use super::level::{DEFAULT_SIZE_M, InventedStreet, Level, LevelLayout};
 use super::numbers::{Numbers, check_quaternion};
 use super::{ContentError, DataFile, FileOrigin};
@@ -38,6 +39,9 @@ pub(super) struct LevelFile {
     #[serde(default)]
     #[schemars(with = "Vec<[f64; 3]>")]
     ground_anchors: Vec<Spanned<Numbers<3>>>,
+    /// The grip of the ground, and of each road that has no ground model of its own. ASPHALT by
+    /// default.
+    ground_model: Option<GroundModelName>,
     /// The annotation class of the bare ground, which also decides its colour. By default ASPHALT
     /// if flat, else GRASS.
     ground_class: Option<Class>,
@@ -102,6 +106,8 @@ struct RoadEntry {
     one_way: bool,
     /// The speed limit. 50 by default.
     speed_limit_kmh: Option<f64>,
+    /// The grip of the road. By default that of the ground.
+    ground_model: Option<GroundModelName>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -190,6 +196,7 @@ fn read_layout(file: &DataFile, level: &LevelFile) -> Result<LevelLayout, Conten
     Ok(LevelLayout {
         ground,
         invents_roads,
+        ground_model: level.ground_model.map(|name| name.0).unwrap_or_default(),
         ground_class: level.ground_class.unwrap_or(default_ground_class),
         road_class: level.road_class.unwrap_or(Class::Street),
         scenery,
@@ -317,6 +324,7 @@ impl RoadEntry {
             id: self.id.unwrap_or(0),
             name: self.name.clone().unwrap_or_default(),
             source,
+            ground_model: self.ground_model.map(|name| name.0),
             speed_limit_mps: Some(speed_limit_kmh / 3.6),
             is_looped: self.looped,
             is_one_way: self.one_way,

@@ -11,6 +11,7 @@
 //! test in `schema` keeps those files up to date.
 
 mod file;
+mod ground_model;
 mod level;
 mod level_file;
 mod lua_modules;

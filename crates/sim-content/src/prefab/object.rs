@@ -1,7 +1,7 @@
 //! One object of a prefab, and its conversion to a vehicle or to an object of the static scene.
 
 use glam::DVec3;
-use sim_core::{Placement, Pose, SceneObject, Shape};
+use sim_core::{CollisionType, Placement, Pose, SceneObject, Shape};
 use tcom_protocol::{Table, Value};
 
 use super::{MAX_FIELDS, PrefabError};
@@ -112,11 +112,15 @@ impl PrefabObject {
             .unwrap_or(DVec3::ONE);
         let pose = self.pose()?;
         let fields = self.field_texts(&["name", "class", "position", "rotationMatrix", "scale"]);
-        let is_solid = class == "TSStatic" && self.text("collisionType") != Some("None");
+        let collision_type = match self.text("collisionType") {
+            Some(name) if name.eq_ignore_ascii_case("None") => CollisionType::None,
+            _ => CollisionType::VisibleShape,
+        };
         Ok(SceneObject {
             scale,
             fields: fields.take(MAX_FIELDS).collect(),
-            shape: is_solid.then_some(Shape::StandingBox(scale)),
+            shape: (class == "TSStatic").then_some(Shape::StandingBox(scale)),
+            collision_type,
             ..SceneObject::new(self.name(), class, pose)
         })
     }

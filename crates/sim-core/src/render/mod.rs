@@ -4,12 +4,12 @@
 //!
 //! 1. A [`WorldSnapshot`] captures what is visible. Taking it is cheap, and the later stages can
 //!    run on any thread.
-//! 2. A `View` collects the faces around the sensor. `bodywork`, `objects` and `terrain` supply the
-//!    triangles of the vehicles, the objects and the ground, mostly through the builder in `mesh`.
-//!    Roads that lie on the ground, their markings and the shadows of vehicles are not triangles
-//!    but `decals`, which are looked up by position.
-//! 3. A `RayGrid` describes the sensor's rays, either as a pinhole camera or as a sweep around the
+//! 2. A `RayGrid` describes the sensor's rays, either as a pinhole camera or as a sweep around the
 //!    sensor's up axis.
+//! 3. A `View` collects the faces in the sensor's `frustum`. `bodywork` supplies the triangles of
+//!    the vehicles. `scenery` asks the scene's spatial indexes for the rest, and so draws the shapes
+//!    that wheels and rays meet. Roads that lie on the ground, their markings and the shadows of
+//!    vehicles are not triangles but `decals`, which are looked up by position.
 //! 4. The `Rasteriser` finds the nearest face on each ray. It works in bands of rows, which are
 //!    independent and can run in parallel.
 //! 5. For a camera, the `Shader` turns each band into pixels of colour, [`Class`](crate::Class),
@@ -22,11 +22,13 @@
 pub(crate) mod bodywork;
 mod daylight;
 mod decals;
+mod frustum;
 mod ground_texture;
 pub(crate) mod mesh;
 mod objects;
 mod raster;
 mod ray_grid;
+mod scenery;
 mod shader;
 mod simd;
 mod snapshot;

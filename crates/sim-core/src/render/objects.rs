@@ -1,16 +1,11 @@
-//! The meshes of a level's objects and traffic lights.
+//! The looks of a level's objects, and the meshes of roadside objects and traffic lights.
 
-use std::f64::consts::TAU;
-
-use glam::{DQuat, DVec3, Vec3};
+use glam::{DVec3, Vec3};
 
 use super::mesh::{Material, TriangleMesh, circle, matt, rectangle};
 use crate::roads::LightColour;
 use crate::{Class, SceneObject, Shape};
 
-/// The number of sides that stand for a circle. With this many, the error is under 0.3 % of the
-/// radius.
-const CIRCLE_SIDES: u32 = 48;
 const METAL: Material = matt(0.5, 0.52, 0.55);
 const DARK_PLASTIC: Material = matt(0.12, 0.13, 0.15);
 /// The materials of plain objects and of the walls of houses. An object's id picks one.
@@ -54,85 +49,37 @@ fn class_from_path(path: &str) -> Option<Class> {
     Some(*class)
 }
 
-/// A distance from an object's position within which the whole of its shape lies.
-pub(super) fn bounding_radius_m(shape: Shape) -> f64 {
-    match shape {
-        Shape::Block {
-            bottom_size_m,
-            top_size_m,
-            height_m,
-        } => bottom_size_m.max(top_size_m).extend(height_m).length(),
-        Shape::StandingBox(size_m) => size_m.length(),
-        Shape::Cylinder {
-            bottom_radius_m,
-            top_radius_m,
-            height_m,
-        } => bottom_radius_m.max(top_radius_m) + height_m,
-        Shape::Ring {
-            radius_m,
-            thickness_m,
-        } => radius_m + thickness_m,
-    }
+/// The material of the plain object, or of the walls of the house, that has this id.
+pub(super) fn plain_material(id: u32) -> Material {
+    PLAIN_MATERIALS[id as usize % PLAIN_MATERIALS.len()]
 }
 
-/// Builds the mesh of an object.
-///
-/// Only an invented object is drawn as a house, a tree or a lamp post. An object that a client made
-/// has exactly the shape that the client asked for.
-pub(super) fn mesh(id: u32, shape: Shape, class: Class, is_invented: bool) -> TriangleMesh {
-    let mut mesh = TriangleMesh::default();
-    let material = PLAIN_MATERIALS[id as usize % PLAIN_MATERIALS.len()];
-    match shape {
-        Shape::StandingBox(size_m) => {
+/// The meshes of houses, trees and lamp posts. Objects that look alike share one.
+#[derive(Default)]
+pub(super) struct RoadsideMeshes {
+    meshes: Vec<((Shape, Class, Material), TriangleMesh)>,
+}
+
+impl RoadsideMeshes {
+    /// The mesh of a roadside object, or `None` if there is none for its shape and class.
+    pub fn get(&mut self, shape: Shape, class: Class, material: Material) -> Option<&TriangleMesh> {
+        let key = (shape, class, material);
+        if !self.meshes.iter().any(|(known, _)| *known == key) {
+            let Shape::StandingBox(size_m) = shape else {
+                return None;
+            };
             let max = (size_m / 2.0).with_z(size_m.z);
+            let mut mesh = TriangleMesh::default();
             match class {
-                Class::Buildings if is_invented => add_house(&mut mesh, max, material),
-                Class::Nature if is_invented => add_tree(&mut mesh, max),
-                Class::Pole if is_invented => add_lamp_post(&mut mesh, max),
-                _ => mesh.add_cuboid((-max).with_z(0.0), max, material),
+                Class::Buildings => add_house(&mut mesh, max, material),
+                Class::Nature => add_tree(&mut mesh, max),
+                Class::Pole => add_lamp_post(&mut mesh, max),
+                _ => return None,
             }
+            self.meshes.push((key, mesh));
         }
-        Shape::Block {
-            bottom_size_m,
-            top_size_m,
-            height_m,
-        } => {
-            let bottom = rectangle(-bottom_size_m / 2.0, bottom_size_m / 2.0, -height_m / 2.0);
-            let top = rectangle(-top_size_m / 2.0, top_size_m / 2.0, height_m / 2.0);
-            mesh.add_prism(&bottom, &top, material);
-        }
-        Shape::Cylinder {
-            bottom_radius_m,
-            top_radius_m,
-            height_m,
-        } => {
-            let profile = [
-                [bottom_radius_m, -height_m / 2.0],
-                [top_radius_m, height_m / 2.0],
-            ];
-            mesh.add_revolved(CIRCLE_SIDES, &profile, material);
-        }
-        Shape::Ring {
-            radius_m,
-            thickness_m,
-        } => add_ring(&mut mesh, radius_m, thickness_m, material),
-    }
-    mesh
-}
-
-/// Adds a torus around X.
-fn add_ring(mesh: &mut TriangleMesh, radius_m: f64, thickness_m: f64, material: Material) {
-    let cross_section = |side: u32| -> Vec<_> {
-        // The remainder makes the last cross-section exactly the first, which closes the ring.
-        let angle_rad = -TAU * f64::from(side % CIRCLE_SIDES) / f64::from(CIRCLE_SIDES);
-        let rotation = DQuat::from_rotation_x(angle_rad);
-        circle(8, thickness_m / 2.0, 0.0)
-            .into_iter()
-            .map(|point| rotation * DVec3::new(point.y, 0.0, radius_m + point.x))
-            .collect()
-    };
-    for side in 0..CIRCLE_SIDES {
-        mesh.add_tube(&cross_section(side), &cross_section(side + 1), material);
+        let (_, mesh) = self.meshes.iter().find(|(known, _)| *known == key)?;
+        Some(mesh)
     }
 }
 

@@ -104,6 +104,33 @@ impl RayGrid {
         self.ray(0, 0).length().into()
     }
 
+    /// The inward normals of some planes through the sensor that enclose all rays, in its axes.
+    pub(super) fn enclosing_normals(&self) -> Vec<DVec3> {
+        /// The margin that allows for the rays' single precision.
+        const MARGIN: f64 = 1e-3;
+        match self.projection {
+            Projection::Pinhole { .. } => {
+                let corner = self.ray(0, 0).as_dvec3().abs() + MARGIN;
+                let sides = [-1.0, 1.0].map(|sign| {
+                    [
+                        DVec3::new(sign, corner.x, 0.0),
+                        DVec3::new(0.0, corner.z, sign),
+                    ]
+                });
+                sides.concat()
+            }
+            Projection::Sweep { step_rad, .. } => {
+                let width = self.columns.len();
+                if step_rad * width as f64 > PI - MARGIN {
+                    return Vec::new();
+                }
+                let [left, right] = [0, width - 1].map(|column| self.columns[column].as_dvec2());
+                let normals = [left * MARGIN - left.perp(), right * MARGIN + right.perp()];
+                normals.map(|normal| normal.extend(0.0)).into()
+            }
+        }
+    }
+
     /// Bounds the rays that may hit a triangle at `min_depth` or deeper. The corners are in the
     /// sensor's axes.
     pub(super) fn bounds(&self, corners: [DVec3; 3], min_depth: f64) -> GridBounds {

@@ -11,8 +11,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::bodywork::Appearance;
-use super::mesh::TriangleMesh;
 use super::*;
+use crate::scene::tests::random_scene;
 use crate::sensors::{Camera, Noise, RenderInput};
 use crate::vehicle::VehicleIdentity;
 use crate::{
@@ -128,8 +128,8 @@ proptest! {
         } else {
             RayGrid::pinhole([width, height], fov_y_rad)
         };
-        let view = View::new(&snapshot, position, 60.0);
         let sensor_pose = SensorPose { position, axes };
+        let view = View::new(&snapshot, &sensor_pose, &rays, 60.0);
         let rasteriser = Rasteriser::new(&view.faces, &sensor_pose, &rays, [near, far]);
 
         let mut hit_count = 0;
@@ -151,6 +151,61 @@ proptest! {
         }
         // In single precision, a ray that grazes an edge may fall to its other side.
         prop_assert!(wrong_count <= 1, "{wrong_count} of {hit_count} hits differ");
+    }
+
+    #[test]
+    fn sensors_see_the_surfaces_that_rays_meet(
+        (ground_kind, seed, is_sweep) in (0..3_u8, any::<u64>(), any::<bool>()),
+        (x, y, z) in (-60.0..60.0, -60.0..60.0, 0.5..12.0),
+        (yaw, pitch, roll) in (0.0..TAU, -0.8..0.1, -0.5..0.5),
+        (fov_x_rad, azimuth_rad) in (0.5..8.0_f64, -4.0..4.0),
+    ) {
+        const RANGE_M: f64 = 200.0;
+        let world = World::new(Arc::new(random_scene(ground_kind, seed)));
+        let (scene, snapshot) = (world.scene(), WorldSnapshot::of(&world));
+        let position = DVec3::new(x, y, z + scene.ground.height_m(DVec2::new(x, y)));
+        let axes = DMat3::from_euler(EulerRot::ZXY, yaw, pitch, roll);
+        let sensor_pose = SensorPose { position, axes };
+        let rays = if is_sweep {
+            RayGrid::sweep([40, 20], [fov_x_rad.min(TAU), 1.0], azimuth_rad)
+        } else {
+            RayGrid::pinhole([40, 20], 1.0)
+        };
+        let view = View::new(&snapshot, &sensor_pose, &rays, RANGE_M);
+        let rasteriser = Rasteriser::new(&view.faces, &sensor_pose, &rays, [0.0, RANGE_M]);
+
+        let mut shadings = view.shading_cache();
+        let mut wrong = Vec::new();
+        for index in 0..rasteriser.band_count() {
+            rasteriser.rasterise_band(Level::new(), index).visit_rays(|column, row, hit| {
+                let (direction, length) = (axes * rays.ray(column, row).as_dvec3()).normalize_and_length();
+                let seen_m = hit.map_or(f64::INFINITY, |(_, depth)| f64::from(depth) * length).min(RANGE_M);
+                let met_m = scene.cast_ray(position, direction, RANGE_M).map_or(RANGE_M, |hit| hit.distance_m);
+                if (seen_m - met_m).abs() < 1e-4 * met_m + 1e-4 {
+                    return;
+                }
+                // The two may part only where the ray grazes the ground, which is drawn with a
+                // tolerance, or at a bridge, which is drawn with a thickness.
+                let nearer_m = seen_m.min(met_m);
+                let point = position + direction * nearer_m;
+                let clearance_m = point.z - scene.ground.height_m(point.truncate());
+                let is_grazing = clearance_m.abs() <= terrain::ground_tolerance_m(nearer_m);
+                let sees_ground = hit.is_some_and(|(face, _)| shadings.get(face).instance.is_ground);
+                let is_crack = seen_m > met_m && !sees_ground && {
+                    let beyond = position + direction * seen_m;
+                    beyond.z < scene.ground.height_m(beyond.truncate()) - 1.0
+                };
+                let above = (point + direction * 0.01).with_z(point.z + 0.41);
+                let is_bridge = seen_m < met_m
+                    && point.z > 15.0
+                    && scene.cast_ray(above, DVec3::NEG_Z, 0.42).is_some();
+                if is_crack || !(is_grazing || is_bridge) {
+                    wrong.push((seen_m, met_m, clearance_m));
+                }
+            });
+        }
+        // In single precision, a ray that grazes an edge may fall to its other side.
+        prop_assert!(wrong.len() <= 1, "{wrong:?}");
     }
 }
 
@@ -190,13 +245,13 @@ fn the_oldest_processor_renders_the_same_bytes_as_this_one() {
     assert!(baseline_images == native_images, "the images differ");
 }
 
-/// The volume of a closed mesh, which is positive if its faces look outwards.
-fn signed_volume_m3(mesh: &TriangleMesh) -> f64 {
-    let triple_products = mesh.triangles.iter().map(|triangle| {
-        let [a, b, c] = triangle.corners;
-        a.cross(b).dot(c)
+/// The volume of a shape, which is positive if its faces look outwards.
+fn signed_volume_m3(shape: Shape) -> f64 {
+    let mut volume_m3 = 0.0;
+    shape.for_each_prism(Pose::at(DVec3::ZERO), |prism| {
+        prism.for_each_triangle(|[a, b, c]| volume_m3 += a.cross(b).dot(c) / 6.0);
     });
-    triple_products.sum::<f64>() / 6.0
+    volume_m3
 }
 
 #[test]
@@ -210,7 +265,7 @@ fn shapes_face_outwards_and_have_their_volume() {
         TAU * 3.0 * tube_section_m2,
     ];
     for (shape, expected_m3) in SHAPES.into_iter().zip(expected_m3) {
-        let volume_m3 = signed_volume_m3(&objects::mesh(1, shape, Class::Obstacles, false));
+        let volume_m3 = signed_volume_m3(shape);
         assert!(
             (volume_m3 / expected_m3 - 1.0).abs() < 0.01,
             "{shape:?}: {volume_m3}"

@@ -6,21 +6,18 @@ use glam::{DMat3, DVec2, DVec3, Vec2, Vec3};
 
 use super::daylight::Daylight;
 use super::decals::{Decals, Fragments};
-use super::mesh::{Material, Triangle, TriangleMesh, matt};
+use super::frustum::Frustum;
+use super::mesh::{Material, Triangle};
 use super::simd::{Floats, Mask, Vec3x16};
-use super::{WorldSnapshot, bodywork, ground_texture, objects, terrain};
+use super::{RayGrid, SensorPose, WorldSnapshot, bodywork, ground_texture};
 use crate::scene::instance_colour;
 use crate::vehicle::Motion;
 use crate::{Class, Pose};
 
 /// Nothing farther away than this is drawn, whatever a sensor asks for.
 const MAX_RANGE_M: f64 = 50_000.0;
-/// Once a view has this many faces, the remaining objects, which are the farthest, are left out.
-const MAX_FACES: usize = 2_000_000;
 /// Decals show on a face if the Z of its unit normal exceeds this, which is a slope of 45°.
 const MIN_DECAL_NORMAL_Z: f64 = 0.7;
-/// The material of bridges and of other roads that have a thickness.
-const CONCRETE: Material = matt(0.6, 0.6, 0.58);
 
 /// A triangle that faces the sensor.
 #[derive(Debug, Clone, Copy)]
@@ -50,7 +47,7 @@ pub(crate) struct Instance<'a> {
 impl Instance<'_> {
     /// Creates an instance that stands still. With an `id`, it has its own colour in an instance
     /// image.
-    fn new(class: Class, id: Option<u32>) -> Self {
+    pub(super) fn new(class: Class, id: Option<u32>) -> Self {
         Self {
             class,
             instance_colour: id.map(instance_colour),
@@ -75,20 +72,26 @@ pub(crate) struct FaceShading<'a> {
     has_decals: bool,
 }
 
-/// Everything that can be seen from one position.
+/// Everything that one sensor can see.
 pub(crate) struct View<'a> {
     pub faces: Vec<Face>,
     pub daylight: Daylight,
     instances: Vec<Instance<'a>>,
-    decals: Decals,
+    pub(super) decals: Decals,
     sensor_position: DVec3,
     /// The sensor's position within one period of the ground's texture.
     texture_offset: Vec2,
 }
 
 impl<'a> View<'a> {
-    /// Collects at least everything that lies within `range_m` of the sensor.
-    pub fn new(snapshot: &'a WorldSnapshot, sensor_position: DVec3, range_m: f64) -> Self {
+    /// Collects at least everything that `rays` can meet within `range_m` of the sensor.
+    pub fn new(
+        snapshot: &'a WorldSnapshot,
+        sensor_pose: &SensorPose,
+        rays: &RayGrid,
+        range_m: f64,
+    ) -> Self {
+        let sensor_position = sensor_pose.position;
         let scene = &*snapshot.scene;
         let range_m = range_m.min(MAX_RANGE_M);
         let texture_period = DVec2::splat(ground_texture::PERIOD_M);
@@ -103,13 +106,8 @@ impl<'a> View<'a> {
                 .rem_euclid(texture_period)
                 .as_vec2(),
         };
-        // Where two faces share a plane, the earlier shows. The ground therefore comes last, after
-        // any slab that lies on it.
         view.add_vehicles(snapshot, range_m);
-        view.add_roads(snapshot, range_m);
-        view.add_traffic_lights(snapshot, range_m);
-        view.add_objects(snapshot, range_m);
-        view.add_ground(snapshot, range_m);
+        view.add_scenery(snapshot, &Frustum::new(sensor_pose, rays, range_m));
         view
     }
 
@@ -139,106 +137,27 @@ impl<'a> View<'a> {
         }
     }
 
-    /// Adds a decal for each stretch of road, and a slab for each one that is not on the ground.
-    fn add_roads(&mut self, snapshot: &WorldSnapshot, range_m: f64) {
-        let scene = &*snapshot.scene;
-        let range_m = range_m.min(self.decals.range_m());
-        let mut slabs = TriangleMesh::default();
-        for road in scene.road_map().roads() {
-            let mut along_m = 0.0;
-            for index in 0..road.sections.len() {
-                let Some(next) = road.next_section_index(index, false) else {
-                    continue;
-                };
-                let from = road.sections[index];
-                let to = road.sections[next];
-                let length_m = from.middle.distance(to.middle);
-                let min_distance_m = from.middle.distance(self.sensor_position.truncate())
-                    - length_m
-                    - from.width_m.max(to.width_m);
-                if min_distance_m < range_m {
-                    let middle = from.middle.midpoint(to.middle);
-                    let is_in_junction =
-                        road.is_drivable() && scene.graph().is_in_junction(middle, -length_m / 2.0);
-                    self.decals
-                        .add_road(road, [index, next], along_m, is_in_junction);
-                    if let Some([start, end]) = terrain::road_slab(scene, road, [index, next]) {
-                        slabs.add_prism(&start, &end, CONCRETE);
-                    }
-                }
-                along_m += length_m;
-            }
-        }
-        let instance = Instance::new(scene.road_class, None);
-        self.add_instance(instance, Pose::at(DVec3::ZERO), &slabs.triangles);
+    /// Makes `instance` the owner of the faces that are added next.
+    pub(super) fn begin_instance(&mut self, instance: Instance<'a>) {
+        self.instances.push(instance);
     }
 
-    fn add_traffic_lights(&mut self, snapshot: &WorldSnapshot, range_m: f64) {
-        /// The distance from the middle of a lane to its traffic light, which stands to the right.
-        const SIDE_OFFSET_M: f64 = 3.5;
-        let scene = &*snapshot.scene;
-        for (signal, id) in scene.signals.all.iter().zip(1..) {
-            if signal.position.distance(self.sensor_position.truncate()) < range_m + SIDE_OFFSET_M {
-                let point = signal.position - signal.heading.perp() * SIDE_OFFSET_M;
-                let pose = Pose::facing(point.extend(scene.ground.height_m(point)), signal.heading);
-                let lit = scene.signals.colour_at(signal, snapshot.level_time_s);
-                let mesh = objects::traffic_light_mesh(lit);
-                let instance = Instance::new(Class::TrafficSignals, Some(id));
-                self.add_instance(instance, pose, &mesh.triangles);
-            }
-        }
-    }
-
-    /// Adds the objects that are in range, nearest first, until the view has [`MAX_FACES`].
-    fn add_objects(&mut self, snapshot: &WorldSnapshot, range_m: f64) {
-        let scene = &*snapshot.scene;
-        let mut in_range = Vec::new();
-        for (id, object) in scene.objects() {
-            let Some(shape) = object.shape else {
-                continue;
-            };
-            let distance_m = object
-                .pose
-                .position
-                .truncate()
-                .distance(self.sensor_position.truncate());
-            let min_distance_m = distance_m - objects::bounding_radius_m(shape);
-            if min_distance_m < range_m {
-                in_range.push((min_distance_m, id, object, shape));
-            }
-        }
-        in_range.sort_by(|(a_m, ..), (b_m, ..)| a_m.total_cmp(b_m));
-
-        for (_, id, object, shape) in in_range {
-            if self.faces.len() >= MAX_FACES {
-                break;
-            }
-            let class = objects::class(object);
-            let mesh = objects::mesh(id, shape, class, object.is_roadside);
-            self.add_instance(
-                Instance::new(class, Some(id)),
-                scene.pose_of(object),
-                &mesh.triangles,
-            );
-        }
-    }
-
-    fn add_ground(&mut self, snapshot: &WorldSnapshot, range_m: f64) {
-        let scene = &*snapshot.scene;
-        let sensor_position = self.sensor_position;
-        self.instances.push(Instance {
-            is_ground: true,
-            ..Instance::new(scene.ground_class, None)
-        });
-        let material = Material::Matt(ground_texture::base_colour(scene.ground_class));
-        terrain::tessellate_ground(&scene.ground, sensor_position, range_m, |corners| {
-            self.add_face(corners.map(|corner| corner - sensor_position), material);
-        });
+    /// Adds a face that is given in world coordinates to the newest instance.
+    pub(super) fn add_world_face(&mut self, corners: [DVec3; 3], material: Material) {
+        self.add_face(
+            corners.map(|corner| corner - self.sensor_position),
+            material,
+        );
     }
 
     /// Adds an instance at `pose`, with `triangles` that are given in its own axes.
-    fn add_instance(&mut self, instance: Instance<'a>, pose: Pose, triangles: &[Triangle]) {
-        self.instances.push(instance);
+    pub(super) fn add_instance(
+        &mut self,
+        instance: Instance<'a>,
+        pose: Pose,
+        triangles: &[Triangle],
+    ) {
+        self.begin_instance(instance);
         let rotation = DMat3::from_quat(pose.rotation);
         let offset = pose.position - self.sensor_position;
         for triangle in triangles {

@@ -14,6 +14,7 @@ mod map;
 mod road;
 mod signals;
 mod spline;
+mod surface;
 
 pub(crate) use graph::Waypoint;
 pub use graph::{GraphNode, HEIGHT_WEIGHT, Link, LinkEnd, NodeId, RoadGraph};
@@ -22,3 +23,4 @@ pub use map::{RoadMap, SectionId};
 pub use road::{Lanes, MAIN_ROAD_DRIVABILITY, Road, RoadEdge, RoadSource, RoadSurface, Section};
 pub use signals::{LightColour, SignalController, TrafficSignal, TrafficSignals};
 pub use spline::Spline;
+pub(crate) use surface::Stretch;

@@ -1,10 +1,16 @@
 //! Everything that stands still: the ground, the roads, the traffic lights and the objects.
 //!
 //! A [`StaticScene`] starts as a bare [`Ground`], which is flat, interpolated through anchor
-//! points, or a [`Heightmap`]. Roads and [`SceneObject`]s are then added to it. Each solid object
-//! and each road with heights of its own is cut into convex [`Collider`]s, which go into an R-tree.
-//! Wheels ask [`StaticScene::support_height_m`] what carries them, and collisions ask
-//! [`StaticScene::colliders_near`] for walls.
+//! points, or a [`Heightmap`]. Roads and [`SceneObject`]s are then added to it. They are cut into
+//! `parts`, which go into spatial indexes: one of solids, one of looks, one of roads, and one of the
+//! roads that have a [`GroundModel`] of their own. Every solid consists of convex [`Prism`]s.
+//!
+//! Wheels ask [`StaticScene::support`] what carries them, bodies ask
+//! [`StaticScene::for_each_collider`] what they may touch, and scripts call
+//! [`StaticScene::cast_ray`]. Sensors draw the same prisms and the same ground.
+//!
+//! A copy of a scene shares the level with the original, so a sensor can keep one while the scene is
+//! edited.
 //!
 //! Two submodules extend the scene. `navigation` builds the drivers' graph from the roads and the
 //! waypoints, when it is first needed after a change. `streets` invents roads under the vehicles on
@@ -24,11 +30,12 @@ mod streets;
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
+use rpds::{RedBlackTreeMapSync, RedBlackTreeSetSync};
 
 pub use class::Class;
 pub(crate) use class::instance_colour;
@@ -36,8 +43,9 @@ pub use ground::{Ground, Heightmap};
 use index::SpatialIndex;
 use navigation::GraphCache;
 pub use navigation::ROADSIDE_M;
-pub use object::{SceneObject, Shape};
-use parts::{Paving, Solid};
+pub use object::{CollisionType, SceneObject, Shape};
+use parts::{Paving, RoadSpan, Solid};
+pub(crate) use prism::Prism;
 pub(crate) use queries::{Collider, GroundFaces, MIN_DRIVABLE_NORMAL_Z};
 pub use ray::RayHit;
 
@@ -66,15 +74,18 @@ pub struct StaticScene {
     pub ground_model: GroundModel,
     /// The annotation class of the roads.
     pub road_class: Class,
-    road_map: RoadMap,
+    road_map: Arc<RoadMap>,
     graph_cache: GraphCache,
     /// Named positions that drivers can be sent to, and that are not objects.
     named_points: Arc<BTreeMap<String, DVec3>>,
-    objects: BTreeMap<u32, SceneObject>,
+    objects: RedBlackTreeMapSync<u32, SceneObject>,
     /// An index of the objects, as pairs of the hash of a name and an id.
-    name_index: BTreeSet<(u64, u32)>,
+    name_index: RedBlackTreeSetSync<(u64, u32)>,
     solids: SpatialIndex<Solid>,
     paving: SpatialIndex<Paving>,
+    /// The bounds of the objects that can be seen.
+    looks: SpatialIndex<()>,
+    road_spans: SpatialIndex<RoadSpan>,
     next_id: u32,
     invented_street_count: usize,
 }
@@ -97,13 +108,15 @@ impl From<Ground> for StaticScene {
             ground_class: Class::Asphalt,
             ground_model: GroundModel::ASPHALT,
             road_class: Class::Street,
-            road_map: RoadMap::default(),
+            road_map: Arc::default(),
             graph_cache: GraphCache::default(),
             named_points: Arc::default(),
-            objects: BTreeMap::new(),
-            name_index: BTreeSet::new(),
+            objects: RedBlackTreeMapSync::default(),
+            name_index: RedBlackTreeSetSync::default(),
             solids: SpatialIndex::default(),
             paving: SpatialIndex::default(),
+            looks: SpatialIndex::default(),
+            road_spans: SpatialIndex::default(),
             next_id: FIRST_ID,
             invented_street_count: 0,
         }
@@ -194,25 +207,31 @@ impl StaticScene {
             .extend(roads.iter().flat_map(parts::road_solids));
         self.paving
             .extend(roads.iter().flat_map(parts::road_paving));
-        let has_new_roads = !roads.is_empty();
-        self.road_map.extend(roads);
-        if has_new_roads {
-            self.graph_cache.invalidate();
+        if !roads.is_empty() {
+            self.extend_road_map(roads);
             self.remove_objects_on_roads();
         }
     }
 
+    fn extend_road_map(&mut self, roads: Vec<Road>) {
+        let numbered = (self.road_map.roads().len()..).zip(&roads);
+        self.road_spans
+            .extend(numbered.flat_map(|(index, road)| parts::road_spans(index, road)));
+        Arc::make_mut(&mut self.road_map).extend(roads);
+        self.graph_cache.invalidate();
+    }
+
     /// Removes the roads with these ids.
     pub fn remove_roads(&mut self, ids: &[u32]) {
-        self.graph_cache.invalidate();
         let roads = self.road_map.roads().iter().cloned();
         let (removed, kept): (Vec<_>, _) = roads.partition(|road| ids.contains(&road.id));
         for road in removed {
             self.solids.remove(road.id);
             self.paving.remove(road.id);
         }
-        self.road_map = RoadMap::default();
-        self.road_map.extend(kept);
+        self.road_map = Arc::default();
+        self.road_spans = SpatialIndex::default();
+        self.extend_road_map(kept);
     }
 
     /// Adds an object, and returns its id.
@@ -228,18 +247,21 @@ impl StaticScene {
             self.graph_cache.invalidate();
         }
         self.solids.extend(parts::object_solid(id, &object));
-        self.name_index.insert((hash_name(&object.name), id));
-        self.objects.insert(id, object);
+        self.looks.extend(parts::object_look(id, &object));
+        self.name_index.insert_mut((hash_name(&object.name), id));
+        self.objects.insert_mut(id, object);
     }
 
     /// Removes an object and returns it, if it exists.
     pub fn remove_object(&mut self, id: u32) -> Option<SceneObject> {
-        let object = self.objects.remove(&id)?;
+        let object = self.objects.get(&id)?.clone();
+        self.objects.remove_mut(&id);
         if object.is_in_graph() {
             self.graph_cache.invalidate();
         }
         self.solids.remove(id);
-        self.name_index.remove(&(hash_name(&object.name), id));
+        self.looks.remove(id);
+        self.name_index.remove_mut(&(hash_name(&object.name), id));
         Some(object)
     }
 

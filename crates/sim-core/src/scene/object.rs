@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3};
 
-use crate::Pose;
+use crate::{GroundModel, Pose};
 
 /// The shape of an object, centred on the object's position unless the variant says otherwise.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -47,6 +47,15 @@ impl Shape {
     }
 }
 
+/// Chooses the collider of an object, as the game's field `collisionType` does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CollisionType {
+    /// Vehicles and rays meet the shape that sensors see.
+    VisibleShape,
+    /// Vehicles and rays pass through the object.
+    None,
+}
+
 /// A waypoint, a wall, a tree, or anything else that a scene lists.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SceneObject {
@@ -61,10 +70,13 @@ pub struct SceneObject {
     pub scale: DVec3,
     /// All other properties of the object, as keys and values.
     pub fields: Vec<(String, String)>,
-    /// The shape, or `None` if the object can be neither seen nor hit.
+    /// The shape that sensors see, or `None` if the object is invisible.
     pub shape: Option<Shape>,
-    /// Whether the object was invented as scenery beside a road. Such an object follows the ground,
-    /// and nothing collides with it.
+    /// The object's collider.
+    pub collision_type: CollisionType,
+    /// The grip of the collider's surface.
+    pub ground_model: GroundModel,
+    /// Whether the object was invented as scenery beside a road. Such an object follows the ground.
     pub is_roadside: bool,
     /// Whether this is a waypoint that joins the road beside it, however far from its middle it
     /// lies.
@@ -84,6 +96,8 @@ impl SceneObject {
             scale: DVec3::ONE,
             fields: Vec::new(),
             shape: None,
+            collision_type: CollisionType::VisibleShape,
+            ground_model: GroundModel::ASPHALT,
             is_roadside: false,
             snaps_to_road: false,
         }

@@ -1,137 +1,190 @@
 //! Cuts objects and roads into the parts that the scene's spatial indexes hold.
 
+use std::ops::Range;
+
 use glam::DVec3;
 use parry3d_f64::bounding_volume::{Aabb, BoundingVolume};
 
 use super::index::Entry;
 use super::prism::Prism;
-use super::{GroundModel, SceneObject, Shape};
-use crate::Pose;
-use crate::roads::{Road, RoadEdge, RoadSurface};
+use super::{CollisionType, GroundModel, SceneObject, Shape};
+use crate::roads::{Road, RoadSurface, Stretch};
+use crate::{Pose, WORLD_EXTENT_M};
+
+/// Added to bounds, this keeps rounding from hiding a surface from a point on its edge.
+const MARGIN_M: f64 = 1e-6;
 
 /// Something other than the ground that carries wheels and stops rays.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Solid {
+pub(super) enum Solid {
     /// The collider of an object.
-    Object { shape: Shape, pose: Pose },
-    /// The slab under one triangle of a mesh road.
-    Slab { top: [DVec3; 3], depth_m: f64 },
-    /// One triangle of a surveyed road, which has no thickness and is open from below.
-    Surveyed([DVec3; 3]),
+    Object {
+        shape: Shape,
+        pose: Pose,
+        ground_model: GroundModel,
+    },
+    /// A stretch of a mesh road.
+    Slab { top: Stretch, depth_m: f64 },
+    /// A stretch of a surveyed road, which has no thickness and is open from below.
+    Surveyed(Stretch),
 }
 
 impl Solid {
-    /// Visits the convex pieces. A surveyed road has none.
-    pub fn for_each_prism(&self, mut visit: impl FnMut(Prism)) {
+    /// Visits the convex pieces, each with its ground model. A surveyed road has none.
+    pub fn for_each_prism(&self, mut visit: impl FnMut(Prism, GroundModel)) {
         match *self {
-            Self::Object { shape, pose } => shape.for_each_prism(pose, visit),
-            Self::Slab { top, depth_m } => visit(Prism::under_triangle(top, depth_m)),
+            Self::Object {
+                shape,
+                pose,
+                ground_model,
+            } => {
+                shape.for_each_prism(pose, |prism| visit(prism, ground_model));
+            }
+            Self::Slab { top, depth_m } => {
+                for triangle in top.triangles() {
+                    visit(
+                        Prism::under_triangle(triangle, depth_m),
+                        GroundModel::ASPHALT,
+                    );
+                }
+            }
             Self::Surveyed(_) => {}
         }
     }
 
-    fn into_entry(self, owner_id: u32) -> Entry<Self> {
-        let mut bounds = match self {
-            Self::Surveyed(triangle) => Aabb::from_points(triangle),
-            _ => Aabb::new_invalid(),
+    /// The triangles of a surveyed road. Other solids have none.
+    pub fn surveyed_triangles(&self) -> impl Iterator<Item = [DVec3; 3]> {
+        let stretch = match self {
+            Self::Surveyed(stretch) => Some(*stretch),
+            _ => None,
         };
-        self.for_each_prism(|prism| bounds.merge(&prism.bounds()));
-        Entry {
-            owner_id,
-            // The margin keeps rounding from hiding a surface from a point on its edge.
-            bounds: bounds.loosened(1e-6),
-            item: self,
-        }
+        stretch.into_iter().flat_map(Stretch::triangles)
     }
 }
 
-/// One triangle of a road that has a ground model of its own.
+/// A stretch of a road that has a ground model of its own.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Paving {
-    pub triangle: [DVec3; 3],
+    pub stretch: Stretch,
     pub ground_model: GroundModel,
+}
+
+/// Some consecutive stretches of a road, which sensors look up together.
+#[derive(Debug, Clone)]
+pub(crate) struct RoadSpan {
+    /// The road's index in the road map.
+    pub road: usize,
+    /// The sections at which the stretches begin.
+    pub sections: Range<usize>,
+    /// The distance along the road to the first of the sections.
+    pub along_m: f64,
+}
+
+/// Stretches `bounds` to every height. This suits whatever follows the ground, which may move.
+fn at_any_height(bounds: Aabb) -> Aabb {
+    let limit_m = 2.0 * WORLD_EXTENT_M;
+    Aabb::new(bounds.mins.with_z(-limit_m), bounds.maxs.with_z(limit_m))
 }
 
 /// The solid of an object, if it has a collider.
 pub(super) fn object_solid(id: u32, object: &SceneObject) -> Option<Entry<Solid>> {
-    let shape = object.shape.filter(|_| !object.is_roadside)?;
-    let pose = object.pose;
-    Some(Solid::Object { shape, pose }.into_entry(id))
+    let shape = match object.collision_type {
+        CollisionType::VisibleShape => object.shape?,
+        CollisionType::None => return None,
+    };
+    Some(Entry {
+        owner_id: id,
+        bounds: shape.bounds(object.pose).loosened(MARGIN_M),
+        item: Solid::Object {
+            shape,
+            pose: object.pose,
+            ground_model: object.ground_model,
+        },
+    })
+}
+
+/// The space in which an object shows, if it can be seen.
+pub(super) fn object_look(id: u32, object: &SceneObject) -> Option<Entry<()>> {
+    /// The windows of a roadside house stand out from its box by less than this.
+    const TRIM_M: f64 = 0.1;
+    let bounds = object.shape?.bounds(object.pose).loosened(TRIM_M);
+    Some(Entry {
+        owner_id: id,
+        bounds: if object.is_roadside {
+            at_any_height(bounds)
+        } else {
+            bounds
+        },
+        item: (),
+    })
 }
 
 /// The solids of a road. A road that is only paint has none.
 pub(super) fn road_solids(road: &Road) -> Vec<Entry<Solid>> {
-    let triangles = road_triangles(road);
-    let entry = |solid: Solid| solid.into_entry(road.id);
+    let entry = |stretch: Stretch, depth_m: f64, item: Solid| {
+        let mut bounds = Aabb::from_points(stretch.corners).loosened(MARGIN_M);
+        bounds.mins.z -= depth_m;
+        Entry {
+            owner_id: road.id,
+            bounds,
+            item,
+        }
+    };
     match road.surface {
         RoadSurface::Paint | RoadSurface::PaintOverObjects => Vec::new(),
-        RoadSurface::Surveyed => triangles.map(Solid::Surveyed).map(entry).collect(),
-        RoadSurface::Mesh { depth_m } => triangles
-            .map(|top| entry(Solid::Slab { top, depth_m }))
+        RoadSurface::Surveyed => road
+            .stretches()
+            .map(|stretch| entry(stretch, 0.0, Solid::Surveyed(stretch)))
+            .collect(),
+        RoadSurface::Mesh { depth_m } => road
+            .stretches()
+            .map(|top| entry(top, depth_m, Solid::Slab { top, depth_m }))
             .collect(),
     }
 }
 
-/// The paving of a road, if it has a ground model. The bounds lie around the height zero, since
-/// paving is looked up from above.
+/// The paving of a road, if it has a ground model.
 pub(super) fn road_paving(road: &Road) -> Vec<Entry<Paving>> {
     let Some(ground_model) = road.ground_model else {
         return Vec::new();
     };
-    let entry = |triangle: [DVec3; 3]| Entry {
+    let entry = |stretch: Stretch| Entry {
         owner_id: road.id,
-        bounds: Aabb::from_points(triangle.map(|corner| corner.with_z(0.0))).loosened(0.5),
+        bounds: at_any_height(Aabb::from_points(stretch.corners).loosened(MARGIN_M)),
         item: Paving {
-            triangle,
+            stretch,
             ground_model,
         },
     };
-    road_triangles(road).map(entry).collect()
+    road.stretches().map(entry).collect()
 }
 
-/// The surface of a road, as triangles that face up.
-pub(super) fn road_triangles(road: &Road) -> impl Iterator<Item = [DVec3; 3]> {
-    let stretches = (0..road.sections.len())
-        .filter_map(|index| Some([index, road.next_section_index(index, false)?]));
-    let triangles = stretches.flat_map(|sections| {
-        let [from, to] = sections.map(|index| surface_edge(road, index));
-        [
-            [from.left, from.right, to.right],
-            [from.left, to.right, to.left],
-        ]
-    });
-    // On the inside of a tight bend, an edge runs backwards and turns its triangle over.
-    triangles.filter_map(|[a, b, c]| {
-        let double_area_m2 = (b - a).cross(c - a).z;
-        let facing_up = if double_area_m2 > 0.0 {
-            [a, b, c]
-        } else {
-            [a, c, b]
+/// The spans of the road that has the index `road_index` in the road map.
+pub(super) fn road_spans(road_index: usize, road: &Road) -> Vec<Entry<RoadSpan>> {
+    const SECTIONS_PER_SPAN: usize = 8;
+    let mut spans = Vec::new();
+    let mut along_m = 0.0;
+    for start in (0..road.sections.len()).step_by(SECTIONS_PER_SPAN) {
+        let span = RoadSpan {
+            road: road_index,
+            sections: start..road.sections.len().min(start + SECTIONS_PER_SPAN),
+            along_m,
         };
-        (double_area_m2.abs() > 1e-9).then_some(facing_up)
-    })
-}
-
-/// The edge of a road's surface at a section.
-///
-/// The ends of a surveyed road reach a little further. Two such roads that meet in a bend would
-/// otherwise leave a wedge open, through which a wheel drops off a bridge.
-fn surface_edge(road: &Road, index: usize) -> RoadEdge {
-    const MIN_OVERLAP_M: f64 = 0.05;
-    let edge = road.edge_at(index);
-    let neighbours = [false, true].map(|is_backwards| road.next_section_index(index, is_backwards));
-    let (RoadSurface::Surveyed, [Some(inner), None] | [None, Some(inner)]) =
-        (road.surface, neighbours)
-    else {
-        return edge;
-    };
-    let bend = road.tangent(inner).perp_dot(road.tangent(index)).abs();
-    let overlap_m = MIN_OVERLAP_M + bend * road.sections[index].width_m / 2.0;
-    let outwards = edge.middle - road.edge_at(inner).middle;
-    let shift = outwards / outwards.truncate().length() * overlap_m;
-    RoadEdge {
-        left: edge.left + shift,
-        middle: edge.middle + shift,
-        right: edge.right + shift,
+        let mut bounds = Aabb::new_invalid();
+        for index in span.sections.clone() {
+            let next = road.next_section_index(index, false).unwrap_or(index);
+            let [from, to] = [index, next].map(|index| road.sections[index]);
+            // Mitred corners and overlapping ends reach beyond half the width.
+            let reach_m = from.width_m.max(to.width_m) + 0.1;
+            let middles = [from, to].map(|section| section.middle.extend(0.0));
+            bounds.merge(&Aabb::from_points(middles).add_half_extents(DVec3::splat(reach_m)));
+            along_m += from.middle.distance(to.middle);
+        }
+        spans.push(Entry {
+            owner_id: road.id,
+            bounds: at_any_height(bounds),
+            item: span,
+        });
     }
+    spans
 }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 use std::sync::LazyLock;
 
 use glam::{DQuat, DVec2, DVec3};
-use parry3d_f64::bounding_volume::Aabb;
+use parry3d_f64::bounding_volume::{Aabb, BoundingVolume};
 use parry3d_f64::shape::{PackedFeatureId, PolygonalFeature, PolygonalFeatureMap, SupportMap};
 
 use super::Shape;
@@ -78,6 +78,13 @@ pub(crate) struct Prism {
 }
 
 impl Shape {
+    /// The smallest axis-aligned box around the shape when it stands at `pose`.
+    pub(super) fn bounds(self, pose: Pose) -> Aabb {
+        let mut bounds = Aabb::new_invalid();
+        self.for_each_prism(pose, |prism| bounds.merge(&prism.bounds()));
+        bounds
+    }
+
     /// Visits the convex pieces of the shape when it stands at `pose`.
     pub(crate) fn for_each_prism(self, pose: Pose, mut visit: impl FnMut(Prism)) {
         let mut add = |outline: &'static [DVec2], bottom: End, top: End| {
@@ -193,6 +200,26 @@ impl Prism {
     fn face_plane(&self, face: usize) -> (DVec3, DVec3) {
         let [a, b, c, d] = self.face_corners(face).map(|number| self.corner(number));
         ((c - a).cross(d - b), a)
+    }
+
+    /// Visits the triangles of the surface, in world coordinates and anticlockwise from outside.
+    pub fn for_each_triangle(&self, mut visit: impl FnMut([DVec3; 3])) {
+        let mut add = |numbers: [usize; 3]| {
+            let corners @ [a, b, c] = numbers.map(|number| self.position + self.corner(number));
+            if a != b && b != c && c != a {
+                visit(corners);
+            }
+        };
+        let sides = self.outline.len();
+        for index in 1..sides - 1 {
+            add([sides, sides + index, sides + index + 1]);
+            add([0, index + 1, index]);
+        }
+        for side in 0..sides {
+            let [a, b, c, d] = self.face_corners(side);
+            add([a, b, c]);
+            add([a, c, d]);
+        }
     }
 
     /// Where a ray enters the prism. A ray that starts inside meets nothing.

@@ -1,13 +1,13 @@
-//! The questions that wheels, bodies and rays ask of the scene.
+//! The questions that wheels, bodies, rays and sensors ask of the scene.
 
 use glam::{DVec2, DVec3};
 use parry3d_f64::bounding_volume::{Aabb, BoundingVolume};
 use parry3d_f64::math::Pose;
 use parry3d_f64::shape::{PolygonalFeatureMap, Triangle};
 
-use super::parts::Solid;
+use super::parts::{RoadSpan, Solid};
 use super::ray::{RayCast, RayHit, covers, plane_height_m, triangle_normal};
-use super::{GroundModel, MAX_STEP_HEIGHT_M, SURVEYED_TOLERANCE_M, StaticScene};
+use super::{GroundModel, MAX_STEP_HEIGHT_M, SURVEYED_TOLERANCE_M, SceneObject, StaticScene};
 use crate::WORLD_EXTENT_M;
 
 /// A face can be driven on if the Z of its unit normal is at least this, which is a slope of 41°.
@@ -71,11 +71,11 @@ impl StaticScene {
             if !counts(&entry.item) {
                 return;
             }
-            if let Solid::Surveyed(triangle) = entry.item
-                && covers(triangle, point)
-                && let height_m = plane_height_m(triangle, point)
-                && height_m <= max_surveyed_m
-            {
+            for triangle in entry.item.surveyed_triangles() {
+                let height_m = plane_height_m(triangle, point);
+                if height_m > max_surveyed_m || !covers(triangle, point) {
+                    continue;
+                }
                 is_on_surveyed_road |= height_m >= min_carrying_m;
                 if height_m > highest.height_m {
                     highest = Support {
@@ -86,7 +86,7 @@ impl StaticScene {
                 }
             }
             let above = point.extend(entry.bounds.maxs.z);
-            entry.item.for_each_prism(|prism| {
+            entry.item.for_each_prism(|prism, ground_model| {
                 if let Some(hit) = prism.cast_ray(above, DVec3::NEG_Z)
                     && let height_m = above.z - hit.distance_m
                     && height_m <= max_height_m
@@ -95,7 +95,7 @@ impl StaticScene {
                     highest = Support {
                         height_m,
                         normal: hit.normal,
-                        ground_model: GroundModel::ASPHALT,
+                        ground_model,
                     };
                 }
             });
@@ -122,7 +122,8 @@ impl StaticScene {
         let mut newest = (0, self.ground_model);
         let spot = Aabb::new(point.extend(0.0), point.extend(0.0));
         self.paving.search_box(&spot, |entry| {
-            if entry.owner_id > newest.0 && covers(entry.item.triangle, point) {
+            let mut triangles = entry.item.stretch.triangles();
+            if entry.owner_id > newest.0 && triangles.any(|triangle| covers(triangle, point)) {
                 newest = (entry.owner_id, entry.item.ground_model);
             }
         });
@@ -146,11 +147,11 @@ impl StaticScene {
         with_road_below.mins.z -= 2.0 * SURVEYED_TOLERANCE_M;
         self.solids.search_box(&with_road_below, |entry| {
             let is_in_bounds = entry.bounds.intersects(&bounds);
-            if let Solid::Surveyed(triangle) = entry.item {
+            for triangle in entry.item.surveyed_triangles() {
                 let height_m = plane_height_m(triangle, centre.truncate());
                 let max_height_m = centre.z.max(bounds.mins.z + SURVEYED_TOLERANCE_M);
                 if height_m > max_height_m {
-                    return;
+                    continue;
                 }
                 is_on_surveyed_road |= covers(triangle, centre.truncate());
                 if ground == GroundFaces::All
@@ -159,13 +160,14 @@ impl StaticScene {
                 {
                     self.visit_ground_triangle(triangle, centre, &mut visit);
                 }
-            } else if is_in_bounds {
-                entry.item.for_each_prism(|prism| {
+            }
+            if is_in_bounds {
+                entry.item.for_each_prism(|prism, ground_model| {
                     if prism.bounds().intersects(&bounds) {
                         visit(Collider {
                             shape: &prism,
                             pose: Pose::from_translation(prism.position),
-                            ground_model: GroundModel::ASPHALT,
+                            ground_model,
                             ground_normal: None,
                         });
                     }
@@ -208,11 +210,13 @@ impl StaticScene {
         let ray = RayCast::new(origin, direction.try_normalize()?, max_distance_m);
         self.solids.search(
             |bounds| ray.reaches(bounds),
-            |entry| match entry.item {
-                Solid::Surveyed(triangle) => ray.offer_triangle(triangle),
-                solid => {
-                    solid.for_each_prism(|prism| ray.offer(prism.cast_ray(origin, ray.direction)));
+            |entry| {
+                for triangle in entry.item.surveyed_triangles() {
+                    ray.offer_triangle(triangle);
                 }
+                entry
+                    .item
+                    .for_each_prism(|prism, _| ray.offer(prism.cast_ray(origin, ray.direction)));
             },
         );
 
@@ -226,5 +230,29 @@ impl StaticScene {
             &mut |triangle| ray.offer_triangle(triangle),
         );
         ray.nearest()
+    }
+
+    /// Visits each visible object whose bounds pass `is_wanted`, with its id and those bounds.
+    pub(crate) fn for_each_look<'a>(
+        &'a self,
+        is_wanted: impl Fn(&Aabb) -> bool,
+        mut visit: impl FnMut(u32, &'a SceneObject, &Aabb),
+    ) {
+        self.looks.search(is_wanted, |entry| {
+            visit(
+                entry.owner_id,
+                &self.objects[&entry.owner_id],
+                &entry.bounds,
+            );
+        });
+    }
+
+    /// The spans of road whose bounds pass `is_wanted`, in the order of the roads and their sections.
+    pub(crate) fn road_spans(&self, is_wanted: impl Fn(&Aabb) -> bool) -> Vec<&RoadSpan> {
+        let mut spans = Vec::new();
+        self.road_spans
+            .search(is_wanted, |entry| spans.push(&entry.item));
+        spans.sort_by_key(|span| (span.road, span.sections.start));
+        spans
     }
 }

@@ -7,7 +7,7 @@ use std::f64::consts::FRAC_PI_2;
 
 use glam::{DVec2, DVec3};
 
-use super::{SceneObject, Shape, StaticScene};
+use super::{CollisionType, SceneObject, Shape, StaticScene};
 use crate::Pose;
 use crate::math::direction;
 use crate::roads::{
@@ -206,6 +206,7 @@ impl StaticScene {
                 scale: size_m,
                 shape: Some(Shape::StandingBox(size_m)),
                 fields: vec![("shapeName".to_owned(), kind.to_owned())],
+                collision_type: CollisionType::None,
                 is_roadside: true,
                 ..SceneObject::new(&format!("{kind}_{}", self.next_id), "TSStatic", pose)
             });

@@ -1,5 +1,6 @@
 //! Tests of the scene's queries, and of their agreement with each other.
 
+use std::collections::BTreeSet;
 use std::f64::consts::TAU;
 
 use glam::{DQuat, DVec2, DVec3, EulerRot};
@@ -122,6 +123,14 @@ fn colliders(scene: &StaticScene, centre: DVec3, ground: GroundFaces) -> Vec<Opt
     normals
 }
 
+/// The number of objects that show within 5 m of `point`.
+fn visible_count(scene: &StaticScene, point: DVec3) -> usize {
+    let mut count = 0;
+    let is_near = |bounds: &Aabb| bounds.translated(-point).distance_to_origin() < 5.0;
+    scene.for_each_look(is_near, |_, _, _| count += 1);
+    count
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 40,
@@ -138,7 +147,6 @@ proptest! {
             let point = (DVec2::from(rng.random::<[f64; 2]>()) - 0.5) * 120.0;
             let support = scene.support(point, 100.0);
             let hit = scene.cast_ray(point.extend(100.0), DVec3::NEG_Z, 1e3).unwrap();
-            // A wheel that is high above a surveyed road is not carried under the ground by it.
             prop_assert!((100.0 - hit.distance_m - support.height_m).abs() < 2e-5, "{point}");
             prop_assert!(hit.normal.abs_diff_eq(support.normal, 0.01), "{point}");
         }
@@ -161,6 +169,33 @@ proptest! {
                 prop_assert!(clearance_m(point) > -2e-5, "{origin} {direction}");
             }
             prop_assert!(hit.is_none() || clearance_m(origin + direction * distance_m) < 2e-5);
+        }
+    }
+
+    #[test]
+    fn the_triangles_of_the_ground_keep_their_tolerance_and_leave_no_cracks(ground_kind in 1..3_u8, seed: u64) {
+        let ground = random_ground(ground_kind, seed);
+        let tolerance_m = |distance_m: f64| 0.01 + 0.002 * distance_m;
+        let is_near = |bounds: &Aabb| bounds.mins.truncate().max(-bounds.maxs.truncate()).max_element() < 150.0;
+        let mut open_edges = BTreeSet::new();
+        ground.triangulate(DVec2::ZERO, 200.0, &is_near, &tolerance_m, &mut |[a, b, c]| {
+            for point in [(a + b + c) / 3.0, a.midpoint(b), b.midpoint(c), a.lerp(c, 0.3)] {
+                let error_m = point.z - ground.height_m(point.truncate());
+                assert!(error_m.abs() <= tolerance_m(point.truncate().length()), "{point}");
+            }
+            // An edge is closed by a neighbour that runs along it the other way.
+            for edge in [[a, b], [b, c], [c, a]] {
+                let [from, to] = edge.map(|corner| corner.to_array().map(f64::to_bits));
+                if !open_edges.remove(&[to, from]) {
+                    open_edges.insert([from, to]);
+                }
+            }
+        });
+        prop_assert!(!open_edges.is_empty());
+        for edge in open_edges {
+            let [from, to] = edge.map(|corner| DVec3::from(corner.map(f64::from_bits)));
+            let reach_m = from.truncate().abs().max(to.truncate().abs()).max_element();
+            prop_assert!(reach_m >= 150.0, "{from} {to}");
         }
     }
 
@@ -218,6 +253,7 @@ proptest! {
                     scene.support(point.truncate(), point.z),
                     scene.cast_ray(point, -point, 100.0),
                     colliders(scene, point, GroundFaces::None).len(),
+                    visible_count(scene, point),
                 );
                 prop_assert_eq!(answers(&copy), answers(&rebuilt));
             }
@@ -328,4 +364,21 @@ fn grip_comes_from_the_solid_or_the_road_or_the_ground() {
     assert_eq!(model_at(0.0, 3.9), ice);
     assert_eq!(model_at(0.0, 4.1), grass);
     assert_eq!(model_at(10.0, 0.0), GroundModel::ASPHALT);
+}
+
+#[test]
+fn ground_that_is_made_from_roads_hides_none_of_them() {
+    let hill_road = [[-90.0, -40.0, 0.0], [0.0, 0.0, 12.0], [30.0, 80.0, 2.0]];
+    let underpass = [[-60.0, 40.0, -2.0], [-20.0, -60.0, 1.0]];
+    let roads = [&hill_road[..], &underpass].map(|nodes| road(RoadSurface::Surveyed, nodes));
+    let ground = Ground::from_road_heights(&roads);
+    for stretch in roads.iter().flat_map(Road::stretches) {
+        let [a, b, c, d] = stretch.corners;
+        for point in [a, b, a.midpoint(c), b.lerp(c, 0.3), d.lerp(c, 0.2)] {
+            assert!(
+                ground.height_m(point.truncate()) < point.z + 1e-5,
+                "{point}"
+            );
+        }
+    }
 }

@@ -98,7 +98,7 @@ impl Camera {
         let rays = RayGrid::pinhole(self.size, self.fov_y_rad);
         // The corners of the far plane lie farther away than its middle.
         let range_m = far_m * rays.max_ray_length();
-        let view = View::new(&input.snapshot, input.sensor_pose.position, range_m);
+        let view = View::new(&input.snapshot, &input.sensor_pose, &rays, range_m);
         let rasteriser =
             Rasteriser::new(&view.faces, &input.sensor_pose, &rays, self.clip_planes_m);
         let shader = Shader::new(&view, &rays, &input.sensor_pose, self.clip_planes_m);

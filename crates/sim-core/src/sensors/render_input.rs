@@ -57,12 +57,16 @@ impl RenderInput {
         columns * rows < 50_000
     }
 
-    /// Casts one ray straight ahead. If the ray hits a face within `range_m`, returns the distance
-    /// and the face's normal.
-    pub fn cast_ray(&self, range_m: f64) -> Option<(f64, DVec3)> {
+    /// Casts one ray straight ahead, and returns the first visible surface within `range_m`.
+    pub fn cast_ray(&self, range_m: f64) -> Option<crate::RayHit> {
         // The only ray of a one-pixel camera is its optical axis, whatever the field of view.
         let ray = RayGrid::pinhole([1, 1], 0.1);
-        let read = |hit: RayHit| Some((hit.range_m.into(), hit.shading.normal.as_dvec3()));
+        let read = |hit: RayHit| {
+            Some(crate::RayHit {
+                distance_m: hit.range_m.into(),
+                normal: hit.shading.normal.as_dvec3(),
+            })
+        };
         self.scan(&ray, 0.001, range_m, read).pop()
     }
 
@@ -76,7 +80,7 @@ impl RenderInput {
         range_m: f64,
         read: impl Fn(RayHit) -> Option<T> + Sync,
     ) -> Vec<T> {
-        let view = &View::new(&self.snapshot, self.sensor_pose.position, range_m);
+        let view = &View::new(&self.snapshot, &self.sensor_pose, rays, range_m);
         let axes = self.sensor_pose.axes.as_mat3();
         let rasteriser =
             Rasteriser::new(&view.faces, &self.sensor_pose, rays, [min_depth, range_m]);

@@ -50,13 +50,15 @@ addBuiltInExtension('core_gamestate', { setGameState = setGameState })
 local MAX_RAY_METRES = 1e6
 
 -- Returns a table with the `distance` and `normal` of the hit. A miss has no `distance`.
-local function castRay(origin, direction, range)
+-- The ray meets colliders, or with `renderGeometry` what is drawn (ge/ge_utils.lua).
+local function castRay(origin, direction, range, renderGeometry)
   range = math.min(range, MAX_RAY_METRES)
   return ask {
     type = 'Cast',
     from = vec3(origin):toTable(),
     direction = vec3(direction):toTable(),
     range = range,
+    renderGeometry = renderGeometry == true,
   }
 end
 
@@ -68,9 +70,9 @@ end
 
 Engine = mock.watchMembers('Engine', {})
 
-function Engine.castRay(origin, target)
+function Engine.castRay(origin, target, _includeTerrain, renderGeometry)
   local offset = vec3(target) - vec3(origin)
-  local hit = castRay(origin, offset, offset:length())
+  local hit = castRay(origin, offset, offset:length(), renderGeometry)
   if not hit.distance then
     return nil
   end

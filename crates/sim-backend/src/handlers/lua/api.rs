@@ -9,7 +9,7 @@ use serde::Deserialize;
 use sim_content::{LuaStateKind, geometry};
 use sim_core::render::WorldSnapshot;
 use sim_core::sensors::{Mount, Noise, Powertrain, RenderInput};
-use sim_core::{Fuel, GearboxKind, Placement, Pose};
+use sim_core::{Fuel, GearboxKind, Placement, Pose, RayHit};
 use sim_lua::Owner;
 use tcom_protocol::messages::{Count, NameOrId, VehicleArgs, Within};
 use tcom_protocol::{Dialect, Failure, Table, Value, msgpack, printable, table};
@@ -295,6 +295,8 @@ fn text_bytes<'a>(context: &Context<'a>) -> &'a [u8] {
 }
 
 /// Casts a ray through the level, ignoring vehicles. The reply is empty if nothing is hit.
+///
+/// The ray meets colliders, or with `renderGeometry` everything that a camera sees.
 fn cast_ray(context: &mut Context) -> Result<Table, Failure> {
     let position = geometry::checked_position(context.call.request.field("from")?)
         .map_err(|rule| context.bad_field("from", &rule))?;
@@ -305,18 +307,24 @@ fn cast_ray(context: &mut Context) -> Result<Table, Failure> {
     };
     let range_m = context.call.request.field::<f64>("range")?.clamp(0.01, 1e6);
 
-    let mount = Mount {
-        position,
-        forward,
-        up: DVec3::Z,
+    let world = &context.game.world;
+    let hit = if context.call.request.field("renderGeometry")? {
+        let mount = Mount {
+            position,
+            forward,
+            up: DVec3::Z,
+        };
+        let input = RenderInput {
+            snapshot: WorldSnapshot::without_vehicles(world).into(),
+            sensor_pose: mount.sensor_pose(Pose::at(DVec3::ZERO)),
+            velocity_mps: DVec3::ZERO,
+            noise: Noise::OFF,
+        };
+        input.cast_ray(range_m)
+    } else {
+        world.scene().cast_ray(position, forward, range_m)
     };
-    let input = RenderInput {
-        snapshot: WorldSnapshot::without_vehicles(&context.game.world).into(),
-        sensor_pose: mount.sensor_pose(Pose::at(DVec3::ZERO)),
-        velocity_mps: DVec3::ZERO,
-        noise: Noise::OFF,
-    };
-    let Some((distance_m, normal)) = input.cast_ray(range_m) else {
+    let Some(RayHit { distance_m, normal }) = hit else {
         return Ok(table! {});
     };
     Ok(table! { "distance" => distance_m, "normal" => xyz_list(normal) })

@@ -155,6 +155,39 @@ impl Heightmap {
         }
     }
 
+    /// Lowers the surface wherever it lies above one of `triangles`, which face up.
+    pub(super) fn lower_under(&mut self, triangles: impl Iterator<Item = [DVec3; 3]>) {
+        /// The work stops after this many samples. Only roads that are heaped on each other, and
+        /// hundreds of metres wide, need so many.
+        const MAX_VISITS: i64 = 100_000_000;
+        let last = self.last_sample();
+        let mut visits = 0;
+        for triangle in triangles {
+            let [a, b, c] = triangle.map(DVec3::truncate);
+            let min = self.square_at(a.min(b).min(c)).clamp(I64Vec2::ZERO, last);
+            let max = (self.square_at(a.max(b).max(c)) + 1).clamp(I64Vec2::ZERO, last);
+            visits += (max - min + 1).element_product();
+            if visits > MAX_VISITS {
+                return;
+            }
+            for y in min.y..=max.y {
+                for x in min.x..=max.x {
+                    // A sample matters if one of the four squares around it overlaps the triangle.
+                    let sample = self.vertex(I64Vec2::new(x, y));
+                    let is_near = [(a, b), (b, c), (c, a)].into_iter().all(|(from, to)| {
+                        let edge = to - from;
+                        edge.perp_dot(sample.truncate() - from)
+                            > -self.cell_m * edge.abs().element_sum()
+                    });
+                    if is_near {
+                        let height_m = sample.z.min(plane_height_m(triangle, sample.truncate()));
+                        self.heights_m[y as usize * self.size.x + x as usize] = height_m as f32;
+                    }
+                }
+            }
+        }
+    }
+
     fn sample_position(&self, index: usize) -> DVec2 {
         self.origin
             + USizeVec2::new(index % self.size.x, index / self.size.x).as_dvec2() * self.cell_m

@@ -17,7 +17,7 @@ use terrain::Terrain;
 
 use super::MIN_DRIVABLE_NORMAL_Z;
 use super::ray::triangle_normal;
-use crate::roads::{Road, RoadSurface};
+use crate::roads::{Road, RoadSurface, Stretch};
 
 /// A point nearer than this to an anchor or a vehicle adds no anchor.
 const MIN_ANCHOR_SPACING_M: f64 = 50.0;
@@ -94,6 +94,12 @@ impl Ground {
             }
         }
         heightmap.flatten_discs(&discs, fade_m);
+        // Wheels roll on a road's own surface, so the ground must not hide that from sensors.
+        let stretches = roads.iter().flat_map(Road::stretches);
+        let triangles = stretches.flat_map(Stretch::triangles);
+        heightmap.lower_under(
+            triangles.filter(|triangle| triangle_normal(*triangle).z >= MIN_DRIVABLE_NORMAL_Z),
+        );
         Self::from_heightmap(heightmap)
     }
 
@@ -135,11 +141,6 @@ impl Ground {
             return (height_m, DVec3::Z);
         }
         (height_m, (-gradient).extend(1.0).normalize())
-    }
-
-    /// Whether the ground has the same height everywhere.
-    pub(crate) fn is_level(&self) -> bool {
-        self.terrain.is_none() && self.smooth.is_level()
     }
 
     /// Whether the ground bends to meet the vehicles that are placed on it.

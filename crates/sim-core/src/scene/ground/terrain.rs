@@ -6,7 +6,7 @@ use parry3d_f64::bounding_volume::Aabb;
 use super::Heightmap;
 use super::bisection::{Lattice, Request, SQUARE_CORNERS, split_square};
 use crate::scene::MIN_DRIVABLE_NORMAL_Z;
-use crate::scene::ray::triangle_normal;
+use crate::scene::ray::{plane_height_m, triangle_normal};
 
 /// The error of the samples on and beyond the border. Being more than any tolerance, it keeps all
 /// of the border's samples, which the ground outside joins.
@@ -141,7 +141,7 @@ impl Terrain {
     /// The height and the upward unit normal at `point`.
     pub fn height_and_normal(&self, point: DVec2) -> (f64, DVec3) {
         let triangle = self.heightmap.triangle_at(point);
-        let height_m = crate::scene::ray::plane_height_m(triangle, point);
+        let height_m = plane_height_m(triangle, point);
         (height_m, triangle_normal(triangle))
     }
 }
