@@ -67,6 +67,16 @@ fn an_error_gives_file_line_and_cause() {
             "format = 1\n\nflat_ground_m = 'high'\n",
             "3: invalid type",
         ),
+        (
+            "levels/a.toml",
+            "format = 1\nground_model = 'gravle'\n",
+            "2: there is no ground model 'gravle'; is it 'GRAVEL'?",
+        ),
+        (
+            "levels/a.toml",
+            "format = 1\n[[roads]]\nnodes = [[0, 0], [9, 0]]\nwidth_m = 4\nground_model = 'tarmac'\n",
+            "5: there is no ground model 'tarmac'; the ground models are ASPHALT, ASPHALT_OLD, ",
+        ),
         ("a.toml", duplicate_name, "8: two vehicles are named 'a'"),
     ];
     for (name, text, expected) in cases {

@@ -41,9 +41,7 @@ impl Scenery {
     /// Copies the roads, objects and named points into a static scene.
     pub fn add_to(&self, scene: &mut StaticScene) {
         scene.add_roads(self.roads.iter().cloned());
-        for object in &self.objects {
-            scene.add_object(object.clone());
-        }
+        scene.add_objects(self.objects.iter().cloned());
         scene.add_named_points(self.named_points.clone());
     }
 

@@ -18,7 +18,7 @@ const BRIDGE_DEPTH_M: f64 = 0.4;
 /// wheels find there. Beyond the range of most lidars, the tolerance grows towards a camera's pixel.
 pub(super) fn ground_tolerance_m(distance_m: f64) -> f64 {
     let angle_rad = (distance_m * 1e-6).clamp(2e-4, 2e-3);
-    0.002 + angle_rad * distance_m
+    0.005 + angle_rad * distance_m
 }
 
 /// Calls `add_triangle` for each triangle of the ground in `frustum`, and returns true, unless there

@@ -32,6 +32,7 @@ pub(crate) mod tests;
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{DVec2, DVec3};
@@ -241,15 +242,38 @@ impl StaticScene {
         id
     }
 
+    /// Adds many objects at once, which is faster than adding them one by one.
+    pub fn add_objects(&mut self, objects: impl IntoIterator<Item = SceneObject>) {
+        let first_id = self.next_id;
+        for object in objects {
+            let id = self.allocate_id();
+            self.list_object(id, object);
+        }
+        self.index_objects(first_id..self.next_id);
+    }
+
     /// Adds an object under a given id, such as the one that it had before it was removed.
     pub fn insert_object(&mut self, id: u32, object: SceneObject) {
+        self.list_object(id, object);
+        self.index_objects(id..id + 1);
+    }
+
+    /// Lets an object be found by its id and by its name.
+    fn list_object(&mut self, id: u32, object: SceneObject) {
         if object.is_in_graph() {
             self.graph_cache.invalidate();
         }
-        self.solids.extend(parts::object_solid(id, &object));
-        self.looks.extend(parts::object_look(id, &object));
         self.name_index.insert_mut((hash_name(&object.name), id));
         self.objects.insert_mut(id, object);
+    }
+
+    /// Lets the listed objects that have these ids be found by their place.
+    fn index_objects(&mut self, ids: Range<u32>) {
+        let objects = || self.objects.range(ids.clone());
+        self.solids
+            .extend(objects().filter_map(|(id, object)| parts::object_solid(*id, object)));
+        self.looks
+            .extend(objects().filter_map(|(id, object)| parts::object_look(*id, object)));
     }
 
     /// Removes an object and returns it, if it exists.

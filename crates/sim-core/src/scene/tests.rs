@@ -244,9 +244,7 @@ proptest! {
         // A copy keeps its state, whatever became of the scene afterwards.
         for (copy, objects) in copies {
             let mut rebuilt = StaticScene::from(Ground::flat(0.0));
-            for object in objects {
-                rebuilt.add_object(object);
-            }
+            rebuilt.add_objects(objects);
             for _ in 0..20 {
                 let point = (DVec3::from(rng.random::<[f64; 3]>()) - 0.5) * DVec3::new(80.0, 80.0, 20.0);
                 let answers = |scene: &StaticScene| (

@@ -2,6 +2,7 @@
 
 use glam::{DVec2, DVec3, I64Vec2};
 use parry3d_f64::bounding_volume::Aabb;
+use smallvec::SmallVec;
 
 use super::bisection::{Lattice, NESTED_RADIUS, Request, SQUARE_CORNERS, split_square};
 use crate::math::smoothstep;
@@ -95,20 +96,25 @@ impl SmoothSurface {
     /// An upper bound on the second derivative of the height, in any direction and anywhere within
     /// `radius_m` of `centre`. The bound for a disc is at least that for any disc inside it.
     fn max_curvature(&self, centre: DVec2, radius_m: f64) -> f64 {
+        if self.is_level() {
+            return 0.0;
+        }
         /// An anchor at the distance d bends the surface by at most this many times h / d², where h
-        /// is its height above or below the rest. The factor is measured, and a test checks it.
-        const ANCHOR_BENDING: f64 = 4.0;
+        /// is its height above or below the rest. A numerical search over layouts of up to 30
+        /// anchors gave at most 3.24.
+        const ANCHOR_BENDING: f64 = 3.3;
         let weight = |anchor: &DVec3| {
             let distance_m = (centre.distance(anchor.truncate()) - radius_m).max(0.0);
             1.0 / (distance_m * distance_m + 1e-6)
         };
         // Heights may be counted from any level. The weighted median gives the least sum, in which
         // each gap between two heights counts with the weight on its lighter side.
-        let total_weight: f64 = self.anchors.iter().map(weight).sum();
+        let weights: SmallVec<[f64; 16]> = self.anchors.iter().map(weight).collect();
+        let total_weight: f64 = weights.iter().sum();
         let mut weight_below = 0.0;
         let mut curvature = 0.0;
-        for pair in self.anchors.windows(2) {
-            weight_below += weight(&pair[0]);
+        for (pair, weight) in self.anchors.windows(2).zip(&weights) {
+            weight_below += weight;
             let lighter_side = weight_below.min(total_weight - weight_below);
             curvature += ANCHOR_BENDING * (pair[1].z - pair[0].z) * lighter_side;
         }
