@@ -143,7 +143,7 @@ def test_a_killed_recorder_leaves_a_readable_file_that_is_not_overwritten(serve,
     wait_until(lambda: info(tape)["responses"] == 114)
     recorder.process.kill()
     assert drive(serve("replay", tape).open()) == live
-    assert info(tape)["options"] == {"seed": "7", "clock": "real", "speed": "1"}
+    assert info(tape)["options"] == {"seed": "7", "physics": "dynamic", "clock": "real", "speed": "1"}
 
     assert "cut short" in run("capture", "info", tape).stderr
 

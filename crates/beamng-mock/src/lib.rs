@@ -53,7 +53,7 @@ pub use server_core::{
     VehiclePortMode,
 };
 pub use settings::{AdminPort, Settings};
-pub use simulation_options::SimulationOptions;
+pub use simulation_options::{PhysicsModel, SimulationOptions};
 pub use tcom_capture::Progress;
 pub use tcom_protocol as protocol;
 pub use tcom_protocol::ProtocolVersion;

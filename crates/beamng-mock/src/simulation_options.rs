@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::slice;
 
 use backend_api::Allowed;
-use clap::Args;
 use clap::builder::BoolishValueParser;
+use clap::{Args, ValueEnum};
 use server_core::{Notices, RefusalPolicy};
-use sim_backend::{ReportedPaths, SimBackend};
+use sim_backend::{Physics, ReportedPaths, SimBackend};
 use sim_content::{Content, UserFolder};
 use tcom_capture::Transcript;
 use tcom_capture::{Capture, CaptureFormat, Progress};
@@ -17,6 +17,17 @@ use tcom_tools::play;
 use tcom_tools::play::{PlayTarget, RequestStream, Schedule};
 
 use crate::{StartError, parse};
+
+/// The model that moves the vehicles.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, ValueEnum, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum PhysicsModel {
+    /// A rigid body on four sprung wheels, which can slide, spin and roll over
+    #[default]
+    Dynamic,
+    /// A cheaper body, which follows the ground and stays under control
+    Kinematic,
+}
 
 /// The options that say what is simulated, from which files, and how strictly. `serve`, `play` and
 /// `verify` share them.
@@ -71,6 +82,10 @@ pub struct SimulationOptions {
         allow_negative_numbers = true
     )]
     pub until: Option<f64>,
+
+    /// The model that moves the vehicles; traffic is always kinematic [default: dynamic]
+    #[arg(long, value_name = "dynamic|kinematic", hide_possible_values = true)]
+    pub physics: Option<PhysicsModel>,
 
     /// Decides where the AI wanders, what traffic spawns, the noise of the sensors and the chance
     /// in rules [default: 0]
@@ -147,6 +162,10 @@ impl SimulationOptions {
         };
 
         let mut backend = SimBackend::new(content, user_folder, reported_paths);
+        backend.set_physics(match self.physics.unwrap_or_default() {
+            PhysicsModel::Dynamic => Physics::Dynamic,
+            PhysicsModel::Kinematic => Physics::Kinematic,
+        });
         backend.set_seed(self.seed.unwrap_or_default());
         backend.set_noise(self.noise.unwrap_or(true));
         backend.set_gpu(self.gpu.unwrap_or(true));
@@ -239,6 +258,7 @@ impl SimulationOptions {
         let allowed: Vec<_> = self.allow.iter().map(ToString::to_string).collect();
         table! {
             "seed" => self.seed.unwrap_or_default().to_string(),
+            "physics" => self.physics.unwrap_or_default().to_string(),
             "noise" => (self.noise == Some(false)).then_some("off"),
             "gpu" => (self.gpu == Some(false)).then_some("off"),
             "start" => self.start.as_ref(),
@@ -260,6 +280,9 @@ impl SimulationOptions {
         }
         if self.seed.is_none() {
             self.seed = recorded("seed").and_then(|seed| seed.parse().ok());
+        }
+        if self.physics.is_none() {
+            self.physics = recorded_physics(capture);
         }
         if self.noise.is_none() {
             self.noise = recorded("noise").map(|noise| noise != "off");
@@ -299,6 +322,16 @@ fn recorded_path(capture: &Capture, option: &str) -> Option<PathBuf> {
         printable(&path.to_string_lossy())
     );
     None
+}
+
+/// Returns the model that moved the vehicles of `capture`, or `None` if no simulation has made it.
+fn recorded_physics(capture: &Capture) -> Option<PhysicsModel> {
+    let options = &capture.header.options;
+    match options["physics"].as_text() {
+        Some(name) => PhysicsModel::from_str(name, false).ok(),
+        // Every simulation records its seed, and one that names no model had only the kinematic.
+        None => options["seed"].as_text().map(|_| PhysicsModel::Kinematic),
+    }
 }
 
 /// Returns the scenario that `capture` expects to begin in.

@@ -35,4 +35,5 @@ mod viewer;
 
 pub use backend::{LaunchFlags, LaunchSource, SimBackend, StartError};
 pub use installation::ReportedPaths;
+pub use sim_core::vehicle::Physics;
 pub use viewer::map_view_of_prefab;

@@ -11,6 +11,7 @@ use backend_api::{
 };
 use sim_content::{Content, UserFolder, scenario_store};
 use sim_core::GameRelease;
+use sim_core::vehicle::Physics;
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 use std::sync::mpsc::{self, Receiver};
@@ -103,6 +104,12 @@ impl SimBackend {
         self.game.start_scenario();
         self.save_restart_state();
         Ok(notices)
+    }
+
+    /// Sets the model that moves new vehicles, now and after every restart.
+    pub fn set_physics(&mut self, physics: Physics) {
+        self.game.world.physics = physics;
+        self.game_at_start.world.physics = physics;
     }
 
     /// Sets the seed of the AI's random routes and of the sensors' noise, now and after every

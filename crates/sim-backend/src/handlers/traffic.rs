@@ -7,6 +7,7 @@ use glam::DVec2;
 use rand::Rng as _;
 use rand::seq::IndexedRandom;
 use sim_content::{Content, SpawnRequest};
+use sim_core::vehicle::Physics;
 use sim_core::vehicle::driver::DriverMode;
 use sim_core::{GameRelease, Placement, VehicleId, derive_rng};
 use tcom_protocol::Failure;
@@ -175,6 +176,7 @@ fn spawn_vehicles(
             let id = game
                 .world
                 .spawn(identity, spec, pose, Placement::OnExistingGround);
+            game.world.set_physics(id, Physics::Kinematic);
             if is_parked {
                 traffic.parked.insert(id);
             } else {
@@ -220,7 +222,18 @@ fn start_traffic(context: &mut Context, args: StartTrafficArgs) -> Result<Ack, F
     }
 
     set_driver_modes(context, &ids, DriverMode::Traffic);
-    context.loaded_mut()?.traffic.driven.extend(ids);
+    for id in ids {
+        let world = &mut context.game.world;
+        let was_dynamic = world
+            .vehicle(id)
+            .is_some_and(|vehicle| vehicle.physics() == Physics::Dynamic);
+        world.set_physics(id, Physics::Kinematic);
+        let traffic = &mut context.loaded_mut()?.traffic;
+        traffic.driven.insert(id);
+        if was_dynamic {
+            traffic.made_kinematic.insert(id);
+        }
+    }
     Ok(Ack)
 }
 
@@ -248,7 +261,12 @@ fn reset_traffic(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
 }
 
 fn stop_traffic(context: &mut Context, args: StopTrafficArgs) -> Result<Ack, Failure> {
-    let driven = std::mem::take(&mut context.loaded_mut()?.traffic.driven);
+    let traffic = &mut context.loaded_mut()?.traffic;
+    let driven = std::mem::take(&mut traffic.driven);
+    for id in std::mem::take(&mut traffic.made_kinematic) {
+        let world = &mut context.game.world;
+        world.set_physics(id, world.physics);
+    }
     if args.stop {
         set_driver_modes(context, &driven, DriverMode::Stop);
     }
