@@ -60,7 +60,7 @@ def test_damage_shows_in_the_sensor(mock, bng):
     state = mock.api("POST /vehicles/ego/damage", {"energy_j": 5000, "side": "rear"})
     damage = read(ego, "damage")
     assert damage["damage"] == state["vehicles"]["ego"]["damage"] == 5000
-    assert sorted(damage["part_damage"]) == ["etk800_bumper_R", "etk800_tailgate"]
+    assert sorted(damage["part_damage"]) == ["etk800_bumper_R"]
     assert "energy_j" in mock.api("POST /vehicles/ego/damage", {"energy_j": -1}, 400)["error"]
 
 

@@ -92,15 +92,17 @@ def test_a_log_has_each_wheels_load_and_torques(mock, bng, ego, folder):
     assert [parked[f"downforce{wheel}"] for wheel in wheels] == pytest.approx([1644 * 9.81 / 4] * 4, rel=0.01)
     # The signal `brake` is the driver's input, which lacks the brake that arcade mode adds.
     assert (parked["brake"], parked["parkingBrake"], parked["vehicleInitialLength"]) == (0, 1, None)
-    assert parked["brakingTorqueFL"] > parked["brakingTorqueRL"] > 0
+    # The parking brake acts on the rear wheels.
+    assert parked["brakingTorqueRL"] > parked["brakingTorqueFL"] > 0
     assert ["only in a log that its editor starts" in notice["message"] for notice in mock.notices()] == [True]
 
     ego.control(throttle=1, steering=0.1)
     row = last_row(bng, ego, folder, signals, 120)
     assert row["downforceRL"] > row["downforceFL"] > row["downforceFR"] > 0
     assert sum(row[f"downforce{wheel}"] for wheel in wheels) == pytest.approx(1644 * 9.81, rel=0.01)
-    assert row["propulsionTorqueRL"] > 100 and row["propulsionTorqueFL"] == row["brakingTorqueFL"] == 0
-    assert row["wheelSpeed FL"] == row["wheelSpeed3"] == pytest.approx(row["angularVelocityFL"] * 0.33)
+    assert row["propulsionTorqueRR"] > 100 > -100 > row["propulsionTorqueRL"]
+    assert row["propulsionTorqueFL"] == row["brakingTorqueFL"] == 0
+    assert row["wheelSpeed FL"] == row["wheelSpeed3"] == pytest.approx(-row["angularVelocityFL"] * 0.33)
 
 
 def test_a_log_is_whole_when_its_vehicle_goes_and_stays_in_the_user_folder(bng, ego, folder):

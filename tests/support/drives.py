@@ -20,6 +20,11 @@ def read(vehicle, sensor="state"):
     return dict(vehicle.sensors[sensor])
 
 
+def lua_value(vehicle, expression):
+    """The value of an expression in a vehicle's Lua."""
+    return json.loads(vehicle.queue_lua_command(f"return jsonEncode({{{expression}}})", True))[0]
+
+
 STATES_CHUNK = """
 local states = {}
 local function format(v) return string.format('[%.17g, %.17g, %.17g]', v.x, v.y, v.z) end

@@ -15,8 +15,6 @@ pub struct VehicleSession {
     pub camera_mode: usize,
     /// The camera settings that clients have changed, by the index of the mode.
     pub camera_settings: BTreeMap<usize, Table>,
-    /// The index of the stability control's mode.
-    pub esc_mode: usize,
     /// The log that `StartVSLLogging` has started.
     pub log: Option<VehicleLog>,
     /// The settings for the next log of statistics.

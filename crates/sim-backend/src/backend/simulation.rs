@@ -85,9 +85,8 @@ impl Simulation for SimBackend {
             BodySide::Roof => DVec3::Z,
             BodySide::Floor => DVec3::NEG_Z,
         };
-        vehicle
-            .damage
-            .absorb(&vehicle.spec, event.energy_j, direction);
+        let energy_j = readings::energy_for_damage_j(event.energy_j);
+        vehicle.damage.absorb(&vehicle.spec, energy_j, direction);
         Ok(())
     }
 

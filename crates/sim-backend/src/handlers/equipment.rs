@@ -13,9 +13,8 @@ use super::{Context, Handled};
 
 /// The tag of the only coupler that a vehicle has.
 const HITCH: &str = "tow_hitch";
-/// The modes of the stability control. The game's keys differ by model, and `off` is the one that
-/// programs use.
-const ESC_MODES: [&str; 3] = ["comfort", "sport", "off"];
+/// The modes of the stability control.
+const ESC_MODES: [EscMode; 3] = [EscMode::Comfort, EscMode::Sport, EscMode::Off];
 /// How long a coupler that is toggled on searches for a partner (vehicle/beamstate.lua).
 const TOGGLED_SEARCH_S: f64 = 60.0;
 
@@ -54,31 +53,48 @@ fn deflate_tyre(context: &mut Context, args: DeflateTireArgs) -> Result<Ack, Fai
     Ok(Ack)
 }
 
+/// Returns the name of a mode of the stability control. The game's names differ by model, and `off`
+/// is the one that programs use.
+fn esc_mode_name(mode: EscMode) -> &'static str {
+    match mode {
+        EscMode::Comfort => "comfort",
+        EscMode::Sport => "sport",
+        EscMode::Off => "off",
+    }
+}
+
 fn get_esc_mode(context: &mut Context, _: NoArgs) -> Result<Data<&'static str>, Failure> {
-    let has_esc = context.port_vehicle()?.spec.esc;
-    let mode = ESC_MODES[context.port_session()?.esc_mode];
-    Ok(Data(if has_esc { mode } else { "none" }))
+    let vehicle = context.port_vehicle()?;
+    let name = esc_mode_name(vehicle.equipment.esc_mode);
+    Ok(Data(if vehicle.spec.esc { name } else { "none" }))
 }
 
 fn set_esc_mode(context: &mut Context, args: SetEscModeArgs) -> Result<Ack, Failure> {
     if !context.port_vehicle()?.spec.esc {
         return report_missing_esc(context);
     }
-    let Some(mode_index) = ESC_MODES.iter().position(|mode| *mode == args.mode) else {
-        let known = ESC_MODES.join(", ");
+    let names = ESC_MODES.map(esc_mode_name);
+    let Some(index) = names.iter().position(|name| *name == args.mode) else {
+        let known = names.join(", ");
         let message = format!("there is no ESC mode '{}', only {known}", args.mode);
         context.raise_notices([Notice::new(NoticeKind::Message, message)])?;
         return Ok(Ack);
     };
-    select_esc_mode(context, mode_index)
+    context.port_vehicle()?.equipment.esc_mode = ESC_MODES[index];
+    Ok(Ack)
 }
 
 fn cycle_esc_mode(context: &mut Context, _: NoArgs) -> Result<Ack, Failure> {
     if !context.port_vehicle()?.spec.esc {
         return report_missing_esc(context);
     }
-    let next_index = (context.port_session()?.esc_mode + 1) % ESC_MODES.len();
-    select_esc_mode(context, next_index)
+    let mode = &mut context.port_vehicle()?.equipment.esc_mode;
+    *mode = match mode {
+        EscMode::Comfort => EscMode::Sport,
+        EscMode::Sport => EscMode::Off,
+        EscMode::Off => EscMode::Comfort,
+    };
+    Ok(Ack)
 }
 
 /// Acknowledges a change of mode in a vehicle without stability control, as the game does.
@@ -86,16 +102,6 @@ fn report_missing_esc(context: &mut Context) -> Result<Ack, Failure> {
     let name = &context.port_vehicle()?.identity.name;
     let message = format!("'{name}' has no ESC, so it has no mode to change");
     context.raise_notices([Notice::harmless(NoticeKind::Message, message)])?;
-    Ok(Ack)
-}
-
-fn select_esc_mode(context: &mut Context, mode_index: usize) -> Result<Ack, Failure> {
-    context.port_session()?.esc_mode = mode_index;
-    context.port_vehicle()?.equipment.esc_mode = match ESC_MODES[mode_index] {
-        "sport" => EscMode::Sport,
-        "off" => EscMode::Off,
-        _ => EscMode::Comfort,
-    };
     Ok(Ack)
 }
 

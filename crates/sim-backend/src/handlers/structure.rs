@@ -61,5 +61,5 @@ fn get_node_info(
 ) -> Result<Data<Vec<NodeInfo>>, Failure> {
     let vehicle = context.port_vehicle()?;
     let nodes = find_nodes(&vehicle.spec, args.nodes.as_deref()).map_err(Failure::value_error)?;
-    Ok(Data(node_info(&nodes, vehicle.motion().pose)))
+    Ok(Data(node_info(vehicle, &nodes, vehicle.motion().pose)))
 }

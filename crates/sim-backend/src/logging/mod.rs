@@ -18,8 +18,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use csv_file::CsvFile;
 pub use sample_recorder::{Quantity, SampleRecorder};
+pub use signal::Signal;
 use signal::SignalSource;
-pub use signal::{Signal, WHEEL_NAMES, wheel_table};
 use sim_content::UserFolder;
 use sim_core::Vehicle;
 pub use statistics::StatisticsSettings;

@@ -107,7 +107,7 @@ impl SampleRecorder {
                 let offset = pose.position - current_pose.position;
                 mass_properties(vehicle, *without_wheels, offset).into()
             }
-            Quantity::Nodes(nodes) => Value::from(node_info(nodes, pose)),
+            Quantity::Nodes(nodes) => Value::from(node_info(vehicle, nodes, pose)),
         };
 
         // A sample bears the time at which its tick began.

@@ -7,13 +7,10 @@ use std::f64::consts::PI;
 use glam::DVec3;
 use sim_core::Vehicle;
 use sim_core::sensors::{Powertrain, PowertrainDevice};
-use sim_core::vehicle::{Inputs, Motion, WheelPlace};
-use tcom_protocol::{Table, Value, table};
+use sim_core::vehicle::{Inputs, Motion};
+use tcom_protocol::{Table, Value};
 
-use crate::readings;
-
-/// The names of the wheels, in the order of the game's wheel numbers.
-pub const WHEEL_NAMES: [&str; 4] = ["RR", "RL", "FR", "FL"];
+use crate::readings::{self, WHEEL_NAMES};
 
 const AXIS_NAMES: [&str; 3] = ["X", "Y", "Z"];
 /// The names of the driver's signals, in the order of [`Signal::Input`]. Each has a synonym that
@@ -25,7 +22,7 @@ const INPUT_NAMES: [&str; 5] = [
     "parkingBrake",
     "brake",
 ];
-/// The prefixes of the names of a wheel's signals, each with its key in [`wheel_table`].
+/// The prefixes of the names of a wheel's signals, each with its key in [`readings::wheel`].
 const WHEEL_SIGNALS: [(&str, &str); 6] = [
     ("wheelSpeed", "wheelSpeed"),
     ("angularVelocity", "angularVelocity"),
@@ -115,6 +112,8 @@ pub enum Signal {
     Wheel { number: usize, key: &'static str },
     /// A value of a powertrain device.
     Device { name: String, key: String },
+    /// A fault that the simulation never has.
+    AlwaysFalse,
     /// A column that the game has and the simulation has no value for.
     Missing,
 }
@@ -195,11 +194,12 @@ impl Signal {
             Self::Input(index) => input_at(source.vehicle.controls.commanded(), *index).into(),
             Self::FilteredInput(index) => input_at(source.vehicle.controls.filtered, *index).into(),
             Self::Electrics(key) => source.electrics()[key].clone(),
-            Self::Wheel { number, key } => wheel_table(source.vehicle, *number)[key].clone(),
+            Self::Wheel { number, key } => readings::wheel(source.vehicle, *number)[key].clone(),
             Self::Device { name, key } => match source.device(name) {
                 Some(device) => Table::from(readings::powertrain_device(device))[key].clone(),
                 None => Value::Nil,
             },
+            Self::AlwaysFalse => false.into(),
             Self::Missing => Value::Nil,
         }
     }
@@ -234,30 +234,4 @@ fn input_at(inputs: Inputs, index: usize) -> f64 {
         inputs.brake,
     ];
     values[index]
-}
-
-/// Returns the table that the game's Lua has for a wheel.
-pub fn wheel_table(vehicle: &Vehicle, number: usize) -> Table {
-    let spec = &*vehicle.spec;
-    let place = WheelPlace::ALL[number];
-    let wheel = vehicle.wheels()[number];
-    let radius_m = spec.tyre_radius_m;
-    table! {
-        "name" => WHEEL_NAMES[number],
-        "wheelID" => number as f64,
-        "radius" => radius_m,
-        "wheelSpeed" => wheel.tread_speed_mps,
-        "angularVelocity" => wheel.tread_speed_mps / radius_m,
-        "isBroken" => vehicle.damage.is_wheel_broken[number],
-        "isPropulsed" => place.is_driven(spec),
-        "isTireDeflated" => vehicle.damage.is_flat[number],
-        "isBrakeMolten" => false,
-        "brakeCoreTemperature" => vehicle.gauges.brake_core_c[number],
-        "brakeSurfaceTemperature" => vehicle.gauges.brake_surface_c[number],
-        "propulsionTorque" => wheel.drive_force_n * radius_m,
-        "brakingTorque" => wheel.brake_force_n * radius_m,
-        "frictionTorque" => wheel.rolling_resistance_n * radius_m,
-        "downForce" => wheel.load_n,
-        "brakeTorque" => place.full_brake_force_n(spec) * radius_m,
-    }
 }

@@ -9,7 +9,8 @@ use serde_json::json;
 use sim_content::UserFolder;
 use tcom_protocol::messages::VslSettings;
 
-use super::{CsvFile, LogFormat, Signal, VehicleLog, WHEEL_NAMES};
+use super::{CsvFile, LogFormat, Signal, VehicleLog};
+use crate::readings::WHEEL_NAMES;
 
 /// The columns of each wheel. The game has `propulsionTorque` twice.
 const WHEEL_KEYS: &[&str] = &[
@@ -216,12 +217,7 @@ fn engine_signal(key: &str) -> Signal {
 }
 
 fn powertrain_columns() -> Vec<Column> {
-    // A drive shaft never breaks in the simulation, so any signal that is always false will do.
-    let never_broken = Signal::Wheel {
-        number: 0,
-        key: "isBroken",
-    };
-    vec![Column::new("Driveshaft is broken", never_broken)]
+    vec![Column::new("Driveshaft is broken", Signal::AlwaysFalse)]
 }
 
 /// One vehicle's settings for the statistics log.

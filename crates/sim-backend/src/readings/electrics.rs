@@ -2,9 +2,11 @@
 //! are booleans.
 
 use glam::DVec2;
-use sim_core::vehicle::{ShiftMode, TurnSignal};
-use sim_core::{GearboxKind, Lever, Vehicle};
+use sim_core::vehicle::{EscMode, ShiftMode, TurnSignal};
+use sim_core::{Drive, GearboxKind, Lever, Vehicle};
 use tcom_protocol::{Table, Value, table};
+
+use super::wheels::{WHEEL_NAMES, brake_thermals};
 
 /// The pressure in the intake manifold with the throttle closed.
 const IDLE_BOOST_PSI: f64 = -3.5;
@@ -117,37 +119,24 @@ fn gearbox(vehicle: &Vehicle) -> Table {
 
 fn motion(vehicle: &Vehicle) -> Table {
     let gauges = &vehicle.gauges;
-    let brake_thermals = |wheel: usize| {
-        let surface_c = gauges.brake_surface_c[wheel];
-        // Pads bite best when warm, and fade when hot.
-        let efficiency = (0.918 + surface_c / 1920.0)
-            .min(1.0)
-            .min(1.0 - (surface_c - 500.0) / 1000.0)
-            .max(0.2);
-        table! {
-            "brakeSurfaceTemperature" => surface_c,
-            "brakeCoreTemperature" => gauges.brake_core_c[wheel],
-            "brakeThermalEfficiency" => efficiency,
-        }
-    };
+    let wheel_thermals: Table = WHEEL_NAMES
+        .into_iter()
+        .enumerate()
+        .map(|(number, name)| (name, brake_thermals(vehicle, number)))
+        .collect();
     table! {
         "wheelspeed" => gauges.wheel_speed_mps,
         "airspeed" => gauges.air_speed_mps,
         "airflowspeed" => gauges.air_speed_mps,
         "virtualAirspeed" => vehicle.body.forward_speed_mps().abs(),
-        "avgWheelAV" => vehicle.mean_tread_speed_mps() / vehicle.spec.tyre_radius_m,
+        "avgWheelAV" => vehicle.speedometer_mps() / vehicle.spec.tyre_radius_m,
         "altitude" => gauges.altitude_m,
         "odometer" => gauges.odometer_m,
         "trip" => gauges.trip_m,
         "accXSmooth" => gauges.smooth_g_force_mps2.x,
         "accYSmooth" => gauges.smooth_g_force_mps2.y,
         "accZSmooth" => gauges.smooth_g_force_mps2.z,
-        "wheelThermals" => table! {
-            "FL" => brake_thermals(3),
-            "FR" => brake_thermals(2),
-            "RL" => brake_thermals(1),
-            "RR" => brake_thermals(0),
-        },
+        "wheelThermals" => wheel_thermals,
     }
 }
 
@@ -161,6 +150,10 @@ fn engine(vehicle: &Vehicle) -> Table {
     let boost_psi =
         if_turbo(IDLE_BOOST_PSI + (spec.max_boost_psi - IDLE_BOOST_PSI) * gauges.turbo_spool);
     let fuel_fraction = engine.fuel / spec.fuel_capacity;
+    // The game disables an engine that is wrecked or has no fuel
+    // (vehicle/powertrain/combustionEngine.lua).
+    let is_disabled =
+        spec.drive != Drive::None && (vehicle.damage.is_engine_broken || engine.fuel <= 0.0);
     table! {
         "rpm" => engine.rpm,
         "rpmTacho" => gauges.tacho_rpm,
@@ -174,7 +167,7 @@ fn engine(vehicle: &Vehicle) -> Table {
         "ignition" => vehicle.ignition_level() > 1,
         "ignitionLevel" => vehicle.ignition_level(),
         "engineRunning" => Value::flag(engine.is_running(spec)),
-        "checkengine" => super::damage::is_engine_damaged(vehicle),
+        "checkengine" => is_disabled,
         "lowpressure" => Value::flag(vehicle.damage.flat_tyre_count() > 0),
         "twoStep" => false,
         "fuel" => fuel_fraction,
@@ -203,13 +196,23 @@ fn driving_aids(vehicle: &Vehicle) -> Table {
     // The traction control (TCS) is part of the stability control (ESC).
     let is_tcs_active = aids.drive_cut_fraction > 0.0;
     let blinking_lamp = |is_active: bool| Value::flag(is_active && vehicle.lights.is_blink_lit());
+    // The lamp of a control that is switched off stays lit
+    // (vehicle/controller/drivingDynamics/supervisors).
+    let is_switched_off = spec.esc && vehicle.equipment.esc_mode == EscMode::Off;
+    let control_lamp = |is_active: bool| {
+        if is_switched_off {
+            Value::flag(true)
+        } else {
+            blinking_lamp(is_active)
+        }
+    };
     table! {
-        "hasABS" => Value::flag(spec.abs),
+        "hasABS" => Value::flag(spec.abs && vehicle.equipment.is_abs_on),
         "hasESC" => Value::flag(spec.esc),
         "hasTCS" => Value::flag(spec.esc),
         "abs" => blinking_lamp(is_abs_active),
-        "esc" => blinking_lamp(is_esc_active),
-        "tcs" => blinking_lamp(is_tcs_active),
+        "esc" => control_lamp(is_esc_active),
+        "tcs" => control_lamp(is_tcs_active),
         "dseWarningPulse" => blinking_lamp(is_esc_active || is_tcs_active),
         "dseColor" => "238BE6",
         "absActive" => Value::flag(is_abs_active),

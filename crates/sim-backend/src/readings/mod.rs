@@ -3,22 +3,24 @@
 //! Each function here reads a vehicle, and describes it for a reply, a log or Lua. None changes
 //! anything. The classical sensors, which a `SensorRequest` reads, are [`state`], [`g_forces`],
 //! [`electrics()`] and [`damage()`], in the layout of vehicle/extensions/tech/techCore.lua.
-//! [`powertrain()`] describes the devices from engine to wheels, and `structure` describes a
-//! vehicle's mass and nodes. Each automated sensor lays out its own readings, in
+//! [`powertrain()`] describes the devices from engine to wheels, [`wheel`] one wheel, and
+//! `structure` a vehicle's mass and nodes. Each automated sensor lays out its own readings, in
 //! `handlers::sensors`.
 
 mod damage;
 mod electrics;
 mod powertrain;
 mod structure;
+mod wheels;
 
 use sim_core::Vehicle;
 use tcom_protocol::messages::{ClassicalSensorType, GForcesReading, StateReading, VehicleState};
 
-pub use damage::{damage, total_damage};
+pub use damage::{damage, energy_for_damage_j, total_damage};
 pub use electrics::electrics;
 pub use powertrain::{powertrain, powertrain_device};
 pub use structure::{StructureNode, find_nodes, mass_properties, node_info};
+pub use wheels::{WHEEL_NAMES, wheel};
 
 /// Describes a vehicle's position, orientation and velocity.
 pub fn pose_and_velocity(vehicle: &Vehicle) -> VehicleState {

@@ -15,19 +15,22 @@ pub fn powertrain(powertrain: &Powertrain) -> Table {
 
 /// Describes one device of a powertrain.
 pub fn powertrain_device(device: &PowertrainDevice) -> PowertrainDeviceReading {
-    let has_first_output = device.output_count >= 1;
-    let has_second_output = device.output_count >= 2;
+    let second_output = device.second_output;
+    let differential_mode = if device.is_limited_slip {
+        "lsd"
+    } else {
+        "open"
+    };
     PowertrainDeviceReading {
         input_rad_per_s: device.input_rad_per_s,
         gear_ratio: device.ratio,
-        is_broken: false,
-        // A device with two outputs is a differential, and the mock's differentials are open.
-        mode: has_second_output.then_some("open"),
+        is_broken: device.is_broken,
+        mode: second_output.map(|_| differential_mode),
         parent_name: device.parent.map(|(name, _)| name),
         parent_output_index: device.parent.map(|(_, output)| output),
-        first_output_nm: has_first_output.then_some(device.output_nm),
-        first_output_rad_per_s: has_first_output.then_some(device.output_rad_per_s),
-        second_output_nm: has_second_output.then_some(device.output_nm),
-        second_output_rad_per_s: has_second_output.then_some(device.output_rad_per_s),
+        first_output_nm: Some(device.first_output.torque_nm),
+        first_output_rad_per_s: Some(device.first_output.rad_per_s),
+        second_output_nm: second_output.map(|output| output.torque_nm),
+        second_output_rad_per_s: second_output.map(|output| output.rad_per_s),
     }
 }

@@ -5,6 +5,9 @@ use sim_core::sensors::NodeBeamMesh;
 use sim_core::{Pose, Vehicle, VehicleSpec};
 use tcom_protocol::messages::{InertiaTensor, MassInfo, NameOrId, NodeInfo};
 
+/// The names of the wheels' hubs, in the order of the game's wheel numbers.
+const HUB_NAMES: [&str; 4] = ["rw1r", "rw1l", "fw1r", "fw1l"];
+
 /// Describes a vehicle's mass, centre of gravity and inertia, as if the vehicle were moved by
 /// `shift_m`.
 pub fn mass_properties(vehicle: &Vehicle, without_wheels: bool, shift_m: DVec3) -> MassInfo {
@@ -90,12 +93,18 @@ pub fn find_nodes(
 }
 
 /// Describes nodes with their positions in the world. `pose` is the pose of their vehicle's space.
-pub fn node_info(nodes: &[StructureNode], pose: Pose) -> Vec<NodeInfo> {
-    let describe = |node: &StructureNode| NodeInfo {
-        name: node.name,
-        id: node.id,
-        mass_kg: node.mass_kg,
-        pos: pose.to_world(node.position).to_array(),
+pub fn node_info(vehicle: &Vehicle, nodes: &[StructureNode], pose: Pose) -> Vec<NodeInfo> {
+    let wheels = vehicle.wheels();
+    let describe = |node: &StructureNode| {
+        // A hub moves with its suspension.
+        let wheel = HUB_NAMES.iter().position(|hub| Some(*hub) == node.name);
+        let lift_m = wheel.map_or(0.0, |number| wheels[number].compression_m);
+        NodeInfo {
+            name: node.name,
+            id: node.id,
+            mass_kg: node.mass_kg,
+            pos: pose.to_world(node.position + DVec3::Z * lift_m).to_array(),
+        }
     };
     nodes.iter().map(describe).collect()
 }

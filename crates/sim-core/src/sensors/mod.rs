@@ -36,7 +36,7 @@ pub use lidar::{Lidar, PointCloud};
 pub use mesh::{MeshNode, NodeBeamMesh};
 pub use mount::{Mount, Snapping};
 pub use noise::Noise;
-pub use powertrain::{Powertrain, PowertrainDevice, PowertrainSensor};
+pub use powertrain::{Powertrain, PowertrainDevice, PowertrainSensor, Shaft};
 pub use radar::{Radar, RadarBins, RadarReturn};
 pub use render_input::RenderInput;
 pub use sampler::{Sample, SampleInput, Sampler, SensorModel};

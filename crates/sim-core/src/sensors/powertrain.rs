@@ -1,7 +1,7 @@
 //! The powertrain sensor: speeds and torques from the engine to the wheels.
 
 use super::{SampleInput, SensorModel};
-use crate::math::RAD_PER_S_PER_RPM;
+use crate::math::{RAD_PER_S_PER_RPM, blend};
 use crate::{Drive, GearboxKind, Vehicle};
 
 /// A powertrain sensor, which has no settings.
@@ -42,12 +42,32 @@ pub struct PowertrainDevice {
     pub input_rad_per_s: f64,
     /// The ratio of input speed to output speed, while nothing slips.
     pub ratio: f64,
-    /// The number of outputs. All outputs have the same speed and torque.
-    pub output_count: u8,
-    /// The speed of each output.
-    pub output_rad_per_s: f64,
-    /// The torque at each output.
-    pub output_nm: f64,
+    /// The first output. On an axle's differential, that is the left one.
+    pub first_output: Shaft,
+    /// The second output, which only a differential has.
+    pub second_output: Option<Shaft>,
+    /// Whether the device is a differential that moves torque to its slower output.
+    pub is_limited_slip: bool,
+    /// Whether a crash has broken the device.
+    pub is_broken: bool,
+}
+
+/// The speed and the torque of a shaft, both positive when they drive the vehicle forwards.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[allow(missing_docs, reason = "the fields are named by their units")]
+pub struct Shaft {
+    pub rad_per_s: f64,
+    pub torque_nm: f64,
+}
+
+impl Shaft {
+    /// The input of a lossless differential that has these outputs, and gears down by `ratio`.
+    fn driving([first, second]: [Self; 2], ratio: f64) -> Self {
+        Self {
+            rad_per_s: first.rad_per_s.midpoint(second.rad_per_s) * ratio,
+            torque_nm: (first.torque_nm + second.torque_nm) / ratio,
+        }
+    }
 }
 
 /// The few values from which the state of every [`PowertrainDevice`] follows.
@@ -58,32 +78,31 @@ pub struct Powertrain {
     /// The ratio of the engaged gear: negative in reverse, and zero in neutral.
     gear_ratio: f64,
     final_drive: f64,
+    has_limited_slip_axles: bool,
     engine_rad_per_s: f64,
-    /// The speed of the gearbox's output shaft.
-    shaft_rad_per_s: f64,
-    /// The torque on the gearbox's output shaft.
-    shaft_nm: f64,
+    is_engine_broken: bool,
+    /// The shaft that drives each wheel, in the order of the game's wheel numbers.
+    wheels: [Shaft; 4],
+    is_wheel_broken: [bool; 4],
 }
 
-/// The game's names for the devices of one driven axle.
-struct AxleNames {
+/// The game's names for the devices of one driven axle, and the numbers of its wheels.
+struct Axle {
     shaft: &'static str,
     differential: &'static str,
-    left: &'static str,
-    right: &'static str,
+    /// The left and the right wheel, each as the name of its shaft and its number.
+    wheels: [(&'static str, usize); 2],
 }
 
-const FRONT_AXLE: AxleNames = AxleNames {
+const FRONT_AXLE: Axle = Axle {
     shaft: "driveshaft_F",
     differential: "differential_F",
-    left: "wheelaxleFL",
-    right: "wheelaxleFR",
+    wheels: [("wheelaxleFL", 3), ("wheelaxleFR", 2)],
 };
-const REAR_AXLE: AxleNames = AxleNames {
+const REAR_AXLE: Axle = Axle {
     shaft: "driveshaft",
     differential: "differential_R",
-    left: "wheelaxleRL",
-    right: "wheelaxleRR",
+    wheels: [("wheelaxleRL", 1), ("wheelaxleRR", 0)],
 };
 
 impl Powertrain {
@@ -97,98 +116,156 @@ impl Powertrain {
             gearbox: spec.gearbox,
             gear_ratio: spec.engine_rad_per_m(vehicle.gearbox.engaged_gear(spec)) * m_per_rad,
             final_drive: spec.final_drive,
+            has_limited_slip_axles: spec.differential_lock > 0.0,
             engine_rad_per_s: vehicle.engine.rpm * RAD_PER_S_PER_RPM,
-            shaft_rad_per_s: vehicle.gearbox_output_rad_per_s(),
-            shaft_nm: vehicle
-                .wheels()
-                .iter()
-                .map(|wheel| wheel.drive_force_n)
-                .sum::<f64>()
-                * m_per_rad,
+            is_engine_broken: vehicle.damage.is_engine_broken,
+            wheels: vehicle.wheels().map(|wheel| Shaft {
+                rad_per_s: wheel.tread_speed_mps / spec.tyre_radius_m,
+                torque_nm: wheel.drive_force_n * spec.tyre_radius_m,
+            }),
+            is_wheel_broken: vehicle.damage.is_wheel_broken,
         }
     }
 
     /// Moves the speeds `fraction` of the way to those of `other`, and keeps everything else.
-    fn lerp_speeds(self, other: &Self, fraction: f64) -> Self {
-        let lerp = |from: f64, to: f64| from + (to - from) * fraction;
-        Self {
-            engine_rad_per_s: lerp(self.engine_rad_per_s, other.engine_rad_per_s),
-            shaft_rad_per_s: lerp(self.shaft_rad_per_s, other.shaft_rad_per_s),
-            ..self
+    fn lerp_speeds(mut self, other: &Self, fraction: f64) -> Self {
+        self.engine_rad_per_s = blend(self.engine_rad_per_s, other.engine_rad_per_s, fraction);
+        for (wheel, other) in self.wheels.iter_mut().zip(other.wheels) {
+            wheel.rad_per_s = blend(wheel.rad_per_s, other.rad_per_s, fraction);
         }
+        self
     }
 
     /// All devices, from the engine to the wheels. A prop or a trailer has none.
     pub fn devices(&self) -> Vec<PowertrainDevice> {
-        let axles: &[AxleNames] = match self.drive {
+        let drive_shafts = [&REAR_AXLE, &FRONT_AXLE].map(|axle| self.drive_shaft(axle));
+        let [rear_shaft, front_shaft] = drive_shafts;
+        let (axles, gearbox_output): (&[Axle], _) = match self.drive {
             Drive::None => return Vec::new(),
-            Drive::Front => &[FRONT_AXLE],
-            Drive::Rear => &[REAR_AXLE],
-            Drive::All => &[REAR_AXLE, FRONT_AXLE],
+            Drive::Front => (&[FRONT_AXLE], front_shaft),
+            Drive::Rear => (&[REAR_AXLE], rear_shaft),
+            Drive::All => (&[REAR_AXLE, FRONT_AXLE], Shaft::driving(drive_shafts, 1.0)),
         };
-        let is_neutral = self.gear_ratio == 0.0;
 
+        let [engine, coupling, gearbox] = self.engine_to_gearbox(gearbox_output);
+        let mut devices = vec![engine, coupling, gearbox];
+        let mut axle_parent = gearbox;
+        if self.drive == Drive::All {
+            axle_parent = PowertrainDevice {
+                first_output: rear_shaft,
+                second_output: Some(front_shaft),
+                is_limited_slip: true,
+                ..gearbox.child("transfercase", 1)
+            };
+            devices.push(axle_parent);
+        }
+        for (axle, parent_output) in axles.iter().zip(1..) {
+            devices.extend(self.axle_devices(axle, &axle_parent, parent_output));
+        }
+        devices
+    }
+
+    fn wheel_shafts(&self, axle: &Axle) -> [Shaft; 2] {
+        axle.wheels.map(|(_, number)| self.wheels[number])
+    }
+
+    fn drive_shaft(&self, axle: &Axle) -> Shaft {
+        Shaft::driving(self.wheel_shafts(axle), self.final_drive)
+    }
+
+    /// The engine, its clutch or torque converter, and the gearbox.
+    fn engine_to_gearbox(&self, gearbox_output: Shaft) -> [PowertrainDevice; 3] {
+        // The coupling may slip, so in gear its output turns with the gearbox, not with the engine.
+        let gearbox_input = if self.gear_ratio == 0.0 {
+            Shaft {
+                rad_per_s: self.engine_rad_per_s,
+                torque_nm: 0.0,
+            }
+        } else {
+            Shaft {
+                rad_per_s: gearbox_output.rad_per_s * self.gear_ratio,
+                torque_nm: gearbox_output.torque_nm / self.gear_ratio,
+            }
+        };
         let engine = PowertrainDevice {
             name: "mainEngine",
             parent: None,
             input_rad_per_s: self.engine_rad_per_s,
             ratio: 1.0,
-            output_count: 1,
-            output_rad_per_s: self.engine_rad_per_s,
-            output_nm: if is_neutral {
-                0.0
-            } else {
-                self.shaft_nm / self.gear_ratio
+            first_output: Shaft {
+                rad_per_s: self.engine_rad_per_s,
+                ..gearbox_input
             },
+            second_output: None,
+            is_limited_slip: false,
+            is_broken: self.is_engine_broken,
         };
         let coupling_name = if self.gearbox == GearboxKind::Automatic {
             "torqueConverter"
         } else {
             "clutch"
         };
-        // The coupling may slip, so in gear its output turns with the gearbox, not with the engine.
-        let mut coupling = engine.child(coupling_name, 1, 1.0, 1);
-        if !is_neutral {
-            coupling.output_rad_per_s = self.shaft_rad_per_s * self.gear_ratio;
-        }
+        let coupling = PowertrainDevice {
+            first_output: gearbox_input,
+            ..engine.child(coupling_name, 1)
+        };
         let gearbox = PowertrainDevice {
             ratio: self.gear_ratio,
-            output_rad_per_s: self.shaft_rad_per_s,
-            output_nm: self.shaft_nm,
-            ..coupling.child("gearbox", 1, 1.0, 1)
+            first_output: gearbox_output,
+            ..coupling.child("gearbox", 1)
         };
-        let mut devices = vec![engine, coupling, gearbox];
+        [engine, coupling, gearbox]
+    }
 
-        let mut axle_parent = gearbox;
-        if axles.len() > 1 {
-            axle_parent = gearbox.child("transfercase", 1, 1.0, 2);
-            devices.push(axle_parent);
-        }
-        for (names, parent_output) in axles.iter().zip(1..) {
-            let shaft = axle_parent.child(names.shaft, parent_output, 1.0, 1);
-            let differential = shaft.child(names.differential, 1, self.final_drive, 2);
-            devices.extend([
-                shaft,
-                differential,
-                differential.child(names.left, 1, 1.0, 1),
-                differential.child(names.right, 2, 1.0, 1),
-            ]);
-        }
-        devices
+    /// An axle's drive shaft, its differential, and the shafts of its left and right wheel.
+    fn axle_devices(
+        &self,
+        axle: &Axle,
+        parent: &PowertrainDevice,
+        parent_output: u8,
+    ) -> [PowertrainDevice; 4] {
+        let [left, right] = self.wheel_shafts(axle);
+        let shaft = parent.child(axle.shaft, parent_output);
+        let differential = PowertrainDevice {
+            ratio: self.final_drive,
+            first_output: left,
+            second_output: Some(right),
+            is_limited_slip: self.has_limited_slip_axles,
+            ..shaft.child(axle.differential, 1)
+        };
+        let wheel_shaft = |(name, number): (&'static str, usize), output| {
+            let mut device = differential.child(name, output);
+            if self.is_wheel_broken[number] {
+                device.is_broken = true;
+                device.first_output.torque_nm = 0.0;
+            }
+            device
+        };
+        [
+            shaft,
+            differential,
+            wheel_shaft(axle.wheels[0], 1),
+            wheel_shaft(axle.wheels[1], 2),
+        ]
     }
 }
 
 impl PowertrainDevice {
-    /// Creates a lossless device that this one drives through its output `parent_output`.
-    fn child(&self, name: &'static str, parent_output: u8, ratio: f64, output_count: u8) -> Self {
+    /// Creates a plain shaft that this device drives through its output `parent_output`.
+    fn child(&self, name: &'static str, parent_output: u8) -> Self {
+        let input = match self.second_output {
+            Some(second) if parent_output == 2 => second,
+            _ => self.first_output,
+        };
         Self {
             name,
             parent: Some((self.name, parent_output)),
-            input_rad_per_s: self.output_rad_per_s,
-            ratio,
-            output_count,
-            output_rad_per_s: self.output_rad_per_s / ratio,
-            output_nm: self.output_nm * ratio / f64::from(output_count),
+            input_rad_per_s: input.rad_per_s,
+            ratio: 1.0,
+            first_output: input,
+            second_output: None,
+            is_limited_slip: false,
+            is_broken: false,
         }
     }
 }

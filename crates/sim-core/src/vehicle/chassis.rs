@@ -200,7 +200,7 @@ impl Vehicle {
     }
 
     /// The static grip of the ground under the wheels, relative to asphalt.
-    pub(crate) fn ground_grip(&self) -> f64 {
+    pub fn ground_grip(&self) -> f64 {
         match &self.chassis {
             Chassis::Dynamic(chassis) => chassis.ground_grip(),
             Chassis::Kinematic(chassis) => chassis.ground_grip(),

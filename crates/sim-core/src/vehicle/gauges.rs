@@ -68,6 +68,26 @@ pub struct Gauges {
     pub brake_surface_c: [f64; 4],
 }
 
+impl Vehicle {
+    /// The mean speed of the treads, negative when they turn backwards. As in the game, a broken
+    /// wheel does not count (vehicle/wheels.lua).
+    pub fn speedometer_mps(&self) -> f64 {
+        let is_broken = self.damage.is_wheel_broken;
+        if !is_broken.contains(&true) {
+            return self.mean_tread_speed_mps();
+        }
+        let mut sum_mps = 0.0;
+        let mut count = 0;
+        for (wheel, is_broken) in self.wheels().into_iter().zip(is_broken) {
+            if !is_broken {
+                sum_mps += wheel.tread_speed_mps;
+                count += 1;
+            }
+        }
+        sum_mps / f64::from(count.max(1))
+    }
+}
+
 impl Gauges {
     /// The readings of a vehicle that has just been spawned or reset. The odometer is kept.
     pub(super) fn initial(vehicle: &Vehicle, gravity_mps2: f64) -> Self {
@@ -108,7 +128,7 @@ impl Gauges {
             .lerp(self.g_force_mps2, lag_fraction(G_FORCE_LAG_S, dt_s));
 
         // The dashboard.
-        let wheel_speed_mps = vehicle.mean_tread_speed_mps().abs();
+        let wheel_speed_mps = vehicle.speedometer_mps().abs();
         let switches = vehicle.lights.switches;
         let turn_signal = match switches.signal {
             TurnSignal::Left => -1.0,

@@ -46,7 +46,7 @@ impl VehicleSpec {
             |side: f64| DVec3::new(side * self.width_m / 2.0, -self.length_m / 2.0, reference.z);
         let hub = |side: f64, behind_m: f64| {
             DVec3::new(
-                side * 0.44 * self.width_m,
+                side * self.track_width_m() / 2.0,
                 self.front_axle_y_m() + behind_m,
                 self.tyre_radius_m,
             )

@@ -112,6 +112,8 @@ pub struct WheelState {
     pub brake_force_n: f64,
     /// The force of rolling resistance.
     pub rolling_resistance_n: f64,
+    /// How far the suspension has moved the wheel up from its position at rest.
+    pub compression_m: f64,
     /// The surface that the wheel touches, or `None` in the air.
     pub ground_model: Option<GroundModel>,
 }

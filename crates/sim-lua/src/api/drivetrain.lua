@@ -70,17 +70,39 @@ local function wheelsById()
   return trackCopy('wheels', byId)
 end
 
-local function wheelCount()
+local function wheelRotatorCount()
   return #ask { type = 'Machinery' }.wheels
 end
 
-local function setABSBehavior(behavior)
-  mock.setEquipment { abs = behavior ~= 'off' }
+-- A broken wheel stays in the game's tables, but no longer counts.
+local function wheelCount()
+  local count = 0
+  for _, wheel in ipairs(ask { type = 'Machinery' }.wheels) do
+    if not wheel.isBroken then
+      count = count + 1
+    end
+  end
+  return count
 end
 
-wheels = watchMembers('wheels', { setABSBehavior = setABSBehavior }, {
+wheels = watchMembers('wheels', {}, {
   wheels = wheelsById,
   wheelRotators = wheelsById,
   wheelCount = wheelCount,
-  wheelRotatorCount = wheelCount,
+  wheelRotatorCount = wheelRotatorCount,
 })
+
+function wheels.setABSBehavior(behavior)
+  if behavior == 'arcade' and not ask { type = 'Aids' }.hasAbs then
+    mock.notice("the ABS behaviour 'arcade' gives no ABS to a vehicle that has none")
+  end
+  mock.setEquipment { abs = behavior ~= 'off' }
+end
+
+function wheels.toggleABSBehavior()
+  mock.setEquipment { abs = not ask { type = 'Aids' }.isAbsOn }
+end
+
+function wheels.resetABSBehavior()
+  wheels.setABSBehavior(ask { type = 'Setting', key = 'absBehavior' }.value)
+end

@@ -17,8 +17,7 @@ use tcom_protocol::{Dialect, Failure, Table, Value, msgpack, printable, table};
 use super::{captures, roads, state};
 use crate::geometry::xyz_list;
 use crate::handlers::{Context, ai, environment, scene_tree};
-use crate::logging::{WHEEL_NAMES, wheel_table};
-use crate::readings;
+use crate::readings::{self, WHEEL_NAMES};
 
 /// A request of Lua's API. The variant's name is the request's `type`.
 #[derive(Debug, Clone, Copy, strum::EnumString)]
@@ -77,7 +76,7 @@ pub(super) enum ApiRequest {
     FindSensor,
     /// Reads the switches of the vehicle's lights.
     LightSwitches,
-    /// Describes the vehicle's AI and stability control.
+    /// Describes the vehicle's AI and driving aids.
     Aids,
     /// Ends the recording of the vehicle's path, and returns it.
     TakeScriptRecording,
@@ -330,7 +329,7 @@ fn cast_ray(context: &mut Context) -> Result<Table, Failure> {
     Ok(table! { "distance" => distance_m, "normal" => xyz_list(normal) })
 }
 
-/// Describes the inputs, the wheels and the powertrain of the port's vehicle.
+/// Describes the inputs, the wheels, the powertrain and the turning of the port's vehicle.
 fn describe_machinery(context: &mut Context) -> Result<Table, Failure> {
     let vehicle = context.port_vehicle()?;
     let spec = &vehicle.spec;
@@ -341,9 +340,15 @@ fn describe_machinery(context: &mut Context) -> Result<Table, Failure> {
         0
     };
     let wheels: Value = (0..wheel_count)
-        .map(|index| wheel_table(vehicle, index))
+        .map(|index| readings::wheel(vehicle, index))
         .collect();
+    let motion = vehicle.motion();
+    let spin_rad_per_s = motion.pose.rotation.inverse() * motion.angular_velocity_rad_per_s;
     Ok(table! {
+        // The game's rates are positive as the right side rises, as the nose rises, and in a right
+        // turn (vehicle/protocols.lua and vehicle/controller/esc.lua).
+        "rollPitchYawRates" => [spin_rad_per_s.y, -spin_rad_per_s.x, -spin_rad_per_s.z],
+        "staticFriction" => spec.grip * vehicle.ground_grip(),
         "inputs" => table! {
             "throttle" => inputs.throttle,
             "brake" => inputs.brake,

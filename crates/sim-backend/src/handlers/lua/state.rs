@@ -100,12 +100,14 @@ pub(super) fn describe_light_switches(context: &mut Context) -> Result<Table, Fa
     })
 }
 
-/// Says whether the vehicle's AI is on, and whether the vehicle has stability control.
+/// Describes the vehicle's AI and its driving aids.
 pub(super) fn describe_aids(context: &mut Context) -> Result<Table, Failure> {
     let vehicle = context.port_vehicle()?;
     Ok(table! {
         "isAiOn" => vehicle.driver.mode() != DriverMode::Disabled,
         "hasEsc" => vehicle.spec.esc,
+        "hasAbs" => vehicle.spec.abs,
+        "isAbsOn" => vehicle.equipment.is_abs_on,
     })
 }
 

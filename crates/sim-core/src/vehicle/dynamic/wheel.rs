@@ -117,6 +117,7 @@ impl Wheel {
             let spin = self.spin_forces(spec, inputs, None, &mut output);
             self.tyre.spin_freely(&spin, dt_s);
             self.record_tyre(0.0, None);
+            self.state.compression_m = -suspension::droop_m(spec);
             return output;
         };
 
@@ -144,6 +145,7 @@ impl Wheel {
         let spin = self.spin_forces(spec, inputs, Some(&patch), &mut output);
         self.tyre.roll(&patch, &spin, dt_s);
         self.record_tyre(load_n, Some(touch));
+        self.state.compression_m = touch.compression_m.min(spec.tyre_radius_m);
         let tyre_n = self.tyre.force_n;
         output.force_n = touch.normal * load_n + forward * tyre_n.x + left * tyre_n.y;
         output.torque_nm = arm_m.cross(output.force_n);

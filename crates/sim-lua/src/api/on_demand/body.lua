@@ -1,4 +1,4 @@
--- The state of a vehicle's body: its time, mass, G-forces and damage, and its recovery
+-- The state of a vehicle's body: its time, mass, grip, turning, G-forces and damage, and its recovery
 -- (vehicle/extensions/tech/techCore.lua).
 
 local mock = ...
@@ -24,6 +24,20 @@ end
 
 function body:getGravity()
   return ask { type = 'GetGravity' }.gravity
+end
+
+function body:getStaticFrictionCoef()
+  return ask { type = 'Machinery' }.staticFriction
+end
+
+function body:getRollPitchYawAngularVelocity()
+  return unpack(ask { type = 'Machinery' }.rollPitchYawRates)
+end
+
+for index, axis in ipairs { 'Roll', 'Pitch', 'Yaw' } do
+  body['get' .. axis .. 'AngularVelocity'] = function()
+    return ask { type = 'Machinery' }.rollPitchYawRates[index]
+  end
 end
 
 -- The members of `beamstate` that the Damage sensor reports, each with its key there.

@@ -100,6 +100,12 @@ function driveModes.nextDriveMode()
   ask { type = 'CycleESCMode' }
 end
 
+function driveModes.previousDriveMode()
+  -- In a cycle of three modes, two steps on are one step back.
+  driveModes.nextDriveMode()
+  driveModes.nextDriveMode()
+end
+
 return {
   ai = driver,
   drivetrain = drivetrain,

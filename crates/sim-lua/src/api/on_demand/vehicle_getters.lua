@@ -33,7 +33,7 @@ end
 local function wheelTorqueAndPower()
   local torque, watts = 0, 0
   for _, wheel in ipairs(ask { type = 'Machinery' }.wheels) do
-    torque = torque + wheel.propulsionTorque
+    torque = torque + wheel.propulsionTorque * wheel.wheelDir
     watts = watts + wheel.propulsionTorque * wheel.angularVelocity
   end
   return torque, watts
