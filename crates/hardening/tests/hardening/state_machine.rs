@@ -14,10 +14,8 @@ use tcom_protocol::{Request, Table, Value, error_text, ports, table};
 use crate::corpus::seed_scripts;
 use crate::session::{CLIENT_VERSIONS, Response, Session};
 
-/// The only requests after which the simulated time may be earlier than before.
-const TIME_RESETTING_REQUESTS: [&str; 1] = ["Quit"];
-/// The only requests that may close the connection on which they came.
-const CLOSING_REQUESTS: [&str; 2] = ["Quit", "QueueLuaCommandVE"];
+/// The only request that may close its connection without ending the game.
+const CLOSING_REQUEST: &str = "QueueLuaCommandVE";
 
 /// A change that makes a valid request wrong.
 #[derive(Debug, Clone)]
@@ -184,11 +182,6 @@ fn actions() -> impl Strategy<Value = Vec<Action>> {
                 line: mutate(line, mutation),
             });
         }
-        // A capture that holds a `Quit` closes all sockets in the middle of a later step, at a
-        // moment that differs from run to run.
-        if actions.iter().any(plays_capture) {
-            actions.retain(|action| action.line.request.kind() != Some("Quit"));
-        }
         actions
     })
 }
@@ -196,6 +189,17 @@ fn actions() -> impl Strategy<Value = Vec<Action>> {
 fn plays_capture(action: &Action) -> bool {
     let chunk = action.line.request["chunk"].as_text();
     chunk.is_some_and(|chunk| chunk.contains("playCapture"))
+}
+
+/// Whether the last of `actions` may end the game: a `Quit`, or a `Step` while a capture that may
+/// hold an earlier `Quit` is being played.
+fn may_quit(actions: &[Action]) -> bool {
+    let is_quit = |action: &Action| action.line.request.kind() == Some("Quit");
+    let Some((last, earlier)) = actions.split_last() else {
+        return false;
+    };
+    let may_play_quit = earlier.iter().any(is_quit) && earlier.iter().any(plays_capture);
+    is_quit(last) || (last.line.request.kind() == Some("Step") && may_play_quit)
 }
 
 /// Checks that a request has got either one error, or the replies that are declared for it.
@@ -208,10 +212,6 @@ fn check_against_declaration(line: &ScriptLine, response: &Response) {
             .iter()
             .all(|reply| (may_hold_nan || reply.is_finite()) && reply["_id"] == request["_id"]),
         "{response:?}"
-    );
-    assert!(
-        !response.has_closed || CLOSING_REQUESTS.contains(&request.kind().unwrap_or_default()),
-        "{request:?} closed its socket"
     );
     if let [only] = replies
         && error_text(only).is_some()
@@ -263,9 +263,20 @@ fn run_actions(session: &mut Session, actions: &[Action]) -> Vec<Observation> {
         let mut fields = line.request.into_table();
         fields.set("_id", id);
         line.request = Request::new(fields);
+        let may_quit = may_quit(&actions[..=id as usize]);
         let mut response = session.request(action.client, line.vehicle.as_deref(), &line.request);
         if let Some(response) = &mut response {
-            check_against_declaration(&line, response);
+            // A step that the game's end cuts off gets no reply.
+            let is_cut_off = response.has_closed
+                && response.replies.is_empty()
+                && line.request.kind() == Some("Step");
+            if !is_cut_off {
+                check_against_declaration(&line, response);
+            }
+            assert!(
+                !response.has_closed || may_quit || line.request.kind() == Some(CLOSING_REQUEST),
+                "{line:?} closed its socket"
+            );
             // Ports differ from one server to the next.
             for reply in &mut response.replies {
                 ports::replace_ports(reply, |_, _, _| Some(0.0));
@@ -274,12 +285,7 @@ fn run_actions(session: &mut Session, actions: &[Action]) -> Vec<Observation> {
 
         let state = session.http("GET /state", b"");
         let now_s = state["time"].as_number().unwrap();
-        let may_reset_time =
-            TIME_RESETTING_REQUESTS.contains(&line.request.kind().unwrap_or_default());
-        assert!(
-            now_s >= previous_s || may_reset_time,
-            "time ran back at {line:?}"
-        );
+        assert!(now_s >= previous_s || may_quit, "time ran back at {line:?}");
         previous_s = now_s;
         observations.push(Observation { response, state });
     }

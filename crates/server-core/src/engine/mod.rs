@@ -79,7 +79,8 @@ pub struct Engine<'b> {
     is_stalled: bool,
     /// Notices of things that have already happened, which are raised after the next frames.
     late_notices: Vec<Notice>,
-    /// Whether a frame has ended this run of the game. The end waits for that of the turn.
+    /// Whether a frame has ended this run of the game. No further frame runs and no request is
+    /// served, so that the end falls on that frame however fast the machine is.
     is_quitting: bool,
     /// The time at which the backend wants to look at the wall clock again.
     backend_wakes_at: Option<Instant>,
@@ -153,7 +154,7 @@ impl<'b> Engine<'b> {
             self.frame_slice = FrameSlice::RunsUntil(now + SLICE);
         }
         if let FrameSlice::RunsUntil(until) = self.frame_slice {
-            if now <= until && self.clock.take_frame() {
+            if now <= until && !self.is_quitting && self.clock.take_frame() {
                 self.run_due_frame();
                 return true;
             }
@@ -162,7 +163,7 @@ impl<'b> Engine<'b> {
         }
 
         let until = *self.requests_until.get_or_insert(now + SLICE);
-        if now <= until && self.serve_next(now) {
+        if now <= until && !self.is_quitting && self.serve_next(now) {
             return true;
         }
         self.finish_turn(now);

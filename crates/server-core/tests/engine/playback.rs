@@ -31,6 +31,7 @@ impl Sink for ReplyLog {
 /// Starts a server that plays requests at the given times. The receiver gets the replies, and then
 /// the way in which the playback has ended.
 fn play(
+    clock: ClockMode,
     mut backend: FakeBackend,
     gap_s: Option<f64>,
     script: Vec<(f64, &'static str, Table)>,
@@ -62,7 +63,7 @@ fn play(
         on_end: Box::new(on_end),
         position: Default::default(),
     });
-    (Rig::new(ClockMode::Real, backend), log)
+    (Rig::new(clock, backend), log)
 }
 
 #[test]
@@ -79,7 +80,12 @@ fn requests_are_played_at_their_times_or_at_a_fixed_gap() {
     ];
     for (gap_s, expected) in cases {
         let script = [0.0, 0.1, 0.11].map(|time_s| (time_s, "Look", table! {}));
-        let (mut rig, log) = play(FakeBackend::default(), gap_s, script.into());
+        let (mut rig, log) = play(
+            ClockMode::Real,
+            FakeBackend::default(),
+            gap_s,
+            script.into(),
+        );
         rig.run(1000);
         assert_eq!(log.try_iter().collect::<Vec<_>>(), expected);
     }
@@ -92,7 +98,7 @@ fn in_a_pause_only_the_captures_steps_move_the_world() {
         (0.1, "Look", table! {}),
         (0.5, "Look", table! {}),
     ];
-    let (mut rig, log) = play(FakeBackend::paused(), None, script);
+    let (mut rig, log) = play(ClockMode::Real, FakeBackend::paused(), None, script);
     rig.run(1000);
     assert_eq!(
         log.try_iter().collect::<Vec<_>>(),
@@ -105,14 +111,26 @@ fn in_a_pause_only_the_captures_steps_move_the_world() {
 fn a_quit_of_the_capture_or_of_a_client_ends_the_playback() {
     let script = || vec![(0.1, "Quit", table! {}), (0.2, "Look", table! {})];
 
-    let (mut rig, log) = play(FakeBackend::default(), None, script());
+    let (mut rig, log) = play(ClockMode::Real, FakeBackend::default(), None, script());
     rig.connect(None);
     assert_eq!(rig.run(1000), ["close 1"]);
     assert_eq!(log.try_iter().collect::<Vec<_>>(), ["ReachedQuit"]);
 
-    let (mut rig, log) = play(FakeBackend::default(), None, script());
+    let (mut rig, log) = play(ClockMode::Real, FakeBackend::default(), None, script());
     let client = rig.connect(None);
     rig.ask(client, "Quit", table! {});
     rig.run(1000);
     assert_eq!(log.try_iter().collect::<Vec<_>>(), ["Interrupted"]);
+}
+
+#[test]
+fn a_quit_of_the_capture_ends_a_step_at_its_own_frame() {
+    // The quit is due in the fifth frame.
+    for (frames, outputs) in [(1000, &["close 1"][..]), (5, &["1 Step@0", "close 1"])] {
+        let script = vec![(0.1, "Quit", table! {})];
+        let (mut rig, _log) = play(ClockMode::Stepped, FakeBackend::paused(), None, script);
+        let client = rig.connect(None);
+        rig.send(client, "Step", step(frames, true));
+        assert_eq!(rig.ask(client, "Look", table! {}), outputs);
+    }
 }
