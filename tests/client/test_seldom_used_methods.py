@@ -128,16 +128,25 @@ def test_older_getters_and_setters_of_sensors(mock, bng):
     lidar = Lidar("lidar", bng, ego, is_streaming=True)
     assert xyz(ask(bng, "GetAdvancedIMUSensorPosition", name="imu")["data"]) == pytest.approx(np.add(centre, (1, 0, 2)))
     assert xyz(ask(bng, "GetAdvancedIMUSensorDirection", name="imu")["data"]) == pytest.approx([1, 0, 0])
-    assert xyz(ask(bng, "GetCameraSensorUp", name="eye")["data"]) == pytest.approx([1, 0, 0])
+    with pytest.raises(BNGError, match="fails in this release of the game too"):
+        ask(bng, "GetCameraSensorUp", name="eye")
     bng.connection.send({"type": "CompletedSetLidarMaxPendingGpuRequests", "name": "lidar", "maxPendingGpuRequests": 3})
     assert lidar.get_max_pending_requests() == 3
     points = lidar.stream()["pointCloud"]
     assert points[points[:, 2] > 2][:, 1] == pytest.approx(FACE_Y, abs=0.01) and mock.notices() == []
 
 
+def test_the_oldest_releases_read_a_cameras_up_vector(serve):
+    ge = serve("--start", "two_cars").raw()
+    ge.ask("Hello", protocolVersion="v1.21")
+    ge.ask("OpenCamera", name="eye", vid=0, size=[8, 8], up=[1, 0, 0])
+    assert ge.ask("GetCameraSensorUp", name="eye")["data"] == pytest.approx({"x": 1, "y": 0, "z": 0})
+
+
 def test_the_meshs_triangles_are_queried(bng):
     start(bng, ego := car())
     Mesh("mesh", bng, ego)
+    bng.control.step(1)
     nodes = np.array([node["pos"] for node in ego.get_node_info()])
     assert len(ask(bng, "PollMeshGE", name="mesh")["data"][0]["nodes"]) == len(nodes) - 10
     triangles = [list(map(int, it)) for it in ask(bng, "GetFullTriangleData", vid="ego")["data"].values()]

@@ -118,7 +118,7 @@ def test_rules_in_json(tmp_path):
 def test_a_file_in_the_user_folder(serve_capped, tmp_path):
     sparse(tmp_path / "current/a.json", 4000 * MIB)
     mock = serve_capped("--user-path", tmp_path, "--start", "two_cars")
-    reply = mock.raw_vehicle(mock.raw(), "ego").ask("ApplyVSLSettingsFromJSON", fileName="a.json")
+    reply = mock.raw().ask("UnpackMapSensorConfiguration", filepath="a.json")
     assert "at most 134217728 bytes" in error_of(reply)
 
 

@@ -1,6 +1,5 @@
 """Lua chunks, their results, and the game's API."""
 
-import json
 import math
 
 import numpy as np
@@ -9,11 +8,8 @@ from beamngpy import ProceduralCube
 from beamngpy.logging import BNGError
 
 from support.drives import car, read, speed_mps, start, states, yaw
+from support.lua import value
 from support.roads import damage, road, stage, watch
-
-
-def value(target, expression):
-    return json.loads(target.queue_lua_command(f"return jsonEncode({expression})", True))
 
 
 def xyz(target, expression):
@@ -72,8 +68,8 @@ def test_errors_are_those_of_the_game_and_unseen_ones_are_notices(mock, bng):
         bng.queue_lua_command("error({})")
     assert mock.raw().ask("QueueLuaCommandGE", chunk="x = = 1", resp=True) == {"_id": 0}
     assert bng.queue_lua_command("y = = 1") is None and bng.queue_lua_command("error('quiet')") is None
-    assert bng.queue_lua_command("return core_trafficSignals and 1 or 2", True) == "2"
-    wanted = ["x = = 1", "y = = 1", "quiet", "'core_trafficSignals'"]
+    assert bng.queue_lua_command("return core_multiSpawn and 1 or 2", True) == "2"
+    wanted = ["x = = 1", "y = = 1", "quiet", "'core_multiSpawn'"]
     assert all(text in notice["message"] for text, notice in zip(wanted, mock.notices(), strict=True))
 
 

@@ -130,3 +130,11 @@ def test_a_name_of_the_newer_scripts_raises_a_notice_only_in_their_release(mock,
     ]
     names = [notice["message"].split("'")[1] for notice in mock.notices()]
     assert names == (newer_names if protocol == "v1.27" else [])
+
+
+@pytest.mark.fail_at_end
+def test_any_missing_member_of_the_newest_main_controller_raises_a_notice(mock, bng):
+    start(bng, ego := car())
+    assert run(ego, "controller.mainController.setStarter or controller.mainController.addedLater") == "nil"
+    names = [notice["message"].split("'")[1] for notice in mock.notices()]
+    assert names == ["controller.mainController.setStarter", "controller.mainController.addedLater"]

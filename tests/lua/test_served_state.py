@@ -7,15 +7,8 @@ from beamngpy.logging import BNGError
 from beamngpy.sensors import GPS
 
 from support.drives import car, read, speed_mps, start, yaw
-from support.roads import road, stage
-
-
-def value(target, expression):
-    return json.loads(target.queue_lua_command(f"return jsonEncode({expression})", True))
-
-
-def run(target, chunk):
-    return target.queue_lua_command(chunk, True)
+from support.lua import run, value
+from support.roads import one_way_and_detour, stage
 
 
 @pytest.fixture
@@ -132,15 +125,20 @@ def test_scenarios_restart_and_end(mock, bng, ego):
     assert bng.control.get_gamestate()["state"] == "menu" and mock.notices() == []
 
 
+def test_a_scenario_is_read_by_its_path_and_then_started(mock, bng, ego):
+    path = "/levels/tech_ground/scenarios/test/test.json"
+    run(bng, f"returnToMainMenu() loader = scenario_scenariosLoader it = loader.loadScenario('{path.upper()}', 'key')")
+    fields = value(bng, "{it.sourceFile, it.levelName, it.scenarioName, it.scenarioKey}")
+    assert fields == [path, "tech_ground", "test", "key"] and bng.control.get_gamestate()["state"] == "menu"
+    assert run(bng, "return loader.loadScenario('/levels/tech_ground/scenarios/none.json')") == "nil"
+    run(bng, "loader.start(it)")
+    assert bng.vehicles.get_current_info().keys() == {"ego", "other"} and mock.notices() == []
+
+
 @pytest.fixture
 def on_roads(bng):
-    """A one-way road `a` runs 400 m north, and the longer road `b` joins its two ends."""
     vehicle = car()
-    roads = [
-        road((0, 0), (0, 200), (0, 400), rid="a", drivability=1, one_way=True, interpolate=False),
-        road((0, 0), (-150, 200), (0, 400), rid="b", drivability=1, interpolate=False),
-    ]
-    stage(bng, {vehicle: ((0, 50, 0), yaw(180))}, roads=roads)
+    stage(bng, {vehicle: ((0, 50, 0), yaw(180))}, roads=one_way_and_detour(1))
     return vehicle
 
 
@@ -179,14 +177,36 @@ def test_paths_go_against_a_one_way_road_unless_that_costs_more(mock, bng, on_ro
     assert mock.notices() == []
 
 
-def test_traffic_and_parked_cars_keep_each_others_number(mock, bng, on_roads):
-    run(bng, "gameplay_parking.setupVehicles(1) gameplay_traffic.setupTraffic(2)")
+def test_traffic_and_parked_cars_each_replace_only_their_own_kind(mock, bng, on_roads):
+    def ids():
+        return {name: info["id"] for name, info in bng.vehicles.get_current_info().items()}
+
+    assert value(bng, "{gameplay_parking.setupVehicles(1), gameplay_traffic.setupTraffic(2)}") == [True, True]
     assert value(bng, "{be:getObjectCount(), gameplay_traffic.getNumOfTraffic()}") == [4, 2]
+    for call, replaced in [
+        ("gameplay_parking.setupVehicles(1)", {"parked_1"}),
+        ("gameplay_traffic.setupTraffic(2)", {"traffic_1", "traffic_2"}),
+    ]:
+        before = ids()
+        run(bng, call)
+        after = ids()
+        assert after.keys() == before.keys() and {name for name in after if after[name] != before[name]} == replaced
     run(bng, "gameplay_traffic.forceTeleportAll() gameplay_traffic.deactivate(true)")
     assert value(bng, "gameplay_traffic.getNumOfTraffic()") == 0
     run(bng, "be:enterVehicle(0, scenetree.parked_1) gameplay_traffic.activate{scenetree.ego:getID()}")
     bng.control.step(180)
     assert value(bng, "gameplay_traffic.getNumOfTraffic()") == 1 and speed_mps(on_roads) > 2 and mock.notices() == []
+
+
+@pytest.mark.parametrize(
+    ("protocol", "argument", "count"), [("v1.27", "{police = true}", 1), ("v1.27", "0.5", 0), ("v1.26", "0.5", 2)]
+)
+def test_the_argument_for_the_police_is_that_of_the_release(mock, speak, protocol, argument, count):
+    speak(protocol)
+    stage(bng := mock.open(), {car(): ((0, 50, 0), yaw(180))}, roads=one_way_and_detour(1))
+    run(bng, f"gameplay_traffic.setupTraffic(4, {argument})")
+    files = [info["config"]["partConfigFilename"] for info in bng.vehicles.get_current_info().values()]
+    assert (len(files), sum("police" in file for file in files)) == (5, count)
 
 
 def test_platoons_and_signals(bng, ego):
@@ -255,6 +275,11 @@ def test_sensors_are_created_and_read_by_id(mock, bng, ego):
     assert value(bng, "sensors.getUltrasonicReadings(sonar).distance") > 0
     assert value(bng, "tableSize(sensors.getAdvancedIMUReadings(imu))") > 10
     assert value(ego, f"extensions.tech_GPS.getGPSReading({gps.sensorId}).x") == pytest.approx(gps.poll()["x"])
+
+    images = "#sensors.getCameraImage(camera), #sensors.getCameraAnnotations(camera), #sensors.getCameraDepth(camera)"
+    run(bng, "all = sensors.getCameraData(camera)")
+    assert value(bng, "{" + images + "}") == value(bng, "{#all.colour, #all.annotation, #all.depth}")
+    assert value(bng, "sensors.isVluaRequestComplete(9999)") is True
 
     run(bng, "request = sensors.sendLidarRequest(lidar)")
     assert (

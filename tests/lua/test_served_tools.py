@@ -1,6 +1,5 @@
 """Lua finds routes, makes meshes, exports maps, shares memory and logs signals, as the game's handlers do."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -10,25 +9,14 @@ from beamngpy.sensors import Camera, Lidar, Radar
 from beamngpy.sensors.shmem import BNGSharedMemory
 
 from support.drives import car, states, yaw
-from support.roads import export_all, road, road_graph, stage
-
-
-def value(target, expression):
-    return json.loads(target.queue_lua_command(f"return jsonEncode({expression})", True))
-
-
-def run(target, chunk):
-    return target.queue_lua_command(chunk, True)
+from support.lua import run, value
+from support.roads import export_all, level_file, one_way_and_detour, road, road_graph, stage
 
 
 @pytest.fixture
 def ego(bng):
-    """A one-way road runs 400 m north, and a longer road of less drivability joins its two ends."""
     vehicle = car()
-    roads = [
-        road((0, 0), (0, 200), (0, 400), rid="a", drivability=1, one_way=True, interpolate=False),
-        road((0, 0), (-150, 200), (0, 400), rid="b", drivability=0.9, interpolate=False),
-    ]
+    roads = one_way_and_detour(0.9)
     stage(bng, {vehicle: ((0, 50, 0), yaw(180)), car("other"): ((30, 60, 0), yaw(90))}, roads=roads)
     return vehicle
 
@@ -60,6 +48,15 @@ def test_a_route_runs_from_behind_its_start_to_beyond_its_goal(mock, bng, ego):
     assert mock.notices() == []
 
 
+@pytest.mark.parametrize(("width_m", "reach_m"), [(8, 640), (20, 800)])
+def test_a_route_starts_only_within_the_reach_of_the_search(bng, width_m, reach_m):
+    stage(bng, {car(): ((0, 50, 0), yaw(180))}, roads=[road((0, 0), (0, 3000), width_m=width_m, interpolate=False)])
+    # The search covers a square, which must touch the road's edge.
+    edge_m = reach_m + width_m / 2
+    for x, y, is_found in [(edge_m - 1, 9, True), (edge_m - 1, 1 - edge_m, True), (edge_m + 1, 9, False)]:
+        assert value(bng, f"#map.getPointToPointPath(vec3({x}, {y}, 0), vec3(0, 2900, 0)) > 0") is is_found
+
+
 def test_a_route_crosses_a_town_within_a_chunks_budget(mock, bng):
     stage(bng, {car(): ((-717.121, 101, 118.675), yaw(0))}, level="west_coast_usa")
     coords = road_graph(bng)["coords"]
@@ -77,6 +74,19 @@ def test_the_road_rules_and_the_other_vehicles(mock, bng, ego):
     assert value(ego, "other.pos:toTable()") == pytest.approx(state["pos"])
     assert value(ego, "other.dirVec:toTable()") == pytest.approx(state["dir"])
     assert value(ego, "tableSize(mapmgr.getObjects())") == 2 and mock.notices() == []
+
+
+@pytest.mark.parametrize("rule", ["RHT", "LHT"])
+def test_right_hand_drive_means_that_traffic_keeps_left(serve, tmp_path, rule):
+    lane = '<lane id="{}" type="driving"><width sOffset="0" a="3.5" b="0" c="0" d="0"/></lane>'
+    level_file(tmp_path, 'opendrive = "mine.xodr"')
+    (tmp_path / "levels/mine.xodr").write_text(
+        f'<OpenDRIVE><road id="1" length="200" junction="-1" rule="{rule}"><planView>'
+        '<geometry s="0" x="0" y="0" hdg="0" length="200"><line/></geometry></planView><lanes><laneSection s="0">'
+        f"<left>{lane.format(1)}</left><right>{lane.format(-1)}</right></laneSection></lanes></road></OpenDRIVE>"
+    )
+    stage(bng := serve("--scenarios", tmp_path).open(), {car(): ((9, 0, 0), yaw(0))}, level="mine")
+    assert value(bng, "map.getRoadRules().rightHandDrive") is (rule == "LHT")
 
 
 PLACE_MESH = """
@@ -215,6 +225,17 @@ def test_the_closest_point_of_a_vehicles_mesh(bng, ego):
     request = {"type": "GetClosestMeshPointToGivenPoint", "vid": "other", "point": [30, 60, 5]}
     point = value(bng, "tech_sensors.getClosestMeshPointToGivenPoint('other', vec3(30, 60, 5)):toDict()")
     assert point == pytest.approx(bng.connection.send(request).recv()["data"]) and 1 < point["z"] < 2
+    triangle = value(bng, "tech_sensors.getClosestTriangle('other', vec3(30, 60, 5), true)")
+    assert triangle == bng.connection.send(request | {"type": "GetClosestTriangle"}).recv()["data"]
+    assert len(set(triangle.values())) == 3
+
+
+def test_a_camera_is_rolled_by_its_up_vector(mock, bng, ego):
+    open_by_lua(bng, "createCamera", "size = {100, 100}, fovY = 90")
+    above_the_axis = "tech_sensors.convertWorldPointToPixel(sensor, vec3(30, 55, 8))"
+    assert value(bng, above_the_axis) == pytest.approx({"x": 50, "y": 25}, abs=1)
+    run(bng, "tech_sensors.setCameraSensorUp(sensor, vec3(0, 0, -1))")
+    assert value(bng, above_the_axis) == pytest.approx({"x": 50, "y": 75}, abs=1) and mock.notices() == []
 
 
 def test_the_signal_loggers_controller_writes_the_log_of_the_request(mock, bng, ego):

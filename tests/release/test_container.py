@@ -55,7 +55,7 @@ def test_any_uid_can_serve_with_moved_ports_and_a_mounted_user_folder(container,
     container(*options, arguments=arguments)
     bng = BeamNGpy(HOST, port).open(launch=False)
     start(bng, car())
-    assert (Path(bng.user_with_version) / "levels/tech_ground/scenarios/test.json").stat().st_uid == 1001
+    assert (Path(bng.user_with_version) / "levels/tech_ground/scenarios/test/test.json").stat().st_uid == 1001
 
 
 @pytest.mark.parametrize("flags", [["--ipc=host", f"--user={os.getuid()}"], ["--ipc=host"], []], ids=len)

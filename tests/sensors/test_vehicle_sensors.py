@@ -300,8 +300,32 @@ def test_the_mesh_fills_the_box_and_moves_with_the_car(bng):
     assert ad_hoc(mesh) is False
 
     part = Mesh("part", bng, ego, groups_list=[nodes[0][4]])
+    bng.control.step(1)
     part.poll()
     assert 0 < len(part.get_node_positions()) < len(nodes)
+
+
+def test_the_mesh_is_sampled_in_frames_by_its_graphics_interval_alone(mock, bng):
+    ego = on_road(bng)
+    every_frame = Mesh("every_frame", bng, ego, physics_update_time=10)
+    slow = Mesh("slow", bng, ego, gfx_update_time=0.1)
+    assert every_frame.poll() == {} and "is empty until a frame" in mock.notices()[0]["message"]
+
+    start_s, frames = read(ego)["time"], []
+    for _ in range(15):
+        bng.control.step(1)
+        assert every_frame.poll()["time"] == read(ego)["time"]
+        sample = slow.poll()
+        frames.append(round((sample["time"] - start_s) * 60) if sample else None)
+    # Six frames fill the timer, and the seventh takes the sample.
+    assert frames == [None] * 6 + [7] * 7 + [14] * 2
+
+
+def test_a_new_mesh_has_a_sample_while_the_game_runs(serve):
+    bng = serve("--clock", "stepped").open()
+    ego = on_road(bng)
+    bng.control.resume()
+    assert Mesh("mesh", bng, ego).poll()["time"] == read(ego)["time"]
 
 
 @pytest.mark.parametrize(("kind", "protocol"), LOSSY)

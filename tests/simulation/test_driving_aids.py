@@ -78,6 +78,15 @@ def test_cruise_control_changes_speed_gently(bng):
     assert 0.05 < series(bng, ego, "brake_input", 10).max() <= 1.2 / 9
 
 
+def test_cruise_control_opens_the_throttle_wide_until_it_can_learn(bng):
+    start(bng, ego := car())
+    ego.acc.start(30)
+    # The model starts with a gain of 0.3 m/s² and learns only above 1 m/s, so the pedal heads for 1 at 2.3 / s.
+    bng.control.step(12)
+    assert speed_mps(ego) < 1
+    assert read(ego, "electrics")["throttle_input"] == pytest.approx(1 - (1 + 2.3 / 60) ** -12, abs=0.02)
+
+
 def test_the_drivers_brake_ends_cruise_control(bng):
     start(bng, ego := car())
     ego.acc.start(15)

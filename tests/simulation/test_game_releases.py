@@ -165,6 +165,19 @@ def test_lua_sets_the_game_state_until_the_next_restart(mock, bng):
     assert bng.control.get_gamestate()["state"] == "menu" and mock.notices() == []
 
 
+@pytest.mark.parametrize(("protocol", "file"), [("v1.26", "test.json"), ("v1.27", "test/test.json")])
+def test_a_created_scenario_has_its_own_folder_in_the_newest_release(mock, speak, protocol, file):
+    speak(protocol)
+    scenario = start(bng := mock.open(), car())
+    path = f"/levels/tech_ground/scenarios/{file}"
+    assert scenario.path == path == bng.scenario.get_current(connect=False).path
+    if protocol == "v1.27":
+        with pytest.raises(BNGValueError, match="Scenario not found"):
+            bng.scenario.load(Scenario("tech_ground", "test", path="/levels/tech_ground/scenarios/test.json"))
+    scenario.delete(bng)
+    assert list(Path(bng.user_with_version).glob("levels/**/test*.json")) == []
+
+
 def test_waiting_for_a_spawn_that_is_not_under_way_is_an_error(bng):
     start(bng, car())
     for wait in (bng.vehicles.await_spawn, bng.vehicles.await_reconnect):

@@ -304,8 +304,10 @@ def test_an_opendrive_include_is_not_left_out_in_silence(tmp_path):
 def test_a_prefab_that_is_listed_over_and_over_is_refused(mock):
     ge, long_road = mock.raw(), {"class": "DecalRoad", "nodes": [[0, 19000 * index, 0, 8] for index in range(100)]}
     ge.ask("CreateScenario", level="tig", name="one", prefab=json.dumps(long_road), info={}, json=True)
-    ge.ask("CreateScenario", level="tig", name="all", info={"prefabs": ["/levels/tig/scenarios/one.prefab.json"] * 200})
-    assert b"may hold 1000000 objects" in ge.ask("LoadScenario", path="/levels/tig/scenarios/all.json")["bngError"]
+    ge.ask(
+        "CreateScenario", level="tig", name="all", info={"prefabs": ["/levels/tig/scenarios/one/one.prefab.json"] * 200}
+    )
+    assert b"may hold 1000000 objects" in ge.ask("LoadScenario", path="/levels/tig/scenarios/all/all.json")["bngError"]
 
 
 @pytest.mark.parametrize("query", ["network", "edges", "graph"])

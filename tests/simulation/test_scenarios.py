@@ -128,7 +128,7 @@ def test_the_user_folder_outlives_the_server(serve, tmp_path):
     bng = serve("--user-path", folder).open()
     start(bng, car(), pos=(7, 8, 0))
     assert Path(bng.user) == folder
-    assert (Path(bng.user_with_version) / "levels/tech_ground/scenarios/test.json").is_file()
+    assert (Path(bng.user_with_version) / "levels/tech_ground/scenarios/test/test.json").is_file()
 
     bng = serve("--user-path", folder, "--advertise-user-path", "/seen/outside", "--start", "test").open()
     assert bng.user == "/seen/outside"
@@ -218,7 +218,7 @@ def test_a_restart_puts_a_replacement_on_its_predecessors_place(serve):
 @pytest.mark.fail_at_end
 def test_a_misspelt_level_or_model_is_guessed(mock):
     (ge := mock.raw()).ask("CreateScenario", level="west_cost_usa", name="it", prefab="", info={})
-    ge.ask("LoadScenario", path="/levels/west_cost_usa/scenarios/it.json")
+    ge.ask("LoadScenario", path="/levels/west_cost_usa/scenarios/it/it.json")
     for number, model in enumerate(["etk80", "hovercar"]):
         ge.ask("SpawnVehicle", name=model, model=model, pos=[9 * number, 0, 0])
     assert [notice["message"] for notice in mock.notices()] == [

@@ -116,7 +116,21 @@ def test_a_log_is_whole_when_its_vehicle_goes_and_stays_in_the_user_folder(bng, 
     assert not (folder / "../out.csv").exists()
 
 
-def test_older_clients_log_into_five_files_by_their_settings(bng, ego, folder):
+def test_the_newest_release_has_no_log_of_statistics(ego, folder):
+    for kind, fields in [
+        ("WriteVSLSettingsToJSON", {"fileName": "mine.json"}),
+        ("ApplyVSLSettingsFromJSON", {"fileName": "mine.json"}),
+        ("StartVSLLogging", {"outputDir": "run"}),
+    ]:
+        with pytest.raises(BNGValueError, match=f"{kind} is not available"):
+            ask(ego, kind, **fields)
+    assert not (folder / "mine.json").exists() and not (folder / "run").exists()
+
+
+def test_older_clients_log_into_five_files_by_their_settings(mock, speak):
+    speak("v1.26")
+    start(bng := mock.open(), ego := car())
+    folder = Path(bng.user_with_version)
     ask(ego, "WriteVSLSettingsToJSON")
     settings = json.loads((folder / "template.json").read_text())
     assert (settings["outputDir"], settings["updatePeriod"], settings["useStat"]["General"]["rpm"]) == ("VSL", 5, True)

@@ -17,6 +17,14 @@ def road(*places, width_m=8, z=0, **options):
     return made
 
 
+def one_way_and_detour(detour_drivability):
+    """A one-way road `a` runs 400 m north, and the longer road `b` joins its two ends."""
+    return [
+        road((0, 0), (0, 200), (0, 400), rid="a", drivability=1, one_way=True, interpolate=False),
+        road((0, 0), (-150, 200), (0, 400), rid="b", drivability=detour_drivability, interpolate=False),
+    ]
+
+
 def stage(bng, cars, *, level="tech_ground", roads=(), waypoints=None, meshes=(), **placing):
     """A started, paused scenario at 60 frames a second. `cars` gives each vehicle's position and rotation."""
     scenario = Scenario(level, "Stage")

@@ -90,7 +90,7 @@ def test_a_script_on_another_port_keeps_the_user_folder_and_the_flags_of_its_lau
     """
     result = run_script(body, "serve")
     assert result.returncode == 0 and "requires a rendering backend" in result.stdout, result.stderr
-    assert (tmp_path / "current/levels/tech_ground/scenarios/test.json").exists()
+    assert (tmp_path / "current/levels/tech_ground/scenarios/test/test.json").exists()
 
 
 def test_what_the_game_would_do_too_fails_nothing():

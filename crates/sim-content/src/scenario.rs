@@ -31,7 +31,13 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// Returns the path at which the game puts a scenario's info file.
+    /// Returns the path of the info file of a scenario that has a folder of its own name.
+    pub fn info_path_in_own_folder(level: &str, name: &str) -> String {
+        Self::info_path(level, &format!("{name}/{name}"))
+    }
+
+    /// Returns the path of the info file of a scenario that lies directly in the level's folder of
+    /// scenarios.
     pub fn info_path(level: &str, name: &str) -> String {
         format!("/levels/{level}/scenarios/{name}.json")
     }

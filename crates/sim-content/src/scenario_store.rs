@@ -2,8 +2,9 @@
 //!
 //! A scenario comes from a data file, or a client has created it. A created scenario is kept in the
 //! user folder as the game keeps it: an info file `/levels/<level>/scenarios/<name>.json`, with a
-//! prefab of its objects beside it (`handleCreateScenario` in ge/extensions/tech/techCore.lua). A
-//! created scenario hides a data file's scenario at the same path.
+//! prefab of its objects beside it (`handleCreateScenario` in ge/extensions/tech/techCore.lua).
+//! Release 0.39 puts both into a further folder `<name>`. A created scenario hides a data file's
+//! scenario at the same path.
 
 use std::io;
 
@@ -131,6 +132,13 @@ fn without_own_folder(path: &str) -> Option<String> {
     let (parent, file_name) = path.rsplit_once('/')?;
     let flat = format!("{parent}.json");
     flat.ends_with(&format!("/{file_name}")).then_some(flat)
+}
+
+/// Turns `.../<name>.json` into `.../<name>/<name>.json`, if a created scenario lies there.
+pub fn locate_in_own_folder(folder: &UserFolder, path: &str) -> Option<String> {
+    let (_, file_name) = path.rsplit_once('/')?;
+    let stem = InfoPath::parse(path)?.stem;
+    folder.locate(&format!("{stem}/{file_name}"))
 }
 
 /// Finds the scenario of a data file by the path under which it is listed.

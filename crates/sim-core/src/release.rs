@@ -13,6 +13,8 @@ pub struct GameRelease {
     pub reports_unrestricted_scenario_as_menu: bool,
     /// Whether a second `scenario.start()` hangs, waiting for the end of a countdown that is over.
     pub hangs_on_second_start: bool,
+    /// Whether a created scenario gets a folder of its own name.
+    pub gives_scenarios_own_folders: bool,
     /// Whether `get_available()` names each model's default configuration, and the file of each
     /// configuration.
     pub lists_configuration_files: bool,
@@ -62,6 +64,14 @@ pub struct GameRelease {
     pub roads_sensor_smooths_heading: bool,
     /// Whether the roads sensor finds its road only once the vehicle has been in motion.
     pub roads_sensor_waits_for_motion: bool,
+    /// Whether the mesh sensor samples in frames, by its graphics interval alone. Otherwise it
+    /// samples in physics steps.
+    pub samples_mesh_in_frames: bool,
+    /// Whether the request for a camera's up vector works. Newer handlers call a missing function.
+    pub reads_camera_up: bool,
+    /// Whether requests can configure and start the log of statistics, which the log of signals
+    /// has replaced.
+    pub has_statistics_log: bool,
 }
 
 /// The minor versions of the oldest and the newest protocol.
@@ -93,6 +103,7 @@ impl GameRelease {
             answers_get_states: protocol_minor <= 21,
             reports_unrestricted_scenario_as_menu: protocol_minor >= 22,
             hangs_on_second_start: protocol_minor == 22,
+            gives_scenarios_own_folders: protocol_minor >= 27,
             lists_configuration_files: protocol_minor >= 27,
             checks_vehicle_of_part_config: protocol_minor >= 27,
             checks_license_plate_setting: protocol_minor >= 27,
@@ -125,7 +136,10 @@ impl GameRelease {
             roads_sensor_counts_lanes: protocol_minor >= 22,
             roads_sensor_smooths_heading: protocol_minor >= 23,
             roads_sensor_waits_for_motion: protocol_minor >= 23,
+            samples_mesh_in_frames: protocol_minor >= 22,
+            reads_camera_up: protocol_minor <= 21,
             // Signals and logs.
+            has_statistics_log: protocol_minor <= 26,
             shadows_ai_recording: protocol_minor >= 27,
 
             // Lua.

@@ -92,6 +92,10 @@ pub(super) const ON_DEMAND_API: &[(&str, &str)] = &[
     ("time", include_str!("api/on_demand/time.lua")),
     ("traffic", include_str!("api/on_demand/traffic.lua")),
     (
+        "traffic_signals",
+        include_str!("api/on_demand/traffic_signals.lua"),
+    ),
+    (
         "vector_methods",
         include_str!("api/on_demand/vector_methods.lua"),
     ),

@@ -38,7 +38,41 @@ pub(super) fn handle(context: &mut Context, message: TrafficMessage) -> Handled 
     }
 }
 
-/// How many vehicles a `SpawnTraffic` request asks for.
+/// The vehicles to spawn. Each kind replaces the vehicles of that kind, and `None` keeps them.
+pub(super) struct TrafficOrder {
+    driving: Option<usize>,
+    police_ratio: f64,
+    parked: Option<usize>,
+}
+
+impl TrafficOrder {
+    pub fn both_kinds(args: SpawnTrafficArgs) -> Self {
+        let count_or = |amount: Option<Count<0, 4096>>, default: u32| {
+            Some(amount.map_or(default, |Count(count)| count) as usize)
+        };
+        Self {
+            driving: count_or(args.max_amount, DEFAULT_DRIVING_COUNT),
+            police_ratio: args.police_ratio.map_or(0.0, |ratio| ratio.0),
+            parked: count_or(args.parked_amount, DEFAULT_PARKED_COUNT),
+        }
+    }
+
+    pub fn only_driving(args: SpawnTrafficArgs) -> Self {
+        Self {
+            parked: None,
+            ..Self::both_kinds(args)
+        }
+    }
+
+    pub fn only_parked(args: SpawnTrafficArgs) -> Self {
+        Self {
+            driving: None,
+            ..Self::both_kinds(args)
+        }
+    }
+}
+
+/// How many vehicles are spawned.
 struct TrafficCounts {
     driving: usize,
     /// The number of police cars among the driving vehicles.
@@ -74,29 +108,31 @@ fn police_count(release: &GameRelease, driving: usize, police_ratio: f64) -> usi
 }
 
 fn spawn_traffic(context: &mut Context, args: SpawnTrafficArgs) -> Result<Ack, Failure> {
-    let SpawnTrafficArgs {
-        max_amount,
-        police_ratio,
-        parked_amount,
-    } = args;
-    let driving = max_amount.map_or(DEFAULT_DRIVING_COUNT, |Count(count)| count) as usize;
+    replace_traffic(context, &TrafficOrder::both_kinds(args))?;
+    Ok(Ack)
+}
+
+pub(super) fn replace_traffic(context: &mut Context, order: &TrafficOrder) -> Result<(), Failure> {
+    let driving = order.driving.unwrap_or(0);
     let counts = TrafficCounts {
         driving,
-        police: police_count(
-            context.game.world.release,
-            driving,
-            police_ratio.map_or(0.0, |ratio| ratio.0),
-        ),
-        parked: parked_amount.map_or(DEFAULT_PARKED_COUNT, |Count(count)| count) as usize,
+        police: police_count(context.game.world.release, driving, order.police_ratio),
+        parked: order.parked.unwrap_or(0),
     };
-    let old = context.loaded()?.traffic.clone();
+    let mut kept = context.loaded()?.traffic.clone();
     checked_graph(context.game.world.scene())?;
     let centre = traffic_centre(context.game);
 
     // The game deletes every vehicle that the traffic system drives, even one that `StartTraffic`
     // has handed over, and none that `StopTraffic` has released
     // (ge/extensions/gameplay/traffic.lua).
-    let replaced: Vec<_> = old.driven.union(&old.parked).copied().collect();
+    let mut replaced = BTreeSet::new();
+    if order.driving.is_some() {
+        replaced.append(&mut kept.driven);
+    }
+    if order.parked.is_some() {
+        replaced.append(&mut kept.parked);
+    }
 
     // The vehicles are spawned in a copy of the game, since the request may yet be refused.
     let mut new_game = context.game.clone();
@@ -109,8 +145,8 @@ fn spawn_traffic(context: &mut Context, args: SpawnTrafficArgs) -> Result<Ack, F
         )));
     }
     let content = &context.installation.content;
-    let (traffic, notices) =
-        spawn_vehicles(&mut new_game, content, &counts, centre, old.next_stream_id);
+    let (mut traffic, notices) =
+        spawn_vehicles(&mut new_game, content, &counts, centre, kept.next_stream_id);
     context.raise_notices(notices)?;
 
     for id in replaced {
@@ -118,8 +154,10 @@ fn spawn_traffic(context: &mut Context, args: SpawnTrafficArgs) -> Result<Ack, F
     }
     *context.game = new_game;
     set_driver_modes(context, &traffic.driven, DriverMode::Traffic);
+    traffic.driven.append(&mut kept.driven);
+    traffic.parked.append(&mut kept.parked);
     context.loaded_mut()?.traffic = traffic;
-    Ok(Ack)
+    Ok(())
 }
 
 /// Spawns cars of random models and colours on the roads around `centre`. Returns the state of a

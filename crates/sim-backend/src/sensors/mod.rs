@@ -35,7 +35,7 @@ use std::sync::Arc;
 use backend_api::{Effect, Notice, NoticeKind};
 pub use device::Device;
 use glam::DVec3;
-pub use physics::{AnySamples, PhysicsSensor};
+pub use physics::{AnySampler, AnySamples, PhysicsSensor};
 pub use reading::PendingReading;
 pub use render_pool::RenderPool;
 use rendered::StreamUpdate;

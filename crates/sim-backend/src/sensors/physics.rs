@@ -19,14 +19,19 @@ pub struct PhysicsSensor {
 impl PhysicsSensor {
     /// Returns the sampler with its model `M`. Panics if the sensor was opened with another model.
     pub fn sampler_of<M: SensorModel>(&mut self) -> &mut Sampler<M> {
+        self.sampler_as()
+    }
+
+    /// Returns the sampler as an `S`. Panics if the sensor was opened with another type.
+    pub fn sampler_as<S: AnySampler>(&mut self) -> &mut S {
         let sampler: &mut dyn Any = &mut *self.sampler;
         sampler
             .downcast_mut()
-            .expect("all sensors of a kind have the same type of model")
+            .expect("all sensors of a kind have the same type of sampler")
     }
 }
 
-/// The operations of a [`Sampler`] that need not know its model.
+/// The operations that the samplers of all kinds share. Most kinds have a [`Sampler`].
 pub trait AnySampler: Any + DynClone + Send + Sync {
     fn vehicle(&self) -> VehicleId;
     fn sample_frame(&mut self, world: &World, capacity: usize);
@@ -72,6 +77,14 @@ pub struct AnySamples {
 }
 
 impl AnySamples {
+    /// The reading of a sensor that never completes an ad-hoc one.
+    pub fn none() -> Self {
+        Self {
+            count: 0,
+            samples: Arc::new(()),
+        }
+    }
+
     /// Returns the samples as those of the model `M`. Panics if another model has taken them.
     pub fn of<M: SensorModel>(&self) -> &[Sample<M::Reading>] {
         self.samples

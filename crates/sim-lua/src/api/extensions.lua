@@ -25,6 +25,9 @@ local UNSUPPORTED_HOOKS = {
   'onWorldReadyState',
   'onScenarioLoaded',
   'onBeamNGTrigger',
+  'onSensorCreated',
+  'onSensorRemoved',
+  'onTrafficSignalUpdate',
 }
 
 -- The built-in extensions and the user's loaded ones, each by its global name.

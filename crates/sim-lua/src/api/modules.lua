@@ -33,6 +33,7 @@ end
 local fileNames
 -- The modules that only the game's newest scripts are known to have.
 local NEWEST_ONLY = {
+  core_trafficSignals = true,
   tech_ACC = true,
   tech_adasInput = true,
   tech_adasUltrasonic = true,
@@ -103,6 +104,7 @@ else
     gameplay_parking = 'traffic',
     tech_platooning = 'traffic',
     tech_trafficSignalsFunctions = 'traffic',
+    core_trafficSignals = 'traffic_signals',
     tech_sensors = 'engine_sensors',
     core_camera = 'screen',
     core_settings_graphic = 'screen',

@@ -148,5 +148,21 @@ function thrusters.applyVelocity(velocity, seconds)
   ask { type = 'Push', velocity = { velocity.x, velocity.y, velocity.z }, dt = seconds }
 end
 
-hydros = watchMembers('hydros', mock.noOpModule('enableVirtualWheel'))
+-- The game steers through the virtual wheel's inertia and force feedback (vehicle/hydros.lua).
+-- Without an argument the wheel is switched on.
+local function enableVirtualWheel(isEnabled)
+  if isEnabled or isEnabled == nil then
+    mock.notice('hydros.enableVirtualWheel changes the steering in the game, and has no effect here')
+  end
+end
+
+-- Release 0.33 has no virtual wheel.
+hydros = watchMembers('hydros', {}, {
+  enableVirtualWheel = function()
+    if mock.hasNewerHelpers() then
+      return enableVirtualWheel
+    end
+    mock.notice("Lua reads 'hydros.enableVirtualWheel', which older releases of the game lack")
+  end,
+})
 mock.addBuiltInExtension('tech_techCore', {})

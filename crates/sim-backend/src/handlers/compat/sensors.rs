@@ -80,6 +80,12 @@ pub fn get_camera_up(
     context: &mut Context,
     args: NamedSensorArgs,
 ) -> Result<Data<Option<NamedVector>>, Failure> {
+    // The game's handler calls a function that ge/extensions/tech/sensors.lua lacks.
+    if !context.game.world.release.reads_camera_up {
+        return Err(Failure::error(
+            "Reading a camera's up vector fails in this release of the game too.",
+        ));
+    }
     rendered::get(context, args.name, |sensor, world| {
         sensor.attachment.pose(world).axes.z_axis.to_array().into()
     })

@@ -8,8 +8,22 @@ use tcom_protocol::{Failure, Request, literal};
 use crate::handlers::Context;
 use crate::handlers::logging::flush_log;
 
+/// Fails as the game does once it has dropped these requests
+/// (vehicle/extensions/tech/techCore.lua). Lua reaches the logger's extension without them.
+fn check_release(context: &Context) -> Result<(), Failure> {
+    if context.game.world.release.has_statistics_log || context.is_from_lua {
+        return Ok(());
+    }
+    let name = context.call.request.kind().unwrap_or_default();
+    Err(Failure::value_error(format!(
+        "{name} is not available for a log of statistics in this release of the game. Start a log \
+         with a list of signals."
+    )))
+}
+
 /// Starts to log the statistics that the vehicle's settings select.
 pub fn start(context: &mut Context, output_dir: Option<&str>) -> Result<Ack, Failure> {
+    check_release(context)?;
     flush_log(context)?;
     // The settings are changed on a copy, so that a failure leaves them as they were.
     let mut settings = context.port_session()?.statistics.clone();
@@ -28,6 +42,7 @@ pub fn start(context: &mut Context, output_dir: Option<&str>) -> Result<Ack, Fai
 }
 
 pub fn apply_settings(context: &mut Context, args: ApplyVslSettingsArgs) -> Result<Ack, Failure> {
+    check_release(context)?;
     let path = args.file_name;
     let unreadable =
         |cause: &dyn Display| Failure::error(format!("Could not read \"{path}\": {cause}"));
@@ -42,6 +57,7 @@ pub fn apply_settings(context: &mut Context, args: ApplyVslSettingsArgs) -> Resu
 }
 
 pub fn write_settings(context: &mut Context, args: WriteVslSettingsArgs) -> Result<Ack, Failure> {
+    check_release(context)?;
     let path = args.file_name.unwrap_or("template.json");
     let text = context.port_session()?.statistics.to_json();
     context.write_files(&[(path, &text)])?;

@@ -16,6 +16,7 @@ use tcom_protocol::{Dialect, Failure, Table, Value, msgpack, printable, table};
 
 use super::{captures, roads, state};
 use crate::geometry::xyz_list;
+use crate::handlers::traffic::TrafficOrder;
 use crate::handlers::{Context, ai, environment, scene_tree};
 use crate::readings::{self, WHEEL_NAMES};
 
@@ -72,6 +73,12 @@ pub(super) enum ApiRequest {
     Rebuild,
     /// Describes the traffic system.
     TrafficState,
+    /// Replaces the driving traffic, and leaves the parked cars alone.
+    SetUpDrivingTraffic,
+    /// Replaces the parked cars, and leaves the driving traffic alone.
+    SetUpParkedCars,
+    /// Starts the cycles of all traffic signals again.
+    ResetSignalTimer,
     /// Translates between a sensor's id and its name.
     FindSensor,
     /// Reads the switches of the vehicle's lights.
@@ -122,6 +129,9 @@ impl ApiRequest {
             Self::StepPhysics => state::step_physics(context),
             Self::Rebuild => state::rebuild_vehicle(context),
             Self::TrafficState => state::describe_traffic(context),
+            Self::SetUpDrivingTraffic => state::set_up_traffic(context, TrafficOrder::only_driving),
+            Self::SetUpParkedCars => state::set_up_traffic(context, TrafficOrder::only_parked),
+            Self::ResetSignalTimer => state::reset_signal_timer(context),
             Self::FindSensor => state::find_sensor(context),
             Self::LightSwitches => state::describe_light_switches(context),
             Self::Aids => state::describe_aids(context),

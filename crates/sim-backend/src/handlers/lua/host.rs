@@ -218,6 +218,7 @@ impl Cost {
                 Self::Placement
             }
             ApiRequest::Inspect | ApiRequest::TrafficState => Self::Scan,
+            ApiRequest::SetUpDrivingTraffic | ApiRequest::SetUpParkedCars => Self::Heavy,
             ApiRequest::Log => Self::Log,
             _ => Self::Ordinary,
         }

@@ -7,9 +7,10 @@ use sim_content::SpawnRequest;
 use sim_core::VehicleId;
 use sim_core::vehicle::TurnSignal;
 use sim_core::vehicle::driver::DriverMode;
-use tcom_protocol::messages::{StepArgs, VehicleArgs};
+use tcom_protocol::messages::{SpawnTrafficArgs, StepArgs, VehicleArgs};
 use tcom_protocol::{Failure, Table, Value, table};
 
+use crate::handlers::traffic::{TrafficOrder, replace_traffic};
 use crate::handlers::{Context, scripts};
 
 /// Has frames run once the client's chunk has ended. A later call replaces an earlier one.
@@ -59,6 +60,23 @@ pub(super) fn describe_traffic(context: &mut Context) -> Result<Table, Failure> 
         "drivenIds" => list_existing(&traffic.driven),
         "parkedIds" => list_existing(&traffic.parked),
     })
+}
+
+/// Spawns the one kind of traffic that `choose_kind` takes from the fields of a `SpawnTraffic`.
+pub(super) fn set_up_traffic(
+    context: &mut Context,
+    choose_kind: fn(SpawnTrafficArgs) -> TrafficOrder,
+) -> Result<Table, Failure> {
+    let order = choose_kind(context.call.request.parse()?);
+    replace_traffic(context, &order)?;
+    Ok(table! {})
+}
+
+pub(super) fn reset_signal_timer(context: &mut Context) -> Result<Table, Failure> {
+    let world = &mut context.game.world;
+    let time_s = world.level_time_s();
+    world.scene_mut().signals.reset_timer(time_s);
+    Ok(table! {})
 }
 
 /// Finds an open sensor by its `id`, or by its `kind` and `name`, and replies with all three. The

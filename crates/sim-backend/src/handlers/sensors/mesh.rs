@@ -1,18 +1,18 @@
-//! The mesh sensor: its model, its handlers, and the layout of its samples.
+//! The mesh sensor: its sampler, its handlers, and the layout of its samples.
 
-use sim_core::sensors::{MeshNode, NodeBeamMesh, Sample, SampleInput, Sampler, SensorModel};
+use sim_core::sensors::{MeshNode, NodeBeamMesh, Sample};
 use sim_core::vehicle::Motion;
-use sim_core::{VehicleSpec, World};
+use sim_core::{VehicleId, World};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{
     Ack, AdHocReadingArgs, Data, Map, MeshLayout, MeshMessage, MeshNodeReading, MeshSample,
-    NamedSensorArgs, OpenPhysicsArgs, OrEmpty, OrFalse, VehicleArgs, keyed_from_zero,
+    NamedSensorArgs, OpenPhysicsArgs, OrEmpty, OrFalse, SensorIdArgs, VehicleArgs, keyed_from_zero,
 };
 
-use super::physics::{self, PhysicsKind};
-use super::{ad_hoc, close, opening};
+use super::{ad_hoc, close, opening, physics};
 use crate::handlers::compat::sensors::{self as compat, SensorDialect};
 use crate::handlers::{Context, Handled};
+use crate::sensors::{AnySampler, AnySamples};
 
 pub(super) fn handle(context: &mut Context, message: MeshMessage) -> Handled {
     use MeshMessage::*;
@@ -20,7 +20,7 @@ pub(super) fn handle(context: &mut Context, message: MeshMessage) -> Handled {
         OpenMesh(message) => context.serve(message, open),
         CloseMesh(message) => context.serve(message, close),
         PollMeshGE(message) => context.serve(message, poll_on_engine_port),
-        PollMeshVE(message) => context.serve(message, physics::poll_newest::<MeshSensor>),
+        PollMeshVE(message) => context.serve(message, poll_on_vehicle_port),
         SendAdHocRequestMesh(message) => context.serve(message, ad_hoc::take_reading),
         IsAdHocPollRequestReadyMesh(message) => context.serve(message, ad_hoc::is_ready),
         CollectAdHocPollRequestMesh(message) => context.serve(message, collect_ad_hoc),
@@ -38,15 +38,38 @@ pub(super) fn handle(context: &mut Context, message: MeshMessage) -> Handled {
 
 fn open(context: &mut Context, args: OpenPhysicsArgs) -> Result<Ack, Failure> {
     let layout = SensorDialect::of(&context.call).mesh_layout;
-    opening::open_physics(context, args.sensor, |_| MeshSensor { layout })
+    opening::open_with_sampler(context, args.sensor, |_, settings| MeshSampler {
+        vehicle: settings.vehicle,
+        layout,
+        interval_s: settings.delivery_interval_s,
+        timer_s: 0.0,
+        newest: None,
+    })
+}
+
+fn poll_on_vehicle_port(
+    context: &mut Context,
+    args: SensorIdArgs,
+) -> Result<Data<OrEmpty<MeshSample>>, Failure> {
+    let is_paused = context.game.is_paused;
+    let Some((sensor, world)) = physics::find_on_port_vehicle(context, args.sensor_id)? else {
+        return Ok(Data(OrEmpty(None)));
+    };
+    let sample = sensor.sampler_as::<MeshSampler>().read(world, is_paused);
+    if sample.is_none() {
+        let reason = "sensor is empty until a frame has run after its gfx_update_time";
+        physics::explain_silence(context, Some(reason))?;
+    }
+    Ok(Data(OrEmpty(sample)))
 }
 
 fn poll_on_engine_port(
     context: &mut Context,
     args: NamedSensorArgs,
 ) -> Result<Data<Map<OrEmpty<MeshSample>>>, Failure> {
+    let is_paused = context.game.is_paused;
     let sample = physics::find(context, args.name)?
-        .map(|(sensor, world)| physics::describe_newest(sensor.sampler_of::<MeshSensor>(), world));
+        .map(|(sensor, world)| OrEmpty(sensor.sampler_as::<MeshSampler>().read(world, is_paused)));
     Ok(Data(keyed_from_zero(sample)))
 }
 
@@ -71,50 +94,85 @@ fn get_beams(context: &mut Context, args: VehicleArgs) -> Result<Data<Map<[u32; 
     Ok(Data(keyed_from_zero(beams)))
 }
 
-/// A mesh sensor. The body is rigid, so a sample is only its motion, from which the nodes follow.
+/// A mesh sensor, which keeps only its newest sample (vehicle/extensions/tech/mesh.lua).
 #[derive(Clone)]
-struct MeshSensor {
+struct MeshSampler {
+    vehicle: VehicleId,
     layout: MeshLayout,
+    /// The time that must have passed before a frame takes a sample.
+    interval_s: f64,
+    /// The time that has passed since the last sample.
+    timer_s: f64,
+    /// The body is rigid, so a sample is only its motion, from which the nodes follow.
+    newest: Option<Sample<Motion>>,
 }
 
-impl SensorModel for MeshSensor {
-    type Reading = Box<Motion>;
-
-    /// A mesh sensor reports only its newest sample.
-    const MAX_SAMPLES: usize = 1;
-
-    fn measure(&mut self, input: &SampleInput) -> Option<Self::Reading> {
-        Some(Box::new(*input.motion))
+impl MeshSampler {
+    fn is_due(&self) -> bool {
+        const TIME_TOLERANCE_S: f64 = 1e-9;
+        self.timer_s + TIME_TOLERANCE_S >= self.interval_s
     }
-}
 
-impl PhysicsKind for MeshSensor {
-    type Described = MeshSample;
+    fn sample_now(&self, world: &World) -> Option<Sample<Motion>> {
+        Some(Sample {
+            time_s: world.time_s(),
+            reading: world.vehicle(self.vehicle)?.motion(),
+        })
+    }
 
-    fn describe(&self, samples: &[Sample<Self::Reading>], spec: &VehicleSpec) -> Vec<MeshSample> {
-        let mesh = NodeBeamMesh::of(spec);
-        let describe = |sample: &Sample<Self::Reading>| {
-            let nodes = mesh.nodes(&sample.reading);
-            // All that a beam of a rigid body is known to carry is the difference between the
-            // forces on its two nodes.
-            let stress_n = |[from, to]: [u32; 2]| {
-                nodes[from as usize]
-                    .force_n
-                    .distance(nodes[to as usize].force_n)
-            };
-            MeshSample {
-                nodes: nodes.iter().map(describe_node).collect(),
-                beam_stresses_n: mesh.beams().into_iter().map(stress_n).collect(),
-                time_s: sample.time_s,
-                layout: self.layout,
-            }
+    /// Returns the sample that a poll gets.
+    fn read(&self, world: &World, is_paused: bool) -> Option<MeshSample> {
+        // A running game has frames between any two requests, so a sample that is due has been
+        // taken. The physics steps in which older releases sample are shorter than a frame.
+        let is_current = !world.release.samples_mesh_in_frames
+            || (self.newest.is_none() && self.is_due() && !is_paused);
+        let sample = if is_current {
+            self.sample_now(world)?
+        } else {
+            self.newest.clone()?
         };
-        samples.iter().map(describe).collect()
+
+        let mesh = NodeBeamMesh::of(&world.vehicle(self.vehicle)?.spec);
+        let nodes = mesh.nodes(&sample.reading);
+        // All that a beam of a rigid body is known to carry is the difference between the forces on
+        // its two nodes.
+        let stress_n = |[from, to]: [u32; 2]| {
+            nodes[from as usize]
+                .force_n
+                .distance(nodes[to as usize].force_n)
+        };
+        Some(MeshSample {
+            nodes: nodes.iter().map(describe_node).collect(),
+            beam_stresses_n: mesh.beams().into_iter().map(stress_n).collect(),
+            time_s: sample.time_s,
+            layout: self.layout,
+        })
+    }
+}
+
+impl AnySampler for MeshSampler {
+    fn vehicle(&self) -> VehicleId {
+        self.vehicle
     }
 
-    /// Samples the mesh on the spot, since old clients fail on an empty reading.
-    fn newest_sample(sampler: &Sampler<Self>, world: &World) -> Option<Sample<Self::Reading>> {
-        sampler.sample_now(world)
+    /// A frame either advances the timer or samples, so any interval above zero lasts one frame
+    /// longer.
+    fn sample_frame(&mut self, world: &World, _capacity: usize) {
+        if self.is_due() {
+            self.newest = self.sample_now(world);
+            self.timer_s = 0.0;
+        } else {
+            self.timer_s += world.last_frame_s().unwrap_or_default();
+        }
+    }
+
+    fn restart(&mut self, _world: &World) {
+        self.newest = None;
+        self.timer_s = 0.0;
+    }
+
+    fn publish_now(&mut self, _world: &World) -> AnySamples {
+        AnySamples::none()
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use backend_api::{Notice, NoticeKind};
 use platform::SensorSegments;
 use platform::memory::check_long_lived_allocation;
-use sim_core::sensors::{ImageLayers, Mount, Sampler, SensorModel, Snapping};
+use sim_core::sensors::{ImageLayers, Mount, Noise, Sampler, SensorModel, Snapping};
 use sim_core::{VehicleId, World};
 use tcom_protocol::Failure;
 use tcom_protocol::messages::{Ack, MountingArgs, NameOrId, PhysicsSensorArgs, RenderedSensorArgs};
@@ -15,7 +15,8 @@ use super::checks::{checked_direction, checked_position};
 use crate::handlers::Context;
 use crate::handlers::compat::sensors::SensorDialect;
 use crate::sensors::{
-    Attachment, Device, PendingReading, PhysicsSensor, RenderedSensor, SensorKey, SharedMemory,
+    AnySampler, Attachment, Device, PendingReading, PhysicsSensor, RenderedSensor, SensorKey,
+    SharedMemory,
 };
 
 /// The position of a sensor whose request gives none.
@@ -79,31 +80,57 @@ pub fn open_rendered(
     Ok(Ack)
 }
 
+/// What the sampler of a new physics sensor is made from.
+pub struct SamplerSettings {
+    pub vehicle: VehicleId,
+    /// The sensor's mount in vehicle space.
+    pub mount: Mount,
+    /// The time between two samples.
+    pub sample_interval_s: f64,
+    /// The time between two deliveries of samples to the polls.
+    pub delivery_interval_s: f64,
+    pub noise: Noise,
+}
+
 /// Opens a physics sensor of the request's kind. `make_model` gets its mount in vehicle space.
 pub fn open_physics<M: SensorModel>(
     context: &mut Context,
     args: PhysicsSensorArgs,
     make_model: impl FnOnce(Mount) -> M,
 ) -> Result<Ack, Failure> {
+    open_with_sampler(context, args, |world, settings| {
+        let model = make_model(settings.mount);
+        let intervals_s = [settings.sample_interval_s, settings.delivery_interval_s];
+        Sampler::new(model, world, settings.vehicle, intervals_s, settings.noise)
+    })
+}
+
+/// Opens a physics sensor of the request's kind, with the sampler that `make_sampler` returns.
+pub fn open_with_sampler<S: AnySampler>(
+    context: &mut Context,
+    args: PhysicsSensorArgs,
+    make_sampler: impl FnOnce(&World, SamplerSettings) -> S,
+) -> Result<Ack, Failure> {
     let key = context.sensor_key(args.name);
     let Some(vehicle) = carrying_vehicle(context, &args.mounting)? else {
         return Err(context.bad_field("vid", "must name a vehicle"));
     };
-    let model = make_model(attach(context, Some(vehicle), &args.mounting)?.mount);
+    let mount = attach(context, Some(vehicle), &args.mounting)?.mount;
     check_room_for(context, &key)?;
 
     let world = &context.game.world;
     let sensors = &mut context.game.sensors;
     let (id, noise) = sensors.allocate_id_and_noise(world, &key);
-    // Samples are taken at the physics rate, and become available to polls at the graphics rate.
     // The defaults are the game's (ge/extensions/tech/sensors.lua).
-    let sample_interval_s = args
-        .sampling
-        .physics_update_time
-        .map_or(0.015, |time| time.0);
-    let delivery_interval_s = args.sampling.gfx_update_time.map_or(0.1, |time| time.0);
-    let intervals_s = [sample_interval_s, delivery_interval_s];
-    let sampler = Box::new(Sampler::new(model, world, vehicle, intervals_s, noise));
+    let sampling = args.sampling;
+    let settings = SamplerSettings {
+        vehicle,
+        mount,
+        sample_interval_s: sampling.physics_update_time.map_or(0.015, |time| time.0),
+        delivery_interval_s: sampling.gfx_update_time.map_or(0.1, |time| time.0),
+        noise,
+    };
+    let sampler = Box::new(make_sampler(world, settings));
     sensors.physics.insert(key, PhysicsSensor { id, sampler });
     Ok(Ack)
 }

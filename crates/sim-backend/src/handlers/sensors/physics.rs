@@ -25,11 +25,6 @@ pub trait PhysicsKind: SensorModel {
         spec: &VehicleSpec,
     ) -> Vec<Self::Described>;
 
-    /// Returns the sample that a poll for the newest one gets.
-    fn newest_sample(sampler: &Sampler<Self>, _world: &World) -> Option<Sample<Self::Reading>> {
-        sampler.newest().cloned()
-    }
-
     /// Returns the reason why the sensor measures nothing, if it has one that the game keeps to
     /// itself.
     fn reason_for_silence(_sampler: &Sampler<Self>) -> Option<&'static str> {
@@ -78,15 +73,11 @@ pub fn poll_newest<M: PhysicsKind>(
     context: &mut Context,
     args: SensorIdArgs,
 ) -> Result<Data<OrEmpty<M::Described>>, Failure> {
-    // The game sends empty data for an unknown sensor (vehicle/extensions/tech/techCore.lua).
     let Some((sensor, world)) = find_on_port_vehicle(context, args.sensor_id)? else {
-        let kind = context.sensor_kind();
-        let message = format!("this vehicle has no {kind} with the id {}", args.sensor_id);
-        context.raise_sensor_notice(message)?;
         return Ok(Data(OrEmpty(None)));
     };
     let sampler = sensor.sampler_of::<M>();
-    let described = describe_newest(sampler, world);
+    let described = OrEmpty(describe(sampler, sampler.newest().cloned().as_slice(), world).pop());
     let reason = M::reason_for_silence(sampler);
     explain_silence(context, reason)?;
     Ok(Data(described))
@@ -155,32 +146,27 @@ pub fn find<'a>(
 }
 
 /// Returns the sensor with that id and the world, if the port's vehicle carries such a sensor of
-/// the request's kind.
-fn find_on_port_vehicle<'a>(
+/// the request's kind. For any other id the game sends empty data
+/// (vehicle/extensions/tech/techCore.lua), so the result is `None`, with a notice.
+pub fn find_on_port_vehicle<'a>(
     context: &'a mut Context,
     sensor_id: f64,
 ) -> Result<Option<(&'a mut PhysicsSensor, &'a World)>, Failure> {
     let kind = context.sensor_kind();
     let vehicle_id = context.port_vehicle_id()?;
-    let game = &mut *context.game;
-    for (key, sensor) in &mut game.sensors.physics {
-        if key.kind == kind
+    let found = context.game.sensors.physics.iter().find(|(key, sensor)| {
+        key.kind == kind
             && f64::from(sensor.id) == sensor_id
             && sensor.sampler.vehicle() == vehicle_id
-        {
-            return Ok(Some((sensor, &game.world)));
-        }
-    }
-    Ok(None)
-}
-
-/// Describes a sensor's newest sample, if it has one.
-pub fn describe_newest<M: PhysicsKind>(
-    sampler: &Sampler<M>,
-    world: &World,
-) -> OrEmpty<M::Described> {
-    let sample = M::newest_sample(sampler, world);
-    OrEmpty(describe(sampler, sample.as_slice(), world).pop())
+    });
+    let Some(key) = found.map(|(key, _)| key.clone()) else {
+        let message = format!("this vehicle has no {kind} with the id {sensor_id}");
+        context.raise_sensor_notice(message)?;
+        return Ok(None);
+    };
+    let game = &mut *context.game;
+    let sensor = game.sensors.physics.get_mut(&key);
+    Ok(sensor.map(|sensor| (sensor, &game.world)))
 }
 
 /// Describes samples of a sensor. Returns none if its vehicle is gone.

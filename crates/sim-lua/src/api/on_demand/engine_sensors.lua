@@ -105,7 +105,10 @@ function sensors.isRequestComplete(requestId)
   return ask { type = 'IsAdHocPollRequestReady' .. kind, requestId = requestId }.data
 end
 
-sensors.isVluaRequestComplete = sensors.isRequestComplete
+-- The game reports every reading of a physics sensor as complete, even an unknown one.
+function sensors.isVluaRequestComplete()
+  return true
+end
 
 -- Rendered sensors
 
@@ -149,6 +152,18 @@ function sensors.getCameraData(id)
   return poll('Camera', id)
 end
 
+function sensors.getCameraImage(id)
+  return poll('Camera', id).colour
+end
+
+function sensors.getCameraAnnotations(id)
+  return poll('Camera', id).annotation
+end
+
+function sensors.getCameraDepth(id)
+  return poll('Camera', id).depth
+end
+
 function sensors.getFullCameraRequest(id)
   return askSensor('GetFullCameraRequest', id)
 end
@@ -161,6 +176,12 @@ end
 function sensors.setCameraSensorDirection(id, direction)
   local fields = { dirX = direction.x, dirY = direction.y, dirZ = direction.z }
   askSensor('SetCameraSensorDirection', id, fields)
+end
+
+if mock.hasNewerHelpers() then
+  function sensors.setCameraSensorUp(id, up)
+    askSensor('SetCameraSensorUp', id, { upX = up.x, upY = up.y, upZ = up.z })
+  end
 end
 
 function sensors.convertWorldPointToPixel(id, point)

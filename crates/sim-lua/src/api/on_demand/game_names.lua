@@ -111,7 +111,8 @@ if mock.hasNewerHelpers() then
     canSpawnAnotherVehicle getOwningPrefab getOwningPrefabInstance loadPrefabv2Template \z
     logMemoryInfo moduleLoaderFallback PrefabV2 RenderViewManagerInstance serializeJsonToFile \z
     setMaxVehicleAmountForTraffic triggerDelayedStartGenerator VariableRegistry '
-  members['controller.mainController'] = members['controller.mainController'] .. 'hasCustomName '
+  -- The main controller of the newer releases is not known, so it may have any member.
+  members['controller.mainController'] = nil
   members.spawn = members.spawn .. 'pickSpawnPoint '
   members.wheel = members.wheel .. '\z
     brakeElectricsName brakeGlowElectricsName brakeGlowTempEnd brakeGlowTempStart isPunctured \z

@@ -4,8 +4,8 @@
 local mock = ...
 local roads = mock.loadFile('roads')
 
--- A route starts only on a link that is at most this far from its first position.
-local MAX_START_DISTANCE_M = 1000
+-- The search for a route's first link doubles its reach while that stays within this distance.
+local MAX_REACH_M = 1000
 
 -- Adds an arrival to a binary heap that has the cheapest arrival first.
 local function push(heap, arrival)
@@ -21,7 +21,7 @@ local function push(heap, arrival)
   heap[index] = arrival
 end
 
--- Removes and returns the heap's cheapest arrival, or nil if the heap is empty.
+-- Removes and returns the heap's cheapest arrival.
 local function pop(heap)
   local cheapest = heap[1]
   local last = table.remove(heap)
@@ -81,24 +81,66 @@ local function considerExit(search, arrival, position, nextName, stretchCost)
   end
 end
 
--- Queues the nodes that are reached by joining `link` at the point that is closest to `start`.
-local function joinLink(search, start, link)
+-- Returns the half side of the first square in which the game looks for a link to start on.
+local function firstReach(graphpath)
+  local largestRadius = 4
+  for _, radius in next, graphpath.radius do
+    largestRadius = math.max(largestRadius, radius)
+  end
+  return 5 * largestRadius
+end
+
+-- Describes the point of `link` that is closest to `start`. The entry's `reach` is doubled until a
+-- square of that half side touches the link's bounding box.
+local function describeEntry(search, start, link, reach)
   local positions, radii = search.graphpath.positions, search.graphpath.radius
-  local fromName, toName = link.inNode, link.outNode
-  local stretch = positions[toName] - positions[fromName]
-  local fraction = clamp(fractionAlong(stretch, start - positions[fromName]), 0, 1)
-  local position = positions[fromName] + stretch * fraction
-  local distance = start:distance(position)
-  if distance > MAX_START_DISTANCE_M then
-    return
+  local from, fromRadius, toRadius = positions[link.inNode], radii[link.inNode], radii[link.outNode]
+  local stretch = positions[link.outNode] - from
+  local fraction = clamp(fractionAlong(stretch, start - from), 0, 1)
+  local position = from + stretch * fraction
+
+  local function beyondBox(axis)
+    local half = stretch[axis] / 2
+    return math.abs(start[axis] - from[axis] - half) - math.abs(half)
+  end
+  local neededReach = math.max(beyondBox('x'), beyondBox('y')) - math.min(fromRadius, toRadius)
+  while reach < neededReach do
+    reach = 2 * reach
   end
 
   -- Only the way to the road's edge counts.
-  local beyondEdge = math.max(distance - math.max(radii[fromName], radii[toName]), 0)
+  local distance = start:distance(position)
+  local beyondEdge = math.max(distance - math.max(fromRadius, toRadius), 0)
   local cost = offRoadCost(search, (start - position) * (beyondEdge / math.max(distance, 1e-30)))
-  if cost >= search.best.cost then
-    return
-  elseif fraction == 0 or fraction == 1 then
+  return { link = link, fraction = fraction, position = position, reach = reach, cost = cost }
+end
+
+-- Lists the entries to all links in the order in which the game finds them: square by square, and
+-- within a square by cost. So an entry can come after a dearer one.
+local function listEntries(search, start)
+  local reach = firstReach(search.graphpath)
+  local entries = {}
+  for name, links in pairs(search.graphpath.graph) do
+    for _, link in pairs(links) do
+      if link.inNode == name then
+        entries[#entries + 1] = describeEntry(search, start, link, reach)
+      end
+    end
+  end
+  table.sort(entries, function(one, other)
+    if one.reach ~= other.reach then
+      return one.reach < other.reach
+    end
+    return one.cost < other.cost
+  end)
+  return entries
+end
+
+-- Queues the nodes that are reached from an entry.
+local function enter(search, entry)
+  local link, fraction, position, cost = entry.link, entry.fraction, entry.position, entry.cost
+  local fromName, toName = link.inNode, link.outNode
+  if fraction == 0 or fraction == 1 then
     push(search.heap, { cost = cost, name = fraction == 0 and fromName or toName })
     return
   end
@@ -122,6 +164,7 @@ end
 
 -- Tries to end the route at an arrival's node or on its links, and queues the node's neighbours.
 local function visit(search, arrival)
+  search.isVisited[arrival.name] = true
   local position = search.graphpath.positions[arrival.name]
   local straightCost = arrival.cost + offRoadCost(search, search.goal - position)
   if straightCost < search.best.cost then
@@ -140,9 +183,21 @@ local function visit(search, arrival)
   end
 end
 
+-- Visits the queued nodes, the cheapest first, as long as they cost at most `maxCost` and less than
+-- the best route.
+local function visitUpTo(search, maxCost)
+  local heap = search.heap
+  while heap[1] and heap[1].cost <= maxCost and heap[1].cost < search.best.cost do
+    local arrival = pop(heap)
+    if not search.isVisited[arrival.name] then
+      visit(search, arrival)
+    end
+  end
+end
+
 -- Returns the names of the nodes on the cheapest route, with both ends of its first and its last
--- link. The list is empty if going straight across country costs less. The four arguments after the
--- positions are those of `map.getPath`.
+-- link. The list is empty if going straight across country costs less, or if no road is in reach.
+-- The four arguments after the positions are those of `map.getPath`.
 local function findRoute(start, goal, drivability, wrongWayFactor, goodFactor, poorFactor, weight)
   if not start or not goal then
     return {}
@@ -159,24 +214,21 @@ local function findRoute(start, goal, drivability, wrongWayFactor, goodFactor, p
     isVisited = {},
   }
   start = vec3(start)
-  search.best = { cost = offRoadCost(search, search.goal - start) }
-
-  for name, links in pairs(search.graphpath.graph) do
-    for _, link in pairs(links) do
-      if link.inNode == name then
-        joinLink(search, start, link)
-      end
-    end
+  local entries = listEntries(search, start)
+  if not entries[1] or entries[1].reach > MAX_REACH_M then
+    return {}
   end
 
-  local arrival = pop(search.heap)
-  while arrival and arrival.cost < search.best.cost do
-    if not search.isVisited[arrival.name] then
-      search.isVisited[arrival.name] = true
-      visit(search, arrival)
+  local acrossCountry = { cost = offRoadCost(search, search.goal - start) }
+  search.best = acrossCountry
+  for _, entry in ipairs(entries) do
+    visitUpTo(search, entry.cost)
+    if search.best ~= acrossCountry and search.best.cost <= entry.cost then
+      break
     end
-    arrival = pop(search.heap)
+    enter(search, entry)
   end
+  visitUpTo(search, math.huge)
 
   local names = {}
   local step = search.best

@@ -46,6 +46,21 @@ function loader.getList()
   return list
 end
 
+-- Returns the description that `start` takes, or nil if no scenario has that path.
+function loader.loadScenario(path, key)
+  if not path then
+    return nil
+  end
+  local wanted = '/' .. path:lower():gsub('^/', '')
+  for _, scenario in ipairs(loader.getList()) do
+    if scenario.sourceFile:lower() == wanted then
+      scenario.scenarioKey = key
+      return scenario
+    end
+  end
+  return nil
+end
+
 function loader.startByPath(path)
   if not path:find('%.json$') then
     path = path .. '.json'

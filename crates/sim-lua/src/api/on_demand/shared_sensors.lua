@@ -55,4 +55,10 @@ function sensors.getClosestMeshPointToGivenPoint(vehicle, point)
   return vec3(mock.ask(request).data)
 end
 
+function sensors.getClosestTriangle(vehicle, point, includesWheels)
+  local request = { type = 'GetClosestTriangle', vid = vehicle, includeWheelNodes = includesWheels }
+  request.point = vec3(point):toTable()
+  return mock.ask(request).data
+end
+
 return { tech_sensors = sensors }

@@ -6,22 +6,29 @@ local mock = ...
 local ask = mock.ask
 local watchMembers = mock.watchMembers
 
--- The amount -1 asks for the default, as nil does.
-local function amountOrDefault(amount)
-  return amount ~= -1 and amount or nil
+-- Replaces one kind of traffic, and returns whether any vehicle was asked for. The amount -1 asks
+-- for the default, as nil does.
+local function setUp(request, amountKey, amount, options)
+  for name in pairs(type(options) == 'table' and options or {}) do
+    if name ~= 'police' then
+      mock.notice(("Lua sets up traffic with the option '%s', which has no effect"):format(name))
+    end
+  end
+  request[amountKey] = amount ~= -1 and amount or nil
+  ask(request)
+  return amount ~= 0
 end
 
 local traffic = watchMembers('gameplay_traffic', {})
 
--- One request spawns both driving and parked cars, so the other kind is spawned again, in its old
--- number.
-function traffic.setupTraffic(amount, policeRatio)
-  ask {
-    type = 'SpawnTraffic',
-    max_amount = amountOrDefault(amount),
-    police_ratio = policeRatio,
-    parked_amount = #ask { type = 'TrafficState' }.parkedIds,
-  }
+-- The newest release has the option `police` in place of the argument `policeRatio`.
+function traffic.setupTraffic(amount, policeRatio, options)
+  if mock.hasNewerHelpers() then
+    options = policeRatio
+    policeRatio = type(options) == 'table' and options.police and 1 or 0
+  end
+  local request = { type = 'SetUpDrivingTraffic', police_ratio = policeRatio }
+  return setUp(request, 'max_amount', amount, options)
 end
 
 function traffic.activate(ids)
@@ -46,12 +53,8 @@ end
 
 local parking = watchMembers('gameplay_parking', {})
 
-function parking.setupVehicles(amount)
-  ask {
-    type = 'SpawnTraffic',
-    max_amount = traffic.getNumOfTraffic(),
-    parked_amount = amountOrDefault(amount),
-  }
+function parking.setupVehicles(amount, options)
+  return setUp({ type = 'SetUpParkedCars' }, 'parked_amount', amount, options)
 end
 
 -- Returns a field of the reply. For an error reply it returns nil and the cause, as the game's

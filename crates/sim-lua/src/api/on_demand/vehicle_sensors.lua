@@ -20,7 +20,9 @@ for extensionName, getter in next, NEWEST_SAMPLE_GETTERS do
   local functionName, requestType = getter[1], getter[2]
   modules[extensionName] = watchMembers(extensionName, {
     [functionName] = function(id)
-      return ask { type = requestType, sensorId = id }.data
+      -- Only the game's request handler turns a missing sample into an empty table.
+      local sample = ask { type = requestType, sensorId = id }.data
+      return next(sample) ~= nil and sample or nil
     end,
   })
 end
