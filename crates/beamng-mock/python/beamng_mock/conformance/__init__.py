@@ -46,6 +46,7 @@ from beamng_mock.conformance._game import (
     read,
     speed_mps,
 )
+from beamng_mock.conformance._lua import lua_number, lua_text
 
 __all__ = [
     "EAST",
@@ -66,6 +67,8 @@ __all__ = [
     "expect",
     "expect_error",
     "instance_of",
+    "lua_number",
+    "lua_text",
     "near",
     "read",
     "satisfying",

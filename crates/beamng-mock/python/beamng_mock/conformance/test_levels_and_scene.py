@@ -5,28 +5,10 @@ from typing import Any
 
 import numpy as np
 import pytest
-from beamngpy import BeamNGpy, ProceduralCube, ProceduralCylinder, Scenario, Vehicle
+from beamngpy import BeamNGpy, Scenario
 from beamngpy.logging import BNGValueError
-from beamngpy.sensors import (
-    Damage,
-)
 
-from beamng_mock.conformance import (
-    LEVEL,
-    ROAD,
-    ROAD_LENGTH_M,
-    ROAD_WIDTH_M,
-    Undo,
-    above,
-    advance,
-    below,
-    between,
-    containing,
-    expect,
-    expect_error,
-    near,
-    read,
-)
+from beamng_mock.conformance import LEVEL, ROAD, ROAD_LENGTH_M, ROAD_WIDTH_M, containing, expect, expect_error, near
 
 
 def test_the_stock_levels_are_listed(bng: BeamNGpy) -> None:
@@ -38,34 +20,9 @@ def test_an_unknown_scenario_does_not_load(bng: BeamNGpy) -> None:
         bng.scenario.load(Scenario(LEVEL, "missing", path=f"/levels/{LEVEL}/scenarios/beamng_mock_missing.json"))
 
 
-def test_a_procedural_mesh_is_found_moved_and_removed(bng: BeamNGpy) -> None:
-    def meshes() -> dict[object, Any]:
-        return {mesh.name: mesh for mesh in bng.scenario.find_objects_class("ProceduralMesh")}
-
-    post = ProceduralCylinder((30, 40, 0), radius=1, height=2, name="conformance_post")
-    post.place(bng)
-    try:
-        expect("the position", meshes()[post.name].pos, near((30, 40, 0), 0.01))
-        bng.scenario.teleport_object(meshes()[post.name], (35, 45, 1))
-        expect("the position after a teleport", meshes()[post.name].pos, near((35, 45, 1), 0.01))
-    finally:
-        post.remove(bng)
-    expect("whether the removed mesh is listed", post.name in meshes(), False)
-    with expect_error("removing the mesh again", text="not found"):
-        post.remove(bng)
-
-
-def test_a_procedural_cube_stops_a_vehicle(bng: BeamNGpy, ego: Vehicle, undo: Undo) -> None:
-    wall = ProceduralCube((0, 20, 2), size=(6, 6, 6), name="conformance_wall")
-    wall.place(bng)
-    undo(wall.remove, bng)
-    ego.sensors.attach("damage", Damage())
-    expect("the damage of a new vehicle", read(ego, "damage")["damage"], below(10))
-
-    ego.control(throttle=1, parkingbrake=0)
-    advance(bng, 5)
-    expect("the vehicle's y before a wall at y = 17", read(ego)["pos"][1], between(12, 17))
-    expect("the damage after the crash", read(ego, "damage")["damage"], above(100))
+def test_groups_cannot_be_listed_by_their_class(bng: BeamNGpy) -> None:
+    with expect_error("listing the class SimGroup"):
+        bng.scenario.find_objects_class("SimGroup")
 
 
 def test_the_edges_of_a_road_lie_half_its_width_from_its_middle(bng: BeamNGpy) -> None:

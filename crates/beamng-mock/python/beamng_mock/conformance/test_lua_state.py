@@ -3,29 +3,25 @@
 import pytest
 from beamngpy import BeamNGpy, Vehicle
 
-from beamng_mock.conformance import Spawn, Undo, advance, expect, near, read
+from beamng_mock.conformance import Spawn, Undo, advance, expect, lua_number, near, read
 
 # Older releases do not send a chunk's result back.
 pytestmark = pytest.mark.protocols(since="v1.23")
 
 
-def _number(target: BeamNGpy | Vehicle, expression: str) -> float:
-    return float(str(target.queue_lua_command(f"return {expression}", response=True)))
-
-
 def test_lua_reads_what_the_requests_read(bng: BeamNGpy, ego: Vehicle) -> None:
-    expect("the gravity", _number(bng, "core_environment.getGravity()"), near(bng.env.get_gravity(), 0.001))
-    expect("a vehicle's time", _number(ego, "obj:getSimTime()"), near(read(ego)["time"], 0.001))
+    expect("the gravity", lua_number(bng, "core_environment.getGravity()"), near(bng.env.get_gravity(), 0.001))
+    expect("a vehicle's time", lua_number(ego, "obj:getSimTime()"), near(read(ego)["time"], 0.001))
     height_m = ego.get_center_of_gravity()[2]
-    expect("the centre of gravity's height", _number(ego, "obj:calcCenterOfGravity(false).z"), near(height_m, 0.001))
+    expect("the centre's height", lua_number(ego, "obj:calcCenterOfGravity(false).z"), near(height_m, 0.001))
 
 
 def test_lua_finds_the_closest_road(bng: BeamNGpy, ego: Vehicle) -> None:
     ego.queue_lua_command("mapmgr.requestMap()")
     advance(bng, 0.2)
     search = "select(3, {}.findClosestRoad(vec3(30, 50, 0)))"
-    expect("the distance to the road in the engine", _number(bng, search.format("map")), near(30, 0.5))
-    expect("the distance to the road in a vehicle", _number(ego, search.format("mapmgr")), near(30, 0.5))
+    expect("the distance to the road in the engine", lua_number(bng, search.format("map")), near(30, 0.5))
+    expect("the distance to the road in a vehicle", lua_number(ego, search.format("mapmgr")), near(30, 0.5))
 
 
 def test_a_deterministic_frame_of_lua_lasts_50_ms(bng: BeamNGpy, ego: Vehicle, undo: Undo) -> None:

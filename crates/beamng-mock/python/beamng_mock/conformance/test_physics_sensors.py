@@ -98,3 +98,13 @@ def test_a_mesh_sensor_gives_nodes_that_span_the_body(bng: BeamNGpy, ego: Vehicl
     pos, mass = (0, 3) if protocol >= 23 else ("pos", "mass")
     expect("the nodes' mass in kg", sum(node[mass] for node in nodes), between(1400, 1900))
     expect("the length that they span", np.ptp([node[pos]["y"] for node in nodes]), near(4.7, 0.4))
+
+
+def test_a_mesh_sensor_waits_for_its_graphics_interval(bng: BeamNGpy, ego: Vehicle, undo: Undo) -> None:
+    mesh = Mesh("conformance_mesh", bng, ego, gfx_update_time=1)
+    undo(mesh.remove)
+    start_s = read(ego)["time"]
+    advance(bng, 0.5)
+    expect("the count of keys in a poll after 0.5 s", len(mesh.poll()), 0)
+    advance(bng, 1)
+    expect("the time of the sample that a poll gets after 1.5 s", mesh.poll()["time"] - start_s, near(1, 0.1))

@@ -12,6 +12,7 @@ from beamng_mock.conformance import (
     NORTH,
     ROAD,
     Load,
+    Undo,
     above,
     advance,
     containing,
@@ -53,6 +54,34 @@ def test_a_model_names_the_file_of_its_default_configuration(bng: BeamNGpy) -> N
 def test_the_parts_of_an_unknown_vehicle_are_a_value_error(bng: BeamNGpy) -> None:
     with expect_error("the parts of an unknown vehicle", BNGValueError, "No such vehicle"):
         bng._message("GetPartConfig", vid="nobody")
+
+
+def test_a_created_scenario_lies_in_the_folder_of_its_release(bng: BeamNGpy, protocol: int) -> None:
+    name = "beamng_mock_conformance"
+    file = f"{name}/{name}.json" if protocol >= 27 else f"{name}.json"
+    expect("the path", bng._message("GetCurrentScenario")["sourceFile"], f"/levels/{LEVEL}/scenarios/{file}")
+
+
+@pytest.mark.protocols(since="v1.22")
+def test_lua_sets_the_reported_state(bng: BeamNGpy, undo: Undo) -> None:
+    undo(bng.control.queue_lua_command, "core_gamestate.setGameState('exploration')")
+    for state, reported in [("freeroam", "freeroam"), ("scenario", "scenario"), ("conformance", "menu")]:
+        bng.control.queue_lua_command(f"core_gamestate.setGameState('{state}')")
+        expect(f"the reported state for {state}", bng.control.get_gamestate()["state"], reported)
+
+
+# Release 0.33 would hang, and the releases in between are not known.
+@pytest.mark.protocols(since="v1.27")
+def test_a_second_start_zeroes_the_timer(bng: BeamNGpy, load: Load) -> None:
+    ego = Vehicle("ego", model="etk800")
+    ego.sensors.attach("timer", Timer())
+    scenario = Scenario(LEVEL, "beamng_mock_second_start")
+    scenario.add_vehicle(ego, pos=(0, 0, 0.25), rot_quat=NORTH)
+    load(scenario)
+    advance(bng, 3)
+    expect("the timer before the second start", read(ego, "timer")["time"], above(2))
+    bng.scenario.start()
+    expect("the timer after the second start", read(ego, "timer")["time"], near(0, 0.5))
 
 
 def test_a_race_ends_at_its_last_checkpoint_and_a_restart_runs_it_again(bng: BeamNGpy, load: Load) -> None:
