@@ -82,9 +82,9 @@ def test_cruise_control_opens_the_throttle_wide_until_it_can_learn(bng):
     start(bng, ego := car())
     ego.acc.start(30)
     # The model starts with a gain of 0.3 m/s² and learns only above 1 m/s, so the pedal heads for 1 at 2.3 / s.
-    bng.control.step(12)
+    bng.control.step(10)
     assert speed_mps(ego) < 1
-    assert read(ego, "electrics")["throttle_input"] == pytest.approx(1 - (1 + 2.3 / 60) ** -12, abs=0.02)
+    assert read(ego, "electrics")["throttle_input"] == pytest.approx(1 - (1 + 2.3 / 60) ** -10, abs=0.02)
 
 
 def test_the_drivers_brake_ends_cruise_control(bng):
@@ -96,6 +96,11 @@ def test_the_drivers_brake_ends_cruise_control(bng):
         bng.control.step(6)
         ego.control(brake=0)
         assert (series(bng, ego, "throttle_input", 2).max() > 0) == is_on
+
+    # The game's script sets both pedals to 0 as it switches off, and that input is the later one.
+    ego.acc.start(15)
+    ego.control(brake=1)
+    assert series(bng, ego, "brake_input", 1)[-1] == 0
 
 
 def test_cruise_control_stands_aside_for_the_throttle_and_fades_back_in(bng):

@@ -134,13 +134,6 @@ fn without_own_folder(path: &str) -> Option<String> {
     flat.ends_with(&format!("/{file_name}")).then_some(flat)
 }
 
-/// Turns `.../<name>.json` into `.../<name>/<name>.json`, if a created scenario lies there.
-pub fn locate_in_own_folder(folder: &UserFolder, path: &str) -> Option<String> {
-    let (_, file_name) = path.rsplit_once('/')?;
-    let stem = InfoPath::parse(path)?.stem;
-    folder.locate(&format!("{stem}/{file_name}"))
-}
-
 /// Finds the scenario of a data file by the path under which it is listed.
 pub fn find_in_data_files<'a>(content: &'a Content, path: &str) -> Option<&'a Scenario> {
     let relative_path = path.trim_start_matches('/');

@@ -11,7 +11,7 @@ use tcom_protocol::{
     Dialect, ProtocolVersion, Reply, Request, Table, error_text, ports, printable,
 };
 
-use crate::{CaptureError, Event, Message, Progress, Record, Records, Sink};
+use crate::{CaptureError, Event, Message, Progress, Record, Records, ScenarioPaths, Sink};
 
 /// Stands in for the name of the player's vehicle if there is no such vehicle. The error then reads
 /// "There is no vehicle 'of the player'".
@@ -40,6 +40,7 @@ pub struct Player {
     dialects: BTreeMap<u64, Dialect>,
     /// The dialect that was used last, with which a new connection starts.
     last_dialect: Dialect,
+    scenario_paths: ScenarioPaths,
     /// The requests and replies so far.
     pub transcript: Transcript,
 }
@@ -104,6 +105,7 @@ impl Player {
             last_sent_s: None,
             dialects: BTreeMap::new(),
             last_dialect: Dialect::default(),
+            scenario_paths: ScenarioPaths::default(),
             transcript,
         }
     }
@@ -146,6 +148,7 @@ impl Player {
         let Event::Request(message) = record.event.clone() else {
             return None;
         };
+        let message = self.scenario_paths.redirect(message);
         self.last_sent_s = Some(now_s);
 
         let dialect = self
@@ -162,6 +165,7 @@ impl Player {
             record: Record {
                 time_s: now_s,
                 world_frame: frame,
+                event: Event::Request(message.clone()),
                 ..record
             },
             message,
@@ -184,6 +188,7 @@ impl Player {
     ) -> std::io::Result<()> {
         for reply in replies {
             let mut reply = reply.with_id(request.request().id());
+            self.scenario_paths.note_reply(&reply);
             // Under the game's player no server runs either, and a vehicle gives its port as -1
             // (`startConnection` in vehicle/extensions/tech/techCore.lua).
             ports::replace_ports(&mut reply, |_, _, _| Some(-1.0));

@@ -197,24 +197,8 @@ fn create(context: &mut Context, args: CreateScenarioArgs) -> Result<CreateScena
     Ok(CreateScenarioReply { path })
 }
 
-/// Returns the path at which to look for the scenario that a request names.
-///
-/// A client uses the path that `CreateScenario` has given it. A capture cannot, and may have been
-/// recorded when created scenarios had no folders of their own.
-fn current_path(context: &Context, path: &str) -> String {
-    let is_moved =
-        context.game.world.release.gives_scenarios_own_folders && !context.has_live_client();
-    if is_moved
-        && let Some(moved) =
-            scenario_store::locate_in_own_folder(&context.installation.user_folder, path)
-    {
-        return moved;
-    }
-    path.to_owned()
-}
-
 fn delete(context: &mut Context, args: DeleteScenarioArgs) -> Result<Ack, Failure> {
-    let path = &current_path(context, args.path);
+    let path = args.path;
     let installation = &context.installation;
     let is_deleted = scenario_store::delete(&installation.user_folder, path).map_err(|error| {
         Failure::error(format!("Could not delete scenario \"{path}\": {error}"))
@@ -232,7 +216,6 @@ fn load(context: &mut Context, args: LoadScenarioArgs) -> Result<Ack, Failure> {
             "Scenario not found, empty path was provided. Call Scenario.make before loading it.",
         ));
     };
-    let path = &current_path(context, path);
     let content = &context.installation.content;
     let user_folder = &context.installation.user_folder;
     let Some(opened) = scenario_store::open(content, user_folder, path) else {

@@ -5,7 +5,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tcom_capture::{Event, MISSING_PLAYER_NAME, Message, Record, Transcript};
+use tcom_capture::{Event, MISSING_PLAYER_NAME, Message, Record, ScenarioPaths, Transcript};
 use tcom_protocol::messages::{
     GetCurrentVehicles, GetPlayerVehicleID, LEVER_FIELD, Quit, SensorRequest,
     StartVehicleConnection, is_second_ack, lever_on_manual,
@@ -38,6 +38,7 @@ pub async fn against_host(
     };
     let started = Instant::now();
     let mut last_sent = None;
+    let mut scenario_paths = ScenarioPaths::default();
     for record in requests {
         let mut record = record?;
         let Event::Request(request) = record.event.clone() else {
@@ -46,6 +47,8 @@ pub async fn against_host(
                 .retain(|key, _| key.connection != record.connection);
             continue;
         };
+
+        let request = scenario_paths.redirect(request);
 
         let due = match (schedule.min_gap_s, last_sent) {
             (None, _) => started + schedule.wall_time(record.time_s),
@@ -92,6 +95,7 @@ pub async fn against_host(
         }
         for reply in replies {
             host.track_ports(&reply);
+            scenario_paths.note_reply(reply.table());
             add_to_transcript(Event::Reply(reply))?;
         }
     }
