@@ -100,11 +100,13 @@ def test_a_mesh_sensor_gives_nodes_that_span_the_body(bng: BeamNGpy, ego: Vehicl
     expect("the length that they span", np.ptp([node[pos]["y"] for node in nodes]), near(4.7, 0.4))
 
 
-def test_a_mesh_sensor_waits_for_its_graphics_interval(bng: BeamNGpy, ego: Vehicle, undo: Undo) -> None:
+def test_a_mesh_sensor_waits_for_its_graphics_interval(bng: BeamNGpy, ego: Any, undo: Undo) -> None:
     mesh = Mesh("conformance_mesh", bng, ego, gfx_update_time=1)
     undo(mesh.remove)
     start_s = read(ego)["time"]
     advance(bng, 0.5)
-    expect("the count of keys in a poll after 0.5 s", len(mesh.poll()), 0)
+    # Older clients fail on an empty reading.
+    reply = ego.connection.send({"type": "PollMeshVE", "name": mesh.name, "sensorId": mesh.sensorId}).recv()
+    expect("the count of keys in a poll after 0.5 s", len(reply["data"]), 0)
     advance(bng, 1)
     expect("the time of the sample that a poll gets after 1.5 s", mesh.poll()["time"] - start_s, near(1, 0.1))
