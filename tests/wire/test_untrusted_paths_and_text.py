@@ -42,9 +42,12 @@ def with_each_text(value, new):
         yield value | {new: {"type": new}}
 
 
-def send(mock, vehicle, request):
+def send(mock, protocol, vehicle, request):
     """The replies, of which there may be none."""
     with RawClient(HOST, mock.port) as ge:
+        # The last `Hello` chooses the release, and some requests are served only by older ones.
+        if protocol:
+            ge.ask("Hello", protocolVersion=protocol)
         port = ge.ask("StartVehicleConnection", vid=vehicle).get("result") if vehicle else mock.port
         if not port:
             return []
@@ -57,10 +60,11 @@ def send(mock, vehicle, request):
 def sweep(mock, texts):
     """Sends each request with each text in each place, and then as it is."""
     for script in scripts():
+        protocol = script[0][1].get("protocolVersion")
         for vehicle, request in script:
             for spoilt in (it for text in texts for it in with_each_text(request, text)):
-                yield from send(mock, vehicle, spoilt) if spoilt["type"] != "Quit" else []
-            send(mock, vehicle, request)
+                yield from send(mock, protocol, vehicle, spoilt) if spoilt["type"] != "Quit" else []
+            send(mock, protocol, vehicle, request)
         mock.api("POST /reset")
 
 
