@@ -61,6 +61,47 @@ def test_each_wheel_has_its_own_speed_load_and_slip_in_a_left_bend(bng):
     assert read(ego, "electrics")["avg_wheel_av"] == pytest.approx(np.mean(spins))
 
 
+def kart(serve, tmp_path, figures):
+    (tmp_path / "vehicles").mkdir()
+    (tmp_path / "vehicles/kart.toml").write_text(f'format = 1\nname = "Kart"\n[base]\n{figures}\n[configs.only]\n')
+    mock = serve("--scenarios", tmp_path, "--allow", "lua")
+    start(bng := mock.open(), ego := car(model="kart"))
+    return mock, bng, ego
+
+
+def test_limited_slip_differentials_move_torque_to_the_slower_output(serve, tmp_path):
+    _, bng, ego = kart(serve, tmp_path, 'drive = "all"\ndifferential_lock = 0.5')
+    sensor = PowertrainSensor("it", bng, ego, is_send_immediately=True)
+    ego.control(throttle=0.15, steering=-1)
+    bng.control.step(120)
+    devices = sensor.poll()
+    # In a left bend the left wheels are slower than the right, and the rear ones than the front.
+    for name in ("transfercase", "differential_F", "differential_R"):
+        device = devices[name]
+        assert device["mode"] == "lsd" and 0 < device["outputAV1"] < device["outputAV2"]
+        assert device["outputTorque1"] > device["outputTorque2"] > 0
+    for device in devices.values():
+        if isinstance(device, dict) and "parentName" in device:
+            assert device["inputAV"] == devices[device["parentName"]][f"outputAV{device['parentOutputIndex']:.0f}"]
+    total_nm = devices["transfercase"]["outputTorque1"] + devices["transfercase"]["outputTorque2"]
+    assert devices["gearbox"]["outputTorque1"] == pytest.approx(total_nm)
+
+
+def test_an_empty_tank_lights_the_engine_lamp(serve, tmp_path):
+    _, bng, ego = kart(serve, tmp_path, "fuel_capacity = 0.1")
+    assert not read(ego, "electrics")["check_engine"]
+    ego.control(throttle=1)
+    bng.control.step(1800)
+    assert [read(ego, "electrics")[key] for key in ("fuel", "check_engine", "engineRunning")] == [0, True, 0]
+
+
+def test_arcade_abs_in_a_car_without_abs_raises_a_notice(serve, tmp_path):
+    mock, bng, ego = kart(serve, tmp_path, "abs = false")
+    ego.queue_lua_command("wheels.setABSBehavior('arcade')")
+    assert ["gives no ABS" in notice["message"] for notice in mock.notices()] == [True]
+    assert locks_its_wheels(bng, ego)
+
+
 def test_lua_tells_the_surface_under_the_wheels(serve, tmp_path):
     bng = serve("--scenarios", level_file(tmp_path, 'ground_model = "ICE"')).open()
     grips = []
@@ -93,7 +134,7 @@ def test_a_car_on_its_roof(mock, bng):
     assert read(ego, "gforces")["gz"] == pytest.approx(GRAVITY_MPS2, abs=0.1)
     assert imu.poll()["accRaw"] == pytest.approx([0, GRAVITY_MPS2, 0], abs=0.1)
     assert abs(lua_value(ego, "{obj:getRollPitchYaw()}")[0]) == pytest.approx(math.pi, abs=0.02)
-    assert list(read(ego, "damage")["part_damage"])[0] in {"etk800_roof", "etk800_windshield"}
+    assert "etk800_roof" in read(ego, "damage")["part_damage"]
     shown = mock.api("GET /state")["vehicles"]["ego"]
     assert [*shown["pos"], *shown["dir"]] == pytest.approx([*read(ego)["pos"], *read(ego)["dir"]])
 

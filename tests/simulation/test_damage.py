@@ -59,11 +59,17 @@ def test_a_hit_on_one_corner_spares_the_other(bng, wall_x_m, hit, spared):
     assert f"headlightglass_{hit}_break" in groups(ego) and f"headlightglass_{spared}_break" not in groups(ego)
 
 
-@pytest.mark.parametrize(
-    ("side", "part"),
-    [("front", "bumper_F"), ("rear", "bumper_R"), ("left", "door_FL"), ("right", "door_RR"), ("roof", "roof")]
-    + [("floor", "undertray")],
-)
+PART_ON_SIDE = {
+    "front": "bumper_F",
+    "rear": "bumper_R",
+    "left": "door_FL",
+    "right": "door_RR",
+    "roof": "roof",
+    "floor": "undertray",
+}
+
+
+@pytest.mark.parametrize(("side", "part"), PART_ON_SIDE.items())
 def test_injected_damage_reads_back_on_its_side(mock, bng, side, part):
     start(bng, ego := car())
     for total, added in [(10, 10), (1234.5, 1224.5)]:

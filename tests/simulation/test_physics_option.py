@@ -3,9 +3,11 @@
 import math
 
 import pytest
+from beamng_mock import MockServer
+from beamngpy import BeamNGpy
 
 from support.drives import car, read, start
-from support.process import ROOT, info, run
+from support.process import BINARY, ROOT, info, run
 
 
 def rolls_in_a_bend(bng, vehicle):
@@ -24,7 +26,7 @@ def new_car_rolls(mock):
         return rolls_in_a_bend(bng, ego)
 
 
-def test_the_default_is_dynamic_and_the_choice_outlasts_a_reset(serve):
+def test_the_default_is_dynamic_and_the_choice_outlasts_a_reset_and_a_replay(serve):
     assert new_car_rolls(serve())
     assert new_car_rolls(serve("--physics", "dynamic", BEAMNG_MOCK_PHYSICS="kinematic"))
     assert not new_car_rolls(serve(BEAMNG_MOCK_PHYSICS="kinematic"))
@@ -32,6 +34,18 @@ def test_the_default_is_dynamic_and_the_choice_outlasts_a_reset(serve):
     assert not new_car_rolls(mock)
     mock.api("POST /reset")
     assert not new_car_rolls(mock)
+    mock.api("PUT /captures/drive.tcap", (ROOT / "captures/drive.tcap").read_bytes())
+    mock.api("POST /replay", {"captures": ["drive.tcap"]})
+    mock.api("DELETE /replay")
+    assert not new_car_rolls(mock)
+
+
+def test_the_python_package_takes_the_option(monkeypatch):
+    monkeypatch.setenv("BEAMNG_MOCK_BINARY", str(BINARY))
+    with MockServer(physics="kinematic") as server:
+        start(bng := BeamNGpy(server.host, server.port).open(launch=False), ego := car())
+        assert not rolls_in_a_bend(bng, ego)
+        bng.disconnect()
 
 
 def test_another_model_is_refused():
