@@ -189,7 +189,7 @@ proptest! {
                 let nearer_m = seen_m.min(met_m);
                 let point = position + direction * nearer_m;
                 let clearance_m = point.z - scene.ground.height_m(point.truncate());
-                let is_grazing = clearance_m.abs() <= terrain::ground_tolerance_m(nearer_m);
+                let is_grazing = clearance_m.abs() <= terrain::ground_tolerance_m(nearer_m, 1.0);
                 let sees_ground = hit.is_some_and(|(face, _)| shadings.get(face).instance.is_ground);
                 let is_crack = seen_m > met_m && !sees_ground && {
                     let beyond = position + direction * seen_m;

@@ -143,6 +143,11 @@ impl Ground {
         (height_m, (-gradient).extend(1.0).normalize())
     }
 
+    /// The number of anchors that the ground was made from, without those that were added.
+    pub(crate) fn anchor_count(&self) -> usize {
+        self.smooth.anchors.len()
+    }
+
     /// Whether the ground bends to meet the vehicles that are placed on it.
     pub fn accepts_anchors(&self) -> bool {
         self.accepts_anchors

@@ -96,13 +96,13 @@ impl SmoothSurface {
     /// An upper bound on the second derivative of the height, in any direction and anywhere within
     /// `radius_m` of `centre`. The bound for a disc is at least that for any disc inside it.
     fn max_curvature(&self, centre: DVec2, radius_m: f64) -> f64 {
-        if self.is_level() {
-            return 0.0;
-        }
         /// An anchor at the distance d bends the surface by at most this many times h / d², where h
         /// is its height above or below the rest. A numerical search over layouts of up to 30
         /// anchors gave at most 3.24.
         const ANCHOR_BENDING: f64 = 3.3;
+        if self.is_level() {
+            return 0.0;
+        }
         let weight = |anchor: &DVec3| {
             let distance_m = (centre.distance(anchor.truncate()) - radius_m).max(0.0);
             1.0 / (distance_m * distance_m + 1e-6)
@@ -125,6 +125,15 @@ impl SmoothSurface {
             }
         }
         curvature
+    }
+
+    /// An upper bound on the height between the surface's lowest and highest points.
+    fn max_relief_m(&self) -> f64 {
+        let mounds_m: f64 = self.mounds.iter().map(|mound| mound.rise_m.abs()).sum();
+        match self.anchors.as_slice() {
+            [lowest, .., highest] => mounds_m + highest.z - lowest.z,
+            _ => mounds_m,
+        }
     }
 
     /// Covers at least the ground within `radius_m` of the request's centre.
@@ -194,7 +203,7 @@ impl Lattice for SmoothSurface {
     fn error_m(&self, middle: I64Vec2, edge_length_m: f64) -> f64 {
         let middle = middle.as_dvec2() * LATTICE_SPACING_M;
         let curvature = self.max_curvature(middle, NESTED_RADIUS * edge_length_m);
-        curvature * edge_length_m * edge_length_m / 8.0
+        (curvature * edge_length_m * edge_length_m / 8.0).min(self.max_relief_m())
     }
 
     fn overlaps(&self, _: I64Vec2, _: I64Vec2) -> bool {
