@@ -380,3 +380,10 @@ fn ground_that_is_made_from_roads_hides_none_of_them() {
         }
     }
 }
+
+#[test]
+fn fitting_a_heightmap_to_no_roads_leaves_it_as_it_is() {
+    let heightmap = Heightmap::new(DVec2::ZERO, 1.0, [5, 5], |x, y| f64::from([x, y] == [2, 2]));
+    let ground = Ground::fitted_to_roads(heightmap, &[], 1.0, 10.0);
+    assert_eq!(ground.height_m(DVec2::splat(2.0)), 1.0);
+}

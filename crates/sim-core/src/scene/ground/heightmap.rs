@@ -131,7 +131,7 @@ impl Heightmap {
         const SMOOTHING_PASSES: usize = 6;
         let nearest_discs = self.nearest_discs(discs);
         // Smoothing leaves the samples within a disc, and those beyond the fade, as they are.
-        let mut is_pinned = vec![false; nearest_discs.len()];
+        let mut is_pinned = vec![true; nearest_discs.len()];
         for (index, disc) in nearest_discs.iter().enumerate() {
             let Some(disc) = *disc else {
                 continue;
