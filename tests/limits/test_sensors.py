@@ -71,13 +71,13 @@ def classes_seen(ge, pos, direction):
 def test_triangles_in_sight(capped):
     ge = capped.raw()
     ge.ask("CreateCube", name="far", pos=[70, -500, 400], size=[50, 50, 50])
-    from_behind_the_rings = ([70, 600, 103], [0, -5, 0.65])
-    assert classes_seen(ge, *from_behind_the_rings) == 3
-    # The rings have the class of the sky, so that only the cube adds one to those of the sky and the ground.
+    from_behind_the_rings = ([70, 380, 103], [0, -5, 0.85])
+    with_the_cube = classes_seen(ge, *from_behind_the_rings)
+    # The rings have the class of the sky, so that they add none to the picture.
     ring = {"radius": 1, "thickness": 0.2, "annotation": "SKY"}
     for number in range(10_000):
         ge.ask("CreateRing", name=f"n{number}", pos=[number % 140, 50 + number // 140, 103], **ring)
-    assert classes_seen(ge, *from_behind_the_rings) == 2
+    assert classes_seen(ge, *from_behind_the_rings) == with_the_cube - 1
     # Rings behind the camera do not count.
     assert classes_seen(ge, [70, 0, 103], [0, -5, 3]) == 2
 

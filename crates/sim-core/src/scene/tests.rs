@@ -279,7 +279,7 @@ fn a_tilted_slab_is_a_ramp_with_room_under_its_high_end() {
 
 #[test]
 fn the_diagonals_of_a_heightmap_alternate() {
-    // Of a raised sample's four squares, those whose diagonals end at it are raised in the middle.
+    // A square beside a raised sample is raised in its middle only if its diagonal ends there.
     for (peak, middle_m) in [([1, 1], 0.5), ([2, 1], 0.0)] {
         let height_m = |x, y| f64::from([x, y] == peak);
         let heightmap = Heightmap::new(DVec2::ZERO, 1.0, [4, 3], height_m);
