@@ -2,7 +2,8 @@
 
 use backend_api::{Backend, Call, Effect, Host};
 use server_core::{LocalServer, Notices};
-use tcom_protocol::{Failure, Reply};
+use tcom_capture::ScenarioPaths;
+use tcom_protocol::{Failure, Reply, Request};
 
 /// The backend that answers the misses of a replay.
 pub(crate) struct Fallback {
@@ -10,6 +11,8 @@ pub(crate) struct Fallback {
     pub server: LocalServer<'static>,
     /// The backend's notices, which are held back until one of its replies is used.
     notices: Notices,
+    /// The client knows a scenario by its recorded path, which may not be the backend's.
+    scenario_paths: ScenarioPaths,
 }
 
 impl Fallback {
@@ -18,6 +21,7 @@ impl Fallback {
         Self {
             server: LocalServer::new(backend, notices.clone()),
             notices,
+            scenario_paths: ScenarioPaths::default(),
         }
     }
 
@@ -28,7 +32,19 @@ impl Fallback {
         call: Call,
         effects: &mut Vec<Effect>,
     ) -> Vec<Reply> {
-        let answer = self.server.serve(vehicle, call.request, call.dialect);
+        let redirected = self
+            .scenario_paths
+            .present_path(call.request.message_type(), call.request.table())
+            .map(|path| {
+                let mut fields = call.request.table().clone();
+                fields.set("path", path);
+                Request::new(fields)
+            });
+        let request = redirected.as_ref().unwrap_or(call.request);
+        let answer = self.server.serve(vehicle, request, call.dialect);
+        for Reply(reply) in &answer.replies {
+            self.scenario_paths.note_reply(reply);
+        }
         effects.push(Effect::RunFrames(answer.frames));
         answer.replies
     }

@@ -1,4 +1,4 @@
-//! Follows the scenarios that a played capture creates.
+//! Follows the scenarios that a played or replayed capture creates.
 //!
 //! A client loads a scenario by the path that `CreateScenario` has given it. A capture holds the
 //! path of the game that it was recorded with, and release 0.39 puts a scenario into a folder of
@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use tcom_protocol::messages::{CreateScenario, DeleteScenario, LoadScenario};
+use tcom_protocol::messages::{CreateScenario, DeleteScenario, LoadScenario, MessageType};
 use tcom_protocol::{Dialect, Table};
 
 use crate::Message;
@@ -25,23 +25,24 @@ impl ScenarioPaths {
         }
     }
 
+    /// The present path of the created scenario that `request`, of the type `message`, loads or
+    /// deletes, if it names that scenario by another path.
+    pub fn present_path(&self, message: Option<MessageType>, request: &Table) -> Option<String> {
+        let names_scenario = matches!(message, Some(LoadScenario::TYPE | DeleteScenario::TYPE));
+        let recorded = request["path"].as_text().filter(|_| names_scenario)?;
+        let present = self.0.get(&without_own_folder(recorded))?;
+        (present != recorded).then(|| present.clone())
+    }
+
     /// Returns `request` with the present path of the created scenario that it loads or deletes.
     pub fn redirect(&self, request: Message) -> Message {
-        let names_scenario = matches!(
-            request.request_type(),
-            Some(LoadScenario::TYPE | DeleteScenario::TYPE)
-        );
-        if names_scenario
-            && let Some(recorded) = request.table()["path"].as_text()
-            && let Some(present) = self.0.get(&without_own_folder(recorded))
-            && present != recorded
-        {
-            let framing = request.frame().framing;
-            let mut fields = request.into_table();
-            fields.set("path", present);
-            return Message::encoded(fields, &Dialect::plain(), framing);
-        }
-        request
+        let Some(present) = self.present_path(request.request_type(), request.table()) else {
+            return request;
+        };
+        let framing = request.frame().framing;
+        let mut fields = request.into_table();
+        fields.set("path", present);
+        Message::encoded(fields, &Dialect::plain(), framing)
     }
 }
 
