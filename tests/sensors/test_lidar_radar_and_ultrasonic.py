@@ -100,7 +100,7 @@ def test_the_radar_columns_follow_the_frames_of_the_game(bng):
     assert signal == pytest.approx(8.9242e20 * section / range_m**4, rel=1e-5)
 
     heights_m = radar.get_position()[2] + range_m * radar_rays(azimuth, elevation, 70)[2]
-    assert np.abs(heights_m[elevation > 0.1]).max() < 0.01 and weight[elevation < 0].min() > 0.8
+    assert np.abs(heights_m[elevation > 0.1]).max() < 0.01 and weight[elevation < 0].min() > 0.4
     near_ground, far_ground = weight[range_m < 1], weight[(elevation > 0.1) & (range_m > 2.5)]
     assert (near_ground > 0).mean() == pytest.approx(0.5, abs=0.05) and near_ground.max() < 0.15
     assert len(far_ground) > 100 and not far_ground.any()
@@ -128,7 +128,8 @@ def test_a_closing_car_gives_its_doppler_range_and_bearing(bng):
     corners = np.array(list(other.get_bbox().values()))
     assert (points[moves] > corners.min(axis=0) - 0.02).all() and (points[moves] < corners.max(axis=0) + 0.02).all()
     assert np.abs(points[~moves, 2]).max() < 0.01
-    assert section.min() > 0 and signal.min() > 0 and weight[moves].max() > 0.95 and weight[~moves].max() < 0.01
+    assert section.min() > 0 and signal.min() > 0 and weight[moves].max() == pytest.approx(0.49, abs=0.015)
+    assert weight[~moves].max() < 0.01
     # The cross-section and the ratio follow from the noisy range.
     measured = [0, 1, 2, 3, 6]
     assert ad_hoc(radar)[:, measured] == pytest.approx(radar.poll()[:, measured], abs=0.02, rel=1e-3)

@@ -103,7 +103,8 @@ impl Radar {
     }
 }
 
-/// The weight of a return, which is the cosine of the angle of incidence except on the ground.
+/// The weight of a return, which is half the cosine of the angle of incidence except on the ground.
+/// A recorded frame has a weight of 0.49 for the tail of a car.
 ///
 /// In the recorded frames, grazed ground mostly has no weight, and steeper ground is speckled:
 /// about half of its rays have a small one.
@@ -112,7 +113,7 @@ fn weight(hit: &RayHit) -> f64 {
     const MIN_GROUND_FACING: f64 = 0.2;
     let facing = f64::from(hit.facing());
     if !hit.shading.instance.is_ground {
-        facing
+        facing / 2.0
     } else if facing > MIN_GROUND_FACING && (hit.column + hit.row).is_multiple_of(2) {
         facing * facing * facing / 2.0
     } else {
