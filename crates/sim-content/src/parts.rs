@@ -61,7 +61,13 @@ const SLOT_KINDS: [SlotKind; 8] = [
     },
     SlotKind {
         name: "tires",
-        copy: copy_fields!(tyre_radius_m, grip, traction_share, understeer_s2_per_m),
+        copy: copy_fields!(
+            tyre_radius_m,
+            grip,
+            rear_grip_ratio,
+            traction_share,
+            understeer_s2_per_m
+        ),
         remove: None,
     },
     SlotKind {
@@ -71,7 +77,7 @@ const SLOT_KINDS: [SlotKind; 8] = [
     },
     SlotKind {
         name: "ESC",
-        copy: copy_fields!(esc),
+        copy: copy_fields!(esc, esc_brake_g),
         remove: Some(|spec| spec.esc = false),
     },
     SlotKind {

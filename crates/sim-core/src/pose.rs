@@ -71,7 +71,7 @@ impl Pose {
         [roll_rad, pitch_rad, yaw_rad]
     }
 
-    /// The same pose as the geometry library has it.
+    /// Converts the pose to the type that parry uses.
     pub(crate) fn to_parry(self) -> parry3d_f64::math::Pose {
         parry3d_f64::math::Pose::from_parts(self.position, self.rotation)
     }

@@ -111,7 +111,10 @@ pub struct VehicleSpec {
     pub tyre_radius_m: f64,
     /// The tyres' coefficient of friction.
     pub grip: f64,
-    /// The share of the grip that the driven wheels pass on under power.
+    /// The rear tyres' grip divided by the front tyres'. Below 1, the car tends to spin at its limit.
+    pub rear_grip_ratio: f64,
+    /// The share of the grip that the driven wheels pass on under power. In the dynamic model,
+    /// this is the share that traction control aims for while the car pulls away.
     pub traction_share: f64,
     /// The drag coefficient times the frontal area.
     pub drag_area_m2: f64,
@@ -131,6 +134,8 @@ pub struct VehicleSpec {
     pub abs: bool,
     /// Whether there is traction and stability control.
     pub esc: bool,
+    /// The hardest that stability control brakes a wheel, as a deceleration of the vehicle in g.
+    pub esc_brake_g: f64,
     /// Whether the light bar has a siren.
     pub siren: bool,
     /// Whether the vehicle is a trailer, which couples to the rear of another.
@@ -184,6 +189,7 @@ impl Default for VehicleSpec {
             reference_height_m: 0.2,
             tyre_radius_m: 0.32,
             grip: 1.0,
+            rear_grip_ratio: 1.06,
             traction_share: 1.0,
             drag_area_m2: 0.7,
             steering_wheel_lock_deg: 450.0,
@@ -193,6 +199,7 @@ impl Default for VehicleSpec {
             front_brake_share: None,
             abs: true,
             esc: false,
+            esc_brake_g: 0.3,
             siren: false,
             trailer: false,
             drive: Drive::Rear,
@@ -262,6 +269,8 @@ impl VehicleSpec {
             reference_height_m: 0.0, self.height_m;
             tyre_radius_m: 0.01, 5.0;
             grip: 0.01, 5.0;
+            rear_grip_ratio: 0.5, 2.0;
+            esc_brake_g: 0.0, 1.0;
             traction_share: 0.1, 1.0;
             drag_area_m2: 0.001, 1000.0;
             steering_wheel_lock_deg: 10.0, 2000.0;
@@ -386,11 +395,14 @@ impl VehicleSpec {
 
     /// The share of the braking force that goes to the front axle.
     pub(crate) fn front_brake_share(&self) -> f64 {
-        // The default is the front axle's share of the weight in the hardest stop.
-        self.front_brake_share.unwrap_or_else(|| {
-            let transfer = self.grip.min(self.brake_g) * self.cog_height_m() / self.wheelbase_m;
-            (self.front_weight_share + transfer).min(0.9)
-        })
+        self.front_brake_share
+            .unwrap_or_else(|| self.front_load_share_in_full_stop())
+    }
+
+    /// The share of the weight that the front axle carries in the hardest stop on asphalt.
+    pub(crate) fn front_load_share_in_full_stop(&self) -> f64 {
+        let transfer = self.grip.min(self.brake_g) * self.cog_height_m() / self.wheelbase_m;
+        (self.front_weight_share + transfer).min(0.9)
     }
 
     /// The pose of the centre of gravity, if the reference point is at `pose`.

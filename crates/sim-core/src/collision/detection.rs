@@ -13,7 +13,7 @@ use crate::{StaticScene, Vehicle, VehicleId};
 /// Bodies count as touching within this distance, which covers what forces add to a step's way.
 const MARGIN_M: f64 = 0.01;
 /// An overlap this deep comes from placing a vehicle, never from a collision.
-const DEEP_OVERLAP_M: f64 = 0.2;
+const DEEP_OVERLAP_M: f64 = 0.02;
 /// Vehicles that have not parted sideways after this time, as between two walls, part lengthways.
 const MAX_SIDEWAYS_PARTING_S: f64 = 2.5;
 /// The coefficient of friction of bodywork on bodywork, or on a wall.
@@ -128,7 +128,7 @@ impl Contacts {
         }
         let solid = own.hull.as_solid();
         let obstacle = other.hull.as_solid();
-        let Some(mut meeting) = solid.sweep(&obstacle, travel_m, margin_m) else {
+        let Some(meeting) = solid.sweep(&obstacle, travel_m, margin_m) else {
             return;
         };
 
@@ -136,27 +136,33 @@ impl Contacts {
         let are_both_grounded = [own_vehicle, other_vehicle]
             .iter()
             .all(|vehicle| vehicle.body.contact_normal.is_some());
-        if meeting.depth_m > DEEP_OVERLAP_M && are_both_grounded {
-            let heading = own_vehicle.body.pose.heading().extend(0.0);
-            let other_heading = other_vehicle.body.pose.heading().extend(0.0);
-            let stuck_s = own_vehicle.overlapping_s.min(other_vehicle.overlapping_s);
-            let axes: &[DVec3] = if stuck_s > MAX_SIDEWAYS_PARTING_S {
-                &[heading]
-            } else {
-                &level_axes(heading, other_heading)
-            };
-            meeting = shortest_way_out(&solid, &obstacle, axes);
+        let (normal, friction, points) = if meeting.depth_m > DEEP_OVERLAP_M && are_both_grounded {
             self.overlapping.extend([first, second]);
-        }
-
-        for [point, other_point] in contact_points(&solid, &obstacle, &meeting) {
+            let axes = parting_axes(own_vehicle, other_vehicle);
+            let Meeting {
+                normal, depth_m, ..
+            } = shortest_way_out(&solid, &obstacle, &axes);
+            // A push along a line through each centre of gravity turns neither vehicle.
+            let centre = own_vehicle.body.pose.position;
+            let other_centre = other_vehicle.body.pose.position;
+            let needed_m = (centre - other_centre).dot(normal) + depth_m;
+            (
+                normal,
+                0.0,
+                vec![[centre, other_centre + normal * needed_m]],
+            )
+        } else {
+            (
+                meeting.normal,
+                BODYWORK_FRICTION,
+                contact_points(&solid, &obstacle, &meeting),
+            )
+        };
+        for [point, other_point] in points {
             self.constraints.push(Constraint {
                 first: Anchor::on(first, own_vehicle, point),
                 second: Anchor::on(second, other_vehicle, other_point),
-                kind: Kind::Contact {
-                    normal: meeting.normal,
-                    friction: BODYWORK_FRICTION,
-                },
+                kind: Kind::Contact { normal, friction },
             });
         }
         vehicles[first].1.wake();
@@ -216,13 +222,25 @@ fn meet_collider(vehicle: &Vehicle, moving: &MovingHull, collider: &Collider) ->
 
     let meeting = solid.sweep(&obstacle, moving.travel_m, moving.margin_m)?;
     // A vehicle that was placed inside a solid cannot leave it through the ground.
-    if meeting.depth_m > DEEP_OVERLAP_M && meeting.normal.z < -MIN_DRIVABLE_NORMAL_Z {
+    let is_pushed_down = meeting.normal.z < -MIN_DRIVABLE_NORMAL_Z;
+    if meeting.depth_m > vehicle.spec.height_m / 4.0 && is_pushed_down {
         let heading = vehicle.body.pose.heading().extend(0.0);
         let wall_axis = (collider.pose.rotation * DVec3::X).with_z(0.0);
         let axes = level_axes(heading, wall_axis.normalize_or(heading));
         return Some(shortest_way_out(&solid, &obstacle, &axes));
     }
     Some(meeting)
+}
+
+/// The directions in which two vehicles that are inside each other may part.
+fn parting_axes(first: &Vehicle, second: &Vehicle) -> Vec<DVec3> {
+    let [heading, other_heading] =
+        [first, second].map(|vehicle| vehicle.body.pose.heading().extend(0.0));
+    if first.overlapping_s.min(second.overlapping_s) > MAX_SIDEWAYS_PARTING_S {
+        vec![heading]
+    } else {
+        level_axes(heading, other_heading).to_vec()
+    }
 }
 
 /// Two level directions, and the level directions at right angles to them.

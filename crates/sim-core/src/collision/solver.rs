@@ -136,6 +136,23 @@ impl Row {
         self.first.velocity_mps(velocities) - self.second.velocity_mps(velocities)
     }
 
+    fn ends(&self) -> [usize; 2] {
+        [self.first.index, self.second.index]
+    }
+
+    /// A contact's normal, its gap in metres, and the speed at which that gap closes.
+    fn approach(&self, velocities: &Velocities) -> Option<(DVec3, f64, f64)> {
+        let Kind::Contact { normal, .. } = self.kind else {
+            return None;
+        };
+        let gap_m = self.offset_m().dot(normal).max(0.0);
+        Some((
+            normal,
+            gap_m,
+            -self.relative_velocity_mps(velocities).dot(normal),
+        ))
+    }
+
     /// The impulse for each m/s of change along `direction`. Zero where neither body can give way.
     fn mass_along_kg(&self, direction: DVec3) -> f64 {
         let response = direction.dot(self.response * direction);
@@ -227,20 +244,7 @@ pub(super) fn solve_velocities(
         .iter()
         .map(|constraint| Row::new(constraint, vehicles))
         .collect();
-    for row in &mut rows {
-        if let Kind::Contact { normal, .. } = row.kind {
-            let gap_m = row.offset_m().dot(normal).max(0.0);
-            let closing_mps = -row.relative_velocity_mps(&before).dot(normal);
-            let rebounds = closing_mps > HARMLESS_SPEED_MPS && closing_mps * dt_s > gap_m;
-            // Bodies that are still apart may close their gap.
-            let parting_mps = if rebounds {
-                RESTITUTION * closing_mps
-            } else {
-                -gap_m / dt_s
-            };
-            row.target_mps = normal * parting_mps;
-        }
-    }
+    set_contact_targets(&mut rows, &before, dt_s);
     let mut after = before.clone();
     iterate(&mut rows, &mut after, true);
 
@@ -266,6 +270,50 @@ pub(super) fn solve_velocities(
         }
     }
     largest_change_mps
+}
+
+/// A contact that closes within this substep, fast enough to rebound.
+struct Impact {
+    ends: [usize; 2],
+    normal: DVec3,
+    gap_m: f64,
+}
+
+/// Sets the least speed at which each contact has to part.
+///
+/// Bodies that are still apart may close their gap. An impact rebounds at once, from the gap that is
+/// left. The corners of that face that are less than a substep behind rebound with it, or the body
+/// would be thrown round by a corner that only just leads.
+fn set_contact_targets(rows: &mut [Row], velocities: &Velocities, dt_s: f64) {
+    let impacts: Vec<_> = rows
+        .iter()
+        .filter_map(|row| {
+            let (normal, gap_m, closing_mps) = row.approach(velocities)?;
+            let rebounds = closing_mps > HARMLESS_SPEED_MPS && closing_mps * dt_s > gap_m;
+            rebounds.then_some(Impact {
+                ends: row.ends(),
+                normal,
+                gap_m,
+            })
+        })
+        .collect();
+    for row in rows {
+        let Some((normal, gap_m, closing_mps)) = row.approach(velocities) else {
+            continue;
+        };
+        let leading_gap_m = impacts
+            .iter()
+            .filter(|impact| impact.ends == row.ends() && impact.normal.dot(normal) > 0.99)
+            .map(|impact| impact.gap_m)
+            .reduce(f64::min);
+        let behind_m = gap_m - leading_gap_m.unwrap_or(0.0);
+        let parting_mps = if leading_gap_m.is_some() && closing_mps * dt_s > behind_m {
+            RESTITUTION * closing_mps.max(0.0)
+        } else {
+            -behind_m.max(0.0) / dt_s
+        };
+        row.target_mps = normal * parting_mps;
+    }
 }
 
 /// The energy that becomes damage when an impulse changes the speed at which two bodies close.

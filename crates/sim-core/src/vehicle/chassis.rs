@@ -47,7 +47,15 @@ impl Vehicle {
             Physics::Dynamic => self.body.surface_if_under_ground(&self.spec, scene),
         }
         if let Chassis::Dynamic(chassis) = &mut self.chassis {
-            chassis.find_ground(&self.spec, &self.body, &self.commands, scene, dt_s);
+            chassis.find_ground(&self.spec, &self.body, scene, dt_s);
+        }
+    }
+
+    /// Changes the velocity from outside. The wheels keep pace with the body.
+    pub(super) fn add_velocity(&mut self, change_mps: DVec3) {
+        self.body.velocity_mps += change_mps;
+        if let Chassis::Dynamic(chassis) = &mut self.chassis {
+            chassis.spin_up(change_mps.dot(self.body.pose.forward()));
         }
     }
 
@@ -199,12 +207,13 @@ impl Vehicle {
         }
     }
 
-    /// The static grip of the ground under the wheels, relative to asphalt.
-    pub fn ground_grip(&self) -> f64 {
-        match &self.chassis {
-            Chassis::Dynamic(chassis) => chassis.ground_grip(),
+    /// The tyres' coefficient of static friction on the present ground, as the AI and Lua read it.
+    pub fn static_friction(&self) -> f64 {
+        let factor = match &self.chassis {
+            Chassis::Dynamic(chassis) => chassis.friction_factor(),
             Chassis::Kinematic(chassis) => chassis.ground_grip(),
-        }
+        };
+        self.spec.grip * factor
     }
 
     /// The speeds at which the tyres' treads slide over the ground.

@@ -34,9 +34,6 @@ pub struct Damage {
     /// The absorbed energy, by [`DamageSide`] and then by the quarter of the body around each
     /// wheel.
     energy_j: [[f64; 4]; 6],
-    /// The absorbed energy, by the quarter that it has dented. A blow to the outer third of the
-    /// body loads the far side too, but does not dent it.
-    denting_energy_j: [[f64; 4]; 6],
     /// Whether the tyre of each wheel is flat.
     pub is_flat: [bool; 4],
     /// Whether each wheel is broken. A broken wheel no longer turns.
@@ -49,11 +46,6 @@ impl Damage {
     /// The energy that one side has absorbed, in each wheel's quarter of the body.
     pub fn quarter_energies_j(&self, side: DamageSide) -> [f64; 4] {
         self.energy_j[side as usize]
-    }
-
-    /// The energy that has dented one side, in each wheel's quarter of the body.
-    pub fn denting_energies_j(&self, side: DamageSide) -> [f64; 4] {
-        self.denting_energy_j[side as usize]
     }
 
     /// The energy that one side has absorbed.
@@ -93,24 +85,21 @@ impl Damage {
         /// roll stay below this value.
         const MIN_COMPONENT: f64 = 0.15;
         let (min, max) = spec.bounding_box_m();
-        let fraction = ((point_m - min) / (max - min)).clamp(DVec3::ZERO, DVec3::ONE);
-        let shares_at = |fraction: DVec3| {
-            WheelPlace::ALL.map(|place| {
-                let across = if place.is_left {
-                    fraction.x
-                } else {
-                    1.0 - fraction.x
-                };
-                let along = if place.is_front {
-                    1.0 - fraction.y
-                } else {
-                    fraction.y
-                };
-                across * along
-            })
-        };
-        let quarter_shares = shares_at(fraction);
-        let denting_shares = shares_at((3.0 * fraction - 1.0).clamp(DVec3::ZERO, DVec3::ONE));
+        // A blow to the outer third of the body spares the far side.
+        let fraction = (3.0 * (point_m - min) / (max - min) - 1.0).clamp(DVec3::ZERO, DVec3::ONE);
+        let quarter_shares = WheelPlace::ALL.map(|place| {
+            let across = if place.is_left {
+                fraction.x
+            } else {
+                1.0 - fraction.x
+            };
+            let along = if place.is_front {
+                1.0 - fraction.y
+            } else {
+                fraction.y
+            };
+            across * along
+        });
 
         let facing = towards
             .normalize_or_zero()
@@ -127,9 +116,6 @@ impl Damage {
             // The squares of a unit vector's components add up to 1.
             let side_j = energy_j * component * component;
             for (quarter_j, share) in self.energy_j[side].iter_mut().zip(quarter_shares) {
-                *quarter_j += side_j * share;
-            }
-            for (quarter_j, share) in self.denting_energy_j[side].iter_mut().zip(denting_shares) {
                 *quarter_j += side_j * share;
             }
         }

@@ -380,7 +380,7 @@ impl Vehicle {
             return;
         };
         let change_mps = remaining_mps * (dt_s.min(remaining_s) / remaining_s);
-        self.body.velocity_mps += change_mps;
+        self.add_velocity(change_mps);
         self.push = (remaining_s > dt_s).then_some(Push {
             remaining_mps: remaining_mps - change_mps,
             remaining_s: remaining_s - dt_s,

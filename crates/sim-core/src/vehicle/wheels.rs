@@ -82,7 +82,9 @@ impl WheelPlace {
 
     /// The force at the tread with which a full brake pedal brakes this wheel.
     pub fn full_brake_force_n(self, spec: &VehicleSpec) -> f64 {
-        -DEFAULT_GRAVITY_MPS2 * spec.brake_g * spec.mass_kg * self.share(spec.front_brake_share())
+        // The brakes have to stop the wheels' own spin too.
+        let mass_kg = spec.mass_kg * (1.0 + WHEEL_INERTIA_FRACTION);
+        -DEFAULT_GRAVITY_MPS2 * spec.brake_g * mass_kg * self.share(spec.front_brake_share())
     }
 
     /// The point at which the tyre touches level ground at rest, relative to the centre of gravity,

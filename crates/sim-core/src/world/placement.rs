@@ -18,6 +18,8 @@ use crate::{Drive, Pose, Vehicle, VehicleId, VehicleSpec};
 
 /// [`Placement::OnNearGround`] leaves a vehicle that is higher than this in the air.
 const NEAR_GROUND_M: f64 = 20.0;
+/// A body that pitches or rolls on its springs seems to reach up to this deep into the ground.
+const MAX_SPRING_DEPTH_M: f64 = 0.1;
 /// The steepest slope that a car climbs with any speed.
 const MAX_DRIVABLE_GRADE: f64 = 0.5;
 
@@ -118,7 +120,7 @@ impl World {
         let upright_pose = Pose::facing(pose.position, pose.heading());
         let tilted_depth_m = lift_to_rest_m(&spec, pose, &self.scene).max(0.0);
         let upright_depth_m = lift_to_rest_m(&spec, upright_pose, &self.scene).max(0.0);
-        let lift_m = if tilted_depth_m > upright_depth_m + 1e-6 {
+        let lift_m = if tilted_depth_m > upright_depth_m + MAX_SPRING_DEPTH_M {
             tilted_depth_m - upright_depth_m
         } else {
             0.0

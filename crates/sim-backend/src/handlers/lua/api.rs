@@ -358,7 +358,7 @@ fn describe_machinery(context: &mut Context) -> Result<Table, Failure> {
         // The game's rates are positive as the right side rises, as the nose rises, and in a right
         // turn (vehicle/protocols.lua and vehicle/controller/esc.lua).
         "rollPitchYawRates" => [spin_rad_per_s.y, -spin_rad_per_s.x, -spin_rad_per_s.z],
-        "staticFriction" => spec.grip * vehicle.ground_grip(),
+        "staticFriction" => vehicle.static_friction(),
         "inputs" => table! {
             "throttle" => inputs.throttle,
             "brake" => inputs.brake,

@@ -86,7 +86,7 @@ impl Crush {
         use DamageSide::{Floor, Front, Left, Rear, Right, Roof};
         let mut dents = Vec::new();
         for side in [Front, Rear, Left, Right, Roof, Floor] {
-            let energies_j = vehicle.damage.denting_energies_j(side);
+            let energies_j = vehicle.damage.quarter_energies_j(side);
             for quarter in WheelPlace::ALL {
                 let j_per_kg =
                     whole_side_energy_j(side, quarter, energies_j) / vehicle.spec.mass_kg;

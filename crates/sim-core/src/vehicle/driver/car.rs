@@ -53,7 +53,7 @@ impl CarState {
             sin_pitch: forward.z,
             cos_tilt: pose.up().z,
             width_m: spec.width_m,
-            grip: spec.grip * vehicle.ground_grip(),
+            grip: vehicle.static_friction(),
             is_airborne: vehicle.body.contact_normal.is_none(),
             is_declutched: vehicle.gearbox.engaged_gear(spec) == 0,
             slip: vehicle.slip(),

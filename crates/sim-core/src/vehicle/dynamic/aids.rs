@@ -13,19 +13,19 @@ const RESPONSE_S: f64 = 0.012;
 /// Anti-lock brakes let the wheels lock below this speed.
 const MIN_ABS_SPEED_MPS: f64 = 1.0;
 /// Traction control always allows this much wheelspin, or the car could not pull away.
-const MIN_WHEELSPIN_MPS: f64 = 0.5;
+const MIN_WHEELSPIN_MPS: f64 = 0.25;
+/// Traction control allows this multiple of the slip at which a tyre grips best.
+const WHEELSPIN_TOLERANCE: f64 = 2.4;
 /// Stability control works only above this speed.
 const MIN_ESC_SPEED_MPS: f64 = 5.0;
 /// The error in the yaw rate that stability control allows in comfort mode.
 const YAW_TOLERANCE_RAD_PER_S: f64 = 0.1;
 /// The slip angle of the rear axle that stability control allows in comfort mode.
-const REAR_SLIP_TOLERANCE_RAD: f64 = 0.1;
+const REAR_SLIP_TOLERANCE_RAD: f64 = 0.14;
 /// How many times as much sliding sport mode allows as comfort mode.
 const SPORT_TOLERANCE: f64 = 2.0;
-/// The force of the brake against a spin, as a fraction of the vehicle's weight.
-const MAX_OVERSTEER_BRAKE: f64 = 0.3;
-/// The force of the brake against running wide, as a fraction of the vehicle's weight.
-const MAX_UNDERSTEER_BRAKE: f64 = 0.05;
+/// The force of the brake against running wide, as a fraction of that against a spin.
+const UNDERSTEER_BRAKE_FRACTION: f64 = 0.2;
 
 fn tolerance(mode: EscMode) -> f64 {
     if mode == EscMode::Sport {
@@ -63,13 +63,11 @@ pub(super) fn limit_wheelspin(
     drive_n: f64,
     inertia_kg: f64,
 ) -> f64 {
-    // On a parabola, this fraction of the peak slip gives `traction_share` of the peak force.
-    let slip_fraction = 1.0 - (1.0 - spec.traction_share).sqrt();
-    let allowed_mps = (patch.velocity_mps.x.abs() * patch.peak_slip() * slip_fraction)
-        .max(MIN_WHEELSPIN_MPS * slip_fraction)
-        * tolerance(mode);
+    let peak_slip_mps = patch.velocity_mps.x.abs() * patch.peak_slip();
+    let allowed_mps =
+        (WHEELSPIN_TOLERANCE * peak_slip_mps).max(MIN_WHEELSPIN_MPS) * tolerance(mode);
     let wheelspin_mps = (tyre.tread_speed_mps - patch.velocity_mps.x) * drive_n.signum();
-    let limit_n = spare_force_n(tyre, patch) * spec.traction_share
+    let limit_n = spec.traction_share * spare_force_n(tyre, patch)
         + inertia_kg * (allowed_mps - wheelspin_mps) / RESPONSE_S;
     drive_n.abs().min(limit_n.max(0.0)).copysign(drive_n)
 }
@@ -86,10 +84,12 @@ pub(super) struct Intervention {
 /// Decides how to bring the car's turning closer to what the steering asks for.
 ///
 /// Against a spin the outer front wheel is braked, and against running wide the inner rear one.
+/// `ground_grip` is the static grip of the surface, relative to asphalt.
 pub(super) fn stabilise(
     spec: &VehicleSpec,
     body: &Body,
     commands: &WheelCommands,
+    ground_grip: f64,
     are_front_tyres_sliding: bool,
 ) -> Intervention {
     let forward_mps = body.forward_speed_mps();
@@ -100,7 +100,8 @@ pub(super) fn stabilise(
     {
         return Intervention::default();
     }
-    let tolerance = tolerance(commands.esc_mode);
+    // On a slippery surface, tyres let go at smaller angles.
+    let tolerance = tolerance(commands.esc_mode) * ground_grip.min(1.0);
     let yaw_rate = body.yaw_rate_rad_per_s();
     let left_sign = yaw_rate.signum();
     let wanted_yaw_rate = commands.steady_yaw_rate(spec, forward_mps);
@@ -113,22 +114,26 @@ pub(super) fn stabilise(
     let oversteer = (2.0 * (rear_slip.max(excess_yaw.min(2.0 * rear_slip)) - tolerance)).min(1.0);
     let understeer = ((-excess_yaw - tolerance) / 2.0).min(1.0);
     let turns_left = yaw_rate > 0.0;
-    let (place, strength, max_brake) = if oversteer > 0.0 {
+    let (place, strength, max_brake_g) = if oversteer > 0.0 {
         let outer_front = WheelPlace {
             is_front: true,
             is_left: !turns_left,
         };
-        (outer_front, oversteer, MAX_OVERSTEER_BRAKE)
+        (outer_front, oversteer, spec.esc_brake_g)
     } else if understeer > 0.0 && are_front_tyres_sliding {
         let inner_rear = WheelPlace {
             is_front: false,
             is_left: turns_left,
         };
-        (inner_rear, understeer, MAX_UNDERSTEER_BRAKE)
+        (
+            inner_rear,
+            understeer,
+            UNDERSTEER_BRAKE_FRACTION * spec.esc_brake_g,
+        )
     } else {
         return Intervention::default();
     };
-    let brake_n = strength * max_brake * spec.mass_kg * -DEFAULT_GRAVITY_MPS2;
+    let brake_n = strength * max_brake_g * spec.mass_kg * -DEFAULT_GRAVITY_MPS2;
     Intervention {
         brake_n: WheelPlace::ALL.map(|wheel| if wheel == place { brake_n } else { 0.0 }),
         drive_cut_fraction: strength,

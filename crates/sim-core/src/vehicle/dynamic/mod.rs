@@ -20,6 +20,7 @@ use super::Body;
 use super::body::{Environment, Mobility};
 use super::engine::WheelForces;
 use super::wheels::{DrivingAids, Slip, WheelCommands, WheelState};
+use crate::math::{blend, lag_fraction};
 use crate::scene::GroundFaces;
 use crate::{Drive, Pose, StaticScene, VehicleSpec};
 use suspension::GroundPlane;
@@ -27,11 +28,17 @@ use wheel::{Wheel, WheelInputs};
 
 /// A body that stands on its wheels stays exactly still while its forces give it less than this
 /// acceleration, in m/s² or rad/s².
-const NEGLIGIBLE_ACCELERATION: f64 = 1e-3;
+const NEGLIGIBLE_ACCELERATION: f64 = 0.01;
 /// The speed, in m/s or rad/s, below which a body that lies on its shell counts as resting.
 const RESTING_SPEED: f64 = 0.02;
 /// A body that has rested for this long is no longer simulated, until something disturbs it.
 const SLEEP_AFTER_S: f64 = 0.3;
+/// The lag with which the front wheels follow the steering wheel.
+const STEERING_LAG_S: f64 = 0.067;
+/// The static friction that the game's engine reports for a tyre, as a multiple of the `grip` that
+/// the whole car reaches. The AI plans with that figure, and so can overrate its car. The value is
+/// fitted to the roads on which the game's AI left its lane.
+const REPORTED_FRICTION_FACTOR: f64 = 1.29;
 
 /// The state of the dynamic model.
 #[derive(Debug, Clone, PartialEq)]
@@ -39,6 +46,8 @@ pub(super) struct DynamicChassis {
     wheels: [Wheel; 4],
     /// The inverse of the inertia about each body axis.
     inverse_inertia: DVec3,
+    /// The tangent of the front wheels' mean angle, positive to the left.
+    steering_tangent: f64,
     /// Whether a solid is so near that each substep has to feel for it.
     is_near_solid: bool,
     /// The activity of the driving aids in any substep of the last step.
@@ -55,6 +64,7 @@ impl DynamicChassis {
         let mut chassis = Self {
             wheels: std::array::from_fn(|index| Wheel::new(spec, index, body.forward_speed_mps())),
             inverse_inertia: spec.inertia_kg_m2().recip(),
+            steering_tangent: 0.0,
             is_near_solid: false,
             aids: DrivingAids::default(),
             resting_s: 0.0,
@@ -81,8 +91,13 @@ impl DynamicChassis {
         differential::driven_speed_mps(spec, self.tread_speeds_mps())
     }
 
+    /// The tyres' static friction on the present ground, as a multiple of the vehicle's `grip`.
+    pub fn friction_factor(&self) -> f64 {
+        REPORTED_FRICTION_FACTOR * self.ground_grip()
+    }
+
     /// The mean static grip of the surfaces under the wheels, relative to asphalt.
-    pub fn ground_grip(&self) -> f64 {
+    fn ground_grip(&self) -> f64 {
         let grips = self
             .wheels
             .iter()
@@ -116,15 +131,17 @@ impl DynamicChassis {
         }
     }
 
-    /// Begins a step of `dt_s`: steers the wheels, and finds the surfaces under them.
-    pub fn find_ground(
-        &mut self,
-        spec: &VehicleSpec,
-        body: &Body,
-        commands: &WheelCommands,
-        scene: &StaticScene,
-        dt_s: f64,
-    ) {
+    /// Speeds up the treads that roll on the ground, so that a push does not have to.
+    pub fn spin_up(&mut self, change_mps: f64) {
+        for wheel in &mut self.wheels {
+            if wheel.state.load_n > 0.0 {
+                wheel.tyre.tread_speed_mps += change_mps;
+            }
+        }
+    }
+
+    /// Begins a step of `dt_s`: finds the surfaces under the wheels.
+    pub fn find_ground(&mut self, spec: &VehicleSpec, body: &Body, scene: &StaticScene, dt_s: f64) {
         self.aids = DrivingAids::default();
         self.is_asleep &= body.velocity_mps == DVec3::ZERO;
         if !spec.has_wheels() {
@@ -134,7 +151,6 @@ impl DynamicChassis {
         let half_way_m = body.velocity_mps * dt_s / 2.0;
         let mut bounds = Aabb::new_invalid();
         for wheel in &mut self.wheels {
-            wheel.steer(spec, commands.steering_tangent);
             let bottom = body.pose.to_world(wheel.rest_point_m) + half_way_m;
             wheel.plane = GroundPlane::under(spec, bottom, scene);
             bounds.take_point(bottom);
@@ -193,7 +209,13 @@ impl DynamicChassis {
             .iter()
             .filter(|wheel| wheel.place.is_front)
             .all(|wheel| wheel.tyre.sliding_mps > 0.0);
-        let intervention = aids::stabilise(spec, body, commands, are_front_tyres_sliding);
+        let intervention = aids::stabilise(
+            spec,
+            body,
+            commands,
+            self.ground_grip(),
+            are_front_tyres_sliding,
+        );
         // The clutch opens with the parking brake, so the engine never fights it.
         let engagement = if spec.drive == Drive::Front {
             1.0
@@ -204,12 +226,18 @@ impl DynamicChassis {
         let drive_n = requested_n * (1.0 - intervention.drive_cut_fraction);
         let drives_n = differential::divide(spec, drive_n, self.tread_speeds_mps());
 
+        self.steering_tangent = blend(
+            self.steering_tangent,
+            commands.steering_tangent,
+            lag_fraction(STEERING_LAG_S, dt_s),
+        );
         let up = body.pose.up();
         let mut force_n = DVec3::ZERO;
         let mut torque_nm = DVec3::ZERO;
         let mut cut_n = (requested_n - drive_n).abs();
         let mut contact_normal = None;
         for (index, wheel) in self.wheels.iter_mut().enumerate() {
+            wheel.steer(spec, self.steering_tangent);
             let position = body.pose.to_world(wheel.rest_point_m);
             // A trailer's front wheels stand for its support leg, which is raised for towing.
             let touch = if commands.is_towed && wheel.place.is_front {

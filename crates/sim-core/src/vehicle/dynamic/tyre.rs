@@ -8,19 +8,19 @@
 
 use glam::DVec2;
 
-use crate::math::approach;
+use crate::math::{approach, smoothstep};
 use crate::vehicle::wheels::Friction;
 
 /// The force for each unit of a small slip, as a multiple of the tyre's load at rest.
-const SLIP_STIFFNESS: f64 = 24.0;
+const SLIP_STIFFNESS: f64 = 22.0;
 /// The distance that a tyre rolls before its force has followed a change of slip.
-const RELAXATION_LENGTH_M: f64 = 0.4;
+const RELAXATION_LENGTH_M: f64 = 0.43;
 /// The ratio of the tread's damping to its stiffness.
 const DAMPING_S: f64 = 0.03;
 /// The fraction of its friction that a tyre loses when its load doubles.
-const LOAD_SENSITIVITY: f64 = 0.08;
-/// The slip ratio beyond the peak at which a tyre has lost half of what sliding costs.
-const HALF_SLIDING_SLIP: f64 = 0.25;
+const LOAD_SENSITIVITY: f64 = 0.04;
+/// The slip ratio beyond the peak at which the friction has fallen to that of a sliding tyre.
+const FULL_SLIDING_SLIP: f64 = 0.2;
 /// Slip is compared with the speed plus this one, so that the ratio is finite at rest.
 const LOW_SPEED_MPS: f64 = 2.0;
 
@@ -174,8 +174,7 @@ impl Tyre {
     /// The coefficient of friction, which falls from its peak as the tread slides.
     fn friction_coefficient(&self, patch: &ContactPatch) -> f64 {
         let Friction { peak, sliding, .. } = patch.friction;
-        let half_mps = HALF_SLIDING_SLIP * (patch.velocity_mps.x.abs() + LOW_SPEED_MPS);
-        let ratio = self.sliding_mps / half_mps;
-        sliding + (peak - sliding) / (1.0 + ratio * ratio)
+        let slip_ratio = self.sliding_mps / (patch.velocity_mps.x.abs() + LOW_SPEED_MPS);
+        peak + (sliding - peak) * smoothstep(slip_ratio / FULL_SLIDING_SLIP)
     }
 }

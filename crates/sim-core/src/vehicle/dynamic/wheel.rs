@@ -12,12 +12,14 @@ use crate::vehicle::wheels::{
 };
 use crate::{DEFAULT_GRAVITY_MPS2, StaticScene, VehicleSpec};
 
-/// The peak friction of a front and of a rear tyre, as multiples of the vehicle's `grip`. A road
-/// car is set up so that its front lets go first.
-const GRIP_FACTORS: [f64; 2] = [1.01, 1.07];
-/// The part of a vehicle's understeer that comes from the give of its steering. The rest comes from
-/// the bend of the slip curve.
-const STEERING_COMPLIANCE_FRACTION: f64 = 1.0;
+/// The tyres' friction, as a multiple of the vehicle's `grip`. A stop with ABS, which `grip` is
+/// measured by, does not quite reach the peak.
+const GRIP_FACTOR: f64 = 1.025;
+/// The rolling resistance that a tyre's flexing adds in a bend, for each squared unit of the ratio
+/// of its lateral force to its load.
+const CORNERING_RESISTANCE: f64 = 0.055;
+/// The friction of a wheel's bearing and brake pads, as a coefficient of rolling resistance.
+const BEARING_RESISTANCE: f64 = 0.0045;
 /// The force of a fully pulled parking brake, as a multiple of the grip of its wheel at rest.
 const PARKING_BRAKE_STRENGTH: f64 = 1.4;
 
@@ -34,6 +36,8 @@ pub(super) struct Wheel {
     index: usize,
     carried_mass_kg: f64,
     full_brake_force_n: f64,
+    /// The tyre's peak friction, as a multiple of the vehicle's `grip`.
+    grip_factor: f64,
     /// The direction of the axle, to the left, in body axes.
     axle: DVec3,
 }
@@ -59,6 +63,18 @@ pub(super) struct WheelOutput {
     pub drive_cut_n: f64,
 }
 
+/// The peak friction of the tyre at `place`, as a multiple of the vehicle's `grip`. The balance
+/// between the axles leaves the distance of a full stop as it is.
+fn grip_factor(spec: &VehicleSpec, place: WheelPlace) -> f64 {
+    let front_share = spec.front_load_share_in_full_stop();
+    let front_factor = GRIP_FACTOR / (front_share + (1.0 - front_share) * spec.rear_grip_ratio);
+    if place.is_front {
+        front_factor
+    } else {
+        front_factor * spec.rear_grip_ratio
+    }
+}
+
 impl Wheel {
     pub fn new(spec: &VehicleSpec, index: usize, tread_speed_mps: f64) -> Self {
         let place = WheelPlace::ALL[index];
@@ -71,6 +87,7 @@ impl Wheel {
             index,
             carried_mass_kg: place.carried_mass_kg(spec),
             full_brake_force_n: place.full_brake_force_n(spec),
+            grip_factor: grip_factor(spec, place),
             axle: DVec3::X,
         }
     }
@@ -129,14 +146,15 @@ impl Wheel {
         let velocity_mps = body.velocity_at(arm_m);
         let is_flat = inputs.commands.is_flat[self.index];
         let mut friction = Friction::between(spec, is_flat, touch.ground_model);
-        friction.peak *= GRIP_FACTORS[usize::from(!self.place.is_front)];
+        friction.peak *= self.grip_factor;
+        friction.sliding = (friction.sliding * GRIP_FACTOR).min(friction.peak);
         let patch = ContactPatch {
             velocity_mps: DVec2::new(velocity_mps.dot(forward), velocity_mps.dot(left)),
             load_n,
             rest_load_n: self.rest_load_n(),
             friction,
             compliance_rad_per_n: if self.place.is_front {
-                STEERING_COMPLIANCE_FRACTION * spec.understeer_s2_per_m / self.carried_mass_kg
+                spec.understeer_s2_per_m / self.carried_mass_kg
             } else {
                 0.0
             },
@@ -184,7 +202,15 @@ impl Wheel {
             brake_n +=
                 commands.parking_brake * PARKING_BRAKE_STRENGTH * spec.grip * self.rest_load_n();
         }
-        let rolling_n = patch.map_or(0.0, |patch| patch.friction.rolling * patch.load_n);
+        let rolling_n = patch.map_or(0.0, |patch| {
+            let cornering = (self.tyre.force_n.y / patch.load_n)
+                .abs()
+                .min(patch.friction.peak);
+            (patch.friction.rolling
+                + BEARING_RESISTANCE
+                + CORNERING_RESISTANCE * cornering * cornering)
+                * patch.load_n
+        });
 
         self.state.drive_force_n = engine.net_force_n(self.tyre.tread_speed_mps);
         self.state.brake_force_n = brake_n;

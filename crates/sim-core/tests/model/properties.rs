@@ -1,225 +1,11 @@
-//! Checks the vehicle model against the laws of mechanics, and its invariants under random driving.
-
-use std::sync::Arc;
+//! The invariants of one vehicle under random driving.
 
 use glam::{DQuat, DVec2, DVec3};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
-use sim_core::vehicle::{InputChange, ShiftMode, VehicleIdentity};
-use sim_core::{
-    Drive, Fuel, GearboxKind, Ground, Placement, Pose, Vehicle, VehicleId, VehicleSpec, World,
-};
+use sim_core::vehicle::{InputChange, Physics, ShiftMode};
+use sim_core::{Drive, Fuel, GearboxKind, Ground, Placement, Pose, Vehicle, VehicleSpec};
 
-const FRAME_S: f64 = 1.0 / 60.0;
-const G_MPS2: f64 = 9.807;
-
-/// A world with one vehicle in it.
-#[derive(Clone, PartialEq, Debug)]
-struct TestBench {
-    world: World,
-    car_id: VehicleId,
-}
-
-impl TestBench {
-    fn new(spec: VehicleSpec, ground: Ground, pose: Pose, placement: Placement) -> Self {
-        let mut world = World::new(Arc::new(ground.into()));
-        let car_id = world.spawn(VehicleIdentity::default(), Arc::new(spec), pose, placement);
-        Self { world, car_id }
-    }
-
-    fn on_flat(spec: VehicleSpec) -> Self {
-        Self::new(
-            spec,
-            Ground::flat(0.0),
-            Pose::at(DVec3::ZERO),
-            Placement::OnGround,
-        )
-    }
-
-    /// A car on a hill that falls towards -Y, facing down it.
-    fn on_hill() -> Self {
-        let ground = Ground::from_anchors(vec![
-            DVec3::new(0.0, 40.0, 8.0),
-            DVec3::new(0.0, -40.0, 0.0),
-        ]);
-        Self::new(
-            VehicleSpec::default(),
-            ground,
-            Pose::at(DVec3::ZERO),
-            Placement::OnGround,
-        )
-    }
-
-    fn car(&mut self) -> &mut Vehicle {
-        self.world.vehicle_mut(self.car_id).unwrap()
-    }
-
-    fn run_frames(&mut self, count: u32, frame_s: f64) {
-        for _ in 0..count {
-            self.world.run_frame(frame_s);
-        }
-    }
-
-    /// Runs the world for `duration_s`, and returns the car.
-    fn run(&mut self, duration_s: f64) -> &mut Vehicle {
-        self.run_frames((duration_s / FRAME_S).round() as u32, FRAME_S);
-        self.car()
-    }
-
-    /// Sets the controls, releases the parking brake, and runs the world for `duration_s`.
-    fn drive(&mut self, throttle: f64, brake: f64, steering: f64, duration_s: f64) -> &mut Vehicle {
-        self.car().controls.command(InputChange {
-            throttle: Some(throttle),
-            brake: Some(brake),
-            steering: Some(steering),
-            parking_brake: Some(0.0),
-            clutch: None,
-        });
-        self.run(duration_s)
-    }
-}
-
-#[track_caller]
-fn assert_near(actual: f64, expected: f64, tolerance: f64) {
-    assert!(
-        (actual - expected).abs() <= tolerance,
-        "{actual} is not within {tolerance} of {expected}"
-    );
-}
-
-#[test]
-fn a_dropped_car_falls_freely_and_lands_on_its_wheels() {
-    let pose = Pose {
-        position: DVec3::Z * 32.0,
-        rotation: DQuat::from_rotation_x(std::f64::consts::FRAC_PI_2),
-    };
-    let mut bench = TestBench::new(
-        VehicleSpec::default(),
-        Ground::flat(0.0),
-        pose,
-        Placement::Exact,
-    );
-    let car = bench.run(1.0);
-    assert_near(car.pose().position.z, 32.0 - G_MPS2 / 2.0, 0.1);
-    assert_near(car.velocity_mps().z, -G_MPS2, 0.02);
-    let car = bench.run(4.0);
-    assert_near(car.pose().position.z, 0.2, 1e-9);
-    assert_near(car.pose().up().z, 1.0, 1e-9);
-}
-
-#[test]
-fn a_buried_car_comes_up() {
-    for depth_m in [0.0, 1.0, 30.0] {
-        let mut bench = TestBench::new(
-            VehicleSpec::default(),
-            Ground::flat(depth_m),
-            Pose::at(DVec3::ZERO),
-            Placement::Exact,
-        );
-        assert!(bench.run(0.2).pose().position.z < 0.1);
-        assert_near(bench.run(3.0).pose().position.z, depth_m + 0.2, 1e-9);
-    }
-}
-
-#[test]
-fn a_car_parked_on_a_slope_tilts_with_it_and_stays_put() {
-    let mut bench = TestBench::on_hill();
-    let start = bench.car().pose();
-    assert_near(start.forward().z, -0.2 / 1.04_f64.sqrt(), 0.002);
-    let car = bench.run(60.0);
-    assert_near(car.pose().position.distance(start.position), 0.0, 1e-5);
-    assert_near(car.gauges.g_force_mps2.truncate().length(), 0.0, 1e-9);
-    assert_near(car.gauges.g_force_mps2.z, -G_MPS2 * start.up().z, 1e-4);
-}
-
-#[test]
-fn a_car_in_neutral_rolls_down_a_slope() {
-    let mut bench = TestBench::on_hill();
-    bench.car().gearbox.request_mode(ShiftMode::Realistic);
-    let start = bench.car().body.pose.position;
-    let car = bench.drive(0.0, 0.0, 0.0, 4.0);
-    let moved_m = car.body.pose.position - start;
-    // The drop in height pays for the speed and the rolling resistance.
-    let expected_mps = (2.0 * G_MPS2 * (-moved_m.z - 0.013 * moved_m.length())).sqrt();
-    assert!(moved_m.y < -10.0);
-    assert_near(car.body.forward_speed_mps(), expected_mps, 0.1);
-}
-
-#[test]
-fn a_slow_car_turns_on_the_circle_that_its_wheelbase_gives() {
-    let mut bench = TestBench::on_flat(VehicleSpec::default());
-    bench.car().gearbox.request_gear(2);
-    let body = &bench.drive(0.0, 0.0, -0.5, 15.0).body;
-    assert_near(
-        body.forward_speed_mps() / body.yaw_rate_rad_per_s(),
-        2.7 / 17.5_f64.to_radians().tan(),
-        0.05,
-    );
-}
-
-#[test]
-fn a_fast_car_corners_at_the_limit_of_its_grip() {
-    for grip in [0.4, 1.0] {
-        let mut bench = TestBench::on_flat(VehicleSpec {
-            grip,
-            ..VehicleSpec::default()
-        });
-        bench.drive(1.0, 0.0, 0.0, 20.0);
-        let lateral_g = bench.drive(0.3, 0.0, 1.0, 2.0).gauges.g_force_mps2.x / G_MPS2;
-        assert_near(lateral_g, -0.85 * grip, 0.1 * grip);
-    }
-}
-
-#[test]
-fn locked_wheels_stop_a_car_later_than_abs() {
-    let stopping_distance_m = |abs| {
-        let mut bench = TestBench::on_flat(VehicleSpec {
-            abs,
-            ..VehicleSpec::default()
-        });
-        bench.car().gearbox.request_gear(0);
-        bench.drive(0.0, 0.0, 0.0, 0.5).body.velocity_mps = DVec3::NEG_Y * 20.0;
-        -bench.drive(0.0, 1.0, 0.0, 5.0).pose().position.y
-    };
-    assert_near(stopping_distance_m(true), 400.0 / (2.0 * G_MPS2), 0.4);
-    assert_near(
-        stopping_distance_m(false),
-        400.0 / (2.0 * 0.85 * G_MPS2),
-        0.4,
-    );
-}
-
-#[test]
-fn an_engine_stops_when_the_tank_is_dry() {
-    let mut bench = TestBench::on_flat(VehicleSpec {
-        fuel_capacity: 0.1,
-        ..VehicleSpec::default()
-    });
-    assert!(bench.drive(1.0, 0.0, 0.0, 5.0).body.forward_speed_mps() > 15.0);
-    let car = bench.run(300.0);
-    assert_eq!(car.engine.fuel, 0.0);
-    assert_eq!(car.engine.rpm, 0.0);
-    assert_eq!(car.body.forward_speed_mps(), 0.0);
-}
-
-#[test]
-fn the_frame_rate_hardly_changes_a_drive() {
-    let end_position = |frames_per_s: u32| {
-        let mut bench = TestBench::on_flat(VehicleSpec::default());
-        bench.drive(0.4, 0.0, 0.05, 0.0);
-        bench.run_frames(8 * frames_per_s, 1.0 / f64::from(frames_per_s));
-        assert_near(bench.world.time_s(), 8.0, 1e-12);
-        bench.car().pose().position
-    };
-    assert!(end_position(60).length() > 50.0);
-    for frames_per_s in [2, 20, 50, 1000] {
-        assert_near(
-            end_position(frames_per_s).distance(end_position(60)),
-            0.0,
-            1.0,
-        );
-    }
-}
+use crate::bench::{FRAME_S, G_MPS2, TestBench, any_frame_s, any_physics, seeded, terrain};
 
 /// One step of a random test.
 #[derive(Debug, Clone)]
@@ -337,20 +123,58 @@ fn specs() -> impl Strategy<Value = VehicleSpec> {
         )
 }
 
+/// Vehicles of any size and build that a vehicle file may describe.
+fn odd_specs() -> impl Strategy<Value = VehicleSpec> {
+    let size_m = || prop_oneof![Just(0.05), 0.05..20.0, Just(100.0)];
+    let share = || prop_oneof![Just(0.0), 0.0..1.0, Just(1.0)];
+    (
+        specs(),
+        [size_m(), size_m(), size_m()],
+        [share(), share(), share(), share(), share(), share()],
+    )
+        .prop_map(
+            |(
+                spec,
+                [length_m, width_m, height_m],
+                [wheelbase, weight, tyre, springs, grip, understeer],
+            )| VehicleSpec {
+                length_m,
+                width_m,
+                height_m,
+                reference_height_m: 0.0,
+                wheelbase_m: 0.05 + wheelbase * (length_m - 0.05),
+                front_weight_share: 0.1 + 0.8 * weight,
+                tyre_radius_m: 0.01 + 4.99 * tyre * tyre,
+                suspension_frequency_hz: 0.8 + 3.2 * springs,
+                grip: 0.01 + 4.99 * grip * grip,
+                understeer_s2_per_m: 0.1 * understeer * understeer,
+                ..spec
+            },
+        )
+}
+
+/// The energy of a vehicle's motion and height, for each kilogram.
+fn energy_j_per_kg(vehicle: &Vehicle) -> f64 {
+    let body = &vehicle.body;
+    let spin_rad_per_s = body.angular_velocity_rad_per_s;
+    let inertia_kg_m2 = vehicle.mass_properties(true).inertia_kg_m2;
+    let spin_j = spin_rad_per_s.dot(inertia_kg_m2 * spin_rad_per_s) / 2.0;
+    body.velocity_mps.length_squared() / 2.0
+        + spin_j / vehicle.spec.mass_kg
+        + G_MPS2 * body.pose.position.z
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Default::default()
-    })]
+    #![proptest_config(seeded(96))]
 
     #[test]
     fn nothing_makes_the_state_non_finite(
-        spec in specs(),
+        physics in any_physics(),
+        spec in prop_oneof![specs(), odd_specs()],
         actions in prop::collection::vec(extreme_actions(), 1..40),
     ) {
-        let ground = Ground::from_anchors(Vec::new());
-        let mut bench = TestBench::new(spec, ground, Pose::at(DVec3::ZERO), Placement::OnGround);
+        let mut bench = TestBench::on(physics, spec, Ground::from_anchors(Vec::new()));
+        bench.add_box(DVec3::new(0.0, -20.0, 0.0), DVec3::splat(8.0), DQuat::from_rotation_x(0.3));
         for action in &actions {
             let before_s = bench.world.time_s();
             action.apply(&mut bench);
@@ -364,13 +188,12 @@ proptest! {
     }
 
     #[test]
-    fn driving_stays_within_grip_and_uses_fuel(
+    fn kinematic_driving_stays_within_grip(
         spec in specs(),
         actions in prop::collection::vec(driving_actions(), 1..40),
     ) {
-        let mut bench = TestBench::on_flat(spec.clone());
+        let mut bench = TestBench::on_flat(Physics::Kinematic, spec.clone());
         for action in &actions {
-            let fuel_before = bench.car().engine.fuel;
             action.apply(&mut bench);
             let car = bench.car();
             let speed_squared = car.body.velocity_mps.length_squared();
@@ -379,17 +202,106 @@ proptest! {
             let limit_mps2 = 1.05 * (spec.grip * G_MPS2 + drag_mps2) + 0.05;
             prop_assert!(car.gauges.g_force_mps2.truncate().length() <= limit_mps2);
             prop_assert!((car.pose().position.z - spec.reference_height_m).abs() < 1e-9);
+        }
+    }
+
+    #[test]
+    fn dynamic_driving_stays_within_the_grip_of_the_loaded_tyres(
+        spec in specs().prop_filter("a prop has no tyres", VehicleSpec::has_wheels),
+        actions in prop::collection::vec(driving_actions(), 1..20),
+    ) {
+        // With more grip than this, the car would tip over.
+        let spec = VehicleSpec { grip: spec.grip.min(1.1), ..spec };
+        let mut bench = TestBench::on_flat(Physics::Dynamic, spec.clone());
+        for action in &actions {
+            action.apply(&mut bench);
+            bench.world.run_frame(0.001);
+            let car = bench.car();
+            let load_n: f64 = car.wheels().iter().map(|wheel| wheel.load_n).sum();
+            let drag_n = 0.6 * spec.drag_area_m2 * car.body.velocity_mps.length_squared();
+            let force_n = car.motion().acceleration_at(car.body.pose.position).truncate().length() * spec.mass_kg;
+            // A lightly loaded rear tyre has the most grip.
+            prop_assert!(force_n <= 1.25 * spec.grip * load_n + drag_n + 1e-6);
+            prop_assert!(car.pose().up().z > 0.98);
+        }
+    }
+
+    #[test]
+    fn driving_uses_fuel_and_only_the_gears_that_there_are(
+        physics in any_physics(),
+        spec in specs(),
+        actions in prop::collection::vec(driving_actions(), 1..20),
+    ) {
+        let mut bench = TestBench::on_flat(physics, spec.clone());
+        for action in &actions {
+            let fuel_before = bench.car().engine.fuel;
+            action.apply(&mut bench);
+            let car = bench.car();
             prop_assert!((0.0..=fuel_before).contains(&car.engine.fuel));
             prop_assert!((-1..=spec.top_gear()).contains(&car.gearbox.gear));
         }
     }
 
     #[test]
+    fn a_tumbling_car_gains_no_energy(
+        frame_s in any_frame_s(),
+        velocity_mps in points(40.0),
+        tilt_rad in points(4.0),
+        spin_rad_per_s in points(6.0),
+        steering in -1.0..1.0,
+        is_prop in any::<bool>(),
+    ) {
+        let ground = terrain(|point| 0.5 * (point.x / 5.0).sin() + (point.y / 9.0).cos());
+        let drive = if is_prop { Drive::None } else { Drive::Rear };
+        let spec = VehicleSpec { drive, ..VehicleSpec::default() };
+        let pose = Pose { position: DVec3::Z * 5.0, rotation: DQuat::from_scaled_axis(tilt_rad) };
+        let mut bench = TestBench::new(Physics::Dynamic, spec, ground, pose, Placement::Exact);
+        for place in [DVec2::X, DVec2::Y, DVec2::NEG_X, DVec2::NEG_Y] {
+            let rotation = DQuat::from_scaled_axis(place.extend(1.0));
+            bench.add_box((25.0 * place).extend(0.0), DVec3::new(30.0, 2.0, 6.0), rotation);
+        }
+        bench.car().gearbox.request_gear(0);
+        let car = bench.drive(0.0, 0.0, steering, 0.0);
+        car.body.velocity_mps = velocity_mps;
+        car.body.angular_velocity_rad_per_s = spin_rad_per_s;
+
+        // The springs and the spinning wheels give back some of what they have taken.
+        const STORED_J_PER_KG: f64 = 5.0;
+        let start_j_per_kg = energy_j_per_kg(car);
+        let mut lowest_j_per_kg = start_j_per_kg;
+        while bench.world.time_s() < 6.0 {
+            bench.world.run_frame(frame_s);
+            let now_j_per_kg = energy_j_per_kg(bench.car());
+            prop_assert!(now_j_per_kg <= start_j_per_kg + 1e-6);
+            prop_assert!(now_j_per_kg <= 1.03 * lowest_j_per_kg + STORED_J_PER_KG);
+            lowest_j_per_kg = lowest_j_per_kg.min(now_j_per_kg);
+        }
+    }
+
+    #[test]
+    fn a_parked_vehicle_stays_put_on_a_slope(
+        physics in any_physics(),
+        frame_s in any_frame_s(),
+        spec in specs(),
+        gradient in points(0.2),
+    ) {
+        let spec = VehicleSpec { grip: spec.grip.max(0.8), ..spec };
+        let ground = terrain(|point| point.dot(gradient.truncate()));
+        let mut bench = TestBench::on(physics, spec, ground);
+        let placed = bench.car().pose().position;
+        // The tyres and the springs give a little under their load.
+        let settled = bench.run_at(5.0, frame_s).pose().position;
+        prop_assert!(settled.distance(placed) < 0.02);
+        prop_assert!(bench.run_at(10.0, frame_s).pose().position.distance(settled) < 1e-4);
+    }
+
+    #[test]
     fn steering_never_speeds_a_coasting_car_up(
+        physics in any_physics(),
         speed_mps in -15.0..60.0_f64,
         steering_inputs in prop::collection::vec(-1.0..1.0, 1..20),
     ) {
-        let mut bench = TestBench::on_flat(VehicleSpec::default());
+        let mut bench = TestBench::on_flat(physics, VehicleSpec::default());
         bench.car().gearbox.request_gear(0);
         bench.drive(0.0, 0.0, 0.0, 0.5).body.velocity_mps = DVec3::NEG_Y * speed_mps;
         for steering in steering_inputs {
@@ -400,11 +312,12 @@ proptest! {
 
     #[test]
     fn a_snapshot_goes_on_exactly_like_its_original(
+        physics in any_physics(),
         spec in specs(),
         before in prop::collection::vec(extreme_actions(), 0..15),
         after in prop::collection::vec(extreme_actions(), 1..15),
     ) {
-        let mut bench = TestBench::on_flat(spec);
+        let mut bench = TestBench::on_flat(physics, spec);
         for action in &before {
             action.apply(&mut bench);
         }
