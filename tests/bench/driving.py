@@ -32,15 +32,15 @@ def town(mock, count):
     return mock.raw()
 
 
-def fill(mock, ge, count):
+def fill(ge, count):
+    """Hands the cars to the traffic system. The first is the player's, and keeps the server's vehicle model."""
     blocks = itertools.product(range(blocks_a_side(count)), repeat=2)
     lots = list(itertools.product((40, 80, 120, 160), (2.5, -2.5)))
     places = [(east * BLOCK_M + side, north * BLOCK_M + along) for east, north in blocks for along, side in lots]
     for number, (x, y) in enumerate(places[:count]):
         pose = {"pos": [x, y, 0], "rot": yaw(0 if number % 2 else 180)}
         assert ge.ask("SpawnVehicle", name=f"car{number}", model="etk800", **pose)["success"]
-        with mock.raw_vehicle(ge, f"car{number}") as vehicle:
-            vehicle.ask("SetAiMode", mode="traffic")
+    ge.ask("StartTraffic", participants=[f"car{number}" for number in range(count)])
     step(ge, 10)
 
 
@@ -62,7 +62,7 @@ def highway():
 
 def rows(effort):
     with server() as mock:
-        fill(mock, ge := town(mock, 50), 50)
+        fill(ge := town(mock, 50), 50)
         road, frames, seconds = highway(), effort.of(30, 2), effort.of(20, 1)
 
         def peer():
@@ -75,28 +75,28 @@ def rows(effort):
         )
         assert_driving(mock)
         own, theirs = 50 * seconds * FRAMES_PER_S / own_s, len(road.vehicles) * frames / peer_s
-        work = "50 AI cars, vehicle-frames per CPU second"
+        work = "50 traffic cars, vehicle-frames per CPU second"
         yield Row(work, f"{own:,.0f}", f"highway-env: {theirs:,.0f}", own / theirs, "times", 200)
 
     with server("--journal-mb", 0) as few, server("--journal-mb", 0) as many:
         steps, added_mb, seconds = [], [], effort.of(3, 1)
         for mock, count in ((few, effort.of(100, 10)), (many, effort.of(1000, 100))):
             ge, before_mb = town(mock, count), resident_mb(mock)
-            fill(mock, ge, count)
+            fill(ge, count)
             added_mb.append(resident_mb(mock) - before_mb)
             steps.append(lambda mock=mock, ge=ge: cpu_of(mock, lambda: step(ge, seconds)))
         few_ms, many_ms = (1000 * time_s / (seconds * FRAMES_PER_S) for time_s in effort.medians(*steps))
         assert_driving(many)
         figures = f"{many_ms:.2f} ms", f"100 cars: {few_ms:.3f} ms", many_ms / few_ms
-        yield Row("1,000 AI cars, CPU per frame", *figures, "times", 13, is_least=False)
+        yield Row("1,000 traffic cars, CPU per frame", *figures, "times", 13, is_least=False)
         figures = f"{added_mb[1]:.1f} MB", f"100 cars: {added_mb[0]:.1f} MB", added_mb[1] / max(added_mb[0], 0.004)
-        yield Row("1,000 AI cars, added memory", *figures, "times", 13, is_least=False)
+        yield Row("1,000 traffic cars, added memory", *figures, "times", 13, is_least=False)
 
-    with server() as mock:
-        fill(mock, ge := town(mock, 1), 1)
-        seconds = effort.of(1000, 10)
-        (wall_s,) = effort.medians(lambda: timed(lambda: step(ge, seconds)))
-        frame_us = 1e6 * wall_s / (seconds * FRAMES_PER_S)
-        yield Row(
-            "One AI car, stepped", f"{frame_us:.2f} µs a frame", "the wall clock", seconds / wall_s, "times", 5000
-        )
+    for physics, target in (("dynamic", 1500), ("kinematic", 5000)):
+        with server("--physics", physics) as mock:
+            fill(ge := town(mock, 1), 1)
+            seconds = effort.of(500, 10)
+            (wall_s,) = effort.medians(lambda ge=ge, seconds=seconds: timed(lambda: step(ge, seconds)))
+            assert_driving(mock)
+            frame = f"{1e6 * wall_s / (seconds * FRAMES_PER_S):.2f} µs a frame"
+            yield Row(f"One {physics} AI car, stepped", frame, "the wall clock", seconds / wall_s, "times", target)

@@ -57,6 +57,18 @@ def test_each_group_is_compared_with_the_game(tmp_path):
     assert "fails 1 of the game's 1" in narrow
 
 
+@pytest.mark.parametrize(("games_outcome", "accuracy", "status"), [("PASS", "1.00", 0), ("FAIL", "0.50", 1)])
+def test_a_missed_target_fails_the_run(tmp_path, games_outcome, accuracy, status):
+    narrow = {"width_m": 3, "oracle": "square", "tolerance": 0.2}
+    roads = [road("scissor", STRAIGHT, "PASS", 1), road("scissor", STRAIGHT, "FAIL", 2, **narrow)]
+    roads += [road("scissor", STRAIGHT, games_outcome, 1)]
+    roads += [road("scissor", STRAIGHT, "FAIL" if games_outcome == "PASS" else "PASS", 2, **narrow)]
+    (tmp_path / "roads.jsonl").write_text("".join(roads))
+    result = run_verdicts(tmp_path)
+    assert f"balanced accuracy: {accuracy}, target 0.75" in result.stdout
+    assert result.returncode == status
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

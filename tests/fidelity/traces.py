@@ -4,11 +4,12 @@ import argparse
 import json
 import math
 import sys
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from beamngpy import Road, Scenario, Vehicle
+from beamngpy import BeamNGpy, Road, Scenario, Vehicle
 from beamngpy.connection import Connection
 
 from support.process import BINARY, Mock
@@ -16,6 +17,10 @@ from support.process import BINARY, Mock
 STEP_S = 0.05
 # The traces come from BeamNG.research 1.7, and the oldest protocol that is served brings the nearest AI.
 PROTOCOL = "v1.19"
+# The dynamic model was fitted to the drives with these numbers. The others are the check.
+FITTED_NUMBERS = ("3", "4")
+SIXTY_MPH_MPS = 26.82
+GRAVITY_MPS2 = 9.807
 INPUTS = {"throttle": "throttle_input_01", "brake": "brake_input_01", "steering": "steering_input_pm1"}
 
 
@@ -106,46 +111,108 @@ def let_ai_drive(bng, trace, road):
     return np.median(right[:end]), times[end] / trace["time_s"][games_end] - 1
 
 
+def braking_g(bng: BeamNGpy, has_abs: bool) -> float:
+    """The mean deceleration of the default etk800 in a full stop from 60 mph, by its distance."""
+    car, scenario = Vehicle("ego", model="etk800"), Scenario("tech_ground", "braking")
+    scenario.add_vehicle(car, pos=(0, 0, 0))
+    scenario.make(bng)
+    bng.settings.set_deterministic(100)
+    bng.scenario.load(scenario)
+    bng.scenario.start()
+    if not has_abs:
+        car.queue_lua_command("wheels.setABSBehavior('off')")
+    car.control(throttle=1)
+    while step(bng, car)[2] < SIXTY_MPH_MPS + 2:
+        pass
+    car.control(throttle=0, brake=1)
+    rows = [step(bng, car)]
+    while rows[-1][2] > 0.1:
+        rows.append(step(bng, car))
+    _, start_m, start_mps, _ = next(row for row in rows if row[2] <= SIXTY_MPH_MPS)
+    return float(start_mps**2 / (2 * abs(rows[-1][1] - start_m)) / GRAVITY_MPS2)
+
+
+@dataclass
+class Errors:
+    """How far the mock is from the game in some drives."""
+
+    speeds_mps: list[float] = field(default_factory=list)
+    curvatures_per_m: list[float] = field(default_factory=list)
+    ai_offsets_m: list[float] = field(default_factory=list)
+    ai_times: list[float] = field(default_factory=list)
+
+    def summary(self) -> list[float]:
+        """One figure for each of `TARGETS`."""
+        return [
+            float(np.median(self.speeds_mps)),
+            float(np.sqrt(np.nanmean(np.square(self.curvatures_per_m)))),
+            float(np.median(self.ai_offsets_m)),
+            float(np.median(self.ai_times)) if max(self.ai_times, default=0) < math.inf else math.inf,
+        ]
+
+
+# Each measure, with its least and its greatest value over all drives.
+TARGETS = [
+    ("Speed, m/s", 0, 0.33),
+    ("Curvature, 1/m", 0, 0.0011),
+    ("AI lane offset, m", 1.8, 2.6),
+    ("AI time", 0, 0.05),
+]
+# The game's deceleration in g with and without ABS, which the mock has to meet within 8 %.
+BRAKING_TARGETS = [("Stop with ABS, g", True, 1.19), ("Stop, locked, g", False, 1.02)]
+
+
+def print_measure(name: str, value: float, least: float, most: float, detail: str = "") -> bool:
+    is_met = least <= value <= most
+    print(f"{name:18} {value:8.5f}  target {least:.4g} to {most:.4g}: {'met' if is_met else 'MISSED'}{detail}")
+    return is_met
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("traces", type=Path)
     parser.add_argument("plot", type=Path)
+    parser.add_argument("--physics", choices=["dynamic", "kinematic"], default="dynamic")
     arguments = parser.parse_args()
     paths = sorted(arguments.traces.glob("*.csv")) or sys.exit(f"{arguments.traces} holds no trace")
     figure, plots = plt.subplots(math.ceil(len(paths) / 4), 4, figsize=(16, 11), squeeze=False, layout="constrained")
-    speed_errors, curvature_errors, offsets, time_errors = [], [], [], []
+    all_drives, fitted, held_out = Errors(), Errors(), Errors()
     Connection.PROTOCOL_VERSION = PROTOCOL
-    with Mock([BINARY, "--port", 0, "--clock", "stepped", "--strict"]) as mock:
+    with Mock([BINARY, "--port", 0, "--clock", "stepped", "--strict", "--physics", arguments.physics]) as mock:
         bng = mock.open()
         for path, plot in zip(paths, plots.flat, strict=False):
-            trace, road = (
-                np.genfromtxt(path, delimiter=",", names=True),
-                json.loads(path.with_suffix(".road.json").read_text()),
-            )
+            trace = np.genfromtxt(path, delimiter=",", names=True)
+            road = json.loads(path.with_suffix(".road.json").read_text())
+            groups = (all_drives, fitted if path.stem.endswith(FITTED_NUMBERS) else held_out)
             times, mocks, games = play_inputs(bng, trace, road)
-            speed_errors.append(np.sqrt(np.mean((mocks[2] - games[2]) ** 2)))
-            curvature_errors.extend(curvatures(*mocks) - curvatures(*games))
+            speed_error_mps = np.sqrt(np.mean((mocks[2] - games[2]) ** 2))
+            for errors in groups:
+                errors.speeds_mps.append(speed_error_mps)
+                errors.curvatures_per_m.extend(curvatures(*mocks) - curvatures(*games))
             plot.plot(times, games[2], label="game")
             plot.plot(times, mocks[2], label="mock")
             plot.set(title=path.stem, xlabel="s", ylabel="m/s")
-            line = f"{path.stem:28} speed {speed_errors[-1]:.2f} m/s"
+            line = f"{path.stem:28} speed {speed_error_mps:.2f} m/s"
             if "AI" in road["driver"]["kind"]:
                 offset_m, time_error = let_ai_drive(bng, trace, road)
-                offsets.append(offset_m)
-                time_errors.append(abs(time_error))
+                for errors in groups:
+                    errors.ai_offsets_m.append(offset_m)
+                    errors.ai_times.append(abs(time_error))
                 line += f"  AI offset {offset_m:.2f} m  AI time {time_error:+.1%}"
             print(line)
+        stops_g = [braking_g(bng, has_abs) for _, has_abs, _ in BRAKING_TARGETS]
     plots[0, 0].legend()
     figure.savefig(arguments.plot)
-    measures = [
-        ("Speed, m/s", np.median(speed_errors), 0, 0.4),
-        ("Curvature, 1/m", np.sqrt(np.nanmean(np.square(curvature_errors))), 0, 0.002),
-        ("AI lane offset, m", np.median(offsets), 1.8, 2.6),
-        ("AI time", np.median(time_errors) if max(time_errors) < math.inf else math.inf, 0, 0.08),
-    ]
-    for name, value, least, most in measures:
-        print(f"{name:18} {value:7.4f}  target {least} to {most}: {'met' if least <= value <= most else 'MISSED'}")
-    sys.exit(not all(least <= value <= most for _, value, least, most in measures))
+
+    are_met = []
+    for (name, least, most), value, fitted_value, held_out_value in zip(
+        TARGETS, all_drives.summary(), fitted.summary(), held_out.summary(), strict=True
+    ):
+        detail = f"  (fitted drives {fitted_value:.5f}, held-out drives {held_out_value:.5f})"
+        are_met.append(print_measure(name, value, least, most, detail))
+    for (name, _, games_g), stop_g in zip(BRAKING_TARGETS, stops_g, strict=True):
+        are_met.append(print_measure(name, stop_g, 0.92 * games_g, 1.08 * games_g))
+    sys.exit(not all(are_met))
 
 
 if __name__ == "__main__":
