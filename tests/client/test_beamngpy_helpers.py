@@ -41,7 +41,10 @@ def carries_a_car(bng, scenario):
     places = [np.mean([node[:3] for node in it.nodes[len(it.nodes) // 2 - 1 :][:2]], axis=0) for it in roads]
     cars = [car(f"car{number}") for number in range(len(places))]
     for vehicle, place in zip(cars, places, strict=True):
-        scenario.add_vehicle(vehicle, pos=(place + np.array([0, 0, 0.5])).tolist(), rot_quat=yaw(90), safe_spawn=False)
+        # A car's position lies right of its middle, and the narrowest road is only 2 m wide.
+        scenario.add_vehicle(
+            vehicle, pos=(place + np.array([0, 0.33, 0.5])).tolist(), rot_quat=yaw(90), safe_spawn=False
+        )
     begin(bng, scenario)
     bng.control.step(60)
     heights = [read(vehicle)["pos"][2] - place[2] for vehicle, place in zip(cars, places, strict=True)]

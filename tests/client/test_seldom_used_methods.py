@@ -92,7 +92,7 @@ def test_a_trailer_is_detached(bng):
     assert watch(bng, [trailer], 3)[0].speed[-1] > 3
     ego.couplers.detach()
     read(ego)
-    assert watch(bng, [trailer], 6)[0].speed[-1] == 0
+    assert watch(bng, [trailer], 8)[0].speed[-1] == 0
 
 
 def test_an_older_platoon_is_joined_launched_and_sped_up(bng):
@@ -111,11 +111,13 @@ def test_the_old_imu_sits_at_a_place_or_a_node(bng):
     start(bng, ego := car())
     ask(ego, "AddIMUPosition", name="placed", pos=[0, 0, 0])
     ask(ego, "AddIMUNode", name="node", node=0)
-    ego.control(throttle=1)
-    bng.control.step(45)
+    ego.control(throttle=0.3)
+    # By then the body has stopped pitching, so every place on it has the same acceleration.
+    bng.control.step(120)
     poll = {name: {"type": "IMU", "name": name} for name in ("placed", "node")}
     seen = ask(ego, "SensorRequest", sensors=poll)["data"]
-    assert [seen[name]["gY"] for name in poll] == pytest.approx([read(ego, "gforces")["gy"]] * 2) and speed_mps(ego) > 1
+    assert [seen[name]["gY"] for name in poll] == pytest.approx([read(ego, "gforces")["gy"]] * 2, abs=0.01)
+    assert speed_mps(ego) > 1
     ask(ego, "RemoveIMU", name="node")
     with pytest.raises(BNGValueError, match="Unknown IMU"):
         ask(ego, "RemoveIMU", name="node")

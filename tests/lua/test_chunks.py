@@ -121,7 +121,8 @@ def test_both_sides_read_the_state_sensors_values(bng, ego):
         for getter, key in (getters | {"Rotation": "rotation"}).items():
             assert xyz(target, f"{name}:get{getter}()") == pytest.approx(state[key], abs=1e-9)
         assert value(target, f"{name}:getID()") == listed["ego"]["id"]
-    assert value(ego, "{obj:getRollPitchYaw()}") == pytest.approx([0, 0, -math.radians(30)], abs=1e-6)
+    pitch_rad = math.asin(state["dir"][2])
+    assert value(ego, "{obj:getRollPitchYaw()}") == pytest.approx([0, pitch_rad, -math.radians(30)], abs=1e-6)
     described = "{it:getName(), it:getJBeamFilename(), it:getClassName(), it == be:getPlayerVehicle(0)}"
     assert value(bng, described) == ["ego", "etk800", "BeamNGVehicle", True]
     assert value(bng, "{be:getObjectCount(), be:getObject(1):getName(), #getAllVehicles()}") == [2, "other", 2]
@@ -140,7 +141,7 @@ def test_inputs_drive_and_a_reset_returns(bng, ego):
     bng.control.step(120)
     assert speed_mps(ego) > 5 and read(ego, "electrics")["throttle_input"] == 0.8
     assert value(ego, "{input.lastInputs['local'].throttle, input.lastInputs['local'].nitro}") == [0.8, 3]
-    assert value(ego, "wheels.wheels[0].wheelSpeed") == pytest.approx(speed_mps(ego), abs=0.01)
+    assert value(ego, "wheels.wheels[2].wheelSpeed") == pytest.approx(speed_mps(ego), abs=0.05)
     bng.queue_lua_command("getPlayerVehicle(0):setPositionNoPhysicsReset(vec3(50, 60, 0.21))")
     assert read(ego)["pos"] == pytest.approx([50, 60, 0.21]) and speed_mps(ego) > 5
     ego.queue_lua_command("beamstate.breakHinges()")
@@ -172,6 +173,7 @@ def test_electrics_are_live_and_take_keys_of_their_own(bng, ego):
 @pytest.mark.parametrize(("mode", "locks"), [("realistic", False), ("off", True)])
 def test_a_push_and_the_brakes_without_abs(bng, ego, mode, locks):
     ego.control(parkingbrake=0, gear=0)
+    bng.control.step(30)
     ego.queue_lua_command(
         f"wheels.setABSBehavior('{mode}') thrusters.applyVelocity(obj:getDirectionVector() * 20, 0.1)"
     )

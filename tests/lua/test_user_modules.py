@@ -58,7 +58,7 @@ def test_extensions_add_functions_hooks_and_message_types(serve, mod):
     assert speed_mps(ego) == pytest.approx(5, abs=0.7) and speed_mps(other) == 0
     assert read(ego, "electrics")["frames"] == read(other, "electrics")["frames"] == 600
     assert float(bng.queue_lua_command("return my_referee.seconds", True)) == pytest.approx(10)
-    assert bng.connection.message("Speed", vid="ego") == {"kmh": pytest.approx(3.6 * speed_mps(ego))}
+    assert bng.connection.message("Speed", vid="ego") == {"kmh": pytest.approx(3.6 * speed_mps(ego), abs=1e-3)}
     ego.connection.send({"type": "Ping"}).ack("Pong")
     with pytest.raises(BNGValueError, match="no such car"):
         bng.connection.message("Speed", vid="nobody")

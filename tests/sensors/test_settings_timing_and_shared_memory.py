@@ -131,6 +131,8 @@ def test_a_stream_follows_time_that_runs_freely(bng):
 def town_readings(mock, extra_polls=0):
     bng, ego = mock.open(), car()
     start(bng, ego, car("other", "pickup"), **TOWN)
+    # The cars settle on their springs.
+    bng.control.step(120)
     camera, lidar, radar = Camera("camera", bng, ego), Lidar("lidar", bng, ego), Radar("radar", bng, ego)
     sonar, imu = Ultrasonic("sonar", bng, ego, dir=(0, 0, -1)), AdvancedIMU("imu", bng, ego, is_send_immediately=True)
     for _ in range(extra_polls):

@@ -79,10 +79,14 @@ def test_the_imu_feels_its_lever_arm_and_gravity(bng):
     near, far = inner.poll(), outer.poll()
     spin = near["angVel"][2]
     assert spin < -0.5
-    assert np.subtract(far["accRaw"], near["accRaw"])[1] == pytest.approx(-9.81, abs=0.1)
+    # The body leans out of the bend, so a little of the arm's own acceleration points along its up axis.
+    lean_mps2 = 2 * spin**2 * np.hypot(*read(ego)["up"][:2])
+    assert np.subtract(far["accRaw"], near["accRaw"])[1] == pytest.approx(-9.81 - lean_mps2, abs=0.1)
     outer.set_is_using_gravity(False)
     bng.control.step(6)
-    assert np.subtract(outer.poll()["accRaw"], inner.poll()["accRaw"]) == pytest.approx([0, 0, 2 * spin**2], abs=0.1)
+    assert np.subtract(outer.poll()["accRaw"], inner.poll()["accRaw"]) == pytest.approx(
+        [0, -lean_mps2, 2 * spin**2], abs=0.1
+    )
 
 
 def test_the_imu_smooths_as_the_game_does(bng):

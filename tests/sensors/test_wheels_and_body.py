@@ -111,7 +111,7 @@ def test_lua_tells_the_surface_under_the_wheels(serve, tmp_path):
         contacts = {(wheel["contactMaterialID1"], wheel["contactMaterialID2"]) for wheel in wheels(ego).values()}
         assert contacts == {(material_id, 4)}
         grips.append(lua_value(ego, "obj:getStaticFrictionCoef()"))
-    assert 1 < grips[0] < 1.3 and grips[1] == pytest.approx(0.4 * grips[0])
+    assert grips[0] == pytest.approx(1.1 * 1.29) and grips[1] == pytest.approx(0.4 * grips[0])
 
 
 def test_a_falling_car_has_no_weight_and_no_contact(bng):

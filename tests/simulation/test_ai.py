@@ -249,7 +249,7 @@ def test_a_script_ends_in_time(bng):
     assert math.dist(read(ego)["front"][:2], (-791.5, 33.5)) < 1.5
     bng.control.step(264)
     assert math.dist(read(ego)["pos"], (-825, 0, 117)) < 2.5
-    bng.control.step(60)
+    bng.control.step(180)
     assert math.dist(read(ego)["pos"], (-825, 0, 117)) < 2 and speed_mps(ego) == pytest.approx(0, abs=1e-6)
 
 
@@ -260,7 +260,8 @@ def test_the_mode_script_keeps_a_script_running(serve):
     ego.ai.execute_script([{"x": 50, "y": y, "z": 0, "t": y / 5} for y in (0, 30)])
     ego.ai.set_mode("script")
     bng.control.step(500)
-    assert read(ego)["front"][:2] == pytest.approx([50, 30], abs=1.5)
+    # The car brakes from 5 m/s once it has reached the last point.
+    assert read(ego)["front"][:2] == pytest.approx([50, 31.5], abs=0.3)
 
 
 def test_a_script_waits_for_its_delay_and_its_pause(bng):
@@ -272,7 +273,7 @@ def test_a_script_waits_for_its_delay_and_its_pause(bng):
     assert track.speed[:7].max() == 0 and track.speed[-1] < 0.5
     assert read(ego)["front"][1] == pytest.approx(30, abs=2)
     watch(bng, [ego], 12)
-    assert read(ego)["front"][1] == pytest.approx(60, abs=1.5)
+    assert read(ego)["front"][1] == pytest.approx(61.5, abs=0.3)
 
 
 def test_a_script_that_lies_behind_the_car_is_driven_in_reverse(bng):

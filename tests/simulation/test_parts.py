@@ -42,7 +42,7 @@ def test_parts_change_the_car_and_read_back(mock, bng):
     ego.deflate_tire(0)
     pos, engine["chosenPartName"] = read(ego)["pos"], "etk800_engine_856_ttsport_DCT"
     ego.set_part_config(config)
-    assert (read(ego)["pos"], speed_mps(ego), damage(ego)) == (pytest.approx(pos), 0, 0)
+    assert (read(ego)["pos"], speed_mps(ego), damage(ego)) == (pytest.approx([*pos[:2], 0.205], abs=1e-6), 0, 0)
     assert chosen(ego.get_part_config()) == chosen(config) and ego.get_part_config()["licenseName"] == "KEPT"
     assert bng.vehicles.get_current_info()["ego"]["config"] == ego.get_part_config()
     assert speed_after_4_s(bng, ego) > stock_mps + 2 and read(ego, "electrics")["maxrpm"] == 6800

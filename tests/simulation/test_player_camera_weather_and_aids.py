@@ -141,5 +141,6 @@ def test_esc_modes_cycle_and_off_keeps_it_from_acting(mock, bng):
     assert read(ego, "electrics")["esc_active"]
     ego.set_esc_mode("off")
     ego.set_esc_mode("drift")
+    bng.control.step(1)
     said = " ".join(notice["message"] for notice in mock.notices())
     assert not read(ego, "electrics")["esc_active"] and "'drift'" in said and "'truck' has no ESC" in said

@@ -56,7 +56,7 @@ def test_spawn_teleport_replace_and_despawn(bng):
     bng.control.step(120)
     before_mps = speed_mps(ego)
     ego.teleport((100, 100, 0.205), yaw(90), reset=False)
-    assert read(ego)["vel"] == pytest.approx([-before_mps, 0, 0], abs=1e-6)
+    assert read(ego)["vel"][:2] == pytest.approx([-before_mps, 0], abs=1e-6)
     ego.teleport((-5, 6, 0.205))
     assert (read(ego)["pos"], speed_mps(ego)) == (pytest.approx([-5, 6, 0.205]), 0)
     assert not bng.vehicles.teleport("nobody", (0, 0, 0))

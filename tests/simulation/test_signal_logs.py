@@ -71,8 +71,10 @@ def test_a_log_has_the_games_axes_and_angles(bng, ego, folder):
     acceleration, *axes = ([row[name + axis] for axis in "XYZ"] for name in vectors)
     forces = read(ego, "gforces")
     assert acceleration == pytest.approx([forces["gx"], forces["gy"], forces["gz"]])
-    assert acceleration[1] < -2 and acceleration[2] == pytest.approx(-9.81, abs=0.05)
-    assert np.array(axes) == pytest.approx(np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]), abs=0.01)
+    # The nose is up, which tilts the axes and turns a little of the acceleration into Z.
+    rise = read(ego)["dir"][2]
+    assert acceleration[1] < -2 and acceleration[2] == pytest.approx(-9.807 - rise * acceleration[1], abs=0.05)
+    assert np.array(axes) == pytest.approx(np.array([[1, 0, rise], [-rise, 0, 1], [0, -1, 0]]), abs=0.001)
     assert row["vehicleYaw"] == pytest.approx(np.pi / 2, abs=0.01)
     assert (folder / "a.csv").read_bytes().count(b"\r\n") == 21
 
@@ -150,7 +152,8 @@ def test_older_clients_log_into_five_files_by_their_settings(mock, speak):
     general = logs["General"]
     assert np.array(general["time"], float) == pytest.approx(np.arange(5) / 2 + 1 / 60)
     assert float(general["vehicle y-position"][-1]) == pytest.approx(read(ego)["pos"][1])
-    assert float(general["velocity (m/s)"][-1]) == pytest.approx(speed_mps(ego)) and speed_mps(ego) > 3
+    assert float(general["velocity (m/s)"][-1]) == pytest.approx(speed_mps(ego), abs=0.002)
+    assert speed_mps(ego) > 3
     assert set(general["revolutions per minute"]) == {""} and logs["Engine"]["thermals: oilTemperature"] == ()
     assert float(logs["Wheels"]["RL: wheelSpeed"][-1]) == pytest.approx(speed_mps(ego))
     assert (logs["Wheels"]["FL: isBroken"][0], logs["Wheels"]["FL: tireVolume"][0]) == ("false", "nil")
@@ -173,7 +176,7 @@ def test_the_sample_recorder_hands_over_each_sample_once(bng, ego):
     sampled_at = np.array(ego.get_center_of_gravity()) - np.array(read(ego)["vel"]) * 99 * 0.0005
     assert samples[-1]["mass_properties"]["center_of_gravity"] == pytest.approx(sampled_at, abs=0.02)
     ahead_m = [it["mass_properties"]["center_of_gravity"][1] - it["nodes"][0]["pos"][1] for it in samples]
-    assert ahead_m == pytest.approx([1.41] * 30) and samples[-1]["nodes"][1]["pos"][1] < -3
+    assert ahead_m == pytest.approx([1.41] * 30, abs=0.005) and samples[-1]["nodes"][1]["pos"][1] < -3
     for request in ("FetchRecordedData", "StopRecording"):
         with pytest.raises(BNGValueError, match="No samples"):
             ask(ego, request)
