@@ -113,7 +113,7 @@ def test_the_old_imu_sits_at_a_place_or_a_node(bng):
     ask(ego, "AddIMUNode", name="node", node=0)
     ego.control(throttle=0.3)
     # By then the body has stopped pitching, so every place on it has the same acceleration.
-    bng.control.step(120)
+    bng.control.step(95)
     poll = {name: {"type": "IMU", "name": name} for name in ("placed", "node")}
     seen = ask(ego, "SensorRequest", sensors=poll)["data"]
     assert [seen[name]["gY"] for name in poll] == pytest.approx([read(ego, "gforces")["gy"]] * 2, abs=0.01)

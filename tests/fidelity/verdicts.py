@@ -51,7 +51,10 @@ def print_excursions(results: Results) -> None:
 
 
 def print_agreement(results: Results, target: float | None) -> bool:
-    """Returns false if the balanced accuracy, the mean of the shares of failures and of passes found, misses `target`."""
+    """Returns false if the balanced accuracy misses `target`.
+
+    The balanced accuracy is the mean of two shares: of the game's failures that the mock finds, and of its passes.
+    """
     failures = [verdict.has_failed for road, verdict in results if road.has_failed is True]
     passes = [not verdict.has_failed for road, verdict in results if road.has_failed is False]
     agreements = failures + passes

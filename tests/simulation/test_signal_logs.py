@@ -155,7 +155,8 @@ def test_older_clients_log_into_five_files_by_their_settings(mock, speak):
     assert float(general["velocity (m/s)"][-1]) == pytest.approx(speed_mps(ego), abs=0.002)
     assert speed_mps(ego) > 3
     assert set(general["revolutions per minute"]) == {""} and logs["Engine"]["thermals: oilTemperature"] == ()
-    assert float(logs["Wheels"]["RL: wheelSpeed"][-1]) == pytest.approx(speed_mps(ego))
+    assert float(logs["Wheels"]["FL: wheelSpeed"][-1]) == pytest.approx(speed_mps(ego), abs=0.05)
+    assert 1.01 < float(logs["Wheels"]["RL: wheelSpeed"][-1]) / speed_mps(ego) < 1.1, "a driven wheel slips"
     assert (logs["Wheels"]["FL: isBroken"][0], logs["Wheels"]["FL: tireVolume"][0]) == ("false", "nil")
 
 

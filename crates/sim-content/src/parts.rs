@@ -77,7 +77,7 @@ const SLOT_KINDS: [SlotKind; 8] = [
     },
     SlotKind {
         name: "ESC",
-        copy: copy_fields!(esc, esc_brake_g),
+        copy: copy_fields!(esc, esc_brake_g, esc_wheelspin_ratio),
         remove: Some(|spec| spec.esc = false),
     },
     SlotKind {

@@ -136,6 +136,9 @@ pub struct VehicleSpec {
     pub esc: bool,
     /// The hardest that stability control brakes a wheel, as a deceleration of the vehicle in g.
     pub esc_brake_g: f64,
+    /// The wheelspin that traction control allows, as a multiple of the slip at which a tyre grips
+    /// best.
+    pub esc_wheelspin_ratio: f64,
     /// Whether the light bar has a siren.
     pub siren: bool,
     /// Whether the vehicle is a trailer, which couples to the rear of another.
@@ -200,6 +203,7 @@ impl Default for VehicleSpec {
             abs: true,
             esc: false,
             esc_brake_g: 0.3,
+            esc_wheelspin_ratio: 1.1,
             siren: false,
             trailer: false,
             drive: Drive::Rear,
@@ -271,6 +275,7 @@ impl VehicleSpec {
             grip: 0.01, 5.0;
             rear_grip_ratio: 0.5, 2.0;
             esc_brake_g: 0.0, 1.0;
+            esc_wheelspin_ratio: 0.5, 5.0;
             traction_share: 0.1, 1.0;
             drag_area_m2: 0.001, 1000.0;
             steering_wheel_lock_deg: 10.0, 2000.0;

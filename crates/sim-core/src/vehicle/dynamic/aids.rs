@@ -14,8 +14,6 @@ const RESPONSE_S: f64 = 0.012;
 const MIN_ABS_SPEED_MPS: f64 = 1.0;
 /// Traction control always allows this much wheelspin, or the car could not pull away.
 const MIN_WHEELSPIN_MPS: f64 = 0.25;
-/// Traction control allows this multiple of the slip at which a tyre grips best.
-const WHEELSPIN_TOLERANCE: f64 = 2.4;
 /// Stability control works only above this speed.
 const MIN_ESC_SPEED_MPS: f64 = 5.0;
 /// The error in the yaw rate that stability control allows in comfort mode.
@@ -65,7 +63,7 @@ pub(super) fn limit_wheelspin(
 ) -> f64 {
     let peak_slip_mps = patch.velocity_mps.x.abs() * patch.peak_slip();
     let allowed_mps =
-        (WHEELSPIN_TOLERANCE * peak_slip_mps).max(MIN_WHEELSPIN_MPS) * tolerance(mode);
+        (spec.esc_wheelspin_ratio * peak_slip_mps).max(MIN_WHEELSPIN_MPS) * tolerance(mode);
     let wheelspin_mps = (tyre.tread_speed_mps - patch.velocity_mps.x) * drive_n.signum();
     let limit_n = spec.traction_share * spare_force_n(tyre, patch)
         + inertia_kg * (allowed_mps - wheelspin_mps) / RESPONSE_S;
