@@ -15,7 +15,7 @@ pub(crate) struct Anchor {
 
 impl Anchor {
     /// The point of a vehicle that is now at the world position `point`.
-    pub(super) fn on(index: usize, vehicle: &Vehicle, point: DVec3) -> Self {
+    pub fn on(index: usize, vehicle: &Vehicle, point: DVec3) -> Self {
         let pose = vehicle.body.pose;
         Self {
             vehicle: Some(index),

@@ -128,7 +128,12 @@ impl Contacts {
         }
         let solid = own.hull.as_solid();
         let obstacle = other.hull.as_solid();
-        let Some(meeting) = solid.sweep(&obstacle, travel_m, margin_m) else {
+        // The search for the depth of an overlap can fail where two boxes lie symmetrically.
+        let meeting = if own.hull.is_deep_inside(&other.hull) {
+            shortest_way_out(&solid, &obstacle, &parting_axes(own_vehicle, other_vehicle))
+        } else if let Some(meeting) = solid.sweep(&obstacle, travel_m, margin_m) {
+            meeting
+        } else {
             return;
         };
 
@@ -191,7 +196,15 @@ impl Contacts {
             vehicle.spec.grip * collider.ground_model.static_grip()
         };
         let solid = moving.hull.as_solid();
-        for [point, fixed_point] in contact_points(&solid, &collider.into(), &meeting) {
+        let obstacle = Solid::from(collider);
+        let mut points = contact_points(&solid, &obstacle, &meeting);
+        // A body that is squeezed against a wall could pivot through it about its corners, so its
+        // middle gets a stop of its own.
+        let middle = solid.pose.translation;
+        let to_face_m = (middle - points[0][1]).dot(meeting.normal);
+        let stop_m = moving.hull.shape.half_extents.min_element() / 2.0;
+        points.push([middle, middle - meeting.normal * (to_face_m - stop_m)]);
+        for [point, fixed_point] in points {
             self.constraints.push(Constraint {
                 first: Anchor::on(index, vehicle, point),
                 second: Anchor::fixed(fixed_point),

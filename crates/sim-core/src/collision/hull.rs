@@ -63,6 +63,20 @@ impl Hull {
         )
     }
 
+    /// Whether `other` holds a point that is a quarter of the way from this hull's centre to one of
+    /// its corners, which only a deep overlap does.
+    pub fn is_deep_inside(&self, other: &Self) -> bool {
+        let relative_pose = other.pose.inv_mul(&self.pose);
+        let inner = Aabb::from_half_extents(DVec3::ZERO, self.shape.half_extents / 4.0);
+        let mut points = inner.vertices().into_iter();
+        points.any(|point| {
+            other
+                .shape
+                .local_aabb()
+                .contains_local_point(relative_pose * point)
+        })
+    }
+
     /// Whether one of this hull's faces keeps `other` further than `margin_m` away, while this hull
     /// moves by `travel_m`. This quick test settles most pairs of vehicles.
     pub fn stays_clear_of(&self, other: &Self, travel_m: DVec3, margin_m: f64) -> bool {

@@ -12,6 +12,7 @@ mod clearance;
 mod constraint;
 mod detection;
 mod hull;
+mod row;
 mod solver;
 mod sweep;
 
@@ -87,7 +88,8 @@ pub(crate) fn move_vehicles(
         if first_contacts.overlapping.contains(&index) {
             vehicle.overlapping_s += dt_s;
         } else {
-            vehicle.overlapping_s = 0.0;
+            // Between walls, an overlap can seem to be gone for a moment.
+            vehicle.overlapping_s = (vehicle.overlapping_s - dt_s).max(0.0);
         }
         vehicle.finish_step(environment, shell_normals.get(&index).copied(), dt_s);
     }

@@ -223,6 +223,8 @@ impl Prism {
     }
 
     /// Where a ray enters the prism. A ray that starts inside meets nothing.
+    ///
+    /// Clipping the ray to each face is exact, where parry's cast for a convex shape iterates.
     pub fn cast_ray(&self, origin: DVec3, direction: DVec3) -> Option<RayHit> {
         /// The slack that keeps a ray from slipping between two prisms that touch.
         const SLACK_M: f64 = 1e-9;

@@ -106,7 +106,11 @@ impl Vehicle {
     ) {
         let Self { spec, body, .. } = self;
         match &mut self.chassis {
-            Chassis::Dynamic(chassis) => chassis.finish_step(body, shell_normal, dt_s),
+            Chassis::Dynamic(chassis) => {
+                chassis.finish_step(body, shell_normal, dt_s);
+                self.damage
+                    .absorb_wheel_landings(spec, chassis.landings_mps);
+            }
             Chassis::Kinematic(chassis) => {
                 let Environment {
                     scene,

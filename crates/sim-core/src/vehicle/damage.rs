@@ -8,6 +8,9 @@ use crate::VehicleSpec;
 
 /// The suspension takes a landing up to this speed, which is a drop of 0.8 m.
 const HARMLESS_LANDING_MPS: f64 = 4.0;
+/// The suspension stops a landing up to this speed. In a harder one the floor hits the ground too,
+/// and that collision does the rest of the damage.
+const MAX_SPRUNG_LANDING_MPS: f64 = 11.0;
 /// The energy at the front that wrecks the engine: that of a crash into a wall at about 70 km/h.
 const ENGINE_BREAKS_J_PER_KG: f64 = 200.0;
 /// The energy in one quarter of the body that breaks the wheel there: that of a crash with one
@@ -129,6 +132,18 @@ impl Damage {
             impact_mps.length_squared() - HARMLESS_LANDING_MPS * HARMLESS_LANDING_MPS;
         if excess_speed_squared > 0.0 {
             self.absorb(spec, 0.5 * spec.mass_kg * excess_speed_squared, impact_mps);
+        }
+    }
+
+    /// Adds the damage of wheels that have met the ground at `speeds_mps`.
+    pub(super) fn absorb_wheel_landings(&mut self, spec: &VehicleSpec, speeds_mps: [f64; 4]) {
+        for (place, speed_mps) in WheelPlace::ALL.into_iter().zip(speeds_mps) {
+            if speed_mps > HARMLESS_LANDING_MPS {
+                let excess_speed_squared =
+                    speed_mps.min(MAX_SPRUNG_LANDING_MPS).powi(2) - HARMLESS_LANDING_MPS.powi(2);
+                let energy_j = 0.5 * place.carried_mass_kg(spec) * excess_speed_squared;
+                self.absorb_at(spec, energy_j, DVec3::NEG_Z, place.rest_point_m(spec));
+            }
         }
     }
 

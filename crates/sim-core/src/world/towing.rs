@@ -115,11 +115,14 @@ pub(super) fn hitch_joints(vehicles: &mut [(&VehicleId, &mut Vehicle)]) -> Vec<C
             },
         });
         // A trailer that jackknifes hits its tractor once it stands at right angles to it.
+        let backward = -tractor.body.pose.forward();
+        let centre = trailer.body.pose.position;
+        let behind_hitch_m = (centre - coupler_position(tractor)).dot(backward);
         joints.push(Constraint {
             first: on_trailer(DVec3::ZERO),
-            second: hitch,
+            second: Anchor::on(tractor_index, tractor, centre - backward * behind_hitch_m),
             kind: Kind::Contact {
-                normal: -tractor.body.pose.forward(),
+                normal: backward,
                 friction: 0.0,
             },
         });

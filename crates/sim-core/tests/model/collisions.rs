@@ -176,6 +176,76 @@ fn a_cliff_is_a_wall() {
 }
 
 #[test]
+fn four_cars_in_an_alley_that_is_almost_wide_enough_for_two_part_lengthways() {
+    for physics in BOTH_MODELS {
+        let mut bench = TestBench::on_flat(physics, VehicleSpec::default());
+        for x_m in [-3.762, 3.762] {
+            bench.add_box(
+                DVec3::new(x_m, 0.0, 3.0),
+                DVec3::new(4.0, 100.0, 6.0),
+                DQuat::IDENTITY,
+            );
+        }
+        for (x_m, y_m, heading) in [
+            (0.524, 0.937, -1.0),
+            (0.0, -1.39, 1.0),
+            (-0.082, 0.986, 1.0),
+        ] {
+            bench.add_vehicle(
+                VehicleSpec::default(),
+                DVec2::new(x_m, y_m),
+                DVec2::Y * heading,
+            );
+        }
+        bench.run_at(15.0, 0.004);
+        let mut middles_m: Vec<_> = bench
+            .world
+            .vehicles()
+            .map(|(_, car)| car.motion().pose.position.y)
+            .collect();
+        middles_m.sort_by(f64::total_cmp);
+        assert!(middles_m.is_sorted_by(|first, second| second - first > 4.57));
+    }
+}
+
+#[test]
+fn two_cars_on_the_very_same_spot_part() {
+    for physics in BOTH_MODELS {
+        for (is_in_alley, frame_s) in [(false, FRAME_S), (true, FRAME_S), (true, 0.05)] {
+            let mut bench = TestBench::on_flat(physics, VehicleSpec::default());
+            for x_m in [-3.1, 3.1].into_iter().filter(|_| is_in_alley) {
+                bench.add_box(
+                    DVec3::new(x_m, 0.0, 3.0),
+                    DVec3::new(4.0, 100.0, 6.0),
+                    DQuat::IDENTITY,
+                );
+            }
+            for heading in [DVec2::Y, DVec2::NEG_Y] {
+                let mut bench = bench.clone();
+                let other = bench.add_vehicle(VehicleSpec::default(), DVec2::ZERO, heading);
+                let car = bench.run_at(10.0, frame_s).clone();
+                let other = bench.vehicle(other);
+                assert!(overlap_m(&car, other) < 0.03);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_cone_that_is_rammed_against_a_thin_wall_stays_in_front_of_it() {
+    let mut bench = coasting(Physics::Dynamic, 0.0);
+    bench.add_wall(-12.0, 0.01, 1000.0);
+    for turn in 0..30 {
+        let mut bench = bench.clone();
+        let heading = DVec2::from_angle(0.1 * f64::from(turn));
+        let prop = bench.add_vehicle(cone(), DVec2::new(-0.6, -11.7), heading);
+        bench.car().body.velocity_mps = DVec3::new(-45.0, -670.0, 0.0);
+        bench.run_at(1.0, 0.25);
+        assert!(bench.vehicle(prop).body.pose.position.y > -12.0);
+    }
+}
+
+#[test]
 fn a_sleeping_prop_falls_when_the_box_under_it_goes() {
     let mut bench = TestBench::dynamic();
     let box_id = bench.world.scene().next_id();

@@ -188,6 +188,31 @@ fn a_tall_vehicle_rolls_over_in_a_bend_and_stays_there() {
 }
 
 #[test]
+fn a_vehicle_whose_file_gives_no_centre_of_gravity_slides_before_it_tips() {
+    // Each row is a length, a width, a height, a wheelbase and a grip: a kart, and a van.
+    for [length_m, width_m, height_m, wheelbase_m, grip] in
+        [[1.8, 1.3, 1.45, 1.1, 1.4], [5.0, 2.0, 2.6, 3.0, 1.0]]
+    {
+        for (throttle, brake, steering) in [(1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 0.4)] {
+            let spec = VehicleSpec {
+                mass_kg: 100.0 * length_m * length_m,
+                length_m,
+                width_m,
+                height_m,
+                wheelbase_m,
+                grip,
+                ..VehicleSpec::default()
+            };
+            let speed_mps = 20.0 * (1.0 - throttle);
+            let mut bench = TestBench::on_flat(Physics::Dynamic, spec).coasting_at(speed_mps);
+            bench.car().gearbox.request_gear(2);
+            bench.drive(throttle, brake, steering, 0.0);
+            assert!(bench.peak_of(4.0, |car| car.pose().up().z.acos().to_degrees()) < 12.0);
+        }
+    }
+}
+
+#[test]
 fn a_car_flies_off_a_ramp_as_a_thrown_stone_does() {
     let mut bench = bench_with(|spec| spec.drag_area_m2 = 0.001).coasting_at(20.0);
     let size_m = DVec3::new(6.0, 24.0, 0.2);

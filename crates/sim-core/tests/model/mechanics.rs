@@ -42,6 +42,21 @@ fn a_dropped_car_falls_freely_and_comes_to_rest_on_its_wheels() {
 }
 
 #[test]
+fn a_landing_does_the_damage_of_the_drop_beyond_what_the_suspension_takes() {
+    for physics in BOTH_MODELS {
+        let damage_j = |drop_m: f64| {
+            let mut bench = dropped(physics, DQuat::IDENTITY, 0.2 + drop_m);
+            bench.run(6.0).damage.total_energy_j()
+        };
+        assert_eq!(damage_j(0.7), 0.0);
+        for drop_m in [3.0, 6.0, 20.0] {
+            let expected_j = 1500.0 * G_MPS2 * (drop_m - 0.8);
+            assert_near(damage_j(drop_m), expected_j, 0.2 * expected_j);
+        }
+    }
+}
+
+#[test]
 fn only_a_kinematic_car_turns_from_its_roof_onto_its_wheels() {
     let upside_down = DQuat::from_rotation_y(3.0);
     let mut kinematic = dropped(Physics::Kinematic, upside_down, 2.0);

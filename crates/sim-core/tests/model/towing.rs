@@ -82,8 +82,12 @@ fn a_reversed_trailer_jackknifes_no_further_than_a_right_angle() {
     for physics in BOTH_MODELS {
         let (mut bench, trailer) = rig(physics);
         bench.car().gearbox.request_gear(-1);
-        let heading = bench.drive(0.2, 0.0, 0.5, 12.0).pose().heading();
-        let angle_rad = heading.angle_to(bench.vehicle(trailer).pose().heading());
-        assert_near(angle_rad.abs().to_degrees(), 90.0, 3.0);
+        let mut widest_deg = 0.0_f64;
+        for _ in 0..40 {
+            let heading = bench.drive(0.6, 0.0, 0.2, 0.5).pose().heading();
+            let angle_rad = heading.angle_to(bench.vehicle(trailer).pose().heading());
+            widest_deg = widest_deg.max(angle_rad.abs().to_degrees());
+        }
+        assert_near(widest_deg, 90.0, 3.0);
     }
 }

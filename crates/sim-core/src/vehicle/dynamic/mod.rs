@@ -52,6 +52,8 @@ pub(super) struct DynamicChassis {
     is_near_solid: bool,
     /// The activity of the driving aids in any substep of the last step.
     pub aids: DrivingAids,
+    /// The speed at which each wheel has landed in the last step, or zero.
+    pub landings_mps: [f64; 4],
     /// How long the body has lain still on its shell.
     resting_s: f64,
     /// Whether the body lies still, and is left out of the physics.
@@ -67,6 +69,7 @@ impl DynamicChassis {
             steering_tangent: 0.0,
             is_near_solid: false,
             aids: DrivingAids::default(),
+            landings_mps: [0.0; 4],
             resting_s: 0.0,
             is_asleep: false,
         };
@@ -143,6 +146,7 @@ impl DynamicChassis {
     /// Begins a step of `dt_s`: finds the surfaces under the wheels.
     pub fn find_ground(&mut self, spec: &VehicleSpec, body: &Body, scene: &StaticScene, dt_s: f64) {
         self.aids = DrivingAids::default();
+        self.landings_mps = [0.0; 4];
         self.is_asleep &= body.velocity_mps == DVec3::ZERO;
         if !spec.has_wheels() {
             return;
@@ -268,6 +272,7 @@ impl DynamicChassis {
             force_n += output.force_n;
             torque_nm += output.torque_nm;
             cut_n += output.drive_cut_n;
+            self.landings_mps[index] = self.landings_mps[index].max(output.landing_mps);
             self.aids.is_abs_active |= output.is_abs_active;
             if wheel.state.load_n > 0.0 {
                 contact_normal = touch.map(|touch| touch.normal);

@@ -61,6 +61,8 @@ pub(super) struct WheelOutput {
     pub is_abs_active: bool,
     /// The part of the driving force that traction control took away.
     pub drive_cut_n: f64,
+    /// The speed at which a wheel that was in the air has met the ground.
+    pub landing_mps: f64,
 }
 
 /// The peak friction of the tyre at `place`, as a multiple of the vehicle's `grip`. The balance
@@ -144,6 +146,9 @@ impl Wheel {
         let left = touch.normal.cross(forward);
         let arm_m = touch.point - body.pose.position;
         let velocity_mps = body.velocity_at(arm_m);
+        if self.state.load_n == 0.0 {
+            output.landing_mps = -velocity_mps.dot(touch.normal);
+        }
         let is_flat = inputs.commands.is_flat[self.index];
         let mut friction = Friction::between(spec, is_flat, touch.ground_model);
         friction.peak *= self.grip_factor;
