@@ -32,7 +32,7 @@ def town(mock, count):
     return mock.raw()
 
 
-def fill(ge, count):
+def fill(mock, ge, count):
     """Hands the cars to the traffic system. The first is the player's, and keeps the server's vehicle model."""
     blocks = itertools.product(range(blocks_a_side(count)), repeat=2)
     lots = list(itertools.product((40, 80, 120, 160), (2.5, -2.5)))
@@ -41,6 +41,8 @@ def fill(ge, count):
         pose = {"pos": [x, y, 0], "rot": yaw(0 if number % 2 else 180)}
         assert ge.ask("SpawnVehicle", name=f"car{number}", model="etk800", **pose)["success"]
     ge.ask("StartTraffic", participants=[f"car{number}" for number in range(count)])
+    with mock.raw_vehicle(ge, "car0") as player:
+        player.ask("SetAiMode", mode="traffic")
     step(ge, 10)
 
 
@@ -62,7 +64,7 @@ def highway():
 
 def rows(effort):
     with server() as mock:
-        fill(ge := town(mock, 50), 50)
+        fill(mock, ge := town(mock, 50), 50)
         road, frames, seconds = highway(), effort.of(30, 2), effort.of(20, 1)
 
         def peer():
@@ -82,7 +84,7 @@ def rows(effort):
         steps, added_mb, seconds = [], [], effort.of(3, 1)
         for mock, count in ((few, effort.of(100, 10)), (many, effort.of(1000, 100))):
             ge, before_mb = town(mock, count), resident_mb(mock)
-            fill(ge, count)
+            fill(mock, ge, count)
             added_mb.append(resident_mb(mock) - before_mb)
             steps.append(lambda mock=mock, ge=ge: cpu_of(mock, lambda: step(ge, seconds)))
         few_ms, many_ms = (1000 * time_s / (seconds * FRAMES_PER_S) for time_s in effort.medians(*steps))
@@ -94,7 +96,7 @@ def rows(effort):
 
     for physics, target in (("dynamic", 1500), ("kinematic", 5000)):
         with server("--physics", physics) as mock:
-            fill(ge := town(mock, 1), 1)
+            fill(mock, ge := town(mock, 1), 1)
             seconds = effort.of(500, 10)
             (wall_s,) = effort.medians(lambda ge=ge, seconds=seconds: timed(lambda: step(ge, seconds)))
             assert_driving(mock)

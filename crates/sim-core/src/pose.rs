@@ -34,6 +34,7 @@ impl Pose {
     /// The direction in which the body faces, seen from above, as a unit vector.
     ///
     /// A body that stands on its nose or tail faces the way that it will when it comes down.
+    #[inline]
     pub fn heading(&self) -> DVec2 {
         let forward = self.forward();
         let facing = if forward.z.abs() < 0.9999 {

@@ -48,16 +48,17 @@ impl MovingHull {
 }
 
 /// The result of a search.
-#[derive(Default)]
 pub(super) struct Contacts {
     pub constraints: Vec<Constraint>,
     /// The indexes of the vehicles that are deep inside another.
     pub overlapping: Vec<usize>,
 }
 
-/// Finds the contacts of the next `duration_s`, and wakes the vehicles that others touch.
+/// Finds the contacts of the next `duration_s`, and wakes the vehicles that others touch. The
+/// constraints begin with `joints`.
 pub(super) fn find_contacts(
     vehicles: &mut [(&VehicleId, &mut Vehicle)],
+    joints: &[Constraint],
     scene: &StaticScene,
     duration_s: f64,
 ) -> Contacts {
@@ -65,7 +66,10 @@ pub(super) fn find_contacts(
         .iter()
         .map(|(_, vehicle)| MovingHull::of(vehicle, duration_s))
         .collect();
-    let mut contacts = Contacts::default();
+    let mut contacts = Contacts {
+        constraints: joints.to_vec(),
+        overlapping: Vec::new(),
+    };
     if hulls.len() > 1 {
         contacts.add_pairs(vehicles, &hulls);
     }

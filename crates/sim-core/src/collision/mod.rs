@@ -18,6 +18,8 @@ mod sweep;
 
 use std::collections::BTreeMap;
 
+use glam::DVec3;
+
 pub(crate) use clearance::{distance_to_obstacle_m, is_free};
 pub(crate) use constraint::{Anchor, Constraint, Kind};
 use detection::find_contacts;
@@ -40,52 +42,18 @@ pub(crate) fn move_vehicles(
     environment: Environment,
     dt_s: f64,
 ) {
-    let find_constraints = |vehicles: &mut [(&VehicleId, &mut Vehicle)], duration_s: f64| {
-        let mut contacts = find_contacts(vehicles, environment.scene, duration_s);
-        contacts.constraints.splice(..0, joints.iter().copied());
-        contacts
-    };
-    let first_contacts = find_constraints(vehicles, dt_s);
-    let mut constraints = first_contacts.constraints;
-
-    let is_dynamic = |vehicle: &Vehicle| vehicle.physics() == Physics::Dynamic;
-    let needs_substeps =
-        !constraints.is_empty() || vehicles.iter().any(|(_, vehicle)| is_dynamic(vehicle));
-    let substep_count = if needs_substeps {
-        (dt_s / MAX_SUBSTEP_S).ceil() as u32
-    } else {
-        1
-    };
-    let substep_s = dt_s / f64::from(substep_count);
+    let contacts = find_contacts(vehicles, joints, environment.scene, dt_s);
     let mut shell_normals = BTreeMap::new();
-    for substeps_left in (1..=substep_count).rev() {
+    if contacts.constraints.is_empty() {
         for (_, vehicle) in vehicles.iter_mut() {
-            if is_dynamic(vehicle) {
-                vehicle.apply_forces(environment, substep_s);
-            }
+            move_freely(vehicle, environment, dt_s);
         }
-        for impact in 1..=MAX_IMPACTS {
-            if constraints.is_empty() {
-                break;
-            }
-            let change_mps =
-                solve_velocities(&constraints, vehicles, &mut shell_normals, substep_s);
-            if change_mps < DEFLECTION_MPS || impact == MAX_IMPACTS {
-                break;
-            }
-            let remaining_s = f64::from(substeps_left) * substep_s;
-            constraints = find_constraints(vehicles, remaining_s).constraints;
-        }
-        for (_, vehicle) in vehicles.iter_mut() {
-            vehicle.body.advance(substep_s);
-        }
-    }
-    if !constraints.is_empty() {
-        solve_positions(&constraints, vehicles, dt_s);
+    } else {
+        shell_normals = move_together(vehicles, joints, contacts.constraints, environment, dt_s);
     }
 
     for (index, (_, vehicle)) in vehicles.iter_mut().enumerate() {
-        if first_contacts.overlapping.contains(&index) {
+        if contacts.overlapping.contains(&index) {
             vehicle.overlapping_s += dt_s;
         } else {
             // Between walls, an overlap can seem to be gone for a moment.
@@ -93,4 +61,59 @@ pub(crate) fn move_vehicles(
         }
         vehicle.finish_step(environment, shell_normals.get(&index).copied(), dt_s);
     }
+}
+
+/// The number and the length of the substeps of a step of `dt_s`.
+fn substeps(dt_s: f64) -> (u32, f64) {
+    let count = (dt_s / MAX_SUBSTEP_S).ceil();
+    (count as u32, dt_s / count)
+}
+
+/// Moves a vehicle that nothing touches.
+fn move_freely(vehicle: &mut Vehicle, environment: Environment, dt_s: f64) {
+    match vehicle.physics() {
+        Physics::Kinematic => vehicle.body.advance(dt_s),
+        Physics::Dynamic => {
+            let (substep_count, substep_s) = substeps(dt_s);
+            for _ in 0..substep_count {
+                vehicle.apply_forces(environment, substep_s);
+                vehicle.body.advance(substep_s);
+            }
+        }
+    }
+}
+
+/// Moves all vehicles substep by substep, within their constraints. Returns the normal of the
+/// surface on which each vehicle's body has rested, by the vehicle's index.
+fn move_together(
+    vehicles: &mut [(&VehicleId, &mut Vehicle)],
+    joints: &[Constraint],
+    mut constraints: Vec<Constraint>,
+    environment: Environment,
+    dt_s: f64,
+) -> BTreeMap<usize, DVec3> {
+    let (substep_count, substep_s) = substeps(dt_s);
+    let mut shell_normals = BTreeMap::new();
+    for substeps_left in (1..=substep_count).rev() {
+        for (_, vehicle) in vehicles.iter_mut() {
+            if vehicle.physics() == Physics::Dynamic {
+                vehicle.apply_forces(environment, substep_s);
+            }
+        }
+        for impact in 1..=MAX_IMPACTS {
+            let change_mps =
+                solve_velocities(&constraints, vehicles, &mut shell_normals, substep_s);
+            if change_mps < DEFLECTION_MPS || impact == MAX_IMPACTS {
+                break;
+            }
+            let remaining_s = f64::from(substeps_left) * substep_s;
+            constraints =
+                find_contacts(vehicles, joints, environment.scene, remaining_s).constraints;
+        }
+        for (_, vehicle) in vehicles.iter_mut() {
+            vehicle.body.advance(substep_s);
+        }
+    }
+    solve_positions(&constraints, vehicles, dt_s);
+    shell_normals
 }

@@ -47,6 +47,12 @@ pub struct Engine {
     pub(super) is_broken: bool,
     /// How far the clutch has closed by itself since the vehicle last stood, from 0 to 1.
     auto_clutch: f64,
+    /// The highest torque on the torque curve.
+    peak_torque_nm: f64,
+    /// The power that idling needs, as a torque times an engine speed.
+    idle_power_nm_rpm: f64,
+    /// The peak power before friction, as a torque times an engine speed.
+    full_power_nm_rpm: f64,
 }
 
 /// The engine's effect on the driven wheels.
@@ -71,6 +77,10 @@ impl WheelForces {
 impl Engine {
     /// Creates an idling engine with a full tank.
     pub(super) fn new(spec: &VehicleSpec) -> Self {
+        let peak_torque_nm = spec.peak_torque_nm();
+        let idle_rpm = IDLE_FRACTION * spec.idle_rpm;
+        let [peak_power_rpm, peak_power_nm] = spec.peak_power_point();
+        let max_friction_nm = friction_nm(spec, peak_torque_nm, spec.max_rpm);
         let mut engine = Self {
             rpm: 0.0,
             load: 0.0,
@@ -79,9 +89,12 @@ impl Engine {
             is_stopped: false,
             is_broken: false,
             auto_clutch: 0.0,
+            peak_torque_nm,
+            idle_power_nm_rpm: friction_nm(spec, peak_torque_nm, idle_rpm) * idle_rpm,
+            full_power_nm_rpm: (peak_power_nm + max_friction_nm) * peak_power_rpm,
         };
         if engine.is_running(spec) {
-            engine.rpm = IDLE_FRACTION * spec.idle_rpm;
+            engine.rpm = idle_rpm;
             // A step of no length sets the load at idle, and uses no fuel.
             engine.produce_torque(spec, 0.0, 0.0);
         }
@@ -111,7 +124,7 @@ impl Engine {
             gearbox.engaged_gear(spec)
         };
         let shaft_rpm = spec.rpm_in_gear(gear, speed_mps);
-        let inertia_kg_m2 = INERTIA_PER_NM * spec.peak_torque_nm();
+        let inertia_kg_m2 = INERTIA_PER_NM * self.peak_torque_nm;
         let rpm_per_nm = dt_s / inertia_kg_m2 / RAD_PER_S_PER_RPM;
 
         // Work out how much torque the clutch can carry.
@@ -129,7 +142,7 @@ impl Engine {
         let capacity_nm = if gear == 0 {
             0.0
         } else {
-            CLUTCH_CAPACITY * engagement * spec.peak_torque_nm()
+            CLUTCH_CAPACITY * engagement * self.peak_torque_nm
         };
 
         // The clutch slips until the gearbox has caught up with the engine. An electric motor pulls
@@ -156,14 +169,14 @@ impl Engine {
             };
             self.rpm = (self.rpm + (torque_nm - output_nm) * rpm_per_nm)
                 .clamp(0.0, self.rpm.max(spec.max_rpm));
-            self.coupling = output_nm / (CLUTCH_CAPACITY * spec.peak_torque_nm());
+            self.coupling = output_nm / (CLUTCH_CAPACITY * self.peak_torque_nm);
 
             // A torque converter multiplies the torque as it slips, and makes the vehicle creep.
             if spec.gearbox == GearboxKind::Automatic && gear != 0 && self.rpm > 0.0 {
                 let slip = (1.0 - shaft_rpm / self.rpm).clamp(0.0, 1.0);
                 let creeps = gearbox.mode == ShiftMode::Realistic && self.is_running(spec);
                 let creep_nm = if creeps {
-                    CREEP_FRACTION * spec.peak_torque_nm() * slip
+                    CREEP_FRACTION * self.peak_torque_nm * slip
                 } else {
                     0.0
                 };
@@ -192,7 +205,7 @@ impl Engine {
         /// The rev limiter fades the torque out over this last fraction of the speed range.
         const LIMITER_BAND: f64 = 0.02;
         // The torque curve is net of friction, so the gross torque is higher by that much.
-        let friction_nm = friction_nm(spec, self.rpm);
+        let friction_nm = friction_nm(spec, self.peak_torque_nm, self.rpm);
         let max_gross_nm = spec.full_torque_nm(self.rpm) + friction_nm;
         let limiter = ((1.0 - self.rpm / spec.max_rpm) / LIMITER_BAND).clamp(0.0, 1.0);
         let gross_nm = if self.is_running(spec) {
@@ -224,20 +237,17 @@ impl Engine {
         }
         // A throttle plate meters the flow of air, so a small throttle gives constant power, not
         // constant torque. A closed throttle gives just the power that idling needs.
-        let idle_rpm = IDLE_FRACTION * spec.idle_rpm;
-        let [peak_rpm, peak_nm] = spec.peak_power_point();
-        let idle_power_nm_rpm = friction_nm(spec, idle_rpm) * idle_rpm;
-        let full_power_nm_rpm = (peak_nm + friction_nm(spec, spec.max_rpm)) * peak_rpm;
-        let metered_nm =
-            (idle_power_nm_rpm + throttle * THROTTLE_FLOW * full_power_nm_rpm) / self.rpm.max(1.0);
+        let power_nm_rpm =
+            self.idle_power_nm_rpm + throttle * THROTTLE_FLOW * self.full_power_nm_rpm;
+        let metered_nm = power_nm_rpm / self.rpm.max(1.0);
         max_gross_nm.min(metered_nm + throttle * (max_gross_nm - metered_nm))
     }
 }
 
 /// The torque that the engine loses to friction and pumping at `rpm`.
-fn friction_nm(spec: &VehicleSpec, rpm: f64) -> f64 {
+fn friction_nm(spec: &VehicleSpec, peak_torque_nm: f64, rpm: f64) -> f64 {
     let is_electric = spec.fuel == Fuel::Electric;
     let at_rest = if is_electric { 0.0 } else { 0.95 };
     let rise_to_max_rpm = if is_electric { 1.0 } else { 0.1 };
-    FRICTION_FRACTION * spec.peak_torque_nm() * (at_rest + rise_to_max_rpm * rpm / spec.max_rpm)
+    FRICTION_FRACTION * peak_torque_nm * (at_rest + rise_to_max_rpm * rpm / spec.max_rpm)
 }

@@ -164,7 +164,7 @@ impl Tyres {
         );
 
         // Gripping tyres turn the velocity with the body, and do no work.
-        let speed_mps = libm::hypot(new_forward_mps, lateral_mps).max(1e-9);
+        let speed_mps = DVec2::new(new_forward_mps, lateral_mps).length().max(1e-9);
         let turn_rad = yaw_rate.clamp(-spare_mps2 / speed_mps, spare_mps2 / speed_mps) * dt_s;
 
         // The grip that is still left stops a slide, by moving the lateral speed towards that of a
