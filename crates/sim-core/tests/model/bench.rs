@@ -218,7 +218,7 @@ pub fn any_physics() -> impl Strategy<Value = Physics> {
     prop::sample::select(&BOTH_MODELS)
 }
 
-/// Frames from a millisecond to a second, with those that are just one whole step long.
+/// Frames from the shortest to the longest that a client may ask for.
 pub fn any_frame_s() -> impl Strategy<Value = f64> {
-    prop::sample::select(&[0.001, 0.005, FRAME_S, 0.0201, 0.05, 0.25, 1.0])
+    prop::sample::select(&[1e-4, 0.001, 0.005, FRAME_S, 0.0201, 0.05, 0.25, 1.0])
 }

@@ -80,7 +80,7 @@ pub fn open_rendered(
     Ok(Ack)
 }
 
-/// What the sampler of a new physics sensor is made from.
+/// The settings from which the sampler of a new physics sensor is made.
 pub struct SamplerSettings {
     pub vehicle: VehicleId,
     /// The sensor's mount in vehicle space.
