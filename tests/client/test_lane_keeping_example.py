@@ -37,7 +37,8 @@ def test_a_seed_gives_one_ranking_and_a_plot(tmp_path):
     driven = re.findall(r"%\] road +(\d) +(\S+) m", printed)
     ranked = re.findall(r"\d\. road +(\d) +(\S+) m", printed)
     assert [number for number, _ in driven] == ["1", "2", "3"] and "never arrived" not in printed
-    assert ranked == sorted(driven, key=lambda road: float(road[1]), reverse=True)
+    # Two roads may print the same distance, so only the distances have a fixed order.
+    assert sorted(ranked) == driven and ranked == sorted(ranked, key=lambda road: float(road[1]), reverse=True)
     assert all(0.5 < float(distance_m) < 3 for _, distance_m in driven)
     with Image.open(tmp_path / "worst.png") as picture:
         assert (255, 0, 0) in {colour for _, colour in picture.convert("RGB").getcolors(2**24)}
