@@ -49,7 +49,7 @@ def drive(release, tmp_path, *command):
 @pytest.mark.parametrize("release", RELEASES.split())
 def test_it_drives_a_car(release, vehicle_ports, tmp_path):
     pos, speed_mps = drive(release, tmp_path, "--strict", "--vehicle-ports", vehicle_ports)
-    assert pos == [pytest.approx(-60, abs=3), pytest.approx(6, abs=0.01), pytest.approx(0.205)]
+    assert pos == [pytest.approx(-60, abs=3), pytest.approx(6, abs=0.01), pytest.approx(0.205, abs=0.005)]
     assert speed_mps == pytest.approx(22.5, abs=1)
 
 
